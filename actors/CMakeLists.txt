@@ -1,0 +1,1 @@
+troupe_module(actors USES runtime LIBRARIES troupe_runtime_internals)

@@ -1,0 +1,6 @@
+#pragma once
+
+#include "troupe/actor.hpp"
+#include "troupe/deployment.hpp"
+#include "troupe/handle.hpp"
+#include "troupe/runtime.hpp"

@@ -1,0 +1,75 @@
+#pragma once
+
+// The untyped core of actors. A deployment is an actor with several replicas, which are replaced if they die.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "troupe/detail/call.hpp"
+#include "troupe/detail/signature.hpp"
+
+namespace troupe::detail {
+
+struct actor_spec {
+  std::string label{};  ///< The class or function, for messages.
+  /// Fills in `invocation::instance`. The replicas of a function have none.
+  std::optional<function_id> constructor{};
+  std::vector<argument> arguments{};
+  demand needs{.cpus = 0};  ///< Of each replica.
+  int replicas = 1;
+  int max_restarts = 0;  ///< Of each replica; -1 for no limit.
+  std::string name{};
+};
+
+/// Returns at once, unless the actor has a name to claim. Calls wait until the actor is up, and it ends when
+/// the last hold on the returned object and the last call are gone. Call it through `submit`.
+object start_actor(actor_spec spec);
+
+/// Throws `input_error` if the job has no living actor of that name, or if its label is another.
+object find_actor_named(const std::string& name, const std::string& label);
+
+void kill_actor(const object& actor);
+
+template <class Given>
+struct awaited_type {
+  using type = owned_t<Given>;
+};
+template <class T>
+struct awaited_type<ref<T>> {
+  using type = T;
+};
+
+/// A constructor has no address to read parameters from, so they follow from the arguments. Refs stand in
+/// for their values, unless the class takes them only as they are.
+template <class Class, class... Given>
+using constructor_parameters =
+    std::conditional_t<std::is_constructible_v<Class, typename awaited_type<Given>::type...>,
+                       type_list<typename awaited_type<Given>::type...>, type_list<owned_t<Given>...>>;
+
+template <class Class, class Parameters>
+value invoke_constructor(const invocation& call) {
+  return apply_encoded(call.arguments, Parameters{}, [&]<class... Given>(Given&&... arguments) {
+    static_assert(std::is_constructible_v<Class, Given...>,
+                  "no constructor of the class takes these arguments");
+    call.instance = std::shared_ptr<Class>{new Class(std::forward<Given>(arguments)...)};
+  });
+}
+
+template <class Class, auto Method>
+value invoke_method(const invocation& call) {
+  return apply_encoded(call.arguments, parameters_of<Method>{}, [&](auto&&... arguments) -> decltype(auto) {
+    return (static_cast<Class*>(call.instance.get())->*Method)(
+        std::forward<decltype(arguments)>(arguments)...);
+  });
+}
+
+template <class Class, class Parameters>
+inline const function_id constructor_id_of =
+    register_function(type_name<Class>, &invoke_constructor<Class, Parameters>);
+
+template <class Class, auto Method>
+inline const function_id method_id_of =
+    register_function(constant_name<Method>, &invoke_method<Class, Method>);
+
+}  // namespace troupe::detail

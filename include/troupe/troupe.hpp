@@ -1,0 +1,4 @@
+#pragma once
+
+#include "troupe/actors.hpp"
+#include "troupe/runtime.hpp"

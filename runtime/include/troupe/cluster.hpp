@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "troupe/number.hpp"
+#include "troupe/task.hpp"
+
+namespace troupe {
+
+struct init_options {
+  /// Of a private node. 0 means all that this process may use.
+  number<double> cpus = 0;
+  /// Of a private node. 0 means 30% of the machine's memory; only what is used is ever touched.
+  number<std::int64_t> store_bytes = 0;
+  /// `auto` for the cluster in `TROUPE_HOME`, or its `HOST:PORT`. Overrides `TROUPE_ADDRESS`. With neither,
+  /// the program gets a private node.
+  std::string address{};
+  /// Of a private node.
+  resource_amounts resources{};
+};
+
+/// The program's link to its cluster. Destroying it ends the job, with all its tasks and actors.
+class [[nodiscard]] cluster {
+public:
+  cluster(cluster&& other) noexcept : active_{std::exchange(other.active_, false)} {}
+  cluster& operator=(cluster&&) = delete;
+  ~cluster();
+
+private:
+  friend cluster init(int argc, const char* const* argv, const init_options& options);
+  cluster() = default;
+
+  bool active_ = true;
+};
+
+/// Call this first in `main`. Workers run the same executable with the same arguments, and in them it serves
+/// calls and never returns.
+[[nodiscard]] cluster init(int argc, const char* const* argv, const init_options& options = {});
+
+struct node_info {
+  std::string id{};
+  std::string address{};  ///< Empty for a private node.
+  bool head = false;
+  double cpus = 0;
+  std::map<std::string, double> resources{};
+};
+
+/// The living nodes, in the order in which they joined.
+std::vector<node_info> nodes();
+
+/// The id of the node that runs the calling code.
+std::string this_node();
+
+}  // namespace troupe

@@ -1,0 +1,41 @@
+#pragma once
+
+// The functions that this executable's workers can run. Using one in a template registers it before `main`.
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "troupe/detail/value.hpp"
+
+namespace troupe::detail {
+
+/// Valid in every process that runs this executable, and in no other.
+enum class function_id : std::uint32_t {};
+
+struct invocation {
+  std::span<const value> arguments;
+  /// The actor that a constructor fills in and a method runs on.
+  std::shared_ptr<void>& instance;
+};
+
+using invoker = value (*)(const invocation&);
+
+struct function_info {
+  std::string name;        ///< Qualified, such as `shop::model::forward`. A constructor has its class's.
+  std::string short_name;  ///< Without scopes or template arguments, such as `forward`.
+  invoker invoke;
+};
+
+/// A function's or class's name without what differs between compilers.
+std::string plain_name(std::string_view printed);
+
+/// Call before `main` only, from the initialiser of a global. `printed` is the name as the compiler gives it.
+function_id register_function(std::string_view printed, invoker invoke);
+
+/// Throws `input_error` for an id that this executable lacks.
+const function_info& function_of(function_id id);
+
+}  // namespace troupe::detail

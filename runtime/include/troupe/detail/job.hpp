@@ -1,0 +1,31 @@
+#pragma once
+
+// What the upper modules need from the running job.
+
+#include <cstdint>
+#include <functional>
+#include <string>
+
+#include "troupe/detail/value.hpp"
+
+namespace troupe::detail {
+
+/// Differs for every process of a cluster and for every `init`; 0 while there is no cluster. State that is
+/// kept between calls, such as a started actor, is stale once this has changed.
+std::uint64_t session_id();
+
+/// Has the head keep an object's value with the job once it is ready, for `troupe dump`. A later record
+/// replaces one with the same key, and they are sent a few times a second, so this is cheap to call often.
+/// The value must be on the heap and hold no refs. A private node keeps nothing.
+void record_in_job(const std::string& key, object record);
+
+/// One of those records, as `troupe dump` gets them: in the order in which their keys first appeared.
+struct job_record {
+  std::string key{};
+  buffer bytes{};  ///< For `value_from_bytes`.
+};
+
+/// Runs `hook` in the program's thread when its `cluster` is destroyed, while calls still work.
+void at_job_end(std::function<void()> hook);
+
+}  // namespace troupe::detail

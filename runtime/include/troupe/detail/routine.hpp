@@ -1,0 +1,47 @@
+#pragma once
+
+// A routine is a fixed list of calls that the caller's node runs, so that what passes between them never
+// visits the caller. Bound graphs are lowered to routines.
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "troupe/detail/call.hpp"
+
+namespace troupe::detail {
+
+/// Replaces the argument at `position` of a step.
+struct wire {
+  std::uint32_t position = 0;
+  /// A slot. The routine's inputs fill the first slots, and each step's result the next one.
+  std::uint32_t slot = 0;
+};
+
+struct step {
+  call what{};
+  std::vector<wire> wires{};  ///< From inputs and earlier steps only.
+  /// The function's name. The node has not got the executable's table of functions.
+  std::string label{};
+};
+
+/// Steps are submitted in order, so calls on one actor run in that order, and run after run.
+struct routine {
+  std::uint32_t inputs = 0;
+  std::vector<step> steps{};
+  std::vector<std::uint32_t> outputs{};  ///< Slots.
+};
+
+struct routine_run {
+  std::vector<object> outputs;
+  /// A `std::vector<call_timing>`, one for each step, once all have finished or failed.
+  object timings;
+};
+
+/// Hands a routine to the node, which keeps it, and the actors in it, while the returned object lives.
+object prepare(routine steps);
+
+/// Only the process that prepared a routine may run it.
+routine_run run(const object& prepared, std::vector<argument> inputs);
+
+}  // namespace troupe::detail

@@ -1,0 +1,146 @@
+#pragma once
+
+// Checks arguments against a function's parameters, encodes them, and decodes them again in the worker.
+
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "troupe/detail/call.hpp"
+#include "troupe/detail/encoding.hpp"
+#include "troupe/ref.hpp"
+
+namespace troupe::detail {
+
+template <class... Types>
+struct type_list {
+  static constexpr std::size_t size = sizeof...(Types);
+  template <std::size_t Index>
+  using at = std::tuple_element_t<Index, std::tuple<Types...>>;
+};
+
+template <class F>
+struct signature : signature<decltype(&F::operator())> {};
+
+template <class Result, class... Parameters, bool NoExcept>
+struct signature<Result (*)(Parameters...) noexcept(NoExcept)> {
+  static_assert(((!std::is_lvalue_reference_v<Parameters> ||
+                  std::is_const_v<std::remove_reference_t<Parameters>>)&&...),
+                "a remote call works on copies, so it cannot take a mutable reference: return the result");
+  using result = owned_t<Result>;
+  using parameters = type_list<owned_t<Parameters>...>;
+};
+
+template <class Result, class Class, class... Parameters, bool NoExcept>
+struct signature<Result (Class::*)(Parameters...) noexcept(NoExcept)> : signature<Result (*)(Parameters...)> {
+  using owner = Class;
+};
+
+template <class Result, class Class, class... Parameters, bool NoExcept>
+struct signature<Result (Class::*)(Parameters...) const noexcept(NoExcept)>
+    : signature<Result (Class::*)(Parameters...)> {};
+
+template <auto F>
+using result_of = typename signature<std::decay_t<decltype(F)>>::result;
+template <auto F>
+using parameters_of = typename signature<std::decay_t<decltype(F)>>::parameters;
+
+template <class From, class To>
+concept keeps_fraction = !(std::floating_point<From> && std::integral<To>);
+
+/// Whether an encoded `From` decodes as a `To`.
+template <class From, class To>
+concept decodes_as = std::same_as<From, To> || std::same_as<std::optional<From>, To> ||
+                     (std::is_arithmetic_v<From> && std::is_arithmetic_v<To> && keeps_fraction<From, To> &&
+                      !std::same_as<From, bool> && !std::same_as<To, bool>) ||
+                     (std::same_as<To, any_tensor> && std::derived_from<From, any_tensor>);
+
+/// Whether a `Given` is a ref that stands in for its value.
+template <class Given, class Parameter>
+concept awaited_as = is_instance<Given, ref> && decodes_as<typename Given::value_type, Parameter>;
+
+template <class Given, class Parameter>
+concept passes_as = awaited_as<Given, Parameter> || (std::convertible_to<const owned_t<Given>&, Parameter> &&
+                                                     keeps_fraction<Given, Parameter>);
+
+/// The compiler's first lines name this function's template arguments. Positions count from 1.
+template <std::size_t Position, class Parameter, class Given, bool Fits = passes_as<Given, Parameter>>
+constexpr bool check_argument() {
+  static_assert(Fits, "wrong argument type: see Position, Parameter and Given above");
+  return Fits;
+}
+
+/// Trailing `optional` parameters may be left out.
+template <std::size_t Given, class... Parameters>
+constexpr bool check_argument_count(type_list<Parameters...>) {
+  constexpr std::size_t required = [] {
+    [[maybe_unused]] std::size_t position = 0;
+    std::size_t last_required = 0;
+    ((++position, last_required = is_instance<Parameters, std::optional> ? last_required : position), ...);
+    return last_required;
+  }();
+  static_assert(Given >= required, "too few arguments for this function");
+  static_assert(Given <= sizeof...(Parameters), "too many arguments for this function");
+  return Given >= required && Given <= sizeof...(Parameters);
+}
+
+template <std::size_t Index, class Parameter, class Given>
+argument make_argument(const Given& given, large_values placement = large_values::to_store) {
+  if constexpr (!check_argument<Index + 1, Parameter, Given>()) {
+    return {};
+  } else if constexpr (awaited_as<Given, Parameter>) {
+    return {.awaited = given.checked()};
+  } else {
+    const owned_t<Given>& owned = own(given);
+    return {.constant = encode(static_cast<const Parameter&>(owned), placement)};
+  }
+}
+
+template <class Parameters, class... Given>
+std::vector<argument> make_arguments(const Given&... given) {
+  std::vector<argument> arguments;
+  if constexpr (check_argument_count<sizeof...(Given)>(Parameters{})) {
+    arguments.reserve(sizeof...(Given));
+    [&]<std::size_t... Index>(std::index_sequence<Index...>) {
+      (arguments.push_back(make_argument<Index, typename Parameters::template at<Index>>(given)), ...);
+    }(std::index_sequence_for<Given...>{});
+  }
+  return arguments;
+}
+
+/// Decodes the arguments, passes them to `callee`, and encodes what it returns.
+template <class... Parameters, class Callee>
+value apply_encoded(std::span<const value> arguments, type_list<Parameters...>, const Callee& callee) {
+  return [&]<std::size_t... Index>(std::index_sequence<Index...>) -> value {
+    [[maybe_unused]] const value left_out;
+    // A result may refer to its arguments, so they live until it is encoded.
+    [[maybe_unused]] std::tuple<Parameters...> decoded{
+        decode<Parameters>(Index < arguments.size() ? arguments[Index] : left_out)...};
+    const auto run = [&]() -> decltype(auto) { return callee(std::get<Index>(std::move(decoded))...); };
+    if constexpr (std::is_void_v<decltype(run())>) {
+      run();
+      return {};
+    } else {
+      return encode(own(run()));
+    }
+  }(std::index_sequence_for<Parameters...>{});
+}
+
+template <auto F>
+value invoke_function(const invocation& call) {
+  return apply_encoded(call.arguments, parameters_of<F>{}, [](auto&&... arguments) -> decltype(auto) {
+    return F(std::forward<decltype(arguments)>(arguments)...);
+  });
+}
+
+template <auto F>
+inline const function_id function_id_of = register_function(constant_name<F>, &invoke_function<F>);
+
+/// Gives `bind` its meaning for a `Callee`. Only troupe/dag.hpp defines it.
+template <class Callee>
+struct binder;
+
+}  // namespace troupe::detail

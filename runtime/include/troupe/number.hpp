@@ -1,0 +1,34 @@
+#pragma once
+
+#include <concepts>
+#include <type_traits>
+
+#include "troupe/codec.hpp"
+
+namespace troupe {
+
+/// A numeric option. Braces refuse to turn an `int` variable into a `double` or a `size_t` into an `int`;
+/// this takes either.
+template <class T>
+class number {
+public:
+  constexpr number() = default;
+
+  template <class Given>
+    requires std::integral<Given> || (std::floating_point<Given> && std::floating_point<T>)
+  constexpr number(Given given) : value_{static_cast<T>(given)} {}
+
+  constexpr operator T() const { return value_; }
+  constexpr T value() const { return value_; }
+
+private:
+  T value_{};
+};
+
+template <class T>
+struct codec<number<T>> {
+  static T encode(number<T> n) { return n; }
+  static number<T> decode(T n) { return n; }
+};
+
+}  // namespace troupe

@@ -1,0 +1,148 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "troupe/detail/call.hpp"
+#include "troupe/detail/encoding.hpp"
+#include "troupe/errors.hpp"
+
+namespace troupe {
+namespace detail {
+
+template <class T>
+concept borrowed_text =
+    std::same_as<T, std::string_view> || std::same_as<T, const char*> || std::same_as<T, char*>;
+
+/// The type in which a `T` travels: itself, except that borrowed text becomes a string.
+template <class T>
+using owned_t = std::conditional_t<borrowed_text<std::decay_t<T>>, std::string, std::decay_t<T>>;
+
+template <class T>
+decltype(auto) own(const T& item) {
+  if constexpr (borrowed_text<std::decay_t<T>>) {
+    return std::string{item};
+  } else {
+    return item;
+  }
+}
+
+/// Any duration as a `timeout`. One too long for nanoseconds to count means for ever.
+template <class Rep, class Period>
+timeout to_timeout(std::chrono::duration<Rep, Period> limit) {
+  if (std::chrono::duration<double>{limit} > std::chrono::years{100}) return {};
+  return std::chrono::duration_cast<std::chrono::nanoseconds>(limit);
+}
+
+}  // namespace detail
+
+/// A value that exists, or will, somewhere in the cluster. It lives while any process holds a ref to it.
+/// Dropping a ref never cancels its call.
+template <class T>
+class ref {
+public:
+  using value_type = T;
+
+  /// Refers to nothing.
+  ref() = default;
+  explicit ref(detail::object held) : held_{std::move(held)} {}
+
+  /// Waits for the value, or throws the error that its call ended in.
+  T get() const { return detail::decode<T>(detail::get_value(checked())); }
+
+  /// Throws `timeout_error` if the call has not finished within `limit`.
+  template <class Rep, class Period>
+  T get(std::chrono::duration<Rep, Period> limit) const {
+    return detail::decode<T>(detail::get_value(checked(), detail::to_timeout(limit)));
+  }
+
+  explicit operator bool() const { return held_ != nullptr; }
+  friend bool operator==(const ref&, const ref&) = default;
+
+  const detail::object& checked() const {
+    if (!held_) throw input_error{"this ref is empty: it was default-constructed or moved from"};
+    return held_;
+  }
+
+private:
+  friend codec<ref>;
+  detail::object held_;
+};
+
+template <class T>
+struct codec<ref<T>> {
+  static const detail::object& encode(const ref<T>& r) { return r.held_; }
+  static ref<T> decode(detail::object held) { return ref<T>{std::move(held)}; }
+};
+
+/// Stores a copy of `item`, so that many calls can share it.
+template <class T>
+[[nodiscard]] ref<detail::owned_t<T>> put(const T& item) {
+  return ref<detail::owned_t<T>>{detail::put_value(detail::encode(detail::own(item)))};
+}
+
+template <class T>
+T get(const ref<T>& wanted) {
+  return wanted.get();
+}
+
+/// The values in order, or the first error in order. Refs to `void` are waited for.
+template <class T>
+auto get(const std::vector<ref<T>>& refs) {
+  if constexpr (std::is_void_v<T>) {
+    for (const ref<T>& each : refs) each.get();
+  } else {
+    std::vector<T> values;
+    values.reserve(refs.size());
+    for (const ref<T>& each : refs) values.push_back(each.get());
+    return values;
+  }
+}
+
+template <class T>
+struct wait_result {
+  std::vector<ref<T>> ready;
+  std::vector<ref<T>> pending;
+};
+
+/// Waits until `count` refs have a value or an error, or until `limit` has passed. `ready` holds at most
+/// `count`; both lists keep the order given.
+template <class T, class Duration = std::chrono::hours>
+wait_result<T> wait(const std::vector<ref<T>>& refs, std::size_t count = 1,
+                    Duration limit = Duration::max()) {
+  std::vector<detail::object> objects;
+  objects.reserve(refs.size());
+  for (const ref<T>& each : refs) objects.push_back(each.checked());
+  const std::vector<std::size_t> ready = detail::wait_for(objects, count, detail::to_timeout(limit));
+
+  wait_result<T> result;
+  for (std::size_t i = 0; i < refs.size(); ++i) {
+    const bool is_ready = result.ready.size() < ready.size() && ready[result.ready.size()] == i;
+    (is_ready ? result.ready : result.pending).push_back(refs[i]);
+  }
+  return result;
+}
+
+/// The values in order. Throws `timeout_error` unless all are there within `limit`.
+template <class T, class Rep, class Period>
+auto get(const std::vector<ref<T>>& refs, std::chrono::duration<Rep, Period> limit) {
+  if (const std::size_t late = wait(refs, refs.size(), limit).pending.size(); late > 0) {
+    throw timeout_error{std::to_string(late) + " of " + std::to_string(refs.size()) +
+                        " results were not ready in time"};
+  }
+  return troupe::get(refs);
+}
+
+/// Gives up on a call: its ref, and the calls that wait for it, fail with `cancelled_error`. A finished call
+/// is left as it is.
+template <class T>
+void cancel(const ref<T>& result) {
+  detail::cancel_call(result.checked());
+}
+
+}  // namespace troupe

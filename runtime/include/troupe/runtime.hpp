@@ -1,0 +1,8 @@
+#pragma once
+
+#include "troupe/cluster.hpp"
+#include "troupe/codec.hpp"
+#include "troupe/errors.hpp"
+#include "troupe/ref.hpp"
+#include "troupe/task.hpp"
+#include "troupe/tensor.hpp"

@@ -1,0 +1,55 @@
+#include <fmt/format.h>
+
+#include <deque>
+
+#include "troupe/detail/function.hpp"
+#include "troupe/errors.hpp"
+
+namespace troupe::detail {
+namespace {
+
+/// Filled before `main` in an order that the linker fixes, so ids agree between copies of one executable.
+/// Never destroyed, since runtime threads may read it while the process exits.
+std::deque<function_info>& registry() {
+  static auto* const functions = new std::deque<function_info>;
+  return *functions;
+}
+
+std::string without_scopes_and_arguments(std::string_view name) {
+  std::string bare;
+  int depth = 0;
+  for (const char c : name) {
+    if (c == '<' || c == '(') ++depth;
+    if (depth == 0) bare += c;
+    if (c == '>' || c == ')') --depth;
+  }
+  return bare.substr(bare.rfind(':') + 1);
+}
+
+}  // namespace
+
+std::string plain_name(std::string_view printed) {
+  if (printed.starts_with("<lambda") || printed.starts_with("(lambda")) return "lambda";
+  if (printed.starts_with('&')) printed.remove_prefix(1);
+  std::string name{printed};
+  for (const std::string_view unnamed : {"{anonymous}::", "(anonymous namespace)::"}) {
+    for (auto at = name.find(unnamed); at != std::string::npos; at = name.find(unnamed, at)) {
+      name.erase(at, unnamed.size());
+    }
+  }
+  return name;
+}
+
+function_id register_function(std::string_view printed, invoker invoke) {
+  const std::string name = plain_name(printed);
+  registry().push_back({name, without_scopes_and_arguments(name), invoke});
+  return static_cast<function_id>(registry().size() - 1);
+}
+
+const function_info& function_of(function_id id) {
+  const auto index = static_cast<std::size_t>(id);
+  if (index >= registry().size()) throw input_error{fmt::format("this executable has no function {}", index)};
+  return registry()[index];
+}
+
+}  // namespace troupe::detail

@@ -1,0 +1,31 @@
+#include "troupe/detail/buffer.hpp"
+
+#include <cstdint>
+#include <cstring>
+
+namespace troupe::detail {
+
+buffer buffer::allocate(std::size_t size, std::size_t alignment) {
+  if (size == 0) return {};
+  // One allocation holds both the count and the bytes. Nothing aligns that for us, hence the slack.
+  const auto block = std::make_shared_for_overwrite<std::byte[]>(size + alignment - 1);
+  const auto address = reinterpret_cast<std::uintptr_t>(block.get());
+  buffer result;
+  result.data_ = {block, block.get() + (round_up(address, alignment) - address)};
+  result.size_ = size;
+  result.on_heap_ = true;
+  return result;
+}
+
+buffer buffer::copy_of(std::span<const std::byte> bytes, std::size_t alignment) {
+  buffer result = allocate(bytes.size(), alignment);
+  if (!bytes.empty()) std::memcpy(result.writable().data(), bytes.data(), bytes.size());
+  return result;
+}
+
+std::span<std::byte> buffer::writable() {
+  if (!empty() && (!on_heap_ || data_.use_count() > 1)) *this = copy_of(span());
+  return {const_cast<std::byte*>(data()), size_};
+}
+
+}  // namespace troupe::detail

@@ -1,0 +1,50 @@
+#pragma once
+
+// The only place where Cap'n Proto's exceptions become troupe's.
+
+#include <capnp/message.h>
+#include <capnp/serialize.h>
+
+#include <array>
+#include <span>
+#include <string>
+
+#include "troupe/detail/value.hpp"
+#include "troupe/errors.hpp"
+
+namespace troupe::detail {
+
+/// Builds a message on the stack for as long as it is small.
+class flat_builder {
+public:
+  template <class Root>
+  typename Root::Builder root() {
+    return message_.initRoot<Root>();
+  }
+
+  std::size_t size() { return capnp::computeSerializedSizeInWords(message_) * sizeof(capnp::word); }
+
+  /// Writes `size()` bytes: the segment table, then the segments.
+  void write_to(std::byte* out);
+
+private:
+  std::array<capnp::word, 64> first_segment_{};
+  capnp::MallocMessageBuilder message_{kj::arrayPtr(first_segment_.data(), first_segment_.size())};
+};
+
+/// Passes `read` the root and the message's size in bytes. `bytes` must start on a word.
+template <class Root, class Read>
+auto read_flat(std::span<const std::byte> bytes, const Read& read) {
+  const auto words = kj::arrayPtr(reinterpret_cast<const capnp::word*>(bytes.data()), bytes.size() / 8);
+  // Honest readers visit a word a few times at most; a message whose pointers overlap gets no further.
+  const capnp::ReaderOptions limits{.traversalLimitInWords = 16 * words.size() + 1024,
+                                    .nestingLimit = 2 * value_depth_max + 8};
+  try {
+    capnp::FlatArrayMessageReader message{words, limits};
+    return read(message.getRoot<Root>(), static_cast<std::size_t>(message.getEnd() - words.begin()) * 8);
+  } catch (const kj::Exception& cause) {
+    throw input_error{std::string{"damaged encoding: "} + cause.getDescription().cStr()};
+  }
+}
+
+}  // namespace troupe::detail

@@ -1,0 +1,192 @@
+#include <fmt/format.h>
+
+#include <limits>
+
+#include "schema/value.capnp.h"
+#include "troupe/detail/value.hpp"
+#include "values/blobs.hpp"
+#include "values/bulk_copy.hpp"
+#include "values/cursors.hpp"
+#include "values/flat_message.hpp"
+
+namespace troupe::detail {
+namespace {
+
+/// Longer byte strings go to the side area, and are copied only once, to their final place.
+constexpr std::size_t near_bytes_max = 1024;
+/// A Cap'n Proto list spans fewer than 2^29 words, and a Value takes three.
+constexpr std::size_t list_size_max = 100'000'000;
+
+schema::Value::Builder slot(const cursor_storage& cursor) {
+  schema::Value::Builder builder{nullptr};
+  unstow(cursor, builder);
+  return builder;
+}
+
+unsigned checked_size(std::size_t size) {
+  if (size > list_size_max) {
+    throw input_error{
+        fmt::format("a container of {} items cannot be encoded: the limit is {}, except for "
+                    "vectors of numbers and tensors",
+                    size, list_size_max)};
+  }
+  return static_cast<unsigned>(size);
+}
+
+}  // namespace
+
+struct encoding_state {
+  struct side_piece {
+    std::size_t offset;
+    buffer bytes;
+  };
+
+  writer root() {
+    writer out{};
+    out.state_ = this;
+    out.cursor_ = stow(message.root<schema::Value>());
+    return out;
+  }
+
+  static list_writer children(const writer& parent, capnp::List<schema::Value>::Builder items) {
+    if (parent.depth_ >= value_depth_max) {
+      throw input_error{fmt::format("a value nested more than {} deep cannot be encoded", value_depth_max)};
+    }
+    list_writer out{};
+    out.parent_ = parent;
+    out.cursor_ = stow(items);
+    return out;
+  }
+
+  void attach(schema::Bytes::Builder out, const buffer& bytes) {
+    if (bytes.size() <= near_bytes_max) return out.setNear(as_data(bytes.span()));
+    side_size = round_up(side_size, tensor_alignment);
+    out.setOffset(side_size);
+    out.setSize(bytes.size());
+    side.push_back({side_size, bytes});
+    side_size += bytes.size();
+  }
+
+  void attach(schema::Bytes::Builder out, std::span<const std::byte> bytes, bool copy) {
+    attach(out, copy && bytes.size() > near_bytes_max ? buffer::copy_of(bytes) : buffer{nullptr, bytes});
+  }
+
+  std::uint32_t position_of(const object& held) {
+    refs.push_back(held);
+    return static_cast<std::uint32_t>(refs.size() - 1);
+  }
+
+  std::size_t size() {
+    return side.empty() ? message.size() : round_up(message.size(), tensor_alignment) + side_size;
+  }
+
+  /// Padding is zeroed, so that equal values have equal bytes.
+  void write_to(std::byte* out) {
+    message.write_to(out);
+    if (side.empty()) return;
+    std::byte* written = out + message.size();
+    std::byte* const side_area = out + round_up(message.size(), tensor_alignment);
+    for (const auto& [offset, bytes] : side) {
+      std::fill(written, side_area + offset, std::byte{0});
+      bulk_copy(side_area + offset, bytes.span());
+      written = side_area + offset + bytes.size();
+    }
+  }
+
+  flat_builder message;
+  std::vector<side_piece> side;
+  std::size_t side_size = 0;
+  std::vector<object> refs;
+};
+
+void writer::boolean(bool b) {
+  slot(cursor_).setBoolean(b);
+}
+
+void writer::integer(std::int64_t n) {
+  slot(cursor_).setInteger(n);
+}
+
+void writer::unsigned_integer(std::uint64_t n) {
+  if (n <= std::numeric_limits<std::int64_t>::max()) return integer(static_cast<std::int64_t>(n));
+  slot(cursor_).setLargeInteger(n);
+}
+
+void writer::real(double x) {
+  slot(cursor_).setReal(x);
+}
+
+void writer::text(std::string_view text) {
+  state_->attach(slot(cursor_).initText(), bytes_of(text), copies_);
+}
+
+void writer::bytes(const buffer& bytes) {
+  state_->attach(slot(cursor_).initBytes(), bytes);
+}
+
+void writer::array(dtype type, std::span<const std::byte> elements) {
+  auto out = slot(cursor_).initArray();
+  out.setDtype(static_cast<std::uint8_t>(type));
+  state_->attach(out.initElements(), elements, copies_);
+}
+
+void writer::tensor(const any_tensor& t) {
+  auto out = slot(cursor_).initTensor();
+  out.setDtype(static_cast<std::uint8_t>(t.type()));
+  out.setShape(kj::arrayPtr(t.shape().data(), t.shape().size()));
+  state_->attach(out.initElements(), t.bytes());
+}
+
+void writer::ref(const object& held) {
+  slot(cursor_).setRef(state_->position_of(held));
+}
+
+void writer::handle(const object& held) {
+  slot(cursor_).setHandle(state_->position_of(held));
+}
+
+list_writer writer::list(std::size_t size) {
+  return encoding_state::children(*this, slot(cursor_).initList(checked_size(size)));
+}
+
+list_writer writer::map(std::size_t pairs) {
+  return encoding_state::children(*this, slot(cursor_).initMap(checked_size(2 * pairs)));
+}
+
+list_writer writer::record(std::string_view names, std::size_t size) {
+  auto out = slot(cursor_).initRecord();
+  out.setNames(as_data(bytes_of(names)));
+  return encoding_state::children(*this, out.initFields(checked_size(size)));
+}
+
+writer list_writer::operator[](std::size_t index) {
+  capnp::List<schema::Value>::Builder items{nullptr};
+  unstow(cursor_, items);
+  writer out = parent_;
+  out.cursor_ = stow(items[static_cast<unsigned>(index)]);
+  ++out.depth_;
+  return out;
+}
+
+value encode_with(function_ref<void(writer)> write, large_values placement) {
+  encoding_state state;
+  write(state.root());
+  value encoded{.size = state.size(), .refs = std::move(state.refs)};
+  if (encoded.size > inline_bytes_max && placement == large_values::to_store) {
+    encoded.blob = store_blob(encoded.size, [&](std::byte* out) { state.write_to(out); });
+  } else {
+    encoded.bytes =
+        buffer::allocate(encoded.size, state.side.empty() ? sizeof(capnp::word) : tensor_alignment);
+    state.write_to(encoded.bytes.writable().data());
+  }
+  return encoded;
+}
+
+value shareable(value encoded) {
+  if (encoded.bytes.size() <= inline_bytes_max) return encoded;
+  encoded.blob = store_blob(encoded.size, [&](std::byte* out) { bulk_copy(out, encoded.bytes.span()); });
+  encoded.bytes = {};
+  return encoded;
+}
+
+}  // namespace troupe::detail

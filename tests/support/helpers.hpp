@@ -1,0 +1,40 @@
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace troupe::test {
+
+/// Far longer than anything should take, so that only a hang reaches it.
+inline constexpr std::chrono::seconds patience{30};
+
+/// Polls until `condition` holds. Returns false once `patience` has run out.
+[[nodiscard]] bool eventually(const std::function<bool()>& condition);
+
+/// A path under `TROUPE_TEST_DATA`. If it is missing, this prints why the test is skipped and returns
+/// nothing, or throws when `TROUPE_REQUIRE_TEST_DATA` is set.
+std::optional<std::filesystem::path> test_data(const std::filesystem::path& relative);
+
+/// A new folder that is removed with its contents.
+class scratch_folder {
+public:
+  scratch_folder();
+  scratch_folder(const scratch_folder&) = delete;
+  scratch_folder& operator=(const scratch_folder&) = delete;
+  ~scratch_folder();
+
+  const std::filesystem::path& path() const { return path_; }
+  std::filesystem::path operator/(std::string_view name) const { return path_ / name; }
+  std::filesystem::path write(std::string_view name, std::string_view contents) const;
+
+private:
+  std::filesystem::path path_;
+};
+
+std::string read_file(const std::filesystem::path& path);
+
+}  // namespace troupe::test
