@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "troupe/detail/dag/graph.hpp"
+
+namespace troupe::detail::dag {
+
+/// Keeps a graph and its latest run with the job, for `troupe dump`, and draws both into the folder
+/// `TROUPE_DUMP` if that is set. Graphs that look the same count as one. Any thread may use it.
+class recorder {
+public:
+  /// Records the built stage. Make one when the graph first runs in a session.
+  explicit recorder(const graph& built);
+
+  /// Replaces the latest run. Takes one entry for each vertex.
+  void record_figures(const std::vector<run_figures>& figures) const;
+
+  /// Replaces the latest run with a `routine_run::timings`, which may be pending. The routine has a step for
+  /// each vertex that is a call, in their order.
+  void record_timings(object timings) const;
+
+private:
+  std::string graph_key_;
+  std::string run_key_;
+  bool drawn_to_folder_ = false;
+};
+
+}  // namespace troupe::detail::dag

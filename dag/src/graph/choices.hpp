@@ -1,0 +1,11 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace troupe::detail::dag {
+
+/// Joins the valid choices for an error message. Of a long list it gives both ends.
+std::string list_choices(const std::vector<std::string>& choices);
+
+}  // namespace troupe::detail::dag
