@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace troupe::detail {
+
+/// Buffered bytes with look-ahead. A decoder is a stream that reads another.
+class byte_stream {
+public:
+  explicit byte_stream(std::string name) : name_{std::move(name)} {}
+  byte_stream(const byte_stream&) = delete;
+  byte_stream& operator=(const byte_stream&) = delete;
+  virtual ~byte_stream() = default;
+
+  /// The unread bytes: at least `wanted`, unless the stream ends first. Valid until the next `peek`.
+  std::string_view peek(std::size_t wanted = 1) {
+    if (end_ - begin_ < wanted) refill(wanted);
+    return {buffer_.data() + begin_, end_ - begin_};
+  }
+  void consume(std::size_t count) { begin_ += count; }
+
+  /// Of the file at the bottom.
+  const std::string& name() const { return name_; }
+  [[noreturn]] void fail(std::string_view problem) const;
+
+private:
+  /// Fills the front of `room`, which is never small, and returns how much. 0 means the end.
+  virtual std::size_t produce(std::span<char> room) = 0;
+  void refill(std::size_t wanted);
+
+  std::string name_;
+  std::vector<char> buffer_;
+  std::size_t begin_ = 0;
+  std::size_t end_ = 0;
+  bool ended_ = false;
+};
+
+std::unique_ptr<byte_stream> open_file(const std::filesystem::path& file);
+
+/// Unpacks gzip and xz, refuses other archives by name, and passes anything else through.
+std::unique_ptr<byte_stream> decompressed(std::unique_ptr<byte_stream> bytes);
+
+/// Drops a byte-order mark and turns UTF-16 into UTF-8.
+std::unique_ptr<byte_stream> as_utf8(std::unique_ptr<byte_stream> bytes);
+
+}  // namespace troupe::detail
