@@ -1,0 +1,1 @@
+troupe_module(graphengine USES actors)

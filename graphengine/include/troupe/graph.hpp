@@ -1,0 +1,4 @@
+#pragma once
+
+#include "troupe/graph/client.hpp"
+#include "troupe/graph/convert.hpp"

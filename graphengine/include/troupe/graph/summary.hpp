@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "troupe/dtype.hpp"
+
+namespace troupe::graph {
+
+/// The numbers are stored in files: add to the end only.
+enum class feature_kind : std::uint8_t { dense, sparse, string };
+
+/// One form in which a feature occurs. Items of different types may use one id for different forms.
+struct feature_info {
+  std::int32_t id = 0;
+  feature_kind kind = feature_kind::dense;
+  dtype type = dtype::float32;  ///< `uint8` for a string.
+  std::int32_t dimensions = 0;  ///< Coordinates per value of a sparse feature, else 0.
+  std::int64_t width = 0;       ///< The most values that any item has.
+
+  friend bool operator==(const feature_info&, const feature_info&) = default;
+};
+
+struct type_info {
+  std::int32_t type = 0;
+  std::int64_t count = 0;
+
+  friend bool operator==(const type_info&, const type_info&) = default;
+};
+
+/// What a graph holds. The lists are in ascending order, and leave out what no item has.
+struct summary {
+  std::int64_t nodes = 0;
+  std::int64_t edges = 0;
+  std::vector<type_info> node_types{};
+  std::vector<type_info> edge_types{};
+  std::vector<feature_info> node_features{};
+  std::vector<feature_info> edge_features{};
+
+  friend bool operator==(const summary&, const summary&) = default;
+};
+
+/// Such as `float32[1433]`, `sparse int32[2] in 3 dimensions` or `string[12]`.
+std::string to_string(const feature_info& feature);
+
+/// A few lines for people to read, with no newline after the last.
+std::string to_string(const summary& graph);
+
+}  // namespace troupe::graph

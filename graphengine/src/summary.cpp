@@ -1,0 +1,40 @@
+#include "troupe/graph/summary.hpp"
+
+#include <fmt/core.h>
+
+namespace troupe::graph {
+namespace {
+
+/// Appends a line such as `node types: 0 (140), 1 (500)`, unless there is nothing to list.
+template <class Item, class Print>
+void append_line(std::string& text, std::string_view title, const std::vector<Item>& items, Print print) {
+  constexpr std::size_t shown_max = 10;
+  if (items.empty()) return;
+  text += fmt::format("\n{}: {}", title, print(items[0]));
+  for (std::size_t i = 1; i < items.size() && i < shown_max; ++i) text += ", " + print(items[i]);
+  if (items.size() > shown_max) text += fmt::format(" and {} more", items.size() - shown_max);
+}
+
+}  // namespace
+
+std::string to_string(const feature_info& feature) {
+  if (feature.kind == feature_kind::string) return fmt::format("string[{}]", feature.width);
+  std::string values = fmt::format("{}[{}]", name_of(feature.type), feature.width);
+  if (feature.kind == feature_kind::dense) return values;
+  return fmt::format("sparse {} in {} dimension{}", values, feature.dimensions,
+                     feature.dimensions == 1 ? "" : "s");
+}
+
+std::string to_string(const summary& graph) {
+  const auto type = [](const type_info& t) { return fmt::format("{} ({})", t.type, t.count); };
+  const auto feature = [](const feature_info& f) { return fmt::format("{} ({})", f.id, to_string(f)); };
+  std::string text = fmt::format("{} node{}, {} edge{}", graph.nodes, graph.nodes == 1 ? "" : "s",
+                                 graph.edges, graph.edges == 1 ? "" : "s");
+  append_line(text, "node types", graph.node_types, type);
+  append_line(text, "edge types", graph.edge_types, type);
+  append_line(text, "node features", graph.node_features, feature);
+  append_line(text, "edge features", graph.edge_features, feature);
+  return text;
+}
+
+}  // namespace troupe::graph
