@@ -1,0 +1,1 @@
+troupe_module(data USES dag)

@@ -1,5 +1,6 @@
 #pragma once
 
 #include "troupe/actors.hpp"
+#include "troupe/data.hpp"
 #include "troupe/graph.hpp"
 #include "troupe/runtime.hpp"

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <initializer_list>
+#include <iosfwd>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "troupe/data/text_column.hpp"
+#include "troupe/tensor.hpp"
+
+namespace troupe::data {
+
+/// A tensor holds a row at each index of its first dimension.
+using column_values = std::variant<any_tensor, text_column>;
+
+struct named_column {
+  std::string name{};
+  column_values values{};
+
+  friend bool operator==(const named_column&, const named_column&) = default;
+};
+
+/// Named columns of equal length. Copies and slices share their memory, and a batch that came from the
+/// object store is read in place.
+class batch {
+public:
+  batch() = default;
+  /// Throws `input_error` if the columns differ in length or share a name.
+  explicit batch(std::vector<named_column> columns);
+  batch(std::initializer_list<named_column> columns) : batch(std::vector(columns)) {}
+
+  std::int64_t rows() const { return rows_; }
+  const std::vector<named_column>& columns() const { return columns_; }
+
+  /// Throws `input_error` if there is no such column, or if it holds another type.
+  template <element T>
+  tensor<T> column(std::string_view name) const {
+    return numbers(name, dtype_of<T>).template as<T>();
+  }
+
+  template <class T>
+    requires std::same_as<T, std::string> || std::same_as<T, std::string_view>
+  text_column column(std::string_view name) const {
+    return text(name);
+  }
+
+  /// Rows `[first, last)`.
+  batch slice(std::int64_t first, std::int64_t last) const;
+
+  /// The columns' names and the type of one row of each, such as `{id: int64, features: float32[50]}`.
+  std::string schema() const;
+
+  friend bool operator==(const batch&, const batch&) = default;
+
+private:
+  const column_values& find(std::string_view name) const;
+  const any_tensor& numbers(std::string_view name, dtype type) const;
+  const text_column& text(std::string_view name) const;
+
+  std::vector<named_column> columns_;
+  std::int64_t rows_ = 0;
+};
+
+/// Prints `Batch(num_rows=512, schema={id: int64})`.
+std::ostream& operator<<(std::ostream& out, const batch& rows);
+
+}  // namespace troupe::data
+
+template <>
+struct troupe::codec<troupe::data::batch> {
+  static const std::vector<data::named_column>& encode(const data::batch& rows) { return rows.columns(); }
+  static data::batch decode(std::vector<data::named_column> columns) {
+    return data::batch(std::move(columns));
+  }
+};
