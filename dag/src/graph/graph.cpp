@@ -25,13 +25,17 @@ vertex_index index_named(const graph& whole, std::string_view name) {
 
 void run_figures::add(const call_timing& timing) {
   if (timing.node.empty()) return;
-  const auto place = std::ranges::lower_bound(nodes, timing.node);
-  if (place == nodes.end() || *place != timing.node) nodes.insert(place, timing.node);
+  add_node(timing.node);
   ++calls;
   duration_ns += timing.duration_ns;
   result_bytes += timing.result_bytes;
   retries += std::max(timing.attempts - 1, 0);
   failures += timing.failed ? 1 : 0;
+}
+
+void run_figures::add_node(const std::string& node) {
+  const auto place = std::ranges::lower_bound(nodes, node);
+  if (place == nodes.end() || *place != node) nodes.insert(place, node);
 }
 
 vertex_index graph::add(vertex next) {

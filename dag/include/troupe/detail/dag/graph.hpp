@@ -30,6 +30,15 @@ enum class vertex_kind : std::uint8_t {
   dataset_operator,   ///< A step of a dataset plan.
 };
 
+/// Whether each execution of a DAG makes one call for such a vertex.
+constexpr bool is_call(vertex_kind kind) {
+  return kind == vertex_kind::task || kind == vertex_kind::method || kind == vertex_kind::deployed_function;
+}
+
+constexpr bool is_actor(vertex_kind kind) {
+  return kind == vertex_kind::actor || kind == vertex_kind::deployment;
+}
+
 /// Stored by number, so new roles go last.
 enum class edge_role : std::uint8_t {
   argument,
@@ -40,7 +49,7 @@ struct edge {
   vertex_index from = 0;
   std::string label{};
   edge_role role = edge_role::argument;
-  std::uint32_t position = 0;  ///< Of the argument that it fills.
+  std::uint32_t position = 0;  ///< Of the argument that it fills, or of the input that an item picks.
 };
 
 /// What a vertex did in one run, over all its calls.
@@ -55,6 +64,7 @@ struct run_figures {
 
   /// Counts one more call, unless it never ran.
   void add(const call_timing& timing);
+  void add_node(const std::string& node);
 };
 
 struct vertex {

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "troupe/detail/dag/graph.hpp"
 
 namespace troupe::detail::dag {
+
+class dump_files;
 
 /// Keeps a graph and its latest run with the job, for `troupe dump`, and draws both into the folder
 /// `TROUPE_DUMP` if that is set. Graphs that look the same count as one. Any thread may use it.
@@ -22,9 +25,10 @@ public:
   void record_timings(object timings) const;
 
 private:
-  std::string graph_key_;
+  void record_run(object run) const;
+
   std::string run_key_;
-  bool drawn_to_folder_ = false;
+  std::shared_ptr<dump_files> files_;  ///< Null without `TROUPE_DUMP`.
 };
 
 }  // namespace troupe::detail::dag

@@ -1,0 +1,6 @@
+#pragma once
+
+#include "troupe/actors.hpp"
+#include "troupe/detail/dag/binder.hpp"
+#include "troupe/drawing.hpp"
+#include "troupe/node.hpp"

@@ -1,0 +1,107 @@
+#pragma once
+
+// The typed layer of binding: checks and encodes the arguments of every builder's `bind`.
+
+#include <concepts>
+#include <source_location>
+#include <utility>
+
+#include "troupe/deployment.hpp"
+#include "troupe/node.hpp"
+
+namespace troupe::detail {
+namespace dag {
+
+template <std::size_t Index, class Parameter, class Given>
+bound_argument bind_argument(const Given& given) {
+  if constexpr (is_instance<Given, named_argument>) {
+    bound_argument labelled = bind_argument<Index, Parameter>(given.argument);
+    labelled.label = given.label;
+    return labelled;
+  } else if constexpr (std::derived_from<Given, any_node>) {
+    check_argument<Index + 1, Parameter, Given, decodes_as<typename Given::value_type, Parameter>>();
+    return {.source = given.checked()};
+  } else {
+    return {.fixed = make_argument<Index, Parameter>(given, large_values::on_heap)};
+  }
+}
+
+template <class Parameters, class... Given>
+binding make_binding(function_id function, std::source_location where, const Given&... given) {
+  binding made{.function = function, .where = where};
+  if constexpr (check_argument_count<sizeof...(Given)>(Parameters{})) {
+    made.arguments.reserve(sizeof...(Given));
+    [&]<std::size_t... Index>(std::index_sequence<Index...>) {
+      (made.arguments.push_back(bind_argument<Index, typename Parameters::template at<Index>>(given)), ...);
+    }(std::index_sequence_for<Given...>{});
+  }
+  return made;
+}
+
+/// The type that an argument of `bind` stands for.
+template <class Given>
+struct stands_for {
+  using type = Given;
+};
+template <std::derived_from<any_node> Node>
+struct stands_for<Node> {
+  using type = typename Node::value_type;
+};
+template <class T>
+struct stands_for<named_argument<T>> : stands_for<T> {};
+
+template <class Class, vertex_kind Kind>
+struct instance_binder {
+  template <class Builder, class... Given>
+  static bound_actor<Class> bind(const Builder& builder, const Given&... given) {
+    using parameters = constructor_parameters<Class, typename stands_for<Given>::type...>;
+    return bound_actor<Class>{bind_with_actor(
+        make_binding<parameters>(constructor_id_of<Class, parameters>, builder.where, given...), Kind,
+        builder.spec())};
+  }
+};
+
+template <class Class, auto Method>
+struct method_binder {
+  template <class Builder, class... Given>
+  static node<result_of<Method>> bind(const Builder& builder, const Given&... given) {
+    return node<result_of<Method>>{
+        bind_method(make_binding<parameters_of<Method>>(method_id_of<Class, Method>, builder.where, given...),
+                    builder.actor)};
+  }
+};
+
+}  // namespace dag
+
+template <class Class>
+struct binder<actor_builder<Class>> : dag::instance_binder<Class, dag::vertex_kind::actor> {};
+
+template <class Class>
+struct binder<deployment_builder<Class>> : dag::instance_binder<Class, dag::vertex_kind::deployment> {};
+
+template <auto F>
+struct binder<task_builder<F>> {
+  template <class... Given>
+  static node<result_of<F>> bind(const task_builder<F>& builder, const Given&... given) {
+    return node<result_of<F>>{dag::bind_task(
+        dag::make_binding<parameters_of<F>>(function_id_of<F>, builder.where, given...), builder.options)};
+  }
+};
+
+template <auto F>
+struct binder<function_deployment_builder<F>> {
+  template <class... Given>
+  static node<result_of<F>> bind(const function_deployment_builder<F>& builder, const Given&... given) {
+    return node<result_of<F>>{
+        dag::bind_with_actor(dag::make_binding<parameters_of<F>>(function_id_of<F>, builder.where, given...),
+                             dag::vertex_kind::deployed_function, builder.spec())};
+  }
+};
+
+template <class Class, auto Method>
+struct binder<method_builder<Class, Method>> : dag::method_binder<Class, Method> {};
+
+template <class Class, auto Method>
+struct binder<bound_method_builder<Class, Method>> : dag::method_binder<Class, Method> {};
+
+}  // namespace troupe::detail

@@ -1,0 +1,54 @@
+#pragma once
+
+// The untyped core of binding. Each function here throws `input_error` for a graph that could never run.
+
+#include <memory>
+#include <source_location>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "troupe/detail/actor.hpp"
+#include "troupe/detail/dag/graph.hpp"
+#include "troupe/detail/dag/inputs.hpp"
+#include "troupe/task.hpp"
+
+namespace troupe::detail::dag {
+
+/// A node that keeps alive those it depends on.
+class bound;
+using bound_ptr = std::shared_ptr<bound>;
+
+struct bound_argument {
+  argument fixed{};    ///< On the heap, so that binding needs no cluster.
+  bound_ptr source{};  ///< If set, its value is passed instead of `fixed`.
+  std::string label{};
+};
+
+/// What a program wrote in one `bind`.
+struct binding {
+  function_id function{};  ///< Of an actor or a deployment, its constructor.
+  std::vector<bound_argument> arguments{};
+  std::source_location where{};
+};
+
+/// Returns a node for each input. `names` has a name for each, or is empty.
+std::vector<bound_ptr> declare_inputs(std::vector<declared_input> types,
+                                      const std::vector<std::string_view>& names);
+
+bound_ptr bind_task(binding written, const task_options& options);
+/// `kind` is `actor`, `deployment` or `deployed_function`.
+bound_ptr bind_with_actor(binding written, vertex_kind kind, actor_spec spec);
+bound_ptr bind_method(binding written, const bound_ptr& actor);
+bound_ptr bind_method(binding written, object live_actor);
+
+void rename(const bound_ptr& node, std::string name);
+
+/// `root` and all that it depends on, in the order bound.
+graph flatten(const bound& root);
+
+/// Returns the root's result at once, pending.
+object execute(const bound_ptr& root, std::span<const given_input> inputs);
+
+}  // namespace troupe::detail::dag

@@ -1,0 +1,114 @@
+#pragma once
+
+#include <array>
+#include <concepts>
+#include <source_location>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "troupe/detail/dag/bound.hpp"
+#include "troupe/handle.hpp"
+
+namespace troupe {
+
+/// What all nodes of a DAG share. Copies are cheap and refer to the same node.
+class any_node {
+public:
+  /// Refers to nothing.
+  any_node() = default;
+  explicit any_node(detail::dag::bound_ptr bound) : bound_{std::move(bound)} {}
+
+  explicit operator bool() const { return bound_ != nullptr; }
+  friend bool operator==(const any_node&, const any_node&) = default;
+
+  const detail::dag::bound_ptr& checked() const {
+    if (!bound_) throw input_error{"this node is empty: it was default-constructed or moved from"};
+    return bound_;
+  }
+
+private:
+  detail::dag::bound_ptr bound_;
+};
+
+/// Stands for a `T` that each execution computes once. Pass it to `bind` in place of the value.
+template <class T>
+class node : public any_node {
+public:
+  using value_type = T;
+  using any_node::any_node;
+
+  /// Renames this node and all its copies, for drawings and `troupe dump --root`.
+  node name(std::string text) const {
+    detail::dag::rename(checked(), std::move(text));
+    return *this;
+  }
+
+  /// Runs this node and what it depends on, and returns at once. Takes all the declared inputs, reached or
+  /// not, and throws `input_error` if their number or types are wrong. A ref may stand in for any of them.
+  template <class... Inputs>
+  ref<T> execute(const Inputs&... inputs) const {
+    const std::array<detail::dag::given_input, sizeof...(Inputs)> given{detail::dag::give(inputs)...};
+    return ref<T>{detail::dag::execute(checked(), given)};
+  }
+};
+
+template <class Class, auto Method>
+struct bound_method_builder {
+  static_assert(std::derived_from<Class, typename detail::signature<decltype(Method)>::owner>,
+                "this method belongs to another class than the bound actor's");
+
+  /// Makes the call a node. Within an execution, the calls on one actor run in the order bound.
+  template <class... Arguments>
+  [[nodiscard]] auto bind(const Arguments&... arguments) const {
+    return detail::binder<bound_method_builder>::bind(*this, arguments...);
+  }
+
+  detail::dag::bound_ptr actor;
+  std::source_location where;
+};
+
+/// An actor or a deployment that starts with the first execution that reaches it. Its value is its handle.
+template <class Class>
+class bound_actor : public node<handle<Class>> {
+public:
+  using node<handle<Class>>::node;
+
+  bound_actor name(std::string text) const {
+    node<handle<Class>>::name(std::move(text));
+    return *this;
+  }
+
+  template <auto Method>
+  [[nodiscard]] bound_method_builder<Class, Method> method(
+      std::source_location where = std::source_location::current()) const {
+    return {this->checked(), where};
+  }
+};
+
+template <class T>
+struct named_argument {
+  std::string label;
+  T argument;
+};
+
+/// Labels an argument of `bind` in drawings. It still binds by position.
+template <class T>
+[[nodiscard]] named_argument<detail::owned_t<T>> named(std::string label, T&& argument) {
+  return {std::move(label), std::forward<T>(argument)};
+}
+
+/// Declares the arguments of `execute`, as a tuple with a node for each. Give every one a name, or none.
+template <class... Types, std::convertible_to<std::string_view>... Names>
+[[nodiscard]] std::tuple<node<Types>...> inputs(const Names&... names) {
+  static_assert(sizeof...(Names) == 0 || sizeof...(Names) == sizeof...(Types),
+                "give a name to every input, or to none");
+  const std::vector<detail::dag::bound_ptr> items =
+      detail::dag::declare_inputs({detail::dag::declare<Types>()...}, {std::string_view{names}...});
+  [[maybe_unused]] auto next = items.begin();
+  return {node<Types>{*next++}...};
+}
+
+}  // namespace troupe

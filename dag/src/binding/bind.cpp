@@ -1,0 +1,77 @@
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "binding/bound.hpp"
+
+namespace troupe::detail::dag {
+namespace {
+
+void depend_on(bound& node, const bound_ptr& source, edge as) {
+  if (node.inputs && source->inputs && node.inputs != source->inputs) {
+    throw input_error{fmt::format(
+        "{}: the arguments of {} come from two calls of inputs(); declare all the inputs of a DAG in one",
+        source_line(node.where), node.name().text)};
+  }
+  if (source->inputs) node.inputs = source->inputs;
+  node.links.push_back({source, std::move(as)});
+}
+
+/// `job` lacks its function and arguments, which `written` has.
+bound_ptr make_node(vertex_kind kind, binding written, work job, const bound_ptr& callee = nullptr) {
+  auto node = std::make_shared<bound>(kind, function_of(written.function).short_name);
+  node->where = written.where;
+  if (callee) depend_on(*node, callee, {.role = edge_role::callee});
+
+  job.what.function = written.function;
+  for (std::uint32_t position = 0; position < written.arguments.size(); ++position) {
+    auto& [fixed, source, label] = written.arguments[position];
+    if (source && is_actor(kind) && !is_actor(source->kind)) {
+      throw input_error{fmt::format(
+          "{}: argument {} of {} is computed by each execution, but its constructor runs once; pass a value, "
+          "a ref or a bound actor",
+          source_line(node->where), position + 1, node->name().text)};
+    }
+    if (source) depend_on(*node, source, {.label = label, .position = position});
+    job.what.arguments.push_back(std::move(fixed));
+    node->labels.push_back(std::move(label));
+  }
+  node->payload = std::make_shared<work>(std::move(job));
+  return node;
+}
+
+}  // namespace
+
+std::vector<bound_ptr> declare_inputs(std::vector<declared_input> types,
+                                      const std::vector<std::string_view>& names) {
+  const auto whole = std::make_shared<bound>(vertex_kind::input, "input");
+  whole->inputs = std::make_shared<input_list>(std::move(types), names);
+  std::vector<bound_ptr> items;
+  for (std::uint32_t position = 0; position < whole->inputs->size(); ++position) {
+    bound& item =
+        *items.emplace_back(std::make_shared<bound>(vertex_kind::item, fmt::format("input[{}]", position)));
+    if (!names.empty()) item.rename(std::string{names[position]});
+    depend_on(item, whole, {.position = position});
+  }
+  return items;
+}
+
+bound_ptr bind_task(binding written, const task_options& options) {
+  work job{.what = make_task_call(written.function, options, {}), .pure = options.pure};
+  return make_node(vertex_kind::task, std::move(written), std::move(job));
+}
+
+bound_ptr bind_with_actor(binding written, vertex_kind kind, actor_spec spec) {
+  if (is_actor(kind)) spec.constructor = written.function;
+  return make_node(kind, std::move(written), {.own_actor = std::make_shared<lazy_actor>(std::move(spec))});
+}
+
+bound_ptr bind_method(binding written, const bound_ptr& actor) {
+  return make_node(vertex_kind::method, std::move(written), {}, actor);
+}
+
+bound_ptr bind_method(binding written, object live_actor) {
+  return make_node(vertex_kind::method, std::move(written), {.what = {.actor = std::move(live_actor)}});
+}
+
+}  // namespace troupe::detail::dag

@@ -1,0 +1,62 @@
+#include "binding/bound.hpp"
+
+#include <atomic>
+#include <utility>
+
+#include "execution/prepared_graph.hpp"
+
+namespace troupe::detail::dag {
+namespace {
+
+std::atomic<std::uint64_t> nodes_bound = 0;
+
+}  // namespace
+
+bound::bound(vertex_kind kind, std::string default_name)
+    : kind{kind}, order{nodes_bound++}, name_{std::move(default_name)} {}
+
+bound::~bound() {
+  // The outermost destructor releases the whole chain in a loop, where recursion would overflow the stack.
+  static thread_local std::vector<link>* releasing = nullptr;
+  if (releasing) {
+    for (link& each : links) releasing->push_back(std::move(each));
+    return;
+  }
+  releasing = &links;
+  while (!links.empty()) {
+    const link last = std::move(links.back());
+    links.pop_back();
+  }
+  releasing = nullptr;
+}
+
+bound::naming bound::name() const {
+  const std::scoped_lock lock{name_mutex_};
+  return name_;
+}
+
+void bound::rename(std::string text) {
+  if (text.empty()) throw input_error{"a node's name cannot be empty"};
+  const std::scoped_lock lock{name_mutex_};
+  name_ = {.text = std::move(text), .chosen = true};
+}
+
+std::shared_ptr<const prepared_graph> bound::prepared() const {
+  const std::scoped_lock lock{prepared_mutex_};
+  if (!prepared_ || prepared_->stale()) {
+    prepared_ = std::make_shared<prepared_graph>(flatten(*this), inputs ? inputs->size() : 0);
+  }
+  return prepared_;
+}
+
+void rename(const bound_ptr& node, std::string name) {
+  node->rename(std::move(name));
+}
+
+object execute(const bound_ptr& root, std::span<const given_input> inputs) {
+  // Checked first, so that a wrong call starts no actor.
+  std::vector<argument> arguments = root->inputs ? root->inputs->accept(inputs) : std::vector<argument>{};
+  return root->prepared()->run(std::move(arguments));
+}
+
+}  // namespace troupe::detail::dag

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "troupe/detail/dag/inputs.hpp"
+
+namespace troupe::detail::dag {
+
+/// What one call of `inputs` declared.
+class input_list {
+public:
+  /// Throws `input_error` for a name given twice.
+  input_list(std::vector<declared_input> declared, const std::vector<std::string_view>& names);
+
+  std::size_t size() const { return declared_.size(); }
+  /// As a programmer would write it.
+  std::string type_at(std::size_t position) const;
+
+  /// An argument for each input. Throws `input_error`, naming the input, unless `given` fits.
+  std::vector<argument> accept(std::span<const given_input> given) const;
+
+private:
+  argument accept_one(std::size_t position, const given_input& given) const;
+  [[noreturn]] void refuse_count(std::size_t given) const;
+  [[noreturn]] void refuse(std::size_t position, std::string_view reason) const;
+
+  std::vector<declared_input> declared_;
+  std::vector<std::string> names_;  ///< Empty if the program gave none.
+  std::size_t required_ = 0;        ///< Those after it are all optional.
+};
+
+}  // namespace troupe::detail::dag

@@ -1,0 +1,96 @@
+#include "drawing/graphviz.hpp"
+
+#include <graphviz/gvc.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <memory>
+#include <mutex>
+#include <new>
+
+#include "troupe/detail/function_ref.hpp"
+#include "troupe/errors.hpp"
+
+namespace troupe::detail::dag {
+namespace {
+
+std::mutex graphviz_mutex;
+
+using graph_ptr = std::unique_ptr<Agraph_t, decltype(&agclose)>;
+
+/// Graphviz 2 declares its strings mutable, but copies them.
+char* c_text(const char* text) {
+  return const_cast<char*>(text);
+}
+
+void set(Agraph_t* owner, void* target, const attributes& style) {
+  for (const auto& [name, value, markup] : style) {
+    char* const text = (markup ? agstrdup_html : agstrdup)(owner, c_text(value.c_str()));
+    agsafeset(target, c_text(name.c_str()), text, c_text(""));
+    agstrfree(owner, text);
+  }
+}
+
+void set_defaults(Agraph_t* owner, int kind, const attributes& style) {
+  for (const attribute& each : style)
+    agattr(owner, kind, c_text(each.name.c_str()), c_text(each.value.c_str()));
+}
+
+graph_ptr build(const figure& drawn) {
+  graph_ptr built{agopen(c_text("troupe"), Agdirected, nullptr), &agclose};
+  Agraph_t* const owner = built.get();
+  set(owner, owner, drawn.style);
+  // A layout context sets this default for all later graphs, so stating it keeps the text the same.
+  set_defaults(owner, AGNODE, {{"label", "\\N"}});
+  set_defaults(owner, AGNODE, drawn.shape_defaults);
+  set_defaults(owner, AGEDGE, drawn.arrow_defaults);
+
+  std::vector<Agnode_t*> shapes;
+  shapes.reserve(drawn.shapes.size());
+  for (const auto& [id, style] : drawn.shapes) {
+    set(owner, shapes.emplace_back(agnode(owner, c_text(id.c_str()), 1)), style);
+  }
+  for (const auto& [from, to, style] : drawn.arrows) {
+    set(owner, agedge(owner, shapes[from], shapes[to], nullptr, 1), style);
+  }
+  return built;
+}
+
+/// What `write` puts in a stream. It returns 0 if all went well.
+std::string captured(const std::string& format, function_ref<int(std::FILE*)> write) {
+  char* bytes = nullptr;
+  std::size_t size = 0;
+  std::FILE* const stream = open_memstream(&bytes, &size);
+  if (!stream) throw std::bad_alloc{};
+  const int status = write(stream);
+  const bool complete = std::fclose(stream) == 0;
+  const std::unique_ptr<char, decltype(&std::free)> owner{bytes, &std::free};
+  if (status != 0 || !complete) {
+    throw error{"Graphviz could not write " + format +
+                "; check that its plugins are installed (package graphviz)"};
+  }
+  return {bytes, size};
+}
+
+}  // namespace
+
+std::string write_dot(const figure& drawn) {
+  const std::scoped_lock lock{graphviz_mutex};
+  const graph_ptr built = build(drawn);
+  return captured("dot", [&](std::FILE* out) { return agwrite(built.get(), out); });
+}
+
+std::string write_picture(const figure& drawn, const std::string& format) {
+  const std::scoped_lock lock{graphviz_mutex};
+  // Kept for good, since its plugins and their fonts are slow to load.
+  static GVC_t* const context = gvContext();
+  const graph_ptr built = build(drawn);
+  return captured(format, [&](std::FILE* out) {
+    if (const int status = gvLayout(context, built.get(), "dot"); status != 0) return status;
+    const int status = gvRender(context, built.get(), format.c_str(), out);
+    gvFreeLayout(context, built.get());
+    return status;
+  });
+}
+
+}  // namespace troupe::detail::dag

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+namespace troupe::detail::dag {
+
+struct attribute {
+  std::string name{};
+  std::string value{};
+  bool markup = false;  ///< Whether the value is an HTML-like label.
+};
+
+using attributes = std::vector<attribute>;
+
+/// A directed graph in Graphviz's terms, as plain data.
+struct figure {
+  struct shape {
+    std::string id{};
+    attributes style{};
+  };
+  struct arrow {
+    std::size_t from = 0;  ///< A position in `shapes`.
+    std::size_t to = 0;
+    attributes style{};
+  };
+
+  attributes style{};
+  attributes shape_defaults{};
+  attributes arrow_defaults{};
+  std::vector<shape> shapes{};
+  std::vector<arrow> arrows{};
+};
+
+// Graphviz keeps global state, so these take turns.
+
+std::string write_dot(const figure& drawn);
+
+/// Lays the figure out, and returns it in one of Graphviz's output formats.
+std::string write_picture(const figure& drawn, const std::string& format);
+
+}  // namespace troupe::detail::dag

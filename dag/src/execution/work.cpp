@@ -1,0 +1,18 @@
+#include "execution/work.hpp"
+
+#include "troupe/detail/job.hpp"
+
+namespace troupe::detail::dag {
+
+object lazy_actor::started(function_ref<std::vector<argument>()> arguments) {
+  const std::scoped_lock lock{mutex_};
+  if (const std::uint64_t session = session_id(); !actor_ || session_ != session) {
+    actor_spec spec = spec_;
+    spec.arguments = arguments();
+    actor_ = start_actor(std::move(spec));
+    session_ = session;
+  }
+  return actor_;
+}
+
+}  // namespace troupe::detail::dag

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string_view>
+
+#include "troupe/detail/dag/graph.hpp"
+
+namespace troupe::detail::dag {
+
+/// The drawings of one graph in the folder `TROUPE_DUMP`. The executed stage is written when the graph is
+/// dropped or the job ends, and at most once a second while the graph keeps running.
+class dump_files {
+public:
+  /// Writes the built stage. Throws `input_error` if the folder cannot be written.
+  dump_files(const std::filesystem::path& folder, graph built, std::string_view hash);
+  dump_files(const dump_files&) = delete;
+  dump_files& operator=(const dump_files&) = delete;
+  ~dump_files();
+
+  /// `run` may be pending.
+  void replace_run(object run);
+
+  class writer;
+
+private:
+  std::shared_ptr<writer> writer_;
+};
+
+}  // namespace troupe::detail::dag
