@@ -1,0 +1,42 @@
+#pragma once
+
+// Numbers as people write them: with blanks around, a plus sign, or a whole number's `.0`.
+
+#include <charconv>
+#include <concepts>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "troupe/dtype.hpp"
+
+namespace troupe::graph::internal {
+
+std::string_view trimmed(std::string_view text);
+/// Without blanks and without a plus sign.
+std::string_view bare_number(std::string_view text);
+/// In quotes and cut short, for a message.
+std::string excerpt(std::string_view text);
+
+/// Nothing unless the text is a whole number that fits.
+template <std::integral T>
+std::optional<T> parse_integer(std::string_view text) {
+  text = bare_number(text);
+  T value{};
+  const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), value);
+  const std::string_view rest = text.substr(end - text.data());
+  const bool whole = rest.empty() || (rest[0] == '.' && rest.find_first_not_of('0', 1) == rest.npos);
+  if (failure != std::errc{} || !whole) return std::nullopt;
+  return value;
+}
+
+/// Nothing for text that is no number, or that is finite but too large.
+std::optional<float> parse_float(std::string_view text);
+
+/// Appends the number's bytes as a `type`. Returns false if it is none, or does not fit.
+bool append_number(std::string& bytes, dtype type, std::string_view text);
+
+/// Takes NumPy's other names too, such as `double` and `i8`.
+std::optional<dtype> parse_dtype(std::string_view name);
+
+}  // namespace troupe::graph::internal

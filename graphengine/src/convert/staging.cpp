@@ -1,0 +1,82 @@
+#include "convert/staging.hpp"
+
+#include <fmt/core.h>
+#include <sys/file.h>
+
+#include <cerrno>
+
+#include "format/layout.hpp"
+#include "troupe/errors.hpp"
+
+namespace troupe::graph::internal {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// A damaged graph may be replaced too, so one recognisable file vouches for those that are named like ours.
+void check_replaceable(const fs::path& output) {
+  if (!fs::exists(output)) return;
+  const auto refuse = [&](std::string_view reason) {
+    throw input_error{
+        fmt::format("{}: not replaced, since {}; choose another output", output.string(), reason)};
+  };
+  if (!fs::is_directory(output)) refuse("it is not a folder");
+  bool recognised = false;
+  for (const fs::directory_entry& entry : fs::directory_iterator{output}) {
+    const std::string name = entry.path().filename();
+    const bool ours =
+        name == manifest_file_name || (name.starts_with("bucket-") && name.ends_with(".troupe"));
+    if (!ours || !entry.is_regular_file()) refuse(fmt::format("{} in it is no part of a troupe graph", name));
+    recognised = recognised || is_graph_file(entry.path());
+  }
+  if (!recognised && !fs::is_empty(output)) refuse("it is not a troupe graph");
+}
+
+/// Without symbolic links or a final slash, so that the folder itself is what gets renamed.
+fs::path resolved(const fs::path& output) {
+  if (output.empty()) throw input_error{"the output path is empty"};
+  const fs::path full = fs::weakly_canonical(fs::absolute(output));
+  return full.has_filename() ? full : full.parent_path();
+}
+
+fs::path create_root_for(const fs::path& output) {
+  check_replaceable(output);
+  fs::path root = output.parent_path() / ("." + output.filename().string() + ".troupe-staging");
+  fs::create_directories(root);
+  return root;
+}
+
+}  // namespace
+
+staging::staging(const fs::path& output)
+    : output_{resolved(output)}, root_{create_root_for(output_)}, lock_{root_} {
+  // Some network file systems have no locks, which is no reason to refuse.
+  const bool taken = ::flock(lock_.number(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+  if (taken || lock_.status().st_nlink == 0) {
+    throw input_error{fmt::format("{}: another conversion is writing it", output_.string())};
+  }
+  for (const fs::path& part : {graph(), scratch()}) {
+    fs::remove_all(part);
+    fs::create_directory(part);
+  }
+}
+
+staging::~staging() {
+  std::error_code ignored;
+  fs::remove_all(root_, ignored);
+}
+
+void staging::commit() const {
+  check_replaceable(output_);  // Again, as a conversion can take long.
+  const fs::path former = scratch() / "former";
+  const bool replacing = fs::exists(output_);
+  if (replacing) fs::rename(output_, former);
+  try {
+    fs::rename(graph(), output_);
+  } catch (const fs::filesystem_error&) {
+    if (replacing) fs::rename(former, output_);
+    throw;
+  }
+}
+
+}  // namespace troupe::graph::internal

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <filesystem>
+
+#include "format/descriptor.hpp"
+
+namespace troupe::graph::internal {
+
+/// A hidden folder beside a conversion's output, in which the graph is built before it takes that place.
+/// One that a killed conversion left behind is cleared by the next.
+class staging {
+public:
+  /// Throws `input_error` if `output` holds anything but a graph, or another conversion is writing it.
+  explicit staging(const std::filesystem::path& output);
+  staging(const staging&) = delete;
+  staging& operator=(const staging&) = delete;
+  ~staging();
+
+  std::filesystem::path graph() const { return root_ / "graph"; }
+  std::filesystem::path scratch() const { return root_ / "scratch"; }
+
+  /// Moves `graph()` to the output. Shards that have the old files open go on reading those.
+  void commit() const;
+
+private:
+  std::filesystem::path output_;
+  std::filesystem::path root_;
+  descriptor lock_;
+};
+
+}  // namespace troupe::graph::internal

@@ -1,0 +1,42 @@
+#pragma once
+
+// Between the Cap'n Proto headers and the plain structs that the rest of the engine uses.
+
+#include <vector>
+
+#include "format/file.hpp"
+#include "schema/graph_file.capnp.h"
+#include "troupe/graph/summary.hpp"
+#include "values/flat_message.hpp"
+
+namespace troupe::graph::internal {
+
+inline section from_header(stored::Section::Reader in) {
+  return {in.getOffset(), in.getSize(), in.getChecksum()};
+}
+
+inline void to_header(stored::Section::Builder out, const section& where) {
+  out.setOffset(where.offset);
+  out.setSize(where.size);
+  out.setChecksum(where.checksum);
+}
+
+inline feature_info from_header(stored::Feature::Reader in) {
+  return {in.getId(), feature_kind{in.getKind()}, dtype{in.getDtype()}, in.getDimensions(), in.getWidth()};
+}
+
+inline void to_header(stored::Feature::Builder out, const feature_info& feature) {
+  out.setId(feature.id);
+  out.setKind(static_cast<std::uint8_t>(feature.kind));
+  out.setDtype(static_cast<std::uint8_t>(feature.type));
+  out.setDimensions(feature.dimensions);
+  out.setWidth(feature.width);
+}
+
+inline fingerprint finish(file_writer& file, detail::flat_builder& header) {
+  std::vector<std::byte> bytes(header.size());
+  header.write_to(bytes.data());
+  return file.finish(bytes);
+}
+
+}  // namespace troupe::graph::internal

@@ -1,0 +1,49 @@
+#pragma once
+
+// What the writers and readers of a stored graph agree on, beside schema/graph_file.capnp.
+
+#include <bit>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "troupe/detail/random.hpp"
+
+namespace troupe::graph::internal {
+
+static_assert(std::endian::native == std::endian::little, "stored arrays are read in place");
+
+inline constexpr std::uint64_t format_version = 1;
+inline constexpr std::string_view manifest_file_name = "graph.troupe";
+
+inline std::string bucket_file_name(std::size_t bucket) {
+  return (bucket < 10 ? "bucket-0" : "bucket-") + std::to_string(bucket) + ".troupe";
+}
+
+/// The high half picks the id's bucket, and the low half its first slot in that bucket's index.
+constexpr std::uint64_t hash_of(std::int64_t id) {
+  return detail::mix_bits(static_cast<std::uint64_t>(id));
+}
+
+constexpr std::uint32_t bucket_of(std::int64_t id, std::size_t bucket_count) {
+  return static_cast<std::uint32_t>((hash_of(id) >> 32) * bucket_count >> 32);
+}
+
+/// The type of a row whose id has edges but is no node.
+inline constexpr std::int32_t no_type = -1;
+
+struct index_slot {
+  static constexpr std::int64_t vacant = -1;
+
+  std::int64_t id = vacant;
+  std::uint32_t row = 0;
+  std::int32_t type = no_type;
+};
+
+/// A weighted draw picks a row uniformly, and keeps it if a unit real is below `threshold`.
+struct alias_entry {
+  float threshold;
+  std::uint32_t alternative;
+};
+
+}  // namespace troupe::graph::internal

@@ -1,0 +1,111 @@
+#include "format/manifest.hpp"
+
+#include <fmt/core.h>
+
+#include <map>
+
+#include "format/headers.hpp"
+#include "format/layout.hpp"
+
+namespace troupe::graph::internal {
+
+// Outside the unnamed namespace, where they would hide the overloads in headers.hpp.
+
+static stratum from_header(stored::Stratum::Reader in) {
+  return {in.getType(), in.getBucket(), in.getFirstRow(), in.getCount(), in.getWeight()};
+}
+
+static void to_header(stored::Stratum::Builder out, const stratum& rows) {
+  out.setType(rows.type);
+  out.setBucket(rows.bucket);
+  out.setFirstRow(rows.first_row);
+  out.setCount(rows.count);
+  out.setWeight(rows.weight);
+}
+
+static type_info from_header(stored::TypeCount::Reader in) {
+  return {in.getType(), in.getCount()};
+}
+
+static void to_header(stored::TypeCount::Builder out, const type_info& items) {
+  out.setType(items.type);
+  out.setCount(items.count);
+}
+
+static fingerprint from_header(stored::BucketFile::Reader in) {
+  return {in.getSize(), in.getChecksum()};
+}
+
+static void to_header(stored::BucketFile::Builder out, const fingerprint& file) {
+  out.setSize(file.size);
+  out.setChecksum(file.checksum);
+}
+
+namespace {
+
+template <class List>
+auto read_list(List in) {
+  std::vector<decltype(from_header(in[0]))> items;
+  items.reserve(in.size());
+  for (const auto item : in) items.push_back(from_header(item));
+  return items;
+}
+
+template <class List, class Item>
+void write_list(List out, const std::vector<Item>& items) {
+  for (unsigned i = 0; i < items.size(); ++i) to_header(out[i], items[i]);
+}
+
+}  // namespace
+
+summary summarize(const manifest& graph) {
+  summary all{.edge_types = graph.edge_types,
+              .node_features = graph.node_features,
+              .edge_features = graph.edge_features};
+  std::map<std::int32_t, std::int64_t> nodes_by_type;
+  for (const stratum& rows : graph.strata) nodes_by_type[rows.type] += rows.count;
+  for (const auto& [type, count] : nodes_by_type) {
+    all.node_types.push_back({type, count});
+    all.nodes += count;
+  }
+  for (const type_info& edges : graph.edge_types) all.edges += edges.count;
+  return all;
+}
+
+void write_manifest(const std::filesystem::path& folder, const manifest& graph) {
+  detail::flat_builder header;
+  auto out = header.root<stored::Manifest>();
+  out.setShards(graph.shards);
+  write_list(out.initBuckets(graph.buckets.size()), graph.buckets);
+  write_list(out.initStrata(graph.strata.size()), graph.strata);
+  write_list(out.initEdgeTypes(graph.edge_types.size()), graph.edge_types);
+  write_list(out.initNodeFeatures(graph.node_features.size()), graph.node_features);
+  write_list(out.initEdgeFeatures(graph.edge_features.size()), graph.edge_features);
+  file_writer file{folder / manifest_file_name};
+  finish(file, header);
+}
+
+manifest read_manifest(const std::filesystem::path& folder) {
+  std::error_code unreadable;
+  if (!exists(folder, unreadable) && !unreadable) {
+    throw input_error{fmt::format("{}: no such folder", folder.string())};
+  }
+  if (!exists(folder / manifest_file_name, unreadable) && !unreadable) {
+    throw input_error{
+        fmt::format("{}: this is not a troupe graph, as it has no {}; `troupe graph convert` "
+                    "makes one",
+                    folder.string(), manifest_file_name)};
+  }
+  const mapped_file file{folder / manifest_file_name};
+  return detail::read_flat<stored::Manifest>(file.header(), [&](stored::Manifest::Reader in, std::size_t) {
+    if (in.getBuckets().size() == 0) file.refuse("this is not the manifest of a graph");
+    return manifest{.buckets = read_list(in.getBuckets()),
+                    .shards = in.getShards(),
+                    .strata = read_list(in.getStrata()),
+                    .edge_types = read_list(in.getEdgeTypes()),
+                    .node_features = read_list(in.getNodeFeatures()),
+                    .edge_features = read_list(in.getEdgeFeatures())};
+  });
+}
+
+}  // namespace troupe::graph::internal

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <catch2/catch.hpp>
+#include <cmath>
+#include <map>
+#include <vector>
+
+#include "support/helpers.hpp"
+#include "troupe/graph.hpp"
+
+namespace troupe::test {
+
+/// EdgeList text, converted in a folder of its own.
+struct converted {
+  explicit converted(std::string_view text, const graph::convert_options& options = {})
+      : summary{graph::convert(scratch.write("graph.csv", text), path, options)} {}
+
+  scratch_folder scratch;
+  std::filesystem::path path = scratch / "graph";
+  graph::summary summary;
+};
+
+template <class T>
+std::vector<T> list(const tensor<T>& values) {
+  return {values.begin(), values.end()};
+}
+
+/// Pearson's chi-squared test at a significance of 1 in 10,000. Outcomes without a chance must not appear.
+inline void check_distribution(const tensor<std::int64_t>& draws,
+                               const std::map<std::int64_t, double>& chances) {
+  std::map<std::int64_t, double> seen;
+  for (const std::int64_t id : draws) ++seen[id];
+  double statistic = 0;
+  for (const auto& [id, chance] : chances) {
+    const double expected = chance * static_cast<double>(draws.size());
+    statistic += std::pow(seen[id] - expected, 2) / expected;
+  }
+  CHECK(seen.size() == chances.size());
+  // Wilson and Hilferty's approximation of the quantile.
+  const double freedom = std::max(1.0, static_cast<double>(chances.size()) - 1);
+  const double spread = 2 / (9 * freedom);
+  CHECK(statistic < freedom * std::pow(1 - spread + 3.72 * std::sqrt(spread), 3));
+}
+
+}  // namespace troupe::test

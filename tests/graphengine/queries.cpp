@@ -1,0 +1,227 @@
+#include <unistd.h>
+
+#include <csignal>
+#include <numeric>
+#include <set>
+
+#include "client/catalog.hpp"
+#include "graphengine/helpers.hpp"
+#include "troupe/actors.hpp"
+#include "troupe/runtime.hpp"
+
+namespace {
+
+using namespace std::chrono_literals;
+using namespace troupe::graph;
+using namespace troupe::test;
+using Catch::Contains;
+using troupe::input_error;
+using troupe::tensor;
+using ids = std::vector<std::int64_t>;
+using floats = std::vector<float>;
+
+// Node 3's features are spread over two lines. 8 has an edge but is no node, and 9 is only a target.
+constexpr std::string_view small_graph = R"(
+1,1,3,0.5
+1,-1,0,1,float32,2,1,2,int32,1,10,binary,1,hi
+1,0,9,1e8
+1,0,2,1
+2,-1,0,3,float32,3,3,4,5
+3,-1,1,0,float32,0,int32,1,30
+3,-1,1,0,float32,1,6
+4,-1,2,4,int64,1,7
+8,0,1,2
+)";
+
+/// Nodes of 3 types, whose weight and feature follow from their id.
+std::string numbered_graph(int nodes) {
+  std::string text;
+  for (int i = 0; i < nodes; ++i) {
+    const std::string id = std::to_string(i);
+    text += id + ",-1," + std::to_string(i % 3) + "," + std::to_string(i % 5) + ",float32,1," + id + "\n";
+  }
+  return text;
+}
+
+floats first_features(const client& g, const ids& nodes) {
+  return list(g.node_features<float>(nodes, {{0, 1}}));
+}
+
+struct holder {
+  floats read(const ids& nodes) const { return first_features(g, nodes); }
+  client g;
+};
+
+troupe::handle<internal::shard> shard_of(const client& g, std::size_t number) {
+  return troupe::ref<internal::catalog>{troupe::codec<client>::encode(g)}.get().shards.at(number);
+}
+
+/// Runs a function in a shard's worker.
+template <auto F>
+auto in_shard(const client& g, std::size_t number, const auto&... arguments) {
+  return troupe::function_handle<F>{shard_of(g, number).checked()}.remote(arguments...);
+}
+
+std::string where() {
+  return troupe::this_node();
+}
+int process_id() {
+  return getpid();
+}
+bool wait_for_file(const std::string& path) {
+  return eventually([&] { return std::filesystem::exists(path); });
+}
+
+}  // namespace
+
+TEST_CASE("look-ups follow the order of the ids, on any number of shards") {
+  const converted graph{small_graph};
+  const client g = load(graph.path, {.shards = GENERATE(1, 2, 5)});
+
+  CHECK(g.info() == graph.summary);
+  CHECK(g.node_count() == 4);
+  CHECK(g.node_count({0, 2, 0, 77, -1}) == 3);
+  CHECK(g.edge_count() == 4);
+  CHECK(g.edge_count(0) == 3);
+
+  const auto features = g.node_features<float>({2, 9, 1, -1, 3, 8, 2}, {{0, 2}, {40, 1}});
+  CHECK(features.shape() == ids{7, 3});
+  CHECK(list(features) == floats{3, 4, 0, 0, 0, 0, 1, 2, 0, 0, 0, 0, 6, 0, 0, 0, 0, 0, 3, 4, 0});
+  CHECK(list(g.node_features<std::int32_t>({3, 2, 1}, {{-1, 1}, {1, 1}})) == std::vector{0, 30, 0, 0, 0, 10});
+  CHECK(list(g.node_features<std::int64_t>({4}, {{0, 1}})) == ids{7});
+  CHECK(list(g.node_features<std::uint8_t>({1}, {{2, 3}})) == std::vector<std::uint8_t>{'h', 'i', 0});
+
+  const neighbor_list all = g.neighbors({8, 2, 1, 9, 8});
+  CHECK(list(all.counts) == std::vector<std::uint64_t>{1, 0, 3, 0, 1});
+  CHECK(list(all.ids) == ids{1, 2, 9, 3, 1});
+  CHECK(list(all.weights) == floats{2, 1, 1e8, 0.5, 2});
+  CHECK(list(all.types) == std::vector{0, 0, 0, 1, 0});
+  CHECK(list(g.neighbors({1, 8}, {1, 7, 1}).ids) == ids{3});
+  CHECK(g.neighbors({1}, -1).ids.size() == 0);
+
+  CHECK(g.node_features<float>({}, {{0, 2}}).shape() == ids{0, 2});
+  CHECK(g.node_features<float>({1}, {}).shape() == ids{1, 0});
+  CHECK(g.neighbors({}).counts.shape() == ids{0});
+}
+
+TEST_CASE("ids may be integers or decimal text, and a bad query says what is wrong") {
+  const converted graph{small_graph, {.shards = 2}};
+  const client g = load(graph.path);
+  CHECK(g.shard_count() == 2);
+
+  const auto read = [&](const node_ids& nodes) { return list(g.node_features<float>(nodes, {{0, 1}})); };
+  const auto column = tensor<std::int32_t>::from({2, 1});
+  for (const floats& found :
+       {read(column), read(column.values()), read(troupe::any_tensor{column}), read({"2", " 1\r"}),
+        read(std::vector<std::string>{"2", "1"}), read(std::vector<std::string_view>{"2", "1"})}) {
+    CHECK(found == floats{3, 1});
+  }
+  CHECK(list(g.node_features<float>({1}, std::vector{std::pair{0, 2}})) == floats{1, 2});
+
+  CHECK_THROWS_WITH(read({"1", "one"}), Contains("position 1 is 'one'"));
+  CHECK_THROWS_WITH(read(tensor<float>::from({1})), Contains("must be integers"));
+  CHECK_THROWS_WITH(g.node_features<float>({}, {{1, 1}}), Contains("feature 1 is int32[1]"));
+  CHECK_THROWS_WITH(g.node_features<std::int8_t>({1}, {{2, 1}}), Contains("feature 2 is string[2]"));
+  CHECK_THROWS_MATCHES(
+      read({4}), input_error,
+      Catch::Message("feature 0 of node 4 is int64[1], so it cannot be read as dense float32"));
+  CHECK_THROWS_WITH(g.node_features<float>({1}, {{0, -1}}), Contains("width of feature 0"));
+  CHECK_THROWS_WITH(g.node_features<float>({1}, {{0, INT64_MAX}}), Contains("larger than 4 GiB"));
+  CHECK_THROWS_AS(g.node_count({}), input_error);
+  CHECK_THROWS_WITH(client{}.node_count(), Contains("client is empty"));
+
+  CHECK_THROWS_WITH(g.sample_nodes(0, 0), Contains("size must be"));
+  CHECK_THROWS_WITH(g.sample_nodes(1, {-1, 5}), Contains("types [-1, 5]: the graph has none"));
+  CHECK_THROWS_WITH(g.sample_nodes(1, 1), Contains("all their weights are 0"));
+  CHECK_THROWS_WITH(g.sample_nodes(3, 0, {.strategy = sampling::without_replacement}), Contains("only 2"));
+}
+
+TEST_CASE("samples have the right distribution, and one seed gives one answer on any number of shards") {
+  const converted graph{numbered_graph(900)};
+  const client g = load(graph.path, {.shards = 1});
+  const client spread = load(graph.path, {.shards = 5});
+
+  std::map<std::int64_t, double> by_weight;
+  std::map<std::int64_t, double> evenly;
+  for (int id = 0; id < 900; ++id) {
+    if (id % 3 != 1) evenly[id] = 1.0 / 600;
+    if (id % 3 != 1 && id % 5 != 0) by_weight[id] = (id % 5) / 1200.0;
+  }
+  const node_sample weighted = g.sample_nodes(50'000, {0, 2}, {.seed = 1});
+  check_distribution(weighted.ids, by_weight);
+  CHECK(std::ranges::equal(weighted.ids, weighted.types, [](auto id, auto type) { return id % 3 == type; }));
+  check_distribution(g.sample_nodes(50'000, {0, 2}, {.strategy = sampling::uniform, .seed = 1}).ids, evenly);
+
+  const auto distinct = [&](int size, int seed) {
+    return list(g.sample_nodes(size, {0, 2}, {.strategy = sampling::without_replacement, .seed = seed}).ids);
+  };
+  const ids everyone = distinct(600, 1);
+  CHECK(std::set(everyone.begin(), everyone.end()).size() == 600);
+  ids pooled;
+  for (int seed = 0; seed < 200; ++seed) std::ranges::copy(distinct(30, seed), std::back_inserter(pooled));
+  check_distribution(tensor<std::int64_t>::from(pooled), evenly);
+
+  for (const sampling strategy : {sampling::weighted, sampling::uniform, sampling::without_replacement}) {
+    const ids drawn = list(g.sample_nodes(100, {0, 2}, {strategy, 7}).ids);
+    CHECK(drawn == list(spread.sample_nodes(100, {2, 0}, {strategy, 7}).ids));
+    CHECK(drawn != list(g.sample_nodes(100, {0, 2}, {strategy, 8}).ids));
+  }
+  CHECK(g.sample_nodes(100, 0).ids != g.sample_nodes(100, 0).ids);
+}
+
+TEST_CASE("a client is a small handle that works in tasks and actors on every node") {
+  const converted graph{numbered_graph(50'000)};
+  client g = load(graph.path, {.shards = 5});
+  CHECK(troupe::detail::encode(g).bytes.size() < 1024);
+
+  ids everyone(50'000);
+  std::iota(everyone.begin(), everyone.end(), 0);
+  const floats expected(everyone.begin(), everyone.end());
+  for (const troupe::node_info& node : troupe::nodes()) {
+    CHECK((troupe::task<first_features>({.node = node.id}).remote(g, everyone).get(patience) == expected));
+  }
+  std::set<std::string> homes;
+  for (std::size_t shard = 0; shard < 5; ++shard) homes.insert(in_shard<where>(g, shard).get(patience));
+  CHECK(homes.size() == troupe::nodes().size());
+
+  const auto keeper = troupe::actor<holder>().remote(std::exchange(g, {}));
+  CHECK(keeper.method<&holder::read>().remote(ids{9, 4}).get(patience) == floats{9, 4});
+}
+
+TEST_CASE("a shard that crashes comes back, and one that is late or lost is named") {
+  const converted graph{small_graph};
+  const client g = load(graph.path, {.shards = 1});
+  kill(in_shard<process_id>(g, 0).get(patience), SIGKILL);
+  CHECK(first_features(g, {2}) == floats{3});
+  troupe::kill(shard_of(g, 0));
+  CHECK_THROWS_WITH(first_features(g, {2}), Contains("shard 0 of the graph") && Contains("is lost"));
+
+  const client hasty = load(graph.path, {.shards = 1, .timeout = 50ms});
+  const auto blocked = in_shard<wait_for_file>(hasty, 0, (graph.scratch / "go").string());
+  CHECK_THROWS_WITH(first_features(hasty, {2}), Contains("shard 0") && Contains("within 50 ms"));
+  graph.scratch.write("go", "");
+  CHECK(blocked.get(patience));
+}
+
+TEST_CASE("loading names a file that is missing, damaged or out of place") {
+  const converted graph{small_graph};
+  const auto refusal = [&] {
+    try {
+      return to_string(load(graph.path, {.shards = 2}).info());
+    } catch (const input_error& failure) {
+      return std::string{failure.what()};
+    }
+  };
+  CHECK_THROWS_WITH(load(graph.path, {.shards = -1}), Contains("shards must be"));
+  CHECK_THROWS_WITH(load(graph.scratch / "absent"), Contains("absent: no such folder"));
+  CHECK_THROWS_WITH(load(graph.scratch.path()), Contains("not a troupe graph"));
+
+  const std::string name = internal::bucket_file_name(internal::bucket_of(1, 64));
+  std::filesystem::resize_file(graph.path / name, 100);
+  CHECK_THAT(refusal(), Contains(name + ": the file is truncated"));
+  std::filesystem::remove(graph.path / name);
+  CHECK_THAT(refusal(), Contains(name + ": No such file"));
+  std::filesystem::copy(graph.path / internal::bucket_file_name(internal::bucket_of(2, 64)),
+                        graph.path / name);
+  CHECK_THAT(refusal(), Contains(name + ": the file belongs to another"));
+}
