@@ -37,5 +37,6 @@ function(troupe_schema name file)
     DEPENDS schema/${file}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   target_sources(troupe_${name} PRIVATE ${output}.c++)
+  target_compile_options(troupe_${name} PRIVATE "SHELL:-include \"${PROJECT_SOURCE_DIR}/cmake/kj_comparisons.hpp\"")
   target_link_libraries(troupe_${name} PRIVATE troupe_deps::capnp troupe_deps::kj)
 endfunction()

@@ -3,3 +3,4 @@ troupe_module(runtime LIBRARIES
   LibLZMA::LibLZMA OpenSSL::Crypto spdlog::spdlog SQLite::SQLite3 TBB::tbb Threads::Threads ZLIB::ZLIB)
 target_link_libraries(troupe_runtime PUBLIC Boost::headers)
 troupe_schema(runtime value.capnp)
+troupe_schema(runtime call.capnp)

@@ -10,6 +10,6 @@ namespace troupe::detail {
 object store_blob(std::size_t size, function_ref<void(std::byte*)> fill);
 
 /// Maps a blob in place, after fetching it to this node if need be.
-buffer load_blob(const object& blob);
+buffer load_blob(const object& blob, std::uint64_t size);
 
 }  // namespace troupe::detail

@@ -26,10 +26,13 @@ public:
 
   /// Writes `size()` bytes: the segment table, then the segments.
   void write_to(std::byte* out);
+  /// Lends the same bytes, without copying them if the message is small.
+  void with_bytes(function_ref<void(std::span<const std::byte>)> use);
 
 private:
-  std::array<capnp::word, 64> first_segment_{};
-  capnp::MallocMessageBuilder message_{kj::arrayPtr(first_segment_.data(), first_segment_.size())};
+  /// A word for the table of a message with one segment, then that segment.
+  std::array<capnp::word, 64> stack_{};
+  capnp::MallocMessageBuilder message_{kj::arrayPtr(stack_.data() + 1, stack_.size() - 1)};
 };
 
 /// Passes `read` the root and the message's size in bytes. `bytes` must start on a word.

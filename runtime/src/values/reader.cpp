@@ -212,7 +212,7 @@ std::optional<std::size_t> find_field(std::string_view stored_names, std::string
 void decode_with(const value& encoded, function_ref<void(reader)> read) {
   buffer elsewhere;
   if (encoded.blob) {
-    elsewhere = load_blob(encoded.blob);
+    elsewhere = load_blob(encoded.blob, encoded.size);
   } else if (!is_aligned(encoded.bytes.data(), sizeof(capnp::word))) {
     elsewhere = buffer::copy_of(encoded.bytes.span());
   }

@@ -1,0 +1,106 @@
+#include "actor_lane.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "calls/caller.hpp"
+
+namespace troupe::detail {
+namespace {
+
+/// Bounds an actor's mailbox at this many calls for each caller.
+constexpr std::size_t window = 1024;
+/// Among replicas, calls wait with the caller instead, so that they are not stuck behind a slow one.
+constexpr std::size_t replica_window = 32;
+
+}  // namespace
+
+void actor_lane::admit(const call_ptr& call) {
+  queues_[call->origin].push_back(call);
+}
+
+void actor_lane::advance(const call_ptr& call) {
+  feed(queues_[call->origin]);
+}
+
+void actor_lane::completed(endpoint worker, std::int64_t) {
+  if (replica* const found = find(worker)) --found->in_flight;
+  feed();
+}
+
+void actor_lane::take_back(endpoint worker, std::span<const call_ptr> calls) {
+  if (replica* const found = find(worker)) found->in_flight -= calls.size();
+  for (auto call = calls.rbegin(); call != calls.rend(); ++call) queues_[(*call)->origin].push_front(*call);
+  feed();
+}
+
+failure actor_lane::death_of(const pending_call& call, endpoint worker, const gone& death) const {
+  if (closed_) return failure_in(closed_->content);
+  return {failure_kind::actor_died, fmt::format("actor {} died before {} finished: worker {} {}", label_, call.label,
+                                                to_string(worker), death.reason)};
+}
+
+void actor_lane::on_placed(const actor_placed& news) {
+  label_ = news.label;
+  if (news.death) return close(failed_with(*news.death));
+  const auto is_listed = [&](endpoint worker) { return std::ranges::count(news.replicas, worker) > 0; };
+  std::erase_if(dead_workers_, std::not_fn(is_listed));
+  std::erase_if(replicas_, [&](const replica& each) { return !is_listed(each.worker); });
+  for (const endpoint worker : news.replicas) {
+    if (!find(worker) && !dead_workers_.contains(worker)) replicas_.push_back({worker});
+  }
+  feed();
+}
+
+void actor_lane::on_gone(endpoint worker) {
+  if (std::erase_if(replicas_, [&](const replica& each) { return each.worker == worker; }) > 0) {
+    dead_workers_.insert(worker);
+  }
+}
+
+void actor_lane::close(const outcome& result) {
+  if (!closed_) closed_ = result;
+  feed();
+}
+
+void actor_lane::feed() {
+  for (auto& [origin, queue] : queues_) feed(queue);
+}
+
+void actor_lane::feed(std::deque<call_ptr>& queue) {
+  while (!queue.empty()) {
+    const pending_call& next = *queue.front();
+    const bool is_doomed = closed_ || next.is_settled();
+    replica* const target = is_doomed || !next.is_ready() ? nullptr : least_loaded();
+    if (!is_doomed && !target) return;
+
+    call_ptr call = std::move(queue.front());
+    queue.pop_front();
+    if (target) {
+      ++target->in_flight;
+      owner_.send(std::move(call), target->worker);
+    } else if (closed_) {
+      owner_.finish(*call, *closed_);
+    }
+  }
+}
+
+actor_lane::replica* actor_lane::find(endpoint worker) {
+  const auto found = std::ranges::find(replicas_, worker, &replica::worker);
+  return found == replicas_.end() ? nullptr : &*found;
+}
+
+actor_lane::replica* actor_lane::least_loaded() {
+  replica* best = nullptr;
+  // Starting further on each time makes idle replicas take turns.
+  for (std::size_t i = 0; i < replicas_.size(); ++i) {
+    replica& each = replicas_[(next_replica_ + i) % replicas_.size()];
+    if (!best || each.in_flight < best->in_flight) best = &each;
+  }
+  if (!best || best->in_flight >= (replicas_.size() == 1 ? window : replica_window)) return nullptr;
+  ++next_replica_;
+  return best;
+}
+
+}  // namespace troupe::detail

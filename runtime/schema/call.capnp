@@ -1,0 +1,28 @@
+@0xe2d94c7a51b3f608;
+# The two messages of the fast path. All others are Values.
+
+$import "/capnp/c++.capnp".namespace("troupe::detail::schema");
+
+struct Payload {
+  # Takes its blob, if it has one, and then its refs from the front of the frame's list of objects.
+  bytes @0 :Data;
+  blobSize @1 :UInt64;
+  refs @2 :UInt32;
+}
+
+struct Call {
+  serial @0 :UInt64;
+  function @1 :UInt32;
+  depth @2 :UInt32;
+  actorCreator @3 :UInt64;
+  actorSerial @4 :UInt64;
+  arguments @5 :List(Payload);
+}
+
+struct Reply {
+  serial @0 :UInt64;
+  status @1 :UInt8;
+  startedNs @2 :Int64;
+  durationNs @3 :Int64;
+  result @4 :Payload;
+}

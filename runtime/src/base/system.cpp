@@ -1,0 +1,90 @@
+#include "base/system.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <system_error>
+
+#include "troupe/detail/buffer.hpp"
+#include "troupe/errors.hpp"
+
+namespace troupe::detail {
+
+void throw_system_error(std::string_view attempt) {
+  throw error{fmt::format("cannot {}: {}", attempt, std::generic_category().message(errno))};
+}
+
+descriptor::~descriptor() {
+  if (fd_ >= 0) close(fd_);
+}
+
+descriptor descriptor::duplicate() const {
+  return descriptor{checked(fcntl(fd_, F_DUPFD_CLOEXEC, 0), "duplicate a descriptor")};
+}
+
+mapping::mapping(const descriptor& file, access mode) {
+  struct stat status {};
+  checked(fstat(file.get(), &status), "measure a file");
+  const auto size = static_cast<std::size_t>(status.st_size);
+  if (size == 0) return;
+  const int protection = mode == access::write ? PROT_READ | PROT_WRITE : PROT_READ;
+  void* const start = mmap(nullptr, size, protection, MAP_SHARED | MAP_NORESERVE, file.get(), 0);
+  if (start == MAP_FAILED) throw_system_error(fmt::format("map {}", format_bytes(size)));
+  bytes_ = {static_cast<std::byte*>(start), size};
+}
+
+mapping::~mapping() {
+  if (!bytes_.empty()) munmap(bytes_.data(), bytes_.size());
+}
+
+descriptor shared_memory(const char* label, std::size_t size) {
+  descriptor memory{checked(memfd_create(label, MFD_CLOEXEC), "create shared memory")};
+  checked(ftruncate(memory.get(), static_cast<off_t>(size)), "size shared memory");
+  return memory;
+}
+
+descriptor open_file(const std::filesystem::path& path, int flags, int mode) {
+  const std::string attempt = "open " + path.string();
+  return descriptor{checked(open(path.c_str(), flags | O_CLOEXEC, mode), attempt)};
+}
+
+void write_all(const descriptor& file, std::span<const std::byte> bytes, std::string_view attempt) {
+  while (!bytes.empty()) {
+    const ssize_t written = write(file.get(), bytes.data(), bytes.size());
+    if (written < 0 && errno == EINTR) continue;
+    bytes = bytes.subspan(static_cast<std::size_t>(checked(written, attempt)));
+  }
+}
+
+void replace_file(const std::filesystem::path& path, std::string_view contents) {
+  const std::string draft = fmt::format("{}.{}.part", path.string(), getpid());
+  write_all(open_file(draft, O_WRONLY | O_CREAT | O_TRUNC), bytes_of(contents), "write " + path.string());
+  std::filesystem::rename(draft, path);
+}
+
+std::string environment_variable(const char* name) {
+  const char* const text = std::getenv(name);
+  return text ? text : "";
+}
+
+void raise_descriptor_limit() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+std::string format_bytes(std::uint64_t bytes) {
+  constexpr std::array units{"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+  auto amount = static_cast<double>(bytes);
+  std::size_t unit = 0;
+  for (; amount >= 1024; amount /= 1024) ++unit;
+  return fmt::format("{:.4g} {}", amount, units[unit]);
+}
+
+}  // namespace troupe::detail

@@ -1,0 +1,160 @@
+#include "calls/task_lane.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "calls/caller.hpp"
+
+namespace troupe::detail {
+namespace {
+
+constexpr std::int64_t work_in_flight_ns = 1'000'000;
+constexpr std::size_t window_max = 512;
+constexpr std::size_t requests_min = 4;
+constexpr std::size_t requests_max = 32;
+/// A busy lane keeps a lease that others wait for through this many ticks.
+constexpr int turn_ticks = 2;
+/// A worker can be killed while it starts, but one that fails this often in a row never will start.
+constexpr int failed_starts_max = 3;
+
+}  // namespace
+
+task_lane::task_lane(caller& owner, lease_wanted pattern)
+    : owner_{owner}, out_{owner.objects().out()}, pattern_{std::move(pattern)} {}
+
+bool task_lane::serves(const demand& needs, const call_origin& origin) const {
+  return pattern_.depth == origin.depth && pattern_.job == origin.job && pattern_.needs == needs;
+}
+
+void task_lane::admit(const call_ptr&) {
+  ++unfinished_;
+}
+
+void task_lane::advance(const call_ptr& call) {
+  queue_.push_back(call);
+  feed();
+}
+
+void task_lane::completed(endpoint worker, std::int64_t duration_ns) {
+  --unfinished_;
+  if (lease* const held = find(worker)) {
+    --held->in_flight;
+    const auto fitting = static_cast<std::size_t>(work_in_flight_ns / std::max<std::int64_t>(duration_ns, 1));
+    held->window = std::clamp<std::size_t>(fitting, 1, std::min(2 * held->window, window_max));
+  }
+  feed();
+}
+
+void task_lane::take_back(endpoint worker, std::span<const call_ptr> calls) {
+  if (lease* const held = find(worker)) {
+    held->in_flight -= calls.size();
+    held->window = 1;
+  }
+  queue_.insert(queue_.begin(), calls.begin(), calls.end());
+  feed();
+}
+
+failure task_lane::death_of(const pending_call& call, endpoint worker, const gone& death) const {
+  const int attempts = call.result->run.attempts;
+  return {failure_kind::worker_died,
+          fmt::format("{} did not finish{}: worker {} {}", call.label,
+                      attempts > 1 ? fmt::format(" in {} attempts", attempts) : "", to_string(worker), death.reason)};
+}
+
+void task_lane::on_granted(const lease_granted& message) {
+  std::erase(requests_, message.key);
+  failed_starts_ = 0;
+  owner_.objects().watch(message.worker);
+  leases_.push_back({message.worker});
+  feed();
+}
+
+void task_lane::on_refused(const lease_refused& message) {
+  if (std::erase(requests_, message.key) == 0) return;
+  const bool may_pass = message.cause.kind == failure_kind::worker_died && ++failed_starts_ < failed_starts_max;
+  if (!may_pass) fail_queued(failed_with(message.cause));
+  feed();
+}
+
+void task_lane::on_contended(endpoint worker) {
+  if (lease* const held = find(worker)) held->contended = true;
+  feed();
+}
+
+void task_lane::on_gone(endpoint worker) {
+  if (std::erase_if(leases_, [&](const lease& each) { return each.worker == worker; }) > 0) feed();
+}
+
+void task_lane::on_tick() {
+  give_back_if([](const lease& each) { return !each.used; });
+  for (lease& each : leases_) {
+    each.used = each.in_flight > 0;
+    if (each.contended) ++each.ticks_contended;
+  }
+  if (queue_.empty()) withdraw_requests();
+  feed();
+}
+
+void task_lane::fail_queued(const outcome& result) {
+  const std::deque<call_ptr> failing = std::exchange(queue_, {});
+  unfinished_ -= failing.size();
+  for (const call_ptr& call : failing) owner_.finish(*call, result);
+}
+
+void task_lane::feed() {
+  for (; !queue_.empty(); queue_.pop_front()) {
+    if (queue_.front()->is_settled()) {
+      --unfinished_;
+      continue;
+    }
+    lease* const held = least_loaded();
+    if (!held) break;
+    ++held->in_flight;
+    held->used = true;
+    owner_.send(std::move(queue_.front()), held->worker);
+  }
+  // A contended lease that is idle now has no work to do, or has had its turn.
+  give_back_if([](const lease& each) { return each.contended; });
+  if (!queue_.empty()) request_leases();
+  if (unfinished_ == 0) withdraw_requests();
+}
+
+task_lane::lease* task_lane::find(endpoint worker) {
+  const auto found = std::ranges::find(leases_, worker, &lease::worker);
+  return found == leases_.end() ? nullptr : &*found;
+}
+
+task_lane::lease* task_lane::least_loaded() {
+  lease* best = nullptr;
+  for (lease& each : leases_) {
+    const bool has_room = each.in_flight < each.window && each.ticks_contended < turn_ticks;
+    if (has_room && (!best || each.in_flight < best->in_flight)) best = &each;
+  }
+  return best;
+}
+
+void task_lane::request_leases() {
+  const std::size_t wanted = std::min(queue_.size(), std::clamp(leases_.size(), requests_min, requests_max));
+  while (requests_.size() < wanted) {
+    ++pattern_.key.serial;
+    pattern_.label = queue_.front()->label;
+    requests_.push_back(pattern_.key);
+    out_.send(out_.local(port::scheduler), pattern_);
+  }
+}
+
+void task_lane::withdraw_requests() {
+  for (const lease_key& key : requests_) out_.send(out_.local(port::scheduler), lease_withdrawn{key});
+  requests_.clear();
+}
+
+void task_lane::give_back_if(function_ref<bool(const lease&)> is_spare) {
+  std::erase_if(leases_, [&](const lease& each) {
+    if (each.in_flight > 0 || !is_spare(each)) return false;
+    out_.send(service_at(each.worker.node, port::scheduler), lease_returned{each.worker});
+    return true;
+  });
+}
+
+}  // namespace troupe::detail

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <deque>
+#include <vector>
+
+#include "calls/lane.hpp"
+#include "scheduling/messages.hpp"
+
+namespace troupe::detail {
+
+/// The tasks of one caller that need the same resources. It leases as many workers as it can keep busy, and
+/// keeps about a millisecond of work in flight to each.
+class task_lane final : public lane {
+public:
+  /// `pattern` is what each of its requests will say.
+  task_lane(caller& owner, lease_wanted pattern);
+
+  bool serves(const demand& needs, const call_origin& origin) const;
+  /// Has no call, lease or request.
+  bool is_unused() const { return unfinished_ == 0 && leases_.empty() && requests_.empty(); }
+
+  void admit(const call_ptr& call) override;
+  void advance(const call_ptr& call) override;
+  void completed(endpoint worker, std::int64_t duration_ns) override;
+  void take_back(endpoint worker, std::span<const call_ptr> calls) override;
+  failure death_of(const pending_call& call, endpoint worker, const gone& death) const override;
+
+  void on_granted(const lease_granted& message);
+  void on_refused(const lease_refused& message);
+  void on_contended(endpoint worker);
+  void on_gone(endpoint worker);
+  void on_tick();
+  void fail_queued(const outcome& result);
+
+private:
+  struct lease {
+    endpoint worker;
+    std::size_t in_flight = 0;
+    std::size_t window = 1;
+    bool used = true;  ///< Since the last tick.
+    bool contended = false;
+    int ticks_contended = 0;
+  };
+
+  lease* find(endpoint worker);
+  lease* least_loaded();
+  void feed();
+  void request_leases();
+  void withdraw_requests();
+  void give_back_if(function_ref<bool(const lease&)> is_spare);
+
+  caller& owner_;
+  outbox& out_;
+  lease_wanted pattern_;
+  std::deque<call_ptr> queue_;  ///< Of calls that have their arguments.
+  std::vector<lease> leases_;
+  std::vector<lease_key> requests_;
+  std::size_t unfinished_ = 0;  ///< Calls that still point here.
+  int failed_starts_ = 0;
+};
+
+}  // namespace troupe::detail

@@ -1,0 +1,86 @@
+#include "head/database.hpp"
+
+#include <fmt/format.h>
+#include <sqlite3.h>
+
+#include "troupe/errors.hpp"
+
+namespace troupe::detail {
+namespace {
+
+[[noreturn]] void throw_sqlite_error(sqlite3* connection) {
+  const char* const file = sqlite3_db_filename(connection, "main");
+  throw error{fmt::format("the head's database {} failed: {}", file ? file : "", sqlite3_errmsg(connection))};
+}
+
+}  // namespace
+
+query::query(sqlite3* connection, const char* sql) : connection_{connection}, statement_{nullptr, sqlite3_finalize} {
+  sqlite3_stmt* prepared = nullptr;
+  check(sqlite3_prepare_v2(connection, sql, -1, &prepared, nullptr));
+  statement_.reset(prepared);
+}
+
+void query::check(int status) const {
+  if (status != SQLITE_OK && status != SQLITE_ROW && status != SQLITE_DONE) throw_sqlite_error(connection_);
+}
+
+void query::bind(int position, std::int64_t number) {
+  check(sqlite3_bind_int64(statement_.get(), position, number));
+}
+
+void query::bind(int position, std::string_view text) {
+  check(sqlite3_bind_text64(statement_.get(), position, text.data(), text.size(), SQLITE_TRANSIENT, SQLITE_UTF8));
+}
+
+void query::bind(int position, const buffer& bytes) {
+  check(sqlite3_bind_blob64(statement_.get(), position, bytes.data(), bytes.size(), SQLITE_TRANSIENT));
+}
+
+bool query::next() {
+  const int status = sqlite3_step(statement_.get());
+  check(status);
+  return status == SQLITE_ROW;
+}
+
+std::optional<std::int64_t> query::integer(int column) const {
+  if (sqlite3_column_type(statement_.get(), column) == SQLITE_NULL) return std::nullopt;
+  return sqlite3_column_int64(statement_.get(), column);
+}
+
+std::string query::text(int column) const {
+  return std::string{bytes(column).text()};
+}
+
+buffer query::bytes(int column) const {
+  const auto* const start = static_cast<const std::byte*>(sqlite3_column_blob(statement_.get(), column));
+  return buffer::copy_of({start, static_cast<std::size_t>(sqlite3_column_bytes(statement_.get(), column))});
+}
+
+database::database(const std::filesystem::path& path, int version, const char* schema)
+    : connection_{nullptr, sqlite3_close} {
+  sqlite3* opened = nullptr;
+  const int status = sqlite3_open(path.c_str(), &opened);
+  connection_.reset(opened);
+  if (status != SQLITE_OK) throw error{fmt::format("cannot open {}: {}", path.string(), sqlite3_errstr(status))};
+
+  const std::int64_t found = [&] {
+    query stored = select("PRAGMA user_version");
+    stored.next();
+    return stored.integer(0).value_or(0);
+  }();
+  if (found > version) {
+    throw input_error{
+        fmt::format("{} has format version {}, and this troupe reads up to version {}", path.string(), found, version)};
+  }
+  run_script("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON;");
+  if (found == 0) run_script(fmt::format("BEGIN; {} PRAGMA user_version = {}; COMMIT;", schema, version));
+}
+
+void database::run_script(const std::string& sql) {
+  if (sqlite3_exec(connection_.get(), sql.c_str(), nullptr, nullptr, nullptr) != SQLITE_OK) {
+    throw_sqlite_error(connection_.get());
+  }
+}
+
+}  // namespace troupe::detail

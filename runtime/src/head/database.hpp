@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "troupe/detail/buffer.hpp"
+
+struct sqlite3;
+struct sqlite3_stmt;
+
+namespace troupe::detail {
+
+/// One run of an SQL statement. Errors are thrown as `error`.
+class query {
+public:
+  query(sqlite3* connection, const char* sql);
+
+  void bind(int position, std::int64_t number);
+  void bind(int position, std::string_view text);
+  void bind(int position, const buffer& bytes);
+  template <class T>
+  void bind(int position, const std::optional<T>& maybe) {
+    if (maybe) bind(position, *maybe);
+  }
+
+  /// Moves to the next row, and says whether there is one.
+  bool next();
+
+  std::optional<std::int64_t> integer(int column) const;
+  std::string text(int column) const;
+  buffer bytes(int column) const;
+
+private:
+  void check(int status) const;
+
+  sqlite3* connection_;
+  std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> statement_;
+};
+
+/// An SQLite file in write-ahead mode. Values reach it only as bound parameters.
+class database {
+public:
+  /// Runs `schema` on a new file. Refuses one whose version is above `version`.
+  database(const std::filesystem::path& path, int version, const char* schema);
+
+  template <class... Parameters>
+  [[nodiscard]] query select(const char* sql, const Parameters&... parameters) {
+    query rows{connection_.get(), sql};
+    [[maybe_unused]] int position = 0;
+    (rows.bind(++position, parameters), ...);
+    return rows;
+  }
+
+  template <class... Parameters>
+  void execute(const char* sql, const Parameters&... parameters) {
+    select(sql, parameters...).next();
+  }
+
+private:
+  void run_script(const std::string& sql);
+
+  std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_;
+};
+
+}  // namespace troupe::detail

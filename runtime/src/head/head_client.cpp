@@ -1,0 +1,59 @@
+#include "head/head_client.hpp"
+
+#include "node/actor_host.hpp"
+#include "node/credentials.hpp"
+#include "node/peer_links.hpp"
+
+namespace troupe::detail {
+
+struct head_client::parts {
+  explicit parts(const std::filesystem::path& credentials)
+      : routes{random_node_id(),
+               {[this](const frame& out) { actors.deliver(out); }, [](const frame&) {},
+                [this](const frame& out) { links.deliver(out); }}},
+        actors{routes, credentials},
+        links{actors.system(), routes, [](node_id) {}} {
+    actors.add(port::console, actor_host::pace::quick, [this](outbox& out) {
+      auto made = std::make_unique<console>(out, [this](const frame& in) { dispatch<bundle_piece_wanted>(*this, in); });
+      requests = made.get();
+      return made;
+    });
+  }
+
+  ~parts() {
+    links.stop();
+    actors.stop();
+  }
+
+  void on(endpoint from, const bundle_piece_wanted& message) {
+    const std::lock_guard lock{mutex};
+    requests->out().send(from, offered ? offered->piece(message) : bundle_piece{message.hash, message.offset});
+  }
+
+  router routes;
+  actor_host actors;
+  peer_links links;
+  console* requests = nullptr;
+  std::mutex mutex;
+  std::shared_ptr<const bundle_source> offered;
+};
+
+head_client::head_client(const address& head, const std::filesystem::path& credentials) {
+  // CAF would throw on a thread of its own if it could not read them.
+  cluster_of(credentials);
+  parts_ = std::make_unique<parts>(credentials);
+  head_ = parts_->links.dial(head);
+}
+
+head_client::~head_client() = default;
+
+console& head_client::requests() {
+  return *parts_->requests;
+}
+
+void head_client::offer(std::shared_ptr<const bundle_source> executable) {
+  const std::lock_guard lock{parts_->mutex};
+  parts_->offered = std::move(executable);
+}
+
+}  // namespace troupe::detail

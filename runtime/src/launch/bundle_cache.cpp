@@ -1,0 +1,132 @@
+#include "launch/bundle_cache.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <xxhash.h>
+
+#include "troupe/errors.hpp"
+
+namespace troupe::detail {
+namespace {
+
+constexpr std::size_t piece_bytes = std::size_t{1} << 20;
+
+void remove_bundle(const std::filesystem::path* file) {
+  std::error_code ignored;
+  std::filesystem::remove_all(file->parent_path(), ignored);
+  delete file;
+}
+
+}  // namespace
+
+bundle_source::bundle_source(const std::filesystem::path& path)
+    : contents_{open_file(path, O_RDONLY), mapping::access::read} {}
+
+std::string bundle_source::hash() const {
+  const XXH128_hash_t sum = XXH3_128bits(bytes().data(), bytes().size());
+  return fmt::format("{:016x}{:016x}", sum.high64, sum.low64);
+}
+
+bundle_piece bundle_source::piece(const bundle_piece_wanted& wanted) const {
+  const auto rest = bytes().subspan(std::min<std::size_t>(wanted.offset, bytes().size()));
+  return {wanted.hash, wanted.offset, buffer{nullptr, rest.first(std::min(piece_bytes, rest.size()))}};
+}
+
+bundle_file bundle_cache::find(const std::string& hash) {
+  std::erase_if(files_, [](const auto& each) { return each.second.expired(); });
+  const auto found = files_.find(hash);
+  return found == files_.end() ? nullptr : found->second.lock();
+}
+
+bundle_cache::download bundle_cache::create(const code_bundle& code) {
+  // The file keeps its name, which is what `ps` and crash reports show.
+  const auto folder = folder_ / fmt::format("{}-{}", code.hash, ++last_file_);
+  const auto name = std::filesystem::path{code.arguments.front()}.filename();
+  std::filesystem::create_directories(folder);
+  bundle_file file{new std::filesystem::path{folder / (name.empty() ? "program" : name)}, remove_bundle};
+  descriptor writing = open_file(*file, O_WRONLY | O_CREAT | O_EXCL, 0700);
+  return {std::move(file), std::move(writing), code.size};
+}
+
+bundle_file bundle_cache::adopt(const std::filesystem::path& executable, code_bundle& code) {
+  const bundle_source source{executable};
+  code.hash = source.hash();
+  code.size = source.bytes().size();
+  if (bundle_file known = find(code.hash)) return known;
+  const download copy = create(code);
+  write_all(copy.writing, source.bytes(), "store the program");
+  files_[code.hash] = copy.file;
+  return copy.file;
+}
+
+void bundle_cache::fetch(const code_bundle& code, endpoint source, callback done) {
+  if (bundle_file known = find(code.hash)) return done(std::move(known), {});
+  try {
+    if (!downloads_.contains(code.hash)) downloads_.emplace(code.hash, create(code));
+  } catch (const std::exception& cause) {
+    return done(nullptr, cause.what());
+  }
+  download& partial = downloads_.at(code.hash);
+  partial.waiting.emplace_back(source, std::move(done));
+  if (partial.waiting.size() == 1) ask(code.hash, partial);
+}
+
+void bundle_cache::ask(const std::string& hash, const download& partial) {
+  const endpoint source = partial.waiting.front().first;
+  out_.send(source, watch{});
+  out_.send(source, bundle_piece_wanted{hash, partial.received});
+}
+
+void bundle_cache::on(endpoint from, const bundle_piece_wanted& message) {
+  try {
+    if (const bundle_file file = find(message.hash)) return out_.send(from, bundle_source{*file}.piece(message));
+  } catch (const error&) {
+    // Someone has removed the file; the answer is the same as if we never had it.
+  }
+  out_.send(from, bundle_piece{message.hash, message.offset});
+}
+
+void bundle_cache::on(endpoint from, const bundle_piece& message) {
+  const auto found = downloads_.find(message.hash);
+  if (found == downloads_.end()) return;
+  download& partial = found->second;
+  if (from != partial.waiting.front().first || message.offset != partial.received) return;
+  if (message.bytes.empty()) return give_up_on_source(message.hash, "its sender no longer has it");
+
+  std::string problem;
+  try {
+    write_all(partial.writing, message.bytes.span(), "store the program");
+    if ((partial.received += message.bytes.size()) < partial.size) return ask(message.hash, partial);
+    if (bundle_source{*partial.file}.hash() != message.hash) throw error{"it changed while it was being sent"};
+    files_[message.hash] = partial.file;
+  } catch (const error& cause) {
+    problem = cause.what();
+    partial.file = nullptr;
+  }
+  // The kernel refuses to run a file that is open for writing.
+  partial.writing = {};
+  const auto finished = downloads_.extract(found);
+  for (const auto& [source, done] : finished.mapped().waiting) done(finished.mapped().file, problem);
+}
+
+void bundle_cache::on(endpoint from, const gone& message) {
+  std::vector<std::string> stranded;
+  for (const auto& [hash, partial] : downloads_) {
+    if (partial.waiting.front().first == from) stranded.push_back(hash);
+  }
+  for (const std::string& hash : stranded) give_up_on_source(hash, "its sender " + message.reason);
+}
+
+void bundle_cache::give_up_on_source(const std::string& hash, const std::string& problem) {
+  download& partial = downloads_.at(hash);
+  const callback done = std::move(partial.waiting.front().second);
+  partial.waiting.erase(partial.waiting.begin());
+  if (partial.waiting.empty()) {
+    downloads_.erase(hash);
+  } else {
+    ask(hash, partial);
+  }
+  done(nullptr, problem);
+}
+
+}  // namespace troupe::detail

@@ -1,0 +1,132 @@
+#include "launch/child.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <cstring>
+
+namespace troupe::detail {
+namespace {
+
+std::vector<char*> c_strings(const std::vector<std::string>& strings) {
+  std::vector<char*> pointers;
+  pointers.reserve(strings.size() + 1);
+  for (const std::string& each : strings) pointers.push_back(const_cast<char*>(each.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+struct launch {
+  const child_config& config;
+  std::vector<char*> arguments = c_strings(config.arguments);
+  std::vector<char*> environment = c_strings(config.environment);
+  pid_t parent = getpid();
+  int failure = 0;
+};
+
+/// Shares its parent's memory until `execve`, so it makes system calls and nothing else. `posix_spawn` works
+/// the same way, but cannot ask for a signal at the parent's death.
+[[gnu::no_sanitize("address", "thread")]] void become(launch& plan) {
+  const child_config& config = plan.config;
+  setsid();
+  if (!config.outlives_parent && (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != plan.parent)) return;
+
+  syscall(SYS_dup3, syscall(SYS_openat, AT_FDCWD, "/dev/null", O_RDONLY), STDIN_FILENO, 0);
+  if (config.output >= 0) syscall(SYS_dup3, config.output, STDOUT_FILENO, 0);
+  if (config.errors >= 0) syscall(SYS_dup3, config.errors, STDERR_FILENO, 0);
+  syscall(SYS_close_range, STDERR_FILENO + 1, ~0U, 0);
+  syscall(SYS_chdir, config.folder.c_str());
+
+  const std::array<std::uint64_t, 4> all_zero{};  // The default action, and also the empty set.
+  for (int number = 1; number < NSIG; ++number) syscall(SYS_rt_sigaction, number, all_zero.data(), nullptr, 8);
+  syscall(SYS_rt_sigprocmask, SIG_SETMASK, all_zero.data(), nullptr, 8);
+
+  syscall(SYS_execve, config.executable.c_str(), plan.arguments.data(), plan.environment.data());
+  plan.failure = errno;
+}
+
+pid_t spawn(launch& plan) {
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  // fork would copy the page tables of a program of any size.
+  const pid_t pid = vfork();
+  if (pid == 0) {
+    become(plan);
+    _exit(127);
+  }
+  if (pid < 0) plan.failure = errno;
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  return pid;
+}
+
+void wait_for_exit(pid_t pid) {
+  while (waitpid(pid, nullptr, 0) < 0 && errno == EINTR) {
+  }
+}
+
+}  // namespace
+
+child::child(const child_config& config) : owned_{!config.outlives_parent} {
+  launch plan{config};
+  pid_ = spawn(plan);
+  if (plan.failure == 0) {
+    ended_ = descriptor{static_cast<int>(syscall(SYS_pidfd_open, pid_, 0))};
+    if (ended_) return;
+    plan.failure = errno;
+  }
+  if (pid_ > 0) {
+    kill(pid_, SIGKILL);
+    wait_for_exit(pid_);
+  }
+  const int cause = plan.failure;
+  const std::string attempt = "run " + config.arguments.front();
+  errno = cause;
+  throw_system_error(attempt);
+}
+
+child::~child() {
+  if (!owned_) return;
+  signal(SIGKILL);
+  wait_for_exit(pid_);
+}
+
+void child::signal(int number) const {
+  if (owned_) kill(-pid_, number);
+}
+
+std::optional<exit_status> child::reap() {
+  siginfo_t info{};
+  if (waitid(P_PID, static_cast<id_t>(pid_), &info, WEXITED | WNOHANG | WNOWAIT) != 0) {
+    owned_ = false;
+    return exit_status{1, "ended, and the program collected its status before troupe could"};
+  }
+  if (info.si_pid == 0) return std::nullopt;
+  // Until it is reaped, no other process can have its group's number.
+  signal(SIGKILL);
+  wait_for_exit(pid_);
+  owned_ = false;
+
+  if (info.si_code == CLD_EXITED) return exit_status{info.si_status, fmt::format("exited with status {}", info.si_status)};
+  const char* const name = sigabbrev_np(info.si_status);
+  return exit_status{128 + info.si_status,
+                     fmt::format("was killed by signal {} (SIG{})", info.si_status, name ? name : "RT")};
+}
+
+pipe_ends make_pipe() {
+  std::array<int, 2> ends{};
+  checked(pipe2(ends.data(), O_CLOEXEC), "create a pipe");
+  pipe_ends pipe{descriptor{ends[0]}, descriptor{ends[1]}};
+  checked(fcntl(ends[0], F_SETFL, O_NONBLOCK), "create a pipe");
+  return pipe;
+}
+
+}  // namespace troupe::detail

@@ -1,0 +1,103 @@
+#include "launch/job_process.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "launch/environment.hpp"
+
+namespace troupe::detail {
+namespace {
+
+constexpr std::size_t read_bytes = std::size_t{64} << 10;
+/// A pipe holds 1 MiB at most. Anything more after the exit comes from a process that escaped the group.
+constexpr int final_reads_max = 32;
+
+}  // namespace
+
+job_stay::job_stay(outbox& out, endpoint head, std::string name) : out_{out}, head_{head}, name_{std::move(name)} {
+  tell_head(job_presence{name_, true});
+}
+
+job_stay::~job_stay() {
+  tell_head(job_presence{name_, false});
+}
+
+job_process::job_process(process_host& host, std::shared_ptr<job_stay> stay, bundle_file executable,
+                         const code_bundle& code, const std::string& orders, bool is_worker)
+    : host_{host}, stay_{std::move(stay)}, executable_{std::move(executable)} {
+  std::vector<std::string> changes = code.environment;
+  changes.push_back(orders);
+  pipe_ends output = stay_->has_head() ? make_pipe() : pipe_ends{};
+  pipe_ends errors = stay_->has_head() ? make_pipe() : pipe_ends{};
+  child_.emplace(child_config{*executable_, code.arguments, environment_with(changes), code.folder,
+                              output.writing.get(), errors.writing.get()});
+  host_.arm(child_->ended().get());
+  if (!stay_->has_head()) return;
+
+  if (is_worker) tag_ = fmt::format("(worker pid={}) ", child_->pid());
+  streams_.push_back({STDOUT_FILENO, std::move(output.reading)});
+  streams_.push_back({STDERR_FILENO, std::move(errors.reading)});
+  for (const stream& each : streams_) host_.arm(each.pipe.get());
+}
+
+job_process::~job_process() {
+  host_.forget(child_->ended().get());
+  for (const stream& each : streams_) host_.forget(each.pipe.get());
+}
+
+bool job_process::owns(int fd) const {
+  return fd == child_->ended().get() ||
+         std::ranges::any_of(streams_, [&](const stream& each) { return each.pipe.get() == fd; });
+}
+
+std::optional<exit_status> job_process::on_ready(int fd) {
+  for (stream& each : streams_) {
+    if (each.pipe.get() != fd) continue;
+    if (each.awaits_receipt) return std::nullopt;
+    const bool is_open = forward(each) != flow::closed;
+    if (is_open && !each.awaits_receipt) host_.arm(fd);
+    return std::nullopt;
+  }
+  std::optional<exit_status> status = child_->reap();
+  if (!status) return status;
+  for (stream& each : streams_) {
+    for (int reads = 0; reads < final_reads_max && forward(each) == flow::more;) ++reads;
+  }
+  return status;
+}
+
+void job_process::on_output_stored(int fd) {
+  for (stream& each : streams_) {
+    if (each.pipe.get() == fd && std::exchange(each.awaits_receipt, false)) host_.arm(fd);
+  }
+}
+
+job_process::flow job_process::forward(stream& from) {
+  std::string text(read_bytes, '\0');
+  const ssize_t count = read(from.pipe.get(), text.data(), text.size());
+  if (count < 0) return errno == EAGAIN || errno == EINTR ? flow::dry : flow::closed;
+  text.resize(static_cast<std::size_t>(count));
+  if (!tag_.empty()) text = tag_lines(from, text, count == 0);
+
+  if (!text.empty()) {
+    stay_->tell_head(output_written{stay_->name(), from.number, buffer{nullptr, bytes_of(text)}, from.pipe.get()});
+    from.awaits_receipt = true;
+  }
+  return count == 0 ? flow::closed : flow::more;
+}
+
+std::string job_process::tag_lines(stream& from, std::string_view text, bool is_last) const {
+  std::string& line = from.unfinished_line;
+  std::string tagged;
+  const auto finish_line = [&] { tagged += tag_ + std::exchange(line, {}) + '\n'; };
+  for (const char c : text) {
+    if (c != '\n') line += c;
+    if (c == '\n' || line.size() >= read_bytes) finish_line();
+  }
+  if (is_last && !line.empty()) finish_line();
+  return tagged;
+}
+
+}  // namespace troupe::detail

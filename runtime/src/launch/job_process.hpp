@@ -1,0 +1,75 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "launch/bundle_cache.hpp"
+#include "launch/child.hpp"
+#include "launch/process_host.hpp"
+
+namespace troupe::detail {
+
+/// Tells the head that this node has something of a job for as long as it lives. The head waits for every
+/// node to be done before it calls a job finished, so no output is late and no worker is left.
+class job_stay {
+public:
+  /// A private node has no `head`.
+  job_stay(outbox& out, endpoint head, std::string name);
+  job_stay(const job_stay&) = delete;
+  job_stay& operator=(const job_stay&) = delete;
+  ~job_stay();
+
+  const std::string& name() const { return name_; }
+  bool has_head() const { return static_cast<bool>(head_); }
+
+  template <class Message>
+  void tell_head(const Message& message) const {
+    if (head_) out_.send(head_, message);
+  }
+
+private:
+  outbox& out_;
+  endpoint head_;
+  std::string name_;
+};
+
+/// A program or worker, and its output on the way to the head. On a private node it shares the terminal.
+class job_process {
+public:
+  /// Throws if it cannot be started.
+  job_process(process_host& host, std::shared_ptr<job_stay> stay, bundle_file executable, const code_bundle& code,
+              const std::string& orders, bool is_worker);
+  job_process(const job_process&) = delete;
+  job_process& operator=(const job_process&) = delete;
+  ~job_process();
+
+  const job_stay& stay() const { return *stay_; }
+  void signal(int number) const { child_->signal(number); }
+
+  bool owns(int fd) const;
+  /// Returns its status if this was its end, after passing on the last of its output.
+  std::optional<exit_status> on_ready(int fd);
+  void on_output_stored(int fd);
+
+private:
+  struct stream {
+    int number;
+    descriptor pipe;
+    std::string unfinished_line{};
+    bool awaits_receipt = false;
+  };
+
+  enum class flow : std::uint8_t { more, dry, closed };
+  flow forward(stream& from);
+  std::string tag_lines(stream& from, std::string_view text, bool is_last) const;
+
+  process_host& host_;
+  std::shared_ptr<job_stay> stay_;
+  bundle_file executable_;
+  std::vector<stream> streams_;
+  std::optional<child> child_;
+  std::string tag_;  ///< Goes before each line of a worker's.
+};
+
+}  // namespace troupe::detail

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <set>
+
+#include "launch/job_process.hpp"
+#include "scheduling/messages.hpp"
+
+namespace troupe::detail {
+
+/// To itself: the time that a process had to end by itself, or to reach `init`, is up.
+struct process_overdue {
+  std::uint64_t process = 0;
+  bool starting = false;
+};
+
+/// From the node: a worker has reached `init`.
+struct worker_connected {
+  endpoint worker{};
+};
+
+/// Starts and ends the processes of a node: workers for its scheduler, and submitted programs for the head.
+class launcher final : public service {
+public:
+  /// A private node has no `head` and no folder: its workers run the program's own executable in place.
+  launcher(outbox& out, process_host& host, endpoint head, std::filesystem::path bundle_folder);
+
+  void receive(const frame& in) override;
+
+  void on(endpoint from, job_opened message);
+  void on(endpoint from, const job_queried& message);
+  void on(endpoint from, job_described message);
+  void on(endpoint from, const record_made& message);
+  void on(endpoint from, const worker_wanted& message);
+  void on(endpoint from, const worker_connected& message);
+  void on(endpoint from, const worker_killed& message);
+  void on(endpoint from, const worker_hung_up& message);
+  void on(endpoint from, const program_wanted& message);
+  void on(endpoint from, const program_cancelled& message);
+  void on(endpoint from, const descriptor_ready& message);
+  void on(endpoint from, const output_stored& message);
+  void on(endpoint from, const process_overdue& message);
+  void on(endpoint from, const gone& message);
+  void on(endpoint from, const node_stopping& message);
+
+private:
+  struct job {
+    std::shared_ptr<job_stay> stay;
+    code_bundle code;
+    bundle_file executable;
+    std::vector<endpoint> workers_wanted;  ///< While the executable is on its way.
+  };
+
+  struct process {
+    std::unique_ptr<job_process> running;
+    endpoint worker{};  ///< None for a submitted program.
+    endpoint job{};
+    bool connected = false;
+    std::string killed_because{};
+  };
+  using process_map = std::map<std::uint64_t, process>;
+
+  std::shared_ptr<job_stay> stay_of(const std::string& name);
+  void start_worker(endpoint worker, endpoint job_id, const job& of);
+  void start_program(const program_wanted& wanted, const std::shared_ptr<job_stay>& stay, bundle_file executable);
+  void end_job(endpoint job_id, const std::string& reason);
+  void kill_after_grace(std::uint64_t number);
+  process_map::iterator find_worker(endpoint worker);
+  process_map::iterator find_owner(int fd);
+
+  outbox& out_;
+  process_host& host_;
+  endpoint head_;
+  bundle_cache bundles_;
+  std::map<std::string, std::weak_ptr<job_stay>> stays_;
+  std::map<endpoint, job> jobs_;
+  std::set<std::string> programs_wanted_;  ///< While their executables are on their way.
+  process_map processes_;
+  std::uint64_t last_process_ = 0;
+  bool stopping_ = false;
+};
+
+}  // namespace troupe::detail

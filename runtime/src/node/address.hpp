@@ -1,0 +1,27 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace troupe::detail {
+
+struct address {
+  std::string host = "127.0.0.1";
+  std::uint16_t port = 0;
+
+  /// `HOST`, `HOST:PORT` or `[IPV6]:PORT`. Throws `input_error`.
+  static address parse(std::string_view text);
+
+  /// Where others can reach a node that listens here: the machine's name, if this is every interface.
+  address as_seen_from_outside() const;
+};
+
+std::string to_string(const address& at);
+
+/// Throws an error that names the cause unless something accepts a TCP connection there in time. Returns
+/// this machine's own address on the way there.
+std::string require_reachable(const address& at, std::chrono::milliseconds limit);
+
+}  // namespace troupe::detail

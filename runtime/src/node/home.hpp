@@ -1,0 +1,72 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/ids.hpp"
+#include "base/system.hpp"
+
+namespace troupe::detail {
+
+/// A node that runs from this home.
+struct local_node {
+  int pid = 0;
+  node_id id{};  ///< 0 while it starts.
+  std::string address{};
+  bool head = false;
+};
+
+/// A node's folder, which is its own for as long as this lives. The kernel ends the claim if the node is killed,
+/// so a stale home is never taken for a running one.
+class node_folder {
+public:
+  /// None if another process has it.
+  static std::optional<node_folder> claim(const std::filesystem::path& path);
+
+  const std::filesystem::path& path() const { return path_; }
+  void announce(const local_node& node) const;
+
+private:
+  node_folder(std::filesystem::path path, descriptor lock) : path_{std::move(path)}, lock_{std::move(lock)} {}
+
+  std::filesystem::path path_;
+  descriptor lock_;
+};
+
+/// What persists of a cluster.
+struct cluster_identity {
+  std::string id;
+  std::string head_address;
+  std::string listen{};  ///< What the head binds, if it runs from this home.
+};
+
+/// The folder that holds one cluster's state on one machine.
+class home {
+public:
+  /// `TROUPE_HOME`, or else `troupe` in the user's state folder.
+  home();
+
+  const std::filesystem::path& path() const { return path_; }
+  void create() const;
+
+  std::filesystem::path credentials() const { return path_ / "credentials.pem"; }
+  std::filesystem::path authority() const { return path_ / "authority.pem"; }
+  std::filesystem::path database() const { return path_ / "head.db"; }
+  /// The head's is number 0.
+  std::filesystem::path node_path(int number) const { return path_ / "nodes" / std::to_string(number); }
+
+  std::optional<cluster_identity> identity() const;
+  void save(const cluster_identity& identity) const;
+
+  /// By their folders' numbers.
+  std::vector<local_node> running_nodes() const;
+  /// The node through which a program attaches to `auto` or `HOST:PORT`. Throws if there is none.
+  node_id node_for(const std::string& address) const;
+
+private:
+  std::filesystem::path path_;
+};
+
+}  // namespace troupe::detail

@@ -1,0 +1,74 @@
+#include "node/machine.hpp"
+
+#include <sched.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <fstream>
+#include <thread>
+
+namespace troupe::detail {
+namespace {
+
+/// None if the file is missing, or says `max` or -1.
+std::optional<double> positive_number_in(const std::filesystem::path& file, int position = 0) {
+  std::ifstream in{file};
+  double number = 0;
+  for (int i = 0; i <= position; ++i) in >> number;
+  return in && number > 0 ? std::optional{number} : std::nullopt;
+}
+
+template <class T>
+void tighten(std::optional<T>& limit, std::optional<double> found) {
+  if (found && (!limit || *found < static_cast<double>(*limit))) limit = static_cast<T>(*found);
+}
+
+std::optional<double> ratio(std::optional<double> quota, std::optional<double> period) {
+  return quota && period ? std::optional{*quota / *period} : std::nullopt;
+}
+
+void tighten_from(container_limits& limits, const std::filesystem::path& group) {
+  tighten(limits.cpus, ratio(positive_number_in(group / "cpu.max"), positive_number_in(group / "cpu.max", 1)));
+  tighten(limits.cpus,
+          ratio(positive_number_in(group / "cpu.cfs_quota_us"), positive_number_in(group / "cpu.cfs_period_us")));
+  tighten(limits.memory_bytes, positive_number_in(group / "memory.max"));
+  tighten(limits.memory_bytes, positive_number_in(group / "memory.limit_in_bytes"));
+}
+
+}  // namespace
+
+container_limits container_limits::read(const std::filesystem::path& mount, const std::filesystem::path& membership) {
+  container_limits limits;
+  std::ifstream groups{membership};
+  // Each line is ID:CONTROLLERS:PATH. Version 2 has no controllers there, and one tree at the mount point.
+  for (std::string id, controllers, path;
+       std::getline(groups, id, ':') && std::getline(groups, controllers, ':') && std::getline(groups, path);) {
+    std::filesystem::path group = mount / controllers;
+    tighten_from(limits, group);
+    for (const auto& part : std::filesystem::path{path}.relative_path()) tighten_from(limits, group /= part);
+  }
+  return limits;
+}
+
+double usable_cpus() {
+  cpu_set_t allowed;
+  const double cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0
+                           ? CPU_COUNT(&allowed)
+                           : static_cast<int>(std::thread::hardware_concurrency());
+  // With less than one, no ordinary task could ever run.
+  return std::max(1.0, std::min(cores, container_limits::read().cpus.value_or(cores)));
+}
+
+std::uint64_t usable_memory() {
+  const auto physical = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  return std::min(physical, container_limits::read().memory_bytes.value_or(physical));
+}
+
+std::string machine_identity() {
+  std::string boot;
+  std::ifstream{"/proc/sys/kernel/random/boot_id"} >> boot;
+  std::error_code ignored;
+  return boot + std::filesystem::read_symlink("/proc/self/ns/pid", ignored).string();
+}
+
+}  // namespace troupe::detail

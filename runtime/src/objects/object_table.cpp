@@ -1,0 +1,204 @@
+#include "objects/object_table.hpp"
+
+#include <fmt/format.h>
+
+namespace troupe::detail {
+namespace {
+
+class callback_listener final : public listener {
+public:
+  explicit callback_listener(std::function<void(const object&)> callback) : callback_{std::move(callback)} {}
+  void on_resolved(const object& done) override { callback_(done); }
+
+private:
+  std::function<void(const object&)> callback_;
+};
+
+}  // namespace
+
+object_table::object_table(outbox& out, std::function<void()> on_drop)
+    : out_{out}, self_{out.self()}, drops_{std::make_shared<drop_box<dropped_holds>>(std::move(on_drop))} {}
+
+object_table::~object_table() {
+  drops_->close();
+}
+
+object object_table::create() {
+  return std::make_shared<cell>(object_id{self_, last_serial_.fetch_add(1, std::memory_order_relaxed) + 1}, self_);
+}
+
+object object_table::create(outcome result) {
+  object made = create();
+  made->result = std::move(result);
+  made->resolved.store(true, std::memory_order_release);
+  return made;
+}
+
+object object_table::create_kept(endpoint keeper) {
+  object made = create();
+  publish(made, keeper);
+  return made;
+}
+
+object object_table::expect(endpoint source) {
+  object made = create();
+  expected_.emplace(made->id, expectation{made, source});
+  watch(source);
+  return made;
+}
+
+void object_table::resolve(const object& target, outcome result) {
+  if (target->is_resolved()) return;
+  target->result = std::move(result);
+  target->producer = nullptr;
+  target->resolved.store(true, std::memory_order_release);
+  if (target->holds > 0 && !target->borrowed) share_value(target);
+  if (target->listeners.empty()) return;
+  to_notify_.push_back(target);
+  notify();
+}
+
+void object_table::notify() {
+  if (std::exchange(notifying_, true)) return;
+  for (; !to_notify_.empty(); to_notify_.pop_front()) {
+    const object& done = to_notify_.front();
+    for (const auto& waiting : std::exchange(done->listeners, {})) waiting->on_resolved(done);
+  }
+  notifying_ = false;
+}
+
+void object_table::request(const object& wanted) {
+  if (!wanted->borrowed || wanted->is_resolved()) return;
+  const endpoint directory = wanted->id.at_owner(port::directory);
+  if (!expected_.try_emplace(wanted->id, expectation{wanted, directory}).second) return;
+  watch(directory);
+  out_.send(directory, value_wanted{wanted->id});
+}
+
+void object_table::listen(const object& wanted, std::shared_ptr<listener> waiting) {
+  if (wanted->is_resolved()) return waiting->on_resolved(wanted);
+  wanted->listeners.push_back(std::move(waiting));
+  request(wanted);
+}
+
+void object_table::listen(const object& wanted, std::function<void(const object&)> callback) {
+  listen(wanted, std::make_shared<callback_listener>(std::move(callback)));
+}
+
+void object_table::send(endpoint to, message_kind kind, std::span<const std::byte> body,
+                        std::span<const object> objects) {
+  if (objects.empty()) return out_.post({.kind = kind, .from = self_, .to = to, .body = body});
+
+  std::vector<object_id> ids;
+  changes_by_owner grants;
+  for (const object& each : objects) {
+    if (each->holds == 0) publish(each);
+    ids.push_back(each->id);
+    grants[each->id.creator.node].changes.push_back({each->id, to, 1});
+  }
+  report(grants);
+  out_.post({.kind = kind, .from = self_, .to = to, .objects = ids, .body = body});
+}
+
+void object_table::publish(const object& local, endpoint keeper) {
+  // Values can hold refs to values to any depth. All of them are announced before any is sent.
+  std::vector<object> announced;
+  const auto announce = [&](const object& each, endpoint kept_by) {
+    each->holds = 1;
+    each->drops = drops_;
+    shared_.insert_or_assign(each->id, each);
+    out_.send(out_.local(port::directory), published{each->id, kept_by});
+    if (each->is_resolved()) announced.push_back(each);
+  };
+  announce(local, keeper);
+  for (std::size_t i = 0; i < announced.size(); ++i) {
+    for (const object& inner : announced[i]->result.content.refs) {
+      if (inner->holds == 0) announce(inner, {});
+    }
+  }
+  for (const object& each : announced) share_value(each);
+}
+
+void object_table::share_value(const object& local) {
+  send(out_.local(port::directory), resolved{local->id, local->result});
+}
+
+void object_table::report(const changes_by_owner& changes) {
+  for (const auto& [owner, message] : changes) out_.send(service_at(owner, port::directory), message);
+}
+
+std::vector<object> object_table::import(const frame& in) {
+  std::vector<object> objects;
+  objects.reserve(in.objects.size());
+  for (const object_id& id : in.objects) objects.push_back(import(id));
+  return objects;
+}
+
+object object_table::import(const object_id& id) {
+  std::weak_ptr<cell>& known = shared_[id];
+  object held = known.lock();
+  if (!held) {
+    known = held = std::make_shared<cell>(id, self_);
+    held->borrowed = true;
+    held->drops = drops_;
+  }
+  ++held->holds;
+  return held;
+}
+
+std::vector<object_id> object_table::release_dropped() {
+  std::vector<object_id> ended;
+  changes_by_owner releases;
+  for (const auto& [id, count] : drops_->take()) {
+    releases[id.creator.node].changes.push_back({id, self_, -count});
+    // The object may have arrived again since.
+    if (const auto known = shared_.find(id); known != shared_.end() && known->second.expired()) {
+      shared_.erase(known);
+      ended.push_back(id);
+    }
+  }
+  report(releases);
+  return ended;
+}
+
+void object_table::watch(endpoint target) {
+  // A service ends only with its node.
+  if (target.is_service() && target.node == self_.node) return;
+  if (watched_.insert(target).second) out_.send(target, detail::watch{});
+}
+
+bool object_table::receive(const frame& in, const std::vector<object>& objects) {
+  return dispatch<resolved, publication_queried, gone>(*this, in, objects) && in.kind != kind_of<gone>;
+}
+
+void object_table::on(endpoint, resolved message) {
+  if (auto found = expected_.extract(message.id)) resolve(found.mapped().target, std::move(message.result));
+}
+
+void object_table::on(endpoint from, const publication_queried& message) {
+  out_.send(from, publication_settled{message.id});
+}
+
+void object_table::on(endpoint from, const gone& message) {
+  watched_.erase(from);
+  if (!from.is_service()) return;
+  fail_expected([&](endpoint source) { return source == from; },
+                {failure_kind::object_lost, fmt::format("an object is lost: its owner {}", message.reason)});
+}
+
+void object_table::abandon(const failure& cause) {
+  fail_expected([](endpoint) { return true; }, cause);
+}
+
+void object_table::fail_expected(function_ref<bool(endpoint)> from_source, const failure& cause) {
+  std::vector<object> failing;
+  std::erase_if(expected_, [&](const auto& entry) {
+    if (!from_source(entry.second.source)) return false;
+    failing.push_back(entry.second.target);
+    return true;
+  });
+  const outcome result = failed_with(cause);
+  for (const object& each : failing) resolve(each, result);
+}
+
+}  // namespace troupe::detail

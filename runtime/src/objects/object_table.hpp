@@ -1,0 +1,99 @@
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <functional>
+#include <map>
+#include <span>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "objects/cell.hpp"
+#include "objects/messages.hpp"
+
+namespace troupe::detail {
+
+/// The objects that one endpoint holds. An object that never leaves it costs no message at all; the others are
+/// counted by their owner's directory, from the changes that this table sends.
+class object_table {
+public:
+  /// `on_drop` may be called on any thread, and asks for a call of `release_dropped`.
+  explicit object_table(outbox& out, std::function<void()> on_drop = {});
+  object_table(const object_table&) = delete;
+  object_table& operator=(const object_table&) = delete;
+  ~object_table();
+
+  /// A pending object that this endpoint will resolve. Safe on any thread.
+  object create();
+  /// An object with its value. Safe on any thread.
+  object create(outcome result);
+  /// An object that has no value, and stands for something that `keeper` ends with the last hold.
+  object create_kept(endpoint keeper);
+  /// A pending object that `source` resolves with a `resolved` message, or fails by dying.
+  object expect(endpoint source);
+
+  /// Does nothing if it is resolved already.
+  void resolve(const object& target, outcome result);
+  /// Asks for the value, if that is what it takes for the object to be resolved.
+  void request(const object& wanted);
+  /// Requests the object, and calls the listener once it is resolved: perhaps at once.
+  void listen(const object& wanted, std::shared_ptr<listener> waiting);
+  void listen(const object& wanted, std::function<void(const object&)> callback);
+
+  /// Grants the receiver a hold on each object, then sends the frame.
+  void send(endpoint to, message_kind kind, std::span<const std::byte> body, std::span<const object> objects);
+  template <class Message>
+  void send(endpoint to, const Message& message) {
+    const value body = pack(message);
+    send(to, kind_of<Message>, body.bytes.span(), body.refs);
+  }
+
+  /// Takes over the holds that came with a frame. Call it once for every frame, wanted or not.
+  std::vector<object> import(const frame& in);
+  object import(const object_id& id);
+
+  /// Handles what concerns the table, and returns true if that was all there is to do with the frame.
+  bool receive(const frame& in, const std::vector<object>& objects);
+
+  /// Gives back the holds of the objects that have been destroyed, and returns their ids.
+  std::vector<object_id> release_dropped();
+
+  /// Asks for one `gone` from `target`, however often it is called.
+  void watch(endpoint target);
+
+  /// Fails everything that other endpoints were to resolve.
+  void abandon(const failure& cause);
+  bool expects_nothing() const { return expected_.empty(); }
+
+  outbox& out() const { return out_; }
+
+  void on(endpoint from, resolved message);
+  void on(endpoint from, const publication_queried& message);
+  void on(endpoint from, const gone& message);
+
+private:
+  struct expectation {
+    object target;
+    endpoint source;
+  };
+  using changes_by_owner = std::map<node_id, holds_changed>;
+
+  void publish(const object& local, endpoint keeper = {});
+  void share_value(const object& local);
+  void report(const changes_by_owner& changes);
+  void fail_expected(function_ref<bool(endpoint)> from_source, const failure& cause);
+  void notify();
+
+  outbox& out_;
+  const endpoint self_;
+  std::atomic<std::uint64_t> last_serial_ = 0;
+  std::shared_ptr<drop_box<dropped_holds>> drops_;
+  std::unordered_map<object_id, std::weak_ptr<cell>> shared_;
+  std::map<object_id, expectation> expected_;
+  std::unordered_set<endpoint> watched_;
+  /// Resolving one object can resolve a chain of any length, so that runs off a queue instead of the stack.
+  std::deque<object> to_notify_;
+  bool notifying_ = false;
+};
+
+}  // namespace troupe::detail

@@ -1,0 +1,114 @@
+#include <fmt/format.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+
+#include "launch/environment.hpp"
+#include "node/home.hpp"
+#include "node/node.hpp"
+#include "process/worker.hpp"
+#include "troupe/cluster.hpp"
+#include "troupe/detail/job.hpp"
+
+namespace troupe {
+namespace detail {
+namespace {
+
+/// What a program keeps between `init` and the end of its `cluster`.
+struct program_state {
+  std::mutex mutex;
+  std::unique_ptr<node> private_node;
+  std::vector<std::function<void()>> end_hooks;
+};
+
+/// Never destroyed: after `exit`, the node's threads run until the process is gone.
+program_state& program() {
+  static auto* const only = new program_state;
+  return *only;
+}
+
+[[noreturn]] void serve_as_worker(const worker_orders& orders, const char* program_name) {
+  // A worker may be killed at any moment, and what it has printed should not die with it.
+  std::setvbuf(stdout, nullptr, _IOLBF, BUFSIZ);
+  prctl(PR_SET_NAME, std::filesystem::path{program_name}.filename().c_str());
+  const auto process =
+      std::make_shared<session>(greet_node(orders.self.node, orders.self), orders.job, orders.keeps_records);
+  set_current_session(process);
+  worker{*process}.serve();
+}
+
+std::unique_ptr<node> start_private_node(const init_options& options) {
+  const demand size = make_demand(options.cpus, options.resources, {});
+  if (options.store_bytes < 0) {
+    throw input_error{fmt::format("store_bytes must be 0 or more, not {}", options.store_bytes.value())};
+  }
+  return std::make_unique<node>(node_config{.cpus = size.cpus > 0 ? std::optional{size.cpus} : std::nullopt,
+                                            .resources = size.resources,
+                                            .store_bytes = static_cast<std::uint64_t>(options.store_bytes)});
+}
+
+void start_job(std::vector<std::string> arguments, const init_options& options) {
+  const std::optional<program_orders> submitted = read_program_orders();
+  const std::string address = options.address.empty() ? environment_variable("TROUPE_ADDRESS") : options.address;
+  std::unique_ptr<node> private_node = submitted || !address.empty() ? nullptr : start_private_node(options);
+  const node_id home_node = submitted ? submitted->node : private_node ? private_node->id() : home{}.node_for(address);
+
+  const auto process = std::make_shared<session>(greet_node(home_node, {}), endpoint{}, !private_node);
+  process->start();
+  process->ask<std::monostate>(process->local(port::launcher),
+                               job_opened{.name = submitted ? submitted->job_name : "",
+                                          .pid = getpid(),
+                                          .code = {.arguments = std::move(arguments),
+                                                   .environment = submitted ? submitted->environment : troupe_variables(),
+                                                   .folder = working_folder()}});
+  set_current_session(process);
+  program().private_node = std::move(private_node);
+}
+
+void run_end_hooks() {
+  std::unique_lock lock{program().mutex};
+  const auto hooks = std::exchange(program().end_hooks, {});
+  lock.unlock();
+  for (const auto& hook : hooks) {
+    try {
+      hook();
+    } catch (const std::exception& cause) {
+      fmt::print(stderr, "troupe: {}\n", cause.what());
+    }
+  }
+}
+
+}  // namespace
+
+void at_job_end(std::function<void()> hook) {
+  const std::lock_guard lock{program().mutex};
+  program().end_hooks.push_back(std::move(hook));
+}
+
+}  // namespace detail
+
+cluster init(int argc, const char* const* argv, const init_options& options) {
+  using namespace detail;
+  if (current_session_if_any()) {
+    throw input_error{"troupe::init has been called already: call it once, first in main"};
+  }
+  std::vector<std::string> arguments{argv, argv + std::max(argc, 0)};
+  if (arguments.empty()) arguments.emplace_back(program_invocation_name);
+  raise_descriptor_limit();
+  if (const auto orders = take_worker_orders()) serve_as_worker(*orders, arguments.front().c_str());
+  start_job(std::move(arguments), options);
+  return {};
+}
+
+cluster::~cluster() {
+  using namespace detail;
+  if (!active_) return;
+  run_end_hooks();
+  current_session()->leave();
+  set_current_session(nullptr);
+  program().private_node.reset();
+}
+
+}  // namespace troupe

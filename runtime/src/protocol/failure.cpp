@@ -1,0 +1,84 @@
+#include "protocol/failure.hpp"
+
+#include <cxxabi.h>
+
+#include <memory>
+
+#include "protocol/message.hpp"
+#include "troupe/detail/function.hpp"
+#include "troupe/errors.hpp"
+
+namespace troupe::detail {
+namespace {
+
+constexpr std::size_t message_bytes_max = std::size_t{64} << 10;
+
+std::string current_exception_type() {
+  const char* const mangled = abi::__cxa_current_exception_type()->name();
+  const std::unique_ptr<char, void (*)(void*)> name{abi::__cxa_demangle(mangled, nullptr, nullptr, nullptr),
+                                                    std::free};
+  return plain_name(name ? name.get() : mangled);
+}
+
+failure_kind kind_of_error(const std::exception& thrown) {
+  if (dynamic_cast<const worker_died_error*>(&thrown)) return failure_kind::worker_died;
+  if (dynamic_cast<const actor_died_error*>(&thrown)) return failure_kind::actor_died;
+  if (dynamic_cast<const object_lost_error*>(&thrown)) return failure_kind::object_lost;
+  if (dynamic_cast<const cancelled_error*>(&thrown)) return failure_kind::cancelled;
+  if (dynamic_cast<const deadlock_error*>(&thrown)) return failure_kind::deadlock;
+  if (dynamic_cast<const unschedulable_error*>(&thrown)) return failure_kind::unschedulable;
+  if (dynamic_cast<const overloaded_error*>(&thrown)) return failure_kind::overloaded;
+  if (dynamic_cast<const input_error*>(&thrown)) return failure_kind::input;
+  return failure_kind::task;
+}
+
+}  // namespace
+
+outcome failed_with(const failure& cause) {
+  return {pack(cause), true};
+}
+
+failure failure_in(const value& content) {
+  return decode<failure>(content);
+}
+
+std::string explain(const failure& cause) {
+  try {
+    throw_failure(cause);
+  } catch (const error& thrown) {
+    return thrown.what();
+  }
+}
+
+void throw_failure(const failure& cause) {
+  switch (cause.kind) {
+    case failure_kind::task: throw task_error{cause.function, cause.node, cause.type, cause.message};
+    case failure_kind::worker_died: throw worker_died_error{cause.message};
+    case failure_kind::actor_died: throw actor_died_error{cause.message};
+    case failure_kind::object_lost: throw object_lost_error{cause.message};
+    case failure_kind::timeout: throw timeout_error{cause.message};
+    case failure_kind::cancelled: throw cancelled_error{cause.message};
+    case failure_kind::deadlock: throw deadlock_error{cause.message};
+    case failure_kind::unschedulable: throw unschedulable_error{cause.message};
+    case failure_kind::overloaded: throw overloaded_error{cause.message};
+    case failure_kind::input: throw input_error{cause.message};
+    case failure_kind::other: break;
+  }
+  throw error{cause.message};
+}
+
+failure current_failure(const std::string& function, const std::string& node) {
+  try {
+    throw;
+  } catch (const task_error& nested) {
+    return {failure_kind::task, nested.message(), nested.function(), nested.node(), nested.type()};
+  } catch (const std::exception& thrown) {
+    const std::string_view message = std::string_view{thrown.what()}.substr(0, message_bytes_max);
+    return {kind_of_error(thrown), std::string{message}, function, node, current_exception_type()};
+  } catch (...) {
+    return {failure_kind::task, "it is no std::exception, so it has no message", function, node,
+            current_exception_type()};
+  }
+}
+
+}  // namespace troupe::detail

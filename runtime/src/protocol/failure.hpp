@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "troupe/detail/value.hpp"
+
+namespace troupe::detail {
+
+/// One for each class in troupe/errors.hpp.
+enum class failure_kind : std::uint8_t {
+  other,
+  task,
+  worker_died,
+  actor_died,
+  object_lost,
+  timeout,
+  cancelled,
+  deadlock,
+  unschedulable,
+  overloaded,
+  input,
+};
+
+/// An error on its way between processes.
+struct failure {
+  failure_kind kind = failure_kind::other;
+  std::string message{};
+  // Of a `task_error` only:
+  std::string function{};
+  std::string node{};
+  std::string type{};
+};
+
+/// How a call or a request ended.
+struct outcome {
+  value content{};  ///< An encoded `failure`, if it failed.
+  bool failed = false;
+};
+
+outcome failed_with(const failure& cause);
+failure failure_in(const value& content);
+
+/// What `what()` will say.
+std::string explain(const failure& cause);
+
+[[noreturn]] void throw_failure(const failure& cause);
+
+/// Describes the exception being handled, which escaped from `function`. troupe's own errors keep their type,
+/// except that a timeout inside a call must not pass for the caller's own.
+failure current_failure(const std::string& function, const std::string& node);
+
+}  // namespace troupe::detail

@@ -1,0 +1,41 @@
+#pragma once
+
+// Every message travels as a frame: a header, the ids of the objects that it carries, and a Cap'n Proto body.
+// Frames between two endpoints arrive in the order sent, or not at all once either has gone.
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "base/ids.hpp"
+
+namespace troupe::detail {
+
+/// Raise this with any change to a message. Processes of different versions refuse each other.
+inline constexpr std::uint32_t protocol_version = 1;
+
+enum class message_kind : std::uint32_t {};
+
+/// Borrows its bytes.
+struct frame {
+  message_kind kind{};
+  endpoint from{};
+  endpoint to{};
+  std::span<const object_id> objects{};
+  std::span<const std::byte> body{};  ///< Starts on a word.
+};
+
+/// The element type is the one that CAF copies quickly.
+using frame_bytes = std::vector<char>;
+
+void append_frame(frame_bytes& out, const frame& message);
+frame_bytes copy_frame(const frame& message);
+
+/// Takes the first frame off `bytes`, which start on a word. Returns false if it is not all there yet.
+bool take_frame(std::span<const char>& bytes, frame& message);
+
+/// The frame that `copy_frame` made.
+frame view_frame(const frame_bytes& bytes);
+
+}  // namespace troupe::detail

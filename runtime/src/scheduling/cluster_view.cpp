@@ -1,0 +1,72 @@
+#include "scheduling/cluster_view.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace troupe::detail {
+namespace {
+
+bool is_allowed(const member& node, const demand& needs) {
+  return needs.node.empty() || needs.node == to_string(node.id);
+}
+
+bool is_suitable(const member& node, const demand& needs) {
+  return is_allowed(node, needs) && resource_set{node.cpus, node.resources}.covers(resource_set{needs});
+}
+
+}  // namespace
+
+cluster_view::cluster_view(const member& self) : self_{self.id}, members_{self} {}
+
+void cluster_view::update(std::vector<member> members) {
+  members_ = std::move(members);
+  // Each node starts its rounds at itself, so that they do not all pick the same victim.
+  const auto self = std::ranges::find(members_, self_, &member::id);
+  spread_cursor_ = try_cursor_ = static_cast<std::size_t>(self - members_.begin());
+}
+
+void cluster_view::remove(node_id node) {
+  std::erase_if(members_, [&](const member& each) { return each.id == node; });
+}
+
+bool cluster_view::suits(node_id node, const demand& needs) const {
+  const auto found = std::ranges::find(members_, node, &member::id);
+  return found != members_.end() && is_suitable(*found, needs);
+}
+
+std::optional<node_id> cluster_view::next_to_spread(const demand& needs) {
+  return next_suitable(spread_cursor_, needs, false);
+}
+
+std::optional<node_id> cluster_view::next_to_try(const demand& needs) {
+  return next_suitable(try_cursor_, needs, true);
+}
+
+std::optional<node_id> cluster_view::next_suitable(std::size_t& cursor, const demand& needs,
+                                                   bool skip_self) const {
+  for (std::size_t looked = 0; looked < members_.size(); ++looked) {
+    const member& node = members_[cursor++ % members_.size()];
+    if (!(skip_self && node.id == self_) && is_suitable(node, needs)) return node.id;
+  }
+  return std::nullopt;
+}
+
+failure cluster_view::unschedulable(const std::string& label, const demand& needs) const {
+  const auto because = [&](const std::string& why) {
+    return failure{failure_kind::unschedulable, fmt::format("{} cannot be scheduled: {}", label, why)};
+  };
+  if (std::ranges::none_of(members_, [&](const member& each) { return is_allowed(each, needs); })) {
+    return because(fmt::format("the cluster has no living node {}", needs.node));
+  }
+  resource_set most;
+  for (const member& each : members_) {
+    if (is_allowed(each, needs)) most.widen({each.cpus, each.resources});
+  }
+  const resource_set wanted{needs};
+  if (most.covers(wanted)) return because(fmt::format("no single node has {}", wanted.describe()));
+  const std::string limit = needs.node.empty() ? "no node has more than" : "node " + needs.node + " has";
+  return because(fmt::format("it needs {}, and {} {}", wanted.describe(), limit, most.describe(wanted)));
+}
+
+}  // namespace troupe::detail

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "scheduling/messages.hpp"
+#include "scheduling/resources.hpp"
+
+namespace troupe::detail {
+
+/// What a scheduler knows of the nodes: their sizes, but not their load, which it learns by asking. So an idle
+/// cluster is silent, and a node's messages do not grow with the cluster.
+class cluster_view {
+public:
+  explicit cluster_view(const member& self);
+
+  void update(std::vector<member> members);
+  void remove(node_id node);
+
+  const std::vector<member>& members() const { return members_; }
+
+  /// Whether the node is large enough, were it idle.
+  bool suits(node_id node, const demand& needs) const;
+
+  /// Suitable nodes in turn, for actors.
+  std::optional<node_id> next_to_spread(const demand& needs);
+  /// Suitable nodes other than this one in turn, for work that finds no room here.
+  std::optional<node_id> next_to_try(const demand& needs);
+
+  /// Why no node suits.
+  failure unschedulable(const std::string& label, const demand& needs) const;
+
+private:
+  std::optional<node_id> next_suitable(std::size_t& cursor, const demand& needs, bool skip_self) const;
+
+  node_id self_;
+  std::vector<member> members_;
+  std::size_t spread_cursor_ = 0;
+  std::size_t try_cursor_ = 0;
+};
+
+}  // namespace troupe::detail

@@ -1,0 +1,35 @@
+#pragma once
+
+// Unix sockets in the abstract namespace. They have no file, so a killed process leaves nothing behind and no
+// home folder is too long for them. Both ends check that the other belongs to the same user.
+
+#include <optional>
+#include <string>
+
+#include "base/ids.hpp"
+#include "base/system.hpp"
+
+namespace troupe::detail {
+
+/// The name that a worker listens on. A node listens on that of its router.
+std::string socket_name(endpoint at);
+
+descriptor listen_locally(const std::string& name);
+/// None if nobody of this user listens there.
+descriptor connect_locally(const std::string& name);
+/// None if nobody of this user is waiting.
+descriptor accept_locally(const descriptor& listener);
+
+/// The first bytes in each direction. Its layout never changes, so that any two versions can tell each other.
+struct greeting {
+  std::uint32_t version = 0;
+  /// From the connecting side, itself, or none for a new program. From a node, whom it takes that side for.
+  endpoint who{};
+};
+
+/// `memory` is the channel's from the connecting side, and the store's from a node.
+bool send_greeting(const descriptor& socket, endpoint who, const descriptor& memory);
+/// None if the other side has hung up, or said nothing within `wait_ms`.
+std::optional<greeting> receive_greeting(const descriptor& socket, descriptor& memory, int wait_ms);
+
+}  // namespace troupe::detail
