@@ -1,0 +1,6 @@
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(troupe_bench ${sources})
+target_compile_definitions(troupe_bench PRIVATE "TROUPE_VERSION=\"${PROJECT_VERSION}\"")
+target_link_libraries(troupe_bench PRIVATE troupe::troupe fmt::fmt)
