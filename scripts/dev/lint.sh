@@ -21,6 +21,12 @@ list_sources() {
   ((${#sources[@]} > 0)) || fail "git lists no file for $*; lint needs a clone of the repository"
 }
 
+# Scripts are known by their first line. The files that they source are checked as parts of them.
+list_shell_scripts() {
+  list_sources .
+  mapfile -t sources < <(awk 'FNR == 1 && /^#!.*[\/ ](ba)?sh$/ { print FILENAME } { nextfile }' "${sources[@]}")
+}
+
 # check NAME COMMAND...
 check() {
   say "$1"
@@ -36,7 +42,7 @@ run_lint() {
   compile "${generated[@]}"
   cd "$root" || exit
 
-  list_sources dev .ci/run '*.sh' ':!scripts/dev' # Those are checked as parts of ./dev.
+  list_shell_scripts
   check shellcheck shellcheck --external-sources --check-sourced "${sources[@]}"
   check "ruff check" "$tools/bin/ruff" check --quiet
   check "ruff format" "$tools/bin/ruff" format --quiet --diff
