@@ -1,0 +1,53 @@
+import os
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import ROOT, TROUPE, Machine  # noqa: E402
+
+
+@pytest.fixture
+def new_machine(tmp_path):
+    machines = []
+
+    def make(name):
+        (tmp_path / name).mkdir()
+        machines.append(Machine(tmp_path / name))
+        return machines[-1]
+
+    yield make
+    for machine in machines:
+        machine.close()
+
+
+@pytest.fixture
+def machine(new_machine):
+    """No cluster runs on it yet. Its paths have a space, as users' do."""
+    return new_machine("my machine")
+
+
+@pytest.fixture
+def cluster(machine):
+    machine.troupe("start", "--nodes", "3", "--cpus", "1")
+    return machine
+
+
+@pytest.fixture(params=["alone", "on 3 nodes"])
+def launcher(request, machine):
+    """What goes before a program on the command line: nothing, or `troupe submit` with a cluster running."""
+    if request.param == "alone":
+        return []
+    machine.troupe("start", "--nodes", "3")
+    return [TROUPE, "submit"]
+
+
+@pytest.fixture(scope="session")
+def cora():
+    """The folder with Cora's EdgeList text."""
+    folder = Path(os.environ.get("TROUPE_TEST_DATA", ROOT / "../shared/data")).resolve() / "cora/deepgnn"
+    if not folder.is_dir():
+        give_up = pytest.fail if "TROUPE_REQUIRE_TEST_DATA" in os.environ else pytest.skip
+        give_up(f"{folder} is missing; set TROUPE_TEST_DATA to the test data's folder")
+    return folder

@@ -1,0 +1,158 @@
+"""Runs the built programs as a user would."""
+
+import json
+import os
+import signal
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import processes
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("TROUPE_BUILD", ROOT / "build/release")).resolve()
+TROUPE = BUILD / "bin/troupe"
+SCENARIOS = BUILD / "tests/scenarios"
+EXAMPLES = BUILD / "examples"
+
+PATIENCE = 30  # Seconds. Far longer than anything should take, so that only a hang reaches it.
+FAILED = object()  # As an expected status: any but 0.
+
+
+def eventually(condition, what):
+    """Polls until `condition` gives something true, and returns that."""
+    deadline = time.monotonic() + PATIENCE
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.01)
+    return result
+
+
+def endpoint(address):
+    host, _, port = address.rpartition(":")
+    return host, int(port)
+
+
+class Background:
+    """A running command, whose output so far can be read at any time."""
+
+    def __init__(self, command, folder, environment):
+        self.folder = folder
+        with (folder / "stdout").open("w") as stdout, (folder / "stderr").open("w") as stderr:
+            self.process = subprocess.Popen(
+                command,
+                stdin=subprocess.DEVNULL,
+                stdout=stdout,
+                stderr=stderr,
+                cwd=folder,
+                env=environment,
+                start_new_session=True,
+                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+            )
+
+    @property
+    def stdout(self):
+        return (self.folder / "stdout").read_text()
+
+    @property
+    def stderr(self):
+        return (self.folder / "stderr").read_text()
+
+    def press_ctrl_c(self):
+        """A terminal signals the whole process group."""
+        os.killpg(self.process.pid, signal.SIGINT)
+
+    def wait(self):
+        return self.process.wait(PATIENCE)
+
+
+class Gate:
+    """The test's side of `stall` in scenarios.cpp."""
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    def __fspath__(self):
+        return str(self.folder)
+
+    def wait_for_nodes(self, count):
+        eventually(lambda: len(list(self.folder.iterdir())) >= count, f"calls to start on {count} nodes")
+
+    def release(self):
+        (self.folder / "release").touch()
+
+
+class Machine:
+    """One user's view of a machine: a working folder, a TROUPE_HOME, and whatever was started with it."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.home = folder / "home"
+        self.credentials = self.home / "credentials.pem"
+        self.background = []
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith("TROUPE_")}
+        self.environment = inherited | {"TROUPE_HOME": str(self.home)}
+
+    def new_folder(self):
+        return Path(tempfile.mkdtemp(dir=self.folder))
+
+    def new_gate(self):
+        return Gate(self.new_folder())
+
+    def run(self, *command, status=0, patience=PATIENCE, **variables):
+        result = subprocess.run(
+            command,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=patience,
+            cwd=self.folder,
+            env=self.environment | variables,
+        )
+        as_expected = result.returncode != 0 if status is FAILED else result.returncode == status
+        assert as_expected, f"{command} ended with {result.returncode}:\n{result.stdout}{result.stderr}"
+        return result
+
+    def spawn(self, *command, **variables):
+        self.background.append(Background(command, self.new_folder(), self.environment | variables))
+        return self.background[-1]
+
+    def troupe(self, *arguments, **options):
+        return self.run(TROUPE, *arguments, **options)
+
+    def submit(self, *scenario, **options):
+        return self.troupe("submit", SCENARIOS, *scenario, **options)
+
+    def status(self):
+        return json.loads(self.troupe("status", "--json").stdout)
+
+    def nodes(self):
+        return self.status()["nodes"]
+
+    def head(self):
+        (head,) = (node for node in self.nodes() if node["head"] and node["alive"])
+        return head
+
+    def living_nodes(self):
+        return {node["id"] for node in self.nodes() if node["alive"]}
+
+    def processes(self):
+        return processes.started_with("TROUPE_HOME", self.home)
+
+    def listening_ports(self):
+        return processes.held_by(self.processes(), processes.listening_ports())
+
+    def close(self):
+        """Kills what is left, without relying on the command under test."""
+
+        def kill_all():
+            left = self.processes()
+            for process in left:
+                process.kill()
+            return not left
+
+        eventually(kill_all, "the test's processes to end")
+        for command in self.background:
+            command.wait()

@@ -1,0 +1,39 @@
+"""Every example, which checks its own result, succeeds both alone and on three nodes."""
+
+import pytest
+
+from harness import EXAMPLES, ROOT, Machine
+
+NAMES = {path.stem for path in (ROOT / "examples").glob("*.cpp")}
+WITH_ARGUMENTS = {"cora_epochs", "cora_train_nodes"}
+
+
+@pytest.mark.parametrize("name", sorted(NAMES - WITH_ARGUMENTS))
+def test_example(machine, launcher, name):
+    machine.run(*launcher, EXAMPLES / name)
+
+
+@pytest.fixture(scope="module")
+def cora_graph(cora, tmp_path_factory):
+    converter = Machine(tmp_path_factory.mktemp("cora"))
+    converter.troupe("graph", "convert", cora / "graph.csv.xz", "graph")
+    return converter.folder / "graph"
+
+
+def test_cora_epochs(machine, launcher, cora_graph):
+    pipelines = [
+        f"DatasetPipeline(num_windows={w}, num_stages={s})" for w, s in ((3, 1), (6, 1), (6, 2), (6, 3))
+    ]
+    epoch = "2708 rows of 50 features, class sizes 351 217 418 818 426 298 180"
+    assert machine.run(*launcher, EXAMPLES / "cora_epochs", cora_graph).stdout.splitlines() == [
+        "Dataset(num_blocks=5, num_rows=2708, schema={id: int64})",
+        *pipelines,
+        f"epoch 0: {epoch}",
+        f"epoch 1: {epoch}",
+    ]
+
+
+def test_cora_train_nodes(machine, launcher, cora, cora_graph):
+    output = machine.run(*launcher, EXAMPLES / "cora_train_nodes", cora_graph, cora / "train.nodes").stdout
+    assert output.startswith("140 rows\nDatasetPipeline(num_windows=35,")
+    assert output.endswith("labels 3 4\n")

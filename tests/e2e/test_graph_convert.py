@@ -1,0 +1,46 @@
+"""`troupe graph convert` turns EdgeList text into a folder, with no cluster."""
+
+import gzip
+import lzma
+import re
+
+TRIANGLE = b"".join(b"%d,-1,0,1.0,float32,1,0.5\n%d,0,%d,1.0\n" % (i, i, (i + 1) % 3) for i in range(3))
+
+
+def contents(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_cora_has_all_its_nodes_and_edges(machine, cora):
+    result = machine.troupe("graph", "convert", cora / "graph.csv.xz", "cora", "--shards", "2")
+    assert re.search(r"2,?708 nodes.*10,?556 edges", result.stdout + result.stderr)
+
+
+def test_plain_gzip_and_xz_give_the_same_folder(machine):
+    folders = []
+    for name, encode in (
+        ("edges.csv", bytes),
+        ("edges.csv.gz", gzip.compress),
+        ("edges.csv.xz", lzma.compress),
+    ):
+        (machine.folder / name).write_bytes(encode(TRIANGLE))
+        machine.troupe("graph", "convert", name, f"from {name}")
+        folders.append(contents(machine.folder / f"from {name}"))
+    assert folders[0]
+    assert folders[0] == folders[1] == folders[2]
+
+
+def test_a_bad_line_is_named_and_the_earlier_result_is_kept(machine):
+    (machine.folder / "edges.csv").write_bytes(TRIANGLE)
+    machine.troupe("graph", "convert", "edges.csv", "graph")
+    before = contents(machine.folder / "graph")
+
+    (machine.folder / "edges.csv").write_bytes(TRIANGLE + b"3,-1,0,heavy\n")
+    error = machine.troupe("graph", "convert", "edges.csv", "graph", status=1).stderr
+    assert re.search(r"edges\.csv(:|, line )7\b", error)
+    assert contents(machine.folder / "graph") == before
+
+
+def test_a_missing_input_is_named(machine):
+    assert "missing.csv" in machine.troupe("graph", "convert", "missing.csv", "graph", status=1).stderr
+    assert not (machine.folder / "graph").exists()
