@@ -1,0 +1,12 @@
+find_package(CLI11 REQUIRED CONFIG)
+find_package(nlohmann_json REQUIRED CONFIG)
+
+file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
+add_executable(troupe_cli ${sources})
+set_target_properties(troupe_cli PROPERTIES OUTPUT_NAME troupe)
+target_compile_definitions(troupe_cli PRIVATE "TROUPE_VERSION=\"${PROJECT_VERSION}\"")
+# Parsing a command line takes no time, and optimising CLI11 takes a lot.
+set_source_files_properties(src/main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+target_link_libraries(troupe_cli PRIVATE
+  troupe::troupe troupe_runtime_internals CLI11::CLI11 nlohmann_json::nlohmann_json spdlog::spdlog)
+install(TARGETS troupe_cli)

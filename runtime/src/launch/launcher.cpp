@@ -145,7 +145,11 @@ void launcher::on(endpoint, const program_cancelled& message) {
   for (const auto& [number, each] : processes_) {
     if (each.worker || each.running->stay().name() != message.name) continue;
     each.running->signal(SIGTERM);
-    kill_after_grace(number);
+    return kill_after_grace(number);
+  }
+  // A program that attached itself is not ours to signal, but its job can be taken from it.
+  for (const auto& [program, each] : jobs_) {
+    if (each.stay && each.stay->name() == message.name) out_.send(program, job_over{});
   }
 }
 

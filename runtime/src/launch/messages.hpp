@@ -32,7 +32,7 @@ struct record_made {
   buffer bytes{};
 };
 
-/// To a worker: exit now.
+/// To a worker: exit now. To a program: the job has been cancelled.
 struct job_over {};
 
 // Between launchers, and from the head.

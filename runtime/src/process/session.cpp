@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "launch/messages.hpp"
 #include "store/messages.hpp"
 #include "troupe/errors.hpp"
 
@@ -44,9 +45,8 @@ void session::leave() {
     turn();
     if (records_) records_->flush();
     end({failure_kind::cancelled, "the job ended before this call did"});
-    link_.send(local(port::router), leaving{});
-    pump_.sleep_until(held, [&] { return !link_.has_backlog(); }, steady::now() + farewell_time);
   }
+  pump_.sleep_until(held, [&] { return !link_.has_backlog(); }, steady::now() + farewell_time);
   held.unlock();
   pump_.stop();
 }
@@ -54,6 +54,7 @@ void session::leave() {
 void session::end(const failure& cause) {
   ended_ = cause;
   calls_.abandon(cause);
+  link_.send(local(port::router), leaving{});
   pump_.touch();
 }
 
@@ -177,6 +178,7 @@ void session::on_frame(const frame& in) {
   if (in.kind == kind_of<gone> && !in.from.is_service()) board_.drain(in.from);
   const std::vector<object> objects = objects_.import(in);
   if (ended_ || (role_ && role_->receive(in, objects))) return;
+  if (in.kind == kind_of<job_over>) return end({failure_kind::cancelled, "the job was cancelled"});
   if (records_ && dispatch<records_due>(*records_, in)) return;
   calls_.receive(in, objects);
 }

@@ -1,0 +1,59 @@
+#pragma once
+
+// Each command returns its exit status, or throws an error for `main` to print.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "troupe/detail/dump.hpp"
+#include "troupe/graph/convert.hpp"
+
+namespace troupe::cli {
+
+/// Which cluster to talk to. Both default to the one in `TROUPE_HOME`.
+struct target {
+  std::string address;
+  std::string credentials;
+};
+
+struct node_options {
+  std::optional<double> cpus;
+  std::vector<std::string> resources;  ///< `NAME=AMOUNT`.
+  std::uint64_t store_bytes = 0;
+  std::string listen;
+  std::string join;
+};
+
+struct start_options {
+  int nodes = 1;
+  node_options each;
+  std::string credentials;
+  bool foreground = false;
+};
+
+struct submit_options {
+  std::vector<std::string> command;
+  std::vector<std::string> environment;
+  std::string working_dir;
+  bool detach = false;
+};
+
+int start(const start_options& options);
+/// What `start` runs for each node. It says `ready ADDRESS`, or what went wrong, on standard output.
+int run_node(const node_options& options);
+int stop();
+
+int status(const target& cluster, bool json);
+int list_jobs(const target& cluster, bool json);
+
+int submit(const target& cluster, const submit_options& options);
+int logs(const target& cluster, const std::string& job, bool follow);
+int cancel(const target& cluster, const std::string& job);
+/// Without a `format` in the options, the output file's extension decides.
+int dump(const target& cluster, const std::string& job, detail::dump_options options, const std::string& output);
+
+int convert_graph(const std::string& input, const std::string& output, const graph::convert_options& options);
+
+}  // namespace troupe::cli

@@ -1,0 +1,40 @@
+#include "connect.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/time.hpp"
+#include "node/home.hpp"
+#include "troupe/errors.hpp"
+
+namespace troupe::cli {
+
+using namespace detail;
+
+target resolve(target cluster) {
+  if (cluster.address.empty() || cluster.address == "auto") {
+    const home state;
+    const auto known = state.identity();
+    const bool is_elsewhere = known && known->listen.empty();
+    if (!known || !(is_elsewhere || std::ranges::any_of(state.running_nodes(), &local_node::head))) {
+      throw error{fmt::format("no cluster is running in {}: run `troupe start` first", state.path().string())};
+    }
+    cluster.address = known->head_address;
+  }
+  if (cluster.credentials.empty()) cluster.credentials = home{}.credentials();
+  if (!std::filesystem::exists(cluster.credentials)) {
+    require_reachable(address::parse(cluster.address), 5s);
+    throw error{fmt::format("there are no credentials at {}: give --credentials, the file credentials.pem from the "
+                            "head's TROUPE_HOME",
+                            cluster.credentials)};
+  }
+  return cluster;
+}
+
+head_client connect(const target& cluster) {
+  const target resolved = resolve(cluster);
+  return {address::parse(resolved.address), resolved.credentials};
+}
+
+}  // namespace troupe::cli

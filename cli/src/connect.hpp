@@ -1,0 +1,13 @@
+#pragma once
+
+#include "commands.hpp"
+#include "head/head_client.hpp"
+
+namespace troupe::cli {
+
+/// Fills in what `cluster` leaves to `TROUPE_HOME`. Throws an error that says what to do if that has nothing.
+target resolve(target cluster);
+
+detail::head_client connect(const target& cluster);
+
+}  // namespace troupe::cli

@@ -1,0 +1,163 @@
+#include <CLI/CLI.hpp>
+#include <functional>
+#include <iostream>
+
+#include "commands.hpp"
+#include "resource_flag.hpp"
+
+namespace troupe::cli {
+namespace {
+
+constexpr int status_failed = 1;
+constexpr int status_wrong_usage = 2;
+
+/// Declares the commands, and remembers which one was given.
+class command_line {
+public:
+  command_line() {
+    app_.set_version_flag("--version", "troupe " TROUPE_VERSION);
+    app_.require_subcommand(0, 1);
+    add_cluster_commands();
+    add_job_commands();
+    add_graph_commands();
+  }
+
+  int run(int argc, char** argv) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::ParseError& wrong) {
+      return app_.exit(wrong) == 0 ? 0 : status_wrong_usage;
+    }
+    if (chosen_) return chosen_();
+    std::cerr << app_.help();
+    return status_wrong_usage;
+  }
+
+private:
+  CLI::App& add(CLI::App& parent, const char* name, const char* description, std::function<int()> action) {
+    return *parent.add_subcommand(name, description)->callback([this, action = std::move(action)] { chosen_ = action; });
+  }
+
+  /// For a command that talks to a head.
+  CLI::App& add_remote(CLI::App& parent, const char* name, const char* description, std::function<int()> action) {
+    CLI::App& command = add(parent, name, description, std::move(action));
+    command.add_option("--address", cluster_.address, "The head [default: the cluster in TROUPE_HOME]")
+        ->type_name("HOST:PORT")
+        ->envname("TROUPE_ADDRESS");
+    command.add_option("--credentials", cluster_.credentials, "The cluster's credentials.pem")->type_name("FILE");
+    return command;
+  }
+
+  void add_job_argument(CLI::App& command) {
+    command.add_option("JOB", job_, "A job's id, a unique prefix of it, or 'last'")->required();
+  }
+
+  void add_node_options(CLI::App& command) {
+    node_options& node = start_.each;
+    command.add_option("--cpus", node.cpus, "CPUs of each node [default: all of the machine's]")
+        ->check(CLI::Range(0.0, 1e6).description(""));
+    command.add_option("--resource", node.resources, "A named resource of each node; may be repeated")
+        ->type_name("NAME=N")
+        ->allow_extra_args(false)
+        ->check([](const std::string& flag) { return parse_resource(flag) ? "" : "write NAME=AMOUNT, such as fpga=2"; });
+    command.add_option("--store-bytes", node.store_bytes, "Each node's object store, such as 512MB [default: 30% of memory]")
+        ->type_name("SIZE")
+        ->check(CLI::Range(std::uint64_t{1} << 20, std::uint64_t{1} << 46).description(""))
+        ->transform(CLI::AsSizeValue(false).description(""));
+    command.add_option("--listen", node.listen, "Where to listen [default: 127.0.0.1, and the port used before]")
+        ->type_name("HOST[:PORT]");
+    command.add_option("--join", node.join, "Add this machine to the cluster with that head")->type_name("HOST:PORT");
+  }
+
+  void add_cluster_commands() {
+    CLI::App& starting = add(app_, "start", "Start a cluster on this machine, or join one", [this] { return start(start_); });
+    starting.add_option("--nodes", start_.nodes, "How many nodes to start [default: 1]")
+        ->check(CLI::Range(1, 1000).description(""));
+    add_node_options(starting);
+    starting.add_option("--credentials", start_.credentials, "The credentials.pem of the cluster to join")
+        ->type_name("FILE")
+        ->needs("--join");
+    starting.add_flag("--foreground", start_.foreground, "Stay, and stop the nodes on Ctrl-C or SIGTERM");
+
+    add_node_options(*add(app_, "node", "Run one node", [this] { return run_node(start_.each); }).group(""));
+    add(app_, "stop", "Stop the nodes that run from TROUPE_HOME", stop);
+    add_remote(app_, "status", "Show the nodes", [this] { return status(cluster_, json_); })
+        .add_flag("--json", json_, "Print JSON");
+
+    CLI::App& list = *app_.add_subcommand("list", "List nodes or jobs")->require_subcommand(1);
+    add_remote(list, "nodes", "List the nodes", [this] { return status(cluster_, json_); })
+        .add_flag("--json", json_, "Print JSON");
+    add_remote(list, "jobs", "List the jobs, past and present", [this] { return list_jobs(cluster_, json_); })
+        .add_flag("--json", json_, "Print JSON");
+  }
+
+  void add_job_commands() {
+    CLI::App& submitting = add_remote(app_, "submit", "Run PROGRAM [ARGS...] as a job, and exit with its status",
+                                      [this] { return submit(cluster_, submit_); });
+    submitting.add_flag("--detach", submit_.detach, "Print the job's id and leave it running");
+    submitting.add_option("--working-dir", submit_.working_dir, "Run it there [default: the current folder]")
+        ->type_name("DIR");
+    submitting.add_option("--env", submit_.environment, "Set a variable in all its processes; may be repeated")
+        ->type_name("NAME=VALUE")
+        ->allow_extra_args(false);
+    submitting.prefix_command()->parse_complete_callback([this, &submitting] {
+      std::vector<std::string>& command = submit_.command = submitting.remaining();
+      if (!command.empty() && command.front() == "--") command.erase(command.begin());
+      if (command.empty()) throw CLI::RequiredError{"PROGRAM"};
+      if (command.front().starts_with('-')) throw CLI::ExtrasError{std::vector{command.front()}};
+    });
+
+    CLI::App& showing = add_remote(app_, "logs", "Print a job's output", [this] { return logs(cluster_, job_, follow_); });
+    add_job_argument(showing);
+    showing.add_flag("-f,--follow", follow_, "Go on until the job ends");
+
+    add_job_argument(add_remote(app_, "cancel", "End a running job", [this] { return cancel(cluster_, job_); }));
+
+    CLI::App& dumping = add_remote(app_, "dump", "Draw a graph that a job ran",
+                                   [this] { return dump(cluster_, job_, dump_, output_); });
+    add_job_argument(dumping);
+    dumping.add_option("--graph", dump_.graph, "Which of its graphs, from 1 [default: the last]");
+    dumping.add_option("--root", dump_.root, "Only this node and what it depends on")->type_name("NAME");
+    dumping.add_option("--stage", dump_.stage, "built or executed [default: executed]");
+    dumping.add_option("--format", dump_.format, "[default: the output's extension, or dot]")
+        ->check(CLI::IsMember({"dot", "svg", "png", "json"}));
+    dumping.add_option("-o,--output", output_, "Write there instead of to standard output")->type_name("FILE");
+  }
+
+  void add_graph_commands() {
+    CLI::App& graph = *app_.add_subcommand("graph", "Prepare graphs for the graph engine")->require_subcommand(1);
+    CLI::App& converting = add(graph, "convert", "Turn graph text into a folder that troupe::graph::load takes", [this] {
+      return convert_graph(input_, output_, {.format = graph_format_, .shards = shards_});
+    });
+    converting.add_option("INPUT", input_, "A file (plain, .gz or .xz), or a folder of them")->required();
+    converting.add_option("OUTPUT", output_, "The folder to write")->required();
+    converting.add_option("--format", graph_format_, "edgelist [default: told from the input]");
+    converting.add_option("--shards", shards_, "How many shards load starts by default [default: one a node]");
+  }
+
+  CLI::App app_{"troupe runs C++ programs across a cluster.", "troupe"};
+  std::function<int()> chosen_;
+  target cluster_;
+  start_options start_;
+  submit_options submit_;
+  detail::dump_options dump_{.format = ""};
+  std::string job_;
+  std::string input_;
+  std::string output_;
+  std::string graph_format_;
+  int shards_ = 0;
+  bool json_ = false;
+  bool follow_ = false;
+};
+
+}  // namespace
+}  // namespace troupe::cli
+
+int main(int argc, char** argv) {
+  try {
+    return troupe::cli::command_line{}.run(argc, argv);
+  } catch (const std::exception& cause) {
+    std::cerr << "troupe: " << cause.what() << '\n';
+    return troupe::cli::status_failed;
+  }
+}
