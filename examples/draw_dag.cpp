@@ -18,8 +18,8 @@ int main(int argc, char** argv) {
   const auto cluster = troupe::init(argc, argv);
 
   auto [start] = troupe::inputs<int>("start");
-  std::vector<troupe::node<int>> terms;
-  for (int offset = 0; offset < 8; ++offset) terms.push_back(troupe::task<square>().bind(start, offset));
+  std::vector<troupe::node<int>> terms(8);
+  for (int offset = 0; offset < 8; ++offset) terms[offset] = troupe::task<square>().bind(start, offset);
   for (std::size_t next = 0; next + 1 < terms.size(); next += 2) {
     terms.push_back(troupe::task<add>().bind(terms[next], terms[next + 1]));
   }

@@ -41,8 +41,8 @@ public:
   using any_node::any_node;
 
   /// Renames this node and all its copies, for drawings and `troupe dump --root`.
-  node name(std::string text) const {
-    detail::dag::rename(checked(), std::move(text));
+  node name(std::string_view text) const {
+    detail::dag::rename(checked(), text);
     return *this;
   }
 
@@ -76,8 +76,8 @@ class bound_actor : public node<handle<Class>> {
 public:
   using node<handle<Class>>::node;
 
-  bound_actor name(std::string text) const {
-    node<handle<Class>>::name(std::move(text));
+  bound_actor name(std::string_view text) const {
+    node<handle<Class>>::name(text);
     return *this;
   }
 

@@ -50,7 +50,7 @@ std::vector<bound_ptr> declare_inputs(std::vector<declared_input> types,
   for (std::uint32_t position = 0; position < whole->inputs->size(); ++position) {
     bound& item =
         *items.emplace_back(std::make_shared<bound>(vertex_kind::item, fmt::format("input[{}]", position)));
-    if (!names.empty()) item.rename(std::string{names[position]});
+    if (!names.empty()) item.rename(names[position]);
     depend_on(item, whole, {.position = position});
   }
   return items;

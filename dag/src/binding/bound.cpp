@@ -35,10 +35,10 @@ bound::naming bound::name() const {
   return name_;
 }
 
-void bound::rename(std::string text) {
+void bound::rename(std::string_view text) {
   if (text.empty()) throw input_error{"a node's name cannot be empty"};
   const std::scoped_lock lock{name_mutex_};
-  name_ = {.text = std::move(text), .chosen = true};
+  name_ = {.text = std::string{text}, .chosen = true};
 }
 
 std::shared_ptr<const prepared_graph> bound::prepared() const {
@@ -49,8 +49,8 @@ std::shared_ptr<const prepared_graph> bound::prepared() const {
   return prepared_;
 }
 
-void rename(const bound_ptr& node, std::string name) {
-  node->rename(std::move(name));
+void rename(const bound_ptr& node, std::string_view name) {
+  node->rename(name);
 }
 
 object execute(const bound_ptr& root, std::span<const given_input> inputs) {

@@ -32,7 +32,7 @@ public:
   ~bound();
 
   naming name() const;
-  void rename(std::string text);
+  void rename(std::string_view text);
 
   /// This node's graph, lowered at the first call in each session.
   std::shared_ptr<const prepared_graph> prepared() const;

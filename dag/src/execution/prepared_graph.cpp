@@ -22,7 +22,7 @@ bool prepared_graph::stale() const {
 object prepared_graph::run(std::vector<argument> inputs) const {
   routine_run started = detail::run(routine_, std::move(inputs));
   recorder_.record_timings(std::move(started.timings));
-  return root_handle_ ? root_handle_ : std::move(started.outputs.front());
+  return root_handle_ ? root_handle_ : started.outputs.front();
 }
 
 }  // namespace troupe::detail::dag

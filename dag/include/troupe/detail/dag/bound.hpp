@@ -43,7 +43,7 @@ bound_ptr bind_with_actor(binding written, vertex_kind kind, actor_spec spec);
 bound_ptr bind_method(binding written, const bound_ptr& actor);
 bound_ptr bind_method(binding written, object live_actor);
 
-void rename(const bound_ptr& node, std::string name);
+void rename(const bound_ptr& node, std::string_view name);
 
 /// `root` and all that it depends on, in the order bound.
 graph flatten(const bound& root);
