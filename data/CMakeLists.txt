@@ -1,1 +1,1 @@
-troupe_module(data USES dag)
+troupe_module(data USES dag LIBRARIES troupe_runtime_internals)

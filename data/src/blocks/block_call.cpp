@@ -5,6 +5,8 @@
 
 #include "batches/row_sequence.hpp"
 #include "blocks/permutation.hpp"
+#include "protocol/failure.hpp"
+#include "troupe/cluster.hpp"
 #include "troupe/detail/line_reader.hpp"
 #include "troupe/task.hpp"
 
@@ -52,6 +54,15 @@ data::batch obtain(const shuffled_rows& source, const row_sequence& inputs) {
   return inputs.take(order.at(even_share(inputs.rows(), source.parts, source.part)));
 }
 
+/// A failure names the map, rather than the call that it is fused into.
+void apply_map(const function_info& map, const invocation& call) {
+  try {
+    map.invoke(call);
+  } catch (...) {
+    throw_failure(current_failure(map.name, this_node()));
+  }
+}
+
 value make_block(const invocation& call) {
   const auto steps = decode<recipe>(call.arguments.front());
   std::span<const value> unread = call.arguments.subspan(1);
@@ -67,7 +78,7 @@ value make_block(const invocation& call) {
   std::shared_ptr<void> instance = rows;
   for (const map_step& map : steps.maps) {
     if (rows->rows() == 0) break;
-    function_of(map.function).invoke({next_arguments(map.arguments), instance});
+    apply_map(function_of(map.function), {next_arguments(map.arguments), instance});
   }
   return encode(*rows);
 }

@@ -43,3 +43,7 @@ stream<epoch> planned_rows::iter_epochs() const {
 std::string troupe::to_dot(const data::planned_rows& rows) {
   return detail::dag::render(rows.plan(), detail::dag::format::dot);
 }
+
+void troupe::save_drawing(const data::planned_rows& rows, const std::filesystem::path& file) {
+  detail::dag::render_to_file(rows.plan(), file);
+}

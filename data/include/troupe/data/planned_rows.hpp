@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <memory>
 #include <string>
 #include <utility>
@@ -42,5 +43,8 @@ namespace troupe {
 
 /// Draws the plan of a dataset or a pipeline, without running it.
 std::string to_dot(const data::planned_rows& rows);
+
+/// Writes that drawing in the format that the extension names: `.dot`, `.svg`, `.png` or `.json`.
+void save_drawing(const data::planned_rows& rows, const std::filesystem::path& file);
 
 }  // namespace troupe
