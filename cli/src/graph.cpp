@@ -1,4 +1,4 @@
-#include <iostream>
+#include <fmt/format.h>
 
 #include "commands.hpp"
 
@@ -6,7 +6,7 @@ namespace troupe::cli {
 
 int convert_graph(const std::string& input, const std::string& output, const graph::convert_options& options) {
   const graph::summary converted = graph::convert(input, output, options);
-  std::cout << "Wrote " << output << ": " << converted << '\n';
+  fmt::print("Wrote {}\n{}\n", output, to_string(converted));
   return 0;
 }
 
