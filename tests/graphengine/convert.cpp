@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <random>
 
@@ -151,9 +153,8 @@ TEST_CASE("the same lines in any order and in any files give the same bytes", "[
   // Node 5's edges are enough to go through a scratch file.
   std::vector<std::string> lines{"5,-1,2,5,int8,0,int8,1,4\n"};
   for (int i = 0; i < 8000; ++i) {
-    const std::string id = std::to_string(i);
-    lines.push_back(id + ",-1," + std::to_string(i % 3) + "," + id + ",int32,1," + id + "\n");
-    lines.push_back("5," + std::to_string(i % 4) + "," + std::to_string(i % 50) + ",1,binary,1," + id + "\n");
+    lines.push_back(fmt::format("{0},-1,{1},{0},int32,1,{0}\n", i, i % 3));
+    lines.push_back(fmt::format("5,{},{},1,binary,1,{}\n", i % 4, i % 50, i));
   }
   const scratch_folder out;
   for (const char* name : {"first", "second"}) {

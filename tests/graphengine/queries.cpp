@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -36,10 +37,7 @@ constexpr std::string_view small_graph = R"(
 /// Nodes of 3 types, whose weight and feature follow from their id.
 std::string numbered_graph(int nodes) {
   std::string text;
-  for (int i = 0; i < nodes; ++i) {
-    const std::string id = std::to_string(i);
-    text += id + ",-1," + std::to_string(i % 3) + "," + std::to_string(i % 5) + ",float32,1," + id + "\n";
-  }
+  for (int i = 0; i < nodes; ++i) text += fmt::format("{0},-1,{1},{2},float32,1,{0}\n", i, i % 3, i % 5);
   return text;
 }
 

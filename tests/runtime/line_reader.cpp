@@ -98,7 +98,7 @@ TEST_CASE("an input path stands for itself, or for a folder's visible files in n
 
 TEST_CASE("random draws depend on the seed and on every counter, in order", "[unit]") {
   STATIC_REQUIRE(troupe::detail::mix_bits(0x9e3779b97f4a7c15) == 0xe220a8397b1dcdaf);  // SplitMix64's first.
-  CHECK(random_stream{1, 2, 3}.bits() == random_stream{1, 2U, 3L}.bits());
+  STATIC_REQUIRE(random_stream{1, 2U, 3L}.bits() == 0x132bb43e1a6b1d0c);
   for (random_stream other : {random_stream{1, 3, 2}, random_stream{2, 1, 3}, random_stream{1, 2, 3, 0}}) {
     CHECK(other.bits() != random_stream{1, 2, 3}.bits());
   }

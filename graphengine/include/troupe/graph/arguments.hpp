@@ -30,6 +30,9 @@ concept text_range = std::convertible_to<item_of<Range>, std::string_view>;
 
 }  // namespace internal
 
+// Some views cannot be iterated while const. The constraints keep these constructors from hiding a copy.
+// NOLINTBEGIN(bugprone-forwarding-reference-overload)
+
 /// Node ids: a braced list or any range of integers or of decimal text, or a tensor of any shape.
 class node_ids {
 public:
@@ -84,6 +87,8 @@ private:
 
   std::vector<std::int64_t> types_;
 };
+
+// NOLINTEND(bugprone-forwarding-reference-overload)
 
 /// The first `width` values of the dense feature `id`.
 struct feature {
