@@ -32,7 +32,7 @@ int main(int argc, char** argv) {
   const auto folder = std::filesystem::temp_directory_path() / ("troupe-people-" + std::to_string(getpid()));
   std::filesystem::create_directory(folder);
   std::ofstream{folder / "people.csv"} << people;
-  std::cout << to_string(graph::convert(folder / "people.csv", folder / "graph")) << '\n';
+  std::cout << graph::convert(folder / "people.csv", folder / "graph") << '\n';
 
   const graph::client g = graph::load(folder / "graph", {.shards = 2});
   const float mean = troupe::task<mean_age_followed>().remote(g, 10).get();

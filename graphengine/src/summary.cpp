@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <ostream>
+
 namespace troupe::graph {
 namespace {
 
@@ -35,6 +37,10 @@ std::string to_string(const summary& graph) {
   append_line(text, "node features", graph.node_features, feature);
   append_line(text, "edge features", graph.edge_features, feature);
   return text;
+}
+
+std::ostream& operator<<(std::ostream& out, const summary& graph) {
+  return out << to_string(graph);
 }
 
 }  // namespace troupe::graph

@@ -39,9 +39,6 @@ std::vector<detail::value> ask_shards(const catalog& graph, const std::vector<st
         for (const std::size_t each : shards) detail::cancel_call(calls[each]);
         throw timeout_error{
             fmt::format("{} did not answer within {} ms", name_of(graph, shard), timeout.count())};
-      } catch (const task_error& failure) {
-        if (failure.type() == "troupe::input_error") throw input_error{failure.message()};
-        throw;
       }
     }
   };

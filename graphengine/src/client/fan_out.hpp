@@ -13,7 +13,7 @@
 namespace troupe::graph::internal {
 
 /// Starts `call` on each of `shards` at once, and returns their answers by shard number. A call whose shard
-/// died is made again. Errors name the shard, except that its `input_error` is passed on as it is.
+/// died is made again. A shard that is lost or late is named in the error.
 std::vector<detail::value> ask_shards(const catalog& graph, const std::vector<std::size_t>& shards,
                                       std::chrono::milliseconds timeout,
                                       detail::function_ref<detail::object(std::size_t)> call);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <iosfwd>
 #include <string>
 #include <vector>
 
@@ -46,5 +47,6 @@ std::string to_string(const feature_info& feature);
 
 /// A few lines for people to read, with no newline after the last.
 std::string to_string(const summary& graph);
+std::ostream& operator<<(std::ostream& out, const summary& graph);
 
 }  // namespace troupe::graph
