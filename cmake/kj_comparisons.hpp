@@ -1,7 +1,7 @@
 #pragma once
 
-// Cap'n Proto 0.9 compares `const char*` with `kj::StringPtr` through reversed operators, which compilers that
-// implement P2468 (Clang 16, GCC 13) no longer consider. The build includes this before its headers.
+// Cap'n Proto 0.9 compares `const char*` with `kj::StringPtr` through reversed operators, which compilers
+// that implement P2468 (Clang 16, GCC 13) no longer consider. The build includes this before its headers.
 
 #if defined(__clang__) || __GNUC__ >= 13
 #include <capnp/common.h>

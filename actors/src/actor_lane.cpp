@@ -37,8 +37,8 @@ void actor_lane::take_back(endpoint worker, std::span<const call_ptr> calls) {
 
 failure actor_lane::death_of(const pending_call& call, endpoint worker, const gone& death) const {
   if (closed_) return failure_in(closed_->content);
-  return {failure_kind::actor_died, fmt::format("actor {} died before {} finished: worker {} {}", label_, call.label,
-                                                to_string(worker), death.reason)};
+  return {failure_kind::actor_died, fmt::format("actor {} died before {} finished: worker {} {}", label_,
+                                                call.label, to_string(worker), death.reason)};
 }
 
 void actor_lane::on_placed(const actor_placed& news) {

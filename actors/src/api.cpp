@@ -10,8 +10,9 @@ namespace {
 
 /// Any use of an actor links this file, and with it this initialiser.
 [[maybe_unused]] const bool installed = [] {
-  installed_actors = {[](caller& owner) -> std::unique_ptr<lane_set> { return std::make_unique<actor_lanes>(owner); },
-                      [](outbox& out) -> std::unique_ptr<service> { return std::make_unique<supervisor>(out); }};
+  installed_actors = {
+      [](caller& owner) -> std::unique_ptr<lane_set> { return std::make_unique<actor_lanes>(owner); },
+      [](outbox& out) -> std::unique_ptr<service> { return std::make_unique<supervisor>(out); }};
   return true;
 }();
 
@@ -36,7 +37,8 @@ void claim_name(session& active, const actor_spec& spec, const object_id& id) {
     const named_actor holder = swap_name(active, spec.name, {id, spec.label}, expected);
     if (holder.id == expected) return;
     if (hold_if_alive(active, holder.id)) {
-      throw input_error{fmt::format("the name '{}' is taken by an actor of class {}", spec.name, holder.label)};
+      throw input_error{
+          fmt::format("the name '{}' is taken by an actor of class {}", spec.name, holder.label)};
     }
     expected = holder.id;
   }
@@ -61,7 +63,8 @@ object find_actor_named(const std::string& name, const std::string& label) {
   const named_actor found = swap_name(*active, name, {}, {});
   object actor = hold_if_alive(*active, found.id);
   if (!actor) throw input_error{fmt::format("this job has no living actor named '{}'", name)};
-  if (found.label != label) throw input_error{fmt::format("the actor '{}' is a {}, not a {}", name, found.label, label)};
+  if (found.label != label)
+    throw input_error{fmt::format("the actor '{}' is a {}, not a {}", name, found.label, label)};
   return actor;
 }
 

@@ -16,8 +16,8 @@ void supervisor::receive(const frame& in) {
     if (in.kind == kind_of<reply_message>) on_constructed(read_reply(in, objects));
     objects_.receive(in, objects);
     dispatch<name_swapped, gone>(names_, in);
-    dispatch<actor_wanted, actor_followed, actor_killed, actor_queried, unreferenced, lease_granted, lease_refused,
-             gone>(*this, in, objects);
+    dispatch<actor_wanted, actor_followed, actor_killed, actor_queried, unreferenced, lease_granted,
+             lease_refused, gone>(*this, in, objects);
   }
   objects_.release_dropped();
 }
@@ -74,7 +74,8 @@ void supervisor::on(endpoint, const lease_granted& message) {
 void supervisor::on(endpoint, const lease_refused& message) {
   const auto found = replicas_.find(message.key.lane);
   if (found == replicas_.end()) return;
-  if (message.cause.kind == failure_kind::worker_died) return on_replica_lost(found->first, message.cause.message);
+  if (message.cause.kind == failure_kind::worker_died)
+    return on_replica_lost(found->first, message.cause.message);
   end(object_id{found->second.actor}, message.cause);
 }
 
@@ -82,13 +83,15 @@ void supervisor::on_constructed(const reply_message& reply) {
   const auto found = replicas_.find(reply.serial);
   if (found == replicas_.end()) return;
   const object_id id = found->second.actor;
-  if (reply.status == reply_status::failed) return die(id, "its constructor failed: " + explain(failure_in(reply.result)));
+  if (reply.status == reply_status::failed)
+    return die(id, "its constructor failed: " + explain(failure_in(reply.result)));
 
   found->second.is_up = true;
   found->second.failed_starts = 0;
   actor& owner = actors_.at(id);
   // Unless it may be needed again, a large argument should not stay in the store for the actor's whole life.
-  if (owner.wanted->spec.max_restarts == 0 && owner.replicas.size() == 1) owner.wanted->spec.arguments.clear();
+  if (owner.wanted->spec.max_restarts == 0 && owner.replicas.size() == 1)
+    owner.wanted->spec.arguments.clear();
   announce(id, owner);
 }
 
@@ -98,7 +101,8 @@ void supervisor::on(endpoint from, const gone& message) {
     if (each.worker == from) lost.push_back(number);
   }
   for (const std::uint64_t number : lost) {
-    if (replicas_.contains(number)) on_replica_lost(number, fmt::format("worker {} {}", to_string(from), message.reason));
+    if (replicas_.contains(number))
+      on_replica_lost(number, fmt::format("worker {} {}", to_string(from), message.reason));
   }
 
   for (auto& [id, each] : actors_) {
@@ -106,7 +110,9 @@ void supervisor::on(endpoint from, const gone& message) {
     if (each.wanted && each.wanted->job == from) die(id, "its job has ended");
     if (!each.wanted && id.creator == from) die(id, "its creator " + message.reason);
   }
-  std::erase_if(actors_, [](const auto& each) { return !each.second.wanted && each.second.death && each.second.followers.empty(); });
+  std::erase_if(actors_, [](const auto& each) {
+    return !each.second.wanted && each.second.death && each.second.followers.empty();
+  });
 }
 
 void supervisor::on_replica_lost(std::uint64_t number, const std::string& cause) {
@@ -117,8 +123,10 @@ void supervisor::on_replica_lost(std::uint64_t number, const std::string& cause)
   // A worker that never got the constructor costs no restart.
   const bool has_run = static_cast<bool>(lost.worker);
   const int failed_starts = lost.is_up ? 0 : lost.failed_starts + 1;
-  if ((has_run && lost.restarts_left == 0) || failed_starts >= failed_starts_max) return die(lost.actor, cause);
-  start_replica({lost.actor, lost.restarts_left - (has_run && lost.restarts_left > 0 ? 1 : 0), failed_starts});
+  if ((has_run && lost.restarts_left == 0) || failed_starts >= failed_starts_max)
+    return die(lost.actor, cause);
+  start_replica(
+      {lost.actor, lost.restarts_left - (has_run && lost.restarts_left > 0 ? 1 : 0), failed_starts});
   announce(lost.actor, owner);
 }
 

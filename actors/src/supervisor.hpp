@@ -9,8 +9,9 @@
 
 namespace troupe::detail {
 
-/// Keeps the actors that were created on this node at their wanted state: it leases a worker for each replica,
-/// constructs it there, replaces it if it may, and tells callers where it is. Calls never pass through it.
+/// Keeps the actors that were created on this node at their wanted state: it leases a worker for each
+/// replica, constructs it there, replaces it if it may, and tells callers where it is. Calls never pass
+/// through it.
 class supervisor final : public service {
 public:
   explicit supervisor(outbox& out) : out_{out}, objects_{out}, names_{out} {}

@@ -52,7 +52,8 @@ int submit(const target& cluster, const submit_options& options);
 int logs(const target& cluster, const std::string& job, bool follow);
 int cancel(const target& cluster, const std::string& job);
 /// Without a `format` in the options, the output file's extension decides.
-int dump(const target& cluster, const std::string& job, detail::dump_options options, const std::string& output);
+int dump(const target& cluster, const std::string& job, detail::dump_options options,
+         const std::string& output);
 
 int convert_graph(const std::string& input, const std::string& output, const graph::convert_options& options);
 

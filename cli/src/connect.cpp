@@ -18,16 +18,18 @@ target resolve(target cluster) {
     const auto known = state.identity();
     const bool is_elsewhere = known && known->listen.empty();
     if (!known || !(is_elsewhere || std::ranges::any_of(state.running_nodes(), &local_node::head))) {
-      throw error{fmt::format("no cluster is running in {}: run `troupe start` first", state.path().string())};
+      throw error{
+          fmt::format("no cluster is running in {}: run `troupe start` first", state.path().string())};
     }
     cluster.address = known->head_address;
   }
   if (cluster.credentials.empty()) cluster.credentials = home{}.credentials();
   if (!std::filesystem::exists(cluster.credentials)) {
     require_reachable(address::parse(cluster.address), 5s);
-    throw error{fmt::format("there are no credentials at {}: give --credentials, the file credentials.pem from the "
-                            "head's TROUPE_HOME",
-                            cluster.credentials)};
+    throw error{
+        fmt::format("there are no credentials at {}: give --credentials, the file credentials.pem from the "
+                    "head's TROUPE_HOME",
+                    cluster.credentials)};
   }
   return cluster;
 }

@@ -23,7 +23,8 @@ int dump(const target& cluster, const std::string& job, dump_options options, co
   }
   const auto records = connect(cluster).ask<std::vector<job_record>>(port::jobs, records_wanted{.job = job});
   const std::string drawing = detail::dump(records, options);
-  const descriptor file = output.empty() ? descriptor{dup(STDOUT_FILENO)} : open_file(output, O_WRONLY | O_CREAT | O_TRUNC, 0666);
+  const descriptor file =
+      output.empty() ? descriptor{dup(STDOUT_FILENO)} : open_file(output, O_WRONLY | O_CREAT | O_TRUNC, 0666);
   write_all(file, bytes_of(drawing), "write the drawing");
   return 0;
 }

@@ -4,7 +4,8 @@
 
 namespace troupe::cli {
 
-int convert_graph(const std::string& input, const std::string& output, const graph::convert_options& options) {
+int convert_graph(const std::string& input, const std::string& output,
+                  const graph::convert_options& options) {
   const graph::summary converted = graph::convert(input, output, options);
   fmt::print("Wrote {}\n{}\n", output, to_string(converted));
   return 0;

@@ -25,13 +25,16 @@ std::filesystem::path find_program(const std::string& name) {
     if (auto file = std::filesystem::path{folder} / name; is_executable(file)) return file;
   }
   std::error_code ignored;
-  throw input_error{fmt::format("cannot submit {}: {}", name,
-                                std::filesystem::exists(name, ignored) ? "it is not an executable file" : "no such file")};
+  throw input_error{
+      fmt::format("cannot submit {}: {}", name,
+                  std::filesystem::exists(name, ignored) ? "it is not an executable file" : "no such file")};
 }
 
 code_bundle describe_job(const submit_options& options, const bundle_source& program) {
-  if (program.bytes().empty()) throw input_error{fmt::format("cannot submit {}: it is empty", options.command.front())};
-  code_bundle code{program.hash(), program.bytes().size(), options.command, troupe_variables(), working_folder()};
+  if (program.bytes().empty())
+    throw input_error{fmt::format("cannot submit {}: it is empty", options.command.front())};
+  code_bundle code{program.hash(), program.bytes().size(), options.command, troupe_variables(),
+                   working_folder()};
   for (const std::string& variable : options.environment) {
     const std::size_t equals = variable.find('=');
     if (equals == 0 || equals == std::string::npos || variable.find_first_of(" \t\n") < equals) {

@@ -29,8 +29,12 @@ std::optional<int> local_pid(const member& node) {
 
 json as_json(const member_status& status) {
   const member& node = status.node;
-  json fields{{"id", to_string(node.id)}, {"address", node.address},     {"alive", status.alive},
-              {"head", node.head},        {"cpus", node.cpus},           {"resources", node.resources},
+  json fields{{"id", to_string(node.id)},
+              {"address", node.address},
+              {"alive", status.alive},
+              {"head", node.head},
+              {"cpus", node.cpus},
+              {"resources", node.resources},
               {"store_bytes", node.store_bytes}};
   if (const auto pid = local_pid(node)) fields["pid"] = *pid;
   return fields;
@@ -42,7 +46,9 @@ std::vector<std::string> as_row(const member_status& status) {
   for (const auto& [name, amount] : node.resources) resources += fmt::format("{}={:g} ", name, amount);
   return {to_string(node.id),
           node.address,
-          !status.alive ? "dead" : node.head ? "head" : "alive",
+          !status.alive ? "dead"
+          : node.head   ? "head"
+                        : "alive",
           local_pid(node) ? std::to_string(node.pid) : "-",
           fmt::format("{:g}", node.cpus),
           format_bytes(node.store_bytes),

@@ -3,13 +3,24 @@
 #include <iostream>
 
 #include "commands.hpp"
+#include "node/address.hpp"
 #include "resource_flag.hpp"
+#include "troupe/errors.hpp"
 
 namespace troupe::cli {
 namespace {
 
 constexpr int status_failed = 1;
 constexpr int status_wrong_usage = 2;
+
+std::string address_problem(const std::string& flag) {
+  try {
+    detail::address::parse(flag);
+    return {};
+  } catch (const input_error& wrong) {
+    return wrong.what();
+  }
+}
 
 /// Declares the commands, and remembers which one was given.
 class command_line {
@@ -35,16 +46,20 @@ public:
 
 private:
   CLI::App& add(CLI::App& parent, const char* name, const char* description, std::function<int()> action) {
-    return *parent.add_subcommand(name, description)->callback([this, action = std::move(action)] { chosen_ = action; });
+    return *parent.add_subcommand(name, description)->callback([this, action = std::move(action)] {
+      chosen_ = action;
+    });
   }
 
   /// For a command that talks to a head.
-  CLI::App& add_remote(CLI::App& parent, const char* name, const char* description, std::function<int()> action) {
+  CLI::App& add_remote(CLI::App& parent, const char* name, const char* description,
+                       std::function<int()> action) {
     CLI::App& command = add(parent, name, description, std::move(action));
     command.add_option("--address", cluster_.address, "The head [default: the cluster in TROUPE_HOME]")
         ->type_name("HOST:PORT")
         ->envname("TROUPE_ADDRESS");
-    command.add_option("--credentials", cluster_.credentials, "The cluster's credentials.pem")->type_name("FILE");
+    command.add_option("--credentials", cluster_.credentials, "The cluster's credentials.pem")
+        ->type_name("FILE");
     return command;
   }
 
@@ -59,18 +74,27 @@ private:
     command.add_option("--resource", node.resources, "A named resource of each node; may be repeated")
         ->type_name("NAME=N")
         ->allow_extra_args(false)
-        ->check([](const std::string& flag) { return parse_resource(flag) ? "" : "write NAME=AMOUNT, such as fpga=2"; });
-    command.add_option("--store-bytes", node.store_bytes, "Each node's object store, such as 512MB [default: 30% of memory]")
+        ->check([](const std::string& flag) {
+          return parse_resource(flag) ? "" : "write NAME=AMOUNT, such as fpga=2";
+        });
+    command
+        .add_option("--store-bytes", node.store_bytes,
+                    "Each node's object store, such as 512MB [default: 30% of memory]")
         ->type_name("SIZE")
         ->check(CLI::Range(std::uint64_t{1} << 20, std::uint64_t{1} << 46).description(""))
         ->transform(CLI::AsSizeValue(false).description(""));
-    command.add_option("--listen", node.listen, "Where to listen [default: 127.0.0.1, and the port used before]")
-        ->type_name("HOST[:PORT]");
-    command.add_option("--join", node.join, "Add this machine to the cluster with that head")->type_name("HOST:PORT");
+    command
+        .add_option("--listen", node.listen, "Where to listen [default: 127.0.0.1, and the port used before]")
+        ->type_name("HOST[:PORT]")
+        ->check(address_problem);
+    command.add_option("--join", node.join, "Add this machine to the cluster with that head")
+        ->type_name("HOST:PORT")
+        ->check(address_problem);
   }
 
   void add_cluster_commands() {
-    CLI::App& starting = add(app_, "start", "Start a cluster on this machine, or join one", [this] { return start(start_); });
+    CLI::App& starting =
+        add(app_, "start", "Start a cluster on this machine, or join one", [this] { return start(start_); });
     starting.add_option("--nodes", start_.nodes, "How many nodes to start [default: 1]")
         ->check(CLI::Range(1, 1000).description(""));
     add_node_options(starting);
@@ -81,23 +105,28 @@ private:
 
     add_node_options(*add(app_, "node", "Run one node", [this] { return run_node(start_.each); }).group(""));
     add(app_, "stop", "Stop the nodes that run from TROUPE_HOME", stop);
-    add_remote(app_, "status", "Show the nodes", [this] { return status(cluster_, json_); })
-        .add_flag("--json", json_, "Print JSON");
+    add_remote(app_, "status", "Show the nodes", [this] {
+      return status(cluster_, json_);
+    }).add_flag("--json", json_, "Print JSON");
 
     CLI::App& list = *app_.add_subcommand("list", "List nodes or jobs")->require_subcommand(1);
-    add_remote(list, "nodes", "List the nodes", [this] { return status(cluster_, json_); })
-        .add_flag("--json", json_, "Print JSON");
-    add_remote(list, "jobs", "List the jobs, past and present", [this] { return list_jobs(cluster_, json_); })
-        .add_flag("--json", json_, "Print JSON");
+    add_remote(list, "nodes", "List the nodes", [this] {
+      return status(cluster_, json_);
+    }).add_flag("--json", json_, "Print JSON");
+    add_remote(list, "jobs", "List the jobs, past and present", [this] {
+      return list_jobs(cluster_, json_);
+    }).add_flag("--json", json_, "Print JSON");
   }
 
   void add_job_commands() {
-    CLI::App& submitting = add_remote(app_, "submit", "Run PROGRAM [ARGS...] as a job, and exit with its status",
-                                      [this] { return submit(cluster_, submit_); });
+    CLI::App& submitting =
+        add_remote(app_, "submit", "Run PROGRAM [ARGS...] as a job, and exit with its status",
+                   [this] { return submit(cluster_, submit_); });
     submitting.add_flag("--detach", submit_.detach, "Print the job's id and leave it running");
     submitting.add_option("--working-dir", submit_.working_dir, "Run it there [default: the current folder]")
         ->type_name("DIR");
-    submitting.add_option("--env", submit_.environment, "Set a variable in all its processes; may be repeated")
+    submitting
+        .add_option("--env", submit_.environment, "Set a variable in all its processes; may be repeated")
         ->type_name("NAME=VALUE")
         ->allow_extra_args(false);
     submitting.prefix_command()->parse_complete_callback([this, &submitting] {
@@ -107,11 +136,13 @@ private:
       if (command.front().starts_with('-')) throw CLI::ExtrasError{std::vector{command.front()}};
     });
 
-    CLI::App& showing = add_remote(app_, "logs", "Print a job's output", [this] { return logs(cluster_, job_, follow_); });
+    CLI::App& showing =
+        add_remote(app_, "logs", "Print a job's output", [this] { return logs(cluster_, job_, follow_); });
     add_job_argument(showing);
     showing.add_flag("-f,--follow", follow_, "Go on until the job ends");
 
-    add_job_argument(add_remote(app_, "cancel", "End a running job", [this] { return cancel(cluster_, job_); }));
+    add_job_argument(
+        add_remote(app_, "cancel", "End a running job", [this] { return cancel(cluster_, job_); }));
 
     CLI::App& dumping = add_remote(app_, "dump", "Draw a graph that a job ran",
                                    [this] { return dump(cluster_, job_, dump_, output_); });
@@ -121,18 +152,21 @@ private:
     dumping.add_option("--stage", dump_.stage, "built or executed [default: executed]");
     dumping.add_option("--format", dump_.format, "[default: the output's extension, or dot]")
         ->check(CLI::IsMember({"dot", "svg", "png", "json"}));
-    dumping.add_option("-o,--output", output_, "Write there instead of to standard output")->type_name("FILE");
+    dumping.add_option("-o,--output", output_, "Write there instead of to standard output")
+        ->type_name("FILE");
   }
 
   void add_graph_commands() {
-    CLI::App& graph = *app_.add_subcommand("graph", "Prepare graphs for the graph engine")->require_subcommand(1);
-    CLI::App& converting = add(graph, "convert", "Turn graph text into a folder that troupe::graph::load takes", [this] {
-      return convert_graph(input_, output_, {.format = graph_format_, .shards = shards_});
-    });
+    CLI::App& graph =
+        *app_.add_subcommand("graph", "Prepare graphs for the graph engine")->require_subcommand(1);
+    CLI::App& converting =
+        add(graph, "convert", "Turn graph text into a folder that troupe::graph::load takes",
+            [this] { return convert_graph(input_, output_, {.format = graph_format_, .shards = shards_}); });
     converting.add_option("INPUT", input_, "A file (plain, .gz or .xz), or a folder of them")->required();
     converting.add_option("OUTPUT", output_, "The folder to write")->required();
     converting.add_option("--format", graph_format_, "edgelist [default: told from the input]");
-    converting.add_option("--shards", shards_, "How many shards load starts by default [default: one a node]");
+    converting.add_option("--shards", shards_,
+                          "How many shards load starts by default [default: one a node]");
   }
 
   CLI::App app_{"troupe runs C++ programs across a cluster.", "troupe"};

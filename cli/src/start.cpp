@@ -38,20 +38,21 @@ public:
   std::string start(const address& listen, const std::string& join) {
     pipe_ends report = make_pipe();
     const descriptor nowhere = open_file("/dev/null", O_WRONLY);
-    const child& node = nodes_.emplace_back(child_config{
-        .executable = std::filesystem::read_symlink("/proc/self/exe"),
-        .arguments = arguments(listen, join),
-        .environment = environment_with({"TROUPE_HOME=" + state_.path().string()}),
-        .folder = state_.path(),
-        .output = report.writing.get(),
-        .errors = options_.foreground ? -1 : nowhere.get(),
-        .outlives_parent = !options_.foreground});
+    const child& node = nodes_.emplace_back(
+        child_config{.executable = std::filesystem::read_symlink("/proc/self/exe"),
+                     .arguments = arguments(listen, join),
+                     .environment = environment_with({"TROUPE_HOME=" + state_.path().string()}),
+                     .folder = state_.path(),
+                     .output = report.writing.get(),
+                     .errors = options_.foreground ? -1 : nowhere.get(),
+                     .outlives_parent = !options_.foreground});
     to_stop_.push_back(node.pid());
     report.writing = {};
 
     const std::string said = read_line(report.reading);
     if (said.starts_with("ready ")) return said.substr(said.find(' ') + 1);
-    throw error{said.empty() ? "a node did not start: see the logs in " + (state_.path() / "nodes").string() : said};
+    throw error{said.empty() ? "a node did not start: see the logs in " + (state_.path() / "nodes").string()
+                             : said};
   }
 
   void leave_running() { to_stop_.clear(); }
@@ -79,7 +80,8 @@ private:
   static std::string read_line(const descriptor& pipe) {
     std::string line;
     pollfd readable{pipe.get(), POLLIN, 0};
-    for (char c = 0; poll(&readable, 1, node_start_ms_max) > 0 && read(pipe.get(), &c, 1) == 1 && c != '\n';) line += c;
+    for (char c = 0; poll(&readable, 1, node_start_ms_max) > 0 && read(pipe.get(), &c, 1) == 1 && c != '\n';)
+      line += c;
     return line;
   }
 
@@ -101,7 +103,8 @@ std::string start_head(const home& state, const start_options& options, node_sta
                             state.path().string())};
   }
   if (cluster.id.empty()) cluster.id = random_name() + random_name();
-  if (!std::filesystem::exists(state.credentials())) create_credentials(cluster.id, state.authority(), state.credentials());
+  if (!std::filesystem::exists(state.credentials()))
+    create_credentials(cluster.id, state.authority(), state.credentials());
   cluster_of(state.credentials());
 
   address listen = options.each.listen.empty() ? address{} : address::parse(options.each.listen);
@@ -124,7 +127,8 @@ void adopt_credentials(const home& state, const start_options& options) {
   if (options.credentials.empty() && !std::filesystem::exists(state.credentials())) {
     throw input_error{"--join needs --credentials: the file credentials.pem from the head's TROUPE_HOME"};
   }
-  const std::filesystem::path given = options.credentials.empty() ? state.credentials().string() : options.credentials;
+  const std::filesystem::path given =
+      options.credentials.empty() ? state.credentials().string() : options.credentials;
   const std::string id = cluster_of(given);
   if (const auto known = state.identity()) {
     if (known->id == id && (!known->listen.empty() || known->head_address == options.each.join)) return;

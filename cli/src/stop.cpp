@@ -21,7 +21,8 @@ void send_signal(const descriptor& process, int number) {
 }
 
 bool ends_by(const descriptor& process, deadline until) {
-  const auto left = std::chrono::ceil<std::chrono::milliseconds>(std::max(until - steady::now(), steady::duration{}));
+  const auto left =
+      std::chrono::ceil<std::chrono::milliseconds>(std::max(until - steady::now(), steady::duration{}));
   pollfd ended{process.get(), POLLIN, 0};
   return poll(&ended, 1, static_cast<int>(left.count())) > 0;
 }
@@ -31,7 +32,8 @@ bool ends_by(const descriptor& process, deadline until) {
 void end_processes(const std::vector<int>& pids) {
   std::vector<descriptor> processes;
   for (const int pid : pids) {
-    if (descriptor process{static_cast<int>(syscall(SYS_pidfd_open, pid, 0))}) processes.push_back(std::move(process));
+    if (descriptor process{static_cast<int>(syscall(SYS_pidfd_open, pid, 0))})
+      processes.push_back(std::move(process));
   }
   for (const descriptor& process : processes) {
     send_signal(process, SIGTERM);

@@ -15,7 +15,8 @@ inline void print_table(table rows) {
   std::vector<std::size_t> widths(rows.front().size());
   for (auto& row : rows) {
     for (std::size_t i = 0; i < row.size(); ++i) {
-      std::ranges::replace_if(row[i], [](unsigned char c) { return c < ' ' || c == 127; }, '?');
+      std::ranges::replace_if(
+          row[i], [](unsigned char c) { return c < ' ' || c == 127; }, '?');
       widths[i] = std::max(widths[i], row[i].size());
     }
   }

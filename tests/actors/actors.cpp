@@ -65,7 +65,8 @@ TEST_CASE("an actor keeps its state and runs one caller's calls in order") {
 TEST_CASE("a call that waits for an argument holds back later calls") {
   const scratch_folder folder;
   const auto c = actor<counter>().remote(0);
-  const auto first = c.method<&counter::bump>().remote(task<after_file>().remote((folder / "go").string(), 10));
+  const auto first =
+      c.method<&counter::bump>().remote(task<after_file>().remote((folder / "go").string(), 10));
   const auto second = c.method<&counter::bump>().remote(1);
   CHECK(task<bump_through>().remote(c, 0).get() == 0);
   folder.write("go", "");
@@ -73,14 +74,16 @@ TEST_CASE("a call that waits for an argument holds back later calls") {
 }
 
 TEST_CASE("a handle works on every node, and outlives the process that made it") {
-  const auto c = task<[] { return actor<counter>().remote(0); }>({.node = troupe::nodes().back().id}).remote().get();
+  const auto c =
+      task<[] { return actor<counter>().remote(0); }>({.node = troupe::nodes().back().id}).remote().get();
   for (const auto& node : troupe::nodes()) task<bump_through>({.node = node.id}).remote(c, 1).get();
   CHECK(bump_through(c, 0) == static_cast<int>(troupe::nodes().size()));
 }
 
 TEST_CASE("a method's exception leaves the actor alive, and a constructor's does not") {
   const auto c = actor<counter>().remote(4);
-  CHECK_THROWS_MATCHES(c.method<&counter::fail>().remote().get(), troupe::task_error, says("counter::fail threw"));
+  CHECK_THROWS_MATCHES(c.method<&counter::fail>().remote().get(), troupe::task_error,
+                       says("counter::fail threw"));
   CHECK(bump_through(c, 1) == 5);
   CHECK_THROWS_MATCHES(bump_through(actor<counter>().remote(-1), 1), actor_died_error,
                        says("a count cannot be negative"));
@@ -134,7 +137,8 @@ TEST_CASE("a deployment's replicas are spread over the nodes and share its calls
   const auto replicas = troupe::deployment<counter>({.replicas = 3}).remote(0);
   std::set<int> pids;
   std::set<std::string> nodes;
-  CHECK(eventually([&] { return pids.insert(replicas.method<&counter::pid>().remote().get()), pids.size() == 3; }));
+  CHECK(eventually(
+      [&] { return pids.insert(replicas.method<&counter::pid>().remote().get()), pids.size() == 3; }));
   for (int i = 0; i < 3; ++i) nodes.insert(replicas.method<&counter::node>().remote().get());
   CHECK(nodes.size() == troupe::nodes().size());
 }

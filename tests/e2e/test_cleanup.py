@@ -81,7 +81,7 @@ def test_stop_cleans_up_after_a_killed_head(cluster):
 
 
 def test_stop_with_nothing_to_stop_succeeds(machine):
-    assert "no cluster" in machine.troupe("stop").stderr.lower()
+    assert "No node is running" in machine.troupe("stop").stdout
 
 
 def test_killed_nodes_take_their_workers_with_them(cluster):

@@ -65,7 +65,8 @@ int fibonacci(int n) {
 
 TEST_CASE("a task runs in another process, and a ref stands in for its value") {
   const auto a = task<add>().remote(1, 2);
-  CHECK(troupe::get(std::vector{a, task<add>().remote(a, 4), task<add>().remote(a, a)}) == std::vector{3, 7, 6});
+  CHECK(troupe::get(std::vector{a, task<add>().remote(a, 4), task<add>().remote(a, a)}) ==
+        std::vector{3, 7, 6});
   CHECK(task<process_id>().remote().get() != getpid());
   CHECK(task<[](double x) { return x / 2; }>().remote(a).get() == 1.5);
   CHECK_NOTHROW(troupe::get(std::vector{task<nothing>().remote()}));
@@ -109,7 +110,8 @@ TEST_CASE("an exception arrives with its function, node, type and message") {
 
 TEST_CASE("a failure passes down a chain of any length") {
   const scratch_folder folder;
-  auto last = task<[](bool) { return out_of_range(0); }>().remote(task<wait_for_file>().remote((folder / "go").string()));
+  auto last = task<[](bool) { return out_of_range(0); }>().remote(
+      task<wait_for_file>().remote((folder / "go").string()));
   for (int i = 0; i < 100'000; ++i) last = task<add>().remote(last, 1);
   folder.write("go", "");
   CHECK_THROWS_WITH(last.get(patience), Contains("no such row"));

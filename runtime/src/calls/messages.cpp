@@ -61,7 +61,8 @@ void send_call(object_table& objects, endpoint worker, const call_header& header
 call_message read_call(const frame& in, std::span<const object> objects) {
   return read_flat<schema::Call>(in.body, [&](schema::Call::Reader call, std::size_t) {
     const object_id actor{codec<endpoint>::decode(call.getActorCreator()), call.getActorSerial()};
-    call_message message{{call.getSerial(), static_cast<function_id>(call.getFunction()), call.getDepth(), actor}};
+    call_message message{
+        {call.getSerial(), static_cast<function_id>(call.getFunction()), call.getDepth(), actor}};
     if (!call.hasArguments()) return message;
     const auto payloads = call.getArguments();
     message.arguments.reserve(payloads.size());
@@ -84,8 +85,8 @@ void send_reply(object_table& objects, endpoint caller, const reply_message& rep
 
 reply_message read_reply(const frame& in, std::span<const object> objects) {
   return read_flat<schema::Reply>(in.body, [&](schema::Reply::Reader reply, std::size_t) {
-    return reply_message{reply.getSerial(), static_cast<reply_status>(reply.getStatus()), reply.getStartedNs(),
-                         reply.getDurationNs(),
+    return reply_message{reply.getSerial(), static_cast<reply_status>(reply.getStatus()),
+                         reply.getStartedNs(), reply.getDurationNs(),
                          reply.hasResult() ? read_payload(reply.getResult(), objects) : value{}};
   });
 }

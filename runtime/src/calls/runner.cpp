@@ -8,7 +8,10 @@ namespace troupe::detail {
 class runner::run final : public listener {
 public:
   run(object_table& objects, std::shared_ptr<const routine_prepared> prepared, object_id reply)
-      : objects_{objects}, prepared_{std::move(prepared)}, reply_{reply}, timings_(prepared_->steps.steps.size()) {
+      : objects_{objects},
+        prepared_{std::move(prepared)},
+        reply_{reply},
+        timings_(prepared_->steps.steps.size()) {
     serials_.reserve(timings_.size());
     report_if_done();
   }
@@ -38,7 +41,8 @@ private:
 void runner::receive(const frame& in) {
   {
     const std::vector<object> objects = objects_.import(in);
-    if (!dispatch<routine_prepared, routine_started, unreferenced>(*this, in, objects)) calls_.receive(in, objects);
+    if (!dispatch<routine_prepared, routine_started, unreferenced>(*this, in, objects))
+      calls_.receive(in, objects);
   }
   calls_.release_dropped();
 }

@@ -57,9 +57,9 @@ void task_lane::take_back(endpoint worker, std::span<const call_ptr> calls) {
 
 failure task_lane::death_of(const pending_call& call, endpoint worker, const gone& death) const {
   const int attempts = call.result->run.attempts;
-  return {failure_kind::worker_died,
-          fmt::format("{} did not finish{}: worker {} {}", call.label,
-                      attempts > 1 ? fmt::format(" in {} attempts", attempts) : "", to_string(worker), death.reason)};
+  return {failure_kind::worker_died, fmt::format("{} did not finish{}: worker {} {}", call.label,
+                                                 attempts > 1 ? fmt::format(" in {} attempts", attempts) : "",
+                                                 to_string(worker), death.reason)};
 }
 
 void task_lane::on_granted(const lease_granted& message) {
@@ -72,7 +72,8 @@ void task_lane::on_granted(const lease_granted& message) {
 
 void task_lane::on_refused(const lease_refused& message) {
   if (std::erase(requests_, message.key) == 0) return;
-  const bool may_pass = message.cause.kind == failure_kind::worker_died && ++failed_starts_ < failed_starts_max;
+  const bool may_pass =
+      message.cause.kind == failure_kind::worker_died && ++failed_starts_ < failed_starts_max;
   if (!may_pass) fail_queued(failed_with(message.cause));
   feed();
 }

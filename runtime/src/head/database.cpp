@@ -15,7 +15,8 @@ namespace {
 
 }  // namespace
 
-query::query(sqlite3* connection, const char* sql) : connection_{connection}, statement_{nullptr, sqlite3_finalize} {
+query::query(sqlite3* connection, const char* sql)
+    : connection_{connection}, statement_{nullptr, sqlite3_finalize} {
   sqlite3_stmt* prepared = nullptr;
   check(sqlite3_prepare_v2(connection, sql, -1, &prepared, nullptr));
   statement_.reset(prepared);
@@ -30,7 +31,8 @@ void query::bind(int position, std::int64_t number) {
 }
 
 void query::bind(int position, std::string_view text) {
-  check(sqlite3_bind_text64(statement_.get(), position, text.data(), text.size(), SQLITE_TRANSIENT, SQLITE_UTF8));
+  check(sqlite3_bind_text64(statement_.get(), position, text.data(), text.size(), SQLITE_TRANSIENT,
+                            SQLITE_UTF8));
 }
 
 void query::bind(int position, const buffer& bytes) {
@@ -62,7 +64,8 @@ database::database(const std::filesystem::path& path, int version, const char* s
   sqlite3* opened = nullptr;
   const int status = sqlite3_open(path.c_str(), &opened);
   connection_.reset(opened);
-  if (status != SQLITE_OK) throw error{fmt::format("cannot open {}: {}", path.string(), sqlite3_errstr(status))};
+  if (status != SQLITE_OK)
+    throw error{fmt::format("cannot open {}: {}", path.string(), sqlite3_errstr(status))};
 
   const std::int64_t found = [&] {
     query stored = select("PRAGMA user_version");
@@ -70,8 +73,8 @@ database::database(const std::filesystem::path& path, int version, const char* s
     return stored.integer(0).value_or(0);
   }();
   if (found > version) {
-    throw input_error{
-        fmt::format("{} has format version {}, and this troupe reads up to version {}", path.string(), found, version)};
+    throw input_error{fmt::format("{} has format version {}, and this troupe reads up to version {}",
+                                  path.string(), found, version)};
   }
   run_script("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON;");
   if (found == 0) run_script(fmt::format("BEGIN; {} PRAGMA user_version = {}; COMMIT;", schema, version));

@@ -7,14 +7,15 @@
 namespace troupe::detail {
 
 struct head_client::parts {
-  explicit parts(const std::filesystem::path& credentials)
+  parts(const address& head, const std::filesystem::path& credentials)
       : routes{random_node_id(),
                {[this](const frame& out) { actors.deliver(out); }, [](const frame&) {},
                 [this](const frame& out) { links.deliver(out); }}},
         actors{routes, credentials},
         links{actors.system(), routes, [](node_id) {}} {
-    actors.add(port::console, actor_host::pace::quick, [this](outbox& out) {
-      auto made = std::make_unique<console>(out, [this](const frame& in) { dispatch<bundle_piece_wanted>(*this, in); });
+    actors.add(port::console, actor_host::pace::quick, [&](outbox& out) {
+      auto made = std::make_unique<console>(
+          out, head, [this](const frame& in) { dispatch<bundle_piece_wanted>(*this, in); });
       requests = made.get();
       return made;
     });
@@ -27,7 +28,8 @@ struct head_client::parts {
 
   void on(endpoint from, const bundle_piece_wanted& message) {
     const std::lock_guard lock{mutex};
-    requests->out().send(from, offered ? offered->piece(message) : bundle_piece{message.hash, message.offset});
+    requests->out().send(from,
+                         offered ? offered->piece(message) : bundle_piece{message.hash, message.offset});
   }
 
   router routes;
@@ -41,7 +43,7 @@ struct head_client::parts {
 head_client::head_client(const address& head, const std::filesystem::path& credentials) {
   // CAF would throw on a thread of its own if it could not read them.
   cluster_of(credentials);
-  parts_ = std::make_unique<parts>(credentials);
+  parts_ = std::make_unique<parts>(head, credentials);
   head_ = parts_->links.dial(head);
 }
 

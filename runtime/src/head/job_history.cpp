@@ -63,19 +63,20 @@ void job_history::add(const std::string& name, const std::vector<std::string>& a
 }
 
 void job_history::finish(const job_info& job) {
-  database_.execute("UPDATE jobs SET state = ?, status = ?, reason = ?, ended_ns = ? WHERE name = ?", job.state,
-                    job.status, job.reason, wall_clock_ns(), job.name);
+  database_.execute("UPDATE jobs SET state = ?, status = ?, reason = ?, ended_ns = ? WHERE name = ?",
+                    job.state, job.status, job.reason, wall_clock_ns(), job.name);
 }
 
 job_info job_history::find(const std::string& job) {
   const std::vector<job_info> matches =
       jobs_in(job == "last" ? database_.select("SELECT * FROM jobs ORDER BY number DESC LIMIT 1")
-                            : database_.select("SELECT * FROM jobs WHERE name >= ?1 AND name < ?1 || 'z' LIMIT 2", job));
+                            : database_.select(
+                                  "SELECT * FROM jobs WHERE name >= ?1 AND name < ?1 || 'z' LIMIT 2", job));
   if (matches.size() == 1 && !job.empty()) return matches.front();
   if (job == "last") throw input_error{"this cluster has run no job yet"};
   if (matches.size() < 2) throw input_error{fmt::format("there is no job '{}': see `troupe list jobs`", job)};
-  throw input_error{
-      fmt::format("'{}' fits several jobs, such as {} and {}: give more of the id", job, matches[0].name, matches[1].name)};
+  throw input_error{fmt::format("'{}' fits several jobs, such as {} and {}: give more of the id", job,
+                                matches[0].name, matches[1].name)};
 }
 
 std::vector<job_info> job_history::all() {
@@ -89,8 +90,8 @@ void job_history::append_output(const std::string& name, int stream, const buffe
 output_page job_history::read_output(const std::string& job, std::int64_t position) {
   output_page page{.job = find(job), .position = position};
   query rows = database_.select(
-      "SELECT position, stream, bytes FROM output WHERE job = ? AND position > ? ORDER BY position", page.job.name,
-      position);
+      "SELECT position, stream, bytes FROM output WHERE job = ? AND position > ? ORDER BY position",
+      page.job.name, position);
   for (std::size_t bytes = 0; bytes < page_bytes && rows.next(); bytes += page.pieces.back().bytes.size()) {
     page.position = *rows.integer(0);
     page.pieces.push_back({static_cast<int>(*rows.integer(1)), rows.bytes(2)});
@@ -100,13 +101,15 @@ output_page job_history::read_output(const std::string& job, std::int64_t positi
 
 void job_history::set_record(const std::string& name, const record_made& record) {
   database_.execute(
-      "INSERT INTO records (job, key, bytes) VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET bytes = excluded.bytes", name,
-      record.key, record.bytes);
+      "INSERT INTO records (job, key, bytes) VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET bytes = "
+      "excluded.bytes",
+      name, record.key, record.bytes);
 }
 
 std::vector<job_record> job_history::records(const std::string& job) {
   std::vector<job_record> found;
-  query rows = database_.select("SELECT key, bytes FROM records WHERE job = ? ORDER BY position", find(job).name);
+  query rows =
+      database_.select("SELECT key, bytes FROM records WHERE job = ? ORDER BY position", find(job).name);
   while (rows.next()) found.push_back({rows.text(0), rows.bytes(1)});
   return found;
 }

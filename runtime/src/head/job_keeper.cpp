@@ -72,7 +72,8 @@ void job_keeper::on(endpoint from, const output_written& message) {
   out_.send(from, output_stored{message.receipt});
   history_.append_output(message.name, message.stream, message.bytes);
   if (running_job* const job = find(message.name)) {
-    for (const output_wanted& follower : std::exchange(job->followers, {})) on(follower.reply.creator, follower);
+    for (const output_wanted& follower : std::exchange(job->followers, {}))
+      on(follower.reply.creator, follower);
   }
 }
 
@@ -135,7 +136,8 @@ void job_keeper::finish_if_done(const std::string& name) {
   try {
     history_.finish(info);
   } catch (const error& cause) {
-    for (const output_wanted& follower : job.followers) refuse(out_, follower.reply, {failure_kind::other, cause.what()});
+    for (const output_wanted& follower : job.followers)
+      refuse(out_, follower.reply, {failure_kind::other, cause.what()});
     throw;
   }
   for (const output_wanted& follower : job.followers) on(follower.reply.creator, follower);

@@ -16,7 +16,9 @@ void membership::receive(const frame& in) {
 }
 
 void membership::on(endpoint from, const join_wanted& message) {
-  if (find(from.node)) return refuse(out_, message.reply, {failure_kind::other, "another node drew the same id: start this one again"});
+  if (find(from.node))
+    return refuse(out_, message.reply,
+                  {failure_kind::other, "another node drew the same id: start this one again"});
   std::vector<member> earlier;
   for (const entry& each : entries_) {
     if (each.now != stage::dead) earlier.push_back(each.node);

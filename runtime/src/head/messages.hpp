@@ -43,7 +43,8 @@ struct status_wanted {
 struct job_info {
   std::string name{};
   std::vector<std::string> arguments{};
-  std::string state{};  ///< `running`, `succeeded`, `failed` or `cancelled`; `ended` if nobody saw its status.
+  std::string
+      state{};  ///< `running`, `succeeded`, `failed` or `cancelled`; `ended` if nobody saw its status.
   std::optional<int> status{};
   std::string reason{};
   std::int64_t started_ns = 0;

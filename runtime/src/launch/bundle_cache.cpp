@@ -79,7 +79,8 @@ void bundle_cache::ask(const std::string& hash, const download& partial) {
 
 void bundle_cache::on(endpoint from, const bundle_piece_wanted& message) {
   try {
-    if (const bundle_file file = find(message.hash)) return out_.send(from, bundle_source{*file}.piece(message));
+    if (const bundle_file file = find(message.hash))
+      return out_.send(from, bundle_source{*file}.piece(message));
   } catch (const error&) {
     // Someone has removed the file; the answer is the same as if we never had it.
   }
@@ -97,7 +98,8 @@ void bundle_cache::on(endpoint from, const bundle_piece& message) {
   try {
     write_all(partial.writing, message.bytes.span(), "store the program");
     if ((partial.received += message.bytes.size()) < partial.size) return ask(message.hash, partial);
-    if (bundle_source{*partial.file}.hash() != message.hash) throw error{"it changed while it was being sent"};
+    if (bundle_source{*partial.file}.hash() != message.hash)
+      throw error{"it changed while it was being sent"};
     files_[message.hash] = partial.file;
   } catch (const error& cause) {
     problem = cause.what();

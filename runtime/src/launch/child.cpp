@@ -45,7 +45,8 @@ struct launch {
   syscall(SYS_chdir, config.folder.c_str());
 
   const std::array<std::uint64_t, 4> all_zero{};  // The default action, and also the empty set.
-  for (int number = 1; number < NSIG; ++number) syscall(SYS_rt_sigaction, number, all_zero.data(), nullptr, 8);
+  for (int number = 1; number < NSIG; ++number)
+    syscall(SYS_rt_sigaction, number, all_zero.data(), nullptr, 8);
   syscall(SYS_rt_sigprocmask, SIG_SETMASK, all_zero.data(), nullptr, 8);
 
   syscall(SYS_execve, config.executable.c_str(), plan.arguments.data(), plan.environment.data());
@@ -115,7 +116,8 @@ std::optional<exit_status> child::reap() {
   wait_for_exit(pid_);
   owned_ = false;
 
-  if (info.si_code == CLD_EXITED) return exit_status{info.si_status, fmt::format("exited with status {}", info.si_status)};
+  if (info.si_code == CLD_EXITED)
+    return exit_status{info.si_status, fmt::format("exited with status {}", info.si_status)};
   const char* const name = sigabbrev_np(info.si_status);
   return exit_status{128 + info.si_status,
                      fmt::format("was killed by signal {} (SIG{})", info.si_status, name ? name : "RT")};

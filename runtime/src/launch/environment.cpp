@@ -36,7 +36,8 @@ std::string as_variable(const worker_orders& orders) {
 }
 
 std::string as_variable(const program_orders& orders) {
-  std::string text = fmt::format("{}={} {}", program_variable, orders.job_name, static_cast<std::uint32_t>(orders.node));
+  std::string text =
+      fmt::format("{}={} {}", program_variable, orders.job_name, static_cast<std::uint32_t>(orders.node));
   for (const std::string& variable : orders.environment) text += fmt::format(" {}", name_in(variable));
   return text;
 }
@@ -61,7 +62,8 @@ std::optional<program_orders> read_program_orders() {
   fields >> orders.job_name >> node;
   require_read(fields, program_variable);
   orders.node = static_cast<node_id>(node);
-  for (std::string name; fields >> name;) orders.environment.push_back(name + "=" + environment_variable(name.c_str()));
+  for (std::string name; fields >> name;)
+    orders.environment.push_back(name + "=" + environment_variable(name.c_str()));
   return orders;
 }
 

@@ -16,7 +16,8 @@ constexpr int final_reads_max = 32;
 
 }  // namespace
 
-job_stay::job_stay(outbox& out, endpoint head, std::string name) : out_{out}, head_{head}, name_{std::move(name)} {
+job_stay::job_stay(outbox& out, endpoint head, std::string name)
+    : out_{out}, head_{head}, name_{std::move(name)} {
   tell_head(job_presence{name_, true});
 }
 
@@ -82,7 +83,8 @@ job_process::flow job_process::forward(stream& from) {
   if (!tag_.empty()) text = tag_lines(from, text, count == 0);
 
   if (!text.empty()) {
-    stay_->tell_head(output_written{stay_->name(), from.number, buffer{nullptr, bytes_of(text)}, from.pipe.get()});
+    stay_->tell_head(
+        output_written{stay_->name(), from.number, buffer{nullptr, bytes_of(text)}, from.pipe.get()});
     from.awaits_receipt = true;
   }
   return count == 0 ? flow::closed : flow::more;

@@ -38,8 +38,8 @@ private:
 class job_process {
 public:
   /// Throws if it cannot be started.
-  job_process(process_host& host, std::shared_ptr<job_stay> stay, bundle_file executable, const code_bundle& code,
-              const std::string& orders, bool is_worker);
+  job_process(process_host& host, std::shared_ptr<job_stay> stay, bundle_file executable,
+              const code_bundle& code, const std::string& orders, bool is_worker);
   job_process(const job_process&) = delete;
   job_process& operator=(const job_process&) = delete;
   ~job_process();

@@ -23,9 +23,9 @@ launcher::launcher(outbox& out, process_host& host, endpoint head, std::filesyst
 
 void launcher::receive(const frame& in) {
   dispatch<bundle_piece_wanted, bundle_piece, gone>(bundles_, in);
-  dispatch<job_opened, job_queried, job_described, record_made, worker_wanted, worker_connected, worker_killed,
-           worker_hung_up, program_wanted, program_cancelled, descriptor_ready, output_stored, process_overdue, gone,
-           node_stopping>(*this, in);
+  dispatch<job_opened, job_queried, job_described, record_made, worker_wanted, worker_connected,
+           worker_killed, worker_hung_up, program_wanted, program_cancelled, descriptor_ready, output_stored,
+           process_overdue, gone, node_stopping>(*this, in);
   if (stopping_ && processes_.empty()) host_.on_all_ended();
 }
 
@@ -57,7 +57,8 @@ void launcher::on(endpoint from, job_opened message) {
 void launcher::on(endpoint from, const job_queried& message) {
   // If the job has ended, the asker learns that from its own watch.
   const auto found = jobs_.find(message.job);
-  if (found != jobs_.end()) out_.send(from, job_described{message.job, found->second.stay->name(), found->second.code});
+  if (found != jobs_.end())
+    out_.send(from, job_described{message.job, found->second.stay->name(), found->second.code});
 }
 
 void launcher::on(endpoint from, job_described message) {
@@ -65,21 +66,23 @@ void launcher::on(endpoint from, job_described message) {
   if (found == jobs_.end() || found->second.stay) return;
   found->second.stay = stay_of(message.name);
   found->second.code = message.code;
-  bundles_.fetch(message.code, from, [this, job_id = message.job](bundle_file file, const std::string& problem) {
-    const auto waiting = jobs_.find(job_id);
-    if (waiting == jobs_.end()) return;
-    if (!file) return end_job(job_id, "could not get its program: " + problem);
-    waiting->second.executable = std::move(file);
-    for (const endpoint worker : std::exchange(waiting->second.workers_wanted, {})) {
-      start_worker(worker, job_id, waiting->second);
-    }
-  });
+  bundles_.fetch(message.code, from,
+                 [this, job_id = message.job](bundle_file file, const std::string& problem) {
+                   const auto waiting = jobs_.find(job_id);
+                   if (waiting == jobs_.end()) return;
+                   if (!file) return end_job(job_id, "could not get its program: " + problem);
+                   waiting->second.executable = std::move(file);
+                   for (const endpoint worker : std::exchange(waiting->second.workers_wanted, {})) {
+                     start_worker(worker, job_id, waiting->second);
+                   }
+                 });
 }
 
 void launcher::on(endpoint from, const record_made& message) {
   const auto worker = find_worker(from);
   const auto found = jobs_.find(worker == processes_.end() ? from : worker->second.job);
-  if (found != jobs_.end()) found->second.stay->tell_head(job_record_made{found->second.stay->name(), message});
+  if (found != jobs_.end())
+    found->second.stay->tell_head(job_record_made{found->second.stay->name(), message});
 }
 
 void launcher::on(endpoint, const worker_wanted& message) {
@@ -89,7 +92,8 @@ void launcher::on(endpoint, const worker_wanted& message) {
   found->second.workers_wanted.push_back(message.worker);
   if (!is_new) return;
   out_.send(message.job, watch{});
-  if (message.job.node != out_.self().node) out_.send(service_at(message.job.node, port::launcher), job_queried{message.job});
+  if (message.job.node != out_.self().node)
+    out_.send(service_at(message.job.node, port::launcher), job_queried{message.job});
 }
 
 void launcher::start_worker(endpoint worker, endpoint job_id, const job& of) {
@@ -105,15 +109,18 @@ void launcher::start_worker(endpoint worker, endpoint job_id, const job& of) {
 }
 
 void launcher::on(endpoint, const worker_connected& message) {
-  if (const auto found = find_worker(message.worker); found != processes_.end()) found->second.connected = true;
+  if (const auto found = find_worker(message.worker); found != processes_.end())
+    found->second.connected = true;
 }
 
 void launcher::on(endpoint, const worker_killed& message) {
-  if (const auto found = find_worker(message.worker); found != processes_.end()) found->second.running->signal(SIGKILL);
+  if (const auto found = find_worker(message.worker); found != processes_.end())
+    found->second.running->signal(SIGKILL);
 }
 
 void launcher::on(endpoint, const worker_hung_up& message) {
-  if (const auto found = find_worker(message.worker); found != processes_.end()) kill_after_grace(found->first);
+  if (const auto found = find_worker(message.worker); found != processes_.end())
+    kill_after_grace(found->first);
 }
 
 void launcher::on(endpoint, const program_wanted& message) {
@@ -129,12 +136,15 @@ void launcher::on(endpoint, const program_wanted& message) {
 void launcher::start_program(const program_wanted& wanted, const std::shared_ptr<job_stay>& stay,
                              bundle_file executable) {
   try {
-    const std::string orders = as_variable(program_orders{out_.self().node, wanted.name, wanted.code.environment});
-    auto running = std::make_unique<job_process>(host_, stay, std::move(executable), wanted.code, orders, false);
+    const std::string orders =
+        as_variable(program_orders{out_.self().node, wanted.name, wanted.code.environment});
+    auto running =
+        std::make_unique<job_process>(host_, stay, std::move(executable), wanted.code, orders, false);
     processes_.emplace(++last_process_, process{std::move(running)});
     stay->tell_head(program_started{wanted.name});
   } catch (const std::exception& cause) {
-    stay->tell_head(program_ended{wanted.name, status_not_run, fmt::format("did not start: {}", cause.what())});
+    stay->tell_head(
+        program_ended{wanted.name, status_not_run, fmt::format("did not start: {}", cause.what())});
   }
 }
 
@@ -162,7 +172,8 @@ void launcher::on(endpoint, const descriptor_ready& message) {
   if (ended.worker) {
     host_.on_worker_ended(ended.worker, ended.killed_because.empty() ? status->reason : ended.killed_because);
   } else {
-    ended.running->stay().tell_head(program_ended{ended.running->stay().name(), status->code, status->reason});
+    ended.running->stay().tell_head(
+        program_ended{ended.running->stay().name(), status->code, status->reason});
   }
   processes_.erase(found);
 }

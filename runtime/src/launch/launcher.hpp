@@ -63,7 +63,8 @@ private:
 
   std::shared_ptr<job_stay> stay_of(const std::string& name);
   void start_worker(endpoint worker, endpoint job_id, const job& of);
-  void start_program(const program_wanted& wanted, const std::shared_ptr<job_stay>& stay, bundle_file executable);
+  void start_program(const program_wanted& wanted, const std::shared_ptr<job_stay>& stay,
+                     bundle_file executable);
   void end_job(endpoint job_id, const std::string& reason);
   void kill_after_grace(std::uint64_t number);
   process_map::iterator find_worker(endpoint worker);

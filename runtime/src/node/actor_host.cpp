@@ -126,7 +126,8 @@ inline_actors::~inline_actors() {
 }
 
 void inline_actors::send(const caf::actor& to, caf::message content) {
-  if (!current_inline_actors) return to->enqueue(nullptr, caf::make_message_id(), std::move(content), nullptr);
+  if (!current_inline_actors)
+    return to->enqueue(nullptr, caf::make_message_id(), std::move(content), nullptr);
   unit here{to->home_system(), *current_inline_actors};
   to->enqueue(nullptr, caf::make_message_id(), std::move(content), &here);
 }

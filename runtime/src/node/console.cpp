@@ -33,8 +33,9 @@ void console::on(endpoint, resolved message) {
 
 void console::on(endpoint from, const gone&) {
   const std::lock_guard lock{mutex_};
+  const outcome lost = failed_with({failure_kind::other, "the head at " + to_string(head_) + " has gone"});
   for (auto& [serial, each] : requests_) {
-    if (each.service == from && !each.result) each.result = failed_with({failure_kind::other, "the cluster's head has gone"});
+    if (each.service == from && !each.result) each.result = lost;
   }
   answered_.notify_all();
 }

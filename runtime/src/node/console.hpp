@@ -6,6 +6,7 @@
 #include <mutex>
 #include <optional>
 
+#include "node/address.hpp"
 #include "objects/messages.hpp"
 
 namespace troupe::detail {
@@ -14,12 +15,13 @@ namespace troupe::detail {
 class console final : public service {
 public:
   /// `on_other` gets the frames that are not answers, on any thread.
-  explicit console(outbox& out, std::function<void(const frame&)> on_other = {}) : out_{out}, on_other_{std::move(on_other)} {}
+  console(outbox& out, const address& head, std::function<void(const frame&)> on_other = {})
+      : out_{out}, head_{head}, on_other_{std::move(on_other)} {}
 
   void receive(const frame& in) override;
 
-  /// Sends a request with a `reply` field, and returns the answer. Throws the refusal, or if the service's node
-  /// is lost first.
+  /// Sends a request with a `reply` field, and returns the answer. Throws the refusal, or if the service's
+  /// node is lost first.
   template <class Answer, class Request>
   Answer ask(endpoint service, Request request) {
     request.reply = open_request(service);
@@ -42,6 +44,7 @@ private:
   value await_answer(const object_id& reply);
 
   outbox& out_;
+  address head_;
   std::function<void(const frame&)> on_other_;
   std::mutex mutex_;
   std::condition_variable answered_;

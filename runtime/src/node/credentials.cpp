@@ -44,20 +44,22 @@ identity issue(const std::string& cluster_id, const identity* issuer) {
   identity made;
   X509* const certificate = made.certificate.get();
   std::uint64_t serial = 0;
-  require(made.key && certificate && RAND_bytes(reinterpret_cast<unsigned char*>(&serial), sizeof serial) == 1);
+  require(made.key && certificate &&
+          RAND_bytes(reinterpret_cast<unsigned char*>(&serial), sizeof serial) == 1);
   const identity& signer = issuer ? *issuer : made;
 
   add_name(X509_get_subject_name(certificate), "O", cluster_id);
   add_name(X509_get_subject_name(certificate), "CN", issuer ? "troupe member" : "troupe authority");
-  const std::unique_ptr<X509_EXTENSION, freed_by<X509_EXTENSION_free>> role{
-      X509V3_EXT_conf_nid(nullptr, nullptr, NID_basic_constraints, issuer ? "critical,CA:FALSE" : "critical,CA:TRUE")};
-  require(role && X509_set_version(certificate, X509_VERSION_3) && X509_add_ext(certificate, role.get(), -1) &&
-          ASN1_INTEGER_set_uint64(X509_get_serialNumber(certificate), serial >> 1) &&
-          // It starts a day ago, for machines whose clocks are behind.
-          X509_gmtime_adj(X509_getm_notBefore(certificate), -seconds_per_day) &&
-          X509_time_adj_ex(X509_getm_notAfter(certificate), days_valid, 0, nullptr) &&
-          X509_set_issuer_name(certificate, X509_get_subject_name(signer.certificate.get())) &&
-          X509_set_pubkey(certificate, made.key.get()) && X509_sign(certificate, signer.key.get(), EVP_sha256()));
+  const std::unique_ptr<X509_EXTENSION, freed_by<X509_EXTENSION_free>> role{X509V3_EXT_conf_nid(
+      nullptr, nullptr, NID_basic_constraints, issuer ? "critical,CA:FALSE" : "critical,CA:TRUE")};
+  require(
+      role && X509_set_version(certificate, X509_VERSION_3) && X509_add_ext(certificate, role.get(), -1) &&
+      ASN1_INTEGER_set_uint64(X509_get_serialNumber(certificate), serial >> 1) &&
+      // It starts a day ago, for machines whose clocks are behind.
+      X509_gmtime_adj(X509_getm_notBefore(certificate), -seconds_per_day) &&
+      X509_time_adj_ex(X509_getm_notAfter(certificate), days_valid, 0, nullptr) &&
+      X509_set_issuer_name(certificate, X509_get_subject_name(signer.certificate.get())) &&
+      X509_set_pubkey(certificate, made.key.get()) && X509_sign(certificate, signer.key.get(), EVP_sha256()));
   return made;
 }
 
@@ -92,9 +94,10 @@ std::string cluster_of(const std::filesystem::path& credentials) {
   if (!own || !authority || !key || X509_check_private_key(own.get(), key.get()) != 1 ||
       X509_NAME_get_text_by_NID(X509_get_subject_name(own.get()), NID_organizationName, cluster_id.data(),
                                 cluster_id.size()) <= 0) {
-    throw input_error{fmt::format("{} is not a cluster's credentials: use the file credentials.pem from the head's "
-                                  "TROUPE_HOME",
-                                  credentials.string())};
+    throw input_error{
+        fmt::format("{} is not a cluster's credentials: use the file credentials.pem from the head's "
+                    "TROUPE_HOME",
+                    credentials.string())};
   }
   return cluster_id.data();
 }

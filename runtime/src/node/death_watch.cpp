@@ -31,7 +31,8 @@ death_watch::notices death_watch::on_watch(endpoint watcher, endpoint target) {
 
 void death_watch::on_answered(endpoint watcher, endpoint target) {
   const auto found = watchers_.find(target);
-  if (found != watchers_.end() && found->second.erase(watcher) > 0 && found->second.empty()) watchers_.erase(found);
+  if (found != watchers_.end() && found->second.erase(watcher) > 0 && found->second.empty())
+    watchers_.erase(found);
 }
 
 death_watch::notices death_watch::on_process_ended(endpoint process, const std::string& reason) {
@@ -52,7 +53,8 @@ death_watch::notices death_watch::on_node_lost(node_id node) {
   forget_watchers([&](endpoint watcher) { return watcher.node == node; });
 
   notices due;
-  for (auto found = watchers_.lower_bound({node, 0}); found != watchers_.end() && found->first.node == node;) {
+  for (auto found = watchers_.lower_bound({node, 0});
+       found != watchers_.end() && found->first.node == node;) {
     for (const endpoint watcher : found->second) due.push_back({found->first, watcher, lost_with(node)});
     found = watchers_.erase(found);
   }

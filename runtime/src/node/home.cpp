@@ -36,14 +36,15 @@ void write_json(const std::filesystem::path& path, nlohmann::json fields) {
 
 /// Returns what `read` makes of the file, or nothing if it is missing.
 template <class Read>
-auto read_json(const std::filesystem::path& path, const Read& read) -> std::optional<decltype(read(nlohmann::json{}))> {
+auto read_json(const std::filesystem::path& path, const Read& read)
+    -> std::optional<decltype(read(nlohmann::json{}))> {
   std::ifstream in{path};
   if (!in) return std::nullopt;
   try {
     const auto fields = nlohmann::json::parse(in);
     if (const int version = fields.at("version"); version > format_version) {
-      throw input_error{fmt::format("{} has format version {}, and this troupe reads up to version {}", path.string(),
-                                    version, format_version)};
+      throw input_error{fmt::format("{} has format version {}, and this troupe reads up to version {}",
+                                    path.string(), version, format_version)};
     }
     return read(fields);
   } catch (const nlohmann::json::exception& cause) {
@@ -76,7 +77,8 @@ void node_folder::announce(const local_node& node) const {
 home::home() : path_{std::filesystem::absolute(default_home())} {}
 
 void home::create() const {
-  if (std::filesystem::create_directories(path_)) std::filesystem::permissions(path_, std::filesystem::perms::owner_all);
+  if (std::filesystem::create_directories(path_))
+    std::filesystem::permissions(path_, std::filesystem::perms::owner_all);
 }
 
 std::optional<cluster_identity> home::identity() const {
@@ -86,7 +88,8 @@ std::optional<cluster_identity> home::identity() const {
 }
 
 void home::save(const cluster_identity& identity) const {
-  write_json(path_ / "cluster.json", {{"id", identity.id}, {"head", identity.head_address}, {"listen", identity.listen}});
+  write_json(path_ / "cluster.json",
+             {{"id", identity.id}, {"head", identity.head_address}, {"listen", identity.listen}});
 }
 
 std::vector<local_node> home::running_nodes() const {
@@ -98,7 +101,8 @@ std::vector<local_node> home::running_nodes() const {
     const auto announced = read_json(folder.path() / "node.json", [&](const nlohmann::json& fields) {
       return local_node{pid, fields.at("id"), fields.at("address"), fields.at("head")};
     });
-    by_number.emplace(std::strtol(folder.path().filename().c_str(), nullptr, 10), announced.value_or(local_node{pid}));
+    by_number.emplace(std::strtol(folder.path().filename().c_str(), nullptr, 10),
+                      announced.value_or(local_node{pid}));
   }
   std::vector<local_node> nodes;
   nodes.reserve(by_number.size());
@@ -119,11 +123,13 @@ node_id home::node_for(const std::string& wanted) const {
   for (const local_node& each : nodes) {
     if (each.address == to_string(given)) return each.id;
   }
-  if (!nodes.empty() && identity().value_or(cluster_identity{}).head_address == to_string(given)) return nodes.front().id;
+  if (!nodes.empty() && identity().value_or(cluster_identity{}).head_address == to_string(given))
+    return nodes.front().id;
   require_reachable(given, std::chrono::seconds{3});
-  throw error{fmt::format("no node of the cluster at {} runs from {}. A program attaches through a node on its own "
-                          "machine: set TROUPE_HOME to that node's home, or use `troupe submit`",
-                          wanted, path_.string())};
+  throw error{
+      fmt::format("no node of the cluster at {} runs from {}. A program attaches through a node on its own "
+                  "machine: set TROUPE_HOME to that node's home, or use `troupe submit`",
+                  wanted, path_.string())};
 }
 
 }  // namespace troupe::detail

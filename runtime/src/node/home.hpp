@@ -18,8 +18,8 @@ struct local_node {
   bool head = false;
 };
 
-/// A node's folder, which is its own for as long as this lives. The kernel ends the claim if the node is killed,
-/// so a stale home is never taken for a running one.
+/// A node's folder, which is its own for as long as this lives. The kernel ends the claim if the node is
+/// killed, so a stale home is never taken for a running one.
 class node_folder {
 public:
   /// None if another process has it.

@@ -93,7 +93,8 @@ void hub::on_own_frame(const frame& in) {
 
 template <class Message>
 void hub::queue(endpoint to, const Message& message) {
-  append_frame(arrivals_, {.kind = kind_of<Message>, .from = self_, .to = to, .body = pack(message).bytes.span()});
+  append_frame(arrivals_,
+               {.kind = kind_of<Message>, .from = self_, .to = to, .body = pack(message).bytes.span()});
 }
 
 void hub::deliver(const frame& out) {

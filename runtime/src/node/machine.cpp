@@ -28,21 +28,24 @@ std::optional<double> ratio(std::optional<double> quota, std::optional<double> p
 }
 
 void tighten_from(container_limits& limits, const std::filesystem::path& group) {
-  tighten(limits.cpus, ratio(positive_number_in(group / "cpu.max"), positive_number_in(group / "cpu.max", 1)));
   tighten(limits.cpus,
-          ratio(positive_number_in(group / "cpu.cfs_quota_us"), positive_number_in(group / "cpu.cfs_period_us")));
+          ratio(positive_number_in(group / "cpu.max"), positive_number_in(group / "cpu.max", 1)));
+  tighten(limits.cpus, ratio(positive_number_in(group / "cpu.cfs_quota_us"),
+                             positive_number_in(group / "cpu.cfs_period_us")));
   tighten(limits.memory_bytes, positive_number_in(group / "memory.max"));
   tighten(limits.memory_bytes, positive_number_in(group / "memory.limit_in_bytes"));
 }
 
 }  // namespace
 
-container_limits container_limits::read(const std::filesystem::path& mount, const std::filesystem::path& membership) {
+container_limits container_limits::read(const std::filesystem::path& mount,
+                                        const std::filesystem::path& membership) {
   container_limits limits;
   std::ifstream groups{membership};
   // Each line is ID:CONTROLLERS:PATH. Version 2 has no controllers there, and one tree at the mount point.
-  for (std::string id, controllers, path;
-       std::getline(groups, id, ':') && std::getline(groups, controllers, ':') && std::getline(groups, path);) {
+  for (std::string id, controllers, path; std::getline(groups, id, ':') &&
+                                          std::getline(groups, controllers, ':') &&
+                                          std::getline(groups, path);) {
     std::filesystem::path group = mount / controllers;
     tighten_from(limits, group);
     for (const auto& part : std::filesystem::path{path}.relative_path()) tighten_from(limits, group /= part);

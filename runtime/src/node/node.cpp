@@ -43,7 +43,8 @@ private:
 };
 
 member describe(const node_config& config) {
-  const auto default_store = static_cast<std::uint64_t>(default_store_share * static_cast<double>(usable_memory()));
+  const auto default_store =
+      static_cast<std::uint64_t>(default_store_share * static_cast<double>(usable_memory()));
   return {.id = random_node_id(),
           .head = !config.cluster || !config.cluster->join,
           .cpus = config.cpus ? *config.cpus : usable_cpus(),
@@ -62,7 +63,8 @@ public:
         store_memory_{shared_memory("troupe-store", self.store_bytes)},
         store_mapping_{store_memory_, mapping::access::write},
         router_{self.id,
-                {[this](const frame& out) { actors_.deliver(out); }, [this](const frame& out) { hub_.deliver(out); },
+                {[this](const frame& out) { actors_.deliver(out); },
+                 [this](const frame& out) { hub_.deliver(out); },
                  [this](const frame& out) { links_ ? links_->deliver(out) : void(); }}},
         hub_{router_, store_memory_},
         actors_{router_, config.cluster ? config.cluster->credentials : ""} {}
@@ -90,7 +92,7 @@ public:
     add_services(service_at(head_node_, port::jobs), cluster.folder);
     console* requests = nullptr;
     actors_.add(port::console, actor_host::pace::quick, [&](outbox& out) {
-      auto made = std::make_unique<console>(out);
+      auto made = std::make_unique<console>(out, cluster.join.value_or(cluster.listen));
       requests = made.get();
       return made;
     });
@@ -110,9 +112,11 @@ private:
     using enum actor_host::pace;
     actors_.add(port::scheduler, quick, [&](outbox& out) { return std::make_unique<scheduler>(out, self); });
     actors_.add(port::directory, quick, [](outbox& out) { return std::make_unique<directory>(out); });
-    actors_.add(port::store, quick, [&](outbox& out) { return std::make_unique<store>(out, store_mapping_.bytes()); });
+    actors_.add(port::store, quick,
+                [&](outbox& out) { return std::make_unique<store>(out, store_mapping_.bytes()); });
     actors_.add(port::runner, quick, [](outbox& out) { return std::make_unique<runner>(out); });
-    if (installed_actors.make_supervisor) actors_.add(port::supervisor, quick, installed_actors.make_supervisor);
+    if (installed_actors.make_supervisor)
+      actors_.add(port::supervisor, quick, installed_actors.make_supervisor);
     actors_.add(port::launcher, blocking,
                 [&](outbox& out) { return std::make_unique<launcher>(out, hub_, head, bundle_folder); });
     has_launcher_ = true;
@@ -121,7 +125,8 @@ private:
   void add_head_services(const std::filesystem::path& database) {
     using enum actor_host::pace;
     actors_.add(port::membership, quick, [](outbox& out) { return std::make_unique<membership>(out); });
-    actors_.add(port::jobs, blocking, [&](outbox& out) { return std::make_unique<job_keeper>(out, database); });
+    actors_.add(port::jobs, blocking,
+                [&](outbox& out) { return std::make_unique<job_keeper>(out, database); });
   }
 
   /// Links come first and the announcement last, so a node that hears of this one can already reach it.

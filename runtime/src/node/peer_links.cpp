@@ -80,7 +80,8 @@ struct peer_links::state {
 
   void on_down(const caf::actor_addr& peer) {
     std::unique_lock lock{mutex};
-    const auto found = std::ranges::find_if(links, [&](const auto& each) { return each.second.gateway == peer; });
+    const auto found =
+        std::ranges::find_if(links, [&](const auto& each) { return each.second.gateway == peer; });
     if (found == links.end()) return;
     const node_id node = found->first;
     links.erase(found);
@@ -131,13 +132,14 @@ node_id peer_links::dial(const address& to) {
   // CAF's own connect has no deadline, and cannot say why it failed.
   require_reachable(to, dial_time_max);
   const auto refused = [&](const caf::error&) {
-    throw error{fmt::format("{} is not a node of this cluster, or does not accept these credentials", to_string(to))};
+    throw error{
+        fmt::format("{} is not a node of this cluster, or does not accept these credentials", to_string(to))};
   };
 
   caf::scoped_actor self{state_->system};
   caf::actor peer;
-  self->request(state_->system.openssl_manager().actor_handle(), dial_time_max, caf::connect_atom::value, to.host,
-                to.port)
+  self->request(state_->system.openssl_manager().actor_handle(), dial_time_max, caf::connect_atom::value,
+                to.host, to.port)
       .receive([&](const caf::node_id&, const caf::strong_actor_ptr& published,
                    const std::set<std::string>&) { peer = caf::actor_cast<caf::actor>(published); },
                refused);
@@ -150,8 +152,9 @@ node_id peer_links::dial(const address& to) {
           [&](std::uint32_t version, std::uint32_t id) {
             node = id;
             if (version == protocol_version) return;
-            throw error{fmt::format("{} speaks troupe's protocol version {}, and this troupe speaks version {}",
-                                    to_string(to), version, protocol_version)};
+            throw error{
+                fmt::format("{} speaks troupe's protocol version {}, and this troupe speaks version {}",
+                            to_string(to), version, protocol_version)};
           },
           refused);
   self->request(state_->gateway, dial_time_max, link_atom::value, node, peer).receive([](bool) {}, refused);
@@ -165,7 +168,8 @@ void peer_links::deliver(const frame& out) {
   const bool is_first = found->second.waiting.empty();
   append_frame(found->second.waiting, out);
   lock.unlock();
-  if (is_first) inline_actors::send(state_->gateway, caf::make_message(flush_atom::value, number_of(out.to.node)));
+  if (is_first)
+    inline_actors::send(state_->gateway, caf::make_message(flush_atom::value, number_of(out.to.node)));
 }
 
 }  // namespace troupe::detail

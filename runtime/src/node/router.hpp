@@ -7,7 +7,8 @@
 
 namespace troupe::detail {
 
-/// Sends each frame on to a service, a local process or another node, and answers `watch`. Safe on any thread.
+/// Sends each frame on to a service, a local process or another node, and answers `watch`. Safe on any
+/// thread.
 class router {
 public:
   /// Each only queues the frame, and drops it if its receiver is not there.

@@ -99,7 +99,8 @@ void directory::change_hold(const object_id& id, entry& held, endpoint holder, s
 void directory::settle(const object_id& id, entry& held, outcome result) {
   if (held.result) return;
   held.result = std::move(result);
-  for (const endpoint reader : std::exchange(held.readers, {})) objects_.send(reader, resolved{id, *held.result});
+  for (const endpoint reader : std::exchange(held.readers, {}))
+    objects_.send(reader, resolved{id, *held.result});
 }
 
 void directory::forget_if_unheld(const object_id& id) {

@@ -24,7 +24,8 @@ object_table::~object_table() {
 }
 
 object object_table::create() {
-  return std::make_shared<cell>(object_id{self_, last_serial_.fetch_add(1, std::memory_order_relaxed) + 1}, self_);
+  return std::make_shared<cell>(object_id{self_, last_serial_.fetch_add(1, std::memory_order_relaxed) + 1},
+                                self_);
 }
 
 object object_table::create(outcome result) {

@@ -13,8 +13,8 @@
 
 namespace troupe::detail {
 
-/// The objects that one endpoint holds. An object that never leaves it costs no message at all; the others are
-/// counted by their owner's directory, from the changes that this table sends.
+/// The objects that one endpoint holds. An object that never leaves it costs no message at all; the others
+/// are counted by their owner's directory, from the changes that this table sends.
 class object_table {
 public:
   /// `on_drop` may be called on any thread, and asks for a call of `release_dropped`.

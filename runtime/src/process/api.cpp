@@ -36,7 +36,8 @@ std::shared_ptr<session> current_session_if_any() {
 std::shared_ptr<session> current_session() {
   if (auto active = current_session_if_any()) return active;
   throw input_error{
-      "there is no cluster: begin main with `auto cluster = troupe::init(argc, argv);` and keep `cluster` for "
+      "there is no cluster: begin main with `auto cluster = troupe::init(argc, argv);` and keep `cluster` "
+      "for "
       "as long as tasks, refs and handles are in use"};
 }
 
@@ -68,7 +69,8 @@ value get_value(const object& wanted, timeout limit) {
 }
 
 std::vector<std::size_t> wait_for(std::span<const object> objects, std::size_t count, timeout limit) {
-  if (count > objects.size()) throw input_error{fmt::format("cannot wait for {} of {} refs", count, objects.size())};
+  if (count > objects.size())
+    throw input_error{fmt::format("cannot wait for {} of {} refs", count, objects.size())};
   const auto find_ready = [&] {
     std::vector<std::size_t> ready;
     for (std::size_t i = 0; i < objects.size() && ready.size() < count; ++i) {
@@ -111,7 +113,8 @@ object prepare(routine steps) {
     active->require_own(each.what.actor);
     active->require_own(each.what.arguments);
     for (const auto& [position, slot] : each.wires) {
-      invariant(position < each.what.arguments.size() && slot < slots, "a wire joins an argument to an earlier slot");
+      invariant(position < each.what.arguments.size() && slot < slots,
+                "a wire joins an argument to an earlier slot");
     }
     ++slots;
   }
@@ -150,7 +153,8 @@ std::vector<node_info> nodes() {
   using namespace detail;
   const auto active = current_session();
   std::vector<node_info> living;
-  for (const member& each : active->ask<std::vector<member>>(active->local(port::scheduler), members_wanted{})) {
+  for (const member& each :
+       active->ask<std::vector<member>>(active->local(port::scheduler), members_wanted{})) {
     living.push_back({to_string(each.id), each.address, each.head, each.cpus, each.resources});
   }
   return living;

@@ -51,18 +51,22 @@ std::unique_ptr<node> start_private_node(const init_options& options) {
 
 void start_job(std::vector<std::string> arguments, const init_options& options) {
   const std::optional<program_orders> submitted = read_program_orders();
-  const std::string address = options.address.empty() ? environment_variable("TROUPE_ADDRESS") : options.address;
+  const std::string address =
+      options.address.empty() ? environment_variable("TROUPE_ADDRESS") : options.address;
   std::unique_ptr<node> private_node = submitted || !address.empty() ? nullptr : start_private_node(options);
-  const node_id home_node = submitted ? submitted->node : private_node ? private_node->id() : home{}.node_for(address);
+  const node_id home_node = submitted      ? submitted->node
+                            : private_node ? private_node->id()
+                                           : home{}.node_for(address);
 
   const auto process = std::make_shared<session>(greet_node(home_node, {}), endpoint{}, !private_node);
   process->start();
-  process->ask<std::monostate>(process->local(port::launcher),
-                               job_opened{.name = submitted ? submitted->job_name : "",
-                                          .pid = getpid(),
-                                          .code = {.arguments = std::move(arguments),
-                                                   .environment = submitted ? submitted->environment : troupe_variables(),
-                                                   .folder = working_folder()}});
+  process->ask<std::monostate>(
+      process->local(port::launcher),
+      job_opened{.name = submitted ? submitted->job_name : "",
+                 .pid = getpid(),
+                 .code = {.arguments = std::move(arguments),
+                          .environment = submitted ? submitted->environment : troupe_variables(),
+                          .folder = working_folder()}});
   set_current_session(process);
   program().private_node = std::move(private_node);
 }

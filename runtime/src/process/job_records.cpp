@@ -18,7 +18,8 @@ void job_records::flush() {
   std::erase_if(unsent_, [&](const auto& entry) {
     const auto& [key, record] = entry.second;
     if (!record->is_resolved()) return false;
-    if (!record->result.failed) out_.send(out_.local(port::launcher), record_made{key, record->result.content.bytes});
+    if (!record->result.failed)
+      out_.send(out_.local(port::launcher), record_made{key, record->result.content.bytes});
     positions_.erase(key);
     return true;
   });

@@ -12,15 +12,17 @@ constexpr int greeting_wait_ms = 10'000;
 }  // namespace
 
 admission greet_node(node_id node, endpoint as) {
-  admission granted{.self = {}, .to_node = channel::connect(service_at(node, port::router), as), .store_memory = {}};
+  admission granted{
+      .self = {}, .to_node = channel::connect(service_at(node, port::router), as), .store_memory = {}};
   const auto said = granted.to_node
                         ? receive_greeting(granted.to_node->socket(), granted.store_memory, greeting_wait_ms)
                         : std::nullopt;
   if (!said) throw error{fmt::format("node {} does not answer on this machine", to_string(node))};
   if (said->version != protocol_version) {
-    throw error{fmt::format("this program speaks troupe's protocol version {}, and node {} speaks version {}: "
-                            "build the program against the troupe that the cluster runs",
-                            protocol_version, to_string(node), said->version)};
+    throw error{
+        fmt::format("this program speaks troupe's protocol version {}, and node {} speaks version {}: "
+                    "build the program against the troupe that the cluster runs",
+                    protocol_version, to_string(node), said->version)};
   }
   granted.self = said->who;
   return granted;

@@ -70,7 +70,8 @@ bool pump::spin_until(guard& held, function_ref<bool()> done) {
     sched_yield();
     held.lock();
     const deadline now = steady::now();
-    if (now - before > slow_yield) spins_to_skip_ = spin_penalty_ = std::min(2 * spin_penalty_ + 8, spin_penalty_max);
+    if (now - before > slow_yield)
+      spins_to_skip_ = spin_penalty_ = std::min(2 * spin_penalty_ + 8, spin_penalty_max);
     before = now;
     if (turn(); done()) {
       if (spins_to_skip_ == 0 && spin_penalty_ > 0) --spin_penalty_;

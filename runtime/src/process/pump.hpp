@@ -8,9 +8,9 @@
 
 namespace troupe::detail {
 
-/// Decides which thread reads a process's channels. Handing a message from one thread to another costs as much
-/// as the whole call, so a thread that waits reads for itself, and for everyone else while it is at it. A
-/// control thread steps in only when no other has done so for a tick.
+/// Decides which thread reads a process's channels. Handing a message from one thread to another costs as
+/// much as the whole call, so a thread that waits reads for itself, and for everyone else while it is at it.
+/// A control thread steps in only when no other has done so for a tick.
 ///
 /// One mutex guards the switchboard and all the state that its frames reach.
 class pump {

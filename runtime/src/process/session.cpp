@@ -46,7 +46,8 @@ void session::leave() {
     if (records_) records_->flush();
     end({failure_kind::cancelled, "the job ended before this call did"});
   }
-  pump_.sleep_until(held, [&] { return !link_.has_backlog(); }, steady::now() + farewell_time);
+  pump_.sleep_until(
+      held, [&] { return !link_.has_backlog(); }, steady::now() + farewell_time);
   held.unlock();
   pump_.stop();
 }
@@ -68,7 +69,8 @@ pump::guard session::enter() {
 
 void session::require_own(const object& held) const {
   if (!held || held->holder == self()) return;
-  throw input_error{"this ref or handle belongs to a cluster that has been destroyed: make it again after init"};
+  throw input_error{
+      "this ref or handle belongs to a cluster that has been destroyed: make it again after init"};
 }
 
 void session::require_own(const value& encoded) const {
@@ -100,7 +102,8 @@ object session::put(value encoded) {
 void session::cancel(const object& result) {
   require_own(result);
   const pump::guard held = enter();
-  if (!result->borrowed) calls_.settle(result, failed_with({failure_kind::cancelled, "the call was cancelled"}));
+  if (!result->borrowed)
+    calls_.settle(result, failed_with({failure_kind::cancelled, "the call was cancelled"}));
 }
 
 bool session::wait(pump::guard& held, function_ref<bool()> done, deadline until) {
@@ -116,7 +119,8 @@ bool session::await(const object& wanted, deadline until) {
   require_own(wanted);
   pump::guard held = enter();
   objects_.request(wanted);
-  return wait(held, [&] { return wanted->is_resolved(); }, until);
+  return wait(
+      held, [&] { return wanted->is_resolved(); }, until);
 }
 
 void session::await_some(std::span<const object> objects, std::size_t count, deadline until) {
@@ -124,7 +128,8 @@ void session::await_some(std::span<const object> objects, std::size_t count, dea
   pump::guard held = enter();
   const auto resolved = std::make_shared<counting_listener>();
   for (const object& each : objects) objects_.listen(each, resolved);
-  wait(held, [&] { return resolved->count >= count; }, until);
+  wait(
+      held, [&] { return resolved->count >= count; }, until);
   for (const object& each : objects) std::erase(each->listeners, resolved);
 }
 

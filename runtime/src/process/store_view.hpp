@@ -23,9 +23,8 @@ public:
 
   /// The blob appears in `closed()` when the last copy of the buffer is destroyed.
   buffer opened(const object_id& blob, std::uint64_t offset, std::uint64_t size) {
-    const std::shared_ptr<const void> pin{this, [self = shared_from_this(), blob](const void*) {
-                                            self->closed_.push(blob);
-                                          }};
+    const std::shared_ptr<const void> pin{
+        this, [self = shared_from_this(), blob](const void*) { self->closed_.push(blob); }};
     return {pin, readable_.bytes().subspan(offset, size)};
   }
 

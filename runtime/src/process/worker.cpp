@@ -21,7 +21,9 @@ void worker::serve() {
   pump::guard held = threads.lock();
   objects.send(session_.local(port::scheduler), worker_ready{});
 
-  const auto has_work = [this] { return !queue_.empty() || job_over_ || (retired_ && session_.calls().is_idle()); };
+  const auto has_work = [this] {
+    return !queue_.empty() || job_over_ || (retired_ && session_.calls().is_idle());
+  };
   for (;;) {
     if (!threads.spin_until(held, has_work)) threads.sleep_until(held, has_work, never);
     if (queue_.empty() || job_over_) exit(std::move(held));
@@ -70,8 +72,9 @@ bool worker::receive(const frame& in, const std::vector<object>& objects) {
 }
 
 void worker::on(endpoint from, const call_recalled& message) {
-  return_calls_if(
-      [&](const queued_call& each) { return each.caller == from && each.message.header.serial == message.serial; });
+  return_calls_if([&](const queued_call& each) {
+    return each.caller == from && each.message.header.serial == message.serial;
+  });
 }
 
 void worker::on(endpoint, const worker_retired&) {

@@ -48,7 +48,8 @@ bool take_frame(std::span<const char>& bytes, frame& message) {
   header head{};
   std::memcpy(&head, bytes.data(), sizeof head);
   const std::size_t body_start = sizeof head + head.object_count * sizeof(object_id);
-  if (head.body_size > bytes.size() || body_start + round_up(head.body_size, word) > bytes.size()) return false;
+  if (head.body_size > bytes.size() || body_start + round_up(head.body_size, word) > bytes.size())
+    return false;
 
   message = {.kind = head.kind,
              .from = head.from,

@@ -16,7 +16,8 @@ namespace troupe::detail {
 template <class Message>
 inline constexpr message_kind kind_of = [] {
   std::uint32_t fnv = 2166136261;
-  for (const char c : last_identifier(type_name<Message>)) fnv = (fnv ^ static_cast<std::uint8_t>(c)) * 16777619;
+  for (const char c : last_identifier(type_name<Message>))
+    fnv = (fnv ^ static_cast<std::uint8_t>(c)) * 16777619;
   return static_cast<message_kind>(fnv);
 }();
 
@@ -34,7 +35,8 @@ Message unpack(const frame& in, std::vector<object> objects = {}) {
 /// Calls `receiver.on(from, message)` if the frame is one of `Messages`, and says whether it was.
 template <class... Messages, class Receiver>
 bool dispatch(Receiver& receiver, const frame& in, const std::vector<object>& objects = {}) {
-  return ((in.kind == kind_of<Messages> && (receiver.on(in.from, unpack<Messages>(in, objects)), true)) || ...);
+  return ((in.kind == kind_of<Messages> && (receiver.on(in.from, unpack<Messages>(in, objects)), true)) ||
+          ...);
 }
 
 /// Sent to an endpoint, but answered by routers: with `gone` once it has ended, or at once if it has already.
@@ -70,7 +72,8 @@ public:
 
   template <class Message>
   void remind(std::chrono::milliseconds delay, const Message& message) {
-    post_after(delay, {.kind = kind_of<Message>, .from = self(), .to = self(), .body = pack(message).bytes.span()});
+    post_after(delay,
+               {.kind = kind_of<Message>, .from = self(), .to = self(), .body = pack(message).bytes.span()});
   }
 };
 

@@ -8,8 +8,8 @@
 
 namespace troupe::detail {
 
-/// What a scheduler knows of the nodes: their sizes, but not their load, which it learns by asking. So an idle
-/// cluster is silent, and a node's messages do not grow with the cluster.
+/// What a scheduler knows of the nodes: their sizes, but not their load, which it learns by asking. So an
+/// idle cluster is silent, and a node's messages do not grow with the cluster.
 class cluster_view {
 public:
   explicit cluster_view(const member& self);

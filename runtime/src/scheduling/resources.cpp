@@ -34,7 +34,9 @@ resource_set& resource_set::operator-=(const resource_set& other) {
 }
 
 bool resource_set::covers(const resource_set& wanted) const {
-  return std::ranges::all_of(wanted.units_, [&](const auto& each) { return each.second == 0 || units_of(each.first) >= each.second; });
+  return std::ranges::all_of(wanted.units_, [&](const auto& each) {
+    return each.second == 0 || units_of(each.first) >= each.second;
+  });
 }
 
 bool resource_set::overlaps(const resource_set& other) const {

@@ -31,8 +31,9 @@ scheduler::scheduler(outbox& out, const member& self)
       tick_{out, tick_period} {}
 
 void scheduler::receive(const frame& in) {
-  dispatch<lease_wanted, lease_withdrawn, lease_granted, lease_refused, lease_declined, lease_contended, lease_returned,
-           worker_ready, worker_blocked, members_changed, members_wanted, gone, scheduler_tick>(*this, in);
+  dispatch<lease_wanted, lease_withdrawn, lease_granted, lease_refused, lease_declined, lease_contended,
+           lease_returned, worker_ready, worker_blocked, members_changed, members_wanted, gone,
+           scheduler_tick>(*this, in);
   schedule();
 }
 
@@ -125,12 +126,13 @@ void scheduler::on_worker_gone(endpoint worker, const gone& message) {
   if (const auto ended = leases_.extract(worker)) available_ += ended.mapped().held();
   const auto job = pool_.on_gone(worker);
   if (!job) return;
-  const auto waiting =
-      std::ranges::find_if(requests_, [&](const request& each) { return each.reserved && each.wanted.job == job; });
+  const auto waiting = std::ranges::find_if(
+      requests_, [&](const request& each) { return each.reserved && each.wanted.job == job; });
   if (waiting == requests_.end()) return;
-  refuse(waiting, {failure_kind::worker_died,
-                   fmt::format("a worker for {} did not start on node {}: before it reached troupe::init, it {}",
-                               waiting->wanted.label, to_string(worker.node), message.reason)});
+  refuse(waiting,
+         {failure_kind::worker_died,
+          fmt::format("a worker for {} did not start on node {}: before it reached troupe::init, it {}",
+                      waiting->wanted.label, to_string(worker.node), message.reason)});
 }
 
 void scheduler::on(endpoint, const scheduler_tick&) {
@@ -225,7 +227,8 @@ void scheduler::place_elsewhere() {
         out_.send(each->asker, lease_declined{each->wanted.key});
         erase(each);
       }
-    } else if (each->visits >= std::min(visits_per_tick, std::max<std::size_t>(cluster_.members().size() - 1, 1))) {
+    } else if (each->visits >=
+               std::min(visits_per_tick, std::max<std::size_t>(cluster_.members().size() - 1, 1))) {
       tick_.arm();
     } else if (const auto node = cluster_.next_to_try(each->wanted.needs)) {
       visit(*each, *node);
@@ -237,7 +240,8 @@ void scheduler::place_elsewhere() {
 
 void scheduler::visit(request& traveller, node_id node) {
   // One that can run nowhere but abroad queues there, once it has found no node with room.
-  traveller.wanted.patient = !traveller.fits_here && (traveller.ticks > 0 || !traveller.wanted.needs.node.empty());
+  traveller.wanted.patient =
+      !traveller.fits_here && (traveller.ticks > 0 || !traveller.wanted.needs.node.empty());
   traveller.visiting = service_at(node, port::scheduler);
   ++traveller.visits;
   out_.send(traveller.visiting, watch{});

@@ -6,8 +6,8 @@
 
 namespace troupe::detail {
 
-/// Hands out whole pages of the store. It always takes the lowest gap that fits, since copying into pages that
-/// were touched before is six times faster than into fresh ones.
+/// Hands out whole pages of the store. It always takes the lowest gap that fits, since copying into pages
+/// that were touched before is six times faster than into fresh ones.
 class arena_allocator {
 public:
   static constexpr std::uint64_t page = 4096;

@@ -27,8 +27,8 @@ store::store(outbox& out, std::span<std::byte> arena)
     : out_{out}, arena_{arena}, allocator_{arena.size()}, tick_{out, tick_period} {}
 
 void store::receive(const frame& in) {
-  dispatch<blob_created, blob_sealed, blob_opened, blob_closed, reader_disconnected, unreferenced, chunk_wanted,
-           chunk, gone, store_tick>(*this, in);
+  dispatch<blob_created, blob_sealed, blob_opened, blob_closed, reader_disconnected, unreferenced,
+           chunk_wanted, chunk, gone, store_tick>(*this, in);
   make_room();
 }
 
@@ -119,20 +119,22 @@ void store::on(endpoint, const store_tick&) {
   tick_.fired();
   if (waiting_for_room_.empty() || ++ticks_without_room_ < ticks_until_full) return;
   const object_id id = waiting_for_room_.front();
-  fail(id, {failure_kind::overloaded,
-            fmt::format("the object store of node {} has had no room for {} in {} s: {} of {} are in use. Drop "
-                        "refs and tensors, or raise store_bytes",
-                        to_string(out_.self().node), format_bytes(blobs_.at(id).size), ticks_until_full,
-                        format_bytes(allocator_.used()), format_bytes(allocator_.capacity()))});
+  fail(id,
+       {failure_kind::overloaded,
+        fmt::format("the object store of node {} has had no room for {} in {} s: {} of {} are in use. Drop "
+                    "refs and tensors, or raise store_bytes",
+                    to_string(out_.self().node), format_bytes(blobs_.at(id).size), ticks_until_full,
+                    format_bytes(allocator_.used()), format_bytes(allocator_.capacity()))});
 }
 
 void store::queue_for_room(const object_id& id, std::uint64_t size) {
   blobs_.at(id).size = size;
   if (size <= allocator_.capacity()) return waiting_for_room_.push_back(id);
-  fail(id, {failure_kind::input,
-            fmt::format("a value of {} is larger than the object store of node {}, which holds {}: raise "
-                        "store_bytes",
-                        format_bytes(size), to_string(out_.self().node), format_bytes(allocator_.capacity()))});
+  fail(id,
+       {failure_kind::input,
+        fmt::format("a value of {} is larger than the object store of node {}, which holds {}: raise "
+                    "store_bytes",
+                    format_bytes(size), to_string(out_.self().node), format_bytes(allocator_.capacity()))});
 }
 
 void store::make_room() {
@@ -172,7 +174,8 @@ void store::request_chunks(const object_id& id, blob& fetched) {
 void store::complete(const object_id& id, blob& filled) {
   filled.complete = true;
   for (const object_id& reply : std::exchange(filled.readers, {})) pin(filled, reply);
-  for (const auto& [peer, offset] : std::exchange(filled.wanted_chunks, {})) send_chunk(peer, id, filled, offset);
+  for (const auto& [peer, offset] : std::exchange(filled.wanted_chunks, {}))
+    send_chunk(peer, id, filled, offset);
 }
 
 void store::pin(blob& opened, const object_id& reply) {

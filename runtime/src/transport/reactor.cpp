@@ -47,7 +47,8 @@ const std::vector<int>& reactor::wait(deadline until) {
 }
 
 void reactor::wake() {
-  if (!state_->wake_posted.exchange(true)) asio::post(state_->context, [this] { state_->wake_posted = false; });
+  if (!state_->wake_posted.exchange(true))
+    asio::post(state_->context, [this] { state_->wake_posted = false; });
 }
 
 }  // namespace troupe::detail

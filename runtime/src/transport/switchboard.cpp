@@ -55,7 +55,8 @@ void switchboard::check_sockets() {
 }
 
 void switchboard::on_readable(int fd) {
-  const auto found = std::ranges::find(lines_, fd, [](const line& each) { return each.link->socket().get(); });
+  const auto found =
+      std::ranges::find(lines_, fd, [](const line& each) { return each.link->socket().get(); });
   if (found != lines_.end()) {
     if (found->link->clear_wakeups()) return reactor_.arm(fd);
     hang_up(static_cast<std::size_t>(found - lines_.begin()));
