@@ -6,6 +6,7 @@
 #include "protocol/frame.hpp"
 #include "store/arena_allocator.hpp"
 #include "transport/ring.hpp"
+#include "troupe/detail/buffer.hpp"
 
 using namespace troupe::detail;
 
