@@ -22,20 +22,14 @@ constexpr int threads_max = 8;
 void copy_past_cache(std::byte* to, std::span<const std::byte> from) {
   std::size_t done = 0;
 #ifdef __SSE2__
-  constexpr std::size_t page = 4096;
   constexpr std::size_t line = 64;
-  // Walking four pages abreast keeps four hardware prefetch streams busy.
-  constexpr std::size_t stride = 4 * page;
+  // Strictly in order: walking several pages abreast, as the C library does, is four times slower on AMD's cores.
   const bool aligned = reinterpret_cast<std::uintptr_t>(to) % line == 0;
-  for (; aligned && done + stride <= from.size(); done += stride) {
-    for (std::size_t column = done; column < done + page; column += line) {
-      for (std::size_t at = column; at < column + stride; at += page) {
-        const auto* source = reinterpret_cast<const __m128i*>(from.data() + at);
-        auto* target = reinterpret_cast<__m128i*>(to + at);
+  for (; aligned && done + line <= from.size(); done += line) {
+    const auto* source = reinterpret_cast<const __m128i*>(from.data() + done);
+    auto* target = reinterpret_cast<__m128i*>(to + done);
 #pragma GCC unroll 4
-        for (int i = 0; i < 4; ++i) _mm_stream_si128(target + i, _mm_loadu_si128(source + i));
-      }
-    }
+    for (int i = 0; i < 4; ++i) _mm_stream_si128(target + i, _mm_loadu_si128(source + i));
   }
   _mm_sfence();
 #endif
