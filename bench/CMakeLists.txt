@@ -4,3 +4,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(troupe_bench ${sources})
 target_compile_definitions(troupe_bench PRIVATE "TROUPE_VERSION=\"${PROJECT_VERSION}\"")
 target_link_libraries(troupe_bench PRIVATE troupe::troupe fmt::fmt)
+
+add_executable(troupe_scale scale/main.cpp)
+target_include_directories(troupe_scale PRIVATE .)
+target_link_libraries(troupe_scale PRIVATE troupe::actors)

@@ -23,6 +23,18 @@ function(troupe_import_library name header)
     INTERFACE_INCLUDE_DIRECTORIES ${TROUPE_${name}_INCLUDE})
 endfunction()
 
+# libbacktrace lies among GCC's own files, where Clang finds it too. Its folder must come last, or Clang would take
+# GCC's intrinsics for its own.
+if(NOT TARGET troupe_deps::backtrace)
+  execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libbacktrace.a
+                  OUTPUT_VARIABLE troupe_backtrace OUTPUT_STRIP_TRAILING_WHITESPACE)
+  cmake_path(GET troupe_backtrace PARENT_PATH troupe_gcc_folder)
+  add_library(troupe_deps::backtrace INTERFACE IMPORTED GLOBAL)
+  set_target_properties(troupe_deps::backtrace PROPERTIES
+    INTERFACE_LINK_LIBRARIES backtrace
+    INTERFACE_COMPILE_OPTIONS "-idirafter${troupe_gcc_folder}/include")
+endif()
+
 troupe_import_library(caf_core caf/actor_system.hpp)
 troupe_import_library(caf_io caf/io/middleman.hpp)
 troupe_import_library(caf_openssl caf/openssl/manager.hpp)

@@ -32,7 +32,7 @@ int main(int argc, char** argv) try {
 
   std::vector<std::vector<float>> label_orders;
   std::vector<std::map<float, int>> class_sizes;
-  for (auto epoch : pipe.iter_epochs()) {
+  for (const auto& epoch : pipe.iter_epochs()) {
     auto& order = label_orders.emplace_back();
     std::int64_t width = 0;
     for (const data::batch& b : epoch.iter_batches({.batch_size = 512})) {

@@ -17,11 +17,11 @@ constexpr std::size_t replica_window = 32;
 }  // namespace
 
 void actor_lane::admit(const call_ptr& call) {
-  queues_[call->origin].push_back(call);
+  queues_[call->origin.process].push_back(call);
 }
 
 void actor_lane::advance(const call_ptr& call) {
-  feed(queues_[call->origin]);
+  feed(queues_[call->origin.process]);
 }
 
 void actor_lane::completed(endpoint worker, std::int64_t) {
@@ -31,7 +31,8 @@ void actor_lane::completed(endpoint worker, std::int64_t) {
 
 void actor_lane::take_back(endpoint worker, std::span<const call_ptr> calls) {
   if (replica* const found = find(worker)) found->in_flight -= calls.size();
-  for (auto call = calls.rbegin(); call != calls.rend(); ++call) queues_[(*call)->origin].push_front(*call);
+  for (auto call = calls.rbegin(); call != calls.rend(); ++call)
+    queues_[(*call)->origin.process].push_front(*call);
   feed();
 }
 
@@ -41,14 +42,26 @@ failure actor_lane::death_of(const pending_call& call, endpoint worker, const go
                                                 call.label, to_string(worker), death.reason)};
 }
 
+void actor_lane::add_blockers(const pending_call& call, std::vector<wait_point>& points,
+                              std::vector<object>& results) const {
+  const pending_call& first = *queues_.at(call.origin.process).front();
+  if (!first.is_ready()) return results.push_back(first.result);
+  if (replicas_.empty()) points.push_back({wait_kind::actor, actor_.at_owner(port::supervisor), actor_});
+  for (const replica& each : replicas_) points.push_back({wait_kind::worker, each.worker});
+}
+
 void actor_lane::on_placed(const actor_placed& news) {
   label_ = news.label;
+  job_ = news.job;
+  concurrency_ = static_cast<std::size_t>(news.concurrency);
   if (news.death) return close(failed_with(*news.death));
   const auto is_listed = [&](endpoint worker) { return std::ranges::count(news.replicas, worker) > 0; };
   std::erase_if(dead_workers_, std::not_fn(is_listed));
   std::erase_if(replicas_, [&](const replica& each) { return !is_listed(each.worker); });
   for (const endpoint worker : news.replicas) {
-    if (!find(worker) && !dead_workers_.contains(worker)) replicas_.push_back({worker});
+    if (find(worker) || dead_workers_.contains(worker)) continue;
+    owner_.objects().watch(worker);
+    replicas_.push_back({worker});
   }
   feed();
 }
@@ -60,7 +73,10 @@ void actor_lane::on_gone(endpoint worker) {
 }
 
 void actor_lane::close(const outcome& result) {
-  if (!closed_) closed_ = result;
+  if (closed_) return;
+  closed_ = result;
+  // A worker that others share lives on, and might never answer.
+  if (std::ranges::any_of(replicas_, &replica::in_flight)) owner_.finish_sent(*this, result);
   feed();
 }
 
@@ -68,7 +84,7 @@ void actor_lane::feed() {
   for (auto& [origin, queue] : queues_) feed(queue);
 }
 
-void actor_lane::feed(std::deque<call_ptr>& queue) {
+void actor_lane::feed(std::list<call_ptr>& queue) {
   while (!queue.empty()) {
     const pending_call& next = *queue.front();
     const bool is_doomed = closed_ || next.is_settled();
@@ -79,7 +95,8 @@ void actor_lane::feed(std::deque<call_ptr>& queue) {
     queue.pop_front();
     if (target) {
       ++target->in_flight;
-      owner_.send(std::move(call), target->worker);
+      const bool is_foreign = call->origin.job.program != job_;
+      owner_.send(std::move(call), target->worker, is_foreign);
     } else if (closed_) {
       owner_.finish(*call, *closed_);
     }

@@ -6,7 +6,7 @@ namespace troupe::detail {
 
 lane& actor_lanes::lane_for(const call& what, const call_origin&) {
   const object_id& id = what.actor->id;
-  const auto [found, is_new] = lanes_.try_emplace(id, owner_);
+  const auto [found, is_new] = lanes_.try_emplace(id, owner_, id);
   if (is_new) {
     owner_.objects().watch(id.at_owner(port::supervisor));
     owner_.objects().send(id.at_owner(port::supervisor), actor_followed{id});

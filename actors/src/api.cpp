@@ -16,10 +16,14 @@ namespace {
   return true;
 }();
 
-named_actor swap_name(session& active, const std::string& name, named_actor claim, object_id replacing) {
-  return active.ask<named_actor>(
-      service_at(active.job().node, port::supervisor),
-      name_swapped{.job = active.job(), .name = name, .claim = std::move(claim), .replacing = replacing});
+name_scope scope_of(session& active, const std::string& name_space) {
+  if (name_space.empty()) return {active.job().program.node, active.job().program};
+  return {members(active).front().id, {}, name_space};
+}
+
+named_actor swap_name(session& active, const name_scope& scope, const std::string& name,
+                      named_actor claim = {}, object_id replacing = {}) {
+  return active.ask<named_actor>(scope.keeper(), name_swapped{{}, scope, name, std::move(claim), replacing});
 }
 
 /// These requests follow this process's own drops and kills, so it never finds an actor that it has ended.
@@ -32,9 +36,10 @@ object hold_if_alive(session& active, const object_id& id) {
   }
 }
 
-void claim_name(session& active, const actor_spec& spec, const object_id& id) {
+void claim_name(session& active, const actor_wanted& wanted) {
+  const actor_spec& spec = wanted.spec;
   for (object_id expected;;) {
-    const named_actor holder = swap_name(active, spec.name, {id, spec.label}, expected);
+    const named_actor holder = swap_name(active, wanted.scope, spec.name, {wanted.id, spec.label}, expected);
     if (holder.id == expected) return;
     if (hold_if_alive(active, holder.id)) {
       throw input_error{
@@ -49,23 +54,39 @@ void claim_name(session& active, const actor_spec& spec, const object_id& id) {
 object start_actor(actor_spec spec) {
   const auto active = current_session();
   active->require_own(spec.arguments);
+  active->require_own(spec.group);
   const endpoint keeper = active->local(port::supervisor);
   object actor = active->with_objects([&](object_table& objects) { return objects.create_kept(keeper); });
-  if (!spec.name.empty()) claim_name(*active, spec, actor->id);
+  actor_wanted wanted{actor->id, active->job(), 0, std::move(spec)};
+  if (!wanted.spec.name.empty()) {
+    wanted.scope = scope_of(*active, wanted.spec.name_space);
+    claim_name(*active, wanted);
+  }
+  if (wanted.spec.detached) {
+    active->ask<job_terms>(keeper, actor_detached{{}, std::move(wanted), actor});
+    return actor;
+  }
   active->with_objects([&](object_table& objects) {
-    objects.send(keeper, actor_wanted{actor->id, active->job(), active->depth(), std::move(spec)});
+    wanted.depth = active->depth();
+    objects.send(keeper, wanted);
   });
   return actor;
 }
 
-object find_actor_named(const std::string& name, const std::string& label) {
+object find_actor_named(const std::string& name, const std::string& name_space, const std::string& label) {
   const auto active = current_session();
-  const named_actor found = swap_name(*active, name, {}, {});
-  object actor = hold_if_alive(*active, found.id);
-  if (!actor) throw input_error{fmt::format("this job has no living actor named '{}'", name)};
-  if (found.label != label)
-    throw input_error{fmt::format("the actor '{}' is a {}, not a {}", name, found.label, label)};
-  return actor;
+  for (const std::string& scope :
+       name_space.empty() ? std::vector<std::string>{"", default_name_space} : std::vector{name_space}) {
+    const named_actor found = swap_name(*active, scope_of(*active, scope), name);
+    object actor = hold_if_alive(*active, found.id);
+    if (!actor) continue;
+    if (found.label != label)
+      throw input_error{fmt::format("the actor '{}' is a {}, not a {}", name, found.label, label)};
+    return actor;
+  }
+  throw input_error{fmt::format(
+      "no living actor is named '{}' in {}", name,
+      name_space.empty() ? "this job or the default namespace" : "the namespace '" + name_space + "'")};
 }
 
 void kill_actor(const object& actor) {

@@ -1,21 +1,36 @@
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
+// An actor is looked after by the supervisor of the node on which it was created.
 
 #include "objects/messages.hpp"
+#include "scheduling/messages.hpp"
 #include "troupe/detail/actor.hpp"
 
 namespace troupe::detail {
 
-// An actor is looked after by the supervisor of the node on which it was created.
+/// Where a name is kept: a job's at that job's node, and a namespace's at the head.
+struct name_scope {
+  node_id node{};
+  endpoint job{};
+  std::string name_space{};
+
+  endpoint keeper() const { return service_at(node, port::supervisor); }
+  friend auto operator<=>(const name_scope&, const name_scope&) = default;
+};
 
 struct actor_wanted {
   object_id id{};
-  endpoint job{};
+  job_terms job{};
   std::uint32_t depth = 0;
   actor_spec spec{};
+  name_scope scope{};
+};
+
+/// Gives the actor a job of its own, and holds it. Answered with nothing.
+struct actor_detached {
+  object_id reply{};
+  actor_wanted wanted{};
+  object actor{};
 };
 
 /// Answered with `actor_placed`, now and after every change.
@@ -27,6 +42,8 @@ struct actor_followed {
 struct actor_placed {
   object_id id{};
   std::string label{};
+  endpoint job{};
+  int concurrency = 1;
   std::vector<endpoint> replicas{};  ///< Those that are up.
   std::optional<failure> death{};    ///< Set once none will ever be.
 };
@@ -41,19 +58,34 @@ struct actor_queried {
   object_id id{};
 };
 
-// Names are kept by the supervisor of the job's own node. It does not know which of its entries are dead, so
-// askers check that themselves.
+struct actor_info {
+  object_id id{};
+  endpoint job{};
+  std::string label{};
+  std::string name{};
+  std::string name_space{};
+  std::string state{};  ///< `starting`, `alive` or `dead`.
+  std::vector<endpoint> workers{};
+};
+
+/// Answered with a `std::vector<actor_info>`.
+struct actors_wanted {
+  object_id reply{};
+  std::size_t count_max = 0;
+};
+
+// A name's keeper can be late to hear of a death, or never hear if the actor's node is lost. So askers check.
 
 struct named_actor {
   object_id id{};
   std::string label{};
 };
 
-/// Sets the name to `claim` if it now has `replacing`, either of which may be none. Answered with the
-/// `named_actor` that it had.
+/// Sets the name to `claim` if it now has `replacing`, either of which may be none. If there is a `reply`, it
+/// is answered with the `named_actor` that the name had.
 struct name_swapped {
   object_id reply{};
-  endpoint job{};
+  name_scope scope{};
   std::string name{};
   named_actor claim{};
   object_id replacing{};

@@ -1,31 +1,36 @@
 #pragma once
 
 #include <map>
-#include <string>
 
 #include "messages.hpp"
 
 namespace troupe::detail {
 
-/// The names of the actors of the jobs whose programs run on this node. A name holds nothing alive.
+/// The names of actors, by job or namespace. A name holds nothing alive.
 class name_table {
 public:
   explicit name_table(outbox& out) : out_{out} {}
 
   void on(endpoint, const name_swapped& message) {
-    out_.send(message.job, watch{});
-    auto& names = jobs_[message.job];
-    const auto found = names.find(message.name);
-    const named_actor before = found == names.end() ? named_actor{} : found->second;
-    if (message.claim.id && before.id == message.replacing) names[message.name] = message.claim;
-    answer(out_, message.reply, before);
+    if (message.scope.job) out_.send(message.scope.job, watch{});
+    const std::pair key{message.scope, message.name};
+    const auto found = names_.find(key);
+    const named_actor before = found == names_.end() ? named_actor{} : found->second;
+    if (before.id == message.replacing) {
+      names_.erase(key);
+      if (message.claim.id) names_.emplace(key, message.claim);
+    }
+    if (message.reply) answer(out_, message.reply, before);
   }
 
-  void on(endpoint from, const gone&) { jobs_.erase(from); }
+  void on(endpoint from, const gone&) {
+    auto each = names_.lower_bound({{from.node, from}, {}});
+    while (each != names_.end() && each->first.first.job == from) each = names_.erase(each);
+  }
 
 private:
   outbox& out_;
-  std::map<endpoint, std::map<std::string, named_actor>> jobs_;
+  std::map<std::pair<name_scope, std::string>, named_actor> names_;
 };
 
 }  // namespace troupe::detail

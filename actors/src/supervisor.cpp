@@ -1,6 +1,8 @@
 #include "supervisor.hpp"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
+
+#include "launch/messages.hpp"
 
 namespace troupe::detail {
 namespace {
@@ -16,8 +18,8 @@ void supervisor::receive(const frame& in) {
     if (in.kind == kind_of<reply_message>) on_constructed(read_reply(in, objects));
     objects_.receive(in, objects);
     dispatch<name_swapped, gone>(names_, in);
-    dispatch<actor_wanted, actor_followed, actor_killed, actor_queried, unreferenced, lease_granted,
-             lease_refused, gone>(*this, in, objects);
+    dispatch<actor_wanted, actor_followed, unreferenced, actor_detached, actor_killed, lease_granted,
+             lease_refused, gone, actor_queried, actors_wanted, wait_probed>(*this, in, objects);
   }
   objects_.release_dropped();
 }
@@ -28,55 +30,76 @@ void supervisor::on(endpoint, actor_wanted message) {
   if (made.death) return;
   const std::vector<argument> arguments = message.spec.arguments;
   made.wanted = std::move(message);
-  objects_.watch(made.wanted->job);
-
-  made.arguments_missing = arguments.size() + 1;
+  objects_.watch(made.wanted->job.program);
+  made.arguments_missing = 1;
   for (const argument& each : arguments) {
-    objects_.listen(each.awaited ? each.awaited : objects_.create({}),
-                    [this, id](const object& done) { on_argument(id, done); });
+    if (!each.awaited) continue;
+    ++made.arguments_missing;
+    objects_.listen(each.awaited, [this, id](const object& done) { on_argument(id, done->result); });
   }
-  on_argument(id, objects_.create({}));
+  on_argument(id, {});
 }
 
-void supervisor::on_argument(const object_id& id, const object& argument) {
+void supervisor::on(endpoint from, actor_detached message) {
+  const actor_spec& spec = message.wanted.spec;
+  const object forked = objects_.expect(out_.local(port::launcher));
+  out_.send(out_.local(port::launcher), job_forked{forked->id, message.wanted.job.program,
+                                                   fmt::format("(detached {} '{}')", spec.label, spec.name)});
+  objects_.listen(forked, [this, from, message = std::move(message)](const object& done) mutable {
+    out_.send(from, resolved{message.reply, done->result});
+    if (done->result.failed) return;
+    message.wanted.job = decode<job_terms>(done->result.content);
+    actor& made = actors_[message.wanted.id];
+    if (made.death) return out_.send(out_.local(port::launcher), job_closed{message.wanted.job.program});
+    made.self = std::move(message.actor);
+    on(from, std::move(message.wanted));
+  });
+}
+
+void supervisor::on_argument(const object_id& id, const outcome& argument) {
   const auto found = actors_.find(id);
   if (found == actors_.end() || found->second.death) return;
-  if (argument->result.failed) {
-    return die(id, "an argument of its constructor failed: " + explain(failure_in(argument->result.content)));
-  }
+  if (argument.failed)
+    return die(id, "an argument of its constructor failed: " + explain(failure_in(argument.content)));
   if (--found->second.arguments_missing > 0) return;
   const actor_spec& spec = found->second.wanted->spec;
   for (int i = 0; i < spec.replicas; ++i) start_replica({id, spec.max_restarts});
 }
 
-void supervisor::start_replica(const replica& next) {
+void supervisor::start_replica(replica next) {
   actor& owner = actors_.at(next.actor);
-  const actor_wanted& wanted = *owner.wanted;
-  replicas_.emplace(++last_replica_, next);
-  owner.replicas.insert(last_replica_);
-  out_.send(out_.local(port::scheduler), lease_wanted{key_of(last_replica_), wanted.job, wanted.spec.needs,
-                                                      wanted.depth, true, "actor " + wanted.spec.label});
+  const std::uint64_t number = ++last_replica_;
+  next.host = hosts_.lodge(number, *owner.wanted);
+  replicas_.emplace(number, next);
+  owner.replicas.insert(number);
+  if (hosts_.at(next.host).worker) construct(number);
 }
 
 void supervisor::on(endpoint, const lease_granted& message) {
-  const auto found = replicas_.find(message.key.lane);
-  if (found == replicas_.end()) {
-    return out_.send(service_at(message.worker.node, port::scheduler), lease_returned{message.worker});
-  }
-  found->second.worker = message.worker;
   objects_.watch(message.worker);
-  const actor_wanted& wanted = *actors_.at(found->second.actor).wanted;
-  if (!wanted.spec.constructor) return on_constructed({found->first});
-  send_call(objects_, message.worker, {found->first, *wanted.spec.constructor, wanted.depth, wanted.id},
+  for (const std::uint64_t number : hosts_.on_granted(message)) construct(number);
+}
+
+void supervisor::construct(std::uint64_t number) {
+  const replica& next = replicas_.at(number);
+  const actor_wanted& wanted = *actors_.at(next.actor).wanted;
+  send_call(objects_, hosts_.at(next.host).worker,
+            {.serial = number,
+             .function = wanted.spec.constructor.value_or(no_function),
+             .depth = wanted.depth,
+             .actor = wanted.id,
+             .concurrency = static_cast<std::uint32_t>(wanted.spec.max_concurrency)},
             wanted.spec.arguments);
 }
 
 void supervisor::on(endpoint, const lease_refused& message) {
-  const auto found = replicas_.find(message.key.lane);
-  if (found == replicas_.end()) return;
   if (message.cause.kind == failure_kind::worker_died)
-    return on_replica_lost(found->first, message.cause.message);
-  end(object_id{found->second.actor}, message.cause);
+    return on_host_lost(message.key.lane, false, message.cause.message);
+  for (const std::uint64_t number : hosts_.remove(message.key.lane)) {
+    const object_id id = replicas_.extract(number).mapped().actor;
+    actors_.at(id).replicas.erase(number);
+    end(id, message.cause);
+  }
 }
 
 void supervisor::on_constructed(const reply_message& reply) {
@@ -85,9 +108,7 @@ void supervisor::on_constructed(const reply_message& reply) {
   const object_id id = found->second.actor;
   if (reply.status == reply_status::failed)
     return die(id, "its constructor failed: " + explain(failure_in(reply.result)));
-
   found->second.is_up = true;
-  found->second.failed_starts = 0;
   actor& owner = actors_.at(id);
   // Unless it may be needed again, a large argument should not stay in the store for the actor's whole life.
   if (owner.wanted->spec.max_restarts == 0 && owner.replicas.size() == 1)
@@ -96,18 +117,10 @@ void supervisor::on_constructed(const reply_message& reply) {
 }
 
 void supervisor::on(endpoint from, const gone& message) {
-  std::vector<std::uint64_t> lost;
-  for (const auto& [number, each] : replicas_) {
-    if (each.worker == from) lost.push_back(number);
-  }
-  for (const std::uint64_t number : lost) {
-    if (replicas_.contains(number))
-      on_replica_lost(number, fmt::format("worker {} {}", to_string(from), message.reason));
-  }
-
+  on_host_lost(hosts_.number_of(from), true, fmt::format("worker {} {}", to_string(from), message.reason));
   for (auto& [id, each] : actors_) {
     each.followers.erase(from);
-    if (each.wanted && each.wanted->job == from) die(id, "its job has ended");
+    if (each.wanted && each.wanted->job.program == from) die(id, "its job has ended");
     if (!each.wanted && id.creator == from) die(id, "its creator " + message.reason);
   }
   std::erase_if(actors_, [](const auto& each) {
@@ -115,46 +128,60 @@ void supervisor::on(endpoint from, const gone& message) {
   });
 }
 
-void supervisor::on_replica_lost(std::uint64_t number, const std::string& cause) {
-  const replica lost = replicas_.extract(number).mapped();
-  actor& owner = actors_.at(lost.actor);
-  owner.replicas.erase(number);
+void supervisor::on_host_lost(std::uint64_t host, bool has_run, const std::string& cause) {
+  for (const std::uint64_t number : hosts_.remove(host)) {
+    const replica lost = replicas_.extract(number).mapped();
+    actor& owner = actors_.at(lost.actor);
+    owner.replicas.erase(number);
+    const int failed_starts = lost.is_up ? 0 : lost.failed_starts + 1;
+    // A worker that never got the constructor costs no restart.
+    if ((has_run && lost.restarts_left == 0) || failed_starts >= failed_starts_max) {
+      die(lost.actor, cause);
+      continue;
+    }
+    start_replica(
+        {lost.actor, lost.restarts_left - (has_run && lost.restarts_left > 0 ? 1 : 0), failed_starts});
+    announce(lost.actor, owner);
+  }
+}
 
-  // A worker that never got the constructor costs no restart.
-  const bool has_run = static_cast<bool>(lost.worker);
-  const int failed_starts = lost.is_up ? 0 : lost.failed_starts + 1;
-  if ((has_run && lost.restarts_left == 0) || failed_starts >= failed_starts_max)
-    return die(lost.actor, cause);
-  start_replica(
-      {lost.actor, lost.restarts_left - (has_run && lost.restarts_left > 0 ? 1 : 0), failed_starts});
-  announce(lost.actor, owner);
+supervisor::actor& supervisor::find_or_expect(const object_id& id) {
+  const auto [found, is_new] = actors_.try_emplace(id);
+  if (is_new) objects_.watch(id.creator);
+  return found->second;
 }
 
 void supervisor::on(endpoint from, const actor_followed& message) {
   if (!message.following) {
     const auto found = actors_.find(message.id);
-    if (found != actors_.end()) found->second.followers.erase(from);
+    if (found == actors_.end()) return;
+    actor& left = found->second;
+    left.followers.erase(from);
+    if (!left.wanted && !left.death && left.followers.empty()) actors_.erase(found);
     return;
   }
-  const auto [found, is_new] = actors_.try_emplace(message.id);
-  if (is_new) objects_.watch(message.id.creator);
-  found->second.followers.insert(from);
+  actor& followed = find_or_expect(message.id);
+  followed.followers.insert(from);
   objects_.watch(from);
-  out_.send(from, placement(message.id, found->second));
+  out_.send(from, placement(message.id, followed));
 }
 
 void supervisor::on(endpoint, const actor_killed& message) {
-  actors_.try_emplace(message.id);
+  find_or_expect(message.id);
   die(message.id, "it was ended by troupe::kill");
 }
 
-void supervisor::on(endpoint, const actor_queried& message) {
-  const auto found = actors_.find(message.id);
-  answer(out_, message.reply, found == actors_.end() || !found->second.death);
-}
-
 void supervisor::on(endpoint, const unreferenced& message) {
-  if (auto ended = actors_.extract(message.id)) release_replicas(ended.mapped(), false);
+  const auto found = actors_.find(message.id);
+  if (found == actors_.end()) return;
+  actor& ending = found->second;
+  if (!ending.death) {
+    release(message.id, ending, false);
+    // A caller has a hold, unless that was lost with its granter.
+    ending.death = {failure_kind::actor_died, "the actor has ended"};
+    announce(message.id, ending);
+  }
+  actors_.erase(found);
 }
 
 void supervisor::die(const object_id& id, const std::string& because) {
@@ -167,32 +194,41 @@ void supervisor::end(const object_id& id, const failure& death) {
   actor& ending = actors_.at(id);
   if (ending.death) return;
   ending.death = death;
-  if (ending.wanted) ending.wanted->spec.arguments.clear();
   // Callers hear the reason before they see the workers die.
   announce(id, ending);
-  release_replicas(ending, true);
+  release(id, ending, true);
 }
 
-void supervisor::release_replicas(actor& ending, bool kill) {
+void supervisor::release(const object_id& id, actor& ending, bool kill) {
   for (const std::uint64_t number : std::exchange(ending.replicas, {})) {
-    const endpoint worker = replicas_.extract(number).mapped().worker;
-    if (worker) {
-      out_.send(service_at(worker.node, port::scheduler), lease_returned{worker, kill});
-    } else {
-      out_.send(out_.local(port::scheduler), lease_withdrawn{key_of(number)});
-    }
+    hosts_.evict(replicas_.extract(number).mapped().host, number, id, kill);
   }
+  if (!ending.wanted) return;
+  actor_wanted& wanted = *ending.wanted;
+  wanted.spec.arguments.clear();
+  wanted.spec.group = nullptr;
+  if (!wanted.spec.name.empty())
+    out_.send(wanted.scope.keeper(),
+              name_swapped{.scope = wanted.scope, .name = wanted.spec.name, .replacing = id});
+  if (std::exchange(ending.self, nullptr))
+    out_.send(out_.local(port::launcher), job_closed{wanted.job.program});
 }
 
 void supervisor::announce(const object_id& id, const actor& changed) {
+  if (changed.followers.empty()) return;
   const actor_placed news = placement(id, changed);
   for (const endpoint follower : changed.followers) out_.send(follower, news);
 }
 
 actor_placed supervisor::placement(const object_id& id, const actor& known) const {
-  actor_placed news{id, known.wanted ? known.wanted->spec.label : "", {}, known.death};
+  actor_placed news{.id = id, .death = known.death};
+  if (!known.wanted) return news;
+  news.label = known.wanted->spec.label;
+  news.job = known.wanted->job.program;
+  news.concurrency = known.wanted->spec.max_concurrency;
   for (const std::uint64_t number : known.replicas) {
-    if (const replica& each = replicas_.at(number); each.is_up) news.replicas.push_back(each.worker);
+    if (const replica& each = replicas_.at(number); each.is_up)
+      news.replicas.push_back(hosts_.at(each.host).worker);
   }
   return news;
 }

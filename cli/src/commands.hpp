@@ -20,8 +20,11 @@ struct target {
 
 struct node_options {
   std::optional<double> cpus;
+  std::optional<int> gpus;
+  std::optional<std::uint64_t> memory_bytes;
   std::vector<std::string> resources;  ///< `NAME=AMOUNT`.
   std::uint64_t store_bytes = 0;
+  std::string spill_dir;
   std::string listen;
   std::string join;
 };
@@ -37,6 +40,7 @@ struct submit_options {
   std::vector<std::string> command;
   std::vector<std::string> environment;
   std::string working_dir;
+  double max_cpus = 0;
   bool detach = false;
 };
 
@@ -47,10 +51,15 @@ int stop();
 
 int status(const target& cluster, bool json);
 int list_jobs(const target& cluster, bool json);
+int list_actors(const target& cluster, bool json);
+int list_tasks(const target& cluster, bool json);
+int list_objects(const target& cluster, bool json);
 
 int submit(const target& cluster, const submit_options& options);
 int logs(const target& cluster, const std::string& job, bool follow);
 int cancel(const target& cluster, const std::string& job);
+/// Without an `output`, the files go to a folder named after the job.
+int fetch(const target& cluster, const std::string& job, const std::string& output);
 /// Without a `format` in the options, the output file's extension decides.
 int dump(const target& cluster, const std::string& job, detail::dump_options options,
          const std::string& output);

@@ -25,7 +25,7 @@ target resolve(target cluster) {
   }
   if (cluster.credentials.empty()) cluster.credentials = home{}.credentials();
   if (!std::filesystem::exists(cluster.credentials)) {
-    require_reachable(address::parse(cluster.address), 5s);
+    require_reachable(address::parse_whole(cluster.address), 5s);
     throw error{
         fmt::format("there are no credentials at {}: give --credentials, the file credentials.pem from the "
                     "head's TROUPE_HOME",
@@ -36,7 +36,7 @@ target resolve(target cluster) {
 
 head_client connect(const target& cluster) {
   const target resolved = resolve(cluster);
-  return {address::parse(resolved.address), resolved.credentials};
+  return {address::parse_whole(resolved.address), resolved.credentials};
 }
 
 }  // namespace troupe::cli

@@ -11,7 +11,7 @@ using namespace detail;
 
 std::string format_for(const std::filesystem::path& output) {
   const std::string extension = output.extension();
-  return extension == ".svg" || extension == ".png" || extension == ".json" ? extension.substr(1) : "dot";
+  return extension.empty() || extension == ".gv" ? "dot" : extension.substr(1);
 }
 
 }  // namespace

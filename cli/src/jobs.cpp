@@ -1,10 +1,12 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <sstream>
 
 #include "connect.hpp"
 #include "launch/environment.hpp"
+#include "launch/job_folder.hpp"
 #include "troupe/errors.hpp"
 
 namespace troupe::cli {
@@ -30,23 +32,11 @@ std::filesystem::path find_program(const std::string& name) {
                   std::filesystem::exists(name, ignored) ? "it is not an executable file" : "no such file")};
 }
 
-code_bundle describe_job(const submit_options& options, const bundle_source& program) {
-  if (program.bytes().empty())
-    throw input_error{fmt::format("cannot submit {}: it is empty", options.command.front())};
-  code_bundle code{program.hash(), program.bytes().size(), options.command, troupe_variables(),
-                   working_folder()};
-  for (const std::string& variable : options.environment) {
-    const std::size_t equals = variable.find('=');
-    if (equals == 0 || equals == std::string::npos || variable.find_first_of(" \t\n") < equals) {
-      throw input_error{fmt::format("--env takes NAME=VALUE, not '{}'", variable)};
-    }
-    code.environment.push_back(variable);
-  }
-  if (options.working_dir.empty()) return code;
-  if (!std::filesystem::is_directory(options.working_dir)) {
-    throw input_error{fmt::format("--working-dir: there is no folder {}", options.working_dir)};
-  }
-  code.folder = std::filesystem::absolute(options.working_dir);
+code_bundle describe_job(const submit_options& options) {
+  code_bundle code{
+      .arguments = options.command, .environment = troupe_variables(), .max_cpus = options.max_cpus};
+  code.environment.insert(code.environment.end(), options.environment.begin(), options.environment.end());
+  if (options.working_dir.empty()) code.folder = working_folder();
   return code;
 }
 
@@ -66,19 +56,34 @@ job_info print_output(head_client& head, const std::string& job, bool follow) {
   }
 }
 
+/// The head cancels the job when this process has gone.
+void say_cancelled_on_interrupt() {
+  if (std::signal(SIGINT, SIG_IGN) == SIG_IGN) return;
+  std::signal(SIGINT, [](int number) {
+    constexpr std::string_view words = "\ntroupe: cancelling the job\n";
+    [[maybe_unused]] const ssize_t lost_if_it_fails = write(STDERR_FILENO, words.data(), words.size());
+    std::signal(number, SIG_DFL);
+    std::raise(number);
+  });
+}
+
 }  // namespace
 
 int submit(const target& cluster, const submit_options& options) {
-  const auto program = std::make_shared<const bundle_source>(find_program(options.command.front()));
-  const job_submitted request{.code = describe_job(options, *program), .detached = options.detach};
+  bundle_source program{find_program(options.command.front())};
+  if (program.bytes().empty())
+    throw input_error{fmt::format("cannot submit {}: it is empty", options.command.front())};
+  job_submitted request{.code = describe_job(options), .detached = options.detach};
   head_client head = connect(cluster);
-  head.offer(program);
+  request.code.executable = head.offer(std::move(program));
+  if (!options.working_dir.empty())
+    request.code.files = head.offer(bundle_source{pack_folder(options.working_dir)});
   const auto name = head.ask<std::string>(port::jobs, request);
   if (options.detach) {
     fmt::print("{}\n", name);
     return 0;
   }
-
+  say_cancelled_on_interrupt();
   fmt::print(stderr, "troupe: job {} started\n", name);
   const job_info job = print_output(head, name, true);
   if (job.state == "cancelled") fmt::print(stderr, "troupe: job {} was cancelled\n", name);

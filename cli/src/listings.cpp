@@ -1,124 +1,183 @@
 #include <fmt/chrono.h>
-
-#include <nlohmann/json.hpp>
+#include <fmt/format.h>
 
 #include "base/time.hpp"
 #include "connect.hpp"
+#include "listing.hpp"
+#include "messages.hpp"
 #include "node/credentials.hpp"
 #include "node/machine.hpp"
-#include "table.hpp"
+#include "scheduling/cluster_view.hpp"
+#include "store/messages.hpp"
+#include "survey.hpp"
 
 namespace troupe::cli {
 namespace {
 
 using namespace detail;
-using json = nlohmann::ordered_json;
 
-void print_json(const json& document) {
-  fmt::print("{}\n", document.dump(2, ' ', false, json::error_handler_t::replace));
-}
+/// From each node. It keeps an answer small enough not to delay the node's other messages.
+constexpr std::size_t items_max = 10'000;
 
 template <class T>
 json or_null(const std::optional<T>& maybe) {
   return maybe ? json(*maybe) : json();
 }
 
-std::optional<int> local_pid(const member& node) {
-  return node.machine == machine_identity() ? std::optional{node.pid} : std::nullopt;
+std::string or_dash(const std::string& text) {
+  return text.empty() ? "-" : text;
 }
 
-json as_json(const member_status& status) {
-  const member& node = status.node;
-  json fields{{"id", to_string(node.id)},
+void note_if_cut(node_id node, std::size_t count, const char* items) {
+  if (count == items_max)
+    fmt::print(stderr, "troupe: only {} of the {} of node {} are listed\n", count, items, to_string(node));
+}
+
+std::map<endpoint, std::string> job_names(head_client& head) {
+  std::map<endpoint, std::string> names;
+  for (auto& [node, some] : survey<decltype(names)>(head, port::launcher, job_names_wanted{}))
+    names.merge(some);
+  return names;
+}
+
+void add_node(listing& nodes, const member_status& status, const store_usage& store) {
+  const node_info node = describe(status.node);
+  const bool is_here = status.node.machine == machine_identity();
+  std::string resources = node.gpus > 0 ? fmt::format("{}={:g} ", gpu_resource, node.gpus) : "";
+  for (const auto& [name, amount] : node.resources) resources += fmt::format("{}={:g} ", name, amount);
+  json fields{{"id", node.id},
               {"address", node.address},
               {"alive", status.alive},
               {"head", node.head},
               {"cpus", node.cpus},
+              {"gpus", node.gpus},
+              {"memory_bytes", node.memory_bytes},
               {"resources", node.resources},
-              {"store_bytes", node.store_bytes}};
-  if (const auto pid = local_pid(node)) fields["pid"] = *pid;
-  return fields;
+              {"store_bytes", status.node.store_bytes},
+              {"store_used_bytes", store.used_bytes},
+              {"spilled_bytes", store.spilled_bytes}};
+  if (is_here) fields["pid"] = status.node.pid;
+  nodes.add({node.id, node.address,
+             !status.alive ? "dead"
+             : node.head   ? "head"
+                           : "alive",
+             is_here ? std::to_string(status.node.pid) : "-", fmt::format("{:g}", node.cpus),
+             format_bytes(store.used_bytes) + " of " + format_bytes(status.node.store_bytes),
+             format_bytes(store.spilled_bytes), resources},
+            std::move(fields));
 }
 
-std::vector<std::string> as_row(const member_status& status) {
-  const member& node = status.node;
-  std::string resources;
-  for (const auto& [name, amount] : node.resources) resources += fmt::format("{}={:g} ", name, amount);
-  return {to_string(node.id),
-          node.address,
-          !status.alive ? "dead"
-          : node.head   ? "head"
-                        : "alive",
-          local_pid(node) ? std::to_string(node.pid) : "-",
-          fmt::format("{:g}", node.cpus),
-          format_bytes(node.store_bytes),
-          resources};
-}
-
-std::optional<double> seconds_run(const job_info& job) {
-  if (!job.ended_ns && job.state != "running") return std::nullopt;
-  return static_cast<double>(job.ended_ns.value_or(wall_clock_ns()) - job.started_ns) / 1e9;
-}
-
-std::time_t start_time(const job_info& job) {
-  return job.started_ns / 1'000'000'000;
-}
-
-json as_json(const job_info& job) {
-  return {{"id", job.name},
-          {"state", job.state},
-          {"status", or_null(job.status)},
-          {"reason", job.reason},
-          {"started", fmt::format("{:%FT%TZ}", fmt::gmtime(start_time(job)))},
-          {"seconds", or_null(seconds_run(job))},
-          {"command", job.arguments}};
-}
-
-std::vector<std::string> as_row(const job_info& job) {
-  return {job.name,
-          job.state,
-          job.status ? std::to_string(*job.status) : "-",
-          fmt::format("{:%F %T}", fmt::localtime(start_time(job))),
-          seconds_run(job) ? fmt::format("{:.1f} s", *seconds_run(job)) : "-",
-          fmt::to_string(fmt::join(job.arguments, " "))};
-}
-
-template <class Item>
-json as_json(const std::vector<Item>& items) {
-  json list = json::array();
-  for (const Item& each : items) list.push_back(as_json(each));
-  return list;
-}
-
-template <class Item>
-void print_rows(std::vector<std::string> headings, const std::vector<Item>& items) {
-  table rows{std::move(headings)};
-  for (const Item& each : items) rows.push_back(as_row(each));
-  print_table(std::move(rows));
+void add_job(listing& jobs, const job_info& job) {
+  std::optional<double> seconds;
+  if (job.ended_ns || job.state == "running")
+    seconds = static_cast<double>(job.ended_ns.value_or(wall_clock_ns()) - job.started_ns) / 1e9;
+  const std::time_t started = job.started_ns / 1'000'000'000;
+  jobs.add({job.name, job.state, job.status ? std::to_string(*job.status) : "-",
+            fmt::format("{:%F %T}", fmt::localtime(started)),
+            seconds ? fmt::format("{:.1f} s", *seconds) : "-", fmt::to_string(fmt::join(job.arguments, " "))},
+           {{"id", job.name},
+            {"state", job.state},
+            {"status", or_null(job.status)},
+            {"reason", job.reason},
+            {"started", fmt::format("{:%FT%TZ}", fmt::gmtime(started))},
+            {"seconds", or_null(seconds)},
+            {"command", job.arguments}});
 }
 
 }  // namespace
 
 int status(const target& cluster, bool json) {
-  const target head = resolve(cluster);
-  const auto nodes = connect(head).ask<std::vector<member_status>>(port::membership, status_wanted{});
-  const std::string id = cluster_of(head.credentials);
-  if (json) {
-    print_json({{"cluster", id}, {"address", head.address}, {"nodes", as_json(nodes)}});
-  } else {
-    fmt::print("Cluster {} at {}\n\n", id, head.address);
-    print_rows({"NODE", "ADDRESS", "STATE", "PID", "CPUS", "STORE", "RESOURCES"}, nodes);
+  const target found = resolve(cluster);
+  head_client head = connect(found);
+  const auto answers = survey<store_usage>(head, port::store, usage_wanted{});
+  std::map<node_id, store_usage> stores{answers.begin(), answers.end()};
+  listing nodes{"nodes", {"NODE", "ADDRESS", "STATE", "PID", "CPUS", "STORE", "SPILLED", "RESOURCES"}};
+  for (const member_status& each : head.ask<std::vector<member_status>>(port::membership, status_wanted{})) {
+    add_node(nodes, each, stores[each.node.id]);
   }
+  const std::string id = cluster_of(found.credentials);
+  if (!json) fmt::print("Cluster {} at {}\n\n", id, found.address);
+  nodes.print(json, {{"cluster", id}, {"address", found.address}});
   return 0;
 }
 
 int list_jobs(const target& cluster, bool json) {
-  const auto jobs = connect(cluster).ask<std::vector<job_info>>(port::jobs, jobs_wanted{});
-  if (json) {
-    print_json({{"jobs", as_json(jobs)}});
-  } else {
-    print_rows({"JOB", "STATE", "STATUS", "STARTED", "RAN", "COMMAND"}, jobs);
+  listing jobs{"jobs", {"JOB", "STATE", "STATUS", "STARTED", "RAN", "COMMAND"}};
+  for (const job_info& each : connect(cluster).ask<std::vector<job_info>>(port::jobs, jobs_wanted{}))
+    add_job(jobs, each);
+  jobs.print(json);
+  return 0;
+}
+
+int list_actors(const target& cluster, bool json) {
+  head_client head = connect(cluster);
+  auto jobs = job_names(head);
+  listing actors{"actors", {"ACTOR", "JOB", "CLASS", "NAME", "NAMESPACE", "STATE", "WORKERS"}};
+  for (const auto& [node, some] :
+       survey<std::vector<actor_info>>(head, port::supervisor, actors_wanted{.count_max = items_max})) {
+    note_if_cut(node, some.size(), "actors");
+    for (const actor_info& each : some) {
+      std::vector<std::string> workers(each.workers.size());
+      std::ranges::transform(each.workers, workers.begin(),
+                             [](endpoint worker) { return to_string(worker); });
+      actors.add({to_string(each.id), or_dash(jobs[each.job]), each.label, or_dash(each.name),
+                  or_dash(each.name_space), each.state, fmt::to_string(fmt::join(workers, " "))},
+                 {{"id", to_string(each.id)},
+                  {"job", jobs[each.job]},
+                  {"class", each.label},
+                  {"name", each.name},
+                  {"namespace", each.name_space},
+                  {"state", each.state},
+                  {"workers", workers}});
+    }
   }
+  actors.print(json);
+  return 0;
+}
+
+int list_tasks(const target& cluster, bool json) {
+  head_client head = connect(cluster);
+  auto jobs = job_names(head);
+  listing tasks{"tasks", {"JOB", "FUNCTION", "STATE", "NODE", "WORKER", "NEEDS"}};
+  for (const auto& [node, some] : survey<std::vector<lease_info>>(head, port::scheduler, leases_wanted{})) {
+    for (const lease_info& each : some) {
+      if (each.purpose != lease_purpose::tasks) continue;
+      const std::string worker = each.worker ? to_string(each.worker) : "";
+      tasks.add(
+          {or_dash(jobs[each.job]), each.label, each.state, to_string(node), or_dash(worker), each.needs},
+          {{"job", jobs[each.job]},
+           {"function", each.label},
+           {"state", each.state},
+           {"node", to_string(node)},
+           {"worker", worker},
+           {"needs", each.needs}});
+    }
+  }
+  tasks.print(json);
+  return 0;
+}
+
+int list_objects(const target& cluster, bool json) {
+  head_client head = connect(cluster);
+  std::multimap<std::uint64_t, std::pair<node_id, blob_info>, std::greater<>> by_size;
+  for (const auto& [node, some] :
+       survey<std::vector<blob_info>>(head, port::store, blobs_wanted{.count_max = items_max})) {
+    note_if_cut(node, some.size(), "objects");
+    for (const blob_info& each : some) by_size.emplace(each.size, std::pair{node, each});
+  }
+  listing objects{"objects", {"OBJECT", "SIZE", "NODE", "PLACE", "READERS"}};
+  for (const auto& [size, found] : by_size) {
+    const auto& [node, each] = found;
+    const char* const place = each.in_memory ? "memory" : each.on_disk ? "disk" : "arriving";
+    objects.add(
+        {to_string(each.id), format_bytes(size), to_string(node), place, std::to_string(each.readers)},
+        {{"id", to_string(each.id)},
+         {"bytes", size},
+         {"node", to_string(node)},
+         {"place", place},
+         {"readers", each.readers}});
+  }
+  objects.print(json);
   return 0;
 }
 

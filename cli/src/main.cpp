@@ -13,13 +13,20 @@ namespace {
 constexpr int status_failed = 1;
 constexpr int status_wrong_usage = 2;
 
-std::string address_problem(const std::string& flag) {
+template <auto Parse>
+std::string problem_in(const std::string& flag) {
   try {
-    detail::address::parse(flag);
+    Parse(flag);
     return {};
   } catch (const input_error& wrong) {
     return wrong.what();
   }
+}
+
+std::string variable_problem(const std::string& flag) {
+  const std::size_t equals = flag.find('=');
+  const bool has_name = equals != 0 && equals != std::string::npos && flag.find_first_of(" \t\n") > equals;
+  return has_name ? "" : "write NAME=VALUE, not '" + flag + "'";
 }
 
 /// Declares the commands, and remembers which one was given.
@@ -71,6 +78,18 @@ private:
     node_options& node = start_.each;
     command.add_option("--cpus", node.cpus, "CPUs of each node [default: all of the machine's]")
         ->check(CLI::Range(0.0, 1e6).description(""));
+    command.add_option("--gpus", node.gpus, "GPUs of each node [default: the NVIDIA GPUs that are visible]")
+        ->check(CLI::Range(0, 1024).description(""));
+    command
+        .add_option("--memory-bytes", node.memory_bytes,
+                    "What work can reserve on each node [default: all but the store]")
+        ->type_name("SIZE")
+        ->check(CLI::Range(std::uint64_t{0}, std::uint64_t{1} << 46).description(""))
+        ->transform(CLI::AsSizeValue(false).description(""));
+    command
+        .add_option("--spill-dir", node.spill_dir,
+                    "Where a full store puts objects [default: in TROUPE_HOME]")
+        ->type_name("DIR");
     command.add_option("--resource", node.resources, "A named resource of each node; may be repeated")
         ->type_name("NAME=N")
         ->allow_extra_args(false)
@@ -86,10 +105,10 @@ private:
     command
         .add_option("--listen", node.listen, "Where to listen [default: 127.0.0.1, and the port used before]")
         ->type_name("HOST[:PORT]")
-        ->check(address_problem);
+        ->check(problem_in<&detail::address::parse>);
     command.add_option("--join", node.join, "Add this machine to the cluster with that head")
         ->type_name("HOST:PORT")
-        ->check(address_problem);
+        ->check(problem_in<&detail::address::parse_whole>);
   }
 
   void add_cluster_commands() {
@@ -105,16 +124,20 @@ private:
 
     add_node_options(*add(app_, "node", "Run one node", [this] { return run_node(start_.each); }).group(""));
     add(app_, "stop", "Stop the nodes that run from TROUPE_HOME", stop);
-    add_remote(app_, "status", "Show the nodes", [this] {
-      return status(cluster_, json_);
-    }).add_flag("--json", json_, "Print JSON");
+    add_listing(app_, "status", "Show the nodes", status);
 
-    CLI::App& list = *app_.add_subcommand("list", "List nodes or jobs")->require_subcommand(1);
-    add_remote(list, "nodes", "List the nodes", [this] {
-      return status(cluster_, json_);
-    }).add_flag("--json", json_, "Print JSON");
-    add_remote(list, "jobs", "List the jobs, past and present", [this] {
-      return list_jobs(cluster_, json_);
+    CLI::App& list = *app_.add_subcommand("list", "List what the cluster has")->require_subcommand(1);
+    add_listing(list, "nodes", "List the nodes", status);
+    add_listing(list, "jobs", "List the jobs, past and present", list_jobs);
+    add_listing(list, "actors", "List the actors and deployments", list_actors);
+    add_listing(list, "tasks", "List the workers that run tasks, and the requests for more", list_tasks);
+    add_listing(list, "objects", "List the objects in the stores, the largest first", list_objects);
+  }
+
+  void add_listing(CLI::App& parent, const char* name, const char* description,
+                   int (*list)(const target&, bool)) {
+    add_remote(parent, name, description, [this, list] {
+      return list(cluster_, json_);
     }).add_flag("--json", json_, "Print JSON");
   }
 
@@ -123,11 +146,17 @@ private:
         add_remote(app_, "submit", "Run PROGRAM [ARGS...] as a job, and exit with its status",
                    [this] { return submit(cluster_, submit_); });
     submitting.add_flag("--detach", submit_.detach, "Print the job's id and leave it running");
-    submitting.add_option("--working-dir", submit_.working_dir, "Run it there [default: the current folder]")
-        ->type_name("DIR");
+    submitting
+        .add_option("--working-dir", submit_.working_dir,
+                    "Ship this folder, and run the job in a copy of it on each node")
+        ->type_name("DIR")
+        ->check(CLI::Validator{CLI::ExistingDirectory}.description(""));
+    submitting.add_option("--max-cpus", submit_.max_cpus, "The most CPUs that the job may reserve at once")
+        ->check(CLI::Range(0.0001, 1e9).description(""));
     submitting
         .add_option("--env", submit_.environment, "Set a variable in all its processes; may be repeated")
         ->type_name("NAME=VALUE")
+        ->check(variable_problem)
         ->allow_extra_args(false);
     submitting.prefix_command()->parse_complete_callback([this, &submitting] {
       std::vector<std::string>& command = submit_.command = submitting.remaining();
@@ -143,6 +172,13 @@ private:
 
     add_job_argument(
         add_remote(app_, "cancel", "End a running job", [this] { return cancel(cluster_, job_); }));
+
+    CLI::App& fetching = add_remote(app_, "fetch", "Copy the files that a job wrote in its folder",
+                                    [this] { return fetch(cluster_, job_, output_); });
+    add_job_argument(fetching);
+    fetching
+        .add_option("-o,--output", output_, "The folder to copy them to [default: one named after the job]")
+        ->type_name("DIR");
 
     CLI::App& dumping = add_remote(app_, "dump", "Draw a graph that a job ran",
                                    [this] { return dump(cluster_, job_, dump_, output_); });
@@ -164,9 +200,11 @@ private:
             [this] { return convert_graph(input_, output_, {.format = graph_format_, .shards = shards_}); });
     converting.add_option("INPUT", input_, "A file (plain, .gz or .xz), or a folder of them")->required();
     converting.add_option("OUTPUT", output_, "The folder to write")->required();
-    converting.add_option("--format", graph_format_, "edgelist [default: told from the input]");
-    converting.add_option("--shards", shards_,
-                          "How many shards load starts by default [default: one a node]");
+    converting.add_option("--format", graph_format_, "[default: told from the input]")
+        ->check(CLI::IsMember({"edgelist"}));
+    converting
+        .add_option("--shards", shards_, "How many shards load starts by default [default: one a node]")
+        ->check(CLI::Validator{CLI::NonNegativeNumber}.description(""));
   }
 
   CLI::App app_{"troupe runs C++ programs across a cluster.", "troupe"};

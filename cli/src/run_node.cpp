@@ -30,8 +30,12 @@ node_folder claim_folder(const home& state, bool is_head) {
 node_config configure(const node_options& options, const home& state, const node_folder& folder) {
   node_config config{.cpus = options.cpus, .store_bytes = options.store_bytes};
   for (const std::string& flag : options.resources) config.resources.insert(*parse_resource(flag));
+  if (options.gpus) config.resources[gpu_resource] = *options.gpus;
+  if (options.memory_bytes) config.resources[memory_resource] = static_cast<double>(*options.memory_bytes);
+  config.spill_folder =
+      options.spill_dir.empty() ? folder.path() / "spill" : std::filesystem::path{options.spill_dir};
   config.cluster = {.credentials = state.credentials(),
-                    .folder = folder.path() / "programs",
+                    .folder = folder.path(),
                     .listen = address::parse(options.listen),
                     .join = options.join.empty() ? std::nullopt : std::optional{address::parse(options.join)},
                     .database = state.database(),
@@ -69,7 +73,7 @@ int run_node(const node_options& options) {
     const node_folder folder = claim_folder(state, options.join.empty());
     log_to(folder.path() / "log");
     const node_config config = configure(options, state, folder);
-    std::filesystem::remove_all(config.cluster->folder);
+    std::filesystem::remove_all(folder.path() / "programs");
 
     const node running{config};
     const std::string at = to_string(running.listening_at());

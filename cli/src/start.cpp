@@ -72,6 +72,10 @@ private:
     std::vector<std::string> words{"troupe", "node", "--listen=" + to_string(listen)};
     if (!join.empty()) words.push_back("--join=" + join);
     if (each.cpus) words.push_back(fmt::format("--cpus={}", *each.cpus));
+    if (each.gpus) words.push_back(fmt::format("--gpus={}", *each.gpus));
+    if (each.memory_bytes) words.push_back(fmt::format("--memory-bytes={}", *each.memory_bytes));
+    if (!each.spill_dir.empty())
+      words.push_back("--spill-dir=" + std::filesystem::absolute(each.spill_dir).string());
     if (each.store_bytes > 0) words.push_back(fmt::format("--store-bytes={}", each.store_bytes));
     for (const std::string& resource : each.resources) words.push_back("--resource=" + resource);
     return words;
@@ -102,10 +106,11 @@ std::string start_head(const home& state, const start_options& options, node_sta
     throw error{fmt::format("a cluster is already running in {}: see `troupe status`, or `troupe stop` it",
                             state.path().string())};
   }
-  if (cluster.id.empty()) cluster.id = random_name() + random_name();
-  if (!std::filesystem::exists(state.credentials()))
-    create_credentials(cluster.id, state.authority(), state.credentials());
-  cluster_of(state.credentials());
+  if (!std::filesystem::exists(state.credentials())) {
+    create_credentials(cluster.id.empty() ? random_name() + random_name() : cluster.id, state.authority(),
+                       state.credentials());
+  }
+  cluster.id = cluster_of(state.credentials());
 
   address listen = options.each.listen.empty() ? address{} : address::parse(options.each.listen);
   const bool reuses_port = listen.port == 0 && !cluster.listen.empty();

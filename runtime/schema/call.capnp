@@ -8,6 +8,15 @@ struct Payload {
   bytes @0 :Data;
   blobSize @1 :UInt64;
   refs @2 :UInt32;
+  part @3 :Int32 = -1;  # If set, its lineage follows its blob.
+}
+
+struct Extras {
+  # What few calls need.
+  name @0 :Data;
+  concurrency @1 :UInt32;
+  itemsSkipped @2 :UInt64;
+  itemsAllowed @3 :UInt64;
 }
 
 struct Call {
@@ -17,6 +26,7 @@ struct Call {
   actorCreator @3 :UInt64;
   actorSerial @4 :UInt64;
   arguments @5 :List(Payload);
+  extras @6 :Extras;
 }
 
 struct Reply {

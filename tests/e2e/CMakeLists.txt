@@ -1,3 +1,4 @@
-add_executable(scenarios scenarios.cpp)
-set_target_properties(scenarios PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
-target_link_libraries(scenarios PRIVATE troupe::actors)
+foreach(program scenarios object_scenarios)
+  add_executable(${program} ${program}.cpp)
+  target_link_libraries(${program} PRIVATE troupe::actors)
+endforeach()

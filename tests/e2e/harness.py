@@ -14,6 +14,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("TROUPE_BUILD", ROOT / "build/release")).resolve()
 TROUPE = BUILD / "bin/troupe"
 SCENARIOS = BUILD / "tests/scenarios"
+OBJECT_SCENARIOS = BUILD / "tests/object_scenarios"
 EXAMPLES = BUILD / "examples"
 
 PATIENCE = 30  # Seconds. Far longer than anything should take, so that only a hang reaches it.

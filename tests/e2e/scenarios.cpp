@@ -1,40 +1,13 @@
-// The program that the end-to-end tests run: `scenarios NAME [ARGS...]`. It prints what it sees, and the
-// tests judge that. Where a test must act at a certain moment, the two signal each other through files in a
-// folder.
+// Scenarios of programs, tasks and actors that print, throw, crash or stall on request.
 
-#include <chrono>
+#include <unistd.h>
+
 #include <csignal>
-#include <filesystem>
-#include <fstream>
-#include <iostream>
-#include <map>
-#include <stdexcept>
-#include <string>
-#include <thread>
-#include <vector>
 
-#include "troupe/actors.hpp"
-#include "troupe/runtime.hpp"
+#include "ledger.hpp"
+#include "scenario.hpp"
 
 namespace {
-
-namespace fs = std::filesystem;
-using arguments = std::vector<std::string>;
-
-void touch(const fs::path& path) {
-  const std::ofstream file{path};
-}
-
-/// Leaves a file named after its node in `folder`, then waits for one named `release`. Returns the node.
-std::string stall(const std::string& folder) {
-  touch(fs::path{folder} / troupe::this_node());
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes{2};
-  while (!fs::exists(fs::path{folder} / "release")) {
-    if (std::chrono::steady_clock::now() > deadline) throw std::runtime_error{"never released"};
-    std::this_thread::sleep_for(std::chrono::milliseconds{5});
-  }
-  return troupe::this_node();
-}
 
 std::string where() {
   return troupe::this_node();
@@ -57,19 +30,6 @@ struct host {
   std::string crash(const std::string& folder) const { return ::crash(folder, 1); }
 };
 
-void report(const troupe::ref<std::string>& result) {
-  try {
-    const std::string value = result.get();
-    std::cout << "result: " << value << std::endl;
-  } catch (const troupe::task_error& failure) {
-    std::cout << "task_error: " << failure.what() << std::endl;
-  } catch (const troupe::worker_died_error& failure) {
-    std::cout << "worker_died_error: " << failure.what() << std::endl;
-  } catch (const troupe::actor_died_error& failure) {
-    std::cout << "actor_died_error: " << failure.what() << std::endl;
-  }
-}
-
 /// STATUS WORDS...
 int echo(const arguments& args) {
   for (std::size_t i = 1; i < args.size(); ++i) std::cout << args[i] << '\n';
@@ -79,7 +39,7 @@ int echo(const arguments& args) {
 
 /// FOLDER
 int stream(const arguments& args) {
-  std::cout << "early output" << std::endl;
+  std::cout << "early output\n";
   std::cerr << "early complaint" << std::endl;
   stall(args.at(0));
   std::cout << "late output" << std::endl;
@@ -155,27 +115,104 @@ int stall_in_both(const arguments& args) {
   return 0;
 }
 
+/// FOLDER. Each call leaves a file named after it, and waits until `release` is there.
+int hold_cpus(const arguments& args) {
+  constexpr auto hold = [](const std::string& folder, int number) {
+    touch(fs::path{folder} / ("task " + std::to_string(number)));
+    stall(folder);
+  };
+  std::vector<troupe::ref<void>> calls(6);
+  for (int i = 0; i < 6; ++i) calls[i] = troupe::task<hold>({.spread = true}).remote(args.at(0), i);
+  troupe::get(calls);
+  return 0;
+}
+
+/// FOLDER. Keeps every CPU busy with short tasks until `release` is there.
+int flood(const arguments& args) {
+  std::vector<troupe::ref<int>> calls(100'000);
+  for (auto& each : calls) each = troupe::task<[] { return usleep(10'000); }>().remote();
+  troupe::wait(calls, 20);
+  stall(args.at(0));
+  return 0;
+}
+
+int show_gpus(const arguments&) {
+  constexpr auto visible = [] {
+    return std::to_string(getpid()) + " [" + std::getenv("CUDA_VISIBLE_DEVICES") + "]";
+  };
+  struct holder {
+    std::string visible() const { return std::getenv("CUDA_VISIBLE_DEVICES"); }
+  };
+  for (const double gpus : {0, 2, 1, 1})
+    std::cout << troupe::task<visible>({.gpus = gpus}).remote().get() << '\n';
+  const auto first = troupe::actor<holder>({.gpus = 1}).remote();
+  std::cout << first.method<&holder::visible>().remote().get() << '\n';
+  std::cout << troupe::task<visible>({.gpus = 1}).remote().get() << '\n';
+  return 0;
+}
+
+/// RESOURCE
+int await_resource(const arguments& args) {
+  report(troupe::task<where>({.resources = {{args.at(0), 1}}, .wait_for_nodes = true}).remote());
+  return 0;
+}
+
+/// Each node's task prints a line, and copies `in/seed.txt` to a file named after the node and to `same.txt`.
+int write_files(const arguments&) {
+  constexpr auto write = [] {
+    std::cout << "writing on " << troupe::this_node() << '\n';
+    fs::create_directories("out");
+    fs::copy_file("in/seed.txt", "out/" + troupe::this_node());
+    std::ofstream{"same.txt"} << troupe::this_node();
+  };
+  for (const troupe::node_info& node : troupe::nodes()) troupe::task<write>({.node = node.id}).remote().get();
+  return 0;
+}
+
+/// FOLDER
+int print_in_task(const arguments& args) {
+  troupe::task<[] { std::cout << "from a task\n"; }>({.node = troupe::nodes().back().id}).remote().get();
+  stall(args.at(0));
+  return 0;
+}
+
+[[gnu::noinline]] int abort_in_main(const arguments&) {
+  std::abort();
+}
+
+/// NAMESPACE add|hidden|kill
+int use_ledger(const arguments& args) {
+  const auto books = troupe::find_actor<ledger>("books", args.at(0));
+  if (args.at(1) == "add") std::cout << books.method<&ledger::add>().remote(5).get() << '\n';
+  if (args.at(1) == "hidden") books.method<&ledger::hidden>().remote().get();
+  if (args.at(1) == "kill") troupe::kill(books);
+  return 0;
+}
+
 }  // namespace
 
-int main(int argc, char** argv) try {
-  const auto cluster = troupe::init(argc, argv);
-  const std::map<std::string, int (*)(const arguments&)> scenarios{
-      {"echo", echo},
-      {"stream", stream},
-      {"visit_nodes", visit_nodes},
-      {"use_resource", use_resource},
-      {"put_bytes", put_bytes},
-      {"throw_in_task", throw_in_task},
-      {"crash_in_task", crash_in_task},
-      {"crash_in_actor", crash_in_actor},
-      {"crash_in_main", crash_in_main},
-      {"stall_in_tasks", stall_in_tasks},
-      {"stall_in_actor", stall_in_actor},
-      {"stall_in_both", stall_in_both},
-  };
-  if (argc < 2 || !scenarios.contains(argv[1])) throw std::invalid_argument{"no such scenario"};
-  return scenarios.at(argv[1])({argv + 2, argv + argc});
-} catch (const std::exception& failure) {
-  std::cerr << "scenarios: " << failure.what() << '\n';
-  return 70;
+int main(int argc, char** argv) {
+  return run_scenario(argc, argv,
+                      {
+                          {"echo", echo},
+                          {"stream", stream},
+                          {"visit_nodes", visit_nodes},
+                          {"use_resource", use_resource},
+                          {"put_bytes", put_bytes},
+                          {"throw_in_task", throw_in_task},
+                          {"crash_in_task", crash_in_task},
+                          {"crash_in_actor", crash_in_actor},
+                          {"crash_in_main", crash_in_main},
+                          {"stall_in_tasks", stall_in_tasks},
+                          {"stall_in_actor", stall_in_actor},
+                          {"stall_in_both", stall_in_both},
+                          {"hold_cpus", hold_cpus},
+                          {"flood", flood},
+                          {"show_gpus", show_gpus},
+                          {"await_resource", await_resource},
+                          {"write_files", write_files},
+                          {"print_in_task", print_in_task},
+                          {"abort_in_main", abort_in_main},
+                          {"use_ledger", use_ledger},
+                      });
 }

@@ -34,3 +34,13 @@ def test_each_home_has_a_cluster_id_of_its_own(cluster, new_machine):
     other = new_machine("other")
     other.troupe("start")
     assert other.status()["cluster"] != cluster.status()["cluster"]
+
+
+def test_a_damaged_history_is_named(machine):
+    machine.home.mkdir()
+    (machine.home / "head.db").write_text("not a database, " * 100)
+    assert "head.db" in machine.troupe("start", status=1).stderr
+    (machine.home / "head.db").unlink()
+    machine.troupe("start")
+    machine.troupe("start", "--join", machine.head()["address"])
+    assert len(machine.living_nodes()) == 2

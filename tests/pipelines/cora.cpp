@@ -34,7 +34,7 @@ data::batch fetch_by_text(const data::batch& rows, const graph::client& g) {
 /// Checks each epoch's rows against the graph, and returns their ids in order.
 std::vector<numbers> checked_epochs(const data::pipeline& pipe, const graph::client& g) {
   std::vector<numbers> orders;
-  for (auto epoch : pipe.iter_epochs()) {
+  for (const auto& epoch : pipe.iter_epochs()) {
     numbers& order = orders.emplace_back();
     numbers class_sizes(7);
     for (const data::batch& rows : epoch.iter_batches({.batch_size = 512})) {

@@ -54,6 +54,10 @@ bool wait_for_file(const std::string& path) {
   return eventually([&] { return std::filesystem::exists(path); });
 }
 
+int recurse(int depth) {
+  return depth < 0 ? 0 : recurse(depth + 1) + 1;
+}
+
 int fibonacci(int n) {
   if (n < 2) return n;
   const auto a = task<fibonacci>().remote(n - 1);
@@ -180,4 +184,15 @@ TEST_CASE("bad options and empty refs are refused by name") {
   CHECK_THROWS_WITH(task<add>().remote(troupe::ref<int>{}, 2), Contains("this ref is empty"));
   CHECK_THROWS_MATCHES(task<add>({.cpus = 3}).remote(1, 2).get(patience), troupe::unschedulable_error,
                        says("it needs 3 CPUs, and no node has more than 2 CPUs"));
+}
+
+TEST_CASE("an integer that does not fit its parameter is refused") {
+  CHECK(task<add>().remote(std::int64_t{1}, std::size_t{2}).get() == 3);
+  CHECK_THROWS_MATCHES(task<add>().remote(1, 5'000'000'000), troupe::input_error,
+                       says("argument 2 is 5000000000"));
+}
+
+TEST_CASE("a crash is reported with its signal and its stack, even after an overflow") {
+  CHECK_THROWS_MATCHES(task<recurse>({.max_retries = 0}).remote(0).get(patience), troupe::worker_died_error,
+                       says("SIGSEGV") && says("\n    at recurse("));
 }

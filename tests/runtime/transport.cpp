@@ -2,9 +2,13 @@
 
 #include <catch2/catch.hpp>
 #include <memory>
+#include <thread>
 
+#include "process/node_link.hpp"
 #include "protocol/frame.hpp"
 #include "store/arena_allocator.hpp"
+#include "support/helpers.hpp"
+#include "transport/local_socket.hpp"
 #include "transport/ring.hpp"
 #include "troupe/detail/buffer.hpp"
 
@@ -53,6 +57,22 @@ TEST_CASE("a frame is taken only when all of it is there", "[unit]") {
   taken = view_frame(whole);
   CHECK(taken.objects.front() == objects.front());
   CHECK(buffer{nullptr, taken.body}.text() == "hello");
+}
+
+TEST_CASE("a node of another protocol version is refused with both versions named", "[unit]") {
+  const node_id node = random_node_id();
+  const descriptor listener = listen_locally(socket_name(service_at(node, port::router)));
+  const std::jthread newer_node{[&] {
+    descriptor socket;
+    if (!troupe::test::eventually([&] { return static_cast<bool>(socket = accept_locally(listener)); }))
+      return;
+    descriptor memory;
+    receive_greeting(socket, memory, 30'000);
+    send_greeting(socket, {protocol_version + 1, {}}, memory);
+  }};
+  CHECK_THROWS_WITH(greet_node(node, {}),
+                    Catch::Contains("protocol version " + std::to_string(protocol_version)) &&
+                        Catch::Contains("speaks version " + std::to_string(protocol_version + 1)));
 }
 
 TEST_CASE("the arena hands out disjoint pages, and is whole again once they are freed", "[unit]") {

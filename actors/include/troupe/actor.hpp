@@ -4,6 +4,7 @@
 #include <string>
 #include <utility>
 
+#include "troupe/actor_pool.hpp"
 #include "troupe/handle.hpp"
 #include "troupe/task.hpp"
 
@@ -12,13 +13,28 @@ namespace troupe {
 struct actor_options {
   /// Lets any process of the job reach the actor through `find_actor`, for as long as it lives.
   std::string name{};
+  /// Makes the name known to every job that gives this namespace.
+  std::string name_space{};
+  /// Outlives its handles and its job, until it is killed. Its name is in the default namespace, if in no
+  /// other.
+  bool detached = false;
   /// How often to construct it again after its worker or node died; -1 for no limit.
   number<int> max_restarts = 0;
-  /// Reserved for its whole life.
+  /// How many of its calls may run at once, each on a thread of its own.
+  number<int> max_concurrency = 1;
+  /// Lives in a worker with many other actors of the job. A crash of one is a crash of all.
+  bool shared = false;
+
+  // As for tasks, but reserved for the actor's whole life. Without a choice, actors take turns over the
+  // nodes.
   number<double> cpus = 0;
+  number<double> gpus = 0;
+  number<std::int64_t> memory_bytes = 0;
   resource_amounts resources{};
-  /// The id of the node to run on. Without one, actors take turns over the nodes.
   std::string node{};
+  std::string prefer_node{};
+  bundle_ref bundle{};
+  bool wait_for_nodes = false;
 };
 
 namespace detail {
@@ -44,6 +60,14 @@ struct actor_builder {
     return detail::start_instance<Class>(spec(), arguments...);
   }
 
+  /// Starts `size` such actors.
+  template <class... Arguments>
+  [[nodiscard]] actor_pool<Class> pool(int size, const Arguments&... arguments) const {
+    std::vector<handle<Class>> actors(std::max(size, 0));
+    for (handle<Class>& each : actors) each = remote(arguments...);
+    return actor_pool<Class>{std::move(actors)};
+  }
+
   /// Makes the actor a node of a DAG. It starts with the first execution that reaches it.
   template <class... Arguments>
   [[nodiscard]] auto bind(const Arguments&... arguments) const {
@@ -64,10 +88,12 @@ template <class Class>
   return {std::move(options), where};
 }
 
-/// Throws `input_error` if the job has no such actor, or if it is of another class.
+/// Without a namespace, it looks among the job's own names and then in the default namespace. Throws
+/// `input_error` if no such actor lives, or if it is of another class.
 template <class Class>
-handle<Class> find_actor(const std::string& name) {
-  return handle<Class>{detail::find_actor_named(name, detail::plain_name(detail::type_name<Class>))};
+handle<Class> find_actor(const std::string& name, const std::string& name_space = {}) {
+  return handle<Class>{
+      detail::find_actor_named(name, name_space, detail::plain_name(detail::type_name<Class>))};
 }
 
 }  // namespace troupe

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "troupe/actor.hpp"
+#include "troupe/actor_pool.hpp"
 #include "troupe/deployment.hpp"
 #include "troupe/handle.hpp"
 #include "troupe/runtime.hpp"

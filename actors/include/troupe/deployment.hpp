@@ -13,6 +13,8 @@ struct deployment_options {
   number<int> replicas = 1;
   /// Reserved by each replica.
   number<double> cpus = 0;
+  number<double> gpus = 0;
+  number<std::int64_t> memory_bytes = 0;
   resource_amounts resources{};
 };
 

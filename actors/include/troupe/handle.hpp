@@ -6,21 +6,42 @@
 
 #include "troupe/detail/actor.hpp"
 #include "troupe/ref.hpp"
+#include "troupe/task.hpp"
 
 namespace troupe {
+
+struct method_options {
+  /// How often to send the call again if the actor died while it may have been running, and is restarted.
+  number<int> max_retries = 0;
+  /// If the call has not finished this long after `remote`, it is cancelled and fails with `timeout_error`.
+  time_limit deadline{};
+  /// How many items a generator may yield ahead of its reader.
+  number<int> stream_buffer = 16;
+};
+
+namespace detail {
+
+call make_method_call(function_id function, const object& actor, const method_options& options,
+                      std::vector<argument> arguments);
+
+}  // namespace detail
 
 template <class Class, auto Method>
 struct method_builder {
   static_assert(std::derived_from<Class, typename detail::signature<decltype(Method)>::owner>,
                 "this method belongs to another class than the handle's");
 
-  /// Queues the call and returns at once. An actor runs one caller's calls in the order made.
+  /// Queues the call, and at once returns a `ref`, or a `stream` if the method is a generator. An actor
+  /// starts one caller's calls in the order made.
   template <class... Arguments>
-  ref<detail::result_of<Method>> remote(const Arguments&... arguments) const {
-    return ref<detail::result_of<Method>>{
-        detail::submit({.function = detail::method_id_of<Class, Method>,
-                        .arguments = detail::make_arguments<detail::parameters_of<Method>>(arguments...),
-                        .actor = actor})};
+  auto remote(const Arguments&... arguments) const {
+    return detail::start<detail::result_of<Method>>(call(arguments...), options.stream_buffer);
+  }
+
+  /// For a method that returns a tuple or a pair: gives a tuple of refs.
+  template <class... Arguments>
+  auto remote_split(const Arguments&... arguments) const {
+    return detail::start_split<detail::result_of<Method>>(call(arguments...));
   }
 
   /// Makes the call a node of a DAG instead of starting it.
@@ -30,7 +51,15 @@ struct method_builder {
   }
 
   detail::object actor;
+  method_options options;
   std::source_location where;
+
+private:
+  template <class... Arguments>
+  detail::call call(const Arguments&... arguments) const {
+    return detail::make_method_call(detail::method_id_of<Class, Method>, actor, options,
+                                    detail::make_arguments<detail::parameters_of<Method>>(arguments...));
+  }
 };
 
 /// What all handles share: a hold that keeps an actor or a deployment alive.
@@ -60,8 +89,9 @@ public:
 
   template <auto Method>
   [[nodiscard]] method_builder<Class, Method> method(
+      const method_options& options = {},
       std::source_location where = std::source_location::current()) const {
-    return {checked(), where};
+    return {checked(), options, where};
   }
 };
 
@@ -72,11 +102,12 @@ public:
   using any_handle::any_handle;
 
   template <class... Arguments>
-  ref<detail::result_of<F>> remote(const Arguments&... arguments) const {
-    return ref<detail::result_of<F>>{
-        detail::submit({.function = detail::function_id_of<F>,
-                        .arguments = detail::make_arguments<detail::parameters_of<F>>(arguments...),
-                        .actor = checked()})};
+  auto remote(const Arguments&... arguments) const {
+    const method_options options;
+    return detail::start<detail::result_of<F>>(
+        detail::make_method_call(detail::function_id_of<F>, checked(), options,
+                                 detail::make_arguments<detail::parameters_of<F>>(arguments...)),
+        options.stream_buffer);
   }
 };
 

@@ -36,6 +36,8 @@ private:
 /// Stands for a `T` that each execution computes once. Pass it to `bind` in place of the value.
 template <class T>
 class node : public any_node {
+  static_assert(!detail::is_instance<T, generator>, "a generator cannot be bound: call it with remote");
+
 public:
   using value_type = T;
   using any_node::any_node;
@@ -67,6 +69,7 @@ struct bound_method_builder {
   }
 
   detail::dag::bound_ptr actor;
+  method_options options;
   std::source_location where;
 };
 
@@ -83,8 +86,9 @@ public:
 
   template <auto Method>
   [[nodiscard]] bound_method_builder<Class, Method> method(
+      const method_options& options = {},
       std::source_location where = std::source_location::current()) const {
-    return {this->checked(), where};
+    return {this->checked(), options, where};
   }
 };
 

@@ -66,12 +66,13 @@ bound_ptr bind_with_actor(binding written, vertex_kind kind, actor_spec spec) {
   return make_node(kind, std::move(written), {.own_actor = std::make_shared<lazy_actor>(std::move(spec))});
 }
 
-bound_ptr bind_method(binding written, const bound_ptr& actor) {
-  return make_node(vertex_kind::method, std::move(written), {}, actor);
+bound_ptr bind_method(binding written, const bound_ptr& actor, const method_options& options) {
+  return make_node(vertex_kind::method, std::move(written), {make_method_call({}, nullptr, options, {})},
+                   actor);
 }
 
-bound_ptr bind_method(binding written, object live_actor) {
-  return make_node(vertex_kind::method, std::move(written), {.what = {.actor = std::move(live_actor)}});
+bound_ptr bind_method(binding written, const object& live_actor, const method_options& options) {
+  return make_node(vertex_kind::method, std::move(written), {make_method_call({}, live_actor, options, {})});
 }
 
 }  // namespace troupe::detail::dag

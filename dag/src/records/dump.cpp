@@ -17,13 +17,20 @@ dag::graph graph_in(const job_record& record) {
   return dag::decode_graph(value_from_bytes(record.bytes.text()));
 }
 
-const job_record& pick_graph(const std::vector<job_record>& records, std::optional<int> number) {
+const job_record& pick_graph(const std::vector<job_record>& records, std::optional<int> number,
+                             const std::string& root) {
   std::vector<const job_record*> graphs;
   for (const job_record& each : records) {
     if (each.key.starts_with(dag::graph_key_prefix)) graphs.push_back(&each);
   }
   if (graphs.empty()) throw input_error{"the job ran no graph: it executed no DAG and consumed no dataset"};
-  if (!number) return *graphs.back();
+  if (!number) {
+    const auto has_root = [&](const job_record* each) {
+      return std::ranges::count(graph_in(*each).vertices, root, &dag::vertex::name) > 0;
+    };
+    const auto latest = root.empty() ? graphs.rend() : std::find_if(graphs.rbegin(), graphs.rend(), has_root);
+    return latest == graphs.rend() ? *graphs.back() : **latest;
+  }
   if (*number >= 1 && *number <= std::ssize(graphs)) return *graphs[*number - 1];
 
   std::vector<std::string> choices;
@@ -48,7 +55,7 @@ std::string dump(const std::vector<job_record>& records, const dump_options& opt
   if (options.stage != "built" && options.stage != "executed") {
     throw input_error{fmt::format("there is no stage '{}'; the stages are built, executed", options.stage)};
   }
-  const job_record& record = pick_graph(records, options.graph);
+  const job_record& record = pick_graph(records, options.graph, options.root);
   dag::graph drawn = graph_in(record);
   if (options.stage == "executed") drawn = dag::executed_stage(std::move(drawn), latest_run(records, record));
   if (!options.root.empty()) drawn = dag::rooted_at(drawn, options.root);

@@ -21,6 +21,10 @@ struct init_options {
   std::string address{};
   /// Of a private node.
   resource_amounts resources{};
+  /// Of a private node. Without a number, it has the NVIDIA GPUs that the process can see.
+  std::optional<number<int>> gpus{};
+  /// Where a private node puts what its store has no room for. The default is `TMPDIR`, or else `/var/tmp`.
+  std::string spill_dir{};
 };
 
 /// The program's link to its cluster. Destroying it ends the job, with all its tasks and actors.
@@ -46,7 +50,18 @@ struct node_info {
   std::string address{};  ///< Empty for a private node.
   bool head = false;
   double cpus = 0;
+  double gpus = 0;
+  std::int64_t memory_bytes = 0;  ///< What tasks and actors can reserve.
   std::map<std::string, double> resources{};
+};
+
+/// What a node's object store holds now.
+struct store_usage {
+  std::uint64_t capacity_bytes = 0;
+  std::uint64_t used_bytes = 0;
+  std::uint64_t spilled_bytes = 0;  ///< On disk.
+  std::uint64_t objects = 0;
+  std::uint64_t sent_bytes = 0;  ///< To other nodes, since the node started.
 };
 
 /// The living nodes, in the order in which they joined.
@@ -54,5 +69,8 @@ std::vector<node_info> nodes();
 
 /// The id of the node that runs the calling code.
 std::string this_node();
+
+/// Throws `input_error` unless `node` is the id of a living node.
+store_usage store_of(const std::string& node);
 
 }  // namespace troupe

@@ -61,6 +61,14 @@ public:
     return detail::decode<T>(detail::get_value(checked(), detail::to_timeout(limit)));
   }
 
+  /// Calls `callback(*this)` once there is a value or an error. A process runs its callbacks one at a time,
+  /// on a thread of their own.
+  template <std::invocable<const ref&> Callback>
+  void on_ready(Callback callback) const {
+    detail::when_ready(checked(),
+                       [self = *this, callback = std::move(callback)]() mutable { callback(self); });
+  }
+
   explicit operator bool() const { return held_ != nullptr; }
   friend bool operator==(const ref&, const ref&) = default;
 
@@ -71,6 +79,7 @@ public:
 
 private:
   friend codec<ref>;
+
   detail::object held_;
 };
 
@@ -138,8 +147,8 @@ auto get(const std::vector<ref<T>>& refs, std::chrono::duration<Rep, Period> lim
   return troupe::get(refs);
 }
 
-/// Gives up on a call: its ref, and the calls that wait for it, fail with `cancelled_error`. A finished call
-/// is left as it is.
+/// Gives up on a call, and on the calls that it has made: their refs, and the calls that wait for them, fail
+/// with `cancelled_error`. A finished call is left as it is.
 template <class T>
 void cancel(const ref<T>& result) {
   detail::cancel_call(result.checked());

@@ -1,46 +1,93 @@
 #pragma once
 
-#include <map>
+#include <chrono>
+#include <optional>
 #include <source_location>
 #include <string>
+#include <tuple>
 #include <utility>
 
 #include "troupe/detail/signature.hpp"
-#include "troupe/number.hpp"
-#include "troupe/ref.hpp"
+#include "troupe/placement.hpp"
+#include "troupe/stream.hpp"
 
 namespace troupe {
 
-/// Amounts of the resources that nodes declare with `troupe start --resource`.
-using resource_amounts = std::map<std::string, number<double>>;
+/// Any duration converts to this.
+using time_limit = std::optional<std::chrono::duration<double>>;
 
 struct task_options {
-  /// How often to run the task again after its worker or node died.
+  /// How often to run the task again after its worker or node died, or its result was lost.
   number<int> max_retries = 3;
   /// Promises that the result depends on the arguments alone and that the call has no other effect.
   bool pure = false;
   number<double> cpus = 1;
+  /// A fraction of one GPU, or a whole number of them.
+  number<double> gpus = 0;
+  /// Counted when placing work, but not enforced.
+  number<std::int64_t> memory_bytes = 0;
   resource_amounts resources{};
   /// The id of the node to run on, as `this_node` and `nodes` give it.
   std::string node{};
+  /// The same, but another node will do if this one is busy or gone.
+  std::string prefer_node{};
+  /// Sends such tasks to the nodes in turn, instead of filling the caller's node first.
+  bool spread = false;
+  bundle_ref bundle{};
+  /// Waits for a node to join, instead of failing, if none could ever run the task.
+  bool wait_for_nodes = false;
+  /// An exception uses up a retry too, instead of failing the task at once.
+  bool retry_exceptions = false;
+  /// If the task has not finished this long after `remote`, it is cancelled and fails with `timeout_error`.
+  time_limit deadline{};
+  /// How many items a generator may yield ahead of its reader.
+  number<int> stream_buffer = 16;
 };
+
+/// Whether the call that this thread runs has been cancelled. A long call should ask now and then, and
+/// return.
+bool is_cancelled();
 
 namespace detail {
 
-/// Throws `input_error` for an amount that is negative or not finite.
-demand make_demand(double cpus, const resource_amounts& resources, const std::string& node);
-
+/// Throws `input_error` for an option out of range.
+persistence make_persistence(int max_retries, bool retry_exceptions, const time_limit& deadline);
 call make_task_call(function_id function, const task_options& options, std::vector<argument> arguments);
+
+/// Submits a call whose function returns `Result`.
+template <class Result>
+auto start(call&& what, int stream_buffer) {
+  if constexpr (is_instance<Result, generator>) {
+    return stream<typename Result::value_type>{std::move(what), stream_buffer};
+  } else {
+    return ref<Result>{submit(std::move(what))};
+  }
+}
+
+template <class Result>
+auto start_split(call what) {
+  static_assert(splittable<Result>, "remote_split needs a function that returns a std::tuple or a std::pair");
+  return [&]<std::size_t... Index>(std::index_sequence<Index...>) {
+    const std::vector<object> parts = submit_split(std::move(what), sizeof...(Index));
+    return std::tuple{ref<owned_t<std::tuple_element_t<Index, Result>>>{parts[Index]}...};
+  }(std::make_index_sequence<std::tuple_size_v<Result>>{});
+}
 
 }  // namespace detail
 
 template <auto F>
 struct task_builder {
-  /// Starts the task and returns at once. A ref may stand in for any argument.
+  /// Starts the task, and at once returns a `ref`, or a `stream` if `F` is a generator. A ref may stand in
+  /// for any argument.
   template <class... Arguments>
-  ref<detail::result_of<F>> remote(const Arguments&... arguments) const {
-    return ref<detail::result_of<F>>{detail::submit(detail::make_task_call(
-        detail::function_id_of<F>, options, detail::make_arguments<detail::parameters_of<F>>(arguments...)))};
+  auto remote(const Arguments&... arguments) const {
+    return detail::start<detail::result_of<F>>(call(arguments...), options.stream_buffer);
+  }
+
+  /// For a function that returns a tuple or a pair: gives a tuple of refs, so each part can go its own way.
+  template <class... Arguments>
+  auto remote_split(const Arguments&... arguments) const {
+    return detail::start_split<detail::result_of<F>>(call(arguments...));
   }
 
   /// Makes the call a node of a DAG instead of starting it.
@@ -51,13 +98,26 @@ struct task_builder {
 
   task_options options;
   std::source_location where;
+
+private:
+  template <class... Arguments>
+  detail::call call(const Arguments&... arguments) const {
+    return detail::make_task_call(detail::function_id_of<F>, options,
+                                  detail::make_arguments<detail::parameters_of<F>>(arguments...));
+  }
 };
 
 /// The function `F`, or a lambda without captures, as a task.
 template <auto F>
-[[nodiscard]] task_builder<F> task(task_options options = {},
+[[nodiscard]] task_builder<F> task(task_options options,
                                    std::source_location where = std::source_location::current()) {
   return {std::move(options), where};
+}
+
+/// An overload, because GCC 12.2 would free a default argument's strings twice inside a `co_yield`.
+template <auto F, std::same_as<std::source_location> Where = std::source_location>
+[[nodiscard]] task_builder<F> task(Where where = std::source_location::current()) {
+  return {{}, where};
 }
 
 }  // namespace troupe

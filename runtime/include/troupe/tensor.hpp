@@ -81,13 +81,13 @@ public:
 
   tensor() : any_tensor{dtype_of<T>} {}
 
-  static tensor zeros(extents shape) { return tensor{any_tensor::zeros(dtype_of<T>, std::move(shape))}; }
-  static tensor uninitialized(extents shape) {
-    return tensor{any_tensor::uninitialized(dtype_of<T>, std::move(shape))};
+  static tensor zeros(const extents& shape) { return tensor{any_tensor::zeros(dtype_of<T>, shape)}; }
+  static tensor uninitialized(const extents& shape) {
+    return tensor{any_tensor::uninitialized(dtype_of<T>, shape)};
   }
   /// Copies `values`, which must fill `shape` exactly.
-  static tensor from(std::span<const T> values, extents shape) {
-    return tensor{copy_of(dtype_of<T>, std::move(shape), std::as_bytes(values))};
+  static tensor from(std::span<const T> values, const extents& shape) {
+    return tensor{copy_of(dtype_of<T>, shape, std::as_bytes(values))};
   }
   static tensor from(std::span<const T> values) { return from(values, {values.size()}); }
   static tensor from(std::initializer_list<T> values) {

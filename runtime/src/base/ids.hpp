@@ -21,9 +21,12 @@ enum class port : std::uint32_t {
   store,
   runner,
   supervisor,
+  placer,
+  spiller,
   launcher,
   membership,  ///< On the head only.
   jobs,        ///< On the head only.
+  relay,       ///< On the head only.
   console,     ///< On a guest, such as the `troupe` command.
 };
 

@@ -1,12 +1,14 @@
 #pragma once
 
-#include <deque>
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <memory>
-#include <unordered_map>
+#include <set>
 
 #include "calls/lane.hpp"
 
 namespace troupe::detail {
+
+struct deadline_due {};
 
 /// Sees one endpoint's calls through: waits for their arguments, has a lane place them, matches the replies,
 /// and retries what a dead worker took with it. Every program and worker has one, and so has each node.
@@ -14,10 +16,13 @@ class caller {
 public:
   explicit caller(object_table& objects);
 
-  /// `label` must outlive the call.
-  object submit(call what, const call_origin& origin, std::string_view label);
-  /// Ends a pending result with `result`. Its call is recalled if it has been sent.
-  void settle(const object& target, const outcome& result);
+  /// `label` must outlive the call. The result of a call with `items` says only how it ended.
+  object submit(call&& what, const call_origin& origin, std::string_view label,
+                std::unique_ptr<item_flow> items = {});
+  /// Lets the call whose result is `done` yield into these objects too.
+  void allow_items(const object& done, std::span<const object> items);
+  /// Stops whatever is to resolve the object, in this endpoint or another.
+  void cancel(const object& target);
 
   /// Takes every frame that its endpoint has no other use for.
   void receive(const frame& in, const std::vector<object>& objects);
@@ -25,25 +30,41 @@ public:
   void release_dropped();
   /// Fails every call and every wait.
   void abandon(const failure& cause);
-
   bool is_idle() const { return unfinished_ == 0 && objects_.expects_nothing(); }
 
-  // For lanes.
-  void send(call_ptr call, endpoint worker);
+  /// What the pending ones among these objects wait for outside this endpoint; none if one may be on its way.
+  std::optional<blockage> blockage_of(std::span<const object> objects) const;
+  /// Null unless that call is a stream with no room for another item.
+  thread_token reader_of_full_stream(std::uint64_t serial) const;
+
+  // For lanes, which watch the workers that they send to.
+  void send(call_ptr call, endpoint worker, bool by_name = false);
   void finish(pending_call& call, outcome result);
+  void finish_sent(const lane& route, const outcome& result);
   object_table& objects() const { return objects_; }
 
   void on_argument(pending_call& call, const object& argument);
+  void on(endpoint from, const result_cancelled& message);
+  void on(endpoint from, const deadline_due& message);
 
 private:
-  void on_reply(endpoint worker, reply_message reply);
+  void settle(pending_call& call, const outcome& result);
+  void remind_of(deadline due);
+  void on_reply(endpoint worker, reply_message&& reply);
+  void recover_argument(const call_ptr& call, std::size_t position);
+  void on_item(pending_call& call, value item);
+  void finish_items(pending_call& call, const outcome& result);
   void on_gone(endpoint from, const gone& death);
+  std::vector<call_ptr> sent_if(function_ref<bool(const pending_call&)> is_wanted) const;
 
   object_table& objects_;
   std::unique_ptr<lane_set> tasks_;
   std::unique_ptr<lane_set> actors_;
-  std::unordered_map<endpoint, std::deque<call_ptr>> in_flight_;  ///< In the order sent.
+  boost::unordered_flat_map<std::uint64_t, call_ptr> in_flight_;  ///< By serial.
+  std::uint64_t sent_ = 0;
   std::size_t unfinished_ = 0;
+  std::map<std::pair<deadline, std::uint64_t>, pending_call*> deadlines_;
+  deadline next_reminder_ = never;
 };
 
 call_timing timing_in(const cell& result);

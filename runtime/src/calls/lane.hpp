@@ -1,45 +1,10 @@
 #pragma once
 
-#include <memory>
-#include <string>
-#include <string_view>
-
 #include "calls/messages.hpp"
+#include "calls/pending_call.hpp"
+#include "waits/messages.hpp"
 
 namespace troupe::detail {
-
-class caller;
-class lane;
-
-/// On whose behalf a call is made.
-struct call_origin {
-  endpoint process{};
-  endpoint job{};
-  std::uint32_t depth = 0;
-};
-
-struct pending_call final : listener, std::enable_shared_from_this<pending_call> {
-  void on_resolved(const object& done) override;
-
-  /// Cancelled, or failed through an argument. Lanes drop such a call when they come to it.
-  bool is_settled() const { return result->is_resolved(); }
-  bool is_ready() const { return arguments_missing == 0; }
-
-  caller* owner = nullptr;
-  lane* route = nullptr;
-  endpoint origin;
-  object result;
-  function_id function{};
-  std::uint32_t depth = 0;
-  std::string_view label;  ///< Outlives the call.
-  std::vector<argument> arguments;
-  object actor;
-  std::size_t arguments_missing = 0;
-  int retries_left = 0;
-  endpoint worker;  ///< While it is in flight.
-};
-
-using call_ptr = std::shared_ptr<pending_call>;
 
 /// Decides which worker gets each of a stream of calls, and when.
 class lane {
@@ -54,8 +19,16 @@ public:
   virtual void completed(endpoint worker, std::int64_t duration_ns) = 0;
   /// These were sent, but must be sent again. They are in their first order.
   virtual void take_back(endpoint worker, std::span<const call_ptr> calls) = 0;
+
+  /// How many of its calls one worker may be running at once.
+  virtual std::size_t concurrency() const { return 1; }
   /// The error of a call whose worker died under it.
   virtual failure death_of(const pending_call& call, endpoint worker, const gone& death) const = 0;
+  /// Fills in what the lane keeps for all its calls.
+  virtual void describe(call&) const {}
+  /// For a ready call that is still queued: adds what holds it up, which may be an earlier call's result.
+  virtual void add_blockers(const pending_call& call, std::vector<wait_point>& points,
+                            std::vector<object>& results) const = 0;
 };
 
 /// The lanes of one kind of call. runtime/ has those of tasks, and actors/ adds those of actors.

@@ -1,5 +1,7 @@
 #include "calls/messages.hpp"
 
+#include "calls/pending_call.hpp"
+
 #include "schema/call.capnp.h"
 #include "values/cursors.hpp"
 #include "values/flat_message.hpp"
@@ -11,6 +13,10 @@ void write_payload(schema::Payload::Builder out, const value& content, std::vect
   if (content.blob) {
     out.setBlobSize(content.size);
     objects.push_back(content.blob);
+    if (content.lineage) {
+      out.setPart(static_cast<std::int32_t>(content.part));
+      objects.push_back(content.lineage);
+    }
   } else if (!content.bytes.empty()) {
     out.setBytes(as_data(content.bytes.span()));
   }
@@ -19,15 +25,24 @@ void write_payload(schema::Payload::Builder out, const value& content, std::vect
 }
 
 value read_payload(schema::Payload::Reader in, std::span<const object>& objects) {
-  const std::size_t blobs = in.getBlobSize() > 0 ? 1 : 0;
-  if (blobs + in.getRefs() > objects.size()) throw input_error{"damaged encoding: a frame lacks objects"};
-  const auto bytes = as_span(in.getBytes());
-  const auto refs = objects.subspan(blobs, in.getRefs());
-  value content{.bytes = buffer::copy_of(bytes, bytes.size() > 1024 ? tensor_alignment : sizeof(capnp::word)),
-                .blob = blobs ? objects.front() : nullptr,
-                .size = blobs ? in.getBlobSize() : bytes.size(),
-                .refs = {refs.begin(), refs.end()}};
-  objects = objects.subspan(blobs + refs.size());
+  const auto take = [&](std::size_t count) {
+    if (count > objects.size()) throw input_error{"damaged encoding: a frame lacks objects"};
+    return std::exchange(objects, objects.subspan(count)).first(count);
+  };
+  value content{.size = in.getBlobSize()};
+  if (content.size > 0) {
+    content.blob = take(1).front();
+    if (in.getPart() >= 0) {
+      content.lineage = take(1).front();
+      content.part = static_cast<std::uint32_t>(in.getPart());
+    }
+  } else {
+    const auto bytes = as_span(in.getBytes());
+    content.bytes = buffer::copy_of(bytes, bytes.size() > 1024 ? tensor_alignment : sizeof(capnp::word));
+    content.size = bytes.size();
+  }
+  const auto refs = take(in.getRefs());
+  content.refs.assign(refs.begin(), refs.end());
   return content;
 }
 
@@ -47,12 +62,19 @@ void send_call(object_table& objects, endpoint worker, const call_header& header
   out.setDepth(header.depth);
   out.setActorCreator(header.actor.creator.packed());
   out.setActorSerial(header.actor.serial);
+  if (!header.name.empty() || header.concurrency > 0 || header.items_allowed > 0) {
+    auto extras = out.initExtras();
+    extras.setName(as_data(bytes_of(header.name)));
+    extras.setConcurrency(header.concurrency);
+    extras.setItemsSkipped(header.items_skipped);
+    extras.setItemsAllowed(header.items_allowed);
+  }
 
   std::vector<object> carried;
   if (!arguments.empty()) {
     auto payloads = out.initArguments(static_cast<unsigned>(arguments.size()));
     for (unsigned i = 0; const argument& each : arguments) {
-      write_payload(payloads[i++], each.awaited ? each.awaited->result.content : each.constant, carried);
+      write_payload(payloads[i++], value_of(each), carried);
     }
   }
   send_flat(objects, worker, kind_of<call_message>, message, carried);
@@ -63,6 +85,13 @@ call_message read_call(const frame& in, std::span<const object> objects) {
     const object_id actor{codec<endpoint>::decode(call.getActorCreator()), call.getActorSerial()};
     call_message message{
         {call.getSerial(), static_cast<function_id>(call.getFunction()), call.getDepth(), actor}};
+    if (call.hasExtras()) {
+      const auto extras = call.getExtras();
+      message.header.name = buffer{nullptr, as_span(extras.getName())}.text();
+      message.header.concurrency = extras.getConcurrency();
+      message.header.items_skipped = extras.getItemsSkipped();
+      message.header.items_allowed = extras.getItemsAllowed();
+    }
     if (!call.hasArguments()) return message;
     const auto payloads = call.getArguments();
     message.arguments.reserve(payloads.size());

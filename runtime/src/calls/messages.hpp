@@ -1,21 +1,26 @@
 #pragma once
 
-#include <cstdint>
-#include <span>
-#include <vector>
+// Calls and replies have a schema of their own, runtime/schema/call.capnp, because they are the fast path.
 
 #include "objects/object_table.hpp"
 #include "troupe/detail/call.hpp"
 
 namespace troupe::detail {
 
-// Calls and replies have a schema of their own, runtime/schema/call.capnp, because they are the fast path.
+/// Stands for the constructor of a deployed function, which has nothing to construct.
+inline constexpr function_id no_function{~std::uint32_t{0}};
 
 struct call_header {
   std::uint64_t serial = 0;  ///< Unique for the caller.
   function_id function{};
   std::uint32_t depth = 0;
   object_id actor{};  ///< None for a task.
+  /// Replaces `function` for an actor of another job, which may run another executable.
+  std::string name{};
+  /// Set only for a constructor: how many of the actor's calls may run at once.
+  std::uint32_t concurrency = 0;
+  std::uint64_t items_skipped = 0;  ///< Which the caller has already.
+  std::uint64_t items_allowed = 0;  ///< Counting those skipped; 0 for a call with a single result.
 };
 
 struct call_message {
@@ -27,6 +32,10 @@ enum class reply_status : std::uint8_t {
   finished,
   failed,
   returned,  ///< Never started: the worker is held up by another call, or the call was recalled.
+  yielded,   ///< One item; more replies follow.
+  /// Never started: the argument at the position in `result` must be computed again. Were a task to wait for
+  /// that, it might hold the very resources that it takes.
+  lacks_argument,
 };
 
 struct reply_message {
@@ -37,9 +46,21 @@ struct reply_message {
   value result{};
 };
 
-/// To a worker: return the call if it has not started.
+/// To a worker: return the call if it has not started, and otherwise cancel it.
 struct call_recalled {
   std::uint64_t serial = 0;
+};
+
+/// To a worker: raises a call's `items_allowed`.
+struct room_made {
+  std::uint64_t serial = 0;
+  std::uint64_t items_allowed = 0;
+};
+
+/// To a worker that several actors share: destroy this one.
+struct actor_ended {
+  object_id id{};
+  bool killed = false;  ///< Otherwise its queued calls run first.
 };
 
 /// Every awaited argument has its value.

@@ -1,4 +1,6 @@
-#include <fmt/format.h>
+#include <fmt/core.h>
+
+#include <cmath>
 
 #include "troupe/task.hpp"
 
@@ -15,23 +17,53 @@ double checked_amount(std::string_view name, double amount) {
 
 }  // namespace
 
-demand make_demand(double cpus, const resource_amounts& resources, const std::string& node) {
-  demand needs{.cpus = checked_amount("cpus", cpus), .node = node};
-  for (const auto& [name, amount] : resources) {
+demand make_demand(const bundle_size& size) {
+  demand needs{.cpus = checked_amount("cpus", size.cpus)};
+  for (const auto& [name, amount] : size.resources) {
     if (name.empty()) throw input_error{"a resource needs a name"};
     needs.resources.emplace(name, checked_amount("the resource " + name, amount));
+  }
+  if (size.gpus != 0) needs.resources[gpu_resource] = checked_amount("gpus", size.gpus);
+  if (size.memory_bytes != 0) {
+    needs.resources[memory_resource] = checked_amount("memory_bytes", static_cast<double>(size.memory_bytes));
+  }
+  for (const auto& [name, amount] : needs.resources) {
+    if (name == gpu_resource && amount > 1 && amount != std::floor(amount)) {
+      throw input_error{fmt::format("gpus must be a fraction of one GPU or a whole number, not {}", amount)};
+    }
   }
   return needs;
 }
 
+void place(demand& needs, const std::string& node, const std::string& prefer_node, const bundle_ref& bundle) {
+  const int choices = (node.empty() ? 0 : 1) + (prefer_node.empty() ? 0 : 1) + (bundle.group ? 1 : 0);
+  if (choices == 0) return;
+  if (choices > 1) throw input_error{"give only one of the options node, prefer_node and bundle"};
+  needs.node = bundle.group ? bundle.node : node;
+  needs.near = prefer_node;
+  needs.bundle = bundle.name;
+}
+
+persistence make_persistence(int max_retries, bool retry_exceptions, const time_limit& deadline) {
+  if (max_retries < 0) throw input_error{fmt::format("max_retries must be 0 or more, not {}", max_retries)};
+  if (deadline && std::isnan(deadline->count())) throw input_error{"a deadline must be a number"};
+  // One that has passed already is as short as can be.
+  const timeout limit =
+      deadline ? to_timeout(std::max(*deadline, std::chrono::duration<double>{})) : timeout{};
+  return {max_retries, retry_exceptions, limit ? std::max<std::int64_t>(limit->count(), 1) : 0};
+}
+
 call make_task_call(function_id function, const task_options& options, std::vector<argument> arguments) {
-  if (options.max_retries < 0) {
-    throw input_error{fmt::format("max_retries must be 0 or more, not {}", options.max_retries.value())};
+  call made{.function = function,
+            .arguments = std::move(arguments),
+            .needs = demand_of(options),
+            .group = options.bundle.group,
+            .tries = make_persistence(options.max_retries, options.retry_exceptions, options.deadline)};
+  if (options.spread && !(made.needs.node.empty() && made.needs.near.empty())) {
+    throw input_error{"a task cannot both spread and have a node, prefer_node or bundle"};
   }
-  return {.function = function,
-          .arguments = std::move(arguments),
-          .needs = make_demand(options.cpus, options.resources, options.node),
-          .max_retries = options.max_retries};
+  made.needs.spread = options.spread;
+  return made;
 }
 
 }  // namespace troupe::detail

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <deque>
+#include <map>
 
 #include "troupe/detail/function.hpp"
 #include "troupe/errors.hpp"
@@ -40,9 +41,9 @@ std::string plain_name(std::string_view printed) {
   return name;
 }
 
-function_id register_function(std::string_view printed, invoker invoke) {
+function_id register_function(std::string_view printed, invoker invoke, std::string_view owner) {
   const std::string name = plain_name(printed);
-  registry().push_back({name, without_scopes_and_arguments(name), invoke});
+  registry().push_back({name, without_scopes_and_arguments(name), plain_name(owner), invoke});
   return static_cast<function_id>(registry().size() - 1);
 }
 
@@ -50,6 +51,27 @@ const function_info& function_of(function_id id) {
   const auto index = static_cast<std::size_t>(id);
   if (index >= registry().size()) throw input_error{fmt::format("this executable has no function {}", index)};
   return registry()[index];
+}
+
+const function_info& function_named(std::string_view owner, std::string_view name) {
+  using key = std::pair<std::string_view, std::string_view>;
+  static const auto* const by_name = [] {
+    auto* const made = new std::multimap<key, const function_info*>;
+    for (const function_info& each : registry()) made->emplace(key{each.owner, each.short_name}, &each);
+    return made;
+  }();
+  const std::string short_name = without_scopes_and_arguments(name);
+  const auto [first, last] = by_name->equal_range({owner, short_name});
+  if (first == last) {
+    throw input_error{
+        fmt::format("the program that runs this actor has no {}: list it in the class's `using exported = "
+                    "troupe::methods<...>`",
+                    name)};
+  }
+  if (std::next(first) != last) {
+    throw input_error{fmt::format("another job cannot call {}: several functions have that name", name)};
+  }
+  return *first->second;
 }
 
 }  // namespace troupe::detail

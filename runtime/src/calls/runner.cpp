@@ -16,7 +16,16 @@ public:
     report_if_done();
   }
 
-  void expect(const object& result) { serials_.push_back(result->id.serial); }
+  void expect(const object& result) {
+    serials_.push_back(result->id.serial);
+    results_.push_back(result);
+  }
+
+  void cancel(caller& calls) const {
+    for (const std::weak_ptr<cell>& each : results_) {
+      if (const object result = each.lock()) calls.cancel(result);
+    }
+  }
 
   void on_resolved(const object& done) override {
     const auto step = std::ranges::lower_bound(serials_, done->id.serial) - serials_.begin();
@@ -35,14 +44,17 @@ private:
   object_id reply_;
   std::vector<call_timing> timings_;
   std::vector<std::uint64_t> serials_;  ///< Of each step's result, and so ascending.
+  std::vector<std::weak_ptr<cell>> results_;
   std::size_t finished_ = 0;
 };
 
 void runner::receive(const frame& in) {
   {
     const std::vector<object> objects = objects_.import(in);
-    if (!dispatch<routine_prepared, routine_started, unreferenced>(*this, in, objects))
-      calls_.receive(in, objects);
+    const bool is_lineage = dispatch<lineage_recorded, unreferenced>(lineage_, in, objects);
+    const bool is_own = dispatch<routine_started, routine_prepared, call_inherited, value_lost,
+                                 result_cancelled, wait_probed, unreferenced>(*this, in, objects);
+    if (!is_lineage && !is_own) calls_.receive(in, objects);
   }
   calls_.release_dropped();
 }
@@ -69,10 +81,47 @@ void runner::on(endpoint from, routine_started message) {
 
   for (std::size_t i = 0; i < message.outputs.size(); ++i) {
     const argument& source = slots[prepared->steps.outputs[i]];
-    objects_.listen(source.awaited ? source.awaited : objects_.create({source.constant}),
-                    [this, from, reply = message.outputs[i]](const object& done) {
-                      objects_.send(from, resolved{reply, done->result});
-                    });
+    owe(message.outputs[i],
+        {from, source.awaited ? source.awaited : objects_.create({source.constant}), progress});
+  }
+}
+
+void runner::owe(const object_id& id, debt owed) {
+  const object result = owed.result;
+  owed_.emplace(id, std::move(owed));
+  objects_.listen(result, [this, id](const object& done) {
+    objects_.send(owed_.extract(id).mapped().to, resolved{id, done->result});
+  });
+}
+
+void runner::on(endpoint from, const call_inherited& message) {
+  if (const auto found = owed_.find(message.id); found != owed_.end()) {
+    found->second.to = from;
+  } else if (message.will) {
+    auto [how, part] = decode<will>(*message.will);
+    owe(message.id, {from, lineage_.run(std::move(how), message.id.creator).at(part), nullptr});
+  } else {
+    objects_.send(from, resolved{message.id, failed_with(message.loss)});
+  }
+}
+
+void runner::on(endpoint from, const value_lost& message) {
+  owe(message.reply, {from, lineage_.recover(message.lineage, message.part), nullptr});
+}
+
+void runner::on(endpoint, const result_cancelled& message) {
+  const auto found = owed_.find(message.id);
+  if (found == owed_.end()) return;
+  const debt owed = found->second;
+  if (owed.part_of) return owed.part_of->cancel(calls_);
+  calls_.cancel(owed.result);
+}
+
+void runner::on(endpoint from, const wait_probed& message) {
+  const auto found = owed_.find(message.point.id);
+  if (found == owed_.end() || message.point.kind != wait_kind::result) return;
+  if (auto held_up = calls_.blockage_of({&found->second.result, 1})) {
+    objects_.send(from, wait_explained{message, std::move(*held_up)});
   }
 }
 

@@ -1,16 +1,16 @@
 #pragma once
 
 #include <map>
-#include <memory>
 
 #include "calls/caller.hpp"
+#include "recovery/lineage.hpp"
 #include "troupe/detail/routine.hpp"
 
 namespace troupe::detail {
 
 struct routine_prepared {
   object_id id{};
-  endpoint job{};
+  job_terms job{};
   routine steps{};
 };
 
@@ -23,24 +23,43 @@ struct routine_started {
   object_id timings{};
 };
 
-/// Runs the routines of this node's processes. It is an ordinary caller, so routines get the same leases,
-/// ordering and retries as any call, but what passes between their steps stops here.
+/// Makes calls on behalf of this node's processes: the steps of their routines, the calls that they left
+/// pending when they died, and those whose results were lost. It is an ordinary caller, so these get the same
+/// leases, ordering and retries as any call.
 class runner final : public service {
 public:
-  explicit runner(outbox& out) : objects_{out}, calls_{objects_} {}
+  explicit runner(outbox& out) : objects_{out}, calls_{objects_}, lineage_{calls_} {}
 
   void receive(const frame& in) override;
+  bool is_idle() const {
+    return routines_.empty() && owed_.empty() && lineage_.is_idle() && calls_.is_idle();
+  }
 
   void on(endpoint from, routine_prepared message);
   void on(endpoint from, routine_started message);
+  void on(endpoint from, const call_inherited& message);
+  void on(endpoint from, const value_lost& message);
+  void on(endpoint from, const result_cancelled& message);
+  void on(endpoint from, const wait_probed& message);
   void on(endpoint from, const unreferenced& message);
 
 private:
   class run;
 
+  /// A result that stands for another endpoint's object.
+  struct debt {
+    endpoint to;
+    object result;
+    std::shared_ptr<run> part_of;
+  };
+
+  void owe(const object_id& id, debt owed);
+
   object_table objects_;
   caller calls_;
+  lineage lineage_;
   std::map<object_id, std::shared_ptr<const routine_prepared>> routines_;
+  std::unordered_map<object_id, debt> owed_;
 };
 
 }  // namespace troupe::detail

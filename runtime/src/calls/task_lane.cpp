@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "calls/task_lanes.hpp"
+
 #include "calls/caller.hpp"
 
 namespace troupe::detail {
@@ -17,14 +19,33 @@ constexpr std::size_t requests_max = 32;
 constexpr int turn_ticks = 2;
 /// A worker can be killed while it starts, but one that fails this often in a row never will start.
 constexpr int failed_starts_max = 3;
+/// Fetching less takes no longer than a lease on another node.
+constexpr std::uint64_t local_bytes_min = std::uint64_t{1} << 20;
+
+/// The node that has the most of a call's arguments, if that is worth going there.
+std::optional<node_id> home_of_arguments(const pending_call& call) {
+  std::map<node_id, std::uint64_t> bytes;
+  for (const argument& each : call.arguments) {
+    if (const value& content = value_of(each); content.blob)
+      bytes[content.blob->id.creator.node] += content.size;
+  }
+  const auto most = std::ranges::max_element(bytes, {}, [](const auto& each) { return each.second; });
+  return most != bytes.end() && most->second >= local_bytes_min ? std::optional{most->first} : std::nullopt;
+}
 
 }  // namespace
 
-task_lane::task_lane(caller& owner, lease_wanted pattern)
-    : owner_{owner}, out_{owner.objects().out()}, pattern_{std::move(pattern)} {}
+task_lane::task_lane(caller& owner, task_lanes& siblings, lease_wanted pattern, object group)
+    : owner_{owner},
+      siblings_{siblings},
+      out_{owner.objects().out()},
+      pattern_{std::move(pattern)},
+      group_{std::move(group)},
+      one_call_per_lease_{pattern_.needs.spread || pattern_.needs.resources.contains(gpu_resource)} {}
 
 bool task_lane::serves(const demand& needs, const call_origin& origin) const {
-  return pattern_.depth == origin.depth && pattern_.job == origin.job && pattern_.needs == needs;
+  return pattern_.depth == origin.depth && pattern_.job.program == origin.job.program &&
+         pattern_.needs == needs;
 }
 
 void task_lane::admit(const call_ptr&) {
@@ -32,6 +53,17 @@ void task_lane::admit(const call_ptr&) {
 }
 
 void task_lane::advance(const call_ptr& call) {
+  const demand& needs = pattern_.needs;
+  const bool may_move = needs.node.empty() && needs.near.empty() && !needs.spread;
+  const auto home = may_move ? home_of_arguments(*call) : std::nullopt;
+  if (home && home != out_.self().node) {
+    detail::call moved{.needs = needs};
+    moved.needs.near = to_string(*home);
+    --unfinished_;
+    call->route = &siblings_.lane_for(moved, call->origin);
+    call->route->admit(call);
+    return call->route->advance(call);
+  }
   queue_.push_back(call);
   feed();
 }
@@ -60,6 +92,16 @@ failure task_lane::death_of(const pending_call& call, endpoint worker, const gon
   return {failure_kind::worker_died, fmt::format("{} did not finish{}: worker {} {}", call.label,
                                                  attempts > 1 ? fmt::format(" in {} attempts", attempts) : "",
                                                  to_string(worker), death.reason)};
+}
+
+void task_lane::describe(call& what) const {
+  what.needs = pattern_.needs;
+  what.group = group_;
+}
+
+void task_lane::add_blockers(const pending_call&, std::vector<wait_point>& points,
+                             std::vector<object>&) const {
+  points.push_back({wait_kind::room, out_.local(port::scheduler), {}, pattern_.needs});
 }
 
 void task_lane::on_granted(const lease_granted& message) {
@@ -113,10 +155,11 @@ void task_lane::feed() {
     if (!held) break;
     ++held->in_flight;
     held->used = true;
+    held->spent = one_call_per_lease_;
     owner_.send(std::move(queue_.front()), held->worker);
   }
   // A contended lease that is idle now has no work to do, or has had its turn.
-  give_back_if([](const lease& each) { return each.contended; });
+  give_back_if([](const lease& each) { return each.contended || each.spent; });
   if (!queue_.empty()) request_leases();
   if (unfinished_ == 0) withdraw_requests();
 }
@@ -129,7 +172,7 @@ task_lane::lease* task_lane::find(endpoint worker) {
 task_lane::lease* task_lane::least_loaded() {
   lease* best = nullptr;
   for (lease& each : leases_) {
-    const bool has_room = each.in_flight < each.window && each.ticks_contended < turn_ticks;
+    const bool has_room = each.in_flight < each.window && !each.spent && each.ticks_contended < turn_ticks;
     if (has_room && (!best || each.in_flight < best->in_flight)) best = &each;
   }
   return best;
@@ -141,12 +184,13 @@ void task_lane::request_leases() {
     ++pattern_.key.serial;
     pattern_.label = queue_.front()->label;
     requests_.push_back(pattern_.key);
-    out_.send(out_.local(port::scheduler), pattern_);
+    out_.send(pattern_.job.scheduler_for(out_.self()), pattern_);
   }
 }
 
 void task_lane::withdraw_requests() {
-  for (const lease_key& key : requests_) out_.send(out_.local(port::scheduler), lease_withdrawn{key});
+  for (const lease_key& key : requests_)
+    out_.send(pattern_.job.scheduler_for(out_.self()), lease_withdrawn{key});
   requests_.clear();
 }
 

@@ -8,12 +8,14 @@
 
 namespace troupe::detail {
 
+class task_lanes;
+
 /// The tasks of one caller that need the same resources. It leases as many workers as it can keep busy, and
 /// keeps about a millisecond of work in flight to each.
 class task_lane final : public lane {
 public:
   /// `pattern` is what each of its requests will say.
-  task_lane(caller& owner, lease_wanted pattern);
+  task_lane(caller& owner, task_lanes& siblings, lease_wanted pattern, object group);
 
   bool serves(const demand& needs, const call_origin& origin) const;
   /// Has no call, lease or request.
@@ -24,6 +26,9 @@ public:
   void completed(endpoint worker, std::int64_t duration_ns) override;
   void take_back(endpoint worker, std::span<const call_ptr> calls) override;
   failure death_of(const pending_call& call, endpoint worker, const gone& death) const override;
+  void describe(call& what) const override;
+  void add_blockers(const pending_call& call, std::vector<wait_point>& points,
+                    std::vector<object>& results) const override;
 
   void on_granted(const lease_granted& message);
   void on_refused(const lease_refused& message);
@@ -37,7 +42,8 @@ private:
     endpoint worker;
     std::size_t in_flight = 0;
     std::size_t window = 1;
-    bool used = true;  ///< Since the last tick.
+    bool used = true;    ///< Since the last tick.
+    bool spent = false;  ///< It was for one call only.
     bool contended = false;
     int ticks_contended = 0;
   };
@@ -50,8 +56,12 @@ private:
   void give_back_if(function_ref<bool(const lease&)> is_spare);
 
   caller& owner_;
+  task_lanes& siblings_;
   outbox& out_;
   lease_wanted pattern_;
+  object group_;
+  /// A worker that had a GPU may not have let go of it, and a lease that is kept would not spread.
+  bool one_call_per_lease_;
   std::deque<call_ptr> queue_;  ///< Of calls that have their arguments.
   std::vector<lease> leases_;
   std::vector<lease_key> requests_;

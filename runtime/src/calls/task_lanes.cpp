@@ -15,7 +15,7 @@ lane& task_lanes::lane_for(const call& what, const call_origin& origin) {
   tick_.arm();
   ++last_lane_;
   const lease_wanted pattern{{out_.self(), last_lane_}, origin.job, what.needs, origin.depth};
-  return lanes_.try_emplace(last_lane_, owner_, pattern).first->second;
+  return lanes_.try_emplace(last_lane_, owner_, *this, pattern, what.group).first->second;
 }
 
 void task_lanes::receive(const frame& in) {

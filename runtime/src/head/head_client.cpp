@@ -28,8 +28,9 @@ struct head_client::parts {
 
   void on(endpoint from, const bundle_piece_wanted& message) {
     const std::lock_guard lock{mutex};
-    requests->out().send(from,
-                         offered ? offered->piece(message) : bundle_piece{message.hash, message.offset});
+    const auto found = offered.find(message.hash);
+    requests->out().send(from, found != offered.end() ? found->second.piece(message)
+                                                      : bundle_piece{message.hash, message.offset});
   }
 
   router routes;
@@ -37,7 +38,7 @@ struct head_client::parts {
   peer_links links;
   console* requests = nullptr;
   std::mutex mutex;
-  std::shared_ptr<const bundle_source> offered;
+  std::map<std::string, bundle_source> offered;
 };
 
 head_client::head_client(const address& head, const std::filesystem::path& credentials) {
@@ -53,9 +54,15 @@ console& head_client::requests() {
   return *parts_->requests;
 }
 
-void head_client::offer(std::shared_ptr<const bundle_source> executable) {
+std::uint64_t head_client::next_ticket() {
+  return endpoint{parts_->routes.self(), ++tickets_}.packed();
+}
+
+shipment head_client::offer(bundle_source file) {
+  shipment identity = file.identify();
   const std::lock_guard lock{parts_->mutex};
-  parts_->offered = std::move(executable);
+  parts_->offered.emplace(identity.hash, std::move(file));
+  return identity;
 }
 
 }  // namespace troupe::detail

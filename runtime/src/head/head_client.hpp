@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "head/messages.hpp"
+#include "head/relay.hpp"
 #include "launch/bundle_cache.hpp"
 #include "node/address.hpp"
 #include "node/console.hpp"
@@ -23,15 +24,27 @@ public:
     return requests().ask<Answer>(service_at(head_, service), std::move(request));
   }
 
-  /// Lets the head fetch this executable.
-  void offer(std::shared_ptr<const bundle_source> executable);
+  /// The same for any node, through the head. Throws `object_lost_error` if that node has gone.
+  template <class Answer, class Request>
+  Answer ask(node_id node, port service, Request request) {
+    request.reply = {service_at(head_, port::relay), next_ticket()};
+    return ask<Answer>(
+        port::relay,
+        request_relayed{
+            {}, request.reply.serial, service_at(node, service), kind_of<Request>, pack(request).bytes});
+  }
+
+  /// Lets the head fetch this file.
+  shipment offer(bundle_source file);
 
 private:
   struct parts;
   console& requests();
+  std::uint64_t next_ticket();
 
   std::unique_ptr<parts> parts_;
   node_id head_{};
+  std::uint32_t tickets_ = 0;
 };
 
 }  // namespace troupe::detail

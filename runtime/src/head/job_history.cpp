@@ -18,7 +18,8 @@ constexpr const char* schema = R"(
     status INTEGER,
     reason TEXT,
     started_ns INTEGER NOT NULL,
-    ended_ns INTEGER);
+    ended_ns INTEGER,
+    parent TEXT NOT NULL);  -- Of a detached actor's job; otherwise empty.
   CREATE TABLE output (
     position INTEGER PRIMARY KEY,
     job TEXT NOT NULL REFERENCES jobs (name) ON DELETE CASCADE,
@@ -57,9 +58,11 @@ job_history::job_history(const std::filesystem::path& path) : database_{path, fo
       "WHERE state = 'running'");
 }
 
-void job_history::add(const std::string& name, const std::vector<std::string>& arguments) {
-  database_.execute("INSERT INTO jobs (name, arguments, state, started_ns) VALUES (?, ?, 'running', ?)", name,
-                    pack(arguments).bytes, wall_clock_ns());
+void job_history::add(const std::string& name, const std::vector<std::string>& arguments,
+                      const std::string& parent) {
+  database_.execute(
+      "INSERT INTO jobs (name, arguments, state, started_ns, parent) VALUES (?, ?, 'running', ?, ?)", name,
+      pack(arguments).bytes, wall_clock_ns(), parent);
 }
 
 void job_history::finish(const job_info& job) {
@@ -68,10 +71,10 @@ void job_history::finish(const job_info& job) {
 }
 
 job_info job_history::find(const std::string& job) {
-  const std::vector<job_info> matches =
-      jobs_in(job == "last" ? database_.select("SELECT * FROM jobs ORDER BY number DESC LIMIT 1")
-                            : database_.select(
-                                  "SELECT * FROM jobs WHERE name >= ?1 AND name < ?1 || 'z' LIMIT 2", job));
+  const std::vector<job_info> matches = jobs_in(
+      job == "last"
+          ? database_.select("SELECT * FROM jobs WHERE parent = '' ORDER BY number DESC LIMIT 1")
+          : database_.select("SELECT * FROM jobs WHERE name >= ?1 AND name < ?1 || 'z' LIMIT 2", job));
   if (matches.size() == 1 && !job.empty()) return matches.front();
   if (job == "last") throw input_error{"this cluster has run no job yet"};
   if (matches.size() < 2) throw input_error{fmt::format("there is no job '{}': see `troupe list jobs`", job)};

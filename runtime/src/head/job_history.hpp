@@ -12,7 +12,7 @@ public:
   /// Jobs that were running when the head last stopped become failed.
   explicit job_history(const std::filesystem::path& path);
 
-  void add(const std::string& name, const std::vector<std::string>& arguments);
+  void add(const std::string& name, const std::vector<std::string>& arguments, const std::string& parent);
   void finish(const job_info& job);
 
   /// By name, unique prefix or `last`. Throws `input_error`.

@@ -28,20 +28,22 @@ void job_keeper::respond(const object_id& reply, const Make& make) {
 void job_keeper::on(endpoint from, const job_submitted& message) {
   const std::string name = random_name();
   try {
-    history_.add(name, message.code.arguments);
+    history_.add(name, message.code.arguments, {});
   } catch (const error& cause) {
     return refuse(out_, message.reply, {failure_kind::other, cause.what()});
   }
   const endpoint launcher = out_.local(port::launcher);
   running_[name] = {launcher, message.detached ? endpoint{} : from, message.reply};
   out_.send(from, watch{});
-  out_.send(launcher, program_wanted{name, message.code, from});
+  program_wanted wanted{name, message.code, from};
+  wanted.code.job_folder = name;
+  out_.send(launcher, wanted);
 }
 
 void job_keeper::on(endpoint from, const job_attached& message) {
   // Nobody will report its exit, so it counts as ended as soon as no node has any of it.
   running_[message.name] = {.launcher = from, .end = program_ended{message.name, -1}};
-  history_.add(message.name, message.arguments);
+  history_.add(message.name, message.arguments, message.parent);
 }
 
 void job_keeper::on(endpoint from, const job_presence& message) {
@@ -118,7 +120,7 @@ void job_keeper::on(endpoint from, const gone&) {
 }
 
 void job_keeper::cancel(const std::string& name, running_job& job) {
-  job.cancelled = !job.end || job.end->status < 0;
+  if (!job.end || job.end->status < 0) job.cancelled = true;
   out_.send(job.launcher, program_cancelled{name});
 }
 

@@ -22,9 +22,9 @@ void remove_bundle(const std::filesystem::path* file) {
 bundle_source::bundle_source(const std::filesystem::path& path)
     : contents_{open_file(path, O_RDONLY), mapping::access::read} {}
 
-std::string bundle_source::hash() const {
+shipment bundle_source::identify() const {
   const XXH128_hash_t sum = XXH3_128bits(bytes().data(), bytes().size());
-  return fmt::format("{:016x}{:016x}", sum.high64, sum.low64);
+  return {fmt::format("{:016x}{:016x}", sum.high64, sum.low64), bytes().size()};
 }
 
 bundle_piece bundle_source::piece(const bundle_piece_wanted& wanted) const {
@@ -38,37 +38,37 @@ bundle_file bundle_cache::find(const std::string& hash) {
   return found == files_.end() ? nullptr : found->second.lock();
 }
 
-bundle_cache::download bundle_cache::create(const code_bundle& code) {
+bundle_cache::download bundle_cache::create(const shipment& wanted, const std::filesystem::path& name) {
   // The file keeps its name, which is what `ps` and crash reports show.
-  const auto folder = folder_ / fmt::format("{}-{}", code.hash, ++last_file_);
-  const auto name = std::filesystem::path{code.arguments.front()}.filename();
+  const auto folder = folder_ / fmt::format("{}-{}", wanted.hash, ++last_file_);
   std::filesystem::create_directories(folder);
-  bundle_file file{new std::filesystem::path{folder / (name.empty() ? "program" : name)}, remove_bundle};
+  bundle_file file{new std::filesystem::path{folder / (name.has_filename() ? name.filename() : "program")},
+                   remove_bundle};
   descriptor writing = open_file(*file, O_WRONLY | O_CREAT | O_EXCL, 0700);
-  return {std::move(file), std::move(writing), code.size};
+  return {std::move(file), std::move(writing), wanted.size};
 }
 
 bundle_file bundle_cache::adopt(const std::filesystem::path& executable, code_bundle& code) {
   const bundle_source source{executable};
-  code.hash = source.hash();
-  code.size = source.bytes().size();
-  if (bundle_file known = find(code.hash)) return known;
-  const download copy = create(code);
+  code.executable = source.identify();
+  if (bundle_file known = find(code.executable.hash)) return known;
+  const download copy = create(code.executable, code.arguments.front());
   write_all(copy.writing, source.bytes(), "store the program");
-  files_[code.hash] = copy.file;
+  files_[code.executable.hash] = copy.file;
   return copy.file;
 }
 
-void bundle_cache::fetch(const code_bundle& code, endpoint source, callback done) {
-  if (bundle_file known = find(code.hash)) return done(std::move(known), {});
+void bundle_cache::fetch(const shipment& wanted, const std::filesystem::path& name, endpoint source,
+                         callback done) {
+  if (bundle_file known = find(wanted.hash); known || wanted.hash.empty()) return done(std::move(known), {});
   try {
-    if (!downloads_.contains(code.hash)) downloads_.emplace(code.hash, create(code));
+    if (!downloads_.contains(wanted.hash)) downloads_.emplace(wanted.hash, create(wanted, name));
   } catch (const std::exception& cause) {
     return done(nullptr, cause.what());
   }
-  download& partial = downloads_.at(code.hash);
+  download& partial = downloads_.at(wanted.hash);
   partial.waiting.emplace_back(source, std::move(done));
-  if (partial.waiting.size() == 1) ask(code.hash, partial);
+  if (partial.waiting.size() == 1) ask(wanted.hash, partial);
 }
 
 void bundle_cache::ask(const std::string& hash, const download& partial) {
@@ -97,8 +97,9 @@ void bundle_cache::on(endpoint from, const bundle_piece& message) {
   std::string problem;
   try {
     write_all(partial.writing, message.bytes.span(), "store the program");
-    if ((partial.received += message.bytes.size()) < partial.size) return ask(message.hash, partial);
-    if (bundle_source{*partial.file}.hash() != message.hash)
+    partial.received += message.bytes.size();
+    if (partial.received < partial.size) return ask(message.hash, partial);
+    if (bundle_source{*partial.file}.identify().hash != message.hash)
       throw error{"it changed while it was being sent"};
     files_[message.hash] = partial.file;
   } catch (const error& cause) {

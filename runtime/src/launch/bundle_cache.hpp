@@ -14,9 +14,10 @@ namespace troupe::detail {
 class bundle_source {
 public:
   explicit bundle_source(const std::filesystem::path& path);
+  explicit bundle_source(const descriptor& file) : contents_{file, mapping::access::read} {}
 
   std::span<const std::byte> bytes() const { return contents_.bytes(); }
-  std::string hash() const;
+  shipment identify() const;
   bundle_piece piece(const bundle_piece_wanted& wanted) const;
 
 private:
@@ -36,7 +37,8 @@ public:
 
   /// Copies a local executable in, so that rebuilding it does not change a running job. Fills in `code`.
   bundle_file adopt(const std::filesystem::path& executable, code_bundle& code);
-  void fetch(const code_bundle& code, endpoint source, callback done);
+  /// The file gets the last part of `name`. Without a hash, `done` gets null and no problem.
+  void fetch(const shipment& wanted, const std::filesystem::path& name, endpoint source, callback done);
 
   void on(endpoint from, const bundle_piece_wanted& message);
   void on(endpoint from, const bundle_piece& message);
@@ -53,7 +55,7 @@ private:
   };
 
   bundle_file find(const std::string& hash);
-  download create(const code_bundle& code);
+  download create(const shipment& wanted, const std::filesystem::path& name);
   void ask(const std::string& hash, const download& partial);
   void give_up_on_source(const std::string& hash, const std::string& problem);
 

@@ -12,6 +12,8 @@
 #include <csignal>
 #include <cstring>
 
+#include "launch/crash_trace.hpp"
+
 namespace troupe::detail {
 namespace {
 
@@ -33,20 +35,28 @@ struct launch {
 
 /// Shares its parent's memory until `execve`, so it makes system calls and nothing else. `posix_spawn` works
 /// the same way, but cannot ask for a signal at the parent's death.
-[[gnu::no_sanitize("address", "thread")]] void become(launch& plan) {
+__attribute__((no_sanitize("address", "thread"))) void become(launch& plan) {
   const child_config& config = plan.config;
-  setsid();
+  // The kernel may schedule each session as a group, and then a yield hardly ever reaches another's process.
+  config.outlives_parent ? setsid() : setpgid(0, 0);
   if (!config.outlives_parent && (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != plan.parent)) return;
 
   syscall(SYS_dup3, syscall(SYS_openat, AT_FDCWD, "/dev/null", O_RDONLY), STDIN_FILENO, 0);
   if (config.output >= 0) syscall(SYS_dup3, config.output, STDOUT_FILENO, 0);
   if (config.errors >= 0) syscall(SYS_dup3, config.errors, STDERR_FILENO, 0);
-  syscall(SYS_close_range, STDERR_FILENO + 1, ~0U, 0);
+  if (config.crash_trace >= 0) {
+    syscall(SYS_dup3, config.crash_trace, crash_trace_fd, 0);
+    syscall(SYS_fcntl, crash_trace_fd, F_SETFD, 0);  // In case it had that number already.
+  }
+  syscall(SYS_close_range, config.crash_trace >= 0 ? crash_trace_fd + 1 : crash_trace_fd, ~0U, 0);
   syscall(SYS_chdir, config.folder.c_str());
 
   const std::array<std::uint64_t, 4> all_zero{};  // The default action, and also the empty set.
   for (int number = 1; number < NSIG; ++number)
     syscall(SYS_rt_sigaction, number, all_zero.data(), nullptr, 8);
+  // A terminal may stop a process that writes to it from the background, unless it ignores this.
+  const std::array<std::uint64_t, 4> ignored{1};
+  syscall(SYS_rt_sigaction, SIGTTOU, ignored.data(), nullptr, 8);
   syscall(SYS_rt_sigprocmask, SIG_SETMASK, all_zero.data(), nullptr, 8);
 
   syscall(SYS_execve, config.executable.c_str(), plan.arguments.data(), plan.environment.data());

@@ -17,6 +17,7 @@ struct child_config {
   std::string folder{};  ///< Ignored if it cannot be entered.
   int output = -1;       ///< Becomes standard output, if set.
   int errors = -1;
+  int crash_trace = -1;  ///< Becomes `crash_trace_fd`.
   /// Otherwise the kernel kills it when the thread that started it ends.
   bool outlives_parent = false;
 };
@@ -26,7 +27,7 @@ struct exit_status {
   std::string reason;  ///< Reads on from a subject: "exited with status 3".
 };
 
-/// A process that leads a session of its own, so a terminal's Ctrl-C does not reach it, and whatever it has
+/// A process that leads a group of its own, so a terminal's Ctrl-C does not reach it, and whatever it has
 /// started ends with it.
 class child {
 public:

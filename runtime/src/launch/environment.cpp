@@ -31,13 +31,13 @@ void require_read(const std::istringstream& fields, const char* name) {
 }  // namespace
 
 std::string as_variable(const worker_orders& orders) {
-  return fmt::format("{}={} {} {:d}", worker_variable, orders.self.packed(), orders.job.packed(),
-                     orders.keeps_records);
+  return fmt::format("{}={} {} {} {:d}", worker_variable, orders.self.packed(), orders.job.program.packed(),
+                     orders.job.max_cpus, orders.keeps_records);
 }
 
 std::string as_variable(const program_orders& orders) {
-  std::string text =
-      fmt::format("{}={} {}", program_variable, orders.job_name, static_cast<std::uint32_t>(orders.node));
+  std::string text = fmt::format("{}={} {} {}", program_variable, orders.job_name,
+                                 static_cast<std::uint32_t>(orders.node), orders.max_cpus);
   for (const std::string& variable : orders.environment) text += fmt::format(" {}", name_in(variable));
   return text;
 }
@@ -47,11 +47,14 @@ std::optional<worker_orders> take_worker_orders() {
   if (fields.view().empty()) return std::nullopt;
   std::uint64_t self = 0;
   std::uint64_t job = 0;
+  double max_cpus = 0;
   bool keeps_records = false;
-  fields >> self >> job >> keeps_records;
+  fields.imbue(std::locale::classic());
+  fields >> self >> job >> max_cpus >> keeps_records;
   require_read(fields, worker_variable);
   unsetenv(worker_variable);
-  return worker_orders{codec<endpoint>::decode(self), codec<endpoint>::decode(job), keeps_records};
+  return worker_orders{
+      codec<endpoint>::decode(self), {codec<endpoint>::decode(job), max_cpus}, keeps_records};
 }
 
 std::optional<program_orders> read_program_orders() {
@@ -59,7 +62,8 @@ std::optional<program_orders> read_program_orders() {
   if (fields.view().empty()) return std::nullopt;
   program_orders orders;
   std::uint32_t node = 0;
-  fields >> orders.job_name >> node;
+  fields.imbue(std::locale::classic());
+  fields >> orders.job_name >> node >> orders.max_cpus;
   require_read(fields, program_variable);
   orders.node = static_cast<node_id>(node);
   for (std::string name; fields >> name;)

@@ -6,19 +6,20 @@
 #include <string>
 #include <vector>
 
-#include "base/ids.hpp"
+#include "scheduling/messages.hpp"
 
 namespace troupe::detail {
 
 struct worker_orders {
   endpoint self;
-  endpoint job;
+  job_terms job;
   bool keeps_records = false;
 };
 
 struct program_orders {
   node_id node{};
   std::string job_name;
+  double max_cpus = 0;
   std::vector<std::string> environment;  ///< What the submitter set, for the job's workers to get too.
 };
 

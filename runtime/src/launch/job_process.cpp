@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "launch/crash_trace.hpp"
 #include "launch/environment.hpp"
 
 namespace troupe::detail {
@@ -25,19 +26,29 @@ job_stay::~job_stay() {
   tell_head(job_presence{name_, false});
 }
 
-job_process::job_process(process_host& host, std::shared_ptr<job_stay> stay, bundle_file executable,
-                         const code_bundle& code, const std::string& orders, bool is_worker)
-    : host_{host}, stay_{std::move(stay)}, executable_{std::move(executable)} {
-  std::vector<std::string> changes = code.environment;
-  changes.push_back(orders);
+void job_stay::send_output(output_written output) const {
+  if (terminal_) {
+    out_.send(terminal_, output);
+    output.receipt = -1;
+  }
+  tell_head(output);
+}
+
+job_process::job_process(process_host& host, std::shared_ptr<job_stay> stay, installed_code code,
+                         const std::vector<std::string>& variables, bool is_worker)
+    : host_{host},
+      stay_{std::move(stay)},
+      code_{std::move(code)},
+      crash_trace_{shared_memory("troupe-crash", 0)} {
   pipe_ends output = stay_->has_head() ? make_pipe() : pipe_ends{};
   pipe_ends errors = stay_->has_head() ? make_pipe() : pipe_ends{};
-  child_.emplace(child_config{*executable_, code.arguments, environment_with(changes), code.folder,
-                              output.writing.get(), errors.writing.get()});
+  child_.emplace(child_config{*code_.executable, code_.code.arguments, environment_with(variables),
+                              code_.folder ? code_.folder->path().string() : code_.code.folder,
+                              output.writing.get(), errors.writing.get(), crash_trace_.get()});
   host_.arm(child_->ended().get());
   if (!stay_->has_head()) return;
 
-  if (is_worker) tag_ = fmt::format("(worker pid={}) ", child_->pid());
+  if (is_worker) tag_ = fmt::format("(worker pid={} node={}) ", child_->pid(), to_string(stay_->node()));
   streams_.push_back({STDOUT_FILENO, std::move(output.reading)});
   streams_.push_back({STDERR_FILENO, std::move(errors.reading)});
   for (const stream& each : streams_) host_.arm(each.pipe.get());
@@ -63,6 +74,8 @@ std::optional<exit_status> job_process::on_ready(int fd) {
   }
   std::optional<exit_status> status = child_->reap();
   if (!status) return status;
+  const mapping trace{crash_trace_, mapping::access::read};
+  status->reason += readable_trace(buffer{nullptr, trace.bytes()}.text());
   for (stream& each : streams_) {
     for (int reads = 0; reads < final_reads_max && forward(each) == flow::more;) ++reads;
   }
@@ -83,8 +96,7 @@ job_process::flow job_process::forward(stream& from) {
   if (!tag_.empty()) text = tag_lines(from, text, count == 0);
 
   if (!text.empty()) {
-    stay_->tell_head(
-        output_written{stay_->name(), from.number, buffer{nullptr, bytes_of(text)}, from.pipe.get()});
+    stay_->send_output({stay_->name(), from.number, buffer{nullptr, bytes_of(text)}, from.pipe.get()});
     from.awaits_receipt = true;
   }
   return count == 0 ? flow::closed : flow::more;

@@ -6,6 +6,7 @@
 
 #include "launch/bundle_cache.hpp"
 #include "launch/child.hpp"
+#include "launch/job_folder.hpp"
 #include "launch/process_host.hpp"
 
 namespace troupe::detail {
@@ -23,28 +24,44 @@ public:
   const std::string& name() const { return name_; }
   bool has_head() const { return static_cast<bool>(head_); }
 
+  node_id node() const { return out_.self().node; }
+
   template <class Message>
   void tell_head(const Message& message) const {
     if (head_) out_.send(head_, message);
   }
 
+  /// Output goes to an attached program too. Then it is the program that sends the receipts.
+  void show_output_in(endpoint program) { terminal_ = program; }
+  void send_output(output_written output) const;
+
 private:
   outbox& out_;
   endpoint head_;
+  endpoint terminal_;
   std::string name_;
+};
+
+/// A job's code on this node.
+struct installed_code {
+  code_bundle code;
+  bundle_file executable{};
+  bundle_file files{};                   ///< Kept for other nodes to fetch.
+  std::shared_ptr<job_folder> folder{};  ///< Null if the node has `code.folder`.
 };
 
 /// A program or worker, and its output on the way to the head. On a private node it shares the terminal.
 class job_process {
 public:
   /// Throws if it cannot be started.
-  job_process(process_host& host, std::shared_ptr<job_stay> stay, bundle_file executable,
-              const code_bundle& code, const std::string& orders, bool is_worker);
+  job_process(process_host& host, std::shared_ptr<job_stay> stay, installed_code code,
+              const std::vector<std::string>& variables, bool is_worker);
   job_process(const job_process&) = delete;
   job_process& operator=(const job_process&) = delete;
   ~job_process();
 
   const job_stay& stay() const { return *stay_; }
+  const installed_code& code() const { return code_; }
   void signal(int number) const { child_->signal(number); }
 
   bool owns(int fd) const;
@@ -66,7 +83,8 @@ private:
 
   process_host& host_;
   std::shared_ptr<job_stay> stay_;
-  bundle_file executable_;
+  installed_code code_;
+  descriptor crash_trace_;
   std::vector<stream> streams_;
   std::optional<child> child_;
   std::string tag_;  ///< Goes before each line of a worker's.

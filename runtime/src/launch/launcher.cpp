@@ -18,14 +18,19 @@ constexpr int status_not_run = 126;
 
 }  // namespace
 
-launcher::launcher(outbox& out, process_host& host, endpoint head, std::filesystem::path bundle_folder)
-    : out_{out}, host_{host}, head_{head}, bundles_{out, std::move(bundle_folder)} {}
+launcher::launcher(outbox& out, process_host& host, endpoint head, const std::filesystem::path& folder)
+    : out_{out},
+      host_{host},
+      head_{head},
+      bundles_{out, folder / "programs"},
+      folders_{out, folder / "jobs"} {}
 
 void launcher::receive(const frame& in) {
   dispatch<bundle_piece_wanted, bundle_piece, gone>(bundles_, in);
-  dispatch<job_opened, job_queried, job_described, record_made, worker_wanted, worker_connected,
-           worker_killed, worker_hung_up, program_wanted, program_cancelled, descriptor_ready, output_stored,
-           process_overdue, gone, node_stopping>(*this, in);
+  dispatch<files_wanted, file_piece_wanted>(folders_, in);
+  dispatch<job_opened, job_forked, job_closed, job_names_wanted, job_queried, job_described, record_made,
+           worker_wanted, worker_connected, worker_killed, worker_hung_up, program_wanted, program_cancelled,
+           descriptor_ready, output_stored, process_overdue, gone, node_stopping>(*this, in);
   if (stopping_ && processes_.empty()) host_.on_all_ended();
 }
 
@@ -37,44 +42,100 @@ std::shared_ptr<job_stay> launcher::stay_of(const std::string& name) {
 }
 
 void launcher::on(endpoint from, job_opened message) {
-  bundle_file executable;
+  if (stopping_) return refuse(out_, message.reply, {failure_kind::other, "the cluster is stopping"});
+  // What was submitted may be a script, so the executable and its arguments are always the program's own.
+  const auto submitted = find_program(message.name);
+  installed_code installed =
+      submitted == processes_.end() ? installed_code{message.code} : submitted->second.running->code();
+  installed.code.arguments = std::move(message.code.arguments);
+  installed.code.environment = std::move(message.code.environment);
   try {
-    if (stopping_) return refuse(out_, message.reply, {failure_kind::other, "the cluster is stopping"});
-    executable = head_ ? bundles_.adopt(fmt::format("/proc/{}/exe", message.pid), message.code)
-                       : std::make_shared<std::filesystem::path>("/proc/self/exe");
+    installed.executable = head_ ? bundles_.adopt(fmt::format("/proc/{}/exe", message.pid), installed.code)
+                                 : std::make_shared<std::filesystem::path>("/proc/self/exe");
   } catch (const std::exception& cause) {
     return refuse(out_, message.reply, {failure_kind::other, cause.what()});
   }
   if (message.name.empty()) {
-    message.name = random_name();
-    if (head_) out_.send(head_, job_attached{message.name, message.code.arguments});
+    installed.code.job_folder = message.name = random_name();
+    installed.code.attached = true;
+    if (head_) out_.send(head_, job_attached{message.name, installed.code.arguments});
   }
-  jobs_[from] = {stay_of(message.name), std::move(message.code), std::move(executable), {}};
+  const job& opened = jobs_[from] = {stay_of(message.name), std::move(installed)};
+  if (opened.installed.code.attached) opened.stay->show_output_in(from);
   out_.send(from, watch{});
   answer(out_, message.reply, std::monostate{});
+}
+
+void launcher::on(endpoint, const job_forked& message) {
+  const auto parent = jobs_.find(message.job);
+  if (parent == jobs_.end())
+    return refuse(out_, message.reply, {failure_kind::cancelled, "the job has ended"});
+  installed_code installed = parent->second.installed;
+  installed.code.attached = false;
+  const job_terms forked{host_.open_job(), installed.code.max_cpus};
+  const std::string name = random_name();
+  if (head_) out_.send(head_, job_attached{name, {message.title}, parent->second.stay->name()});
+  jobs_[forked.program] = {.stay = stay_of(name), .installed = std::move(installed), .is_forked = true};
+  out_.send(forked.program, watch{});
+  answer(out_, message.reply, forked);
+}
+
+void launcher::on(endpoint, const job_closed& message) {
+  if (jobs_.contains(message.job)) host_.close_job(message.job);
+}
+
+void launcher::on(endpoint, const job_names_wanted& message) {
+  std::map<endpoint, std::string> names;
+  for (const auto& [program, each] : jobs_) {
+    if (each.stay) names.emplace(program, each.stay->name());
+  }
+  answer(out_, message.reply, names);
 }
 
 void launcher::on(endpoint from, const job_queried& message) {
   // If the job has ended, the asker learns that from its own watch.
   const auto found = jobs_.find(message.job);
-  if (found != jobs_.end())
-    out_.send(from, job_described{message.job, found->second.stay->name(), found->second.code});
+  if (found == jobs_.end() || !found->second.stay) return;
+  out_.send(from, job_described{message.job, found->second.stay->name(), found->second.installed.code});
 }
 
-void launcher::on(endpoint from, job_described message) {
+void launcher::on(endpoint from, const job_described& message) {
   const auto found = jobs_.find(message.job);
   if (found == jobs_.end() || found->second.stay) return;
   found->second.stay = stay_of(message.name);
-  found->second.code = message.code;
-  bundles_.fetch(message.code, from,
-                 [this, job_id = message.job](bundle_file file, const std::string& problem) {
-                   const auto waiting = jobs_.find(job_id);
-                   if (waiting == jobs_.end()) return;
-                   if (!file) return end_job(job_id, "could not get its program: " + problem);
-                   waiting->second.executable = std::move(file);
-                   for (const endpoint worker : std::exchange(waiting->second.workers_wanted, {})) {
-                     start_worker(worker, job_id, waiting->second);
-                   }
+  if (message.code.attached) found->second.stay->show_output_in(message.job);
+  install(message.code, from,
+          [this, job_id = message.job](installed_code installed, const std::string& problem) {
+            const auto waiting = jobs_.find(job_id);
+            if (waiting == jobs_.end()) return;
+            if (!installed.executable) return end_job(job_id, "could not get its program: " + problem);
+            waiting->second.installed = std::move(installed);
+            for (const worker_wanted& each : std::exchange(waiting->second.workers_wanted, {}))
+              start_worker(each, waiting->second);
+          });
+}
+
+void launcher::install(const code_bundle& code, endpoint source,
+                       std::function<void(installed_code, const std::string&)> done) {
+  const auto unpack = [this, code, done](bundle_file files, bundle_file executable,
+                                         const std::string& problem) {
+    if (!executable) return done({}, problem);
+    installed_code installed{code, std::move(executable), std::move(files)};
+    try {
+      std::error_code missing;
+      if (!std::filesystem::is_directory(code.folder, missing))
+        installed.folder = folders_.open(code.job_folder, installed.files.get());
+    } catch (const std::exception& cause) {
+      return done({}, cause.what());
+    }
+    done(std::move(installed), {});
+  };
+  bundles_.fetch(code.files, "files", source,
+                 [this, code, source, unpack, done = std::move(done)](const bundle_file& files,
+                                                                      const std::string& problem) {
+                   if (!problem.empty()) return done({}, problem);
+                   bundles_.fetch(code.executable, code.arguments.front(), source,
+                                  std::bind_front(unpack, files));
                  });
 }
 
@@ -87,21 +148,30 @@ void launcher::on(endpoint from, const record_made& message) {
 
 void launcher::on(endpoint, const worker_wanted& message) {
   if (stopping_) return host_.on_worker_ended(message.worker, "was stopped with its node");
-  const auto [found, is_new] = jobs_.try_emplace(message.job);
-  if (found->second.executable) return start_worker(message.worker, message.job, found->second);
-  found->second.workers_wanted.push_back(message.worker);
+  const endpoint job_id = message.profile.job;
+  const auto [found, is_new] = jobs_.try_emplace(job_id);
+  if (found->second.installed.executable) return start_worker(message, found->second);
+  found->second.workers_wanted.push_back(message);
   if (!is_new) return;
-  out_.send(message.job, watch{});
-  if (message.job.node != out_.self().node)
-    out_.send(service_at(message.job.node, port::launcher), job_queried{message.job});
+  out_.send(job_id, watch{});
+  if (job_id.node != out_.self().node)
+    out_.send(service_at(job_id.node, port::launcher), job_queried{job_id});
 }
 
-void launcher::start_worker(endpoint worker, endpoint job_id, const job& of) {
+void launcher::start_worker(const worker_wanted& wanted, const job& of) {
+  const auto& [worker, profile] = wanted;
+  const code_bundle& code = of.installed.code;
+  // The later of two wins: a submitter may choose the number of threads, but not which GPUs it has.
+  std::vector<std::string> variables{fmt::format("OMP_NUM_THREADS={}", profile.threads)};
+  variables.insert(variables.end(), code.environment.begin(), code.environment.end());
+  if (profile.gpus) variables.push_back("CUDA_VISIBLE_DEVICES=" + *profile.gpus);
+  variables.push_back(
+      as_variable(worker_orders{worker, {profile.job, code.max_cpus}, static_cast<bool>(head_)}));
+
   host_.on_worker_started(worker);
   try {
-    const std::string orders = as_variable(worker_orders{worker, job_id, static_cast<bool>(head_)});
-    auto running = std::make_unique<job_process>(host_, of.stay, of.executable, of.code, orders, true);
-    processes_.emplace(++last_process_, process{std::move(running), worker, job_id});
+    auto running = std::make_unique<job_process>(host_, of.stay, of.installed, variables, true);
+    processes_.emplace(++last_process_, process{std::move(running), worker, profile.job});
     out_.remind(start_time_max, process_overdue{last_process_, true});
   } catch (const std::exception& cause) {
     host_.on_worker_ended(worker, fmt::format("failed: {}", cause.what()));
@@ -125,26 +195,25 @@ void launcher::on(endpoint, const worker_hung_up& message) {
 
 void launcher::on(endpoint, const program_wanted& message) {
   programs_wanted_.insert(message.name);
-  bundles_.fetch(message.code, message.source,
-                 [this, message, stay = stay_of(message.name)](bundle_file file, const std::string& problem) {
-                   if (programs_wanted_.erase(message.name) == 0) return;
-                   if (file) return start_program(message, stay, std::move(file));
-                   stay->tell_head(program_ended{message.name, status_not_run, "did not arrive: " + problem});
-                 });
+  install(message.code, message.source,
+          [this, stay = stay_of(message.name)](const installed_code& installed, const std::string& problem) {
+            if (programs_wanted_.erase(stay->name()) == 0) return;
+            if (installed.executable) return start_program(stay, installed);
+            stay->tell_head(program_ended{stay->name(), status_not_run, "did not arrive: " + problem});
+          });
 }
 
-void launcher::start_program(const program_wanted& wanted, const std::shared_ptr<job_stay>& stay,
-                             bundle_file executable) {
+void launcher::start_program(const std::shared_ptr<job_stay>& stay, const installed_code& installed) {
+  std::vector<std::string> variables = installed.code.environment;
+  variables.push_back(
+      as_variable(program_orders{out_.self().node, stay->name(), installed.code.max_cpus, variables}));
   try {
-    const std::string orders =
-        as_variable(program_orders{out_.self().node, wanted.name, wanted.code.environment});
-    auto running =
-        std::make_unique<job_process>(host_, stay, std::move(executable), wanted.code, orders, false);
-    processes_.emplace(++last_process_, process{std::move(running)});
-    stay->tell_head(program_started{wanted.name});
+    processes_.emplace(++last_process_,
+                       process{std::make_unique<job_process>(host_, stay, installed, variables, false)});
+    stay->tell_head(program_started{stay->name()});
   } catch (const std::exception& cause) {
     stay->tell_head(
-        program_ended{wanted.name, status_not_run, fmt::format("did not start: {}", cause.what())});
+        program_ended{stay->name(), status_not_run, fmt::format("did not start: {}", cause.what())});
   }
 }
 
@@ -152,14 +221,14 @@ void launcher::on(endpoint, const program_cancelled& message) {
   if (programs_wanted_.erase(message.name) > 0) {
     out_.send(head_, program_ended{message.name, 128 + SIGTERM, "was cancelled before it started"});
   }
-  for (const auto& [number, each] : processes_) {
-    if (each.worker || each.running->stay().name() != message.name) continue;
-    each.running->signal(SIGTERM);
-    return kill_after_grace(number);
+  if (const auto found = find_program(message.name); found != processes_.end()) {
+    found->second.running->signal(SIGTERM);
+    return kill_after_grace(found->first);
   }
   // A program that attached itself is not ours to signal, but its job can be taken from it.
   for (const auto& [program, each] : jobs_) {
-    if (each.stay && each.stay->name() == message.name) out_.send(program, job_over{});
+    if (!each.stay || each.stay->name() != message.name) continue;
+    each.is_forked ? host_.close_job(program) : out_.send(program, job_over{});
   }
 }
 
@@ -206,7 +275,7 @@ void launcher::on(endpoint, const node_stopping&) {
 void launcher::end_job(endpoint job_id, const std::string& reason) {
   const auto ended = jobs_.extract(job_id);
   if (!ended) return;
-  for (const endpoint worker : ended.mapped().workers_wanted) host_.on_worker_ended(worker, reason);
+  for (const worker_wanted& each : ended.mapped().workers_wanted) host_.on_worker_ended(each.worker, reason);
   for (auto& [number, each] : processes_) {
     if (each.job != job_id) continue;
     each.killed_because = reason;
@@ -223,6 +292,12 @@ void launcher::kill_after_grace(std::uint64_t number) {
 
 launcher::process_map::iterator launcher::find_worker(endpoint worker) {
   return std::ranges::find_if(processes_, [&](const auto& each) { return each.second.worker == worker; });
+}
+
+launcher::process_map::iterator launcher::find_program(const std::string& name) {
+  return std::ranges::find_if(processes_, [&](const auto& each) {
+    return !each.second.worker && each.second.running->stay().name() == name;
+  });
 }
 
 launcher::process_map::iterator launcher::find_owner(int fd) {

@@ -24,13 +24,16 @@ struct worker_connected {
 class launcher final : public service {
 public:
   /// A private node has no `head` and no folder: its workers run the program's own executable in place.
-  launcher(outbox& out, process_host& host, endpoint head, std::filesystem::path bundle_folder);
+  launcher(outbox& out, process_host& host, endpoint head, const std::filesystem::path& folder);
 
   void receive(const frame& in) override;
 
   void on(endpoint from, job_opened message);
+  void on(endpoint from, const job_forked& message);
+  void on(endpoint from, const job_closed& message);
+  void on(endpoint from, const job_names_wanted& message);
   void on(endpoint from, const job_queried& message);
-  void on(endpoint from, job_described message);
+  void on(endpoint from, const job_described& message);
   void on(endpoint from, const record_made& message);
   void on(endpoint from, const worker_wanted& message);
   void on(endpoint from, const worker_connected& message);
@@ -47,9 +50,9 @@ public:
 private:
   struct job {
     std::shared_ptr<job_stay> stay;
-    code_bundle code;
-    bundle_file executable;
-    std::vector<endpoint> workers_wanted;  ///< While the executable is on its way.
+    installed_code installed;
+    std::vector<worker_wanted> workers_wanted{};  ///< While the executable is on its way.
+    bool is_forked = false;
   };
 
   struct process {
@@ -62,18 +65,22 @@ private:
   using process_map = std::map<std::uint64_t, process>;
 
   std::shared_ptr<job_stay> stay_of(const std::string& name);
-  void start_worker(endpoint worker, endpoint job_id, const job& of);
-  void start_program(const program_wanted& wanted, const std::shared_ptr<job_stay>& stay,
-                     bundle_file executable);
+  /// `done` gets no executable, and the reason, if it fails.
+  void install(const code_bundle& code, endpoint source,
+               std::function<void(installed_code, const std::string&)> done);
+  void start_worker(const worker_wanted& wanted, const job& of);
+  void start_program(const std::shared_ptr<job_stay>& stay, const installed_code& installed);
   void end_job(endpoint job_id, const std::string& reason);
   void kill_after_grace(std::uint64_t number);
   process_map::iterator find_worker(endpoint worker);
+  process_map::iterator find_program(const std::string& name);
   process_map::iterator find_owner(int fd);
 
   outbox& out_;
   process_host& host_;
   endpoint head_;
   bundle_cache bundles_;
+  job_folders folders_;
   std::map<std::string, std::weak_ptr<job_stay>> stays_;
   std::map<endpoint, job> jobs_;
   std::set<std::string> programs_wanted_;  ///< While their executables are on their way.

@@ -8,13 +8,24 @@
 
 namespace troupe::detail {
 
+/// A file that nodes fetch by the hash of its contents.
+struct shipment {
+  std::string hash{};  ///< Empty for none.
+  std::uint64_t size = 0;
+};
+
 /// How to start a job's processes.
 struct code_bundle {
-  std::string hash{};  ///< Of the executable's contents.
-  std::uint64_t size = 0;
+  shipment executable{};
   std::vector<std::string> arguments{};    ///< From `argv[0]`.
   std::vector<std::string> environment{};  ///< `NAME=value`, on top of the node's own.
-  std::string folder{};                    ///< The working directory, on nodes that have it.
+  /// The working directory, on nodes that have it. The others make a job folder named `job_folder`, and
+  /// unpack `files` into it.
+  std::string folder{};
+  std::string job_folder{};
+  shipment files{};
+  double max_cpus = 0;
+  bool attached = false;  ///< Its program runs in a user's terminal, and shows the workers' output there.
 };
 
 // From a process to its node's launcher.
@@ -25,6 +36,19 @@ struct job_opened {
   std::string name{};  ///< Empty unless the program was submitted.
   int pid = 0;
   code_bundle code{};  ///< Without the executable, which the launcher reads through `pid`.
+};
+
+/// From a supervisor: make a job without a program, with the code of `job`, for an actor to outlive that one.
+/// Answered with its `job_terms`.
+struct job_forked {
+  object_id reply{};
+  endpoint job{};
+  std::string title{};
+};
+
+/// Ends a forked job.
+struct job_closed {
+  endpoint job{};
 };
 
 struct record_made {
@@ -57,6 +81,30 @@ struct program_cancelled {
   std::string name{};
 };
 
+/// Answered with a `std::map<endpoint, std::string>`: the names of the jobs that are on the node.
+struct job_names_wanted {
+  object_id reply{};
+};
+
+struct job_file {
+  std::string path{};
+  bool executable = false;
+};
+
+/// Answered with a `std::vector<job_file>`: those that the job wrote in its folder on this node.
+struct files_wanted {
+  object_id reply{};
+  std::string job{};
+};
+
+/// Answered with a `buffer`, which is empty at the end of the file.
+struct file_piece_wanted {
+  object_id reply{};
+  std::string job{};
+  std::string path{};
+  std::uint64_t offset = 0;
+};
+
 struct bundle_piece_wanted {
   std::string hash{};
   std::uint64_t offset = 0;
@@ -80,6 +128,7 @@ struct job_presence {
 struct job_attached {
   std::string name{};
   std::vector<std::string> arguments{};
+  std::string parent{};  ///< Of a forked job.
 };
 
 struct program_started {

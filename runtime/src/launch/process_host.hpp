@@ -31,6 +31,10 @@ public:
   virtual void on_worker_ended(endpoint worker, std::string reason) = 0;
   virtual void on_all_ended() = 0;
 
+  /// An endpoint that stands for a job with no program. It can be watched until it is closed.
+  virtual endpoint open_job() = 0;
+  virtual void close_job(endpoint job) = 0;
+
 protected:
   ~process_host() = default;
 };

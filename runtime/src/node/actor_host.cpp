@@ -13,7 +13,8 @@
 namespace troupe::detail {
 namespace {
 
-constexpr std::size_t scheduler_threads = 3;
+/// One more than the services that block, so that those can never hold up the others.
+constexpr std::size_t scheduler_threads = 4;
 /// After this many messages an actor that runs inline moves to the scheduler, and frees its borrowed thread.
 constexpr std::size_t inline_messages_max = 256;
 
@@ -95,7 +96,7 @@ void actor_host::deliver(const frame& in) {
 
 void actor_host::stop() {
   for (const auto& each : state_->slots) {
-    if (each.machine) caf::anon_send_exit(each.out->actor, caf::exit_reason::user_shutdown);
+    if (each.out && each.out->actor) caf::anon_send_exit(each.out->actor, caf::exit_reason::user_shutdown);
   }
   system().await_all_actors_done();
   for (auto& each : state_->slots) each.machine.reset();

@@ -44,6 +44,14 @@ address address::parse(std::string_view text) {
   return parsed;
 }
 
+address address::parse_whole(std::string_view text) {
+  address parsed = parse(text);
+  if (parsed.port == 0)
+    throw input_error{
+        fmt::format("the address '{}' lacks a port: write HOST:PORT, as `troupe status` shows it", text)};
+  return parsed;
+}
+
 address address::as_seen_from_outside() const {
   if (host != "0.0.0.0" && host != "::") return *this;
   std::array<char, 256> name{};

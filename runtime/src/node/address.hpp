@@ -13,6 +13,8 @@ struct address {
 
   /// `HOST`, `HOST:PORT` or `[IPV6]:PORT`. Throws `input_error`.
   static address parse(std::string_view text);
+  /// The same, but the port must be there.
+  static address parse_whole(std::string_view text);
 
   /// Where others can reach a node that listens here: the machine's name, if this is every interface.
   address as_seen_from_outside() const;

@@ -118,7 +118,7 @@ node_id home::node_for(const std::string& wanted) const {
     throw error{fmt::format("no cluster is running in {}: run `troupe start` first", path_.string())};
   }
 
-  address given = address::parse(wanted);
+  address given = address::parse_whole(wanted);
   if (given.host == "localhost") given.host = "127.0.0.1";
   for (const local_node& each : nodes) {
     if (each.address == to_string(given)) return each.id;

@@ -47,7 +47,7 @@ void hub::run() {
   std::unique_lock lock{mutex_};
   for (int round = 1; !stopping_; ++round) {
     try {
-      if (!board_.poll() && arrivals_.empty()) {
+      if (!spinner_.spin(lock, [this] { return board_.poll() || !arrivals_.empty() || stopping_; })) {
         asleep_ = true;
         board_.sleep(lock, never);
         asleep_ = false;
@@ -113,7 +113,8 @@ endpoint hub::on_greeting(const greeting& said, const descriptor& socket) {
   const endpoint peer = said.who ? said.who : endpoint{self_.node, next_program_++};
   if (said.who && !router_.is_alive(peer)) return {};
   // Even one that is turned away gets the greeting, which tells it our version.
-  if (!send_greeting(socket, peer, store_memory_) || said.version != protocol_version) return {};
+  if (!send_greeting(socket, {protocol_version, peer}, store_memory_) || said.version != protocol_version)
+    return {};
   if (peer.is_worker()) {
     queue(service_at(self_.node, port::launcher), worker_connected{peer});
   } else {
@@ -155,6 +156,13 @@ void hub::on_worker_ended(endpoint worker, std::string reason) {
   board_.drain(worker);
   queue(self_, process_ended{worker, std::move(reason)});
   board_.sockets().wake();
+}
+
+endpoint hub::open_job() {
+  const std::lock_guard lock{mutex_};
+  const endpoint job{self_.node, next_program_++};
+  router_.on_process_started(job);
+  return job;
 }
 
 void hub::on_all_ended() {

@@ -5,6 +5,7 @@
 
 #include "launch/process_host.hpp"
 #include "node/router.hpp"
+#include "transport/spinner.hpp"
 #include "transport/switchboard.hpp"
 
 namespace troupe::detail {
@@ -27,6 +28,8 @@ public:
   void on_worker_started(endpoint worker) override;
   void on_worker_ended(endpoint worker, std::string reason) override;
   void on_all_ended() override;
+  endpoint open_job() override;
+  void close_job(endpoint job) override { on_worker_ended(job, "has ended"); }
 
 private:
   void run();
@@ -50,6 +53,7 @@ private:
   switchboard board_{*this};
   frame_bytes arrivals_;  ///< Routed outside the lock, since routing leads back to `deliver`.
   std::uint32_t next_program_ = endpoint::first_program;
+  spinner spinner_;
   bool asleep_ = false;
   bool stopping_ = false;
   bool all_ended_ = false;

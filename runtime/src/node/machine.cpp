@@ -5,7 +5,10 @@
 
 #include <algorithm>
 #include <fstream>
+#include <sstream>
 #include <thread>
+
+#include "troupe/errors.hpp"
 
 namespace troupe::detail {
 namespace {
@@ -65,6 +68,32 @@ double usable_cpus() {
 std::uint64_t usable_memory() {
   const auto physical = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
   return std::min(physical, container_limits::read().memory_bytes.value_or(physical));
+}
+
+std::vector<std::string> gpu_names(std::optional<std::size_t> count, const char* visible,
+                                   const std::filesystem::path& devices) {
+  std::size_t wanted = count.value_or(0);
+  std::error_code none;
+  for (const auto& each :
+       count ? std::filesystem::directory_iterator{} : std::filesystem::directory_iterator{devices, none}) {
+    const std::string name = each.path().filename();
+    const std::size_t digits = name.find_last_not_of("0123456789") + 1;
+    if (digits < name.size() && name.substr(0, digits) == "nvidia") ++wanted;
+  }
+
+  std::vector<std::string> names;
+  std::istringstream list{visible ? visible : ""};
+  // CUDA reads the list as far as its first invalid entry, such as -1.
+  for (std::string name; names.size() < wanted && std::getline(list >> std::ws, name, ',') && !name.empty() &&
+                         name[0] != '-';) {
+    names.push_back(name);
+  }
+  while (!visible && names.size() < wanted) names.push_back(std::to_string(names.size()));
+  if (count && names.size() < wanted) {
+    throw input_error{"the node is to have " + std::to_string(wanted) +
+                      " GPUs, but CUDA_VISIBLE_DEVICES names " + std::to_string(names.size())};
+  }
+  return names;
 }
 
 std::string machine_identity() {

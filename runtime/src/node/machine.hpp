@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace troupe::detail {
 
@@ -20,6 +21,12 @@ struct container_limits {
 
 double usable_cpus();
 std::uint64_t usable_memory();
+
+/// What `CUDA_VISIBLE_DEVICES` should call each of the node's GPUs. `visible` is that variable, if it is set.
+/// Without a `count`, the NVIDIA devices in `devices` are counted. Throws `input_error` if `visible` has too
+/// few.
+std::vector<std::string> gpu_names(std::optional<std::size_t> count, const char* visible,
+                                   const std::filesystem::path& devices = "/dev");
 
 /// Equal for processes that see the same pids.
 std::string machine_identity();

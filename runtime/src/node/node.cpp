@@ -4,12 +4,14 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <cmath>
 #include <csignal>
 
 #include "calls/extension.hpp"
 #include "calls/runner.hpp"
 #include "head/job_keeper.hpp"
 #include "head/membership.hpp"
+#include "head/relay.hpp"
 #include "launch/launcher.hpp"
 #include "node/actor_host.hpp"
 #include "node/console.hpp"
@@ -17,7 +19,9 @@
 #include "node/machine.hpp"
 #include "node/peer_links.hpp"
 #include "objects/directory.hpp"
+#include "scheduling/placer.hpp"
 #include "scheduling/scheduler.hpp"
+#include "store/spiller.hpp"
 #include "store/store.hpp"
 #include "troupe/errors.hpp"
 
@@ -25,6 +29,7 @@ namespace troupe::detail {
 namespace {
 
 constexpr double default_store_share = 0.3;
+constexpr int gpus_max = 1024;
 
 /// Threads inherit the mask of their creator. This keeps a program's signals away from its private node's.
 class signals_blocked {
@@ -42,16 +47,30 @@ private:
   sigset_t before_{};
 };
 
-member describe(const node_config& config) {
-  const auto default_store =
-      static_cast<std::uint64_t>(default_store_share * static_cast<double>(usable_memory()));
-  return {.id = random_node_id(),
-          .head = !config.cluster || !config.cluster->join,
-          .cpus = config.cpus ? *config.cpus : usable_cpus(),
-          .resources = config.resources,
-          .store_bytes = config.store_bytes > 0 ? config.store_bytes : default_store,
-          .machine = machine_identity(),
-          .pid = getpid()};
+std::vector<std::string> find_gpus(const node_config& config) {
+  const auto given = config.resources.find(gpu_resource);
+  if (given != config.resources.end() &&
+      (given->second != std::floor(given->second) || given->second > gpus_max)) {
+    throw input_error{"a node's GPUs must be a whole number, up to " + std::to_string(gpus_max)};
+  }
+  const auto count =
+      given == config.resources.end() ? std::nullopt : std::optional{static_cast<std::size_t>(given->second)};
+  return gpu_names(count, std::getenv("CUDA_VISIBLE_DEVICES"));
+}
+
+member describe(const node_config& config, std::size_t gpus) {
+  const std::uint64_t memory = usable_memory();
+  const auto default_store = static_cast<std::uint64_t>(default_store_share * static_cast<double>(memory));
+  member self{.id = random_node_id(),
+              .head = !config.cluster || !config.cluster->join,
+              .cpus = config.cpus ? *config.cpus : usable_cpus(),
+              .resources = config.resources,
+              .store_bytes = config.store_bytes > 0 ? config.store_bytes : default_store,
+              .machine = machine_identity(),
+              .pid = getpid()};
+  self.resources.emplace(memory_resource, memory - std::min(memory, self.store_bytes));
+  if (gpus > 0) self.resources.emplace(gpu_resource, gpus);
+  return self;
 }
 
 }  // namespace
@@ -59,7 +78,9 @@ member describe(const node_config& config) {
 class node::parts {
 public:
   explicit parts(const node_config& config)
-      : self{describe(config)},
+      : gpus{find_gpus(config)},
+        self{describe(config, gpus.size())},
+        spill_folder_{config.spill_folder},
         store_memory_{shared_memory("troupe-store", self.store_bytes)},
         store_mapping_{store_memory_, mapping::access::write},
         router_{self.id,
@@ -104,27 +125,35 @@ public:
     join(*requests);
   }
 
+  std::vector<std::string> gpus;
   member self;
   address listening_at;
 
 private:
-  void add_services(endpoint head, const std::filesystem::path& bundle_folder) {
+  void add_services(endpoint head, const std::filesystem::path& folder) {
     using enum actor_host::pace;
-    actors_.add(port::scheduler, quick, [&](outbox& out) { return std::make_unique<scheduler>(out, self); });
+    actors_.add(port::scheduler, quick,
+                [&](outbox& out) { return std::make_unique<scheduler>(out, self, gpus); });
+    actors_.add(port::placer, quick, [](outbox& out) { return std::make_unique<placer>(out); });
     actors_.add(port::directory, quick, [](outbox& out) { return std::make_unique<directory>(out); });
-    actors_.add(port::store, quick,
-                [&](outbox& out) { return std::make_unique<store>(out, store_mapping_.bytes()); });
+    actors_.add(port::store, quick, [&](outbox& out) {
+      return std::make_unique<store>(out, store_mapping_.bytes(), store::tuning{});
+    });
+    actors_.add(port::spiller, blocking, [&](outbox& out) {
+      return std::make_unique<spiller>(out, store_mapping_.bytes(), spill_folder_);
+    });
     actors_.add(port::runner, quick, [](outbox& out) { return std::make_unique<runner>(out); });
     if (installed_actors.make_supervisor)
       actors_.add(port::supervisor, quick, installed_actors.make_supervisor);
     actors_.add(port::launcher, blocking,
-                [&](outbox& out) { return std::make_unique<launcher>(out, hub_, head, bundle_folder); });
+                [&](outbox& out) { return std::make_unique<launcher>(out, hub_, head, folder); });
     has_launcher_ = true;
   }
 
   void add_head_services(const std::filesystem::path& database) {
     using enum actor_host::pace;
     actors_.add(port::membership, quick, [](outbox& out) { return std::make_unique<membership>(out); });
+    actors_.add(port::relay, quick, [](outbox& out) { return std::make_unique<relay>(out); });
     actors_.add(port::jobs, blocking,
                 [&](outbox& out) { return std::make_unique<job_keeper>(out, database); });
   }
@@ -144,6 +173,7 @@ private:
     requests.ask<std::monostate>(head, join_finished{});
   }
 
+  std::filesystem::path spill_folder_;
   descriptor store_memory_;
   mapping store_mapping_;
   router router_;

@@ -15,7 +15,7 @@ namespace troupe::detail {
 /// What makes a node part of a cluster instead of one program's own.
 struct cluster_config {
   std::filesystem::path credentials;
-  std::filesystem::path folder;  ///< For this node's copies of programs.
+  std::filesystem::path folder;  ///< For this node's copies of programs, and its jobs' folders.
   address listen{};
   /// The head's address; without it, this node is the head and keeps its state in `database`.
   std::optional<address> join{};
@@ -26,8 +26,10 @@ struct cluster_config {
 
 struct node_config {
   std::optional<double> cpus{};  ///< Default: all that the process may use.
+  /// GPUs are found, and memory is all that the store leaves, unless they are given here.
   std::map<std::string, double> resources{};
   std::uint64_t store_bytes = 0;  ///< 0: 30% of the memory that the process may use.
+  std::filesystem::path spill_folder{};
   std::optional<cluster_config> cluster{};
 };
 

@@ -18,9 +18,14 @@ public:
   virtual void on_resolved(const object& done) = 0;
 };
 
+struct granted_holds {
+  endpoint granter;
+  std::int64_t count;
+};
+
 struct dropped_holds {
   object_id id;
-  std::int64_t count;
+  std::vector<granted_holds> holds;
 };
 
 /// Where and when a result was computed.
@@ -37,7 +42,7 @@ struct cell {
   cell(const cell&) = delete;
   cell& operator=(const cell&) = delete;
   ~cell() {
-    if (drops) drops->push({id, holds});
+    if (drops) drops->push({id, std::move(holds)});
   }
 
   /// Once true, any thread may read `result` and `run`.
@@ -54,8 +59,8 @@ struct cell {
   pending_call* producer = nullptr;
   std::vector<std::shared_ptr<listener>> listeners;
 
-  /// How many holds the directory counts for this process. 0 if it has never heard of the object.
-  std::int64_t holds = 0;
+  /// What the directory counts for this process. Empty if it has never heard of the object.
+  std::vector<granted_holds> holds;
   std::shared_ptr<drop_box<dropped_holds>> drops;
 };
 

@@ -1,19 +1,14 @@
 #include "objects/directory.hpp"
 
-#include <fmt/format.h>
-
 namespace troupe::detail {
-namespace {
-
-outcome lost(const object_id& id, std::string_view why) {
-  return failed_with({failure_kind::object_lost, fmt::format("object {} is lost: {}", to_string(id), why)});
-}
-
-}  // namespace
 
 void directory::receive(const frame& in) {
-  dispatch<published, publication_settled, resolved, holds_changed, value_wanted, hold_wanted, gone>(
-      *this, in, objects_.import(in));
+  {
+    const std::vector<object> objects = objects_.import(in);
+    if (in.kind != kind_of<resolved>) objects_.receive(in, objects);
+    dispatch<holds_changed, published, resolved, value_wanted, bequeathed, publication_settled,
+             result_cancelled, holds_recounted, hold_wanted, wait_probed, gone>(*this, in, objects);
+  }
   objects_.release_dropped();
 }
 
@@ -21,8 +16,7 @@ directory::entry& directory::find_or_query(const object_id& id) {
   const auto [found, is_new] = entries_.try_emplace(id);
   if (is_new) {
     // Either its publication is still under way, or the object has ended. Only the creator can tell.
-    concerns_[id.creator].insert(id);
-    objects_.watch(id.creator);
+    concern(id.creator, id, found->second);
     out_.send(id.creator, publication_queried{id});
   }
   return found->second;
@@ -32,14 +26,19 @@ void directory::on(endpoint from, const published& message) {
   entry& made = entries_[message.id];
   made.published = true;
   made.keeper = message.keeper;
-  change_hold(message.id, made, from, 1);
+  made.producer = from;
+  change_hold(message.id, made, {from, from}, 1);
+}
+
+void directory::on(endpoint, bequeathed message) {
+  entries_.at(message.id).will = std::move(message.will);
 }
 
 void directory::on(endpoint, const publication_settled& message) {
   const auto found = entries_.find(message.id);
   if (found == entries_.end() || found->second.published) return;
   found->second.published = true;
-  settle(message.id, found->second, lost(message.id, "the node that passed it on has gone"));
+  settle(message.id, found->second, failed_with(lost(message.id, "the node that passed it on has gone")));
   forget_if_unheld(message.id);
 }
 
@@ -48,9 +47,24 @@ void directory::on(endpoint, resolved message) {
   if (found != entries_.end()) settle(message.id, found->second, std::move(message.result));
 }
 
+void directory::on(endpoint, const result_cancelled& message) {
+  const entry& pending = find_or_query(message.id);
+  if (!pending.result) out_.send(pending.producer ? pending.producer : message.id.creator, message);
+}
+
 void directory::on(endpoint, const holds_changed& message) {
-  for (const auto& [id, holder, delta] : message.changes) {
-    change_hold(id, find_or_query(id), holder, delta);
+  for (const auto& [id, holder, granter, delta] : message.changes) {
+    change_hold(id, find_or_query(id), {holder, granter}, delta);
+    forget_if_unheld(id);
+  }
+}
+
+void directory::on(endpoint, const holds_recounted& message) {
+  for (const auto& [id, holder, granter, count] : message.holds) {
+    const auto found = entries_.find(id);
+    if (found == entries_.end()) continue;
+    if (count == 0) found->second.holds.erase({holder, granter});
+    if (count > 0) found->second.holds[{holder, granter}] = count;
     forget_if_unheld(id);
   }
 }
@@ -64,50 +78,81 @@ void directory::on(endpoint from, const value_wanted& message) {
 void directory::on(endpoint from, const hold_wanted& message) {
   object held;
   if (const auto found = entries_.find(message.id); found != entries_.end()) {
-    change_hold(message.id, found->second, out_.self(), 1);
-    held = objects_.import(message.id);
+    change_hold(message.id, found->second, {out_.self(), out_.self()}, 1);
+    held = objects_.import(message.id, out_.self());
   }
   objects_.send(from, resolved{message.reply, {pack(held)}});
 }
 
+void directory::on(endpoint from, const wait_probed& message) {
+  const auto found = entries_.find(message.point.id);
+  if (found == entries_.end() || found->second.result || !found->second.producer) return;
+  out_.send(from, wait_explained{message,
+                                 {.blockers = {{wait_kind::result, found->second.producer, found->first}}}});
+}
+
 void directory::on(endpoint from, const gone& message) {
-  objects_.on(from, message);
   auto concerns = concerns_.extract(from);
   if (!concerns) return;
+  std::map<endpoint, holds_queried> doubts;
   for (const object_id& id : concerns.mapped()) {
     entry& held = entries_.at(id);
-    held.holds.erase(from);
-    if (id.creator == from) {
-      held.published = true;
-      if (!held.keeper) settle(id, held, lost(id, "the process that was to compute it " + message.reason));
-    }
+    held.concerned.erase(from);
+    std::erase_if(held.holds, [&](const auto& each) {
+      const auto& [which, count] = each;
+      if (which.holder == from) return true;
+      if (which.granter == from && count > 0) doubts[which.holder].ids.push_back(id);
+      return which.granter == from && count < 0;
+    });
+    if (id.creator == from) on_creator_gone(id, held, message);
     forget_if_unheld(id);
+  }
+  for (auto& [holder, query] : doubts) {
+    query.granter = from;
+    out_.send(holder, query);
   }
 }
 
-void directory::change_hold(const object_id& id, entry& held, endpoint holder, std::int64_t delta) {
-  if ((held.holds[holder] += delta) != 0) {
-    concerns_[holder].insert(id);
-    objects_.watch(holder);
-    return;
-  }
-  held.holds.erase(holder);
-  // A creator stays concerned to the end, in case it dies before it has sent the value.
-  if (holder != id.creator) concerns_[holder].erase(id);
+void directory::on_creator_gone(const object_id& id, entry& held, const gone& death) {
+  held.published = true;
+  if (held.keeper || held.result || held.holds.empty() || held.producer == out_.local(port::runner)) return;
+  held.producer = out_.local(port::runner);
+  objects_.send(held.producer,
+                call_inherited{id, std::exchange(held.will, {}),
+                               lost(id, "the process that was to compute it " + death.reason)});
+}
+
+void directory::concern(endpoint party, const object_id& id, entry& held) {
+  if (!held.concerned.insert(party).second) return;
+  concerns_[party].insert(id);
+  objects_.watch(party);
+}
+
+void directory::change_hold(const object_id& id, entry& held, hold which, std::int64_t delta) {
+  const std::int64_t count = held.holds[which] += delta;
+  if (count == 0) held.holds.erase(which);
+  concern(which.holder, id, held);
+  concern(which.granter, id, held);
 }
 
 void directory::settle(const object_id& id, entry& held, outcome result) {
   if (held.result) return;
   held.result = std::move(result);
+  held.will.reset();
   for (const endpoint reader : std::exchange(held.readers, {}))
     objects_.send(reader, resolved{id, *held.result});
 }
 
 void directory::forget_if_unheld(const object_id& id) {
   const auto found = entries_.find(id);
-  if (!found->second.published || !found->second.holds.empty()) return;
-  if (found->second.keeper) out_.send(found->second.keeper, unreferenced{id});
-  if (const auto creator = concerns_.find(id.creator); creator != concerns_.end()) creator->second.erase(id);
+  const entry& held = found->second;
+  if (!held.published || !held.holds.empty()) return;
+  if (held.keeper) out_.send(held.keeper, unreferenced{id});
+  // A reader has a hold, unless that was lost with its granter.
+  for (const endpoint reader : held.readers) {
+    out_.send(reader, resolved{id, failed_with(lost(id, "the node that passed it on has gone"))});
+  }
+  for (const endpoint party : held.concerned) concerns_.at(party).erase(id);
   entries_.erase(found);
 }
 

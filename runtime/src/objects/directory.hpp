@@ -4,9 +4,9 @@
 #include <optional>
 #include <set>
 #include <unordered_map>
-#include <vector>
 
 #include "objects/object_table.hpp"
+#include "waits/messages.hpp"
 
 namespace troupe::detail {
 
@@ -16,41 +16,58 @@ namespace troupe::detail {
 /// A sender grants the receiver's hold, and does so before it releases its own. The receiver's release may
 /// overtake that grant, so counts are signed and an object lives while any differs from zero. That is safe:
 /// the sender of the oldest grant still under way is itself counted above zero.
+///
+/// A sender can die between a grant and its frame. So holds are counted by granter too, and those that the
+/// dead granted are counted again.
 class directory final : public service {
 public:
   explicit directory(outbox& out) : out_{out}, objects_{out} {}
 
   void receive(const frame& in) override;
-
-  std::size_t size() const { return entries_.size(); }
+  bool is_idle() const { return entries_.empty(); }
 
   void on(endpoint from, const published& message);
+  void on(endpoint from, bequeathed message);
   void on(endpoint from, const publication_settled& message);
   void on(endpoint from, resolved message);
+  void on(endpoint from, const result_cancelled& message);
   void on(endpoint from, const holds_changed& message);
+  void on(endpoint from, const holds_recounted& message);
   void on(endpoint from, const value_wanted& message);
   void on(endpoint from, const hold_wanted& message);
+  void on(endpoint from, const wait_probed& message);
   void on(endpoint from, const gone& message);
 
 private:
+  struct hold {
+    endpoint holder;
+    endpoint granter;
+    friend auto operator<=>(const hold&, const hold&) = default;
+  };
+
   struct entry {
     /// False while only others have spoken of the object, having been quicker than its creator.
     bool published = false;
     endpoint keeper;
-    std::map<endpoint, std::int64_t> holds;
+    endpoint producer;  ///< Its creator, or the runner once that has died.
+    std::map<hold, std::int64_t> holds;
+    std::set<endpoint> concerned;  ///< Those that list it in `concerns_`.
+    std::optional<value> will;
     std::optional<outcome> result;
     std::vector<endpoint> readers;
   };
 
   entry& find_or_query(const object_id& id);
-  void change_hold(const object_id& id, entry& held, endpoint holder, std::int64_t delta);
+  void concern(endpoint party, const object_id& id, entry& held);
+  void change_hold(const object_id& id, entry& held, hold which, std::int64_t delta);
+  void on_creator_gone(const object_id& id, entry& held, const gone& death);
   void settle(const object_id& id, entry& held, outcome result);
   void forget_if_unheld(const object_id& id);
 
   outbox& out_;
   object_table objects_;  ///< For the refs inside values.
   std::unordered_map<object_id, entry> entries_;
-  /// What each endpoint holds or has yet to publish, so that its death costs no scan of everything.
+  /// What each endpoint has created, held or granted, so that its death costs no scan of everything.
   std::unordered_map<endpoint, std::set<object_id>> concerns_;
 };
 

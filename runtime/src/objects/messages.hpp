@@ -1,8 +1,5 @@
 #pragma once
 
-#include <cstdint>
-#include <vector>
-
 #include "protocol/failure.hpp"
 #include "protocol/message.hpp"
 
@@ -13,17 +10,29 @@ namespace troupe::detail {
 /// The object is about to leave its creator, who has the first hold on it.
 struct published {
   object_id id{};
-  endpoint keeper{};  ///< Is told `unreferenced` in the end. Set for blobs, actors and routines.
+  endpoint keeper{};  ///< Is told `unreferenced` in the end. Set for blobs, actors, routines and the like.
+};
+
+/// How to compute a pending object, should its creator die first.
+struct bequeathed {
+  object_id id{};
+  value will{};
 };
 
 struct hold_change {
   object_id id{};
   endpoint holder{};
-  std::int64_t delta = 0;
+  endpoint granter{};
+  std::int64_t count = 0;
 };
 
 struct holds_changed {
   std::vector<hold_change> changes{};
+};
+
+/// Answers `holds_queried` with the holds that there are, rather than with changes.
+struct holds_recounted {
+  std::vector<hold_change> holds{};
 };
 
 /// Answered with `resolved`.
@@ -48,14 +57,32 @@ struct publication_queried {
   object_id id{};
 };
 
+/// `granter` has died. Which of the objects that it granted did arrive?
+struct holds_queried {
+  endpoint granter{};
+  std::vector<object_id> ids{};
+};
+
 struct unreferenced {
   object_id id{};
+};
+
+/// To the node's runner: the creator of this pending object has died. Answered with `resolved`.
+struct call_inherited {
+  object_id id{};
+  std::optional<value> will{};
+  failure loss{};  ///< What to answer if nothing can be done.
 };
 
 /// An object's value, or the answer to a request that named `id` as its `reply`.
 struct resolved {
   object_id id{};
   outcome result{};
+};
+
+/// To whoever is to resolve the object, who passes it on to its call.
+struct result_cancelled {
+  object_id id{};
 };
 
 template <class Answer>
@@ -65,6 +92,10 @@ void answer(outbox& out, const object_id& reply, const Answer& content) {
 
 inline void refuse(outbox& out, const object_id& reply, const failure& cause) {
   out.send(reply.creator, resolved{reply, failed_with(cause)});
+}
+
+inline failure lost(const object_id& id, const std::string& why) {
+  return {failure_kind::object_lost, "object " + to_string(id) + " is lost: " + why};
 }
 
 }  // namespace troupe::detail

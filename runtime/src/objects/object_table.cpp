@@ -1,5 +1,7 @@
 #include "objects/object_table.hpp"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 namespace troupe::detail {
@@ -48,12 +50,23 @@ object object_table::expect(endpoint source) {
   return made;
 }
 
+object object_table::find(const object_id& id) const {
+  const auto found = shared_.find(id);
+  return found == shared_.end() ? nullptr : found->second.lock();
+}
+
+endpoint object_table::source_of(const cell& pending) const {
+  if (pending.borrowed) return pending.id.at_owner(port::directory);
+  const auto found = expected_.find(pending.id);
+  return found == expected_.end() ? endpoint{} : found->second.source;
+}
+
 void object_table::resolve(const object& target, outcome result) {
   if (target->is_resolved()) return;
   target->result = std::move(result);
   target->producer = nullptr;
   target->resolved.store(true, std::memory_order_release);
-  if (target->holds > 0 && !target->borrowed) share_value(target);
+  if (!target->holds.empty() && !target->borrowed) share_value(target);
   if (target->listeners.empty()) return;
   to_notify_.push_back(target);
   notify();
@@ -93,31 +106,40 @@ void object_table::send(endpoint to, message_kind kind, std::span<const std::byt
   std::vector<object_id> ids;
   changes_by_owner grants;
   for (const object& each : objects) {
-    if (each->holds == 0) publish(each);
+    if (each->holds.empty()) publish(each);
     ids.push_back(each->id);
-    grants[each->id.creator.node].changes.push_back({each->id, to, 1});
+    grants[each->id.creator.node].changes.push_back({each->id, to, self_, 1});
   }
   report(grants);
   out_.post({.kind = kind, .from = self_, .to = to, .objects = ids, .body = body});
 }
 
 void object_table::publish(const object& local, endpoint keeper) {
-  // Values can hold refs to values to any depth. All of them are announced before any is sent.
-  std::vector<object> announced;
-  const auto announce = [&](const object& each, endpoint kept_by) {
-    each->holds = 1;
+  // Values and wills can hold refs to others to any depth. All of them are announced before any is sent.
+  std::vector<std::pair<object, value>> contents;
+  const auto announce = [&](const object& each, endpoint kept_by = {}) {
+    if (!each || !each->holds.empty()) return;
+    each->holds = {{self_, 1}};
     each->drops = drops_;
     shared_.insert_or_assign(each->id, each);
     out_.send(out_.local(port::directory), published{each->id, kept_by});
-    if (each->is_resolved()) announced.push_back(each);
+    if (each->is_resolved()) {
+      contents.emplace_back(each, each->result.content);
+    } else if (auto will = write_will_ ? write_will_(*each) : std::nullopt) {
+      contents.emplace_back(each, std::move(*will));
+    }
   };
   announce(local, keeper);
-  for (std::size_t i = 0; i < announced.size(); ++i) {
-    for (const object& inner : announced[i]->result.content.refs) {
-      if (inner->holds == 0) announce(inner, {});
+  for (std::size_t i = 0; i < contents.size(); ++i) {
+    for (const object& inner : std::vector{contents[i].second.refs}) announce(inner);
+  }
+  for (auto& [each, content] : contents) {
+    if (each->is_resolved()) {
+      share_value(each);
+    } else {
+      send(out_.local(port::directory), bequeathed{each->id, std::move(content)});
     }
   }
-  for (const object& each : announced) share_value(each);
 }
 
 void object_table::share_value(const object& local) {
@@ -131,11 +153,11 @@ void object_table::report(const changes_by_owner& changes) {
 std::vector<object> object_table::import(const frame& in) {
   std::vector<object> objects;
   objects.reserve(in.objects.size());
-  for (const object_id& id : in.objects) objects.push_back(import(id));
+  for (const object_id& id : in.objects) objects.push_back(import(id, in.from));
   return objects;
 }
 
-object object_table::import(const object_id& id) {
+object object_table::import(const object_id& id, endpoint granter) {
   std::weak_ptr<cell>& known = shared_[id];
   object held = known.lock();
   if (!held) {
@@ -143,23 +165,41 @@ object object_table::import(const object_id& id) {
     held->borrowed = true;
     held->drops = drops_;
   }
-  ++held->holds;
+  const auto granted = std::ranges::find(held->holds, granter, &granted_holds::granter);
+  ++(granted == held->holds.end() ? held->holds.emplace_back(granted_holds{granter, 0}) : *granted).count;
   return held;
 }
 
 std::vector<object_id> object_table::release_dropped() {
-  std::vector<object_id> ended;
+  send_releases();
+  return std::exchange(ended_, {});
+}
+
+void object_table::send_releases() {
   changes_by_owner releases;
-  for (const auto& [id, count] : drops_->take()) {
-    releases[id.creator.node].changes.push_back({id, self_, -count});
+  for (const auto& [id, holds] : drops_->take()) {
+    for (const auto& [granter, count] : holds)
+      releases[id.creator.node].changes.push_back({id, self_, granter, -count});
     // The object may have arrived again since.
     if (const auto known = shared_.find(id); known != shared_.end() && known->second.expired()) {
       shared_.erase(known);
-      ended.push_back(id);
+      ended_.push_back(id);
     }
   }
   report(releases);
-  return ended;
+}
+
+void object_table::recount(endpoint directory, const holds_queried& query) {
+  send_releases();
+  holds_recounted counted;
+  for (const object_id& id : query.ids) {
+    hold_change& count = counted.holds.emplace_back(hold_change{id, self_, query.granter});
+    const object held = find(id);
+    if (!held) continue;
+    const auto granted = std::ranges::find(held->holds, query.granter, &granted_holds::granter);
+    if (granted != held->holds.end()) count.count = granted->count;
+  }
+  out_.send(directory, counted);
 }
 
 void object_table::watch(endpoint target) {
@@ -169,7 +209,8 @@ void object_table::watch(endpoint target) {
 }
 
 bool object_table::receive(const frame& in, const std::vector<object>& objects) {
-  return dispatch<resolved, publication_queried, gone>(*this, in, objects) && in.kind != kind_of<gone>;
+  return dispatch<resolved, publication_queried, holds_queried, gone>(*this, in, objects) &&
+         in.kind != kind_of<gone>;
 }
 
 void object_table::on(endpoint, resolved message) {
@@ -180,8 +221,15 @@ void object_table::on(endpoint from, const publication_queried& message) {
   out_.send(from, publication_settled{message.id});
 }
 
+void object_table::on(endpoint from, holds_queried message) {
+  const endpoint granter = message.granter;
+  recounts_.emplace(granter, std::pair{from, std::move(message)});
+  watch(granter);
+}
+
 void object_table::on(endpoint from, const gone& message) {
   watched_.erase(from);
+  while (const auto query = recounts_.extract(from)) recount(query.mapped().first, query.mapped().second);
   if (!from.is_service()) return;
   fail_expected([&](endpoint source) { return source == from; },
                 {failure_kind::object_lost, fmt::format("an object is lost: its owner {}", message.reason)});

@@ -32,6 +32,11 @@ public:
   /// A pending object that `source` resolves with a `resolved` message, or fails by dying.
   object expect(endpoint source);
 
+  /// The object with that id, if it has ever left or entered this endpoint and is still held.
+  object find(const object_id& id) const;
+  /// Who is to resolve the object, if that is another endpoint.
+  endpoint source_of(const cell& pending) const;
+
   /// Does nothing if it is resolved already.
   void resolve(const object& target, outcome result);
   /// Asks for the value, if that is what it takes for the object to be resolved.
@@ -50,7 +55,7 @@ public:
 
   /// Takes over the holds that came with a frame. Call it once for every frame, wanted or not.
   std::vector<object> import(const frame& in);
-  object import(const object_id& id);
+  object import(const object_id& id, endpoint granter);
 
   /// Handles what concerns the table, and returns true if that was all there is to do with the frame.
   bool receive(const frame& in, const std::vector<object>& objects);
@@ -63,12 +68,18 @@ public:
 
   /// Fails everything that other endpoints were to resolve.
   void abandon(const failure& cause);
+  /// Asked for each pending object that leaves this endpoint: how to compute it if the endpoint dies.
+  void set_testator(std::function<std::optional<value>(const cell&)> write_will) {
+    write_will_ = std::move(write_will);
+  }
+
   bool expects_nothing() const { return expected_.empty(); }
 
   outbox& out() const { return out_; }
 
   void on(endpoint from, resolved message);
   void on(endpoint from, const publication_queried& message);
+  void on(endpoint from, holds_queried message);
   void on(endpoint from, const gone& message);
 
 private:
@@ -78,9 +89,11 @@ private:
   };
   using changes_by_owner = std::map<node_id, holds_changed>;
 
+  void send_releases();
   void publish(const object& local, endpoint keeper = {});
   void share_value(const object& local);
   void report(const changes_by_owner& changes);
+  void recount(endpoint directory, const holds_queried& query);
   void fail_expected(function_ref<bool(endpoint)> from_source, const failure& cause);
   void notify();
 
@@ -91,6 +104,10 @@ private:
   std::unordered_map<object_id, std::weak_ptr<cell>> shared_;
   std::map<object_id, expectation> expected_;
   std::unordered_set<endpoint> watched_;
+  std::function<std::optional<value>(const cell&)> write_will_;
+  /// By granter, with who asked. Each waits for `gone`, which comes after the granter's last frame.
+  std::multimap<endpoint, std::pair<endpoint, holds_queried>> recounts_;
+  std::vector<object_id> ended_;  ///< Since `release_dropped` last returned.
   /// Resolving one object can resolve a chain of any length, so that runs off a queue instead of the stack.
   std::deque<object> to_notify_;
   bool notifying_ = false;

@@ -4,7 +4,9 @@
 
 #include "calls/runner.hpp"
 #include "process/session.hpp"
-#include "scheduling/messages.hpp"
+#include "scheduling/cluster_view.hpp"
+#include "scheduling/placer.hpp"
+#include "store/messages.hpp"
 #include "troupe/cluster.hpp"
 #include "troupe/detail/job.hpp"
 #include "values/blobs.hpp"
@@ -14,6 +16,10 @@ namespace {
 
 /// The value of a prepared routine's object: how many inputs and outputs it has.
 using routine_shape = std::pair<std::size_t, std::size_t>;
+
+constexpr auto loading_time_min = 1s;
+/// Planning a group recurses once for each bundle.
+constexpr std::size_t bundles_max = 1000;
 
 struct session_slot {
   std::mutex mutex;
@@ -46,13 +52,26 @@ void set_current_session(std::shared_ptr<session> active) {
   slot().active.swap(active);
 }
 
+std::vector<member> members(session& active) {
+  return active.ask<std::vector<member>>(active.local(port::scheduler), members_wanted{});
+}
+
 std::uint64_t session_id() {
   const auto active = current_session_if_any();
   return active ? active->self().packed() : 0;
 }
 
-object submit(call what) {
+object submit(call&& what) {
   return current_session()->submit(std::move(what));
+}
+
+std::vector<object> submit_split(call what, std::uint32_t parts) {
+  const auto active = current_session();
+  std::vector<object> results(parts);
+  for (object& each : results) each = active->pending_object();
+  active->submit(std::move(what), std::make_unique<item_flow>(item_flow{
+                                      .waiting = {results.begin(), results.end()}, .together = true}));
+  return results;
 }
 
 object put_value(value encoded) {
@@ -60,12 +79,16 @@ object put_value(value encoded) {
 }
 
 value get_value(const object& wanted, timeout limit) {
-  if (!wanted->is_resolved() && !current_session()->await(wanted, deadline_after(limit))) {
-    throw timeout_error{
-        fmt::format("the result was not ready within {:g} s", std::chrono::duration<double>{*limit}.count())};
+  const deadline until = deadline_after(limit);
+  if (wanted->is_resolved() || current_session()->await(wanted, until)) {
+    const value& content = session::content_of(*wanted);
+    if (!content.blob) return content;
+    // With no time left, a value that is ready must still be readable.
+    const deadline loaded_by = until == never ? never : std::max(until, steady::now() + loading_time_min);
+    if (auto loaded = current_session()->load_blob(content, loaded_by)) return std::move(*loaded);
   }
-  if (wanted->result.failed) throw_failure(failure_in(wanted->result.content));
-  return wanted->result.content;
+  throw timeout_error{
+      fmt::format("the result was not ready within {:g} s", std::chrono::duration<double>{*limit}.count())};
 }
 
 std::vector<std::size_t> wait_for(std::span<const object> objects, std::size_t count, timeout limit) {
@@ -81,6 +104,10 @@ std::vector<std::size_t> wait_for(std::span<const object> objects, std::size_t c
   if (auto ready = find_ready(); ready.size() == count) return ready;
   current_session()->await_some(objects, count, deadline_after(limit));
   return find_ready();
+}
+
+void when_ready(const object& wanted, std::function<void()> callback) {
+  current_session()->when_ready(wanted, std::move(callback));
 }
 
 void cancel_call(const object& result) {
@@ -99,8 +126,8 @@ object store_blob(std::size_t size, function_ref<void(std::byte*)> fill) {
   return current_session()->store_blob(size, fill);
 }
 
-buffer load_blob(const object& blob, std::uint64_t size) {
-  return current_session()->load_blob(blob, size);
+value load_blob(const value& stored) {
+  return *current_session()->load_blob(stored, never);
 }
 
 void record_in_job(const std::string& key, object record) {
@@ -111,6 +138,7 @@ object prepare(routine steps) {
   const auto active = current_session();
   for (std::size_t slots = steps.inputs; const step& each : steps.steps) {
     active->require_own(each.what.actor);
+    active->require_own(each.what.group);
     active->require_own(each.what.arguments);
     for (const auto& [position, slot] : each.wires) {
       invariant(position < each.what.arguments.size() && slot < slots,
@@ -141,6 +169,7 @@ routine_run run(const object& prepared, std::vector<argument> inputs) {
       message.outputs.push_back(started.outputs.emplace_back(objects.expect(runner))->id);
     }
     objects.send(runner, message);
+    for (const object& output : started.outputs) active->adopt(output);
     return started;
   });
 }
@@ -153,11 +182,34 @@ std::vector<node_info> nodes() {
   using namespace detail;
   const auto active = current_session();
   std::vector<node_info> living;
-  for (const member& each :
-       active->ask<std::vector<member>>(active->local(port::scheduler), members_wanted{})) {
-    living.push_back({to_string(each.id), each.address, each.head, each.cpus, each.resources});
-  }
+  for (const member& each : members(*active)) living.push_back(describe(each));
   return living;
+}
+
+store_usage store_of(const std::string& node) {
+  using namespace detail;
+  const auto active = current_session();
+  for (const member& each : members(*active)) {
+    if (to_string(each.id) == node)
+      return active->ask<store_usage>(service_at(each.id, port::store), usage_wanted{});
+  }
+  throw input_error{fmt::format("the cluster has no living node '{}'", node)};
+}
+
+ref<placement_group> reserve(const std::vector<bundle_size>& bundles, const group_options& options) {
+  using namespace detail;
+  if (bundles.empty() || bundles.size() > bundles_max) {
+    throw input_error{
+        fmt::format("a placement group takes 1 to {} bundles, not {}", bundles_max, bundles.size())};
+  }
+  const auto active = current_session();
+  group_wanted wanted{.job = active->job(), .options = options};
+  for (const bundle_size& each : bundles) wanted.bundles.push_back(make_demand(each));
+  return ref<placement_group>{active->request(service_at(wanted.job.program.node, port::placer), wanted)};
+}
+
+bool is_cancelled() {
+  return detail::this_call && detail::this_call->cancelled;
 }
 
 std::string this_node() {

@@ -8,6 +8,7 @@
 #include "launch/environment.hpp"
 #include "node/home.hpp"
 #include "node/node.hpp"
+#include "process/crash_report.hpp"
 #include "process/worker.hpp"
 #include "troupe/cluster.hpp"
 #include "troupe/detail/job.hpp"
@@ -32,6 +33,7 @@ program_state& program() {
 [[noreturn]] void serve_as_worker(const worker_orders& orders, const char* program_name) {
   // A worker may be killed at any moment, and what it has printed should not die with it.
   std::setvbuf(stdout, nullptr, _IOLBF, BUFSIZ);
+  report_crashes();
   prctl(PR_SET_NAME, std::filesystem::path{program_name}.filename().c_str());
   const auto process =
       std::make_shared<session>(greet_node(orders.self.node, orders.self), orders.job, orders.keeps_records);
@@ -40,17 +42,28 @@ program_state& program() {
 }
 
 std::unique_ptr<node> start_private_node(const init_options& options) {
-  const demand size = make_demand(options.cpus, options.resources, {});
+  demand size = make_demand(
+      {.cpus = options.cpus, .gpus = options.gpus.value_or(0).value(), .resources = options.resources});
+  if (options.gpus) size.resources[gpu_resource] = *options.gpus;
+  const std::string temporary = environment_variable("TMPDIR");
   if (options.store_bytes < 0) {
     throw input_error{fmt::format("store_bytes must be 0 or more, not {}", options.store_bytes.value())};
   }
   return std::make_unique<node>(node_config{.cpus = size.cpus > 0 ? std::optional{size.cpus} : std::nullopt,
                                             .resources = size.resources,
-                                            .store_bytes = static_cast<std::uint64_t>(options.store_bytes)});
+                                            .store_bytes = static_cast<std::uint64_t>(options.store_bytes),
+                                            .spill_folder = !options.spill_dir.empty() ? options.spill_dir
+                                                            : !temporary.empty()       ? temporary
+                                                                                       : "/var/tmp"});
 }
 
 void start_job(std::vector<std::string> arguments, const init_options& options) {
   const std::optional<program_orders> submitted = read_program_orders();
+  if (submitted) {
+    // Its output goes to a pipe, but a user is watching.
+    std::setvbuf(stdout, nullptr, _IOLBF, BUFSIZ);
+    report_crashes();
+  }
   const std::string address =
       options.address.empty() ? environment_variable("TROUPE_ADDRESS") : options.address;
   std::unique_ptr<node> private_node = submitted || !address.empty() ? nullptr : start_private_node(options);
@@ -58,7 +71,8 @@ void start_job(std::vector<std::string> arguments, const init_options& options) 
                             : private_node ? private_node->id()
                                            : home{}.node_for(address);
 
-  const auto process = std::make_shared<session>(greet_node(home_node, {}), endpoint{}, !private_node);
+  const auto process = std::make_shared<session>(
+      greet_node(home_node, {}), job_terms{.max_cpus = submitted ? submitted->max_cpus : 0}, !private_node);
   process->start();
   process->ask<std::monostate>(
       process->local(port::launcher),

@@ -58,13 +58,10 @@ void node_link::post_after(std::chrono::milliseconds delay, const frame& out) {
   timers_.emplace(steady::now() + delay, copy_frame(out));
 }
 
-bool node_link::fire_timers(frame_handler deliver) {
-  bool fired = false;
+void node_link::fire_timers(frame_handler deliver) {
   while (!timers_.empty() && next_timer() <= steady::now()) {
     deliver(view_frame(timers_.extract(timers_.begin()).mapped()));
-    fired = true;
   }
-  return fired;
 }
 
 bool node_link::has_backlog() {

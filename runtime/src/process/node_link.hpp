@@ -32,8 +32,7 @@ public:
   void post_after(std::chrono::milliseconds delay, const frame& out) override;
 
   deadline next_timer() const { return timers_.empty() ? never : timers_.begin()->first; }
-  /// Says whether any was due.
-  bool fire_timers(frame_handler deliver);
+  void fire_timers(frame_handler deliver);
 
   bool has_backlog();
 

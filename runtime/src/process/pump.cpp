@@ -11,12 +11,10 @@ namespace {
 constexpr auto control_tick = 2ms;
 constexpr int quiet_ticks_until_parked = 10;
 
-/// A few times what it costs to sleep and be woken.
-constexpr auto spin_time = 50us;
-/// A yield that takes this long gave the core to something that does not give it back. A sleeper would have
-/// been woken ahead of that, so spinning pauses, for longer each time.
-constexpr auto slow_yield = 1ms;
-constexpr int spin_penalty_max = 1024;
+/// Each look at a ring takes its cache lines from the writer. While frames come in a stream, looking less
+/// often lets the writer fill many for the price of one.
+constexpr std::size_t stream_frames_min = 4;
+constexpr auto stream_poll_interval = 20us;
 
 }  // namespace
 
@@ -50,35 +48,17 @@ void pump::touch() {
 }
 
 void pump::turn() {
-  if (!owner_.turn()) return;
+  const std::size_t handled = owner_.turn();
+  next_poll_ = handled >= stream_frames_min ? steady::now() + stream_poll_interval : deadline{};
+  if (handled == 0) return;
   if (has_leader_) board_.sockets().wake();
   if (followers_ > 0) news_.notify_all();
 }
 
 bool pump::spin_until(guard& held, function_ref<bool()> done) {
   touch();
-  if (done()) return true;
-  if (turn(); done()) return true;
-  if (spins_to_skip_ > 0) {
-    --spins_to_skip_;
-    return false;
-  }
-
-  const deadline start = steady::now();
-  for (deadline before = start; before - start < spin_time;) {
-    held.unlock();
-    sched_yield();
-    held.lock();
-    const deadline now = steady::now();
-    if (now - before > slow_yield)
-      spins_to_skip_ = spin_penalty_ = std::min(2 * spin_penalty_ + 8, spin_penalty_max);
-    before = now;
-    if (turn(); done()) {
-      if (spins_to_skip_ == 0 && spin_penalty_ > 0) --spin_penalty_;
-      return true;
-    }
-  }
-  return false;
+  return done() || spinner_.spin(
+                       held, [&] { return turn(), done(); }, next_poll_);
 }
 
 bool pump::sleep_until(guard& held, function_ref<bool()> done, deadline until) {
@@ -97,7 +77,7 @@ bool pump::sleep_until(guard& held, function_ref<bool()> done, deadline until) {
   return done();
 }
 
-void pump::lead(guard& held, deadline until) {
+void pump::lead(guard& held, deadline until) noexcept {
   has_leader_ = true;
   board_.sleep(held, std::min(until, owner_.next_timer()));
   has_leader_ = false;

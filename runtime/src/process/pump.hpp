@@ -4,6 +4,7 @@
 #include <mutex>
 #include <thread>
 
+#include "transport/spinner.hpp"
 #include "transport/switchboard.hpp"
 
 namespace troupe::detail {
@@ -19,8 +20,8 @@ public:
 
   class client {
   public:
-    /// Handles what has arrived or is due, and says whether there was anything.
-    virtual bool turn() = 0;
+    /// Handles what has arrived or is due, and returns how many things that was.
+    virtual std::size_t turn() = 0;
     virtual deadline next_timer() const = 0;
     /// The user's threads have been away for a tick, or still are. Called on the control thread.
     virtual void on_unattended() = 0;
@@ -48,7 +49,8 @@ public:
 
 private:
   void turn();
-  void lead(guard& held, deadline until);
+  /// A process that cannot take a caller's channel must end, or that caller would wait for ever.
+  void lead(guard& held, deadline until) noexcept;
   void run_control_thread();
 
   client& owner_;
@@ -61,8 +63,8 @@ private:
   int sleepers_ = 0;  ///< User threads in `sleep_until`.
   std::uint64_t touches_ = 0;
 
-  int spins_to_skip_ = 0;
-  int spin_penalty_ = 0;
+  spinner spinner_;
+  deadline next_poll_{};
 
   std::thread control_;
   std::condition_variable control_alarm_;

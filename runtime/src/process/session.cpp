@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "launch/messages.hpp"
+#include "recovery/recipe.hpp"
 #include "store/messages.hpp"
 #include "troupe/errors.hpp"
 
@@ -18,13 +19,28 @@ struct counting_listener final : listener {
   std::size_t count = 0;
 };
 
+bool is_call_cancelled() {
+  return this_call && this_call->cancelled;
+}
+
+void throw_if_cancelled() {
+  if (is_call_cancelled()) throw cancelled_error{"the call was cancelled"};
+}
+
+/// Not through stdio, whose lock a thread of the program may hold while it waits for the session's.
+void write_ignoring_errors(int fd, std::span<const std::byte> bytes) {
+  for (ssize_t count = 0; !bytes.empty() && (count = write(fd, bytes.data(), bytes.size())) > 0;) {
+    bytes = bytes.subspan(static_cast<std::size_t>(count));
+  }
+}
+
 }  // namespace
 
-session::session(admission granted, endpoint job, bool keeps_records)
+session::session(admission granted, job_terms job, bool keeps_records)
     : store_{std::make_shared<store_view>(granted.store_memory, granted.to_node->socket().duplicate(),
                                           [this] { board_.sockets().wake(); })},
       link_{granted.self, std::move(granted.to_node), board_},
-      job_{job ? job : granted.self},
+      job_{job.program ? job.program : granted.self, job.max_cpus},
       objects_{link_, [this] { board_.sockets().wake(); }} {
   if (keeps_records) records_.emplace(link_);
 }
@@ -36,11 +52,13 @@ session::~session() {
 
 void session::start(worker_role* role) {
   role_ = role;
+  waits_.emplace(calls_, role ? &role->served() : nullptr);
   pump_.start();
 }
 
 void session::leave() {
   pump::guard held = pump_.lock();
+  recent_.clear();
   if (!ended_) {
     turn();
     if (records_) records_->flush();
@@ -50,6 +68,7 @@ void session::leave() {
       held, [&] { return !link_.has_backlog(); }, steady::now() + farewell_time);
   held.unlock();
   pump_.stop();
+  callbacks_.stop();
 }
 
 void session::end(const failure& cause) {
@@ -85,13 +104,34 @@ void session::require_own(const std::vector<argument>& arguments) const {
   }
 }
 
-object session::submit(call what) {
+const value& session::content_of(const cell& resolved) {
+  if (resolved.result.failed) throw_failure(failure_in(resolved.result.content));
+  return resolved.result.content;
+}
+
+object session::submit(call&& what, std::unique_ptr<item_flow> items) {
   require_own(what.actor);
+  require_own(what.group);
   require_own(what.arguments);
   const std::string_view label = function_of(what.function).name;
   const pump::guard held = enter();
   if (++submissions_ % submissions_per_turn == 0) turn();
-  return calls_.submit(std::move(what), {self(), job_, depth()}, label);
+  if (ended_) throw_failure(*ended_);
+  throw_if_cancelled();
+  object result = calls_.submit(std::move(what), {self(), job_, depth()}, label, std::move(items));
+  adopt(result);
+  return result;
+}
+
+void session::adopt(const object& result) {
+  if (!this_call) return;
+  this_call->cancelled ? calls_.cancel(result) : this_call->adopt(result);
+}
+
+void session::allow_items(const object& done, std::span<const object> items) {
+  require_own(done);
+  const pump::guard held = enter();
+  calls_.allow_items(done, items);
 }
 
 object session::put(value encoded) {
@@ -102,17 +142,37 @@ object session::put(value encoded) {
 void session::cancel(const object& result) {
   require_own(result);
   const pump::guard held = enter();
-  if (!result->borrowed)
-    calls_.settle(result, failed_with({failure_kind::cancelled, "the call was cancelled"}));
+  calls_.cancel(result);
 }
 
-bool session::wait(pump::guard& held, function_ref<bool()> done, deadline until) {
+void session::when_ready(const object& wanted, std::function<void()> callback) {
+  require_own(wanted);
+  const pump::guard held = enter();
+  objects_.listen(wanted, [this, callback = std::move(callback)](const object&) mutable {
+    callbacks_.push(std::exchange(callback, {}));
+  });
+}
+
+bool session::wait(pump::guard& held, std::span<const object> objects, function_ref<bool()> done,
+                   deadline until) {
   if (pump_.spin_until(held, done)) return true;
   if (steady::now() >= until) return false;
+
+  // A time limit frees a wait, so one that has a limit is in no deadlock.
+  std::optional<wait_list::entry> listed;
+  if (until == never) listed = waits_->add({objects, this_call, this_thread_token(), wall_clock_ns()});
+  const auto deadlock = [&] { return listed ? (*listed)->deadlock() : nullptr; };
   if (role_) role_->on_blocked(true);
-  const bool is_done = pump_.sleep_until(held, done, until);
+  pump_.sleep_until(
+      held, [&] { return done() || deadlock() || is_call_cancelled(); }, until);
   if (role_) role_->on_blocked(false);
-  return is_done;
+  const std::string cycle = deadlock() ? *deadlock() : "";
+  if (listed) waits_->remove(*listed);
+
+  if (done()) return true;
+  throw_if_cancelled();
+  if (!cycle.empty()) throw deadlock_error{cycle};
+  return false;
 }
 
 bool session::await(const object& wanted, deadline until) {
@@ -120,7 +180,7 @@ bool session::await(const object& wanted, deadline until) {
   pump::guard held = enter();
   objects_.request(wanted);
   return wait(
-      held, [&] { return wanted->is_resolved(); }, until);
+      held, {&wanted, 1}, [&] { return wanted->is_resolved(); }, until);
 }
 
 void session::await_some(std::span<const object> objects, std::size_t count, deadline until) {
@@ -128,17 +188,18 @@ void session::await_some(std::span<const object> objects, std::size_t count, dea
   pump::guard held = enter();
   const auto resolved = std::make_shared<counting_listener>();
   for (const object& each : objects) objects_.listen(each, resolved);
+  const auto stop_listening = [&](void*) {
+    for (const object& each : objects) std::erase(each->listeners, resolved);
+  };
+  const std::unique_ptr<void, decltype(stop_listening)> however_it_ends{this, stop_listening};
   wait(
-      held, [&] { return resolved->count >= count; }, until);
-  for (const object& each : objects) std::erase(each->listeners, resolved);
+      held, objects, [&] { return resolved->count >= count; }, until);
 }
 
-value session::await_answer(const object& reply) {
+bool session::await_answer(const object& reply, deadline until) {
   pump::guard held = pump_.lock();
   const auto done = [&] { return reply->is_resolved(); };
-  if (!pump_.spin_until(held, done)) pump_.sleep_until(held, done, never);
-  if (reply->result.failed) throw_failure(failure_in(reply->result.content));
-  return reply->result.content;
+  return pump_.spin_until(held, done) || pump_.sleep_until(held, done, until);
 }
 
 object session::store_blob(std::size_t size, function_ref<void(std::byte*)> fill) {
@@ -149,10 +210,40 @@ object session::store_blob(std::size_t size, function_ref<void(std::byte*)> fill
   return blob;
 }
 
-buffer session::load_blob(const object& blob, std::uint64_t size) {
-  require_own(blob);
-  const auto offset = ask<std::uint64_t>(local(port::store), blob_opened{.id = blob->id, .size = size});
-  return store_->opened(blob->id, offset, size);
+std::optional<value> session::open_blob(const value& stored, deadline until) {
+  const object_id id = stored.blob->id;
+  value loaded{.bytes = with_objects([&](object_table&) { return recent_.find(id); }),
+               .size = stored.size,
+               .refs = stored.refs};
+  if (!loaded.bytes.empty()) return loaded;
+  const object opened = request(local(port::store), blob_opened{.id = id, .size = stored.size});
+  if (await_answer(opened, until)) {
+    loaded.bytes = store_->opened(id, decode<std::uint64_t>(content_of(*opened)), stored.size);
+    with_objects([&](object_table&) { recent_.on_opened(id, loaded.bytes); });
+    return loaded;
+  }
+  const pump::guard held = enter();
+  objects_.listen(opened, [this, blob = stored.blob](const object& late) {
+    if (!late->result.failed) link_.send(local(port::store), blob_closed{blob->id});
+  });
+  return std::nullopt;
+}
+
+std::optional<value> session::load_blob(value stored, deadline until) {
+  require_own(stored);
+  while (stored.blob) {
+    try {
+      return open_blob(stored, until);
+    } catch (const object_lost_error&) {
+      if (!stored.lineage) throw;
+    }
+    const object_id lineage = stored.lineage->id;
+    const object again =
+        request(lineage.at_owner(port::runner), value_lost{.lineage = lineage, .part = stored.part});
+    if (!await(again, until)) return std::nullopt;
+    stored = content_of(*again);
+  }
+  return stored;
 }
 
 void session::record(const std::string& key, object record) {
@@ -167,11 +258,12 @@ void session::pass_on_drops() {
   calls_.release_dropped();
 }
 
-bool session::turn() {
-  const bool received = board_.poll();
-  const bool fired = link_.fire_timers([this](const frame& due) { on_frame(due); });
+std::size_t session::turn() {
+  frames_ = 0;
+  const bool moved = board_.poll();
+  link_.fire_timers([this](const frame& due) { on_frame(due); });
   pass_on_drops();
-  return received || fired;
+  return std::max<std::size_t>(frames_, moved ? 1 : 0);
 }
 
 void session::on_unattended() {
@@ -181,11 +273,28 @@ void session::on_unattended() {
 void session::on_frame(const frame& in) {
   // The news of a death comes through the node, and must not overtake what the dead sent directly.
   if (in.kind == kind_of<gone> && !in.from.is_service()) board_.drain(in.from);
+  ++frames_;
   const std::vector<object> objects = objects_.import(in);
   if (ended_ || (role_ && role_->receive(in, objects))) return;
-  if (in.kind == kind_of<job_over>) return end({failure_kind::cancelled, "the job was cancelled"});
-  if (records_ && dispatch<records_due>(*records_, in)) return;
+  if (on_program_frame(in) || dispatch<recent_blobs_tick>(recent_, in) || waits_->receive(in) ||
+      (records_ && dispatch<records_due>(*records_, in)))
+    return;
   calls_.receive(in, objects);
+}
+
+bool session::on_program_frame(const frame& in) {
+  if (in.kind == kind_of<job_over>) {
+    end({failure_kind::cancelled, "the job was cancelled"});
+  } else if (in.kind == kind_of<notice>) {
+    write_ignoring_errors(STDERR_FILENO, bytes_of("troupe: " + unpack<notice>(in).text + "\n"));
+  } else if (in.kind == kind_of<output_written>) {
+    const auto written = unpack<output_written>(in);
+    write_ignoring_errors(written.stream, written.bytes.span());
+    link_.send(in.from, output_stored{written.receipt});
+  } else {
+    return false;
+  }
+  return true;
 }
 
 endpoint session::on_greeting(const greeting& said, const descriptor&) {

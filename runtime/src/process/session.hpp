@@ -1,27 +1,37 @@
 #pragma once
 
-#include <memory>
 #include <optional>
 
-#include "calls/caller.hpp"
+#include "calls/callee.hpp"
+#include "process/callbacks.hpp"
 #include "process/job_records.hpp"
 #include "process/node_link.hpp"
 #include "process/pump.hpp"
+#include "process/recent_blobs.hpp"
 #include "process/store_view.hpp"
+#include "waits/wait_list.hpp"
 
 namespace troupe::detail {
+
+/// The call that this thread is running, if any.
+inline thread_local served_call* this_call = nullptr;
+
+inline thread_token this_thread_token() {
+  return &this_call;
+}
 
 /// What a worker adds to a session. Each call is made under the session's lock.
 class worker_role {
 public:
   /// Says whether the frame was for it.
   virtual bool receive(const frame& in, const std::vector<object>& objects) = 0;
-  /// The running call has kept its thread for a tick.
+  /// The running calls have kept their threads for a tick.
   virtual void on_slow_call() = 0;
   /// User code has begun or stopped to sleep on a result.
   virtual void on_blocked(bool blocked) = 0;
   /// Of the calls that user code makes now.
   virtual std::uint32_t depth() const = 0;
+  virtual const callee& served() const = 0;
 
 protected:
   ~worker_role() = default;
@@ -30,8 +40,8 @@ protected:
 /// One process's part in a job: its channels, objects and calls, behind one lock. Safe on any thread.
 class session final : private pump::client, private switchboard::events {
 public:
-  /// A program passes no `job`, since it is its own.
-  session(admission granted, endpoint job, bool keeps_records);
+  /// A program passes no `job.program`, since it is its own.
+  session(admission granted, job_terms job, bool keeps_records);
   ~session();
 
   /// A worker passes its role, which must outlive the session.
@@ -40,21 +50,28 @@ public:
   void leave();
 
   endpoint self() const { return link_.self(); }
-  endpoint job() const { return job_; }
+  const job_terms& job() const { return job_; }
   endpoint local(port service) const { return link_.local(service); }
 
-  object submit(call what);
+  object submit(call&& what, std::unique_ptr<item_flow> items = {});
+  void allow_items(const object& done, std::span<const object> items);
+  object pending_object() { return objects_.create(); }
   object put(value encoded);
   void cancel(const object& result);
+  void when_ready(const object& wanted, std::function<void()> callback);
+  void record(const std::string& key, object record);
+
+  // These waits throw if the call that waits is cancelled, or is in a deadlock.
 
   /// Returns false if the deadline came first.
   bool await(const object& wanted, deadline until);
   void await_some(std::span<const object> objects, std::size_t count, deadline until);
 
   object store_blob(std::size_t size, function_ref<void(std::byte*)> fill);
-  buffer load_blob(const object& blob, std::uint64_t size);
-
-  void record(const std::string& key, object record);
+  /// The value with bytes in place of its blob; none if the deadline came first.
+  std::optional<value> open_blob(const value& stored, deadline until);
+  /// The same, but has a lost value computed again if it can be.
+  std::optional<value> load_blob(value stored, deadline until);
 
   /// Runs `use` on the object table under the lock.
   template <class Use>
@@ -63,54 +80,73 @@ public:
     return use(objects_);
   }
 
-  /// Sends a request with a `reply` field, and returns the answer or throws the refusal.
-  template <class Answer, class Request>
-  Answer ask(endpoint service, Request request) {
-    return decode<Answer>(await_answer(with_objects([&](object_table& objects) {
-      const object reply = objects.expect(service);
+  /// Sends a request with a `reply` field, and returns that reply, pending.
+  template <class Request>
+  object request(endpoint service, Request request) {
+    return with_objects([&](object_table& objects) {
+      object reply = objects.expect(service);
       request.reply = reply->id;
       objects.send(service, request);
       return reply;
-    })));
+    });
+  }
+
+  /// The same for a service that answers promptly: returns the answer or throws the refusal.
+  template <class Answer, class Request>
+  Answer ask(endpoint service, Request question) {
+    const object reply = request(service, std::move(question));
+    await_answer(reply, never);
+    return decode<Answer>(content_of(*reply));
   }
 
   /// Throws `input_error` for an object from before this session.
   void require_own(const object& held) const;
   void require_own(const value& encoded) const;
   void require_own(const std::vector<argument>& arguments) const;
+
   /// Under the lock.
   std::uint32_t depth() const { return role_ ? role_->depth() : 0; }
+  /// Under the lock: cancels the result with the call that this thread runs.
+  void adopt(const object& result);
 
   // For the worker's role, which takes the lock itself.
   pump& threads() { return pump_; }
   caller& calls() { return calls_; }
 
+  /// Of a resolved object. Throws its error.
+  static const value& content_of(const cell& resolved);
+
 private:
   /// Takes the lock for a change. Throws if the session has ended.
   pump::guard enter();
-  bool wait(pump::guard& held, function_ref<bool()> done, deadline until);
-  value await_answer(const object& reply);
+  bool wait(pump::guard& held, std::span<const object> objects, function_ref<bool()> done, deadline until);
+  /// Keeps the caller's CPUs, unlike `wait`.
+  bool await_answer(const object& reply, deadline until);
   void pass_on_drops();
   void end(const failure& cause);
 
-  bool turn() override;
+  std::size_t turn() override;
   deadline next_timer() const override { return link_.next_timer(); }
   void on_unattended() override;
-
   void on_frame(const frame& in) override;
+  bool on_program_frame(const frame& in);
   endpoint on_greeting(const greeting& said, const descriptor& socket) override;
   void on_hangup(endpoint peer) override;
 
   switchboard board_{*this};
   std::shared_ptr<store_view> store_;
   node_link link_;
-  const endpoint job_;
+  const job_terms job_;
   object_table objects_;
   caller calls_{objects_};
+  recent_blobs recent_{link_};
+  std::optional<wait_list> waits_;
   std::optional<job_records> records_;
+  callback_thread callbacks_;
   worker_role* role_ = nullptr;
   std::optional<failure> ended_;
   std::uint32_t submissions_ = 0;
+  std::size_t frames_ = 0;
   pump pump_{*this, board_};
 };
 
@@ -118,5 +154,7 @@ private:
 std::shared_ptr<session> current_session();
 std::shared_ptr<session> current_session_if_any();
 void set_current_session(std::shared_ptr<session> active);
+
+std::vector<member> members(session& active);
 
 }  // namespace troupe::detail

@@ -1,62 +1,169 @@
 #include "process/worker.hpp"
 
+#include <fmt/core.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <cstdio>
 #include <iostream>
+
+#include "process/crash_report.hpp"
 
 namespace troupe::detail {
 namespace {
 
-bool is_task(const call_message& call) {
-  return !call.header.actor;
-}
+/// Of the threads that a shared worker starts for calls that are merely slow.
+constexpr std::size_t busy_threads_max = 64;
 
 }  // namespace
 
+class worker::item_sender final : public item_sink {
+public:
+  item_sender(worker& owner, served_call& call) : owner_{owner}, call_{call} {}
+
+  void yield(function_ref<value()> encode_item) override {
+    pump& threads = owner_.session_.threads();
+    pump::guard held = threads.lock();
+    const auto may_go_on = [&] { return call_.may_yield() || call_.cancelled; };
+    if (!threads.spin_until(held, may_go_on)) {
+      owner_.callee_.await_reader(call_);
+      owner_.on_blocked(true);
+      threads.sleep_until(held, may_go_on, never);
+      owner_.on_blocked(false);
+    }
+    if (call_.cancelled) throw cancelled_error{"the call was cancelled"};
+    held.unlock();
+    value item = call_.items_yielded < call_.header.items_skipped ? value{} : encode_item();
+    held.lock();
+    owner_.callee_.yield(call_, std::move(item));
+    threads.touch();
+  }
+
+private:
+  worker& owner_;
+  served_call& call_;
+};
+
 void worker::serve() {
   session_.start(this);
-  pump& threads = session_.threads();
-  object_table& objects = session_.calls().objects();
-  pump::guard held = threads.lock();
-  objects.send(session_.local(port::scheduler), worker_ready{});
+  pump::guard held = session_.threads().lock();
+  session_.calls().objects().send(session_.local(port::scheduler), worker_ready{});
+  run_calls(held);
+}
 
-  const auto has_work = [this] {
-    return !queue_.empty() || job_over_ || (retired_ && session_.calls().is_idle());
-  };
+void worker::run_calls(pump::guard& held) {
   for (;;) {
-    if (!threads.spin_until(held, has_work)) threads.sleep_until(held, has_work, never);
-    if (queue_.empty() || job_over_) exit(std::move(held));
-
-    queued_call next = std::move(queue_.front());
-    queue_.pop_front();
-    running_ = true;
-    depth_ = next.message.header.depth + 1;
+    while (!callee_.can_start() || job_over_) await_call(held);
+    const callee::running_call call = callee_.start();
+    latest_depth_ = call->header.depth + 1;
+    if (call->box->concurrency > 1) recruit();
     held.unlock();
-    const reply_message reply = run(next.message);
-    next.message.arguments.clear();
+    reply_message reply = run(*call);
     held.lock();
-    running_ = false;
-    send_reply(objects, next.caller, reply);
+    callee_.finish(call, std::move(reply));
+    if (has_listener_) session_.threads().touch();
   }
 }
 
-reply_message worker::run(const call_message& call) {
-  reply_message reply{.serial = call.header.serial, .started_ns = wall_clock_ns()};
-  const function_info& function = function_of(call.header.function);
+void worker::await_call(pump::guard& held) {
+  if (std::exchange(has_listener_, true)) {
+    ++parked_threads_;
+    unparked_.wait(held, [&] { return is_recruiting_; });
+    --parked_threads_;
+    is_recruiting_ = false;
+    return;
+  }
+  const auto is_done = [&] {
+    return job_over_ || (retired_ && !callee_.can_start() && callee_.running().empty());
+  };
+  const auto has_news = [&] { return callee_.can_start() || is_done(); };
+  if (!session_.threads().spin_until(held, has_news)) session_.threads().sleep_until(held, has_news, never);
+  if (is_done()) retire(held);
+  has_listener_ = false;
+}
+
+void worker::recruit() {
+  if (has_listener_ || std::exchange(is_recruiting_, true)) return;
+  if (parked_threads_ > 0) return unparked_.notify_one();
   try {
-    reply.result = function.invoke({call.arguments, instances_[call.header.actor]});
+    std::thread{[this] {
+      // The control thread, which may be its parent, blocks every signal.
+      sigset_t none;
+      sigemptyset(&none);
+      pthread_sigmask(SIG_SETMASK, &none, nullptr);
+      const crash_stack room_for_reports;
+      pump::guard held = session_.threads().lock();
+      is_recruiting_ = false;
+      run_calls(held);
+    }}.detach();
+  } catch (const std::system_error&) {
+    // The calls wait for one of the threads that there are.
+    is_recruiting_ = false;
+  }
+}
+
+reply_message worker::run(served_call& call) {
+  reply_message reply{.started_ns = wall_clock_ns()};
+  this_call = &call;
+  try {
+    const auto lost = call.header.actor ? std::nullopt : open_recoverable_arguments(call);
+    if (lost) reply.status = reply_status::lacks_argument;
+    reply.result = lost ? pack(*lost) : invoke(call);
   } catch (...) {
     reply.status = reply_status::failed;
-    reply.result = failed_with(current_failure(function.name, to_string(session_.self().node))).content;
+    reply.result =
+        failed_with(current_failure(std::string{call.name()}, to_string(session_.self().node))).content;
   }
+  this_call = nullptr;
   reply.duration_ns = wall_clock_ns() - reply.started_ns;
+  call.arguments.clear();
   return reply;
 }
 
-void worker::exit(pump::guard held) {
+/// Returns the position of the first that is lost.
+std::optional<std::size_t> worker::open_recoverable_arguments(served_call& task) {
+  for (std::size_t position = 0; position < task.arguments.size(); ++position) {
+    value& given = task.arguments[position];
+    try {
+      if (given.lineage) given = *session_.open_blob(given, never);
+    } catch (const object_lost_error&) {
+      return position;
+    }
+  }
+  return std::nullopt;
+}
+
+value worker::invoke(served_call& call) {
+  const call_header& header = call.header;
+  mailbox& box = *call.box;
+  if (header.function == no_function) {
+    box.instance.reset();
+    return {};
+  }
+  const function_info& function =
+      header.name.empty()
+          ? function_of(header.function)
+          : function_named(box.constructor == no_function ? "" : function_of(box.constructor).name,
+                           header.name);
+  if (header.items_allowed == 0) return function.invoke({call.arguments, box.instance});
+
+  item_sender items{*this, call};
+  function.invoke({call.arguments, box.instance, &items});
+  if (call.items_yielded >= header.items_skipped) return {};
+  throw object_lost_error{
+      fmt::format("{} was run again after a crash, and yielded only {} items where it had yielded {}",
+                  function.name, call.items_yielded, header.items_skipped)};
+}
+
+void worker::retire(pump::guard& held) {
+  auto instances = callee_.take_instances();
   held.unlock();
-  instances_.clear();
+  instances.clear();
+  held.lock();
+  const auto is_done = [&] { return job_over_ || session_.calls().is_idle(); };
+  if (!is_done()) session_.calls().objects().send(session_.local(port::scheduler), worker_spent{});
+  session_.threads().sleep_until(held, is_done, never);
+  held.unlock();
   session_.leave();
   // The program's globals are the program's to destroy, and other threads may still use this copy of them.
   std::cout.flush();
@@ -65,16 +172,10 @@ void worker::exit(pump::guard held) {
 }
 
 bool worker::receive(const frame& in, const std::vector<object>& objects) {
-  if (in.kind != kind_of<call_message>) return dispatch<call_recalled, worker_retired, job_over>(*this, in);
-  queue_.push_back({in.from, read_call(in, objects)});
+  if (!callee_.receive(in, objects)) return dispatch<worker_retired, job_over>(*this, in);
+  if (callee_.has_runaway()) _exit(0);
   if (blocked_threads_ > 0) on_slow_call();
   return true;
-}
-
-void worker::on(endpoint from, const call_recalled& message) {
-  return_calls_if([&](const queued_call& each) {
-    return each.caller == from && each.message.header.serial == message.serial;
-  });
 }
 
 void worker::on(endpoint, const worker_retired&) {
@@ -82,28 +183,23 @@ void worker::on(endpoint, const worker_retired&) {
 }
 
 void worker::on(endpoint, const job_over&) {
-  if (running_) _exit(0);
+  if (!callee_.running().empty()) _exit(0);
   job_over_ = true;
 }
 
 void worker::on_slow_call() {
-  // Other workers may be free, and the running call may even be waiting for one of these.
-  if (running_) return_calls_if([](const queued_call& each) { return is_task(each.message); });
+  callee_.return_tasks();
+  const std::size_t running = callee_.running().size();
+  if (callee_.can_start() && running > 0 && running < blocked_threads_ + busy_threads_max) recruit();
 }
 
 void worker::on_blocked(bool blocked) {
-  blocked_threads_ += blocked ? 1 : -1;
-  if (blocked_threads_ != (blocked ? 1 : 0)) return;
-  session_.calls().objects().send(session_.local(port::scheduler), worker_blocked{blocked});
+  const bool was_blocked = blocked_threads_ > 0;
+  blocked ? ++blocked_threads_ : --blocked_threads_;
+  if (was_blocked != (blocked_threads_ > 0)) {
+    session_.calls().objects().send(session_.local(port::scheduler), worker_blocked{blocked});
+  }
   if (blocked) on_slow_call();
-}
-
-void worker::return_calls_if(function_ref<bool(const queued_call&)> is_unwanted) {
-  std::erase_if(queue_, [&](const queued_call& each) {
-    if (!is_unwanted(each)) return false;
-    send_reply(session_.calls().objects(), each.caller, {each.message.header.serial, reply_status::returned});
-    return true;
-  });
 }
 
 }  // namespace troupe::detail

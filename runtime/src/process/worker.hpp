@@ -1,50 +1,55 @@
 #pragma once
 
-#include <deque>
-#include <memory>
-#include <unordered_map>
+#include <condition_variable>
 
 #include "launch/messages.hpp"
 #include "process/session.hpp"
-#include "scheduling/messages.hpp"
 
 namespace troupe::detail {
 
-/// Runs calls, one at a time, on the thread that called `init`.
+/// Runs calls on the thread that called `init`. More threads join it only for an actor that takes several
+/// calls at once, or when one of the actors that share the worker holds up the others.
+///
+/// One idle thread listens for calls, and the others are parked, so that a call wakes only the one that runs
+/// it.
 class worker final : private worker_role {
 public:
-  explicit worker(session& process) : session_{process} {}
+  explicit worker(session& process) : session_{process}, callee_{process.calls()} {}
 
   [[noreturn]] void serve();
 
-  void on(endpoint from, const call_recalled& message);
   void on(endpoint from, const worker_retired& message);
   void on(endpoint from, const job_over& message);
 
 private:
-  struct queued_call {
-    endpoint caller;
-    call_message message;
-  };
+  class item_sender;
 
-  reply_message run(const call_message& call);
-  void return_calls_if(function_ref<bool(const queued_call&)> is_unwanted);
-  [[noreturn]] void exit(pump::guard held);
+  [[noreturn]] void run_calls(pump::guard& held);
+  void await_call(pump::guard& held);
+  reply_message run(served_call& call);
+  std::optional<std::size_t> open_recoverable_arguments(served_call& task);
+  value invoke(served_call& call);
+  void recruit();
+  [[noreturn]] void retire(pump::guard& held);
 
   bool receive(const frame& in, const std::vector<object>& objects) override;
   void on_slow_call() override;
   void on_blocked(bool blocked) override;
-  std::uint32_t depth() const override { return depth_; }
+  std::uint32_t depth() const override { return this_call ? this_call->header.depth + 1 : latest_depth_; }
+  const callee& served() const override { return callee_; }
 
   session& session_;
-  std::deque<queued_call> queue_;
-  bool running_ = false;
-  std::uint32_t depth_ = 1;
-  int blocked_threads_ = 0;
+  callee callee_;
+  std::uint32_t latest_depth_ = 1;  ///< For the threads that users start.
+  std::size_t blocked_threads_ = 0;
+
+  bool has_listener_ = false;
+  bool is_recruiting_ = false;
+  int parked_threads_ = 0;
+  std::condition_variable unparked_;
+
   bool retired_ = false;
   bool job_over_ = false;
-  /// By actor. Only the serving thread touches them.
-  std::unordered_map<object_id, std::shared_ptr<void>> instances_;
 };
 
 }  // namespace troupe::detail

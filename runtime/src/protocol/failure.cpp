@@ -62,6 +62,7 @@ void throw_failure(const failure& cause) {
     case failure_kind::unschedulable: throw unschedulable_error{cause.message};
     case failure_kind::overloaded: throw overloaded_error{cause.message};
     case failure_kind::input: throw input_error{cause.message};
+    case failure_kind::past_end:
     case failure_kind::other: break;
   }
   throw error{cause.message};

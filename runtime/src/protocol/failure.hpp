@@ -4,6 +4,7 @@
 #include <string>
 
 #include "troupe/detail/value.hpp"
+#include "troupe/errors.hpp"
 
 namespace troupe::detail {
 
@@ -20,6 +21,7 @@ enum class failure_kind : std::uint8_t {
   unschedulable,
   overloaded,
   input,
+  past_end,  ///< Of an item that a call finished without yielding.
 };
 
 /// An error on its way between processes.

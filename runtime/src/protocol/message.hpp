@@ -7,19 +7,21 @@
 #include <utility>
 #include <vector>
 
+#include "base/time.hpp"
 #include "protocol/frame.hpp"
 #include "troupe/detail/encoding.hpp"
 #include "troupe/detail/invariant.hpp"
 
 namespace troupe::detail {
 
-template <class Message>
-inline constexpr message_kind kind_of = [] {
+constexpr message_kind kind_named(std::string_view name) {
   std::uint32_t fnv = 2166136261;
-  for (const char c : last_identifier(type_name<Message>))
-    fnv = (fnv ^ static_cast<std::uint8_t>(c)) * 16777619;
+  for (const char c : name) fnv = (fnv ^ static_cast<std::uint8_t>(c)) * 16777619;
   return static_cast<message_kind>(fnv);
-}();
+}
+
+template <class Message>
+inline constexpr message_kind kind_of = kind_named(last_identifier(type_name<Message>));
 
 template <class Message>
 value pack(const Message& message) {
@@ -28,8 +30,8 @@ value pack(const Message& message) {
 
 /// `objects` are the frame's, as `object_table::import` returns them.
 template <class Message>
-Message unpack(const frame& in, std::vector<object> objects = {}) {
-  return decode<Message>({.bytes = buffer::copy_of(in.body), .refs = std::move(objects)});
+Message unpack(const frame& in, const std::vector<object>& objects = {}) {
+  return decode<Message>({.bytes = buffer::copy_of(in.body), .refs = objects});
 }
 
 /// Calls `receiver.on(from, message)` if the frame is one of `Messages`, and says whether it was.
@@ -59,6 +61,9 @@ public:
   virtual void post(const frame& out) = 0;
   /// Time passes by sending oneself a message.
   virtual void post_after(std::chrono::milliseconds delay, const frame& out) = 0;
+
+  /// On the clock of `post_after`.
+  virtual deadline now() const { return steady::now(); }
 
   endpoint local(port service) const { return service_at(self().node, service); }
 

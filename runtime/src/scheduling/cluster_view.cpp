@@ -17,6 +17,14 @@ bool is_suitable(const member& node, const demand& needs) {
 
 }  // namespace
 
+node_info describe(const member& node) {
+  node_info info{to_string(node.id), node.address, node.head, node.cpus, 0, 0, node.resources};
+  if (const auto gpus = info.resources.extract(gpu_resource)) info.gpus = gpus.mapped();
+  if (const auto memory = info.resources.extract(memory_resource))
+    info.memory_bytes = static_cast<std::int64_t>(memory.mapped());
+  return info;
+}
+
 cluster_view::cluster_view(const member& self) : self_{self.id}, members_{self} {}
 
 void cluster_view::update(std::vector<member> members) {
@@ -41,6 +49,13 @@ std::optional<node_id> cluster_view::next_to_spread(const demand& needs) {
 
 std::optional<node_id> cluster_view::next_to_try(const demand& needs) {
   return next_suitable(try_cursor_, needs, true);
+}
+
+std::optional<node_id> cluster_view::preferred(const demand& needs) const {
+  for (const member& each : members_) {
+    if (to_string(each.id) == needs.near && is_suitable(each, needs)) return each.id;
+  }
+  return std::nullopt;
 }
 
 std::optional<node_id> cluster_view::next_suitable(std::size_t& cursor, const demand& needs,

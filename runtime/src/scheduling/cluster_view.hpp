@@ -5,8 +5,12 @@
 
 #include "scheduling/messages.hpp"
 #include "scheduling/resources.hpp"
+#include "troupe/cluster.hpp"
 
 namespace troupe::detail {
+
+/// As users see it.
+node_info describe(const member& node);
 
 /// What a scheduler knows of the nodes: their sizes, but not their load, which it learns by asking. So an
 /// idle cluster is silent, and a node's messages do not grow with the cluster.
@@ -26,6 +30,9 @@ public:
   std::optional<node_id> next_to_spread(const demand& needs);
   /// Suitable nodes other than this one in turn, for work that finds no room here.
   std::optional<node_id> next_to_try(const demand& needs);
+
+  /// The node that `needs` would rather have, if it is there and suits.
+  std::optional<node_id> preferred(const demand& needs) const;
 
   /// Why no node suits.
   failure unschedulable(const std::string& label, const demand& needs) const;

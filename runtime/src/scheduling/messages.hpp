@@ -1,14 +1,22 @@
 #pragma once
 
-#include <cstdint>
 #include <map>
-#include <string>
-#include <vector>
 
-#include "objects/messages.hpp"
+#include "protocol/failure.hpp"
+#include "protocol/message.hpp"
 #include "troupe/detail/call.hpp"
 
 namespace troupe::detail {
+
+struct job_terms {
+  endpoint program{};   ///< A job is known by its program's endpoint, and ends with it.
+  double max_cpus = 0;  ///< Over the whole cluster; 0 for no limit.
+
+  /// A limit is kept by the job's own node, so then every request starts there.
+  endpoint scheduler_for(endpoint asker) const {
+    return service_at(max_cpus > 0 ? program.node : asker.node, port::scheduler);
+  }
+};
 
 /// Names a request for a lease. The holder's requests of one lane are interchangeable.
 struct lease_key {
@@ -19,17 +27,25 @@ struct lease_key {
   friend auto operator<=>(const lease_key&, const lease_key&) = default;
 };
 
-/// To the holder's own scheduler, which may pass it on. Ends in `lease_granted` or `lease_refused`.
-struct lease_wanted {
-  lease_key key{};
-  endpoint job{};  ///< A job is known by its program's endpoint, and ends with it.
-  demand needs{};
-  std::uint32_t depth = 0;  ///< How many calls lie between the program and this one.
-  bool dedicated = false;   ///< For an actor: the worker ends with the lease.
-  std::string label{};
-  bool patient = false;  ///< Between schedulers: wait a little for room rather than decline at once.
+enum class lease_purpose : std::uint8_t {
+  tasks,
+  actor,   ///< The worker ends with the lease.
+  bundle,  ///< Of a placement group. It has no worker, and `needs.bundle` is its name.
 };
 
+/// To a scheduler, which may pass it on. Ends in `lease_granted` or `lease_refused`.
+struct lease_wanted {
+  lease_key key{};
+  job_terms job{};
+  demand needs{};
+  std::uint32_t depth = 0;  ///< How many calls lie between the program and this one.
+  lease_purpose purpose{};
+  std::string label{};
+  /// From a scheduler or a placer: how many ticks to wait for room before `lease_declined`.
+  std::optional<int> patience{};
+};
+
+/// Also ends a bundle that has been granted.
 struct lease_withdrawn {
   lease_key key{};
 };
@@ -44,9 +60,10 @@ struct lease_refused {
   failure cause{};
 };
 
-/// Between schedulers: no room here now.
+/// No room here now.
 struct lease_declined {
   lease_key key{};
+  bool hopeful = false;  ///< There will be, once some tasks have finished.
 };
 
 /// Others wait for these resources. Return the lease as soon as it is idle, and soon in any case.
@@ -61,6 +78,23 @@ struct lease_returned {
   bool kill = false;
 };
 
+/// To the scheduler of a job that has a limit: what the job now has on the sender's node.
+struct cpus_held {
+  endpoint job{};
+  double cpus = 0;
+};
+
+/// To the same scheduler. Answered with whether the job has more than its limit.
+struct limit_queried {
+  object_id reply{};
+  job_terms job{};
+};
+
+/// To a program: something for its user to read.
+struct notice {
+  std::string text{};
+};
+
 // From a worker to its scheduler.
 
 struct worker_ready {};
@@ -70,14 +104,26 @@ struct worker_blocked {
   bool blocked = false;
 };
 
+/// It has been retired, and lives on only to see its own calls through. It needs no resources for that.
+struct worker_spent {};
+
 /// To a worker: exit once the calls that you made have finished.
 struct worker_retired {};
 
 // From a scheduler to its launcher, which reports the end of every worker with `gone`.
 
+/// What a worker is started with, and cannot change later.
+struct worker_profile {
+  endpoint job{};
+  int threads = 1;
+  std::optional<std::string> gpus{};  ///< For `CUDA_VISIBLE_DEVICES`; none on a node without GPUs.
+
+  friend auto operator<=>(const worker_profile&, const worker_profile&) = default;
+};
+
 struct worker_wanted {
   endpoint worker{};
-  endpoint job{};
+  worker_profile profile{};
 };
 
 struct worker_killed {
@@ -102,6 +148,21 @@ struct members_changed {
 
 /// Answered with a `std::vector<member>`.
 struct members_wanted {
+  object_id reply{};
+};
+
+/// A lease, or a request that waits for one.
+struct lease_info {
+  endpoint job{};
+  lease_purpose purpose{};
+  std::string label{};
+  std::string needs{};
+  endpoint worker{};
+  std::string state{};  ///< `waiting`, `starting`, `running` or `blocked`.
+};
+
+/// Answered with a `std::vector<lease_info>`.
+struct leases_wanted {
   object_id reply{};
 };
 

@@ -4,12 +4,13 @@
 
 #include <algorithm>
 #include <cmath>
+
 #include <vector>
+#include "base/system.hpp"
 
 namespace troupe::detail {
 namespace {
 
-constexpr double units_per_one = 10'000;
 /// No named resource can clash with this.
 const std::string cpu_key;
 
@@ -43,12 +44,23 @@ bool resource_set::overlaps(const resource_set& other) const {
   return std::ranges::any_of(other.units_, [&](const auto& each) { return units_of(each.first) > 0; });
 }
 
+bool resource_set::is_overdrawn() const {
+  return std::ranges::any_of(units_,
+                             [](const auto& each) { return each.first != cpu_key && each.second < 0; });
+}
+
 void resource_set::widen(const resource_set& other) {
   for (const auto& [name, units] : other.units_) units_[name] = std::max(units_[name], units);
 }
 
 resource_set resource_set::only_cpus() const {
   return {cpus(), {}};
+}
+
+resource_set resource_set::beyond(const resource_set& other) const {
+  resource_set excess = *this;
+  std::erase_if(excess.units_, [&](const auto& each) { return each.second <= other.units_of(each.first); });
+  return excess;
 }
 
 double resource_set::cpus() const {
@@ -62,8 +74,15 @@ double resource_set::amount(const std::string& name) const {
 std::string resource_set::describe(const resource_set& scope) const {
   std::vector<std::string> parts;
   for (const auto& [name, units] : scope.units_) {
-    const std::string_view cpu_noun = amount(name) == 1 ? "CPU" : "CPUs";
-    parts.push_back(fmt::format("{:g} {}", amount(name), name == cpu_key ? cpu_noun : name));
+    const double count = amount(name);
+    if (name == memory_resource) {
+      parts.push_back(format_bytes(static_cast<std::uint64_t>(std::max(count, 0.0))) + " of memory");
+    } else if (name == cpu_key || name == gpu_resource) {
+      parts.push_back(
+          fmt::format("{:g} {}{}", count, name == cpu_key ? "CPU" : "GPU", count == 1 ? "" : "s"));
+    } else {
+      parts.push_back(fmt::format("{:g} {}", count, name));
+    }
   }
   return parts.empty() ? "nothing" : fmt::to_string(fmt::join(parts, " and "));
 }

@@ -4,9 +4,12 @@
 #include <map>
 #include <string>
 
+#include "troupe/codec.hpp"
 #include "troupe/detail/call.hpp"
 
 namespace troupe::detail {
+
+inline constexpr std::int64_t units_per_one = 10'000;
 
 /// Amounts of CPUs and named resources. They are fixed-point, so that ten tenths of a CPU make exactly one.
 class resource_set {
@@ -20,10 +23,14 @@ public:
 
   bool covers(const resource_set& wanted) const;
   bool overlaps(const resource_set& other) const;
+  /// Whether anything but the CPUs is below zero.
+  bool is_overdrawn() const;
   /// Raises each amount to the other's, where that is greater.
   void widen(const resource_set& other);
 
   resource_set only_cpus() const;
+  /// Those of its amounts that exceed the other's.
+  resource_set beyond(const resource_set& other) const;
   double cpus() const;
   double amount(const std::string& name) const;
 
@@ -31,10 +38,23 @@ public:
   std::string describe() const { return describe(*this); }
   std::string describe(const resource_set& scope) const;
 
-private:
   std::int64_t units_of(const std::string& name) const;
+
+private:
+  friend codec<resource_set>;
 
   std::map<std::string, std::int64_t> units_;
 };
 
 }  // namespace troupe::detail
+
+template <>
+struct troupe::codec<troupe::detail::resource_set> {
+  using units = std::map<std::string, std::int64_t>;
+  static const units& encode(const detail::resource_set& amounts) { return amounts.units_; }
+  static detail::resource_set decode(units each) {
+    detail::resource_set amounts;
+    amounts.units_ = std::move(each);
+    return amounts;
+  }
+};

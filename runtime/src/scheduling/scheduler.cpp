@@ -1,18 +1,17 @@
 #include "scheduling/scheduler.hpp"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <algorithm>
-#include <tuple>
-
-#include "base/time.hpp"
 
 namespace troupe::detail {
 namespace {
 
 constexpr auto tick_period = 50ms;
-constexpr int ticks_of_patience = 4;
-constexpr int ticks_until_retired = 20;
+/// How long a request waits at the node that it prefers, and at one of the only nodes that could run it.
+constexpr int preferring_ticks = 2;
+constexpr int patient_ticks = 4;
+constexpr int ticks_until_complaint = 100;
 /// A request that this many nodes have declined rests until the next tick.
 constexpr std::size_t visits_per_tick = 4;
 
@@ -22,43 +21,53 @@ bool same_lane(const lease_key& a, const lease_key& b) {
 
 }  // namespace
 
-scheduler::scheduler(outbox& out, const member& self)
+const std::string& scheduler::request::source() const {
+  static const std::string whole_node;
+  return wanted.purpose == lease_purpose::bundle ? whole_node : wanted.needs.bundle;
+}
+
+scheduler::scheduler(outbox& out, const member& self, std::vector<std::string> gpu_names)
     : out_{out},
       cluster_{self},
-      pool_{out, self.cpus},
-      total_{self.cpus, self.resources},
-      available_{total_},
+      leases_{out, self, std::move(gpu_names)},
+      limits_{out},
       tick_{out, tick_period} {}
 
 void scheduler::receive(const frame& in) {
+  if (dispatch<members_wanted, leases_wanted, room_wanted, limit_queried, wait_probed>(*this, in)) return;
+  dispatch<lease_returned, worker_blocked, lease_withdrawn, worker_ready, worker_spent, gone>(leases_, in);
+  dispatch<cpus_held, gone>(limits_, in);
   dispatch<lease_wanted, lease_withdrawn, lease_granted, lease_refused, lease_declined, lease_contended,
-           lease_returned, worker_ready, worker_blocked, members_changed, members_wanted, gone,
-           scheduler_tick>(*this, in);
+           members_changed, gone, scheduler_tick>(*this, in);
   schedule();
 }
 
 void scheduler::on(endpoint from, lease_wanted message) {
   out_.send(message.key.holder, watch{});
-  out_.send(message.job, watch{});
+  out_.send(message.job.program, watch{});
   const resource_set needs{message.needs};
   const bool fits_here = cluster_.suits(out_.self().node, message.needs);
   request& made = requests_.emplace_back(request{std::move(message), needs, from, fits_here});
-  if (made.is_visitor() || !made.wanted.dedicated) return;
-  const auto node = cluster_.next_to_spread(made.wanted.needs);
-  if (node && node != out_.self().node) visit(made, *node);
+  if (made.is_visitor()) return;
+
+  const demand& asked = made.wanted.needs;
+  const bool takes_turns =
+      asked.near.empty() && (asked.spread || made.wanted.purpose == lease_purpose::actor);
+  made.first_choice = takes_turns ? cluster_.next_to_spread(asked) : cluster_.preferred(asked);
+  if (made.first_choice == out_.self().node) made.first_choice.reset();
 }
 
 void scheduler::on(endpoint, const lease_withdrawn& message) {
   const auto found = find(message.key);
   if (found == requests_.end()) return;
   if (found->visiting) out_.send(found->visiting, message);
-  erase(found);
+  requests_.erase(found);
 }
 
 void scheduler::on(endpoint, const lease_granted& message) {
   // Even a withdrawn request's lease goes to its holder, who returns it.
   out_.send(message.key.holder, message);
-  if (const auto found = find(message.key); found != requests_.end()) erase(found);
+  if (const auto found = find(message.key); found != requests_.end()) requests_.erase(found);
 }
 
 void scheduler::on(endpoint, const lease_refused& message) {
@@ -67,7 +76,9 @@ void scheduler::on(endpoint, const lease_refused& message) {
 
 void scheduler::on(endpoint from, const lease_declined& message) {
   const auto found = find(message.key);
-  if (found != requests_.end() && found->visiting == from) found->visiting = {};
+  if (found == requests_.end() || found->visiting != from) return;
+  found->visiting = {};
+  if (message.hopeful) found->hopeless_ticks = 0;
 }
 
 void scheduler::on(endpoint, const lease_contended& message) {
@@ -75,217 +86,195 @@ void scheduler::on(endpoint, const lease_contended& message) {
   out_.send(message.key.holder, message);
 }
 
-void scheduler::on(endpoint from, const lease_returned& message) {
-  const auto found = leases_.find(message.worker);
-  if (found != leases_.end() && found->second.key.holder == from) end_lease(found, message.kill);
-}
-
-void scheduler::on(endpoint from, const worker_ready&) {
-  pool_.on_ready(from);
-}
-
-void scheduler::on(endpoint from, const worker_blocked& message) {
-  const auto found = leases_.find(from);
-  if (found == leases_.end()) return;
-  available_ += found->second.held();
-  found->second.blocked = message.blocked;
-  available_ -= found->second.held();
-}
-
 void scheduler::on(endpoint, members_changed message) {
   cluster_.update(std::move(message.members));
 }
 
-void scheduler::on(endpoint, const members_wanted& message) {
-  answer(out_, message.reply, cluster_.members());
-}
-
 void scheduler::on(endpoint from, const gone& message) {
   if (message.with_node) cluster_.remove(from.node);
-  if (from.is_worker() && from.node == out_.self().node) on_worker_gone(from, message);
-  pool_.forget_job(from);
-
+  std::erase_if(complaints_, [&](const auto& each) { return each.first == from; });
   for (auto each = requests_.begin(); each != requests_.end();) {
     if (each->visiting == from) each->visiting = {};
-    const bool is_orphan = each->wanted.key.holder == from || each->wanted.job == from;
-    each = is_orphan ? refuse(each, {failure_kind::cancelled, "the job has ended"}) : std::next(each);
+    const bool is_orphan = each->wanted.key.holder == from || each->wanted.job.program == from;
+    if (is_orphan) dismiss(out_, each->wanted, each->asker, message);
+    each = is_orphan ? requests_.erase(each) : std::next(each);
   }
-  for (auto next = leases_.begin(); next != leases_.end();) {
-    const auto found = next++;
-    if (found->second.job == from) {
-      // The launcher ends the job's workers.
-      available_ += found->second.held();
-      leases_.erase(found);
-    } else if (found->second.key.holder == from) {
-      end_lease(found, true);
-    }
-  }
-}
-
-void scheduler::on_worker_gone(endpoint worker, const gone& message) {
-  if (const auto ended = leases_.extract(worker)) available_ += ended.mapped().held();
-  const auto job = pool_.on_gone(worker);
-  if (!job) return;
-  const auto waiting = std::ranges::find_if(
-      requests_, [&](const request& each) { return each.reserved && each.wanted.job == job; });
-  if (waiting == requests_.end()) return;
-  refuse(waiting,
-         {failure_kind::worker_died,
-          fmt::format("a worker for {} did not start on node {}: before it reached troupe::init, it {}",
-                      waiting->wanted.label, to_string(worker.node), message.reason)});
 }
 
 void scheduler::on(endpoint, const scheduler_tick&) {
   tick_.fired();
-  pool_.age(ticks_until_retired);
+  leases_.age_workers();
+  // A limit is shared over the cluster, so no one node can tell whether others wait for these.
+  leases_.recall_if([](const lease& each) { return each.wanted.job.max_cpus > 0; });
   for (request& each : requests_) {
     each.visits = 0;
     ++each.ticks;
+    if (each.is_visitor()) continue;
+    if (is_hopeful(each)) each.hopeless_ticks = 0;
+    if (++each.hopeless_ticks == ticks_until_complaint) complain_of(each);
   }
 }
 
 void scheduler::schedule() {
+  refuse_impossible();
   reserve();
-  hand_out_workers();
+  limits_.report(leases_);
+  leases_.hand_out();
   recall_leases();
   place_elsewhere();
-  if (pool_.has_surplus()) tick_.arm();
+  const auto is_limited = [](const lease& each) {
+    return each.wanted.job.max_cpus > 0 && each.wanted.purpose == lease_purpose::tasks && !each.contended;
+  };
+  if (!requests_.empty() || leases_.has_idle_surplus() || std::ranges::any_of(leases_.leases(), is_limited))
+    tick_.arm();
+}
+
+void scheduler::refuse_impossible() {
+  for (auto next = requests_.begin(); next != requests_.end();) {
+    const auto each = next++;
+    const lease_wanted& wanted = each->wanted;
+    const auto because = [&](const std::string& why) {
+      refuse(each,
+             {failure_kind::unschedulable, fmt::format("{} cannot be scheduled: {}", wanted.label, why)});
+    };
+    if (wanted.job.max_cpus > 0 && wanted.needs.cpus > wanted.job.max_cpus) {
+      because(fmt::format("it needs {}, and its job's --max-cpus is {:g}", each->needs.only_cpus().describe(),
+                          wanted.job.max_cpus));
+    } else if (each->source().empty() || wanted.needs.node != to_string(out_.self().node)) {
+      continue;
+    } else if (const stock* const bundle = leases_.stock_named(each->source()); !bundle) {
+      because("its placement group has ended");
+    } else if (!bundle->total().covers(each->needs)) {
+      because(fmt::format("it needs {}, and its bundle has {}", each->needs.describe(),
+                          bundle->total().describe(each->needs)));
+    }
+  }
 }
 
 void scheduler::reserve() {
-  std::vector<request*> waiting;
-  for (request& each : requests_) {
-    if (each.waits_here()) waiting.push_back(&each);
+  std::vector<request_list::iterator> waiting;
+  for (auto each = requests_.begin(); each != requests_.end(); ++each) {
+    if (each->waits_here()) waiting.push_back(each);
   }
   if (waiting.empty()) return;
 
-  std::map<endpoint, double> job_cpus;
-  resource_set within_reach = total_;  // What is free, or will be without any call having to start.
-  for (const auto& [worker, each] : leases_) {
-    job_cpus[each.job] += each.held().cpus();
-    if (each.dedicated || each.blocked) within_reach -= each.held();
-  }
-  for (const request& each : requests_) {
-    if (each.reserved) job_cpus[each.wanted.job] += each.needs.cpus();
-  }
-
   // The job that has least goes first. Within it the deepest call does, which bounds the number of waiting
   // parents, and so of processes.
-  const auto rank = [&](const request* each) {
-    return std::tuple{job_cpus[each->wanted.job], -std::int64_t{each->wanted.depth}};
+  std::map<endpoint, double> job_cpus = leases_.cpus_by_job();
+  const auto rank = [&](request_list::iterator each) {
+    return std::pair{job_cpus[each->wanted.job.program], -std::int64_t{each->wanted.depth}};
   };
-  resource_set claimed;  // By requests ahead, which smaller ones must not starve.
-  while (!waiting.empty()) {
-    const auto first = std::ranges::min_element(waiting, {}, rank);
-    request& next = **first;
-    waiting.erase(first);
-    if (available_.covers(next.needs) && !claimed.overlaps(next.needs)) {
-      available_ -= next.needs;
-      next.reserved = true;
-      job_cpus[next.wanted.job] += next.needs.cpus();
-    } else if (within_reach.covers(next.needs)) {
-      claimed += next.needs;
-    }
-  }
-}
+  std::ranges::stable_sort(waiting, {}, rank);
 
-void scheduler::hand_out_workers() {
-  std::map<endpoint, std::size_t> lacking;
-  for (auto each = requests_.begin(); each != requests_.end();) {
-    const lease_wanted& wanted = each->wanted;
-    const auto worker = each->reserved ? pool_.take(wanted.job) : std::nullopt;
-    if (!worker) {
-      if (each->reserved) ++lacking[wanted.job];
-      ++each;
+  std::map<std::string, resource_set> claimed;  // By requests ahead, which smaller ones must not starve.
+  std::map<std::string, resource_set> reach;
+  for (auto turn = waiting.begin(); turn != waiting.end(); ++turn) {
+    request& next = **turn;
+    const std::string source = next.source();
+    if (claimed[source].overlaps(next.needs) || is_over_limit(next)) continue;
+    if (leases_.stock_named(source)->has_room_for(next.needs)) {
+      if (source.empty()) job_cpus[next.wanted.job.program] += next.needs.cpus();
+      leases_.add(std::move(next.wanted), next.asker);
+      requests_.erase(*turn);
+      reach.erase(source);
+      if (job_cpus.size() > 1) std::ranges::stable_sort(turn + 1, waiting.end(), {}, rank);
       continue;
     }
-    leases_.emplace(*worker, lease{wanted.key, each->asker, wanted.job, each->needs, wanted.dedicated});
-    out_.send(each->asker, lease_granted{wanted.key, *worker});
-    each = requests_.erase(each);
+    if (!reach.contains(source)) reach[source] = leases_.within_reach(source);
+    if (reach[source].covers(next.needs)) claimed[source] += next.needs;
   }
-  for (const auto& [job, count] : lacking) pool_.start(job, count);
 }
 
 void scheduler::recall_leases() {
-  for (auto& [worker, held] : leases_) {
-    if (held.dedicated || held.contended) continue;
-    held.contended = std::ranges::any_of(requests_, [&held = held](const request& each) {
-      return each.waits_here() && !same_lane(each.wanted.key, held.key) && held.needs.overlaps(each.needs);
+  if (requests_.empty()) return;
+  leases_.recall_if([&](const lease& held) {
+    return std::ranges::any_of(requests_, [&](const request& each) {
+      return each.waits_here() && !same_lane(each.wanted.key, held.wanted.key) &&
+             each.source() == held.source() && held.taken.amounts.overlaps(each.needs);
     });
-    if (held.contended) out_.send(held.asker, lease_contended{held.key, worker});
-  }
+  });
 }
 
 void scheduler::place_elsewhere() {
   for (auto next = requests_.begin(); next != requests_.end();) {
     const auto each = next++;
-    if (each->reserved || each->visiting) continue;
-    if (each->is_visitor()) {
-      if (each->wanted.patient && each->ticks < ticks_of_patience) {
-        tick_.arm();
-      } else {
-        out_.send(each->asker, lease_declined{each->wanted.key});
-        erase(each);
-      }
-    } else if (each->visits >=
-               std::min(visits_per_tick, std::max<std::size_t>(cluster_.members().size() - 1, 1))) {
-      tick_.arm();
-    } else if (const auto node = cluster_.next_to_try(each->wanted.needs)) {
-      visit(*each, *node);
-    } else if (!each->fits_here) {
-      refuse(each, cluster_.unschedulable(each->wanted.label, each->wanted.needs));
+    if (!each->is_visitor()) {
+      if (!each->visiting && !is_over_limit(*each)) roam(each);
+    } else if (each->ticks >= *each->wanted.patience) {
+      out_.send(each->asker, lease_declined{each->wanted.key, is_hopeful(*each)});
+      requests_.erase(each);
     }
   }
 }
 
-void scheduler::visit(request& traveller, node_id node) {
-  // One that can run nowhere but abroad queues there, once it has found no node with room.
-  traveller.wanted.patient =
-      !traveller.fits_here && (traveller.ticks > 0 || !traveller.wanted.needs.node.empty());
+void scheduler::roam(request_list::iterator homeless) {
+  const demand& needs = homeless->wanted.needs;
+  if (const auto node = std::exchange(homeless->first_choice, {}))
+    return visit(*homeless, *node, preferring_ticks);
+  const bool prefers_here = homeless->fits_here && homeless->ticks < preferring_ticks &&
+                            !needs.near.empty() && needs.near == to_string(out_.self().node);
+  const std::size_t others = std::max<std::size_t>(cluster_.members().size() - 1, 1);
+  if (prefers_here || homeless->visits >= std::min(visits_per_tick, others)) return;
+
+  if (const auto node = cluster_.next_to_try(needs)) {
+    // One that can run nowhere but abroad queues there, once it has found no node with room.
+    const bool queues = !homeless->fits_here && (homeless->ticks > 0 || !needs.node.empty());
+    visit(*homeless, *node, queues ? patient_ticks : 0);
+  } else if (!homeless->fits_here && !(needs.waits_for_nodes && needs.node.empty())) {
+    refuse(homeless, cluster_.unschedulable(homeless->wanted.label, needs));
+  }
+}
+
+void scheduler::visit(request& traveller, node_id node, int patience) {
   traveller.visiting = service_at(node, port::scheduler);
   ++traveller.visits;
+  lease_wanted abroad = traveller.wanted;
+  abroad.patience = patience;
   out_.send(traveller.visiting, watch{});
-  out_.send(traveller.visiting, traveller.wanted);
+  out_.send(traveller.visiting, abroad);
+}
+
+void scheduler::complain_of(const request& stalled) {
+  const lease_wanted& wanted = stalled.wanted;
+  if (!complaints_.emplace(wanted.job.program, wanted.label).second) return;
+  const bool any_suits = std::ranges::any_of(
+      cluster_.members(), [&](const member& each) { return cluster_.suits(each.id, wanted.needs); });
+  const char* const cause = !any_suits ? "no node has that, so it waits for one to join"
+                            : is_over_limit(stalled)
+                                ? "its job is at its --max-cpus"
+                                : "actors, placement groups or waiting tasks hold all there is";
+  out_.send(wanted.job.program,
+            notice{fmt::format("{} has waited {} s for {}: {}", wanted.label,
+                               ticks_until_complaint * tick_period / 1s, stalled.needs.describe(), cause)});
+}
+
+bool scheduler::would_exceed(const job_terms& job, double more_cpus) const {
+  if (job.max_cpus == 0) return false;
+  double cpus = more_cpus + leases_.cpus_by_job()[job.program] + limits_.cpus_elsewhere(job.program);
+  for (const request& each : requests_) {
+    if (each.visiting && each.wanted.job.program == job.program && each.source().empty())
+      cpus += each.needs.cpus();
+  }
+  return cpus > job.max_cpus + 0.5 / units_per_one;
+}
+
+bool scheduler::is_over_limit(const request& next) const {
+  const double cpus = next.wanted.needs.cpus;
+  return !next.is_visitor() && cpus > 0 && next.source().empty() && would_exceed(next.wanted.job, cpus);
+}
+
+bool scheduler::is_hopeful(const request& waiting) const {
+  return waiting.fits_here && !is_over_limit(waiting) &&
+         leases_.within_reach(waiting.source()).covers(waiting.needs);
 }
 
 scheduler::request_list::iterator scheduler::find(const lease_key& key) {
   return std::ranges::find(requests_, key, [](const request& each) { return each.wanted.key; });
 }
 
-scheduler::request_list::iterator scheduler::erase(request_list::iterator found) {
-  if (found->reserved) available_ += found->needs;
-  return requests_.erase(found);
-}
-
 scheduler::request_list::iterator scheduler::refuse(request_list::iterator found, const failure& cause) {
   out_.send(found->asker, lease_refused{found->wanted.key, cause});
-  return erase(found);
-}
-
-void scheduler::end_lease(lease_map::iterator found, bool kill) {
-  const auto& [worker, ended] = *found;
-  // A worker on its way out keeps its resources until it has gone.
-  if (kill) return out_.send(out_.local(port::launcher), worker_killed{worker});
-  if (ended.dedicated) return out_.send(worker, worker_retired{});
-  available_ += ended.held();
-  pool_.put_back(ended.job, worker);
-  leases_.erase(found);
-}
-
-resource_set scheduler::lease::held() const {
-  resource_set result = needs;
-  if (blocked) result -= needs.only_cpus();
-  return result;
-}
-
-void scheduler::check_invariants() const {
-  resource_set accounted = available_;
-  for (const auto& [worker, each] : leases_) accounted += each.held();
-  for (const request& each : requests_) {
-    invariant(!(each.reserved && each.visiting), "a request is reserved or away, not both");
-    if (each.reserved) accounted += each.needs;
-  }
-  invariant(accounted.covers(total_) && total_.covers(accounted), "every resource is free or held once");
+  return requests_.erase(found);
 }
 
 }  // namespace troupe::detail

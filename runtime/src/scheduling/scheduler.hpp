@@ -1,10 +1,12 @@
 #pragma once
 
 #include <list>
-#include <map>
+#include <set>
 
 #include "scheduling/cluster_view.hpp"
-#include "scheduling/worker_pool.hpp"
+#include "scheduling/cpu_limits.hpp"
+#include "scheduling/group_plan.hpp"
+#include "waits/messages.hpp"
 
 namespace troupe::detail {
 
@@ -16,13 +18,14 @@ struct scheduler_tick {};
 /// nodes, so the loss of one of them loses no request.
 class scheduler final : public service {
 public:
-  scheduler(outbox& out, const member& self);
+  /// `gpu_names` are what `CUDA_VISIBLE_DEVICES` calls the node's GPUs.
+  scheduler(outbox& out, const member& self, std::vector<std::string> gpu_names);
 
   void receive(const frame& in) override;
 
-  /// What is reserved equals what the leases and requests hold.
-  void check_invariants() const;
-  bool is_idle() const { return requests_.empty() && leases_.empty(); }
+  void check_invariants() const { leases_.check_invariants(); }
+  bool is_idle() const { return requests_.empty() && leases_.leases().empty(); }
+  const lease_table& leases() const { return leases_; }
 
   void on(endpoint from, lease_wanted message);
   void on(endpoint from, const lease_withdrawn& message);
@@ -30,13 +33,16 @@ public:
   void on(endpoint from, const lease_refused& message);
   void on(endpoint from, const lease_declined& message);
   void on(endpoint from, const lease_contended& message);
-  void on(endpoint from, const lease_returned& message);
-  void on(endpoint from, const worker_ready& message);
-  void on(endpoint from, const worker_blocked& message);
   void on(endpoint from, members_changed message);
-  void on(endpoint from, const members_wanted& message);
   void on(endpoint from, const gone& message);
   void on(endpoint from, const scheduler_tick& message);
+
+  // Questions, which change nothing.
+  void on(endpoint from, const members_wanted& message);
+  void on(endpoint from, const leases_wanted& message);
+  void on(endpoint from, const room_wanted& message);
+  void on(endpoint from, const limit_queried& message);
+  void on(endpoint from, const wait_probed& message);
 
 private:
   struct request {
@@ -44,49 +50,41 @@ private:
     resource_set needs;
     endpoint asker;  ///< The holder, or for a visitor, the scheduler that it came from.
     bool fits_here = false;
-    bool reserved = false;  ///< Has its resources, and waits for a worker.
+    std::optional<node_id> first_choice{};  ///< Until it has been there.
     endpoint visiting{};
     std::size_t visits = 0;  ///< Since it last rested.
     int ticks = 0;
+    int hopeless_ticks = 0;  ///< In a row, in which nothing was seen that would make room for it.
 
-    bool is_visitor() const { return asker != wanted.key.holder; }
-    bool waits_here() const { return fits_here && !reserved && !visiting; }
+    bool is_visitor() const { return wanted.patience.has_value(); }
+    bool waits_here() const { return fits_here && !visiting && !first_choice; }
+    const std::string& source() const;
   };
   using request_list = std::list<request>;
 
-  struct lease {
-    lease_key key;
-    endpoint asker;
-    endpoint job;
-    resource_set needs;
-    bool dedicated = false;
-    bool blocked = false;
-    bool contended = false;
-
-    resource_set held() const;
-  };
-  using lease_map = std::map<endpoint, lease>;
-
   void schedule();
+  void refuse_impossible();
   void reserve();
-  void hand_out_workers();
   void recall_leases();
   void place_elsewhere();
-  void visit(request& traveller, node_id node);
+  void roam(request_list::iterator homeless);
+  void visit(request& traveller, node_id node, int patience);
+  void complain_of(const request& stalled);
+
+  bool would_exceed(const job_terms& job, double more_cpus) const;
+  bool is_over_limit(const request& next) const;
+  bool is_hopeful(const request& waiting) const;
+  std::optional<blockage> what_holds(const demand& needs) const;
 
   request_list::iterator find(const lease_key& key);
-  request_list::iterator erase(request_list::iterator found);
   request_list::iterator refuse(request_list::iterator found, const failure& cause);
-  void end_lease(lease_map::iterator found, bool kill);
-  void on_worker_gone(endpoint worker, const gone& message);
 
   outbox& out_;
   cluster_view cluster_;
-  worker_pool pool_;
-  const resource_set total_;
-  resource_set available_;  ///< CPUs go below zero when workers take back what they lent.
-  request_list requests_;   ///< Oldest first.
-  lease_map leases_;        ///< By worker.
+  lease_table leases_;
+  cpu_limits limits_;
+  request_list requests_;                                  ///< Oldest first.
+  std::set<std::pair<endpoint, std::string>> complaints_;  ///< By job and label.
   ticker<scheduler_tick> tick_;
 };
 

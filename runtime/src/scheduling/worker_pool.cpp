@@ -8,26 +8,26 @@ namespace troupe::detail {
 worker_pool::worker_pool(outbox& out, double cpus)
     : out_{out}, idle_kept_{static_cast<std::size_t>(std::ceil(cpus))}, starting_max_{2 * idle_kept_ + 4} {}
 
-std::optional<endpoint> worker_pool::take(endpoint job) {
-  const auto found = std::ranges::find(idle_.rbegin(), idle_.rend(), job, &idle_worker::job);
+std::optional<endpoint> worker_pool::take(const worker_profile& profile) {
+  const auto found = std::ranges::find(idle_.rbegin(), idle_.rend(), profile, &idle_worker::profile);
   if (found == idle_.rend()) return std::nullopt;
   const endpoint worker = found->worker;
   idle_.erase(std::next(found).base());
   return worker;
 }
 
-void worker_pool::put_back(endpoint job, endpoint worker) {
-  idle_.push_back({job, worker});
+void worker_pool::put_back(const worker_profile& profile, endpoint worker) {
+  idle_.push_back({profile, worker});
 }
 
-void worker_pool::start(endpoint job, std::size_t count) {
+void worker_pool::start(const worker_profile& profile, std::size_t count) {
   auto under_way = static_cast<std::size_t>(
-      std::ranges::count_if(starting_, [&](const auto& each) { return each.second == job; }));
+      std::ranges::count_if(starting_, [&](const auto& each) { return each.second == profile; }));
   // Every job may start one, so that a program that is slow to reach `init` holds up no other.
   for (; under_way < count && (under_way == 0 || starting_.size() < starting_max_); ++under_way) {
     const endpoint worker{out_.self().node, next_index_++};
-    starting_.emplace(worker, job);
-    out_.send(out_.local(port::launcher), worker_wanted{worker, job});
+    starting_.emplace(worker, profile);
+    out_.send(out_.local(port::launcher), worker_wanted{worker, profile});
   }
 }
 
@@ -35,15 +35,15 @@ void worker_pool::on_ready(endpoint worker) {
   if (const auto started = starting_.extract(worker)) put_back(started.mapped(), worker);
 }
 
-std::optional<endpoint> worker_pool::on_gone(endpoint worker) {
+std::optional<worker_profile> worker_pool::on_gone(endpoint worker) {
   if (const auto started = starting_.extract(worker)) return started.mapped();
   std::erase_if(idle_, [&](const idle_worker& each) { return each.worker == worker; });
   return std::nullopt;
 }
 
 void worker_pool::forget_job(endpoint job) {
-  std::erase_if(starting_, [&](const auto& each) { return each.second == job; });
-  std::erase_if(idle_, [&](const idle_worker& each) { return each.job == job; });
+  std::erase_if(starting_, [&](const auto& each) { return each.second.job == job; });
+  std::erase_if(idle_, [&](const idle_worker& each) { return each.profile.job == job; });
 }
 
 void worker_pool::age(int ticks) {

@@ -14,14 +14,14 @@ public:
   worker_pool(outbox& out, double cpus);
 
   /// The worker that was used last, whose caches are warmest.
-  std::optional<endpoint> take(endpoint job);
-  void put_back(endpoint job, endpoint worker);
-  /// Starts workers until `count` are under way for the job, as far as the node can start them at once.
-  void start(endpoint job, std::size_t count);
+  std::optional<endpoint> take(const worker_profile& profile);
+  void put_back(const worker_profile& profile, endpoint worker);
+  /// Starts workers until `count` such are under way, as far as the node can start them at once.
+  void start(const worker_profile& profile, std::size_t count);
 
   void on_ready(endpoint worker);
-  /// Returns the worker's job if it ended before it was ever ready.
-  std::optional<endpoint> on_gone(endpoint worker);
+  /// Returns the worker's profile if it ended before it was ever ready.
+  std::optional<worker_profile> on_gone(endpoint worker);
   void forget_job(endpoint job);
 
   /// Retires the workers that have been idle for `ticks` calls of this, but for one for each CPU.
@@ -30,7 +30,7 @@ public:
 
 private:
   struct idle_worker {
-    endpoint job;
+    worker_profile profile;
     endpoint worker;
     int ticks = 0;
   };
@@ -39,8 +39,8 @@ private:
   std::size_t idle_kept_;
   std::size_t starting_max_;
   std::uint32_t next_index_ = endpoint::first_worker;
-  std::map<endpoint, endpoint> starting_;  ///< Worker to job.
-  std::vector<idle_worker> idle_;          ///< The longest idle first.
+  std::map<endpoint, worker_profile> starting_;
+  std::vector<idle_worker> idle_;  ///< The longest idle first.
 };
 
 }  // namespace troupe::detail

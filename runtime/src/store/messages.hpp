@@ -35,7 +35,36 @@ struct reader_disconnected {
   endpoint process{};
 };
 
+/// Answered with a `store_usage`.
+struct usage_wanted {
+  object_id reply{};
+};
+
+struct blob_info {
+  object_id id{};
+  std::uint64_t size = 0;
+  bool in_memory = false;
+  bool on_disk = false;
+  std::size_t readers = 0;  ///< The processes that have it mapped.
+};
+
+/// Answered with a `std::vector<blob_info>`, the largest first.
+struct blobs_wanted {
+  object_id reply{};
+  std::size_t count_max = 0;
+};
+
 // Between stores. The reader asks for each chunk, so it sets the pace.
+
+/// To a large blob's home, which answers with `source_chosen`.
+struct source_wanted {
+  object_id id{};
+};
+
+struct source_chosen {
+  object_id id{};
+  endpoint source{};
+};
 
 struct chunk_wanted {
   object_id id{};
@@ -46,6 +75,44 @@ struct chunk {
   object_id id{};
   std::uint64_t offset = 0;
   buffer bytes{};  ///< Empty if the sender has not got the blob.
+};
+
+// From a store to its spiller, which handles them in order. Until it has answered, the memory is the
+// spiller's.
+
+/// Answered with `spill_finished`.
+struct spill_wanted {
+  object_id id{};
+  std::uint64_t offset = 0;
+  std::uint64_t size = 0;
+};
+
+/// Answered with `restore_finished`.
+struct restore_wanted {
+  object_id id{};
+  std::uint64_t offset = 0;
+};
+
+/// Has a `chunk` sent straight from the disk.
+struct spilled_chunk_wanted {
+  object_id id{};
+  std::uint64_t offset = 0;
+  std::uint64_t size = 0;
+  endpoint to{};
+};
+
+struct spill_dropped {
+  object_id id{};
+};
+
+struct spill_finished {
+  object_id id{};
+  std::string problem{};  ///< Empty if it worked.
+};
+
+struct restore_finished {
+  object_id id{};
+  std::string problem{};
 };
 
 }  // namespace troupe::detail

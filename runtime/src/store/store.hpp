@@ -4,9 +4,8 @@
 #include <map>
 #include <optional>
 #include <set>
-#include <span>
-#include <vector>
 
+#include "objects/messages.hpp"
 #include "store/arena_allocator.hpp"
 #include "store/messages.hpp"
 
@@ -15,14 +14,27 @@ namespace troupe::detail {
 struct store_tick {};
 
 /// A node's large values. Processes write and read them in place in shared memory; this only decides where
-/// they lie, fetches those of other nodes, and frees them.
+/// they lie, fetches those of other nodes, spills them and frees them.
+///
+/// A blob that nobody has mapped is *clean* if it can be had again, from its home or from disk, and *dirty*
+/// if not. Clean ones give up their room when it is needed. Dirty ones are written out, the least recently
+/// used first, while the store is over 80% full or something waits for room.
 class store final : public service {
 public:
-  store(outbox& out, std::span<std::byte> arena);
+  struct tuning {
+    /// Together these bound how long a control message can wait behind one transfer: a few milliseconds.
+    std::uint64_t chunk_bytes = 128 << 10;
+    std::size_t chunks_in_flight = 4;
+    /// Readers of a blob this large fetch it from each other, which is worth one more round trip.
+    std::uint64_t relayed_bytes_min = 4 << 20;
+  };
+
+  store(outbox& out, std::span<std::byte> arena, const tuning& sizes);
 
   void receive(const frame& in) override;
-
-  std::uint64_t used_bytes() const { return allocator_.used(); }
+  bool is_idle() const { return blobs_.empty() && allocator_.used() == 0 && spilled_bytes_ == 0; }
+  /// The bytes in use are those of the blobs in memory, and every idle blob is listed as such.
+  void check_invariants() const;
 
   void on(endpoint from, const blob_created& message);
   void on(endpoint from, const blob_sealed& message);
@@ -30,46 +42,82 @@ public:
   void on(endpoint from, const blob_closed& message);
   void on(endpoint from, const reader_disconnected& message);
   void on(endpoint from, const unreferenced& message);
+  void on(endpoint from, const usage_wanted& message);
+  void on(endpoint from, const blobs_wanted& message);
+
+  // In store_room.cpp.
+  void on(endpoint from, const spill_finished& message);
+  void on(endpoint from, const restore_finished& message);
+  void on(endpoint from, const store_tick& message);
+
+  // In store_transfers.cpp.
+  void on(endpoint from, const source_wanted& message);
+  void on(endpoint from, const source_chosen& message);
   void on(endpoint from, const chunk_wanted& message);
   void on(endpoint from, const chunk& message);
   void on(endpoint from, const gone& message);
-  void on(endpoint from, const store_tick& message);
 
 private:
+  struct fetch {
+    endpoint source;
+    std::uint64_t next = 0;
+    std::set<std::uint64_t> awaited{};  ///< The offsets of the chunks under way.
+  };
+
   struct blob {
     std::uint64_t size = 0;
-    std::optional<std::uint64_t> offset;  ///< None while it waits for room.
-    bool complete = false;
+    std::optional<std::uint64_t> offset;  ///< None while it waits for room, or is only on disk.
+    bool complete = false;                ///< In memory.
+    bool on_disk = false;
     bool referenced = true;
     std::map<endpoint, int> pins;
+    std::uint64_t idle_since = 0;  ///< Its key in `clean_` or `dirty_`; 0 if it is in neither.
 
-    object_id writer;                ///< The reply to `blob_created`.
+    object_id writer;                ///< The reply to `blob_created`, until it is sealed.
     std::vector<object_id> readers;  ///< The replies that wait for it to be complete.
-    std::vector<std::pair<endpoint, std::uint64_t>> wanted_chunks;
-    std::set<endpoint> copies;  ///< The stores that have fetched it from here.
-
-    std::uint64_t requested = 0;  ///< Of a fetch, in bytes.
-    std::uint64_t received = 0;
+    std::multimap<std::uint64_t, endpoint> wanted_chunks;
+    std::vector<endpoint> copies;  ///< At its home: the stores that have fetched it, in order.
+    std::optional<fetch> fetching;
   };
   using blob_map = std::map<object_id, blob>;
+  using entry = blob_map::iterator;
 
   bool is_home(const object_id& id) const { return id.creator.node == out_.self().node; }
-  void queue_for_room(const object_id& id, std::uint64_t size);
+  void complete(entry filled);
+  void pin(entry opened, endpoint user);
+  void unpin(entry closed, endpoint user);
+  void fail(entry failed, const failure& cause);
+  void on_unreferenced(entry unwanted);
+  void put_to_rest(entry unpinned);
+  void unlist(blob& busy);
+  void erase(entry ended);
+
+  void queue_for_room(entry homeless);
   void make_room();
   std::optional<std::uint64_t> allocate_evicting(std::uint64_t size);
-  void request_chunks(const object_id& id, blob& fetched);
-  void complete(const object_id& id, blob& filled);
-  void pin(blob& opened, const object_id& reply);
-  void send_chunk(endpoint to, const object_id& id, blob& source, std::uint64_t offset);
-  void fail(const object_id& id, const failure& cause);
-  void erase_if_unused(blob_map::iterator found);
-  void erase(blob_map::iterator found);
+  void fill(entry placed);
+  void spill_next();
+  void give_up_waiting(entry homeless, const failure& cause);
+
+  void start_fetch(entry wanted, endpoint source);
+  void request_chunks(entry fetched);
+  void send_chunk(endpoint to, entry source, std::uint64_t offset);
 
   outbox& out_;
   std::span<std::byte> arena_;
+  tuning sizes_;
   arena_allocator allocator_;
   blob_map blobs_;
   std::deque<object_id> waiting_for_room_;
+  std::map<std::uint64_t, entry> clean_;
+  std::map<std::uint64_t, entry> dirty_;
+  std::uint64_t clean_bytes_ = 0;
+  std::uint64_t last_use_ = 0;
+
+  int disk_jobs_ = 0;
+  std::string spill_problem_;  ///< Since the last tick.
+  std::uint64_t spilled_bytes_ = 0;
+  std::uint64_t sent_bytes_ = 0;
   ticker<store_tick> tick_;
   int ticks_without_room_ = 0;
 };

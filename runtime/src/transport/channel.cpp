@@ -27,7 +27,7 @@ std::unique_ptr<channel> channel::connect(endpoint listener, endpoint self) {
   descriptor socket = connect_locally(socket_name(listener));
   if (!socket) return nullptr;
   const descriptor memory = shared_memory("troupe-channel", memory_bytes);
-  if (!send_greeting(socket, self, memory)) return nullptr;
+  if (!send_greeting(socket, {protocol_version, self}, memory)) return nullptr;
   return std::make_unique<channel>(std::move(socket), memory, side::connecting);
 }
 

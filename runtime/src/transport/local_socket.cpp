@@ -9,6 +9,7 @@
 #include <cstring>
 
 #include "protocol/frame.hpp"
+#include "troupe/errors.hpp"
 
 namespace troupe::detail {
 namespace {
@@ -77,9 +78,9 @@ descriptor accept_locally(const descriptor& listener) {
   }
 }
 
-bool send_greeting(const descriptor& socket, endpoint who, const descriptor& memory) {
+bool send_greeting(const descriptor& socket, const greeting& words, const descriptor& memory) {
   envelope out;
-  out.body = {protocol_version, who};
+  out.body = words;
   cmsghdr* const rights = CMSG_FIRSTHDR(&out.header);
   rights->cmsg_level = SOL_SOCKET;
   rights->cmsg_type = SCM_RIGHTS;
@@ -95,6 +96,8 @@ std::optional<greeting> receive_greeting(const descriptor& socket, descriptor& m
   }
   envelope in;
   const ssize_t size = recvmsg(socket.get(), &in.header, MSG_CMSG_CLOEXEC);
+  if (size > 0 && (in.header.msg_flags & MSG_CTRUNC))
+    throw error{"cannot take a new channel: too many open files"};
   const cmsghdr* const rights = size > 0 ? CMSG_FIRSTHDR(&in.header) : nullptr;
   if (!rights || rights->cmsg_type != SCM_RIGHTS) return std::nullopt;
   int fd = -1;

@@ -28,7 +28,7 @@ struct greeting {
 };
 
 /// `memory` is the channel's from the connecting side, and the store's from a node.
-bool send_greeting(const descriptor& socket, endpoint who, const descriptor& memory);
+bool send_greeting(const descriptor& socket, const greeting& words, const descriptor& memory);
 /// None if the other side has hung up, or said nothing within `wait_ms`.
 std::optional<greeting> receive_greeting(const descriptor& socket, descriptor& memory, int wait_ms);
 

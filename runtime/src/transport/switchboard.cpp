@@ -45,13 +45,26 @@ void switchboard::sleep(std::unique_lock<std::mutex>& lock, deadline until) {
     lock.unlock();
     const std::vector<int>& ready = reactor_.wait(until);
     lock.lock();
-    for (const int fd : ready) on_readable(fd);
+    on_readable(ready);
   }
   for (const line& each : lines_) each.link->wake_up();
 }
 
 void switchboard::check_sockets() {
-  for (const int fd : reactor_.wait(deadline::min())) on_readable(fd);
+  on_readable(reactor_.wait(deadline::min()));
+}
+
+void switchboard::on_readable(const std::vector<int>& ready) {
+  // Each is reported only once, so one's failure must not cost the others theirs.
+  std::exception_ptr failure;
+  for (const int fd : ready) {
+    try {
+      on_readable(fd);
+    } catch (...) {
+      failure = std::current_exception();
+    }
+  }
+  if (failure) std::rethrow_exception(failure);
 }
 
 void switchboard::on_readable(int fd) {

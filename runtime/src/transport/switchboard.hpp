@@ -55,6 +55,7 @@ private:
   };
 
   bool poll(channel& link);
+  void on_readable(const std::vector<int>& ready);
   void on_readable(int fd);
   void accept_newcomers();
   void greet(descriptor socket);

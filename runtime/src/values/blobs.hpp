@@ -9,7 +9,8 @@ namespace troupe::detail {
 /// Has `fill` write `size` bytes straight into the node's store.
 object store_blob(std::size_t size, function_ref<void(std::byte*)> fill);
 
-/// Maps a blob in place, after fetching it to this node if need be.
-buffer load_blob(const object& blob, std::uint64_t size);
+/// The value with bytes in place of its blob: mapped, after fetching it to this node or computing it again if
+/// need be.
+value load_blob(const value& stored);
 
 }  // namespace troupe::detail

@@ -210,13 +210,11 @@ std::optional<std::size_t> find_field(std::string_view stored_names, std::string
 }
 
 void decode_with(const value& encoded, function_ref<void(reader)> read) {
-  buffer elsewhere;
-  if (encoded.blob) {
-    elsewhere = load_blob(encoded.blob, encoded.size);
-  } else if (!is_aligned(encoded.bytes.data(), sizeof(capnp::word))) {
-    elsewhere = buffer::copy_of(encoded.bytes.span());
+  if (encoded.blob) return decode_with(load_blob(encoded), read);
+  const buffer& whole = encoded.bytes;
+  if (!is_aligned(whole.data(), sizeof(capnp::word))) {
+    return decode_with({.bytes = buffer::copy_of(whole.span()), .refs = encoded.refs}, read);
   }
-  const buffer& whole = elsewhere.empty() ? encoded.bytes : elsewhere;
   if (whole.empty()) return read(decoding_state{whole, 0, encoded.refs}.at({}));
   read_flat<schema::Value>(whole.span(), [&](schema::Value::Reader root, std::size_t message_size) {
     read(decoding_state{whole, message_size, encoded.refs}.at(root));

@@ -9,7 +9,18 @@
 #include "troupe/detail/call.hpp"
 #include "troupe/detail/signature.hpp"
 
+namespace troupe {
+
+/// `using exported = troupe::methods<&counter::bump>;` in a class offers other programs the methods that its
+/// own program never calls, and would otherwise not contain.
+template <auto... Methods>
+struct methods {};
+
+}  // namespace troupe
+
 namespace troupe::detail {
+
+inline constexpr const char* default_name_space = "default";
 
 struct actor_spec {
   std::string label{};  ///< The class or function, for messages.
@@ -17,17 +28,22 @@ struct actor_spec {
   std::optional<function_id> constructor{};
   std::vector<argument> arguments{};
   demand needs{.cpus = 0};  ///< Of each replica.
+  object group{};           ///< Keeps `needs.bundle` reserved.
   int replicas = 1;
   int max_restarts = 0;  ///< Of each replica; -1 for no limit.
+  int max_concurrency = 1;
   std::string name{};
+  std::string name_space{};  ///< Empty for a name that belongs to the job.
+  bool detached = false;
+  bool shared = false;
 };
 
 /// Returns at once, unless the actor has a name to claim. Calls wait until the actor is up, and it ends when
 /// the last hold on the returned object and the last call are gone. Call it through `submit`.
 object start_actor(actor_spec spec);
 
-/// Throws `input_error` if the job has no living actor of that name, or if its label is another.
-object find_actor_named(const std::string& name, const std::string& label);
+/// Throws `input_error` if no actor of that name lives, or if its label is another.
+object find_actor_named(const std::string& name, const std::string& name_space, const std::string& label);
 
 void kill_actor(const object& actor);
 
@@ -47,29 +63,36 @@ using constructor_parameters =
     std::conditional_t<std::is_constructible_v<Class, typename awaited_type<Given>::type...>,
                        type_list<typename awaited_type<Given>::type...>, type_list<owned_t<Given>...>>;
 
+template <class Class, auto Method>
+value invoke_method(const invocation& call) {
+  return apply_encoded(call, parameters_of<Method>{}, [&](auto&&... arguments) -> decltype(auto) {
+    return (static_cast<Class*>(call.instance.get())->*Method)(
+        std::forward<decltype(arguments)>(arguments)...);
+  });
+}
+
+template <class Class, auto Method>
+inline const function_id method_id_of =
+    register_function(constant_name<Method>, &invoke_method<Class, Method>, type_name<Class>);
+
+/// Naming a method's id is what registers it.
+template <class Class, auto... Methods>
+void mention(methods<Methods...>) {
+  (static_cast<void>(&method_id_of<Class, Methods>), ...);
+}
+
 template <class Class, class Parameters>
 value invoke_constructor(const invocation& call) {
-  return apply_encoded(call.arguments, Parameters{}, [&]<class... Given>(Given&&... arguments) {
+  if constexpr (requires { typename Class::exported; }) mention<Class>(typename Class::exported{});
+  return apply_encoded(call, Parameters{}, [&]<class... Given>(Given&&... arguments) {
     static_assert(std::is_constructible_v<Class, Given...>,
                   "no constructor of the class takes these arguments");
     call.instance = std::shared_ptr<Class>{new Class(std::forward<Given>(arguments)...)};
   });
 }
 
-template <class Class, auto Method>
-value invoke_method(const invocation& call) {
-  return apply_encoded(call.arguments, parameters_of<Method>{}, [&](auto&&... arguments) -> decltype(auto) {
-    return (static_cast<Class*>(call.instance.get())->*Method)(
-        std::forward<decltype(arguments)>(arguments)...);
-  });
-}
-
 template <class Class, class Parameters>
 inline const function_id constructor_id_of =
     register_function(type_name<Class>, &invoke_constructor<Class, Parameters>);
-
-template <class Class, auto Method>
-inline const function_id method_id_of =
-    register_function(constant_name<Method>, &invoke_method<Class, Method>);
 
 }  // namespace troupe::detail

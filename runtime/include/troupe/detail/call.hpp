@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <span>
@@ -18,11 +19,19 @@ namespace troupe::detail {
 /// How long to wait; without one, for ever.
 using timeout = std::optional<std::chrono::nanoseconds>;
 
+// GPUs and memory are counted among the named resources.
+inline constexpr const char* gpu_resource = "GPU";
+inline constexpr const char* memory_resource = "memory";
+
 /// What a worker must reserve, and where.
 struct demand {
   double cpus = 1;
   std::map<std::string, double> resources{};
-  std::string node{};  ///< The id of the only node that will do, or empty for any.
+  std::string node{};    ///< The id of the only node that will do, or empty for any.
+  std::string near{};    ///< The id of the node to try first.
+  std::string bundle{};  ///< Takes the resources from this part of a placement group, which lies on `node`.
+  bool spread = false;
+  bool waits_for_nodes = false;
 
   friend bool operator==(const demand&, const demand&) = default;
 };
@@ -32,12 +41,20 @@ struct argument {
   object awaited{};  ///< If set, the call waits for it and receives its value instead of `constant`.
 };
 
+/// When a call is tried again, and when it is given up.
+struct persistence {
+  int max_retries = 0;
+  bool retry_exceptions = false;
+  std::int64_t deadline_ns = 0;  ///< From its submission; 0 for none.
+};
+
 struct call {
   function_id function{};
   std::vector<argument> arguments{};
   object actor{};  ///< The actor or deployment to call; a task has none.
   demand needs{};  ///< Of a task.
-  int max_retries = 0;
+  object group{};  ///< Keeps `needs.bundle` reserved.
+  persistence tries{};
 };
 
 /// Where and when a call ran.
@@ -51,17 +68,23 @@ struct call_timing {
 };
 
 /// Returns the result at once, pending. If an awaited argument fails, the result fails in the same way.
-object submit(call what);
+object submit(call&& what);
+/// For a function that yields exactly `parts` results, which all come from one attempt.
+std::vector<object> submit_split(call what, std::uint32_t parts);
 
 object put_value(value encoded);
 
-/// Waits for the object. Throws the error that it failed with, or `timeout_error`.
+/// Waits for the object, and for its bytes to be on this node. Throws the error that it failed with, or
+/// `timeout_error`.
 value get_value(const object& wanted, timeout limit = {});
 
 /// Waits until `count` objects have a value or an error. Returns the positions of at most that many.
 std::vector<std::size_t> wait_for(std::span<const object> objects, std::size_t count, timeout limit = {});
 
-/// Fails a pending result of this process with `cancelled_error`. A call that has not started never will.
+/// Runs `callback` on the process's callback thread once the object has a value or an error.
+void when_ready(const object& wanted, std::function<void()> callback);
+
+/// Fails a pending result with `cancelled_error`, and stops its call and the calls that that has made.
 void cancel_call(const object& result);
 
 /// For a finished call that this process submitted.
@@ -69,5 +92,22 @@ call_timing timing_of(const object& result);
 
 /// Identifies an object across processes.
 std::string id_of(const object& held);
+
+/// The reading end of a call that yields any number of items. Destroying it cancels the call.
+class item_stream {
+public:
+  /// The call may be `buffered` items ahead of the reader.
+  item_stream(call what, int buffered);
+  item_stream(item_stream&& other) noexcept;
+  item_stream& operator=(item_stream&& other) noexcept;
+  ~item_stream();
+
+  /// The next item, which has its value; null after the last. Throws the call's error, or `timeout_error`.
+  object next(timeout limit);
+
+private:
+  class state;
+  std::unique_ptr<state> state_;
+};
 
 }  // namespace troupe::detail

@@ -76,20 +76,30 @@ void write_container(writer out, const T& items) {
 }
 
 template <class T>
-void write_value(writer out, const T& item) {
-  if constexpr (has_codec<T>) {
-    write_value(std::is_reference_v<decltype(codec<T>::encode(item))> ? out : out.copying(),
-                codec<T>::encode(item));
-  } else if constexpr (std::same_as<T, bool>) {
+concept scalar = std::is_enum_v<T> || std::integral<T> || std::same_as<T, float> || std::same_as<T, double>;
+
+template <scalar T>
+void write_scalar(writer out, T item) {
+  if constexpr (std::same_as<T, bool>) {
     out.boolean(item);
   } else if constexpr (std::is_enum_v<T>) {
-    write_value(out, static_cast<std::underlying_type_t<T>>(item));
+    write_scalar(out, static_cast<std::underlying_type_t<T>>(item));
   } else if constexpr (std::signed_integral<T>) {
     out.integer(item);
   } else if constexpr (std::unsigned_integral<T>) {
     out.unsigned_integer(item);
-  } else if constexpr (std::same_as<T, float> || std::same_as<T, double>) {
+  } else {
     out.real(item);
+  }
+}
+
+template <class T>
+void write_value(writer out, const T& item) {
+  if constexpr (has_codec<T>) {
+    write_value(std::is_reference_v<decltype(codec<T>::encode(item))> ? out : out.copying(),
+                codec<T>::encode(item));
+  } else if constexpr (scalar<T>) {
+    write_scalar(out, item);
   } else if constexpr (std::same_as<T, std::string>) {
     out.text(item);
   } else if constexpr (std::same_as<T, buffer>) {

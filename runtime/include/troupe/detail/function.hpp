@@ -15,10 +15,21 @@ namespace troupe::detail {
 /// Valid in every process that runs this executable, and in no other.
 enum class function_id : std::uint32_t {};
 
+/// Takes the results of a call that has several, one by one.
+class item_sink {
+public:
+  /// Waits while the reader lags. `encode_item` is not called for an item that an earlier attempt delivered.
+  virtual void yield(function_ref<value()> encode_item) = 0;
+
+protected:
+  ~item_sink() = default;
+};
+
 struct invocation {
   std::span<const value> arguments;
   /// The actor that a constructor fills in and a method runs on.
   std::shared_ptr<void>& instance;
+  item_sink* items = nullptr;  ///< Set if the caller wants a stream or separate parts.
 };
 
 using invoker = value (*)(const invocation&);
@@ -26,6 +37,7 @@ using invoker = value (*)(const invocation&);
 struct function_info {
   std::string name;        ///< Qualified, such as `shop::model::forward`. A constructor has its class's.
   std::string short_name;  ///< Without scopes or template arguments, such as `forward`.
+  std::string owner;       ///< Of a method, the actor's class.
   invoker invoke;
 };
 
@@ -33,9 +45,13 @@ struct function_info {
 std::string plain_name(std::string_view printed);
 
 /// Call before `main` only, from the initialiser of a global. `printed` is the name as the compiler gives it.
-function_id register_function(std::string_view printed, invoker invoke);
+function_id register_function(std::string_view printed, invoker invoke, std::string_view owner = {});
 
 /// Throws `input_error` for an id that this executable lacks.
 const function_info& function_of(function_id id);
+
+/// For calls from another executable: the method of `owner`, or without one the function, that has the same
+/// short name as `name`. Throws `input_error` if there is none, or more than one.
+const function_info& function_named(std::string_view owner, std::string_view name);
 
 }  // namespace troupe::detail

@@ -11,6 +11,7 @@
 
 #include "troupe/detail/call.hpp"
 #include "troupe/detail/encoding.hpp"
+#include "troupe/generator.hpp"
 #include "troupe/ref.hpp"
 
 namespace troupe::detail {
@@ -50,6 +51,11 @@ using parameters_of = typename signature<std::decay_t<decltype(F)>>::parameters;
 
 template <class From, class To>
 concept keeps_fraction = !(std::floating_point<From> && std::integral<To>);
+
+/// An integer, as opposed to a character or a truth value.
+template <class T>
+concept counts = std::integral<T> && !std::same_as<T, bool> &&
+                 (std::same_as<T, std::make_signed_t<T>> || std::same_as<T, std::make_unsigned_t<T>>);
 
 /// Whether an encoded `From` decodes as a `To`.
 template <class From, class To>
@@ -94,6 +100,12 @@ argument make_argument(const Given& given, large_values placement = large_values
   } else if constexpr (awaited_as<Given, Parameter>) {
     return {.awaited = given.checked()};
   } else {
+    if constexpr (counts<Given> && counts<Parameter> && !std::same_as<Given, Parameter>) {
+      if (!std::in_range<Parameter>(given)) {
+        throw input_error{"argument " + std::to_string(Index + 1) + " is " + std::to_string(given) +
+                          ", which does not fit its type, " + std::string{type_name<Parameter>}};
+      }
+    }
     const owned_t<Given>& owned = own(given);
     return {.constant = encode(static_cast<const Parameter&>(owned), placement)};
   }
@@ -111,27 +123,47 @@ std::vector<argument> make_arguments(const Given&... given) {
   return arguments;
 }
 
+template <class Result>
+concept splittable = is_instance<Result, std::tuple> || is_instance<Result, std::pair>;
+
+template <class Result>
+value encode_result(const Result& result, [[maybe_unused]] item_sink* items) {
+  [[maybe_unused]] const auto yield = [&](const auto& item) {
+    items->yield([&] { return encode(own(item)); });
+  };
+  if constexpr (is_instance<Result, generator>) {
+    if (!items) throw input_error{"a generator can be called only with remote, which gives a stream"};
+    for (const auto& item : result) yield(item);
+    return {};
+  } else {
+    if constexpr (splittable<Result>) {
+      if (items)
+        return std::apply([&](const auto&... parts) { return (yield(parts), ..., value{}); }, result);
+    }
+    return encode(own(result));
+  }
+}
+
 /// Decodes the arguments, passes them to `callee`, and encodes what it returns.
 template <class... Parameters, class Callee>
-value apply_encoded(std::span<const value> arguments, type_list<Parameters...>, const Callee& callee) {
+value apply_encoded(const invocation& call, type_list<Parameters...>, const Callee& callee) {
   return [&]<std::size_t... Index>(std::index_sequence<Index...>) -> value {
     [[maybe_unused]] const value left_out;
     // A result may refer to its arguments, so they live until it is encoded.
     [[maybe_unused]] std::tuple<Parameters...> decoded{
-        decode<Parameters>(Index < arguments.size() ? arguments[Index] : left_out)...};
-    const auto run = [&]() -> decltype(auto) { return callee(std::get<Index>(std::move(decoded))...); };
-    if constexpr (std::is_void_v<decltype(run())>) {
-      run();
+        decode<Parameters>(Index < call.arguments.size() ? call.arguments[Index] : left_out)...};
+    if constexpr (std::is_void_v<std::invoke_result_t<Callee, Parameters...>>) {
+      callee(std::move(std::get<Index>(decoded))...);
       return {};
     } else {
-      return encode(own(run()));
+      return encode_result(callee(std::move(std::get<Index>(decoded))...), call.items);
     }
   }(std::index_sequence_for<Parameters...>{});
 }
 
 template <auto F>
 value invoke_function(const invocation& call) {
-  return apply_encoded(call.arguments, parameters_of<F>{}, [](auto&&... arguments) -> decltype(auto) {
+  return apply_encoded(call, parameters_of<F>{}, [](auto&&... arguments) -> decltype(auto) {
     return F(std::forward<decltype(arguments)>(arguments)...);
   });
 }

@@ -33,6 +33,8 @@ struct value {
   object blob{};               ///< The bytes, in the object store.
   std::uint64_t size = 0;      ///< Of the bytes, wherever they are.
   std::vector<object> refs{};  ///< The refs and handles inside.
+  object lineage{};            ///< The call that can make `blob` again, should it be lost.
+  std::uint32_t part = 0;      ///< Which of that call's results this is.
 };
 
 /// Encodes as a handle, where a bare `object` encodes as a ref.

@@ -67,7 +67,7 @@ struct method_binder {
   static node<result_of<Method>> bind(const Builder& builder, const Given&... given) {
     return node<result_of<Method>>{
         bind_method(make_binding<parameters_of<Method>>(method_id_of<Class, Method>, builder.where, given...),
-                    builder.actor)};
+                    builder.actor, builder.options)};
   }
 };
 

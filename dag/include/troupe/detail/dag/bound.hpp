@@ -12,7 +12,7 @@
 #include "troupe/detail/actor.hpp"
 #include "troupe/detail/dag/graph.hpp"
 #include "troupe/detail/dag/inputs.hpp"
-#include "troupe/task.hpp"
+#include "troupe/handle.hpp"
 
 namespace troupe::detail::dag {
 
@@ -40,8 +40,8 @@ std::vector<bound_ptr> declare_inputs(std::vector<declared_input> types,
 bound_ptr bind_task(binding written, const task_options& options);
 /// `kind` is `actor`, `deployment` or `deployed_function`.
 bound_ptr bind_with_actor(binding written, vertex_kind kind, actor_spec spec);
-bound_ptr bind_method(binding written, const bound_ptr& actor);
-bound_ptr bind_method(binding written, object live_actor);
+bound_ptr bind_method(binding written, const bound_ptr& actor, const method_options& options);
+bound_ptr bind_method(binding written, const object& live_actor, const method_options& options);
 
 void rename(const bound_ptr& node, std::string_view name);
 

@@ -31,7 +31,7 @@ concept maps_batches =
 template <auto F>
 value invoke_mapper(const invocation& call) {
   auto& rows = *static_cast<data::batch*>(call.instance.get());
-  return apply_encoded(call.arguments, extra_parameters_of<F>{}, [&](auto&&... extra) {
+  return apply_encoded(call, extra_parameters_of<F>{}, [&](auto&&... extra) {
     rows = F(std::move(rows), std::forward<decltype(extra)>(extra)...);
   });
 }

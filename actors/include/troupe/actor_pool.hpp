@@ -1,0 +1,76 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <ranges>
+#include <utility>
+#include <vector>
+
+#include "troupe/generator.hpp"
+#include "troupe/handle.hpp"
+
+namespace troupe {
+
+/// Actors of one class that share a list of work. Each gets its next item when it has finished one, so a slow
+/// actor or item holds up no other.
+template <class Class>
+class actor_pool {
+public:
+  explicit actor_pool(std::vector<handle<Class>> actors) : actors_{std::move(actors)} {
+    if (actors_.empty()) throw input_error{"a pool needs at least one actor"};
+  }
+
+  const std::vector<handle<Class>>& actors() const { return actors_; }
+
+  /// Calls `Method` on each item, and yields the results in the items' order. Items are taken only as results
+  /// are read. Reading throws the error of a call that failed.
+  template <auto Method, std::ranges::input_range Items>
+  generator<detail::result_of<Method>> map(Items items) const {
+    return run<Method>(actors_, std::move(items), true);
+  }
+
+  /// The same, but yields each result as soon as it is there.
+  template <auto Method, std::ranges::input_range Items>
+  generator<detail::result_of<Method>> map_unordered(Items items) const {
+    return run<Method>(actors_, std::move(items), false);
+  }
+
+private:
+  /// For each actor: how many results may wait for an earlier one.
+  static constexpr std::size_t unread_max = 64;
+
+  template <auto Method, class Items>
+  static generator<detail::result_of<Method>> run(std::vector<handle<Class>> idle, Items items,
+                                                  bool in_order) {
+    using result = ref<detail::result_of<Method>>;
+    const std::size_t backlog_max = idle.size() * unread_max;
+    std::vector<handle<Class>> busy;
+    std::vector<result> running;  // Of each of `busy`.
+    std::vector<result> unread;   // In the items' order.
+    for (auto item = std::ranges::begin(items);;) {
+      for (; item != std::ranges::end(items) && !idle.empty() && unread.size() < backlog_max; ++item) {
+        busy.push_back(std::move(idle.back()));
+        idle.pop_back();
+        unread.push_back(running.emplace_back(busy.back().template method<Method>().remote(*item)));
+      }
+      if (unread.empty()) co_return;
+
+      const auto is_finished = [&](const result& each) { return std::ranges::count(running, each) == 0; };
+      const auto next = in_order ? unread.begin() : std::ranges::find_if(unread, is_finished);
+      if (next != unread.end() && is_finished(*next)) {
+        const result finished = std::move(*next);
+        unread.erase(next);
+        co_yield finished.get();
+      } else {
+        const auto freed = std::ranges::find(running, troupe::wait(running).ready.front()) - running.begin();
+        idle.push_back(std::move(busy[freed]));
+        busy.erase(busy.begin() + freed);
+        running.erase(running.begin() + freed);
+      }
+    }
+  }
+
+  std::vector<handle<Class>> actors_;
+};
+
+}  // namespace troupe

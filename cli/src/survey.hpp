@@ -1,0 +1,27 @@
+#pragma once
+
+#include <utility>
+#include <vector>
+
+#include "head/head_client.hpp"
+#include "head/messages.hpp"
+
+namespace troupe::cli {
+
+/// Puts a question to every living node, the head first. One that dies meanwhile is left out.
+template <class Answer, class Request>
+std::vector<std::pair<detail::node_id, Answer>> survey(detail::head_client& head, detail::port service,
+                                                       const Request& question) {
+  using namespace detail;
+  std::vector<std::pair<node_id, Answer>> answers;
+  for (const auto& [node, alive] : head.ask<std::vector<member_status>>(port::membership, status_wanted{})) {
+    try {
+      if (alive) answers.emplace_back(node.id, head.ask<Answer>(node.id, service, question));
+    } catch (const object_lost_error&) {
+      continue;
+    }
+  }
+  return answers;
+}
+
+}  // namespace troupe::cli

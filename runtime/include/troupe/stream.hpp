@@ -1,0 +1,63 @@
+#pragma once
+
+#include <chrono>
+#include <iterator>
+#include <optional>
+#include <utility>
+
+#include "troupe/ref.hpp"
+
+namespace troupe {
+
+/// The items that a remote `generator` yields, in order, for one thread at a time to read once. The generator
+/// pauses while the reader lags, and is cancelled when the stream is destroyed.
+template <class T>
+class [[nodiscard]] stream {
+public:
+  using value_type = T;
+
+  class iterator {
+  public:
+    using value_type = T;
+    using difference_type = std::ptrdiff_t;
+
+    explicit iterator(stream& source) : source_{&source}, item_{source.next()} {}
+    const T& operator*() const { return *item_; }
+    iterator& operator++() {
+      item_.reset();
+      item_ = source_->next();
+      return *this;
+    }
+    void operator++(int) { ++*this; }
+    bool operator==(std::default_sentinel_t) const { return !item_; }
+
+  private:
+    stream* source_;
+    std::optional<T> item_;
+  };
+
+  stream(detail::call what, int buffered) : items_{std::move(what), buffered} {}
+
+  /// Waits for the next item, but leaves it where it is, to be passed to other calls. Gives nothing after the
+  /// last. Throws the error that ended the generator, or `timeout_error`, after which reading can go on.
+  template <class Duration = std::chrono::hours>
+  std::optional<ref<T>> next_ref(Duration limit = Duration::max()) {
+    detail::object item = items_.next(detail::to_timeout(limit));
+    return item ? std::optional{ref<T>{std::move(item)}} : std::nullopt;
+  }
+
+  /// The same, but gets the item's value.
+  template <class Duration = std::chrono::hours>
+  std::optional<T> next(Duration limit = Duration::max()) {
+    const std::optional<ref<T>> item = next_ref(limit);
+    return item ? std::optional<T>{std::in_place, item->get()} : std::nullopt;
+  }
+
+  iterator begin() { return iterator{*this}; }
+  std::default_sentinel_t end() const { return {}; }
+
+private:
+  detail::item_stream items_;
+};
+
+}  // namespace troupe

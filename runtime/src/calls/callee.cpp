@@ -1,0 +1,191 @@
+#include "calls/callee.hpp"
+
+#include <algorithm>
+
+namespace troupe::detail {
+namespace {
+
+constexpr auto cancellation_grace = 1s;
+
+reply_message actor_has_ended(std::uint64_t serial = 0) {
+  return {.serial = serial,
+          .status = reply_status::failed,
+          .result = failed_with({failure_kind::actor_died, "the actor has ended"}).content};
+}
+
+}  // namespace
+
+std::string_view served_call::name() const {
+  if (!header.name.empty()) return header.name;
+  return header.function == no_function ? "an actor's start or end"
+                                        : std::string_view{function_of(header.function).name};
+}
+
+void served_call::adopt(const object& child) {
+  // Sweeping only when the vector would grow keeps the cost for each child constant.
+  if (children.size() == children.capacity()) {
+    std::erase_if(children, [](const std::weak_ptr<cell>& each) {
+      const object held = each.lock();
+      return !held || held->is_resolved();
+    });
+    children.reserve(2 * children.size());
+  }
+  children.push_back(child);
+}
+
+bool callee::receive(const frame& in, const std::vector<object>& objects) {
+  if (in.kind == kind_of<call_message>) return admit(in.from, read_call(in, objects)), true;
+  return dispatch<call_recalled, room_made, actor_ended, cancellation_overdue, gone>(*this, in) &&
+         in.kind != kind_of<gone>;
+}
+
+void callee::admit(endpoint from, call_message message) {
+  const call_header& header = message.header;
+  mailbox* box = &tasks_;
+  if (header.concurrency > 0) {
+    box = &actors_[header.actor];
+    box->concurrency = header.concurrency;
+    box->constructor = header.function;
+  } else if (header.actor) {
+    const auto found = actors_.find(header.actor);
+    if (found == actors_.end() || found->second.is_closed)
+      return send_reply(objects_, from, actor_has_ended(header.serial));
+    box = &found->second;
+  }
+  box->queued.push_back({from, std::move(message.header), std::move(message.arguments), box});
+  list_if_startable(*box);
+}
+
+void callee::list_if_startable(mailbox& box) {
+  if (box.is_listed || box.queued.empty() || !box.has_room()) return;
+  box.is_listed = true;
+  startable_.push_back(&box);
+}
+
+callee::running_call callee::start() {
+  mailbox& box = *startable_.front();
+  startable_.pop_front();
+  box.is_listed = false;
+  ++box.running;
+  running_.splice(running_.end(), box.queued, box.queued.begin());
+  running_.back().started = true;
+  list_if_startable(box);
+  return std::prev(running_.end());
+}
+
+void callee::await_reader(served_call& call) {
+  call.awaits_reader = true;
+  objects_.watch(call.caller);
+}
+
+void callee::yield(served_call& call, value item) {
+  call.awaits_reader = false;
+  if (call.items_yielded++ < call.header.items_skipped) return;
+  send_reply(objects_, call.caller,
+             {.serial = call.header.serial, .status = reply_status::yielded, .result = std::move(item)});
+}
+
+void callee::finish(running_call call, reply_message reply) {
+  reply.serial = call->header.serial;
+  if (call->caller) {
+    send_reply(objects_, call->caller, reply);
+    --call->box->running;
+    list_if_startable(*call->box);
+  } else {
+    actors_.erase(call->header.actor);
+  }
+  running_.erase(call);
+}
+
+void callee::return_tasks() {
+  if (tasks_.running > 0)
+    turn_away(tasks_, [](const served_call&) { return true; }, {.status = reply_status::returned});
+}
+
+void callee::turn_away(mailbox& box, function_ref<bool(const served_call&)> is_unwanted,
+                       reply_message reply) {
+  box.queued.remove_if([&](const served_call& each) {
+    if (!is_unwanted(each)) return false;
+    reply.serial = each.header.serial;
+    send_reply(objects_, each.caller, reply);
+    return true;
+  });
+  if (box.queued.empty() && std::exchange(box.is_listed, false)) std::erase(startable_, &box);
+}
+
+const served_call* callee::find(const object_id& id) const {
+  const auto find_in = [&](const std::list<served_call>& calls) -> const served_call* {
+    const auto found = std::ranges::find(calls, id, &served_call::id);
+    return found == calls.end() ? nullptr : &*found;
+  };
+  // A mailbox with calls in it is either running one, or waiting for its turn.
+  if (const served_call* found = find_in(running_)) return found;
+  for (const served_call& each : running_) {
+    if (const served_call* found = find_in(each.box->queued)) return found;
+  }
+  for (const mailbox* each : startable_) {
+    if (const served_call* found = find_in(each->queued)) return found;
+  }
+  return nullptr;
+}
+
+void callee::cancel(served_call& call) {
+  if (call.cancelled.exchange(true)) return;
+  for (const std::weak_ptr<cell>& child : std::exchange(call.children, {})) {
+    if (const object result = child.lock()) calls_.cancel(result);
+  }
+  if (!call.header.actor) objects_.out().remind(cancellation_grace, cancellation_overdue{call.id()});
+}
+
+void callee::on(endpoint from, const call_recalled& message) {
+  served_call* const call = find({from, message.serial});
+  if (!call) return;
+  if (call->started) return cancel(*call);
+  turn_away(*call->box, [&](const served_call& each) { return &each == call; },
+            {.status = reply_status::returned});
+}
+
+void callee::on(endpoint from, const room_made& message) {
+  if (served_call* const call = find({from, message.serial}))
+    call->header.items_allowed = message.items_allowed;
+}
+
+void callee::on(endpoint, const actor_ended& message) {
+  const auto found = actors_.find(message.id);
+  if (found == actors_.end() || std::exchange(found->second.is_closed, true)) return;
+  mailbox& box = found->second;
+  if (message.killed) {
+    turn_away(
+        box, [](const served_call&) { return true; }, actor_has_ended());
+    for (served_call& each : running_) {
+      if (each.box == &box) cancel(each);
+    }
+  }
+  // Its destructor is user code, so it runs like a call, and alone.
+  box.concurrency = 1;
+  if (!box.has_room() && std::exchange(box.is_listed, false)) std::erase(startable_, &box);
+  box.queued.push_back({.header = {.function = no_function, .actor = message.id}, .box = &box});
+  list_if_startable(box);
+}
+
+void callee::on(endpoint, const cancellation_overdue& message) {
+  if (std::ranges::count(running_, message.call, &served_call::id) > 0) has_runaway_ = true;
+}
+
+void callee::on(endpoint from, const gone&) {
+  for (served_call& each : running_) {
+    if (each.caller == from && each.header.items_allowed > 0) cancel(each);
+  }
+}
+
+std::vector<std::shared_ptr<void>> callee::take_instances() {
+  std::vector<std::shared_ptr<void>> instances;
+  instances.reserve(actors_.size());
+  for (auto& [id, box] : actors_) {
+    box.is_closed = true;
+    instances.push_back(std::move(box.instance));
+  }
+  return instances;
+}
+
+}  // namespace troupe::detail

@@ -1,0 +1,104 @@
+#pragma once
+
+#include <deque>
+#include <list>
+#include <unordered_map>
+
+#include "calls/caller.hpp"
+
+namespace troupe::detail {
+
+struct mailbox;
+
+struct copyable_flag : std::atomic<bool> {
+  copyable_flag() : atomic{false} {}
+  copyable_flag(const copyable_flag& other) : atomic{other.load()} {}
+};
+
+/// A call at its worker.
+struct served_call {
+  endpoint caller{};  ///< None for the end of an actor that shares its worker.
+  call_header header{};
+  std::vector<value> arguments{};
+  mailbox* box = nullptr;
+
+  bool started = false;
+  copyable_flag cancelled{};  ///< Its own thread reads it without the lock.
+  std::uint64_t items_yielded = 0;
+  bool awaits_reader = false;
+  std::vector<std::weak_ptr<cell>> children{};  ///< The results of the calls that it has made.
+
+  object_id id() const { return {caller, header.serial}; }
+  std::string_view name() const;
+  bool may_yield() const { return items_yielded < header.items_allowed; }
+  void adopt(const object& child);
+};
+
+/// The calls of one actor, or all the tasks.
+struct mailbox {
+  std::list<served_call> queued;
+  std::uint32_t running = 0;
+  std::uint32_t concurrency = 1;
+  bool is_listed = false;  ///< Among those that can start a call.
+  bool is_closed = false;
+  function_id constructor = no_function;
+  std::shared_ptr<void> instance;  ///< Its running calls use it without the lock.
+
+  bool has_room() const { return running < concurrency; }
+};
+
+/// To itself: a cancelled task has had its time to return.
+struct cancellation_overdue {
+  object_id call{};
+};
+
+/// Decides which of the calls that a worker has been sent starts next, and answers their callers.
+class callee {
+public:
+  using running_call = std::list<served_call>::iterator;
+
+  /// `calls` are the worker's own.
+  explicit callee(caller& calls) : calls_{calls}, objects_{calls.objects()} {}
+
+  /// Says whether that was all there is to do with the frame.
+  bool receive(const frame& in, const std::vector<object>& objects);
+
+  bool can_start() const { return !startable_.empty(); }
+  running_call start();
+  /// Call before waiting for `may_yield`, which a dead reader would never bring about.
+  void await_reader(served_call& call);
+  void yield(served_call& call, value item);
+  /// Fills in the reply's serial.
+  void finish(running_call call, reply_message reply);
+  /// Gives back the queued tasks, since other workers may be free and a running call may even wait for one.
+  void return_tasks();
+
+  const std::list<served_call>& running() const { return running_; }
+  const served_call* find(const object_id& id) const;
+  /// A cancelled task goes on, and only the end of the process can stop it.
+  bool has_runaway() const { return has_runaway_; }
+  std::vector<std::shared_ptr<void>> take_instances();
+
+  void on(endpoint from, const call_recalled& message);
+  void on(endpoint from, const room_made& message);
+  void on(endpoint from, const actor_ended& message);
+  void on(endpoint from, const cancellation_overdue& message);
+  void on(endpoint from, const gone& message);
+
+private:
+  void admit(endpoint from, call_message message);
+  void list_if_startable(mailbox& box);
+  void turn_away(mailbox& box, function_ref<bool(const served_call&)> is_unwanted, reply_message reply);
+  void cancel(served_call& call);
+  served_call* find(const object_id& id) { return const_cast<served_call*>(std::as_const(*this).find(id)); }
+
+  caller& calls_;
+  object_table& objects_;
+  mailbox tasks_;
+  std::unordered_map<object_id, mailbox> actors_;
+  std::deque<mailbox*> startable_;  ///< They take turns.
+  std::list<served_call> running_;
+  bool has_runaway_ = false;
+};
+
+}  // namespace troupe::detail

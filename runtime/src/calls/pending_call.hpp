@@ -1,0 +1,68 @@
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <memory>
+
+#include "objects/cell.hpp"
+#include "scheduling/messages.hpp"
+
+namespace troupe::detail {
+
+class caller;
+class lane;
+
+/// On whose behalf a call is made.
+struct call_origin {
+  endpoint process{};
+  job_terms job{};
+  std::uint32_t depth = 0;
+};
+
+/// Tells the threads of a process apart.
+using thread_token = const void*;
+
+/// Where the items of a call go. The caller makes their objects in advance, and the call may yield no more.
+struct item_flow {
+  std::deque<object> waiting{};
+  std::uint64_t delivered = 0;
+  /// The parts of one result are held back until the call has finished, so that no two attempts mix.
+  bool together = false;
+  std::vector<value> held_back{};
+  std::shared_ptr<std::atomic<thread_token>> reader{};  ///< Of a stream: the thread that reads it, if known.
+};
+
+struct pending_call final : listener, std::enable_shared_from_this<pending_call> {
+  void on_resolved(const object& done) override;
+
+  /// Cancelled, or failed through an argument. Lanes drop such a call when they come to it.
+  bool is_settled() const { return result->is_resolved(); }
+  bool is_ready() const { return arguments_missing == 0; }
+  std::uint64_t serial() const { return result->id.serial; }
+
+  caller* owner = nullptr;
+  lane* route = nullptr;
+  call_origin origin;
+  object result;
+  function_id function{};
+  std::string_view label;  ///< Outlives the call.
+  std::vector<argument> arguments;
+  object actor;
+  std::unique_ptr<item_flow> items;
+  std::size_t arguments_missing = 0;
+  persistence tries;  ///< With the retries that are left.
+  deadline due = never;
+
+  // While it is in flight.
+  endpoint worker;
+  std::uint64_t sent_as = 0;  ///< Greater for a call sent later.
+};
+
+using call_ptr = std::shared_ptr<pending_call>;
+
+/// An argument's value, once the call is ready.
+inline const value& value_of(const argument& given) {
+  return given.awaited ? given.awaited->result.content : given.constant;
+}
+
+}  // namespace troupe::detail

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <map>
+
+#include "objects/messages.hpp"
+
+namespace troupe::detail {
+
+/// `body` is a request whose own `reply` is the relay's endpoint with `ticket` as its serial.
+struct request_relayed {
+  object_id reply{};
+  std::uint64_t ticket = 0;
+  endpoint to{};
+  message_kind kind{};
+  buffer body{};
+};
+
+/// Passes a guest's requests on to the other nodes, so that a guest needs to reach only the head.
+class relay final : public service {
+public:
+  explicit relay(outbox& out) : out_{out} {}
+
+  void receive(const frame& in) override { dispatch<request_relayed, resolved, gone>(*this, in); }
+
+  void on(endpoint, const request_relayed& message) {
+    open_.emplace(message.ticket, request{message.reply, message.to});
+    out_.send(message.to, watch{});
+    out_.post({.kind = message.kind, .from = out_.self(), .to = message.to, .body = message.body.span()});
+  }
+
+  void on(endpoint, const resolved& message) {
+    const auto asked = open_.extract(message.id.serial);
+    if (asked) out_.send(asked.mapped().reply.creator, resolved{asked.mapped().reply, message.result});
+  }
+
+  void on(endpoint from, const gone&) {
+    std::erase_if(open_, [&](const auto& each) {
+      if (each.second.to != from) return false;
+      refuse(out_, each.second.reply,
+             {failure_kind::object_lost, "node " + to_string(from.node) + " has gone"});
+      return true;
+    });
+  }
+
+private:
+  struct request {
+    object_id reply;
+    endpoint to;
+  };
+
+  outbox& out_;
+  std::map<std::uint64_t, request> open_;
+};
+
+}  // namespace troupe::detail

@@ -1,0 +1,99 @@
+#include "process/crash_report.hpp"
+
+#include <backtrace.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <charconv>
+#include <csignal>
+#include <cstring>
+
+#include "launch/crash_trace.hpp"
+
+namespace troupe::detail {
+namespace {
+
+// All that the handler calls is safe in one: libbacktrace maps its own memory, and the node does the
+// demangling.
+
+constexpr std::size_t stack_bytes = std::size_t{256} << 10;
+constexpr unsigned report_seconds_max = 10;
+
+backtrace_state* symbols = nullptr;
+int report_file = -1;
+
+void put(const char* text) {
+  [[maybe_unused]] const ssize_t lost_if_it_fails =
+      write(report_file, text ? text : "", text ? std::strlen(text) : 0);
+}
+
+void ignore_error(void*, const char*, int) {}
+
+int put_frame(void* count, std::uintptr_t address, const char* file, int line, const char* function) {
+  if (function) {
+    put(function);
+  } else {
+    const auto put_symbol = [](void*, std::uintptr_t, const char* name, std::uintptr_t, std::uintptr_t) {
+      put(name);
+    };
+    backtrace_syminfo(symbols, address, put_symbol, ignore_error, nullptr);
+  }
+  if (file) {
+    std::array<char, 16> digits{':'};
+    std::to_chars(digits.data() + 1, digits.data() + digits.size() - 1, line);
+    put("\t");
+    put(file);
+    put(digits.data());
+  }
+  put("\n");
+  return ++*static_cast<int*>(count) >= crash_frames_max ? 1 : 0;
+}
+
+void on_crash(int number) {
+  static std::atomic_flag is_reporting;
+  if (!is_reporting.test_and_set()) {
+    alarm(report_seconds_max);
+    int count = 0;
+    // The frames to skip are this one and the kernel's trampoline.
+    backtrace_full(symbols, 2, put_frame, ignore_error, &count);
+  } else {
+    sleep(report_seconds_max);
+  }
+  std::signal(number, SIG_DFL);
+  std::raise(number);
+}
+
+}  // namespace
+
+void report_crashes() {
+  // Only a sealable memory file can be the node's: the program may have put anything at that number.
+  if (symbols || fcntl(crash_trace_fd, F_GET_SEALS) < 0) return;
+  report_file = crash_trace_fd;
+  fcntl(report_file, F_SETFD, FD_CLOEXEC);
+  symbols = backtrace_create_state("/proc/self/exe", 1, ignore_error, nullptr);
+  [[maybe_unused]] static const auto* const of_this_thread = new crash_stack;
+  for (const int number : {SIGSEGV, SIGBUS, SIGABRT, SIGFPE, SIGILL, SIGTRAP}) {
+    struct sigaction action {};
+    if (sigaction(number, nullptr, &action) != 0 || action.sa_handler != SIG_DFL) continue;
+    action.sa_handler = on_crash;
+    action.sa_flags = SA_ONSTACK;
+    sigaction(number, &action, nullptr);
+  }
+}
+
+crash_stack::crash_stack() {
+  stack_t stack{};
+  if (sigaltstack(nullptr, &stack) != 0 || stack.ss_flags != SS_DISABLE) return;
+  memory_ = std::make_unique_for_overwrite<char[]>(stack_bytes);
+  stack = {.ss_sp = memory_.get(), .ss_flags = 0, .ss_size = stack_bytes};
+  sigaltstack(&stack, nullptr);
+}
+
+crash_stack::~crash_stack() {
+  const stack_t none{.ss_sp = nullptr, .ss_flags = SS_DISABLE, .ss_size = 0};
+  if (memory_) sigaltstack(&none, nullptr);
+}
+
+}  // namespace troupe::detail

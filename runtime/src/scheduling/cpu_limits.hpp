@@ -1,0 +1,29 @@
+#pragma once
+
+#include <map>
+
+#include "scheduling/lease_table.hpp"
+
+namespace troupe::detail {
+
+/// Counts the CPUs of jobs that have a limit. Every node tells the job's own what the job has there, and does
+/// so before it grants a lease, so that the count is never too low.
+class cpu_limits {
+public:
+  explicit cpu_limits(outbox& out) : out_{out} {}
+
+  /// Sends what has changed on this node.
+  void report(const lease_table& table);
+  /// On the other nodes, for a job of this one.
+  double cpus_elsewhere(endpoint job) const;
+
+  void on(endpoint from, const cpus_held& message);
+  void on(endpoint from, const gone& message);
+
+private:
+  outbox& out_;
+  std::map<endpoint, double> reported_;                       ///< By job.
+  std::map<std::pair<endpoint, endpoint>, double> received_;  ///< By job and scheduler.
+};
+
+}  // namespace troupe::detail

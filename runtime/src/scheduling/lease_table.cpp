@@ -1,0 +1,229 @@
+#include "scheduling/lease_table.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace troupe::detail {
+namespace {
+
+constexpr int ticks_until_retired = 20;
+const std::string whole_node;
+
+}  // namespace
+
+const std::string& lease::source() const {
+  return is_bundle() ? whole_node : wanted.needs.bundle;
+}
+
+resource_set lease::held() const {
+  resource_set result = taken.amounts;
+  if (blocked) result -= taken.amounts.only_cpus();
+  return result;
+}
+
+void dismiss(outbox& out, const lease_wanted& orphan, endpoint asker, const gone& death) {
+  if (orphan.patience) return out.send(asker, lease_declined{orphan.key});
+  const failure cut_off{failure_kind::object_lost,
+                        fmt::format("{} cannot run: its job {}", orphan.label, death.reason)};
+  out.send(asker,
+           lease_refused{orphan.key,
+                         death.with_node ? cut_off : failure{failure_kind::cancelled, "the job has ended"}});
+}
+
+lease_table::lease_table(outbox& out, const member& self, std::vector<std::string> gpu_names)
+    : out_{out}, pool_{out, self.cpus}, gpu_names_{std::move(gpu_names)} {
+  stocks_.emplace(whole_node, stock::of_node({self.cpus, self.resources}));
+}
+
+const stock* lease_table::stock_named(const std::string& bundle) const {
+  const auto found = stocks_.find(bundle);
+  return found == stocks_.end() ? nullptr : &found->second;
+}
+
+resource_set lease_table::within_reach(const std::string& bundle) const {
+  resource_set reach = stocks_.at(bundle).total();
+  for (const lease& each : leases_) {
+    if (each.source() == bundle && (each.wanted.purpose != lease_purpose::tasks || each.blocked))
+      reach -= each.held();
+  }
+  return reach;
+}
+
+std::map<endpoint, double> lease_table::cpus_by_job() const {
+  std::map<endpoint, double> cpus;
+  for (const lease& each : leases_) {
+    if (each.source().empty() && !each.blocked) cpus[each.wanted.job.program] += each.taken.amounts.cpus();
+  }
+  return cpus;
+}
+
+void lease_table::add(lease_wanted wanted, endpoint asker) {
+  lease& made = leases_.emplace_back(lease{std::move(wanted), asker});
+  made.taken = stocks_.at(made.source()).take(resource_set{made.wanted.needs});
+  made.profile = profile_for(made);
+}
+
+worker_profile lease_table::profile_for(const lease& made) const {
+  // An actor that reserves no CPU may use them all.
+  const bool is_unbound = made.wanted.purpose == lease_purpose::actor && made.wanted.needs.cpus == 0;
+  const double cpus = is_unbound ? stocks_.at(whole_node).total().cpus() : made.wanted.needs.cpus;
+  worker_profile profile{made.wanted.job.program, std::max(1, static_cast<int>(cpus))};
+  if (gpu_names_.empty()) return profile;
+  std::vector<std::string> names;
+  for (const auto& [device, units] : made.taken.gpu_units) names.push_back(gpu_names_.at(device));
+  profile.gpus = fmt::to_string(fmt::join(names, ","));
+  return profile;
+}
+
+void lease_table::hand_out() {
+  std::map<worker_profile, std::size_t> lacking;
+  for (lease& each : leases_) {
+    if (each.is_bundle()) {
+      if (each.closing || !stocks_.emplace(each.wanted.needs.bundle, each.taken).second) continue;
+    } else if (each.worker) {
+      continue;
+    } else if (const auto worker = pool_.take(each.profile)) {
+      each.worker = *worker;
+    } else {
+      ++lacking[each.profile];
+      continue;
+    }
+    out_.send(each.asker, lease_granted{each.wanted.key, each.worker});
+  }
+  for (const auto& [profile, count] : lacking) pool_.start(profile, count);
+}
+
+void lease_table::recall_if(function_ref<bool(const lease&)> is_wanted_back) {
+  for (lease& each : leases_) {
+    if (each.wanted.purpose != lease_purpose::tasks || !each.worker || each.contended ||
+        !is_wanted_back(each))
+      continue;
+    each.contended = true;
+    out_.send(each.asker, lease_contended{each.wanted.key, each.worker});
+  }
+}
+
+void lease_table::age_workers() {
+  pool_.age(ticks_until_retired);
+}
+
+void lease_table::on(endpoint, const lease_withdrawn& message) {
+  // One that has been granted a worker comes back through its holder.
+  const auto found = std::ranges::find_if(
+      leases_, [&](const lease& each) { return each.wanted.key == message.key && !each.worker; });
+  if (found != leases_.end()) end(found, false);
+  erase_closed_bundles();
+}
+
+void lease_table::on(endpoint from, const lease_returned& message) {
+  const auto found = find(message.worker);
+  if (found != leases_.end() && found->wanted.key.holder == from) end(found, message.kill);
+  erase_closed_bundles();
+}
+
+void lease_table::on(endpoint from, const worker_ready&) {
+  pool_.on_ready(from);
+}
+
+void lease_table::on(endpoint from, const worker_blocked& message) {
+  if (const auto found = find(from); found != leases_.end()) set_blocked(*found, message.blocked);
+}
+
+void lease_table::on(endpoint from, const worker_spent&) {
+  if (const auto found = find(from); found != leases_.end()) erase(found);
+  erase_closed_bundles();
+}
+
+void lease_table::on(endpoint from, const gone& message) {
+  if (from.is_worker() && from.node == out_.self().node) on_worker_gone(from, message);
+  pool_.forget_job(from);
+  for (auto next = leases_.begin(); next != leases_.end();) {
+    const auto each = next++;
+    const bool job_has_ended = each->wanted.job.program == from;
+    if (!job_has_ended && each->wanted.key.holder != from) continue;
+    if (!each->worker) dismiss(out_, each->wanted, each->asker, message);
+    // The launcher ends a job's workers, and gives idle ones the time to run their destructors.
+    if (job_has_ended && each->worker) {
+      erase(each);
+    } else {
+      end(each, true);
+    }
+  }
+  erase_closed_bundles();
+}
+
+void lease_table::on_worker_gone(endpoint worker, const gone& death) {
+  if (const auto found = find(worker); found != leases_.end()) erase(found);
+  const auto profile = pool_.on_gone(worker);
+  const auto waiting = std::ranges::find_if(leases_, [&](const lease& each) {
+    return !each.worker && !each.is_bundle() && each.profile == profile;
+  });
+  if (waiting == leases_.end()) return;
+  out_.send(
+      waiting->asker,
+      lease_refused{
+          waiting->wanted.key,
+          {failure_kind::worker_died,
+           fmt::format("a worker for {} did not start on node {}: before it reached troupe::init, it {}",
+                       waiting->wanted.label, to_string(worker.node), death.reason)}});
+  erase(waiting);
+}
+
+lease_table::entry lease_table::find(endpoint worker) {
+  return std::ranges::find(leases_, worker, &lease::worker);
+}
+
+void lease_table::set_blocked(lease& changed, bool blocked) {
+  if (std::exchange(changed.blocked, blocked) == blocked) return;
+  stock& source = stocks_.at(changed.source());
+  const allotment cpus{changed.taken.amounts.only_cpus()};
+  blocked ? source.give_back(cpus) : source.take_back(cpus);
+}
+
+void lease_table::end(entry ending, bool kill) {
+  if (ending->is_bundle()) {
+    ending->closing = true;
+  } else if (!ending->worker) {
+    erase(ending);
+  } else if (kill) {
+    // A worker on its way out keeps its resources until it has gone.
+    out_.send(out_.local(port::launcher), worker_killed{ending->worker});
+  } else if (ending->wanted.purpose == lease_purpose::actor || !ending->taken.gpu_units.empty()) {
+    out_.send(ending->worker, worker_retired{});
+  } else {
+    pool_.put_back(ending->profile, ending->worker);
+    erase(ending);
+  }
+}
+
+void lease_table::erase(entry ended) {
+  set_blocked(*ended, false);
+  stocks_.at(ended->source()).give_back(ended->taken);
+  leases_.erase(ended);
+}
+
+void lease_table::erase_closed_bundles() {
+  for (auto next = leases_.begin(); next != leases_.end();) {
+    const auto each = next++;
+    if (!each->closing || std::ranges::count(leases_, each->wanted.needs.bundle, &lease::source) > 0)
+      continue;
+    stocks_.erase(each->wanted.needs.bundle);
+    erase(each);
+  }
+}
+
+void lease_table::check_invariants() const {
+  for (const auto& [name, each] : stocks_) {
+    resource_set accounted = each.available();
+    for (const lease& held : leases_) {
+      if (held.source() == name) accounted += held.held();
+    }
+    invariant(accounted.covers(each.total()) && each.total().covers(accounted),
+              "every resource is free or held once");
+    invariant(!each.available().is_overdrawn(), "only CPUs are ever lent");
+  }
+}
+
+}  // namespace troupe::detail

@@ -1,0 +1,69 @@
+"""The simulation is worth running only if it catches bugs. So each of these plants one, in a copy of its source."""
+
+import json
+import re
+import shlex
+import subprocess
+
+import pytest
+
+from harness import BUILD, ROOT
+
+BUGS = {
+    "a release that overtakes its grant is forgotten": (
+        "runtime/src/objects/directory.cpp",
+        "if (count == 0) held.holds.erase(which);",
+        "if (count <= 0) held.holds.erase(which);",
+        "nothing left in the",
+    ),
+    "a worker that dies while it waits gives its CPU back twice": (
+        "runtime/src/scheduling/lease_table.cpp",
+        "set_blocked(*ended, false);",
+        "",
+        "every resource is free or held once",
+    ),
+    "the call that a dead actor was running is sent again": (
+        "actors/src/actor_lane.cpp",
+        "concurrency_ = static_cast<std::size_t>(news.concurrency);",
+        "concurrency_ = 0;",
+        "runs at most once",
+    ),
+}
+
+
+def build_with(source, right, wrong, folder):
+    text = (ROOT / source).read_text()
+    assert text.count(right) == 1
+    copy = folder / "planted.cpp"
+    copy.write_text(text.replace(right, wrong))
+    (entry,) = (
+        each
+        for each in json.loads((BUILD / "compile_commands.json").read_text())
+        if each["file"] == str(ROOT / source)
+    )
+    words = shlex.split(entry["command"])
+    flags = [*words[: words.index("-o")], "-O0", "-w", f"-I{(ROOT / source).parent}"]
+    subprocess.run([*flags, "-c", copy, "-o", folder / "planted.o"], check=True, cwd=BUILD)
+
+    # An object on the command line takes the place of its namesake in the library.
+    commands = subprocess.run(
+        ["ninja", "-t", "commands", "simulate"], check=True, cwd=BUILD, capture_output=True, text=True
+    )
+    link = shlex.split(commands.stdout.splitlines()[-1].split("&&")[1])
+    at = link.index("-o")
+    subprocess.run(
+        [*link[:at], folder / "planted.o", "-o", folder / "simulate", *link[at + 2 :]], check=True, cwd=BUILD
+    )
+    return folder / "simulate"
+
+
+@pytest.mark.parametrize("bug", BUGS)
+def test_a_planted_bug_is_caught_and_its_number_replays_it(machine, tmp_path, bug):
+    *planting, symptom = BUGS[bug]
+    simulate = build_with(*planting, tmp_path)
+    complaint = machine.run(simulate, "200", status=1).stderr
+    assert symptom in complaint
+    (number,) = re.findall(r"\./dev simulate --replay (\d+)", complaint)
+    replay = machine.run(simulate, "--replay", number, status=1)
+    assert symptom in replay.stderr
+    assert "lease_wanted" in replay.stdout

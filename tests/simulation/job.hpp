@@ -1,0 +1,84 @@
+#pragma once
+
+#include <set>
+
+#include "cluster.hpp"
+
+namespace troupe::simulation {
+
+struct faults {
+  int worker_crashes = 0;
+  int lost_nodes = 0;
+};
+
+/// How often a run took the rarer paths.
+using tally = std::map<std::string, std::uint64_t>;
+
+/// A random program of tasks, streams, actors and placement groups, which checks all that it gets. Every
+/// result is a function of the call's seed and inputs, so its caller knows what to expect without running
+/// anything.
+class random_job final : public workload {
+public:
+  random_job(world& time, const faults& coming, tally& seen);
+
+  script<> run_program(process& program, const cluster& nodes);
+  script<value> run_call(process& worker, served_call& call) override;
+  double max_cpus() const override { return max_cpus_; }
+
+private:
+  /// A result, and what it must be.
+  struct promise {
+    object result{};
+    std::uint64_t number = 0;
+    bool may_be_cancelled = false;
+    bool is_from_actor = false;
+  };
+
+  /// A call's first argument.
+  struct order {
+    std::uint64_t seed = 0;
+    int nesting = 0;  ///< How many levels of calls it may make.
+    bool has_gpu = false;
+    object actor{};
+  };
+
+  struct product {
+    std::uint64_t number = 0;
+    std::vector<promise> inner{};
+    std::string padding{};
+  };
+
+  class running_task;
+
+  promise submit_task(process& from, served_call* within, order wanted, const std::vector<promise>& inputs,
+                      demand needs = {}, object group = {});
+  promise call_actor(process& from, served_call* within, const object& actor);
+  object start_actor(process& from, bool shared);
+  script<value> produce(process& maker, product made, bool is_large);
+  script<> check(process& reader, served_call* within, promise promised);
+  void excuse(const error& thrown, const promise& promised);
+
+  script<> submit_tasks(process& program, std::vector<promise>& results, object actor);
+  script<> read_stream(process& program);
+  script<> use_group(process& program);
+  script<> make_deadlock(process& program);
+
+  script<value> compute(process& worker, served_call& call, order given);
+  script<value> generate(process& worker, served_call& call, order given);
+  value count(process& worker, const served_call& call, const order& given);
+  script<value> ask_peer(process& worker, served_call& call, order given);
+
+  world& world_;
+  faults faults_;
+  tally& seen_;
+  double max_cpus_;
+  const cluster* cluster_ = nullptr;
+
+  std::uint64_t last_method_ = 0;
+  std::set<std::uint64_t> methods_run_;
+  std::map<std::tuple<endpoint, object_id, endpoint>, std::uint64_t>
+      latest_method_;                                      ///< By worker, actor and caller.
+  std::shared_ptr<std::multimap<node_id, bool>> running_;  ///< Tasks, and whether each has the GPU.
+};
+
+}  // namespace troupe::simulation

@@ -1,0 +1,201 @@
+// The caller's side of the random job.
+
+#include "job.hpp"
+#include "job_functions.hpp"
+#include "messages.hpp"
+#include "scheduling/placer.hpp"
+
+namespace troupe::simulation {
+namespace {
+
+/// More than a run has faults, so no task may fail for lack of them.
+constexpr int retries = 8;
+
+}  // namespace
+
+random_job::random_job(world& time, const faults& coming, tally& seen)
+    : world_{time},
+      faults_{coming},
+      seen_{seen},
+      max_cpus_{time.one_in(6) ? 2.0 : 0},
+      running_{std::make_shared<std::multimap<node_id, bool>>()} {}
+
+script<> random_job::run_program(process& program, const cluster& nodes) {
+  cluster_ = &nodes;
+  std::vector<promise> results;
+  const object actor = start_actor(program, world_.one_in(2));
+  for (std::uint64_t rounds = 1 + world_.below(3); rounds > 0; --rounds) {
+    co_await submit_tasks(program, results, actor);
+    if (world_.one_in(3)) co_await read_stream(program);
+    if (world_.one_in(4)) co_await use_group(program);
+    if (world_.one_in(10)) co_await make_deadlock(program);
+  }
+  for (const promise& each : results) co_await check(program, nullptr, each);
+  co_return {};
+}
+
+script<> random_job::submit_tasks(process& program, std::vector<promise>& results, object actor) {
+  for (std::uint64_t left = 2 + world_.below(6); left > 0; --left) {
+    std::vector<promise> inputs(results.empty() ? 0 : world_.below(3));
+    for (promise& each : inputs) each = results[world_.below(results.size())];
+    // A task that has lent out its CPU takes it back unasked, so a limit can be checked only without nesting.
+    const order wanted{world_.below(UINT64_MAX), max_cpus_ > 0 ? 0 : static_cast<int>(world_.below(3)),
+                       world_.one_in(6), actor};
+    demand needs{.spread = world_.one_in(2)};
+    if (wanted.has_gpu) needs.resources[gpu_resource] = 1;
+    results.push_back(world_.one_in(5) ? call_actor(program, nullptr, actor)
+                                       : submit_task(program, nullptr, wanted, inputs, needs));
+
+    if (world_.one_in(3)) co_await program.sleep(world_.about(2ms));
+    if (world_.one_in(12)) {
+      results.back().may_be_cancelled = true;
+      program.calls().cancel(results.back().result);
+    }
+    if (world_.one_in(4))
+      results.erase(results.begin() + static_cast<std::ptrdiff_t>(world_.below(results.size())));
+  }
+  co_return {};
+}
+
+random_job::promise random_job::submit_task(process& from, served_call* within, order wanted,
+                                            const std::vector<promise>& inputs, demand needs, object group) {
+  promise promised{.number = wanted.seed};
+  call what{.function = compute_id,
+            .arguments = {{pack(wanted)}},
+            .needs = std::move(needs),
+            .group = std::move(group),
+            .tries = {retries}};
+  for (const promise& each : inputs) {
+    what.arguments.push_back({.awaited = each.result});
+    promised.number += each.number;
+    promised.may_be_cancelled |= each.may_be_cancelled;
+    promised.is_from_actor |= each.is_from_actor;
+  }
+  promised.number = mix_bits(promised.number);
+  promised.result = from.submit(within, std::move(what));
+  return promised;
+}
+
+random_job::promise random_job::call_actor(process& from, served_call* within, const object& actor) {
+  const order wanted{++last_method_};
+  return {from.submit(within, {.function = count_id, .arguments = {{pack(wanted)}}, .actor = actor}),
+          wanted.seed, false, true};
+}
+
+object random_job::start_actor(process& from, bool shared) {
+  const endpoint keeper = from.local(port::supervisor);
+  object actor = from.objects().create_kept(keeper);
+  from.objects().send(
+      keeper,
+      actor_wanted{
+          actor->id, from.job(), 0, {.max_restarts = static_cast<int>(world_.below(3)), .shared = shared}});
+  return actor;
+}
+
+script<> random_job::check(process& reader, served_call* within, promise promised) {
+  product got;
+  try {
+    got = decode<product>(co_await reader.get(within, promised.result));
+  } catch (const error& thrown) {
+    if (within && within->cancelled) throw;
+    excuse(thrown, promised);
+    co_return {};
+  }
+  require(got.number == promised.number, "a result is right");
+  require(got.padding == padding_for(got.number, got.padding.size()), "a large value is intact");
+  ++seen_["results"];
+  for (promise& each : got.inner) {
+    each.may_be_cancelled |= promised.may_be_cancelled;
+    co_await check(reader, within, each);
+  }
+  co_return {};
+}
+
+void random_job::excuse(const error& thrown, const promise& promised) {
+  const auto is = [&]<class Error>(const Error*, bool allowed, const char* name) {
+    return allowed && dynamic_cast<const Error*>(&thrown) && ++seen_[name] > 0;
+  };
+  const bool lost_nodes = faults_.lost_nodes > 0;
+  const bool is_excused =
+      is(static_cast<cancelled_error*>(nullptr), promised.may_be_cancelled, "cancelled") ||
+      is(static_cast<actor_died_error*>(nullptr),
+         promised.is_from_actor && (lost_nodes || faults_.worker_crashes > 0), "actor died") ||
+      is(static_cast<object_lost_error*>(nullptr), lost_nodes, "object lost") ||
+      is(static_cast<unschedulable_error*>(nullptr), lost_nodes, "unschedulable");
+  if (!is_excused) throw violation{std::string{"nothing explains this error: "} + thrown.what()};
+}
+
+script<> random_job::read_stream(process& program) {
+  const order wanted{world_.below(UINT64_MAX)};
+  std::deque<object> items{program.objects().create(), program.objects().create()};
+  const object done = program.submit(
+      nullptr,
+      {.function = generate_id, .arguments = {{pack(wanted)}}, .needs = {.spread = true}, .tries = {retries}},
+      std::make_unique<item_flow>(item_flow{items}));
+  const std::uint64_t read = world_.one_in(3) ? world_.below(stream_length) : stream_length;
+  for (std::uint64_t index = 0; index < read; ++index) {
+    const promise item{items.front(), wanted.seed + index};
+    co_await check(program, nullptr, item);
+    items.pop_front();
+    program.calls().allow_items(done, {&items.emplace_back(program.objects().create()), 1});
+  }
+  if (read < stream_length) {
+    program.calls().cancel(done);
+    co_return {};
+  }
+  const std::function<bool()> has_ended = [&] { return items.front()->is_resolved(); };
+  co_await program.until(has_ended);
+  require(items.front()->result.failed, "a stream has no more items than were yielded");
+  co_return {};
+}
+
+script<> random_job::use_group(process& program) {
+  const group_wanted wanted{.job = program.job(),
+                            .bundles = std::vector<demand>(2),
+                            .options = {static_cast<placement>(world_.below(2))}};
+  const object reply = program.request(program.local(port::placer), wanted);
+  placement_group group;
+  try {
+    group = decode<placement_group>(co_await program.get(nullptr, reply));
+  } catch (const error& thrown) {
+    excuse(thrown, {});
+  }
+  std::vector<promise> results;
+  for (const bundle_ref& bundle : group) {
+    results.push_back(submit_task(program, nullptr, {world_.below(UINT64_MAX)}, {},
+                                  {.node = bundle.node, .bundle = bundle.name}, bundle.group));
+    ++seen_["bundles"];
+  }
+  for (const promise& each : results) co_await check(program, nullptr, each);
+  co_return {};
+}
+
+script<> random_job::make_deadlock(process& program) {
+  const std::array actors{start_actor(program, world_.one_in(2)), start_actor(program, world_.one_in(2))};
+  for (const object& each : actors) {
+    const promise first = call_actor(program, nullptr, each);
+    co_await check(program, nullptr, first);
+  }
+  std::vector<object> asks(2);
+  for (std::size_t i = 0; i < 2; ++i) {
+    asks[i] = program.submit(
+        nullptr,
+        {.function = ask_peer_id, .arguments = {{pack(order{.actor = actors[1 - i]})}}, .actor = actors[i]});
+  }
+  int deadlocks = 0;
+  for (const object& each : asks) {
+    try {
+      co_await program.get(nullptr, each);
+    } catch (const deadlock_error&) {
+      ++deadlocks;
+      ++seen_["deadlocks"];
+    } catch (const error& thrown) {
+      excuse(thrown, {.is_from_actor = true});
+    }
+  }
+  require(deadlocks == 1 || (deadlocks == 0 && faults_.worker_crashes + faults_.lost_nodes > 0),
+          "exactly one wait of a cycle throws");
+  co_return {};
+}
+
+}  // namespace troupe::simulation

@@ -1,0 +1,42 @@
+#include "trace.hpp"
+
+#include <fmt/core.h>
+
+#include <map>
+#include <sstream>
+
+#include "calls/messages.hpp"
+
+namespace troupe::simulation {
+namespace {
+
+using namespace detail;
+
+std::string name_of(message_kind kind) {
+  static const auto names = [] {
+    std::map<message_kind, std::string> by_kind;
+    std::istringstream all{TROUPE_STRUCT_NAMES};
+    for (std::string name; all >> name;) by_kind.emplace(kind_named(name), name);
+    return by_kind;
+  }();
+  return names.contains(kind) ? names.at(kind) : "?";
+}
+
+std::string fields_of(const frame& in) {
+  const std::vector<object> absent(in.objects.size());
+  if (in.kind == kind_of<call_message>) return fmt::format("serial {}", read_call(in, absent).header.serial);
+  if (in.kind != kind_of<reply_message>) return describe({.bytes = {nullptr, in.body}}, 240);
+  const reply_message reply = read_reply(in, absent);
+  return fmt::format("serial {}, status {}", reply.serial, static_cast<int>(reply.status));
+}
+
+}  // namespace
+
+void print_frame(deadline at, const frame& sent) {
+  std::string objects;
+  for (const object_id& each : sent.objects) objects += " " + to_string(each);
+  fmt::print("{:10.6f} {} > {} {} {}{}\n", std::chrono::duration<double>{at.time_since_epoch()}.count(),
+             to_string(sent.from), to_string(sent.to), name_of(sent.kind), fields_of(sent), objects);
+}
+
+}  // namespace troupe::simulation
