@@ -55,13 +55,12 @@ void actor_lane::on_placed(const actor_placed& news) {
   job_ = news.job;
   concurrency_ = static_cast<std::size_t>(news.concurrency);
   if (news.death) return close(failed_with(*news.death));
-  const auto is_listed = [&](endpoint worker) { return std::ranges::count(news.replicas, worker) > 0; };
-  std::erase_if(dead_workers_, std::not_fn(is_listed));
-  std::erase_if(replicas_, [&](const replica& each) { return !is_listed(each.worker); });
-  for (const endpoint worker : news.replicas) {
-    if (find(worker) || dead_workers_.contains(worker)) continue;
-    owner_.objects().watch(worker);
-    replicas_.push_back({worker});
+  std::set<endpoint> listed{news.replicas.begin(), news.replicas.end()};
+  std::erase_if(dead_workers_, [&](endpoint worker) { return listed.erase(worker) == 0; });
+  std::erase_if(replicas_, [&](const replica& each) { return listed.erase(each.worker) == 0; });
+  for (const endpoint newcomer : listed) {
+    owner_.objects().watch(newcomer);
+    replicas_.push_back({newcomer});
   }
   feed();
 }

@@ -28,6 +28,9 @@ public:
   int id() const { return id_; }
   int pid() const { return getpid(); }
   int ask(const handle<guest>& other) const { return other.method<&guest::id>().remote().get(); }
+  bool meet(int count) const {
+    return board_.count("met") > 0 && board_.await("met" + std::to_string(count));
+  }
   int crash_once() const { return board_.count("crash") == 1 ? std::raise(SIGKILL) : id_; }
 
   /// Returns how many calls were running when it began.
@@ -98,6 +101,13 @@ TEST_CASE_METHOD(with_signals, "actors that share a worker call each other, and 
   CHECK(b.method<&guest::id>().remote().get(patience / 2) == 2);
   board.raise("go");
   CHECK(slow.get() == 1);
+}
+
+TEST_CASE_METHOD(with_signals, "slow calls to actors that share a worker all get to run at once") {
+  std::vector<troupe::ref<bool>> calls(20);
+  for (auto& each : calls)
+    each = actor<guest>({.shared = true}).remote(board, 0).method<&guest::meet>().remote(20);
+  CHECK(troupe::get(calls) == std::vector(20, true));
 }
 
 TEST_CASE_METHOD(with_signals, "an actor that shares its worker ends alone") {

@@ -19,7 +19,15 @@ int add_when_told(const signals& board, int a, int b) {
   return board.await("go") ? a + b : -1;
 }
 
+std::pair<int, int> attempt_twice(const signals& board) {
+  const int attempt = board.count("attempt");
+  return board.await("go") ? std::pair{attempt, attempt} : std::pair{-1, -2};
+}
+
 struct maker {
+  std::tuple<ref<int>, ref<int>> start_split(const signals& board) const {
+    return task<attempt_twice>().remote_split(board);
+  }
   ref<numbers> put_zeros(int size) const { return troupe::put(numbers::zeros({size})); }
 
   ref<int> start_chain(const signals& board, int max_retries) const {
@@ -53,4 +61,15 @@ TEST_CASE_METHOD(with_signals,
                        says("the process that was to compute it"));
   board.raise("go");
   CHECK(retried.get(patience) == 7);
+}
+
+TEST_CASE_METHOD(with_signals,
+                 "the parts of a split result that an actor left pending come from one attempt") {
+  const auto host = far_maker();
+  const auto [first, second] = host.method<&maker::start_split>().remote(board).get();
+  REQUIRE(board.await("attempt1"));
+  troupe::kill(host);
+  REQUIRE(board.await("attempt2"));
+  board.raise("go");
+  CHECK(troupe::get(std::vector{first, second}, patience) == std::vector{2, 2});
 }

@@ -157,12 +157,12 @@ int await_resource(const arguments& args) {
   return 0;
 }
 
-/// Each node's task prints a line, and copies `in/seed.txt` to a file named after the node and to `same.txt`.
+/// Each node's task prints a line, and moves `in/seed.txt` to a file named after the node and to `same.txt`.
 int write_files(const arguments&) {
   constexpr auto write = [] {
     std::cout << "writing on " << troupe::this_node() << '\n';
     fs::create_directories("out");
-    fs::copy_file("in/seed.txt", "out/" + troupe::this_node());
+    fs::rename("in/seed.txt", "out/" + troupe::this_node());
     std::ofstream{"same.txt"} << troupe::this_node();
   };
   for (const troupe::node_info& node : troupe::nodes()) troupe::task<write>({.node = node.id}).remote().get();

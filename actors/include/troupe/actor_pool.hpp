@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <deque>
 #include <ranges>
 #include <utility>
 #include <vector>
@@ -46,27 +47,32 @@ private:
     const std::size_t backlog_max = idle.size() * unread_max;
     std::vector<handle<Class>> busy;
     std::vector<result> running;  // Of each of `busy`.
-    std::vector<result> unread;   // In the items' order.
-    for (auto item = std::ranges::begin(items);;) {
-      for (; item != std::ranges::end(items) && !idle.empty() && unread.size() < backlog_max; ++item) {
+    std::deque<result> unread;    // In the items' order, if that is kept.
+
+    // An input may wait for its next item, so it is stepped only when an actor is there to take one.
+    auto item = std::ranges::begin(items);
+    bool is_taken = false;
+    const auto has_item = [&] {
+      if (std::exchange(is_taken, false)) ++item;
+      return item != std::ranges::end(items);
+    };
+    for (;;) {
+      for (; !idle.empty() && unread.size() < backlog_max && has_item(); is_taken = true) {
         busy.push_back(std::move(idle.back()));
         idle.pop_back();
-        unread.push_back(running.emplace_back(busy.back().template method<Method>().remote(*item)));
+        running.push_back(busy.back().template method<Method>().remote(*item));
+        if (in_order) unread.push_back(running.back());
       }
-      if (unread.empty()) co_return;
+      if (running.empty()) co_return;
 
-      const auto is_finished = [&](const result& each) { return std::ranges::count(running, each) == 0; };
-      const auto next = in_order ? unread.begin() : std::ranges::find_if(unread, is_finished);
-      if (next != unread.end() && is_finished(*next)) {
-        const result finished = std::move(*next);
-        unread.erase(next);
-        co_yield finished.get();
-      } else {
-        const auto freed = std::ranges::find(running, troupe::wait(running).ready.front()) - running.begin();
-        idle.push_back(std::move(busy[freed]));
-        busy.erase(busy.begin() + freed);
-        running.erase(running.begin() + freed);
-      }
+      const result finished = troupe::wait(running).ready.front();
+      const auto freed = std::ranges::find(running, finished) - running.begin();
+      idle.push_back(std::move(busy[freed]));
+      busy.erase(busy.begin() + freed);
+      running.erase(running.begin() + freed);
+      if (!in_order) co_yield finished.get();
+      for (; !unread.empty() && std::ranges::count(running, unread.front()) == 0; unread.pop_front())
+        co_yield unread.front().get();
     }
   }
 

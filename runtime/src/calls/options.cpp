@@ -15,6 +15,13 @@ double checked_amount(std::string_view name, double amount) {
   throw input_error{fmt::format("{} must be from 0 to {:g}, not {}", name, amount_max, amount)};
 }
 
+/// Rounds down to five binary digits. Only tasks with equal demands share leases, and sizes taken from files
+/// all differ.
+double coarsened(double bytes) {
+  const double step = std::ldexp(1, std::ilogb(bytes) - 4);
+  return std::floor(bytes / step) * step;
+}
+
 }  // namespace
 
 demand make_demand(const bundle_size& size) {
@@ -25,7 +32,8 @@ demand make_demand(const bundle_size& size) {
   }
   if (size.gpus != 0) needs.resources[gpu_resource] = checked_amount("gpus", size.gpus);
   if (size.memory_bytes != 0) {
-    needs.resources[memory_resource] = checked_amount("memory_bytes", static_cast<double>(size.memory_bytes));
+    needs.resources[memory_resource] =
+        coarsened(checked_amount("memory_bytes", static_cast<double>(size.memory_bytes)));
   }
   for (const auto& [name, amount] : needs.resources) {
     if (name == gpu_resource && amount > 1 && amount != std::floor(amount)) {

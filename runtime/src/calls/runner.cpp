@@ -98,8 +98,12 @@ void runner::on(endpoint from, const call_inherited& message) {
   if (const auto found = owed_.find(message.id); found != owed_.end()) {
     found->second.to = from;
   } else if (message.will) {
-    auto [how, part] = decode<will>(*message.will);
-    owe(message.id, {from, lineage_.run(std::move(how), message.id.creator).at(part), nullptr});
+    will left = decode<will>(*message.will);
+    std::vector<object>& parts = inherited_[left.call];
+    if (parts.empty()) parts = lineage_.run(std::move(left.how), message.id.creator);
+    const object wanted = parts.at(left.part);
+    objects_.listen(wanted, [this, call = left.call](const object&) { inherited_.erase(call); });
+    owe(message.id, {from, wanted, nullptr});
   } else {
     objects_.send(from, resolved{message.id, failed_with(message.loss)});
   }

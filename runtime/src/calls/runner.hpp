@@ -60,6 +60,7 @@ private:
   lineage lineage_;
   std::map<object_id, std::shared_ptr<const routine_prepared>> routines_;
   std::unordered_map<object_id, debt> owed_;
+  std::map<object_id, std::vector<object>> inherited_;  ///< The pending parts of each call.
 };
 
 }  // namespace troupe::detail

@@ -139,6 +139,11 @@ void task_lane::on_tick() {
   feed();
 }
 
+void task_lane::abandon(const outcome& result) {
+  fail_queued(result);
+  give_back_if([](const lease&) { return true; });
+}
+
 void task_lane::fail_queued(const outcome& result) {
   const std::deque<call_ptr> failing = std::exchange(queue_, {});
   unfinished_ -= failing.size();

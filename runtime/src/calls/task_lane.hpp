@@ -35,7 +35,8 @@ public:
   void on_contended(endpoint worker);
   void on_gone(endpoint worker);
   void on_tick();
-  void fail_queued(const outcome& result);
+  /// Fails the queued calls, and gives back the idle leases, whose workers would otherwise be killed.
+  void abandon(const outcome& result);
 
 private:
   struct lease {
@@ -50,6 +51,7 @@ private:
 
   lease* find(endpoint worker);
   lease* least_loaded();
+  void fail_queued(const outcome& result);
   void feed();
   void request_leases();
   void withdraw_requests();

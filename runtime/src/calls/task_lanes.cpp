@@ -47,7 +47,7 @@ void task_lanes::on_gone(endpoint from, const gone&) {
 }
 
 void task_lanes::abandon(const outcome& result) {
-  for (auto& [number, each] : lanes_) each.fail_queued(result);
+  for (auto& [number, each] : lanes_) each.abandon(result);
 }
 
 task_lane* task_lanes::find(const lease_key& key) {

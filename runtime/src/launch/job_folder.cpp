@@ -32,11 +32,6 @@ bool is_executable(const fs::directory_entry& file) {
   return (file.status().permissions() & fs::perms::owner_exec) != fs::perms::none;
 }
 
-bool is_as_shipped(const fs::path& file) {
-  struct stat status {};
-  return lstat(file.c_str(), &status) == 0 && status.st_mtim.tv_sec == shipped_time.tv_sec;
-}
-
 buffer read_part(const fs::path& path, std::uint64_t offset, std::size_t size_max) {
   const descriptor file = open_file(path, O_RDONLY | O_NONBLOCK);
   buffer bytes = buffer::allocate(size_max);
@@ -85,21 +80,45 @@ fs::path path_inside(const fs::path& folder, const fs::path& relative) {
 
 job_folder::job_folder(fs::path path, const fs::path* packed) : path_{std::move(path)} {
   fs::create_directories(path_);
-  if (!packed) return;
-  const mapping contents{open_file(*packed, O_RDONLY), mapping::access::read};
+  try {
+    if (packed) unpack(*packed);
+  } catch (...) {
+    remove_shipped();
+    throw;
+  }
+}
+
+job_folder::~job_folder() {
+  remove_shipped();
+}
+
+void job_folder::unpack(const fs::path& packed) {
+  const mapping contents{open_file(packed, O_RDONLY), mapping::access::read};
   for (const packed_file& each : decode<std::vector<packed_file>>({.bytes = {nullptr, contents.bytes()}})) {
     const fs::path target = path_inside(path_, each.path);
     if (each.is_folder) {
       fs::create_directories(target);
     } else if (!fs::exists(fs::symlink_status(target))) {
       const descriptor file = open_file(target, O_WRONLY | O_CREAT | O_EXCL, each.executable ? 0700 : 0600);
-      write_all(file, each.bytes.span(), "write " + target.string());
+      try {
+        write_all(file, each.bytes.span(), "write " + target.string());
+      } catch (const error&) {
+        fs::remove(target);
+        throw;
+      }
       futimens(file.get(), std::array{shipped_time, shipped_time}.data());
+      shipped_.insert(target);
     }
   }
 }
 
-job_folder::~job_folder() {
+bool job_folder::is_as_shipped(const fs::path& file) const {
+  struct stat status {};
+  return shipped_.contains(file) && lstat(file.c_str(), &status) == 0 &&
+         status.st_mtim.tv_sec == shipped_time.tv_sec;
+}
+
+void job_folder::remove_shipped() const {
   std::error_code stays;
   std::vector<fs::path> entries{path_};
   for (fs::recursive_directory_iterator each{path_, stays}; each != fs::end(each); each.increment(stays))
@@ -132,10 +151,11 @@ void job_folders::remove_oldest() {
 void job_folders::on(endpoint, const files_wanted& message) {
   try {
     const fs::path folder = path_inside(root_, message.job);
+    const auto in_use = in_use_.contains(message.job) ? in_use_.at(message.job).lock() : nullptr;
     std::vector<job_file> files;
     std::error_code wrote_nothing;
     for (const fs::directory_entry& each : fs::recursive_directory_iterator{folder, wrote_nothing}) {
-      if (each.is_symlink() || !each.is_regular_file() || is_as_shipped(each)) continue;
+      if (each.is_symlink() || !each.is_regular_file() || (in_use && in_use->is_as_shipped(each))) continue;
       files.push_back({each.path().lexically_relative(folder), is_executable(each)});
     }
     answer(out_, message.reply, files);

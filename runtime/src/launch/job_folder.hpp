@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <map>
 #include <memory>
+#include <set>
 
 #include "base/system.hpp"
 #include "launch/messages.hpp"
@@ -25,9 +26,15 @@ public:
   ~job_folder();
 
   const std::filesystem::path& path() const { return path_; }
+  /// Whether the file came with the job, and has not been written since.
+  bool is_as_shipped(const std::filesystem::path& file) const;
 
 private:
+  void unpack(const std::filesystem::path& packed);
+  void remove_shipped() const;
+
   std::filesystem::path path_;
+  std::set<std::filesystem::path> shipped_;
 };
 
 /// A node's job folders, by the names of their jobs. It keeps those of the latest 100 that wrote anything.

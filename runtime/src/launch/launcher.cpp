@@ -68,7 +68,7 @@ void launcher::on(endpoint from, job_opened message) {
 
 void launcher::on(endpoint, const job_forked& message) {
   const auto parent = jobs_.find(message.job);
-  if (parent == jobs_.end())
+  if (parent == jobs_.end() || !parent->second.stay)
     return refuse(out_, message.reply, {failure_kind::cancelled, "the job has ended"});
   installed_code installed = parent->second.installed;
   installed.code.attached = false;
@@ -142,7 +142,7 @@ void launcher::install(const code_bundle& code, endpoint source,
 void launcher::on(endpoint from, const record_made& message) {
   const auto worker = find_worker(from);
   const auto found = jobs_.find(worker == processes_.end() ? from : worker->second.job);
-  if (found != jobs_.end())
+  if (found != jobs_.end() && found->second.stay)
     found->second.stay->tell_head(job_record_made{found->second.stay->name(), message});
 }
 

@@ -96,6 +96,7 @@ void pump::run_control_thread() {
       owner_.turn();
       if (followers_ > 0) news_.notify_all();
     }
+    owner_.on_control_tick();
     quiet_ticks = is_quiet() ? quiet_ticks + 1 : 0;
 
     while (is_quiet() && sleepers_ == 0 && !stopping_) {

@@ -25,6 +25,8 @@ public:
     virtual deadline next_timer() const = 0;
     /// The user's threads have been away for a tick, or still are. Called on the control thread.
     virtual void on_unattended() = 0;
+    /// Every 2 ms while the user's threads are active. Called on the control thread.
+    virtual void on_control_tick() = 0;
 
   protected:
     ~client() = default;

@@ -149,7 +149,15 @@ void session::when_ready(const object& wanted, std::function<void()> callback) {
   require_own(wanted);
   const pump::guard held = enter();
   objects_.listen(wanted, [this, callback = std::move(callback)](const object&) mutable {
+    ++callbacks_due_;
     callbacks_.push(std::exchange(callback, {}));
+    callbacks_.push([weak = weak_from_this()] {
+      const auto self = weak.lock();
+      if (!self) return;
+      const pump::guard again = self->pump_.lock();
+      --self->callbacks_due_;
+      self->pump_.touch();
+    });
   });
 }
 
@@ -268,6 +276,10 @@ std::size_t session::turn() {
 
 void session::on_unattended() {
   if (role_) role_->on_slow_call();
+}
+
+void session::on_control_tick() {
+  if (role_) role_->on_control_tick();
 }
 
 void session::on_frame(const frame& in) {

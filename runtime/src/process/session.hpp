@@ -27,6 +27,7 @@ public:
   virtual bool receive(const frame& in, const std::vector<object>& objects) = 0;
   /// The running calls have kept their threads for a tick.
   virtual void on_slow_call() = 0;
+  virtual void on_control_tick() = 0;
   /// User code has begun or stopped to sleep on a result.
   virtual void on_blocked(bool blocked) = 0;
   /// Of the calls that user code makes now.
@@ -38,7 +39,9 @@ protected:
 };
 
 /// One process's part in a job: its channels, objects and calls, behind one lock. Safe on any thread.
-class session final : private pump::client, private switchboard::events {
+class session final : public std::enable_shared_from_this<session>,
+                      private pump::client,
+                      private switchboard::events {
 public:
   /// A program passes no `job.program`, since it is its own.
   session(admission granted, job_terms job, bool keeps_records);
@@ -112,6 +115,8 @@ public:
   // For the worker's role, which takes the lock itself.
   pump& threads() { return pump_; }
   caller& calls() { return calls_; }
+  /// It has no call pending, and no callback to run.
+  bool is_idle() const { return calls_.is_idle() && callbacks_due_ == 0; }
 
   /// Of a resolved object. Throws its error.
   static const value& content_of(const cell& resolved);
@@ -128,6 +133,7 @@ private:
   std::size_t turn() override;
   deadline next_timer() const override { return link_.next_timer(); }
   void on_unattended() override;
+  void on_control_tick() override;
   void on_frame(const frame& in) override;
   bool on_program_frame(const frame& in);
   endpoint on_greeting(const greeting& said, const descriptor& socket) override;
@@ -143,6 +149,7 @@ private:
   std::optional<wait_list> waits_;
   std::optional<job_records> records_;
   callback_thread callbacks_;
+  std::size_t callbacks_due_ = 0;
   worker_role* role_ = nullptr;
   std::optional<failure> ended_;
   std::uint32_t submissions_ = 0;

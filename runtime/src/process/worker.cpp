@@ -56,7 +56,10 @@ void worker::run_calls(pump::guard& held) {
     while (!callee_.can_start() || job_over_) await_call(held);
     const callee::running_call call = callee_.start();
     latest_depth_ = call->header.depth + 1;
+    has_started_call_ = true;
     if (call->box->concurrency > 1) recruit();
+    // Keeps the control thread ticking, so that it sees whether this one is slow too.
+    if (callee_.running().size() > 1) session_.threads().touch();
     held.unlock();
     reply_message reply = run(*call);
     held.lock();
@@ -160,7 +163,7 @@ void worker::retire(pump::guard& held) {
   held.unlock();
   instances.clear();
   held.lock();
-  const auto is_done = [&] { return job_over_ || session_.calls().is_idle(); };
+  const auto is_done = [&] { return job_over_ || session_.is_idle(); };
   if (!is_done()) session_.calls().objects().send(session_.local(port::scheduler), worker_spent{});
   session_.threads().sleep_until(held, is_done, never);
   held.unlock();
@@ -193,12 +196,15 @@ void worker::on_slow_call() {
   if (callee_.can_start() && running > 0 && running < blocked_threads_ + busy_threads_max) recruit();
 }
 
+void worker::on_control_tick() {
+  if (!std::exchange(has_started_call_, false)) on_slow_call();
+}
+
 void worker::on_blocked(bool blocked) {
-  const bool was_blocked = blocked_threads_ > 0;
   blocked ? ++blocked_threads_ : --blocked_threads_;
-  if (was_blocked != (blocked_threads_ > 0)) {
+  // Even if another thread waits already: that one may have begun to under an earlier lease.
+  if (blocked || blocked_threads_ == 0)
     session_.calls().objects().send(session_.local(port::scheduler), worker_blocked{blocked});
-  }
   if (blocked) on_slow_call();
 }
 

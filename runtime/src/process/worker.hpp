@@ -34,6 +34,7 @@ private:
 
   bool receive(const frame& in, const std::vector<object>& objects) override;
   void on_slow_call() override;
+  void on_control_tick() override;
   void on_blocked(bool blocked) override;
   std::uint32_t depth() const override { return this_call ? this_call->header.depth + 1 : latest_depth_; }
   const callee& served() const override { return callee_; }
@@ -42,6 +43,7 @@ private:
   callee callee_;
   std::uint32_t latest_depth_ = 1;  ///< For the threads that users start.
   std::size_t blocked_threads_ = 0;
+  bool has_started_call_ = false;  ///< Since the last control tick.
 
   bool has_listener_ = false;
   bool is_recruiting_ = false;

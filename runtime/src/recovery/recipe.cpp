@@ -32,7 +32,7 @@ object_id id_if_any(const object& held) {
 std::optional<value> will_for(const cell& pending) {
   const pending_call* const call = pending.producer;
   if (!call || call->tries.max_retries <= 0) return std::nullopt;
-  will written{without_arguments(*call)};
+  will written{without_arguments(*call), call->result->id};
   written.how.what.arguments = call->arguments;
   if (call->items) {
     const auto& parts = call->items->waiting;

@@ -21,6 +21,7 @@ struct recipe {
 /// The content of `bequeathed`.
 struct will {
   recipe how{};
+  object_id call{};  ///< The same in the wills of one call's parts.
   std::uint32_t part = 0;
 };
 

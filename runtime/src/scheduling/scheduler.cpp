@@ -37,6 +37,7 @@ void scheduler::receive(const frame& in) {
   if (dispatch<members_wanted, leases_wanted, room_wanted, limit_queried, wait_probed>(*this, in)) return;
   dispatch<lease_returned, worker_blocked, lease_withdrawn, worker_ready, worker_spent, gone>(leases_, in);
   dispatch<cpus_held, gone>(limits_, in);
+  excess_seen_.clear();
   dispatch<lease_wanted, lease_withdrawn, lease_granted, lease_refused, lease_declined, lease_contended,
            members_changed, gone, scheduler_tick>(*this, in);
   schedule();
@@ -260,7 +261,13 @@ bool scheduler::would_exceed(const job_terms& job, double more_cpus) const {
 
 bool scheduler::is_over_limit(const request& next) const {
   const double cpus = next.wanted.needs.cpus;
-  return !next.is_visitor() && cpus > 0 && next.source().empty() && would_exceed(next.wanted.job, cpus);
+  const job_terms& job = next.wanted.job;
+  if (next.is_visitor() || cpus == 0 || !next.source().empty()) return false;
+  if (const auto seen = excess_seen_.find(job.program); seen != excess_seen_.end() && cpus >= seen->second)
+    return true;
+  if (!would_exceed(job, cpus)) return false;
+  excess_seen_[job.program] = cpus;
+  return true;
 }
 
 bool scheduler::is_hopeful(const request& waiting) const {

@@ -85,6 +85,9 @@ private:
   cpu_limits limits_;
   request_list requests_;                                  ///< Oldest first.
   std::set<std::pair<endpoint, std::string>> complaints_;  ///< By job and label.
+  /// By job: the fewest CPUs found to exceed its limit while handling this message, which spares counting
+  /// again.
+  mutable std::map<endpoint, double> excess_seen_;
   ticker<scheduler_tick> tick_;
 };
 
