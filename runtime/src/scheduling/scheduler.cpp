@@ -55,7 +55,7 @@ void scheduler::on(endpoint from, lease_wanted message) {
   const bool takes_turns =
       asked.near.empty() && (asked.spread || made.wanted.purpose == lease_purpose::actor);
   made.first_choice = takes_turns ? cluster_.next_to_spread(asked) : cluster_.preferred(asked);
-  if (made.first_choice == out_.self().node) made.first_choice.reset();
+  made.prefers_here = made.first_choice == out_.self().node;
 }
 
 void scheduler::on(endpoint, const lease_withdrawn& message) {
@@ -210,12 +210,11 @@ void scheduler::place_elsewhere() {
 
 void scheduler::roam(request_list::iterator homeless) {
   const demand& needs = homeless->wanted.needs;
-  if (const auto node = std::exchange(homeless->first_choice, {}))
+  if (homeless->prefers_here && homeless->ticks < preferring_ticks) return;
+  if (const auto node = std::exchange(homeless->first_choice, {}); node && !homeless->prefers_here)
     return visit(*homeless, *node, preferring_ticks);
-  const bool prefers_here = homeless->fits_here && homeless->ticks < preferring_ticks &&
-                            !needs.near.empty() && needs.near == to_string(out_.self().node);
   const std::size_t others = std::max<std::size_t>(cluster_.members().size() - 1, 1);
-  if (prefers_here || homeless->visits >= std::min(visits_per_tick, others)) return;
+  if (homeless->visits >= std::min(visits_per_tick, others)) return;
 
   if (const auto node = cluster_.next_to_try(needs)) {
     // One that can run nowhere but abroad queues there, once it has found no node with room.

@@ -50,14 +50,15 @@ private:
     resource_set needs;
     endpoint asker;  ///< The holder, or for a visitor, the scheduler that it came from.
     bool fits_here = false;
-    std::optional<node_id> first_choice{};  ///< Until it has been there.
+    std::optional<node_id> first_choice{};  ///< Until it has been there, or has waited here long enough.
+    bool prefers_here = false;
     endpoint visiting{};
     std::size_t visits = 0;  ///< Since it last rested.
     int ticks = 0;
     int hopeless_ticks = 0;  ///< In a row, in which nothing was seen that would make room for it.
 
     bool is_visitor() const { return wanted.patience.has_value(); }
-    bool waits_here() const { return fits_here && !visiting && !first_choice; }
+    bool waits_here() const { return fits_here && !visiting && (!first_choice || prefers_here); }
     const std::string& source() const;
   };
   using request_list = std::list<request>;
