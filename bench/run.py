@@ -22,7 +22,7 @@ TARGETS: dict[str, dict[str, float]] = {
     "put_get_small": {"": 500},
     "put_large": {"": 1},
     "pass_large": {"by_value": 3, "by_ref": 20},
-    "dag_models": {"plain": 50},
+    "dag_models": {"plain": 50, "compiled": 10},
     "dag_chain": {"": 30},
     "dag_fan": {"": 100},
     "idle_memory": {"": 20},

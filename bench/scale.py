@@ -35,6 +35,7 @@ CASES = {
     "large_transfer": Case(
         "p99 of calls beside a 5 GiB transfer", "ms", 20, ("--nodes=2", "--store-bytes=6GB")
     ),
+    "long_chain": Case("A DAG chain of 100,000 against one of 25,000", "times as long", 6),
     "idle": Case("3 idle nodes with an idle job", "% of a core", 0.5, ("--nodes=3",)),
 }
 
@@ -103,7 +104,7 @@ def main() -> int:
         try:
             number, _, remark = measure(args.build, name).strip().partition(" ")
         except (subprocess.CalledProcessError, subprocess.TimeoutExpired) as failure:
-            print(f"{case.what}: failed: {failure.stderr or failure}")
+            print(f"{case.what}: failed:", failure.stderr or failure)
             status = 1
             continue
         figure = float(number)

@@ -36,6 +36,7 @@ struct model {
   void noop() const {}
   double last(const byte_array& array) const { return array.values().back(); }
   integer forward(integer x) const { return x + weight_; }
+  integer combine(integer a, integer b, integer bias) const { return a + b + bias; }
 
 private:
   integer weight_;
@@ -115,6 +116,10 @@ void dag_models(const meter& m) {
   const auto plain = task<combine>().bind(m1.method<&model::forward>().bind(x),
                                           m2.method<&model::forward>().bind(y), named("kwargs_output", bias));
   m.of("plain").loop([&] { expect(plain.execute(1, 2, 3), 9); }, "executions/s");
+
+  const plan compiled = compile(actor<model>().bind(0).method<&model::combine>().bind(
+      m1.method<&model::forward>().bind(x), m2.method<&model::forward>().bind(y), bias));
+  m.of("compiled").loop([&] { expect(compiled.execute(1, 2, 3), 9); }, "executions/s");
 }
 
 void dag_chain(const meter& m) {

@@ -1,9 +1,20 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+find_package(OpenBLAS CONFIG QUIET)
+if(NOT OpenBLAS_FOUND)
+  message(WARNING "OpenBLAS is missing, so the example constant_folding is left out")
+  list(FILTER sources EXCLUDE REGEX "/constant_folding.cpp$")
+endif()
+
 foreach(source IN LISTS sources)
   cmake_path(GET source STEM name)
   add_executable(example_${name} ${source})
   set_target_properties(example_${name} PROPERTIES OUTPUT_NAME ${name})
   target_link_libraries(example_${name} PRIVATE troupe::troupe)
 endforeach()
+
+if(OpenBLAS_FOUND)
+  target_include_directories(example_constant_folding SYSTEM PRIVATE ${OpenBLAS_INCLUDE_DIRS})
+  target_link_libraries(example_constant_folding PRIVATE ${OpenBLAS_LIBRARIES})
+endif()

@@ -12,7 +12,7 @@
 #include <thread>
 
 #include "meter.hpp"
-#include "troupe/actors.hpp"
+#include "troupe/dag.hpp"
 
 namespace {
 
@@ -160,6 +160,36 @@ void large_transfer() {
             << watch.seconds() << " s\n";
 }
 
+int successor(int n) {
+  return n + 1;
+}
+
+/// From binding to destruction, with and without fusing.
+double seconds_for_chain(int length) {
+  const auto picture =
+      std::filesystem::temp_directory_path() / ("troupe-chain-" + std::to_string(getpid()) + ".svg");
+  const stopwatch clock;
+  {
+    auto [last] = troupe::inputs<int>();
+    for (int link = 0; link < length; ++link) last = task<successor>().bind(last);
+    for (const auto& disabled : {std::vector<std::string>{}, {"fuse"}}) {
+      const troupe::plan plan = troupe::optimize(last, {.disable = disabled});
+      require(plan.execute(0).get() == length, "every link runs once");
+      troupe::save_drawing(plan, picture, {.stage = "executed"});
+      require(!troupe::to_dot(plan, {.expand = true}).empty(), "the whole graph is written");
+    }
+  }
+  std::filesystem::remove(picture);
+  return clock.seconds();
+}
+
+void long_chain() {
+  seconds_for_chain(10);
+  const double quarter = seconds_for_chain(25'000);
+  const double whole = seconds_for_chain(100'000);
+  std::cout << whole / quarter << " in " << whole << " s\n";
+}
+
 /// Leaves a worker and an actor on every node, and waits.
 void idle() {
   std::vector<troupe::handle<peer>> actors;
@@ -179,11 +209,15 @@ void idle() {
 int main(int argc, char** argv) try {
   const std::string name = argc == 2 ? argv[1] : "";
   const auto cluster = troupe::init(argc, argv, {.cpus = name == "nested_tasks" ? 1 : 2});
-  const std::map<std::string, void (*)()> cases{
-      {"nested_tasks", nested_tasks},           {"recursion_workers", recursion_workers},
-      {"short_behind_long", short_behind_long}, {"deadlock", deadlock},
-      {"queued_tasks", queued_tasks},           {"shared_actors", shared_actors},
-      {"large_transfer", large_transfer},       {"idle", idle}};
+  const std::map<std::string, void (*)()> cases{{"nested_tasks", nested_tasks},
+                                                {"recursion_workers", recursion_workers},
+                                                {"short_behind_long", short_behind_long},
+                                                {"deadlock", deadlock},
+                                                {"queued_tasks", queued_tasks},
+                                                {"shared_actors", shared_actors},
+                                                {"large_transfer", large_transfer},
+                                                {"long_chain", long_chain},
+                                                {"idle", idle}};
   if (!cases.contains(name)) throw std::invalid_argument{"no such case: '" + name + "'"};
   cases.at(name)();
   return 0;

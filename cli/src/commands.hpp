@@ -61,8 +61,15 @@ int cancel(const target& cluster, const std::string& job);
 /// Without an `output`, the files go to a folder named after the job.
 int fetch(const target& cluster, const std::string& job, const std::string& output);
 /// Without a `format` in the options, the output file's extension decides.
-int dump(const target& cluster, const std::string& job, detail::dump_options options,
-         const std::string& output);
+struct dump_request {
+  detail::dump_options options{.format = ""};
+  std::string against{};
+  bool wants_report = false;
+  bool wants_list = false;
+  std::string output{};
+};
+
+int dump(const target& cluster, const std::string& job, dump_request request);
 
 int convert_graph(const std::string& input, const std::string& output, const graph::convert_options& options);
 

@@ -8,8 +8,12 @@ namespace troupe::cli {
 
 using json = nlohmann::ordered_json;
 
+inline std::string json_text(const json& document) {
+  return document.dump(2, ' ', false, json::error_handler_t::replace) + '\n';
+}
+
 inline void print_json(const json& document) {
-  fmt::print("{}\n", document.dump(2, ' ', false, json::error_handler_t::replace));
+  fmt::print("{}", json_text(document));
 }
 
 /// The same items, as a table for people and as JSON.

@@ -37,6 +37,7 @@ public:
     app_.require_subcommand(0, 1);
     add_cluster_commands();
     add_job_commands();
+    add_dump_command();
     add_graph_commands();
   }
 
@@ -179,16 +180,47 @@ private:
     fetching
         .add_option("-o,--output", output_, "The folder to copy them to [default: one named after the job]")
         ->type_name("DIR");
+  }
 
-    CLI::App& dumping = add_remote(app_, "dump", "Draw a graph that a job ran",
-                                   [this] { return dump(cluster_, job_, dump_, output_); });
+  void add_dump_command() {
+    CLI::App& dumping = add_remote(app_, "dump", "Draw a graph that a job ran, or report what its passes did",
+                                   [this] { return dump(cluster_, job_, dump_); });
     add_job_argument(dumping);
-    dumping.add_option("--graph", dump_.graph, "Which of its graphs, from 1 [default: the last]");
-    dumping.add_option("--root", dump_.root, "Only this node and what it depends on")->type_name("NAME");
-    dumping.add_option("--stage", dump_.stage, "built or executed [default: executed]");
-    dumping.add_option("--format", dump_.format, "[default: the output's extension, or dot]")
-        ->check(CLI::IsMember({"dot", "svg", "png", "json"}));
-    dumping.add_option("-o,--output", output_, "Write there instead of to standard output")
+    drawing_options& drawing = dump_.options.drawing;
+    dumping.add_option("--graph", dump_.options.graph, "Which of its graphs, from 1 [default: the last]");
+    CLI::Option* const stage = dumping.add_option(
+        "--stage", drawing.stage, "built, a pass, optimized, compiled or executed [default: executed]");
+    CLI::Option* const diff = dumping.add_flag(
+        "--diff", drawing.diff, "Mark what the stage changed; without --stage, what all the passes did");
+    CLI::Option* const against =
+        dumping.add_option("--against", dump_.against, "Compare with another job, in structure and time")
+            ->type_name("JOB")
+            ->excludes(diff);
+    dumping.add_option("--root", drawing.root, "Only this node and what it depends on")->type_name("NAME");
+    CLI::Option* const around =
+        dumping.add_option("--around", drawing.around, "Only this node and its neighbours")
+            ->type_name("NAME");
+    dumping
+        .add_option_function<int>(
+            "--depth", [&](int depth) { drawing.depth = depth; },
+            "How many edges away a neighbour may be [default: 1]")
+        ->check(CLI::Range(0, INT_MAX).description(""))
+        ->type_name("N")
+        ->needs(around);
+    dumping.add_flag("--expand", drawing.expand, "Draw repeated structure in full");
+    CLI::Option* const report =
+        dumping.add_flag("--report", dump_.wants_report, "Say what each pass did, as text or JSON");
+    dumping.add_flag("--list", dump_.wants_list, "List the job's graphs, as text or JSON")
+        ->excludes(report, stage, diff, against, around);
+    report->excludes(stage, diff, against, around);
+    CLI::Option* const format =
+        dumping.add_option("--format", dump_.options.format, "[default: the output's extension, or dot]")
+            ->check(CLI::IsMember({"dot", "svg", "png", "json", "html"}));
+    dumping
+        .add_flag_callback(
+            "--json", [this] { dump_.options.format = "json"; }, "The same as --format json")
+        ->excludes(format);
+    dumping.add_option("-o,--output", dump_.output, "Write there instead of to standard output")
         ->type_name("FILE");
   }
 
@@ -212,7 +244,7 @@ private:
   target cluster_;
   start_options start_;
   submit_options submit_;
-  detail::dump_options dump_{.format = ""};
+  dump_request dump_;
   std::string job_;
   std::string input_;
   std::string output_;

@@ -10,8 +10,8 @@ namespace troupe::cli {
 
 using table = std::vector<std::vector<std::string>>;
 
-/// Prints rows of equal length in columns. Control characters in a cell cannot reach the terminal.
-inline void print_table(table rows) {
+/// Rows of equal length, in columns. Control characters in a cell cannot reach the terminal.
+inline std::string table_text(table rows) {
   std::vector<std::size_t> widths(rows.front().size());
   for (auto& row : rows) {
     for (std::size_t i = 0; i < row.size(); ++i) {
@@ -20,11 +20,17 @@ inline void print_table(table rows) {
       widths[i] = std::max(widths[i], row[i].size());
     }
   }
+  std::string text;
   for (const auto& row : rows) {
     std::string line;
     for (std::size_t i = 0; i < row.size(); ++i) line += fmt::format("{:{}}  ", row[i], widths[i]);
-    fmt::print("{}\n", line.substr(0, line.find_last_not_of(' ') + 1));
+    text += line.substr(0, line.find_last_not_of(' ') + 1) + '\n';
   }
+  return text;
+}
+
+inline void print_table(table rows) {
+  fmt::print("{}", table_text(std::move(rows)));
 }
 
 }  // namespace troupe::cli

@@ -1,5 +1,5 @@
 @0xe2d94c7a51b3f608;
-# The two messages of the fast path. All others are Values.
+# The messages of the fast path. All others are Values.
 
 $import "/capnp/c++.capnp".namespace("troupe::detail::schema");
 
@@ -27,6 +27,16 @@ struct Call {
   actorSerial @4 :UInt64;
   arguments @5 :List(Payload);
   extras @6 :Extras;
+}
+
+struct Token {
+  caller @0 :UInt64;
+  installation @1 :UInt64;
+  execution @2 :UInt64;
+  slot @3 :UInt32;
+  timed @4 :Bool;
+  failed @5 :Bool;
+  content @6 :Payload;
 }
 
 struct Reply {

@@ -15,6 +15,7 @@ BUILD = Path(os.environ.get("TROUPE_BUILD", ROOT / "build/release")).resolve()
 TROUPE = BUILD / "bin/troupe"
 SCENARIOS = BUILD / "tests/scenarios"
 OBJECT_SCENARIOS = BUILD / "tests/object_scenarios"
+DAG_SCENARIOS = BUILD / "tests/dag_scenarios"
 EXAMPLES = BUILD / "examples"
 
 PATIENCE = 30  # Seconds. Far longer than anything should take, so that only a hang reaches it.

@@ -26,7 +26,7 @@ def as_graphviz_reads_it(machine, *options):
 def test_the_two_models_have_9_nodes_and_10_edges_and_from_m1_output_4_and_3(ended, stage):
     whole = as_graphviz_reads_it(ended, "--stage", stage)
     assert (len(whole["objects"]), len(whole["edges"])) == (9, 10)
-    assert [edge["label"] for edge in whole["edges"] if edge.get("label")] == ["kwargs_output"]
+    assert [edge.get("label") for edge in whole["edges"]].count("kwargs_output") == 1
 
     part = as_graphviz_reads_it(ended, "--stage", stage, "--root", "m1_output")
     assert (len(part["objects"]), len(part["edges"])) == (4, 3)

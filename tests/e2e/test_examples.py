@@ -5,12 +5,17 @@ import pytest
 from harness import EXAMPLES, ROOT, Machine
 
 NAMES = {path.stem for path in (ROOT / "examples").glob("*.cpp")}
-WITH_ARGUMENTS = {"cora_epochs", "cora_train_nodes"}
+WITH_ARGUMENTS = {"cora_epochs", "cora_train_nodes", "constant_folding"}
 
 
 @pytest.mark.parametrize("name", sorted(NAMES - WITH_ARGUMENTS))
 def test_example(machine, launcher, name):
     machine.run(*launcher, EXAMPLES / name)
+
+
+def test_constant_folding(machine, launcher):
+    output = machine.run(*launcher, EXAMPLES / "constant_folding", "200").stdout
+    assert "fold_constants ran: 1 added, 51 replaced" in output
 
 
 @pytest.fixture(scope="module")

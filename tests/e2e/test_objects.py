@@ -15,7 +15,7 @@ def disk_bytes(node):
     total = 0
     for descriptor in Path(f"/proc/{node['pid']}/fd").iterdir():
         try:
-            if "troupe-spill" in os.readlink(descriptor):
+            if "troupe-spill" in str(descriptor.readlink()):
                 total += descriptor.stat().st_blocks * 512
         except FileNotFoundError:
             continue

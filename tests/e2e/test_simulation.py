@@ -1,4 +1,4 @@
-"""The simulation is worth running only if it catches bugs. So each of these plants one, in a copy of its source."""
+"""The simulation is worth running only if it catches bugs. So each of these plants one, in a copy of it."""
 
 import json
 import re

@@ -50,8 +50,8 @@ private:
 
   class running_task;
 
-  promise submit_task(process& from, served_call* within, order wanted, const std::vector<promise>& inputs,
-                      demand needs = {}, object group = {});
+  promise submit_task(process& from, served_call* within, const order& wanted,
+                      const std::vector<promise>& inputs, demand needs = {}, object group = {});
   promise call_actor(process& from, served_call* within, const object& actor);
   object start_actor(process& from, bool shared);
   script<value> produce(process& maker, product made, bool is_large);

@@ -57,7 +57,7 @@ script<> random_job::submit_tasks(process& program, std::vector<promise>& result
   co_return {};
 }
 
-random_job::promise random_job::submit_task(process& from, served_call* within, order wanted,
+random_job::promise random_job::submit_task(process& from, served_call* within, const order& wanted,
                                             const std::vector<promise>& inputs, demand needs, object group) {
   promise promised{.number = wanted.seed};
   call what{.function = compute_id,

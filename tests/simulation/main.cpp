@@ -113,17 +113,17 @@ int run_all(std::uint64_t count, std::uint64_t first) {
 
 int main(int argc, char** argv) try {
   spdlog::set_level(spdlog::level::off);
-  if (argc == 3 && std::string_view{argv[1]} == "--replay") {
-    std::setvbuf(stdout, nullptr, _IOLBF, BUFSIZ);
-    troupe::simulation::tally seen;
-    troupe::simulation::run(std::stoull(argv[2]), seen, true);
-    return 0;
-  }
   for (const int number : {SIGABRT, SIGSEGV}) {
     std::signal(number, [](int) {
       troupe::simulation::print_replay_hint();
       _exit(1);
     });
+  }
+  if (argc == 3 && std::string_view{argv[1]} == "--replay") {
+    std::setvbuf(stdout, nullptr, _IOLBF, BUFSIZ);
+    troupe::simulation::tally seen;
+    troupe::simulation::run(std::stoull(argv[2]), seen, true);
+    return 0;
   }
   return troupe::simulation::run_all(argc > 1 ? std::stoull(argv[1]) : 200,
                                      argc > 2 ? std::stoull(argv[2]) : 0);

@@ -4,3 +4,4 @@
 #include "troupe/detail/dag/binder.hpp"
 #include "troupe/drawing.hpp"
 #include "troupe/node.hpp"
+#include "troupe/plan.hpp"

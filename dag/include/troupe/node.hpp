@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <concepts>
 #include <source_location>
 #include <string>
@@ -10,6 +9,7 @@
 #include <vector>
 
 #include "troupe/detail/dag/bound.hpp"
+#include "troupe/detail/dag/results.hpp"
 #include "troupe/handle.hpp"
 
 namespace troupe {
@@ -48,12 +48,12 @@ public:
     return *this;
   }
 
-  /// Runs this node and what it depends on, and returns at once. Takes all the declared inputs, reached or
-  /// not, and throws `input_error` if their number or types are wrong. A ref may stand in for any of them.
+  /// Runs this node and what it depends on, after the enabled passes, and at once returns a `ref<T>`. Takes
+  /// all the declared inputs, reached or not, and throws `input_error` if their number or types are wrong. A
+  /// ref may stand in for any of them.
   template <class... Inputs>
-  ref<T> execute(const Inputs&... inputs) const {
-    const std::array<detail::dag::given_input, sizeof...(Inputs)> given{detail::dag::give(inputs)...};
-    return ref<T>{detail::dag::execute(checked(), given)};
+  auto execute(const Inputs&... inputs) const {
+    return detail::dag::results<T>::from(detail::dag::execute(*checked(), detail::dag::give_all(inputs...)));
   }
 };
 
@@ -102,6 +102,31 @@ struct named_argument {
 template <class T>
 [[nodiscard]] named_argument<detail::owned_t<T>> named(std::string label, T&& argument) {
   return {std::move(label), std::forward<T>(argument)};
+}
+
+/// A value as a node. Many calls can read it, where each `bind` would make a copy of its own.
+template <class T>
+[[nodiscard]] node<detail::owned_t<T>> constant(
+    const T& item, std::source_location where = std::source_location::current()) {
+  return node<detail::owned_t<T>>{
+      detail::dag::bind_constant({detail::encode(detail::own(item), detail::large_values::on_heap)}, where)};
+}
+
+/// A root with several results. Its `execute` returns a tuple with a ref for each.
+template <class First, class... Others>
+[[nodiscard]] node<output_tuple<First, Others...>> outputs(const node<First>& first,
+                                                           const node<Others>&... others) {
+  return node<output_tuple<First, Others...>>{
+      detail::dag::bind_outputs({first.checked(), others.checked()...})};
+}
+
+/// The same, with a vector of refs.
+template <class T>
+[[nodiscard]] node<output_vector<T>> outputs(const std::vector<node<T>>& results) {
+  std::vector<detail::dag::bound_ptr> sources;
+  sources.reserve(results.size());
+  for (const node<T>& each : results) sources.push_back(each.checked());
+  return node<output_vector<T>>{detail::dag::bind_outputs(sources)};
 }
 
 /// Declares the arguments of `execute`, as a tuple with a node for each. Give every one a name, or none.

@@ -10,8 +10,8 @@ namespace {
 void depend_on(bound& node, const bound_ptr& source, edge as) {
   if (node.inputs && source->inputs && node.inputs != source->inputs) {
     throw input_error{fmt::format(
-        "{}: the arguments of {} come from two calls of inputs(); declare all the inputs of a DAG in one",
-        source_line(node.where), node.name().text)};
+        "{}the arguments of {} come from two calls of inputs(); declare all the inputs of a DAG in one",
+        node.where.line() == 0 ? "" : source_line(node.where) + ": ", node.name().text)};
   }
   if (source->inputs) node.inputs = source->inputs;
   node.links.push_back({source, std::move(as)});
@@ -26,7 +26,7 @@ bound_ptr make_node(vertex_kind kind, binding written, work job, const bound_ptr
   job.what.function = written.function;
   for (std::uint32_t position = 0; position < written.arguments.size(); ++position) {
     auto& [fixed, source, label] = written.arguments[position];
-    if (source && is_actor(kind) && !is_actor(source->kind)) {
+    if (source && is_actor(kind) && !is_actor(source->kind) && source->kind != vertex_kind::constant) {
       throw input_error{fmt::format(
           "{}: argument {} of {} is computed by each execution, but its constructor runs once; pass a value, "
           "a ref or a bound actor",
@@ -34,7 +34,7 @@ bound_ptr make_node(vertex_kind kind, binding written, work job, const bound_ptr
     }
     if (source) depend_on(*node, source, {.label = label, .position = position});
     job.what.arguments.push_back(std::move(fixed));
-    node->labels.push_back(std::move(label));
+    job.labels.push_back(std::move(label));
   }
   node->payload = std::make_shared<work>(std::move(job));
   return node;
@@ -56,8 +56,28 @@ std::vector<bound_ptr> declare_inputs(std::vector<declared_input> types,
   return items;
 }
 
-bound_ptr bind_task(binding written, const task_options& options) {
-  work job{.what = make_task_call(written.function, options, {}), .pure = options.pure};
+bound_ptr bind_constant(argument fixed, std::source_location where) {
+  auto node = std::make_shared<bound>(vertex_kind::constant, "constant");
+  node->where = where;
+  node->payload = std::make_shared<work>(work{.what = {.arguments = {std::move(fixed)}}});
+  return node;
+}
+
+bound_ptr bind_outputs(const std::vector<bound_ptr>& results) {
+  auto node = std::make_shared<bound>(vertex_kind::outputs, "outputs");
+  for (std::uint32_t position = 0; const bound_ptr& each : results) {
+    if (each->kind == vertex_kind::outputs)
+      throw input_error{"outputs cannot be nested: list all the results in one"};
+    depend_on(*node, each, {.position = position++});
+  }
+  return node;
+}
+
+bound_ptr bind_task(binding written, const task_options& options, bool has_heavy_result) {
+  work job{.what = make_task_call(written.function, options, {}),
+           .pure = options.pure,
+           .has_heavy_result = has_heavy_result,
+           .folded = options.pure ? std::make_shared<kept_result>() : nullptr};
   return make_node(vertex_kind::task, std::move(written), std::move(job));
 }
 

@@ -3,10 +3,13 @@
 #include <atomic>
 #include <utility>
 
-#include "execution/prepared_graph.hpp"
+#include "execution/program.hpp"
+#include "passes/settings.hpp"
 
 namespace troupe::detail::dag {
 namespace {
+
+constexpr std::size_t programs_max = 8;
 
 std::atomic<std::uint64_t> nodes_bound = 0;
 
@@ -41,22 +44,24 @@ void bound::rename(std::string_view text) {
   name_ = {.text = std::string{text}, .chosen = true};
 }
 
-std::shared_ptr<const prepared_graph> bound::prepared() const {
-  const std::scoped_lock lock{prepared_mutex_};
-  if (!prepared_ || prepared_->stale()) {
-    prepared_ = std::make_shared<prepared_graph>(flatten(*this), inputs ? inputs->size() : 0);
-  }
-  return prepared_;
+program_ptr bound::current_program() const {
+  const std::string key = ambient_settings_key();
+  std::unique_lock lock{programs_mutex_};
+  if (const auto found = programs_.find(key); found != programs_.end()) return found->second;
+  // Passes may be a user's code.
+  lock.unlock();
+  const program_ptr made = optimize(*this, {});
+  lock.lock();
+  if (programs_.size() >= programs_max) programs_.clear();
+  return programs_.emplace(key, made).first->second;
 }
 
 void rename(const bound_ptr& node, std::string_view name) {
   node->rename(name);
 }
 
-object execute(const bound_ptr& root, std::span<const given_input> inputs) {
-  // Checked first, so that a wrong call starts no actor.
-  std::vector<argument> arguments = root->inputs ? root->inputs->accept(inputs) : std::vector<argument>{};
-  return root->prepared()->run(std::move(arguments));
+std::vector<object> execute(const bound& root, std::span<const given_input> inputs) {
+  return execute(*root.current_program(), inputs);
 }
 
 }  // namespace troupe::detail::dag

@@ -1,12 +1,10 @@
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <unordered_set>
 
 #include "binding/bound.hpp"
+#include "binding/written_call.hpp"
 
 namespace troupe::detail::dag {
-namespace {
 
 std::vector<const bound*> reached_from(const bound& root) {
   std::vector<const bound*> reached{&root};
@@ -20,32 +18,17 @@ std::vector<const bound*> reached_from(const bound& root) {
   return reached;
 }
 
-/// Such as `add(x, 4)`, which also shows the order of the edges.
-std::string written_call(const bound& node, const vertex& flat, const graph& whole) {
-  const call& what = node.payload->what;
-  std::vector<std::string> arguments(what.arguments.size());
-  for (const edge& input : flat.inputs) {
-    if (input.role == edge_role::argument) arguments[input.position] = whole.vertices[input.from].name;
-  }
-  for (std::size_t position = 0; position < arguments.size(); ++position) {
-    if (!arguments[position].empty()) continue;
-    const auto& [constant, awaited] = what.arguments[position];
-    const std::string& label = node.labels[position];
-    arguments[position] = (label.empty() ? "" : label + "=") + (awaited ? "ref" : describe(constant));
-  }
-  // A live actor has no vertex, so its method shows the class.
-  const function_info& function = function_of(what.function);
-  return fmt::format("{}({})", what.actor ? function.name : function.short_name, fmt::join(arguments, ", "));
+vertex vertex_for(const bound& node) {
+  if (node.stands_for)
+    throw input_error{"a node from pass_node::argument is valid only until that call of the pass returns"};
+  vertex flat{.kind = node.kind, .name = node.name().text, .payload = node.payload};
+  if (node.where.line() != 0) flat.source = source_line(node.where);
+  if (is_call(node.kind) || is_actor(node.kind))
+    flat.function = function_of(node.payload->what.function).short_name;
+  if (node.kind == vertex_kind::item) flat.detail = node.inputs->type_at(node.links.front().as.position);
+  if (node.kind == vertex_kind::constant) flat.detail = written_value(node.payload->what.arguments.front());
+  return flat;
 }
-
-std::string detail_of(const bound& node, const vertex& flat, const graph& whole) {
-  if (node.kind == vertex_kind::input) return {};
-  if (node.kind == vertex_kind::item) return node.inputs->type_at(flat.inputs.front().position);
-  const int replicas = node.payload->own_actor ? node.payload->own_actor->replicas() : 1;
-  return written_call(node, flat, whole) + (replicas > 1 ? fmt::format(" × {} replicas", replicas) : "");
-}
-
-}  // namespace
 
 graph flatten(const bound& root) {
   const std::vector<const bound*> reached = reached_from(root);
@@ -53,21 +36,17 @@ graph flatten(const bound& root) {
   whole.vertices.reserve(reached.size());
   std::vector<vertex_index> named_by_program;
   for (const bound* node : reached) {
-    auto [name, chosen] = node->name();
-    vertex flat{.kind = node->kind, .name = std::move(name), .payload = node->payload};
-    if (node->where.line() != 0) flat.source = source_line(node->where);
+    vertex flat = vertex_for(*node);
     for (const auto& [source, as] : node->links) {
       flat.inputs.emplace_back(as).from = static_cast<vertex_index>(
           std::ranges::lower_bound(reached, source->order, {}, &bound::order) - reached.begin());
     }
     const vertex_index index = whole.add(std::move(flat));
-    if (chosen) named_by_program.push_back(index);
+    if (node->name().chosen) named_by_program.push_back(index);
   }
 
   number_repeated_names(whole, named_by_program);
-  for (std::size_t index = 0; index < reached.size(); ++index) {
-    whole.vertices[index].detail = detail_of(*reached[index], whole.vertices[index], whole);
-  }
+  write_calls(whole);
   whole.title = whole.vertices.back().name;
   return whole;
 }

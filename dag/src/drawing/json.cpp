@@ -8,55 +8,101 @@
 namespace troupe::detail::dag {
 namespace {
 
-using json = nlohmann::ordered_json;
-
 constexpr int json_version = 1;
 
-json as_json(const run_figures& ran) {
-  return {{"nodes", ran.nodes},
-          {"calls", ran.calls},
-          {"duration_ns", ran.duration_ns},
-          {"result_bytes", ran.result_bytes},
-          {"retries", ran.retries},
-          {"failures", ran.failures},
-          {"note", ran.note}};
-}
-
-json as_json(const vertex& drawn) {
-  json out{{"id", drawn.id},
-           {"name", drawn.name},
-           {"kind", kind_name(drawn.kind)},
-           {"detail", drawn.detail},
-           {"source", drawn.source}};
-  if (drawn.ran) out["run"] = as_json(*drawn.ran);
+json as_json(const run_figures& ran, const std::vector<std::string>& part_names) {
+  json out{{"nodes", ran.nodes},
+           {"calls", ran.calls},
+           {"duration_ns", ran.duration_ns},
+           {"result_bytes", ran.result_bytes},
+           {"retries", ran.retries},
+           {"failures", ran.failures},
+           {"note", ran.note},
+           {"error", ran.error}};
+  for (std::size_t index = 0; index < std::min(ran.parts.size(), part_names.size()); ++index) {
+    out["parts"].push_back({{"name", part_names[index]},
+                            {"duration_ns", ran.parts[index].duration_ns},
+                            {"result_bytes", ran.parts[index].result_bytes}});
+  }
   return out;
 }
 
-json as_json(const edge& drawn, const vertex& from, const vertex& to) {
-  const bool is_argument = drawn.role == edge_role::argument;
-  json out{{"from", from.id},
-           {"to", to.id},
+json as_json(const arrow& drawn) {
+  const bool is_argument = drawn.kind == arrow_kind::argument;
+  json out{{"from", drawn.from},
+           {"to", drawn.to},
            {"label", drawn.label},
-           {"role", is_argument ? "argument" : "callee"}};
+           {"role", is_argument                        ? "argument"
+                    : drawn.kind == arrow_kind::callee ? "callee"
+                                                       : "becomes"}};
   if (is_argument) out["position"] = drawn.position;
+  if (drawn.bytes) out["bytes"] = *drawn.bytes;
+  if (drawn.mark != change::none) out["change"] = change_name(drawn.mark);
+  if (drawn.is_critical) out["critical"] = true;
   return out;
+}
+
+json as_json(const std::vector<pass_report>& passes) {
+  json list = json::array();
+  for (const pass_report& each : passes) {
+    json missed = json::array();
+    for (const auto& [node, reason] : each.near_misses)
+      missed.push_back({{"node", node}, {"reason", reason}});
+    list.push_back({{"name", each.name},
+                    {"status", status_name(each.status)},
+                    {"disabled_by", each.disabled_by},
+                    {"duration_ns", each.duration_ns},
+                    {"added", each.added},
+                    {"removed", each.removed},
+                    {"replaced", each.replaced},
+                    {"changed", each.changed},
+                    {"near_misses", std::move(missed)}});
+  }
+  return list;
+}
+
+std::string text_of(const json& whole) {
+  return whole.dump(2, ' ', false, json::error_handler_t::replace) + '\n';
 }
 
 }  // namespace
 
-std::string write_json(const graph& drawn) {
+json as_json(const box& drawn) {
+  const vertex& shown = drawn.shown;
+  json out{{"name", shown.name},
+           {"kind", kind_name(shown.kind)},
+           {"function", shown.function},
+           {"detail", shown.detail},
+           {"source", shown.source}};
+  for (const origin& each : shown.origins)
+    out["origins"].push_back({{"name", each.name}, {"source", each.source}});
+  if (!shown.parts.empty()) out["parts"] = shown.parts;
+  if (!shown.placement.empty()) out["placement"] = shown.placement;
+  if (drawn.mark != change::none) out["change"] = change_name(drawn.mark);
+  if (drawn.ran) out["run"] = as_json(*drawn.ran, shown.parts);
+  if (drawn.ran_before) out["run_before"] = as_json(*drawn.ran_before, shown.parts);
+  if (drawn.is_critical) out["critical"] = true;
+  return out;
+}
+
+std::string write_json(const scene& drawn) {
   json nodes = json::array();
-  json edges = json::array();
-  for (const vertex& each : drawn.vertices) {
-    nodes.push_back(as_json(each));
-    for (const edge& input : each.inputs) edges.push_back(as_json(input, drawn.vertices[input.from], each));
+  for (const box& each : drawn.boxes) {
+    const std::size_t id = nodes.size();
+    nodes.emplace_back(json{{"id", id}}).update(as_json(each));
   }
-  const json whole{{"version", json_version},
-                   {"title", drawn.title},
-                   {"stage", drawn.stage},
-                   {"nodes", std::move(nodes)},
-                   {"edges", std::move(edges)}};
-  return whole.dump(2, ' ', false, json::error_handler_t::replace) + '\n';
+  json edges = json::array();
+  for (const arrow& each : drawn.arrows) edges.push_back(as_json(each));
+  json whole{{"version", json_version}, {"title", drawn.title}, {"stage", drawn.stage}};
+  if (!drawn.compared_with.empty()) whole["compared_with"] = drawn.compared_with;
+  whole["passes"] = as_json(drawn.passes);
+  whole["nodes"] = std::move(nodes);
+  whole["edges"] = std::move(edges);
+  return text_of(whole);
+}
+
+std::string write_json(const optimization_report& report) {
+  return text_of({{"version", json_version}, {"passes", as_json(report.passes)}});
 }
 
 }  // namespace troupe::detail::dag

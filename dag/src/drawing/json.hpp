@@ -1,12 +1,18 @@
 #pragma once
 
+// The format is described in docs/drawing.md.
+
+#include <nlohmann/json_fwd.hpp>
 #include <string>
 
-#include "troupe/detail/dag/graph.hpp"
+#include "scenes/scene.hpp"
 
 namespace troupe::detail::dag {
 
-/// The format is described in docs/dags.md.
-std::string write_json(const graph& drawn);
+using json = nlohmann::ordered_json;
+
+json as_json(const box& drawn);
+std::string write_json(const scene& drawn);
+std::string write_json(const optimization_report& report);
 
 }  // namespace troupe::detail::dag

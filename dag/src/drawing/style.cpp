@@ -3,9 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
-#include <utility>
 
+#include "drawing/heading.hpp"
 #include "drawing/text.hpp"
 #include "drawing/words.hpp"
 
@@ -14,164 +13,139 @@ namespace {
 
 /// These have nearly the same widths, so an SVG fits its boxes in whichever the viewer has.
 constexpr auto font = "DejaVu Sans,Verdana,sans-serif";
-constexpr auto ink = "#1f2933";
-constexpr auto soft_ink = "#52606d";
-constexpr auto alarm = "#b3261e";
-constexpr auto paper = "#ffffff";
-constexpr auto neutral_fill = "#f0f3f6";
-/// Tints of Okabe and Ito's palette, which was made for colour-blind readers.
-constexpr std::array node_fills{"#c4e4f7", "#fbdca0", "#b5e6d3", "#efd0e1", "#faf5b8", "#d9d9d9"};
+constexpr std::size_t parts_listed_max = 5;
 
-struct type_style {
-  int points = 10;
-  const char* colour = ink;
-  bool bold = false;
-};
-
-constexpr type_style title_type{.points = 18, .bold = true};
-constexpr type_style name_type{.points = 14, .bold = true};
-constexpr type_style body_type{.points = 11};
-constexpr type_style figures_type{.points = 11, .bold = true};
-constexpr type_style trouble_type{.points = 11, .colour = alarm, .bold = true};
-constexpr type_style caption_type{.points = 11, .colour = soft_ink};
-constexpr type_style small_type{.points = 9, .colour = soft_ink};
-
-std::string set_in(const type_style& type, const std::string& line) {
-  return fmt::format(R"(<font point-size="{}" color="{}">{}</font>)", type.points, type.colour,
-                     type.bold ? "<b>" + escaped(line) + "</b>" : escaped(line));
+void append(attributes& style, const attributes& more) {
+  style.insert(style.end(), more.begin(), more.end());
 }
 
-/// An HTML-like label of centred lines.
-class label {
-public:
-  void add(const type_style& type, std::string_view text) {
-    for (const std::string& line : printable_lines(text)) add_markup(set_in(type, line));
-  }
-
-  void add_markup(std::string_view markup) { rows_ += fmt::format("<tr><td>{}</td></tr>", markup); }
-
-  void add_gap() { rows_ += R"(<tr><td height="10"></td></tr>)"; }
-
-  attribute finish() const {
-    if (rows_.empty()) return {"label", ""};
-    return {"label", R"(<table border="0" cellspacing="0" cellpadding="1">)" + rows_ + "</table>", true};
-  }
-
-private:
-  std::string rows_;
-};
-
-/// Gives each node of the cluster a fill, unless there are too many to tell apart.
-class node_colours {
-public:
-  explicit node_colours(const run_figures& total) {
-    if (total.nodes.size() <= node_fills.size()) nodes_ = total.nodes;
-  }
-
-  const char* fill_for(const std::optional<run_figures>& ran) const {
-    if (!ran || ran->nodes.size() != 1 || nodes_.empty()) return neutral_fill;
-    return node_fills[std::ranges::find(nodes_, ran->nodes.front()) - nodes_.begin()];
-  }
-
-  void add_legend(label& heading, const graph& drawn) const {
-    std::string cells;
-    for (std::size_t index = 0; index < nodes_.size(); ++index) {
-      const auto filled = [&](const vertex& each) { return fill_for(each.ran) == node_fills[index]; };
-      if (std::ranges::none_of(drawn.vertices, filled)) continue;
-      cells += fmt::format(R"(<td bgcolor="{}">{}</td>)", node_fills[index],
-                           set_in({}, printable_lines("node " + nodes_[index]).front()));
-    }
-    if (cells.empty()) return;
-    heading.add_markup(R"(<table border="0" cellspacing="6" cellpadding="4"><tr>)" + cells + "</tr></table>");
-  }
-
-private:
-  std::vector<std::string> nodes_;
-};
-
-run_figures total_of(const graph& drawn) {
-  run_figures total;
-  for (const vertex& each : drawn.vertices) {
-    if (!each.ran) continue;
-    for (const std::string& node : each.ran->nodes) total.add_node(node);
-    total.calls += each.ran->calls;
-    total.retries += each.ran->retries;
-    total.failures += each.ran->failures;
-  }
-  return total;
+bool is_terminal(vertex_kind kind) {
+  return kind == vertex_kind::input || kind == vertex_kind::item || kind == vertex_kind::outputs;
 }
 
-std::string caption(const graph& drawn, const run_figures& total) {
-  if (drawn.stage != "executed") return "as " + drawn.stage;
-  if (total.calls == 0) return "executed: no finished call was recorded";
-  return fmt::format("executed: {} on {}", counted(total.calls, "call", "calls"),
-                     counted(std::ssize(total.nodes), "node", "nodes"));
+bool never_ran(const box& drawn) {
+  return is_call(drawn.shown.kind) && drawn.ran && drawn.ran->calls == 0;
 }
 
-attribute heading(const graph& drawn, const run_figures& total, const node_colours& colours) {
-  label text;
-  text.add(title_type, drawn.title);
-  text.add(caption_type, caption(drawn, total));
-  text.add(trouble_type, trouble(total));
-  colours.add_legend(text, drawn);
-  text.add_gap();
-  return text.finish();
-}
-
-bool is_input(vertex_kind kind) {
-  return kind == vertex_kind::input || kind == vertex_kind::item;
-}
-
-bool never_ran(const vertex& drawn) {
-  return is_call(drawn.kind) && drawn.ran && drawn.ran->calls == 0;
-}
-
-attribute vertex_label(const vertex& drawn) {
-  label text;
-  text.add(name_type, drawn.name);
-  text.add(body_type, drawn.detail);
-  if (!is_input(drawn.kind)) {
-    text.add(small_type,
-             fmt::format("{}{}{}", kind_name(drawn.kind), drawn.source.empty() ? "" : " · ", drawn.source));
+void add_parts(label& text, const std::vector<std::string>& names, const std::vector<lap>& laps) {
+  const auto line_for = [&](std::size_t index) {
+    return fmt::format("{} {}", names.at(index), duration_text(laps[index].duration_ns));
+  };
+  if (laps.size() > parts_listed_max) {
+    return text.add(body_type, "slowest: " + line_for(std::ranges::max_element(laps, {}, &lap::duration_ns) -
+                                                      laps.begin()));
   }
+  for (std::size_t index = 0; index < laps.size(); ++index) text.add(body_type, line_for(index));
+}
+
+void add_earlier_time(label& text, const box& drawn) {
+  if (!drawn.ran_before || drawn.ran_before->calls == 0) return;
+  const auto then = static_cast<double>(drawn.ran_before->duration_ns);
+  const auto now = static_cast<double>(drawn.ran ? drawn.ran->duration_ns : 0);
+  const std::string ratio = then > 0 && now > 0
+                                ? fmt::format(", now {:.1f} × {}", std::max(now / then, then / now),
+                                              now > then ? "slower" : "faster")
+                                : "";
+  text.add(body_type, fmt::format("took {} before{}", duration_text(drawn.ran_before->duration_ns), ratio));
+}
+
+void add_figures(label& text, const box& drawn) {
   if (never_ran(drawn)) text.add(caption_type, "did not run");
   if (drawn.ran) {
     text.add(figures_type, where_and_how_long(*drawn.ran));
+    add_parts(text, drawn.shown.parts, drawn.ran->parts);
     text.add(body_type, drawn.ran->note);
     text.add(trouble_type, trouble(*drawn.ran));
+    text.add_wrapped(small_type, drawn.ran->error);
   }
+  add_earlier_time(text, drawn);
+}
+
+attribute box_label(const box& drawn) {
+  const vertex& shown = drawn.shown;
+  label text;
+  if (shown.kind == vertex_kind::constant) text.add_gap();  // For the cylinder's lid.
+  if (drawn.mark != change::none) {
+    text.add({.colour = style_of(drawn.mark).line, .bold = true},
+             fmt::format("{} {}", style_of(drawn.mark).sign, change_name(drawn.mark)));
+  }
+  text.add(name_type,
+           drawn.repeats.empty()
+               ? shown.name
+               : fmt::format("{} × {}", shown.function.empty() ? kind_name(shown.kind) : shown.function,
+                             drawn.repeats.size() + 1));
+  text.add(body_type, shown.detail);
+  if (!drawn.repeats.empty()) text.add(small_type, fmt::format("{} … {}", shown.name, drawn.repeats.back()));
+  if (!drawn.former_detail.empty()) text.add(caption_type, "was " + drawn.former_detail);
+  if (!is_terminal(shown.kind)) {
+    text.add(small_type, fmt::format("{}{}{}", shown.parts.empty() ? kind_name(shown.kind) : "fused task",
+                                     shown.source.empty() ? "" : " · ", shown.source));
+  }
+  if (shown.origins.size() > 1)
+    text.add(small_type, fmt::format("stands for {} nodes", shown.origins.size()));
+  text.add(body_type, shown.placement);
+  for (const std::string& reason : drawn.near_misses) text.add_wrapped(caption_type, reason);
+  add_figures(text, drawn);
+  if (drawn.edges_cut > 0)
+    text.add(small_type, counted(static_cast<std::int64_t>(drawn.edges_cut), "more edge", "more edges"));
   return text.finish();
 }
 
-attributes vertex_style(const vertex& drawn, const node_colours& colours) {
-  attributes style{vertex_label(drawn)};
-  if (is_input(drawn.kind)) {
-    style.insert(style.end(), {{"shape", "ellipse"}, {"margin", "0.04,0.01"}, {"fillcolor", paper}});
-  } else {
-    style.push_back({"fillcolor", colours.fill_for(drawn.ran)});
-  }
-  if (is_actor(drawn.kind)) style.insert(style.end(), {{"shape", "box3d"}, {"style", "filled"}});
-  if (never_ran(drawn)) style.insert(style.end(), {{"style", "rounded,filled,dashed"}, {"fillcolor", paper}});
-  if (drawn.ran && drawn.ran->failures > 0) style.insert(style.end(), {{"color", alarm}, {"penwidth", "3"}});
+attributes box_style(const box& drawn, const node_colours& colours) {
+  const vertex_kind kind = drawn.shown.kind;
+  attributes style{box_label(drawn),
+                   {"fillcolor", is_terminal(kind) || never_ran(drawn) ? paper : colours.fill_for(drawn)}};
+  if (is_terminal(kind)) append(style, {{"shape", "ellipse"}, {"margin", "0.04,0.01"}});
+  if (is_actor(kind)) append(style, {{"shape", "box3d"}, {"style", "filled"}});
+  if (kind == vertex_kind::constant)
+    append(style, {{"shape", "cylinder"}, {"style", "filled"}, {"margin", "0.14,0.04"}});
+  if (kind == vertex_kind::outputs || !drawn.shown.parts.empty()) append(style, {{"peripheries", "2"}});
+  if (drawn.is_critical) append(style, {{"color", ink}, {"penwidth", "2.4"}});
+  if (drawn.mark != change::none)
+    append(style, {{"color", style_of(drawn.mark).line}, {"fillcolor", style_of(drawn.mark).fill}});
+  if (never_ran(drawn) || drawn.mark == change::removed)
+    append(style, {{"style", is_call(kind) ? "rounded,filled,dashed" : "filled,dashed"}});
+  if (drawn.ran && drawn.ran->failures > 0) append(style, {{"color", alarm}, {"penwidth", "3"}});
   return style;
 }
 
-attributes edge_style(const edge& drawn, const vertex& to) {
+std::string arrow_text(const arrow& drawn, const scene& whole) {
+  std::vector<std::string> parts;
+  const bool is_mark_implied =
+      whole.boxes[drawn.from].mark == drawn.mark || whole.boxes[drawn.to].mark == drawn.mark;
+  if (drawn.mark != change::none && !is_mark_implied) parts.emplace_back(style_of(drawn.mark).sign);
+  if (!drawn.label.empty()) parts.push_back(drawn.label);
+  if (drawn.count > 1) parts.push_back(fmt::format("× {}", drawn.count));
+  if (drawn.bytes) parts.push_back(bytes_text(*drawn.bytes));
+  // Graphviz sets a label right against its line.
+  return fmt::format("{}{}", parts.empty() || !drawn.label.empty() ? "" : " ", fmt::join(parts, " "));
+}
+
+attributes arrow_style(const arrow& drawn, const scene& whole) {
   attributes style;
   // Heavy edges stay short and straight: items line up under their input, and a method under its actor.
-  if (to.kind == vertex_kind::item || drawn.role == edge_role::callee) style.push_back({"weight", "2"});
-  if (!drawn.label.empty()) style.push_back({"label", plain_label(drawn.label)});
-  if (drawn.role == edge_role::callee)
-    style.insert(style.end(), {{"style", "dashed"}, {"arrowhead", "odot"}});
+  if (whole.boxes[drawn.to].shown.kind == vertex_kind::item || drawn.kind == arrow_kind::callee)
+    append(style, {{"weight", "2"}});
+  if (const std::string text = arrow_text(drawn, whole); !text.empty())
+    append(style, {{"label", plain_label(text)}});
+  if (drawn.is_critical) append(style, {{"color", ink}, {"penwidth", "2.8"}});
+  if (drawn.mark != change::none) append(style, {{"color", style_of(drawn.mark).line}});
+  if (drawn.mark == change::removed) append(style, {{"style", "dashed"}});
+  if (drawn.kind == arrow_kind::callee) append(style, {{"style", "dashed"}, {"arrowhead", "odot"}});
+  if (drawn.kind == arrow_kind::succession)
+    append(style, {{"style", "dotted"}, {"arrowhead", "empty"}, {"penwidth", "1.6"}});
   return style;
 }
 
 }  // namespace
 
-figure styled(const graph& drawn) {
-  const run_figures total = total_of(drawn);
-  const node_colours colours{total};
-  figure out{.style = {heading(drawn, total, colours),
+figure styled(const scene& drawn, heading top) {
+  const node_colours colours{drawn};
+  label text;
+  if (top == heading::whole) add_heading(text, drawn);
+  add_legend(text, drawn, colours);
+  text.add_gap();
+  figure out{.style = {text.finish(),
                        {"labelloc", "t"},
                        {"fontname", font},
                        {"pad", "0.25"},
@@ -188,11 +162,9 @@ figure styled(const graph& drawn) {
                                 {"fontname", font},
                                 {"fontsize", "11"},
                                 {"fontcolor", ink}}};
-  for (const vertex& each : drawn.vertices) {
-    for (const edge& input : each.inputs)
-      out.arrows.push_back({input.from, out.shapes.size(), edge_style(input, each)});
-    out.shapes.push_back({fmt::format("n{}", each.id), vertex_style(each, colours)});
-  }
+  for (const box& each : drawn.boxes)
+    out.shapes.push_back({fmt::format("n{}", out.shapes.size()), box_style(each, colours)});
+  for (const arrow& each : drawn.arrows) out.arrows.push_back({each.from, each.to, arrow_style(each, drawn)});
   return out;
 }
 

@@ -34,9 +34,9 @@ utf::code_point printable(utf::code_point character) {
   return unprintable ? replacement_character : character;
 }
 
-std::string printable_line(std::string_view text) {
+std::string printable_line(std::string_view text, std::size_t characters_max) {
   std::string line;
-  for (std::size_t count = 0; count < line_characters_max && !text.empty(); ++count) {
+  for (std::size_t count = 0; count < characters_max && !text.empty(); ++count) {
     utf8::encode(printable(take_character(text)), std::back_inserter(line));
   }
   return text.empty() ? line : line + "…";
@@ -48,11 +48,16 @@ std::vector<std::string> printable_lines(std::string_view text) {
   std::vector<std::string> lines;
   while (!text.empty() && lines.size() < lines_max) {
     const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
-    if (line.find_first_not_of(' ') != std::string_view::npos) lines.push_back(printable_line(line));
+    if (line.find_first_not_of(' ') != std::string_view::npos)
+      lines.push_back(printable_line(line, line_characters_max));
     text.remove_prefix(std::min(line.size() + 1, text.size()));
   }
   if (!text.empty()) lines.emplace_back("…");
   return lines;
+}
+
+std::string one_line(std::string_view text) {
+  return printable_line(text, text.size());
 }
 
 std::string escaped(std::string_view line) {

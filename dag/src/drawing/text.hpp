@@ -12,7 +12,10 @@ namespace troupe::detail::dag {
 /// Blank lines are left out.
 std::vector<std::string> printable_lines(std::string_view text);
 
-/// One such line as text in a label, plain or HTML-like. Graphviz expands entities and `\N` in both.
+/// The whole text, with signs in place of line breaks and of all that could steer a terminal.
+std::string one_line(std::string_view text);
+
+/// One printable line as text in a label, plain or HTML-like. Graphviz expands entities and `\N` in both.
 std::string escaped(std::string_view line);
 
 /// Any text as the value of a plain `label` attribute.

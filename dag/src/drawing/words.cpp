@@ -2,8 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <unordered_map>
+
 namespace troupe::detail::dag {
-namespace {
 
 std::string duration_text(std::int64_t nanoseconds) {
   auto amount = static_cast<double>(nanoseconds);
@@ -14,7 +15,30 @@ std::string duration_text(std::int64_t nanoseconds) {
   return fmt::format("{:.{}f} s", amount, amount < 100 ? 2 : 0);
 }
 
-}  // namespace
+std::string bytes_text(std::uint64_t bytes) {
+  auto amount = static_cast<double>(bytes);
+  for (const std::string_view unit : {"B", "kB", "MB", "GB"}) {
+    if (amount < 999.5) return fmt::format("{:.3g} {}", amount, unit);
+    amount /= 1000;
+  }
+  return fmt::format("{:.1f} TB", amount);
+}
+
+std::string_view status_name(pass_status status) {
+  return status == pass_status::ran        ? "ran"
+         : status == pass_status::disabled ? "disabled"
+                                           : "changed nothing";
+}
+
+std::string_view change_name(change mark) {
+  switch (mark) {
+    case change::added: return "added";
+    case change::removed: return "removed";
+    case change::changed: return "changed";
+    case change::none: break;
+  }
+  return "none";
+}
 
 std::string_view kind_name(vertex_kind kind) {
   switch (kind) {
@@ -26,6 +50,8 @@ std::string_view kind_name(vertex_kind kind) {
     case vertex_kind::method: return "method";
     case vertex_kind::deployed_function: return "deployed function";
     case vertex_kind::dataset_operator: return "operator";
+    case vertex_kind::constant: return "constant";
+    case vertex_kind::outputs: return "outputs";
   }
   return "unknown";
 }
@@ -53,6 +79,45 @@ std::string trouble(const run_figures& ran) {
     parts.push_back(ran.calls == 1 ? "✗ failed" : fmt::format("✗ {} failed", ran.failures));
   if (ran.retries > 0) parts.push_back(counted(ran.retries, "retry", "retries"));
   return fmt::to_string(fmt::join(parts, ", "));
+}
+
+std::string outcome_text(const pass_report& pass) {
+  if (pass.status == pass_status::disabled) return "disabled by " + pass.disabled_by;
+  std::vector<std::string> counts;
+  const auto count = [&](const std::vector<std::string>& nodes, std::string_view what) {
+    if (!nodes.empty()) counts.push_back(fmt::format("{} {}", nodes.size(), what));
+  };
+  count(pass.added, "added");
+  count(pass.removed, "removed");
+  count(pass.replaced, "replaced");
+  count(pass.changed, "changed");
+  return fmt::format("{}{}{}", status_name(pass.status), counts.empty() ? "" : ": ", fmt::join(counts, ", "));
+}
+
+std::vector<std::string> near_miss_lines(const pass_report& pass, std::size_t lines_max) {
+  struct group {
+    const near_miss* first;
+    std::size_t others = 0;
+  };
+  std::vector<group> groups;
+  std::unordered_map<std::string, std::size_t> by_reason;
+  for (const near_miss& each : pass.near_misses) {
+    std::string reason = each.reason;
+    if (const std::size_t at = reason.find('`' + each.node + '`'); at != std::string::npos)
+      reason.erase(at + 1, each.node.size());
+    const auto [known, is_new] = by_reason.try_emplace(std::move(reason), groups.size());
+    if (is_new)
+      groups.push_back({&each});
+    else
+      ++groups[known->second].others;
+  }
+  std::vector<std::string> lines;
+  for (const auto& [first, others] : std::span{groups}.first(std::min(groups.size(), lines_max))) {
+    lines.push_back(others == 0 ? first->reason : fmt::format("{} (and {} more)", first->reason, others));
+  }
+  if (groups.size() > lines_max)
+    lines.push_back(fmt::format("and {} other reasons", groups.size() - lines_max));
+  return lines;
 }
 
 }  // namespace troupe::detail::dag

@@ -1,5 +1,6 @@
 #include "execution/lowering.hpp"
 
+#include <unordered_map>
 #include <utility>
 
 #include "execution/work.hpp"
@@ -9,61 +10,112 @@ namespace {
 
 class lowering {
 public:
-  explicit lowering(std::size_t input_count) : routine_{.inputs = static_cast<std::uint32_t>(input_count)} {}
-
-  void add(const vertex& next) { places_.push_back(place_of(next)); }
+  lowering(const graph& dag, std::size_t input_count, sharing state)
+      : dag_{dag}, state_{state}, folded_{evaluate_folded(dag, state, constants_)} {
+    made_.steps.inputs = static_cast<std::uint32_t>(input_count);
+    for (const vertex& each : dag.vertices) places_.push_back(place_of(each));
+  }
 
   lowered finish() && {
-    const place& root = places_.back();
-    if (!root.actor) routine_.outputs = {root.slot};
-    return {std::move(routine_), root.actor};
+    link_followers();
+    const vertex& root = dag_.vertices[dag_.root];
+    if (root.kind == vertex_kind::outputs) {
+      for (const edge& input : root.inputs) add_output(places_[input.from]);
+    } else {
+      add_output(places_[dag_.root]);
+    }
+    return std::move(made_);
   }
 
 private:
-  /// Where a vertex's value is: an actor is known now, and anything else fills a slot in each execution.
+  /// Where a vertex's value is: in a slot that each execution fills, or else known now.
   struct place {
-    std::uint32_t slot = 0;
+    std::optional<std::uint32_t> slot{};
+    argument fixed{};
     object actor{};
   };
 
   place place_of(const vertex& next) {
-    if (next.kind == vertex_kind::input) return {};
+    if (next.kind == vertex_kind::input || next.kind == vertex_kind::outputs) return {};
     if (next.kind == vertex_kind::item) return {.slot = next.inputs.front().position};
-    const work& job = *std::any_cast<const std::shared_ptr<const work>&>(next.payload);
+    const work& job = work_of(next);
+    if (job.folded_calls) return {.fixed = {.awaited = made_.folded.emplace_back(folded_[places_.size()])}};
+    if (next.kind == vertex_kind::constant) return {.fixed = constants_.shared(job.what.arguments.front())};
     if (is_actor(next.kind)) {
-      return {.actor = job.own_actor->started([&] { return make_step(next, job).what.arguments; })};
+      const object actor = start(*job.own_actor, [&] { return make_step(next, job).what.arguments; });
+      return {.fixed = {encode(actor_object{actor})}, .actor = actor};
     }
-    step& added = routine_.steps.emplace_back(make_step(next, job));
-    if (job.own_actor) added.what.actor = job.own_actor->started([] { return std::vector<argument>{}; });
-    return {.slot = routine_.inputs + static_cast<std::uint32_t>(routine_.steps.size() - 1)};
+    step& added = made_.steps.steps.emplace_back(make_step(next, job));
+    if (job.own_actor) added.what.actor = start(*job.own_actor, [] { return std::vector<argument>{}; });
+    made_.step_names.push_back(next.name);
+    if (!job.follows.empty()) followers_.emplace(job.follows, made_.step_names.size() - 1);
+    return {.slot = made_.steps.inputs + static_cast<std::uint32_t>(made_.step_names.size() - 1)};
   }
 
-  step make_step(const vertex& next, const work& job) const {
-    step made{.what = job.what, .label = function_of(job.what.function).name};
-    for (argument& each : made.what.arguments) each.constant = shareable(std::move(each.constant));
+  object start(lazy_actor& actor, function_ref<std::vector<argument>()> arguments) const {
+    if (state_ == sharing::shared) return actor.started(arguments);
+    actor_spec twin = actor.spec();
+    twin.name = twin.name_space = "";
+    twin.detached = false;
+    return lazy_actor{std::move(twin)}.started(arguments);
+  }
+
+  step make_step(const vertex& next, const work& job) {
+    step made{.what = job.what,
+              .label = next.parts.empty() ? function_of(job.what.function).name
+                                          : "the fused call of " + next.detail};
+    for (argument& each : made.what.arguments) each = constants_.shared(each);
     for (const edge& input : next.inputs) {
       const place& source = places_[input.from];
       if (input.role == edge_role::callee) {
         made.what.actor = source.actor;
-      } else if (source.actor) {
-        made.what.arguments[input.position].constant = encode(actor_object{source.actor});
+      } else if (source.slot) {
+        made.wires.push_back({.position = input.position, .slot = *source.slot});
       } else {
-        made.wires.push_back({.position = input.position, .slot = source.slot});
+        made.what.arguments[input.position] = source.fixed;
       }
     }
     return made;
   }
 
-  routine routine_;
+  void link_followers() {
+    for (std::uint32_t leader = 0; leader < made_.step_names.size() && !followers_.empty(); ++leader) {
+      for (auto [each, end] = followers_.equal_range(made_.step_names[leader]); each != end; ++each) {
+        made_.steps.steps[each->second].follows = leader;
+      }
+    }
+  }
+
+  void add_output(const place& source) {
+    if (source.slot) made_.steps.outputs.push_back(*source.slot);
+    const auto& [constant, awaited] = source.fixed;
+    made_.fixed_outputs.push_back(source.slot ? nullptr : awaited ? awaited : put_value(constant));
+  }
+
+  const graph& dag_;
+  sharing state_;
+  constant_store constants_;
+  std::vector<object> folded_;
   std::vector<place> places_;
+  std::unordered_multimap<std::string, std::size_t>
+      followers_;  ///< Steps, by the name of the one that they follow.
+  lowered made_;
 };
 
 }  // namespace
 
-lowered lower(const graph& dag, std::size_t input_count) {
-  lowering progress{input_count};
-  for (const vertex& each : dag.vertices) progress.add(each);
-  return std::move(progress).finish();
+lowered lower(const graph& dag, std::size_t input_count, sharing state) {
+  return lowering{dag, input_count, state}.finish();
+}
+
+std::vector<object> all_outputs(const std::vector<object>& fixed, std::vector<object> computed) {
+  if (computed.size() == fixed.size()) return computed;
+  std::vector<object> outputs = fixed;
+  auto next = computed.begin();
+  for (object& each : outputs) {
+    if (!each) each = *next++;
+  }
+  return outputs;
 }
 
 }  // namespace troupe::detail::dag

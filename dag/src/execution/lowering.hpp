@@ -2,19 +2,25 @@
 
 #include <cstddef>
 
-#include "troupe/detail/dag/graph.hpp"
+#include "execution/folding.hpp"
 #include "troupe/detail/routine.hpp"
 
 namespace troupe::detail::dag {
 
 struct lowered {
-  /// Has a step for each vertex that is a call, in their order. Its one output is the root's value.
+  /// Has a step for each vertex that is a call, in their order.
   routine steps{};
-  /// The root, if it is an actor. Its value is then its handle, and the routine has no output.
-  object root_actor{};
+  std::vector<std::string> step_names{};
+  /// For each output, its result if all executions share one, as for a constant. The others are null here,
+  /// and are the routine's outputs.
+  std::vector<object> fixed_outputs{};
+  std::vector<object> folded{};  ///< The results of its folded constants, perhaps pending.
 };
 
-/// Starts the graph's actors that are not running yet, and moves its large constants to the store.
-lowered lower(const graph& dag, std::size_t input_count);
+/// Starts the graph's actors and folded calls, and moves its large constants to the store.
+lowered lower(const graph& dag, std::size_t input_count, sharing state);
+
+/// The result of each output, from those of a run of the routine.
+std::vector<object> all_outputs(const std::vector<object>& fixed, std::vector<object> computed);
 
 }  // namespace troupe::detail::dag

@@ -1,28 +1,35 @@
 #include "execution/prepared_graph.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "execution/lowering.hpp"
-#include "troupe/detail/encoding.hpp"
 #include "troupe/detail/job.hpp"
 
 namespace troupe::detail::dag {
 
-prepared_graph::prepared_graph(const graph& dag, std::size_t input_count)
-    : session_{session_id()}, recorder_{dag} {
-  auto [steps, root_actor] = lower(dag, input_count);
-  routine_ = prepare(std::move(steps));
-  if (root_actor) root_handle_ = put_value(encode(actor_object{root_actor}));
+prepared_graph::prepared_graph(const history& stages, std::size_t input_count, int max_in_flight)
+    : session_{session_id()}, recorder_{stages} {
+  lowered made = lower(*stages.last(), input_count, sharing::shared);
+  fixed_outputs_ = std::move(made.fixed_outputs);
+  unfinished_folds_ = std::move(made.folded);
+  if (stages.compiled) {
+    flow_.emplace(std::move(made.steps), std::move(made.step_names), max_in_flight);
+  } else {
+    routine_ = prepare(std::move(made.steps));
+  }
 }
 
-bool prepared_graph::stale() const {
-  return session_ != session_id();
+bool prepared_graph::is_stale() {
+  std::erase_if(unfinished_folds_, has_value);
+  return session_ != session_id() || std::ranges::any_of(unfinished_folds_, has_failed);
 }
 
-object prepared_graph::run(std::vector<argument> inputs) const {
-  routine_run started = detail::run(routine_, std::move(inputs));
-  recorder_.record_timings(std::move(started.timings));
-  return root_handle_ ? root_handle_ : started.outputs.front();
+routine_run prepared_graph::run(std::vector<argument> inputs) const {
+  routine_run started = flow_ ? flow_->run(std::move(inputs)) : detail::run(routine_, std::move(inputs));
+  if (started.timings) recorder_.record_timings(started.timings);
+  started.outputs = all_outputs(fixed_outputs_, std::move(started.outputs));
+  return started;
 }
 
 }  // namespace troupe::detail::dag

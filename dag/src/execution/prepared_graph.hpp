@@ -1,29 +1,33 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
-#include "troupe/detail/dag/graph.hpp"
 #include "troupe/detail/dag/recorder.hpp"
+#include "troupe/detail/flow.hpp"
 
 namespace troupe::detail::dag {
 
-/// A DAG that this process's node holds as a routine, so that an execution sends only its inputs.
+/// A DAG that the cluster holds, so that an execution sends only its inputs: as a routine on this process's
+/// node, or if it was compiled, as a flow in its workers.
 class prepared_graph {
 public:
-  prepared_graph(const graph& dag, std::size_t input_count);
+  prepared_graph(const history& stages, std::size_t input_count, int max_in_flight);
 
-  /// Whether the cluster that it was prepared on is no longer this process's.
-  bool stale() const;
+  /// Whether its cluster is no longer this process's, or a folded call has failed and deserves another try.
+  bool is_stale();
 
-  /// Returns the root's result at once, pending.
-  object run(std::vector<argument> inputs) const;
+  /// Returns at once, with every output.
+  routine_run run(std::vector<argument> inputs) const;
 
 private:
   std::uint64_t session_;
   recorder recorder_;
   object routine_;
-  object root_handle_;  ///< The result of every execution, if the root is an actor.
+  std::optional<flow> flow_;
+  std::vector<object> fixed_outputs_;
+  std::vector<object> unfinished_folds_;
 };
 
 }  // namespace troupe::detail::dag

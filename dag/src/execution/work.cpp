@@ -15,4 +15,12 @@ object lazy_actor::started(function_ref<std::vector<argument>()> arguments) {
   return actor_;
 }
 
+const work& work_of(const vertex& flat) {
+  return *std::any_cast<const std::shared_ptr<const work>&>(flat.payload);
+}
+
+void set_work(vertex& flat, work job) {
+  flat.payload = std::make_shared<const work>(std::move(job));
+}
+
 }  // namespace troupe::detail::dag

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "troupe/detail/actor.hpp"
+#include "troupe/detail/dag/graph.hpp"
 
 namespace troupe::detail::dag {
 
@@ -15,7 +16,7 @@ class lazy_actor {
 public:
   explicit lazy_actor(actor_spec spec) : spec_{std::move(spec)} {}
 
-  int replicas() const { return spec_.replicas; }
+  const actor_spec& spec() const { return spec_; }
 
   /// Asks for the constructor's arguments only if the actor has yet to start.
   object started(function_ref<std::vector<argument>()> arguments);
@@ -27,13 +28,37 @@ private:
   object actor_;
 };
 
+/// The result of a folded call, for all the graphs that reach it.
+struct kept_result {
+  std::uint64_t session = 0;
+  object result{};
+};
+
 /// What it takes to run a vertex of a DAG. Its payload is a `std::shared_ptr<const work>`.
 struct work {
-  /// Of an actor or a deployment, the call of its constructor. The vertex's edges replace some arguments.
+  /// Of an actor or a deployment, the call of its constructor. The vertex's edges replace some arguments. A
+  /// constant that was bound is its one argument.
   call what{};
+  std::vector<std::string> labels{};  ///< Of each argument.
   bool pure = false;
-  /// Of an actor, a deployment or a deployed function.
+  bool has_heavy_result = false;
+  /// Of an actor, a deployment, a deployed function or a compiled task.
   std::shared_ptr<lazy_actor> own_actor{};
+  std::shared_ptr<kept_result> folded{};  ///< Of a pure task.
+
+  /// Of a folded constant: the calls that the pass folded, and the one whose result this is.
+  std::shared_ptr<const graph> folded_calls{};
+  vertex_index folded_call = 0;
+
+  std::string follows{};  ///< The name of a later call, on whose node this task should run.
 };
+
+/// Not of an input, an item or outputs.
+const work& work_of(const vertex& flat);
+void set_work(vertex& flat, work job);
+
+inline bool is_pure(const vertex& flat) {
+  return flat.kind == vertex_kind::task && work_of(flat).pure;
+}
 
 }  // namespace troupe::detail::dag

@@ -5,32 +5,29 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "graph/choices.hpp"
 #include "troupe/detail/invariant.hpp"
-#include "troupe/errors.hpp"
 
 namespace troupe::detail::dag {
-namespace {
-
-vertex_index index_named(const graph& whole, std::string_view name) {
-  const auto found = std::ranges::find(whole.vertices, name, &vertex::name);
-  if (found != whole.vertices.end()) return static_cast<vertex_index>(found - whole.vertices.begin());
-  std::vector<std::string> names;
-  names.reserve(whole.vertices.size());
-  for (const vertex& each : whole.vertices) names.push_back(each.name);
-  throw input_error{fmt::format("the graph has no node '{}'; its nodes are {}", name, list_choices(names))};
-}
-
-}  // namespace
-
 void run_figures::add(const call_timing& timing) {
   if (timing.node.empty()) return;
-  add_node(timing.node);
-  ++calls;
-  duration_ns += timing.duration_ns;
-  result_bytes += timing.result_bytes;
-  retries += std::max(timing.attempts - 1, 0);
-  failures += timing.failed ? 1 : 0;
+  add(run_figures{.nodes = {timing.node},
+                  .calls = 1,
+                  .duration_ns = timing.duration_ns,
+                  .result_bytes = timing.result_bytes,
+                  .retries = std::max(timing.attempts - 1, 0),
+                  .failures = timing.failure ? 1 : 0,
+                  .error = timing.failure.value_or("")});
+  parts = timing.laps;
+}
+
+void run_figures::add(const run_figures& more) {
+  for (const std::string& node : more.nodes) add_node(node);
+  calls += more.calls;
+  duration_ns += more.duration_ns;
+  result_bytes += more.result_bytes;
+  retries += more.retries;
+  failures += more.failures;
+  if (error.empty()) error = more.error;
 }
 
 void run_figures::add_node(const std::string& node) {
@@ -41,9 +38,8 @@ void run_figures::add_node(const std::string& node) {
 vertex_index graph::add(vertex next) {
   const auto index = static_cast<vertex_index>(vertices.size());
   for (const edge& input : next.inputs) invariant(input.from < index, "a vertex comes after its inputs");
-  next.id = vertices.empty() ? 0 : vertices.back().id + 1;
   vertices.push_back(std::move(next));
-  return index;
+  return root = index;
 }
 
 void number_repeated_names(graph& whole, const std::vector<vertex_index>& first) {
@@ -59,24 +55,9 @@ void number_repeated_names(graph& whole, const std::vector<vertex_index>& first)
   }
 }
 
-graph rooted_at(const graph& whole, std::string_view name) {
-  const vertex_index root = index_named(whole, name);
-  std::vector<bool> reached(root + 1);
-  reached[root] = true;
-  for (vertex_index index = root; index > 0; --index) {
-    if (!reached[index]) continue;
-    for (const edge& input : whole.vertices[index].inputs) reached[input.from] = true;
-  }
-
-  graph part{.title = std::string{name}, .stage = whole.stage};
-  std::vector<vertex_index> moved_to(root + 1);
-  for (vertex_index index = 0; index <= root; ++index) {
-    if (!reached[index]) continue;
-    moved_to[index] = static_cast<vertex_index>(part.vertices.size());
-    vertex& copy = part.vertices.emplace_back(whole.vertices[index]);
-    for (edge& input : copy.inputs) input.from = moved_to[input.from];
-  }
-  return part;
+void inherit_origins(vertex& heir, const vertex& gone) {
+  if (gone.origins.empty()) return heir.origins.push_back({gone.name, gone.function, gone.source});
+  heir.origins.insert(heir.origins.end(), gone.origins.begin(), gone.origins.end());
 }
 
 std::string source_line(const std::source_location& where) {

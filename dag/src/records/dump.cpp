@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <sstream>
 #include <utility>
 
+#include "drawing/json.hpp"
 #include "graph/choices.hpp"
 #include "records/stored_graph.hpp"
 #include "troupe/detail/dag/render.hpp"
@@ -13,53 +15,101 @@
 namespace troupe::detail {
 namespace {
 
-dag::graph graph_in(const job_record& record) {
-  return dag::decode_graph(value_from_bytes(record.bytes.text()));
-}
-
-const job_record& pick_graph(const std::vector<job_record>& records, std::optional<int> number,
-                             const std::string& root) {
-  std::vector<const job_record*> graphs;
-  for (const job_record& each : records) {
-    if (each.key.starts_with(dag::graph_key_prefix)) graphs.push_back(&each);
+/// The graphs of one job.
+class graph_shelf {
+public:
+  graph_shelf(const std::vector<job_record>& records, const std::string& job) : records_{records} {
+    for (const job_record& each : records) {
+      if (each.key.starts_with(dag::graph_key_prefix)) graphs_.push_back(&each);
+    }
+    if (graphs_.empty()) throw input_error{job + " ran no graph: it executed no DAG and consumed no dataset"};
   }
-  if (graphs.empty()) throw input_error{"the job ran no graph: it executed no DAG and consumed no dataset"};
-  if (!number) {
-    const auto has_root = [&](const job_record* each) {
-      return std::ranges::count(graph_in(*each).vertices, root, &dag::vertex::name) > 0;
-    };
-    const auto latest = root.empty() ? graphs.rend() : std::find_if(graphs.rbegin(), graphs.rend(), has_root);
-    return latest == graphs.rend() ? *graphs.back() : **latest;
-  }
-  if (*number >= 1 && *number <= std::ssize(graphs)) return *graphs[*number - 1];
 
-  std::vector<std::string> choices;
-  choices.reserve(graphs.size());
-  for (const job_record* each : graphs) {
-    choices.push_back(fmt::format("{} ({})", choices.size() + 1, graph_in(*each).title));
+  std::size_t size() const { return graphs_.size(); }
+  dag::history stages_at(std::size_t index) const {
+    return dag::decode_stages(value_from_bytes(graphs_[index]->bytes.text()));
   }
-  throw input_error{
-      fmt::format("the job has no graph {}; its graphs are {}", *number, dag::list_choices(choices))};
-}
 
-value latest_run(const std::vector<job_record>& records, const job_record& graph) {
-  const auto key = fmt::format("{}{}", dag::run_key_prefix, graph.key.substr(dag::graph_key_prefix.size()));
-  const auto run = std::ranges::find(records, key, &job_record::key);
-  return run == records.end() ? value{} : value_from_bytes(run->bytes.text());
+  dag::graph_record at(std::size_t index) const {
+    const auto key =
+        fmt::format("{}{}", dag::run_key_prefix, graphs_[index]->key.substr(dag::graph_key_prefix.size()));
+    const auto run = std::ranges::find(records_, key, &job_record::key);
+    return dag::with_run(stages_at(index),
+                         run == records_.end() ? value{} : value_from_bytes(run->bytes.text()));
+  }
+
+  /// The last graph whose built stage is wanted, or else the last of all.
+  dag::graph_record last(function_ref<bool(const dag::graph&)> is_wanted) const {
+    for (std::size_t index = size(); index-- > 0;) {
+      dag::graph_record record = at(index);
+      if (is_wanted(*record.stages.built)) return record;
+    }
+    return at(size() - 1);
+  }
+
+  dag::graph_record pick(const dump_options& options) const {
+    const std::string& name = options.drawing.root.empty() ? options.drawing.around : options.drawing.root;
+    if (!options.graph) {
+      return last([&](const dag::graph& built) {
+        return name.empty() || std::ranges::count(built.vertices, name, &dag::vertex::name) > 0;
+      });
+    }
+    if (*options.graph >= 1 && std::cmp_less_equal(*options.graph, size())) return at(*options.graph - 1);
+    std::vector<std::string> choices(size());
+    for (std::size_t index = 0; index < size(); ++index)
+      choices[index] = fmt::format("{} ({})", index + 1, stages_at(index).built->title);
+    throw input_error{fmt::format("the job has no graph {}; its graphs are {}", *options.graph,
+                                  dag::list_choices(choices))};
+  }
+
+private:
+  const std::vector<job_record>& records_;
+  std::vector<const job_record*> graphs_;
+};
+
+std::string draw(const dag::graph_record& drawn, const dump_options& options, const dag::baseline* against) {
+  drawing_options drawing = options.drawing;
+  if (drawing.stage.empty() && !drawing.diff) drawing.stage = "executed";
+  return dag::render(drawn, dag::format_named(options.format), drawing, against);
 }
 
 }  // namespace
 
 std::string dump(const std::vector<job_record>& records, const dump_options& options) {
-  const dag::format format = dag::format_named(options.format);
-  if (options.stage != "built" && options.stage != "executed") {
-    throw input_error{fmt::format("there is no stage '{}'; the stages are built, executed", options.stage)};
+  return draw(graph_shelf{records, "the job"}.pick(options), options, nullptr);
+}
+
+std::string dump_against(const std::vector<job_record>& records, const dump_options& options,
+                         const std::vector<job_record>& other, const std::string& other_name) {
+  const dag::graph_record drawn = graph_shelf{records, "the job"}.pick(options);
+  const auto is_namesake = [&](const dag::graph& built) { return built.title == drawn.stages.built->title; };
+  const dag::baseline against{other_name, graph_shelf{other, other_name}.last(is_namesake)};
+  return draw(drawn, options, &against);
+}
+
+std::string dump_report(const std::vector<job_record>& records, const dump_options& options) {
+  const optimization_report report = graph_shelf{records, "the job"}.pick(options).stages.report();
+  if (options.format == "json") return dag::write_json(report);
+  return (std::ostringstream{} << report).str();
+}
+
+std::vector<graph_summary> list_graphs(const std::vector<job_record>& records) {
+  const graph_shelf shelf{records, "the job"};
+  std::vector<graph_summary> summaries;
+  for (std::size_t index = 0; index < shelf.size(); ++index) {
+    const dag::history stages = shelf.stages_at(index);
+    graph_summary& made =
+        summaries.emplace_back(graph_summary{stages.built->title, stages.built->vertices.size(),
+                                             stages.last()->vertices.size(), stages.compiled != nullptr});
+    for (const dag::history::pass& each : stages.passes) {
+      if (each.report.status == pass_status::disabled) made.disabled_passes.push_back(each.report.name);
+    }
   }
-  const job_record& record = pick_graph(records, options.graph, options.root);
-  dag::graph drawn = graph_in(record);
-  if (options.stage == "executed") drawn = dag::executed_stage(std::move(drawn), latest_run(records, record));
-  if (!options.root.empty()) drawn = dag::rooted_at(drawn, options.root);
-  return dag::render(drawn, format);
+  return summaries;
+}
+
+std::size_t count_graphs(const std::vector<job_record>& records) {
+  return graph_shelf{records, "the job"}.size();
 }
 
 }  // namespace troupe::detail

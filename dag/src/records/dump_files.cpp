@@ -6,11 +6,12 @@
 #include <chrono>
 #include <mutex>
 #include <set>
+#include <sstream>
 #include <utility>
 
-#include "drawing/layout_limit.hpp"
+#include "drawing/picture.hpp"
 #include "records/stored_graph.hpp"
-#include "troupe/detail/dag/render.hpp"
+#include "scenes/stages.hpp"
 #include "troupe/detail/job.hpp"
 #include "troupe/detail/reflect.hpp"
 #include "troupe/errors.hpp"
@@ -38,8 +39,11 @@ std::string file_stem(const graph& built, std::string_view hash) {
 
 class dump_files::writer {
 public:
-  writer(std::filesystem::path stem, graph built) : stem_{std::move(stem)}, built_{std::move(built)} {
-    write(built_);
+  writer(std::filesystem::path stem, history stages) : stem_{std::move(stem)}, stages_{std::move(stages)} {
+    write_file("report.txt", (std::ostringstream{} << stages_.report()).str());
+    for (const std::string& stage : stage_names(stages_)) {
+      if (stage != "executed") write_stage({stages_}, stage);
+    }
   }
 
   void replace_run(object run) {
@@ -63,9 +67,14 @@ public:
   }
 
 private:
-  void write(const graph& stage) const {
-    render_to_file(stage, fmt::format("{}.{}.dot", stem_.string(), stage.stage));
-    if (can_lay_out(stage)) render_to_file(stage, fmt::format("{}.{}.svg", stem_.string(), stage.stage));
+  void write_file(std::string_view ending, std::string_view bytes) const {
+    write_drawing(fmt::format("{}.{}", stem_.string(), ending), bytes);
+  }
+
+  void write_stage(const graph_record& record, const std::string& stage) const {
+    const scene shown = collapsed(compose(record, {.stage = stage}));
+    write_file(stage + ".dot", write_dot(styled(shown)));
+    if (layout_size(shown) <= layout_size_max) write_file(stage + ".svg", picture(shown, "svg"));
   }
 
   /// Only warns of a failure, since it runs in destructors and on behalf of later executions.
@@ -73,16 +82,18 @@ private:
     if (!run_) return;
     try {
       if (wait_for({&run_, 1}, 1, std::max(deadline - clock::now(), clock::duration::zero())).empty()) return;
-      write(executed_stage(built_, get_value(run_)));
+      const graph_record record = with_run(stages_, get_value(run_));
+      write_file("html", render(record, format::html, {.stage = "executed"}));
+      write_stage(record, "executed");
     } catch (const error& failure) {
-      fmt::print(stderr, "troupe: TROUPE_DUMP lacks a run of {}: {}\n", built_.title, failure.what());
+      fmt::print(stderr, "troupe: TROUPE_DUMP lacks a run of {}: {}\n", stages_.built->title, failure.what());
     }
     run_ = nullptr;
     next_redraw_ = clock::now() + redraw_interval;
   }
 
   const std::filesystem::path stem_;
-  const graph built_;
+  const history stages_;
   std::mutex mutex_;
   object run_;  ///< Null once written.
   clock::time_point next_redraw_;
@@ -124,14 +135,14 @@ private:
 
 }  // namespace
 
-dump_files::dump_files(const std::filesystem::path& folder, graph built, std::string_view hash) {
+dump_files::dump_files(const std::filesystem::path& folder, history stages, std::string_view hash) {
   std::error_code failure;
   std::filesystem::create_directories(folder, failure);
   if (failure) {
     throw input_error{fmt::format("TROUPE_DUMP: cannot create {}: {}", folder.string(), failure.message())};
   }
-  std::filesystem::path stem = std::filesystem::absolute(folder) / file_stem(built, hash);
-  writer_ = std::make_shared<writer>(std::move(stem), std::move(built));
+  std::filesystem::path stem = std::filesystem::absolute(folder) / file_stem(*stages.built, hash);
+  writer_ = std::make_shared<writer>(std::move(stem), std::move(stages));
   open_writers::instance().add(writer_);
 }
 

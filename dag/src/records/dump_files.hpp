@@ -4,16 +4,16 @@
 #include <memory>
 #include <string_view>
 
-#include "troupe/detail/dag/graph.hpp"
+#include "troupe/detail/dag/history.hpp"
 
 namespace troupe::detail::dag {
 
-/// The drawings of one graph in the folder `TROUPE_DUMP`. The executed stage is written when the graph is
-/// dropped or the job ends, and at most once a second while the graph keeps running.
+/// The drawings of one graph in the folder `TROUPE_DUMP`. The executed stage and the viewer are written when
+/// the graph is dropped or the job ends, and at most once a second while the graph keeps running.
 class dump_files {
 public:
-  /// Writes the built stage. Throws `input_error` if the folder cannot be written.
-  dump_files(const std::filesystem::path& folder, graph built, std::string_view hash);
+  /// Writes the report and the other stages. Throws `input_error` if the folder cannot be written.
+  dump_files(const std::filesystem::path& folder, history stages, std::string_view hash);
   dump_files(const dump_files&) = delete;
   dump_files& operator=(const dump_files&) = delete;
   ~dump_files();

@@ -1,7 +1,6 @@
 #include "troupe/detail/dag/recorder.hpp"
 
 #include <fmt/format.h>
-#include <xxhash.h>
 
 #include <cstdlib>
 #include <utility>
@@ -12,16 +11,15 @@
 
 namespace troupe::detail::dag {
 
-recorder::recorder(const graph& built) {
-  const value description = encode_graph(built);
-  const std::string hash =
-      fmt::format("{:016x}", XXH3_64bits(description.bytes.data(), description.bytes.size()));
+recorder::recorder(const history& stages) {
+  const char* const folder = std::getenv("TROUPE_DUMP");
+  const bool is_dumping = folder && *folder;
+  if (!is_dumping && !keeps_records()) return;
+  const auto [record, hash] = encode_stages(stages);
   run_key_ = fmt::format("{}{}", run_key_prefix, hash);
-  record_in_job(fmt::format("{}{}", graph_key_prefix, hash), put_value(description));
-  if (const char* const folder = std::getenv("TROUPE_DUMP"); folder && *folder) {
-    // Decoding gives a copy without payloads, which would keep actors alive.
-    files_ = std::make_shared<dump_files>(folder, decode_graph(description), hash);
-  }
+  record_in_job(fmt::format("{}{}", graph_key_prefix, hash), put_value(record));
+  // Decoding gives a copy without payloads, which would keep actors alive.
+  if (is_dumping) files_ = std::make_shared<dump_files>(folder, decode_stages(record), hash);
 }
 
 void recorder::record_figures(const std::vector<run_figures>& figures) const {
@@ -34,7 +32,7 @@ void recorder::record_timings(object timings) const {
 
 void recorder::record_run(object run) const {
   if (files_) files_->replace_run(run);
-  record_in_job(run_key_, std::move(run));
+  if (!run_key_.empty()) record_in_job(run_key_, std::move(run));
 }
 
 }  // namespace troupe::detail::dag

@@ -47,7 +47,7 @@ std::optional<data::batch> driver::next_block(std::int64_t epoch) {
   }
   if (session_id() != session_) throw cancelled_error{"the job that was reading this dataset has ended"};
   try {
-    if (!recorder_) recorder_.emplace(*plan_);
+    if (!recorder_) recorder_.emplace(dag::history{plan_});
     feed(run_state::block_wanted{epoch});
     if (!delivered_) record();
   } catch (...) {

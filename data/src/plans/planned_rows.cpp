@@ -41,9 +41,9 @@ stream<epoch> planned_rows::iter_epochs() const {
 }  // namespace troupe::data
 
 std::string troupe::to_dot(const data::planned_rows& rows) {
-  return detail::dag::render(rows.plan(), detail::dag::format::dot);
+  return render({run_passes(rows.plan())}, detail::dag::format::dot);
 }
 
 void troupe::save_drawing(const data::planned_rows& rows, const std::filesystem::path& file) {
-  detail::dag::render_to_file(rows.plan(), file);
+  detail::dag::write_drawing(file, render({run_passes(rows.plan())}, detail::dag::format_of(file)));
 }

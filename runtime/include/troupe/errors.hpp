@@ -15,8 +15,9 @@ public:
 /// User code threw inside a task, a constructor or a method.
 class task_error : public error {
 public:
-  task_error(std::string function, std::string node, std::string type, std::string message)
-      : error{function + " threw " + type + " on node " + node + ": " + message},
+  task_error(std::string function, std::string node, std::string type, std::string message,
+             const std::string& prefix = {})
+      : error{prefix + function + " threw " + type + " on node " + node + ": " + message},
         function_{std::move(function)},
         node_{std::move(node)},
         type_{std::move(type)},

@@ -7,9 +7,8 @@ namespace {
 
 constexpr auto cancellation_grace = 1s;
 
-reply_message actor_has_ended(std::uint64_t serial = 0) {
-  return {.serial = serial,
-          .status = reply_status::failed,
+reply_message actor_has_ended() {
+  return {.status = reply_status::failed,
           .result = failed_with({failure_kind::actor_died, "the actor has ended"}).content};
 }
 
@@ -39,21 +38,27 @@ bool callee::receive(const frame& in, const std::vector<object>& objects) {
          in.kind != kind_of<gone>;
 }
 
-void callee::admit(endpoint from, call_message message) {
-  const call_header& header = message.header;
-  mailbox* box = &tasks_;
+void callee::admit(endpoint from, call_message message, reply_taker taker) {
+  served_call call{from, std::move(message.header), std::move(message.arguments), &tasks_, std::move(taker)};
+  const call_header& header = call.header;
   if (header.concurrency > 0) {
-    box = &actors_[header.actor];
-    box->concurrency = header.concurrency;
-    box->constructor = header.function;
+    call.box = &actors_[header.actor];
+    call.box->concurrency = header.concurrency;
+    call.box->constructor = header.function;
   } else if (header.actor) {
     const auto found = actors_.find(header.actor);
-    if (found == actors_.end() || found->second.is_closed)
-      return send_reply(objects_, from, actor_has_ended(header.serial));
-    box = &found->second;
+    if (found == actors_.end() || found->second.is_closed) return answer(call, actor_has_ended());
+    if (header.function == locate_function) return answer(call, {.result = pack(objects_.out().self())});
+    call.box = &found->second;
   }
-  box->queued.push_back({from, std::move(message.header), std::move(message.arguments), box});
-  list_if_startable(*box);
+  mailbox& box = *call.box;
+  box.queued.push_back(std::move(call));
+  list_if_startable(box);
+}
+
+void callee::answer(served_call& call, reply_message reply) {
+  reply.serial = call.header.serial;
+  call.taker ? call.taker(reply, call.laps) : send_reply(objects_, call.caller, reply);
 }
 
 void callee::list_if_startable(mailbox& box) {
@@ -85,10 +90,14 @@ void callee::yield(served_call& call, value item) {
              {.serial = call.header.serial, .status = reply_status::yielded, .result = std::move(item)});
 }
 
+void callee::finish_lap(served_call& call, lap_finished news) {
+  news.serial = call.header.serial;
+  call.taker ? call.laps.push_back(news.figures) : objects_.send(call.caller, news);
+}
+
 void callee::finish(running_call call, reply_message reply) {
-  reply.serial = call->header.serial;
   if (call->caller) {
-    send_reply(objects_, call->caller, reply);
+    answer(*call, std::move(reply));
     --call->box->running;
     list_if_startable(*call->box);
   } else {
@@ -103,14 +112,14 @@ void callee::return_tasks() {
 }
 
 void callee::turn_away(mailbox& box, function_ref<bool(const served_call&)> is_unwanted,
-                       reply_message reply) {
-  box.queued.remove_if([&](const served_call& each) {
-    if (!is_unwanted(each)) return false;
-    reply.serial = each.header.serial;
-    send_reply(objects_, each.caller, reply);
-    return true;
-  });
+                       const reply_message& reply) {
+  // Answering one can admit others.
+  std::list<served_call> unwanted;
+  for (auto next = box.queued.begin(); next != box.queued.end();) {
+    if (const auto each = next++; is_unwanted(*each)) unwanted.splice(unwanted.end(), box.queued, each);
+  }
   if (box.queued.empty() && std::exchange(box.is_listed, false)) std::erase(startable_, &box);
+  for (served_call& each : unwanted) answer(each, reply);
 }
 
 const served_call* callee::find(const object_id& id) const {

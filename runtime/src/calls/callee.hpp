@@ -15,12 +15,17 @@ struct copyable_flag : std::atomic<bool> {
   copyable_flag(const copyable_flag& other) : atomic{other.load()} {}
 };
 
+/// Takes a call's reply in place of a caller.
+using reply_taker = std::function<void(reply_message&, std::vector<lap>&)>;
+
 /// A call at its worker.
 struct served_call {
   endpoint caller{};  ///< None for the end of an actor that shares its worker.
   call_header header{};
   std::vector<value> arguments{};
   mailbox* box = nullptr;
+  reply_taker taker{};
+  std::vector<lap> laps{};  ///< For its `taker`.
 
   bool started = false;
   copyable_flag cancelled{};  ///< Its own thread reads it without the lock.
@@ -63,12 +68,13 @@ public:
   /// Says whether that was all there is to do with the frame.
   bool receive(const frame& in, const std::vector<object>& objects);
 
+  void admit(endpoint from, call_message message, reply_taker taker = {});
   bool can_start() const { return !startable_.empty(); }
   running_call start();
   /// Call before waiting for `may_yield`, which a dead reader would never bring about.
   void await_reader(served_call& call);
   void yield(served_call& call, value item);
-  /// Fills in the reply's serial.
+  void finish_lap(served_call& call, lap_finished news);
   void finish(running_call call, reply_message reply);
   /// Gives back the queued tasks, since other workers may be free and a running call may even wait for one.
   void return_tasks();
@@ -86,9 +92,10 @@ public:
   void on(endpoint from, const gone& message);
 
 private:
-  void admit(endpoint from, call_message message);
+  void answer(served_call& call, reply_message reply);
   void list_if_startable(mailbox& box);
-  void turn_away(mailbox& box, function_ref<bool(const served_call&)> is_unwanted, reply_message reply);
+  void turn_away(mailbox& box, function_ref<bool(const served_call&)> is_unwanted,
+                 const reply_message& reply);
   void cancel(served_call& call);
   served_call* find(const object_id& id) { return const_cast<served_call*>(std::as_const(*this).find(id)); }
 

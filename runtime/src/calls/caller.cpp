@@ -49,6 +49,7 @@ object caller::submit(call&& what, const call_origin& origin, std::string_view l
   made->arguments = std::move(what.arguments);
   made->actor = std::move(what.actor);
   made->tries = what.tries;
+  made->retries_at_first = what.tries.max_retries;
   made->items = std::move(items);
   if (made->items) {
     for (const object& item : made->items->waiting) item->producer = made.get();
@@ -183,7 +184,9 @@ void caller::finish_sent(const lane& route, const outcome& result) {
 
 void caller::receive(const frame& in, const std::vector<object>& objects) {
   if (in.kind == kind_of<reply_message>) return on_reply(in.from, read_reply(in, objects));
-  if (objects_.receive(in, objects) || dispatch<result_cancelled, deadline_due>(*this, in)) return;
+  if (objects_.receive(in, objects) ||
+      dispatch<lap_finished, result_cancelled, deadline_due>(*this, in, objects))
+    return;
   if (in.kind == kind_of<gone>) return on_gone(in.from, unpack<gone>(in));
   tasks_->receive(in);
   if (actors_) actors_->receive(in);
@@ -204,7 +207,7 @@ void caller::on_reply(endpoint worker, reply_message&& reply) {
   }
   if (!call->is_settled()) {
     run_record& run = call->result->run;
-    run = {worker.node, run.attempts + 1, reply.started_ns, reply.duration_ns};
+    run = {worker.node, run.attempts + 1, reply.started_ns, reply.duration_ns, std::move(run.laps)};
     if (may_retry_exception(*call, reply)) {
       --call->tries.max_retries;
       return call->route->take_back(worker, {&call, 1});
@@ -213,6 +216,18 @@ void caller::on_reply(endpoint worker, reply_message&& reply) {
   // The worker counts as free first, so that a call that waited for this result can take its place.
   call->route->completed(worker, reply.duration_ns);
   finish(*call, {std::move(reply.result), reply.status == reply_status::failed});
+}
+
+void caller::on(endpoint from, lap_finished message) {
+  const auto sent = in_flight_.find(message.serial);
+  if (sent == in_flight_.end() || sent->second->worker != from || sent->second->is_settled()) return;
+  pending_call& call = *sent->second;
+  call.result->run.laps.resize(message.index);
+  call.result->run.laps.push_back(message.figures);
+  if (!message.checkpoint) return;
+  call.arguments.at(0) = {pack(message.index + 1)};
+  call.arguments.at(1) = {std::move(*message.checkpoint)};
+  call.tries.max_retries = call.retries_at_first;
 }
 
 void caller::recover_argument(const call_ptr& call, std::size_t position) {
@@ -294,7 +309,10 @@ call_timing timing_in(const cell& result) {
           .duration_ns = result.run.duration_ns,
           .result_bytes = result.result.failed ? 0 : result.result.content.size,
           .attempts = result.run.attempts,
-          .failed = result.result.failed};
+          .failure = result.result.failed && result.run.attempts > 0
+                         ? std::optional{explain(failure_in(result.result.content))}
+                         : std::nullopt,
+          .laps = result.run.laps};
 }
 
 }  // namespace troupe::detail

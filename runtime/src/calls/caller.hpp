@@ -46,6 +46,7 @@ public:
   void on_argument(pending_call& call, const object& argument);
   void on(endpoint from, const result_cancelled& message);
   void on(endpoint from, const deadline_due& message);
+  void on(endpoint from, lap_finished message);
 
 private:
   void settle(pending_call& call, const outcome& result);

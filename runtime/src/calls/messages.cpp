@@ -1,6 +1,7 @@
 #include "calls/messages.hpp"
 
 #include "calls/pending_call.hpp"
+#include "flows/messages.hpp"
 
 #include "schema/call.capnp.h"
 #include "values/cursors.hpp"
@@ -110,6 +111,30 @@ void send_reply(object_table& objects, endpoint caller, const reply_message& rep
   std::vector<object> carried;
   if (reply.result.size > 0) write_payload(out.initResult(), reply.result, carried);
   send_flat(objects, caller, kind_of<reply_message>, message, carried);
+}
+
+void send_token(object_table& objects, endpoint to, const token& passed) {
+  flat_builder message;
+  auto out = message.root<schema::Token>();
+  out.setCaller(passed.installation.creator.packed());
+  out.setInstallation(passed.installation.serial);
+  out.setExecution(passed.execution);
+  out.setSlot(passed.slot);
+  out.setTimed(passed.is_timed);
+  out.setFailed(passed.result.failed);
+  std::vector<object> carried;
+  write_payload(out.initContent(), passed.result.content, carried);
+  send_flat(objects, to, kind_of<token>, message, carried);
+}
+
+token read_token(const frame& in, std::span<const object> objects) {
+  return read_flat<schema::Token>(in.body, [&](schema::Token::Reader passed, std::size_t) {
+    return token{{codec<endpoint>::decode(passed.getCaller()), passed.getInstallation()},
+                 passed.getExecution(),
+                 passed.getSlot(),
+                 passed.getTimed(),
+                 {read_payload(passed.getContent(), objects), passed.getFailed()}};
+  });
 }
 
 reply_message read_reply(const frame& in, std::span<const object> objects) {

@@ -10,6 +10,9 @@ namespace troupe::detail {
 /// Stands for the constructor of a deployed function, which has nothing to construct.
 inline constexpr function_id no_function{~std::uint32_t{0}};
 
+/// Any actor answers this at once, with its worker.
+inline constexpr function_id locate_function{~std::uint32_t{1}};
+
 struct call_header {
   std::uint64_t serial = 0;  ///< Unique for the caller.
   function_id function{};
@@ -49,6 +52,14 @@ struct reply_message {
 /// To a worker: return the call if it has not started, and otherwise cancel it.
 struct call_recalled {
   std::uint64_t serial = 0;
+};
+
+/// From a worker. With a `checkpoint`, any later attempt of the call starts at the next lap, from that value.
+struct lap_finished {
+  std::uint64_t serial = 0;
+  std::uint32_t index = 0;
+  lap figures{};
+  std::optional<value> checkpoint{};
 };
 
 /// To a worker: raises a call's `items_allowed`.

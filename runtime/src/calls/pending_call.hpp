@@ -51,6 +51,7 @@ struct pending_call final : listener, std::enable_shared_from_this<pending_call>
   std::unique_ptr<item_flow> items;
   std::size_t arguments_missing = 0;
   persistence tries;  ///< With the retries that are left.
+  int retries_at_first = 0;
   deadline due = never;
 
   // While it is in flight.

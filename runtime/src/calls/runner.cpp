@@ -7,11 +7,8 @@ namespace troupe::detail {
 /// Collects the timings of one run. It holds no result, so each is freed once its last reader has it.
 class runner::run final : public listener {
 public:
-  run(object_table& objects, std::shared_ptr<const routine_prepared> prepared, object_id reply)
-      : objects_{objects},
-        prepared_{std::move(prepared)},
-        reply_{reply},
-        timings_(prepared_->steps.steps.size()) {
+  run(object_table& objects, std::shared_ptr<kept_routine> routine, object_id reply)
+      : objects_{objects}, routine_{std::move(routine)}, reply_{reply}, timings_(routine_->last_runs.size()) {
     serials_.reserve(timings_.size());
     report_if_done();
   }
@@ -28,8 +25,10 @@ public:
   }
 
   void on_resolved(const object& done) override {
-    const auto step = std::ranges::lower_bound(serials_, done->id.serial) - serials_.begin();
-    timings_[static_cast<std::size_t>(step)] = timing_in(*done);
+    const auto step =
+        static_cast<std::size_t>(std::ranges::lower_bound(serials_, done->id.serial) - serials_.begin());
+    const call_timing& timing = timings_[step] = timing_in(*done);
+    routine_->last_runs[step] = {timing.node, timing.result_bytes > inline_bytes_max};
     ++finished_;
     report_if_done();
   }
@@ -40,7 +39,7 @@ private:
   }
 
   object_table& objects_;
-  std::shared_ptr<const routine_prepared> prepared_;  ///< Its calls borrow their labels from it.
+  std::shared_ptr<kept_routine> routine_;  ///< Its calls borrow their labels from it.
   object_id reply_;
   std::vector<call_timing> timings_;
   std::vector<std::uint64_t> serials_;  ///< Of each step's result, and so ascending.
@@ -61,17 +60,22 @@ void runner::receive(const frame& in) {
 
 void runner::on(endpoint, routine_prepared message) {
   const object_id id = message.id;
-  routines_.emplace(id, std::make_shared<routine_prepared>(std::move(message)));
+  std::vector<kept_routine::last_run> none_yet(message.steps.steps.size());
+  routines_.emplace(id,
+                    std::make_shared<kept_routine>(kept_routine{std::move(message), std::move(none_yet)}));
 }
 
 void runner::on(endpoint from, routine_started message) {
-  const auto prepared = routines_.at(message.id);
-  const call_origin origin{from, prepared->job, message.depth};
-  const auto progress = std::make_shared<run>(objects_, prepared, message.timings);
+  const auto routine = routines_.at(message.id);
+  const auto& [prepared, last_runs] = *routine;
+  const call_origin origin{from, prepared.job, message.depth};
+  const auto progress = std::make_shared<run>(objects_, routine, message.timings);
 
   std::vector<argument> slots = std::move(message.inputs);
-  for (const step& each : prepared->steps.steps) {
+  for (std::size_t index = 0; const step& each : prepared.steps.steps) {
     call what = each.what;
+    if (last_runs[index++].had_large_result && each.follows)
+      what.needs.near = last_runs.at(*each.follows).node;
     for (const auto& [position, slot] : each.wires) what.arguments[position] = slots[slot];
     const object result = calls_.submit(std::move(what), origin, each.label);
     progress->expect(result);
@@ -80,7 +84,7 @@ void runner::on(endpoint from, routine_started message) {
   }
 
   for (std::size_t i = 0; i < message.outputs.size(); ++i) {
-    const argument& source = slots[prepared->steps.outputs[i]];
+    const argument& source = slots[prepared.steps.outputs[i]];
     owe(message.outputs[i],
         {from, source.awaited ? source.awaited : objects_.create({source.constant}), progress});
   }

@@ -46,6 +46,16 @@ public:
 private:
   class run;
 
+  struct kept_routine {
+    struct last_run {
+      std::string node{};
+      bool had_large_result = false;
+    };
+
+    routine_prepared prepared;
+    std::vector<last_run> last_runs;  ///< Of each step.
+  };
+
   /// A result that stands for another endpoint's object.
   struct debt {
     endpoint to;
@@ -58,7 +68,7 @@ private:
   object_table objects_;
   caller calls_;
   lineage lineage_;
-  std::map<object_id, std::shared_ptr<const routine_prepared>> routines_;
+  std::map<object_id, std::shared_ptr<kept_routine>> routines_;
   std::unordered_map<object_id, debt> owed_;
   std::map<object_id, std::vector<object>> inherited_;  ///< The pending parts of each call.
 };

@@ -7,6 +7,7 @@
 #include "base/drop_box.hpp"
 #include "base/ids.hpp"
 #include "protocol/failure.hpp"
+#include "troupe/detail/call.hpp"
 
 namespace troupe::detail {
 
@@ -34,6 +35,7 @@ struct run_record {
   int attempts = 0;
   std::int64_t started_ns = 0;
   std::int64_t duration_ns = 0;
+  std::vector<lap> laps{};
 };
 
 /// One process's view of an object. Only its `object_table` changes it.

@@ -230,7 +230,6 @@ void object_table::on(endpoint from, holds_queried message) {
 void object_table::on(endpoint from, const gone& message) {
   watched_.erase(from);
   while (const auto query = recounts_.extract(from)) recount(query.mapped().first, query.mapped().second);
-  if (!from.is_service()) return;
   fail_expected([&](endpoint source) { return source == from; },
                 {failure_kind::object_lost, fmt::format("an object is lost: its owner {}", message.reason)});
 }

@@ -114,6 +114,14 @@ void cancel_call(const object& result) {
   if (!result->is_resolved()) current_session()->cancel(result);
 }
 
+bool has_value(const object& result) {
+  return result->is_resolved() && !result->result.failed;
+}
+
+bool has_failed(const object& result) {
+  return result->is_resolved() && result->result.failed;
+}
+
 call_timing timing_of(const object& result) {
   return timing_in(*result);
 }
@@ -130,22 +138,17 @@ value load_blob(const value& stored) {
   return *current_session()->load_blob(stored, never);
 }
 
+bool keeps_records() {
+  return current_session()->keeps_records();
+}
+
 void record_in_job(const std::string& key, object record) {
   current_session()->record(key, std::move(record));
 }
 
 object prepare(routine steps) {
   const auto active = current_session();
-  for (std::size_t slots = steps.inputs; const step& each : steps.steps) {
-    active->require_own(each.what.actor);
-    active->require_own(each.what.group);
-    active->require_own(each.what.arguments);
-    for (const auto& [position, slot] : each.wires) {
-      invariant(position < each.what.arguments.size() && slot < slots,
-                "a wire joins an argument to an earlier slot");
-    }
-    ++slots;
-  }
+  active->require_own(steps);
   const endpoint runner = active->local(port::runner);
   return active->with_objects([&](object_table& objects) {
     object prepared = objects.create_kept(runner);

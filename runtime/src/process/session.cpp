@@ -73,6 +73,7 @@ void session::leave() {
 
 void session::end(const failure& cause) {
   ended_ = cause;
+  flows_.abandon(cause);
   calls_.abandon(cause);
   link_.send(local(port::router), leaving{});
   pump_.touch();
@@ -102,6 +103,24 @@ void session::require_own(const std::vector<argument>& arguments) const {
     require_own(each.constant);
     require_own(each.awaited);
   }
+}
+
+void session::require_own(const routine& steps) const {
+  for (std::size_t slots = steps.inputs; const step& each : steps.steps) {
+    require_own(each.what.actor);
+    require_own(each.what.group);
+    require_own(each.what.arguments);
+    for (const auto& [position, slot] : each.wires) {
+      invariant(position < each.what.arguments.size() && slot < slots,
+                "a wire joins an argument to an earlier slot");
+    }
+    ++slots;
+  }
+}
+
+void session::flush(pump::guard& held) {
+  const auto is_flushed = [&] { return !link_.has_backlog(); };
+  if (!is_flushed() && !pump_.spin_until(held, is_flushed)) pump_.sleep_until(held, is_flushed, never);
 }
 
 const value& session::content_of(const cell& resolved) {
@@ -287,7 +306,7 @@ void session::on_frame(const frame& in) {
   if (in.kind == kind_of<gone> && !in.from.is_service()) board_.drain(in.from);
   ++frames_;
   const std::vector<object> objects = objects_.import(in);
-  if (ended_ || (role_ && role_->receive(in, objects))) return;
+  if (ended_ || flows_.receive(in, objects) || (role_ && role_->receive(in, objects))) return;
   if (on_program_frame(in) || dispatch<recent_blobs_tick>(recent_, in) || waits_->receive(in) ||
       (records_ && dispatch<records_due>(*records_, in)))
     return;

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "calls/callee.hpp"
+#include "flows/flow_table.hpp"
 #include "process/callbacks.hpp"
 #include "process/job_records.hpp"
 #include "process/node_link.hpp"
@@ -106,9 +107,15 @@ public:
   void require_own(const object& held) const;
   void require_own(const value& encoded) const;
   void require_own(const std::vector<argument>& arguments) const;
+  void require_own(const routine& steps) const;
+  bool keeps_records() const { return records_.has_value(); }
 
   /// Under the lock.
   std::uint32_t depth() const { return role_ ? role_->depth() : 0; }
+  /// Under the lock.
+  flow_table& flows() { return flows_; }
+  /// Waits until all that has been sent to the node has left this process.
+  void flush(pump::guard& held);
   /// Under the lock: cancels the result with the call that this thread runs.
   void adopt(const object& result);
 
@@ -116,7 +123,7 @@ public:
   pump& threads() { return pump_; }
   caller& calls() { return calls_; }
   /// It has no call pending, and no callback to run.
-  bool is_idle() const { return calls_.is_idle() && callbacks_due_ == 0; }
+  bool is_idle() const { return calls_.is_idle() && flows_.is_idle() && callbacks_due_ == 0; }
 
   /// Of a resolved object. Throws its error.
   static const value& content_of(const cell& resolved);
@@ -145,6 +152,7 @@ private:
   const job_terms job_;
   object_table objects_;
   caller calls_{objects_};
+  flow_table flows_{calls_};
   recent_blobs recent_{link_};
   std::optional<wait_list> waits_;
   std::optional<job_records> records_;

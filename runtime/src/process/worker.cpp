@@ -44,6 +44,31 @@ private:
   served_call& call_;
 };
 
+class worker::lap_sender final : public lap_sink {
+public:
+  lap_sender(worker& owner, served_call& call) : owner_{owner}, call_{call} {}
+
+  void start_lap(function_id function) override {
+    const pump::guard held = owner_.session_.threads().lock();
+    call_.header.function = function;
+    started_ns_ = wall_clock_ns();
+  }
+
+  void finish_lap(std::uint32_t index, const value& result, bool is_checkpoint) override {
+    const std::int64_t duration_ns = wall_clock_ns() - started_ns_;
+    pump::guard held = owner_.session_.threads().lock();
+    owner_.callee_.finish_lap(
+        call_, {0, index, {duration_ns, result.size}, is_checkpoint ? std::optional{result} : std::nullopt});
+    // The next lap must not begin while a full ring holds back this one's checkpoint.
+    if (is_checkpoint) owner_.session_.flush(held);
+  }
+
+private:
+  worker& owner_;
+  served_call& call_;
+  std::int64_t started_ns_ = 0;
+};
+
 void worker::serve() {
   session_.start(this);
   pump::guard held = session_.threads().lock();
@@ -148,7 +173,8 @@ value worker::invoke(served_call& call) {
           ? function_of(header.function)
           : function_named(box.constructor == no_function ? "" : function_of(box.constructor).name,
                            header.name);
-  if (header.items_allowed == 0) return function.invoke({call.arguments, box.instance});
+  lap_sender laps{*this, call};
+  if (header.items_allowed == 0) return function.invoke({call.arguments, box.instance, nullptr, &laps});
 
   item_sender items{*this, call};
   function.invoke({call.arguments, box.instance, &items});
@@ -175,7 +201,8 @@ void worker::retire(pump::guard& held) {
 }
 
 bool worker::receive(const frame& in, const std::vector<object>& objects) {
-  if (!callee_.receive(in, objects)) return dispatch<worker_retired, job_over>(*this, in);
+  if (!callee_.receive(in, objects) && !stages_.receive(in, objects))
+    return dispatch<worker_retired, job_over>(*this, in);
   if (callee_.has_runaway()) _exit(0);
   if (blocked_threads_ > 0) on_slow_call();
   return true;

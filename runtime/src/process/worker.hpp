@@ -2,6 +2,7 @@
 
 #include <condition_variable>
 
+#include "flows/stage_table.hpp"
 #include "launch/messages.hpp"
 #include "process/session.hpp"
 
@@ -23,6 +24,7 @@ public:
 
 private:
   class item_sender;
+  class lap_sender;
 
   [[noreturn]] void run_calls(pump::guard& held);
   void await_call(pump::guard& held);
@@ -41,6 +43,7 @@ private:
 
   session& session_;
   callee callee_;
+  stage_table stages_{callee_, session_.calls().objects(), session_.job().program};
   std::uint32_t latest_depth_ = 1;  ///< For the threads that users start.
   std::size_t blocked_threads_ = 0;
   bool has_started_call_ = false;  ///< Since the last control tick.

@@ -51,21 +51,23 @@ std::string explain(const failure& cause) {
 }
 
 void throw_failure(const failure& cause) {
+  const std::string prefix = cause.stage.empty() ? "" : "stage " + cause.stage + ": ";
+  const std::string message = prefix + cause.message;
   switch (cause.kind) {
-    case failure_kind::task: throw task_error{cause.function, cause.node, cause.type, cause.message};
-    case failure_kind::worker_died: throw worker_died_error{cause.message};
-    case failure_kind::actor_died: throw actor_died_error{cause.message};
-    case failure_kind::object_lost: throw object_lost_error{cause.message};
-    case failure_kind::timeout: throw timeout_error{cause.message};
-    case failure_kind::cancelled: throw cancelled_error{cause.message};
-    case failure_kind::deadlock: throw deadlock_error{cause.message};
-    case failure_kind::unschedulable: throw unschedulable_error{cause.message};
-    case failure_kind::overloaded: throw overloaded_error{cause.message};
-    case failure_kind::input: throw input_error{cause.message};
+    case failure_kind::task: throw task_error{cause.function, cause.node, cause.type, cause.message, prefix};
+    case failure_kind::worker_died: throw worker_died_error{message};
+    case failure_kind::actor_died: throw actor_died_error{message};
+    case failure_kind::object_lost: throw object_lost_error{message};
+    case failure_kind::timeout: throw timeout_error{message};
+    case failure_kind::cancelled: throw cancelled_error{message};
+    case failure_kind::deadlock: throw deadlock_error{message};
+    case failure_kind::unschedulable: throw unschedulable_error{message};
+    case failure_kind::overloaded: throw overloaded_error{message};
+    case failure_kind::input: throw input_error{message};
     case failure_kind::past_end:
     case failure_kind::other: break;
   }
-  throw error{cause.message};
+  throw error{message};
 }
 
 failure current_failure(const std::string& function, const std::string& node) {

@@ -32,6 +32,7 @@ struct failure {
   std::string function{};
   std::string node{};
   std::string type{};
+  std::string stage{};  ///< Of any error in a compiled DAG.
 };
 
 /// How a call or a request ended.

@@ -83,7 +83,7 @@ object lineage::recover(const object_id& id, std::uint32_t part) {
   for (const weak_value& each : known.record.arguments)
     how.what.arguments.push_back({.awaited = revive(each)});
   known.results = run(std::move(how), objects_.out().self());
-  const object wanted = known.results.at(part);
+  object wanted = known.results.at(part);
   // Only a step on the way to another result: once its readers have it, nothing may pin it.
   objects_.listen(object{known.results.back()}, [this, id](const object&) {
     const auto done = entries_.find(id);
@@ -95,7 +95,7 @@ object lineage::recover(const object_id& id, std::uint32_t part) {
 object lineage::revive(const weak_value& weak) {
   std::vector<object_id> ids{weak.blob, weak.lineage};
   ids.insert(ids.end(), weak.refs.begin(), weak.refs.end());
-  const object revived = objects_.create();
+  object revived = objects_.create();
   hold_all(ids, [this, weak, revived](std::vector<object> held) {
     const value whole{weak.bytes, held[0], weak.size, {held.begin() + 2, held.end()}, held[1], weak.part};
     if ((whole.blob || !weak.blob) && std::ranges::count(whole.refs, nullptr) == 0)

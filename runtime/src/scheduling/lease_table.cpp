@@ -72,6 +72,7 @@ worker_profile lease_table::profile_for(const lease& made) const {
   worker_profile profile{made.wanted.job.program, std::max(1, static_cast<int>(cpus))};
   if (gpu_names_.empty()) return profile;
   std::vector<std::string> names;
+  names.reserve(made.taken.gpu_units.size());
   for (const auto& [device, units] : made.taken.gpu_units) names.push_back(gpu_names_.at(device));
   profile.gpus = fmt::to_string(fmt::join(names, ","));
   return profile;

@@ -39,7 +39,7 @@ void store::on(endpoint, const source_chosen& message) {
 
 void store::start_fetch(entry wanted, endpoint source) {
   std::optional<fetch>& fetching = wanted->second.fetching;
-  if (!fetching) fetching.emplace();
+  if (!fetching) fetching = fetch{};
   fetching->source = source;
   for (const std::uint64_t offset : fetching->awaited) out_.send(source, chunk_wanted{wanted->first, offset});
   request_chunks(wanted);

@@ -23,7 +23,8 @@ void copy_past_cache(std::byte* to, std::span<const std::byte> from) {
   std::size_t done = 0;
 #ifdef __SSE2__
   constexpr std::size_t line = 64;
-  // Strictly in order: walking several pages abreast, as the C library does, is four times slower on AMD's cores.
+  // Strictly in order: walking several pages abreast, as the C library does, is four times slower on AMD's
+  // cores.
   const bool aligned = reinterpret_cast<std::uintptr_t>(to) % line == 0;
   for (; aligned && done + line <= from.size(); done += line) {
     const auto* source = reinterpret_cast<const __m128i*>(from.data() + done);

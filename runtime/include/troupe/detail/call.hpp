@@ -46,6 +46,8 @@ struct persistence {
   int max_retries = 0;
   bool retry_exceptions = false;
   std::int64_t deadline_ns = 0;  ///< From its submission; 0 for none.
+
+  friend bool operator==(const persistence&, const persistence&) = default;
 };
 
 struct call {
@@ -57,6 +59,11 @@ struct call {
   persistence tries{};
 };
 
+struct lap {
+  std::int64_t duration_ns = 0;
+  std::uint64_t result_bytes = 0;
+};
+
 /// Where and when a call ran.
 struct call_timing {
   std::string node{};           ///< Empty if the call never ran.
@@ -64,7 +71,8 @@ struct call_timing {
   std::int64_t duration_ns = 0;
   std::uint64_t result_bytes = 0;
   int attempts = 0;
-  bool failed = false;
+  std::optional<std::string> failure{};  ///< What its error says.
+  std::vector<lap> laps{};
 };
 
 /// Returns the result at once, pending. If an awaited argument fails, the result fails in the same way.
@@ -86,6 +94,10 @@ void when_ready(const object& wanted, std::function<void()> callback);
 
 /// Fails a pending result with `cancelled_error`, and stops its call and the calls that that has made.
 void cancel_call(const object& result);
+
+// These do not wait.
+bool has_value(const object& result);
+bool has_failed(const object& result);
 
 /// For a finished call that this process submitted.
 call_timing timing_of(const object& result);

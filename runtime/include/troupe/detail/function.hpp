@@ -25,11 +25,24 @@ protected:
   ~item_sink() = default;
 };
 
+/// For a call that does its work in laps. Its first two arguments are the index of the lap to start at, and
+/// the value to start from; a checkpoint replaces them, and gives the call all its retries again.
+class lap_sink {
+public:
+  /// Errors and crash reports name `function` from now on.
+  virtual void start_lap(function_id function) = 0;
+  virtual void finish_lap(std::uint32_t index, const value& result, bool is_checkpoint) = 0;
+
+protected:
+  ~lap_sink() = default;
+};
+
 struct invocation {
   std::span<const value> arguments;
   /// The actor that a constructor fills in and a method runs on.
   std::shared_ptr<void>& instance;
   item_sink* items = nullptr;  ///< Set if the caller wants a stream or separate parts.
+  lap_sink* laps = nullptr;
 };
 
 using invoker = value (*)(const invocation&);

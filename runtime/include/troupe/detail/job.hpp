@@ -14,6 +14,9 @@ namespace troupe::detail {
 /// kept between calls, such as a started actor, is stale once this has changed.
 std::uint64_t session_id();
 
+/// Whether there is a head to keep records.
+bool keeps_records();
+
 /// Has the head keep an object's value with the job once it is ready, for `troupe dump`. A later record
 /// replaces one with the same key, and they are sent a few times a second, so this is cheap to call often.
 /// The value must be on the heap and hold no refs. A private node keeps nothing.

@@ -23,6 +23,8 @@ struct step {
   std::vector<wire> wires{};  ///< From inputs and earlier steps only.
   /// The function's name. The node has not got the executable's table of functions.
   std::string label{};
+  /// If its last result was large, this task prefers the node on which that step last ran.
+  std::optional<std::uint32_t> follows{};
 };
 
 /// Steps are submitted in order, so calls on one actor run in that order, and run after run.
@@ -34,7 +36,8 @@ struct routine {
 
 struct routine_run {
   std::vector<object> outputs;
-  /// A `std::vector<call_timing>`, one for each step, once all have finished or failed.
+  /// A `std::vector<call_timing>`, one for each step, once all have finished or failed. Null if this run is
+  /// not timed.
   object timings;
 };
 

@@ -38,6 +38,10 @@ binding make_binding(function_id function, std::source_location where, const Giv
   return made;
 }
 
+template <class T>
+concept heavy = !(std::is_void_v<T> || std::is_trivially_destructible_v<T> || is_instance<T, ref> ||
+                  is_instance<T, handle>);
+
 /// The type that an argument of `bind` stands for.
 template <class Given>
 struct stands_for {
@@ -83,8 +87,9 @@ template <auto F>
 struct binder<task_builder<F>> {
   template <class... Given>
   static node<result_of<F>> bind(const task_builder<F>& builder, const Given&... given) {
-    return node<result_of<F>>{dag::bind_task(
-        dag::make_binding<parameters_of<F>>(function_id_of<F>, builder.where, given...), builder.options)};
+    return node<result_of<F>>{
+        dag::bind_task(dag::make_binding<parameters_of<F>>(function_id_of<F>, builder.where, given...),
+                       builder.options, dag::heavy<result_of<F>>)};
   }
 };
 

@@ -37,7 +37,10 @@ struct binding {
 std::vector<bound_ptr> declare_inputs(std::vector<declared_input> types,
                                       const std::vector<std::string_view>& names);
 
-bound_ptr bind_task(binding written, const task_options& options);
+bound_ptr bind_constant(argument fixed, std::source_location where);
+bound_ptr bind_outputs(const std::vector<bound_ptr>& results);
+/// A result is heavy if its type can hold any amount of data.
+bound_ptr bind_task(binding written, const task_options& options, bool has_heavy_result);
 /// `kind` is `actor`, `deployment` or `deployed_function`.
 bound_ptr bind_with_actor(binding written, vertex_kind kind, actor_spec spec);
 bound_ptr bind_method(binding written, const bound_ptr& actor, const method_options& options);
@@ -48,7 +51,7 @@ void rename(const bound_ptr& node, std::string_view name);
 /// `root` and all that it depends on, in the order bound.
 graph flatten(const bound& root);
 
-/// Returns the root's result at once, pending.
-object execute(const bound_ptr& root, std::span<const given_input> inputs);
+/// Returns at once, with a pending result for each output.
+std::vector<object> execute(const bound& root, std::span<const given_input> inputs);
 
 }  // namespace troupe::detail::dag

@@ -28,6 +28,8 @@ enum class vertex_kind : std::uint8_t {
   method,             ///< A call on an actor or a deployment.
   deployed_function,  ///< A call of a function on replicas of its own.
   dataset_operator,   ///< A step of a dataset plan.
+  constant,           ///< A value that all executions share.
+  outputs,            ///< A root whose results are those of its inputs.
 };
 
 /// Whether each execution of a DAG makes one call for such a vertex.
@@ -60,41 +62,52 @@ struct run_figures {
   std::uint64_t result_bytes = 0;
   std::int64_t retries = 0;
   std::int64_t failures = 0;
-  std::string note{};  ///< A further line for drawings, such as `2708 rows`.
+  std::string note{};        ///< A further line for drawings, such as `2708 rows`.
+  std::string error{};       ///< Of the first failure.
+  std::vector<lap> parts{};  ///< Of a fused call, those that finished.
 
   /// Counts one more call, unless it never ran.
   void add(const call_timing& timing);
+  void add(const run_figures& more);
   void add_node(const std::string& node);
+};
+
+/// A vertex of the graph as it was built.
+struct origin {
+  std::string name{};
+  std::string function{};
+  std::string source{};
 };
 
 struct vertex {
   vertex_kind kind = vertex_kind::task;
-  std::string name{};
+  std::string name{};    ///< Unique in its graph, and the same in every stage.
   std::string detail{};  ///< Lines to draw under the name, such as constant arguments.
   std::string source{};  ///< As `source_line` gives it, or empty.
   std::vector<edge> inputs{};
   /// What it takes to run the vertex, known to the module that made it. Never drawn or recorded.
   std::any payload{};
-  std::optional<run_figures> ran{};  ///< In the executed stage only.
-  /// Set by `graph::add`. Unlike its index, it is the same in every stage and cut of a graph.
-  std::uint32_t id = 0;
+  std::string function{};            ///< The short name of what it calls, if anything.
+  std::vector<origin> origins{};     ///< What it stands for; empty if only for itself, as built.
+  std::vector<std::string> parts{};  ///< The names of the calls that were fused into it, in order.
+  std::string placement{};           ///< Where it is to run, in words, if a pass has a say in that.
 };
 
 struct graph {
   std::string title{};
-  std::string stage = "built";
-  /// Every vertex comes after its inputs, and the last is the root. Calls on one actor run in this order.
+  /// Every vertex comes after its inputs. Calls on one actor run in this order.
   std::vector<vertex> vertices{};
+  vertex_index root = 0;
 
-  /// Appends a vertex whose inputs are there already.
+  /// Appends a vertex whose inputs are there already, and makes it the root.
   vertex_index add(vertex next);
 };
 
 /// Makes names unique by appending `_1`, `_2` and so on. The vertices in `first` get the first choice.
 void number_repeated_names(graph& whole, const std::vector<vertex_index>& first = {});
 
-/// The vertex called `name` with all that it depends on. Throws `input_error`, listing the names there are.
-graph rooted_at(const graph& whole, std::string_view name);
+/// Records that `heir` stands for all that `gone` did.
+void inherit_origins(vertex& heir, const vertex& gone);
 
 /// Such as `main.cpp:12`. Folders are left out, so that drawings do not depend on where a program was built.
 std::string source_line(const std::source_location& where);

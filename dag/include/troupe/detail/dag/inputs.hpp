@@ -2,6 +2,7 @@
 
 // A node's type does not list its graph's inputs, so `execute` checks them at run time, with these.
 
+#include <array>
 #include <concepts>
 #include <cstdint>
 #include <optional>
@@ -61,6 +62,11 @@ given_input give(const T& input) {
   } else {
     return {&tag_of<owned_t<T>>, encode(own(input))};
   }
+}
+
+template <class... Inputs>
+std::array<given_input, sizeof...(Inputs)> give_all(const Inputs&... inputs) {
+  return {give(inputs)...};
 }
 
 }  // namespace troupe::detail::dag

@@ -4,30 +4,30 @@
 #include <string>
 #include <vector>
 
-#include "troupe/detail/dag/graph.hpp"
+#include "troupe/detail/dag/history.hpp"
 
 namespace troupe::detail::dag {
 
 class dump_files;
 
-/// Keeps a graph and its latest run with the job, for `troupe dump`, and draws both into the folder
+/// Keeps a graph's stages and its latest run with the job, for `troupe dump`, and draws them into the folder
 /// `TROUPE_DUMP` if that is set. Graphs that look the same count as one. Any thread may use it.
 class recorder {
 public:
-  /// Records the built stage. Make one when the graph first runs in a session.
-  explicit recorder(const graph& built);
+  /// Make one when the graph first runs in a session.
+  explicit recorder(const history& stages);
 
-  /// Replaces the latest run. Takes one entry for each vertex.
+  /// Replaces the latest run. Takes one entry for each vertex of the last stage.
   void record_figures(const std::vector<run_figures>& figures) const;
 
   /// Replaces the latest run with a `routine_run::timings`, which may be pending. The routine has a step for
-  /// each vertex that is a call, in their order.
+  /// each vertex of the last stage that is a call, in their order.
   void record_timings(object timings) const;
 
 private:
   void record_run(object run) const;
 
-  std::string run_key_;
+  std::string run_key_;                ///< Empty if nothing keeps records.
   std::shared_ptr<dump_files> files_;  ///< Null without `TROUPE_DUMP`.
 };
 

@@ -5,20 +5,29 @@
 #include <string>
 #include <string_view>
 
-#include "troupe/detail/dag/graph.hpp"
+#include "troupe/detail/dag/history.hpp"
+#include "troupe/drawing_options.hpp"
 
 namespace troupe::detail::dag {
 
-enum class format : std::uint8_t { dot, svg, png, json };
+enum class format : std::uint8_t { dot, svg, png, json, html };
 
-/// Throws `input_error`, listing the formats there are.
+/// Both throw `input_error`, listing the formats there are.
 format format_named(std::string_view name);
+format format_of(const std::filesystem::path& file);
 
-/// The same graph always gives the same text. Throws `input_error` for a picture of a graph that is too large
-/// to lay out; DOT and JSON have no limit.
-std::string render(const graph& drawn, format as);
+/// Another job's graph, to compare with.
+struct baseline {
+  std::string name{};
+  graph_record record{};
+};
 
-/// Writes the format that the file's extension names. Throws `input_error` if it cannot.
-void render_to_file(const graph& drawn, const std::filesystem::path& file);
+/// The same record always gives the same text. Throws `input_error`, listing the valid choices, for an option
+/// that matches nothing, and for a picture that is too large to lay out.
+std::string render(const graph_record& drawn, format as, const drawing_options& options = {},
+                   const baseline* against = nullptr);
+
+/// Throws `input_error` if it cannot.
+void write_drawing(const std::filesystem::path& file, std::string_view bytes);
 
 }  // namespace troupe::detail::dag

@@ -1,0 +1,51 @@
+#pragma once
+
+// The one pass manager, and the stages that it leaves.
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "troupe/detail/dag/graph.hpp"
+#include "troupe/report.hpp"
+
+namespace troupe::detail::dag {
+
+using graph_ptr = std::shared_ptr<const graph>;
+using near_misses = std::vector<near_miss>;
+
+struct graph_pass {
+  std::string name{};
+  /// Returns nothing if it changes nothing.
+  std::function<std::optional<graph>(const graph&, near_misses&)> run{};
+  std::string disabled_by{};
+};
+
+struct history {
+  struct pass {
+    pass_report report{};
+    graph_ptr result{};  ///< The same as before it, unless it ran.
+  };
+
+  const graph_ptr& optimized() const { return passes.empty() ? built : passes.back().result; }
+  /// The stage that is executed.
+  const graph_ptr& last() const { return compiled ? compiled : optimized(); }
+  optimization_report report() const;
+
+  graph_ptr built{};
+  std::vector<pass> passes{};
+  graph_ptr compiled{};
+};
+
+history run_passes(graph built, const std::vector<graph_pass>& passes = {});
+
+/// All that there is to draw of a graph.
+struct graph_record {
+  history stages{};
+  /// Of each vertex of the last stage, in its latest run. Empty if none has finished.
+  std::vector<std::optional<run_figures>> run{};
+};
+
+}  // namespace troupe::detail::dag

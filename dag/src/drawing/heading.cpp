@@ -1,0 +1,116 @@
+#include "drawing/heading.hpp"
+
+#include <fmt/format.h>
+
+#include <map>
+
+#include "drawing/words.hpp"
+
+namespace troupe::detail::dag {
+namespace {
+
+constexpr std::size_t reasons_max = 3;
+
+run_figures total_of(const scene& drawn, std::optional<run_figures> box::*figures) {
+  run_figures total;
+  for (const box& each : drawn.boxes) {
+    if (each.*figures) total.add(*(each.*figures));
+  }
+  return total;
+}
+
+std::string stage_caption(const scene& drawn) {
+  if (drawn.stage == "built" || drawn.stage == "optimized" || drawn.stage == "compiled")
+    return "as " + drawn.stage;
+  if (drawn.stage != "executed") return "after " + drawn.stage;
+  const run_figures total = total_of(drawn, &box::ran);
+  if (total.calls == 0) return "executed: no finished call was recorded";
+  return fmt::format("executed: {} on {}, {} in all", counted(total.calls, "call", "calls"),
+                     counted(std::ssize(total.nodes), "node", "nodes"), duration_text(total.duration_ns));
+}
+
+std::string comparison_caption(const scene& drawn) {
+  std::map<change, std::size_t> counts;
+  for (const box& each : drawn.boxes) counts[each.mark] += 1 + each.repeats.size();
+  counts.erase(change::none);
+  std::vector<std::string> parts;
+  parts.reserve(counts.size());
+  for (const auto& [mark, count] : counts) parts.push_back(fmt::format("{} {}", count, change_name(mark)));
+  const run_figures earlier = total_of(drawn, &box::ran_before);
+  if (parts.empty())
+    parts.emplace_back(earlier.calls > 0 ? "nothing changed in structure" : "nothing changed");
+  return fmt::format("compared with {}{}: {}", drawn.compared_with,
+                     earlier.calls > 0 ? fmt::format(" ({} in all)", duration_text(earlier.duration_ns)) : "",
+                     fmt::join(parts, ", "));
+}
+
+void add_passes(label& text, const std::vector<pass_report>& passes) {
+  if (passes.size() == 1) {
+    text.add(passes.front().status == pass_status::disabled ? figures_type : caption_type,
+             passes.front().name + " " + outcome_text(passes.front()));
+    for (const std::string& line : near_miss_lines(passes.front(), reasons_max))
+      text.add_wrapped(caption_type, line);
+    return;
+  }
+  std::map<std::pair<pass_status, std::string>, std::vector<std::string>> groups;
+  for (const pass_report& each : passes) groups[{each.status, each.disabled_by}].push_back(each.name);
+  for (const auto& [outcome, names] : groups) {
+    const auto& [status, by] = outcome;
+    text.add_wrapped(
+        by.empty() ? caption_type : figures_type,
+        fmt::format("{}{}{}: {}", status_name(status), by.empty() ? "" : " by ", by, fmt::join(names, ", ")));
+  }
+}
+
+std::vector<std::string_view> shapes_in(const scene& drawn) {
+  std::vector<std::string_view> entries;
+  const auto list_if = [&](const auto& parts, std::string_view entry, const auto& is_such) {
+    if (std::ranges::any_of(parts, is_such)) entries.push_back(entry);
+  };
+  const auto is_a = [](vertex_kind kind) {
+    return [kind](const box& each) { return each.shown.kind == kind; };
+  };
+  list_if(drawn.boxes, "○ input", is_a(vertex_kind::item));
+  list_if(drawn.boxes, "⛁ constant", is_a(vertex_kind::constant));
+  list_if(drawn.boxes, "▢ operator", is_a(vertex_kind::dataset_operator));
+  list_if(drawn.boxes, "▢ call",
+          [](const box& each) { return is_call(each.shown.kind) && each.shown.parts.empty(); });
+  list_if(drawn.boxes, "▣ fused calls", [](const box& each) { return !each.shown.parts.empty(); });
+  list_if(drawn.boxes, "❒ actor", [](const box& each) { return is_actor(each.shown.kind); });
+  list_if(drawn.boxes, "◎ outputs", is_a(vertex_kind::outputs));
+  list_if(drawn.arrows, "╌○ runs on", [](const arrow& each) { return each.kind == arrow_kind::callee; });
+  list_if(drawn.arrows, "⋯▷ becomes", [](const arrow& each) { return each.kind == arrow_kind::succession; });
+  list_if(drawn.boxes, "━ critical path", [](const box& each) { return each.is_critical; });
+  return entries;
+}
+
+}  // namespace
+
+std::vector<std::string> captions_of(const scene& drawn) {
+  std::vector<std::string> lines{stage_caption(drawn)};
+  if (!drawn.compared_with.empty()) lines.push_back(comparison_caption(drawn));
+  return lines;
+}
+
+void add_heading(label& text, const scene& drawn) {
+  text.add(title_type, drawn.title);
+  for (const std::string& line : captions_of(drawn)) text.add(body_type, line);
+  text.add(trouble_type, trouble(total_of(drawn, &box::ran)));
+  add_passes(text, drawn.passes);
+}
+
+void add_legend(label& text, const scene& drawn, const node_colours& colours) {
+  std::vector<label::swatch> swatches;
+  for (const std::string& node : colours.nodes())
+    swatches.push_back({"node " + node, colours.fill_for(node)});
+  for (const change mark : {change::added, change::removed, change::changed}) {
+    if (std::ranges::count(drawn.boxes, mark, &box::mark) > 0)
+      swatches.push_back({fmt::format("{} {}", style_of(mark).sign, change_name(mark)), style_of(mark).fill});
+  }
+  text.add_swatches(swatches);
+  swatches.clear();
+  for (const std::string_view entry : shapes_in(drawn)) swatches.push_back({std::string{entry}, paper});
+  text.add_swatches(swatches);
+}
+
+}  // namespace troupe::detail::dag

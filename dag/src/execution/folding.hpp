@@ -1,0 +1,18 @@
+#pragma once
+
+#include <vector>
+
+#include "execution/constants.hpp"
+#include "troupe/detail/dag/graph.hpp"
+
+namespace troupe::detail::dag {
+
+/// Whether a run may use the actors and the folded results that other runs have.
+enum class sharing : bool { isolated, shared };
+
+/// Starts the calls behind the folded constants of `dag`, but for those whose results are kept and have not
+/// failed. Returns an entry for each vertex: its result, perhaps pending, or null if it is no folded
+/// constant.
+std::vector<object> evaluate_folded(const graph& dag, sharing state, constant_store& constants);
+
+}  // namespace troupe::detail::dag

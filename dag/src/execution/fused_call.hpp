@@ -1,0 +1,24 @@
+#pragma once
+
+// A fused call runs several functions in turn, each of which may read the result of the one before.
+
+#include <cstdint>
+#include <vector>
+
+#include "troupe/detail/call.hpp"
+
+namespace troupe::detail::dag {
+
+struct fused_part {
+  function_id function{};
+  std::vector<std::uint32_t> arguments{};  ///< Positions among those of the fused call.
+  bool pure = false;
+};
+
+/// The first two arguments are as `lap_sink` asks. The third lists the parts, and their own arguments follow.
+inline constexpr std::uint32_t previous_result_position = 1;
+inline constexpr std::uint32_t parts_position = 2;
+
+extern const function_id fused_function;
+
+}  // namespace troupe::detail::dag

@@ -1,0 +1,80 @@
+#include "execution/program.hpp"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "binding/bound.hpp"
+#include "passes/passes.hpp"
+#include "passes/settings.hpp"
+#include "records/stored_graph.hpp"
+
+namespace troupe::detail::dag {
+namespace {
+
+/// A run's timings arrive just after its result.
+constexpr std::chrono::seconds timings_grace{1};
+constexpr int in_flight_max = 1'000'000;
+
+}  // namespace
+
+program::program(history stages, std::shared_ptr<const input_list> inputs, int max_in_flight)
+    : stages_{std::move(stages)}, inputs_{std::move(inputs)}, max_in_flight_{max_in_flight} {}
+
+std::vector<argument> program::accept(std::span<const given_input> inputs) const {
+  return inputs_ ? inputs_->accept(inputs) : std::vector<argument>{};
+}
+
+std::shared_ptr<const prepared_graph> program::prepared() const {
+  const std::scoped_lock lock{mutex_};
+  if (!prepared_ || prepared_->is_stale()) {
+    prepared_ = std::make_shared<prepared_graph>(stages_, inputs_ ? inputs_->size() : 0, max_in_flight_);
+  }
+  return prepared_;
+}
+
+std::vector<object> program::execute(std::span<const given_input> inputs) const {
+  // Checked first, so that a wrong call starts no actor.
+  std::vector<argument> arguments = accept(inputs);
+  routine_run started = prepared()->run(std::move(arguments));
+  if (started.timings) {
+    const std::scoped_lock lock{mutex_};
+    latest_timings_ = std::move(started.timings);
+  }
+  return std::move(started.outputs);
+}
+
+graph_record program::with_latest_run() const {
+  std::unique_lock lock{mutex_};
+  const object timings = latest_timings_;
+  lock.unlock();
+  const bool is_timed = timings && !wait_for({&timings, 1}, 1, timings_grace).empty() && has_value(timings);
+  return with_run(stages_, is_timed ? get_value(timings) : value{});
+}
+
+program_ptr optimize(const bound& root, const optimize_options& options) {
+  return std::make_shared<program>(run_passes(flatten(root), passes_for(options)), root.inputs);
+}
+
+program_ptr compile(const bound& root, const compile_options& options) {
+  const int max_in_flight = options.max_in_flight;
+  if (max_in_flight < 1 || max_in_flight > in_flight_max) {
+    throw input_error{
+        fmt::format("max_in_flight must be from 1 to {}, not {}", in_flight_max, max_in_flight)};
+  }
+  history stages = run_passes(flatten(root), passes_for({options.disable, options.passes}));
+  stages.compiled = std::make_shared<graph>(host_tasks(*stages.optimized()));
+  auto made = std::make_shared<program>(std::move(stages), root.inputs, max_in_flight);
+  made->prepared();
+  return made;
+}
+
+std::vector<object> execute(const program& what, std::span<const given_input> inputs) {
+  return what.execute(inputs);
+}
+
+}  // namespace troupe::detail::dag
+
+troupe::optimization_report troupe::any_plan::report() const {
+  return checked().stages().report();
+}

@@ -1,0 +1,93 @@
+// A pure call whose arguments are all constant becomes a constant. The pass only says so: the calls run at
+// the first execution, so that optimising and drawing need no cluster.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "binding/written_call.hpp"
+#include "execution/work.hpp"
+#include "passes/passes.hpp"
+#include "passes/rewriter.hpp"
+
+namespace troupe::detail::dag {
+namespace {
+
+/// For each vertex, whether it is a constant or a call that can be folded.
+std::vector<bool> find_constants(const graph& whole, near_misses& missed) {
+  std::vector<bool> is_constant(whole.vertices.size());
+  std::vector<bool> needs_input(whole.vertices.size());
+  for (std::size_t index = 0; index < whole.vertices.size(); ++index) {
+    const vertex& next = whole.vertices[index];
+    const auto has_input_in = [&](const std::vector<bool>& flags, bool wanted) {
+      return std::ranges::any_of(next.inputs, [&](const edge& input) { return flags[input.from] == wanted; });
+    };
+    needs_input[index] = next.kind == vertex_kind::input || has_input_in(needs_input, true);
+    is_constant[index] =
+        next.kind == vertex_kind::constant || (is_pure(next) && !has_input_in(is_constant, false));
+    if (is_call(next.kind) && !is_constant[index] && !needs_input[index]) {
+      missed.push_back(
+          not_done("folded", next, is_pure(next) ? "reads a node that cannot be folded" : impurity_of(next)));
+    }
+  }
+  return is_constant;
+}
+
+/// For each folded call, the one whose constant will stand for it: itself if the rest of the graph reads it.
+std::vector<std::optional<vertex_index>> find_heirs(const graph& whole,
+                                                    const std::vector<bool>& is_constant) {
+  const std::vector<std::vector<vertex_index>> readers = readers_in(whole);
+  std::vector<std::optional<vertex_index>> heirs(readers.size());
+  for (auto index = static_cast<vertex_index>(heirs.size()); index-- > 0;) {
+    if (!is_constant[index] || whole.vertices[index].kind == vertex_kind::constant) continue;
+    const bool is_inner =
+        index != whole.root && !readers[index].empty() &&
+        std::ranges::all_of(readers[index], [&](vertex_index each) { return is_constant[each]; });
+    heirs[index] = is_inner ? heirs[readers[index].front()] : index;
+  }
+  return heirs;
+}
+
+std::string detail_for(const std::vector<origin>& origins) {
+  std::vector<std::string> functions(origins.size());
+  std::ranges::transform(origins, functions.begin(), &origin::function);
+  return fmt::format("{}\ncomputed once", written_sequence(functions));
+}
+
+}  // namespace
+
+std::optional<graph> fold_constants(const graph& before, near_misses& missed) {
+  const std::vector<bool> is_constant = find_constants(before, missed);
+  const std::vector<std::optional<vertex_index>> heirs = find_heirs(before, is_constant);
+  if (std::ranges::none_of(heirs, [](const auto& heir) { return heir.has_value(); })) return std::nullopt;
+
+  rewriter folded{before};
+  for (vertex_index index = 0; index < heirs.size(); ++index) {
+    if (is_constant[index]) folded.keep(index);
+  }
+  const auto calls = std::make_shared<const graph>(std::move(folded.after()));
+
+  rewriter out{before};
+  std::unordered_map<vertex_index, vertex> constants;
+  for (vertex_index index = 0; index < heirs.size(); ++index) {
+    const std::optional<vertex_index>& heir = heirs[index];
+    if (!heir) {
+      out.keep(index);
+      continue;
+    }
+    const vertex& call = before.vertices[index];
+    vertex& made = constants[*heir];
+    inherit_origins(made, call);
+    if (*heir != index) continue;
+    made.kind = vertex_kind::constant;
+    made.name = call.name;
+    made.source = call.source;
+    made.detail = detail_for(made.origins);
+    set_work(made, {.folded_calls = calls, .folded_call = folded.moved(index)});
+    out.replace(index, std::move(made));
+  }
+  return std::move(out).finish();
+}
+
+}  // namespace troupe::detail::dag

@@ -1,0 +1,34 @@
+#pragma once
+
+// The passes over DAGs. Each takes time in proportion to the graph, and returns nothing if it changes
+// nothing.
+
+#include <optional>
+#include <string_view>
+
+#include "troupe/detail/dag/history.hpp"
+#include "troupe/pass.hpp"
+
+namespace troupe::detail::dag {
+
+std::optional<graph> apply_user_pass(const pass& written, const graph& before, near_misses& missed);
+std::optional<graph> merge_duplicates(const graph& before, near_misses& missed);
+std::optional<graph> fold_constants(const graph& before, near_misses& missed);
+std::optional<graph> prune(const graph& before, near_misses& missed);
+std::optional<graph> fuse(const graph& before, near_misses& missed);
+std::optional<graph> place(const graph& before, near_misses& missed);
+
+/// The compiled stage, in which every task has an actor to run it. Throws `input_error` for an option that
+/// only the scheduler can honour.
+graph host_tasks(const graph& optimized);
+
+/// Such as "not folded: `matmul` is not marked pure", from `folded` and `is not marked pure`.
+near_miss not_done(std::string_view verb, const vertex& left, std::string_view reason);
+
+/// The reason why passes must assume that a call has effects.
+std::string_view impurity_of(const vertex& call);
+
+/// For each vertex, those that read it, each once and in order.
+std::vector<std::vector<vertex_index>> readers_in(const graph& whole);
+
+}  // namespace troupe::detail::dag

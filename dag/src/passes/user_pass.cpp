@@ -1,0 +1,177 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <atomic>
+#include <unordered_map>
+
+#include "binding/bound.hpp"
+#include "passes/passes.hpp"
+#include "passes/rewriter.hpp"
+
+namespace troupe::detail::dag {
+
+/// One call of a pass's function.
+struct pass_context {
+  const graph& whole;
+  near_misses& missed;
+  std::uint64_t visit;
+};
+
+namespace {
+
+std::atomic<std::uint64_t> visits = 0;
+
+bool has_arguments(const vertex& flat) {
+  return is_call(flat.kind) || is_actor(flat.kind);
+}
+
+/// Null if a value or a ref was bound there.
+const edge* edge_at(const vertex& flat, std::size_t position) {
+  const std::size_t count = has_arguments(flat) ? work_of(flat).what.arguments.size() : 0;
+  if (position >= count) {
+    throw input_error{fmt::format("{} has {} arguments, so none at position {}; positions count from 0",
+                                  flat.name, count, position)};
+  }
+  const auto found = std::ranges::find_if(flat.inputs, [&](const edge& each) {
+    return each.role == edge_role::argument && each.position == position;
+  });
+  return found == flat.inputs.end() ? nullptr : &*found;
+}
+
+class splicer {
+public:
+  explicit splicer(const graph& before) : before_{before}, out_{before} {}
+
+  std::optional<graph> run(const pass& written, near_misses& missed) && {
+    bool has_changed = false;
+    for (vertex_index index = 0; index < before_.vertices.size(); ++index) {
+      const vertex_index kept = out_.keep(index);
+      if (is_call(before_.vertices[index].kind)) {
+        pass_context context{out_.after(), missed, ++visits};
+        if (const any_node replacement = written.rewrite({context, kept})) {
+          out_.after().vertices.pop_back();
+          splice(index, *replacement.checked(), context.visit);
+          has_changed = true;
+          continue;
+        }
+      }
+      settle(kept, false);
+      old_names_.push_back(kept);
+    }
+    if (!has_changed) return std::nullopt;
+    number_repeated_names(out_.after(), old_names_);
+    return std::move(out_).finish();
+  }
+
+private:
+  void splice(vertex_index old, const bound& replacement, std::uint64_t visit) {
+    const vertex& replaced = before_.vertices[old];
+    if (replacement.kind == vertex_kind::outputs || replacement.inputs) {
+      throw input_error{fmt::format(
+          "the replacement for {} cannot be outputs, or read inputs except through pass_node::argument",
+          replaced.name)};
+    }
+    const std::size_t first_new = out_.after().vertices.size();
+    std::unordered_map<const bound*, vertex_index> placed;
+    for (const bound* node : reached_from(replacement)) {
+      if (node->stands_for && node->stands_for->visit == visit) {
+        placed[node] = node->stands_for->index;
+      } else if (const auto known = by_work_.find(node->payload); known != by_work_.end()) {
+        placed[node] = known->second;
+      } else {
+        vertex made = vertex_for(*node);
+        for (const auto& [source, as] : node->links)
+          made.inputs.emplace_back(as).from = placed.at(source.get());
+        inherit_origins(made, replaced);
+        settle(placed[node] = out_.after().add(std::move(made)), true);
+      }
+    }
+    const vertex_index heir = placed.at(&replacement);
+    is_rewritten_[heir] = true;
+    if (heir < first_new) return out_.merge(old, heir);
+    out_.after().vertices[heir].name = replaced.name;
+    old_names_.push_back(heir);
+    out_.redirect(old, heir);
+  }
+
+  /// A pass may change values, so what lies below a replacement shares no folded result with other plans.
+  void settle(vertex_index index, bool is_new) {
+    vertex& added = out_.after().vertices[index];
+    is_rewritten_.push_back(is_new || std::ranges::any_of(added.inputs, [&](const edge& input) {
+                              return is_rewritten_[input.from];
+                            }));
+    if (!has_arguments(added) && added.kind != vertex_kind::constant) return;
+    by_work_.emplace(std::any_cast<std::shared_ptr<const work>>(added.payload), index);
+    if (!is_rewritten_.back() || !is_pure(added)) return;
+    work job = work_of(added);
+    job.folded = std::make_shared<kept_result>();
+    set_work(added, std::move(job));
+  }
+
+  const graph& before_;
+  rewriter out_;
+  std::vector<bool> is_rewritten_;
+  std::vector<vertex_index> old_names_;
+  /// So that a node of the program's that a replacement reads still runs once.
+  std::unordered_map<std::shared_ptr<const work>, vertex_index> by_work_;
+};
+
+}  // namespace
+
+std::optional<graph> apply_user_pass(const pass& written, const graph& before, near_misses& missed) {
+  return splicer{before}.run(written, missed);
+}
+
+}  // namespace troupe::detail::dag
+
+namespace troupe {
+
+using namespace detail::dag;
+
+const std::string& pass_node::name() const {
+  return context_->whole.vertices[index_].name;
+}
+
+bool pass_node::is_pure() const {
+  return detail::dag::is_pure(context_->whole.vertices[index_]);
+}
+
+std::size_t pass_node::argument_count() const {
+  const vertex& flat = context_->whole.vertices[index_];
+  return has_arguments(flat) ? work_of(flat).what.arguments.size() : 0;
+}
+
+bool pass_node::has_function(detail::function_id function) const {
+  const vertex& flat = context_->whole.vertices[index_];
+  return is_call(flat.kind) && work_of(flat).what.function == function;
+}
+
+std::optional<pass_node> pass_node::input(std::size_t position) const {
+  const edge* const source = edge_at(context_->whole.vertices[index_], position);
+  return source ? std::optional{pass_node{*context_, source->from}} : std::nullopt;
+}
+
+std::optional<detail::value> pass_node::bound_value(std::size_t position) const {
+  const vertex& flat = context_->whole.vertices[index_];
+  const edge* const source = edge_at(flat, position);
+  const vertex& holder = source ? context_->whole.vertices[source->from] : flat;
+  if (source && holder.kind != vertex_kind::constant) return std::nullopt;
+  const auto& [fixed, awaited] = work_of(holder).what.arguments[source ? 0 : position];
+  return awaited ? std::nullopt : std::optional{fixed};
+}
+
+bound_ptr pass_node::stand_in(std::size_t position) const {
+  const vertex& flat = context_->whole.vertices[index_];
+  const edge* const source = edge_at(flat, position);
+  if (!source) return bind_constant(work_of(flat).what.arguments[position], {});
+  const vertex& real = context_->whole.vertices[source->from];
+  auto made = std::make_shared<bound>(real.kind, real.name);
+  made->stands_for = {context_->visit, source->from};
+  return made;
+}
+
+void pass_node::explain(std::string reason) const {
+  context_->missed.push_back({name(), std::move(reason)});
+}
+
+}  // namespace troupe

@@ -1,0 +1,103 @@
+#include "scenes/scene.hpp"
+
+#include <algorithm>
+#include <set>
+#include <tuple>
+
+namespace troupe::detail::dag {
+namespace {
+
+std::optional<run_figures> figures_at(const measured& drawn, std::size_t index) {
+  return drawn.run.empty() ? std::nullopt : drawn.run[index];
+}
+
+box box_for(const measured& drawn, std::size_t index) {
+  box made{.shown = drawn.shape.vertices[index], .ran = figures_at(drawn, index)};
+  made.shown.inputs.clear();
+  made.shown.payload.reset();
+  return made;
+}
+
+arrow arrow_for(const edge& input, std::size_t from, std::size_t to) {
+  return {from, to, input.role == edge_role::callee ? arrow_kind::callee : arrow_kind::argument, input.label,
+          input.position};
+}
+
+auto identity_of(const arrow& each) {
+  return std::tuple{each.from, each.to, each.kind, each.position};
+}
+
+}  // namespace
+
+scene scene_of(const measured& drawn) {
+  scene made{.title = drawn.shape.title};
+  made.boxes.reserve(drawn.shape.vertices.size());
+  for (const vertex& each : drawn.shape.vertices) {
+    for (const edge& input : each.inputs) {
+      arrow& added = made.arrows.emplace_back(arrow_for(input, input.from, made.boxes.size()));
+      const std::optional<run_figures>& source = made.boxes[input.from].ran;
+      if (source && source->calls > source->failures) added.bytes = source->result_bytes;
+    }
+    made.boxes.push_back(box_for(drawn, made.boxes.size()));
+  }
+  return made;
+}
+
+scene comparison(const measured& before, const measured& after) {
+  const difference found{before.shape, after.shape};
+  scene made = scene_of(after);
+  for (box& each : made.boxes) each.mark = change::added;
+  const std::size_t later_arrows = made.arrows.size();
+  std::set<decltype(identity_of({}))> unmatched;
+  for (const arrow& each : made.arrows) unmatched.insert(identity_of(each));
+
+  std::vector<std::size_t> places;  // Of each earlier vertex.
+  for (const auto& [what, successor] : found.of_before) {
+    const std::size_t index = places.size();
+    const vertex& old = before.shape.vertices[index];
+    const bool is_removed = what == change::removed;
+    const std::size_t place = places.emplace_back(is_removed ? made.boxes.size() : successor.value());
+    box& marked = is_removed ? made.boxes.emplace_back(box_for({before.shape}, index)) : made.boxes[place];
+    marked.mark = what;
+    marked.ran_before = figures_at(before, index);
+    if (old.detail != marked.shown.detail) marked.former_detail = old.detail;
+
+    for (const edge& input : old.inputs) {
+      arrow earlier = arrow_for(input, places[input.from], place);
+      earlier.mark = change::removed;
+      if (unmatched.erase(identity_of(earlier)) == 0) made.arrows.push_back(std::move(earlier));
+    }
+    if (is_removed && successor) made.arrows.push_back({place, *successor, arrow_kind::succession});
+  }
+  for (arrow& each : std::span{made.arrows}.first(later_arrows)) {
+    if (unmatched.contains(identity_of(each))) each.mark = change::added;
+  }
+  return made;
+}
+
+void mark_critical_path(scene& drawn) {
+  const auto has_run = [&](std::size_t index) {
+    const box& each = drawn.boxes[index];
+    return is_call(each.shown.kind) && each.ran && each.ran->calls > 0;
+  };
+  // For each call, the time of the longest chain before it, and that chain's last arrow.
+  std::vector<std::pair<std::int64_t, arrow*>> leads(drawn.boxes.size());
+  const auto end_of = [&](std::size_t index) {
+    return has_run(index) ? leads[index].first + drawn.boxes[index].ran->duration_ns : -1;
+  };
+  for (arrow& each : drawn.arrows) {
+    if (each.mark == change::removed || !has_run(each.to)) continue;
+    if (end_of(each.from) >= leads[each.to].first) leads[each.to] = {end_of(each.from), &each};
+  }
+
+  std::size_t last = 0;
+  for (std::size_t index = 0; index < leads.size(); ++index) {
+    if (end_of(index) >= end_of(last)) last = index;
+  }
+  if (leads.empty() || !has_run(last)) return;
+  for (; leads[last].second; last = leads[last].second->from)
+    drawn.boxes[last].is_critical = leads[last].second->is_critical = true;
+  drawn.boxes[last].is_critical = true;
+}
+
+}  // namespace troupe::detail::dag

@@ -1,0 +1,83 @@
+#pragma once
+
+// A scene is what one drawing shows: a stage of a graph, perhaps compared with another, cut down and
+// collapsed. Unlike a graph it may have cycles and several roots.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "graph/difference.hpp"
+#include "troupe/detail/dag/history.hpp"
+
+namespace troupe::detail::dag {
+
+struct box {
+  vertex shown{};  ///< Without its edges and its payload.
+  std::optional<run_figures> ran{};
+  change mark = change::none;
+  std::string former_detail{};              ///< Of a changed box, if it had another.
+  std::optional<run_figures> ran_before{};  ///< In the job that it is compared with.
+  std::vector<std::string> near_misses{};
+  std::vector<std::string> repeats{};  ///< The names of the others that it stands for.
+  std::size_t edges_cut = 0;           ///< To boxes that are left out.
+  bool is_critical = false;
+  bool is_focus = false;
+};
+
+enum class arrow_kind : std::uint8_t {
+  argument,
+  callee,
+  succession,  ///< From a removed box to the one that took over.
+};
+
+struct arrow {
+  std::size_t from = 0;  ///< A position in `boxes`.
+  std::size_t to = 0;
+  arrow_kind kind = arrow_kind::argument;
+  std::string label{};
+  std::uint32_t position = 0;
+  change mark = change::none;
+  std::optional<std::uint64_t> bytes{};
+  std::size_t count = 1;
+  bool is_critical = false;
+};
+
+struct scene {
+  std::string title{};
+  std::string stage{};
+  std::string compared_with{};        ///< A stage or a job, or empty.
+  std::vector<pass_report> passes{};  ///< Those that bear on it.
+  std::vector<box> boxes{};
+  std::vector<arrow> arrows{};
+};
+
+/// A graph, with the figures of each vertex or of none.
+struct measured {
+  const graph& shape;
+  std::span<const std::optional<run_figures>> run{};
+};
+
+/// Has a box for each vertex, in order.
+scene scene_of(const measured& drawn);
+
+/// `after`, with marks, and with what it lacks of `before`.
+scene comparison(const measured& before, const measured& after);
+
+/// Marks the chain of calls that took longest. The arrows between the boxes that ran must be in the order of
+/// their heads.
+void mark_critical_path(scene& drawn);
+
+// These throw `input_error`, listing the names there are. A name also stands for the box that took over from
+// it.
+scene rooted_at(scene whole, std::string_view name);
+scene around(scene whole, std::string_view name, int depth);
+
+/// One half of a comparison.
+scene without(scene whole, change unwanted);
+
+/// Many calls of one function that were bound on one line, as in a loop, become one box.
+scene collapsed(scene whole);
+
+}  // namespace troupe::detail::dag

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "scenes/scene.hpp"
+#include "troupe/detail/dag/render.hpp"
+
+namespace troupe::detail::dag {
+
+/// In order, from `built` to `executed`.
+std::vector<std::string> stage_names(const history& stages);
+
+/// The scene that the options ask for, not collapsed. Without a stage, that is `built`, or for a diff
+/// `optimized`.
+scene compose(const graph_record& drawn, const drawing_options& options, const baseline* against = nullptr);
+
+}  // namespace troupe::detail::dag

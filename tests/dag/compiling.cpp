@@ -1,0 +1,167 @@
+#include <unistd.h>
+
+#include <catch2/catch.hpp>
+#include <csignal>
+#include <future>
+#include <numeric>
+
+#include "dag/two_models.hpp"
+#include "support/matchers.hpp"
+#include "support/signals.hpp"
+
+using namespace troupe;
+using namespace troupe::test;
+using Catch::Contains;
+
+namespace {
+
+struct stage {
+  int positive(int x) const {
+    if (x <= 0) throw std::domain_error{"not positive"};
+    return x;
+  }
+  int gated(const signals& gate, int x) const { return gate.await("open") ? x : -1; }
+  int sum(int x) { return total += x; }
+  int process() const { return getpid(); }
+
+  int total = 0;
+};
+
+int crash_on_zero(int x) {
+  if (x == 0) std::_Exit(1);
+  return x;
+}
+
+std::vector<int> ramp(int size) {
+  std::vector<int> numbers(size);
+  std::iota(numbers.begin(), numbers.end(), 1);
+  return numbers;
+}
+
+int last_of(const std::vector<int>& numbers) {
+  return numbers.back();
+}
+
+int run_compiled(int x) {
+  return compile(chain(3)).execute(x).get();
+}
+
+/// Executions that were sent before this process heard of a death fail with it.
+template <class... Inputs>
+bool recovers(const plan<int>& compiled, int expected, const Inputs&... inputs) {
+  return eventually([&] {
+    try {
+      return compiled.execute(inputs...).get(patience) == expected;
+    } catch (const actor_died_error&) {
+      return false;
+    }
+  });
+}
+
+}  // namespace
+
+TEST_CASE("the two-model DAG gives 9 compiled, and shares its actors with the plain form") {
+  const two_models graph;
+  CHECK(compile(graph.dag).execute(1, 2, 3).get(patience) == 9);
+  CHECK(compile(graph.dag).execute(put(1), task<add>().remote(1, 1), 3).get(patience) == 9);
+  CHECK_THROWS_AS(compile(graph.dag).execute(1), input_error);
+
+  const auto total = actor<stage>().bind().method<&stage::sum>().bind(5);
+  CHECK(total.execute().get(patience) == 5);
+  CHECK(compile(total).execute().get(patience) == 10);
+}
+
+TEST_CASE("compiled executions reach an actor in the order submitted, and outlive their plan") {
+  auto [x] = inputs<int>();
+  std::vector<ref<int>> sums;
+  {
+    const plan compiled = compile(actor<stage>().bind().method<&stage::sum>().bind(task<add>().bind(x, 1)),
+                                  {.max_in_flight = 8});
+    for (int input = 0; input < 500; ++input) sums.push_back(compiled.execute(input));
+  }
+  std::vector<int> expected = ramp(500);
+  std::partial_sum(expected.begin(), expected.end(), expected.begin());
+  CHECK(get(sums, patience) == expected);
+}
+
+TEST_CASE_METHOD(with_signals, "execute waits while max_in_flight executions are unfinished") {
+  auto [x] = inputs<int>();
+  const plan compiled =
+      compile(actor<stage>().bind().method<&stage::gated>().bind(board, x), {.max_in_flight = 2});
+  const ref<int> oldest = compiled.execute(1);
+  compiled.execute(2);
+  auto third = std::async(std::launch::async, [&] {
+    board.raise("asking");
+    const ref<int> result = compiled.execute(3);
+    return detail::has_value(oldest.checked()) ? result.get(patience) : 0;
+  });
+  REQUIRE(board.await("asking"));
+  board.raise("open");
+  CHECK(third.get() == 3);
+  CHECK_THROWS_MATCHES(compile(x, {.max_in_flight = 0}), input_error, says("max_in_flight must be from 1"));
+}
+
+TEST_CASE_METHOD(with_signals, "a stage that throws fails only that execution, at once, and is named") {
+  auto [x] = inputs<int>();
+  const auto checked = actor<stage>().bind().method<&stage::positive>().bind(x).name("validate");
+  const plan compiled = compile(actor<stage>().bind().method<&stage::gated>().bind(board, checked));
+  const ref<int> before = compiled.execute(1);
+  const ref<int> bad = compiled.execute(-1);
+  const ref<int> after = compiled.execute(2);
+  // The later stage is still busy with the execution before it.
+  CHECK_THROWS_MATCHES(bad.get(patience), task_error,
+                       says("stage validate: stage::positive threw std::domain_error"));
+  board.raise("open");
+  CHECK(get(std::vector{before, after}, patience) == std::vector{1, 2});
+}
+
+TEST_CASE_METHOD(with_signals, "after a stage's actor is killed and restarts, later executions succeed") {
+  auto [x] = inputs<int>();
+  const auto victim = actor<stage>({.max_restarts = 1}).bind();
+  const plan compiled =
+      compile(task<add>().bind(victim.method<&stage::gated>().bind(board, x).name("slow"), 1));
+  const auto process = victim.method<&stage::process>().bind();
+  const int first = process.execute().get(patience);
+  board.raise("open");
+  CHECK(compiled.execute(1).get(patience) == 2);
+
+  ::kill(first, SIGKILL);
+  CHECK(recovers(compiled, 3, 2));
+  for (int input = 0; input < 20; ++input) CHECK(compiled.execute(input).get(patience) == input + 1);
+
+  ::kill(process.execute().get(patience), SIGKILL);
+  for (int tries = 0; tries < 3; ++tries)
+    CHECK_THROWS_AS(compiled.execute(1).get(patience), actor_died_error);
+}
+
+TEST_CASE("a compiled task that crashes fails its execution, naming the stage, and the next succeeds") {
+  auto [x] = inputs<int>();
+  const plan compiled = compile(task<crash_on_zero>().bind(x).name("fragile"));
+  CHECK_THROWS_MATCHES(compiled.execute(0).get(patience), actor_died_error, says("stage fragile"));
+  CHECK(compiled.execute(1).get(patience) == 1);
+}
+
+TEST_CASE("large values pass between compiled stages on different nodes, and are freed") {
+  auto [size] = inputs<int>();
+  const plan compiled = compile(
+      task<last_of>({.node = nodes().back().id}).bind(task<ramp>({.node = nodes().front().id}).bind(size)));
+  for (int round = 0; round < 10; ++round)
+    CHECK(compiled.execute(500'000 + round).get(patience) == 500'000 + round);
+  for (const node_info& each : nodes()) CHECK(eventually([&] { return store_of(each.id).used_bytes == 0; }));
+}
+
+TEST_CASE("a task can compile a DAG, and a DAG with no call can be compiled") {
+  CHECK(task<run_compiled>().remote(1).get(patience) == 4);
+  auto [x] = inputs<int>();
+  CHECK(compile(x).execute(5).get(patience) == 5);
+  CHECK(compile(constant(6)).execute().get(patience) == 6);
+}
+
+TEST_CASE("the compiled stage shows the hosts, and options that need the scheduler are refused") {
+  const plan compiled = compile(chain(2), {.disable = {"fuse"}});
+  CHECK(compiled.execute(1).get(patience) == 3);
+  CHECK_THAT(to_dot(compiled), Contains("as compiled") && Contains("in host 2"));
+  CHECK_THAT(to_dot(compiled, {.stage = "executed"}), Contains("2 calls on"));
+  CHECK_THROWS_MATCHES(compile(task<add>({.retry_exceptions = true}).bind(1, 2)), input_error,
+                       says("retry_exceptions"));
+}
