@@ -101,7 +101,7 @@ def test_it_steps_through_the_passes_with_before_and_after_side_by_side(view):
 
     page.one("#expand").click()
     page.one("#search").send_keys("matmul_2", Keys.ENTER)
-    assert page.one("#matches").text == "12 found"
+    assert page.one("#matches").text == "14 found"  # 11 products, 2 that read them, and the constant.
     page.one("#use-as-root").click()
     assert page.names_by_pane()[0] == ["a", "matmul", "matmul_1", "matmul_2"]
     page.keep_picture("expanded")
