@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "dag/two_models.hpp"
+#include "passes/settings.hpp"
 #include "support/matchers.hpp"
 #include "support/signals.hpp"
 
@@ -164,4 +165,26 @@ TEST_CASE("the compiled stage shows the hosts, and options that need the schedul
   CHECK_THAT(to_dot(compiled, {.stage = "executed"}), Contains("2 calls on"));
   CHECK_THROWS_MATCHES(compile(task<add>({.retry_exceptions = true}).bind(1, 2)), input_error,
                        says("retry_exceptions"));
+}
+
+TEST_CASE("tasks that need the same scarce resource share one host, and are not folded", "[unit]") {
+  const auto on = [](double amount) { return task<add>({.pure = true, .resources = {{"device", amount}}}); };
+  const auto root = on(1).bind(on(0.5).bind(1, 2), std::get<0>(inputs<int>()));
+  const auto stages = detail::dag::run_passes(
+      detail::dag::flatten(*root.checked()), detail::dag::passes_for({}, detail::dag::destination::compiled));
+  CHECK_THAT(stages.report()["fold_constants"].near_misses.at(0).reason, Contains("hosts may hold"));
+  std::vector<std::string> places;
+  const detail::dag::graph hosted = detail::dag::host_tasks(*stages.optimized());
+  for (const auto& each : hosted.vertices) {
+    if (!each.placement.empty()) places.push_back(each.placement);
+  }
+  CHECK(places == std::vector<std::string>(2, "in host 1"));
+}
+
+TEST_CASE("an error in a compiled chain names the part that threw") {
+  auto [x] = inputs<int>();
+  const auto checked =
+      task<[](int n) { return stage{}.positive(n); }>().bind(task<add>().bind(x, 0)).name("middle");
+  CHECK_THROWS_MATCHES(compile(task<add>().bind(checked, 1)).execute(0).get(patience), task_error,
+                       says("stage middle: "));
 }

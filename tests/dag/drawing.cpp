@@ -72,6 +72,7 @@ TEST_CASE("a user's text stays text in every format", "[unit]") {
       {"up\r\n\ndown", ">down<", R"(up\r\n\ndown)"},
       {"<script>alert(1)</script>", ">&lt;script&gt;alert(1)&lt;/script&gt;<", "<script>"},
       {"&amp; &#65; ]]>", ">&amp;amp; &amp;#65; ]]&gt;<", "&amp; &#65; ]]>"},
+      {"]]", ">]]<", "]]"},
       {"Ж 模型 نموذج 🙂", ">Ж 模型 نموذج 🙂<", "Ж 模型 نموذج 🙂"},
       {"bad\xff\xc3(", ">bad��(<", "bad��("},
       {std::string{"nul\0\x1b", 5}, ">nul␀␛<", R"(nul\u0000\u001b)"},

@@ -111,6 +111,21 @@ TEST_CASE_METHOD(with_signals, "a fold that failed fails its execution, and is t
   CHECK(board.count("try") == 3);
 }
 
+TEST_CASE_METHOD(with_signals, "cancelling one execution leaves a fold that others wait for") {
+  const auto slow =
+      task<[](const signals& gate) { return gate.await("open") ? 7 : 0; }>({.pure = true}).bind(board);
+  const std::vector kept{slow.execute(), task<add>().bind(slow, 1).execute()};
+  cancel(slow.execute());
+  board.raise("open");
+  CHECK(get(kept, patience) == std::vector{7, 8});
+}
+
+TEST_CASE("the error of a folded call shows at the call that it kept from running") {
+  const plan failing = optimize(task<add>().bind(task<refuse>({.pure = true}).bind(1), 1));
+  CHECK_THROWS_AS(failing.execute().get(patience), task_error);
+  CHECK_THAT(to_dot(failing, {.stage = "executed"}), Contains("did not run") && Contains("refuse threw"));
+}
+
 TEST_CASE("the report says what was folded and pruned, and why the rest was not", "[unit]") {
   auto [x] = inputs<int>();
   const auto folded = pure_add.bind(pure_add.bind(constant(1).name("one"), 2).name("inner"), 3).name("outer");

@@ -25,6 +25,14 @@ int distance(int a, int b) {
   return std::abs(a - b);
 }
 
+ref<int> stored(int x) {
+  return put(x);
+}
+
+int crash() {
+  std::_Exit(1);
+}
+
 struct tally {
   int add(int x) { return total += x; }
   int total = 0;
@@ -112,4 +120,27 @@ TEST_CASE_METHOD(with_signals, "check exposes a call that is wrongly marked pure
   const auto draw = [&] { return task<ticket>({.pure = true}).bind(board); };
   CHECK(optimize(task<distance>().bind(draw(), draw())).check().culprit == "merge_duplicates");
   CHECK(optimize(draw()).check().culprit == "built");
+}
+
+TEST_CASE("check looks behind refs, and counts a crash as a result") {
+  const auto dag = task<stored>().bind(pure_multiply.bind(std::get<0>(inputs<int>()), 3));
+  CHECK(optimize(dag, {.passes = {wrong}}).check(4).culprit == "wrong");
+  const pass fatal{"fatal", [](const pass_node& call) -> any_node {
+                     return call.calls<multiply>() ? task<crash>({.max_retries = 0}).bind() : any_node{};
+                   }};
+  CHECK(optimize(dag, {.passes = {fatal}}).check(4).culprit == "fatal");
+}
+
+TEST_CASE_METHOD(with_signals,
+                 "a replacement shares an earlier node of the program's, and cannot read a later one") {
+  const auto earlier = task<ticket>().bind(board);
+  const auto product = task<multiply>().bind(1, 1);
+  const auto later = task<ticket>().bind(board);
+  const auto with = [&](const node<int>& replacement) {
+    const pass swap{"swap",
+                    [=](const pass_node& call) { return call.calls<multiply>() ? replacement : any_node{}; }};
+    return optimize(outputs(earlier, product, later), {.passes = {swap}});
+  };
+  CHECK(with(earlier).report()["swap"].added.empty());
+  CHECK_THROWS_MATCHES(with(later), input_error, says("cannot read ticket_1, which was bound after it"));
 }

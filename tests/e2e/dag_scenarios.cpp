@@ -23,8 +23,47 @@ int chain(const arguments& args) {
   return (args.at(1) == "compiled" ? troupe::compile(last) : troupe::optimize(last)).execute(-length).get();
 }
 
+int refuse(int) {
+  throw std::domain_error{"refused"};
+}
+
+int length_of(const std::string& text, int extra) {
+  return static_cast<int>(text.size()) + extra;
+}
+
+/// FOLDER fail|wait. One call stalls, and its sibling fails or finishes.
+int unfinished(const arguments& args) {
+  const auto sibling = args.at(1) == "fail" ? troupe::task<refuse>().bind(1) : troupe::task<add>().bind(1, 2);
+  const auto dag = troupe::task<length_of>().bind(troupe::task<stall>().bind(args.at(0)), sibling);
+  try {
+    return dag.execute().get();
+  } catch (const troupe::task_error&) {
+    std::abort();
+  }
+}
+
+std::string padding(int size) {
+  return std::string(size, ' ');
+}
+
+std::string doubled(const std::string& text) {
+  return text + text;
+}
+
+/// NODE FOLDER. Reads a fused chain's large result only after the test has killed that node.
+int lose_fused(const arguments& args) {
+  const troupe::task_options there{.prefer_node = args.at(0)};
+  const auto result =
+      troupe::task<doubled>(there).bind(troupe::task<padding>(there).bind(1'000'000)).execute();
+  troupe::wait(std::vector{result});
+  stall(args.at(1));
+  return result.get().size() == 2'000'000 ? 0 : 1;
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
-  return run_scenario(argc, argv, {{"named", named}, {"chain", chain}});
+  return run_scenario(
+      argc, argv,
+      {{"named", named}, {"chain", chain}, {"unfinished", unfinished}, {"lose_fused", lose_fused}});
 }

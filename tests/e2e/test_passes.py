@@ -1,8 +1,10 @@
 """One command tells which passes ran, what each changed, and what was really executed."""
 
 import json
+import os
+import signal
 
-from harness import DAG_SCENARIOS, EXAMPLES
+from harness import DAG_SCENARIOS, EXAMPLES, FAILED, TROUPE, eventually
 
 FOLDING = [EXAMPLES / "constant_folding", "50"]
 
@@ -72,3 +74,32 @@ def test_a_chain_of_100_000_is_kept_with_its_job_and_drawn(cluster):
 def test_options_that_contradict_each_other_are_wrong_usage(machine):
     for options in (["--diff", "--against", "last"], ["--depth", "2"], ["--report", "--diff"]):
         machine.troupe("dump", "last", *options, status=2)
+
+
+def runs_by_name(cluster):
+    return {node["name"]: node.get("run", {}) for node in dumped(cluster)["nodes"]}
+
+
+def test_a_job_that_dies_of_a_failed_call_shows_the_failure(cluster):
+    cluster.troupe("submit", DAG_SCENARIOS, "unfinished", cluster.new_gate(), "fail", status=FAILED)
+    runs = runs_by_name(cluster)
+    assert "refused" in runs["refuse"]["error"]
+    assert runs["stall"]["note"] == "unfinished"
+
+
+def test_a_running_job_shows_the_calls_that_have_finished_and_lists_the_slow_one(cluster):
+    gate = cluster.new_gate()
+    cluster.spawn(TROUPE, "submit", DAG_SCENARIOS, "unfinished", gate, "wait")
+    gate.wait_for_nodes(1)
+    eventually(lambda: " stall " in cluster.troupe("list", "tasks").stdout, "the slow task to be listed")
+    eventually(lambda: runs_by_name(cluster)["add"].get("calls"), "the finished call to be recorded")
+
+
+def test_the_lost_result_of_a_fused_chain_is_computed_again(cluster):
+    gate = cluster.new_gate()
+    victim = next(node for node in cluster.nodes() if not node["head"])
+    job = cluster.spawn(TROUPE, "submit", DAG_SCENARIOS, "lose_fused", victim["id"], gate)
+    gate.wait_for_nodes(1)
+    os.kill(victim["pid"], signal.SIGKILL)
+    gate.release()
+    assert job.wait() == 0, job.stderr

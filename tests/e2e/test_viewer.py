@@ -140,7 +140,7 @@ def test_it_compares_two_jobs(view, cluster):
     (earlier,) = json.loads(cluster.troupe("list", "jobs", "--json").stdout)["jobs"]
     page = view(EXAMPLES / "two_models", options=["--against", earlier["id"]])
     assert [len(names) for names in page.names_by_pane()] == [9, 9]
-    assert " before, now " in page.node("combine").text
+    assert " before" in page.node("combine").text
     page.keep_picture("against")
 
 

@@ -25,7 +25,7 @@ std::string stage_caption(const scene& drawn) {
   if (drawn.stage != "executed") return "after " + drawn.stage;
   const run_figures total = total_of(drawn, &box::ran);
   if (total.calls == 0) return "executed: no finished call was recorded";
-  return fmt::format("executed: {} on {}, {} in all", counted(total.calls, "call", "calls"),
+  return fmt::format("executed: {} on {}, {} of work", counted(total.calls, "call", "calls"),
                      counted(std::ssize(total.nodes), "node", "nodes"), duration_text(total.duration_ns));
 }
 
@@ -39,9 +39,10 @@ std::string comparison_caption(const scene& drawn) {
   const run_figures earlier = total_of(drawn, &box::ran_before);
   if (parts.empty())
     parts.emplace_back(earlier.calls > 0 ? "nothing changed in structure" : "nothing changed");
-  return fmt::format("compared with {}{}: {}", drawn.compared_with,
-                     earlier.calls > 0 ? fmt::format(" ({} in all)", duration_text(earlier.duration_ns)) : "",
-                     fmt::join(parts, ", "));
+  return fmt::format(
+      "compared with {}{}: {}", drawn.compared_with,
+      earlier.calls > 0 ? fmt::format(" ({} of work)", duration_text(earlier.duration_ns)) : "",
+      fmt::join(parts, ", "));
 }
 
 void add_passes(label& text, const std::vector<pass_report>& passes) {

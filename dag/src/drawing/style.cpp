@@ -42,7 +42,7 @@ void add_earlier_time(label& text, const box& drawn) {
   if (!drawn.ran_before || drawn.ran_before->calls == 0) return;
   const auto then = static_cast<double>(drawn.ran_before->duration_ns);
   const auto now = static_cast<double>(drawn.ran ? drawn.ran->duration_ns : 0);
-  const std::string ratio = then > 0 && now > 0
+  const std::string ratio = then > 0 && now > 0 && std::max(now / then, then / now) >= 1.1
                                 ? fmt::format(", now {:.1f} × {}", std::max(now / then, then / now),
                                               now > then ? "slower" : "faster")
                                 : "";
@@ -50,7 +50,7 @@ void add_earlier_time(label& text, const box& drawn) {
 }
 
 void add_figures(label& text, const box& drawn) {
-  if (never_ran(drawn)) text.add(caption_type, "did not run");
+  if (never_ran(drawn) && drawn.ran->note.empty()) text.add(caption_type, "did not run");
   if (drawn.ran) {
     text.add(figures_type, where_and_how_long(*drawn.ran));
     add_parts(text, drawn.shown.parts, drawn.ran->parts);
@@ -115,7 +115,7 @@ std::string arrow_text(const arrow& drawn, const scene& whole) {
       whole.boxes[drawn.from].mark == drawn.mark || whole.boxes[drawn.to].mark == drawn.mark;
   if (drawn.mark != change::none && !is_mark_implied) parts.emplace_back(style_of(drawn.mark).sign);
   if (!drawn.label.empty()) parts.push_back(drawn.label);
-  if (drawn.count > 1) parts.push_back(fmt::format("× {}", drawn.count));
+  if (drawn.count > 1) parts.push_back(fmt::format("× {}{}", drawn.count, drawn.bytes ? "," : ""));
   if (drawn.bytes) parts.push_back(bytes_text(*drawn.bytes));
   // Graphviz sets a label right against its line.
   return fmt::format("{}{}", parts.empty() || !drawn.label.empty() ? "" : " ", fmt::join(parts, " "));

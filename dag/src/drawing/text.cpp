@@ -68,6 +68,9 @@ std::string escaped(std::string_view line) {
       case '&': out += "&amp;"; break;
       case '<': out += "&lt;"; break;
       case '>': out += "&gt;"; break;
+      case ']':
+        out += out.find_first_not_of(' ') == std::string::npos ? "&#93;" : "]";
+        break;  // Graphviz fails on `]` alone.
       default: out += c;
     }
   }

@@ -1,31 +1,51 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <typeinfo>
 
 #include "execution/lowering.hpp"
 #include "execution/program.hpp"
+#include "passes/passes.hpp"
 
 namespace troupe::detail::dag {
 namespace {
 
 struct seen_result {
-  /// Refs and handles inside count as equal, since each run makes its own.
-  friend bool operator==(const seen_result&, const seen_result&) = default;
+  friend bool operator==(const seen_result& a, const seen_result& b) { return a.contents == b.contents; }
 
-  buffer bytes{};
+  /// Its bytes, then those behind each ref inside. Handles count as equal, since each run has its own actors.
+  std::vector<buffer> contents{};
   std::string text{};
 };
 
-seen_result look_at(const object& output) {
-  try {
-    const value result = get_value(output);
-    return {result.bytes, describe(result)};
-  } catch (const task_error& thrown) {
-    // Without the node, which may differ from run to run.
-    return {.text = fmt::format("{} threw {}: {}", thrown.function(), thrown.type(), thrown.message())};
-  } catch (const input_error& thrown) {
-    return {.text = thrown.what()};
+void find_refs(const reader& in, std::vector<object>& found) {
+  const value_kind kind = in.kind();
+  if (kind == value_kind::ref) found.push_back(in.ref());
+  if (kind != value_kind::list && kind != value_kind::map && kind != value_kind::record) return;
+  const list_reader items = kind == value_kind::list  ? in.list()
+                            : kind == value_kind::map ? in.map()
+                                                      : in.record();
+  for (std::size_t index = 0; index < items.size(); ++index) find_refs(items[index], found);
+}
+
+seen_result look_at(const object& output) try {
+  seen_result seen;
+  for (std::vector<object> unread{output}; !unread.empty();) {
+    const value result = get_value(unread.back());
+    unread.pop_back();
+    seen.text += (seen.contents.empty() ? "" : " → ") + describe(result);
+    seen.contents.push_back(result.bytes);
+    if (!result.refs.empty()) decode_with(result, [&](const reader& in) { find_refs(in, unread); });
   }
+  return seen;
+} catch (const task_error& thrown) {
+  // Without the node, which may differ from run to run.
+  const std::string text = fmt::format("{} threw {}: {}", thrown.function(), thrown.type(), thrown.message());
+  return {{buffer::copy_of(bytes_of(text))}, text};
+} catch (const cancelled_error&) {
+  throw;
+} catch (const error& thrown) {
+  return {{buffer::copy_of(bytes_of(typeid(thrown).name()))}, thrown.what()};
 }
 
 std::vector<seen_result> run_isolated(const graph& stage, const std::vector<argument>& inputs) {
@@ -43,6 +63,11 @@ std::vector<seen_result> run_isolated(const graph& stage, const std::vector<argu
 check_report check(const program& what, std::span<const given_input> inputs) {
   const std::vector<argument> arguments = what.accept(inputs);
   const history& stages = what.stages();
+  if (stages.compiled && std::ranges::any_of(stages.compiled->vertices, needs_lasting_resources)) {
+    throw input_error{
+        "this plan's hosts hold resources that the check would wait for: check the plan from optimize, "
+        "before compiling"};
+  }
   check_report report;
   const auto try_stage = [&](const std::string& name, const graph& stage) {
     std::vector<seen_result> seen = run_isolated(stage, arguments);

@@ -35,7 +35,7 @@ std::vector<argument> evaluate(const graph& calls, std::vector<bool> wanted, sha
     for (argument& each : what.arguments) each = constants.shared(each);
     for (const edge& input : next.inputs) what.arguments[input.position] = values[input.from];
     values[index] = next.kind == vertex_kind::constant ? what.arguments.front()
-                                                       : argument{.awaited = submit(std::move(what))};
+                                                       : argument{.awaited = submit_shared(std::move(what))};
   }
   return values;
 }

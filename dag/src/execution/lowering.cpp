@@ -47,7 +47,7 @@ private:
     }
     step& added = made_.steps.steps.emplace_back(make_step(next, job));
     if (job.own_actor) added.what.actor = start(*job.own_actor, [] { return std::vector<argument>{}; });
-    made_.step_names.push_back(next.name);
+    made_.step_names.push_back(next.parts.empty() ? std::vector{next.name} : next.parts);
     if (!job.follows.empty()) followers_.emplace(job.follows, made_.step_names.size() - 1);
     return {.slot = made_.steps.inputs + static_cast<std::uint32_t>(made_.step_names.size() - 1)};
   }
@@ -80,7 +80,7 @@ private:
 
   void link_followers() {
     for (std::uint32_t leader = 0; leader < made_.step_names.size() && !followers_.empty(); ++leader) {
-      for (auto [each, end] = followers_.equal_range(made_.step_names[leader]); each != end; ++each) {
+      for (auto [each, end] = followers_.equal_range(made_.step_names[leader].back()); each != end; ++each) {
         made_.steps.steps[each->second].follows = leader;
       }
     }
@@ -113,7 +113,8 @@ std::vector<object> all_outputs(const std::vector<object>& fixed, std::vector<ob
   std::vector<object> outputs = fixed;
   auto next = computed.begin();
   for (object& each : outputs) {
-    if (!each) each = *next++;
+    // Cancelling one execution must not cancel a result that others share.
+    each = !each ? *next++ : has_value(each) ? each : forwarded(each);
   }
   return outputs;
 }

@@ -10,7 +10,7 @@ namespace troupe::detail::dag {
 struct lowered {
   /// Has a step for each vertex that is a call, in their order.
   routine steps{};
-  std::vector<std::string> step_names{};
+  std::vector<std::vector<std::string>> step_names{};  ///< Of a fused one, those of its parts.
   /// For each output, its result if all executions share one, as for a constant. The others are null here,
   /// and are the routine's outputs.
   std::vector<object> fixed_outputs{};

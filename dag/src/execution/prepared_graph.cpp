@@ -16,7 +16,7 @@ prepared_graph::prepared_graph(const history& stages, std::size_t input_count, i
   if (stages.compiled) {
     flow_.emplace(std::move(made.steps), std::move(made.step_names), max_in_flight);
   } else {
-    routine_ = prepare(std::move(made.steps));
+    routine_ = prepare(std::move(made.steps), recorder_.run_key());
   }
 }
 

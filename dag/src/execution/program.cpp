@@ -62,7 +62,8 @@ program_ptr compile(const bound& root, const compile_options& options) {
     throw input_error{
         fmt::format("max_in_flight must be from 1 to {}, not {}", in_flight_max, max_in_flight)};
   }
-  history stages = run_passes(flatten(root), passes_for({options.disable, options.passes}));
+  history stages =
+      run_passes(flatten(root), passes_for({options.disable, options.passes}, destination::compiled));
   stages.compiled = std::make_shared<graph>(host_tasks(*stages.optimized()));
   auto made = std::make_shared<program>(std::move(stages), root.inputs, max_in_flight);
   made->prepared();

@@ -9,7 +9,11 @@
 
 namespace troupe::detail::dag {
 void run_figures::add(const call_timing& timing) {
-  if (timing.node.empty()) return;
+  if (timing.is_unfinished) note = "unfinished";
+  if (timing.node.empty()) {
+    error = timing.failure.value_or(error);
+    return;
+  }
   add(run_figures{.nodes = {timing.node},
                   .calls = 1,
                   .duration_ns = timing.duration_ns,

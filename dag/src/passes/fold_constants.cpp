@@ -15,7 +15,7 @@ namespace troupe::detail::dag {
 namespace {
 
 /// For each vertex, whether it is a constant or a call that can be folded.
-std::vector<bool> find_constants(const graph& whole, near_misses& missed) {
+std::vector<bool> find_constants(destination goal, const graph& whole, near_misses& missed) {
   std::vector<bool> is_constant(whole.vertices.size());
   std::vector<bool> needs_input(whole.vertices.size());
   for (std::size_t index = 0; index < whole.vertices.size(); ++index) {
@@ -26,7 +26,10 @@ std::vector<bool> find_constants(const graph& whole, near_misses& missed) {
     needs_input[index] = next.kind == vertex_kind::input || has_input_in(needs_input, true);
     is_constant[index] =
         next.kind == vertex_kind::constant || (is_pure(next) && !has_input_in(is_constant, false));
-    if (is_call(next.kind) && !is_constant[index] && !needs_input[index]) {
+    if (is_constant[index] && goal == destination::compiled && needs_lasting_resources(next)) {
+      is_constant[index] = false;
+      missed.push_back(not_done("folded", next, "needs a resource that the plan's hosts may hold"));
+    } else if (is_call(next.kind) && !is_constant[index] && !needs_input[index]) {
       missed.push_back(
           not_done("folded", next, is_pure(next) ? "reads a node that cannot be folded" : impurity_of(next)));
     }
@@ -57,8 +60,8 @@ std::string detail_for(const std::vector<origin>& origins) {
 
 }  // namespace
 
-std::optional<graph> fold_constants(const graph& before, near_misses& missed) {
-  const std::vector<bool> is_constant = find_constants(before, missed);
+std::optional<graph> fold_constants(destination goal, const graph& before, near_misses& missed) {
+  const std::vector<bool> is_constant = find_constants(goal, before, missed);
   const std::vector<std::optional<vertex_index>> heirs = find_heirs(before, is_constant);
   if (std::ranges::none_of(heirs, [](const auto& heir) { return heir.has_value(); })) return std::nullopt;
 

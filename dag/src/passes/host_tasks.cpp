@@ -11,7 +11,7 @@ namespace {
 /// Each host is a process.
 constexpr std::size_t plain_hosts_max = 8;
 
-/// Tasks with the same demand, CPUs aside, take turns among the same hosts.
+/// Tasks for one place, and with the same kinds of resources, take turns among the same hosts.
 struct host_group {
   struct host {
     std::size_t number;
@@ -31,26 +31,53 @@ void require_unscheduled(const vertex& call) {
                   call.name, tries.retry_exceptions ? "retry_exceptions" : "deadline")};
 }
 
+/// A host lives as long as the plan, so reserving CPUs or memory would starve other tasks.
+demand lasting_part_of(demand needs) {
+  needs.cpus = 0;
+  needs.spread = false;
+  needs.resources.erase(memory_resource);
+  if (!needs.resources.empty()) needs.near.clear();
+  return needs;
+}
+
+/// Raises the group's amounts to those needed.
+host_group& group_for(std::vector<host_group>& groups, const demand& needs) {
+  const auto found = std::ranges::find_if(groups, [&](const host_group& each) {
+    return each.needs.node == needs.node && each.needs.near == needs.near &&
+           each.needs.bundle == needs.bundle &&
+           std::ranges::equal(each.needs.resources, needs.resources,
+                              [](const auto& a, const auto& b) { return a.first == b.first; });
+  });
+  host_group& group = found == groups.end() ? groups.emplace_back(host_group{needs}) : *found;
+  for (auto& [name, amount] : group.needs.resources) amount = std::max(amount, needs.resources.at(name));
+  return group;
+}
+
 }  // namespace
 
+bool needs_lasting_resources(const vertex& call) {
+  return call.kind == vertex_kind::task && !lasting_part_of(work_of(call).what.needs).resources.empty();
+}
+
 graph host_tasks(const graph& optimized) {
-  graph hosted = optimized;
   std::vector<host_group> groups;
+  for (const vertex& each : optimized.vertices) {
+    if (is_call(each.kind)) require_unscheduled(each);
+    if (each.kind == vertex_kind::task) group_for(groups, lasting_part_of(work_of(each).what.needs));
+  }
+
+  graph hosted = optimized;
   std::size_t host_count = 0;
   for (vertex& each : hosted.vertices) {
-    if (is_call(each.kind)) require_unscheduled(each);
     if (each.kind != vertex_kind::task) continue;
     work job = work_of(each);
-    // A host lives as long as the plan, so reserving CPUs would starve every other task.
-    demand needs = job.what.needs;
-    needs.cpus = 0;
-    needs.spread = false;
-    const auto found = std::ranges::find(groups, needs, &host_group::needs);
-    host_group& group = found == groups.end() ? groups.emplace_back(host_group{needs}) : *found;
+    host_group& group = group_for(groups, lasting_part_of(job.what.needs));
     // There may be no more of a resource than one task needs.
-    if (group.hosts.size() < (needs.resources.empty() ? plain_hosts_max : 1)) {
-      actor_spec spec{
-          .label = "the host of " + each.name, .needs = needs, .group = job.what.group, .max_restarts = -1};
+    if (group.hosts.size() < (group.needs.resources.empty() ? plain_hosts_max : 1)) {
+      actor_spec spec{.label = "host for " + each.name,
+                      .needs = group.needs,
+                      .group = job.what.group,
+                      .max_restarts = -1};
       group.hosts.push_back({++host_count, std::make_shared<lazy_actor>(std::move(spec))});
     }
     const auto& [number, actor] = group.hosts[group.turn++ % group.hosts.size()];

@@ -11,9 +11,11 @@
 
 namespace troupe::detail::dag {
 
+enum class destination : bool { scheduled, compiled };
+
 std::optional<graph> apply_user_pass(const pass& written, const graph& before, near_misses& missed);
 std::optional<graph> merge_duplicates(const graph& before, near_misses& missed);
-std::optional<graph> fold_constants(const graph& before, near_misses& missed);
+std::optional<graph> fold_constants(destination goal, const graph& before, near_misses& missed);
 std::optional<graph> prune(const graph& before, near_misses& missed);
 std::optional<graph> fuse(const graph& before, near_misses& missed);
 std::optional<graph> place(const graph& before, near_misses& missed);
@@ -21,6 +23,9 @@ std::optional<graph> place(const graph& before, near_misses& missed);
 /// The compiled stage, in which every task has an actor to run it. Throws `input_error` for an option that
 /// only the scheduler can honour.
 graph host_tasks(const graph& optimized);
+
+/// Whether its host would keep a GPU or a custom resource from all other calls.
+bool needs_lasting_resources(const vertex& call);
 
 /// Such as "not folded: `matmul` is not marked pure", from `folded` and `is not marked pure`.
 near_miss not_done(std::string_view verb, const vertex& left, std::string_view reason);

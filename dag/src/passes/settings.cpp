@@ -99,12 +99,12 @@ void disable_by_environment(std::vector<graph_pass>& passes) {
 
 }  // namespace
 
-std::vector<graph_pass> passes_for(const optimize_options& options) {
+std::vector<graph_pass> passes_for(const optimize_options& options, destination goal) {
   std::vector<graph_pass> passes;
   for (const open_scope& each : scopes) add_user_passes(passes, each.options.passes);
   add_user_passes(passes, options.passes);
   passes.insert(passes.end(), {{"merge_duplicates", merge_duplicates},
-                               {"fold_constants", fold_constants},
+                               {"fold_constants", std::bind_front(fold_constants, goal)},
                                {"prune", prune},
                                {"fuse", fuse},
                                {"place", place}});

@@ -3,14 +3,15 @@
 #include <string>
 #include <vector>
 
-#include "troupe/detail/dag/history.hpp"
+#include "passes/passes.hpp"
 #include "troupe/optimize_options.hpp"
 
 namespace troupe::detail::dag {
 
 /// All the passes, in order, as `options`, this thread's scopes and the environment set them. Throws
 /// `input_error` as `optimize_scope` does.
-std::vector<graph_pass> passes_for(const optimize_options& options);
+std::vector<graph_pass> passes_for(const optimize_options& options,
+                                   destination goal = destination::scheduled);
 
 /// Equal keys mean that the scopes and the environment ask for the same. It is cheap enough for every
 /// execution.

@@ -25,6 +25,10 @@ bool has_arguments(const vertex& flat) {
   return is_call(flat.kind) || is_actor(flat.kind);
 }
 
+bool has_work(const vertex& flat) {
+  return has_arguments(flat) || flat.kind == vertex_kind::constant;
+}
+
 /// Null if a value or a ref was bound there.
 const edge* edge_at(const vertex& flat, std::size_t position) {
   const std::size_t count = has_arguments(flat) ? work_of(flat).what.arguments.size() : 0;
@@ -40,7 +44,12 @@ const edge* edge_at(const vertex& flat, std::size_t position) {
 
 class splicer {
 public:
-  explicit splicer(const graph& before) : before_{before}, out_{before} {}
+  explicit splicer(const graph& before) : before_{before}, out_{before} {
+    for (vertex_index index = 0; const vertex& each : before.vertices) {
+      if (has_work(each)) old_by_work_.emplace(&work_of(each), index);
+      ++index;
+    }
+  }
 
   std::optional<graph> run(const pass& written, near_misses& missed) && {
     bool has_changed = false;
@@ -74,16 +83,23 @@ private:
     const std::size_t first_new = out_.after().vertices.size();
     std::unordered_map<const bound*, vertex_index> placed;
     for (const bound* node : reached_from(replacement)) {
-      if (node->stands_for && node->stands_for->visit == visit) {
+      const auto own = old_by_work_.find(node->payload.get());
+      if (own != old_by_work_.end() && own->second > old) {
+        throw input_error{fmt::format("the replacement for {} cannot read {}, which was bound after it",
+                                      replaced.name, before_.vertices[own->second].name)};
+      }
+      if (own != old_by_work_.end() && own->second < old) {
+        placed[node] = out_.moved(own->second);
+      } else if (node->stands_for && node->stands_for->visit == visit) {
         placed[node] = node->stands_for->index;
-      } else if (const auto known = by_work_.find(node->payload); known != by_work_.end()) {
+      } else if (const auto known = new_by_work_.find(node->payload); known != new_by_work_.end()) {
         placed[node] = known->second;
       } else {
         vertex made = vertex_for(*node);
         for (const auto& [source, as] : node->links)
           made.inputs.emplace_back(as).from = placed.at(source.get());
         inherit_origins(made, replaced);
-        settle(placed[node] = out_.after().add(std::move(made)), true);
+        settle(placed[node] = new_by_work_[node->payload] = out_.after().add(std::move(made)), true);
       }
     }
     const vertex_index heir = placed.at(&replacement);
@@ -100,8 +116,6 @@ private:
     is_rewritten_.push_back(is_new || std::ranges::any_of(added.inputs, [&](const edge& input) {
                               return is_rewritten_[input.from];
                             }));
-    if (!has_arguments(added) && added.kind != vertex_kind::constant) return;
-    by_work_.emplace(std::any_cast<std::shared_ptr<const work>>(added.payload), index);
     if (!is_rewritten_.back() || !is_pure(added)) return;
     work job = work_of(added);
     job.folded = std::make_shared<kept_result>();
@@ -112,8 +126,9 @@ private:
   rewriter out_;
   std::vector<bool> is_rewritten_;
   std::vector<vertex_index> old_names_;
-  /// So that a node of the program's that a replacement reads still runs once.
-  std::unordered_map<std::shared_ptr<const work>, vertex_index> by_work_;
+  // So that a node which several replacements read, or the graph too, still runs once.
+  std::unordered_map<const work*, vertex_index> old_by_work_;
+  std::unordered_map<std::shared_ptr<const work>, vertex_index> new_by_work_;
 };
 
 }  // namespace

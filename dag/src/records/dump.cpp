@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 #include <sstream>
 #include <utility>
 
@@ -38,21 +39,22 @@ public:
                          run == records_.end() ? value{} : value_from_bytes(run->bytes.text()));
   }
 
-  /// The last graph whose built stage is wanted, or else the last of all.
-  dag::graph_record last(function_ref<bool(const dag::graph&)> is_wanted) const {
+  /// The last graph whose built stage is wanted.
+  std::optional<dag::graph_record> last(function_ref<bool(const dag::graph&)> is_wanted) const {
     for (std::size_t index = size(); index-- > 0;) {
       dag::graph_record record = at(index);
       if (is_wanted(*record.stages.built)) return record;
     }
-    return at(size() - 1);
+    return std::nullopt;
   }
 
   dag::graph_record pick(const dump_options& options) const {
     const std::string& name = options.drawing.root.empty() ? options.drawing.around : options.drawing.root;
     if (!options.graph) {
-      return last([&](const dag::graph& built) {
+      auto found = last([&](const dag::graph& built) {
         return name.empty() || std::ranges::count(built.vertices, name, &dag::vertex::name) > 0;
       });
+      return found ? std::move(*found) : at(size() - 1);
     }
     if (*options.graph >= 1 && std::cmp_less_equal(*options.graph, size())) return at(*options.graph - 1);
     std::vector<std::string> choices(size());
@@ -82,8 +84,22 @@ std::string dump(const std::vector<job_record>& records, const dump_options& opt
 std::string dump_against(const std::vector<job_record>& records, const dump_options& options,
                          const std::vector<job_record>& other, const std::string& other_name) {
   const dag::graph_record drawn = graph_shelf{records, "the job"}.pick(options);
-  const auto is_namesake = [&](const dag::graph& built) { return built.title == drawn.stages.built->title; };
-  const dag::baseline against{other_name, graph_shelf{other, other_name}.last(is_namesake)};
+  const dag::graph& built = *drawn.stages.built;
+  std::set<std::string_view> calls;
+  for (const dag::vertex& each : built.vertices) {
+    if (!each.function.empty()) calls.insert(each.name);
+  }
+  const graph_shelf shelf{other, other_name};
+  auto twin = shelf.last([&](const dag::graph& each) { return each.title == built.title; });
+  if (!twin)
+    twin = shelf.last([&](const dag::graph& each) {
+      return std::ranges::any_of(each.vertices,
+                                 [&](const dag::vertex& node) { return calls.contains(node.name); });
+    });
+  if (!twin)
+    throw input_error{
+        fmt::format("{} ran no graph that has a call in common with {}", other_name, built.title)};
+  const dag::baseline against{other_name, std::move(*twin)};
   return draw(drawn, options, &against);
 }
 

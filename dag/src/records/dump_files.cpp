@@ -80,8 +80,10 @@ private:
   /// Only warns of a failure, since it runs in destructors and on behalf of later executions.
   void write_run(clock::time_point deadline) {
     if (!run_) return;
+    auto started = clock::now();
     try {
       if (wait_for({&run_, 1}, 1, std::max(deadline - clock::now(), clock::duration::zero())).empty()) return;
+      started = clock::now();
       const graph_record record = with_run(stages_, get_value(run_));
       write_file("html", render(record, format::html, {.stage = "executed"}));
       write_stage(record, "executed");
@@ -89,7 +91,8 @@ private:
       fmt::print(stderr, "troupe: TROUPE_DUMP lacks a run of {}: {}\n", stages_.built->title, failure.what());
     }
     run_ = nullptr;
-    next_redraw_ = clock::now() + redraw_interval;
+    // A large graph must not spend most of its time being drawn.
+    next_redraw_ = clock::now() + std::max<clock::duration>(redraw_interval, 10 * (clock::now() - started));
   }
 
   const std::filesystem::path stem_;

@@ -17,7 +17,7 @@ recorder::recorder(const history& stages) {
   if (!is_dumping && !keeps_records()) return;
   const auto [record, hash] = encode_stages(stages);
   run_key_ = fmt::format("{}{}", run_key_prefix, hash);
-  record_in_job(fmt::format("{}{}", graph_key_prefix, hash), put_value(record));
+  record_once(fmt::format("{}{}", graph_key_prefix, hash), record);
   // Decoding gives a copy without payloads, which would keep actors alive.
   if (is_dumping) files_ = std::make_shared<dump_files>(folder, decode_stages(record), hash);
 }

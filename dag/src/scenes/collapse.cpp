@@ -12,7 +12,7 @@ constexpr std::size_t repeats_min = 10;
 auto likeness_of(const box& each) {
   const vertex& shown = each.shown;
   return std::tuple{shown.kind,
-                    shown.function,
+                    shown.parts.empty() ? shown.function : shown.detail,
                     shown.source,
                     each.mark,
                     each.is_focus,

@@ -157,6 +157,11 @@ void caller::finish(pending_call& call, outcome result) {
   if (call.items) {
     finish_items(call, result);
   } else if (!result.failed) {
+    if (!call.result->run.laps.empty() && call.arguments.at(1).constant.blob) {
+      // A stored checkpoint goes with this call, so a lost result must be made from the first lap on.
+      call.arguments[0] = {pack(0)};
+      call.arguments[1] = {};
+    }
     record_lineage(objects_, call, {&result.content, 1});
   }
   // Otherwise a chain of calls would keep every link alive, and be destroyed by recursion.
@@ -302,14 +307,14 @@ void caller::abandon(const failure& cause) {
   if (actors_) actors_->abandon(result);
 }
 
-call_timing timing_in(const cell& result) {
+call_timing timing_in(const cell& result, bool explains_unstarted) {
   if (!result.is_resolved()) return {};
   return {.node = result.run.attempts > 0 ? to_string(result.run.node) : "",
           .started_ns = result.run.started_ns,
           .duration_ns = result.run.duration_ns,
           .result_bytes = result.result.failed ? 0 : result.result.content.size,
           .attempts = result.run.attempts,
-          .failure = result.result.failed && result.run.attempts > 0
+          .failure = result.result.failed && (result.run.attempts > 0 || explains_unstarted)
                          ? std::optional{explain(failure_in(result.result.content))}
                          : std::nullopt,
           .laps = result.run.laps};

@@ -68,6 +68,6 @@ private:
   deadline next_reminder_ = never;
 };
 
-call_timing timing_in(const cell& result);
+call_timing timing_in(const cell& result, bool explains_unstarted = false);
 
 }  // namespace troupe::detail

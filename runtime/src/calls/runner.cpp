@@ -1,58 +1,14 @@
 #include "calls/runner.hpp"
 
-#include <algorithm>
-
 namespace troupe::detail {
-
-/// Collects the timings of one run. It holds no result, so each is freed once its last reader has it.
-class runner::run final : public listener {
-public:
-  run(object_table& objects, std::shared_ptr<kept_routine> routine, object_id reply)
-      : objects_{objects}, routine_{std::move(routine)}, reply_{reply}, timings_(routine_->last_runs.size()) {
-    serials_.reserve(timings_.size());
-    report_if_done();
-  }
-
-  void expect(const object& result) {
-    serials_.push_back(result->id.serial);
-    results_.push_back(result);
-  }
-
-  void cancel(caller& calls) const {
-    for (const std::weak_ptr<cell>& each : results_) {
-      if (const object result = each.lock()) calls.cancel(result);
-    }
-  }
-
-  void on_resolved(const object& done) override {
-    const auto step =
-        static_cast<std::size_t>(std::ranges::lower_bound(serials_, done->id.serial) - serials_.begin());
-    const call_timing& timing = timings_[step] = timing_in(*done);
-    routine_->last_runs[step] = {timing.node, timing.result_bytes > inline_bytes_max};
-    ++finished_;
-    report_if_done();
-  }
-
-private:
-  void report_if_done() {
-    if (finished_ == timings_.size()) answer(objects_.out(), reply_, timings_);
-  }
-
-  object_table& objects_;
-  std::shared_ptr<kept_routine> routine_;  ///< Its calls borrow their labels from it.
-  object_id reply_;
-  std::vector<call_timing> timings_;
-  std::vector<std::uint64_t> serials_;  ///< Of each step's result, and so ascending.
-  std::vector<std::weak_ptr<cell>> results_;
-  std::size_t finished_ = 0;
-};
 
 void runner::receive(const frame& in) {
   {
     const std::vector<object> objects = objects_.import(in);
     const bool is_lineage = dispatch<lineage_recorded, unreferenced>(lineage_, in, objects);
-    const bool is_own = dispatch<routine_started, routine_prepared, call_inherited, value_lost,
-                                 result_cancelled, wait_probed, unreferenced>(*this, in, objects);
+    const bool is_own =
+        dispatch<routine_started, routine_prepared, call_inherited, value_lost, result_cancelled, wait_probed,
+                 unreferenced, runner_tick>(*this, in, objects);
     if (!is_lineage && !is_own) calls_.receive(in, objects);
   }
   calls_.release_dropped();
@@ -67,9 +23,12 @@ void runner::on(endpoint, routine_prepared message) {
 
 void runner::on(endpoint from, routine_started message) {
   const auto routine = routines_.at(message.id);
-  const auto& [prepared, last_runs] = *routine;
+  const routine_prepared& prepared = routine->prepared;
+  const auto& last_runs = routine->last_runs;
   const call_origin origin{from, prepared.job, message.depth};
-  const auto progress = std::make_shared<run>(objects_, routine, message.timings);
+  const auto progress = std::make_shared<routine_progress>(objects_.out(), routine, message.timings);
+  routine->latest = progress;
+  if (!prepared.record_key.empty()) tick_.arm();
 
   std::vector<argument> slots = std::move(message.inputs);
   for (std::size_t index = 0; const step& each : prepared.steps.steps) {
@@ -135,6 +94,14 @@ void runner::on(endpoint from, const wait_probed& message) {
 
 void runner::on(endpoint, const unreferenced& message) {
   routines_.erase(message.id);
+}
+
+void runner::on(endpoint, const runner_tick&) {
+  tick_.fired();
+  for (const auto& [id, routine] : routines_) {
+    const auto progress = routine->latest.lock();
+    if (progress && progress->record_if_slow()) tick_.arm();
+  }
 }
 
 }  // namespace troupe::detail

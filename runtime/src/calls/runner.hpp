@@ -3,16 +3,12 @@
 #include <map>
 
 #include "calls/caller.hpp"
+#include "calls/routine_progress.hpp"
 #include "recovery/lineage.hpp"
-#include "troupe/detail/routine.hpp"
 
 namespace troupe::detail {
 
-struct routine_prepared {
-  object_id id{};
-  job_terms job{};
-  routine steps{};
-};
+struct runner_tick {};
 
 /// Each output, and the timings, are answered with `resolved`.
 struct routine_started {
@@ -28,7 +24,8 @@ struct routine_started {
 /// leases, ordering and retries as any call.
 class runner final : public service {
 public:
-  explicit runner(outbox& out) : objects_{out}, calls_{objects_}, lineage_{calls_} {}
+  explicit runner(outbox& out)
+      : objects_{out}, calls_{objects_}, lineage_{calls_}, tick_{out, std::chrono::seconds{1}} {}
 
   void receive(const frame& in) override;
   bool is_idle() const {
@@ -42,25 +39,14 @@ public:
   void on(endpoint from, const result_cancelled& message);
   void on(endpoint from, const wait_probed& message);
   void on(endpoint from, const unreferenced& message);
+  void on(endpoint from, const runner_tick& message);
 
 private:
-  class run;
-
-  struct kept_routine {
-    struct last_run {
-      std::string node{};
-      bool had_large_result = false;
-    };
-
-    routine_prepared prepared;
-    std::vector<last_run> last_runs;  ///< Of each step.
-  };
-
   /// A result that stands for another endpoint's object.
   struct debt {
     endpoint to;
     object result;
-    std::shared_ptr<run> part_of;
+    std::shared_ptr<routine_progress> part_of;
   };
 
   void owe(const object_id& id, debt owed);
@@ -68,6 +54,7 @@ private:
   object_table objects_;
   caller calls_;
   lineage lineage_;
+  ticker<runner_tick> tick_;
   std::map<object_id, std::shared_ptr<kept_routine>> routines_;
   std::unordered_map<object_id, debt> owed_;
   std::map<object_id, std::vector<object>> inherited_;  ///< The pending parts of each call.

@@ -21,7 +21,10 @@ flow_source::flow_source(caller& calls, std::uint64_t& numbers, definition what)
       installation_{std::make_shared<std::uint64_t>(++numbers_)} {
   const routine& steps = what_.steps;
   for (std::uint32_t slot = steps.inputs; const step& each : steps.steps) {
-    for (const wire& read : each.wires) last_slots_.erase(read.slot);
+    for (const wire& read : each.wires) {
+      last_slots_.erase(read.slot);
+      reading_slots_.emplace(read.slot, slot);
+    }
     last_slots_.insert(slot++);
   }
   for (std::size_t index = 0; index < steps.outputs.size(); ++index) {
@@ -88,7 +91,7 @@ void flow_source::install() {
   std::map<endpoint, std::vector<stage>> by_worker;
   for (std::uint32_t slot = steps.inputs; const step& each : steps.steps) {
     stage made{.slot = slot,
-               .name = what_.stage_names[step_of(slot)],
+               .names = what_.stage_names[step_of(slot)],
                .function = each.what.function,
                .label = each.label,
                .actor = each.what.actor->id,
@@ -170,14 +173,16 @@ void flow_source::on(token arrived) {
 void flow_source::on(const stage_failed& message) {
   const auto found = executions_.find(message.execution);
   if (found == executions_.end()) return;
-  std::set<std::uint32_t> doomed{message.slot};
-  for (std::uint32_t slot = what_.steps.inputs; const step& each : what_.steps.steps) {
-    if (std::ranges::any_of(each.wires, [&](const wire& read) { return doomed.contains(read.slot); }))
-      doomed.insert(slot);
-    ++slot;
-  }
-  for (const auto& [slot, index] : outputs_by_slot_) {
-    if (doomed.contains(slot)) objects_.resolve(found->second.outputs[index], failed_with(message.cause));
+  execution& running = found->second;
+  const outcome result = failed_with(message.cause);
+  for (std::vector reached{message.slot}; !reached.empty();) {
+    const std::uint32_t slot = reached.back();
+    reached.pop_back();
+    if (!running.doomed.insert(slot).second) continue;
+    for (auto [each, end] = reading_slots_.equal_range(slot); each != end; ++each)
+      reached.push_back(each->second);
+    for (auto [each, end] = outputs_by_slot_.equal_range(slot); each != end; ++each)
+      objects_.resolve(running.outputs[each->second], result);
   }
 }
 
@@ -197,12 +202,13 @@ void flow_source::count(std::uint64_t number) {
 void flow_source::on_gone(endpoint worker, const gone& death) {
   const auto found = first_steps_.find(worker);
   if (found == first_steps_.end()) return;
-  reset(failure_at(found->second, {failure_kind::actor_died, fmt::format("its actor died: worker {} {}",
-                                                                         to_string(worker), death.reason)}));
+  reset(failure_at(found->second, {failure_kind::actor_died,
+                                   fmt::format("its worker {} {}", to_string(worker), death.reason)}));
 }
 
 failure flow_source::failure_at(std::size_t step, failure cause) const {
-  cause.stage = what_.stage_names[step];
+  const std::vector<std::string>& names = what_.stage_names[step];
+  cause.stage = names.size() == 1 ? names.front() : names.front() + " to " + names.back();
   return cause;
 }
 

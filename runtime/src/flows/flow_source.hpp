@@ -14,7 +14,7 @@ class flow_source {
 public:
   struct definition {
     routine steps;
-    std::vector<std::string> stage_names;
+    std::vector<std::vector<std::string>> stage_names;
     std::size_t max_in_flight = 1;
     call_origin origin;
   };
@@ -45,6 +45,7 @@ private:
     std::size_t missing = 0;  ///< Tokens and timings.
     object timings{};
     std::vector<call_timing> timed{};
+    std::set<std::uint32_t> doomed{};  ///< The slots that are known to fail.
   };
 
   void locate();
@@ -62,6 +63,7 @@ private:
   std::uint64_t& numbers_;
   definition what_;
   std::multimap<std::uint32_t, std::size_t> outputs_by_slot_;
+  std::multimap<std::uint32_t, std::uint32_t> reading_slots_;  ///< By the slot that they read.
   std::set<std::uint32_t>
       last_slots_;  ///< Of the steps that report here: outputs, and those that nothing reads.
 

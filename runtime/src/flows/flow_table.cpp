@@ -41,7 +41,8 @@ bool flow_table::receive(const frame& in, const std::vector<object>& objects) {
     if (flow_source* const source = is_handled ? find(arrived.installation.serial) : nullptr)
       source->on(std::move(arrived));
   } else {
-    is_handled = dispatch<stage_failed, stage_timed, gone>(*this, in) && in.kind != kind_of<gone>;
+    is_handled =
+        dispatch<stage_failed, reader_lost, stage_timed, gone>(*this, in) && in.kind != kind_of<gone>;
   }
   erase_closed();
   return is_handled;
@@ -49,6 +50,10 @@ bool flow_table::receive(const frame& in, const std::vector<object>& objects) {
 
 void flow_table::on(endpoint, const stage_failed& message) {
   if (flow_source* const source = find(message.installation)) source->on(message);
+}
+
+void flow_table::on(endpoint, const reader_lost& message) {
+  if (flow_source* const source = find(message.installation)) source->on_gone(message.reader, message.death);
 }
 
 void flow_table::on(endpoint, stage_timed message) {

@@ -20,6 +20,7 @@ public:
   bool receive(const frame& in, const std::vector<object>& objects);
 
   void on(endpoint from, const stage_failed& message);
+  void on(endpoint from, const reader_lost& message);
   void on(endpoint from, stage_timed message);
   void on(endpoint from, const gone& message);
 

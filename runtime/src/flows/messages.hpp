@@ -7,8 +7,8 @@ namespace troupe::detail {
 
 /// A step, as its worker runs it. One that has no wires is set off by a token for `start_slot`.
 struct stage {
-  std::uint32_t slot = 0;  ///< Of its result.
-  std::string name{};
+  std::uint32_t slot = 0;            ///< Of its result.
+  std::vector<std::string> names{};  ///< Of each of its laps, or its one name.
   function_id function{};
   std::string label{};
   object_id actor{};
@@ -49,6 +49,13 @@ struct stage_failed {
   std::uint64_t execution = 0;
   std::uint32_t slot = 0;
   failure cause{};
+};
+
+/// To the caller: a worker has lost its link to another, which the caller may still reach.
+struct reader_lost {
+  std::uint64_t installation = 0;
+  endpoint reader{};
+  gone death{};
 };
 
 struct stage_timed {

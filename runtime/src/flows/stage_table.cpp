@@ -1,5 +1,7 @@
 #include "flows/stage_table.hpp"
 
+#include <algorithm>
+
 namespace troupe::detail {
 
 bool stage_table::receive(const frame& in, const std::vector<object>& objects) {
@@ -14,6 +16,9 @@ void stage_table::on(endpoint from, stages_wanted message) {
   installation& made = installations_.emplace(id, installation{std::move(message)}).first->second;
   for (std::size_t index = 0; index < made.plan.stages.size(); ++index) {
     const stage& each = made.plan.stages[index];
+    for (const endpoint reader : each.readers) {
+      if (reader != objects_.out().self()) objects_.watch(reader);
+    }
     made.stations[each.actor].stages.push_back(index);
     for (const auto& [position, slot] : each.wires) made.intakes.emplace(slot, intake{index, position});
     if (each.wires.empty()) made.intakes.emplace(start_slot, intake{index, {}});
@@ -24,8 +29,13 @@ void stage_table::on(endpoint from, const stages_removed& message) {
   installations_.erase({from, message.installation});
 }
 
-void stage_table::on(endpoint from, const gone&) {
+void stage_table::on(endpoint from, const gone& message) {
   std::erase_if(installations_, [&](const auto& each) { return each.first.creator == from; });
+  const auto sends_there = [&](const stage& each) { return std::ranges::count(each.readers, from) > 0; };
+  for (const auto& [id, flow] : installations_) {
+    if (std::ranges::any_of(flow.plan.stages, sends_there))
+      objects_.send(id.creator, reader_lost{id.serial, from, message});
+  }
 }
 
 void stage_table::accept(token arrived) {
@@ -68,7 +78,8 @@ void stage_table::advance(const object_id& id, installation& flow, station& at) 
       on_finished(std::move(made), index, {});
       continue;
     }
-    call_header header{.function = next.function, .depth = flow.plan.depth, .actor = next.actor};
+    call_header header{
+        .serial = --last_serial_, .function = next.function, .depth = flow.plan.depth, .actor = next.actor};
     if (flow.plan.job != job_) header.name = next.label;
     callee_.admit(
         id.creator, {std::move(header), std::move(call.arguments)},
@@ -89,7 +100,7 @@ void stage_table::on_finished(token made, std::size_t index, const call_timing& 
   const bool failed_here = made.result.failed && timing.attempts > 0;
   if (failed_here) {
     failure cause = failure_in(made.result.content);
-    cause.stage = finished.name;
+    cause.stage = finished.names[std::min(timing.laps.size(), finished.names.size() - 1)];
     made.result = failed_with(cause);
     objects_.send(caller, stage_failed{number, made.execution, made.slot, std::move(cause)});
   }

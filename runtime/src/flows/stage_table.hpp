@@ -56,6 +56,8 @@ private:
   object_table& objects_;
   endpoint job_;
   std::map<object_id, installation> installations_;
+  /// A call is known by its caller and its serial. The caller's own serials count up from 0.
+  std::uint64_t last_serial_ = UINT64_MAX;
   /// Tokens for this worker's own stages. A failure can pass through any number of them, so that runs off a
   /// queue.
   std::deque<token> arrivals_;

@@ -141,7 +141,9 @@ void launcher::install(const code_bundle& code, endpoint source,
 
 void launcher::on(endpoint from, const record_made& message) {
   const auto worker = find_worker(from);
-  const auto found = jobs_.find(worker == processes_.end() ? from : worker->second.job);
+  const auto found = jobs_.find(message.job                  ? message.job
+                                : worker == processes_.end() ? from
+                                                             : worker->second.job);
   if (found != jobs_.end() && found->second.stay)
     found->second.stay->tell_head(job_record_made{found->second.stay->name(), message});
 }

@@ -54,6 +54,7 @@ struct job_closed {
 struct record_made {
   std::string key{};
   buffer bytes{};
+  endpoint job{};  ///< Unless the sender is one of its processes.
 };
 
 /// To a worker: exit now. To a program: the job has been cancelled.

@@ -65,6 +65,20 @@ object submit(call&& what) {
   return current_session()->submit(std::move(what));
 }
 
+object submit_shared(call&& what) {
+  const auto restore = [](served_call* running) { this_call = running; };
+  const std::unique_ptr<served_call, decltype(restore)> set_aside{std::exchange(this_call, nullptr), restore};
+  return submit(std::move(what));
+}
+
+object forwarded(const object& source) {
+  return current_session()->with_objects([&](object_table& objects) {
+    object copy = objects.create();
+    objects.listen(source, [&objects, copy](const object& done) { objects.resolve(copy, done->result); });
+    return copy;
+  });
+}
+
 std::vector<object> submit_split(call what, std::uint32_t parts) {
   const auto active = current_session();
   std::vector<object> results(parts);
@@ -146,14 +160,19 @@ void record_in_job(const std::string& key, object record) {
   current_session()->record(key, std::move(record));
 }
 
-object prepare(routine steps) {
+void record_once(const std::string& key, const value& record) {
+  current_session()->record_once(key, record);
+}
+
+object prepare(routine steps, std::string record_key) {
   const auto active = current_session();
   active->require_own(steps);
   const endpoint runner = active->local(port::runner);
   return active->with_objects([&](object_table& objects) {
     object prepared = objects.create_kept(runner);
     objects.resolve(prepared, {pack(routine_shape{steps.inputs, steps.outputs.size()})});
-    objects.send(runner, routine_prepared{prepared->id, active->job(), std::move(steps)});
+    objects.send(runner,
+                 routine_prepared{prepared->id, active->job(), std::move(steps), std::move(record_key)});
     return prepared;
   });
 }

@@ -5,7 +5,8 @@
 
 namespace troupe::detail {
 
-flow::flow(routine steps, std::vector<std::string> stage_names, int max_in_flight) : session_{session_id()} {
+flow::flow(routine steps, std::vector<std::vector<std::string>> stage_names, int max_in_flight)
+    : session_{session_id()} {
   const auto active = current_session();
   active->require_own(steps);
   number_ = active->with_objects([&](object_table&) {

@@ -14,6 +14,12 @@ void job_records::set(const std::string& key, object record) {
   tick_.arm();
 }
 
+void job_records::send_once(const std::string& key, const value& record) {
+  constexpr std::size_t remembered_max = 1000;
+  if (sent_once_.size() == remembered_max) sent_once_.clear();
+  if (sent_once_.insert(key).second) out_.send(out_.local(port::launcher), record_made{key, record.bytes});
+}
+
 void job_records::flush() {
   std::erase_if(unsent_, [&](const auto& entry) {
     const auto& [key, record] = entry.second;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <unordered_map>
 
@@ -17,6 +18,7 @@ public:
   explicit job_records(outbox& out);
 
   void set(const std::string& key, object record);
+  void send_once(const std::string& key, const value& record);
   /// Sends those that have their value.
   void flush();
 
@@ -33,6 +35,7 @@ private:
   std::map<std::uint64_t, unsent> unsent_;  ///< In the order first set.
   std::unordered_map<std::string, std::uint64_t> positions_;
   std::uint64_t next_position_ = 0;
+  std::set<std::string> sent_once_;
 };
 
 }  // namespace troupe::detail

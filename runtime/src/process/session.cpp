@@ -280,6 +280,12 @@ void session::record(const std::string& key, object record) {
   records_->set(key, std::move(record));
 }
 
+void session::record_once(const std::string& key, const value& record) {
+  if (!records_) return;
+  const pump::guard held = enter();
+  records_->send_once(key, record);
+}
+
 void session::pass_on_drops() {
   for (const object_id& blob : store_->closed().take()) link_.send(local(port::store), blob_closed{blob});
   calls_.release_dropped();

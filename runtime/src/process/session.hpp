@@ -64,6 +64,7 @@ public:
   void cancel(const object& result);
   void when_ready(const object& wanted, std::function<void()> callback);
   void record(const std::string& key, object record);
+  void record_once(const std::string& key, const value& record);
 
   // These waits throw if the call that waits is cancelled, or is in a deadlock.
 

@@ -220,6 +220,12 @@ void worker::on(endpoint, const job_over&) {
 void worker::on_slow_call() {
   callee_.return_tasks();
   const std::size_t running = callee_.running().size();
+  if (running > 0 && !callee_.running().front().header.actor) {
+    const served_call& task = callee_.running().front();
+    if (const std::pair slow{task.id(), task.header.function}; std::exchange(announced_, slow) != slow) {
+      session_.calls().objects().send(session_.local(port::scheduler), worker_busy{std::string{task.name()}});
+    }
+  }
   if (callee_.can_start() && running > 0 && running < blocked_threads_ + busy_threads_max) recruit();
 }
 

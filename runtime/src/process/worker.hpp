@@ -44,7 +44,8 @@ private:
   session& session_;
   callee callee_;
   stage_table stages_{callee_, session_.calls().objects(), session_.job().program};
-  std::uint32_t latest_depth_ = 1;  ///< For the threads that users start.
+  std::uint32_t latest_depth_ = 1;                 ///< For the threads that users start.
+  std::pair<object_id, function_id> announced_{};  ///< The last slow task that the scheduler was told of.
   std::size_t blocked_threads_ = 0;
   bool has_started_call_ = false;  ///< Since the last control tick.
 

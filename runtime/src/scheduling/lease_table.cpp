@@ -132,6 +132,10 @@ void lease_table::on(endpoint from, const worker_blocked& message) {
   if (const auto found = find(from); found != leases_.end()) set_blocked(*found, message.blocked);
 }
 
+void lease_table::on(endpoint from, worker_busy message) {
+  if (const entry busy = find(from); busy != leases_.end()) busy->wanted.label = std::move(message.label);
+}
+
 void lease_table::on(endpoint from, const worker_spent&) {
   if (const auto found = find(from); found != leases_.end()) erase(found);
   erase_closed_bundles();

@@ -55,6 +55,7 @@ public:
   void on(endpoint from, const lease_returned& message);
   void on(endpoint from, const worker_ready& message);
   void on(endpoint from, const worker_blocked& message);
+  void on(endpoint from, worker_busy message);
   void on(endpoint from, const worker_spent& message);
   void on(endpoint from, const gone& message);
 

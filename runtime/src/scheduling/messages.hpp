@@ -104,6 +104,11 @@ struct worker_blocked {
   bool blocked = false;
 };
 
+/// The task that it runs is a slow one. A lease is otherwise listed under the first task that asked for it.
+struct worker_busy {
+  std::string label{};
+};
+
 /// It has been retired, and lives on only to see its own calls through. It needs no resources for that.
 struct worker_spent {};
 

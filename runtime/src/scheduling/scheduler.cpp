@@ -35,7 +35,8 @@ scheduler::scheduler(outbox& out, const member& self, std::vector<std::string> g
 
 void scheduler::receive(const frame& in) {
   if (dispatch<members_wanted, leases_wanted, room_wanted, limit_queried, wait_probed>(*this, in)) return;
-  dispatch<lease_returned, worker_blocked, lease_withdrawn, worker_ready, worker_spent, gone>(leases_, in);
+  dispatch<lease_returned, worker_blocked, worker_busy, lease_withdrawn, worker_ready, worker_spent, gone>(
+      leases_, in);
   dispatch<cpus_held, gone>(limits_, in);
   excess_seen_.clear();
   dispatch<lease_wanted, lease_withdrawn, lease_granted, lease_refused, lease_declined, lease_contended,

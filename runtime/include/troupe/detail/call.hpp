@@ -73,10 +73,15 @@ struct call_timing {
   int attempts = 0;
   std::optional<std::string> failure{};  ///< What its error says.
   std::vector<lap> laps{};
+  bool is_unfinished = false;
 };
 
 /// Returns the result at once, pending. If an awaited argument fails, the result fails in the same way.
 object submit(call&& what);
+/// The same, for a result that others will share: it is not cancelled with the call that this thread runs.
+object submit_shared(call&& what);
+/// Ends as `source` does, unless it is cancelled, which leaves `source` alone.
+object forwarded(const object& source);
 /// For a function that yields exactly `parts` results, which all come from one attempt.
 std::vector<object> submit_split(call what, std::uint32_t parts);
 

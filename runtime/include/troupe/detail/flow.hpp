@@ -10,9 +10,9 @@ namespace troupe::detail {
 /// Executions that are under way finish after it is destroyed.
 class flow {
 public:
-  /// Every step has an actor. `stage_names` are for errors. Returns at once; the first execution waits for
-  /// the actors.
-  flow(routine steps, std::vector<std::string> stage_names, int max_in_flight);
+  /// Every step has an actor. For errors, each has a name, or one for each of its laps. Returns at once; the
+  /// first execution waits for the actors.
+  flow(routine steps, std::vector<std::vector<std::string>> stage_names, int max_in_flight);
   flow(const flow&) = delete;
   flow& operator=(const flow&) = delete;
   ~flow();

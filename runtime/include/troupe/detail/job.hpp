@@ -22,6 +22,9 @@ bool keeps_records();
 /// The value must be on the heap and hold no refs. A private node keeps nothing.
 void record_in_job(const std::string& key, object record);
 
+/// The same, at once, for a record that never changes.
+void record_once(const std::string& key, const value& record);
+
 /// One of those records, as `troupe dump` gets them: in the order in which their keys first appeared.
 struct job_record {
   std::string key{};

@@ -41,8 +41,10 @@ struct routine_run {
   object timings;
 };
 
-/// Hands a routine to the node, which keeps it, and the actors in it, while the returned object lives.
-object prepare(routine steps);
+/// Hands a routine to the node, which keeps it, and the actors in it, while the returned object lives. With a
+/// `record_key`, the node records the timings so far of a run that fails or takes long, as `record_in_job`
+/// would.
+object prepare(routine steps, std::string record_key = {});
 
 /// Only the process that prepared a routine may run it.
 routine_run run(const object& prepared, std::vector<argument> inputs);

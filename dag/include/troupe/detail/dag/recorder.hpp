@@ -24,10 +24,13 @@ public:
   /// each vertex of the last stage that is a call, in their order.
   void record_timings(object timings) const;
 
+  /// Empty if nothing keeps records.
+  const std::string& run_key() const { return run_key_; }
+
 private:
   void record_run(object run) const;
 
-  std::string run_key_;                ///< Empty if nothing keeps records.
+  std::string run_key_;
   std::shared_ptr<dump_files> files_;  ///< Null without `TROUPE_DUMP`.
 };
 
