@@ -136,7 +136,7 @@ TEST_CASE_METHOD(with_signals,
   const auto earlier = task<ticket>().bind(board);
   const auto product = task<multiply>().bind(1, 1);
   const auto later = task<ticket>().bind(board);
-  const auto with = [&](const node<int>& replacement) {
+  const auto with = [&](const any_node& replacement) {
     const pass swap{"swap",
                     [=](const pass_node& call) { return call.calls<multiply>() ? replacement : any_node{}; }};
     return optimize(outputs(earlier, product, later), {.passes = {swap}});
