@@ -1,4 +1,4 @@
-"""The page that `--format html` writes, in a real browser. Set TROUPE_SCREENSHOTS to a folder to keep pictures."""
+"""The page that `--format html` writes, in a real browser. TROUPE_SCREENSHOTS names a folder for pictures."""
 
 import json
 import os

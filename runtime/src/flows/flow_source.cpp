@@ -162,7 +162,7 @@ void flow_source::begin(std::uint64_t number, execution& next) {
   count(number);
 }
 
-void flow_source::on(token arrived) {
+void flow_source::on(const token& arrived) {
   const execution& running = executions_.at(arrived.execution);
   for (auto [each, end] = outputs_by_slot_.equal_range(arrived.slot); each != end; ++each) {
     objects_.resolve(running.outputs[each->second], arrived.result);

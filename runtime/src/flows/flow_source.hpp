@@ -32,7 +32,7 @@ public:
   void reset(const failure& cause);
   std::uint64_t installation() const { return *installation_; }
 
-  void on(token arrived);
+  void on(const token& arrived);
   void on(const stage_failed& message);
   void on(stage_timed message);
   void on_gone(endpoint worker, const gone& death);

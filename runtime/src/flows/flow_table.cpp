@@ -4,7 +4,7 @@
 
 namespace troupe::detail {
 
-std::uint64_t flow_table::add(flow_source::definition what) {
+std::uint64_t flow_table::add(flow_source::definition&& what) {
   const std::uint64_t number = ++last_number_;
   flows_.try_emplace(number, calls_, last_number_, std::move(what));
   return number;
@@ -39,7 +39,7 @@ bool flow_table::receive(const frame& in, const std::vector<object>& objects) {
     // A worker may run stages for others, and flows of its own.
     is_handled = arrived.installation.creator == in.to;
     if (flow_source* const source = is_handled ? find(arrived.installation.serial) : nullptr)
-      source->on(std::move(arrived));
+      source->on(arrived);
   } else {
     is_handled =
         dispatch<stage_failed, reader_lost, stage_timed, gone>(*this, in) && in.kind != kind_of<gone>;

@@ -9,7 +9,7 @@ class flow_table {
 public:
   explicit flow_table(caller& calls) : calls_{calls} {}
 
-  std::uint64_t add(flow_source::definition what);
+  std::uint64_t add(flow_source::definition&& what);
   flow_source& at(std::uint64_t number) { return flows_.at(number).source; }
   /// It goes once its executions have finished.
   void close(std::uint64_t number);
