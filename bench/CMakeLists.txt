@@ -7,4 +7,4 @@ target_link_libraries(troupe_bench PRIVATE troupe::troupe fmt::fmt)
 
 add_executable(troupe_scale scale/main.cpp)
 target_include_directories(troupe_scale PRIVATE .)
-target_link_libraries(troupe_scale PRIVATE troupe::dag)
+target_link_libraries(troupe_scale PRIVATE troupe::data)

@@ -1,4 +1,4 @@
-"""Measures troupe and Ray on the same workloads, one after the other, and compares them."""
+"""Measures troupe and its peers on the same workloads, one after the other, and compares them."""
 
 from __future__ import annotations
 
@@ -8,12 +8,14 @@ import os
 import platform
 import subprocess
 import sys
-from collections.abc import Sequence
+import tempfile
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-# How many times better than Ray troupe aims to be, by workload and variant.
-TARGETS: dict[str, dict[str, float]] = {
+from peers import CACHE, Command, peers_of
+
+# How many times better than the best peer troupe aims to be, by workload and variant.
+TARGETS: dict[str, dict[str, float | None]] = {
     "startup": {"": 40},
     "task_sync": {"": 25},
     "task_async": {"": 200},
@@ -25,16 +27,13 @@ TARGETS: dict[str, dict[str, float]] = {
     "dag_models": {"plain": 50, "compiled": 10},
     "dag_chain": {"": 30},
     "dag_fan": {"": 100},
+    "data_map": {"": 30},
+    "data_shuffle": {"": 10},
+    "data_first_batch": {"cold": 20, "warm": 20},
+    "read_csv": {"": None},
     "idle_memory": {"": 20},
 }
-RAY_PACKAGES = ["ray[data,serve]", "psutil"]
 WORKLOAD_SECONDS_MAX = 900
-
-CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-RAY_ENVIRONMENT = CACHE / "troupe/peers/ray"
-PEERS = Path(os.environ.get("TROUPE_PEERS") or Path(__file__).resolve().parents[2] / "shared/peers")
-
-Command = Sequence[str | Path]
 
 
 @dataclass(frozen=True)
@@ -52,6 +51,11 @@ class Figure:
     quick: bool
     variant: str = ""
 
+    @property
+    def merit(self) -> float:
+        """More of a rate is better, and less of a time or a size."""
+        return self.value if self.unit.endswith("/s") else 1 / self.value
+
     def __str__(self) -> str:
         number = f"{self.value:,.0f}" if self.value >= 100 else f"{self.value:.3g}"
         return f"{number} {self.unit}"
@@ -61,27 +65,26 @@ class Figure:
 class Row:
     name: str
     troupe: Figure | None
-    ray: Figure | None
-    target: float
+    peers: list[Figure]
+    target: float | None
+
+    @property
+    def best_peer(self) -> Figure | None:
+        return max(self.peers, key=lambda figure: figure.merit, default=None)
 
     @property
     def ratio(self) -> float | None:
-        """How many times better troupe is: more of a rate, less of a time or a size."""
-        if not self.troupe or not self.ray:
-            return None
-        more = self.troupe.value / self.ray.value
-        return more if self.troupe.unit.endswith("/s") else 1 / more
+        return self.troupe.merit / self.best_peer.merit if self.troupe and self.best_peer else None
 
     def cells(self) -> list[str]:
-        ratio = "-" if self.ratio is None else f"{self.ratio:,.{1 if self.ratio >= 10 else 2}f}x"
-        verdict = "" if self.ratio is None else "met" if self.ratio >= self.target else "missed"
+        best, ratio, target = self.best_peer, self.ratio, self.target
         return [
             self.name,
             str(self.troupe or "failed"),
-            str(self.ray or "-"),
-            ratio,
-            f"{self.target}x",
-            verdict,
+            f"{best.peer} {best}" if best else "-",
+            f"{ratio:,.{1 if ratio >= 10 else 2}f}x" if ratio else "-",
+            f"{target}x" if target else "-",
+            "" if not ratio or not target else "met" if ratio >= target else "missed",
         ]
 
 
@@ -89,11 +92,13 @@ def say(text: str) -> None:
     print(f"bench: {text}", file=sys.stderr, flush=True)
 
 
-def measure(label: str, command: Command, failures: list[str]) -> dict[str, Figure]:
+def measure(label: str, command: Command, folder: str, failures: list[str]) -> dict[str, Figure]:
     """The figures that `command` prints, by variant. Its other output is shown only if it fails."""
     say(label)
     try:
-        result = subprocess.run(command, capture_output=True, text=True, timeout=WORKLOAD_SECONDS_MAX)
+        result = subprocess.run(
+            command, cwd=folder, capture_output=True, text=True, timeout=WORKLOAD_SECONDS_MAX
+        )
     except subprocess.TimeoutExpired:
         failures.append(f"{label} did not finish in {WORKLOAD_SECONDS_MAX} s")
         return {}
@@ -106,26 +111,8 @@ def measure(label: str, command: Command, failures: list[str]) -> dict[str, Figu
     return {figure.variant: figure for figure in figures}
 
 
-def install_ray() -> None:
-    say(f"installing {' '.join(RAY_PACKAGES)} in {RAY_ENVIRONMENT}")
-    for command in (
-        [sys.executable, "-m", "venv", "--clear", str(RAY_ENVIRONMENT)],
-        [str(RAY_ENVIRONMENT / "bin/python"), "-m", "pip", "install", "--quiet", *RAY_PACKAGES],
-    ):
-        if subprocess.run(command).returncode != 0:
-            sys.exit("bench: Ray could not be installed")
-
-
-def why_no_ray() -> str | None:
-    if not (PEERS / "run").is_file():
-        return f"the peers' scripts are not in {PEERS}; TROUPE_PEERS names their folder"
-    if not any(RAY_ENVIRONMENT.glob("lib/*/site-packages/ray")):
-        return f"it is not installed in {RAY_ENVIRONMENT}; add --install-peers"
-    return None
-
-
 def print_table(rows: list[Row]) -> None:
-    lines = [["workload", "troupe", "Ray", "ratio", "target", ""], *(row.cells() for row in rows)]
+    lines = [["workload", "troupe", "best peer", "ratio", "target", ""], *(row.cells() for row in rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for name, *others in lines:
         print("  ".join([name.ljust(widths[0]), *map(str.rjust, others, widths[1:])]).rstrip())
@@ -151,7 +138,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--quick", action="store_true", help="a smoke test: one repeat, a tenth of the size")
     parser.add_argument("--no-peers", action="store_true", help="measure only troupe")
     parser.add_argument(
-        "--install-peers", action="store_true", help=f"install Ray in {RAY_ENVIRONMENT} first"
+        "--install-peers", action="store_true", help=f"install those that are missing, in {CACHE}"
     )
     parser.add_argument("--json", type=Path, metavar="FILE", help="default: build/PRESET/bench/results.json")
     args = parser.parse_args()
@@ -163,21 +150,31 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> int:
     args = parse_arguments()
-    if args.install_peers:
-        install_ray()
-    no_ray = "--no-peers was given" if args.no_peers else why_no_ray()
-    ray_command: Command = [PEERS / "run", RAY_ENVIRONMENT, PEERS / "ray_bench.py", "--only"]
-
+    quick = ["--quick"] if args.quick else []
     rows: list[Row] = []
     failures: list[str] = []
+    absent: dict[str, str] = {}
     for workload in dict.fromkeys(args.only or TARGETS):
-        arguments = [workload, "--quick"] if args.quick else [workload]
-        ours = measure(f"{workload} on troupe", [args.program, *arguments], failures)
-        theirs = {} if no_ray else measure(f"{workload} on Ray", [*ray_command, *arguments], failures)
+        # A workload that reads files writes them there first, and its peers read the same ones.
+        with tempfile.TemporaryDirectory(prefix="troupe-bench-") as folder:
+            ours = measure(
+                f"{workload} on troupe", [args.program.resolve(), workload, *quick], folder, failures
+            )
+            theirs = []
+            for peer in peers_of(workload):
+                if args.install_peers and not peer.environment.is_installed():
+                    say(f"installing {peer.name} in {peer.environment.folder}")
+                    peer.environment.install()
+                if reason := "--no-peers was given" if args.no_peers else peer.why_absent():
+                    absent[peer.name] = reason
+                    continue
+                command = [*peer.command(workload), *quick]
+                theirs.append(measure(f"{workload} on {peer.name}", command, folder, failures))
         for variant, target in TARGETS[workload].items():
-            rows.append(Row(f"{workload} {variant}".strip(), ours.get(variant), theirs.get(variant), target))
+            figures = [each[variant] for each in theirs if variant in each]
+            rows.append(Row(f"{workload} {variant}".strip(), ours.get(variant), figures, target))
 
-    left_out = [f"Ray was left out: {no_ray}"] if no_ray else []
+    left_out = [f"{name} was left out: {reason}" for name, reason in absent.items()]
     print_table(rows)
     write_report(args.json, rows, left_out, failures)
     caveats = ["These are the figures of a smoke test, not measurements"] if args.quick else []

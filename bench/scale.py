@@ -36,6 +36,7 @@ CASES = {
         "p99 of calls beside a 5 GiB transfer", "ms", 20, ("--nodes=2", "--store-bytes=6GB")
     ),
     "long_chain": Case("A DAG chain of 100,000 against one of 25,000", "times as long", 6),
+    "slow_reader": Case("Peak memory of 20 GB through a 256 MB store", "times that of the first 2 GB", 1.2),
     "idle": Case("3 idle nodes with an idle job", "% of a core", 0.5, ("--nodes=3",)),
 }
 

@@ -10,6 +10,7 @@
 #include <thread>
 #include <vector>
 
+#include "data_workloads.hpp"
 #include "driver.hpp"
 #include "troupe/troupe.hpp"
 
@@ -174,6 +175,10 @@ std::span<const workload> workloads() {
       {"dag_models", dag_models},
       {"dag_chain", dag_chain},
       {"dag_fan", dag_fan},
+      {"data_map", data_map},
+      {"data_shuffle", data_shuffle},
+      {"data_first_batch", data_first_batch},
+      {"read_csv", read_csv},
       {"idle_memory", idle_memory, true},
   });
   return all;

@@ -13,6 +13,7 @@
 
 #include "meter.hpp"
 #include "troupe/dag.hpp"
+#include "troupe/data.hpp"
 
 namespace {
 
@@ -190,6 +191,50 @@ void long_chain() {
   std::cout << whole / quarter << " in " << whole << " s\n";
 }
 
+namespace data = troupe::data;
+
+data::batch widened(const data::batch& rows) {
+  auto payload = troupe::tensor<std::int64_t>::uninitialized({rows.rows(), 125});
+  std::ranges::fill(payload.mutable_values(), rows.column<std::int64_t>("id")[0]);
+  return {{"payload", std::move(payload)}};
+}
+
+/// The proportional set size of this process and of those that it started.
+double tree_megabytes(const std::string& pid = std::to_string(getpid())) {
+  double total = 0;
+  std::ifstream sizes{"/proc/" + pid + "/smaps_rollup"};
+  for (std::string word; sizes >> word && word != "Pss:";) {
+  }
+  sizes >> total;
+  total /= 1000;
+  for (const auto& thread : std::filesystem::directory_iterator{"/proc/" + pid + "/task"}) {
+    std::ifstream children{thread.path() / "children"};
+    for (std::string child; children >> child;) total += tree_megabytes(child);
+  }
+  return total;
+}
+
+void slow_reader() {
+  constexpr std::int64_t blocks = 2500;
+  constexpr std::int64_t block_rows = 8000;
+  const auto rows = data::range(blocks * block_rows).repartition(blocks).window().map_batches<widened>();
+  std::array<double, 10> peaks{};
+  std::int64_t block = 0;
+  for (const data::batch& each : rows.iter_batches()) {
+    const auto payload = each.column<std::int64_t>("payload");
+    require(std::ranges::count(payload, block * block_rows) == block_rows * 125, "each block is intact");
+    std::this_thread::sleep_for(10ms);
+    double& peak = peaks.at(block * peaks.size() / blocks);
+    if (++block % 10 == 0) peak = std::max(peak, tree_megabytes());
+  }
+  const data::run_stats stats = rows.stats();
+  require(stats["widened"].bytes == 20'000'000'000 && block == blocks, "20 GB are read");
+  require(troupe::store_of(troupe::this_node()).ever_spilled_bytes == 0, "nothing is spilled");
+  require(stats.bottleneck == "the reader", "the reader is named as the bottleneck");
+  const double peak = std::ranges::max(peaks);
+  std::cout << peak / peaks.front() << " at " << peak << " MB, in " << stats.seconds << " s\n";
+}
+
 /// Leaves a worker and an actor on every node, and waits.
 void idle() {
   std::vector<troupe::handle<peer>> actors;
@@ -208,7 +253,9 @@ void idle() {
 
 int main(int argc, char** argv) try {
   const std::string name = argc == 2 ? argv[1] : "";
-  const auto cluster = troupe::init(argc, argv, {.cpus = name == "nested_tasks" ? 1 : 2});
+  const auto cluster = troupe::init(
+      argc, argv,
+      {.cpus = name == "nested_tasks" ? 1 : 2, .store_bytes = name == "slow_reader" ? 256'000'000 : 0});
   const std::map<std::string, void (*)()> cases{{"nested_tasks", nested_tasks},
                                                 {"recursion_workers", recursion_workers},
                                                 {"short_behind_long", short_behind_long},
@@ -217,6 +264,7 @@ int main(int argc, char** argv) try {
                                                 {"shared_actors", shared_actors},
                                                 {"large_transfer", large_transfer},
                                                 {"long_chain", long_chain},
+                                                {"slow_reader", slow_reader},
                                                 {"idle", idle}};
   if (!cases.contains(name)) throw std::invalid_argument{"no such case: '" + name + "'"};
   cases.at(name)();

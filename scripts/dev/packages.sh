@@ -4,7 +4,8 @@
 build_packages=(
   g++ cmake ninja-build ccache mold boost capnproto libcapnp-dev libcaf-dev libtbb-dev libsqlite3-dev
   graphviz libgraphviz-dev fonts-dejavu-core libcli11-dev libspdlog-dev libfmt-dev libxxhash-dev
-  nlohmann-json3-dev libfast-float-dev libssl-dev zlib1g-dev liblzma-dev libopenblas-dev
+  nlohmann-json3-dev libfast-float-dev libssl-dev zlib1g-dev liblzma-dev libopenblas-dev libsimdjson-dev
+  libdlpack-dev
 )
 test_libraries=(catch2 librapidcheck-dev)
 test_tools=(python3-pytest python3-selenium chromium chromium-driver)

@@ -2,14 +2,12 @@
 #include <catch2/catch.hpp>
 #include <map>
 
-#include "batches/row_sequence.hpp"
-#include "blocks/permutation.hpp"
+#include "batches/gather.hpp"
 #include "data/rows.hpp"
 
 using namespace troupe;
 using namespace troupe::test;
 using Catch::Contains;
-using detail::datasets::permutation;
 
 namespace {
 
@@ -18,6 +16,18 @@ data::batch animals() {
           {"place", tensor<float>::from(std::vector<float>{1, 1, 1, 2, 2, 2, 3, 3, 3}, {3, 3})},
           {"name", data::text_column::from({"ant", "", "crane"})}};
 }
+
+struct sighting {
+  std::optional<std::int64_t> count;
+  std::array<float, 2> place;
+  std::optional<std::string> name;
+  std::vector<std::vector<int>> flocks;
+
+  bool operator==(const sighting&) const = default;
+};
+
+const std::vector<sighting> sightings{
+    {1, {1, 2}, "ant", {{1}, {}, {2, 3}}}, {{}, {3, 4}, "", {}}, {3, {5, 6}, {}, {{4}}}};
 
 }  // namespace
 
@@ -55,34 +65,40 @@ TEST_CASE("a slice shares memory, and is encoded without the rest", "[unit]") {
   CHECK(decoded.column<std::string>("name").bytes().text() == "crane");
 }
 
-TEST_CASE("rows are sliced and taken across batches", "[unit]") {
-  const data::batch rows = animals();
-  detail::datasets::row_sequence parts;
-  for (const data::batch& part : {rows.slice(0, 1), data::batch{}, rows.slice(1, 3), rows})
-    parts.push_back(part);
-  CHECK(parts.slice(0, 3) == rows);
-  CHECK(parts.take(numbers{3, 1, 5}) == rows);
-  CHECK(parts.slice(4, 6).column<float>("place").data() == rows.column<float>("place").data() + 3);
-  CHECK_THROWS_WITH(parts.push_back({{"id", tensor<float>::zeros({1})}}),
-                    Contains("followed by {id: float32}"));
+TEST_CASE("structs become columns with nulls, tensors and lists, and come back", "[unit]") {
+  const data::batch rows = data::batch_of(sightings);
+  CHECK(rows.schema() == "{count: int64, place: float32[2], name: string, flocks: list<list<int32>>}");
+  CHECK(rows.nulls("count")[1]);
+  CHECK(data::rows_of<sighting>(rows) == sightings);
+  const auto last = detail::decode<data::batch>(detail::encode(rows.slice(1, 3)));
+  CHECK(data::rows_of<sighting>(last) == std::vector(sightings.begin() + 1, sightings.end()));
+  CHECK_THROWS_WITH(cells<std::int64_t>(rows, "count"), Contains("'count' has nulls"));
 }
 
-TEST_CASE("a permutation has every position once, however it is divided", "[unit]") {
-  const std::int64_t size = GENERATE(0, 1, 2, 255, 256, 257, 5000);
-  const permutation order{size, detail::random_stream{7}};
-  numbers joined = order.at({0, size / 3});
-  std::ranges::copy(order.at({size / 3, size}), std::back_inserter(joined));
-  CHECK(joined == order.at({0, size}));
-  std::ranges::sort(joined);
-  CHECK(joined == up_to(size));
+TEST_CASE("a number is read as another type only if it stays the same", "[unit]") {
+  const data::batch rows{{"n", tensor<std::int64_t>::from({300, (std::int64_t{1} << 53) + 1})}};
+  CHECK(cells<double>(rows.slice(0, 1), "n") == std::vector{300.0});
+  CHECK_THROWS_WITH(cells<std::int8_t>(rows, "n"), Contains("holds 300"));
+  CHECK_THROWS_WITH(cells<double>(rows, "n"), Contains("holds 9007199254740993"));
+}
+
+TEST_CASE("rows of every kind are joined, taken and divided", "[unit]") {
+  using namespace detail::datasets;
+  const data::batch rows = data::batch_of(sightings);
+  const data::batch twice = concatenate({rows.slice(0, 1), {}, rows.slice(1, 3), rows});
+  CHECK(take(twice, std::vector<row_index>{3, 1, 5}) == rows);
+  CHECK(partitioned(twice, std::vector<std::uint8_t>{2, 0, 2, 0, 2, 0}, 3) ==
+        std::vector{take(rows, std::vector<row_index>{1, 0, 2}), rows.slice(0, 0),
+                    take(rows, std::vector<row_index>{0, 2, 1})});
+  CHECK_THROWS_WITH(concatenate({rows, animals()}), Contains("followed by {id: int64"));
 }
 
 TEST_CASE("all orders of four rows are equally likely", "[unit]") {
   constexpr int expected = 500;
+  const data::batch four = data::batch_of(up_to(4));
   std::map<numbers, int> times;
-  for (std::uint64_t seed = 0; seed < 24 * expected; ++seed) {
-    ++times[permutation{4, detail::random_stream{seed}}.at({0, 4})];
-  }
+  for (std::uint64_t seed = 0; seed < 24 * expected; ++seed)
+    ++times[data::rows_of<std::int64_t>(detail::datasets::shuffled(four, detail::random_stream{seed}))];
   REQUIRE(times.size() == 24);
   double chi_square = 0;
   for (const auto& [order, seen] : times)

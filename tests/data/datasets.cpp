@@ -26,13 +26,52 @@ std::int64_t sum_of_range(std::int64_t rows) {
   return std::accumulate(ids.begin(), ids.end(), std::int64_t{0});
 }
 
-std::vector<std::string> lines_of(const data::dataset& text) {
-  std::vector<std::string> lines;
-  for (const data::batch& rows : text.iter_batches({.batch_size = 2})) {
-    for (const std::string_view line : rows.column<std::string>("text")) lines.emplace_back(line);
-  }
-  return lines;
+struct point {
+  std::int64_t id;
+  std::string label;
+
+  bool operator==(const point&) const = default;
+};
+
+point labelled(std::int64_t id, const std::string& prefix) {
+  return {id, prefix + std::to_string(id)};
 }
+
+bool is_odd(const point& row) {
+  return row.id % 2 == 1;
+}
+
+numbers copies(const point& row) {
+  return numbers(row.id, row.id);
+}
+
+data::batch own_size(const data::batch& rows) {
+  return {{"id", tensor<std::int64_t>::from({rows.rows()})}};
+}
+
+data::batch lopsided(const data::batch& rows) {
+  return rows.with("extra", tensor<float>::zeros({2}));
+}
+
+struct subgraph {
+  tensor<std::int64_t> seeds;
+  numbers edges;
+};
+
+subgraph sampled(const data::batch& rows) {
+  return {rows.column<std::int64_t>("id"), up_to(7)};
+}
+
+class scaler {
+public:
+  scaler(std::int64_t factor, const handle<tally>& constructed) : factor_{factor} {
+    constructed.method<&tally::add>().remote(1).get();
+  }
+  data::batch operator()(const data::batch& rows) const { return scaled(rows, factor_, {}); }
+
+private:
+  std::int64_t factor_;
+};
 
 }  // namespace
 
@@ -55,6 +94,70 @@ TEST_CASE("maps take constants, refs and optional arguments, and large blocks pa
   const bool same =
       ids_of(rows.map_batches<scaled>(put(3), 1).iter_batches({.batch_size = 4096})) == expected;
   CHECK(same);
+}
+
+TEST_CASE("map, filter and flat_map work on rows as C++ values") {
+  const auto points = data::range(6).repartition(2).map<labelled>("p");
+  CHECK(points.take<point>(2) == std::vector<point>{{0, "p0"}, {1, "p1"}});
+  CHECK(points.filter<is_odd>().select({"label"}).take<std::string>(9) == strings{"p1", "p3", "p5"});
+  CHECK(points.limit(4).flat_map<copies>().take<std::int64_t>(9) == numbers{1, 2, 2, 3, 3, 3});
+  CHECK_THROWS_WITH(whole(points.select({"age"})), Contains("no column 'age'"));
+}
+
+TEST_CASE("a map's batch size holds across blocks") {
+  CHECK(ids_in(data::range(100).repartition(7).map_batches<own_size>({.batch_size = 30})) ==
+        numbers{30, 30, 30, 10});
+}
+
+TEST_CASE("a map's columns must be of one length, unless it returns a whole value") {
+  CHECK_THROWS_WITH(data::range(5).map_batches<lopsided>().count(),
+                    Contains("'id' has 5 rows and 'extra' has 2"));
+  numbers seeds;
+  for (const subgraph& each : data::range(10).map_batches<sampled>({.batch_size = 4}).iter_rows<subgraph>()) {
+    CHECK(each.edges == up_to(7));
+    seeds.push_back(std::ssize(each.seeds));
+  }
+  CHECK(seeds == numbers{4, 4, 2});
+}
+
+TEST_CASE("a pool of 2 over 10 windows constructs its class twice") {
+  const auto constructed = actor<tally>().remote();
+  const auto windows = data::range(100).repartition(20).window({.blocks = 2});
+  const numbers ids = ids_in(windows.map_batches<scaler>({.actors = 2}, 3, constructed));
+  CHECK(ids.size() == 100);
+  CHECK(ids.back() == 297);
+  CHECK(total_of(constructed) == 2);
+}
+
+TEST_CASE("items and tensors become rows") {
+  CHECK(data::from_items<point>({{1, "a"}, {2, "b"}}).take<point>(5) ==
+        std::vector<point>{{1, "a"}, {2, "b"}});
+  const auto pairs = data::from_tensor(tensor<float>::from(std::vector<float>{1, 2, 3, 4, 5, 6}, {3, 2}));
+  CHECK(printed(pairs) == "Dataset(num_blocks=1, num_rows=3, schema={data: float32[2]})");
+  CHECK(pairs.repartition(2).take<std::array<float, 2>>(3).back() == std::array<float, 2>{5, 6});
+}
+
+TEST_CASE("union follows one dataset with another, and zip sets them side by side") {
+  const auto five = data::range(5).repartition(2);
+  CHECK(ids_in(five.union_with(five.limit(2))) == numbers{0, 1, 2, 3, 4, 0, 1});
+  const data::batch both = whole(five.zip(data::range(8).repartition(4).map_batches<without_thirds>()));
+  CHECK(cells<std::int64_t>(both, "id") == up_to(5));
+  CHECK(cells<std::int64_t>(both, "id_1") == numbers{1, 2, 4, 5, 7});
+  CHECK_THROWS_WITH(whole(five.zip(five.limit(4))), Contains("the second has only 4 rows"));
+  CHECK_THROWS_WITH(whole(five.limit(4).zip(five)), Contains("the first has only 4 rows"));
+}
+
+TEST_CASE("a materialised dataset is computed once") {
+  const auto seen = actor<tally>().remote();
+  const auto kept = data::range(9).repartition(3).map_batches<counted>(seen).materialize();
+  CHECK(printed(kept) == "Dataset(num_blocks=3, num_rows=9, schema={id: int64})");
+  CHECK(ids_in(kept) == up_to(9));
+  CHECK(sorted(ids_in(kept.random_shuffle())) == up_to(9));
+  CHECK(total_of(seen) == 9);
+}
+
+TEST_CASE("a limit stops an enormous dataset") {
+  CHECK(ids_in(data::range(1'000'000'000'000).map_batches<without_thirds>().limit(3)) == numbers{1, 2, 4});
 }
 
 TEST_CASE("a batch outlives the stream that gave it") {
@@ -85,35 +188,4 @@ TEST_CASE("arguments out of range are refused by name") {
   CHECK_THROWS_WITH(rows.repeat(2).repeat(2), Contains("repeats already"));
   CHECK_THROWS_WITH(rows.repeat().count(), Contains("for ever"));
   CHECK_THROWS_WITH(rows.iter_batches({.batch_size = 0}), Contains("batch_size"));
-}
-
-TEST_CASE("read_text gives the lines of a folder's files in name order") {
-  const scratch_folder folder;
-  folder.write("b.txt", "three\n\n \t\nfour");
-  folder.write("a.txt", "\xEF\xBB\xBFone\r\n two \r\n");
-  folder.write("c.txt", "");
-  const auto text = data::read_text(folder.path());
-  CHECK(printed(text) == "Dataset(num_blocks=3, num_rows=?, schema={text: string})");
-  CHECK(text.count() == 4);
-  CHECK(lines_of(text.repartition(3)) == std::vector<std::string>{"one", " two ", "three", "four"});
-  CHECK(lines_of(data::read_text(folder / "b.txt", {.keep_blank_lines = true})) ==
-        std::vector<std::string>{"three", "", " \t", "four"});
-}
-
-TEST_CASE("read_text names a file that is missing or damaged") {
-  const scratch_folder folder;
-  CHECK_THROWS_WITH(data::read_text(folder / "absent.txt"), Contains("absent.txt"));
-  const auto damaged = data::read_text(folder.write("cut.gz", "\x1F\x8B\x08"));
-  CHECK_THROWS_AS(damaged.count(), input_error);
-  CHECK_THROWS_WITH(damaged.repartition(2).count(), Contains("cut.gz"));
-}
-
-TEST_CASE("a plan is drawn with a node for each operator", "[unit]") {
-  const auto pipe = data::range(9).map_batches<fussy>().repeat(2).map_batches<fussy>();
-  const std::string dot = to_dot(pipe);
-  const scratch_folder folder;
-  save_drawing(pipe, folder / "plan.dot");
-  CHECK(read_file(folder / "plan.dot") == dot);
-  for (const char* text : {"range", "9 rows", "window", "2 epochs", "fussy_1"})
-    CHECK_THAT(dot, Contains(text));
 }

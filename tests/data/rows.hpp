@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <numeric>
 #include <sstream>
@@ -26,6 +27,34 @@ inline numbers ids_of(const data::stream<data::batch>& batches) {
   }
   return ids;
 }
+
+inline numbers ids_in(const data::readable& rows) {
+  return ids_of(rows.iter_batches());
+}
+
+inline std::vector<numbers> epochs_of(const data::readable& pipe) {
+  std::vector<numbers> epochs;
+  for (const auto& epoch : pipe.iter_epochs()) epochs.push_back(ids_of(epoch.iter_batches()));
+  return epochs;
+}
+
+inline numbers sorted(numbers ids) {
+  std::ranges::sort(ids);
+  return ids;
+}
+
+inline data::batch whole(const data::planned_rows& rows) {
+  return rows.take(INT64_MAX);
+}
+
+template <class T>
+std::vector<T> cells(const data::batch& rows, const std::string& column) {
+  return data::rows_of<T>(rows.select({column}));
+}
+
+using strings = std::vector<std::string>;
+template <class T>
+using nullable = std::vector<std::optional<T>>;
 
 inline numbers sizes_of(const data::stream<data::batch>& batches) {
   numbers sizes;

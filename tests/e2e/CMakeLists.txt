@@ -1,4 +1,5 @@
-foreach(program scenarios object_scenarios dag_scenarios)
+foreach(program scenarios object_scenarios dag_scenarios data_scenarios)
   add_executable(${program} ${program}.cpp)
   target_link_libraries(${program} PRIVATE troupe::dag)
 endforeach()
+target_link_libraries(data_scenarios PRIVATE troupe::data)

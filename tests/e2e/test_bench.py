@@ -18,7 +18,8 @@ def bench(machine, *options, status=0):
 
 
 def pretend_ray(machine, script):
-    (machine.folder / "cache/troupe/peers/ray/lib/python3/site-packages/ray").mkdir(parents=True)
+    (machine.folder / "cache/troupe/peers/ray").mkdir(parents=True)
+    (machine.folder / "cache/troupe/peers/ray/complete").touch()
     (machine.folder / "peers").mkdir()
     (machine.folder / "peers/run").write_text(f"#!/bin/sh\n{script}\n")
     (machine.folder / "peers/run").chmod(0o755)

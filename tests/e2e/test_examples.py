@@ -5,7 +5,7 @@ import pytest
 from harness import EXAMPLES, ROOT, Machine
 
 NAMES = {path.stem for path in (ROOT / "examples").glob("*.cpp")}
-WITH_ARGUMENTS = {"cora_epochs", "cora_train_nodes", "constant_folding"}
+WITH_ARGUMENTS = {"cora_epochs", "cora_train_nodes", "constant_folding", "show_table"}
 
 
 @pytest.mark.parametrize("name", sorted(NAMES - WITH_ARGUMENTS))
@@ -16,6 +16,12 @@ def test_example(machine, launcher, name):
 def test_constant_folding(machine, launcher):
     output = machine.run(*launcher, EXAMPLES / "constant_folding", "200").stdout
     assert "fold_constants ran: 1 added, 51 replaced" in output
+
+
+def test_show_table(machine, launcher):
+    (machine.folder / "prices.csv").write_text("Prices\n\ncode;price\n007;1,5\n", encoding="utf-16")
+    output = machine.run(*launcher, EXAMPLES / "show_table", "prices.csv").stdout
+    assert output.splitlines() == ["{code: string, price: float64}", '{"code":"007","price":1.5}']
 
 
 @pytest.fixture(scope="module")

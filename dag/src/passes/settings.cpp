@@ -22,6 +22,9 @@ constexpr std::size_t name_size_max = 60;
 constexpr std::array<std::string_view, 6> reserved_names{"all",      "built",    "optimized",
                                                          "compiled", "executed", "report"};
 
+constexpr std::array<std::string_view, 5> dag_passes{"merge_duplicates", "fold_constants", "prune", "fuse",
+                                                     "place"};
+
 struct open_scope {
   const optimize_scope* owner;
   optimize_options options;
@@ -61,7 +64,7 @@ void require_distinct_names(const std::vector<graph_pass>& passes) {
 
 /// Says whether there is such a pass.
 bool disable(std::vector<graph_pass>& passes, std::string_view name, std::string_view by) {
-  bool is_known = false;
+  bool is_known = std::ranges::count(dataset_passes, name) + std::ranges::count(dag_passes, name) > 0;
   for (graph_pass& each : passes) {
     if (name != "all" && name != each.name) continue;
     is_known = true;
@@ -110,10 +113,17 @@ std::vector<graph_pass> passes_for(const optimize_options& options, destination 
                                {"place", place}});
   require_distinct_names(passes);
 
-  disable_all(passes, options.disable, "option");
-  for (const open_scope& each : scopes) disable_all(passes, each.options.disable, "scope");
-  disable_by_environment(passes);
+  apply_settings(passes, options.disable);
   return passes;
+}
+
+void apply_settings(std::vector<graph_pass>& passes, const std::vector<std::string>& names) {
+  disable_all(passes, names, "option");
+  // A scope's names were checked when it began.
+  for (const open_scope& each : scopes) {
+    for (const std::string& name : each.options.disable) disable(passes, name, "scope");
+  }
+  disable_by_environment(passes);
 }
 
 std::string ambient_settings_key() {

@@ -2,5 +2,7 @@
 
 #include "troupe/data/batch.hpp"
 #include "troupe/data/dataset.hpp"
+#include "troupe/data/interchange.hpp"
 #include "troupe/data/pipeline.hpp"
+#include "troupe/data/sources.hpp"
 #include "troupe/runtime.hpp"

@@ -1,113 +1,189 @@
 #include "execution/lowering.hpp"
 
-#include <algorithm>
-#include <random>
-
+#include "batches/dtypes.hpp"
+#include "execution/exchange.hpp"
+#include "execution/look_ahead.hpp"
+#include "execution/regrouping.hpp"
 #include "troupe/detail/random.hpp"
 
 namespace troupe::detail::datasets {
 namespace {
 
-/// Each block of a shuffled window reads all the window's blocks. Joining them into this many first keeps
-/// that from costing the square of their number.
-constexpr std::int64_t shuffle_inputs_max = 32;
-
-std::uint64_t fresh_seed() {
-  std::random_device entropy;
-  return std::uint64_t{entropy()} << 32 | entropy();
+block_ptr source_block(piece only, std::int64_t rows, std::int64_t bytes) {
+  block_ptr made = block_of({std::move(only)}, rows);
+  made->bytes = bytes;
+  return made;
 }
 
-class lowerer {
-public:
-  lowered_plan lower(const dag::graph& plan) && {
-    for (; step_ < plan.vertices.size(); ++step_) {
-      std::visit([this](const auto& each) { add(each); }, operation_of(plan.vertices[step_]));
+/// `make` gives the block for some rows.
+template <class Make>
+flow even_blocks(std::int64_t rows, std::int64_t blocks, Make make) {
+  for (std::int64_t i = 0; i < blocks; ++i) co_yield make(even_share(rows, blocks, i));
+  co_yield mark::window_end;
+}
+
+flow numbered_blocks(range_source source, stage_id stage) {
+  return even_blocks(source.rows, source.blocks, [stage](interval ids) {
+    return source_block({{numbered_rows{ids}, stage}}, ids.size(), ids.size() * sizeof(std::int64_t));
+  });
+}
+
+flow stored_blocks(const stored_source& source) {
+  for (const stored_block& each : source.blocks) co_yield block_of(each);
+  co_yield mark::window_end;
+}
+
+block_ptr file_block(std::vector<file_piece> files, stage_id stage) {
+  std::vector<piece> pieces;
+  std::optional<std::int64_t> rows;
+  for (file_piece& each : files) {
+    if (each.rows) rows = rows.value_or(0) + *each.rows;
+    pieces.push_back({{std::move(each), stage}});
+  }
+  return block_of(std::move(pieces), rows);
+}
+
+flow file_blocks(const file_source& source, stage_id stage) {
+  for (std::vector<file_piece>& files : blocks_of(source)) co_yield file_block(std::move(files), stage);
+  co_yield mark::window_end;
+}
+
+flow given_windows(run& running, const window_source& source, stage_id stage) {
+  std::uint64_t index = 0;
+  for (const data::dataset& window : source.begin()) {
+    const auto part = std::make_shared<running_plan>();
+    part->graph = optimized(window.plan()).last();
+    part->salt = ++index;
+    part->counts_as = stage;
+    for (item& each : lower(running, part, 0)) co_yield std::move(each);
+  }
+}
+
+std::vector<object> start_pool(const mapping& work, const mapper& map) {
+  const actor_spec spec{.label = function_of(map.function).name,
+                        .constructor = map.constructor,
+                        .arguments = map.arguments,
+                        .needs = work.needs,
+                        .max_restarts = -1};
+  std::vector<object> actors(work.actors);
+  for (object& each : actors) each = start_actor(spec);
+  return actors;
+}
+
+/// Makes the flow of one vertex. The plan outlives its flows, so those may refer to its operations.
+struct lowerer {
+  const dag::vertex& vertex() const { return plan->graph->vertices[index]; }
+  stage_id own_stage() const { return running.stage_of(*plan, index, 0); }
+  lowerer input(std::size_t which = 0) const { return {running, plan, vertex().inputs[which].from, epoch}; }
+  flow counted_input(std::size_t which = 0) const {
+    return made_ahead(running, input(which).make(), need::rows);
+  }
+
+  flow make() const {
+    const stage& work = datasets::stage_of(vertex());
+    flow blocks = std::visit(*this, work.what);
+    return work.steps.empty() ? std::move(blocks) : with_steps(*this, std::move(blocks));
+  }
+
+  flow operator()(const range_source& source) const { return numbered_blocks(source, own_stage()); }
+  flow operator()(const held_source& source) const {
+    return even_blocks(source.rows.rows(), source.blocks, [&source, stage = own_stage()](interval rows) {
+      const data::batch part = source.rows.slice(rows.first, rows.last);
+      return source_block({.source = {given_rows{}, stage}, .held = part}, part.rows(), part.bytes());
+    });
+  }
+  flow operator()(const stored_source& source) const { return stored_blocks(source); }
+  flow operator()(const file_source& source) const { return file_blocks(source, own_stage()); }
+  flow operator()(const window_source& source) const { return given_windows(running, source, own_stage()); }
+
+  flow operator()(const mapping& map) const {
+    return map.batch_size ? in_whole_batches(counted_input(), *map.batch_size) : input().make();
+  }
+  flow operator()(const limiting& limit) const { return limited(counted_input(), limit.rows, own_stage()); }
+  flow operator()(const repartitioning& even) const {
+    if (const auto* range = operation_in<range_source>(input().vertex()))
+      return numbered_blocks({range->rows, even.blocks}, input().own_stage());
+    return repartitioned(counted_input(), even.blocks, own_stage());
+  }
+  flow operator()(const shuffling& shuffle) const {
+    random_stream draws{shuffle.options.seed.value_or(running.seed()), plan->salt, shuffle.salt,
+                        shuffle.options.same_each_epoch ? 0 : epoch};
+    return shuffled_windows(input().make(), draws.bits(), own_stage());
+  }
+  flow operator()(const sorting& order) const {
+    return sorted_windows(running, input().make(), order, own_stage());
+  }
+  flow operator()(const grouping& groups) const {
+    return grouped_windows(running, input().make(), groups, own_stage());
+  }
+  flow operator()(uniting) const { return united(input(0).make(), input(1).make()); }
+  flow operator()(zipping) const { return zipped(counted_input(0), counted_input(1), own_stage()); }
+  flow operator()(const windowing& size) const {
+    return windowed(size.is_in_bytes ? made_ahead(running, input().make(), need::bytes) : input().make(),
+                    size);
+  }
+  flow operator()(const repetition& repeat) const {
+    lowerer once = input();
+    once.epoch = 0;
+    if (repeat.epochs == 1) return once.make();
+    if (!running.repeated()) running.repeated().emplace(cache{once.make()});
+    return replayed(*running.repeated());
+  }
+
+  static flow with_steps(lowerer self, flow blocks) {
+    std::int64_t position = 0;
+    for (item& each : blocks) {
+      if (each.next) each.next = self.add_steps(each.next, position++);
+      co_yield std::move(each);
     }
-    return std::move(lowered_);
   }
 
-private:
-  stage_layout& last() { return lowered_.layout.stages.back(); }
-
-  void add_stage(stage_layout layout, stage_work work = {}) {
-    work.steps = {step_};
-    lowered_.layout.stages.push_back(layout);
-    lowered_.work.push_back(std::move(work));
-  }
-
-  void add(const range_source& step) { add_stage({intake::none, step.blocks, step.blocks}, {step}); }
-
-  void add(const text_source& step) {
-    add_stage({intake::none, std::ssize(*step.files), std::ssize(*step.files)}, {step});
-  }
-
-  void add(const repartitioning& step) {
-    stage_work& work = lowered_.work.back();
-    const bool divides_evenly =
-        std::holds_alternative<range_source>(work.origin) || last().takes == intake::even_shares;
-    if (!divides_evenly || !work.maps.empty())
-      return add_stage({intake::even_shares, step.blocks, step.blocks});
-    last().blocks = last().window_blocks = step.blocks;
-    work.steps.push_back(step_);
-  }
-
-  void add(const windowing& step) { last().window_blocks = std::min(step.blocks, last().blocks); }
-
-  void add(const repetition& step) {
-    lowered_.layout.epochs = step.epochs;
-    if (step.epochs != 1) lowered_.layout.cached = lowered_.work.size() - 1;
-  }
-
-  void add(const window_shuffle& step) {
-    const std::int64_t blocks = last().blocks;
-    const std::int64_t window = last().window_blocks;
-    if (const std::int64_t group = divide_up(window, shuffle_inputs_max); group > 1) {
-      const std::int64_t groups = divide_up(window, group);
-      add_stage({intake::group, blocks / window * groups + divide_up(blocks % window, group), groups, group});
+  block_ptr add_steps(block_ptr made, std::int64_t position) const {
+    const stage& work = datasets::stage_of(vertex());
+    const auto* map = std::get_if<mapping>(&work.what);
+    if (map) {
+      made = continued(made, map->actors == 0);
+      made->needs = map->needs;
     }
-    // Two shuffles with one seed must not apply the same order.
-    const std::uint64_t seed = random_stream{step.seed ? *step.seed : fresh_seed(), shuffles_++}.bits();
-    add_stage({intake::window, blocks, window}, {window_shuffle{seed}});
-  }
-
-  void add(const mapper& step) {
-    if (lowered_.layout.cached == lowered_.work.size() - 1) {
-      return add_stage({intake::group, last().blocks, last().window_blocks}, {.maps = {step}});
+    if (map && map->actors > 0) {
+      std::vector<object>& pool = plan->pools[index];
+      if (pool.empty()) pool = start_pool(*map, std::get<mapper>(work.steps.front().action));
+      made->actor = pool[position % map->actors];
     }
-    lowered_.work.back().maps.push_back(step);
-    lowered_.work.back().steps.push_back(step_);
+    for (std::size_t i = 0; i < work.steps.size(); ++i) {
+      const row_step& step = work.steps[i];
+      const auto of_map = [&](const mapper& function) -> row_action {
+        const std::size_t arguments = function.constructor ? 0 : function.arguments.size();
+        std::copy_n(function.arguments.begin(), arguments, std::back_inserter(made->step_arguments));
+        if (function.kind != map_kind::rows) made->rows.reset();
+        return apply_map{
+            function.function,
+            arguments,
+            map && i == 0 ? map->batch_size : std::nullopt,
+            {random_stream{running.seed(), plan->salt, step.salt, epoch, position}.bits(), epoch}};
+      };
+      const auto of_columns = [](const keep_columns& kept) -> row_action { return kept; };
+      const auto of_other = [&](const auto& action) -> row_action {
+        made->rows.reset();
+        return action;
+      };
+      made->steps.push_back({std::visit(overloaded{of_map, of_columns, of_other}, step.action),
+                             running.stage_of(*plan, index, map ? i : i + 1)});
+    }
+    return made;
   }
 
-  lowered_plan lowered_;
-  dag::vertex_index step_ = 0;
-  int shuffles_ = 0;
+  run& running;
+  std::shared_ptr<running_plan> plan;
+  dag::vertex_index index;
+  std::int64_t epoch;
 };
 
 }  // namespace
 
-lowered_plan lower(const dag::graph& plan) {
-  return lowerer{}.lower(plan);
-}
-
-row_source lowered_plan::source_of(std::size_t stage, std::int64_t position,
-                                   std::optional<interval> rows) const {
-  const stage_layout& shape = layout.stages[stage];
-  const auto& origin = work[stage].origin;
-  const std::int64_t index = position % shape.blocks;
-  if (const auto* range = std::get_if<range_source>(&origin)) {
-    return numbered_rows{even_share(range->rows, shape.blocks, index)};
-  }
-  if (const auto* text = std::get_if<text_source>(&origin)) {
-    return file_lines{(*text->files)[index], text->keep_blank_lines};
-  }
-  if (const auto* shuffle = std::get_if<window_shuffle>(&origin)) {
-    const std::int64_t epoch = position / shape.blocks;
-    const std::int64_t window = index / shape.window_blocks;
-    return shuffled_rows{.seed = random_stream{shuffle->seed.value(), epoch, window}.bits(),
-                         .parts = std::min(shape.window_blocks, shape.blocks - window * shape.window_blocks),
-                         .part = index % shape.window_blocks};
-  }
-  return joined_rows{rows};
+flow lower(run& running, std::shared_ptr<running_plan> plan, std::int64_t epoch) {
+  const dag::vertex_index root = plan->graph->root;
+  return lowerer{running, std::move(plan), root, epoch}.make();
 }
 
 }  // namespace troupe::detail::datasets

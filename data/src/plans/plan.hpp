@@ -1,73 +1,148 @@
 #pragma once
 
-// A plan is a chain of `dataset_operator` vertices, each with an `operation` as its payload.
+// A plan is a tree of `dataset_operator` vertices, each with a `stage` as its payload.
 
 #include <cstdint>
-#include <filesystem>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
-#include "troupe/detail/dag/graph.hpp"
-#include "troupe/detail/datasets/mapper.hpp"
+#include "blocks/block.hpp"
+#include "troupe/data/sources.hpp"
+#include "troupe/detail/dag/history.hpp"
 
 namespace troupe::detail::datasets {
 
-/// Their product fits an `int64_t`, so the blocks of all epochs can be numbered in one run.
+/// Their product fits an `int64_t`.
 inline constexpr std::int64_t blocks_max = 1'000'000'000;
 inline constexpr std::int64_t epochs_max = 1'000'000'000;
 inline constexpr std::size_t operations_max = 1000;
 
 struct range_source {
-  std::int64_t rows;
-  std::int64_t blocks;
+  std::int64_t rows = 0;
+  std::int64_t blocks = 1;
 };
 
-struct text_source {
-  std::shared_ptr<const std::vector<std::filesystem::path>> files;
-  bool keep_blank_lines;
+struct held_source {
+  data::batch rows{};
+  std::int64_t blocks = 1;
 };
+
+struct stored_source {
+  std::vector<stored_block> blocks{};
+  std::optional<data::batch> no_rows{};
+};
+
+struct window_source {
+  window_sequence begin{};
+  bool can_begin_again = false;
+};
+
+/// Has tasks or actors run the stage's steps.
+struct mapping {
+  demand needs{};
+  std::optional<std::int64_t> batch_size{};  ///< Of the first step.
+  int actors = 0;
+};
+
+struct limiting {
+  std::int64_t rows = 0;
+};
+
+// The next three, and `grouping`, work on each window by itself. A dataset is one window.
 
 struct repartitioning {
-  std::int64_t blocks;
+  std::int64_t blocks = 1;
 };
 
+struct shuffling {
+  data::shuffle_options options{};
+  std::uint64_t salt = 0;  ///< Keeps two operators with one seed from making the same draws.
+};
+
+struct sorting {
+  std::vector<data::sort_key> keys{};
+};
+
+struct uniting {};
+struct zipping {};
+
 struct windowing {
-  std::int64_t blocks;
+  std::int64_t size = 1;
+  bool is_in_bytes = false;
 };
 
 struct repetition {
-  std::optional<std::int64_t> epochs;  ///< None means for ever.
-};
-
-struct window_shuffle {
-  std::optional<std::uint64_t> seed;
+  std::optional<std::int64_t> epochs{};  ///< None means for ever.
 };
 
 using operation =
-    std::variant<range_source, text_source, repartitioning, windowing, repetition, window_shuffle, mapper>;
+    std::variant<range_source, held_source, stored_source, file_source, window_source, mapping, limiting,
+                 repartitioning, shuffling, sorting, grouping, uniting, zipping, windowing, repetition>;
 
-/// A copy of `plan` with one more step. Throws `input_error` past `operations_max`.
-std::shared_ptr<const dag::graph> extended(const dag::graph& plan, operation step);
-
-const operation& operation_of(const dag::vertex& step);
-
-/// What is known of a plan's result without running it.
-struct outline {
-  std::int64_t blocks = 0;  ///< In each epoch, as are `rows` and `windows`.
-  std::optional<std::int64_t> rows{};
-  std::optional<std::string> schema{};
-  std::int64_t windows = 1;
-  bool repeats = false;
-  std::optional<std::int64_t> epochs = 1;  ///< None means for ever.
-  int pipeline_stages = 0;                 ///< 0 for a dataset.
+/// What is done to each block by itself.
+struct row_step {
+  std::variant<mapper, keep_columns, count_rows, write_rows> action{};
+  std::uint64_t salt = 0;
 };
 
-outline outline_of(const dag::graph& plan);
+/// As built, a `mapping` has one step and no other operation has any.
+struct stage {
+  operation what{};
+  std::vector<row_step> steps{};
+};
+
+class tally;
+
+/// Where a handle finds the figures of its latest run.
+struct latest_run {
+  std::mutex mutex;
+  std::shared_ptr<const tally> figures;
+};
+
+struct plan {
+  dag::graph graph{};
+  data::run_options options{};
+  std::shared_ptr<latest_run> latest = std::make_shared<latest_run>();
+};
+
+const stage& stage_of(const dag::vertex& step);
+void set_stage(dag::vertex& step, stage work);
+
+template <class Operation>
+const Operation* operation_in(const dag::vertex& step) {
+  return std::get_if<Operation>(&stage_of(step).what);
+}
+
+struct label {
+  std::string name{};
+  std::string detail{};
+};
+
+/// `before`, which may be empty, with one more operator that reads it and perhaps `second`. Throws
+/// `input_error` past `operations_max`.
+std::shared_ptr<plan> extended(const plan& before, label named, stage work, const plan* second = nullptr);
+
+/// With a step of troupe's own. Its runs count as those of `before`.
+plan_ptr finished_with(const plan& before, std::string name, decltype(row_step::action) action);
+
+/// Runs the passes, as the plan's options, this thread's scopes and the environment set them.
+dag::history optimized(const plan& built);
+
+/// Equal for plans that were built alike, in any process.
+std::uint64_t fingerprint_of(const plan& built);
+
+/// The seed that the plan sets for its runs, if any.
+std::optional<std::uint64_t> seed_of(const plan& built);
+std::uint64_t fresh_seed();
 
 /// Throws `input_error` unless `least <= given <= most`.
-std::int64_t within(const char* what, std::int64_t given, std::int64_t least, std::int64_t most);
+std::int64_t within(const char* what, std::int64_t given, std::int64_t least, std::int64_t most = INT64_MAX);
+
+/// Such as `3 blocks`.
+std::string counted(std::int64_t count, std::string_view noun);
 
 }  // namespace troupe::detail::datasets

@@ -61,7 +61,8 @@ struct store_usage {
   std::uint64_t used_bytes = 0;
   std::uint64_t spilled_bytes = 0;  ///< On disk.
   std::uint64_t objects = 0;
-  std::uint64_t sent_bytes = 0;  ///< To other nodes, since the node started.
+  std::uint64_t sent_bytes = 0;          ///< To other nodes, since the node started.
+  std::uint64_t ever_spilled_bytes = 0;  ///< Written to disk, since the node started.
 };
 
 /// The living nodes, in the order in which they joined.

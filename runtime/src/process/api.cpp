@@ -79,6 +79,10 @@ object forwarded(const object& source) {
   });
 }
 
+object new_signal() {
+  return current_session()->pending_object();
+}
+
 std::vector<object> submit_split(call what, std::uint32_t parts) {
   const auto active = current_session();
   std::vector<object> results(parts);
@@ -146,6 +150,11 @@ std::string id_of(const object& held) {
 
 object store_blob(std::size_t size, function_ref<void(std::byte*)> fill) {
   return current_session()->store_blob(size, fill);
+}
+
+store_usage local_store_usage() {
+  const auto active = current_session();
+  return active->ask<store_usage>(active->local(port::store), usage_wanted{});
 }
 
 value load_blob(const value& stored) {

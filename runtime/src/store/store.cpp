@@ -81,7 +81,8 @@ void store::on_unreferenced(entry unwanted) {
 
 void store::on(endpoint, const usage_wanted& message) {
   answer(out_, message.reply,
-         store_usage{allocator_.capacity(), allocator_.used(), spilled_bytes_, blobs_.size(), sent_bytes_});
+         store_usage{allocator_.capacity(), allocator_.used(), spilled_bytes_, blobs_.size(), sent_bytes_,
+                     ever_spilled_bytes_});
 }
 
 void store::on(endpoint, const blobs_wanted& message) {

@@ -117,6 +117,7 @@ private:
   int disk_jobs_ = 0;
   std::string spill_problem_;  ///< Since the last tick.
   std::uint64_t spilled_bytes_ = 0;
+  std::uint64_t ever_spilled_bytes_ = 0;
   std::uint64_t sent_bytes_ = 0;
   ticker<store_tick> tick_;
   int ticks_without_room_ = 0;

@@ -88,6 +88,7 @@ void store::on(endpoint from, const spill_finished& message) {
   if (spill_problem_.empty()) {
     written->second.on_disk = true;
     spilled_bytes_ += written->second.size;
+    ever_spilled_bytes_ += written->second.size;
     ticks_without_room_ = 0;
   } else {
     tick_.arm();

@@ -32,6 +32,10 @@ private:
     }
   }
 
+  bool seek_ahead(std::uint64_t count) override {
+    return ::lseek(descriptor_, static_cast<off_t>(count), SEEK_CUR) >= 0;
+  }
+
   [[noreturn]] void fail_with(int code) const {
     fail(code == EISDIR ? "this is a folder, not a file" : std::generic_category().message(code));
   }
@@ -45,6 +49,14 @@ void byte_stream::fail(std::string_view problem) const {
   throw input_error{fmt::format("{}: {}", name_, problem)};
 }
 
+void byte_stream::skip(std::uint64_t count) {
+  while (count > 0 && !(begin_ == end_ && seek_ahead(count)) && !peek().empty()) {
+    const std::size_t step = std::min<std::uint64_t>(count, end_ - begin_);
+    consume(step);
+    count -= step;
+  }
+}
+
 void byte_stream::refill(std::size_t wanted) {
   if (ended_) return;
   if (begin_ > 0) std::shift_left(buffer_.data(), buffer_.data() + end_, static_cast<std::ptrdiff_t>(begin_));
@@ -55,6 +67,19 @@ void byte_stream::refill(std::size_t wanted) {
     end_ += count;
     ended_ = count == 0;
   }
+}
+
+// `memchr` finds one byte only, so it runs over short windows: a file that lacks the one is then not searched
+// to the end of the buffer for every line.
+std::size_t find_line_ending(std::string_view text) {
+  constexpr std::size_t window_bytes = 512;
+  for (std::size_t start = 0; start < text.size(); start += window_bytes) {
+    const std::string_view window = text.substr(start, window_bytes);
+    const std::size_t lf = window.find('\n');
+    const std::size_t ending = std::min(lf, window.substr(0, lf).find('\r'));
+    if (ending != std::string_view::npos) return start + ending;
+  }
+  return text.size();
 }
 
 std::unique_ptr<byte_stream> open_file(const std::filesystem::path& file) {

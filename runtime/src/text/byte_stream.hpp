@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <memory>
 #include <span>
@@ -25,6 +26,8 @@ public:
     return {buffer_.data() + begin_, end_ - begin_};
   }
   void consume(std::size_t count) { begin_ += count; }
+  /// Passes over bytes that need not be buffered, or over all that is left.
+  void skip(std::uint64_t count);
 
   /// Of the file at the bottom.
   const std::string& name() const { return name_; }
@@ -33,6 +36,8 @@ public:
 private:
   /// Fills the front of `room`, which is never small, and returns how much. 0 means the end.
   virtual std::size_t produce(std::span<char> room) = 0;
+  /// Says whether it could pass over that many bytes without producing them.
+  virtual bool seek_ahead(std::uint64_t) { return false; }
   void refill(std::size_t wanted);
 
   std::string name_;
@@ -49,5 +54,8 @@ std::unique_ptr<byte_stream> decompressed(std::unique_ptr<byte_stream> bytes);
 
 /// Drops a byte-order mark and turns UTF-16 into UTF-8.
 std::unique_ptr<byte_stream> as_utf8(std::unique_ptr<byte_stream> bytes);
+
+/// The position of the first CR or LF, or the size.
+std::size_t find_line_ending(std::string_view text);
 
 }  // namespace troupe::detail

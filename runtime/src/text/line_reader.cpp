@@ -9,23 +9,6 @@
 #include "troupe/errors.hpp"
 
 namespace troupe::detail {
-namespace {
-
-/// The first CR or LF, or the size. `memchr` finds one byte only, so it runs over short windows: a file that
-/// lacks the one is then not searched to the end of the buffer for every line.
-std::size_t find_ending(std::string_view text) {
-  constexpr std::size_t window_bytes = 512;
-  for (std::size_t start = 0; start < text.size(); start += window_bytes) {
-    const std::string_view window = text.substr(start, window_bytes);
-    const std::size_t lf = window.find('\n');
-    const std::size_t ending = std::min(lf, window.substr(0, lf).find('\r'));
-    if (ending != std::string_view::npos) return start + ending;
-  }
-  return text.size();
-}
-
-}  // namespace
-
 line_reader::line_reader(std::filesystem::path file)
     : file_{std::move(file)}, text_{as_utf8(decompressed(open_file(file_)))} {}
 line_reader::line_reader(line_reader&&) noexcept = default;
@@ -39,7 +22,7 @@ std::optional<std::string_view> line_reader::next() {
 
   std::size_t length = 0;
   while (true) {
-    length += find_ending(text.substr(length));
+    length += find_line_ending(text.substr(length));
     if (length > line_bytes_max) fail(fmt::format("the line is longer than {} MiB", line_bytes_max >> 20));
     const bool found = length < text.size();
     text = text_->peek(length + 2);  // Enough to tell CRLF from CR.

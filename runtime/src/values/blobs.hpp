@@ -2,12 +2,15 @@
 
 // What encoding needs from the object store. The process's session provides it.
 
+#include "troupe/cluster.hpp"
 #include "troupe/detail/value.hpp"
 
 namespace troupe::detail {
 
 /// Has `fill` write `size` bytes straight into the node's store.
 object store_blob(std::size_t size, function_ref<void(std::byte*)> fill);
+
+store_usage local_store_usage();
 
 /// The value with bytes in place of its blob: mapped, after fetching it to this node or computing it again if
 /// need be.

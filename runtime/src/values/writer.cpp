@@ -172,7 +172,8 @@ value encode_with(function_ref<void(writer)> write, large_values placement) {
   encoding_state state;
   write(state.root());
   value encoded{.size = state.size(), .refs = std::move(state.refs)};
-  if (encoded.size > inline_bytes_max && placement == large_values::to_store) {
+  const std::size_t heap_bytes_max = placement == large_values::to_store ? inline_bytes_max : 4096;
+  if (encoded.size > heap_bytes_max && placement != large_values::on_heap) {
     encoded.blob = store_blob(encoded.size, [&](std::byte* out) { state.write_to(out); });
   } else {
     encoded.bytes =

@@ -6,20 +6,15 @@
 #include <iosfwd>
 #include <string>
 #include <string_view>
-#include <variant>
 #include <vector>
 
-#include "troupe/data/text_column.hpp"
-#include "troupe/tensor.hpp"
+#include "troupe/data/column.hpp"
 
 namespace troupe::data {
 
-/// A tensor holds a row at each index of its first dimension.
-using column_values = std::variant<any_tensor, text_column>;
-
 struct named_column {
   std::string name{};
-  column_values values{};
+  any_column values{};
 
   friend bool operator==(const named_column&, const named_column&) = default;
 };
@@ -36,7 +31,10 @@ public:
   std::int64_t rows() const { return rows_; }
   const std::vector<named_column>& columns() const { return columns_; }
 
-  /// Throws `input_error` if there is no such column, or if it holds another type.
+  // These throw `input_error` if there is no such column, or if it holds another type.
+
+  const any_column& operator[](std::string_view name) const;
+
   template <element T>
   tensor<T> column(std::string_view name) const {
     return numbers(name, dtype_of<T>).template as<T>();
@@ -48,16 +46,24 @@ public:
     return text(name);
   }
 
+  list_column lists(std::string_view name) const;
+  value_column values(std::string_view name = "value") const;
+  null_mask nulls(std::string_view name) const { return (*this)[name].nulls(); }
+
   /// Rows `[first, last)`.
   batch slice(std::int64_t first, std::int64_t last) const;
+  /// Those columns, in that order.
+  batch select(const std::vector<std::string>& names) const;
+  /// With one more column, or with that one replaced.
+  [[nodiscard]] batch with(std::string name, any_column values) const;
 
   /// The columns' names and the type of one row of each, such as `{id: int64, features: float32[50]}`.
   std::string schema() const;
+  std::int64_t bytes() const;
 
   friend bool operator==(const batch&, const batch&) = default;
 
 private:
-  const column_values& find(std::string_view name) const;
   const any_tensor& numbers(std::string_view name, dtype type) const;
   const text_column& text(std::string_view name) const;
 

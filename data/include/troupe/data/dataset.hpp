@@ -1,56 +1,77 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
+#include <initializer_list>
 #include <iosfwd>
 #include <optional>
+#include <string>
+#include <vector>
 
-#include "troupe/data/pipeline.hpp"
+#include "troupe/data/planned_rows.hpp"
 
 namespace troupe::data {
 
-struct window_options {
-  /// In each window but the last.
-  number<std::int64_t> blocks = 10;
+class groups;
+class pipeline;
+
+/// One item, a braced list or a vector.
+template <class T>
+struct one_or_more {
+  one_or_more(std::convertible_to<T> auto one) : all{T{std::move(one)}} {}
+  one_or_more(std::initializer_list<T> several) : all{several} {}
+  one_or_more(std::vector<T> several) : all{std::move(several)} {}
+
+  std::vector<T> all;
 };
 
 /// Rows in order, divided into blocks that workers compute. Nothing runs until the rows are read.
-class dataset : public planned_rows {
+class dataset : public transforms<dataset> {
 public:
-  using planned_rows::planned_rows;
+  using transforms::transforms;
 
   /// The same rows in the same order, in blocks whose sizes differ by at most one.
   [[nodiscard]] dataset repartition(std::int64_t blocks) const;
 
-  /// Replaces each block that has rows with `F(block, extra...)`, which may have other columns and another
-  /// number of rows. The extra arguments are captured now, and a ref may stand in for any.
-  template <auto F, class... Extra>
-  [[nodiscard]] dataset map_batches(const Extra&... extra) const {
-    return map(detail::datasets::make_mapper<F>(extra...));
-  }
+  /// All orders are equally likely.
+  [[nodiscard]] dataset random_shuffle(const shuffle_options& options = {}) const;
+
+  /// Rows with equal keys keep their order.
+  [[nodiscard]] dataset sort(one_or_more<sort_key> keys) const;
+
+  [[nodiscard]] groups group_by(one_or_more<std::string> keys) const;
+
+  /// One row, with aggregates over all rows. An empty dataset gives none.
+  [[nodiscard]] dataset aggregate(one_or_more<data::aggregate> results) const;
+
+  /// These rows, and then those of `other`.
+  [[nodiscard]] dataset union_with(const dataset& other) const;
+
+  /// These columns, and beside them those of `other`, which must have as many rows. A name that is taken
+  /// gets `_1`.
+  [[nodiscard]] dataset zip(const dataset& other) const;
+
+  /// Runs the plan now, and keeps its blocks in the object stores while the result lives.
+  [[nodiscard]] dataset materialize() const;
 
   [[nodiscard]] pipeline window(const window_options& options = {}) const;
 
   /// As `pipeline::repeat`, with all blocks in one window.
   [[nodiscard]] pipeline repeat(std::optional<std::int64_t> epochs = {}) const;
+};
+
+class groups {
+public:
+  groups(const dataset& rows, std::vector<std::string> keys) : rows_{rows}, keys_{std::move(keys)} {}
+
+  /// A row for each group, in the order of the keys: those, and then the results.
+  [[nodiscard]] dataset aggregate(one_or_more<data::aggregate> results) const;
 
 private:
-  dataset map(detail::datasets::mapper function) const;
+  dataset rows_;
+  std::vector<std::string> keys_;
 };
 
 /// Prints `Dataset(num_blocks=5, num_rows=2708, schema={id: int64})`, with `?` for what only a run can tell.
 std::ostream& operator<<(std::ostream& out, const dataset& rows);
-
-/// The numbers from 0 to `rows - 1`, in an `int64` column named `id`.
-[[nodiscard]] dataset range(std::int64_t rows);
-
-struct text_options {
-  /// Keeps the lines that are empty or hold only spaces and tabs.
-  bool keep_blank_lines = false;
-};
-
-/// The lines of a file, or of a folder's files in name order, in a column named `text`. Each file is one
-/// block, and every node must see it under the same path.
-[[nodiscard]] dataset read_text(const std::filesystem::path& input, const text_options& options = {});
 
 }  // namespace troupe::data

@@ -4,14 +4,16 @@
 #include <iterator>
 #include <memory>
 #include <optional>
+#include <string>
 #include <utility>
 
-#include "troupe/data/batch.hpp"
+#include "troupe/data/rows.hpp"
+#include "troupe/generator.hpp"
 #include "troupe/number.hpp"
 
 namespace troupe::detail::datasets {
 
-class driver;
+class feed;
 
 /// Fetches an item only when it is looked at, so that stepping past the last wanted one waits for nothing.
 template <class Item>
@@ -39,6 +41,11 @@ private:
 
   std::optional<Item> item_;
   bool fetched_ = false;
+};
+
+class batch_cursor : public cursor<data::batch> {
+public:
+  virtual std::string position() const = 0;
 };
 
 }  // namespace troupe::detail::datasets
@@ -82,26 +89,82 @@ private:
   shared_cursor items_;
 };
 
+class batch_stream : public stream<batch> {
+public:
+  explicit batch_stream(std::shared_ptr<detail::datasets::batch_cursor> batches)
+      : stream{batches}, batches_{std::move(batches)} {}
+
+  /// The place after the last batch that was looked at, as a line of JSON. Any process that builds the same
+  /// plan can go on from there.
+  std::string position() const { return batches_->position(); }
+
+private:
+  std::shared_ptr<detail::datasets::batch_cursor> batches_;
+};
+
 struct batch_options {
   /// The rows in each batch but the last of an epoch. Without it, each block that has rows is one batch.
   std::optional<number<std::int64_t>> batch_size{};
+  /// Leaves out an epoch's last batch if it is short.
+  bool drop_last = false;
+  /// How many batches a thread keeps ready in this process. Workers run ahead without it too.
+  number<int> prefetch = 0;
+  /// Shuffles each stretch of this many rows, in this process.
+  number<std::int64_t> shuffle_buffer = 0;
+  /// A `batch_stream::position` to go on from.
+  std::string from{};
+};
+
+struct epoch_options {
+  /// A `batch_stream::position`. The first epoch is the rest of the one that it lies in.
+  std::string from{};
 };
 
 /// One pass over a pipeline's windows.
 class epoch {
 public:
-  epoch(std::shared_ptr<detail::datasets::driver> run, std::int64_t index)
-      : run_{std::move(run)}, index_{index} {}
+  epoch(std::shared_ptr<detail::datasets::feed> blocks, std::int64_t index, std::string from)
+      : blocks_{std::move(blocks)}, index_{index}, from_{std::move(from)} {}
 
   /// Counts from 0.
   std::int64_t index() const { return index_; }
 
   /// Epochs are read once each, in order; any may be skipped. Leaving one early cancels the rest of it.
-  [[nodiscard]] stream<batch> iter_batches(const batch_options& options = {}) const;
+  [[nodiscard]] batch_stream iter_batches(const batch_options& options = {}) const;
 
 private:
-  std::shared_ptr<detail::datasets::driver> run_;
+  std::shared_ptr<detail::datasets::feed> blocks_;
   std::int64_t index_;
+  std::string from_;
+};
+
+/// What datasets, pipelines and their shards share. Each reading is a new run.
+class readable {
+public:
+  /// The batches of one epoch after another. Endless repeats end at an epoch that has no batches.
+  [[nodiscard]] batch_stream iter_batches(const batch_options& options = {}) const;
+
+  /// Without `repeat` there is one epoch.
+  [[nodiscard]] stream<epoch> iter_epochs(const epoch_options& options = {}) const;
+
+  /// Each row as `rows_of` converts it, or each whole value.
+  template <class Row>
+  generator<Row> iter_rows() const {
+    return each_row<Row>(iter_batches());
+  }
+
+protected:
+  ~readable() = default;
+
+private:
+  virtual std::shared_ptr<detail::datasets::feed> open(std::optional<std::uint64_t> saved_seed) const = 0;
+
+  template <class Row>
+  static generator<Row> each_row(batch_stream batches) {  // NOLINT(performance-unnecessary-value-param)
+    for (const batch& rows : batches) {
+      for (auto&& row : rows_of<Row>(rows)) co_yield std::move(row);
+    }
+  }
 };
 
 }  // namespace troupe::data

@@ -4,20 +4,14 @@
 #include <iosfwd>
 #include <optional>
 
-#include "troupe/data/planned_rows.hpp"
-#include "troupe/detail/datasets/mapper.hpp"
+#include "troupe/data/dataset.hpp"
 
 namespace troupe::data {
 
-struct shuffle_options {
-  /// With a seed, every run gives the same orders. Without one, each run draws its own.
-  std::optional<number<std::uint64_t>> seed{};
-};
-
 /// A dataset that is run a window of blocks at a time, for one epoch or many.
-class pipeline : public planned_rows {
+class pipeline : public transforms<pipeline> {
 public:
-  using planned_rows::planned_rows;
+  using transforms::transforms;
 
   /// Goes through the windows `epochs` times, or for ever. The stages so far run once and their blocks are
   /// kept; later stages run in every epoch.
@@ -25,19 +19,15 @@ public:
 
   /// Shuffles the rows within each window, differently in each window and epoch.
   [[nodiscard]] pipeline random_shuffle_each_window(const shuffle_options& options = {}) const;
+  [[nodiscard]] pipeline repartition_each_window(std::int64_t blocks) const;
+  [[nodiscard]] pipeline sort_each_window(one_or_more<sort_key> keys) const;
 
-  /// As `dataset::map_batches`.
-  template <auto F, class... Extra>
-  [[nodiscard]] pipeline map_batches(const Extra&... extra) const {
-    return map(detail::datasets::make_mapper<F>(extra...));
-  }
-
-private:
-  pipeline map(detail::datasets::mapper function) const;
+  /// The windows of one epoch after another, each materialised.
+  generator<dataset> iter_windows() const;
 };
 
 /// Prints `DatasetPipeline(num_windows=6, num_stages=3)`, counting the windows of all epochs. The windowed
-/// dataset is the first stage, and each shuffle or map after it is another.
+/// dataset is the first stage, and each operator after it but `repeat` is another.
 std::ostream& operator<<(std::ostream& out, const pipeline& pipe);
 
 }  // namespace troupe::data

@@ -60,6 +60,7 @@ public:
     offsets_.push_back(static_cast<std::int64_t>(bytes_.size()));
   }
 
+  std::size_t size() const { return offsets_.size() - 1; }
   text_column finish() &&;
 
 private:

@@ -82,6 +82,8 @@ object submit(call&& what);
 object submit_shared(call&& what);
 /// Ends as `source` does, unless it is cancelled, which leaves `source` alone.
 object forwarded(const object& source);
+/// Pending until it is cancelled. A task that waits for another thread through this lends out its CPU.
+object new_signal();
 /// For a function that yields exactly `parts` results, which all come from one attempt.
 std::vector<object> submit_split(call what, std::uint32_t parts);
 

@@ -165,6 +165,7 @@ std::optional<std::size_t> find_field(std::string_view stored_names, std::string
 enum class large_values : std::uint8_t {
   to_store,  ///< Needs a cluster, and may wait for room in its store.
   on_heap,
+  to_store_early,  ///< From 4 KiB on, for a value that is one of a great many.
 };
 
 value encode_with(function_ref<void(writer)> write, large_values placement);

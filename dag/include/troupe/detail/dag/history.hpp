@@ -2,6 +2,7 @@
 
 // The one pass manager, and the stages that it leaves.
 
+#include <array>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -38,6 +39,14 @@ struct history {
   std::vector<pass> passes{};
   graph_ptr compiled{};
 };
+
+/// Scopes and the environment name passes of both kinds, so these are known here too.
+inline constexpr std::array<std::string_view, 3> dataset_passes{"push_down_limits", "push_down_columns",
+                                                                "fuse_maps"};
+
+/// Disables those that `names`, this thread's scopes or the environment ask to. Throws `input_error` for a
+/// name that no pass has.
+void apply_settings(std::vector<graph_pass>& passes, const std::vector<std::string>& names);
 
 history run_passes(graph built, const std::vector<graph_pass>& passes = {});
 

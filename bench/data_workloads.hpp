@@ -1,0 +1,12 @@
+#pragma once
+
+#include "meter.hpp"
+
+namespace troupe::bench {
+
+void data_map(const meter& m);
+void data_shuffle(const meter& m);
+void data_first_batch(const meter& m);
+void read_csv(const meter& m);
+
+}  // namespace troupe::bench

@@ -1,0 +1,64 @@
+"""The programs that troupe is measured beside, and the environments that they are installed in."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "troupe/peers"
+SCRIPTS = Path(os.environ.get("TROUPE_PEERS") or HERE.parents[1] / "shared/peers")
+
+Command = Sequence[str | Path]
+
+
+@dataclass(frozen=True)
+class Environment:
+    name: str
+    packages: tuple[str, ...]
+
+    @property
+    def folder(self) -> Path:
+        return CACHE / self.name
+
+    def is_installed(self) -> bool:
+        return (self.folder / "complete").exists()
+
+    def install(self) -> None:
+        commands: list[Command] = [
+            [sys.executable, "-m", "venv", "--clear", self.folder],
+            [self.folder / "bin/python", "-m", "pip", "install", "--quiet", *self.packages],
+        ]
+        for command in commands:
+            if subprocess.run(command).returncode != 0:
+                sys.exit(f"bench: {self.name} could not be installed")
+        (self.folder / "complete").touch()
+
+
+@dataclass(frozen=True)
+class Peer:
+    name: str
+    environment: Environment
+    script: Command
+
+    def why_absent(self) -> str | None:
+        if not (SCRIPTS / "run").is_file():
+            return f"the peers' scripts are not in {SCRIPTS}; TROUPE_PEERS names their folder"
+        if not self.environment.is_installed():
+            return f"it is not installed in {self.environment.folder}; add --install-peers"
+        return None
+
+    def command(self, workload: str) -> Command:
+        return [SCRIPTS / "run", self.environment.folder, *self.script, "--only", workload]
+
+
+RAY = Peer("Ray", Environment("ray", ("ray[data,serve]", "psutil")), [SCRIPTS / "ray_bench.py"])
+PYARROW = Peer("pyarrow", RAY.environment, [HERE / "pyarrow_csv.py"])
+
+
+def peers_of(workload: str) -> list[Peer]:
+    return {"read_csv": [PYARROW]}.get(workload, [RAY])

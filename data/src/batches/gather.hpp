@@ -1,0 +1,38 @@
+#pragma once
+
+// Copies rows into new batches.
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "troupe/data/batch.hpp"
+#include "troupe/detail/random.hpp"
+
+namespace troupe::detail::datasets {
+
+/// A position within one batch.
+using row_index = std::uint32_t;
+
+/// Throws `input_error` if a `row_index` cannot count that many.
+row_index indexable(std::int64_t rows);
+
+[[noreturn]] void refuse_other_columns(const data::batch& first, const data::batch& next);
+
+/// End to end. Nothing is copied if only one part has rows. Throws `input_error` unless those that have rows
+/// have the same columns.
+data::batch concatenate(std::vector<data::batch> parts);
+
+/// Side by side. A name that is taken gets a number.
+data::batch beside(const data::batch& left, const data::batch& right);
+
+data::any_column take(const data::any_column& column, std::span<const row_index> positions);
+data::batch take(const data::batch& rows, std::span<const row_index> positions);
+
+data::batch shuffled(const data::batch& rows, random_stream draws);
+
+/// Part `i` gets the rows whose entry in `part_of_row` is `i`, in their order.
+std::vector<data::batch> partitioned(const data::batch& rows, std::span<const std::uint8_t> part_of_row,
+                                     std::size_t parts);
+
+}  // namespace troupe::detail::datasets

@@ -1,0 +1,144 @@
+#include "execution/run.hpp"
+
+#include <algorithm>
+
+#include "execution/look_ahead.hpp"
+#include "execution/lowering.hpp"
+#include "troupe/detail/job.hpp"
+#include "values/blobs.hpp"
+
+namespace troupe::detail::datasets {
+namespace {
+
+using clock = std::chrono::steady_clock;
+
+double cluster_cpus() {
+  double cpus = 0;
+  for (const node_info& each : nodes()) cpus += each.cpus;
+  return std::max(cpus, 1.0);
+}
+
+std::size_t blocks_ahead_for(const dag::graph& plan, double cpus) {
+  auto workers = static_cast<int>(cpus);
+  for (const dag::vertex& step : plan.vertices) {
+    if (const auto* map = operation_in<mapping>(step)) workers = std::max(workers, map->actors);
+  }
+  return std::max(4, 2 * workers);
+}
+
+flow all_epochs(run& running, std::shared_ptr<running_plan> whole, interval epochs, std::int64_t skipped) {
+  for (std::int64_t epoch = epochs.first; epoch < epochs.last; ++epoch, skipped = 0) {
+    for (item& each : lower(running, whole, epoch)) {
+      const bool is_skipped = skipped > 0 && each != mark::stall;
+      if (is_skipped && each.next) --skipped;
+      if (!is_skipped) co_yield std::move(each);
+    }
+    co_yield mark::epoch_end;
+  }
+}
+
+}  // namespace
+
+run::run(const plan& built, std::optional<std::uint64_t> seed)
+    : built_{built},
+      known_{outline_of(built_)},
+      stages_{optimized(built_)},
+      seed_{seed.value_or(seed_of(built_).value_or(fresh_seed()))},
+      session_{session_id()},
+      budget_bytes_{built_.options.budget_bytes > 0
+                        ? built_.options.budget_bytes.value()
+                        : static_cast<std::int64_t>(local_store_usage().capacity_bytes / 4)},
+      cpus_{cluster_cpus()},
+      blocks_ahead_{blocks_ahead_for(built_.graph, cpus_)},
+      figures_{std::make_shared<tally>(stages_, budget_bytes_, cpus_)},
+      progress_{
+          built_.options.progress, built_.graph.title,
+          known_.blocks && known_.epochs ? std::optional{*known_.blocks * *known_.epochs} : std::nullopt},
+      whole_{std::make_shared<running_plan>(running_plan{stages_.last()})} {
+  const std::scoped_lock lock{built_.latest->mutex};
+  built_.latest->figures = figures_;
+}
+
+run::~run() {
+  record();
+}
+
+flow run::open(std::int64_t first, std::int64_t last, std::int64_t skipped) {
+  return made_ahead(*this, all_epochs(*this, whole_, {first, last}, skipped), need::content);
+}
+
+std::optional<item> run::next(const flow& blocks, const object& interrupt) {
+  if (session_id() != session_) throw cancelled_error{"the job that was reading this dataset has ended"};
+  if (!recorder_) recorder_.emplace(stages_);
+  const clock::time_point started = clock::now();
+  if (started - recorded_ > std::chrono::seconds{1}) record();
+  std::optional<item> found;
+  while ((found = pull(blocks)) == mark::stall) {
+    if (interrupt) awaited_.push_back(interrupt);
+    while (wait_for(awaited_, 1, progress_.patience()).empty()) progress_.refresh();
+    awaited_.clear();
+    if (interrupt && has_failed(interrupt)) throw cancelled_error{"the reader has stopped"};
+  }
+  awaited_.clear();
+  figures_->add_waiting(clock::now() - started);
+  if (found && found->next) progress_.add_block(*found->next->rows);
+  return found;
+}
+
+data::batch run::fetch(const block& finished) {
+  const clock::time_point started = clock::now();
+  data::batch rows = finished.fetch();
+  figures_->add_waiting(clock::now() - started);
+  return rows;
+}
+
+void run::record() noexcept {
+  try {
+    if (recorder_ && session_id() == session_) recorder_->record_figures(figures_->figures());
+    recorded_ = clock::now();
+  } catch (const std::exception&) {
+    // A drawing without figures is no reason to fail the run, and destructors come this way.
+  }
+}
+
+stage_id run::stage_of(const running_plan& part, dag::vertex_index vertex, std::size_t step) const {
+  return part.counts_as != no_stage ? part.counts_as
+                                    : figures_->first_stage(vertex) + static_cast<stage_id>(step);
+}
+
+void run::settle(block& finished, std::int64_t window) {
+  if (!finished.report || !finished.is_finished()) return;
+  const block_kind kind = kind_of(finished);
+  bool has_failed_input = false;
+  for (const piece& each : std::exchange(finished.pieces, {})) {
+    if (!each.input) continue;
+    settle(*each.input, window);
+    has_failed_input = has_failed_input || (each.input->report && has_failed(each.input->report));
+  }
+  const call_timing timing = timing_of(finished.report);
+  if (has_failed(finished.report)) {
+    if (!has_failed_input && !finished.is_blamed)
+      figures_->add_failure(kind.first, timing.failure.value_or(""));
+    finished.is_blamed = true;
+    return;
+  }
+  auto report = decode<block_report>(get_value(std::exchange(finished.report, {})));
+  figures_->add(report, window, std::max(timing.attempts - 1, 0));
+  finished.rows = report.rows;
+  finished.bytes = report.bytes;
+  finished.no_rows = std::move(report.no_rows);
+  if (report.rows > 0) latest_bytes_[kind] = report.bytes;
+}
+
+run::block_kind run::kind_of(const block& any) {
+  return {any.stage(), any.routes ? 0 : any.steps.empty() ? 1 : 2 + any.steps.back().action.index()};
+}
+
+std::int64_t run::expected_bytes(const block& unstarted) const {
+  if (unstarted.bytes) return *unstarted.bytes;
+  const auto latest = latest_bytes_.find(kind_of(unstarted));
+  // Until one is known, each CPU may make one.
+  return latest != latest_bytes_.end() ? latest->second : budget_share() / static_cast<std::int64_t>(cpus_);
+}
+
+}  // namespace troupe::detail::datasets

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <atomic>
+#include <map>
+
+#include "execution/flow.hpp"
+#include "execution/progress_bar.hpp"
+#include "execution/tally.hpp"
+#include "plans/outline.hpp"
+#include "troupe/detail/dag/recorder.hpp"
+
+namespace troupe::detail::datasets {
+
+/// A plan as it runs. Each window of `from_iterable` has one of its own.
+struct running_plan {
+  dag::graph_ptr graph{};
+  std::uint64_t salt = 0;
+  stage_id counts_as = no_stage;  ///< Otherwise each operator has its own figures.
+  std::map<dag::vertex_index, std::vector<object>> pools{};
+};
+
+/// What `repeat` has read of its input so far.
+struct cache {
+  flow rest;
+  std::vector<item> items{};
+  std::exception_ptr failure{};
+};
+
+/// What the flows of one reading share. It must outlive them. One thread at a time may pull them.
+class run {
+public:
+  /// Starts nothing. Without a seed, it takes the plan's or draws one.
+  run(const plan& built, std::optional<std::uint64_t> seed);
+  ~run();
+
+  // For the reader.
+
+  const outline& known() const { return known_; }
+  std::uint64_t seed() const { return seed_; }
+  /// The finished blocks of the epochs `[first, last)`, and their marks, but for the first `skipped` blocks.
+  flow open(std::int64_t first, std::int64_t last, std::int64_t skipped = 0);
+  /// Waits out the stalls. Throws a block's failure, or `cancelled_error` once `interrupt` is ready.
+  std::optional<item> next(const flow& blocks, const object& interrupt = {});
+  /// The same as `block::fetch`, counted as waiting.
+  data::batch fetch(const block& finished);
+  /// Stages before `repeat` will run again.
+  void forget_cache() { cache_.reset(); }
+  /// Keeps the figures so far for `troupe dump`.
+  void record() noexcept;
+
+  // For the operators.
+
+  stage_id stage_of(const running_plan& part, dag::vertex_index vertex, std::size_t step) const;
+  std::optional<cache>& repeated() { return cache_; }
+  /// Call before a stall.
+  void await(const block& unfinished) { awaited_.push_back(unfinished.report); }
+  /// Reads the reports of a finished block and of those that it was made from, and lets go of the latter.
+  void settle(block& finished, std::int64_t window);
+  std::int64_t new_window() { return ++windows_; }
+
+  /// The look-aheads that start blocks share the budget evenly.
+  std::atomic<int>& spenders() { return spenders_; }
+  std::int64_t budget_share() const { return budget_bytes_ / std::max(1, spenders_.load()); }
+  std::int64_t expected_bytes(const block& unstarted) const;
+  /// Enough for a worker to have its next block while the reader takes its last.
+  std::size_t blocks_ahead() const { return blocks_ahead_; }
+
+private:
+  /// Blocks of one kind are assumed to be as large as the latest.
+  using block_kind = std::pair<stage_id, std::size_t>;
+  static block_kind kind_of(const block& any);
+
+  plan built_;
+  outline known_;
+  dag::history stages_;
+  std::uint64_t seed_;
+  std::uint64_t session_;
+  std::int64_t budget_bytes_;
+  double cpus_;
+  std::size_t blocks_ahead_;
+  std::shared_ptr<tally> figures_;
+  std::optional<dag::recorder> recorder_;
+  std::chrono::steady_clock::time_point recorded_;
+  progress_bar progress_;
+
+  std::vector<object> awaited_;
+  std::map<block_kind, std::int64_t> latest_bytes_;
+  std::int64_t windows_ = 0;
+  std::atomic<int> spenders_ = 0;
+  std::shared_ptr<running_plan> whole_;
+  std::optional<cache> cache_;
+};
+
+}  // namespace troupe::detail::datasets

@@ -1,0 +1,174 @@
+#include "execution/tally.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <ostream>
+#include <set>
+
+#include "base/system.hpp"
+
+namespace troupe::detail::datasets {
+namespace {
+
+/// Blocks finish out of order, but only within the few windows that are under way.
+constexpr std::size_t windows_kept = 8;
+/// A reader that waits less of the time than this is the slowest part.
+constexpr double waiting_share_min = 0.2;
+
+double seconds_in(std::chrono::nanoseconds span) {
+  return std::chrono::duration<double>{span}.count();
+}
+
+dag::history without_payloads(dag::history stages) {
+  std::map<dag::graph_ptr, dag::graph_ptr> copies;
+  const auto strip = [&](dag::graph_ptr& stage) {
+    dag::graph_ptr& copy = copies[stage];
+    if (!copy) {
+      auto bare = std::make_shared<dag::graph>(*stage);
+      for (dag::vertex& each : bare->vertices) each.payload.reset();
+      copy = std::move(bare);
+    }
+    stage = copy;
+  };
+  strip(stages.built);
+  for (dag::history::pass& each : stages.passes) strip(each.result);
+  return stages;
+}
+
+}  // namespace
+
+tally::tally(const dag::history& stages, std::int64_t budget_bytes, double cpus)
+    : stages_{without_payloads(stages)}, budget_bytes_{budget_bytes} {
+  for (const dag::vertex& step : stages.last()->vertices) {
+    first_stages_.push_back(static_cast<stage_id>(tallies_.size()));
+    const auto* map = operation_in<mapping>(step);
+    for (const std::string& name : step.parts.empty() ? std::vector{step.name} : step.parts)
+      tallies_.push_back({{name}, map && map->actors > 0 ? map->actors : cpus});
+  }
+  first_stages_.push_back(static_cast<stage_id>(tallies_.size()));
+}
+
+void tally::add_lap(stage_tally& stage, const stage_lap& lap, std::int64_t window) {
+  stage.calls.duration_ns += lap.duration_ns;
+  stage.stats.rows += lap.rows;
+  stage.stats.bytes += lap.bytes;
+  auto& [rows, bytes] = stage.recent_windows[window];
+  stage.stats.window_rows = std::max(stage.stats.window_rows, rows += lap.rows);
+  stage.stats.window_bytes = std::max(stage.stats.window_bytes, bytes += lap.bytes);
+  if (stage.recent_windows.size() > windows_kept) stage.recent_windows.erase(stage.recent_windows.begin());
+}
+
+void tally::add(const block_report& report, std::int64_t window, int retries) {
+  const std::scoped_lock lock{mutex_};
+  last_change_ = clock::now();
+  std::set<stage_id> involved;
+  for (const stage_lap& lap : report.laps) {
+    stage_tally& stage = tallies_[lap.stage];
+    add_lap(stage, lap, window);
+    if (involved.insert(lap.stage).second)
+      stage.calls.add(dag::run_figures{.nodes = {report.node}, .calls = 1, .retries = retries});
+  }
+  if (!report.spilled || report.laps.empty()) return;
+  const auto [before, after] = *report.spilled;
+  std::uint64_t& seen = spilled_by_node_.try_emplace(report.node, before).first->second;
+  if (after > seen)
+    tallies_[report.laps.back().stage].stats.spilled_bytes += after - std::exchange(seen, after);
+}
+
+void tally::add_failure(stage_id stage, const std::string& message) {
+  const std::scoped_lock lock{mutex_};
+  if (stage != no_stage) tallies_[stage].calls.add(dag::run_figures{.failures = 1, .error = message});
+}
+
+void tally::add_waiting(std::chrono::nanoseconds waited) {
+  const std::scoped_lock lock{mutex_};
+  waited_ += waited;
+  last_change_ = clock::now();
+}
+
+data::run_stats tally::stats() const {
+  const std::scoped_lock lock{mutex_};
+  data::run_stats whole{.seconds = seconds_in(last_change_ - started_),
+                        .waiting_seconds = seconds_in(waited_),
+                        .budget_bytes = budget_bytes_};
+  double longest = -1;
+  for (const stage_tally& stage : tallies_) {
+    if (stage.calls.calls == 0) continue;
+    data::stage_stats& shown = whole.stages.emplace_back(stage.stats);
+    shown.tasks = stage.calls.calls;
+    shown.seconds = seconds_in(std::chrono::nanoseconds{stage.calls.duration_ns});
+    if (shown.seconds / stage.workers <= longest) continue;
+    longest = shown.seconds / stage.workers;
+    whole.bottleneck = shown.name;
+  }
+  if (whole.waiting_seconds < waiting_share_min * whole.seconds) whole.bottleneck = "the reader";
+  return whole;
+}
+
+std::vector<dag::run_figures> tally::figures() const {
+  const std::scoped_lock lock{mutex_};
+  std::vector<dag::run_figures> all;
+  for (std::size_t vertex = 0; vertex + 1 < first_stages_.size(); ++vertex) {
+    const auto parts =
+        std::span{tallies_}.subspan(first_stages_[vertex], first_stages_[vertex + 1] - first_stages_[vertex]);
+    dag::run_figures& figures = all.emplace_back();
+    for (const stage_tally& part : parts) {
+      figures.add(part.calls);
+      if (parts.size() > 1)
+        figures.parts.push_back({part.calls.duration_ns, static_cast<std::uint64_t>(part.stats.bytes)});
+    }
+    // The parts share their tasks.
+    figures.calls = parts.front().calls.calls;
+    figures.retries = parts.front().calls.retries;
+    figures.result_bytes = parts.back().stats.bytes;
+    figures.note = figures.calls > 0 ? counted(parts.back().stats.rows, "row") : "no task of its own";
+  }
+  return all;
+}
+
+dag::graph_record tally::record() const {
+  const std::vector<dag::run_figures> all = figures();
+  return {stages_, {all.begin(), all.end()}};
+}
+
+std::shared_ptr<const tally> latest_figures(const plan& built) {
+  const std::scoped_lock lock{built.latest->mutex};
+  return built.latest->figures;
+}
+
+}  // namespace troupe::detail::datasets
+
+namespace troupe::data {
+
+run_stats planned_rows::stats() const {
+  const auto figures = latest_figures(plan());
+  return figures ? figures->stats() : run_stats{};
+}
+
+const stage_stats& run_stats::operator[](std::string_view name) const {
+  const auto found = std::ranges::find(stages, name, &stage_stats::name);
+  if (found == stages.end()) throw input_error{fmt::format("no stage named '{}' has finished a task", name)};
+  return *found;
+}
+
+std::ostream& operator<<(std::ostream& out, const run_stats& stats) {
+  using detail::format_bytes;
+  if (stats.bottleneck.empty()) return out << "Nothing has run.\n";
+  std::size_t width = 5;
+  for (const stage_stats& stage : stats.stages) width = std::max(width, stage.name.size());
+  const auto print_row = [&](const std::string& name, const auto&... cells) {
+    out << fmt::format("{:{}} {:>8} {:>10} {:>12} {:>10} {:>12} {:>12} {:>10}\n", name, width, cells...);
+  };
+  print_row("stage", "tasks", "seconds", "rows", "bytes", "window rows", "window bytes", "spilled");
+  for (const stage_stats& stage : stats.stages) {
+    print_row(stage.name, stage.tasks, fmt::format("{:.3f}", stage.seconds), stage.rows,
+              format_bytes(stage.bytes), stage.window_rows, format_bytes(stage.window_bytes),
+              format_bytes(stage.spilled_bytes));
+  }
+  return out << fmt::format("The reader waited {:.3f} s of {:.3f} s, with a budget of {}. Bottleneck: {}\n",
+                            stats.waiting_seconds, stats.seconds, format_bytes(stats.budget_bytes),
+                            stats.bottleneck);
+}
+
+}  // namespace troupe::data

@@ -1,0 +1,109 @@
+#include "reading/batcher.hpp"
+
+#include <fmt/format.h>
+
+#include "batches/gather.hpp"
+#include "plans/plan.hpp"
+
+namespace troupe::detail::datasets {
+
+void require_own(const position& saved, const feed& blocks) {
+  const feed::identity own = blocks.identify();
+  if (saved.fingerprint != own.fingerprint || saved.epoch >= own.epochs.value_or(INT64_MAX))
+    throw input_error{"this position was saved from another plan, or from another shard"};
+}
+
+batcher::batcher(std::shared_ptr<feed> blocks, const data::batch_options& options, reach epochs,
+                 std::int64_t first_epoch, const std::optional<position>& saved)
+    : feed_{std::move(blocks)}, options_{options}, reach_{epochs} {
+  if (options.batch_size) within("batch_size", *options.batch_size, 1);
+  within("shuffle_buffer", options.shuffle_buffer, 0, UINT32_MAX);
+  const feed::identity own = feed_->identify();
+  at_ = saved.value_or(position{own.fingerprint, own.seed, options.shuffle_buffer, first_epoch});
+  require_own(at_, *feed_);
+  if (at_.shuffle_buffer != options.shuffle_buffer) {
+    throw input_error{fmt::format("this position was saved with a shuffle_buffer of {}, not {}",
+                                  at_.shuffle_buffer, options.shuffle_buffer.value())};
+  }
+  begin_epoch();
+}
+
+void batcher::begin_epoch() {
+  feed_->open_epoch(at_.epoch, at_.block);
+  has_given_batches_ = at_.rows_read > 0;
+}
+
+data::batch batcher::stretch::take(std::int64_t most) {
+  const std::int64_t first = std::exchange(taken, taken + std::min(most, left()));
+  return rows.slice(first, taken);
+}
+
+bool batcher::has_block_rows() {
+  while (block_.left() == 0) {
+    if (std::exchange(is_in_block_, false)) {
+      ++at_.block;
+      at_.row = 0;
+    }
+    block_ = {};
+    std::optional<data::batch> next = feed_->next_block(at_.epoch, interrupt_);
+    if (!next) return false;
+    if (at_.row > next->rows()) throw input_error{"the rows have changed since this position was saved"};
+    block_ = {std::move(*next), at_.row};
+    is_in_block_ = true;
+  }
+  return true;
+}
+
+bool batcher::has_shuffled_rows() {
+  if (shuffled_.left() > 0) return true;
+  const position from = where();
+  const data::batch rows = take(&batcher::block_, &batcher::has_block_rows, at_.shuffle_buffer);
+  const random_stream draws{at_.seed, at_.fingerprint, at_.epoch, at_.rows_read / at_.shuffle_buffer};
+  shuffled_ = {shuffled(rows, draws), std::min(rows.rows(), at_.rows_read % at_.shuffle_buffer)};
+  shuffled_from_ = from;
+  return shuffled_.left() > 0;
+}
+
+data::batch batcher::take(stretch batcher::*from, bool (batcher::*refill)(),
+                          std::optional<std::int64_t> count) {
+  const bool is_for_reader = from == &batcher::shuffled_ || at_.shuffle_buffer == 0;
+  std::vector<data::batch> parts;
+  for (std::int64_t rows = 0; (count ? rows < *count : parts.empty()) && (this->*refill)();) {
+    const std::int64_t more = parts.emplace_back((this->*from).take(count.value_or(INT64_MAX) - rows)).rows();
+    rows += more;
+    if (is_for_reader) at_.rows_read += more;
+  }
+  return concatenate(std::move(parts));
+}
+
+std::optional<data::batch> batcher::next(const object& interrupt) {
+  interrupt_ = interrupt;
+  const std::optional<std::int64_t> size = options_.batch_size;
+  while (true) {
+    data::batch rows = at_.shuffle_buffer > 0 ? take(&batcher::shuffled_, &batcher::has_shuffled_rows, size)
+                                              : take(&batcher::block_, &batcher::has_block_rows, size);
+    if (rows.rows() > 0 && (!options_.drop_last || !size || rows.rows() == size)) {
+      has_given_batches_ = true;
+      return rows;
+    }
+    // Without end, a reader would wait for ever on an empty dataset.
+    const std::optional<std::int64_t> epochs = feed_->identify().epochs;
+    if (reach_ == reach::one_epoch || (epochs ? at_.epoch + 1 == epochs : !has_given_batches_))
+      return std::nullopt;
+    at_ = {at_.fingerprint, at_.seed, at_.shuffle_buffer, at_.epoch + 1};
+    begin_epoch();
+  }
+}
+
+position batcher::where() const {
+  position now = at_;
+  if (shuffled_.left() > 0) {
+    std::tie(now.block, now.row) = std::pair{shuffled_from_.block, shuffled_from_.row};
+  } else if (is_in_block_) {
+    std::tie(now.block, now.row) =
+        block_.left() > 0 ? std::pair{at_.block, block_.taken} : std::pair{at_.block + 1, std::int64_t{0}};
+  }
+  return now;
+}
+
+}  // namespace troupe::detail::datasets

@@ -1,0 +1,147 @@
+#include "splitting/dealer.hpp"
+
+#include <algorithm>
+
+#include "troupe/detail/random.hpp"
+
+namespace troupe::detail::datasets {
+namespace {
+
+/// A shard may be read only after the others, or never, so they cannot wait for it for ever.
+constexpr std::chrono::seconds laggard_patience{10};
+/// Keeps the hands of tiny blocks from piling up without bound.
+constexpr std::int64_t hand_overhead_bytes = 1024;
+
+std::int64_t bytes_in(const hand& held) {
+  std::int64_t total = hand_overhead_bytes;
+  for (const dealt_rows& each : held) total += each.bytes;
+  return total;
+}
+
+hand take_rows(std::deque<dealt_rows>& undealt, std::int64_t count) {
+  hand taken;
+  while (count > 0) {
+    dealt_rows& first = undealt.front();
+    const std::int64_t rows = std::min(count, first.rows.size());
+    const std::int64_t bytes = first.bytes / first.rows.size() * rows;
+    taken.push_back({first.content, {first.rows.first, first.rows.first + rows}, bytes});
+    first.rows.first += rows;
+    first.bytes -= bytes;
+    count -= rows;
+    if (first.rows.size() == 0) undealt.pop_front();
+  }
+  return taken;
+}
+
+}  // namespace
+
+dealer::dealer(plan built, int shards, bool is_equal)
+    : plan_{std::move(built)}, shards_{shards}, is_equal_{is_equal}, readings_begun_(shards) {}
+
+ticket dealer::begin(int shard, std::optional<std::uint64_t> saved_seed) {
+  const std::scoped_lock lock{mutex_};
+  const std::int64_t number = readings_begun_.at(shard)++;
+  const ticket reading{number,
+                       saved_seed.value_or(seed_of(plan_).value_or(random_stream{seed_, number}.bits()))};
+  if (!runs_.contains(reading))
+    runs_.emplace(reading, std::make_shared<shared_run>(plan_, reading.second, shards_));
+  return reading;
+}
+
+std::optional<hand> dealer::next(ticket reading, int shard, std::int64_t epoch) {
+  std::unique_lock lock{mutex_};
+  const auto found = runs_.find(reading);
+  if (found == runs_.end() || found->second->first_epochs[shard] > epoch) return std::nullopt;
+  const std::shared_ptr<shared_run> shared = found->second;
+  drop_before(*shared, shard, epoch);
+  std::shared_ptr<deal>& slot = shared->deals[epoch];
+  if (!slot)
+    slot =
+        std::make_shared<deal>(deal{shared->running.open(epoch, epoch + 1), {}, std::vector<seat>(shards_)});
+  const std::shared_ptr<deal> current = slot;
+
+  seat& own = current->seats[shard];
+  const auto patience_end = std::chrono::steady_clock::now() + laggard_patience;
+  while (own.hands.empty()) {
+    if (current->is_over || shared->first_epochs[shard] > epoch) return std::nullopt;
+    if (shared->failure) std::rethrow_exception(shared->failure);
+    if (shared->is_dealing) {
+      changed_.wait(lock);
+    } else if (!wait_for_laggards(lock, *shared, *current, patience_end)) {
+      deal_round(lock, *shared, *current, epoch);
+    }
+  }
+  hand first = std::move(own.hands.front());
+  own.hands.pop_front();
+  own.bytes -= bytes_in(first);
+  if (own.hands.empty()) own.is_given_up_on = false;
+  changed_.notify_all();
+  return first;
+}
+
+bool dealer::wait_for_laggards(std::unique_lock<std::mutex>& lock, const shared_run& shared, deal& epoch,
+                               std::chrono::steady_clock::time_point until) {
+  const auto lags = [&](const seat& each) {
+    return !each.is_given_up_on && each.hands.size() > 1 &&
+           each.bytes > shared.running.budget_share() / shards_;
+  };
+  if (std::ranges::none_of(epoch.seats, lags)) return false;
+  if (changed_.wait_until(lock, until) == std::cv_status::timeout) {
+    for (seat& each : epoch.seats) each.is_given_up_on = each.is_given_up_on || lags(each);
+  }
+  return true;
+}
+
+void dealer::deal_round(std::unique_lock<std::mutex>& lock, shared_run& shared, deal& current,
+                        std::int64_t epoch) {
+  shared.is_dealing = true;
+  lock.unlock();
+  bool is_last = false;
+  std::exception_ptr failure;
+  try {
+    for (int blocks = 0; blocks < shards_ && !is_last;) {
+      const std::optional<item> each = shared.running.next(*current.blocks);
+      is_last = !each;
+      if (!each || !each->next || each->next->rows == 0) continue;
+      current.undealt.push_back({each->next->results.front(), {0, *each->next->rows}, *each->next->bytes});
+      ++blocks;
+    }
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  lock.lock();
+  shared.is_dealing = false;
+  shared.failure = failure;
+  changed_.notify_all();
+  if (failure) return;
+
+  current.is_over = is_last;
+  std::int64_t rows = 0;
+  for (const dealt_rows& each : current.undealt) rows += each.rows.size();
+  if (is_equal_ || !is_last) rows -= rows % shards_;
+  for (int shard = 0; shard < shards_; ++shard) {
+    hand dealt = take_rows(current.undealt, even_share(rows, shards_, shard).size());
+    if (dealt.empty() || shared.first_epochs[shard] > epoch) continue;
+    current.seats[shard].bytes += bytes_in(dealt);
+    current.seats[shard].hands.push_back(std::move(dealt));
+  }
+}
+
+void dealer::leave_before(ticket reading, int shard, std::int64_t epoch) {
+  const std::scoped_lock lock{mutex_};
+  const auto found = runs_.find(reading);
+  if (found == runs_.end()) return;
+  drop_before(*found->second, shard, epoch);
+  if (std::ranges::min(found->second->first_epochs) == INT64_MAX) runs_.erase(found);
+}
+
+void dealer::drop_before(shared_run& shared, int shard, std::int64_t epoch) {
+  if (epoch <= shared.first_epochs[shard]) return;
+  shared.first_epochs[shard] = epoch;
+  for (auto each = shared.deals.begin(); each != shared.deals.end() && each->first < epoch; ++each)
+    each->second->seats[shard] = {};
+  shared.deals.erase(shared.deals.begin(), shared.deals.lower_bound(std::ranges::min(shared.first_epochs)));
+  changed_.notify_all();
+}
+
+}  // namespace troupe::detail::datasets

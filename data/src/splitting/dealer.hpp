@@ -1,0 +1,78 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <map>
+
+#include "execution/run.hpp"
+
+namespace troupe::detail::datasets {
+
+/// Some rows of a finished block.
+struct dealt_rows {
+  object content{};
+  interval rows{};
+  std::int64_t bytes = 0;
+};
+
+/// What one shard gets in one round.
+using hand = std::vector<dealt_rows>;
+
+/// Readings with one number and seed share a run.
+using ticket = std::pair<std::int64_t, std::uint64_t>;
+
+/// The actor that runs a plan for its shards. In each round it takes a block for each shard, and deals the
+/// rows evenly. So what a shard gets does not depend on who asks first.
+class dealer {
+public:
+  dealer(plan built, int shards, bool is_equal);
+
+  ticket begin(int shard, std::optional<std::uint64_t> saved_seed);
+  /// Nothing at the end of the epoch.
+  std::optional<hand> next(ticket reading, int shard, std::int64_t epoch);
+  /// The shard wants nothing of the epochs before `epoch`.
+  void leave_before(ticket reading, int shard, std::int64_t epoch);
+
+private:
+  struct seat {
+    std::deque<hand> hands{};
+    std::int64_t bytes = 0;
+    bool is_given_up_on = false;
+  };
+
+  struct deal {
+    std::optional<flow> blocks{};
+    std::deque<dealt_rows> undealt{};
+    std::vector<seat> seats{};
+    bool is_over = false;
+  };
+
+  struct shared_run {
+    shared_run(const plan& built, std::uint64_t seed, int shards)
+        : running{built, seed}, first_epochs(shards) {}
+
+    run running;
+    std::vector<std::int64_t> first_epochs;  ///< That each shard may still want.
+    std::map<std::int64_t, std::shared_ptr<deal>> deals;
+    bool is_dealing = false;
+    std::exception_ptr failure;
+  };
+
+  void drop_before(shared_run& shared, int shard, std::int64_t epoch);
+  /// Says whether it waited.
+  bool wait_for_laggards(std::unique_lock<std::mutex>& lock, const shared_run& shared, deal& epoch,
+                         std::chrono::steady_clock::time_point until);
+  void deal_round(std::unique_lock<std::mutex>& lock, shared_run& shared, deal& current, std::int64_t epoch);
+
+  const plan plan_;
+  const int shards_;
+  const bool is_equal_;
+  const std::uint64_t seed_ = fresh_seed();
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::vector<std::int64_t> readings_begun_;
+  std::map<ticket, std::shared_ptr<shared_run>> runs_;
+};
+
+}  // namespace troupe::detail::datasets
