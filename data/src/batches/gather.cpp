@@ -6,6 +6,7 @@
 #include <array>
 #include <cstring>
 #include <numeric>
+#include <ranges>
 
 #include "batches/dtypes.hpp"
 #include "troupe/detail/datasets/mapper.hpp"
@@ -150,6 +151,24 @@ data::column_values take_values(const data::value_column& whole, std::span<const
   return data::value_column{std::move(taken)};
 }
 
+/// `place(from, to)` moves items to their new places. They are the rows' positions, unless a row is one
+/// word, such as an id: moving that itself saves a pass at random through memory.
+template <class Place>
+data::batch rearranged(const data::batch& rows, const Place& place) {
+  const row_index count = indexable(rows.rows());
+  const any_column* only = rows.columns().size() == 1 ? &rows.columns().front().values : nullptr;
+  const auto* numbers =
+      only && !only->nulls().may_have_any() ? std::get_if<any_tensor>(&only->values()) : nullptr;
+  if (numbers && numbers->type() == dtype::int64 && numbers->shape().size() == 1) {
+    auto moved = tensor<std::int64_t>::uninitialized({count});
+    place(numbers->as<std::int64_t>().values(), moved.mutable_values());
+    return {{rows.columns().front().name, std::move(moved)}};
+  }
+  std::vector<row_index> order(count);
+  place(std::ranges::iota_view<row_index, row_index>{0, count}, std::span{order});
+  return take(rows, order);
+}
+
 }  // namespace
 
 row_index indexable(std::int64_t rows) {
@@ -219,13 +238,14 @@ data::batch rows_where(const data::batch& rows, const std::vector<bool>& is_kept
 }
 
 data::batch shuffled(const data::batch& rows, random_stream draws) {
-  std::vector<row_index> order(indexable(rows.rows()));
-  for (row_index row = 0; row < order.size(); ++row) {
-    row_index& other = order[draws.below(row + 1)];
-    order[row] = other;
-    other = row;
-  }
-  return take(rows, order);
+  return rearranged(rows, [&](const auto from, const auto to) {
+    random_stream own = draws;  // In a register, where no store to `to` can alias it.
+    for (row_index row = 0; row < to.size(); ++row) {
+      auto& other = to[own.below(row + 1)];
+      to[row] = other;
+      other = from[row];
+    }
+  });
 }
 
 std::vector<data::batch> partitioned(const data::batch& rows, std::span<const std::uint8_t> part_of_row,
@@ -233,10 +253,9 @@ std::vector<data::batch> partitioned(const data::batch& rows, std::span<const st
   std::array<row_index, 257> next{};
   for (const std::uint8_t part : part_of_row) ++next[part + 1];
   std::partial_sum(next.begin(), next.end(), next.begin());
-  std::vector<row_index> order(indexable(rows.rows()));
-  for (row_index row = 0; const std::uint8_t part : part_of_row) order[next[part]++] = row++;
-
-  const data::batch grouped = take(rows, order);
+  const data::batch grouped = rearranged(rows, [&](const auto from, const auto to) {
+    for (row_index row = 0; const std::uint8_t part : part_of_row) to[next[part]++] = from[row++];
+  });
   std::vector<data::batch> cut;
   for (std::size_t part = 0; part < parts; ++part)
     cut.push_back(grouped.slice(part == 0 ? 0 : next[part - 1], next[part]));

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
+#include <cstring>
 
 #include "files/text.hpp"
 
@@ -17,6 +19,21 @@ bool is_space(char c, char separator) {
 
 bool ends_cell(char c, char separator) {
   return c == separator || c == '\n' || c == '\r';
+}
+
+/// Looks at eight bytes at a time, since a loop over single ones would mispredict the end of every cell.
+const char* find_cell_end(const char* next, const char* end, char separator) {
+  constexpr std::uint64_t ones = 0x0101'0101'0101'0101;
+  for (std::uint64_t word = 0; end - next >= 8; next += 8) {
+    std::memcpy(&word, next, 8);
+    const auto marks_of = [&](unsigned char wanted) {
+      const std::uint64_t differences = word ^ ones * wanted;
+      return (differences - ones) & ~differences & ones << 7;
+    };
+    if (const std::uint64_t marks = marks_of(separator) | marks_of('\n') | marks_of('\r'))
+      return next + std::countr_zero(marks) / 8;
+  }
+  return std::find_if(next, end, [&](char c) { return ends_cell(c, separator); });
 }
 
 std::size_t find_closing_quote(std::string_view text, std::size_t opening) {
@@ -73,8 +90,7 @@ void csv_records::skip_spaces() {
 
 void csv_records::read_bare() {
   const char* const first = next_;
-  const char* last = first;
-  while (last < end_ && !ends_cell(*last, separator_)) ++last;
+  const char* last = find_cell_end(first, end_, separator_);
   next_ = last;
   while (last > first && is_space(last[-1], separator_)) --last;
   csv_cell& cell = cells_.emplace_back();

@@ -22,7 +22,7 @@ std::optional<data::batch> feed::next_block(std::int64_t epoch, const object& in
     throw input_error{fmt::format("epoch {} is over, since epoch {} has begun", epoch, open_epoch_)};
   if (is_left_) return std::nullopt;
   try {
-    std::optional<data::batch> rows = fetch(epoch, next_block_++, interrupt);
+    std::optional<data::batch> rows = fetch_despite_losses(epoch, next_block_++, interrupt);
     is_left_ = !rows;
     if (is_left_) leave(epoch, epoch + 1 == identify().epochs);
     return rows;
@@ -32,6 +32,19 @@ std::optional<data::batch> feed::next_block(std::int64_t epoch, const object& in
     is_left_ = true;
     leave(epoch, true);
     throw;
+  }
+}
+
+// Lineage cannot make again what an actor made, or a task whose large argument is gone. But a run can begin
+// at any block.
+std::optional<data::batch> feed::fetch_despite_losses(std::int64_t epoch, std::int64_t block,
+                                                      const object& interrupt) {
+  for (int restarts_left = 3;; --restarts_left) {
+    try {
+      return fetch(epoch, block, interrupt);
+    } catch (const object_lost_error&) {
+      if (restarts_left == 0 || !start_over()) throw;
+    }
   }
 }
 

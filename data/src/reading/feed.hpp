@@ -38,8 +38,13 @@ private:
   /// Blocks are asked for in order, but not from the first if some are skipped.
   virtual std::optional<data::batch> fetch(std::int64_t epoch, std::int64_t block,
                                            const object& interrupt) = 0;
+  /// Says whether a block that was lost may be asked for again.
+  virtual bool start_over() = 0;
   /// Cancels the rest of the epoch, and with `is_last` all else.
   virtual void leave(std::int64_t epoch, bool is_last) noexcept = 0;
+
+  std::optional<data::batch> fetch_despite_losses(std::int64_t epoch, std::int64_t block,
+                                                  const object& interrupt);
 
   std::mutex mutex_;
   std::int64_t open_epoch_ = -1;

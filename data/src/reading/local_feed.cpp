@@ -4,8 +4,6 @@
 namespace troupe::detail::datasets {
 namespace {
 
-constexpr int restarts_max = 3;
-
 class local_feed final : public feed {
 public:
   local_feed(const plan& built, std::optional<std::uint64_t> seed)
@@ -17,22 +15,16 @@ public:
 private:
   using place = std::pair<std::int64_t, std::int64_t>;  ///< An epoch, and a block of it.
 
-  // Lineage cannot make again what an actor made, or a task whose large argument is gone. But a run can begin
-  // at any block, unless that would call the functions of `from_iterable` twice.
-  std::optional<data::batch> fetch(std::int64_t epoch, std::int64_t block, const object& interrupt) override {
-    for (int restarts = 0;; ++restarts) {
-      try {
-        return fetch_once({epoch, block}, interrupt);
-      } catch (const object_lost_error&) {
-        if (restarts == restarts_max || run_->known().sequence) throw;
-        blocks_.reset();
-        run_->forget_cache();
-      }
-    }
+  bool start_over() override {
+    // That would call the functions of `from_iterable` twice.
+    if (run_->known().sequence) return false;
+    blocks_.reset();
+    run_->forget_cache();
+    return true;
   }
 
-  std::optional<data::batch> fetch_once(place wanted, const object& interrupt) {
-    const auto [epoch, block] = wanted;
+  std::optional<data::batch> fetch(std::int64_t epoch, std::int64_t block, const object& interrupt) override {
+    const place wanted{epoch, block};
     if (!blocks_ || next_ != wanted) {
       blocks_.reset();
       blocks_ = run_->open(epoch, identity_.epochs.value_or(INT64_MAX), block);

@@ -48,35 +48,53 @@ ticket dealer::begin(int shard, std::optional<std::uint64_t> saved_seed) {
   return reading;
 }
 
-std::optional<hand> dealer::next(ticket reading, int shard, std::int64_t epoch) {
+hand dealer::seat::take() {
+  hand first = std::move(hands.front());
+  hands.pop_front();
+  bytes -= bytes_in(first);
+  if (hands.empty()) is_given_up_on = false;
+  return first;
+}
+
+std::optional<hand> dealer::next(ticket reading, int shard, std::int64_t epoch, std::int64_t number) {
   std::unique_lock lock{mutex_};
   const auto found = runs_.find(reading);
   if (found == runs_.end() || found->second->first_epochs[shard] > epoch) return std::nullopt;
   const std::shared_ptr<shared_run> shared = found->second;
   drop_before(*shared, shard, epoch);
   std::shared_ptr<deal>& slot = shared->deals[epoch];
-  if (!slot)
-    slot =
-        std::make_shared<deal>(deal{shared->running.open(epoch, epoch + 1), {}, std::vector<seat>(shards_)});
+  if (!slot) slot = std::make_shared<deal>(deal{.seats = std::vector<seat>(shards_)});
   const std::shared_ptr<deal> current = slot;
 
   seat& own = current->seats[shard];
+  own.wanted = number;
+  const auto first_held = [&] { return own.dealt - std::ssize(own.hands); };
+  while (!own.hands.empty() && first_held() < number) own.take();
   const auto patience_end = std::chrono::steady_clock::now() + laggard_patience;
-  while (own.hands.empty()) {
-    if (current->is_over || shared->first_epochs[shard] > epoch) return std::nullopt;
+  while (own.hands.empty() || first_held() > number) {
+    const bool is_lost = first_held() > number;
+    if ((current->is_over && !is_lost) || shared->first_epochs[shard] > epoch) return std::nullopt;
     if (shared->failure) std::rethrow_exception(shared->failure);
     if (shared->is_dealing) {
       changed_.wait(lock);
+    } else if (is_lost) {
+      deal_anew(*shared);
     } else if (!wait_for_laggards(lock, *shared, *current, patience_end)) {
       deal_round(lock, *shared, *current, epoch);
     }
   }
-  hand first = std::move(own.hands.front());
-  own.hands.pop_front();
-  own.bytes -= bytes_in(first);
-  if (own.hands.empty()) own.is_given_up_on = false;
   changed_.notify_all();
-  return first;
+  return own.take();
+}
+
+void dealer::deal_anew(shared_run& shared) {
+  for (const auto& [epoch, open] : shared.deals) {
+    open->blocks.reset();
+    open->undealt.clear();
+    open->is_over = false;
+    for (seat& each : open->seats) each = {.wanted = each.wanted};
+  }
+  shared.running.forget_cache();
 }
 
 bool dealer::wait_for_laggards(std::unique_lock<std::mutex>& lock, const shared_run& shared, deal& epoch,
@@ -98,7 +116,9 @@ void dealer::deal_round(std::unique_lock<std::mutex>& lock, shared_run& shared, 
   lock.unlock();
   bool is_last = false;
   std::exception_ptr failure;
+  std::exception_ptr loss;
   try {
+    if (!current.blocks) current.blocks = shared.running.open(epoch, epoch + 1);
     for (int blocks = 0; blocks < shards_ && !is_last;) {
       const std::optional<item> each = shared.running.next(*current.blocks);
       is_last = !each;
@@ -106,6 +126,8 @@ void dealer::deal_round(std::unique_lock<std::mutex>& lock, shared_run& shared, 
       current.undealt.push_back({each->next->results.front(), {0, *each->next->rows}, *each->next->bytes});
       ++blocks;
     }
+  } catch (const object_lost_error&) {
+    loss = std::current_exception();
   } catch (...) {
     failure = std::current_exception();
   }
@@ -113,6 +135,10 @@ void dealer::deal_round(std::unique_lock<std::mutex>& lock, shared_run& shared, 
   shared.is_dealing = false;
   shared.failure = failure;
   changed_.notify_all();
+  if (loss) {
+    deal_anew(shared);
+    std::rethrow_exception(loss);  // The shard counts its attempts.
+  }
   if (failure) return;
 
   current.is_over = is_last;
@@ -121,9 +147,10 @@ void dealer::deal_round(std::unique_lock<std::mutex>& lock, shared_run& shared, 
   if (is_equal_ || !is_last) rows -= rows % shards_;
   for (int shard = 0; shard < shards_; ++shard) {
     hand dealt = take_rows(current.undealt, even_share(rows, shards_, shard).size());
-    if (dealt.empty() || shared.first_epochs[shard] > epoch) continue;
-    current.seats[shard].bytes += bytes_in(dealt);
-    current.seats[shard].hands.push_back(std::move(dealt));
+    seat& place = current.seats[shard];
+    if (dealt.empty() || place.dealt++ < place.wanted || shared.first_epochs[shard] > epoch) continue;
+    place.bytes += bytes_in(dealt);
+    place.hands.push_back(std::move(dealt));
   }
 }
 

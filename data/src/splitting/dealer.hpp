@@ -28,20 +28,24 @@ public:
   dealer(plan built, int shards, bool is_equal);
 
   ticket begin(int shard, std::optional<std::uint64_t> saved_seed);
-  /// Nothing at the end of the epoch.
-  std::optional<hand> next(ticket reading, int shard, std::int64_t epoch);
+  /// Nothing at the end of the epoch. Asking for a hand again says that its blocks are lost.
+  std::optional<hand> next(ticket reading, int shard, std::int64_t epoch, std::int64_t number);
   /// The shard wants nothing of the epochs before `epoch`.
   void leave_before(ticket reading, int shard, std::int64_t epoch);
 
 private:
   struct seat {
-    std::deque<hand> hands{};
+    hand take();
+
+    std::deque<hand> hands{};  ///< The last of those dealt.
+    std::int64_t dealt = 0;
+    std::int64_t wanted = 0;  ///< The number that was last asked for.
     std::int64_t bytes = 0;
     bool is_given_up_on = false;
   };
 
   struct deal {
-    std::optional<flow> blocks{};
+    std::optional<flow> blocks{};  ///< Opened by the first round.
     std::deque<dealt_rows> undealt{};
     std::vector<seat> seats{};
     bool is_over = false;
@@ -59,6 +63,8 @@ private:
   };
 
   void drop_before(shared_run& shared, int shard, std::int64_t epoch);
+  /// Runs the open epochs again from their start, which gives the same hands.
+  static void deal_anew(shared_run& shared);
   /// Says whether it waited.
   bool wait_for_laggards(std::unique_lock<std::mutex>& lock, const shared_run& shared, deal& epoch,
                          std::chrono::steady_clock::time_point until);

@@ -25,14 +25,11 @@ public:
 
 private:
   std::optional<data::batch> fetch(std::int64_t epoch, std::int64_t block, const object& interrupt) override {
-    std::optional<hand> dealt;
-    for (; hands_taken_ <= block; ++hands_taken_) {
-      const auto asked = dealer_.method<&dealer::next>().remote(reading_, terms_.index, epoch);
-      if (interrupt) wait_for(std::array{asked.checked(), interrupt}, 1);
-      if (interrupt && has_failed(interrupt)) throw cancelled_error{"the reader has stopped"};
-      dealt = asked.get();
-      if (!dealt) return std::nullopt;
-    }
+    const auto asked = dealer_.method<&dealer::next>().remote(reading_, terms_.index, epoch, block);
+    if (interrupt) wait_for(std::array{asked.checked(), interrupt}, 1);
+    if (interrupt && has_failed(interrupt)) throw cancelled_error{"the reader has stopped"};
+    const std::optional<hand> dealt = asked.get();
+    if (!dealt) return std::nullopt;
     std::vector<data::batch> parts;
     for (const dealt_rows& each : *dealt)
       parts.push_back(decode<data::batch>(get_value(each.content)).slice(each.rows.first, each.rows.last));
@@ -40,9 +37,11 @@ private:
   }
 
   void leave(std::int64_t epoch, bool is_last) noexcept override {
-    hands_taken_ = 0;
     leave_before(is_last ? INT64_MAX : epoch + 1);
   }
+
+  /// Asking again is enough.
+  bool start_over() override { return true; }
 
   void leave_before(std::int64_t epoch) noexcept {
     try {
@@ -55,7 +54,6 @@ private:
   shard_terms terms_;
   handle<dealer> dealer_;
   ticket reading_;
-  std::int64_t hands_taken_ = 0;
 };
 
 }  // namespace
