@@ -17,12 +17,14 @@ using json_type = simdjson::dom::element_type;
 /// Every row has a cell for every key, so objects that use ids as keys would cost the square of their number.
 constexpr std::size_t keys_max = 10'000;
 
-std::string complaint(simdjson::error_code failure) {
+std::string complaint(simdjson::error_code failure, std::string_view line) {
   if (failure == simdjson::DEPTH_ERROR)
     return fmt::format("the line is nested more than {} deep", nesting_max);
   if (failure == simdjson::NUMBER_ERROR || failure == simdjson::NUMBER_OUT_OF_RANGE)
     return "a number is malformed, or too large for 64 bits: write a long id as a string";
-  return fmt::format("each line must be one whole JSON object: {}", simdjson::error_message(failure));
+  return fmt::format(
+      "each line must be one whole JSON object, with no array around it, comment, NaN or final comma: {}",
+      shown(line));
 }
 
 void each_object(std::string_view text, function_ref<void(simdjson::dom::object, const char*)> use) {
@@ -33,7 +35,7 @@ void each_object(std::string_view text, function_ref<void(simdjson::dom::object,
     if (is_blank(line)) continue;
     simdjson::dom::object row;
     if (const auto failure = parser.parse(line.data(), line.size()).get(row))
-      throw bad_text{line.data(), complaint(failure)};
+      throw bad_text{line.data(), complaint(failure, line)};
     use(row, line.data());
   }
 }
