@@ -26,10 +26,10 @@ void meter::sample(const std::function<double()>& measure, std::string_view unit
 
   const std::string extra = variant.empty() ? "" : fmt::format(R"(, "variant": "{}")", variant);
   fmt::print(R"({{"workload": "{}", "peer": "troupe", "version": "{}", "value": {:.4g}, "unit": "{}", )"
-             R"("min": {:.4g}, "max": {:.4g}, "repeats": {}, "quick": {}{}}})"
+             R"("min": {:.4g}, "max": {:.4g}, "repeats": {}, "quick": {}{}{}}})"
              "\n",
              workload, TROUPE_VERSION, median, unit, samples.front(), samples.back(), samples.size(), quick,
-             extra);
+             extra, more);
   std::fflush(stdout);
 }
 

@@ -39,6 +39,8 @@ struct meter {
   /// One repeat at a tenth of the size.
   bool quick = false;
   std::string_view variant{};
+  /// More members for the line of JSON, each after a comma.
+  std::string_view more{};
 };
 
 }  // namespace troupe::bench

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -20,6 +21,7 @@ Command = Sequence[str | Path]
 class Environment:
     name: str
     packages: tuple[str, ...]
+    is_from_conda_forge: bool = False
 
     @property
     def folder(self) -> Path:
@@ -33,6 +35,11 @@ class Environment:
             [sys.executable, "-m", "venv", "--clear", self.folder],
             [self.folder / "bin/python", "-m", "pip", "install", "--quiet", *self.packages],
         ]
+        if self.is_from_conda_forge:
+            if not shutil.which("micromamba"):
+                sys.exit(f"bench: installing {self.name} takes micromamba")
+            create: Command = ["micromamba", "create", "--yes", "--quiet", "--prefix", self.folder]
+            commands = [[*create, "--override-channels", "--channel", "conda-forge", *self.packages]]
         for command in commands:
             if subprocess.run(command).returncode != 0:
                 sys.exit(f"bench: {self.name} could not be installed")
@@ -60,5 +67,27 @@ RAY = Peer("Ray", Environment("ray", ("ray[data,serve]", "psutil")), [SCRIPTS / 
 PYARROW = Peer("pyarrow", RAY.environment, [HERE / "pyarrow_csv.py"])
 
 
+DGL = Environment(
+    "dgl",
+    (
+        "python=3.11",
+        "dgl=2.3.0=py311h1772aec_0",
+        "torchdata<0.10",
+        "numpy<2",
+        "psutil",
+        "pandas",
+        "pydantic",
+        "pyyaml",
+    ),
+    is_from_conda_forge=True,
+)
+PYG = Environment("pyg", ("pyg-lib", "pytorch-cpu", "psutil", "numpy"), is_from_conda_forge=True)
+SAMPLERS = [
+    Peer(name, environment, [SCRIPTS / "sampler_bench.py", "--peer", name.lower()])
+    for name, environment in (("DGL", DGL), ("GraphBolt", DGL), ("pyg-lib", PYG))
+]
+DEEPGNN = Peer("DeepGNN", Environment("deepgnn", ("deepgnn-ge",)), [HERE / "deepgnn_convert.py"])
+
+
 def peers_of(workload: str) -> list[Peer]:
-    return {"read_csv": [PYARROW]}.get(workload, [RAY])
+    return {"read_csv": [PYARROW], "sample_2hop": SAMPLERS, "graph_convert": [DEEPGNN]}.get(workload, [RAY])

@@ -9,7 +9,7 @@ import platform
 import subprocess
 import sys
 import tempfile
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 
 from peers import CACHE, Command, peers_of
@@ -31,6 +31,8 @@ TARGETS: dict[str, dict[str, float | None]] = {
     "data_shuffle": {"": 10},
     "data_first_batch": {"cold": 20, "warm": 20},
     "read_csv": {"": None},
+    "sample_2hop": {"uniform": 4, "uniform_features": 4, "weighted": 4, "weighted_features": 4},
+    "graph_convert": {"": 20},
     "idle_memory": {"": 20},
 }
 WORKLOAD_SECONDS_MAX = 900
@@ -50,6 +52,8 @@ class Figure:
     repeats: int
     quick: bool
     variant: str = ""
+    nodes_per_batch: float | None = None
+    edges_per_batch: float | None = None
 
     @property
     def merit(self) -> float:
@@ -75,6 +79,19 @@ class Row:
     @property
     def ratio(self) -> float | None:
         return self.troupe.merit / self.best_peer.merit if self.troupe and self.best_peer else None
+
+    def does_other_work(self) -> bool:
+        """Whether a sampler's batches are over 2% from DGL's in size."""
+        sizes = [
+            (each.nodes_per_batch or 0, each.edges_per_batch or 0)
+            for each in (self.troupe, *(peer for peer in self.peers if peer.peer == "dgl"))
+            if each
+        ]
+        return (
+            any(abs(ours - theirs) > 0.02 * theirs for ours, theirs in zip(sizes[0], sizes[-1], strict=True))
+            if sizes
+            else False
+        )
 
     def cells(self) -> list[str]:
         best, ratio, target = self.best_peer, self.ratio, self.target
@@ -102,9 +119,9 @@ def measure(label: str, command: Command, folder: str, failures: list[str]) -> d
     except subprocess.TimeoutExpired:
         failures.append(f"{label} did not finish in {WORKLOAD_SECONDS_MAX} s")
         return {}
-    figures = [
-        Figure(**json.loads(line)) for line in result.stdout.splitlines() if line.startswith('{"workload"')
-    ]
+    known = {field.name for field in fields(Figure)}
+    lines = [json.loads(line) for line in result.stdout.splitlines() if line.startswith('{"workload"')]
+    figures = [Figure(**{key: line[key] for key in known & line.keys()}) for line in lines]
     if result.returncode != 0 or not figures:
         print(result.stderr, file=sys.stderr)
         failures.append(f"{label} ended with status {result.returncode} after {len(figures)} figures")
@@ -174,6 +191,9 @@ def main() -> int:
             figures = [each[variant] for each in theirs if variant in each]
             rows.append(Row(f"{workload} {variant}".strip(), ours.get(variant), figures, target))
 
+    failures += [
+        f"{row.name} has batches of another size than DGL's" for row in rows if row.does_other_work()
+    ]
     left_out = [f"{name} was left out: {reason}" for name, reason in absent.items()]
     print_table(rows)
     write_report(args.json, rows, left_out, failures)

@@ -37,6 +37,10 @@ CASES = {
     ),
     "long_chain": Case("A DAG chain of 100,000 against one of 25,000", "times as long", 6),
     "slow_reader": Case("Peak memory of 20 GB through a 256 MB store", "times that of the first 2 GB", 1.2),
+    "huge_graph": Case("Peak memory while 100M edges are converted", "GB", 2),
+    "shared_graph": Case("8 workers that read a whole graph hold", "copies of it", 1.1),
+    "remote_2_shards": Case("sample_2hop with 2 shards on other nodes", "batches/s", None, ("--nodes=3",)),
+    "remote_4_shards": Case("sample_2hop with 4 shards on other nodes", "batches/s", None, ("--nodes=5",)),
     "idle": Case("3 idle nodes with an idle job", "% of a core", 0.5, ("--nodes=3",)),
 }
 

@@ -12,6 +12,7 @@
 
 #include "data_workloads.hpp"
 #include "driver.hpp"
+#include "graph_workloads.hpp"
 #include "troupe/troupe.hpp"
 
 namespace troupe::bench {
@@ -179,6 +180,8 @@ std::span<const workload> workloads() {
       {"data_shuffle", data_shuffle},
       {"data_first_batch", data_first_batch},
       {"read_csv", read_csv},
+      {"sample_2hop", sample_2hop},
+      {"graph_convert", graph_convert},
       {"idle_memory", idle_memory, true},
   });
   return all;

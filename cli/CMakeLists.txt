@@ -8,5 +8,5 @@ target_compile_definitions(troupe_cli PRIVATE "TROUPE_VERSION=\"${PROJECT_VERSIO
 # Parsing a command line takes no time, and optimising CLI11 takes a lot.
 set_source_files_properties(src/main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 target_link_libraries(troupe_cli PRIVATE
-  troupe::troupe troupe_runtime_internals troupe_actors_internals CLI11::CLI11 nlohmann_json::nlohmann_json spdlog::spdlog OpenSSL::Crypto)
+  troupe::troupe troupe_runtime_internals troupe_actors_internals troupe_data_internals CLI11::CLI11 nlohmann_json::nlohmann_json spdlog::spdlog OpenSSL::Crypto)
 install(TARGETS troupe_cli)

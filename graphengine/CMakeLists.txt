@@ -1,5 +1,5 @@
-find_path(TROUPE_FAST_FLOAT_INCLUDE fast_float/fast_float.h REQUIRED)
+find_package(FastFloat REQUIRED CONFIG)
 
-troupe_module(graphengine USES actors LIBRARIES troupe_runtime_internals troupe_deps::xxhash)
-target_include_directories(troupe_graphengine SYSTEM PRIVATE ${TROUPE_FAST_FLOAT_INCLUDE})
+troupe_module(graphengine USES actors LIBRARIES
+  troupe_runtime_internals simdjson::simdjson TBB::tbb troupe_deps::xxhash $<BUILD_INTERFACE:FastFloat::fast_float>)
 troupe_schema(graphengine graph_file.capnp)

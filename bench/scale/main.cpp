@@ -12,19 +12,15 @@
 #include <thread>
 
 #include "meter.hpp"
+#include "scale/cases.hpp"
 #include "troupe/dag.hpp"
-#include "troupe/data.hpp"
 
 namespace {
 
 using namespace std::chrono_literals;
 using troupe::ref;
 using troupe::task;
-using troupe::bench::stopwatch;
-
-void require(bool holds, const char* claim) {
-  if (!holds) throw std::runtime_error{std::string{"expected that "} + claim};
-}
+using namespace troupe::bench;
 
 int identity(int n) {
   return n;
@@ -191,50 +187,6 @@ void long_chain() {
   std::cout << whole / quarter << " in " << whole << " s\n";
 }
 
-namespace data = troupe::data;
-
-data::batch widened(const data::batch& rows) {
-  auto payload = troupe::tensor<std::int64_t>::uninitialized({rows.rows(), 125});
-  std::ranges::fill(payload.mutable_values(), rows.column<std::int64_t>("id")[0]);
-  return {{"payload", std::move(payload)}};
-}
-
-/// The proportional set size of this process and of those that it started.
-double tree_megabytes(const std::string& pid = std::to_string(getpid())) {
-  double total = 0;
-  std::ifstream sizes{"/proc/" + pid + "/smaps_rollup"};
-  for (std::string word; sizes >> word && word != "Pss:";) {
-  }
-  sizes >> total;
-  total /= 1000;
-  for (const auto& thread : std::filesystem::directory_iterator{"/proc/" + pid + "/task"}) {
-    std::ifstream children{thread.path() / "children"};
-    for (std::string child; children >> child;) total += tree_megabytes(child);
-  }
-  return total;
-}
-
-void slow_reader() {
-  constexpr std::int64_t blocks = 2500;
-  constexpr std::int64_t block_rows = 8000;
-  const auto rows = data::range(blocks * block_rows).repartition(blocks).window().map_batches<widened>();
-  std::array<double, 10> peaks{};
-  std::int64_t block = 0;
-  for (const data::batch& each : rows.iter_batches()) {
-    const auto payload = each.column<std::int64_t>("payload");
-    require(std::ranges::count(payload, block * block_rows) == block_rows * 125, "each block is intact");
-    std::this_thread::sleep_for(10ms);
-    double& peak = peaks.at(block * peaks.size() / blocks);
-    if (++block % 10 == 0) peak = std::max(peak, tree_megabytes());
-  }
-  const data::run_stats stats = rows.stats();
-  require(stats["widened"].bytes == 20'000'000'000 && block == blocks, "20 GB are read");
-  require(troupe::store_of(troupe::this_node()).ever_spilled_bytes == 0, "nothing is spilled");
-  require(stats.bottleneck == "the reader", "the reader is named as the bottleneck");
-  const double peak = std::ranges::max(peaks);
-  std::cout << peak / peaks.front() << " at " << peak << " MB, in " << stats.seconds << " s\n";
-}
-
 /// Leaves a worker and an actor on every node, and waits.
 void idle() {
   std::vector<troupe::handle<peer>> actors;
@@ -265,6 +217,10 @@ int main(int argc, char** argv) try {
                                                 {"large_transfer", large_transfer},
                                                 {"long_chain", long_chain},
                                                 {"slow_reader", slow_reader},
+                                                {"huge_graph", huge_graph},
+                                                {"shared_graph", shared_graph},
+                                                {"remote_2_shards", remote_shards<2>},
+                                                {"remote_4_shards", remote_shards<4>},
                                                 {"idle", idle}};
   if (!cases.contains(name)) throw std::invalid_argument{"no such case: '" + name + "'"};
   cases.at(name)();

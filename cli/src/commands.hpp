@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "troupe/detail/dump.hpp"
-#include "troupe/graph/convert.hpp"
 
 namespace troupe::cli {
 
@@ -70,7 +69,5 @@ struct dump_request {
 };
 
 int dump(const target& cluster, const std::string& job, dump_request request);
-
-int convert_graph(const std::string& input, const std::string& output, const graph::convert_options& options);
 
 }  // namespace troupe::cli

@@ -3,6 +3,7 @@
 #include <iostream>
 
 #include "commands.hpp"
+#include "graph.hpp"
 #include "node/address.hpp"
 #include "resource_flag.hpp"
 #include "troupe/errors.hpp"
@@ -42,6 +43,7 @@ public:
   }
 
   int run(int argc, char** argv) {
+    graph_.command = {argv, argv + argc};
     try {
       app_.parse(argc, argv);
     } catch (const CLI::ParseError& wrong) {
@@ -226,17 +228,97 @@ private:
 
   void add_graph_commands() {
     CLI::App& graph =
-        *app_.add_subcommand("graph", "Prepare graphs for the graph engine")->require_subcommand(1);
-    CLI::App& converting =
-        add(graph, "convert", "Turn graph text into a folder that troupe::graph::load takes",
-            [this] { return convert_graph(input_, output_, {.format = graph_format_, .shards = shards_}); });
-    converting.add_option("INPUT", input_, "A file (plain, .gz or .xz), or a folder of them")->required();
-    converting.add_option("OUTPUT", output_, "The folder to write")->required();
-    converting.add_option("--format", graph_format_, "[default: told from the input]")
-        ->check(CLI::IsMember({"edgelist"}));
-    converting
-        .add_option("--shards", shards_, "How many shards load starts by default [default: one a node]")
+        *app_.add_subcommand("graph", "Prepare, serve and inspect graphs")->require_subcommand(1);
+    add_conversion(add(graph, "convert", "Turn a graph's files into a folder that can be loaded",
+                       [this] { return convert_graph(input_, output_, conversion_); }));
+
+    CLI::App& describing = add_graph_command(graph, "info", "Show a graph's types and features",
+                                             [this] { return describe_graph(graph_, check_, json_); });
+    describing.add_flag("--check", check_, "Check every byte of a folder's files");
+    describing.add_flag("--json", json_, "Print JSON");
+
+    CLI::App& serving = add_graph_command(
+        graph, "serve", "Keep a graph loaded under a name, for any job to find",
+        [this] { return serve_graph(graph_, input_, loading_); }, "NAME");
+    serving.add_option("FOLDER", input_, "A converted graph, or DeepGNN's binary")->required();
+    add_number(serving, "--shards", loading_.shards, "[default: as converted, or one for each node]");
+    add_number(serving, "--replicas", loading_.replicas, "Copies of each shard [default: 1]");
+    serving.add_flag("--ship", loading_.ship, "Copy the files to each shard, even where it can see them");
+    add_graph_command(
+        graph, "stop", "Stop serving a graph", [this] { return stop_graph(graph_); }, "NAME");
+
+    CLI::App& asking = add_graph_command(graph, "query", "Print a line of JSON about each node",
+                                         [this] { return query_graph(graph_, query_); });
+    asking.add_option("WHAT", query_.what, "What to show of each node")
+        ->required()
+        ->check(CLI::IsMember({"node", "neighbors", "sample", "walk"}));
+    asking.add_option("IDS", query_.ids,
+                      "Numbers, or text if the graph has text ids [default: a random node]");
+    asking.add_option("--edge-types", query_.edge_types, "[default: all]")
+        ->delimiter(',')
+        ->allow_extra_args(false);
+    asking.add_option("--time", query_.time, "Look at a temporal graph as it was then");
+    asking.add_option("--count", query_.count, "Neighbours in a sample, or steps in a walk [default: 10]");
+    asking.add_option("--strategy", query_.strategy, "Of a sample [default: weighted]")
+        ->check(CLI::IsMember(strategy_names));
+    asking.add_option("--seed", query_.seed, "[default: a new one]");
+  }
+
+  CLI::App& add_graph_command(CLI::App& parent, const char* name, const char* description,
+                              std::function<int()> action, const std::string& argument = "GRAPH") {
+    CLI::App& command = add(parent, name, description, std::move(action));
+    command
+        .add_option(argument, graph_.name,
+                    argument == "NAME" ? "The graph's name" : "A folder, or the name of a served graph")
+        ->required();
+    return command;
+  }
+
+  template <class T>
+  static CLI::Option* add_number(CLI::App& command, const char* name, number<T>& value,
+                                 const char* description) {
+    return command.add_option_function<T>(
+        name, [&value](T given) { value = given; }, description);
+  }
+
+  void add_conversion(CLI::App& command) {
+    graph::convert_options& options = conversion_;
+    command.add_option("INPUT", input_, "A file (plain, .gz or .xz), a folder or a pattern")->required();
+    command.add_option("OUTPUT", output_, "The folder to write")->required();
+    command.add_option("--format", options.format, "[default: told from the input]")
+        ->check(CLI::IsMember({"edgelist", "json", "tsv", "binary", "plain", "npy"}));
+    add_number(command, "--shards", options.shards,
+               "How many shards load starts by default [default: one a node]")
         ->check(CLI::Validator{CLI::NonNegativeNumber}.description(""));
+    command.add_flag("--undirected", options.undirected, "Add each edge's reverse, and drop exact repeats");
+    add_number(command, "--memory-bytes", options.memory_bytes, "Limits the work done at once [default: 1GB]")
+        ->type_name("SIZE")
+        ->transform(CLI::AsSizeValue(false).description(""));
+    command.add_option("--nodes", options.nodes, "The table of nodes, or the array of their features")
+        ->type_name("FILE");
+    command.add_flag_function(
+        "--header,!--no-header", [&](std::int64_t count) { options.header = count > 0; },
+        "Whether a table's first row names its columns");
+    command.add_flag("--text-ids", options.text_ids, "Take ids such as -1 and 1.5 as text");
+    for (const bool is_of_edges : {true, false}) {
+      const std::string side = is_of_edges ? "edge" : "node";
+      command
+          .add_option("--" + side + "-columns", is_of_edges ? options.edge_columns : options.node_columns,
+                      "Names for the columns of the " + side + " table; - leaves one out")
+          ->type_name("A,B,...")
+          ->delimiter(',')
+          ->allow_extra_args(false);
+      command
+          .add_option("--" + side + "-features", is_of_edges ? options.edge_features : options.node_features,
+                      "The type of a feature, such as 0=float32, 1=sparse_int64 or 2=string; may be repeated")
+          ->type_name("ID=TYPE")
+          ->delimiter('=')
+          ->allow_extra_args(false);
+    }
+    command
+        .add_option("--edgelist-options", options.edgelist_options,
+                    "The keywords of DeepGNN's EdgeListDecoder")
+        ->type_name("JSON");
   }
 
   CLI::App app_{"troupe runs C++ programs across a cluster.", "troupe"};
@@ -248,8 +330,11 @@ private:
   std::string job_;
   std::string input_;
   std::string output_;
-  std::string graph_format_;
-  int shards_ = 0;
+  graph::convert_options conversion_;
+  graph::load_options loading_;
+  graph_target graph_;
+  graph_query query_;
+  bool check_ = false;
   bool json_ = false;
   bool follow_ = false;
 };

@@ -1,5 +1,5 @@
 @0xd8522c50b7ba3671;
-# The headers of a stored graph's files. docs/graphs.md describes the format as a whole.
+# The headers of a stored graph's files. docs/graph-files.md describes the format as a whole.
 
 using Cxx = import "/capnp/c++.capnp";
 $Cxx.namespace("troupe::graph::stored");
@@ -8,15 +8,15 @@ struct Section {
   # A little-endian array in the same file, which starts on a multiple of 64 bytes.
   offset @0 :UInt64;
   size @1 :UInt64;
-  checksum @2 :UInt64;  # XXH3 of the array and the zeros that pad it to a multiple of 64 bytes.
 }
 
 struct Feature {
-  id @0 :Int32;
+  id @0 :Int32;     # -1 for the text that a node's id stands for.
   kind @1 :UInt8;   # troupe::graph::feature_kind
   dtype @2 :UInt8;  # troupe::dtype
   dimensions @3 :Int32;
   width @4 :Int64;
+  versioned @5 :Bool;
 }
 
 struct Column {
@@ -31,30 +31,34 @@ struct Column {
 
 struct Bucket {
   # A row is a node, or an id that has edges but is no node. Rows are ordered by type, then id.
-  ids @0 :Section;          # Int64[rows]
-  weights @1 :Section;      # Float32[rows]
-  aliases @2 :Section;      # {threshold Float32, alternative row UInt32}[rows]: an alias table for each type.
-  index @3 :Section;        # {id Int64, row UInt32, type Int32}[a power of two], probed linearly.
-  edgeOffsets @4 :Section;  # UInt32[rows + 1]. A row's edges are ordered by type, target, weight, features.
-  edgeTargets @5 :Section;  # Int64[edges]
-  edgeWeights @6 :Section;  # Float32[edges]
-  edgeTypes @7 :Section;    # Int32[edges]
-  nodeColumns @8 :List(Column);  # Ordered by feature id.
-  edgeColumns @9 :List(Column);
+  ids @0 :Section;      # Int64[rows]
+  types @1 :Section;    # Int32[rows], with -1 for no node.
+  weights @2 :Section;  # Float32[rows]
+  aliases @3 :Section;  # {threshold Float32, alternative row UInt32}[rows]: an alias table for each type.
+  index @4 :Section;    # {id Int64, row UInt32, firstRun UInt32}[a power of two], probed linearly.
+
+  # A run is the edges of one row that have one type, ordered by target, times, weight and features.
+  runs @5 :Section;
+  # {row UInt32, type Int32, firstEdge UInt32, meanWeight Float32}[runs + 1]. The last only ends the others.
+  typedRuns @6 :Section;
+  # {run UInt32, edges UInt32, weight Float64}[runs], ordered by type, with running sums within each type.
+  edgeTargets @7 :Section;  # Int64[edges]
+  edgeWeights @8 :Section;  # Float32[edges]
+  edgeAliases @9 :Section;  # An alias table for each run. Empty if the weights within every run are equal.
+  edgeTimes @10 :Section;   # {created Int64, removed Int64}[edges]. Empty if all are {0, -1}.
+
+  nodeColumns @11 :List(Column);  # Ordered by feature id.
+  edgeColumns @12 :List(Column);
 }
 
 struct Stratum {
-  # The rows of one type in one bucket.
+  # The nodes or the edges of one type in one bucket. Its entries are rows, or typed runs.
   type @0 :Int32;
   bucket @1 :UInt32;
-  firstRow @2 :UInt32;
-  count @3 :UInt32;
-  weight @4 :Float64;
-}
-
-struct TypeCount {
-  type @0 :Int32;
-  count @1 :Int64;
+  firstEntry @2 :UInt32;
+  entries @3 :UInt32;
+  count @4 :UInt32;
+  weight @5 :Float64;
 }
 
 struct BucketFile {
@@ -65,8 +69,9 @@ struct BucketFile {
 struct Manifest {
   buckets @0 :List(BucketFile);
   shards @1 :Int32;  # The default for loading; 0 means one for each node.
-  strata @2 :List(Stratum);
-  edgeTypes @3 :List(TypeCount);
-  nodeFeatures @4 :List(Feature);
-  edgeFeatures @5 :List(Feature);
+  temporal @2 :Bool;
+  nodeStrata @3 :List(Stratum);
+  edgeStrata @4 :List(Stratum);
+  nodeFeatures @5 :List(Feature);
+  edgeFeatures @6 :List(Feature);
 }

@@ -20,8 +20,10 @@ void append_line(std::string& text, std::string_view title, const std::vector<It
 }  // namespace
 
 std::string to_string(const feature_info& feature) {
+  const std::string_view prefix = feature.versioned ? "versioned " : "";
   if (feature.kind == feature_kind::string) return fmt::format("string[{}]", feature.width);
-  std::string values = fmt::format("{}[{}]", name_of(feature.type), feature.width);
+  if (feature.kind == feature_kind::untyped) return fmt::format("{}untyped bytes[{}]", prefix, feature.width);
+  std::string values = fmt::format("{}{}[{}]", prefix, name_of(feature.type), feature.width);
   if (feature.kind == feature_kind::dense) return values;
   return fmt::format("sparse {} in {} dimension{}", values, feature.dimensions,
                      feature.dimensions == 1 ? "" : "s");
@@ -32,6 +34,8 @@ std::string to_string(const summary& graph) {
   const auto feature = [](const feature_info& f) { return fmt::format("{} ({})", f.id, to_string(f)); };
   std::string text = fmt::format("{} node{}, {} edge{}", graph.nodes, graph.nodes == 1 ? "" : "s",
                                  graph.edges, graph.edges == 1 ? "" : "s");
+  if (graph.temporal) text += ", with times";
+  if (graph.has_names) text += ", with text ids";
   append_line(text, "node types", graph.node_types, type);
   append_line(text, "edge types", graph.edge_types, type);
   append_line(text, "node features", graph.node_features, feature);

@@ -64,6 +64,8 @@ TEST_CASE("what could be read in two ways is refused, until an option says which
   CHECK(table("a,b;c\n1,2;3\n", {.separator = ';', .decimal = ','}).schema() == "{a,b: float64, c: int64}");
   CHECK_THROWS_WITH(table("a;b\nx;1,234\n"), Contains("table.csv:2: '1,234' in column 'b'"));
   CHECK(cells<double>(table("a;b\nx;1,234\n", {.decimal = ','}), "b") == std::vector{1.234});
+  CHECK_THROWS_WITH(table("name\nSmith, J\nDoe, A\n"), Contains("this could be a title"));
+  CHECK_THROWS_WITH(table("5.1,3.5,setosa\n4.9,3.0,setosa\n"), Contains("the option `header`"));
   CHECK_THROWS_WITH(table("1,2\n3,4\n"), Contains("the option `header`"));
   CHECK(cells<int>(table("1,2\n3,4\n", {.header = false}), "column_2") == std::vector{2, 4});
 }

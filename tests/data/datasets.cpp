@@ -129,6 +129,39 @@ TEST_CASE("a pool of 2 over 10 windows constructs its class twice") {
   CHECK(total_of(constructed) == 2);
 }
 
+TEST_CASE("pools that would starve their own plan are refused") {
+  int cpus = 0;
+  for (const node_info& node : nodes()) cpus += static_cast<int>(node.cpus);
+  const auto constructed = actor<tally>().remote();
+  const auto pooled = [&](int actors) {
+    return data::range(9).map_batches<scaler>({.actors = actors, .cpus = 1}, 1, constructed);
+  };
+  CHECK_THROWS_AS(ids_in(pooled(cpus + 1)), unschedulable_error);
+  CHECK_THROWS_WITH(ids_in(pooled(cpus).random_shuffle()), Contains("lower `actors`"));
+  CHECK(ids_in(pooled(cpus)) == up_to(9));
+}
+
+TEST_CASE("blocks with other columns are refused, as early as that is known") {
+  CHECK_THROWS_WITH(data::range(2).union_with(data::from_items({1.5})), Contains("both sides of a union"));
+  const auto mixed = data::range(2).union_with(data::range(2).map<labelled>("p"));
+  CHECK_THROWS_WITH(ids_in(mixed), Contains("{id: int64} is followed by {id: int64, label: string}"));
+  CHECK_THROWS_WITH(ids_in(mixed.sort("id")), !Contains("troupe: block"));
+}
+
+TEST_CASE("the two sides of a zip are shuffled apart, unless they were given one seed") {
+  const auto are_in_step = [](const data::dataset& side) {
+    const data::batch both = whole(side.zip(side));
+    return both["id"] == both["id_1"];
+  };
+  CHECK_FALSE(are_in_step(data::range(100).random_shuffle()));
+  CHECK(are_in_step(data::range(100).random_shuffle({.seed = 1})));
+}
+
+TEST_CASE("the epochs after a failure fail too") {
+  for (const data::epoch& each : data::range(10).repartition(2).repeat(3).map_batches<fussy>().iter_epochs())
+    CHECK_THROWS_WITH(ids_of(each.iter_batches()), Contains("too many"));
+}
+
 TEST_CASE("items and tensors become rows") {
   CHECK(data::from_items<point>({{1, "a"}, {2, "b"}}).take<point>(5) ==
         std::vector<point>{{1, "a"}, {2, "b"}});

@@ -141,6 +141,13 @@ TEST_CASE("what a sink writes reads back unchanged, compressed or not") {
   CHECK(whole(again) == whole(cubes));
 }
 
+TEST_CASE("a position is refused once the files have changed") {
+  const scratch_folder folder;
+  const std::string position = data::read_text(folder.write("a.txt", "1\n2\n")).iter_batches().position();
+  CHECK_THROWS_WITH(data::read_text(folder.write("a.txt", "1\n")).iter_batches({.from = position}),
+                    Contains("files of another size"));
+}
+
 TEST_CASE("text that a spreadsheet would run stays text") {
   const scratch_folder folder;
   const auto rows = data::from_items<record>({{-1, "=1+1", {}}});
@@ -157,6 +164,10 @@ TEST_CASE("a sink that fails leaves the old file, and nothing else") {
                     Contains("too late"));
   CHECK(read_file(file) == "old");
   CHECK(std::distance(std::filesystem::directory_iterator{folder.path()}, {}) == 1);
+  CHECK_THROWS_WITH(data::range(1).write_csv(folder / "a.xz"), Contains("the only compression is .gz"));
+  using enum std::filesystem::perms;
+  std::filesystem::permissions(file, owner_read | owner_write);
   data::range(0).write_csv(file);
+  CHECK(status(file).permissions() == (owner_read | owner_write));
   CHECK(read_file(file) == "id\n");
 }

@@ -78,6 +78,23 @@ TEST_CASE("a shard that leaves an epoch does not hold up the others") {
   CHECK((++impatient)->iter_batches().begin()->column<std::int64_t>("id")[0] == 0);
 }
 
+TEST_CASE("shards stay disjoint without a seed, even if one was read once more") {
+  const auto shards = data::range(1000).repartition(4).random_shuffle().split(2);
+  CHECK(shards[0].iter_batches().begin()->rows() > 0);
+  numbers all = ids_in(shards[0]);
+  std::ranges::copy(ids_in(shards[1]), std::back_inserter(all));
+  CHECK(sorted(all) == up_to(1000));
+}
+
+TEST_CASE("a shard that the others gave up waiting for still gets its rows") {
+  const auto shards = data::range(60).repartition(12).repeat(2).with_options({.budget_bytes = 100}).split(2);
+  const data::batch_stream late = shards[1].iter_batches();
+  CHECK(late.begin()->rows() == 5);
+  numbers all = ids_in(shards[0]);
+  std::ranges::copy(ids_of(late), std::back_inserter(all));
+  CHECK(sorted(all) == sorted(ids_in(data::range(60).repeat(2))));
+}
+
 TEST_CASE("a failure reaches every shard") {
   for (const data::shard& each : data::range(4).map_batches<broken>().split(2))
     CHECK_THROWS_WITH(ids_in(each), Contains("no rows today"));

@@ -1,11 +1,20 @@
 """Every example, which checks its own result, succeeds both alone and on three nodes."""
 
+import re
+
 import pytest
 
 from harness import EXAMPLES, ROOT, Machine
 
 NAMES = {path.stem for path in (ROOT / "examples").glob("*.cpp")}
-WITH_ARGUMENTS = {"cora_epochs", "cora_train_nodes", "constant_folding", "show_table"}
+WITH_ARGUMENTS = {
+    "cora_epochs",
+    "cora_train_nodes",
+    "constant_folding",
+    "show_table",
+    "cora_samples",
+    "train_cora",
+}
 
 
 @pytest.mark.parametrize("name", sorted(NAMES - WITH_ARGUMENTS))
@@ -42,6 +51,21 @@ def test_cora_epochs(machine, launcher, cora_graph):
         f"epoch 0: {epoch}",
         f"epoch 1: {epoch}",
     ]
+
+
+def test_cora_samples(machine, launcher, cora_graph):
+    pipeline = "DatasetPipeline(num_windows=None, num_stages=2)"
+    assert machine.run(*launcher, EXAMPLES / "cora_samples", cora_graph).stdout.splitlines() == [
+        pipeline,
+        "nodes: 10 batches, 1400 rows, 7 different labels",
+        pipeline,
+        "edges: 10 batches, 1400 rows, 1 different labels",
+    ]
+
+
+def test_train_cora(machine, launcher, cora_graph):
+    output = machine.run(*launcher, EXAMPLES / "train_cora", cora_graph).stdout
+    assert float(re.search(r"test accuracy: ([\d.]+)%", output)[1]) >= 77
 
 
 def test_cora_train_nodes(machine, launcher, cora, cora_graph):

@@ -1,6 +1,7 @@
-"""`troupe graph convert` turns EdgeList text into a folder, with no cluster."""
+"""`troupe graph convert` turns a graph's files into a folder, with no cluster."""
 
 import gzip
+import json
 import lzma
 import re
 
@@ -39,6 +40,23 @@ def test_a_bad_line_is_named_and_the_earlier_result_is_kept(machine):
     error = machine.troupe("graph", "convert", "edges.csv", "graph", status=1).stderr
     assert re.search(r"edges\.csv(:|, line )7\b", error)
     assert contents(machine.folder / "graph") == before
+
+
+def test_tables_with_text_ids_are_converted_inspected_and_queried(machine):
+    (machine.folder / "links.txt").write_text("ann bob 2 x\nbob cy 0.5 y\n")
+    (machine.folder / "people.csv").write_text("name;age\nann;31\nbob;45\n")
+    flags = ["--nodes", "people.csv", "--edge-columns", "from,to,weight,-", "--node-features", "0=int8"]
+    machine.troupe("graph", "convert", "links.txt", "graph", *flags, "--undirected", "--memory-bytes", "1MB")
+    info = json.loads(machine.troupe("graph", "info", "graph", "--json", "--check").stdout)
+    assert (info["nodes"], info["edges"], info["node_features"][0]["dtype"]) == (3, 4, "int8")
+
+    def query(*arguments):
+        return json.loads(machine.troupe("graph", "query", "graph", *arguments).stdout)
+
+    assert query("node", "bob") == {"id": "bob", "type": 0, "degree": 2, "features": {"0": [45]}}
+    assert query("neighbors", "cy") == {"id": "cy", "neighbors": ["bob"], "weights": [0.5], "types": [0]}
+    assert query("sample", "bob", "--strategy", "top_k", "--count", "1")["neighbors"] == ["ann"]
+    assert query("walk", "ann", "--count", "1")["walk"] == ["ann", "bob"]
 
 
 def test_a_missing_input_is_named(machine):

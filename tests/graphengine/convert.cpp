@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <random>
 
+#include "convert/spill.hpp"
 #include "convert/staging.hpp"
 #include "format/bucket.hpp"
 #include "format/manifest.hpp"
@@ -19,7 +20,7 @@ using Catch::Contains;
 bucket bucket_with(const fs::path& folder, std::int64_t id) {
   const manifest stored = read_manifest(folder);
   const std::uint32_t number = bucket_of(id, stored.buckets.size());
-  return {folder / bucket_file_name(number), stored.buckets[number]};
+  return {{folder / bucket_file_name(number)}, stored.buckets[number]};
 }
 
 std::string text_of(std::span<const std::byte> bytes) {
@@ -81,8 +82,9 @@ TEST_CASE("features of every kind and dtype are stored exactly", "[unit]") {
        bytes_of<std::uint16_t>(0, 0xc000, 0x7bff, 1, 0x6800, 0x6802, 0x7c00)},
       {"float32,4,.5,1e3,-inf,nan", bytes_of<float>(0.5, 1000, -INFINITY, NAN)},
       {"float,2,0.1,-1e+300", bytes_of<double>(0.1, -1e300)},
-      {"int16,2/2,1,2,3,4,5,6", bytes_of<std::int64_t>(1, 2, 3, 4) + bytes_of<std::int16_t>(5, 6)},
-      {"int16,1/0,9,5", bytes_of<std::int64_t>(9) + bytes_of<std::int16_t>(5)},
+      {"int16,2/2,1,2,3,4,5,6",
+       bytes_of<int>(4, 2) + bytes_of<std::int64_t>(1, 2, 3, 4) + bytes_of<std::int16_t>(5, 6)},
+      {"int16,1/0,9,5", bytes_of<int>(1, 1) + bytes_of<std::int64_t>(9) + bytes_of<std::int16_t>(5)},
       {"binary,1, wörld ", " wörld "},
       {R"(binary,1,a\,\,b)", "a,,b"},
       {R"(binary,1,a\\b\\,int8,0)", R"(a\\b\\)"},
@@ -96,15 +98,15 @@ TEST_CASE("edge features stay with their edges when those are sorted", "[unit]")
   const converted graph{"1,1,2,1,binary,1,last\n1,0,9,1\n1,0,3,1,binary,1,first\n"};
   const bucket home = bucket_with(graph.path, 1);
   REQUIRE(home.edge_columns.size() == 1);
-  CHECK(std::ranges::equal(home.edge_targets, std::vector{3, 9, 2}));
+  CHECK(std::ranges::equal(home.edge_targets.span(0, 3), std::vector{3, 9, 2}));
   CHECK(text_of(value_of(home.edge_columns[0], 0)) == "first");
   CHECK(value_of(home.edge_columns[0], 1).empty());
   CHECK(text_of(value_of(home.edge_columns[0], 2)) == "last");
 }
 
-TEST_CASE("a bad line is refused by file, line and cause, and leaves no output", "[unit]") {
+TEST_CASE("D10: a bad line is refused by file, line and cause, and leaves no output", "[unit]") {
   const auto [line, cause] = GENERATE(table<std::string, std::string>({
-      {"1,2", "expected id,-1,type,weight or source,type,target,weight, found '1,2'"},
+      {"1,2", "ends after field 2, where it still needs the id of the edge's target"},
       {"1;-1;0;1", "only commas"},
       {R"({"node_id": 1, "a": 1, "b": 2, "c": 3})", "looks like JSON"},
       {"-4,-1,0,1", "field 1: expected a node id"},
@@ -125,7 +127,7 @@ TEST_CASE("a bad line is refused by file, line and cause, and leaves no output",
       {"1,0,2,1,float64,1,1e999", "must fit float64"},
       {"1,0,2,1,float16,1,65520", "must fit float16"},
       {"1,0,2,1,int8,0,int8,2000000000,1", "ends after field 9, where feature 1 still needs values"},
-      {"1,0,2,1,int8,2000000000/65535,1", "still needs coordinates"},
+      {"1,0,2,1,int8,2000000000/255,1", "still needs coordinates"},
       {"1,0,2,1,int8,-1", "a length"},
       {"1,0,2,1,binary,2,a,b", "1 after binary"},
       {"0,-1,1,1", "node 0 was given with another type at"},
@@ -142,7 +144,11 @@ TEST_CASE("bad options and inputs are refused by name", "[unit]") {
   CHECK_THROWS_WITH(converted("0,-1,0,1", {.format = "xml"}), Contains("no graph format 'xml'"));
   CHECK_THROWS_WITH(converted("0,-1,0,1", {.shards = -1}), Contains("shards must be"));
   CHECK_THROWS_WITH(converted("\n"), Contains("graph.csv: there are no nodes or edges"));
-  CHECK_THROWS_WITH(converted("id,kind,type,weight\n"), Contains("no header"));
+  CHECK_THROWS_WITH(converted("id,kind,type,weight\n0,-1,0,1\n"), Contains("no header"));
+  CHECK_THROWS_WITH(converted("0,-1,0,1", {.text_ids = true}),
+                    Contains("`text_ids` is for the format plain"));
+  CHECK_THROWS_WITH(converted("0,-1", {.edgelist_options = R"({"default_weight": 1})"}),
+                    Contains("'default_weight'"));
   const converted graph{"0,-1,0,1", {.format = "edgelist"}};
   CHECK_THROWS_WITH(convert(graph.path, graph.path), Contains("a troupe graph already"));
   CHECK_THROWS_WITH(convert(graph.scratch / "absent", graph.path), Contains("absent: no such file"));
@@ -169,6 +175,31 @@ TEST_CASE("the same lines in any order and in any files give the same bytes", "[
     std::shuffle(lines.begin(), lines.end(), std::mt19937{1});
   }
   CHECK(read_manifest(out / "first").buckets == read_manifest(out / "second").buckets);
+}
+
+TEST_CASE("piles that would be too large to build are divided, and lose no record", "[unit]") {
+  const scratch_folder scratch;
+  spill records{scratch.path(), false};
+  spill::writer out{records};
+  const std::string features(500, 'x');
+  for (int id = 0; id < 30'000; ++id) out.add({.source = id, .target = 1, .features = features});
+  out.flush();
+  records.divide(200'000);
+  REQUIRE(records.bucket_count() == 256);
+  int in_place = 0;
+  for (std::uint32_t number = 0; number < 256; ++number) {
+    const std::string pile = records.take(number);
+    for (std::string_view rest = pile; !rest.empty();)
+      in_place += bucket_of(take_record(rest).source, 256) == number ? 1 : 0;
+  }
+  CHECK(in_place == 30'000);
+}
+
+TEST_CASE("of several bad lines in a large file, the first is named", "[unit]") {
+  std::string text;
+  for (int line = 1; line <= 1'000'000; ++line)
+    text += line == 550'000 || line == 600'000 ? "1 ?  x\n" : "100 200\n";
+  CHECK_THROWS_WITH(converted(text), Contains("graph.csv:550000: expected 2 cells, found 3"));
 }
 
 TEST_CASE("converting replaces an empty folder or an earlier graph, and nothing else", "[unit]") {
@@ -217,7 +248,7 @@ TEST_CASE("a change to any byte of a file, or to its size, is refused by name", 
     fs::remove(graph.path / name);
     graph.scratch.write("graph/" + name, content);
     try {
-      bucket_with(graph.path, 7);
+      inspect(graph.path, true);
       return "";
     } catch (const troupe::input_error& refusal) {
       return refusal.what();

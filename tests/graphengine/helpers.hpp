@@ -10,7 +10,7 @@
 
 namespace troupe::test {
 
-/// EdgeList text, converted in a folder of its own.
+/// A graph's text, converted in a folder of its own.
 struct converted {
   explicit converted(std::string_view text, const graph::convert_options& options = {})
       : summary{graph::convert(scratch.write("graph.csv", text), path, options)} {}
@@ -25,11 +25,14 @@ std::vector<T> list(const tensor<T>& values) {
   return {values.begin(), values.end()};
 }
 
+using ids = std::vector<std::int64_t>;
+using floats = std::vector<float>;
+
 /// Pearson's chi-squared test at a significance of 1 in 10,000. Outcomes without a chance must not appear.
-inline void check_distribution(const tensor<std::int64_t>& draws,
-                               const std::map<std::int64_t, double>& chances) {
-  std::map<std::int64_t, double> seen;
-  for (const std::int64_t id : draws) ++seen[id];
+template <class Outcome = std::int64_t>
+void check_distribution(const std::vector<Outcome>& draws, const std::map<Outcome, double>& chances) {
+  std::map<Outcome, double> seen;
+  for (const Outcome& id : draws) ++seen[id];
   double statistic = 0;
   for (const auto& [id, chance] : chances) {
     const double expected = chance * static_cast<double>(draws.size());
@@ -40,6 +43,15 @@ inline void check_distribution(const tensor<std::int64_t>& draws,
   const double freedom = std::max(1.0, static_cast<double>(chances.size()) - 1);
   const double spread = 2 / (9 * freedom);
   CHECK(statistic < freedom * std::pow(1 - spread + 3.72 * std::sqrt(spread), 3));
+}
+
+/// The tensor's rows.
+inline std::vector<ids> rows_in(const tensor<std::int64_t>& matrix) {
+  std::vector<ids> rows;
+  for (std::int64_t row = 0; row < matrix.shape()[0]; ++row)
+    rows.emplace_back(matrix.begin() + row * matrix.shape()[1],
+                      matrix.begin() + (row + 1) * matrix.shape()[1]);
+  return rows;
 }
 
 }  // namespace troupe::test

@@ -1,25 +1,14 @@
 #include <fmt/core.h>
-#include <unistd.h>
-
-#include <csignal>
-#include <numeric>
 #include <set>
-
-#include "client/catalog.hpp"
 #include "graphengine/helpers.hpp"
-#include "troupe/actors.hpp"
-#include "troupe/runtime.hpp"
 
 namespace {
 
-using namespace std::chrono_literals;
 using namespace troupe::graph;
 using namespace troupe::test;
 using Catch::Contains;
 using troupe::input_error;
 using troupe::tensor;
-using ids = std::vector<std::int64_t>;
-using floats = std::vector<float>;
 
 // Node 3's features are spread over two lines. 8 has an edge but is no node, and 9 is only a target.
 constexpr std::string_view small_graph = R"(
@@ -41,40 +30,11 @@ std::string numbered_graph(int nodes) {
   return text;
 }
 
-floats first_features(const client& g, const ids& nodes) {
-  return list(g.node_features<float>(nodes, {{0, 1}}));
-}
-
-struct holder {
-  floats read(const ids& nodes) const { return first_features(g, nodes); }
-  client g;
-};
-
-troupe::handle<internal::shard> shard_of(const client& g, std::size_t number) {
-  return troupe::ref<internal::catalog>{troupe::codec<client>::encode(g)}.get().shards.at(number);
-}
-
-/// Runs a function in a shard's worker.
-template <auto F>
-auto in_shard(const client& g, std::size_t number, const auto&... arguments) {
-  return troupe::function_handle<F>{shard_of(g, number).checked()}.remote(arguments...);
-}
-
-std::string where() {
-  return troupe::this_node();
-}
-int process_id() {
-  return getpid();
-}
-bool wait_for_file(const std::string& path) {
-  return eventually([&] { return std::filesystem::exists(path); });
-}
-
 }  // namespace
 
 TEST_CASE("look-ups follow the order of the ids, on any number of shards") {
   const converted graph{small_graph};
-  const client g = load(graph.path, {.shards = GENERATE(1, 2, 5)});
+  const client g = load(graph.path, {.shards = GENERATE(1, 2, 5), .direct = GENERATE(true, false)});
 
   CHECK(g.info() == graph.summary);
   CHECK(g.node_count() == 4);
@@ -97,7 +57,10 @@ TEST_CASE("look-ups follow the order of the ids, on any number of shards") {
   CHECK(list(g.neighbors({1, 8}, {1, 7, 1}).ids) == ids{3});
   CHECK(g.neighbors({1}, -1).ids.size() == 0);
 
-  CHECK(g.node_features<float>({}, {{0, 2}}).shape() == ids{0, 2});
+  CHECK(list(g.node_types({4, 8, 9, 3})) == std::vector{2, -1, -1, 1});
+  const string_values whole = g.node_string_features({2, 9, 1}, {0, 7}, troupe::dtype::float32);
+  CHECK(list(whole.lengths) == ids{3, 0, 0, 0, 2, 0});
+  CHECK(list(whole.values.as<float>()) == floats{3, 4, 5, 1, 2});
   CHECK(g.node_features<float>({1}, {}).shape() == ids{1, 0});
   CHECK(g.neighbors({}).counts.shape() == ids{0});
 }
@@ -125,13 +88,21 @@ TEST_CASE("ids may be integers or decimal text, and a bad query says what is wro
       Catch::Message("feature 0 of node 4 is int64[1], so it cannot be read as dense float32"));
   CHECK_THROWS_WITH(g.node_features<float>({1}, {{0, -1}}), Contains("width of feature 0"));
   CHECK_THROWS_WITH(g.node_features<float>({1}, {{0, INT64_MAX}}), Contains("larger than 4 GiB"));
+  CHECK_THROWS_WITH(g.node_sparse_features({1}, {1}, troupe::dtype::int32),
+                    Contains("cannot be read as sparse int32"));
+  CHECK_THROWS_WITH(g.edge_features<float>(tensor<std::int64_t>::from({1, 2, 0}), {{0, 1}}),
+                    Contains("rows of source"));
   CHECK_THROWS_AS(g.node_count({}), input_error);
   CHECK_THROWS_WITH(client{}.node_count(), Contains("client is empty"));
 
   CHECK_THROWS_WITH(g.sample_nodes(0, 0), Contains("size must be"));
   CHECK_THROWS_WITH(g.sample_nodes(1, {-1, 5}), Contains("types [-1, 5]: the graph has none"));
-  CHECK_THROWS_WITH(g.sample_nodes(1, 1), Contains("all their weights are 0"));
-  CHECK_THROWS_WITH(g.sample_nodes(3, 0, {.strategy = sampling::without_replacement}), Contains("only 2"));
+  CHECK_THROWS_WITH(g.sample_nodes(1, 0, {sampling::top_k}), Contains("only to neighbours"));
+  CHECK_THROWS_WITH(g.sample_neighbors({1}, 0, {.count = -1}), Contains("count must be"));
+  CHECK_THROWS_WITH(g.sample_neighbors({1}, 0, {.strategy = sampling::ppr, .eps = 0}),
+                    Contains("alpha * eps"));
+  CHECK_THROWS_WITH(g.sample_subgraph({1}, {-2}), Contains("a fanout must be"));
+  CHECK_THROWS_WITH(g.random_walk({1}, 0, 3, {.p = 0}), Contains("p and q must be"));
 }
 
 TEST_CASE("samples have the right distribution, and one seed gives one answer on any number of shards") {
@@ -146,9 +117,10 @@ TEST_CASE("samples have the right distribution, and one seed gives one answer on
     if (id % 3 != 1 && id % 5 != 0) by_weight[id] = (id % 5) / 1200.0;
   }
   const node_sample weighted = g.sample_nodes(50'000, {0, 2}, {.seed = 1});
-  check_distribution(weighted.ids, by_weight);
+  check_distribution(list(weighted.ids), by_weight);
   CHECK(std::ranges::equal(weighted.ids, weighted.types, [](auto id, auto type) { return id % 3 == type; }));
-  check_distribution(g.sample_nodes(50'000, {0, 2}, {.strategy = sampling::uniform, .seed = 1}).ids, evenly);
+  check_distribution(list(g.sample_nodes(50'000, {0, 2}, {.strategy = sampling::uniform, .seed = 1}).ids),
+                     evenly);
 
   const auto distinct = [&](int size, int seed) {
     return list(g.sample_nodes(size, {0, 2}, {.strategy = sampling::without_replacement, .seed = seed}).ids);
@@ -157,7 +129,7 @@ TEST_CASE("samples have the right distribution, and one seed gives one answer on
   CHECK(std::set(everyone.begin(), everyone.end()).size() == 600);
   ids pooled;
   for (int seed = 0; seed < 200; ++seed) std::ranges::copy(distinct(30, seed), std::back_inserter(pooled));
-  check_distribution(tensor<std::int64_t>::from(pooled), evenly);
+  check_distribution(pooled, evenly);
 
   for (const sampling strategy : {sampling::weighted, sampling::uniform, sampling::without_replacement}) {
     const ids drawn = list(g.sample_nodes(100, {0, 2}, {strategy, 7}).ids);
@@ -165,61 +137,4 @@ TEST_CASE("samples have the right distribution, and one seed gives one answer on
     CHECK(drawn != list(g.sample_nodes(100, {0, 2}, {strategy, 8}).ids));
   }
   CHECK(g.sample_nodes(100, 0).ids != g.sample_nodes(100, 0).ids);
-}
-
-TEST_CASE("a client is a small handle that works in tasks and actors on every node") {
-  const converted graph{numbered_graph(50'000)};
-  client g = load(graph.path, {.shards = 5});
-  CHECK(troupe::detail::encode(g).bytes.size() < 1024);
-
-  ids everyone(50'000);
-  std::iota(everyone.begin(), everyone.end(), 0);
-  const floats expected(everyone.begin(), everyone.end());
-  for (const troupe::node_info& node : troupe::nodes()) {
-    CHECK((troupe::task<first_features>({.node = node.id}).remote(g, everyone).get(patience) == expected));
-  }
-  std::set<std::string> homes;
-  for (std::size_t shard = 0; shard < 5; ++shard) homes.insert(in_shard<where>(g, shard).get(patience));
-  CHECK(homes.size() == troupe::nodes().size());
-
-  const auto keeper = troupe::actor<holder>().remote(std::exchange(g, {}));
-  CHECK(keeper.method<&holder::read>().remote(ids{9, 4}).get(patience) == floats{9, 4});
-}
-
-TEST_CASE("a shard that crashes comes back, and one that is late or lost is named") {
-  const converted graph{small_graph};
-  const client g = load(graph.path, {.shards = 1});
-  kill(in_shard<process_id>(g, 0).get(patience), SIGKILL);
-  CHECK(first_features(g, {2}) == floats{3});
-  troupe::kill(shard_of(g, 0));
-  CHECK_THROWS_WITH(first_features(g, {2}), Contains("shard 0 of the graph") && Contains("is lost"));
-
-  const client hasty = load(graph.path, {.shards = 1, .timeout = 50ms});
-  const auto blocked = in_shard<wait_for_file>(hasty, 0, (graph.scratch / "go").string());
-  CHECK_THROWS_WITH(first_features(hasty, {2}), Contains("shard 0") && Contains("within 50 ms"));
-  graph.scratch.write("go", "");
-  CHECK(blocked.get(patience));
-}
-
-TEST_CASE("loading names a file that is missing, damaged or out of place") {
-  const converted graph{small_graph};
-  const auto refusal = [&] {
-    try {
-      return to_string(load(graph.path, {.shards = 2}).info());
-    } catch (const input_error& failure) {
-      return std::string{failure.what()};
-    }
-  };
-  CHECK_THROWS_WITH(load(graph.path, {.shards = -1}), Contains("shards must be"));
-  CHECK_THROWS_WITH(load(graph.scratch / "absent"), Contains("absent: no such folder"));
-  CHECK_THROWS_WITH(load(graph.scratch.path()), Contains("not a troupe graph"));
-
-  const std::string name = internal::bucket_file_name(internal::bucket_of(1, 64));
-  std::filesystem::resize_file(graph.path / name, 100);
-  CHECK_THAT(refusal(), Contains(name + ": the file is truncated"));
-  std::filesystem::remove(graph.path / name);
-  CHECK_THAT(refusal(), Contains(name + ": No such file"));
-  std::filesystem::copy(graph.path / internal::bucket_file_name(internal::bucket_of(2, 64)),
-                        graph.path / name);
-  CHECK_THAT(refusal(), Contains(name + ": the file belongs to another"));
 }

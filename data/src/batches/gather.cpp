@@ -176,22 +176,27 @@ row_index indexable(std::int64_t rows) {
   throw input_error{fmt::format("a block of {} rows is too large to reorder: repartition it", rows)};
 }
 
-void refuse_other_columns(const data::batch& first, const data::batch& next) {
+void require_same_columns(const data::batch& first, const data::batch& next) {
+  const auto alike = [](const data::named_column& a, const data::named_column& b) {
+    return a.name == b.name && a.values.type() == b.values.type();
+  };
+  if (std::ranges::equal(first.columns(), next.columns(), alike)) return;
   throw input_error{
-      fmt::format("the blocks of a dataset must have the same columns, but {} is followed by {}",
-                  first.schema(), next.schema())};
+      fmt::format("the blocks of a dataset, and so both sides of a union, must have the same columns, but {} "
+                  "is followed by {}",
+                  without_tags(first).schema(), without_tags(next).schema())};
+}
+
+data::batch without_tags(const data::batch& rows) {
+  std::vector<data::named_column> columns = rows.columns();
+  if (!columns.empty() && columns.back().name == tag_column) columns.pop_back();
+  return data::batch(std::move(columns));
 }
 
 data::batch concatenate(std::vector<data::batch> parts) {
   if (parts.size() > 1) std::erase_if(parts, [](const data::batch& part) { return part.rows() == 0; });
   if (parts.size() <= 1) return parts.empty() ? data::batch{} : std::move(parts.front());
-  const auto alike = [](const data::named_column& a, const data::named_column& b) {
-    return a.name == b.name && a.values.type() == b.values.type();
-  };
-  for (const data::batch& part : parts) {
-    if (!std::ranges::equal(parts.front().columns(), part.columns(), alike))
-      refuse_other_columns(parts.front(), part);
-  }
+  for (const data::batch& part : parts) require_same_columns(parts.front(), part);
 
   std::vector<data::named_column> joined = parts.front().columns();
   std::vector<any_column> pieces(parts.size());

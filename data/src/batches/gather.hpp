@@ -17,7 +17,12 @@ using row_index = std::uint32_t;
 /// Throws `input_error` if a `row_index` cannot count that many.
 row_index indexable(std::int64_t rows);
 
-[[noreturn]] void refuse_other_columns(const data::batch& first, const data::batch& next);
+/// Throws `input_error` unless they agree in their names, types and order.
+void require_same_columns(const data::batch& first, const data::batch& next);
+
+/// A sort adds this last column, by which it can divide the rows that have equal keys.
+inline constexpr const char* tag_column = "troupe: block";
+data::batch without_tags(const data::batch& rows);
 
 /// End to end. Nothing is copied if only one part has rows. Throws `input_error` unless those that have rows
 /// have the same columns.

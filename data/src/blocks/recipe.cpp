@@ -164,9 +164,7 @@ private:
   }
 
   static data::batch apply(const sort_rows& step, const data::batch& rows) {
-    std::vector<data::named_column> columns = rows.columns();
-    if (columns.back().name == tag_column) columns.pop_back();
-    const data::batch untagged(std::move(columns));
+    const data::batch untagged = without_tags(rows);
     return take(untagged, row_keys{untagged, step.keys}.order());
   }
 

@@ -49,11 +49,10 @@ struct shuffle_rows {
   std::uint64_t seed = 0;
 };
 
-/// Adds `tag_column`, by which a sort can divide the rows that have equal keys.
+/// Adds `tag_column`.
 struct tag_rows {
   std::int32_t tag = 0;
 };
-inline constexpr const char* tag_column = "troupe: block";
 
 /// A few rows of the keys.
 struct sample_rows {

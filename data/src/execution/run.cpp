@@ -4,6 +4,7 @@
 
 #include "execution/look_ahead.hpp"
 #include "execution/lowering.hpp"
+#include "execution/pool_room.hpp"
 #include "troupe/detail/job.hpp"
 #include "values/blobs.hpp"
 
@@ -53,8 +54,10 @@ run::run(const plan& built, std::optional<std::uint64_t> seed)
       figures_{std::make_shared<tally>(stages_, budget_bytes_, cpus_)},
       progress_{
           built_.options.progress, built_.graph.title,
-          known_.blocks && known_.epochs ? std::optional{*known_.blocks * *known_.epochs} : std::nullopt},
+          known_.blocks && known_.epochs ? std::optional{*known_.blocks * *known_.epochs} : std::nullopt,
+          "rows"},
       whole_{std::make_shared<running_plan>(running_plan{stages_.last()})} {
+  require_room_for_pools(*whole_->graph);
   const std::scoped_lock lock{built_.latest->mutex};
   built_.latest->figures = figures_;
 }
@@ -81,7 +84,7 @@ std::optional<item> run::next(const flow& blocks, const object& interrupt) {
   }
   awaited_.clear();
   figures_->add_waiting(clock::now() - started);
-  if (found && found->next) progress_.add_block(*found->next->rows);
+  if (found && found->next) progress_.advance(1, *found->next->rows);
   return found;
 }
 

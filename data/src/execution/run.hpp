@@ -4,9 +4,9 @@
 #include <map>
 
 #include "execution/flow.hpp"
-#include "execution/progress_bar.hpp"
 #include "execution/tally.hpp"
 #include "plans/outline.hpp"
+#include "text/progress_bar.hpp"
 #include "troupe/detail/dag/recorder.hpp"
 
 namespace troupe::detail::datasets {

@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include "files/cells.hpp"
-#include "files/csv_records.hpp"
 #include "files/table_builder.hpp"
 #include "files/text.hpp"
+#include "text/csv_records.hpp"
 
 namespace troupe::detail::datasets {
 namespace {
@@ -37,9 +37,10 @@ void require_width(const csv_records& row, const csv_layout& layout) {
   if (row.cells().size() == width || (row.cells().size() > width && row.filled() <= width)) return;
   throw bad_text{
       row.start(),
-      fmt::format("the row has {} cells, but the table has {} columns, from {} to {}; if those are "
+      fmt::format("the row has {} cell{}, but the table has {} columns, from {} to {}; if those are "
                   "not its header, give the option `skip_lines` or `separator`",
-                  row.cells().size(), width, shown(layout.names.front()), shown(layout.names.back()))};
+                  row.cells().size(), row.cells().size() == 1 ? "" : "s", width, shown(layout.names.front()),
+                  shown(layout.names.back()))};
 }
 
 data::batch parse_csv(std::string_view text, const csv_format& format) {

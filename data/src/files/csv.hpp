@@ -1,6 +1,7 @@
 #pragma once
 
 #include "files/formats.hpp"
+#include "text/csv_records.hpp"
 
 namespace troupe::detail::datasets {
 

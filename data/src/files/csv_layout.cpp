@@ -6,8 +6,8 @@
 
 #include "files/cells.hpp"
 #include "files/csv.hpp"
-#include "files/csv_records.hpp"
 #include "files/text.hpp"
+#include "text/csv_records.hpp"
 #include "troupe/errors.hpp"
 
 namespace troupe::detail::datasets {
@@ -66,6 +66,13 @@ bool is_all_numbers(const csv_records& row) {
   });
 }
 
+/// A column may be named for a year, but hardly `5.1`.
+bool has_fraction(const csv_records& row) {
+  return std::ranges::any_of(row.cells(), [](const csv_cell& cell) {
+    return cell.text.find('.') != std::string_view::npos && parse_real(cell.text, '.', true);
+  });
+}
+
 /// Moves past the title, if there is one: lines with one cell, or narrow ones that a blank row ends.
 void skip_title(csv_records& row, const trial& table) {
   csv_records after = row;
@@ -75,6 +82,14 @@ void skip_title(csv_records& row, const trial& table) {
     if (!after.next()) break;
     if (is_one_cell || after.follows_blank()) row = after;
   }
+}
+
+/// Such as `name`, and right below it `Smith, J`.
+bool is_prose_under_a_heading(std::string_view text, const csv_records& header, const trial& table) {
+  const std::string_view line{header.start(), header.end()};
+  const std::string_view above{text.data(), header.start()};
+  return table.separator == ',' && !above.empty() && !header.follows_blank() &&
+         above.find(',') == std::string_view::npos && line.find(", ") != std::string_view::npos;
 }
 
 std::vector<std::string> names_in(const csv_records& header, bool is_header) {
@@ -119,10 +134,15 @@ csv_layout find_layout(std::string_view text, bool is_whole, const data::csv_opt
   csv_records row{text, table.separator, is_whole};
   if (!row.next()) return {.first_row = static_cast<std::size_t>(text.end() - start)};
   if (!options.skip_lines && options.header != false) skip_title(row, table);
+  if (!options.separator && !options.skip_lines && is_prose_under_a_heading(text, row, table)) {
+    throw bad_text{text.data(),
+                   "this could be a title, or the header of one column whose cells hold commas; "
+                   "give `skip_lines` for the one, or another `separator` for the other"};
+  }
   require_utf8({row.start(), row.end()});
-  if (!options.header && is_all_numbers(row)) {
+  if (!options.header && (is_all_numbers(row) || has_fraction(row))) {
     throw bad_text{row.start(),
-                   "the first row holds only numbers; the option `header` says whether they are "
+                   "the first row holds numbers; the option `header` says whether they are "
                    "the columns' names"};
   }
   const bool has_header = options.header.value_or(true);
@@ -133,7 +153,11 @@ csv_layout find_layout(std::string_view text, bool is_whole, const data::csv_opt
 csv_layout layout_of_file(const std::string& file, const csv_format& format) {
   constexpr std::size_t head_bytes = 4 << 20;
   const std::unique_ptr<byte_stream> bytes = open_text(file).bytes;
-  const std::size_t wanted = bytes->peek(1 << 16).size() < 1 << 16 ? 1 << 16 : head_bytes;
+  const std::int64_t lines = 4 * std::int64_t{rows_looked_at} + format.options.skip_lines.value_or(0);
+  std::size_t wanted = 1 << 16;
+  while (wanted < head_bytes && bytes->peek(wanted).size() >= wanted &&
+         std::ranges::count(bytes->peek(wanted), '\n') < lines)
+    wanted *= 2;
   const std::string_view text = bytes->peek(wanted);
   csv_layout layout;
   parse_located(file, 0, text, [&] { layout = find_layout(text, text.size() < wanted, format.options); });
@@ -145,8 +169,11 @@ csv_layout layout_of_file(const std::string& file, const csv_format& format) {
     throw input_error{fmt::format("{}: it lacks the column '{}', which other files have", file, column.name)};
   }
   if (names.size() > format.read.columns.size() && !format.read.has_others) {
+    std::set<std::string_view> extra = names;
+    for (const table_column& column : format.read.columns) extra.erase(column.name);
     throw input_error{fmt::format(
-        "{}: it has more columns than other files; the option `columns` chooses among them", file)};
+        "{}: it has the column {}, which other files lack; the option `columns` chooses among them", file,
+        shown(*extra.begin()))};
   }
   return layout;
 }

@@ -7,9 +7,9 @@
 
 #include "files/cells.hpp"
 #include "files/csv.hpp"
-#include "files/csv_records.hpp"
 #include "files/table_builder.hpp"
 #include "files/text.hpp"
+#include "text/csv_records.hpp"
 #include "troupe/errors.hpp"
 
 namespace troupe::detail::datasets {

@@ -14,9 +14,6 @@
 
 namespace troupe::detail::datasets {
 
-/// Of a line, and of a CSV row.
-inline constexpr std::size_t line_bytes_max = std::size_t{64} << 20;
-inline constexpr std::size_t columns_max = 100'000;
 inline constexpr int nesting_max = 64;
 
 enum class cell_kind : std::uint8_t { boolean, integer, real, text };
@@ -71,6 +68,7 @@ struct file_source {
   std::vector<std::string> files{};
   file_format format{};
   std::int64_t block_bytes = 0;
+  std::uint64_t bytes = 0;  ///< Of all the files.
   std::optional<std::int64_t> blocks{};
   std::optional<std::int64_t> rows{};
 };
@@ -85,9 +83,6 @@ struct file_piece {
   std::optional<buffer> bytes{};
   std::optional<std::int64_t> rows{};
 };
-
-/// Absolute, since workers have working folders of their own. Each input gives its files in name order.
-std::vector<std::string> files_in(const data::paths& input);
 
 /// Adds what can be known without reading the files through.
 file_source source_of(std::vector<std::string> files, file_format format, std::int64_t block_bytes);

@@ -20,6 +20,7 @@ constexpr std::size_t keys_max = 10'000;
 std::string complaint(simdjson::error_code failure, std::string_view line) {
   if (failure == simdjson::DEPTH_ERROR)
     return fmt::format("the line is nested more than {} deep", nesting_max);
+  if (failure == simdjson::STRING_ERROR) return "a string has an escape that is no character";
   if (failure == simdjson::NUMBER_ERROR || failure == simdjson::NUMBER_OUT_OF_RANGE)
     return "a number is malformed, or too large for 64 bits: write a long id as a string";
   return fmt::format(

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <random>
@@ -17,8 +18,8 @@ output_file::output_file(const fs::path& file) : attempt_{"cannot write " + file
     throw input_error{fmt::format("{}: {}", attempt_, why)};
   };
   try {
+    if (fs::exists(file) && !fs::is_regular_file(file)) refuse("it is no regular file");
     file_ = fs::weakly_canonical(fs::absolute(file));
-    if (fs::exists(file_) && !fs::is_regular_file(file_)) refuse("it is no regular file");
     fs::create_directories(file_.parent_path());
   } catch (const fs::filesystem_error& failure) {
     refuse(failure.code().message());
@@ -28,6 +29,7 @@ output_file::output_file(const fs::path& file) : attempt_{"cannot write " + file
   open_ = descriptor{::open(file_.parent_path().c_str(), flags | O_TMPFILE, 0666)};
   if (!open_) open_ = descriptor{::open(hidden_.c_str(), flags | O_CREAT | O_EXCL, 0666)};
   if (!open_) refuse(std::generic_category().message(errno));
+  if (struct stat older{}; ::stat(file_.c_str(), &older) == 0) ::fchmod(open_.get(), older.st_mode & 0777);
 }
 
 output_file::~output_file() {

@@ -7,11 +7,11 @@
 #include "batches/dtypes.hpp"
 #include "blocks/interval.hpp"
 #include "files/csv.hpp"
-#include "files/csv_records.hpp"
 #include "files/jsonl.hpp"
 #include "files/npy.hpp"
 #include "files/table_builder.hpp"
 #include "files/text.hpp"
+#include "text/csv_records.hpp"
 #include "troupe/errors.hpp"
 
 namespace troupe::detail::datasets {
@@ -24,18 +24,6 @@ bool is_one_block(const std::string& file, std::uint64_t block_bytes) {
   constexpr std::uint64_t usual_packing = 4;
   const std::uint64_t size = size_of_file(file);
   return size <= block_bytes / usual_packing || (size <= block_bytes && open_text(file).is_plain);
-}
-
-/// Up to the end of the row that reaches `at_least`. One that is too long is left for the parser to refuse.
-std::size_t piece_size(byte_stream& text, std::size_t at_least, const csv_format* csv) {
-  for (std::size_t beyond = 1 << 12;; beyond *= 2) {
-    const std::string_view seen = text.peek(at_least + beyond);
-    const std::size_t from = std::min(at_least, seen.size());
-    const std::size_t ending =
-        csv ? find_row_ending(seen, from, csv->layout.separator) : from + find_line_ending(seen.substr(from));
-    if (ending + 1 < seen.size()) return ending + (seen.substr(ending).starts_with("\r\n") ? 2 : 1);
-    if (seen.size() < at_least + beyond || beyond > line_bytes_max) return seen.size();
-  }
 }
 
 generator<file_piece> cut_text(file_piece next, std::size_t block_bytes) {
@@ -54,7 +42,8 @@ generator<file_piece> cut_text(file_piece next, std::size_t block_bytes) {
     // Only quotes make the end of a row depend on all that comes before.
     const bool may_skip = text.is_plain && !csv && next.offset + block_bytes + 3 < file_bytes;
     if (may_skip) text.bytes->skip(block_bytes);
-    const std::size_t seen = piece_size(*text.bytes, may_skip ? 0 : block_bytes, csv);
+    const std::size_t seen = size_of_rows(*text.bytes, may_skip ? 0 : block_bytes,
+                                          csv ? std::optional{csv->layout.separator} : std::nullopt);
     next.size = (may_skip ? block_bytes : 0) + seen;
     if (!text.is_plain) next.bytes = buffer::copy_of(bytes_of(text.bytes->peek().substr(0, seen)));
     text.bytes->consume(seen);
@@ -144,6 +133,7 @@ std::unique_ptr<byte_stream> open_for(const file_piece& piece) {
 
 file_source source_of(std::vector<std::string> files, file_format format, std::int64_t block_bytes) {
   file_source source{std::move(files), std::move(format), block_bytes};
+  for (const std::string& file : source.files) source.bytes += size_of_file(file);
   if (auto* const array = std::get_if<npy_format>(&source.format)) {
     source.blocks = source.rows = 0;
     for (const std::string& file : source.files) {

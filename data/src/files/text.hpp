@@ -1,51 +1,12 @@
 #pragma once
 
-#include <memory>
-#include <string>
-#include <string_view>
-
 #include "files/formats.hpp"
-#include "text/byte_stream.hpp"
-#include "troupe/detail/function_ref.hpp"
+#include "text/text_file.hpp"
 
 namespace troupe::detail::datasets {
 
-struct opened_file {
-  std::unique_ptr<byte_stream> bytes;
-  bool is_plain;  ///< Whether skipping is cheap.
-};
-
-opened_file open_unpacked(const std::string& file);
-opened_file open_text(const std::string& file);
-
-/// Throws `input_error` if it is missing.
-std::uint64_t size_of_file(const std::string& file);
-
-/// Thrown by a parser, which knows neither its file nor its line.
-struct bad_text {
-  const char* at;
-  std::string problem;
-};
-
-/// Runs `parse` on text that lies at `offset` in `file`, and turns a `bad_text` into an `input_error`.
-void parse_located(const std::string& file, std::uint64_t offset, std::string_view text,
-                   function_ref<void()> parse);
-
-/// `FILE:LINE`. Finding the line takes reading the file up to there.
-std::string location(const std::string& file, std::uint64_t offset);
-
 /// Throws `bad_text`.
 void require_utf8(std::string_view text);
-
-/// In quotes, and cut if it is long.
-std::string shown(std::string_view cell);
-
-/// Takes the first line off `text`, and returns it without its ending. Throws `bad_text` if it is too long.
-std::string_view take_line(std::string_view& text);
-
-inline bool is_blank(std::string_view line) {
-  return line.find_first_not_of(" \t") == std::string_view::npos;
-}
 
 /// Calls `look(file, text, is_whole)` for the files that types are taken from: all of a small input, or else
 /// the first MiB of a few files. The text ends with a line.

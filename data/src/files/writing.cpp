@@ -48,7 +48,7 @@ void append_json_text(std::string& out, std::string_view text) {
   out += '"';
 }
 
-void append_csv_text(std::string& out, std::string_view text, const data::csv_output_options& options) {
+void append_csv_text(std::string& out, std::string_view text, const csv_style& options) {
   const auto is_among = [](char c, std::string_view set) { return set.find(c) != std::string_view::npos; };
   const bool is_guarded = options.guard_formulas && !text.empty() && is_among(text.front(), "=+-@\t\r");
   // Any separator is quoted, so that no reader can take the wrong one.
@@ -102,7 +102,7 @@ cell_writer json_writer(const data::named_column& column) {
       };
 }
 
-cell_writer csv_writer(const data::named_column& column, const data::csv_output_options& options) {
+cell_writer csv_writer(const data::named_column& column, const csv_style& options) {
   if (has_single_numbers(column.values)) return number_writer(column, false);
   if (const auto* text = std::get_if<data::text_column>(&column.values.values()))
     return
@@ -114,7 +114,7 @@ cell_writer csv_writer(const data::named_column& column, const data::csv_output_
   };
 }
 
-std::string as_csv(const data::batch& rows, const data::csv_output_options& options) {
+std::string as_csv(const data::batch& rows, const csv_style& options) {
   std::vector<cell_writer> cells;
   for (const data::named_column& column : rows.columns()) cells.push_back(csv_writer(column, options));
   std::string out;

@@ -13,10 +13,15 @@ namespace troupe::detail::datasets {
 
 enum class output_kind : std::uint8_t { csv, jsonl, npy };
 
+struct csv_style {
+  char separator = ',';
+  bool guard_formulas = true;
+};
+
 struct output_format {
   output_kind kind = output_kind::csv;
   bool is_compressed = false;
-  data::csv_output_options csv{};
+  csv_style csv{};
   std::string column{};  ///< For npy.
 };
 

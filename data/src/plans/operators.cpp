@@ -131,7 +131,7 @@ dataset dataset::aggregate(one_or_more<data::aggregate> results) const {
 }
 
 dataset dataset::union_with(const dataset& other) const {
-  return dataset{extended(plan(), {"union"}, {uniting{}}, &other.plan())};
+  return dataset{checked(extended(plan(), {"union"}, {uniting{}}, &other.plan()))};
 }
 
 dataset dataset::zip(const dataset& other) const {

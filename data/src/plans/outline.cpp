@@ -52,6 +52,9 @@ struct outliner {
     if (has_columns()) known.no_rows = final_aggregates(partial_aggregates(*known.no_rows, step), step);
   }
   void operator()(uniting) {
+    if (has_columns() && second->no_rows && !second->no_rows->columns().empty() && known.rows != 0 &&
+        second->rows != 0)
+      require_same_columns(*known.no_rows, *second->no_rows);
     known = {sum(known.blocks, second->blocks), sum(known.rows, second->rows),
              known.no_rows == second->no_rows ? known.no_rows : std::nullopt};
   }

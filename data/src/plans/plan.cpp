@@ -30,6 +30,12 @@ std::shared_ptr<plan> extended(const plan& before, label named, stage work, cons
     for (dag::vertex each : second->graph.vertices) {
       for (dag::edge& input : each.inputs) input.from += shift;
       each.name = each.function;
+      stage own = stage_of(each);
+      // Two shuffles that were given one seed stay in step.
+      auto* const shuffle = std::get_if<shuffling>(&own.what);
+      if (shuffle && !shuffle->options.seed) shuffle->salt += shift;
+      for (row_step& step : own.steps) step.salt += shift;
+      set_stage(each, std::move(own));
       graph.add(std::move(each));
     }
     added.inputs.push_back({.from = graph.root, .position = 1});
@@ -54,8 +60,10 @@ plan_ptr finished_with(const plan& before, std::string name, decltype(row_step::
 
 std::uint64_t fingerprint_of(const plan& built) {
   std::string text;
-  for (const dag::vertex& step : built.graph.vertices)
+  for (const dag::vertex& step : built.graph.vertices) {
     text += fmt::format("{}\n{}\n", step.name, step.detail);
+    if (const auto* files = operation_in<file_source>(step)) text += fmt::format("{}\n", files->bytes);
+  }
   return XXH3_64bits(text.data(), text.size());
 }
 

@@ -8,6 +8,7 @@
 #include "files/csv.hpp"
 #include "files/jsonl.hpp"
 #include "plans/plan.hpp"
+#include "text/text_file.hpp"
 
 namespace troupe::data {
 
@@ -59,25 +60,26 @@ dataset from_tensor(const any_tensor& rows, std::string column) {
 }
 
 dataset read_text(const paths& input, const text_options& options) {
-  return reading("read_text", files_in(input), line_format{options.keep_blank_lines}, options.block_bytes);
+  return reading("read_text", detail::files_in(input.all), line_format{options.keep_blank_lines},
+                 options.block_bytes);
 }
 
 dataset read_csv(const paths& input, const csv_options& options) {
-  const std::vector<std::string> files = files_in(input);
+  const std::vector<std::string> files = detail::files_in(input.all);
   return reading("read_csv", files, csv_format_of(files, options), options.block_bytes);
 }
 
 dataset read_jsonl(const paths& input, const jsonl_options& options) {
-  const std::vector<std::string> files = files_in(input);
+  const std::vector<std::string> files = detail::files_in(input.all);
   return reading("read_jsonl", files, jsonl_format_of(files, options), options.block_bytes);
 }
 
 dataset read_npy(const paths& input, const npy_options& options) {
-  return reading("read_npy", files_in(input), npy_format{options.column}, options.block_bytes);
+  return reading("read_npy", detail::files_in(input.all), npy_format{options.column}, options.block_bytes);
 }
 
 dataset read_binary_files(const paths& input, const binary_options& options) {
-  return reading("read_binary_files", files_in(input), binary_format{options.decompress},
+  return reading("read_binary_files", detail::files_in(input.all), binary_format{options.decompress},
                  options.block_bytes);
 }
 

@@ -10,7 +10,7 @@ namespace troupe::detail::datasets {
 void require_own(const position& saved, const feed& blocks) {
   const feed::identity own = blocks.identify();
   if (saved.fingerprint != own.fingerprint || saved.epoch >= own.epochs.value_or(INT64_MAX))
-    throw input_error{"this position was saved from another plan, or from another shard"};
+    throw input_error{"this position was saved from another plan, another shard, or files of another size"};
 }
 
 batcher::batcher(std::shared_ptr<feed> blocks, const data::batch_options& options, reach epochs,
@@ -48,6 +48,10 @@ bool batcher::has_block_rows() {
     std::optional<data::batch> next = feed_->next_block(at_.epoch, interrupt_);
     if (!next) return false;
     if (at_.row > next->rows()) throw input_error{"the rows have changed since this position was saved"};
+    if (next->rows() > 0) {
+      if (!columns_.columns().empty()) require_same_columns(columns_, *next);
+      columns_ = datasets::take(*next, {});
+    }
     block_ = {std::move(*next), at_.row};
     is_in_block_ = true;
   }

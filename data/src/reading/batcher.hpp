@@ -49,6 +49,7 @@ private:
 
   position at_;  ///< Its block and row are those of `block_`'s next row.
   stretch block_;
+  data::batch columns_;  ///< Those of the blocks so far, with no rows.
   bool is_in_block_ = false;
   stretch shuffled_;
   position shuffled_from_;

@@ -51,6 +51,9 @@ void write(const plan& built, std::filesystem::path file, const char* extension,
   batch no_rows = finite_outline(built, "written").no_rows.value_or(batch{});
   if (std::error_code ignored; !file.empty() && (!file.has_filename() || is_directory(file, ignored)))
     file /= fmt::format("data.{}", extension);
+  if (const std::string packing = file.extension();
+      packing == ".xz" || packing == ".bz2" || packing == ".zst" || packing == ".zip")
+    throw input_error{fmt::format("cannot write {}: the only compression is .gz", file.string())};
   format.is_compressed = file.extension() == ".gz";
 
   output_file out{file};
@@ -61,9 +64,8 @@ void write(const plan& built, std::filesystem::path file, const char* extension,
     if (rows == 0) {
       no_rows = each.no_rows;
       out.append(file_head(no_rows, 0, format).span());
-    } else if (format.kind != output_kind::jsonl && each.no_rows != no_rows) {
-      refuse_other_columns(no_rows, each.no_rows);
     }
+    require_same_columns(no_rows, each.no_rows);
     out.append(each.bytes.span());
     rows += each.rows;
   }
@@ -106,7 +108,10 @@ generator<dataset> pipeline::iter_windows() const {
 }
 
 void planned_rows::write_csv(const std::filesystem::path& file, const csv_output_options& options) const {
-  write(plan(), file, "csv", {.kind = output_kind::csv, .csv = options});
+  const bool is_tsv = file.extension() == ".tsv" || file.stem().extension() == ".tsv";
+  write(plan(), file, "csv",
+        {.kind = output_kind::csv,
+         .csv = {options.separator.value_or(is_tsv ? '\t' : ','), options.guard_formulas}});
 }
 
 void planned_rows::write_jsonl(const std::filesystem::path& file) const {

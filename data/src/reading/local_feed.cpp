@@ -44,7 +44,8 @@ private:
   void leave(std::int64_t epoch, bool is_last) noexcept override {
     // What was made ahead is of use only if this epoch was read to its end.
     if (is_last || next_.first <= epoch) blocks_.reset();
-    is_last ? run_.reset() : run_->record();
+    if (is_last) run_.reset();
+    if (run_) run_->record();
   }
 
   std::optional<run> run_;

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "troupe/detail/random.hpp"
-
 namespace troupe::detail::datasets {
 namespace {
 
@@ -41,39 +39,55 @@ dealer::dealer(plan built, int shards, bool is_equal)
 ticket dealer::begin(int shard, std::optional<std::uint64_t> saved_seed) {
   const std::scoped_lock lock{mutex_};
   const std::int64_t number = readings_begun_.at(shard)++;
-  const ticket reading{number,
-                       saved_seed.value_or(seed_of(plan_).value_or(random_stream{seed_, number}.bits()))};
-  if (!runs_.contains(reading))
-    runs_.emplace(reading, std::make_shared<shared_run>(plan_, reading.second, shards_));
+  const ticket reading{number, saved_seed.value_or(seed_)};
+  run_for(reading, shard);
   return reading;
+}
+
+std::shared_ptr<dealer::shared_run> dealer::run_for(ticket reading, int shard) {
+  if (const auto found = runs_.find(reading); found != runs_.end()) return found->second;
+  const auto made = std::make_shared<shared_run>(plan_, reading.second, shards_);
+  for (int other = 0; other < shards_; ++other)
+    made->is_absent[other] = other != shard && readings_begun_[other] > reading.first;
+  return runs_[reading] = made;
+}
+
+std::int64_t dealer::shared_run::first_wanted() const {
+  std::int64_t first = INT64_MAX;
+  for (std::size_t shard = 0; shard < first_epochs.size(); ++shard) {
+    if (!is_absent[shard]) first = std::min(first, first_epochs[shard]);
+  }
+  return first;
 }
 
 hand dealer::seat::take() {
   hand first = std::move(hands.front());
   hands.pop_front();
   bytes -= bytes_in(first);
-  if (hands.empty()) is_given_up_on = false;
+
   return first;
 }
 
 std::optional<hand> dealer::next(ticket reading, int shard, std::int64_t epoch, std::int64_t number) {
   std::unique_lock lock{mutex_};
-  const auto found = runs_.find(reading);
-  if (found == runs_.end() || found->second->first_epochs[shard] > epoch) return std::nullopt;
-  const std::shared_ptr<shared_run> shared = found->second;
+  const std::shared_ptr<shared_run> shared = run_for(reading, shard);
   drop_before(*shared, shard, epoch);
-  std::shared_ptr<deal>& slot = shared->deals[epoch];
-  if (!slot) slot = std::make_shared<deal>(deal{.seats = std::vector<seat>(shards_)});
-  const std::shared_ptr<deal> current = slot;
-
-  seat& own = current->seats[shard];
-  own.wanted = number;
-  const auto first_held = [&] { return own.dealt - std::ssize(own.hands); };
-  while (!own.hands.empty() && first_held() < number) own.take();
   const auto patience_end = std::chrono::steady_clock::now() + laggard_patience;
-  while (own.hands.empty() || first_held() > number) {
-    const bool is_lost = first_held() > number;
-    if ((current->is_over && !is_lost) || shared->first_epochs[shard] > epoch) return std::nullopt;
+  while (shared->first_epochs[shard] <= epoch) {
+    shared->is_absent[shard] = false;
+    std::shared_ptr<deal>& slot = shared->deals[epoch];
+    if (!slot) slot = std::make_shared<deal>(deal{.seats = std::vector<seat>(shards_)});
+    const std::shared_ptr<deal> current = slot;
+    seat& own = current->seats[shard];
+    own.wanted = number;
+    while (!own.hands.empty() && own.first_held() < number) own.take();
+
+    const bool is_lost = own.first_held() > number;
+    if (!is_lost && !own.hands.empty()) {
+      changed_.notify_all();
+      return own.take();
+    }
+    if (!is_lost && current->is_over) break;
     if (shared->failure) std::rethrow_exception(shared->failure);
     if (shared->is_dealing) {
       changed_.wait(lock);
@@ -83,8 +97,7 @@ std::optional<hand> dealer::next(ticket reading, int shard, std::int64_t epoch, 
       deal_round(lock, *shared, *current, epoch);
     }
   }
-  changed_.notify_all();
-  return own.take();
+  return std::nullopt;
 }
 
 void dealer::deal_anew(shared_run& shared) {
@@ -97,15 +110,19 @@ void dealer::deal_anew(shared_run& shared) {
   shared.running.forget_cache();
 }
 
-bool dealer::wait_for_laggards(std::unique_lock<std::mutex>& lock, const shared_run& shared, deal& epoch,
+bool dealer::wait_for_laggards(std::unique_lock<std::mutex>& lock, shared_run& shared, deal& epoch,
                                std::chrono::steady_clock::time_point until) {
   const auto lags = [&](const seat& each) {
-    return !each.is_given_up_on && each.hands.size() > 1 &&
-           each.bytes > shared.running.budget_share() / shards_;
+    return each.hands.size() > 1 && each.bytes > shared.running.budget_share() / shards_;
   };
   if (std::ranges::none_of(epoch.seats, lags)) return false;
-  if (changed_.wait_until(lock, until) == std::cv_status::timeout) {
-    for (seat& each : epoch.seats) each.is_given_up_on = each.is_given_up_on || lags(each);
+  if (changed_.wait_until(lock, until) != std::cv_status::timeout) return true;
+  for (int shard = 0; shard < shards_; ++shard) {
+    if (!lags(epoch.seats[shard])) continue;
+    shared.is_absent[shard] = true;
+    for (const auto& [number, open] : shared.deals) {
+      while (!open->seats[shard].hands.empty()) open->seats[shard].take();
+    }
   }
   return true;
 }
@@ -148,7 +165,9 @@ void dealer::deal_round(std::unique_lock<std::mutex>& lock, shared_run& shared, 
   for (int shard = 0; shard < shards_; ++shard) {
     hand dealt = take_rows(current.undealt, even_share(rows, shards_, shard).size());
     seat& place = current.seats[shard];
-    if (dealt.empty() || place.dealt++ < place.wanted || shared.first_epochs[shard] > epoch) continue;
+    if (dealt.empty() || place.dealt++ < place.wanted || shared.first_epochs[shard] > epoch ||
+        shared.is_absent[shard])
+      continue;
     place.bytes += bytes_in(dealt);
     place.hands.push_back(std::move(dealt));
   }
@@ -159,7 +178,7 @@ void dealer::leave_before(ticket reading, int shard, std::int64_t epoch) {
   const auto found = runs_.find(reading);
   if (found == runs_.end()) return;
   drop_before(*found->second, shard, epoch);
-  if (std::ranges::min(found->second->first_epochs) == INT64_MAX) runs_.erase(found);
+  if (found->second->first_wanted() == INT64_MAX) runs_.erase(found);
 }
 
 void dealer::drop_before(shared_run& shared, int shard, std::int64_t epoch) {
@@ -167,7 +186,7 @@ void dealer::drop_before(shared_run& shared, int shard, std::int64_t epoch) {
   shared.first_epochs[shard] = epoch;
   for (auto each = shared.deals.begin(); each != shared.deals.end() && each->first < epoch; ++each)
     each->second->seats[shard] = {};
-  shared.deals.erase(shared.deals.begin(), shared.deals.lower_bound(std::ranges::min(shared.first_epochs)));
+  shared.deals.erase(shared.deals.begin(), shared.deals.lower_bound(shared.first_wanted()));
   changed_.notify_all();
 }
 

@@ -36,12 +36,12 @@ public:
 private:
   struct seat {
     hand take();
+    std::int64_t first_held() const { return dealt - std::ssize(hands); }
 
     std::deque<hand> hands{};  ///< The last of those dealt.
     std::int64_t dealt = 0;
     std::int64_t wanted = 0;  ///< The number that was last asked for.
     std::int64_t bytes = 0;
-    bool is_given_up_on = false;
   };
 
   struct deal {
@@ -53,27 +53,34 @@ private:
 
   struct shared_run {
     shared_run(const plan& built, std::uint64_t seed, int shards)
-        : running{built, seed}, first_epochs(shards) {}
+        : running{built, seed}, first_epochs(shards), is_absent(shards) {}
+
+    /// The first epoch that a shard which is not absent may still want.
+    std::int64_t first_wanted() const;
 
     run running;
     std::vector<std::int64_t> first_epochs;  ///< That each shard may still want.
+    /// Nothing is kept for such a shard. If it asks after all, its epoch is dealt anew.
+    std::vector<bool> is_absent;
     std::map<std::int64_t, std::shared_ptr<deal>> deals;
     bool is_dealing = false;
     std::exception_ptr failure;
   };
 
+  std::shared_ptr<shared_run> run_for(ticket reading, int shard);
   void drop_before(shared_run& shared, int shard, std::int64_t epoch);
   /// Runs the open epochs again from their start, which gives the same hands.
   static void deal_anew(shared_run& shared);
   /// Says whether it waited.
-  bool wait_for_laggards(std::unique_lock<std::mutex>& lock, const shared_run& shared, deal& epoch,
+  bool wait_for_laggards(std::unique_lock<std::mutex>& lock, shared_run& shared, deal& epoch,
                          std::chrono::steady_clock::time_point until);
   void deal_round(std::unique_lock<std::mutex>& lock, shared_run& shared, deal& current, std::int64_t epoch);
 
   const plan plan_;
   const int shards_;
   const bool is_equal_;
-  const std::uint64_t seed_ = fresh_seed();
+  /// One for all readings, so that the shards stay disjoint even if one has been read more often.
+  const std::uint64_t seed_ = seed_of(plan_).value_or(fresh_seed());
 
   std::mutex mutex_;
   std::condition_variable changed_;

@@ -2,3 +2,4 @@
 
 #include "troupe/graph/client.hpp"
 #include "troupe/graph/convert.hpp"
+#include "troupe/graph/loading.hpp"

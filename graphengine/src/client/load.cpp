@@ -1,61 +1,137 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <numeric>
 
-#include "client/fan_out.hpp"
+#include "client/router.hpp"
+#include "client/shard_call.hpp"
+#include "convert/kept_conversion.hpp"
 #include "troupe/actor.hpp"
 #include "troupe/cluster.hpp"
+#include "troupe/graph/loading.hpp"
 
 namespace troupe::graph {
 namespace {
 
 using namespace internal;
 using std::chrono::milliseconds;
+using std::chrono::steady_clock;
 
 /// As good as for ever, and far from overflowing a clock.
 constexpr milliseconds timeout_max = std::chrono::years{10};
+constexpr int replicas_max = 64;
+constexpr int calls_per_shard = 8;
 
-std::size_t count_shards(const manifest& stored, int wanted) {
-  if (wanted == 0) wanted = stored.shards;
-  return std::min(wanted == 0 ? nodes().size() : static_cast<std::size_t>(wanted), stored.buckets.size());
+/// This node comes first, so that a graph of one shard is read directly.
+std::vector<std::string> nodes_for(const load_options& options) {
+  std::vector<std::string> living;
+  for (const node_info& each : nodes()) living.push_back(each.id);
+  for (const std::string& id : options.nodes) {
+    if (std::ranges::count(living, id) == 0) throw input_error{fmt::format("there is no node '{}'", id)};
+  }
+  std::ranges::rotate(living, std::ranges::find(living, this_node()));
+  return options.nodes.empty() ? living : options.nodes;
 }
 
-/// Time to start the workers, and to check every file on a slow disk.
-milliseconds time_to_open(const manifest& stored) {
+/// Time to start the workers, and to ship every file over a slow network.
+milliseconds time_to_open(const manifest& stored, int replicas) {
   constexpr std::uint64_t bytes_per_millisecond = 10'000;
   milliseconds time = std::chrono::seconds{60};
-  for (const fingerprint& file : stored.buckets) time += milliseconds{file.size / bytes_per_millisecond};
+  for (const fingerprint& file : stored.buckets)
+    time += milliseconds{replicas * file.size / bytes_per_millisecond};
   return time;
+}
+
+void start_shards(catalog& graph, const load_options& options) {
+  const std::vector<std::string> homes = nodes_for(options);
+  const std::size_t wanted = options.shards > 0 ? options.shards.value() : graph.stored.shards;
+  graph.shards.resize(std::min(wanted > 0 ? wanted : homes.size(), graph.stored.buckets.size()));
+  const graph_files files{graph.folder, graph.stored.buckets};
+  const steady_clock::time_point deadline =
+      steady_clock::now() + time_to_open(graph.stored, options.replicas);
+  const auto time_left = [&] { return std::max(deadline - steady_clock::now(), {}); };
+
+  const auto source = actor<archive>({.max_restarts = -1, .node = this_node()}).remote(files);
+  const ref<void> checked = source.method<&archive::open>({.max_retries = 2}).remote();
+  std::vector<std::vector<ref<shard_site>>> sites(graph.shards.size());
+  for (std::size_t number = 0; number < graph.shards.size(); ++number) {
+    for (std::size_t copy = 0; std::cmp_less(copy, options.replicas.value()); ++copy) {
+      const std::string& home = homes[(number + copy) % homes.size()];
+      const auto started =
+          actor<shard>({.max_restarts = -1, .max_concurrency = calls_per_shard, .prefer_node = home})
+              .remote(shard_spec{files, number, graph.shards.size()}, source, options.ship);
+      graph.shards[number].push_back({started});
+      sites[number].push_back(started.method<&shard::open>({.max_retries = 2}).remote());
+    }
+  }
+  checked.get(time_left());
+  for (std::size_t number = 0; number < graph.shards.size(); ++number) {
+    try {
+      for (std::size_t copy = 0; replica & each : graph.shards[number])
+        each.site = sites[number][copy++].get(time_left());
+    } catch (const timeout_error&) {
+      throw timeout_error{fmt::format("{} did not open its files in time", shard_name(graph.folder, number))};
+    }
+  }
+}
+
+/// The detached actor that holds a named graph. The shards belong to its job.
+class keeper {
+public:
+  client open(const std::string& folder, const load_options& options) {
+    return graph_ = load(folder, options);
+  }
+  client graph() const { return graph_; }
+  using exported = methods<&keeper::graph>;
+
+private:
+  client graph_;
+};
+
+constexpr const char* name_space = "graphs";
+
+handle<keeper> keeper_of(const std::string& name) try {
+  return find_actor<keeper>(name, name_space);
+} catch (const input_error&) {
+  throw input_error{fmt::format("no graph named '{}' is served; `troupe graph serve` starts one", name)};
 }
 
 }  // namespace
 
 client load(const std::filesystem::path& folder, const load_options& options) {
-  if (options.shards < 0) {
-    throw input_error{fmt::format("shards must be 0 or more, not {}", options.shards.value())};
-  }
-  if (options.timeout <= milliseconds::zero()) {
+  within("shards", options.shards, 0, INT32_MAX);
+  within("replicas", options.replicas, 1, replicas_max);
+  if (options.timeout <= milliseconds::zero())
     throw input_error{fmt::format("timeout must be positive, not {} ms", options.timeout.count())};
-  }
-  const manifest stored = read_manifest(folder);
-  catalog graph{.folder = absolute(folder),
-                .info = summarize(stored),
-                .strata = stored.strata,
-                .bucket_count = stored.buckets.size(),
-                .shards = {},
-                .timeout_ms = std::min(options.timeout, timeout_max).count()};
-
-  std::vector<std::size_t> all(count_shards(stored, options.shards));
-  std::iota(all.begin(), all.end(), 0);
-  for (const std::size_t number : all) {
-    const shard_spec spec{graph.folder, stored.buckets, number, all.size()};
-    graph.shards.push_back(actor<shard>({.max_restarts = -1}).remote(spec));
-  }
-  ask_shards(graph, all, time_to_open(stored), [&](std::size_t number) {
-    return graph.shards[number].method<&shard::open>().remote().checked();
-  });
+  const std::filesystem::path converted = loadable(folder);
+  const manifest stored = read_manifest(converted);
+  catalog graph{.folder = absolute(converted),
+                .stored = stored,
+                .timeout_ms = std::min(options.timeout, timeout_max).count(),
+                .is_direct = options.direct};
+  start_shards(graph, options);
   return codec<client>::decode(put(graph).checked());
+}
+
+client serve(const std::string& name, const std::filesystem::path& folder, const load_options& options) {
+  const std::string path = absolute(loadable(folder));
+  const auto holder =
+      actor<keeper>({.name = name, .name_space = name_space, .detached = true, .node = this_node()}).remote();
+  try {
+    return holder.method<&keeper::open>().remote(path, options).get();
+  } catch (...) {
+    kill(holder);
+    throw;
+  }
+}
+
+client find(const std::string& name) {
+  client found = keeper_of(name).method<&keeper::graph>().remote().get();
+  if (!found) throw input_error{fmt::format("the graph '{}' has not been loaded yet", name)};
+  return found;
+}
+
+void stop(const std::string& name) {
+  kill(keeper_of(name));
 }
 
 }  // namespace troupe::graph

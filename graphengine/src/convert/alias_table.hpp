@@ -8,29 +8,39 @@
 
 namespace troupe::graph::internal {
 
-/// Appends a table for the weights by Vose's method, in doubles so that small weights survive beside large
-/// ones. Alternatives are positions in `table`. Returns the sum of the weights.
-inline double append_alias_table(std::vector<alias_entry>& table, std::span<const float> weights) {
-  const auto first = static_cast<std::uint32_t>(table.size());
-  const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
-  std::vector<double> shares(weights.size());
-  std::vector<std::uint32_t> small;
-  std::vector<std::uint32_t> large;
-  for (std::uint32_t i = 0; i < weights.size(); ++i) {
-    table.push_back({.threshold = 1, .alternative = first + i});
-    shares[i] = total > 0 ? weights[i] * static_cast<double>(weights.size()) / total : 1;
-    (shares[i] < 1 ? small : large).push_back(i);
+/// Vose's method, in doubles so that small weights survive beside large ones.
+class alias_builder {
+public:
+  /// Alternatives are positions in `table`. Returns the sum of the weights.
+  double append(std::vector<alias_entry>& table, std::span<const float> weights) {
+    const auto first = static_cast<std::uint32_t>(table.size());
+    const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
+    const double scale = total > 0 ? static_cast<double>(weights.size()) / total : 0;
+    shares_.resize(weights.size());
+    small_.clear();
+    large_.clear();
+    for (std::uint32_t i = 0; i < weights.size(); ++i) {
+      table.push_back({.threshold = 1, .alternative = first + i});
+      shares_[i] = weights[i] * scale;
+      (shares_[i] < 1 ? small_ : large_).push_back(i);
+    }
+    while (!small_.empty() && !large_.empty()) {
+      const std::uint32_t taker = small_.back();
+      const std::uint32_t giver = large_.back();
+      small_.pop_back();
+      table[first + taker] = {.threshold = static_cast<float>(shares_[taker]), .alternative = first + giver};
+      shares_[giver] -= 1 - shares_[taker];
+      if (shares_[giver] >= 1) continue;
+      large_.pop_back();
+      small_.push_back(giver);
+    }
+    return total;
   }
-  while (!small.empty() && !large.empty()) {
-    const std::uint32_t taker = small.back();
-    const std::uint32_t giver = large.back();
-    small.pop_back();
-    large.pop_back();
-    table[first + taker] = {.threshold = static_cast<float>(shares[taker]), .alternative = first + giver};
-    shares[giver] -= 1 - shares[taker];
-    (shares[giver] < 1 ? small : large).push_back(giver);
-  }
-  return total;
-}
+
+private:
+  std::vector<double> shares_;
+  std::vector<std::uint32_t> small_;
+  std::vector<std::uint32_t> large_;
+};
 
 }  // namespace troupe::graph::internal

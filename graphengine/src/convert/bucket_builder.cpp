@@ -4,80 +4,66 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <limits>
 #include <map>
-#include <tuple>
 
 #include "convert/alias_table.hpp"
 #include "convert/columns.hpp"
+#include "text/text_file.hpp"
 #include "troupe/errors.hpp"
 
 namespace troupe::graph::internal {
 namespace {
 
-/// All that the input says about one id.
-struct row {
-  std::int32_t type;
-  std::int64_t id;
-  std::span<const record> mentions;  ///< Its node lines.
-  std::span<const record> edges;
-};
-
-bool canonical_order(const record& a, const record& b) {
-  if (a.source != b.source) return a.source < b.source;
-  if (a.is_node() != b.is_node()) return a.is_node();
-  if (a.is_node()) return std::tie(a.file, a.line) < std::tie(b.file, b.line);
-  return std::tie(a.type, a.target, a.weight, a.features) < std::tie(b.type, b.target, b.weight, b.features);
+/// The stratum that an entry of this type belongs to. Entries come ordered by type.
+stratum& stratum_for(std::vector<stratum>& strata, std::int32_t type, std::uint32_t bucket,
+                     std::uint32_t entry) {
+  if (strata.empty() || strata.back().type != type) strata.push_back({type, bucket, entry});
+  ++strata.back().entries;
+  return strata.back();
 }
 
-std::vector<row> rows_of(std::span<const record> sorted) {
-  std::vector<row> rows;
-  for (auto first = sorted.begin(); first != sorted.end();) {
-    const auto last = std::find_if(first, sorted.end(), [&](auto& r) { return r.source != first->source; });
-    const auto edges = std::find_if(first, last, [](auto& r) { return !r.is_node(); });
-    rows.push_back({first->is_node() ? first->type : no_type, first->source, {first, edges}, {edges, last}});
-    first = last;
-  }
-  std::sort(rows.begin(), rows.end(),
-            [](const row& a, const row& b) { return std::tie(a.type, a.id) < std::tie(b.type, b.id); });
-  return rows;
+/// Weights that were recovered from DeepGNN's alias tables differ in their last digits.
+bool is_same_weight(const record& a, const record& b) {
+  return std::abs(a.weight - b.weight) <= (a.from.offset == origin::no_line ? 1e-4 * a.weight : 0);
 }
 
 class builder {
 public:
-  explicit builder(std::span<const std::filesystem::path> files) : files_{files} {}
+  builder(std::uint32_t bucket, const std::vector<std::string>& files) : bucket_{bucket}, files_{files} {}
 
-  built_bucket build(std::uint32_t bucket, const std::vector<row>& rows) && {
+  built_bucket build(const sorted_rows& sorted) && {
     // At most two thirds full, which keeps probes short.
-    out_.index.resize(std::bit_ceil(rows.size() + rows.size() / 2 + 1));
-    out_.edge_offsets.push_back(0);
-    std::vector<stratum> strata;
-    for (std::uint32_t number = 0; number < rows.size(); ++number) {
-      if (strata.empty() || strata.back().type != rows[number].type) {
-        strata.push_back({.type = rows[number].type, .bucket = bucket, .first_row = number});
-      }
-      ++strata.back().count;
-      add_node(number, rows[number]);
-      add_edges(rows[number].edges);
+    out_.index.resize(std::bit_ceil(sorted.rows.size() + sorted.rows.size() / 2 + 1));
+    out_.edge_targets.reserve(sorted.records.size());
+    out_.edge_weights.reserve(sorted.records.size());
+    out_.edge_aliases.reserve(sorted.records.size());
+    for (std::uint32_t number = 0; const row& each : sorted.rows) {
+      add_node(number, each);
+      add_edges(number++, each.edges);
     }
-    for (stratum& each : strata) {
-      each.weight =
-          append_alias_table(out_.aliases, std::span{out_.weights}.subspan(each.first_row, each.count));
-    }
-    std::erase_if(strata, [](const stratum& each) { return each.type == no_type; });
+    out_.runs.push_back({UINT32_MAX, no_type, edge_count(), 0});
+    if (!has_unequal_run_) out_.edge_aliases = {};
+    if (!out_.edge_times.empty()) out_.edge_times.resize(edge_count());
     out_.node_columns = node_columns_.finish();
     out_.edge_columns = edge_columns_.finish();
-    return {std::move(out_), std::move(strata)};
+    built_bucket built{.node_strata = weigh_nodes(), .edge_strata = order_runs_by_type()};
+    built.content = std::move(out_);
+    return built;
   }
 
 private:
+  std::uint32_t edge_count() const { return out_.edge_targets.size(); }
+
   void add_node(std::uint32_t number, const row& node) {
     out_.ids.push_back(node.id);
+    out_.types.push_back(node.type);
     out_.weights.push_back(node.mentions.empty() ? 0 : node.mentions.front().weight);
     const std::size_t mask = out_.index.size() - 1;
     std::uint64_t probe = hash_of(node.id);
     while (out_.index[probe & mask].id != index_slot::vacant) ++probe;
-    out_.index[probe & mask] = {node.id, number, node.type};
+    out_.index[probe & mask] = {node.id, number, static_cast<std::uint32_t>(out_.runs.size())};
     add_node_features(number, node.mentions);
   }
 
@@ -85,54 +71,98 @@ private:
   void add_node_features(std::uint32_t number, std::span<const record> mentions) {
     std::map<std::int32_t, std::pair<feature_value, const record*>> seen;
     for (const record& mention : mentions) {
-      if (mention.type != mentions.front().type) disagree(mentions.front(), mention, "type");
-      if (mention.weight != mentions.front().weight) disagree(mentions.front(), mention, "weight");
+      if (mention.type != record::implied) {
+        if (mention.type != mentions.front().type) disagree(mentions.front(), mention, "type");
+        if (!is_same_weight(mentions.front(), mention)) disagree(mentions.front(), mention, "weight");
+      }
       for (std::string_view rest = mention.features; !rest.empty();) {
         const feature_value value = take_feature(rest);
         const auto [found, is_new] = seen.try_emplace(value.form.id, value, &mention);
         const auto& [earlier, giver] = found->second;
-        if (is_new) {
-          node_columns_.add(number, value);
-        } else if (earlier.form != value.form || earlier.bytes != value.bytes) {
+        if (is_new) node_columns_.add(number, value);
+        if (earlier.form == value.form && earlier.bytes == value.bytes) continue;
+        if (value.form.id != name_feature)
           disagree(*giver, mention, fmt::format("feature {}", value.form.id));
-        }
+        throw input_error{fmt::format("{}: the ids {} and {} have the same hash; change one of them",
+                                      mention.from.to_string(files_), detail::shown(value.bytes),
+                                      detail::shown(earlier.bytes))};
       }
     }
   }
 
-  void add_edges(std::span<const record> edges) {
-    for (const record& edge : edges) {
-      for (std::string_view rest = edge.features; !rest.empty();) {
-        edge_columns_.add(out_.edge_targets.size(), take_feature(rest));
-      }
-      out_.edge_targets.push_back(edge.target);
-      out_.edge_weights.push_back(edge.weight);
-      out_.edge_types.push_back(edge.type);
+  void add_edges(std::uint32_t number, std::span<const record> edges) {
+    while (!edges.empty()) {
+      const std::int32_t type = edges.front().type;
+      const std::uint32_t first = edge_count();
+      for (; !edges.empty() && edges.front().type == type; edges = edges.subspan(1)) add_edge(edges.front());
+      const auto weights = std::span{out_.edge_weights}.subspan(first);
+      has_unequal_run_ =
+          has_unequal_run_ || std::ranges::adjacent_find(weights, std::not_equal_to{}) != weights.end();
+      const double total = run_weights_.emplace_back(aliases_.append(out_.edge_aliases, weights));
+      const auto mean = static_cast<float>(total / static_cast<double>(weights.size()));
+      out_.runs.push_back(
+          {number, type, first, total > 0 ? std::max(mean, std::numeric_limits<float>::denorm_min()) : 0});
     }
-    out_.edge_offsets.push_back(out_.edge_targets.size());
+  }
+
+  void add_edge(const record& edge) {
+    for (std::string_view rest = edge.features; !rest.empty();)
+      edge_columns_.add(edge_count(), take_feature(rest));
+    if (edge.time != lifetime{}) {
+      out_.edge_times.resize(edge_count());
+      out_.edge_times.push_back(edge.time);
+    }
+    out_.edge_targets.push_back(edge.target);
+    out_.edge_weights.push_back(edge.weight);
+  }
+
+  std::vector<stratum> weigh_nodes() {
+    std::vector<stratum> strata;
+    for (std::uint32_t row = 0; const std::int32_t type : out_.types)
+      ++stratum_for(strata, type, bucket_, row++).count;
+    for (stratum& each : strata)
+      each.weight =
+          aliases_.append(out_.aliases, std::span{out_.weights}.subspan(each.first_entry, each.entries));
+    std::erase_if(strata, [](const stratum& each) { return each.type == no_type; });
+    return strata;
+  }
+
+  std::vector<stratum> order_runs_by_type() {
+    std::vector<std::uint32_t> order(run_weights_.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, {}, [&](std::uint32_t run) { return out_.runs[run].type; });
+    std::vector<stratum> strata;
+    for (const std::uint32_t run : order) {
+      stratum& own = stratum_for(strata, out_.runs[run].type, bucket_, out_.typed_runs.size());
+      own.count += out_.runs[run + 1].first_edge - out_.runs[run].first_edge;
+      own.weight += run_weights_[run];
+      out_.typed_runs.push_back({run, own.count, own.weight});
+    }
+    return strata;
   }
 
   [[noreturn]] void disagree(const record& earlier, const record& later, std::string_view about) const {
-    throw input_error{fmt::format("{}:{}: node {} was given with another {} at {}:{}",
-                                  files_[later.file].string(), later.line, later.source, about,
-                                  files_[earlier.file].string(), earlier.line)};
+    throw input_error{fmt::format("{}: node {} was given with another {} at {}", later.from.to_string(files_),
+                                  later.source, about, earlier.from.to_string(files_))};
   }
 
-  std::span<const std::filesystem::path> files_;
+  std::uint32_t bucket_;
+  const std::vector<std::string>& files_;
   bucket_arrays<owned> out_;
   column_builder node_columns_;
   column_builder edge_columns_;
+  alias_builder aliases_;
+  std::vector<double> run_weights_;
+  bool has_unequal_run_ = false;
 };
 
 }  // namespace
 
-built_bucket build_bucket(std::uint32_t bucket, std::vector<record> records,
-                          std::span<const std::filesystem::path> files) {
-  if (records.size() > std::numeric_limits<std::uint32_t>::max()) {
+built_bucket build_bucket(std::uint32_t bucket, const sorted_rows& sorted,
+                          const std::vector<std::string>& files) {
+  if (sorted.records.size() >= UINT32_MAX)
     throw input_error{fmt::format("the graph is too large: bucket {} would hold 2^32 or more lines", bucket)};
-  }
-  std::sort(records.begin(), records.end(), [](auto& a, auto& b) { return canonical_order(a, b); });
-  return builder{files}.build(bucket, rows_of(records));
+  return builder{bucket, files}.build(sorted);
 }
 
 }  // namespace troupe::graph::internal

@@ -1,10 +1,9 @@
 #pragma once
 
-#include <filesystem>
-#include <span>
+#include <string>
 #include <vector>
 
-#include "convert/record.hpp"
+#include "convert/rows.hpp"
 #include "format/bucket.hpp"
 #include "format/manifest.hpp"
 
@@ -12,12 +11,12 @@ namespace troupe::graph::internal {
 
 struct built_bucket {
   bucket_arrays<owned> content{};
-  std::vector<stratum> strata{};
+  std::vector<stratum> node_strata{};
+  std::vector<stratum> edge_strata{};
 };
 
-/// Lays out a bucket's records. The result does not depend on their order. Throws `input_error`, naming two
-/// lines of `files`, if a node is given twice in ways that disagree.
-built_bucket build_bucket(std::uint32_t bucket, std::vector<record> records,
-                          std::span<const std::filesystem::path> files);
+/// Throws `input_error`, naming two lines of `files`, if a node is given twice in ways that disagree.
+built_bucket build_bucket(std::uint32_t bucket, const sorted_rows& sorted,
+                          const std::vector<std::string>& files);
 
 }  // namespace troupe::graph::internal

@@ -13,21 +13,32 @@ std::vector<column<owned>> column_builder::finish() const {
   return columns;
 }
 
+/// In elements, or in entries of a sparse value.
+static std::size_t width_of(const feature_form& form, std::string_view bytes) {
+  if (form.kind == feature_kind::sparse) return sparse_value::in(bytes, size_of(form.type)).value().entries;
+  if (!form.versioned) return bytes.size() / size_of(form.type);
+  const versioned_value versions{bytes};
+  std::size_t longest = 0;
+  for (std::size_t i = 0; i < versions.size(); ++i) longest = std::max(longest, versions[i].size());
+  return longest / size_of(form.type);
+}
+
 column<owned> column_builder::pack(const feature_form& form, const std::vector<entry>& entries) {
   std::size_t total = 0;
   std::size_t longest = 0;
+  std::size_t width = 0;
   for (const entry& each : entries) {
+    width = std::max(width, width_of(form, each.bytes));
     total += each.bytes.size();
     longest = std::max(longest, each.bytes.size());
   }
   const bool consecutive = entries.back().item - entries.front().item == entries.size() - 1;
   const bool one_size = total == longest * entries.size();
-  const auto width = longest / (size_of(form.type) + form.dimensions * sizeof(std::int64_t));
 
-  column<owned> packed{
-      .feature = {form.id, form.kind, form.type, form.dimensions, static_cast<std::int64_t>(width)},
-      .count = static_cast<std::uint32_t>(entries.size()),
-      .first_item = entries.front().item};
+  column<owned> packed{.feature = {form.id, form.kind, form.type, form.dimensions,
+                                   static_cast<std::int64_t>(width), form.versioned},
+                       .count = static_cast<std::uint32_t>(entries.size()),
+                       .first_item = entries.front().item};
   packed.values.reserve(total);
   if (!one_size) packed.offsets.push_back(0);
   for (const entry& each : entries) {

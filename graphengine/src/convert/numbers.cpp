@@ -5,11 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "convert/record.hpp"
+#include "format/values.hpp"
 
 namespace troupe::graph::internal {
-namespace {
-
 std::optional<double> parse_double(std::string_view text) {
   text = bare_number(text);
   double value = 0;
@@ -20,6 +18,8 @@ std::optional<double> parse_double(std::string_view text) {
   if (std::isinf(value) && text.find_first_of("iI") == std::string_view::npos) return std::nullopt;
   return value;
 }
+
+namespace {
 
 std::optional<float16> parse_half(std::string_view text) {
   const std::optional<double> value = parse_double(text);
@@ -65,14 +65,16 @@ std::string_view bare_number(std::string_view text) {
   return text;
 }
 
-std::string excerpt(std::string_view text) {
-  constexpr std::size_t shown_max = 40;
-  std::size_t end = std::min(text.size(), shown_max);
-  while (end > 0 && end < text.size() && (text[end] & 0xc0) == 0x80) --end;  // Never cut inside a character.
-  std::string shown{text.substr(0, end)};
-  std::ranges::replace_if(
-      shown, [](unsigned char c) { return c < ' ' && c != '\t'; }, '?');
-  return "'" + shown + (end < text.size() ? "...'" : "'");
+std::optional<std::int64_t> parse_plain_id(std::string_view text) {
+  std::int64_t id = 0;
+  const auto [end, failure] = std::from_chars(text.begin(), text.end(), id);
+  if (failure != std::errc{} || end != text.end() || (text.size() > 1 && text[0] < '1')) return std::nullopt;
+  return id;
+}
+
+std::optional<float> as_weight(std::optional<double> number) {
+  if (!number || *number < 0 || !std::isfinite(static_cast<float>(*number))) return std::nullopt;
+  return std::fabs(static_cast<float>(*number));  // -0 would sort as 0, but be stored as other bytes.
 }
 
 std::optional<float> parse_float(std::string_view text) {

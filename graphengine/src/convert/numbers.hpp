@@ -15,8 +15,6 @@ namespace troupe::graph::internal {
 std::string_view trimmed(std::string_view text);
 /// Without blanks and without a plus sign.
 std::string_view bare_number(std::string_view text);
-/// In quotes and cut short, for a message.
-std::string excerpt(std::string_view text);
 
 /// Nothing unless the text is a whole number that fits.
 template <std::integral T>
@@ -30,11 +28,18 @@ std::optional<T> parse_integer(std::string_view text) {
   return value;
 }
 
-/// Nothing for text that is no number, or that is finite but too large.
+/// Nothing unless the text is an id just as troupe would print it.
+std::optional<std::int64_t> parse_plain_id(std::string_view text);
+
+// Nothing for text that is no number, or that is finite but too large.
+std::optional<double> parse_double(std::string_view text);
 std::optional<float> parse_float(std::string_view text);
 
 /// Appends the number's bytes as a `type`. Returns false if it is none, or does not fit.
 bool append_number(std::string& bytes, dtype type, std::string_view text);
+
+/// Nothing unless it is finite as a `float`, and not negative.
+std::optional<float> as_weight(std::optional<double> number);
 
 /// Takes NumPy's other names too, such as `double` and `i8`.
 std::optional<dtype> parse_dtype(std::string_view name);

@@ -4,10 +4,12 @@
 
 #include <compare>
 #include <cstdint>
-#include <cstring>
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include "format/layout.hpp"
+#include "format/values.hpp"
 #include "troupe/graph/summary.hpp"
 
 namespace troupe::graph::internal {
@@ -17,7 +19,8 @@ struct feature_form {
   std::int32_t id = 0;
   feature_kind kind = feature_kind::dense;
   dtype type = dtype::uint8;
-  std::uint16_t dimensions = 0;
+  std::uint8_t dimensions = 0;
+  bool versioned = false;
 
   friend auto operator<=>(const feature_form&, const feature_form&) = default;
 };
@@ -27,52 +30,47 @@ struct feature_value {
   std::string_view bytes;
 };
 
+/// Where the input gave something.
+struct origin {
+  static constexpr std::uint64_t no_line = (std::uint64_t{1} << 44) - 1;
+  static constexpr std::size_t files_max = std::size_t{1} << 20;
+
+  /// `FILE:LINE`, or `FILE`.
+  std::string to_string(const std::vector<std::string>& files) const;
+
+  std::uint64_t file : 20 = 0;  ///< Its position among the input's files.
+  std::uint64_t offset : 44 = no_line;
+};
+
 struct record {
   static constexpr std::int64_t no_target = -1;
+  /// The type of a node that is known only as the end of an edge. Unless it is given too, it has type 0 and
+  /// weight 1.
+  static constexpr std::int32_t implied = -2;
+
+  bool is_node() const { return target == no_target; }
 
   std::int64_t source = 0;          ///< A node's own id.
   std::int64_t target = no_target;  ///< A node has none.
   std::int32_t type = 0;
-  float weight = 0;
-  std::uint64_t file = 0;  ///< Its position among the input's files.
-  std::uint64_t line = 0;
+  float weight = 1;
   std::string_view features{};  ///< Written by `append_feature`, in the order of their ids.
-
-  bool is_node() const { return target == no_target; }
+  lifetime time{};              ///< Of an edge.
+  origin from{};                ///< Of a node.
 };
 
-template <class T>
-void append_raw(std::string& bytes, const T& item) {
-  bytes.append(reinterpret_cast<const char*>(&item), sizeof item);
-}
-
-template <class T>
-T take_raw(std::string_view& bytes) {
-  T item;
-  std::memcpy(&item, bytes.data(), sizeof item);
-  bytes.remove_prefix(sizeof item);
-  return item;
-}
-
-inline void append_sized(std::string& bytes, std::string_view part) {
-  append_raw(bytes, static_cast<std::uint32_t>(part.size()));
-  bytes.append(part);
-}
-
-inline std::string_view take_sized(std::string_view& bytes) {
-  const auto size = take_raw<std::uint32_t>(bytes);
-  const std::string_view part = bytes.substr(0, size);
-  bytes.remove_prefix(size);
-  return part;
-}
-
+/// No bytes mean no value.
 inline void append_feature(std::string& features, const feature_value& value) {
+  if (value.bytes.empty()) return;
   append_raw(features, value.form);
-  append_sized(features, value.bytes);
+  append_raw(features, static_cast<std::uint32_t>(value.bytes.size()));
+  features += value.bytes;
 }
 
 inline feature_value take_feature(std::string_view& features) {
-  return {take_raw<feature_form>(features), take_sized(features)};
+  const auto form = take_raw<feature_form>(features);
+  const auto size = take_raw<std::uint32_t>(features);
+  return {form, std::exchange(features, features.substr(size)).substr(0, size)};
 }
 
 }  // namespace troupe::graph::internal

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 
 #include <cerrno>
 
@@ -49,10 +50,11 @@ fs::path create_root_for(const fs::path& output) {
 }  // namespace
 
 staging::staging(const fs::path& output)
-    : output_{resolved(output)}, root_{create_root_for(output_)}, lock_{root_} {
+    : output_{resolved(output)}, root_{create_root_for(output_)}, lock_{open_path(root_, O_RDONLY)} {
   // Some network file systems have no locks, which is no reason to refuse.
-  const bool taken = ::flock(lock_.number(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
-  if (taken || lock_.status().st_nlink == 0) {
+  const bool taken = ::flock(lock_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+  struct stat facts {};
+  if (taken || (::fstat(lock_.get(), &facts) == 0 && facts.st_nlink == 0)) {
     throw input_error{fmt::format("{}: another conversion is writing it", output_.string())};
   }
   for (const fs::path& part : {graph(), scratch()}) {

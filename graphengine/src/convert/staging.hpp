@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "format/descriptor.hpp"
+#include "format/file.hpp"
 
 namespace troupe::graph::internal {
 
@@ -25,7 +25,7 @@ public:
 private:
   std::filesystem::path output_;
   std::filesystem::path root_;
-  descriptor lock_;
+  detail::descriptor lock_;
 };
 
 }  // namespace troupe::graph::internal

@@ -1,7 +1,5 @@
 #include "format/bucket.hpp"
 
-#include <algorithm>
-
 #include "format/headers.hpp"
 
 namespace troupe::graph::internal {
@@ -26,9 +24,10 @@ std::vector<column<mapped>> read_columns(const mapped_file& file, column_list::R
     columns.push_back({.feature = from_header(each.getFeature()),
                        .count = each.getCount(),
                        .first_item = each.getFirstItem(),
-                       .items = file.array<std::uint32_t>(from_header(each.getItems())),
-                       .offsets = file.array<std::uint64_t>(from_header(each.getOffsets())),
-                       .values = file.array<std::byte>(from_header(each.getValues()))});
+                       .items = {file, from_header(each.getItems())},
+                       .offsets = {file, from_header(each.getOffsets())},
+                       .values = {file, from_header(each.getValues())},
+                       .value_bytes = each.getValues().getSize() / std::max(each.getCount(), 1U)});
   }
   return columns;
 }
@@ -40,53 +39,59 @@ fingerprint write_bucket(const std::filesystem::path& path, const bucket_arrays<
   detail::flat_builder header;
   auto out = header.root<stored::Bucket>();
   to_header(out.initIds(), file.append(content.ids));
+  to_header(out.initTypes(), file.append(content.types));
   to_header(out.initWeights(), file.append(content.weights));
   to_header(out.initAliases(), file.append(content.aliases));
   to_header(out.initIndex(), file.append(content.index));
-  to_header(out.initEdgeOffsets(), file.append(content.edge_offsets));
+  to_header(out.initRuns(), file.append(content.runs));
+  to_header(out.initTypedRuns(), file.append(content.typed_runs));
   to_header(out.initEdgeTargets(), file.append(content.edge_targets));
   to_header(out.initEdgeWeights(), file.append(content.edge_weights));
-  to_header(out.initEdgeTypes(), file.append(content.edge_types));
+  to_header(out.initEdgeAliases(), file.append(content.edge_aliases));
+  to_header(out.initEdgeTimes(), file.append(content.edge_times));
   write_columns(file, out.initNodeColumns(content.node_columns.size()), content.node_columns);
   write_columns(file, out.initEdgeColumns(content.edge_columns.size()), content.edge_columns);
   return finish(file, header);
 }
 
-bucket::bucket(const std::filesystem::path& path, fingerprint expected) : file_{path} {
+bucket::bucket(const file_place& place, fingerprint expected) : file_{place} {
   if (file_.identity() != expected) file_.refuse("the file belongs to another graph or another bucket");
   detail::read_flat<stored::Bucket>(file_.header(), [&](stored::Bucket::Reader in, std::size_t) {
-    ids = file_.array<std::int64_t>(from_header(in.getIds()));
-    weights = file_.array<float>(from_header(in.getWeights()));
-    aliases = file_.array<alias_entry>(from_header(in.getAliases()));
-    index = file_.array<index_slot>(from_header(in.getIndex()));
-    edge_offsets = file_.array<std::uint32_t>(from_header(in.getEdgeOffsets()));
-    edge_targets = file_.array<std::int64_t>(from_header(in.getEdgeTargets()));
-    edge_weights = file_.array<float>(from_header(in.getEdgeWeights()));
-    edge_types = file_.array<std::int32_t>(from_header(in.getEdgeTypes()));
+    ids = {file_, from_header(in.getIds())};
+    types = {file_, from_header(in.getTypes())};
+    weights = {file_, from_header(in.getWeights())};
+    aliases = {file_, from_header(in.getAliases())};
+    index = {file_, from_header(in.getIndex())};
+    runs = {file_, from_header(in.getRuns())};
+    typed_runs = {file_, from_header(in.getTypedRuns())};
+    edge_targets = {file_, from_header(in.getEdgeTargets())};
+    edge_weights = {file_, from_header(in.getEdgeWeights())};
+    edge_aliases = {file_, from_header(in.getEdgeAliases())};
+    edge_times = {file_, from_header(in.getEdgeTimes())};
     node_columns = read_columns(file_, in.getNodeColumns());
     edge_columns = read_columns(file_, in.getEdgeColumns());
   });
 }
 
-std::span<const column<mapped>> bucket::node_columns_of(std::int64_t feature_id) const {
-  const auto id_of = [](const column<mapped>& each) -> std::int64_t { return each.feature.id; };
-  const auto first = std::ranges::lower_bound(node_columns, feature_id, {}, id_of);
-  return {first, std::ranges::upper_bound(first, node_columns.end(), feature_id, {}, id_of)};
-}
-
 std::span<const std::byte> value_of(const column<mapped>& feature, std::uint32_t item) {
   std::size_t place = item - feature.first_item;  // An earlier item wraps round to beyond `count`.
   if (!feature.items.empty()) {
-    const auto found = std::ranges::lower_bound(feature.items, item);
-    if (found == feature.items.end() || *found != item) return {};
-    place = found - feature.items.begin();
+    place = feature.items.partition_point(0, feature.count, [&](std::uint32_t each) { return each < item; });
+    if (place < feature.count && feature.items[place] != item) return {};
   }
   if (place >= feature.count) return {};
-  if (feature.offsets.empty()) {
-    const std::size_t size = feature.values.size() / feature.count;
-    return feature.values.subspan(place * size, size);
+  if (feature.offsets.empty()) return feature.values.span(place * feature.value_bytes, feature.value_bytes);
+  return feature.values.span(feature.offsets[place], feature.offsets[place + 1] - feature.offsets[place]);
+}
+
+bucket_set open_buckets(const std::filesystem::path& folder, std::span<const fingerprint> files,
+                        std::uint64_t checked_bytes) {
+  bucket_set all;
+  for (const fingerprint& each : files) {
+    all.push_back(std::make_unique<bucket>(file_place{folder / bucket_file_name(all.size())}, each));
+    all.back()->file().check_first(checked_bytes);
   }
-  return feature.values.subspan(feature.offsets[place], feature.offsets[place + 1] - feature.offsets[place]);
+  return all;
 }
 
 }  // namespace troupe::graph::internal

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
@@ -14,8 +15,6 @@ namespace troupe::graph::internal {
 
 template <class T>
 using owned = std::vector<T>;
-template <class T>
-using mapped = std::span<const T>;
 
 /// One form of one feature, for the items (rows or edges) of a bucket that have it. Where those are
 /// consecutive and their values of one size, as is usual, it is a bare matrix.
@@ -27,19 +26,23 @@ struct column {
   Array<std::uint32_t> items{};    ///< Empty if they follow each other from `first_item`.
   Array<std::uint64_t> offsets{};  ///< Empty if all values are of one size.
   Array<std::byte> values{};
+  std::size_t value_bytes = 0;  ///< That size. It is not stored.
 };
 
 /// A bucket's content, `owned` while it is built and `mapped` once stored. The schema describes each array.
 template <template <class> class Array>
 struct bucket_arrays {
   Array<std::int64_t> ids{};
+  Array<std::int32_t> types{};
   Array<float> weights{};
   Array<alias_entry> aliases{};
   Array<index_slot> index{};
-  Array<std::uint32_t> edge_offsets{};
+  Array<edge_run> runs{};
+  Array<typed_run> typed_runs{};
   Array<std::int64_t> edge_targets{};
   Array<float> edge_weights{};
-  Array<std::int32_t> edge_types{};
+  Array<alias_entry> edge_aliases{};
+  Array<lifetime> edge_times{};
   std::vector<column<Array>> node_columns{};
   std::vector<column<Array>> edge_columns{};
 };
@@ -52,26 +55,33 @@ std::span<const std::byte> value_of(const column<mapped>& feature, std::uint32_t
 /// A stored bucket, read in place.
 class bucket : public bucket_arrays<mapped> {
 public:
-  /// Throws `input_error` unless the file is intact and is the `expected` one.
-  bucket(const std::filesystem::path& path, fingerprint expected);
+  /// Throws `input_error` unless the file is whole and is the `expected` one.
+  bucket(const file_place& place, fingerprint expected);
 
-  std::optional<std::uint32_t> row_of(std::int64_t id) const {
+  const mapped_file& file() const { return file_; }
+
+  /// Null if the id has no row.
+  const index_slot* find(std::int64_t id) const {
     // An index is never full, so the probe ends.
     for (std::uint64_t probe = hash_of(id);; ++probe) {
-      const index_slot& slot = slot_at(probe);
-      if (slot.id == index_slot::vacant) return std::nullopt;
-      if (slot.id == id) return slot.row;
+      const index_slot& slot = index[probe & (index.size() - 1)];
+      if (slot.id == index_slot::vacant) return nullptr;
+      if (slot.id == id) return &slot;
     }
   }
-  void prefetch(std::int64_t id) const { __builtin_prefetch(&slot_at(hash_of(id))); }
+  void prefetch(std::int64_t id) const { index.prefetch(hash_of(id) & (index.size() - 1)); }
 
-  /// The forms that a node feature has here.
-  std::span<const column<mapped>> node_columns_of(std::int64_t feature_id) const;
+  lifetime time_of(std::uint32_t edge) const { return edge_times.empty() ? lifetime{} : edge_times[edge]; }
 
 private:
-  const index_slot& slot_at(std::uint64_t probe) const { return index[probe & (index.size() - 1)]; }
-
   mapped_file file_;
 };
+
+/// By number, with null for those that are elsewhere.
+using bucket_set = std::vector<std::unique_ptr<const bucket>>;
+
+/// Every bucket of a folder, with up to `checked_bytes` of each checked.
+bucket_set open_buckets(const std::filesystem::path& folder, std::span<const fingerprint> files,
+                        std::uint64_t checked_bytes);
 
 }  // namespace troupe::graph::internal

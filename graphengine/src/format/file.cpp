@@ -1,15 +1,17 @@
 #include "format/file.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
 #include <xxhash.h>
 
 #include <array>
 #include <cerrno>
 #include <cstring>
-#include <new>
+#include <fstream>
 
-#include "format/descriptor.hpp"
 #include "format/layout.hpp"
 #include "troupe/detail/buffer.hpp"
 #include "troupe/errors.hpp"
@@ -18,33 +20,29 @@ namespace troupe::graph::internal {
 namespace {
 
 constexpr std::size_t alignment = 64;
-constexpr std::array<std::byte, alignment> zeros{};
+/// Whole huge pages, so that the kernel can cache and map the file in those.
+constexpr std::size_t write_bytes = std::size_t{2} << 20;
 constexpr std::array<char, 8> graph_magic{'t', 'r', 'o', 'u', 'p', 'e', '-', 'g'};
 
 struct preamble {
   std::array<char, 8> magic = graph_magic;
   std::uint64_t version = format_version;
   std::uint64_t file_size = 0;
-  std::uint64_t header_offset = 0;
+  std::uint64_t arrays_end = 0;
   std::array<std::uint64_t, 3> reserved{};
-  std::uint64_t checksum = 0;  ///< Of the fields above, followed by the header.
+  std::uint64_t checksum = 0;  ///< Of the fields above and of all that follows the arrays.
 };
 static_assert(sizeof(preamble) == alignment);
 
-std::uint64_t checksum_of(std::span<const std::byte> first, std::span<const std::byte> second = {}) {
-  const std::unique_ptr<XXH3_state_t, decltype(&XXH3_freeState)> state{XXH3_createState(), &XXH3_freeState};
-  if (!state) throw std::bad_alloc{};
-  XXH3_64bits_reset(state.get());
-  for (const auto part : {first, second}) XXH3_64bits_update(state.get(), part.data(), part.size());
-  return XXH3_64bits_digest(state.get());
+std::uint64_t checksum_of(const preamble& front, std::span<const std::byte> tail) {
+  return XXH3_64bits_withSeed(&front, offsetof(preamble, checksum), XXH3_64bits(tail.data(), tail.size()));
 }
 
-std::span<const std::byte> bytes_of(const preamble& front) {
-  return std::as_bytes(std::span{&front, 1});
-}
-
-std::uint64_t checksum_of(const preamble& front, std::span<const std::byte> header) {
-  return checksum_of(bytes_of(front).first(offsetof(preamble, checksum)), header);
+/// Of the chunk at the start of `rest`, which lies at `offset` in its file.
+std::uint64_t checksum_of_chunk(std::span<const std::byte> rest, std::uint64_t offset) {
+  const auto chunk =
+      rest.first(std::min(rest.size(), chunk_bytes)).subspan(offset == 0 ? sizeof(preamble) : 0);
+  return XXH3_64bits(chunk.data(), chunk.size());
 }
 
 }  // namespace
@@ -53,42 +51,68 @@ void throw_errno(const std::filesystem::path& path) {
   throw input_error{fmt::format("{}: {}", path.string(), std::generic_category().message(errno))};
 }
 
+detail::descriptor open_path(const std::filesystem::path& path, int flags) {
+  // Without O_NONBLOCK, opening a named pipe would wait for a writer.
+  detail::descriptor file{::open(path.c_str(), flags | O_CLOEXEC | O_NONBLOCK, 0666)};
+  if (!file) throw_errno(path);
+  return file;
+}
+
+void write_at(const detail::descriptor& file, std::uint64_t offset, std::span<const std::byte> bytes,
+              const std::filesystem::path& path) {
+  for (std::size_t done = 0; done < bytes.size();) {
+    const ssize_t count =
+        ::pwrite(file.get(), &bytes[done], bytes.size() - done, static_cast<off_t>(offset + done));
+    if (count < 0 && errno != EINTR) throw_errno(path);
+    done += std::max<ssize_t>(count, 0);
+  }
+}
+
 bool is_graph_file(const std::filesystem::path& path) {
   std::array<char, 8> magic{};
   return is_regular_file(path) && std::ifstream{path}.read(magic.data(), magic.size()) &&
          magic == graph_magic;
 }
 
-file_writer::file_writer(std::filesystem::path path) : path_{std::move(path)}, out_{path_, std::ios::binary} {
-  write(bytes_of(preamble{}));
-}
-
-void file_writer::write(std::span<const std::byte> bytes) {
-  if (!out_.write(reinterpret_cast<const char*>(bytes.data()), std::ssize(bytes))) throw_errno(path_);
-  size_ += bytes.size();
-}
+file_writer::file_writer(std::filesystem::path path)
+    : path_{std::move(path)},
+      file_{open_path(path_, O_WRONLY | O_CREAT | O_TRUNC)},
+      pending_(sizeof(preamble)) {}
 
 section file_writer::append_bytes(std::span<const std::byte> bytes) {
-  const auto padding = std::span{zeros}.first(detail::round_up(bytes.size(), alignment) - bytes.size());
-  const section where{.offset = size_, .size = bytes.size(), .checksum = checksum_of(bytes, padding)};
-  write(bytes);
-  write(padding);
+  const section where{.offset = written_ + pending_.size(), .size = bytes.size()};
+  while (!bytes.empty()) {
+    const auto part = bytes.first(std::min(bytes.size(), write_bytes - pending_.size()));
+    pending_.insert(pending_.end(), part.begin(), part.end());
+    bytes = bytes.subspan(part.size());
+    if (pending_.size() == write_bytes) flush();
+  }
+  pending_.resize(detail::round_up(pending_.size(), alignment));
   return where;
 }
 
+void file_writer::flush() {
+  for (std::size_t at = 0; at < pending_.size(); at += chunk_bytes)
+    checksums_.push_back(checksum_of_chunk(std::span{pending_}.subspan(at), written_ + at));
+  write_at(file_, written_, pending_, path_);
+  written_ += pending_.size();
+  pending_.clear();
+}
+
 fingerprint file_writer::finish(std::span<const std::byte> header) {
-  preamble front{.file_size = size_ + header.size(), .header_offset = size_};
-  front.checksum = checksum_of(front, header);
-  write(header);
-  out_.seekp(0);
-  write(bytes_of(front));
-  out_.close();
-  if (!out_) throw_errno(path_);
+  flush();
+  const auto table = std::as_bytes(std::span{checksums_});
+  std::vector<std::byte> tail{table.begin(), table.end()};
+  tail.insert(tail.end(), header.begin(), header.end());
+  preamble front{.file_size = written_ + tail.size(), .arrays_end = written_};
+  front.checksum = checksum_of(front, tail);
+  write_at(file_, written_, tail, path_);
+  write_at(file_, 0, std::as_bytes(std::span{&front, 1}), path_);
   return {front.file_size, front.checksum};
 }
 
-mapped_file::mapped_file(std::filesystem::path path) : path_{std::move(path)} {
-  map();
+mapped_file::mapped_file(const file_place& place) : path_{place.path} {
+  map(place);
   preamble front;
   std::memcpy(&front, bytes_.get(), sizeof front);
   if (front.magic != graph_magic) refuse("this is not a file of a troupe graph");
@@ -101,34 +125,44 @@ mapped_file::mapped_file(std::filesystem::path path) : path_{std::move(path)} {
                        identity_.size < front.file_size ? "truncated" : "corrupted", identity_.size,
                        front.file_size));
   }
-  if (front.header_offset > front.file_size || front.header_offset % alignment != 0) {
-    refuse("the file is corrupted: its header is out of place");
-  }
-  header_ = std::span{bytes_.get(), identity_.size}.subspan(front.header_offset);
-  identity_.checksum = checksum_of(front, header_);
-  if (identity_.checksum != front.checksum) refuse("the file is corrupted: its header fails its checksum");
+  arrays_end_ = std::min(front.arrays_end, front.file_size);
+  const std::size_t chunks = detail::round_up(arrays_end_, chunk_bytes) / chunk_bytes;
+  const auto tail = bytes().subspan(arrays_end_);
+  identity_.checksum = checksum_of(front, tail);
+  if (identity_.checksum != front.checksum || tail.size() < chunks * sizeof(std::uint64_t))
+    refuse("the file is corrupted: its header fails its checksum");
+  header_ = tail.subspan(chunks * sizeof(std::uint64_t));
+  is_checked_ = std::vector<std::atomic<bool>>(chunks);
 }
 
-void mapped_file::map() {
-  const descriptor file{path_};
-  const auto size = static_cast<std::size_t>(file.status().st_size);
-  if (size < sizeof(preamble)) refuse(fmt::format("the file is truncated: it has only {} bytes", size));
-  void* start = ::mmap(nullptr, size, PROT_READ, MAP_SHARED, file.number(), 0);
+void mapped_file::map(const file_place& place) {
+  const detail::descriptor file = open_path(place.copy ? place.copy->within : path_, O_RDONLY);
+  struct stat facts {};
+  if (::fstat(file.get(), &facts) != 0) throw_errno(path_);
+  const auto whole = static_cast<std::uint64_t>(facts.st_size);
+  const auto [offset, size] = place.copy ? place.copy->part : section{0, whole};
+  if (size < sizeof(preamble) || offset + size > whole)
+    refuse(fmt::format("the file is truncated: it has only {} bytes", whole));
+  void* start = ::mmap(nullptr, size, PROT_READ, MAP_SHARED, file.get(), static_cast<off_t>(offset));
   if (start == MAP_FAILED) throw_errno(path_);
-  bytes_.reset(static_cast<std::byte*>(start), [size](std::byte* mapping) { ::munmap(mapping, size); });
+  bytes_.reset(static_cast<std::byte*>(start),
+               [length = size](std::byte* mapping) { ::munmap(mapping, length); });
   identity_.size = size;
 }
 
-const std::byte* mapped_file::verified(const section& where) const {
-  const std::uint64_t end = identity_.size - header_.size();
-  if (where.offset % alignment != 0 || where.offset > end || where.size > end - where.offset) {
+const std::byte* mapped_file::start_of(const section& array) const {
+  if (array.offset % alignment != 0 || array.offset > arrays_end_ || array.size > arrays_end_ - array.offset)
     refuse("the file is corrupted: an array is out of place");
-  }
-  const std::span padded{bytes_.get() + where.offset, detail::round_up(where.size, alignment)};
-  if (checksum_of(padded) != where.checksum) {
-    refuse(fmt::format("the file is corrupted: the array at byte {} fails its checksum", where.offset));
-  }
-  return padded.data();
+  return bytes_.get() + array.offset;
+}
+
+void mapped_file::check_chunk(std::size_t chunk) const {
+  std::uint64_t expected = 0;
+  std::memcpy(&expected, bytes_.get() + arrays_end_ + chunk * sizeof expected, sizeof expected);
+  const std::uint64_t offset = chunk * chunk_bytes;
+  if (checksum_of_chunk(bytes().first(arrays_end_).subspan(offset), offset) != expected)
+    refuse(fmt::format("the file is corrupted: the chunk at byte {} fails its checksum", offset));
+  is_checked_[chunk].store(true, std::memory_order_relaxed);
 }
 
 void mapped_file::refuse(std::string_view problem) const {

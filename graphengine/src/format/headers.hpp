@@ -12,17 +12,17 @@
 namespace troupe::graph::internal {
 
 inline section from_header(stored::Section::Reader in) {
-  return {in.getOffset(), in.getSize(), in.getChecksum()};
+  return {in.getOffset(), in.getSize()};
 }
 
 inline void to_header(stored::Section::Builder out, const section& where) {
   out.setOffset(where.offset);
   out.setSize(where.size);
-  out.setChecksum(where.checksum);
 }
 
 inline feature_info from_header(stored::Feature::Reader in) {
-  return {in.getId(), feature_kind{in.getKind()}, dtype{in.getDtype()}, in.getDimensions(), in.getWidth()};
+  return {in.getId(),    feature_kind{in.getKind()}, dtype{in.getDtype()}, in.getDimensions(),
+          in.getWidth(), in.getVersioned()};
 }
 
 inline void to_header(stored::Feature::Builder out, const feature_info& feature) {
@@ -31,6 +31,7 @@ inline void to_header(stored::Feature::Builder out, const feature_info& feature)
   out.setDtype(static_cast<std::uint8_t>(feature.type));
   out.setDimensions(feature.dimensions);
   out.setWidth(feature.width);
+  out.setVersioned(feature.versioned);
 }
 
 inline fingerprint finish(file_writer& file, detail::flat_builder& header) {

@@ -37,10 +37,38 @@ struct index_slot {
 
   std::int64_t id = vacant;
   std::uint32_t row = 0;
-  std::int32_t type = no_type;
+  std::uint32_t first_run = 0;
 };
 
-/// A weighted draw picks a row uniformly, and keeps it if a unit real is below `threshold`.
+/// The edges of one row that have one type. They end where those of the next run begin.
+struct edge_run {
+  std::uint32_t row;
+  std::int32_t type;
+  std::uint32_t first_edge;
+  float mean_weight;
+};
+
+/// A run among those of its type. The sums are of those runs, up to and with this one.
+struct typed_run {
+  std::uint32_t run;
+  std::uint32_t edges_through;
+  double weight_through;
+};
+
+struct lifetime {
+  static constexpr std::int64_t never = -1;
+
+  bool contains(std::int64_t time) const { return created <= time && (removed == never || time < removed); }
+  friend auto operator<=>(const lifetime&, const lifetime&) = default;
+
+  std::int64_t created = 0;
+  std::int64_t removed = never;
+};
+
+/// The node feature that holds the text which an id stands for.
+inline constexpr std::int32_t name_feature = -1;
+
+/// A weighted draw picks an item uniformly, and keeps it if a unit real is below `threshold`.
 struct alias_entry {
   float threshold;
   std::uint32_t alternative;

@@ -12,24 +12,16 @@ namespace troupe::graph::internal {
 // Outside the unnamed namespace, where they would hide the overloads in headers.hpp.
 
 static stratum from_header(stored::Stratum::Reader in) {
-  return {in.getType(), in.getBucket(), in.getFirstRow(), in.getCount(), in.getWeight()};
+  return {in.getType(), in.getBucket(), in.getFirstEntry(), in.getEntries(), in.getCount(), in.getWeight()};
 }
 
 static void to_header(stored::Stratum::Builder out, const stratum& rows) {
   out.setType(rows.type);
   out.setBucket(rows.bucket);
-  out.setFirstRow(rows.first_row);
+  out.setFirstEntry(rows.first_entry);
+  out.setEntries(rows.entries);
   out.setCount(rows.count);
   out.setWeight(rows.weight);
-}
-
-static type_info from_header(stored::TypeCount::Reader in) {
-  return {in.getType(), in.getCount()};
-}
-
-static void to_header(stored::TypeCount::Builder out, const type_info& items) {
-  out.setType(items.type);
-  out.setCount(items.count);
 }
 
 static fingerprint from_header(stored::BucketFile::Reader in) {
@@ -56,19 +48,26 @@ void write_list(List out, const std::vector<Item>& items) {
   for (unsigned i = 0; i < items.size(); ++i) to_header(out[i], items[i]);
 }
 
+std::vector<type_info> types_in(const std::vector<stratum>& strata) {
+  std::map<std::int32_t, std::int64_t> counts;
+  for (const stratum& each : strata) counts[each.type] += each.count;
+  std::vector<type_info> types;
+  for (const auto& [type, count] : counts) types.push_back({type, count});
+  return types;
+}
+
 }  // namespace
 
 summary summarize(const manifest& graph) {
-  summary all{.edge_types = graph.edge_types,
+  summary all{.node_types = types_in(graph.node_strata),
+              .edge_types = types_in(graph.edge_strata),
               .node_features = graph.node_features,
-              .edge_features = graph.edge_features};
-  std::map<std::int32_t, std::int64_t> nodes_by_type;
-  for (const stratum& rows : graph.strata) nodes_by_type[rows.type] += rows.count;
-  for (const auto& [type, count] : nodes_by_type) {
-    all.node_types.push_back({type, count});
-    all.nodes += count;
-  }
-  for (const type_info& edges : graph.edge_types) all.edges += edges.count;
+              .edge_features = graph.edge_features,
+              .temporal = graph.temporal};
+  for (const type_info& each : all.node_types) all.nodes += each.count;
+  for (const type_info& each : all.edge_types) all.edges += each.count;
+  all.has_names =
+      std::erase_if(all.node_features, [](const feature_info& each) { return each.id == name_feature; }) > 0;
   return all;
 }
 
@@ -77,8 +76,9 @@ void write_manifest(const std::filesystem::path& folder, const manifest& graph) 
   auto out = header.root<stored::Manifest>();
   out.setShards(graph.shards);
   write_list(out.initBuckets(graph.buckets.size()), graph.buckets);
-  write_list(out.initStrata(graph.strata.size()), graph.strata);
-  write_list(out.initEdgeTypes(graph.edge_types.size()), graph.edge_types);
+  out.setTemporal(graph.temporal);
+  write_list(out.initNodeStrata(graph.node_strata.size()), graph.node_strata);
+  write_list(out.initEdgeStrata(graph.edge_strata.size()), graph.edge_strata);
   write_list(out.initNodeFeatures(graph.node_features.size()), graph.node_features);
   write_list(out.initEdgeFeatures(graph.edge_features.size()), graph.edge_features);
   file_writer file{folder / manifest_file_name};
@@ -96,13 +96,14 @@ manifest read_manifest(const std::filesystem::path& folder) {
                     "makes one",
                     folder.string(), manifest_file_name)};
   }
-  const mapped_file file{folder / manifest_file_name};
+  const mapped_file file{{folder / manifest_file_name}};
   return detail::read_flat<stored::Manifest>(file.header(), [&](stored::Manifest::Reader in, std::size_t) {
     if (in.getBuckets().size() == 0) file.refuse("this is not the manifest of a graph");
     return manifest{.buckets = read_list(in.getBuckets()),
                     .shards = in.getShards(),
-                    .strata = read_list(in.getStrata()),
-                    .edge_types = read_list(in.getEdgeTypes()),
+                    .temporal = in.getTemporal(),
+                    .node_strata = read_list(in.getNodeStrata()),
+                    .edge_strata = read_list(in.getEdgeStrata()),
                     .node_features = read_list(in.getNodeFeatures()),
                     .edge_features = read_list(in.getEdgeFeatures())};
   });

@@ -9,11 +9,12 @@
 
 namespace troupe::graph::internal {
 
-/// The nodes of one type in one bucket, where they are consecutive rows.
+/// The nodes or the edges of one type in one bucket. Its entries are consecutive rows, or typed runs.
 struct stratum {
   std::int32_t type = 0;
   std::uint32_t bucket = 0;
-  std::uint32_t first_row = 0;
+  std::uint32_t first_entry = 0;
+  std::uint32_t entries = 0;
   std::uint32_t count = 0;
   double weight = 0;
 };
@@ -22,8 +23,9 @@ struct stratum {
 struct manifest {
   std::vector<fingerprint> buckets{};
   int shards = 0;
-  std::vector<stratum> strata{};
-  std::vector<type_info> edge_types{};
+  bool temporal = false;
+  std::vector<stratum> node_strata{};
+  std::vector<stratum> edge_strata{};
   std::vector<feature_info> node_features{};
   std::vector<feature_info> edge_features{};
 };

@@ -1,73 +1,77 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
+#include <mutex>
 #include <string>
 #include <vector>
 
-#include "format/bucket.hpp"
-#include "troupe/graph/client.hpp"
+#include "kernels/query.hpp"
+#include "troupe/handle.hpp"
 
 namespace troupe::graph::internal {
 
-/// Neither a shard's answer nor a client's may be larger.
-inline constexpr std::uint64_t result_bytes_max = std::uint64_t{4} << 30;
+struct graph_files {
+  std::string folder{};
+  std::vector<fingerprint> buckets{};
+};
 
-inline constexpr std::uint64_t neighbor_bytes = sizeof(std::int64_t) + sizeof(float) + sizeof(std::int32_t);
+/// The actor beside a graph's folder, which sends files to the shards that cannot see them. It keeps them
+/// mapped, so a shard can come back even after the folder has gone.
+class archive {
+public:
+  explicit archive(graph_files files) : files_{std::move(files)} {}
 
-/// Throws `input_error` if `count` items of `item_bytes` each would make too large a result.
-void check_result_size(std::uint64_t count, std::uint64_t item_bytes);
+  // Neither actor opens files in its constructor, whose failure could not name the cause as an `input_error`.
+  // After a restart, the first call does it.
+  void open();
+  tensor<std::uint8_t> read(std::uint32_t bucket, section part);
+
+private:
+  graph_files files_;
+  bucket_set buckets_;
+};
 
 constexpr std::size_t shard_of(std::uint32_t bucket, std::size_t shard_count) {
   return bucket % shard_count;
 }
 
 struct shard_spec {
-  std::string folder;
-  std::vector<fingerprint> buckets;  ///< Of the whole graph.
-  std::size_t number;
-  std::size_t shard_count;
+  graph_files files{};
+  std::size_t number = 0;
+  std::size_t shard_count = 1;
 };
 
-/// Nodes that a client has drawn, for a shard to name. The client makes every random choice, which is why the
-/// number of shards cannot matter.
-struct node_draws {
-  std::vector<std::uint32_t> buckets{};
-  std::vector<std::uint32_t> rows{};
-  std::vector<double> coins{};  ///< For the alias tables. Uniform draws have none.
+/// How the other processes of a shard's node can map its files.
+struct shard_site {
+  std::string node{};
+  std::string copy{};  ///< A file that holds them all. Empty if they lie in the graph's folder.
 };
 
-/// The actor that answers for some of a graph's buckets. It has no state but the mapped files, so a restart
-/// loses nothing. Each query takes only ids that hash to those buckets.
+/// Adds a shard's buckets to the set. Throws `input_error`, and then adds none.
+void map_shard(bucket_set& buckets, const shard_spec& spec, const std::string& copy);
+
+/// The actor that answers for some of a graph's buckets, several calls at a time. It has no state but the
+/// mapped files, so a restart loses nothing.
 class shard {
 public:
-  explicit shard(shard_spec spec) : spec_{std::move(spec)} {}
+  shard(shard_spec spec, handle<archive> source, bool wants_copy)
+      : spec_{std::move(spec)}, source_{std::move(source)}, wants_copy_{wants_copy} {}
 
-  /// Maps and checks the files. Not done by the constructor, whose failure could not name the cause as an
-  /// `input_error`; after a restart, the first query does it.
-  void open();
-
-  any_tensor node_features(const std::vector<std::int64_t>& ids, const std::vector<feature>& features,
-                           dtype type);
-  /// Without `types`, edges of every type.
-  neighbor_list neighbors(const std::vector<std::int64_t>& ids,
-                          const std::optional<std::vector<std::int64_t>>& types);
-  std::vector<std::int64_t> drawn_nodes(const node_draws& draws);
+  shard_site open();
+  /// The items must all belong to this shard.
+  answer ask(const items& asked, const query& what);
 
 private:
-  const bucket& bucket_at(std::uint32_t number) const;
+  bool map_in_place();
+  detail::descriptor fetch_copy() const;
+  std::string copy_path() const;
 
-  /// Calls `visit(position, bucket, row)` for each id that has a row.
-  template <class Visit>
-  void for_each_row(const std::vector<std::int64_t>& ids, const Visit& visit);
-
-  shard_spec spec_;
-  std::vector<std::optional<bucket>> buckets_;  ///< By number, once open.
+  const shard_spec spec_;
+  const handle<archive> source_;
+  const bool wants_copy_;
+  std::mutex opening_;
+  detail::descriptor copy_;
+  bucket_set buckets_;
 };
-
-/// Whether `node_features` may read a feature of this form as `type`.
-constexpr bool readable_as(const feature_info& feature, dtype type) {
-  return type == dtype::uint8 || (feature.kind == feature_kind::dense && feature.type == type);
-}
 
 }  // namespace troupe::graph::internal

@@ -3,12 +3,16 @@
 #include <cstdint>
 #include <cstring>
 
+#include "values/block_cache.hpp"
+
 namespace troupe::detail {
 
 buffer buffer::allocate(std::size_t size, std::size_t alignment) {
   if (size == 0) return {};
   // One allocation holds both the count and the bytes. Nothing aligns that for us, hence the slack.
-  const auto block = std::make_shared_for_overwrite<std::byte[]>(size + alignment - 1);
+  const auto block = size >= cached_block_bytes_min
+                         ? cached_block(size)
+                         : std::make_shared_for_overwrite<std::byte[]>(size + alignment - 1);
   const auto address = reinterpret_cast<std::uintptr_t>(block.get());
   buffer result;
   result.data_ = {block, block.get() + (round_up(address, alignment) - address)};

@@ -71,7 +71,8 @@ struct binary_options {
 };
 
 struct csv_output_options {
-  char separator = ',';
+  /// The default is a tab for a `.tsv` file, and otherwise a comma.
+  std::optional<char> separator{};
   /// Puts `'` before text that a spreadsheet would run as a formula.
   bool guard_formulas = true;
 };

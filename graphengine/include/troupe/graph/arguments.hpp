@@ -2,10 +2,12 @@
 
 // The parameter types of queries. Each converts from the forms in which callers hold such a list.
 
+#include <array>
 #include <concepts>
 #include <cstdint>
 #include <initializer_list>
 #include <iterator>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <utility>
@@ -28,7 +30,31 @@ concept integer_range = std::integral<item_of<Range>> && !std::same_as<item_of<R
 template <class Range>
 concept text_range = std::convertible_to<item_of<Range>, std::string_view>;
 
+template <class Range, class Convert>
+tensor<std::int64_t> numbers_of(Range& items, Convert convert) {
+  std::vector<std::int64_t> numbers;
+  for (const auto& item : items) numbers.push_back(convert(item, numbers.size()));
+  return tensor<std::int64_t>::from(numbers);
+}
+
+template <class Range>
+tensor<std::int64_t> numbers_of(Range& items) {
+  return numbers_of(items, [](std::int64_t item, std::size_t) { return item; });
+}
+
+// These throw `input_error`, which says `what` the numbers are.
+tensor<std::int64_t> flat_integers(const any_tensor& numbers, std::string_view what);
+std::int64_t parse_id(std::string_view decimal, std::size_t position);
+
 }  // namespace internal
+
+/// The id that `convert` gives a node whose id is this text. A decimal number is its own id.
+std::int64_t id_of(std::string_view name);
+
+template <internal::text_range Range = std::initializer_list<std::string_view>>
+tensor<std::int64_t> ids_of(const Range& names) {
+  return internal::numbers_of(names, [](std::string_view name, std::size_t) { return id_of(name); });
+}
 
 // Some views cannot be iterated while const. The constraints keep these constructors from hiding a copy.
 // NOLINTBEGIN(bugprone-forwarding-reference-overload)
@@ -36,38 +62,70 @@ concept text_range = std::convertible_to<item_of<Range>, std::string_view>;
 /// Node ids: a braced list or any range of integers or of decimal text, or a tensor of any shape.
 class node_ids {
 public:
-  node_ids(std::initializer_list<number<std::int64_t>> ids) : ids_(ids.begin(), ids.end()) {}
+  node_ids(std::initializer_list<number<std::int64_t>> ids) : ids_{internal::numbers_of(ids)} {}
   /// Throws `input_error` unless the elements are integers.
-  node_ids(const any_tensor& ids);
-
+  node_ids(const any_tensor& ids) : ids_{internal::flat_integers(ids, "node ids")} {}
   template <internal::integer_range Range>
-  node_ids(Range&& ids) {
-    if constexpr (requires { std::size(ids); }) ids_.reserve(std::size(ids));
-    for (const auto id : ids) ids_.push_back(static_cast<std::int64_t>(id));
-  }
+    requires(!std::derived_from<std::remove_cvref_t<Range>, any_tensor>)
+  node_ids(Range&& ids) : ids_{internal::numbers_of(ids)} {}
 
   /// Throws `input_error` for text that is not a whole number.
   template <internal::text_range Range>
-  node_ids(Range&& ids) {
-    for (const auto& id : ids) append(id);
-  }
+  node_ids(Range&& ids) : ids_{internal::numbers_of(ids, internal::parse_id)} {}
   template <std::convertible_to<std::string_view> Text>
-  node_ids(std::initializer_list<Text> ids) {
-    for (const Text& id : ids) append(id);
-  }
+  node_ids(std::initializer_list<Text> ids) : ids_{internal::numbers_of(ids, internal::parse_id)} {}
 
-  std::span<const std::int64_t> values() const { return ids_; }
+  const tensor<std::int64_t>& values() const { return ids_; }
 
 private:
-  void append(std::string_view decimal);
-
-  std::vector<std::int64_t> ids_;
+  tensor<std::int64_t> ids_;
 };
+
+/// Rows of source, target and type: a tensor `[N, 3]`, a braced list or a vector.
+class edge_ids {
+public:
+  using row = std::array<std::int64_t, 3>;
+
+  /// Throws `input_error` for another shape, or elements that are no integers.
+  edge_ids(const any_tensor& rows);
+  edge_ids(const std::vector<row>& rows);
+  edge_ids(std::initializer_list<row> rows) : edge_ids{std::vector(rows)} {}
+
+  /// The sources, the targets and the types.
+  const std::array<tensor<std::int64_t>, 3>& columns() const { return columns_; }
+
+private:
+  std::array<tensor<std::int64_t>, 3> columns_;
+};
+
+/// When to look at a temporal graph: one time for all items, or one for each. Without any, every edge that
+/// was ever recorded counts.
+class timestamps {
+public:
+  timestamps() = default;
+  timestamps(std::integral auto time)
+      : timestamps{tensor<std::int64_t>::from({static_cast<std::int64_t>(time)})} {}
+  timestamps(std::initializer_list<number<std::int64_t>> times) : times_{internal::numbers_of(times)} {}
+  timestamps(const any_tensor& times) : times_{internal::flat_integers(times, "timestamps")} {}
+  template <internal::integer_range Range>
+    requires(!std::derived_from<std::remove_cvref_t<Range>, any_tensor>)
+  timestamps(Range&& times) : times_{internal::numbers_of(times)} {}
+
+  const tensor<std::int64_t>& values() const { return times_; }
+
+private:
+  tensor<std::int64_t> times_;
+};
+
+/// Stands for every type that the graph has.
+inline constexpr struct every_type {
+} all_types;
 
 /// Node or edge types: one, a braced list or a range. Order and repeats do not matter, and a type that the
 /// graph lacks matches nothing.
 class type_set {
 public:
+  type_set(every_type) : is_all_{true} {}
   type_set(std::integral auto type) : types_{static_cast<std::int64_t>(type)} {}
   type_set(std::initializer_list<number<std::int64_t>> types) : types_(types.begin(), types.end()) {
     normalize();
@@ -78,6 +136,7 @@ public:
     normalize();
   }
 
+  bool is_all() const { return is_all_; }
   /// Ascending and distinct.
   const std::vector<std::int64_t>& values() const { return types_; }
   bool contains(std::int64_t type) const;
@@ -86,6 +145,7 @@ private:
   void normalize();
 
   std::vector<std::int64_t> types_;
+  bool is_all_ = false;
 };
 
 // NOLINTEND(bugprone-forwarding-reference-overload)

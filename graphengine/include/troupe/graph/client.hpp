@@ -1,47 +1,21 @@
 #pragma once
 
-#include <chrono>
 #include <cstdint>
-#include <filesystem>
 #include <memory>
-#include <optional>
+#include <string>
+#include <vector>
 
 #include "troupe/codec.hpp"
 #include "troupe/detail/value.hpp"
 #include "troupe/errors.hpp"
-#include "troupe/graph/arguments.hpp"
+#include "troupe/graph/results.hpp"
+#include "troupe/graph/sampling.hpp"
 #include "troupe/graph/summary.hpp"
-#include "troupe/tensor.hpp"
 
 namespace troupe::graph {
 namespace internal {
-struct catalog;
+class router;
 }
-
-/// The out-edges of N nodes, one node's after another's. Each node's are ordered by type, then by id.
-struct neighbor_list {
-  tensor<std::int64_t> ids;
-  tensor<float> weights;
-  tensor<std::int32_t> types;
-  tensor<std::uint64_t> counts;  ///< `[N]`: how many of them belong to each node.
-};
-
-enum class sampling : std::uint8_t {
-  weighted,             ///< With replacement, in proportion to weight. Weight 0 is never drawn.
-  uniform,              ///< With replacement.
-  without_replacement,  ///< Uniform, and distinct within one call.
-};
-
-struct sample_options {
-  sampling strategy = sampling::weighted;
-  /// One seed gives one answer, on any number of shards. Without one, every call draws afresh.
-  std::optional<number<std::uint64_t>> seed{};
-};
-
-struct node_sample {
-  tensor<std::int64_t> ids;
-  tensor<std::int32_t> types;
-};
 
 /// A handle to a loaded graph, which lives while any process holds one. It is cheap to copy and to pass to
 /// tasks and actors. Results follow the order of the ids, and an unknown id is never an error.
@@ -52,29 +26,77 @@ public:
 
   const summary& info() const;
   int shard_count() const;
+  int replica_count() const;
 
-  std::int64_t node_count() const { return info().nodes; }
-  std::int64_t edge_count() const { return info().edges; }
   /// Throws `input_error` if `types` is empty.
-  std::int64_t node_count(const type_set& types) const;
-  std::int64_t edge_count(const type_set& types) const;
+  std::int64_t node_count(const type_set& types = all_types) const;
+  std::int64_t edge_count(const type_set& types = all_types) const;
 
-  /// `[N, sum of widths]`: dense features side by side, each cut or padded with zeros to its width. What a
-  /// node lacks is zeros. Throws `input_error` unless a feature is dense and of type `T`, except that
-  /// `uint8_t` reads the bytes of any.
+  /// -1 for an id that is no node.
+  tensor<std::int32_t> node_types(const node_ids& nodes) const;
+  /// The text that each id stands for, or else its digits.
+  std::vector<std::string> node_names(const node_ids& nodes) const;
+
+  tensor<std::uint64_t> neighbor_count(const node_ids& nodes, const type_set& edge_types = all_types,
+                                       const timestamps& times = {}) const;
+  neighbor_list neighbors(const node_ids& nodes, const type_set& edge_types = all_types,
+                          const timestamps& times = {}) const;
+
+  // A feature is never converted: reading it as another kind or dtype throws `input_error`, except that
+  // `uint8` reads the bytes of any. Of repeated edges, the first is read.
+
+  /// `[N, sum of widths]`: dense features side by side, each cut or padded with zeros to its width. What an
+  /// item lacks is zeros.
+  any_tensor node_features(const node_ids& nodes, const feature_list& features, dtype type,
+                           const timestamps& times = {}) const;
+  any_tensor edge_features(const edge_ids& edges, const feature_list& features, dtype type,
+                           const timestamps& times = {}) const;
   template <element T>
-  tensor<T> node_features(const node_ids& nodes, const feature_list& features) const {
-    return node_features(nodes, features, dtype_of<T>).template as<T>();
+  tensor<T> node_features(const node_ids& nodes, const feature_list& features,
+                          const timestamps& times = {}) const {
+    return node_features(nodes, features, dtype_of<T>, times).template as<T>();
   }
-  any_tensor node_features(const node_ids& nodes, const feature_list& features, dtype type) const;
+  template <element T>
+  tensor<T> edge_features(const edge_ids& edges, const feature_list& features,
+                          const timestamps& times = {}) const {
+    return edge_features(edges, features, dtype_of<T>, times).template as<T>();
+  }
 
-  neighbor_list neighbors(const node_ids& nodes) const;
-  neighbor_list neighbors(const node_ids& nodes, const type_set& edge_types) const;
+  std::vector<sparse_values> node_sparse_features(const node_ids& nodes, const std::vector<int>& features,
+                                                  dtype type, const timestamps& times = {}) const;
+  std::vector<sparse_values> edge_sparse_features(const edge_ids& edges, const std::vector<int>& features,
+                                                  dtype type, const timestamps& times = {}) const;
+
+  /// Text, or dense features at their own lengths.
+  string_values node_string_features(const node_ids& nodes, const std::vector<int>& features,
+                                     dtype type = dtype::uint8, const timestamps& times = {}) const;
+  string_values edge_string_features(const edge_ids& edges, const std::vector<int>& features,
+                                     dtype type = dtype::uint8, const timestamps& times = {}) const;
 
   /// Draws `size` nodes, in random order, from all that have one of `types`. Throws `input_error` if those
   /// cannot supply them.
-  node_sample sample_nodes(number<std::int64_t> size, const type_set& types,
+  node_sample sample_nodes(number<std::int64_t> size, const type_set& types = all_types,
                            const sample_options& options = {}) const;
+  /// The same for edges: `[size, 3]`, rows of source, target and type.
+  tensor<std::int64_t> sample_edges(number<std::int64_t> size, const type_set& types = all_types,
+                                    const sample_options& options = {}) const;
+
+  neighbor_sample sample_neighbors(const node_ids& nodes, const type_set& edge_types = all_types,
+                                   const neighbor_options& options = {}) const;
+
+  /// Hop `h` samples `fanouts[h]` neighbours, or with -1 takes all, of every node that has been reached.
+  subgraph sample_subgraph(const node_ids& seeds, const std::vector<int>& fanouts,
+                           const subgraph_options& options = {}) const;
+
+  /// `[N, length + 1]`: node2vec walks, which begin with the nodes given and end early where no edge leads
+  /// on.
+  tensor<std::int64_t> random_walk(const node_ids& nodes, const type_set& edge_types,
+                                   number<std::int64_t> length, const walk_options& options = {}) const;
+
+  /// `[N, count]`: for each node, other nodes that it has no edge to, with replacement. A slot for which 64
+  /// draws found none holds the default.
+  tensor<std::int64_t> sample_negatives(const node_ids& nodes, number<std::int64_t> count,
+                                        const negative_options& options = {}) const;
 
   explicit operator bool() const { return link_ != nullptr; }
 
@@ -82,21 +104,10 @@ private:
   friend codec<client>;
   struct link;
 
-  const internal::catalog& catalog() const;
+  const internal::router& router() const;
 
   std::shared_ptr<link> link_;
 };
-
-struct load_options {
-  /// 0 means the number given to `convert`. A graph has 64 buckets, so no more than 64 shards start.
-  number<int> shards = 0;
-  /// After this long, a query throws a `timeout_error` that names the late shard.
-  std::chrono::milliseconds timeout = std::chrono::seconds{60};
-};
-
-/// Serves a folder that `convert` wrote from shard actors, spread over the nodes, each of which must see it
-/// at the same path. Returns when all are ready. Throws `input_error` naming a missing or damaged file.
-[[nodiscard]] client load(const std::filesystem::path& folder, const load_options& options = {});
 
 }  // namespace troupe::graph
 

@@ -1,24 +1,59 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
+#include <map>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "troupe/graph/summary.hpp"
 #include "troupe/number.hpp"
 
 namespace troupe::graph {
 
+/// By feature id: a dtype such as `float32`, `sparse_float32`, or `string`.
+using feature_types = std::map<int, std::string>;
+
 struct convert_options {
-  /// `edgelist` for DeepGNN's EdgeList text. Empty means to tell it from the input.
+  /// `edgelist`, `json`, `tsv` or `binary` for DeepGNN's formats, or `plain` or `npy`. Empty means to tell it
+  /// from the input.
   std::string format{};
   /// How many shards `load` starts unless told otherwise. 0 means one for each node of the cluster.
   number<int> shards = 0;
+  /// Adds the reverse of each edge, and then keeps one of any edges that are the same in every way.
+  bool undirected = false;
+  /// Limits how many buckets are built at once.
+  number<std::int64_t> memory_bytes = std::int64_t{1} << 30;
+  /// Shows a progress bar on a terminal, for a step that takes over two seconds.
+  bool progress = true;
+
+  /// For `plain`, the table of nodes. For `npy`, the array of their features.
+  std::filesystem::path nodes{};
+  /// For `plain` and `binary`, which have no dtypes of their own.
+  feature_types node_features{};
+  feature_types edge_features{};
+
+  /// For `plain`: whether the files' first rows name the columns.
+  std::optional<bool> header{};
+  /// For `plain`: names for the columns, in place of any in the files. `-` leaves one out.
+  std::vector<std::string> edge_columns{};
+  std::vector<std::string> node_columns{};
+  /// For `plain`: takes ids such as `-1`, `2.0` and `1.5` as text, just as they are written.
+  bool text_ids = false;
+
+  /// For `edgelist`: the keywords of DeepGNN's `EdgeListDecoder`, as a JSON object.
+  std::string edgelist_options{};
 };
 
-/// Turns a text file (plain, gzip or xz), or a folder of them, into a folder that `load` takes. Needs no
-/// cluster. `output` must be new, empty or an earlier result, and changes only if everything succeeds.
-/// Throws `input_error`, which names the file and line.
+/// Turns a file, a folder or a pattern into a folder that `load` takes. Needs no cluster. `output` must be
+/// new, empty or an earlier result, and changes only if everything succeeds. Throws `input_error`, which
+/// names the file and line.
 summary convert(const std::filesystem::path& input, const std::filesystem::path& output,
                 const convert_options& options = {});
+
+/// Reads a converted graph's manifest, and with `check` every byte of its files. Needs no cluster. Throws
+/// `input_error` naming a missing or damaged file.
+summary inspect(const std::filesystem::path& folder, bool check = false);
 
 }  // namespace troupe::graph

@@ -10,15 +10,21 @@
 namespace troupe::graph {
 
 /// The numbers are stored in files: add to the end only.
-enum class feature_kind : std::uint8_t { dense, sparse, string };
+enum class feature_kind : std::uint8_t {
+  dense,
+  sparse,
+  string,
+  untyped,  ///< Bytes from DeepGNN's binary format, which any call may read as any dtype.
+};
 
 /// One form in which a feature occurs. Items of different types may use one id for different forms.
 struct feature_info {
   std::int32_t id = 0;
   feature_kind kind = feature_kind::dense;
-  dtype type = dtype::float32;  ///< `uint8` for a string.
+  dtype type = dtype::float32;  ///< `uint8` for a string or an untyped feature.
   std::int32_t dimensions = 0;  ///< Coordinates per value of a sparse feature, else 0.
   std::int64_t width = 0;       ///< The most values that any item has.
+  bool versioned = false;       ///< Reading it takes timestamps.
 
   friend bool operator==(const feature_info&, const feature_info&) = default;
 };
@@ -38,6 +44,8 @@ struct summary {
   std::vector<type_info> edge_types{};
   std::vector<feature_info> node_features{};
   std::vector<feature_info> edge_features{};
+  bool temporal = false;
+  bool has_names = false;  ///< Whether any id stands for text: see `id_of`.
 
   friend bool operator==(const summary&, const summary&) = default;
 };

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "meter.hpp"
+
+namespace troupe::bench {
+
+void sample_2hop(const meter& m);
+void graph_convert(const meter& m);
+
+}  // namespace troupe::bench

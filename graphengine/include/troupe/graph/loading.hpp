@@ -1,0 +1,38 @@
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "troupe/graph/client.hpp"
+
+namespace troupe::graph {
+
+struct load_options {
+  /// 0 means the number given to `convert`. No more start than the graph has buckets, which is at least 64.
+  number<int> shards = 0;
+  /// After this long, a query throws a `timeout_error` that names the late shard.
+  std::chrono::milliseconds timeout = std::chrono::seconds{60};
+  /// Copies of each shard, on different nodes where there are enough.
+  number<int> replicas = 1;
+  /// The ids of the nodes to start shards on. Empty means all.
+  std::vector<std::string> nodes{};
+  /// Lets a process read the files of the shards on its own node, instead of asking those.
+  bool direct = true;
+  /// Gives each shard a copy of its files, even if its node can see the folder.
+  bool ship = false;
+};
+
+/// Serves a folder that `convert` wrote, or one in DeepGNN's binary format, from shard actors. Only this node
+/// needs to see it. Returns when all are ready. Throws `input_error` naming a missing or damaged file.
+[[nodiscard]] client load(const std::filesystem::path& folder, const load_options& options = {});
+
+/// As `load`, for a graph that outlives this job until `stop`. Throws `input_error` if the name is taken.
+client serve(const std::string& name, const std::filesystem::path& folder, const load_options& options = {});
+
+// These throw `input_error` if no graph of that name is served.
+[[nodiscard]] client find(const std::string& name);
+void stop(const std::string& name);
+
+}  // namespace troupe::graph

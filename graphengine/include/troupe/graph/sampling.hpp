@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "troupe/graph/arguments.hpp"
+
+namespace troupe::graph {
+
+/// The first three apply to nodes and edges too; the others only to neighbours. Weight 0 is never drawn by
+/// weight.
+enum class sampling : std::uint8_t {
+  weighted,                      ///< With replacement, in proportion to weight.
+  uniform,                       ///< With replacement.
+  without_replacement,           ///< Uniform, and distinct.
+  weighted_without_replacement,  ///< Each draw in proportion to the weights that are left.
+  top_k,                         ///< The heaviest, first.
+  last_n,                        ///< The most recently created, first.
+  ppr,                           ///< The nodes of highest personalised PageRank, lowest first.
+};
+
+/// One seed gives one answer, on any number of shards, replicas and threads. Without one, each call draws
+/// afresh.
+using sampling_seed = std::optional<number<std::uint64_t>>;
+
+struct sample_options {
+  sampling strategy = sampling::weighted;
+  sampling_seed seed{};
+};
+
+struct neighbor_options {
+  number<std::int64_t> count = 10;
+  sampling strategy = sampling::weighted;
+  sampling_seed seed{};
+  graph::timestamps timestamps{};
+  number<std::int64_t> default_node = -1;
+  number<double> default_weight = 0;
+  number<std::int32_t> default_edge_type = -1;
+  /// Of `ppr`: the chance of a restart, and the residual for each edge below which a node is left alone.
+  number<double> alpha = 0.5;
+  number<double> eps = 0.0001;
+};
+
+struct subgraph_options {
+  /// Any but `ppr`.
+  sampling strategy = sampling::without_replacement;
+  sampling_seed seed{};
+  type_set edge_types = all_types;
+  std::optional<number<std::int64_t>> timestamp{};
+  /// Dense features to read for every node reached.
+  std::vector<feature> features{};
+  dtype feature_type = dtype::float32;
+  /// Gives the edges' weights and types too.
+  bool edge_details = false;
+};
+
+struct walk_options {
+  /// Of node2vec: the weight of a step back is divided by `p`, and that of a step further away by `q`.
+  number<double> p = 1;
+  number<double> q = 1;
+  sampling_seed seed{};
+  graph::timestamps timestamps{};
+  number<std::int64_t> default_node = -1;
+};
+
+struct negative_options {
+  /// Where to draw from, `uniform` or `weighted`.
+  type_set node_types = all_types;
+  sampling strategy = sampling::uniform;
+  sampling_seed seed{};
+  /// The edges that rule a node out.
+  type_set edge_types = all_types;
+  graph::timestamps timestamps{};
+  number<std::int64_t> default_node = -1;
+};
+
+}  // namespace troupe::graph

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+
+#include "client/catalog.hpp"
+
+namespace troupe::graph::internal {
+
+/// What a process has learnt about one loaded graph.
+struct local_view {
+  bucket_set buckets;
+  std::vector<std::atomic<std::size_t>> first_replicas;  ///< Of each shard, the one that answered last.
+};
+
+/// Sends each item of a query to the place that has its bucket. Thread-safe.
+class router {
+public:
+  /// `id` is the same for all clients of this loaded graph.
+  router(catalog known, std::string id);
+
+  const catalog& known() const { return known_; }
+  const summary& info() const { return info_; }
+
+  /// A shard that is lost or late is named in the error.
+  answer ask(const items& asked, const query& what) const;
+
+  /// A time for each of `count` items, or none. Throws `input_error` if they do not fit those or the graph.
+  integers times_for(std::size_t count, const timestamps& given) const;
+  items items_for(const node_ids& nodes, const timestamps& given) const {
+    return {nodes.values(), times_for(nodes.values().size(), given)};
+  }
+
+private:
+  const catalog known_;
+  const summary info_;
+  const std::shared_ptr<local_view> view_;
+  const bool is_all_local_;
+};
+
+type_filter filter_of(const type_set& types);
+std::uint64_t seed_or_fresh(const sampling_seed& given);
+
+/// Throws `input_error` unless `least <= given <= most`.
+std::int64_t within(std::string_view what, std::int64_t given, std::int64_t least, std::int64_t most);
+
+}  // namespace troupe::graph::internal

@@ -1,0 +1,90 @@
+#include "client/shard_call.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace troupe::graph::internal {
+namespace {
+
+/// Of each replica. Bounds the harm of a query that itself crashes its shard.
+constexpr std::size_t deaths_max = 3;
+/// A replica that takes longer may be frozen, or fetching its files after a restart.
+constexpr std::chrono::nanoseconds slowness = std::chrono::milliseconds{500};
+
+}  // namespace
+
+shard_call::shard_call(const catalog& graph, std::size_t shard, std::atomic<std::size_t>& first_replica,
+                       items asked, const query& what)
+    : graph_{graph},
+      shard_{shard},
+      first_replica_{first_replica},
+      asked_{std::move(asked)},
+      what_{what},
+      deadline_{clock::now() + std::chrono::milliseconds{graph.timeout_ms}},
+      next_replica_{first_replica} {
+  send();
+}
+
+shard_call::~shard_call() {
+  try {
+    for (const detail::object& each : attempts_) detail::cancel_call(each);
+  } catch (const error&) {
+    // The job has ended, and with it the calls.
+  }
+}
+
+void shard_call::send() {
+  const std::vector<replica>& replicas = graph_.shards[shard_];
+  while (std::ranges::count(replicas_asked_, next_replica_ % replicas.size()) > 0) ++next_replica_;
+  const std::size_t chosen = next_replica_++ % replicas.size();
+  attempts_.push_back(replicas[chosen].actor.method<&shard::ask>().remote(asked_, what_).checked());
+  replicas_asked_.push_back(chosen);
+}
+
+answer shard_call::await() try {
+  while (true) {
+    const bool has_spare = attempts_.size() < graph_.shards[shard_].size();
+    const auto ready =
+        detail::wait_for(attempts_, 1, has_spare ? std::min(slowness, time_left() / 2) : time_left());
+    if (!ready.empty()) {
+      if (std::optional<answer> received = receive(ready.front())) return std::move(*received);
+    } else if (!has_spare) {
+      throw timeout_error{""};
+    }
+    send();
+  }
+} catch (const timeout_error&) {
+  throw timeout_error{fmt::format("{} did not answer within {} ms", name(), graph_.timeout_ms)};
+}
+
+std::optional<answer> shard_call::receive(std::size_t attempt) {
+  const auto take = [at = static_cast<std::ptrdiff_t>(attempt)](auto& list) {
+    auto taken = std::move(list[at]);
+    list.erase(list.begin() + at);
+    return taken;
+  };
+  const std::size_t replica = take(replicas_asked_);
+  std::string loss;
+  try {
+    auto received = detail::decode<answer>(detail::get_value(take(attempts_), time_left()));
+    first_replica_ = replica;
+    return received;
+  } catch (const actor_died_error& death) {
+    loss = death.what();
+  } catch (const object_lost_error& death) {
+    loss = death.what();
+  }
+  if (++deaths_ < deaths_max * graph_.shards[shard_].size()) return std::nullopt;
+  throw actor_died_error{fmt::format("{} is lost: {}", name(), loss)};
+}
+
+std::string shard_call::name() const {
+  return shard_name(graph_.folder, shard_);
+}
+
+std::string shard_name(const std::string& folder, std::size_t shard) {
+  return fmt::format("shard {} of the graph {}", shard, folder);
+}
+
+}  // namespace troupe::graph::internal

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+
+#include "client/catalog.hpp"
+
+namespace troupe::graph::internal {
+
+/// One question to one shard. It goes to the next replica when one dies, or is slow to answer.
+class shard_call {
+public:
+  /// Sends it to `first_replica`, which is later set to the one that answered.
+  shard_call(const catalog& graph, std::size_t shard, std::atomic<std::size_t>& first_replica, items asked,
+             const query& what);
+  shard_call(const shard_call&) = delete;
+  shard_call& operator=(const shard_call&) = delete;
+  /// Cancels what is unanswered.
+  ~shard_call();
+
+  /// Throws a `timeout_error` or an `actor_died_error` that names the shard.
+  answer await();
+
+private:
+  using clock = std::chrono::steady_clock;
+
+  void send();
+  std::optional<answer> receive(std::size_t attempt);
+  std::chrono::nanoseconds time_left() const { return std::max(deadline_ - clock::now(), {}); }
+  std::string name() const;
+
+  const catalog& graph_;
+  std::size_t shard_;
+  std::atomic<std::size_t>& first_replica_;
+  items asked_;
+  const query& what_;
+  clock::time_point deadline_;
+  std::size_t next_replica_;
+  std::size_t deaths_ = 0;
+  std::vector<detail::object> attempts_;
+  std::vector<std::size_t> replicas_asked_;
+};
+
+std::string shard_name(const std::string& folder, std::size_t shard);
+
+}  // namespace troupe::graph::internal

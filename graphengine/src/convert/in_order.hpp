@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+
+#include "troupe/detail/function_ref.hpp"
+
+namespace troupe::graph::internal {
+
+using ordered_step = std::function<void()>;
+using parallel_job = std::function<ordered_step()>;
+
+/// Runs jobs on all cores until `next_job` gives none, and the steps that they return in the jobs' order. Of
+/// several failures, the first in that order is thrown. At most `at_once` jobs exist, but at least one.
+void run_in_order(std::size_t at_once, detail::function_ref<parallel_job()> next_job);
+
+}  // namespace troupe::graph::internal

@@ -1,0 +1,76 @@
+#pragma once
+
+// Sparse and versioned feature values. They are laid out as DeepGNN's are, so its bytes need no conversion.
+
+#include <cstdint>
+#include <cstring>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace troupe::graph::internal {
+
+template <class T>
+void append_raw(std::string& bytes, const T& item) {
+  bytes.append(reinterpret_cast<const char*>(&item), sizeof item);
+}
+
+template <class T>
+T raw_at(std::string_view bytes, std::size_t offset) {
+  T item;
+  std::memcpy(&item, bytes.data() + offset, sizeof item);
+  return item;
+}
+
+template <class T>
+T take_raw(std::string_view& bytes) {
+  const auto item = raw_at<T>(bytes, 0);
+  bytes.remove_prefix(sizeof item);
+  return item;
+}
+
+struct sparse_value {
+  static constexpr std::uint32_t dimensions_max = 255;
+
+  /// Nothing unless the bytes are such a value, with elements of that size.
+  static std::optional<sparse_value> in(std::string_view bytes, std::size_t element_bytes);
+  /// The coordinates and then the elements follow.
+  static void append_header(std::string& bytes, std::size_t entries, std::uint32_t dimensions);
+
+  std::size_t entries;
+  std::uint32_t dimensions;
+  std::string_view coordinates;
+  std::string_view elements;
+};
+
+/// A dense value for each of several creation times.
+class versioned_value {
+public:
+  /// Nothing unless the bytes are such a value.
+  static std::optional<versioned_value> in(std::string_view bytes);
+  /// From creation times and values, ordered by time.
+  static std::string bytes_of(const std::vector<std::pair<std::int64_t, std::string>>& versions);
+
+  /// For bytes that are known to be one.
+  explicit versioned_value(std::string_view bytes) : bytes_{bytes}, size_{raw_at<std::uint32_t>(bytes, 0)} {}
+
+  std::size_t size() const { return size_; }
+  std::string_view operator[](std::size_t version) const {
+    return bytes_.substr(offset(version), offset(version + 1) - offset(version));
+  }
+  /// The latest that had been created by then, or empty.
+  std::string_view at_time(std::int64_t time) const;
+
+private:
+  std::int64_t created(std::size_t version) const { return raw_at<std::int64_t>(bytes_, 4 + 8 * version); }
+  std::uint64_t offset(std::size_t version) const {
+    return raw_at<std::uint64_t>(bytes_, 4 + 8 * (size_ + version));
+  }
+
+  std::string_view bytes_;
+  std::size_t size_;
+};
+
+}  // namespace troupe::graph::internal

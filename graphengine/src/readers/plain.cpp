@@ -1,0 +1,170 @@
+// Edge lists and node tables, as people have them.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "convert/numbers.hpp"
+#include "readers/formats.hpp"
+#include "readers/table_columns.hpp"
+#include "readers/table_rows.hpp"
+#include "troupe/errors.hpp"
+#include "troupe/graph/arguments.hpp"
+
+namespace troupe::graph::internal {
+namespace {
+
+class row_parser {
+public:
+  row_parser(const table_layout& layout, const text_piece& piece, bool has_text_ids)
+      : layout_{layout}, piece_{piece}, has_text_ids_{has_text_ids}, row_{piece.text, layout.separator} {}
+
+  void add_all() {
+    if (layout_.created || layout_.removed) piece_.out.note_times();
+    while (row_.next()) {
+      try {
+        add_row();
+      } catch (bad_text& bad) {
+        bad.at = row_.start();  // The cell may have been a copy.
+        throw;
+      }
+      check_comments();
+    }
+    check_comments();
+  }
+
+private:
+  void add_row() {
+    if (row_.cells().size() < layout_.width || row_.filled() > layout_.width)
+      throw bad_text{nullptr, fmt::format("expected {} cells, found {}", layout_.width, row_.cells().size())};
+    record item{.source = id_in(*layout_.source), .from = piece_.origin_of(row_.start())};
+    if (layout_.target) item.target = id_in(*layout_.target);
+    if (layout_.type) {
+      item.type = static_cast<std::int32_t>(parse_natural(
+          cell(*layout_.type), "a type (a column of another name would be a feature)", INT32_MAX));
+    }
+    if (layout_.weight) {
+      item.weight =
+          parse_weight(number_in(*layout_.weight),
+                       "a finite weight of 0 or more (a column of another name would be a feature)");
+    }
+    item.time = {time_in(layout_.created, 0), time_in(layout_.removed, lifetime::never)};
+    features_.clear();
+    for (const feature_columns& each : layout_.features) add_feature(each);
+    item.features = features_;
+    piece_.out.add(item);
+    if (!layout_.is_symmetric || item.source == item.target) return;
+    std::swap(item.source, item.target);
+    piece_.out.add(item);
+  }
+
+  /// Valid until the next call.
+  std::string_view cell(std::size_t column) { return row_.cells()[column].unescaped(unescaped_); }
+
+  std::string_view number_in(std::size_t column) {
+    const std::string_view text = cell(column);
+    if (text.find(',') == std::string_view::npos) return text;
+    if (is_ambiguous_number(text) && !layout_.has_decimal_commas)
+      throw bad_text{
+          nullptr,
+          fmt::format("{} could be a fraction or thousands; write it with a point or without the comma",
+                      shown(text))};
+    pointed_ = text;
+    std::ranges::replace(pointed_, ',', '.');
+    return parse_double(pointed_) ? pointed_ : text;
+  }
+
+  std::int64_t id_in(std::size_t column) {
+    const std::string_view text = cell(column);
+    std::optional<std::int64_t> number = parse_plain_id(text);
+    if (!number && text.empty()) reject(text, "an id");
+    const bool has_leading_zero = text.size() > 1 && text[0] == '0' && text[1] != '.' && text[1] != ',';
+    if (!number && !has_text_ids_ && !has_leading_zero && looks_like_number(text)) {
+      number = text.starts_with('+') ? std::nullopt : parse_integer<std::int64_t>(text);
+      if (number < 0) reject(text, "a whole id of 0 or more (the option `text_ids` takes it as text)");
+    }
+    has_seen_text_ = has_seen_text_ || !number;
+    const std::int64_t id = number ? *number : id_of(text);
+    if (layout_.target || !number) piece_.out.imply(id, number ? "" : text, piece_.origin_of(row_.start()));
+    return id;
+  }
+
+  /// Digits alone, however many, and words such as `nan` or `12e3` are fine as text.
+  static bool looks_like_number(std::string_view text) {
+    return text.find_first_of("+-.,") != std::string_view::npos && is_number(std::string{text});
+  }
+
+  std::int64_t time_in(table_layout::column column, std::int64_t absent) {
+    if (!column || is_missing(cell(*column))) return absent;
+    if (const auto time = parse_integer<std::int64_t>(cell(*column))) return *time;
+    reject(cell(*column), "a time as a whole number (a column of another name would be a feature)");
+  }
+
+  void add_feature(const feature_columns& columns) {
+    const feature_form& form = columns.form;
+    if (form.kind == feature_kind::string) return append_feature(features_, {form, cell(columns.first)});
+    const auto cells = std::span{row_.cells()}.subspan(columns.first, columns.count);
+    if (std::ranges::all_of(cells, is_missing, &detail::csv_cell::text)) return;
+    value_.clear();
+    for (std::size_t column = columns.first; column < columns.first + columns.count; ++column) {
+      const std::string_view text = number_in(column);
+      const bool is_gap = form.type >= dtype::float16 && is_missing(text);
+      if (!would_round(text, form.type) && append_number(value_, form.type, is_gap ? "nan" : text)) continue;
+      reject(text,
+             fmt::format(
+                 "in column {} a value that fits {} (the option `{}_features` gives feature {} another type)",
+                 column + 1, name_of(form.type), layout_.target ? "edge" : "node", form.id));
+    }
+    append_feature(features_, {form, value_});
+  }
+
+  /// A long integer is more likely an id or a time than a measure.
+  static bool would_round(std::string_view text, dtype type) {
+    const auto number = type == dtype::float32 && text.size() > 7 ? parse_plain_id(text) : std::nullopt;
+    return number &&
+           static_cast<long double>(static_cast<float>(*number)) != static_cast<long double>(*number);
+  }
+
+  void check_comments() const {
+    for (const std::string_view line : row_.comments()) {
+      const bool is_marked_off = line.size() < 2 || line.starts_with("//") || line[1] == ' ' ||
+                                 line[1] == '\t' || line[1] == line[0];
+      if (is_marked_off || !has_seen_text_) continue;
+      throw bad_text{line.data(),
+                     fmt::format("{} could be a comment or start with an id; put a space after a "
+                                 "comment's mark, or quotes around the id",
+                                 shown(line))};
+    }
+  }
+
+  const table_layout& layout_;
+  const text_piece& piece_;
+  bool has_text_ids_;
+  bool has_seen_text_ = false;
+  table_rows row_;
+  std::string unescaped_;
+  std::string pointed_;
+  std::string value_;
+  std::string features_;
+};
+
+void read_tables(reading& job, const std::vector<std::string>& files, table_of content) {
+  for (const std::string& file : files) {
+    const table_layout layout = layout_of(file, content, job.options);
+    job.parse_text(file, layout.first_row,
+                   layout.separator == ' ' ? std::nullopt : std::optional{layout.separator},
+                   [&](const text_piece& piece) {
+                     row_parser{layout, piece, job.options.text_ids}.add_all();
+                   });
+  }
+}
+
+}  // namespace
+
+void read_plain(reading& job) {
+  read_tables(job, job.files.node_tables, table_of::nodes);
+  read_tables(job, job.files.main, table_of::edges);
+}
+
+}  // namespace troupe::graph::internal

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "convert/spill.hpp"
+#include "text/progress_bar.hpp"
+#include "text/text_file.hpp"
+#include "troupe/graph/convert.hpp"
+
+namespace troupe::graph::internal {
+
+using detail::bad_text;
+using detail::shown;
+
+struct input_files {
+  std::filesystem::path given;
+  std::vector<std::string> main{};
+  std::vector<std::string> node_tables{};
+};
+
+/// Whole rows of one file, and where their records go.
+struct text_piece {
+  origin origin_of(const char* at) const {
+    return {start.file, (start.offset + (at - text.data())) & origin::no_line};
+  }
+
+  std::string_view text;
+  origin start;
+  spill::writer& out;
+};
+
+/// What the reader of any format works with.
+class reading {
+public:
+  reading(const input_files& input, const convert_options& given, spill& into);
+
+  /// Lists a file that records come from.
+  origin add_source(std::string file);
+  const std::vector<std::string>& sources() const { return sources_; }
+  void advance(std::int64_t bytes);
+
+  /// Parses a file from `offset` on, in pieces on all cores. `parse` throws `bad_text`. With a `separator`, a
+  /// line break in quotes ends no row.
+  void parse_text(const std::string& file, std::uint64_t offset, std::optional<char> separator,
+                  const std::function<void(const text_piece&)>& parse);
+
+  const input_files& files;
+  const convert_options& options;
+  spill& records;
+
+private:
+  std::vector<std::string> sources_;
+  std::int64_t bytes_ = 0;
+  detail::progress_bar progress_;
+};
+
+/// About the first MiB of a text file, in whole lines.
+std::string head_of(const std::string& file);
+
+/// From a name in `feature_types`. Throws `input_error`.
+feature_form form_named(int id, const std::string& name);
+
+// These throw `bad_text`, saying that `what` was expected.
+std::int64_t parse_natural(std::string_view text, std::string_view what, std::int64_t most = INT64_MAX);
+float parse_weight(std::string_view text, std::string_view what = "a finite weight of 0 or more");
+[[noreturn]] void reject(std::string_view text, std::string_view what);
+
+}  // namespace troupe::graph::internal

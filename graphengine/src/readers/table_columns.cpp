@@ -1,0 +1,175 @@
+#include "readers/table_columns.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "convert/numbers.hpp"
+#include "readers/fields.hpp"
+
+namespace troupe::graph::internal {
+namespace {
+
+using role = table_layout::column table_layout::*;
+
+struct role_names {
+  role meaning;
+  table_of content;
+  std::string_view names;  ///< In lower case, and with only letters and digits.
+};
+
+constexpr role_names known_names[] = {
+    {&table_layout::source, table_of::edges,
+     "source src from sourceid srcid fromid fromnodeid node1 id1 u head"},
+    {&table_layout::target, table_of::edges,
+     "target dst dest destination to targetid dstid toid tonodeid node2 id2 v tail"},
+    {&table_layout::type, table_of::edges, "type edgetype etype"},
+    {&table_layout::weight, table_of::edges, "weight edgeweight w"},
+    {&table_layout::created, table_of::edges, "created createdat time timestamp ts"},
+    {&table_layout::removed, table_of::edges, "removed removedat"},
+    {&table_layout::source, table_of::nodes, "id node nodeid"},
+    {&table_layout::type, table_of::nodes, "type nodetype ntype"},
+    {&table_layout::weight, table_of::nodes, "weight nodeweight"}};
+
+role role_of(std::string_view name, table_of content) {
+  std::string plain;
+  for (const unsigned char c : name) {
+    if (std::isalnum(c) != 0) plain += static_cast<char>(std::tolower(c));
+  }
+  for (const role_names& each : known_names) {
+    if (each.content == content && std::ranges::count(first_fields(each.names, ' ', SIZE_MAX), plain) > 0)
+      return each.meaning;
+  }
+  return nullptr;
+}
+
+[[noreturn]] void refuse(std::string problem, table_of content) {
+  throw bad_text{nullptr, fmt::format("{}; the option `{}_columns` says what each column is",
+                                      std::move(problem), content == table_of::edges ? "edge" : "node")};
+}
+
+/// `w0` and `w1` belong to one feature, and so do columns without names.
+std::string_view stem_of(std::string_view name) {
+  return name.substr(0, name.find_last_not_of("0123456789") + 1);
+}
+
+class assignment {
+public:
+  assignment(table_layout& layout, const std::vector<text_row>& rows, table_of content)
+      : layout_{layout}, rows_{rows}, content_{content}, is_used_(layout.width) {}
+
+  void by_names(const text_row& names) {
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      const role meaning = role_of(names[i], content_);
+      if (meaning && layout_.*meaning)
+        refuse(fmt::format("{} means the same as an earlier column", shown(names[i])), content_);
+      if (meaning) assign(meaning, i);
+      // Data frames write their index under an empty name.
+      if (names[i] == "-" || names[i].empty()) is_used_[i] = true;
+    }
+    if (content_ == table_of::nodes && !layout_.source && names.front().empty())
+      assign(&table_layout::source, 0);
+    if (!layout_.source && !layout_.target) ids_by_position();
+  }
+
+  void by_position() {
+    ids_by_position();
+    if (content_ == table_of::nodes || layout_.width < 3) return;
+    if (!all_cells(2, is_number)) refuse("the third column is no weight", content_);
+    if (layout_.width > 3)
+      refuse(
+          "with no header, more than three columns could mean many things, unless the format is edgelist or "
+          "tsv",
+          content_);
+    // Seconds since 1970, as in many published graphs.
+    if (all_cells(2, [](const std::string& cell) { return parse_integer<std::int64_t>(cell) > 100'000'000; }))
+      refuse("the third column could hold weights or times", content_);
+    assign(&table_layout::weight, 2);
+  }
+
+  void group_features(const text_row& names, const feature_types& types) {
+    if (!layout_.source || (content_ == table_of::edges && !layout_.target))
+      refuse(content_ == table_of::edges ? "there must be a source and a target" : "there must be an id",
+             content_);
+    std::vector<feature_columns>& all = layout_.features;
+    for (std::size_t i = 0; i < layout_.width; ++i) {
+      if (is_used_[i]) continue;
+      const bool is_numeric =
+          all_cells(i, [](const std::string& cell) { return is_number(cell) || is_missing(cell); });
+      if (is_numeric && !all.empty() && all.back().form.kind == feature_kind::dense &&
+          all.back().first + all.back().count == i &&
+          (names.empty() || stem_of(names[i]) == stem_of(names[i - 1]))) {
+        ++all.back().count;
+        continue;
+      }
+      const auto id = static_cast<std::int32_t>(all.size());
+      all.push_back({types.contains(id) ? form_named(id, types.at(id))
+                                        : form_named(id, is_numeric ? "float32" : "string"),
+                     i, 1});
+      if (all.back().form.kind == feature_kind::sparse) refuse("a table has no sparse features", content_);
+    }
+  }
+
+private:
+  void assign(role meaning, std::size_t column) {
+    layout_.*meaning = column;
+    is_used_[column] = true;
+  }
+
+  void ids_by_position() {
+    for (const role meaning : {&table_layout::source, &table_layout::target}) {
+      const auto unused = std::find(is_used_.begin(), is_used_.end(), false);
+      if (unused != is_used_.end()) assign(meaning, unused - is_used_.begin());
+      if (content_ == table_of::nodes) return;
+    }
+  }
+
+  template <class Predicate>
+  bool all_cells(std::size_t column, Predicate holds) const {
+    return std::ranges::all_of(
+        rows_, [&](const text_row& row) { return column >= row.size() || std::invoke(holds, row[column]); });
+  }
+
+  table_layout& layout_;
+  const std::vector<text_row>& rows_;
+  table_of content_;
+  std::vector<bool> is_used_;
+};
+
+}  // namespace
+
+bool is_number(const std::string& cell) {
+  std::string pointed = cell;
+  std::ranges::replace(pointed, ',', '.');
+  return parse_double(pointed).has_value();
+}
+
+bool is_missing(std::string_view cell) {
+  return cell.empty() || cell == "NA" || cell == "N/A" || cell == "n/a" || cell == "NULL" || cell == "null";
+}
+
+bool names_ids(const text_row& row, table_of content) {
+  const auto has = [&](role meaning) {
+    return std::ranges::any_of(row,
+                               [&](const std::string& name) { return role_of(name, content) == meaning; });
+  };
+  return std::ranges::none_of(std::span{row}.first(1), is_number) && has(&table_layout::source) &&
+         (content == table_of::nodes || has(&table_layout::target));
+}
+
+void assign_columns(table_layout& layout, text_row header, const std::vector<text_row>& rows,
+                    table_of content, const convert_options& options) {
+  const bool is_of_edges = content == table_of::edges;
+  if (const text_row& given = is_of_edges ? options.edge_columns : options.node_columns; !given.empty()) {
+    if (given.size() > layout.width) refuse(fmt::format("there are only {} columns", layout.width), content);
+    header = given;
+    // The last name stands for all the columns that are left.
+    header.resize(layout.width, role_of(given.back(), content) ? "feature" : given.back());
+  }
+  assignment columns{layout, rows, content};
+  header.empty() ? columns.by_position() : columns.by_names(header);
+  columns.group_features(header, is_of_edges ? options.edge_features : options.node_features);
+}
+
+}  // namespace troupe::graph::internal

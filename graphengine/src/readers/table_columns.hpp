@@ -1,0 +1,24 @@
+#pragma once
+
+// What the columns of a plain table mean.
+
+#include "readers/table_layout.hpp"
+
+namespace troupe::graph::internal {
+
+using text_row = std::vector<std::string>;
+
+/// With either decimal mark.
+bool is_number(const std::string& cell);
+/// Empty, or a word such as `NA`.
+bool is_missing(std::string_view cell);
+
+/// Whether a row has the usual names for the columns of ids.
+bool names_ids(const text_row& row, table_of content);
+
+/// Fills in the columns of `layout`, from the options, the header if there is one, and some rows. Throws
+/// `bad_text` with no place.
+void assign_columns(table_layout& layout, text_row header, const std::vector<text_row>& rows,
+                    table_of content, const convert_options& options);
+
+}  // namespace troupe::graph::internal

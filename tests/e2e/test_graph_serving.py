@@ -1,0 +1,61 @@
+"""A graph keeps answering when a node dies, and a named one serves job after job."""
+
+import json
+import os
+import shutil
+import signal
+
+import pytest
+
+from harness import BUILD, TROUPE, eventually
+
+GRAPH_SCENARIOS = BUILD / "tests/graph_scenarios"
+
+
+@pytest.fixture
+def ring(machine):
+    (machine.folder / "ring.txt").write_text("".join(f"{i} {(i + 1) % 30_000}\n" for i in range(30_000)))
+    machine.troupe("graph", "convert", "ring.txt", "ring")
+    return machine.folder / "ring"
+
+
+@pytest.mark.parametrize("replicas", ["1", "2"])
+def test_killing_a_node_under_load_fails_no_query(cluster, ring, replicas):
+    gate = cluster.new_gate()
+    job = cluster.spawn(TROUPE, "submit", GRAPH_SCENARIOS, "under_load", ring, replicas, gate)
+    gate.wait_for_nodes(1)
+    shutil.rmtree(ring)
+    os.kill(cluster.nodes()[-1]["pid"], signal.SIGKILL)
+    gate.release()
+    assert job.wait() == 0, job.stderr
+
+
+def test_a_named_graph_serves_other_programs_until_it_is_stopped(cluster, ring):
+    assert "with 2 replicas" in cluster.troupe("graph", "serve", "loop", ring, "--replicas", "2").stdout
+    assert "loop" in cluster.troupe("graph", "serve", "loop", ring, status=1).stderr
+    for _ in range(2):
+        cluster.troupe("submit", GRAPH_SCENARIOS, "use_named", "loop")
+    assert json.loads(cluster.troupe("graph", "info", "loop", "--json").stdout)["shards"] == 3
+    assert json.loads(cluster.troupe("graph", "query", "loop", "neighbors", "7").stdout)["neighbors"] == [8]
+
+    cluster.troupe("graph", "stop", "loop")
+    assert "no graph named 'loop'" in cluster.troupe("graph", "info", "loop", status=1).stderr
+    eventually(
+        lambda: not json.loads(cluster.troupe("list", "actors", "--json").stdout)["actors"],
+        "the shards to end",
+    )
+
+
+def test_a_graph_that_cannot_be_loaded_does_not_keep_its_name(cluster, ring):
+    assert "absent: no such folder" in cluster.troupe("graph", "serve", "loop", "absent", status=1).stderr
+    cluster.troupe("graph", "serve", "loop", ring)
+
+
+def test_a_deepgnn_folder_is_loaded_directly_and_again_when_it_changes(machine, cora):
+    def query_copy_of(source):
+        shutil.copytree(cora.parents[1] / "deepgnn" / source, machine.folder / "binary", dirs_exist_ok=True)
+        return json.loads(machine.troupe("graph", "query", "binary", "neighbors", "1").stdout)["neighbors"]
+
+    assert query_copy_of("basic/json-p2") == [0, 1]
+    assert query_copy_of("temporal/json-p2") == [2, 2, 3, 4, 4]
+    assert len(list(machine.home.glob("graphs/*/*"))) == 1
