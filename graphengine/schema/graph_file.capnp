@@ -42,7 +42,8 @@ struct Bucket {
   # {row UInt32, type Int32, firstEdge UInt32, meanWeight Float32}[runs + 1]. The last only ends the others.
   typedRuns @6 :Section;
   # {run UInt32, edges UInt32, weight Float64}[runs], ordered by type, with running sums within each type.
-  edgeTargets @7 :Section;  # Int64[edges]
+  edgeTargets @7 :Section;  # Int64[edges], or empty if they all fit narrowTargets.
+  narrowTargets @13 :Section;  # UInt32[edges]
   edgeWeights @8 :Section;  # Float32[edges]
   edgeAliases @9 :Section;  # An alias table for each run. Empty if the weights within every run are equal.
   edgeTimes @10 :Section;   # {created Int64, removed Int64}[edges]. Empty if all are {0, -1}.

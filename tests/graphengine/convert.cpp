@@ -98,7 +98,7 @@ TEST_CASE("edge features stay with their edges when those are sorted", "[unit]")
   const converted graph{"1,1,2,1,binary,1,last\n1,0,9,1\n1,0,3,1,binary,1,first\n"};
   const bucket home = bucket_with(graph.path, 1);
   REQUIRE(home.edge_columns.size() == 1);
-  CHECK(std::ranges::equal(home.edge_targets.span(0, 3), std::vector{3, 9, 2}));
+  CHECK(std::ranges::equal(home.narrow_targets.span(0, 3), std::vector{3, 9, 2}));
   CHECK(text_of(value_of(home.edge_columns[0], 0)) == "first");
   CHECK(value_of(home.edge_columns[0], 1).empty());
   CHECK(text_of(value_of(home.edge_columns[0], 2)) == "last");

@@ -46,6 +46,10 @@ public:
     out_.runs.push_back({UINT32_MAX, no_type, edge_count(), 0});
     if (!has_unequal_run_) out_.edge_aliases = {};
     if (!out_.edge_times.empty()) out_.edge_times.resize(edge_count());
+    if (std::ranges::all_of(out_.edge_targets, std::in_range<std::uint32_t, std::int64_t>)) {
+      const std::vector<std::int64_t> wide = std::exchange(out_.edge_targets, {});
+      out_.narrow_targets.assign(wide.begin(), wide.end());
+    }
     out_.node_columns = node_columns_.finish();
     out_.edge_columns = edge_columns_.finish();
     built_bucket built{.node_strata = weigh_nodes(), .edge_strata = order_runs_by_type()};
@@ -54,7 +58,7 @@ public:
   }
 
 private:
-  std::uint32_t edge_count() const { return out_.edge_targets.size(); }
+  std::uint32_t edge_count() const { return out_.edge_weights.size(); }
 
   void add_node(std::uint32_t number, const row& node) {
     out_.ids.push_back(node.id);

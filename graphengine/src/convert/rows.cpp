@@ -40,18 +40,15 @@ row row_of(std::span<record> own, bool drops_repeats) {
 
 // A counting sort by source, which reads the pile twice rather than hold its records twice.
 sorted_rows::sorted_rows(std::string_view pile, bool drops_repeats) {
+  std::vector<std::int64_t> source_of;
+  for (std::string_view rest = pile; !rest.empty();) source_of.push_back(take_record(rest).source);
   numbering sources;
-  std::vector<std::uint32_t> source_of;
-  std::vector<std::size_t> next;
-  for (std::string_view rest = pile; !rest.empty();) {
-    if (sources.is_full()) sources.reserve(next.size() + 1024);
-    const std::uint32_t number = source_of.emplace_back(sources.number_of(take_record(rest).source));
-    if (number == next.size()) next.push_back(0);
-    ++next[number];
-  }
+  sources.renumber(source_of);
+  std::vector<std::size_t> next(sources.ids().size());
+  for (const std::int64_t number : source_of) ++next[number];
   std::exclusive_scan(next.begin(), next.end(), next.begin(), std::size_t{0});
   records.resize(source_of.size());
-  for (const std::uint32_t number : source_of) records[next[number]++] = take_record(pile);
+  for (const std::int64_t number : source_of) records[next[number]++] = take_record(pile);
 
   for (std::size_t first = 0; const std::size_t last : next) {
     rows.push_back(row_of(std::span{records}.subspan(first, last - first), drops_repeats));

@@ -58,7 +58,7 @@ manifest write_buckets(spill& records, const std::vector<std::string>& files, co
         std::ranges::copy(built.edge_strata, std::back_inserter(graph.edge_strata));
         node_features.add(built.content.node_columns);
         edge_features.add(built.content.edge_columns);
-        progress.advance(1, std::ssize(built.content.edge_targets));
+        progress.advance(1, std::ssize(built.content.edge_weights));
       };
     };
   };

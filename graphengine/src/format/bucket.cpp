@@ -46,6 +46,7 @@ fingerprint write_bucket(const std::filesystem::path& path, const bucket_arrays<
   to_header(out.initRuns(), file.append(content.runs));
   to_header(out.initTypedRuns(), file.append(content.typed_runs));
   to_header(out.initEdgeTargets(), file.append(content.edge_targets));
+  to_header(out.initNarrowTargets(), file.append(content.narrow_targets));
   to_header(out.initEdgeWeights(), file.append(content.edge_weights));
   to_header(out.initEdgeAliases(), file.append(content.edge_aliases));
   to_header(out.initEdgeTimes(), file.append(content.edge_times));
@@ -65,6 +66,7 @@ bucket::bucket(const file_place& place, fingerprint expected) : file_{place} {
     runs = {file_, from_header(in.getRuns())};
     typed_runs = {file_, from_header(in.getTypedRuns())};
     edge_targets = {file_, from_header(in.getEdgeTargets())};
+    narrow_targets = {file_, from_header(in.getNarrowTargets())};
     edge_weights = {file_, from_header(in.getEdgeWeights())};
     edge_aliases = {file_, from_header(in.getEdgeAliases())};
     edge_times = {file_, from_header(in.getEdgeTimes())};

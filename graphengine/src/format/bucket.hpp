@@ -40,6 +40,8 @@ struct bucket_arrays {
   Array<edge_run> runs{};
   Array<typed_run> typed_runs{};
   Array<std::int64_t> edge_targets{};
+  Array<std::uint32_t>
+      narrow_targets{};  ///< In place of those: a sampler's time goes on fetching cache lines.
   Array<float> edge_weights{};
   Array<alias_entry> edge_aliases{};
   Array<lifetime> edge_times{};
@@ -71,6 +73,18 @@ public:
   }
   void prefetch(std::int64_t id) const { index.prefetch(hash_of(id) & (index.size() - 1)); }
 
+  std::int64_t target_of(std::size_t edge) const {
+    return edge_targets.empty() ? narrow_targets[edge] : edge_targets[edge];
+  }
+  void prefetch_target(std::size_t edge) const {
+    edge_targets.empty() ? narrow_targets.prefetch(edge) : edge_targets.prefetch(edge);
+  }
+  /// The first of the edges `[first, last)` of one run whose target is not below `target`.
+  std::size_t first_edge_to(std::int64_t target, std::size_t first, std::size_t last) const {
+    const auto is_before = [&](std::int64_t each) { return each < target; };
+    return edge_targets.empty() ? narrow_targets.partition_point(first, last, is_before)
+                                : edge_targets.partition_point(first, last, is_before);
+  }
   lifetime time_of(std::uint32_t edge) const { return edge_times.empty() ? lifetime{} : edge_times[edge]; }
 
 private:

@@ -20,6 +20,13 @@ namespace troupe::graph::internal {
 
 inline constexpr std::size_t chunk_bytes = std::size_t{64} << 10;
 
+/// Into the second-level cache, which can have many more lines under way than the first.
+inline void prefetch(const void* address) {
+  __builtin_prefetch(address, 0, 1);
+  asm volatile(
+      "");  // Otherwise GCC takes a function that only prefetches for one without effect, and drops it.
+}
+
 struct section {
   std::uint64_t offset = 0;
   std::uint64_t size = 0;
@@ -136,7 +143,7 @@ public:
     file_->check(std::as_bytes(items_.subspan(first, count)));
     return items_.subspan(first, count);
   }
-  void prefetch(std::size_t index) const { __builtin_prefetch(items_.data() + index); }
+  void prefetch(std::size_t index) const { internal::prefetch(items_.data() + index); }
 
   /// The first index in `[first, last)` whose item is not `is_before`, by bisection.
   template <class Predicate>

@@ -3,8 +3,29 @@
 #include <tbb/parallel_for.h>
 
 #include <array>
+#include <numeric>
 
 namespace troupe::graph::internal {
+
+namespace {
+
+struct placed_id {
+  std::int64_t id;
+  std::size_t item;
+};
+
+/// One bucket's pages fit the processor's table of translations, and those of a whole graph do not.
+std::vector<placed_id> ordered_by_bucket(std::span<const std::int64_t> ids, std::size_t bucket_count) {
+  std::vector<std::size_t> next(bucket_count);
+  for (const std::int64_t id : ids) ++next[bucket_of(id, bucket_count)];
+  std::exclusive_scan(next.begin(), next.end(), next.begin(), std::size_t{0});
+  std::vector<placed_id> order(ids.size());
+  for (std::size_t item = 0; const std::int64_t id : ids)
+    order[next[bucket_of(id, bucket_count)]++] = {id, item++};
+  return order;
+}
+
+}  // namespace
 
 void in_parallel(std::size_t count, std::size_t grain,
                  detail::function_ref<void(std::size_t, std::size_t)> visit) {
@@ -15,18 +36,26 @@ void in_parallel(std::size_t count, std::size_t grain,
 
 void for_each_block(const bucket_set& buckets, std::span<const std::int64_t> ids, reads next,
                     detail::function_ref<void(std::span<const located>)> visit) {
+  const bool is_worth_ordering = next == reads::row && ids.size() > 256 * buckets.size();
+  const auto order = is_worth_ordering ? ordered_by_bucket(ids, buckets.size()) : std::vector<placed_id>{};
+  const auto at = [&](std::size_t place) {
+    return order.empty() ? placed_id{ids[place], place} : order[place];
+  };
   in_parallel(ids.size(), 8 * block_items, [&](std::size_t first, std::size_t last) {
     std::array<located, block_items> room;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-    for (std::size_t item = first; item < last;) {
-      const std::span block = std::span{room}.first(std::min(block_items, last - item));
-      for (located& each : block) {
-        each.item = item++;
-        each.home = buckets[bucket_of(ids[each.item], buckets.size())].get();
-        each.home->prefetch(ids[each.item]);
+    for (; first < last; first += block_items) {
+      const std::span block = std::span{room}.first(std::min(block_items, last - first));
+      for (std::size_t place = first; located & each : block) {
+        const auto [id, item] = at(place++);
+        each.item = item;
+        each.home = buckets[bucket_of(id, buckets.size())].get();
+        each.home->prefetch(id);
       }
-      for (located& each : block) {
-        each.slot = each.home->find(ids[each.item]);
-        if (each.slot && next == reads::edges) each.home->runs.prefetch(each.slot->first_run);
+      for (std::size_t place = first; located & each : block) {
+        each.slot = each.home->find(at(place++).id);
+        if (!each.slot || next != reads::edges) continue;
+        each.home->runs.prefetch(each.slot->first_run);
+        each.home->runs.prefetch(each.slot->first_run + 1);
       }
       visit(block);
     }

@@ -26,7 +26,7 @@ edge_ids::row drawn_edge(const bucket& home, const draw& drawn, bool is_weighted
   const std::size_t edge =
       is_weighted ? draw_by_alias(home.edge_aliases, run.first_edge, end - run.first_edge, random)
                   : end - (chosen.edges_through - drawn.point);
-  return {home.ids[run.row], home.edge_targets[edge], run.type};
+  return {home.ids[run.row], home.target_of(edge), run.type};
 }
 
 }  // namespace

@@ -19,6 +19,11 @@ struct stretch {
   float mean_weight;
 };
 
+struct typed_edge {
+  std::uint32_t number;
+  std::int32_t type;
+};
+
 /// Calls `visit(stretch)` for each of a node's runs that has one of the types.
 template <class Visit>
 void for_each_run(const located& node, const type_filter& types, const Visit& visit) {
@@ -48,9 +53,8 @@ void for_each_stretch(const located& node, const type_filter& types, std::option
 inline std::optional<std::uint32_t> find_edge(const bucket& home, const stretch& run, std::int64_t target,
                                               std::optional<std::int64_t> time) {
   const std::uint32_t last = run.first + run.count;
-  auto edge = static_cast<std::uint32_t>(
-      home.edge_targets.partition_point(run.first, last, [&](std::int64_t each) { return each < target; }));
-  for (; edge < last && home.edge_targets[edge] == target; ++edge) {
+  auto edge = static_cast<std::uint32_t>(home.first_edge_to(target, run.first, last));
+  for (; edge < last && home.target_of(edge) == target; ++edge) {
     if (!time || home.time_of(edge).contains(*time)) return edge;
   }
   return std::nullopt;
@@ -72,10 +76,17 @@ public:
     if (details == edge_details::with_times) created_ = add<std::int64_t>(shape);
   }
 
-  void set(std::size_t place, const bucket& home, std::uint32_t edge, std::int32_t type) const {
-    targets_[place] = home.edge_targets[edge];
-    if (weights_)
-      set_details(place, home.edge_weights[edge], type, created_ ? home.time_of(edge).created : 0);
+  /// Fills consecutive places, with the `typed_edge` that `edge_at(i)` gives for each.
+  void set(std::size_t first, const bucket& home, std::size_t count, const auto& edge_at) const {
+    const auto gather = [&,
+                         out = targets_ + first](const auto targets) {  // A copy, which no store can alias.
+      for (std::size_t i = 0; i < count; ++i) out[i] = targets[edge_at(i).number];
+    };
+    home.edge_targets.empty() ? gather(home.narrow_targets) : gather(home.edge_targets);
+    for (std::size_t i = 0; weights_ && i < count; ++i) {
+      const auto [number, type] = edge_at(i);
+      set_details(first + i, home.edge_weights[number], type, created_ ? home.time_of(number).created : 0);
+    }
   }
   void set_default(std::size_t place, const sample_query& defaults) const {
     targets_[place] = defaults.default_node;

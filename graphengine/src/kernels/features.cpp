@@ -5,6 +5,7 @@
 #include "format/values.hpp"
 #include "kernels/edges.hpp"
 #include "troupe/errors.hpp"
+#include "values/bulk_copy.hpp"
 
 namespace troupe::graph::internal {
 namespace {
@@ -71,7 +72,7 @@ private:
 void prefetch(std::string_view bytes) {
   constexpr std::size_t prefetched_max = 1024;  // By then the processor has seen the pattern.
   for (std::size_t at = 0; at < std::min(bytes.size(), prefetched_max); at += 64)
-    __builtin_prefetch(&bytes[at]);
+    internal::prefetch(&bytes[at]);
 }
 
 }  // namespace
@@ -80,14 +81,16 @@ answer run(const bucket_set& buckets, const items& asked, const dense_query& wha
   std::size_t width = 0;
   for (const feature& each : what.features) width += each.width;
   any_tensor result = any_tensor::uninitialized(what.type, {asked.size(), width});
-  char* const rows = reinterpret_cast<char*>(result.mutable_bytes().data());
+  std::byte* const rows = result.mutable_bytes().data();
   const std::size_t element_bytes = size_of(what.type);
   const feature_reader reader{asked, feature_kind::dense, what.type};
+  const bool fits_cache = result.bytes().size() < std::size_t{8} << 20;
 
   for_each_block(buckets, asked.ids, reader.next(), [&](std::span<const located> block) {
-    constexpr std::size_t lead = 6;
+    constexpr std::size_t lead = 12;
+    const detail::cache_bypass bypass;
     std::array<std::string_view, block_items + lead> values{};
-    char* start = rows + block.front().item * width * element_bytes;
+    std::byte* start = rows;
     for (const feature& each : what.features) {
       const std::size_t room = each.width * element_bytes;
       for (std::size_t i = 0; i < block.size(); ++i) {
@@ -96,8 +99,10 @@ answer run(const bucket_set& buckets, const items& asked, const dense_query& wha
       }
       for (std::size_t i = 0; i < block.size(); ++i) {
         prefetch(values[i + lead]);
-        char* const out = start + i * width * element_bytes;
-        std::fill(std::copy_n(values[i].data(), values[i].size(), out), out + room, 0);
+        std::byte* const out = start + block[i].item * width * element_bytes;
+        const std::span<const std::byte> value = detail::bytes_of(values[i]);
+        fits_cache ? void(std::ranges::copy(value, out)) : bypass.copy(out, value);
+        std::fill(out + value.size(), out + room, std::byte{0});
       }
       start += room;
     }

@@ -13,10 +13,7 @@ using detail::random_stream;
 /// The edges of one node that a query admits, ranked from 0 in their stored order.
 class candidates {
 public:
-  struct edge {
-    std::uint32_t number;
-    std::int32_t type;
-  };
+  using edge = typed_edge;
 
   void reset(const located& node, const type_filter& types, std::optional<std::int64_t> time) {
     home_ = node.home;
@@ -25,7 +22,10 @@ public:
     weight_ = 0;
     for_each_stretch(node, types, time, [&](const stretch& each) {
       weight_ += double{each.mean_weight} * each.count;
-      parts_.push_back({each, std::exchange(size_, size_ + each.count), weight_});
+      part& added = parts_.emplace_back();
+      added.edges = each;
+      added.first_rank = std::exchange(size_, size_ + each.count);
+      added.weight_through = weight_;
     });
   }
 
@@ -37,6 +37,18 @@ public:
                              ? parts_.front()
                              : *std::prev(std::ranges::upper_bound(parts_, rank, {}, &part::first_rank));
     return {within.edges.first + rank - within.first_rank, within.edges.type};
+  }
+  /// Stores the edges of those ranks, and prefetches their targets.
+  void find(std::span<const std::uint32_t> ranks, edge* out) const {
+    if (parts_.size() != 1) {
+      for (const std::uint32_t rank : ranks) home_->prefetch_target((*out++ = (*this)[rank]).number);
+      return;
+    }
+    const stretch only = parts_.front().edges;
+    for (const std::uint32_t rank : ranks) {
+      *out++ = {only.first + rank, only.type};
+      home_->prefetch_target(only.first + rank);
+    }
   }
   float weight(std::uint32_t rank) const { return home_->edge_weights[(*this)[rank].number]; }
   std::int64_t created(std::uint32_t rank) const { return home_->time_of((*this)[rank].number).created; }
@@ -108,12 +120,26 @@ private:
       for (; found_ < size; ++found_) ranks_[found_] = found_;
       return;
     }
+    if (size <= 64) return choose_distinct_of_few(size, random);
     make_room(size);
     for (std::uint32_t last = size - wanted_; last < size; ++last, ++found_) {
       const auto rank = static_cast<std::uint32_t>(random.below(last + 1));
       take(is_taken(rank) ? last : rank);
     }
     forget_taken();
+  }
+
+  /// The same, with the bits in a register.
+  void choose_distinct_of_few(std::uint32_t size, random_stream random) {
+    std::uint64_t taken = 0;
+    std::uint32_t* out = ranks_.data();
+    for (std::uint64_t last = size - wanted_; last < size; ++last) {
+      const std::uint64_t drawn = random.below(last + 1);
+      const std::uint64_t rank = drawn ^ ((drawn ^ last) & -(taken >> drawn & 1));
+      taken |= std::uint64_t{1} << rank;
+      *out++ = rank;
+    }
+    found_ = wanted_;
   }
 
   /// Draws from the alias tables and rejects repeats, for as long as that is cheaper than giving each edge an
@@ -182,25 +208,23 @@ answer run(const bucket_set& buckets, const items& asked, const sample_query& wh
   for_each_block(buckets, asked.ids, reads::edges, [&](std::span<const located> block) {
     candidates edges;
     chooser choices;
-    std::vector<candidates::edge> chosen(block.size() * what.count);
-    candidates::edge* next = chosen.data();
+    const auto chosen = std::make_unique_for_overwrite<typed_edge[]>(block.size() * what.count);
+    typed_edge* next = chosen.get();
     for (const located& node : is_weighted ? block : block.first(0)) prefetch_aliases(node, what.types);
     for (const located& node : block) {
       edges.reset(node, what.types, asked.time(node.item));
       const auto ranks = choices.choose(edges, what.strategy, what.count,
                                         random_stream{what.seed, asked.position(node.item)});
       count_of[node.item] = ranks.size();
-      for (const std::uint32_t rank : ranks) {
-        *next = edges[rank];
-        node.home->edge_targets.prefetch(next++->number);
-      }
+      edges.find(ranks, std::exchange(next, next + ranks.size()));
     }
-    next = chosen.data();
+    next = chosen.get();
     for (const located& node : block) {
-      std::size_t place = node.item * what.count;
-      for (const std::size_t end = place + count_of[node.item]; place < end; ++place, ++next)
-        out.set(place, *node.home, next->number, next->type);
-      for (; place < (node.item + 1) * what.count; ++place) out.set_default(place, what);
+      const std::span own{next, count_of[node.item]};
+      out.set(node.item * what.count, *node.home, own.size(), [&](std::size_t i) { return own[i]; });
+      for (std::size_t slot = own.size(); slot < what.count; ++slot)
+        out.set_default(node.item * what.count + slot, what);
+      next += own.size();
     }
   });
   answer result{std::move(out).finish()};

@@ -51,8 +51,9 @@ answer run(const bucket_set& buckets, const items& asked, const neighbor_query& 
     for (const located& node : block) {
       std::size_t place = starts[node.item];
       for_each_stretch(node, what.types, asked.time(node.item), [&](const stretch& each) {
-        for (std::uint32_t i = 0; i < each.count; ++i)
-          out.set(place++, *node.home, each.first + i, each.type);
+        out.set(std::exchange(place, place + each.count), *node.home, each.count, [&](std::uint32_t i) {
+          return typed_edge{each.first + i, each.type};
+        });
       });
     }
   });

@@ -29,7 +29,6 @@ public:
         size_{std::reduce(counts_.begin(), counts_.end())} {}
 
   std::size_t size() const { return size_; }
-  integers targets() const { return columns_[0].as<std::int64_t>(); }
 
   /// Calls `visit(source, first, count)` with the places of each source's edges in the columns.
   template <class Visit>
@@ -57,20 +56,11 @@ private:
 };
 
 subgraph::hop renumbered(const found_edges& edges, numbering& nodes) {
-  constexpr std::size_t lead = 16;
-  nodes.reserve(edges.size());
-  subgraph::hop hop{integers::uninitialized({edges.size()}), integers::uninitialized({edges.size()})};
+  subgraph::hop hop{integers::uninitialized({edges.size()}), edges.packed<std::int64_t>(0)};
   std::int64_t* sources = hop.sources.mutable_values().data();
-  std::int64_t* targets = hop.targets.mutable_values().data();
-  const integers all = edges.targets();
-  const std::span<const std::int64_t> ids = all.values();
-  edges.for_each_source([&](std::size_t source, std::size_t first, std::size_t count) {
-    for (std::size_t at = first; at < first + count; ++at) {
-      nodes.prefetch(ids[std::min(at + lead, ids.size() - 1)]);
-      *sources++ = static_cast<std::int64_t>(source);
-      *targets++ = nodes.number_of(ids[at]);
-    }
-  });
+  edges.for_each_source(
+      [&](std::size_t source, auto, std::size_t count) { sources = std::fill_n(sources, count, source); });
+  nodes.renumber(hop.targets.mutable_values());
   hop.nodes = std::ssize(nodes.ids());
   return hop;
 }
@@ -109,9 +99,8 @@ subgraph client::sample_subgraph(const node_ids& seeds, const std::vector<int>& 
   const std::uint64_t seed = seed_or_fresh(options.seed);
 
   numbering nodes;
-  nodes.reserve(seeds.values().size());
-  subgraph found{
-      .seeds = numbers_of(seeds.values(), [&](std::int64_t id, std::size_t) { return nodes.number_of(id); })};
+  subgraph found{.seeds = seeds.values()};
+  nodes.renumber(found.seeds.mutable_values());
   for (const int fanout : fanouts) {
     query what = neighbor_query{types, details};
     if (within("a fanout", fanout, -1, count_max) >= 0) {

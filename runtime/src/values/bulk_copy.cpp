@@ -17,9 +17,16 @@ constexpr std::size_t parallel_bytes_min = std::size_t{8} << 20;
 constexpr std::size_t piece_bytes = std::size_t{1} << 20;
 constexpr int threads_max = 8;
 
-/// The C library bypasses the cache only for copies larger than any of our pieces. Going through it would
-/// read every destination line before overwriting it.
-void copy_past_cache(std::byte* to, std::span<const std::byte> from) {
+}  // namespace
+
+cache_bypass::~cache_bypass() {
+#ifdef __SSE2__
+  _mm_sfence();
+#endif
+}
+
+// NOLINTNEXTLINE(readability-convert-member-functions-to-static)
+void cache_bypass::copy(std::byte* to, std::span<const std::byte> from) const {
   std::size_t done = 0;
 #ifdef __SSE2__
   constexpr std::size_t line = 64;
@@ -32,12 +39,9 @@ void copy_past_cache(std::byte* to, std::span<const std::byte> from) {
 #pragma GCC unroll 4
     for (int i = 0; i < 4; ++i) _mm_stream_si128(target + i, _mm_loadu_si128(source + i));
   }
-  _mm_sfence();
 #endif
-  std::memcpy(to + done, from.data() + done, from.size() - done);
+  if (done < from.size()) std::memcpy(to + done, from.data() + done, from.size() - done);
 }
-
-}  // namespace
 
 void bulk_copy(std::byte* to, std::span<const std::byte> from) {
   if (from.size() < parallel_bytes_min) {
@@ -47,7 +51,7 @@ void bulk_copy(std::byte* to, std::span<const std::byte> from) {
   tbb::task_arena arena{std::min(threads_max, tbb::this_task_arena::max_concurrency())};
   arena.execute([&] {
     tbb::parallel_for(std::size_t{0}, from.size(), piece_bytes, [&](std::size_t start) {
-      copy_past_cache(to + start, from.subspan(start, std::min(piece_bytes, from.size() - start)));
+      cache_bypass{}.copy(to + start, from.subspan(start, std::min(piece_bytes, from.size() - start)));
     });
   });
 }
