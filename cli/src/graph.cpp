@@ -13,7 +13,7 @@ namespace {
 using json = nlohmann::ordered_json;
 
 bool is_folder(const graph_target& target) {
-  return target.name.find('/') != std::string::npos || std::filesystem::is_directory(target.name);
+  return target.name.find('/') != std::string::npos || std::filesystem::exists(target.name);
 }
 
 cluster join(const graph_target& target, bool needs_cluster) {

@@ -77,6 +77,7 @@ private:
     json all = json::object();
     for (const graph::feature_info& form : g_.info().node_features) {
       const std::string key = std::to_string(form.id);
+      if (all.contains(key)) continue;  // `uint8` would read it again, as bytes.
       const auto forms = std::ranges::count(g_.info().node_features, form.id, &graph::feature_info::id);
       try {
         if (json found = value(id, form); !found.is_null()) all[key] = std::move(found);
@@ -118,8 +119,12 @@ int query_graph(const graph_target& target, const graph_query& query) {
         : g.info().has_names ? graph::ids_of(query.ids)
                              : graph::node_ids{query.ids}.values();
     const answerer answers{g, query};
-    for (std::size_t i = 0; i < ids.size(); ++i)
-      fmt::print("{}\n", answers.about(ids[i], i).dump(-1, ' ', false, json::error_handler_t::replace));
+    for (std::size_t i = 0; i < ids.size(); ++i) {
+      json line = answers.about(ids[i], i);
+      if (g.info().has_names && !query.ids.empty())
+        line["id"] = query.ids[i];  // An unknown one has no stored name.
+      fmt::print("{}\n", line.dump(-1, ' ', false, json::error_handler_t::replace));
+    }
   });
   return 0;
 }

@@ -75,4 +75,5 @@ struct Manifest {
   edgeStrata @4 :List(Stratum);
   nodeFeatures @5 :List(Feature);
   edgeFeatures @6 :List(Feature);
+  greatestTarget @7 :Int64;
 }

@@ -144,7 +144,8 @@ TEST_CASE("bad options and inputs are refused by name", "[unit]") {
   CHECK_THROWS_WITH(converted("0,-1,0,1", {.format = "xml"}), Contains("no graph format 'xml'"));
   CHECK_THROWS_WITH(converted("0,-1,0,1", {.shards = -1}), Contains("shards must be"));
   CHECK_THROWS_WITH(converted("\n"), Contains("graph.csv: there are no nodes or edges"));
-  CHECK_THROWS_WITH(converted("id,kind,type,weight\n0,-1,0,1\n"), Contains("no header"));
+  CHECK_THROWS_WITH(converted("id,kind,type,weight\n0,-1,0,1\n", {.format = "edgelist"}),
+                    Contains("no header"));
   CHECK_THROWS_WITH(converted("0,-1,0,1", {.text_ids = true}),
                     Contains("`text_ids` is for the format plain"));
   CHECK_THROWS_WITH(converted("0,-1", {.edgelist_options = R"({"default_weight": 1})"}),

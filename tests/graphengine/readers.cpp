@@ -42,7 +42,8 @@ TEST_CASE("an edge list gives the same graph however it was saved", "[unit]") {
                "follower,followee,w\n1.0,2.0,0.5\n2.0,3.0,4\n", ",src,dst,weight\n0,1,2,0.5\n1,2,3,4\n",
                "My links\n\nfrom,to,weight\n\"1\",\"2\",\"0.5\"\n,,\n2, 3, 4\n",
                "Links of May,,\nfrom,to,weight\n1,2,0.5\n2,3,4\n", "Links of May 2020\n1 2 0.5\n2 3 4\n",
-               "%%MatrixMarket matrix coordinate real general\n3 3 2\n1 2 0.5\n2 3 4\n");
+               "1.000000000000000000e+00 2.000000000000000000e+00 0.5\n2 3 4\n",
+               "%%MatrixMarket matrix coordinate real General\n3 3 2\n1 2 0.5\n2 3 4\n");
   CAPTURE(saved);
   CHECK(checksums(converted{saved}.path) == checksums(converted{three_nodes + "1,0,2,0.5\n2,0,3,4\n"}.path));
 }
@@ -57,10 +58,18 @@ TEST_CASE("a table that could be read in two ways, or has a bad row, is refused 
       {"1 2\n2 3\n3\n", ":3: expected 2 cells, found 1"},
       {"1 2\n2 -3\n", ":2: expected a whole id of 0 or more"},
       {"1 2\n2 1e+06\n", ":2: expected a whole id of 0 or more"},
+      {"% bip unweighted\n1 1\n", ":1: this graph's two sides"},
+      {"0 1 {'weight': 4}\n", ":1: the rows end in Python dictionaries"},
+      {"1::1193::5\n", ":1: '::' is not known"},
+      {"from,to\nann,NA\n", ":2: expected an id"},
+      {"1 2\n2 1.000\n", ":2: expected a whole id of 0 or more"},
+      {"from,to\n1,2\n2,3\nfrom,to\n3,4\n", ":4: expected a number like the other ids"},
+      {R"({"node_id": 1, "node_type": 0, "node_weight": 1, "int64_feature": {"0": [9007199254740993.0]}})",
+       "fits int64"},
       {"1 2 1\n2 3 -1\n", ":2: expected a finite weight"},
       {"#ai,b\nb,c\nc,b\n", ":1: '#ai,b' could be a comment"},
       {"src,dst,type\n1,2,likes\n", ":2: expected a type"},
-      {"src,dst,code\n1,2,123456789\n", "`edge_features` gives feature 0 another type"},
+      {"src,dst,code\n1,2,-123456789\n", "`edge_features` gives feature 0 another type"},
       {R"({"node_id": 1, "node_type": 0})", ":1: the key 'node_weight' is missing"},
       {R"({"node_id": 1, "node_type": 0, "node_weight": 1, "int8_feature": {"0": [300]}})",
        "a value that fits int8"},
@@ -94,6 +103,23 @@ TEST_CASE("text ids keep their spelling, and a node table gives types and featur
   CHECK(std::isnan(g.node_features<float>({7}, {{0, 2}})[1]));
   CHECK(g.node_string_features(nodes, {2, -1}).strings() == strings{"two\nlines", "", "", "", "", ""});
   CHECK(list(g.edge_features<float>({{nodes[0], 7, 0}}, {{0, 1}})) == floats{2001});
+}
+
+TEST_CASE("a stray table in a folder, or a node table's row numbers, are not taken on trust", "[unit]") {
+  const scratch_folder in;
+  const scratch_folder out;
+  const auto edges = in.write("edges.csv", "source,target\n1,2\n");
+  in.write("labels.csv", "id,label\n1,7\n");
+  CHECK_THROWS_WITH(convert(in.path(), out / "graph"), Contains("labels.csv: its columns are not those of"));
+  CHECK_THROWS_WITH(convert(edges, out / "graph", {.nodes = out.write("papers.csv", ",paper\n0,1\n1,2\n")}),
+                    Contains("could hold the ids or only count the rows"));
+  const auto points = in.write("labels.csv", "id,x,y,z\n1,-1,0,2\n");
+  CHECK(convert(in.path(), out / "graph", {.nodes = in / "./labels.csv"}).edges == 1);
+  std::filesystem::rename(points, in / "nodes.csv");
+  CHECK(convert(in.path(), out / "graph").node_features.size() == 3);
+  CHECK(converted("1 2 3 4\n", {.edge_columns = {"source", "target", "-"}}).summary.edge_features.size() ==
+        1);
+  CHECK(converted("% sym unweighted\n1 2\n2 3\n").summary.edges == 4);
 }
 
 TEST_CASE("options settle what a table leaves open", "[unit]") {

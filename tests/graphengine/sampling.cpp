@@ -86,6 +86,27 @@ TEST_CASE("walks have node2vec's chances") {
                      {{{0, 1, 0}, 1 / p / total}, {{0, 1, 2}, 2 / total}, {{0, 1, 3}, 3 / q / total}});
 }
 
+TEST_CASE("walks through a hub do not fetch its neighbours, however small p is") {
+  std::string star;
+  for (int leaf = 1; leaf <= 50'000; ++leaf) star += fmt::format("{0} 0 1 0\n0 {0} 1 0\n", leaf);
+  // Fetching them would pass the limit on a result's size.
+  const auto walks = loaded(star).random_walk(ids(30'000, 1), 0, 2, {.p = 0.01, .seed = 1});
+  CHECK(std::ranges::count(walks, 1) - 30'000 == Approx(30'000 * 100.0 / 50'099).margin(30));
+}
+
+TEST_CASE("a subgraph numbers ids of any size alike, also when it is sampled in parts") {
+  const auto edges_reached = [](std::int64_t scale) {
+    std::string text;
+    ids seeds;
+    for (std::int64_t i = 0; i < 9000; ++i)
+      text += fmt::format("{} {} 1 0\n", i / 3 * scale, i * i % 2999 * scale);
+    for (std::int64_t i = 0; i < 1500; ++i) seeds.push_back(i * 7 % 1400 * scale);
+    const subgraph found = loaded(text, {.shards = 1}).sample_subgraph(seeds, {2, 2}, {.seed = 1});
+    return std::vector{found.seeds, found.hops[1].sources, found.hops[1].targets};
+  };
+  CHECK((edges_reached(1) == edges_reached(1'000'000'007)));
+}
+
 TEST_CASE("a subgraph has distinct nodes, and real edges from all that were reached") {
   const client g = loaded(tangle());
   const subgraph found =

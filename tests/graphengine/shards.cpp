@@ -3,6 +3,7 @@
 
 #include <csignal>
 #include <fstream>
+#include <list>
 #include <numeric>
 #include <set>
 
@@ -114,6 +115,29 @@ TEST_CASE("a frozen shard is named when the time is up, unless it has a replica"
     const frozen one{process_of(each)};
     CHECK(first_features(g, {2}) == floats{2});
   }
+}
+
+TEST_CASE("the waits for several frozen replicas overlap") {
+  const converted graph{nodes_up_to(999)};
+  const client g =
+      load(graph.path,
+           {.shards = 16, .timeout = 3s, .replicas = 2, .nodes = {troupe::this_node()}, .direct = false});
+  std::list<frozen> asleep;
+  for (std::size_t shard = 0; shard < 16; ++shard) asleep.emplace_back(process_of(replicas_of(g, shard)[0]));
+  CHECK(g.sample_nodes(999).ids.size() == 999);
+}
+
+TEST_CASE("a restarted shard fetches its files although every query gives up on it") {
+  const converted graph{"1,-1,0,1,float32,1,1,binary,1," + std::string(30 << 20, 'a')};
+  const client g = load(graph.path, {.shards = 1, .timeout = 5ms, .direct = false, .ship = true});
+  kill(process_of(replicas_of(g, 0)[0]), SIGKILL);
+  CHECK(eventually([&] {
+    try {
+      return first_features(g, {1}) == floats{1};
+    } catch (const troupe::timeout_error&) {
+      return false;
+    }
+  }));
 }
 
 TEST_CASE("D6: loading names a file that is missing, damaged or out of place") {

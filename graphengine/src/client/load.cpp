@@ -89,6 +89,14 @@ private:
 
 constexpr const char* name_space = "graphs";
 
+handle<keeper> new_keeper(const std::string& name) try {
+  return actor<keeper>({.name = name, .name_space = name_space, .detached = true, .node = this_node()})
+      .remote();
+} catch (const input_error& refusal) {
+  throw input_error{fmt::format("cannot serve a graph as '{}': {}; `troupe graph stop` frees a name", name,
+                                refusal.what())};
+}
+
 handle<keeper> keeper_of(const std::string& name) try {
   return find_actor<keeper>(name, name_space);
 } catch (const input_error&) {
@@ -114,8 +122,7 @@ client load(const std::filesystem::path& folder, const load_options& options) {
 
 client serve(const std::string& name, const std::filesystem::path& folder, const load_options& options) {
   const std::string path = absolute(loadable(folder));
-  const auto holder =
-      actor<keeper>({.name = name, .name_space = name_space, .detached = true, .node = this_node()}).remote();
+  const handle<keeper> holder = new_keeper(name);
   try {
     return holder.method<&keeper::open>().remote(path, options).get();
   } catch (...) {

@@ -81,7 +81,7 @@ answer router::ask(const items& asked, const query& what) const {
     parts.push_back(run(view_->buckets, asked.select(by_place[local]), what));
     positions.push_back(std::move(by_place[local]));
   }
-  std::ranges::transform(calls, parts.begin(), &shard_call::await);
+  std::ranges::move(shard_call::await_all(calls), parts.begin());
   return parts.size() == 1 ? std::move(parts.front()) : merge(parts, positions);
 }
 

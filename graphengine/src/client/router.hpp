@@ -22,6 +22,8 @@ public:
   const catalog& known() const { return known_; }
   const summary& info() const { return info_; }
 
+  bool is_all_local() const { return is_all_local_; }
+
   /// A shard that is lost or late is named in the error.
   answer ask(const items& asked, const query& what) const;
 

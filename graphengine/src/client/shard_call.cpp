@@ -40,25 +40,42 @@ void shard_call::send() {
   const std::size_t chosen = next_replica_++ % replicas.size();
   attempts_.push_back(replicas[chosen].actor.method<&shard::ask>().remote(asked_, what_).checked());
   replicas_asked_.push_back(chosen);
+  patience_end_ = has_spare() ? clock::now() + std::min(slowness, time_left() / 2) : deadline_;
 }
 
-answer shard_call::await() try {
+std::vector<answer> shard_call::await_all(std::list<shard_call>& calls) {
   while (true) {
-    const bool has_spare = attempts_.size() < graph_.shards[shard_].size();
-    const auto ready =
-        detail::wait_for(attempts_, 1, has_spare ? std::min(slowness, time_left() / 2) : time_left());
-    if (!ready.empty()) {
-      if (std::optional<answer> received = receive(ready.front())) return std::move(*received);
-    } else if (!has_spare) {
-      throw timeout_error{""};
+    std::vector<detail::object> awaited;
+    clock::time_point until = clock::time_point::max();
+    for (shard_call& each : calls) {
+      if (!each.answer_) each.advance();
+      if (each.answer_) continue;
+      std::ranges::copy(each.attempts_, std::back_inserter(awaited));
+      until = std::min(until, each.patience_end_);
     }
-    send();
+    if (awaited.empty()) break;
+    detail::wait_for(awaited, 1, std::max(until - clock::now(), {}));
+  }
+  std::vector<answer> all;
+  for (shard_call& each : calls) all.push_back(std::move(*each.answer_));
+  return all;
+}
+
+void shard_call::advance() try {
+  const auto done = std::ranges::find_if(attempts_, [](const detail::object& each) {
+    return detail::has_value(each) || detail::has_failed(each);
+  });
+  if (done != attempts_.end()) {
+    receive(done - attempts_.begin());
+    if (!answer_) send();
+  } else if (clock::now() >= patience_end_) {
+    has_spare() ? send() : throw timeout_error{""};
   }
 } catch (const timeout_error&) {
   throw timeout_error{fmt::format("{} did not answer within {} ms", name(), graph_.timeout_ms)};
 }
 
-std::optional<answer> shard_call::receive(std::size_t attempt) {
+void shard_call::receive(std::size_t attempt) {
   const auto take = [at = static_cast<std::ptrdiff_t>(attempt)](auto& list) {
     auto taken = std::move(list[at]);
     list.erase(list.begin() + at);
@@ -67,15 +84,15 @@ std::optional<answer> shard_call::receive(std::size_t attempt) {
   const std::size_t replica = take(replicas_asked_);
   std::string loss;
   try {
-    auto received = detail::decode<answer>(detail::get_value(take(attempts_), time_left()));
+    answer_ = detail::decode<answer>(detail::get_value(take(attempts_), time_left()));
     first_replica_ = replica;
-    return received;
+    return;
   } catch (const actor_died_error& death) {
     loss = death.what();
   } catch (const object_lost_error& death) {
     loss = death.what();
   }
-  if (++deaths_ < deaths_max * graph_.shards[shard_].size()) return std::nullopt;
+  if (++deaths_ < deaths_max * graph_.shards[shard_].size()) return;
   throw actor_died_error{fmt::format("{} is lost: {}", name(), loss)};
 }
 

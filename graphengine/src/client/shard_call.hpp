@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <list>
 
 #include "client/catalog.hpp"
 
@@ -18,14 +19,18 @@ public:
   /// Cancels what is unanswered.
   ~shard_call();
 
-  /// Throws a `timeout_error` or an `actor_died_error` that names the shard.
-  answer await();
+  /// Waits for all at once, so that their failovers overlap. Throws a `timeout_error` or an
+  /// `actor_died_error` that names a shard.
+  static std::vector<answer> await_all(std::list<shard_call>& calls);
 
 private:
   using clock = std::chrono::steady_clock;
 
   void send();
-  std::optional<answer> receive(std::size_t attempt);
+  void receive(std::size_t attempt);
+  /// Takes an answer, or goes on to the next replica, if it is time to.
+  void advance();
+  bool has_spare() const { return attempts_.size() < graph_.shards[shard_].size(); }
   std::chrono::nanoseconds time_left() const { return std::max(deadline_ - clock::now(), {}); }
   std::string name() const;
 
@@ -35,6 +40,8 @@ private:
   items asked_;
   const query& what_;
   clock::time_point deadline_;
+  clock::time_point patience_end_;
+  std::optional<answer> answer_;
   std::size_t next_replica_;
   std::size_t deaths_ = 0;
   std::vector<detail::object> attempts_;

@@ -46,13 +46,15 @@ public:
     out_.runs.push_back({UINT32_MAX, no_type, edge_count(), 0});
     if (!has_unequal_run_) out_.edge_aliases = {};
     if (!out_.edge_times.empty()) out_.edge_times.resize(edge_count());
-    if (std::ranges::all_of(out_.edge_targets, std::in_range<std::uint32_t, std::int64_t>)) {
+    const std::int64_t greatest = out_.edge_targets.empty() ? 0 : std::ranges::max(out_.edge_targets);
+    if (std::in_range<std::uint32_t>(greatest)) {
       const std::vector<std::int64_t> wide = std::exchange(out_.edge_targets, {});
       out_.narrow_targets.assign(wide.begin(), wide.end());
     }
     out_.node_columns = node_columns_.finish();
     out_.edge_columns = edge_columns_.finish();
-    built_bucket built{.node_strata = weigh_nodes(), .edge_strata = order_runs_by_type()};
+    built_bucket built{
+        .node_strata = weigh_nodes(), .edge_strata = order_runs_by_type(), .greatest_target = greatest};
     built.content = std::move(out_);
     return built;
   }

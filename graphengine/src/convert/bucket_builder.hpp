@@ -13,6 +13,7 @@ struct built_bucket {
   bucket_arrays<owned> content{};
   std::vector<stratum> node_strata{};
   std::vector<stratum> edge_strata{};
+  std::int64_t greatest_target = 0;
 };
 
 /// Throws `input_error`, naming two lines of `files`, if a node is given twice in ways that disagree.

@@ -42,7 +42,7 @@ row row_of(std::span<record> own, bool drops_repeats) {
 sorted_rows::sorted_rows(std::string_view pile, bool drops_repeats) {
   std::vector<std::int64_t> source_of;
   for (std::string_view rest = pile; !rest.empty();) source_of.push_back(take_record(rest).source);
-  numbering sources;
+  numbering sources{{}, source_of.size(), UINT64_MAX};
   sources.renumber(source_of);
   std::vector<std::size_t> next(sources.ids().size());
   for (const std::int64_t number : source_of) ++next[number];

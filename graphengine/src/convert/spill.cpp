@@ -70,6 +70,7 @@ void spill::writer::imply(std::int64_t id, std::string_view name, origin from) {
   std::atomic<std::uint64_t>& slot = into_.implied_[hash_of(id) % implied_slots];
   if (slot.load(std::memory_order_relaxed) == mark) return;
   slot.store(mark, std::memory_order_relaxed);
+  implied_bytes_ += 2 * (build_bytes_per_record + name.size());  // It may need a row, too.
   name_.clear();
   append_feature(name_, {{name_feature, feature_kind::string}, name});
   append({.source = id, .type = record::implied, .features = name_, .from = from});
@@ -78,6 +79,7 @@ void spill::writer::imply(std::int64_t id, std::string_view name, origin from) {
 void spill::writer::flush() {
   for (std::size_t bucket = 0; bucket < pending_.size(); ++bucket) into_.append(bucket, pending_[bucket]);
   into_.build_bytes_ += std::exchange(build_bytes_, 0);
+  into_.implied_bytes_ += std::exchange(implied_bytes_, 0);
 }
 
 spill::spill(std::filesystem::path scratch, bool is_undirected)
@@ -133,7 +135,9 @@ std::uint64_t spill::largest_build_bytes() const {
     total += each.bytes_on_disk + each.pending.size();
     largest = std::max(largest, each.bytes_on_disk + each.pending.size());
   }
-  return total == 0 ? 0 : std::max<std::uint64_t>(largest, __uint128_t{build_bytes_} * largest / total);
+  return total == 0
+             ? 0
+             : std::max<std::uint64_t>(largest, __uint128_t{build_bytes_ + implied_bytes_} * largest / total);
 }
 
 std::string spill::take(std::size_t bucket) {

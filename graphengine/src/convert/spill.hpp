@@ -35,6 +35,7 @@ public:
     spill& into_;
     std::vector<std::string> pending_;
     std::uint64_t build_bytes_ = 0;
+    std::uint64_t implied_bytes_ = 0;
     std::string name_;
   };
 
@@ -67,6 +68,7 @@ private:
   std::deque<pile> piles_;
   /// Without implied nodes, whose repeats depend on timing. So the number of buckets does not.
   std::atomic<std::uint64_t> build_bytes_ = 0;
+  std::atomic<std::uint64_t> implied_bytes_ = 0;
   std::atomic<bool> has_times_ = false;
   /// Some ids that have been implied lately, each plus one, since most are implied many times.
   std::vector<std::atomic<std::uint64_t>> implied_;

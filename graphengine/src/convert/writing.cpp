@@ -4,7 +4,7 @@
 #include <map>
 
 #include "convert/bucket_builder.hpp"
-#include "convert/in_order.hpp"
+#include "parallel.hpp"
 #include "text/progress_bar.hpp"
 
 namespace troupe::graph::internal {
@@ -54,6 +54,7 @@ manifest write_buckets(spill& records, const std::vector<std::string>& files, co
       const fingerprint file = write_bucket(folder / bucket_file_name(number), built.content);
       return [&, file, built = std::move(built)] {
         graph.buckets.push_back(file);
+        graph.greatest_target = std::max(graph.greatest_target, built.greatest_target);
         std::ranges::copy(built.node_strata, std::back_inserter(graph.node_strata));
         std::ranges::copy(built.edge_strata, std::back_inserter(graph.edge_strata));
         node_features.add(built.content.node_columns);

@@ -77,6 +77,7 @@ void write_manifest(const std::filesystem::path& folder, const manifest& graph) 
   out.setShards(graph.shards);
   write_list(out.initBuckets(graph.buckets.size()), graph.buckets);
   out.setTemporal(graph.temporal);
+  out.setGreatestTarget(graph.greatest_target);
   write_list(out.initNodeStrata(graph.node_strata.size()), graph.node_strata);
   write_list(out.initEdgeStrata(graph.edge_strata.size()), graph.edge_strata);
   write_list(out.initNodeFeatures(graph.node_features.size()), graph.node_features);
@@ -102,6 +103,7 @@ manifest read_manifest(const std::filesystem::path& folder) {
     return manifest{.buckets = read_list(in.getBuckets()),
                     .shards = in.getShards(),
                     .temporal = in.getTemporal(),
+                    .greatest_target = in.getGreatestTarget(),
                     .node_strata = read_list(in.getNodeStrata()),
                     .edge_strata = read_list(in.getEdgeStrata()),
                     .node_features = read_list(in.getNodeFeatures()),

@@ -24,6 +24,7 @@ struct manifest {
   std::vector<fingerprint> buckets{};
   int shards = 0;
   bool temporal = false;
+  std::int64_t greatest_target = 0;
   std::vector<stratum> node_strata{};
   std::vector<stratum> edge_strata{};
   std::vector<feature_info> node_features{};

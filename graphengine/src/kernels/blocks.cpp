@@ -1,9 +1,9 @@
 #include "kernels/blocks.hpp"
 
-#include <tbb/parallel_for.h>
-
 #include <array>
 #include <numeric>
+
+#include "parallel.hpp"
 
 namespace troupe::graph::internal {
 
@@ -27,13 +27,6 @@ std::vector<placed_id> ordered_by_bucket(std::span<const std::int64_t> ids, std:
 
 }  // namespace
 
-void in_parallel(std::size_t count, std::size_t grain,
-                 detail::function_ref<void(std::size_t, std::size_t)> visit) {
-  if (count <= grain) return visit(0, count);
-  tbb::parallel_for(tbb::blocked_range<std::size_t>{0, count, grain},
-                    [&](const auto& range) { visit(range.begin(), range.end()); });
-}
-
 void for_each_block(const bucket_set& buckets, std::span<const std::int64_t> ids, reads next,
                     detail::function_ref<void(std::span<const located>)> visit) {
   const bool is_worth_ordering = next == reads::row && ids.size() > 256 * buckets.size();
@@ -41,7 +34,7 @@ void for_each_block(const bucket_set& buckets, std::span<const std::int64_t> ids
   const auto at = [&](std::size_t place) {
     return order.empty() ? placed_id{ids[place], place} : order[place];
   };
-  in_parallel(ids.size(), 8 * block_items, [&](std::size_t first, std::size_t last) {
+  in_parallel(ids.size(), items_per_thread, [&](std::size_t first, std::size_t last) {
     std::array<located, block_items> room;  // NOLINT(cppcoreguidelines-pro-type-member-init)
     for (; first < last; first += block_items) {
       const std::span block = std::span{room}.first(std::min(block_items, last - first));

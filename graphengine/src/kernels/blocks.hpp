@@ -11,6 +11,7 @@
 namespace troupe::graph::internal {
 
 inline constexpr std::size_t block_items = 64;
+inline constexpr std::size_t items_per_thread = 8 * block_items;
 
 struct located {
   std::size_t item;
@@ -20,11 +21,7 @@ struct located {
 
 enum class reads : bool { row, edges };
 
-/// Calls `visit(first, last)` for ranges that cover `[0, count)`, on several threads if there are many.
-void in_parallel(std::size_t count, std::size_t grain,
-                 detail::function_ref<void(std::size_t, std::size_t)> visit);
-
-/// As `in_parallel`, with each id looked up.
+/// Looks up each id, on several threads if there are more than `items_per_thread`.
 void for_each_block(const bucket_set& buckets, std::span<const std::int64_t> ids, reads next,
                     detail::function_ref<void(std::span<const located>)> visit);
 

@@ -1,8 +1,8 @@
 // Names the nodes and edges that a client has drawn from the whole graph.
 
 #include "kernels/alias_draw.hpp"
-#include "kernels/blocks.hpp"
 #include "kernels/query.hpp"
+#include "parallel.hpp"
 
 namespace troupe::graph::internal {
 namespace {

@@ -10,6 +10,7 @@
 
 #include "convert/numbers.hpp"
 #include "readers/fields.hpp"
+#include "readers/table_columns.hpp"
 #include "text/npy_header.hpp"
 #include "troupe/errors.hpp"
 
@@ -36,7 +37,8 @@ bool is_prose(const std::string& file) {
 
 bool is_named_as_node_table(const std::string& file) {
   const std::string name = lower_name(file);
-  return name.starts_with("nodes") || name.find(".content") != std::string::npos;
+  return (name.starts_with("node") && name.find(".npy") == std::string::npos) ||
+         name.find(".content") != std::string::npos;
 }
 
 bool is_edgelist_line(std::string_view line) {
@@ -49,11 +51,13 @@ bool is_edgelist_line(std::string_view line) {
 }
 
 bool is_tsv_line(std::string_view line) {
-  const std::vector<std::string_view> cells = first_fields(line, '\t', 5);
+  std::string unquoted{line};
+  std::erase(unquoted, '"');
+  const std::vector<std::string_view> cells = first_fields(unquoted, '\t', 5);
   if (cells.size() < 4 || !parse_integer<std::int64_t>(cells[0]) || !parse_integer<int>(cells[1]))
     return false;
   const std::size_t colon = cells[3].find(':');
-  const std::size_t start = cells[3].find_first_not_of(";\"");
+  const std::size_t start = cells[3].find_first_not_of(';');
   if (colon != std::string_view::npos && tsv_form(cells[3].substr(start, colon - start))) return true;
   return cells.size() == 5 && cells[3].empty() && cells[4].find(',') != std::string_view::npos;
 }
@@ -61,9 +65,13 @@ bool is_tsv_line(std::string_view line) {
 /// Empty if the text does not tell.
 std::string_view format_in(std::string_view head) {
   if (trimmed(head).starts_with('{') || trimmed(head).starts_with('[')) return "json";
+  const auto first = first_fields(head.substr(0, detail::find_line_ending(head)), ',', SIZE_MAX);
+  const text_row names{first.begin(), first.end()};
+  if (names_ids(names, table_of::edges) || names_ids(names, table_of::nodes)) return "plain";
   while (!head.empty()) {
     const std::string_view line = head.substr(0, detail::find_line_ending(head));
     head.remove_prefix(std::min(head.size(), line.size() + 1));
+    if (line.starts_with("{\"")) return "json";
     if (is_edgelist_line(line)) return "edgelist";
     if (is_tsv_line(line)) return "tsv";
   }
@@ -112,7 +120,9 @@ input_files find_files(const fs::path& input, const convert_options& options) {
   if (!options.nodes.empty()) found.node_tables = detail::files_in({options.nodes});
   if (found.main.size() == 1) return found;
   for (std::string& file : std::exchange(found.main, {})) {
-    if (is_prose(file) || std::ranges::count(found.node_tables, file) > 0) continue;
+    const auto is_same = [&](const std::string& table) { return fs::equivalent(table, file); };
+    if (is_prose(file) || (!options.nodes.empty() && std::ranges::any_of(found.node_tables, is_same)))
+      continue;
     (options.nodes.empty() && is_named_as_node_table(file) ? found.node_tables : found.main)
         .push_back(std::move(file));
   }

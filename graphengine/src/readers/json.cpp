@@ -32,6 +32,11 @@ std::string text_of(json value) {
   return value.is_string() ? std::string{std::string_view{value}} : simdjson::minify(value);
 }
 
+/// A long integer that was written with a point has lost its last digits.
+bool is_rounded(json value) {
+  return value.type() == simdjson::dom::element_type::DOUBLE && std::abs(double{value}) >= 0x1p53;
+}
+
 class line_parser {
 public:
   line_parser(std::string_view line, const text_piece& piece) : line_{line}, piece_{piece} {}
@@ -78,10 +83,7 @@ private:
 
   std::int64_t integer(json value, std::string_view key, std::int64_t least, std::int64_t most) const {
     const auto number = value.is_int64() ? std::int64_t{value} : parse_integer<std::int64_t>(text_of(value));
-    // A long number that was written with a point has lost its last digits.
-    const bool is_rounded =
-        value.type() == simdjson::dom::element_type::DOUBLE && std::abs(double{value}) >= 0x1p53;
-    if (!number || is_rounded || *number < least || *number > most)
+    if (!number || is_rounded(value) || *number < least || *number > most)
       reject(fmt::format("'{}' from {} to {}", key, least, most), value);
     return *number;
   }
@@ -183,7 +185,7 @@ private:
   void append_numbers(std::string& bytes, json value, dtype type) const {
     if (value.is_array()) {
       for (const json each : json_array{value}) append_numbers(bytes, each, type);
-    } else if (!append_number(bytes, type, text_of(value))) {
+    } else if ((type < dtype::float16 && is_rounded(value)) || !append_number(bytes, type, text_of(value))) {
       reject(fmt::format("a value that fits {}", name_of(type)), value);
     }
   }

@@ -134,8 +134,8 @@ public:
     const bool has_rows = first.width() == 2 || first.width() == 3;
     if (first.header().no_rows.shape().size() != 2 || (!has_rows && first.rows() != 2))
       first.fail("expected edges as [E, 2], [E, 3] or [2, E]");
-    if (has_rows && first.rows() == 2)
-      first.fail("its edges could be the rows or the columns; give them as text");
+    if (has_rows && (first.rows() == 2 || first.rows() == first.width()))
+      first.fail("so small an array could hold its edges in more than one way; give them as text");
     size_ = has_rows ? first.rows() : first.width();
     fields_ = has_rows ? first.width() : 2;
     const bool lies_by_field = has_rows == first.header().is_by_columns;

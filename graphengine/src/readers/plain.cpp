@@ -41,13 +41,13 @@ private:
     record item{.source = id_in(*layout_.source), .from = piece_.origin_of(row_.start())};
     if (layout_.target) item.target = id_in(*layout_.target);
     if (layout_.type) {
-      item.type = static_cast<std::int32_t>(parse_natural(
-          cell(*layout_.type), "a type (a column of another name would be a feature)", INT32_MAX));
+      item.type = parse_integer<std::int32_t>(cell(*layout_.type)).value_or(-1);
+      if (item.type < 0) reject_cell(*layout_.type, "a type, which is a whole number of 0 or more");
     }
     if (layout_.weight) {
-      item.weight =
-          parse_weight(number_in(*layout_.weight),
-                       "a finite weight of 0 or more (a column of another name would be a feature)");
+      const std::optional<float> weight = as_weight(parse_double(number_in(*layout_.weight)));
+      if (!weight) reject_cell(*layout_.weight, "a finite weight of 0 or more");
+      item.weight = *weight;
     }
     item.time = {time_in(layout_.created, 0), time_in(layout_.removed, lifetime::never)};
     features_.clear();
@@ -57,6 +57,12 @@ private:
     if (!layout_.is_symmetric || item.source == item.target) return;
     std::swap(item.source, item.target);
     piece_.out.add(item);
+  }
+
+  [[noreturn]] void reject_cell(std::size_t column, std::string_view expected) {
+    throw bad_text{nullptr, fmt::format("expected {}, found {}; under another name in the option "
+                                        "`{}_columns`, the column would be a feature",
+                                        expected, shown(cell(column)), layout_.target ? "edge" : "node")};
   }
 
   /// Valid until the next call.
@@ -78,16 +84,30 @@ private:
   std::int64_t id_in(std::size_t column) {
     const std::string_view text = cell(column);
     std::optional<std::int64_t> number = parse_plain_id(text);
-    if (!number && text.empty()) reject(text, "an id");
+    if (!number && (has_text_ids_ ? text.empty() : is_missing(text)))
+      reject(text, text.empty() ? "an id" : "an id (the option `text_ids` takes it as text)");
     const bool has_leading_zero = text.size() > 1 && text[0] == '0' && text[1] != '.' && text[1] != ',';
     if (!number && !has_text_ids_ && !has_leading_zero && looks_like_number(text)) {
-      number = text.starts_with('+') ? std::nullopt : parse_integer<std::int64_t>(text);
+      number = whole_number(text);
       if (number < 0) reject(text, "a whole id of 0 or more (the option `text_ids` takes it as text)");
     }
+    if (!number && !has_text_ids_ && layout_.has_numeric_ids &&
+        text.find_first_not_of("0123456789") != std::string_view::npos)
+      reject(text, "a number like the other ids (the option `text_ids` takes it as text)");
     has_seen_text_ = has_seen_text_ || !number;
     const std::int64_t id = number ? *number : id_of(text);
     if (layout_.target || !number) piece_.out.imply(id, number ? "" : text, piece_.origin_of(row_.start()));
     return id;
+  }
+
+  static std::optional<std::int64_t> whole_number(std::string_view text) {
+    if (text.starts_with('+') || text.ends_with(".000")) return std::nullopt;  // `1.000` may be a thousand.
+    // With an exponent, only if all digits are there, as numpy.savetxt writes them. Spreadsheets round.
+    const double number =
+        text.size() > 20 && text.find('e') != std::string_view::npos ? parse_double(text).value_or(-1) : -1;
+    if (number >= 0 && number < 0x1p53 && number == std::floor(number))
+      return static_cast<std::int64_t>(number);
+    return parse_integer<std::int64_t>(text);
   }
 
   /// Digits alone, however many, and words such as `nan` or `12e3` are fine as text.
@@ -98,7 +118,7 @@ private:
   std::int64_t time_in(table_layout::column column, std::int64_t absent) {
     if (!column || is_missing(cell(*column))) return absent;
     if (const auto time = parse_integer<std::int64_t>(cell(*column))) return *time;
-    reject(cell(*column), "a time as a whole number (a column of another name would be a feature)");
+    reject_cell(*column, "a time as a whole number");
   }
 
   void add_feature(const feature_columns& columns) {
@@ -121,7 +141,9 @@ private:
 
   /// A long integer is more likely an id or a time than a measure.
   static bool would_round(std::string_view text, dtype type) {
-    const auto number = type == dtype::float32 && text.size() > 7 ? parse_plain_id(text) : std::nullopt;
+    const auto number = type == dtype::float32 && text.size() > 7
+                            ? parse_plain_id(text.substr(text.starts_with('-') ? 1 : 0))
+                            : std::nullopt;
     return number &&
            static_cast<long double>(static_cast<float>(*number)) != static_cast<long double>(*number);
   }
@@ -149,9 +171,21 @@ private:
   std::string features_;
 };
 
+bool is_continued(const table_layout& first, const table_layout& next) {
+  return first.width == next.width && first.header == next.header;
+}
+
 void read_tables(reading& job, const std::vector<std::string>& files, table_of content) {
+  std::optional<std::pair<std::string, table_layout>> first;
   for (const std::string& file : files) {
     const table_layout layout = layout_of(file, content, job.options);
+    if (!first && layout.width > 0) first = {file, layout};
+    if (layout.width > 0 && !is_continued(first->second, layout)) {
+      throw input_error{
+          fmt::format("{}: its columns are not those of {}, so it cannot hold more of the same {}; name just "
+                      "the files to read",
+                      file, first->first, content == table_of::edges ? "edges" : "nodes")};
+    }
     job.parse_text(file, layout.first_row,
                    layout.separator == ' ' ? std::nullopt : std::optional{layout.separator},
                    [&](const text_piece& piece) {

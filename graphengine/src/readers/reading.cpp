@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "convert/in_order.hpp"
 #include "convert/numbers.hpp"
+#include "parallel.hpp"
 #include "text/csv_records.hpp"
 #include "troupe/errors.hpp"
 
@@ -93,11 +93,6 @@ std::int64_t parse_natural(std::string_view text, std::string_view what, std::in
   const std::int64_t value = parse_integer<std::int64_t>(text).value_or(-1);
   if (value < 0 || value > most) reject(text, fmt::format("{} from 0 to {}", what, most));
   return value;
-}
-
-float parse_weight(std::string_view text, std::string_view what) {
-  if (const std::optional<float> weight = as_weight(parse_double(text))) return *weight;
-  reject(text, what);
 }
 
 }  // namespace troupe::graph::internal

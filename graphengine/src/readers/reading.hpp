@@ -65,7 +65,7 @@ feature_form form_named(int id, const std::string& name);
 
 // These throw `bad_text`, saying that `what` was expected.
 std::int64_t parse_natural(std::string_view text, std::string_view what, std::int64_t most = INT64_MAX);
-float parse_weight(std::string_view text, std::string_view what = "a finite weight of 0 or more");
+
 [[noreturn]] void reject(std::string_view text, std::string_view what);
 
 }  // namespace troupe::graph::internal

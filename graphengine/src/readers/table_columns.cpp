@@ -25,7 +25,7 @@ constexpr role_names known_names[] = {
     {&table_layout::target, table_of::edges,
      "target dst dest destination to targetid dstid toid tonodeid node2 id2 v tail"},
     {&table_layout::type, table_of::edges, "type edgetype etype"},
-    {&table_layout::weight, table_of::edges, "weight edgeweight w"},
+    {&table_layout::weight, table_of::edges, "weight weights edgeweight w"},
     {&table_layout::created, table_of::edges, "created createdat time timestamp ts"},
     {&table_layout::removed, table_of::edges, "removed removedat"},
     {&table_layout::source, table_of::nodes, "id node nodeid"},
@@ -68,8 +68,11 @@ public:
       // Data frames write their index under an empty name.
       if (names[i] == "-" || names[i].empty()) is_used_[i] = true;
     }
-    if (content_ == table_of::nodes && !layout_.source && names.front().empty())
+    if (content_ == table_of::nodes && !layout_.source && names.front().empty()) {
+      if (!rows_.empty() && rows_.front().front() == "0")
+        refuse("the first column, which has no name, could hold the ids or only count the rows", content_);
       assign(&table_layout::source, 0);
+    }
     if (!layout_.source && !layout_.target) ids_by_position();
   }
 
@@ -164,8 +167,7 @@ void assign_columns(table_layout& layout, text_row header, const std::vector<tex
   if (const text_row& given = is_of_edges ? options.edge_columns : options.node_columns; !given.empty()) {
     if (given.size() > layout.width) refuse(fmt::format("there are only {} columns", layout.width), content);
     header = given;
-    // The last name stands for all the columns that are left.
-    header.resize(layout.width, role_of(given.back(), content) ? "feature" : given.back());
+    header.resize(layout.width, "feature");
   }
   assignment columns{layout, rows, content};
   header.empty() ? columns.by_position() : columns.by_names(header);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/case_conv.hpp>
 #include <map>
 
 #include "convert/numbers.hpp"
@@ -68,7 +69,8 @@ void drop_title(trial& table) {
   const auto is_narrow = [&](const sampled_row& row) {
     const auto filled =
         std::ranges::count_if(row.cells, [](const std::string& cell) { return !cell.empty(); });
-    return table.width > 1 && (filled == 1 || row.cells.size() != table.width);
+    const bool follows_index = row.cells.size() == 2 && row.cells.front().empty();
+    return table.width > 1 && ((filled == 1 && !follows_index) || row.cells.size() != table.width);
   };
   std::size_t title = 0;
   for (; title + 1 < table.rows.size() && is_narrow(table.rows[title]); ++title) {
@@ -124,9 +126,28 @@ bool has_decimal_commas(const trial& table) {
          });
 }
 
+void refuse_known_traps(std::string_view head, const convert_options& options) {
+  const std::string_view first = head.substr(0, detail::find_line_ending(head));
+  const auto refuse = [&](const char* problem) { throw bad_text{head.data(), problem}; };
+  if (first.starts_with("% bip"))
+    refuse(
+        "this graph's two sides number their nodes separately, but troupe has one set of ids; give each side "
+        "a prefix");
+  if (is_comment(first) || !options.edge_columns.empty()) return;
+  if (first.find(" {'") != std::string_view::npos || first.ends_with(" {}"))
+    refuse(
+        "the rows end in Python dictionaries; save the graph with networkx's write_weighted_edgelist, or "
+        "with data=False");
+  if (const std::size_t colons = first.find("::");
+      colons != std::string_view::npos && parse_plain_id(first.substr(0, colons)))
+    refuse("'::' is not known as a separator; replace it with a tab");
+}
+
 table_layout layout_in(std::string_view head, table_of content, const convert_options& options) {
-  const std::string_view banner = head.substr(0, detail::find_line_ending(head));
-  const bool is_matrix_market = banner.starts_with("%%MatrixMarket");
+  const std::string banner = boost::to_lower_copy(std::string{head.substr(0, detail::find_line_ending(head))},
+                                                  std::locale::classic());
+  const bool is_matrix_market = banner.starts_with("%%matrixmarket");
+  refuse_known_traps(head, options);
   trial table = best_trial(head);
   if (is_matrix_market && !table.rows.empty()) {
     const char* const after_sizes = table.rows.front().end;
@@ -143,17 +164,25 @@ table_layout layout_in(std::string_view head, table_of content, const convert_op
       .first_row = static_cast<std::size_t>((has_header ? first.end : first.start) - head.data()),
       .width = filled_width(table, has_header ? first.cells.size() : table.width),
       .has_decimal_commas = has_decimal_commas(table),
-      .is_symmetric = is_matrix_market && banner.find("general") == std::string_view::npos};
+      .is_symmetric =
+          is_matrix_market ? banner.find("general") == std::string_view::npos : banner.starts_with("% sym")};
+  if (has_header) layout.header.assign(first.cells.data(), first.cells.data() + layout.width);
   std::vector<text_row> rows;
   for (sampled_row& row : std::span{table.rows}.subspan(has_header ? 1 : 0))
     rows.push_back(std::move(row.cells));
   try {
-    assign_columns(layout, {first.cells.data(), first.cells.data() + (has_header ? layout.width : 0)}, rows,
-                   content, options);
+    assign_columns(layout, layout.header, rows, content, options);
   } catch (bad_text& bad) {
     bad.at = first.start;
     throw;
   }
+  const std::size_t odd_rows = std::ranges::count_if(rows, [&](const text_row& row) {
+    const auto is_text = [&](table_layout::column at) {
+      return at && *at < row.size() && !parse_plain_id(row[*at]);
+    };
+    return is_text(layout.source) || is_text(layout.target);
+  });
+  layout.has_numeric_ids = rows.size() > 2 && odd_rows <= 1 + rows.size() / 100;
   // What looks like a comment above the table could be its first row, so the parser must see it.
   if (!has_header && table.rows.size() == rows_with_title && !is_matrix_market) layout.first_row = 0;
   return layout;

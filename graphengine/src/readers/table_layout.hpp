@@ -25,7 +25,9 @@ struct table_layout {
   std::size_t first_row = 0;  ///< Its offset.
   std::size_t width = 0;      ///< 0 if there are no rows.
   bool has_decimal_commas = false;
-  bool is_symmetric = false;  ///< A Matrix Market file says so.
+  bool has_numeric_ids = false;  ///< Then text among them is more likely a total or a second header.
+  bool is_symmetric = false;     ///< The first line of a Matrix Market or KONECT file says so.
+  std::vector<std::string> header{};
 
   column source{};  ///< Or a node's id.
   column target{};

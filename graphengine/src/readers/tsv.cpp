@@ -34,7 +34,8 @@ std::string features_in(std::string_view text) {
 }
 
 float weight_in(std::string_view text) {
-  return detail::is_blank(text) ? 0 : parse_weight(text);
+  if (const auto weight = detail::is_blank(text) ? 0 : as_weight(parse_double(text))) return *weight;
+  reject(text, "a finite weight of 0 or more");
 }
 
 void add_row(const detail::csv_records& row, const text_piece& piece) {

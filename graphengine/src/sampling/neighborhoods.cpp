@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "kernels/blocks.hpp"
+#include "parallel.hpp"
 #include "sampling/numbering.hpp"
 #include "sampling/page_rank.hpp"
 #include "troupe/detail/random.hpp"
@@ -19,50 +21,63 @@ void require_times_for(sampling strategy, const summary& graph) {
     throw input_error{"last_n needs a graph that has times"};
 }
 
-/// The edges of each source, which lie either end to end or at the start of rows of one width.
-class found_edges {
+/// Collects the edges of one hop, as the answers for its sources come in order.
+class hop_builder {
 public:
-  explicit found_edges(answer found)
-      : columns_{std::move(found.columns)},
-        counts_{found.counts ? *found.counts : columns_.back().as<std::uint64_t>()},
-        width_{found.counts ? 0 : static_cast<std::size_t>(columns_[0].shape()[1])},
-        size_{std::reduce(counts_.begin(), counts_.end())} {}
+  hop_builder(const integers& reached, std::size_t edges_max, std::uint64_t greatest_id, bool has_details)
+      : nodes_{reached, edges_max, greatest_id},
+        hop_{integers::uninitialized({edges_max}), integers::uninitialized({edges_max}), 0,
+             tensor<float>::uninitialized({has_details ? edges_max : 0}),
+             tensor<std::int32_t>::uninitialized({has_details ? edges_max : 0})} {}
 
-  std::size_t size() const { return size_; }
-
-  /// Calls `visit(source, first, count)` with the places of each source's edges in the columns.
-  template <class Visit>
-  void for_each_source(const Visit& visit) const {
-    for (std::size_t source = 0, first = 0; source < counts_.size(); ++source) {
-      visit(source, first, counts_[source]);
-      first += width_ > 0 ? width_ : counts_[source];
+  void add(const answer& found) {
+    const auto counts = found.counts ? *found.counts : found.columns.back().as<std::uint64_t>();
+    // A sample has rows of one width, and whole lists lie end to end.
+    const std::size_t width = found.counts ? 0 : found.columns[0].shape()[1];
+    const auto append = [&]<class T>(tensor<T>& to, const any_tensor& column) {
+      const T* in = reinterpret_cast<const T*>(column.bytes().data());
+      T* out = to.mutable_values().data() + size_;
+      for (const std::uint64_t count : counts)
+        out = std::copy_n(std::exchange(in, in + std::max(width, count)), count, out);
+    };
+    append(hop_.targets, found.columns[0]);
+    if (hop_.weights.size() > 0) {
+      append(hop_.weights, found.columns[1]);
+      append(hop_.types, found.columns[2]);
     }
+    const std::size_t first = size_;
+    std::int64_t* const sources = hop_.sources.mutable_values().data();
+    for (const std::uint64_t count : counts)
+      size_ = std::fill_n(sources + size_, count, next_source_++) - sources;
+    nodes_.renumber(hop_.targets.mutable_values().subspan(first, size_ - first));
   }
 
-  template <class T>
-  tensor<T> packed(std::size_t column) const {
-    const tensor<T> in = columns_[column].as<T>();
-    auto all = tensor<T>::uninitialized({size_});
-    T* out = all.mutable_values().data();
-    for_each_source([&](auto, auto first, auto count) { out = std::copy_n(in.data() + first, count, out); });
-    return all;
+  void finish(subgraph& whole) && {
+    const auto filled = [&](const auto& all) { return all.slice(0, std::min(size_, all.size())); };
+    whole.nodes = nodes_.ids();
+    whole.hops.push_back({filled(hop_.sources), filled(hop_.targets), std::ssize(whole.nodes),
+                          filled(hop_.weights), filled(hop_.types)});
   }
 
 private:
-  std::vector<any_tensor> columns_;
-  tensor<std::uint64_t> counts_;
-  std::size_t width_;
-  std::size_t size_;
+  numbering nodes_;
+  subgraph::hop hop_;
+  std::size_t size_ = 0;
+  std::int64_t next_source_ = 0;
 };
 
-subgraph::hop renumbered(const found_edges& edges, numbering& nodes) {
-  subgraph::hop hop{integers::uninitialized({edges.size()}), edges.packed<std::int64_t>(0)};
-  std::int64_t* sources = hop.sources.mutable_values().data();
-  edges.for_each_source(
-      [&](std::size_t source, auto, std::size_t count) { sources = std::fill_n(sources, count, source); });
-  nodes.renumber(hop.targets.mutable_values());
-  hop.nodes = std::ssize(nodes.ids());
-  return hop;
+/// Numbering takes one thread. So where no round trip is at stake, the others sample ahead of it.
+void sample_in_parts(const router& routes, const items& sources, const query& what, hop_builder& hop) {
+  std::size_t next = 0;
+  run_in_order(SIZE_MAX, [&]() -> parallel_job {
+    if (next == sources.size()) return {};
+    const std::size_t first = std::exchange(next, std::min(sources.size(), next + items_per_thread));
+    return [&, first, last = next]() -> ordered_step {
+      std::vector<std::size_t> part(last - first);
+      std::iota(part.begin(), part.end(), first);
+      return [&hop, found = routes.ask(sources.select(part), what)] { hop.add(found); };
+    };
+  });
 }
 
 }  // namespace
@@ -98,22 +113,27 @@ subgraph client::sample_subgraph(const node_ids& seeds, const std::vector<int>& 
   const edge_details details = options.edge_details ? edge_details::weights_and_types : edge_details::none;
   const std::uint64_t seed = seed_or_fresh(options.seed);
 
-  numbering nodes;
+  std::uint64_t greatest_id = router().known().stored.greatest_target;
+  for (const std::uint64_t id : seeds.values()) greatest_id = std::max(greatest_id, id);
   subgraph found{.seeds = seeds.values()};
-  nodes.renumber(found.seeds.mutable_values());
+  numbering distinct{{}, found.seeds.size(), greatest_id};
+  distinct.renumber(found.seeds.mutable_values());
+  found.nodes = distinct.ids();
+
   for (const int fanout : fanouts) {
-    query what = neighbor_query{types, details};
-    if (within("a fanout", fanout, -1, count_max) >= 0) {
-      what = sample_query{types, details, options.strategy, static_cast<std::size_t>(fanout),
-                          detail::random_stream{seed, found.hops.size()}.bits()};
-    }
-    const found_edges edges{router().ask(router().items_for(nodes.ids(), time), what)};
-    subgraph::hop& hop = found.hops.emplace_back(renumbered(edges, nodes));
-    if (!options.edge_details) continue;
-    hop.weights = edges.packed<float>(1);
-    hop.types = edges.packed<std::int32_t>(2);
+    const items sources = router().items_for(found.nodes, time);
+    const std::size_t count = std::max<std::int64_t>(within("a fanout", fanout, -1, count_max), 0);
+    check_result_size(sources.size(), count * sizeof(std::int64_t));
+    const query what = fanout < 0 ? query{neighbor_query{types, details}}
+                                  : sample_query{types, details, options.strategy, count,
+                                                 detail::random_stream{seed, found.hops.size()}.bits()};
+    const bool is_in_parts = fanout >= 0 && router().is_all_local() && sources.size() > items_per_thread;
+    const answer whole = is_in_parts ? answer{} : router().ask(sources, what);
+    hop_builder hop{found.nodes, is_in_parts ? sources.size() * count : whole.columns[0].size(), greatest_id,
+                    options.edge_details};
+    is_in_parts ? sample_in_parts(router(), sources, what, hop) : hop.add(whole);
+    std::move(hop).finish(found);
   }
-  found.nodes = nodes.ids();
   if (!options.features.empty())
     found.features = node_features(found.nodes, options.features, options.feature_type, time);
   return found;

@@ -10,14 +10,25 @@ namespace troupe::graph::internal {
 /// Numbers ids from 0, in the order in which they first appear.
 class numbering {
 public:
-  /// Replaces each id with its number. It costs as much as all the ids so far, so give many at a time.
+  /// It begins with the distinct ids that are `known`, and takes up to `more`. As an unsigned number, none
+  /// may exceed `greatest_id`.
+  numbering(std::span<const std::int64_t> known, std::size_t more, std::uint64_t greatest_id);
+
+  /// Replaces each id with its number.
   void renumber(std::span<std::int64_t> ids);
 
-  const tensor<std::int64_t>& ids() const { return ids_; }
+  tensor<std::int64_t> ids() const { return ids_.slice(0, size_); }
 
 private:
+  void renumber_flat(std::span<std::int64_t> ids);
+  void renumber_hashed(std::span<std::int64_t> ids);
+
   tensor<std::int64_t> ids_;
-  std::uint64_t all_bits_ = 0;  ///< No id is greater.
+  /// Whether ids are small enough to be their own slots.
+  bool is_flat_;
+  /// One more than a number, or 0.
+  tensor<std::uint32_t> slots_;
+  std::uint32_t size_ = 0;
 };
 
 }  // namespace troupe::graph::internal

@@ -6,7 +6,7 @@
 #include <deque>
 #include <unordered_map>
 
-#include "kernels/blocks.hpp"
+#include "parallel.hpp"
 
 namespace troupe::graph::internal {
 namespace {

@@ -1,5 +1,5 @@
 // node2vec by rejection: a step proposes neighbours by weight, and accepts one by its bias. That needs no
-// list of neighbours, which on a hub would be long. Walks that keep being rejected take the exact way.
+// list of neighbours, which on a hub would be long. A walk takes the exact way once that is cheaper.
 
 #include <fmt/core.h>
 
@@ -36,13 +36,31 @@ public:
     std::iota(going.begin(), going.end(), 0);
     for (step_ = 1; step_ < width_ && !going.empty(); ++step_) {
       walk_list undecided = std::exchange(going, {});
-      for (const std::size_t proposals : {1, 4, 16, 64}) undecided = propose(undecided, proposals, going);
-      choose_exactly(undecided, going);
+      for (std::size_t effort = 1; !undecided.empty(); effort *= 4)
+        undecided = decide(undecided, effort, going);
     }
     return integers::from(steps_, {starts_.size(), width_});
   }
 
 private:
+  /// Looks at up to `effort` edges for each walk, and returns those that need more.
+  walk_list decide(const walk_list& all, std::size_t effort, walk_list& moved) {
+    constexpr std::size_t edges_at_once = std::size_t{1} << 20;
+    const auto degrees =
+        effort < 16 ? tensor<std::uint64_t>{}
+                    : routes_.ask(nodes_of(all, 1), degree_query{types_}).columns[0].as<std::uint64_t>();
+    walk_list undecided;
+    for (std::size_t next = 0; next < all.size();) {
+      walk_list narrow;
+      walk_list wide;
+      for (std::size_t edges = 0; next < all.size() && edges < edges_at_once; edges += effort, ++next)
+        (degrees.size() > 0 && degrees[next] <= effort ? narrow : wide).push_back(all[next]);
+      choose_exactly(narrow, moved);
+      std::ranges::copy(propose(wide, effort, moved), std::back_inserter(undecided));
+    }
+    return undecided;
+  }
+
   /// The nodes at which those walks were, that many steps ago.
   items nodes_of(const walk_list& some, std::size_t ago) const {
     items nodes = starts_.select(some);

@@ -52,12 +52,24 @@ void map_shard(bucket_set& buckets, const shard_spec& spec, const std::string& c
   for (auto& [number, opened] : own) buckets[number] = std::move(opened);
 }
 
-shard_site shard::open() {
-  const std::scoped_lock lock{opening_};
-  if (buckets_.empty() && (wants_copy_ || !map_in_place())) {
+shard::shard(shard_spec spec, handle<archive> source, bool wants_copy)
+    : spec_{std::move(spec)},
+      source_{std::move(source)},
+      wants_copy_{wants_copy},
+      opening_{begin_opening()} {}
+
+std::future<void> shard::begin_opening() {
+  return std::async(std::launch::async, [this] {
+    if (!wants_copy_ && map_in_place()) return;
     copy_ = fetch_copy();
     map_shard(buckets_, spec_, copy_path());
-  }
+  });
+}
+
+shard_site shard::open() {
+  const std::scoped_lock lock{mutex_};
+  if (!is_open_) (opening_.valid() ? std::move(opening_) : begin_opening()).get();
+  is_open_ = true;
   return {this_node(), copy_path()};
 }
 
@@ -87,6 +99,7 @@ detail::descriptor shard::fetch_copy() const {
   };
   for_each_file(spec_, [&](std::uint32_t number, section file) {
     for (std::uint64_t at = 0; at < file.size; at += piece_bytes) {
+      if (is_ending_) throw cancelled_error{"the shard has ended"};
       const section piece{at, std::min(piece_bytes, file.size - at)};
       pieces.emplace_back(file.offset + at,
                           source_.method<&archive::read>({.max_retries = 2}).remote(number, piece));

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
+#include <future>
 #include <mutex>
 #include <string>
 #include <vector>
@@ -21,8 +23,8 @@ class archive {
 public:
   explicit archive(graph_files files) : files_{std::move(files)} {}
 
-  // Neither actor opens files in its constructor, whose failure could not name the cause as an `input_error`.
-  // After a restart, the first call does it.
+  /// Not done by the constructor, whose failure could not name the cause as an `input_error`. After a
+  /// restart, the first call does it.
   void open();
   tensor<std::uint8_t> read(std::uint32_t bucket, section part);
 
@@ -54,14 +56,17 @@ void map_shard(bucket_set& buckets, const shard_spec& spec, const std::string& c
 /// mapped files, so a restart loses nothing.
 class shard {
 public:
-  shard(shard_spec spec, handle<archive> source, bool wants_copy)
-      : spec_{std::move(spec)}, source_{std::move(source)}, wants_copy_{wants_copy} {}
+  /// Begins to open the files, on a thread of its own: a caller that gives up must not stop that.
+  shard(shard_spec spec, handle<archive> source, bool wants_copy);
+  ~shard() { is_ending_ = true; }
 
+  /// Waits for that. After a failure, the next call tries again.
   shard_site open();
   /// The items must all belong to this shard.
   answer ask(const items& asked, const query& what);
 
 private:
+  std::future<void> begin_opening();
   bool map_in_place();
   detail::descriptor fetch_copy() const;
   std::string copy_path() const;
@@ -69,9 +74,12 @@ private:
   const shard_spec spec_;
   const handle<archive> source_;
   const bool wants_copy_;
-  std::mutex opening_;
+  std::atomic<bool> is_ending_ = false;
   detail::descriptor copy_;
   bucket_set buckets_;
+  std::mutex mutex_;
+  bool is_open_ = false;
+  std::future<void> opening_;  ///< Last, so that its thread ends before the other members do.
 };
 
 }  // namespace troupe::graph::internal

@@ -1,11 +1,19 @@
-#include "convert/in_order.hpp"
+#include "parallel.hpp"
 
+#include <tbb/parallel_for.h>
 #include <tbb/parallel_pipeline.h>
 #include <tbb/task_arena.h>
 
 #include <algorithm>
 
 namespace troupe::graph::internal {
+
+void in_parallel(std::size_t count, std::size_t grain,
+                 detail::function_ref<void(std::size_t, std::size_t)> visit) {
+  if (count <= grain) return visit(0, count);
+  tbb::parallel_for(tbb::blocked_range<std::size_t>{0, count, grain},
+                    [&](const auto& range) { visit(range.begin(), range.end()); });
+}
 
 void run_in_order(std::size_t at_once, detail::function_ref<parallel_job()> next_job) {
   const auto make = [&](tbb::flow_control& control) {

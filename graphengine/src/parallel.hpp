@@ -7,6 +7,10 @@
 
 namespace troupe::graph::internal {
 
+/// Calls `visit(first, last)` for ranges that cover `[0, count)`, on several threads if there are many.
+void in_parallel(std::size_t count, std::size_t grain,
+                 detail::function_ref<void(std::size_t, std::size_t)> visit);
+
 using ordered_step = std::function<void()>;
 using parallel_job = std::function<ordered_step()>;
 
