@@ -17,6 +17,7 @@ std::vector<numbers> train(const data::shard& own) {
 /// By shard, and then by epoch.
 std::vector<std::vector<numbers>> trained(const std::vector<data::shard>& shards) {
   std::vector<ref<std::vector<numbers>>> trainers;
+  trainers.reserve(shards.size());
   const std::vector<node_info> all = nodes();
   for (const data::shard& each : shards)
     trainers.push_back(task<train>({.cpus = 0, .node = all[each.index() % all.size()].id}).remote(each));

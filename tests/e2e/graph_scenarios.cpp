@@ -24,9 +24,9 @@ int under_load(const arguments& args) {
   const graph::client g = graph::load(args.at(0), {.replicas = std::stoi(args.at(1)), .ship = true});
   std::atomic<bool> is_released = false;
   std::atomic<int> wrong = 0;
-  std::vector<std::jthread> askers;
-  for (int i = 0; i < 3; ++i) {
-    askers.emplace_back([&] {
+  std::vector<std::jthread> askers(3);
+  for (std::jthread& each : askers) {
+    each = std::jthread([&] {
       for (int more = 20; more > 0; more -= is_released ? 1 : 0) wrong += is_ring(g) ? 0 : 1;
     });
   }

@@ -21,12 +21,14 @@ lines lines_of(std::string_view contents) {
   const std::string file = folder.write("input.txt", contents);
   const std::unique_ptr<byte_stream> text = open_text(file).bytes;
   lines found;
-  for (std::size_t offset = 0; const std::size_t size = size_of_rows(*text, 0, {}); offset += size) {
+  for (std::size_t offset = 0; !text->peek().empty();) {
+    const std::size_t size = size_of_rows(*text, 0, {});
     std::string_view line = text->peek().substr(0, size);
     parse_located(file, offset, line, [&] {
       while (!line.empty()) found.emplace_back(take_line(line));
     });
     text->consume(size);
+    offset += size;
   }
   return found;
 }

@@ -46,6 +46,7 @@ std::vector<data::named_column> keys_of(const data::batch& rows, const group_lis
                                         const grouping& groups) {
   const auto firsts = list.each([](members group) { return group.front(); });
   std::vector<data::named_column> columns;
+  columns.reserve(groups.keys.size());
   for (const data::sort_key& key : groups.keys)
     columns.push_back({key.column, take(rows[key.column], firsts)});
   return columns;

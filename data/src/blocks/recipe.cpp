@@ -159,6 +159,7 @@ private:
     std::vector<row_index> positions(sampled_rows);
     for (row_index& position : positions) position = draws.below(indexable(rows.rows()));
     std::vector<std::string> names;
+    names.reserve(step.keys.size());
     for (const data::sort_key& key : step.keys) names.push_back(key.column);
     return take(rows.select(names), positions);
   }

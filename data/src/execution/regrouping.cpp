@@ -24,8 +24,9 @@ flow limited(flow counted, std::int64_t rows, stage_id stage) {
     { const flow cancelled = std::move(counted); }
     row_queue last;
     last.push(std::move(each->next));
-    co_yield take_block(last, std::exchange(rows, 0), stage);
+    co_yield take_block(last, rows, stage);
     co_yield mark::window_end;
+    break;
   }
 }
 

@@ -59,6 +59,7 @@ public:
       }
     }
     std::vector<evidence*> of_cell;
+    of_cell.reserve(layout.names.size());
     for (const std::string& name : layout.names)
       of_cell.push_back(positions_.contains(name) ? &columns_[positions_[name]] : nullptr);
 
@@ -76,6 +77,7 @@ public:
   std::vector<table_column> columns() const {
     const char usual = usual_decimal();
     std::vector<table_column> found;
+    found.reserve(columns_.size());
     for (const evidence& seen : columns_) found.push_back(column_from(seen, usual));
     return found;
   }

@@ -19,9 +19,8 @@ outline finite_outline(const plan& built, std::string_view verb) {
 }
 
 dataset stored(stored_source blocks, const plan& origin) {
-  const auto made =
-      extended({.options = origin.options}, {"materialized", counted(std::ssize(blocks.blocks), "block")},
-               {std::move(blocks)});
+  label named{"materialized", counted(std::ssize(blocks.blocks), "block")};
+  const auto made = extended({.options = origin.options}, std::move(named), {std::move(blocks)});
   made->latest = origin.latest;
   return dataset{made};
 }

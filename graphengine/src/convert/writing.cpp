@@ -27,6 +27,7 @@ public:
 
   std::vector<feature_info> list() const {
     std::vector<feature_info> features;
+    features.reserve(forms_.size());
     for (const auto& [form, feature] : forms_) features.push_back(feature);
     return features;
   }

@@ -52,6 +52,7 @@ std::vector<type_info> types_in(const std::vector<stratum>& strata) {
   std::map<std::int32_t, std::int64_t> counts;
   for (const stratum& each : strata) counts[each.type] += each.count;
   std::vector<type_info> types;
+  types.reserve(counts.size());
   for (const auto& [type, count] : counts) types.push_back({type, count});
   return types;
 }

@@ -72,7 +72,8 @@ edgelist_options::edgelist_options(const std::string& json) {
     if (simdjson::dom::element given; all[current].get(given) == simdjson::SUCCESS)
       length_delimiter = character_of(given);
     for (const auto [key, value] : all) {
-      if (value.is_null() || set(*this, current = key, value)) continue;
+      current = key;
+      if (value.is_null() || set(*this, key, value)) continue;
       throw input_error{
           fmt::format("`edgelist_options` has '{}', which is no keyword of DeepGNN's EdgeListDecoder", key)};
     }

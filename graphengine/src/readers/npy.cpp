@@ -64,10 +64,9 @@ private:
 
   template <class... Types>
   long double next_of() {
-    long double number = 0;
-    if (!((type() == dtype_of<Types> && (number = raw_at<Types>(take(1), 0), true)) || ...))
+    if (((type() != dtype_of<Types>)&&...))
       fail(fmt::format("{} cannot be used for ids, types or weights", name_of(type())));
-    return number;
+    return ((type() == dtype_of<Types> ? static_cast<long double>(raw_at<Types>(take(1), 0)) : 0) + ...);
   }
 
   std::unique_ptr<detail::byte_stream> bytes_;

@@ -130,8 +130,8 @@ public:
   [[nodiscard]] Self limit(std::int64_t rows) const { return Self{with_limit(plan(), rows)}; }
 
   /// Sets the options of the whole plan, and of those that are built on it.
-  [[nodiscard]] Self with_options(run_options options) const {
-    return Self{detail::datasets::with_options(plan(), std::move(options))};
+  [[nodiscard]] Self with_options(const run_options& options) const {
+    return Self{detail::datasets::with_options(plan(), options)};
   }
 
 private:

@@ -121,7 +121,7 @@ std::vector<T> read_values(const data::named_column& column) {
   std::vector<T> rows;
   if (const auto* whole = std::get_if<data::value_column>(&column.values.values())) {
     for (std::size_t row = 0; row < whole->size(); ++row) rows.push_back(whole->row<T>(row));
-  } else if constexpr (element<T>) {
+  } else if constexpr (element<T>) {  // NOLINT(bugprone-branch-clone): discarded branches look alike.
     const tensor<T> numbers = numbers_as(column, dtype_of<T>, 1).template as<T>();
     rows.assign(numbers.begin(), numbers.end());
   } else if constexpr (number_array<T>) {

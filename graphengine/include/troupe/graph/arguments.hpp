@@ -33,6 +33,8 @@ concept text_range = std::convertible_to<item_of<Range>, std::string_view>;
 template <class Range, class Convert>
 tensor<std::int64_t> numbers_of(Range& items, Convert convert) {
   std::vector<std::int64_t> numbers;
+  if constexpr (requires { std::size(items); }) numbers.reserve(std::size(items));
+  // NOLINTNEXTLINE(performance-inefficient-vector-operation)
   for (const auto& item : items) numbers.push_back(convert(item, numbers.size()));
   return tensor<std::int64_t>::from(numbers);
 }
