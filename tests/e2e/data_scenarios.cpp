@@ -53,6 +53,11 @@ int resume(const arguments& args) {
 
 /// FOLDER tasks|pool|split. Stalls in the middle of the first epoch.
 int two_epochs(const arguments& args) {
+  // Until then it takes a CPU of this node, so that a cluster's other nodes make and hold the blocks.
+  const auto blocker =
+      troupe::actor<noisy>({.cpus = troupe::nodes().size() > 1 ? 1 : 0, .node = troupe::this_node()})
+          .remote();
+  blocker.method<&noisy::operator()>().remote(data::batch{}, data::map_context{}).get();
   const auto shuffled = data::range(1'200'000)
                             .repartition(24)
                             .map_batches<fatal_once>(args.at(0))
@@ -64,7 +69,10 @@ int two_epochs(const arguments& args) {
   const data::batch_options options{.batch_size = 40'000};
   for (int index = 0; const data::batch& rows : args.at(1) == "split" ? pipe.split(1)[0].iter_batches(options)
                                                                       : pipe.iter_batches(options)) {
-    if (++index == 12) stall(args.at(0) + "/gate");
+    if (++index == 12) {
+      stall(args.at(0) + "/gate");
+      troupe::kill(blocker);
+    }
     print_digest(rows);
   }
   return 0;

@@ -57,8 +57,13 @@ void pump::turn() {
 
 bool pump::spin_until(guard& held, function_ref<bool()> done) {
   touch();
-  return done() || spinner_.spin(
-                       held, [&] { return turn(), done(); }, next_poll_);
+  if (done()) return true;
+  const bool is_done = spinner_.spin(
+      held, [&] { return turn(), done(); }, next_poll_);
+  // If this thread was held up while it spun, the control thread has taken over, and sleeps with no time
+  // limit. It must look again, or calls would stay queued behind the one that this thread now runs.
+  if (is_done && has_leader_) touch();
+  return is_done;
 }
 
 bool pump::sleep_until(guard& held, function_ref<bool()> done, deadline until) {
