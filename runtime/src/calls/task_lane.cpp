@@ -17,8 +17,9 @@ constexpr std::size_t requests_min = 4;
 constexpr std::size_t requests_max = 32;
 /// A busy lane keeps a lease that others wait for through this many ticks.
 constexpr int turn_ticks = 2;
-/// A worker can be killed while it starts, but one that fails this often in a row never will start.
-constexpr int failed_starts_max = 3;
+/// A worker can be killed while it starts, so that is put up with as often as a crash, within these bounds.
+constexpr int failed_starts_min = 2;
+constexpr int failed_starts_max = 10;
 /// Fetching less takes no longer than a lease on another node.
 constexpr std::uint64_t local_bytes_min = std::uint64_t{1} << 20;
 
@@ -105,8 +106,9 @@ void task_lane::add_blockers(const pending_call&, std::vector<wait_point>& point
 }
 
 void task_lane::on_granted(const lease_granted& message) {
-  std::erase(requests_, message.key);
   failed_starts_ = 0;
+  // A withdrawn request stopped counting against its job's limit, so others may have had its share.
+  if (std::erase(requests_, message.key) == 0) return give_back(message.worker);
   owner_.objects().watch(message.worker);
   leases_.push_back({message.worker});
   feed();
@@ -114,8 +116,9 @@ void task_lane::on_granted(const lease_granted& message) {
 
 void task_lane::on_refused(const lease_refused& message) {
   if (std::erase(requests_, message.key) == 0) return;
-  const bool may_pass =
-      message.cause.kind == failure_kind::worker_died && ++failed_starts_ < failed_starts_max;
+  const int retries = queue_.empty() ? 0 : queue_.front()->retries_at_first;
+  const bool may_pass = message.cause.kind == failure_kind::worker_died &&
+                        ++failed_starts_ <= std::clamp(retries, failed_starts_min, failed_starts_max);
   if (!may_pass) fail_queued(failed_with(message.cause));
   feed();
 }
@@ -202,9 +205,13 @@ void task_lane::withdraw_requests() {
 void task_lane::give_back_if(function_ref<bool(const lease&)> is_spare) {
   std::erase_if(leases_, [&](const lease& each) {
     if (each.in_flight > 0 || !is_spare(each)) return false;
-    out_.send(service_at(each.worker.node, port::scheduler), lease_returned{each.worker});
+    give_back(each.worker);
     return true;
   });
+}
+
+void task_lane::give_back(endpoint worker) {
+  out_.send(service_at(worker.node, port::scheduler), lease_returned{worker});
 }
 
 }  // namespace troupe::detail

@@ -55,6 +55,7 @@ private:
   void feed();
   void request_leases();
   void withdraw_requests();
+  void give_back(endpoint worker);
   void give_back_if(function_ref<bool(const lease&)> is_spare);
 
   caller& owner_;
