@@ -6,6 +6,6 @@ target_compile_definitions(troupe_bench PRIVATE "TROUPE_VERSION=\"${PROJECT_VERS
 target_link_libraries(troupe_bench PRIVATE troupe::troupe fmt::fmt)
 
 file(GLOB scale_sources CONFIGURE_DEPENDS scale/*.cpp)
-add_executable(troupe_scale ${scale_sources} skewed_graph.cpp)
+add_executable(troupe_scale ${scale_sources} skewed_graph.cpp wrk.cpp)
 target_include_directories(troupe_scale PRIVATE .)
 target_link_libraries(troupe_scale PRIVATE troupe::troupe fmt::fmt)

@@ -33,6 +33,15 @@ TARGETS: dict[str, dict[str, float | None]] = {
     "read_csv": {"": None},
     "sample_2hop": {"uniform": 4, "uniform_features": 4, "weighted": 4, "weighted_features": 4},
     "graph_convert": {"": 20},
+    "serve_handle": {"sync": 50, "100_in_flight": 300},
+    "serve_http": {
+        "c1_rate": 40,
+        "c1_p50": None,
+        "c1_p99": None,
+        "c32_rate": 100,
+        "c32_p50": None,
+        "c32_p99": 100,
+    },
     "idle_memory": {"": 20},
 }
 WORKLOAD_SECONDS_MAX = 900

@@ -13,6 +13,7 @@
 #include "data_workloads.hpp"
 #include "driver.hpp"
 #include "graph_workloads.hpp"
+#include "serve_workloads.hpp"
 #include "troupe/troupe.hpp"
 
 namespace troupe::bench {
@@ -182,6 +183,8 @@ std::span<const workload> workloads() {
       {"read_csv", read_csv},
       {"sample_2hop", sample_2hop},
       {"graph_convert", graph_convert},
+      {"serve_handle", serve_handle},
+      {"serve_http", serve_http},
       {"idle_memory", idle_memory, true},
   });
   return all;

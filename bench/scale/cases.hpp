@@ -11,6 +11,10 @@ inline void require(bool holds, const char* claim) {
 
 void slow_reader();
 
+void overload();
+void slow_clients();
+void batching();
+
 void huge_graph();
 void shared_graph();
 void sample_remotely(int shards);

@@ -3,6 +3,7 @@
 
 #include "connect.hpp"
 #include "listing.hpp"
+#include "serving.hpp"
 #include "table.hpp"
 #include "troupe/errors.hpp"
 
@@ -39,6 +40,7 @@ std::string graph_list(const std::vector<job_record>& records, bool as_json) {
 std::string contents_for(const target& cluster, const std::string& job, const dump_request& request) {
   auto head = connect(cluster);
   const auto records_of = [&](const std::string& which) {
+    if (auto live = records_of_application(head, which)) return std::move(*live);
     return head.ask<std::vector<job_record>>(port::jobs, records_wanted{.job = which});
   };
   const std::vector<job_record> records = records_of(job);
@@ -46,8 +48,7 @@ std::string contents_for(const target& cluster, const std::string& job, const du
   if (request.wants_list) return graph_list(records, options.format == "json");
   if (const std::size_t count = count_graphs(records);
       count > 1 && !options.graph && options.drawing.root.empty() && options.drawing.around.empty()) {
-    fmt::print(stderr,
-               "troupe: this is the last of the job's {} graphs; --list shows them, and --graph picks one\n",
+    fmt::print(stderr, "troupe: this is the last of {} graphs; --list shows them, and --graph picks one\n",
                count);
   }
   if (request.wants_report) return dump_report(records, options);

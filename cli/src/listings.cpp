@@ -4,11 +4,11 @@
 #include "base/time.hpp"
 #include "connect.hpp"
 #include "listing.hpp"
-#include "messages.hpp"
 #include "node/credentials.hpp"
 #include "node/machine.hpp"
 #include "scheduling/cluster_view.hpp"
 #include "store/messages.hpp"
+#include "supervision/messages.hpp"
 #include "survey.hpp"
 
 namespace troupe::cli {

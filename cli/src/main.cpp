@@ -6,6 +6,7 @@
 #include "graph.hpp"
 #include "node/address.hpp"
 #include "resource_flag.hpp"
+#include "serving.hpp"
 #include "troupe/errors.hpp"
 
 namespace troupe::cli {
@@ -39,6 +40,7 @@ public:
     add_cluster_commands();
     add_job_commands();
     add_dump_command();
+    add_serving_commands();
     add_graph_commands();
   }
 
@@ -132,7 +134,10 @@ private:
     CLI::App& list = *app_.add_subcommand("list", "List what the cluster has")->require_subcommand(1);
     add_listing(list, "nodes", "List the nodes", status);
     add_listing(list, "jobs", "List the jobs, past and present", list_jobs);
-    add_listing(list, "actors", "List the actors and deployments", list_actors);
+    add_listing(list, "actors", "List the actors", list_actors);
+    add_listing(list, "deployments", "List the deployments, with their replicas and traffic",
+                list_deployments);
+    add_listing(list, "applications", "List what is served over HTTP", list_applications);
     add_listing(list, "tasks", "List the workers that run tasks, and the requests for more", list_tasks);
     add_listing(list, "objects", "List the objects in the stores, the largest first", list_objects);
   }
@@ -185,9 +190,11 @@ private:
   }
 
   void add_dump_command() {
-    CLI::App& dumping = add_remote(app_, "dump", "Draw a graph that a job ran, or report what its passes did",
-                                   [this] { return dump(cluster_, job_, dump_); });
-    add_job_argument(dumping);
+    CLI::App& dumping = add_remote(
+        app_, "dump", "Draw a graph that a job ran or an application serves, or report what its passes did",
+        [this] { return dump(cluster_, job_, dump_); });
+    dumping.add_option("JOB", job_, "A job's id, a unique prefix of it, 'last', or an application's name")
+        ->required();
     drawing_options& drawing = dump_.options.drawing;
     dumping.add_option("--graph", dump_.options.graph, "Which of its graphs, from 1 [default: the last]");
     CLI::Option* const stage = dumping.add_option(
@@ -224,6 +231,27 @@ private:
         ->excludes(format);
     dumping.add_option("-o,--output", dump_.output, "Write there instead of to standard output")
         ->type_name("FILE");
+  }
+
+  void add_serving_commands() {
+    CLI::App& scaling = add_remote(app_, "scale", "Change a live deployment",
+                                   [this] { return scale(cluster_, name_, scaling_); });
+    scaling.add_option("DEPLOYMENT", name_, "APPLICATION/NAME, either of them if that is unique, or an id")
+        ->required();
+    scaling.add_option("REPLICAS,--replicas", scaling_.replicas,
+                       "Without a bound, this turns autoscaling off");
+    scaling.add_option("--min-replicas", scaling_.min_replicas, "The fewest that autoscaling leaves");
+    scaling.add_option("--max-replicas", scaling_.max_replicas, "The most that autoscaling starts");
+    scaling.add_option("--max-ongoing", scaling_.max_ongoing, "How many calls a replica runs at once");
+    scaling.add_option("--max-queued", scaling_.max_queued, "How many calls may wait");
+    add_remote(app_, "rollback", "Go back to an application's previous version",
+               [this] { return rollback(cluster_, name_); })
+        .add_option("APPLICATION", name_, "Its name")
+        ->required();
+    add_remote(app_, "undeploy", "End an application, once its requests are answered",
+               [this] { return undeploy(cluster_, name_); })
+        .add_option("APPLICATION", name_, "Its name")
+        ->required();
   }
 
   void add_graph_commands() {
@@ -328,6 +356,8 @@ private:
   submit_options submit_;
   dump_request dump_;
   std::string job_;
+  std::string name_;
+  troupe::scaling scaling_;
   std::string input_;
   std::string output_;
   graph::convert_options conversion_;

@@ -27,6 +27,7 @@ struct Call {
   actorSerial @4 :UInt64;
   arguments @5 :List(Payload);
   extras @6 :Extras;
+  entry @7 :UInt8;
 }
 
 struct Token {

@@ -8,7 +8,7 @@ build_packages=(
   libdlpack-dev
 )
 test_libraries=(catch2 librapidcheck-dev)
-test_tools=(python3-pytest python3-selenium chromium chromium-driver)
+test_tools=(python3-pytest python3-selenium chromium chromium-driver curl openssl wrk)
 lint_packages=(git clang-16 clang-format-16 clang-tidy-16 clang-tools-16 shellcheck python3-venv)
 
 is_installed() {

@@ -132,28 +132,3 @@ TEST_CASE("a name finds its actor while it lives, and is free again afterwards")
   c = {};
   CHECK(bump_through(actor<counter>({.name = "hits"}).remote(1), 1) == 2);
 }
-
-TEST_CASE("a deployment's replicas are spread over the nodes and share its calls") {
-  const auto replicas = troupe::deployment<counter>({.replicas = 3}).remote(0);
-  std::set<int> pids;
-  std::set<std::string> nodes;
-  CHECK(eventually(
-      [&] { return pids.insert(replicas.method<&counter::pid>().remote().get()), pids.size() == 3; }));
-  for (int i = 0; i < 3; ++i) nodes.insert(replicas.method<&counter::node>().remote().get());
-  CHECK(nodes.size() == troupe::nodes().size());
-}
-
-TEST_CASE("a deployment replaces a replica that died") {
-  const auto only = troupe::deployment<counter>().remote(1);
-  for (int round = 0; round < 4; ++round) {
-    CHECK_THROWS_AS(only.method<&counter::crash>().remote().get(patience), actor_died_error);
-    CHECK(bump_through(only, 1) == 2);
-  }
-}
-
-TEST_CASE("a function can be a deployment") {
-  const auto twice = troupe::deployment<[](int n) { return 2 * n; }>({.replicas = 2}).remote();
-  CHECK(twice.remote(twice.remote(4)).get() == 16);
-  CHECK_THROWS_MATCHES(troupe::deployment<counter>({.replicas = 0}).remote(0), troupe::input_error,
-                       says("replicas must be"));
-}

@@ -1,4 +1,4 @@
-foreach(program scenarios object_scenarios dag_scenarios data_scenarios graph_scenarios)
+foreach(program scenarios object_scenarios dag_scenarios data_scenarios graph_scenarios serving_scenarios serving_update)
   add_executable(${program} ${program}.cpp)
   target_link_libraries(${program} PRIVATE troupe::dag)
 endforeach()

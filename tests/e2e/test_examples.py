@@ -14,6 +14,7 @@ WITH_ARGUMENTS = {
     "show_table",
     "cora_samples",
     "train_cora",
+    "serve_models",  # It serves until it is ended: see test_http.py.
 }
 
 

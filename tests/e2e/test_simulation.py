@@ -23,7 +23,7 @@ BUGS = {
         "every resource is free or held once",
     ),
     "the call that a dead actor was running is sent again": (
-        "actors/src/actor_lane.cpp",
+        "actors/src/supervision/actor_lane.cpp",
         "concurrency_ = static_cast<std::size_t>(news.concurrency);",
         "concurrency_ = 0;",
         "runs at most once",

@@ -2,8 +2,8 @@
 
 #include "job.hpp"
 #include "job_functions.hpp"
-#include "messages.hpp"
 #include "scheduling/placer.hpp"
+#include "supervision/messages.hpp"
 
 namespace troupe::simulation {
 namespace {

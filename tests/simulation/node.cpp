@@ -7,7 +7,7 @@
 #include "scheduling/placer.hpp"
 #include "scheduling/scheduler.hpp"
 #include "store/store.hpp"
-#include "supervisor.hpp"
+#include "supervision/supervisor.hpp"
 
 namespace troupe::simulation {
 

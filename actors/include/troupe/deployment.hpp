@@ -8,20 +8,16 @@
 
 namespace troupe {
 
-struct deployment_options {
-  /// They are spread over the nodes, and one that dies is replaced.
-  number<int> replicas = 1;
-  /// Reserved by each replica.
-  number<double> cpus = 0;
-  number<double> gpus = 0;
-  number<std::int64_t> memory_bytes = 0;
-  resource_amounts resources{};
-};
+/// Stands for a method or function that takes a vector and returns one, wherever such a one may be named.
+/// Each call then gives one element and gets one, and a replica runs many calls as one.
+template <auto F>
+inline constexpr detail::batch_of<F> batched{};
 
 namespace detail {
 
 /// All but the constructor and its arguments. Throws `input_error` for an option out of range.
-actor_spec make_deployment_spec(std::string label, const deployment_options& options);
+actor_spec make_deployment_spec(std::string label, deployment_spec terms);
+void reconfigure_deployment(const object& deployment, argument configuration);
 
 }  // namespace detail
 
@@ -40,7 +36,16 @@ struct deployment_builder {
   }
 
   detail::actor_spec spec() const {
-    return detail::make_deployment_spec(detail::plain_name(detail::type_name<Class>), options);
+    detail::deployment_spec terms{options};
+    if constexpr (requires { &Class::check_health; }) {
+      static_assert(std::is_void_v<detail::result_of<&Class::check_health>> &&
+                        detail::parameters_of<&Class::check_health>::size == 0,
+                    "write void check_health(), and have it throw if the replica is not well");
+      terms.check_health = detail::method_id_of<Class, &Class::check_health>;
+    }
+    if constexpr (requires { &Class::reconfigure; })
+      terms.reconfigure = detail::method_id_of<Class, &Class::reconfigure>;
+    return detail::make_deployment_spec(detail::plain_name(detail::type_name<Class>), std::move(terms));
   }
 
   deployment_options options;
@@ -59,7 +64,7 @@ struct function_deployment_builder {
   }
 
   detail::actor_spec spec() const {
-    return detail::make_deployment_spec(detail::function_of(detail::function_id_of<F>).name, options);
+    return detail::make_deployment_spec(detail::function_of(detail::function_id_of<F>).name, {options});
   }
 
   deployment_options options;
@@ -76,6 +81,18 @@ template <auto F>
 [[nodiscard]] function_deployment_builder<F> deployment(
     deployment_options options = {}, std::source_location where = std::source_location::current()) {
   return {std::move(options), where};
+}
+
+/// Changes a live deployment, and returns without waiting for its replicas to start or drain.
+void scale(const any_handle& deployment, const scaling& changes);
+
+/// Calls `Class::reconfigure` on one replica after another, while it runs no other call, and on each that
+/// starts later. If it throws, so does this, and the earlier configuration stays in force.
+template <class Class, class Configuration>
+void reconfigure(const handle<Class>& deployment, const Configuration& configuration) {
+  detail::reconfigure_deployment(
+      deployment.checked(),
+      detail::make_arguments<detail::parameters_of<&Class::reconfigure>>(configuration).front());
 }
 
 }  // namespace troupe

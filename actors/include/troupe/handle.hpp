@@ -28,7 +28,7 @@ call make_method_call(function_id function, const object& actor, const method_op
 
 template <class Class, auto Method>
 struct method_builder {
-  static_assert(std::derived_from<Class, typename detail::signature<decltype(Method)>::owner>,
+  static_assert(std::derived_from<Class, typename detail::signature<std::decay_t<decltype(Method)>>::owner>,
                 "this method belongs to another class than the handle's");
 
   /// Queues the call, and at once returns a `ref`, or a `stream` if the method is a generator. An actor

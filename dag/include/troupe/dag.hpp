@@ -5,3 +5,4 @@
 #include "troupe/drawing.hpp"
 #include "troupe/node.hpp"
 #include "troupe/plan.hpp"
+#include "troupe/serve.hpp"

@@ -36,8 +36,6 @@ private:
 /// Stands for a `T` that each execution computes once. Pass it to `bind` in place of the value.
 template <class T>
 class node : public any_node {
-  static_assert(!detail::is_instance<T, generator>, "a generator cannot be bound: call it with remote");
-
 public:
   using value_type = T;
   using any_node::any_node;
@@ -59,7 +57,7 @@ public:
 
 template <class Class, auto Method>
 struct bound_method_builder {
-  static_assert(std::derived_from<Class, typename detail::signature<decltype(Method)>::owner>,
+  static_assert(std::derived_from<Class, typename detail::signature<std::decay_t<decltype(Method)>>::owner>,
                 "this method belongs to another class than the bound actor's");
 
   /// Makes the call a node. Within an execution, the calls on one actor run in the order bound.

@@ -36,6 +36,13 @@ input_list::input_list(std::vector<declared_input> declared, const std::vector<s
   while (required_ > 0 && declared_[required_ - 1].type->wrapped) --required_;
 }
 
+std::vector<shape_index> input_list::add_shapes(shape_table& table) const {
+  std::vector<shape_index> shapes(size());
+  std::ranges::transform(declared_, shapes.begin(),
+                         [&](const declared_input& each) { return each.add_shape(table); });
+  return shapes;
+}
+
 std::string input_list::type_at(std::size_t position) const {
   return readable(*declared_[position].type);
 }
@@ -50,7 +57,7 @@ std::vector<argument> input_list::accept(std::span<const given_input> given) con
 }
 
 argument input_list::accept_one(std::size_t position, const given_input& given) const {
-  const auto& [type, check] = declared_[position];
+  const auto& [type, check, add_shape] = declared_[position];
   if (given.type == type) return {.constant = given.encoded};
   if (given.awaited_type && may_stand_for(*given.awaited_type, *type)) {
     return {.awaited = given.encoded.refs.front()};

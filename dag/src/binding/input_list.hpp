@@ -16,6 +16,9 @@ public:
   input_list(std::vector<declared_input> declared, const std::vector<std::string_view>& names);
 
   std::size_t size() const { return declared_.size(); }
+  /// Empty if the program gave none.
+  const std::vector<std::string>& names() const { return names_; }
+  std::vector<shape_index> add_shapes(shape_table& table) const;
   /// As a programmer would write it.
   std::string type_at(std::size_t position) const;
 
@@ -28,8 +31,8 @@ private:
   [[noreturn]] void refuse(std::size_t position, std::string_view reason) const;
 
   std::vector<declared_input> declared_;
-  std::vector<std::string> names_;  ///< Empty if the program gave none.
-  std::size_t required_ = 0;        ///< Those after it are all optional.
+  std::vector<std::string> names_;
+  std::size_t required_ = 0;  ///< Those after it are all optional.
 };
 
 }  // namespace troupe::detail::dag

@@ -22,7 +22,9 @@ std::string written_call(const vertex& flat, const graph& whole) {
   }
   // A live actor has no vertex, so its method shows the class.
   const std::string& function = job.what.actor ? function_of(job.what.function).name : flat.function;
-  const int replicas = job.own_actor ? job.own_actor->spec().replicas : 1;
+  const int replicas = job.own_actor && job.own_actor->spec().deployment
+                           ? job.own_actor->spec().deployment->options.replicas.value()
+                           : 1;
   return fmt::format("{}({}){}", function, fmt::join(arguments, ", "),
                      replicas > 1 ? fmt::format(" × {} replicas", replicas) : "");
 }

@@ -23,6 +23,7 @@ std::string stage_caption(const scene& drawn) {
   if (drawn.stage == "built" || drawn.stage == "optimized" || drawn.stage == "compiled")
     return "as " + drawn.stage;
   if (drawn.stage != "executed") return "after " + drawn.stage;
+  if (drawn.is_live) return "live: rates and latencies are of the last 10 s";
   const run_figures total = total_of(drawn, &box::ran);
   if (total.calls == 0) return "executed: no finished call was recorded";
   return fmt::format("executed: {} on {}, {} of work", counted(total.calls, "call", "calls"),

@@ -24,7 +24,7 @@ bool is_terminal(vertex_kind kind) {
 }
 
 bool never_ran(const box& drawn) {
-  return is_call(drawn.shown.kind) && drawn.ran && drawn.ran->calls == 0;
+  return is_call(drawn.shown.kind) && drawn.ran && drawn.ran->calls == 0 && drawn.ran->nodes.empty();
 }
 
 void add_parts(label& text, const std::vector<std::string>& names, const std::vector<lap>& laps) {

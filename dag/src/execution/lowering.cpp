@@ -3,15 +3,13 @@
 #include <unordered_map>
 #include <utility>
 
-#include "execution/work.hpp"
-
 namespace troupe::detail::dag {
 namespace {
 
 class lowering {
 public:
-  lowering(const graph& dag, std::size_t input_count, sharing state)
-      : dag_{dag}, state_{state}, folded_{evaluate_folded(dag, state, constants_)} {
+  lowering(const graph& dag, std::size_t input_count, actor_starter& actors)
+      : dag_{dag}, actors_{actors}, folded_{evaluate_folded(dag, actors.state(), constants_)} {
     made_.steps.inputs = static_cast<std::uint32_t>(input_count);
     for (const vertex& each : dag.vertices) places_.push_back(place_of(each));
   }
@@ -42,22 +40,19 @@ private:
     if (job.folded_calls) return {.fixed = {.awaited = made_.folded.emplace_back(folded_[places_.size()])}};
     if (next.kind == vertex_kind::constant) return {.fixed = constants_.shared(job.what.arguments.front())};
     if (is_actor(next.kind)) {
-      const object actor = start(*job.own_actor, [&] { return make_step(next, job).what.arguments; });
+      const object actor = start(next, [&] { return make_step(next, job).what.arguments; });
       return {.fixed = {encode(actor_object{actor})}, .actor = actor};
     }
     step& added = made_.steps.steps.emplace_back(make_step(next, job));
-    if (job.own_actor) added.what.actor = start(*job.own_actor, [] { return std::vector<argument>{}; });
+    if (job.own_actor) added.what.actor = start(next, [] { return std::vector<argument>{}; });
     made_.step_names.push_back(next.parts.empty() ? std::vector{next.name} : next.parts);
     if (!job.follows.empty()) followers_.emplace(job.follows, made_.step_names.size() - 1);
     return {.slot = made_.steps.inputs + static_cast<std::uint32_t>(made_.step_names.size() - 1)};
   }
 
-  object start(lazy_actor& actor, function_ref<std::vector<argument>()> arguments) const {
-    if (state_ == sharing::shared) return actor.started(arguments);
-    actor_spec twin = actor.spec();
-    twin.name = twin.name_space = "";
-    twin.detached = false;
-    return lazy_actor{std::move(twin)}.started(arguments);
+  object start(const vertex& next, function_ref<std::vector<argument>()> arguments) {
+    return made_.actors.emplace_back(route_part{next.name, actors_.start(work_of(next).own_actor, arguments)})
+        .held;
   }
 
   step make_step(const vertex& next, const work& job) {
@@ -93,7 +88,7 @@ private:
   }
 
   const graph& dag_;
-  sharing state_;
+  actor_starter& actors_;
   constant_store constants_;
   std::vector<object> folded_;
   std::vector<place> places_;
@@ -104,8 +99,19 @@ private:
 
 }  // namespace
 
-lowered lower(const graph& dag, std::size_t input_count, sharing state) {
-  return lowering{dag, input_count, state}.finish();
+object actor_starter::start(const std::shared_ptr<lazy_actor>& actor,
+                            function_ref<std::vector<argument>()> arguments) {
+  if (state_ == sharing::shared) return actor->started(arguments);
+  if (const auto found = twins_.find(actor); found != twins_.end()) return found->second;
+  actor_spec twin = actor->spec();
+  twin.name = twin.name_space = "";
+  twin.detached = false;
+  twin.job = job_;
+  return twins_[actor] = lazy_actor{std::move(twin)}.started(arguments);
+}
+
+lowered lower(const graph& dag, std::size_t input_count, actor_starter& actors) {
+  return lowering{dag, input_count, actors}.finish();
 }
 
 std::vector<object> all_outputs(const std::vector<object>& fixed, std::vector<object> computed) {

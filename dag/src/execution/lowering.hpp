@@ -3,9 +3,25 @@
 #include <cstddef>
 
 #include "execution/folding.hpp"
-#include "troupe/detail/routine.hpp"
+#include "execution/work.hpp"
+#include "troupe/detail/serving.hpp"
 
 namespace troupe::detail::dag {
+
+/// Starts each bound actor once, however many graphs are lowered with it.
+class actor_starter {
+public:
+  /// Isolated actors are twins of those that others share, and belong to `job` if that is set.
+  explicit actor_starter(sharing state, object job = {}) : state_{state}, job_{std::move(job)} {}
+
+  sharing state() const { return state_; }
+  object start(const std::shared_ptr<lazy_actor>& actor, function_ref<std::vector<argument>()> arguments);
+
+private:
+  sharing state_;
+  object job_;
+  std::map<std::shared_ptr<lazy_actor>, object> twins_;
+};
 
 struct lowered {
   /// Has a step for each vertex that is a call, in their order.
@@ -14,11 +30,12 @@ struct lowered {
   /// For each output, its result if all executions share one, as for a constant. The others are null here,
   /// and are the routine's outputs.
   std::vector<object> fixed_outputs{};
-  std::vector<object> folded{};  ///< The results of its folded constants, perhaps pending.
+  std::vector<object> folded{};      ///< The results of its folded constants, perhaps pending.
+  std::vector<route_part> actors{};  ///< By the names of their vertices.
 };
 
 /// Starts the graph's actors and folded calls, and moves its large constants to the store.
-lowered lower(const graph& dag, std::size_t input_count, sharing state);
+lowered lower(const graph& dag, std::size_t input_count, actor_starter& actors);
 
 /// The result of each output, from those of a run of the routine.
 std::vector<object> all_outputs(const std::vector<object>& fixed, std::vector<object> computed);

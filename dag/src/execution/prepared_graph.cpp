@@ -10,7 +10,8 @@ namespace troupe::detail::dag {
 
 prepared_graph::prepared_graph(const history& stages, std::size_t input_count, int max_in_flight)
     : session_{session_id()}, recorder_{stages} {
-  lowered made = lower(*stages.last(), input_count, sharing::shared);
+  actor_starter actors{sharing::shared};
+  lowered made = lower(*stages.last(), input_count, actors);
   fixed_outputs_ = std::move(made.fixed_outputs);
   unfinished_folds_ = std::move(made.folded);
   if (stages.compiled) {

@@ -82,7 +82,7 @@ std::optional<graph> place(const graph& before, near_misses& missed) {
     }
     if (!leader) continue;
     const actor_spec* const actor = actor_of(before, before.vertices[*leader]);
-    if (actor && actor->replicas > 1) reason = "is read by any of several replicas";
+    if (actor && actor->replicas_max() > 1) reason = "is read by any of several replicas";
     if (!reason.empty()) {
       missed.push_back(not_done("placed", next, reason));
       continue;

@@ -109,6 +109,25 @@ std::string dump_report(const std::vector<job_record>& records, const dump_optio
   return (std::ostringstream{} << report).str();
 }
 
+void add_live_graph(std::vector<job_record>& records, const buffer& stages,
+                    const std::map<std::string, live_figures>& figures, const std::string& route) {
+  const dag::graph_ptr served = dag::decode_stages(value_from_bytes(stages.text())).last();
+  std::vector<dag::run_figures> all(served->vertices.size());
+  for (std::size_t index = 0; index < all.size(); ++index) {
+    const auto found = figures.find(served->vertices[index].name);
+    if (found == figures.end()) continue;
+    all[index].note = found->second.note;
+    for (const std::string& node : found->second.nodes) all[index].add_node(node);
+  }
+  const auto input = std::ranges::find(served->vertices, dag::vertex_kind::input, &dag::vertex::kind);
+  std::string& note =
+      all[input == served->vertices.end() ? served->root : input - served->vertices.begin()].note;
+  note = route + (note.empty() ? "" : "\n") + note;
+  const std::size_t number = records.size();
+  records.push_back({fmt::format("{}{}", dag::graph_key_prefix, number), stages});
+  records.push_back({fmt::format("{}{}", dag::run_key_prefix, number), dag::encode_figures(all, true).bytes});
+}
+
 std::vector<graph_summary> list_graphs(const std::vector<job_record>& records) {
   const graph_shelf shelf{records, "the job"};
   std::vector<graph_summary> summaries;

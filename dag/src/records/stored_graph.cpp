@@ -46,6 +46,7 @@ struct stored_history {
 
 struct stored_figures {
   std::vector<run_figures> figures{};
+  bool is_live = false;
 };
 
 using run_list = std::vector<std::optional<run_figures>>;
@@ -148,8 +149,8 @@ history decode_stages(const value& record) {
   return stages;
 }
 
-value encode_figures(const std::vector<run_figures>& figures) {
-  return encode(stored_figures{figures}, large_values::on_heap);
+value encode_figures(const std::vector<run_figures>& figures, bool is_live) {
+  return encode(stored_figures{figures, is_live}, large_values::on_heap);
 }
 
 graph_record with_run(history stages, const value& run) {
@@ -157,9 +158,11 @@ graph_record with_run(history stages, const value& run) {
   const graph& executed = *record.stages.last();
   decode_with(run, [&](const reader& in) {
     if (in.kind() == value_kind::record) {
-      const std::vector<run_figures> figures = read_value<stored_figures>(in).figures;
+      const auto [figures, is_live] = read_value<stored_figures>(in);
       require_intact(figures.size() == executed.vertices.size());
-      record.run.assign(figures.begin(), figures.end());
+      record.is_live = is_live;
+      for (const run_figures& each : figures)
+        record.run.push_back(is_live && each.note.empty() ? std::nullopt : std::optional{each});
     } else if (in.kind() != value_kind::none) {
       record.run = figures_from(executed, read_value<std::vector<call_timing>>(in));
     }

@@ -24,7 +24,7 @@ stored_stages encode_stages(const history& stages);
 history decode_stages(const value& record);
 
 /// A run as figures for each vertex. The other form of a run is a routine's timings.
-value encode_figures(const std::vector<run_figures>& figures);
+value encode_figures(const std::vector<run_figures>& figures, bool is_live = false);
 
 /// `run` is in either form, or `none` if no run has finished.
 graph_record with_run(history stages, const value& run);

@@ -47,6 +47,7 @@ struct arrow {
 struct scene {
   std::string title{};
   std::string stage{};
+  bool is_live = false;
   std::string compared_with{};        ///< A stage or a job, or empty.
   std::vector<pass_report> passes{};  ///< Those that bear on it.
   std::vector<box> boxes{};

@@ -57,6 +57,7 @@ scene compose(const graph_record& drawn, const drawing_options& options, const b
                : options.diff ? comparison({view_of(drawn, previous).drawn.shape}, now)
                               : scene_of(now);
   made.stage = stage;
+  made.is_live = drawn.is_live;
   made.compared_with = against ? against->name : options.diff ? previous : "";
   for (const history::pass& each : passes) made.passes.push_back(each.report);
   if (passes.size() == 1) attach_near_misses(made, passes.front().report);

@@ -104,6 +104,7 @@ plan_ptr with_options(const plan& before, data::run_options options) {
 namespace troupe::data {
 
 using namespace detail::datasets;
+using detail::within;
 
 dataset dataset::repartition(std::int64_t blocks) const {
   return dataset{with_blocks(plan(), "repartition", blocks)};

@@ -3,8 +3,6 @@
 #include <fmt/format.h>
 #include <xxhash.h>
 
-#include <random>
-
 #include "troupe/errors.hpp"
 
 namespace troupe::detail::datasets {
@@ -74,17 +72,6 @@ std::optional<std::uint64_t> seed_of(const plan& built) {
     if (shuffle && shuffle->options.seed) return shuffle->options.seed;
   }
   return std::nullopt;
-}
-
-std::uint64_t fresh_seed() {
-  std::random_device entropy;
-  return std::uint64_t{entropy()} << 32 | entropy();
-}
-
-std::int64_t within(const char* what, std::int64_t given, std::int64_t least, std::int64_t most) {
-  if (given < least) throw input_error{fmt::format("{} must be at least {}, not {}", what, least, given)};
-  if (given > most) throw input_error{fmt::format("{} must be at most {}, not {}", what, most, given)};
-  return given;
 }
 
 std::string counted(std::int64_t count, std::string_view noun) {

@@ -10,6 +10,8 @@
 #include <variant>
 #include <vector>
 
+#include "base/entropy.hpp"
+#include "base/ranges.hpp"
 #include "blocks/block.hpp"
 #include "troupe/data/sources.hpp"
 #include "troupe/detail/dag/history.hpp"
@@ -137,10 +139,6 @@ std::uint64_t fingerprint_of(const plan& built);
 
 /// The seed that the plan sets for its runs, if any.
 std::optional<std::uint64_t> seed_of(const plan& built);
-std::uint64_t fresh_seed();
-
-/// Throws `input_error` unless `least <= given <= most`.
-std::int64_t within(const char* what, std::int64_t given, std::int64_t least, std::int64_t most = INT64_MAX);
 
 /// Such as `3 blocks`.
 std::string counted(std::int64_t count, std::string_view noun);

@@ -13,6 +13,7 @@
 namespace troupe::data {
 
 using namespace detail::datasets;
+using detail::within;
 
 namespace {
 

@@ -62,6 +62,7 @@ private:
 namespace troupe::data {
 
 using namespace detail::datasets;
+using detail::within;
 
 std::shared_ptr<feed> shard::open(std::optional<std::uint64_t> saved_seed) const {
   return std::make_shared<shard_feed>(terms_, saved_seed);

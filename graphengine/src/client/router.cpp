@@ -1,11 +1,12 @@
 #include "client/router.hpp"
 
+#include "base/entropy.hpp"
+
 #include <fmt/core.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <list>
-#include <random>
 
 #include "client/shard_call.hpp"
 #include "troupe/cluster.hpp"
@@ -99,14 +100,7 @@ type_filter filter_of(const type_set& types) {
 }
 
 std::uint64_t seed_or_fresh(const sampling_seed& given) {
-  if (given) return *given;
-  thread_local std::random_device entropy;
-  return std::uint64_t{entropy()} << 32 | entropy();
-}
-
-std::int64_t within(std::string_view what, std::int64_t given, std::int64_t least, std::int64_t most) {
-  if (given >= least && given <= most) return given;
-  throw input_error{fmt::format("{} must be from {} to {}, not {}", what, least, most, given)};
+  return given ? std::uint64_t{*given} : detail::fresh_seed();
 }
 
 }  // namespace troupe::graph::internal

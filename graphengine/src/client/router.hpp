@@ -3,6 +3,7 @@
 #include <atomic>
 #include <memory>
 
+#include "base/ranges.hpp"
 #include "client/catalog.hpp"
 
 namespace troupe::graph::internal {
@@ -43,7 +44,6 @@ private:
 type_filter filter_of(const type_set& types);
 std::uint64_t seed_or_fresh(const sampling_seed& given);
 
-/// Throws `input_error` unless `least <= given <= most`.
-std::int64_t within(std::string_view what, std::int64_t given, std::int64_t least, std::int64_t most);
+using detail::within;
 
 }  // namespace troupe::graph::internal

@@ -26,7 +26,8 @@ std::string to_string(endpoint at) {
 }
 
 std::string to_string(const object_id& id) {
-  return fmt::format("{}.{}", to_string(id.creator), id.serial);
+  return fmt::format("{}.{}", to_string(id.creator),
+                     id.serial % (std::uint64_t{1} << object_id::keeper_shift));
 }
 
 }  // namespace troupe::detail

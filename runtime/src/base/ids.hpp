@@ -28,6 +28,8 @@ enum class port : std::uint32_t {
   jobs,        ///< On the head only.
   relay,       ///< On the head only.
   console,     ///< On a guest, such as the `troupe` command.
+  controller,
+  applications,  ///< On the head only.
 };
 
 /// Anything that sends and receives messages: a service, a program or a worker. Never reused.
@@ -55,7 +57,11 @@ struct object_id {
   endpoint creator{};
   std::uint64_t serial = 0;
 
+  static constexpr int keeper_shift = 56;
+
   endpoint at_owner(port service) const { return service_at(creator.node, service); }
+  /// Of an object that stands for something, such as an actor: the service that looks after that.
+  port keeper() const { return static_cast<port>(serial >> keeper_shift); }
 
   explicit operator bool() const { return serial != 0; }
   friend auto operator<=>(const object_id&, const object_id&) = default;

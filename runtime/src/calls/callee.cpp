@@ -7,12 +7,12 @@ namespace {
 
 constexpr auto cancellation_grace = 1s;
 
-reply_message actor_has_ended() {
+}  // namespace
+
+reply_message callee::actor_has_ended() {
   return {.status = reply_status::failed,
           .result = failed_with({failure_kind::actor_died, "the actor has ended"}).content};
 }
-
-}  // namespace
 
 std::string_view served_call::name() const {
   if (!header.name.empty()) return header.name;
@@ -34,7 +34,8 @@ void served_call::adopt(const object& child) {
 
 bool callee::receive(const frame& in, const std::vector<object>& objects) {
   if (in.kind == kind_of<call_message>) return admit(in.from, read_call(in, objects)), true;
-  return dispatch<call_recalled, room_made, actor_ended, cancellation_overdue, gone>(*this, in) &&
+  return dispatch<call_recalled, room_made, actor_ended, cancellation_overdue, gone, replica_limits,
+                  calls_reclaimed, batch_overdue>(*this, in) &&
          in.kind != kind_of<gone>;
 }
 
@@ -45,6 +46,9 @@ void callee::admit(endpoint from, call_message message, reply_taker taker) {
     call.box = &actors_[header.actor];
     call.box->concurrency = header.concurrency;
     call.box->constructor = header.function;
+    if (limits_) replica_ = call.box;
+  } else if (replica_) {
+    return admit_to_replica(std::move(call));
   } else if (header.actor) {
     const auto found = actors_.find(header.actor);
     if (found == actors_.end() || found->second.is_closed) return answer(call, actor_has_ended());
@@ -53,18 +57,19 @@ void callee::admit(endpoint from, call_message message, reply_taker taker) {
   }
   mailbox& box = *call.box;
   box.queued.push_back(std::move(call));
-  list_if_startable(box);
+  relist(box);
 }
 
 void callee::answer(served_call& call, reply_message reply) {
   reply.serial = call.header.serial;
+  load_ -= call.load;
   call.taker ? call.taker(reply, call.laps) : send_reply(objects_, call.caller, reply);
 }
 
-void callee::list_if_startable(mailbox& box) {
-  if (box.is_listed || box.queued.empty() || !box.has_room()) return;
-  box.is_listed = true;
-  startable_.push_back(&box);
+void callee::relist(mailbox& box) {
+  const bool may_start = !box.queued.empty() && box.has_room() && (&box != replica_ || may_replica_start());
+  if (std::exchange(box.is_listed, may_start) == may_start) return;
+  may_start ? startable_.push_back(&box) : void(std::erase(startable_, &box));
 }
 
 callee::running_call callee::start() {
@@ -73,8 +78,11 @@ callee::running_call callee::start() {
   box.is_listed = false;
   ++box.running;
   running_.splice(running_.end(), box.queued, box.queued.begin());
-  running_.back().started = true;
-  list_if_startable(box);
+  served_call& call = running_.back();
+  call.started = true;
+  box.runs_one_alone = call.header.entry == entry_terms::alone;
+  if (&box == replica_ && is_batched(call.header.function)) gather_batch(call);
+  relist(box);
   return std::prev(running_.end());
 }
 
@@ -95,11 +103,17 @@ void callee::finish_lap(served_call& call, lap_finished news) {
   call.taker ? call.laps.push_back(news.figures) : objects_.send(call.caller, news);
 }
 
-void callee::finish(running_call call, reply_message reply) {
+void callee::finish(running_call call, reply_message reply, std::span<value> batch_results) {
   if (call->caller) {
+    for (std::size_t place = 1; served_call & other : call->batch) {
+      if (!batch_results.empty()) reply.result = std::move(batch_results[place++]);
+      answer(other, reply);
+    }
+    if (!batch_results.empty()) reply.result = std::move(batch_results.front());
     answer(*call, std::move(reply));
+    call->box->runs_one_alone = false;
     --call->box->running;
-    list_if_startable(*call->box);
+    relist(*call->box);
   } else {
     actors_.erase(call->header.actor);
   }
@@ -118,7 +132,7 @@ void callee::turn_away(mailbox& box, function_ref<bool(const served_call&)> is_u
   for (auto next = box.queued.begin(); next != box.queued.end();) {
     if (const auto each = next++; is_unwanted(*each)) unwanted.splice(unwanted.end(), box.queued, each);
   }
-  if (box.queued.empty() && std::exchange(box.is_listed, false)) std::erase(startable_, &box);
+  relist(box);
   for (served_call& each : unwanted) answer(each, reply);
 }
 
@@ -127,8 +141,9 @@ const served_call* callee::find(const object_id& id) const {
     const auto found = std::ranges::find(calls, id, &served_call::id);
     return found == calls.end() ? nullptr : &*found;
   };
-  // A mailbox with calls in it is either running one, or waiting for its turn.
   if (const served_call* found = find_in(running_)) return found;
+  if (replica_) return find_in(replica_->queued);
+  // Any other mailbox with calls in it is either running one, or waiting for its turn.
   for (const served_call& each : running_) {
     if (const served_call* found = find_in(each.box->queued)) return found;
   }
@@ -139,7 +154,8 @@ const served_call* callee::find(const object_id& id) const {
 }
 
 void callee::cancel(served_call& call) {
-  if (call.cancelled.exchange(true)) return;
+  // The rest of a batch is still wanted.
+  if (!call.batch.empty() || call.cancelled.exchange(true)) return;
   for (const std::weak_ptr<cell>& child : std::exchange(call.children, {})) {
     if (const object result = child.lock()) calls_.cancel(result);
   }
@@ -172,9 +188,9 @@ void callee::on(endpoint, const actor_ended& message) {
   }
   // Its destructor is user code, so it runs like a call, and alone.
   box.concurrency = 1;
-  if (!box.has_room() && std::exchange(box.is_listed, false)) std::erase(startable_, &box);
+
   box.queued.push_back({.header = {.function = no_function, .actor = message.id}, .box = &box});
-  list_if_startable(box);
+  relist(box);
 }
 
 void callee::on(endpoint, const cancellation_overdue& message) {

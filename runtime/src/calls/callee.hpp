@@ -27,6 +27,10 @@ struct served_call {
   reply_taker taker{};
   std::vector<lap> laps{};  ///< For its `taker`.
 
+  std::list<served_call> batch{};  ///< The calls that run as one with it.
+  std::uint32_t load = 0;          ///< That it puts on a replica.
+  deadline batch_due{};
+
   bool started = false;
   copyable_flag cancelled{};  ///< Its own thread reads it without the lock.
   std::uint64_t items_yielded = 0;
@@ -46,16 +50,20 @@ struct mailbox {
   std::uint32_t concurrency = 1;
   bool is_listed = false;  ///< Among those that can start a call.
   bool is_closed = false;
+  bool runs_one_alone = false;
   function_id constructor = no_function;
   std::shared_ptr<void> instance;  ///< Its running calls use it without the lock.
 
-  bool has_room() const { return running < concurrency; }
+  bool has_room() const { return running < concurrency && !runs_one_alone; }
 };
 
 /// To itself: a cancelled task has had its time to return.
 struct cancellation_overdue {
   object_id call{};
 };
+
+/// To itself: a batch has waited long enough for more calls.
+struct batch_overdue {};
 
 /// Decides which of the calls that a worker has been sent starts next, and answers their callers.
 class callee {
@@ -75,7 +83,10 @@ public:
   void await_reader(served_call& call);
   void yield(served_call& call, value item);
   void finish_lap(served_call& call, lap_finished news);
-  void finish(running_call call, reply_message reply);
+  /// A batch that has succeeded has a result for each of its calls, in place of the reply's.
+  void finish(running_call call, reply_message reply, std::span<value> batch_results = {});
+  /// Tells those who called a replica that their calls are about to start. Returns false if there are none.
+  bool announce_start(const served_call& call);
   /// Gives back the queued tasks, since other workers may be free and a running call may even wait for one.
   void return_tasks();
 
@@ -90,10 +101,18 @@ public:
   void on(endpoint from, const actor_ended& message);
   void on(endpoint from, const cancellation_overdue& message);
   void on(endpoint from, const gone& message);
+  void on(endpoint from, const replica_limits& message);
+  void on(endpoint from, const calls_reclaimed& message);
+  void on(endpoint from, const batch_overdue& message);
 
 private:
+  static reply_message actor_has_ended();
   void answer(served_call& call, reply_message reply);
-  void list_if_startable(mailbox& box);
+  void admit_to_replica(served_call call);
+  bool may_replica_start();
+  void gather_batch(served_call& first);
+  /// Call after any change to a mailbox.
+  void relist(mailbox& box);
   void turn_away(mailbox& box, function_ref<bool(const served_call&)> is_unwanted,
                  const reply_message& reply);
   void cancel(served_call& call);
@@ -106,6 +125,12 @@ private:
   std::deque<mailbox*> startable_;  ///< They take turns.
   std::list<served_call> running_;
   bool has_runaway_ = false;
+
+  // Of a worker that is a replica.
+  std::optional<replica_limits> limits_;
+  mailbox* replica_ = nullptr;
+  std::uint64_t load_ = 0;
+  bool awaits_batch_ = false;
 };
 
 }  // namespace troupe::detail

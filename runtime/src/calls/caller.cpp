@@ -130,14 +130,17 @@ void caller::on(endpoint, const deadline_due&) {
 void caller::settle(pending_call& call, const outcome& result) {
   const call_ptr kept = call.shared_from_this();
   if (call.worker) objects_.out().send(call.worker, call_recalled{call.serial()});
+  if (!call.worker && call.is_ready()) call.route->withdraw(call);
   finish(call, result);
   if (!call.is_ready()) call.route->advance(kept);
 }
 
-void caller::send(call_ptr call, endpoint worker, bool by_name) {
+void caller::send(call_ptr call, endpoint worker, bool by_name, entry_terms entry) {
   call->worker = worker;
+  call->routing.has_started = false;
   call->sent_as = ++sent_;
   call_header header{call->serial(), call->function, call->origin.depth};
+  header.entry = entry;
   if (call->actor) header.actor = call->actor->id;
   if (by_name) header.name = call->label;
   if (item_flow* const items = call->items.get()) {
@@ -200,6 +203,7 @@ void caller::receive(const frame& in, const std::vector<object>& objects) {
 void caller::on_reply(endpoint worker, reply_message&& reply) {
   const auto sent = in_flight_.find(reply.serial);
   if (sent == in_flight_.end() || sent->second->worker != worker) return;
+  if (reply.status == reply_status::started) return void(sent->second->routing.has_started = true);
   if (reply.status == reply_status::yielded) return on_item(*call_ptr{sent->second}, std::move(reply.result));
   const call_ptr call = std::move(sent->second);
   in_flight_.erase(sent);
@@ -207,7 +211,7 @@ void caller::on_reply(endpoint worker, reply_message&& reply) {
   if (reply.status == reply_status::returned) return call->route->take_back(worker, {&call, 1});
 
   if (reply.status == reply_status::lacks_argument && !call->is_settled()) {
-    call->route->completed(worker, 0);
+    call->route->completed(*call, worker, reply);
     return recover_argument(call, decode<std::size_t>(reply.result));
   }
   if (!call->is_settled()) {
@@ -219,7 +223,7 @@ void caller::on_reply(endpoint worker, reply_message&& reply) {
     }
   }
   // The worker counts as free first, so that a call that waited for this result can take its place.
-  call->route->completed(worker, reply.duration_ns);
+  call->route->completed(*call, worker, reply);
   finish(*call, {std::move(reply.result), reply.status == reply_status::failed});
 }
 
@@ -279,12 +283,11 @@ void caller::on_gone(endpoint from, const gone& death) {
     (is_new ? by_lane.emplace_back() : by_lane[position->second]).push_back(std::move(call));
   }
   for (const std::vector<call_ptr>& calls : by_lane) {
-    // A worker starts a lane's calls in order, and its replies all arrive before `gone`. So only the first
-    // can have started, unless replies were lost along with the node.
     lane& route = *calls.front()->route;
-    const std::size_t suspects = death.with_node ? calls.size() : std::min(calls.size(), route.concurrency());
-    for (const call_ptr& call : std::span{calls}.first(suspects)) {
-      if (call->is_settled()) continue;
+    for (std::size_t earlier = 0; const call_ptr& call : calls) {
+      // A worker's replies all arrive before `gone`, unless they were lost along with the node.
+      const bool is_suspect = route.may_have_started(*call, earlier++) || death.with_node;
+      if (!is_suspect || call->is_settled()) continue;
       call->result->run.node = from.node;
       ++call->result->run.attempts;
       if (call->tries.max_retries-- <= 0) finish(*call, failed_with(route.death_of(*call, from, death)));

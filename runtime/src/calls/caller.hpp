@@ -38,7 +38,7 @@ public:
   thread_token reader_of_full_stream(std::uint64_t serial) const;
 
   // For lanes, which watch the workers that they send to.
-  void send(call_ptr call, endpoint worker, bool by_name = false);
+  void send(call_ptr call, endpoint worker, bool by_name = false, entry_terms entry = {});
   void finish(pending_call& call, outcome result);
   void finish_sent(const lane& route, const outcome& result);
   object_table& objects() const { return objects_; }

@@ -9,7 +9,8 @@ namespace troupe::detail {
 /// How actors/ plugs into the runtime below it. It sets these before `main` in every executable that uses it.
 struct actor_extension {
   std::unique_ptr<lane_set> (*make_lanes)(caller&) = nullptr;
-  std::unique_ptr<service> (*make_supervisor)(outbox&) = nullptr;
+  /// For the ports `supervisor`, `controller` and `applications`.
+  std::unique_ptr<service> (*make_service)(port, outbox&) = nullptr;
 };
 
 inline constinit actor_extension installed_actors;

@@ -16,12 +16,14 @@ public:
   /// Its arguments are there, or it has been settled while it waited for them. Once for every call.
   virtual void advance(const call_ptr& call) = 0;
   /// A call that was sent has ended.
-  virtual void completed(endpoint worker, std::int64_t duration_ns) = 0;
+  virtual void completed(const pending_call& call, endpoint worker, const reply_message& reply) = 0;
+  /// A ready call that is still queued is about to be settled.
+  virtual void withdraw(pending_call&) {}
   /// These were sent, but must be sent again. They are in their first order.
   virtual void take_back(endpoint worker, std::span<const call_ptr> calls) = 0;
 
-  /// How many of its calls one worker may be running at once.
-  virtual std::size_t concurrency() const { return 1; }
+  /// Of a call that was sent to a worker which has died, behind `earlier` others that have no reply either.
+  virtual bool may_have_started(const pending_call&, std::size_t earlier) const { return earlier == 0; }
   /// The error of a call whose worker died under it.
   virtual failure death_of(const pending_call& call, endpoint worker, const gone& death) const = 0;
   /// Fills in what the lane keeps for all its calls.

@@ -63,6 +63,7 @@ void send_call(object_table& objects, endpoint worker, const call_header& header
   out.setDepth(header.depth);
   out.setActorCreator(header.actor.creator.packed());
   out.setActorSerial(header.actor.serial);
+  out.setEntry(static_cast<std::uint8_t>(header.entry));
   if (!header.name.empty() || header.concurrency > 0 || header.items_allowed > 0) {
     auto extras = out.initExtras();
     extras.setName(as_data(bytes_of(header.name)));
@@ -86,6 +87,7 @@ call_message read_call(const frame& in, std::span<const object> objects) {
     const object_id actor{codec<endpoint>::decode(call.getActorCreator()), call.getActorSerial()};
     call_message message{
         {call.getSerial(), static_cast<function_id>(call.getFunction()), call.getDepth(), actor}};
+    message.header.entry = static_cast<entry_terms>(call.getEntry());
     if (call.hasExtras()) {
       const auto extras = call.getExtras();
       message.header.name = buffer{nullptr, as_span(extras.getName())}.text();
@@ -110,7 +112,11 @@ void send_reply(object_table& objects, endpoint caller, const reply_message& rep
   out.setDurationNs(reply.duration_ns);
   std::vector<object> carried;
   if (reply.result.size > 0) write_payload(out.initResult(), reply.result, carried);
-  send_flat(objects, caller, kind_of<reply_message>, message, carried);
+  if (reply.status != reply_status::started)
+    return send_flat(objects, caller, kind_of<reply_message>, message, carried);
+  message.with_bytes([&](std::span<const std::byte> body) {
+    objects.out().post({kind_of<reply_message>, objects.out().self(), caller, {}, body, true});
+  });
 }
 
 void send_token(object_table& objects, endpoint to, const token& passed) {

@@ -13,6 +13,14 @@ inline constexpr function_id no_function{~std::uint32_t{0}};
 /// Any actor answers this at once, with its worker.
 inline constexpr function_id locate_function{~std::uint32_t{1}};
 
+/// How a replica takes a call in.
+enum class entry_terms : std::uint8_t {
+  in_turn,
+  if_room,  ///< It is returned unless it can start at once.
+  first,    ///< Ahead of the queue, and beyond its limit.
+  alone,    ///< The same, and while no other call runs.
+};
+
 struct call_header {
   std::uint64_t serial = 0;  ///< Unique for the caller.
   function_id function{};
@@ -24,6 +32,7 @@ struct call_header {
   std::uint32_t concurrency = 0;
   std::uint64_t items_skipped = 0;  ///< Which the caller has already.
   std::uint64_t items_allowed = 0;  ///< Counting those skipped; 0 for a call with a single result.
+  entry_terms entry{};
 };
 
 struct call_message {
@@ -39,6 +48,7 @@ enum class reply_status : std::uint8_t {
   /// Never started: the argument at the position in `result` must be computed again. Were a task to wait for
   /// that, it might hold the very resources that it takes.
   lacks_argument,
+  started,  ///< From a replica, so that a call which its death kept from starting can be told apart.
 };
 
 struct reply_message {
@@ -67,6 +77,25 @@ struct room_made {
   std::uint64_t serial = 0;
   std::uint64_t items_allowed = 0;
 };
+
+/// To a worker, before the constructor that makes it a replica and whenever they change.
+struct replica_limits {
+  std::uint32_t max_ongoing = 1;
+  std::uint32_t max_queued = 0;
+  std::uint32_t max_batch = 1;
+  std::chrono::milliseconds batch_wait{};
+
+  // Load is counted in places of a batch, and a call that is not batched takes them all.
+  std::uint32_t load_of(function_id function) const { return is_batched(function) ? 1 : max_batch; }
+  std::uint64_t capacity() const { return std::uint64_t{max_ongoing} * max_batch; }
+  /// Whether a call of `added` load would be one too many to wait, if that many replicas had `load` together.
+  bool is_exceeded(std::uint64_t load, std::uint64_t added, std::size_t replicas = 1) const {
+    return load + added > replicas * capacity() + max_queued * added;
+  }
+};
+
+/// To a replica: return the sender's calls that have not started.
+struct calls_reclaimed {};
 
 /// To a worker that several actors share: destroy this one.
 struct actor_ended {

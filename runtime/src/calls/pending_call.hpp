@@ -32,6 +32,14 @@ struct item_flow {
   std::shared_ptr<std::atomic<thread_token>> reader{};  ///< Of a stream: the thread that reads it, if known.
 };
 
+/// What the lane of a deployment keeps with a call.
+struct routing_state {
+  deadline ready_at{};
+  std::uint32_t load = 0;
+  std::uint8_t times_returned = 0;
+  bool has_started = false;
+};
+
 struct pending_call final : listener, std::enable_shared_from_this<pending_call> {
   void on_resolved(const object& done) override;
 
@@ -53,6 +61,7 @@ struct pending_call final : listener, std::enable_shared_from_this<pending_call>
   persistence tries;  ///< With the retries that are left.
   int retries_at_first = 0;
   deadline due = never;
+  routing_state routing;
 
   // While it is in flight.
   endpoint worker;

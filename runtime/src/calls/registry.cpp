@@ -2,8 +2,9 @@
 
 #include <deque>
 #include <map>
+#include <stdexcept>
 
-#include "troupe/detail/function.hpp"
+#include "troupe/detail/signature.hpp"
 #include "troupe/errors.hpp"
 
 namespace troupe::detail {
@@ -41,27 +42,29 @@ std::string plain_name(std::string_view printed) {
   return name;
 }
 
-function_id register_function(std::string_view printed, invoker invoke, std::string_view owner) {
+function_id register_function(std::string_view printed, invoker invoke, std::string_view owner,
+                              bool batched) {
   const std::string name = plain_name(printed);
-  registry().push_back({name, without_scopes_and_arguments(name), plain_name(owner), invoke});
-  return static_cast<function_id>(registry().size() - 1);
+  registry().push_back({name, without_scopes_and_arguments(name), plain_name(owner), invoke, batched});
+  return static_cast<function_id>(registry().size() - 1 + (batched ? batched_bit : 0));
 }
 
 const function_info& function_of(function_id id) {
-  const auto index = static_cast<std::size_t>(id);
+  const auto index = static_cast<std::size_t>(id) - (is_batched(id) ? batched_bit : 0);
   if (index >= registry().size()) throw input_error{fmt::format("this executable has no function {}", index)};
   return registry()[index];
 }
 
-const function_info& function_named(std::string_view owner, std::string_view name) {
-  using key = std::pair<std::string_view, std::string_view>;
+const function_info& function_named(std::string_view owner, std::string_view name, bool batched) {
+  using key = std::tuple<std::string_view, std::string_view, bool>;
   static const auto* const by_name = [] {
     auto* const made = new std::multimap<key, const function_info*>;
-    for (const function_info& each : registry()) made->emplace(key{each.owner, each.short_name}, &each);
+    for (const function_info& each : registry())
+      made->emplace(key{each.owner, each.short_name, each.is_batched}, &each);
     return made;
   }();
   const std::string short_name = without_scopes_and_arguments(name);
-  const auto [first, last] = by_name->equal_range({owner, short_name});
+  const auto [first, last] = by_name->equal_range({owner, short_name, batched});
   if (first == last) {
     throw input_error{
         fmt::format("the program that runs this actor has no {}: list it in the class's `using exported = "
@@ -72,6 +75,11 @@ const function_info& function_named(std::string_view owner, std::string_view nam
     throw input_error{fmt::format("another job cannot call {}: several functions have that name", name)};
   }
   return *first->second;
+}
+
+void require_batch_size(std::size_t results, std::size_t calls) {
+  if (results != calls)
+    throw std::length_error{fmt::format("a batch of {} calls gave {} results", calls, results)};
 }
 
 }  // namespace troupe::detail

@@ -32,10 +32,10 @@ void runner::on(endpoint from, routine_started message) {
 
   std::vector<argument> slots = std::move(message.inputs);
   for (std::size_t index = 0; const step& each : prepared.steps.steps) {
-    call what = each.what;
+    call what = each.wired(slots);
     if (last_runs[index++].had_large_result && each.follows)
       what.needs.near = last_runs.at(*each.follows).node;
-    for (const auto& [position, slot] : each.wires) what.arguments[position] = slots[slot];
+
     const object result = calls_.submit(std::move(what), origin, each.label);
     progress->expect(result);
     objects_.listen(result, progress);

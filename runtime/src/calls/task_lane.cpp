@@ -69,11 +69,12 @@ void task_lane::advance(const call_ptr& call) {
   feed();
 }
 
-void task_lane::completed(endpoint worker, std::int64_t duration_ns) {
+void task_lane::completed(const pending_call&, endpoint worker, const reply_message& reply) {
   --unfinished_;
   if (lease* const held = find(worker)) {
     --held->in_flight;
-    const auto fitting = static_cast<std::size_t>(work_in_flight_ns / std::max<std::int64_t>(duration_ns, 1));
+    const auto fitting =
+        static_cast<std::size_t>(work_in_flight_ns / std::max<std::int64_t>(reply.duration_ns, 1));
     held->window = std::clamp<std::size_t>(fitting, 1, std::min(2 * held->window, window_max));
   }
   feed();

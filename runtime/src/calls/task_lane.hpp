@@ -23,7 +23,7 @@ public:
 
   void admit(const call_ptr& call) override;
   void advance(const call_ptr& call) override;
-  void completed(endpoint worker, std::int64_t duration_ns) override;
+  void completed(const pending_call& call, endpoint worker, const reply_message& reply) override;
   void take_back(endpoint worker, std::span<const call_ptr> calls) override;
   failure death_of(const pending_call& call, endpoint worker, const gone& death) const override;
   void describe(call& what) const override;

@@ -28,7 +28,7 @@ launcher::launcher(outbox& out, process_host& host, endpoint head, const std::fi
 void launcher::receive(const frame& in) {
   dispatch<bundle_piece_wanted, bundle_piece, gone>(bundles_, in);
   dispatch<files_wanted, file_piece_wanted>(folders_, in);
-  dispatch<job_opened, job_forked, job_closed, job_names_wanted, job_queried, job_described, record_made,
+  dispatch<job_opened, job_forked, unreferenced, job_names_wanted, job_queried, job_described, record_made,
            worker_wanted, worker_connected, worker_killed, worker_hung_up, program_wanted, program_cancelled,
            descriptor_ready, output_stored, process_overdue, gone, node_stopping>(*this, in);
   if (stopping_ && processes_.empty()) host_.on_all_ended();
@@ -75,13 +75,14 @@ void launcher::on(endpoint, const job_forked& message) {
   const job_terms forked{host_.open_job(), installed.code.max_cpus};
   const std::string name = random_name();
   if (head_) out_.send(head_, job_attached{name, {message.title}, parent->second.stay->name()});
-  jobs_[forked.program] = {.stay = stay_of(name), .installed = std::move(installed), .is_forked = true};
+  jobs_[forked.program] = {.stay = stay_of(name), .installed = std::move(installed), .hold = message.hold};
   out_.send(forked.program, watch{});
   answer(out_, message.reply, forked);
 }
 
-void launcher::on(endpoint, const job_closed& message) {
-  if (jobs_.contains(message.job)) host_.close_job(message.job);
+void launcher::on(endpoint, const unreferenced& message) {
+  const auto found = std::ranges::find(jobs_, message.id, [](const auto& each) { return each.second.hold; });
+  if (found != jobs_.end()) host_.close_job(found->first);
 }
 
 void launcher::on(endpoint, const job_names_wanted& message) {
@@ -230,7 +231,7 @@ void launcher::on(endpoint, const program_cancelled& message) {
   // A program that attached itself is not ours to signal, but its job can be taken from it.
   for (const auto& [program, each] : jobs_) {
     if (!each.stay || each.stay->name() != message.name) continue;
-    each.is_forked ? host_.close_job(program) : out_.send(program, job_over{});
+    each.hold ? host_.close_job(program) : out_.send(program, job_over{});
   }
 }
 

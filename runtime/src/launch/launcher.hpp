@@ -30,7 +30,7 @@ public:
 
   void on(endpoint from, job_opened message);
   void on(endpoint from, const job_forked& message);
-  void on(endpoint from, const job_closed& message);
+  void on(endpoint from, const unreferenced& message);
   void on(endpoint from, const job_names_wanted& message);
   void on(endpoint from, const job_queried& message);
   void on(endpoint from, const job_described& message);
@@ -52,7 +52,7 @@ private:
     std::shared_ptr<job_stay> stay;
     installed_code installed;
     std::vector<worker_wanted> workers_wanted{};  ///< While the executable is on its way.
-    bool is_forked = false;
+    object_id hold{};                             ///< Of a forked job.
   };
 
   struct process {

@@ -38,17 +38,13 @@ struct job_opened {
   code_bundle code{};  ///< Without the executable, which the launcher reads through `pid`.
 };
 
-/// From a supervisor: make a job without a program, with the code of `job`, for an actor to outlive that one.
-/// Answered with its `job_terms`.
+/// Makes a job without a program, with the code of `job`, for something to outlive that one. Answered with
+/// its `job_terms`.
 struct job_forked {
   object_id reply{};
   endpoint job{};
   std::string title{};
-};
-
-/// Ends a forked job.
-struct job_closed {
-  endpoint job{};
+  object_id hold{};  ///< An object that the launcher keeps. The job ends with it.
 };
 
 struct record_made {

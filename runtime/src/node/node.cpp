@@ -143,8 +143,10 @@ private:
       return std::make_unique<spiller>(out, store_mapping_.bytes(), spill_folder_);
     });
     actors_.add(port::runner, quick, [](outbox& out) { return std::make_unique<runner>(out); });
-    if (installed_actors.make_supervisor)
-      actors_.add(port::supervisor, quick, installed_actors.make_supervisor);
+    for (const port each : {port::supervisor, port::controller, port::applications}) {
+      if (installed_actors.make_service && (each != port::applications || self.head))
+        actors_.add(each, quick, std::bind_front(installed_actors.make_service, each));
+    }
     actors_.add(port::launcher, blocking,
                 [&](outbox& out) { return std::make_unique<launcher>(out, hub_, head, folder); });
     has_launcher_ = true;

@@ -38,7 +38,8 @@ object object_table::create(outcome result) {
 }
 
 object object_table::create_kept(endpoint keeper) {
-  object made = create();
+  const std::uint64_t serial = std::uint64_t{keeper.index} << object_id::keeper_shift | ++last_serial_;
+  object made = std::make_shared<cell>(object_id{self_, serial}, self_);
   publish(made, keeper);
   return made;
 }

@@ -64,8 +64,8 @@ void node_link::fire_timers(frame_handler deliver) {
   }
 }
 
-bool node_link::has_backlog() {
-  const channel* const link = board_.find(local(port::router));
+bool node_link::has_backlog(endpoint to) {
+  const channel* const link = route({.to = to});
   return link && link->has_backlog();
 }
 

@@ -34,7 +34,8 @@ public:
   deadline next_timer() const { return timers_.empty() ? never : timers_.begin()->first; }
   void fire_timers(frame_handler deliver);
 
-  bool has_backlog();
+  /// Whether frames for `to`, or by default for the node, have yet to leave this process.
+  bool has_backlog(endpoint to = {});
 
 private:
   channel* route(const frame& out);

@@ -42,9 +42,15 @@ void pump::stop() {
 
 void pump::touch() {
   ++touches_;
+  is_handed_over_ = false;
   if (has_leader_) board_.sockets().wake();
   if (followers_ > 0) news_.notify_all();
   if (std::exchange(control_parked_, false)) control_alarm_.notify_one();
+}
+
+void pump::hand_over() {
+  is_handed_over_ = true;
+  control_alarm_.notify_one();
 }
 
 void pump::turn() {
@@ -93,9 +99,10 @@ void pump::lead(guard& held, deadline until) noexcept {
 void pump::run_control_thread() {
   guard held = lock();
   for (int quiet_ticks = 0; !stopping_;) {
-    const std::uint64_t touches_seen = touches_;
+    std::uint64_t touches_seen = touches_;
     const auto is_quiet = [&] { return touches_ == touches_seen; };
-    control_alarm_.wait_for(held, control_tick);
+    control_alarm_.wait_for(held, control_tick, [&] { return is_handed_over_ || stopping_; });
+    if (std::exchange(is_handed_over_, false)) touches_seen = touches_;
     if (!has_leader_) {
       board_.check_sockets();
       owner_.turn();

@@ -49,6 +49,10 @@ public:
   /// Returns false if the deadline came first.
   bool sleep_until(guard& held, function_ref<bool()> done, deadline until);
 
+  /// For a thread that is about to sleep elsewhere while it expects frames: the control thread reads for it
+  /// from now on, and not only after a tick.
+  void hand_over();
+
 private:
   void turn();
   /// A process that cannot take a caller's channel must end, or that caller would wait for ever.
@@ -71,6 +75,7 @@ private:
   std::thread control_;
   std::condition_variable control_alarm_;
   bool control_parked_ = false;
+  bool is_handed_over_ = false;
   bool stopping_ = false;
 };
 

@@ -118,9 +118,10 @@ void session::require_own(const routine& steps) const {
   }
 }
 
-void session::flush(pump::guard& held) {
-  const auto is_flushed = [&] { return !link_.has_backlog(); };
-  if (!is_flushed() && !pump_.spin_until(held, is_flushed)) pump_.sleep_until(held, is_flushed, never);
+bool session::flush(pump::guard& held, endpoint to, timeout limit) {
+  const auto is_flushed = [&] { return !link_.has_backlog(to); };
+  return is_flushed() || pump_.spin_until(held, is_flushed) ||
+         pump_.sleep_until(held, is_flushed, deadline_after(limit));
 }
 
 const value& session::content_of(const cell& resolved) {
@@ -313,6 +314,7 @@ void session::on_frame(const frame& in) {
   ++frames_;
   const std::vector<object> objects = objects_.import(in);
   if (ended_ || flows_.receive(in, objects) || (role_ && role_->receive(in, objects))) return;
+  if (interceptor_ && interceptor_(in, objects)) return;
   if (on_program_frame(in) || dispatch<recent_blobs_tick>(recent_, in) || waits_->receive(in) ||
       (records_ && dispatch<records_due>(*records_, in)))
     return;

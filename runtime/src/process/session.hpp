@@ -21,6 +21,8 @@ inline thread_token this_thread_token() {
   return &this_call;
 }
 
+using frame_taker = std::function<bool(const frame&, const std::vector<object>&)>;
+
 /// What a worker adds to a session. Each call is made under the session's lock.
 class worker_role {
 public:
@@ -115,8 +117,11 @@ public:
   std::uint32_t depth() const { return role_ ? role_->depth() : 0; }
   /// Under the lock.
   flow_table& flows() { return flows_; }
-  /// Waits until all that has been sent to the node has left this process.
-  void flush(pump::guard& held);
+  /// Waits until all that has been sent to `to`, or by default to the node, has left this process. Returns
+  /// false if that takes longer than `limit`.
+  bool flush(pump::guard& held, endpoint to = {}, timeout limit = {});
+  /// Under the lock: `take` is shown the frames that a worker has no use for, and says which it has taken.
+  void intercept(frame_taker take) { interceptor_ = std::move(take); }
   /// Under the lock: cancels the result with the call that this thread runs.
   void adopt(const object& result);
 
@@ -160,6 +165,7 @@ private:
   callback_thread callbacks_;
   std::size_t callbacks_due_ = 0;
   worker_role* role_ = nullptr;
+  frame_taker interceptor_;
   std::optional<failure> ended_;
   std::uint32_t submissions_ = 0;
   std::size_t frames_ = 0;

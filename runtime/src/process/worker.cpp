@@ -14,6 +14,14 @@ namespace {
 
 /// Of the threads that a shared worker starts for calls that are merely slow.
 constexpr std::size_t busy_threads_max = 64;
+/// How long a caller that reads nothing may hold up a replica.
+constexpr auto announcing_time_max = 100ms;
+
+struct item_collector final : item_sink {
+  explicit item_collector(std::vector<value>& into) : items{into} {}
+  void yield(function_ref<value()> encode_item) override { items.push_back(encode_item()); }
+  std::vector<value>& items;
+};
 
 }  // namespace
 
@@ -85,10 +93,14 @@ void worker::run_calls(pump::guard& held) {
     if (call->box->concurrency > 1) recruit();
     // Keeps the control thread ticking, so that it sees whether this one is slow too.
     if (callee_.running().size() > 1) session_.threads().touch();
-    held.unlock();
-    reply_message reply = run(*call);
-    held.lock();
-    callee_.finish(call, std::move(reply));
+    reply_message reply{.status = reply_status::returned};
+    std::vector<value> batch_results;
+    if (announce_start(held, *call)) {
+      held.unlock();
+      reply = run(*call, batch_results);
+      held.lock();
+    }
+    callee_.finish(call, std::move(reply), batch_results);
     if (has_listener_) session_.threads().touch();
   }
 }
@@ -130,14 +142,23 @@ void worker::recruit() {
   }
 }
 
-reply_message worker::run(served_call& call) {
+/// Were the news to die with this process, a call that has had its effect would be sent again.
+bool worker::announce_start(pump::guard& held, const served_call& call) {
+  const auto has_heard = [&](const served_call& each) {
+    return each.taker || session_.flush(held, each.caller, announcing_time_max);
+  };
+  return !callee_.announce_start(call) || (has_heard(call) && std::ranges::all_of(call.batch, has_heard));
+}
+
+reply_message worker::run(served_call& call, std::vector<value>& batch_results) {
   reply_message reply{.started_ns = wall_clock_ns()};
   this_call = &call;
   try {
     const auto lost = call.header.actor ? std::nullopt : open_recoverable_arguments(call);
     if (lost) reply.status = reply_status::lacks_argument;
-    reply.result = lost ? pack(*lost) : invoke(call);
+    reply.result = lost ? pack(*lost) : invoke(call, batch_results);
   } catch (...) {
+    batch_results.clear();
     reply.status = reply_status::failed;
     reply.result =
         failed_with(current_failure(std::string{call.name()}, to_string(session_.self().node))).content;
@@ -161,7 +182,7 @@ std::optional<std::size_t> worker::open_recoverable_arguments(served_call& task)
   return std::nullopt;
 }
 
-value worker::invoke(served_call& call) {
+value worker::invoke(served_call& call, std::vector<value>& batch_results) {
   const call_header& header = call.header;
   mailbox& box = *call.box;
   if (header.function == no_function) {
@@ -172,7 +193,13 @@ value worker::invoke(served_call& call) {
       header.name.empty()
           ? function_of(header.function)
           : function_named(box.constructor == no_function ? "" : function_of(box.constructor).name,
-                           header.name);
+                           header.name, is_batched(header.function));
+  if (!call.batch.empty()) {
+    for (served_call& other : call.batch)
+      std::ranges::move(other.arguments, std::back_inserter(call.arguments));
+    item_collector results{batch_results};
+    return function.invoke({call.arguments, box.instance, &results});
+  }
   lap_sender laps{*this, call};
   if (header.items_allowed == 0) return function.invoke({call.arguments, box.instance, nullptr, &laps});
 

@@ -28,9 +28,10 @@ private:
 
   [[noreturn]] void run_calls(pump::guard& held);
   void await_call(pump::guard& held);
-  reply_message run(served_call& call);
+  bool announce_start(pump::guard& held, const served_call& call);
+  reply_message run(served_call& call, std::vector<value>& batch_results);
   std::optional<std::size_t> open_recoverable_arguments(served_call& task);
-  value invoke(served_call& call);
+  value invoke(served_call& call, std::vector<value>& batch_results);
   void recruit();
   [[noreturn]] void retire(pump::guard& held);
 

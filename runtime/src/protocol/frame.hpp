@@ -24,6 +24,8 @@ struct frame {
   endpoint to{};
   std::span<const object_id> objects{};
   std::span<const std::byte> body{};  ///< Starts on a word.
+  /// Wakes nobody. It is read with the sender's next frame, or when the sender has died.
+  bool is_quiet = false;
 };
 
 /// The element type is the one that CAF copies quickly.

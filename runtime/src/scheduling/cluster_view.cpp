@@ -44,7 +44,16 @@ bool cluster_view::suits(node_id node, const demand& needs) const {
 }
 
 std::optional<node_id> cluster_view::next_to_spread(const demand& needs) {
-  return next_suitable(spread_cursor_, needs, false);
+  std::optional<node_id> best = next_suitable(spread_cursor_, needs, false);
+  const auto siblings_on = [&](node_id node) { return std::ranges::count(needs.siblings, to_string(node)); };
+  if (!best || needs.siblings.empty()) return best;
+  for (std::size_t cursor = spread_cursor_, left = members_.size(); left > 0; --left) {
+    const node_id next = *next_suitable(cursor, needs, false);
+    if (siblings_on(next) >= siblings_on(*best)) continue;
+    best = next;
+    spread_cursor_ = cursor;
+  }
+  return best;
 }
 
 std::optional<node_id> cluster_view::next_to_try(const demand& needs) {

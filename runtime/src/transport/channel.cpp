@@ -38,14 +38,16 @@ channel::channel(descriptor socket, const descriptor& memory, side role)
       reader_{ring_in(memory_, role == side::connecting)} {}
 
 void channel::send(const frame& out) {
+  const bool is_quiet = out.is_quiet && !has_backlog();
   append_frame(outgoing_, out);
-  flush();
+  flush(is_quiet);
 }
 
-bool channel::flush() {
+bool channel::flush(bool is_quiet) {
   const std::size_t count = writer_.write(std::span{outgoing_}.subspan(sent_));
+  const bool may_sleep_on = is_quiet && sent_ + count == outgoing_.size();
+  if ((count > 0 || is_quiet) && !may_sleep_on && writer_.must_wake_reader()) wake_other_side();
   if (count == 0) return false;
-  if (writer_.must_wake_reader()) wake_other_side();
   // Waiting for half keeps the cost of moving the rest linear.
   if (sent_ += count; sent_ > outgoing_.size() / 2) discard_front(outgoing_, std::exchange(sent_, 0));
   return true;

@@ -37,7 +37,7 @@ public:
   const descriptor& socket() const { return socket_; }
 
 private:
-  bool flush();
+  bool flush(bool is_quiet = false);
   void wake_other_side();
 
   descriptor socket_;

@@ -1,11 +1,12 @@
 #pragma once
 
-// The untyped core of actors. A deployment is an actor with several replicas, which are replaced if they die.
+// The untyped core of actors. A deployment is started and called in the same way.
 
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "troupe/deployment_options.hpp"
 #include "troupe/detail/call.hpp"
 #include "troupe/detail/signature.hpp"
 
@@ -22,6 +23,13 @@ namespace troupe::detail {
 
 inline constexpr const char* default_name_space = "default";
 
+struct deployment_spec {
+  deployment_options options{};
+  // The methods of those names, if the class has them.
+  std::optional<function_id> check_health{};
+  std::optional<function_id> reconfigure{};
+};
+
 struct actor_spec {
   std::string label{};  ///< The class or function, for messages.
   /// Fills in `invocation::instance`. The replicas of a function have none.
@@ -29,13 +37,18 @@ struct actor_spec {
   std::vector<argument> arguments{};
   demand needs{.cpus = 0};  ///< Of each replica.
   object group{};           ///< Keeps `needs.bundle` reserved.
-  int replicas = 1;
-  int max_restarts = 0;  ///< Of each replica; -1 for no limit.
+  int max_restarts = 0;     ///< -1 for no limit.
   int max_concurrency = 1;
   std::string name{};
   std::string name_space{};  ///< Empty for a name that belongs to the job.
   bool detached = false;
   bool shared = false;
+  std::optional<deployment_spec> deployment{};
+  object job{};  ///< A forked job to belong to, instead of the creator's.
+
+  int replicas_max() const {
+    return deployment ? std::max<int>(deployment->options.replicas, deployment->options.max_replicas) : 1;
+  }
 };
 
 /// Returns at once, unless the actor has a name to claim. Calls wait until the actor is up, and it ends when
@@ -65,15 +78,15 @@ using constructor_parameters =
 
 template <class Class, auto Method>
 value invoke_method(const invocation& call) {
-  return apply_encoded(call, parameters_of<Method>{}, [&](auto&&... arguments) -> decltype(auto) {
-    return (static_cast<Class*>(call.instance.get())->*Method)(
+  return apply_as<Method>(call, [&](auto&&... arguments) -> decltype(auto) {
+    return (static_cast<Class*>(call.instance.get())->*unbatched<Method>())(
         std::forward<decltype(arguments)>(arguments)...);
   });
 }
 
 template <class Class, auto Method>
-inline const function_id method_id_of =
-    register_function(constant_name<Method>, &invoke_method<Class, Method>, type_name<Class>);
+inline const function_id method_id_of = register_function(
+    constant_name<unbatched<Method>()>, &invoke_method<Class, Method>, type_name<Class>, batches<Method>);
 
 /// Naming a method's id is what registers it.
 template <class Class, auto... Methods>

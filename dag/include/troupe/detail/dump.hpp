@@ -4,6 +4,7 @@
 // function throws `input_error`, listing the valid choices, for an option that matches nothing, and for a job
 // that ran no graph.
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -30,6 +31,16 @@ std::string dump_against(const std::vector<job_record>& records, const dump_opti
 
 /// What each pass did, as text, or as JSON if that is the format.
 std::string dump_report(const std::vector<job_record>& records, const dump_options& options);
+
+struct live_figures {
+  std::vector<std::string> nodes{};
+  std::string note{};
+};
+
+/// Adds the records of a graph that is being served. `figures` are by the names of its vertices, and `route`
+/// is a note for where requests come in.
+void add_live_graph(std::vector<job_record>& records, const buffer& stages,
+                    const std::map<std::string, live_figures>& figures, const std::string& route);
 
 struct graph_summary {
   std::string title{};

@@ -32,6 +32,7 @@ struct demand {
   std::string bundle{};  ///< Takes the resources from this part of a placement group, which lies on `node`.
   bool spread = false;
   bool waits_for_nodes = false;
+  std::vector<std::string> siblings{};  ///< The node of each other replica. One with fewer is tried first.
 
   friend bool operator==(const demand&, const demand&) = default;
 };

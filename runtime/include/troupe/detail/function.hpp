@@ -15,6 +15,14 @@ namespace troupe::detail {
 /// Valid in every process that runs this executable, and in no other.
 enum class function_id : std::uint32_t {};
 
+/// Set in the id of a function that serves several calls at once. It has an argument and yields a result for
+/// each.
+inline constexpr std::uint32_t batched_bit = 1U << 30;
+
+constexpr bool is_batched(function_id id) {
+  return static_cast<std::uint32_t>(id) / batched_bit == 1;
+}
+
 /// Takes the results of a call that has several, one by one.
 class item_sink {
 public:
@@ -52,19 +60,21 @@ struct function_info {
   std::string short_name;  ///< Without scopes or template arguments, such as `forward`.
   std::string owner;       ///< Of a method, the actor's class.
   invoker invoke;
+  bool is_batched;
 };
 
 /// A function's or class's name without what differs between compilers.
 std::string plain_name(std::string_view printed);
 
 /// Call before `main` only, from the initialiser of a global. `printed` is the name as the compiler gives it.
-function_id register_function(std::string_view printed, invoker invoke, std::string_view owner = {});
+function_id register_function(std::string_view printed, invoker invoke, std::string_view owner = {},
+                              bool batched = false);
 
 /// Throws `input_error` for an id that this executable lacks.
 const function_info& function_of(function_id id);
 
 /// For calls from another executable: the method of `owner`, or without one the function, that has the same
 /// short name as `name`. Throws `input_error` if there is none, or more than one.
-const function_info& function_named(std::string_view owner, std::string_view name);
+const function_info& function_named(std::string_view owner, std::string_view name, bool batched = false);
 
 }  // namespace troupe::detail

@@ -25,6 +25,12 @@ struct step {
   std::string label{};
   /// If its last result was large, this task prefers the node on which that step last ran.
   std::optional<std::uint32_t> follows{};
+
+  call wired(std::span<const argument> slots) const {
+    call made = what;
+    for (const auto& [position, slot] : wires) made.arguments[position] = slots[slot];
+    return made;
+  }
 };
 
 /// Steps are submitted in order, so calls on one actor run in that order, and run after run.

@@ -44,6 +44,35 @@ template <class Result, class Class, class... Parameters, bool NoExcept>
 struct signature<Result (Class::*)(Parameters...) const noexcept(NoExcept)>
     : signature<Result (Class::*)(Parameters...)> {};
 
+/// The type of `troupe::batched<F>`.
+template <auto F>
+struct batch_of {
+  static constexpr auto function = F;
+};
+
+template <auto F>
+struct signature<batch_of<F>> : signature<std::decay_t<decltype(F)>> {
+  using whole = signature<std::decay_t<decltype(F)>>;
+  static_assert(whole::parameters::size == 1 &&
+                    is_instance<typename whole::parameters::template at<0>, std::vector> &&
+                    is_instance<typename whole::result, std::vector>,
+                "a batched function takes one std::vector, and returns one of the same size");
+  using result = typename whole::result::value_type;
+  using parameters = type_list<typename whole::parameters::template at<0>::value_type>;
+};
+
+template <auto F>
+concept batches = requires { F.function; } && std::same_as<std::decay_t<decltype(F)>, batch_of<F.function>>;
+
+template <auto F>
+constexpr auto unbatched() {
+  if constexpr (batches<F>) {
+    return F.function;
+  } else {
+    return F;
+  }
+}
+
 template <auto F>
 using result_of = typename signature<std::decay_t<decltype(F)>>::result;
 template <auto F>
@@ -161,15 +190,37 @@ value apply_encoded(const invocation& call, type_list<Parameters...>, const Call
   }(std::index_sequence_for<Parameters...>{});
 }
 
+/// Throws `std::length_error` unless they are equal.
+void require_batch_size(std::size_t results, std::size_t calls);
+
+/// The same, for the parameters of `F`, which may be batched.
+template <auto F, class Callee>
+value apply_as(const invocation& call, const Callee& callee) {
+  if constexpr (batches<F>) {
+    using item = typename parameters_of<F>::template at<0>;
+    std::vector<item> items;
+    items.reserve(call.arguments.size());
+    for (const value& each : call.arguments) items.push_back(decode<item>(each));
+    const std::vector<result_of<F>> results = callee(std::move(items));
+    require_batch_size(results.size(), call.arguments.size());
+    if (call.arguments.size() == 1) return encode_result<result_of<F>>(results.front(), call.items);
+    for (const auto& each : results) call.items->yield([&] { return encode<result_of<F>>(each); });
+    return {};
+  } else {
+    return apply_encoded(call, parameters_of<F>{}, callee);
+  }
+}
+
 template <auto F>
 value invoke_function(const invocation& call) {
-  return apply_encoded(call, parameters_of<F>{}, [](auto&&... arguments) -> decltype(auto) {
-    return F(std::forward<decltype(arguments)>(arguments)...);
+  return apply_as<F>(call, [](auto&&... arguments) -> decltype(auto) {
+    return unbatched<F>()(std::forward<decltype(arguments)>(arguments)...);
   });
 }
 
 template <auto F>
-inline const function_id function_id_of = register_function(constant_name<F>, &invoke_function<F>);
+inline const function_id function_id_of =
+    register_function(constant_name<unbatched<F>()>, &invoke_function<F>, {}, batches<F>);
 
 /// Gives `bind` its meaning for a `Callee`. Only troupe/dag.hpp defines it.
 template <class Callee>

@@ -55,6 +55,7 @@ struct graph_record {
   history stages{};
   /// Of each vertex of the last stage, in its latest run. Empty if none has finished.
   std::vector<std::optional<run_figures>> run{};
+  bool is_live = false;  ///< Those figures are of an application's traffic instead.
 };
 
 }  // namespace troupe::detail::dag

@@ -8,6 +8,7 @@
 #include <optional>
 #include <string_view>
 
+#include "troupe/detail/shape.hpp"
 #include "troupe/ref.hpp"
 
 namespace troupe::detail::dag {
@@ -39,11 +40,12 @@ struct declared_input {
   const type_tag* type;
   /// Throws `input_error` for a value that does not fit, such as a number out of range.
   void (*check)(const value&);
+  shape_adder add_shape;
 };
 
 template <class T>
 declared_input declare() {
-  return {&tag_of<T>, [](const value& given) { decode<T>(given); }};
+  return {&tag_of<T>, [](const value& given) { decode<T>(given); }, &add_shape<T>};
 }
 
 struct given_input {

@@ -20,6 +20,8 @@ namespace detail::dag {
 
 template <class T>
 struct results {
+  static_assert(!is_instance<T, generator>,
+                "a bound generator can only be served: to read it here, use remote");
   static ref<T> from(std::vector<object> outputs) { return ref<T>{std::move(outputs.front())}; }
 };
 

@@ -1,0 +1,43 @@
+#pragma once
+
+// The untyped core of serving. To an ingress, a route is a routine and the shapes of what goes in and out.
+
+#include "troupe/application.hpp"
+#include "troupe/detail/routine.hpp"
+#include "troupe/detail/shape.hpp"
+
+namespace troupe::detail {
+
+struct route_signature {
+  std::string path{};
+  std::vector<shape> shapes{};
+  std::vector<shape_index> inputs{};
+  std::vector<std::string> input_names{};  ///< Empty if they have none.
+  shape_index result = 0;
+  bool has_several_outputs = false;  ///< They are the parts of the result.
+};
+
+/// An actor or deployment that a route has started.
+struct route_part {
+  std::string name{};
+  object held{};
+};
+
+struct route_spec {
+  route_signature signature{};
+  routine steps{};
+  /// For each output, its value if it is a constant. The others are null here, and are the routine's.
+  std::vector<object> fixed_outputs{};
+  std::vector<route_part> parts{};
+  buffer graph{};  ///< For `troupe dump`.
+};
+
+/// Checks the options and the signatures, and throws `input_error` if they cannot be served. If the
+/// application is to be detached, returns the job that its actors must belong to.
+object prepare_version(const serve_options& options, const std::vector<route_signature>& signatures);
+
+/// Returns once the routes are being served. If they cannot be, it throws, and an earlier version stays as it
+/// is.
+application offer_version(const serve_options& options, std::vector<route_spec> routes, object job);
+
+}  // namespace troupe::detail

@@ -1,0 +1,128 @@
+#pragma once
+
+// Types as data. An ingress maps JSON with these, so it can serve an executable other than its own.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "troupe/detail/encoding.hpp"
+#include "troupe/generator.hpp"
+#include "troupe/http.hpp"
+
+namespace troupe::detail {
+
+enum class shape_kind : std::uint8_t {
+  opaque,  ///< It has no form in JSON.
+  nothing,
+  number,  ///< Or a truth value.
+  text,
+  optional,
+  variant,
+  list,
+  numbers,  ///< A list that is encoded packed.
+  tensor,
+  map,
+  tuple,
+  record,
+  stream,
+  request,
+  response,
+};
+
+/// A position in a table of shapes, which lets a type contain itself.
+using shape_index = std::uint32_t;
+
+struct shape {
+  shape_kind kind = shape_kind::opaque;
+  std::vector<shape_index> parts{};
+  dtype type{};                       ///< Of numbers.
+  std::optional<std::size_t> size{};  ///< Of a list that is a `std::array`.
+  std::string field_names{};          ///< Of a record, each followed by a comma.
+  std::string name{};
+};
+
+class shape_table {
+public:
+  template <class T>
+  shape_index add() {
+    for (shape_index known = 0; known < types_.size(); ++known) {
+      if (types_[known] == &type_name<T>) return known;
+    }
+    const auto index = static_cast<shape_index>(types_.size());
+    types_.push_back(&type_name<T>);
+    shapes.emplace_back();
+    shape made = shape_of<T>();
+    made.name = type_name<T>;
+    shapes[index] = std::move(made);
+    return index;
+  }
+
+  std::vector<shape> shapes;
+
+private:
+  template <class T, template <std::size_t, class> class Part, std::size_t... Index>
+  std::vector<shape_index> parts_of(std::index_sequence<Index...>) {
+    return {add<std::remove_const_t<typename Part<Index, T>::type>>()...};
+  }
+
+  /// Follows `write_value`.
+  template <class T>
+  shape shape_of() {
+    using enum shape_kind;
+    if constexpr (std::is_void_v<T> || std::same_as<T, std::monostate>) {
+      return {nothing};
+    } else if constexpr (std::same_as<T, http_request> || std::same_as<T, http_response>) {
+      return {std::same_as<T, http_request> ? request : response};
+    } else if constexpr (is_instance<T, generator>) {
+      return {stream, {add<typename T::value_type>()}};
+    } else if constexpr (std::same_as<T, any_tensor>) {
+      return {tensor, {}, dtype::float32};
+    } else if constexpr (std::derived_from<T, any_tensor>) {
+      return {tensor, {}, dtype_of<typename T::value_type>};
+    } else if constexpr (has_codec<T>) {
+      return shape_of<std::remove_cvref_t<decltype(codec<T>::encode(std::declval<const T&>()))>>();
+    } else if constexpr (std::is_enum_v<T>) {
+      return shape_of<std::underlying_type_t<T>>();
+    } else if constexpr (scalar<T>) {
+      return {number, {}, dtype_of<T>};
+    } else if constexpr (std::same_as<T, std::string>) {
+      return {text};
+    } else if constexpr (is_instance<T, std::optional>) {
+      return {optional, {add<typename T::value_type>()}};
+    } else if constexpr (is_instance<T, std::variant>) {
+      return {variant,
+              parts_of<T, std::variant_alternative>(std::make_index_sequence<std::variant_size_v<T>>{})};
+    } else if constexpr (packed_numbers<T>) {
+      return {numbers, {}, dtype_of<typename T::value_type>};
+    } else if constexpr (map_like<T>) {
+      return {map, {add<typename T::key_type>(), add<typename T::mapped_type>()}};
+    } else if constexpr (growable<T>) {
+      return {list, {add<typename T::value_type>()}};
+    } else if constexpr (fixed_array<T>) {
+      return {list, {add<typename T::value_type>()}, {}, std::tuple_size_v<T>};
+    } else if constexpr (tuple_like<T>) {
+      return {tuple, parts_of<T, std::tuple_element>(std::make_index_sequence<std::tuple_size_v<T>>{})};
+    } else if constexpr (plain_struct<T> && !std::same_as<T, actor_object>) {
+      return {record,
+              parts_of<T, boost::pfr::tuple_element>(std::make_index_sequence<field_count<T>>{}),
+              {},
+              {},
+              std::string{field_names<T>}};
+    } else {
+      return {opaque};
+    }
+  }
+
+  std::vector<const void*> types_;
+};
+
+using shape_adder = shape_index (*)(shape_table&);
+
+template <class T>
+shape_index add_shape(shape_table& table) {
+  return table.add<T>();
+}
+
+}  // namespace troupe::detail

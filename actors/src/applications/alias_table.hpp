@@ -1,0 +1,50 @@
+#pragma once
+
+#include <set>
+
+#include "applications/version.hpp"
+
+namespace troupe::detail {
+
+/// Objects that callers take for deployments. Each stands for whichever has its name in an application's
+/// current version, so a handle goes on working through updates.
+class alias_table {
+public:
+  /// The current version of an application, or null.
+  using version_finder = function_ref<const version*(const std::string&)>;
+
+  explicit alias_table(object_table& objects) : objects_{objects}, out_{objects.out()} {}
+
+  void answer(const alias_wanted& message, const version& current);
+  /// Tells followers what has changed, and ends the aliases that stand for nothing any more.
+  void settle(version_finder current_of);
+  void on_news(const deployment_placed& news);
+
+  void on(endpoint from, const actor_followed& message);
+  void on(endpoint from, const gone& message);
+  /// Passes a message on to the deployment's controller.
+  template <class Message>
+  void on(endpoint from, Message message) {
+    const auto found = aliases_.find(message.id);
+    if (found == aliases_.end()) return answer_for_the_dead(out_, from, message);
+    message.id = found->second.target.id;
+    objects_.send(keeper_of(message.id), message);
+  }
+
+private:
+  struct alias {
+    object self;
+    std::string application;
+    std::string name;
+    deployment_placed target{};
+    std::set<endpoint> followers{};
+  };
+
+  void announce(const alias& changed, const std::set<endpoint>& followers) const;
+
+  object_table& objects_;
+  outbox& out_;
+  std::map<object_id, alias> aliases_;
+};
+
+}  // namespace troupe::detail

@@ -1,0 +1,48 @@
+#include <fmt/core.h>
+
+#include "applications/keeper_address.hpp"
+#include "applications/messages.hpp"
+
+namespace troupe {
+namespace {
+
+using namespace detail;
+
+/// It may take long, so a task that asks lends out its CPU.
+template <class Answer, class Request>
+Answer ask_keeper(Request request) {
+  const auto active = current_session();
+  return decode<Answer>(get_value(active->request(application_keeper_of(*active), std::move(request))));
+}
+
+}  // namespace
+
+object detail::find_deployment_named(const std::string& application, const std::string& name,
+                                     const std::string& label) {
+  const auto found = ask_keeper<deployment_alias>(alias_wanted{{}, application, name});
+  if (found.label != label)
+    throw input_error{fmt::format("the deployment '{}' is a {}, not a {}", name, found.label, label)};
+  return found.alias;
+}
+
+std::vector<std::string> application::urls(std::string_view path) const {
+  if (served_.origins.empty())
+    throw input_error{"this application is empty: it was default-constructed or moved from"};
+  std::vector<std::string> all = served_.origins;
+  for (std::string& each : all) each += path.empty() ? served_.first_route : path;
+  return all;
+}
+
+void application::wait() const {
+  ask_keeper<void>(end_awaited{{}, name()});
+}
+
+int rollback(const std::string& application) {
+  return ask_keeper<served_version>(rollback_wanted{{}, application}).number;
+}
+
+void undeploy(const std::string& application) {
+  ask_keeper<void>(end_awaited{{}, application, true});
+}
+
+}  // namespace troupe

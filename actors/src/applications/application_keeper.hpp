@@ -1,0 +1,48 @@
+#pragma once
+
+#include "applications/alias_table.hpp"
+#include "applications/kept_application.hpp"
+
+namespace troupe::detail {
+
+struct applications_tick {};
+
+/// The cluster's applications, by name. Requests never pass through it.
+class application_keeper final : public service {
+public:
+  explicit application_keeper(outbox& out)
+      : out_{out}, objects_{out}, aliases_{objects_}, tick_{out, report_period} {}
+
+  void receive(const frame& in) override;
+
+  void on(endpoint from, version_offered message);
+  void on(endpoint from, const rollback_wanted& message);
+  void on(endpoint from, const end_awaited& message);
+  void on(endpoint from, const alias_wanted& message);
+  void on(endpoint from, const applications_wanted& message);
+  void on(endpoint from, const deployment_placed& message);
+  void on(endpoint from, const ingress_reported& message);
+  void on(endpoint from, const lease_granted& message);
+  void on(endpoint from, const lease_refused& message);
+  void on(endpoint from, const unreferenced& message);
+  void on(endpoint from, const gone& message);
+  void on(endpoint from, const applications_tick& message);
+
+private:
+  void settle();
+  void refresh_members();
+  kept_application* find(const std::string& name);
+  /// Refuses the request if there is none.
+  kept_application* find_for(const object_id& reply, const std::string& name);
+  kept_application* numbered(std::uint64_t number);
+
+  outbox& out_;
+  object_table objects_;
+  alias_table aliases_;
+  ticker<applications_tick> tick_;
+  std::map<std::uint64_t, kept_application> applications_;
+  std::uint64_t last_number_ = 0;
+  std::vector<member> members_;
+};
+
+}  // namespace troupe::detail

@@ -1,0 +1,167 @@
+#include "applications/ingress_set.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "node/address.hpp"
+#include "supervision/forked_job.hpp"
+
+namespace troupe::detail {
+namespace {
+
+/// Between two starts of one ingress.
+constexpr auto start_interval = 1s;
+
+}  // namespace
+
+void ingress_set::settle(const version_offered& source, const std::vector<member>& members) {
+  if (!job_ || has_failed(job_)) {
+    job_ = fork_job(objects_, source.spec.job.program,
+                    fmt::format("(ingress of '{}')", source.spec.application));
+    function_ = source.ingress;
+  }
+  if (!has_value(job_) || members.empty()) return;
+  const job_terms job = terms_of(*job_);
+  objects_.watch(job.program);
+  plan_posts(members);
+  for (post& each : posts_) {
+    if (each.lease != 0 || out_.now() < each.next_start) continue;
+    each.lease = ++last_lease_;
+    each.next_start = out_.now() + start_interval;
+    const demand needs{
+        .cpus = 0, .node = each.node, .near = each.node.empty() ? to_string(job.program.node) : ""};
+    out_.send(out_.local(port::scheduler), lease_wanted{{out_.self(), number_, each.lease},
+                                                        {job.program},
+                                                        needs,
+                                                        0,
+                                                        lease_purpose::actor,
+                                                        "the ingress"});
+  }
+}
+
+void ingress_set::plan_posts(const std::vector<member>& members) {
+  if (!terms_.every_node) return posts_.resize(1, {.node = terms_.node, .port = terms_.port});
+  std::set<std::string> nodes;
+  for (const member& each : members) nodes.insert(to_string(each.id));
+  std::erase_if(posts_, [&](const post& each) { return nodes.erase(each.node) == 0 && each.lease == 0; });
+  for (const std::string& newcomer : nodes) posts_.push_back({.node = newcomer, .port = terms_.port});
+}
+
+void ingress_set::publish(const version_spec& spec) {
+  routes_ = {routes_.edition + 1, spec};
+  for (const post& each : posts_) {
+    if (each.report) objects_.send(each.worker, routes_);
+  }
+}
+
+void ingress_set::set_health(bool is_healthy) {
+  if (std::exchange(is_healthy_, is_healthy) == is_healthy) return;
+  for (const post& each : posts_) {
+    if (each.report) out_.send(each.worker, health_changed{is_healthy});
+  }
+}
+
+void ingress_set::close() {
+  is_closed_ = true;
+  routes_ = {};
+  std::erase_if(posts_, [&](const post& each) {
+    if (each.report) {
+      out_.send(each.worker, ingress_closed{});
+    } else if (each.worker) {
+      out_.send(service_at(each.worker.node, port::scheduler), lease_returned{each.worker, true});
+    } else if (each.lease != 0) {
+      out_.send(out_.local(port::scheduler), lease_withdrawn{{out_.self(), number_, each.lease}});
+    }
+    return !each.worker;
+  });
+}
+
+void ingress_set::on_granted(const lease_granted& message) {
+  const auto found = std::ranges::find(posts_, message.key.serial, &post::lease);
+  if (found == posts_.end())
+    return out_.send(service_at(message.worker.node, port::scheduler), lease_returned{message.worker});
+  found->worker = message.worker;
+  objects_.watch(message.worker);
+  const argument orders{pack(ingress_orders{out_.self(), terms_.host, found->port})};
+  send_call(objects_, message.worker, {.serial = number_, .function = function_}, {&orders, 1});
+}
+
+void ingress_set::on_refused(const lease_refused& message) {
+  const auto found = std::ranges::find(posts_, message.key.serial, &post::lease);
+  if (found != posts_.end()) vacate(*found, message.cause);
+}
+
+void ingress_set::on_reply(endpoint worker, const reply_message& reply) {
+  out_.send(service_at(worker.node, port::scheduler), lease_returned{worker, true});
+  post* const found = find(worker);
+  if (!found || reply.status != reply_status::failed) return;
+  vacate(*found, failure_in(reply.result));
+  // If another program has taken a port that was ours by chance, any other will do.
+  found->port = terms_.port;
+}
+
+void ingress_set::on_gone(endpoint from, const gone& death) {
+  if (job_ && has_value(job_) && from == terms_of(*job_).program) job_ = nullptr;
+  if (post* const found = find(from))
+    vacate(*found, {failure_kind::worker_died,
+                    fmt::format("its ingress, worker {}, {}", to_string(from), death.reason)});
+}
+
+void ingress_set::vacate(post& left, const failure& cause) {
+  left = {.node = left.node, .port = left.port, .next_start = left.next_start};
+  problem_ = cause;
+}
+
+bool ingress_set::on_report(endpoint worker, const ingress_reported& report) {
+  post* const found = find(worker);
+  if (!found) return false;
+  if (!found->report && routes_.edition > 0) {
+    objects_.send(worker, routes_);
+    out_.send(worker, health_changed{is_healthy_});
+  }
+  found->port = report.port;
+  found->report = {report.port, report.adopted, report.oldest};
+  return true;
+}
+
+bool ingress_set::are_listening() const {
+  return !posts_.empty() &&
+         std::ranges::all_of(posts_, [](const post& each) { return each.report.has_value(); });
+}
+
+bool ingress_set::have_adopted() const {
+  return std::ranges::all_of(
+      posts_, [&](const post& each) { return !each.report || each.report->adopted == routes_.edition; });
+}
+
+bool ingress_set::have_left_older() const {
+  return std::ranges::all_of(
+      posts_, [&](const post& each) { return !each.report || each.report->oldest == routes_.edition; });
+}
+
+bool ingress_set::have_closed() const {
+  return is_closed_ &&
+         std::ranges::none_of(posts_, [](const post& each) { return static_cast<bool>(each.worker); });
+}
+
+std::vector<std::string> ingress_set::origins(const std::vector<member>& members) const {
+  std::vector<std::string> all;
+  for (const member& node : members) {
+    const auto found = std::ranges::find(posts_, node.id, [](const post& each) { return each.worker.node; });
+    if (found == posts_.end() || !found->report) continue;
+    address at{terms_.host, static_cast<std::uint16_t>(found->port)};
+    if (at.host == "0.0.0.0" || at.host == "::")
+      at.host = node.address.empty() ? address{}.host : address::parse(node.address).host;
+    all.push_back(fmt::format("{}://{}", routes_.spec.http.key.empty() ? "http" : "https", to_string(at)));
+  }
+  return all;
+}
+
+ingress_set::post* ingress_set::find(endpoint worker) {
+  const auto found = std::ranges::find(posts_, worker, &post::worker);
+  return found == posts_.end() ? nullptr : &*found;
+}
+
+}  // namespace troupe::detail

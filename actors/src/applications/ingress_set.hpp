@@ -1,0 +1,68 @@
+#pragma once
+
+#include <list>
+
+#include "applications/messages.hpp"
+
+namespace troupe::detail {
+
+/// The ingresses of one application: one, or one on every node. One that dies is started again on the same
+/// port.
+class ingress_set {
+public:
+  /// `number` is the lane of its leases and the serial of its calls.
+  ingress_set(object_table& objects, std::uint64_t number, listening_terms terms)
+      : objects_{objects}, out_{objects.out()}, number_{number}, terms_{std::move(terms)} {}
+
+  /// Starts those that are missing. If their job has gone too, they get a new one with the code of `source`.
+  void settle(const version_offered& source, const std::vector<member>& members);
+  void publish(const version_spec& spec);
+  void set_health(bool is_healthy);
+  void close();
+
+  void on_granted(const lease_granted& message);
+  void on_refused(const lease_refused& message);
+  void on_reply(endpoint worker, const reply_message& reply);
+  void on_gone(endpoint from, const gone& death);
+  /// Returns false if it is from none of these.
+  bool on_report(endpoint worker, const ingress_reported& report);
+
+  const listening_terms& terms() const { return terms_; }
+  bool are_listening() const;
+  /// Whether all that listen give new requests to the latest edition, and whether they give it all requests.
+  bool have_adopted() const;
+  bool have_left_older() const;
+  bool have_closed() const;
+  /// Why one has failed, if one has since the last time.
+  std::optional<failure> take_problem() { return std::exchange(problem_, {}); }
+  std::vector<std::string> origins(const std::vector<member>& members) const;
+
+private:
+  struct post {
+    std::string node{};       ///< Empty for any.
+    std::uint64_t lease = 0;  ///< The serial; 0 while it has none.
+    endpoint worker{};
+    int port = 0;  ///< The last that it listened on.
+    std::optional<ingress_reported> report{};
+    deadline next_start{};
+  };
+
+  void plan_posts(const std::vector<member>& members);
+  void vacate(post& left, const failure& cause);
+  post* find(endpoint worker);
+
+  object_table& objects_;
+  outbox& out_;
+  std::uint64_t number_;
+  listening_terms terms_;
+  object job_;
+  function_id function_{};
+  std::list<post> posts_;
+  std::uint64_t last_lease_ = 0;
+  routes_published routes_;
+  bool is_healthy_ = true;
+  bool is_closed_ = false;
+  std::optional<failure> problem_;
+};
+
+}  // namespace troupe::detail

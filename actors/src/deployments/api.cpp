@@ -1,0 +1,35 @@
+#include "deployments/messages.hpp"
+#include "process/session.hpp"
+#include "troupe/deployment.hpp"
+
+namespace troupe::detail {
+namespace {
+
+const object_id& id_of_deployment(const session& active, const object& held, const char* verb) {
+  active.require_own(held);
+  if (!is_deployment(held->id))
+    throw input_error{std::string{verb} + " takes a deployment, and this is an actor"};
+  return held->id;
+}
+
+}  // namespace
+
+void reconfigure_deployment(const object& deployment, argument configuration) {
+  const auto active = current_session();
+  const object_id& id = id_of_deployment(*active, deployment, "reconfigure");
+  if (configuration.awaited) {
+    wait_for({&configuration.awaited, 1}, 1);
+    configuration = {session::content_of(*configuration.awaited)};
+  }
+  active->require_own(configuration.constant);
+  get_value(active->request(keeper_of(id), deployment_reconfigured{{}, id, std::move(configuration)}));
+}
+
+}  // namespace troupe::detail
+
+void troupe::scale(const any_handle& deployment, const scaling& changes) {
+  using namespace detail;
+  const auto active = current_session();
+  const object_id& id = id_of_deployment(*active, deployment.checked(), "scale");
+  active->ask<deployment_options>(keeper_of(id), deployment_scaled{{}, id, changes});
+}

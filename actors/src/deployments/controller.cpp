@@ -1,0 +1,88 @@
+#include "deployments/controller.hpp"
+
+namespace troupe::detail {
+namespace {
+
+const object_id& subject_of(const auto& message) {
+  return message.id;
+}
+
+const object_id& subject_of(const wait_probed& message) {
+  return message.point.id;
+}
+
+}  // namespace
+
+template <class Message>
+void controller::on(endpoint from, const Message& message) {
+  const auto found = numbers_.find(subject_of(message));
+  if (found == numbers_.end()) return answer_for_the_dead(out_, from, message);
+  change(found->second, [&](kept_deployment& named) { named.on(from, message); });
+}
+
+void controller::receive(const frame& in) {
+  {
+    const std::vector<object> objects = objects_.import(in);
+    if (in.kind == kind_of<reply_message>) {
+      const reply_message reply = read_reply(in, objects);
+      change(reply.serial, [&](kept_deployment& asker) { asker.replicas().on_reply(in.from, reply); });
+    }
+    if (objects_.receive(in, objects)) change_all([](kept_deployment&) {});
+    dispatch<load_reported, controller_tick, deployment_wanted, lease_granted, lease_refused, gone,
+             deployments_wanted, actor_followed, actor_killed, unreferenced, deployment_scaled,
+             deployment_reconfigured, deployment_capped, wait_probed>(*this, in, objects);
+  }
+  objects_.release_dropped();
+  if (!deployments_.empty()) tick_.arm();
+}
+
+bool controller::change(std::uint64_t number, function_ref<void(kept_deployment&)> apply) {
+  const auto found = deployments_.find(number);
+  if (found == deployments_.end()) return false;
+  kept_deployment& changing = found->second;
+  apply(changing);
+  changing.settle();
+  if (changing.is_spent()) {
+    numbers_.erase(changing.id());
+    deployments_.erase(found);
+  }
+  return true;
+}
+
+void controller::change_all(function_ref<void(kept_deployment&)> apply) {
+  for (auto next = deployments_.begin(); next != deployments_.end();) change(next++->first, apply);
+}
+
+void controller::on(endpoint, deployment_wanted message) {
+  numbers_.emplace(message.wanted.id, ++last_number_);
+  deployments_.try_emplace(last_number_, objects_, last_number_, std::move(message.wanted))
+      .first->second.settle();
+  answer(out_, message.reply, std::monostate{});
+}
+
+void controller::on(endpoint, const lease_granted& message) {
+  if (!change(message.key.lane, [&](kept_deployment& asker) { asker.replicas().on_granted(message); }))
+    out_.send(service_at(message.worker.node, port::scheduler), lease_returned{message.worker});
+}
+
+void controller::on(endpoint, const lease_refused& message) {
+  change(message.key.lane, [&](kept_deployment& asker) { asker.replicas().on_refused(message); });
+}
+
+void controller::on(endpoint from, const gone& message) {
+  change_all([&](kept_deployment& each) { each.on(from, message); });
+}
+
+void controller::on(endpoint, const controller_tick&) {
+  tick_.fired();
+  change_all([](kept_deployment& each) { each.on_tick(); });
+}
+
+void controller::on(endpoint, const deployments_wanted& message) {
+  std::vector<deployment_info> all;
+  all.reserve(deployments_.size());
+  for (const auto& [number, each] : deployments_) all.push_back(each.info());
+  answer(out_, message.reply, all);
+}
+
+}  // namespace troupe::detail

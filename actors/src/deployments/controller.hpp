@@ -1,0 +1,40 @@
+#pragma once
+
+#include "deployments/kept_deployment.hpp"
+
+namespace troupe::detail {
+
+struct controller_tick {};
+
+/// Keeps the deployments that were created on this node at their wanted state. Calls never pass through it.
+class controller final : public service {
+public:
+  explicit controller(outbox& out) : out_{out}, objects_{out}, tick_{out, report_period} {}
+
+  void receive(const frame& in) override;
+  bool is_idle() const { return deployments_.empty(); }
+
+  void on(endpoint from, deployment_wanted message);
+  void on(endpoint from, const lease_granted& message);
+  void on(endpoint from, const lease_refused& message);
+  void on(endpoint from, const gone& message);
+  void on(endpoint from, const controller_tick& message);
+  void on(endpoint from, const deployments_wanted& message);
+  /// Of the messages that name a deployment.
+  template <class Message>
+  void on(endpoint from, const Message& message);
+
+private:
+  /// Returns false if there is none with that number.
+  bool change(std::uint64_t number, function_ref<void(kept_deployment&)> apply);
+  void change_all(function_ref<void(kept_deployment&)> apply);
+
+  outbox& out_;
+  object_table objects_;
+  ticker<controller_tick> tick_;
+  std::map<std::uint64_t, kept_deployment> deployments_;
+  std::unordered_map<object_id, std::uint64_t> numbers_;
+  std::uint64_t last_number_ = 0;
+};
+
+}  // namespace troupe::detail

@@ -1,0 +1,168 @@
+#include "deployments/kept_deployment.hpp"
+
+#include <fmt/core.h>
+
+#include "deployments/options.hpp"
+
+namespace troupe::detail {
+namespace {
+
+/// How long a resting deployment stays up after its last call.
+constexpr auto waking_time = 10s;
+
+}  // namespace
+
+kept_deployment::kept_deployment(object_table& objects, std::uint64_t number, actor_wanted wanted)
+    : objects_{objects},
+      out_{objects.out()},
+      wanted_{std::move(wanted)},
+      replicas_{objects, number, wanted_} {
+  objects_.watch(wanted_.job.program);
+  for (const argument& each : wanted_.spec.arguments) {
+    if (each.awaited) objects_.request(each.awaited);
+  }
+}
+
+void kept_deployment::settle() {
+  const int count = count_wanted();
+  replicas_.settle(has_arguments() ? count : 0);
+  if (const bool has_changed = replicas_.take_change();
+      std::exchange(announced_count_, count) == count && !has_changed)
+    return;
+  const deployment_placed news = info().placed;
+  for (const endpoint follower : followers_) out_.send(follower, news);
+}
+
+bool kept_deployment::has_arguments() {
+  bool has_all = true;
+  for (const argument& each : wanted_.spec.arguments) {
+    if (!each.awaited || has_value(each.awaited)) continue;
+    has_all = false;
+    if (has_failed(each.awaited))
+      die("an argument of its constructor failed: " + explain(failure_in(each.awaited->result.content)));
+  }
+  return has_all;
+}
+
+int kept_deployment::count_wanted() const {
+  if (replicas_.has_ended()) return 0;
+  return !cap_ || out_.now() < awake_until_ ? options().replicas.value()
+                                            : std::min<int>(options().replicas, *cap_);
+}
+
+double kept_deployment::load() const {
+  double sum = 0;
+  for (const auto& [caller, each] : loads_) sum += each;
+  return sum;
+}
+
+void kept_deployment::on_tick() {
+  const deadline now = out_.now();
+  if (now < awake_until_ && load() > 0) awake_until_ = now + waking_time;
+  if (!autoscales(options()) || cap_) return;
+  const deployment_placed placed = info().placed;
+  // Replicas that are on their way have not had their chance to end the refusals.
+  const bool has_refusals =
+      refused_at_ + 2 * report_period > now && std::ssize(placed.replicas) >= placed.wanted;
+  options().replicas = autoscaler_.next(options(), options().replicas, {load(), has_refusals}, now);
+}
+
+void kept_deployment::on(endpoint from, const actor_followed& message) {
+  if (!message.following) {
+    followers_.erase(from);
+    loads_.erase(from);
+    return;
+  }
+  followers_.insert(from);
+  objects_.watch(from);
+  out_.send(from, info().placed);
+}
+
+void kept_deployment::die(const std::string& because) {
+  if (replicas_.has_ended()) return;
+  // Callers hear the reason before they see the workers die.
+  deployment_placed news = info().placed;
+  news.death = {failure_kind::actor_died, fmt::format("deployment {} died: {}", wanted_.spec.label, because)};
+  for (const endpoint follower : followers_) out_.send(follower, news);
+  replicas_.end(*news.death, true);
+}
+
+void kept_deployment::on(endpoint, const actor_killed& message) {
+  die("it was ended by troupe::kill");
+  answer(out_, message.reply, std::monostate{});
+}
+
+void kept_deployment::on(endpoint, const unreferenced&) {
+  is_unreferenced_ = true;
+  replicas_.end({failure_kind::actor_died, "the deployment has ended"}, false);
+}
+
+void kept_deployment::on(endpoint, const load_reported& message) {
+  const deadline now = out_.now();
+  objects_.watch(message.caller);
+  loads_[message.caller] = message.load;
+  traffic_.add(message.ended, now);
+  if (message.ended.refused > 0) refused_at_ = now;
+  if (!message.is_stranded || count_wanted() > 0) return;
+  options().replicas = std::max<int>(options().replicas, 1);
+  if (cap_) awake_until_ = now + waking_time;
+  autoscaler_ = {};
+}
+
+void kept_deployment::on(endpoint, const deployment_scaled& message) {
+  if (const auto death = info().placed.death) return refuse(out_, message.reply, *death);
+  try {
+    options() = changed(options(), message.changes);
+  } catch (const input_error& wrong) {
+    return refuse(out_, message.reply, {failure_kind::input, wrong.what()});
+  }
+  autoscaler_ = {};
+  replicas_.pass_on_limits();
+  announced_count_ = -1;
+  settle();
+  answer(out_, message.reply, options());
+}
+
+void kept_deployment::on(endpoint, const deployment_capped& message) {
+  const demand& needs = wanted_.spec.needs;
+  // Giving up a replica that reserves nothing would make room for nothing.
+  if (message.replicas > 0 && needs.cpus == 0 && needs.resources.empty()) return;
+  if (cap_ == 0) options().replicas = std::max<int>(options().replicas, 1);
+  cap_ = message.replicas;
+}
+
+void kept_deployment::on(endpoint from, const wait_probed& message) {
+  auto points = replicas_.blockers();
+  if (!points || replicas_.has_ended()) return;
+  for (const argument& each : wanted_.spec.arguments) {
+    if (each.awaited && !each.awaited->is_resolved())
+      points->push_back({wait_kind::result, objects_.source_of(*each.awaited), each.awaited->id});
+  }
+  if (!points->empty())
+    out_.send(from,
+              wait_explained{message, {"the start of deployment " + wanted_.spec.label, std::move(*points)}});
+}
+
+void kept_deployment::on(endpoint from, const gone& message) {
+  followers_.erase(from);
+  loads_.erase(from);
+  if (from == wanted_.job.program) die("its job has ended");
+  replicas_.on_gone(from, message);
+}
+
+deployment_info kept_deployment::info() const {
+  deployment_info made{.placed = {.id = wanted_.id,
+                                  .label = wanted_.spec.label,
+                                  .job = wanted_.job.program,
+                                  .limits = limits_in(options()),
+                                  .wanted = count_wanted(),
+                                  .is_asleep = options().replicas == 0 && !cap_},
+                       .options = options(),
+                       .is_resting = cap_ == 0,
+                       .load = load(),
+                       .traffic = traffic_.figures(out_.now())};
+  replicas_.describe(made);
+  return made;
+}
+
+}  // namespace troupe::detail

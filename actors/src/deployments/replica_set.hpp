@@ -1,0 +1,98 @@
+#pragma once
+
+#include <map>
+
+#include "deployments/messages.hpp"
+#include "waits/messages.hpp"
+
+namespace troupe::detail {
+
+/// The replicas of one deployment. It starts and drains them until there are as many as wanted, configures
+/// and checks them, and replaces those that fail.
+class replica_set {
+public:
+  /// `number` is the lane of its leases and the serial of its calls, of which each replica has one at a time.
+  replica_set(object_table& objects, std::uint64_t number, const actor_wanted& wanted)
+      : objects_{objects}, out_{objects.out()}, number_{number}, wanted_{wanted} {}
+
+  /// Does whatever is due. Call it after every event, and now and then.
+  void settle(int count_wanted);
+  /// Sends the limits in the deployment's options to the replicas.
+  void pass_on_limits() const;
+  void reconfigure(const deployment_reconfigured& message);
+  /// For good.
+  void end(const failure& cause, bool kill);
+
+  void on_granted(const lease_granted& message);
+  void on_refused(const lease_refused& message);
+  void on_reply(endpoint worker, const reply_message& reply);
+  void on_gone(endpoint worker, const gone& death);
+
+  /// Fills in all that concerns the replicas.
+  void describe(deployment_info& info) const;
+  /// Whether that has changed since the last time.
+  bool take_change() { return std::exchange(has_changed_, false); }
+  /// What holds up those that are not up yet; none if one is about to be.
+  std::optional<std::vector<wait_point>> blockers() const;
+  bool has_ended() const { return death_.has_value(); }
+  bool empty() const { return replicas_.empty(); }
+
+private:
+  /// In the order in which they are given up.
+  enum class phase : std::uint8_t { awaiting_worker, starting, up, draining };
+  enum class errand : std::uint8_t { none, construct, configure, check };
+
+  struct replica {
+    phase state = phase::awaiting_worker;
+    deadline since{};
+    endpoint worker{};
+    errand doing = errand::none;
+    deadline errand_at{};  ///< When the latest began or ended.
+    std::uint64_t configuration = 0;
+  };
+  using entry = std::map<std::uint64_t, replica>::iterator;
+
+  struct configuration {
+    std::uint64_t number = 0;
+    std::optional<argument> content{};
+  };
+
+  const deployment_options& options() const { return wanted_.spec.deployment->options; }
+  int count(phase state) const;
+  entry find(endpoint worker);
+  void enter(replica& changed, phase state);
+
+  void launch();
+  entry most_spare();
+  void give_up(entry spare, bool kill);
+  void fail(entry failed, const std::string& cause, bool kill);
+  void back_off(const replica& failed, const std::string& cause);
+
+  void send(replica& to, errand what);
+  void roll_out_configuration();
+  void on_configuration_refused(const reply_message& reply);
+  void check_deadlines();
+
+  object_table& objects_;
+  outbox& out_;
+  std::uint64_t number_;
+  const actor_wanted& wanted_;
+  std::map<std::uint64_t, replica> replicas_;  ///< By the serial of their leases.
+  std::uint64_t last_replica_ = 0;
+  bool has_changed_ = false;
+  std::optional<failure> death_;
+
+  configuration configuration_;
+  configuration accepted_;  ///< The latest that every replica took.
+  object_id reconfigurer_;  ///< Who waits to hear of `configuration_`.
+
+  bool has_been_up_ = false;
+  int failures_ = 0;
+  int failures_in_a_row_ = 0;
+  int failed_starts_ = 0;  ///< Since one was last up.
+  std::string last_failure_;
+  deadline failed_at_{};
+  deadline next_start_{};
+};
+
+}  // namespace troupe::detail

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <utility>  // Boost 1.81's awaitable.hpp relies on it.
+
+#include <boost/asio/awaitable.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <memory>
+#include <span>
+
+#include "http/tls.hpp"
+
+namespace troupe::detail {
+
+namespace asio = boost::asio;
+
+/// A client's socket, with or without TLS. No call throws: a client that has gone is nothing unusual.
+class client_socket {
+public:
+  client_socket(asio::ip::tcp::socket socket, const tls_context& tls);
+  ~client_socket();
+
+  asio::awaitable<bool> shake_hands();
+  /// Returns 0 at the end, or if it was interrupted.
+  asio::awaitable<std::size_t> read_some(std::span<char> room);
+  asio::awaitable<std::size_t> write_some(std::span<const char> bytes);
+  /// Tells the client that nothing more will come.
+  asio::awaitable<void> finish();
+
+  /// Ends the read or write that is waiting.
+  void interrupt();
+  void close();
+  bool has_hung_up();
+
+private:
+  struct secure_stream;
+
+  asio::ip::tcp::socket socket_;
+  std::unique_ptr<secure_stream> secure_;
+};
+
+}  // namespace troupe::detail

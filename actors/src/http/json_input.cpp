@@ -1,0 +1,155 @@
+#include "http/json_input.hpp"
+
+#include <fmt/format.h>
+#include <simdjson.h>
+
+#include <nlohmann/json.hpp>
+
+#include "http/json_reader.hpp"
+#include "http/signatures.hpp"
+
+namespace troupe::detail {
+namespace {
+
+namespace dom = simdjson::dom;
+
+constexpr std::size_t kept_parser_bytes_max = 1 << 20;
+
+/// simdjson does not say where it stopped, so text that it has refused is read once more.
+std::string syntax_problem(std::string_view text, simdjson::error_code cause) {
+  if (cause == simdjson::DEPTH_ERROR) return fmt::format("nests deeper than {}", json_depth_max);
+  struct locator : nlohmann::detail::json_sax_acceptor<nlohmann::json> {
+    bool parse_error(std::size_t position, const std::string&, const nlohmann::json::exception& problem) {
+      if (dynamic_cast<const nlohmann::json::parse_error*>(&problem)) place = position;
+      return false;
+    }
+    std::optional<std::size_t> place;
+  } found;
+  nlohmann::json::sax_parse(text, &found);
+  if (!found.place) return "has a number that is too large";
+  if (*found.place > text.size()) return "is not JSON: it ends too early";
+  const std::string_view before = text.substr(0, std::max<std::size_t>(*found.place, 1) - 1);
+  return fmt::format("is not {}: it goes wrong at line {}, column {}",
+                     cause == simdjson::UTF8_ERROR ? "JSON in UTF-8" : "JSON",
+                     1 + std::ranges::count(before, '\n'), before.size() - before.rfind('\n'));
+}
+
+/// Valid until this thread parses again.
+dom::element parse(std::string_view text, const std::string& field) {
+  thread_local dom::parser parser;
+  if (parser.capacity() == 0 || parser.capacity() > kept_parser_bytes_max) {
+    parser = dom::parser{};
+    if (parser.allocate(simdjson::dom::MINIMAL_DOCUMENT_CAPACITY, json_depth_max + 1)) throw std::bad_alloc{};
+  }
+  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  dom::element root;
+  if (const auto cause = parser.parse(text.data(), text.size()).get(root))
+    throw misfit{field, syntax_problem(text, cause)};
+  return root;
+}
+
+class input_reader {
+public:
+  explicit input_reader(const route_signature& route)
+      : route_{route}, inputs_(route.inputs.size()), is_given_(route.inputs.size()) {}
+
+  std::vector<argument> from_query(const std::map<std::string, std::string>& query) && {
+    for (std::size_t position = 0; position < inputs_.size(); ++position) {
+      const std::string name = name_of_input(route_, position);
+      const auto found = query.find(name);
+      if (found == query.end()) continue;
+      const shape* wanted = &route_.shapes[route_.inputs[position]];
+      if (wanted->kind == shape_kind::optional) wanted = &route_.shapes[wanted->parts.front()];
+      if (wanted->kind != shape_kind::text) {
+        take(position, parse(found->second, name), name);
+      } else if (simdjson::validate_utf8(found->second)) {
+        set(position, encode(found->second));
+      } else {
+        throw misfit{name, "is not UTF-8"};
+      }
+    }
+    return finish();
+  }
+
+  std::vector<argument> from_body(dom::element body) && {
+    if (inputs_.size() != 1) return spread(body);
+    // A lone input may come bare, as well as in a list of one or under its name.
+    const bool looks_wrapped = body.is_array()
+                                   ? body.get_array().size() == 1
+                                   : body.is_object() && body.get_object().size() == 1 &&
+                                         (*body.get_object().value().begin()).key == name_of_input(route_, 0);
+    if (looks_wrapped) {
+      try {
+        return spread(body);
+      } catch (const misfit&) {
+        if (!may_be(route_.shapes, route_.inputs.front(), body)) throw;
+      }
+    }
+    take(0, body, route_.input_names.empty() ? "" : route_.input_names.front());
+    return finish();
+  }
+
+private:
+  std::vector<argument> spread(dom::element body) {
+    if (body.is_array()) {
+      for (std::size_t position = 0; const dom::element each : dom::array{body}) {
+        if (position == inputs_.size()) throw misfit{"", "has too many items: " + what_is_taken()};
+        take(position, each, field_for(position));
+        ++position;
+      }
+    } else if (body.is_object()) {
+      for (const auto [key, each] : dom::object{body}) {
+        std::size_t position = 0;
+        while (position < inputs_.size() && name_of_input(route_, position) != key) ++position;
+        if (position == inputs_.size()) throw misfit{shortened(key), "is not an input: " + what_is_taken()};
+        if (is_given_[position]) throw misfit{std::string{key}, "is given twice"};
+        take(position, each, std::string{key});
+      }
+    } else {
+      throw misfit{"", "must be a list or an object: " + what_is_taken()};
+    }
+    return finish();
+  }
+
+  std::string field_for(std::size_t position) const {
+    return route_.input_names.empty() ? fmt::format("[{}]", position) : route_.input_names[position];
+  }
+
+  std::string what_is_taken() const {
+    if (!route_.input_names.empty())
+      return fmt::format("the route takes {}", fmt::join(route_.input_names, ", "));
+    return fmt::format("the route takes {} by position", inputs_.size());
+  }
+
+  void take(std::size_t position, dom::element given, const std::string& field) {
+    set(position, value_from_json(route_.shapes, route_.inputs[position], given, field));
+  }
+
+  void set(std::size_t position, value content) {
+    inputs_[position].constant = std::move(content);
+    is_given_[position] = true;
+  }
+
+  std::vector<argument> finish() {
+    for (std::size_t position = 0; position < inputs_.size(); ++position) {
+      if (!is_given_[position] && route_.shapes[route_.inputs[position]].kind != shape_kind::optional)
+        throw misfit{field_for(position), "is missing"};
+    }
+    return std::move(inputs_);
+  }
+
+  const route_signature& route_;
+  std::vector<argument> inputs_;
+  std::vector<bool> is_given_;
+};
+
+}  // namespace
+
+std::vector<argument> inputs_from(const route_signature& route, const http_request& request) {
+  if (takes_request(route)) return {{encode(request)}};
+  if (request.body.find_first_not_of(" \t\r\n") == std::string::npos)
+    return input_reader{route}.from_query(request.query);
+  return input_reader{route}.from_body(parse(request.body, ""));
+}
+
+}  // namespace troupe::detail

@@ -1,0 +1,71 @@
+#include "http/request_parser.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+namespace troupe::detail {
+namespace {
+
+/// A `%` that begins no escape stands for itself, as in browsers.
+std::string decoded(std::string_view given, char plus) {
+  std::string plain;
+  plain.reserve(given.size());
+  for (std::size_t at = 0; at < given.size(); ++at) {
+    std::uint8_t byte = 0;
+    const std::string_view digits = given.substr(at + 1, 2);
+    if (given[at] == '%' && digits.size() == 2 &&
+        std::from_chars(digits.begin(), digits.end(), byte, 16).ptr == digits.end()) {
+      plain += static_cast<char>(byte);
+      at += 2;
+    } else {
+      plain += given[at] == '+' ? plus : given[at];
+    }
+  }
+  return plain;
+}
+
+/// Removes what comes before the first `separator`, and that too.
+std::string_view take_until(std::string_view& rest, char separator) {
+  const std::string_view first = rest.substr(0, rest.find(separator));
+  rest.remove_prefix(std::min(rest.size(), first.size() + 1));
+  return first;
+}
+
+}  // namespace
+
+request_parser::request_parser() {
+  header_limit(head_bytes_max);
+  // The limit is known only with the route.
+  body_limit(UINT64_MAX);
+}
+
+void request_parser::on_request_impl(boost::beast::http::verb, text method, text target, int version,
+                                     error_code&) {
+  request.method = method;
+  is_http_1_0 = version < 11;
+  std::string_view rest = target;
+  std::string_view path = take_until(rest, '?');
+  // Proxies send whole URLs.
+  if (const std::size_t scheme_end = path.find("://");
+      !path.starts_with('/') && scheme_end != std::string_view::npos) {
+    const std::size_t start = path.find('/', scheme_end + 3);
+    path = start == std::string_view::npos ? "/" : path.substr(start);
+  }
+  request.path = decoded(path, '+');
+  while (!rest.empty()) {
+    std::string_view pair = take_until(rest, '&');
+    const std::string_view name = take_until(pair, '=');
+    if (!name.empty()) request.query.insert_or_assign(decoded(name, ' '), decoded(pair, ' '));
+  }
+}
+
+void request_parser::on_field_impl(boost::beast::http::field, text name, text content, error_code&) {
+  // A trailer must not pass for a header that a proxy has checked.
+  if (is_header_done()) return;
+  std::string lower{name};
+  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  const auto [found, is_new] = request.headers.try_emplace(std::move(lower));
+  (found->second += is_new ? "" : ", ") += content;
+}
+
+}  // namespace troupe::detail

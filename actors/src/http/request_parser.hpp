@@ -1,0 +1,39 @@
+#pragma once
+
+#include <boost/beast/http/basic_parser.hpp>
+
+#include "troupe/http.hpp"
+
+namespace troupe::detail {
+
+inline constexpr std::uint32_t head_bytes_max = 32 << 10;
+
+/// Beast's parser, writing straight into a request. It stops after the head, so that a body is read only if
+/// wanted.
+class request_parser final : public boost::beast::http::basic_parser<true> {
+public:
+  using error_code = boost::beast::error_code;
+  using text = boost::beast::string_view;
+
+  request_parser();
+
+  http_request request;
+  bool is_http_1_0 = false;
+
+private:
+  void on_request_impl(boost::beast::http::verb, text method, text target, int version,
+                       error_code& problem) override;
+  void on_field_impl(boost::beast::http::field, text name, text content, error_code&) override;
+  std::size_t on_body_impl(text part, error_code&) override { return request.body += part, part.size(); }
+  std::size_t on_chunk_body_impl(std::uint64_t, text part, error_code& problem) override {
+    return on_body_impl(part, problem);
+  }
+
+  void on_response_impl(int, text, int, error_code&) override {}
+  void on_header_impl(error_code&) override {}
+  void on_body_init_impl(const boost::optional<std::uint64_t>&, error_code&) override {}
+  void on_chunk_header_impl(std::uint64_t, text, error_code&) override {}
+  void on_finish_impl(error_code&) override {}
+};
+
+}  // namespace troupe::detail

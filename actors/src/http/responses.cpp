@@ -1,0 +1,113 @@
+#include "http/responses.hpp"
+
+#include <fmt/chrono.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <boost/beast/core/string.hpp>
+#include <boost/beast/http/status.hpp>
+
+#include "http/json_input.hpp"
+#include "http/json_writer.hpp"
+#include "process/session.hpp"
+
+namespace troupe::detail {
+namespace {
+
+namespace beast = boost::beast;
+
+bool may_have_body(int status) {
+  return status != 204 && status != 304;
+}
+
+http_response checked(http_response given) {
+  if (given.status < 200 || given.status > 599)
+    throw error{fmt::format("a response's status must be from 200 to 599, not {}", given.status)};
+  const auto is_token = [](unsigned char c) {
+    return std::isalnum(c) ||
+           std::string_view{"!#$%&'*+-.^_`|~"}.find(static_cast<char>(c)) != std::string_view::npos;
+  };
+  const auto is_control = [](unsigned char c) { return (c < ' ' && c != '\t') || c == 0x7F; };
+  bool has_type = false;
+  for (const auto& [name, content] : given.headers) {
+    if (name.empty() || !std::ranges::all_of(name, is_token) || std::ranges::any_of(content, is_control))
+      throw error{fmt::format("the response's header {} has a character that HTTP does not allow",
+                              json_quoted(name))};
+    has_type = has_type || beast::iequals(name, "content-type");
+  }
+  std::erase_if(given.headers, [](const auto& each) {
+    return std::ranges::any_of(std::array{"content-length", "transfer-encoding", "connection", "date"},
+                               [&](const char* own) { return beast::iequals(each.first, own); });
+  });
+  if (!has_type) given.headers["Content-Type"] = "text/plain; charset=utf-8";
+  if (!may_have_body(given.status)) given.body.clear();
+  return given;
+}
+
+const std::string& date_now() {
+  thread_local std::pair<std::time_t, std::string> latest;
+  if (const std::time_t now = std::time(nullptr); now != latest.first)
+    latest = {now, fmt::format("{:%a, %d %b %Y %T} GMT", fmt::gmtime(now))};
+  return latest.second;
+}
+
+}  // namespace
+
+http_response json_response(int status, std::string body) {
+  return {status, std::move(body), {{"Content-Type", "application/json"}}};
+}
+
+http_response refusal(int status, std::string_view message) {
+  http_response made = json_response(status, fmt::format(R"({{"error":{}}})", json_quoted(message)));
+  if (status == 503) made.headers["Retry-After"] = "1";
+  return made;
+}
+
+http_response refusal_for(const std::exception& cause) {
+  if (const auto* const wrong = dynamic_cast<const misfit*>(&cause); wrong && !wrong->field.empty())
+    return json_response(400, fmt::format(R"({{"error":{},"field":{}}})", json_quoted(wrong->what()),
+                                          json_quoted(wrong->field)));
+  if (dynamic_cast<const input_error*>(&cause)) return refusal(400, cause.what());
+  if (dynamic_cast<const overloaded_error*>(&cause)) return refusal(503, "the service is overloaded");
+  if (dynamic_cast<const timeout_error*>(&cause)) return refusal(504, "the request took too long");
+  return refusal(500, "internal error");
+}
+
+http_response response_from(const route_signature& route, std::span<const object> outputs) {
+  const shape& result = route.shapes[route.result];
+  if (result.kind == shape_kind::response)
+    return checked(decode<http_response>(session::content_of(*outputs.front())));
+  std::string body;
+  if (!route.has_several_outputs) {
+    append_json(body, route.shapes, route.result, session::content_of(*outputs.front()));
+    return json_response(200, std::move(body));
+  }
+  for (std::size_t index = 0; index < outputs.size(); ++index) {
+    if (index > 0) body += ',';
+    append_json(body, route.shapes, result.parts[result.kind == shape_kind::tuple ? index : 0],
+                session::content_of(*outputs[index]));
+  }
+  return json_response(200, '[' + body + ']');
+}
+
+std::string event_from(const route_signature& route, const object& item) {
+  std::string event = "data: ";
+  append_json(event, route.shapes, route.shapes[route.result].parts.front(), session::content_of(*item));
+  return event += "\n\n";
+}
+
+std::string head_of(const http_response& response, framing body, bool keeps_alive) {
+  const auto reason = beast::http::obsolete_reason(static_cast<beast::http::status>(response.status));
+  fmt::memory_buffer head;
+  const auto out = std::back_inserter(head);
+  fmt::format_to(out, "HTTP/1.1 {} {}\r\nDate: {}\r\nConnection: {}\r\n", response.status,
+                 reason.starts_with('<') ? "" : std::string_view{reason}, date_now(),
+                 keeps_alive ? "keep-alive" : "close");
+  for (const auto& [name, content] : response.headers) fmt::format_to(out, "{}: {}\r\n", name, content);
+  if (body == framing::chunks) fmt::format_to(out, "Transfer-Encoding: chunked\r\n");
+  if (body == framing::length && may_have_body(response.status))
+    fmt::format_to(out, "Content-Length: {}\r\n", response.body.size());
+  return fmt::to_string(head) += "\r\n";
+}
+
+}  // namespace troupe::detail

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "supervision/messages.hpp"
+
+namespace troupe::detail {
+
+/// The workers that a supervisor has leased, and which replicas live in each. Most have one replica; actors
+/// that ask to share fill one worker after another.
+class host_table {
+public:
+  struct host {
+    lease_wanted lease;
+    bool is_shared = false;
+    endpoint worker{};  ///< None until the lease is granted.
+    std::set<std::uint64_t> replicas{};
+  };
+
+  explicit host_table(outbox& out) : out_{out} {}
+
+  /// Returns the host's number.
+  std::uint64_t lodge(std::uint64_t replica, const actor_wanted& wanted);
+  /// Ends the replica, and with the last one, its worker.
+  void evict(std::uint64_t number, std::uint64_t replica, const object_id& actor, bool kill);
+  /// Returns the replicas that can now be constructed. It gives back a lease that nobody wants any more.
+  std::set<std::uint64_t> on_granted(const lease_granted& message);
+  /// Forgets a host whose worker has died or will never come, and returns its replicas.
+  std::set<std::uint64_t> remove(std::uint64_t number);
+
+  const host& at(std::uint64_t number) const { return hosts_.at(number); }
+  /// 0 if none.
+  std::uint64_t number_of(endpoint worker) const;
+  bool empty() const { return hosts_.empty(); }
+
+private:
+  outbox& out_;
+  std::map<std::uint64_t, host> hosts_;
+  std::map<endpoint, std::uint64_t> by_worker_;
+  std::set<std::uint64_t> with_room_;
+  std::uint64_t last_host_ = 0;
+};
+
+}  // namespace troupe::detail

@@ -1,0 +1,230 @@
+#include "supervision/supervisor.hpp"
+
+#include <fmt/core.h>
+
+#include "supervision/forked_job.hpp"
+
+namespace troupe::detail {
+namespace {
+
+/// Even with no limit on restarts, a replica that never gets up must end in an error and not in a wait.
+constexpr int failed_starts_max = 3;
+
+}  // namespace
+
+void supervisor::receive(const frame& in) {
+  {
+    const std::vector<object> objects = objects_.import(in);
+    if (in.kind == kind_of<reply_message>) on_constructed(read_reply(in, objects));
+    objects_.receive(in, objects);
+    dispatch<name_swapped, gone>(names_, in);
+    dispatch<actor_wanted, actor_followed, unreferenced, actor_detached, actor_killed, lease_granted,
+             lease_refused, gone, actor_queried, actors_wanted, wait_probed>(*this, in, objects);
+  }
+  objects_.release_dropped();
+}
+
+void supervisor::on(endpoint, actor_wanted message) {
+  const object_id id = message.id;
+  actor& made = actors_[id];
+  if (made.death) return;
+  const std::vector<argument> arguments = message.spec.arguments;
+  made.wanted = std::move(message);
+  objects_.watch(made.wanted->job.program);
+  made.arguments_missing = 1;
+  for (const argument& each : arguments) {
+    if (!each.awaited) continue;
+    ++made.arguments_missing;
+    objects_.listen(each.awaited, [this, id](const object& done) { on_argument(id, done->result); });
+  }
+  on_argument(id, {});
+}
+
+void supervisor::on(endpoint from, actor_detached message) {
+  const actor_spec& spec = message.wanted.spec;
+  const object forked = fork_job(objects_, message.wanted.job.program,
+                                 fmt::format("(detached {} '{}')", spec.label, spec.name));
+  objects_.listen(forked, [this, from, message = std::move(message)](const object& done) mutable {
+    out_.send(from, resolved{message.reply, done->result});
+    if (done->result.failed) return;
+    message.wanted.job = terms_of(*done);
+    message.wanted.spec.job = done;
+    actor& made = actors_[message.wanted.id];
+    if (made.death) return;
+    made.self = std::move(message.actor);
+    on(from, std::move(message.wanted));
+  });
+}
+
+void supervisor::on_argument(const object_id& id, const outcome& argument) {
+  const auto found = actors_.find(id);
+  if (found == actors_.end() || found->second.death) return;
+  if (argument.failed)
+    return die(id, "an argument of its constructor failed: " + explain(failure_in(argument.content)));
+  if (--found->second.arguments_missing > 0) return;
+  start_replica({id, found->second.wanted->spec.max_restarts});
+}
+
+void supervisor::start_replica(replica next) {
+  actor& owner = actors_.at(next.actor);
+  const std::uint64_t number = ++last_replica_;
+  next.host = hosts_.lodge(number, *owner.wanted);
+  replicas_.emplace(number, next);
+  owner.replica = number;
+  if (hosts_.at(next.host).worker) construct(number);
+}
+
+void supervisor::on(endpoint, const lease_granted& message) {
+  objects_.watch(message.worker);
+  for (const std::uint64_t number : hosts_.on_granted(message)) construct(number);
+}
+
+void supervisor::construct(std::uint64_t number) {
+  const replica& next = replicas_.at(number);
+  const actor_wanted& wanted = *actors_.at(next.actor).wanted;
+  send_call(objects_, hosts_.at(next.host).worker,
+            {.serial = number,
+             .function = wanted.spec.constructor.value_or(no_function),
+             .depth = wanted.depth,
+             .actor = wanted.id,
+             .concurrency = static_cast<std::uint32_t>(wanted.spec.max_concurrency)},
+            wanted.spec.arguments);
+}
+
+void supervisor::on(endpoint, const lease_refused& message) {
+  if (message.cause.kind == failure_kind::worker_died)
+    return on_host_lost(message.key.lane, false, message.cause.message);
+  for (const std::uint64_t number : hosts_.remove(message.key.lane)) {
+    const object_id id = replicas_.extract(number).mapped().actor;
+    actors_.at(id).replica = 0;
+    end(id, message.cause);
+  }
+}
+
+void supervisor::on_constructed(const reply_message& reply) {
+  const auto found = replicas_.find(reply.serial);
+  if (found == replicas_.end()) return;
+  const object_id id = found->second.actor;
+  if (reply.status == reply_status::failed)
+    return die(id, "its constructor failed: " + explain(failure_in(reply.result)));
+  found->second.is_up = true;
+  actor& owner = actors_.at(id);
+  // Unless it may be needed again, a large argument should not stay in the store for the actor's whole life.
+  if (owner.wanted->spec.max_restarts == 0) owner.wanted->spec.arguments.clear();
+  announce(id, owner);
+}
+
+void supervisor::on(endpoint from, const gone& message) {
+  on_host_lost(hosts_.number_of(from), true, fmt::format("worker {} {}", to_string(from), message.reason));
+  for (auto& [id, each] : actors_) {
+    each.followers.erase(from);
+    if (each.wanted && each.wanted->job.program == from) die(id, "its job has ended");
+    if (!each.wanted && id.creator == from) die(id, "its creator " + message.reason);
+  }
+  std::erase_if(actors_, [](const auto& each) {
+    return !each.second.wanted && each.second.death && each.second.followers.empty();
+  });
+}
+
+void supervisor::on_host_lost(std::uint64_t host, bool has_run, const std::string& cause) {
+  for (const std::uint64_t number : hosts_.remove(host)) {
+    const replica lost = replicas_.extract(number).mapped();
+    actor& owner = actors_.at(lost.actor);
+    owner.replica = 0;
+    const int failed_starts = lost.is_up ? 0 : lost.failed_starts + 1;
+    // A worker that never got the constructor costs no restart.
+    if ((has_run && lost.restarts_left == 0) || failed_starts >= failed_starts_max) {
+      die(lost.actor, cause);
+      continue;
+    }
+    start_replica(
+        {lost.actor, lost.restarts_left - (has_run && lost.restarts_left > 0 ? 1 : 0), failed_starts});
+    announce(lost.actor, owner);
+  }
+}
+
+supervisor::actor& supervisor::find_or_expect(const object_id& id) {
+  const auto [found, is_new] = actors_.try_emplace(id);
+  if (is_new) objects_.watch(id.creator);
+  return found->second;
+}
+
+void supervisor::on(endpoint from, const actor_followed& message) {
+  if (!message.following) {
+    const auto found = actors_.find(message.id);
+    if (found == actors_.end()) return;
+    actor& left = found->second;
+    left.followers.erase(from);
+    if (!left.wanted && !left.death && left.followers.empty()) actors_.erase(found);
+    return;
+  }
+  actor& followed = find_or_expect(message.id);
+  followed.followers.insert(from);
+  objects_.watch(from);
+  out_.send(from, placement(message.id, followed));
+}
+
+void supervisor::on(endpoint, const actor_killed& message) {
+  find_or_expect(message.id);
+  die(message.id, "it was ended by troupe::kill");
+  answer(out_, message.reply, std::monostate{});
+}
+
+void supervisor::on(endpoint, const unreferenced& message) {
+  const auto found = actors_.find(message.id);
+  if (found == actors_.end()) return;
+  actor& ending = found->second;
+  if (!ending.death) {
+    release(message.id, ending, false);
+    // A caller has a hold, unless that was lost with its granter.
+    ending.death = {failure_kind::actor_died, "the actor has ended"};
+    announce(message.id, ending);
+  }
+  actors_.erase(found);
+}
+
+void supervisor::die(const object_id& id, const std::string& because) {
+  const actor& dying = actors_.at(id);
+  const std::string label = dying.wanted ? dying.wanted->spec.label : to_string(id);
+  end(id, {failure_kind::actor_died, fmt::format("actor {} died: {}", label, because)});
+}
+
+void supervisor::end(const object_id& id, const failure& death) {
+  actor& ending = actors_.at(id);
+  if (ending.death) return;
+  ending.death = death;
+  // Callers hear the reason before they see the workers die.
+  announce(id, ending);
+  release(id, ending, true);
+}
+
+void supervisor::release(const object_id& id, actor& ending, bool kill) {
+  if (const std::uint64_t number = std::exchange(ending.replica, 0))
+    hosts_.evict(replicas_.extract(number).mapped().host, number, id, kill);
+  if (!ending.wanted) return;
+  actor_wanted& wanted = *ending.wanted;
+  wanted.spec.arguments.clear();
+  wanted.spec.group = wanted.spec.job = ending.self = nullptr;
+  if (!wanted.spec.name.empty())
+    out_.send(wanted.scope.keeper(),
+              name_swapped{.scope = wanted.scope, .name = wanted.spec.name, .replacing = id});
+}
+
+void supervisor::announce(const object_id& id, const actor& changed) {
+  if (changed.followers.empty()) return;
+  const actor_placed news = placement(id, changed);
+  for (const endpoint follower : changed.followers) out_.send(follower, news);
+}
+
+actor_placed supervisor::placement(const object_id& id, const actor& known) const {
+  actor_placed news{.id = id, .death = known.death};
+  if (!known.wanted) return news;
+  news.label = known.wanted->spec.label;
+  news.job = known.wanted->job.program;
+  news.concurrency = known.wanted->spec.max_concurrency;
+  if (known.replica != 0 && replicas_.at(known.replica).is_up)
+    news.worker = hosts_.at(replicas_.at(known.replica).host).worker;
+  return news;
+}
+
+}  // namespace troupe::detail

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "calls/messages.hpp"
+#include "supervision/host_table.hpp"
+#include "supervision/name_table.hpp"
+#include "waits/messages.hpp"
+
+namespace troupe::detail {
+
+/// Keeps the actors that were created on this node at their wanted state: it finds a worker for each,
+/// constructs it there, restarts it if it may, and tells callers where it is. Calls never pass through it.
+class supervisor final : public service {
+public:
+  explicit supervisor(outbox& out) : out_{out}, objects_{out}, names_{out}, hosts_{out} {}
+
+  void receive(const frame& in) override;
+  bool is_idle() const { return actors_.empty() && replicas_.empty() && hosts_.empty(); }
+
+  void on(endpoint from, actor_wanted message);
+  void on(endpoint from, actor_detached message);
+  void on(endpoint from, const actor_followed& message);
+  void on(endpoint from, const actor_killed& message);
+  void on(endpoint from, const unreferenced& message);
+  void on(endpoint from, const lease_granted& message);
+  void on(endpoint from, const lease_refused& message);
+  void on(endpoint from, const gone& message);
+
+  // Questions, which change nothing.
+  void on(endpoint from, const actor_queried& message);
+  void on(endpoint from, const actors_wanted& message);
+  void on(endpoint from, const wait_probed& message);
+
+private:
+  struct actor {
+    std::optional<actor_wanted> wanted;  ///< None while only others have spoken of it.
+    object self;                         ///< Of a detached actor, until it dies.
+    std::size_t arguments_missing = 0;
+    std::uint64_t replica = 0;  ///< 0 for none.
+    std::set<endpoint> followers;
+    std::optional<failure> death;
+  };
+
+  /// One attempt at running an actor. Its number names its constructor's call.
+  struct replica {
+    object_id actor;
+    int restarts_left = 0;
+    int failed_starts = 0;
+    std::uint64_t host = 0;
+    bool is_up = false;
+  };
+
+  actor& find_or_expect(const object_id& id);
+  void on_argument(const object_id& id, const outcome& argument);
+  void start_replica(replica next);
+  void construct(std::uint64_t number);
+  void on_constructed(const reply_message& reply);
+  void on_host_lost(std::uint64_t host, bool has_run, const std::string& cause);
+  void end(const object_id& id, const failure& death);
+  void die(const object_id& id, const std::string& because);
+  void release(const object_id& id, actor& ending, bool kill);
+  void announce(const object_id& id, const actor& changed);
+  actor_placed placement(const object_id& id, const actor& known) const;
+
+  outbox& out_;
+  object_table objects_;
+  name_table names_;
+  host_table hosts_;
+  std::map<object_id, actor> actors_;
+  std::map<std::uint64_t, replica> replicas_;
+  std::uint64_t last_replica_ = 0;
+};
+
+}  // namespace troupe::detail

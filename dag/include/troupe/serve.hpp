@@ -1,0 +1,54 @@
+#pragma once
+
+#include <deque>
+#include <string>
+#include <vector>
+
+#include "troupe/application.hpp"
+#include "troupe/detail/shape.hpp"
+#include "troupe/node.hpp"
+
+namespace troupe {
+namespace detail::dag {
+
+/// The type as which a root's result is sent.
+template <class T>
+struct served_as {
+  using type = T;
+};
+template <class T>
+using null_for_void = std::conditional_t<std::is_void_v<T>, std::monostate, T>;
+template <class... Types>
+struct served_as<output_tuple<Types...>> {
+  using type = std::tuple<null_for_void<Types>...>;
+};
+template <class T>
+struct served_as<output_vector<T>> {
+  using type = std::deque<null_for_void<T>>;  // A vector of numbers would be packed.
+};
+
+}  // namespace detail::dag
+
+/// A path, and the node that answers for it.
+struct route {
+  template <class T>
+  route(std::string at, const node<T>& answer)
+      : path{std::move(at)},
+        root{answer.checked()},
+        result{&detail::add_shape<typename detail::dag::served_as<T>::type>} {}
+
+  std::string path;
+  detail::dag::bound_ptr root;
+  detail::shape_adder result;
+};
+
+/// Serves DAGs over HTTP, after the enabled passes, and returns once their replicas are up and requests are
+/// taken. A request runs only what its route's node depends on. `options.route` goes before every path.
+[[nodiscard]] application serve(const std::vector<route>& routes, const serve_options& options = {});
+
+template <class T>
+[[nodiscard]] application serve(const node<T>& root, const serve_options& options = {}) {
+  return serve({route{"/", root}}, options);
+}
+
+}  // namespace troupe
