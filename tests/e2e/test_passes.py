@@ -42,7 +42,7 @@ def test_the_graphs_of_a_job_are_listed_and_a_default_choice_is_announced(cluste
         ["fold_constants"],
         [],
     ]
-    assert "last of the job's 2 graphs" in cluster.troupe("dump", "last").stderr
+    assert "last of 2 graphs" in cluster.troupe("dump", "last").stderr
     assert dumped(cluster, "--graph", "1", "--report")["passes"][1]["status"] == "disabled"
 
 
