@@ -102,7 +102,9 @@ object_id find_deployment(head_client& head, const std::string& wanted) {
   for (const auto& [each_id, each] : deployments(head)) {
     if (wanted == to_string(each_id)) return each_id;
     if (each.is_superseded || each.placed.death) continue;
-    if (wanted != each.title() && wanted != each.name && wanted != each.application) continue;
+    if (wanted != each.title() && wanted != each.name && wanted != each.application &&
+        wanted != each.placed.label)
+      continue;
     titles.push_back(each.application.empty() ? to_string(each_id) : each.title());
     id = each_id;
   }

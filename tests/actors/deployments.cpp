@@ -303,6 +303,14 @@ TEST_CASE_METHOD(with_signals, "reconfigure reaches every replica without a rest
   CHECK(settings() == std::set{7});
 }
 
+TEST_CASE_METHOD(with_signals, "a configuration is tried even if no replica is up yet") {
+  const int replicas_at_first = GENERATE(0, 1);
+  const auto replicas =
+      deployment<server>({.replicas = replicas_at_first, .min_replicas = 0, .max_replicas = 1}).remote(board);
+  CHECK_THROWS_MATCHES(reconfigure(replicas, -1), task_error, says("no such setting"));
+  CHECK(replicas.method<&server::setting>().remote().get() == 0);
+}
+
 TEST_CASE_METHOD(with_signals, "a batch starts when it is full, or has waited long enough") {
   const auto patient = deployment<server>({.max_batch = 3, .batch_wait = 1h}).remote(board);
   std::vector<ref<std::string>> calls(6);

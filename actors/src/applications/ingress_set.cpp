@@ -13,6 +13,8 @@ namespace {
 
 /// Between two starts of one ingress.
 constexpr auto start_interval = 1s;
+/// Beyond the time that its requests may take.
+constexpr auto closing_grace = 5s;
 
 }  // namespace
 
@@ -65,6 +67,8 @@ void ingress_set::set_health(bool is_healthy) {
 
 void ingress_set::close() {
   is_closed_ = true;
+  closed_by_ =
+      out_.now() + std::chrono::ceil<std::chrono::seconds>(routes_.spec.http.timeout) + closing_grace;
   routes_ = {};
   std::erase_if(posts_, [&](const post& each) {
     if (each.report) {
@@ -76,6 +80,15 @@ void ingress_set::close() {
     }
     return !each.worker;
   });
+}
+
+void ingress_set::kill_if_overdue() {
+  if (out_.now() < closed_by_) return;
+  closed_by_ = never;
+  for (const post& each : posts_) {
+    if (each.worker)
+      out_.send(service_at(each.worker.node, port::scheduler), lease_returned{each.worker, true});
+  }
 }
 
 void ingress_set::on_granted(const lease_granted& message) {

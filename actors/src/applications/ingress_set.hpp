@@ -19,6 +19,7 @@ public:
   void publish(const version_spec& spec);
   void set_health(bool is_healthy);
   void close();
+  void kill_if_overdue();
 
   void on_granted(const lease_granted& message);
   void on_refused(const lease_refused& message);
@@ -62,6 +63,7 @@ private:
   routes_published routes_;
   bool is_healthy_ = true;
   bool is_closed_ = false;
+  deadline closed_by_ = never;
   std::optional<failure> problem_;
 };
 

@@ -41,7 +41,7 @@ void kept_application::settle(const std::vector<member>& members) {
   if (!candidate_ && current_) watch_over_current();
   if (!candidate_ && (!current_ || current_->is_over)) close();
   if (is_closing_) {
-    if (!has_ended()) return;
+    if (!has_ended()) return ingresses_.kill_if_overdue();
     for (const object_id& each : std::exchange(mourners_, {})) answer(out_, each, std::monostate{});
     return;
   }
@@ -49,12 +49,20 @@ void kept_application::settle(const std::vector<member>& members) {
   ingresses_.settle((current_ && !current_->is_over ? current_ : candidate_)->offer, members);
   if (!current_) return;
   ingresses_.set_health(current_->is_healthy());
-  if (previous_ && ingresses_.have_left_older() && !std::exchange(is_previous_resting_, true))
-    cap(*previous_, 0, current_.get());
-  if (!requester_ || candidate_ || !ingresses_.have_adopted()) return;
+  // A candidate may share some of its deployments, and make it the one to go.
+  if (previous_ && !candidate_ && ingresses_.have_left_older() && !std::exchange(is_previous_resting_, true))
+    cap(*previous_, 0, {current_.get()});
+  if (!requester_ || candidate_) return;
   const served_version served{name_, current_->number(), ingresses_.origins(members),
                               current_->offer.spec.routes.front().signature.path};
-  if (!served.origins.empty()) answer(out_, std::exchange(requester_, {}), served);
+  if (ingresses_.have_adopted() && !served.origins.empty())
+    return answer(out_, std::exchange(requester_, {}), served);
+  if (const auto limit = current_->offer.start_timeout; out_.now() - current_->trial_began >= limit) {
+    refuse(out_, std::exchange(requester_, {}),
+           {failure_kind::timeout,
+            fmt::format("version {} of '{}' is up, but after {:g} s not every ingress serves it",
+                        current_->number(), name_, limit.count())});
+  }
 }
 
 void kept_application::offer(version_offered message) {
@@ -139,6 +147,7 @@ void kept_application::make_room() {
 }
 
 void kept_application::promote() {
+  if (previous_ && !is_previous_resting_) cap(*previous_, 0, {current_.get(), candidate_.get()});
   previous_ = std::exchange(current_, std::move(candidate_));
   is_previous_resting_ = false;
   current_->begin_trial(out_.now());
@@ -173,9 +182,11 @@ void kept_application::watch_over_current() {
   roll_back({});
 }
 
-void kept_application::cap(const version& capped, std::optional<int> replicas, const version* spared) const {
+void kept_application::cap(const version& capped, std::optional<int> replicas,
+                           std::initializer_list<const version*> spared) const {
   for (const auto& [id, news] : capped.news) {
-    if (!spared || !spared->has(id)) out_.send(keeper_of(id), deployment_capped{id, replicas});
+    if (std::ranges::none_of(spared, [&id = id](const version* each) { return each->has(id); }))
+      out_.send(keeper_of(id), deployment_capped{id, replicas});
   }
 }
 
@@ -214,7 +225,13 @@ void kept_application::on_report(endpoint worker, const ingress_reported& report
 void kept_application::on_gone(endpoint from, const gone& death) {
   ingresses_.on_gone(from, death);
   for (version* each : versions()) {
-    if (each && from == each->offer.spec.job.program) each->is_over = true;
+    if (!each) continue;
+    if (from == each->offer.spec.job.program) each->is_over = true;
+    for (auto& [id, news] : each->news) {
+      if (keeper_of(id) == from)
+        news.death = {failure_kind::actor_died,
+                      fmt::format("deployment {} was lost with its node", news.label)};
+    }
   }
 }
 
@@ -231,9 +248,10 @@ bool kept_application::uses(const object_id& deployment) const {
 application_info kept_application::info(const std::vector<member>& members, bool with_graphs) const {
   const version& shown = current_ ? *current_ : *candidate_;
   application_info made{name_,
-                        !current_    ? "starting"
-                        : candidate_ ? "updating"
-                                     : "serving",
+                        !current_                 ? "starting"
+                        : candidate_              ? "updating"
+                        : !current_->is_healthy() ? "failing"
+                                                  : "serving",
                         shown.number(),
                         previous_ ? previous_->number() : 0,
                         shown.is_detached(),

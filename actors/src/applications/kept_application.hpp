@@ -42,8 +42,9 @@ private:
   void promote();
   void reject(const failure& cause);
   void watch_over_current();
-  /// Caps those of a version's deployments that `spared` does not share.
-  void cap(const version& capped, std::optional<int> replicas, const version* spared = nullptr) const;
+  /// Caps those of a version's deployments that none of `spared` shares.
+  void cap(const version& capped, std::optional<int> replicas,
+           std::initializer_list<const version*> spared = {}) const;
   void close();
 
   object_table& objects_;

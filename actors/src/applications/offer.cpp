@@ -31,7 +31,10 @@ std::string read_pem(const std::string& path) {
   if (!file) throw input_error{fmt::format("{}: {}", path, std::generic_category().message(errno))};
   std::string text(pem_bytes_max, '\0');
   text.resize(file.read(text.data(), std::ssize(text)).gcount());
-  if (text.find("-----BEGIN") == std::string::npos) throw input_error{path + " is not a PEM file"};
+  if (text.find("-----BEGIN") == std::string::npos)
+    throw input_error{
+        path +
+        " is not a PEM file: it must be ASCII text with a line that starts -----BEGIN, not DER or UTF-16"};
   return text;
 }
 

@@ -45,6 +45,7 @@ bool version::has_a_replica_of_each() const {
 
 bool version::has_stalled(deadline now) const {
   return now - news_at >= stall_time &&
+         std::ranges::any_of(news, [](const auto& each) { return each.second.awaiting_room > 0; }) &&
          std::ranges::none_of(news, [](const auto& each) { return each.second.constructing > 0; });
 }
 
@@ -56,7 +57,9 @@ std::string version::what_is_missing() const {
   for (const route_part& deployment : offer.deployments) {
     const deployment_placed& now = news_of(deployment);
     if (now.constructing > 0) return deployment.name + " was still in its constructor";
-    if (now.replicas.empty() && !now.is_asleep) return "no node had room for a replica of " + deployment.name;
+    if (now.awaiting_room > 0) return "no node had room for a replica of " + deployment.name;
+    if (now.replicas.empty() && !now.is_asleep)
+      return deployment.name + " was still waiting to be constructed";
   }
   return "its ingress was not listening";
 }

@@ -19,7 +19,7 @@ struct version {
   std::optional<failure> fault() const;
   bool has_all_replicas() const;
   bool has_a_replica_of_each() const;
-  /// Its missing replicas have had no worker for a while, which most likely means that there is no room.
+  /// Its missing replicas have asked for workers for a while, which most likely means that there is no room.
   bool has_stalled(deadline now) const;
   bool is_healthy() const;
   /// For a timeout.

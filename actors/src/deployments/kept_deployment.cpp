@@ -46,8 +46,9 @@ bool kept_deployment::has_arguments() {
 
 int kept_deployment::count_wanted() const {
   if (replicas_.has_ended()) return 0;
-  return !cap_ || out_.now() < awake_until_ ? options().replicas.value()
-                                            : std::min<int>(options().replicas, *cap_);
+  const int count = !cap_ || out_.now() < awake_until_ ? options().replicas.value()
+                                                       : std::min<int>(options().replicas, *cap_);
+  return std::max(count, replicas_.is_being_reconfigured() ? 1 : 0);
 }
 
 double kept_deployment::load() const {
@@ -59,7 +60,8 @@ double kept_deployment::load() const {
 void kept_deployment::on_tick() {
   const deadline now = out_.now();
   if (now < awake_until_ && load() > 0) awake_until_ = now + waking_time;
-  if (!autoscales(options()) || cap_) return;
+  // One that is asleep counts as started.
+  if (!autoscales(options()) || cap_ || !replicas_.has_been_up()) return;
   const deployment_placed placed = info().placed;
   // Replicas that are on their way have not had their chance to end the refusals.
   const bool has_refusals =
@@ -103,7 +105,7 @@ void kept_deployment::on(endpoint, const load_reported& message) {
   loads_[message.caller] = message.load;
   traffic_.add(message.ended, now);
   if (message.ended.refused > 0) refused_at_ = now;
-  if (!message.is_stranded || count_wanted() > 0) return;
+  if (!message.is_stranded || (count_wanted() > 0 && !replicas_.is_being_reconfigured())) return;
   options().replicas = std::max<int>(options().replicas, 1);
   if (cap_) awake_until_ = now + waking_time;
   autoscaler_ = {};

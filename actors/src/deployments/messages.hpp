@@ -31,6 +31,7 @@ struct deployment_placed {
   int wanted = 0;
   bool is_asleep = false;  ///< Autoscaling has taken it down to no replica.
   int constructing = 0;
+  int awaiting_room = 0;
   int failures = 0;  ///< Of replicas so far, not counting those that were lost with their nodes.
   std::string last_failure{};
   std::optional<failure> outage{};  ///< Set while none is up and none seems able to start.

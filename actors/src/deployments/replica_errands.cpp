@@ -38,10 +38,10 @@ void replica_set::on_reply(endpoint worker, const reply_message& reply) {
   const errand done = std::exchange(answering.doing, errand::none);
   answering.errand_at = out_.now();
 
-  if (reply.status == reply_status::failed) {
-    if (done == errand::configure && answering.state == phase::up &&
-        answering.configuration != accepted_.number)
-      return on_configuration_refused(reply);
+  if (reply.status == reply_status::failed && done == errand::configure &&
+      answering.configuration != accepted_.number) {
+    if (answering.configuration == configuration_.number) refuse_configuration(failure_in(reply.result));
+  } else if (reply.status == reply_status::failed) {
     const std::string cause = fmt::format("its {} failed: {}",
                                           done == errand::construct   ? "constructor"
                                           : done == errand::configure ? "configuration"
@@ -82,15 +82,13 @@ void replica_set::roll_out_configuration() {
     if (!next && each.configuration != configuration_.number) next = &each;
   }
   if (next && next->doing == errand::none) send(*next, errand::configure);
-  // Nothing has tried it, if the first replicas are still starting.
-  const bool is_untried = count(phase::up) == 0 && !replicas_.empty() && failed_starts_ == 0;
-  if (next || is_untried || !reconfigurer_) return;
+  if (next || count(phase::up) == 0 || !reconfigurer_) return;
   accepted_ = configuration_;
   answer(out_, std::exchange(reconfigurer_, {}), std::monostate{});
 }
 
-void replica_set::on_configuration_refused(const reply_message& reply) {
-  if (reconfigurer_) refuse(out_, std::exchange(reconfigurer_, {}), failure_in(reply.result));
+void replica_set::refuse_configuration(const failure& cause) {
+  if (reconfigurer_) refuse(out_, std::exchange(reconfigurer_, {}), cause);
   // Those that took it go back, if there is anything to go back to.
   accepted_.number = configuration_.number + 1;
   configuration_ = accepted_;
@@ -103,10 +101,13 @@ void replica_set::check_deadlines() {
     replica& each = found->second;
     if (each.state == phase::draining) {
       if (now - each.since >= options().drain_timeout) give_up(found, true);
-    } else if (each.doing == errand::check && now - each.errand_at >= options().health_timeout) {
+    } else if ((each.doing == errand::check ||
+                (each.doing == errand::configure && each.state == phase::up)) &&
+               now - each.errand_at >= options().health_timeout) {
       return fail(found,
-                  fmt::format("worker {} did not answer its health check within {:g} s",
-                              to_string(each.worker), options().health_timeout.count()),
+                  fmt::format("worker {} did not answer its {} within {:g} s", to_string(each.worker),
+                              each.doing == errand::check ? "health check" : "reconfigure",
+                              options().health_timeout.count()),
                   true);
     } else if (each.state == phase::up && each.doing == errand::none &&
                now - each.errand_at >= options().health_period) {

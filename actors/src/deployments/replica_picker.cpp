@@ -80,7 +80,8 @@ std::optional<replica_picker::choice> replica_picker::pick(const pending_call& c
   if (!is_ideal(*best) && load_ + load <= size() * limits_.capacity())
     std::ranges::for_each(replicas_, consider);
 
-  if (best->load + load > load_max) return std::nullopt;
+  // A call's load may stem from limits that have changed since.
+  if (best->load > 0 && best->load + load > load_max) return std::nullopt;
   const bool may_return = is_free(*best) && call.routing.times_returned < std::min(size() - 1, returns_max);
   best->load += load;
   load_ += load;
@@ -89,16 +90,19 @@ std::optional<replica_picker::choice> replica_picker::pick(const pending_call& c
 
 void replica_picker::on_finished(endpoint worker, std::uint32_t load, std::chrono::nanoseconds duration) {
   duration_ = std::max(duration, duration_.value_or(0ns) * 3 / 4);
-  replica* const found = find(worker);
-  if (!found) return;
-  *found = {worker, found->load - load};
-  load_ -= load;
+  relieve(worker, load, {});
 }
 
 void replica_picker::on_turned_away(endpoint worker, std::uint32_t load, deadline now) {
+  relieve(worker, load, now + crowded_time);
+}
+
+void replica_picker::relieve(endpoint worker, std::uint64_t load, deadline crowded_until) {
   replica* const found = find(worker);
   if (!found) return;
-  *found = {worker, found->load - load, now + crowded_time};
+  // One that left the list and came back has forgotten the calls that it had.
+  load = std::min(load, found->load);
+  *found = {worker, found->load - load, crowded_until};
   load_ -= load;
 }
 
@@ -108,7 +112,7 @@ std::vector<endpoint> replica_picker::stalled(deadline now) {
   std::vector<endpoint> workers;
   for (replica& each : replicas_) {
     const bool had_stalled = std::exchange(each.has_stalled, each.load > 0);
-    if (had_stalled && is_any_free && each.load > limits_.capacity()) workers.push_back(each.worker);
+    if (had_stalled && is_any_free && each.load > 0) workers.push_back(each.worker);
   }
   return workers;
 }

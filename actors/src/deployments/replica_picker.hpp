@@ -48,6 +48,7 @@ private:
 
   replica* find(endpoint worker);
   void index();
+  void relieve(endpoint worker, std::uint64_t load, deadline crowded_until);
   std::uint64_t window(const pending_call& call) const;
 
   node_id here_;

@@ -89,9 +89,11 @@ void replica_set::back_off(const replica& failed, const std::string& cause) {
   ++failures_;
   last_failure_ = cause;
   has_changed_ = true;
-  if (failed.state != phase::up && ++failed_starts_ >= failed_starts_max && !has_been_up_)
-    end({failure_kind::actor_died, fmt::format("deployment {} did not start: {}", wanted_.spec.label, cause)},
-        true);
+  if (failed.state == phase::up || ++failed_starts_ < failed_starts_max) return;
+  const failure outage{failure_kind::actor_died,
+                       fmt::format("deployment {} did not start: {}", wanted_.spec.label, cause)};
+  if (!has_been_up_) return end(outage, true);
+  if (reconfigurer_ && count(phase::up) == 0) refuse_configuration(outage);
 }
 
 void replica_set::on_granted(const lease_granted& message) {
@@ -128,6 +130,7 @@ void replica_set::describe(deployment_info& info) const {
     if (each.state == phase::up) placed.replicas.push_back(each.worker);
   }
   placed.constructing = count(phase::starting);
+  placed.awaiting_room = count(phase::awaiting_worker);
   placed.failures = failures_;
   placed.last_failure = last_failure_;
   placed.death = death_;

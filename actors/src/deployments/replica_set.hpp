@@ -34,6 +34,9 @@ public:
   bool take_change() { return std::exchange(has_changed_, false); }
   /// What holds up those that are not up yet; none if one is about to be.
   std::optional<std::vector<wait_point>> blockers() const;
+  bool has_been_up() const { return has_been_up_; }
+  /// It takes a replica to tell whether a configuration is good.
+  bool is_being_reconfigured() const { return static_cast<bool>(reconfigurer_); }
   bool has_ended() const { return death_.has_value(); }
   bool empty() const { return replicas_.empty(); }
 
@@ -70,7 +73,7 @@ private:
 
   void send(replica& to, errand what);
   void roll_out_configuration();
-  void on_configuration_refused(const reply_message& reply);
+  void refuse_configuration(const failure& cause);
   void check_deadlines();
 
   object_table& objects_;

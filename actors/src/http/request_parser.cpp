@@ -41,6 +41,7 @@ request_parser::request_parser() {
 
 void request_parser::on_request_impl(boost::beast::http::verb, text method, text target, int version,
                                      error_code&) {
+  head_bytes_ = target.size();
   request.method = method;
   is_http_1_0 = version < 11;
   std::string_view rest = target;
@@ -59,13 +60,23 @@ void request_parser::on_request_impl(boost::beast::http::verb, text method, text
   }
 }
 
-void request_parser::on_field_impl(boost::beast::http::field, text name, text content, error_code&) {
+void request_parser::on_field_impl(boost::beast::http::field, text name, text content, error_code& problem) {
+  head_bytes_ += name.size() + content.size() + std::string_view{":\r\n"}.size();
+  if (head_bytes_ > head_bytes_max) return void(problem = boost::beast::http::error::header_limit);
   // A trailer must not pass for a header that a proxy has checked.
   if (is_header_done()) return;
   std::string lower{name};
   for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
   const auto [found, is_new] = request.headers.try_emplace(std::move(lower));
   (found->second += is_new ? "" : ", ") += content;
+}
+
+/// Beast would take any other encoding for no body, and so read the body as the next request.
+void request_parser::on_header_impl(error_code& problem) {
+  const auto encoding = request.headers.find("transfer-encoding");
+  if (encoding != request.headers.end() &&
+      (is_http_1_0 || !boost::beast::iequals(encoding->second, "chunked")))
+    problem = boost::beast::http::error::bad_transfer_encoding;
 }
 
 }  // namespace troupe::detail

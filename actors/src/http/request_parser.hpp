@@ -23,17 +23,20 @@ public:
 private:
   void on_request_impl(boost::beast::http::verb, text method, text target, int version,
                        error_code& problem) override;
-  void on_field_impl(boost::beast::http::field, text name, text content, error_code&) override;
+  void on_field_impl(boost::beast::http::field, text name, text content, error_code& problem) override;
+  void on_header_impl(error_code& problem) override;
   std::size_t on_body_impl(text part, error_code&) override { return request.body += part, part.size(); }
   std::size_t on_chunk_body_impl(std::uint64_t, text part, error_code& problem) override {
     return on_body_impl(part, problem);
   }
 
   void on_response_impl(int, text, int, error_code&) override {}
-  void on_header_impl(error_code&) override {}
   void on_body_init_impl(const boost::optional<std::uint64_t>&, error_code&) override {}
   void on_chunk_header_impl(std::uint64_t, text, error_code&) override {}
   void on_finish_impl(error_code&) override {}
+
+  /// Beast's limit counts only what it has not consumed yet.
+  std::size_t head_bytes_ = 0;
 };
 
 }  // namespace troupe::detail

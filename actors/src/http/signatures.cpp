@@ -61,6 +61,10 @@ bool takes_request(const route_signature& route) {
   return route.inputs.size() == 1 && route.shapes[route.inputs.front()].kind == shape_kind::request;
 }
 
+bool takes_lone_tensor(const route_signature& route) {
+  return route.inputs.size() == 1 && route.shapes[route.inputs.front()].kind == shape_kind::tensor;
+}
+
 bool streams(const route_signature& route) {
   return route.shapes[route.result].kind == shape_kind::stream;
 }

@@ -13,6 +13,8 @@ inline constexpr std::string_view openapi_path = "/openapi.json";
 void check_signatures(const std::vector<route_signature>& signatures);
 
 bool takes_request(const route_signature& route);
+/// A list around such an input could not be told from a first dimension of 1, so it is taken for that.
+bool takes_lone_tensor(const route_signature& route);
 bool streams(const route_signature& route);
 /// Its name, or else its position from 0.
 std::string name_of_input(const route_signature& route, std::size_t position);

@@ -14,9 +14,10 @@ auto reader_of(const std::string& text) {
       BIO_new_mem_buf(text.data(), static_cast<int>(text.size())), BIO_free};
 }
 
-void require(bool holds, const char* problem) {
+void require(bool holds, const std::string& problem) {
+  const char* const reason = ERR_reason_error_string(ERR_peek_error());
   ERR_clear_error();
-  if (!holds) throw input_error{problem};
+  if (!holds) throw input_error{reason ? problem + " (" + reason + ")" : problem};
 }
 
 }  // namespace
@@ -30,14 +31,18 @@ tls_context make_tls_context(const std::string& certificates, const std::string&
   const auto chain = reader_of(certificates);
   const std::unique_ptr<X509, decltype(&X509_free)> own{
       PEM_read_bio_X509(chain.get(), nullptr, no_password, nullptr), X509_free};
-  require(own && SSL_CTX_use_certificate(context.get(), own.get()) == 1,
-          "tls_certificate holds no usable certificate");
+  require(own != nullptr, "tls_certificate holds no certificate whose BEGIN and END are lines of their own");
+  require(SSL_CTX_use_certificate(context.get(), own.get()) == 1, "tls_certificate cannot be used");
   while (X509* const issuer = PEM_read_bio_X509(chain.get(), nullptr, no_password, nullptr)) {
     if (SSL_CTX_add0_chain_cert(context.get(), issuer) != 1) X509_free(issuer);
   }
+  require(ERR_GET_REASON(ERR_peek_last_error()) == PEM_R_NO_START_LINE,
+          "tls_certificate has a damaged certificate after its first");
   const std::unique_ptr<EVP_PKEY, decltype(&EVP_PKEY_free)> secret{
       PEM_read_bio_PrivateKey(reader_of(key).get(), nullptr, no_password, nullptr), EVP_PKEY_free};
-  require(secret != nullptr, "tls_key holds no private key, or one that needs a password");
+  require(secret != nullptr,
+          "tls_key holds no private key whose BEGIN and END are lines of their own, or one that needs a "
+          "password");
   require(SSL_CTX_use_PrivateKey(context.get(), secret.get()) == 1 &&
               SSL_CTX_check_private_key(context.get()) == 1,
           "tls_key is not the key of tls_certificate");
