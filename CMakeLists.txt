@@ -3,6 +3,7 @@ project(troupe VERSION 0.1.0 DESCRIPTION "A distributed runtime for C++" LANGUAG
 
 option(TROUPE_BUILD_EXAMPLES "Build the examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(TROUPE_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(TROUPE_BUILD_PYTHON "Build the Python package, which takes nanobind" OFF)
 option(TROUPE_WERROR "Treat warnings as errors" OFF)
 
 include(GNUInstallDirs)
@@ -20,6 +21,9 @@ add_subdirectory(dag)
 add_subdirectory(data)
 add_subdirectory(graphengine)
 add_subdirectory(cli)
+if(TROUPE_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()
 
 if(TROUPE_BUILD_EXAMPLES)
   add_subdirectory(examples)

@@ -12,7 +12,7 @@ import tempfile
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 
-from peers import CACHE, Command, peers_of
+from peers import CACHE, HERE, Command, peers_of
 
 # How many times better than the best peer troupe aims to be, by workload and variant.
 TARGETS: dict[str, dict[str, float | None]] = {
@@ -43,6 +43,26 @@ TARGETS: dict[str, dict[str, float | None]] = {
         "c32_p99": 100,
     },
     "idle_memory": {"": 20},
+}
+PYTHON_TARGETS: dict[str, dict[str, float | None]] = {
+    "startup": {"": 10},
+    "task_sync": {"": 10},
+    "task_async": {"": 30},
+    "actor_sync": {"": 6},
+    "actor_async": {"": 20},
+    "put_get_small": {"": 50},
+    "put_large": {"": 1},
+    "pass_large": {"by_value": 3, "by_ref": 8},
+    "dag_models": {"plain": 20, "compiled": 4},
+    "dag_chain": {"": 15},
+    "dag_fan": {"": 20},
+    "data_map": {"": 15},
+    "data_shuffle": {"": 8},
+    "data_first_batch": {"cold": 8, "warm": 8},
+    "sample_2hop": dict.fromkeys(TARGETS["sample_2hop"], 3),
+    "serve_handle": {"sync": 20, "100_in_flight": 50},
+    "serve_http": {"c1_rate": 20, "c32_rate": 30, "c32_p99": 30},
+    "idle_memory": {"": 6},
 }
 WORKLOAD_SECONDS_MAX = 900
 
@@ -158,6 +178,8 @@ def write_report(path: Path, rows: list[Row], left_out: list[str], failures: lis
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("--program", type=Path, required=True, help=argparse.SUPPRESS)
+    parser.add_argument("--python", type=Path, help=argparse.SUPPRESS)
+    parser.add_argument("--package", type=Path, help=argparse.SUPPRESS)
     parser.add_argument(
         "--only", action="append", choices=TARGETS, metavar="NAME", help="one of %(choices)s; repeatable"
     )
@@ -186,6 +208,18 @@ def main() -> int:
             ours = measure(
                 f"{workload} on troupe", [args.program.resolve(), workload, *quick], folder, failures
             )
+            sides = [("", TARGETS[workload], ours)]
+            if args.python and workload in PYTHON_TARGETS:
+                script: Command = [
+                    "env",
+                    f"PYTHONPATH={args.package.resolve()}",
+                    args.python,
+                    HERE / "python_workloads.py",
+                ]
+                in_python = measure(
+                    f"{workload} on troupe in Python", [*script, workload, *quick], folder, failures
+                )
+                sides.append(("(Python)", PYTHON_TARGETS[workload], in_python))
             theirs = []
             for peer in peers_of(workload):
                 if args.install_peers and not peer.environment.is_installed():
@@ -196,9 +230,11 @@ def main() -> int:
                     continue
                 command = [*peer.command(workload), *quick]
                 theirs.append(measure(f"{workload} on {peer.name}", command, folder, failures))
-        for variant, target in TARGETS[workload].items():
-            figures = [each[variant] for each in theirs if variant in each]
-            rows.append(Row(f"{workload} {variant}".strip(), ours.get(variant), figures, target))
+        for language, targets, measured in sides:
+            for variant, target in targets.items():
+                figures = [each[variant] for each in theirs if variant in each]
+                name = " ".join(filter(None, (workload, variant, language)))
+                rows.append(Row(name, measured.get(variant), figures, target))
 
     failures += [
         f"{row.name} has batches of another size than DGL's" for row in rows if row.does_other_work()

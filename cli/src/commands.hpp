@@ -39,6 +39,7 @@ struct submit_options {
   std::vector<std::string> command;
   std::vector<std::string> environment;
   std::string working_dir;
+  std::string python;
   double max_cpus = 0;
   bool detach = false;
 };

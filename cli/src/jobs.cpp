@@ -40,6 +40,39 @@ code_bundle describe_job(const submit_options& options) {
   return code;
 }
 
+/// A `troupe` that pip installed lies beside the interpreter that has the package.
+std::filesystem::path find_python(const std::string& chosen) {
+  const auto beside = std::filesystem::read_symlink("/proc/self/exe").replace_filename("python3");
+  // Not canonical, since a virtual environment is known by the path of its link.
+  return std::filesystem::absolute(
+      chosen.empty() && is_executable(beside) ? beside : find_program(chosen.empty() ? "python3" : chosen));
+}
+
+/// Sets the command, and returns the folder to ship: the one given, or the working one if the script is in
+/// it, or else the script's own.
+std::filesystem::path describe_script(const submit_options& options, code_bundle& code) {
+  namespace fs = std::filesystem;
+  const fs::path given = options.command.front();
+  const fs::path found =
+      fs::is_regular_file(options.working_dir / given) ? options.working_dir / given : given;
+  if (!fs::is_regular_file(found))
+    throw input_error{fmt::format("cannot submit {}: no such file", given.string())};
+  const fs::path script = fs::canonical(fs::absolute(found).parent_path()) / found.filename();
+  fs::path folder = fs::canonical(options.working_dir.empty() ? "." : options.working_dir);
+  if (*script.lexically_relative(folder).begin() == "..") {
+    if (!options.working_dir.empty())
+      throw input_error{
+          fmt::format("cannot submit {}: it is not in {}", given.string(), options.working_dir)};
+    folder = script.parent_path();
+  }
+  code.folder.clear();
+  code.command = {find_python(options.python), "-u", "." / script.lexically_relative(folder)};
+  code.command.insert(code.command.end(), options.command.begin() + 1, options.command.end());
+  // Or `troupe fetch` would find them.
+  code.environment.insert(code.environment.begin(), "PYTHONDONTWRITEBYTECODE=1");
+  return folder;
+}
+
 /// Each piece goes to the stream that the job wrote it to. Returns the job as it was at the end.
 job_info print_output(head_client& head, const std::string& job, bool follow) {
   for (output_wanted next{.job = job, .follow = follow};;) {
@@ -70,14 +103,17 @@ void say_cancelled_on_interrupt() {
 }  // namespace
 
 int submit(const target& cluster, const submit_options& options) {
-  bundle_source program{find_program(options.command.front())};
-  if (program.bytes().empty())
-    throw input_error{fmt::format("cannot submit {}: it is empty", options.command.front())};
   job_submitted request{.code = describe_job(options), .detached = options.detach};
+  std::filesystem::path folder = options.working_dir;
+  std::optional<bundle_source> program;
+  if (options.command.front().ends_with(".py") || !options.python.empty()) {
+    folder = describe_script(options, request.code);
+  } else if (program.emplace(find_program(options.command.front())).bytes().empty()) {
+    throw input_error{fmt::format("cannot submit {}: it is empty", options.command.front())};
+  }
   head_client head = connect(cluster);
-  request.code.executable = head.offer(std::move(program));
-  if (!options.working_dir.empty())
-    request.code.files = head.offer(bundle_source{pack_folder(options.working_dir)});
+  if (program) request.code.executable = head.offer(std::move(*program));
+  if (!folder.empty()) request.code.files = head.offer(bundle_source{pack_folder(folder)});
   const auto name = head.ask<std::string>(port::jobs, request);
   if (options.detach) {
     fmt::print("{}\n", name);

@@ -159,6 +159,10 @@ private:
                     "Ship this folder, and run the job in a copy of it on each node")
         ->type_name("DIR")
         ->check(CLI::Validator{CLI::ExistingDirectory}.description(""));
+    submitting
+        .add_option("--python", submit_.python,
+                    "The interpreter for a .py file, at the same path on every node")
+        ->type_name("PATH");
     submitting.add_option("--max-cpus", submit_.max_cpus, "The most CPUs that the job may reserve at once")
         ->check(CLI::Range(0.0001, 1e9).description(""));
     submitting

@@ -17,6 +17,7 @@ struct Extras {
   concurrency @1 :UInt32;
   itemsSkipped @2 :UInt64;
   itemsAllowed @3 :UInt64;
+  split @4 :Bool;
 }
 
 struct Call {

@@ -42,5 +42,7 @@ struct Value {
     tensor @11 :Tensor;
     ref @12 :UInt32;      # A position in the list of refs that travels beside the value.
     handle @13 :UInt32;
+    tuple @14 :List(Value);  # A list, to any language that does not tell the two apart.
+    opaque @15 :Record;      # Only the language that wrote it can read it. Its `names` say what it is.
   }
 }

@@ -1,6 +1,6 @@
 # Part of ./dev: formatters and linters. All of them run, so that one pass shows every finding.
 
-python_tools=(ruff==0.17.8 mypy==2.5.0)
+python_tools=(ruff==0.17.8 mypy==2.5.0 numpy==2.4.6)
 
 install_python_tools() {
   tools=$cache/lint/$(IFS=- && echo "${python_tools[*]//==/-}")
@@ -36,6 +36,7 @@ check() {
 run_lint() {
   require_packages "${build_packages[@]}" "${test_libraries[@]}" "${lint_packages[@]}"
   install_python_tools
+  install_python_environment
   configure with-tests
   local generated sources failed=()
   mapfile -t generated < <(ninja -C "$build" -t targets all | sed -n 's/^\([^/].*\.capnp\.h\): .*/\1/p')
@@ -46,7 +47,7 @@ run_lint() {
   check shellcheck shellcheck --external-sources --check-sourced "${sources[@]}"
   check "ruff check" "$tools/bin/ruff" check --quiet
   check "ruff format" "$tools/bin/ruff" format --quiet --diff
-  list_sources '*.py' ':!tests'
+  list_sources '*.py' '*.pyi' ':!tests'
   check mypy "$tools/bin/python" -m mypy --no-error-summary "${sources[@]}"
   list_sources '*.cpp' '*.hpp'
   check clang-format clang-format-16 --dry-run --Werror "${sources[@]}"

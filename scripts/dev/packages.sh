@@ -9,6 +9,9 @@ build_packages=(
 )
 test_libraries=(catch2 librapidcheck-dev)
 test_tools=(python3-pytest python3-selenium chromium chromium-driver curl openssl wrk)
+python_packages=(
+  python3-dev python3-ipykernel python3-nbclient python3-numpy python3-pandas python3-torch python3-venv
+)
 lint_packages=(git clang-16 clang-format-16 clang-tidy-16 clang-tools-16 shellcheck python3-venv)
 
 is_installed() {

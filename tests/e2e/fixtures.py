@@ -1,11 +1,11 @@
+"""Shared with the tests of the Python package."""
+
 import os
 from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
-
-from harness import ROOT, TROUPE, Machine  # noqa: E402
+from harness import ROOT, TROUPE, Machine
 
 
 @pytest.fixture

@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import pytest
-from serving import SERVING, start_site
 
 from harness import EXAMPLES, Machine, eventually
+from serving import SERVING, start_site
 
 ORDER = {
     "items": [{"name": 'a "b"\né', "count": 255, "price": 0.1}, {"name": "", "count": 0, "price": None}],
@@ -44,7 +44,6 @@ def test_curl_posts_to_the_two_models(machine, launcher):
     [
         ("/order", ORDER),
         ("/tree", {"children": [{"children": []}, {"children": [{"children": []}]}]}),
-        ("/tensor", [[0.1, 2, 3], [4, 5, 6]]),
         ("/numbers", []),
         ("/numbers", [5]),
         ("/numbers", list(range(100_000))),
@@ -59,9 +58,16 @@ def test_a_lone_input_comes_bare_in_a_list_or_by_name(site, route, document):
         assert answer.json == document
 
 
+@pytest.mark.parametrize("tensor", [[[0.1, 2, 3], [4, 5, 6]], [[1, 2]], [1]], ids=str)
+def test_a_lone_tensor_keeps_its_shape(site, tensor):
+    assert site.post("/tensor", tensor).json == site.post("/tensor", {"given": tensor}).json == tensor
+
+
 @pytest.mark.parametrize(
     ("route", "body", "field", "problem"),
     [
+        ("/order", {"given": ORDER | {"items": [{"name": "a"}]}}, "given.items[0].count", "is missing"),
+        ("/swap", "[1, 2]".encode("utf-16"), None, "UTF-16"),
         (
             "/order",
             ORDER | {"items": [{"name": "a", "count": 256}]},
@@ -179,6 +185,16 @@ def test_one_connection_takes_requests_back_to_back(site):
     assert answers.endswith(b'"last"')
 
 
+@pytest.mark.parametrize("encoding", [b"gzip", b"chunked, gzip"])
+def test_a_body_in_an_unknown_encoding_is_not_taken_for_a_request(site, encoding):
+    hidden = b"GET /text?given=hidden HTTP/1.0\r\n\r\n"
+    answers = site.exchange(
+        b"POST /text?given=a HTTP/1.1\r\nTransfer-Encoding: " + encoding + b"\r\n\r\n" + hidden
+    )
+    assert answers.startswith(b"HTTP/1.1 400")
+    assert b"hidden" not in answers
+
+
 def test_a_generator_streams_events_as_they_come(site, machine):
     answer = site.post("/lines", [100])
     assert answer.headers["Content-Type"] == "text/event-stream"
@@ -232,8 +248,21 @@ def test_idle_and_trickling_clients_hold_nobody_up_and_are_dropped(site):
 
 def test_tls_and_a_token(machine):
     machine.run(
-        *"openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out site.pem".split(),
-        *"-subj /CN=test -addext subjectAltName=IP:127.0.0.1".split(),
+        *[
+            "openssl",
+            "req",
+            "-x509",
+            "-newkey",
+            "ec",
+            "-pkeyopt",
+            "ec_paramgen_curve:P-256",
+            "-nodes",
+            "-keyout",
+            "key.pem",
+            "-out",
+            "site.pem",
+        ],
+        *["-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1"],
     )
     files = [f"certificate={machine.folder}/site.pem", f"key={machine.folder}/key.pem"]
     site = start_site(machine, SERVING, "one_model", "", "1", "0", "token=s3cret", *files)
@@ -260,6 +289,9 @@ def test_tls_and_a_token(machine):
 
     wrong = machine.run(SERVING, "one_model", "", "1", "0", files[0], "key=site.pem", status=70)
     assert "tls_key holds no private key" in wrong.stderr
+    whole = (machine.folder / "site.pem").read_text()
+    (machine.folder / "site.pem").write_text(whole + whole[:200])
+    assert "damaged certificate" in machine.run(SERVING, "one_model", "", "1", "0", *files, status=70).stderr
 
 
 @pytest.mark.parametrize(

@@ -96,4 +96,9 @@ handle<Class> find_actor(const std::string& name, const std::string& name_space 
       detail::find_actor_named(name, name_space, detail::plain_name(detail::type_name<Class>))};
 }
 
+/// The same, for a class that this program does not have.
+inline foreign_handle find_actor(const std::string& name, const std::string& name_space = {}) {
+  return foreign_handle{detail::look_up_actor(name, name_space).held};
+}
+
 }  // namespace troupe

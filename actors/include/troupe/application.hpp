@@ -40,7 +40,7 @@ struct serve_options {
 
 namespace detail {
 
-/// `label` is the class that it must be of.
+/// `label` is the class that it must be of, if any. Without a `name`, it is the one that was bound last.
 object find_deployment_named(const std::string& application, const std::string& name,
                              const std::string& label);
 
@@ -81,6 +81,11 @@ template <class Class>
 handle<Class> find_deployment(const std::string& application, const std::string& name) {
   return handle<Class>{
       detail::find_deployment_named(application, name, detail::plain_name(detail::type_name<Class>))};
+}
+
+/// The same, for a class that this program does not have.
+inline foreign_handle find_deployment(const std::string& application, const std::string& name) {
+  return foreign_handle{detail::find_deployment_named(application, name, {})};
 }
 
 /// Goes back to the version before the last update or rollback, as an update would, and returns its number.

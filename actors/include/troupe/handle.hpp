@@ -111,6 +111,34 @@ public:
   }
 };
 
+template <class Result>
+struct foreign_method {
+  /// A ref stands in for its value. Only the callee can check the arguments, and only `get` the result.
+  template <class... Arguments>
+  auto remote(const Arguments&... arguments) const {
+    using parameters = detail::type_list<typename detail::awaited_type<Arguments>::type...>;
+    return detail::start<Result>(
+        detail::make_method_call(function, actor, options, detail::make_arguments<parameters>(arguments...)),
+        options.stream_buffer);
+  }
+
+  detail::object actor;
+  detail::function_id function;
+  method_options options;
+};
+
+/// An actor or deployment of a class that this program does not have, such as one in Python.
+class foreign_handle : public any_handle {
+public:
+  using any_handle::any_handle;
+
+  template <class Result>
+  [[nodiscard]] foreign_method<Result> method(std::string_view name,
+                                              const method_options& options = {}) const {
+    return {checked(), detail::function_called(name), options};
+  }
+};
+
 template <std::derived_from<any_handle> Handle>
 struct codec<Handle> {
   static detail::actor_object encode(const Handle& h) { return {h ? h.checked() : nullptr}; }

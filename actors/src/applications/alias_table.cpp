@@ -8,6 +8,8 @@ namespace troupe::detail {
 namespace {
 
 const deployment_placed* named_in(const version& current, const std::string& name) {
+  if (name.empty() && !current.offer.deployments.empty())
+    return &current.news_of(current.offer.deployments.back());
   const auto found = std::ranges::find(current.offer.deployments, name, &route_part::name);
   return found == current.offer.deployments.end() ? nullptr : &current.news_of(*found);
 }
@@ -41,7 +43,7 @@ void alias_table::settle(version_finder current_of) {
     alias& each = found->second;
     const version* const current = current_of(each.application);
     const deployment_placed* const target = current ? named_in(*current, each.name) : nullptr;
-    if (target && target->id == each.target.id) continue;
+    if (target && target->id == each.target.id && !target->death == !each.target.death) continue;
     for (const endpoint follower : each.followers)
       out_.send(keeper_of(each.target.id), load_reported{each.target.id, follower});
     const failure death{failure_kind::actor_died,
@@ -62,6 +64,11 @@ void alias_table::on_news(const deployment_placed& news) {
 
 void alias_table::announce(const alias& changed, const std::set<endpoint>& followers) const {
   deployment_placed news = changed.target;
+  // The alias outlives a deployment, since an update may bring another.
+  if (news.id && news.death) {
+    news.outage = std::exchange(news.death, std::nullopt);
+    news.replicas.clear();
+  }
   news.id = changed.self->id;
   for (const endpoint follower : followers) out_.send(follower, news);
 }

@@ -20,7 +20,7 @@ Answer ask_keeper(Request request) {
 object detail::find_deployment_named(const std::string& application, const std::string& name,
                                      const std::string& label) {
   const auto found = ask_keeper<deployment_alias>(alias_wanted{{}, application, name});
-  if (found.label != label)
+  if (!label.empty() && found.label != label)
     throw input_error{fmt::format("the deployment '{}' is a {}, not a {}", name, found.label, label)};
   return found.alias;
 }

@@ -36,8 +36,11 @@ constexpr std::size_t light_bytes_max = 64 << 10;
 /// The client has gone, so there is nobody to tell.
 struct hung_up {};
 
+/// Whatever is heavy goes to the pool, so that it holds up no other connection.
 template <class Convert>
-asio::awaitable<std::invoke_result_t<Convert>> on_converter(asio::thread_pool& pool, const Convert& convert) {
+asio::awaitable<std::invoke_result_t<Convert>> converted(asio::thread_pool& pool, bool is_heavy,
+                                                         const Convert& convert) {
+  if (!is_heavy) co_return convert();
   const auto body = [&]() -> asio::awaitable<std::invoke_result_t<Convert>> { co_return convert(); };
   co_return co_await asio::co_spawn(pool, body, asio::use_awaitable);
 }
@@ -213,11 +216,13 @@ asio::awaitable<bool> connection::call(exchange& current, const route_spec& rout
   http_response response;
   try {
     const auto convert_request = [&] { return inputs_from(route.signature, current.parser.request); };
-    std::vector<argument> inputs;
-    if (current.parser.request.body.size() > light_bytes_max) {
-      inputs = co_await on_converter(shared_.converter, convert_request);
-    } else {
-      inputs = convert_request();
+    std::vector<argument> inputs = co_await converted(
+        shared_.converter, current.parser.request.body.size() > light_bytes_max, convert_request);
+    for (argument& each : inputs) {
+      // The store may have no room for a while.
+      const auto store = [&] { return shareable(each.constant); };
+      if (each.constant.size > inline_bytes_max)
+        each.constant = co_await converted(shared_.converter, true, store);
     }
     route_run run{shared_.process, served.job, route, std::move(inputs), waker_};
     co_await await(run);
@@ -225,11 +230,7 @@ asio::awaitable<bool> connection::call(exchange& current, const route_spec& rout
       co_return co_await stream(current, route, run);
 
     const auto convert_result = [&] { return response_from(route.signature, run.awaited()); };
-    if (is_heavy(run.awaited())) {
-      response = co_await on_converter(shared_.converter, convert_result);
-    } else {
-      response = convert_result();
-    }
+    response = co_await converted(shared_.converter, is_heavy(run.awaited()), convert_result);
   } catch (const std::exception& cause) {
     response = refuse(current, cause);
   }
@@ -253,11 +254,7 @@ asio::awaitable<bool> connection::stream(exchange& current, const route_spec& ro
   try {
     while (!run.has_stream_ended()) {
       const auto convert = [&] { return framed(event_from(route.signature, run.awaited().front())); };
-      if (is_heavy(run.awaited())) {
-        unsent += co_await on_converter(shared_.converter, convert);
-      } else {
-        unsent += convert();
-      }
+      unsent += co_await converted(shared_.converter, is_heavy(run.awaited()), convert);
       co_await write(unsent);
       unsent.clear();
       run.next_item();

@@ -17,6 +17,8 @@ constexpr std::size_t kept_parser_bytes_max = 1 << 20;
 
 /// simdjson does not say where it stopped, so text that it has refused is read once more.
 std::string syntax_problem(std::string_view text, simdjson::error_code cause) {
+  if (text.substr(0, 4).find('\0') != std::string_view::npos)
+    return "is in UTF-16 or UTF-32, and JSON must be in UTF-8";
   if (cause == simdjson::DEPTH_ERROR) return fmt::format("nests deeper than {}", json_depth_max);
   struct locator : nlohmann::detail::json_sax_acceptor<nlohmann::json> {
     bool parse_error(std::size_t position, const std::string&, const nlohmann::json::exception& problem) {
@@ -60,7 +62,8 @@ public:
       if (found == query.end()) continue;
       const shape* wanted = &route_.shapes[route_.inputs[position]];
       if (wanted->kind == shape_kind::optional) wanted = &route_.shapes[wanted->parts.front()];
-      if (wanted->kind != shape_kind::text) {
+      if (wanted->kind == shape_kind::any ? nlohmann::json::accept(found->second)
+                                          : wanted->kind != shape_kind::text) {
         take(position, parse(found->second, name), name);
       } else if (simdjson::validate_utf8(found->second)) {
         set(position, encode(found->second));
@@ -73,19 +76,28 @@ public:
 
   std::vector<argument> from_body(dom::element body) && {
     if (inputs_.size() != 1) return spread(body);
+    // Both readings would always fit one that has no type, so it is wrapped just if it has a name.
+    if (route_.shapes[route_.inputs.front()].kind == shape_kind::any)
+      return route_.input_names.empty() ? (take(0, body, ""), finish()) : spread(body);
     // A lone input may come bare, as well as in a list of one or under its name.
     const bool looks_wrapped = body.is_array()
-                                   ? body.get_array().size() == 1
+                                   ? body.get_array().size() == 1 && !takes_lone_tensor(route_)
                                    : body.is_object() && body.get_object().size() == 1 &&
                                          (*body.get_object().value().begin()).key == name_of_input(route_, 0);
-    if (looks_wrapped) {
-      try {
-        return spread(body);
-      } catch (const misfit&) {
-        if (!may_be(route_.shapes, route_.inputs.front(), body)) throw;
-      }
+    std::optional<misfit> wrapped_problem;
+    try {
+      if (looks_wrapped) return spread(body);
+    } catch (const misfit& problem) {
+      if (!may_be(route_.shapes, route_.inputs.front(), body)) throw;
+      wrapped_problem = problem;
     }
-    take(0, body, route_.input_names.empty() ? "" : route_.input_names.front());
+    try {
+      take(0, body, route_.input_names.empty() ? "" : route_.input_names.front());
+    } catch (const misfit&) {
+      // Hardly anyone uses the input's name as a key by chance.
+      if (wrapped_problem && body.is_object()) throw misfit{*wrapped_problem};
+      throw;
+    }
     return finish();
   }
 
@@ -146,7 +158,7 @@ private:
 }  // namespace
 
 std::vector<argument> inputs_from(const route_signature& route, const http_request& request) {
-  if (takes_request(route)) return {{encode(request)}};
+  if (takes_request(route)) return {{encode(request, large_values::on_heap)}};
   if (request.body.find_first_not_of(" \t\r\n") == std::string::npos)
     return input_reader{route}.from_query(request.query);
   return input_reader{route}.from_body(parse(request.body, ""));

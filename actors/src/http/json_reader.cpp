@@ -135,11 +135,31 @@ public:
       case tuple: return read_list(wanted, given, out);
       case map: return read_map(wanted, given, out);
       case record: return read_record(wanted, object_in(given), out);
+      case any: return read_any(given, out);
       default: return given.is_null() ? void() : refuse("null", given);
     }
   }
 
 private:
+  static void read_any(dom::element given, writer out) {
+    if (given.is_bool()) return out.boolean(given.get_bool());
+    if (given.is_int64()) return out.integer(given.get_int64());
+    if (given.is_uint64()) return out.unsigned_integer(given.get_uint64());
+    if (given.is_number()) return out.real(given.get_double());
+    if (given.is_string()) return out.text(given.get_string());
+    if (given.is_array()) {
+      list_writer slots = out.list(count_of(list_in(given)));
+      for_each_item(list_in(given),
+                    [&](std::size_t index, dom::element each) { read_any(each, slots[index]); });
+    } else if (given.is_object()) {
+      list_writer slots = out.map(count_of(object_in(given)));
+      for (std::size_t index = 0; const dom::key_value_pair member : object_in(given)) {
+        slots[index++].text(member.key);
+        read_any(member.value, slots[index++]);
+      }
+    }
+  }
+
   void read_optional(shape_index held, dom::element given, writer out) {
     const bool is_nullable = shapes_[held].kind == optional || shapes_[held].kind == nothing;
     if (!given.is_null()) read(held, given, is_nullable ? out.list(1)[0] : out);
@@ -247,7 +267,7 @@ value value_from_json(std::span<const shape> shapes, shape_index type, dom::elem
                       const std::string& field) {
   try {
     return encode_with([&](writer out) { json_reader{shapes}.read(type, given, out); },
-                       large_values::to_store);
+                       large_values::on_heap);
   } catch (const wrong_part& wrong) {
     throw misfit{field + wrong.path.substr(field.empty() && wrong.path.starts_with('.') ? 1 : 0),
                  wrong.problem};
@@ -271,6 +291,7 @@ bool may_be(std::span<const shape> shapes, shape_index type, dom::element given)
     case tuple: return given.is_array();
     case map: return is_object_key(shapes[wanted.parts.front()]) ? given.is_object() : given.is_array();
     case record: return given.is_object();
+    case any: return true;
     default: return given.is_null();
   }
 }

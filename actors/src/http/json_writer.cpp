@@ -31,6 +31,7 @@ public:
       case tensor: return write_tensor(in.tensor());
       case map: return write_map(given, in.map());
       case record: return write_record(given, in.record());
+      case any: return write_any(in);
       default: return write_list(given, in.list());
     }
   }
@@ -43,6 +44,32 @@ private:
       write_item(index);
     }
     out_ += brackets.back();
+  }
+
+  void write_any(const reader& in) {
+    switch (in.kind()) {
+      case value_kind::none: return void(out_ += "null");
+      case value_kind::boolean: return write_number(in.boolean());
+      case value_kind::integer: return write_number(read_value<std::int64_t>(in));
+      case value_kind::large_integer: return write_number(read_value<std::uint64_t>(in));
+      case value_kind::real: return write_number(in.real());
+      case value_kind::text: return void(out_ += json_quoted(in.text()));
+      case value_kind::array:
+      case value_kind::tensor: return write_tensor(in.tensor());
+      case value_kind::list:
+      case value_kind::tuple:
+        return write_each("[]", in.list().size(), [&](std::size_t i) { write_any(in.list()[i]); });
+      case value_kind::map:
+        return write_each("{}", in.map().size() / 2, [&](std::size_t pair) {
+          const reader key = in.map()[2 * pair];
+          out_ +=
+              json_quoted(key.kind() == value_kind::integer ? fmt::to_string(read_value<std::int64_t>(key))
+                                                            : std::string{key.text()});
+          out_ += ':';
+          write_any(in.map()[2 * pair + 1]);
+        });
+      default: in.mismatch("a result that has a form in JSON");
+    }
   }
 
   template <class T>
@@ -63,6 +90,7 @@ private:
   }
 
   void write_tensor(const any_tensor& elements) {
+    if (elements.type() == dtype::float16) throw error{"float16 has no form in JSON"};
     const std::byte* next = elements.bytes().data();
     with_zero_of(elements.type(), [&]<class T>(T) { write_elements<T>(next, elements.shape()); });
   }
@@ -100,7 +128,12 @@ private:
 }  // namespace
 
 void append_json(std::string& out, std::span<const shape> shapes, shape_index type, const value& encoded) {
-  decode_with(encoded, [&](const reader& in) { json_writer{out, shapes}.write(type, in); });
+  try {
+    decode_with(encoded, [&](const reader& in) { json_writer{out, shapes}.write(type, in); });
+  } catch (const input_error& misfit) {
+    // The client is not to blame.
+    throw error{misfit.what()};
+  }
 }
 
 std::string json_quoted(std::string_view given) {

@@ -46,9 +46,9 @@ public:
 
   json operations() {
     if (takes_request(route_)) {
-      const json any{{"description", "Takes any method, and any path below this one."},
-                     {"responses", responses()}};
-      return {{"get", any}, {"post", any}};
+      const json whatever{{"description", "Takes any method, and any path below this one."},
+                          {"responses", responses()}};
+      return {{"get", whatever}, {"post", whatever}};
     }
     json parameters = json::array();
     std::vector<std::string> names;
@@ -64,7 +64,11 @@ public:
           is_plain ? schema_of(input) : content_of("application/json", schema_of(input));
       parameters.push_back(parameter);
     }
-    json body = tuple_schema(schemas_of(route_.inputs), required);
+    const bool is_bare =
+        takes_lone_tensor(route_) || (route_.inputs.size() == 1 && route_.input_names.empty() &&
+                                      route_.shapes[route_.inputs.front()].kind == any);
+    json body =
+        is_bare ? schema_of(route_.inputs.front()) : tuple_schema(schemas_of(route_.inputs), required);
     if (!route_.input_names.empty())
       body = {{"anyOf", {object_schema({names.begin(), names.end()}, route_.inputs), body}}};
     return {
@@ -124,6 +128,7 @@ private:
     switch (given.kind) {
       case number: return number_schema(given.type);
       case text: return {{"type", "string"}};
+      case any: return json::object();
       case optional: return {{"anyOf", {schema_of(given.parts.front()), json{{"type", "null"}}}}};
       case variant: return {{"anyOf", schemas_of(given.parts)}};
       case numbers: return list_schema(number_schema(given.type));

@@ -31,7 +31,8 @@ object hold_if_alive(session& active, const object_id& id) {
 void claim_name(session& active, const actor_wanted& wanted) {
   const actor_spec& spec = wanted.spec;
   for (object_id expected;;) {
-    const named_actor holder = swap_name(active, wanted.scope, spec.name, {wanted.id, spec.label}, expected);
+    const named_actor holder =
+        swap_name(active, wanted.scope, spec.name, {wanted.id, spec.label, spec.traits}, expected);
     if (holder.id == expected) return;
     if (hold_if_alive(active, holder.id)) {
       throw input_error{
@@ -68,20 +69,27 @@ object start_actor(actor_spec spec) {
   return actor;
 }
 
-object find_actor_named(const std::string& name, const std::string& name_space, const std::string& label) {
+found_actor look_up_actor(const std::string& name, const std::string& name_space) {
   const auto active = current_session();
   for (const std::string& scope :
        name_space.empty() ? std::vector<std::string>{"", default_name_space} : std::vector{name_space}) {
     const named_actor found = swap_name(*active, scope_of(*active, scope), name);
-    object actor = hold_if_alive(*active, found.id);
-    if (!actor) continue;
-    if (found.label != label)
-      throw input_error{fmt::format("the actor '{}' is a {}, not a {}", name, found.label, label)};
-    return actor;
+    if (object actor = hold_if_alive(*active, found.id)) return {std::move(actor), found.label, found.traits};
   }
   throw input_error{fmt::format(
       "no living actor is named '{}' in {}", name,
       name_space.empty() ? "this job or the default namespace" : "the namespace '" + name_space + "'")};
+}
+
+object find_actor_named(const std::string& name, const std::string& name_space, const std::string& label) {
+  found_actor found = look_up_actor(name, name_space);
+  if (found.label != label)
+    throw input_error{fmt::format("the actor '{}' is a {}, not a {}", name, found.label, label)};
+  return std::move(found.held);
+}
+
+bool is_deployment(const object& actor) {
+  return is_deployment(actor->id);
 }
 
 void kill_actor(const object& actor) {

@@ -86,6 +86,7 @@ struct actors_wanted {
 struct named_actor {
   object_id id{};
   std::string label{};
+  std::string traits{};
 };
 
 /// Sets the name to `claim` if it now has `replacing`, either of which may be none. If there is a `reply`, it

@@ -106,8 +106,8 @@ template <class T>
 template <class T>
 [[nodiscard]] node<detail::owned_t<T>> constant(
     const T& item, std::source_location where = std::source_location::current()) {
-  return node<detail::owned_t<T>>{
-      detail::dag::bind_constant({detail::encode(detail::own(item), detail::large_values::on_heap)}, where)};
+  return node<detail::owned_t<T>>{detail::dag::bind_constant(
+      {detail::encode(detail::own(item), detail::large_values::on_heap)}, detail::dag::source_line(where))};
 }
 
 /// A root with several results. Its `execute` returns a tuple with a ref for each.

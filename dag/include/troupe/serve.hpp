@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "troupe/application.hpp"
-#include "troupe/detail/shape.hpp"
+#include "troupe/detail/serving.hpp"
 #include "troupe/node.hpp"
 
 namespace troupe {
@@ -26,6 +26,13 @@ template <class T>
 struct served_as<output_vector<T>> {
   using type = std::deque<null_for_void<T>>;  // A vector of numbers would be packed.
 };
+
+struct bound_route {
+  bound_ptr root{};
+  route_signature signature{};  ///< Its path is without `serve_options::route`.
+};
+
+application serve_bound(std::vector<bound_route> routes, const serve_options& options);
 
 }  // namespace detail::dag
 

@@ -11,7 +11,7 @@ void depend_on(bound& node, const bound_ptr& source, edge as) {
   if (node.inputs && source->inputs && node.inputs != source->inputs) {
     throw input_error{fmt::format(
         "{}the arguments of {} come from two calls of inputs(); declare all the inputs of a DAG in one",
-        node.where.line() == 0 ? "" : source_line(node.where) + ": ", node.name().text)};
+        node.source.empty() ? "" : node.source + ": ", node.name().text)};
   }
   if (source->inputs) node.inputs = source->inputs;
   node.links.push_back({source, std::move(as)});
@@ -20,7 +20,7 @@ void depend_on(bound& node, const bound_ptr& source, edge as) {
 /// `job` lacks its function and arguments, which `written` has.
 bound_ptr make_node(vertex_kind kind, binding written, work job, const bound_ptr& callee = nullptr) {
   auto node = std::make_shared<bound>(kind, function_of(written.function).short_name);
-  node->where = written.where;
+  node->source = std::move(written.source);
   if (callee) depend_on(*node, callee, {.role = edge_role::callee});
 
   job.what.function = written.function;
@@ -30,12 +30,13 @@ bound_ptr make_node(vertex_kind kind, binding written, work job, const bound_ptr
       throw input_error{fmt::format(
           "{}: argument {} of {} is computed by each execution, but its constructor runs once; pass a value, "
           "a ref or a bound actor",
-          source_line(node->where), position + 1, node->name().text)};
+          node->source, position + 1, node->name().text)};
     }
     if (source) depend_on(*node, source, {.label = label, .position = position});
     job.what.arguments.push_back(std::move(fixed));
     job.labels.push_back(std::move(label));
   }
+  for (value& each : written.unseen) job.what.arguments.push_back({std::move(each)});
   node->payload = std::make_shared<work>(std::move(job));
   return node;
 }
@@ -48,17 +49,27 @@ std::vector<bound_ptr> declare_inputs(std::vector<declared_input> types,
   whole->inputs = std::make_shared<input_list>(std::move(types), names);
   std::vector<bound_ptr> items;
   for (std::uint32_t position = 0; position < whole->inputs->size(); ++position) {
-    bound& item =
-        *items.emplace_back(std::make_shared<bound>(vertex_kind::item, fmt::format("input[{}]", position)));
-    if (!names.empty()) item.rename(names[position]);
-    depend_on(item, whole, {.position = position});
+    items.push_back(bind_input(whole, position, fmt::format("input[{}]", position)));
+    if (!names.empty()) items.back()->rename(names[position]);
   }
   return items;
 }
 
-bound_ptr bind_constant(argument fixed, std::source_location where) {
+bound_ptr declare_open_inputs() {
+  auto whole = std::make_shared<bound>(vertex_kind::input, "input");
+  whole->inputs = std::make_shared<input_list>();
+  return whole;
+}
+
+bound_ptr bind_input(const bound_ptr& all, std::uint32_t position, std::string name) {
+  auto item = std::make_shared<bound>(vertex_kind::item, std::move(name));
+  depend_on(*item, all, {.position = position});
+  return item;
+}
+
+bound_ptr bind_constant(argument fixed, std::string source) {
   auto node = std::make_shared<bound>(vertex_kind::constant, "constant");
-  node->where = where;
+  node->source = std::move(source);
   node->payload = std::make_shared<work>(work{.what = {.arguments = {std::move(fixed)}}});
   return node;
 }

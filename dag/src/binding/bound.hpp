@@ -49,7 +49,7 @@ public:
   const vertex_kind kind;
   const std::uint64_t order;  ///< Greater for a node bound later, so sorting by it is topological.
   std::vector<link> links;
-  std::source_location where;
+  std::string source;
   std::shared_ptr<const work> payload;       ///< Of all but inputs.
   std::shared_ptr<const input_list> inputs;  ///< Null if it depends on none.
   std::optional<stand_in> stands_for;

@@ -21,8 +21,7 @@ std::vector<const bound*> reached_from(const bound& root) {
 vertex vertex_for(const bound& node) {
   if (node.stands_for)
     throw input_error{"a node from pass_node::argument is valid only until that call of the pass returns"};
-  vertex flat{.kind = node.kind, .name = node.name().text, .payload = node.payload};
-  if (node.where.line() != 0) flat.source = source_line(node.where);
+  vertex flat{.kind = node.kind, .name = node.name().text, .source = node.source, .payload = node.payload};
   if (is_call(node.kind) || is_actor(node.kind))
     flat.function = function_of(node.payload->what.function).short_name;
   if (node.kind == vertex_kind::item) flat.detail = node.inputs->type_at(node.links.front().as.position);

@@ -44,12 +44,12 @@ std::vector<shape_index> input_list::add_shapes(shape_table& table) const {
 }
 
 std::string input_list::type_at(std::size_t position) const {
-  return readable(*declared_[position].type);
+  return is_open_ ? "" : readable(*declared_[position].type);
 }
 
 std::vector<argument> input_list::accept(std::span<const given_input> given) const {
-  if (given.size() < required_ || given.size() > size()) refuse_count(given.size());
-  std::vector<argument> arguments(size());
+  if (!is_open_ && (given.size() < required_ || given.size() > size())) refuse_count(given.size());
+  std::vector<argument> arguments(is_open_ ? given.size() : size());
   for (std::size_t position = 0; position < given.size(); ++position) {
     arguments[position] = accept_one(position, given[position]);
   }
@@ -57,6 +57,8 @@ std::vector<argument> input_list::accept(std::span<const given_input> given) con
 }
 
 argument input_list::accept_one(std::size_t position, const given_input& given) const {
+  if (is_open_)
+    return given.awaited_type ? argument{.awaited = given.encoded.refs.front()} : argument{given.encoded};
   const auto& [type, check, add_shape] = declared_[position];
   if (given.type == type) return {.constant = given.encoded};
   if (given.awaited_type && may_stand_for(*given.awaited_type, *type)) {

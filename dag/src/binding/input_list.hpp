@@ -12,9 +12,12 @@ namespace troupe::detail::dag {
 /// What one call of `inputs` declared.
 class input_list {
 public:
+  /// An open list, which takes any number of values of any type.
+  input_list() : is_open_{true} {}
   /// Throws `input_error` for a name given twice.
   input_list(std::vector<declared_input> declared, const std::vector<std::string_view>& names);
 
+  bool is_open() const { return is_open_; }
   std::size_t size() const { return declared_.size(); }
   /// Empty if the program gave none.
   const std::vector<std::string>& names() const { return names_; }
@@ -33,6 +36,7 @@ private:
   std::vector<declared_input> declared_;
   std::vector<std::string> names_;
   std::size_t required_ = 0;  ///< Those after it are all optional.
+  bool is_open_ = false;
 };
 
 }  // namespace troupe::detail::dag

@@ -11,7 +11,7 @@ namespace {
 
 std::string written_call(const vertex& flat, const graph& whole) {
   const work& job = work_of(flat);
-  std::vector<std::string> arguments(job.what.arguments.size());
+  std::vector<std::string> arguments(job.labels.size());
   for (const edge& input : flat.inputs) {
     if (input.role == edge_role::argument) arguments[input.position] = whole.vertices[input.from].name;
   }

@@ -5,18 +5,17 @@
 #include "troupe/detail/dag/render.hpp"
 
 namespace troupe {
-namespace {
 
 using namespace detail::dag;
 
-std::string draw(const program& plan, format as, drawing_options options) {
+std::string detail::dag::draw_as(const program& plan, format as, drawing_options options) {
   if (options.stage.empty())
     options.stage = plan.stages().compiled && !options.diff ? "compiled" : "optimized";
   const bool needs_run = options.stage == "executed" || as == format::html;
   return render(needs_run ? plan.with_latest_run() : graph_record{plan.stages()}, as, options);
 }
 
-std::string draw(const bound& root, format as, const drawing_options& options) {
+std::string detail::dag::draw_as(const bound& root, format as, const drawing_options& options) {
   if (options.stage == "executed" || as == format::html)
     return render(root.current_program()->with_latest_run(), as, options);
   const bool needs_passes = options.stage != "built" && (!options.stage.empty() || options.diff);
@@ -24,22 +23,20 @@ std::string draw(const bound& root, format as, const drawing_options& options) {
                 options);
 }
 
-}  // namespace
-
 std::string to_dot(const any_node& root, const drawing_options& options) {
-  return draw(*root.checked(), format::dot, options);
+  return draw_as(*root.checked(), format::dot, options);
 }
 
 std::string to_dot(const any_plan& plan, const drawing_options& options) {
-  return draw(plan.checked(), format::dot, options);
+  return draw_as(plan.checked(), format::dot, options);
 }
 
 void save_drawing(const any_node& root, const std::filesystem::path& file, const drawing_options& options) {
-  write_drawing(file, draw(*root.checked(), format_of(file), options));
+  write_drawing(file, draw_as(*root.checked(), format_of(file), options));
 }
 
 void save_drawing(const any_plan& plan, const std::filesystem::path& file, const drawing_options& options) {
-  write_drawing(file, draw(plan.checked(), format_of(file), options));
+  write_drawing(file, draw_as(plan.checked(), format_of(file), options));
 }
 
 }  // namespace troupe

@@ -21,11 +21,13 @@ struct seen_result {
 void find_refs(const reader& in, std::vector<object>& found) {
   const value_kind kind = in.kind();
   if (kind == value_kind::ref) found.push_back(in.ref());
-  if (kind != value_kind::list && kind != value_kind::map && kind != value_kind::record) return;
-  const list_reader items = kind == value_kind::list  ? in.list()
-                            : kind == value_kind::map ? in.map()
-                                                      : in.record();
-  for (std::size_t index = 0; index < items.size(); ++index) find_refs(items[index], found);
+  const auto find_among = [&](const list_reader& items) {
+    for (std::size_t index = 0; index < items.size(); ++index) find_refs(items[index], found);
+  };
+  if (kind == value_kind::list || kind == value_kind::tuple) find_among(in.list());
+  if (kind == value_kind::map) find_among(in.map());
+  if (kind == value_kind::record) find_among(in.record());
+  if (kind == value_kind::opaque) find_among(in.opaque());
 }
 
 seen_result look_at(const object& output) try {

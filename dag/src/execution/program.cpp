@@ -16,19 +16,34 @@ namespace {
 constexpr std::chrono::seconds timings_grace{1};
 constexpr int in_flight_max = 1'000'000;
 
+std::size_t count_inputs(const input_list* declared, const graph& built) {
+  if (!declared || !declared->is_open()) return declared ? declared->size() : 0;
+  std::size_t count = 0;
+  for (const vertex& each : built.vertices) {
+    if (each.kind == vertex_kind::item)
+      count = std::max<std::size_t>(count, each.inputs.front().position + 1);
+  }
+  return count;
+}
+
 }  // namespace
 
 program::program(history stages, std::shared_ptr<const input_list> inputs, int max_in_flight)
-    : stages_{std::move(stages)}, inputs_{std::move(inputs)}, max_in_flight_{max_in_flight} {}
+    : stages_{std::move(stages)},
+      inputs_{std::move(inputs)},
+      input_count_{count_inputs(inputs_.get(), *stages_.built)},
+      max_in_flight_{max_in_flight} {}
 
 std::vector<argument> program::accept(std::span<const given_input> inputs) const {
-  return inputs_ ? inputs_->accept(inputs) : std::vector<argument>{};
+  std::vector<argument> arguments = inputs_ ? inputs_->accept(inputs) : std::vector<argument>{};
+  arguments.resize(input_count_);
+  return arguments;
 }
 
 std::shared_ptr<const prepared_graph> program::prepared() const {
   const std::scoped_lock lock{mutex_};
   if (!prepared_ || prepared_->is_stale()) {
-    prepared_ = std::make_shared<prepared_graph>(stages_, inputs_ ? inputs_->size() : 0, max_in_flight_);
+    prepared_ = std::make_shared<prepared_graph>(stages_, input_count_, max_in_flight_);
   }
   return prepared_;
 }

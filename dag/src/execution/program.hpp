@@ -26,6 +26,7 @@ public:
 private:
   const history stages_;
   const std::shared_ptr<const input_list> inputs_;
+  const std::size_t input_count_;
   const int max_in_flight_;
 
   mutable std::mutex mutex_;

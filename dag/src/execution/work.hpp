@@ -39,7 +39,7 @@ struct work {
   /// Of an actor or a deployment, the call of its constructor. The vertex's edges replace some arguments. A
   /// constant that was bound is its one argument.
   call what{};
-  std::vector<std::string> labels{};  ///< Of each argument.
+  std::vector<std::string> labels{};  ///< Of each argument that drawings show.
   bool pure = false;
   bool has_heavy_result = false;
   /// Of an actor, a deployment, a deployed function or a compiled task.

@@ -11,13 +11,9 @@ namespace {
 
 using namespace detail;
 
-route_signature signature_of(const route& served, const std::string& prefix) {
+route_signature signature_of(const route& served) {
   shape_table table;
-  route_signature made{.path = served.path == "/"                               ? prefix
-                               : prefix == "/" || !served.path.starts_with('/') ? served.path
-                                                                                : prefix + served.path,
-                       .result = served.result(table),
-                       .has_several_outputs = served.root->kind == dag::vertex_kind::outputs};
+  route_signature made{.path = served.path, .result = served.result(table)};
   if (const auto& inputs = served.root->inputs) {
     made.inputs = inputs->add_shapes(table);
     made.input_names = inputs->names();
@@ -26,12 +22,11 @@ route_signature signature_of(const route& served, const std::string& prefix) {
   return made;
 }
 
-route_spec spec_of(const route& served, route_signature signature, dag::actor_starter& actors) {
+route_spec spec_of(const dag::bound& root, route_signature signature, dag::actor_starter& actors) {
   // A generator's call must stay one of its own.
   const bool streams = signature.shapes[signature.result].kind == shape_kind::stream;
-  const dag::program_ptr program = streams
-                                       ? dag::optimize(*served.root, {.disable = {"fold_constants", "fuse"}})
-                                       : served.root->current_program();
+  const dag::program_ptr program =
+      streams ? dag::optimize(root, {.disable = {"fold_constants", "fuse"}}) : root.current_program();
   const dag::history& stages = program->stages();
   const dag::recorder with_the_job{stages};
   dag::lowered made = dag::lower(*stages.last(), signature.inputs.size(), actors);
@@ -41,16 +36,30 @@ route_spec spec_of(const route& served, route_signature signature, dag::actor_st
 
 }  // namespace
 
-application serve(const std::vector<route>& routes, const serve_options& options) {
-  std::vector<route_signature> signatures(routes.size());
-  std::ranges::transform(routes, signatures.begin(),
-                         [&](const route& each) { return signature_of(each, options.route); });
+application detail::dag::serve_bound(std::vector<bound_route> routes, const serve_options& options) {
+  std::vector<route_signature> signatures;
+  signatures.reserve(routes.size());
+  for (auto& [root, signature] : routes) {
+    std::string& path = signature.path;
+    if (options.route != "/" && path.starts_with('/'))
+      path = path == "/" ? options.route : options.route + path;
+    signature.has_several_outputs = root->kind == vertex_kind::outputs;
+    signatures.push_back(std::move(signature));
+  }
   object job = prepare_version(options, signatures);
   dag::actor_starter actors{job ? dag::sharing::isolated : dag::sharing::shared, job};
   std::vector<route_spec> specs(routes.size());
   for (std::size_t i = 0; i < routes.size(); ++i)
-    specs[i] = spec_of(routes[i], std::move(signatures[i]), actors);
+    specs[i] = spec_of(*routes[i].root, std::move(signatures[i]), actors);
   return offer_version(options, std::move(specs), std::move(job));
+}
+
+application serve(const std::vector<route>& routes, const serve_options& options) {
+  std::vector<dag::bound_route> bound(routes.size());
+  std::ranges::transform(routes, bound.begin(), [](const route& each) {
+    return dag::bound_route{each.root, signature_of(each)};
+  });
+  return dag::serve_bound(std::move(bound), options);
 }
 
 }  // namespace troupe

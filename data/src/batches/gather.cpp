@@ -9,6 +9,7 @@
 #include <ranges>
 
 #include "batches/dtypes.hpp"
+#include "batches/unify.hpp"
 #include "troupe/detail/datasets/mapper.hpp"
 #include "troupe/errors.hpp"
 
@@ -196,6 +197,7 @@ data::batch without_tags(const data::batch& rows) {
 data::batch concatenate(std::vector<data::batch> parts) {
   if (parts.size() > 1) std::erase_if(parts, [](const data::batch& part) { return part.rows() == 0; });
   if (parts.size() <= 1) return parts.empty() ? data::batch{} : std::move(parts.front());
+  unify(parts);
   for (const data::batch& part : parts) require_same_columns(parts.front(), part);
 
   std::vector<data::named_column> joined = parts.front().columns();

@@ -8,6 +8,7 @@
 #include <ranges>
 
 #include "batches/ordering.hpp"
+#include "batches/unify.hpp"
 #include "protocol/failure.hpp"
 #include "troupe/detail/datasets/mapper.hpp"
 #include "values/blobs.hpp"
@@ -31,6 +32,12 @@ bool finishes_stage(const row_action& action) {
              : !std::holds_alternative<tag_rows>(action) && !std::holds_alternative<sample_rows>(action);
 }
 
+std::vector<std::string> names_of(const std::vector<data::sort_key>& keys) {
+  std::vector<std::string> names(keys.size());
+  std::ranges::transform(keys, names.begin(), &data::sort_key::column);
+  return names;
+}
+
 std::vector<std::uint8_t> part_of_each(const data::batch& rows, const routing& routes) {
   std::vector<std::uint8_t> parts(indexable(rows.rows()));
   if (parts.empty()) return parts;
@@ -45,8 +52,11 @@ std::vector<std::uint8_t> part_of_each(const data::batch& rows, const routing& r
     }
     return parts;
   }
-  const row_keys keys{rows, routes.keys};
-  const row_keys boundaries{routes.boundaries, routes.keys};
+  if (routes.boundaries.rows() == 0) return parts;
+  std::array both{rows.select(names_of(routes.keys)), routes.boundaries};
+  unify(both);
+  const row_keys keys{both[0], routes.keys};
+  const row_keys boundaries{both[1], routes.keys};
   const std::ranges::iota_view<row_index, row_index> all{0, indexable(routes.boundaries.rows())};
   for (row_index row = 0; row < parts.size(); ++row) {
     const auto is_passed = [&](row_index each) { return std::is_lteq(boundaries.compare(each, keys, row)); };
@@ -158,10 +168,7 @@ private:
     random_stream draws{0, rows.rows()};
     std::vector<row_index> positions(sampled_rows);
     for (row_index& position : positions) position = draws.below(indexable(rows.rows()));
-    std::vector<std::string> names;
-    names.reserve(step.keys.size());
-    for (const data::sort_key& key : step.keys) names.push_back(key.column);
-    return take(rows.select(names), positions);
+    return take(rows.select(names_of(step.keys)), positions);
   }
 
   static data::batch apply(const sort_rows& step, const data::batch& rows) {

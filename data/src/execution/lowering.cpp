@@ -60,7 +60,7 @@ flow given_windows(run& running, const window_source& source, stage_id stage) {
 }
 
 std::vector<object> start_pool(const mapping& work, const mapper& map) {
-  const actor_spec spec{.label = function_of(map.function).name,
+  const actor_spec spec{.label = map.label.empty() ? function_of(map.function).name : map.label,
                         .constructor = map.constructor,
                         .arguments = map.arguments,
                         .needs = work.needs,

@@ -1,32 +1,31 @@
+#include "plans/drawing.hpp"
+
 #include "execution/tally.hpp"
 #include "plans/plan.hpp"
 #include "troupe/detail/dag/render.hpp"
 
 namespace troupe {
-namespace {
 
 using namespace detail::datasets;
 namespace dag = detail::dag;
 
-std::string draw(const plan& built, dag::format as, drawing_options options) {
+std::string detail::datasets::draw_as(const plan& built, dag::format as, drawing_options options) {
   if (options.stage.empty()) options.stage = options.diff ? "optimized" : "built";
   const auto figures = options.stage == "executed" ? latest_figures(built) : nullptr;
   return dag::render(figures ? figures->record() : dag::graph_record{optimized(built)}, as, options);
 }
-
-}  // namespace
 
 optimization_report data::planned_rows::report() const {
   return optimized(plan()).report();
 }
 
 std::string to_dot(const data::planned_rows& rows, const drawing_options& options) {
-  return draw(rows.plan(), dag::format::dot, options);
+  return draw_as(rows.plan(), dag::format::dot, options);
 }
 
 void save_drawing(const data::planned_rows& rows, const std::filesystem::path& file,
                   const drawing_options& options) {
-  dag::write_drawing(file, draw(rows.plan(), dag::format_of(file), options));
+  dag::write_drawing(file, draw_as(rows.plan(), dag::format_of(file), options));
 }
 
 }  // namespace troupe

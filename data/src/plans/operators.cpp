@@ -67,7 +67,8 @@ std::string known(std::optional<std::int64_t> count) {
 
 plan_ptr with_map(const plan& before, mapper function, const data::map_options& options) {
   constexpr std::array kinds{"map_batches", "map", "filter", "flat_map"};
-  label named{function_of(function.function).short_name, kinds[static_cast<std::size_t>(function.kind)]};
+  label named{function.label.empty() ? function_of(function.function).short_name : function.label,
+              kinds[static_cast<std::size_t>(function.kind)]};
   const task_options reserved{.cpus = options.cpus.value_or(function.constructor ? 0 : 1),
                               .gpus = options.gpus,
                               .resources = options.resources};

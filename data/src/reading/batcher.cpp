@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "batches/gather.hpp"
+#include "batches/unify.hpp"
 #include "plans/plan.hpp"
 
 namespace troupe::detail::datasets {
@@ -38,6 +39,15 @@ data::batch batcher::stretch::take(std::int64_t most) {
   return rows.slice(first, taken);
 }
 
+void batcher::require_like_the_last(const data::batch& block) {
+  std::array rows{std::move(sample_), datasets::take(block, std::array<row_index, 1>{})};
+  if (rows[0].rows() > 0) {
+    unify(rows);
+    require_same_columns(rows[0], rows[1]);
+  }
+  sample_ = std::move(rows[1]);
+}
+
 bool batcher::has_block_rows() {
   while (block_.left() == 0) {
     if (std::exchange(is_in_block_, false)) {
@@ -48,10 +58,7 @@ bool batcher::has_block_rows() {
     std::optional<data::batch> next = feed_->next_block(at_.epoch, interrupt_);
     if (!next) return false;
     if (at_.row > next->rows()) throw input_error{"the rows have changed since this position was saved"};
-    if (next->rows() > 0) {
-      if (!columns_.columns().empty()) require_same_columns(columns_, *next);
-      columns_ = datasets::take(*next, {});
-    }
+    if (next->rows() > 0) require_like_the_last(*next);
     block_ = {std::move(*next), at_.row};
     is_in_block_ = true;
   }

@@ -27,6 +27,22 @@ struct init_options {
   std::string spill_dir{};
 };
 
+class cluster;
+
+namespace detail {
+
+struct program_description {
+  std::vector<std::string> arguments{};
+  /// If set, workers run this instead of the program's executable. Every node must have it.
+  std::vector<std::string> worker_command{};
+  std::vector<std::string> environment{};  ///< `NAME=value`, for the workers.
+};
+
+/// `init`, for a program in any language.
+cluster init_program(program_description described, const init_options& options);
+
+}  // namespace detail
+
 /// The program's link to its cluster. Destroying it ends the job, with all its tasks and actors.
 class [[nodiscard]] cluster {
 public:
@@ -35,7 +51,7 @@ public:
   ~cluster();
 
 private:
-  friend cluster init(int argc, const char* const* argv, const init_options& options);
+  friend cluster detail::init_program(detail::program_description described, const init_options& options);
   cluster() = default;
 
   bool active_ = true;

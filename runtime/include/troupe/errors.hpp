@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -10,6 +11,9 @@ namespace troupe {
 class error : public std::runtime_error {
 public:
   using std::runtime_error::runtime_error;
+
+  /// If another language raised it, that one's own form of it.
+  std::shared_ptr<const std::string> original;
 };
 
 /// User code threw inside a task, a constructor or a method.

@@ -81,9 +81,20 @@ callee::running_call callee::start() {
   served_call& call = running_.back();
   call.started = true;
   box.runs_one_alone = call.header.entry == entry_terms::alone;
+  box.is_starting_one = box.postpones && call.header.items_allowed == 0;
   if (&box == replica_ && is_batched(call.header.function)) gather_batch(call);
   relist(box);
   return std::prev(running_.end());
+}
+
+void callee::on_postponed(mailbox& box) {
+  box.postpones = box.is_starting_one = true;
+  relist(box);
+}
+
+void callee::on_started(mailbox& box) {
+  box.is_starting_one = false;
+  relist(box);
 }
 
 void callee::await_reader(served_call& call) {

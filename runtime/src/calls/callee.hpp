@@ -51,10 +51,14 @@ struct mailbox {
   bool is_listed = false;  ///< Among those that can start a call.
   bool is_closed = false;
   bool runs_one_alone = false;
+  /// Its calls let go of their thread at once. So one thread is enough to start them, which keeps their
+  /// order.
+  bool postpones = false;
+  bool is_starting_one = false;
   function_id constructor = no_function;
   std::shared_ptr<void> instance;  ///< Its running calls use it without the lock.
 
-  bool has_room() const { return running < concurrency && !runs_one_alone; }
+  bool has_room() const { return running < concurrency && !runs_one_alone && !is_starting_one; }
 };
 
 /// To itself: a cancelled task has had its time to return.
@@ -79,6 +83,9 @@ public:
   void admit(endpoint from, call_message message, reply_taker taker = {});
   bool can_start() const { return !startable_.empty(); }
   running_call start();
+  void on_postponed(mailbox& box);
+  /// Call when the thread that started a call of a mailbox that `postpones` is free again.
+  void on_started(mailbox& box);
   /// Call before waiting for `may_yield`, which a dead reader would never bring about.
   void await_reader(served_call& call);
   void yield(served_call& call, value item);

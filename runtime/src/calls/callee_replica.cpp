@@ -57,8 +57,9 @@ void callee::gather_batch(served_call& first) {
        reach > 0 && next != queued.end() && first.batch.size() + 1 < limits_->max_batch; --reach) {
     const auto each = next++;
     const call_header& header = each->header;
+    // A batch is returned if a caller cannot be told of its start, and a compiled DAG's call cannot be.
     if (header.function == first.header.function && header.name == first.header.name &&
-        header.items_allowed == 0)
+        header.items_allowed == 0 && !each->taker == !first.taker)
       first.batch.splice(first.batch.end(), queued, each);
   }
 }
@@ -81,6 +82,8 @@ void callee::on(endpoint, const replica_limits& message) {
 }
 
 void callee::on(endpoint from, const calls_reclaimed&) {
+  // Otherwise they only wait for their batch to fill.
+  if (replica_->running < replica_->concurrency && !replica_->runs_one_alone) return;
   turn_away(*replica_, [&](const served_call& each) { return each.caller == from && !each.taker; },
             {.status = reply_status::returned});
 }

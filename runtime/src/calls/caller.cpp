@@ -142,9 +142,10 @@ void caller::send(call_ptr call, endpoint worker, bool by_name, entry_terms entr
   call_header header{call->serial(), call->function, call->origin.depth};
   header.entry = entry;
   if (call->actor) header.actor = call->actor->id;
-  if (by_name) header.name = call->label;
+  if (by_name || (call->actor && is_named(call->function))) header.name = call->label;
   if (item_flow* const items = call->items.get()) {
     items->held_back.clear();
+    header.is_split = items->together;
     header.items_skipped = items->delivered;
     header.items_allowed = items->delivered + items->waiting.size();
   }

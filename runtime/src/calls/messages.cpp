@@ -70,6 +70,7 @@ void send_call(object_table& objects, endpoint worker, const call_header& header
     extras.setConcurrency(header.concurrency);
     extras.setItemsSkipped(header.items_skipped);
     extras.setItemsAllowed(header.items_allowed);
+    extras.setSplit(header.is_split);
   }
 
   std::vector<object> carried;
@@ -94,6 +95,7 @@ call_message read_call(const frame& in, std::span<const object> objects) {
       message.header.concurrency = extras.getConcurrency();
       message.header.items_skipped = extras.getItemsSkipped();
       message.header.items_allowed = extras.getItemsAllowed();
+      message.header.is_split = extras.getSplit();
     }
     if (!call.hasArguments()) return message;
     const auto payloads = call.getArguments();

@@ -26,13 +26,15 @@ struct call_header {
   function_id function{};
   std::uint32_t depth = 0;
   object_id actor{};  ///< None for a task.
-  /// Replaces `function` for an actor of another job, which may run another executable.
+  /// Replaces `function` if that `is_named`, or for an actor of another job, which may run another
+  /// executable.
   std::string name{};
   /// Set only for a constructor: how many of the actor's calls may run at once.
   std::uint32_t concurrency = 0;
   std::uint64_t items_skipped = 0;  ///< Which the caller has already.
   std::uint64_t items_allowed = 0;  ///< Counting those skipped; 0 for a call with a single result.
   entry_terms entry{};
+  bool is_split = false;  ///< It must yield exactly `items_allowed`.
 };
 
 struct call_message {

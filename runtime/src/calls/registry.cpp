@@ -2,7 +2,9 @@
 
 #include <deque>
 #include <map>
+#include <mutex>
 #include <stdexcept>
+#include <unordered_map>
 
 #include "troupe/detail/signature.hpp"
 #include "troupe/errors.hpp"
@@ -25,7 +27,50 @@ std::string without_scopes_and_arguments(std::string_view name) {
     if (depth == 0) bare += c;
     if (c == '>' || c == ')') --depth;
   }
-  return bare.substr(bare.rfind(':') + 1);
+  return bare.substr(bare.find_last_of(":.") + 1);
+}
+
+invoker interpreter = nullptr;
+
+value interpret(const invocation& call) {
+  if (!interpreter)
+    throw input_error{"this program has no interpreter to run a function of another language"};
+  return interpreter(call);
+}
+
+/// An id is a hash of the name, so processes agree on it unless two names collide. Then only a message in
+/// another process can show the wrong one.
+class name_table {
+public:
+  function_id id_of(std::string_view name) {
+    const std::scoped_lock lock{mutex_};
+    for (std::size_t hash = std::hash<std::string_view>{}(name);; ++hash) {
+      const auto id = static_cast<function_id>(hash % named_bit + named_bit);
+      const auto [found, is_new] = known_.try_emplace(id);
+      if (is_new)
+        found->second = {
+            std::string{name}, std::string{name.substr(name.rfind('.') + 1)}, {}, &interpret, false};
+      if (found->second.name == name) return id;
+    }
+  }
+
+  const function_info& operator[](function_id id) {
+    const std::scoped_lock lock{mutex_};
+    const auto found = known_.find(static_cast<function_id>(static_cast<std::uint32_t>(id) & ~batched_bit));
+    return found == known_.end() ? unknown_ : found->second;
+  }
+
+  const function_info& unknown() const { return unknown_; }
+
+private:
+  std::mutex mutex_;
+  std::unordered_map<function_id, function_info> known_;
+  const function_info unknown_{"a function in Python", "function", {}, &interpret, false};
+};
+
+name_table& names() {
+  static auto* const only = new name_table;
+  return *only;
 }
 
 }  // namespace
@@ -49,13 +94,31 @@ function_id register_function(std::string_view printed, invoker invoke, std::str
   return static_cast<function_id>(registry().size() - 1 + (batched ? batched_bit : 0));
 }
 
+function_id function_called(std::string_view name, bool batched) {
+  return static_cast<function_id>(static_cast<std::uint32_t>(names().id_of(name)) +
+                                  (batched ? batched_bit : 0));
+}
+
+void set_interpreter(invoker runs_named_functions) {
+  interpreter = runs_named_functions;
+}
+
 const function_info& function_of(function_id id) {
+  if (is_named(id)) return names()[id];
   const auto index = static_cast<std::size_t>(id) - (is_batched(id) ? batched_bit : 0);
   if (index >= registry().size()) throw input_error{fmt::format("this executable has no function {}", index)};
   return registry()[index];
 }
 
-const function_info& function_named(std::string_view owner, std::string_view name, bool batched) {
+const function_info& function_named(std::optional<function_id> constructor, std::string_view name,
+                                    function_id called) {
+  const bool batched = is_batched(called);
+  if (interpreter && is_named(constructor.value_or(called))) {
+    if (batched)
+      throw input_error{fmt::format("{} is in Python, which batches with serve.batch instead", name)};
+    return names().unknown();
+  }
+  const std::string_view owner = constructor ? std::string_view{function_of(*constructor).name} : "";
   using key = std::tuple<std::string_view, std::string_view, bool>;
   static const auto* const by_name = [] {
     auto* const made = new std::multimap<key, const function_info*>;
@@ -65,6 +128,8 @@ const function_info& function_named(std::string_view owner, std::string_view nam
   }();
   const std::string short_name = without_scopes_and_arguments(name);
   const auto [first, last] = by_name->equal_range({owner, short_name, batched});
+  if (first == last && by_name->contains({owner, short_name, !batched}))
+    throw input_error{fmt::format("{} must be called {} `batched`", name, batched ? "without" : "as")};
   if (first == last) {
     throw input_error{
         fmt::format("the program that runs this actor has no {}: list it in the class's `using exported = "

@@ -80,7 +80,7 @@ void stage_table::advance(const object_id& id, installation& flow, station& at) 
     }
     call_header header{
         .serial = --last_serial_, .function = next.function, .depth = flow.plan.depth, .actor = next.actor};
-    if (flow.plan.job != job_) header.name = next.label;
+    if (flow.plan.job != job_ || is_named(next.function)) header.name = next.label;
     callee_.admit(
         id.creator, {std::move(header), std::move(call.arguments)},
         [this, made = std::move(made), index](reply_message& reply, std::vector<lap>& laps) mutable {

@@ -41,6 +41,13 @@ buffer read_part(const fs::path& path, std::uint64_t offset, std::size_t size_ma
   return bytes.slice(0, static_cast<std::size_t>(count));
 }
 
+/// Git's history, and Python's caches and virtual environments.
+bool is_left_out(const fs::directory_entry& entry) {
+  const fs::path name = entry.path().filename();
+  return name == ".git" || name == "__pycache__" ||
+         (entry.is_directory() && fs::exists(entry.path() / "pyvenv.cfg"));
+}
+
 }  // namespace
 
 descriptor pack_folder(const fs::path& folder) {
@@ -49,7 +56,7 @@ descriptor pack_folder(const fs::path& folder) {
   std::uint64_t bytes = 0;
   for (auto each = fs::recursive_directory_iterator{folder, fs::directory_options::follow_directory_symlink};
        each != fs::end(each); ++each) {
-    if (each->path().filename() == ".git") {
+    if (is_left_out(*each)) {
       each.disable_recursion_pending();
     } else if (each->is_directory() || each->is_regular_file()) {
       bytes += entries.emplace_back(*each).is_directory() ? 0 : each->file_size();

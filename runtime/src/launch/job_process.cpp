@@ -42,9 +42,10 @@ job_process::job_process(process_host& host, std::shared_ptr<job_stay> stay, ins
       crash_trace_{shared_memory("troupe-crash", 0)} {
   pipe_ends output = stay_->has_head() ? make_pipe() : pipe_ends{};
   pipe_ends errors = stay_->has_head() ? make_pipe() : pipe_ends{};
-  child_.emplace(child_config{*code_.executable, code_.code.arguments, environment_with(variables),
-                              code_.folder ? code_.folder->path().string() : code_.code.folder,
-                              output.writing.get(), errors.writing.get(), crash_trace_.get()});
+  child_.emplace(child_config{
+      *code_.executable, code_.code.command.empty() ? code_.code.arguments : code_.code.command,
+      environment_with(variables), code_.folder ? code_.folder->path().string() : code_.code.folder,
+      output.writing.get(), errors.writing.get(), crash_trace_.get()});
   host_.arm(child_->ended().get());
   if (!stay_->has_head()) return;
 

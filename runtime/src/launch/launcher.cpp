@@ -16,6 +16,10 @@ constexpr auto start_time_max = 60s;
 /// What a shell gives for a file that it cannot run.
 constexpr int status_not_run = 126;
 
+bundle_file unshipped(std::filesystem::path executable) {
+  return std::make_shared<std::filesystem::path>(std::move(executable));
+}
+
 }  // namespace
 
 launcher::launcher(outbox& out, process_host& host, endpoint head, const std::filesystem::path& folder)
@@ -49,9 +53,11 @@ void launcher::on(endpoint from, job_opened message) {
       submitted == processes_.end() ? installed_code{message.code} : submitted->second.running->code();
   installed.code.arguments = std::move(message.code.arguments);
   installed.code.environment = std::move(message.code.environment);
+  installed.code.command = std::move(message.code.command);
   try {
-    installed.executable = head_ ? bundles_.adopt(fmt::format("/proc/{}/exe", message.pid), installed.code)
-                                 : std::make_shared<std::filesystem::path>("/proc/self/exe");
+    installed.executable = !installed.code.command.empty() ? unshipped(installed.code.command.front())
+                           : head_ ? bundles_.adopt(fmt::format("/proc/{}/exe", message.pid), installed.code)
+                                   : unshipped("/proc/self/exe");
   } catch (const std::exception& cause) {
     return refuse(out_, message.reply, {failure_kind::other, cause.what()});
   }
@@ -135,6 +141,7 @@ void launcher::install(const code_bundle& code, endpoint source,
                  [this, code, source, unpack, done = std::move(done)](const bundle_file& files,
                                                                       const std::string& problem) {
                    if (!problem.empty()) return done({}, problem);
+                   if (!code.command.empty()) return unpack(files, unshipped(code.command.front()), {});
                    bundles_.fetch(code.executable, code.arguments.front(), source,
                                   std::bind_front(unpack, files));
                  });

@@ -26,6 +26,8 @@ struct code_bundle {
   shipment files{};
   double max_cpus = 0;
   bool attached = false;  ///< Its program runs in a user's terminal, and shows the workers' output there.
+  /// If set, this is run instead, and no executable is shipped. It begins with a path that every node has.
+  std::vector<std::string> command{};
 };
 
 // From a process to its node's launcher.

@@ -128,6 +128,16 @@ void when_ready(const object& wanted, std::function<void()> callback) {
   current_session()->when_ready(wanted, std::move(callback));
 }
 
+void expect_news() {
+  const auto active = current_session();
+  const pump::guard held = active->threads().lock();
+  active->threads().hand_over();
+}
+
+void set_interruption_check(void (*check)()) {
+  interruption_check = check;
+}
+
 void cancel_call(const object& result) {
   if (!result->is_resolved()) current_session()->cancel(result);
 }

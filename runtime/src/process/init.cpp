@@ -57,7 +57,7 @@ std::unique_ptr<node> start_private_node(const init_options& options) {
                                                                                        : "/var/tmp"});
 }
 
-void start_job(std::vector<std::string> arguments, const init_options& options) {
+void start_job(program_description described, const init_options& options) {
   const std::optional<program_orders> submitted = read_program_orders();
   if (submitted) {
     // Its output goes to a pipe, but a user is watching.
@@ -74,13 +74,15 @@ void start_job(std::vector<std::string> arguments, const init_options& options) 
   const auto process = std::make_shared<session>(
       greet_node(home_node, {}), job_terms{.max_cpus = submitted ? submitted->max_cpus : 0}, !private_node);
   process->start();
-  process->ask<std::monostate>(
-      process->local(port::launcher),
-      job_opened{.name = submitted ? submitted->job_name : "",
-                 .pid = getpid(),
-                 .code = {.arguments = std::move(arguments),
-                          .environment = submitted ? submitted->environment : troupe_variables(),
-                          .folder = working_folder()}});
+  std::vector<std::string> environment = submitted ? submitted->environment : troupe_variables();
+  environment.insert(environment.end(), described.environment.begin(), described.environment.end());
+  process->ask<std::monostate>(process->local(port::launcher),
+                               job_opened{.name = submitted ? submitted->job_name : "",
+                                          .pid = getpid(),
+                                          .code = {.arguments = std::move(described.arguments),
+                                                   .environment = std::move(environment),
+                                                   .folder = working_folder(),
+                                                   .command = std::move(described.worker_command)}});
   set_current_session(process);
   program().private_node = std::move(private_node);
 }
@@ -105,19 +107,21 @@ void at_job_end(std::function<void()> hook) {
   program().end_hooks.push_back(std::move(hook));
 }
 
-}  // namespace detail
-
-cluster init(int argc, const char* const* argv, const init_options& options) {
-  using namespace detail;
+cluster init_program(program_description described, const init_options& options) {
   if (current_session_if_any()) {
     throw input_error{"troupe::init has been called already: call it once, first in main"};
   }
-  std::vector<std::string> arguments{argv, argv + std::max(argc, 0)};
-  if (arguments.empty()) arguments.emplace_back(program_invocation_name);
+  if (described.arguments.empty()) described.arguments.emplace_back(program_invocation_name);
   raise_descriptor_limit();
-  if (const auto orders = take_worker_orders()) serve_as_worker(*orders, arguments.front().c_str());
-  start_job(std::move(arguments), options);
+  if (const auto orders = take_worker_orders()) serve_as_worker(*orders, described.arguments.front().c_str());
+  start_job(std::move(described), options);
   return {};
+}
+
+}  // namespace detail
+
+cluster init(int argc, const char* const* argv, const init_options& options) {
+  return detail::init_program({{argv, argv + std::max(argc, 0)}}, options);
 }
 
 cluster::~cluster() {

@@ -26,7 +26,7 @@ public:
 
   ~state() {
     try {
-      cancel_call(done_);
+      cancel();
     } catch (const error&) {
       // The job has ended, and the call with it.
     }
@@ -53,6 +53,9 @@ public:
     }
     return item;
   }
+
+  object upcoming() const { return items_.front(); }
+  void cancel() const { cancel_call(done_); }
 
   /// It may be on its way to another thread.
   void on_moved() const { reader_->store(nullptr); }
@@ -89,6 +92,14 @@ item_stream::~item_stream() = default;
 object item_stream::next(timeout limit) {
   if (!state_) throw input_error{"this stream is empty: it was moved from"};
   return state_->next(limit);
+}
+
+object item_stream::upcoming() const {
+  return state_->upcoming();
+}
+
+void item_stream::cancel() const {
+  state_->cancel();
 }
 
 }  // namespace troupe::detail

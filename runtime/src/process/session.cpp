@@ -13,6 +13,7 @@ namespace {
 /// A loop that only submits reads replies this often, which is what lets its queued calls go out.
 constexpr std::uint32_t submissions_per_turn = 64;
 constexpr auto farewell_time = 5s;
+constexpr auto interruption_period = 100ms;
 
 struct counting_listener final : listener {
   void on_resolved(const object&) override { ++count; }
@@ -181,6 +182,23 @@ void session::when_ready(const object& wanted, std::function<void()> callback) {
   });
 }
 
+std::exception_ptr session::sleep_until(pump::guard& held, function_ref<bool()> done, deadline until) {
+  if (!interruption_check) return pump_.sleep_until(held, done, until), nullptr;
+  std::exception_ptr interruption;
+  while (!interruption &&
+         !pump_.sleep_until(held, done, std::min(until, steady::now() + interruption_period)) &&
+         steady::now() < until) {
+    held.unlock();
+    try {
+      interruption_check();
+    } catch (...) {
+      interruption = std::current_exception();
+    }
+    held.lock();
+  }
+  return interruption;
+}
+
 bool session::wait(pump::guard& held, std::span<const object> objects, function_ref<bool()> done,
                    deadline until) {
   if (pump_.spin_until(held, done)) return true;
@@ -191,12 +209,13 @@ bool session::wait(pump::guard& held, std::span<const object> objects, function_
   if (until == never) listed = waits_->add({objects, this_call, this_thread_token(), wall_clock_ns()});
   const auto deadlock = [&] { return listed ? (*listed)->deadlock() : nullptr; };
   if (role_) role_->on_blocked(true);
-  pump_.sleep_until(
+  const std::exception_ptr interruption = sleep_until(
       held, [&] { return done() || deadlock() || is_call_cancelled(); }, until);
   if (role_) role_->on_blocked(false);
   const std::string cycle = deadlock() ? *deadlock() : "";
   if (listed) waits_->remove(*listed);
 
+  if (interruption) std::rethrow_exception(interruption);
   if (done()) return true;
   throw_if_cancelled();
   if (!cycle.empty()) throw deadlock_error{cycle};

@@ -17,6 +17,8 @@ namespace troupe::detail {
 /// The call that this thread is running, if any.
 inline thread_local served_call* this_call = nullptr;
 
+inline thread_local void (*interruption_check)() = nullptr;
+
 inline thread_token this_thread_token() {
   return &this_call;
 }
@@ -138,6 +140,8 @@ private:
   /// Takes the lock for a change. Throws if the session has ended.
   pump::guard enter();
   bool wait(pump::guard& held, std::span<const object> objects, function_ref<bool()> done, deadline until);
+  /// Returns what `interruption_check` threw, if it did.
+  std::exception_ptr sleep_until(pump::guard& held, function_ref<bool()> done, deadline until);
   /// Keeps the caller's CPUs, unlike `wait`.
   bool await_answer(const object& reply, deadline until);
   void pass_on_drops();

@@ -30,6 +30,9 @@ public:
   item_sender(worker& owner, served_call& call) : owner_{owner}, call_{call} {}
 
   void yield(function_ref<value()> encode_item) override {
+    if (call_.header.is_split && !call_.may_yield())
+      throw input_error{
+          fmt::format("{} gave more than {} results", call_.name(), call_.header.items_allowed)};
     pump& threads = owner_.session_.threads();
     pump::guard held = threads.lock();
     const auto may_go_on = [&] { return call_.may_yield() || call_.cancelled; };
@@ -77,6 +80,39 @@ private:
   std::int64_t started_ns_ = 0;
 };
 
+class worker::late_sender final : public late_reply {
+public:
+  late_sender(worker& owner, callee::running_call call, std::int64_t started_ns)
+      : owner_{owner}, call_{call}, started_ns_{started_ns} {}
+
+  void finish(function_ref<value()> produce) override {
+    if (is_finished_.exchange(true)) return;
+    reply_message reply{.started_ns = started_ns_};
+    try {
+      reply.result = produce();
+      reply.duration_ns = wall_clock_ns() - started_ns_;
+    } catch (...) {
+      reply = owner_.reply_for_exception(*call_, started_ns_);
+    }
+    pump& threads = owner_.session_.threads();
+    const pump::guard held = threads.lock();
+    --owner_.postponed_calls_;
+    owner_.callee_.finish(call_, std::move(reply));
+    threads.touch();
+  }
+
+  bool is_cancelled() const override {
+    const pump::guard held = owner_.session_.threads().lock();
+    return !is_finished_ && call_->cancelled;
+  }
+
+private:
+  worker& owner_;
+  callee::running_call call_;
+  std::int64_t started_ns_;
+  std::atomic<bool> is_finished_ = false;
+};
+
 void worker::serve() {
   session_.start(this);
   pump::guard held = session_.threads().lock();
@@ -90,19 +126,43 @@ void worker::run_calls(pump::guard& held) {
     const callee::running_call call = callee_.start();
     latest_depth_ = call->header.depth + 1;
     has_started_call_ = true;
-    if (call->box->concurrency > 1) recruit();
+    mailbox& box = *call->box;
+    const bool will_postpone = box.is_starting_one;
+    if (box.concurrency > 1 && !will_postpone) recruit();
     // Keeps the control thread ticking, so that it sees whether this one is slow too.
     if (callee_.running().size() > 1) session_.threads().touch();
     reply_message reply{.status = reply_status::returned};
-    std::vector<value> batch_results;
+    aftermath left;
     if (announce_start(held, *call)) {
       held.unlock();
-      reply = run(*call, batch_results);
+      reply = run(*call, left);
       held.lock();
     }
-    callee_.finish(call, std::move(reply), batch_results);
+    if (left.later) {
+      hand_over(held, call, reply.started_ns, std::move(left.later));
+      continue;
+    }
+    if (will_postpone) callee_.on_started(box);
+    callee_.finish(call, std::move(reply), left.batch_results);
     if (has_listener_) session_.threads().touch();
   }
+}
+
+void worker::hand_over(pump::guard& held, callee::running_call call, std::int64_t started_ns,
+                       postponed_work later) {
+  mailbox& box = *call->box;
+  callee_.on_postponed(box);
+  ++postponed_calls_;
+  held.unlock();
+  const auto reply = std::make_shared<late_sender>(*this, call, started_ns);
+  try {
+    // What it holds is destroyed without the lock, too.
+    std::exchange(later, {})(reply);
+  } catch (...) {
+    reply->finish([]() -> value { throw; });
+  }
+  held.lock();
+  callee_.on_started(box);
 }
 
 void worker::await_call(pump::guard& held) {
@@ -150,21 +210,24 @@ bool worker::announce_start(pump::guard& held, const served_call& call) {
   return !callee_.announce_start(call) || (has_heard(call) && std::ranges::all_of(call.batch, has_heard));
 }
 
-reply_message worker::run(served_call& call, std::vector<value>& batch_results) {
+reply_message worker::reply_for_exception(const served_call& call, std::int64_t started_ns) const {
+  const failure cause = current_failure(std::string{call.name()}, to_string(session_.self().node));
+  return {0, reply_status::failed, started_ns, wall_clock_ns() - started_ns, failed_with(cause).content};
+}
+
+reply_message worker::run(served_call& call, aftermath& left) {
   reply_message reply{.started_ns = wall_clock_ns()};
   this_call = &call;
   try {
     const auto lost = call.header.actor ? std::nullopt : open_recoverable_arguments(call);
     if (lost) reply.status = reply_status::lacks_argument;
-    reply.result = lost ? pack(*lost) : invoke(call, batch_results);
+    reply.result = lost ? pack(*lost) : invoke(call, left);
+    reply.duration_ns = wall_clock_ns() - reply.started_ns;
   } catch (...) {
-    batch_results.clear();
-    reply.status = reply_status::failed;
-    reply.result =
-        failed_with(current_failure(std::string{call.name()}, to_string(session_.self().node))).content;
+    left = {};
+    reply = reply_for_exception(call, reply.started_ns);
   }
   this_call = nullptr;
-  reply.duration_ns = wall_clock_ns() - reply.started_ns;
   call.arguments.clear();
   return reply;
 }
@@ -182,33 +245,37 @@ std::optional<std::size_t> worker::open_recoverable_arguments(served_call& task)
   return std::nullopt;
 }
 
-value worker::invoke(served_call& call, std::vector<value>& batch_results) {
+value worker::invoke(served_call& call, aftermath& left) {
   const call_header& header = call.header;
   mailbox& box = *call.box;
   if (header.function == no_function) {
     box.instance.reset();
     return {};
   }
-  const function_info& function =
-      header.name.empty()
-          ? function_of(header.function)
-          : function_named(box.constructor == no_function ? "" : function_of(box.constructor).name,
-                           header.name, is_batched(header.function));
+  const auto constructor = box.constructor == no_function ? std::nullopt : std::optional{box.constructor};
+  const function_info& function = header.name.empty()
+                                      ? function_of(header.function)
+                                      : function_named(constructor, header.name, header.function);
   if (!call.batch.empty()) {
     for (served_call& other : call.batch)
       std::ranges::move(other.arguments, std::back_inserter(call.arguments));
-    item_collector results{batch_results};
+    item_collector results{left.batch_results};
     return function.invoke({call.arguments, box.instance, &results});
   }
   lap_sender laps{*this, call};
-  if (header.items_allowed == 0) return function.invoke({call.arguments, box.instance, nullptr, &laps});
+  if (header.items_allowed == 0)
+    return function.invoke(
+        {call.arguments, box.instance, nullptr, &laps, header.name, header.actor ? &left.later : nullptr});
 
   item_sender items{*this, call};
-  function.invoke({call.arguments, box.instance, &items});
+  function.invoke({call.arguments, box.instance, &items, nullptr, header.name});
+  if (header.is_split && call.may_yield())
+    throw input_error{
+        fmt::format("{} gave only {} of {} results", call.name(), call.items_yielded, header.items_allowed)};
   if (call.items_yielded >= header.items_skipped) return {};
   throw object_lost_error{
       fmt::format("{} was run again after a crash, and yielded only {} items where it had yielded {}",
-                  function.name, call.items_yielded, header.items_skipped)};
+                  call.name(), call.items_yielded, header.items_skipped)};
 }
 
 void worker::retire(pump::guard& held) {
@@ -246,7 +313,7 @@ void worker::on(endpoint, const job_over&) {
 
 void worker::on_slow_call() {
   callee_.return_tasks();
-  const std::size_t running = callee_.running().size();
+  const std::size_t running = callee_.running().size() - postponed_calls_;
   if (running > 0 && !callee_.running().front().header.actor) {
     const served_call& task = callee_.running().front();
     if (const std::pair slow{task.id(), task.header.function}; std::exchange(announced_, slow) != slow) {

@@ -25,13 +25,21 @@ public:
 private:
   class item_sender;
   class lap_sender;
+  class late_sender;
 
   [[noreturn]] void run_calls(pump::guard& held);
   void await_call(pump::guard& held);
   bool announce_start(pump::guard& held, const served_call& call);
-  reply_message run(served_call& call, std::vector<value>& batch_results);
+  /// What a call leaves behind, besides its reply.
+  struct aftermath {
+    std::vector<value> batch_results;
+    postponed_work later;
+  };
+  reply_message run(served_call& call, aftermath& left);
+  void hand_over(pump::guard& held, callee::running_call call, std::int64_t started_ns, postponed_work later);
+  reply_message reply_for_exception(const served_call& call, std::int64_t started_ns) const;
   std::optional<std::size_t> open_recoverable_arguments(served_call& task);
-  value invoke(served_call& call, std::vector<value>& batch_results);
+  value invoke(served_call& call, aftermath& left);
   void recruit();
   [[noreturn]] void retire(pump::guard& held);
 
@@ -48,7 +56,8 @@ private:
   std::uint32_t latest_depth_ = 1;                 ///< For the threads that users start.
   std::pair<object_id, function_id> announced_{};  ///< The last slow task that the scheduler was told of.
   std::size_t blocked_threads_ = 0;
-  bool has_started_call_ = false;  ///< Since the last control tick.
+  std::size_t postponed_calls_ = 0;  ///< They run, but have no thread.
+  bool has_started_call_ = false;    ///< Since the last control tick.
 
   bool has_listener_ = false;
   bool is_recruiting_ = false;

@@ -32,6 +32,17 @@ failure_kind kind_of_error(const std::exception& thrown) {
   return failure_kind::task;
 }
 
+template <class Error>
+[[noreturn]] void raise(Error thrown, const failure& cause) {
+  if (!cause.original.empty()) thrown.original = std::make_shared<const std::string>(cause.original);
+  throw std::move(thrown);
+}
+
+std::string original_of(const std::exception& thrown) {
+  const auto* const own = dynamic_cast<const error*>(&thrown);
+  return own && own->original ? *own->original : "";
+}
+
 }  // namespace
 
 outcome failed_with(const failure& cause) {
@@ -54,16 +65,17 @@ void throw_failure(const failure& cause) {
   const std::string prefix = cause.stage.empty() ? "" : "stage " + cause.stage + ": ";
   const std::string message = prefix + cause.message;
   switch (cause.kind) {
-    case failure_kind::task: throw task_error{cause.function, cause.node, cause.type, cause.message, prefix};
-    case failure_kind::worker_died: throw worker_died_error{message};
-    case failure_kind::actor_died: throw actor_died_error{message};
-    case failure_kind::object_lost: throw object_lost_error{message};
-    case failure_kind::timeout: throw timeout_error{message};
-    case failure_kind::cancelled: throw cancelled_error{message};
-    case failure_kind::deadlock: throw deadlock_error{message};
-    case failure_kind::unschedulable: throw unschedulable_error{message};
-    case failure_kind::overloaded: throw overloaded_error{message};
-    case failure_kind::input: throw input_error{message};
+    case failure_kind::task:
+      raise(task_error{cause.function, cause.node, cause.type, cause.message, prefix}, cause);
+    case failure_kind::worker_died: raise(worker_died_error{message}, cause);
+    case failure_kind::actor_died: raise(actor_died_error{message}, cause);
+    case failure_kind::object_lost: raise(object_lost_error{message}, cause);
+    case failure_kind::timeout: raise(timeout_error{message}, cause);
+    case failure_kind::cancelled: raise(cancelled_error{message}, cause);
+    case failure_kind::deadlock: raise(deadlock_error{message}, cause);
+    case failure_kind::unschedulable: raise(unschedulable_error{message}, cause);
+    case failure_kind::overloaded: raise(overloaded_error{message}, cause);
+    case failure_kind::input: raise(input_error{message}, cause);
     case failure_kind::past_end:
     case failure_kind::other: break;
   }
@@ -74,10 +86,12 @@ failure current_failure(const std::string& function, const std::string& node) {
   try {
     throw;
   } catch (const task_error& nested) {
-    return {failure_kind::task, nested.message(), nested.function(), nested.node(), nested.type()};
+    return {failure_kind::task, nested.message(), nested.function(), nested.node(), nested.type(), {},
+            original_of(nested)};
   } catch (const std::exception& thrown) {
     const std::string_view message = std::string_view{thrown.what()}.substr(0, message_bytes_max);
-    return {kind_of_error(thrown), std::string{message}, function, node, current_exception_type()};
+    return {kind_of_error(thrown), std::string{message}, function, node, current_exception_type(), {},
+            original_of(thrown)};
   } catch (...) {
     return {failure_kind::task, "it is no std::exception, so it has no message", function, node,
             current_exception_type()};

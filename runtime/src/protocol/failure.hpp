@@ -32,7 +32,8 @@ struct failure {
   std::string function{};
   std::string node{};
   std::string type{};
-  std::string stage{};  ///< Of any error in a compiled DAG.
+  std::string stage{};     ///< Of any error in a compiled DAG.
+  std::string original{};  ///< As in `error`.
 };
 
 /// How a call or a request ended.

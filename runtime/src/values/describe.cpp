@@ -22,13 +22,15 @@ public:
       case value_kind::real: return append(fmt::format("{:.7g}", in.real()));
       case value_kind::text: return append(fmt::format("\"{}\"", in.text().substr(0, width_)));
       case value_kind::bytes: return append(fmt::format("bytes[{}]", in.bytes().size()));
-      case value_kind::list: return print_list(in.list());
+      case value_kind::list:
+      case value_kind::tuple: return print_list(in.list());
       case value_kind::map: return print_map(in.map());
       case value_kind::record: return print_record(in.record_names(), in.record());
       case value_kind::array:
       case value_kind::tensor: return append(to_string(in.tensor()));
       case value_kind::ref: return append("ref");
       case value_kind::handle: return append("handle");
+      case value_kind::opaque: return append(in.description().substr(0, width_ + 1));
     }
   }
 

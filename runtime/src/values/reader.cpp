@@ -8,15 +8,17 @@
 #include "values/blobs.hpp"
 #include "values/cursors.hpp"
 #include "values/flat_message.hpp"
+#include "values/stand_in.hpp"
 
 namespace troupe::detail {
 namespace {
 
-constexpr std::array<std::string_view, 14> kind_names{
-    "nothing", "a boolean", "an integer", "an integer",          "a real number", "text",  "bytes",
-    "a list",  "a map",     "a struct",   "a vector of numbers", "a tensor",      "a ref", "a handle"};
+constexpr std::array<std::string_view, 16> kind_names{
+    "nothing", "a boolean", "an integer", "an integer",  "a real number",       "text",
+    "bytes",   "a list",    "a map",      "a struct",    "a vector of numbers", "a tensor",
+    "a ref",   "a handle",  "a tuple",    "Python's own"};
 
-static_assert(static_cast<int>(value_kind::handle) == schema::Value::HANDLE);
+static_assert(static_cast<int>(value_kind::opaque) == schema::Value::OPAQUE);
 
 schema::Value::Reader slot(const cursor_storage& cursor) {
   schema::Value::Reader in;
@@ -26,6 +28,15 @@ schema::Value::Reader slot(const cursor_storage& cursor) {
 
 bool is_aligned(const std::byte* address, std::size_t alignment) {
   return reinterpret_cast<std::uintptr_t>(address) % alignment == 0;
+}
+
+/// Each of `names` has a comma after it.
+std::optional<std::size_t> position_among(std::string_view names, std::string_view wanted) {
+  for (std::size_t position = 0; names.find(',') != std::string_view::npos; ++position) {
+    if (names.substr(0, names.find(',')) == wanted) return position;
+    names.remove_prefix(names.find(',') + 1);
+  }
+  return std::nullopt;
 }
 
 template <class Number, class Bound>
@@ -83,8 +94,9 @@ value_kind reader::kind() const {
 }
 
 void reader::mismatch(std::string_view expected) const {
-  throw input_error{
-      fmt::format("expected {}, found {}", expected, kind_names[static_cast<std::size_t>(kind())])};
+  throw input_error{fmt::format("expected {}, found {}{}{}", expected,
+                                kind_names[static_cast<std::size_t>(kind())],
+                                kind() == value_kind::opaque ? " " : "", description())};
 }
 
 bool reader::boolean() const {
@@ -118,8 +130,9 @@ double reader::real() const {
 }
 
 std::string_view reader::text() const {
-  if (kind() != value_kind::text) mismatch("text");
-  const auto bytes = state_->locate(slot(cursor_).getText());
+  const auto in = slot(cursor_);
+  if (!in.isText() && !in.isBytes()) mismatch("text");
+  const auto bytes = state_->locate(in.isText() ? in.getText() : in.getBytes());
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
@@ -129,8 +142,10 @@ buffer reader::bytes() const {
 }
 
 std::span<const std::byte> reader::array(dtype type) const {
-  if (kind() != value_kind::array) mismatch("a vector of numbers");
-  const auto in = slot(cursor_).getArray();
+  const auto value = slot(cursor_);
+  if (!value.isArray() && !(value.isTensor() && value.getTensor().getShape().size() == 1))
+    mismatch("a vector of numbers");
+  const auto in = value.isArray() ? value.getArray() : value.getTensor();
   if (const auto found = static_cast<dtype>(in.getDtype()); found != type) {
     throw input_error{fmt::format("expected a vector of {}, found one of {}", name_of(type), name_of(found))};
   }
@@ -166,8 +181,9 @@ object reader::handle() const {
 }
 
 list_reader reader::list() const {
-  if (kind() != value_kind::list) mismatch("a list");
-  return state_->children(slot(cursor_).getList());
+  const auto in = slot(cursor_);
+  if (!in.isList() && !in.isTuple()) mismatch("a list");
+  return state_->children(in.isList() ? in.getList() : in.getTuple());
 }
 
 list_reader reader::map() const {
@@ -186,6 +202,17 @@ std::string_view reader::record_names() const {
   return {names.begin(), names.size()};
 }
 
+list_reader reader::opaque() const {
+  if (kind() != value_kind::opaque) mismatch("an opaque value");
+  return state_->children(slot(cursor_).getOpaque().getFields());
+}
+
+std::string_view reader::description() const {
+  if (kind() != value_kind::opaque) return {};
+  const auto text = slot(cursor_).getOpaque().getNames().asChars();
+  return {text.begin(), text.size()};
+}
+
 reader list_reader::operator[](std::size_t index) const {
   if (index >= size_) throw input_error{"damaged encoding: a list or struct is too short"};
   capnp::List<schema::Value>::Reader items;
@@ -198,22 +225,43 @@ const list_reader& list_reader::sized(std::size_t expected) const {
   return *this;
 }
 
-std::optional<std::size_t> find_field(std::string_view stored_names, std::string_view names,
-                                      std::size_t index) {
-  for (; index > 0; --index) names.remove_prefix(names.find(',') + 1);
-  const std::string_view wanted = names.substr(0, names.find(',') + 1);
-  for (std::size_t position = 0; stored_names.find(',') != std::string_view::npos; ++position) {
-    if (stored_names.starts_with(wanted)) return position;
-    stored_names.remove_prefix(stored_names.find(',') + 1);
+field_finder::field_finder(const reader& in, std::string_view names) : in_{in}, names_{names} {
+  if (in.kind() == value_kind::record) return;
+  if (in.kind() != value_kind::map) in.mismatch("a struct");
+  for (std::size_t key = 0; key < in.map().size(); key += 2) {
+    if (const std::string_view name = in.map()[key].text(); !position_among(names, name))
+      throw input_error{
+          fmt::format("'{}' is none of the fields {}", name, names.substr(0, names.size() - 1))};
+  }
+}
+
+std::optional<reader> field_finder::operator[](std::size_t index) const {
+  std::string_view name = names_;
+  for (; index > 0; --index) name.remove_prefix(name.find(',') + 1);
+  name = name.substr(0, name.find(','));
+  if (in_.kind() == value_kind::record) {
+    const auto position = position_among(in_.record_names(), name);
+    return position ? std::optional{in_.record()[*position]} : std::nullopt;
+  }
+  const list_reader pairs = in_.map();
+  for (std::size_t key = 0; key < pairs.size(); key += 2) {
+    if (pairs[key].text() == name) return pairs[key + 1];
   }
   return std::nullopt;
 }
 
 void decode_with(const value& encoded, function_ref<void(reader)> read) {
-  if (encoded.blob) return decode_with(load_blob(encoded), read);
+  decode_as_written(encoded, [&](const reader& root) {
+    const bool has_stand_in = root.kind() == value_kind::opaque && root.description().empty();
+    read(has_stand_in ? root.opaque()[root.opaque().size() - 1] : root);
+  });
+}
+
+void decode_as_written(const value& encoded, function_ref<void(reader)> read) {
+  if (encoded.blob) return decode_as_written(load_blob(encoded), read);
   const buffer& whole = encoded.bytes;
   if (!is_aligned(whole.data(), sizeof(capnp::word))) {
-    return decode_with({.bytes = buffer::copy_of(whole.span()), .refs = encoded.refs}, read);
+    return decode_as_written({.bytes = buffer::copy_of(whole.span()), .refs = encoded.refs}, read);
   }
   if (whole.empty()) return read(decoding_state{whole, 0, encoded.refs}.at({}));
   read_flat<schema::Value>(whole.span(), [&](schema::Value::Reader root, std::size_t message_size) {

@@ -159,6 +159,21 @@ list_writer writer::record(std::string_view names, std::size_t size) {
   return encoding_state::children(*this, out.initFields(checked_size(size)));
 }
 
+list_writer writer::tuple(std::size_t size) {
+  return encoding_state::children(*this, slot(cursor_).initTuple(checked_size(size)));
+}
+
+list_writer writer::opaque(std::string_view description, std::size_t size) {
+  auto out = slot(cursor_).initOpaque();
+  out.setNames(as_data(bytes_of(description)));
+  return encoding_state::children(*this, out.initFields(checked_size(size)));
+}
+
+bool writer::is_bound_for_store(large_values placement) const {
+  const std::size_t heap_bytes_max = placement == large_values::to_store ? inline_bytes_max : 4096;
+  return placement != large_values::on_heap && state_->size() > heap_bytes_max;
+}
+
 writer list_writer::operator[](std::size_t index) {
   capnp::List<schema::Value>::Builder items{nullptr};
   unstow(cursor_, items);
@@ -170,10 +185,10 @@ writer list_writer::operator[](std::size_t index) {
 
 value encode_with(function_ref<void(writer)> write, large_values placement) {
   encoding_state state;
-  write(state.root());
+  const writer root = state.root();
+  write(root);
   value encoded{.size = state.size(), .refs = std::move(state.refs)};
-  const std::size_t heap_bytes_max = placement == large_values::to_store ? inline_bytes_max : 4096;
-  if (encoded.size > heap_bytes_max && placement != large_values::on_heap) {
+  if (root.is_bound_for_store(placement)) {
     encoded.blob = store_blob(encoded.size, [&](std::byte* out) { state.write_to(out); });
   } else {
     encoded.bytes =
@@ -183,8 +198,8 @@ value encode_with(function_ref<void(writer)> write, large_values placement) {
   return encoded;
 }
 
-value shareable(value encoded) {
-  if (encoded.bytes.size() <= inline_bytes_max) return encoded;
+value shareable(value encoded, std::size_t heap_bytes_max) {
+  if (encoded.bytes.size() <= heap_bytes_max) return encoded;
   encoded.blob = store_blob(encoded.size, [&](std::byte* out) { bulk_copy(out, encoded.bytes.span()); });
   encoded.bytes = {};
   return encoded;

@@ -45,6 +45,8 @@ struct actor_spec {
   bool shared = false;
   std::optional<deployment_spec> deployment{};
   object job{};  ///< A forked job to belong to, instead of the creator's.
+  std::string
+      traits{};  ///< What a language without types must know of the class, for those who find it by name.
 
   int replicas_max() const {
     return deployment ? std::max<int>(deployment->options.replicas, deployment->options.max_replicas) : 1;
@@ -55,10 +57,19 @@ struct actor_spec {
 /// the last hold on the returned object and the last call are gone. Call it through `submit`.
 object start_actor(actor_spec spec);
 
-/// Throws `input_error` if no actor of that name lives, or if its label is another.
+struct found_actor {
+  object held{};
+  std::string label{};
+  std::string traits{};
+};
+
+/// Throws `input_error` if no actor of that name lives.
+found_actor look_up_actor(const std::string& name, const std::string& name_space);
+/// The same, also if its label is another.
 object find_actor_named(const std::string& name, const std::string& name_space, const std::string& label);
 
 void kill_actor(const object& actor);
+bool is_deployment(const object& actor);
 
 template <class Given>
 struct awaited_type {

@@ -29,6 +29,7 @@ enum class shape_kind : std::uint8_t {
   stream,
   request,
   response,
+  any,  ///< Whatever the JSON or the value holds, for a language without types.
 };
 
 /// A position in a table of shapes, which lets a type contain itself.

@@ -100,6 +100,13 @@ std::vector<std::size_t> wait_for(std::span<const object> objects, std::size_t c
 /// Runs `callback` on the process's callback thread once the object has a value or an error.
 void when_ready(const object& wanted, std::function<void()> callback);
 
+/// For a thread that will now sleep elsewhere until such a callback wakes it. Its results are otherwise read
+/// only after a few milliseconds.
+void expect_news();
+
+/// Has this thread's long waits call `check` a few times a second. If that throws, so does the wait.
+void set_interruption_check(void (*check)());
+
 /// Fails a pending result with `cancelled_error`, and stops its call and the calls that that has made.
 void cancel_call(const object& result);
 
@@ -124,6 +131,9 @@ public:
 
   /// The next item, which has its value; null after the last. Throws the call's error, or `timeout_error`.
   object next(timeout limit);
+  /// Once this has a value or an error, `next` does not wait.
+  object upcoming() const;
+  void cancel() const;
 
 private:
   class state;

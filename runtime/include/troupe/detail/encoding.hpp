@@ -133,7 +133,7 @@ template <class T>
 T read_container(const reader& in) {
   T items;
   if constexpr (packed_numbers<T>) {
-    if (in.kind() == value_kind::array) {
+    if (in.kind() == value_kind::array || in.kind() == value_kind::tensor) {
       const auto bytes = in.array(dtype_of<typename T::value_type>);
       items.resize(bytes.size() / sizeof(typename T::value_type));
       if (!items.empty()) std::memcpy(items.data(), bytes.data(), bytes.size());
@@ -173,16 +173,15 @@ T read_variant(std::size_t held, const reader& in) {
 /// Fields are matched by name, and one that was not stored keeps its default. So a stored struct may grow.
 template <class T, std::size_t... Index>
 T read_struct(const reader& in, std::index_sequence<Index...>) {
-  const list_reader fields = in.record();
-  const std::string_view names = in.record_names();
-  if (names == field_names<T>) {
+  if (in.kind() == value_kind::record && in.record_names() == field_names<T>) {
+    [[maybe_unused]] const list_reader fields = in.record();
     return T{read_value<std::remove_const_t<boost::pfr::tuple_element_t<Index, T>>>(fields[Index])...};
   }
   if constexpr (std::is_default_constructible_v<T> && std::is_move_assignable_v<T>) {
     T item{};
+    [[maybe_unused]] const field_finder fields{in, field_names<T>};
     boost::pfr::for_each_field(item, [&]<class Field>(Field& field, std::size_t i) {
-      if (const auto stored = find_field(names, field_names<T>, i))
-        field = read_value<Field>(fields[*stored]);
+      if (const auto stored = fields[i]) field = read_value<Field>(*stored);
     });
     return item;
   }

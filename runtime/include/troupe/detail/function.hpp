@@ -3,7 +3,9 @@
 // The functions that this executable's workers can run. Using one in a template registers it before `main`.
 
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -12,7 +14,7 @@
 
 namespace troupe::detail {
 
-/// Valid in every process that runs this executable, and in no other.
+/// Valid in every process that runs this executable, and in no other, unless it `is_named`.
 enum class function_id : std::uint32_t {};
 
 /// Set in the id of a function that serves several calls at once. It has an argument and yields a result for
@@ -21,6 +23,13 @@ inline constexpr std::uint32_t batched_bit = 1U << 30;
 
 constexpr bool is_batched(function_id id) {
   return static_cast<std::uint32_t>(id) / batched_bit == 1;
+}
+
+/// Set in the id of a function that this executable knows only by its name, as it does all of Python's.
+inline constexpr std::uint32_t named_bit = 1U << 29;
+
+constexpr bool is_named(function_id id) {
+  return (static_cast<std::uint32_t>(id) & ~batched_bit) / named_bit == 1;
 }
 
 /// Takes the results of a call that has several, one by one.
@@ -45,12 +54,27 @@ protected:
   ~lap_sink() = default;
 };
 
+/// Ends a call that has let go of its thread. Any thread may use it.
+class late_reply {
+public:
+  virtual ~late_reply() = default;
+  /// With what `produce` returns or throws. Only the first time counts.
+  virtual void finish(function_ref<value()> produce) = 0;
+  virtual bool is_cancelled() const = 0;
+};
+
+using postponed_work = std::function<void(std::shared_ptr<late_reply>)>;
+
 struct invocation {
   std::span<const value> arguments;
   /// The actor that a constructor fills in and a method runs on.
   std::shared_ptr<void>& instance;
   item_sink* items = nullptr;  ///< Set if the caller wants a stream or separate parts.
   lap_sink* laps = nullptr;
+  std::string_view name{};  ///< Of a method that was called by its name.
+  /// If there is one, the function may fill it in instead of giving a result. It is then called at once.
+  /// Once an actor's constructor or method has, its calls are expected to.
+  postponed_work* later = nullptr;
 };
 
 using invoker = value (*)(const invocation&);
@@ -70,11 +94,19 @@ std::string plain_name(std::string_view printed);
 function_id register_function(std::string_view printed, invoker invoke, std::string_view owner = {},
                               bool batched = false);
 
+/// The id for a name such as `Model.forward`. An actor finds its method by the name. A task must say in its
+/// arguments what to run, since a worker may not know the name behind the id.
+function_id function_called(std::string_view name, bool batched = false);
+
+/// Sets what runs the functions that are known only by name. Call it before `init`.
+void set_interpreter(invoker interpreter);
+
 /// Throws `input_error` for an id that this executable lacks.
 const function_info& function_of(function_id id);
 
-/// For calls from another executable: the method of `owner`, or without one the function, that has the same
-/// short name as `name`. Throws `input_error` if there is none, or more than one.
-const function_info& function_named(std::string_view owner, std::string_view name, bool batched = false);
+/// For a call that came with a name: the method of the actor that `constructor` made, or without one the
+/// function, that has the same short name. Throws `input_error` if there is none, or more than one.
+const function_info& function_named(std::optional<function_id> constructor, std::string_view name,
+                                    function_id called);
 
 }  // namespace troupe::detail

@@ -57,6 +57,14 @@ enum class value_kind : std::uint8_t {
   tensor,
   ref,
   handle,
+  tuple,   ///< Read as a list.
+  opaque,  ///< Parts that only the language which wrote them can read, such as a pickle.
+};
+
+enum class large_values : std::uint8_t {
+  to_store,  ///< Needs a cluster, and may wait for room in its store.
+  on_heap,
+  to_store_early,  ///< From 4 KiB on, for a value that is one of a great many.
 };
 
 /// Room for a Cap'n Proto cursor, so that its headers stay out of users' builds.
@@ -84,6 +92,12 @@ public:
   list_writer map(std::size_t pairs);
   /// `names` has a comma after each name.
   list_writer record(std::string_view names, std::size_t size);
+  list_writer tuple(std::size_t size);
+  /// `description` is for people.
+  list_writer opaque(std::string_view description, std::size_t size);
+
+  /// Whether the whole value, as far as it has been written, will go to the store.
+  bool is_bound_for_store(large_values placement) const;
 
   /// The same slot, for a source that dies before the encoding ends.
   writer copying() const {
@@ -121,10 +135,10 @@ public:
   std::uint64_t unsigned_integer(std::uint64_t most) const;
   /// Integers convert.
   double real() const;
-  /// Valid until `decode_with` returns.
+  /// Valid until `decode_with` returns. Bytes convert.
   std::string_view text() const;
   buffer bytes() const;
-  /// Valid until `decode_with` returns, and not necessarily aligned.
+  /// Valid until `decode_with` returns, and not necessarily aligned. A tensor of one dimension converts.
   std::span<const std::byte> array(dtype type) const;
   /// Arrays convert.
   any_tensor tensor() const;
@@ -134,6 +148,8 @@ public:
   list_reader map() const;
   list_reader record() const;
   std::string_view record_names() const;
+  list_reader opaque() const;
+  std::string_view description() const;
 
   [[noreturn]] void mismatch(std::string_view expected) const;
 
@@ -158,14 +174,16 @@ private:
   std::size_t size_;
 };
 
-/// Where in `stored_names` the name at `index` of `names` stands.
-std::optional<std::size_t> find_field(std::string_view stored_names, std::string_view names,
-                                      std::size_t index);
+/// Finds the fields of a struct, whose `names` each have a comma after them, in a record or a map.
+class field_finder {
+public:
+  /// A record may have been stored with fields that are gone, but a map's unknown key throws `input_error`.
+  field_finder(const reader& in, std::string_view names);
+  std::optional<reader> operator[](std::size_t index) const;
 
-enum class large_values : std::uint8_t {
-  to_store,  ///< Needs a cluster, and may wait for room in its store.
-  on_heap,
-  to_store_early,  ///< From 4 KiB on, for a value that is one of a great many.
+private:
+  reader in_;
+  std::string_view names_;
 };
 
 value encode_with(function_ref<void(writer)> write, large_values placement);
@@ -174,7 +192,7 @@ value encode_with(function_ref<void(writer)> write, large_values placement);
 void decode_with(const value& encoded, function_ref<void(reader)> read);
 
 /// Moves a large value from the heap to the store, and returns any other unchanged.
-value shareable(value encoded);
+value shareable(value encoded, std::size_t heap_bytes_max = inline_bytes_max);
 
 /// A value without refs, from what `value::bytes` held.
 value value_from_bytes(std::string_view bytes);

@@ -28,7 +28,7 @@ bound_argument bind_argument(const Given& given) {
 
 template <class Parameters, class... Given>
 binding make_binding(function_id function, std::source_location where, const Given&... given) {
-  binding made{.function = function, .where = where};
+  binding made{.function = function, .source = source_line(where)};
   if constexpr (check_argument_count<sizeof...(Given)>(Parameters{})) {
     made.arguments.reserve(sizeof...(Given));
     [&]<std::size_t... Index>(std::index_sequence<Index...>) {

@@ -3,7 +3,6 @@
 // The untyped core of binding. Each function here throws `input_error` for a graph that could never run.
 
 #include <memory>
-#include <source_location>
 #include <span>
 #include <string>
 #include <string_view>
@@ -30,14 +29,20 @@ struct bound_argument {
 struct binding {
   function_id function{};  ///< Of an actor or a deployment, its constructor.
   std::vector<bound_argument> arguments{};
-  std::source_location where{};
+  std::string source{};         ///< As `source_line` gives it.
+  std::vector<value> unseen{};  ///< Further arguments, which drawings leave out.
 };
 
 /// Returns a node for each input. `names` has a name for each, or is empty.
 std::vector<bound_ptr> declare_inputs(std::vector<declared_input> types,
                                       const std::vector<std::string_view>& names);
 
-bound_ptr bind_constant(argument fixed, std::source_location where);
+/// For a language that declares no inputs: `execute` then takes any values, at least up to the last one
+/// reached.
+bound_ptr declare_open_inputs();
+bound_ptr bind_input(const bound_ptr& all, std::uint32_t position, std::string name);
+
+bound_ptr bind_constant(argument fixed, std::string source);
 bound_ptr bind_outputs(const std::vector<bound_ptr>& results);
 /// A result is heavy if its type can hold any amount of data.
 bound_ptr bind_task(binding written, const task_options& options, bool has_heavy_result);

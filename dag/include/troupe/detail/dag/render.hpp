@@ -27,6 +27,13 @@ struct baseline {
 std::string render(const graph_record& drawn, format as, const drawing_options& options = {},
                    const baseline* against = nullptr);
 
+class bound;
+class program;
+
+/// The same, with the default stage for a node or for a plan.
+std::string draw_as(const bound& root, format as, const drawing_options& options);
+std::string draw_as(const program& plan, format as, drawing_options options);
+
 /// Throws `input_error` if it cannot.
 void write_drawing(const std::filesystem::path& file, std::string_view bytes);
 

@@ -29,6 +29,7 @@ struct mapper {
   function_id function{};
   std::vector<argument> arguments{};  ///< Of the function, or with a `constructor` of that.
   std::optional<function_id> constructor{};
+  std::string label{};  ///< In place of the function's name, if one function runs many maps.
 };
 
 data::batch rows_where(const data::batch& rows, const std::vector<bool>& is_kept);

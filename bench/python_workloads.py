@@ -1,0 +1,249 @@
+"""troupe's side of the benchmarks, in Python. Usage: python_workloads.py WORKLOAD [--quick]."""
+
+import itertools
+import re
+import subprocess
+import sys
+import time
+from typing import Any
+
+import numpy as np
+
+import troupe
+from python_meter import Meter, after_first_task, proportional_mib, timed
+from troupe import serve
+from troupe.dag import InputNode
+
+ROWS = 10_000_000
+
+
+@troupe.remote
+def nothing() -> None:
+    pass
+
+
+@troupe.remote
+def total(a: int, b: int, kwargs_output: int = 0) -> int:
+    return a + b + kwargs_output
+
+
+@troupe.remote
+class Stage:
+    def __init__(self, weight: int = 0) -> None:
+        self.weight = weight
+
+    def nothing(self) -> None:
+        pass
+
+    def last_of(self, array: Any) -> float:
+        return float(array[-1])
+
+    def forward(self, x: int) -> int:
+        return x + self.weight
+
+    def total(self, a: int, b: int, c: int) -> int:
+        return a + b + c
+
+
+@serve.deployment(max_ongoing_requests=100)
+class Echo:
+    async def echo(self, text: str) -> str:
+        return text
+
+    async def __call__(self, request: serve.Request) -> str:
+        return request.query_params["text"]
+
+
+def require(found: object, expected: object) -> None:
+    if found != expected:
+        raise RuntimeError(f"the result is {found}, not {expected}")
+
+
+def startup(meter: Meter) -> None:
+    def seconds() -> float:
+        began = time.perf_counter()
+        with after_first_task():
+            return time.perf_counter() - began
+
+    meter.sample(seconds, "s", warms_up=False)
+
+
+def idle_memory(meter: Meter) -> None:
+    def mib() -> float:
+        with after_first_task() as pid:
+            time.sleep(0.5 if meter.quick else 5)
+            return proportional_mib(pid)
+
+    meter.sample(mib, "MiB", 3, warms_up=False)
+
+
+def task_sync(meter: Meter) -> None:
+    meter.loop(lambda: troupe.get(nothing.remote()), "tasks/s")
+
+
+def task_async(meter: Meter) -> None:
+    count = meter.size(10_000)
+    meter.rate(lambda: troupe.get([nothing.remote() for _ in range(count)]), count, "tasks/s")
+
+
+def actor_sync(meter: Meter) -> None:
+    stage = Stage.remote()
+    meter.loop(lambda: troupe.get(stage.nothing.remote()), "calls/s")
+
+
+def actor_async(meter: Meter) -> None:
+    stage, count = Stage.remote(), meter.size(10_000)
+    meter.rate(lambda: troupe.get([stage.nothing.remote() for _ in range(count)]), count, "calls/s")
+
+
+def put_get_small(meter: Meter) -> None:
+    small = bytes(100)
+    meter.loop(lambda: require(troupe.get(troupe.put(small)), small), "pairs/s")
+
+
+def put_large(meter: Meter) -> None:
+    large = np.ones(meter.size(256 << 20), np.uint8)
+    meter.rate(lambda: troupe.put(large), large.nbytes / 1e9, "GB/s", 15)
+
+
+def pass_large(meter: Meter) -> None:
+    stage, large = Stage.remote(), np.ones(meter.size(100 << 20), np.uint8)
+    meter.variant("by_value").latency(lambda: require(troupe.get(stage.last_of.remote(large)), 1), 15)
+    stored = troupe.put(large)
+    meter.variant("by_ref").latency(lambda: require(troupe.get(stage.last_of.remote(stored)), 1), 15)
+
+
+def dag_models(meter: Meter) -> None:
+    first, second, third = Stage.remote(1), Stage.remote(2), Stage.remote()
+    with InputNode() as given:
+        outputs = first.forward.bind(given[0]), second.forward.bind(given[1])
+        plain = total.bind(*outputs, kwargs_output=given[2])
+    meter.variant("plain").loop(lambda: require(troupe.get(plain.execute(1, 2, 3)), 9), "executions/s")
+    compiled = third.total.bind(*outputs, given[2]).compile()
+    meter.variant("compiled").loop(lambda: require(troupe.get(compiled.execute(1, 2, 3)), 9), "executions/s")
+
+
+def dag_chain(meter: Meter) -> None:
+    length = meter.size(1000)
+
+    def run() -> None:
+        last: Any = 0
+        for _ in range(length):
+            last = total.remote(last, 1)
+        require(troupe.get(last), length)
+
+    meter.rate(run, length, "tasks/s")
+
+
+def dag_fan(meter: Meter) -> None:
+    leaves = meter.size(10_000)
+
+    def run() -> None:
+        sums = [total.remote(leaf, 0) for leaf in range(leaves)]
+        while len(sums) > 1:
+            pairs = len(sums) // 2
+            sums = [total.remote(sums[2 * pair], sums[2 * pair + 1]) for pair in range(pairs)] + sums[
+                2 * pairs :
+            ]
+        require(troupe.get(sums[0]), leaves * (leaves - 1) // 2)
+
+    meter.rate(run, 2 * leaves - 1, "tasks/s", 3)
+
+
+def ids(rows: int) -> troupe.data.Dataset:
+    return troupe.data.range(rows, override_num_blocks=20)
+
+
+def doubled_ids(rows: int) -> troupe.data.Dataset:
+    return ids(rows).map_batches(lambda batch: {"id": batch["id"] * 2})
+
+
+def sum_of(rows: troupe.data.Dataset) -> int:
+    return sum(int(batch["id"].sum()) for batch in rows.iter_batches(batch_size=4096))
+
+
+def data_map(meter: Meter) -> None:
+    rows = meter.size(ROWS)
+    meter.rate(lambda: require(sum_of(doubled_ids(rows)), rows * (rows - 1)), rows, "rows/s")
+
+
+def data_shuffle(meter: Meter) -> None:
+    rows = meter.size(ROWS)
+    meter.rate(
+        lambda: require(sum_of(ids(rows).random_shuffle(seed=0)), rows * (rows - 1) // 2), rows, "rows/s"
+    )
+
+
+def data_first_batch(meter: Meter) -> None:
+    def milliseconds() -> float:
+        began = time.perf_counter()
+        batches = doubled_ids(meter.size(ROWS)).iter_batches(batch_size=4096)
+        next(batches)
+        taken = time.perf_counter() - began
+        timed(lambda: sum(1 for _ in batches))
+        return 1000 * taken
+
+    meter.variant("cold").report([milliseconds()], "ms")
+    meter.variant("warm").sample(milliseconds, "ms", warms_up=False)
+
+
+def sample_2hop(meter: Meter) -> None:
+    """Reads the graph that the C++ workload has left in the working folder."""
+    graph = troupe.graph.load("graph")
+    order = np.random.default_rng(0).permutation(graph.node_count())
+    seeds = itertools.cycle(order[: len(order) // 1024 * 1024].reshape(-1, 1024))
+
+    def measure(name: str, **options: Any) -> None:
+        def sample() -> dict[str, Any]:
+            return graph.sample_subgraph(next(seeds), [15, 10], **options)
+
+        sizes = [
+            (len(each["nodes"]), sum(len(hop["targets"]) for hop in each["hops"]))
+            for each in (sample() for _ in range(32))
+        ]
+        nodes, edges = np.mean(sizes, axis=0)
+        meter.variant(name, nodes_per_batch=nodes, edges_per_batch=edges).loop(sample, "batches/s")
+
+    for name, strategy in (
+        ("uniform", "randomwithoutreplacement"),
+        ("weighted", "byweightwithoutreplacement"),
+    ):
+        measure(name, strategy=strategy)
+        measure(f"{name}_features", strategy=strategy, features=[[0, 128]])
+
+
+def serve_handle(meter: Meter) -> None:
+    echo = serve.run(Echo.bind(), port=0).echo
+    meter.variant("sync").loop(lambda: echo.remote("hello").result(), "calls/s")
+
+    def round_of_100() -> None:
+        for response in [echo.remote("hello") for _ in range(100)]:
+            response.result()
+
+    meter.variant("100_in_flight").rate(round_of_100, 100, "calls/s", 25)
+
+
+def under_wrk(connections: int, seconds: int) -> tuple[float, float]:
+    """Requests a second, and their p99 in milliseconds."""
+    command = ["wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "--latency", f"{serve.url()}?text=hello"]
+    report = subprocess.run(command, check=True, capture_output=True, text=True).stdout
+    found = re.search(r"99% +([\d.]+)(us|ms|s).*Requests/sec: +([\d.]+)", report, re.DOTALL)
+    if not found or "Non-2xx" in report or "Socket errors" in report:
+        raise RuntimeError(f"requests failed:\n{report}")
+    return float(found[3]), float(found[1]) * {"us": 0.001, "ms": 1, "s": 1000}[found[2]]
+
+
+def serve_http(meter: Meter) -> None:
+    serve.run(Echo.bind(), port=0)
+    for connections in (1, 32):
+        under_wrk(connections, 1)
+        runs = [under_wrk(connections, 1)] if meter.quick else [under_wrk(connections, 3) for _ in range(5)]
+        meter.variant(f"c{connections}_rate").report([rate for rate, _ in runs], "requests/s")
+        meter.variant(f"c{connections}_p99").report([p99 for _, p99 in runs], "ms")
+
+
+if __name__ == "__main__":
+    workload = sys.argv[1]
+    if workload not in ("startup", "idle_memory"):
+        troupe.init()
+    globals()[workload](Meter(workload, quick=sys.argv[2:] == ["--quick"]))

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "code.hpp"
+#include "troupe/deployment.hpp"
+
+namespace troupe::python {
+
+/// A ref stands in for its value. `position` counts from 0, and is for errors.
+detail::argument argument_for(nb::handle given, std::size_t position, detail::function_id function,
+                              large_values placement);
+
+/// A `remote` without its arguments.
+struct call_pattern {
+  detail::call with(const nb::tuple& args, const nb::dict& kwargs) const;
+
+  detail::call what;
+  int stream_buffer = 0;
+  nb::object function{};  ///< Its `code`. A method has none.
+};
+
+/// An actor or a deployment without its constructor's arguments.
+struct actor_pattern {
+  detail::actor_spec spec;
+  nb::object constructor{};  ///< Its `code`. A deployed function has none.
+};
+
+}  // namespace troupe::python

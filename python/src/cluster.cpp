@@ -1,0 +1,53 @@
+#include "troupe/cluster.hpp"
+
+#include "bindings.hpp"
+#include "troupe/detail/job.hpp"
+#include "values.hpp"
+
+namespace troupe::python {
+namespace {
+
+/// Never destroyed: the package ends the job before the interpreter does.
+std::optional<cluster>& link() {
+  static auto* const only = new std::optional<cluster>;
+  return *only;
+}
+
+void start(nb::handle options, nb::handle program) {
+  const auto chosen = from_python<init_options>(options);
+  auto described = from_python<detail::program_description>(program);
+  const without_gil released;
+  link().emplace(detail::init_program(std::move(described), chosen));
+}
+
+template <class Ask>
+nb::object answer_of(const Ask& ask) {
+  require_cluster();
+  return to_python([&] {
+    const without_gil released;
+    return ask();
+  }());
+}
+
+}  // namespace
+
+void bind_cluster(nb::module_& core) {
+  core.def("init", &start);
+  core.def(
+      "shutdown", [] { link().reset(); }, releases_gil{});
+  core.def("session_id", &detail::session_id);
+  core.def("require_cluster", &require_cluster);
+  core.def("has_head", &detail::keeps_records, uses_cluster{});
+  core.def("this_node", &this_node, uses_cluster{});
+  core.def("nodes", [] { return answer_of(&nodes); });
+  core.def("store_of", [](const std::string& node) { return answer_of([&] { return store_of(node); }); });
+  core.def("is_cancelled", &is_cancelled);
+  core.def("reserve", [](nb::handle bundles, nb::handle options) {
+    require_cluster();
+    return object_ref{
+        reserve(from_python<std::vector<bundle_size>>(bundles), from_python<group_options>(options))
+            .checked()};
+  });
+}
+
+}  // namespace troupe::python

@@ -1,0 +1,99 @@
+#include "code.hpp"
+
+#include <deque>
+#include <unordered_map>
+
+#include "bindings.hpp"
+#include "troupe/detail/job.hpp"
+
+namespace troupe::python {
+namespace {
+
+using namespace detail;
+
+/// A closure may hold refs and handles, so what a worker keeps must be bounded.
+constexpr std::size_t loaded_max = 256;
+constexpr std::size_t carried_bytes_max = 8192;
+
+/// Guarded by the GIL, which loading may let go of.
+class code_cache {
+public:
+  std::shared_ptr<const loaded_code> load(std::string_view name, const list_reader& parts) {
+    const auto key = read_value<std::uint64_t>(parts[1]);
+    if (const auto found = loaded_.find(key); found != loaded_.end()) return found->second;
+    // From now on this process knows the name behind the call's id.
+    function_called(name);
+    nb::object callable = read_object(parts[3]);
+    const bool is_async = nb::cast<bool>(imported("troupe._workers", "is_async")(callable));
+    auto made = std::make_shared<const loaded_code>(
+        loaded_code{std::move(callable), std::string{name}, read_value<code_role>(parts[2]), is_async});
+    if (loaded_.emplace(key, made).second) order_.push_back(key);
+    if (order_.size() > loaded_max) {
+      const auto oldest = loaded_.extract(order_.front());
+      order_.pop_front();
+    }
+    return made;
+  }
+
+private:
+  std::unordered_map<std::uint64_t, std::shared_ptr<const loaded_code>> loaded_;
+  std::deque<std::uint64_t> order_;
+};
+
+}  // namespace
+
+code::code(nb::handle callable, const std::string& name, std::uint64_t key, code_role role)
+    : id_{function_called(name)} {
+  const pickled whole{callable, name};
+  encoded_ = encode_with(
+      [&](writer out) {
+        list_writer parts = out.opaque(name, 4);
+        write_each(parts, opaque_form::code, key, role);
+        whole.write(parts[3]);
+      },
+      large_values::on_heap);
+}
+
+const value& code::shared() {
+  if (encoded_.size <= carried_bytes_max) return encoded_;
+  if (const std::uint64_t session = session_id(); stored_in_session_ != session) {
+    stored_ = [&] {
+      const without_gil released;
+      return shareable(encoded_, carried_bytes_max);
+    }();
+    stored_in_session_ = session;
+  }
+  return stored_;
+}
+
+bool call_trailer::take(const reader& in) {
+  static auto* const cache = new code_cache;
+  if (in.kind() != value_kind::opaque) return false;
+  const list_reader parts = in.opaque();
+  const auto form = read_value<opaque_form>(parts[0]);
+  if (form == opaque_form::code) function = cache->load(in.description(), parts);
+  if (form == opaque_form::keywords) keywords = read_object(parts[1]);
+  return form != opaque_form::pickle;
+}
+
+value encode_keywords(const nb::dict& kwargs) {
+  return encode_with(
+      [&](writer out) {
+        list_writer parts = out.opaque("keyword arguments", 2);
+        write_value(parts[0], opaque_form::keywords);
+        list_writer names = parts[1].tuple(kwargs.size());
+        for (std::size_t index = 0; const auto& [name, given] : kwargs)
+          names[index++].text(nb::cast<std::string_view>(name));
+      },
+      large_values::on_heap);
+}
+
+void bind_code(nb::module_& core) {
+  nb::enum_<code_role>(core, "Role")
+      .value("FUNCTION", code_role::function)
+      .value("CONSTRUCTOR", code_role::constructor)
+      .value("ON_INSTANCE", code_role::on_instance);
+  nb::class_<code>(core, "Code").def(nb::init<nb::handle, const std::string&, std::uint64_t, code_role>());
+}
+
+}  // namespace troupe::python

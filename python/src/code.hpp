@@ -1,0 +1,54 @@
+#pragma once
+
+// A function or class travels with each call of it, as an argument behind the others. So it lives just as
+// long as anything that may have to run it, be that a retry, a detached actor or an application. Workers keep
+// what they have unpickled.
+
+#include "troupe/detail/call.hpp"
+#include "values.hpp"
+
+namespace troupe::python {
+
+enum class code_role : std::uint8_t {
+  function,
+  constructor,
+  on_instance,  ///< Takes the actor first.
+};
+
+/// A function or class, pickled as it was when this was made.
+class code {
+public:
+  /// Code with the same `key` is taken to be the same.
+  code(nb::handle callable, const std::string& name, std::uint64_t key, code_role role);
+
+  detail::function_id id() const { return id_; }
+  const value& on_heap() const { return encoded_; }
+  /// In the store if it is large, so that calls share it.
+  const value& shared();
+
+private:
+  detail::function_id id_;
+  value encoded_;
+  value stored_;
+  std::uint64_t stored_in_session_ = 0;
+};
+
+struct loaded_code {
+  nb::object callable;
+  std::string name;
+  code_role role{};
+  bool is_async = false;
+};
+
+/// The last arguments of a call are its keywords and then its code. Either may be missing.
+struct call_trailer {
+  /// Says whether `in` was one of those.
+  bool take(const detail::reader& in);
+
+  std::shared_ptr<const loaded_code> function;
+  nb::object keywords;
+};
+
+value encode_keywords(const nb::dict& kwargs);
+
+}  // namespace troupe::python

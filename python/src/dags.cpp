@@ -1,0 +1,169 @@
+#include "bindings.hpp"
+#include "calls.hpp"
+#include "drawings.hpp"
+#include "troupe/drawing.hpp"
+
+namespace troupe::python {
+namespace {
+
+using namespace detail;
+using namespace detail::dag;
+
+/// What Python wrote in one `bind`.
+struct written_call {
+  binding to(function_id id, nb::handle function) const {
+    binding made{.function = id, .source = source};
+    const auto add = [&](nb::handle given, std::string label) {
+      const bool is_node = nb::isinstance<any_node>(given);
+      made.arguments.push_back(
+          {is_node ? argument{} : argument_for(given, made.arguments.size(), id, large_values::on_heap),
+           is_node ? nb::cast<any_node&>(given).checked() : nullptr, std::move(label)});
+    };
+    for (const nb::handle each : args) add(each, {});
+    for (const auto& [name, each] : kwargs) add(each, nb::cast<std::string>(name));
+    if (kwargs.size() > 0) made.unseen.push_back(encode_keywords(kwargs));
+    if (function && !function.is_none()) made.unseen.push_back(nb::cast<code&>(function).on_heap());
+    return made;
+  }
+  binding to(nb::handle function) const { return to(nb::cast<code&>(function).id(), function); }
+
+  nb::tuple args;
+  nb::dict kwargs;
+  std::string source;
+};
+
+any_node bind_instance(const written_call& written, const actor_pattern& pattern) {
+  const vertex_kind kind = pattern.spec.deployment ? vertex_kind::deployment : vertex_kind::actor;
+  return any_node{bind_with_actor(written.to(pattern.constructor), kind, pattern.spec)};
+}
+
+any_node bind_call_on(const written_call& written, nb::handle target, std::string_view name,
+                      nb::handle options, nb::handle function) {
+  binding made = written.to(function_called(name), function);
+  const auto chosen = from_python<method_options>(options);
+  return any_node{nb::isinstance<any_node>(target)
+                      ? bind_method(std::move(made), nb::cast<any_node&>(target).checked(), chosen)
+                      : bind_method(std::move(made), nb::cast<actor_hold&>(target).held, chosen)};
+}
+
+void bind_binding(nb::module_& core) {
+  using namespace nb::literals;
+  using written = const written_call&;
+  nb::class_<written_call>(core, "Binding")
+      .def(nb::init<nb::tuple, nb::dict, std::string>())
+      .def("task",
+           [](written self, nb::handle function, nb::handle options) {
+             // Nothing tells how much a Python function returns.
+             return any_node{bind_task(self.to(function), from_python<task_options>(options), true)};
+           })
+      .def("instance", &bind_instance)
+      .def("deployed_function",
+           [](written self, nb::handle function, const actor_pattern& replicas) {
+             return any_node{
+                 bind_with_actor(self.to(function), vertex_kind::deployed_function, replicas.spec)};
+           })
+      .def("method", &bind_call_on, "target"_a, "name"_a, "options"_a, "code"_a = nb::none());
+}
+
+std::vector<given_input> inputs_of(const nb::list& inputs) {
+  require_cluster();
+  std::vector<given_input> given;
+  given.reserve(inputs.size());
+  for (const nb::handle each : inputs) {
+    if (nb::isinstance<object_ref>(each)) {
+      given.push_back(give(ref<void>{nb::inst_ptr<object_ref>(each)->held}));
+    } else {
+      given.push_back({.encoded = to_value(each, [] { return std::string{"an input of the DAG"}; })});
+    }
+  }
+  return given;
+}
+
+template <class Root>
+nb::list run(const Root& root, const nb::list& inputs) {
+  const std::vector<given_input> given = inputs_of(inputs);
+  const std::vector<object> outputs = [&] {
+    const without_gil released;
+    return execute(root, given);
+  }();
+  nb::list refs;
+  for (const object& each : outputs) refs.append(object_ref{each});
+  return refs;
+}
+
+void bind_nodes(nb::module_& core) {
+  using names = std::vector<std::string>;
+  nb::class_<any_node> nodes{core, "Node"};
+  nodes.def_static("inputs", [] { return any_node{declare_open_inputs()}; })
+      .def("item",
+           [](const any_node& whole, std::uint32_t position, std::string name) {
+             return any_node{bind_input(whole.checked(), position, std::move(name))};
+           })
+      .def_static("outputs",
+                  [](const std::vector<any_node>& results) {
+                    std::vector<bound_ptr> sources(results.size());
+                    std::ranges::transform(results, sources.begin(), &any_node::checked);
+                    return any_node{bind_outputs(sources)};
+                  })
+      .def_static(
+          "constant",
+          [](nb::handle item, std::string source) {
+            const auto role = [] { return std::string{"a constant of the DAG"}; };
+            return any_node{bind_constant({to_value(item, role, large_values::on_heap)}, std::move(source))};
+          },
+          nb::arg("value").none(), nb::arg("source"))
+      .def("rename", [](const any_node& self, std::string_view name) { rename(self.checked(), name); })
+      .def("execute",
+           [](const any_node& self, const nb::list& inputs) { return run(*self.checked(), inputs); })
+      .def(
+          "optimize",
+          [](const any_node& self, names disable) {
+            return any_plan{dag::optimize(*self.checked(), {std::move(disable)})};
+          },
+          releases_gil{})
+      .def(
+          "compile",
+          [](const any_node& self, int max_in_flight, names disable) {
+            return any_plan{dag::compile(*self.checked(), {max_in_flight, std::move(disable)})};
+          },
+          uses_cluster{});
+  bind_drawing(nodes, [](const any_node& self) -> const bound& { return *self.checked(); });
+}
+
+void bind_plans(nb::module_& core) {
+  nb::class_<any_plan> plans{core, "Plan"};
+  plans
+      .def("execute",
+           [](const any_plan& self, const nb::list& inputs) { return run(self.checked(), inputs); })
+      .def("report", [](const any_plan& self) { return report_of(self.report()); })
+      .def("check", [](const any_plan& self, const nb::list& inputs) {
+        const std::vector<given_input> given = inputs_of(inputs);
+        return report_of([&] {
+          const without_gil released;
+          return check(self.checked(), given);
+        }());
+      });
+  bind_drawing(plans, [](const any_plan& self) -> const program& { return self.checked(); });
+
+  using scope = std::optional<optimize_scope>;
+  struct open_scope {
+    scope held;
+  };
+  nb::class_<open_scope>(core, "OptimizeScope")
+      .def(nb::init<>())
+      .def("enter",
+           [](open_scope& self, std::vector<std::string> disable) {
+             self.held.emplace(optimize_options{std::move(disable)});
+           })
+      .def("exit", [](open_scope& self) { self.held.reset(); });
+}
+
+}  // namespace
+
+void bind_dags(nb::module_& core) {
+  bind_nodes(core);
+  bind_binding(core);
+  bind_plans(core);
+}
+
+}  // namespace troupe::python

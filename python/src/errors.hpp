@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string_view>
+
+#include "interpreter.hpp"
+
+namespace troupe::python {
+
+/// Throws the core's error for an exception that escaped from `function`. Python gets the original back.
+[[noreturn]] void throw_as_failure(nb::handle exception, std::string_view function,
+                                   bool shows_traceback = false);
+
+}  // namespace troupe::python

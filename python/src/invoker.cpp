@@ -1,0 +1,158 @@
+#include "invoker.hpp"
+
+#include "bindings.hpp"
+#include "errors.hpp"
+#include "values/stand_in.hpp"
+
+namespace troupe::python {
+namespace {
+
+using namespace detail;
+
+/// Of a call that ends on the event loop.
+struct loop_reply {
+  void finish(nb::handle result) {
+    reply->finish([&] {
+      try {
+        return to_value(result, [&] { return "the result of " + name; });
+      } catch (const nb::python_error& thrown) {
+        throw_as_failure(thrown.value(), name);
+      }
+    });
+  }
+  void fail(nb::handle exception) {
+    reply->finish([&]() -> value { throw_as_failure(exception, name); });
+  }
+
+  std::shared_ptr<late_reply> reply;
+  std::string name;
+};
+
+class python_call {
+public:
+  python_call(const invocation& call, std::string_view name) : call_{call}, name_{name} {}
+
+  value run(std::span<const value> arguments) {
+    try {
+      read(arguments);
+      if (is_constructor()) return construct(), value{};
+      if (is_async_ && call_.later && !call_.items) return postpone(), value{};
+      const nb::object result =
+          is_async_ ? on_loop("run")(callable_, args_, keywords_or_none()) : call_here();
+      return call_.items ? yield_each(result) : encode_result(result);
+    } catch (const nb::python_error& thrown) {
+      throw_as_failure(thrown.value(), name_, is_constructor() || !callable_);
+    }
+  }
+
+private:
+  static nb::handle on_loop(const char* name) { return imported("troupe._event_loop", name); }
+  bool is_constructor() const {
+    return trailer_.function && trailer_.function->role == code_role::constructor;
+  }
+  nb::object keywords_or_none() const { return trailer_.keywords ? trailer_.keywords : nb::none(); }
+
+  /// From the last to the first, so that an argument that fails to load can be blamed on its function.
+  void read(std::span<const value> arguments) {
+    for (auto each = arguments.rbegin(); each != arguments.rend(); ++each) {
+      decode_as_written(*each, [&](const reader& in) {
+        if (name_.empty() && !in.description().empty()) name_ = in.description();
+        if (!trailer_.take(in)) args_.append(read_object(in));
+      });
+    }
+    const auto* const actor = static_cast<const instance*>(call_.instance.get());
+    const loaded_code* const function = trailer_.function.get();
+    const bool needs_actor = !function || function->role == code_role::on_instance;
+    if (needs_actor && !actor)
+      throw input_error{fmt::format("{} was called on something that has no methods", name_)};
+    if (needs_actor && function) args_.append(nb::handle{actor->self.get()});
+    args_.reverse();
+    is_async_ = needs_actor ? actor->is_async : function->is_async;
+    callable_ = function ? function->callable : method_of(actor->self.get());
+  }
+
+  nb::object method_of(nb::handle self) const {
+    return nb::getattr(self, nb::cast(std::string_view{name_}.substr(name_.find_last_of(".:") + 1)));
+  }
+
+  nb::object call_here() const {
+    const std::size_t keywords = trailer_.keywords ? nb::len(trailer_.keywords) : 0;
+    PyObject* const result = PyObject_Vectorcall(callable_.ptr(), PySequence_Fast_ITEMS(args_.ptr()),
+                                                 args_.size() - keywords, trailer_.keywords.ptr());
+    if (!result) throw nb::python_error{};
+    return nb::steal(result);
+  }
+
+  void construct() const {
+    const nb::object self = is_async_ ? on_loop("run")(callable_, args_, keywords_or_none()) : call_here();
+    call_.instance = std::make_shared<instance>(instance{share(self), is_async_});
+    if (is_async_)
+      *call_.later = [](const std::shared_ptr<late_reply>& reply) { reply->finish([] { return value{}; }); };
+  }
+
+  void postpone() const {
+    static nb::handle start;
+    if (!start) start = on_loop("start");
+    *call_.later = [work = share(nb::make_tuple(callable_, args_, keywords_or_none())),
+                    name = name_](std::shared_ptr<late_reply> reply) mutable {
+      const with_gil gil;
+      start(nb::handle{std::exchange(work, {}).get()}, loop_reply{std::move(reply), std::move(name)});
+    };
+  }
+
+  value encode_result(nb::handle result) const {
+    if (PyGen_Check(result.ptr())) {
+      throw input_error{
+          fmt::format("{} is a generator: call it with options(num_returns='streaming'), or through a "
+                      "deployment's handle "
+                      "with options(stream=True)",
+                      name_)};
+    }
+    return to_value(result, [&] { return fmt::format("the result of {}", name_); });
+  }
+
+  value yield_each(nb::handle items) const {
+    for (const nb::handle item : items) {
+      const value encoded = to_value(item, [&] { return fmt::format("an item from {}", name_); });
+      const without_gil released;
+      call_.items->yield([&] { return encoded; });
+    }
+    return {};
+  }
+
+  const invocation& call_;
+  std::string name_;
+  call_trailer trailer_;
+  nb::object callable_;
+  nb::list args_;
+  bool is_async_ = false;
+};
+
+value invoke_as(const invocation& call, std::string_view name) {
+  std::vector<value> arguments(call.arguments.size());
+  std::ranges::transform(call.arguments, arguments.begin(), opened);
+  const with_gil gil;
+  return python_call{call, name}.run(arguments);
+}
+
+}  // namespace
+
+with_gil::with_gil() {
+  // Never released, so that this thread's state outlives `held_`.
+  [[maybe_unused]] thread_local const PyGILState_STATE kept = PyGILState_Ensure();
+}
+
+const function_id check_health_id =
+    register_function("check_health", [](const invocation& call) { return invoke_as(call, "check_health"); });
+const function_id reconfigure_id =
+    register_function("reconfigure", [](const invocation& call) { return invoke_as(call, "reconfigure"); });
+
+void bind_invoker(nb::module_& core) {
+  set_interpreter([](const invocation& call) { return invoke_as(call, call.name); });
+  nb::class_<loop_reply>(core, "Reply")
+      .def("finish", &loop_reply::finish, nb::arg("result").none())
+      .def("fail", &loop_reply::fail)
+      .def("is_cancelled", [](const loop_reply& self) { return self.reply->is_cancelled(); });
+}
+
+}  // namespace troupe::python

@@ -1,0 +1,28 @@
+#pragma once
+
+// Runs the calls that reach a Python worker.
+
+#include "code.hpp"
+
+namespace troupe::python {
+
+/// What `invocation::instance` holds for a Python actor.
+struct instance {
+  shared_object self;
+  bool is_async = false;  ///< All its methods run on the event loop.
+};
+
+/// Takes the GIL on one of the core's threads, which keeps its thread-local variables from call to call.
+class with_gil {
+public:
+  with_gil();
+
+private:
+  nb::gil_scoped_acquire held_;
+};
+
+// For a deployment's controller, which knows no names.
+extern const detail::function_id check_health_id;
+extern const detail::function_id reconfigure_id;
+
+}  // namespace troupe::python

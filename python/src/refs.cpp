@@ -1,0 +1,99 @@
+#include "bindings.hpp"
+#include "objects/cell.hpp"
+#include "troupe/detail/actor.hpp"
+#include "troupe/ref.hpp"
+#include "values.hpp"
+
+namespace troupe::python {
+namespace {
+
+using namespace detail;
+
+using seconds = std::optional<double>;
+
+timeout timeout_of(seconds limit) {
+  if (limit && !(*limit >= 0)) throw input_error{fmt::format("a timeout must be 0 or more, not {}", *limit)};
+  return limit ? to_timeout(std::chrono::duration<double>{*limit}) : timeout{};
+}
+
+nb::object get(const object_ref& wanted, seconds limit) {
+  const timeout allowed = timeout_of(limit);
+  if (has_value(wanted.held) && !wanted.held->result.content.blob) return from_value(get_value(wanted.held));
+  require_cluster();
+  return from_value([&] {
+    const without_gil released;
+    return get_value(wanted.held, allowed);
+  }());
+}
+
+std::vector<std::size_t> wait(const std::vector<object_ref>& refs, std::size_t count, seconds limit) {
+  std::vector<object> objects(refs.size());
+  std::ranges::transform(refs, objects.begin(), &object_ref::held);
+  return wait_for(objects, count, timeout_of(limit));
+}
+
+object_ref put(nb::handle item) {
+  require_cluster();
+  return {put_value(to_value(item, [] { return std::string{"the value given to put"}; }))};
+}
+
+void on_ready(const object_ref& wanted, nb::object callback) {
+  require_cluster();
+  when_ready(wanted.held, [callback = share(std::move(callback))] {
+    const nb::gil_scoped_acquire gil;
+    try {
+      nb::handle{callback.get()}();
+    } catch (nb::python_error& thrown) {
+      thrown.discard_as_unraisable(nb::handle{callback.get()});
+    }
+  });
+  expect_news();
+}
+
+/// Both kinds of hold are compared by what they hold, and leave a process only inside a value.
+template <class Hold>
+nb::class_<Hold> bind_hold(nb::module_& core, const char* name) {
+  return nb::class_<Hold>(core, name, nb::is_generic{}, nb::is_final{})
+      .def("hex", [](const Hold& self) { return id_of(self.held); })
+      .def("__repr__", [name](const Hold& self) { return fmt::format("{}({})", name, id_of(self.held)); })
+      .def(
+          "__eq__", [](const Hold& a, const Hold& b) { return a.held == b.held; }, nb::is_operator{})
+      .def("__hash__", [](const Hold& self) { return std::hash<object_id>{}(self.held->id); })
+      .def("__copy__", [](nb::object self) { return self; })
+      .def("__deepcopy__", [](nb::object self, nb::handle) { return self; })
+      .def("__reduce__", [](nb::handle self) { return imported("troupe._pickling", "reduce_hold")(self); });
+}
+
+}  // namespace
+
+void bind_refs(nb::module_& core) {
+  using namespace nb::literals;
+  bind_hold<actor_hold>(core, "ActorHold")
+      .def(
+          "kill", [](const actor_hold& self) { kill_actor(self.held); }, uses_cluster{})
+      .def_prop_ro("is_deployment", [](const actor_hold& self) { return is_deployment(self.held); });
+  bind_hold<object_ref>(core, "ObjectRef")
+      .def("result", &get, "timeout_s"_a = nb::none())
+      .def(
+          "cancel", [](const object_ref& self) { cancel_call(self.held); }, uses_cluster{})
+      .def("done", [](const object_ref& self) { return self.held->is_resolved(); })
+      .def("_on_ready", &on_ready)
+      .def("future", [](nb::handle self) { return imported("troupe._futures", "future_of")(self); })
+      .def("__await__",
+           [](nb::handle self) { return imported("troupe._futures", "awaited")(self).attr("__await__")(); });
+  core.def("put", &put, "value"_a.none());
+  core.def("wait", &wait, "refs"_a, "count"_a, "timeout"_a.none(), uses_cluster{});
+
+  nb::class_<item_stream>(core, "ItemStream")
+      .def(
+          "next",
+          [](item_stream& self, seconds limit) {
+            object item = self.next(timeout_of(limit));
+            return item ? std::optional{object_ref{std::move(item)}} : std::nullopt;
+          },
+          "timeout"_a = nb::none(), uses_cluster{})
+      .def("upcoming", [](const item_stream& self) { return object_ref{self.upcoming()}; })
+      .def("cancel", &item_stream::cancel);
+}
+
+}  // namespace troupe::python

@@ -1,0 +1,44 @@
+"""Functions and classes, as they are sent to workers."""
+
+import os
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from troupe import _core
+
+
+def name_of(function: object) -> str:
+    function = getattr(function, "func", function)  # Of a `functools.partial`.
+    return str(getattr(function, "__name__", type(function).__name__)).strip("<>")
+
+
+class Shipped:
+    """Pickles a function at its first use in each cluster, so that it may use globals defined after it."""
+
+    def __init__(
+        self, function: Callable[..., Any], name: str, role: _core.Role = _core.Role.FUNCTION
+    ) -> None:
+        self.function = function
+        self.name = name
+        self._role = role.value
+        # A copy keeps the key, so a worker unpickles a recursive function once.
+        self._key = int.from_bytes(os.urandom(8))
+        self._pickled: tuple[int, _core.Code] | None = None
+
+    def code(self) -> _core.Code:
+        session = _core.session_id()
+        if self._pickled is None or self._pickled[0] != session:
+            self._pickled = session, _core.Code(self.function, self.name, self._key, _core.Role(self._role))
+        return self._pickled[1]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_pickled": None}
+
+
+def source_line() -> str:
+    """Where the innermost code outside this package is, such as `train.py:12`."""
+    frame = sys._getframe(1)
+    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == "troupe":
+        frame = frame.f_back
+    return f"{frame.f_code.co_filename.rpartition('/')[2]}:{frame.f_lineno}"

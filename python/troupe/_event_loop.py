@@ -1,0 +1,110 @@
+"""The one event loop of a worker, on which its async actors and functions run."""
+
+import asyncio
+import threading
+from collections import deque
+from collections.abc import AsyncGenerator, Callable, Iterator
+from types import AsyncGeneratorType, CoroutineType
+from typing import Any
+
+from troupe import _core
+from troupe.exceptions import TaskCancelledError
+
+# The function, all its arguments, and the names of the last of them.
+Work = tuple[Callable[..., Any], list[Any], tuple[str, ...] | None]
+
+CANCELLATION_POLL_S = 0.05
+
+
+class Loop:
+    def __init__(self) -> None:
+        self.loop = asyncio.new_event_loop()
+        self.arrivals: deque[tuple[Work, _core.Reply]] = deque()
+        self.is_roused = False
+        self.running: dict[_core.Reply, asyncio.Task[None]] = {}
+        self.cancelled: set[_core.Reply] = set()
+        self.is_watching = False
+        threading.Thread(target=self.loop.run_forever, name="troupe-loop", daemon=True).start()
+
+    def start(self, work: Work, reply: _core.Reply) -> None:
+        """Returns at once. Waking the loop costs more than a short call, so a burst wakes it only once."""
+        self.arrivals.append((work, reply))
+        if not self.is_roused:
+            self.is_roused = True
+            self.loop.call_soon_threadsafe(self.admit)
+
+    def admit(self) -> None:
+        self.is_roused = False
+        while self.arrivals:
+            work, reply = self.arrivals.popleft()
+            self.running[reply] = self.loop.create_task(self.answer(work, reply))
+        self.keep_watch()
+
+    async def answer(self, work: Work, reply: _core.Reply) -> None:
+        try:
+            result = call(*work)
+            if type(result) is CoroutineType:
+                result = await result
+        except BaseException as raised:
+            reply.fail(raised.with_traceback(raised.__traceback__ and raised.__traceback__.tb_next))
+        else:
+            reply.finish(result)
+        finally:
+            del self.running[reply]
+
+    def keep_watch(self) -> None:
+        if self.running and not self.is_watching:
+            self.is_watching = True
+            self.loop.call_later(CANCELLATION_POLL_S, self.pass_on_cancellations)
+
+    def pass_on_cancellations(self) -> None:
+        now = {reply for reply in self.running if reply.is_cancelled()}
+        for reply in now - self.cancelled:
+            self.running[reply].cancel()
+        self.cancelled, self.is_watching = now, False
+        self.keep_watch()
+
+    def run(self, *work: Any) -> Any:
+        """Waits for the result. An async generator comes back as an ordinary one."""
+        future = asyncio.run_coroutine_threadsafe(outcome_of(work), self.loop)
+        while True:
+            try:
+                result, raised = future.result(CANCELLATION_POLL_S)
+                break
+            except TimeoutError:
+                if _core.is_cancelled():
+                    future.cancel()
+                    raise TaskCancelledError("the call was cancelled") from None
+        if raised:
+            raise raised
+        return self.items_of(result) if type(result) is AsyncGeneratorType else result
+
+    def items_of(self, generator: AsyncGenerator[Any, None]) -> Iterator[Any]:
+        end = object()
+
+        async def next_item() -> Any:
+            return await anext(generator, end)
+
+        while (item := self.run(next_item, [], None)) is not end:
+            yield item
+
+
+def call(function: Callable[..., Any], arguments: list[Any], keywords: tuple[str, ...] | None) -> Any:
+    if keywords is None:
+        return function(*arguments)
+    first = len(arguments) - len(keywords)
+    return function(*arguments[:first], **dict(zip(keywords, arguments[first:], strict=True)))
+
+
+async def outcome_of(work: Work) -> tuple[Any, BaseException | None]:
+    """Returns an exception instead of raising it, since `SystemExit` would stop the loop."""
+    try:
+        result = call(*work)
+        return (await result if type(result) is CoroutineType else result), None
+    except BaseException as raised:
+        return None, raised
+
+
+only = Loop()
+start = only.start
+run = only.run

@@ -1,0 +1,139 @@
+"""Exceptions on their way between processes. The core calls them failures."""
+
+import functools
+import pickle
+from collections.abc import Callable
+from typing import Any
+
+from troupe import exceptions
+from troupe.exceptions import GetTimeoutError, TaskError, TroupeError
+
+# In the order of the core's `failure_kind`.
+KINDS: list[type[TroupeError]] = [
+    TroupeError,
+    TaskError,
+    exceptions.WorkerCrashedError,
+    exceptions.ActorDiedError,
+    exceptions.ObjectLostError,
+    GetTimeoutError,
+    exceptions.TaskCancelledError,
+    exceptions.DeadlockError,
+    exceptions.UnschedulableError,
+    exceptions.OverloadedError,
+    exceptions.InputError,
+]
+TEXT_MAX = 1 << 16
+PICKLE_BYTES_MAX = 1 << 20
+
+
+def failure_for(raised: BaseException, function: str, node: str, shows_traceback: bool) -> dict[str, Any]:
+    """Describes what escaped from a call. A nested call's error keeps its cause, and gains these frames."""
+    import traceback
+
+    frames = "".join(traceback.format_tb(raised.__traceback__))
+    if isinstance(raised, TaskError) and raised.cause is not None:
+        cause = raised.cause
+        trace = f"Traceback (most recent call last):\n{frames}which got from {raised.function_name}:\n"
+        trace += raised.traceback_str
+    else:
+        cause, trace = raised, "".join(traceback.format_exception(raised)).rstrip()
+    trace = trace[-TEXT_MAX:]
+    message = "".join(traceback.format_exception_only(cause)).partition(": ")[2].rstrip()[:TEXT_MAX]
+    # A timeout inside a call must not pass for the caller's own.
+    keeps_kind = type(cause) in KINDS and type(cause) not in (TroupeError, GetTimeoutError)
+    return {
+        "kind": KINDS.index(type(cause) if keeps_kind else TaskError),  # type: ignore[arg-type]
+        "message": encodable(f"{message}\n{trace}" if shows_traceback else message),
+        "function": function,
+        "node": node,
+        "type": type(cause).__name__,
+        "original": pickle.dumps((trace, pickles_of(cause))),
+    }
+
+
+def encodable(text: str) -> bytes:
+    return text.encode(errors="backslashreplace")
+
+
+def pickles_of(cause: BaseException) -> list[bytes]:
+    """Several, the most faithful first: many exceptions cannot be made again by calling their class."""
+    import cloudpickle
+
+    attempts = [cause, Rebuilt(type(cause), cause.args, vars(cause)), Rebuilt(type(cause), (), {})]
+    found = []
+    for each in attempts:
+        try:
+            found.append(cloudpickle.dumps(each))
+        except Exception:
+            continue
+    return [each for each in found if len(each) <= PICKLE_BYTES_MAX]
+
+
+class Rebuilt:
+    def __init__(self, kind: type[BaseException], args: tuple[Any, ...], attributes: dict[str, Any]) -> None:
+        self.parts = (kind, args, attributes)
+
+    def __reduce__(self) -> tuple[Callable[..., BaseException], tuple[Any, ...]]:
+        return rebuild, self.parts
+
+
+def rebuild(kind: type[BaseException], args: tuple[Any, ...], attributes: dict[str, Any]) -> BaseException:
+    made = kind.__new__(kind, *args)
+    made.args = args
+    vars(made).update(attributes)
+    return made
+
+
+def first_that_loads(pickles: list[bytes]) -> BaseException | None:
+    for each in pickles:
+        try:
+            cause: BaseException = pickle.loads(each)
+        except Exception:
+            continue
+        return cause
+    return None
+
+
+def exception_for(failure: dict[str, Any], text: str) -> BaseException:
+    kind = KINDS[failure["kind"]]
+    if not failure["original"]:
+        return task_error(text, failure["function"], "", None) if kind is TaskError else kind(text)
+    trace, pickles = pickle.loads(failure["original"].encode(errors="surrogateescape"))
+    return task_error(f"{text}\n\n{trace}", failure["function"], trace, first_that_loads(pickles))
+
+
+@functools.lru_cache(maxsize=256)
+def task_error_class(kind: type[BaseException] | None) -> type[TaskError]:
+    def reduce(self: Any) -> tuple[Any, ...]:
+        return task_error, (self._text, self.function_name, self.traceback_str, self.cause)
+
+    members = {"__str__": lambda self: self._text, "__reduce__": reduce, "__module__": TaskError.__module__}
+    if kind is None:
+        return type("TaskError", (TaskError,), members)
+    return type(f"TaskError({kind.__name__})", (TaskError, kind), members)
+
+
+def task_error(text: str, function: str, trace: str, cause: BaseException | None) -> BaseException:
+    made = as_instance_of(cause) or task_error_class(None)(text)
+    vars(made).update(_text=text, function_name=function, traceback_str=trace, cause=cause)
+    return made
+
+
+def as_instance_of(cause: BaseException | None) -> BaseException | None:
+    # A remote `SystemExit` must not end the program, nor a `StopIteration` its loop.
+    if not isinstance(cause, Exception) or isinstance(cause, StopIteration | StopAsyncIteration):
+        return None
+    try:
+        kind: Any = type(cause)
+        made = rebuild(task_error_class(kind), cause.args, vars(cause))
+    except TypeError:
+        return None
+    # Some, such as `errno`, are in no `__dict__`.
+    for base in type(cause).__mro__:
+        for name, member in vars(base).items():
+            if type(member).__name__ == "member_descriptor" and getattr(cause, name, None) is not None:
+                try:
+                    setattr(made, name, getattr(cause, name))
+                except AttributeError:
+                    continue
+    return made

@@ -1,0 +1,135 @@
+"""Putting, getting and waiting."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, Generic, NoReturn, TypeVar, overload
+
+from troupe import _core
+from troupe._core import ObjectRef
+from troupe.exceptions import GetTimeoutError, InputError, TroupeError
+
+T = TypeVar("T")
+
+
+def put(value: T) -> ObjectRef[T]:
+    """Stores a copy, so that many calls can share it."""
+    if isinstance(value, ObjectRef):
+        raise TypeError("put takes a value, not a ref: to store the ref itself, wrap it in a list")
+    return _core.put(value)
+
+
+@overload
+def get(object_refs: ObjectRef[T], *, timeout: float | None = None) -> T: ...
+@overload
+def get(object_refs: Iterable[ObjectRef[T]], *, timeout: float | None = None) -> list[T]: ...
+def get(object_refs: Any, *, timeout: float | None = None) -> Any:
+    """Waits for a value, or for a list of them. Arrays are read-only, since they are read in place."""
+    if isinstance(object_refs, ObjectRef):
+        return object_refs.result(timeout)
+    refs = listed("get", object_refs)
+    if timeout is not None and (late := len(refs) - len(_core.wait(refs, len(refs), timeout))):
+        raise GetTimeoutError(f"{late} of {len(refs)} results were not ready within {timeout:g} s")
+    return [ref.result() for ref in refs]
+
+
+def listed(what: str, given: Any) -> list[ObjectRef[Any]]:
+    refs = list(given) if isinstance(given, list | tuple) else [given]
+    for each in refs:
+        if not isinstance(each, ObjectRef):
+            raise InputError(f"{what} takes refs, but was given {each!r:.60}")
+    return refs
+
+
+def wait(
+    ray_waitables: list[T], *, num_returns: int = 1, timeout: float | None = None, fetch_local: bool = True
+) -> tuple[list[T], list[T]]:
+    """Returns at most `num_returns` refs that have a value or an error, and the others, each in order.
+
+    A generator is ready when its next item is. Values are fetched by `get`, whatever `fetch_local` says.
+    """
+    if not isinstance(ray_waitables, list | tuple):
+        raise TypeError(f"wait takes a list of refs, but was given {ray_waitables!r:.60}")
+    if not ray_waitables:
+        return [], []
+    if num_returns < 1:
+        raise InputError(f"num_returns must be 1 or more, not {num_returns}")
+    refs = [
+        each._items.upcoming() if isinstance(each, ObjectRefGenerator) else each for each in ray_waitables
+    ]
+    positions = _core.wait(listed("wait", refs), num_returns, timeout)
+    pending = list(ray_waitables)
+    ready = [pending.pop(position) for position in reversed(positions)]
+    return ready[::-1], pending
+
+
+def cancel(
+    ray_waitable: "ObjectRef[Any] | ObjectRefGenerator[Any]", *, force: bool = False, recursive: bool = True
+) -> None:
+    """Gives up on a call and on those that it has made. A task that runs on for a second loses its worker."""
+    if not recursive:
+        raise InputError("troupe does not support the option recursive=False of cancel")
+    if isinstance(ray_waitable, ObjectRefGenerator):
+        ray_waitable._items.cancel()
+    else:
+        listed("cancel", [ray_waitable])[0].cancel()
+
+
+class ObjectRefGenerator(Generic[T]):
+    """A ref for each item of a remote generator. If that fails, the last ref has the error."""
+
+    def __init__(self, items: _core.ItemStream) -> None:
+        self._items = items
+        self._has_failed = False
+
+    def __iter__(self) -> "ObjectRefGenerator[T]":
+        return self
+
+    def __next__(self) -> ObjectRef[T]:
+        item = self._next()
+        if item is None:
+            raise StopIteration
+        return item
+
+    def __aiter__(self) -> "ObjectRefGenerator[T]":
+        return self
+
+    async def __anext__(self) -> ObjectRef[T]:
+        from troupe._futures import readiness
+
+        await readiness(self._items.upcoming())
+        item = self._next()
+        if item is None:
+            raise StopAsyncIteration
+        return item
+
+    def _next(self) -> ObjectRef[T] | None:
+        if self._has_failed:
+            return None
+        upcoming = self._items.upcoming()
+        try:
+            return self._items.next()
+        except TroupeError:
+            if not upcoming.done():
+                raise
+            self._has_failed = True
+            return upcoming
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a generator's items can be passed on one by one, but not the generator")
+
+
+Submit = Callable[[tuple[Any, ...], dict[str, Any]], Any]
+
+
+def submitter(pattern: _core.CallPattern, returns: int | str) -> Submit:
+    """What starts a call that has that many results."""
+    if returns == 1:
+        return pattern.submit
+    if isinstance(returns, str):
+        return lambda args, kwargs: ObjectRefGenerator(pattern.stream(args, kwargs))
+    if returns > 1:
+        return lambda args, kwargs: pattern.submit_parts(args, kwargs, returns)
+
+    def submit_for_effect(args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        pattern.submit(args, kwargs)
+
+    return submit_for_effect

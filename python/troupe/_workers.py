@@ -1,0 +1,65 @@
+"""How a worker process begins, and what its program tells it."""
+
+import json
+import os
+import sys
+from types import FunctionType
+from typing import Any
+
+from troupe import _core
+
+# CPython's CO_COROUTINE and CO_ASYNC_GENERATOR, and CO_GENERATOR. Importing `inspect` takes 10 ms.
+ASYNC_FLAGS = 0x80 | 0x200
+GENERATOR_FLAGS = 0x20 | 0x200
+
+# The program's path comes first, since troupe itself may be found only there.
+BOOT = (
+    "import json, os, sys; told = json.loads(sys.argv[1]); "
+    "sys.path[:] = map(os.path.abspath, told['path']); "
+    "from troupe import _workers; _workers.serve(told)"
+)
+
+is_worker = False
+namespace = ""
+"""For the named actors that give none."""
+
+
+def command() -> list[str]:
+    here = os.getcwd() + os.sep  # noqa: PTH109
+    # On another node, the job's folder lies elsewhere.
+    path = [
+        "." + os.sep + each[len(here) :] if (each + os.sep).startswith(here) else each for each in sys.path
+    ]
+    if "TROUPE_JOB" not in os.environ:
+        path = [each or here for each in sys.path]
+    return [
+        sys.executable,
+        "-P",
+        "-c",
+        BOOT,
+        json.dumps({"path": path, "argv": sys.argv[:1], "namespace": namespace}),
+    ]
+
+
+def serve(told: dict[str, Any]) -> None:
+    global is_worker, namespace
+    is_worker, namespace, sys.argv = True, told["namespace"], told["argv"]
+    # A worker may be killed at any moment.
+    sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
+    _core.init({}, {"arguments": ["troupe-python"]})
+
+
+def flags_of(function: object) -> int:
+    function = getattr(function, "__func__", getattr(function, "func", function))
+    return function.__code__.co_flags if isinstance(function, FunctionType) else 0
+
+
+def is_generator(function: object) -> bool:
+    return bool(flags_of(function) & GENERATOR_FLAGS)
+
+
+def is_async(code: object) -> bool:
+    """Whether it runs on the event loop. A class does if any of its methods is `async`."""
+    if isinstance(code, type):
+        return any(flags_of(each) & ASYNC_FLAGS for base in code.__mro__ for each in vars(base).values())
+    return bool(flags_of(code) & ASYNC_FLAGS or getattr(code, "_troupe_is_async", False))

@@ -1,0 +1,5 @@
+"""The types of actors, where Ray has them."""
+
+from troupe._actors import ActorClass, ActorHandle, ActorMethod
+
+__all__ = ["ActorClass", "ActorHandle", "ActorMethod"]

@@ -1,0 +1,22 @@
+"""Bound calls as a graph that can be executed, optimised, compiled and drawn."""
+
+from troupe.dag import input_node, vis_utils
+from troupe.dag._nodes import ClassNode, DAGNode, InputNode, MultiOutputNode, constant
+from troupe.dag._plans import Plan, optimizer_options
+from troupe.dag.vis_utils import compile, optimize, plot, to_dot
+
+__all__ = [
+    "ClassNode",
+    "DAGNode",
+    "InputNode",
+    "MultiOutputNode",
+    "Plan",
+    "compile",
+    "constant",
+    "input_node",
+    "optimize",
+    "optimizer_options",
+    "plot",
+    "to_dot",
+    "vis_utils",
+]

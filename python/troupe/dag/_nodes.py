@@ -1,0 +1,251 @@
+"""Nodes. Each wraps one of the core's, and knows which inputs it reaches."""
+
+import functools
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NoReturn, Self
+
+from troupe import _core, _options
+from troupe._actors import ActorHandle, method_options
+from troupe._code import Shipped, source_line
+from troupe._drawing import Drawable
+from troupe._objects import put
+from troupe._options import Options
+from troupe.dag._inputs import Inputs, Selector
+from troupe.dag._plans import Plan
+from troupe.exceptions import InputError
+
+NESTING_MAX = 8
+
+
+class DAGNode(Drawable):
+    """Stands for a value that each execution computes once. Pass it to `bind` in place of the value."""
+
+    _has_outputs = False
+
+    def __init__(self, node: _core.Node, sources: Iterable["DAGNode"] = (), streams: bool = False) -> None:
+        self._node = node
+        self._streams = streams
+        self._inputs: Inputs | None = None
+        self._used = 0
+        for source in sources:
+            self._inputs = self._inputs or source._inputs
+            self._used |= source._used
+
+    def execute(self, *args: Any, **kwargs: Any) -> Any:
+        """Runs this node and what it depends on, and at once returns a ref, or a list for several outputs."""
+        return self._results(self._node.execute(self._values(args, kwargs)))
+
+    def optimize(self, *, disable: Sequence[str] = ()) -> Plan:
+        """Runs the passes, but for those named. This starts nothing."""
+        return Plan(self._node.optimize(names_in(disable)), self)
+
+    def compile(self, *, max_in_flight: int = 64, disable: Sequence[str] = (), **others: Any) -> Plan:
+        """Runs the passes, starts the actors and links their workers straight to each other."""
+        max_in_flight = others.pop("_max_inflight_executions", max_in_flight)
+        _options.refuse("compile", others)
+        return Plan(self._node.compile(max_in_flight, names_in(disable)), self)
+
+    experimental_compile = compile
+
+    def with_name(self, name: str) -> Self:
+        """Renames this node, for drawings and `troupe dump --root`."""
+        self._node.rename(name)
+        return self
+
+    def _subject(self) -> _core.Node:
+        return self._node
+
+    def _values(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Any]:
+        if self._streams:
+            raise InputError("a bound generator can only be served: to read it here, use remote")
+        return self._inputs.values(self._used, args, kwargs) if self._inputs else []
+
+    def _results(self, refs: list[_core.ObjectRef[Any]]) -> Any:
+        return refs if self._has_outputs else refs[0]
+
+    def _as_argument(self, is_for_constructor: bool) -> "DAGNode":
+        return self
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a node can be an argument of bind, or be in a list, tuple or dict that is one")
+
+
+def names_in(given: Sequence[str]) -> list[str]:
+    return [given] if isinstance(given, str) else list(given)
+
+
+class InputNode(DAGNode):
+    """The arguments of `execute`: a lone one whole, or each by `[position]`, `["name"]` or `.name`."""
+
+    def __init__(self) -> None:
+        self._all = Inputs()
+        super().__init__(self._all.whole)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *raised: object) -> None:
+        pass
+
+    def __getitem__(self, key: int | str) -> DAGNode:
+        if not isinstance(key, int | str):
+            raise TypeError(f"an input is chosen by a number or a name, not by {key!r:.60}")
+        return self._select(Selector(key))
+
+    def __getattr__(self, name: str) -> DAGNode:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return self._select(Selector(name, is_attribute=True))
+
+    def __iter__(self) -> NoReturn:
+        raise TypeError("an InputNode has no length: pick its items as node[0], node[1]")
+
+    def execute(self, *args: Any, **kwargs: Any) -> Any:
+        return self._as_argument(False).execute(*args, **kwargs)
+
+    def _as_argument(self, is_for_constructor: bool) -> DAGNode:
+        return self._select(Selector())
+
+    def _select(self, selector: Selector) -> DAGNode:
+        position = self._all.position_of(selector)
+        item = DAGNode(self._all.items[selector])
+        item._inputs, item._used = self._all, 1 << position
+        return item
+
+
+class MultiOutputNode(DAGNode):
+    """A root whose `execute` gives a list with a ref for each of these nodes."""
+
+    _has_outputs = True
+
+    def __init__(self, args: Iterable[DAGNode]) -> None:
+        given = list(args)
+        if not given or not all(isinstance(each, DAGNode) for each in given):
+            raise InputError("MultiOutputNode takes a list of one or more nodes")
+        sources = [each._as_argument(False) for each in given]
+        super().__init__(_core.Node.outputs([each._node for each in sources]), sources)
+
+
+def constant(value: Any) -> DAGNode:
+    """A value as a node. Many calls can read it, where each `bind` would make a copy of its own."""
+    return DAGNode(_core.Node.constant(value, source_line()))
+
+
+class Hole:
+    def __init__(self, index: int) -> None:
+        self.index = index
+
+
+def replaced(item: Any, kind: type, replace: Callable[[Any], Any], depth: int = 0) -> Any:
+    """With each `kind` inside its lists, tuples and dicts replaced."""
+    if isinstance(item, kind):
+        return replace(item)
+    if depth < NESTING_MAX and type(item) in (list, tuple):
+        return type(item)(replaced(each, kind, replace, depth + 1) for each in item)
+    if depth < NESTING_MAX and type(item) is dict:
+        return {key: replaced(each, kind, replace, depth + 1) for key, each in item.items()}
+    return item
+
+
+def gather(template: Any, *values: Any) -> Any:
+    """As in Ray, a call finds refs where nodes were inside its argument."""
+    return replaced(template, Hole, lambda hole: put(values[hole.index]))
+
+
+GATHER = Shipped(gather, "gather")
+
+
+def prepared(given: Any, is_for_constructor: bool) -> Any:
+    if isinstance(given, DAGNode):
+        return given._as_argument(is_for_constructor)
+    inner: list[DAGNode] = []
+
+    def set_aside(node: DAGNode) -> Hole:
+        inner.append(node)
+        return Hole(len(inner) - 1)
+
+    template = replaced(given, DAGNode, set_aside)
+    if not inner:
+        return given
+    if is_for_constructor:
+        raise InputError("a constructor takes nodes only as arguments of their own, not inside a container")
+    return bind_call((template, *inner), {}, lambda binding: binding.task(GATHER.code(), {"pure": True}))
+
+
+def binding_of(
+    args: tuple[Any, ...], kwargs: dict[str, Any], is_for_constructor: bool = False
+) -> tuple[_core.Binding, list[DAGNode]]:
+    sources: list[DAGNode] = []
+
+    def for_core(given: Any) -> Any:
+        if not isinstance(argument := prepared(given, is_for_constructor), DAGNode):
+            return argument
+        if argument._streams or argument._has_outputs:
+            raise InputError("a generator or a MultiOutputNode can only be the root of a DAG")
+        sources.append(argument)
+        return argument._node
+
+    positional = tuple(map(for_core, args))
+    return _core.Binding(
+        positional, {name: for_core(each) for name, each in kwargs.items()}, source_line()
+    ), sources
+
+
+def bind_call(
+    args: tuple[Any, ...],
+    kwargs: dict[str, Any],
+    bind: Callable[[_core.Binding], _core.Node],
+    streams: bool = False,
+) -> DAGNode:
+    binding, sources = binding_of(args, kwargs)
+    return DAGNode(bind(binding), sources, streams)
+
+
+class BoundMethod:
+    def __init__(self, target: _core.Node | _core.ActorHold, name: str, options: Options) -> None:
+        self._target = target
+        self._name = name
+        self._options = options
+
+    def options(self, **options: Any) -> "BoundMethod":
+        chosen = _options.translated("a method", options, _options.METHOD)
+        return BoundMethod(self._target, self._name, self._options | chosen)
+
+    def bind(self, *args: Any, **kwargs: Any) -> DAGNode:
+        """Makes the call a node. Within an execution, the calls on one actor run in the order bound."""
+        returns = self._options.get("returns", 1)
+        if returns not in (1, "streaming") or self._options.get("batched"):
+            raise InputError("a node of a DAG takes neither num_returns nor batched")
+        bind = functools.partial(
+            _core.Binding.method, target=self._target, name=self._name, options=method_options(self._options)
+        )
+        return bind_call(args, kwargs, bind, returns != 1)
+
+
+class ClassNode(DAGNode):
+    """An actor or deployment, whose value is its handle. It starts when an execution first reaches it."""
+
+    def __init__(
+        self,
+        args: tuple[Any, ...],
+        kwargs: dict[str, Any],
+        pattern: _core.ActorPattern,
+        label: str,
+        methods: dict[str, Options],
+    ) -> None:
+        super().__init__(binding_of(args, kwargs, is_for_constructor=True)[0].instance(pattern))
+        self._label = label
+        self._methods = methods
+
+    def __getattr__(self, name: str) -> BoundMethod:
+        if name not in self._methods:
+            raise AttributeError(f"the class {self._label} has no method {name!r}")
+        return BoundMethod(self._node, f"{self._label}.{name}", self._methods[name])
+
+    def _results(self, refs: list[_core.ObjectRef[Any]]) -> Any:
+        handle = refs[0].result()
+        return (
+            ActorHandle(handle._hold, self._label, self._methods)
+            if isinstance(handle, ActorHandle)
+            else handle
+        )

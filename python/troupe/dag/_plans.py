@@ -1,0 +1,55 @@
+"""DAGs after their passes."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from troupe import _core
+from troupe._drawing import Drawable, Report
+from troupe.exceptions import InputError
+
+if TYPE_CHECKING:
+    from troupe.dag._nodes import DAGNode
+
+
+class Plan(Drawable):
+    """What `optimize` and `compile` give. Options that come into force later do not change it."""
+
+    def __init__(self, plan: _core.Plan, root: "DAGNode") -> None:
+        self._parts: tuple[_core.Plan, DAGNode] | None = plan, root
+
+    def execute(self, *args: Any, **kwargs: Any) -> Any:
+        plan, root = self._checked()
+        return root._results(plan.execute(root._values(args, kwargs)))
+
+    def report(self) -> Report:
+        """What each pass did, in `passes`."""
+        return Report(*self._subject().report())
+
+    def check(self, *args: Any, **kwargs: Any) -> Report:
+        """Executes the graph as bound and after each pass. `culprit` is the first to change the result."""
+        plan, root = self._checked()
+        return Report(*plan.check(root._values(args, kwargs)))
+
+    def teardown(self) -> None:
+        """Lets go of its workers and links now. Executions under way finish."""
+        self._parts = None
+
+    def _subject(self) -> _core.Plan:
+        return self._checked()[0]
+
+    def _checked(self) -> tuple[_core.Plan, "DAGNode"]:
+        if self._parts is None:
+            raise InputError("this plan has been torn down")
+        return self._parts
+
+
+@contextlib.contextmanager
+def optimizer_options(*, disable: Sequence[str] = ()) -> Iterator[None]:
+    """Inside the block, this thread's DAGs go without those passes. `all` stands for every one."""
+    scope = _core.OptimizeScope()
+    scope.enter([disable] if isinstance(disable, str) else list(disable))
+    try:
+        yield
+    finally:
+        scope.exit()

@@ -1,0 +1,180 @@
+"""Rows in order, divided into blocks that workers compute."""
+
+import functools
+import itertools
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from troupe import _core
+from troupe.data._planned import Planned, names_in, sort_keys
+from troupe.data.aggregate import AggregateFn, Count, Max, Mean, Min, Std, Sum
+from troupe.exceptions import InputError
+
+if TYPE_CHECKING:
+    from troupe.data.dataset_pipeline import DatasetPipeline
+
+On = str | Sequence[str] | None
+
+ROW_NUMBER = "troupe.row"
+
+
+class Dataset(Planned[_core.Dataset]):
+    """Nothing runs until the rows are read."""
+
+    def repartition(self, num_blocks: int, *, shuffle: bool = False) -> "Dataset":
+        return self._then((self.random_shuffle() if shuffle else self)._plan.repartition(num_blocks))
+
+    def random_shuffle(self, *, seed: int | None = None) -> "Dataset":
+        return self._then(self._plan.random_shuffle({"seed": seed}))
+
+    def sort(self, key: str | Sequence[str], descending: bool | Sequence[bool] = False) -> "Dataset":
+        """Rows with equal keys keep their order, and nulls come last."""
+        return self._then(self._plan.sort(sort_keys(key, descending)))
+
+    def groupby(self, key: str | Sequence[str] | None) -> "GroupedData":
+        return GroupedData(self, [] if key is None else names_in(key))
+
+    def aggregate(self, *aggs: AggregateFn) -> dict[str, Any] | None:
+        """Over all rows. An empty dataset gives `None`."""
+        return next(iter(self.groupby(None).aggregate(*aggs).take(1)), None)
+
+    def sum(self, on: On = None) -> Any:
+        return self._total(Sum, on)
+
+    def min(self, on: On = None) -> Any:
+        return self._total(Min, on)
+
+    def max(self, on: On = None) -> Any:
+        return self._total(Max, on)
+
+    def mean(self, on: On = None) -> Any:
+        return self._total(Mean, on)
+
+    def std(self, on: On = None) -> Any:
+        return self._total(Std, on)
+
+    def unique(self, column: str) -> list[Any]:
+        return [row[column] for row in self.groupby(column).count().iter_rows()]
+
+    def union(self, *other: "Dataset") -> "Dataset":
+        return self._then(functools.reduce(_core.Dataset.union, (each._plan for each in other), self._plan))
+
+    def zip(self, *other: "Dataset") -> "Dataset":
+        """A name that is taken gets `_1`."""
+        return self._then(functools.reduce(_core.Dataset.zip, (each._plan for each in other), self._plan))
+
+    def materialize(self) -> "Dataset":
+        """Runs the plan now, and keeps its blocks in the object stores while the result lives."""
+        return self._then(self._plan.materialize())
+
+    def num_blocks(self) -> int:
+        """Runs the plan if only that can tell."""
+        known = self._plan.blocks()
+        return self.materialize()._plan.blocks() or 0 if known is None else known
+
+    def split(self, n: int, *, equal: bool = False) -> list["Dataset"]:
+        """Materialises it, and cuts it into `n` datasets. With `equal`, the last few rows may be left out."""
+        if n < 1:
+            raise InputError(f"split needs 1 or more parts, not {n}")
+        whole = self.materialize()
+        size, extra = divmod(whole.count(), n)
+        return whole._cut([part * size + (0 if equal else min(part, extra)) for part in range(n + 1)])
+
+    def split_at_indices(self, indices: Sequence[int]) -> list["Dataset"]:
+        if list(indices) != sorted(indices) or any(each < 0 for each in indices):
+            raise InputError(f"the indices must be ascending and not negative, unlike {list(indices)}")
+        whole = self.materialize()
+        return whole._cut([0, *indices, whole.count()])
+
+    def train_test_split(
+        self, test_size: float, *, shuffle: bool = False, seed: int | None = None
+    ) -> tuple["Dataset", "Dataset"]:
+        """`test_size` is a number of rows, or a share of them."""
+        whole = (self.random_shuffle(seed=seed) if shuffle else self).materialize()
+        rows = whole.count()
+        if not 0 < test_size < (rows if isinstance(test_size, int) else 1):
+            raise InputError(
+                f"test_size must be between 0 and 1, or fewer than the {rows} rows, not {test_size}"
+            )
+        train, test = whole._cut(
+            [0, rows - test_size if isinstance(test_size, int) else int(rows * (1 - test_size)), rows]
+        )
+        return train, test
+
+    def window(
+        self, *, blocks_per_window: int | None = None, bytes_per_window: int | None = None
+    ) -> "DatasetPipeline":
+        """A pipeline that runs this a window at a time. The default is 10 blocks."""
+        from troupe.data.dataset_pipeline import DatasetPipeline
+
+        windows = self._plan.window({"blocks": blocks_per_window, "bytes": bytes_per_window})
+        return DatasetPipeline(windows, self._options)
+
+    def repeat(self, times: int | None = None) -> "DatasetPipeline":
+        """A pipeline of that many epochs, or of endless ones, with all blocks in one window."""
+        from troupe.data.dataset_pipeline import DatasetPipeline
+
+        return DatasetPipeline(self._plan.repeat(times), self._options)
+
+    def _total(self, kind: type[AggregateFn], on: On) -> Any:
+        results = self.aggregate(*self.groupby(None)._of_each(kind, on))
+        is_lone = results is not None and len(results) == 1 and (on is None or isinstance(on, str))
+        return next(iter(results.values())) if results and is_lone else results
+
+    def _cut(self, bounds: list[int]) -> list["Dataset"]:
+        numbered = self.zip(Dataset(_core.range(self.count())).rename_columns({"id": ROW_NUMBER}))
+        return [
+            numbered.limit(last)._map_whole(RowsFrom(first)) for first, last in itertools.pairwise(bounds)
+        ]
+
+
+class RowsFrom:
+    def __init__(self, first: int) -> None:
+        self.first = first
+
+    def __call__(self, batch: _core.Batch) -> _core.Batch:
+        columns = batch.columns()
+        is_kept = columns.pop(ROW_NUMBER).contents(False) >= self.first
+        return _core.Batch(columns).where(is_kept.tolist())
+
+
+class GroupedData:
+    """Each result has a row for each group, in the order of the keys."""
+
+    def __init__(self, rows: Dataset, keys: list[str]) -> None:
+        self._rows = rows
+        self._keys = keys
+
+    def aggregate(self, *aggs: AggregateFn) -> Dataset:
+        for each in aggs:
+            if not isinstance(each, AggregateFn):
+                raise InputError(
+                    f"troupe has only the aggregates Count, Sum, Min, Max, Mean and Std, not {each!r}"
+                )
+        return self._rows._then(self._rows._plan.aggregate(self._keys, [each._for_core() for each in aggs]))
+
+    def count(self) -> Dataset:
+        return self.aggregate(Count())
+
+    def sum(self, on: On = None) -> Dataset:
+        return self.aggregate(*self._of_each(Sum, on))
+
+    def min(self, on: On = None) -> Dataset:
+        return self.aggregate(*self._of_each(Min, on))
+
+    def max(self, on: On = None) -> Dataset:
+        return self.aggregate(*self._of_each(Max, on))
+
+    def mean(self, on: On = None) -> Dataset:
+        return self.aggregate(*self._of_each(Mean, on))
+
+    def std(self, on: On = None) -> Dataset:
+        return self.aggregate(*self._of_each(Std, on))
+
+    def _of_each(self, kind: type[AggregateFn], on: On) -> list[AggregateFn]:
+        others = (
+            names_in(on)
+            if on is not None
+            else [name for name in self._rows.columns() if name not in self._keys]
+        )
+        return [kind(name) for name in others]

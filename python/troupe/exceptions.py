@@ -1,0 +1,57 @@
+"""What troupe raises. The names at the end are Ray's for the same classes."""
+
+
+class TroupeError(Exception):
+    """The base of all of them."""
+
+
+class TaskError(TroupeError):
+    """Code raised inside a call. If it was Python, this is an instance of the original's class too."""
+
+    function_name: str
+    traceback_str: str
+    cause: BaseException | None
+    """The original, unless it came from C++ or could not be pickled."""
+
+
+class WorkerCrashedError(TroupeError):
+    """A task's worker or node died, and the task had no retries left."""
+
+
+class ActorDiedError(TroupeError):
+    """An actor was killed, crashed, or failed to start."""
+
+
+class ObjectLostError(TroupeError):
+    """The node that held an object is gone."""
+
+
+class GetTimeoutError(TroupeError, TimeoutError):
+    """A wait or a call reached its deadline."""
+
+
+class TaskCancelledError(TroupeError):
+    """The call was cancelled, or its job ended first."""
+
+
+class DeadlockError(TroupeError):
+    """A wait is part of a cycle that nothing could free."""
+
+
+class UnschedulableError(TroupeError):
+    """No node of the cluster could ever meet a request."""
+
+
+class OverloadedError(TroupeError):
+    """A bounded queue or store is full. Trying again later may work."""
+
+
+class InputError(TroupeError, ValueError):
+    """A file, option or argument is wrong. Over HTTP, its message is sent with status 400."""
+
+
+RayError = TroupeError
+RayTaskError = TaskError
+RayActorError = ActorDiedError
+TaskUnschedulableError = ActorUnschedulableError = UnschedulableError
+BackPressureError = ObjectStoreFullError = OverloadedError

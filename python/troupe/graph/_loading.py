@@ -1,0 +1,79 @@
+"""Converting, loading and serving graphs."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+from troupe import _core, _options
+from troupe._options import flag, real, text, whole
+from troupe.graph._client import Graph
+
+Place = str | os.PathLike[str]
+
+LOAD: _options.Table = {
+    "shards": ("shards", whole),
+    "replicas": ("replicas", whole),
+    "timeout": ("timeout", lambda seconds: int(real(seconds) * 1000)),
+    "nodes": ("nodes", list),
+    "direct": ("direct", flag),
+    "ship": ("ship", flag),
+}
+CONVERT: _options.Table = {
+    **{name: (name, text) for name in ("format", "edgelist_options")},
+    **{name: (name, whole) for name in ("shards", "memory_bytes")},
+    **{name: (name, flag) for name in ("undirected", "progress", "header", "text_ids")},
+    **{name: (name, dict) for name in ("node_features", "edge_features")},
+    **{name: (name, list) for name in ("edge_columns", "node_columns")},
+    "nodes": ("nodes", os.fspath),
+}
+
+
+def connected(shards: _core.Graph) -> Graph:
+    graph = Graph(lambda: shards)
+    graph._connected = shards
+    return graph
+
+
+def convert(input: Place, output: Place, **options: Any) -> dict[str, Any]:
+    """Turns a file, a folder or a pattern into a folder that `load` takes, and says what that holds."""
+    chosen = _options.translated("convert", options, CONVERT)
+    return dict(_core.convert_graph(os.fspath(input), os.fspath(output), chosen))
+
+
+def load(folder: Place, **options: Any) -> Graph:
+    """Serves a folder that `convert` wrote, or one in DeepGNN's binary format, from shard actors."""
+    return connected(_core.load_graph(os.fspath(folder), _options.translated("load", options, LOAD)))
+
+
+def serve(name: str, folder: Place, **options: Any) -> Graph:
+    """As `load`, for a graph that outlives this job until `stop`."""
+    return connected(_core.serve_graph(name, os.fspath(folder), _options.translated("serve", options, LOAD)))
+
+
+def find(name: str) -> Graph:
+    """A graph that any program, or `troupe graph serve`, serves under that name."""
+    return connected(_core.find_graph(name))
+
+
+def stop(name: str) -> None:
+    _core.stop_graph(name)
+
+
+def refuse_storage(what: str, options: dict[str, Any]) -> None:
+    """Of DeepGNN's options, only the defaults pass. Those are all false, empty or 0."""
+    _options.refuse(what, {name: given or None for name, given in options.items()})
+
+
+class Client(Graph):
+    """Loads the whole graph in `path`, with as many shards as there are `partitions`."""
+
+    def __init__(
+        self, path: Place, partitions: int | Sequence[Any] = 1, *, delayed_start: bool = False, **options: Any
+    ) -> None:
+        refuse_storage("Client", options)
+        self.path = os.fspath(path)
+        shards = max(partitions if isinstance(partitions, int) else len(partitions), 1)
+        folder = self.path
+        super().__init__(lambda: _core.load_graph(folder, {"shards": shards}))
+        if not delayed_start:
+            self._connected = self._shards

@@ -1,0 +1,5 @@
+"""Where Ray 2.0 had `InputNode`."""
+
+from troupe.dag import InputNode
+
+__all__ = ["InputNode"]

@@ -1,0 +1,16 @@
+"""Placement groups, pools of actors, and a meeting point for distributed training."""
+
+from troupe.util import scheduling_strategies
+from troupe.util.actor_pool import ActorPool
+from troupe.util.placement_group import PlacementGroup, placement_group, remove_placement_group
+from troupe.util.rendezvous import Rendezvous, get_node_ip_address
+
+__all__ = [
+    "ActorPool",
+    "PlacementGroup",
+    "Rendezvous",
+    "get_node_ip_address",
+    "placement_group",
+    "remove_placement_group",
+    "scheduling_strategies",
+]

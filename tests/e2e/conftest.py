@@ -1,0 +1,5 @@
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from fixtures import cluster, cora, launcher, machine, new_machine  # noqa: E402, F401

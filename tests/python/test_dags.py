@@ -1,0 +1,112 @@
+import types
+
+import pytest
+
+import troupe
+from troupe import serve
+from troupe.dag import InputNode, MultiOutputNode
+
+pytestmark = pytest.mark.usefixtures("node")
+
+
+@troupe.remote
+def add(a, b=0):
+    return a + b
+
+
+@troupe.remote
+class Tally:
+    def __init__(self, start):
+        self.total = start
+
+    def add(self, amount):
+        self.total += amount
+        return self.total
+
+
+@pytest.fixture(params=["execute", "optimize", "experimental_compile"])
+def runnable(request):
+    return lambda root: root if request.param == "execute" else getattr(root, request.param)()
+
+
+def test_inputs_by_position_keyword_and_attribute(runnable):
+    with InputNode() as given:
+        root = runnable(add.bind(add.bind(given[1], b=given["x"]), given.y))
+    assert troupe.get(root.execute(0, troupe.put(1), x=10, y=100)) == 111
+    with pytest.raises(ValueError, match="needs the input y"):
+        root.execute(0, 1, x=10)
+
+
+def test_a_lone_argument_is_looked_into():
+    with InputNode() as given:
+        assert troupe.get(add.bind(given[0], given[1]).execute([1, 2])) == 3
+        assert troupe.get(add.bind(given.size).execute(types.SimpleNamespace(size=4))) == 4
+        assert troupe.get(add.bind(given, given).execute("ab")) == "abab"
+        assert troupe.get(add.bind(given[0]).execute(5)) == 5
+
+
+def test_a_bound_actor_keeps_its_state_for_several_outputs(runnable):
+    tally = Tally.bind(start=100)
+    with InputNode() as given:
+        root = runnable(
+            MultiOutputNode([tally.add.bind(given), tally.add.bind(amount=1), add.bind(given, 1)])
+        )
+    assert troupe.get(root.execute(10)) == [110, 111, 11]
+    assert troupe.get(root.execute(20)) == [131, 132, 21]
+    assert troupe.get(tally.execute().add.remote(0)) == 132
+
+
+def test_nodes_inside_a_list_arrive_as_refs():
+    total = troupe.remote(lambda refs: sum(troupe.get(refs)))
+    with InputNode() as given:
+        assert troupe.get(total.bind([add.bind(given, 1), given]).execute(3)) == 7
+
+
+def test_an_error_in_a_fused_chain_keeps_its_type_and_function(runnable):
+    @troupe.remote
+    def invert(x):
+        return 1 / x
+
+    with InputNode() as given:
+        root = runnable(add.bind(invert.bind(add.bind(given, -1))))
+    with pytest.raises(ZeroDivisionError, match="invert threw"):
+        troupe.get(root.execute(1))
+    assert troupe.get(root.execute(3)) == 0.5
+
+
+def statuses(plan):
+    return {each["name"]: each["status"] for each in plan.report().passes}
+
+
+def test_passes_fold_merge_and_can_be_switched_off():
+    pure = add.options(pure=True)
+    with InputNode() as given:
+        root = add.bind(pure.bind(given, pure.bind(1, 2)), pure.bind(given, pure.bind(1, 2)))
+    plan = troupe.dag.optimize(root)
+    assert statuses(plan)["fold_constants"] == statuses(plan)["merge_duplicates"] == "ran"
+    assert "fold_constants" in str(plan.report())
+    assert troupe.get(plan.execute(1)) == 8
+    assert not plan.check(1).culprit
+    with troupe.dag.optimizer_options(disable=["fold_constants"]):
+        assert statuses(root.optimize())["fold_constants"] == "disabled"
+    assert statuses(root.optimize())["fold_constants"] == "ran"
+
+
+def test_different_functions_of_one_name_are_not_merged():
+    one, two = (troupe.remote(pure=True)(function) for function in (lambda x: x + 1, lambda x: x + 2))
+    with InputNode() as given:
+        assert troupe.get(MultiOutputNode([one.bind(given), two.bind(given)]).execute(0)) == [1, 2]
+
+
+def test_drawings(tmp_path):
+    with serve.deployment_graph.InputNode() as given:
+        root = add.bind(given[0], b={"<b>"}).with_name('say "hi"')
+    dot = troupe.dag.vis_utils._dag_to_dot(root).to_string()
+    assert dot == troupe.dag.to_dot(root)
+    assert "add(input[0], b=set)" in dot
+    assert "test_dags.py:" in dot
+    for extension, start in (("dot", b"digraph"), ("svg", b"<?xml"), ("png", b"\x89PNG")):
+        troupe.dag.plot(root, tmp_path / f"dag.{extension}")
+        assert (tmp_path / f"dag.{extension}").read_bytes().startswith(start)
+    with pytest.raises(ValueError, match="svg"):
+        root.plot(tmp_path / "dag.bmp")

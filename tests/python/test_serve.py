@@ -1,0 +1,153 @@
+import asyncio
+import json
+import urllib.error
+import urllib.parse
+import urllib.request
+
+import numpy as np
+import pytest
+
+import troupe
+from harness import PATIENCE, eventually
+from troupe import serve
+from troupe.dag import InputNode, MultiOutputNode
+
+
+@pytest.fixture(autouse=True)
+def applications(node):
+    serve.start(http_options={"port": 0})
+    yield
+    serve.shutdown()
+
+
+def fetch(path="", body=None):
+    try:
+        reply = urllib.request.urlopen(
+            urllib.parse.urljoin(serve.url(), path), body and json.dumps(body).encode(), PATIENCE
+        )
+    except urllib.error.HTTPError as refusal:
+        reply = refusal
+    with reply:
+        return reply.status, reply.read().decode()
+
+
+@serve.deployment
+class Adder:
+    def __init__(self, amount):
+        self.amount = amount
+
+    def reconfigure(self, amount):
+        self.amount = amount
+
+    def __call__(self, x):
+        return x + self.amount
+
+    def upto(self, end):
+        yield from range(end)
+
+
+@serve.deployment
+def double(x):
+    return 2 * x
+
+
+@serve.deployment
+class Front:
+    def __init__(self, adder, doubler):
+        self.adder, self.doubler = adder, doubler
+
+    async def compute(self, x):
+        return await self.doubler.remote(self.adder.remote(x))
+
+    async def __call__(self, request):
+        if "teapot" in request.query_params:
+            return serve.Response("short", 418, {"X-Kind": request.headers["User-Agent"]})
+        return {"result": np.int64(await self.compute(await request.json()))}
+
+
+def test_deployments_compose_through_handles_and_answer_http():
+    handle = serve.run(Front.bind(Adder.bind(1), double.bind()))
+    assert handle.compute.remote(3).result() == 8
+    assert fetch(body=4) == (200, '{"result":10}')
+    assert fetch("?teapot=1") == (418, "short")
+    assert fetch()[0] == 400
+    assert fetch(body="text") == (500, '{"error":"internal error"}')
+    assert serve.get_deployment_handle("Adder").remote(1).result() == 2
+
+
+def test_a_dag_takes_json_by_position_by_name_or_whole():
+    with InputNode() as given:
+        by_position = MultiOutputNode([double.bind(given[1]), Adder.bind(1).__call__.bind(given[0])])
+    with InputNode() as given:
+        by_name = double.bind(given.text)
+    with InputNode() as given:
+        whole = double.bind(given)
+    serve.run({"/a": by_position, "/b": by_name, "/c": whole})
+    assert fetch(body=[1, 2.5]) == (200, "[5,2]")
+    assert fetch("/b", {"text": "ab"}) == fetch("/b?text=ab") == (200, '"abab"')
+    assert fetch("/c", [{"k": None}]) == (200, '[{"k":null},{"k":null}]')
+    assert fetch(body=[1])[0] == 400
+
+
+def test_streams_over_a_handle_and_over_http():
+    assert list(serve.run(Adder.bind(0)).options(stream=True).upto.remote(3)) == [0, 1, 2]
+
+    @serve.deployment
+    async def spell(request):
+        for letter in request.query_params["word"]:
+            yield {"letter": letter}
+
+    serve.run(spell.bind())
+    assert fetch("?word=hi") == (200, 'data: {"letter":"h"}\n\ndata: {"letter":"i"}\n\n')
+
+
+def test_updates_rollbacks_and_reconfiguration():
+    handle = serve.run(Adder.options(user_config=5).bind(0))
+    assert handle.remote(0).result() == 5
+    with pytest.raises(troupe.exceptions.ActorDiedError, match="missing 1 required"):
+        serve.run(Adder.bind())
+    serve.run(Adder.options(num_replicas=2).bind(7))
+    eventually(lambda: handle.remote(0).result() == 7, "the update")
+    serve.handle.reconfigure(handle, 9)
+    assert {handle.remote(0).result() for _ in range(10)} == {9}
+    serve.rollback()
+    eventually(lambda: handle.remote(0).result() == 5, "the rollback")
+
+
+def test_an_unhealthy_replica_is_replaced():
+    @serve.deployment(health_check_period_s=0.05)
+    class Frail:
+        calls = 0
+
+        def __call__(self):
+            self.calls += 1
+            return self.calls
+
+        async def check_health(self):
+            assert self.calls < 2
+
+    handle = serve.run(Frail.bind())
+    assert [handle.remote().result() for _ in range(2)] == [1, 2]
+    eventually(lambda: handle.remote().result() == 1, "a new replica")
+
+
+def test_batching_gathers_calls_and_shares_an_error():
+    @serve.deployment(max_ongoing_requests=8)
+    class Scorer:
+        @serve.batch(max_batch_size=4, batch_wait_timeout_s=PATIENCE)
+        async def score(self, numbers):
+            await asyncio.sleep(0)
+            return [(12 // each, len(numbers)) for each in numbers]
+
+    score = serve.run(Scorer.bind()).score
+    assert troupe.get([score.remote(each) for each in (1, 2, 3, 4)]) == [(12, 4), (6, 4), (4, 4), (3, 4)]
+    for each in [score.remote(each) for each in (1, 0, 3, 4)]:
+        with pytest.raises(ZeroDivisionError):
+            each.result()
+
+
+def test_options_that_are_lacking_are_refused():
+    with pytest.raises(ValueError, match="option logging_config"):
+        Adder.options(logging_config={"log_level": "DEBUG"})
+    with pytest.raises(ValueError, match="option smoothing_factor=2 of autoscaling"):
+        Adder.options(autoscaling_config={"smoothing_factor": 2})
