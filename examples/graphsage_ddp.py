@@ -72,16 +72,23 @@ def start_group(cora: Cora, start: Checkpoint) -> list[troupe.ActorHandle]:
     ]
 
 
+def next_checkpoint(runs: list[troupe.ObjectRefGenerator[Checkpoint]]) -> Checkpoint:
+    """Takes them as they come: when one trainer dies, the others may wait for it for ever."""
+    while runs:
+        (ready,), runs = troupe.wait(runs)
+        checkpoint = troupe.get(next(ready))
+    return checkpoint
+
+
 def main() -> None:
     cora = Cora(sys.argv[1])
     latest = Checkpoint()
     for _ in range(1 + RESTARTS_MAX):
         trainers = start_group(cora, latest)
         try:
-            for checkpoints in zip(
-                *(each.run.options(stream_buffer=1).remote() for each in trainers), strict=True
-            ):
-                latest = troupe.get(list(checkpoints))[0]
+            runs = [each.run.options(stream_buffer=1).remote() for each in trainers]
+            while latest.epochs < graphsage.EPOCHS:
+                latest = next_checkpoint(runs)
                 print(f"epoch {latest.epochs} is done")
         except troupe.exceptions.TroupeError as cause:
             print(f"resuming after epoch {latest.epochs}: {str(cause).splitlines()[0]}")

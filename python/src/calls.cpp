@@ -94,6 +94,11 @@ call call_pattern::with(const nb::tuple& args, const nb::dict& kwargs) const {
   return made;
 }
 
+item_stream& item_reader::unless_busy() const {
+  if (is_busy) throw nb::value_error("another thread is reading this generator");
+  return *items;
+}
+
 void bind_calls(nb::module_& core) {
   using namespace nb::literals;
   using pattern = const call_pattern&;
@@ -104,7 +109,7 @@ void bind_calls(nb::module_& core) {
                         const nb::dict& kwargs) { return object_ref{submit(self.with(args, kwargs))}; })
       .def("submit_parts", &submit_parts)
       .def("stream", [](pattern self, const nb::tuple& args, const nb::dict& kwargs) {
-        return item_stream{self.with(args, kwargs), self.stream_buffer};
+        return item_reader{dropped_without_gil(item_stream{self.with(args, kwargs), self.stream_buffer})};
       });
   nb::class_<actor_pattern>(core, "ActorPattern")
       .def_static("actor", &pattern_of_actor)

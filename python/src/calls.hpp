@@ -24,4 +24,12 @@ struct actor_pattern {
   nb::object constructor{};  ///< Its `code`. A deployed function has none.
 };
 
+/// The items of a generator. Like Python's own, it has one reader at a time.
+struct item_reader {
+  detail::item_stream& unless_busy() const;
+
+  std::shared_ptr<detail::item_stream> items;
+  bool is_busy = false;
+};
+
 }  // namespace troupe::python

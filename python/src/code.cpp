@@ -1,5 +1,6 @@
 #include "code.hpp"
 
+#include <algorithm>
 #include <deque>
 #include <unordered_map>
 
@@ -11,23 +12,29 @@ namespace {
 
 using namespace detail;
 
-/// A closure may hold refs and handles, so what a worker keeps must be bounded.
 constexpr std::size_t loaded_max = 256;
 constexpr std::size_t carried_bytes_max = 8192;
 
-/// Guarded by the GIL, which loading may let go of.
+constexpr double sweeping_seconds = 1;
+
+/// Guarded by the GIL, which loading and dropping may let go of. Code that may hold on to refs, actors or
+/// room in the store is kept only while it is in use.
 class code_cache {
 public:
-  std::shared_ptr<const loaded_code> load(std::string_view name, const list_reader& parts) {
+  std::shared_ptr<const loaded_code> load(std::string_view name, const list_reader& parts, bool may_hold) {
     const auto key = read_value<std::uint64_t>(parts[1]);
-    if (const auto found = loaded_.find(key); found != loaded_.end()) return found->second;
+    if (const auto found = loaded_.find(key); found != loaded_.end()) {
+      found->second.was_used = true;
+      return found->second.code;
+    }
     // From now on this process knows the name behind the call's id.
     function_called(name);
     nb::object callable = read_object(parts[3]);
     const bool is_async = nb::cast<bool>(imported("troupe._workers", "is_async")(callable));
     auto made = std::make_shared<const loaded_code>(
         loaded_code{std::move(callable), std::string{name}, read_value<code_role>(parts[2]), is_async});
-    if (loaded_.emplace(key, made).second) order_.push_back(key);
+    if (loaded_.emplace(key, entry{made, may_hold}).second) order_.push_back(key);
+    if (may_hold) sweep_later();
     if (order_.size() > loaded_max) {
       const auto oldest = loaded_.extract(order_.front());
       order_.pop_front();
@@ -36,7 +43,35 @@ public:
   }
 
 private:
-  std::unordered_map<std::uint64_t, std::shared_ptr<const loaded_code>> loaded_;
+  struct entry {
+    std::shared_ptr<const loaded_code> code;
+    bool may_hold = false;
+    bool was_used = true;  ///< Since the last sweep.
+  };
+
+  void sweep_later() {
+    if (!std::exchange(will_sweep_, true))
+      imported("troupe._workers", "later")(sweeping_seconds, nb::cpp_function([this] { sweep(); }));
+  }
+
+  void sweep() {
+    std::vector<entry> unused;
+    std::erase_if(order_, [&](std::uint64_t key) {
+      entry& each = loaded_.at(key);
+      if (!each.may_hold || std::exchange(each.was_used, false)) return false;
+      unused.push_back(std::move(loaded_.extract(key).mapped()));
+      return true;
+    });
+    will_sweep_ = false;
+    if (std::ranges::any_of(loaded_, [](const auto& each) { return each.second.may_hold; })) sweep_later();
+    if (unused.empty()) return;
+    unused.clear();
+    // A function and its globals refer to each other.
+    imported("gc", "collect")();
+  }
+
+  bool will_sweep_ = false;
+  std::unordered_map<std::uint64_t, entry> loaded_;
   std::deque<std::uint64_t> order_;
 };
 
@@ -66,12 +101,13 @@ const value& code::shared() {
   return stored_;
 }
 
-bool call_trailer::take(const reader& in) {
+bool call_trailer::take(const reader& in, const value& whole) {
   static auto* const cache = new code_cache;
   if (in.kind() != value_kind::opaque) return false;
   const list_reader parts = in.opaque();
   const auto form = read_value<opaque_form>(parts[0]);
-  if (form == opaque_form::code) function = cache->load(in.description(), parts);
+  if (form == opaque_form::code)
+    function = cache->load(in.description(), parts, whole.size > carried_bytes_max || !whole.refs.empty());
   if (form == opaque_form::keywords) keywords = read_object(parts[1]);
   return form != opaque_form::pickle;
 }

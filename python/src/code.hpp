@@ -42,8 +42,8 @@ struct loaded_code {
 
 /// The last arguments of a call are its keywords and then its code. Either may be missing.
 struct call_trailer {
-  /// Says whether `in` was one of those.
-  bool take(const detail::reader& in);
+  /// Says whether `in`, which reads `whole`, was one of those.
+  bool take(const detail::reader& in, const value& whole);
 
   std::shared_ptr<const loaded_code> function;
   nb::object keywords;

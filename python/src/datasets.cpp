@@ -22,7 +22,7 @@ value invoke_map(const invocation& call) {
   const with_gil gil;
   call_trailer trailer;
   try {
-    decode_with(carried, [&](const reader& in) { trailer.take(in); });
+    decode_with(carried, [&](const reader& in) { trailer.take(in, carried); });
     const nb::handle map = trailer.function ? nb::handle{trailer.function->callable}
                                             : static_cast<const instance*>(frame.actor)->self.get();
     frame.rows = nb::cast<data::batch>(map(std::move(frame.rows), frame.context.seed, frame.context.epoch));
@@ -188,8 +188,12 @@ generator<data::dataset> windows_from(shared_object begin) {  // NOLINT(performa
     std::optional<data::dataset> window;
     {
       const nb::gil_scoped_acquire gil;
-      if (!next) next = share(nb::handle{begin.get()}());
-      window = nb::cast<std::optional<data::dataset>>(nb::handle{next.get()}());
+      try {
+        if (!next) next = share(nb::handle{begin.get()}());
+        window = nb::cast<std::optional<data::dataset>>(nb::handle{next.get()}());
+      } catch (const nb::python_error& thrown) {
+        throw raised_in_python{thrown};
+      }
     }
     if (!window) co_return;
     co_yield *window;

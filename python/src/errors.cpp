@@ -30,6 +30,8 @@ void bind_errors() {
   nb::register_exception_translator([](const std::exception_ptr& escaped, void*) {
     try {
       std::rethrow_exception(escaped);
+    } catch (const raised_in_python& thrown) {
+      PyErr_SetObject(nb::handle{thrown.value.get()}.type().ptr(), thrown.value.get());
     } catch (const error& thrown) {
       raise_in_python(thrown);
     }

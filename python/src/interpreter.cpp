@@ -1,5 +1,6 @@
 #include "interpreter.hpp"
 
+#include <cxxabi.h>
 #include <pthread.h>
 #include <unistd.h>
 
@@ -19,7 +20,7 @@ bool is_forked_from_cluster = false;
 
 void run_signal_handlers() {
   const nb::gil_scoped_acquire gil;
-  if (PyErr_CheckSignals() != 0) throw nb::python_error{};
+  if (PyErr_CheckSignals() != 0) throw raised_in_python{nb::python_error{}};
 }
 
 bool is_main_thread() {
@@ -34,9 +35,16 @@ without_gil::without_gil() : state_{PyEval_SaveThread()} {
 }
 
 without_gil::~without_gil() {
-  // Python would end a daemon thread here by unwinding it, which no destructor survives.
-  while (!is_main_thread() && !Py_IsInitialized()) pause();
-  PyEval_RestoreThread(state_);
+  // Python ends a daemon thread here by unwinding it, which no destructor survives.
+  try {
+    PyEval_RestoreThread(state_);
+  } catch (const abi::__forced_unwind&) {
+    for (;;) pause();
+  }
+}
+
+bool is_forked() {
+  return is_forked_from_cluster;
 }
 
 void require_cluster() {

@@ -47,10 +47,20 @@ nb::handle imported(const char* module, const char* name);
 using shared_object = std::shared_ptr<PyObject>;
 shared_object share(nb::object held);
 
-/// For Python to own something whose destructor may wait.
+/// A Python exception that the core may keep, and throw any number of times. nanobind's can be raised once.
+struct raised_in_python : std::exception {
+  explicit raised_in_python(const nb::python_error& thrown) : value{share(nb::borrow(thrown.value()))} {}
+  shared_object value;
+};
+
+/// Whether this process was forked from one that uses troupe.
+bool is_forked();
+
+/// For Python to own something whose destructor may wait. In a forked child it still belongs to the parent.
 template <class T>
 std::shared_ptr<T> dropped_without_gil(T item) {
   return {new T{std::move(item)}, [](const T* owned) {
+            if (is_forked()) return;
             const without_gil released;
             delete owned;
           }};

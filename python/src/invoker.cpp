@@ -57,7 +57,7 @@ private:
     for (auto each = arguments.rbegin(); each != arguments.rend(); ++each) {
       decode_as_written(*each, [&](const reader& in) {
         if (name_.empty() && !in.description().empty()) name_ = in.description();
-        if (!trailer_.take(in)) args_.append(read_object(in));
+        if (!trailer_.take(in, *each)) args_.append(read_object(in));
       });
     }
     const auto* const actor = static_cast<const instance*>(call_.instance.get());

@@ -1,4 +1,5 @@
 #include "bindings.hpp"
+#include "calls.hpp"
 #include "objects/cell.hpp"
 #include "troupe/detail/actor.hpp"
 #include "troupe/ref.hpp"
@@ -50,6 +51,17 @@ void on_ready(const object_ref& wanted, nb::object callback) {
   expect_news();
 }
 
+std::optional<object_ref> next_item(item_reader& self, seconds limit) {
+  require_cluster();
+  item_stream& items = self.unless_busy();
+  const auto done = [](item_reader* reader) { reader->is_busy = false; };
+  const std::unique_ptr<item_reader, decltype(done)> however_it_ends{&self, done};
+  self.is_busy = true;
+  const without_gil released;
+  object item = items.next(timeout_of(limit));
+  return item ? std::optional{object_ref{std::move(item)}} : std::nullopt;
+}
+
 /// Both kinds of hold are compared by what they hold, and leave a process only inside a value.
 template <class Hold>
 nb::class_<Hold> bind_hold(nb::module_& core, const char* name) {
@@ -84,16 +96,10 @@ void bind_refs(nb::module_& core) {
   core.def("put", &put, "value"_a.none());
   core.def("wait", &wait, "refs"_a, "count"_a, "timeout"_a.none(), uses_cluster{});
 
-  nb::class_<item_stream>(core, "ItemStream")
-      .def(
-          "next",
-          [](item_stream& self, seconds limit) {
-            object item = self.next(timeout_of(limit));
-            return item ? std::optional{object_ref{std::move(item)}} : std::nullopt;
-          },
-          "timeout"_a = nb::none(), uses_cluster{})
-      .def("upcoming", [](const item_stream& self) { return object_ref{self.upcoming()}; })
-      .def("cancel", &item_stream::cancel);
+  nb::class_<item_reader>(core, "ItemStream")
+      .def("next", &next_item, "timeout"_a = nb::none())
+      .def("upcoming", [](const item_reader& self) { return object_ref{self.unless_busy().upcoming()}; })
+      .def("cancel", [](const item_reader& self) { self.items->cancel(); });
 }
 
 }  // namespace troupe::python

@@ -57,10 +57,11 @@ def init(
     global program_pid
     refuse(
         "init",
-        {name: given for name, given in others.items() if not SATISFIED.get(name, lambda _: False)(given)},
+        {name: value for name, value in others.items() if not SATISFIED.get(name, lambda _: False)(value)},
     )
     environment = dict(runtime_env or {})
-    variables = [f"{name}={text}" for name, text in environment.pop("env_vars", {}).items()]
+    given = environment.pop("env_vars", {})
+    variables = [f"{name}={text}" for name, text in given.items()]
     refuse("runtime_env", environment)
     options = {
         "address": address or "",
@@ -75,10 +76,8 @@ def init(
     with lock:
         if not is_initialized():
             _workers.namespace = namespace or ""
-            _core.init(
-                options,
-                {"arguments": sys.argv, "worker_command": _workers.command(), "environment": variables},
-            )
+            command = _workers.command(given.get("PYTHONPATH", ""))
+            _core.init(options, {"arguments": sys.argv, "worker_command": command, "environment": variables})
             program_pid = os.getpid()
         elif not ignore_reinit_error:
             raise RuntimeError(
@@ -90,6 +89,8 @@ def init(
 
 def init_implicitly() -> None:
     if has_exited:
+        if type(thread := threading.current_thread()) is threading.Thread and thread.daemon:
+            threading.Event().wait()  # Python is about to end it, which must not happen inside the core.
         raise InputError("the program is exiting, and its job has ended")
     init(ignore_reinit_error=True)
 

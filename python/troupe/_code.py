@@ -13,6 +13,10 @@ def name_of(function: object) -> str:
     return str(getattr(function, "__name__", type(function).__name__)).strip("<>")
 
 
+def new_key() -> int:
+    return int.from_bytes(os.urandom(8))
+
+
 class Shipped:
     """Pickles a function at its first use in each cluster, so that it may use globals defined after it."""
 
@@ -22,8 +26,8 @@ class Shipped:
         self.function = function
         self.name = name
         self._role = role.value
-        # A copy keeps the key, so a worker unpickles a recursive function once.
-        self._key = int.from_bytes(os.urandom(8))
+        self._key = new_key()
+        self._is_copy = False
         self._pickled: tuple[int, _core.Code] | None = None
 
     def code(self) -> _core.Code:
@@ -33,7 +37,10 @@ class Shipped:
         return self._pickled[1]
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_pickled": None}
+        # A copy has the globals of its own moment, and so a key of its own. Copies of that share it, so a
+        # worker unpickles a recursive function only twice.
+        key = self._key if self._is_copy else new_key()
+        return vars(self) | {"_pickled": None, "_key": key, "_is_copy": True}
 
 
 def source_line() -> str:

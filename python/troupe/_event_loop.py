@@ -1,10 +1,11 @@
 """The one event loop of a worker, on which its async actors and functions run."""
 
 import asyncio
+import contextlib
 import threading
 from collections import deque
 from collections.abc import AsyncGenerator, Callable, Iterator
-from types import AsyncGeneratorType, CoroutineType
+from types import AsyncGeneratorType, CoroutineType, GeneratorType
 from typing import Any
 
 from troupe import _core
@@ -24,7 +25,13 @@ class Loop:
         self.running: dict[_core.Reply, asyncio.Task[None]] = {}
         self.cancelled: set[_core.Reply] = set()
         self.is_watching = False
-        threading.Thread(target=self.loop.run_forever, name="troupe-loop", daemon=True).start()
+        threading.Thread(target=self.run_for_good, name="troupe-loop", daemon=True).start()
+
+    def run_for_good(self) -> None:
+        while True:
+            # Out of any task, these stop the loop. Whoever awaits that task gets them all the same.
+            with contextlib.suppress(SystemExit, KeyboardInterrupt):
+                self.loop.run_forever()
 
     def start(self, work: Work, reply: _core.Reply) -> None:
         """Returns at once. Waking the loop costs more than a short call, so a burst wakes it only once."""
@@ -60,12 +67,13 @@ class Loop:
     def pass_on_cancellations(self) -> None:
         now = {reply for reply in self.running if reply.is_cancelled()}
         for reply in now - self.cancelled:
-            self.running[reply].cancel()
+            # Behind its first step, since a task that is cancelled before that never gets to answer.
+            self.loop.call_soon(self.running[reply].cancel)
         self.cancelled, self.is_watching = now, False
         self.keep_watch()
 
     def run(self, *work: Any) -> Any:
-        """Waits for the result. An async generator comes back as an ordinary one."""
+        """Waits for the result. A generator comes back as a plain one that steps on the loop."""
         future = asyncio.run_coroutine_threadsafe(outcome_of(work), self.loop)
         while True:
             try:
@@ -77,7 +85,9 @@ class Loop:
                     raise TaskCancelledError("the call was cancelled") from None
         if raised:
             raise raised
-        return self.items_of(result) if type(result) is AsyncGeneratorType else result
+        if type(result) is AsyncGeneratorType:
+            return self.items_of(result)
+        return self.items_of(stepping(result)) if type(result) is GeneratorType else result
 
     def items_of(self, generator: AsyncGenerator[Any, None]) -> Iterator[Any]:
         end = object()
@@ -87,6 +97,11 @@ class Loop:
 
         while (item := self.run(next_item, [], None)) is not end:
             yield item
+
+
+async def stepping(items: Iterator[Any]) -> AsyncGenerator[Any, None]:
+    for item in items:
+        yield item
 
 
 def call(function: Callable[..., Any], arguments: list[Any], keywords: tuple[str, ...] | None) -> Any:

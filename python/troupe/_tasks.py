@@ -61,10 +61,15 @@ class RemoteFunction:
         return vars(self) | {"_submit": None}
 
 
+@functools.lru_cache(64)
+def renamed(shipped: Shipped, name: str) -> Shipped:
+    return Shipped(shipped.function, name)
+
+
 def remote_function(shipped: Shipped, earlier: _options.Options, given: dict[str, Any]) -> RemoteFunction:
     options = earlier | _options.translated("a task", given, _options.TASK)
     if "name" in options:
-        shipped = Shipped(shipped.function, options.pop("name"))
+        shipped = renamed(shipped, options.pop("name"))
     return RemoteFunction(shipped, options)
 
 
@@ -82,4 +87,6 @@ def remote(code: Any = None, /, **options: Any) -> Any:
         return ActorClass(Shipped(code, name_of(code), _core.Role.CONSTRUCTOR), {}).options(**options)
     if not callable(code):
         raise TypeError(f"remote takes a function or a class, not {code!r:.60}")
+    if _workers.is_async(code):
+        raise TypeError(f"a task cannot be `async def`: call asyncio.run in {name_of(code)}, or use an actor")
     return remote_function(Shipped(code, name_of(code)), {}, options)

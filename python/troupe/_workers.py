@@ -3,6 +3,8 @@
 import json
 import os
 import sys
+import threading
+from collections.abc import Callable
 from types import FunctionType
 from typing import Any
 
@@ -24,14 +26,15 @@ namespace = ""
 """For the named actors that give none."""
 
 
-def command() -> list[str]:
+def command(python_path: str) -> list[str]:
+    """`python_path` is what the job's PYTHONPATH adds."""
     here = os.getcwd() + os.sep  # noqa: PTH109
+    known = [each for each in python_path.split(os.pathsep) if each]
+    known += [each for each in sys.path if isinstance(each, str)]
     # On another node, the job's folder lies elsewhere.
-    path = [
-        "." + os.sep + each[len(here) :] if (each + os.sep).startswith(here) else each for each in sys.path
-    ]
+    path = ["." + os.sep + each[len(here) :] if (each + os.sep).startswith(here) else each for each in known]
     if "TROUPE_JOB" not in os.environ:
-        path = [each or here for each in sys.path]
+        path = [each or here for each in known]
     return [
         sys.executable,
         "-P",
@@ -47,6 +50,12 @@ def serve(told: dict[str, Any]) -> None:
     # A worker may be killed at any moment.
     sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
     _core.init({}, {"arguments": ["troupe-python"]})
+
+
+def later(seconds: float, action: Callable[[], None]) -> None:
+    timer = threading.Timer(seconds, action)
+    timer.daemon = True
+    timer.start()
 
 
 def flags_of(function: object) -> int:

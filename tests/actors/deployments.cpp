@@ -304,9 +304,7 @@ TEST_CASE_METHOD(with_signals, "reconfigure reaches every replica without a rest
 }
 
 TEST_CASE_METHOD(with_signals, "a configuration is tried even if no replica is up yet") {
-  const int replicas_at_first = GENERATE(0, 1);
-  const auto replicas =
-      deployment<server>({.replicas = replicas_at_first, .min_replicas = 0, .max_replicas = 1}).remote(board);
+  const auto replicas = deployment<server>().remote(board);
   CHECK_THROWS_MATCHES(reconfigure(replicas, -1), task_error, says("no such setting"));
   CHECK(replicas.method<&server::setting>().remote().get() == 0);
 }

@@ -213,9 +213,10 @@ TEST_CASE("a map that throws fails the reader, after the blocks before it") {
 
 TEST_CASE("arguments out of range are refused by name") {
   const auto rows = data::range(10);
-  CHECK_THROWS_WITH(data::range(-1), "range's number of rows must be at least 0, not -1");
+  CHECK_THROWS_WITH(data::range(-1),
+                    Contains("range's number of rows must be from 0 to") && Contains("not -1"));
   CHECK_THROWS_WITH(rows.repartition(0), Contains("repartition's blocks"));
-  CHECK_THROWS_WITH(rows.repartition(2'000'000'000), Contains("at most 1000000000"));
+  CHECK_THROWS_WITH(rows.repartition(2'000'000'000), Contains("from 1 to 1000000000"));
   CHECK_THROWS_WITH(rows.window({.blocks = 0}), Contains("window's blocks"));
   CHECK_THROWS_WITH(rows.repeat(0), Contains("repeat's epochs"));
   CHECK_THROWS_WITH(rows.repeat(2).repeat(2), Contains("repeats already"));

@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import sys
+import sysconfig
 import textwrap
 
 import nbclient
@@ -146,7 +147,9 @@ def test_a_notebook_holds_drawings(tmp_path):
         "troupe.get(dag.execute(1, 2, 3))",
     ]
     notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(each) for each in cells])
-    nbclient.NotebookClient(notebook, timeout=60, resources={"metadata": {"path": EXAMPLES}}).execute()
+    client = nbclient.NotebookClient(notebook, timeout=60, resources={"metadata": {"path": EXAMPLES}})
+    client.create_kernel_manager().kernel_spec.argv[0] = sys.executable
+    client.execute()
     node, plan, pipeline, result = (cell.outputs[-1].data for cell in notebook.cells[1:])
     for shown, word in ((node, "combine"), (plan, "combine"), (pipeline, "repeat")):
         assert shown["image/svg+xml"].startswith("<svg")
@@ -242,9 +245,11 @@ def test_pip_installs_the_package_its_stubs_and_the_command(machine):
     target = machine.folder / "venv"
     del machine.environment["PYTHONPATH"]
     machine.run(sys.executable, "-m", "venv", "--system-site-packages", "--without-pip", target)
+    (packages,) = target.glob("lib/*/site-packages")
+    (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
     offline = ["--no-build-isolation", "--no-deps", "--no-index", "--ignore-installed"]
     # With the flags of the main build, ccache has every object already.
-    werror = "ON" if "TROUPE_WERROR:BOOL=ON" in (BUILD / "CMakeCache.txt").read_text() else "OFF"
+    settings = dict(re.findall(r"^(\w+):\w+=(.*)", (BUILD / "CMakeCache.txt").read_text(), re.MULTILINE))
     machine.run(
         sys.executable,
         "-m",
@@ -255,7 +260,8 @@ def test_pip_installs_the_package_its_stubs_and_the_command(machine):
         target,
         ROOT,
         patience=1800,
-        TROUPE_WERROR=werror,
+        TROUPE_WERROR=settings["TROUPE_WERROR"],
+        CXX=settings["CMAKE_CXX_COMPILER"],
     )
     assert {"_core.pyi", "py.typed"} <= {each.name for each in target.glob("lib/*/site-packages/troupe/*")}
     main = script(

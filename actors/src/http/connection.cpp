@@ -64,7 +64,9 @@ struct connection::exchange {
                   : ended.add_call(steady::now() - began, status == 0 || status >= 500);
   }
 
-  bool keeps_alive() const { return parser.is_done() && parser.keep_alive() && !shared.is_closing; }
+  bool keeps_alive() const {
+    return parser.is_done() && !parser.has_unknown_length && parser.keep_alive() && !shared.is_closing;
+  }
 
   ingress_state& shared;
   request_parser parser;

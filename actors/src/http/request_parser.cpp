@@ -74,9 +74,9 @@ void request_parser::on_field_impl(boost::beast::http::field, text name, text co
 /// Beast would take any other encoding for no body, and so read the body as the next request.
 void request_parser::on_header_impl(error_code& problem) {
   const auto encoding = request.headers.find("transfer-encoding");
-  if (encoding != request.headers.end() &&
-      (is_http_1_0 || !boost::beast::iequals(encoding->second, "chunked")))
-    problem = boost::beast::http::error::bad_transfer_encoding;
+  has_unknown_length = encoding != request.headers.end() &&
+                       (is_http_1_0 || !boost::beast::iequals(encoding->second, "chunked"));
+  if (has_unknown_length) problem = boost::beast::http::error::bad_transfer_encoding;
 }
 
 }  // namespace troupe::detail

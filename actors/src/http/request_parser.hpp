@@ -19,6 +19,7 @@ public:
 
   http_request request;
   bool is_http_1_0 = false;
+  bool has_unknown_length = false;
 
 private:
   void on_request_impl(boost::beast::http::verb, text method, text target, int version,

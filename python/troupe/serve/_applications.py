@@ -1,5 +1,6 @@
 """Serving deployments and DAGs under a name."""
 
+import functools
 import os
 import socket
 import sys
@@ -60,10 +61,12 @@ def start(*, http_options: Mapping[str, Any] | None = None, **others: Any) -> No
 
 
 def request_route(path: str, target: Application) -> _core.Route:
-    streams = target._methods.get("__call__", {}).get("returns") == "streaming"
-    answer = Shipped(
-        _http.stream if streams else _http.answer, f"{target._label}.__call__", _core.Role.ON_INSTANCE
+    traits = target._methods.get("__call__", {})
+    streams = traits.get("returns") == "streaming"
+    function = functools.partial(
+        _http.stream if streams else _http.answer, takes_request=target._takes_request
     )
+    answer = Shipped(function, f"{target._label}.__call__", _core.Role.ON_INSTANCE)
     request = _core.Node.inputs().item(0, "request")
     root = _core.Binding((request,), {}, "").method(target._node, answer.name, {}, answer.code())
     return _core.Route(path, root, 1, [], is_raw=True, streams=streams, has_outputs=False)

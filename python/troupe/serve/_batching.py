@@ -52,6 +52,8 @@ class Batcher:
 
     async def run(self, calls: list[Waiting]) -> None:
         try:
+            if any(call.kwargs.keys() != calls[0].kwargs.keys() for call in calls):
+                raise TypeError("the calls of one batch must all give the same keyword arguments")
             args = [list(each) for each in zip(*(call.args for call in calls), strict=True)]
             kwargs = {name: [call.kwargs[name] for call in calls] for name in calls[0].kwargs}
             results = await self.function(*args, **kwargs)

@@ -90,6 +90,8 @@ class Constructor:
 class Application(ClassNode):
     """A bound deployment. `serve.run` serves it, and another deployment's constructor gets its handle."""
 
+    _takes_request = True
+
 
 class DeployedCall(DAGNode):
     """A call of a function on replicas of its own. Without arguments, it can stand for those replicas too."""
@@ -130,6 +132,7 @@ class Deployment:
             call._replicas = self._bind_replicas(
                 (), {}, {"__call__": {"returns": "streaming"} if call._streams else {}}
             )
+            call._replicas._takes_request = bool(inspect.signature(code).parameters)
         return call
 
     def _bind_replicas(

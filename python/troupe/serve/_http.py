@@ -102,16 +102,12 @@ async def response_after(result: Awaitable[Any]) -> dict[str, Any]:
     return response_for(await result)
 
 
-def answer(replica: Any, request: dict[str, Any]) -> Any:
+def answer(replica: Any, request: dict[str, Any], takes_request: bool) -> Any:
     if not callable(replica):
         return response_for(Response("this deployment has no __call__ to answer requests", 404))
-    result = replica(Request(request))
+    result = stream(replica, request, takes_request)
     return response_after(result) if type(result) is CoroutineType else response_for(result)
 
 
-def answer_without_request(replica: Any, request: dict[str, Any]) -> Any:
-    return answer(lambda _: replica(), request)
-
-
-def stream(replica: Any, request: dict[str, Any]) -> Any:
-    return replica(Request(request))
+def stream(replica: Any, request: dict[str, Any], takes_request: bool) -> Any:
+    return replica(Request(request)) if takes_request else replica()

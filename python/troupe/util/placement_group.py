@@ -20,7 +20,7 @@ class PlacementGroup:
         self.bundle_specs = bundles
         self.bundle_count = len(bundles)
         self._reserved: ObjectRef[Any] | None = reserved
-        self._turns = 0
+        self._uses = [0] * len(bundles)
 
     def ready(self) -> ObjectRef[Any]:
         if self._reserved is None:
@@ -35,7 +35,7 @@ class PlacementGroup:
         return True
 
     def _bundle(self, index: int, needs: Amounts) -> Any:
-        """With an index of -1, the bundles that are large enough take turns."""
+        """With an index of -1, it is the one given out least often among those that are large enough."""
         if index == -1:
             fitting = [
                 position
@@ -44,11 +44,12 @@ class PlacementGroup:
             ]
             if not fitting:
                 raise InputError(f"no bundle of {self.bundle_specs} has room for {needs}")
-            index, self._turns = fitting[self._turns % len(fitting)], self._turns + 1
+            index = min(fitting, key=self._uses.__getitem__)
         if not 0 <= index < self.bundle_count:
             raise InputError(
                 f"the placement group has {self.bundle_count} bundles, so none has index {index}"
             )
+        self._uses[index] += 1
         return self.ready().result()[index]
 
 
