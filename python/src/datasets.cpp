@@ -160,6 +160,8 @@ void bind_operators(nb::module_& core) {
                                : self.group_by(std::move(by)).aggregate(std::move(wanted));
            })
       .def("blocks", [](const dataset& self) { return outline_of(self.plan()).blocks; })
+      .def("slice", [](const dataset& self, std::int64_t first,
+                       std::int64_t last) { return dataset{with_slice(self.plan(), first, last)}; })
       .def("union", &dataset::union_with)
       .def("zip", &dataset::zip)
       .def("materialize", &dataset::materialize, uses_cluster{})

@@ -35,6 +35,10 @@ def listed(what: str, given: Any) -> list[ObjectRef[Any]]:
     refs = list(given) if isinstance(given, list | tuple) else [given]
     for each in refs:
         if not isinstance(each, ObjectRef):
+            if isinstance(each, ObjectRefGenerator):
+                raise InputError(f"{what} takes refs, but was given a generator of them: loop over it")
+            if hasattr(type(each), "execute"):
+                raise InputError(f"{what} takes refs, but was given a DAG: call its execute()")
             raise InputError(f"{what} takes refs, but was given {each!r:.60}")
     return refs
 

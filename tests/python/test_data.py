@@ -174,3 +174,38 @@ def test_the_other_files_go_in_and_out(tmp_path):
     assert data.read_binary_files(tmp_path / "ids.npy").take_all() == [
         {"bytes": (tmp_path / "ids.npy").read_bytes()}
     ]
+
+
+@pytest.mark.parametrize("form", ["numpy", "pandas"])
+def test_nulls_and_large_integers_survive_a_map(node, form):
+    rows = [{"id": 2**53 + 1, "x": 1}, {"id": None, "x": None}]
+
+    def double_x(batch):
+        batch["x"] = batch["x"] * 2
+        return batch
+
+    mapped = data.from_items(rows).map_batches(double_x, batch_format=form)
+    assert mapped.take_all() == [{"id": 2**53 + 1, "x": 2.0}, {"id": None, "x": None}]
+    assert mapped.sum("x") == 2
+
+
+def test_parquet_keeps_partitions_and_nanoseconds(node, tmp_path):
+    times = pd.to_datetime([1700000000123456789] * 3, utc=True)
+    frame = pd.DataFrame({"at": times, "n": [1, 1, 20], "town": ["a b", "a b", "c"]})
+    frame.to_parquet(tmp_path / "parts", partition_cols=["n", "town"], version="2.6")
+    data.read_parquet(tmp_path / "parts").write_parquet(tmp_path / "copy.parquet", version="2.6")
+    assert pd.read_parquet(tmp_path / "copy.parquet").to_dict("records") == frame.to_dict("records")
+    assert data.read_parquet(tmp_path / "parts", columns=["n"]).take_all() == [{"n": 1}, {"n": 1}, {"n": 20}]
+
+
+def test_a_second_loop_reads_the_batches_again(node):
+    batches = data.range(4).iter_batches(batch_size=2)
+    assert [len(list(batches)) for _ in range(2)] == [2, 2]
+
+
+def test_csv_options_may_be_spelt_as_for_pandas(node, tmp_path):
+    (tmp_path / "t.csv").write_text("a,b\n1,2\n")
+    assert data.read_csv(tmp_path / "t.csv", header=None).count() == 2
+    assert data.read_csv(tmp_path / "t.csv", types={"a": str, "b": float}).take_all() == [
+        {"a": "1", "b": 2.0}
+    ]

@@ -99,7 +99,7 @@ struct lowerer {
   flow operator()(const mapping& map) const {
     return map.batch_size ? in_whole_batches(counted_input(), *map.batch_size) : input().make();
   }
-  flow operator()(const limiting& limit) const { return limited(counted_input(), limit.rows, own_stage()); }
+  flow operator()(const limiting& limit) const { return limited(counted_input(), limit, own_stage()); }
   flow operator()(const repartitioning& even) const {
     if (const auto* range = operation_in<range_source>(input().vertex()))
       return numbered_blocks({range->rows, even.blocks}, input().own_stage());

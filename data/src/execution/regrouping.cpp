@@ -11,11 +11,21 @@ block_ptr take_block(row_queue& rows, std::int64_t count, stage_id stage) {
 
 }  // namespace
 
-flow limited(flow counted, std::int64_t rows, stage_id stage) {
+flow limited(flow counted, limiting limit, stage_id stage) {
+  std::int64_t rows = limit.rows;
   if (rows == 0) co_yield mark::window_end;
   while (rows > 0) {
     std::optional<item> each = pull(counted);
     if (!each) break;
+    if (each->next && limit.skipped > 0) {
+      const std::int64_t passed = std::min(limit.skipped, *each->next->rows);
+      limit.skipped -= passed;
+      row_queue rest;
+      rest.push(std::move(each->next));
+      rest.take(passed, stage);
+      if (rest.rows() == 0) continue;
+      each = take_block(rest, rest.rows(), stage);
+    }
     if (!each->next || *each->next->rows < rows) {
       if (each->next) rows -= *each->next->rows;
       co_yield std::move(*each);

@@ -6,7 +6,7 @@
 
 namespace troupe::detail::datasets {
 
-flow limited(flow counted, std::int64_t rows, stage_id stage);
+flow limited(flow counted, limiting limit, stage_id stage);
 
 /// Each window, in that many even blocks.
 flow repartitioned(flow counted, std::int64_t blocks, stage_id stage);

@@ -32,8 +32,8 @@ struct outliner {
     if (step.batch_size) known.blocks.reset();
   }
   void operator()(const limiting& step) {
-    if (known.rows && *known.rows < step.rows) return;
-    if (known.rows) known.rows = step.rows;
+    if (known.rows && *known.rows < step.rows && step.skipped == 0) return;
+    if (known.rows) known.rows = std::clamp<std::int64_t>(*known.rows - step.skipped, 0, step.rows);
     known.blocks.reset();
     if (known.pipeline_stages > 0) known.windows.reset();
   }

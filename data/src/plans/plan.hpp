@@ -52,6 +52,7 @@ struct mapping {
 
 struct limiting {
   std::int64_t rows = 0;
+  std::int64_t skipped = 0;  ///< Before those.
 };
 
 // The next three, and `grouping`, work on each window by itself. A dataset is one window.
@@ -133,6 +134,9 @@ plan_ptr finished_with(const plan& before, std::string name, decltype(row_step::
 
 /// Runs the passes, as the plan's options, this thread's scopes and the environment set them.
 dag::history optimized(const plan& built);
+
+/// The rows from `first` to before `last`.
+plan_ptr with_slice(const plan& before, std::int64_t first, std::int64_t last);
 
 /// Equal for plans that were built alike, in any process.
 std::uint64_t fingerprint_of(const plan& built);

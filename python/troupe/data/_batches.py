@@ -41,7 +41,13 @@ def to_arrow(batch: Batch, is_writable: bool = False) -> Any:
     columns = {}
     for name, column in batch.columns().items():
         if "value" in column.type:
-            columns[name] = arrow.array(cells_of(column))
+            cells = cells_of(column)
+            array = arrow.array(cells)
+            # Arrow would cut a timestamp of pandas to microseconds.
+            is_cut = arrow.types.is_timestamp(array.type) and any(
+                hasattr(each, "nanosecond") for each in cells
+            )
+            columns[name] = arrow.array(cells, arrow.timestamp("ns", array.type.tz)) if is_cut else array
         else:
             columns[name] = arrow.record_batch(Batch({name: column})).column(0)
     return arrow.table(columns)
@@ -104,7 +110,32 @@ def from_table(table: Any, copies: bool = False) -> Batch:
     return Batch({"value": Column.values([table], "value")})
 
 
+def with_nulls_of(given: Batch, made: Batch) -> Batch:
+    """A map gets nulls as NaN. In the columns that had any, NaN becomes null again."""
+    had_nulls = {
+        name: each
+        for name, each in given.columns().items()
+        if each.holds_numbers and nulls_of(each) is not None
+    }
+    if not had_nulls:
+        return made
+    columns = made.columns()
+    for name in had_nulls.keys() & columns.keys():
+        array = array_of(columns[name])
+        if array.dtype.kind == "f" and array.ndim == 1:
+            is_untouched = np.array_equal(array, array_of(had_nulls[name]), equal_nan=True)
+            columns[name] = had_nulls[name] if is_untouched else with_nan_as_null(array)
+    return Batch(columns)
+
+
+def with_nan_as_null(array: Any) -> Column:
+    gaps = np.isnan(array)
+    return Column.numbers(np.where(gaps, 0, array), gaps.tolist() if gaps.any() else None)
+
+
 def from_series(name: str, series: Any, copies: bool) -> Column:
+    if isinstance(series.dtype, np.dtype) and series.dtype.kind == "f" and series.hasnans:
+        return with_nan_as_null(series.to_numpy())
     if isinstance(series.dtype, np.dtype) and series.dtype.kind in "biuf":
         return column_of(name, series.to_numpy(), copies)
     return column_of_cells(

@@ -15,8 +15,6 @@ if TYPE_CHECKING:
 
 On = str | Sequence[str] | None
 
-ROW_NUMBER = "troupe.row"
-
 
 class Dataset(Planned[_core.Dataset]):
     """Nothing runs until the rows are read."""
@@ -84,7 +82,7 @@ class Dataset(Planned[_core.Dataset]):
         if list(indices) != sorted(indices) or any(each < 0 for each in indices):
             raise InputError(f"the indices must be ascending and not negative, unlike {list(indices)}")
         whole = self.materialize()
-        return whole._cut([0, *indices, whole.count()])
+        return whole._cut([0, *indices, max([whole.count(), *indices])])
 
     def train_test_split(
         self, test_size: float, *, shuffle: bool = False, seed: int | None = None
@@ -122,20 +120,7 @@ class Dataset(Planned[_core.Dataset]):
         return next(iter(results.values())) if results and is_lone else results
 
     def _cut(self, bounds: list[int]) -> list["Dataset"]:
-        numbered = self.zip(Dataset(_core.range(self.count())).rename_columns({"id": ROW_NUMBER}))
-        return [
-            numbered.limit(last)._map_whole(RowsFrom(first)) for first, last in itertools.pairwise(bounds)
-        ]
-
-
-class RowsFrom:
-    def __init__(self, first: int) -> None:
-        self.first = first
-
-    def __call__(self, batch: _core.Batch) -> _core.Batch:
-        columns = batch.columns()
-        is_kept = columns.pop(ROW_NUMBER).contents(False) >= self.first
-        return _core.Batch(columns).where(is_kept.tolist())
+        return [self._then(self._plan.slice(first, last)) for first, last in itertools.pairwise(bounds)]
 
 
 class GroupedData:

@@ -27,34 +27,57 @@ class BatchIterator(Generic[T]):
     def __init__(self, batches: _core.BatchIterator, convert: Callable[[_core.Batch], T]) -> None:
         self._batches = batches
         self._convert = convert
+        self._has_ended = False
 
     def __iter__(self) -> Self:
         return self
 
     def __next__(self) -> T:
-        return self._convert(next(self._batches))
+        batch = next(self._batches, None)
+        self._has_ended = batch is None
+        if batch is None:
+            raise StopIteration
+        return self._convert(batch)
 
     def position(self) -> str:
         """The place after the last batch given. Any process with the same plan can go on from there."""
         return self._batches.position()
 
 
+class Batches(Generic[T]):
+    """Works as an iterator. But a loop that finds it at its end reads it anew, as in Ray."""
+
+    def __init__(self, begin: Callable[[], _core.BatchIterator], convert: Callable[[_core.Batch], T]) -> None:
+        self._begin = lambda: BatchIterator(begin(), convert)
+        self._current = self._begin()
+
+    def __iter__(self) -> BatchIterator[T]:
+        if self._current._has_ended:
+            self._current = self._begin()
+        return self._current
+
+    def __next__(self) -> T:
+        return next(self._current)
+
+    def position(self) -> str:
+        return self._current.position()
+
+
 class Readable:
     def _open(self, options: _options.Options, seed: int | None) -> _core.BatchIterator:
         raise NotImplementedError
 
-    def _batches(self, batch_size: int | None, options: dict[str, Any]) -> _core.BatchIterator:
+    def _batches(self, batch_size: int | None, options: dict[str, Any]) -> Callable[[], _core.BatchIterator]:
         seed = options.pop("local_shuffle_seed", None)
-        return self._open(
-            _options.translated("an iterator", options | {"batch_size": batch_size}, OPTIONS), seed
-        )
+        chosen = _options.translated("an iterator", options | {"batch_size": batch_size}, OPTIONS)
+        return lambda: self._open(chosen, seed)
 
     def iter_batches(
         self, *, batch_size: int | None = 256, batch_format: str | None = "default", **options: Any
-    ) -> BatchIterator[Any]:
+    ) -> Batches[Any]:
         """Arrays are read-only. Batches span windows but not epochs, and without a size each block is one."""
         convert = format_named(batch_format)
-        return BatchIterator(self._batches(batch_size, options), lambda batch: convert(batch, False))
+        return Batches(self._batches(batch_size, options), lambda batch: convert(batch, False))
 
     def iter_torch_batches(
         self,
@@ -64,11 +87,11 @@ class Readable:
         device: Any = "auto",
         collate_fn: Callable[[dict[str, Any]], Any] | None = None,
         **options: Any,
-    ) -> BatchIterator[Any]:
+    ) -> Batches[Any]:
         """Dicts of tensors, or what `collate_fn` makes of the arrays. `dtypes` is one or a dict."""
         if collate_fn:
             _options.refuse("iter_torch_batches with a collate_fn", {"dtypes": dtypes})
-            return BatchIterator(
+            return Batches(
                 self._batches(batch_size, options), lambda batch: collate_fn(to_numpy(batch, True))
             )
         torch = optional("torch", "iter_torch_batches")
@@ -85,13 +108,13 @@ class Readable:
                 dtype=dtypes.get(name) if isinstance(dtypes, Mapping) else dtypes,
             )
 
-        return BatchIterator(
+        return Batches(
             self._batches(batch_size, options),
             lambda batch: {name: tensor_of(name, array) for name, array in to_numpy(batch, True).items()},
         )
 
     def iter_rows(self, **options: Any) -> Iterator[Row]:
-        return (row for rows in BatchIterator(self._batches(1024, options), to_rows) for row in rows)
+        return (row for rows in Batches(self._batches(1024, options), to_rows) for row in rows)
 
 
 class Epoch(Readable):

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from troupe import _core, _options
 from troupe._code import Shipped, name_of
 from troupe._core import Batch
-from troupe.data._batches import Format, from_rows, from_table, to_rows
+from troupe.data._batches import Format, from_rows, from_table, to_rows, with_nulls_of
 from troupe.exceptions import InputError
 
 # In the order of the core's `map_kind`.
@@ -61,8 +61,8 @@ class Map:
             result = function(self.form[0](batch, self.form[1]), *args, **kwargs)
             # The function may fill the same arrays again for the next batch.
             if isinstance(result, GeneratorType):
-                return Batch.joined([from_table(each, copies=True) for each in result])
-            return from_table(result, copies=self.extra["is_split"])
+                return Batch.joined([with_nulls_of(batch, from_table(each, copies=True)) for each in result])
+            return with_nulls_of(batch, from_table(result, copies=self.extra["is_split"]))
         results = [function(row, *args, **kwargs) for row in to_rows(batch)]
         if self.kind == FILTER:
             return batch.where(list(map(bool, results)))

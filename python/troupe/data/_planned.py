@@ -53,7 +53,10 @@ class Planned(Readable, Drawable, Generic[Plan]):
         """Replaces each row with `fn(row)`. A class is constructed once in each actor of a pool."""
         return self._then(self._plan.map(*_maps.map_for(fn, _maps.ROWS, options)))
 
-    def filter(self, fn: Function, **options: Any) -> Self:
+    def filter(self, fn: Function | None = None, *, expr: str | None = None, **options: Any) -> Self:
+        _options.refuse("filter", {"expr": expr})
+        if fn is None:
+            raise TypeError("filter takes a function of a row")
         return self._then(self._plan.map(*_maps.map_for(fn, _maps.FILTER, options)))
 
     def flat_map(self, fn: Function, **options: Any) -> Self:

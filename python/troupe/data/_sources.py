@@ -1,7 +1,7 @@
 """Where datasets come from. Workers open the files, so every node must see them under the same path."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,16 @@ BLOCKS: _options.Table = {
     "parallelism": ("blocks", whole),
 }
 FILES: _options.Table = {**BLOCKS, "block_bytes": ("block_bytes", whole)}
-TABLES: _options.Table = {**FILES, "columns": ("columns", names_in), "types": ("types", dict)}
+
+
+def type_names(types: Mapping[str, Any]) -> dict[str, str]:
+    return {
+        column: "string" if kind is str else kind if isinstance(kind, str) else np.dtype(kind).name
+        for column, kind in types.items()
+    }
+
+
+TABLES: _options.Table = {**FILES, "columns": ("columns", names_in), "types": ("types", type_names)}
 
 
 def source(
@@ -93,6 +102,8 @@ def read_csv(paths: Paths, **options: Any) -> Dataset:
         "header": ("header", flag),
         "skip_lines": ("skip_lines", whole),
     }
+    if options.get("header", True) is None:  # As pandas says that there is none.
+        options["header"] = False
     return source("read_csv", lambda chosen: _core.read_csv(listed(paths), chosen), options, table)
 
 

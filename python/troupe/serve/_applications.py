@@ -139,7 +139,9 @@ def run(
     root = None
     for path, node in target.items() if isinstance(target, Mapping) else [("/", target)]:
         if not isinstance(node, DAGNode):
-            raise TypeError(f"serve.run takes what bind returns, not {node!r:.60}")
+            raise TypeError(
+                f"serve.run takes what bind returns, such as Model.bind(), not a {type(node).__name__}"
+            )
         root = node._as_argument(is_for_constructor=True)
         routes.append(request_route(path, root) if isinstance(root, Application) else json_route(path, root))
     application = _core.serve(routes, chosen)

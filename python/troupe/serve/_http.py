@@ -3,8 +3,9 @@
 import dataclasses
 import json
 from collections.abc import Awaitable, Iterator, Mapping
-from types import CoroutineType, SimpleNamespace
-from typing import Any
+from types import CoroutineType
+from typing import Any, NamedTuple
+from urllib.parse import quote, urlencode, urlunsplit
 
 from troupe.exceptions import InputError
 
@@ -25,6 +26,16 @@ class Headers(Mapping[str, str]):
         return len(self._lowered)
 
 
+class Url(NamedTuple):
+    netloc: str
+    path: str
+    query: str
+
+    def __str__(self) -> str:
+        """Without a scheme, which a replica is not told."""
+        return urlunsplit(("", self.netloc, quote(self.path), self.query, ""))
+
+
 class Request:
     """The common part of Starlette's class of that name."""
 
@@ -38,8 +49,8 @@ class Request:
         return Headers(self._fields["headers"])
 
     @property
-    def url(self) -> SimpleNamespace:
-        return SimpleNamespace(path=self._fields["path"])
+    def url(self) -> "Url":
+        return Url(self.headers.get("host", ""), self._fields["path"], urlencode(self.query_params))
 
     @property
     def content(self) -> bytes:

@@ -1,7 +1,7 @@
 """Calling deployments."""
 
 from collections.abc import AsyncIterator, Iterator
-from typing import Any
+from typing import Any, NoReturn
 
 from troupe import _core, _options
 from troupe._actors import ActorMethod
@@ -58,6 +58,9 @@ class DeploymentHandle:
         """Returns a ref, which has `result()` and can be awaited, or with `stream=True` a generator."""
         started = self._submit(args, kwargs)
         return started if type(started) is DeploymentResponse else DeploymentResponseGenerator(started)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise TypeError("this is a deployment's handle: call its .remote(...)")
 
     def options(self, **options: Any) -> "DeploymentHandle":
         return DeploymentHandle(self._hold, self._options | _options.translated("a handle", options, OPTIONS))
