@@ -3,8 +3,12 @@
 #include <tbb/parallel_for.h>
 #include <tbb/parallel_pipeline.h>
 #include <tbb/task_arena.h>
+#include <tbb/task_group.h>
 
 #include <algorithm>
+#include <atomic>
+#include <thread>
+#include <vector>
 
 namespace troupe::graph::internal {
 
@@ -13,6 +17,41 @@ void in_parallel(std::size_t count, std::size_t grain,
   if (count <= grain) return visit(0, count);
   tbb::parallel_for(tbb::blocked_range<std::size_t>{0, count, grain},
                     [&](const auto& range) { visit(range.begin(), range.end()); });
+}
+
+void make_ahead(std::size_t count, detail::function_ref<void(std::size_t)> make,
+                detail::function_ref<void(std::size_t)> use) {
+  std::atomic<std::size_t> next = 0;
+  std::vector<std::atomic<bool>> is_made(count);
+  std::vector<std::exception_ptr> failures(count);
+  const auto make_next = [&] {
+    const std::size_t own = next++;
+    if (own >= count) return false;
+    try {
+      make(own);
+    } catch (...) {
+      failures[own] = std::current_exception();
+    }
+    is_made[own].store(true, std::memory_order_release);
+    return true;
+  };
+  tbb::task_group helpers;
+  for (int started = 1; started < tbb::this_task_arena::max_concurrency() && std::cmp_less(started, count);
+       ++started) {
+    helpers.run([&] {
+      while (make_next()) {
+      }
+    });
+  }
+  helpers.run_and_wait([&] {
+    for (std::size_t place = 0; place < count; ++place) {
+      while (!is_made[place].load(std::memory_order_acquire)) {
+        if (!make_next()) std::this_thread::yield();
+      }
+      if (failures[place]) std::rethrow_exception(failures[place]);
+      use(place);
+    }
+  });
 }
 
 void run_in_order(std::size_t at_once, detail::function_ref<parallel_job()> next_job) {

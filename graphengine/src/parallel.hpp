@@ -18,4 +18,9 @@ using parallel_job = std::function<ordered_step()>;
 /// several failures, the first in that order is thrown. At most `at_once` jobs exist, but at least one.
 void run_in_order(std::size_t at_once, detail::function_ref<parallel_job()> next_job);
 
+/// Calls `make(i)` for each `i` below `count` on any thread, and after each `use(i)`, in order and on this
+/// thread, whose cache so keeps what that works on.
+void make_ahead(std::size_t count, detail::function_ref<void(std::size_t)> make,
+                detail::function_ref<void(std::size_t)> use);
+
 }  // namespace troupe::graph::internal

@@ -7,6 +7,7 @@
 #include <unistd.h>
 #include <xxhash.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstring>
@@ -20,8 +21,9 @@ namespace troupe::graph::internal {
 namespace {
 
 constexpr std::size_t alignment = 64;
+constexpr std::size_t huge_page_bytes = std::size_t{2} << 20;
 /// Whole huge pages, so that the kernel can cache and map the file in those.
-constexpr std::size_t write_bytes = std::size_t{2} << 20;
+constexpr std::size_t write_bytes = huge_page_bytes;
 constexpr std::array<char, 8> graph_magic{'t', 'r', 'o', 'u', 'p', 'e', '-', 'g'};
 
 struct preamble {
@@ -163,6 +165,18 @@ void mapped_file::check_chunk(std::size_t chunk) const {
   if (checksum_of_chunk(bytes().first(arrays_end_).subspan(offset), offset) != expected)
     refuse(fmt::format("the file is corrupted: the chunk at byte {} fails its checksum", offset));
   is_checked_[chunk].store(true, std::memory_order_relaxed);
+  use_huge_page_if_busy(chunk);
+}
+
+// Scattered reads otherwise miss the processor's table of translations as well as its cache. Advice for the
+// whole file would make each such read of a large graph fetch 2 MiB from the disk.
+void mapped_file::use_huge_page_if_busy(std::size_t chunk) const {
+  constexpr int madvise_collapse = 25;  // Since Linux 6.1, and not yet in every C library.
+  constexpr std::size_t chunks_per_page = huge_page_bytes / chunk_bytes;
+  const std::size_t first = chunk - chunk % chunks_per_page;
+  if (first + chunks_per_page > is_checked_.size()) return;
+  if (!std::ranges::all_of(std::span{is_checked_}.subspan(first, chunks_per_page), std::identity{})) return;
+  ::madvise(const_cast<std::byte*>(bytes_.get()) + first * chunk_bytes, huge_page_bytes, madvise_collapse);
 }
 
 void mapped_file::refuse(std::string_view problem) const {

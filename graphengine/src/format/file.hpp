@@ -112,6 +112,7 @@ public:
 private:
   void map(const file_place& place);
   void check_chunk(std::size_t chunk) const;
+  void use_huge_page_if_busy(std::size_t chunk) const;
 
   std::filesystem::path path_;
   std::shared_ptr<const std::byte> bytes_;

@@ -68,16 +68,13 @@ private:
 
 /// Numbering takes one thread. So where no round trip is at stake, the others sample ahead of it.
 void sample_in_parts(const router& routes, const items& sources, const query& what, hop_builder& hop) {
-  std::size_t next = 0;
-  run_in_order(SIZE_MAX, [&]() -> parallel_job {
-    if (next == sources.size()) return {};
-    const std::size_t first = std::exchange(next, std::min(sources.size(), next + items_per_thread));
-    return [&, first, last = next]() -> ordered_step {
-      std::vector<std::size_t> part(last - first);
-      std::iota(part.begin(), part.end(), first);
-      return [&hop, found = routes.ask(sources.select(part), what)] { hop.add(found); };
-    };
-  });
+  std::vector<answer> parts((sources.size() + items_per_thread - 1) / items_per_thread);
+  const auto sample = [&](std::size_t part) {
+    std::vector<std::size_t> places(std::min(items_per_thread, sources.size() - part * items_per_thread));
+    std::iota(places.begin(), places.end(), part * items_per_thread);
+    parts[part] = routes.ask(sources.select(places), what);
+  };
+  make_ahead(parts.size(), sample, [&](std::size_t part) { hop.add(std::exchange(parts[part], {})); });
 }
 
 }  // namespace
