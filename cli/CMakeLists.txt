@@ -1,5 +1,6 @@
 find_package(CLI11 REQUIRED CONFIG)
 find_package(nlohmann_json REQUIRED CONFIG)
+find_package(tomlplusplus REQUIRED CONFIG)
 
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
 add_executable(troupe_cli ${sources})
@@ -8,5 +9,8 @@ target_compile_definitions(troupe_cli PRIVATE "TROUPE_VERSION=\"${PROJECT_VERSIO
 # Parsing a command line takes no time, and optimising CLI11 takes a lot.
 set_source_files_properties(src/main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 target_link_libraries(troupe_cli PRIVATE
-  troupe::troupe troupe_runtime_internals troupe_actors_internals troupe_data_internals CLI11::CLI11 nlohmann_json::nlohmann_json spdlog::spdlog OpenSSL::Crypto)
+  troupe::troupe troupe_runtime_internals troupe_actors_internals troupe_data_internals 
+  CLI11::CLI11 nlohmann_json::nlohmann_json spdlog::spdlog OpenSSL::Crypto)
+# Header-only, so that hosts need no library for it.
+target_include_directories(troupe_cli SYSTEM PRIVATE $<TARGET_PROPERTY:tomlplusplus::tomlplusplus,INTERFACE_INCLUDE_DIRECTORIES>)
 install(TARGETS troupe_cli)

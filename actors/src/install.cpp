@@ -5,6 +5,7 @@
 #include "deployments/controller.hpp"
 #include "lanes.hpp"
 #include "supervision/supervisor.hpp"
+#include "wills/blueprint.hpp"
 
 namespace troupe::detail {
 
@@ -15,7 +16,8 @@ bool install_actors() {
         if (which == port::supervisor) return std::make_unique<supervisor>(out);
         if (which == port::controller) return std::make_unique<controller>(out);
         return std::make_unique<application_keeper>(out);
-      }};
+      },
+      carry_out_will};
   return true;
 }
 

@@ -21,6 +21,7 @@ struct node_options {
   std::optional<double> cpus;
   std::optional<int> gpus;
   std::optional<std::uint64_t> memory_bytes;
+  std::uint64_t memory_limit = 0;
   std::vector<std::string> resources;  ///< `NAME=AMOUNT`.
   std::uint64_t store_bytes = 0;
   std::string spill_dir;
@@ -33,6 +34,7 @@ struct start_options {
   node_options each;
   std::string credentials;
   bool foreground = false;
+  bool top_up = false;
 };
 
 struct submit_options {
@@ -47,11 +49,32 @@ struct submit_options {
 int start(const start_options& options);
 /// What `start` runs for each node. It says `ready ADDRESS`, or what went wrong, on standard output.
 int run_node(const node_options& options);
-int stop();
+int stop(bool purge);
+
+/// The words that give a node those sizes.
+std::vector<std::string> size_flags(const node_options& options);
+
+int up(const std::string& file);
+int down(const std::string& file, bool keep_state);
+
+struct drain_options {
+  std::string node;
+  double timeout_seconds = 300;
+  bool force = false;
+  bool undo = false;
+};
+
+int drain(const target& cluster, const drain_options& options);
+
+/// Without an `output`, the file is named after its bearer.
+int issue_credentials(const target& cluster, const std::string& name, const std::string& output);
+int revoke_credentials(const target& cluster, const std::string& name);
+int list_credentials(const target& cluster, bool json);
 
 int status(const target& cluster, bool json);
 int list_jobs(const target& cluster, bool json);
 int list_actors(const target& cluster, bool json);
+int list_graphs(const target& cluster, bool json);
 int list_tasks(const target& cluster, bool json);
 int list_objects(const target& cluster, bool json);
 

@@ -12,6 +12,15 @@ namespace troupe::cli {
 
 using namespace detail;
 
+void warn_if_exposed(const std::filesystem::path& credentials) {
+  using std::filesystem::perms;
+  std::error_code missing;
+  const perms mode = status(credentials, missing).permissions();
+  if (missing || (mode & (perms::group_read | perms::others_read)) == perms::none) return;
+  fmt::print(stderr, "troupe: other users can read {0}, and so run code on the cluster: chmod 600 {0}\n",
+             credentials.string());
+}
+
 target resolve(target cluster) {
   if (cluster.address.empty() || cluster.address == "auto") {
     const home state;
@@ -19,7 +28,10 @@ target resolve(target cluster) {
     const bool is_elsewhere = known && known->listen.empty();
     if (!known || !(is_elsewhere || std::ranges::any_of(state.running_nodes(), &local_node::head))) {
       throw error{
-          fmt::format("no cluster is running in {}: run `troupe start` first", state.path().string())};
+          state.running_nodes().empty()
+              ? fmt::format("no cluster is running in {}: run `troupe start` first", state.path().string())
+              : fmt::format("the head of the cluster in {} is not running: `troupe start` brings it back",
+                            state.path().string())};
     }
     cluster.address = known->head_address;
   }
@@ -31,6 +43,7 @@ target resolve(target cluster) {
                     "head's TROUPE_HOME",
                     cluster.credentials)};
   }
+  warn_if_exposed(cluster.credentials);
   return cluster;
 }
 

@@ -9,5 +9,6 @@ namespace troupe::cli {
 target resolve(target cluster);
 
 detail::head_client connect(const target& cluster);
+void warn_if_exposed(const std::filesystem::path& credentials);
 
 }  // namespace troupe::cli

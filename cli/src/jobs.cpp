@@ -3,16 +3,21 @@
 
 #include <csignal>
 #include <sstream>
+#include <thread>
 
 #include "connect.hpp"
 #include "launch/environment.hpp"
 #include "launch/job_folder.hpp"
+#include "launch/libraries.hpp"
+#include "node/machine.hpp"
 #include "troupe/errors.hpp"
 
 namespace troupe::cli {
 namespace {
 
 using namespace detail;
+
+constexpr auto reconnecting_time = 20s;
 
 bool is_executable(const std::filesystem::path& file) {
   std::error_code ignored;
@@ -73,10 +78,32 @@ std::filesystem::path describe_script(const submit_options& options, code_bundle
   return folder;
 }
 
+void reconnect(std::unique_ptr<head_client>& head, const target& cluster, const std::string& job,
+               const error& loss) {
+  fmt::print(stderr, "troupe: {}; waiting for it to come back\n", loss.what());
+  for (const deadline until = steady::now() + reconnecting_time; steady::now() < until;
+       std::this_thread::sleep_for(250ms)) {
+    try {
+      head = std::make_unique<head_client>(address::parse(cluster.address), cluster.credentials);
+      return;
+    } catch (const error&) {
+      continue;
+    }
+  }
+  throw error{fmt::format("{}. The job may be going on: once the head is back, see `troupe logs -f {}`",
+                          loss.what(), job)};
+}
+
 /// Each piece goes to the stream that the job wrote it to. Returns the job as it was at the end.
-job_info print_output(head_client& head, const std::string& job, bool follow) {
-  for (output_wanted next{.job = job, .follow = follow};;) {
-    const auto page = head.ask<output_page>(port::jobs, next);
+job_info print_output(std::unique_ptr<head_client>& head, const target& cluster, output_wanted next) {
+  for (;;) {
+    output_page page;
+    try {
+      page = head->ask<output_page>(port::jobs, next);
+    } catch (const worker_died_error& loss) {
+      reconnect(head, cluster, next.job, loss);
+      continue;
+    }
     if (page.pieces.empty()) return page.job;
     for (const auto& [stream, bytes] : page.pieces) {
       std::FILE* const out = stream == STDERR_FILENO ? stderr : stdout;
@@ -105,31 +132,39 @@ void say_cancelled_on_interrupt() {
 int submit(const target& cluster, const submit_options& options) {
   job_submitted request{.code = describe_job(options), .detached = options.detach};
   std::filesystem::path folder = options.working_dir;
+  std::filesystem::path executable;
   std::optional<bundle_source> program;
   if (options.command.front().ends_with(".py") || !options.python.empty()) {
     folder = describe_script(options, request.code);
-  } else if (program.emplace(find_program(options.command.front())).bytes().empty()) {
+  } else if (program.emplace(executable = find_program(options.command.front())).bytes().empty()) {
     throw input_error{fmt::format("cannot submit {}: it is empty", options.command.front())};
   }
-  head_client head = connect(cluster);
-  if (program) request.code.executable = head.offer(std::move(*program));
-  if (!folder.empty()) request.code.files = head.offer(bundle_source{pack_folder(folder)});
-  const auto name = head.ask<std::string>(port::jobs, request);
+  const target found = resolve(cluster);
+  auto head = std::make_unique<head_client>(address::parse_whole(found.address), found.credentials);
+  if (program) {
+    request.code.executable = head->offer(std::move(*program));
+    for (const std::filesystem::path each : own_libraries_of(executable))
+      request.code.libraries.push_back({each.filename(), head->offer(bundle_source{each})});
+  }
+  if (!folder.empty()) request.code.files = head->offer(bundle_source{pack_folder(folder)});
+  if (folder.empty()) request.near = host_name();
+  const auto name = head->ask<std::string>(port::jobs, request);
   if (options.detach) {
     fmt::print("{}\n", name);
     return 0;
   }
   say_cancelled_on_interrupt();
   fmt::print(stderr, "troupe: job {} started\n", name);
-  const job_info job = print_output(head, name, true);
+  const job_info job = print_output(head, found, {.job = name, .follow = true, .is_submitter = true});
   if (job.state == "cancelled") fmt::print(stderr, "troupe: job {} was cancelled\n", name);
   if (job.state == "failed") fmt::print(stderr, "troupe: job {} {}\n", name, job.reason);
   return job.status.value_or(1);
 }
 
 int logs(const target& cluster, const std::string& job, bool follow) {
-  head_client head = connect(cluster);
-  print_output(head, job, follow);
+  const target found = resolve(cluster);
+  auto head = std::make_unique<head_client>(address::parse_whole(found.address), found.credentials);
+  print_output(head, found, {.job = job, .follow = follow});
   return 0;
 }
 

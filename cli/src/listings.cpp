@@ -40,6 +40,12 @@ std::map<endpoint, std::string> job_names(head_client& head) {
   return names;
 }
 
+std::string state_of(const member_status& status) {
+  constexpr std::array names{"joining", "alive", "awaited", "lost", "dead"};
+  return status.is_alive() && status.node.is_draining ? "draining"
+                                                      : names.at(static_cast<std::size_t>(status.state));
+}
+
 void add_node(listing& nodes, const member_status& status, const store_usage& store) {
   const node_info node = describe(status.node);
   const bool is_here = status.node.machine == machine_identity();
@@ -47,7 +53,9 @@ void add_node(listing& nodes, const member_status& status, const store_usage& st
   for (const auto& [name, amount] : node.resources) resources += fmt::format("{}={:g} ", name, amount);
   json fields{{"id", node.id},
               {"address", node.address},
-              {"alive", status.alive},
+              {"host", status.node.host},
+              {"alive", status.is_alive()},
+              {"state", state_of(status)},
               {"head", node.head},
               {"cpus", node.cpus},
               {"gpus", node.gpus},
@@ -57,10 +65,7 @@ void add_node(listing& nodes, const member_status& status, const store_usage& st
               {"store_used_bytes", store.used_bytes},
               {"spilled_bytes", store.spilled_bytes}};
   if (is_here) fields["pid"] = status.node.pid;
-  nodes.add({node.id, node.address,
-             !status.alive ? "dead"
-             : node.head   ? "head"
-                           : "alive",
+  nodes.add({node.id, node.address, node.head && !status.node.is_draining ? "head" : state_of(status),
              is_here ? std::to_string(status.node.pid) : "-", fmt::format("{:g}", node.cpus),
              format_bytes(store.used_bytes) + " of " + format_bytes(status.node.store_bytes),
              format_bytes(store.spilled_bytes), resources},
@@ -72,10 +77,12 @@ void add_job(listing& jobs, const job_info& job) {
   if (job.ended_ns || job.state == "running")
     seconds = static_cast<double>(job.ended_ns.value_or(wall_clock_ns()) - job.started_ns) / 1e9;
   const std::time_t started = job.started_ns / 1'000'000'000;
-  jobs.add({job.name, job.state, job.status ? std::to_string(*job.status) : "-",
+  jobs.add({job.name, job.owner, job.state, job.status ? std::to_string(*job.status) : "-",
             fmt::format("{:%F %T}", fmt::localtime(started)),
             seconds ? fmt::format("{:.1f} s", *seconds) : "-", fmt::to_string(fmt::join(job.arguments, " "))},
            {{"id", job.name},
+            {"owner", job.owner},
+            {"node", to_string(job.node)},
             {"state", job.state},
             {"status", or_null(job.status)},
             {"reason", job.reason},
@@ -95,14 +102,14 @@ int status(const target& cluster, bool json) {
   for (const member_status& each : head.ask<std::vector<member_status>>(port::membership, status_wanted{})) {
     add_node(nodes, each, stores[each.node.id]);
   }
-  const std::string id = cluster_of(found.credentials);
+  const std::string id = bearer_of(found.credentials).cluster;
   if (!json) fmt::print("Cluster {} at {}\n\n", id, found.address);
   nodes.print(json, {{"cluster", id}, {"address", found.address}});
   return 0;
 }
 
 int list_jobs(const target& cluster, bool json) {
-  listing jobs{"jobs", {"JOB", "STATE", "STATUS", "STARTED", "RAN", "COMMAND"}};
+  listing jobs{"jobs", {"JOB", "OWNER", "STATE", "STATUS", "STARTED", "RAN", "COMMAND"}};
   for (const job_info& each : connect(cluster).ask<std::vector<job_info>>(port::jobs, jobs_wanted{}))
     add_job(jobs, each);
   jobs.print(json);
@@ -132,6 +139,22 @@ int list_actors(const target& cluster, bool json) {
     }
   }
   actors.print(json);
+  return 0;
+}
+
+int list_graphs(const target& cluster, bool json) {
+  head_client head = connect(cluster);
+  auto jobs = job_names(head);
+  listing graphs{"graphs", {"GRAPH", "JOB", "NODE"}};
+  for (const auto& [node, some] : survey<std::vector<actor_info>>(
+           head, port::supervisor, actors_wanted{.count_max = SIZE_MAX, .only_detached = true})) {
+    for (const actor_info& each : some) {
+      if (each.name_space != "graphs" || each.state == "dead") continue;
+      graphs.add({each.name, jobs[each.job], to_string(node)},
+                 {{"name", each.name}, {"job", jobs[each.job]}, {"node", to_string(node)}});
+    }
+  }
+  graphs.print(json);
   return 0;
 }
 

@@ -31,6 +31,23 @@ std::string variable_problem(const std::string& flag) {
   return has_name ? "" : "write NAME=VALUE, not '" + flag + "'";
 }
 
+/// In reverse, as CLI11 takes them. At a `--` before the program, it would leave `submit` for the top level.
+std::vector<std::string> words_to_parse(int argc, char** argv) {
+  std::vector<std::string> words{argv + std::min(argc, 1), argv + argc};
+  for (auto each = words.begin(); each != words.end() && words.front() == "submit"; ++each) {
+    if (each == words.begin()) continue;
+    if (*each == "--") {
+      words.erase(each);
+      break;
+    }
+    const std::string& before = *(each - 1);
+    const bool is_value =
+        before.starts_with("--") && before != "--detach" && before.find('=') == std::string::npos;
+    if (!each->starts_with('-') && !is_value) break;
+  }
+  return {words.rbegin(), words.rend()};
+}
+
 /// Declares the commands, and remembers which one was given.
 class command_line {
 public:
@@ -38,6 +55,8 @@ public:
     app_.set_version_flag("--version", "troupe " TROUPE_VERSION);
     app_.require_subcommand(0, 1);
     add_cluster_commands();
+    add_host_commands();
+    add_credentials_commands();
     add_job_commands();
     add_dump_command();
     add_serving_commands();
@@ -47,7 +66,7 @@ public:
   int run(int argc, char** argv) {
     graph_.command = {argv, argv + argc};
     try {
-      app_.parse(argc, argv);
+      app_.parse(words_to_parse(argc, argv));
     } catch (const CLI::ParseError& wrong) {
       return app_.exit(wrong) == 0 ? 0 : status_wrong_usage;
     }
@@ -92,6 +111,11 @@ private:
         ->check(CLI::Range(std::uint64_t{0}, std::uint64_t{1} << 46).description(""))
         ->transform(CLI::AsSizeValue(false).description(""));
     command
+        .add_option("--memory-limit", node.memory_limit,
+                    "Past this use by a node's processes, tasks are killed [default: 95% of the machine]")
+        ->type_name("SIZE")
+        ->transform(CLI::AsSizeValue(false).description(""));
+    command
         .add_option("--spill-dir", node.spill_dir,
                     "Where a full store puts objects [default: in TROUPE_HOME]")
         ->type_name("DIR");
@@ -107,8 +131,7 @@ private:
         ->type_name("SIZE")
         ->check(CLI::Range(std::uint64_t{1} << 20, std::uint64_t{1} << 46).description(""))
         ->transform(CLI::AsSizeValue(false).description(""));
-    command
-        .add_option("--listen", node.listen, "Where to listen [default: 127.0.0.1, and the port used before]")
+    command.add_option("--listen", node.listen, "Where to listen [default: as before, or 127.0.0.1]")
         ->type_name("HOST[:PORT]")
         ->check(problem_in<&detail::address::parse>);
     command.add_option("--join", node.join, "Add this machine to the cluster with that head")
@@ -126,9 +149,12 @@ private:
         ->type_name("FILE")
         ->needs("--join");
     starting.add_flag("--foreground", start_.foreground, "Stay, and stop the nodes on Ctrl-C or SIGTERM");
+    starting.add_flag("--top-up", start_.top_up, "Count the nodes that run already, and start only the rest");
 
     add_node_options(*add(app_, "node", "Run one node", [this] { return run_node(start_.each); }).group(""));
-    add(app_, "stop", "Stop the nodes that run from TROUPE_HOME", stop);
+    add(app_, "stop", "Stop the nodes that run from TROUPE_HOME, and with a head the whole cluster", [this] {
+      return stop(purge_);
+    }).add_flag("--purge", purge_, "Remove their logs, and the history of jobs");
     add_listing(app_, "status", "Show the nodes", status);
 
     CLI::App& list = *app_.add_subcommand("list", "List what the cluster has")->require_subcommand(1);
@@ -138,8 +164,46 @@ private:
     add_listing(list, "deployments", "List the deployments, with their replicas and traffic",
                 list_deployments);
     add_listing(list, "applications", "List what is served over HTTP", list_applications);
+    add_listing(list, "graphs", "List the graphs that are served", list_graphs);
     add_listing(list, "tasks", "List the workers that run tasks, and the requests for more", list_tasks);
     add_listing(list, "objects", "List the objects in the stores, the largest first", list_objects);
+  }
+
+  void add_host_commands() {
+    add(app_, "up", "Start a cluster over ssh, or add and repair its hosts", [this] { return up(input_); })
+        .add_option("FILE", input_, "The hosts, in TOML")
+        ->required();
+    CLI::App& ending = add(app_, "down", "Stop such a cluster, and remove it from its hosts",
+                           [this] { return down(input_, keep_state_); });
+    ending.add_option("FILE", input_, "The hosts, in TOML")->required();
+    ending.add_flag("--keep-state", keep_state_, "Leave the history, the credentials and the executable");
+
+    CLI::App& draining = add_remote(app_, "drain", "Move everything off a node, and then stop it",
+                                    [this] { return drain(cluster_, drain_); });
+    draining.add_option("NODE", drain_.node, "Its id or a unique prefix, its address or its host")
+        ->required();
+    draining
+        .add_option("--timeout", drain_.timeout_seconds,
+                    "How long to wait for what cannot move [default: 300]")
+        ->type_name("SECONDS")
+        ->check(CLI::Range(0.0, 1e7).description(""));
+    CLI::Option* const force = draining.add_flag(
+        "--force", drain_.force, "After that, stop it anyway. Of a lost node: declare that it has ended");
+    draining.add_flag("--undo", drain_.undo, "Let it take work again")->excludes(force);
+  }
+
+  void add_credentials_commands() {
+    CLI::App& keys =
+        *app_.add_subcommand("credentials", "Give teammates credentials of their own")->require_subcommand(1);
+    CLI::App& issuing = add_remote(keys, "issue", "Write a file that lets its bearer in",
+                                   [this] { return issue_credentials(cluster_, name_, output_); });
+    issuing.add_option("NAME", name_, "Shown as the owner of their jobs")->required();
+    issuing.add_option("-o,--output", output_, "[default: NAME.pem]")->type_name("FILE");
+    add_remote(keys, "revoke", "Shut out every file that was issued to a name",
+               [this] { return revoke_credentials(cluster_, name_); })
+        .add_option("NAME", name_, "Whom they were issued to")
+        ->required();
+    add_listing(keys, "list", "List those that were issued", list_credentials);
   }
 
   void add_listing(CLI::App& parent, const char* name, const char* description,
@@ -172,7 +236,6 @@ private:
         ->allow_extra_args(false);
     submitting.prefix_command()->parse_complete_callback([this, &submitting] {
       std::vector<std::string>& command = submit_.command = submitting.remaining();
-      if (!command.empty() && command.front() == "--") command.erase(command.begin());
       if (command.empty()) throw CLI::RequiredError{"PROGRAM"};
       if (command.front().starts_with('-')) throw CLI::ExtrasError{std::vector{command.front()}};
     });
@@ -358,6 +421,7 @@ private:
   target cluster_;
   start_options start_;
   submit_options submit_;
+  drain_options drain_;
   dump_request dump_;
   std::string job_;
   std::string name_;
@@ -368,6 +432,8 @@ private:
   graph::load_options loading_;
   graph_target graph_;
   graph_query query_;
+  bool purge_ = false;
+  bool keep_state_ = false;
   bool check_ = false;
   bool json_ = false;
   bool follow_ = false;

@@ -31,7 +31,17 @@ struct listed_deployment : deployment_info {
 };
 
 std::vector<application_info> applications(head_client& head, const std::string& name = {}) {
-  return head.ask<std::vector<application_info>>(port::applications, applications_wanted{{}, name});
+  std::vector<application_info> all;
+  for (auto& [node, some] : survey<decltype(all)>(head, port::applications, applications_wanted{{}, name}))
+    std::ranges::move(some, std::back_inserter(all));
+  return all;
+}
+
+/// The one that says that there is no such application, if none has it.
+node_id node_of(head_client& head, const std::string& application) {
+  const auto answers =
+      survey<std::vector<application_info>>(head, port::applications, applications_wanted{{}, application});
+  return std::ranges::max_element(answers, {}, [](const auto& each) { return each.second.size(); })->first;
 }
 
 std::map<object_id, listed_deployment> deployments(head_client& head) {
@@ -196,14 +206,17 @@ int scale(const target& cluster, const std::string& deployment, const scaling& c
 }
 
 int rollback(const target& cluster, const std::string& application) {
-  const auto served =
-      connect(cluster).ask<served_version>(port::applications, rollback_wanted{{}, application});
+  head_client head = connect(cluster);
+  const auto served = head.ask<served_version>(node_of(head, application), port::applications,
+                                               rollback_wanted{{}, application});
   fmt::print("{} serves version {}\n", application, served.number);
   return 0;
 }
 
 int undeploy(const target& cluster, const std::string& application) {
-  connect(cluster).ask<std::monostate>(port::applications, end_awaited{{}, application, true});
+  head_client head = connect(cluster);
+  head.ask<std::monostate>(node_of(head, application), port::applications,
+                           end_awaited{{}, application, true});
   fmt::print("Undeployed {}\n", application);
   return 0;
 }

@@ -4,12 +4,10 @@
 #include <unistd.h>
 
 #include <array>
-#include <fstream>
 #include <list>
-#include <sstream>
 
 #include "base/time.hpp"
-#include "commands.hpp"
+#include "connect.hpp"
 #include "launch/child.hpp"
 #include "launch/environment.hpp"
 #include "node/address.hpp"
@@ -32,7 +30,7 @@ public:
   node_starter(const home& state, const start_options& options) : state_{state}, options_{options} {}
   node_starter(const node_starter&) = delete;
   node_starter& operator=(const node_starter&) = delete;
-  ~node_starter() { end_processes(to_stop_); }
+  ~node_starter() { end_processes(to_stop_, SIGTERM); }
 
   /// Returns the node's address.
   std::string start(const address& listen, const std::string& join) {
@@ -41,7 +39,8 @@ public:
     const child& node = nodes_.emplace_back(
         child_config{.executable = std::filesystem::read_symlink("/proc/self/exe"),
                      .arguments = arguments(listen, join),
-                     .environment = environment_with({"TROUPE_HOME=" + state_.path().string()}),
+                     .environment = environment_with({"TROUPE_HOME=" + state_.path().string(),
+                                                      "TROUPE_LOCAL=" + state_.local().string()}),
                      .folder = state_.path(),
                      .output = report.writing.get(),
                      .errors = options_.foreground ? -1 : nowhere.get(),
@@ -51,10 +50,11 @@ public:
 
     const std::string said = read_line(report.reading);
     if (said.starts_with("ready ")) return said.substr(said.find(' ') + 1);
-    throw error{said.empty() ? "a node did not start: see the logs in " + (state_.path() / "nodes").string()
+    throw error{said.empty() ? "a node did not start: see the logs in " + (state_.local() / "nodes").string()
                              : said};
   }
 
+  std::size_t count() const { return nodes_.size(); }
   void leave_running() { to_stop_.clear(); }
 
   /// Returns false if the first node failed before a signal came.
@@ -62,22 +62,18 @@ public:
     std::array<pollfd, 2> events{{{stop_signal.get(), POLLIN, 0}, {nodes_.front().ended().get(), POLLIN, 0}}};
     while (poll(events.data(), events.size(), -1) < 0 && errno == EINTR) {
     }
-    end_processes(std::exchange(to_stop_, {}));
+    const bool is_ctrl_c = events[0].revents != 0 && take_signal(stop_signal) == SIGINT;
+    end_processes(std::exchange(to_stop_, {}), is_ctrl_c ? SIGINT : SIGTERM);
     return events[0].revents != 0 || nodes_.front().reap().value_or(exit_status{1, {}}).code == 0;
   }
 
 private:
   std::vector<std::string> arguments(const address& listen, const std::string& join) const {
-    const node_options& each = options_.each;
+    node_options each = options_.each;
+    if (!each.spill_dir.empty()) each.spill_dir = std::filesystem::absolute(each.spill_dir);
     std::vector<std::string> words{"troupe", "node", "--listen=" + to_string(listen)};
     if (!join.empty()) words.push_back("--join=" + join);
-    if (each.cpus) words.push_back(fmt::format("--cpus={}", *each.cpus));
-    if (each.gpus) words.push_back(fmt::format("--gpus={}", *each.gpus));
-    if (each.memory_bytes) words.push_back(fmt::format("--memory-bytes={}", *each.memory_bytes));
-    if (!each.spill_dir.empty())
-      words.push_back("--spill-dir=" + std::filesystem::absolute(each.spill_dir).string());
-    if (each.store_bytes > 0) words.push_back(fmt::format("--store-bytes={}", each.store_bytes));
-    for (const std::string& resource : each.resources) words.push_back("--resource=" + resource);
+    std::ranges::move(size_flags(each), std::back_inserter(words));
     return words;
   }
 
@@ -95,26 +91,26 @@ private:
   std::vector<int> to_stop_;
 };
 
-/// Returns the head's address.
-std::string start_head(const home& state, const start_options& options, node_starter& nodes) {
-  cluster_identity cluster = state.identity().value_or(cluster_identity{});
+void create_cluster_if_new(const home& state, cluster_identity& cluster) {
   if (!cluster.id.empty() && cluster.listen.empty()) {
     throw error{fmt::format("{} belongs to the cluster at {}: use --join, or another TROUPE_HOME",
                             state.path().string(), cluster.head_address)};
-  }
-  if (!state.running_nodes().empty()) {
-    throw error{fmt::format("a cluster is already running in {}: see `troupe status`, or `troupe stop` it",
-                            state.path().string())};
   }
   if (!std::filesystem::exists(state.credentials())) {
     create_credentials(cluster.id.empty() ? random_name() + random_name() : cluster.id, state.authority(),
                        state.credentials());
   }
-  cluster.id = cluster_of(state.credentials());
+  cluster.id = bearer_of(state.credentials()).cluster;
+}
 
-  address listen = options.each.listen.empty() ? address{} : address::parse(options.each.listen);
-  const bool reuses_port = listen.port == 0 && !cluster.listen.empty();
-  if (reuses_port) listen.port = address::parse(cluster.listen).port;
+/// Returns the cluster as it then is.
+cluster_identity start_head(const home& state, const start_options& options, node_starter& nodes) {
+  cluster_identity cluster = state.identity().value_or(cluster_identity{});
+  create_cluster_if_new(state, cluster);
+  const address before = cluster.listen.empty() ? address{} : address::parse(cluster.listen);
+  address listen = options.each.listen.empty() ? address{before.host} : address::parse(options.each.listen);
+  const bool reuses_port = listen.port == 0 && before.port != 0;
+  if (reuses_port) listen.port = before.port;
   try {
     cluster.head_address = nodes.start(listen, {});
   } catch (const error& cause) {
@@ -124,53 +120,64 @@ std::string start_head(const home& state, const start_options& options, node_sta
   }
   cluster.listen = to_string(address{listen.host, address::parse(cluster.head_address).port});
   state.save(cluster);
+  return cluster;
+}
+
+/// Returns the head's address.
+std::string start_own_cluster(const home& state, const start_options& options, node_starter& nodes) {
+  const std::vector<local_node> running = state.running_nodes();
+  const bool has_head = std::ranges::any_of(running, &local_node::head);
+  if (has_head && !options.top_up) {
+    throw error{fmt::format("a cluster is already running in {}: see `troupe status`, or `troupe stop` it",
+                            state.path().string())};
+  }
+  const cluster_identity cluster = has_head ? state.identity().value() : start_head(state, options, nodes);
+  while (std::cmp_less(running.size() + nodes.count(), options.nodes))
+    nodes.start({address::parse(cluster.listen).host, 0}, cluster.head_address);
   return cluster.head_address;
 }
 
-/// Keeps a copy of the credentials, so that every later command on this machine finds them.
-void adopt_credentials(const home& state, const start_options& options) {
+void join_cluster(const home& state, const start_options& options, node_starter& nodes) {
+  const std::string& head = options.each.join;
+  // The other nodes must be able to reach this one, so it listens on the side that faces the head.
+  const std::string facing_head = require_reachable(address::parse(head), 5s);
+  address listen = options.each.listen.empty() ? address{facing_head} : address::parse(options.each.listen);
   if (options.credentials.empty() && !std::filesystem::exists(state.credentials())) {
     throw input_error{"--join needs --credentials: the file credentials.pem from the head's TROUPE_HOME"};
   }
-  const std::filesystem::path given =
-      options.credentials.empty() ? state.credentials().string() : options.credentials;
-  const std::string id = cluster_of(given);
-  if (const auto known = state.identity()) {
-    if (known->id == id && (!known->listen.empty() || known->head_address == options.each.join)) return;
-    if (!known->listen.empty() || !state.running_nodes().empty()) {
-      throw error{fmt::format("{} holds another cluster: use another TROUPE_HOME", state.path().string())};
-    }
+  warn_if_exposed(options.credentials);
+  state.adopt(options.credentials.empty() ? state.credentials().string() : options.credentials, head);
+  for (auto count = options.top_up ? std::ssize(state.running_nodes()) : 0; count < options.nodes; ++count) {
+    nodes.start(listen, head);
+    listen.port = 0;
   }
-  std::ostringstream contents;
-  contents << std::ifstream{given}.rdbuf();
-  replace_file(state.credentials(), contents.view());
-  state.save({id, options.each.join});
 }
 
 }  // namespace
+
+std::vector<std::string> size_flags(const node_options& options) {
+  std::vector<std::string> words;
+  if (options.cpus) words.push_back(fmt::format("--cpus={}", *options.cpus));
+  if (options.gpus) words.push_back(fmt::format("--gpus={}", *options.gpus));
+  if (options.memory_bytes) words.push_back(fmt::format("--memory-bytes={}", *options.memory_bytes));
+  if (options.memory_limit > 0) words.push_back(fmt::format("--memory-limit={}", options.memory_limit));
+  if (!options.spill_dir.empty()) words.push_back("--spill-dir=" + options.spill_dir);
+  if (options.store_bytes > 0) words.push_back(fmt::format("--store-bytes={}", options.store_bytes));
+  for (const std::string& resource : options.resources) words.push_back("--resource=" + resource);
+  return words;
+}
 
 int start(const start_options& options) {
   const descriptor stop_signal = options.foreground ? catch_stop_signals() : descriptor{};
   const home state;
   state.create();
   node_starter nodes{state, options};
-
   std::string head = options.each.join;
-  address listen = options.each.listen.empty() ? address{} : address::parse(options.each.listen);
-  if (head.empty()) {
-    head = start_head(state, options, nodes);
-  } else {
-    // The other nodes must be able to reach this one, so it listens on the side that faces the head.
-    const std::string facing_head = require_reachable(address::parse(head), 5s);
-    if (options.each.listen.empty()) listen.host = facing_head;
-    adopt_credentials(state, options);
-    nodes.start(listen, head);
-  }
-  for (int started = 1; started < options.nodes; ++started) nodes.start({listen.host, 0}, head);
+  head.empty() ? void(head = start_own_cluster(state, options, nodes)) : join_cluster(state, options, nodes);
 
-  fmt::print("Started {} node{}. The head is at {}.\n", options.nodes, options.nodes == 1 ? "" : "s", head);
+  fmt::print("Started {} node{}. The head is at {}.\n", nodes.count(), nodes.count() == 1 ? "" : "s", head);
   std::fflush(stdout);
-  if (options.foreground) return nodes.stay_until(stop_signal) ? 0 : 1;
+  if (options.foreground && nodes.count() > 0) return nodes.stay_until(stop_signal) ? 0 : 1;
   nodes.leave_running();
   return 0;
 }

@@ -29,28 +29,29 @@ bool ends_by(const descriptor& process, deadline until) {
 
 }  // namespace
 
-void end_processes(const std::vector<int>& pids) {
+void end_processes(const std::vector<int>& pids, int signal) {
   std::vector<descriptor> processes;
   for (const int pid : pids) {
     if (descriptor process{static_cast<int>(syscall(SYS_pidfd_open, pid, 0))})
       processes.push_back(std::move(process));
   }
   for (const descriptor& process : processes) {
-    send_signal(process, SIGTERM);
+    send_signal(process, signal);
     send_signal(process, SIGCONT);
   }
-  const deadline patience = steady::now() + 10s;
+  const deadline patience = steady::now() + 15s;
   for (const descriptor& process : processes) {
     if (!ends_by(process, patience)) send_signal(process, SIGKILL);
   }
   for (const descriptor& process : processes) ends_by(process, patience + 10s);
 }
 
-int stop() {
+int stop(bool purge) {
   const home state;
   std::vector<int> pids;
   for (const local_node& node : state.running_nodes()) pids.push_back(node.pid);
-  end_processes(pids);
+  end_processes(pids, SIGINT);
+  if (purge) state.remove_local_state();
   if (pids.empty()) {
     fmt::print("No node is running in {}.\n", state.path().string());
   } else {

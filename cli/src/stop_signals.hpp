@@ -1,6 +1,7 @@
 #pragma once
 
 #include <sys/signalfd.h>
+#include <unistd.h>
 
 #include <csignal>
 
@@ -16,6 +17,12 @@ inline detail::descriptor catch_stop_signals() {
   for (const int number : {SIGINT, SIGTERM, SIGHUP}) sigaddset(&stops, number);
   sigprocmask(SIG_BLOCK, &stops, nullptr);
   return detail::descriptor{detail::checked(signalfd(-1, &stops, SFD_CLOEXEC), "catch signals")};
+}
+
+/// Of that descriptor, once it is readable.
+inline int take_signal(const detail::descriptor& stop_signal) {
+  signalfd_siginfo received{};
+  return read(stop_signal.get(), &received, sizeof received) > 0 ? static_cast<int>(received.ssi_signo) : 0;
 }
 
 }  // namespace troupe::cli

@@ -14,9 +14,10 @@ std::vector<std::pair<detail::node_id, Answer>> survey(detail::head_client& head
                                                        const Request& question) {
   using namespace detail;
   std::vector<std::pair<node_id, Answer>> answers;
-  for (const auto& [node, alive] : head.ask<std::vector<member_status>>(port::membership, status_wanted{})) {
+  for (const member_status& each : head.ask<std::vector<member_status>>(port::membership, status_wanted{})) {
     try {
-      if (alive) answers.emplace_back(node.id, head.ask<Answer>(node.id, service, question));
+      if (each.is_alive())
+        answers.emplace_back(each.node.id, head.ask<Answer>(each.node.id, service, question));
     } catch (const object_lost_error&) {
       continue;
     }

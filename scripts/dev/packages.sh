@@ -5,10 +5,12 @@ build_packages=(
   g++ cmake ninja-build ccache mold boost capnproto libcapnp-dev libcaf-dev libtbb-dev libsqlite3-dev
   graphviz libgraphviz-dev fonts-dejavu-core libcli11-dev libspdlog-dev libfmt-dev libxxhash-dev
   nlohmann-json3-dev libfast-float-dev libssl-dev zlib1g-dev liblzma-dev libopenblas-dev libsimdjson-dev
-  libdlpack-dev
+  libdlpack-dev libtomlplusplus-dev
 )
 test_libraries=(catch2 librapidcheck-dev)
-test_tools=(python3-pytest python3-selenium chromium chromium-driver curl openssl wrk)
+test_tools=(
+  python3-pytest python3-selenium chromium chromium-driver curl openssl wrk iproute2 openssh-client openssh-server
+)
 python_packages=(
   python3-dev python3-ipykernel python3-nbclient python3-numpy python3-pandas python3-torch python3-venv
 )

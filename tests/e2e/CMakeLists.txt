@@ -1,8 +1,16 @@
 foreach(program scenarios object_scenarios dag_scenarios data_scenarios graph_scenarios serving_scenarios serving_update
-                python_peer)
+                cluster_scenarios chaos_scenarios python_peer)
   add_executable(${program} ${program}.cpp)
   target_link_libraries(${program} PRIVATE troupe::dag)
 endforeach()
 target_link_libraries(data_scenarios PRIVATE troupe::data)
 target_link_libraries(graph_scenarios PRIVATE troupe::graphengine)
+target_link_libraries(chaos_scenarios PRIVATE troupe::data troupe::graphengine)
 target_link_libraries(python_peer PRIVATE troupe::graphengine)
+
+# It finds its library only beside itself.
+add_library(greeting SHARED greeting_library.cpp)
+add_executable(uses_library uses_library.cpp)
+target_link_libraries(uses_library PRIVATE troupe::runtime greeting)
+set_target_properties(greeting PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+set_target_properties(uses_library PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN")

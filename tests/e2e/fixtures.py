@@ -43,6 +43,14 @@ def launcher(request, machine):
     return [TROUPE, "submit"]
 
 
+@pytest.fixture
+def ring(machine):
+    """A graph in which each of 30,000 nodes leads to the next."""
+    (machine.folder / "ring.txt").write_text("".join(f"{i} {(i + 1) % 30_000}\n" for i in range(30_000)))
+    machine.troupe("graph", "convert", "ring.txt", "ring")
+    return machine.folder / "ring"
+
+
 @pytest.fixture(scope="session")
 def cora():
     """The folder with Cora's EdgeList text."""

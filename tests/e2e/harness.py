@@ -22,9 +22,9 @@ PATIENCE = 30  # Seconds. Far longer than anything should take, so that only a h
 FAILED = object()  # As an expected status: any but 0.
 
 
-def eventually(condition, what):
+def eventually(condition, what, patience=PATIENCE):
     """Polls until `condition` gives something true, and returns that."""
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + patience
     while not (result := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
         time.sleep(0.01)

@@ -25,10 +25,31 @@ class Process:
         fields = stat(self.pid)
         return fields is not None and fields[19] == self.started
 
-    def kill(self):
+    def kill(self, number=signal.SIGKILL):
         if self.alive():
             with suppress(ProcessLookupError):
-                os.kill(self.pid, signal.SIGKILL)
+                os.kill(self.pid, number)
+
+    def command(self):
+        with suppress(OSError):
+            return Path(f"/proc/{self.pid}/cmdline").read_text(errors="replace").split("\0")
+        return []
+
+    def variable(self, name):
+        """As it was when the process started."""
+        with suppress(OSError):
+            for each in Path(f"/proc/{self.pid}/environ").read_text(errors="replace").split("\0"):
+                if each.startswith(f"{name}="):
+                    return each.partition("=")[2]
+        return None
+
+    def usage(self):
+        """Its private memory in bytes, its descriptors and its threads."""
+        status = dict(
+            line.split(":", 1) for line in Path(f"/proc/{self.pid}/status").read_text().splitlines()
+        )
+        descriptors = len(list(Path(f"/proc/{self.pid}/fd").iterdir()))
+        return 1024 * int(status["RssAnon"].split()[0]), descriptors, int(status["Threads"])
 
     def socket_inodes(self):
         inodes = set()

@@ -18,7 +18,8 @@ def kill_a_member(cluster):
 
 
 def last_member(cluster):
-    return max((node for node in cluster.nodes() if not node["head"]), key=lambda node: node["id"])
+    """Programs run on the first."""
+    return cluster.nodes()[-1]
 
 
 def test_an_exception_reaches_the_caller_with_its_function_type_and_message(machine, launcher):
@@ -77,7 +78,7 @@ def test_a_node_killed_in_mid_call_fails_its_actor(cluster):
     assert [node["id"] for node in cluster.nodes() if not node["alive"]] == [victim]
 
 
-def test_submit_fails_when_the_head_is_killed(cluster):
+def test_submit_fails_when_the_head_stays_away(cluster):
     gate = cluster.new_gate()
     job = cluster.spawn(TROUPE, "submit", SCENARIOS, "stall_in_tasks", gate, "1", "3")
     gate.wait_for_nodes(1)

@@ -12,13 +12,6 @@ from harness import BUILD, TROUPE, eventually
 GRAPH_SCENARIOS = BUILD / "tests/graph_scenarios"
 
 
-@pytest.fixture
-def ring(machine):
-    (machine.folder / "ring.txt").write_text("".join(f"{i} {(i + 1) % 30_000}\n" for i in range(30_000)))
-    machine.troupe("graph", "convert", "ring.txt", "ring")
-    return machine.folder / "ring"
-
-
 @pytest.mark.parametrize("replicas", ["1", "2"])
 def test_killing_a_node_under_load_fails_no_query(cluster, ring, replicas):
     gate = cluster.new_gate()

@@ -28,6 +28,12 @@ BUGS = {
         "concurrency_ = 0;",
         "runs at most once",
     ),
+    "a lost node is declared dead before its standing has run out": (
+        "runtime/src/membership/membership_losses.cpp",
+        "standing_time + standing_time / 10;",
+        "standing_time / 100;",
+        "no named actor answers",
+    ),
 }
 
 
@@ -67,3 +73,11 @@ def test_a_planted_bug_is_caught_and_its_number_replays_it(machine, tmp_path, bu
     replay = machine.run(simulate, "--replay", number, status=1)
     assert symptom in replay.stderr
     assert "lease_wanted" in replay.stdout
+
+
+def test_messages_per_node_stay_flat_as_the_cluster_grows(machine):
+    small, large = (
+        json.loads(machine.run(BUILD / "tests/simulate", "--nodes", size).stdout) for size in ("20", "200")
+    )
+    assert large["tasks"] == 10 * small["tasks"]
+    assert large["messages_per_node"] <= 1.5 * small["messages_per_node"]

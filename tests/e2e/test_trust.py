@@ -1,11 +1,20 @@
 """Without the cluster's credentials, a connection achieves nothing."""
 
+import json
+import os
+import random
 import socket
 import ssl
 import stat
+import subprocess
 from contextlib import suppress
 
-from harness import PATIENCE, endpoint
+import pytest
+
+import processes
+from harness import PATIENCE, SCENARIOS, TROUPE, endpoint, eventually
+from lasting import CLUSTER_SCENARIOS
+from serving import listed
 
 TLS_ALERT = b"\x15"
 
@@ -35,26 +44,90 @@ def test_plain_text_is_dropped(cluster):
     assert_unharmed(cluster)
 
 
-def test_tls_without_a_certificate_is_dropped(cluster):
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    context.check_hostname = False
-    context.verify_mode = ssl.CERT_NONE
-    for node in cluster.nodes():
-        received = b""
-        # The refusal comes during the handshake in TLS 1.2, and after it in 1.3.
-        with (
-            connect(node) as plain,
-            suppress(ConnectionError, ssl.SSLError),
-            context.wrap_socket(plain) as tls,
-        ):
-            received = read_until_dropped(tls)
-        assert received == b""
-    assert_unharmed(cluster)
-
-
 def test_a_silent_connection_holds_up_nobody(cluster):
     with connect(cluster.head()):
         assert_unharmed(cluster)
+
+
+def try_tls(node, credentials):
+    """What the node says to a client with that certificate."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname = False
+    context.verify_mode = ssl.CERT_NONE
+    if credentials:
+        context.load_cert_chain(credentials)
+    with connect(node) as plain, suppress(ConnectionError, ssl.SSLError), context.wrap_socket(plain) as tls:
+        return tls.recv(1)
+    return b""
+
+
+def test_strangers_cost_no_memory_and_no_descriptors(cluster, new_machine):
+    other = new_machine("other")
+    other.troupe("start")
+    head = cluster.head()
+    (process,) = (each for each in cluster.processes() if each.pid == head["pid"])
+    chance = random.Random(1)
+
+    def knock(rounds):
+        for _ in range(rounds):
+            assert try_tls(head, None) == try_tls(head, other.credentials) == b""
+            with connect(head) as connection, suppress(ConnectionError):
+                connection.sendall(chance.randbytes(4096))
+                read_until_dropped(connection)
+
+    assert try_tls(head, cluster.credentials) != b""
+    knock(20)
+    memory, descriptors, _ = process.usage()
+    knock(200)
+    silent = [connect(head) for _ in range(20)]
+    for each in silent:
+        assert read_until_dropped(each) == b""
+    eventually(lambda: process.usage()[1] <= descriptors, "the head to close them all")
+    # Keeping only the TLS state of each would take 20 MB.
+    assert process.usage()[0] - memory < 4 << 20
+    assert_unharmed(cluster)
+
+
+def test_a_teammate_owns_their_jobs_until_their_credentials_are_revoked(cluster, new_machine):
+    cluster.troupe("credentials", "issue", "ada")
+    own = cluster.folder / "ada.pem"
+    assert stat.S_IMODE(own.stat().st_mode) == 0o600
+    assert "exists already" in cluster.troupe("credentials", "issue", "ada", status=1).stderr
+    ada, head = new_machine("ada"), cluster.head()
+    flags = ["--address", head["address"], "--credentials", own]
+    ada.troupe("start", "--join", head["address"], "--credentials", own)
+    ada.run(SCENARIOS, "visit_nodes", TROUPE_ADDRESS="auto")
+    gate = ada.new_gate()
+    job = ada.troupe("submit", *flags, "--detach", CLUSTER_SCENARIOS, "chatter", gate, "0").stdout.strip()
+    following = ada.spawn(TROUPE, "logs", *flags, "-f", job)
+    cluster.submit("visit_nodes")
+    assert [each["owner"] == "ada" for each in listed(cluster, "jobs")] == [True, True, False]
+    assert "cluster's own credentials" in ada.troupe("credentials", "issue", "eve", status=1).stderr
+
+    cluster.troupe("credentials", "revoke", "ada")
+    eventually(lambda: "has gone" in following.stderr, "her connection to be cut")
+    eventually(lambda: len(cluster.living_nodes()) == 3, "her node to be cut off")
+    assert all(try_tls(each, own) == b"" for each in cluster.nodes() if each["alive"])
+    cluster.troupe("stop")
+    cluster.troupe("start")
+    assert "revoked" in ada.troupe("status", *flags, status=1).stderr
+    assert [
+        each["revoked"]
+        for each in json.loads(cluster.troupe("credentials", "list", "--json").stdout)["credentials"]
+    ] == [True]
+    secret = own.read_text().splitlines()[-2]
+    assert not any(secret in each.read_text() for each in cluster.home.glob("nodes/*/log"))
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="becoming another user takes root")
+def test_another_user_cannot_attach(cluster):
+    (name, *_) = processes.held_by(cluster.processes(), processes.local_sockets())
+    knock = f"import socket; s = socket.socket(socket.AF_UNIX); s.connect('\\0{name[1:]}'); print(s.recv(1))"
+    assert (
+        subprocess.check_output(["/usr/bin/python3", "-c", knock], user=65534, cwd="/", timeout=PATIENCE)
+        == b"b''\n"
+    )
+    assert stat.S_IMODE(cluster.home.stat().st_mode) == 0o700
 
 
 def test_only_their_owner_can_read_the_credentials(cluster):

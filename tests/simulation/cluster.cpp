@@ -1,25 +1,21 @@
 #include "cluster.hpp"
 
-#include "head/messages.hpp"
-
 namespace troupe::simulation {
 
 cluster::cluster(world& time, const std::vector<member>& members, workload& user_code)
-    : world_{time}, user_code_{user_code} {
+    : world_{time}, user_code_{user_code}, traffic_(members.size()) {
   nodes_.reserve(members.size());
   for (const member& each : members) nodes_.push_back(std::make_unique<node>(*this, each));
   for (const auto& from : nodes_) {
     for (const auto& to : nodes_) {
-      if (from == to) continue;
-      links_[{from->id(), to->id()}].wire = {[&to = *to](const frame& in) { to.routes().route(in); },
-                                             time.about(200us)};
-      from->routes().on_node_linked(to->id());
+      if (from != to) from->routes().on_node_linked(to->id());
     }
   }
   // They join in order, so that the head is the first member.
   const endpoint membership = service_at(head().id(), port::membership);
   for (std::size_t i = 0; i < members.size(); ++i) {
     const object_id unread{service_at(members[i].id, port::console), 1};
+    nodes_[i]->routes().tell(port::warden, head_linked{head().id(), true});
     nodes_[i]->routes().send(unread.creator, membership, join_wanted{unread, members[i]});
     nodes_[i]->routes().send(unread.creator, membership, join_finished{unread});
     while (world_.step()) {
@@ -27,14 +23,27 @@ cluster::cluster(world& time, const std::vector<member>& members, workload& user
   }
 }
 
+cluster::link& cluster::link_between(node_id from, node_id to) {
+  const auto [found, is_new] = links_.try_emplace({from, to});
+  if (is_new)
+    found->second.wire = {[&to = at(to)](const frame& in) { to.routes().route(in); }, world_.about(200us)};
+  return found->second;
+}
+
+bool cluster::is_linked(node_id from, node_id to) const {
+  const auto found = links_.find({from, to});
+  return found == links_.end() || !found->second.is_broken;
+}
+
 void cluster::send(node_id from, const frame& out) {
-  link& way = links_.at({from, out.to.node});
+  for (const node_id each : {from, out.to.node}) ++traffic_.at(static_cast<std::size_t>(each) - 1);
+  link& way = link_between(from, out.to.node);
   if (!way.is_broken) world_.send(way.wire, out);
 }
 
 void cluster::break_link(node& a, node& b) {
   for (const auto& [from, to] : {std::pair{&a, &b}, std::pair{&b, &a}}) {
-    link& way = links_.at({from->id(), to->id()});
+    link& way = link_between(from->id(), to->id());
     if (std::exchange(way.is_broken, true)) continue;
     way.wire.frames.resize(world_.below(way.wire.frames.size() + 1));
     // A closed socket is noticed at once, and a silent one when its heartbeats have failed.
@@ -58,7 +67,6 @@ void cluster::partition(const std::vector<node*>& minority) {
       if (std::ranges::count(minority, outside.get()) > 0) continue;
       world_.after(world_.about(1ms), [this, inside, &outside] { break_link(*inside, *outside); });
     }
-    world_.after(5s, [this, inside] { crash(*inside); });
   }
 }
 

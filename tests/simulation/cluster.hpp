@@ -3,6 +3,8 @@
 #include <map>
 #include <memory>
 
+#include "membership/membership.hpp"
+#include "membership/warden.hpp"
 #include "node/router.hpp"
 #include "process.hpp"
 #include "scheduling/messages.hpp"
@@ -12,7 +14,7 @@ namespace troupe::simulation {
 class cluster;
 
 /// A node with its real router and services. Only the launcher and the disk are stand-ins.
-class node {
+class node final : warden::surroundings, membership::surroundings {
 public:
   node(cluster& whole, const member& self);
   node(const node&) = delete;
@@ -57,6 +59,20 @@ private:
   void add(port at, const char* name, Arguments&&... arguments);
   void deliver_to_process(endpoint to, const frame& in);
 
+  bool is_linked(node_id other) override { return routes_.is_alive(service_at(other, port::warden)); }
+  void cut(node_id other) override;
+  void name_heir(node_id other, node_id heir) override { routes_.on_heir_named(other, heir); }
+  void revoke(std::span<const std::uint64_t>) override {}
+  void seek_head() override;
+  void end_node(bool) override { throw violation{"expected that no node is dismissed"}; }
+
+  std::vector<member> remembered() override { return {}; }
+  void remember(const member&) override {}
+  void forget(node_id other) override;
+  bool has_ended(const member& other) override;
+  void on_states(function_ref<std::vector<member_status>()>) override {}
+  void replace_head() override { throw violation{"expected that the head stays"}; }
+
   cluster& cluster_;
   world& world_;
   router routes_;
@@ -75,12 +91,17 @@ public:
   workload& user_code() const { return user_code_; }
   const std::vector<std::unique_ptr<node>>& nodes() const { return nodes_; }
   node& head() const { return *nodes_.front(); }
-  bool is_linked(node_id from, node_id to) const { return from == to || !links_.at({from, to}).is_broken; }
+  /// Ids count from 1.
+  node& at(node_id id) const { return *nodes_.at(static_cast<std::size_t>(id) - 1); }
+  bool is_linked(node_id from, node_id to) const;
+  /// The frames that each node has sent to others or got from them, by its place.
+  const std::vector<std::uint64_t>& traffic() const { return traffic_; }
 
   void send(node_id from, const frame& out);
   void crash(node& victim);
-  /// Cuts these off from the others, link by link. They stop a while later, as nodes do that lose the head.
+  /// Cuts these off from the others, link by link.
   void partition(const std::vector<node*>& minority);
+  void break_link(node& a, node& b);
 
 private:
   struct link {
@@ -88,12 +109,13 @@ private:
     bool is_broken = false;
   };
 
-  void break_link(node& a, node& b);
+  link& link_between(node_id from, node_id to);
 
   world& world_;
   workload& user_code_;
   std::vector<std::unique_ptr<node>> nodes_;
-  std::map<std::pair<node_id, node_id>, link> links_;
+  std::map<std::pair<node_id, node_id>, link> links_;  ///< Those that have been used.
+  std::vector<std::uint64_t> traffic_;
 };
 
 }  // namespace troupe::simulation

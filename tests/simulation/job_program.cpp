@@ -85,10 +85,14 @@ random_job::promise random_job::call_actor(process& from, served_call* within, c
 object random_job::start_actor(process& from, bool shared) {
   const endpoint keeper = from.local(port::supervisor);
   object actor = from.objects().create_kept(keeper);
-  from.objects().send(
-      keeper,
-      actor_wanted{
-          actor->id, from.job(), 0, {.max_restarts = static_cast<int>(world_.below(3)), .shared = shared}});
+  actor_wanted wanted{
+      actor->id, from.job(), 0, {.max_restarts = static_cast<int>(world_.below(3)), .shared = shared}};
+  // Its restart takes the head's majority, which a second loss can cost it.
+  if (faults_.lost_nodes <= 1 && cluster_->nodes().size() > 3 && world_.one_in(2)) {
+    wanted.name = {from.job().program, {}, wanted.spec.name = to_string(actor->id)};
+    ++seen_["named actors"];
+  }
+  from.objects().send(keeper, wanted);
   return actor;
 }
 

@@ -2,6 +2,7 @@
 //
 //     simulate [RUNS [FIRST]]
 //     simulate --replay NUMBER    prints every frame of one run, each time it is passed on
+//     simulate --nodes COUNT      counts the messages of 500 tasks for each node
 
 #include <fmt/core.h>
 #include <spdlog/spdlog.h>
@@ -10,6 +11,7 @@
 #include <csignal>
 
 #include "job.hpp"
+#include "large_job.hpp"
 #include "troupe/detail/actor.hpp"
 
 namespace troupe::simulation {
@@ -35,7 +37,8 @@ std::vector<member> draw_members(world& time) {
     members[i] = {.id = node_id{i + 1},
                   .head = i == 0,
                   .cpus = 1.0 + static_cast<double>(time.below(2)),
-                  .store_bytes = (6 + time.below(8)) * 4096};
+                  .store_bytes = (6 + time.below(8)) * 4096,
+                  .pid = static_cast<int>(time.below(2))};
     if (i == 0 || time.one_in(2)) members[i].resources[gpu_resource] = 1;
   }
   return members;
@@ -118,6 +121,10 @@ int main(int argc, char** argv) try {
       troupe::simulation::print_replay_hint();
       _exit(1);
     });
+  }
+  if (argc == 3 && std::string_view{argv[1]} == "--nodes") {
+    troupe::simulation::run_large_job(std::stoul(argv[2]));
+    return 0;
   }
   if (argc == 3 && std::string_view{argv[1]} == "--replay") {
     std::setvbuf(stdout, nullptr, _IOLBF, BUFSIZ);

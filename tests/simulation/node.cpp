@@ -2,7 +2,7 @@
 
 #include "calls/runner.hpp"
 #include "cluster.hpp"
-#include "head/membership.hpp"
+#include "names/registry.hpp"
 #include "objects/directory.hpp"
 #include "scheduling/placer.hpp"
 #include "scheduling/scheduler.hpp"
@@ -10,6 +10,9 @@
 #include "supervision/supervisor.hpp"
 
 namespace troupe::simulation {
+
+/// Long enough for the head to judge it first.
+constexpr auto time_cut_off = 20s;
 
 class node::service_outbox final : public outbox {
 public:
@@ -119,7 +122,30 @@ node::node(cluster& whole, const member& self)
   add<runner>(port::runner, "runner");
   add<supervisor>(port::supervisor, "supervisor");
   add<launcher>(port::launcher, "launcher", *this);
-  if (self.head) add<membership>(port::membership, "membership");
+  add<registry>(port::registry, "registry");
+  add<warden>(port::warden, "warden", self.head ? self.id : node_id{},
+              static_cast<warden::surroundings*>(this));
+  if (self.head)
+    add<membership>(port::membership, "membership", static_cast<membership::surroundings&>(*this));
+}
+
+void node::cut(node_id other) {
+  cluster_.break_link(*this, cluster_.at(other));
+}
+
+/// The network heals, and it learns that it has been given up.
+void node::seek_head() {
+  world_.after(time_cut_off, [this] { cluster_.crash(*this); });
+}
+
+void node::forget(node_id other) {
+  for (const process* each : cluster_.at(other).processes())
+    require(!each->may_answer_for_a_name(), "no named actor answers on a node that is declared dead");
+}
+
+/// Only some nodes are on the head's machine.
+bool node::has_ended(const member& other) {
+  return other.pid != 0 && !cluster_.at(other.id).is_alive();
 }
 
 node::~node() = default;

@@ -74,7 +74,7 @@ void process::settle() {
   if (blocked_threads_ > 0 || world_.one_in(8)) callee_.return_tasks();
   calls_.release_dropped();
 
-  const bool is_done = is_retired_ && callee_.running().empty();
+  const bool is_done = is_retired_ && callee_.is_idle();
   if (is_done && !calls_.is_idle() && !std::exchange(is_spent_, true))
     send(local(port::scheduler), worker_spent{});
   if (has_crashed() || callee_.has_runaway() || (is_done && calls_.is_idle())) home_.end_process(self_);

@@ -41,6 +41,10 @@ public:
   void crash_after(int frames) { frames_left_ = frames; }
   bool is_finished() const { return threads_.empty(); }
 
+  bool may_answer_for_a_name() const {
+    return callee_.standing_until() != never && now() < callee_.standing_until();
+  }
+
   const job_terms& job() const { return job_; }
   object_table& objects() { return objects_; }
   caller& calls() { return calls_; }

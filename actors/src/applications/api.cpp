@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include "applications/keeper_address.hpp"
-#include "applications/messages.hpp"
 
 namespace troupe {
 namespace {
@@ -12,7 +11,15 @@ using namespace detail;
 template <class Answer, class Request>
 Answer ask_keeper(Request request) {
   const auto active = current_session();
-  return decode<Answer>(get_value(active->request(application_keeper_of(*active), std::move(request))));
+  const std::string name = request.name;
+  const object_id holder = holder_of_application(*active, name);
+  try {
+    const endpoint keeper = holder ? holder.creator : active->local(port::applications);
+    return decode<Answer>(get_value(active->request(keeper, std::move(request))));
+  } catch (const object_lost_error&) {
+    throw actor_died_error{
+        fmt::format("the application '{}' was lost with node {}", name, to_string(holder.creator.node))};
+  }
 }
 
 }  // namespace

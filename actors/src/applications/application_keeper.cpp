@@ -17,8 +17,8 @@ void application_keeper::receive(const frame& in) {
     dispatch<load_reported, actor_followed, actor_killed, deployment_scaled, deployment_reconfigured,
              deployment_capped, gone>(aliases_, in, objects);
     dispatch<applications_tick, ingress_reported, deployment_placed, version_offered, rollback_wanted,
-             end_awaited, alias_wanted, applications_wanted, lease_granted, lease_refused, unreferenced,
-             gone>(*this, in, objects);
+             end_awaited, alias_wanted, applications_wanted, lease_granted, lease_refused, lease_contended,
+             unreferenced, gone>(*this, in, objects);
     settle();
   }
   objects_.release_dropped();
@@ -95,6 +95,11 @@ void application_keeper::on(endpoint, const lease_granted& message) {
 
 void application_keeper::on(endpoint, const lease_refused& message) {
   if (kept_application* const owner = numbered(message.key.lane)) owner->ingresses().on_refused(message);
+}
+
+void application_keeper::on(endpoint, const lease_contended& message) {
+  if (kept_application* const owner = numbered(message.key.lane))
+    owner->ingresses().on_contended(message.worker);
 }
 
 void application_keeper::on(endpoint, const unreferenced& message) {

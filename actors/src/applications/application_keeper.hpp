@@ -7,7 +7,7 @@ namespace troupe::detail {
 
 struct applications_tick {};
 
-/// The cluster's applications, by name. Requests never pass through it.
+/// The applications that this node looks after. Requests never pass through it.
 class application_keeper final : public service {
 public:
   explicit application_keeper(outbox& out)
@@ -24,6 +24,7 @@ public:
   void on(endpoint from, const ingress_reported& message);
   void on(endpoint from, const lease_granted& message);
   void on(endpoint from, const lease_refused& message);
+  void on(endpoint from, const lease_contended& message);
   void on(endpoint from, const unreferenced& message);
   void on(endpoint from, const gone& message);
   void on(endpoint from, const applications_tick& message);

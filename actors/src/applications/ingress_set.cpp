@@ -44,9 +44,12 @@ void ingress_set::settle(const version_offered& source, const std::vector<member
 }
 
 void ingress_set::plan_posts(const std::vector<member>& members) {
-  if (!terms_.every_node) return posts_.resize(1, {.node = terms_.node, .port = terms_.port});
+  if (!terms_.every_node)
+    return posts_.resize(1, {.node = terms_.node, .port = first_port_ != 0 ? first_port_ : terms_.port});
   std::set<std::string> nodes;
-  for (const member& each : members) nodes.insert(to_string(each.id));
+  for (const member& each : members) {
+    if (!each.is_draining) nodes.insert(to_string(each.id));
+  }
   std::erase_if(posts_, [&](const post& each) { return nodes.erase(each.node) == 0 && each.lease == 0; });
   for (const std::string& newcomer : nodes) posts_.push_back({.node = newcomer, .port = terms_.port});
 }
@@ -106,12 +109,21 @@ void ingress_set::on_refused(const lease_refused& message) {
   if (found != posts_.end()) vacate(*found, message.cause);
 }
 
+void ingress_set::on_contended(endpoint worker) {
+  post* const found = find(worker);
+  if (!found || !terms_.node.empty()) return;
+  found->is_leaving = true;
+  if (found->report) out_.send(worker, ingress_closed{});
+}
+
 void ingress_set::on_reply(endpoint worker, const reply_message& reply) {
   out_.send(service_at(worker.node, port::scheduler), lease_returned{worker, true});
   post* const found = find(worker);
   if (!found || reply.status != reply_status::failed) return;
-  vacate(*found, failure_in(reply.result));
   // If another program has taken a port that was ours by chance, any other will do.
+  const bool was_chance = found->port != terms_.port;
+  vacate(*found, failure_in(reply.result));
+  if (was_chance) problem_.reset();
   found->port = terms_.port;
 }
 
@@ -123,8 +135,8 @@ void ingress_set::on_gone(endpoint from, const gone& death) {
 }
 
 void ingress_set::vacate(post& left, const failure& cause) {
+  if (!left.is_leaving) problem_ = cause;
   left = {.node = left.node, .port = left.port, .next_start = left.next_start};
-  problem_ = cause;
 }
 
 bool ingress_set::on_report(endpoint worker, const ingress_reported& report) {
@@ -134,6 +146,7 @@ bool ingress_set::on_report(endpoint worker, const ingress_reported& report) {
     objects_.send(worker, routes_);
     out_.send(worker, health_changed{is_healthy_});
   }
+  if (!found->report && found->is_leaving) out_.send(worker, ingress_closed{});
   found->port = report.port;
   found->report = {report.port, report.adopted, report.oldest};
   return true;

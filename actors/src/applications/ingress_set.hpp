@@ -11,8 +11,12 @@ namespace troupe::detail {
 class ingress_set {
 public:
   /// `number` is the lane of its leases and the serial of its calls.
-  ingress_set(object_table& objects, std::uint64_t number, listening_terms terms)
-      : objects_{objects}, out_{objects.out()}, number_{number}, terms_{std::move(terms)} {}
+  ingress_set(object_table& objects, std::uint64_t number, listening_terms terms, int first_port)
+      : objects_{objects},
+        out_{objects.out()},
+        number_{number},
+        terms_{std::move(terms)},
+        first_port_{first_port} {}
 
   /// Starts those that are missing. If their job has gone too, they get a new one with the code of `source`.
   void settle(const version_offered& source, const std::vector<member>& members);
@@ -23,12 +27,16 @@ public:
 
   void on_granted(const lease_granted& message);
   void on_refused(const lease_refused& message);
+  /// Its node is being drained.
+  void on_contended(endpoint worker);
   void on_reply(endpoint worker, const reply_message& reply);
   void on_gone(endpoint from, const gone& death);
   /// Returns false if it is from none of these.
   bool on_report(endpoint worker, const ingress_reported& report);
 
   const listening_terms& terms() const { return terms_; }
+  /// Of the only one; 0 if there may be several.
+  int port() const { return terms_.every_node || posts_.empty() ? 0 : posts_.front().port; }
   bool are_listening() const;
   /// Whether all that listen give new requests to the latest edition, and whether they give it all requests.
   bool have_adopted() const;
@@ -46,6 +54,7 @@ private:
     int port = 0;  ///< The last that it listened on.
     std::optional<ingress_reported> report{};
     deadline next_start{};
+    bool is_leaving = false;
   };
 
   void plan_posts(const std::vector<member>& members);
@@ -56,6 +65,7 @@ private:
   outbox& out_;
   std::uint64_t number_;
   listening_terms terms_;
+  int first_port_;
   object job_;
   function_id function_{};
   std::list<post> posts_;

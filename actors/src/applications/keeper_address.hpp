@@ -1,12 +1,25 @@
 #pragma once
 
+// How a process finds the keeper of an application.
+
+#include "applications/messages.hpp"
 #include "install.hpp"
-#include "process/session.hpp"
+#include "supervision/naming.hpp"
 
 namespace troupe::detail {
 
-inline endpoint application_keeper_of(session& active) {
-  return service_at(members(active).front().id, port::applications);
-}
+/// None if the name is free. Its `creator` is the keeper.
+object_id holder_of_application(session& active, const std::string& name);
+
+struct found_application {
+  endpoint keeper;     ///< That has it, or should get it.
+  object_id replaces;  ///< What the registry has.
+  std::optional<application_info> info{};
+};
+
+found_application find_application(session& active, const std::string& name);
+
+/// Returns once the version is being served.
+served_version hand_to_keeper(session& active, version_offered offer);
 
 }  // namespace troupe::detail

@@ -9,6 +9,8 @@ namespace {
 
 /// A version that fails this soon after it got the traffic is rolled back.
 constexpr auto probation_time = 30s;
+/// An update is acknowledged without the head's word after this long.
+constexpr auto filing_time_max = 20s;
 
 std::vector<part_info> ids_of(const std::vector<route_part>& parts) {
   std::vector<part_info> ids(parts.size());
@@ -29,7 +31,9 @@ kept_application::kept_application(object_table& objects, std::uint64_t number, 
     : objects_{objects},
       out_{objects.out()},
       name_{first.spec.application},
-      ingresses_{objects, number, with_defaults(first.listening)} {}
+      registration_{objects, number, first},
+      ingresses_{objects, number, with_defaults(first.listening), first.inherited.port},
+      last_version_{first.inherited.version - 1} {}
 
 void kept_application::settle(const std::vector<member>& members) {
   if (previous_ && previous_->is_over) previous_.reset();
@@ -46,13 +50,17 @@ void kept_application::settle(const std::vector<member>& members) {
     return;
   }
 
+  if (!registration_.has_name()) return;
   ingresses_.settle((current_ && !current_->is_over ? current_ : candidate_)->offer, members);
   if (!current_) return;
   ingresses_.set_health(current_->is_healthy());
   // A candidate may share some of its deployments, and make it the one to go.
   if (previous_ && !candidate_ && ingresses_.have_left_older() && !std::exchange(is_previous_resting_, true))
     cap(*previous_, 0, {current_.get()});
+  if (ingresses_.are_listening())
+    registration_.file(current_->offer, {current_->number(), ingresses_.port()});
   if (!requester_ || candidate_) return;
+  if (registration_.is_filing() && out_.now() - current_->trial_began < filing_time_max) return;
   const served_version served{name_, current_->number(), ingresses_.origins(members),
                               current_->offer.spec.routes.front().signature.path};
   if (ingresses_.have_adopted() && !served.origins.empty())
@@ -125,6 +133,7 @@ void kept_application::roll_back(const object_id& reply) {
 
 void kept_application::try_candidate() {
   const deadline now = out_.now();
+  if (const auto refusal = registration_.refusal()) return reject(*refusal);
   if (const auto fault = candidate_->fault()) return reject(*fault);
   const bool has_stalled = candidate_->has_stalled(now);
   const bool may_serve =
@@ -200,6 +209,7 @@ void kept_application::close() {
   if (requester_)
     refuse(out_, std::exchange(requester_, {}),
            {failure_kind::cancelled, fmt::format("'{}' was undeployed", name_)});
+  registration_.release(current_ && current_->is_lost);
   // The ingresses hold what their last requests need.
   previous_.reset();
   current_.reset();
@@ -226,7 +236,10 @@ void kept_application::on_gone(endpoint from, const gone& death) {
   ingresses_.on_gone(from, death);
   for (version* each : versions()) {
     if (!each) continue;
-    if (from == each->offer.spec.job.program) each->is_over = true;
+    if (from == each->offer.spec.job.program) {
+      each->is_over = true;
+      each->is_lost = death.with_node;
+    }
     for (auto& [id, news] : each->news) {
       if (keeper_of(id) == from)
         news.death = {failure_kind::actor_died,

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "applications/ingress_set.hpp"
+#include "applications/registration.hpp"
 #include "applications/version.hpp"
 
 namespace troupe::detail {
@@ -50,11 +51,12 @@ private:
   object_table& objects_;
   outbox& out_;
   std::string name_;
+  registration registration_;
   ingress_set ingresses_;
   std::unique_ptr<version> previous_;
   std::unique_ptr<version> current_;
   std::unique_ptr<version> candidate_;
-  int last_version_ = 0;
+  int last_version_;
   bool is_rolling_back_ = false;  ///< Of the candidate, and then of the current version.
   bool is_previous_resting_ = false;
   object_id requester_;  ///< Of the update or rollback that is under way.

@@ -1,12 +1,22 @@
 #pragma once
 
-// Applications are looked after by the head. Each has a job of its own for its ingresses, which outlive
-// versions.
+// An application is looked after by the node on which its first version was offered, and the head's registry
+// says which that is. Each has a job of its own for its ingresses, which outlive versions.
 
 #include "deployments/messages.hpp"
 #include "troupe/detail/serving.hpp"
 
 namespace troupe::detail {
+
+inline scoped_name registered_name(const std::string& application) {
+  return {{}, "troupe:applications", application};
+}
+
+/// What an application takes with it when it comes back on another node.
+struct application_codicil {
+  int version = 1;
+  int port = 0;  ///< To try first.
+};
 
 /// Where an application listens. It is fixed by the first version.
 struct listening_terms {
@@ -45,6 +55,10 @@ struct version_offered {
   function_id ingress{};  ///< In the version's executable.
   object_id hold{};       ///< Unless it is detached, the version ends with this object.
   std::chrono::duration<double> start_timeout{};
+  buffer blueprint{};    ///< Of all the above, if it is detached.
+  object_id replaces{};  ///< The name's holder, whose node is dead.
+  bool comes_back = false;
+  application_codicil inherited{};
 };
 
 /// Answered with the version's number.

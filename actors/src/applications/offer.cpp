@@ -13,6 +13,7 @@
 #include "http/signatures.hpp"
 #include "http/tls.hpp"
 #include "supervision/forked_job.hpp"
+#include "wills/blueprint.hpp"
 
 namespace troupe::detail {
 namespace {
@@ -132,9 +133,8 @@ object prepare_version(const serve_options& options, const std::vector<route_sig
 
   const auto active = current_session();
   if (options.name.empty()) return nullptr;
-  const auto existing = active->ask<std::vector<application_info>>(application_keeper_of(*active),
-                                                                   applications_wanted{{}, options.name});
-  if (!options.detached && (existing.empty() || !existing.front().detached)) return nullptr;
+  const std::optional<application_info> existing = find_application(*active, options.name).info;
+  if (!options.detached && !(existing && existing->detached)) return nullptr;
   object job = active->with_objects([&](object_table& objects) {
     return fork_job(objects, active->job().program, fmt::format("(application '{}')", options.name));
   });
@@ -145,22 +145,17 @@ object prepare_version(const serve_options& options, const std::vector<route_sig
 application offer_version(const serve_options& options, std::vector<route_spec> routes, object job) {
   const auto active = current_session();
   for (const route_spec& each : routes) active->require_own(each.steps);
-  const endpoint keeper = application_keeper_of(*active);
-  object hold = active->with_objects([&](object_table& objects) { return objects.create_kept(keeper); });
   version_offered offer{.spec = {.application = options.name.empty() ? "app-" + random_name() : options.name,
                                  .job = job ? terms_of(*job) : active->job(),
                                  .http = http_terms_in(options)},
                         .deployments = deployments_in(routes),
                         .listening = listening_terms_in(options),
                         .ingress = ingress_function,
-                        .hold = hold->id,
                         .start_timeout = options.start_timeout};
   offer.spec.forked_job = std::move(job);
   offer.spec.routes = std::move(routes);
   await_the_rest(offer);
-  auto served = decode<served_version>(get_value(active->request(keeper, std::move(offer))));
-  served.hold = std::move(hold);
-  return application{std::move(served)};
+  return application{hand_to_keeper(*active, std::move(offer))};
 }
 
 }  // namespace troupe::detail

@@ -31,6 +31,7 @@ struct version {
   deadline trial_began{};
   deadline news_at{};
   bool is_over = false;  ///< Its job has ended, or its program has let go of it.
+  bool is_lost = false;  ///< With its job's node.
 };
 
 }  // namespace troupe::detail

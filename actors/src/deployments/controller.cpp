@@ -28,9 +28,9 @@ void controller::receive(const frame& in) {
       change(reply.serial, [&](kept_deployment& asker) { asker.replicas().on_reply(in.from, reply); });
     }
     if (objects_.receive(in, objects)) change_all([](kept_deployment&) {});
-    dispatch<load_reported, controller_tick, deployment_wanted, lease_granted, lease_refused, gone,
-             deployments_wanted, actor_followed, actor_killed, unreferenced, deployment_scaled,
-             deployment_reconfigured, deployment_capped, wait_probed>(*this, in, objects);
+    dispatch<load_reported, controller_tick, deployment_wanted, lease_granted, lease_refused, lease_contended,
+             spec_wanted, gone, deployments_wanted, actor_followed, actor_killed, unreferenced,
+             deployment_scaled, deployment_reconfigured, deployment_capped, wait_probed>(*this, in, objects);
   }
   objects_.release_dropped();
   if (!deployments_.empty()) tick_.arm();
@@ -67,6 +67,10 @@ void controller::on(endpoint, const lease_granted& message) {
 
 void controller::on(endpoint, const lease_refused& message) {
   change(message.key.lane, [&](kept_deployment& asker) { asker.replicas().on_refused(message); });
+}
+
+void controller::on(endpoint, const lease_contended& message) {
+  change(message.key.lane, [&](kept_deployment& asker) { asker.replicas().on_contended(message.worker); });
 }
 
 void controller::on(endpoint from, const gone& message) {

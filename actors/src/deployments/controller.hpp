@@ -17,6 +17,7 @@ public:
   void on(endpoint from, deployment_wanted message);
   void on(endpoint from, const lease_granted& message);
   void on(endpoint from, const lease_refused& message);
+  void on(endpoint from, const lease_contended& message);
   void on(endpoint from, const gone& message);
   void on(endpoint from, const controller_tick& message);
   void on(endpoint from, const deployments_wanted& message);

@@ -133,6 +133,10 @@ void kept_deployment::on(endpoint, const deployment_capped& message) {
   cap_ = message.replicas;
 }
 
+void kept_deployment::on(endpoint from, const spec_wanted& message) {
+  objects_.send(from, resolved{message.reply, {pack(std::optional{wanted_})}});
+}
+
 void kept_deployment::on(endpoint from, const wait_probed& message) {
   auto points = replicas_.blockers();
   if (!points || replicas_.has_ended()) return;

@@ -26,6 +26,7 @@ public:
   void on(endpoint from, const deployment_scaled& message);
   void on(endpoint, const deployment_reconfigured& message) { replicas_.reconfigure(message); }
   void on(endpoint from, const deployment_capped& message);
+  void on(endpoint from, const spec_wanted& message);
   void on(endpoint from, const wait_probed& message);
   void on(endpoint from, const gone& message);
 

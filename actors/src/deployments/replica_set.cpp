@@ -21,10 +21,27 @@ constexpr auto calm_time = 3 * pause_max;
 void replica_set::settle(int count_wanted) {
   check_deadlines();
   if (death_) return;
-  int live = static_cast<int>(replicas_.size()) - count(phase::draining);
+  let_leavers_go(count_wanted);
+  auto live = std::ranges::count_if(replicas_, [](const auto& each) {
+    return each.second.state != phase::draining && !each.second.is_leaving;
+  });
   for (; live > count_wanted; --live) give_up(most_spare(), false);
   for (; live < count_wanted && out_.now() >= next_start_; ++live) launch();
   roll_out_configuration();
+}
+
+void replica_set::on_contended(endpoint worker) {
+  if (const auto found = find(worker); found != replicas_.end() && wanted_.spec.needs.node.empty())
+    found->second.is_leaving = true;
+}
+
+void replica_set::let_leavers_go(int count_wanted) {
+  for (auto each = replicas_.begin(); each != replicas_.end(); ++each) {
+    const phase state = each->second.state;
+    if (each->second.is_leaving &&
+        (state == phase::starting || (state == phase::up && count(phase::up) > count_wanted)))
+      give_up(each, false);
+  }
 }
 
 void replica_set::launch() {
@@ -47,7 +64,8 @@ replica_set::entry replica_set::most_spare() {
   std::map<node_id, int> by_node;
   for (const auto& [serial, each] : replicas_) by_node[each.worker.node] += each.state == phase::up ? 1 : 0;
   return std::ranges::min_element(replicas_, {}, [&](const auto& each) {
-    return std::tuple{each.second.state, -by_node[each.second.worker.node], ~each.first};
+    return std::tuple{each.second.is_leaving, each.second.state, -by_node[each.second.worker.node],
+                      ~each.first};
   });
 }
 

@@ -25,6 +25,8 @@ public:
 
   void on_granted(const lease_granted& message);
   void on_refused(const lease_refused& message);
+  /// Its node is being drained. It serves until another has taken its place.
+  void on_contended(endpoint worker);
   void on_reply(endpoint worker, const reply_message& reply);
   void on_gone(endpoint worker, const gone& death);
 
@@ -52,6 +54,7 @@ private:
     errand doing = errand::none;
     deadline errand_at{};  ///< When the latest began or ended.
     std::uint64_t configuration = 0;
+    bool is_leaving = false;
   };
   using entry = std::map<std::uint64_t, replica>::iterator;
 
@@ -65,6 +68,7 @@ private:
   entry find(endpoint worker);
   void enter(replica& changed, phase state);
 
+  void let_leavers_go(int count_wanted);
   void launch();
   entry most_spare();
   void give_up(entry spare, bool kill);

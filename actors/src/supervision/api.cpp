@@ -2,20 +2,16 @@
 
 #include "deployments/messages.hpp"
 #include "install.hpp"
-#include "process/session.hpp"
+#include "node/machine.hpp"
 #include "supervision/forked_job.hpp"
+#include "supervision/naming.hpp"
+#include "wills/blueprint.hpp"
 
 namespace troupe::detail {
 namespace {
 
-name_scope scope_of(session& active, const std::string& name_space) {
-  if (name_space.empty()) return {active.job().program.node, active.job().program};
-  return {members(active).front().id, {}, name_space};
-}
-
-named_actor swap_name(session& active, const name_scope& scope, const std::string& name,
-                      named_actor claim = {}, object_id replacing = {}) {
-  return active.ask<named_actor>(scope.keeper(), name_swapped{{}, scope, name, std::move(claim), replacing});
+scoped_name name_in(session& active, const std::string& name_space, const std::string& name) {
+  return {name_space.empty() ? active.job().program : endpoint{}, name_space, name};
 }
 
 /// These requests follow this process's own drops and kills, so it never finds an actor that it has ended.
@@ -28,23 +24,58 @@ object hold_if_alive(session& active, const object_id& id) {
   }
 }
 
-void claim_name(session& active, const actor_wanted& wanted) {
+/// Returns once it cannot answer any more, wherever it ran.
+void await_death(session& active, const object_id& id) {
+  const object reply = active.request(id.at_owner(port::supervisor), death_queried{.id = id});
+  try {
+    get_value(reply, silence_wait_max);
+  } catch (const object_lost_error&) {
+    await_silence(active, id.at_owner(port::supervisor));
+  } catch (const timeout_error&) {
+    throw timeout_error{
+        "the actor that had the name is out of reach, and the head cannot tell whether it has ended"};
+  }
+}
+
+void claim_name(session& active, const actor_wanted& wanted, bool keeps_will) {
   const actor_spec& spec = wanted.spec;
-  for (object_id expected;;) {
-    const named_actor holder =
-        swap_name(active, wanted.scope, spec.name, {wanted.id, spec.label, spec.traits}, expected);
-    if (holder.id == expected) return;
+  for (object_id dead;;) {
+    const name_holder holder =
+        swap_name(active, {{}, wanted.name, {wanted.id, spec.label, spec.traits}, dead, keeps_will});
+    if (holder.id == wanted.id) return;
     if (hold_if_alive(active, holder.id)) {
       throw input_error{
           fmt::format("the name '{}' is taken by an actor of class {}", spec.name, holder.label)};
     }
-    expected = holder.id;
+    await_death(active, dead = holder.id);
+  }
+}
+
+void detach(session& active, const object& actor, const actor_wanted& wanted) {
+  const endpoint job = active.ask<job_terms>(keeper_of(actor->id), actor_detached{{}, wanted, actor}).program;
+  if (wanted.spec.max_restarts == 0 || !active.keeps_records()) return;
+  const std::string title = fmt::format("{} '{}'", wanted.spec.label, wanted.spec.name);
+  try {
+    const buffer blueprint = draw_blueprint(active, wanted.spec, nullptr, title);
+    if (blueprint.empty()) return;
+    const will_made will{{}, {wanted.name, wanted.id, title, host_name()}, blueprint, job};
+    active.answer_to<std::monostate>(active.with_objects(
+        [&](object_table& objects) { return ask_head(objects, port::registry, will, patience::bounded); }));
+  } catch (const cancelled_error&) {
+    // It has died already, which its callers will hear.
+  } catch (const error&) {
+    kill_actor(actor);
+    throw;
   }
 }
 
 }  // namespace
 
 object start_actor(actor_spec spec) {
+  return start_actor(std::move(spec), false);
+}
+
+object start_actor(actor_spec spec, bool keeps_will) {
   const auto active = current_session();
   active->require_own(spec.arguments);
   active->require_own(spec.group);
@@ -58,11 +89,11 @@ object start_actor(actor_spec spec) {
     return actor;
   }
   if (!wanted.spec.name.empty()) {
-    wanted.scope = scope_of(*active, wanted.spec.name_space);
-    claim_name(*active, wanted);
+    wanted.name = name_in(*active, wanted.spec.name_space, wanted.spec.name);
+    claim_name(*active, wanted, keeps_will);
   }
   if (wanted.spec.detached) {
-    active->ask<job_terms>(keeper, actor_detached{{}, std::move(wanted), actor});
+    detach(*active, actor, wanted);
     return actor;
   }
   active->with_objects([&](object_table& objects) { objects.send(keeper, wanted); });
@@ -73,7 +104,7 @@ found_actor look_up_actor(const std::string& name, const std::string& name_space
   const auto active = current_session();
   for (const std::string& scope :
        name_space.empty() ? std::vector<std::string>{"", default_name_space} : std::vector{name_space}) {
-    const named_actor found = swap_name(*active, scope_of(*active, scope), name);
+    const name_holder found = swap_name(*active, {.name = name_in(*active, scope, name)});
     if (object actor = hold_if_alive(*active, found.id)) return {std::move(actor), found.label, found.traits};
   }
   throw input_error{fmt::format(

@@ -56,6 +56,13 @@ void host_table::evict(std::uint64_t number, std::uint64_t replica, const object
   remove(number);
 }
 
+void host_table::retire(std::uint64_t number) {
+  const auto found = hosts_.find(number);
+  if (found == hosts_.end()) return;
+  const endpoint worker = found->second.worker;
+  out_.send(service_at(worker.node, port::scheduler), lease_returned{worker});
+}
+
 std::set<std::uint64_t> host_table::on_granted(const lease_granted& message) {
   const auto found = hosts_.find(message.key.lane);
   if (found == hosts_.end()) {

@@ -24,6 +24,10 @@ public:
   std::uint64_t lodge(std::uint64_t replica, const actor_wanted& wanted);
   /// Ends the replica, and with the last one, its worker.
   void evict(std::uint64_t number, std::uint64_t replica, const object_id& actor, bool kill);
+  /// Lets it take no more replicas.
+  void close(std::uint64_t number) { with_room_.erase(number); }
+  /// Has its worker finish the calls that it has, and end.
+  void retire(std::uint64_t number);
   /// Returns the replicas that can now be constructed. It gives back a lease that nobody wants any more.
   std::set<std::uint64_t> on_granted(const lease_granted& message);
   /// Forgets a host whose worker has died or will never come, and returns its replicas.

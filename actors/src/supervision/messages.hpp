@@ -2,7 +2,7 @@
 
 // An actor is looked after by the supervisor of the node on which it was created.
 
-#include "objects/messages.hpp"
+#include "names/messages.hpp"
 #include "scheduling/messages.hpp"
 #include "troupe/detail/actor.hpp"
 
@@ -13,25 +13,15 @@ inline endpoint keeper_of(const object_id& id) {
   return id.at_owner(id.keeper());
 }
 
-/// Where a name is kept: a job's at that job's node, and a namespace's at the head.
-struct name_scope {
-  node_id node{};
-  endpoint job{};
-  std::string name_space{};
-
-  endpoint keeper() const { return service_at(node, port::supervisor); }
-  friend auto operator<=>(const name_scope&, const name_scope&) = default;
-};
-
 struct actor_wanted {
   object_id id{};
   job_terms job{};
   std::uint32_t depth = 0;
   actor_spec spec{};
-  name_scope scope{};
+  scoped_name name{};
 };
 
-/// Gives the actor a job of its own, and holds it. Answered with nothing.
+/// Gives the actor a job of its own, and holds it. Answered with the `job_terms`.
 struct actor_detached {
   object_id reply{};
   actor_wanted wanted{};
@@ -65,6 +55,18 @@ struct actor_queried {
   object_id id{};
 };
 
+/// Answered with whether it is dead, and if so only once its last worker has ended for certain.
+struct death_queried {
+  object_id reply{};
+  object_id id{};
+};
+
+/// Also of a deployment. Answered with an `std::optional<actor_wanted>`: none if it cannot be made again.
+struct spec_wanted {
+  object_id reply{};
+  object_id id{};
+};
+
 struct actor_info {
   object_id id{};
   endpoint job{};
@@ -73,30 +75,14 @@ struct actor_info {
   std::string name_space{};
   std::string state{};  ///< `starting`, `alive` or `dead`.
   std::vector<endpoint> workers{};
+  bool may_restart = false;
 };
 
 /// Answered with a `std::vector<actor_info>`.
 struct actors_wanted {
   object_id reply{};
   std::size_t count_max = 0;
-};
-
-// A name's keeper can be late to hear of a death, or never hear if the actor's node is lost. So askers check.
-
-struct named_actor {
-  object_id id{};
-  std::string label{};
-  std::string traits{};
-};
-
-/// Sets the name to `claim` if it now has `replacing`, either of which may be none. If there is a `reply`, it
-/// is answered with the `named_actor` that the name had.
-struct name_swapped {
-  object_id reply{};
-  name_scope scope{};
-  std::string name{};
-  named_actor claim{};
-  object_id replacing{};
+  bool only_detached = false;
 };
 
 }  // namespace troupe::detail

@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
+#include "names/registry.hpp"
 #include "supervision/forked_job.hpp"
 
 namespace troupe::detail {
@@ -9,6 +12,7 @@ namespace {
 
 /// Even with no limit on restarts, a replica that never gets up must end in an error and not in a wait.
 constexpr int failed_starts_max = 3;
+constexpr auto vacating_time = 250ms;
 
 }  // namespace
 
@@ -17,9 +21,9 @@ void supervisor::receive(const frame& in) {
     const std::vector<object> objects = objects_.import(in);
     if (in.kind == kind_of<reply_message>) on_constructed(read_reply(in, objects));
     objects_.receive(in, objects);
-    dispatch<name_swapped, gone>(names_, in);
     dispatch<actor_wanted, actor_followed, unreferenced, actor_detached, actor_killed, lease_granted,
-             lease_refused, gone, actor_queried, actors_wanted, wait_probed>(*this, in, objects);
+             lease_refused, lease_contended, host_vacated, gone, actor_queried, death_queried, spec_wanted,
+             actors_wanted, wait_probed>(*this, in, objects);
   }
   objects_.release_dropped();
 }
@@ -82,6 +86,7 @@ void supervisor::on(endpoint, const lease_granted& message) {
 void supervisor::construct(std::uint64_t number) {
   const replica& next = replicas_.at(number);
   const actor_wanted& wanted = *actors_.at(next.actor).wanted;
+  if (!wanted.spec.name.empty()) out_.send(hosts_.at(next.host).worker, standing_wanted{});
   send_call(objects_, hosts_.at(next.host).worker,
             {.serial = number,
              .function = wanted.spec.constructor.value_or(no_function),
@@ -110,11 +115,56 @@ void supervisor::on_constructed(const reply_message& reply) {
   found->second.is_up = true;
   actor& owner = actors_.at(id);
   // Unless it may be needed again, a large argument should not stay in the store for the actor's whole life.
-  if (owner.wanted->spec.max_restarts == 0) owner.wanted->spec.arguments.clear();
+  actor_spec& spec = owner.wanted->spec;
+  if (spec.max_restarts == 0 && (!spec.job || spec.detached)) spec.arguments.clear();
   announce(id, owner);
 }
 
+void supervisor::on(endpoint, const lease_contended& message) {
+  const std::uint64_t number = hosts_.number_of(message.worker);
+  if (number == 0) return;
+  const host_table::host& home = hosts_.at(number);
+  const auto may_move = [&](std::uint64_t each) {
+    return actors_.at(replicas_.at(each).actor).wanted->spec.max_restarts != 0;
+  };
+  if (!home.lease.needs.node.empty() || !std::ranges::all_of(home.replicas, may_move)) return;
+  for (const std::uint64_t each : home.replicas) {
+    replica& moving = replicas_.at(each);
+    moving.is_moving = true;
+    announce(moving.actor, actors_.at(moving.actor));
+  }
+  hosts_.close(number);
+  out_.remind(vacating_time, host_vacated{number});
+}
+
+void supervisor::on(endpoint, const host_vacated& message) {
+  hosts_.retire(message.host);
+}
+
+void supervisor::await_silence(std::uint64_t host) {
+  object silence;
+  for (const std::uint64_t number : hosts_.at(host).replicas) {
+    const object_id id = replicas_.at(number).actor;
+    if (actors_.at(id).wanted->spec.name.empty()) continue;
+    if (!silence)
+      silence = ask_head(objects_, port::membership, silence_awaited{{}, hosts_.at(host).worker},
+                         patience::endless);
+    unsilenced_[id] = silence;
+    objects_.listen(silence, [this, id](const object&) { unsilenced_.erase(id); });
+  }
+}
+
+void supervisor::restart(const replica& next) {
+  const auto doubt = unsilenced_.find(next.actor);
+  if (doubt == unsilenced_.end()) return start_replica(next);
+  objects_.listen(doubt->second, [this, next](const object&) {
+    if (const auto found = actors_.find(next.actor); found != actors_.end() && !found->second.death)
+      start_replica(next);
+  });
+}
+
 void supervisor::on(endpoint from, const gone& message) {
+  if (const std::uint64_t host = hosts_.number_of(from); host != 0 && message.with_node) await_silence(host);
   on_host_lost(hosts_.number_of(from), true, fmt::format("worker {} {}", to_string(from), message.reason));
   for (auto& [id, each] : actors_) {
     each.followers.erase(from);
@@ -133,12 +183,13 @@ void supervisor::on_host_lost(std::uint64_t host, bool has_run, const std::strin
     owner.replica = 0;
     const int failed_starts = lost.is_up ? 0 : lost.failed_starts + 1;
     // A worker that never got the constructor costs no restart.
-    if ((has_run && lost.restarts_left == 0) || failed_starts >= failed_starts_max) {
+    const bool costs_restart = has_run && !lost.is_moving;
+    if ((costs_restart && lost.restarts_left == 0) || failed_starts >= failed_starts_max) {
       die(lost.actor, cause);
       continue;
     }
-    start_replica(
-        {lost.actor, lost.restarts_left - (has_run && lost.restarts_left > 0 ? 1 : 0), failed_starts});
+    restart(
+        {lost.actor, lost.restarts_left - (costs_restart && lost.restarts_left > 0 ? 1 : 0), failed_starts});
     announce(lost.actor, owner);
   }
 }
@@ -205,9 +256,11 @@ void supervisor::release(const object_id& id, actor& ending, bool kill) {
   actor_wanted& wanted = *ending.wanted;
   wanted.spec.arguments.clear();
   wanted.spec.group = wanted.spec.job = ending.self = nullptr;
-  if (!wanted.spec.name.empty())
-    out_.send(wanted.scope.keeper(),
-              name_swapped{.scope = wanted.scope, .name = wanted.spec.name, .replacing = id});
+  if (wanted.spec.name.empty()) return;
+  const auto free_name = [this, freeing = name_swapped{.name = wanted.name, .replacing = id}](const object&) {
+    swap_name(objects_, freeing, patience::endless);
+  };
+  unsilenced_.contains(id) ? objects_.listen(unsilenced_.at(id), free_name) : free_name({});
 }
 
 void supervisor::announce(const object_id& id, const actor& changed) {
@@ -222,7 +275,7 @@ actor_placed supervisor::placement(const object_id& id, const actor& known) cons
   news.label = known.wanted->spec.label;
   news.job = known.wanted->job.program;
   news.concurrency = known.wanted->spec.max_concurrency;
-  if (known.replica != 0 && replicas_.at(known.replica).is_up)
+  if (known.replica != 0 && replicas_.at(known.replica).is_up && !replicas_.at(known.replica).is_moving)
     news.worker = hosts_.at(replicas_.at(known.replica).host).worker;
   return news;
 }

@@ -5,19 +5,25 @@
 
 #include "calls/messages.hpp"
 #include "supervision/host_table.hpp"
-#include "supervision/name_table.hpp"
 #include "waits/messages.hpp"
 
 namespace troupe::detail {
+
+/// To itself: the callers of a host's actors have had the time to hear that those are moving.
+struct host_vacated {
+  std::uint64_t host = 0;
+};
 
 /// Keeps the actors that were created on this node at their wanted state: it finds a worker for each,
 /// constructs it there, restarts it if it may, and tells callers where it is. Calls never pass through it.
 class supervisor final : public service {
 public:
-  explicit supervisor(outbox& out) : out_{out}, objects_{out}, names_{out}, hosts_{out} {}
+  explicit supervisor(outbox& out) : out_{out}, objects_{out}, hosts_{out} {}
 
   void receive(const frame& in) override;
-  bool is_idle() const { return actors_.empty() && replicas_.empty() && hosts_.empty(); }
+  bool is_idle() const {
+    return actors_.empty() && replicas_.empty() && hosts_.empty() && unsilenced_.empty();
+  }
 
   void on(endpoint from, actor_wanted message);
   void on(endpoint from, actor_detached message);
@@ -26,10 +32,14 @@ public:
   void on(endpoint from, const unreferenced& message);
   void on(endpoint from, const lease_granted& message);
   void on(endpoint from, const lease_refused& message);
+  void on(endpoint from, const lease_contended& message);
+  void on(endpoint from, const host_vacated& message);
   void on(endpoint from, const gone& message);
 
   // Questions, which change nothing.
   void on(endpoint from, const actor_queried& message);
+  void on(endpoint from, const death_queried& message);
+  void on(endpoint from, const spec_wanted& message);
   void on(endpoint from, const actors_wanted& message);
   void on(endpoint from, const wait_probed& message);
 
@@ -50,6 +60,7 @@ private:
     int failed_starts = 0;
     std::uint64_t host = 0;
     bool is_up = false;
+    bool is_moving = false;  ///< Its node is being drained, so its end costs no restart.
   };
 
   actor& find_or_expect(const object_id& id);
@@ -57,6 +68,8 @@ private:
   void start_replica(replica next);
   void construct(std::uint64_t number);
   void on_constructed(const reply_message& reply);
+  void await_silence(std::uint64_t host);
+  void restart(const replica& next);
   void on_host_lost(std::uint64_t host, bool has_run, const std::string& cause);
   void end(const object_id& id, const failure& death);
   void die(const object_id& id, const std::string& because);
@@ -66,11 +79,12 @@ private:
 
   outbox& out_;
   object_table objects_;
-  name_table names_;
   host_table hosts_;
   std::map<object_id, actor> actors_;
   std::map<std::uint64_t, replica> replicas_;
   std::uint64_t last_replica_ = 0;
+  /// Named actors whose workers are out of reach and may be answering still, each with the head's reply.
+  std::map<object_id, object> unsilenced_;
 };
 
 }  // namespace troupe::detail

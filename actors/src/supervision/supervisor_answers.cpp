@@ -9,17 +9,32 @@ void supervisor::on(endpoint, const actor_queried& message) {
   answer(out_, message.reply, found == actors_.end() || !found->second.death);
 }
 
+void supervisor::on(endpoint, const death_queried& message) {
+  const auto found = actors_.find(message.id);
+  const bool is_dead = found == actors_.end() || found->second.death;
+  const auto doubt = unsilenced_.find(message.id);
+  if (!is_dead || doubt == unsilenced_.end()) return answer(out_, message.reply, is_dead);
+  objects_.listen(doubt->second, [this, reply = message.reply](const object&) { answer(out_, reply, true); });
+}
+
+void supervisor::on(endpoint from, const spec_wanted& message) {
+  const auto found = actors_.find(message.id);
+  const bool is_known = found != actors_.end() && !found->second.death;
+  objects_.send(from, resolved{message.reply, {pack(is_known ? found->second.wanted : std::nullopt)}});
+}
+
 void supervisor::on(endpoint, const actors_wanted& message) {
   std::vector<actor_info> all;
   for (auto each = actors_.begin(); each != actors_.end() && all.size() < message.count_max; ++each) {
     const auto& [id, known] = *each;
-    if (!known.wanted) continue;
+    if (!known.wanted || (message.only_detached && !known.wanted->spec.detached)) continue;
     const actor_placed now = placement(id, known);
-    all.push_back({id, now.job, now.label, known.wanted->spec.name, known.wanted->scope.name_space,
+    all.push_back({id, now.job, now.label, known.wanted->spec.name, known.wanted->name.name_space,
                    known.death  ? "dead"
                    : now.worker ? "alive"
                                 : "starting",
-                   now.worker ? std::vector{now.worker} : std::vector<endpoint>{}});
+                   now.worker ? std::vector{now.worker} : std::vector<endpoint>{},
+                   known.wanted->spec.max_restarts != 0});
   }
   answer(out_, message.reply, all);
 }

@@ -74,24 +74,39 @@ void start_shards(catalog& graph, const load_options& options) {
   }
 }
 
-/// The detached actor that holds a named graph. The shards belong to its job.
+/// The detached actor that holds a named graph. The shards belong to its job. It has no state but its
+/// arguments, so it can come back on another node.
 class keeper {
 public:
-  client open(const std::string& folder, const load_options& options) {
-    return graph_ = load(folder, options);
+  keeper(std::string folder, load_options options)
+      : folder_{std::move(folder)}, options_{std::move(options)} {}
+
+  /// Not done by the constructor, whose failure could not name the cause as an `input_error`.
+  client graph() {
+    if (graph_) return graph_;
+    const std::vector<std::string> living = nodes_for({});
+    std::erase_if(options_.nodes,
+                  [&](const std::string& each) { return std::ranges::count(living, each) == 0; });
+    return graph_ = load(folder_, options_);
   }
-  client graph() const { return graph_; }
   using exported = methods<&keeper::graph>;
 
 private:
+  std::string folder_;
+  load_options options_;
   client graph_;
 };
 
 constexpr const char* name_space = "graphs";
 
-handle<keeper> new_keeper(const std::string& name) try {
-  return actor<keeper>({.name = name, .name_space = name_space, .detached = true, .node = this_node()})
-      .remote();
+handle<keeper> new_keeper(const std::string& name, const std::string& folder,
+                          const load_options& options) try {
+  return actor<keeper>({.name = name,
+                        .name_space = name_space,
+                        .detached = true,
+                        .max_restarts = -1,
+                        .node = this_node()})
+      .remote(folder, options);
 } catch (const input_error& refusal) {
   throw input_error{fmt::format("cannot serve a graph as '{}': {}; `troupe graph stop` frees a name", name,
                                 refusal.what())};
@@ -122,9 +137,10 @@ client load(const std::filesystem::path& folder, const load_options& options) {
 
 client serve(const std::string& name, const std::filesystem::path& folder, const load_options& options) {
   const std::string path = absolute(loadable(folder));
-  const handle<keeper> holder = new_keeper(name);
+  nodes_for(options);
+  const handle<keeper> holder = new_keeper(name, path, options);
   try {
-    return holder.method<&keeper::open>().remote(path, options).get();
+    return holder.method<&keeper::graph>().remote().get();
   } catch (...) {
     kill(holder);
     throw;
@@ -132,9 +148,7 @@ client serve(const std::string& name, const std::filesystem::path& folder, const
 }
 
 client find(const std::string& name) {
-  client found = keeper_of(name).method<&keeper::graph>().remote().get();
-  if (!found) throw input_error{fmt::format("the graph '{}' has not been loaded yet", name)};
-  return found;
+  return keeper_of(name).method<&keeper::graph>().remote().get();
 }
 
 void stop(const std::string& name) {

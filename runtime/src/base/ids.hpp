@@ -29,7 +29,10 @@ enum class port : std::uint32_t {
   relay,       ///< On the head only.
   console,     ///< On a guest, such as the `troupe` command.
   controller,
-  applications,  ///< On the head only.
+  applications,
+  warden,
+  registry,
+  doorkeeper,  ///< On the head only.
 };
 
 /// Anything that sends and receives messages: a service, a program or a worker. Never reused.

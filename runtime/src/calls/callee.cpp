@@ -35,7 +35,7 @@ void served_call::adopt(const object& child) {
 bool callee::receive(const frame& in, const std::vector<object>& objects) {
   if (in.kind == kind_of<call_message>) return admit(in.from, read_call(in, objects)), true;
   return dispatch<call_recalled, room_made, actor_ended, cancellation_overdue, gone, replica_limits,
-                  calls_reclaimed, batch_overdue>(*this, in) &&
+                  calls_reclaimed, batch_overdue, standing_wanted, standing_renewed>(*this, in) &&
          in.kind != kind_of<gone>;
 }
 
@@ -63,7 +63,9 @@ void callee::admit(endpoint from, call_message message, reply_taker taker) {
 void callee::answer(served_call& call, reply_message reply) {
   reply.serial = call.header.serial;
   load_ -= call.load;
-  call.taker ? call.taker(reply, call.laps) : send_reply(objects_, call.caller, reply);
+  if (call.taker) return call.taker(reply, call.laps);
+  if (has_standing()) return send_reply(objects_, call.caller, reply);
+  withheld_.emplace_back(call.caller, std::move(reply));
 }
 
 void callee::relist(mailbox& box) {
@@ -212,6 +214,17 @@ void callee::on(endpoint from, const gone&) {
   for (served_call& each : running_) {
     if (each.caller == from && each.header.items_allowed > 0) cancel(each);
   }
+}
+
+void callee::on(endpoint, const standing_wanted& message) {
+  if (standing_until_ == never) standing_until_ = {};
+  objects_.out().send(objects_.out().local(port::warden), message);
+}
+
+void callee::on(endpoint, const standing_renewed& message) {
+  standing_until_ = deadline{message.until};
+  if (!has_standing()) return;
+  for (const auto& [caller, reply] : std::exchange(withheld_, {})) send_reply(objects_, caller, reply);
 }
 
 std::vector<std::shared_ptr<void>> callee::take_instances() {

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "calls/caller.hpp"
+#include "membership/standing_messages.hpp"
 
 namespace troupe::detail {
 
@@ -81,7 +82,8 @@ public:
   bool receive(const frame& in, const std::vector<object>& objects);
 
   void admit(endpoint from, call_message message, reply_taker taker = {});
-  bool can_start() const { return !startable_.empty(); }
+  bool can_start() const { return !startable_.empty() && has_standing(); }
+  bool is_idle() const { return startable_.empty() && running_.empty() && withheld_.empty(); }
   running_call start();
   void on_postponed(mailbox& box);
   /// Call when the thread that started a call of a mailbox that `postpones` is free again.
@@ -99,6 +101,8 @@ public:
 
   const std::list<served_call>& running() const { return running_; }
   const served_call* find(const object_id& id) const;
+  /// `never` if it needs none.
+  deadline standing_until() const { return standing_until_; }
   /// A cancelled task goes on, and only the end of the process can stop it.
   bool has_runaway() const { return has_runaway_; }
   std::vector<std::shared_ptr<void>> take_instances();
@@ -111,9 +115,12 @@ public:
   void on(endpoint from, const replica_limits& message);
   void on(endpoint from, const calls_reclaimed& message);
   void on(endpoint from, const batch_overdue& message);
+  void on(endpoint from, const standing_wanted& message);
+  void on(endpoint from, const standing_renewed& message);
 
 private:
   static reply_message actor_has_ended();
+  bool has_standing() const { return standing_until_ == never || objects_.out().now() < standing_until_; }
   void answer(served_call& call, reply_message reply);
   void admit_to_replica(served_call call);
   bool may_replica_start();
@@ -132,6 +139,10 @@ private:
   std::deque<mailbox*> startable_;  ///< They take turns.
   std::list<served_call> running_;
   bool has_runaway_ = false;
+
+  // Of a worker with a named actor. Past that time another may have the name, so this one keeps silent.
+  deadline standing_until_ = never;
+  std::vector<std::pair<endpoint, reply_message>> withheld_;
 
   // Of a worker that is a replica.
   std::optional<replica_limits> limits_;

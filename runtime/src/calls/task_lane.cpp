@@ -44,9 +44,9 @@ task_lane::task_lane(caller& owner, task_lanes& siblings, lease_wanted pattern, 
       group_{std::move(group)},
       one_call_per_lease_{pattern_.needs.spread || pattern_.needs.resources.contains(gpu_resource)} {}
 
-bool task_lane::serves(const demand& needs, const call_origin& origin) const {
+bool task_lane::serves(const call& what, const call_origin& origin) const {
   return pattern_.depth == origin.depth && pattern_.job.program == origin.job.program &&
-         pattern_.needs == needs;
+         pattern_.is_retriable == (what.tries.max_retries > 0) && pattern_.needs == what.needs;
 }
 
 void task_lane::admit(const call_ptr&) {
@@ -58,7 +58,7 @@ void task_lane::advance(const call_ptr& call) {
   const bool may_move = needs.node.empty() && needs.near.empty() && !needs.spread;
   const auto home = may_move ? home_of_arguments(*call) : std::nullopt;
   if (home && home != out_.self().node) {
-    detail::call moved{.needs = needs};
+    detail::call moved{.needs = needs, .tries = {call->retries_at_first}};
     moved.needs.near = to_string(*home);
     --unfinished_;
     call->route = &siblings_.lane_for(moved, call->origin);

@@ -17,7 +17,7 @@ public:
   /// `pattern` is what each of its requests will say.
   task_lane(caller& owner, task_lanes& siblings, lease_wanted pattern, object group);
 
-  bool serves(const demand& needs, const call_origin& origin) const;
+  bool serves(const call& what, const call_origin& origin) const;
   /// Has no call, lease or request.
   bool is_unused() const { return unfinished_ == 0 && leases_.empty() && requests_.empty(); }
 

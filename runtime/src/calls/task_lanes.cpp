@@ -10,11 +10,12 @@ task_lanes::task_lanes(caller& owner) : owner_{owner}, out_{owner.objects().out(
 
 lane& task_lanes::lane_for(const call& what, const call_origin& origin) {
   for (auto& [number, each] : lanes_) {
-    if (each.serves(what.needs, origin)) return each;
+    if (each.serves(what, origin)) return each;
   }
   tick_.arm();
   ++last_lane_;
-  const lease_wanted pattern{{out_.self(), last_lane_}, origin.job, what.needs, origin.depth};
+  lease_wanted pattern{{out_.self(), last_lane_}, origin.job, what.needs, origin.depth};
+  pattern.is_retriable = what.tries.max_retries > 0;
   return lanes_.try_emplace(last_lane_, owner_, *this, pattern, what.group).first->second;
 }
 

@@ -1,12 +1,18 @@
 #include "head/database.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <sqlite3.h>
 
+#include "base/system.hpp"
+#include "head/schema.hpp"
 #include "troupe/errors.hpp"
 
 namespace troupe::detail {
 namespace {
+
+/// Each service of the head has a connection, and they write in turn.
+constexpr int busy_ms_max = 10'000;
 
 [[noreturn]] void throw_sqlite_error(sqlite3* connection) {
   const char* const file = sqlite3_db_filename(connection, "main");
@@ -59,25 +65,42 @@ buffer query::bytes(int column) const {
   return buffer::copy_of({start, static_cast<std::size_t>(sqlite3_column_bytes(statement_.get(), column))});
 }
 
-database::database(const std::filesystem::path& path, int version, const char* schema)
-    : connection_{nullptr, sqlite3_close} {
+database::database(const std::filesystem::path& path) : connection_{nullptr, sqlite3_close} {
+  // For its owner's eyes only. Opening one that exists would end this process's locks on it.
+  if (!std::filesystem::exists(path)) open_file(path, O_WRONLY | O_CREAT);
   sqlite3* opened = nullptr;
   const int status = sqlite3_open(path.c_str(), &opened);
   connection_.reset(opened);
   if (status != SQLITE_OK)
     throw error{fmt::format("cannot open {}: {}", path.string(), sqlite3_errstr(status))};
 
+  sqlite3_busy_timeout(opened, busy_ms_max);
   const std::int64_t found = [&] {
     query stored = select("PRAGMA user_version");
     stored.next();
     return stored.integer(0).value_or(0);
   }();
-  if (found > version) {
+  if (found > schema_version) {
     throw input_error{fmt::format("{} has format version {}, and this troupe reads up to version {}",
-                                  path.string(), found, version)};
+                                  path.string(), found, schema_version)};
   }
-  run_script("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON;");
-  if (found == 0) run_script(fmt::format("BEGIN; {} PRAGMA user_version = {}; COMMIT;", schema, version));
+  run_script("PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 16777216; PRAGMA foreign_keys = ON;");
+  if (found > 0) return;
+  transact(durability::lasting, [&] {
+    run_script(std::string{schema} + "PRAGMA user_version = " + std::to_string(schema_version));
+  });
+}
+
+void database::transact(durability kept, function_ref<void()> change) {
+  run_script(kept == durability::lasting ? "PRAGMA synchronous = FULL; BEGIN IMMEDIATE"
+                                         : "PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE");
+  try {
+    change();
+    run_script("COMMIT");
+  } catch (...) {
+    sqlite3_exec(connection_.get(), "ROLLBACK", nullptr, nullptr, nullptr);
+    throw;
+  }
 }
 
 void database::run_script(const std::string& sql) {

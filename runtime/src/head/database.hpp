@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "troupe/detail/buffer.hpp"
+#include "troupe/detail/function_ref.hpp"
 
 struct sqlite3;
 struct sqlite3_stmt;
@@ -41,11 +42,15 @@ private:
   std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> statement_;
 };
 
-/// An SQLite file in write-ahead mode. Values reach it only as bound parameters.
+/// A connection to the head's SQLite file. Values reach it only as bound parameters.
 class database {
 public:
-  /// Runs `schema` on a new file. Refuses one whose version is above `version`.
-  database(const std::filesystem::path& path, int version, const char* schema);
+  /// Creates the file if it is missing. Refuses one of a later version.
+  explicit database(const std::filesystem::path& path);
+
+  enum class durability : bool { until_power_loss, lasting };
+  /// Makes all the changes or none.
+  void transact(durability kept, function_ref<void()> change);
 
   template <class... Parameters>
   [[nodiscard]] query select(const char* sql, const Parameters&... parameters) {

@@ -12,7 +12,7 @@ struct head_client::parts {
                {[this](const frame& out) { actors.deliver(out); }, [](const frame&) {},
                 [this](const frame& out) { links.deliver(out); }}},
         actors{routes, credentials},
-        links{actors.system(), routes, [](node_id) {}} {
+        links{actors.system(), routes, peer_links::role::guest} {
     actors.add(port::console, actor_host::pace::quick, [&](outbox& out) {
       auto made = std::make_unique<console>(
           out, head, [this](const frame& in) { dispatch<bundle_piece_wanted>(*this, in); });
@@ -43,9 +43,9 @@ struct head_client::parts {
 
 head_client::head_client(const address& head, const std::filesystem::path& credentials) {
   // CAF would throw on a thread of its own if it could not read them.
-  cluster_of(credentials);
+  bearer_of(credentials);
   parts_ = std::make_unique<parts>(head, credentials);
-  head_ = parts_->links.dial(head);
+  head_ = parts_->links.dial(head, peer_links::role::head).node;
 }
 
 head_client::~head_client() = default;

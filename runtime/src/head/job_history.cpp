@@ -1,40 +1,18 @@
 #include "head/job_history.hpp"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
+#include "base/system.hpp"
 #include "base/time.hpp"
 #include "troupe/errors.hpp"
 
 namespace troupe::detail {
 namespace {
 
-constexpr int format_version = 1;
-constexpr const char* schema = R"(
-  CREATE TABLE jobs (
-    number INTEGER PRIMARY KEY,
-    name TEXT NOT NULL UNIQUE,
-    arguments BLOB NOT NULL,  -- An encoded list of text.
-    state TEXT NOT NULL,
-    status INTEGER,
-    reason TEXT,
-    started_ns INTEGER NOT NULL,
-    ended_ns INTEGER,
-    parent TEXT NOT NULL);  -- Of a detached actor's job; otherwise empty.
-  CREATE TABLE output (
-    position INTEGER PRIMARY KEY,
-    job TEXT NOT NULL REFERENCES jobs (name) ON DELETE CASCADE,
-    stream INTEGER NOT NULL,
-    bytes BLOB NOT NULL);
-  CREATE INDEX output_by_job ON output (job, position);
-  CREATE TABLE records (
-    position INTEGER PRIMARY KEY,
-    job TEXT NOT NULL REFERENCES jobs (name) ON DELETE CASCADE,
-    key TEXT NOT NULL,
-    bytes BLOB,
-    UNIQUE (job, key));
-)";
-
 constexpr std::size_t page_bytes = std::size_t{1} << 20;
+/// What a row costs besides its bytes. Output that comes a character at a time is bounded too.
+constexpr std::int64_t row_bytes = 64;
 
 std::vector<job_info> jobs_in(query rows) {
   std::vector<job_info> jobs;
@@ -45,29 +23,61 @@ std::vector<job_info> jobs_in(query rows) {
                     .status = std::optional<int>{rows.integer(4)},
                     .reason = rows.text(5),
                     .started_ns = *rows.integer(6),
-                    .ended_ns = rows.integer(7)});
+                    .ended_ns = rows.integer(7),
+                    .owner = rows.text(9),
+                    .node = static_cast<node_id>(*rows.integer(10)),
+                    .is_forked = !rows.text(8).empty()});
   }
   return jobs;
 }
 
-}  // namespace
-
-job_history::job_history(const std::filesystem::path& path) : database_{path, format_version, schema} {
-  database_.execute(
-      "UPDATE jobs SET state = 'failed', status = 1, reason = 'was running when the cluster stopped' "
-      "WHERE state = 'running'");
+std::int64_t number_in(query row) {
+  return row.next() ? row.integer(0).value_or(0) : 0;
 }
 
-void job_history::add(const std::string& name, const std::vector<std::string>& arguments,
-                      const std::string& parent) {
+}  // namespace
+
+bool job_history::take_report(node_id node, std::int64_t number) {
+  const auto sender = static_cast<std::int64_t>(node);
+  if (number <= number_in(database_.select("SELECT last_report FROM members WHERE node = ?", sender)))
+    return false;
+  database_.execute("UPDATE members SET last_report = ? WHERE node = ?", number, sender);
+  return true;
+}
+
+void job_history::add(const job_attached& job, const job_progress& progress) {
+  forget_oldest_jobs();
   database_.execute(
-      "INSERT INTO jobs (name, arguments, state, started_ns, parent) VALUES (?, ?, 'running', ?, ?)", name,
-      pack(arguments).bytes, wall_clock_ns(), parent);
+      "INSERT INTO jobs (name, arguments, state, started_ns, parent, owner, node, progress) "
+      "VALUES (?, ?, 'running', ?, ?, ?, ?, ?)",
+      job.name, pack(job.arguments).bytes, wall_clock_ns(), job.parent, job.owner,
+      static_cast<std::int64_t>(progress.node), pack(progress).bytes);
+}
+
+void job_history::forget_oldest_jobs() {
+  database_.execute(
+      "DELETE FROM jobs WHERE number IN (SELECT number FROM ("
+      "  SELECT number, count(*) OVER newer AS jobs, sum(output_bytes + record_bytes) OVER newer AS bytes"
+      "  FROM jobs WHERE state != 'running' WINDOW newer AS (ORDER BY ended_ns DESC, number DESC)"
+      ") WHERE jobs > ? OR bytes > ?)",
+      limits_.jobs, limits_.bytes);
+}
+
+void job_history::set_progress(const std::string& name, const job_progress& progress) {
+  database_.execute("UPDATE jobs SET progress = ? WHERE name = ?", pack(progress).bytes, name);
 }
 
 void job_history::finish(const job_info& job) {
-  database_.execute("UPDATE jobs SET state = ?, status = ?, reason = ?, ended_ns = ? WHERE name = ?",
-                    job.state, job.status, job.reason, wall_clock_ns(), job.name);
+  database_.execute(
+      "UPDATE jobs SET state = ?, status = ?, reason = ?, ended_ns = ?, progress = NULL WHERE name = ?",
+      job.state, job.status, job.reason, wall_clock_ns(), job.name);
+}
+
+std::map<std::string, job_progress> job_history::unfinished() {
+  std::map<std::string, job_progress> jobs;
+  for (query rows = database_.select("SELECT name, progress FROM jobs WHERE state = 'running'"); rows.next();)
+    jobs.emplace(rows.text(0), decode<job_progress>({.bytes = rows.bytes(1)}));
+  return jobs;
 }
 
 job_info job_history::find(const std::string& job) {
@@ -87,14 +97,44 @@ std::vector<job_info> job_history::all() {
 }
 
 void job_history::append_output(const std::string& name, int stream, const buffer& bytes) {
+  const std::int64_t kept = number_in(database_.select(
+      "UPDATE jobs SET output_bytes = output_bytes + ? WHERE name = ? RETURNING output_bytes",
+      row_bytes + std::ssize(bytes), name));
+  if (kept == 0) return;
   database_.execute("INSERT INTO output (job, stream, bytes) VALUES (?, ?, ?)", name, stream, bytes);
+  if (kept <= limits_.job_bytes) return;
+  database_.execute(
+      "UPDATE jobs SET output_bytes = output_bytes - ?1, dropped_bytes = dropped_bytes + ?1 WHERE name = ?2",
+      drop_oldest_output(name, kept - limits_.job_bytes), name);
+}
+
+/// Returns how many bytes went: at least as many as asked for, unless only one row is left.
+std::int64_t job_history::drop_oldest_output(const std::string& name, std::int64_t bytes) {
+  constexpr const char* oldest =
+      "DELETE FROM output WHERE position = (SELECT min(position) FROM output WHERE job = ?1) "
+      "AND position < (SELECT max(position) FROM output WHERE job = ?1) RETURNING length(bytes) + ?2";
+  std::int64_t dropped = 0;
+  for (std::int64_t one = 1; dropped < bytes && one > 0; dropped += one)
+    one = number_in(database_.select(oldest, name, row_bytes));
+  return dropped;
 }
 
 output_page job_history::read_output(const std::string& job, std::int64_t position) {
   output_page page{.job = find(job), .position = position};
+  const std::string& name = page.job.name;
+  const bool has_gap = number_in(database_.select(
+      "SELECT dropped_bytes > 0 AND NOT EXISTS (SELECT 1 FROM output WHERE job = ?1 AND position <= ?2) "
+      "FROM jobs WHERE name = ?1",
+      name, position));
+  if (has_gap) {
+    const std::string note =
+        fmt::format("troupe: some output is missing here, since only a job's latest {} are kept\n",
+                    format_bytes(limits_.job_bytes));
+    page.pieces.push_back({STDERR_FILENO, buffer::copy_of(bytes_of(note))});
+  }
   query rows = database_.select(
-      "SELECT position, stream, bytes FROM output WHERE job = ? AND position > ? ORDER BY position",
-      page.job.name, position);
+      "SELECT position, stream, bytes FROM output WHERE job = ? AND position > ? ORDER BY position", name,
+      position);
   for (std::size_t bytes = 0; bytes < page_bytes && rows.next(); bytes += page.pieces.back().bytes.size()) {
     page.position = *rows.integer(0);
     page.pieces.push_back({static_cast<int>(*rows.integer(1)), rows.bytes(2)});
@@ -103,6 +143,17 @@ output_page job_history::read_output(const std::string& job, std::int64_t positi
 }
 
 void job_history::set_record(const std::string& name, const record_made& record) {
+  const std::int64_t replaced = number_in(database_.select(
+      "SELECT length(bytes) + ? FROM records WHERE job = ? AND key = ?", row_bytes, name, record.key));
+  const std::int64_t kept = number_in(database_.select(
+      "UPDATE jobs SET record_bytes = record_bytes + ? WHERE name = ? RETURNING record_bytes",
+      row_bytes + std::ssize(record.bytes) - replaced, name));
+  // Records refer to earlier ones, so here it is the later that are left out.
+  if (kept > limits_.job_bytes && replaced == 0) {
+    return database_.execute("UPDATE jobs SET record_bytes = record_bytes - ? WHERE name = ?",
+                             row_bytes + std::ssize(record.bytes), name);
+  }
+  if (kept == 0) return;
   database_.execute(
       "INSERT INTO records (job, key, bytes) VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET bytes = "
       "excluded.bytes",

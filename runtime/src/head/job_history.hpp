@@ -1,19 +1,44 @@
 #pragma once
 
+#include <map>
+#include <set>
+
 #include "head/database.hpp"
 #include "head/messages.hpp"
 #include "troupe/detail/job.hpp"
 
 namespace troupe::detail {
 
+/// What the next head must know of a job that runs.
+struct job_progress {
+  node_id node{};
+  bool has_started = false;
+  bool is_cancelled = false;
+  std::optional<program_ended> end{};
+  std::set<node_id> present_at{};
+};
+
 /// The jobs of a cluster, with their output and records, across restarts of the head.
 class job_history {
 public:
-  /// Jobs that were running when the head last stopped become failed.
-  explicit job_history(const std::filesystem::path& path);
+  struct limits {
+    std::int64_t jobs = 1000;  ///< That have ended.
+    std::int64_t bytes = std::int64_t{1} << 30;
+    /// Of one job's latest output, and again of its first records.
+    std::int64_t job_bytes = std::int64_t{64} << 20;
+  };
 
-  void add(const std::string& name, const std::vector<std::string>& arguments, const std::string& parent);
+  job_history(const std::filesystem::path& path, const limits& kept) : database_{path}, limits_{kept} {}
+
+  /// Every change is made inside one of these.
+  void transact(database::durability kept, function_ref<void()> change) { database_.transact(kept, change); }
+  /// Notes the number of a node's report, and says whether it is a new one.
+  bool take_report(node_id node, std::int64_t number);
+
+  void add(const job_attached& job, const job_progress& progress);
+  void set_progress(const std::string& name, const job_progress& progress);
   void finish(const job_info& job);
+  std::map<std::string, job_progress> unfinished();
 
   /// By name, unique prefix or `last`. Throws `input_error`.
   job_info find(const std::string& job);
@@ -27,7 +52,11 @@ public:
   std::vector<job_record> records(const std::string& job);
 
 private:
+  std::int64_t drop_oldest_output(const std::string& name, std::int64_t bytes);
+  void forget_oldest_jobs();
+
   database database_;
+  limits limits_;
 };
 
 }  // namespace troupe::detail

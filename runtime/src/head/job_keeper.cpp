@@ -1,148 +1,232 @@
 #include "head/job_keeper.hpp"
 
+#include <fmt/core.h>
 #include <spdlog/spdlog.h>
+#include <unistd.h>
 
-#include "troupe/errors.hpp"
+#include <algorithm>
+
+#include "head/respond.hpp"
 
 namespace troupe::detail {
+namespace {
+
+using enum database::durability;
+
+job_info end_of(const std::string& name, const job_progress& job) {
+  job_info info{.name = name, .state = "ended", .reason = job.end->reason};
+  if (job.end->status >= 0) {
+    info.status = job.end->status;
+    info.state = job.end->status == 0 ? "succeeded" : "failed";
+  }
+  if (job.is_cancelled) info.state = "cancelled";
+  return info;
+}
+
+}  // namespace
+
+job_keeper::job_keeper(outbox& out, const std::filesystem::path& database,
+                       std::function<std::string(node_id)> owner_of)
+    : out_{out}, history_{database, {}}, owner_of_{std::move(owner_of)} {
+  for (auto& [name, progress] : history_.unfinished())
+    running_.emplace(name, running_job{std::move(progress)});
+}
 
 void job_keeper::receive(const frame& in) {
+  dispatch<bundle_piece_wanted, bundle_piece, gone>(pieces_, in);
+  dispatch<job_reported, output_wanted, job_submitted, states_changed, jobs_wanted, cancel_wanted,
+           records_wanted, gone>(*this, in);
+  for (const auto& [reply, name] : std::exchange(started_, {})) answer(out_, reply, name);
+  for (const output_wanted& follower : std::exchange(woken_, {})) on(follower.reply.creator, follower);
+}
+
+void job_keeper::store(function_ref<void()> change) {
   try {
-    dispatch<job_submitted, job_attached, job_presence, program_started, program_ended, output_written,
-             job_record_made, jobs_wanted, cancel_wanted, output_wanted, records_wanted, gone>(*this, in);
+    history_.transact(until_power_loss, [&] {
+      change();
+      for (const auto& [name, end] : unsaved_ends_) history_.finish(end);
+    });
+    unsaved_ends_.clear();
   } catch (const error& cause) {
-    // A full disk loses history, but must not stop the jobs.
     spdlog::error("{}", cause.what());
   }
 }
 
-template <class Make>
-void job_keeper::respond(const object_id& reply, const Make& make) {
-  try {
-    answer(out_, reply, make());
-  } catch (const error& cause) {
-    refuse(out_, reply, {failure_kind::other, cause.what()});
-  }
-}
-
-void job_keeper::on(endpoint from, const job_submitted& message) {
+void job_keeper::on(endpoint from, job_submitted message) {
   const std::string name = random_name();
+  const node_id node = choose_node(message.near);
+  code_bundle& code = message.code;
+  if (from.node != out_.self().node || code.owner.empty()) code.owner = owner_of_(from.node);
+  const job_attached entry = message.title.empty() ? job_attached{name, code.arguments, {}, code.owner}
+                                                   : job_attached{name, {message.title}, name, code.owner};
   try {
-    history_.add(name, message.code.arguments, {});
+    history_.transact(lasting, [&] { history_.add(entry, {node}); });
   } catch (const error& cause) {
     return refuse(out_, message.reply, {failure_kind::other, cause.what()});
   }
-  const endpoint launcher = out_.local(port::launcher);
-  running_[name] = {launcher, message.detached ? endpoint{} : from, message.reply};
+  running_[name] = {{node}, message.detached ? endpoint{} : from, message.reply, member_state::alive};
   out_.send(from, watch{});
-  program_wanted wanted{name, message.code, from};
-  wanted.code.job_folder = name;
-  out_.send(launcher, wanted);
+  code.job_folder = name;
+  pieces_.offer(name, code, from);
+  out_.send(service_at(node, port::launcher), program_wanted{name, std::move(code), out_.self()});
 }
 
-void job_keeper::on(endpoint from, const job_attached& message) {
+// A program that runs elsewhere than on the head outlives it.
+node_id job_keeper::choose_node(const std::string& near) const {
+  std::map<node_id, int> programs;
+  for (const auto& [name, job] : running_) programs[job.node] += job.end ? 0 : 1;
+  const auto best = std::ranges::min_element(nodes_, {}, [&](const member_status& each) {
+    const member& node = each.node;
+    return std::tuple{!each.is_alive(), node.is_draining, node.host != near, node.head, programs[node.id]};
+  });
+  return best == nodes_.end() ? out_.self().node : best->node.id;
+}
+
+void job_keeper::on(endpoint from, const job_reported& message) {
+  store([&] {
+    if (!history_.take_report(from.node, message.number)) return;
+    dispatch<output_written, job_record_made, job_presence, job_attached, program_started, program_ended>(
+        *this, {.kind = message.kind, .from = from, .body = message.body.span()});
+  });
+  answer(out_, message.reply, std::monostate{});
+}
+
+void job_keeper::on(endpoint from, job_attached message) {
+  if (message.owner.empty()) message.owner = owner_of_(from.node);
   // Nobody will report its exit, so it counts as ended as soon as no node has any of it.
-  running_[message.name] = {.launcher = from, .end = program_ended{message.name, -1}};
-  history_.add(message.name, message.arguments, message.parent);
+  const job_progress progress{.node = from.node,
+                              .has_started = true,
+                              .end = program_ended{message.name, -1},
+                              .present_at = {from.node}};
+  running_[message.name] = {progress, {}, {}, member_state::alive};
+  history_.add(message, progress);
 }
 
 void job_keeper::on(endpoint from, const job_presence& message) {
   running_job* const job = find(message.name);
   if (!job) return;
-  if (message.present) {
-    job->present_at.insert(from);
-    return out_.send(from, watch{});
-  }
-  job->present_at.erase(from);
-  finish_if_done(message.name);
+  message.present ? void(job->present_at.insert(from.node)) : void(job->present_at.erase(from.node));
+  save(message.name);
 }
 
 void job_keeper::on(endpoint, const program_started& message) {
   running_job* const job = find(message.name);
-  if (job && job->start_reply) answer(out_, std::exchange(job->start_reply, {}), message.name);
-}
-
-void job_keeper::on(endpoint from, const program_ended& message) {
-  running_job* const job = find(message.name);
   if (!job) return;
-  on(from, program_started{message.name});
-  job->end = message;
-  finish_if_done(message.name);
+  job->has_started = true;
+  save(message.name);
 }
 
-void job_keeper::on(endpoint from, const output_written& message) {
-  out_.send(from, output_stored{message.receipt});
+void job_keeper::on(endpoint, const program_ended& message) {
+  running_job* const job = find(message.name);
+  if (!job || job->end) return;
+  job->has_started = true;
+  job->end = message;
+  save(message.name);
+}
+
+void job_keeper::on(endpoint, const output_written& message) {
+  if (running_job* const job = find(message.name))
+    std::ranges::move(std::exchange(job->followers, {}), std::back_inserter(woken_));
   history_.append_output(message.name, message.stream, message.bytes);
-  if (running_job* const job = find(message.name)) {
-    for (const output_wanted& follower : std::exchange(job->followers, {}))
-      on(follower.reply.creator, follower);
-  }
 }
 
 void job_keeper::on(endpoint, const job_record_made& message) {
   history_.set_record(message.name, message.record);
 }
 
+void job_keeper::on(endpoint, states_changed message) {
+  nodes_ = std::move(message.nodes);
+  store([&] {
+    for (auto next = running_.begin(); next != running_.end();) {
+      auto& [name, job] = *next++;
+      follow_node(std::string{name}, job);
+    }
+  });
+}
+
+void job_keeper::follow_node(const std::string& name, running_job& job) {
+  using enum member_state;
+  const std::size_t left =
+      std::erase_if(job.present_at, [&](node_id each) { return each != job.node && state_of(each) >= lost; });
+  const member_state now = state_of(job.node);
+  if (std::exchange(job.node_state, now) == now) return left > 0 ? save(name) : void();
+
+  const std::string node = "node " + to_string(job.node);
+  // The last head may have died before its orders left, and then nobody was told that the job had started.
+  if (now == alive && (job.is_cancelled || !job.has_started)) cancel(name, job);
+  if (now == dead) {
+    job.present_at.erase(job.node);
+    job.has_started = true;
+    if (!job.end) job.end = {name, 1, "was lost with " + node};
+  }
+  const bool is_in_doubt = now == lost && !job.end;
+  save(name);
+  if (is_in_doubt) {
+    const std::string note = fmt::format("troupe: {}, which runs this job, is out of reach\n", node);
+    on({}, output_written{name, STDERR_FILENO, buffer::copy_of(bytes_of(note))});
+  }
+}
+
+member_state job_keeper::state_of(node_id node) const {
+  const auto found = std::ranges::find(nodes_, node, [](const member_status& each) { return each.node.id; });
+  return found == nodes_.end() ? member_state::dead : found->state;
+}
+
 void job_keeper::on(endpoint, const jobs_wanted& message) {
-  respond(message.reply, [&] { return history_.all(); });
+  respond(out_, message.reply, [&] { return history_.all(); });
 }
 
 void job_keeper::on(endpoint, const cancel_wanted& message) {
-  respond(message.reply, [&] {
+  respond(out_, message.reply, [&] {
     job_info info = history_.find(message.job);
-    if (running_job* const job = find(info.name)) cancel(info.name, *job);
+    if (running_job* const job = find(info.name)) {
+      cancel(info.name, *job);
+      store([&] { save(info.name); });
+    }
     return info;
   });
 }
 
-void job_keeper::on(endpoint, const output_wanted& message) {
+void job_keeper::on(endpoint from, const output_wanted& message) {
   try {
-    const output_page page = history_.read_output(message.job, message.position);
+    output_page page = history_.read_output(message.job, message.position);
+    if (const auto end = unsaved_ends_.find(page.job.name); end != unsaved_ends_.end())
+      page.job = end->second;
     running_job* const job = find(page.job.name);
+    if (job && message.is_submitter && std::exchange(job->submitter, from) != from) out_.send(from, watch{});
     if (!job || !message.follow || !page.pieces.empty()) return answer(out_, message.reply, page);
     job->followers.push_back({message.reply, page.job.name, message.position, true});
+    out_.send(from, watch{});
   } catch (const error& cause) {
     refuse(out_, message.reply, {failure_kind::other, cause.what()});
   }
 }
 
 void job_keeper::on(endpoint, const records_wanted& message) {
-  respond(message.reply, [&] { return history_.records(message.job); });
+  respond(out_, message.reply, [&] { return history_.records(message.job); });
 }
 
 void job_keeper::on(endpoint from, const gone&) {
-  std::vector<std::string> deserted;
   for (auto& [name, job] : running_) {
+    std::erase_if(job.followers, [&](const output_wanted& each) { return each.reply.creator == from; });
     if (job.submitter == from) cancel(name, job);
-    if (job.present_at.erase(from) > 0) deserted.push_back(name);
   }
-  for (const std::string& name : deserted) finish_if_done(name);
 }
 
 void job_keeper::cancel(const std::string& name, running_job& job) {
-  if (!job.end || job.end->status < 0) job.cancelled = true;
-  out_.send(job.launcher, program_cancelled{name});
+  if (!job.end || job.end->status < 0) job.is_cancelled = true;
+  out_.send(service_at(job.node, port::launcher), program_cancelled{name});
 }
 
-void job_keeper::finish_if_done(const std::string& name) {
+void job_keeper::save(const std::string& name) {
   const auto found = running_.find(name);
-  if (!found->second.end || !found->second.present_at.empty()) return;
-  const running_job job = std::move(running_.extract(found).mapped());
-
-  job_info info{.name = name, .state = "ended", .reason = job.end->reason};
-  if (job.end->status >= 0) {
-    info.status = job.end->status;
-    info.state = job.end->status == 0 ? "succeeded" : "failed";
-  }
-  if (job.cancelled) info.state = "cancelled";
-  try {
-    history_.finish(info);
-  } catch (const error& cause) {
-    for (const output_wanted& follower : job.followers)
-      refuse(out_, follower.reply, {failure_kind::other, cause.what()});
-    throw;
-  }
-  for (const output_wanted& follower : job.followers) on(follower.reply.creator, follower);
+  running_job& job = found->second;
+  if (job.has_started) pieces_.withdraw(name);
+  if (job.has_started && job.start_reply) started_.emplace_back(std::exchange(job.start_reply, {}), name);
+  if (!job.end || !job.present_at.empty()) return history_.set_progress(name, job);
+  std::ranges::move(job.followers, std::back_inserter(woken_));
+  unsaved_ends_.emplace(name, end_of(name, job));
+  running_.erase(found);
 }
 
 job_keeper::running_job* job_keeper::find(const std::string& name) {

@@ -5,38 +5,9 @@
 #include <vector>
 
 #include "launch/messages.hpp"
-#include "scheduling/messages.hpp"
+#include "membership/messages.hpp"
 
 namespace troupe::detail {
-
-// To the membership.
-
-/// Answered with the members that the newcomer must dial.
-struct join_wanted {
-  object_id reply{};
-  member self{};
-};
-
-/// Answered with whether the node is alive.
-struct member_queried {
-  object_id reply{};
-  node_id node{};
-};
-
-/// The newcomer has its links. Answered with nothing, after the members have been told.
-struct join_finished {
-  object_id reply{};
-};
-
-struct member_status {
-  member node{};
-  bool alive = false;
-};
-
-/// Answered with a `std::vector<member_status>`.
-struct status_wanted {
-  object_id reply{};
-};
 
 // To the job keeper. A `job` is a job's name, a unique prefix of one, or `last`.
 
@@ -49,6 +20,9 @@ struct job_info {
   std::string reason{};
   std::int64_t started_ns = 0;
   std::optional<std::int64_t> ended_ns{};
+  std::string owner{};
+  node_id node{};  ///< Of its program.
+  bool is_forked = false;
 };
 
 /// The sender serves the executable. Answered with the job's name once the program has been started, or has
@@ -57,6 +31,8 @@ struct job_submitted {
   object_id reply{};
   code_bundle code{};
   bool detached = false;  ///< Otherwise it is cancelled if the sender goes.
+  std::string near{};     ///< The machine to run it on if that has a node, such as the one with its files.
+  std::string title{};    ///< Of one that the head starts itself.
 };
 
 /// Answered with a `std::vector<job_info>`, oldest first.
@@ -86,13 +62,39 @@ struct output_wanted {
   object_id reply{};
   std::string job{};
   std::int64_t position = 0;
-  bool follow = false;  ///< The end is the job's, not just the present one.
+  bool follow = false;        ///< The end is the job's, not just the present one.
+  bool is_submitter = false;  ///< Its going cancels the job, even if another head started that.
 };
 
 /// Answered with a `std::vector<job_record>`.
 struct records_wanted {
   object_id reply{};
   std::string job{};
+};
+
+// To the doorkeeper. Only the cluster's own credentials may ask for a change.
+
+/// Answered with the text of the file.
+struct credentials_wanted {
+  object_id reply{};
+  std::string name{};
+};
+
+/// Answered with how many files that makes invalid.
+struct revocation_wanted {
+  object_id reply{};
+  std::string name{};
+};
+
+struct issued_credentials {
+  std::string name{};
+  std::int64_t issued_ns = 0;
+  bool is_revoked = false;
+};
+
+/// Answered with a `std::vector<issued_credentials>`.
+struct issued_wanted {
+  object_id reply{};
 };
 
 }  // namespace troupe::detail

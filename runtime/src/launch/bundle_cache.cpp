@@ -4,6 +4,8 @@
 #include <fmt/format.h>
 #include <xxhash.h>
 
+#include <algorithm>
+
 #include "troupe/errors.hpp"
 
 namespace troupe::detail {
@@ -18,6 +20,16 @@ void remove_bundle(const std::filesystem::path* file) {
 }
 
 }  // namespace
+
+std::vector<shipment> shipments_in(const code_bundle& code) {
+  std::vector<shipment> all{code.executable, code.files};
+  std::ranges::transform(code.libraries, std::back_inserter(all), &library::file);
+  return all;
+}
+
+bool is_hash(std::string_view text) {
+  return text.size() == 32 && text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
+}
 
 bundle_source::bundle_source(const std::filesystem::path& path)
     : contents_{open_file(path, O_RDONLY), mapping::access::read} {}
@@ -48,20 +60,46 @@ bundle_cache::download bundle_cache::create(const shipment& wanted, const std::f
   return {std::move(file), std::move(writing), wanted.size};
 }
 
-bundle_file bundle_cache::adopt(const std::filesystem::path& executable, code_bundle& code) {
-  const bundle_source source{executable};
-  code.executable = source.identify();
-  if (bundle_file known = find(code.executable.hash)) return known;
-  const download copy = create(code.executable, code.arguments.front());
+bundle_file bundle_cache::adopt(const std::filesystem::path& file, const std::filesystem::path& name,
+                                shipment& identity) {
+  const bundle_source source{file};
+  identity = source.identify();
+  if (bundle_file known = find(identity.hash)) return known;
+  const download copy = create(identity, name);
   write_all(copy.writing, source.bytes(), "store the program");
-  files_[code.executable.hash] = copy.file;
+  files_[identity.hash] = copy.file;
   return copy.file;
+}
+
+void bundle_cache::fetch(const code_bundle& code, endpoint source,
+                         std::function<void(code_files, const std::string&)> done) {
+  struct gathering {
+    code_files files;
+    std::size_t missing;
+    decltype(done) finish;
+    std::string problem{};
+  };
+  const std::size_t libraries = code.libraries.size();
+  const auto all = std::make_shared<gathering>(
+      gathering{{.libraries = std::vector<bundle_file>(libraries)}, 2 + libraries, std::move(done)});
+  const auto fetch_into = [&](bundle_file& place, const shipment& wanted, const std::string& name) {
+    fetch(wanted, name, source, [all, &place](bundle_file file, const std::string& problem) {
+      place = std::move(file);
+      if (!problem.empty()) all->problem = problem;
+      if (--all->missing == 0) all->finish(std::move(all->files), all->problem);
+    });
+  };
+  fetch_into(all->files.files, code.files, "files");
+  for (std::size_t i = 0; i < libraries; ++i)
+    fetch_into(all->files.libraries[i], code.libraries[i].file, code.libraries[i].name);
+  fetch_into(all->files.executable, code.executable, code.arguments.front());
 }
 
 void bundle_cache::fetch(const shipment& wanted, const std::filesystem::path& name, endpoint source,
                          callback done) {
   if (bundle_file known = find(wanted.hash); known || wanted.hash.empty()) return done(std::move(known), {});
   try {
+    if (!is_hash(wanted.hash)) throw error{"its hash is damaged"};
     if (!downloads_.contains(wanted.hash)) downloads_.emplace(wanted.hash, create(wanted, name));
   } catch (const std::exception& cause) {
     return done(nullptr, cause.what());

@@ -10,6 +10,12 @@
 
 namespace troupe::detail {
 
+/// Only such text may become part of a path.
+bool is_hash(std::string_view text);
+
+/// The executable, the files and then the libraries.
+std::vector<shipment> shipments_in(const code_bundle& code);
+
 /// An executable, mapped so that it can be hashed and sent.
 class bundle_source {
 public:
@@ -27,24 +33,32 @@ private:
 /// An executable on this node. The file goes with the last pointer to it.
 using bundle_file = std::shared_ptr<const std::filesystem::path>;
 
+/// All the files of a `code_bundle`.
+struct code_files {
+  bundle_file executable{};
+  bundle_file files{};
+  std::vector<bundle_file> libraries{};
+};
+
 /// A node's copies of executables, by hash. Each is fetched once, and kept while a job uses it.
 class bundle_cache {
 public:
-  /// Gets the file, or else null and the reason.
-  using callback = std::function<void(bundle_file, const std::string& problem)>;
-
   bundle_cache(outbox& out, std::filesystem::path folder) : out_{out}, folder_{std::move(folder)} {}
 
-  /// Copies a local executable in, so that rebuilding it does not change a running job. Fills in `code`.
-  bundle_file adopt(const std::filesystem::path& executable, code_bundle& code);
-  /// The file gets the last part of `name`. Without a hash, `done` gets null and no problem.
-  void fetch(const shipment& wanted, const std::filesystem::path& name, endpoint source, callback done);
+  /// Copies a local file in, so that rebuilding it does not change a running job. Fills in `identity`.
+  bundle_file adopt(const std::filesystem::path& file, const std::filesystem::path& name, shipment& identity);
+  /// `done` gets the reason if it fails.
+  void fetch(const code_bundle& code, endpoint source,
+             std::function<void(code_files, const std::string& problem)> done);
 
   void on(endpoint from, const bundle_piece_wanted& message);
   void on(endpoint from, const bundle_piece& message);
   void on(endpoint from, const gone& message);
 
 private:
+  /// Gets the file, or else null and the reason.
+  using callback = std::function<void(bundle_file, const std::string& problem)>;
+
   struct download {
     bundle_file file;
     descriptor writing;
@@ -54,6 +68,8 @@ private:
     std::vector<std::pair<endpoint, callback>> waiting{};
   };
 
+  /// The file gets the last part of `name`.
+  void fetch(const shipment& wanted, const std::filesystem::path& name, endpoint source, callback done);
   bundle_file find(const std::string& hash);
   download create(const shipment& wanted, const std::filesystem::path& name);
   void ask(const std::string& hash, const download& partial);

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <poll.h>
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -13,6 +14,8 @@
 #include <cstring>
 
 #include "launch/crash_trace.hpp"
+#include "launch/environment.hpp"
+#include "troupe/detail/buffer.hpp"
 
 namespace troupe::detail {
 namespace {
@@ -41,7 +44,8 @@ __attribute__((no_sanitize("address", "thread"))) void become(launch& plan) {
   config.outlives_parent ? setsid() : setpgid(0, 0);
   if (!config.outlives_parent && (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != plan.parent)) return;
 
-  syscall(SYS_dup3, syscall(SYS_openat, AT_FDCWD, "/dev/null", O_RDONLY), STDIN_FILENO, 0);
+  syscall(SYS_dup3, config.input >= 0 ? config.input : syscall(SYS_openat, AT_FDCWD, "/dev/null", O_RDONLY),
+          STDIN_FILENO, 0);
   if (config.output >= 0) syscall(SYS_dup3, config.output, STDOUT_FILENO, 0);
   if (config.errors >= 0) syscall(SYS_dup3, config.errors, STDERR_FILENO, 0);
   if (config.crash_trace >= 0) {
@@ -139,6 +143,29 @@ pipe_ends make_pipe() {
   pipe_ends pipe{descriptor{ends[0]}, descriptor{ends[1]}};
   checked(fcntl(ends[0], F_SETFL, O_NONBLOCK), "create a pipe");
   return pipe;
+}
+
+command_result run_command(const std::vector<std::string>& arguments, std::chrono::seconds limit,
+                           const descriptor& input) {
+  const descriptor output = shared_memory("troupe-output", 0);
+  const descriptor errors = shared_memory("troupe-errors", 0);
+  std::vector<std::string> words{"env", "--"};
+  words.insert(words.end(), arguments.begin(), arguments.end());
+  child running{{.executable = "/usr/bin/env",
+                 .arguments = words,
+                 .environment = environment_with({"LC_ALL=C"}),
+                 .input = input.get(),
+                 .output = output.get(),
+                 .errors = errors.get()}};
+  pollfd ended{running.ended().get(), POLLIN, 0};
+  while (poll(&ended, 1, static_cast<int>(limit / std::chrono::milliseconds{1})) < 0 && errno == EINTR) {
+  }
+  const auto text_in = [](const descriptor& file) {
+    const mapping contents{file, mapping::access::read};
+    return std::string{buffer{nullptr, contents.bytes()}.text().substr(0, 1 << 20)};
+  };
+  return {running.reap().value_or(exit_status{1, fmt::format("did not finish in {} s", limit.count())}),
+          text_in(output), text_in(errors)};
 }
 
 }  // namespace troupe::detail

@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <chrono>
 #include <optional>
 #include <string>
 #include <vector>
@@ -15,6 +16,7 @@ struct child_config {
   std::vector<std::string> arguments;
   std::vector<std::string> environment;
   std::string folder{};  ///< Ignored if it cannot be entered.
+  int input = -1;        ///< Becomes standard input, if set.
   int output = -1;       ///< Becomes standard output, if set.
   int errors = -1;
   int crash_trace = -1;  ///< Becomes `crash_trace_fd`.
@@ -58,5 +60,15 @@ struct pipe_ends {
 };
 
 pipe_ends make_pipe();
+
+struct command_result {
+  exit_status status;
+  std::string output;
+  std::string errors;
+};
+
+/// Runs a program from the PATH to its end, or kills it at the `limit`. It may print up to a megabyte.
+command_result run_command(const std::vector<std::string>& arguments, std::chrono::seconds limit,
+                           const descriptor& input = {});
 
 }  // namespace troupe::detail

@@ -36,8 +36,8 @@ std::string as_variable(const worker_orders& orders) {
 }
 
 std::string as_variable(const program_orders& orders) {
-  std::string text = fmt::format("{}={} {} {}", program_variable, orders.job_name,
-                                 static_cast<std::uint32_t>(orders.node), orders.max_cpus);
+  std::string text = fmt::format("{}={} {} {} {}", program_variable, orders.job_name,
+                                 static_cast<std::uint32_t>(orders.node), orders.max_cpus, orders.will);
   for (const std::string& variable : orders.environment) text += fmt::format(" {}", name_in(variable));
   return text;
 }
@@ -63,7 +63,7 @@ std::optional<program_orders> read_program_orders() {
   program_orders orders;
   std::uint32_t node = 0;
   fields.imbue(std::locale::classic());
-  fields >> orders.job_name >> node >> orders.max_cpus;
+  fields >> orders.job_name >> node >> orders.max_cpus >> orders.will;
   require_read(fields, program_variable);
   orders.node = static_cast<node_id>(node);
   for (std::string name; fields >> name;)
@@ -75,7 +75,7 @@ std::vector<std::string> troupe_variables() {
   std::vector<std::string> variables;
   for (char** each = environ; *each; ++each) {
     const std::string_view name = name_in(*each);
-    const bool names_cluster = name == "TROUPE_HOME" || name == "TROUPE_ADDRESS";
+    const bool names_cluster = name == "TROUPE_HOME" || name == "TROUPE_LOCAL" || name == "TROUPE_ADDRESS";
     if (name.starts_with("TROUPE_") && !is_order(name) && !names_cluster) variables.emplace_back(*each);
   }
   return variables;

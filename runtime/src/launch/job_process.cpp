@@ -7,6 +7,8 @@
 
 #include "launch/crash_trace.hpp"
 #include "launch/environment.hpp"
+#include "launch/libraries.hpp"
+#include "node/machine.hpp"
 
 namespace troupe::detail {
 namespace {
@@ -14,10 +16,28 @@ namespace {
 constexpr std::size_t read_bytes = std::size_t{64} << 10;
 /// A pipe holds 1 MiB at most. Anything more after the exit comes from a process that escaped the group.
 constexpr int final_reads_max = 32;
+/// Enough for the loader's complaint.
+constexpr std::size_t first_errors_bytes = 4096;
+
+std::vector<std::string> environment_for(const installed_code& installed,
+                                         const std::vector<std::string>& variables) {
+  std::vector<std::string> all = environment_with(variables);
+  if (installed.libraries.empty()) return all;
+  constexpr std::string_view name = "LD_LIBRARY_PATH=";
+  std::string search{name};
+  for (const bundle_file& each : installed.libraries) search += each->parent_path().string() + ':';
+  const auto given =
+      std::ranges::find_if(all, [&](const std::string& each) { return each.starts_with(name); });
+  std::string& variable = given == all.end() ? all.emplace_back(name) : *given;
+  // An empty entry would stand for the working folder.
+  if (variable == name) search.pop_back();
+  variable.replace(0, name.size(), search);
+  return all;
+}
 
 }  // namespace
 
-job_stay::job_stay(outbox& out, endpoint head, std::string name)
+job_stay::job_stay(outbox& out, job_reports* head, std::string name)
     : out_{out}, head_{head}, name_{std::move(name)} {
   tell_head(job_presence{name_, true});
 }
@@ -44,7 +64,7 @@ job_process::job_process(process_host& host, std::shared_ptr<job_stay> stay, ins
   pipe_ends errors = stay_->has_head() ? make_pipe() : pipe_ends{};
   child_.emplace(child_config{
       *code_.executable, code_.code.command.empty() ? code_.code.arguments : code_.code.command,
-      environment_with(variables), code_.folder ? code_.folder->path().string() : code_.code.folder,
+      environment_for(code_, variables), code_.folder ? code_.folder->path().string() : code_.code.folder, -1,
       output.writing.get(), errors.writing.get(), crash_trace_.get()});
   host_.arm(child_->ended().get());
   if (!stay_->has_head()) return;
@@ -80,6 +100,10 @@ std::optional<exit_status> job_process::on_ready(int fd) {
   for (stream& each : streams_) {
     for (int reads = 0; reads < final_reads_max && forward(each) == flow::more;) ++reads;
   }
+  if (const auto missing = library_missed_in(first_errors_); missing && status->code == 127) {
+    status->reason = fmt::format("could not start, since the host {} lacks the library {}: install it there",
+                                 host_name(), *missing);
+  }
   return status;
 }
 
@@ -94,6 +118,8 @@ job_process::flow job_process::forward(stream& from) {
   const ssize_t count = read(from.pipe.get(), text.data(), text.size());
   if (count < 0) return errno == EAGAIN || errno == EINTR ? flow::dry : flow::closed;
   text.resize(static_cast<std::size_t>(count));
+  if (from.number == STDERR_FILENO)
+    first_errors_ += text.substr(0, first_errors_bytes - first_errors_.size());
   if (!tag_.empty()) text = tag_lines(from, text, count == 0);
 
   if (!text.empty()) {

@@ -7,6 +7,7 @@
 #include "launch/bundle_cache.hpp"
 #include "launch/child.hpp"
 #include "launch/job_folder.hpp"
+#include "launch/job_reports.hpp"
 #include "launch/process_host.hpp"
 
 namespace troupe::detail {
@@ -16,19 +17,19 @@ namespace troupe::detail {
 class job_stay {
 public:
   /// A private node has no `head`.
-  job_stay(outbox& out, endpoint head, std::string name);
+  job_stay(outbox& out, job_reports* head, std::string name);
   job_stay(const job_stay&) = delete;
   job_stay& operator=(const job_stay&) = delete;
   ~job_stay();
 
   const std::string& name() const { return name_; }
-  bool has_head() const { return static_cast<bool>(head_); }
+  bool has_head() const { return head_ != nullptr; }
 
   node_id node() const { return out_.self().node; }
 
   template <class Message>
   void tell_head(const Message& message) const {
-    if (head_) out_.send(head_, message);
+    if (head_) head_->tell(message);
   }
 
   /// Output goes to an attached program too. Then it is the program that sends the receipts.
@@ -37,16 +38,14 @@ public:
 
 private:
   outbox& out_;
-  endpoint head_;
+  job_reports* head_;
   endpoint terminal_;
   std::string name_;
 };
 
 /// A job's code on this node.
-struct installed_code {
-  code_bundle code;
-  bundle_file executable{};
-  bundle_file files{};                   ///< Kept for other nodes to fetch.
+struct installed_code : code_files {
+  code_bundle code{};
   std::shared_ptr<job_folder> folder{};  ///< Null if the node has `code.folder`.
 };
 
@@ -62,6 +61,7 @@ public:
 
   const job_stay& stay() const { return *stay_; }
   const installed_code& code() const { return code_; }
+  int pid() const { return child_->pid(); }
   void signal(int number) const { child_->signal(number); }
 
   bool owns(int fd) const;
@@ -87,6 +87,7 @@ private:
   descriptor crash_trace_;
   std::vector<stream> streams_;
   std::optional<child> child_;
+  std::string first_errors_;
   std::string tag_;  ///< Goes before each line of a worker's.
 };
 

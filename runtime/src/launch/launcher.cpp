@@ -22,26 +22,30 @@ bundle_file unshipped(std::filesystem::path executable) {
 
 }  // namespace
 
-launcher::launcher(outbox& out, process_host& host, endpoint head, const std::filesystem::path& folder)
+launcher::launcher(outbox& out, process_host& host, const std::filesystem::path& folder,
+                   std::uint64_t memory_limit)
     : out_{out},
       host_{host},
-      head_{head},
+      head_{folder.empty() ? nullptr : std::make_unique<job_reports>(out)},
+      memory_{memory_limit},
       bundles_{out, folder / "programs"},
       folders_{out, folder / "jobs"} {}
 
 void launcher::receive(const frame& in) {
   dispatch<bundle_piece_wanted, bundle_piece, gone>(bundles_, in);
+  if (head_) dispatch<resolved, head_changed>(*head_, in);
   dispatch<files_wanted, file_piece_wanted>(folders_, in);
   dispatch<job_opened, job_forked, unreferenced, job_names_wanted, job_queried, job_described, record_made,
-           worker_wanted, worker_connected, worker_killed, worker_hung_up, program_wanted, program_cancelled,
-           descriptor_ready, output_stored, process_overdue, gone, node_stopping>(*this, in);
-  if (stopping_ && processes_.empty()) host_.on_all_ended();
+           worker_wanted, worker_connected, worker_killed, worker_hung_up, memory_checked, program_wanted,
+           program_cancelled, descriptor_ready, output_stored, process_overdue, gone, node_stopping>(*this,
+                                                                                                     in);
+  if (stopping_ && processes_.empty() && (!head_ || head_->is_done())) host_.on_all_ended();
 }
 
 std::shared_ptr<job_stay> launcher::stay_of(const std::string& name) {
   std::erase_if(stays_, [](const auto& each) { return each.second.expired(); });
   std::shared_ptr<job_stay> stay = stays_[name].lock();
-  if (!stay) stays_[name] = stay = std::make_shared<job_stay>(out_, head_, name);
+  if (!stay) stays_[name] = stay = std::make_shared<job_stay>(out_, head_.get(), name);
   return stay;
 }
 
@@ -50,26 +54,40 @@ void launcher::on(endpoint from, job_opened message) {
   // What was submitted may be a script, so the executable and its arguments are always the program's own.
   const auto submitted = find_program(message.name);
   installed_code installed =
-      submitted == processes_.end() ? installed_code{message.code} : submitted->second.running->code();
+      submitted == processes_.end() ? installed_code{{}, message.code} : submitted->second.running->code();
   installed.code.arguments = std::move(message.code.arguments);
   installed.code.environment = std::move(message.code.environment);
   installed.code.command = std::move(message.code.command);
+  installed.code.will = 0;
   try {
-    installed.executable = !installed.code.command.empty() ? unshipped(installed.code.command.front())
-                           : head_ ? bundles_.adopt(fmt::format("/proc/{}/exe", message.pid), installed.code)
-                                   : unshipped("/proc/self/exe");
+    adopt(message, installed);
   } catch (const std::exception& cause) {
     return refuse(out_, message.reply, {failure_kind::other, cause.what()});
   }
   if (message.name.empty()) {
     installed.code.job_folder = message.name = random_name();
     installed.code.attached = true;
-    if (head_) out_.send(head_, job_attached{message.name, installed.code.arguments});
+    if (head_) head_->tell(job_attached{message.name, installed.code.arguments});
   }
   const job& opened = jobs_[from] = {stay_of(message.name), std::move(installed)};
   if (opened.installed.code.attached) opened.stay->show_output_in(from);
   out_.send(from, watch{});
   answer(out_, message.reply, std::monostate{});
+}
+
+void launcher::adopt(const job_opened& opened, installed_code& installed) {
+  code_bundle& code = installed.code;
+  if (!code.command.empty() || !head_) {
+    installed.executable = unshipped(code.command.empty() ? "/proc/self/exe" : code.command.front());
+    return;
+  }
+  installed.executable =
+      bundles_.adopt(fmt::format("/proc/{}/exe", opened.pid), code.arguments.front(), code.executable);
+  for (const std::filesystem::path path : opened.library_paths) {
+    if (std::ranges::count(code.libraries, path.filename().string(), &library::name) > 0) continue;
+    installed.libraries.push_back(
+        bundles_.adopt(path, path, code.libraries.emplace_back(library{path.filename()}).file));
+  }
 }
 
 void launcher::on(endpoint, const job_forked& message) {
@@ -80,7 +98,8 @@ void launcher::on(endpoint, const job_forked& message) {
   installed.code.attached = false;
   const job_terms forked{host_.open_job(), installed.code.max_cpus};
   const std::string name = random_name();
-  if (head_) out_.send(head_, job_attached{name, {message.title}, parent->second.stay->name()});
+  if (head_)
+    head_->tell(job_attached{name, {message.title}, parent->second.stay->name(), installed.code.owner});
   jobs_[forked.program] = {.stay = stay_of(name), .installed = std::move(installed), .hold = message.hold};
   out_.send(forked.program, watch{});
   answer(out_, message.reply, forked);
@@ -124,26 +143,19 @@ void launcher::on(endpoint from, const job_described& message) {
 
 void launcher::install(const code_bundle& code, endpoint source,
                        std::function<void(installed_code, const std::string&)> done) {
-  const auto unpack = [this, code, done](bundle_file files, bundle_file executable,
-                                         const std::string& problem) {
-    if (!executable) return done({}, problem);
-    installed_code installed{code, std::move(executable), std::move(files)};
-    try {
-      std::error_code missing;
-      if (!std::filesystem::is_directory(code.folder, missing))
-        installed.folder = folders_.open(code.job_folder, installed.files.get());
-    } catch (const std::exception& cause) {
-      return done({}, cause.what());
-    }
-    done(std::move(installed), {});
-  };
-  bundles_.fetch(code.files, "files", source,
-                 [this, code, source, unpack, done = std::move(done)](const bundle_file& files,
-                                                                      const std::string& problem) {
+  bundles_.fetch(code, source,
+                 [this, code, done = std::move(done)](code_files files, const std::string& problem) {
                    if (!problem.empty()) return done({}, problem);
-                   if (!code.command.empty()) return unpack(files, unshipped(code.command.front()), {});
-                   bundles_.fetch(code.executable, code.arguments.front(), source,
-                                  std::bind_front(unpack, files));
+                   installed_code installed{std::move(files), code};
+                   if (!code.command.empty()) installed.executable = unshipped(code.command.front());
+                   try {
+                     std::error_code missing;
+                     if (!std::filesystem::is_directory(code.folder, missing))
+                       installed.folder = folders_.open(code.job_folder, installed.files.get());
+                   } catch (const std::exception& cause) {
+                     return done({}, cause.what());
+                   }
+                   done(std::move(installed), {});
                  });
 }
 
@@ -203,7 +215,28 @@ void launcher::on(endpoint, const worker_hung_up& message) {
     kill_after_grace(found->first);
 }
 
+void launcher::on(endpoint, const memory_checked& message) {
+  std::vector<int> pids;
+  pids.reserve(processes_.size());
+  for (const auto& [number, each] : processes_) pids.push_back(each.running->pid());
+  const std::optional<memory_use> shortage = memory_.shortage(pids, out_.now());
+  if (!shortage) return;
+  for (const running_task& task : message.retriable) {
+    const auto found = find_worker(task.worker);
+    const auto reason = found == processes_.end()
+                            ? std::nullopt
+                            : memory_.condemn(found->second.running->pid(), *shortage, out_.now());
+    if (!reason) continue;
+    found->second.killed_because = *reason;
+    found->second.running->signal(SIGKILL);
+    return out_.send(task.job, notice{fmt::format("{} is tried again if it has retries left: worker {} {}",
+                                                  task.label, to_string(task.worker), *reason)});
+  }
+}
+
 void launcher::on(endpoint, const program_wanted& message) {
+  if (stopping_)
+    return head_->tell(program_ended{message.name, status_not_run, "did not start: its node was stopping"});
   programs_wanted_.insert(message.name);
   install(message.code, message.source,
           [this, stay = stay_of(message.name)](const installed_code& installed, const std::string& problem) {
@@ -215,8 +248,8 @@ void launcher::on(endpoint, const program_wanted& message) {
 
 void launcher::start_program(const std::shared_ptr<job_stay>& stay, const installed_code& installed) {
   std::vector<std::string> variables = installed.code.environment;
-  variables.push_back(
-      as_variable(program_orders{out_.self().node, stay->name(), installed.code.max_cpus, variables}));
+  variables.push_back(as_variable(program_orders{out_.self().node, stay->name(), installed.code.max_cpus,
+                                                 installed.code.will, variables}));
   try {
     processes_.emplace(++last_process_,
                        process{std::make_unique<job_process>(host_, stay, installed, variables, false)});
@@ -228,13 +261,13 @@ void launcher::start_program(const std::shared_ptr<job_stay>& stay, const instal
 }
 
 void launcher::on(endpoint, const program_cancelled& message) {
-  if (programs_wanted_.erase(message.name) > 0) {
-    out_.send(head_, program_ended{message.name, 128 + SIGTERM, "was cancelled before it started"});
-  }
   if (const auto found = find_program(message.name); found != processes_.end()) {
     found->second.running->signal(SIGTERM);
     return kill_after_grace(found->first);
   }
+  // The head ignores this for a job whose end it knows.
+  programs_wanted_.erase(message.name);
+  head_->tell(program_ended{message.name, 128 + SIGTERM, "was cancelled before it started"});
   // A program that attached itself is not ours to signal, but its job can be taken from it.
   for (const auto& [program, each] : jobs_) {
     if (!each.stay || each.stay->name() != message.name) continue;

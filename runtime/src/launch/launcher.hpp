@@ -5,6 +5,7 @@
 #include <set>
 
 #include "launch/job_process.hpp"
+#include "launch/memory_guard.hpp"
 #include "scheduling/messages.hpp"
 
 namespace troupe::detail {
@@ -23,8 +24,8 @@ struct worker_connected {
 /// Starts and ends the processes of a node: workers for its scheduler, and submitted programs for the head.
 class launcher final : public service {
 public:
-  /// A private node has no `head` and no folder: its workers run the program's own executable in place.
-  launcher(outbox& out, process_host& host, endpoint head, const std::filesystem::path& folder);
+  /// A private node has no head and no `folder`: its workers run the program's own executable in place.
+  launcher(outbox& out, process_host& host, const std::filesystem::path& folder, std::uint64_t memory_limit);
 
   void receive(const frame& in) override;
 
@@ -39,6 +40,7 @@ public:
   void on(endpoint from, const worker_connected& message);
   void on(endpoint from, const worker_killed& message);
   void on(endpoint from, const worker_hung_up& message);
+  void on(endpoint from, const memory_checked& message);
   void on(endpoint from, const program_wanted& message);
   void on(endpoint from, const program_cancelled& message);
   void on(endpoint from, const descriptor_ready& message);
@@ -68,6 +70,7 @@ private:
   /// `done` gets no executable, and the reason, if it fails.
   void install(const code_bundle& code, endpoint source,
                std::function<void(installed_code, const std::string&)> done);
+  void adopt(const job_opened& opened, installed_code& installed);
   void start_worker(const worker_wanted& wanted, const job& of);
   void start_program(const std::shared_ptr<job_stay>& stay, const installed_code& installed);
   void end_job(endpoint job_id, const std::string& reason);
@@ -78,7 +81,8 @@ private:
 
   outbox& out_;
   process_host& host_;
-  endpoint head_;
+  std::unique_ptr<job_reports> head_;
+  memory_guard memory_;
   bundle_cache bundles_;
   job_folders folders_;
   std::map<std::string, std::weak_ptr<job_stay>> stays_;

@@ -14,6 +14,12 @@ struct shipment {
   std::uint64_t size = 0;
 };
 
+/// A shared library that is not one of the system's.
+struct library {
+  std::string name{};
+  shipment file{};
+};
+
 /// How to start a job's processes.
 struct code_bundle {
   shipment executable{};
@@ -28,6 +34,9 @@ struct code_bundle {
   bool attached = false;  ///< Its program runs in a user's terminal, and shows the workers' output there.
   /// If set, this is run instead, and no executable is shipped. It begins with a path that every node has.
   std::vector<std::string> command{};
+  std::vector<library> libraries{};
+  std::string owner{};
+  std::int64_t will = 0;  ///< If set, the program carries out that will instead of returning from `init`.
 };
 
 // From a process to its node's launcher.
@@ -38,6 +47,7 @@ struct job_opened {
   std::string name{};  ///< Empty unless the program was submitted.
   int pid = 0;
   code_bundle code{};  ///< Without the executable, which the launcher reads through `pid`.
+  std::vector<std::string> library_paths{};
 };
 
 /// Makes a job without a program, with the code of `job`, for something to outlive that one. Answered with
@@ -117,6 +127,15 @@ struct bundle_piece {
 
 // From a launcher to the head.
 
+/// Holds one of the following. Answered with nothing. A node numbers its reports, since a new head may be
+/// sent one that the last had stored.
+struct job_reported {
+  object_id reply{};
+  std::int64_t number = 0;
+  message_kind kind{};
+  buffer body{};
+};
+
 /// The node has begun, or has ceased, to have processes of the job.
 struct job_presence {
   std::string name{};
@@ -128,6 +147,7 @@ struct job_attached {
   std::string name{};
   std::vector<std::string> arguments{};
   std::string parent{};  ///< Of a forked job.
+  std::string owner{};
 };
 
 struct program_started {
@@ -140,7 +160,7 @@ struct program_ended {
   std::string reason{};
 };
 
-/// Answered with `output_stored`; until then the stream is not read further.
+/// Ends in `output_stored`; until then the stream is not read further.
 struct output_written {
   std::string name{};
   int stream = 1;  ///< 1 for standard output, 2 for standard error.

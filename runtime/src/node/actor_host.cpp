@@ -14,7 +14,8 @@ namespace troupe::detail {
 namespace {
 
 /// One more than the services that block, so that those can never hold up the others.
-constexpr std::size_t scheduler_threads = 4;
+constexpr std::size_t threads_of_a_node = 3;
+constexpr std::size_t threads_of_a_head = 7;
 /// After this many messages an actor that runs inline moves to the scheduler, and frees its borrowed thread.
 constexpr std::size_t inline_messages_max = 256;
 
@@ -58,11 +59,11 @@ struct actor_host::state {
   std::optional<caf::actor_system> system;
 };
 
-actor_host::actor_host(router& routes, const std::filesystem::path& credentials)
+actor_host::actor_host(router& routes, const std::filesystem::path& credentials, bool is_head)
     : state_{std::make_unique<state>(routes)} {
   // The default policy, work stealing, polls while idle and is slow to wake.
   state_->config.set("scheduler.policy", caf::atom("sharing"));
-  state_->config.set("scheduler.max-threads", scheduler_threads);
+  state_->config.set("scheduler.max-threads", is_head ? threads_of_a_head : threads_of_a_node);
   if (!credentials.empty()) peer_links::configure(state_->config, credentials);
   state_->system.emplace(state_->config);
 }

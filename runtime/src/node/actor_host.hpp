@@ -27,7 +27,7 @@ public:
   using factory = std::function<std::unique_ptr<service>(outbox&)>;
 
   /// With `credentials`, the system can link to others, and only through mutual TLS.
-  actor_host(router& routes, const std::filesystem::path& credentials);
+  actor_host(router& routes, const std::filesystem::path& credentials, bool is_head = false);
   ~actor_host();
 
   /// Add every service before the first frame is routed.

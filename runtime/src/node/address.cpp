@@ -11,6 +11,7 @@
 #include <system_error>
 
 #include "base/system.hpp"
+#include "node/machine.hpp"
 #include "troupe/errors.hpp"
 
 namespace troupe::detail {
@@ -54,9 +55,7 @@ address address::parse_whole(std::string_view text) {
 
 address address::as_seen_from_outside() const {
   if (host != "0.0.0.0" && host != "::") return *this;
-  std::array<char, 256> name{};
-  checked(gethostname(name.data(), name.size() - 1), "read the machine's name");
-  return {name.data(), port};
+  return {host_name(), port};
 }
 
 std::string to_string(const address& at) {

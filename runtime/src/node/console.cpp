@@ -33,7 +33,8 @@ void console::on(endpoint, resolved message) {
 
 void console::on(endpoint from, const gone&) {
   const std::lock_guard lock{mutex_};
-  const outcome lost = failed_with({failure_kind::other, "the head at " + to_string(head_) + " has gone"});
+  const outcome lost =
+      failed_with({failure_kind::worker_died, "the head at " + to_string(head_) + " has gone"});
   for (auto& [serial, each] : requests_) {
     if (each.service == from && !each.result) each.result = lost;
   }

@@ -20,8 +20,8 @@ public:
 
   void receive(const frame& in) override;
 
-  /// Sends a request with a `reply` field, and returns the answer. Throws the refusal, or if the service's
-  /// node is lost first.
+  /// Sends a request with a `reply` field, and returns the answer. Throws the refusal, or
+  /// `worker_died_error` if the service's node is lost first.
   template <class Answer, class Request>
   Answer ask(endpoint service, Request request) {
     request.reply = open_request(service);

@@ -1,16 +1,51 @@
 #pragma once
 
+// Credentials are one PEM file with a certificate, the authority's certificate and a private key. Whoever has
+// that file may run code on the cluster.
+
+#include <cstdint>
 #include <filesystem>
+#include <optional>
+#include <span>
 #include <string>
+
+struct x509_st;
 
 namespace troupe::detail {
 
-/// Makes a new certificate authority, and credentials signed by it: one PEM file with a certificate, the
-/// authority's certificate and a private key. Whoever has that file may run code on the cluster.
+/// Whom a certificate is for.
+struct bearer {
+  std::string cluster{};
+  std::string name{};
+  std::uint64_t serial = 0;
+  bool is_administrator = false;
+};
+
+/// Makes a new certificate authority, and the cluster's own credentials, in the name of this user.
 void create_credentials(const std::string& cluster_id, const std::filesystem::path& authority,
                         const std::filesystem::path& credentials);
 
-/// The cluster that the credentials are for. Throws `input_error` if the file is anything else.
-std::string cluster_of(const std::filesystem::path& credentials);
+/// A teammate's: their serial number, and the text of the file.
+std::pair<std::uint64_t, std::string> issue_credentials(const std::filesystem::path& authority,
+                                                        const std::string& name);
+
+/// Throws `input_error` if the file holds anything else.
+bearer bearer_of(const std::filesystem::path& credentials);
+
+/// CAF does not tell whose certificate a connection came with, so whoever dials signs a greeting as well.
+struct proof {
+  std::string certificate;
+  std::string signature;
+};
+
+proof prove(const std::filesystem::path& credentials, const std::string& greeting);
+/// None unless it is a signature of that greeting, with valid credentials of the same cluster as `own`.
+std::optional<bearer> check(const proof& shown, const std::string& greeting,
+                            const std::filesystem::path& own);
+
+/// For this whole process. Says whether any was news.
+bool revoke(std::span<const std::uint64_t> serials);
+bool is_revoked(std::uint64_t serial);
+bool is_revoked(const x509_st& certificate);
 
 }  // namespace troupe::detail

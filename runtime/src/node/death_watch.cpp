@@ -7,15 +7,22 @@ namespace {
 
 constexpr std::size_t recent_reasons_max = 256;
 
-gone lost_with(node_id node) {
-  return {"was lost with node " + to_string(node), true};
-}
-
 }  // namespace
+
+gone death_watch::lost_with(node_id node) const {
+  const auto heir = heirs_.find(node);
+  if (heir == heirs_.end()) return {"was lost with node " + to_string(node), true};
+  return {"left with node " + to_string(node) + ", which was drained", true, heir->second};
+}
 
 bool death_watch::is_alive(endpoint target) const {
   if (target.node != self_) return nodes_.contains(target.node);
   return target.is_service() || processes_.contains(target);
+}
+
+bool death_watch::is_watching(endpoint watcher, endpoint target) const {
+  const auto found = watchers_.find(target);
+  return found != watchers_.end() && found->second.contains(watcher);
 }
 
 death_watch::notices death_watch::on_watch(endpoint watcher, endpoint target) {

@@ -24,7 +24,9 @@ public:
 
   void on_process_started(endpoint process) { processes_.insert(process); }
   void on_node_linked(node_id node) { nodes_.insert(node); }
+  void on_heir_named(node_id node, node_id heir) { heirs_[node] = heir; }
   bool is_alive(endpoint target) const;
+  bool is_watching(endpoint watcher, endpoint target) const;
 
   /// A `watch` passes through. If that gives no notice, it must go on to a remote target's node.
   notices on_watch(endpoint watcher, endpoint target);
@@ -35,11 +37,13 @@ public:
   notices on_node_lost(node_id node);
 
 private:
+  gone lost_with(node_id node) const;
   void forget_watchers(function_ref<bool(endpoint)> has_ended);
 
   node_id self_;
   std::set<endpoint> processes_;
   std::set<node_id> nodes_;
+  std::map<node_id, node_id> heirs_;
   std::map<endpoint, std::set<endpoint>> watchers_;  ///< By target.
   /// A caller's `watch` can be slower than the crash that its first call causes.
   std::deque<std::pair<endpoint, std::string>> recent_reasons_;

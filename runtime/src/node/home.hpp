@@ -26,6 +26,8 @@ public:
   static std::optional<node_folder> claim(const std::filesystem::path& path);
 
   const std::filesystem::path& path() const { return path_; }
+  /// The last node that was announced here; none if there was none.
+  node_id last_node() const;
   void announce(const local_node& node) const;
 
 private:
@@ -39,34 +41,47 @@ private:
 struct cluster_identity {
   std::string id;
   std::string head_address;
-  std::string listen{};  ///< What the head binds, if it runs from this home.
+  std::string listen{};  ///< What the head binds, if it runs from this home on this host.
 };
 
-/// The folder that holds one cluster's state on one machine.
+/// The folder that holds one cluster's state. Hosts may share it, and then each keeps what needs locks or a
+/// fast disk in a local folder.
 class home {
 public:
   /// `TROUPE_HOME`, or else `troupe` in the user's state folder.
   home();
 
   const std::filesystem::path& path() const { return path_; }
+  const std::filesystem::path& local() const { return local_; }
+  bool is_shared() const { return local_ != path_; }
   void create() const;
+
+  /// Call when no node runs. It removes only what troupe has put there.
+  void remove_local_state() const;
+  void remove_identity() const;
 
   std::filesystem::path credentials() const { return path_ / "credentials.pem"; }
   std::filesystem::path authority() const { return path_ / "authority.pem"; }
-  std::filesystem::path database() const { return path_ / "head.db"; }
+  std::filesystem::path database() const { return local_ / "head.db"; }
   /// The head's is number 0.
-  std::filesystem::path node_path(int number) const { return path_ / "nodes" / std::to_string(number); }
+  std::filesystem::path node_path(int number) const { return local_ / "nodes" / std::to_string(number); }
 
   std::optional<cluster_identity> identity() const;
   void save(const cluster_identity& identity) const;
 
+  /// Keeps a copy of the credentials, so that every later command finds them. Throws if this home is in use
+  /// for another cluster.
+  void adopt(const std::filesystem::path& given, const std::string& head_address) const;
+
   /// By their folders' numbers.
   std::vector<local_node> running_nodes() const;
-  /// The node through which a program attaches to `auto` or `HOST:PORT`. Throws if there is none.
+  /// The node through which a program attaches to `auto` or `HOST:PORT`. Throws if there is none. Of
+  /// several it is not the head, which the program can then outlive.
   node_id node_for(const std::string& address) const;
 
 private:
   std::filesystem::path path_;
+  std::filesystem::path local_;
 };
 
 }  // namespace troupe::detail

@@ -4,10 +4,12 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <fstream>
 #include <sstream>
 #include <thread>
 
+#include "troupe/detail/function_ref.hpp"
 #include "troupe/errors.hpp"
 
 namespace troupe::detail {
@@ -39,21 +41,69 @@ void tighten_from(container_limits& limits, const std::filesystem::path& group) 
   tighten(limits.memory_bytes, positive_number_in(group / "memory.limit_in_bytes"));
 }
 
-}  // namespace
-
-container_limits container_limits::read(const std::filesystem::path& mount,
-                                        const std::filesystem::path& membership) {
-  container_limits limits;
+/// The folders of this process's control groups and of their ancestors.
+void for_each_group(const std::filesystem::path& mount, const std::filesystem::path& membership,
+                    function_ref<void(const std::filesystem::path&)> visit) {
   std::ifstream groups{membership};
   // Each line is ID:CONTROLLERS:PATH. Version 2 has no controllers there, and one tree at the mount point.
   for (std::string id, controllers, path; std::getline(groups, id, ':') &&
                                           std::getline(groups, controllers, ':') &&
                                           std::getline(groups, path);) {
     std::filesystem::path group = mount / controllers;
-    tighten_from(limits, group);
-    for (const auto& part : std::filesystem::path{path}.relative_path()) tighten_from(limits, group /= part);
+    visit(group);
+    for (const auto& part : std::filesystem::path{path}.relative_path()) visit(group /= part);
   }
+}
+
+/// In a file of lines that begin with a name and a number. 0 if it is missing.
+std::uint64_t number_named(const std::filesystem::path& file, std::string_view wanted) {
+  std::ifstream in{file};
+  std::uint64_t number = 0;
+  for (std::string name, rest; in >> name >> number; std::getline(in, rest)) {
+    if (name == wanted) return number;
+  }
+  return 0;
+}
+
+}  // namespace
+
+container_limits container_limits::read(const std::filesystem::path& mount,
+                                        const std::filesystem::path& membership) {
+  container_limits limits;
+  for_each_group(mount, membership, [&](const std::filesystem::path& group) { tighten_from(limits, group); });
   return limits;
+}
+
+memory_use memory_use::read(const std::filesystem::path& machine, const std::filesystem::path& mount,
+                            const std::filesystem::path& membership) {
+  memory_use tightest;
+  const auto consider = [&](std::uint64_t limit, std::uint64_t used, std::uint64_t cached) {
+    const std::uint64_t bytes = std::min(limit, used - std::min(used, cached));
+    if (limit > 0 && limit - bytes < tightest.limit - tightest.bytes) tightest = {bytes, limit};
+  };
+  const std::uint64_t total = 1024 * number_named(machine, "MemTotal:");
+  consider(total, total, 1024 * number_named(machine, "MemAvailable:"));
+  for_each_group(mount, membership, [&](const std::filesystem::path& group) {
+    const auto consider_files = [&](const char* limit, const char* usage, const std::string& prefix) {
+      const auto bytes_max = positive_number_in(group / limit);
+      if (!bytes_max || *bytes_max >= static_cast<double>(total)) return;
+      consider(static_cast<std::uint64_t>(*bytes_max),
+               static_cast<std::uint64_t>(positive_number_in(group / usage).value_or(0)),
+               number_named(group / "memory.stat", prefix + "active_file") +
+                   number_named(group / "memory.stat", prefix + "inactive_file"));
+    };
+    consider_files("memory.max", "memory.current", "");
+    consider_files("memory.limit_in_bytes", "memory.usage_in_bytes", "total_");
+  });
+  return tightest;
+}
+
+std::uint64_t private_memory_of(int pid) {
+  std::uint64_t mapped = 0;
+  std::uint64_t resident = 0;
+  std::uint64_t shared = 0;
+  std::ifstream{"/proc/" + std::to_string(pid) + "/statm"} >> mapped >> resident >> shared;
+  return (resident - shared) * static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE));
 }
 
 double usable_cpus() {
@@ -101,6 +151,16 @@ std::string machine_identity() {
   std::ifstream{"/proc/sys/kernel/random/boot_id"} >> boot;
   std::error_code ignored;
   return boot + std::filesystem::read_symlink("/proc/self/ns/pid", ignored).string();
+}
+
+bool is_same_boot(const std::string& identity, const std::string& other) {
+  return identity.substr(0, identity.find("pid:")) == other.substr(0, other.find("pid:"));
+}
+
+std::string host_name() {
+  std::array<char, 256> name{};
+  gethostname(name.data(), name.size() - 1);
+  return name.data();
 }
 
 }  // namespace troupe::detail

@@ -30,5 +30,22 @@ std::vector<std::string> gpu_names(std::optional<std::size_t> count, const char*
 
 /// Equal for processes that see the same pids.
 std::string machine_identity();
+/// Whether two of those are from one run of one kernel.
+bool is_same_boot(const std::string& identity, const std::string& other);
+std::string host_name();
+
+/// The memory that the kernel could not take back by dropping caches, where that is closest to its limit:
+/// the machine, or one of this process's control groups.
+struct memory_use {
+  std::uint64_t bytes = 0;
+  std::uint64_t limit = UINT64_MAX;
+
+  static memory_use read(const std::filesystem::path& machine = "/proc/meminfo",
+                         const std::filesystem::path& mount = "/sys/fs/cgroup",
+                         const std::filesystem::path& membership = "/proc/self/cgroup");
+};
+
+/// What a process has in memory and shares with no file; 0 if it has ended.
+std::uint64_t private_memory_of(int pid);
 
 }  // namespace troupe::detail

@@ -3,21 +3,16 @@
 #include <pthread.h>
 #include <unistd.h>
 
-#include <atomic>
 #include <cmath>
 #include <csignal>
 
 #include "calls/extension.hpp"
 #include "calls/runner.hpp"
-#include "head/job_keeper.hpp"
-#include "head/membership.hpp"
-#include "head/relay.hpp"
 #include "launch/launcher.hpp"
-#include "node/actor_host.hpp"
-#include "node/console.hpp"
+#include "names/registry.hpp"
+#include "node/cluster_seat.hpp"
 #include "node/hub.hpp"
 #include "node/machine.hpp"
-#include "node/peer_links.hpp"
 #include "objects/directory.hpp"
 #include "scheduling/placer.hpp"
 #include "scheduling/scheduler.hpp"
@@ -67,7 +62,8 @@ member describe(const node_config& config, std::size_t gpus) {
               .resources = config.resources,
               .store_bytes = config.store_bytes > 0 ? config.store_bytes : default_store,
               .machine = machine_identity(),
-              .pid = getpid()};
+              .pid = getpid(),
+              .host = host_name()};
   self.resources.emplace(memory_resource, memory - std::min(memory, self.store_bytes));
   if (gpus > 0) self.resources.emplace(gpu_resource, gpus);
   return self;
@@ -80,57 +76,48 @@ public:
   explicit parts(const node_config& config)
       : gpus{find_gpus(config)},
         self{describe(config, gpus.size())},
-        spill_folder_{config.spill_folder},
         store_memory_{shared_memory("troupe-store", self.store_bytes)},
         store_mapping_{store_memory_, mapping::access::write},
         router_{self.id,
                 {[this](const frame& out) { actors_.deliver(out); },
                  [this](const frame& out) { hub_.deliver(out); },
-                 [this](const frame& out) { links_ ? links_->deliver(out) : void(); }}},
+                 [this](const frame& out) { seat ? seat->deliver(out) : void(); }}},
         hub_{router_, store_memory_},
-        actors_{router_, config.cluster ? config.cluster->credentials : ""} {}
+        actors_{router_, config.cluster ? config.cluster->credentials : "", config.cluster && self.head} {}
 
   ~parts() {
-    if (has_launcher_) {
+    if (is_started_) {
+      router_.tell(port::warden, names_frozen{});
       router_.tell(port::launcher, node_stopping{});
       hub_.wait_until_all_ended();
     }
     hub_.stop();
-    if (links_) links_->stop();
+    if (seat) seat->leave();
     actors_.stop();
+    seat.reset();
   }
 
-  void start_private() {
-    add_services({}, {});
+  void start(const node_config& config) {
+    add_services(config);
+    if (config.cluster) {
+      seat.emplace(*config.cluster, self, router_, actors_).start();
+    } else {
+      actors_.add(port::registry, actor_host::pace::quick,
+                  [](outbox& out) { return std::make_unique<registry>(out); });
+      actors_.add(port::warden, actor_host::pace::quick,
+                  [&](outbox& out) { return std::make_unique<warden>(out, self.id, nullptr); });
+    }
     hub_.start();
-  }
-
-  void start_in(const cluster_config& cluster) {
-    links_.emplace(actors_.system(), router_, [this, on_head_lost = cluster.on_head_lost](node_id lost) {
-      if (lost == head_node_) on_head_lost();
-    });
-    head_node_ = cluster.join ? links_->dial(*cluster.join) : self.id;
-    add_services(service_at(head_node_, port::jobs), cluster.folder);
-    console* requests = nullptr;
-    actors_.add(port::console, actor_host::pace::quick, [&](outbox& out) {
-      auto made = std::make_unique<console>(out, cluster.join.value_or(cluster.listen));
-      requests = made.get();
-      return made;
-    });
-    if (self.head) add_head_services(cluster.database);
-    hub_.start();
-
-    listening_at = address{cluster.listen.host, links_->listen(cluster.listen)}.as_seen_from_outside();
-    self.address = to_string(listening_at);
-    join(*requests);
+    is_started_ = true;
+    if (seat) seat->join();
   }
 
   std::vector<std::string> gpus;
   member self;
-  address listening_at;
+  std::optional<cluster_seat> seat;
 
 private:
-  void add_services(endpoint head, const std::filesystem::path& folder) {
+  void add_services(const node_config& config) {
     using enum actor_host::pace;
     actors_.add(port::scheduler, quick,
                 [&](outbox& out) { return std::make_unique<scheduler>(out, self, gpus); });
@@ -140,60 +127,31 @@ private:
       return std::make_unique<store>(out, store_mapping_.bytes(), store::tuning{});
     });
     actors_.add(port::spiller, blocking, [&](outbox& out) {
-      return std::make_unique<spiller>(out, store_mapping_.bytes(), spill_folder_);
+      return std::make_unique<spiller>(out, store_mapping_.bytes(), config.spill_folder);
     });
     actors_.add(port::runner, quick, [](outbox& out) { return std::make_unique<runner>(out); });
     for (const port each : {port::supervisor, port::controller, port::applications}) {
-      if (installed_actors.make_service && (each != port::applications || self.head))
+      if (installed_actors.make_service)
         actors_.add(each, quick, std::bind_front(installed_actors.make_service, each));
     }
-    actors_.add(port::launcher, blocking,
-                [&](outbox& out) { return std::make_unique<launcher>(out, hub_, head, folder); });
-    has_launcher_ = true;
+    actors_.add(port::launcher, blocking, [&](outbox& out) {
+      return std::make_unique<launcher>(out, hub_, config.cluster ? config.cluster->folder : "",
+                                        config.memory_limit);
+    });
   }
 
-  void add_head_services(const std::filesystem::path& database) {
-    using enum actor_host::pace;
-    actors_.add(port::membership, quick, [](outbox& out) { return std::make_unique<membership>(out); });
-    actors_.add(port::relay, quick, [](outbox& out) { return std::make_unique<relay>(out); });
-    actors_.add(port::jobs, blocking,
-                [&](outbox& out) { return std::make_unique<job_keeper>(out, database); });
-  }
-
-  /// Links come first and the announcement last, so a node that hears of this one can already reach it.
-  void join(console& requests) {
-    const endpoint head = service_at(head_node_, port::membership);
-    for (const member& earlier : requests.ask<std::vector<member>>(head, join_wanted{.self = self})) {
-      if (earlier.id == head_node_) continue;
-      try {
-        links_->dial(address::parse(earlier.address));
-      } catch (const error&) {
-        // One that has just died is no reason to stay out.
-        if (requests.ask<bool>(head, member_queried{.node = earlier.id})) throw;
-      }
-    }
-    requests.ask<std::monostate>(head, join_finished{});
-  }
-
-  std::filesystem::path spill_folder_;
   descriptor store_memory_;
   mapping store_mapping_;
   router router_;
   hub hub_;
   actor_host actors_;
-  std::optional<peer_links> links_;
-  std::atomic<node_id> head_node_{};
-  bool has_launcher_ = false;
+  bool is_started_ = false;
 };
 
 node::node(const node_config& config) {
   const signals_blocked while_threads_start;
   parts_ = std::make_unique<parts>(config);
-  if (config.cluster) {
-    parts_->start_in(*config.cluster);
-  } else {
-    parts_->start_private();
-  }
+  parts_->start(config);
 }
 
 node::~node() = default;
@@ -202,8 +160,20 @@ node_id node::id() const {
   return parts_->self.id;
 }
 
-address node::listening_at() const {
-  return parts_->listening_at;
+std::string node::listening_at() const {
+  return parts_->self.address;
+}
+
+const descriptor& node::ending() const {
+  return parts_->seat->ending();
+}
+
+bool node::may_start_anew() const {
+  return parts_->seat->may_start_anew();
+}
+
+void node::stop_cluster() {
+  parts_->seat->stop_cluster();
 }
 
 }  // namespace troupe::detail

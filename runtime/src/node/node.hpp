@@ -1,13 +1,13 @@
 #pragma once
 
 #include <filesystem>
-#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
 #include <string>
 
 #include "base/ids.hpp"
+#include "base/system.hpp"
 #include "node/address.hpp"
 
 namespace troupe::detail {
@@ -20,15 +20,16 @@ struct cluster_config {
   /// The head's address; without it, this node is the head and keeps its state in `database`.
   std::optional<address> join{};
   std::filesystem::path database{};
-  /// Called on any thread.
-  std::function<void()> on_head_lost{};
+  std::filesystem::path authority{};
+  node_id succeeds{};  ///< The last node that ran from `folder`.
 };
 
 struct node_config {
   std::optional<double> cpus{};  ///< Default: all that the process may use.
   /// GPUs are found, and memory is all that the store leaves, unless they are given here.
   std::map<std::string, double> resources{};
-  std::uint64_t store_bytes = 0;  ///< 0: 30% of the memory that the process may use.
+  std::uint64_t store_bytes = 0;   ///< 0: 30% of the memory that the process may use.
+  std::uint64_t memory_limit = 0;  ///< Of its processes together; 0 for only that of the machine.
   std::filesystem::path spill_folder{};
   std::optional<cluster_config> cluster{};
 };
@@ -42,8 +43,17 @@ public:
   ~node();
 
   node_id id() const;
+
+  // These are for a node of a cluster.
+
   /// Where other nodes reach it.
-  address listening_at() const;
+  std::string listening_at() const;
+  /// Readable once the cluster has no more use for it.
+  const descriptor& ending() const;
+  /// Then: whether a new node should take its place.
+  bool may_start_anew() const;
+  /// If this is the head, stops the other nodes and forgets what is detached.
+  void stop_cluster();
 
 private:
   class parts;

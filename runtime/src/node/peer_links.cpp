@@ -12,60 +12,142 @@
 #include <caf/send.hpp>
 #include <map>
 
-#include "base/time.hpp"
+#include "membership/messages.hpp"
 #include "node/actor_host.hpp"
 #include "troupe/errors.hpp"
 
 namespace troupe::detail {
 namespace {
 
-constexpr auto heartbeat_interval = 1s;
+/// Silence is also noticed at this interval.
+constexpr auto heartbeat_interval = 700ms;
 /// A node that has been silent this long is frozen or cut off.
 constexpr auto silence_max = 4s;
 constexpr auto dial_time_max = 5s;
+/// CAF takes a link for silent until a whole message has arrived, which on a slow one must not take long.
+constexpr std::size_t message_bytes_max = std::size_t{256} << 10;
 
 using hello_atom = caf::atom_constant<caf::atom("hello")>;
 using link_atom = caf::atom_constant<caf::atom("link")>;
 using flush_atom = caf::atom_constant<caf::atom("flush")>;
+using cut_atom = caf::atom_constant<caf::atom("cut")>;
+using bye_atom = caf::atom_constant<caf::atom("bye")>;
 
 std::uint32_t number_of(node_id node) {
   return static_cast<std::uint32_t>(node);
 }
 
+struct hello {
+  node_id node{};
+  peer_links::role own{};
+  peer_links::role wanted{};
+  proof shown{};
+};
+
+struct hello_answer {
+  node_id node{};
+  peer_links::reception result{};
+  bool is_head = false;
+};
+
+template <class Message>
+frame_bytes to_bytes(const Message& message) {
+  const value packed = pack(message);
+  return {packed.bytes.text().begin(), packed.bytes.text().end()};
+}
+
+template <class Message>
+Message from_bytes(const frame_bytes& bytes) {
+  return decode<Message>({.bytes = buffer::copy_of(std::as_bytes(std::span{bytes}))});
+}
+
+/// CAF draws an id for each process, so a greeting is worth nothing to another listener.
+std::string greeting_of(node_id dialler, const caf::node_id& listener) {
+  return fmt::format("troupe: {} dials {}", to_string(dialler), to_string(listener));
+}
+
 }  // namespace
 
-/// The gateway is the one actor that other nodes can address.
+/// The gateway is the one actor that other nodes can address. It alone adds and removes links.
 struct peer_links::state {
   struct link {
     caf::actor gateway;
+    bearer dialler{};
+    bool is_guest = false;
     frame_bytes waiting{};
   };
 
   caf::behavior behave(caf::event_based_actor* self) {
-    self->set_down_handler([this](const caf::down_msg& down) { on_down(down.source); });
+    self->set_down_handler([this, self](const caf::down_msg& down) { on_down(self, down.source); });
     return {
-        [this, self](hello_atom, std::uint32_t version, std::uint32_t node, const caf::actor& peer) {
-          if (version == protocol_version) add(self, static_cast<node_id>(node), peer);
-          return caf::make_message(protocol_version, number_of(routes.self()));
+        [this, self](frame_bytes& piece) { on_piece(self, piece); },
+        [this, self](flush_atom, std::uint32_t node) { flush(self, static_cast<node_id>(node)); },
+        [this, self](hello_atom, std::uint32_t version, const frame_bytes& said, const caf::actor& peer) {
+          const bool is_understood = version == protocol_version;
+          return caf::make_message(protocol_version,
+                                   is_understood ? to_bytes(on_hello(self, said, peer)) : frame_bytes{});
         },
         [this, self](link_atom, std::uint32_t node, const caf::actor& peer) {
-          add(self, static_cast<node_id>(node), peer);
-          return true;
+          if (!is_local(self)) return false;
+          if (add(self, static_cast<node_id>(node), {peer})) return true;
+          self->send(peer, bye_atom::value);
+          return false;
         },
-        [this, self](flush_atom, std::uint32_t node) { flush(self, static_cast<node_id>(node)); },
-        [this](const frame_bytes& batch) {
-          std::span<const char> rest{batch};
-          for (frame in; take_frame(rest, in);) {
-            if (in.to.node == routes.self()) routes.route(in);
-          }
+        [this, self](cut_atom, std::uint32_t node) {
+          if (is_local(self)) remove(self, static_cast<node_id>(node));
         },
+        [this, self](bye_atom) { on_down(self, caf::actor_cast<caf::actor_addr>(self->current_sender())); },
     };
   }
 
-  void add(caf::event_based_actor* self, node_id node, const caf::actor& peer) {
-    self->monitor(peer);
+  /// Anonymous messages can come from afar too, so the node's own threads sign theirs.
+  static bool is_local(caf::event_based_actor* self) {
+    return self->current_sender() && self->current_sender()->node() == self->node();
+  }
+
+  hello_answer on_hello(caf::event_based_actor* self, const frame_bytes& bytes, const caf::actor& peer) {
+    hello_answer answer{routes.self(), reception::refused, own == role::head};
+    try {
+      const auto said = from_bytes<hello>(bytes);
+      const auto dialler = check(said.shown, greeting_of(said.node, self->node()), credentials());
+      if (!dialler || (said.wanted == role::head && own != role::head)) return answer;
+      answer.result = reception::linked;
+      if (add(self, said.node, {peer, *dialler, said.own == role::guest})) return answer;
+      // It would not dial if it had not lost the link.
+      remove(self, said.node);
+      routes.tell(port::membership, return_refused{said.node});
+      const std::lock_guard lock{mutex};
+      answer.result = former[said.node];
+    } catch (const error&) {
+      answer.result = reception::refused;
+    }
+    return answer;
+  }
+
+  bool add(caf::event_based_actor* self, node_id node, link made) {
     const std::lock_guard lock{mutex};
-    if (links.try_emplace(node, link{peer}).second) routes.on_node_linked(node);
+    if (former.contains(node) || links.contains(node)) return false;
+    self->monitor(made.gateway);
+    arrivals.emplace(made.gateway.address(), arrival{node});
+    links.emplace(node, std::move(made));
+    routes.on_node_linked(node);
+    return true;
+  }
+
+  void remove(caf::event_based_actor* self, node_id node) {
+    std::unique_lock lock{mutex};
+    const auto ended = links.extract(node);
+    if (!ended || !ended.mapped().is_guest) former.try_emplace(node, reception::lost);
+    lock.unlock();
+    if (!ended) return;
+    arrivals.erase(ended.mapped().gateway.address());
+    self->demonitor(ended.mapped().gateway);
+    self->send(ended.mapped().gateway, bye_atom::value);
+    routes.on_node_lost(node);
+  }
+
+  void on_down(caf::event_based_actor* self, const caf::actor_addr& peer) {
+    if (const auto found = arrivals.find(peer); found != arrivals.end()) remove(self, found->second.node);
   }
 
   void flush(caf::event_based_actor* self, node_id node) {
@@ -75,27 +157,42 @@ struct peer_links::state {
     const caf::actor peer = found->second.gateway;
     frame_bytes batch = std::exchange(found->second.waiting, {});
     lock.unlock();
-    self->send(peer, std::move(batch));
+    if (batch.size() <= message_bytes_max) return self->send(peer, std::move(batch));
+    for (std::span<const char> rest{batch}; !rest.empty();) {
+      const auto piece = rest.first(std::min(rest.size(), message_bytes_max));
+      self->send(peer, frame_bytes{piece.begin(), piece.end()});
+      rest = rest.subspan(piece.size());
+    }
   }
 
-  void on_down(const caf::actor_addr& peer) {
-    std::unique_lock lock{mutex};
-    const auto found =
-        std::ranges::find_if(links, [&](const auto& each) { return each.second.gateway == peer; });
-    if (found == links.end()) return;
-    const node_id node = found->first;
-    links.erase(found);
-    lock.unlock();
-    routes.on_node_lost(node);
-    on_lost(node);
+  void on_piece(caf::event_based_actor* self, frame_bytes& piece) {
+    const auto found = arrivals.find(caf::actor_cast<caf::actor_addr>(self->current_sender()));
+    if (found == arrivals.end()) return;
+    frame_bytes& unread = found->second.unread;
+    unread.empty() ? unread.swap(piece) : void(unread.insert(unread.end(), piece.begin(), piece.end()));
+    std::span<const char> rest{unread};
+    for (frame in; take_frame(rest, in);) {
+      if (in.to.node == routes.self()) routes.route(in);
+    }
+    if (rest.size() < unread.size()) unread = frame_bytes{rest.begin(), rest.end()};
   }
+
+  std::filesystem::path credentials() const { return system.config().openssl_certificate; }
+
+  struct arrival {
+    node_id node;
+    frame_bytes unread{};
+  };
 
   caf::actor_system& system;
   router& routes;
-  std::function<void(node_id)> on_lost;
+  role own;
+  bearer own_bearer = bearer_of(credentials());
   caf::actor gateway{};
+  std::map<caf::actor_addr, arrival> arrivals{};  ///< The gateway's alone.
   std::mutex mutex{};
   std::map<node_id, link> links{};
+  std::map<node_id, reception> former{};
 };
 
 void peer_links::configure(caf::actor_system_config& config, const std::filesystem::path& credentials) {
@@ -108,8 +205,8 @@ void peer_links::configure(caf::actor_system_config& config, const std::filesyst
   config.set("middleman.connection-timeout", caf::timespan{silence_max});
 }
 
-peer_links::peer_links(caf::actor_system& system, router& routes, std::function<void(node_id)> on_lost)
-    : state_{new state{system, routes, std::move(on_lost)}} {
+peer_links::peer_links(caf::actor_system& system, router& routes, role own)
+    : state_{new state{system, routes, own}} {
   state_->gateway = system.spawn([this](caf::event_based_actor* self) { return state_->behave(self); });
 }
 
@@ -128,12 +225,14 @@ std::uint16_t peer_links::listen(const address& at) {
   return *bound;
 }
 
-node_id peer_links::dial(const address& to) {
+peer_links::dialled peer_links::dial(const address& to, role wanted) {
   // CAF's own connect has no deadline, and cannot say why it failed.
   require_reachable(to, dial_time_max);
   const auto refused = [&](const caf::error&) {
     throw error{
-        fmt::format("{} is not a node of this cluster, or does not accept these credentials", to_string(to))};
+        fmt::format("{} is not a node of this cluster, or does not accept these credentials, which may "
+                    "have been revoked",
+                    to_string(to))};
   };
 
   caf::scoped_actor self{state_->system};
@@ -145,20 +244,27 @@ node_id peer_links::dial(const address& to) {
                refused);
   if (!peer) refused({});
 
-  std::uint32_t node = 0;
-  self->request(peer, dial_time_max, hello_atom::value, protocol_version, number_of(state_->routes.self()),
-                state_->gateway)
+  const node_id own = state_->routes.self();
+  const hello said{own, state_->own, wanted, prove(state_->credentials(), greeting_of(own, peer.node()))};
+  hello_answer answer;
+  self->request(peer, dial_time_max, hello_atom::value, protocol_version, to_bytes(said), state_->gateway)
       .receive(
-          [&](std::uint32_t version, std::uint32_t id) {
-            node = id;
-            if (version == protocol_version) return;
+          [&](std::uint32_t version, const frame_bytes& bytes) {
+            if (version == protocol_version) return void(answer = from_bytes<hello_answer>(bytes));
             throw error{
                 fmt::format("{} speaks troupe's protocol version {}, and this troupe speaks version {}",
                             to_string(to), version, protocol_version)};
           },
           refused);
-  self->request(state_->gateway, dial_time_max, link_atom::value, node, peer).receive([](bool) {}, refused);
-  return static_cast<node_id>(node);
+  if (wanted == role::head && !answer.is_head)
+    throw error{
+        fmt::format("{} is a node of this cluster, but not its head: see `troupe status`", to_string(to))};
+  if (answer.result == reception::refused) refused({});
+  if (answer.result != reception::linked) return {answer.node, answer.result};
+  self->request(state_->gateway, dial_time_max, link_atom::value, number_of(answer.node), peer)
+      .receive([&](bool is_added) { answer.result = is_added ? reception::linked : reception::lost; },
+               refused);
+  return {answer.node, answer.result};
 }
 
 void peer_links::deliver(const frame& out) {
@@ -170,6 +276,30 @@ void peer_links::deliver(const frame& out) {
   lock.unlock();
   if (is_first)
     inline_actors::send(state_->gateway, caf::make_message(flush_atom::value, number_of(out.to.node)));
+}
+
+void peer_links::cut(node_id node) {
+  caf::send_as(state_->gateway, state_->gateway, cut_atom::value, number_of(node));
+}
+
+void peer_links::expel(node_id node) {
+  const std::lock_guard lock{state_->mutex};
+  state_->former[node] = reception::expelled;
+}
+
+void peer_links::cut_revoked() {
+  const std::lock_guard lock{state_->mutex};
+  for (const auto& [node, each] : state_->links) {
+    if (is_revoked(each.dialler.serial)) cut(node);
+  }
+}
+
+bearer peer_links::bearer_at(node_id node) {
+  const std::lock_guard lock{state_->mutex};
+  const auto found = state_->links.find(node);
+  return node == state_->routes.self()  ? state_->own_bearer
+         : found == state_->links.end() ? bearer{}
+                                        : found->second.dialler;
 }
 
 }  // namespace troupe::detail

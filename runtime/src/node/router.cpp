@@ -1,11 +1,19 @@
 #include "node/router.hpp"
 
+#include "membership/messages.hpp"
+
 namespace troupe::detail {
 
 void router::route(const frame& message) {
   const bool is_local = message.to.node == self_;
   if (message.kind == kind_of<watch>) {
-    if (update([&] { return deaths_.on_watch(message.from, message.to); }) || is_local) return;
+    // Every request for a lease watches its job, whose node would otherwise hear of them all.
+    bool is_repeat = false;
+    const bool is_answered = update([&] {
+      is_repeat = deaths_.is_watching(message.from, message.to);
+      return deaths_.on_watch(message.from, message.to);
+    });
+    if (is_answered || is_repeat || is_local) return;
   } else if (message.kind == kind_of<gone> && message.from.node != self_) {
     const std::lock_guard lock{mutex_};
     deaths_.on_answered(message.to, message.from);
@@ -42,8 +50,14 @@ void router::on_node_linked(node_id node) {
   deaths_.on_node_linked(node);
 }
 
+void router::on_heir_named(node_id node, node_id heir) {
+  const std::lock_guard lock{mutex_};
+  deaths_.on_heir_named(node, heir);
+}
+
 void router::on_node_lost(node_id node) {
   update([&] { return deaths_.on_node_lost(node); });
+  tell(port::warden, link_lost{node});
 }
 
 }  // namespace troupe::detail

@@ -37,6 +37,8 @@ public:
   void on_process_started(endpoint process);
   void on_process_ended(endpoint process, const std::string& reason);
   void on_node_linked(node_id node);
+  void on_heir_named(node_id node, node_id heir);
+  /// Tells the warden too.
   void on_node_lost(node_id node);
 
 private:

@@ -5,9 +5,10 @@ namespace troupe::detail {
 void directory::receive(const frame& in) {
   {
     const std::vector<object> objects = objects_.import(in);
-    if (in.kind != kind_of<resolved>) objects_.receive(in, objects);
+    objects_.receive(in, objects);
     dispatch<holds_changed, published, resolved, value_wanted, bequeathed, publication_settled,
-             result_cancelled, holds_recounted, hold_wanted, wait_probed, gone>(*this, in, objects);
+             result_cancelled, holds_recounted, hold_wanted, wait_probed, gone, handover_wanted,
+             objects_bequeathed>(*this, in, objects);
   }
   objects_.release_dropped();
 }
@@ -111,6 +112,41 @@ void directory::on(endpoint from, const gone& message) {
     query.granter = from;
     out_.send(holder, query);
   }
+}
+
+void directory::on(endpoint, const handover_wanted& message) {
+  const endpoint heir = service_at(message.heir, port::directory);
+  const object adopted = objects_.expect(heir);
+  objects_.listen(adopted, [this, reply = message.reply](const object& done) {
+    out_.send(reply.creator, resolved{reply, done->result});
+  });
+  objects_bequeathed estate{.reply = adopted->id, .jobs = message.jobs};
+  for (const auto& [id, each] : entries_) {
+    if (each.keeper == out_.local(port::store)) estate.blobs.push_back(id);
+    if (each.result && !each.keeper) estate.values.push_back({id, *each.result});
+  }
+  objects_.send(heir, estate);
+}
+
+void directory::on(endpoint, objects_bequeathed message) {
+  const auto adopt = [&](const object_id& id, entry made) {
+    made.published = true;
+    const auto [found, is_new] = entries_.try_emplace(id, std::move(made));
+    if (!is_new) return;
+    for (const endpoint job : message.jobs) change_hold(id, found->second, {job, job}, 1);
+    forget_if_unheld(id);
+  };
+  for (const object_id& id : message.blobs) {
+    entry made;
+    made.keeper = out_.local(port::store);
+    adopt(id, std::move(made));
+  }
+  for (resolved& each : message.values) {
+    entry made;
+    made.result = std::move(each.result);
+    adopt(each.id, std::move(made));
+  }
+  answer(out_, message.reply, std::monostate{});
 }
 
 void directory::on_creator_gone(const object_id& id, entry& held, const gone& death) {

@@ -37,6 +37,8 @@ public:
   void on(endpoint from, const hold_wanted& message);
   void on(endpoint from, const wait_probed& message);
   void on(endpoint from, const gone& message);
+  void on(endpoint from, const handover_wanted& message);
+  void on(endpoint from, objects_bequeathed message);
 
 private:
   struct hold {

@@ -5,6 +5,12 @@
 
 namespace troupe::detail {
 
+/// An object's value, or the answer to a request that named `id` as its `reply`.
+struct resolved {
+  object_id id{};
+  outcome result{};
+};
+
 // To an object's directory.
 
 /// The object is about to leave its creator, who has the first hold on it.
@@ -51,6 +57,21 @@ struct publication_settled {
   object_id id{};
 };
 
+/// To the store of a node that is being drained, and then to its directory. Answered with nothing.
+struct handover_wanted {
+  object_id reply{};
+  node_id heir{};
+  std::vector<endpoint> jobs{};  ///< Holds cannot be moved, so the objects last until all these have ended.
+};
+
+/// Answered with nothing.
+struct objects_bequeathed {
+  object_id reply{};
+  std::vector<resolved> values{};
+  std::vector<object_id> blobs{};
+  std::vector<endpoint> jobs{};
+};
+
 // From a directory.
 
 struct publication_queried {
@@ -72,12 +93,6 @@ struct call_inherited {
   object_id id{};
   std::optional<value> will{};
   failure loss{};  ///< What to answer if nothing can be done.
-};
-
-/// An object's value, or the answer to a request that named `id` as its `reply`.
-struct resolved {
-  object_id id{};
-  outcome result{};
 };
 
 /// To whoever is to resolve the object, who passes it on to its call.

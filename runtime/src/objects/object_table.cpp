@@ -231,8 +231,19 @@ void object_table::on(endpoint from, holds_queried message) {
 void object_table::on(endpoint from, const gone& message) {
   watched_.erase(from);
   while (const auto query = recounts_.extract(from)) recount(query.mapped().first, query.mapped().second);
+  if (message.heir != node_id{} && from == service_at(from.node, port::directory))
+    ask_heir(from, message.heir);
   fail_expected([&](endpoint source) { return source == from; },
                 {failure_kind::object_lost, fmt::format("an object is lost: its owner {}", message.reason)});
+}
+
+void object_table::ask_heir(endpoint directory, node_id heir) {
+  for (auto& [id, each] : expected_) {
+    if (each.source != directory || !each.target->borrowed) continue;
+    each.source = service_at(heir, port::directory);
+    watch(each.source);
+    out_.send(each.source, value_wanted{id});
+  }
 }
 
 void object_table::abandon(const failure& cause) {

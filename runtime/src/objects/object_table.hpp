@@ -95,6 +95,7 @@ private:
   void report(const changes_by_owner& changes);
   void recount(endpoint directory, const holds_queried& query);
   void fail_expected(function_ref<bool(endpoint)> from_source, const failure& cause);
+  void ask_heir(endpoint directory, node_id heir);
   void notify();
 
   outbox& out_;

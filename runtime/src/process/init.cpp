@@ -5,7 +5,9 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "calls/extension.hpp"
 #include "launch/environment.hpp"
+#include "launch/libraries.hpp"
 #include "node/home.hpp"
 #include "node/node.hpp"
 #include "process/crash_report.hpp"
@@ -76,15 +78,31 @@ void start_job(program_description described, const init_options& options) {
   process->start();
   std::vector<std::string> environment = submitted ? submitted->environment : troupe_variables();
   environment.insert(environment.end(), described.environment.begin(), described.environment.end());
+  // An interpreter is not shipped, so neither are its libraries.
+  std::vector<std::string> libraries;
+  if (!private_node && described.worker_command.empty()) libraries = own_libraries();
   process->ask<std::monostate>(process->local(port::launcher),
                                job_opened{.name = submitted ? submitted->job_name : "",
                                           .pid = getpid(),
                                           .code = {.arguments = std::move(described.arguments),
                                                    .environment = std::move(environment),
                                                    .folder = working_folder(),
-                                                   .command = std::move(described.worker_command)}});
+                                                   .command = std::move(described.worker_command)},
+                                          .library_paths = std::move(libraries)});
   set_current_session(process);
   program().private_node = std::move(private_node);
+}
+
+[[noreturn]] void serve_as_executor(std::int64_t will) {
+  int status = 0;
+  try {
+    installed_actors.carry_out_will(will);
+  } catch (const std::exception& cause) {
+    fmt::print(stderr, "troupe: {}\n", cause.what());
+    status = 1;
+  }
+  current_session()->leave();
+  _exit(status);
 }
 
 void run_end_hooks() {
@@ -115,6 +133,7 @@ cluster init_program(program_description described, const init_options& options)
   raise_descriptor_limit();
   if (const auto orders = take_worker_orders()) serve_as_worker(*orders, described.arguments.front().c_str());
   start_job(std::move(described), options);
+  if (const auto orders = read_program_orders(); orders && orders->will != 0) serve_as_executor(orders->will);
   return {};
 }
 

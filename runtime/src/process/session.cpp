@@ -28,7 +28,7 @@ void throw_if_cancelled() {
   if (is_call_cancelled()) throw cancelled_error{"the call was cancelled"};
 }
 
-/// Not through stdio, whose lock a thread of the program may hold while it waits for the session's.
+/// Not through stdio, whose lock a thread of the program may hold while it waits for a task.
 void write_ignoring_errors(int fd, std::span<const std::byte> bytes) {
   for (ssize_t count = 0; !bytes.empty() && (count = write(fd, bytes.data(), bytes.size())) > 0;) {
     bytes = bytes.subspan(static_cast<std::size_t>(count));
@@ -48,6 +48,7 @@ session::session(admission granted, job_terms job, bool keeps_records)
 
 session::~session() {
   pump_.stop();
+  terminal_.stop();
   store_->closed().close();
 }
 
@@ -69,6 +70,7 @@ void session::leave() {
       held, [&] { return !link_.has_backlog(); }, steady::now() + farewell_time);
   held.unlock();
   pump_.stop();
+  terminal_.stop();
   callbacks_.stop();
 }
 
@@ -344,11 +346,16 @@ bool session::on_program_frame(const frame& in) {
   if (in.kind == kind_of<job_over>) {
     end({failure_kind::cancelled, "the job was cancelled"});
   } else if (in.kind == kind_of<notice>) {
-    write_ignoring_errors(STDERR_FILENO, bytes_of("troupe: " + unpack<notice>(in).text + "\n"));
+    terminal_.push([text = "troupe: " + unpack<notice>(in).text + "\n"] {
+      write_ignoring_errors(STDERR_FILENO, bytes_of(text));
+    });
   } else if (in.kind == kind_of<output_written>) {
-    const auto written = unpack<output_written>(in);
-    write_ignoring_errors(written.stream, written.bytes.span());
-    link_.send(in.from, output_stored{written.receipt});
+    terminal_.push([this, writer = in.from, written = unpack<output_written>(in)] {
+      write_ignoring_errors(written.stream, written.bytes.span());
+      const pump::guard held = pump_.lock();
+      link_.send(writer, output_stored{written.receipt});
+      pump_.touch();
+    });
   } else {
     return false;
   }

@@ -100,12 +100,15 @@ public:
     });
   }
 
-  /// The same for a service that answers promptly: returns the answer or throws the refusal.
-  template <class Answer, class Request>
-  Answer ask(endpoint service, Request question) {
-    const object reply = request(service, std::move(question));
+  /// Waits for a reply that comes promptly: returns the answer or throws the refusal.
+  template <class Answer>
+  Answer answer_to(const object& reply) {
     await_answer(reply, never);
     return decode<Answer>(content_of(*reply));
+  }
+  template <class Answer, class Request>
+  Answer ask(endpoint service, Request question) {
+    return answer_to<Answer>(request(service, std::move(question)));
   }
 
   /// Throws `input_error` for an object from before this session.
@@ -167,6 +170,9 @@ private:
   std::optional<wait_list> waits_;
   std::optional<job_records> records_;
   callback_thread callbacks_;
+  /// Writing can block on a pipe that another thread of this process drains, so it is not done under the
+  /// lock.
+  callback_thread terminal_;
   std::size_t callbacks_due_ = 0;
   worker_role* role_ = nullptr;
   frame_taker interceptor_;

@@ -173,9 +173,7 @@ void worker::await_call(pump::guard& held) {
     is_recruiting_ = false;
     return;
   }
-  const auto is_done = [&] {
-    return job_over_ || (retired_ && !callee_.can_start() && callee_.running().empty());
-  };
+  const auto is_done = [&] { return job_over_ || (retired_ && callee_.is_idle()); };
   const auto has_news = [&] { return callee_.can_start() || is_done(); };
   if (!session_.threads().spin_until(held, has_news)) session_.threads().sleep_until(held, has_news, never);
   if (is_done()) retire(held);

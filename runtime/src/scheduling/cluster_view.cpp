@@ -12,7 +12,8 @@ bool is_allowed(const member& node, const demand& needs) {
 }
 
 bool is_suitable(const member& node, const demand& needs) {
-  return is_allowed(node, needs) && resource_set{node.cpus, node.resources}.covers(resource_set{needs});
+  return is_allowed(node, needs) && (!node.is_draining || !needs.node.empty()) &&
+         resource_set{node.cpus, node.resources}.covers(resource_set{needs});
 }
 
 }  // namespace
@@ -27,11 +28,22 @@ node_info describe(const member& node) {
 
 cluster_view::cluster_view(const member& self) : self_{self.id}, members_{self} {}
 
-void cluster_view::update(std::vector<member> members) {
-  members_ = std::move(members);
+void cluster_view::update(members_changed news) {
+  for (const node_id each : news.absent) remove(each);
+  const auto known = std::ssize(members_);
+  for (member& each : news.present) {
+    const auto found = std::ranges::find(members_.begin(), members_.begin() + known, each.id, &member::id);
+    (found == members_.begin() + known ? members_.emplace_back() : *found) = std::move(each);
+  }
+  if (const auto head = std::ranges::find_if(members_, &member::head); head != members_.end())
+    std::rotate(members_.begin(), head, head + 1);
   // Each node starts its rounds at itself, so that they do not all pick the same victim.
   const auto self = std::ranges::find(members_, self_, &member::id);
   spread_cursor_ = try_cursor_ = static_cast<std::size_t>(self - members_.begin());
+}
+
+bool cluster_view::is_draining() const {
+  return std::ranges::find(members_, self_, &member::id)->is_draining;
 }
 
 void cluster_view::remove(node_id node) {
@@ -85,7 +97,8 @@ failure cluster_view::unschedulable(const std::string& label, const demand& need
   }
   resource_set most;
   for (const member& each : members_) {
-    if (is_allowed(each, needs)) most.widen({each.cpus, each.resources});
+    if (is_allowed(each, needs) && (!each.is_draining || !needs.node.empty()))
+      most.widen({each.cpus, each.resources});
   }
   const resource_set wanted{needs};
   if (most.covers(wanted)) return because(fmt::format("no single node has {}", wanted.describe()));

@@ -18,12 +18,14 @@ class cluster_view {
 public:
   explicit cluster_view(const member& self);
 
-  void update(std::vector<member> members);
+  void update(members_changed news);
   void remove(node_id node);
 
   const std::vector<member>& members() const { return members_; }
 
-  /// Whether the node is large enough, were it idle.
+  bool is_draining() const;
+
+  /// Whether the node is large enough, were it idle. One that is being drained takes only what names it.
   bool suits(node_id node, const demand& needs) const;
 
   /// Suitable nodes in turn, for actors.

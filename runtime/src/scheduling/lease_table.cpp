@@ -98,12 +98,20 @@ void lease_table::hand_out() {
 
 void lease_table::recall_if(function_ref<bool(const lease&)> is_wanted_back) {
   for (lease& each : leases_) {
-    if (each.wanted.purpose != lease_purpose::tasks || !each.worker || each.contended ||
-        !is_wanted_back(each))
-      continue;
-    each.contended = true;
-    out_.send(each.asker, lease_contended{each.wanted.key, each.worker});
+    if (each.wanted.purpose == lease_purpose::tasks && each.worker && !each.contended && is_wanted_back(each))
+      recall(each);
   }
+}
+
+void lease_table::recall_all() {
+  for (lease& each : leases_) {
+    if (each.worker && !each.contended) recall(each);
+  }
+}
+
+void lease_table::recall(lease& held) {
+  held.contended = true;
+  out_.send(held.asker, lease_contended{held.wanted.key, held.worker});
 }
 
 void lease_table::age_workers() {

@@ -48,7 +48,10 @@ public:
   void add(lease_wanted wanted, endpoint asker);
   /// Grants the leases whose workers are there, and starts workers for the rest.
   void hand_out();
+  /// Asks back leases for tasks.
   void recall_if(function_ref<bool(const lease&)> is_wanted_back);
+  /// Those of actors too.
+  void recall_all();
   void age_workers();
 
   void on(endpoint from, const lease_withdrawn& message);
@@ -67,6 +70,7 @@ private:
 
   worker_profile profile_for(const lease& made) const;
   entry find(endpoint worker);
+  void recall(lease& held);
   void set_blocked(lease& changed, bool blocked);
   void on_worker_gone(endpoint worker, const gone& death);
   void end(entry ending, bool kill);

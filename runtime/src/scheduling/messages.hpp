@@ -43,6 +43,7 @@ struct lease_wanted {
   std::string label{};
   /// From a scheduler or a placer: how many ticks to wait for room before `lease_declined`.
   std::optional<int> patience{};
+  bool is_retriable = false;  ///< Its tasks are tried again after a crash.
 };
 
 /// Also ends a bundle that has been granted.
@@ -66,7 +67,8 @@ struct lease_declined {
   bool hopeful = false;  ///< There will be, once some tasks have finished.
 };
 
-/// Others wait for these resources. Return the lease as soon as it is idle, and soon in any case.
+/// Others wait for these resources, or their node is being drained. Return the lease as soon as it is idle,
+/// and soon in any case. An actor's is asked back only for a drain.
 struct lease_contended {
   lease_key key{};
   endpoint worker{};
@@ -135,6 +137,17 @@ struct worker_killed {
   endpoint worker{};
 };
 
+struct running_task {
+  endpoint worker{};
+  endpoint job{};
+  std::string label{};
+};
+
+/// If memory is short, kill one of these. The newest comes first.
+struct memory_checked {
+  std::vector<running_task> retriable{};
+};
+
 struct member {
   node_id id{};
   std::string address{};
@@ -144,14 +157,17 @@ struct member {
   std::uint64_t store_bytes = 0;
   std::string machine{};  ///< The same for processes whose pids can be compared.
   int pid = 0;
+  std::string host{};  ///< Its machine's name.
+  bool is_draining = false;
 };
 
-/// From the head to every scheduler: the living nodes, in the order in which they joined.
+/// From a node's warden to its scheduler.
 struct members_changed {
-  std::vector<member> members{};
+  std::vector<member> present{};  ///< New or changed, in the order in which they joined.
+  std::vector<node_id> absent{};
 };
 
-/// Answered with a `std::vector<member>`.
+/// Answered with a `std::vector<member>`, the head first.
 struct members_wanted {
   object_id reply{};
 };

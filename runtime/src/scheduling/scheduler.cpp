@@ -8,6 +8,7 @@ namespace troupe::detail {
 namespace {
 
 constexpr auto tick_period = 50ms;
+constexpr auto memory_check_period = 200ms;
 /// How long a request waits at the node that it prefers, and at one of the only nodes that could run it.
 constexpr int preferring_ticks = 2;
 constexpr int patient_ticks = 4;
@@ -31,7 +32,8 @@ scheduler::scheduler(outbox& out, const member& self, std::vector<std::string> g
       cluster_{self},
       leases_{out, self, std::move(gpu_names)},
       limits_{out},
-      tick_{out, tick_period} {}
+      tick_{out, tick_period},
+      memory_tick_{out, memory_check_period} {}
 
 void scheduler::receive(const frame& in) {
   if (dispatch<members_wanted, leases_wanted, room_wanted, limit_queried, wait_probed>(*this, in)) return;
@@ -40,7 +42,7 @@ void scheduler::receive(const frame& in) {
   dispatch<cpus_held, gone>(limits_, in);
   excess_seen_.clear();
   dispatch<lease_wanted, lease_withdrawn, lease_granted, lease_refused, lease_declined, lease_contended,
-           members_changed, gone, scheduler_tick>(*this, in);
+           members_changed, gone, scheduler_tick, memory_tick>(*this, in);
   schedule();
 }
 
@@ -89,7 +91,9 @@ void scheduler::on(endpoint, const lease_contended& message) {
 }
 
 void scheduler::on(endpoint, members_changed message) {
-  cluster_.update(std::move(message.members));
+  cluster_.update(std::move(message));
+  if (std::exchange(is_draining_, cluster_.is_draining()) == is_draining_) return;
+  for (request& each : requests_) each.fits_here = cluster_.suits(out_.self().node, each.wanted.needs);
 }
 
 void scheduler::on(endpoint from, const gone& message) {
@@ -117,6 +121,17 @@ void scheduler::on(endpoint, const scheduler_tick&) {
   }
 }
 
+void scheduler::on(endpoint, const memory_tick&) {
+  memory_tick_.fired();
+  memory_checked check;
+  for (const lease& each : leases_.leases()) {
+    if (each.worker && each.wanted.is_retriable)
+      check.retriable.push_back({each.worker, each.wanted.job.program, each.wanted.label});
+  }
+  std::ranges::reverse(check.retriable);
+  if (!check.retriable.empty()) out_.send(out_.local(port::launcher), check);
+}
+
 void scheduler::schedule() {
   refuse_impossible();
   reserve();
@@ -129,6 +144,8 @@ void scheduler::schedule() {
   };
   if (!requests_.empty() || leases_.has_idle_surplus() || std::ranges::any_of(leases_.leases(), is_limited))
     tick_.arm();
+  if (std::ranges::any_of(leases_.leases(), [](const lease& each) { return each.wanted.is_retriable; }))
+    memory_tick_.arm();
 }
 
 void scheduler::refuse_impossible() {
@@ -188,6 +205,7 @@ void scheduler::reserve() {
 }
 
 void scheduler::recall_leases() {
+  if (is_draining_) return leases_.recall_all();
   if (requests_.empty()) return;
   leases_.recall_if([&](const lease& held) {
     return std::ranges::any_of(requests_, [&](const request& each) {

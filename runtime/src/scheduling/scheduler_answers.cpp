@@ -32,6 +32,7 @@ void scheduler::on(endpoint, const leases_wanted& message) {
 }
 
 void scheduler::on(endpoint, const room_wanted& message) {
+  if (is_draining_) return answer(out_, message.reply, node_room{});
   const stock& whole = *leases_.stock_named({});
   answer(out_, message.reply,
          node_room{out_.self().node, whole.total(), leases_.within_reach({}), whole.available()});

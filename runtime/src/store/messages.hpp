@@ -6,7 +6,8 @@
 
 namespace troupe::detail {
 
-// From a process to its own node's store. A blob's home is the store of the node that created it.
+// From a process to its own node's store. A blob's home is the store of the node that created it, or that
+// node's heir.
 
 /// Answered with the offset to write at.
 struct blob_created {
@@ -52,6 +53,18 @@ struct blob_info {
 struct blobs_wanted {
   object_id reply{};
   std::size_t count_max = 0;
+};
+
+/// To a blob's home. Answered with its size.
+struct size_wanted {
+  object_id reply{};
+  object_id id{};
+};
+
+/// From a store that is being drained, to its heir. Answered with nothing once that has them all.
+struct blobs_bequeathed {
+  object_id reply{};
+  std::vector<std::pair<object_id, std::uint64_t>> sizes{};
 };
 
 // Between stores. The reader asks for each chunk, so it sets the pace.

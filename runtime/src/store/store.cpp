@@ -14,12 +14,14 @@ store::store(outbox& out, std::span<std::byte> arena, const tuning& sizes)
 void store::receive(const frame& in) {
   dispatch<blob_opened, blob_closed, chunk_wanted, chunk, blob_created, blob_sealed, unreferenced,
            reader_disconnected, source_wanted, source_chosen, spill_finished, restore_finished, usage_wanted,
-           blobs_wanted, gone, store_tick>(*this, in);
+           blobs_wanted, size_wanted, handover_wanted, blobs_bequeathed, gone, store_tick>(*this, in);
+  if (inheritance_) advance_inheritance();
   make_room();
 }
 
 void store::on(endpoint, const blob_created& message) {
   const entry made = blobs_.emplace(message.id, blob{}).first;
+  made->second.home = out_.self();
   made->second.size = message.size;
   made->second.writer = message.reply;
   queue_for_room(made);
@@ -40,10 +42,11 @@ void store::on(endpoint from, const blob_opened& message) {
     return answer(out_, message.reply, *opened.offset);
   }
   opened.readers.push_back(message.reply);
-  if (is_new && is_home(message.id)) return fail(found, lost(message.id, "it has been freed"));
   if (is_new) {
+    opened.home = message.id.at_owner(port::store);
     opened.size = message.size;
-    out_.send(message.id.at_owner(port::store), watch{});
+    if (is_home(opened)) return fail(found, lost(message.id, "it has been freed"));
+    out_.send(opened.home, watch{});
   }
   const bool is_only_on_disk =
       opened.on_disk && !opened.offset && std::ranges::count(waiting_for_room_, message.id) == 0;
@@ -97,6 +100,12 @@ void store::on(endpoint, const blobs_wanted& message) {
   answer(out_, message.reply, all);
 }
 
+void store::on(endpoint, const size_wanted& message) {
+  const entry found = blobs_.find(message.id);
+  if (found == blobs_.end()) return refuse(out_, message.reply, lost(message.id, "it has been freed"));
+  answer(out_, message.reply, found->second.size);
+}
+
 void store::complete(entry filled) {
   blob& whole = filled->second;
   whole.complete = true;
@@ -123,7 +132,7 @@ void store::unpin(entry closed, endpoint user) {
 void store::put_to_rest(entry unpinned) {
   blob& idle = unpinned->second;
   if (!idle.referenced) return erase(unpinned);
-  const bool is_clean = idle.on_disk || !is_home(unpinned->first);
+  const bool is_clean = idle.on_disk || !is_home(idle);
   idle.idle_since = ++last_use_;
   (is_clean ? clean_ : dirty_).emplace(idle.idle_since, unpinned);
   if (is_clean) clean_bytes_ += idle.size;
@@ -136,6 +145,9 @@ void store::unlist(blob& busy) {
 
 void store::fail(entry failed, const failure& cause) {
   const auto& [id, ending] = *failed;
+  // One that has been freed meanwhile needs no heir.
+  if (inheritance_ && inheritance_->to_fetch.front().first == id && cause.kind != failure_kind::object_lost)
+    refuse(out_, std::exchange(inheritance_->reply, {}), cause);
   if (ending.writer && !ending.offset) refuse(out_, ending.writer, cause);
   for (const object_id& reply : ending.readers) refuse(out_, reply, cause);
   for (const auto& [offset, peer] : ending.wanted_chunks) out_.send(peer, chunk{id});

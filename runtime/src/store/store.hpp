@@ -44,6 +44,7 @@ public:
   void on(endpoint from, const unreferenced& message);
   void on(endpoint from, const usage_wanted& message);
   void on(endpoint from, const blobs_wanted& message);
+  void on(endpoint from, const size_wanted& message);
 
   // In store_room.cpp.
   void on(endpoint from, const spill_finished& message);
@@ -57,6 +58,10 @@ public:
   void on(endpoint from, const chunk& message);
   void on(endpoint from, const gone& message);
 
+  // In store_handover.cpp.
+  void on(endpoint from, const handover_wanted& message);
+  void on(endpoint from, const blobs_bequeathed& message);
+
 private:
   struct fetch {
     endpoint source;
@@ -65,6 +70,7 @@ private:
   };
 
   struct blob {
+    endpoint home;
     std::uint64_t size = 0;
     std::optional<std::uint64_t> offset;  ///< None while it waits for room, or is only on disk.
     bool complete = false;                ///< In memory.
@@ -82,7 +88,15 @@ private:
   using blob_map = std::map<object_id, blob>;
   using entry = blob_map::iterator;
 
-  bool is_home(const object_id& id) const { return id.creator.node == out_.self().node; }
+  struct inheritance {
+    object_id reply;
+    endpoint from;
+    /// With their sizes. One at a time, so that the others can be spilled.
+    std::deque<std::pair<object_id, std::uint64_t>> to_fetch;
+    bool is_fetching = false;
+  };
+
+  bool is_home(const blob& held) const { return held.home == out_.self(); }
   void complete(entry filled);
   void pin(entry opened, endpoint user);
   void unpin(entry closed, endpoint user);
@@ -99,6 +113,10 @@ private:
   void spill_next();
   void give_up_waiting(entry homeless, const failure& cause);
 
+  void advance_inheritance();
+  void give_up_handovers_with(node_id lost);
+  void follow_to_heir(entry moved, node_id heir);
+
   void start_fetch(entry wanted, endpoint source);
   void request_chunks(entry fetched);
   void send_chunk(endpoint to, entry source, std::uint64_t offset);
@@ -108,6 +126,8 @@ private:
   tuning sizes_;
   arena_allocator allocator_;
   blob_map blobs_;
+  std::optional<inheritance> inheritance_;
+  handover_wanted handover_;  ///< The latest, which may have been answered.
   std::deque<object_id> waiting_for_room_;
   std::map<std::uint64_t, entry> clean_;
   std::map<std::uint64_t, entry> dirty_;

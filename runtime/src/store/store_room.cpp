@@ -62,13 +62,13 @@ void store::fill(entry placed) {
     ++disk_jobs_;
     pin(placed, out_.local(port::spiller));
     out_.send(out_.local(port::spiller), restore_wanted{id, *empty.offset});
-  } else if (is_home(id)) {
+  } else if (is_home(empty)) {
     pin(placed, empty.writer.creator);
     answer(out_, empty.writer, *empty.offset);
   } else if (empty.size >= sizes_.relayed_bytes_min) {
-    out_.send(id.at_owner(port::store), source_wanted{id});
+    out_.send(empty.home, source_wanted{id});
   } else {
-    start_fetch(placed, id.at_owner(port::store));
+    start_fetch(placed, empty.home);
   }
 }
 

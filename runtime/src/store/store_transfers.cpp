@@ -59,13 +59,13 @@ void store::on(endpoint from, const chunk_wanted& message) {
   const entry found = blobs_.find(message.id);
   if (found == blobs_.end() || !found->second.referenced) return out_.send(from, chunk{message.id});
   blob& source = found->second;
-  if (is_home(message.id)) position_among(source.copies, from);
+  if (is_home(source)) position_among(source.copies, from);
   const auto& fetching = source.fetching;
   const bool has_arrived =
       fetching && message.offset < fetching->next && !fetching->awaited.contains(message.offset);
   if (source.complete || source.on_disk || has_arrived) return send_chunk(from, found, message.offset);
   // Waiting for a relay that itself waits for room could close a cycle between two full stores.
-  if (!source.offset && !is_home(message.id)) return out_.send(from, chunk{message.id});
+  if (!source.offset && !is_home(source)) return out_.send(from, chunk{message.id});
   source.wanted_chunks.emplace(message.offset, from);
 }
 
@@ -85,8 +85,8 @@ void store::on(endpoint from, const chunk& message) {
   blob& fetched = found->second;
   if (message.bytes.empty()) {
     if (from.node != fetched.fetching->source.node) return;
-    if (from.node == message.id.creator.node) return fail(found, lost(message.id, "it has been freed"));
-    return start_fetch(found, message.id.at_owner(port::store));
+    if (from.node == fetched.home.node) return fail(found, lost(message.id, "it has been freed"));
+    return start_fetch(found, fetched.home);
   }
   // An earlier source's chunks may still arrive.
   if (fetched.fetching->awaited.erase(message.offset) == 0) return;
@@ -98,14 +98,17 @@ void store::on(endpoint from, const chunk& message) {
 }
 
 void store::on(endpoint from, const gone& message) {
+  give_up_handovers_with(from.node);
   for (auto next = blobs_.begin(); next != blobs_.end();) {
     const entry found = next++;
     const auto& [id, each] = *found;
-    if (id.creator.node != from.node) {
-      if (each.fetching && each.fetching->source == from) start_fetch(found, id.at_owner(port::store));
+    if (each.home.node != from.node) {
+      if (each.fetching && each.fetching->source == from) start_fetch(found, each.home);
     } else if (each.complete) {
       // Nobody is left to say when it is no longer wanted.
       on_unreferenced(found);
+    } else if (message.heir != node_id{} && message.heir != out_.self().node) {
+      follow_to_heir(found, message.heir);
     } else {
       fail(found, lost(id, "its store " + message.reason));
     }

@@ -1,0 +1,41 @@
+#include "applications/keeper_address.hpp"
+
+#include <fmt/core.h>
+
+#include "wills/blueprint.hpp"
+
+namespace troupe::detail {
+
+object_id holder_of_application(session& active, const std::string& name) {
+  return swap_name(active, {.name = registered_name(name)}).id;
+}
+
+found_application find_application(session& active, const std::string& name) {
+  const object_id holder = holder_of_application(active, name);
+  try {
+    const auto existing =
+        holder ? active.ask<std::vector<application_info>>(holder.creator, applications_wanted{{}, name})
+               : std::vector<application_info>{};
+    if (!existing.empty()) return {holder.creator, holder, existing.front()};
+  } catch (const object_lost_error&) {
+    await_silence(active, holder.creator);
+  }
+  return {active.local(port::applications), holder};
+}
+
+served_version hand_to_keeper(session& active, version_offered offer) {
+  const std::string name = offer.spec.application;
+  const found_application found = find_application(active, name);
+  if (offer.comes_back && found.info) throw input_error{fmt::format("'{}' is being served already", name)};
+  if (offer.spec.forked_job && active.keeps_records())
+    offer.blueprint =
+        draw_blueprint(active, offer, offer.spec.forked_job, fmt::format("the application '{}'", name));
+  object hold = active.with_objects([&](object_table& objects) { return objects.create_kept(found.keeper); });
+  offer.hold = hold->id;
+  offer.replaces = found.replaces;
+  auto served = decode<served_version>(get_value(active.request(found.keeper, std::move(offer))));
+  served.hold = std::move(hold);
+  return served;
+}
+
+}  // namespace troupe::detail

@@ -1,0 +1,28 @@
+#pragma once
+
+// A process's side of names.
+
+#include "names/registry.hpp"
+#include "process/session.hpp"
+#include "troupe/detail/actor.hpp"
+
+namespace troupe::detail {
+
+inline constexpr auto silence_wait_max = 20s;
+
+inline name_holder swap_name(session& active, const name_swapped& request) {
+  return active.answer_to<name_holder>(active.with_objects(
+      [&](object_table& objects) { return swap_name(objects, request, patience::bounded); }));
+}
+
+/// Returns once something that is out of reach has ended for certain, and with it all that it looked after.
+inline void await_silence(session& active, endpoint lost) {
+  get_value(active.with_objects([&](object_table& objects) {
+    return ask_head(objects, port::membership, silence_awaited{{}, lost}, patience::bounded);
+  }));
+}
+
+/// For one that comes back, whose will must stay in force until it has made the next.
+object start_actor(actor_spec spec, bool keeps_will);
+
+}  // namespace troupe::detail

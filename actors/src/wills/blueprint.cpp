@@ -1,0 +1,174 @@
+#include "wills/blueprint.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/system.hpp"
+#include "deployments/messages.hpp"
+#include "store/messages.hpp"
+#include "supervision/forked_job.hpp"
+
+namespace troupe::detail {
+namespace {
+
+constexpr std::size_t bytes_max = std::size_t{256} << 20;
+constexpr int depth_max = 100;
+/// A detached actor's constructor may be waiting for an argument, and its creator should not.
+constexpr auto argument_wait_max = 10s;
+
+enum class part_kind : std::uint8_t {
+  nothing,  ///< A lineage, which a value can do without.
+  message,
+  stored_value,
+  blob,
+  own_job,
+  own_actor,
+  named_actor,
+  foreign,  ///< It has to be alive still.
+};
+
+struct part {
+  part_kind kind{};
+  buffer bytes{};
+  std::vector<std::size_t> refs{};  ///< Earlier parts.
+};
+
+class draughtsman {
+public:
+  draughtsman(session& active, object job) : active_{active}, job_{std::move(job)} {}
+
+  std::vector<part> draw(const value& message) && {
+    parts_.push_back(part_for(part_kind::message, message, 0));
+    return std::move(parts_);
+  }
+
+private:
+  part part_for(part_kind kind, const value& content, int depth) {
+    count(content.bytes.size());
+    part made{kind, content.bytes};
+    made.refs.reserve(content.refs.size());
+    for (const object& each : content.refs) made.refs.push_back(place_of(each, depth + 1));
+    return made;
+  }
+
+  std::size_t place_of(const object& held, int depth) {
+    if (const auto known = places_.find(held->id); known != places_.end()) return known->second;
+    if (depth > depth_max) throw input_error{fmt::format("its refs are nested more than {} deep", depth_max)};
+    part made = describe(held, depth);
+    parts_.push_back(std::move(made));
+    return places_[held->id] = parts_.size() - 1;
+  }
+
+  part describe(const object& held, int depth) {
+    if (job_ && held->id == job_->id) return {part_kind::own_job};
+    if (held->id.keeper() == port{}) {
+      if (!active_.await(held, steady::now() + argument_wait_max))
+        throw input_error{"an argument is still being computed"};
+      return part_for(part_kind::stored_value, pack(session::content_of(*held)), depth);
+    }
+    switch (held->id.keeper()) {
+      case port::store: return {part_kind::blob, read_blob(held)};
+      case port::runner: return {part_kind::nothing};
+      case port::placer: throw input_error{"it is in a placement group"};
+      case port::supervisor:
+      case port::controller: return describe_actor(held, depth);
+      default: return {part_kind::foreign, pack(held->id).bytes};
+    }
+  }
+
+  part describe_actor(const object& held, int depth) {
+    const auto wanted =
+        active_.ask<std::optional<actor_wanted>>(keeper_of(held->id), spec_wanted{.id = held->id});
+    if (!wanted) throw input_error{"an actor that it refers to has died"};
+    if (job_ && wanted->job.program == terms_of(*job_).program)
+      return part_for(part_kind::own_actor, pack(wanted->spec), depth);
+    if (!wanted->name.name_space.empty()) return {part_kind::named_actor, pack(wanted->name).bytes};
+    return {part_kind::foreign, pack(held->id).bytes};
+  }
+
+  buffer read_blob(const object& blob) {
+    const auto size = active_.ask<std::uint64_t>(blob->id.at_owner(port::store), size_wanted{.id = blob->id});
+    count(size);
+    return active_.open_blob({.blob = blob, .size = size}, never)->bytes;
+  }
+
+  void count(std::size_t bytes) {
+    if ((bytes_ += bytes) > bytes_max)
+      throw input_error{"its arguments take more than " + format_bytes(bytes_max)};
+  }
+
+  session& active_;
+  object job_;
+  std::vector<part> parts_;
+  std::map<object_id, std::size_t> places_;
+  std::size_t bytes_ = 0;
+};
+
+object start_again(actor_spec spec) {
+  loosen(spec.needs);
+  return start_actor(std::move(spec));
+}
+
+object find_again(session& active, const object_id& id) {
+  object held = active.ask<object>(id.at_owner(port::directory), hold_wanted{.id = id});
+  if (!held) throw object_lost_error{"an actor of another job, which it was given, has ended"};
+  return held;
+}
+
+object build(session& active, part_kind kind, const value& content, const std::string& title) {
+  switch (kind) {
+    case part_kind::stored_value: return active.put(decode<value>(content));
+    case part_kind::blob:
+      return active.store_blob(content.bytes.size(),
+                               [&](std::byte* out) { std::ranges::copy(content.bytes.span(), out); });
+    case part_kind::own_job: {
+      object job = active.with_objects(
+          [&](object_table& objects) { return fork_job(objects, active.job().program, '(' + title + ')'); });
+      get_value(job);
+      return job;
+    }
+    case part_kind::own_actor: return start_again(decode<actor_spec>(content));
+    case part_kind::named_actor: {
+      const auto [job, name_space, name] = decode<scoped_name>(content);
+      return look_up_actor(name, name_space).held;
+    }
+    case part_kind::foreign: return find_again(active, decode<object_id>(content));
+    default: return nullptr;
+  }
+}
+
+}  // namespace
+
+void loosen(demand& needs) {
+  const std::vector<member> living = members(*current_session());
+  if (std::ranges::none_of(living, [&](const member& each) {
+        return to_string(each.id) == needs.node && !each.is_draining;
+      })) {
+    if (!needs.node.empty()) needs.near = to_string(current_session()->self().node);
+    needs.node.clear();
+  }
+  needs.waits_for_nodes = true;
+}
+
+buffer draw_blueprint(session& active, const value& message, const object& job,
+                      const std::string& title) try {
+  return pack(draughtsman{active, job}.draw(message)).bytes;
+} catch (const error& cause) {
+  fmt::print(stderr, "troupe: {} will not come back if its node dies: {}\n", title, cause.what());
+  return {};
+}
+
+value build_blueprint(session& active, const buffer& blueprint, const std::string& title) {
+  std::vector<object> built;
+  for (const part& each : decode<std::vector<part>>({.bytes = blueprint})) {
+    value content{.bytes = buffer::copy_of(each.bytes.span()), .size = each.bytes.size()};
+    for (const std::size_t place : each.refs) content.refs.push_back(built.at(place));
+    if (each.kind == part_kind::message) return content;
+    built.push_back(build(active, each.kind, content, title));
+  }
+  throw input_error{"the blueprint is damaged"};
+}
+
+}  // namespace troupe::detail

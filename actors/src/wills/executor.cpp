@@ -1,0 +1,39 @@
+#include <fmt/core.h>
+
+#include "applications/keeper_address.hpp"
+#include "supervision/forked_job.hpp"
+#include "wills/blueprint.hpp"
+
+namespace troupe::detail {
+namespace {
+
+void serve_again(session& active, version_offered offer, const will_terms& terms) {
+  offer.spec.job = terms_of(*offer.spec.forked_job);
+  offer.comes_back = true;
+  offer.inherited = decode<application_codicil>({.bytes = terms.codicil});
+  demand ingress{.node = offer.listening.node};
+  loosen(ingress);
+  offer.listening.node = ingress.node;
+  for (const std::string& origin : hand_to_keeper(active, std::move(offer)).origins)
+    fmt::print("It listens at {}\n", origin);
+}
+
+}  // namespace
+
+void carry_out_will(std::int64_t number) {
+  const auto active = current_session();
+  const auto will =
+      active->answer_to<std::optional<will_made>>(active->with_objects([&](object_table& objects) {
+        return ask_head(objects, port::registry, will_wanted{{}, number}, patience::bounded);
+      }));
+  if (!will) return;
+  const will_terms& terms = will->terms;
+  const value message = build_blueprint(*active, will->blueprint, terms.title);
+  if (terms.name == registered_name(terms.name.name))
+    return serve_again(*active, decode<version_offered>(message), terms);
+  auto spec = decode<actor_spec>(message);
+  loosen(spec.needs);
+  start_actor(std::move(spec), true);
+}
+
+}  // namespace troupe::detail

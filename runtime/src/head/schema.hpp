@@ -1,0 +1,61 @@
+#pragma once
+
+namespace troupe::detail {
+
+inline constexpr int schema_version = 1;
+
+// A blob with the name of a struct beside it is that struct, encoded as a value.
+inline constexpr const char* schema = R"(
+  CREATE TABLE members (
+    position INTEGER PRIMARY KEY,
+    node INTEGER NOT NULL UNIQUE,
+    description BLOB NOT NULL,  -- member
+    last_report INTEGER NOT NULL DEFAULT 0);
+
+  CREATE TABLE jobs (
+    number INTEGER PRIMARY KEY AUTOINCREMENT,
+    name TEXT NOT NULL UNIQUE,
+    arguments BLOB NOT NULL,  -- A list of text.
+    state TEXT NOT NULL,
+    status INTEGER,
+    reason TEXT,
+    started_ns INTEGER NOT NULL,
+    ended_ns INTEGER,
+    parent TEXT NOT NULL,  -- Of a job that no user started; otherwise empty.
+    owner TEXT NOT NULL,
+    node INTEGER NOT NULL,
+    progress BLOB,  -- job_progress, while it runs.
+    output_bytes INTEGER NOT NULL DEFAULT 0,
+    dropped_bytes INTEGER NOT NULL DEFAULT 0,
+    record_bytes INTEGER NOT NULL DEFAULT 0);
+  CREATE TABLE output (
+    position INTEGER PRIMARY KEY AUTOINCREMENT,
+    job TEXT NOT NULL REFERENCES jobs (name) ON DELETE CASCADE,
+    stream INTEGER NOT NULL,
+    bytes BLOB NOT NULL);
+  CREATE INDEX output_by_job ON output (job, position);
+  CREATE TABLE records (
+    position INTEGER PRIMARY KEY,
+    job TEXT NOT NULL REFERENCES jobs (name) ON DELETE CASCADE,
+    key TEXT NOT NULL,
+    bytes BLOB,
+    UNIQUE (job, key));
+
+  CREATE TABLE names (
+    name_space TEXT NOT NULL,
+    name TEXT NOT NULL,
+    holder BLOB NOT NULL,  -- name_holder
+    PRIMARY KEY (name_space, name));
+  CREATE TABLE wills (
+    number INTEGER PRIMARY KEY AUTOINCREMENT,
+    terms BLOB NOT NULL,  -- will_terms
+    blueprint BLOB NOT NULL);
+
+  CREATE TABLE credentials (
+    serial INTEGER PRIMARY KEY,
+    name TEXT NOT NULL,
+    issued_ns INTEGER NOT NULL,
+    is_revoked INTEGER NOT NULL DEFAULT 0);
+)";
+
+}  // namespace troupe::detail

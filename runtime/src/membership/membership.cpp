@@ -1,0 +1,189 @@
+// Joining, coming back to a new head, and telling the members of each other.
+
+#include "membership/membership.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+
+#include "troupe/errors.hpp"
+
+namespace troupe::detail {
+namespace {
+
+/// How long a new head waits for its members before it is ready, and before it counts them as lost.
+constexpr auto readiness_time = 3s;
+constexpr auto return_time = 10s;
+
+}  // namespace
+
+membership::membership(outbox& out, surroundings& head) : out_{out}, head_{head} {
+  for (const member& each : head_.remembered())
+    by_id_[each.id] = &entries_.emplace_back(entry{{each, awaited}});
+}
+
+void membership::receive(const frame& in) {
+  if (dispatch<standing_queried, member_queried>(*this, in)) return;
+  dispatch<roster_seen, join_wanted, join_finished, return_wanted, status_wanted, drain_wanted,
+           revocations_changed, gone, node_left, return_refused, link_missing, silence_awaited,
+           dismissal_wanted, cluster_stopped, membership_reminder>(*this, in);
+  settle();
+}
+
+void membership::on(endpoint from, const join_wanted& message) {
+  try {
+    if (is_stopping_) throw error{"the cluster is stopping"};
+    if (find(from.node)) throw error{"another node drew the same id: start this one again"};
+    head_.remember(message.self);
+  } catch (const error& cause) {
+    return refuse(out_, message.reply, {failure_kind::other, cause.what()});
+  }
+  std::vector<member> to_dial;
+  for (entry& each : entries_) {
+    // There is one head at a time, which its folder's lock sees to.
+    const bool has_ended = each.node.id == message.succeeds ||
+                           (each.state == awaited && (each.node.head || head_.has_ended(each.node)));
+    if (has_ended) {
+      each.has_ended = true;
+      lose(each);
+    }
+    if (each.state < lost && !message.self.head) to_dial.push_back(each.node);
+  }
+  by_id_[from.node] = &entries_.emplace_back(entry{{message.self, linking}});
+  out_.send(service_at(from.node, port::warden), watch{});
+  answer(out_, message.reply, to_dial);
+}
+
+void membership::on(endpoint, const member_queried& message) {
+  const entry* const found = find(message.node);
+  answer(out_, message.reply, found && found->state <= alive);
+}
+
+void membership::on(endpoint from, const join_finished& message) {
+  entry* const joined = find(from.node);
+  if (!joined || joined->state != linking) return;
+  spdlog::info("node {} at {} joined", to_string(from.node), joined->node.address);
+  admit(*joined);
+  if (!joined->node.head) {
+    joined->joined_in = edition_;
+  } else if (count(awaited) > 0) {
+    own_request_ = message.reply;
+    own_request_due_ = remind_in(readiness_time);
+    returns_due_ = remind_in(return_time);
+    return;
+  }
+  answer(out_, message.reply, std::monostate{});
+}
+
+void membership::on(endpoint from, const return_wanted&) {
+  entry* const back = find(from.node);
+  if (!back || back->state == dead || back->has_ended || is_stopping_)
+    return out_.send(from, node_dismissed{!is_stopping_});
+  spdlog::info("node {} at {} is back", to_string(from.node), back->node.address);
+  out_.send(from, watch{});
+  admit(*back);
+}
+
+void membership::admit(entry& newcomer) {
+  newcomer.state = alive;
+  announce({.members = {{newcomer.node}}}, &newcomer);
+  roster_changed whole{edition_, true, {}, heirs_, revoked_};
+  for (const entry& each : entries_) {
+    if (each.state == alive || each.state == awaited) whole.members.present.push_back(each.node);
+  }
+  out_.send(service_at(newcomer.node.id, port::warden), whole);
+}
+
+void membership::announce(roster_changed news, const entry* except) {
+  news.edition = ++edition_;
+  const value body = pack(news);
+  for (const entry& each : entries_) {
+    if (each.state != alive || &each == except) continue;
+    out_.post({.kind = kind_of<roster_changed>,
+               .from = out_.self(),
+               .to = service_at(each.node.id, port::warden),
+               .body = body.bytes.span()});
+  }
+  head_.on_states([this] { return states(); });
+}
+
+void membership::on(endpoint from, const roster_seen& message) {
+  if (entry* const reader = find(from.node)) reader->seen = message.edition;
+}
+
+bool membership::is_seen_by_all(std::uint64_t edition) const {
+  return std::ranges::none_of(entries_, [&](const entry& each) {
+    return (each.state == alive || each.state == awaited) && each.seen < edition;
+  });
+}
+
+void membership::on(endpoint from, const standing_queried& message) {
+  const entry* const asker = find(from.node);
+  if (asker && asker->state == alive) out_.send(from, standing_confirmed{message.asked_at});
+}
+
+void membership::on(endpoint, const status_wanted& message) {
+  judge();
+  answer(out_, message.reply, states());
+}
+
+void membership::on(endpoint, const drain_wanted& message) {
+  entry* const drained = find(message.node);
+  try {
+    if (!drained || drained->state != alive) throw error{"node " + to_string(message.node) + " is not alive"};
+    member changed = drained->node;
+    changed.is_draining = message.is_draining;
+    head_.remember(changed);
+    drained->node = std::move(changed);
+  } catch (const error& cause) {
+    return refuse(out_, message.reply, {failure_kind::other, cause.what()});
+  }
+  announce({.members = {{drained->node}}});
+  answer(out_, message.reply, std::monostate{});
+}
+
+void membership::on(endpoint, const revocations_changed& message) {
+  revoked_ = message.serials;
+  announce({.revoked = revoked_});
+}
+
+void membership::settle() {
+  judge();
+  std::erase_if(to_dismiss_, [&](node_id node) {
+    const entry* const leaving = find(node);
+    if (leaving && !is_seen_by_all(leaving->dismissed_in)) return false;
+    out_.send(service_at(node, port::warden), node_dismissed{});
+    return true;
+  });
+  if (own_request_ &&
+      (out_.now() >= own_request_due_ || (is_stopping_ ? count(alive) == 1 : count(awaited) == 0)))
+    answer(out_, std::exchange(own_request_, {}), std::monostate{});
+}
+
+deadline membership::remind_in(std::chrono::milliseconds delay) {
+  const deadline due = out_.now() + delay;
+  out_.remind(delay, membership_reminder{});
+  return due;
+}
+
+membership::entry* membership::find(node_id node) {
+  const auto found = by_id_.find(node);
+  return found == by_id_.end() ? nullptr : found->second;
+}
+
+std::size_t membership::count(member_state state) const {
+  return static_cast<std::size_t>(std::ranges::count(entries_, state, &entry::state));
+}
+
+std::vector<member_status> membership::states() const {
+  std::vector<member_status> nodes;
+  for (const member_status& each : entries_) {
+    if (each.state == linking) continue;
+    nodes.push_back(each);
+    nodes.back().node.head = each.node.id == out_.self().node;
+  }
+  std::ranges::stable_partition(nodes, [](const member_status& each) { return each.node.head; });
+  return nodes;
+}
+
+}  // namespace troupe::detail

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "membership/head_requests.hpp"
+#include "names/will_keeper.hpp"
+
+namespace troupe::detail {
+
+/// Who has which name. A name holds nothing alive.
+class registry final : public service {
+public:
+  explicit registry(outbox& out) : out_{out} {}
+  /// The head's, whose names outlast it. It keeps the programs that wills need in `folder`.
+  registry(outbox& out, const std::filesystem::path& database, const std::filesystem::path& folder);
+
+  void receive(const frame& in) override;
+
+  void on(endpoint from, const name_swapped& message);
+  void on(endpoint from, const states_changed& message);
+  void on(endpoint from, const names_cleared& message);
+  void on(endpoint from, const gone& message);
+
+private:
+  name_holder holder_of(const scoped_name& name) const;
+  void store(const scoped_name& name, const name_holder& holder);
+
+  outbox& out_;
+  std::map<scoped_name, name_holder> names_;
+  std::unique_ptr<database> database_;
+  std::unique_ptr<will_keeper> wills_;
+};
+
+/// Sends the request to the registry that keeps its name, and returns the reply.
+inline object swap_name(object_table& objects, name_swapped request, patience waits) {
+  if (!request.name.job) return ask_head(objects, port::registry, std::move(request), waits);
+  const endpoint keeper = service_at(request.name.job.node, port::registry);
+  object reply = objects.expect(keeper);
+  request.reply = reply->id;
+  objects.out().send(keeper, request);
+  return reply;
+}
+
+}  // namespace troupe::detail

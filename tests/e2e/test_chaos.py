@@ -1,0 +1,176 @@
+"""Work under random faults. `./dev chaos` runs it with many more."""
+
+import os
+import random
+import signal
+import threading
+import time
+from collections import Counter
+from contextlib import suppress
+
+import pytest
+
+from harness import BUILD, PATIENCE, eventually
+from hosts import Network
+from lasting import CLUSTER_SCENARIOS, FIRST_COUNT, attempt, bump, deploy
+from serving import listed
+
+FAULTS = int(os.environ.get("TROUPE_CHAOS_FAULTS", "8"))
+SEED = int(os.environ.get("TROUPE_CHAOS_SEED", "1"))
+WORK = BUILD / "tests/chaos_scenarios"
+NAMES_MAX = 10
+
+# How a job may end that was on a node when that was lost, or on its way there.
+EXCUSES = (
+    "was lost with node",
+    "did not arrive",
+    "was cancelled before it started",
+    "its node was stopping",
+    "SIGTERM",
+)
+
+
+class Faults:
+    """Each method strikes, and returns what undoes it."""
+
+    def __init__(self, network):
+        self.network = network
+        self.chance = random.Random(SEED)
+        self.struck = Counter()
+
+    def workers(self):
+        everyone = (process for host in self.network.servers for process in host.processes())
+        return sorted(
+            (each for each in everyone if each.variable("TROUPE_WORKER")), key=lambda each: each.pid
+        )
+
+    def kill(self, victims):
+        for each in victims:
+            each.kill()
+        return self.repair
+
+    def freeze(self, victims):
+        for each in victims:
+            each.kill(signal.SIGSTOP)
+        return lambda: [each.kill(signal.SIGCONT) for each in victims]
+
+    def partition(self):
+        switch = self.network.switch
+        switch.cut_off = {
+            each.address for each in self.chance.sample(self.network.servers, self.chance.choice([1, 1, 2]))
+        }
+        return lambda: setattr(switch, "cut_off", set())
+
+    def repair(self):
+        with suppress(AssertionError):
+            self.network.up()
+
+    def strike(self):
+        kind = self.chance.choice(["kill", "kill", "freeze", "freeze", "partition"])
+        whom = "" if kind == "partition" else self.chance.choice(["a worker", "a node", "the head"])
+        self.struck[f"{kind} {whom}".strip()] += 1
+        draw = self.chance.random()
+        head, *members = self.network.servers
+        if whom == "a worker":
+            workers = self.workers()
+            return getattr(self, kind)(workers[int(draw * len(workers)) :][:1])
+        if whom:
+            host = head if whom == "the head" else members[int(draw * len(members))]
+            return getattr(self, kind)(host.node_processes())
+        return self.partition()
+
+    def run(self):
+        """Faults overlap, and some last longer than it takes to give up on a node."""
+        repairs = []
+        for _ in range(FAULTS):
+            repairs.append(threading.Timer(self.chance.choice([0.5, 1, 2, 6]), self.strike()))
+            repairs[-1].start()
+            time.sleep(self.chance.uniform(0.5, 4))
+        for each in repairs:
+            each.join()
+
+
+class Users:
+    """They go on submitting, and note all that the cluster acknowledges."""
+
+    def __init__(self, laptop):
+        self.laptop = laptop
+        self.jobs, self.names = [], []
+        self.is_over = threading.Event()
+        self.thread = threading.Thread(target=self.work)
+        self.thread.start()
+
+    def work(self):
+        while not self.is_over.wait(0.5):
+            with suppress(AssertionError):
+                running = {each["id"] for each in listed(self.laptop, "jobs") if each["state"] == "running"}
+                if len(running.intersection(self.jobs)) < 2:
+                    self.jobs.append(
+                        self.laptop.troupe("submit", "--detach", WORK, "work", "10").stdout.strip()
+                    )
+                elif len(self.names) < min(NAMES_MAX, len(self.jobs)):
+                    name = f"actor {time.monotonic()}"
+                    self.laptop.troupe("submit", CLUSTER_SCENARIOS, "detach", name, "-1")
+                    self.names.append(name)
+
+    def stop(self):
+        self.is_over.set()
+        self.thread.join()
+
+
+@pytest.fixture
+def network(tmp_path):
+    made = Network(tmp_path)
+    yield made
+    made.close()
+
+
+def test_nothing_is_wrong_lost_or_left_over(network, ring):
+    laptop = network.laptop
+    network.up()
+    network.servers[1].troupe("graph", "serve", "ring", ring, "--replicas", "2")
+    deploy(laptop, "host=0.0.0.0")
+    faults, users = Faults(network), Users(laptop)
+    try:
+        eventually(lambda: users.jobs, "the first job")
+        faults.run()
+    finally:
+        users.stop()
+
+    def is_whole():
+        faults.repair()
+        return attempt(laptop, "status") and set(network.states().values()) == {"alive"}
+
+    eventually(is_whole, "every host to be back")
+    rounds = []
+    for job in users.jobs:
+        output = laptop.troupe("logs", "-f", job, patience=3 * PATIENCE)
+        (info,) = (each for each in listed(laptop, "jobs") if each["id"] == job)
+        assert info["status"] == 0 or any(each in info["reason"] for each in EXCUSES), (info, output)
+        finished = [line.split() for line in output.stdout.splitlines()]
+        assert [int(number) for number, _ in finished] == list(range(1, len(finished) + 1))
+        rounds += finished
+    assert rounds
+
+    def application_answers():
+        urls = [url for each in listed(laptop, "applications") for url in each["urls"]]
+        with suppress(AssertionError):
+            return urls and laptop.run("curl", "-sf", "--noproxy", "*", urls[0] + "/?ms=0").stdout
+        return False
+
+    patient = {"patience": 4 * PATIENCE}
+    eventually(application_answers, "the application", **patient)
+    for name in users.names:
+        assert eventually(lambda name=name: bump(laptop, name), name, **patient) == FIRST_COUNT
+    eventually(lambda: laptop.troupe("submit", WORK, "work", "0").stdout == "1 1\n", "the graph", **patient)
+
+    laptop.troupe("undeploy", "shop")
+    network.servers[1].troupe("graph", "stop", "ring")
+    for each in listed(laptop, "actors"):
+        if each["name"] and each["state"] != "dead":
+            laptop.troupe("submit", CLUSTER_SCENARIOS, "end", each["name"])
+    eventually(lambda: all(each["state"] != "running" for each in listed(laptop, "jobs")), "every job to end")
+    eventually(lambda: not listed(laptop, "objects") and not faults.workers(), "empty stores and no workers")
+    ended = Counter(each["state"] for each in listed(laptop, "jobs") if each["id"] in users.jobs)
+    print(f"\nseed {SEED}: {dict(faults.struck)}; jobs {dict(ended)}; {len(users.names)} detached actors")
+    print(f"{len(rounds)} rounds, and in {sum(answered == '1' for _, answered in rounds)} the graph answered")
