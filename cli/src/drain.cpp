@@ -4,8 +4,9 @@
 #include <thread>
 
 #include "connect.hpp"
+#include "deployments/messages.hpp"
+#include "objects/directory.hpp"
 #include "store/messages.hpp"
-#include "supervision/messages.hpp"
 #include "survey.hpp"
 #include "troupe/cluster.hpp"
 
@@ -47,11 +48,22 @@ std::set<std::string> what_remains_on(head_client& head, node_id node) {
     if (each.node == node && each.state == "running" && !each.is_forked)
       remaining.insert("the program of job " + each.name);
   }
+  // What a node looks after ends with it, wherever that runs. A job of its own comes back as a whole.
   for (const actor_info& each :
-       head.ask<std::vector<actor_info>>(node, port::supervisor, actors_wanted{{}, SIZE_MAX, true})) {
-    if (each.state != "dead" && !each.may_restart)
+       head.ask<std::vector<actor_info>>(node, port::supervisor, actors_wanted{{}, SIZE_MAX})) {
+    if (each.state == "dead") continue;
+    if (each.detached && !each.may_restart)
       remaining.insert(fmt::format("the detached actor '{}'", each.name));
+    if (!each.detached && each.job.node != node)
+      remaining.insert("actor " + each.label + ", which was made there");
   }
+  for (const deployment_info& each :
+       head.ask<std::vector<deployment_info>>(node, port::controller, deployments_wanted{})) {
+    if (!each.placed.death && each.placed.job.node != node)
+      remaining.insert("deployment " + each.placed.label + ", which was made there");
+  }
+  if (remaining.empty() && head.ask<std::int64_t>(node, port::directory, pending_counted{}) > 0)
+    remaining.insert("the results of calls that were made there");
   return remaining;
 }
 

@@ -114,7 +114,9 @@ cluster_identity start_head(const home& state, const start_options& options, nod
   try {
     cluster.head_address = nodes.start(listen, {});
   } catch (const error& cause) {
-    if (!reuses_port || !std::string_view{cause.what()}.starts_with("cannot listen")) throw;
+    // Nodes that are running would look for it at the old one for ever.
+    const bool is_alone = listen.host.starts_with("127.") && state.running_nodes().empty();
+    if (!reuses_port || !is_alone || !std::string_view{cause.what()}.starts_with("cannot listen")) throw;
     cluster.head_address = nodes.start({listen.host, 0}, {});
     fmt::print(stderr, "troupe: the cluster's port {} has been taken, so it has a new one\n", listen.port);
   }

@@ -116,25 +116,28 @@ int up(const std::string& file) {
 
 int down(const std::string& file, bool keep_state) {
   const std::vector<host> hosts = host_file::read(file).hosts;
-  const std::string cluster = cluster_on(hosts.front());
+  const home state;
+  const std::string own = state.identity().value_or(cluster_identity{}).id;
+  std::string cluster = cluster_on(hosts.front());
+  if (cluster.empty()) cluster = own;
   std::mutex mutex;
   std::vector<host> stopped;
   const auto stop = [&](const host& each) {
-    const bool had_troupe = remote_host{each}.stop(!keep_state);
+    if (const std::string found = cluster_on(each); !found.empty() && !cluster.empty() && found != cluster)
+      throw error{"it belongs to another cluster, and was left alone"};
+    if (!remote_host{each}.stop(!keep_state)) return "had nothing to stop";
     const std::lock_guard lock{mutex};
     stopped.push_back(each);
-    return had_troupe ? "stopped" : "had nothing to stop";
+    return "stopped";
   };
   // The head goes first, or it would try to bring back what the others lose.
   std::size_t failed = on_each(std::span{hosts}.first(1), stop);
   failed += on_each(std::span{hosts}.subspan(1), stop);
-  if (keep_state) return failed == 0 ? 0 : 1;
+  // Hosts may share the folder, and one that failed needs it for the next try.
+  if (keep_state || failed > 0) return failed == 0 ? 0 : 1;
 
-  // Only now, since hosts may share the folder.
-  failed += on_each(stopped, [](const host& each) { return remote_host{each}.uninstall(), ""; });
-  const home state;
-  if (const auto known = state.identity(); known && known->id == cluster && state.running_nodes().empty())
-    state.remove_identity();
+  failed = on_each(stopped, [](const host& each) { return remote_host{each}.uninstall(), ""; });
+  if (!own.empty() && own == cluster && state.running_nodes().empty()) state.remove_identity();
   return failed == 0 ? 0 : 1;
 }
 

@@ -77,7 +77,7 @@ def test_a_job_that_ends_without_the_head_keeps_its_status_and_says_what_output_
     cluster.troupe("start")
     output = cluster.troupe("logs", "-f", job)
     assert 10 << 20 < len(output.stdout) < 17 << 20
-    assert "of output while the head was away" in output.stderr
+    assert "of output that the head could not take" in output.stderr
     assert [each["state"] for each in listed(cluster, "jobs")] == ["succeeded"]
 
 

@@ -66,8 +66,8 @@ private:
   void seek_head() override;
   void end_node(bool) override { throw violation{"expected that no node is dismissed"}; }
 
-  std::vector<member> remembered() override { return {}; }
-  void remember(const member&) override {}
+  std::vector<record> remembered() override { return {}; }
+  void remember(const record&) override {}
   void forget(node_id other) override;
   bool has_ended(const member& other) override;
   void on_states(function_ref<std::vector<member_status>()>) override {}

@@ -49,7 +49,14 @@ int rollback(const std::string& application) {
 }
 
 void undeploy(const std::string& application) {
-  ask_keeper<void>(end_awaited{{}, application, true});
+  // First, so that it cannot come back, even if its node is dying or dead.
+  const auto active = current_session();
+  const bool had_will = revoke_will(*active, {.name = registered_name(application)});
+  try {
+    ask_keeper<void>(end_awaited{{}, application, true});
+  } catch (const input_error&) {
+    if (!had_will) throw;
+  }
 }
 
 }  // namespace troupe

@@ -57,8 +57,10 @@ void kept_application::settle(const std::vector<member>& members) {
   // A candidate may share some of its deployments, and make it the one to go.
   if (previous_ && !candidate_ && ingresses_.have_left_older() && !std::exchange(is_previous_resting_, true))
     cap(*previous_, 0, {current_.get()});
-  if (ingresses_.are_listening())
-    registration_.file(current_->offer, {current_->number(), ingresses_.port()});
+  if (ingresses_.are_listening()) {
+    if (const auto problem = registration_.file(current_->offer, ingresses_))
+      last_problem_ = "it would not come back as it is now: " + explain(*problem);
+  }
   if (!requester_ || candidate_) return;
   if (registration_.is_filing() && out_.now() - current_->trial_began < filing_time_max) return;
   const served_version served{name_, current_->number(), ingresses_.origins(members),

@@ -12,12 +12,6 @@ inline scoped_name registered_name(const std::string& application) {
   return {{}, "troupe:applications", application};
 }
 
-/// What an application takes with it when it comes back on another node.
-struct application_codicil {
-  int version = 1;
-  int port = 0;  ///< To try first.
-};
-
 /// Where an application listens. It is fixed by the first version.
 struct listening_terms {
   std::string host{};
@@ -32,6 +26,15 @@ struct http_terms {
   std::string key{};
   std::chrono::duration<double> timeout{};
   std::uint64_t body_bytes_max = 0;
+};
+
+/// What an application takes with it when it comes back on another node. An update inherits its terms from
+/// the version before, so its blueprint may lack them.
+struct application_codicil {
+  int version = 1;
+  int port = 0;  ///< To try first.
+  listening_terms listening{};
+  http_terms http{};
 };
 
 /// All that an ingress needs to serve a version.

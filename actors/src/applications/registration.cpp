@@ -4,6 +4,11 @@
 #include "node/machine.hpp"
 
 namespace troupe::detail {
+namespace {
+
+constexpr auto refiling_pause = 10s;
+
+}  // namespace
 
 registration::registration(object_table& objects, std::uint64_t number, const version_offered& first)
     : objects_{objects},
@@ -21,15 +26,22 @@ std::optional<failure> registration::refusal() const {
   return failure{failure_kind::overloaded, "another program is starting an application of that name"};
 }
 
-void registration::file(const version_offered& current, const application_codicil& codicil) {
-  if (codicil.version == on_file_.version && codicil.port == on_file_.port) return;
-  on_file_ = codicil;
+std::optional<failure> registration::file(const version_offered& current, const ingress_set& ingresses) {
+  const deadline now = objects_.out().now();
+  if (filed_ && has_failed(filed_) && std::exchange(on_file_, {}) != std::pair<int, int>{}) {
+    next_attempt_ = now + refiling_pause;
+    return failure_in(filed_->result.content);
+  }
+  const std::pair wanted{current.spec.number, ingresses.port()};
+  if (now < next_attempt_ || std::exchange(on_file_, wanted) == wanted) return std::nullopt;
   // One without a blueprint only revokes the last.
-  if (current.blueprint.empty() && !filed_) return;
+  if (current.blueprint.empty() && !filed_) return std::nullopt;
+  const application_codicil codicil{wanted.first, wanted.second, ingresses.terms(), current.spec.http};
   const will_terms terms{name_, id_, "the application '" + name_.name + "'", host_name(),
                          pack(codicil).bytes};
   filed_ = ask_head(objects_, port::registry,
                     will_made{{}, terms, current.blueprint, current.spec.job.program}, patience::endless);
+  return std::nullopt;
 }
 
 void registration::release(bool keeps_will) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "applications/messages.hpp"
+#include "applications/ingress_set.hpp"
 
 namespace troupe::detail {
 
@@ -13,8 +13,8 @@ public:
   bool has_name() const;
   std::optional<failure> refusal() const;
 
-  /// Does nothing if that is the will on file.
-  void file(const version_offered& current, const application_codicil& codicil);
+  /// Does nothing if that is the will on file. After a failure, it says why and tries again in a while.
+  std::optional<failure> file(const version_offered& current, const ingress_set& ingresses);
   bool is_filing() const { return filed_ && !filed_->is_resolved(); }
   void release(bool keeps_will);
 
@@ -24,7 +24,8 @@ private:
   object_id id_;
   object claimed_;
   object filed_;
-  application_codicil on_file_{0, 0};
+  std::pair<int, int> on_file_;  ///< The version and the port.
+  deadline next_attempt_{};
 };
 
 }  // namespace troupe::detail

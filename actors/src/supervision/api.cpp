@@ -128,7 +128,10 @@ void kill_actor(const object& actor) {
   active->require_own(actor);
   try {
     // The answer comes behind the news of the death, so no later call of ours can reach the actor.
-    active->ask<std::monostate>(keeper_of(actor->id), actor_killed{.id = actor->id});
+    const auto has_will =
+        active->ask<std::optional<bool>>(keeper_of(actor->id), actor_killed{.id = actor->id});
+    // Its keeper would see to that too, but might die first.
+    if (has_will == true) revoke_will(*active, {.holder = actor->id});
   } catch (const object_lost_error&) {
     // It has ended with its keeper's node.
   }

@@ -12,23 +12,21 @@ constexpr std::size_t sharers_max = 4096;
 
 }  // namespace
 
-std::uint64_t host_table::lodge(std::uint64_t replica, const actor_wanted& wanted) {
+std::uint64_t host_table::lodge(std::uint64_t replica, const actor_wanted& wanted, bool waits_for_nodes) {
   const actor_spec& spec = wanted.spec;
+  demand needs = spec.needs;
+  needs.waits_for_nodes |= waits_for_nodes;
   const auto suitable = std::ranges::find_if(with_room_, [&](std::uint64_t number) {
     const lease_wanted& lease = hosts_.at(number).lease;
-    return spec.shared && lease.job.program == wanted.job.program && lease.needs == spec.needs;
+    return spec.shared && lease.job.program == wanted.job.program && lease.needs == needs;
   });
   const std::uint64_t number = suitable == with_room_.end() ? ++last_host_ : *suitable;
   const auto [found, is_new] = hosts_.try_emplace(number);
   host& home = found->second;
   if (is_new) {
-    home = {{{out_.self(), number},
-             wanted.job,
-             spec.needs,
-             wanted.depth,
-             lease_purpose::actor,
-             "actor " + spec.label},
-            spec.shared};
+    home = {
+        {{out_.self(), number}, wanted.job, needs, wanted.depth, lease_purpose::actor, "actor " + spec.label},
+        spec.shared};
     out_.send(wanted.job.scheduler_for(out_.self()), home.lease);
     if (spec.shared) with_room_.insert(number);
   }

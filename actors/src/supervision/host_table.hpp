@@ -21,7 +21,7 @@ public:
   explicit host_table(outbox& out) : out_{out} {}
 
   /// Returns the host's number.
-  std::uint64_t lodge(std::uint64_t replica, const actor_wanted& wanted);
+  std::uint64_t lodge(std::uint64_t replica, const actor_wanted& wanted, bool waits_for_nodes);
   /// Ends the replica, and with the last one, its worker.
   void evict(std::uint64_t number, std::uint64_t replica, const object_id& actor, bool kill);
   /// Lets it take no more replicas.

@@ -43,7 +43,7 @@ struct actor_placed {
   std::optional<failure> death{};  ///< Set once it never will be.
 };
 
-/// Answered with nothing.
+/// Answered with nothing, or with `true` if the head may have a will for it.
 struct actor_killed {
   object_id reply{};
   object_id id{};
@@ -76,6 +76,7 @@ struct actor_info {
   std::string state{};  ///< `starting`, `alive` or `dead`.
   std::vector<endpoint> workers{};
   bool may_restart = false;
+  bool detached = false;
 };
 
 /// Answered with a `std::vector<actor_info>`.

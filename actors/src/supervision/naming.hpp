@@ -15,6 +15,12 @@ inline name_holder swap_name(session& active, const name_swapped& request) {
       [&](object_table& objects) { return swap_name(objects, request, patience::bounded); }));
 }
 
+/// Says whether there was one.
+inline bool revoke_will(session& active, const will_revoked& request) {
+  return active.answer_to<bool>(active.with_objects(
+      [&](object_table& objects) { return ask_head(objects, port::registry, request, patience::bounded); }));
+}
+
 /// Returns once something that is out of reach has ended for certain, and with it all that it looked after.
 inline void await_silence(session& active, endpoint lost) {
   get_value(active.with_objects([&](object_table& objects) {

@@ -72,7 +72,8 @@ void supervisor::on_argument(const object_id& id, const outcome& argument) {
 void supervisor::start_replica(replica next) {
   actor& owner = actors_.at(next.actor);
   const std::uint64_t number = ++last_replica_;
-  next.host = hosts_.lodge(number, *owner.wanted);
+  // A drain must not be the death of an actor that fits nowhere else.
+  next.host = hosts_.lodge(number, *owner.wanted, std::exchange(next.is_moving, false));
   replicas_.emplace(number, next);
   owner.replica = number;
   if (hosts_.at(next.host).worker) construct(number);
@@ -168,7 +169,10 @@ void supervisor::on(endpoint from, const gone& message) {
   on_host_lost(hosts_.number_of(from), true, fmt::format("worker {} {}", to_string(from), message.reason));
   for (auto& [id, each] : actors_) {
     each.followers.erase(from);
-    if (each.wanted && each.wanted->job.program == from) die(id, "its job has ended");
+    if (each.wanted && each.wanted->job.program == from) {
+      each.keeps_will = message.with_node;
+      die(id, "its job has ended");
+    }
     if (!each.wanted && id.creator == from) die(id, "its creator " + message.reason);
   }
   std::erase_if(actors_, [](const auto& each) {
@@ -188,8 +192,8 @@ void supervisor::on_host_lost(std::uint64_t host, bool has_run, const std::strin
       die(lost.actor, cause);
       continue;
     }
-    restart(
-        {lost.actor, lost.restarts_left - (costs_restart && lost.restarts_left > 0 ? 1 : 0), failed_starts});
+    const int restarts_left = lost.restarts_left - (costs_restart && lost.restarts_left > 0 ? 1 : 0);
+    restart({lost.actor, restarts_left, failed_starts, 0, false, lost.is_moving});
     announce(lost.actor, owner);
   }
 }
@@ -216,9 +220,9 @@ void supervisor::on(endpoint from, const actor_followed& message) {
 }
 
 void supervisor::on(endpoint, const actor_killed& message) {
-  find_or_expect(message.id);
+  const std::optional<actor_wanted>& wanted = find_or_expect(message.id).wanted;
   die(message.id, "it was ended by troupe::kill");
-  answer(out_, message.reply, std::monostate{});
+  answer(out_, message.reply, wanted && wanted->spec.detached && wanted->spec.max_restarts != 0);
 }
 
 void supervisor::on(endpoint, const unreferenced& message) {
@@ -257,9 +261,8 @@ void supervisor::release(const object_id& id, actor& ending, bool kill) {
   wanted.spec.arguments.clear();
   wanted.spec.group = wanted.spec.job = ending.self = nullptr;
   if (wanted.spec.name.empty()) return;
-  const auto free_name = [this, freeing = name_swapped{.name = wanted.name, .replacing = id}](const object&) {
-    swap_name(objects_, freeing, patience::endless);
-  };
+  const name_swapped freeing{.name = wanted.name, .replacing = id, .keeps_will = ending.keeps_will};
+  const auto free_name = [this, freeing](const object&) { swap_name(objects_, freeing, patience::endless); };
   unsilenced_.contains(id) ? objects_.listen(unsilenced_.at(id), free_name) : free_name({});
 }
 

@@ -51,6 +51,7 @@ private:
     std::uint64_t replica = 0;  ///< 0 for none.
     std::set<endpoint> followers;
     std::optional<failure> death;
+    bool keeps_will = false;  ///< It died with the node of its job, and so is to come back.
   };
 
   /// One attempt at running an actor. Its number names its constructor's call.

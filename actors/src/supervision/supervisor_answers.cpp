@@ -34,7 +34,7 @@ void supervisor::on(endpoint, const actors_wanted& message) {
                    : now.worker ? "alive"
                                 : "starting",
                    now.worker ? std::vector{now.worker} : std::vector<endpoint>{},
-                   known.wanted->spec.max_restarts != 0});
+                   known.wanted->spec.max_restarts != 0, known.wanted->spec.detached});
   }
   answer(out_, message.reply, all);
 }

@@ -11,6 +11,8 @@ void serve_again(session& active, version_offered offer, const will_terms& terms
   offer.spec.job = terms_of(*offer.spec.forked_job);
   offer.comes_back = true;
   offer.inherited = decode<application_codicil>({.bytes = terms.codicil});
+  offer.listening = offer.inherited.listening;
+  offer.spec.http = offer.inherited.http;
   demand ingress{.node = offer.listening.node};
   loosen(ingress);
   offer.listening.node = ingress.node;

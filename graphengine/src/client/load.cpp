@@ -50,7 +50,7 @@ void start_shards(catalog& graph, const load_options& options) {
       steady_clock::now() + time_to_open(graph.stored, options.replicas);
   const auto time_left = [&] { return std::max(deadline - steady_clock::now(), {}); };
 
-  const auto source = actor<archive>({.max_restarts = -1, .node = this_node()}).remote(files);
+  const auto source = actor<archive>({.max_restarts = -1, .prefer_node = this_node()}).remote(files);
   const ref<void> checked = source.method<&archive::open>({.max_retries = 2}).remote();
   std::vector<std::vector<ref<shard_site>>> sites(graph.shards.size());
   for (std::size_t number = 0; number < graph.shards.size(); ++number) {
@@ -105,7 +105,7 @@ handle<keeper> new_keeper(const std::string& name, const std::string& folder,
                         .name_space = name_space,
                         .detached = true,
                         .max_restarts = -1,
-                        .node = this_node()})
+                        .prefer_node = this_node()})
       .remote(folder, options);
 } catch (const input_error& refusal) {
   throw input_error{fmt::format("cannot serve a graph as '{}': {}; `troupe graph stop` frees a name", name,

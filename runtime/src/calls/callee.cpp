@@ -107,8 +107,10 @@ void callee::await_reader(served_call& call) {
 void callee::yield(served_call& call, value item) {
   call.awaits_reader = false;
   if (call.items_yielded++ < call.header.items_skipped) return;
-  send_reply(objects_, call.caller,
-             {.serial = call.header.serial, .status = reply_status::yielded, .result = std::move(item)});
+  reply_message reply{
+      .serial = call.header.serial, .status = reply_status::yielded, .result = std::move(item)};
+  if (has_standing() && withheld_.empty()) return send_reply(objects_, call.caller, reply);
+  withheld_.emplace_back(call.caller, std::move(reply));
 }
 
 void callee::finish_lap(served_call& call, lap_finished news) {

@@ -13,6 +13,8 @@ namespace {
 
 using enum database::durability;
 
+constexpr auto submitter_return_time = 1500ms;
+
 job_info end_of(const std::string& name, const job_progress& job) {
   job_info info{.name = name, .state = "ended", .reason = job.end->reason};
   if (job.end->status >= 0) {
@@ -35,7 +37,7 @@ job_keeper::job_keeper(outbox& out, const std::filesystem::path& database,
 void job_keeper::receive(const frame& in) {
   dispatch<bundle_piece_wanted, bundle_piece, gone>(pieces_, in);
   dispatch<job_reported, output_wanted, job_submitted, states_changed, jobs_wanted, cancel_wanted,
-           records_wanted, gone>(*this, in);
+           records_wanted, gone, submitter_missed>(*this, in);
   for (const auto& [reply, name] : std::exchange(started_, {})) answer(out_, reply, name);
   for (const output_wanted& follower : std::exchange(woken_, {})) on(follower.reply.creator, follower);
 }
@@ -83,11 +85,19 @@ node_id job_keeper::choose_node(const std::string& near) const {
 }
 
 void job_keeper::on(endpoint from, const job_reported& message) {
-  store([&] {
-    if (!history_.take_report(from.node, message.number)) return;
+  bool is_taken = false;
+  const auto apply = [&] {
+    is_taken = true;
     dispatch<output_written, job_record_made, job_presence, job_attached, program_started, program_ended>(
         *this, {.kind = message.kind, .from = from, .body = message.body.span()});
-  });
+  };
+  store([&] { history_.take_report(from.node, message.number) ? apply() : void(is_taken = true); });
+  try {
+    // A job must end even if the database can take no note of it.
+    if (!is_taken) apply();
+  } catch (const error& cause) {
+    spdlog::error("{}", cause.what());
+  }
   answer(out_, message.reply, std::monostate{});
 }
 
@@ -209,7 +219,14 @@ void job_keeper::on(endpoint, const records_wanted& message) {
 void job_keeper::on(endpoint from, const gone&) {
   for (auto& [name, job] : running_) {
     std::erase_if(job.followers, [&](const output_wanted& each) { return each.reply.creator == from; });
-    if (job.submitter == from) cancel(name, job);
+    if (job.submitter == from) out_.remind(submitter_return_time, submitter_missed{from});
+  }
+}
+
+// If the job's node has gone too, it is more likely this head that was away.
+void job_keeper::on(endpoint, const submitter_missed& message) {
+  for (auto& [name, job] : running_) {
+    if (job.submitter == message.submitter && job.node_state != member_state::lost) cancel(name, job);
   }
 }
 

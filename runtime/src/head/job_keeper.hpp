@@ -8,6 +8,11 @@
 
 namespace troupe::detail {
 
+/// To itself: a submitter that had only lost its link has had the time to come back.
+struct submitter_missed {
+  endpoint submitter{};
+};
+
 /// Follows each job from its submission until its last process has gone, and answers for it afterwards. It is
 /// never on the path of a call.
 class job_keeper final : public service {
@@ -26,6 +31,7 @@ public:
   void on(endpoint from, const output_wanted& message);
   void on(endpoint from, const records_wanted& message);
   void on(endpoint from, const gone& message);
+  void on(endpoint from, const submitter_missed& message);
 
   // What a report can hold.
   void on(endpoint from, job_attached message);

@@ -20,8 +20,8 @@ public:
   member_ledger(const std::filesystem::path& database, const member& self, effects node)
       : database_{database}, self_{self}, node_{std::move(node)} {}
 
-  std::vector<member> remembered() override;
-  void remember(const member& node) override;
+  std::vector<record> remembered() override;
+  void remember(const record& changed) override;
   void forget(node_id node) override;
   bool has_ended(const member& node) override;
   void on_states(function_ref<std::vector<member_status>()> states) override {

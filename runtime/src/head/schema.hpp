@@ -10,6 +10,7 @@ inline constexpr const char* schema = R"(
     position INTEGER PRIMARY KEY,
     node INTEGER NOT NULL UNIQUE,
     description BLOB NOT NULL,  -- member
+    is_known_to_all INTEGER NOT NULL,
     last_report INTEGER NOT NULL DEFAULT 0);
 
   CREATE TABLE jobs (

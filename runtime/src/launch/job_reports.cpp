@@ -10,6 +10,8 @@ namespace troupe::detail {
 namespace {
 
 constexpr std::size_t unstored_bytes_max = std::size_t{16} << 20;
+/// With a head, only what asks for no receipt can pile up.
+constexpr std::size_t unpaced_bytes_max = std::size_t{256} << 20;
 /// What keeping a report costs besides its body.
 constexpr std::size_t report_bytes = 512;
 
@@ -25,7 +27,7 @@ job_reports::report& job_reports::send(message_kind kind, buffer body) {
 }
 
 bool job_reports::is_full() const {
-  return !has_head_ && unstored_bytes_ >= unstored_bytes_max;
+  return unstored_bytes_ >= (has_head_ ? unpaced_bytes_max : unstored_bytes_max);
 }
 
 void job_reports::tell(const output_written& output) {
@@ -51,8 +53,9 @@ void job_reports::tell(const job_presence& presence) {
 void job_reports::note_drops(const std::string& job) {
   const auto dropped = dropped_bytes_.extract(job);
   if (!dropped) return;
-  const std::string note = fmt::format("\ntroupe: node {} dropped {} of output while the head was away\n",
-                                       to_string(out_.self().node), format_bytes(dropped.mapped()));
+  const std::string note =
+      fmt::format("\ntroupe: node {} dropped {} of output that the head could not take\n",
+                  to_string(out_.self().node), format_bytes(dropped.mapped()));
   send(kind_of<output_written>,
        pack(output_written{dropped.key(), STDERR_FILENO, buffer{nullptr, bytes_of(note)}}).bytes);
 }

@@ -14,12 +14,16 @@ namespace {
 /// How long a new head waits for its members before it is ready, and before it counts them as lost.
 constexpr auto readiness_time = 3s;
 constexpr auto return_time = 10s;
+constexpr auto noting_interval = 500ms;
 
 }  // namespace
 
 membership::membership(outbox& out, surroundings& head) : out_{out}, head_{head} {
-  for (const member& each : head_.remembered())
-    by_id_[each.id] = &entries_.emplace_back(entry{{each, awaited}});
+  for (const auto& [node, is_known_to_all] : head_.remembered()) {
+    entry& missing = *(by_id_[node.id] = &entries_.emplace_back(entry{{node, awaited}}));
+    missing.is_known_to_all = is_known_to_all;
+    missing.joined_in = is_known_to_all ? 0 : 1;
+  }
 }
 
 void membership::receive(const frame& in) {
@@ -34,7 +38,7 @@ void membership::on(endpoint from, const join_wanted& message) {
   try {
     if (is_stopping_) throw error{"the cluster is stopping"};
     if (find(from.node)) throw error{"another node drew the same id: start this one again"};
-    head_.remember(message.self);
+    head_.remember({message.self});
   } catch (const error& cause) {
     return refuse(out_, message.reply, {failure_kind::other, cause.what()});
   }
@@ -94,6 +98,20 @@ void membership::admit(entry& newcomer) {
   out_.send(service_at(newcomer.node.id, port::warden), whole);
 }
 
+void membership::take_notes_soon() {
+  if (notes_due_ == never) notes_due_ = remind_in(noting_interval);
+}
+
+void membership::note_who_is_known() try {
+  notes_due_ = never;
+  if (is_stopping_ || count(lost) > 0 || !is_seen_by_all(edition_)) return;
+  for (entry& each : entries_) {
+    if (each.state == alive && !std::exchange(each.is_known_to_all, true)) head_.remember({each.node, true});
+  }
+} catch (const error& cause) {
+  spdlog::error("{}", cause.what());
+}
+
 void membership::announce(roster_changed news, const entry* except) {
   news.edition = ++edition_;
   const value body = pack(news);
@@ -109,6 +127,7 @@ void membership::announce(roster_changed news, const entry* except) {
 
 void membership::on(endpoint from, const roster_seen& message) {
   if (entry* const reader = find(from.node)) reader->seen = message.edition;
+  take_notes_soon();
 }
 
 bool membership::is_seen_by_all(std::uint64_t edition) const {
@@ -133,7 +152,7 @@ void membership::on(endpoint, const drain_wanted& message) {
     if (!drained || drained->state != alive) throw error{"node " + to_string(message.node) + " is not alive"};
     member changed = drained->node;
     changed.is_draining = message.is_draining;
-    head_.remember(changed);
+    head_.remember({changed, drained->is_known_to_all});
     drained->node = std::move(changed);
   } catch (const error& cause) {
     return refuse(out_, message.reply, {failure_kind::other, cause.what()});

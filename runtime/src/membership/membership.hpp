@@ -20,10 +20,15 @@ public:
   /// What it needs from its node, besides messages.
   class surroundings {
   public:
+    struct record {
+      member node;
+      bool is_known_to_all = false;
+    };
+
     /// Those that were not dead when the last head ended.
-    virtual std::vector<member> remembered() = 0;
+    virtual std::vector<record> remembered() = 0;
     /// Throws `error`.
-    virtual void remember(const member& node) = 0;
+    virtual void remember(const record& changed) = 0;
     /// It is dead, and must start anew if it dials again.
     virtual void forget(node_id node) = 0;
     /// False if that cannot be told from here.
@@ -68,6 +73,7 @@ private:
     std::uint64_t seen = 0;
     std::uint64_t dismissed_in = 0;
     bool has_ended = false;
+    bool is_known_to_all = false;  ///< Otherwise the next head gives it no say about those that stay away.
   };
 
   entry* find(node_id node);
@@ -78,6 +84,8 @@ private:
   bool is_seen_by_all(std::uint64_t edition) const;
   deadline remind_in(std::chrono::milliseconds delay);
   void settle();
+  void take_notes_soon();
+  void note_who_is_known();
 
   void lose(entry& missing);
   void judge();
@@ -98,6 +106,7 @@ private:
   deadline own_request_due_{};
   bool is_stopping_ = false;
   deadline returns_due_ = never;
+  deadline notes_due_ = never;
 
   std::uint64_t last_loss_in_ = 0;  ///< 0 while none is lost.
   deadline verdict_due_ = never;

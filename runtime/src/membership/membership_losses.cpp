@@ -40,6 +40,8 @@ void membership::on(endpoint from, const node_left& message) {
 void membership::lose(entry& missing) {
   if (missing.state >= lost) return;
   spdlog::warn("node {} at {} has gone", to_string(missing.node.id), missing.node.address);
+  // One that never joined has run nothing.
+  missing.has_ended |= missing.state == linking;
   missing.state = lost;
   announce({.members = {.absent = {missing.node.id}}});
   last_loss_in_ = edition_;
@@ -91,6 +93,7 @@ bool membership::has_majority() const {
 
 void membership::bury(entry& ended) {
   ended.state = dead;
+  take_notes_soon();
   head_.forget(ended.node.id);
   std::erase_if(silences_awaited_, [&](const auto& each) {
     if (each.first.node == ended.node.id) answer(out_, each.second, std::monostate{});
@@ -147,6 +150,7 @@ void membership::on(endpoint, const membership_reminder&) {
       if (each.state == awaited) lose(each);
     }
   }
+  if (out_.now() >= notes_due_) note_who_is_known();
   if (out_.now() >= expulsions_due_) expel_until_all_are_linked();
 }
 
@@ -154,6 +158,11 @@ void membership::on(endpoint, const dismissal_wanted& message) {
   entry* const leaving = find(message.node);
   if (!leaving || leaving->state == dead) return answer(out_, message.reply, std::monostate{});
   if (leaving->state != alive) {
+    if (message.heir != node_id{}) {
+      return refuse(
+          out_, message.reply,
+          {failure_kind::other, "node " + to_string(message.node) + " was lost while it was being drained"});
+    }
     leaving->has_ended = true;
     lose(*leaving);
     return answer(out_, message.reply, std::monostate{});

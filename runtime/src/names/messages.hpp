@@ -57,6 +57,13 @@ struct will_wanted {
   std::int64_t number = 0;
 };
 
+/// By name or by holder. Answered with whether there was one.
+struct will_revoked {
+  object_id reply{};
+  scoped_name name{};
+  object_id holder{};
+};
+
 /// The cluster is being stopped for good. Answered with nothing.
 struct names_cleared {
   object_id reply{};

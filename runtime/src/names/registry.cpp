@@ -20,6 +20,7 @@ void registry::receive(const frame& in) {
   if (wills_) return wills_->receive(in);
   // Without a head, nothing outlives the node.
   if (in.kind == kind_of<will_made>) answer(out_, unpack<will_made>(in).reply, std::monostate{});
+  if (in.kind == kind_of<will_revoked>) answer(out_, unpack<will_revoked>(in).reply, false);
 }
 
 name_holder registry::holder_of(const scoped_name& name) const {

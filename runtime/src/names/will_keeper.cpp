@@ -42,9 +42,11 @@ will_keeper::will_keeper(outbox& out, database& stored, fs::path folder,
 
 void will_keeper::receive(const frame& in) {
   dispatch<bundle_piece, gone>(downloads_, in);
-  dispatch<will_made, job_described, gone, will_wanted, bundle_piece_wanted, states_changed, wills_tick>(
-      *this, in);
-  if (std::exchange(has_unused_files_, false)) remove_unused_files();
+  dispatch<will_made, job_described, gone, will_wanted, will_revoked, bundle_piece_wanted, states_changed,
+           wills_tick>(*this, in);
+  if (!std::exchange(has_changed_, false)) return;
+  forget_revoked();
+  remove_unused_files();
 }
 
 void will_keeper::on(endpoint, will_made message) {
@@ -89,7 +91,7 @@ void will_keeper::on(endpoint from, const gone&) {
 }
 
 void will_keeper::store(const will_made& made, const code_files& files) {
-  has_unused_files_ = true;
+  has_changed_ = true;
   std::vector<bundle_file> arrived{files.executable, files.files};
   arrived.insert(arrived.end(), files.libraries.begin(), files.libraries.end());
   for (std::size_t i = 0; const shipment& each : shipments_in(made.terms.code)) {
@@ -119,13 +121,37 @@ void will_keeper::revoke_all() {
   revoke_if([](const will&) { return true; });
 }
 
-void will_keeper::revoke_if(function_ref<bool(const will&)> is_void) {
-  std::erase_if(wills_, [&](const auto& each) {
-    if (!is_void(each.second)) return false;
-    database_.execute("DELETE FROM wills WHERE number = ?", each.first);
-    has_unused_files_ = true;
-    return true;
+void will_keeper::on(endpoint, const will_revoked& message) {
+  latest_.erase(message.name);
+  respond(out_, message.reply, [&] {
+    bool had_will = false;
+    database_.transact(database::durability::lasting, [&] {
+      had_will = revoke_if([&](const will& each) {
+        return each.terms.name == message.name || each.terms.holder == message.holder;
+      });
+    });
+    return had_will;
   });
+}
+
+bool will_keeper::revoke_if(function_ref<bool(const will&)> is_void) {
+  bool found_any = false;
+  for (const auto& [number, each] : wills_) {
+    if (!is_void(each)) continue;
+    found_any = has_changed_ = true;
+    database_.execute("DELETE FROM wills WHERE number = ?", number);
+  }
+  return found_any;
+}
+
+void will_keeper::forget_revoked() try {
+  std::set<std::int64_t> stored;
+  for (query rows = database_.select("SELECT number FROM wills"); rows.next();)
+    stored.insert(*rows.integer(0));
+  std::erase_if(wills_, [&](const auto& each) { return !stored.contains(each.first); });
+} catch (const error& cause) {
+  has_changed_ = true;
+  spdlog::error("{}", cause.what());
 }
 
 void will_keeper::remove_unused_files() const {

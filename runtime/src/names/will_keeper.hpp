@@ -32,6 +32,7 @@ public:
   void on(endpoint from, const job_described& message);
   void on(endpoint from, const gone& message);
   void on(endpoint from, const will_wanted& message);
+  void on(endpoint from, const will_revoked& message);
   void on(endpoint from, const bundle_piece_wanted& message);
   void on(endpoint from, const states_changed& message);
   void on(endpoint from, const wills_tick& message);
@@ -45,7 +46,9 @@ private:
   };
 
   void store(const will_made& made, const code_files& files);
-  void revoke_if(function_ref<bool(const will&)> is_void);
+  /// Says whether there were any. They stay in memory until `forget_revoked`, as a transaction may fail.
+  bool revoke_if(function_ref<bool(const will&)> is_void);
+  void forget_revoked();
   void remove_unused_files() const;
   void carry_out_those_due();
 
@@ -57,7 +60,7 @@ private:
   std::map<std::int64_t, will> wills_;
   std::list<will_made> undescribed_;         ///< Their jobs' nodes have been asked for the code.
   std::map<scoped_name, object_id> latest_;  ///< The reply of the latest will that is being filed.
-  bool has_unused_files_ = true;
+  bool has_changed_ = true;
   ticker<wills_tick> tick_;
 };
 

@@ -160,17 +160,15 @@ void home::adopt(const std::filesystem::path& given, const std::string& head_add
 }
 
 void home::remove_local_state() const {
-  std::error_code stays;
   for (const char* each : {"nodes", "head.db", "head.db-wal", "head.db-shm"})
     std::filesystem::remove_all(local_ / each);
-  std::filesystem::remove(local_, stays);
+  rmdir(local_.c_str());
 }
 
 void home::remove_identity() const {
-  std::error_code stays;
   for (const char* each : {"cluster.json", "credentials.pem", "authority.pem"})
     std::filesystem::remove(path_ / each);
-  std::filesystem::remove(path_, stays);
+  rmdir(path_.c_str());
 }
 
 std::vector<local_node> home::running_nodes() const {

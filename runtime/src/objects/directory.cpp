@@ -1,5 +1,7 @@
 #include "objects/directory.hpp"
 
+#include <algorithm>
+
 namespace troupe::detail {
 
 void directory::receive(const frame& in) {
@@ -7,8 +9,8 @@ void directory::receive(const frame& in) {
     const std::vector<object> objects = objects_.import(in);
     objects_.receive(in, objects);
     dispatch<holds_changed, published, resolved, value_wanted, bequeathed, publication_settled,
-             result_cancelled, holds_recounted, hold_wanted, wait_probed, gone, handover_wanted,
-             objects_bequeathed>(*this, in, objects);
+             result_cancelled, holds_recounted, hold_wanted, wait_probed, gone, pending_counted,
+             handover_wanted, objects_bequeathed>(*this, in, objects);
   }
   objects_.release_dropped();
 }
@@ -112,6 +114,11 @@ void directory::on(endpoint from, const gone& message) {
     query.granter = from;
     out_.send(holder, query);
   }
+}
+
+void directory::on(endpoint, const pending_counted& message) {
+  const auto is_pending = [](const auto& each) { return !each.second.result && !each.second.keeper; };
+  answer(out_, message.reply, std::ranges::count_if(entries_, is_pending));
 }
 
 void directory::on(endpoint, const handover_wanted& message) {

@@ -10,6 +10,11 @@
 
 namespace troupe::detail {
 
+/// Answered with the number of objects whose values are still being computed.
+struct pending_counted {
+  object_id reply{};
+};
+
 /// The owner of every object that was created on this node and has left its creator: it counts the holds and
 /// hands out the value, so the object outlives the process that made it.
 ///
@@ -37,6 +42,7 @@ public:
   void on(endpoint from, const hold_wanted& message);
   void on(endpoint from, const wait_probed& message);
   void on(endpoint from, const gone& message);
+  void on(endpoint from, const pending_counted& message);
   void on(endpoint from, const handover_wanted& message);
   void on(endpoint from, objects_bequeathed message);
 
