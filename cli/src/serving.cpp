@@ -215,8 +215,14 @@ int rollback(const target& cluster, const std::string& application) {
 
 int undeploy(const target& cluster, const std::string& application) {
   head_client head = connect(cluster);
-  head.ask<std::monostate>(node_of(head, application), port::applications,
-                           end_awaited{{}, application, true});
+  // First, so that it cannot come back, even if its node is dying or dead.
+  const bool had_will = head.ask<bool>(port::registry, will_revoked{.name = registered_name(application)});
+  try {
+    head.ask<std::monostate>(node_of(head, application), port::applications,
+                             end_awaited{{}, application, true});
+  } catch (const input_error&) {
+    if (!had_will) throw;
+  }
   fmt::print("Undeployed {}\n", application);
   return 0;
 }
