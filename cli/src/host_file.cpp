@@ -47,8 +47,12 @@ struct setting {
   std::uint64_t size() const {
     if (!given.is_string()) return number<std::int64_t>(0, INT64_MAX);
     std::string bytes = text();
-    if (!CLI::AsSizeValue{false}(bytes).empty()) require("a size, such as \"512MB\"");
-    return std::stoull(bytes);
+    try {
+      if (CLI::AsSizeValue{false}(bytes).empty()) return std::stoull(bytes);
+    } catch (const std::exception&) {
+      // CLI11 has two ways to refuse.
+    }
+    require("a size, such as \"512MB\"");
   }
 
   std::vector<std::string> words() const {

@@ -94,7 +94,7 @@ void call_deployment(const handle<adder>& replicas) {
 /// The graph belongs to another job, and while it is coming back on another node there is none to find.
 bool query_graph(std::int64_t round) try {
   const std::vector<std::int64_t> ids{round % ring_size, 7 * round % ring_size, 1009 * round % ring_size};
-  const auto next = graph::find("ring").sample_neighbors(ids, {}, {.count = 1}).ids;
+  const auto next = graph::find("ring").sample_neighbors(ids, graph::all_types, {.count = 1}).ids;
   for (std::size_t i = 0; i < ids.size(); ++i) require(next[i] == (ids[i] + 1) % ring_size, "a neighbour");
   return true;
 } catch (const error& cause) {

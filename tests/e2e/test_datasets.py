@@ -29,6 +29,7 @@ def gated_folder(machine):
 
 @pytest.mark.parametrize("mode", ["tasks", "pool", "split"])
 def test_losing_a_worker_and_then_two_nodes_in_mid_epoch_changes_no_batch(cluster, mode):
+    cluster.troupe("start", "--top-up", "--nodes", "4", "--cpus", "1")
     folder, gate = gated_folder(cluster)
     (folder / "died").mkdir()
     gate.release()
@@ -39,7 +40,7 @@ def test_losing_a_worker_and_then_two_nodes_in_mid_epoch_changes_no_batch(cluste
     job = cluster.spawn(TROUPE, "submit", DATA_SCENARIOS, "two_epochs", folder, mode)
     gate.wait_for_nodes(1)
     assert (folder / "died").exists()
-    victims = [node for node in cluster.nodes() if not node["head"]]
+    victims = cluster.nodes()[2:]  # The program runs on the second.
     assert any(node["store_used_bytes"] for node in victims)
     for node in victims:
         os.kill(node["pid"], signal.SIGKILL)

@@ -44,7 +44,7 @@ def test_2_gb_pass_through_a_store_of_256_mb_and_leave_nothing(machine):
     held, dropped = machine.new_gate(), machine.new_gate()
     job = machine.spawn(TROUPE, "submit", OBJECT_SCENARIOS, "overfill", held, dropped, "128", "16")
     held.wait_for_nodes(1)
-    assert disk_bytes(machine.head()) >= (2048 - 256) * MIB
+    assert sum(map(disk_bytes, machine.nodes())) >= (2048 - 256) * MIB
     objects = json.loads(machine.troupe("list", "objects", "--json").stdout)["objects"]
     assert len(objects) == 128
     assert {each["place"] for each in objects} == {"memory", "disk"}

@@ -97,7 +97,7 @@ def test_a_running_job_shows_the_calls_that_have_finished_and_lists_the_slow_one
 
 def test_the_lost_result_of_a_fused_chain_is_computed_again(cluster):
     gate = cluster.new_gate()
-    victim = next(node for node in cluster.nodes() if not node["head"])
+    victim = cluster.nodes()[-1]
     job = cluster.spawn(TROUPE, "submit", DAG_SCENARIOS, "lose_fused", victim["id"], gate)
     gate.wait_for_nodes(1)
     os.kill(victim["pid"], signal.SIGKILL)

@@ -149,7 +149,7 @@ void job_history::set_record(const std::string& name, const record_made& record)
       "UPDATE jobs SET record_bytes = record_bytes + ? WHERE name = ? RETURNING record_bytes",
       row_bytes + std::ssize(record.bytes) - replaced, name));
   // Records refer to earlier ones, so here it is the later that are left out.
-  if (kept > limits_.job_bytes && replaced == 0) {
+  if (kept > limits_.record_bytes && replaced == 0) {
     return database_.execute("UPDATE jobs SET record_bytes = record_bytes - ? WHERE name = ?",
                              row_bytes + std::ssize(record.bytes), name);
   }

@@ -24,8 +24,8 @@ public:
   struct limits {
     std::int64_t jobs = 1000;  ///< That have ended.
     std::int64_t bytes = std::int64_t{1} << 30;
-    /// Of one job's latest output, and again of its first records.
-    std::int64_t job_bytes = std::int64_t{64} << 20;
+    std::int64_t job_bytes = std::int64_t{64} << 20;      ///< Of one job's latest output.
+    std::int64_t record_bytes = std::int64_t{256} << 20;  ///< Of its first records.
   };
 
   job_history(const std::filesystem::path& path, const limits& kept) : database_{path}, limits_{kept} {}

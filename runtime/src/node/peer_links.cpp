@@ -228,7 +228,9 @@ std::uint16_t peer_links::listen(const address& at) {
 peer_links::dialled peer_links::dial(const address& to, role wanted) {
   // CAF's own connect has no deadline, and cannot say why it failed.
   require_reachable(to, dial_time_max);
-  const auto refused = [&](const caf::error&) {
+  const auto refused = [&](const caf::error& cause) {
+    if (cause == caf::sec::request_timeout)
+      throw error{fmt::format("{} has not answered in {} s", to_string(to), dial_time_max.count())};
     throw error{
         fmt::format("{} is not a node of this cluster, or does not accept these credentials, which may "
                     "have been revoked",

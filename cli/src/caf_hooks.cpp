@@ -1,0 +1,67 @@
+// These stand in front of CAF's and OpenSSL's own functions, for what CAF 0.17 gives no way to do. They are
+// here because only this executable makes links, so users' programs keep their symbols.
+
+#include <dlfcn.h>
+#include <openssl/err.h>
+#include <openssl/ssl.h>
+
+#include <sys/socket.h>
+
+#include <caf/detail/get_root_uuid.hpp>
+
+#include "base/ids.hpp"
+#include "base/time.hpp"
+#include "node/credentials.hpp"
+
+// CAF names a process after its pid, its network cards and its root disk, and containers can agree in all
+// three. It would then take two processes for one.
+std::string caf::detail::get_root_uuid() {
+  using troupe::detail::random_name;
+  return random_name() + random_name() + random_name() + random_name();
+}
+
+// CAF closes a silent connection only once it has written its greeting, which needs the handshake.
+extern "C" int SSL_accept(SSL* ssl) {
+  using namespace troupe::detail;
+  constexpr auto handshake_time_max = 5s;
+  static const auto openssl = reinterpret_cast<decltype(&SSL_accept)>(dlsym(RTLD_NEXT, "SSL_accept"));
+  static const int slot = SSL_get_ex_new_index(
+      0, nullptr, nullptr, nullptr,
+      [](void*, void* began, CRYPTO_EX_DATA*, int, long, void*) { delete static_cast<deadline*>(began); });
+  if (!SSL_get_ex_data(ssl, slot)) SSL_set_ex_data(ssl, slot, new deadline{steady::now()});
+  if (steady::now() - *static_cast<deadline*>(SSL_get_ex_data(ssl, slot)) > handshake_time_max)
+    shutdown(SSL_get_fd(ssl), SHUT_RDWR);
+  ERR_clear_error();
+  return openssl(ssl);
+}
+
+// Revoked credentials fail the handshake, like a stranger's.
+extern "C" void SSL_CTX_set_verify(SSL_CTX* ctx, int mode, SSL_verify_cb callback) {
+  static const auto openssl =
+      reinterpret_cast<decltype(&SSL_CTX_set_verify)>(dlsym(RTLD_NEXT, "SSL_CTX_set_verify"));
+  const SSL_verify_cb unless_revoked = [](int is_valid, X509_STORE_CTX* chain) -> int {
+    return is_valid && !troupe::detail::is_revoked(*X509_STORE_CTX_get_current_cert(chain));
+  };
+  openssl(ctx, mode, callback ? callback : unless_revoked);
+}
+
+// OpenSSL keeps one queue of errors for each thread, which must be empty before each of these calls. CAF
+// never empties it, so after one connection has failed, the next on that thread that merely has to wait is
+// taken for broken too. A stranger could cut every link that way.
+extern "C" int SSL_read(SSL* ssl, void* buf, int num) {
+  static const auto openssl = reinterpret_cast<decltype(&SSL_read)>(dlsym(RTLD_NEXT, "SSL_read"));
+  ERR_clear_error();
+  return openssl(ssl, buf, num);
+}
+
+extern "C" int SSL_write(SSL* ssl, const void* buf, int num) {
+  static const auto openssl = reinterpret_cast<decltype(&SSL_write)>(dlsym(RTLD_NEXT, "SSL_write"));
+  ERR_clear_error();
+  return openssl(ssl, buf, num);
+}
+
+extern "C" int SSL_connect(SSL* ssl) {
+  static const auto openssl = reinterpret_cast<decltype(&SSL_connect)>(dlsym(RTLD_NEXT, "SSL_connect"));
+  ERR_clear_error();
+  return openssl(ssl);
+}
