@@ -24,6 +24,7 @@ constexpr auto heartbeat_interval = 700ms;
 /// A node that has been silent this long is frozen or cut off.
 constexpr auto silence_max = 4s;
 constexpr auto dial_time_max = 5s;
+constexpr int handshakes_max = 6;
 /// CAF takes a link for silent until a whole message has arrived, which on a slow one must not take long.
 constexpr std::size_t message_bytes_max = std::size_t{256} << 10;
 
@@ -229,8 +230,8 @@ peer_links::dialled peer_links::dial(const address& to, role wanted) {
   // CAF's own connect has no deadline, and cannot say why it failed.
   require_reachable(to, dial_time_max);
   const auto refused = [&](const caf::error& cause) {
-    if (cause == caf::sec::request_timeout)
-      throw error{fmt::format("{} has not answered in {} s", to_string(to), dial_time_max.count())};
+    if (cause == caf::sec::request_timeout || cause == caf::sec::connection_timeout)
+      throw error{fmt::format("{} takes connections, but does not answer: it may be frozen", to_string(to))};
     throw error{
         fmt::format("{} is not a node of this cluster, or does not accept these credentials, which may "
                     "have been revoked",
@@ -239,12 +240,20 @@ peer_links::dialled peer_links::dial(const address& to, role wanted) {
 
   caf::scoped_actor self{state_->system};
   caf::actor peer;
-  self->request(state_->system.openssl_manager().actor_handle(), dial_time_max, caf::connect_atom::value,
-                to.host, to.port)
-      .receive([&](const caf::node_id&, const caf::strong_actor_ptr& published,
-                   const std::set<std::string>&) { peer = caf::actor_cast<caf::actor>(published); },
-               refused);
-  if (!peer) refused({});
+  // CAF takes a new connection for silent if its heartbeat falls in the handshake. The next try then has a
+  // whole interval.
+  for (int tries = 1; !peer; ++tries) {
+    self->request(state_->system.openssl_manager().actor_handle(), dial_time_max, caf::connect_atom::value,
+                  to.host, to.port)
+        .receive(
+            [&](const caf::node_id&, const caf::strong_actor_ptr& published, const std::set<std::string>&) {
+              peer = caf::actor_cast<caf::actor>(published);
+              if (!peer) refused({});
+            },
+            [&](const caf::error& cause) {
+              if (cause != caf::sec::connection_timeout || tries == handshakes_max) refused(cause);
+            });
+  }
 
   const node_id own = state_->routes.self();
   const hello said{own, state_->own, wanted, prove(state_->credentials(), greeting_of(own, peer.node()))};
