@@ -4,17 +4,22 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import json
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
+import urllib.request
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 CASE_SECONDS_MAX = 600
 IDLE_SECONDS = 10
+RECORDING_PAIRS = 11
+WATCHED_JOBS = 5
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,11 @@ CASES = {
     "short_behind_long": Case("100 short tasks behind one of 10 s", "s", 1),
     "deadlock": Case("Two actors in a deadlock, until the error", "s", 5),
     "queued_tasks": Case("Each of 1,000,000 queued tasks", "bytes", 1000),
+    "recorded_tasks": Case("Throughput of tasks lost to recording", "%", 10, ("--nodes=1",)),
+    "recorded_methods": Case("Throughput of an actor lost to recording", "%", 10, ("--nodes=1",)),
+    "watched_tasks": Case(
+        "The dashboard's slowest answer during jobs of 1,000,000 tasks", "s", 1, ("--nodes=3",)
+    ),
     "shared_actors": Case("100,000 shared actors start and answer", "s"),
     "large_transfer": Case(
         "p99 of calls beside a 5 GiB transfer", "ms", 20, ("--nodes=2", "--store-bytes=6GB")
@@ -85,6 +95,44 @@ def measure_idling(command: list[str | Path]) -> str:
             job.terminate()
 
 
+def output_of(*command: str | Path, **variables: str) -> str:
+    return subprocess.run(
+        command,
+        check=True,
+        capture_output=True,
+        text=True,
+        timeout=CASE_SECONDS_MAX,
+        env=os.environ | variables,
+    ).stdout
+
+
+def measure_recording(command: list[str | Path]) -> str:
+    pairs = [
+        [float(output_of(*command, TROUPE_RECORD=each)) for each in "10"] for _ in range(RECORDING_PAIRS)
+    ]
+    loss = statistics.median(1 - recorded / plain for recorded, plain in pairs)
+    return f"{100 * loss} of {statistics.median(plain for _, plain in pairs):,.0f} calls/s"
+
+
+def measure_watching(troupe: Path, command: list[str | Path]) -> str:
+    address = output_of(troupe, "dashboard").strip()
+    head = Path("/proc") / str(json.loads(output_of(troupe, "status", "--json"))["nodes"][0]["pid"])
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    slowest, megabytes = 0.0, []
+    output_of(*command)
+    for _ in range(WATCHED_JOBS):
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as job:
+            while job.poll() is None:
+                for view in ("nodes", "jobs/last", "jobs/last/graphs", "jobs/last/timeline"):
+                    began = time.monotonic()
+                    direct.open(address.replace("/?", f"/api/{view}?")).read()
+                    slowest = max(slowest, time.monotonic() - began)
+        if job.returncode != 0:
+            raise subprocess.CalledProcessError(job.returncode, command)
+        megabytes.append(int((head / "statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6)
+    return f"{slowest} with the head at {', '.join(f'{each:.0f}' for each in megabytes)} MB after each"
+
+
 def measure(build: Path, name: str) -> str:
     troupe, flags = build / "bin/troupe", CASES[name].cluster
     command: list[str | Path] = [build / "bench/troupe_scale", name]
@@ -93,9 +141,9 @@ def measure(build: Path, name: str) -> str:
             command = [troupe, "submit", *command]
         if name == "idle":
             return measure_idling(command)
-        return subprocess.run(
-            command, check=True, capture_output=True, text=True, timeout=CASE_SECONDS_MAX
-        ).stdout
+        if name == "watched_tasks":
+            return measure_watching(troupe, command)
+        return measure_recording(command) if name.startswith("recorded_") else output_of(*command)
 
 
 def main() -> int:

@@ -115,6 +115,28 @@ void queued_tasks() {
   std::cout << each << " all finished in " << watch.seconds() << " s\n";
 }
 
+/// Calls a second, 10,000 at once.
+void print_rate(int bursts, const std::function<ref<int>()>& call) {
+  constexpr int count = 10'000;
+  call().get();
+  const stopwatch watch;
+  for (int burst = 0; burst < bursts; ++burst) {
+    std::vector<ref<int>> results(count);
+    std::ranges::generate(results, call);
+    require(std::ranges::count(troupe::get(results), 1) == count, "every call gives its number");
+  }
+  std::cout << bursts * count / watch.seconds() << '\n';
+}
+
+void million_tasks() {
+  print_rate(100, [] { return task<identity>().remote(1); });
+}
+
+void million_methods() {
+  const auto target = troupe::actor<peer>().remote(1);
+  print_rate(100, [&] { return target.method<&peer::answer>().remote(); });
+}
+
 void shared_actors() {
   constexpr int count = 100'000;
   const stopwatch watch;
@@ -213,6 +235,9 @@ int main(int argc, char** argv) try {
                                                 {"short_behind_long", short_behind_long},
                                                 {"deadlock", deadlock},
                                                 {"queued_tasks", queued_tasks},
+                                                {"recorded_tasks", million_tasks},
+                                                {"recorded_methods", million_methods},
+                                                {"watched_tasks", million_tasks},
                                                 {"shared_actors", shared_actors},
                                                 {"large_transfer", large_transfer},
                                                 {"long_chain", long_chain},

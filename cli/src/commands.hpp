@@ -72,11 +72,21 @@ int revoke_credentials(const target& cluster, const std::string& name);
 int list_credentials(const target& cluster, bool json);
 
 int status(const target& cluster, bool json);
-int list_jobs(const target& cluster, bool json);
-int list_actors(const target& cluster, bool json);
-int list_graphs(const target& cluster, bool json);
-int list_tasks(const target& cluster, bool json);
-int list_objects(const target& cluster, bool json);
+int list(const target& cluster, const std::string& what, bool json);
+
+/// Without an `output`, the file is named after the job.
+int write_timeline(const target& cluster, const std::string& job, const std::string& output);
+int print_explanation(const target& cluster, const std::string& id, bool json);
+/// Of a job, of a process, or by default of all.
+int print_stacks(const target& cluster, const std::string& id);
+int print_metrics(const target& cluster);
+
+struct dashboard_options {
+  int port = 0;
+  bool foreground = false;
+};
+
+int dashboard(const target& cluster, const dashboard_options& options);
 
 int submit(const target& cluster, const submit_options& options);
 int logs(const target& cluster, const std::string& job, bool follow);

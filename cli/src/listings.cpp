@@ -1,12 +1,15 @@
+#include "listings.hpp"
+
 #include <fmt/chrono.h>
 #include <fmt/format.h>
 
 #include "base/time.hpp"
 #include "connect.hpp"
-#include "listing.hpp"
 #include "node/credentials.hpp"
+#include "node/load.hpp"
 #include "node/machine.hpp"
 #include "scheduling/cluster_view.hpp"
+#include "scheduling/group_plan.hpp"
 #include "store/messages.hpp"
 #include "supervision/messages.hpp"
 #include "survey.hpp"
@@ -15,9 +18,6 @@ namespace troupe::cli {
 namespace {
 
 using namespace detail;
-
-/// From each node. It keeps an answer small enough not to delay the node's other messages.
-constexpr std::size_t items_max = 10'000;
 
 template <class T>
 json or_null(const std::optional<T>& maybe) {
@@ -28,25 +28,20 @@ std::string or_dash(const std::string& text) {
   return text.empty() ? "-" : text;
 }
 
-void note_if_cut(node_id node, std::size_t count, const char* items) {
-  if (count == items_max)
-    fmt::print(stderr, "troupe: only {} of the {} of node {} are listed\n", count, items, to_string(node));
-}
-
-std::map<endpoint, std::string> job_names(head_client& head) {
-  std::map<endpoint, std::string> names;
-  for (auto& [node, some] : survey<decltype(names)>(head, port::launcher, job_names_wanted{}))
-    names.merge(some);
-  return names;
-}
-
 std::string state_of(const member_status& status) {
   constexpr std::array names{"joining", "alive", "awaited", "lost", "dead"};
   return status.is_alive() && status.node.is_draining ? "draining"
                                                       : names.at(static_cast<std::size_t>(status.state));
 }
 
-void add_node(listing& nodes, const member_status& status, const store_usage& store) {
+struct node_figures {
+  store_usage store{};
+  node_load load{};
+  node_room room{};
+};
+
+void add_node(listing& nodes, const member_status& status, const node_figures& figures) {
+  const auto& [store, load, room] = figures;
   const node_info node = describe(status.node);
   const bool is_here = status.node.machine == machine_identity();
   std::string resources = node.gpus > 0 ? fmt::format("{}={:g} ", gpu_resource, node.gpus) : "";
@@ -63,7 +58,17 @@ void add_node(listing& nodes, const member_status& status, const store_usage& st
               {"resources", node.resources},
               {"store_bytes", status.node.store_bytes},
               {"store_used_bytes", store.used_bytes},
-              {"spilled_bytes", store.spilled_bytes}};
+              {"spilled_bytes", store.spilled_bytes},
+              {"store_objects", store.objects},
+              {"ever_spilled_bytes", store.ever_spilled_bytes},
+              {"cpus_reserved", room.total.cpus() - room.available.cpus()},
+              {"gpus_reserved", room.total.amount(gpu_resource) - room.available.amount(gpu_resource)},
+              {"processes", load.processes},
+              {"load_average", load.load_average},
+              {"machine_memory_bytes", load.memory_limit},
+              {"machine_memory_used_bytes", load.memory_bytes},
+              {"sent_bytes", load.sent_bytes},
+              {"received_bytes", load.received_bytes}};
   if (is_here) fields["pid"] = status.node.pid;
   nodes.add({node.id, node.address, node.head && !status.node.is_draining ? "head" : state_of(status),
              is_here ? std::to_string(status.node.pid) : "-", fmt::format("{:g}", node.cpus),
@@ -72,57 +77,40 @@ void add_node(listing& nodes, const member_status& status, const store_usage& st
             std::move(fields));
 }
 
-void add_job(listing& jobs, const job_info& job) {
-  std::optional<double> seconds;
-  if (job.ended_ns || job.state == "running")
-    seconds = static_cast<double>(job.ended_ns.value_or(wall_clock_ns()) - job.started_ns) / 1e9;
-  const std::time_t started = job.started_ns / 1'000'000'000;
-  jobs.add({job.name, job.owner, job.state, job.status ? std::to_string(*job.status) : "-",
-            fmt::format("{:%F %T}", fmt::localtime(started)),
-            seconds ? fmt::format("{:.1f} s", *seconds) : "-", fmt::to_string(fmt::join(job.arguments, " "))},
-           {{"id", job.name},
-            {"owner", job.owner},
-            {"node", to_string(job.node)},
-            {"state", job.state},
-            {"status", or_null(job.status)},
-            {"reason", job.reason},
-            {"started", fmt::format("{:%FT%TZ}", fmt::gmtime(started))},
-            {"seconds", or_null(seconds)},
-            {"command", job.arguments}});
-}
-
-}  // namespace
-
-int status(const target& cluster, bool json) {
-  const target found = resolve(cluster);
-  head_client head = connect(found);
-  const auto answers = survey<store_usage>(head, port::store, usage_wanted{});
-  std::map<node_id, store_usage> stores{answers.begin(), answers.end()};
+listing list_nodes(head_client& head) {
+  std::map<node_id, node_figures> figures;
+  for (const auto& [node, store] : survey<store_usage>(head, port::store, usage_wanted{}))
+    figures[node].store = store;
+  for (const auto& [node, load] : survey<node_load>(head, port::launcher, load_wanted{}))
+    figures[node].load = load;
+  for (const auto& [node, room] : survey<node_room>(head, port::scheduler, room_wanted{}))
+    figures[node].room = room;
   listing nodes{"nodes", {"NODE", "ADDRESS", "STATE", "PID", "CPUS", "STORE", "SPILLED", "RESOURCES"}};
-  for (const member_status& each : head.ask<std::vector<member_status>>(port::membership, status_wanted{})) {
-    add_node(nodes, each, stores[each.node.id]);
-  }
-  const std::string id = bearer_of(found.credentials).cluster;
-  if (!json) fmt::print("Cluster {} at {}\n\n", id, found.address);
-  nodes.print(json, {{"cluster", id}, {"address", found.address}});
-  return 0;
+  for (const member_status& each : head.ask<std::vector<member_status>>(port::membership, status_wanted{}))
+    add_node(nodes, each, figures[each.node.id]);
+  return nodes;
 }
 
-int list_jobs(const target& cluster, bool json) {
+listing list_jobs(head_client& head) {
   listing jobs{"jobs", {"JOB", "OWNER", "STATE", "STATUS", "STARTED", "RAN", "COMMAND"}};
-  for (const job_info& each : connect(cluster).ask<std::vector<job_info>>(port::jobs, jobs_wanted{}))
-    add_job(jobs, each);
-  jobs.print(json);
-  return 0;
+  for (const job_info& job : head.ask<std::vector<job_info>>(port::jobs, jobs_wanted{})) {
+    const json fields = fields_of(job);
+    const std::time_t started = job.started_ns / 1'000'000'000;
+    jobs.add({job.name, job.owner, job.state, job.status ? std::to_string(*job.status) : "-",
+              fmt::format("{:%F %T}", fmt::localtime(started)),
+              fields["seconds"].is_null() ? "-" : fmt::format("{:.1f} s", fields["seconds"].get<double>()),
+              fmt::to_string(fmt::join(job.arguments, " "))},
+             fields);
+  }
+  return jobs;
 }
 
-int list_actors(const target& cluster, bool json) {
-  head_client head = connect(cluster);
+listing list_actors(head_client& head) {
   auto jobs = job_names(head);
   listing actors{"actors", {"ACTOR", "JOB", "CLASS", "NAME", "NAMESPACE", "STATE", "WORKERS"}};
-  for (const auto& [node, some] :
-       survey<std::vector<actor_info>>(head, port::supervisor, actors_wanted{.count_max = items_max})) {
-    note_if_cut(node, some.size(), "actors");
+  for (const auto& [node, some] : survey<std::vector<actor_info>>(
+           head, port::supervisor, actors_wanted{.count_max = listing::items_max})) {
+    actors.note_if_cut(to_string(node), some.size());
     for (const actor_info& each : some) {
       std::vector<std::string> workers(each.workers.size());
       std::ranges::transform(each.workers, workers.begin(),
@@ -138,12 +126,10 @@ int list_actors(const target& cluster, bool json) {
                   {"workers", workers}});
     }
   }
-  actors.print(json);
-  return 0;
+  return actors;
 }
 
-int list_graphs(const target& cluster, bool json) {
-  head_client head = connect(cluster);
+listing list_graphs(head_client& head) {
   auto jobs = job_names(head);
   listing graphs{"graphs", {"GRAPH", "JOB", "NODE"}};
   for (const auto& [node, some] : survey<std::vector<actor_info>>(
@@ -154,12 +140,10 @@ int list_graphs(const target& cluster, bool json) {
                  {{"name", each.name}, {"job", jobs[each.job]}, {"node", to_string(node)}});
     }
   }
-  graphs.print(json);
-  return 0;
+  return graphs;
 }
 
-int list_tasks(const target& cluster, bool json) {
-  head_client head = connect(cluster);
+listing list_tasks(head_client& head) {
   auto jobs = job_names(head);
   listing tasks{"tasks", {"JOB", "FUNCTION", "STATE", "NODE", "WORKER", "NEEDS"}};
   for (const auto& [node, some] : survey<std::vector<lease_info>>(head, port::scheduler, leases_wanted{})) {
@@ -176,31 +160,60 @@ int list_tasks(const target& cluster, bool json) {
            {"needs", each.needs}});
     }
   }
-  tasks.print(json);
+  return tasks;
+}
+
+}  // namespace
+
+json fields_of(const job_info& job) {
+  std::optional<double> seconds;
+  if (job.ended_ns || job.state == "running")
+    seconds = static_cast<double>(job.ended_ns.value_or(wall_clock_ns()) - job.started_ns) / 1e9;
+  return {{"id", job.name},
+          {"owner", job.owner},
+          {"node", to_string(job.node)},
+          {"state", job.state},
+          {"status", or_null(job.status)},
+          {"reason", job.reason},
+          {"started", time_text(job.started_ns)},
+          {"seconds", or_null(seconds)},
+          {"command", job.arguments}};
+}
+
+std::string time_text(std::int64_t wall_ns) {
+  return fmt::format("{:%FT%TZ}", fmt::gmtime(static_cast<std::time_t>(wall_ns / 1'000'000'000)));
+}
+
+std::optional<listing> make_listing(head_client& head, std::string_view what) {
+  static const std::map<std::string_view, listing (*)(head_client&)> makers{
+      {"nodes", list_nodes},
+      {"jobs", list_jobs},
+      {"actors", list_actors},
+      {"graphs", list_graphs},
+      {"tasks", list_tasks},
+      {"objects", list_objects},
+      {"deployments", list_deployments},
+      {"applications", list_applications},
+      {"requests", list_requests},
+      {"pipelines", list_pipelines},
+      {"shards", list_shards}};
+  const auto found = makers.find(what);
+  return found == makers.end() ? std::nullopt : std::optional{found->second(head)};
+}
+
+int list(const target& cluster, const std::string& what, bool json) {
+  head_client head = connect(cluster);
+  make_listing(head, what).value().print(json);
   return 0;
 }
 
-int list_objects(const target& cluster, bool json) {
-  head_client head = connect(cluster);
-  std::multimap<std::uint64_t, std::pair<node_id, blob_info>, std::greater<>> by_size;
-  for (const auto& [node, some] :
-       survey<std::vector<blob_info>>(head, port::store, blobs_wanted{.count_max = items_max})) {
-    note_if_cut(node, some.size(), "objects");
-    for (const blob_info& each : some) by_size.emplace(each.size, std::pair{node, each});
-  }
-  listing objects{"objects", {"OBJECT", "SIZE", "NODE", "PLACE", "READERS"}};
-  for (const auto& [size, found] : by_size) {
-    const auto& [node, each] = found;
-    const char* const place = each.in_memory ? "memory" : each.on_disk ? "disk" : "arriving";
-    objects.add(
-        {to_string(each.id), format_bytes(size), to_string(node), place, std::to_string(each.readers)},
-        {{"id", to_string(each.id)},
-         {"bytes", size},
-         {"node", to_string(node)},
-         {"place", place},
-         {"readers", each.readers}});
-  }
-  objects.print(json);
+int status(const target& cluster, bool json) {
+  const target found = resolve(cluster);
+  head_client head = connect(found);
+  const listing nodes = list_nodes(head);
+  const std::string id = bearer_of(found.credentials).cluster;
+  if (!json) fmt::print("Cluster {} at {}\n\n", id, found.address);
+  nodes.print(json, {{"cluster", id}, {"address", found.address}});
   return 0;
 }
 

@@ -59,6 +59,7 @@ public:
     add_credentials_commands();
     add_job_commands();
     add_dump_command();
+    add_observing_commands();
     add_serving_commands();
     add_graph_commands();
   }
@@ -159,14 +160,16 @@ private:
 
     CLI::App& list = *app_.add_subcommand("list", "List what the cluster has")->require_subcommand(1);
     add_listing(list, "nodes", "List the nodes", status);
-    add_listing(list, "jobs", "List the jobs, past and present", list_jobs);
-    add_listing(list, "actors", "List the actors", list_actors);
-    add_listing(list, "deployments", "List the deployments, with their replicas and traffic",
-                list_deployments);
-    add_listing(list, "applications", "List what is served over HTTP", list_applications);
-    add_listing(list, "graphs", "List the graphs that are served", list_graphs);
-    add_listing(list, "tasks", "List the workers that run tasks, and the requests for more", list_tasks);
-    add_listing(list, "objects", "List the objects in the stores, the largest first", list_objects);
+    add_listing(list, "jobs", "List the jobs, past and present");
+    add_listing(list, "actors", "List the actors");
+    add_listing(list, "deployments", "List the deployments, with their replicas and traffic");
+    add_listing(list, "applications", "List what is served over HTTP");
+    add_listing(list, "requests", "List the slowest HTTP requests, and where their time went");
+    add_listing(list, "pipelines", "List the datasets that running and recent jobs have read");
+    add_listing(list, "shards", "List the shards of the graphs that are loaded");
+    add_listing(list, "graphs", "List the graphs that are served");
+    add_listing(list, "tasks", "List the workers that run tasks, and the requests for more");
+    add_listing(list, "objects", "List the objects in the stores, the largest first");
   }
 
   void add_host_commands() {
@@ -207,9 +210,9 @@ private:
   }
 
   void add_listing(CLI::App& parent, const char* name, const char* description,
-                   int (*list)(const target&, bool)) {
-    add_remote(parent, name, description, [this, list] {
-      return list(cluster_, json_);
+                   int (*print)(const target&, bool) = nullptr) {
+    add_remote(parent, name, description, [this, name, print] {
+      return print ? print(cluster_, json_) : list(cluster_, name, json_);
     }).add_flag("--json", json_, "Print JSON");
   }
 
@@ -298,6 +301,35 @@ private:
         ->excludes(format);
     dumping.add_option("-o,--output", dump_.output, "Write there instead of to standard output")
         ->type_name("FILE");
+  }
+
+  void add_observing_commands() {
+    CLI::App& showing = add_remote(app_, "dashboard", "Print the address of the cluster's web page",
+                                   [this] { return dashboard(cluster_, dashboard_); });
+    showing.add_option("--port", dashboard_.port, "[default: as before, or any]")
+        ->check(CLI::Range(0, 65535).description(""));
+    showing.add_flag("--foreground", dashboard_.foreground,
+                     "Serve it from this command, as is done away from the head");
+
+    CLI::App& tracing = add_remote(app_, "timeline", "Write what a job's calls did, as a trace for Perfetto",
+                                   [this] { return write_timeline(cluster_, job_, output_); });
+    add_job_argument(tracing);
+    tracing.add_option("-o,--output", output_, "[default: JOB.trace.json; - is standard output]")
+        ->type_name("FILE");
+
+    CLI::App& explaining = add_remote(app_, "explain", "Say what something is waiting for, and why",
+                                      [this] { return print_explanation(cluster_, name_, json_); });
+    explaining
+        .add_option("ID", name_,
+                    "Of a job, task, actor, deployment, object or worker; an actor's name; or 'last'")
+        ->required();
+    explaining.add_flag("--json", json_, "Print JSON");
+
+    add_remote(app_, "stack", "Show what programs and workers are executing", [this] {
+      return print_stacks(cluster_, name_);
+    }).add_option("ID", name_, "Of a job or a worker [default: all]");
+    add_remote(app_, "metrics", "Print the metrics, as Prometheus gets them",
+               [this] { return print_metrics(cluster_); });
   }
 
   void add_serving_commands() {
@@ -423,6 +455,7 @@ private:
   submit_options submit_;
   drain_options drain_;
   dump_request dump_;
+  dashboard_options dashboard_;
   std::string job_;
   std::string name_;
   troupe::scaling scaling_;

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "commands.hpp"
+#include "dashboard/keeper.hpp"
 #include "node/home.hpp"
 #include "node/node.hpp"
 #include "resource_flag.hpp"
@@ -46,7 +47,8 @@ node_config configure(const node_options& options, const home& state, const node
                     .join = options.join.empty() ? std::nullopt : std::optional{address::parse(options.join)},
                     .database = state.database(),
                     .authority = state.authority(),
-                    .succeeds = folder.last_node()};
+                    .seat = folder.seat(),
+                    .dashboard = make_dashboard_keeper};
   return config;
 }
 
@@ -87,7 +89,6 @@ bool serve(node& running, const descriptor& stop_signal) {
 
 /// Returns false if a signal came first.
 bool start_anew(std::optional<node>& running, node_config& config, const descriptor& stop_signal) {
-  config.cluster->succeeds = running->id();
   if (!config.cluster->join) config.cluster->listen.port = address::parse(running->listening_at()).port;
   running.reset();
   for (pollfd signalled{stop_signal.get(), POLLIN, 0};;) {

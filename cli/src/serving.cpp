@@ -4,7 +4,7 @@
 
 #include "applications/messages.hpp"
 #include "connect.hpp"
-#include "listing.hpp"
+#include "listings.hpp"
 #include "survey.hpp"
 
 namespace troupe::cli {
@@ -127,8 +127,7 @@ object_id find_deployment(head_client& head, const std::string& wanted) {
 
 }  // namespace
 
-int list_deployments(const target& cluster, bool json) {
-  head_client head = connect(cluster);
+listing list_deployments(head_client& head) {
   listing table{"deployments",
                 {"DEPLOYMENT", "ID", "VERSION", "STATE", "REPLICAS", "AUTOSCALING", "MAX ONGOING", "CALLS/S",
                  "P50", "P99", "LAST FAILURE"}};
@@ -138,23 +137,23 @@ int list_deployments(const target& cluster, bool json) {
     std::ranges::transform(each.placed.replicas, workers.begin(),
                            [](endpoint worker) { return to_string(worker); });
     const std::string problem = each.placed.death ? each.placed.death->message : each.placed.last_failure;
-    cli::json fields{{"id", to_string(id)},
-                     {"name", each.name},
-                     {"application", each.application},
-                     {"version", each.version},
-                     {"class", each.placed.label},
-                     {"state", each.state()},
-                     {"replicas", each.up()},
-                     {"replicas_wanted", each.placed.wanted},
-                     {"replicas_draining", each.draining},
-                     {"workers", workers},
-                     {"min_replicas", options.min_replicas.value()},
-                     {"max_replicas", options.max_replicas.value()},
-                     {"max_ongoing", options.max_ongoing.value()},
-                     {"max_queued", options.max_queued.value()},
-                     {"load", each.load},
-                     {"replica_failures", each.placed.failures},
-                     {"last_failure", problem}};
+    json fields{{"id", to_string(id)},
+                {"name", each.name},
+                {"application", each.application},
+                {"version", each.version},
+                {"class", each.placed.label},
+                {"state", each.state()},
+                {"replicas", each.up()},
+                {"replicas_wanted", each.placed.wanted},
+                {"replicas_draining", each.draining},
+                {"workers", workers},
+                {"min_replicas", options.min_replicas.value()},
+                {"max_replicas", options.max_replicas.value()},
+                {"max_ongoing", options.max_ongoing.value()},
+                {"max_queued", options.max_queued.value()},
+                {"load", each.load},
+                {"replica_failures", each.placed.failures},
+                {"last_failure", problem}};
     fields.update(to_json(each.traffic));
     table.add({each.title(), to_string(id), each.version > 0 ? std::to_string(each.version) : "-",
                std::string{each.state()}, fmt::format("{} of {}", each.up(), each.placed.wanted),
@@ -162,36 +161,69 @@ int list_deployments(const target& cluster, bool json) {
                latency_text(each.traffic.p50), latency_text(each.traffic.p99), first_line(problem)},
               std::move(fields));
   }
-  table.print(json);
-  return 0;
+  return table;
 }
 
-int list_applications(const target& cluster, bool json) {
-  head_client head = connect(cluster);
+listing list_applications(head_client& head) {
   listing table{"applications",
                 {"APPLICATION", "VERSION", "STATE", "DETACHED", "URLS", "ROUTES", "LAST PROBLEM"}};
   for (const application_info& each : applications(head)) {
     std::vector<std::string> paths;
-    cli::json routes = cli::json::array();
+    json routes = json::array();
     for (const route_info& route : each.routes) {
       paths.push_back(route.path);
-      routes.emplace_back(cli::json{{"path", route.path}}).update(to_json(route.traffic));
+      routes.emplace_back(json{{"path", route.path}}).update(to_json(route.traffic));
     }
-    table.add(
-        {each.name, std::to_string(each.version), each.state, each.detached ? "yes" : "no",
-         fmt::to_string(fmt::join(each.origins, " ")), fmt::to_string(fmt::join(paths, " ")),
-         first_line(each.last_problem)},
-        {{"name", each.name},
-         {"version", each.version},
-         {"previous_version", each.previous_version > 0 ? cli::json(each.previous_version) : cli::json()},
-         {"state", each.state},
-         {"detached", each.detached},
-         {"urls", each.origins},
-         {"routes", routes},
-         {"last_problem", each.last_problem}});
+    table.add({each.name, std::to_string(each.version), each.state, each.detached ? "yes" : "no",
+               fmt::to_string(fmt::join(each.origins, " ")), fmt::to_string(fmt::join(paths, " ")),
+               first_line(each.last_problem)},
+              {{"name", each.name},
+               {"version", each.version},
+               {"previous_version", each.previous_version > 0 ? json(each.previous_version) : json()},
+               {"state", each.state},
+               {"detached", each.detached},
+               {"urls", each.origins},
+               {"routes", routes},
+               {"last_problem", each.last_problem}});
   }
-  table.print(json);
-  return 0;
+  return table;
+}
+
+listing list_requests(head_client& head) {
+  listing table{"requests",
+                {"REQUEST", "APPLICATION", "VERSION", "ROUTE", "STATUS", "TOOK", "CALL", "QUEUE", "BATCH",
+                 "TRANSFER", "RUN"}};
+  for (const application_info& owner : applications(head)) {
+    for (const request_trace& each : owner.slowest) {
+      json calls = json::array();
+      for (const auto& [function, deployment, worker, queue, batch, transfer, run] : each.steps) {
+        calls.push_back({{"function", function},
+                         {"deployment", deployment},
+                         {"worker", worker ? json(to_string(worker)) : json()},
+                         {"queue_ms", milliseconds(queue)},
+                         {"batch_ms", milliseconds(batch)},
+                         {"transfer_ms", milliseconds(transfer)},
+                         {"run_ms", milliseconds(run)}});
+      }
+      // The table has room only for the longest call.
+      const traced_step longest =
+          each.steps.empty() ? traced_step{} : std::ranges::max(each.steps, {}, [](const traced_step& step) {
+            return step.queue + step.batch + step.transfer + step.run;
+          });
+      table.add({each.id, owner.name, std::to_string(each.version), each.route, std::to_string(each.status),
+                 latency_text(each.took), longest.function, latency_text(longest.queue),
+                 latency_text(longest.batch), latency_text(longest.transfer), latency_text(longest.run)},
+                {{"id", each.id},
+                 {"application", owner.name},
+                 {"version", each.version},
+                 {"route", each.route},
+                 {"status", each.status},
+                 {"began", time_text(each.began_ns)},
+                 {"took_ms", milliseconds(each.took)},
+                 {"calls", calls}});
+    }
+  }
+  return table;
 }
 
 int scale(const target& cluster, const std::string& deployment, const scaling& changes) {

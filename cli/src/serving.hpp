@@ -8,8 +8,6 @@
 
 namespace troupe::cli {
 
-int list_deployments(const target& cluster, bool json);
-int list_applications(const target& cluster, bool json);
 int scale(const target& cluster, const std::string& deployment, const scaling& changes);
 int rollback(const target& cluster, const std::string& application);
 int undeploy(const target& cluster, const std::string& application);

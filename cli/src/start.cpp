@@ -22,7 +22,7 @@ namespace {
 
 using namespace detail;
 
-constexpr int node_start_ms_max = 60'000;
+constexpr auto node_start_time_max = 60s;
 
 /// Starts node processes one by one. If the command fails, those that it started are stopped again.
 class node_starter {
@@ -48,7 +48,7 @@ public:
     to_stop_.push_back(node.pid());
     report.writing = {};
 
-    const std::string said = read_line(report.reading);
+    const std::string said = read_line(report.reading, node_start_time_max);
     if (said.starts_with("ready ")) return said.substr(said.find(' ') + 1);
     throw error{said.empty() ? "a node did not start: see the logs in " + (state_.local() / "nodes").string()
                              : said};
@@ -75,14 +75,6 @@ private:
     if (!join.empty()) words.push_back("--join=" + join);
     std::ranges::move(size_flags(each), std::back_inserter(words));
     return words;
-  }
-
-  static std::string read_line(const descriptor& pipe) {
-    std::string line;
-    pollfd readable{pipe.get(), POLLIN, 0};
-    for (char c = 0; poll(&readable, 1, node_start_ms_max) > 0 && read(pipe.get(), &c, 1) == 1 && c != '\n';)
-      line += c;
-    return line;
   }
 
   const home& state_;

@@ -25,4 +25,12 @@ std::vector<std::pair<detail::node_id, Answer>> survey(detail::head_client& head
   return answers;
 }
 
+/// Of those that are running, by their programs.
+inline std::map<detail::endpoint, std::string> job_names(detail::head_client& head) {
+  std::map<detail::endpoint, std::string> names;
+  for (auto& [node, some] : survey<decltype(names)>(head, detail::port::launcher, detail::job_names_wanted{}))
+    names.merge(some);
+  return names;
+}
+
 }  // namespace troupe::cli

@@ -10,6 +10,13 @@ namespace troupe::cli {
 
 using table = std::vector<std::vector<std::string>>;
 
+/// Lines of users' text, without the control characters that a terminal would obey.
+inline std::string printable(std::string text) {
+  std::ranges::replace_if(
+      text, [](unsigned char c) { return (c < ' ' && c != '\n') || c == 127; }, '?');
+  return text;
+}
+
 /// Rows of equal length, in columns. Control characters in a cell cannot reach the terminal.
 inline std::string table_text(table rows) {
   std::vector<std::size_t> widths(rows.front().size());

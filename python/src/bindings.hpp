@@ -23,5 +23,6 @@ void bind_serving(nb::module_& core);
 void bind_batches(nb::module_& core);
 void bind_datasets(nb::module_& core);
 void bind_graphs(nb::module_& core);
+void bind_recording(nb::module_& core);
 
 }  // namespace troupe::python

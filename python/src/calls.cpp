@@ -24,10 +24,11 @@ std::vector<argument> arguments_of(function_id id, const nb::tuple& args, const 
   return all;
 }
 
-call_pattern task_pattern(nb::handle function, nb::handle options) {
+call_pattern task_pattern(nb::handle function, nb::handle options, std::string_view site) {
   const auto chosen = from_python<task_options>(options);
-  return {make_task_call(nb::cast<code&>(function).id(), chosen, {}), chosen.stream_buffer,
-          nb::borrow(function)};
+  call what = make_task_call(nb::cast<code&>(function).id(), chosen, {});
+  what.site = call_site{site};
+  return {std::move(what), chosen.stream_buffer, nb::borrow(function)};
 }
 
 call_pattern method_pattern(const actor_hold& actor, std::string_view name, nb::handle options,

@@ -17,4 +17,5 @@ NB_MODULE(_core, core) {  // NOLINT(performance-unnecessary-value-param)
   bind_batches(core);
   bind_datasets(core);
   bind_graphs(core);
+  bind_recording(core);
 }

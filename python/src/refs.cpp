@@ -35,7 +35,10 @@ std::vector<std::size_t> wait(const std::vector<object_ref>& refs, std::size_t c
 
 object_ref put(nb::handle item) {
   require_cluster();
-  return {put_value(to_value(item, [] { return std::string{"the value given to put"}; }))};
+  value encoded = to_value(item, [] { return std::string{"the value given to put"}; });
+  const std::string line =
+      encoded.blob ? nb::cast<std::string>(imported("troupe._code", "source_line")()) : "";
+  return {put_value(std::move(encoded), call_site{line})};
 }
 
 void on_ready(const object_ref& wanted, nb::object callback) {

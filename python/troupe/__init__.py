@@ -17,6 +17,7 @@ from troupe._cluster import (
 )
 from troupe._core import ObjectRef, is_cancelled
 from troupe._objects import ObjectRefGenerator, cancel, get, put, wait
+from troupe._spans import trace_span
 from troupe._tasks import remote
 
 if TYPE_CHECKING:
@@ -48,6 +49,7 @@ __all__ = [
     "remote",
     "serve",
     "shutdown",
+    "trace_span",
     "util",
     "wait",
 ]

@@ -49,3 +49,8 @@ def source_line() -> str:
     while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == "troupe":
         frame = frame.f_back
     return f"{frame.f_code.co_filename.rpartition('/')[2]}:{frame.f_lineno}"
+
+
+def defining_line(function: object) -> str:
+    code = getattr(function, "__code__", None)
+    return f"{code.co_filename}:{code.co_firstlineno}" if code else ""

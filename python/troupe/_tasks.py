@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, overload
 
 from troupe import _core, _options, _workers
 from troupe._actors import ActorClass
-from troupe._code import Shipped, name_of
+from troupe._code import Shipped, defining_line, name_of
 from troupe._objects import Submit, submitter
 from troupe.exceptions import InputError
 
@@ -35,7 +35,11 @@ class RemoteFunction:
         if self._submit and self._session == _core.session_id():
             return self._submit(args, kwargs)
         _core.require_cluster()
-        submit = submitter(_core.CallPattern.task(self._shipped.code(), self._for_core()), self._returns())
+        # Looking up each call's own line would cost a tenth of the call.
+        site = defining_line(self._shipped.function)
+        submit = submitter(
+            _core.CallPattern.task(self._shipped.code(), self._for_core(), site), self._returns()
+        )
         if not _options.is_placed(self._options):
             self._submit, self._session = submit, _core.session_id()
         return submit(args, kwargs)

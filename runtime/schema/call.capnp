@@ -47,4 +47,7 @@ struct Reply {
   startedNs @2 :Int64;
   durationNs @3 :Int64;
   result @4 :Payload;
+  fetchUs @5 :UInt32;
+  queuedUs @6 :UInt32;
+  batchedUs @7 :UInt32;
 }

@@ -42,6 +42,16 @@ apt_get() {
   if ((EUID == 0)); then "${command[@]}"; else sudo "${command[@]}"; fi >&2
 }
 
+# Installing its package would start a server.
+require_promtool() {
+  PATH+=:$cache/prometheus/usr/bin
+  if command -v promtool >/dev/null || ! command -v apt-get >/dev/null; then return; fi
+  say "unpacking promtool in $cache/prometheus"
+  mkdir -p "$cache/prometheus"
+  (cd "$cache/prometheus" && apt-get -qq download prometheus && dpkg-deb --extract prometheus_*.deb . && rm ./*.deb) ||
+    fail "promtool could not be fetched; run apt-get update, or put it on the PATH"
+}
+
 require_packages() {
   if ! command -v apt-get >/dev/null; then
     say "this system has no apt-get; assuming that it has the equivalents of: $*"

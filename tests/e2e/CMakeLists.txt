@@ -1,9 +1,10 @@
 foreach(program scenarios object_scenarios dag_scenarios data_scenarios graph_scenarios serving_scenarios serving_update
-                cluster_scenarios chaos_scenarios python_peer)
+                cluster_scenarios chaos_scenarios observed_scenarios python_peer)
   add_executable(${program} ${program}.cpp)
   target_link_libraries(${program} PRIVATE troupe::dag)
 endforeach()
 target_link_libraries(data_scenarios PRIVATE troupe::data)
+target_link_libraries(observed_scenarios PRIVATE troupe::data)
 target_link_libraries(graph_scenarios PRIVATE troupe::graphengine)
 target_link_libraries(chaos_scenarios PRIVATE troupe::data troupe::graphengine)
 target_link_libraries(python_peer PRIVATE troupe::graphengine)

@@ -2,4 +2,5 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
+from browsing import browser  # noqa: E402, F401
 from fixtures import cluster, cora, launcher, machine, new_machine, ring  # noqa: E402, F401

@@ -104,6 +104,24 @@ def test_a_cut_off_head_condemns_nobody(network):
     work.finish()
 
 
+def test_nodes_that_were_replaced_count_as_ended_for_the_next_head_too(network):
+    head, *members, absent = network.servers
+    network.up()
+    network.switch.cut_off = {head.address}
+    eventually(
+        lambda: [each["state"] for each in head.nodes()].count("lost") == 3, "a head without a majority"
+    )
+    for each in network.servers:
+        each.node_processes()[0].kill()
+    network.switch.cut_off = {absent.address}
+    for _ in range(2):
+        network.up([head, *members])
+        for each in (head, *members):
+            each.node_processes()[0].kill()
+    network.up([head, *members])
+    eventually(lambda: network.states()[absent.name] == "dead", "the one that stays away to be given up")
+
+
 def test_of_two_nodes_that_cannot_reach_each_other_one_starts_anew(network):
     network.up()
     before = network.laptop.living_nodes()

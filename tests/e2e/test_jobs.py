@@ -19,7 +19,7 @@ def test_a_shipped_folder_is_copied_to_each_node_and_what_is_written_can_be_fetc
     (project / "in/seed.txt").write_bytes(seed)
     (project / "in/untouched.txt").touch()
     output = cluster.troupe("submit", "--working-dir", project, SCENARIOS, "write_files").stdout
-    tags = re.findall(r"^\(worker pid=\d+ node=(\w+)\) writing on (\w+)$", output, re.MULTILINE)
+    tags = re.findall(r"^\(worker (\w+)\.w\d+ pid=\d+\) writing on (\w+)$", output, re.MULTILINE)
     assert sorted(tags) == sorted((node, node) for node in cluster.living_nodes())
     assert [path.name for path in project.iterdir()] == ["in"]
 

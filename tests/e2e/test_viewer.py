@@ -2,13 +2,10 @@
 
 import json
 import os
-import shutil
 from pathlib import Path
 
 import pytest
-from selenium import webdriver
 from selenium.webdriver import ActionChains, Keys
-from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.actions.wheel_input import ScrollOrigin
 from selenium.webdriver.common.by import By
 
@@ -47,22 +44,6 @@ class Viewer:
     def keep_picture(self, name):
         if folder := os.environ.get("TROUPE_SCREENSHOTS"):
             self.browser.save_screenshot(str(Path(folder) / f"{name}.png"))
-
-
-@pytest.fixture(scope="module")
-def browser():
-    options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium")
-    flags = ["headless", "disable-gpu", "disable-quic", "no-first-run", "window-size=1400,950"]
-    flags += ["disable-background-networking", "disable-component-update", "disable-sync"]
-    flags += ["host-resolver-rules=MAP * ~NOTFOUND"]
-    if os.geteuid() == 0:
-        flags.append("no-sandbox")
-    for flag in flags:
-        options.add_argument(f"--{flag}")
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    with webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options) as driver:
-        yield driver
 
 
 @pytest.fixture

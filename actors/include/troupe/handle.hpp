@@ -58,7 +58,8 @@ private:
   template <class... Arguments>
   detail::call call(const Arguments&... arguments) const {
     return detail::make_method_call(detail::method_id_of<Class, Method>, actor, options,
-                                    detail::make_arguments<detail::parameters_of<Method>>(arguments...));
+                                    detail::make_arguments<detail::parameters_of<Method>>(arguments...))
+        .from(where);
   }
 };
 

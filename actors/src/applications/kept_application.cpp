@@ -232,6 +232,7 @@ void kept_application::on_news(const deployment_placed& news) {
 void kept_application::on_report(endpoint worker, const ingress_reported& report) {
   if (!ingresses_.on_report(worker, report)) return;
   for (const auto& [route, ended] : report.ended) traffic_[route].add(ended, out_.now());
+  for (const request_trace& each : report.slowest) slowest_.add(each);
 }
 
 void kept_application::on_gone(endpoint from, const gone& death) {
@@ -272,6 +273,7 @@ application_info kept_application::info(const std::vector<member>& members, bool
                         shown.is_detached(),
                         last_problem_,
                         ingresses_.origins(members)};
+  made.slowest = slowest_.all();
   for (const route_spec& each : shown.offer.spec.routes) {
     const auto log = traffic_.find(each.signature.path);
     made.routes.push_back({each.signature.path, ids_of(each.parts),

@@ -62,6 +62,7 @@ private:
   object_id requester_;  ///< Of the update or rollback that is under way.
   std::string last_problem_;
   std::map<std::string, traffic_log> traffic_;  ///< By route.
+  slow_requests slowest_;
   bool is_closing_ = false;
   std::vector<object_id> mourners_;
 };

@@ -3,6 +3,7 @@
 // An application is looked after by the node on which its first version was offered, and the head's registry
 // says which that is. Each has a job of its own for its ingresses, which outlive versions.
 
+#include "applications/slow_requests.hpp"
 #include "deployments/messages.hpp"
 #include "troupe/detail/serving.hpp"
 
@@ -111,6 +112,7 @@ struct application_info {
   std::vector<std::string> origins{};
   std::vector<route_info> routes{};
   std::map<int, std::vector<part_info>> deployments{};  ///< By version.
+  std::vector<request_trace> slowest{};
 };
 
 /// Answered with a `std::vector<application_info>`. Only one that is asked for by name has its graphs.
@@ -132,6 +134,7 @@ struct ingress_reported {
   std::uint64_t adopted = 0;               ///< The edition that new requests get; 0 before the first.
   std::uint64_t oldest = 0;                ///< That any request is using.
   std::map<std::string, traffic> ended{};  ///< By route, since the last report.
+  std::vector<request_trace> slowest{};    ///< Of those.
 };
 
 struct routes_published {

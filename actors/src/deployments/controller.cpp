@@ -11,6 +11,10 @@ const object_id& subject_of(const wait_probed& message) {
   return message.point.id;
 }
 
+const object_id& subject_of(const cause_wanted& message) {
+  return message.point.id;
+}
+
 }  // namespace
 
 template <class Message>
@@ -30,7 +34,8 @@ void controller::receive(const frame& in) {
     if (objects_.receive(in, objects)) change_all([](kept_deployment&) {});
     dispatch<load_reported, controller_tick, deployment_wanted, lease_granted, lease_refused, lease_contended,
              spec_wanted, gone, deployments_wanted, actor_followed, actor_killed, unreferenced,
-             deployment_scaled, deployment_reconfigured, deployment_capped, wait_probed>(*this, in, objects);
+             deployment_scaled, deployment_reconfigured, deployment_capped, wait_probed, cause_wanted>(
+        *this, in, objects);
   }
   objects_.release_dropped();
   if (!deployments_.empty()) tick_.arm();

@@ -49,6 +49,11 @@ void deployment_lane::withdraw(pending_call& call) {
 void deployment_lane::completed(const pending_call& call, endpoint worker, const reply_message& reply) {
   const deadline now = out_.now();
   change_load(-std::int64_t{call.routing.load}, now);
+  call_phases& phases = call.result->run.phases;
+  const auto at_replica =
+      std::chrono::nanoseconds{reply.duration_ns} + 1us * phases.queued_us + 1us * phases.batched_us;
+  phases.travel_us = in_microseconds(now - call.routing.sent_at - at_replica);
+  phases.queued_us += in_microseconds(call.routing.sent_at - call.routing.ready_at);
   if (call.routing.has_started || reply.status == reply_status::finished) {
     ended_.add_call(now - call.routing.ready_at, reply.status == reply_status::failed || call.is_settled());
     replicas_.on_finished(worker, call.routing.load, std::chrono::nanoseconds{reply.duration_ns});
@@ -129,10 +134,12 @@ void deployment_lane::fail_queued(const outcome& result) {
 
 void deployment_lane::feed(endpoint freed) {
   for (; !queue_.empty(); queue_.pop_front()) {
-    const pending_call& next = *queue_.front();
+    pending_call& next = *queue_.front();
     if (next.is_settled()) continue;
     const auto choice = replicas_.pick(next, freed, load_changed_at_);
     if (!choice) break;
+    // Whatever made room for it has changed the load just now, which saves reading the clock.
+    next.routing.sent_at = std::max(next.routing.ready_at, load_changed_at_);
     const bool is_foreign = next.origin.job.program != news_->job;
     owner_.send(std::move(queue_.front()), choice->worker, is_foreign, choice->entry);
   }

@@ -4,6 +4,8 @@
 
 #include "deployments/options.hpp"
 
+#include "scheduling/resources.hpp"
+
 namespace troupe::detail {
 namespace {
 
@@ -137,13 +139,34 @@ void kept_deployment::on(endpoint from, const spec_wanted& message) {
   objects_.send(from, resolved{message.reply, {pack(std::optional{wanted_})}});
 }
 
+void kept_deployment::add_missing_arguments(std::vector<wait_point>& points) const {
+  for (const argument& each : wanted_.spec.arguments) {
+    if (each.awaited && !each.awaited->is_resolved())
+      points.push_back({wait_kind::result, objects_.source_of(*each.awaited), each.awaited->id});
+  }
+}
+
+void kept_deployment::on(endpoint, const cause_wanted& message) {
+  const deployment_placed now = info().placed;
+  if (now.death) return answer(out_, message.reply, cause{now.death->message});
+  cause found{
+      fmt::format("deployment {} has {} of {} replicas up", now.label, now.replicas.size(), now.wanted),
+      replicas_.blockers().value_or(std::vector<wait_point>{})};
+  if (now.awaiting_room > 0)
+    found.text += fmt::format(", and each of {} waits for {}", now.awaiting_room,
+                              resource_set{wanted_.spec.needs}.describe());
+  if (!now.last_failure.empty()) found.text += "; the last failure was: " + now.last_failure;
+  add_missing_arguments(found.next);
+  // Those that are up come first, and say least.
+  if (found.next.size() > causes_followed_max)
+    found.next.erase(found.next.begin(), found.next.end() - causes_followed_max);
+  answer(out_, message.reply, found);
+}
+
 void kept_deployment::on(endpoint from, const wait_probed& message) {
   auto points = replicas_.blockers();
   if (!points || replicas_.has_ended()) return;
-  for (const argument& each : wanted_.spec.arguments) {
-    if (each.awaited && !each.awaited->is_resolved())
-      points->push_back({wait_kind::result, objects_.source_of(*each.awaited), each.awaited->id});
-  }
+  add_missing_arguments(*points);
   if (!points->empty())
     out_.send(from,
               wait_explained{message, {"the start of deployment " + wanted_.spec.label, std::move(*points)}});

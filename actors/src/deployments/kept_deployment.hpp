@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "causes/messages.hpp"
 #include "deployments/autoscaler.hpp"
 #include "deployments/replica_set.hpp"
 
@@ -28,6 +29,7 @@ public:
   void on(endpoint from, const deployment_capped& message);
   void on(endpoint from, const spec_wanted& message);
   void on(endpoint from, const wait_probed& message);
+  void on(endpoint from, const cause_wanted& message);
   void on(endpoint from, const gone& message);
 
   replica_set& replicas() { return replicas_; }
@@ -40,6 +42,7 @@ private:
   const deployment_options& options() const { return wanted_.spec.deployment->options; }
   /// Ends the deployment if one has failed.
   bool has_arguments();
+  void add_missing_arguments(std::vector<wait_point>& points) const;
   void die(const std::string& because);
   int count_wanted() const;
   double load() const;

@@ -29,6 +29,7 @@ constexpr auto linger_time = 2s;
 /// A client that has only shut its own direction looks like one that has left, so it gets this long.
 constexpr auto hang_up_grace = 1s;
 
+constexpr std::size_t id_bytes_max = 128;
 constexpr std::size_t first_buffer_bytes = 4 << 10;
 constexpr std::size_t buffer_bytes_max = 2 * std::size_t{head_bytes_max};
 constexpr std::size_t light_bytes_max = 64 << 10;
@@ -68,7 +69,17 @@ struct connection::exchange {
     return parser.is_done() && !parser.has_unknown_length && parser.keep_alive() && !shared.is_closing;
   }
 
+  /// The client's own, or a proxy's, if it is fit for a header and a log.
+  std::string id() const {
+    const auto given = parser.request.headers.find("x-request-id");
+    const auto is_plain = [](char c) { return c > ' ' && c <= '~'; };
+    const bool is_fit = given != parser.request.headers.end() && !given->second.empty() &&
+                        given->second.size() <= id_bytes_max && std::ranges::all_of(given->second, is_plain);
+    return is_fit ? given->second : fmt::format("{}-{:x}", shared.id_prefix, number);
+  }
+
   ingress_state& shared;
+  const std::uint64_t number = ++shared.requests;
   request_parser parser;
   std::shared_ptr<const route_table> routes;
   const route_spec* route = nullptr;
@@ -216,6 +227,7 @@ asio::awaitable<bool> connection::call(exchange& current, const route_spec& rout
   const version_spec& served = current.routes->spec();
   enter(phase::calling, std::chrono::duration_cast<steady::duration>(served.http.timeout));
   http_response response;
+  std::optional<route_run> run;
   try {
     const auto convert_request = [&] { return inputs_from(route.signature, current.parser.request); };
     std::vector<argument> inputs = co_await converted(
@@ -226,17 +238,27 @@ asio::awaitable<bool> connection::call(exchange& current, const route_spec& rout
       if (each.constant.size > inline_bytes_max)
         each.constant = co_await converted(shared_.converter, true, store);
     }
-    route_run run{shared_.process, served.job, route, std::move(inputs), waker_};
-    co_await await(run);
-    if (streams(route.signature) && (has_value(run.awaited().front()) || run.has_stream_ended()))
-      co_return co_await stream(current, route, run);
+    run.emplace(shared_.process, served.job, route, std::move(inputs), waker_);
+    co_await await(*run);
+    if (streams(route.signature) && (has_value(run->awaited().front()) || run->has_stream_ended()))
+      co_return co_await stream(current, route, *run);
 
-    const auto convert_result = [&] { return response_from(route.signature, run.awaited()); };
-    response = co_await converted(shared_.converter, is_heavy(run.awaited()), convert_result);
+    const auto convert_result = [&] { return response_from(route.signature, run->awaited()); };
+    response = co_await converted(shared_.converter, is_heavy(run->awaited()), convert_result);
   } catch (const std::exception& cause) {
     response = refuse(current, cause);
   }
+  if (run) keep_if_slow(current, *run, response.status);
+  run.reset();
   co_return co_await send(current, std::move(response));
+}
+
+void connection::keep_if_slow(const exchange& current, const route_run& run, int status) {
+  const std::chrono::nanoseconds took = steady::now() - current.began;
+  const int version = current.routes->spec().number;
+  if (!shared_.slowest.wants(version, took)) return;
+  shared_.slowest.add({current.id(), version, current.route->signature.path, status,
+                       wall_clock_ns() - took.count(), took, run.steps(*current.route)});
 }
 
 asio::awaitable<bool> connection::stream(exchange& current, const route_spec& route, route_run& run) {
@@ -246,7 +268,8 @@ asio::awaitable<bool> connection::stream(exchange& current, const route_spec& ro
     return has_chunks ? fmt::format("{:x}\r\n{}\r\n", event.size(), event) : event;
   };
   const http_response head{200, {}, {{"Content-Type", "text/event-stream"}, {"Cache-Control", "no-cache"}}};
-  std::string unsent = head_of(head, has_chunks ? framing::chunks : framing::end_of_connection, keeps_alive);
+  std::string unsent =
+      head_of(head, has_chunks ? framing::chunks : framing::end_of_connection, keeps_alive, current.id());
   current.status = head.status;
   if (current.parser.request.method == "HEAD") {
     co_await write(unsent);
@@ -287,8 +310,8 @@ http_response connection::refuse(const exchange& current, const std::exception& 
   http_response response = refusal_for(cause);
   if (response.status != 500 || shared_.log_lines_left-- <= 0) return response;
   const version_spec& served = current.routes->spec();
-  const std::string line =
-      fmt::format("{} of '{}' failed: {}", current.route->signature.path, served.application, cause.what());
+  const std::string line = fmt::format("{} of '{}' failed: {} (request {})", current.route->signature.path,
+                                       served.application, cause.what(), current.id());
   if (served.forked_job) {
     fmt::print(stderr, "{}\n", line);
   } else {
@@ -301,7 +324,7 @@ http_response connection::refuse(const exchange& current, const std::exception& 
 asio::awaitable<bool> connection::send(exchange& current, http_response response) {
   const bool keeps_alive = current.keeps_alive();
   current.status = response.status;
-  std::string bytes = head_of(response, framing::length, keeps_alive);
+  std::string bytes = head_of(response, framing::length, keeps_alive, current.id());
   if (current.parser.request.method == "HEAD") response.body.clear();
   if (response.body.size() <= light_bytes_max) bytes += std::exchange(response.body, {});
   co_await write(bytes);

@@ -23,7 +23,10 @@ struct ingress_state {
   std::atomic<bool> has_results = false;
   std::int64_t buffered_bytes = 0;
   std::map<std::string, traffic> ended{};  ///< By route, since the last report.
-  int log_lines_left = 0;                  ///< Until the next.
+  slow_requests slowest{};                 ///< Of those.
+  std::string id_prefix = random_name();
+  std::uint64_t requests = 0;
+  int log_lines_left = 0;  ///< Until the next.
 };
 
 /// One client. It has no timer running: the ingress looks at all connections a few times a second.
@@ -57,6 +60,7 @@ private:
   asio::awaitable<bool> send(exchange& current, http_response response);
   asio::awaitable<void> write(std::string_view bytes);
   asio::awaitable<void> linger();
+  void keep_if_slow(const exchange& current, const route_run& run, int status);
   http_response refuse(const exchange& current, const std::exception& cause);
 
   ingress_state& shared_;

@@ -164,7 +164,7 @@ private:
     std::erase_if(editions_, [](const auto& each) { return each.expired(); });
     const ingress_reported news{port_, shared_.routes ? shared_.routes->edition() : 0,
                                 editions_.empty() ? 0 : editions_.front().lock()->edition(),
-                                std::exchange(shared_.ended, {})};
+                                std::exchange(shared_.ended, {}), std::exchange(shared_.slowest, {}).all()};
     shared_.process.with_objects([&](object_table& objects) { objects.send(keeper_, news); });
     shared_.log_lines_left = log_lines_per_report;
   }

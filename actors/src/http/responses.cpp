@@ -36,8 +36,9 @@ http_response checked(http_response given) {
     has_type = has_type || beast::iequals(name, "content-type");
   }
   std::erase_if(given.headers, [](const auto& each) {
-    return std::ranges::any_of(std::array{"content-length", "transfer-encoding", "connection", "date"},
-                               [&](const char* own) { return beast::iequals(each.first, own); });
+    return std::ranges::any_of(
+        std::array{"content-length", "transfer-encoding", "connection", "date", "x-request-id"},
+        [&](const char* own) { return beast::iequals(each.first, own); });
   });
   if (!has_type) given.headers["Content-Type"] = "text/plain; charset=utf-8";
   if (!may_have_body(given.status)) given.body.clear();
@@ -96,13 +97,15 @@ std::string event_from(const route_signature& route, const object& item) {
   return event += "\n\n";
 }
 
-std::string head_of(const http_response& response, framing body, bool keeps_alive) {
+std::string head_of(const http_response& response, framing body, bool keeps_alive,
+                    std::string_view request_id) {
   const auto reason = beast::http::obsolete_reason(static_cast<beast::http::status>(response.status));
   fmt::memory_buffer head;
   const auto out = std::back_inserter(head);
   fmt::format_to(out, "HTTP/1.1 {} {}\r\nDate: {}\r\nConnection: {}\r\n", response.status,
                  reason.starts_with('<') ? "" : std::string_view{reason}, date_now(),
                  keeps_alive ? "keep-alive" : "close");
+  if (!request_id.empty()) fmt::format_to(out, "X-Request-Id: {}\r\n", request_id);
   for (const auto& [name, content] : response.headers) fmt::format_to(out, "{}: {}\r\n", name, content);
   if (body == framing::chunks) fmt::format_to(out, "Transfer-Encoding: chunked\r\n");
   if (body == framing::length && may_have_body(response.status))

@@ -20,6 +20,7 @@ std::string event_from(const route_signature& route, const object& item);
 enum class framing : std::uint8_t { length, chunks, end_of_connection };
 
 /// The status line and the headers.
-std::string head_of(const http_response& response, framing body, bool keeps_alive);
+std::string head_of(const http_response& response, framing body, bool keeps_alive,
+                    std::string_view request_id = {});
 
 }  // namespace troupe::detail

@@ -62,6 +62,24 @@ bool route_run::has_stream_ended() const {
   return next.failed && failure_in(next.content).kind == failure_kind::past_end;
 }
 
+std::vector<traced_step> route_run::steps(const route_spec& route) const {
+  std::vector<traced_step> all;
+  for (std::size_t index = 0; const step& each : route.steps.steps) {
+    const cell& result = *results_[index++];
+    const auto part = std::ranges::find(route.parts, each.what.actor, &route_part::held);
+    traced_step& made =
+        all.emplace_back(traced_step{each.label, part == route.parts.end() ? "" : part->name});
+    if (!result.is_resolved() || result.run.started_ns == 0) continue;
+    const auto& [fetch_us, queued_us, batched_us, travel_us] = result.run.phases;
+    made.worker = {result.run.node, result.run.worker_index};
+    made.queue = 1us * queued_us;
+    made.batch = 1us * batched_us;
+    made.transfer = 1us * travel_us + 1us * fetch_us;
+    made.run = std::chrono::nanoseconds{result.run.duration_ns} - 1us * fetch_us;
+  }
+  return all;
+}
+
 void route_run::next_item() {
   process_.with_objects([&](object_table& objects) {
     process_.calls().allow_items(results_.back(), {&later_items_.emplace_back(objects.create()), 1});

@@ -24,6 +24,8 @@ public:
   bool is_ready() const;
   bool has_stream_ended() const;
   void next_item();
+  /// Where the time of each call went.
+  std::vector<traced_step> steps(const route_spec& route) const;
 
 private:
   void listen();

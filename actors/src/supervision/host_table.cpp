@@ -24,9 +24,13 @@ std::uint64_t host_table::lodge(std::uint64_t replica, const actor_wanted& wante
   const auto [found, is_new] = hosts_.try_emplace(number);
   host& home = found->second;
   if (is_new) {
-    home = {
-        {{out_.self(), number}, wanted.job, needs, wanted.depth, lease_purpose::actor, "actor " + spec.label},
-        spec.shared};
+    home = {{{out_.self(), number},
+             wanted.job,
+             needs,
+             wanted.depth,
+             lease_purpose::actor,
+             "actor " + spec.label + (spec.name.empty() || spec.shared ? "" : " '" + spec.name + "'")},
+            spec.shared};
     out_.send(wanted.job.scheduler_for(out_.self()), home.lease);
     if (spec.shared) with_room_.insert(number);
   }

@@ -4,8 +4,8 @@
 #include <set>
 
 #include "calls/messages.hpp"
+#include "causes/messages.hpp"
 #include "supervision/host_table.hpp"
-#include "waits/messages.hpp"
 
 namespace troupe::detail {
 
@@ -42,6 +42,7 @@ public:
   void on(endpoint from, const spec_wanted& message);
   void on(endpoint from, const actors_wanted& message);
   void on(endpoint from, const wait_probed& message);
+  void on(endpoint from, const cause_wanted& message);
 
 private:
   struct actor {
@@ -76,6 +77,9 @@ private:
   void die(const object_id& id, const std::string& because);
   void release(const object_id& id, actor& ending, bool kill);
   void announce(const object_id& id, const actor& changed);
+  /// Of one that is not up yet.
+  std::vector<wait_point> blockers_of(const actor& starting) const;
+  cause cause_of(const object_id& id) const;
   actor_placed placement(const object_id& id, const actor& known) const;
 
   outbox& out_;

@@ -1,5 +1,8 @@
 // What a supervisor tells those who ask.
 
+#include <fmt/core.h>
+
+#include "scheduling/resources.hpp"
 #include "supervision/supervisor.hpp"
 
 namespace troupe::detail {
@@ -39,24 +42,55 @@ void supervisor::on(endpoint, const actors_wanted& message) {
   answer(out_, message.reply, all);
 }
 
+std::vector<wait_point> supervisor::blockers_of(const actor& starting) const {
+  const actor_spec& spec = starting.wanted->spec;
+  std::vector<wait_point> points;
+  for (const argument& each : spec.arguments) {
+    if (each.awaited && !each.awaited->is_resolved())
+      points.push_back({wait_kind::result, objects_.source_of(*each.awaited), each.awaited->id});
+  }
+  if (starting.replica == 0) return points;
+  const endpoint worker = hosts_.at(replicas_.at(starting.replica).host).worker;
+  points.push_back(worker ? wait_point{wait_kind::call, worker, {out_.self(), starting.replica}}
+                          : wait_point{wait_kind::room, out_.local(port::scheduler), {}, spec.needs});
+  return points;
+}
+
 void supervisor::on(endpoint from, const wait_probed& message) {
   const auto found = actors_.find(message.point.id);
   if (found == actors_.end() || !found->second.wanted || found->second.death) return;
+  const actor& known = found->second;
+  if (known.replica != 0 && replicas_.at(known.replica).is_up) return;
+  out_.send(from,
+            wait_explained{message, {"the start of actor " + known.wanted->spec.label, blockers_of(known)}});
+}
+
+void supervisor::on(endpoint, const cause_wanted& message) {
+  answer(out_, message.reply,
+         message.point.kind == wait_kind::actor
+             ? cause_of(message.point.id)
+             : cause{"a request about an actor waits for " + title_of(out_.self())});
+}
+
+cause supervisor::cause_of(const object_id& id) const {
+  const auto found = actors_.find(id);
+  if (found != actors_.end() && found->second.death) return {found->second.death->message};
+  if (found == actors_.end() || !found->second.wanted)
+    return {"the actor is not known here yet, or has ended"};
   const actor_spec& spec = found->second.wanted->spec;
-  blockage held_up{"the start of actor " + spec.label};
-  for (const argument& each : spec.arguments) {
-    if (!each.awaited || each.awaited->is_resolved()) continue;
-    held_up.blockers.push_back({wait_kind::result, objects_.source_of(*each.awaited), each.awaited->id});
-  }
-  if (const std::uint64_t number = found->second.replica) {
-    const replica& each = replicas_.at(number);
-    if (each.is_up) return;
-    const endpoint worker = hosts_.at(each.host).worker;
-    held_up.blockers.push_back(
-        worker ? wait_point{wait_kind::call, worker, {out_.self(), number}}
-               : wait_point{wait_kind::room, out_.local(port::scheduler), {}, spec.needs});
-  }
-  out_.send(from, wait_explained{message, std::move(held_up)});
+  const std::string title =
+      fmt::format("actor {}{}", spec.label, spec.name.empty() ? "" : " '" + spec.name + "'");
+  if (const endpoint worker = placement(id, found->second).worker)
+    return {fmt::format("{} is up on {}", title, title_of(worker)), {{wait_kind::process, worker}}};
+
+  std::vector<wait_point> points = blockers_of(found->second);
+  if (points.empty()) return {title + " restarts once the head knows that its last worker has ended"};
+  points.resize(std::min(points.size(), causes_followed_max));
+  const wait_kind kind = points.front().kind;
+  return {title + (kind == wait_kind::result ? " waits for its constructor's arguments"
+                   : kind == wait_kind::room ? " waits for " + resource_set{spec.needs}.describe()
+                                             : " is being constructed"),
+          points};
 }
 
 }  // namespace troupe::detail

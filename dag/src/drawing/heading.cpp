@@ -105,6 +105,11 @@ void add_legend(label& text, const scene& drawn, const node_colours& colours) {
   std::vector<label::swatch> swatches;
   for (const std::string& node : colours.nodes())
     swatches.push_back({"node " + node, colours.fill_for(node)});
+  using enum progress;
+  for (const progress state : {waiting, under_way, done, failed}) {
+    if (std::ranges::count(drawn.boxes, state, &box::state) > 0)
+      swatches.push_back({style_of(state).name, style_of(state).fill});
+  }
   for (const change mark : {change::added, change::removed, change::changed}) {
     if (std::ranges::count(drawn.boxes, mark, &box::mark) > 0)
       swatches.push_back({fmt::format("{} {}", style_of(mark).sign, change_name(mark)), style_of(mark).fill});

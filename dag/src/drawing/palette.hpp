@@ -24,12 +24,27 @@ constexpr mark_style style_of(change mark) {
   return {"~", "#8a6d00", "#faf5b8"};
 }
 
+struct state_style {
+  const char* name;
+  const char* fill;
+};
+
+constexpr state_style style_of(progress state) {
+  constexpr std::array<state_style, 5> styles{{{"waiting", neutral_fill},
+                                               {"under way", "#fbdca0"},
+                                               {"done", "#b5e6d3"},
+                                               {"failed", "#f8c3b8"},
+                                               {"did not run", paper}}};
+  return styles.at(static_cast<std::size_t>(state));
+}
+
 /// Gives each node of the cluster a fill, unless there are too many to tell apart or the fills show a diff.
 class node_colours {
 public:
   explicit node_colours(const scene& drawn) {
     run_figures all;
     for (const box& each : drawn.boxes) {
+      if (each.state) return;
       if (each.ran && each.ran->nodes.size() == 1) all.add_node(each.ran->nodes.front());
     }
     if (all.nodes.size() <= fills_.size() && drawn.compared_with.empty()) nodes_ = std::move(all.nodes);
@@ -40,6 +55,7 @@ public:
     return fills_.at(std::ranges::find(nodes_, node) - nodes_.begin());
   }
   const char* fill_for(const box& drawn) const {
+    if (drawn.state) return style_of(*drawn.state).fill;
     return drawn.ran && drawn.ran->nodes.size() == 1 && !nodes_.empty() ? fill_for(drawn.ran->nodes.front())
                                                                         : neutral_fill;
   }

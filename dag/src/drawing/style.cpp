@@ -24,6 +24,7 @@ bool is_terminal(vertex_kind kind) {
 }
 
 bool never_ran(const box& drawn) {
+  if (drawn.state) return drawn.state == progress::skipped;
   return is_call(drawn.shown.kind) && drawn.ran && drawn.ran->calls == 0 && drawn.ran->nodes.empty();
 }
 
@@ -50,7 +51,11 @@ void add_earlier_time(label& text, const box& drawn) {
 }
 
 void add_figures(label& text, const box& drawn) {
-  if (never_ran(drawn) && drawn.ran->note.empty()) text.add(caption_type, "did not run");
+  if (drawn.state) {
+    text.add(caption_type, style_of(*drawn.state).name);
+  } else if (never_ran(drawn) && drawn.ran->note.empty()) {
+    text.add(caption_type, "did not run");
+  }
   if (drawn.ran) {
     text.add(figures_type, where_and_how_long(*drawn.ran));
     add_parts(text, drawn.shown.parts, drawn.ran->parts);

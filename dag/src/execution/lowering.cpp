@@ -59,6 +59,7 @@ private:
     step made{.what = job.what,
               .label = next.parts.empty() ? function_of(job.what.function).name
                                           : "the fused call of " + next.detail};
+    made.what.site = call_site{next.source};
     for (argument& each : made.what.arguments) each = constants_.shared(each);
     for (const edge& input : next.inputs) {
       const place& source = places_[input.from];

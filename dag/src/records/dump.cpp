@@ -8,8 +8,10 @@
 #include <utility>
 
 #include "drawing/json.hpp"
+#include "drawing/picture.hpp"
 #include "graph/choices.hpp"
 #include "records/stored_graph.hpp"
+#include "scenes/stages.hpp"
 #include "troupe/detail/dag/render.hpp"
 #include "troupe/errors.hpp"
 
@@ -79,6 +81,13 @@ std::string draw(const dag::graph_record& drawn, const dump_options& options, co
 
 std::string dump(const std::vector<job_record>& records, const dump_options& options) {
   return draw(graph_shelf{records, "the job"}.pick(options), options, nullptr);
+}
+
+std::string dump_states(const std::vector<job_record>& records, int graph, bool is_running) {
+  dag::scene shown =
+      dag::compose(graph_shelf{records, "the job"}.pick({graph}), {.stage = "executed"}, nullptr);
+  mark_states(shown, is_running);
+  return dag::picture(collapsed(std::move(shown)), "svg", dag::heading::legend_only);
 }
 
 std::string dump_against(const std::vector<job_record>& records, const dump_options& options,

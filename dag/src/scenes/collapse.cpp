@@ -16,6 +16,7 @@ auto likeness_of(const box& each) {
                     shown.source,
                     each.mark,
                     each.is_focus,
+                    each.state,
                     each.ran && each.ran->calls == 0,
                     each.ran && each.ran->failures > 0};
 }

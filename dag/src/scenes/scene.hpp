@@ -13,6 +13,9 @@
 
 namespace troupe::detail::dag {
 
+/// How far a call has got.
+enum class progress : std::uint8_t { waiting, under_way, done, failed, skipped };
+
 struct box {
   vertex shown{};  ///< Without its edges and its payload.
   std::optional<run_figures> ran{};
@@ -24,6 +27,7 @@ struct box {
   std::size_t edges_cut = 0;           ///< To boxes that are left out.
   bool is_critical = false;
   bool is_focus = false;
+  std::optional<progress> state{};
 };
 
 enum class arrow_kind : std::uint8_t {
@@ -69,6 +73,9 @@ scene comparison(const measured& before, const measured& after);
 /// Marks the chain of calls that took longest. The arrows between the boxes that ran must be in the order of
 /// their heads.
 void mark_critical_path(scene& drawn);
+
+/// Gives each call its state. The arrows must be in the order of their heads.
+void mark_states(scene& drawn, bool is_running);
 
 // These throw `input_error`, listing the names there are. A name also stands for the box that took over from
 // it.

@@ -63,7 +63,7 @@ run::run(const plan& built, std::optional<std::uint64_t> seed)
 }
 
 run::~run() {
-  record();
+  record(false);
 }
 
 flow run::open(std::int64_t first, std::int64_t last, std::int64_t skipped) {
@@ -74,9 +74,10 @@ std::optional<item> run::next(const flow& blocks, const object& interrupt) {
   if (session_id() != session_) throw cancelled_error{"the job that was reading this dataset has ended"};
   if (!recorder_) recorder_.emplace(stages_);
   const clock::time_point started = clock::now();
-  if (started - recorded_ > std::chrono::seconds{1}) record();
+
   std::optional<item> found;
   while ((found = pull(blocks)) == mark::stall) {
+    figures_->on_reader_waiting();
     if (interrupt) awaited_.push_back(interrupt);
     while (wait_for(awaited_, 1, progress_.patience()).empty()) progress_.refresh();
     awaited_.clear();
@@ -84,6 +85,7 @@ std::optional<item> run::next(const flow& blocks, const object& interrupt) {
   }
   awaited_.clear();
   figures_->add_waiting(clock::now() - started);
+  if (clock::now() - recorded_ > std::chrono::milliseconds{500}) record();
   if (found && found->next) progress_.advance(1, *found->next->rows);
   return found;
 }
@@ -95,10 +97,14 @@ data::batch run::fetch(const block& finished) {
   return rows;
 }
 
-void run::record() noexcept {
+void run::record(bool is_open) noexcept {
   try {
-    if (recorder_ && session_id() == session_) recorder_->record_figures(figures_->figures());
     recorded_ = clock::now();
+    if (!recorder_ || session_id() != session_) return;
+    recorder_->record_figures(figures_->figures());
+    if (!keeps_records()) return;
+    record_in_job(pipeline_key_prefix + recorder_->run_key(),
+                  put_value(encode(figures_->by_window(is_open), large_values::on_heap)));
   } catch (const std::exception&) {
     // A drawing without figures is no reason to fail the run, and destructors come this way.
   }

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <map>
 
+#include "causes/status_note.hpp"
 #include "execution/flow.hpp"
 #include "execution/tally.hpp"
 #include "plans/outline.hpp"
@@ -45,8 +46,8 @@ public:
   data::batch fetch(const block& finished);
   /// Stages before `repeat` will run again.
   void forget_cache() { cache_.reset(); }
-  /// Keeps the figures so far for `troupe dump`.
-  void record() noexcept;
+  /// Keeps the figures so far for `troupe dump` and the dashboard.
+  void record(bool is_open = true) noexcept;
 
   // For the operators.
 
@@ -89,6 +90,7 @@ private:
   std::atomic<int> spenders_ = 0;
   std::shared_ptr<running_plan> whole_;
   std::optional<cache> cache_;
+  status_note note_{[figures = figures_] { return figures->reader_status(); }};
 };
 
 }  // namespace troupe::detail::datasets

@@ -7,6 +7,9 @@
 #include <set>
 
 #include "base/system.hpp"
+#include "base/time.hpp"
+#include "causes/messages.hpp"
+#include "events/series.hpp"
 
 namespace troupe::detail::datasets {
 namespace {
@@ -18,6 +21,13 @@ constexpr double waiting_share_min = 0.2;
 
 double seconds_in(std::chrono::nanoseconds span) {
   return std::chrono::duration<double>{span}.count();
+}
+
+std::array<series*, 3> metrics_of(const std::string& stage) {
+  return {
+      &own_counter("troupe_pipeline_rows", "Rows that stages of datasets put out", {{"stage", stage}}),
+      &own_counter("troupe_pipeline_bytes", "Bytes that stages of datasets put out", {{"stage", stage}}),
+      &own_counter("troupe_pipeline_seconds", "Time that stages of datasets ran for", {{"stage", stage}})};
 }
 
 dag::history without_payloads(dag::history stages) {
@@ -44,7 +54,9 @@ tally::tally(const dag::history& stages, std::int64_t budget_bytes, double cpus)
     first_stages_.push_back(static_cast<stage_id>(tallies_.size()));
     const auto* map = operation_in<mapping>(step);
     for (const std::string& name : step.parts.empty() ? std::vector{step.name} : step.parts)
-      tallies_.push_back({{name}, map && map->actors > 0 ? map->actors : cpus});
+      tallies_.push_back({.stats = {name},
+                          .workers = map && map->actors > 0 ? map->actors : cpus,
+                          .metrics = metrics_of(name)});
   }
   first_stages_.push_back(static_cast<stage_id>(tallies_.size()));
 }
@@ -53,6 +65,7 @@ void tally::add_lap(stage_tally& stage, const stage_lap& lap, std::int64_t windo
   stage.calls.duration_ns += lap.duration_ns;
   stage.stats.rows += lap.rows;
   stage.stats.bytes += lap.bytes;
+  if (!stage.recent_windows.contains(window)) ++stage.windows;
   auto& [rows, bytes] = stage.recent_windows[window];
   stage.stats.window_rows = std::max(stage.stats.window_rows, rows += lap.rows);
   stage.stats.window_bytes = std::max(stage.stats.window_bytes, bytes += lap.bytes);
@@ -60,6 +73,13 @@ void tally::add_lap(stage_tally& stage, const stage_lap& lap, std::int64_t windo
 }
 
 void tally::add(const block_report& report, std::int64_t window, int retries) {
+  // Not under the lock, which is taken under the session's.
+  for (const stage_lap& lap : report.laps) {
+    const auto& [rows, bytes, seconds] = tallies_[lap.stage].metrics;
+    update(*rows, static_cast<double>(lap.rows));
+    update(*bytes, static_cast<double>(lap.bytes));
+    update(*seconds, std::max(0.0, seconds_in(std::chrono::nanoseconds{lap.duration_ns})));
+  }
   const std::scoped_lock lock{mutex_};
   last_change_ = clock::now();
   std::set<stage_id> involved;
@@ -81,8 +101,17 @@ void tally::add_failure(stage_id stage, const std::string& message) {
   if (stage != no_stage) tallies_[stage].calls.add(dag::run_figures{.failures = 1, .error = message});
 }
 
-void tally::add_waiting(std::chrono::nanoseconds waited) {
+void tally::on_reader_waiting() {
   const std::scoped_lock lock{mutex_};
+  is_reader_waiting_ = true;
+}
+
+void tally::add_waiting(std::chrono::nanoseconds waited) {
+  static series& total =
+      own_counter("troupe_pipeline_reader_wait_seconds", "Time that readers waited for blocks");
+  update(total, seconds_in(waited));
+  const std::scoped_lock lock{mutex_};
+  is_reader_waiting_ = false;
   waited_ += waited;
   last_change_ = clock::now();
 }
@@ -130,6 +159,26 @@ std::vector<dag::run_figures> tally::figures() const {
 dag::graph_record tally::record() const {
   const std::vector<dag::run_figures> all = figures();
   return {stages_, {all.begin(), all.end()}};
+}
+
+pipeline_record tally::by_window(bool is_open) const {
+  pipeline_record made{
+      .title = stages_.built->title, .is_open = is_open, .recorded_ns = wall_clock_ns(), .stats = stats()};
+  const std::scoped_lock lock{mutex_};
+  for (const stage_tally& stage : tallies_) {
+    std::int64_t number = stage.windows - std::ssize(stage.recent_windows);
+    for (const auto& [window, size] : stage.recent_windows)
+      made.windows[stage.stats.name].push_back({++number, size.first, size.second});
+  }
+  return made;
+}
+
+std::string tally::reader_status() const {
+  const std::scoped_lock lock{mutex_};
+  const std::string reader = fmt::format("the reader of the pipeline {}", stages_.built->title);
+  if (is_reader_waiting_) return reader + " waits for its next block";
+  return fmt::format("{} has asked for no block for {}, and only a few are made ahead of it", reader,
+                     duration_text(clock::now() - last_change_));
 }
 
 std::shared_ptr<const tally> latest_figures(const plan& built) {

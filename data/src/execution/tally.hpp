@@ -4,7 +4,9 @@
 #include <map>
 #include <mutex>
 
+#include "execution/pipeline_record.hpp"
 #include "plans/plan.hpp"
+#include "troupe/metrics.hpp"
 
 namespace troupe::detail::datasets {
 
@@ -19,12 +21,16 @@ public:
   /// Windows may have any numbers that ascend.
   void add(const block_report& report, std::int64_t window, int retries);
   void add_failure(stage_id stage, const std::string& message);
+  void on_reader_waiting();
   void add_waiting(std::chrono::nanoseconds waited);
 
   data::run_stats stats() const;
   /// For each vertex of the optimised plan.
   std::vector<dag::run_figures> figures() const;
   dag::graph_record record() const;
+  pipeline_record by_window(bool is_open) const;
+  /// For `troupe explain`.
+  std::string reader_status() const;
 
 private:
   using clock = std::chrono::steady_clock;
@@ -34,6 +40,8 @@ private:
     double workers = 1;  ///< That can run it at once.
     dag::run_figures calls{};
     std::map<std::int64_t, std::pair<std::int64_t, std::int64_t>> recent_windows{};  ///< Rows and bytes.
+    std::int64_t windows = 0;
+    std::array<series*, 3> metrics{};  ///< Rows, bytes and seconds.
   };
 
   static void add_lap(stage_tally& stage, const stage_lap& lap, std::int64_t window);
@@ -47,6 +55,7 @@ private:
   std::vector<stage_tally> tallies_;
   std::map<std::string, std::uint64_t> spilled_by_node_;
   std::chrono::nanoseconds waited_{};
+  bool is_reader_waiting_ = false;
   clock::time_point last_change_ = started_;
 };
 

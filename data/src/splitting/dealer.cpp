@@ -115,7 +115,12 @@ bool dealer::wait_for_laggards(std::unique_lock<std::mutex>& lock, shared_run& s
   const auto lags = [&](const seat& each) {
     return each.hands.size() > 1 && each.bytes > shared.running.budget_share() / shards_;
   };
-  if (std::ranges::none_of(epoch.seats, lags)) return false;
+  const auto laggard = std::ranges::find_if(epoch.seats, lags);
+  if (laggard == epoch.seats.end()) return false;
+  const status_note note{[shard = laggard - epoch.seats.begin()] {
+    return "the reader of shard " + std::to_string(shard) +
+           " is not taking its blocks, which holds up the other shards";
+  }};
   if (changed_.wait_until(lock, until) != std::cv_status::timeout) return true;
   for (int shard = 0; shard < shards_; ++shard) {
     if (!lags(epoch.seats[shard])) continue;

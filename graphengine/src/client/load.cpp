@@ -2,11 +2,13 @@
 
 #include <algorithm>
 
+#include "client/loaded_record.hpp"
 #include "client/router.hpp"
 #include "client/shard_call.hpp"
 #include "convert/kept_conversion.hpp"
 #include "troupe/actor.hpp"
 #include "troupe/cluster.hpp"
+#include "troupe/detail/job.hpp"
 #include "troupe/graph/loading.hpp"
 
 namespace troupe::graph {
@@ -74,6 +76,16 @@ void start_shards(catalog& graph, const load_options& options) {
   }
 }
 
+void record(const catalog& graph) {
+  loaded_record made{.folder = graph.folder};
+  for (const std::vector<replica>& replicas : graph.shards) {
+    std::vector<std::string>& ids = made.shards.emplace_back();
+    for (const replica& each : replicas) ids.push_back(detail::id_of(each.actor.checked()));
+  }
+  detail::record_once(loaded_key_prefix + made.shards.at(0).at(0),
+                      detail::encode(made, detail::large_values::on_heap));
+}
+
 /// The detached actor that holds a named graph. The shards belong to its job. It has no state but its
 /// arguments, so it can come back on another node.
 class keeper {
@@ -132,6 +144,7 @@ client load(const std::filesystem::path& folder, const load_options& options) {
                 .timeout_ms = std::min(options.timeout, timeout_max).count(),
                 .is_direct = options.direct};
   start_shards(graph, options);
+  record(graph);
   return codec<client>::decode(put(graph).checked());
 }
 

@@ -15,7 +15,7 @@ namespace troupe::graph::internal {
 namespace {
 
 std::shared_ptr<local_view> new_view(const catalog& graph) {
-  auto view = std::make_shared<local_view>();
+  auto view = std::make_shared<local_view>(local_view{{graph.folder, "direct"}});
   view->buckets.resize(graph.stored.buckets.size());
   view->first_replicas = std::vector<std::atomic<std::size_t>>(graph.shards.size());
   const std::string here = this_node();
@@ -60,7 +60,7 @@ router::router(catalog known, std::string id)
       is_all_local_{std::ranges::all_of(view_->buckets, [](const auto& each) { return each != nullptr; })} {}
 
 answer router::ask(const items& asked, const query& what) const {
-  if (is_all_local_ || asked.size() == 0) return run(view_->buckets, asked, what);
+  if (is_all_local_ || asked.size() == 0) return view_->meter.run(view_->buckets, asked, what);
 
   const std::size_t local = known_.shards.size();
   std::vector<std::vector<std::size_t>> by_place(local + 1);
@@ -79,7 +79,7 @@ answer router::ask(const items& asked, const query& what) const {
   }
   std::vector<answer> parts(calls.size());
   if (!by_place[local].empty()) {
-    parts.push_back(run(view_->buckets, asked.select(by_place[local]), what));
+    parts.push_back(view_->meter.run(view_->buckets, asked.select(by_place[local]), what));
     positions.push_back(std::move(by_place[local]));
   }
   std::ranges::move(shard_call::await_all(calls), parts.begin());

@@ -10,8 +10,9 @@ namespace troupe::graph::internal {
 
 /// What a process has learnt about one loaded graph.
 struct local_view {
-  bucket_set buckets;
-  std::vector<std::atomic<std::size_t>> first_replicas;  ///< Of each shard, the one that answered last.
+  query_meter meter;
+  bucket_set buckets{};
+  std::vector<std::atomic<std::size_t>> first_replicas{};  ///< Of each shard, the one that answered last.
 };
 
 /// Sends each item of a query to the place that has its bucket. Thread-safe.

@@ -6,6 +6,7 @@
 
 #include <deque>
 
+#include "events/series.hpp"
 #include "troupe/cluster.hpp"
 
 namespace troupe::graph::internal {
@@ -52,6 +53,18 @@ void map_shard(bucket_set& buckets, const shard_spec& spec, const std::string& c
   for (auto& [number, opened] : own) buckets[number] = std::move(opened);
 }
 
+query_meter::query_meter(const std::string& folder, const std::string& shard)
+    : queries_{detail::own_counter("troupe_graph_queries", "Queries of graphs",
+                                   {{"graph", folder}, {"shard", shard}})},
+      items_{detail::own_counter("troupe_graph_items", "Nodes, edges and draws that were asked for",
+                                 {{"graph", folder}, {"shard", shard}})} {}
+
+answer query_meter::run(const bucket_set& buckets, const items& asked, const query& what) const {
+  detail::update(queries_, 1);
+  detail::update(items_, static_cast<double>(asked.size()));
+  return internal::run(buckets, asked, what);
+}
+
 shard::shard(shard_spec spec, handle<archive> source, bool wants_copy)
     : spec_{std::move(spec)},
       source_{std::move(source)},
@@ -75,7 +88,7 @@ shard_site shard::open() {
 
 answer shard::ask(const items& asked, const query& what) {
   open();
-  return run(buckets_, asked, what);
+  return meter_.run(buckets_, asked, what);
 }
 
 bool shard::map_in_place() {

@@ -9,6 +9,7 @@
 
 #include "kernels/query.hpp"
 #include "troupe/handle.hpp"
+#include "troupe/metrics.hpp"
 
 namespace troupe::graph::internal {
 
@@ -52,6 +53,18 @@ struct shard_site {
 /// Adds a shard's buckets to the set. Throws `input_error`, and then adds none.
 void map_shard(bucket_set& buckets, const shard_spec& spec, const std::string& copy);
 
+/// Counts the queries that one place answers.
+class query_meter {
+public:
+  /// `shard` is a number, or `direct` for clients that read the files themselves.
+  query_meter(const std::string& folder, const std::string& shard);
+  answer run(const bucket_set& buckets, const items& asked, const query& what) const;
+
+private:
+  detail::series& queries_;
+  detail::series& items_;
+};
+
 /// The actor that answers for some of a graph's buckets, several calls at a time. It has no state but the
 /// mapped files, so a restart loses nothing.
 class shard {
@@ -74,6 +87,7 @@ private:
   const shard_spec spec_;
   const handle<archive> source_;
   const bool wants_copy_;
+  const query_meter meter_{spec_.files.folder, std::to_string(spec_.number)};
   std::atomic<bool> is_ending_ = false;
   detail::descriptor copy_;
   bucket_set buckets_;

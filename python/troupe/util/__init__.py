@@ -1,6 +1,6 @@
-"""Placement groups, pools of actors, and a meeting point for distributed training."""
+"""Placement groups, pools of actors, metrics, and a meeting point for distributed training."""
 
-from troupe.util import scheduling_strategies
+from troupe.util import metrics, scheduling_strategies
 from troupe.util.actor_pool import ActorPool
 from troupe.util.placement_group import PlacementGroup, placement_group, remove_placement_group
 from troupe.util.rendezvous import Rendezvous, get_node_ip_address
@@ -10,6 +10,7 @@ __all__ = [
     "PlacementGroup",
     "Rendezvous",
     "get_node_ip_address",
+    "metrics",
     "placement_group",
     "remove_placement_group",
     "scheduling_strategies",

@@ -69,6 +69,9 @@ public:
                        [self = *this, callback = std::move(callback)]() mutable { callback(self); });
   }
 
+  /// As `troupe explain` takes it, and the dashboard shows it.
+  std::string id() const { return detail::id_of(checked()); }
+
   explicit operator bool() const { return held_ != nullptr; }
   friend bool operator==(const ref&, const ref&) = default;
 
@@ -91,8 +94,10 @@ struct codec<ref<T>> {
 
 /// Stores a copy of `item`, so that many calls can share it.
 template <class T>
-[[nodiscard]] ref<detail::owned_t<T>> put(const T& item) {
-  return ref<detail::owned_t<T>>{detail::put_value(detail::encode(detail::own(item)))};
+[[nodiscard]] ref<detail::owned_t<T>> put(const T& item,
+                                          std::source_location where = std::source_location::current()) {
+  return ref<detail::owned_t<T>>{
+      detail::put_value(detail::encode(detail::own(item)), detail::call_site{where})};
 }
 
 template <class T>

@@ -103,7 +103,8 @@ private:
   template <class... Arguments>
   detail::call call(const Arguments&... arguments) const {
     return detail::make_task_call(detail::function_id_of<F>, options,
-                                  detail::make_arguments<detail::parameters_of<F>>(arguments...));
+                                  detail::make_arguments<detail::parameters_of<F>>(arguments...))
+        .from(where);
   }
 };
 

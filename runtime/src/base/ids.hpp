@@ -3,6 +3,7 @@
 #include <compare>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -33,6 +34,8 @@ enum class port : std::uint32_t {
   warden,
   registry,
   doorkeeper,  ///< On the head only.
+  explainer,
+  dashboard,  ///< On the head only.
 };
 
 /// Anything that sends and receives messages: a service, a program or a worker. Never reused.
@@ -77,6 +80,9 @@ std::string random_name();
 std::string to_string(node_id node);
 std::string to_string(endpoint at);
 std::string to_string(const object_id& id);
+/// The reverse. An id's text leaves out its keeper.
+std::optional<endpoint> parse_endpoint(std::string_view text);
+std::optional<object_id> parse_object_id(std::string_view text);
 
 }  // namespace troupe::detail
 

@@ -62,6 +62,8 @@ void callee::admit(endpoint from, call_message message, reply_taker taker) {
 
 void callee::answer(served_call& call, reply_message reply) {
   reply.serial = call.header.serial;
+  reply.phases.queued_us = call.phases.queued_us;
+  reply.phases.batched_us = call.phases.batched_us;
   load_ -= call.load;
   if (call.taker) return call.taker(reply, call.laps);
   if (has_standing()) return send_reply(objects_, call.caller, reply);
@@ -85,6 +87,7 @@ callee::running_call callee::start() {
   box.runs_one_alone = call.header.entry == entry_terms::alone;
   box.is_starting_one = box.postpones && call.header.items_allowed == 0;
   if (&box == replica_ && is_batched(call.header.function)) gather_batch(call);
+  if (call.load > 0) note_waiting(call);
   relist(box);
   return std::prev(running_.end());
 }

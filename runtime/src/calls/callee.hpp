@@ -30,9 +30,12 @@ struct served_call {
 
   std::list<served_call> batch{};  ///< The calls that run as one with it.
   std::uint32_t load = 0;          ///< That it puts on a replica.
-  deadline batch_due{};
+  deadline arrived{};              ///< At a replica.
+  call_phases phases{};
 
   bool started = false;
+  std::int64_t started_ns = 0;
+  pthread_t thread{};         ///< That started it.
   copyable_flag cancelled{};  ///< Its own thread reads it without the lock.
   std::uint64_t items_yielded = 0;
   bool awaits_reader = false;
@@ -125,6 +128,7 @@ private:
   void admit_to_replica(served_call call);
   bool may_replica_start();
   void gather_batch(served_call& first);
+  void note_waiting(served_call& first);
   /// Call after any change to a mailbox.
   void relist(mailbox& box);
   void turn_away(mailbox& box, function_ref<bool(const served_call&)> is_unwanted,
@@ -149,6 +153,7 @@ private:
   mailbox* replica_ = nullptr;
   std::uint64_t load_ = 0;
   bool awaits_batch_ = false;
+  deadline gathering_since_ = never;  ///< It has had room, but too few calls for a batch.
 };
 
 }  // namespace troupe::detail

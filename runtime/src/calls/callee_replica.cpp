@@ -34,7 +34,7 @@ void callee::admit_to_replica(served_call call) {
     return answer(call, {.status = reply_status::failed, .result = failed_with(full).content});
   }
   load_ += call.load = load;
-  if (is_batched(header.function)) call.batch_due = objects_.out().now() + limits_->batch_wait;
+  call.arrived = objects_.out().now();
   replica_->queued.push_back(std::move(call));
   relist(*replica_);
 }
@@ -43,7 +43,9 @@ bool callee::may_replica_start() {
   const served_call& next = replica_->queued.front();
   if (next.header.entry == entry_terms::alone) return replica_->running == 0;
   if (!is_batched(next.header.function) || replica_->queued.size() >= limits_->max_batch) return true;
-  const auto left = std::chrono::ceil<std::chrono::milliseconds>(next.batch_due - objects_.out().now());
+  const deadline now = objects_.out().now();
+  gathering_since_ = std::min(gathering_since_, now);
+  const auto left = std::chrono::ceil<std::chrono::milliseconds>(next.arrived + limits_->batch_wait - now);
   if (left > 0ms && !std::exchange(awaits_batch_, true)) objects_.out().remind(left, batch_overdue{});
   return left <= 0ms;
 }
@@ -62,6 +64,18 @@ void callee::gather_batch(served_call& first) {
         header.items_allowed == 0 && !each->taker == !first.taker)
       first.batch.splice(first.batch.end(), queued, each);
   }
+}
+
+void callee::note_waiting(served_call& first) {
+  const deadline now = objects_.out().now();
+  const deadline free_since = std::min(now, std::exchange(gathering_since_, never));
+  const auto note = [&](served_call& each) {
+    const deadline turn = std::max(each.arrived, free_since);
+    each.phases.queued_us = in_microseconds(turn - each.arrived);
+    each.phases.batched_us = in_microseconds(now - turn);
+  };
+  note(first);
+  std::ranges::for_each(first.batch, note);
 }
 
 bool callee::announce_start(const served_call& call) {

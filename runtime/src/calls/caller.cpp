@@ -6,7 +6,9 @@
 
 #include "calls/extension.hpp"
 #include "calls/task_lanes.hpp"
+#include "events/event_log.hpp"
 #include "recovery/recipe.hpp"
+#include "store/origins.hpp"
 
 namespace troupe::detail {
 namespace {
@@ -27,8 +29,9 @@ void pending_call::on_resolved(const object& done) {
   owner->on_argument(*this, done);
 }
 
-caller::caller(object_table& objects)
+caller::caller(object_table& objects, event_log* events)
     : objects_{objects},
+      events_{events},
       tasks_{std::make_unique<task_lanes>(*this)},
       actors_{installed_actors.make_lanes ? installed_actors.make_lanes(*this) : nullptr} {
   // A program's calls end with it, and a node's with the objects that they would make.
@@ -46,6 +49,7 @@ object caller::submit(call&& what, const call_origin& origin, std::string_view l
   made->result->producer = made.get();
   made->function = what.function;
   made->label = label;
+  made->site = what.site;
   made->arguments = std::move(what.arguments);
   made->actor = std::move(what.actor);
   made->tries = what.tries;
@@ -62,10 +66,16 @@ object caller::submit(call&& what, const call_origin& origin, std::string_view l
 
   // One more than it lacks, so that it cannot start while this function still looks at it.
   made->arguments_missing = 1;
-  ++unfinished_;
+  unfinished_.push_back(*made);
+  if (events_ && origin.is_recorded) {
+    made->submitted_ns = wall_clock_ns();
+    events_->on_submitted(*made);
+  }
   made->route->admit(made);
   for (std::size_t i = 0; i < made->arguments.size(); ++i) {
     const object awaited = made->arguments[i].awaited;
+    if (made->arguments[i].constant.blob)
+      tell_origin(objects_.out(), made->arguments[i].constant, "an argument of ", label, made->site);
     if (!awaited) continue;
     ++made->arguments_missing;
     objects_.listen(awaited, made);
@@ -156,7 +166,10 @@ void caller::send(call_ptr call, endpoint worker, bool by_name, entry_terms entr
 void caller::finish(pending_call& call, outcome result) {
   if (call.is_settled() || !call.result->producer) return;
   call.result->producer = nullptr;
-  --unfinished_;
+  unfinished_.erase(unfinished_.iterator_to(call));
+  if (call.submitted_ns != 0) events_->on_ended(call, result);
+  if (result.content.blob && !result.failed)
+    tell_origin(objects_.out(), result.content, "the result of ", call.label, call.site);
   if (call.due != never) deadlines_.erase({call.due, call.serial()});
   if (call.items) {
     finish_items(call, result);
@@ -217,7 +230,8 @@ void caller::on_reply(endpoint worker, reply_message&& reply) {
   }
   if (!call->is_settled()) {
     run_record& run = call->result->run;
-    run = {worker.node, run.attempts + 1, reply.started_ns, reply.duration_ns, std::move(run.laps)};
+    run = {worker.node,         run.attempts + 1, reply.started_ns, reply.duration_ns,
+           std::move(run.laps), worker.index,     reply.phases};
     if (may_retry_exception(*call, reply)) {
       --call->tries.max_retries;
       return call->route->take_back(worker, {&call, 1});
@@ -253,6 +267,7 @@ void caller::recover_argument(const call_ptr& call, std::size_t position) {
 
 void caller::on_item(pending_call& call, value item) {
   if (call.is_settled()) return;
+  if (item.blob) tell_origin(objects_.out(), item, "a result of ", call.label, call.site);
   item_flow& flow = *call.items;
   if (flow.together) return flow.held_back.push_back(std::move(item));
   record_lineage(objects_, call, {&item, 1});
@@ -290,6 +305,7 @@ void caller::on_gone(endpoint from, const gone& death) {
       const bool is_suspect = route.may_have_started(*call, earlier++) || death.with_node;
       if (!is_suspect || call->is_settled()) continue;
       call->result->run.node = from.node;
+      call->result->run.worker_index = from.index;
       ++call->result->run.attempts;
       if (call->tries.max_retries-- <= 0) finish(*call, failed_with(route.death_of(*call, from, death)));
     }

@@ -1,12 +1,16 @@
 #pragma once
 
+#include <boost/intrusive/list.hpp>
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <memory>
 #include <set>
 
 #include "calls/lane.hpp"
+#include "causes/messages.hpp"
 
 namespace troupe::detail {
+
+class event_log;
 
 struct deadline_due {};
 
@@ -14,7 +18,8 @@ struct deadline_due {};
 /// and retries what a dead worker took with it. Every program and worker has one, and so has each node.
 class caller {
 public:
-  explicit caller(object_table& objects);
+  /// `events` may be null.
+  explicit caller(object_table& objects, event_log* events = nullptr);
 
   /// `label` must outlive the call. The result of a call with `items` says only how it ended.
   object submit(call&& what, const call_origin& origin, std::string_view label,
@@ -30,12 +35,19 @@ public:
   void release_dropped();
   /// Fails every call and every wait.
   void abandon(const failure& cause);
-  bool is_idle() const { return unfinished_ == 0 && objects_.expects_nothing(); }
+  bool is_idle() const { return unfinished_.empty() && objects_.expects_nothing(); }
 
   /// What the pending ones among these objects wait for outside this endpoint; none if one may be on its way.
   std::optional<blockage> blockage_of(std::span<const object> objects) const;
   /// Null unless that call is a stream with no room for another item.
   thread_token reader_of_full_stream(std::uint64_t serial) const;
+
+  // For people, in caller_causes.cpp.
+  cause cause_of(const object_id& result) const;
+  /// The first few of these that are pending.
+  std::vector<wait_point> points_for(std::span<const object> objects) const;
+  /// Of one job, or by default of all.
+  process_activity activity(endpoint job) const;
 
   // For lanes, which watch the workers that they send to.
   void send(call_ptr call, endpoint worker, bool by_name = false, entry_terms entry = {});
@@ -58,12 +70,17 @@ private:
   void on_gone(endpoint from, const gone& death);
   std::vector<call_ptr> sent_if(function_ref<bool(const pending_call&)> is_wanted) const;
 
+  wait_point point_for(const cell& pending) const;
+  cause cause_of(const pending_call& call) const;
+
   object_table& objects_;
+  event_log* events_;
   std::unique_ptr<lane_set> tasks_;
   std::unique_ptr<lane_set> actors_;
   boost::unordered_flat_map<std::uint64_t, call_ptr> in_flight_;  ///< By serial.
   std::uint64_t sent_ = 0;
-  std::size_t unfinished_ = 0;
+  boost::intrusive::list<pending_call>
+      unfinished_;  ///< The oldest first. It must not outlive those that own them.
   std::map<std::pair<deadline, std::uint64_t>, pending_call*> deadlines_;
   deadline next_reminder_ = never;
 };

@@ -112,6 +112,9 @@ void send_reply(object_table& objects, endpoint caller, const reply_message& rep
   out.setStatus(static_cast<std::uint8_t>(reply.status));
   out.setStartedNs(reply.started_ns);
   out.setDurationNs(reply.duration_ns);
+  out.setFetchUs(reply.phases.fetch_us);
+  out.setQueuedUs(reply.phases.queued_us);
+  out.setBatchedUs(reply.phases.batched_us);
   std::vector<object> carried;
   if (reply.result.size > 0) write_payload(out.initResult(), reply.result, carried);
   if (reply.status != reply_status::started)
@@ -147,9 +150,12 @@ token read_token(const frame& in, std::span<const object> objects) {
 
 reply_message read_reply(const frame& in, std::span<const object> objects) {
   return read_flat<schema::Reply>(in.body, [&](schema::Reply::Reader reply, std::size_t) {
-    return reply_message{reply.getSerial(), static_cast<reply_status>(reply.getStatus()),
-                         reply.getStartedNs(), reply.getDurationNs(),
-                         reply.hasResult() ? read_payload(reply.getResult(), objects) : value{}};
+    return reply_message{reply.getSerial(),
+                         static_cast<reply_status>(reply.getStatus()),
+                         reply.getStartedNs(),
+                         reply.getDurationNs(),
+                         reply.hasResult() ? read_payload(reply.getResult(), objects) : value{},
+                         {reply.getFetchUs(), reply.getQueuedUs(), reply.getBatchedUs()}};
   });
 }
 

@@ -59,6 +59,7 @@ struct reply_message {
   std::int64_t started_ns = 0;
   std::int64_t duration_ns = 0;
   value result{};
+  call_phases phases{};
 };
 
 /// To a worker: return the call if it has not started, and otherwise cancel it.

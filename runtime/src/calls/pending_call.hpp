@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <boost/intrusive/list_hook.hpp>
 #include <deque>
 #include <memory>
 
@@ -17,6 +18,7 @@ struct call_origin {
   endpoint process{};
   job_terms job{};
   std::uint32_t depth = 0;
+  bool is_recorded = true;  ///< If its caller has an event log.
 };
 
 /// Tells the threads of a process apart.
@@ -35,12 +37,15 @@ struct item_flow {
 /// What the lane of a deployment keeps with a call.
 struct routing_state {
   deadline ready_at{};
+  deadline sent_at{};
   std::uint32_t load = 0;
   std::uint8_t times_returned = 0;
   bool has_started = false;
 };
 
-struct pending_call final : listener, std::enable_shared_from_this<pending_call> {
+struct pending_call final : listener,
+                            boost::intrusive::list_base_hook<>,
+                            std::enable_shared_from_this<pending_call> {
   void on_resolved(const object& done) override;
 
   /// Cancelled, or failed through an argument. Lanes drop such a call when they come to it.
@@ -54,6 +59,8 @@ struct pending_call final : listener, std::enable_shared_from_this<pending_call>
   object result;
   function_id function{};
   std::string_view label;  ///< Outlives the call.
+  call_site site;
+  std::int64_t submitted_ns = 0;  ///< 0 unless it is recorded.
   std::vector<argument> arguments;
   object actor;
   std::unique_ptr<item_flow> items;

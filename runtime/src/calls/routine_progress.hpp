@@ -10,6 +10,7 @@ struct routine_prepared {
   job_terms job{};
   routine steps{};
   std::string record_key{};
+  bool records_events = false;
 };
 
 class routine_progress;

@@ -8,7 +8,8 @@ void runner::receive(const frame& in) {
     const bool is_lineage = dispatch<lineage_recorded, unreferenced>(lineage_, in, objects);
     const bool is_own =
         dispatch<routine_started, routine_prepared, call_inherited, value_lost, result_cancelled, wait_probed,
-                 unreferenced, runner_tick>(*this, in, objects);
+                 cause_wanted, process_queried, unreferenced, runner_tick>(*this, in, objects) ||
+        dispatch<events_due>(events_, in);
     if (!is_lineage && !is_own) calls_.receive(in, objects);
   }
   calls_.release_dropped();
@@ -25,7 +26,7 @@ void runner::on(endpoint from, routine_started message) {
   const auto routine = routines_.at(message.id);
   const routine_prepared& prepared = routine->prepared;
   const auto& last_runs = routine->last_runs;
-  const call_origin origin{from, prepared.job, message.depth};
+  const call_origin origin{from, prepared.job, message.depth, prepared.records_events};
   const auto progress = std::make_shared<routine_progress>(objects_.out(), routine, message.timings);
   routine->latest = progress;
   if (!prepared.record_key.empty()) tick_.arm();
@@ -92,8 +93,20 @@ void runner::on(endpoint from, const wait_probed& message) {
   }
 }
 
+void runner::on(endpoint, const cause_wanted& message) {
+  const auto owed = owed_.find(message.point.id);
+  answer(objects_.out(), message.reply,
+         owed == owed_.end() ? calls_.cause_of(message.point.id)
+                             : cause{"", calls_.points_for({&owed->second.result, 1})});
+}
+
+void runner::on(endpoint, const process_queried& message) {
+  answer(objects_.out(), message.reply, calls_.activity(message.job));
+}
+
 void runner::on(endpoint, const unreferenced& message) {
-  routines_.erase(message.id);
+  // Its job may be ending, and people will look at once.
+  if (routines_.erase(message.id) > 0) events_.flush();
 }
 
 void runner::on(endpoint, const runner_tick&) {

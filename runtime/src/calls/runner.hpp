@@ -4,6 +4,7 @@
 
 #include "calls/caller.hpp"
 #include "calls/routine_progress.hpp"
+#include "events/event_log.hpp"
 #include "recovery/lineage.hpp"
 
 namespace troupe::detail {
@@ -24,8 +25,12 @@ struct routine_started {
 /// leases, ordering and retries as any call.
 class runner final : public service {
 public:
-  explicit runner(outbox& out)
-      : objects_{out}, calls_{objects_}, lineage_{calls_}, tick_{out, std::chrono::seconds{1}} {}
+  explicit runner(outbox& out, bool has_head = false)
+      : objects_{out},
+        events_{out},
+        calls_{objects_, has_head ? &events_ : nullptr},
+        lineage_{calls_},
+        tick_{out, std::chrono::seconds{1}} {}
 
   void receive(const frame& in) override;
   bool is_idle() const {
@@ -38,6 +43,8 @@ public:
   void on(endpoint from, const value_lost& message);
   void on(endpoint from, const result_cancelled& message);
   void on(endpoint from, const wait_probed& message);
+  void on(endpoint from, const cause_wanted& message);
+  void on(endpoint from, const process_queried& message);
   void on(endpoint from, const unreferenced& message);
   void on(endpoint from, const runner_tick& message);
 
@@ -52,6 +59,7 @@ private:
   void owe(const object_id& id, debt owed);
 
   object_table objects_;
+  event_log events_;
   caller calls_;
   lineage lineage_;
   ticker<runner_tick> tick_;

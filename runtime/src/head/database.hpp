@@ -60,6 +60,13 @@ public:
     return rows;
   }
 
+  /// The first column of the first row, or 0 if there is none.
+  template <class... Parameters>
+  std::int64_t number(const char* sql, const Parameters&... parameters) {
+    query rows = select(sql, parameters...);
+    return rows.next() ? rows.integer(0).value_or(0) : 0;
+  }
+
   template <class... Parameters>
   void execute(const char* sql, const Parameters&... parameters) {
     select(sql, parameters...).next();

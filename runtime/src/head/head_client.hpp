@@ -12,7 +12,7 @@
 namespace troupe::detail {
 
 /// A connection to a cluster's head from any machine with its credentials. It is a guest: it has an id like a
-/// node, but is no member and is given no work.
+/// node, but is no member and is given no work. Safe on any thread.
 class head_client {
 public:
   /// Throws if no head answers within a few seconds.
@@ -27,11 +27,16 @@ public:
   /// The same for any node, through the head. Throws `object_lost_error` if that node has gone.
   template <class Answer, class Request>
   Answer ask(node_id node, port service, Request request) {
+    return ask<Answer>(service_at(node, service), std::move(request), std::nullopt);
+  }
+
+  /// The same for any endpoint. Throws `timeout_error` if that takes too long.
+  template <class Answer, class Request>
+  Answer ask(endpoint to, Request request, std::optional<std::chrono::milliseconds> patience) {
     request.reply = {service_at(head_, port::relay), next_ticket()};
     return ask<Answer>(
         port::relay,
-        request_relayed{
-            {}, request.reply.serial, service_at(node, service), kind_of<Request>, pack(request).bytes});
+        request_relayed{{}, request.reply.serial, to, kind_of<Request>, pack(request).bytes, patience});
   }
 
   /// Lets the head fetch this file.
@@ -44,7 +49,7 @@ private:
 
   std::unique_ptr<parts> parts_;
   node_id head_{};
-  std::uint32_t tickets_ = 0;
+  std::atomic<std::uint32_t> tickets_ = 0;
 };
 
 }  // namespace troupe::detail

@@ -31,16 +31,11 @@ std::vector<job_info> jobs_in(query rows) {
   return jobs;
 }
 
-std::int64_t number_in(query row) {
-  return row.next() ? row.integer(0).value_or(0) : 0;
-}
-
 }  // namespace
 
 bool job_history::take_report(node_id node, std::int64_t number) {
   const auto sender = static_cast<std::int64_t>(node);
-  if (number <= number_in(database_.select("SELECT last_report FROM members WHERE node = ?", sender)))
-    return false;
+  if (number <= database_.number("SELECT last_report FROM members WHERE node = ?", sender)) return false;
   database_.execute("UPDATE members SET last_report = ? WHERE node = ?", number, sender);
   return true;
 }
@@ -57,7 +52,8 @@ void job_history::add(const job_attached& job, const job_progress& progress) {
 void job_history::forget_oldest_jobs() {
   database_.execute(
       "DELETE FROM jobs WHERE number IN (SELECT number FROM ("
-      "  SELECT number, count(*) OVER newer AS jobs, sum(output_bytes + record_bytes) OVER newer AS bytes"
+      "  SELECT number, count(*) OVER newer AS jobs, sum(output_bytes + record_bytes + event_bytes) OVER "
+      "newer AS bytes"
       "  FROM jobs WHERE state != 'running' WINDOW newer AS (ORDER BY ended_ns DESC, number DESC)"
       ") WHERE jobs > ? OR bytes > ?)",
       limits_.jobs, limits_.bytes);
@@ -97,9 +93,9 @@ std::vector<job_info> job_history::all() {
 }
 
 void job_history::append_output(const std::string& name, int stream, const buffer& bytes) {
-  const std::int64_t kept = number_in(database_.select(
+  const std::int64_t kept = database_.number(
       "UPDATE jobs SET output_bytes = output_bytes + ? WHERE name = ? RETURNING output_bytes",
-      row_bytes + std::ssize(bytes), name));
+      row_bytes + std::ssize(bytes), name);
   if (kept == 0) return;
   database_.execute("INSERT INTO output (job, stream, bytes) VALUES (?, ?, ?)", name, stream, bytes);
   if (kept <= limits_.job_bytes) return;
@@ -115,17 +111,17 @@ std::int64_t job_history::drop_oldest_output(const std::string& name, std::int64
       "AND position < (SELECT max(position) FROM output WHERE job = ?1) RETURNING length(bytes) + ?2";
   std::int64_t dropped = 0;
   for (std::int64_t one = 1; dropped < bytes && one > 0; dropped += one)
-    one = number_in(database_.select(oldest, name, row_bytes));
+    one = database_.number(oldest, name, row_bytes);
   return dropped;
 }
 
 output_page job_history::read_output(const std::string& job, std::int64_t position) {
   output_page page{.job = find(job), .position = position};
   const std::string& name = page.job.name;
-  const bool has_gap = number_in(database_.select(
+  const bool has_gap = database_.number(
       "SELECT dropped_bytes > 0 AND NOT EXISTS (SELECT 1 FROM output WHERE job = ?1 AND position <= ?2) "
       "FROM jobs WHERE name = ?1",
-      name, position));
+      name, position);
   if (has_gap) {
     const std::string note =
         fmt::format("troupe: some output is missing here, since only a job's latest {} are kept\n",
@@ -142,12 +138,21 @@ output_page job_history::read_output(const std::string& job, std::int64_t positi
   return page;
 }
 
+std::int64_t job_history::start_of_tail(const std::string& job, std::int64_t bytes) {
+  query rows = database_.select(
+      "SELECT position, length(bytes) FROM output WHERE job = ? ORDER BY position DESC", find(job).name);
+  for (; rows.next(); bytes -= row_bytes + *rows.integer(1)) {
+    if (bytes <= 0) return *rows.integer(0);
+  }
+  return 0;
+}
+
 void job_history::set_record(const std::string& name, const record_made& record) {
-  const std::int64_t replaced = number_in(database_.select(
-      "SELECT length(bytes) + ? FROM records WHERE job = ? AND key = ?", row_bytes, name, record.key));
-  const std::int64_t kept = number_in(database_.select(
+  const std::int64_t replaced = database_.number(
+      "SELECT length(bytes) + ? FROM records WHERE job = ? AND key = ?", row_bytes, name, record.key);
+  const std::int64_t kept = database_.number(
       "UPDATE jobs SET record_bytes = record_bytes + ? WHERE name = ? RETURNING record_bytes",
-      row_bytes + std::ssize(record.bytes) - replaced, name));
+      row_bytes + std::ssize(record.bytes) - replaced, name);
   // Records refer to earlier ones, so here it is the later that are left out.
   if (kept > limits_.record_bytes && replaced == 0) {
     return database_.execute("UPDATE jobs SET record_bytes = record_bytes - ? WHERE name = ?",
@@ -160,10 +165,11 @@ void job_history::set_record(const std::string& name, const record_made& record)
       name, record.key, record.bytes);
 }
 
-std::vector<job_record> job_history::records(const std::string& job) {
+std::vector<job_record> job_history::records(const std::string& job, const std::string& prefix) {
   std::vector<job_record> found;
-  query rows =
-      database_.select("SELECT key, bytes FROM records WHERE job = ? ORDER BY position", find(job).name);
+  query rows = database_.select(
+      "SELECT key, bytes FROM records WHERE job = ?1 AND substr(key, 1, length(?2)) = ?2 ORDER BY position",
+      find(job).name, prefix);
   while (rows.next()) found.push_back({rows.text(0), rows.bytes(1)});
   return found;
 }

@@ -32,6 +32,7 @@ public:
 
   /// Every change is made inside one of these.
   void transact(database::durability kept, function_ref<void()> change) { database_.transact(kept, change); }
+  database& tables() { return database_; }
   /// Notes the number of a node's report, and says whether it is a new one.
   bool take_report(node_id node, std::int64_t number);
 
@@ -47,9 +48,11 @@ public:
   void append_output(const std::string& name, int stream, const buffer& bytes);
   /// Up to about a megabyte from after `position`.
   output_page read_output(const std::string& job, std::int64_t position);
+  /// The position after which about that many bytes are left.
+  std::int64_t start_of_tail(const std::string& job, std::int64_t bytes);
 
   void set_record(const std::string& name, const record_made& record);
-  std::vector<job_record> records(const std::string& job);
+  std::vector<job_record> records(const std::string& job, const std::string& prefix = {});
 
 private:
   std::int64_t drop_oldest_output(const std::string& name, std::int64_t bytes);

@@ -36,7 +36,8 @@ job_keeper::job_keeper(outbox& out, const std::filesystem::path& database,
 
 void job_keeper::receive(const frame& in) {
   dispatch<bundle_piece_wanted, bundle_piece, gone>(pieces_, in);
-  dispatch<job_reported, output_wanted, job_submitted, states_changed, jobs_wanted, cancel_wanted,
+  dispatch<activity_wanted, events_wanted, metrics_wanted>(events_, in);
+  dispatch<job_wanted, job_reported, output_wanted, job_submitted, states_changed, jobs_wanted, cancel_wanted,
            records_wanted, gone, submitter_missed>(*this, in);
   for (const auto& [reply, name] : std::exchange(started_, {})) answer(out_, reply, name);
   for (const output_wanted& follower : std::exchange(woken_, {})) on(follower.reply.creator, follower);
@@ -88,8 +89,10 @@ void job_keeper::on(endpoint from, const job_reported& message) {
   bool is_taken = false;
   const auto apply = [&] {
     is_taken = true;
+    const frame report{.kind = message.kind, .from = from, .body = message.body.span()};
+    dispatch<events_reported>(events_, report);
     dispatch<output_written, job_record_made, job_presence, job_attached, program_started, program_ended>(
-        *this, {.kind = message.kind, .from = from, .body = message.body.span()});
+        *this, report);
   };
   store([&] { history_.take_report(from.node, message.number) ? apply() : void(is_taken = true); });
   try {
@@ -186,6 +189,10 @@ void job_keeper::on(endpoint, const jobs_wanted& message) {
   respond(out_, message.reply, [&] { return history_.all(); });
 }
 
+void job_keeper::on(endpoint, const job_wanted& message) {
+  respond(out_, message.reply, [&] { return history_.find(message.job); });
+}
+
 void job_keeper::on(endpoint, const cancel_wanted& message) {
   respond(out_, message.reply, [&] {
     job_info info = history_.find(message.job);
@@ -199,7 +206,10 @@ void job_keeper::on(endpoint, const cancel_wanted& message) {
 
 void job_keeper::on(endpoint from, const output_wanted& message) {
   try {
-    output_page page = history_.read_output(message.job, message.position);
+    const std::int64_t tail =
+        message.tail_bytes > 0 ? history_.start_of_tail(message.job, message.tail_bytes) : 0;
+    output_page page = history_.read_output(message.job, std::max(tail, message.position));
+    page.is_tail = tail > message.position;
     if (const auto end = unsaved_ends_.find(page.job.name); end != unsaved_ends_.end())
       page.job = end->second;
     running_job* const job = find(page.job.name);
@@ -213,7 +223,7 @@ void job_keeper::on(endpoint from, const output_wanted& message) {
 }
 
 void job_keeper::on(endpoint, const records_wanted& message) {
-  respond(out_, message.reply, [&] { return history_.records(message.job); });
+  respond(out_, message.reply, [&] { return history_.records(message.job, message.prefix); });
 }
 
 void job_keeper::on(endpoint from, const gone&) {

@@ -3,7 +3,7 @@
 #include <functional>
 #include <map>
 
-#include "head/job_history.hpp"
+#include "head/event_history.hpp"
 #include "head/piece_relay.hpp"
 
 namespace troupe::detail {
@@ -27,6 +27,7 @@ public:
   void on(endpoint from, const job_reported& message);
   void on(endpoint from, states_changed message);
   void on(endpoint from, const jobs_wanted& message);
+  void on(endpoint from, const job_wanted& message);
   void on(endpoint from, const cancel_wanted& message);
   void on(endpoint from, const output_wanted& message);
   void on(endpoint from, const records_wanted& message);
@@ -61,6 +62,7 @@ private:
 
   outbox& out_;
   job_history history_;
+  event_history events_{out_, history_};
   piece_relay pieces_{out_};
   std::function<std::string(node_id)> owner_of_;
   std::map<std::string, running_job> running_;

@@ -14,19 +14,21 @@ namespace troupe::detail {
 
 std::vector<member_ledger::record> member_ledger::remembered() {
   std::vector<record> members;
-  for (query rows = database_.select("SELECT description, is_known_to_all FROM members ORDER BY position");
+  for (query rows =
+           database_.select("SELECT description, seat, is_known_to_all FROM members ORDER BY position");
        rows.next();)
-    members.push_back({decode<member>({.bytes = rows.bytes(0)}), rows.integer(1) == 1});
+    members.push_back({decode<member>({.bytes = rows.bytes(0)}), static_cast<node_id>(*rows.integer(1)),
+                       rows.integer(2) == 1});
   return members;
 }
 
 void member_ledger::remember(const record& changed) {
   database_.transact(database::durability::lasting, [&] {
     database_.execute(
-        "INSERT INTO members (node, description, is_known_to_all) VALUES (?1, ?2, ?3) "
+        "INSERT INTO members (node, description, is_known_to_all, seat) VALUES (?1, ?2, ?3, ?4) "
         "ON CONFLICT DO UPDATE SET description = ?2, is_known_to_all = ?3",
         static_cast<std::int64_t>(changed.node.id), pack(changed.node).bytes,
-        std::int64_t{changed.is_known_to_all});
+        std::int64_t{changed.is_known_to_all}, static_cast<std::int64_t>(changed.seat));
   });
 }
 

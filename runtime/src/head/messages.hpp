@@ -55,6 +55,7 @@ struct output_page {
   job_info job{};
   std::vector<output_piece> pieces{};
   std::int64_t position = 0;  ///< For the next request.
+  bool is_tail = false;       ///< Earlier output has been skipped.
 };
 
 /// Answered with an `output_page`, which is empty only at the end of the output.
@@ -62,12 +63,20 @@ struct output_wanted {
   object_id reply{};
   std::string job{};
   std::int64_t position = 0;
-  bool follow = false;        ///< The end is the job's, not just the present one.
-  bool is_submitter = false;  ///< Its going cancels the job, even if another head started that.
+  bool follow = false;          ///< The end is the job's, not just the present one.
+  bool is_submitter = false;    ///< Its going cancels the job, even if another head started that.
+  std::int64_t tail_bytes = 0;  ///< If set, all but about that much is skipped.
 };
 
 /// Answered with a `std::vector<job_record>`.
 struct records_wanted {
+  object_id reply{};
+  std::string job{};
+  std::string prefix{};  ///< Of their keys.
+};
+
+/// Answered with a `job_info`.
+struct job_wanted {
   object_id reply{};
   std::string job{};
 };

@@ -13,6 +13,12 @@ struct request_relayed {
   endpoint to{};
   message_kind kind{};
   buffer body{};
+  std::optional<std::chrono::milliseconds>
+      patience{};  ///< For a process, which may be frozen on a sound node.
+};
+
+struct relay_overdue {
+  std::uint64_t ticket = 0;
 };
 
 /// Passes a guest's requests on to the other nodes, so that a guest needs to reach only the head.
@@ -20,12 +26,21 @@ class relay final : public service {
 public:
   explicit relay(outbox& out) : out_{out} {}
 
-  void receive(const frame& in) override { dispatch<request_relayed, resolved, gone>(*this, in); }
+  void receive(const frame& in) override {
+    dispatch<request_relayed, resolved, gone, relay_overdue>(*this, in);
+  }
 
   void on(endpoint, const request_relayed& message) {
     open_.emplace(message.ticket, request{message.reply, message.to});
     out_.send(message.to, watch{});
     out_.post({.kind = message.kind, .from = out_.self(), .to = message.to, .body = message.body.span()});
+    if (message.patience) out_.remind(*message.patience, relay_overdue{message.ticket});
+  }
+
+  void on(endpoint, const relay_overdue& message) {
+    if (const auto asked = open_.extract(message.ticket))
+      refuse(out_, asked.mapped().reply,
+             {failure_kind::timeout, to_string(asked.mapped().to) + " does not answer"});
   }
 
   void on(endpoint, const resolved& message) {

@@ -10,6 +10,8 @@ template <class Make>
 void respond(outbox& out, const object_id& reply, const Make& make) {
   try {
     answer(out, reply, make());
+  } catch (const input_error& cause) {
+    refuse(out, reply, {failure_kind::input, cause.what()});
   } catch (const error& cause) {
     refuse(out, reply, {failure_kind::other, cause.what()});
   }

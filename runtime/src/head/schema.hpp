@@ -10,6 +10,7 @@ inline constexpr const char* schema = R"(
     position INTEGER PRIMARY KEY,
     node INTEGER NOT NULL UNIQUE,
     description BLOB NOT NULL,  -- member
+    seat INTEGER NOT NULL,
     is_known_to_all INTEGER NOT NULL,
     last_report INTEGER NOT NULL DEFAULT 0);
 
@@ -28,7 +29,8 @@ inline constexpr const char* schema = R"(
     progress BLOB,  -- job_progress, while it runs.
     output_bytes INTEGER NOT NULL DEFAULT 0,
     dropped_bytes INTEGER NOT NULL DEFAULT 0,
-    record_bytes INTEGER NOT NULL DEFAULT 0);
+    record_bytes INTEGER NOT NULL DEFAULT 0,
+    event_bytes INTEGER NOT NULL DEFAULT 0);
   CREATE TABLE output (
     position INTEGER PRIMARY KEY AUTOINCREMENT,
     job TEXT NOT NULL REFERENCES jobs (name) ON DELETE CASCADE,
@@ -41,6 +43,29 @@ inline constexpr const char* schema = R"(
     key TEXT NOT NULL,
     bytes BLOB,
     UNIQUE (job, key));
+
+  CREATE TABLE functions (
+    job TEXT NOT NULL REFERENCES jobs (name) ON DELETE CASCADE,
+    kind INTEGER NOT NULL,
+    name TEXT NOT NULL,
+    submitted INTEGER NOT NULL,
+    succeeded INTEGER NOT NULL,
+    failed INTEGER NOT NULL,
+    cancelled INTEGER NOT NULL,
+    retries INTEGER NOT NULL,
+    run_ns INTEGER NOT NULL,
+    UNIQUE (job, kind, name));
+  CREATE TABLE failures (
+    position INTEGER PRIMARY KEY,
+    job TEXT NOT NULL REFERENCES jobs (name) ON DELETE CASCADE,
+    failure BLOB NOT NULL);  -- call_failure
+  CREATE INDEX failures_by_job ON failures (job, position);
+  CREATE TABLE events (
+    position INTEGER PRIMARY KEY AUTOINCREMENT,
+    job TEXT NOT NULL REFERENCES jobs (name) ON DELETE CASCADE,
+    count INTEGER NOT NULL,
+    batch BLOB NOT NULL);  -- event_batch
+  CREATE INDEX events_by_job ON events (job, position, count);
 
   CREATE TABLE names (
     name_space TEXT NOT NULL,

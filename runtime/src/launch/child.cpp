@@ -145,6 +145,14 @@ pipe_ends make_pipe() {
   return pipe;
 }
 
+std::string read_line(const descriptor& pipe, std::chrono::milliseconds patience) {
+  std::string line;
+  pollfd readable{pipe.get(), POLLIN, 0};
+  const auto limit = static_cast<int>(patience.count());
+  for (char c = 0; poll(&readable, 1, limit) > 0 && read(pipe.get(), &c, 1) == 1 && c != '\n';) line += c;
+  return line;
+}
+
 command_result run_command(const std::vector<std::string>& arguments, std::chrono::seconds limit,
                            const descriptor& input) {
   const descriptor output = shared_memory("troupe-output", 0);

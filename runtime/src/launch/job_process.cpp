@@ -55,7 +55,7 @@ void job_stay::send_output(output_written output) const {
 }
 
 job_process::job_process(process_host& host, std::shared_ptr<job_stay> stay, installed_code code,
-                         const std::vector<std::string>& variables, bool is_worker)
+                         const std::vector<std::string>& variables, endpoint worker)
     : host_{host},
       stay_{std::move(stay)},
       code_{std::move(code)},
@@ -69,7 +69,7 @@ job_process::job_process(process_host& host, std::shared_ptr<job_stay> stay, ins
   host_.arm(child_->ended().get());
   if (!stay_->has_head()) return;
 
-  if (is_worker) tag_ = fmt::format("(worker pid={} node={}) ", child_->pid(), to_string(stay_->node()));
+  if (worker) tag_ = fmt::format("(worker {} pid={}) ", to_string(worker), child_->pid());
   streams_.push_back({STDOUT_FILENO, std::move(output.reading)});
   streams_.push_back({STDERR_FILENO, std::move(errors.reading)});
   for (const stream& each : streams_) host_.arm(each.pipe.get());

@@ -54,7 +54,7 @@ class job_process {
 public:
   /// Throws if it cannot be started.
   job_process(process_host& host, std::shared_ptr<job_stay> stay, installed_code code,
-              const std::vector<std::string>& variables, bool is_worker);
+              const std::vector<std::string>& variables, endpoint worker = {});
   job_process(const job_process&) = delete;
   job_process& operator=(const job_process&) = delete;
   ~job_process();

@@ -12,6 +12,8 @@ namespace {
 constexpr std::size_t unstored_bytes_max = std::size_t{16} << 20;
 /// With a head, only what asks for no receipt can pile up.
 constexpr std::size_t unpaced_bytes_max = std::size_t{256} << 20;
+/// Events give way to all else.
+constexpr std::size_t room_for_events = std::size_t{4} << 20;
 /// What keeping a report costs besides its body.
 constexpr std::size_t report_bytes = 512;
 
@@ -47,7 +49,19 @@ void job_reports::tell(const job_record_made& record) {
 
 void job_reports::tell(const job_presence& presence) {
   note_drops(presence.name);
+  send_totals(presence.name);
   send(kind_of<job_presence>, pack(presence).bytes);
+}
+
+void job_reports::tell(const events_reported& events) {
+  if (unstored_bytes_ >= room_for_events) return held_totals_[events.name].absorb(events.batch);
+  send_totals(events.name);
+  send(kind_of<events_reported>, pack(events).bytes);
+}
+
+void job_reports::send_totals(const std::string& job) {
+  if (auto held = held_totals_.extract(job))
+    send(kind_of<events_reported>, pack(events_reported{held.key(), std::move(held.mapped())}).bytes);
 }
 
 void job_reports::note_drops(const std::string& job) {
@@ -69,6 +83,7 @@ void job_reports::on(endpoint, const resolved& message) {
   if (!stored) return;
   unstored_bytes_ -= stored.mapped().bytes;
   give_receipt(stored.mapped().receipt);
+  if (unstored_bytes_ < room_for_events && !held_totals_.empty()) send_totals(held_totals_.begin()->first);
 }
 
 void job_reports::on(endpoint, const head_changed& message) {

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "events/messages.hpp"
 #include "launch/messages.hpp"
 #include "membership/messages.hpp"
 
@@ -20,6 +21,7 @@ public:
   void tell(const output_written& output);
   void tell(const job_record_made& record);
   void tell(const job_presence& presence);
+  void tell(const events_reported& events);
 
   /// The head has everything, or cannot get it now.
   bool is_done() const { return unstored_.empty() || !has_head_; }
@@ -37,6 +39,7 @@ private:
   bool is_full() const;
   void give_receipt(int& receipt);
   void note_drops(const std::string& job);
+  void send_totals(const std::string& job);
 
   outbox& out_;
   bool has_head_ = true;
@@ -44,6 +47,7 @@ private:
   std::map<std::uint64_t, report> unstored_;
   std::size_t unstored_bytes_ = 0;
   std::map<std::string, std::uint64_t> dropped_bytes_;  ///< By job.
+  std::map<std::string, event_batch> held_totals_;      ///< By job, of the events that there was no room for.
 };
 
 }  // namespace troupe::detail

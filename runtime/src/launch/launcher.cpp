@@ -7,12 +7,14 @@
 
 #include "base/time.hpp"
 #include "launch/environment.hpp"
+#include "node/machine.hpp"
 
 namespace troupe::detail {
 namespace {
 
 constexpr auto grace_period = 2s;
 constexpr auto start_time_max = 60s;
+constexpr std::size_t ended_jobs_max = 256;
 /// What a shell gives for a file that it cannot run.
 constexpr int status_not_run = 126;
 
@@ -36,9 +38,9 @@ void launcher::receive(const frame& in) {
   if (head_) dispatch<resolved, head_changed>(*head_, in);
   dispatch<files_wanted, file_piece_wanted>(folders_, in);
   dispatch<job_opened, job_forked, unreferenced, job_names_wanted, job_queried, job_described, record_made,
-           worker_wanted, worker_connected, worker_killed, worker_hung_up, memory_checked, program_wanted,
-           program_cancelled, descriptor_ready, output_stored, process_overdue, gone, node_stopping>(*this,
-                                                                                                     in);
+           event_batch, load_wanted, worker_wanted, worker_connected, worker_killed, worker_hung_up,
+           memory_checked, program_wanted, program_cancelled, descriptor_ready, output_stored,
+           process_overdue, gone, node_stopping>(*this, in);
   if (stopping_ && processes_.empty() && (!head_ || head_->is_done())) host_.on_all_ended();
 }
 
@@ -168,6 +170,33 @@ void launcher::on(endpoint from, const record_made& message) {
     found->second.stay->tell_head(job_record_made{found->second.stay->name(), message});
 }
 
+std::string launcher::name_of(endpoint job_id) const {
+  if (const auto found = jobs_.find(job_id); found != jobs_.end() && found->second.stay)
+    return found->second.stay->name();
+  const auto ended = std::ranges::find(ended_jobs_, job_id, [](const auto& each) { return each.first; });
+  return ended == ended_jobs_.end() ? "" : ended->second;
+}
+
+void launcher::on(endpoint from, event_batch message) {
+  std::string name = name_of(message.job);
+  // An ingress calls for a job that may have nothing on this node.
+  if (const auto sender = find_worker(from); name.empty() && sender != processes_.end())
+    name = name_of(sender->second.job);
+  if (head_) head_->tell(events_reported{std::move(name), std::move(message)});
+}
+
+void launcher::on(endpoint, const load_wanted& message) {
+  const memory_use memory = memory_use::read();
+  node_load load{0,
+                 memory.bytes,
+                 memory.limit,
+                 processes_.size(),
+                 link_traffic::sent_bytes,
+                 link_traffic::received_bytes};
+  getloadavg(&load.load_average, 1);
+  answer(out_, message.reply, load);
+}
+
 void launcher::on(endpoint, const worker_wanted& message) {
   if (stopping_) return host_.on_worker_ended(message.worker, "was stopped with its node");
   const endpoint job_id = message.profile.job;
@@ -192,7 +221,7 @@ void launcher::start_worker(const worker_wanted& wanted, const job& of) {
 
   host_.on_worker_started(worker);
   try {
-    auto running = std::make_unique<job_process>(host_, of.stay, of.installed, variables, true);
+    auto running = std::make_unique<job_process>(host_, of.stay, of.installed, variables, worker);
     processes_.emplace(++last_process_, process{std::move(running), worker, profile.job});
     out_.remind(start_time_max, process_overdue{last_process_, true});
   } catch (const std::exception& cause) {
@@ -252,7 +281,7 @@ void launcher::start_program(const std::shared_ptr<job_stay>& stay, const instal
                                                  installed.code.will, variables}));
   try {
     processes_.emplace(++last_process_,
-                       process{std::make_unique<job_process>(host_, stay, installed, variables, false)});
+                       process{std::make_unique<job_process>(host_, stay, installed, variables)});
     stay->tell_head(program_started{stay->name()});
   } catch (const std::exception& cause) {
     stay->tell_head(
@@ -318,6 +347,8 @@ void launcher::on(endpoint, const node_stopping&) {
 void launcher::end_job(endpoint job_id, const std::string& reason) {
   const auto ended = jobs_.extract(job_id);
   if (!ended) return;
+  if (ended_jobs_.size() == ended_jobs_max) ended_jobs_.pop_back();
+  if (ended.mapped().stay) ended_jobs_.emplace_front(job_id, ended.mapped().stay->name());
   for (const worker_wanted& each : ended.mapped().workers_wanted) host_.on_worker_ended(each.worker, reason);
   for (auto& [number, each] : processes_) {
     if (each.job != job_id) continue;

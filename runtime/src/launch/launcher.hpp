@@ -1,11 +1,13 @@
 #pragma once
 
+#include <deque>
 #include <filesystem>
 #include <map>
 #include <set>
 
 #include "launch/job_process.hpp"
 #include "launch/memory_guard.hpp"
+#include "node/load.hpp"
 #include "scheduling/messages.hpp"
 
 namespace troupe::detail {
@@ -36,6 +38,8 @@ public:
   void on(endpoint from, const job_queried& message);
   void on(endpoint from, const job_described& message);
   void on(endpoint from, const record_made& message);
+  void on(endpoint from, event_batch message);
+  void on(endpoint from, const load_wanted& message);
   void on(endpoint from, const worker_wanted& message);
   void on(endpoint from, const worker_connected& message);
   void on(endpoint from, const worker_killed& message);
@@ -70,6 +74,8 @@ private:
   /// `done` gets no executable, and the reason, if it fails.
   void install(const code_bundle& code, endpoint source,
                std::function<void(installed_code, const std::string&)> done);
+  /// Empty if it is not known.
+  std::string name_of(endpoint job_id) const;
   void adopt(const job_opened& opened, installed_code& installed);
   void start_worker(const worker_wanted& wanted, const job& of);
   void start_program(const std::shared_ptr<job_stay>& stay, const installed_code& installed);
@@ -87,7 +93,8 @@ private:
   job_folders folders_;
   std::map<std::string, std::weak_ptr<job_stay>> stays_;
   std::map<endpoint, job> jobs_;
-  std::set<std::string> programs_wanted_;  ///< While their executables are on their way.
+  std::deque<std::pair<endpoint, std::string>> ended_jobs_;  ///< The latest, whose last events may yet come.
+  std::set<std::string> programs_wanted_;                    ///< While their executables are on their way.
   process_map processes_;
   std::uint64_t last_process_ = 0;
   bool stopping_ = false;

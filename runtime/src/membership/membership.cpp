@@ -16,14 +16,25 @@ constexpr auto readiness_time = 3s;
 constexpr auto return_time = 10s;
 constexpr auto noting_interval = 500ms;
 
+std::string_view host_in(std::string_view address) {
+  return address.substr(0, address.rfind(':'));
+}
+
 }  // namespace
 
 membership::membership(outbox& out, surroundings& head) : out_{out}, head_{head} {
-  for (const auto& [node, is_known_to_all] : head_.remembered()) {
-    entry& missing = *(by_id_[node.id] = &entries_.emplace_back(entry{{node, awaited}}));
-    missing.is_known_to_all = is_known_to_all;
-    missing.joined_in = is_known_to_all ? 0 : 1;
+  for (const auto& [node, seat, is_known_to_all] : head_.remembered())
+    enter({{node, awaited}, is_known_to_all ? 0U : 1U, 0, 0, seat, false, is_known_to_all});
+}
+
+void membership::enter(entry added) {
+  // Copies of one disk have the same seats, but not the same addresses.
+  for (entry& each : entries_) {
+    each.has_ended |= added.seat != node_id{} && each.seat == added.seat &&
+                      host_in(each.node.address) == host_in(added.node.address);
   }
+  entry& placed = entries_.emplace_back(std::move(added));
+  by_id_[placed.node.id] = &placed;
 }
 
 void membership::receive(const frame& in) {
@@ -38,22 +49,20 @@ void membership::on(endpoint from, const join_wanted& message) {
   try {
     if (is_stopping_) throw error{"the cluster is stopping"};
     if (find(from.node)) throw error{"another node drew the same id: start this one again"};
-    head_.remember({message.self});
+    head_.remember({message.self, message.seat});
   } catch (const error& cause) {
     return refuse(out_, message.reply, {failure_kind::other, cause.what()});
   }
+  enter({{message.self, linking}, 0, 0, 0, message.seat});
   std::vector<member> to_dial;
   for (entry& each : entries_) {
+    if (each.node.id == from.node) continue;
     // There is one head at a time, which its folder's lock sees to.
-    const bool has_ended = each.node.id == message.succeeds ||
-                           (each.state == awaited && (each.node.head || head_.has_ended(each.node)));
-    if (has_ended) {
-      each.has_ended = true;
-      lose(each);
-    }
+    each.has_ended =
+        each.has_ended || (each.state == awaited && (each.node.head || head_.has_ended(each.node)));
+    if (each.has_ended) lose(each);
     if (each.state < lost && !message.self.head) to_dial.push_back(each.node);
   }
-  by_id_[from.node] = &entries_.emplace_back(entry{{message.self, linking}});
   out_.send(service_at(from.node, port::warden), watch{});
   answer(out_, message.reply, to_dial);
 }
@@ -106,7 +115,8 @@ void membership::note_who_is_known() try {
   notes_due_ = never;
   if (is_stopping_ || count(lost) > 0 || !is_seen_by_all(edition_)) return;
   for (entry& each : entries_) {
-    if (each.state == alive && !std::exchange(each.is_known_to_all, true)) head_.remember({each.node, true});
+    if (each.state == alive && !std::exchange(each.is_known_to_all, true))
+      head_.remember({each.node, each.seat, true});
   }
 } catch (const error& cause) {
   spdlog::error("{}", cause.what());
@@ -152,7 +162,7 @@ void membership::on(endpoint, const drain_wanted& message) {
     if (!drained || drained->state != alive) throw error{"node " + to_string(message.node) + " is not alive"};
     member changed = drained->node;
     changed.is_draining = message.is_draining;
-    head_.remember({changed, drained->is_known_to_all});
+    head_.remember({changed, drained->seat, drained->is_known_to_all});
     drained->node = std::move(changed);
   } catch (const error& cause) {
     return refuse(out_, message.reply, {failure_kind::other, cause.what()});

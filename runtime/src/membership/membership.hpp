@@ -22,6 +22,7 @@ public:
   public:
     struct record {
       member node;
+      node_id seat{};
       bool is_known_to_all = false;
     };
 
@@ -72,6 +73,7 @@ private:
     std::uint64_t joined_in = 0;  ///< An edition of the roster, as are the next two.
     std::uint64_t seen = 0;
     std::uint64_t dismissed_in = 0;
+    node_id seat{};
     bool has_ended = false;
     bool is_known_to_all = false;  ///< Otherwise the next head gives it no say about those that stay away.
   };
@@ -79,6 +81,7 @@ private:
   entry* find(node_id node);
   std::size_t count(member_state state) const;
   std::vector<member_status> states() const;
+  void enter(entry added);
   void admit(entry& newcomer);
   void announce(roster_changed news, const entry* except = nullptr);
   bool is_seen_by_all(std::uint64_t edition) const;

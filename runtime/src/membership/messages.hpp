@@ -30,7 +30,7 @@ struct member_status {
 struct join_wanted {
   object_id reply{};
   member self{};
-  node_id succeeds{};  ///< The node that had its folder before, and so has ended.
+  node_id seat{};  ///< Names its folder. That is locked, so all who had it before have ended.
 };
 
 /// Answered with whether the node is alive.

@@ -66,6 +66,7 @@ void cluster_seat::add_head_services() {
     revoked_at_start_ = made->revoked();
     return made;
   });
+  if (config_.dashboard) actors_.add(port::dashboard, blocking, config_.dashboard);
   revoke(revoked_at_start_);
 }
 
@@ -77,7 +78,7 @@ void cluster_seat::join() {
   const endpoint head = service_at(head_, port::membership);
   if (config_.join) routes_.tell(port::warden, head_linked{head_, true});
   for (const member& earlier :
-       requests_->ask<std::vector<member>>(head, join_wanted{{}, self_, config_.succeeds})) {
+       requests_->ask<std::vector<member>>(head, join_wanted{{}, self_, config_.seat})) {
     if (earlier.id != head_) link_to(earlier);
   }
   if (!revoked_at_start_.empty()) routes_.tell(port::membership, revocations_changed{revoked_at_start_});

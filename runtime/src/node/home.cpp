@@ -107,13 +107,14 @@ std::optional<node_folder> node_folder::claim(const std::filesystem::path& path)
   struct flock range = whole_file();
   if (fcntl(lock.get(), F_SETLK, &range) != 0) return std::nullopt;
   std::error_code never_announced;
-  std::filesystem::rename(path / "node.json", path / "last.json", never_announced);
+  std::filesystem::remove(path / "node.json", never_announced);
   return node_folder{path, std::move(lock)};
 }
 
-node_id node_folder::last_node() const {
-  return read_json(path_ / "last.json",
-                   [](const nlohmann::json& fields) -> node_id { return fields.at("id"); })
+node_id node_folder::seat() const {
+  const auto file = path_ / "seat.json";
+  if (!exists(file)) write_json(file, {{"id", random_node_id()}});
+  return read_json(file, [](const nlohmann::json& fields) -> node_id { return fields.at("id"); })
       .value_or(node_id{});
 }
 
@@ -160,7 +161,7 @@ void home::adopt(const std::filesystem::path& given, const std::string& head_add
 }
 
 void home::remove_local_state() const {
-  for (const char* each : {"nodes", "head.db", "head.db-wal", "head.db-shm"})
+  for (const char* each : {"nodes", "dashboard.json", "head.db", "head.db-wal", "head.db-shm"})
     std::filesystem::remove_all(local_ / each);
   rmdir(local_.c_str());
 }

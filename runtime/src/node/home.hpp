@@ -26,8 +26,8 @@ public:
   static std::optional<node_folder> claim(const std::filesystem::path& path);
 
   const std::filesystem::path& path() const { return path_; }
-  /// The last node that was announced here; none if there was none.
-  node_id last_node() const;
+  /// The same for every node that ever runs from here.
+  node_id seat() const;
   void announce(const local_node& node) const;
 
 private:
@@ -63,6 +63,7 @@ public:
   std::filesystem::path credentials() const { return path_ / "credentials.pem"; }
   std::filesystem::path authority() const { return path_ / "authority.pem"; }
   std::filesystem::path database() const { return local_ / "head.db"; }
+  std::filesystem::path dashboard() const { return local_ / "dashboard.json"; }
   /// The head's is number 0.
   std::filesystem::path node_path(int number) const { return local_ / "nodes" / std::to_string(number); }
 

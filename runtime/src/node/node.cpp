@@ -8,6 +8,7 @@
 
 #include "calls/extension.hpp"
 #include "calls/runner.hpp"
+#include "causes/explainer.hpp"
 #include "launch/launcher.hpp"
 #include "names/registry.hpp"
 #include "node/cluster_seat.hpp"
@@ -129,7 +130,9 @@ private:
     actors_.add(port::spiller, blocking, [&](outbox& out) {
       return std::make_unique<spiller>(out, store_mapping_.bytes(), config.spill_folder);
     });
-    actors_.add(port::runner, quick, [](outbox& out) { return std::make_unique<runner>(out); });
+    actors_.add(port::runner, quick,
+                [&](outbox& out) { return std::make_unique<runner>(out, config.cluster.has_value()); });
+    actors_.add(port::explainer, quick, [](outbox& out) { return std::make_unique<explainer>(out); });
     for (const port each : {port::supervisor, port::controller, port::applications}) {
       if (installed_actors.make_service)
         actors_.add(each, quick, std::bind_front(installed_actors.make_service, each));

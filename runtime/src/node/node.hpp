@@ -9,6 +9,7 @@
 #include "base/ids.hpp"
 #include "base/system.hpp"
 #include "node/address.hpp"
+#include "protocol/message.hpp"
 
 namespace troupe::detail {
 
@@ -21,7 +22,9 @@ struct cluster_config {
   std::optional<address> join{};
   std::filesystem::path database{};
   std::filesystem::path authority{};
-  node_id succeeds{};  ///< The last node that ran from `folder`.
+  node_id seat{};  ///< Names `folder`.
+  /// Makes the head's service for `port::dashboard`, which is the command's business.
+  std::unique_ptr<service> (*dashboard)(outbox&) = nullptr;
 };
 
 struct node_config {

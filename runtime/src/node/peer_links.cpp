@@ -14,6 +14,7 @@
 
 #include "membership/messages.hpp"
 #include "node/actor_host.hpp"
+#include "node/load.hpp"
 #include "troupe/errors.hpp"
 
 namespace troupe::detail {
@@ -158,6 +159,7 @@ struct peer_links::state {
     const caf::actor peer = found->second.gateway;
     frame_bytes batch = std::exchange(found->second.waiting, {});
     lock.unlock();
+    link_traffic::sent_bytes += batch.size();
     if (batch.size() <= message_bytes_max) return self->send(peer, std::move(batch));
     for (std::span<const char> rest{batch}; !rest.empty();) {
       const auto piece = rest.first(std::min(rest.size(), message_bytes_max));
@@ -169,6 +171,7 @@ struct peer_links::state {
   void on_piece(caf::event_based_actor* self, frame_bytes& piece) {
     const auto found = arrivals.find(caf::actor_cast<caf::actor_addr>(self->current_sender()));
     if (found == arrivals.end()) return;
+    link_traffic::received_bytes += piece.size();
     frame_bytes& unread = found->second.unread;
     unread.empty() ? unread.swap(piece) : void(unread.insert(unread.end(), piece.begin(), piece.end()));
     std::span<const char> rest{unread};

@@ -29,6 +29,14 @@ struct dropped_holds {
   std::vector<granted_holds> holds;
 };
 
+/// Where a call's time went. Only a deployment's call has more than the first.
+struct call_phases {
+  std::uint32_t fetch_us = 0;  ///< Of its large arguments, which is part of its duration.
+  std::uint32_t queued_us = 0;
+  std::uint32_t batched_us = 0;  ///< While its replica was free, and waited for more calls.
+  std::uint32_t travel_us = 0;   ///< Of the call and its reply.
+};
+
 /// Where and when a result was computed.
 struct run_record {
   node_id node{};
@@ -36,6 +44,8 @@ struct run_record {
   std::int64_t started_ns = 0;
   std::int64_t duration_ns = 0;
   std::vector<lap> laps{};
+  std::uint32_t worker_index = 0;
+  call_phases phases{};
 };
 
 /// One process's view of an object. Only its `object_table` changes it.
@@ -55,6 +65,7 @@ struct cell {
   std::atomic<bool> resolved = false;
   /// The value has to be asked for, because another process makes it.
   bool borrowed = false;
+  bool has_origin = false;  ///< Of a blob: its store has been told what made it.
   outcome result;
   run_record run;
 

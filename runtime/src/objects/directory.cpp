@@ -9,8 +9,8 @@ void directory::receive(const frame& in) {
     const std::vector<object> objects = objects_.import(in);
     objects_.receive(in, objects);
     dispatch<holds_changed, published, resolved, value_wanted, bequeathed, publication_settled,
-             result_cancelled, holds_recounted, hold_wanted, wait_probed, gone, pending_counted,
-             handover_wanted, objects_bequeathed>(*this, in, objects);
+             result_cancelled, holds_recounted, hold_wanted, wait_probed, gone, cause_wanted, holdings_wanted,
+             pending_counted, handover_wanted, objects_bequeathed>(*this, in, objects);
   }
   objects_.release_dropped();
 }
@@ -114,6 +114,34 @@ void directory::on(endpoint from, const gone& message) {
     query.granter = from;
     out_.send(holder, query);
   }
+}
+
+void directory::on(endpoint, const cause_wanted& message) {
+  const object_id& id = message.point.id;
+  const auto found = entries_.find(id);
+  if (found != entries_.end() && found->second.result) {
+    const outcome& result = *found->second.result;
+    return answer(out_, message.reply,
+                  cause{to_string(id) + (result.failed ? " has failed: " + explain(failure_in(result.content))
+                                                       : " has its value, and waits for nothing")});
+  }
+  const bool has_producer = found != entries_.end() && found->second.producer;
+  answer(out_, message.reply,
+         cause{"", {{wait_kind::result, has_producer ? found->second.producer : id.creator, id}}});
+}
+
+void directory::on(endpoint, const holdings_wanted& message) {
+  const std::set<object_id> blobs{message.blobs.begin(), message.blobs.end()};
+  std::vector<holding> all;
+  for (const auto& [id, each] : entries_) {
+    const object_id blob = each.result && each.result->content.blob ? each.result->content.blob->id : id;
+    if (!blobs.contains(blob)) continue;
+    holding& found = all.emplace_back(holding{id, blob});
+    for (const auto& [which, count] : each.holds) {
+      if (count > 0) found.holders.push_back(which.holder);
+    }
+  }
+  answer(out_, message.reply, all);
 }
 
 void directory::on(endpoint, const pending_counted& message) {

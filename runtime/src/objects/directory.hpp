@@ -5,14 +5,26 @@
 #include <set>
 #include <unordered_map>
 
+#include "causes/messages.hpp"
 #include "objects/object_table.hpp"
-#include "waits/messages.hpp"
 
 namespace troupe::detail {
 
 /// Answered with the number of objects whose values are still being computed.
 struct pending_counted {
   object_id reply{};
+};
+
+struct holding {
+  object_id id{};
+  object_id blob{};  ///< That it is, or that its value lies in.
+  std::vector<endpoint> holders{};
+};
+
+/// Answered with a `std::vector<holding>`, of the objects that keep these blobs alive.
+struct holdings_wanted {
+  object_id reply{};
+  std::vector<object_id> blobs{};
 };
 
 /// The owner of every object that was created on this node and has left its creator: it counts the holds and
@@ -42,6 +54,8 @@ public:
   void on(endpoint from, const hold_wanted& message);
   void on(endpoint from, const wait_probed& message);
   void on(endpoint from, const gone& message);
+  void on(endpoint from, const cause_wanted& message);
+  void on(endpoint from, const holdings_wanted& message);
   void on(endpoint from, const pending_counted& message);
   void on(endpoint from, const handover_wanted& message);
   void on(endpoint from, objects_bequeathed message);

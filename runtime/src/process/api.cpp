@@ -92,8 +92,8 @@ std::vector<object> submit_split(call what, std::uint32_t parts) {
   return results;
 }
 
-object put_value(value encoded) {
-  return current_session()->put(std::move(encoded));
+object put_value(value encoded, call_site site) {
+  return current_session()->put(std::move(encoded), site);
 }
 
 value get_value(const object& wanted, timeout limit) {
@@ -168,6 +168,7 @@ store_usage local_store_usage() {
 }
 
 value load_blob(const value& stored) {
+  const fetch_timer timed;
   return *current_session()->load_blob(stored, never);
 }
 
@@ -190,8 +191,8 @@ object prepare(routine steps, std::string record_key) {
   return active->with_objects([&](object_table& objects) {
     object prepared = objects.create_kept(runner);
     objects.resolve(prepared, {pack(routine_shape{steps.inputs, steps.outputs.size()})});
-    objects.send(runner,
-                 routine_prepared{prepared->id, active->job(), std::move(steps), std::move(record_key)});
+    objects.send(runner, routine_prepared{prepared->id, active->job(), std::move(steps),
+                                          std::move(record_key), active->records_events()});
     return prepared;
   });
 }

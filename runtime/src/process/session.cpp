@@ -2,9 +2,11 @@
 
 #include <unistd.h>
 
+#include "events/series.hpp"
 #include "launch/messages.hpp"
+#include "process/stacks.hpp"
 #include "recovery/recipe.hpp"
-#include "store/messages.hpp"
+#include "store/origins.hpp"
 #include "troupe/errors.hpp"
 
 namespace troupe::detail {
@@ -28,6 +30,11 @@ void throw_if_cancelled() {
   if (is_call_cancelled()) throw cancelled_error{"the call was cancelled"};
 }
 
+void send_metrics_soon() {
+  if (const auto active = current_session_if_any())
+    active->with_events([&](event_log& events) { events.on_metrics_changed(active->job().program); });
+}
+
 /// Not through stdio, whose lock a thread of the program may hold while it waits for a task.
 void write_ignoring_errors(int fd, std::span<const std::byte> bytes) {
   for (ssize_t count = 0; !bytes.empty() && (count = write(fd, bytes.data(), bytes.size())) > 0;) {
@@ -42,19 +49,28 @@ session::session(admission granted, job_terms job, bool keeps_records)
                                           [this] { board_.sockets().wake(); })},
       link_{granted.self, std::move(granted.to_node), board_},
       job_{job.program ? job.program : granted.self, job.max_cpus},
-      objects_{link_, [this] { board_.sockets().wake(); }} {
+      objects_{link_, [this] { board_.sockets().wake(); }},
+      events_{keeps_records && environment_variable("TROUPE_RECORD") != "0"
+                  ? std::make_unique<event_log>(link_)
+                  : nullptr} {
   if (keeps_records) records_.emplace(link_);
 }
 
 session::~session() {
   pump_.stop();
   terminal_.stop();
+  stack_reader_.stop();
   store_->closed().close();
 }
 
 void session::start(worker_role* role) {
   role_ = role;
-  waits_.emplace(calls_, role ? &role->served() : nullptr);
+  role ? waits_.emplace(calls_, &role->served())
+       : waits_.emplace(calls_, nullptr, std::bind_front(&session::tell_user, this));
+  if (events_) {
+    on_metric_change(send_metrics_soon);
+    events_->on_metrics_changed(job_.program);
+  }
   pump_.start();
 }
 
@@ -71,6 +87,7 @@ void session::leave() {
   held.unlock();
   pump_.stop();
   terminal_.stop();
+  stack_reader_.stop();
   callbacks_.stop();
 }
 
@@ -78,7 +95,20 @@ void session::end(const failure& cause) {
   ended_ = cause;
   flows_.abandon(cause);
   calls_.abandon(cause);
+  flush_events();
   link_.send(local(port::router), leaving{});
+  pump_.touch();
+}
+
+void session::flush_events() {
+  if (events_) events_->flush();
+}
+
+void session::with_events(function_ref<void(event_log&)> use) {
+  if (!events_) return;
+  const pump::guard held = pump_.lock();
+  if (ended_) return;
+  use(*events_);
   pump_.touch();
 }
 
@@ -157,8 +187,9 @@ void session::allow_items(const object& done, std::span<const object> items) {
   calls_.allow_items(done, items);
 }
 
-object session::put(value encoded) {
+object session::put(value encoded, call_site site) {
   require_own(encoded);
+  if (encoded.blob) with_objects([&](object_table&) { tell_origin(link_, encoded, "", "put", site); });
   return objects_.create({std::move(encoded)});
 }
 
@@ -206,16 +237,14 @@ bool session::wait(pump::guard& held, std::span<const object> objects, function_
   if (pump_.spin_until(held, done)) return true;
   if (steady::now() >= until) return false;
 
-  // A time limit frees a wait, so one that has a limit is in no deadlock.
-  std::optional<wait_list::entry> listed;
-  if (until == never) listed = waits_->add({objects, this_call, this_thread_token(), wall_clock_ns()});
-  const auto deadlock = [&] { return listed ? (*listed)->deadlock() : nullptr; };
+  const auto listed = waits_->add({objects, this_call, this_thread_token(), wall_clock_ns(), until != never});
+  const auto deadlock = [&] { return listed->deadlock(); };
   if (role_) role_->on_blocked(true);
   const std::exception_ptr interruption = sleep_until(
       held, [&] { return done() || deadlock() || is_call_cancelled(); }, until);
   if (role_) role_->on_blocked(false);
   const std::string cycle = deadlock() ? *deadlock() : "";
-  if (listed) waits_->remove(*listed);
+  waits_->remove(listed);
 
   if (interruption) std::rethrow_exception(interruption);
   if (done()) return true;
@@ -248,7 +277,11 @@ void session::await_some(std::span<const object> objects, std::size_t count, dea
 bool session::await_answer(const object& reply, deadline until) {
   pump::guard held = pump_.lock();
   const auto done = [&] { return reply->is_resolved(); };
-  return pump_.spin_until(held, done) || pump_.sleep_until(held, done, until);
+  if (pump_.spin_until(held, done)) return true;
+  const auto listed = waits_->add({{&reply, 1}, this_call, this_thread_token(), wall_clock_ns(), true});
+  const bool is_answered = pump_.sleep_until(held, done, until);
+  waits_->remove(listed);
+  return is_answered;
 }
 
 object session::store_blob(std::size_t size, function_ref<void(std::byte*)> fill) {
@@ -337,18 +370,38 @@ void session::on_frame(const frame& in) {
   if (ended_ || flows_.receive(in, objects) || (role_ && role_->receive(in, objects))) return;
   if (interceptor_ && interceptor_(in, objects)) return;
   if (on_program_frame(in) || dispatch<recent_blobs_tick>(recent_, in) || waits_->receive(in) ||
-      (records_ && dispatch<records_due>(*records_, in)))
+      (records_ && dispatch<records_due>(*records_, in)) || (events_ && dispatch<events_due>(*events_, in)))
     return;
+  if (in.kind == kind_of<stacks_wanted>) return send_stacks(unpack<stacks_wanted>(in).reply);
   calls_.receive(in, objects);
+}
+
+void session::send_stacks(const object_id& reply) {
+  std::vector<named_thread> threads;
+  if (!role_) threads.push_back({first_thread_, "the thread that called init"});
+  if (role_) {
+    for (const served_call& each : role_->served().running())
+      threads.push_back({each.thread, std::string{each.name()}});
+  }
+  stack_reader_.push([this, reply, threads = std::move(threads)] {
+    const std::string text = read_stacks(threads);
+    const pump::guard held = pump_.lock();
+    answer(link_, reply, text);
+    pump_.touch();
+  });
+}
+
+void session::tell_user(const std::string& text) {
+  terminal_.push([line = "troupe: " + text + "\n"] { write_ignoring_errors(STDERR_FILENO, bytes_of(line)); });
 }
 
 bool session::on_program_frame(const frame& in) {
   if (in.kind == kind_of<job_over>) {
     end({failure_kind::cancelled, "the job was cancelled"});
   } else if (in.kind == kind_of<notice>) {
-    terminal_.push([text = "troupe: " + unpack<notice>(in).text + "\n"] {
-      write_ignoring_errors(STDERR_FILENO, bytes_of(text));
-    });
+    // A scheduler's complaint says less than the report of a wait has.
+    if (in.from != service_at(in.from.node, port::scheduler) || !waits_->has_reported())
+      tell_user(unpack<notice>(in).text);
   } else if (in.kind == kind_of<output_written>) {
     terminal_.push([this, writer = in.from, written = unpack<output_written>(in)] {
       write_ignoring_errors(written.stream, written.bytes.span());

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "calls/callee.hpp"
+#include "events/event_log.hpp"
 #include "flows/flow_table.hpp"
 #include "process/callbacks.hpp"
 #include "process/job_records.hpp"
@@ -16,6 +17,20 @@ namespace troupe::detail {
 
 /// The call that this thread is running, if any.
 inline thread_local served_call* this_call = nullptr;
+
+/// Counts its lifetime as time in which this thread's call got its arguments.
+class fetch_timer {
+public:
+  fetch_timer() = default;
+  fetch_timer(const fetch_timer&) = delete;
+  fetch_timer& operator=(const fetch_timer&) = delete;
+  ~fetch_timer() {
+    if (this_call) this_call->phases.fetch_us += in_microseconds(steady::now() - began_);
+  }
+
+private:
+  deadline began_ = steady::now();
+};
 
 inline thread_local void (*interruption_check)() = nullptr;
 
@@ -64,7 +79,7 @@ public:
   object submit(call&& what, std::unique_ptr<item_flow> items = {});
   void allow_items(const object& done, std::span<const object> items);
   object pending_object() { return objects_.create(); }
-  object put(value encoded);
+  object put(value encoded, call_site site = {});
   void cancel(const object& result);
   void when_ready(const object& wanted, std::function<void()> callback);
   void record(const std::string& key, object record);
@@ -88,6 +103,9 @@ public:
     const pump::guard held = enter();
     return use(objects_);
   }
+
+  /// The same for the event log, if there is one and the session has not ended.
+  void with_events(function_ref<void(event_log&)> use);
 
   /// Sends a request with a `reply` field, and returns that reply, pending.
   template <class Request>
@@ -117,6 +135,7 @@ public:
   void require_own(const std::vector<argument>& arguments) const;
   void require_own(const routine& steps) const;
   bool keeps_records() const { return records_.has_value(); }
+  bool records_events() const { return events_ != nullptr; }
 
   /// Under the lock.
   std::uint32_t depth() const { return role_ ? role_->depth() : 0; }
@@ -133,6 +152,7 @@ public:
   // For the worker's role, which takes the lock itself.
   pump& threads() { return pump_; }
   caller& calls() { return calls_; }
+  void flush_events();
   /// It has no call pending, and no callback to run.
   bool is_idle() const { return calls_.is_idle() && flows_.is_idle() && callbacks_due_ == 0; }
 
@@ -156,6 +176,8 @@ private:
   void on_control_tick() override;
   void on_frame(const frame& in) override;
   bool on_program_frame(const frame& in);
+  void tell_user(const std::string& text);
+  void send_stacks(const object_id& reply);
   endpoint on_greeting(const greeting& said, const descriptor& socket) override;
   void on_hangup(endpoint peer) override;
 
@@ -164,7 +186,8 @@ private:
   node_link link_;
   const job_terms job_;
   object_table objects_;
-  caller calls_{objects_};
+  const std::unique_ptr<event_log> events_;
+  caller calls_{objects_, events_.get()};
   flow_table flows_{calls_};
   recent_blobs recent_{link_};
   std::optional<wait_list> waits_;
@@ -173,6 +196,8 @@ private:
   /// Writing can block on a pipe that another thread of this process drains, so it is not done under the
   /// lock.
   callback_thread terminal_;
+  callback_thread stack_reader_;
+  const pthread_t first_thread_ = pthread_self();
   std::size_t callbacks_due_ = 0;
   worker_role* role_ = nullptr;
   frame_taker interceptor_;

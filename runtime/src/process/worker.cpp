@@ -131,6 +131,8 @@ void worker::run_calls(pump::guard& held) {
     if (box.concurrency > 1 && !will_postpone) recruit();
     // Keeps the control thread ticking, so that it sees whether this one is slow too.
     if (callee_.running().size() > 1) session_.threads().touch();
+    call->thread = pthread_self();
+    call->started_ns = wall_clock_ns();
     reply_message reply{.status = reply_status::returned};
     aftermath left;
     if (announce_start(held, *call)) {
@@ -214,7 +216,7 @@ reply_message worker::reply_for_exception(const served_call& call, std::int64_t 
 }
 
 reply_message worker::run(served_call& call, aftermath& left) {
-  reply_message reply{.started_ns = wall_clock_ns()};
+  reply_message reply{.started_ns = call.started_ns};
   this_call = &call;
   try {
     const auto lost = call.header.actor ? std::nullopt : open_recoverable_arguments(call);
@@ -225,6 +227,7 @@ reply_message worker::run(served_call& call, aftermath& left) {
     left = {};
     reply = reply_for_exception(call, reply.started_ns);
   }
+  reply.phases.fetch_us = call.phases.fetch_us;
   this_call = nullptr;
   call.arguments.clear();
   return reply;
@@ -235,7 +238,9 @@ std::optional<std::size_t> worker::open_recoverable_arguments(served_call& task)
   for (std::size_t position = 0; position < task.arguments.size(); ++position) {
     value& given = task.arguments[position];
     try {
-      if (given.lineage) given = *session_.open_blob(given, never);
+      if (!given.lineage) continue;
+      const fetch_timer timed;
+      given = *session_.open_blob(given, never);
     } catch (const object_lost_error&) {
       return position;
     }
@@ -305,6 +310,7 @@ void worker::on(endpoint, const worker_retired&) {
 }
 
 void worker::on(endpoint, const job_over&) {
+  session_.flush_events();
   if (!callee_.running().empty()) _exit(0);
   job_over_ = true;
 }

@@ -36,7 +36,9 @@ scheduler::scheduler(outbox& out, const member& self, std::vector<std::string> g
       memory_tick_{out, memory_check_period} {}
 
 void scheduler::receive(const frame& in) {
-  if (dispatch<members_wanted, leases_wanted, room_wanted, limit_queried, wait_probed>(*this, in)) return;
+  if (dispatch<members_wanted, leases_wanted, room_wanted, limit_queried, wait_probed, cause_wanted>(*this,
+                                                                                                     in))
+    return;
   dispatch<lease_returned, worker_blocked, worker_busy, lease_withdrawn, worker_ready, worker_spent, gone>(
       leases_, in);
   dispatch<cpus_held, gone>(limits_, in);

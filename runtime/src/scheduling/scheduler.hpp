@@ -3,6 +3,7 @@
 #include <list>
 #include <set>
 
+#include "causes/messages.hpp"
 #include "scheduling/cluster_view.hpp"
 #include "scheduling/cpu_limits.hpp"
 #include "scheduling/group_plan.hpp"
@@ -45,6 +46,7 @@ public:
   void on(endpoint from, const room_wanted& message);
   void on(endpoint from, const limit_queried& message);
   void on(endpoint from, const wait_probed& message);
+  void on(endpoint from, const cause_wanted& message);
 
 private:
   struct request {
@@ -78,6 +80,8 @@ private:
   bool is_over_limit(const request& next) const;
   bool is_hopeful(const request& waiting) const;
   std::optional<blockage> what_holds(const demand& needs) const;
+  cause why_no_room(const demand& needs) const;
+  cause why_no_room_here(const demand& needs) const;
 
   request_list::iterator find(const lease_key& key);
   request_list::iterator refuse(request_list::iterator found, const failure& cause);

@@ -31,6 +31,12 @@ struct blob_closed {
   object_id id{};
 };
 
+/// To a blob's home: what made it, for people.
+struct blob_described {
+  object_id id{};
+  std::string origin{};
+};
+
 /// The process has unmapped the store. That can be long after `gone`, since tensors outlive their cluster.
 struct reader_disconnected {
   endpoint process{};
@@ -46,7 +52,8 @@ struct blob_info {
   std::uint64_t size = 0;
   bool in_memory = false;
   bool on_disk = false;
-  std::size_t readers = 0;  ///< The processes that have it mapped.
+  std::vector<endpoint> readers{};  ///< The processes that have it mapped.
+  std::string origin{};             ///< Known only at its home.
 };
 
 /// Answered with a `std::vector<blob_info>`, the largest first.

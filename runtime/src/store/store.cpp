@@ -14,7 +14,8 @@ store::store(outbox& out, std::span<std::byte> arena, const tuning& sizes)
 void store::receive(const frame& in) {
   dispatch<blob_opened, blob_closed, chunk_wanted, chunk, blob_created, blob_sealed, unreferenced,
            reader_disconnected, source_wanted, source_chosen, spill_finished, restore_finished, usage_wanted,
-           blobs_wanted, size_wanted, handover_wanted, blobs_bequeathed, gone, store_tick>(*this, in);
+           blob_described, cause_wanted, blobs_wanted, size_wanted, handover_wanted, blobs_bequeathed, gone,
+           store_tick>(*this, in);
   if (inheritance_) advance_inheritance();
   make_room();
 }
@@ -92,12 +93,20 @@ void store::on(endpoint, const blobs_wanted& message) {
   std::vector<blob_info> all;
   all.reserve(blobs_.size());
   for (const auto& [id, each] : blobs_) {
-    all.push_back({id, each.size, each.complete, each.on_disk,
-                   each.pins.size() - each.pins.count(out_.local(port::spiller))});
+    blob_info& listed =
+        all.emplace_back(blob_info{id, each.size, each.complete, each.on_disk, {}, each.origin});
+    for (const auto& [user, count] : each.pins) {
+      if (!user.is_service()) listed.readers.push_back(user);
+    }
   }
   std::ranges::stable_sort(all, std::greater{}, &blob_info::size);
   all.resize(std::min(all.size(), message.count_max));
   answer(out_, message.reply, all);
+}
+
+void store::on(endpoint, blob_described message) {
+  const entry found = blobs_.find(message.id);
+  if (found != blobs_.end() && found->second.origin.empty()) found->second.origin = std::move(message.origin);
 }
 
 void store::on(endpoint, const size_wanted& message) {

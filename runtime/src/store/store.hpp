@@ -5,7 +5,7 @@
 #include <optional>
 #include <set>
 
-#include "objects/messages.hpp"
+#include "causes/messages.hpp"
 #include "store/arena_allocator.hpp"
 #include "store/messages.hpp"
 
@@ -45,6 +45,8 @@ public:
   void on(endpoint from, const usage_wanted& message);
   void on(endpoint from, const blobs_wanted& message);
   void on(endpoint from, const size_wanted& message);
+  void on(endpoint from, blob_described message);
+  void on(endpoint from, const cause_wanted& message);
 
   // In store_room.cpp.
   void on(endpoint from, const spill_finished& message);
@@ -84,6 +86,7 @@ private:
     std::multimap<std::uint64_t, endpoint> wanted_chunks;
     std::vector<endpoint> copies;  ///< At its home: the stores that have fetched it, in order.
     std::optional<fetch> fetching;
+    std::string origin;
   };
   using blob_map = std::map<object_id, blob>;
   using entry = blob_map::iterator;
@@ -111,6 +114,7 @@ private:
   std::optional<std::uint64_t> allocate_evicting(std::uint64_t size);
   void fill(entry placed);
   void spill_next();
+  std::string why_full() const;
   void give_up_waiting(entry homeless, const failure& cause);
 
   void advance_inheritance();

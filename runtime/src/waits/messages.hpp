@@ -17,6 +17,7 @@ enum class wait_kind : std::uint8_t {
   actor,      ///< An actor that is not up yet.
   room,       ///< `needs`, on any node that suits.
   room_here,  ///< `needs`, on this node.
+  process,    ///< All that a process does. Only explanations go there.
 };
 
 struct wait_point {

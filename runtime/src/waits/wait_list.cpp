@@ -7,35 +7,46 @@
 namespace troupe::detail {
 namespace {
 
+/// The first comes before a scheduler would complain, which could say less.
+constexpr int ticks_until_inquiry = 3;
+constexpr int ticks_per_inquiry = 10;
+
 wait_point point_at(endpoint worker, const served_call& call) {
   return {wait_kind::call, worker, call.id()};
 }
 
 }  // namespace
 
-wait_list::wait_list(caller& calls, const callee* served)
-    : calls_{calls}, served_{served}, out_{calls.objects().out()}, tick_{out_, 1s} {}
+wait_list::wait_list(caller& calls, const callee* served, std::function<void(const std::string&)> report)
+    : report_{std::move(report)},
+      calls_{calls},
+      served_{served},
+      out_{calls.objects().out()},
+      tick_{out_, 1s} {}
 
 wait_list::entry wait_list::add(wait begun) {
   begun.serial = ++last_serial_;
-  tick_.arm();
+  if (!begun.has_limit) tick_.arm();
   return waits_.insert(waits_.end(), std::move(begun));
 }
 
 bool wait_list::receive(const frame& in) {
-  return dispatch<wait_probed, wait_explained, waits_tick>(*this, in);
+  return dispatch<wait_probed, wait_explained, waits_tick, cause_wanted, process_queried>(*this, in);
 }
 
 void wait_list::on(endpoint, const waits_tick&) {
   tick_.fired();
   for (wait& each : waits_) {
+    if (each.has_limit) continue;
+    tick_.arm();
+    if (report_ && !each.is_reported && each.ticks % ticks_per_inquiry == ticks_until_inquiry)
+      report_if_stuck(each);
     const bool is_under_way = std::exchange(each.search_moved, false) && each.search->question();
     if (++each.ticks < 2 || is_under_way || each.deadlock()) continue;
     each.search.emplace(point_of(each));
     each.search_number = ++last_serial_;
     on(out_.self(), wait_probed{point_of(each), each.search_number});
   }
-  if (!waits_.empty()) tick_.arm();
 }
 
 void wait_list::on(endpoint from, const wait_probed& message) {
@@ -59,7 +70,8 @@ std::optional<blockage> wait_list::explain(const wait_point& point) const {
   switch (point.kind) {
     case wait_kind::wait: {
       const auto found = std::ranges::find(waits_, point.id.serial, &wait::serial);
-      if (found == waits_.end() || found->deadlock() || (found->within && found->within->cancelled))
+      if (found == waits_.end() || found->has_limit || found->deadlock() ||
+          (found->within && found->within->cancelled))
         return {};
       auto held_up = calls_.blockage_of(found->objects);
       if (held_up) held_up->since_ns = found->since_ns;

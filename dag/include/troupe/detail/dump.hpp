@@ -25,7 +25,10 @@ struct dump_options {
 /// The bytes of the drawing.
 std::string dump(const std::vector<job_record>& records, const dump_options& options);
 
-/// The same, marking how it differs from the other job's last graph of the same name.
+/// An SVG of the latest run, in which each call has the colour of its state.
+std::string dump_states(const std::vector<job_record>& records, int graph, bool is_running);
+
+/// The same as `dump`, marking how it differs from the other job's last graph of the same name.
 std::string dump_against(const std::vector<job_record>& records, const dump_options& options,
                          const std::vector<job_record>& other, const std::string& other_name);
 

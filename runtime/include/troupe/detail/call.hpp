@@ -11,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include "troupe/detail/call_site.hpp"
 #include "troupe/detail/function.hpp"
 #include "troupe/detail/value.hpp"
 
@@ -58,6 +59,12 @@ struct call {
   demand needs{};  ///< Of a task.
   object group{};  ///< Keeps `needs.bundle` reserved.
   persistence tries{};
+  call_site site{};
+
+  call&& from(const std::source_location& where) && {
+    site = call_site{where};
+    return std::move(*this);
+  }
 };
 
 struct lap {
@@ -88,7 +95,7 @@ object new_signal();
 /// For a function that yields exactly `parts` results, which all come from one attempt.
 std::vector<object> submit_split(call what, std::uint32_t parts);
 
-object put_value(value encoded);
+object put_value(value encoded, call_site site = {});
 
 /// Waits for the object, and for its bytes to be on this node. Throws the error that it failed with, or
 /// `timeout_error`.

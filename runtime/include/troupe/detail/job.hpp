@@ -31,6 +31,9 @@ struct job_record {
   buffer bytes{};  ///< For `value_from_bytes`.
 };
 
+/// For an interpreter: `read` gives the stacks of all its threads, in place of the native ones.
+void set_stack_reader(std::string (*read)());
+
 /// Runs `hook` in the program's thread when its `cluster` is destroyed, while calls still work.
 void at_job_end(std::function<void()> hook);
 

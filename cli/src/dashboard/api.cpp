@@ -1,0 +1,173 @@
+#include "dashboard/api.hpp"
+
+#include <boost/algorithm/string/split.hpp>
+#include <charconv>
+#include <mutex>
+#include <set>
+
+#include "http/responses.hpp"
+#include "listings.hpp"
+#include "observing/explain.hpp"
+#include "observing/metrics.hpp"
+#include "observing/timeline.hpp"
+#include "survey.hpp"
+#include "troupe/detail/dump.hpp"
+
+namespace troupe::cli {
+namespace {
+
+using namespace detail;
+
+constexpr std::size_t slices_shown_max = 10'000;
+constexpr std::int64_t log_tail_bytes = 256 << 10;
+
+http_response respond_with(const json& document) {
+  return json_response(200, document.dump(-1, ' ', false, json::error_handler_t::replace));
+}
+
+http_response respond_with(std::string body, const char* type) {
+  return {200, std::move(body), {{"Content-Type", type}}};
+}
+
+std::int64_t number_in(const std::string& text) {
+  std::int64_t number = 0;
+  const auto [end, problem] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (problem != std::errc{} || end != text.data() + text.size() || number < 0)
+    throw input_error{fmt::format("'{}' is not a whole number", text)};
+  return number;
+}
+
+/// Those of its program, and the steps of its DAGs.
+json unfinished_calls(head_client& head, const job_info& job) {
+  json calls = json::array();
+  if (job.state != "running" || job.is_forked) return calls;
+  for (const auto& [program, name] : job_names(head)) {
+    if (name != job.name) continue;
+    try {
+      for (const endpoint caller : {program, service_at(program.node, port::runner)}) {
+        const auto doing = head.ask<process_activity>(caller, process_queried{{}, program}, process_patience);
+        for (const listed_call& each : doing.unfinished) {
+          calls.push_back({{"id", to_string(each.id)},
+                           {"function", each.name},
+                           {"state", each.state},
+                           {"seconds", static_cast<double>(each.age_ns) / 1e9}});
+        }
+      }
+    } catch (const timeout_error&) {
+      // It is frozen, which its explanation says.
+    } catch (const object_lost_error&) {
+      // It has just ended.
+    }
+  }
+  return calls;
+}
+
+json job_details(head_client& head, const job_info& job) {
+  const auto [totals, failures, events_kept] =
+      head.ask<job_activity>(port::jobs, activity_wanted{{}, job.name});
+  json details = fields_of(job);
+  details["functions"] = details["failures"] = json::array();
+  std::int64_t ended = 0;
+  for (const function_totals& each : totals) {
+    ended += each.succeeded + each.failed + each.cancelled;
+    details["functions"].push_back({{"name", each.name},
+                                    {"kind", name_of(each.kind)},
+                                    {"submitted", each.submitted},
+                                    {"succeeded", each.succeeded},
+                                    {"failed", each.failed},
+                                    {"cancelled", each.cancelled},
+                                    {"retries", each.retries},
+                                    {"run_seconds", static_cast<double>(each.run_ns) / 1e9}});
+  }
+  for (const call_failure& each : failures) {
+    details["failures"].push_back({{"id", to_string(each.id)},
+                                   {"function", each.name},
+                                   {"source", each.site},
+                                   {"worker", each.worker ? json(to_string(each.worker)) : json()},
+                                   {"ended", time_text(each.ended_ns)},
+                                   {"attempts", each.attempts},
+                                   {"error", each.message}});
+  }
+  details["events_kept"] = events_kept;
+  details["events_dropped"] = ended - events_kept;
+  details["unfinished"] = unfinished_calls(head, job);
+  return details;
+}
+
+json log_of(head_client& head, const job_info& job, const http_request& request) {
+  const auto after = request.query.find("after");
+  const bool wants_tail = after == request.query.end();
+  const auto page =
+      head.ask<output_page>(port::jobs, output_wanted{.job = job.name,
+                                                      .position = wants_tail ? 0 : number_in(after->second),
+                                                      .tail_bytes = wants_tail ? log_tail_bytes : 0});
+  std::string text;
+  for (const output_piece& each : page.pieces) text += each.bytes.text();
+  return {{"text", text}, {"position", page.position}, {"skipped_earlier", page.is_tail}};
+}
+
+json graphs_of(head_client& head, const job_info& job) {
+  const auto records = head.ask<std::vector<job_record>>(port::jobs, records_wanted{{}, job.name, "graph/"});
+  json graphs = json::array();
+  for (const graph_summary& each : records.empty() ? std::vector<graph_summary>{} : list_graphs(records))
+    graphs.push_back({{"graph", graphs.size() + 1},
+                      {"root", each.title},
+                      {"nodes_built", each.nodes_built},
+                      {"nodes_run", each.nodes_executed}});
+
+  const timeline latest = timeline::load(head, job.name, slices_shown_max);
+  std::set<std::pair<std::string, std::string>> feeds;
+  for (const auto& [from, to] : latest.arrows)
+    feeds.emplace(latest.names[latest.slices[from].name].second, latest.names[latest.slices[to].name].second);
+  json edges = json::array();
+  for (const auto& [from, to] : feeds) edges.push_back({{"from", from}, {"to", to}});
+  return {{"graphs", graphs}, {"function_edges", edges}};
+}
+
+http_response drawing_of(head_client& head, const job_info& job, const std::string& number,
+                         const std::string& form) {
+  const int graph = static_cast<int>(std::min<std::int64_t>(number_in(number), INT_MAX));
+  const auto records = head.ask<std::vector<job_record>>(port::jobs, records_wanted{{}, job.name});
+  if (form == "states")
+    return respond_with(dump_states(records, graph, job.state == "running"), "image/svg+xml");
+  if (form == "passes")
+    return respond_with(detail::dump(records, {graph, "html"}), "text/html; charset=utf-8");
+  if (!form.empty()) throw input_error{"a graph has `states` and `passes`"};
+  return json_response(200, detail::dump(records, {graph, "json"}));
+}
+
+http_response answer_for_job(head_client& head, const http_request& request,
+                             const std::vector<std::string>& parts) {
+  const auto job = head.ask<job_info>(port::jobs, job_wanted{{}, parts[1]});
+  const std::string& view = parts[2];
+  if (view == "graphs" && !parts[3].empty()) return drawing_of(head, job, parts[3], parts[4]);
+  if (view == "graphs") return respond_with(graphs_of(head, job));
+  if (view == "log") return respond_with(log_of(head, job, request));
+  if (view == "timeline") return respond_with(timeline::load(head, job.name, slices_shown_max).compact());
+  if (view == "trace") return json_response(200, timeline::load(head, job.name).chrome_trace());
+  if (!view.empty()) throw input_error{"a job has `log`, `graphs`, `timeline` and `trace`"};
+  return respond_with(job_details(head, job));
+}
+
+}  // namespace
+
+http_response answer_api(head_client& head, const http_request& request) {
+  if (request.path == "/metrics")
+    return respond_with(cluster_metrics(head), "text/plain; version=0.0.4; charset=utf-8");
+  constexpr std::string_view api = "/api/";
+  constexpr std::string_view explain = "/api/explain/";
+  if (request.path.starts_with(explain))
+    return respond_with(fields_of(explanation_of(head, request.path.substr(explain.size()))));
+  if (request.path.starts_with(api)) {
+    std::vector<std::string> parts;
+    boost::split(parts, request.path.substr(api.size()), [](char c) { return c == '/'; });
+    const std::size_t count = parts.size();
+    parts.resize(std::max<std::size_t>(count, 5));
+    if (parts[0] == "jobs" && count > 1) return answer_for_job(head, request, parts);
+    if (const auto listed = count == 1 ? make_listing(head, parts[0]) : std::nullopt)
+      return respond_with(listed->as_json());
+  }
+  throw input_error{"there is nothing at " + request.path};
+}
+
+}  // namespace troupe::cli

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "head/head_client.hpp"
+#include "troupe/http.hpp"
+
+namespace troupe::cli {
+
+/// Answers `/metrics` and the paths under `/api`. Throws `input_error` for what does not exist.
+http_response answer_api(detail::head_client& head, const http_request& request);
+
+}  // namespace troupe::cli

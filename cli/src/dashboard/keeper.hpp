@@ -1,0 +1,19 @@
+#pragma once
+
+#include <memory>
+
+#include "protocol/message.hpp"
+
+namespace troupe::cli {
+
+/// Answered with the page's address on the head's machine.
+struct dashboard_wanted {
+  detail::object_id reply{};
+  int port = 0;
+};
+
+/// The head's service that runs the dashboard, from when it is first asked for. That is a process of its own,
+/// so that no drawing and no large trace can hold up the head.
+std::unique_ptr<detail::service> make_dashboard_keeper(detail::outbox& out);
+
+}  // namespace troupe::cli

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "causes/messages.hpp"
+#include "head/head_client.hpp"
+#include "listing.hpp"
+
+namespace troupe::cli {
+
+/// How long a process has to answer a question that takes it no time.
+inline constexpr std::chrono::seconds process_patience{2};
+
+/// Throws `input_error` if nothing has that id or name.
+detail::explanation explanation_of(detail::head_client& head, const std::string& id);
+json fields_of(const detail::explanation& found);
+
+}  // namespace troupe::cli

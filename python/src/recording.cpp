@@ -1,0 +1,49 @@
+#include "bindings.hpp"
+#include "invoker.hpp"
+#include "troupe/detail/job.hpp"
+#include "troupe/metrics.hpp"
+#include "troupe/trace_span.hpp"
+#include "values.hpp"
+
+namespace troupe::python {
+namespace {
+
+using namespace detail;
+
+struct open_span {
+  explicit open_span(std::string name) : span{std::in_place, std::move(name)} {}
+  std::optional<trace_span> span;
+};
+
+struct series_handle {
+  series_handle(std::string_view kind, std::string_view name, nb::handle about,
+                const std::vector<double>& bounds)
+      : found{&find_series(kind == "counter" ? metric_kind::counter
+                           : kind == "gauge" ? metric_kind::gauge
+                                             : metric_kind::histogram,
+                           name, from_python<metrics::description>(about), bounds)} {}
+  series* found;
+};
+
+std::string python_stacks() {
+  const nb::gil_scoped_acquire gil;
+  try {
+    return nb::cast<std::string>(imported("troupe._spans", "all_stacks")());
+  } catch (const nb::python_error& thrown) {
+    return thrown.what();
+  }
+}
+
+}  // namespace
+
+void bind_recording(nb::module_& core) {
+  set_stack_reader(python_stacks);
+  nb::class_<open_span>(core, "Span").def(nb::init<std::string>()).def("end", [](open_span& self) {
+    self.span.reset();
+  });
+  nb::class_<series_handle>(core, "Series")
+      .def(nb::init<std::string_view, std::string_view, nb::handle, const std::vector<double>&>())
+      .def("update", [](const series_handle& self, double amount) { update(*self.found, amount); });
+}
+
+}  // namespace troupe::python

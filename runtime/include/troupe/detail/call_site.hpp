@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <source_location>
+#include <string>
+#include <string_view>
+
+#include "troupe/codec.hpp"
+
+namespace troupe::detail {
+
+/// A line of the user's program. It is as cheap to pass as a pointer, since its text lasts for ever.
+class call_site {
+public:
+  call_site() = default;
+  explicit call_site(const std::source_location& where) : file_{where.file_name()}, line_{where.line()} {}
+  /// Keeps a copy of text such as `main.py:12`.
+  explicit call_site(std::string_view text);
+
+  /// Without the file's folders. Empty if it is not known.
+  std::string text() const;
+
+private:
+  const char* file_ = "";
+  std::uint32_t line_ = 0;  ///< 0 if it is part of `file_`.
+};
+
+}  // namespace troupe::detail
+
+template <>
+struct troupe::codec<troupe::detail::call_site> {
+  static std::string encode(const detail::call_site& site) { return site.text(); }
+  static detail::call_site decode(const std::string& text) { return detail::call_site{text}; }
+};

@@ -1,0 +1,32 @@
+#include "troupe/detail/call_site.hpp"
+
+#include <mutex>
+#include <set>
+
+namespace troupe::detail {
+namespace {
+
+/// A node sees the lines of every program that it ever runs a DAG for.
+constexpr std::size_t kept_max = 100'000;
+
+}  // namespace
+
+call_site::call_site(std::string_view text) {
+  if (text.empty()) return;
+  static auto* const mutex = new std::mutex;
+  static auto* const kept = new std::set<std::string, std::less<>>;
+  const std::lock_guard lock{*mutex};
+  if (const auto found = kept->find(text); found != kept->end()) {
+    file_ = found->c_str();
+  } else if (kept->size() < kept_max) {
+    file_ = kept->emplace(text).first->c_str();
+  }
+}
+
+std::string call_site::text() const {
+  const std::string_view path = file_;
+  const std::string name{path.substr(path.rfind('/') + 1)};
+  return line_ == 0 ? name : name + ':' + std::to_string(line_);
+}
+
+}  // namespace troupe::detail

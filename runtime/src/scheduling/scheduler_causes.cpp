@@ -1,0 +1,81 @@
+// What a scheduler tells people who ask why they are waiting.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "scheduling/scheduler.hpp"
+
+namespace troupe::detail {
+namespace {
+
+constexpr std::size_t holders_named_max = 5;
+
+std::string holders_text(const std::map<std::string, int>& counts) {
+  std::vector<std::string> parts;
+  for (const auto& [holder, count] : counts) {
+    if (parts.size() == holders_named_max) return fmt::format("{} and others", fmt::join(parts, ", "));
+    parts.push_back(count == 1 ? holder : fmt::format("{} × {}", count, holder));
+  }
+  return fmt::to_string(fmt::join(parts, ", "));
+}
+
+}  // namespace
+
+void scheduler::on(endpoint, const cause_wanted& message) {
+  const demand& needs = message.point.needs;
+  excess_seen_.clear();
+  answer(out_, message.reply,
+         message.point.kind == wait_kind::room ? why_no_room(needs) : why_no_room_here(needs));
+}
+
+cause scheduler::why_no_room(const demand& needs) const {
+  for (const request& each : requests_) {
+    if (each.wanted.needs != needs || !is_over_limit(each)) continue;
+    return {fmt::format("its job holds all that --max-cpus {:g} allows", each.wanted.job.max_cpus)};
+  }
+  cause found;
+  std::size_t suitable = 0;
+  for (const member& each : cluster_.members()) {
+    if (cluster_.suits(each.id, needs) && ++suitable <= causes_followed_max)
+      found.next.push_back({wait_kind::room_here, service_at(each.id, port::scheduler), {}, needs});
+  }
+  if (suitable == 0) return {"no node has that, so it waits for one to join", {}, true};
+  if (suitable > causes_followed_max) {
+    found.text = fmt::format("{} nodes are large enough, of which these are the first", suitable);
+    // The others may well have work that ends.
+    found.next.push_back({wait_kind::room_here, out_.self(), {}, {.cpus = 0}});
+  }
+  return found;
+}
+
+cause scheduler::why_no_room_here(const demand& needs) const {
+  const stock* const source = leases_.stock_named(needs.bundle);
+  const resource_set wanted{needs};
+  if (!source || resource_set{}.covers(wanted)) return {};
+  const std::string place = (needs.bundle.empty() ? "" : "its bundle on ") + title_of(out_.self());
+  if (source->has_room_for(wanted)) return {place + " has room, so a worker is starting or will be"};
+
+  // If the amounts are there, it is the GPUs' fractions that lie on different devices.
+  const resource_set lacking =
+      source->available().covers(wanted) ? wanted : wanted.beyond(source->available());
+  cause found;
+  std::map<std::string, int> holders;
+  bool may_end = false;
+  for (const lease& each : leases_.leases()) {
+    if (each.source() != needs.bundle || !each.held().overlaps(lacking)) continue;
+    const bool is_task = each.wanted.purpose == lease_purpose::tasks;
+    ++holders[each.is_bundle() ? "a placement group"
+              : is_task        ? "task " + each.wanted.label
+                               : each.wanted.label];
+    may_end = may_end || is_task;
+    if (is_task && each.worker && found.next.size() < causes_followed_max)
+      found.next.push_back({wait_kind::worker, each.worker});
+  }
+  found.text =
+      fmt::format("{} has {}, held by {}", place, source->total().describe(lacking), holders_text(holders));
+  found.is_stuck = !may_end;
+  return found;
+}
+
+}  // namespace troupe::detail
