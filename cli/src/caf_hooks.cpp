@@ -20,11 +20,12 @@ std::string caf::detail::get_root_uuid() {
   return random_name() + random_name() + random_name() + random_name();
 }
 
+namespace {
+
 // CAF closes a silent connection only once it has written its greeting, which needs the handshake.
-extern "C" int SSL_accept(SSL* ssl) {
+int shake_hands(SSL* ssl, int (*openssl)(SSL*)) {
   using namespace troupe::detail;
   constexpr auto handshake_time_max = 5s;
-  static const auto openssl = reinterpret_cast<decltype(&SSL_accept)>(dlsym(RTLD_NEXT, "SSL_accept"));
   static const int slot = SSL_get_ex_new_index(
       0, nullptr, nullptr, nullptr,
       [](void*, void* began, CRYPTO_EX_DATA*, int, long, void*) { delete static_cast<deadline*>(began); });
@@ -33,6 +34,18 @@ extern "C" int SSL_accept(SSL* ssl) {
     shutdown(SSL_get_fd(ssl), SHUT_RDWR);
   ERR_clear_error();
   return openssl(ssl);
+}
+
+}  // namespace
+
+extern "C" int SSL_accept(SSL* ssl) {
+  static const auto openssl = reinterpret_cast<decltype(&SSL_accept)>(dlsym(RTLD_NEXT, "SSL_accept"));
+  return shake_hands(ssl, openssl);
+}
+
+extern "C" int SSL_connect(SSL* ssl) {
+  static const auto openssl = reinterpret_cast<decltype(&SSL_connect)>(dlsym(RTLD_NEXT, "SSL_connect"));
+  return shake_hands(ssl, openssl);
 }
 
 // Revoked credentials fail the handshake, like a stranger's.
@@ -58,10 +71,4 @@ extern "C" int SSL_write(SSL* ssl, const void* buf, int num) {
   static const auto openssl = reinterpret_cast<decltype(&SSL_write)>(dlsym(RTLD_NEXT, "SSL_write"));
   ERR_clear_error();
   return openssl(ssl, buf, num);
-}
-
-extern "C" int SSL_connect(SSL* ssl) {
-  static const auto openssl = reinterpret_cast<decltype(&SSL_connect)>(dlsym(RTLD_NEXT, "SSL_connect"));
-  ERR_clear_error();
-  return openssl(ssl);
 }

@@ -20,8 +20,10 @@ int issue_credentials(const target& cluster, const std::string& name, const std:
 
 int revoke_credentials(const target& cluster, const std::string& name) {
   const int count = connect(cluster).ask<int>(port::doorkeeper, revocation_wanted{{}, name});
-  fmt::print("Revoked {} file{} of {}. Their jobs go on: see `troupe list jobs`.\n", count,
-             count == 1 ? "" : "s", name);
+  fmt::print(
+      "Revoked {} file{} of {}. Their nodes are cut off, and their jobs on others go on: see `troupe list "
+      "jobs`.\n",
+      count, count == 1 ? "" : "s", name);
   return 0;
 }
 

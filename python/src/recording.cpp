@@ -11,8 +11,15 @@ namespace {
 using namespace detail;
 
 struct open_span {
-  explicit open_span(std::string name) : span{std::in_place, std::move(name)} {}
-  std::optional<trace_span> span;
+  explicit open_span(std::string name) : span{std::make_unique<trace_span>(std::move(name))} {}
+  open_span(const open_span&) = delete;
+  open_span& operator=(const open_span&) = delete;
+  ~open_span() { end(); }
+
+  /// A forked child must not touch its parent's session.
+  void end() { is_forked() ? void(std::ignore = span.release()) : span.reset(); }
+
+  std::unique_ptr<trace_span> span;
 };
 
 struct series_handle {
@@ -38,12 +45,12 @@ std::string python_stacks() {
 
 void bind_recording(nb::module_& core) {
   set_stack_reader(python_stacks);
-  nb::class_<open_span>(core, "Span").def(nb::init<std::string>()).def("end", [](open_span& self) {
-    self.span.reset();
-  });
+  nb::class_<open_span>(core, "Span").def(nb::init<std::string>()).def("end", &open_span::end);
   nb::class_<series_handle>(core, "Series")
       .def(nb::init<std::string_view, std::string_view, nb::handle, const std::vector<double>&>())
-      .def("update", [](const series_handle& self, double amount) { update(*self.found, amount); });
+      .def("update", [](const series_handle& self, double amount) {
+        if (!is_forked()) update(*self.found, amount);
+      });
 }
 
 }  // namespace troupe::python

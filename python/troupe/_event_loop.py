@@ -123,3 +123,7 @@ async def outcome_of(work: Work) -> tuple[Any, BaseException | None]:
 only = Loop()
 start = only.start
 run = only.run
+
+
+def running_tasks() -> list[asyncio.Task[None]]:
+    return list(only.running.values())

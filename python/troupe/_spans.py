@@ -3,6 +3,7 @@
 import contextlib
 import sys
 from collections.abc import Iterator
+from types import FrameType
 
 from troupe import _core
 
@@ -17,6 +18,24 @@ def trace_span(name: str) -> Iterator[None]:
         span.end()
 
 
+def _lines(title: str, frames: list[FrameType]) -> list[str]:
+    places = [
+        f"    at {each.f_code.co_name} ({each.f_code.co_filename}:{each.f_lineno})\n" for each in frames
+    ]
+    return [f"  {title}\n", *places]
+
+
+def _waiting_coroutines() -> Iterator[list[FrameType]]:
+    """They are on no thread's stack."""
+    loops = sys.modules.get("troupe._event_loop")
+    for task in loops.running_tasks() if loops else ():
+        frames, awaited = [], task.get_coro()
+        while frame := getattr(awaited, "cr_frame", None):
+            frames.append(frame)
+            awaited = awaited.cr_await
+        yield frames[::-1]
+
+
 def all_stacks() -> str:
     """In the form of the native ones, the innermost frame first."""
     import threading
@@ -24,13 +43,11 @@ def all_stacks() -> str:
     names = {each.ident: each.name for each in threading.enumerate()}
     lines = []
     for thread, innermost in sys._current_frames().items():
-        if thread == threading.get_ident():
-            continue
-        lines.append(f"  {names.get(thread, 'a thread')}\n")
         frames = [innermost]
         while frames[-1].f_back:
             frames.append(frames[-1].f_back)
-        lines += [
-            f"    at {each.f_code.co_name} ({each.f_code.co_filename}:{each.f_lineno})\n" for each in frames
-        ]
+        if thread != threading.get_ident():
+            lines += _lines(names.get(thread, "a thread"), frames)
+    for frames in _waiting_coroutines():
+        lines += _lines("a coroutine", frames)
     return "".join(lines).encode(errors="replace").decode()

@@ -6,9 +6,8 @@ import signal
 from concurrent.futures import ThreadPoolExecutor
 
 import processes
-from serving import SERVING, UPDATE, Load, listed, sites_in, start_site
-
 from harness import EXAMPLES, TROUPE, eventually
+from serving import SERVING, UPDATE, Load, listed, sites_in, start_site
 
 
 def deploy(cluster, flaw="", replicas=2, cpus=0, *options, **expected):

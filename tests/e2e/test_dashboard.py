@@ -1,4 +1,4 @@
-"""The dashboard, in a browser and as an API. With TROUPE_SCREENSHOTS set, each view is saved in that folder."""
+"""The dashboard, in a browser and as an API. TROUPE_SCREENSHOTS names a folder to save each view in."""
 
 import os
 from pathlib import Path

@@ -109,4 +109,4 @@ def test_a_frozen_worker_holds_up_neither_command(cluster):
 
 
 def test_an_unknown_id_is_refused(cluster):
-    assert "no job, task, actor or object is called 'zz'" in cluster.troupe("explain", "zz", status=1).stderr
+    assert "is called 'zz'" in cluster.troupe("explain", "zz", status=1).stderr

@@ -67,6 +67,12 @@ def test_a_head_that_was_frozen_starts_anew_and_the_others_lose_nothing(cluster)
     work.finish()
 
 
+def test_a_command_gives_up_on_a_frozen_head(machine):
+    machine.troupe("start")
+    os.kill(machine.head()["pid"], signal.SIGSTOP)
+    assert "it may be frozen" in machine.troupe("status", status=1).stderr
+
+
 def test_a_job_that_ends_without_the_head_keeps_its_status_and_says_what_output_it_lost(cluster):
     gate = cluster.new_gate()
     job = cluster.troupe("submit", "--detach", CLUSTER_SCENARIOS, "chatter", gate, "20").stdout.strip()

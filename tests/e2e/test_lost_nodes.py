@@ -2,6 +2,7 @@
 
 import os
 import signal
+from contextlib import suppress
 
 import pytest
 
@@ -75,3 +76,26 @@ def test_stopping_the_cluster_forgets_what_is_detached(cluster):
     cluster.troupe("start")
     assert len(cluster.nodes()) == 1
     cluster.troupe("submit", CLUSTER_SCENARIOS, "detach", "hits", "-1")
+
+
+def test_an_update_that_inherited_its_token_comes_back_with_it_and_not_once_undeployed(cluster):
+    def kill_its_node():
+        kill(node_with(cluster, listed(cluster, "jobs")[-1]["node"]))
+
+    def status(**headers):
+        with suppress(OSError):
+            return site.get("/?ms=0", **headers).status
+        return None
+
+    deploy(cluster, "token=secret")
+    site = deploy(cluster)
+    kill_its_node()
+    eventually(lambda: status(Authorization="Bearer secret") == 200, "the application")
+    assert status() == 401
+
+    kill_its_node()
+    cluster.troupe("undeploy", "shop")
+    eventually(
+        lambda: not any(each.is_file() for each in (cluster.home / "nodes/0/wills").iterdir()), "no will"
+    )
+    assert not listed(cluster, "applications")

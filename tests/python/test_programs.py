@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import signal
 import sys
 import sysconfig
@@ -13,6 +14,8 @@ import nbformat
 import pytest
 
 from harness import BUILD, FAILED, ROOT, TROUPE, eventually
+from lasting import attempt, kill, node_with
+from serving import listed
 
 EXAMPLES = ROOT / "examples"
 CPP_SIDE = BUILD / "tests/python_peer"
@@ -214,6 +217,40 @@ def test_cpp_calls_python(cluster, cora_folder):
         "140",
         "KeyError",
     ]
+
+
+def test_detached_things_come_back_and_no_credentials_are_shipped(cluster):
+    main = script(
+        cluster,
+        """
+        import os, sys, troupe
+        from troupe import serve
+        @troupe.remote(max_restarts=1)
+        class Lister:
+            def files(self):
+                return sorted(os.listdir())
+        @serve.deployment
+        def shout(text):
+            return text.upper()
+        if sys.argv[1] == "start":
+            Lister.options(name="lister", namespace="tools", lifetime="detached").remote()
+            serve.run(shout.bind(), name="loud", port=0)
+        print(*troupe.get(troupe.get_actor("lister", namespace="tools").files.remote()))
+        print(serve.get_app_handle("loud").remote("hi").result())
+        """,
+    )
+    project = cluster.folder / "project"
+    (project / "state").mkdir()
+    for each in ("credentials.pem", "cluster.json", "head.db"):
+        shutil.copy(cluster.home / each, project / "state")
+    cluster.troupe("credentials", "issue", "ada", "-o", project / "ada.pem")
+    (project / "other.pem").write_text("not the cluster's")
+    expected = cluster.run(*submit("--working-dir", project, main, "start")).stdout
+    assert expected == "main.py other.pem\nHI\n"
+
+    kill(node_with(cluster, listed(cluster, "jobs")[0]["node"]))
+    use = submit("--working-dir", project, main, "use")[1:]
+    eventually(lambda: attempt(cluster, *use) == expected, "both to come back")
 
 
 def accuracy_in(output):

@@ -25,7 +25,7 @@ def work(folder):
     while not os.path.exists(folder + "/release"):
         time.sleep(0.01)
 
-Gauge("loss").set(0.5)
+Gauge("loss").set(float("nan"))
 kept = troupe.put(np.zeros(1_000_000))
 troupe.get(work.remote(sys.argv[1]))
 """
@@ -44,7 +44,7 @@ def test_spans_metrics_origins_and_stacks(cluster):
     gate.release()
     assert job.wait() == 0, job.stderr
 
-    lines = {'rows_total{part="train"} 2', 'rows_total{part="test"} 1', 'size_bucket{le="2"} 1', "loss 0.5"}
+    lines = {'rows_total{part="train"} 2', 'rows_total{part="test"} 1', 'size_bucket{le="2"} 1', "loss NaN"}
     eventually(lambda: lines <= set(cluster.troupe("metrics").stdout.splitlines()), "the metrics")
     events = json.loads(cluster.troupe("timeline", "last", "-o", "-").stdout)["traceEvents"]
     assert {each["name"] for each in events if each["ph"] == "X"} == {"work", "counting"}

@@ -32,6 +32,11 @@ void controller::receive(const frame& in) {
       change(reply.serial, [&](kept_deployment& asker) { asker.replicas().on_reply(in.from, reply); });
     }
     if (objects_.receive(in, objects)) change_all([](kept_deployment&) {});
+    if (in.kind == kind_of<cause_wanted>) {
+      const auto asked = unpack<cause_wanted>(in);
+      if (asked.point.kind != wait_kind::actor)
+        return answer(out_, asked.reply, cause{"a deployment is being scaled, reconfigured or ended"});
+    }
     dispatch<load_reported, controller_tick, deployment_wanted, lease_granted, lease_refused, lease_contended,
              spec_wanted, gone, deployments_wanted, actor_followed, actor_killed, unreferenced,
              deployment_scaled, deployment_reconfigured, deployment_capped, wait_probed, cause_wanted>(

@@ -158,9 +158,8 @@ void kept_deployment::on(endpoint, const cause_wanted& message) {
   if (!now.last_failure.empty()) found.text += "; the last failure was: " + now.last_failure;
   add_missing_arguments(found.next);
   // Those that are up come first, and say least.
-  if (found.next.size() > causes_followed_max)
-    found.next.erase(found.next.begin(), found.next.end() - causes_followed_max);
-  answer(out_, message.reply, found);
+  std::ranges::reverse(found.next);
+  answer(out_, message.reply, std::move(found).cut());
 }
 
 void kept_deployment::on(endpoint from, const wait_probed& message) {

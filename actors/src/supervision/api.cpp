@@ -106,6 +106,8 @@ found_actor look_up_actor(const std::string& name, const std::string& name_space
        name_space.empty() ? std::vector<std::string>{"", default_name_space} : std::vector{name_space}) {
     const name_holder found = swap_name(*active, {.name = name_in(*active, scope, name)});
     if (object actor = hold_if_alive(*active, found.id)) return {std::move(actor), found.label, found.traits};
+    // One that is merely out of reach must not pass for dead.
+    if (found.id) await_death(*active, found.id);
   }
   throw input_error{fmt::format(
       "no living actor is named '{}' in {}", name,

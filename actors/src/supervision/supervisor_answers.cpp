@@ -52,7 +52,7 @@ std::vector<wait_point> supervisor::blockers_of(const actor& starting) const {
   if (starting.replica == 0) return points;
   const endpoint worker = hosts_.at(replicas_.at(starting.replica).host).worker;
   points.push_back(worker ? wait_point{wait_kind::call, worker, {out_.self(), starting.replica}}
-                          : wait_point{wait_kind::room, out_.local(port::scheduler), {}, spec.needs});
+                          : starting.wanted->job.room_for(out_.self(), spec.needs));
   return points;
 }
 
@@ -68,7 +68,7 @@ void supervisor::on(endpoint from, const wait_probed& message) {
 void supervisor::on(endpoint, const cause_wanted& message) {
   answer(out_, message.reply,
          message.point.kind == wait_kind::actor
-             ? cause_of(message.point.id)
+             ? cause_of(message.point.id).cut()
              : cause{"a request about an actor waits for " + title_of(out_.self())});
 }
 
@@ -85,7 +85,7 @@ cause supervisor::cause_of(const object_id& id) const {
 
   std::vector<wait_point> points = blockers_of(found->second);
   if (points.empty()) return {title + " restarts once the head knows that its last worker has ended"};
-  points.resize(std::min(points.size(), causes_followed_max));
+
   const wait_kind kind = points.front().kind;
   return {title + (kind == wait_kind::result ? " waits for its constructor's arguments"
                    : kind == wait_kind::room ? " waits for " + resource_set{spec.needs}.describe()

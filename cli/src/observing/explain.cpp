@@ -25,15 +25,16 @@ std::vector<started_thing> actors_and_deployments(head_client& head) {
   }
   for (const auto& [node, some] :
        survey<std::vector<deployment_info>>(head, port::controller, deployments_wanted{})) {
-    for (const deployment_info& each : some) all.push_back({each.placed.id, each.placed.job, ""});
+    for (const deployment_info& each : some)
+      all.push_back({each.placed.id, each.placed.job, each.placed.death ? "" : each.placed.label});
   }
   return all;
 }
 
 void follow(head_client& head, const wait_point& point, explanation& whole, int depth = 0) {
   auto found = head.ask<explanation>(port::explainer, explanation_wanted{{}, point});
+  whole.is_stuck = found.is_stuck && (whole.is_stuck || std::ssize(whole.lines) == depth);
   for (auto& [own_depth, text] : found.lines) whole.lines.push_back({depth + own_depth, std::move(text)});
-  whole.is_stuck = whole.is_stuck || found.is_stuck;
 }
 
 wait_point point_of(const started_thing& which) {
@@ -56,7 +57,8 @@ explanation explain_job(head_client& head, const job_info& job) {
                        duration_text(std::chrono::nanoseconds{wall_clock_ns() - job.started_ns}))}}};
   if (!job.is_forked) return follow(head, {wait_kind::process, named->first}, whole, 1), whole;
   for (std::size_t count = 0; const started_thing& each : actors_and_deployments(head)) {
-    if (each.job == named->first && count++ < causes_followed_max) follow(head, point_of(each), whole, 1);
+    if (each.job != named->first) continue;
+    count++ < causes_followed_max ? follow(head, point_of(each), whole, 1) : void(whole.is_stuck = false);
   }
   return whole;
 }
@@ -78,8 +80,8 @@ void describe_if_stored(head_client& head, const std::string& id, explanation& w
 
 std::optional<job_info> job_named(head_client& head, const std::string& id) try {
   return head.ask<job_info>(port::jobs, job_wanted{{}, id});
-} catch (const input_error& refusal) {
-  if (!std::string_view{refusal.what()}.starts_with("there is no job")) throw;
+} catch (const input_error&) {
+  if (id == "last") throw;
   return std::nullopt;
 }
 
@@ -89,6 +91,8 @@ explanation explanation_of(head_client& head, const std::string& id) {
   explanation whole;
   if (const auto process = parse_endpoint(id); process && !process->is_service())
     return follow(head, {wait_kind::process, *process}, whole), whole;
+  const std::optional<job_info> job = job_named(head, id);
+  if (job && (job->name == id || id == "last")) return explain_job(head, *job);
   for (const started_thing& each : actors_and_deployments(head)) {
     if (to_string(each.id) == id || (!id.empty() && each.name == id)) follow(head, point_of(each), whole);
   }
@@ -99,8 +103,9 @@ explanation explanation_of(head_client& head, const std::string& id) {
       follow(head, {wait_kind::result, object->at_owner(port::directory), *object}, whole);
     return whole;
   }
-  if (const auto job = job_named(head, id)) return explain_job(head, *job);
-  throw input_error{fmt::format("no job, task, actor or object is called '{}': see `troupe list`", id)};
+  if (job) return explain_job(head, *job);
+  throw input_error{fmt::format(
+      "no job, task, actor, deployment or object on a living node is called '{}': see `troupe list`", id)};
 }
 
 json fields_of(const explanation& found) {

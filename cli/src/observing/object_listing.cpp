@@ -73,13 +73,13 @@ std::map<object_id, holds> holds_on(head_client& head, const std::vector<object_
 listing list_objects(head_client& head) {
   listing objects{"objects", {"OBJECT", "SIZE", "NODE", "PLACE", "READERS", "MADE AS", "HELD BY"}};
   std::multimap<std::uint64_t, std::pair<node_id, blob_info>, std::greater<>> by_size;
-  std::map<object_id, std::string> origins;
+  std::map<object_id, blob_info> at_home;
   for (const auto& [node, some] :
        survey<std::vector<blob_info>>(head, port::store, blobs_wanted{.count_max = listing::items_max})) {
     objects.note_if_cut(to_string(node), some.size());
     for (const blob_info& each : some) {
       by_size.emplace(each.size, std::pair{node, each});
-      if (!each.origin.empty()) origins[each.id] = each.origin;
+      if (!each.origin.empty()) at_home[each.id] = each;
     }
   }
   std::vector<object_id> largest;
@@ -92,18 +92,20 @@ listing list_objects(head_client& head) {
     const auto& [node, each] = found;
     const char* const place = each.in_memory ? "memory" : each.on_disk ? "disk" : "arriving";
     auto [holders, refs] = held[each.id];
+    const blob_info& known = at_home[each.id];
+    if (known.ref && std::ranges::count(refs, to_string(known.ref)) == 0)
+      refs.push_back(to_string(known.ref));
     for (const endpoint reader : each.readers) holders.insert(name_of(reader));
-    objects.add(
-        {to_string(each.id), format_bytes(size), to_string(node), place, std::to_string(each.readers.size()),
-         origins[each.id], fmt::to_string(fmt::join(holders, "; "))},
-        {{"id", to_string(each.id)},
-         {"bytes", size},
-         {"node", to_string(node)},
-         {"place", place},
-         {"readers", each.readers.size()},
-         {"origin", origins[each.id]},
-         {"holders", holders},
-         {"refs", refs}});
+    objects.add({to_string(each.id), format_bytes(size), to_string(node), place,
+                 std::to_string(each.readers.size()), known.origin, fmt::to_string(fmt::join(holders, "; "))},
+                {{"id", to_string(each.id)},
+                 {"bytes", size},
+                 {"node", to_string(node)},
+                 {"place", place},
+                 {"readers", each.readers.size()},
+                 {"origin", known.origin},
+                 {"holders", holders},
+                 {"refs", refs}});
   }
   return objects;
 }

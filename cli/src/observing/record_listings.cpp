@@ -39,10 +39,8 @@ json stages_of(const datasets::pipeline_record& pipeline) {
   json stages = json::array();
   for (const data::stage_stats& each : pipeline.stats.stages) {
     json windows = json::array();
-    if (const auto found = pipeline.windows.find(each.name); found != pipeline.windows.end()) {
-      for (const auto& [number, rows, bytes] : found->second)
-        windows.push_back({{"window", number}, {"rows", rows}, {"bytes", bytes}});
-    }
+    for (const auto& [number, rows, bytes] : pipeline.windows.at(stages.size()))
+      windows.push_back({{"window", number}, {"rows", rows}, {"bytes", bytes}});
     stages.push_back({{"name", each.name},
                       {"tasks", each.tasks},
                       {"seconds", each.seconds},

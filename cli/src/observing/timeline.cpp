@@ -201,8 +201,7 @@ int write_timeline(const target& cluster, const std::string& job, const std::str
   write_all(file, bytes_of(whole.chrome_trace()), "write the trace");
   if (const std::string missing = whole.what_is_missing(); !missing.empty())
     fmt::print(stderr, "troupe: {}\n", missing);
-  if (path != "-")
-    fmt::print("Wrote {} calls and spans to {}. Open it in Perfetto.\n", whole.slices.size(), path);
+  if (path != "-") fmt::print("Wrote {}. Open it in Perfetto.\n", path);
   return 0;
 }
 

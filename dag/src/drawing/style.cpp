@@ -59,7 +59,7 @@ void add_figures(label& text, const box& drawn) {
   if (drawn.ran) {
     text.add(figures_type, where_and_how_long(*drawn.ran));
     add_parts(text, drawn.shown.parts, drawn.ran->parts);
-    text.add(body_type, drawn.ran->note);
+    if (!drawn.state || drawn.ran->calls > 0) text.add(body_type, drawn.ran->note);
     text.add(trouble_type, trouble(*drawn.ran));
     text.add_wrapped(small_type, drawn.ran->error);
   }

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <map>
-
 #include "troupe/data/stats.hpp"
 
 namespace troupe::detail::datasets {
@@ -21,7 +19,7 @@ struct pipeline_record {
   bool is_open = false;
   std::int64_t recorded_ns = 0;
   data::run_stats stats{};
-  std::map<std::string, std::vector<window>> windows{};  ///< The latest of each stage.
+  std::vector<std::vector<window>> windows{};  ///< The latest of each of those stages.
 };
 
 }  // namespace troupe::detail::datasets

@@ -166,9 +166,11 @@ pipeline_record tally::by_window(bool is_open) const {
       .title = stages_.built->title, .is_open = is_open, .recorded_ns = wall_clock_ns(), .stats = stats()};
   const std::scoped_lock lock{mutex_};
   for (const stage_tally& stage : tallies_) {
+    if (stage.calls.calls == 0) continue;
+    std::vector<pipeline_record::window>& windows = made.windows.emplace_back();
     std::int64_t number = stage.windows - std::ssize(stage.recent_windows);
     for (const auto& [window, size] : stage.recent_windows)
-      made.windows[stage.stats.name].push_back({++number, size.first, size.second});
+      windows.push_back({++number, size.first, size.second});
   }
   return made;
 }

@@ -48,7 +48,7 @@ class Batches(Generic[T]):
     """Works as an iterator. But a loop that finds it at its end reads it anew, as in Ray."""
 
     def __init__(self, begin: Callable[[], _core.BatchIterator], convert: Callable[[_core.Batch], T]) -> None:
-        self._begin = lambda: BatchIterator(begin(), convert)
+        self._begin: Callable[[], BatchIterator[T]] = lambda: BatchIterator(begin(), convert)
         self._current = self._begin()
 
     def __iter__(self) -> BatchIterator[T]:

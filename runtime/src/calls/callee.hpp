@@ -35,7 +35,7 @@ struct served_call {
 
   bool started = false;
   std::int64_t started_ns = 0;
-  pthread_t thread{};         ///< That started it.
+  pid_t thread = 0;           ///< That started it.
   copyable_flag cancelled{};  ///< Its own thread reads it without the lock.
   std::uint64_t items_yielded = 0;
   bool awaits_reader = false;

@@ -169,7 +169,7 @@ void caller::finish(pending_call& call, outcome result) {
   unfinished_.erase(unfinished_.iterator_to(call));
   if (call.submitted_ns != 0) events_->on_ended(call, result);
   if (result.content.blob && !result.failed)
-    tell_origin(objects_.out(), result.content, "the result of ", call.label, call.site);
+    tell_origin(objects_.out(), result.content, "the result of ", call.label, call.site, call.result->id);
   if (call.due != never) deadlines_.erase({call.due, call.serial()});
   if (call.items) {
     finish_items(call, result);

@@ -44,7 +44,7 @@ public:
 
   // For people, in caller_causes.cpp.
   cause cause_of(const object_id& result) const;
-  /// The first few of these that are pending.
+  /// The first of these that are pending: one more than are followed.
   std::vector<wait_point> points_for(std::span<const object> objects) const;
   /// Of one job, or by default of all.
   process_activity activity(endpoint job) const;
@@ -71,6 +71,7 @@ private:
   std::vector<call_ptr> sent_if(function_ref<bool(const pending_call&)> is_wanted) const;
 
   wait_point point_for(const cell& pending) const;
+  const pending_call* unfinished(const object_id& result) const;
   cause cause_of(const pending_call& call) const;
 
   object_table& objects_;

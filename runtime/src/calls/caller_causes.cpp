@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "calls/caller.hpp"
 #include "scheduling/resources.hpp"
@@ -30,16 +31,31 @@ wait_point caller::point_for(const cell& pending) const {
 
 std::vector<wait_point> caller::points_for(std::span<const object> objects) const {
   std::vector<wait_point> points;
-  for (auto each = objects.begin(); each != objects.end() && points.size() < causes_followed_max; ++each) {
+  for (auto each = objects.begin(); each != objects.end() && points.size() <= causes_followed_max; ++each) {
     if (!(*each)->is_resolved()) points.push_back(point_for(**each));
   }
   return points;
 }
 
+// Their serials ascend, and a long chain is followed from its newest call.
+const pending_call* caller::unfinished(const object_id& result) const {
+  if (unfinished_.empty()) return nullptr;
+  const auto among = [&](auto first, auto last) -> const pending_call* {
+    const auto found =
+        std::find_if(first, last, [&](const pending_call& each) { return each.result->id == result; });
+    return found == last ? nullptr : &*found;
+  };
+  return result.serial < std::midpoint(unfinished_.front().serial(), unfinished_.back().serial())
+             ? among(unfinished_.begin(), unfinished_.end())
+             : among(unfinished_.rbegin(), unfinished_.rend());
+}
+
 cause caller::cause_of(const object_id& result) const {
-  const auto call =
-      std::ranges::find(unfinished_, result, [](const pending_call& each) { return each.result->id; });
-  if (call != unfinished_.end()) return cause_of(*call);
+  if (const pending_call* const call = unfinished(result)) {
+    cause found = cause_of(*call);
+    found.has_hope = call->due != never;
+    return std::move(found).cut();
+  }
   if (const object held = objects_.find(result); held && !held->is_resolved())
     return {"", {point_for(*held)}};
   return {fmt::format("{} is not waiting for anything: it has ended, or never existed", to_string(result))};
@@ -67,8 +83,8 @@ cause caller::cause_of(const pending_call& call) const {
   std::vector<wait_point> points;
   call.route->add_blockers(call, points, results);
   if (points.empty()) return {title + " waits behind an earlier call to the same actor", points_for(results)};
-  points.resize(std::min(points.size(), causes_followed_max));
-  const wait_point& first = points.front();
+  wait_point& first = points.front();
+  if (first.kind == wait_kind::room) first = call.origin.job.room_for(objects_.out().self(), first.needs);
   const std::string reason = first.kind == wait_kind::room    ? "for " + resource_set{first.needs}.describe()
                              : first.kind == wait_kind::actor ? "for its actor to start"
                                                               : "its turn at a busy actor";

@@ -5,7 +5,6 @@
 namespace troupe::detail {
 namespace {
 
-constexpr auto answer_time = 2s;
 constexpr std::size_t points_max = 200;
 
 /// None if the endpoint speaks for itself.
@@ -28,7 +27,7 @@ void explainer::receive(const frame& in) {
 }
 
 void explainer::on(endpoint, const explanation_wanted& message) {
-  go_on({message.reply, {{message.point}}, {message.point}});
+  go_on({message.reply, message.patience, {{message.point}}, {message.point}});
 }
 
 void explainer::on(endpoint, const resolved& message) {
@@ -63,6 +62,7 @@ void explainer::take(inquiry& open, const cause& said) {
   int depth = open.unasked.back().depth;
   open.unasked.pop_back();
   if (!said.text.empty()) open.found.lines.push_back({depth++, said.text});
+  open.has_hope = open.has_hope || said.has_hope;
   if (said.next.empty()) (said.is_stuck ? open.found.is_stuck : open.has_hope) = true;
   for (auto each = said.next.rbegin(); each != said.next.rend(); ++each) {
     if (std::ranges::count(open.seen, *each) > 0) continue;
@@ -78,10 +78,11 @@ void explainer::go_on(inquiry open) {
       take(open, *known);
       continue;
     }
+    const auto patience = open.patience;
     by_question_.emplace(++last_question_, std::move(open));
     out_.send(next.at, watch{});
     out_.send(next.at, cause_wanted{{out_.self(), last_question_}, next});
-    return out_.remind(answer_time, cause_overdue{last_question_});
+    return out_.remind(patience, cause_overdue{last_question_});
   }
   if (!open.unasked.empty())
     open.found.lines.push_back({open.unasked.back().depth, "the chain goes on from here"});

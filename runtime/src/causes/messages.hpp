@@ -15,6 +15,15 @@ struct cause {
   std::vector<wait_point> next{};
   /// With no `next`: nothing that is under way will end this.
   bool is_stuck = false;
+  /// Something besides `next` may end it, such as a time limit.
+  bool has_hope = false;
+
+  /// Keeps the first few.
+  cause&& cut() && {
+    has_hope = has_hope || next.size() > causes_followed_max;
+    next.resize(std::min(next.size(), causes_followed_max));
+    return std::move(*this);
+  }
 };
 
 /// To the point's endpoint. Answered with a `cause`.
@@ -40,6 +49,7 @@ struct explanation {
 struct explanation_wanted {
   object_id reply{};
   wait_point point{};
+  std::chrono::milliseconds patience = 2s;  ///< With each endpoint.
 };
 
 struct listed_call {

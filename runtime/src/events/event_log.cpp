@@ -10,6 +10,9 @@ constexpr std::int64_t events_at_once_max = 20'000;
 constexpr std::int64_t events_per_second = 4'000;
 constexpr std::int64_t failures_per_period = 20;
 
+/// Names with a number in them would otherwise crowd out the job's functions.
+constexpr std::size_t span_names_max = 100;
+
 // These keep a batch small, and the search among its names short.
 constexpr std::size_t batch_events_max = 1024;
 constexpr std::size_t batch_names_max = 128;
@@ -34,7 +37,10 @@ event_log::open_batch& event_log::batch_for(endpoint job) {
   tick_.arm();
   const auto [found, is_new] = open_.try_emplace(job);
   open_batch& open = found->second;
-  if (is_new) open.batch = {job, out_.self()};
+  if (is_new) {
+    open.batch = {job, out_.self()};
+    refill();
+  }
   if (open.events.size() == batch_events_max || open.batch.totals.size() == batch_names_max) send(open);
   return open;
 }
@@ -104,7 +110,10 @@ void event_log::on_ended(const pending_call& call, const outcome& result) {
 void event_log::on_span(endpoint job, std::string_view name, std::int64_t started_ns,
                         std::int64_t duration_ns) {
   open_batch& open = batch_for(job);
-  function_totals& totals = totals_in(open, event_kind::span, name);
+  name = name.substr(0, name_bytes_max);
+  if (span_names_.size() < span_names_max) span_names_.emplace(name);
+  function_totals& totals =
+      totals_in(open, event_kind::span, span_names_.contains(name) ? name : "(other spans)");
   ++totals.submitted;
   ++totals.succeeded;
   totals.run_ns += duration_ns;
@@ -132,6 +141,9 @@ void event_log::flush() {
 void event_log::on(endpoint, const events_due&) {
   tick_.fired();
   flush();
+}
+
+void event_log::refill() {
   const deadline now = out_.now();
   const std::int64_t earned = (now - std::exchange(refilled_at_, now)) / 1ms * events_per_second / 1000;
   events_allowed_ = std::min(events_allowed_ + earned, events_at_once_max);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "calls/pending_call.hpp"
 #include "events/messages.hpp"
 
@@ -33,10 +35,12 @@ private:
   function_totals& totals_in(open_batch& open, event_kind kind, std::string_view name);
   void add(open_batch& open, const function_totals& of, call_event event);
   void send(open_batch& open);
+  void refill();
 
   outbox& out_;
   ticker<events_due> tick_;
   std::map<endpoint, open_batch> open_;  ///< By job.
+  std::set<std::string, std::less<>> span_names_;
   std::int64_t events_allowed_;
   std::int64_t failures_allowed_;
   deadline refilled_at_;

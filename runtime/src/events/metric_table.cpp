@@ -22,6 +22,7 @@ std::string escaped(std::string_view text, bool is_quoted) {
 }
 
 std::string number_text(double amount) {
+  if (std::isnan(amount)) return "NaN";
   return std::isinf(amount) ? amount > 0 ? "+Inf" : "-Inf" : fmt::to_string(amount);
 }
 

@@ -101,8 +101,10 @@ series& own_counter(std::string_view name, const std::string& help, const metric
 
 void update(series& changed, double amount) {
   const metric_sample& identity = changed.identity;
-  if (!std::isfinite(amount) || (amount < 0 && identity.kind == metric_kind::counter))
+  if (identity.kind == metric_kind::counter && !(amount >= 0 && std::isfinite(amount)))
     throw input_error{fmt::format("the metric '{}' cannot take {}", identity.name, amount)};
+  // A loss that diverges must neither end the job nor spoil a sum for good.
+  if (identity.kind == metric_kind::histogram && !std::isfinite(amount)) return;
   identity.kind == metric_kind::gauge ? void(changed.amount = amount) : void(changed.amount += amount);
   if (identity.kind == metric_kind::histogram)
     ++changed.counts[std::ranges::lower_bound(identity.bounds, amount) - identity.bounds.begin()];

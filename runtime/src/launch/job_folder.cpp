@@ -7,6 +7,7 @@
 
 #include <algorithm>
 
+#include "node/credentials.hpp"
 #include "objects/messages.hpp"
 
 namespace troupe::detail {
@@ -41,11 +42,23 @@ buffer read_part(const fs::path& path, std::uint64_t offset, std::size_t size_ma
   return bytes.slice(0, static_cast<std::size_t>(count));
 }
 
-/// Git's history, and Python's caches and virtual environments.
+/// A user's own certificates have no cluster's id for their organisation.
+bool is_credentials(const fs::path& file) try {
+  if (file.extension() != ".pem" || !is_regular_file(file)) return false;
+  const std::string cluster = bearer_of(file).cluster;
+  return cluster.size() == 2 * random_name().size() &&
+         cluster.find_first_not_of("0123456789abcdef") == std::string::npos;
+} catch (const error&) {
+  return false;
+}
+
+/// Git's history, Python's caches and virtual environments, and a cluster's state and credentials.
 bool is_left_out(const fs::directory_entry& entry) {
-  const fs::path name = entry.path().filename();
-  return name == ".git" || name == "__pycache__" ||
-         (entry.is_directory() && fs::exists(entry.path() / "pyvenv.cfg"));
+  const fs::path& path = entry.path();
+  if (path.filename() == ".git" || path.filename() == "__pycache__") return true;
+  if (!entry.is_directory()) return is_credentials(path);
+  return exists(path / "pyvenv.cfg") ||
+         (exists(path / "cluster.json") && is_credentials(path / "credentials.pem"));
 }
 
 }  // namespace

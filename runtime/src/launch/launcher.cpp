@@ -57,10 +57,12 @@ void launcher::on(endpoint from, job_opened message) {
   const auto submitted = find_program(message.name);
   installed_code installed =
       submitted == processes_.end() ? installed_code{{}, message.code} : submitted->second.running->code();
-  installed.code.arguments = std::move(message.code.arguments);
-  installed.code.environment = std::move(message.code.environment);
-  installed.code.command = std::move(message.code.command);
-  installed.code.will = 0;
+  // But an executor is started as a worker is, and knows no better than the will how to start more.
+  if (std::exchange(installed.code.will, 0) == 0) {
+    installed.code.arguments = std::move(message.code.arguments);
+    installed.code.environment = std::move(message.code.environment);
+    installed.code.command = std::move(message.code.command);
+  }
   try {
     adopt(message, installed);
   } catch (const std::exception& cause) {

@@ -25,7 +25,7 @@ constexpr auto heartbeat_interval = 700ms;
 /// A node that has been silent this long is frozen or cut off.
 constexpr auto silence_max = 4s;
 constexpr auto dial_time_max = 5s;
-constexpr int handshakes_max = 6;
+constexpr int handshakes_max = 4;
 /// CAF takes a link for silent until a whole message has arrived, which on a slow one must not take long.
 constexpr std::size_t message_bytes_max = std::size_t{256} << 10;
 

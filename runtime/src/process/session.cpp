@@ -189,8 +189,10 @@ void session::allow_items(const object& done, std::span<const object> items) {
 
 object session::put(value encoded, call_site site) {
   require_own(encoded);
-  if (encoded.blob) with_objects([&](object_table&) { tell_origin(link_, encoded, "", "put", site); });
-  return objects_.create({std::move(encoded)});
+  object made = objects_.create({std::move(encoded)});
+  if (const value& stored = made->result.content; stored.blob)
+    with_objects([&](object_table&) { tell_origin(link_, stored, "", "put", site, made->id); });
+  return made;
 }
 
 void session::cancel(const object& result) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unistd.h>
+
 #include <optional>
 
 #include "calls/callee.hpp"
@@ -197,7 +199,7 @@ private:
   /// lock.
   callback_thread terminal_;
   callback_thread stack_reader_;
-  const pthread_t first_thread_ = pthread_self();
+  const pid_t first_thread_ = gettid();
   std::size_t callbacks_due_ = 0;
   worker_role* role_ = nullptr;
   frame_taker interceptor_;

@@ -2,6 +2,7 @@
 
 #include <backtrace.h>
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <array>
 #include <atomic>
@@ -24,7 +25,7 @@ std::string (*interpreter_stacks)() = nullptr;
 /// The thread that is asked writes its own return addresses here, from the signal's handler.
 struct sample {
   backtrace_state* symbols = nullptr;
-  std::atomic<pthread_t> asked{};  ///< Whoever clears this owns the rest.
+  std::atomic<pid_t> asked{};  ///< Whoever clears this owns the rest.
   std::atomic<bool> is_written = false;
   std::array<std::uintptr_t, crash_frames_max> addresses{};
   std::size_t count = 0;
@@ -33,7 +34,7 @@ struct sample {
 void ignore_error(void*, const char*, int) {}
 
 void on_signal(int) {
-  if (pthread_t self = pthread_self(); !taken.asked.compare_exchange_strong(self, {})) return;
+  if (pid_t self = gettid(); !taken.asked.compare_exchange_strong(self, {})) return;
   const int before = errno;
   taken.count = 0;
   const auto add = [](void*, std::uintptr_t address) {
@@ -68,10 +69,10 @@ int write_frame(void* text, std::uintptr_t address, const char* file, int line, 
   return 0;
 }
 
-std::string stack_of(pthread_t thread) {
+std::string stack_of(pid_t thread) {
   taken.is_written = false;
   taken.asked = thread;
-  pthread_kill(thread, stack_signal);
+  if (tgkill(getpid(), thread, stack_signal) != 0) return "\n    (it has ended)";
   for (const deadline until = steady::now() + answer_time; !taken.is_written;
        std::this_thread::sleep_for(1ms)) {
     if (steady::now() > until && taken.asked.exchange({}))

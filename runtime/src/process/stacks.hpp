@@ -1,6 +1,6 @@
 #pragma once
 
-#include <pthread.h>
+#include <sys/types.h>
 
 #include <string>
 #include <vector>
@@ -8,7 +8,7 @@
 namespace troupe::detail {
 
 struct named_thread {
-  pthread_t thread;
+  pid_t thread;
   std::string title;
 };
 

@@ -121,7 +121,7 @@ void worker::serve() {
 }
 
 void worker::run_calls(pump::guard& held) {
-  for (;;) {
+  for (const pid_t thread = gettid();;) {
     while (!callee_.can_start() || job_over_) await_call(held);
     const callee::running_call call = callee_.start();
     latest_depth_ = call->header.depth + 1;
@@ -131,7 +131,7 @@ void worker::run_calls(pump::guard& held) {
     if (box.concurrency > 1 && !will_postpone) recruit();
     // Keeps the control thread ticking, so that it sees whether this one is slow too.
     if (callee_.running().size() > 1) session_.threads().touch();
-    call->thread = pthread_self();
+    call->thread = thread;
     call->started_ns = wall_clock_ns();
     reply_message reply{.status = reply_status::returned};
     aftermath left;

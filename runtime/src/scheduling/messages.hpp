@@ -4,7 +4,7 @@
 
 #include "protocol/failure.hpp"
 #include "protocol/message.hpp"
-#include "troupe/detail/call.hpp"
+#include "waits/messages.hpp"
 
 namespace troupe::detail {
 
@@ -15,6 +15,10 @@ struct job_terms {
   /// A limit is kept by the job's own node, so then every request starts there.
   endpoint scheduler_for(endpoint asker) const {
     return service_at(max_cpus > 0 ? program.node : asker.node, port::scheduler);
+  }
+  /// Names the job too, whose limit may be what is in the way.
+  wait_point room_for(endpoint asker, const demand& needs) const {
+    return {wait_kind::room, scheduler_for(asker), {program}, needs};
   }
 };
 

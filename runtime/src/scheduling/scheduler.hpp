@@ -80,7 +80,7 @@ private:
   bool is_over_limit(const request& next) const;
   bool is_hopeful(const request& waiting) const;
   std::optional<blockage> what_holds(const demand& needs) const;
-  cause why_no_room(const demand& needs) const;
+  cause why_no_room(endpoint job, const demand& needs) const;
   cause why_no_room_here(const demand& needs) const;
 
   request_list::iterator find(const lease_key& key);

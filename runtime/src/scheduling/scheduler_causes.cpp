@@ -26,12 +26,13 @@ void scheduler::on(endpoint, const cause_wanted& message) {
   const demand& needs = message.point.needs;
   excess_seen_.clear();
   answer(out_, message.reply,
-         message.point.kind == wait_kind::room ? why_no_room(needs) : why_no_room_here(needs));
+         message.point.kind == wait_kind::room ? why_no_room(message.point.id.creator, needs)
+                                               : why_no_room_here(needs));
 }
 
-cause scheduler::why_no_room(const demand& needs) const {
+cause scheduler::why_no_room(endpoint job, const demand& needs) const {
   for (const request& each : requests_) {
-    if (each.wanted.needs != needs || !is_over_limit(each)) continue;
+    if (each.wanted.job.program != job || each.wanted.needs != needs || !is_over_limit(each)) continue;
     return {fmt::format("its job holds all that --max-cpus {:g} allows", each.wanted.job.max_cpus)};
   }
   cause found;
@@ -40,11 +41,15 @@ cause scheduler::why_no_room(const demand& needs) const {
     if (cluster_.suits(each.id, needs) && ++suitable <= causes_followed_max)
       found.next.push_back({wait_kind::room_here, service_at(each.id, port::scheduler), {}, needs});
   }
+  const auto draining = std::ranges::find_if(cluster_.members(), &member::is_draining);
+  if (suitable == 0 && draining != cluster_.members().end())
+    return {"no node that takes work has that, and node " + to_string(draining->id) + " is being drained",
+            {},
+            true};
   if (suitable == 0) return {"no node has that, so it waits for one to join", {}, true};
   if (suitable > causes_followed_max) {
     found.text = fmt::format("{} nodes are large enough, of which these are the first", suitable);
-    // The others may well have work that ends.
-    found.next.push_back({wait_kind::room_here, out_.self(), {}, {.cpus = 0}});
+    found.has_hope = true;
   }
   return found;
 }
@@ -52,7 +57,7 @@ cause scheduler::why_no_room(const demand& needs) const {
 cause scheduler::why_no_room_here(const demand& needs) const {
   const stock* const source = leases_.stock_named(needs.bundle);
   const resource_set wanted{needs};
-  if (!source || resource_set{}.covers(wanted)) return {};
+  if (!source) return {};
   const std::string place = (needs.bundle.empty() ? "" : "its bundle on ") + title_of(out_.self());
   if (source->has_room_for(wanted)) return {place + " has room, so a worker is starting or will be"};
 
@@ -67,15 +72,16 @@ cause scheduler::why_no_room_here(const demand& needs) const {
     const bool is_task = each.wanted.purpose == lease_purpose::tasks;
     ++holders[each.is_bundle() ? "a placement group"
               : is_task        ? "task " + each.wanted.label
+              : each.worker    ? fmt::format("{} ({})", each.wanted.label, title_of(each.worker))
                                : each.wanted.label];
     may_end = may_end || is_task;
-    if (is_task && each.worker && found.next.size() < causes_followed_max)
-      found.next.push_back({wait_kind::worker, each.worker});
+    if (is_task)
+      each.worker ? found.next.push_back({wait_kind::worker, each.worker}) : void(found.has_hope = true);
   }
   found.text =
       fmt::format("{} has {}, held by {}", place, source->total().describe(lacking), holders_text(holders));
   found.is_stuck = !may_end;
-  return found;
+  return std::move(found).cut();
 }
 
 }  // namespace troupe::detail

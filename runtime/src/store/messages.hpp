@@ -35,6 +35,7 @@ struct blob_closed {
 struct blob_described {
   object_id id{};
   std::string origin{};
+  object_id ref{};  ///< Whose value it is. No directory may ever hear of that.
 };
 
 /// The process has unmapped the store. That can be long after `gone`, since tensors outlive their cluster.
@@ -53,7 +54,8 @@ struct blob_info {
   bool in_memory = false;
   bool on_disk = false;
   std::vector<endpoint> readers{};  ///< The processes that have it mapped.
-  std::string origin{};             ///< Known only at its home.
+  std::string origin{};             ///< Known only at its home, as is the next.
+  object_id ref{};
 };
 
 /// Answered with a `std::vector<blob_info>`, the largest first.

@@ -94,7 +94,7 @@ void store::on(endpoint, const blobs_wanted& message) {
   all.reserve(blobs_.size());
   for (const auto& [id, each] : blobs_) {
     blob_info& listed =
-        all.emplace_back(blob_info{id, each.size, each.complete, each.on_disk, {}, each.origin});
+        all.emplace_back(blob_info{id, each.size, each.complete, each.on_disk, {}, each.origin, each.ref});
     for (const auto& [user, count] : each.pins) {
       if (!user.is_service()) listed.readers.push_back(user);
     }
@@ -106,7 +106,9 @@ void store::on(endpoint, const blobs_wanted& message) {
 
 void store::on(endpoint, blob_described message) {
   const entry found = blobs_.find(message.id);
-  if (found != blobs_.end() && found->second.origin.empty()) found->second.origin = std::move(message.origin);
+  if (found == blobs_.end() || !found->second.origin.empty()) return;
+  found->second.origin = std::move(message.origin);
+  found->second.ref = message.ref;
 }
 
 void store::on(endpoint, const size_wanted& message) {

@@ -87,6 +87,7 @@ private:
     std::vector<endpoint> copies;  ///< At its home: the stores that have fetched it, in order.
     std::optional<fetch> fetching;
     std::string origin;
+    object_id ref;
   };
   using blob_map = std::map<object_id, blob>;
   using entry = blob_map::iterator;

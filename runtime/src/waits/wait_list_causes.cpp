@@ -11,6 +11,9 @@
 namespace troupe::detail {
 namespace {
 
+/// Nobody asked, so a machine that is merely overloaded must not raise an alarm.
+constexpr auto unasked_patience = 30s;
+
 std::string time_since(std::int64_t wall_ns) {
   return duration_text(std::chrono::nanoseconds{wall_clock_ns() - wall_ns});
 }
@@ -20,10 +23,17 @@ std::string with_notes(std::string sentence) {
   return sentence;
 }
 
+const served_call* call_or_batch_of(const callee& served, const object_id& id) {
+  for (const served_call& each : served.running()) {
+    if (std::ranges::count(each.batch, id, &served_call::id) > 0) return &each;
+  }
+  return served.find(id);
+}
+
 }  // namespace
 
 void wait_list::on(endpoint, const cause_wanted& message) {
-  answer(out_, message.reply, cause_at(message.point));
+  answer(out_, message.reply, cause_at(message.point).cut());
 }
 
 void wait_list::on(endpoint, const process_queried& message) {
@@ -48,7 +58,7 @@ cause wait_list::cause_at(const wait_point& point) const {
           fmt::format("{} has waited {} for {}", title_of(out_.self()), time_since(found->since_ns),
                       found->objects.size() == 1 ? "a result"
                                                  : fmt::format("some of {} results", found->objects.size())),
-          calls_.points_for(found->objects)};
+          calls_.points_for(found->objects), false, found->has_limit};
     }
     default: return cause_of_process();
   }
@@ -66,21 +76,20 @@ cause wait_list::cause_of_process() const {
   }
   if (found.next.empty()) {
     const process_activity own = calls_.activity({});
-    found.text =
-        with_notes(title + (served_ ? " is idle" : " is in its own code, and waits for nothing in troupe"));
+    found.text = with_notes(title + (served_ ? " is idle" : " is in its own code, not in a get or wait"));
     if (own.unfinished_count > 0)
       found.text += fmt::format("; its unfinished calls number {}", own.unfinished_count);
+    found.has_hope = !served_;
     for (const listed_call& each : own.unfinished)
       found.next.push_back({wait_kind::result, out_.self(), each.id});
   } else if (!served_) {
     found.text = fmt::to_string(fmt::join(status_note::all(), "; "));
   }
-  found.next.resize(std::min(found.next.size(), causes_followed_max));
   return found;
 }
 
 cause wait_list::cause_of_call(const object_id& id) const {
-  const served_call* const call = served_ ? served_->find(id) : nullptr;
+  const served_call* const call = served_ ? call_or_batch_of(*served_, id) : nullptr;
   if (!call) return {"the call or its reply is on its way"};
   if (!call->started) {
     if (out_.now() >= served_->standing_until())
@@ -93,7 +102,7 @@ cause wait_list::cause_of_call(const object_id& id) const {
                                           time_since(call->started_ns), title_of(out_.self()));
   if (const auto waiting = std::ranges::find(waits_, call, &wait::within); waiting != waits_.end())
     return {fmt::format("{}, and has waited {} for a result", running, time_since(waiting->since_ns)),
-            calls_.points_for(waiting->objects)};
+            calls_.points_for(waiting->objects), false, waiting->has_limit};
   if (call->awaits_reader && !call->may_yield())
     return {running + ", and waits for the reader of its stream to take an item",
             {{wait_kind::process, call->caller}}};
@@ -103,7 +112,7 @@ cause wait_list::cause_of_call(const object_id& id) const {
 void wait_list::report_if_stuck(wait& lasting) {
   const endpoint explainer = out_.local(port::explainer);
   const object reply = calls_.objects().expect(explainer);
-  out_.send(explainer, explanation_wanted{reply->id, point_of(lasting)});
+  out_.send(explainer, explanation_wanted{reply->id, point_of(lasting), unasked_patience});
   calls_.objects().listen(reply, [this, serial = lasting.serial](const object& done) {
     const auto still = std::ranges::find(waits_, serial, &wait::serial);
     if (still == waits_.end() || done->result.failed) return;

@@ -30,7 +30,7 @@ class Timeline {
   }
 
   get view() { return this.zoomed ?? this.whole; }
-  get margin() { return this.canvas.clientWidth > 600 ? 170 : 44; }
+  get margin() { return this.canvas.clientWidth > 600 ? 170 : 68; }
   get scale() { return (this.canvas.clientWidth - this.margin) / this.view.span; }
   x(time) { return this.margin + (time - this.view.from) * this.scale; }
   y(lane) { return Timeline.axisHeight + lane * Timeline.laneHeight; }
@@ -56,7 +56,7 @@ class Timeline {
     this.caption.textContent = slice.kind === "span"
       ? `${slice.name}: a span of ${time(slice.length)}`
       : `${slice.name} (${slice.id}) ${slice.outcome}: queued ${time(slice.queued)}, ` +
-        `fetched its arguments in ${time(slice.fetch)}, ran ${time(slice.length - slice.fetch)}`;
+        `${slice.fetch ? `fetched its arguments in ${time(slice.fetch)}, ` : ""}ran ${time(slice.length - slice.fetch)}`;
     this.draw();
   }
 
@@ -101,7 +101,7 @@ class Timeline {
       paint("line");
       if (name) pen.fillRect(0, this.y(lane), width, 1);
       paint("soft");
-      pen.fillText(this.margin > 100 ? name : name.split(".").at(-1).slice(0, 4), 8, this.y(lane + 0.5));
+      pen.fillText(this.margin > 100 ? name : name.replace(/.* (\w{3})\w*/, "$1"), 8, this.y(lane + 0.5));
     });
     pen.rect(this.margin, 0, width, height);
     pen.clip();

@@ -89,7 +89,8 @@ const phases = ["queue", "batch", "transfer", "run"];
 
 const tracedCall = (request) => (call) => [
   small(`${call.deployment || call.function}: `,
-    call.worker ? phases.map((phase) => `${phase} ${milliseconds(call[`${phase}_ms`])}`).join(", ") : "no answer"),
+    phases.filter((phase) => call[`${phase}_ms`] > 0)
+      .map((phase) => `${phase} ${milliseconds(call[`${phase}_ms`])}`).join(", ") || "no answer"),
   bar(Object.fromEntries(phases.map((phase) => [phase, call[`${phase}_ms`]])), request.took_ms, "wide"),
 ];
 
@@ -159,7 +160,7 @@ async function objectsView() {
   const { objects } = listing;
   return [
     h("h1", {}, "Objects"),
-    soft(`${count(objects.length)} in the stores, ${bytes(objects.reduce((sum, each) => sum + each.bytes, 0))} in all. `,
+    soft(`${count(objects.length)} in the stores, ${bytes(objects.reduce((sum, each) => sum + each.bytes, 0))} in all, with each node's copy. `,
       "Values of up to 100 KiB are kept by their holders, and are not listed."),
     table(objects, [
       ["Object", (each) => explainLink(each.id)],
