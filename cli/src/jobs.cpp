@@ -136,8 +136,10 @@ int submit(const target& cluster, const submit_options& options) {
   std::optional<bundle_source> program;
   if (options.command.front().ends_with(".py") || !options.python.empty()) {
     folder = describe_script(options, request.code);
-  } else if (program.emplace(executable = find_program(options.command.front())).bytes().empty()) {
-    throw input_error{fmt::format("cannot submit {}: it is empty", options.command.front())};
+  } else {
+    executable = find_program(options.command.front());
+    if (program.emplace(executable).bytes().empty())
+      throw input_error{fmt::format("cannot submit {}: it is empty", options.command.front())};
   }
   const target found = resolve(cluster);
   auto head = std::make_unique<head_client>(address::parse_whole(found.address), found.credentials);

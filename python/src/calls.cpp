@@ -15,7 +15,7 @@ std::vector<argument> arguments_of(function_id id, const nb::tuple& args, const 
   all.reserve(args.size() + kwargs.size() + 2);
   for (const nb::handle each : args)
     all.push_back(argument_for(each, all.size(), id, large_values::to_store));
-  if (kwargs.size() > 0) {
+  if (!kwargs.empty()) {
     for (const auto& [name, each] : kwargs)
       all.push_back(argument_for(each, all.size(), id, large_values::to_store));
     all.push_back({encode_keywords(kwargs)});

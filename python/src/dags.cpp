@@ -21,7 +21,7 @@ struct written_call {
     };
     for (const nb::handle each : args) add(each, {});
     for (const auto& [name, each] : kwargs) add(each, nb::cast<std::string>(name));
-    if (kwargs.size() > 0) made.unseen.push_back(encode_keywords(kwargs));
+    if (!kwargs.empty()) made.unseen.push_back(encode_keywords(kwargs));
     if (function && !function.is_none()) made.unseen.push_back(nb::cast<code&>(function).on_heap());
     return made;
   }

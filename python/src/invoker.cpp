@@ -113,7 +113,7 @@ private:
 
   value yield_each(nb::handle items) const {
     for (const nb::handle item : items) {
-      const value encoded = to_value(item, [&] { return fmt::format("an item from {}", name_); });
+      value encoded = to_value(item, [&] { return fmt::format("an item from {}", name_); });
       const without_gil released;
       call_.items->yield([&] { return encoded; });
     }

@@ -7,7 +7,6 @@
 namespace troupe::python {
 namespace {
 
-using detail::buffer;
 using detail::list_writer;
 using detail::writer;
 

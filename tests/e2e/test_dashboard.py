@@ -178,6 +178,6 @@ def test_it_comes_back_with_the_head_at_the_same_address_and_ends_with_the_clust
     eventually(lambda: not dashboard.is_listening(), "it to end with the head")
     cluster.troupe("start")
     eventually(dashboard.is_listening, "it to come back")
-    assert sum(each["alive"] for each in dashboard.api("nodes")["nodes"]) == 3
+    eventually(lambda: sum(each["alive"] for each in dashboard.api("nodes")["nodes"]) == 3, "every node")
     cluster.troupe("stop")
     assert not cluster.processes()

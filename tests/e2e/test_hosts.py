@@ -51,8 +51,9 @@ def test_up_runs_the_examples_and_down_leaves_nothing(network, cora, delay, loss
 
 def test_up_again_adds_and_repairs_and_reports_on_each_host(network):
     head, second, third, fourth = network.servers
-    network.up([head, second, third])
+    network.up([head, second])
     work = Steady(network.laptop)
+    network.up([head, second, third])
     third.node_processes()[0].kill()
     network.switch.cut_pairs = {frozenset((network.laptop.address, fourth.address))}
     report = dict(line.split(": ", 1) for line in network.up(status=1).stdout.splitlines()[:-1])
@@ -75,12 +76,13 @@ def test_up_again_adds_and_repairs_and_reports_on_each_host(network):
 
 
 def test_a_cut_off_node_is_fenced_and_starts_anew(network):
+    # A program runs on the first to have joined.
+    network.up(network.servers[:-1])
     network.up()
     last = network.servers[-1]
     first_id = network.node_on(last)
     witness = Witness(network.laptop, first_id)
-    if listed(network.laptop, "jobs")[0]["node"] == first_id:
-        pytest.fail("the program should not be on the node that joined last")
+
     network.switch.cut_off = {last.address}
     witness.require_one_at_a_time()
     network.switch.cut_off = set()

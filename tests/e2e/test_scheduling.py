@@ -1,6 +1,7 @@
 """Who gets the CPUs and GPUs, and what a request that has to wait says."""
 
 import json
+import re
 
 from harness import FAILED, SCENARIOS, TROUPE, eventually
 
@@ -51,7 +52,7 @@ def test_a_job_that_floods_the_cluster_has_to_share_it(machine):
 def test_a_task_can_wait_for_a_node_to_join_and_says_so(machine):
     machine.troupe("start")
     job = machine.spawn(TROUPE, "submit", SCENARIOS, "await_resource", "camera")
-    eventually(lambda: "1 camera: no node has that" in job.stderr, "the job to say why it waits")
+    eventually(lambda: re.search(r"1 camera\s+no node has that", job.stderr), "the job to say why it waits")
     machine.troupe("start", "--join", machine.head()["address"], "--resource", "camera=1")
     assert job.wait() == 0
     assert job.stdout == f"result: {machine.nodes()[-1]['id']}\n"

@@ -25,9 +25,7 @@ void read_table(std::string_view input) {
 }
 
 std::vector<std::string> example_tables() {
-  return {"cid,name,price\n1,\"a \"\"b\"\"\",2.5\r\n2,,1e3\n",
-          "c\xef\xbb\xbf"
-          "a;b\n1,5;true\n",
+  return {"cid,name,price\n1,\"a \"\"b\"\"\",2.5\r\n2,,1e3\n", "c\uFEFFa;b\n1,5;true\n",
           "j{\"a\": 1, \"b\": [1.5, null], \"c\": {\"d\": \"e\"}}\n{\"a\": null}\n", "tone\r\n\ntwo",
           'n' + detail::npy_header_for(tensor<float>::zeros({0, 2}), 2) + std::string(16, '\0')};
 }

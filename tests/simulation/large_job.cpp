@@ -75,7 +75,7 @@ void run_large_job(std::size_t node_count) {
     members[i] = {.id = node_id{i + 1}, .head = i == 0, .cpus = 2, .store_bytes = 4096};
   large_job job{time};
   cluster nodes{time, members, job};
-  const std::vector<std::uint64_t> before = nodes.traffic();
+  const std::vector<std::uint64_t> before(nodes.traffic().begin(), nodes.traffic().end());
 
   node& home = *nodes.nodes().at(1);
   const endpoint self{home.id(), endpoint::first_program};

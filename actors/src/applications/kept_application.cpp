@@ -61,7 +61,10 @@ void kept_application::settle(const std::vector<member>& members) {
     if (const auto problem = registration_.file(current_->offer, ingresses_))
       last_problem_ = "it would not come back as it is now: " + explain(*problem);
   }
-  if (!requester_ || candidate_) return;
+  if (requester_ && !candidate_) answer_requester(members);
+}
+
+void kept_application::answer_requester(const std::vector<member>& members) {
   if (registration_.is_filing() && out_.now() - current_->trial_began < filing_time_max) return;
   const served_version served{name_, current_->number(), ingresses_.origins(members),
                               current_->offer.spec.routes.front().signature.path};

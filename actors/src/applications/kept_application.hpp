@@ -38,6 +38,7 @@ public:
 private:
   std::array<version*, 3> versions() const { return {previous_.get(), current_.get(), candidate_.get()}; }
   void inherit(version_offered& update) const;
+  void answer_requester(const std::vector<member>& members);
   void try_candidate();
   void make_room();
   void promote();

@@ -64,9 +64,9 @@ void controller::change_all(function_ref<void(kept_deployment&)> apply) {
 }
 
 void controller::on(endpoint, deployment_wanted message) {
-  numbers_.emplace(message.wanted.id, ++last_number_);
-  deployments_.try_emplace(last_number_, objects_, last_number_, std::move(message.wanted))
-      .first->second.settle();
+  actor_wanted wanted = std::move(message.wanted);
+  numbers_.emplace(wanted.id, ++last_number_);
+  deployments_.try_emplace(last_number_, objects_, last_number_, std::move(wanted)).first->second.settle();
   answer(out_, message.reply, std::monostate{});
 }
 

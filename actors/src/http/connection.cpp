@@ -46,6 +46,20 @@ asio::awaitable<std::invoke_result_t<Convert>> converted(asio::thread_pool& pool
   co_return co_await asio::co_spawn(pool, body, asio::use_awaitable);
 }
 
+bool expects_continue(const request_parser& parser) {
+  const auto expectation = parser.request.headers.find("expect");
+  return expectation != parser.request.headers.end() && !parser.is_http_1_0 &&
+         beast::iequals(expectation->second, "100-continue");
+}
+
+std::optional<http_response> refusal_of_syntax(beast::error_code problem, std::size_t unread_bytes) {
+  if (problem == beast::http::error::header_limit || (problem && unread_bytes >= buffer_bytes_max))
+    return refusal(431, fmt::format("the headers are larger than {} bytes", head_bytes_max));
+  if (problem && problem != beast::http::error::need_more)
+    return refusal(400, "the request is not HTTP: " + problem.message());
+  return std::nullopt;
+}
+
 bool is_heavy(std::span<const object> results) {
   return std::ranges::any_of(results,
                              [](const object& each) { return each->result.content.size > light_bytes_max; });
@@ -182,10 +196,7 @@ asio::awaitable<std::optional<http_response>> connection::read(exchange& current
   };
   if (wants_body) {
     if (parser.content_length().value_or(0) > bytes_max) co_return too_large();
-    const auto expectation = parser.request.headers.find("expect");
-    if (expectation != parser.request.headers.end() && !parser.is_http_1_0 &&
-        beast::iequals(expectation->second, "100-continue"))
-      co_await write("HTTP/1.1 100 Continue\r\n\r\n");
+    if (expects_continue(parser)) co_await write("HTTP/1.1 100 Continue\r\n\r\n");
     enter(phase::reading, body_time);
   }
 
@@ -200,10 +211,7 @@ asio::awaitable<std::optional<http_response>> connection::read(exchange& current
     if (std::cmp_greater(bytes, bytes_max)) co_return too_large();
     if (shared_.buffered_bytes > buffered_bytes_max && std::cmp_greater(bytes, light_bytes_max))
       co_return refusal(503, "too many large requests are under way");
-    if (problem == beast::http::error::header_limit || (problem && unread_.size() >= buffer_bytes_max))
-      co_return refusal(431, fmt::format("the headers are larger than {} bytes", head_bytes_max));
-    if (problem && problem != beast::http::error::need_more)
-      co_return refusal(400, "the request is not HTTP: " + problem.message());
+    if (auto refused = refusal_of_syntax(problem, unread_.size())) co_return refused;
     if (!problem) continue;
     if (co_await read_more()) continue;
     if (is_overdue_) co_return refusal(408, "the request came too slowly");

@@ -112,7 +112,8 @@ private:
     return made;
   }
 
-  json component(std::string name, const auto& define) {
+  json component(std::string_view given, const auto& define) {
+    std::string name{given};
     std::ranges::replace_if(
         name, [](unsigned char c) { return !std::isalnum(c) && c != '.'; }, '_');
     if (!components_.contains(name)) {

@@ -95,8 +95,8 @@ private:
   }
 
   void count(std::size_t bytes) {
-    if ((bytes_ += bytes) > bytes_max)
-      throw input_error{"its arguments take more than " + format_bytes(bytes_max)};
+    bytes_ += bytes;
+    if (bytes_ > bytes_max) throw input_error{"its arguments take more than " + format_bytes(bytes_max)};
   }
 
   session& active_;

@@ -41,8 +41,7 @@ application detail::dag::serve_bound(std::vector<bound_route> routes, const serv
   signatures.reserve(routes.size());
   for (auto& [root, signature] : routes) {
     std::string& path = signature.path;
-    if (options.route != "/" && path.starts_with('/'))
-      path = path == "/" ? options.route : options.route + path;
+    if (options.route != "/" && path.starts_with('/')) path.replace(0, path == "/" ? 1 : 0, options.route);
     signature.has_several_outputs = root->kind == vertex_kind::outputs;
     signatures.push_back(std::move(signature));
   }

@@ -15,7 +15,8 @@ constexpr std::size_t page_bytes = std::size_t{512} << 10;
 }  // namespace
 
 void event_history::on(endpoint, events_reported message) {
-  auto& [job, batch] = message;
+  const std::string& job = message.name;
+  event_batch batch = std::move(message.batch);
   for (metric_sample& each : std::exchange(batch.metrics, {})) reported_.add(std::move(each));
   for (const function_totals& each : batch.totals) count(each);
   if (!database_.select("SELECT 1 FROM jobs WHERE name = ?", job).next()) return;

@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::size_t word = 8;
 
-struct header {
+struct frame_header {
   message_kind kind;
   std::uint32_t object_count;
   std::uint64_t body_size;
@@ -18,7 +18,7 @@ struct header {
   endpoint to;
 };
 
-static_assert(sizeof(header) % word == 0 && sizeof(object_id) % word == 0);
+static_assert(sizeof(frame_header) % word == 0 && sizeof(object_id) % word == 0);
 
 void append(frame_bytes& out, std::span<const std::byte> bytes) {
   const auto* const start = reinterpret_cast<const char*>(bytes.data());
@@ -28,8 +28,8 @@ void append(frame_bytes& out, std::span<const std::byte> bytes) {
 }  // namespace
 
 void append_frame(frame_bytes& out, const frame& message) {
-  const header head{message.kind, static_cast<std::uint32_t>(message.objects.size()), message.body.size(),
-                    message.from, message.to};
+  const frame_header head{message.kind, static_cast<std::uint32_t>(message.objects.size()),
+                          message.body.size(), message.from, message.to};
   append(out, std::as_bytes(std::span{&head, 1}));
   append(out, std::as_bytes(message.objects));
   append(out, message.body);
@@ -38,14 +38,14 @@ void append_frame(frame_bytes& out, const frame& message) {
 
 frame_bytes copy_frame(const frame& message) {
   frame_bytes bytes;
-  bytes.reserve(sizeof(header) + message.objects.size_bytes() + round_up(message.body.size(), word));
+  bytes.reserve(sizeof(frame_header) + message.objects.size_bytes() + round_up(message.body.size(), word));
   append_frame(bytes, message);
   return bytes;
 }
 
 bool take_frame(std::span<const char>& bytes, frame& message) {
-  if (bytes.size() < sizeof(header)) return false;
-  header head{};
+  if (bytes.size() < sizeof(frame_header)) return false;
+  frame_header head{};
   std::memcpy(&head, bytes.data(), sizeof head);
   const std::size_t body_start = sizeof head + head.object_count * sizeof(object_id);
   if (head.body_size > bytes.size() || body_start + round_up(head.body_size, word) > bytes.size())

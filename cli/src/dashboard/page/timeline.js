@@ -3,7 +3,7 @@
 class Timeline {
   static laneHeight = 26;
   static axisHeight = 24;
-  static arrowsMax = 500;
+  static arrowsMax = 30;  // Of more, only those of the selected call are drawn.
   static lanesMax = 400;
 
   constructor(job, data) {
