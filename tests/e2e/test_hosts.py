@@ -134,6 +134,17 @@ def test_of_two_nodes_that_cannot_reach_each_other_one_starts_anew(network):
     assert len(before & network.laptop.living_nodes()) == 3
 
 
+def test_down_leaves_a_host_of_another_cluster_alone(network):
+    head, second, *_, stranger = network.servers
+    network.up([head, second])
+    stranger.troupe("start")
+    report = network.laptop.troupe("down", network.describe([head, second, stranger]), status=1).stdout
+    assert f"{stranger.address}: failed: it belongs to another cluster" in report
+    assert len(stranger.living_nodes()) == 1
+    network.laptop.troupe("down", network.describe([head, second]))
+    assert not any(each.home.exists() for each in (head, second, network.laptop))
+
+
 def test_hosts_may_share_their_home(network):
     shared = network.laptop.folder / "nfs"
     extra = f'home = {json.dumps(str(shared))}\nlocal = "/var/tmp/troupe"'

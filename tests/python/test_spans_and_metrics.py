@@ -50,6 +50,19 @@ def test_spans_metrics_origins_and_stacks(cluster):
     assert {each["name"] for each in events if each["ph"] == "X"} == {"work", "counting"}
 
 
+def test_the_stack_of_a_waiting_coroutine_is_shown(cluster):
+    (cluster.folder / "idle.py").write_text(
+        "import asyncio, troupe\n"
+        "@troupe.remote\n"
+        "class Idler:\n"
+        "    async def for_ever(self):\n"
+        "        await asyncio.Event().wait()\n"
+        "troupe.get(Idler.remote().for_ever.remote())\n"
+    )
+    cluster.troupe("submit", "--detach", "--python", sys.executable, "idle.py")
+    eventually(lambda: "at for_ever (" in cluster.troupe("stack").stdout, "its frame")
+
+
 def test_a_metric_that_prometheus_would_refuse_is_an_error():
     from troupe.exceptions import InputError
     from troupe.util.metrics import Counter, Gauge, Histogram
