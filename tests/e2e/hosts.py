@@ -180,11 +180,11 @@ class Network:
         return self.laptop.troupe("up", self.describe(hosts, extra), patience=4 * PATIENCE, **options)
 
     def states(self):
-        """Of the latest node of each host."""
-        return {
-            each["host"]: each["state"]
-            for each in sorted(self.laptop.nodes(), key=lambda each: each["state"] != "dead")
-        }
+        """Of the latest node of each host, and of none while the head is away."""
+        with suppress(AssertionError):
+            latest_last = sorted(self.laptop.nodes(), key=lambda each: each["state"] != "dead")
+            return {each["host"]: each["state"] for each in latest_last}
+        return {}
 
     def node_on(self, host):
         (node,) = (each for each in self.laptop.nodes() if each["host"] == host.name and each["alive"])

@@ -12,7 +12,7 @@ import pytest
 
 from harness import BUILD, PATIENCE, eventually
 from hosts import Network
-from lasting import CLUSTER_SCENARIOS, FIRST_COUNT, attempt, bump, deploy
+from lasting import CLUSTER_SCENARIOS, FIRST_COUNT, bump, deploy
 from serving import listed
 
 FAULTS = int(os.environ.get("TROUPE_CHAOS_FAULTS", "8"))
@@ -139,7 +139,7 @@ def test_nothing_is_wrong_lost_or_left_over(network, ring):
 
     def is_whole():
         faults.repair()
-        return attempt(laptop, "status") and set(network.states().values()) == {"alive"}
+        return set(network.states().values()) == {"alive"}
 
     eventually(is_whole, "every host to be back")
     rounds = []

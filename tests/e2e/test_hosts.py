@@ -6,7 +6,7 @@ import pytest
 
 from harness import EXAMPLES, PATIENCE, SCENARIOS, eventually
 from hosts import Network
-from lasting import Steady, Witness, attempt
+from lasting import Steady, Witness
 from serving import listed
 
 
@@ -19,9 +19,7 @@ def network(tmp_path):
 
 def await_all_alive(network):
     wanted = {each.name: "alive" for each in network.servers}
-    eventually(
-        lambda: attempt(network.laptop, "status") and network.states() == wanted, "every host to be alive"
-    )
+    eventually(lambda: network.states() == wanted, "every host to be alive")
     assert len(network.laptop.submit("visit_nodes").stdout.splitlines()) == len(network.servers)
 
 
@@ -121,7 +119,7 @@ def test_nodes_that_were_replaced_count_as_ended_for_the_next_head_too(network):
         for each in (head, *members):
             each.node_processes()[0].kill()
     network.up([head, *members])
-    eventually(lambda: network.states()[absent.name] == "dead", "the one that stays away to be given up")
+    eventually(lambda: network.states().get(absent.name) == "dead", "the one that stays away to be given up")
 
 
 def test_of_two_nodes_that_cannot_reach_each_other_one_starts_anew(network):
