@@ -15,7 +15,7 @@ namespace {
 
 /// One more than the services that block, so that those can never hold up the others.
 constexpr std::size_t threads_of_a_node = 3;
-constexpr std::size_t threads_of_a_head = 7;
+constexpr std::size_t threads_of_a_head = 8;
 /// After this many messages an actor that runs inline moves to the scheduler, and frees its borrowed thread.
 constexpr std::size_t inline_messages_max = 256;
 
