@@ -9,7 +9,7 @@ target_compile_definitions(troupe_cli PRIVATE "TROUPE_VERSION=\"${PROJECT_VERSIO
 # Parsing a command line takes no time, and optimising CLI11 takes a lot.
 set_source_files_properties(src/main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 target_link_libraries(troupe_cli PRIVATE
-  troupe::troupe troupe_runtime_internals troupe_actors_internals troupe_data_internals troupe_graphengine_internals 
+  troupe::troupe troupe_runtime_internals troupe_actors_internals troupe_data_internals troupe_graphengine_internals
   CLI11::CLI11 nlohmann_json::nlohmann_json spdlog::spdlog OpenSSL::Crypto)
 # Header-only, so that hosts need no library for it.
 target_include_directories(troupe_cli SYSTEM PRIVATE $<TARGET_PROPERTY:tomlplusplus::tomlplusplus,INTERFACE_INCLUDE_DIRECTORIES>)

@@ -2,7 +2,7 @@
 #include <fmt/chrono.h>
 
 #include "connect.hpp"
-#include "listing.hpp"
+#include "listings.hpp"
 
 namespace troupe::cli {
 
@@ -34,9 +34,7 @@ int list_credentials(const target& cluster, bool json) {
     const std::time_t issued = each.issued_ns / 1'000'000'000;
     table.add(
         {each.name, fmt::format("{:%F %T}", fmt::localtime(issued)), each.is_revoked ? "revoked" : "valid"},
-        {{"name", each.name},
-         {"issued", fmt::format("{:%FT%TZ}", fmt::gmtime(issued))},
-         {"revoked", each.is_revoked}});
+        {{"name", each.name}, {"issued", time_text(each.issued_ns)}, {"revoked", each.is_revoked}});
   }
   table.print(json);
   return 0;

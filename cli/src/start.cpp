@@ -167,7 +167,11 @@ int start(const start_options& options) {
   state.create();
   node_starter nodes{state, options};
   std::string head = options.each.join;
-  head.empty() ? void(head = start_own_cluster(state, options, nodes)) : join_cluster(state, options, nodes);
+  if (head.empty()) {
+    head = start_own_cluster(state, options, nodes);
+  } else {
+    join_cluster(state, options, nodes);
+  }
 
   fmt::print("Started {} node{}. The head is at {}.\n", nodes.count(), nodes.count() == 1 ? "" : "s", head);
   std::fflush(stdout);

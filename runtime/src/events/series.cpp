@@ -105,7 +105,11 @@ void update(series& changed, double amount) {
     throw input_error{fmt::format("the metric '{}' cannot take {}", identity.name, amount)};
   // A loss that diverges must neither end the job nor spoil a sum for good.
   if (identity.kind == metric_kind::histogram && !std::isfinite(amount)) return;
-  identity.kind == metric_kind::gauge ? void(changed.amount = amount) : void(changed.amount += amount);
+  if (identity.kind == metric_kind::gauge) {
+    changed.amount = amount;
+  } else {
+    changed.amount += amount;
+  }
   if (identity.kind == metric_kind::histogram)
     ++changed.counts[std::ranges::lower_bound(identity.bounds, amount) - identity.bounds.begin()];
   if (changed.has_changed || changed.has_changed.exchange(true)) return;

@@ -94,7 +94,10 @@ void job_keeper::on(endpoint from, const job_reported& message) {
     dispatch<output_written, job_record_made, job_presence, job_attached, program_started, program_ended>(
         *this, report);
   };
-  store([&] { history_.take_report(from.node, message.number) ? apply() : void(is_taken = true); });
+  store([&] {
+    if (history_.take_report(from.node, message.number)) apply();
+    is_taken = true;
+  });
   try {
     // A job must end even if the database can take no note of it.
     if (!is_taken) apply();
@@ -118,7 +121,11 @@ void job_keeper::on(endpoint from, job_attached message) {
 void job_keeper::on(endpoint from, const job_presence& message) {
   running_job* const job = find(message.name);
   if (!job) return;
-  message.present ? void(job->present_at.insert(from.node)) : void(job->present_at.erase(from.node));
+  if (message.present) {
+    job->present_at.insert(from.node);
+  } else {
+    job->present_at.erase(from.node);
+  }
   save(message.name);
 }
 

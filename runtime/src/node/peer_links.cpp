@@ -173,7 +173,11 @@ struct peer_links::state {
     if (found == arrivals.end()) return;
     link_traffic::received_bytes += piece.size();
     frame_bytes& unread = found->second.unread;
-    unread.empty() ? unread.swap(piece) : void(unread.insert(unread.end(), piece.begin(), piece.end()));
+    if (unread.empty()) {
+      unread.swap(piece);
+    } else {
+      unread.insert(unread.end(), piece.begin(), piece.end());
+    }
     std::span<const char> rest{unread};
     for (frame in; take_frame(rest, in);) {
       if (in.to.node == routes.self()) routes.route(in);
