@@ -5,6 +5,7 @@
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 
+#include <poll.h>
 #include <sys/socket.h>
 
 #include <caf/detail/get_root_uuid.hpp>
@@ -22,16 +23,39 @@ std::string caf::detail::get_root_uuid() {
 
 namespace {
 
-// CAF closes a silent connection only once it has written its greeting, which needs the handshake.
-int shake_hands(SSL* ssl, int (*openssl)(SSL*)) {
-  using namespace troupe::detail;
-  constexpr auto handshake_time_max = 5s;
+using namespace troupe::detail;
+
+struct handshake {
+  deadline began = steady::now();
+  deadline last_tried{};
+};
+
+handshake& handshake_of(SSL* ssl) {
   static const int slot = SSL_get_ex_new_index(
       0, nullptr, nullptr, nullptr,
-      [](void*, void* began, CRYPTO_EX_DATA*, int, long, void*) { delete static_cast<deadline*>(began); });
-  if (!SSL_get_ex_data(ssl, slot)) SSL_set_ex_data(ssl, slot, new deadline{steady::now()});
-  if (steady::now() - *static_cast<deadline*>(SSL_get_ex_data(ssl, slot)) > handshake_time_max)
-    shutdown(SSL_get_fd(ssl), SHUT_RDWR);
+      [](void*, void* ended, CRYPTO_EX_DATA*, int, long, void*) { delete static_cast<handshake*>(ended); });
+  if (!SSL_get_ex_data(ssl, slot)) SSL_set_ex_data(ssl, slot, new handshake);
+  return *static_cast<handshake*>(SSL_get_ex_data(ssl, slot));
+}
+
+// While a handshake waits for the other side, CAF tries it again without a pause. All links share that
+// thread, so it rests only briefly, and once for each round of all such handshakes.
+void rest_for(SSL* ssl, const handshake& stalled) {
+  constexpr timespec rest{0, 200'000};
+  thread_local deadline last_rest{};
+  if (!SSL_want_read(ssl) || stalled.last_tried <= last_rest) return;
+  pollfd socket{SSL_get_fd(ssl), POLLIN, 0};
+  ppoll(&socket, 1, &rest, nullptr);
+  last_rest = steady::now();
+}
+
+// CAF closes a silent connection only once it has written its greeting, which needs the handshake.
+int shake_hands(SSL* ssl, int (*openssl)(SSL*)) {
+  constexpr auto handshake_time_max = 5s;
+  handshake& state = handshake_of(ssl);
+  rest_for(ssl, state);
+  state.last_tried = steady::now();
+  if (state.last_tried - state.began > handshake_time_max) shutdown(SSL_get_fd(ssl), SHUT_RDWR);
   ERR_clear_error();
   return openssl(ssl);
 }

@@ -37,7 +37,7 @@ target resolve(target cluster) {
   }
   if (cluster.credentials.empty()) cluster.credentials = home{}.credentials();
   if (!std::filesystem::exists(cluster.credentials)) {
-    require_reachable(address::parse_whole(cluster.address), 5s);
+    connect_to(address::parse_whole(cluster.address), 5s);
     throw error{
         fmt::format("there are no credentials at {}: give --credentials, the file credentials.pem from the "
                     "head's TROUPE_HOME",

@@ -134,7 +134,7 @@ std::string start_own_cluster(const home& state, const start_options& options, n
 void join_cluster(const home& state, const start_options& options, node_starter& nodes) {
   const std::string& head = options.each.join;
   // The other nodes must be able to reach this one, so it listens on the side that faces the head.
-  const std::string facing_head = require_reachable(address::parse(head), 5s);
+  const std::string facing_head = own_address(connect_to(address::parse(head), 5s)).host;
   address listen = options.each.listen.empty() ? address{facing_head} : address::parse(options.each.listen);
   if (options.credentials.empty() && !std::filesystem::exists(state.credentials())) {
     throw input_error{"--join needs --credentials: the file credentials.pem from the head's TROUPE_HOME"};

@@ -56,7 +56,6 @@ int chatter(const arguments& args) {
   stall(args.at(0));
   for (int line = 0; line < 1024 * std::stoi(args.at(1)); ++line) std::cout << std::string(1023, 'x') << '\n';
   std::cout << "the end" << std::endl;
-  touch(fs::path{args.at(0)} / "printed");
   return 0;
 }
 

@@ -146,6 +146,18 @@ class Machine:
     def listening_ports(self):
         return processes.held_by(self.processes(), processes.listening_ports())
 
+    def process_of(self, node):
+        (found,) = (each for each in self.processes() if each.pid == node["pid"])
+        return found
+
+    def ports_of(self, node):
+        return processes.held_by([self.process_of(node)], processes.listening_ports())
+
+    def stream_port_of(self, node):
+        """Where other nodes send it large objects."""
+        (found,) = self.ports_of(node) - {endpoint(node["address"])}
+        return found
+
     def close(self):
         """Kills what is left, without relying on the command under test."""
 

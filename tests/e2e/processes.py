@@ -51,6 +51,13 @@ class Process:
         descriptors = len(list(Path(f"/proc/{self.pid}/fd").iterdir()))
         return 1024 * int(status["RssAnon"].split()[0]), descriptors, int(status["Threads"])
 
+    def thread_names(self):
+        names = []
+        for thread in Path(f"/proc/{self.pid}/task").iterdir():
+            with suppress(OSError):
+                names.append((thread / "comm").read_text().strip())
+        return names
+
     def socket_inodes(self):
         inodes = set()
         with suppress(OSError):

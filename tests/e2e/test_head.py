@@ -2,6 +2,7 @@
 
 import os
 import signal
+import time
 
 from harness import BUILD, TROUPE, eventually
 from lasting import (
@@ -74,17 +75,21 @@ def test_a_command_gives_up_on_a_frozen_head(machine):
 
 
 def test_a_job_that_ends_without_the_head_keeps_its_status_and_says_what_output_it_lost(cluster):
-    gate = cluster.new_gate()
+    gate, began = cluster.new_gate(), time.time()
     job = cluster.troupe("submit", "--detach", CLUSTER_SCENARIOS, "chatter", gate, "20").stdout.strip()
     gate.wait_for_nodes(1)
+    (program,) = (each for each in cluster.processes() if "chatter" in each.command())
     kill(cluster.head())
     gate.release()
-    eventually((gate.folder / "printed").exists, "the job to print it all")
+    eventually(lambda: not os.path.exists(f"/proc/{program.pid}"), "the job to end")
+    longest = time.time() - began
     cluster.troupe("start")
     output = cluster.troupe("logs", "-f", job)
     assert 10 << 20 < len(output.stdout) < 17 << 20
     assert "of output that the head could not take" in output.stderr
-    assert [each["state"] for each in listed(cluster, "jobs")] == ["succeeded"]
+    (ended,) = listed(cluster, "jobs")
+    assert ended["state"] == "succeeded"
+    assert 0 < ended["seconds"] <= longest
 
 
 def test_a_job_that_ran_on_the_head_has_failed(machine):

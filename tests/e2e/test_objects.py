@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import socket
 from pathlib import Path
 
 from harness import FAILED, OBJECT_SCENARIOS, TROUPE, eventually
@@ -70,6 +71,30 @@ def test_a_store_that_cannot_spill_says_why(machine):
     ).stderr
     assert "no room" in complaint
     assert f"cannot spill to {machine.folder}/file/spill" in complaint
+
+
+def streams_of(cluster):
+    return sum(each.thread_names().count("troupe-bulk") for each in map(cluster.process_of, cluster.nodes()))
+
+
+def test_large_objects_take_streams_that_close_when_idle_and_open_again(cluster):
+    nodes = cluster.living_nodes()
+    for _ in range(2):
+        job = cluster.spawn(TROUPE, "submit", OBJECT_SCENARIOS, "broadcast", "64")
+        eventually(lambda: streams_of(cluster) >= 4, "both ends of a stream in each direction")
+        assert job.wait() == 0
+        eventually(lambda: streams_of(cluster) == 0, "the streams to close")
+    assert cluster.living_nodes() == nodes
+
+
+def test_large_objects_arrive_when_strangers_fill_the_ports_of_the_streams(cluster):
+    ports = [cluster.stream_port_of(node) for node in cluster.nodes()]
+    strangers = [socket.create_connection(port) for port in ports for _ in range(40)]
+    cluster.troupe("submit", OBJECT_SCENARIOS, "broadcast", "16")
+    assert streams_of(cluster) < len(strangers)
+    assert len(cluster.living_nodes()) == 3
+    for each in strangers:
+        each.close()
 
 
 def test_readers_of_one_object_fetch_it_from_each_other(machine):

@@ -80,4 +80,4 @@ def test_messages_per_node_stay_flat_as_the_cluster_grows(machine):
         json.loads(machine.run(BUILD / "tests/simulate", "--nodes", size).stdout) for size in ("20", "200")
     )
     assert large["tasks"] == 10 * small["tasks"]
-    assert large["messages_per_node"] <= 1.5 * small["messages_per_node"]
+    assert large["messages_per_node"] <= 1.1 * small["messages_per_node"]

@@ -50,7 +50,10 @@ def test_an_object_larger_than_the_store_is_refused(machine):
 
 
 def test_only_the_nodes_listen_and_only_on_loopback(cluster):
-    assert cluster.listening_ports() == {endpoint(node["address"]) for node in cluster.nodes()}
+    for node in cluster.nodes():
+        assert endpoint(node["address"]) in cluster.ports_of(node)
+        assert len(cluster.ports_of(node)) == 2
+    assert len(cluster.listening_ports()) == 6
     assert {host for host, _ in cluster.listening_ports()} == {"127.0.0.1"}
 
 

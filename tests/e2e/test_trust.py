@@ -19,8 +19,14 @@ from serving import listed
 TLS_ALERT = b"\x15"
 
 
-def connect(node):
-    return socket.create_connection(endpoint(node["address"]), timeout=PATIENCE)
+@pytest.fixture(params=["links", "streams"])
+def port_of(request, cluster):
+    """Each of the two ports that a node listens on."""
+    return cluster.stream_port_of if request.param == "streams" else lambda node: endpoint(node["address"])
+
+
+def connect(port):
+    return socket.create_connection(port, timeout=PATIENCE)
 
 
 def read_until_dropped(connection):
@@ -36,36 +42,35 @@ def assert_unharmed(cluster):
     assert len(cluster.submit("visit_nodes").stdout.splitlines()) == 3
 
 
-def test_plain_text_is_dropped(cluster):
+def test_plain_text_is_dropped(cluster, port_of):
     for node in cluster.nodes():
-        with connect(node) as connection:
+        with connect(port_of(node)) as connection:
             connection.sendall(b"GET /index.html HTTP/1.1\r\nHost: localhost\r\n\r\n")
             assert read_until_dropped(connection)[:1] in (b"", TLS_ALERT)
     assert_unharmed(cluster)
 
 
 def test_a_silent_connection_holds_up_nobody(cluster):
-    with connect(cluster.head()):
+    with connect(endpoint(cluster.head()["address"])):
         assert_unharmed(cluster)
 
 
-def try_tls(node, credentials):
+def try_tls(port, credentials):
     """What the node says to a client with that certificate."""
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.check_hostname = False
     context.verify_mode = ssl.CERT_NONE
     if credentials:
         context.load_cert_chain(credentials)
-    with connect(node) as plain, suppress(ConnectionError, ssl.SSLError), context.wrap_socket(plain) as tls:
+    with connect(port) as plain, suppress(ConnectionError, ssl.SSLError), context.wrap_socket(plain) as tls:
         return tls.recv(1)
     return b""
 
 
-def test_strangers_cost_no_memory_and_no_descriptors(cluster, new_machine):
+def test_strangers_cost_no_memory_and_no_descriptors(cluster, port_of, new_machine):
     other = new_machine("other")
     other.troupe("start")
-    head = cluster.head()
-    (process,) = (each for each in cluster.processes() if each.pid == head["pid"])
+    head, process = port_of(cluster.head()), cluster.process_of(cluster.head())
     chance = random.Random(1)
 
     def knock(rounds):
@@ -107,7 +112,11 @@ def test_a_teammate_owns_their_jobs_until_their_credentials_are_revoked(cluster,
     cluster.troupe("credentials", "revoke", "ada")
     eventually(lambda: "has gone" in following.stderr, "her connection to be cut")
     eventually(lambda: len(cluster.living_nodes()) == 3, "her node to be cut off")
-    assert all(try_tls(each, own) == b"" for each in cluster.nodes() if each["alive"])
+    eventually(
+        lambda: any("revoked" in each.read_text() for each in ada.home.glob("nodes/*/log")),
+        "her node to say why",
+    )
+    assert all(try_tls(each, own) == b"" for each in cluster.listening_ports())
     cluster.troupe("stop")
     cluster.troupe("start")
     assert "revoked" in ada.troupe("status", *flags, status=1).stderr

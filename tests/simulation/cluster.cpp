@@ -1,5 +1,7 @@
 #include "cluster.hpp"
 
+#include "store/messages.hpp"
+
 namespace troupe::simulation {
 
 cluster::cluster(world& time, const std::vector<member>& members, workload& user_code)
@@ -25,8 +27,10 @@ cluster::cluster(world& time, const std::vector<member>& members, workload& user
 
 cluster::link& cluster::link_between(node_id from, node_id to) {
   const auto [found, is_new] = links_.try_emplace({from, to});
-  if (is_new)
-    found->second.wire = {[&to = at(to)](const frame& in) { to.routes().route(in); }, world_.about(200us)};
+  if (is_new) {
+    const auto arrive = [&to = at(to)](const frame& in) { to.routes().route(in); };
+    found->second = {{arrive, world_.about(200us)}, {arrive, world_.about(200us)}};
+  }
   return found->second;
 }
 
@@ -38,14 +42,15 @@ bool cluster::is_linked(node_id from, node_id to) const {
 void cluster::send(node_id from, const frame& out) {
   for (const node_id each : {from, out.to.node}) ++traffic_.at(static_cast<std::size_t>(each) - 1);
   link& way = link_between(from, out.to.node);
-  if (!way.is_broken) world_.send(way.wire, out);
+  // Chunks take the link too while their stream is being opened.
+  if (!way.is_broken) world_.send(is_bulk(out) && !world_.one_in(4) ? way.bulk : way.wire, out);
 }
 
 void cluster::break_link(node& a, node& b) {
   for (const auto& [from, to] : {std::pair{&a, &b}, std::pair{&b, &a}}) {
     link& way = link_between(from->id(), to->id());
     if (std::exchange(way.is_broken, true)) continue;
-    way.wire.frames.resize(world_.below(way.wire.frames.size() + 1));
+    for (queue* each : {&way.wire, &way.bulk}) each->frames.resize(world_.below(each->frames.size() + 1));
     // A closed socket is noticed at once, and a silent one when its heartbeats have failed.
     world_.after(world_.one_in(4) ? duration{4s} : world_.about(1ms), [&way, from = from, to = to] {
       way.wire.drain();

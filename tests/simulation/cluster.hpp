@@ -106,6 +106,7 @@ public:
 private:
   struct link {
     queue wire;
+    queue bulk;
     bool is_broken = false;
   };
 

@@ -64,9 +64,12 @@ void job_history::set_progress(const std::string& name, const job_progress& prog
 }
 
 void job_history::finish(const job_info& job) {
+  // Another machine's clock may be ahead or behind.
+  const std::int64_t now = wall_clock_ns();
   database_.execute(
-      "UPDATE jobs SET state = ?, status = ?, reason = ?, ended_ns = ?, progress = NULL WHERE name = ?",
-      job.state, job.status, job.reason, wall_clock_ns(), job.name);
+      "UPDATE jobs SET state = ?, status = ?, reason = ?, ended_ns = max(started_ns, ?), progress = NULL"
+      " WHERE name = ?",
+      job.state, job.status, job.reason, std::min(now, job.ended_ns.value_or(now)), job.name);
 }
 
 std::map<std::string, job_progress> job_history::unfinished() {

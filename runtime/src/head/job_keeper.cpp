@@ -16,7 +16,7 @@ using enum database::durability;
 constexpr auto submitter_return_time = 1500ms;
 
 job_info end_of(const std::string& name, const job_progress& job) {
-  job_info info{.name = name, .state = "ended", .reason = job.end->reason};
+  job_info info{.name = name, .state = "ended", .reason = job.end->reason, .ended_ns = job.end->at_ns};
   if (job.end->status >= 0) {
     info.status = job.end->status;
     info.state = job.end->status == 0 ? "succeeded" : "failed";

@@ -316,7 +316,7 @@ void launcher::on(endpoint, const descriptor_ready& message) {
     host_.on_worker_ended(ended.worker, ended.killed_because.empty() ? status->reason : ended.killed_because);
   } else {
     ended.running->stay().tell_head(
-        program_ended{ended.running->stay().name(), status->code, status->reason});
+        program_ended{ended.running->stay().name(), status->code, status->reason, wall_clock_ns()});
   }
   processes_.erase(found);
 }

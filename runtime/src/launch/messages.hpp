@@ -158,6 +158,7 @@ struct program_ended {
   std::string name{};
   int status = 0;  ///< As a shell would give it.
   std::string reason{};
+  std::optional<std::int64_t> at_ns{};  ///< The head may hear of it much later.
 };
 
 /// Ends in `output_stored`; until then the stream is not read further.

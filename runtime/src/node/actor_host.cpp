@@ -13,9 +13,8 @@
 namespace troupe::detail {
 namespace {
 
-/// One more than the services that block, so that those can never hold up the others.
-constexpr std::size_t threads_of_a_node = 3;
-constexpr std::size_t threads_of_a_head = 8;
+/// For the quick services, when the thread that woke them cannot run them.
+constexpr std::size_t pool_threads = 2;
 /// After this many messages an actor that runs inline moves to the scheduler, and frees its borrowed thread.
 constexpr std::size_t inline_messages_max = 256;
 
@@ -59,11 +58,11 @@ struct actor_host::state {
   std::optional<caf::actor_system> system;
 };
 
-actor_host::actor_host(router& routes, const std::filesystem::path& credentials, bool is_head)
+actor_host::actor_host(router& routes, const std::filesystem::path& credentials)
     : state_{std::make_unique<state>(routes)} {
   // The default policy, work stealing, polls while idle and is slow to wake.
   state_->config.set("scheduler.policy", caf::atom("sharing"));
-  state_->config.set("scheduler.max-threads", is_head ? threads_of_a_head : threads_of_a_node);
+  state_->config.set("scheduler.max-threads", pool_threads);
   if (!credentials.empty()) peer_links::configure(state_->config, credentials);
   state_->system.emplace(state_->config);
 }
@@ -77,14 +76,15 @@ void actor_host::add(port at, pace speed, const factory& make) {
   auto& slot = state_->slots.at(static_cast<std::size_t>(at));
   slot.speed = speed;
   slot.out = std::make_unique<service_outbox>(state_->routes, at);
-  slot.out->actor = system().spawn([&slot](caf::event_based_actor* self) -> caf::behavior {
+  const auto behave = [&slot](caf::event_based_actor* self) -> caf::behavior {
     // A state machine has no way to go on after an exception, and CAF would end it in silence.
     self->set_exception_handler([](caf::scheduled_actor*, std::exception_ptr& thrown) -> caf::error {
       [&]() noexcept { std::rethrow_exception(thrown); }();
       return {};
     });
     return {[&slot](const frame_bytes& bytes) { slot.machine->receive(view_frame(bytes)); }};
-  });
+  };
+  slot.out->actor = speed == pace::quick ? system().spawn(behave) : system().spawn<caf::detached>(behave);
   slot.machine = make(*slot.out);
 }
 

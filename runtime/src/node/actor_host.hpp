@@ -22,12 +22,12 @@ class actor_host {
 public:
   enum class pace : bool {
     quick,     ///< Only computes, so the thread that wakes it may run it.
-    blocking,  ///< Touches files or processes.
+    blocking,  ///< Touches files or processes, so it has a thread of its own.
   };
   using factory = std::function<std::unique_ptr<service>(outbox&)>;
 
   /// With `credentials`, the system can link to others, and only through mutual TLS.
-  actor_host(router& routes, const std::filesystem::path& credentials, bool is_head = false);
+  actor_host(router& routes, const std::filesystem::path& credentials);
   ~actor_host();
 
   /// Add every service before the first frame is routed.

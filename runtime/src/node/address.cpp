@@ -1,5 +1,6 @@
 #include "node/address.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <netdb.h>
 #include <sys/socket.h>
@@ -10,21 +11,29 @@
 #include <memory>
 #include <system_error>
 
-#include "base/system.hpp"
 #include "node/machine.hpp"
+#include "troupe/detail/function_ref.hpp"
 #include "troupe/errors.hpp"
 
 namespace troupe::detail {
 namespace {
 
-std::string own_host(const descriptor& connection) {
-  sockaddr_storage storage{};
-  auto* const own = reinterpret_cast<sockaddr*>(&storage);
-  socklen_t size = sizeof storage;
-  checked(getsockname(connection.get(), own, &size), "read a socket's address");
-  std::array<char, NI_MAXHOST> host{};
-  getnameinfo(own, size, host.data(), host.size(), nullptr, 0, NI_NUMERICHOST);
-  return host.data();
+/// A socket for the first of the host's addresses with which `set_up` succeeds.
+descriptor open_socket(const address& at, std::string_view complaint,
+                       function_ref<bool(const descriptor&, const addrinfo&)> set_up) {
+  addrinfo wanted{};
+  wanted.ai_socktype = SOCK_STREAM;
+  addrinfo* found = nullptr;
+  const int unresolved = getaddrinfo(at.host.c_str(), std::to_string(at.port).c_str(), &wanted, &found);
+  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> candidates{found, freeaddrinfo};
+
+  std::string cause = unresolved ? gai_strerror(unresolved) : "";
+  for (const addrinfo* each = found; each; each = each->ai_next) {
+    descriptor made{socket(each->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0)};
+    if (set_up(made, *each)) return made;
+    cause = std::generic_category().message(errno == EINPROGRESS ? ETIMEDOUT : errno);
+  }
+  throw error{fmt::format("{} {}: {}", complaint, at.port ? to_string(at) : at.host, cause)};
 }
 
 }  // namespace
@@ -63,22 +72,30 @@ std::string to_string(const address& at) {
   return is_ipv6 ? fmt::format("[{}]:{}", at.host, at.port) : fmt::format("{}:{}", at.host, at.port);
 }
 
-std::string require_reachable(const address& at, std::chrono::milliseconds limit) {
-  addrinfo wanted{};
-  wanted.ai_socktype = SOCK_STREAM;
-  addrinfo* found = nullptr;
-  const int unresolved = getaddrinfo(at.host.c_str(), std::to_string(at.port).c_str(), &wanted, &found);
-  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> candidates{found, freeaddrinfo};
+descriptor connect_to(const address& at, std::chrono::milliseconds limit) {
+  const timeval patience{limit.count() / 1000, limit.count() % 1000 * 1000};
+  return open_socket(at, "no cluster answers at", [&](const descriptor& made, const addrinfo& place) {
+    setsockopt(made.get(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+    return connect(made.get(), place.ai_addr, place.ai_addrlen) == 0;
+  });
+}
 
-  std::string cause = unresolved ? gai_strerror(unresolved) : "";
-  for (const addrinfo* each = found; each; each = each->ai_next) {
-    const descriptor probe{socket(each->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0)};
-    const timeval patience{limit.count() / 1000, limit.count() % 1000 * 1000};
-    setsockopt(probe.get(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
-    if (connect(probe.get(), each->ai_addr, each->ai_addrlen) == 0) return own_host(probe);
-    cause = std::generic_category().message(errno == EINPROGRESS ? ETIMEDOUT : errno);
-  }
-  throw error{fmt::format("no cluster answers at {}: {}", to_string(at), cause)};
+descriptor listen_at(const address& at) {
+  return open_socket(at, "cannot listen on", [](const descriptor& made, const addrinfo& place) {
+    return bind(made.get(), place.ai_addr, place.ai_addrlen) == 0 && listen(made.get(), SOMAXCONN) == 0 &&
+           fcntl(made.get(), F_SETFL, O_NONBLOCK) == 0;
+  });
+}
+
+address own_address(const descriptor& socket) {
+  sockaddr_storage storage{};
+  auto* const own = reinterpret_cast<sockaddr*>(&storage);
+  socklen_t size = sizeof storage;
+  checked(getsockname(socket.get(), own, &size), "read a socket's address");
+  std::array<char, NI_MAXHOST> host{};
+  std::array<char, NI_MAXSERV> port{};
+  getnameinfo(own, size, host.data(), host.size(), port.data(), port.size(), NI_NUMERICHOST | NI_NUMERICSERV);
+  return {host.data(), static_cast<std::uint16_t>(std::stoi(port.data()))};
 }
 
 }  // namespace troupe::detail

@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/system.hpp"
+
 namespace troupe::detail {
 
 struct address {
@@ -22,8 +24,11 @@ struct address {
 
 std::string to_string(const address& at);
 
-/// Throws an error that names the cause unless something accepts a TCP connection there in time. Returns
-/// this machine's own address on the way there.
-std::string require_reachable(const address& at, std::chrono::milliseconds limit);
+/// Throws an error that names the cause unless something accepts a TCP connection there in time.
+descriptor connect_to(const address& at, std::chrono::milliseconds limit);
+/// The system picks the port if `at` has 0. Accepting does not block.
+descriptor listen_at(const address& at);
+/// Of this machine's end.
+address own_address(const descriptor& socket);
 
 }  // namespace troupe::detail

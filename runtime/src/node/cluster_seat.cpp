@@ -23,7 +23,8 @@ cluster_seat::cluster_seat(cluster_config config, member& self, router& routes, 
       self_{self},
       routes_{routes},
       actors_{actors},
-      links_{actors.system(), routes, self.head ? peer_links::role::head : peer_links::role::member},
+      links_{actors.system(), routes, self.head ? peer_links::role::head : peer_links::role::member,
+             config_.listen.host},
       head_{self.head ? self.id : node_id{}},
       ending_{checked(eventfd(0, EFD_CLOEXEC), "create an event")} {}
 
@@ -118,9 +119,11 @@ bool cluster_seat::try_head() try {
   if (result == peer_links::reception::lost) return false;
   if (result == peer_links::reception::expelled) return end_node(true), true;
   head_ = head;
+  last_refusal_.clear();
   routes_.tell(port::warden, head_linked{head});
   return true;
-} catch (const error&) {
+} catch (const error& cause) {
+  if (last_refusal_ != cause.what()) spdlog::warn("{}", last_refusal_ = cause.what());
   return false;
 }
 

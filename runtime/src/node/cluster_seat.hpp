@@ -65,6 +65,7 @@ private:
   std::mutex mutex_;
   std::condition_variable_any changed_;
   bool lacks_head_ = false;
+  std::string last_refusal_;  ///< The seeker's alone.
   std::jthread seeker_;
 };
 

@@ -206,7 +206,7 @@ node_id home::node_for(const std::string& wanted) const {
   }
   if (!nodes.empty() && identity().value_or(cluster_identity{}).head_address == to_string(given))
     return nodes.front().id;
-  require_reachable(given, std::chrono::seconds{3});
+  connect_to(given, std::chrono::seconds{3});
   throw error{
       fmt::format("no node of the cluster at {} runs from {}. A program attaches through a node on its own "
                   "machine: set TROUPE_HOME to that node's home, or use `troupe submit`",

@@ -84,7 +84,7 @@ public:
                  [this](const frame& out) { hub_.deliver(out); },
                  [this](const frame& out) { seat ? seat->deliver(out) : void(); }}},
         hub_{router_, store_memory_},
-        actors_{router_, config.cluster ? config.cluster->credentials : "", config.cluster && self.head} {}
+        actors_{router_, config.cluster ? config.cluster->credentials : ""} {}
 
   ~parts() {
     if (is_started_) {

@@ -14,6 +14,7 @@
 
 #include "membership/messages.hpp"
 #include "node/actor_host.hpp"
+#include "node/bulk_streams.hpp"
 #include "node/load.hpp"
 #include "troupe/errors.hpp"
 
@@ -44,12 +45,14 @@ struct hello {
   peer_links::role own{};
   peer_links::role wanted{};
   proof shown{};
+  std::optional<address> streams_at{};
 };
 
 struct hello_answer {
   node_id node{};
   peer_links::reception result{};
   bool is_head = false;
+  std::optional<address> streams_at{};
 };
 
 template <class Message>
@@ -108,13 +111,16 @@ struct peer_links::state {
   }
 
   hello_answer on_hello(caf::event_based_actor* self, const frame_bytes& bytes, const caf::actor& peer) {
-    hello_answer answer{routes.self(), reception::refused, own == role::head};
+    hello_answer answer{routes.self(), reception::refused, own == role::head, streams_at()};
     try {
       const auto said = from_bytes<hello>(bytes);
       const auto dialler = check(said.shown, greeting_of(said.node, self->node()), credentials());
       if (!dialler || (said.wanted == role::head && own != role::head)) return answer;
       answer.result = reception::linked;
-      if (add(self, said.node, {peer, *dialler, said.own == role::guest})) return answer;
+      if (add(self, said.node, {peer, *dialler, said.own == role::guest})) {
+        add_streams(said.node, said.streams_at);
+        return answer;
+      }
       // It would not dial if it had not lost the link.
       remove(self, said.node);
       routes.tell(port::membership, return_refused{said.node});
@@ -136,12 +142,22 @@ struct peer_links::state {
     return true;
   }
 
+  void add_streams(node_id node, const std::optional<address>& at) {
+    const std::lock_guard lock{mutex};
+    if (streams && at && links.contains(node)) streams->add(node, *at);
+  }
+
+  std::optional<address> streams_at() const {
+    return streams ? std::optional{streams->listening_at()} : std::nullopt;
+  }
+
   void remove(caf::event_based_actor* self, node_id node) {
     std::unique_lock lock{mutex};
     const auto ended = links.extract(node);
     if (!ended || !ended.mapped().is_guest) former.try_emplace(node, reception::lost);
     lock.unlock();
     if (!ended) return;
+    if (streams) streams->remove(node);
     arrivals.erase(ended.mapped().gateway.address());
     self->demonitor(ended.mapped().gateway);
     self->send(ended.mapped().gateway, bye_atom::value);
@@ -201,6 +217,7 @@ struct peer_links::state {
   std::mutex mutex{};
   std::map<node_id, link> links{};
   std::map<node_id, reception> former{};
+  std::optional<bulk_streams> streams{};  ///< A guest has no store.
 };
 
 void peer_links::configure(caf::actor_system_config& config, const std::filesystem::path& credentials) {
@@ -213,14 +230,17 @@ void peer_links::configure(caf::actor_system_config& config, const std::filesyst
   config.set("middleman.connection-timeout", caf::timespan{silence_max});
 }
 
-peer_links::peer_links(caf::actor_system& system, router& routes, role own)
+peer_links::peer_links(caf::actor_system& system, router& routes, role own, const std::string& host)
     : state_{new state{system, routes, own}} {
+  if (own != role::guest)
+    state_->streams.emplace(routes, state_->credentials(), host, [this](node_id node) { cut(node); });
   state_->gateway = system.spawn([this](caf::event_based_actor* self) { return state_->behave(self); });
 }
 
 peer_links::~peer_links() = default;
 
 void peer_links::stop() {
+  if (state_->streams) state_->streams->stop();
   caf::anon_send_exit(state_->gateway, caf::exit_reason::user_shutdown);
 }
 
@@ -235,7 +255,7 @@ std::uint16_t peer_links::listen(const address& at) {
 
 peer_links::dialled peer_links::dial(const address& to, role wanted) {
   // CAF's own connect has no deadline, and cannot say why it failed.
-  require_reachable(to, dial_time_max);
+  connect_to(to, dial_time_max);
   const auto refused = [&](const caf::error& cause) {
     if (cause == caf::sec::request_timeout || cause == caf::sec::connection_timeout)
       throw error{fmt::format("{} takes connections, but does not answer: it may be frozen", to_string(to))};
@@ -263,7 +283,8 @@ peer_links::dialled peer_links::dial(const address& to, role wanted) {
   }
 
   const node_id own = state_->routes.self();
-  const hello said{own, state_->own, wanted, prove(state_->credentials(), greeting_of(own, peer.node()))};
+  const hello said{own, state_->own, wanted, prove(state_->credentials(), greeting_of(own, peer.node())),
+                   state_->streams_at()};
   hello_answer answer;
   self->request(peer, dial_time_max, hello_atom::value, protocol_version, to_bytes(said), state_->gateway)
       .receive(
@@ -282,10 +303,12 @@ peer_links::dialled peer_links::dial(const address& to, role wanted) {
   self->request(state_->gateway, dial_time_max, link_atom::value, number_of(answer.node), peer)
       .receive([&](bool is_added) { answer.result = is_added ? reception::linked : reception::lost; },
                refused);
+  state_->add_streams(answer.node, answer.streams_at);
   return {answer.node, answer.result};
 }
 
 void peer_links::deliver(const frame& out) {
+  if (state_->streams && state_->streams->try_send(out)) return;
   std::unique_lock lock{state_->mutex};
   const auto found = state_->links.find(out.to.node);
   if (found == state_->links.end()) return;

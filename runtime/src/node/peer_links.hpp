@@ -35,7 +35,8 @@ public:
 
   static void configure(caf::actor_system_config& config, const std::filesystem::path& credentials);
 
-  peer_links(caf::actor_system& system, router& routes, role own);
+  /// A node gives the host that it will listen on.
+  peer_links(caf::actor_system& system, router& routes, role own, const std::string& host = {});
   ~peer_links();
 
   /// Returns the port, which the system picks if `at` has 0.

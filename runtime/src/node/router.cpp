@@ -13,7 +13,8 @@ void router::route(const frame& message) {
       is_repeat = deaths_.is_watching(message.from, message.to);
       return deaths_.on_watch(message.from, message.to);
     });
-    if (is_answered || is_repeat || is_local) return;
+    // A service ends only with its node, which this one notices by itself.
+    if (is_answered || is_repeat || is_local || message.to.is_service()) return;
   } else if (message.kind == kind_of<gone> && message.from.node != self_) {
     const std::lock_guard lock{mutex_};
     deaths_.on_answered(message.to, message.from);

@@ -3,6 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
+
+#include "troupe/detail/random.hpp"
 
 namespace troupe::detail {
 namespace {
@@ -39,9 +42,16 @@ void cluster_view::update(members_changed news) {
   }
   if (const auto head = std::ranges::find_if(members_, &member::head); head != members_.end())
     std::rotate(members_.begin(), head, head + 1);
-  // Each node starts its rounds at itself, so that they do not all pick the same victim.
+  plan_rounds();
+}
+
+void cluster_view::plan_rounds() {
+  // Each node starts at itself and has a stride of its own. Were all to walk the list in order, nested work
+  // would pile up on its parent's neighbours, and requests would file past the same full nodes.
   const auto self = std::ranges::find(members_, self_, &member::id);
   spread_cursor_ = try_cursor_ = static_cast<std::size_t>(self - members_.begin());
+  stride_ = 1 + random_stream{spread_cursor_}.below(members_.size());
+  while (std::gcd(stride_, members_.size()) != 1) ++stride_;
 }
 
 bool cluster_view::is_draining() const {
@@ -49,7 +59,8 @@ bool cluster_view::is_draining() const {
 }
 
 void cluster_view::remove(node_id node) {
-  std::erase_if(members_, [&](const member& each) { return each.id == node; });
+  if (node != self_ && std::erase_if(members_, [&](const member& each) { return each.id == node; }) > 0)
+    plan_rounds();
 }
 
 bool cluster_view::suits(node_id node, const demand& needs) const {
@@ -58,6 +69,12 @@ bool cluster_view::suits(node_id node, const demand& needs) const {
 }
 
 std::optional<node_id> cluster_view::next_to_spread(const demand& needs) {
+  if (needs.cpus == 0) {
+    // Whoever gives a node no CPUs wants to keep work off it.
+    demand on_a_cpu = needs;
+    on_a_cpu.cpus = 1.0 / units_per_one;
+    if (const auto node = next_to_spread(on_a_cpu)) return node;
+  }
   std::optional<node_id> best = next_suitable(spread_cursor_, needs, false);
   const auto siblings_on = [&](node_id node) { return std::ranges::count(needs.siblings, to_string(node)); };
   if (!best || needs.siblings.empty()) return best;
@@ -84,7 +101,7 @@ std::optional<node_id> cluster_view::preferred(const demand& needs) const {
 std::optional<node_id> cluster_view::next_suitable(std::size_t& cursor, const demand& needs,
                                                    bool skip_self) const {
   for (std::size_t looked = 0; looked < members_.size(); ++looked) {
-    const member& node = members_[cursor++ % members_.size()];
+    const member& node = members_[std::exchange(cursor, (cursor + stride_) % members_.size())];
     if (!(skip_self && node.id == self_) && is_suitable(node, needs)) return node.id;
   }
   return std::nullopt;

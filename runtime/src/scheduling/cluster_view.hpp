@@ -40,12 +40,15 @@ public:
   failure unschedulable(const std::string& label, const demand& needs) const;
 
 private:
+  void plan_rounds();
   std::optional<node_id> next_suitable(std::size_t& cursor, const demand& needs, bool skip_self) const;
 
   node_id self_;
   std::vector<member> members_;
   std::size_t spread_cursor_ = 0;
   std::size_t try_cursor_ = 0;
+  std::size_t stride_ =
+      1;  ///< Has no factor in common with the number of members, so a round meets them all.
 };
 
 }  // namespace troupe::detail

@@ -13,8 +13,10 @@ constexpr auto memory_check_period = 200ms;
 constexpr int preferring_ticks = 2;
 constexpr int patient_ticks = 4;
 constexpr int ticks_until_complaint = 100;
-/// A request that this many nodes have declined rests until the next tick.
+/// A request that this many nodes have declined rests until the next tick. After a few such ticks the cluster
+/// is evidently full, and it asks only one node in each.
 constexpr std::size_t visits_per_tick = 4;
+constexpr int eager_ticks = 2;
 
 bool same_lane(const lease_key& a, const lease_key& b) {
   return a.holder == b.holder && a.lane == b.lane;
@@ -49,8 +51,8 @@ void scheduler::receive(const frame& in) {
 }
 
 void scheduler::on(endpoint from, lease_wanted message) {
-  out_.send(message.key.holder, watch{});
-  out_.send(message.job.program, watch{});
+  // Most visitors are declined at once, and watching them would cost more messages than the visit.
+  if (message.patience != 0) watch_owners(message);
   const resource_set needs{message.needs};
   const bool fits_here = cluster_.suits(out_.self().node, message.needs);
   request& made = requests_.emplace_back(request{std::move(message), needs, from, fits_here});
@@ -61,6 +63,11 @@ void scheduler::on(endpoint from, lease_wanted message) {
       asked.near.empty() && (asked.spread || made.wanted.purpose == lease_purpose::actor);
   made.first_choice = takes_turns ? cluster_.next_to_spread(asked) : cluster_.preferred(asked);
   made.prefers_here = made.first_choice == out_.self().node;
+}
+
+void scheduler::watch_owners(const lease_wanted& wanted) {
+  out_.send(wanted.key.holder, watch{});
+  out_.send(wanted.job.program, watch{});
 }
 
 void scheduler::on(endpoint, const lease_withdrawn& message) {
@@ -195,6 +202,7 @@ void scheduler::reserve() {
     if (claimed[source].overlaps(next.needs) || is_over_limit(next)) continue;
     if (leases_.stock_named(source)->has_room_for(next.needs)) {
       if (source.empty()) job_cpus[next.wanted.job.program] += next.needs.cpus();
+      if (next.wanted.patience == 0) watch_owners(next.wanted);
       leases_.add(std::move(next.wanted), next.asker);
       requests_.erase(*turn);
       reach.erase(source);
@@ -235,7 +243,8 @@ void scheduler::roam(request_list::iterator homeless) {
   if (const auto node = std::exchange(homeless->first_choice, {}); node && !homeless->prefers_here)
     return visit(*homeless, *node, preferring_ticks);
   const std::size_t others = std::max<std::size_t>(cluster_.members().size() - 1, 1);
-  if (homeless->visits >= std::min(visits_per_tick, others)) return;
+  const bool is_eager = homeless->ticks < eager_ticks || !homeless->fits_here;
+  if (homeless->visits >= (is_eager ? std::min(visits_per_tick, others) : 1)) return;
 
   if (const auto node = cluster_.next_to_try(needs)) {
     // One that can run nowhere but abroad queues there, once it has found no node with room.

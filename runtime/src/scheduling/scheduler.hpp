@@ -67,6 +67,7 @@ private:
   };
   using request_list = std::list<request>;
 
+  void watch_owners(const lease_wanted& wanted);
   void schedule();
   void refuse_impossible();
   void reserve();

@@ -99,6 +99,13 @@ struct chunk {
   buffer bytes{};  ///< Empty if the sender has not got the blob.
 };
 
+inline constexpr std::uint64_t chunk_bytes_max = 512 << 10;
+
+/// These keep no order, among themselves or with other frames, so they may take a stream of their own.
+inline bool is_bulk(const frame& message) {
+  return message.kind == kind_of<chunk> || message.kind == kind_of<chunk_wanted>;
+}
+
 // From a store to its spiller, which handles them in order. Until it has answered, the memory is the
 // spiller's.
 

@@ -170,6 +170,7 @@ void store::fail(entry failed, const failure& cause) {
 void store::erase(entry ended) {
   blob& freed = ended->second;
   unlist(freed);
+  if (freed.fetching) awaited_chunks_ -= freed.fetching->awaited.size();
   if (freed.offset) allocator_.free(*freed.offset, freed.size);
   if (freed.on_disk) {
     spilled_bytes_ -= freed.size;
@@ -180,13 +181,16 @@ void store::erase(entry ended) {
 
 void store::check_invariants() const {
   std::uint64_t used = 0;
+  std::size_t awaited = 0;
   for (const auto& [id, each] : blobs_) {
+    if (each.fetching) awaited += each.fetching->awaited.size();
     if (each.offset) used += round_up(each.size, arena_allocator::page);
     const bool is_idle = each.complete && each.pins.empty();
     invariant(is_idle == (clean_.contains(each.idle_since) || dirty_.contains(each.idle_since)),
               "just the idle blobs are listed");
     invariant(each.referenced || !each.pins.empty(), "a blob that nobody can use is freed");
   }
+  invariant(awaited == awaited_chunks_, "every chunk under way is counted");
   invariant(used == allocator_.used(), "every page in use belongs to a blob");
 }
 

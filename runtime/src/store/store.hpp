@@ -22,9 +22,9 @@ struct store_tick {};
 class store final : public service {
 public:
   struct tuning {
-    /// Together these bound how long a control message can wait behind one transfer: a few milliseconds.
-    std::uint64_t chunk_bytes = 128 << 10;
-    std::size_t chunks_in_flight = 4;
+    std::uint64_t chunk_bytes = chunk_bytes_max;
+    /// For all blobs together, though each may always await one.
+    std::size_t chunks_in_flight = 8;
     /// Readers of a blob this large fetch it from each other, which is worth one more round trip.
     std::uint64_t relayed_bytes_min = 4 << 20;
   };
@@ -138,6 +138,7 @@ private:
   std::map<std::uint64_t, entry> dirty_;
   std::uint64_t clean_bytes_ = 0;
   std::uint64_t last_use_ = 0;
+  std::size_t awaited_chunks_ = 0;
 
   int disk_jobs_ = 0;
   std::string spill_problem_;  ///< Since the last tick.

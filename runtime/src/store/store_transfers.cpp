@@ -47,9 +47,10 @@ void store::start_fetch(entry wanted, endpoint source) {
 
 void store::request_chunks(entry fetched) {
   auto& [source, next, awaited] = *fetched->second.fetching;
-  for (; next < fetched->second.size && awaited.size() < sizes_.chunks_in_flight;
+  for (; next < fetched->second.size && (awaited.empty() || awaited_chunks_ < sizes_.chunks_in_flight);
        next += sizes_.chunk_bytes) {
     awaited.insert(next);
+    ++awaited_chunks_;
     out_.send(source, chunk_wanted{fetched->first, next});
   }
   if (awaited.empty()) complete(fetched);
@@ -90,6 +91,7 @@ void store::on(endpoint from, const chunk& message) {
   }
   // An earlier source's chunks may still arrive.
   if (fetched.fetching->awaited.erase(message.offset) == 0) return;
+  --awaited_chunks_;
   invariant(message.bytes.size() <= fetched.size - message.offset, "a chunk fits its blob");
   std::memcpy(&arena_[*fetched.offset + message.offset], message.bytes.data(), message.bytes.size());
   while (const auto wanted = fetched.wanted_chunks.extract(message.offset))

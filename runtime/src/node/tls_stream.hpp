@@ -1,0 +1,45 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <span>
+
+#include "base/system.hpp"
+
+struct ssl_st;
+struct ssl_ctx_st;
+
+namespace troupe::detail {
+
+/// Mutual TLS between holders of one cluster's credentials.
+class tls_context {
+public:
+  explicit tls_context(const std::filesystem::path& credentials);
+
+private:
+  friend class tls_stream;
+  std::shared_ptr<ssl_ctx_st> settings_;
+};
+
+/// Carries bytes one way. Every call blocks, and throws `error` if the connection fails. To interrupt one,
+/// shut the socket down.
+class tls_stream {
+public:
+  enum class end : bool { writer, reader };
+
+  /// Returns once each side has accepted the other. The socket must outlive the stream.
+  tls_stream(const tls_context& context, const descriptor& socket, end own);
+
+  void write(std::span<const char> bytes);
+  /// Returns once the reader has had everything.
+  void finish();
+
+  /// Returns 0 when the writer has finished.
+  std::size_t read_some(std::span<char> into);
+  bool is_peer_revoked() const;
+
+private:
+  std::shared_ptr<ssl_st> session_;
+};
+
+}  // namespace troupe::detail
