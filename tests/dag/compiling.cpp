@@ -33,6 +33,10 @@ int crash_on_zero(int x) {
   return x;
 }
 
+int always_throw() {
+  throw std::domain_error{"as always"};
+}
+
 std::vector<int> ramp(int size) {
   std::vector<int> numbers(size);
   std::iota(numbers.begin(), numbers.end(), 1);
@@ -83,6 +87,22 @@ TEST_CASE("compiled executions reach an actor in the order submitted, and outliv
   std::vector<int> expected = ramp(500);
   std::partial_sum(expected.begin(), expected.end(), expected.begin());
   CHECK(get(sums, patience) == expected);
+}
+
+TEST_CASE_METHOD(with_signals, "compiled executions keep their order when a folded call is tried again") {
+  auto [x] = inputs<int>();
+  const auto counter = actor<stage>().bind();
+  const node<int> early = counter.method<&stage::sum>().bind(x);
+  const node<int> late =
+      counter.method<&stage::sum>().bind(actor<stage>().bind().method<&stage::gated>().bind(board, x));
+  const plan compiled = compile(outputs(std::vector{early, late, task<always_throw>({.pure = true}).bind()}));
+
+  const auto first = compiled.execute(1);
+  CHECK_THROWS_AS(first[2].get(patience), task_error);
+  const auto second = compiled.execute(10);
+  CHECK_THROWS_AS(second[0].get(std::chrono::milliseconds{200}), timeout_error);
+  board.raise("open");
+  CHECK(get(std::vector{first[0], first[1], second[0], second[1]}, patience) == std::vector{1, 2, 12, 22});
 }
 
 TEST_CASE_METHOD(with_signals, "execute waits while max_in_flight executions are unfinished") {

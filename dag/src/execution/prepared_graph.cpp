@@ -8,14 +8,16 @@
 
 namespace troupe::detail::dag {
 
-prepared_graph::prepared_graph(const history& stages, std::size_t input_count, int max_in_flight)
+prepared_graph::prepared_graph(const history& stages, std::size_t input_count, int max_in_flight,
+                               const prepared_graph* replaced)
     : session_{session_id()}, recorder_{stages} {
   actor_starter actors{sharing::shared};
   lowered made = lower(*stages.last(), input_count, actors);
   fixed_outputs_ = std::move(made.fixed_outputs);
   unfinished_folds_ = std::move(made.folded);
   if (stages.compiled) {
-    flow_.emplace(std::move(made.steps), std::move(made.step_names), max_in_flight);
+    flow_.emplace(std::move(made.steps), std::move(made.step_names), max_in_flight,
+                  replaced && replaced->flow_ ? &*replaced->flow_ : nullptr);
   } else {
     routine_ = prepare(std::move(made.steps), recorder_.run_key());
   }

@@ -13,7 +13,8 @@ namespace troupe::detail::dag {
 /// node, or if it was compiled, as a flow in its workers.
 class prepared_graph {
 public:
-  prepared_graph(const history& stages, std::size_t input_count, int max_in_flight);
+  prepared_graph(const history& stages, std::size_t input_count, int max_in_flight,
+                 const prepared_graph* replaced);
 
   /// Whether its cluster is no longer this process's, or a folded call has failed and deserves another try.
   bool is_stale();

@@ -43,7 +43,7 @@ std::vector<argument> program::accept(std::span<const given_input> inputs) const
 std::shared_ptr<const prepared_graph> program::prepared() const {
   const std::scoped_lock lock{mutex_};
   if (!prepared_ || prepared_->is_stale()) {
-    prepared_ = std::make_shared<prepared_graph>(stages_, input_count_, max_in_flight_);
+    prepared_ = std::make_shared<prepared_graph>(stages_, input_count_, max_in_flight_, prepared_.get());
   }
   return prepared_;
 }

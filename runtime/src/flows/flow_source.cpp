@@ -52,7 +52,7 @@ void flow_source::after(const std::vector<object>& objects, std::function<void()
 
 void flow_source::locate() {
   phase_ = phase::installing;
-  std::vector<object> needed;
+  std::vector<object> needed = what_.earlier;
   for (const step& each : what_.steps.steps) {
     const auto [location, is_new] = locations_.try_emplace(each.what.actor->id);
     if (is_new) {
@@ -118,6 +118,18 @@ void flow_source::install() {
       begin(number, waiting);
     }
   });
+}
+
+object flow_source::room() {
+  std::erase_if(what_.earlier, [](const object& end) { return end->is_resolved(); });
+  if (what_.earlier.size() + executions_.size() < what_.max_in_flight) return nullptr;
+  return what_.earlier.empty() ? executions_.begin()->second.finished : what_.earlier.front();
+}
+
+std::vector<object> flow_source::unfinished() const {
+  std::vector<object> ends = what_.earlier;
+  for (const auto& [number, each] : executions_) ends.push_back(each.finished);
+  return ends;
 }
 
 routine_run flow_source::run(std::vector<argument> inputs) {

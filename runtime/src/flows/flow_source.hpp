@@ -17,15 +17,16 @@ public:
     std::vector<std::vector<std::string>> stage_names;
     std::size_t max_in_flight = 1;
     call_origin origin;
+    std::vector<object> earlier;  ///< The ends of the executions that come before its own.
   };
 
   /// It draws the numbers of its installations from `numbers`, which all the flows of a process share.
   flow_source(caller& calls, std::uint64_t& numbers, definition what);
 
   /// Null if there is room for another execution, and otherwise what to wait for.
-  object room() const {
-    return executions_.size() < what_.max_in_flight ? nullptr : executions_.begin()->second.finished;
-  }
+  object room();
+  /// The ends of the executions that count against `max_in_flight`, oldest first.
+  std::vector<object> unfinished() const;
   routine_run run(std::vector<argument> inputs);
   bool is_idle() const { return executions_.empty(); }
   /// Fails the executions under way, and removes the stages.

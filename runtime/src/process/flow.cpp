@@ -5,15 +5,19 @@
 
 namespace troupe::detail {
 
-flow::flow(routine steps, std::vector<std::vector<std::string>> stage_names, int max_in_flight)
+flow::flow(routine steps, std::vector<std::vector<std::string>> stage_names, int max_in_flight,
+           const flow* replaced)
     : session_{session_id()} {
   const auto active = current_session();
   active->require_own(steps);
   number_ = active->with_objects([&](object_table&) {
-    return active->flows().add({std::move(steps),
-                                std::move(stage_names),
-                                static_cast<std::size_t>(max_in_flight),
-                                {active->self(), active->job(), active->depth()}});
+    const bool has_predecessor = replaced && replaced->session_ == session_;
+    return active->flows().add(
+        {std::move(steps),
+         std::move(stage_names),
+         static_cast<std::size_t>(max_in_flight),
+         {active->self(), active->job(), active->depth()},
+         has_predecessor ? active->flows().at(replaced->number_).unfinished() : std::vector<object>{}});
   });
 }
 

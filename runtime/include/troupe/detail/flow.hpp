@@ -11,8 +11,9 @@ namespace troupe::detail {
 class flow {
 public:
   /// Every step has an actor. For errors, each has a name, or one for each of its laps. Returns at once; the
-  /// first execution waits for the actors.
-  flow(routine steps, std::vector<std::vector<std::string>> stage_names, int max_in_flight);
+  /// first execution waits for the actors, and for the executions of the flow that this one replaces.
+  flow(routine steps, std::vector<std::vector<std::string>> stage_names, int max_in_flight,
+       const flow* replaced);
   flow(const flow&) = delete;
   flow& operator=(const flow&) = delete;
   ~flow();
