@@ -6,6 +6,7 @@ import signal
 import socket
 from pathlib import Path
 
+import processes
 from harness import FAILED, OBJECT_SCENARIOS, TROUPE, eventually
 
 MIB = 1 << 20
@@ -83,8 +84,14 @@ def test_large_objects_take_streams_that_close_when_idle_and_open_again(cluster)
         job = cluster.spawn(TROUPE, "submit", OBJECT_SCENARIOS, "broadcast", "64")
         eventually(lambda: streams_of(cluster) >= 4, "both ends of a stream in each direction")
         assert job.wait() == 0
+        # A pause interrupts the streams' waits, and must break nothing.
+        for process in map(cluster.process_of, cluster.nodes()):
+            process.kill(signal.SIGSTOP)
+            eventually(lambda pid=process.pid: processes.stat(pid)[0] == "T", "the node to pause")
+            process.kill(signal.SIGCONT)
         eventually(lambda: streams_of(cluster) == 0, "the streams to close")
     assert cluster.living_nodes() == nodes
+    assert not any("stream of objects" in each.read_text() for each in cluster.home.glob("nodes/*/log"))
 
 
 def test_large_objects_arrive_when_strangers_fill_the_ports_of_the_streams(cluster):

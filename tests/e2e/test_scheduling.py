@@ -21,11 +21,26 @@ def test_each_gpu_task_has_a_new_worker_that_sees_only_its_gpus(machine):
     assert {f"[{actor}]", beside_actor.split()[1]} == {"[5]", "[7]"}
 
 
+def test_actors_avoid_a_node_without_cpus_unless_there_is_no_other(machine):
+    def node_of_new_actor():
+        gate = machine.new_gate()
+        machine.troupe("submit", "--detach", SCENARIOS, "stall_in_actor", gate, "")
+        gate.wait_for_nodes(1)
+        return next(gate.folder.iterdir()).name
+
+    machine.troupe("start", "--cpus", "0")
+    head = machine.head()
+    assert node_of_new_actor() == head["id"]
+    machine.troupe("start", "--join", head["address"], "--credentials", machine.credentials, "--cpus", "1")
+    assert {node_of_new_actor() for _ in range(3)} == machine.living_nodes() - {head["id"]}
+
+
 def test_max_cpus_holds_across_nodes(machine):
     machine.troupe("start", "--nodes", "3", "--cpus", "2")
     gate = machine.new_gate()
     job = machine.spawn(TROUPE, "submit", "--max-cpus", "3", SCENARIOS, "hold_cpus", gate)
     eventually(lambda: "its job is at its --max-cpus" in job.stderr, "the job to say why it waits")
+    eventually(lambda: len(list(gate.folder.glob("task *"))) >= 3, "three tasks to start")
     assert len(list(gate.folder.glob("task *"))) == len(tasks_in(machine, "running")) == 3
     assert {each["needs"] for each in tasks_in(machine, "waiting")} == {"1 CPU"}
     gate.release()

@@ -2,6 +2,7 @@
 #include <set>
 
 #include "node/machine.hpp"
+#include "scheduling/cluster_view.hpp"
 #include "scheduling/group_plan.hpp"
 #include "scheduling/stock.hpp"
 #include "support/matchers.hpp"
@@ -145,6 +146,22 @@ TEST_CASE("a group that could never fit says why, and one that waits can be canc
   const auto waiting = troupe::reserve({{.cpus = 100}}, {.wait_for_nodes = true});
   troupe::cancel(waiting);
   CHECK_THROWS_AS(waiting.get(), troupe::cancelled_error);
+}
+
+TEST_CASE("a request that keeps its place meets every other node, whatever else is waiting", "[unit]") {
+  using namespace troupe::detail;
+  std::vector<member> members(GENERATE(range(2, 14)));
+  for (std::uint32_t i = 0; i < members.size(); ++i) members[i] = {.id = node_id{i + 1}, .cpus = 1};
+  for (const member& self : members) {
+    cluster_view view{self};
+    view.update({members});
+    std::set<node_id> met{self.id};
+    for (node_id last{}; met.size() < members.size();) {
+      view.next_to_try({});
+      last = view.next_after(last, {}).value();
+      REQUIRE(met.insert(last).second);
+    }
+  }
 }
 
 TEST_CASE("a plan backtracks where the first fit would fail", "[unit]") {

@@ -31,7 +31,7 @@ descriptor open_socket(const address& at, std::string_view complaint,
   for (const addrinfo* each = found; each; each = each->ai_next) {
     descriptor made{socket(each->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0)};
     if (set_up(made, *each)) return made;
-    cause = std::generic_category().message(errno == EINPROGRESS ? ETIMEDOUT : errno);
+    cause = std::generic_category().message(errno == EINPROGRESS || errno == EALREADY ? ETIMEDOUT : errno);
   }
   throw error{fmt::format("{} {}: {}", complaint, at.port ? to_string(at) : at.host, cause)};
 }
@@ -76,7 +76,10 @@ descriptor connect_to(const address& at, std::chrono::milliseconds limit) {
   const timeval patience{limit.count() / 1000, limit.count() % 1000 * 1000};
   return open_socket(at, "no cluster answers at", [&](const descriptor& made, const addrinfo& place) {
     setsockopt(made.get(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
-    return connect(made.get(), place.ai_addr, place.ai_addrlen) == 0;
+    while (connect(made.get(), place.ai_addr, place.ai_addrlen) != 0) {
+      if (errno != EINTR) return errno == EISCONN;
+    }
+    return true;
   });
 }
 

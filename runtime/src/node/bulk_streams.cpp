@@ -191,8 +191,9 @@ void bulk_streams::receive(stream& own) {
     std::span<const char> rest{inbox.data(), filled + arrived};
     const inline_actors woken;
     for (frame in; take_frame(rest, in);) {
-      if (wire.is_peer_revoked()) return;
-      if (in.to.node == routes_.self() && is_bulk(in)) routes_.route(in);
+      // Breaking off tells the sender that it was lost.
+      if (wire.is_peer_revoked() || in.to.node != routes_.self() || !is_bulk(in)) return;
+      routes_.route(in);
     }
     if (rest.data() != inbox.data()) std::memmove(inbox.data(), rest.data(), rest.size());
     filled = rest.size();

@@ -234,7 +234,8 @@ peer_links::peer_links(caf::actor_system& system, router& routes, role own, cons
     : state_{new state{system, routes, own}} {
   if (own != role::guest)
     state_->streams.emplace(routes, state_->credentials(), host, [this](node_id node) { cut(node); });
-  state_->gateway = system.spawn([this](caf::event_based_actor* self) { return state_->behave(self); });
+  state_->gateway =
+      system.spawn([](caf::event_based_actor* self, state* own) { return own->behave(self); }, state_.get());
 }
 
 peer_links::~peer_links() = default;
@@ -265,12 +266,14 @@ peer_links::dialled peer_links::dial(const address& to, role wanted) {
                     to_string(to))};
   };
 
-  caf::scoped_actor self{state_->system};
+  // One for each request: CAF leaks an actor that has skipped the timeout of an earlier one.
+  const auto asker = [&] { return caf::scoped_actor{state_->system}; };
   caf::actor peer;
   // CAF takes a new connection for silent if its heartbeat falls in the handshake. The next try then has a
   // whole interval.
   for (int tries = 1; !peer; ++tries) {
-    self->request(state_->system.openssl_manager().actor_handle(), dial_time_max, caf::connect_atom::value,
+    asker()
+        ->request(state_->system.openssl_manager().actor_handle(), dial_time_max, caf::connect_atom::value,
                   to.host, to.port)
         .receive(
             [&](const caf::node_id&, const caf::strong_actor_ptr& published, const std::set<std::string>&) {
@@ -286,7 +289,8 @@ peer_links::dialled peer_links::dial(const address& to, role wanted) {
   const hello said{own, state_->own, wanted, prove(state_->credentials(), greeting_of(own, peer.node())),
                    state_->streams_at()};
   hello_answer answer;
-  self->request(peer, dial_time_max, hello_atom::value, protocol_version, to_bytes(said), state_->gateway)
+  asker()
+      ->request(peer, dial_time_max, hello_atom::value, protocol_version, to_bytes(said), state_->gateway)
       .receive(
           [&](std::uint32_t version, const frame_bytes& bytes) {
             if (version == protocol_version) return void(answer = from_bytes<hello_answer>(bytes));
@@ -300,9 +304,12 @@ peer_links::dialled peer_links::dial(const address& to, role wanted) {
         fmt::format("{} is a node of this cluster, but not its head: see `troupe status`", to_string(to))};
   if (answer.result == reception::refused) refused({});
   if (answer.result != reception::linked) return {answer.node, answer.result};
-  self->request(state_->gateway, dial_time_max, link_atom::value, number_of(answer.node), peer)
+  asker()
+      ->request(state_->gateway, dial_time_max, link_atom::value, number_of(answer.node), peer)
       .receive([&](bool is_added) { answer.result = is_added ? reception::linked : reception::lost; },
                refused);
+  // The name that it goes by may mean nothing here, unlike the one that has just worked.
+  if (answer.streams_at) answer.streams_at->host = to.host;
   state_->add_streams(answer.node, answer.streams_at);
   return {answer.node, answer.result};
 }

@@ -24,6 +24,14 @@ void require(bool succeeded) {
   throw error{reason ? reason : "the connection broke"};
 }
 
+/// A socket with a time limit gives up its wait when the process is stopped and continued.
+int uninterrupted(const std::invocable auto& call) {
+  for (;;) {
+    errno = 0;
+    if (const int result = call(); result > 0 || errno != EINTR) return result;
+  }
+}
+
 template <class Value>
 void set_option(const descriptor& socket, int level, int name, const Value& value) {
   checked(setsockopt(socket.get(), level, name, &value, sizeof value), "set a socket's option");
@@ -58,14 +66,15 @@ tls_stream::tls_stream(const tls_context& context, const descriptor& socket, end
   // A client's handshake ends before its certificate has been judged, hence the welcome.
   char welcome = 0;
   if (own == end::reader) {
-    require(SSL_accept(session) == 1 && SSL_write(session, &welcome, 1) == 1);
+    require(uninterrupted([&] { return SSL_accept(session); }) == 1);
+    write({&welcome, 1});
     // Only now, so that a stranger costs little memory.
     require(SSL_free_buffers(session) == 1);
     SSL_set_default_read_buffer_len(session, bytes_per_system_call);
     SSL_set_read_ahead(session, 1);
     return;
   }
-  require(SSL_connect(session) == 1 && SSL_read(session, &welcome, 1) == 1);
+  require(uninterrupted([&] { return SSL_connect(session); }) == 1 && read_some({&welcome, 1}) == 1);
   BIO* const batching = BIO_new(BIO_f_buffer());
   require(batching);
   SSL_set0_wbio(session, BIO_push(batching, BIO_new_socket(socket.get(), BIO_NOCLOSE)));
@@ -73,21 +82,24 @@ tls_stream::tls_stream(const tls_context& context, const descriptor& socket, end
 }
 
 void tls_stream::write(std::span<const char> bytes) {
+  SSL* const session = session_.get();
   std::size_t written = 0;
-  require(SSL_write_ex(session_.get(), bytes.data(), bytes.size(), &written) == 1 &&
-          BIO_flush(SSL_get_wbio(session_.get())) == 1);
+  require(uninterrupted([&] { return SSL_write_ex(session, bytes.data(), bytes.size(), &written); }) == 1 &&
+          uninterrupted([&] { return BIO_flush(SSL_get_wbio(session)); }) == 1);
 }
 
 void tls_stream::finish() {
   // The first call says so, and the second waits for the reader to say it too.
-  require(SSL_shutdown(session_.get()) >= 0);
-  require(SSL_shutdown(session_.get()) == 1);
+  const auto shut_down = [&] { return SSL_shutdown(session_.get()); };
+  require(uninterrupted(shut_down) >= 0 && uninterrupted(shut_down) == 1);
 }
 
 std::size_t tls_stream::read_some(std::span<char> into) {
+  SSL* const session = session_.get();
   std::size_t count = 0;
-  if (SSL_read_ex(session_.get(), into.data(), into.size(), &count) == 1) return count;
-  require(SSL_get_error(session_.get(), 0) == SSL_ERROR_ZERO_RETURN && SSL_shutdown(session_.get()) == 1);
+  if (uninterrupted([&] { return SSL_read_ex(session, into.data(), into.size(), &count); }) == 1)
+    return count;
+  require(SSL_get_error(session, 0) == SSL_ERROR_ZERO_RETURN && SSL_shutdown(session) == 1);
   return 0;
 }
 

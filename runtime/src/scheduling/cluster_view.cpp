@@ -91,6 +91,13 @@ std::optional<node_id> cluster_view::next_to_try(const demand& needs) {
   return next_suitable(try_cursor_, needs, true);
 }
 
+std::optional<node_id> cluster_view::next_after(node_id tried, const demand& needs) const {
+  const auto place =
+      static_cast<std::size_t>(std::ranges::find(members_, tried, &member::id) - members_.begin());
+  std::size_t cursor = (place + stride_) % members_.size();
+  return next_suitable(cursor, needs, true);
+}
+
 std::optional<node_id> cluster_view::preferred(const demand& needs) const {
   for (const member& each : members_) {
     if (to_string(each.id) == needs.near && is_suitable(each, needs)) return each.id;

@@ -32,6 +32,8 @@ public:
   std::optional<node_id> next_to_spread(const demand& needs);
   /// Suitable nodes other than this one in turn, for work that finds no room here.
   std::optional<node_id> next_to_try(const demand& needs);
+  /// The same order, for work that keeps its own place in it and so meets every node.
+  std::optional<node_id> next_after(node_id tried, const demand& needs) const;
 
   /// The node that `needs` would rather have, if it is there and suits.
   std::optional<node_id> preferred(const demand& needs) const;

@@ -243,10 +243,11 @@ void scheduler::roam(request_list::iterator homeless) {
   if (const auto node = std::exchange(homeless->first_choice, {}); node && !homeless->prefers_here)
     return visit(*homeless, *node, preferring_ticks);
   const std::size_t others = std::max<std::size_t>(cluster_.members().size() - 1, 1);
-  const bool is_eager = homeless->ticks < eager_ticks || !homeless->fits_here;
-  if (homeless->visits >= (is_eager ? std::min(visits_per_tick, others) : 1)) return;
+  const bool is_new = homeless->ticks < eager_ticks;
+  if (homeless->visits >= (is_new || !homeless->fits_here ? std::min(visits_per_tick, others) : 1)) return;
 
-  if (const auto node = cluster_.next_to_try(needs)) {
+  if (const auto node =
+          is_new ? cluster_.next_to_try(needs) : cluster_.next_after(homeless->last_visited, needs)) {
     // One that can run nowhere but abroad queues there, once it has found no node with room.
     const bool queues = !homeless->fits_here && (homeless->ticks > 0 || !needs.node.empty());
     visit(*homeless, *node, queues ? patient_ticks : 0);
@@ -257,6 +258,7 @@ void scheduler::roam(request_list::iterator homeless) {
 
 void scheduler::visit(request& traveller, node_id node, int patience) {
   traveller.visiting = service_at(node, port::scheduler);
+  traveller.last_visited = node;
   ++traveller.visits;
   lease_wanted abroad = traveller.wanted;
   abroad.patience = patience;

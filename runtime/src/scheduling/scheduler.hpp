@@ -57,6 +57,7 @@ private:
     std::optional<node_id> first_choice{};  ///< Until it has been there, or has waited here long enough.
     bool prefers_here = false;
     endpoint visiting{};
+    node_id last_visited{};
     std::size_t visits = 0;  ///< Since it last rested.
     int ticks = 0;
     int hopeless_ticks = 0;  ///< In a row, in which nothing was seen that would make room for it.
