@@ -25,6 +25,9 @@ namespace {
 
 using namespace troupe::detail;
 
+// CAF does not join its detached threads, so one may still be inside OpenSSL when the process exits.
+[[maybe_unused]] const int is_kept_at_exit = OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr);
+
 struct handshake {
   deadline began = steady::now();
   deadline last_tried{};

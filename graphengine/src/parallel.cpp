@@ -55,16 +55,35 @@ void make_ahead(std::size_t count, detail::function_ref<void(std::size_t)> make,
 }
 
 void run_in_order(std::size_t at_once, detail::function_ref<parallel_job()> next_job) {
-  const auto make = [&](tbb::flow_control& control) {
-    parallel_job job = next_job();
-    if (!job) control.stop();
-    return job;
+  // Nothing may be thrown through the pipeline, which would leak the items that wait in it.
+  std::exception_ptr failure;
+  std::atomic<bool> is_ending = false;
+  const auto throw_in_turn = [&]() -> ordered_step {
+    is_ending = true;
+    return [thrown = std::current_exception()] { std::rethrow_exception(thrown); };
   };
-  const auto work = [](const parallel_job& job) -> ordered_step {
+  const auto make = [&](tbb::flow_control& control) -> parallel_job {
+    try {
+      parallel_job job = is_ending ? nullptr : next_job();
+      if (!job) control.stop();
+      return job;
+    } catch (...) {
+      return [step = throw_in_turn()] { return step; };
+    }
+  };
+  const auto work = [&](const parallel_job& job) {
     try {
       return job();
     } catch (...) {
-      return [failure = std::current_exception()] { std::rethrow_exception(failure); };
+      return throw_in_turn();
+    }
+  };
+  const auto finish = [&](const ordered_step& step) {
+    try {
+      if (!failure) step();
+    } catch (...) {
+      failure = std::current_exception();
+      is_ending = true;
     }
   };
   using enum tbb::filter_mode;
@@ -72,7 +91,8 @@ void run_in_order(std::size_t at_once, detail::function_ref<parallel_job()> next
       std::clamp<std::size_t>(at_once, 1, std::size_t{2} * tbb::this_task_arena::max_concurrency()),
       tbb::make_filter<void, parallel_job>(serial_in_order, make) &
           tbb::make_filter<parallel_job, ordered_step>(parallel, work) &
-          tbb::make_filter<ordered_step, void>(serial_in_order, [](const ordered_step& step) { step(); }));
+          tbb::make_filter<ordered_step, void>(serial_in_order, finish));
+  if (failure) std::rethrow_exception(failure);
 }
 
 }  // namespace troupe::graph::internal

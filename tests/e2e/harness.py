@@ -18,7 +18,12 @@ OBJECT_SCENARIOS = BUILD / "tests/object_scenarios"
 DAG_SCENARIOS = BUILD / "tests/dag_scenarios"
 EXAMPLES = BUILD / "examples"
 
-PATIENCE = 30  # Seconds. Far longer than anything should take, so that only a hang reaches it.
+SANITIZERS = [
+    word for word in (BUILD / "CMakeCache.txt").read_text().split() if word.startswith("-fsanitize=")
+]
+
+# Seconds. Far longer than anything should take, so that only a hang reaches it.
+PATIENCE = 120 if SANITIZERS else 30
 FAILED = object()  # As an expected status: any but 0.
 
 

@@ -87,13 +87,15 @@ class Host(Machine):
         folder.mkdir()
         super().__init__(folder)
         self.name, self.address = f"host{number}", f"10.0.0.{number}"
+        variables = {name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS")}
+        variables["TROUPE_HOME"] = self.home
         settings = {
             "HostKey": key,
             "AuthorizedKeysFile": f"{key}.pub",
             "StrictModes": "no",
             "PermitRootLogin": "yes",
             "PidFile": "none",
-            "SetEnv": f'"TROUPE_HOME={self.home}"',
+            "SetEnv": " ".join(f'"{name}={value}"' for name, value in variables.items()),
         }
         (folder / "sshd_config").write_text("".join(f"{name} {value}\n" for name, value in settings.items()))
         boot = (

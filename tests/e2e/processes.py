@@ -11,7 +11,8 @@ def stat(pid):
     """The fields after the name in /proc/PID/stat, or None if the process has ended."""
     with suppress(OSError):
         fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-        if fields and fields[0] not in "ZX":
+        # Its files stay open until the last thread has followed the first.
+        if fields and (fields[0] not in "ZX" or int(fields[17]) > 1):
             return fields
     return None
 

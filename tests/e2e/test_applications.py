@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import processes
 from harness import EXAMPLES, TROUPE, eventually
+from lasting import answers
 from serving import SERVING, UPDATE, Load, listed, sites_in, start_site
 
 
@@ -184,7 +185,7 @@ def test_an_ingress_that_dies_comes_back_on_its_port(cluster):
     site = site_of(cluster, "", 1)
     ingress = holder_of(cluster, processes.listening_ports(), (site.host, site.port))
     ingress.kill()
-    eventually(lambda: ingress not in cluster.processes() and site.is_listening(), "a new ingress")
+    eventually(lambda: ingress not in cluster.processes() and answers(site), "a new ingress")
     assert site.get("/?ms=0").json == "first"
 
 

@@ -12,7 +12,7 @@ import pytest
 
 from harness import BUILD, PATIENCE, eventually
 from hosts import Network
-from lasting import CLUSTER_SCENARIOS, FIRST_COUNT, bump, deploy
+from lasting import CLUSTER_SCENARIOS, FIRST_COUNT, attempt, bump, deploy
 from serving import listed
 
 FAULTS = int(os.environ.get("TROUPE_CHAOS_FAULTS", "8"))
@@ -132,7 +132,7 @@ def test_nothing_is_wrong_lost_or_left_over(network, ring):
     deploy(laptop, "host=0.0.0.0")
     faults, users = Faults(network), Users(laptop)
     try:
-        eventually(lambda: users.jobs, "the first job")
+        eventually(lambda: users.jobs and attempt(laptop, "logs", users.jobs[0]), "the first round")
         faults.run()
     finally:
         users.stop()

@@ -52,7 +52,9 @@ def test_losing_a_worker_and_then_two_nodes_in_mid_epoch_changes_no_batch(cluste
 def test_shuffle_and_sort_are_right_on_4_times_the_store(machine):
     rows = 16_000_000
     machine.troupe("start", "--store-bytes", str(rows * 8 // 4))
-    output = machine.troupe("submit", DATA_SCENARIOS, "shuffle_and_sort", str(rows), patience=120).stdout
+    output = machine.troupe(
+        "submit", DATA_SCENARIOS, "shuffle_and_sort", str(rows), patience=4 * PATIENCE
+    ).stdout
     distinct, rises, in_order, spilled = map(int, output.split())
     assert distinct == in_order == rows
     assert rises == pytest.approx(rows / 2, rel=0.001)

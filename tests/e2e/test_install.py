@@ -2,7 +2,7 @@
 
 import shutil
 
-from harness import BUILD, ROOT
+from harness import BUILD, ROOT, SANITIZERS
 
 PROJECT = """\
 cmake_minimum_required(VERSION 3.25)
@@ -13,14 +13,10 @@ target_link_libraries(app PRIVATE troupe::troupe)
 """
 
 
-def sanitizer_flags():
-    """A program must be built with the sanitizers of the libraries that it links."""
-    words = (BUILD / "CMakeCache.txt").read_text().split()
-    return " ".join(word for word in words if word.startswith("-fsanitize="))
-
-
 def test_an_outside_project_finds_links_and_submits(machine):
     prefix, project = machine.folder / "moved prefix", machine.folder / "project"
+    if (instrumented := BUILD / "instrumented/lib").exists():
+        machine.environment["LD_LIBRARY_PATH"] = str(instrumented)
     machine.run("cmake", "--install", BUILD, "--prefix", "prefix")
     (machine.folder / "prefix").rename(prefix)
     assert not [path for path in prefix.rglob("*.cmake") if str(ROOT) in path.read_text()]
@@ -28,7 +24,7 @@ def test_an_outside_project_finds_links_and_submits(machine):
     project.mkdir()
     (project / "CMakeLists.txt").write_text(PROJECT)
     shutil.copy(ROOT / "examples/two_models.cpp", project / "main.cpp")
-    settings = [f"-DCMAKE_PREFIX_PATH={prefix}", f"-DCMAKE_CXX_FLAGS={sanitizer_flags()}"]
+    settings = [f"-DCMAKE_PREFIX_PATH={prefix}", f"-DCMAKE_CXX_FLAGS={' '.join(SANITIZERS)}"]
     machine.run("cmake", "-G", "Ninja", "-S", project, "-B", "build", *settings, patience=300)
     machine.run("cmake", "--build", "build", patience=300)
 

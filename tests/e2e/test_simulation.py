@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from harness import BUILD, ROOT
+from harness import BUILD, ROOT, SANITIZERS
 
 BUGS = {
     "a release that overtakes its grant is forgotten": (
@@ -75,6 +75,7 @@ def test_a_planted_bug_is_caught_and_its_number_replays_it(machine, tmp_path, bu
     assert "lease_wanted" in replay.stdout
 
 
+@pytest.mark.skipif(bool(SANITIZERS), reason="it takes minutes there, and smaller runs cover the same code")
 def test_messages_per_node_stay_flat_as_the_cluster_grows(machine):
     small, large = (
         json.loads(machine.run(BUILD / "tests/simulate", "--nodes", size).stdout) for size in ("20", "200")

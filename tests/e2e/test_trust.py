@@ -12,7 +12,7 @@ from contextlib import suppress
 import pytest
 
 import processes
-from harness import PATIENCE, SCENARIOS, TROUPE, endpoint, eventually
+from harness import PATIENCE, SANITIZERS, SCENARIOS, TROUPE, endpoint, eventually
 from lasting import CLUSTER_SCENARIOS
 from serving import listed
 
@@ -88,8 +88,8 @@ def test_strangers_cost_no_memory_and_no_descriptors(cluster, port_of, new_machi
     for each in silent:
         assert read_until_dropped(each) == b""
     eventually(lambda: process.usage()[1] <= descriptors, "the head to close them all")
-    # Keeping only the TLS state of each would take 20 MB.
-    assert process.usage()[0] - memory < 4 << 20
+    # Keeping only the TLS state of each would take 20 MB. Sanitizers hold on to what is freed.
+    assert SANITIZERS or process.usage()[0] - memory < 4 << 20
     assert_unharmed(cluster)
 
 

@@ -55,7 +55,9 @@ bool wait_for_file(const std::string& path) {
 }
 
 int recurse(int depth) {
-  return depth < 0 ? 0 : recurse(depth + 1) + 1;
+  // With small frames, the thread sanitizer's own record of the stack would overflow first.
+  const std::array<char, 1024> frame{};
+  return depth < 0 ? 0 : recurse(depth + 1) + frame.back();
 }
 
 int fibonacci(int n) {
@@ -194,5 +196,5 @@ TEST_CASE("an integer that does not fit its parameter is refused") {
 
 TEST_CASE("a crash is reported with its signal and its stack, even after an overflow") {
   CHECK_THROWS_MATCHES(task<recurse>({.max_retries = 0}).remote(0).get(patience), troupe::worker_died_error,
-                       says("SIGSEGV") && says("\n    at recurse("));
+                       says("SIGSEGV") && says("\n    at recurse"));
 }

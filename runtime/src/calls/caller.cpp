@@ -38,6 +38,14 @@ caller::caller(object_table& objects, event_log* events)
   if (objects.out().self().is_worker()) objects.set_testator(will_for);
 }
 
+caller::~caller() {
+  // A call that waits for an argument keeps that alive, and is kept alive by it.
+  std::vector<call_ptr> left;
+  for (pending_call& each : unfinished_) left.push_back(each.shared_from_this());
+  unfinished_.clear();
+  for (const call_ptr& each : left) each->arguments.clear();
+}
+
 object caller::submit(call&& what, const call_origin& origin, std::string_view label,
                       std::unique_ptr<item_flow> items) {
   invariant(actors_ || !what.actor, "an executable that calls actors links them");

@@ -20,6 +20,9 @@ class caller {
 public:
   /// `events` may be null.
   explicit caller(object_table& objects, event_log* events = nullptr);
+  caller(const caller&) = delete;
+  caller& operator=(const caller&) = delete;
+  ~caller();
 
   /// `label` must outlive the call. The result of a call with `items` says only how it ended.
   object submit(call&& what, const call_origin& origin, std::string_view label,

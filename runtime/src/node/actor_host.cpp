@@ -76,15 +76,17 @@ void actor_host::add(port at, pace speed, const factory& make) {
   auto& slot = state_->slots.at(static_cast<std::size_t>(at));
   slot.speed = speed;
   slot.out = std::make_unique<service_outbox>(state_->routes, at);
-  const auto behave = [&slot](caf::event_based_actor* self) -> caf::behavior {
+  // CAF dereferences a null pointer when it spawns a function that has no arguments.
+  const auto behave = [](caf::event_based_actor* self, state::slot* own) -> caf::behavior {
     // A state machine has no way to go on after an exception, and CAF would end it in silence.
     self->set_exception_handler([](caf::scheduled_actor*, std::exception_ptr& thrown) -> caf::error {
       [&]() noexcept { std::rethrow_exception(thrown); }();
       return {};
     });
-    return {[&slot](const frame_bytes& bytes) { slot.machine->receive(view_frame(bytes)); }};
+    return {[own](const frame_bytes& bytes) { own->machine->receive(view_frame(bytes)); }};
   };
-  slot.out->actor = speed == pace::quick ? system().spawn(behave) : system().spawn<caf::detached>(behave);
+  slot.out->actor =
+      speed == pace::quick ? system().spawn(behave, &slot) : system().spawn<caf::detached>(behave, &slot);
   slot.machine = make(*slot.out);
 }
 

@@ -73,7 +73,7 @@ void report_crashes() {
   report_file = crash_trace_fd;
   fcntl(report_file, F_SETFD, FD_CLOEXEC);
   symbols = backtrace_create_state("/proc/self/exe", 1, ignore_error, nullptr);
-  [[maybe_unused]] static const auto* const of_this_thread = new crash_stack;
+  [[gnu::used]] static const auto* const of_this_thread = new crash_stack;
   for (const int number : {SIGSEGV, SIGBUS, SIGABRT, SIGFPE, SIGILL, SIGTRAP}) {
     struct sigaction action {};
     if (sigaction(number, nullptr, &action) != 0 || action.sa_handler != SIG_DFL) continue;
