@@ -11,6 +11,7 @@ namespace troupe::python {
 namespace {
 
 using data::any_column;
+using detail::loose_value;
 
 data::null_mask mask_of(const std::optional<std::vector<bool>>& nulls) {
   return nulls ? data::null_mask{*nulls} : data::null_mask{};
@@ -40,10 +41,10 @@ any_column text_column_of(const nb::list& rows) {
 }
 
 any_column value_column_of(const nb::list& rows, const std::string& name) {
-  std::vector<value> encoded;
+  std::vector<loose_value> encoded;
   encoded.reserve(rows.size());
   const auto role = [&] { return fmt::format("a value of the column '{}'", name); };
-  for (const nb::handle row : rows) encoded.push_back(to_value(row, role, large_values::on_heap));
+  for (const nb::handle row : rows) encoded.push_back({to_value(row, role, large_values::on_heap)});
   return data::value_column{std::move(encoded)};
 }
 
@@ -63,7 +64,7 @@ struct contents_of {
   }
   nb::object operator()(const data::value_column& whole) const {
     nb::list rows;
-    for (const value& row : whole.encoded()) rows.append(from_value(row));
+    for (const loose_value& row : whole.encoded()) rows.append(from_value(row.joined()));
     return rows;
   }
 

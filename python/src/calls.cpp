@@ -53,12 +53,11 @@ actor_pattern pattern_of_actor(nb::handle constructor, std::string label, std::s
   return made;
 }
 
-actor_pattern pattern_of_deployment(nb::handle constructor, std::string label, nb::handle options,
+actor_pattern pattern_of_deployment(nb::handle constructor, const std::string& label, nb::handle options,
                                     bool checks_health, bool reconfigures) {
-  deployment_spec terms{from_python<deployment_options>(options)};
-  if (checks_health) terms.check_health = check_health_id;
-  if (reconfigures) terms.reconfigure = reconfigure_id;
-  return {make_deployment_spec(std::move(label), std::move(terms)),
+  return {make_deployment_spec(label, from_python<deployment_options>(options),
+                               checks_health ? std::optional{check_health_id} : std::nullopt,
+                               reconfigures ? std::optional{reconfigure_id} : std::nullopt),
           constructor.is_none() ? nb::object{} : nb::borrow(constructor)};
 }
 

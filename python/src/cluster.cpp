@@ -13,7 +13,7 @@ std::optional<cluster>& link() {
   return *only;
 }
 
-void start(nb::handle options, nb::handle program) {
+void start_session(nb::handle options, nb::handle program) {
   const auto chosen = from_python<init_options>(options);
   auto described = from_python<detail::program_description>(program);
   const without_gil released;
@@ -32,7 +32,7 @@ nb::object answer_of(const Ask& ask) {
 }  // namespace
 
 void bind_cluster(nb::module_& core) {
-  core.def("init", &start);
+  core.def("init", &start_session);
   core.def(
       "shutdown", [] { link().reset(); }, releases_gil{});
   core.def("session_id", &detail::session_id);

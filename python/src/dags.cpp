@@ -12,12 +12,13 @@ using namespace detail::dag;
 /// What Python wrote in one `bind`.
 struct written_call {
   binding to(function_id id, nb::handle function) const {
-    binding made{.function = id, .source = source};
-    const auto add = [&](nb::handle given, std::string label) {
-      const bool is_node = nb::isinstance<any_node>(given);
-      made.arguments.push_back(
-          {is_node ? argument{} : argument_for(given, made.arguments.size(), id, large_values::on_heap),
-           is_node ? nb::cast<any_node&>(given).checked() : nullptr, std::move(label)});
+    binding made{id, source};
+    const auto add = [&](nb::handle given, std::string_view label) {
+      if (nb::isinstance<any_node>(given)) {
+        made.add(nb::cast<any_node&>(given).checked(), label);
+      } else {
+        made.add(argument_for(given, made.arguments.size(), id, large_values::on_heap), label);
+      }
     };
     for (const nb::handle each : args) add(each, {});
     for (const auto& [name, each] : kwargs) add(each, nb::cast<std::string>(name));

@@ -137,9 +137,10 @@ nb::class_<Rows> bind_planned(nb::module_& core, const char* name) {
              return state_of(encode(self.plan(), large_values::on_heap));
            })
       .def("__setstate__", [](Rows* self, nb::handle state) {
-        new (self) Rows{std::make_shared<const plan>(decode<plan>(value_of_state(state)))};
+        new (self)
+            Rows{std::make_shared<const datasets::plan>(decode<datasets::plan>(value_of_state(state)))};
       });
-  bind_drawing(type, [](rows self) -> const plan& { return self.plan(); });
+  bind_drawing(type, [](rows self) -> const datasets::plan& { return self.plan(); });
   return type;
 }
 

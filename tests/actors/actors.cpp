@@ -13,6 +13,7 @@ using troupe::actor;
 using troupe::actor_died_error;
 using troupe::task;
 using troupe::test::eventually;
+using troupe::test::is_running;
 using troupe::test::patience;
 using troupe::test::says;
 using troupe::test::scratch_folder;
@@ -45,10 +46,6 @@ int bump_through(const troupe::handle<counter>& c, int by) {
 
 int after_file(const std::string& path, int result) {
   return eventually([&] { return std::filesystem::exists(path); }) ? result : -1;
-}
-
-bool is_running(int pid) {
-  return ::kill(pid, 0) == 0;
 }
 
 }  // namespace

@@ -72,10 +72,6 @@ int pid_of(const handle<server>& replicas) {
   return replicas.method<&server::pid>().remote().get(patience);
 }
 
-bool is_running(int pid) {
-  return ::kill(pid, 0) == 0;
-}
-
 /// Keeps that many replicas busy at once, which shows that they exist, and returns their processes.
 std::set<int> occupy(const handle<server>& replicas, const signals& board, int count) {
   static int round = 0;

@@ -28,7 +28,7 @@ struct instruction {
   std::size_t right;
 };
 
-item mix(const item& a, const item& b) {
+item blend(const item& a, const item& b) {
   return {(3 * a[0] + b[0] + 1) % 1009};
 }
 
@@ -37,19 +37,19 @@ bool is_unlucky(const item& result) {
 }
 
 item mix_or_throw(const item& a, const item& b) {
-  if (is_unlucky(mix(a, b))) throw std::domain_error{"unlucky"};
-  return mix(a, b);
+  if (is_unlucky(blend(a, b))) throw std::domain_error{"unlucky"};
+  return blend(a, b);
 }
 
 item mix_and_log(const std::string& file, const item& a, const item& b) {
-  std::ofstream{file, std::ios::app} << std::to_string(mix(a, b)[0]) + '\n';
-  return mix(a, b);
+  std::ofstream{file, std::ios::app} << std::to_string(blend(a, b)[0]) + '\n';
+  return blend(a, b);
 }
 
 /// Its results depend on the order of its calls.
-struct journal {
+struct history {
   item append(const item& a, const item& b) {
-    return {seen.emplace_back(mix(mix(a, b), {seen.empty() ? 0 : seen.back()})[0])};
+    return {seen.emplace_back(blend(blend(a, b), {seen.empty() ? 0 : seen.back()})[0])};
   }
   entries read() const { return seen; }
   void clear() { seen.clear(); }
@@ -105,12 +105,13 @@ item constant_of(const instruction& each) {
 
 behaviour interpret(const std::vector<instruction>& program) {
   behaviour expected;
-  std::array<journal, 2> journals;
+  std::array<history, 2> journals;
   const auto apply = [&](operation what, const item& a, const item& b) -> std::optional<item> {
     if (what >= operation::first_actor)
       return journals.at(what == operation::first_actor ? 0 : 1).append(a, b);
-    if (what == operation::impure) expected.logged.insert(mix(a, b)[0]);
-    return what == operation::pure_failing && is_unlucky(mix(a, b)) ? std::nullopt : std::optional{mix(a, b)};
+    if (what == operation::impure) expected.logged.insert(blend(a, b)[0]);
+    return what == operation::pure_failing && is_unlucky(blend(a, b)) ? std::nullopt
+                                                                      : std::optional{blend(a, b)};
   };
   for (const item& input : execution_inputs) {
     std::vector<std::optional<item>> slots{input};
@@ -153,7 +154,7 @@ public:
     const bool agrees =
         seen.results == expected.results && eventually([&] { return read_effects(seen) == expected; });
     std::filesystem::remove(log_);
-    for (const auto& each : journals_) each.method<&journal::clear>().bind().execute().get(patience);
+    for (const auto& each : journals_) each.method<&history::clear>().bind().execute().get(patience);
     return agrees;
   }
 
@@ -161,12 +162,12 @@ private:
   node<item> bind(const instruction& each, const node<item>& a, const node<item>& b) const {
     switch (each.what) {
       case operation::constant: return constant(constant_of(each));
-      case operation::pure: return task<mix>({.pure = true}).bind(a, b);
+      case operation::pure: return task<blend>({.pure = true}).bind(a, b);
       case operation::pure_failing: return task<mix_or_throw>({.pure = true}).bind(a, b);
       case operation::impure: return task<mix_and_log>().bind(log_, a, b);
       default:
         return journals_.at(each.what == operation::first_actor ? 0 : 1)
-            .method<&journal::append>()
+            .method<&history::append>()
             .bind(a, b);
     }
   }
@@ -175,13 +176,13 @@ private:
     std::ifstream log{log_};
     seen.logged = {std::istream_iterator<int>{log}, {}};
     for (std::size_t index = 0; index < 2; ++index)
-      seen.journals.at(index) = journals_.at(index).method<&journal::read>().bind().execute().get(patience);
+      seen.journals.at(index) = journals_.at(index).method<&history::read>().bind().execute().get(patience);
     return seen;
   }
 
   scratch_folder folder_;
   std::string log_ = folder_ / "log";
-  std::array<bound_actor<journal>, 2> journals_{actor<journal>().bind(), actor<journal>().bind()};
+  std::array<bound_actor<history>, 2> journals_{actor<history>().bind(), actor<history>().bind()};
 };
 
 }  // namespace

@@ -61,8 +61,6 @@ std::string printed(const T& item) {
   return (std::ostringstream{} << item).str();
 }
 
-const auto pure_add = task<add>({.pure = true});
-
 }  // namespace
 
 TEST_CASE_METHOD(with_signals, "equal pure calls run once, and equal impure ones each") {

@@ -8,6 +8,8 @@ inline int add(int a, int b) {
   return a + b;
 }
 
+inline const auto pure_add = task<add>({.pure = true});
+
 inline int combine(int a, int b, int kwargs_output) {
   return a + b + kwargs_output;
 }

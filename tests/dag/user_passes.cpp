@@ -51,7 +51,6 @@ const pass wrong{"wrong", [](const pass_node& call) -> any_node {
                               : any_node{};
                  }};
 
-const auto pure_add = task<add>({.pure = true});
 const auto pure_multiply = task<multiply>({.pure = true});
 
 }  // namespace

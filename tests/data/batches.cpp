@@ -105,3 +105,15 @@ TEST_CASE("all orders of four rows are equally likely", "[unit]") {
     chi_square += 1.0 * (seen - expected) * (seen - expected) / expected;
   CHECK(chi_square < 49.7);  // The 99.9th percentile for 23 degrees of freedom.
 }
+
+TEST_CASE("a column of values keeps what an item held when it was added", "[unit]") {
+  auto reused = tensor<int>::zeros({1000});
+  const std::span<int> cells = reused.mutable_values();
+  data::value_column column;
+  for (const int number : {1, 2}) {
+    std::ranges::fill(cells, number);
+    column.push_back(reused);
+  }
+  CHECK(column.row<tensor<int>>(0)[999] == 1);
+  CHECK(column.row<tensor<int>>(1)[999] == 2);
+}

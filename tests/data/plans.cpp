@@ -32,7 +32,7 @@ bool is_heavier(const row& given, std::int64_t than) {
   return given.weight > than;
 }
 
-rows copies(const row& given) {
+rows repeats(const row& given) {
   return rows(given.id % 3, given);
 }
 
@@ -56,7 +56,7 @@ struct twins {
         std::erase_if(plain, [&](const row& each) { return !is_heavier(each, size / 3); });
         break;
       case 2:
-        plan = plan.flat_map<copies>();
+        plan = plan.flat_map<repeats>();
         for (const row& each : std::exchange(plain, {})) plain.insert(plain.end(), each.id % 3, each);
         break;
       case 3:

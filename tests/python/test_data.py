@@ -69,6 +69,11 @@ def test_each_format_goes_in_and_out(name, kind):
         assert np.array_equal(values, table[column])
 
 
+def test_a_block_of_one_row_keeps_its_array():
+    rows = data.range(3).repartition(3).map(lambda row: {"x": np.arange(6).reshape(2, 3).T * row["id"]})
+    assert np.array_equal(rows.take_batch()["x"], [np.arange(6).reshape(2, 3).T * i for i in range(3)])
+
+
 def test_a_map_may_write_to_its_batch_but_not_to_the_source():
     def increment(batch):
         batch["id"] += 1

@@ -13,18 +13,18 @@ namespace {
 
 using numbers = troupe::tensor<std::int64_t>;
 
-numbers count_to(std::int64_t size) {
+numbers ascending(std::int64_t size) {
   auto made = numbers::uninitialized({size});
   std::iota(made.mutable_values().begin(), made.mutable_values().end(), 0);
   return made;
 }
 
 bool counts_up(const numbers& given) {
-  return given == count_to(static_cast<std::int64_t>(given.size()));
+  return given == ascending(static_cast<std::int64_t>(given.size()));
 }
 
 ref<numbers> put_count(std::int64_t size) {
-  return troupe::put(count_to(size));
+  return troupe::put(ascending(size));
 }
 
 std::int64_t sum_sizes(const std::vector<ref<numbers>>& parts) {
@@ -41,16 +41,16 @@ std::string far_node() {
 
 TEST_CASE("values around the inline limit and the chunk size reach every node whole") {
   const std::int64_t size = GENERATE(12'780, 12'800, 16'384, 16'385, 3'000'001);
-  const auto stored = troupe::put(count_to(size));
+  const auto stored = troupe::put(ascending(size));
   for (const troupe::node_info& node : troupe::nodes()) {
     CHECK(task<counts_up>({.node = node.id}).remote(stored).get(patience));
-    CHECK(task<counts_up>({.node = node.id}).remote(count_to(size)).get(patience));
-    CHECK(task<count_to>({.node = node.id}).remote(size).get(patience) == count_to(size));
+    CHECK(task<counts_up>({.node = node.id}).remote(ascending(size)).get(patience));
+    CHECK(task<ascending>({.node = node.id}).remote(size).get(patience) == ascending(size));
   }
 }
 
 TEST_CASE("a large value is read in place, and writing to it copies") {
-  auto stored = troupe::put(count_to(100'000));
+  auto stored = troupe::put(ascending(100'000));
   numbers first = stored.get();
   const numbers second = stored.get();
   CHECK(first.data() == second.data());
@@ -63,13 +63,13 @@ TEST_CASE("a large value is read in place, and writing to it copies") {
 }
 
 TEST_CASE("refs travel inside values, pending or not") {
-  const std::vector parts{troupe::put(count_to(3)), task<count_to>().remote(50'000),
+  const std::vector parts{troupe::put(ascending(3)), task<ascending>().remote(50'000),
                           task<put_count>({.node = far_node()}).remote(70'000).get(patience)};
   CHECK(task<sum_sizes>({.node = far_node()}).remote(parts).get(patience) == 120'003);
   CHECK(task<sum_sizes>().remote(troupe::put(parts)).get(patience) == 120'003);
 }
 
 TEST_CASE("a ref keeps its value after every ref around it has gone") {
-  const auto inner = troupe::put(troupe::put(troupe::put(count_to(40'000)))).get().get();
+  const auto inner = troupe::put(troupe::put(troupe::put(ascending(40'000)))).get().get();
   CHECK(task<counts_up>({.node = far_node()}).remote(inner).get(patience));
 }

@@ -45,12 +45,12 @@ std::tuple<int, std::string, troupe::tensor<float>> three_things(int n) {
   return {n, std::to_string(n), troupe::tensor<float>::zeros({n})};
 }
 
-int add(int a, int b) {
+int plus(int a, int b) {
   return a + b;
 }
 
 generator<int> add_to_each(std::vector<int> numbers, int amount) {
-  for (const int each : numbers) co_yield task<add>().remote(each, amount).get();
+  for (const int each : numbers) co_yield task<plus>().remote(each, amount).get();
 }
 
 template <class Items>
@@ -74,7 +74,7 @@ TEST_CASE("a stream gives what its generator would, whatever its buffer") {
 TEST_CASE("a stream's items can be passed on as refs") {
   auto items = task<count_to>().remote(3);
   auto sum = troupe::put(0);
-  while (const auto item = items.next_ref()) sum = task<add>().remote(sum, *item);
+  while (const auto item = items.next_ref()) sum = task<plus>().remote(sum, *item);
   CHECK(sum.get() == 3);
 }
 
@@ -113,7 +113,7 @@ TEST_CASE_METHOD(with_signals, "a generator that yields fewer items when run aga
 
 TEST_CASE("the parts of a split result go their own ways") {
   const auto [number, text, large] = task<three_things>().remote_split(100'000);
-  CHECK(task<add>().remote(number, 1).get() == 100'001);
+  CHECK(task<plus>().remote(number, 1).get() == 100'001);
   CHECK(text.get() == "100000");
   CHECK(large.get().size() == 100'000);
   CHECK(std::get<1>(task<three_things>().remote(5).get()) == "5");
@@ -122,8 +122,8 @@ TEST_CASE("the parts of a split result go their own ways") {
 
 TEST_CASE("a callback gets its ref once that is ready, and may wait for others") {
   const auto sum = std::make_shared<std::promise<int>>();
-  task<add>().remote(1, 2).on_ready(
-      [sum](const ref<int>& done) { sum->set_value(task<add>().remote(done, 4).get()); });
+  task<plus>().remote(1, 2).on_ready(
+      [sum](const ref<int>& done) { sum->set_value(task<plus>().remote(done, 4).get()); });
   CHECK(sum->get_future().get() == 7);
 }
 

@@ -141,6 +141,21 @@ TEST_CASE("a crash does not count against the tasks queued behind it") {
   CHECK(std::reduce(values.begin(), values.end()) == 1999 * 1000);
 }
 
+TEST_CASE("the results of short tasks do not wait for a slow one that follows them") {
+  constexpr auto pass = [](const std::string& gate) { return gate.empty() || wait_for_file(gate); };
+  const scratch_folder folder;
+  // Across nodes, it is the worker's node that must be woken.
+  const auto far = task<pass>({.node = troupe::nodes().back().id});
+  std::vector<troupe::ref<bool>> before;
+  before.reserve(2000);
+  for (int i = 0; i < 2000; ++i) before.push_back(far.remote(""));
+  const auto slow = far.remote((folder / "go").string());
+  for (int i = GENERATE(0, 1, 2, 50); i > 0; --i) far.remote("");
+  CHECK(troupe::get(before, patience) == std::vector(2000, true));
+  folder.write("go", "");
+  CHECK(slow.get());
+}
+
 TEST_CASE("wait and get respect their deadlines, and the task goes on") {
   const scratch_folder folder;
   const auto slow = task<wait_for_file>().remote((folder / "go").string());

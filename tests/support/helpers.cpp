@@ -1,5 +1,6 @@
 #include "support/helpers.hpp"
 
+#include <csignal>
 #include <cstdlib>
 #include <fstream>
 #include <iostream>
@@ -16,6 +17,10 @@ bool eventually(const std::function<bool()>& condition) {
     std::this_thread::sleep_for(std::chrono::milliseconds{2});
   }
   return true;
+}
+
+bool is_running(int pid) {
+  return ::kill(pid, 0) == 0;
 }
 
 std::optional<std::filesystem::path> test_data(const std::filesystem::path& relative) {

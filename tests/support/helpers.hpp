@@ -15,6 +15,8 @@ inline constexpr std::chrono::seconds patience{30};
 /// Polls until `condition` holds. Returns false once `patience` has run out.
 [[nodiscard]] bool eventually(const std::function<bool()>& condition);
 
+bool is_running(int pid);
+
 /// A path under `TROUPE_TEST_DATA`. If it is missing, this prints why the test is skipped and returns
 /// nothing, or throws when `TROUPE_REQUIRE_TEST_DATA` is set.
 std::optional<std::filesystem::path> test_data(const std::filesystem::path& relative);

@@ -16,7 +16,9 @@ inline constexpr detail::batch_of<F> batched{};
 namespace detail {
 
 /// All but the constructor and its arguments. Throws `input_error` for an option out of range.
-actor_spec make_deployment_spec(std::string label, deployment_spec terms);
+actor_spec make_deployment_spec(std::string_view label, const deployment_options& options,
+                                std::optional<function_id> check_health = {},
+                                std::optional<function_id> reconfigure = {});
 void reconfigure_deployment(const object& deployment, argument configuration);
 
 }  // namespace detail
@@ -36,16 +38,18 @@ struct deployment_builder {
   }
 
   detail::actor_spec spec() const {
-    detail::deployment_spec terms{options};
+    std::optional<detail::function_id> check_health;
+    std::optional<detail::function_id> reconfigure;
     if constexpr (requires { &Class::check_health; }) {
       static_assert(std::is_void_v<detail::result_of<&Class::check_health>> &&
                         detail::parameters_of<&Class::check_health>::size == 0,
                     "write void check_health(), and have it throw if the replica is not well");
-      terms.check_health = detail::method_id_of<Class, &Class::check_health>;
+      check_health = detail::method_id_of<Class, &Class::check_health>;
     }
     if constexpr (requires { &Class::reconfigure; })
-      terms.reconfigure = detail::method_id_of<Class, &Class::reconfigure>;
-    return detail::make_deployment_spec(detail::plain_name(detail::type_name<Class>), std::move(terms));
+      reconfigure = detail::method_id_of<Class, &Class::reconfigure>;
+    return detail::make_deployment_spec(detail::plain_name(detail::type_name<Class>), options, check_health,
+                                        reconfigure);
   }
 
   deployment_options options;
@@ -64,7 +68,7 @@ struct function_deployment_builder {
   }
 
   detail::actor_spec spec() const {
-    return detail::make_deployment_spec(detail::function_of(detail::function_id_of<F>).name, {options});
+    return detail::make_deployment_spec(detail::function_of(detail::function_id_of<F>).name, options);
   }
 
   deployment_options options;

@@ -57,10 +57,12 @@ replica_limits limits_in(const deployment_options& options) {
           std::chrono::ceil<std::chrono::milliseconds>(options.batch_wait)};
 }
 
-actor_spec make_deployment_spec(std::string label, deployment_spec terms) {
-  const deployment_options& options = terms.options = checked(terms.options);
+actor_spec make_deployment_spec(std::string_view label, const deployment_options& options,
+                                std::optional<function_id> check_health,
+                                std::optional<function_id> reconfigure) {
+  deployment_spec terms{checked(options), check_health, reconfigure};
   demand needs = make_demand({options.cpus, options.gpus, options.memory_bytes, options.resources});
-  return {.label = std::move(label), .needs = std::move(needs), .deployment = std::move(terms)};
+  return {.label = std::string{label}, .needs = std::move(needs), .deployment = std::move(terms)};
 }
 
 }  // namespace troupe::detail

@@ -24,10 +24,7 @@ public:
   explicit operator bool() const { return bound_ != nullptr; }
   friend bool operator==(const any_node&, const any_node&) = default;
 
-  const detail::dag::bound_ptr& checked() const {
-    if (!bound_) throw input_error{"this node is empty: it was default-constructed or moved from"};
-    return bound_;
-  }
+  const detail::dag::bound_ptr& checked() const;
 
 private:
   detail::dag::bound_ptr bound_;

@@ -3,6 +3,12 @@
 #include <utility>
 
 #include "binding/bound.hpp"
+#include "troupe/node.hpp"
+
+const troupe::detail::dag::bound_ptr& troupe::any_node::checked() const {
+  if (!bound_) throw input_error{"this node is empty: it was default-constructed or moved from"};
+  return bound_;
+}
 
 namespace troupe::detail::dag {
 namespace {
@@ -42,6 +48,18 @@ bound_ptr make_node(vertex_kind kind, binding written, work job, const bound_ptr
 }
 
 }  // namespace
+
+binding::binding(function_id called, std::string line) : function{called}, source{std::move(line)} {}
+binding::binding(binding&&) noexcept = default;
+binding::~binding() = default;
+
+void binding::add(argument fixed, std::string_view label) {
+  arguments.push_back({.fixed = std::move(fixed), .label = std::string{label}});
+}
+
+void binding::add(const bound_ptr& node, std::string_view label) {
+  arguments.push_back({.source = node, .label = std::string{label}});
+}
 
 std::vector<bound_ptr> declare_inputs(std::vector<declared_input> types,
                                       const std::vector<std::string_view>& names) {

@@ -16,7 +16,7 @@ namespace {
 
 std::mutex graphviz_mutex;
 
-using graph_ptr = std::unique_ptr<Agraph_t, decltype(&agclose)>;
+using owned_graph = std::unique_ptr<Agraph_t, decltype(&agclose)>;
 
 /// Graphviz 2 declares its strings mutable, but copies them.
 char* c_text(const char* text) {
@@ -36,8 +36,8 @@ void set_defaults(Agraph_t* owner, int kind, const attributes& style) {
     agattr(owner, kind, c_text(each.name.c_str()), c_text(each.value.c_str()));
 }
 
-graph_ptr build(const figure& drawn) {
-  graph_ptr built{agopen(c_text("troupe"), Agdirected, nullptr), &agclose};
+owned_graph build(const figure& drawn) {
+  owned_graph built{agopen(c_text("troupe"), Agdirected, nullptr), &agclose};
   Agraph_t* const owner = built.get();
   set(owner, owner, drawn.style);
   // A layout context sets this default for all later graphs, so stating it keeps the text the same.
@@ -76,7 +76,7 @@ std::string captured(const std::string& format, function_ref<int(std::FILE*)> wr
 
 std::string write_dot(const figure& drawn) {
   const std::scoped_lock lock{graphviz_mutex};
-  const graph_ptr built = build(drawn);
+  const owned_graph built = build(drawn);
   return captured("dot", [&](std::FILE* out) { return agwrite(built.get(), out); });
 }
 
@@ -84,7 +84,7 @@ std::string write_picture(const figure& drawn, const std::string& format) {
   const std::scoped_lock lock{graphviz_mutex};
   // Kept for good, since its plugins and their fonts are slow to load.
   static GVC_t* const context = gvContext();
-  const graph_ptr built = build(drawn);
+  const owned_graph built = build(drawn);
   return captured(format, [&](std::FILE* out) {
     if (const int status = gvLayout(context, built.get(), "dot"); status != 0) return status;
     const int status = gvRender(context, built.get(), format.c_str(), out);

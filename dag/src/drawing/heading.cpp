@@ -9,7 +9,7 @@
 namespace troupe::detail::dag {
 namespace {
 
-constexpr std::size_t reasons_max = 3;
+constexpr std::size_t heading_reasons_max = 3;
 
 run_figures total_of(const scene& drawn, std::optional<run_figures> box::*figures) {
   run_figures total;
@@ -50,7 +50,7 @@ void add_passes(label& text, const std::vector<pass_report>& passes) {
   if (passes.size() == 1) {
     text.add(passes.front().status == pass_status::disabled ? figures_type : caption_type,
              passes.front().name + " " + outcome_text(passes.front()));
-    for (const std::string& line : near_miss_lines(passes.front(), reasons_max))
+    for (const std::string& line : near_miss_lines(passes.front(), heading_reasons_max))
       text.add_wrapped(caption_type, line);
     return;
   }

@@ -16,7 +16,9 @@ namespace {
 constexpr std::int64_t offset_bytes = sizeof(std::int64_t);
 
 bool same_values(const any_column& a, const any_column& b) {
-  const auto same_bytes = [](const detail::value& x, const detail::value& y) { return x.bytes == y.bytes; };
+  const auto same_bytes = [](const detail::loose_value& x, const detail::loose_value& y) {
+    return x.joined().bytes == y.joined().bytes;
+  };
   return std::visit(
       overloaded{[&](const list_column& lists) {
                    const auto& other = std::get<list_column>(b.values());
@@ -105,7 +107,7 @@ std::int64_t any_column::bytes() const {
                  [&](const list_column& lists) { return rows() * offset_bytes + lists.used_items().bytes(); },
                  [](const value_column& whole) {
                    std::int64_t total = 0;
-                   for (const detail::value& each : whole.encoded()) total += std::ssize(each.bytes);
+                   for (const detail::loose_value& each : whole.encoded()) total += std::ssize(each);
                    return total;
                  }},
       values_);

@@ -10,7 +10,7 @@ namespace {
 using detail::datasets::column_layer;
 using detail::datasets::overloaded;
 
-enum kind : std::uint8_t { numbers_kind, text_kind, list_kind, value_kind };
+enum layer_kind : std::uint8_t { numbers_kind, text_kind, list_kind, value_kind };
 
 void append_layers(std::vector<column_layer>& layers, const data::any_column& column) {
   column_layer& layer = layers.emplace_back();

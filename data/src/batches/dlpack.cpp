@@ -6,7 +6,7 @@
 namespace troupe::data {
 namespace {
 
-struct owner {
+struct lent_tensor {
   any_tensor numbers;
   DLManagedTensor managed{};
 };
@@ -21,7 +21,7 @@ std::uint8_t code_of(dtype type) {
 }  // namespace
 
 DLManagedTensor* export_to_dlpack(const any_tensor& numbers) {
-  auto* const held = new owner{numbers};
+  auto* const held = new lent_tensor{numbers};
   DLTensor& out = held->managed.dl_tensor;
   out.data = const_cast<std::byte*>(numbers.bytes().data());
   out.device = {kDLCPU, 0};
@@ -29,7 +29,7 @@ DLManagedTensor* export_to_dlpack(const any_tensor& numbers) {
   out.dtype = {code_of(numbers.type()), static_cast<std::uint8_t>(8 * size_of(numbers.type())), 1};
   out.shape = const_cast<std::int64_t*>(held->numbers.shape().data());
   held->managed.manager_ctx = held;
-  held->managed.deleter = [](DLManagedTensor* self) { delete static_cast<owner*>(self->manager_ctx); };
+  held->managed.deleter = [](DLManagedTensor* self) { delete static_cast<lent_tensor*>(self->manager_ctx); };
   return &held->managed;
 }
 

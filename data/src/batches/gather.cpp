@@ -73,7 +73,7 @@ data::column_values join_values(const data::list_column&, std::span<const any_co
 }
 
 data::column_values join_values(const data::value_column&, std::span<const any_column> parts, std::int64_t) {
-  std::vector<value> all;
+  std::vector<loose_value> all;
   for (const any_column& part : parts)
     std::ranges::copy(std::get<data::value_column>(part.values()).encoded(), std::back_inserter(all));
   return data::value_column{std::move(all)};
@@ -147,7 +147,7 @@ data::column_values take_values(const data::list_column& lists, std::span<const 
 }
 
 data::column_values take_values(const data::value_column& whole, std::span<const row_index> positions) {
-  std::vector<value> taken;
+  std::vector<loose_value> taken;
   for (const row_index row : positions) taken.push_back(whole.encoded()[row]);
   return data::value_column{std::move(taken)};
 }

@@ -50,9 +50,9 @@ void write_cell(writer out, const any_column& column, std::int64_t row) {
 
 any_column as_whole_values(const any_column& column) {
   if (as<data::value_column>(column)) return column;
-  std::vector<value> cells(column.rows());
+  std::vector<loose_value> cells(column.rows());
   for (std::int64_t row = 0; row < column.rows(); ++row)
-    cells[row] = encode_with([&](writer out) { write_cell(out, column, row); }, large_values::on_heap);
+    cells[row] = encode_loosely_with([&](writer out) { write_cell(out, column, row); });
   return data::value_column{std::move(cells)};
 }
 

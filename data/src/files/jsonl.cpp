@@ -47,7 +47,7 @@ bool is_exact_real(std::int64_t number) {
 }
 
 /// What has been seen at one place: a key, or the items of the lists there.
-struct evidence {
+struct key_evidence {
   void add(json item) {
     switch (item.type()) {
       case json_type::NULL_VALUE: return;
@@ -58,7 +58,7 @@ struct evidence {
         has_long_integers = has_long_integers || !is_exact_real(std::int64_t{item});
         return;
       case json_type::ARRAY:
-        if (!items) items = std::make_unique<evidence>();
+        if (!items) items = std::make_unique<key_evidence>();
         for (const json each : simdjson::dom::array{item}) items->add(each);
         return;
       default: has_others = true;
@@ -82,7 +82,7 @@ struct evidence {
   bool has_long_integers = false;
   bool has_reals = false;
   bool has_others = false;
-  std::unique_ptr<evidence> items{};
+  std::unique_ptr<key_evidence> items{};
 };
 
 template <class T>
@@ -124,8 +124,8 @@ bool add(column_builder& out, json item, bool may_round) {
 
 jsonl_format jsonl_format_of(const std::vector<std::string>& files, const data::jsonl_options& options) {
   std::vector<table_column> columns;
-  std::unordered_map<std::string, evidence> seen;
-  const auto evidence_for = [&](std::string_view key) -> evidence& {
+  std::unordered_map<std::string, key_evidence> seen;
+  const auto evidence_for = [&](std::string_view key) -> key_evidence& {
     const auto [entry, is_new] = seen.try_emplace(std::string{key});
     if (is_new) columns.push_back({entry->first});
     return entry->second;

@@ -16,10 +16,18 @@ def holds_numbers(array: Array) -> bool:
     return array.dtype.kind in "biuf" and array.dtype.itemsize <= 8
 
 
+def is_one_array(cells: Any) -> bool:
+    return (
+        type(cells) is list and len(cells) == 1 and type(cells[0]) is np.ndarray and holds_numbers(cells[0])
+    )
+
+
 def column_of(name: str, given: Any, copies: bool = False) -> Column:
     """From an array, a tensor of PyTorch, or a list of cells. Unless it `copies`, it may share the memory."""
     if isinstance(given, np.ma.MaskedArray):
         return column_of_cells(name, given.tolist())
+    if not copies and is_one_array(given):
+        given = given[0][np.newaxis]  # Stacking would copy it.
     if not hasattr(given, "__array__"):
         if isinstance(given, str | bytes) or not hasattr(given, "__len__"):
             raise TypeError(f"the column {name!r} must be an array or a list, not {given!r:.60}")

@@ -6,6 +6,7 @@ namespace troupe::detail {
 namespace {
 
 constexpr auto cancellation_grace = 1s;
+constexpr std::int64_t quiet_work_ns_max = 2'000'000;
 
 }  // namespace
 
@@ -66,8 +67,20 @@ void callee::answer(served_call& call, reply_message reply) {
   reply.phases.batched_us = call.phases.batched_us;
   load_ -= call.load;
   if (call.taker) return call.taker(reply, call.laps);
-  if (has_standing()) return send_reply(objects_, call.caller, reply);
+  const bool may_wait =
+      call.started && call.box == &tasks_ && may_reply_quietly(call.caller, reply.duration_ns);
+  if (has_standing()) return send_reply(objects_, call.caller, reply, may_wait);
   withheld_.emplace_back(call.caller, std::move(reply));
+}
+
+// Waking the caller costs more than a short task. With two still queued, another reply is sure to follow
+// soon: the next one's, or if that is slow, the return of the last.
+bool callee::may_reply_quietly(endpoint caller, std::int64_t duration_ns) {
+  quiet_work_ns_ += duration_ns;
+  const bool is_followed = tasks_.queued.size() >= 2 && tasks_.queued.back().caller == caller;
+  if (is_followed && quiet_work_ns_ < quiet_work_ns_max) return true;
+  quiet_work_ns_ = 0;
+  return false;
 }
 
 void callee::relist(mailbox& box) {

@@ -129,6 +129,7 @@ private:
   bool may_replica_start();
   void gather_batch(served_call& first);
   void note_waiting(served_call& first);
+  bool may_reply_quietly(endpoint caller, std::int64_t duration_ns);
   /// Call after any change to a mailbox.
   void relist(mailbox& box);
   void turn_away(mailbox& box, function_ref<bool(const served_call&)> is_unwanted,
@@ -143,6 +144,7 @@ private:
   std::deque<mailbox*> startable_;  ///< They take turns.
   std::list<served_call> running_;
   bool has_runaway_ = false;
+  std::int64_t quiet_work_ns_ = 0;  ///< Of the tasks whose replies have woken nobody yet.
 
   // Of a worker with a named actor. Past that time another may have the name, so this one keeps silent.
   deadline standing_until_ = never;

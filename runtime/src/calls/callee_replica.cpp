@@ -80,7 +80,7 @@ void callee::note_waiting(served_call& first) {
 
 bool callee::announce_start(const served_call& call) {
   const auto announce = [&](const served_call& each) {
-    if (!each.taker) send_reply(objects_, each.caller, {each.header.serial, reply_status::started});
+    if (!each.taker) send_reply(objects_, each.caller, {each.header.serial, reply_status::started}, true);
   };
   if (call.load == 0) return false;
   announce(call);

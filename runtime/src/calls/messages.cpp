@@ -105,7 +105,7 @@ call_message read_call(const frame& in, std::span<const object> objects) {
   });
 }
 
-void send_reply(object_table& objects, endpoint caller, const reply_message& reply) {
+void send_reply(object_table& objects, endpoint caller, const reply_message& reply, bool may_wait) {
   flat_builder message;
   auto out = message.root<schema::Reply>();
   out.setSerial(reply.serial);
@@ -117,7 +117,7 @@ void send_reply(object_table& objects, endpoint caller, const reply_message& rep
   out.setBatchedUs(reply.phases.batched_us);
   std::vector<object> carried;
   if (reply.result.size > 0) write_payload(out.initResult(), reply.result, carried);
-  if (reply.status != reply_status::started)
+  if (!may_wait || !carried.empty())
     return send_flat(objects, caller, kind_of<reply_message>, message, carried);
   message.with_bytes([&](std::span<const std::byte> body) {
     objects.out().post({kind_of<reply_message>, objects.out().self(), caller, {}, body, true});

@@ -111,7 +111,8 @@ void send_call(object_table& objects, endpoint worker, const call_header& header
                std::span<const argument> arguments);
 call_message read_call(const frame& in, std::span<const object> objects);
 
-void send_reply(object_table& objects, endpoint caller, const reply_message& reply);
+/// One that `may_wait` need not wake the caller, who reads it with the next.
+void send_reply(object_table& objects, endpoint caller, const reply_message& reply, bool may_wait = false);
 reply_message read_reply(const frame& in, std::span<const object> objects);
 
 }  // namespace troupe::detail

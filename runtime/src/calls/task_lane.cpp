@@ -11,7 +11,8 @@
 namespace troupe::detail {
 namespace {
 
-constexpr std::int64_t work_in_flight_ns = 1'000'000;
+/// A worker gives back its queue after 2 ms.
+constexpr std::int64_t work_in_flight_ns = 1'500'000;
 constexpr std::size_t window_max = 512;
 constexpr std::size_t requests_min = 4;
 constexpr std::size_t requests_max = 32;

@@ -10,7 +10,7 @@ constexpr std::int64_t event_bytes_max = std::int64_t{8} << 20;
 constexpr std::int64_t functions_max = 1000;
 constexpr std::int64_t failures_max = 100;
 
-constexpr std::size_t page_bytes = std::size_t{512} << 10;
+constexpr std::size_t event_page_bytes = std::size_t{512} << 10;
 
 }  // namespace
 
@@ -101,7 +101,8 @@ void event_history::on(endpoint, const events_wanted& message) {
     query rows = database_.select(
         "SELECT position, batch FROM events WHERE job = ? AND position < ? ORDER BY position DESC",
         jobs_.find(message.job).name, message.before);
-    for (std::size_t bytes = 0; bytes < page_bytes && rows.next(); bytes += page.batches.back().size()) {
+    for (std::size_t bytes = 0; bytes < event_page_bytes && rows.next();
+         bytes += page.batches.back().size()) {
       page.before = *rows.integer(0);
       page.batches.push_back(rows.bytes(1));
     }

@@ -18,7 +18,7 @@ namespace fs = std::filesystem;
 constexpr std::uint64_t packed_bytes_max = std::uint64_t{1} << 30;
 constexpr std::size_t packed_files_max = 100'000;
 constexpr std::size_t folders_kept = 100;
-constexpr std::size_t piece_bytes = std::size_t{1} << 20;
+constexpr std::size_t file_piece_bytes = std::size_t{1} << 20;
 /// Shipped files are dated to the start of 2000, which tells them from those that the job has written.
 constexpr timespec shipped_time{946'684'800, 0};
 
@@ -186,9 +186,9 @@ void job_folders::on(endpoint, const files_wanted& message) {
 
 void job_folders::on(endpoint, const file_piece_wanted& message) {
   try {
-    answer(
-        out_, message.reply,
-        read_part(path_inside(path_inside(root_, message.job), message.path), message.offset, piece_bytes));
+    answer(out_, message.reply,
+           read_part(path_inside(path_inside(root_, message.job), message.path), message.offset,
+                     file_piece_bytes));
   } catch (const error& cause) {
     refuse(out_, message.reply, {failure_kind::other, cause.what()});
   }

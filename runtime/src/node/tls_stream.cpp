@@ -17,7 +17,7 @@ constexpr int bytes_per_system_call = 128 << 10;
 /// The link between the two nodes has its heartbeats, so this matters only if the stream fails alone.
 constexpr int silence_seconds_max = 30;
 
-void require(bool succeeded) {
+void require_tls(bool succeeded) {
   if (succeeded) return;
   const char* const reason = ERR_reason_error_string(ERR_peek_error());
   ERR_clear_error();
@@ -47,10 +47,10 @@ tls_context::tls_context(const std::filesystem::path& credentials)
     : settings_{SSL_CTX_new(TLS_method()), SSL_CTX_free} {
   SSL_CTX* const settings = settings_.get();
   const char* const file = credentials.c_str();
-  require(settings && SSL_CTX_set_min_proto_version(settings, TLS1_3_VERSION) == 1 &&
-          SSL_CTX_use_certificate_chain_file(settings, file) == 1 &&
-          SSL_CTX_use_PrivateKey_file(settings, file, SSL_FILETYPE_PEM) == 1 &&
-          SSL_CTX_load_verify_file(settings, file) == 1 && SSL_CTX_set_num_tickets(settings, 0) == 1);
+  require_tls(settings && SSL_CTX_set_min_proto_version(settings, TLS1_3_VERSION) == 1 &&
+              SSL_CTX_use_certificate_chain_file(settings, file) == 1 &&
+              SSL_CTX_use_PrivateKey_file(settings, file, SSL_FILETYPE_PEM) == 1 &&
+              SSL_CTX_load_verify_file(settings, file) == 1 && SSL_CTX_set_num_tickets(settings, 0) == 1);
   SSL_CTX_set_verify(settings, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, unless_revoked);
 }
 
@@ -61,37 +61,38 @@ tls_stream::tls_stream(const tls_context& context, const descriptor& socket, end
   set_option(socket, SOL_SOCKET, SO_RCVTIMEO, timeval{silence_seconds_max, 0});
   set_option(socket, SOL_SOCKET, SO_SNDTIMEO, timeval{silence_seconds_max, 0});
   SSL* const session = session_.get();
-  require(session && SSL_set_fd(session, socket.get()) == 1);
+  require_tls(session && SSL_set_fd(session, socket.get()) == 1);
 
   // A client's handshake ends before its certificate has been judged, hence the welcome.
   char welcome = 0;
   if (own == end::reader) {
-    require(uninterrupted([&] { return SSL_accept(session); }) == 1);
+    require_tls(uninterrupted([&] { return SSL_accept(session); }) == 1);
     write({&welcome, 1});
     // Only now, so that a stranger costs little memory.
-    require(SSL_free_buffers(session) == 1);
+    require_tls(SSL_free_buffers(session) == 1);
     SSL_set_default_read_buffer_len(session, bytes_per_system_call);
     SSL_set_read_ahead(session, 1);
     return;
   }
-  require(uninterrupted([&] { return SSL_connect(session); }) == 1 && read_some({&welcome, 1}) == 1);
+  require_tls(uninterrupted([&] { return SSL_connect(session); }) == 1 && read_some({&welcome, 1}) == 1);
   BIO* const batching = BIO_new(BIO_f_buffer());
-  require(batching);
+  require_tls(batching);
   SSL_set0_wbio(session, BIO_push(batching, BIO_new_socket(socket.get(), BIO_NOCLOSE)));
-  require(BIO_next(batching) && BIO_set_write_buffer_size(batching, bytes_per_system_call) == 1);
+  require_tls(BIO_next(batching) && BIO_set_write_buffer_size(batching, bytes_per_system_call) == 1);
 }
 
 void tls_stream::write(std::span<const char> bytes) {
   SSL* const session = session_.get();
   std::size_t written = 0;
-  require(uninterrupted([&] { return SSL_write_ex(session, bytes.data(), bytes.size(), &written); }) == 1 &&
-          uninterrupted([&] { return BIO_flush(SSL_get_wbio(session)); }) == 1);
+  require_tls(uninterrupted([&] { return SSL_write_ex(session, bytes.data(), bytes.size(), &written); }) ==
+                  1 &&
+              uninterrupted([&] { return BIO_flush(SSL_get_wbio(session)); }) == 1);
 }
 
 void tls_stream::finish() {
   // The first call says so, and the second waits for the reader to say it too.
   const auto shut_down = [&] { return SSL_shutdown(session_.get()); };
-  require(uninterrupted(shut_down) >= 0 && uninterrupted(shut_down) == 1);
+  require_tls(uninterrupted(shut_down) >= 0 && uninterrupted(shut_down) == 1);
 }
 
 std::size_t tls_stream::read_some(std::span<char> into) {
@@ -99,7 +100,7 @@ std::size_t tls_stream::read_some(std::span<char> into) {
   std::size_t count = 0;
   if (uninterrupted([&] { return SSL_read_ex(session, into.data(), into.size(), &count); }) == 1)
     return count;
-  require(SSL_get_error(session, 0) == SSL_ERROR_ZERO_RETURN && SSL_shutdown(session) == 1);
+  require_tls(SSL_get_error(session, 0) == SSL_ERROR_ZERO_RETURN && SSL_shutdown(session) == 1);
   return 0;
 }
 

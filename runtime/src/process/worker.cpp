@@ -1,11 +1,13 @@
 #include "process/worker.hpp"
 
 #include <fmt/core.h>
+#include <tbb/global_control.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <cstdio>
 #include <iostream>
+#include <sstream>
 
 #include "process/crash_report.hpp"
 
@@ -114,6 +116,10 @@ private:
 };
 
 void worker::serve() {
+  // Otherwise every worker of a node would start a thread for each of its cores.
+  std::optional<tbb::global_control> own_cpus;
+  if (int threads = 0; std::istringstream{environment_variable("OMP_NUM_THREADS")} >> threads && threads > 0)
+    own_cpus.emplace(tbb::global_control::max_allowed_parallelism, threads);
   session_.start(this);
   pump::guard held = session_.threads().lock();
   session_.calls().objects().send(session_.local(port::scheduler), worker_ready{});

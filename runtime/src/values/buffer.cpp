@@ -10,12 +10,12 @@ namespace troupe::detail {
 buffer buffer::allocate(std::size_t size, std::size_t alignment) {
   if (size == 0) return {};
   // One allocation holds both the count and the bytes. Nothing aligns that for us, hence the slack.
-  const auto block = size >= cached_block_bytes_min
-                         ? cached_block(size)
-                         : std::make_shared_for_overwrite<std::byte[]>(size + alignment - 1);
-  const auto address = reinterpret_cast<std::uintptr_t>(block.get());
+  auto block = size >= cached_block_bytes_min
+                   ? cached_block(size)
+                   : std::make_shared_for_overwrite<std::byte[]>(size + alignment - 1);
+  std::byte* const start = block.get() + (-reinterpret_cast<std::uintptr_t>(block.get()) & (alignment - 1));
   buffer result;
-  result.data_ = {block, block.get() + (round_up(address, alignment) - address)};
+  result.data_ = {std::move(block), start};
   result.size_ = size;
   result.on_heap_ = true;
   return result;

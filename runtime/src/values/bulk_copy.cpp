@@ -1,5 +1,6 @@
 #include "values/bulk_copy.hpp"
 
+#include <tbb/global_control.h>
 #include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
 
@@ -13,27 +14,28 @@
 namespace troupe::detail {
 namespace {
 
-constexpr std::size_t parallel_bytes_min = std::size_t{8} << 20;
+constexpr std::size_t large_bytes_min = std::size_t{8} << 20;
 constexpr std::size_t piece_bytes = std::size_t{1} << 20;
-constexpr int threads_max = 8;
+constexpr std::size_t threads_max = 8;
 
 }  // namespace
 
-cache_bypass::~cache_bypass() {
+part_copier::part_copier(std::size_t total_bytes) : bypasses_cache_{total_bytes >= large_bytes_min} {}
+
+part_copier::~part_copier() {
 #ifdef __SSE2__
   _mm_sfence();
 #endif
 }
 
-// NOLINTNEXTLINE(readability-convert-member-functions-to-static)
-void cache_bypass::copy(std::byte* to, std::span<const std::byte> from) const {
+void part_copier::copy(std::byte* to, std::span<const std::byte> from) const {
   std::size_t done = 0;
 #ifdef __SSE2__
   constexpr std::size_t line = 64;
   // Strictly in order: walking several pages abreast, as the C library does, is four times slower on AMD's
   // cores.
-  const bool aligned = reinterpret_cast<std::uintptr_t>(to) % line == 0;
-  for (; aligned && done + line <= from.size(); done += line) {
+  const bool may_stream = bypasses_cache_ && reinterpret_cast<std::uintptr_t>(to) % line == 0;
+  for (; may_stream && done + line <= from.size(); done += line) {
     const auto* source = reinterpret_cast<const __m128i*>(from.data() + done);
     auto* target = reinterpret_cast<__m128i*>(to + done);
 #pragma GCC unroll 4
@@ -44,14 +46,17 @@ void cache_bypass::copy(std::byte* to, std::span<const std::byte> from) const {
 }
 
 void bulk_copy(std::byte* to, std::span<const std::byte> from) {
-  if (from.size() < parallel_bytes_min) {
+  if (from.size() < large_bytes_min) {
     if (!from.empty()) std::memcpy(to, from.data(), from.size());
     return;
   }
-  tbb::task_arena arena{std::min(threads_max, tbb::this_task_arena::max_concurrency())};
+  // TBB prints a warning for an arena that is wider than the process's limit.
+  const auto allowed = tbb::global_control::active_value(tbb::global_control::max_allowed_parallelism);
+  tbb::task_arena arena{static_cast<int>(std::min(threads_max, allowed))};
   arena.execute([&] {
     tbb::parallel_for(std::size_t{0}, from.size(), piece_bytes, [&](std::size_t start) {
-      cache_bypass{}.copy(to + start, from.subspan(start, std::min(piece_bytes, from.size() - start)));
+      part_copier{from.size()}.copy(to + start,
+                                    from.subspan(start, std::min(piece_bytes, from.size() - start)));
     });
   });
 }

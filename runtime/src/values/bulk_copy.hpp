@@ -8,16 +8,20 @@ namespace troupe::detail {
 /// Like `memcpy`, but spreads a large copy over several cores, since one cannot saturate the memory bus.
 void bulk_copy(std::byte* to, std::span<const std::byte> from);
 
-/// Copies without the cache, which would read every destination line before overwriting it. The C library
-/// does that only for very large copies. Other threads see the bytes once this is destroyed.
-class cache_bypass {
+/// Copies the parts of `total_bytes`. If those are too many for the cache it goes past that, which would read
+/// every destination line before overwriting it. The C library judges only by a part's own size. Other
+/// threads see the bytes once this is destroyed.
+class part_copier {
 public:
-  cache_bypass() = default;
-  cache_bypass(const cache_bypass&) = delete;
-  cache_bypass& operator=(const cache_bypass&) = delete;
-  ~cache_bypass();
+  explicit part_copier(std::size_t total_bytes);
+  part_copier(const part_copier&) = delete;
+  part_copier& operator=(const part_copier&) = delete;
+  ~part_copier();
 
   void copy(std::byte* to, std::span<const std::byte> from) const;
+
+private:
+  bool bypasses_cache_;
 };
 
 }  // namespace troupe::detail

@@ -24,12 +24,15 @@ public:
 
   std::size_t size() { return capnp::computeSerializedSizeInWords(message_) * sizeof(capnp::word); }
 
-  /// Writes `size()` bytes: the segment table, then the segments.
-  void write_to(std::byte* out);
+  /// Writes the segment table and then the segments, and returns `size()`.
+  std::size_t write_to(std::byte* out);
   /// Lends the same bytes, without copying them if the message is small.
   void with_bytes(function_ref<void(std::span<const std::byte>)> use);
 
 private:
+  /// The whole message, or nothing if it has outgrown the stack.
+  std::span<const std::byte> on_stack();
+
   /// A word for the table of a message with one segment, then that segment.
   std::array<capnp::word, 64> stack_{};
   capnp::MallocMessageBuilder message_{kj::arrayPtr(stack_.data() + 1, stack_.size() - 1)};

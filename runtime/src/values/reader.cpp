@@ -2,9 +2,10 @@
 
 #include <array>
 #include <limits>
+#include <map>
 
 #include "schema/value.capnp.h"
-#include "troupe/detail/value.hpp"
+#include "troupe/detail/loose_value.hpp"
 #include "values/blobs.hpp"
 #include "values/cursors.hpp"
 #include "values/flat_message.hpp"
@@ -64,6 +65,7 @@ struct decoding_state {
 
   std::span<const std::byte> locate(schema::Bytes::Reader in) const {
     if (in.getSize() == 0) return as_span(in.getNear());
+    if (loose_side) return loose_piece(in).span();
     const auto side = whole.span().subspan(std::min(whole.size(), round_up(message_size, tensor_alignment)));
     if (in.getOffset() > side.size() || in.getSize() > side.size() - in.getOffset()) {
       throw input_error{"damaged encoding: bytes lie past the end of the value"};
@@ -71,7 +73,15 @@ struct decoding_state {
     return side.subspan(in.getOffset(), in.getSize());
   }
 
+  const buffer& loose_piece(schema::Bytes::Reader in) const {
+    const auto found = loose_side->find(in.getOffset());
+    if (found == loose_side->end() || found->second.size() != in.getSize())
+      throw input_error{"damaged encoding: some bytes of the value are missing"};
+    return found->second;
+  }
+
   buffer share(schema::Bytes::Reader in) const {
+    if (loose_side && in.getSize() > 0) return loose_piece(in);
     const auto bytes = locate(in);
     if (bytes.empty()) return {};
     return whole.slice(static_cast<std::size_t>(bytes.data() - whole.data()), bytes.size());
@@ -85,6 +95,8 @@ struct decoding_state {
   const buffer& whole;
   std::size_t message_size;
   const std::vector<object>& refs;
+  const std::map<std::uint64_t, buffer>* loose_side =
+      nullptr;  ///< By offset, if `whole` lacks its side area.
 };
 
 value_kind reader::kind() const {
@@ -248,6 +260,17 @@ std::optional<reader> field_finder::operator[](std::size_t index) const {
     if (pairs[key].text() == name) return pairs[key + 1];
   }
   return std::nullopt;
+}
+
+void decode_with(const loose_value& encoded, function_ref<void(reader)> read) {
+  if (encoded.side.empty()) return decode_with(encoded.head, read);
+  std::map<std::uint64_t, buffer> side;
+  for (std::uint64_t offset = 0; const buffer& each : encoded.side)
+    side.emplace(std::exchange(offset, offset + round_up(each.size(), tensor_alignment)), each);
+  const buffer message = buffer::copy_of(encoded.head.bytes.span());
+  read_flat<schema::Value>(message.span(), [&](schema::Value::Reader root, std::size_t message_size) {
+    read(decoding_state{message, message_size, encoded.head.refs, &side}.at(root));
+  });
 }
 
 void decode_with(const value& encoded, function_ref<void(reader)> read) {

@@ -1,9 +1,10 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <limits>
 
 #include "schema/value.capnp.h"
-#include "troupe/detail/value.hpp"
+#include "troupe/detail/loose_value.hpp"
 #include "values/blobs.hpp"
 #include "values/bulk_copy.hpp"
 #include "values/cursors.hpp"
@@ -17,7 +18,7 @@ constexpr std::size_t near_bytes_max = 1024;
 /// A Cap'n Proto list spans fewer than 2^29 words, and a Value takes three.
 constexpr std::size_t list_size_max = 100'000'000;
 
-schema::Value::Builder slot(const cursor_storage& cursor) {
+schema::Value::Builder slot_to_write(const cursor_storage& cursor) {
   schema::Value::Builder builder{nullptr};
   unstow(cursor, builder);
   return builder;
@@ -33,14 +34,20 @@ unsigned checked_size(std::size_t size) {
   return static_cast<unsigned>(size);
 }
 
+/// Lays out a side area after a message of `written` bytes. Padding is zeroed, so that equal values have
+/// equal bytes.
+void write_side_area(std::byte* out, std::size_t written, std::span<const buffer> pieces) {
+  for (const buffer& each : pieces) {
+    const std::size_t start = round_up(written, tensor_alignment);
+    std::fill(out + written, out + start, std::byte{0});
+    bulk_copy(out + start, each.span());
+    written = start + each.size();
+  }
+}
+
 }  // namespace
 
 struct encoding_state {
-  struct side_piece {
-    std::size_t offset;
-    buffer bytes;
-  };
-
   writer root() {
     writer out{};
     out.state_ = this;
@@ -63,7 +70,7 @@ struct encoding_state {
     side_size = round_up(side_size, tensor_alignment);
     out.setOffset(side_size);
     out.setSize(bytes.size());
-    side.push_back({side_size, bytes});
+    side.push_back(bytes);
     side_size += bytes.size();
   }
 
@@ -80,91 +87,80 @@ struct encoding_state {
     return side.empty() ? message.size() : round_up(message.size(), tensor_alignment) + side_size;
   }
 
-  /// Padding is zeroed, so that equal values have equal bytes.
-  void write_to(std::byte* out) {
-    message.write_to(out);
-    if (side.empty()) return;
-    std::byte* written = out + message.size();
-    std::byte* const side_area = out + round_up(message.size(), tensor_alignment);
-    for (const auto& [offset, bytes] : side) {
-      std::fill(written, side_area + offset, std::byte{0});
-      bulk_copy(side_area + offset, bytes.span());
-      written = side_area + offset + bytes.size();
-    }
-  }
+  void write_to(std::byte* out) { write_side_area(out, message.write_to(out), side); }
 
   flat_builder message;
-  std::vector<side_piece> side;
+  std::vector<buffer> side;
   std::size_t side_size = 0;
   std::vector<object> refs;
 };
 
 void writer::boolean(bool b) {
-  slot(cursor_).setBoolean(b);
+  slot_to_write(cursor_).setBoolean(b);
 }
 
 void writer::integer(std::int64_t n) {
-  slot(cursor_).setInteger(n);
+  slot_to_write(cursor_).setInteger(n);
 }
 
 void writer::unsigned_integer(std::uint64_t n) {
   if (n <= std::numeric_limits<std::int64_t>::max()) return integer(static_cast<std::int64_t>(n));
-  slot(cursor_).setLargeInteger(n);
+  slot_to_write(cursor_).setLargeInteger(n);
 }
 
 void writer::real(double x) {
-  slot(cursor_).setReal(x);
+  slot_to_write(cursor_).setReal(x);
 }
 
 void writer::text(std::string_view text) {
-  state_->attach(slot(cursor_).initText(), bytes_of(text), copies_);
+  state_->attach(slot_to_write(cursor_).initText(), bytes_of(text), copies_);
 }
 
 void writer::bytes(const buffer& bytes) {
-  state_->attach(slot(cursor_).initBytes(), bytes);
+  state_->attach(slot_to_write(cursor_).initBytes(), bytes);
 }
 
 void writer::array(dtype type, std::span<const std::byte> elements) {
-  auto out = slot(cursor_).initArray();
+  auto out = slot_to_write(cursor_).initArray();
   out.setDtype(static_cast<std::uint8_t>(type));
   state_->attach(out.initElements(), elements, copies_);
 }
 
 void writer::tensor(const any_tensor& t) {
-  auto out = slot(cursor_).initTensor();
+  auto out = slot_to_write(cursor_).initTensor();
   out.setDtype(static_cast<std::uint8_t>(t.type()));
   out.setShape(kj::arrayPtr(t.shape().data(), t.shape().size()));
   state_->attach(out.initElements(), t.bytes());
 }
 
 void writer::ref(const object& held) {
-  slot(cursor_).setRef(state_->position_of(held));
+  slot_to_write(cursor_).setRef(state_->position_of(held));
 }
 
 void writer::handle(const object& held) {
-  slot(cursor_).setHandle(state_->position_of(held));
+  slot_to_write(cursor_).setHandle(state_->position_of(held));
 }
 
 list_writer writer::list(std::size_t size) {
-  return encoding_state::children(*this, slot(cursor_).initList(checked_size(size)));
+  return encoding_state::children(*this, slot_to_write(cursor_).initList(checked_size(size)));
 }
 
 list_writer writer::map(std::size_t pairs) {
-  return encoding_state::children(*this, slot(cursor_).initMap(checked_size(2 * pairs)));
+  return encoding_state::children(*this, slot_to_write(cursor_).initMap(checked_size(2 * pairs)));
 }
 
 list_writer writer::record(std::string_view names, std::size_t size) {
-  auto out = slot(cursor_).initRecord();
+  auto out = slot_to_write(cursor_).initRecord();
   out.setNames(as_data(bytes_of(names)));
   return encoding_state::children(*this, out.initFields(checked_size(size)));
 }
 
 list_writer writer::tuple(std::size_t size) {
-  return encoding_state::children(*this, slot(cursor_).initTuple(checked_size(size)));
+  return encoding_state::children(*this, slot_to_write(cursor_).initTuple(checked_size(size)));
 }
 
 list_writer writer::opaque(std::string_view description, std::size_t size) {
-  auto out = slot(cursor_).initOpaque();
+  auto out = slot_to_write(cursor_).initOpaque();
   out.setNames(as_data(bytes_of(description)));
   return encoding_state::children(*this, out.initFields(checked_size(size)));
 }
@@ -196,6 +192,29 @@ value encode_with(function_ref<void(writer)> write, large_values placement) {
     state.write_to(encoded.bytes.writable().data());
   }
   return encoded;
+}
+
+loose_value encode_loosely_with(function_ref<void(writer)> write) {
+  encoding_state state;
+  write(state.root().copying());
+  buffer message = buffer::allocate(state.message.size(), sizeof(capnp::word));
+  const std::size_t size = state.message.write_to(message.writable().data());
+  return {{.bytes = std::move(message), .size = size, .refs = std::move(state.refs)}, std::move(state.side)};
+}
+
+std::size_t loose_value::size() const {
+  std::size_t total = head.bytes.size();
+  for (const buffer& each : side) total = round_up(total, tensor_alignment) + each.size();
+  return total;
+}
+
+value loose_value::joined() const {
+  if (side.empty()) return head;
+  value whole{.bytes = buffer::allocate(size()), .size = size(), .refs = head.refs};
+  std::byte* const out = whole.bytes.writable().data();
+  std::ranges::copy(head.bytes.span(), out);
+  write_side_area(out, head.bytes.size(), side);
+  return whole;
 }
 
 value shareable(value encoded, std::size_t heap_bytes_max) {

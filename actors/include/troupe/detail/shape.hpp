@@ -48,21 +48,15 @@ class shape_table {
 public:
   template <class T>
   shape_index add() {
-    for (shape_index known = 0; known < types_.size(); ++known) {
-      if (types_[known] == &type_name<T>) return known;
-    }
-    const auto index = static_cast<shape_index>(types_.size());
-    types_.push_back(&type_name<T>);
-    shapes.emplace_back();
-    shape made = shape_of<T>();
-    made.name = type_name<T>;
-    shapes[index] = std::move(made);
-    return index;
+    return add(type_name<T>, [](shape_table& table) { return table.shape_of<T>(); });
   }
 
   std::vector<shape> shapes;
 
 private:
+  /// The address of `name` tells types apart, since two may print alike.
+  shape_index add(const std::string_view& name, shape (*make)(shape_table&));
+
   template <class T, template <std::size_t, class> class Part, std::size_t... Index>
   std::vector<shape_index> parts_of(std::index_sequence<Index...>) {
     return {add<std::remove_const_t<typename Part<Index, T>::type>>()...};

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "troupe/data/text_column.hpp"
-#include "troupe/detail/encoding.hpp"
+#include "troupe/detail/loose_value.hpp"
 #include "troupe/tensor.hpp"
 
 namespace troupe::data {
@@ -62,11 +62,17 @@ private:
 /// Any value that troupe can encode in each row. No operator looks inside one or cuts it.
 class value_column {
 public:
-  explicit value_column(std::vector<detail::value> rows = {}) : rows_{std::move(rows)} {}
+  explicit value_column(std::vector<detail::loose_value> rows = {}) : rows_{std::move(rows)} {}
 
   template <class T>
   void push_back(const T& item) {
-    rows_.push_back(detail::encode(item, detail::large_values::on_heap));
+    rows_.push_back({detail::encode(item, detail::large_values::on_heap)});
+  }
+  /// Keeps the memory of the item's tensors instead of copying it.
+  template <class T>
+    requires(!std::is_reference_v<T>)
+  void push_back(T&& item) {
+    rows_.push_back(detail::encode_loosely(item));
   }
 
   std::size_t size() const { return rows_.size(); }
@@ -79,10 +85,10 @@ public:
   value_column slice(std::int64_t first, std::int64_t last) const {
     return value_column{{rows_.begin() + first, rows_.begin() + last}};
   }
-  const std::vector<detail::value>& encoded() const { return rows_; }
+  const std::vector<detail::loose_value>& encoded() const { return rows_; }
 
 private:
-  std::vector<detail::value> rows_;
+  std::vector<detail::loose_value> rows_;
 };
 
 /// A tensor holds a row at each index of its first dimension.
@@ -132,7 +138,7 @@ struct column_layer {
   std::uint8_t kind = 0;  ///< The index in `column_values`.
   any_tensor numbers{};   ///< Or offsets.
   buffer text{};
-  std::vector<value> values{};
+  std::vector<loose_value> values{};
   buffer validity{};
 };
 

@@ -13,26 +13,23 @@ namespace troupe::detail {
 namespace dag {
 
 template <std::size_t Index, class Parameter, class Given>
-bound_argument bind_argument(const Given& given) {
+void bind_argument(binding& made, const Given& given, std::string_view label = {}) {
   if constexpr (is_instance<Given, named_argument>) {
-    bound_argument labelled = bind_argument<Index, Parameter>(given.argument);
-    labelled.label = given.label;
-    return labelled;
+    bind_argument<Index, Parameter>(made, given.argument, given.label);
   } else if constexpr (std::derived_from<Given, any_node>) {
     check_argument<Index + 1, Parameter, Given, decodes_as<typename Given::value_type, Parameter>>();
-    return {.source = given.checked()};
+    made.add(given.checked(), label);
   } else {
-    return {.fixed = make_argument<Index, Parameter>(given, large_values::on_heap)};
+    made.add(make_argument<Index, Parameter>(given, large_values::on_heap), label);
   }
 }
 
 template <class Parameters, class... Given>
 binding make_binding(function_id function, std::source_location where, const Given&... given) {
-  binding made{.function = function, .source = source_line(where)};
+  binding made{function, source_line(where)};
   if constexpr (check_argument_count<sizeof...(Given)>(Parameters{})) {
-    made.arguments.reserve(sizeof...(Given));
     [&]<std::size_t... Index>(std::index_sequence<Index...>) {
-      (made.arguments.push_back(bind_argument<Index, typename Parameters::template at<Index>>(given)), ...);
+      (bind_argument<Index, typename Parameters::template at<Index>>(made, given), ...);
     }(std::index_sequence_for<Given...>{});
   }
   return made;

@@ -25,8 +25,14 @@ struct bound_argument {
   std::string label{};
 };
 
-/// What a program wrote in one `bind`.
+/// What a program wrote in one `bind`. Inline, its members would be much of what that program compiles.
 struct binding {
+  binding(function_id called, std::string line);
+  binding(binding&&) noexcept;
+  ~binding();
+
+  void add(argument fixed, std::string_view label);
+  void add(const bound_ptr& node, std::string_view label);
   function_id function{};  ///< Of an actor or a deployment, its constructor.
   std::vector<bound_argument> arguments{};
   std::string source{};         ///< As `source_line` gives it.

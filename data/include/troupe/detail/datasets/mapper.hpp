@@ -59,7 +59,7 @@ void map_batch(map_frame& frame, const Callee& callee, Extra&&... extra) {
     frame.rows = std::move(result);
   } else {
     data::value_column whole;
-    whole.push_back(own(result));
+    whole.push_back(static_cast<owned_t<decltype(result)>>(std::move(result)));
     frame.rows = {{"value", std::move(whole)}};
   }
 }
