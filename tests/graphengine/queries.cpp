@@ -65,6 +65,21 @@ TEST_CASE("look-ups follow the order of the ids, on any number of shards") {
   CHECK(g.neighbors({}).counts.shape() == ids{0});
 }
 
+TEST_CASE("a large query of features gives the same rows when it is repeated") {
+  const converted graph{numbered_graph(3000) + "5000000,-1,0,1,float32,1,-5\n"};
+  const client g = load(graph.path, {.shards = GENERATE(1, 2), .direct = GENERATE(true, false)});
+  constexpr int width = 64;  // Enough for the copy to go past the cache.
+  ids asked;
+  floats expected(40'000 * width);
+  for (std::int64_t i = 0; i < 40'000; ++i) {
+    const std::int64_t id = i % 100 == 0 ? 5'000'000 : i * 7 % 3100 - 50;
+    asked.push_back(id);
+    expected[i * width] = id == 5'000'000 ? -5 : static_cast<float>(id >= 0 && id < 3000 ? id : 0);
+  }
+  for (int round = 0; round < 2; ++round)
+    CHECK((list(g.node_features<float>(asked, {{0, width}})) == expected));
+}
+
 TEST_CASE("ids may be integers or decimal text, and a bad query says what is wrong") {
   const converted graph{small_graph, {.shards = 2}};
   const client g = load(graph.path);

@@ -67,7 +67,7 @@ void spill::writer::imply(std::int64_t id, std::string_view name, origin from) {
   // Two names that share an id must both get through, to be found out.
   const std::uint64_t mark =
       (static_cast<std::uint64_t>(id) ^ (name.empty() ? 0 : std::hash<std::string_view>{}(name))) + 1;
-  std::atomic<std::uint64_t>& slot = into_.implied_[hash_of(id) % implied_slots];
+  const std::atomic_ref slot{into_.implied_[hash_of(id) % implied_slots]};
   if (slot.load(std::memory_order_relaxed) == mark) return;
   slot.store(mark, std::memory_order_relaxed);
   implied_bytes_ += 2 * (build_bytes_per_record + name.size());  // It may need a row, too.
@@ -83,7 +83,9 @@ void spill::writer::flush() {
 }
 
 spill::spill(std::filesystem::path scratch, bool is_undirected)
-    : scratch_{std::move(scratch)}, is_undirected_{is_undirected}, implied_(implied_slots) {
+    : scratch_{std::move(scratch)},
+      is_undirected_{is_undirected},
+      implied_{std::make_unique<std::uint64_t[]>(implied_slots)} {
   make_piles(buckets_min);
 }
 

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <deque>
 #include <filesystem>
+#include <memory>
 #include <mutex>
 #include <string>
 #include <vector>
@@ -71,7 +72,7 @@ private:
   std::atomic<std::uint64_t> implied_bytes_ = 0;
   std::atomic<bool> has_times_ = false;
   /// Some ids that have been implied lately, each plus one, since most are implied many times.
-  std::vector<std::atomic<std::uint64_t>> implied_;
+  std::unique_ptr<std::uint64_t[]> implied_;
 };
 
 }  // namespace troupe::graph::internal

@@ -38,20 +38,21 @@ fingerprint write_bucket(const std::filesystem::path& path, const bucket_arrays<
   file_writer file{path};
   detail::flat_builder header;
   auto out = header.root<stored::Bucket>();
+  // What is read most comes first, since the end of a file cannot be mapped as a huge page.
+  to_header(out.initIndex(), file.append(content.index));
+  to_header(out.initRuns(), file.append(content.runs));
+  to_header(out.initEdgeTargets(), file.append(content.edge_targets));
+  to_header(out.initNarrowTargets(), file.append(content.narrow_targets));
+  to_header(out.initEdgeTimes(), file.append(content.edge_times));
+  to_header(out.initEdgeAliases(), file.append(content.edge_aliases));
+  write_columns(file, out.initNodeColumns(content.node_columns.size()), content.node_columns);
+  write_columns(file, out.initEdgeColumns(content.edge_columns.size()), content.edge_columns);
+  to_header(out.initEdgeWeights(), file.append(content.edge_weights));
+  to_header(out.initTypedRuns(), file.append(content.typed_runs));
   to_header(out.initIds(), file.append(content.ids));
   to_header(out.initTypes(), file.append(content.types));
   to_header(out.initWeights(), file.append(content.weights));
   to_header(out.initAliases(), file.append(content.aliases));
-  to_header(out.initIndex(), file.append(content.index));
-  to_header(out.initRuns(), file.append(content.runs));
-  to_header(out.initTypedRuns(), file.append(content.typed_runs));
-  to_header(out.initEdgeTargets(), file.append(content.edge_targets));
-  to_header(out.initNarrowTargets(), file.append(content.narrow_targets));
-  to_header(out.initEdgeWeights(), file.append(content.edge_weights));
-  to_header(out.initEdgeAliases(), file.append(content.edge_aliases));
-  to_header(out.initEdgeTimes(), file.append(content.edge_times));
-  write_columns(file, out.initNodeColumns(content.node_columns.size()), content.node_columns);
-  write_columns(file, out.initEdgeColumns(content.edge_columns.size()), content.edge_columns);
   return finish(file, header);
 }
 
@@ -73,17 +74,6 @@ bucket::bucket(const file_place& place, fingerprint expected) : file_{place} {
     node_columns = read_columns(file_, in.getNodeColumns());
     edge_columns = read_columns(file_, in.getEdgeColumns());
   });
-}
-
-std::span<const std::byte> value_of(const column<mapped>& feature, std::uint32_t item) {
-  std::size_t place = item - feature.first_item;  // An earlier item wraps round to beyond `count`.
-  if (!feature.items.empty()) {
-    place = feature.items.partition_point(0, feature.count, [&](std::uint32_t each) { return each < item; });
-    if (place < feature.count && feature.items[place] != item) return {};
-  }
-  if (place >= feature.count) return {};
-  if (feature.offsets.empty()) return feature.values.span(place * feature.value_bytes, feature.value_bytes);
-  return feature.values.span(feature.offsets[place], feature.offsets[place + 1] - feature.offsets[place]);
 }
 
 bucket_set open_buckets(const std::filesystem::path& folder, std::span<const fingerprint> files,

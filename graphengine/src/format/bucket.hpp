@@ -9,6 +9,7 @@
 
 #include "format/file.hpp"
 #include "format/layout.hpp"
+#include "format/row_memo.hpp"
 #include "troupe/graph/summary.hpp"
 
 namespace troupe::graph::internal {
@@ -52,7 +53,16 @@ struct bucket_arrays {
 fingerprint write_bucket(const std::filesystem::path& path, const bucket_arrays<owned>& content);
 
 /// Empty if the item lacks the feature in this form.
-std::span<const std::byte> value_of(const column<mapped>& feature, std::uint32_t item);
+inline std::span<const std::byte> value_of(const column<mapped>& feature, std::uint32_t item) {
+  std::size_t place = item - feature.first_item;  // An earlier item wraps round to beyond `count`.
+  if (!feature.items.empty()) {
+    place = feature.items.partition_point(0, feature.count, [&](std::uint32_t each) { return each < item; });
+    if (place < feature.count && feature.items[place] != item) return {};
+  }
+  if (place >= feature.count) return {};
+  if (feature.offsets.empty()) return feature.values.span(place * feature.value_bytes, feature.value_bytes);
+  return feature.values.span(feature.offsets[place], feature.offsets[place + 1] - feature.offsets[place]);
+}
 
 /// A stored bucket, read in place.
 class bucket : public bucket_arrays<mapped> {
@@ -71,7 +81,10 @@ public:
       if (slot.id == id) return &slot;
     }
   }
-  void prefetch(std::int64_t id) const { index.prefetch(hash_of(id) & (index.size() - 1)); }
+  void prefetch(std::int64_t id) const {
+    // One probe in ten would otherwise run on into a line that is not there yet.
+    for (const std::uint64_t ahead : {0, 2}) index.prefetch((hash_of(id) + ahead) & (index.size() - 1));
+  }
 
   std::int64_t target_of(std::size_t edge) const {
     return edge_targets.empty() ? narrow_targets[edge] : edge_targets[edge];
@@ -92,7 +105,13 @@ private:
 };
 
 /// By number, with null for those that are elsewhere.
-using bucket_set = std::vector<std::unique_ptr<const bucket>>;
+struct bucket_set : std::vector<std::unique_ptr<const bucket>> {
+  row_memo known_rows;
+};
+
+inline const bucket& home_of(std::int64_t id, const bucket_set& buckets) {
+  return *buckets[bucket_of(id, buckets.size())];
+}
 
 /// Every bucket of a folder, with up to `checked_bytes` of each checked.
 bucket_set open_buckets(const std::filesystem::path& folder, std::span<const fingerprint> files,

@@ -169,13 +169,16 @@ void mapped_file::check_chunk(std::size_t chunk) const {
 }
 
 // Scattered reads otherwise miss the processor's table of translations as well as its cache. Advice for the
-// whole file would make each such read of a large graph fetch 2 MiB from the disk.
+// whole file would make each such read of a large graph fetch 2 MiB from the disk, so a page must have had a
+// quarter of its chunks read. The kernel may refuse, and is asked again after each further quarter.
 void mapped_file::use_huge_page_if_busy(std::size_t chunk) const {
   constexpr int madvise_collapse = 25;  // Since Linux 6.1, and not yet in every C library.
   constexpr std::size_t chunks_per_page = huge_page_bytes / chunk_bytes;
   const std::size_t first = chunk - chunk % chunks_per_page;
   if (first + chunks_per_page > is_checked_.size()) return;
-  if (!std::ranges::all_of(std::span{is_checked_}.subspan(first, chunks_per_page), std::identity{})) return;
+  const std::size_t used =
+      std::ranges::count_if(std::span{is_checked_}.subspan(first, chunks_per_page), std::identity{});
+  if (used % (chunks_per_page / 4) != 0) return;
   ::madvise(const_cast<std::byte*>(bytes_.get()) + first * chunk_bytes, huge_page_bytes, madvise_collapse);
 }
 

@@ -20,11 +20,13 @@ namespace troupe::graph::internal {
 
 inline constexpr std::size_t chunk_bytes = std::size_t{64} << 10;
 
-/// Into the second-level cache, which can have many more lines under way than the first.
-inline void prefetch(const void* address) {
-  __builtin_prefetch(address, 0, 1);
-  asm volatile(
-      "");  // Otherwise GCC takes a function that only prefetches for one without effect, and drops it.
+/// By default into the second-level cache, which can have many more lines under way than the first. A
+/// `Locality` of 0 is for bytes that are read once, and should push nothing else out.
+template <int Locality = 1>
+void prefetch(const void* address) {
+  __builtin_prefetch(address, 0, Locality);
+  // Otherwise GCC takes a function that only prefetches for one without effect, and drops it.
+  asm volatile("");
 }
 
 struct section {

@@ -1,53 +1,94 @@
 #include <fmt/core.h>
 
-#include <array>
+#include <algorithm>
 
 #include "format/values.hpp"
 #include "kernels/edges.hpp"
+#include "parallel.hpp"
 #include "troupe/errors.hpp"
 #include "values/bulk_copy.hpp"
 
 namespace troupe::graph::internal {
 namespace {
 
+/// A node's row or an edge's number in its bucket, if it exists.
+struct placed {
+  std::size_t item;
+  const bucket* home;
+  std::optional<std::uint32_t> place;
+};
+
 /// Finds the values of nodes or of edges.
 class feature_reader {
 public:
-  feature_reader(const items& asked, feature_kind kind, dtype type)
-      : asked_{asked}, kind_{kind}, type_{type} {}
+  feature_reader(const bucket_set& buckets, const items& asked, feature_kind kind, dtype type)
+      : buckets_{buckets},
+        asked_{asked},
+        ids_{asked.ids.values()},
+        kind_{kind},
+        type_{type},
+        is_of_edges_{asked.targets.size() > 0},
+        uses_memo_{!is_of_edges_ && ids_.size() >= memo_items_min} {}
 
-  reads next() const { return is_of_edges() ? reads::edges : reads::row; }
+  reads next() const { return is_of_edges_ ? reads::edges : reads::row; }
+
+  void prefetch(std::size_t item) const {
+    const std::int64_t id = ids_[item];
+    is_in_memo(id) ? buckets_.known_rows.prefetch(id) : home_of(id, buckets_).prefetch(id);
+  }
+
+  placed find(std::size_t item) const {
+    const std::int64_t id = ids_[item];
+    const bucket& home = home_of(id, buckets_);
+    if (const auto row = is_in_memo(id) ? buckets_.known_rows.find(id) : std::nullopt)
+      return {item, &home, row};
+    const placed found = find({item, &home, home.find(id)});
+    if (found.place && is_in_memo(id)) buckets_.known_rows.note(id, *found.place);
+    return found;
+  }
+
+  placed find(const located& node) const {
+    if (is_of_edges_) return {node.item, node.home, edge_from(node)};
+    return {node.item, node.home, node.slot ? std::optional{node.slot->row} : std::nullopt};
+  }
 
   /// Empty if the item lacks the feature.
-  std::string_view value(const located& node, std::int64_t id) const {
-    const std::optional<std::uint32_t> item = find(node);
-    if (!item) return {};
-    const auto& columns = is_of_edges() ? node.home->edge_columns : node.home->node_columns;
-    const auto id_of = [](const column<mapped>& each) -> std::int64_t { return each.feature.id; };
-    for (auto form = std::ranges::lower_bound(columns, id, {}, id_of);
-         form != columns.end() && id_of(*form) == id; ++form) {
-      const std::span<const std::byte> bytes = value_of(*form, *item);
+  [[gnu::always_inline]] std::string_view value(const placed& found, std::int64_t id) const {
+    if (!found.place) return {};
+    for (const column<mapped>& form :
+         forms_of(id, is_of_edges_ ? found.home->edge_columns : found.home->node_columns)) {
+      const std::span<const std::byte> bytes = value_of(form, *found.place);
       if (bytes.empty()) continue;
-      if (!is_readable(form->feature, kind_, type_))
-        refuse_reading(name(node, id), form->feature, kind_, type_);
+      if (!is_readable(form.feature, kind_, type_)) refuse(found.item, form.feature);
       const std::string_view whole{reinterpret_cast<const char*>(bytes.data()), bytes.size()};
-      return form->feature.versioned ? version(whole, node, id) : whole;
+      return form.feature.versioned ? version(whole, found.item, id) : whole;
     }
     return {};
   }
 
-  std::string name(const located& node, std::int64_t id) const {
-    const std::size_t i = node.item;
-    if (!is_of_edges()) return fmt::format("feature {} of node {}", id, asked_.ids[i]);
+  std::string name(std::size_t i, std::int64_t id) const {
+    if (!is_of_edges_) return fmt::format("feature {} of node {}", id, asked_.ids[i]);
     return fmt::format("feature {} of the edge ({}, {}, {})", id, asked_.ids[i], asked_.targets[i],
                        asked_.types[i]);
   }
 
 private:
-  bool is_of_edges() const { return asked_.targets.size() > 0; }
+  /// Smaller queries would not repay the memo's memory.
+  static constexpr std::size_t memo_items_min = 16'384;
 
-  std::optional<std::uint32_t> find(const located& node) const {
-    if (!is_of_edges()) return node.slot ? std::optional{node.slot->row} : std::nullopt;
+  bool is_in_memo(std::int64_t id) const { return uses_memo_ && row_memo::covers(id); }
+
+  static std::span<const column<mapped>> forms_of(std::int64_t id, std::span<const column<mapped>> columns) {
+    if (columns.size() == 1) return columns.first(columns.front().feature.id == id ? 1 : 0);
+    return std::ranges::equal_range(
+        columns, id, {}, [](const column<mapped>& each) -> std::int64_t { return each.feature.id; });
+  }
+
+  [[noreturn]] void refuse(std::size_t item, const feature_info& stored) const {
+    refuse_reading(name(item, stored.id), stored, kind_, type_);
+  }
+
+  std::optional<std::uint32_t> edge_from(const located& node) const {
     std::optional<std::uint32_t> edge;
     for_each_run(node, every_type_, [&](const stretch& run) {
       if (run.type != asked_.types[node.item]) return;
@@ -58,21 +99,24 @@ private:
     return edge;
   }
 
-  std::string_view version(std::string_view versions, const located& node, std::int64_t id) const {
-    if (const auto time = asked_.time(node.item)) return versioned_value{versions}.at_time(*time);
-    throw input_error{fmt::format("{} has versions, so reading it takes timestamps", name(node, id))};
+  std::string_view version(std::string_view versions, std::size_t item, std::int64_t id) const {
+    if (const auto time = asked_.time(item)) return versioned_value{versions}.at_time(*time);
+    throw input_error{fmt::format("{} has versions, so reading it takes timestamps", name(item, id))};
   }
 
+  const bucket_set& buckets_;
   const items& asked_;
+  std::span<const std::int64_t> ids_;
   feature_kind kind_;
   dtype type_;
+  bool is_of_edges_;
+  bool uses_memo_;
   type_filter every_type_;
 };
 
-void prefetch(std::string_view bytes) {
+void prefetch_in_passing(std::string_view bytes) {
   constexpr std::size_t prefetched_max = 1024;  // By then the processor has seen the pattern.
-  for (std::size_t at = 0; at < std::min(bytes.size(), prefetched_max); at += 64)
-    internal::prefetch(&bytes[at]);
+  for (std::size_t at = 0; at < std::min(bytes.size(), prefetched_max); at += 64) prefetch<0>(&bytes[at]);
 }
 
 }  // namespace
@@ -83,48 +127,55 @@ answer run(const bucket_set& buckets, const items& asked, const dense_query& wha
   any_tensor result = any_tensor::uninitialized(what.type, {asked.size(), width});
   std::byte* const rows = result.mutable_bytes().data();
   const std::size_t element_bytes = size_of(what.type);
-  const feature_reader reader{asked, feature_kind::dense, what.type};
-  const bool fits_cache = result.bytes().size() < std::size_t{8} << 20;
+  const feature_reader reader{buckets, asked, feature_kind::dense, what.type};
 
-  for_each_block(buckets, asked.ids, reader.next(), [&](std::span<const located> block) {
-    constexpr std::size_t lead = 12;
-    const detail::cache_bypass bypass;
-    std::array<std::string_view, block_items + lead> values{};
-    std::byte* start = rows;
+  const auto find_row = [&](std::size_t item, std::string_view* values) {
+    const placed found = reader.find(item);
     for (const feature& each : what.features) {
-      const std::size_t room = each.width * element_bytes;
-      for (std::size_t i = 0; i < block.size(); ++i) {
-        values[i] = reader.value(block[i], each.id < 0 ? INT64_MAX : each.id.value()).substr(0, room);
-        if (i < lead) prefetch(values[i]);
-      }
-      for (std::size_t i = 0; i < block.size(); ++i) {
-        prefetch(values[i + lead]);
-        std::byte* const out = start + block[i].item * width * element_bytes;
-        const std::span<const std::byte> value = detail::bytes_of(values[i]);
-        fits_cache ? void(std::ranges::copy(value, out)) : bypass.copy(out, value);
-        std::fill(out + value.size(), out + room, std::byte{0});
-      }
-      start += room;
+      const std::int64_t id = each.id < 0 ? INT64_MAX : each.id.value();
+      prefetch_in_passing(*values++ = reader.value(found, id).substr(0, each.width * element_bytes));
+    }
+  };
+  const auto write_row = [&](std::size_t item, const std::string_view* values,
+                             const detail::part_copier& copier) {
+    std::byte* out = rows + item * width * element_bytes;
+    for (const feature& each : what.features) {
+      const std::span<const std::byte> value = detail::bytes_of(*values++);
+      copier.copy(out, value);
+      out = std::fill_n(out + value.size(), each.width * element_bytes - value.size(), std::byte{0});
+    }
+  };
+  // Each step has three items in hand: one's slot is prefetched, one is looked up, and one is copied.
+  in_parallel(asked.size(), items_per_thread, [&](std::size_t first, std::size_t last) {
+    constexpr std::size_t lead = 8;
+    const detail::part_copier copier{result.bytes().size()};
+    std::vector<std::string_view> under_way(lead * what.features.size());
+    for (std::size_t next = first; next < last + lead; ++next) {
+      std::string_view* const values = under_way.data() + next % lead * what.features.size();
+      if (next + lead < last) reader.prefetch(next + lead);
+      if (next >= first + lead) write_row(next - lead, values, copier);
+      if (next < last) find_row(next, values);
     }
   });
   return {{std::move(result)}};
 }
 
 answer run(const bucket_set& buckets, const items& asked, const bytes_query& what) {
-  const feature_reader reader{asked, what.kind, what.type};
+  const feature_reader reader{buckets, asked, what.kind, what.type};
   std::vector<std::string_view> values(asked.size());
   auto counts = tensor<std::uint64_t>::uninitialized({asked.size()});
   const std::span<std::uint64_t> count_of = counts.mutable_values();
   for_each_block(buckets, asked.ids, reader.next(), [&](std::span<const located> block) {
     for (const located& node : block) {
-      const std::string_view value = values[node.item] = reader.value(node, asked.features[node.item]);
+      const std::string_view value = values[node.item] =
+          reader.value(reader.find(node), asked.features[node.item]);
       count_of[node.item] = value.size();
       // Only an untyped feature can fail this.
       if (value.empty() ||
           (what.kind == feature_kind::sparse ? sparse_value::in(value, size_of(what.type)).has_value()
                                              : value.size() % size_of(what.type) == 0))
         continue;
-      refuse_reading(reader.name(node, asked.features[node.item]),
+      refuse_reading(reader.name(node.item, asked.features[node.item]),
                      {.kind = feature_kind::untyped, .width = std::ssize(value)}, what.kind, what.type);
     }
   });

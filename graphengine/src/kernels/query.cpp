@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "troupe/errors.hpp"
+#include "values/bulk_copy.hpp"
 
 namespace troupe::graph::internal {
 namespace {
@@ -42,9 +43,10 @@ any_tensor interleaved(const std::vector<std::vector<std::size_t>>& positions, s
   std::byte* const out = whole.mutable_bytes().data();
   for (std::size_t part = 0; part < positions.size(); ++part) {
     const std::byte* in = column_of(part).bytes().data();
+    const detail::part_copier copier{whole.bytes().size()};
     for (const std::size_t item : positions[part]) {
       const std::size_t bytes = (start_of(item + 1) - start_of(item)) * size;
-      std::copy_n(std::exchange(in, in + bytes), bytes, out + start_of(item) * size);
+      copier.copy(out + start_of(item) * size, {std::exchange(in, in + bytes), bytes});
     }
   }
   return whole;

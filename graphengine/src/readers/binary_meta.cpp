@@ -19,7 +19,7 @@ void require_version(const binary_meta& meta, std::string_view version) {
     refuse(meta, fmt::format("its version is '{}', not v1 or v2", version));
 }
 
-void read_json(binary_meta& meta) {
+void read_meta_json(binary_meta& meta) {
   simdjson::dom::parser parser;
   std::string key = "binary_data_version";
   try {
@@ -42,7 +42,7 @@ void read_json(binary_meta& meta) {
   }
 }
 
-void read_text(binary_meta& meta) {
+void read_meta_text(binary_meta& meta) {
   std::ifstream in{meta.file};
   const auto next = [&]<class T>(T value) {
     if (!(in >> value)) refuse(meta, "this is not DeepGNN's metadata, or it is truncated");
@@ -69,7 +69,7 @@ void read_text(binary_meta& meta) {
 binary_meta::binary_meta(const std::filesystem::path& folder)
     : file{folder /
            (exists(folder / "meta.txt") && !exists(folder / "meta.json") ? "meta.txt" : "meta.json")} {
-  file.extension() == ".json" ? read_json(*this) : read_text(*this);
+  file.extension() == ".json" ? read_meta_json(*this) : read_meta_text(*this);
 }
 
 }  // namespace troupe::graph::internal

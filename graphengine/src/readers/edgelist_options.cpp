@@ -10,7 +10,7 @@ namespace {
 
 using json = simdjson::dom::element;
 
-line_defaults::field text_of(json value, char length_delimiter) {
+line_defaults::field field_of(json value, char length_delimiter) {
   if (value.is_null()) return std::nullopt;
   if (value.is_string()) return std::string{std::string_view{value}};
   if (!value.is_array()) return simdjson::minify(value);
@@ -29,13 +29,13 @@ char character_of(json value) {
 /// Says whether `name` is one of the defaults.
 bool set(line_defaults& defaults, std::string_view name, json value, char length_delimiter) {
   if (name == "type" || name == "weight") {
-    (name == "type" ? defaults.type : defaults.weight) = text_of(value, length_delimiter);
+    (name == "type" ? defaults.type : defaults.weight) = field_of(value, length_delimiter);
     return true;
   }
   if (name != "feature_types" && name != "feature_lens") return false;
   for (const json each : simdjson::dom::array{value})
     (name == "feature_types" ? defaults.feature_types : defaults.feature_lengths)
-        .push_back(text_of(each, length_delimiter));
+        .push_back(field_of(each, length_delimiter));
   return true;
 }
 
@@ -47,7 +47,7 @@ bool set(edgelist_options& options, std::string_view key, json value) {
                options.length_delimiter);
   }
   if (key == "default_created_at" || key == "default_removed_at") {
-    (key == "default_created_at" ? options.created : options.removed) = text_of(value, 0);
+    (key == "default_created_at" ? options.created : options.removed) = field_of(value, 0);
     options.is_temporal = options.is_temporal.value_or(true);
   } else if (key == "is_temporal") {
     options.is_temporal = bool{value};

@@ -37,9 +37,9 @@ bool is_rounded(json value) {
   return value.type() == simdjson::dom::element_type::DOUBLE && std::abs(double{value}) >= 0x1p53;
 }
 
-class line_parser {
+class json_line_parser {
 public:
-  line_parser(std::string_view line, const text_piece& piece) : line_{line}, piece_{piece} {}
+  json_line_parser(std::string_view line, const text_piece& piece) : line_{line}, piece_{piece} {}
 
   void add(json_object node) {
     const std::int64_t id = natural(node, "node_id", INT64_MAX);
@@ -210,7 +210,7 @@ void add_lines(const text_piece& piece) {
       throw bad_text{line.data(), fmt::format("each line must be one whole JSON object, found {}: {}",
                                               shown(line), simdjson::error_message(failure))};
     }
-    line_parser{line, piece}.add(node);
+    json_line_parser{line, piece}.add(node);
   }
 }
 
