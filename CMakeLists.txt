@@ -4,6 +4,7 @@ project(troupe VERSION 0.1.0 DESCRIPTION "A distributed runtime for C++" LANGUAG
 option(TROUPE_BUILD_EXAMPLES "Build the examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(TROUPE_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(TROUPE_BUILD_PYTHON "Build the Python package, which takes nanobind" OFF)
+option(TROUPE_UNITY_BUILD "Compile each folder as one unit, which is faster from cold" ON)
 option(TROUPE_WERROR "Treat warnings as errors" OFF)
 
 include(GNUInstallDirs)

@@ -4,6 +4,7 @@ find_package(tomlplusplus REQUIRED CONFIG)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
 add_executable(troupe_cli ${sources})
+troupe_join_folders(troupe_cli)
 set_target_properties(troupe_cli PROPERTIES OUTPUT_NAME troupe)
 target_compile_definitions(troupe_cli PRIVATE "TROUPE_VERSION=\"${PROJECT_VERSION}\"")
 # Parsing a command line takes no time, and optimising CLI11 takes a lot.

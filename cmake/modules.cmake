@@ -1,3 +1,17 @@
+# Compiles each folder of the target as one unit. Most of a source's cost is in the headers and templates that it
+# shares with its neighbours. File-local names must therefore differ within a folder.
+function(troupe_join_folders target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${TROUPE_UNITY_BUILD} UNITY_BUILD_MODE GROUP)
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(ABSOLUTE_PATH source)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endfunction()
+
 # Declares the module in the current folder as troupe::NAME.
 #   USES       the modules below it. It sees no other module's headers, so dependencies point one way.
 #   LIBRARIES  third-party targets, which stay private.
@@ -9,6 +23,7 @@ function(troupe_module name)
   list(TRANSFORM module_USES PREPEND troupe_)
 
   add_library(${target} STATIC ${sources})
+  troupe_join_folders(${target})
   add_library(troupe::${name} ALIAS ${target})
   set_target_properties(${target} PROPERTIES EXPORT_NAME ${name})
   target_compile_features(${target} PUBLIC cxx_std_20)

@@ -50,11 +50,17 @@ def run(*command: str | Path) -> subprocess.CompletedProcess[str]:
     return subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
 
 
+def sources_of(unit: Path) -> list[Path]:
+    """The build compiles a folder through a file that includes its sources."""
+    names = QUOTED_INCLUDE.findall(unit.read_text()) if unit.parent.name == "Unity" else [unit]
+    return [Path(name).resolve() for name in names]
+
+
 def read_sources(build: Path, wanted: set[Path]) -> list[Source]:
     """The wanted files that the build compiles, each with all the files that it includes."""
     flags = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
-        if (path := Path(entry["file"]).resolve()) in wanted:
+        for path in wanted.intersection(sources_of(Path(entry["file"]))):
             words = shlex.split(entry["command"])
             flags[path] = tuple(word for word in words[1 : words.index("-o")] if word != "-Werror")
 

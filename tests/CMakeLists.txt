@@ -15,6 +15,7 @@ target_link_libraries(test_support PUBLIC troupe::runtime rapidcheck)
 function(troupe_tests folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_executable(test_${folder} ${sources})
+  troupe_join_folders(test_${folder})
   target_link_libraries(test_${folder} PRIVATE test_support ${ARGN})
   add_test(NAME ${folder} COMMAND test_${folder})
   add_test(NAME ${folder}_on_3_nodes

@@ -26,7 +26,8 @@ def test_the_newest_task_is_killed_when_memory_is_short(machine, way, end):
 @pytest.fixture
 def small_disk(machine):
     machine.home.mkdir()
-    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=200m", "none", machine.home]).returncode != 0:
+    size = (150 << 20) + 6 * CLUSTER_SCENARIOS.stat().st_size  # The head and each node keep two programs.
+    if subprocess.run(["mount", "-t", "tmpfs", "-o", f"size={size}", "none", machine.home]).returncode != 0:
         pytest.skip("mounting a small disk takes root")
     yield machine.home
     machine.close()

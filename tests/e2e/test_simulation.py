@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -37,19 +38,26 @@ BUGS = {
 }
 
 
+def unit_with(source):
+    """The command and the text of what the build compiles: the source alone, or all of its folder."""
+    line = f'#include "{source}"'
+    for entry in json.loads((BUILD / "compile_commands.json").read_text()):
+        unit = Path(entry["file"])
+        text = unit.read_text() if unit.parent.name == "Unity" else f'#include "{unit}"'
+        if line in text:
+            return shlex.split(entry["command"]), text
+    pytest.fail(f"nothing compiles {source}")
+
+
 def build_with(source, right, wrong, folder):
-    text = (ROOT / source).read_text()
+    original, copy, unit = ROOT / source, folder / "planted.cpp", folder / "unit.cpp"
+    text = original.read_text()
     assert text.count(right) == 1
-    copy = folder / "planted.cpp"
     copy.write_text(text.replace(right, wrong))
-    (entry,) = (
-        each
-        for each in json.loads((BUILD / "compile_commands.json").read_text())
-        if each["file"] == str(ROOT / source)
-    )
-    words = shlex.split(entry["command"])
-    flags = [*words[: words.index("-o")], "-O0", "-w", f"-I{(ROOT / source).parent}"]
-    subprocess.run([*flags, "-c", copy, "-o", folder / "planted.o"], check=True, cwd=BUILD)
+    words, includes = unit_with(original)
+    unit.write_text(includes.replace(str(original), str(copy)))
+    flags = [*words[: words.index("-o")], "-O0", "-w", f"-I{original.parent}"]
+    subprocess.run([*flags, "-c", unit, "-o", folder / "planted.o"], check=True, cwd=BUILD)
 
     # An object on the command line takes the place of its namesake in the library.
     commands = subprocess.run(

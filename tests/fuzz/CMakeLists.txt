@@ -1,4 +1,5 @@
 add_library(fuzz_targets STATIC entry.cpp files.cpp graphs.cpp tables.cpp wire.cpp)
+troupe_join_folders(fuzz_targets)
 target_link_libraries(fuzz_targets PUBLIC
   troupe_runtime_internals troupe_actors_internals troupe_data_internals troupe_graphengine_internals)
 
@@ -7,7 +8,7 @@ target_link_libraries(fuzz_examples PRIVATE fuzz_targets)
 add_test(NAME fuzz_examples COMMAND fuzz_examples)
 
 if(CMAKE_CXX_FLAGS_RELEASE MATCHES "fuzzer")
-  add_executable(fuzz entry.cpp)
-  target_link_libraries(fuzz PRIVATE fuzz_targets)
-  target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
+  add_executable(fuzzer entry.cpp)
+  target_link_libraries(fuzzer PRIVATE fuzz_targets)
+  target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
 endif()
