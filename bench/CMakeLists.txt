@@ -2,10 +2,12 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(troupe_bench ${sources})
+troupe_join_folders(troupe_bench)
 target_compile_definitions(troupe_bench PRIVATE "TROUPE_VERSION=\"${PROJECT_VERSION}\"")
-target_link_libraries(troupe_bench PRIVATE troupe::troupe fmt::fmt)
+target_link_libraries(troupe_bench PRIVATE troupe::troupe fmt::fmt OpenSSL::SSL)
 
 file(GLOB scale_sources CONFIGURE_DEPENDS scale/*.cpp)
 add_executable(troupe_scale ${scale_sources} skewed_graph.cpp wrk.cpp)
+troupe_join_folders(troupe_scale)
 target_include_directories(troupe_scale PRIVATE .)
 target_link_libraries(troupe_scale PRIVATE troupe::troupe fmt::fmt)

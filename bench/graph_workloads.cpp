@@ -3,11 +3,17 @@
 #include <fmt/core.h>
 
 #include "skewed_graph.hpp"
+#include "troupe/cluster.hpp"
 
 namespace troupe::bench {
 
 void sample_2hop(const meter& m) {
-  const graph::client g = graph::load(skewed_graph{m.size(1'000'000)}.convert_with_features("."));
+  graph::load_options elsewhere;
+  for (const node_info& each : nodes()) {
+    if (each.id != this_node()) elsewhere.nodes.push_back(each.id);
+  }
+  elsewhere.shards = std::ssize(elsewhere.nodes);
+  const graph::client g = graph::load(skewed_graph{m.size(1'000'000)}.convert_with_features("."), elsewhere);
   for (const two_hop_variant& variant : two_hop_variants) {
     two_hop_sampler sampler{g, variant};
     constexpr std::size_t counted_batches = 32;

@@ -5,6 +5,7 @@
 namespace troupe::bench {
 
 void sample_2hop(const meter& m);
+void epoch(const meter& m);
 void graph_convert(const meter& m);
 
 }  // namespace troupe::bench

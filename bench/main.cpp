@@ -1,4 +1,5 @@
-// troupe's side of the benchmarks. Each run measures one workload, on a node of its own.
+// troupe's side of the benchmarks. Each run measures one workload, on a node of its own or the
+// cluster that TROUPE_ADDRESS names.
 
 #include <algorithm>
 #include <exception>
@@ -29,7 +30,7 @@ int main(int argc, char** argv) try {
     return 2;
   }
 
-  if (chosen->starts_drivers) {
+  if (chosen->runs_alone) {
     chosen->run({name, quick});
   } else {
     const auto cluster = troupe::init(argc, argv);

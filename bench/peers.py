@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
+CONTENDERS = HERE / "contenders"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "troupe/peers"
 SCRIPTS = Path(os.environ.get("TROUPE_PEERS") or HERE.parents[1] / "shared/peers")
 
@@ -63,8 +64,14 @@ class Peer:
         return [SCRIPTS / "run", self.environment.folder, *self.script, "--only", workload]
 
 
-RAY = Peer("Ray", Environment("ray", ("ray[data,serve]", "psutil")), [SCRIPTS / "ray_bench.py"])
-PYARROW = Peer("pyarrow", RAY.environment, [HERE / "pyarrow_csv.py"])
+def their(script: str, *arguments: str) -> Command:
+    return [CONTENDERS / "peer_script.py", SCRIPTS / script, *arguments]
+
+
+RAY = Peer("Ray", Environment("ray", ("ray[data,serve]", "psutil")), their("ray_bench.py"))
+DASK = Peer("Dask", Environment("dask", ("dask[distributed]", "numpy", "psutil")), their("dask_bench.py"))
+RAY_ON_OURS = Peer("Ray", RAY.environment, [CONTENDERS / "on_ray.py"])
+PYARROW = Peer("pyarrow", RAY.environment, [CONTENDERS / "pyarrow_csv.py"])
 
 
 DGL = Environment(
@@ -83,11 +90,13 @@ DGL = Environment(
 )
 PYG = Environment("pyg", ("pyg-lib", "pytorch-cpu", "psutil", "numpy"), is_from_conda_forge=True)
 SAMPLERS = [
-    Peer(name, environment, [SCRIPTS / "sampler_bench.py", "--peer", name.lower()])
+    Peer(name, environment, their("sampler_bench.py", "--peer", name.lower()))
     for name, environment in (("DGL", DGL), ("GraphBolt", DGL), ("pyg-lib", PYG))
 ]
-DEEPGNN = Peer("DeepGNN", Environment("deepgnn", ("deepgnn-ge",)), [HERE / "deepgnn_convert.py"])
-
-
-def peers_of(workload: str) -> list[Peer]:
-    return {"read_csv": [PYARROW], "sample_2hop": SAMPLERS, "graph_convert": [DEEPGNN]}.get(workload, [RAY])
+DEEPGNN = Peer("DeepGNN", Environment("deepgnn", ("deepgnn-ge",)), [CONTENDERS / "deepgnn_convert.py"])
+DEEPGNN_SAMPLER = Peer("DeepGNN", DEEPGNN.environment, [CONTENDERS / "deepgnn_sample.py"])
+RAY_WITH_DEEPGNN = Peer(
+    "Ray Data with DeepGNN",
+    Environment("ray-deepgnn", ("ray[data]", "deepgnn-ge")),
+    [CONTENDERS / "ray_epoch.py"],
+)

@@ -1,249 +1,231 @@
-"""Measures troupe and its peers on the same workloads, one after the other, and compares them."""
+"""Measures troupe, its peers and the bare machine on the same workloads, in turns, and compares them."""
 
 from __future__ import annotations
 
 import argparse
-import json
 import os
-import platform
+import signal
 import subprocess
 import sys
 import tempfile
-from dataclasses import asdict, dataclass, fields
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from peers import CACHE, HERE, Command, peers_of
+import report
+from builds import Build, Variables, build_commit
+from catalog import WORKLOADS, Workload
+from figures import Figure, Row, figures_in, merged
+from peers import CACHE, Command, Peer
 
-# How many times better than the best peer troupe aims to be, by workload and variant.
-TARGETS: dict[str, dict[str, float | None]] = {
-    "startup": {"": 40},
-    "task_sync": {"": 25},
-    "task_async": {"": 200},
-    "actor_sync": {"": 12},
-    "actor_async": {"": 200},
-    "put_get_small": {"": 500},
-    "put_large": {"": 1},
-    "pass_large": {"by_value": 3, "by_ref": 20},
-    "dag_models": {"plain": 50, "compiled": 10},
-    "dag_chain": {"": 30},
-    "dag_fan": {"": 100},
-    "data_map": {"": 30},
-    "data_shuffle": {"": 10},
-    "data_first_batch": {"cold": 20, "warm": 20},
-    "read_csv": {"": None},
-    "sample_2hop": {"uniform": 4, "uniform_features": 4, "weighted": 4, "weighted_features": 4},
-    "graph_convert": {"": 20},
-    "serve_handle": {"sync": 50, "100_in_flight": 300},
-    "serve_http": {
-        "c1_rate": 40,
-        "c1_p50": None,
-        "c1_p99": None,
-        "c32_rate": 100,
-        "c32_p50": None,
-        "c32_p99": 100,
-    },
-    "idle_memory": {"": 20},
-}
-PYTHON_TARGETS: dict[str, dict[str, float | None]] = {
-    "startup": {"": 10},
-    "task_sync": {"": 10},
-    "task_async": {"": 30},
-    "actor_sync": {"": 6},
-    "actor_async": {"": 20},
-    "put_get_small": {"": 50},
-    "put_large": {"": 1},
-    "pass_large": {"by_value": 3, "by_ref": 8},
-    "dag_models": {"plain": 20, "compiled": 4},
-    "dag_chain": {"": 15},
-    "dag_fan": {"": 20},
-    "data_map": {"": 15},
-    "data_shuffle": {"": 8},
-    "data_first_batch": {"cold": 8, "warm": 8},
-    "sample_2hop": dict.fromkeys(TARGETS["sample_2hop"], 3),
-    "serve_handle": {"sync": 20, "100_in_flight": 50},
-    "serve_http": {"c1_rate": 20, "c32_rate": 30, "c32_p99": 30},
-    "idle_memory": {"": 6},
-}
-WORKLOAD_SECONDS_MAX = 900
-
-
-@dataclass(frozen=True)
-class Figure:
-    """One line of a contender's output: the median of its repeats, with the least and the greatest."""
-
-    workload: str
-    peer: str
-    version: str
-    value: float
-    unit: str
-    min: float
-    max: float
-    repeats: int
-    quick: bool
-    variant: str = ""
-    nodes_per_batch: float | None = None
-    edges_per_batch: float | None = None
-
-    @property
-    def merit(self) -> float:
-        """More of a rate is better, and less of a time or a size."""
-        return self.value if self.unit.endswith("/s") else 1 / self.value
-
-    def __str__(self) -> str:
-        number = f"{self.value:,.0f}" if self.value >= 100 else f"{self.value:.3g}"
-        return f"{number} {self.unit}"
-
-
-@dataclass(frozen=True)
-class Row:
-    name: str
-    troupe: Figure | None
-    peers: list[Figure]
-    target: float | None
-
-    @property
-    def best_peer(self) -> Figure | None:
-        return max(self.peers, key=lambda figure: figure.merit, default=None)
-
-    @property
-    def ratio(self) -> float | None:
-        return self.troupe.merit / self.best_peer.merit if self.troupe and self.best_peer else None
-
-    def does_other_work(self) -> bool:
-        """Whether a sampler's batches are over 2% from DGL's in size."""
-        sizes = [
-            (each.nodes_per_batch or 0, each.edges_per_batch or 0)
-            for each in (self.troupe, *(peer for peer in self.peers if peer.peer == "dgl"))
-            if each
-        ]
-        return (
-            any(abs(ours - theirs) > 0.02 * theirs for ours, theirs in zip(sizes[0], sizes[-1], strict=True))
-            if sizes
-            else False
-        )
-
-    def cells(self) -> list[str]:
-        best, ratio, target = self.best_peer, self.ratio, self.target
-        return [
-            self.name,
-            str(self.troupe or "failed"),
-            f"{best.peer} {best}" if best else "-",
-            f"{ratio:,.{1 if ratio >= 10 else 2}f}x" if ratio else "-",
-            f"{target}x" if target else "-",
-            "" if not ratio or not target else "met" if ratio >= target else "missed",
-        ]
+TURN_SECONDS_MAX = 1800
 
 
 def say(text: str) -> None:
     print(f"bench: {text}", file=sys.stderr, flush=True)
 
 
-def measure(label: str, command: Command, folder: str, failures: list[str]) -> dict[str, Figure]:
-    """The figures that `command` prints, by variant. Its other output is shown only if it fails."""
-    say(label)
-    try:
-        result = subprocess.run(
-            command, cwd=folder, capture_output=True, text=True, timeout=WORKLOAD_SECONDS_MAX
+def run_to_its_end(
+    command: Command, folder: Path, variables: Variables | None
+) -> subprocess.CompletedProcess[str]:
+    """Whatever it leaves running would take the cores from every later turn, and hold a pipe open."""
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
+        with subprocess.Popen(
+            command, cwd=folder, env=variables, stdout=output, stderr=errors, process_group=0
+        ) as turn:
+            try:
+                turn.wait(TURN_SECONDS_MAX)
+            finally:
+                with suppress(ProcessLookupError):
+                    os.killpg(turn.pid, signal.SIGKILL)
+        output.seek(0)
+        errors.seek(0)
+        return subprocess.CompletedProcess(command, turn.returncode, output.read(), errors.read())
+
+
+@dataclass
+class Contest:
+    """One workload's turns. The peers read the files that troupe wrote, and another commit has its own."""
+
+    name: str
+    workload: Workload
+    folder: Path
+    flags: list[str]
+    failures: list[str]
+    # By contender and variant.
+    turns: dict[tuple[str, str], list[Figure]] = field(default_factory=lambda: defaultdict(list))
+
+    def take_turn(
+        self, contender: str, command: Command, variables: Variables | None = None, files_of: str = "troupe"
+    ) -> None:
+        folder = self.folder / files_of
+        folder.mkdir(exist_ok=True)
+        label = f"{self.name} on {contender}"
+        say(label)
+        try:
+            result = run_to_its_end([*command, *self.flags], folder, variables)
+        except subprocess.TimeoutExpired:
+            self.failures.append(f"{label} did not finish in {TURN_SECONDS_MAX} s")
+            return
+        figures = figures_in(result.stdout)
+        if result.returncode != 0 or not figures:
+            print(result.stderr, file=sys.stderr)
+            self.failures.append(
+                f"{label} ended with status {result.returncode} after {len(figures)} figures"
+            )
+            return
+        for figure in figures:
+            self.turns[contender, figure.variant].append(figure)
+
+    def run_troupe(self, build: Build) -> None:
+        for language, command in self.commands_of(build).items():
+            try:
+                with build.surroundings(self.workload.far_nodes, self.workload.store_bytes) as variables:
+                    self.take_turn(f"{build.name} in {language}", command, variables, build.name)
+            except subprocess.CalledProcessError as failure:
+                self.failures.append(f"the nodes of {self.name} did not start: {failure.stderr}")
+
+    def run_floor(self, build: Build) -> None:
+        if self.workload.floor:
+            self.take_turn("the bare machine", build.commands(self.workload.floor.workload)["C++"])
+
+    def run_peer(self, peer: Peer) -> None:
+        layout = {"--far-nodes": self.workload.far_nodes, "--store-bytes": self.workload.store_bytes}
+        flags = [f"{flag}={value}" for flag, value in layout.items() if value]
+        self.take_turn(peer.name, [*peer.command(self.workload.program), *flags])
+
+    def commands_of(self, build: Build) -> dict[str, Command]:
+        return (build if self.workload.has_python else replace(build, python=None)).commands(
+            self.workload.program
         )
-    except subprocess.TimeoutExpired:
-        failures.append(f"{label} did not finish in {WORKLOAD_SECONDS_MAX} s")
-        return {}
-    known = {field.name for field in fields(Figure)}
-    lines = [json.loads(line) for line in result.stdout.splitlines() if line.startswith('{"workload"')]
-    figures = [Figure(**{key: line[key] for key in known & line.keys()}) for line in lines]
-    if result.returncode != 0 or not figures:
-        print(result.stderr, file=sys.stderr)
-        failures.append(f"{label} ended with status {result.returncode} after {len(figures)} figures")
-    return {figure.variant: figure for figure in figures}
+
+    def figure(self, contender: str, variant: str) -> Figure | None:
+        turns = self.turns.get((contender, variant))
+        return merged(turns) if turns else None
+
+    def rows(self, own: Build, other: Build | None) -> list[Row]:
+        rows = []
+        floor = self.workload.floor
+        reported = {contender for contender, _ in self.turns}
+        for variant, target in self.workload.variants.items():
+            for language in self.commands_of(own):
+                name, ours = (
+                    f"{self.name} {variant}".strip(),
+                    self.figure(f"{own.name} in {language}", variant),
+                )
+                if other:
+                    before = self.figure(f"{other.name} in {language}", variant)
+                    rows.append(
+                        Row(name, language, ours, [replace(before, peer=other.name)] if before else [])
+                    )
+                    continue
+                theirs = [each for peer in self.workload.peers if (each := self.figure(peer.name, variant))]
+                is_cpp = language == "C++"
+                rows.append(
+                    Row(
+                        name,
+                        language,
+                        ours,
+                        theirs,
+                        floor=self.figure("the bare machine", ""),
+                        target=target.cpp if is_cpp else target.python,
+                        floor_target=floor.share if floor else None,
+                        percent_target=target.percent if is_cpp else None,
+                        is_against_ray=any(peer.name == "Ray" for peer in self.workload.peers),
+                        lacks_a_peer=any(peer.name not in reported for peer in self.workload.peers),
+                    )
+                )
+        return rows
 
 
-def print_table(rows: list[Row]) -> None:
-    lines = [["workload", "troupe", "best peer", "ratio", "target", ""], *(row.cells() for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    for name, *others in lines:
-        print("  ".join([name.ljust(widths[0]), *map(str.rjust, others, widths[1:])]).rstrip())
+def present_peers(workload: Workload, args: argparse.Namespace, absent: dict[str, str]) -> list[Peer]:
+    present = []
+    for peer in () if args.against else workload.peers:
+        if args.install_peers and not peer.environment.is_installed():
+            say(f"installing {peer.name} in {peer.environment.folder}")
+            peer.environment.install()
+        if reason := "--no-peers was given" if args.no_peers else peer.why_absent():
+            absent[peer.name] = reason
+        else:
+            present.append(peer)
+    return present
 
 
-def write_report(path: Path, rows: list[Row], left_out: list[str], failures: list[str]) -> None:
-    report = {
-        "version": 1,
-        "machine": {"system": platform.platform(), "cpus": len(os.sched_getaffinity(0))},
-        "rows": [asdict(row) | {"ratio": row.ratio} for row in rows],
-        "left_out": left_out,
-        "failures": failures,
-    }
-    path.write_text(json.dumps(report, indent=2) + "\n")
+def hold(contest: Contest, own: Build, other: Build | None, peers: list[Peer], rounds: int) -> None:
+    for _ in range(rounds):
+        contest.run_troupe(own)
+        if other:
+            contest.run_troupe(other)
+        else:
+            contest.run_floor(own)
+        for peer in peers:
+            contest.run_peer(peer)
+    # With troupe both first and last, a machine that speeds up or slows down favours nobody.
+    if other or peers:
+        contest.run_troupe(own)
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
-    parser.add_argument("--program", type=Path, required=True, help=argparse.SUPPRESS)
+    parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("--python", type=Path, help=argparse.SUPPRESS)
-    parser.add_argument("--package", type=Path, help=argparse.SUPPRESS)
     parser.add_argument(
-        "--only", action="append", choices=TARGETS, metavar="NAME", help="one of %(choices)s; repeatable"
+        "--only", action="append", choices=WORKLOADS, metavar="NAME", help="one of %(choices)s; repeatable"
     )
     parser.add_argument("--quick", action="store_true", help="a smoke test: one repeat, a tenth of the size")
+    parser.add_argument("--rounds", type=int, default=1, metavar="N", help="turns for each contender")
+    parser.add_argument("--against", metavar="COMMIT", help="compare with that commit instead of the peers")
     parser.add_argument("--no-peers", action="store_true", help="measure only troupe")
     parser.add_argument(
         "--install-peers", action="store_true", help=f"install those that are missing, in {CACHE}"
     )
-    parser.add_argument("--json", type=Path, metavar="FILE", help="default: build/PRESET/bench/results.json")
+    parser.add_argument(
+        "--json",
+        type=Path,
+        metavar="FILE",
+        help="default: build/PRESET/bench/results.json; the chart goes beside it",
+    )
     args = parser.parse_args()
-    args.json = args.json or args.program.with_name("results.json")
-    if args.json.is_dir() or not args.json.parent.is_dir():
-        parser.error(f"--json: {args.json} is not a file in an existing folder")
+    args.json = args.json or args.build / "bench/results.json"
+    if args.json.is_dir() or not args.json.parent.is_dir() or args.json.suffix == ".svg":
+        parser.error(f"--json: {args.json} is not a JSON file in an existing folder")
+    if args.rounds < 1:
+        parser.error("--rounds must be at least 1")
     return args
 
 
 def main() -> int:
     args = parse_arguments()
-    quick = ["--quick"] if args.quick else []
+    own = Build("troupe", args.build.resolve(), args.python)
+    other = build_commit(args.against, own) if args.against else None
     rows: list[Row] = []
     failures: list[str] = []
     absent: dict[str, str] = {}
-    for workload in dict.fromkeys(args.only or TARGETS):
-        # A workload that reads files writes them there first, and its peers read the same ones.
+    for name in dict.fromkeys(args.only or WORKLOADS):
         with tempfile.TemporaryDirectory(prefix="troupe-bench-") as folder:
-            ours = measure(
-                f"{workload} on troupe", [args.program.resolve(), workload, *quick], folder, failures
+            contest = Contest(
+                name, WORKLOADS[name], Path(folder), ["--quick"] if args.quick else [], failures
             )
-            sides = [("", TARGETS[workload], ours)]
-            if args.python and workload in PYTHON_TARGETS:
-                script: Command = [
-                    "env",
-                    f"PYTHONPATH={args.package.resolve()}",
-                    args.python,
-                    HERE / "python_workloads.py",
-                ]
-                in_python = measure(
-                    f"{workload} on troupe in Python", [*script, workload, *quick], folder, failures
-                )
-                sides.append(("(Python)", PYTHON_TARGETS[workload], in_python))
-            theirs = []
-            for peer in peers_of(workload):
-                if args.install_peers and not peer.environment.is_installed():
-                    say(f"installing {peer.name} in {peer.environment.folder}")
-                    peer.environment.install()
-                if reason := "--no-peers was given" if args.no_peers else peer.why_absent():
-                    absent[peer.name] = reason
-                    continue
-                command = [*peer.command(workload), *quick]
-                theirs.append(measure(f"{workload} on {peer.name}", command, folder, failures))
-        for language, targets, measured in sides:
-            for variant, target in targets.items():
-                figures = [each[variant] for each in theirs if variant in each]
-                name = " ".join(filter(None, (workload, variant, language)))
-                rows.append(Row(name, measured.get(variant), figures, target))
+            hold(contest, own, other, present_peers(contest.workload, args, absent), args.rounds)
+        rows += contest.rows(own, other)
+        failures += [
+            f"{row.name} has batches of another size than its peer's"
+            for row in contest.rows(own, other)
+            if row.does_other_work()
+        ]
+        # A run takes an hour, and one that is interrupted keeps what it has.
+        left_out = [f"{peer} was left out: {reason}" for peer, reason in absent.items()]
+        report.write_json(args.json, rows, left_out, failures)
 
-    failures += [
-        f"{row.name} has batches of another size than DGL's" for row in rows if row.does_other_work()
-    ]
-    left_out = [f"{name} was left out: {reason}" for name, reason in absent.items()]
-    print_table(rows)
-    write_report(args.json, rows, left_out, failures)
+    report.print_table(rows)
+    written = [args.json]
+    if compared := [row for row in rows if row.ratio]:
+        written.append(args.json.with_suffix(".svg"))
+        rival = other.name if other else "Ray, or else the best peer; a tick marks the target"
+        report.draw_chart(written[-1], compared, f"Times better than {rival}")
     caveats = ["These are the figures of a smoke test, not measurements"] if args.quick else []
-    print("", *left_out, *failures, *caveats, f"Wrote {args.json}", sep="\n")
+    print("", *left_out, *failures, *caveats, f"Wrote {' and '.join(map(str, written))}", sep="\n")
     return 1 if failures else 0
 
 

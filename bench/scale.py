@@ -16,10 +16,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+HERE = Path(__file__).resolve().parent
 CASE_SECONDS_MAX = 600
 IDLE_SECONDS = 10
 RECORDING_PAIRS = 11
 WATCHED_JOBS = 5
+GROWING = {"tasks": 100_000, "actors": 10_000, "nodes": 10_000, "rows": 10_000_000, "edges": 2_000_000}
+STANDARD_HEADERS = ("iostream", "vector", "string", "functional")
 
 
 @dataclass(frozen=True)
@@ -52,8 +55,12 @@ CASES = {
     "batching": Case("Time for calls with a fixed cost, when batched", "of that without", 0.1),
     "huge_graph": Case("Peak memory while 100M edges are converted", "GB", 2),
     "shared_graph": Case("8 workers that read a whole graph hold", "copies of it", 1.1),
-    "remote_2_shards": Case("sample_2hop with 2 shards on other nodes", "batches/s", None, ("--nodes=3",)),
-    "remote_4_shards": Case("sample_2hop with 4 shards on other nodes", "batches/s", None, ("--nodes=5",)),
+    **{
+        f"more_{what}": Case(f"Each of {10 * count:,} {what} against each of {count:,}", "times as long", 1.5)
+        for what, count in GROWING.items()
+    },
+    "compile_debug": Case("Compiling two_models.cpp with -O0", "times as long as four standard headers", 5),
+    "compile_release": Case("The same with -O2", "times as long as four standard headers", 5),
     "idle": Case("3 idle nodes with an idle job", "% of a core", 0.5, ("--nodes=3",)),
 }
 
@@ -133,7 +140,45 @@ def measure_watching(troupe: Path, command: list[str | Path]) -> str:
     return f"{slowest} with the head at {', '.join(f'{each:.0f}' for each in megabytes)} MB after each"
 
 
+def seconds_and_bytes(*command: str | Path) -> tuple[float, int]:
+    """What the command prints, and the peak memory of the largest of its processes."""
+    limited: list[str | Path] = ["timeout", str(CASE_SECONDS_MAX), *command]
+    with subprocess.Popen(limited, stdout=subprocess.PIPE, text=True) as program:
+        output = program.stdout.read() if program.stdout else ""
+        _, status, usage = os.wait4(program.pid, 0)
+    if status != 0:
+        raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), command)
+    return float(output), 1024 * usage.ru_maxrss
+
+
+def measure_growth(program: Path, what: str) -> str:
+    pairs = [
+        [seconds_and_bytes(program, what, str(each * GROWING[what])) for each in (1, 10)] for _ in range(3)
+    ]
+    slowing = statistics.median(large[0] / small[0] / 10 for small, large in pairs)
+    (_, small_bytes), (seconds, large_bytes) = pairs[-1]
+    return f"{slowing} in {seconds:.2f} s, with {large_bytes / small_bytes:.1f} times the memory"
+
+
+def measure_compiling(build: Path, level: str) -> str:
+    def seconds(source: Path) -> float:
+        began = time.perf_counter()
+        output_of("c++", "-std=c++20", level, f"-I{prefix}/include", "-c", source, "-o", os.devnull)
+        return time.perf_counter() - began
+
+    with tempfile.TemporaryDirectory(prefix="troupe-scale-") as prefix:
+        output_of("cmake", "--install", build, "--prefix", prefix)
+        plain = Path(prefix, "plain.cpp")
+        plain.write_text("".join(f"#include <{each}>\n" for each in STANDARD_HEADERS))
+        pairs = [(seconds(HERE.parent / "examples/two_models.cpp"), seconds(plain)) for _ in range(5)]
+    return f"{statistics.median(ours / theirs for ours, theirs in pairs)} in {pairs[-1][0]:.2f} s"
+
+
 def measure(build: Path, name: str) -> str:
+    if name.startswith("more_"):
+        return measure_growth(build / "bench/troupe_scale", name.removeprefix("more_"))
+    if name.startswith("compile_"):
+        return measure_compiling(build, "-O0" if name == "compile_debug" else "-O2")
     troupe, flags = build / "bin/troupe", CASES[name].cluster
     command: list[str | Path] = [build / "bench/troupe_scale", name]
     with running_cluster(troupe, flags) if flags else contextlib.nullcontext():

@@ -60,6 +60,7 @@ void skewed_graph::write_edge_list(const std::filesystem::path& file) const {
 
 std::filesystem::path skewed_graph::convert_with_features(const std::filesystem::path& folder) const {
   const std::filesystem::path arrays = folder / "arrays";
+  if (exists(folder / "graph")) return folder / "graph";
   create_directories(arrays);
   write_npy(arrays / "edges.npy", "<i8", edges(), 2, [&](std::int64_t i) { return edge{i, nodes}.ends; });
   write_npy(arrays / "edge_weights.npy", "<f4", edges(), 1, [&](std::int64_t i) {
@@ -71,7 +72,6 @@ std::filesystem::path skewed_graph::convert_with_features(const std::filesystem:
     return features;
   });
   graph::convert(arrays, folder / "graph");
-  remove_all(arrays);
   return folder / "graph";
 }
 

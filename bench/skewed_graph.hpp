@@ -17,7 +17,8 @@ struct skewed_graph {
 
   /// A line of source, target and weight for each edge.
   void write_edge_list(const std::filesystem::path& file) const;
-  /// Each feature of a node is its id. Returns the graph's folder, which lies inside `folder`.
+  /// Each feature of a node is its id. Leaves `arrays` and `graph` in `folder`, unless they are there, and
+  /// returns the second.
   std::filesystem::path convert_with_features(const std::filesystem::path& folder) const;
 
   std::int64_t nodes;

@@ -10,8 +10,10 @@
 #include <thread>
 #include <vector>
 
+#include "cluster_workloads.hpp"
 #include "data_workloads.hpp"
 #include "driver.hpp"
+#include "floors.hpp"
 #include "graph_workloads.hpp"
 #include "serve_workloads.hpp"
 #include "troupe/troupe.hpp"
@@ -186,6 +188,14 @@ std::span<const workload> workloads() {
       {"serve_handle", serve_handle},
       {"serve_http", serve_http},
       {"idle_memory", idle_memory, true},
+      {"many_to_many", many_to_many},
+      {"task_length", task_length},
+      {"transfer", to_other_nodes},
+      {"broadcast", to_other_nodes},
+      {"epoch", epoch},
+      {"socket_round_trip", socket_round_trip, true},
+      {"memcpy", plain_copy, true},
+      {"tls_stream", tls_stream, true},
   });
   return all;
 }

@@ -10,8 +10,8 @@ namespace troupe::bench {
 struct workload {
   std::string_view name;
   void (*run)(const meter&);
-  /// It measures other processes, so this one must not have a node.
-  bool starts_drivers = false;
+  /// It measures other processes or the bare machine, so this one must not have a node.
+  bool runs_alone = false;
 };
 
 std::span<const workload> workloads();

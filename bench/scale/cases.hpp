@@ -1,13 +1,11 @@
 #pragma once
 
-#include <stdexcept>
-#include <string>
+#include <cstdint>
+#include <string_view>
+
+#include "meter.hpp"
 
 namespace troupe::bench {
-
-inline void require(bool holds, const char* claim) {
-  if (!holds) throw std::runtime_error{std::string{"expected that "} + claim};
-}
 
 void slow_reader();
 
@@ -17,10 +15,8 @@ void batching();
 
 void huge_graph();
 void shared_graph();
-void sample_remotely(int shards);
-template <int Shards>
-void remote_shards() {
-  sample_remotely(Shards);
-}
+
+/// Does that many tasks, actors, DAG nodes, rows or edges, and prints the seconds that they took.
+void grow(std::string_view what, std::int64_t count);
 
 }  // namespace troupe::bench

@@ -6,22 +6,12 @@
 
 #include "meter.hpp"
 #include "scale/cases.hpp"
+#include "scale/scratch.hpp"
 #include "skewed_graph.hpp"
 #include "troupe/actors.hpp"
 
 namespace troupe::bench {
 namespace {
-
-namespace fs = std::filesystem;
-
-struct scratch {
-  scratch() { fs::create_directory(path); }
-  scratch(const scratch&) = delete;
-  scratch& operator=(const scratch&) = delete;
-  ~scratch() { fs::remove_all(path); }
-
-  fs::path path = fs::temp_directory_path() / ("troupe-graph-" + std::to_string(getpid()));
-};
 
 double batches_per_second(two_hop_sampler& sampler) {
   sampler.next();
@@ -96,20 +86,6 @@ void shared_graph() {
     shares += share;
   }
   std::cout << shares / largest << " of " << largest / 1e6 << " MB\n";
-}
-
-void sample_remotely(int shards) {
-  const scratch folder;
-  graph::load_options elsewhere{.shards = shards};
-  for (const node_info& each : nodes()) {
-    if (each.id != this_node()) elsewhere.nodes.push_back(each.id);
-  }
-  const graph::client g = graph::load(skewed_graph{1'000'000}.convert_with_features(folder.path), elsewhere);
-  for (const two_hop_variant& variant : two_hop_variants) {
-    two_hop_sampler sampler{g, variant};
-    std::cout << batches_per_second(sampler) << ' ' << variant.name
-              << (&variant == &two_hop_variants.back() ? "\n" : ", ");
-  }
 }
 
 }  // namespace troupe::bench

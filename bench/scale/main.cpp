@@ -226,10 +226,14 @@ void idle() {
 }  // namespace
 
 int main(int argc, char** argv) try {
-  const std::string name = argc == 2 ? argv[1] : "";
+  const std::string name = argc >= 2 ? argv[1] : "";
   const auto cluster = troupe::init(
       argc, argv,
       {.cpus = name == "nested_tasks" ? 1 : 2, .store_bytes = name == "slow_reader" ? 256'000'000 : 0});
+  if (argc == 3) {
+    grow(name, std::stol(argv[2]));
+    return 0;
+  }
   const std::map<std::string, void (*)()> cases{{"nested_tasks", nested_tasks},
                                                 {"recursion_workers", recursion_workers},
                                                 {"short_behind_long", short_behind_long},
@@ -247,8 +251,6 @@ int main(int argc, char** argv) try {
                                                 {"batching", batching},
                                                 {"huge_graph", huge_graph},
                                                 {"shared_graph", shared_graph},
-                                                {"remote_2_shards", remote_shards<2>},
-                                                {"remote_4_shards", remote_shards<4>},
                                                 {"idle", idle}};
   if (!cases.contains(name)) throw std::invalid_argument{"no such case: '" + name + "'"};
   cases.at(name)();

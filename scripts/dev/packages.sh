@@ -9,7 +9,8 @@ build_packages=(
 )
 test_libraries=(catch2 librapidcheck-dev)
 test_tools=(
-  python3-pytest python3-selenium chromium chromium-driver curl openssl wrk iproute2 openssh-client openssh-server
+  python3-pytest python3-selenium python3-matplotlib chromium chromium-driver curl openssl wrk iproute2
+  openssh-client openssh-server
 )
 python_packages=(
   python3-dev python3-ipykernel python3-nbclient python3-numpy python3-pandas python3-torch python3-venv

@@ -8,8 +8,6 @@ from __future__ import annotations
 
 import json
 import os
-import statistics
-import sys
 import tempfile
 import time
 from collections import defaultdict
@@ -18,6 +16,8 @@ from pathlib import Path
 
 from deepgnn.graph_engine.snark.convert import MultiWorkersConverter
 from deepgnn.graph_engine.snark.decoders import EdgeListDecoder
+
+from meter import Meter
 
 
 def write_part() -> int:
@@ -43,14 +43,5 @@ def edges_per_second(edges: int, workers: int) -> float:
 
 
 if __name__ == "__main__":
-    quick = "--quick" in sys.argv
-    count = write_part()
-    rates = [edges_per_second(count, len(os.sched_getaffinity(0))) for _ in range(1 if quick else 3)]
-    about = {
-        "workload": "graph_convert",
-        "peer": "deepgnn",
-        "version": version("deepgnn-ge"),
-        "unit": "edges/s",
-    }
-    spread = {"value": statistics.median(rates), "min": min(rates), "max": max(rates)}
-    print(json.dumps(about | spread | {"repeats": len(rates), "quick": quick}))
+    count, meter = write_part(), Meter("graph_convert", "deepgnn", version("deepgnn-ge"))
+    meter.sample(lambda: edges_per_second(count, len(os.sched_getaffinity(0))), "edges/s", 3)

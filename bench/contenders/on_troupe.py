@@ -1,4 +1,4 @@
-"""troupe's side of the benchmarks, in Python. Usage: python_workloads.py WORKLOAD [--quick]."""
+"""troupe's side of the benchmarks, in Python. Usage: on_troupe.py WORKLOAD [--quick]."""
 
 import itertools
 import re
@@ -9,8 +9,11 @@ from typing import Any
 
 import numpy as np
 
+import on_either
+import training
 import troupe
-from python_meter import Meter, after_first_task, proportional_mib, timed
+from first_task import after_first_task, proportional_mib
+from meter import Meter, require, timed
 from troupe import serve
 from troupe.dag import InputNode
 
@@ -54,18 +57,13 @@ class Echo:
         return request.query_params["text"]
 
 
-def require(found: object, expected: object) -> None:
-    if found != expected:
-        raise RuntimeError(f"the result is {found}, not {expected}")
-
-
 def startup(meter: Meter) -> None:
     def seconds() -> float:
         began = time.perf_counter()
         with after_first_task():
             return time.perf_counter() - began
 
-    meter.sample(seconds, "s", warms_up=False)
+    meter.sample(seconds, "s")
 
 
 def idle_memory(meter: Meter) -> None:
@@ -74,7 +72,7 @@ def idle_memory(meter: Meter) -> None:
             time.sleep(0.5 if meter.quick else 5)
             return proportional_mib(pid)
 
-    meter.sample(mib, "MiB", 3, warms_up=False)
+    meter.sample(mib, "MiB", 3)
 
 
 def task_sync(meter: Meter) -> None:
@@ -184,18 +182,22 @@ def data_first_batch(meter: Meter) -> None:
         return 1000 * taken
 
     meter.variant("cold").report([milliseconds()], "ms")
-    meter.variant("warm").sample(milliseconds, "ms", warms_up=False)
+    meter.variant("warm").sample(milliseconds, "ms")
 
 
 def sample_2hop(meter: Meter) -> None:
-    """Reads the graph that the C++ workload has left in the working folder."""
-    graph = troupe.graph.load("graph")
+    """Reads the graph that the C++ workload has left in the working folder, as `epoch` does."""
+    far = [node["NodeID"] for node in troupe.nodes()[1:]]
+    graph = troupe.graph.load("graph", shards=len(far), nodes=far)
     order = np.random.default_rng(0).permutation(graph.node_count())
     seeds = itertools.cycle(order[: len(order) // 1024 * 1024].reshape(-1, 1024))
 
     def measure(name: str, **options: Any) -> None:
         def sample() -> dict[str, Any]:
-            return graph.sample_subgraph(next(seeds), [15, 10], **options)
+            found = graph.sample_subgraph(next(seeds), [15, 10], **options)
+            if "features" in options:
+                require(found["features"][-1, -1], found["nodes"][-1])
+            return found
 
         sizes = [
             (len(each["nodes"]), sum(len(hop["targets"]) for hop in each["hops"]))
@@ -212,6 +214,21 @@ def sample_2hop(meter: Meter) -> None:
         measure(f"{name}_features", strategy=strategy, features=[[0, 128]])
 
 
+def sample_block(seeds: dict[str, Any], graph: troupe.graph.Graph) -> dict[str, Any]:
+    found = graph.sample_subgraph(seeds["id"], training.FANOUTS, features=[[0, training.FEATURES]])
+    hops = [(hop["sources"], hop["targets"]) for hop in found["hops"]]
+    return training.as_one_row(found["nodes"], found["features"], hops)
+
+
+def epoch(meter: Meter) -> None:
+    for variant in ("default", "by_messages"):
+        graph = troupe.graph.load("graph", shards=2, direct=variant == "default")
+        count = training.seeds_in(graph.node_count())
+        seeds = troupe.data.range(count).random_shuffle(seed=0).repartition(count // training.SEEDS)
+        rows = seeds.map_batches(sample_block, batch_size=None, fn_args=[graph])
+        training.train(meter.variant(variant), rows.iter_batches(batch_size=None), graph.node_count())
+
+
 def serve_handle(meter: Meter) -> None:
     echo = serve.run(Echo.bind(), port=0).echo
     meter.variant("sync").loop(lambda: echo.remote("hello").result(), "calls/s")
@@ -223,14 +240,16 @@ def serve_handle(meter: Meter) -> None:
     meter.variant("100_in_flight").rate(round_of_100, 100, "calls/s", 25)
 
 
-def under_wrk(connections: int, seconds: int) -> tuple[float, float]:
-    """Requests a second, and their p99 in milliseconds."""
+def under_wrk(connections: int, seconds: int) -> dict[str, float]:
+    """Requests a second, and percentiles in milliseconds."""
     command = ["wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "--latency", f"{serve.url()}?text=hello"]
     report = subprocess.run(command, check=True, capture_output=True, text=True).stdout
-    found = re.search(r"99% +([\d.]+)(us|ms|s).*Requests/sec: +([\d.]+)", report, re.DOTALL)
-    if not found or "Non-2xx" in report or "Socket errors" in report:
+    rate = re.search(r"Requests/sec: +([\d.]+)", report)
+    if not rate or "Non-2xx" in report or "Socket errors" in report:
         raise RuntimeError(f"requests failed:\n{report}")
-    return float(found[3]), float(found[1]) * {"us": 0.001, "ms": 1, "s": 1000}[found[2]]
+    times = re.findall(r"^ +(50|99)% +([\d.]+)(us|ms|s)", report, re.MULTILINE)
+    in_ms = {"us": 0.001, "ms": 1, "s": 1000}
+    return {"rate": float(rate[1])} | {f"p{p}": float(time) * in_ms[unit] for p, time, unit in times}
 
 
 def serve_http(meter: Meter) -> None:
@@ -238,12 +257,16 @@ def serve_http(meter: Meter) -> None:
     for connections in (1, 32):
         under_wrk(connections, 1)
         runs = [under_wrk(connections, 1)] if meter.quick else [under_wrk(connections, 3) for _ in range(5)]
-        meter.variant(f"c{connections}_rate").report([rate for rate, _ in runs], "requests/s")
-        meter.variant(f"c{connections}_p99").report([p99 for _, p99 in runs], "ms")
+        for figure, unit in (("rate", "requests/s"), ("p50", "ms"), ("p99", "ms")):
+            meter.variant(f"c{connections}_{figure}").report([run[figure] for run in runs], unit)
 
 
 if __name__ == "__main__":
     workload = sys.argv[1]
     if workload not in ("startup", "idle_memory"):
         troupe.init()
-    globals()[workload](Meter(workload, quick=sys.argv[2:] == ["--quick"]))
+    meter = Meter(workload, "troupe", troupe.__version__)
+    if workload in on_either.WORKLOADS:
+        on_either.WORKLOADS[workload](meter, troupe)
+    else:
+        globals()[workload](meter)

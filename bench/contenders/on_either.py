@@ -1,0 +1,99 @@
+"""Workloads that are the same program on troupe and on Ray. `runtime` is either module."""
+
+import importlib
+import time
+import zlib
+from typing import Any
+
+import numpy as np
+
+from meter import Meter, require, timed
+
+CALLERS = 8
+TASK_MICROSECONDS = (1, 10, 50, 100, 1000, 10_000)
+GIB = 1 << 30
+
+
+def many_to_many(meter: Meter, runtime: Any) -> None:
+    class Peer:
+        def one(self) -> int:
+            return 1
+
+        def call_in_turn(self, others: list[Any], calls: int) -> int:
+            return sum(runtime.get(others[i % len(others)].one.remote()) for i in range(calls))
+
+        def call_at_once(self, others: list[Any], calls: int) -> int:
+            return sum(runtime.get([others[i % len(others)].one.remote() for i in range(calls)]))
+
+    peer = runtime.remote(num_cpus=0)(Peer)
+    callers, callees = ([peer.remote() for _ in range(CALLERS)] for _ in range(2))
+
+    def measure(variant: str, method: str, calls: int) -> None:
+        def run() -> None:
+            counts = runtime.get([getattr(each, method).remote(callees, calls) for each in callers])
+            require(counts, [calls] * CALLERS)
+
+        meter.variant(variant).rate(run, CALLERS * calls, "calls/s")
+
+    measure("sync", "call_in_turn", meter.size(1000))
+    measure("async", "call_at_once", meter.size(2500))
+
+
+def task_length(meter: Meter, runtime: Any) -> None:
+    def work(microseconds: int) -> int:
+        end = time.thread_time_ns() + 1000 * microseconds
+        while time.thread_time_ns() < end:
+            pass
+        return microseconds
+
+    task, cpus = runtime.remote(work), runtime.cluster_resources()["CPU"]
+
+    def measure(microseconds: int) -> None:
+        count = meter.size(min(10_000, 1_000_000 // microseconds))
+
+        def run() -> None:
+            require(sum(runtime.get([task.remote(microseconds) for _ in range(count)])), count * microseconds)
+
+        meter.variant(f"{microseconds}us").rate(run, 100 * count * microseconds / 1e6 / cpus, "%", 3)
+
+    for each in TASK_MICROSECONDS:
+        measure(each)
+
+
+def to_other_nodes(meter: Meter, runtime: Any) -> None:
+    """Each repeat stores a new array, which is not timed."""
+
+    class Reader:
+        def size_of(self, array: Any) -> int:
+            return len(array)
+
+        def checksum_of(self, array: Any) -> int:
+            return zlib.crc32(array)
+
+    strategies = importlib.import_module(f"{runtime.__name__}.util.scheduling_strategies")
+    readers = [
+        runtime.remote(scheduling_strategy=strategies.NodeAffinitySchedulingStrategy(node["NodeID"], False))(
+            Reader
+        ).remote()
+        for node in runtime.nodes()
+        if node["Resources"].get("CPU")
+    ]
+    array = np.frombuffer(np.random.default_rng(0).bytes(meter.size(GIB)), np.uint8).copy()
+
+    def seconds() -> float:
+        stored = runtime.put(np.add(array, 1, out=array))
+        taken = timed(lambda: runtime.get([each.size_of.remote(stored) for each in readers]))
+        require(set(runtime.get([each.checksum_of.remote(stored) for each in readers])), {zlib.crc32(array)})
+        return taken
+
+    seconds()
+    times = [seconds() for _ in meter.repeats(3)]
+    meter.report([len(readers) * array.nbytes / 1e9 / each for each in times], "GB/s", times)
+
+
+WORKLOADS = {
+    "many_to_many": many_to_many,
+    "task_length": task_length,
+    "transfer": to_other_nodes,
+    "broadcast": to_other_nodes,
+}

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <unistd.h>
+
+#include <filesystem>
+#include <string>
+
+namespace troupe::bench {
+
+struct scratch {
+  scratch() { create_directory(path); }
+  scratch(const scratch&) = delete;
+  scratch& operator=(const scratch&) = delete;
+  ~scratch() { remove_all(path); }
+
+  std::filesystem::path path =
+      std::filesystem::temp_directory_path() / ("troupe-graph-" + std::to_string(getpid()));
+};
+
+}  // namespace troupe::bench
