@@ -6,10 +6,14 @@ import json
 import os
 import platform
 import re
+import subprocess
+from contextlib import suppress
 from dataclasses import asdict
+from datetime import UTC, datetime
 from pathlib import Path
 
 from figures import Figure, Row, short
+from peers import HERE, Command
 
 COLOURS = {"C++": "#1f5fa8", "Python": "#e0a030"}
 
@@ -35,10 +39,10 @@ def cells_of(row: Row) -> dict[str, str]:
         "its p99": tail_of(rival),
         "ratio": times(row.ratio),
         "best other": f"{second.peer} {second}" if second else "",
-        "floor": str(row.floor or ""),
+        "floor": f"{row.floor.workload} {row.floor}" if row.floor else "",
         "of floor": f"{row.floor_share:.0%}" if row.floor_share else "",
         "target": f"{row.percent_target} %" if row.percent_target else ", ".join(filter(None, aims)),
-        "": {None: "", True: "met", False: "missed"}[row.is_met],
+        "verdict": {None: "", True: "met", False: "missed"}[row.is_met],
     }
 
 
@@ -61,10 +65,19 @@ def describe_machine() -> dict[str, object]:
     }
 
 
+def describe_commit() -> str | None:
+    command: Command = ["git", "-C", HERE, "describe", "--always", "--dirty"]
+    with suppress(OSError, subprocess.CalledProcessError):
+        return subprocess.check_output(command, text=True, stderr=subprocess.DEVNULL).strip()
+    return None
+
+
 def write_json(path: Path, rows: list[Row], left_out: list[str], failures: list[str]) -> None:
     derived = ("ratio", "lead", "floor_share", "is_met")
     report = {
         "version": 1,
+        "commit": describe_commit(),
+        "time": datetime.now(UTC).isoformat(timespec="seconds"),
         "machine": describe_machine(),
         "rows": [asdict(row) | {name: getattr(row, name) for name in derived} for row in rows],
         "left_out": left_out,
@@ -93,6 +106,6 @@ def draw_chart(path: Path, rows: list[Row], title: str) -> None:
     axes.set_ylim(len(names) - 0.4, -0.6)
     axes.margins(x=0.1)
     axes.set_title(title, fontsize=10)
-    axes.legend(loc="lower right")
+    axes.legend(loc="upper left", bbox_to_anchor=(1, 1), fontsize=8)
     with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "troupe"}):
         chart.savefig(path, metadata={"Date": None})

@@ -20,6 +20,7 @@ from figures import Figure, Row, figures_in, merged
 from peers import CACHE, Command, Peer
 
 TURN_SECONDS_MAX = 1800
+TIDYING_SECONDS_MAX = 5
 
 
 def say(text: str) -> None:
@@ -37,6 +38,9 @@ def run_to_its_end(
             try:
                 turn.wait(TURN_SECONDS_MAX)
             finally:
+                with suppress(ProcessLookupError, subprocess.TimeoutExpired):
+                    os.killpg(turn.pid, signal.SIGTERM)
+                    turn.wait(TIDYING_SECONDS_MAX)
                 with suppress(ProcessLookupError):
                     os.killpg(turn.pid, signal.SIGKILL)
         output.seek(0)
@@ -174,8 +178,12 @@ def parse_arguments() -> argparse.Namespace:
         "--only", action="append", choices=WORKLOADS, metavar="NAME", help="one of %(choices)s; repeatable"
     )
     parser.add_argument("--quick", action="store_true", help="a smoke test: one repeat, a tenth of the size")
-    parser.add_argument("--rounds", type=int, default=1, metavar="N", help="turns for each contender")
-    parser.add_argument("--against", metavar="COMMIT", help="compare with that commit instead of the peers")
+    parser.add_argument(
+        "--rounds", type=int, default=1, metavar="N", help="turns for each contender; default: 1"
+    )
+    parser.add_argument(
+        "--against", metavar="COMMIT", help="build that commit, and compare with it instead of the peers"
+    )
     parser.add_argument("--no-peers", action="store_true", help="measure only troupe")
     parser.add_argument(
         "--install-peers", action="store_true", help=f"install those that are missing, in {CACHE}"
@@ -184,12 +192,14 @@ def parse_arguments() -> argparse.Namespace:
         "--json",
         type=Path,
         metavar="FILE",
-        help="default: build/PRESET/bench/results.json; the chart goes beside it",
+        help="default: build/PRESET/bench/results.json; a chart of any ratios goes beside it",
     )
     args = parser.parse_args()
     args.json = args.json or args.build / "bench/results.json"
-    if args.json.is_dir() or not args.json.parent.is_dir() or args.json.suffix == ".svg":
-        parser.error(f"--json: {args.json} is not a JSON file in an existing folder")
+    if args.json.is_dir() or args.json.suffix != ".json":
+        parser.error(f"--json: {args.json} must be a file whose name ends in .json")
+    if not args.json.parent.is_dir():
+        parser.error(f"--json: the folder {args.json.parent} does not exist")
     if args.rounds < 1:
         parser.error("--rounds must be at least 1")
     return args
@@ -202,6 +212,8 @@ def main() -> int:
     rows: list[Row] = []
     failures: list[str] = []
     absent: dict[str, str] = {}
+    chart = args.json.with_suffix(".svg")
+    chart.unlink(missing_ok=True)
     for name in dict.fromkeys(args.only or WORKLOADS):
         with tempfile.TemporaryDirectory(prefix="troupe-bench-") as folder:
             contest = Contest(
@@ -220,11 +232,11 @@ def main() -> int:
 
     report.print_table(rows)
     written = [args.json]
-    if compared := [row for row in rows if row.ratio]:
-        written.append(args.json.with_suffix(".svg"))
-        rival = other.name if other else "Ray, or else the best peer; a tick marks the target"
-        report.draw_chart(written[-1], compared, f"Times better than {rival}")
     caveats = ["These are the figures of a smoke test, not measurements"] if args.quick else []
+    if compared := [row for row in rows if row.ratio]:
+        written.append(chart)
+        rival = other.name if other else "Ray, or else the best peer; a tick marks the target"
+        report.draw_chart(chart, compared, "\n".join([f"Times better than {rival}", *caveats]))
     print("", *left_out, *failures, *caveats, f"Wrote {' and '.join(map(str, written))}", sep="\n")
     return 1 if failures else 0
 
@@ -233,4 +245,5 @@ if __name__ == "__main__":
     try:
         sys.exit(main())
     except KeyboardInterrupt:
+        say("interrupted; the JSON file is rewritten after each workload that finishes")
         sys.exit(130)

@@ -68,7 +68,7 @@ def to_other_nodes(meter: Meter, runtime: Any) -> None:
             return len(array)
 
         def checksum_of(self, array: Any) -> int:
-            return zlib.crc32(array)
+            return zlib.crc32(array.data)
 
     strategies = importlib.import_module(f"{runtime.__name__}.util.scheduling_strategies")
     readers = [
@@ -83,7 +83,8 @@ def to_other_nodes(meter: Meter, runtime: Any) -> None:
     def seconds() -> float:
         stored = runtime.put(np.add(array, 1, out=array))
         taken = timed(lambda: runtime.get([each.size_of.remote(stored) for each in readers]))
-        require(set(runtime.get([each.checksum_of.remote(stored) for each in readers])), {zlib.crc32(array)})
+        checksums = runtime.get([each.checksum_of.remote(stored) for each in readers])
+        require(set(checksums), {zlib.crc32(array.data)})
         return taken
 
     seconds()

@@ -66,8 +66,10 @@ def test_the_ratio_favours_higher_rates_and_lower_times_and_is_drawn(machine):
 
 def test_a_peer_that_fails_fails_the_run_but_keeps_the_other_figures(machine):
     pretend_ray(machine, "exit 3")
+    (earlier_chart := machine.folder / "report.svg").touch()
     assert "task_sync on Ray ended with status 3" in bench(machine, "--only", "task_sync", status=1).stdout
     assert rows_of(machine)["task_sync"]["troupe"]["value"] > 0
+    assert not earlier_chart.exists()
 
 
 def test_a_comparison_with_no_such_commit_is_refused(machine):

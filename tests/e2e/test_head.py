@@ -3,6 +3,7 @@
 import os
 import signal
 import time
+from pathlib import Path
 
 from harness import BUILD, TROUPE, eventually
 from lasting import (
@@ -81,7 +82,7 @@ def test_a_job_that_ends_without_the_head_keeps_its_status_and_says_what_output_
     (program,) = (each for each in cluster.processes() if "chatter" in each.command())
     kill(cluster.head())
     gate.release()
-    eventually(lambda: not os.path.exists(f"/proc/{program.pid}"), "the job to end")
+    eventually(lambda: not Path(f"/proc/{program.pid}").exists(), "the job to end")
     longest = time.time() - began
     cluster.troupe("start")
     output = cluster.troupe("logs", "-f", job)

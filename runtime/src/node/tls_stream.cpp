@@ -92,7 +92,8 @@ void tls_stream::write(std::span<const char> bytes) {
 void tls_stream::finish() {
   // The first call says so, and the second waits for the reader to say it too.
   const auto shut_down = [&] { return SSL_shutdown(session_.get()); };
-  require_tls(uninterrupted(shut_down) >= 0 && uninterrupted(shut_down) == 1);
+  require_tls(uninterrupted(shut_down) >= 0);
+  require_tls(uninterrupted(shut_down) == 1);
 }
 
 std::size_t tls_stream::read_some(std::span<char> into) {
