@@ -236,7 +236,8 @@ def main() -> int:
     if compared := [row for row in rows if row.ratio]:
         written.append(chart)
         rival = other.name if other else "Ray, or else the best peer; a tick marks the target"
-        report.draw_chart(chart, compared, "\n".join([f"Times better than {rival}", *caveats]))
+        title = "\n".join([f"Times better than {rival}", *caveats])
+        report.draw_chart(chart, [row for row in compared if row.target] or compared, title)
     print("", *left_out, *failures, *caveats, f"Wrote {' and '.join(map(str, written))}", sep="\n")
     return 1 if failures else 0
 
