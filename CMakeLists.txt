@@ -36,3 +36,6 @@ if(TROUPE_BUILD_TESTS)
 endif()
 
 include(cmake/install.cmake)
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/debian.cmake)
+endif()

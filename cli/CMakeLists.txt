@@ -17,7 +17,22 @@ target_include_directories(troupe_cli SYSTEM PRIVATE $<TARGET_PROPERTY:tomlplusp
 # For src/caf_hooks.cpp.
 target_link_options(troupe_cli PRIVATE LINKER:--export-dynamic-symbol=_ZN3caf6detail13get_root_uuidB5cxx11Ev)
 target_include_directories(troupe_cli PRIVATE src ${CMAKE_CURRENT_BINARY_DIR})
+
+add_custom_command(TARGET troupe_cli POST_BUILD COMMAND troupe_cli manual man > troupe.1 BYPRODUCTS troupe.1)
 install(TARGETS troupe_cli)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/troupe.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(FILES shell/troupe.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME troupe)
+install(FILES shell/troupe.fish DESTINATION ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d)
+install(FILES shell/troupe.zsh DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/vendor-completions RENAME _troupe)
+
+# What `completion` and `new` write is compiled in, since the executable is copied to other hosts by itself.
+foreach(path shell/troupe.bash shell/troupe.fish shell/troupe.zsh starter/CMakeLists.txt ../examples/primes.cpp
+             ../examples/primes.py)
+  cmake_path(GET path FILENAME name)
+  file(READ ${path} text)
+  file(CONFIGURE OUTPUT embedded/${name}.inc CONTENT "R\"text(@text@)text\"\n" @ONLY)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+endforeach()
 
 # The dashboard's page is compiled in, as one string.
 foreach(part style.css elements.js timeline.js job.js views.js main.js page.html)

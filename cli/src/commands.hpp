@@ -54,6 +54,9 @@ int stop(bool purge);
 /// The words that give a node those sizes.
 std::vector<std::string> size_flags(const node_options& options);
 
+int new_project(const std::string& name, bool in_python);
+int print_completion(const std::string& shell);
+
 int up(const std::string& file);
 int down(const std::string& file, bool keep_state);
 

@@ -10,6 +10,7 @@
 #include "launch/job_folder.hpp"
 #include "launch/libraries.hpp"
 #include "node/machine.hpp"
+#include "text/text_file.hpp"
 #include "troupe/errors.hpp"
 
 namespace troupe::cli {
@@ -32,9 +33,9 @@ std::filesystem::path find_program(const std::string& name) {
     if (auto file = std::filesystem::path{folder} / name; is_executable(file)) return file;
   }
   std::error_code ignored;
-  throw input_error{
-      fmt::format("cannot submit {}: {}", name,
-                  std::filesystem::exists(name, ignored) ? "it is not an executable file" : "no such file")};
+  throw input_error{fmt::format(
+      "cannot submit {}: {}", name,
+      std::filesystem::exists(name, ignored) ? "it is not an executable file" : absence_of(name))};
 }
 
 code_bundle describe_job(const submit_options& options) {
@@ -61,7 +62,7 @@ std::filesystem::path describe_script(const submit_options& options, code_bundle
   const fs::path found =
       fs::is_regular_file(options.working_dir / given) ? options.working_dir / given : given;
   if (!fs::is_regular_file(found))
-    throw input_error{fmt::format("cannot submit {}: no such file", given.string())};
+    throw input_error{fmt::format("cannot submit {}: {}", given.string(), absence_of(given))};
   const fs::path script = fs::canonical(fs::absolute(found).parent_path()) / found.filename();
   fs::path folder = fs::canonical(options.working_dir.empty() ? "." : options.working_dir);
   if (*script.lexically_relative(folder).begin() == "..") {

@@ -8,6 +8,7 @@
 #include "resource_flag.hpp"
 #include "serving.hpp"
 #include "troupe/errors.hpp"
+#include "usage/outline_of.hpp"
 
 namespace troupe::cli {
 namespace {
@@ -32,8 +33,7 @@ std::string variable_problem(const std::string& flag) {
 }
 
 /// In reverse, as CLI11 takes them. At a `--` before the program, it would leave `submit` for the top level.
-std::vector<std::string> words_to_parse(int argc, char** argv) {
-  std::vector<std::string> words{argv + std::min(argc, 1), argv + argc};
+std::vector<std::string> words_to_parse(std::vector<std::string> words) {
   for (auto each = words.begin(); each != words.end() && words.front() == "submit"; ++each) {
     if (each == words.begin()) continue;
     if (*each == "--") {
@@ -62,14 +62,19 @@ public:
     add_observing_commands();
     add_serving_commands();
     add_graph_commands();
+    add_usage_commands();
   }
 
   int run(int argc, char** argv) {
     graph_.command = {argv, argv + argc};
+    const std::vector<std::string> words{argv + std::min(argc, 1), argv + argc};
     try {
-      app_.parse(words_to_parse(argc, argv));
+      app_.parse(words_to_parse(words));
     } catch (const CLI::ParseError& wrong) {
-      return app_.exit(wrong) == 0 ? 0 : status_wrong_usage;
+      if (wrong.get_exit_code() == 0) return app_.exit(wrong);
+      const auto advice = spelling_advice(outline_of(app_), words);
+      std::cerr << (advice ? "troupe: " + *advice + '\n' : CLI::FailureMessage::simple(&app_, wrong));
+      return status_wrong_usage;
     }
     if (chosen_) return chosen_();
     std::cerr << app_.help();
@@ -201,7 +206,7 @@ private:
     CLI::App& issuing = add_remote(keys, "issue", "Write a file that lets its bearer in",
                                    [this] { return issue_credentials(cluster_, name_, output_); });
     issuing.add_option("NAME", name_, "Shown as the owner of their jobs")->required();
-    issuing.add_option("-o,--output", output_, "[default: NAME.pem]")->type_name("FILE");
+    issuing.add_option("-o,--output", output_, "The file to write [default: NAME.pem]")->type_name("FILE");
     add_remote(keys, "revoke", "Shut out every file that was issued to a name",
                [this] { return revoke_credentials(cluster_, name_); })
         .add_option("NAME", name_, "Whom they were issued to")
@@ -292,9 +297,10 @@ private:
     dumping.add_flag("--list", dump_.wants_list, "List the job's graphs, as text or JSON")
         ->excludes(report, stage, diff, against, around);
     report->excludes(stage, diff, against, around);
-    CLI::Option* const format =
-        dumping.add_option("--format", dump_.options.format, "[default: the output's extension, or dot]")
-            ->check(CLI::IsMember({"dot", "svg", "png", "json", "html"}));
+    CLI::Option* const format = dumping
+                                    .add_option("--format", dump_.options.format,
+                                                "What to write [default: the output's extension, or dot]")
+                                    ->check(CLI::IsMember({"dot", "svg", "png", "json", "html"}));
     dumping
         .add_flag_callback(
             "--json", [this] { dump_.options.format = "json"; }, "The same as --format json")
@@ -306,7 +312,7 @@ private:
   void add_observing_commands() {
     CLI::App& showing = add_remote(app_, "dashboard", "Print the address of the cluster's web page",
                                    [this] { return dashboard(cluster_, dashboard_); });
-    showing.add_option("--port", dashboard_.port, "[default: as before, or any]")
+    showing.add_option("--port", dashboard_.port, "Where it is served [default: as before, or any]")
         ->check(CLI::Range(0, 65535).description(""));
     showing.add_flag("--foreground", dashboard_.foreground,
                      "Serve it from this command, as is done away from the head");
@@ -314,7 +320,9 @@ private:
     CLI::App& tracing = add_remote(app_, "timeline", "Write what a job's calls did, as a trace for Perfetto",
                                    [this] { return write_timeline(cluster_, job_, output_); });
     add_job_argument(tracing);
-    tracing.add_option("-o,--output", output_, "[default: JOB.trace.json; - is standard output]")
+    tracing
+        .add_option("-o,--output", output_,
+                    "The file to write, or - for standard output [default: JOB.trace.json]")
         ->type_name("FILE");
 
     CLI::App& explaining = add_remote(app_, "explain", "Say what something is waiting for, and why",
@@ -368,7 +376,8 @@ private:
         graph, "serve", "Keep a graph loaded under a name, for any job to find",
         [this] { return serve_graph(graph_, input_, loading_); }, "NAME");
     serving.add_option("FOLDER", input_, "A converted graph, or DeepGNN's binary")->required();
-    add_number(serving, "--shards", loading_.shards, "[default: as converted, or one for each node]");
+    add_number(serving, "--shards", loading_.shards,
+               "How many to start [default: as converted, or one for each node]");
     add_number(serving, "--replicas", loading_.replicas, "Copies of each shard [default: 1]");
     serving.add_flag("--ship", loading_.ship, "Copy the files to each shard, even where it can see them");
     add_graph_command(
@@ -381,14 +390,42 @@ private:
         ->check(CLI::IsMember({"node", "neighbors", "sample", "walk"}));
     asking.add_option("IDS", query_.ids,
                       "Numbers, or text if the graph has text ids [default: a random node]");
-    asking.add_option("--edge-types", query_.edge_types, "[default: all]")
+    asking.add_option("--edge-types", query_.edge_types, "The types of edge to follow [default: all]")
         ->delimiter(',')
         ->allow_extra_args(false);
     asking.add_option("--time", query_.time, "Look at a temporal graph as it was then");
     asking.add_option("--count", query_.count, "Neighbours in a sample, or steps in a walk [default: 10]");
     asking.add_option("--strategy", query_.strategy, "Of a sample [default: weighted]")
         ->check(CLI::IsMember(strategy_names));
-    asking.add_option("--seed", query_.seed, "[default: a new one]");
+    asking.add_option("--seed", query_.seed, "Of the random draws [default: a new one]");
+  }
+
+  void add_usage_commands() {
+    CLI::App& making = add(app_, "new", "Write a small project that builds and runs",
+                           [this] { return new_project(name_, in_python_); });
+    making.add_option("NAME", name_, "Its folder, which must be new or empty")->required();
+    making.add_flag("--python", in_python_, "In Python instead of C++");
+
+    add(app_, "completion", "Print a script that makes a shell complete these commands",
+        [this] { return print_completion(name_); })
+        .add_option("SHELL", name_, "The shell that is to source it")
+        ->required()
+        ->check(CLI::IsMember({"bash", "fish", "zsh"}));
+    add(app_, "complete", "Print the words that could end a line, for those scripts",
+        [this] {
+          for (const std::string& word : completions(outline_of(app_), input_)) std::cout << word << '\n';
+          return 0;
+        })
+        .group("")
+        ->add_option("LINE", input_, "Up to the cursor");
+    add(app_, "manual", "Print the reference to these commands",
+        [this] {
+          std::cout << (name_ == "man" ? manual_page : markdown_reference)(outline_of(app_));
+          return 0;
+        })
+        .add_option("FORMAT", name_, "For `man -l -`, or as Markdown")
+        ->required()
+        ->check(CLI::IsMember({"man", "markdown"}));
   }
 
   CLI::App& add_graph_command(CLI::App& parent, const char* name, const char* description,
@@ -412,7 +449,7 @@ private:
     graph::convert_options& options = conversion_;
     command.add_option("INPUT", input_, "A file (plain, .gz or .xz), a folder or a pattern")->required();
     command.add_option("OUTPUT", output_, "The folder to write")->required();
-    command.add_option("--format", options.format, "[default: told from the input]")
+    command.add_option("--format", options.format, "Of the input [default: told from the input]")
         ->check(CLI::IsMember({"edgelist", "json", "tsv", "binary", "plain", "npy"}));
     add_number(command, "--shards", options.shards,
                "How many shards load starts by default [default: one a node]")
@@ -448,7 +485,7 @@ private:
         ->type_name("JSON");
   }
 
-  CLI::App app_{"troupe runs C++ programs across a cluster.", "troupe"};
+  CLI::App app_{"troupe runs C++ and Python programs across a cluster.", "troupe"};
   std::function<int()> chosen_;
   target cluster_;
   start_options start_;
@@ -470,6 +507,7 @@ private:
   bool check_ = false;
   bool json_ = false;
   bool follow_ = false;
+  bool in_python_ = false;
 };
 
 }  // namespace

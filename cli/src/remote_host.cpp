@@ -9,6 +9,7 @@
 #include "launch/bundle_cache.hpp"
 #include "launch/child.hpp"
 #include "launch/libraries.hpp"
+#include "shell_word.hpp"
 #include "troupe/errors.hpp"
 
 namespace troupe::cli {
@@ -19,12 +20,6 @@ using namespace detail;
 constexpr auto command_time_max = 300s;
 /// A login may print anything before it.
 constexpr std::string_view output_mark = "--- troupe ---\n";
-
-std::string shell_word(std::string_view word) {
-  std::string text = "'";
-  for (const char c : word) c == '\'' ? text += "'\\''" : text += c;
-  return text + '\'';
-}
 
 /// A login starts in the user's home folder.
 std::string shell_path(std::string_view path) {

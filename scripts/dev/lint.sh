@@ -24,7 +24,7 @@ list_sources() {
 # Scripts are known by their first line. The files that they source are checked as parts of them.
 list_shell_scripts() {
   list_sources .
-  mapfile -t sources < <(awk 'FNR == 1 && /^#!.*[\/ ](ba)?sh$/ { print FILENAME } { nextfile }' "${sources[@]}")
+  mapfile -t sources < <(awk 'FNR == 1 && /^#!.*[\/ ](ba)?sh$|shellcheck shell=/ { print FILENAME } { nextfile }' "${sources[@]}")
 }
 
 # check NAME COMMAND...

@@ -1,5 +1,5 @@
 foreach(program scenarios object_scenarios dag_scenarios data_scenarios graph_scenarios serving_scenarios serving_update
-                cluster_scenarios chaos_scenarios observed_scenarios python_peer)
+                cluster_scenarios chaos_scenarios observed_scenarios python_peer mistakes)
   add_executable(${program} ${program}.cpp)
   target_link_libraries(${program} PRIVATE troupe::dag)
 endforeach()

@@ -1,33 +1,67 @@
-"""An installed troupe works from wherever its prefix is moved to."""
+"""An installed troupe works from wherever its prefix is moved to, and the tutorial works with it."""
 
-import shutil
+import os
+import re
+
+import pytest
 
 from harness import BUILD, ROOT, SANITIZERS
 
-PROJECT = """\
-cmake_minimum_required(VERSION 3.25)
-project(outside LANGUAGES CXX)
-find_package(troupe REQUIRED)
-add_executable(app main.cpp)
-target_link_libraries(app PRIVATE troupe::troupe)
-"""
 
-
-def test_an_outside_project_finds_links_and_submits(machine):
-    prefix, project = machine.folder / "moved prefix", machine.folder / "project"
+def use(machine, prefix):
+    assert not [path for path in prefix.rglob("*.cmake") if str(ROOT) in path.read_text()]
+    machine.environment["PATH"] = f"{prefix}/bin:{os.environ['PATH']}"
+    machine.environment["CXXFLAGS"] = " ".join(SANITIZERS)
     if (instrumented := BUILD / "instrumented/lib").exists():
         machine.environment["LD_LIBRARY_PATH"] = str(instrumented)
+
+
+def test_the_tutorial_gives_what_it_shows(machine):
+    prefix = machine.folder / "moved prefix"
     machine.run("cmake", "--install", BUILD, "--prefix", "prefix")
     (machine.folder / "prefix").rename(prefix)
-    assert not [path for path in prefix.rglob("*.cmake") if str(ROOT) in path.read_text()]
+    use(machine, prefix)
 
-    project.mkdir()
-    (project / "CMakeLists.txt").write_text(PROJECT)
-    shutil.copy(ROOT / "examples/two_models.cpp", project / "main.cpp")
-    settings = [f"-DCMAKE_PREFIX_PATH={prefix}", f"-DCMAKE_CXX_FLAGS={' '.join(SANITIZERS)}"]
-    machine.run("cmake", "-G", "Ninja", "-S", project, "-B", "build", *settings, patience=300)
+    blocks = re.findall(r"^```(\w+)\n(.*?)^```", (ROOT / "docs/tutorial.md").read_text(), re.M | re.S)
+    steps = {"sh": "{}", "cpp": "cat >main.cpp <<'END'\n{}END\n", "text": ""}
+    script = "".join(steps[kind].format(text) for kind, text in blocks)
+    lines = iter(machine.run("bash", "-ec", script, patience=600).stdout.splitlines())
+    shown = [line for kind, text in blocks if kind == "text" for line in text.splitlines()]
+    assert shown
+    for line in shown:
+        assert line in lines, "it is missing, or out of order"
+    assert ">high<" in (machine.folder / "primes/run.svg").read_text()
+    assert not machine.processes()
+
+
+@pytest.mark.skipif(bool(SANITIZERS), reason="nobody packages a sanitizer's build")
+def test_the_debian_package_has_all_that_a_program_needs(machine):
+    machine.run("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", "made", patience=300)
+    (package,) = machine.folder.glob("made/troupe_*.deb")
+    machine.run("dpkg-deb", "--extract", package, "root")
+    prefix = machine.folder / "root/usr"
+    for path in ("man/man1/troupe.1", "bash-completion/completions/troupe", "doc/troupe/copyright"):
+        assert (prefix / "share" / path).stat().st_size > 0
+    use(machine, prefix)
+
+    machine.run("troupe", "new", "my app")
+    machine.run("cmake", "-S", "my app", "-B", "build", patience=300)
     machine.run("cmake", "--build", "build", patience=300)
+    machine.run("troupe", "start")
+    assert machine.run("troupe", "submit", "build/app").stdout == "78498 primes\n"
+    assert "high" in machine.run("troupe", "dump", "last").stdout
 
-    assert "9" in machine.run("build/app").stdout
-    machine.run(prefix / "bin/troupe", "start", "--nodes", "3")
-    assert "9" in machine.run(prefix / "bin/troupe", "submit", "build/app").stdout
+    linked = re.findall(
+        r"/usr/lib/\S+\.so\b", (machine.folder / "build/CMakeFiles/app.dir/link.txt").read_text()
+    )
+    owners = {line.partition(":")[0] for line in machine.run("dpkg", "--search", *linked).stdout.splitlines()}
+    assert owners <= set(
+        re.findall(r"[\w.+-]+", machine.run("dpkg-deb", "--field", package, "Depends").stdout)
+    )
+
+
+def test_a_new_project_overwrites_nothing(machine):
+    (machine.folder / "taken").mkdir()
+    (machine.folder / "taken/main.cpp").write_text("mine")
+    assert "choose another name" in machine.troupe("new", "taken", status=1).stderr
+    assert [path.read_text() for path in (machine.folder / "taken").iterdir()] == ["mine"]

@@ -1,8 +1,10 @@
 """The command ends with 0 when done, 1 when it failed and 2 on wrong usage, and says why on stderr."""
 
+import re
+
 import pytest
 
-from harness import SCENARIOS
+from harness import BUILD, ROOT, SCENARIOS
 
 
 @pytest.mark.parametrize(
@@ -37,6 +39,42 @@ def test_wrong_usage_is_named_and_starts_nothing(machine, line, culprit):
     assert culprit in result.stderr
     assert result.stdout == ""
     assert not machine.processes()
+
+
+@pytest.mark.parametrize(
+    ("line", "meant"),
+    [
+        ("statsu", "status"),
+        ("dash", "dashboard"),
+        ("graph conver edges.csv graph", "convert"),
+        ("start --nodse 3", "--nodes"),
+        ("start --cpus 1 --store=1GB", "--store-bytes"),
+        ("submit --env A=--b --detatch app", "--detach"),
+        ("ps", None),
+        ("status --frobnicate", None),
+    ],
+)
+def test_a_misspelt_word_gets_the_likely_one(machine, line, meant):
+    assert re.findall(r"Did you mean (\S+)\?", machine.troupe(*line.split(), status=2).stderr) == [
+        meant
+    ] * bool(meant)
+
+
+def test_the_reference_is_the_one_that_the_command_writes(machine):
+    assert (ROOT / "docs/commands.md").read_text() == machine.troupe("manual", "markdown").stdout
+
+
+def test_the_manual_page_sets_without_warnings(machine):
+    page = machine.run("groff", "-man", "-ww", "-Tascii", "-P-cbou", BUILD / "cli/troupe.1")
+    assert page.stderr == ""
+    for text in (
+        "troupe graph convert INPUT OUTPUT",
+        "--store-bytes SIZE",
+        "--address HOST:PORT",
+        "TROUPE_HOME",
+    ):
+        assert text in page.stdout
+    assert "troupe complete" not in page.stdout
 
 
 @pytest.mark.parametrize(

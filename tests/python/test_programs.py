@@ -141,6 +141,12 @@ def test_the_two_model_dag_gives_9_and_is_drawn_as_in_cpp(cluster):
         assert structure(in_python) == structure(in_cpp)
 
 
+def test_a_new_project_runs_alone_and_as_a_job(cluster):
+    cluster.troupe("new", "--python", "my app")
+    for launcher in ([sys.executable], submit()):
+        assert cluster.run(*launcher, "my app/main.py").stdout == "9592 primes\n"
+
+
 def test_a_notebook_holds_drawings(tmp_path):
     cells = [
         "import troupe; from two_models import dag",

@@ -39,8 +39,9 @@ tcp::acceptor listen_at(asio::io_context& context, const address& at) {
     try {
       return tcp::acceptor{context, {asio::ip::make_address(at.host), at.port}};
     } catch (const boost::system::system_error& cause) {
-      if (cause.code() != asio::error::address_in_use || steady::now() >= until)
-        throw input_error{fmt::format("cannot listen on {}: {}", to_string(at), cause.code().message())};
+      if (cause.code() == asio::error::address_in_use && steady::now() < until) continue;
+      throw input_error{fmt::format("cannot listen on {}: {}. Choose another host or port, or port 0 for any",
+                                    to_string(at), cause.code().message())};
     }
   }
 }

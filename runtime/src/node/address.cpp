@@ -19,7 +19,7 @@ namespace troupe::detail {
 namespace {
 
 /// A socket for the first of the host's addresses with which `set_up` succeeds.
-descriptor open_socket(const address& at, std::string_view complaint,
+descriptor open_socket(const address& at, std::string_view complaint, std::string_view advice,
                        function_ref<bool(const descriptor&, const addrinfo&)> set_up) {
   addrinfo wanted{};
   wanted.ai_socktype = SOCK_STREAM;
@@ -33,7 +33,7 @@ descriptor open_socket(const address& at, std::string_view complaint,
     if (set_up(made, *each)) return made;
     cause = std::generic_category().message(errno == EINPROGRESS || errno == EALREADY ? ETIMEDOUT : errno);
   }
-  throw error{fmt::format("{} {}: {}", complaint, at.port ? to_string(at) : at.host, cause)};
+  throw error{fmt::format("{} {}: {}. {}", complaint, at.port ? to_string(at) : at.host, cause, advice)};
 }
 
 }  // namespace
@@ -74,7 +74,8 @@ std::string to_string(const address& at) {
 
 descriptor connect_to(const address& at, std::chrono::milliseconds limit) {
   const timeval patience{limit.count() / 1000, limit.count() % 1000 * 1000};
-  return open_socket(at, "no cluster answers at", [&](const descriptor& made, const addrinfo& place) {
+  const char* const advice = "`troupe status` on the head's machine shows whether it runs, and where";
+  return open_socket(at, "no cluster answers at", advice, [&](const descriptor& made, const addrinfo& place) {
     setsockopt(made.get(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
     while (connect(made.get(), place.ai_addr, place.ai_addrlen) != 0) {
       if (errno != EINTR) return errno == EISCONN;
@@ -84,10 +85,12 @@ descriptor connect_to(const address& at, std::chrono::milliseconds limit) {
 }
 
 descriptor listen_at(const address& at) {
-  return open_socket(at, "cannot listen on", [](const descriptor& made, const addrinfo& place) {
-    return bind(made.get(), place.ai_addr, place.ai_addrlen) == 0 && listen(made.get(), SOMAXCONN) == 0 &&
-           fcntl(made.get(), F_SETFL, O_NONBLOCK) == 0;
-  });
+  return open_socket(at, "cannot listen on", "Choose another with --listen",
+                     [](const descriptor& made, const addrinfo& place) {
+                       return bind(made.get(), place.ai_addr, place.ai_addrlen) == 0 &&
+                              listen(made.get(), SOMAXCONN) == 0 &&
+                              fcntl(made.get(), F_SETFL, O_NONBLOCK) == 0;
+                     });
 }
 
 address own_address(const descriptor& socket) {

@@ -248,8 +248,10 @@ void peer_links::stop() {
 std::uint16_t peer_links::listen(const address& at) {
   const auto bound = caf::openssl::publish(state_->gateway, at.port, at.host.c_str(), true);
   if (!bound) {
-    throw error{fmt::format("cannot listen on {}: the port is in use, or the host is not this machine's",
-                            to_string(at))};
+    throw error{
+        fmt::format("cannot listen on {}: the port is in use, or the host is not this machine's. "
+                    "Choose another with --listen",
+                    to_string(at))};
   }
   return *bound;
 }

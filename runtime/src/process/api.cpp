@@ -43,8 +43,7 @@ std::shared_ptr<session> current_session() {
   if (auto active = current_session_if_any()) return active;
   throw input_error{
       "there is no cluster: begin main with `auto cluster = troupe::init(argc, argv);` and keep `cluster` "
-      "for "
-      "as long as tasks, refs and handles are in use"};
+      "for as long as tasks, refs and handles are in use"};
 }
 
 void set_current_session(std::shared_ptr<session> active) {

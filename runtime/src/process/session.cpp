@@ -80,7 +80,9 @@ void session::leave() {
   if (!ended_) {
     turn();
     if (records_) records_->flush();
-    end({failure_kind::cancelled, "the job ended before this call did"});
+    end({failure_kind::cancelled,
+         "the job ended before this call did: wait for its result before the cluster is destroyed or shut "
+         "down"});
   }
   pump_.sleep_until(
       held, [&] { return !link_.has_backlog(); }, steady::now() + farewell_time);

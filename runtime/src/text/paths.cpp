@@ -20,7 +20,7 @@ bool is_bookkeeping(const fs::path& entry) {
 
 void add_files(const fs::path& input, std::vector<std::string>& files) {
   if (!fs::is_directory(input)) {
-    if (!fs::exists(input)) throw input_error{fmt::format("{}: no such file or folder", input.string())};
+    if (!fs::exists(input)) throw input_error{fmt::format("{}: {}", input.string(), absence_of(input))};
     if (!fs::is_regular_file(input))
       throw input_error{fmt::format("{}: only regular files can be read", input.string())};
     return files.push_back(fs::absolute(input));
@@ -43,6 +43,13 @@ std::vector<fs::path> matches_of(const fs::path& input) {
 }
 
 }  // namespace
+
+std::string absence_of(const fs::path& path) {
+  if (path.is_absolute()) return "no such file or folder";
+  std::error_code ignored;
+  return fmt::format("no such file or folder in {}. Give the path from there, or in full",
+                     fs::current_path(ignored).string());
+}
 
 std::vector<std::string> files_in(const std::vector<fs::path>& inputs) try {
   if (inputs.empty()) throw input_error{"the list of files to read is empty"};

@@ -18,6 +18,9 @@ inline constexpr std::size_t line_bytes_max = std::size_t{64} << 20;
 /// subfolders, without names that start with `.` or `_`. Throws `input_error` if an input has no files.
 std::vector<std::string> files_in(const std::vector<std::filesystem::path>& inputs);
 
+/// What to say of a path that is not there. A job's current folder may not be the one that its user expects.
+std::string absence_of(const std::filesystem::path& path);
+
 struct opened_file {
   std::unique_ptr<byte_stream> bytes;
   bool is_plain;  ///< Whether skipping is cheap.
