@@ -8,7 +8,7 @@ namespace troupe::bench {
 
 /// A byte to another process and back, through a Unix socket.
 void socket_round_trip(const meter& m);
-/// On one thread, between pages that have been touched.
+/// On every core, between pages that have been touched.
 void plain_copy(const meter& m);
 /// From one large array into another, over loopback.
 void tls_stream(const meter& m);

@@ -7,6 +7,7 @@
 #include "commands.hpp"
 #include "shell_word.hpp"
 #include "table.hpp"
+#include "troupe/detail/buffer.hpp"
 #include "troupe/errors.hpp"
 
 namespace troupe::cli {
@@ -23,8 +24,8 @@ constexpr std::string_view starter_python =
     ;
 
 void write_new(const std::filesystem::path& path, std::string_view text) {
-  detail::write_all(detail::open_file(path, O_WRONLY | O_CREAT | O_EXCL, 0666),
-                    std::as_bytes(std::span{text}), "write " + path.string());
+  detail::write_all(detail::open_file(path, O_WRONLY | O_CREAT | O_EXCL, 0666), detail::bytes_of(text),
+                    "write " + path.string());
 }
 
 }  // namespace

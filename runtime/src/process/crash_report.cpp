@@ -29,8 +29,6 @@ void put(const char* text) {
       write(report_file, text ? text : "", text ? std::strlen(text) : 0);
 }
 
-void ignore_error(void*, const char*, int) {}
-
 int put_frame(void* count, std::uintptr_t address, const char* file, int line, const char* function) {
   if (function) {
     put(function);
@@ -38,7 +36,7 @@ int put_frame(void* count, std::uintptr_t address, const char* file, int line, c
     const auto put_symbol = [](void*, std::uintptr_t, const char* name, std::uintptr_t, std::uintptr_t) {
       put(name);
     };
-    backtrace_syminfo(symbols, address, put_symbol, ignore_error, nullptr);
+    backtrace_syminfo(symbols, address, put_symbol, ignore_backtrace_error, nullptr);
   }
   if (file) {
     std::array<char, 16> digits{':'};
@@ -57,7 +55,7 @@ void on_crash(int number) {
     alarm(report_seconds_max);
     int count = 0;
     // The frames to skip are this one and the kernel's trampoline.
-    backtrace_full(symbols, 2, put_frame, ignore_error, &count);
+    backtrace_full(symbols, 2, put_frame, ignore_backtrace_error, &count);
   } else {
     sleep(report_seconds_max);
   }
@@ -72,7 +70,7 @@ void report_crashes() {
   if (symbols || fcntl(crash_trace_fd, F_GET_SEALS) < 0) return;
   report_file = crash_trace_fd;
   fcntl(report_file, F_SETFD, FD_CLOEXEC);
-  symbols = backtrace_create_state("/proc/self/exe", 1, ignore_error, nullptr);
+  symbols = backtrace_create_state("/proc/self/exe", 1, ignore_backtrace_error, nullptr);
   [[gnu::used]] static const auto* const of_this_thread = new crash_stack;
   for (const int number : {SIGSEGV, SIGBUS, SIGABRT, SIGFPE, SIGILL, SIGTRAP}) {
     struct sigaction action {};

@@ -8,6 +8,9 @@ namespace troupe::detail {
 /// course. Signals that the program or a sanitizer already handles are left alone.
 void report_crashes();
 
+/// For libbacktrace. A frame without a name is still worth having.
+inline void ignore_backtrace_error(void*, const char*, int) {}
+
 /// Gives this thread's crash handler a stack of its own, so that it can report an overflow too.
 class crash_stack {
 public:

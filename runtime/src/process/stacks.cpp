@@ -11,6 +11,7 @@
 
 #include "base/time.hpp"
 #include "launch/crash_trace.hpp"
+#include "process/crash_report.hpp"
 #include "troupe/detail/job.hpp"
 
 namespace troupe::detail {
@@ -31,8 +32,6 @@ struct sample {
   std::size_t count = 0;
 } taken;
 
-void skip_frame(void*, const char*, int) {}
-
 void on_signal(int) {
   if (pid_t self = gettid(); !taken.asked.compare_exchange_strong(self, {})) return;
   const int before = errno;
@@ -42,7 +41,7 @@ void on_signal(int) {
     return ++taken.count == taken.addresses.size() ? 1 : 0;
   };
   // The frames to skip are this one and the kernel's trampoline.
-  backtrace_simple(taken.symbols, 2, add, skip_frame, nullptr);
+  backtrace_simple(taken.symbols, 2, add, ignore_backtrace_error, nullptr);
   taken.is_written = true;
   errno = before;
 }
@@ -51,7 +50,7 @@ bool take_over_signal() {
   struct sigaction action {};
   sigaction(stack_signal, nullptr, &action);
   if (action.sa_handler != SIG_DFL) return action.sa_handler == on_signal;
-  taken.symbols = backtrace_create_state("/proc/self/exe", 1, skip_frame, nullptr);
+  taken.symbols = backtrace_create_state("/proc/self/exe", 1, ignore_backtrace_error, nullptr);
   action.sa_handler = on_signal;
   action.sa_flags = SA_RESTART;
   return sigaction(stack_signal, &action, nullptr) == 0;
@@ -64,7 +63,7 @@ int write_frame(void* text, std::uintptr_t address, const char* file, int line, 
     if (name) *static_cast<std::string*>(to) += name;
   };
   function ? void(written += function)
-           : void(backtrace_syminfo(taken.symbols, address, write_symbol, skip_frame, text));
+           : void(backtrace_syminfo(taken.symbols, address, write_symbol, ignore_backtrace_error, text));
   written += file ? fmt::format("\t{}:{}\n", file, line) : "\n";
   return 0;
 }
@@ -80,7 +79,7 @@ std::string stack_of(pid_t thread) {
   }
   std::string written;
   for (std::size_t i = 0; i < taken.count; ++i)
-    backtrace_pcinfo(taken.symbols, taken.addresses[i], write_frame, skip_frame, &written);
+    backtrace_pcinfo(taken.symbols, taken.addresses[i], write_frame, ignore_backtrace_error, &written);
   return readable_trace(written);
 }
 
