@@ -2,21 +2,28 @@ find_package(CLI11 REQUIRED CONFIG)
 find_package(nlohmann_json REQUIRED CONFIG)
 find_package(tomlplusplus REQUIRED CONFIG)
 
+file(GLOB sources CONFIGURE_DEPENDS src/command_line/*.cpp)
+add_library(troupe_command_line OBJECT ${sources})
+troupe_join_folders(troupe_command_line)
+# Parsing a command line takes no time, and optimising CLI11 takes a lot.
+target_compile_options(troupe_command_line PRIVATE -O0)
+target_compile_definitions(troupe_command_line PUBLIC "TROUPE_VERSION=\"${PROJECT_VERSION}\"")
+target_include_directories(troupe_command_line PUBLIC src)
+target_link_libraries(troupe_command_line PUBLIC troupe::troupe troupe_runtime_internals CLI11::CLI11)
+
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
+list(FILTER sources EXCLUDE REGEX "/src/command_line/[^/]*$")
 add_executable(troupe_cli ${sources})
 troupe_join_folders(troupe_cli)
 set_target_properties(troupe_cli PROPERTIES OUTPUT_NAME troupe)
-target_compile_definitions(troupe_cli PRIVATE "TROUPE_VERSION=\"${PROJECT_VERSION}\"")
-# Parsing a command line takes no time, and optimising CLI11 takes a lot.
-set_source_files_properties(src/main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 target_link_libraries(troupe_cli PRIVATE
-  troupe::troupe troupe_runtime_internals troupe_actors_internals troupe_data_internals troupe_graphengine_internals
-  CLI11::CLI11 nlohmann_json::nlohmann_json spdlog::spdlog OpenSSL::Crypto)
+  troupe_command_line troupe_actors_internals troupe_data_internals troupe_graphengine_internals
+  nlohmann_json::nlohmann_json spdlog::spdlog OpenSSL::Crypto)
 # Header-only, so that hosts need no library for it.
 target_include_directories(troupe_cli SYSTEM PRIVATE $<TARGET_PROPERTY:tomlplusplus::tomlplusplus,INTERFACE_INCLUDE_DIRECTORIES>)
 # For src/caf_hooks.cpp.
 target_link_options(troupe_cli PRIVATE LINKER:--export-dynamic-symbol=_ZN3caf6detail13get_root_uuidB5cxx11Ev)
-target_include_directories(troupe_cli PRIVATE src ${CMAKE_CURRENT_BINARY_DIR})
+target_include_directories(troupe_cli PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
 add_custom_command(TARGET troupe_cli POST_BUILD COMMAND troupe_cli manual man > troupe.1 BYPRODUCTS troupe.1)
 install(TARGETS troupe_cli)

@@ -25,3 +25,12 @@ if(SKBUILD)
   install(TARGETS troupe_python DESTINATION troupe COMPONENT wheel)
   install(TARGETS troupe_cli DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT wheel)
 endif()
+
+# For auditwheel, which puts the libraries in that folder, but cannot know what Graphviz loads as it runs.
+if(SKBUILD AND TROUPE_CARRY_PLUGINS)
+  cmake_path(REPLACE_FILENAME TROUPE_gvc_LIBRARY graphviz OUTPUT_VARIABLE plugins)
+  foreach(name core dot_layout pango)
+    file(REAL_PATH ${plugins}/libgvplugin_${name}.so.6 plugin)
+    install(PROGRAMS ${plugin} DESTINATION troupe.libs/graphviz RENAME libgvplugin_${name}.so.6 COMPONENT wheel)
+  endforeach()
+endif()

@@ -35,6 +35,7 @@ struct start_options {
   std::string credentials;
   bool foreground = false;
   bool top_up = false;
+  bool json = false;
 };
 
 struct submit_options {

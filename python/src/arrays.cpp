@@ -33,7 +33,7 @@ nb::object array_over(const any_tensor& elements, bool is_writable) {
   if (!ndarray) ndarray = imported("numpy", "ndarray");
   nb::handle& type = types.at(static_cast<std::size_t>(elements.type()));
   if (!type) type = imported("numpy", "dtype")(name_of(elements.type())).release();
-  return ndarray(elements.shape(), type, memory{elements.bytes(), is_writable});
+  return ndarray(elements.shape(), type, memory{detail::inside_of(elements), is_writable});
 }
 
 /// Null, with Python's error set, if it has no such buffer.

@@ -64,7 +64,7 @@ struct contents_of {
   }
   nb::object operator()(const data::value_column& whole) const {
     nb::list rows;
-    for (const loose_value& row : whole.encoded()) rows.append(from_value(row.joined()));
+    for (const loose_value& row : detail::inside_of(whole)) rows.append(from_value(row.joined()));
     return rows;
   }
 
@@ -72,7 +72,7 @@ struct contents_of {
 };
 
 nb::object validity_of(const any_column& column) {
-  return column.nulls().may_have_any() ? memory_of(column.nulls().validity()) : nb::none();
+  return column.nulls().may_have_any() ? memory_of(detail::inside_of(column.nulls())) : nb::none();
 }
 
 data::batch batch_of(const nb::dict& columns) {

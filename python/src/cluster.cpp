@@ -44,9 +44,8 @@ void bind_cluster(nb::module_& core) {
   core.def("is_cancelled", &is_cancelled);
   core.def("reserve", [](nb::handle bundles, nb::handle options) {
     require_cluster();
-    return object_ref{
-        reserve(from_python<std::vector<bundle_size>>(bundles), from_python<group_options>(options))
-            .checked()};
+    return object_ref{detail::inside_of(
+        reserve(from_python<std::vector<bundle_size>>(bundles), from_python<group_options>(options)))};
   });
 }
 

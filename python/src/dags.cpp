@@ -15,7 +15,7 @@ struct written_call {
     binding made{id, source};
     const auto add = [&](nb::handle given, std::string_view label) {
       if (nb::isinstance<any_node>(given)) {
-        made.add(nb::cast<any_node&>(given).checked(), label);
+        made.add(inside_of(nb::cast<any_node&>(given)), label);
       } else {
         made.add(argument_for(given, made.arguments.size(), id, large_values::on_heap), label);
       }
@@ -43,7 +43,7 @@ any_node bind_call_on(const written_call& written, nb::handle target, std::strin
   binding made = written.to(function_called(name), function);
   const auto chosen = from_python<method_options>(options);
   return any_node{nb::isinstance<any_node>(target)
-                      ? bind_method(std::move(made), nb::cast<any_node&>(target).checked(), chosen)
+                      ? bind_method(std::move(made), inside_of(nb::cast<any_node&>(target)), chosen)
                       : bind_method(std::move(made), nb::cast<actor_hold&>(target).held, chosen)};
 }
 
@@ -98,12 +98,12 @@ void bind_nodes(nb::module_& core) {
   nodes.def_static("inputs", [] { return any_node{declare_open_inputs()}; })
       .def("item",
            [](const any_node& whole, std::uint32_t position, std::string name) {
-             return any_node{bind_input(whole.checked(), position, std::move(name))};
+             return any_node{bind_input(inside_of(whole), position, std::move(name))};
            })
       .def_static("outputs",
                   [](const std::vector<any_node>& results) {
                     std::vector<bound_ptr> sources(results.size());
-                    std::ranges::transform(results, sources.begin(), &any_node::checked);
+                    std::ranges::transform(results, sources.begin(), inside_of<const any_node&>);
                     return any_node{bind_outputs(sources)};
                   })
       .def_static(
@@ -113,38 +113,38 @@ void bind_nodes(nb::module_& core) {
             return any_node{bind_constant({to_value(item, role, large_values::on_heap)}, std::move(source))};
           },
           nb::arg("value").none(), nb::arg("source"))
-      .def("rename", [](const any_node& self, std::string_view name) { rename(self.checked(), name); })
+      .def("rename", [](const any_node& self, std::string_view name) { rename(inside_of(self), name); })
       .def("execute",
-           [](const any_node& self, const nb::list& inputs) { return run(*self.checked(), inputs); })
+           [](const any_node& self, const nb::list& inputs) { return run(*inside_of(self), inputs); })
       .def(
           "optimize",
           [](const any_node& self, names disable) {
-            return any_plan{dag::optimize(*self.checked(), {std::move(disable)})};
+            return any_plan{dag::optimize(*inside_of(self), {std::move(disable)})};
           },
           releases_gil{})
       .def(
           "compile",
           [](const any_node& self, int max_in_flight, names disable) {
-            return any_plan{dag::compile(*self.checked(), {max_in_flight, std::move(disable)})};
+            return any_plan{dag::compile(*inside_of(self), {max_in_flight, std::move(disable)})};
           },
           uses_cluster{});
-  bind_drawing(nodes, [](const any_node& self) -> const bound& { return *self.checked(); });
+  bind_drawing(nodes, [](const any_node& self) -> const bound& { return *inside_of(self); });
 }
 
 void bind_plans(nb::module_& core) {
   nb::class_<any_plan> plans{core, "Plan"};
   plans
       .def("execute",
-           [](const any_plan& self, const nb::list& inputs) { return run(self.checked(), inputs); })
+           [](const any_plan& self, const nb::list& inputs) { return run(inside_of(self), inputs); })
       .def("report", [](const any_plan& self) { return report_of(self.report()); })
       .def("check", [](const any_plan& self, const nb::list& inputs) {
         const std::vector<given_input> given = inputs_of(inputs);
         return report_of([&] {
           const without_gil released;
-          return check(self.checked(), given);
+          return check(inside_of(self), given);
         }());
       });
-  bind_drawing(plans, [](const any_plan& self) -> const program& { return self.checked(); });
+  bind_drawing(plans, [](const any_plan& self) -> const program& { return inside_of(self); });
 
   using scope = std::optional<optimize_scope>;
   struct open_scope {

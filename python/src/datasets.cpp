@@ -40,7 +40,7 @@ Rows mapped(const Rows& before, code& function, int kind, bool is_pooled, nb::ha
   mapper map{static_cast<map_kind>(kind), map_id, {{function.shared()}}};
   if (is_pooled) map.constructor = function.id();
   map.label = function_of(function.id()).short_name;
-  return Rows{with_map(before.plan(), std::move(map), from_python<data::map_options>(options))};
+  return Rows{with_map(inside_of(before), std::move(map), from_python<data::map_options>(options))};
 }
 
 /// Steps on only when the next item is asked for, so that a position stands after the last one given.
@@ -65,7 +65,7 @@ struct python_stream {
 };
 
 using batch_iterator = python_stream<data::batch_stream>;
-using epoch_iterator = python_stream<data::stream<data::epoch>>;
+using epoch_iterator = python_stream<data::epoch_stream>;
 
 /// Converts the options with the GIL, and then runs `use` without it.
 template <class Options, class Use>
@@ -132,15 +132,15 @@ nb::class_<Rows> bind_planned(nb::module_& core, const char* name) {
       .def("__str__", [](rows self) { return printed(self); })
       .def("__getstate__",
            [](rows self) {
-             if (outline_of(self.plan()).sequence)
+             if (outline_of(inside_of(self)).sequence)
                throw nb::type_error("the functions of from_iterable stay in their process");
-             return state_of(encode(self.plan(), large_values::on_heap));
+             return state_of(encode(inside_of(self), large_values::on_heap));
            })
       .def("__setstate__", [](Rows* self, nb::handle state) {
         new (self)
             Rows{std::make_shared<const datasets::plan>(decode<datasets::plan>(value_of_state(state)))};
       });
-  bind_drawing(type, [](rows self) -> const datasets::plan& { return self.plan(); });
+  bind_drawing(type, [](rows self) -> const datasets::plan& { return inside_of(self); });
   return type;
 }
 
@@ -160,9 +160,9 @@ void bind_operators(nb::module_& core) {
              return by.empty() ? self.aggregate(std::move(wanted))
                                : self.group_by(std::move(by)).aggregate(std::move(wanted));
            })
-      .def("blocks", [](const dataset& self) { return outline_of(self.plan()).blocks; })
+      .def("blocks", [](const dataset& self) { return outline_of(inside_of(self)).blocks; })
       .def("slice", [](const dataset& self, std::int64_t first,
-                       std::int64_t last) { return dataset{with_slice(self.plan(), first, last)}; })
+                       std::int64_t last) { return dataset{with_slice(inside_of(self), first, last)}; })
       .def("union", &dataset::union_with)
       .def("zip", &dataset::zip)
       .def("materialize", &dataset::materialize, uses_cluster{})

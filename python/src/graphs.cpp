@@ -131,6 +131,7 @@ void bind_graphs(nb::module_& core) {
   core.def("stop_graph", operation(&graph::stop), needs_cluster);
   core.def("convert_graph",
            [](const nb::args& given) { return to_python(operation(&graph::convert)(given)); });
+  core.def("graph_info", [](const nb::args& given) { return to_python(operation(&graph::info)(given)); });
   core.def("graph_id_of", &graph::id_of);
 }
 

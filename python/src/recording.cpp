@@ -17,7 +17,10 @@ struct open_span {
   ~open_span() { end(); }
 
   /// A forked child must not touch its parent's session.
-  void end() { is_forked() ? void(std::ignore = span.release()) : span.reset(); }
+  void end() {
+    if (is_forked()) std::ignore = span.release();
+    span.reset();
+  }
 
   std::unique_ptr<trace_span> span;
 };

@@ -21,7 +21,7 @@ struct python_route {
                        : is_raw      ? add(shape_kind::response)
                        : has_outputs ? add(shape_kind::list, {any})
                                      : any;
-    return {root.checked(), std::move(signature)};
+    return {inside_of(root), std::move(signature)};
   }
 
   std::string path;

@@ -2,7 +2,7 @@
 
 # The rest come from Debian's packages, which the environment sees. Debian 12's cloudpickle breaks named tuples, and
 # its NumPy is too old for a later pyarrow.
-python_requirements=(cloudpickle==3.1.3 nanobind==3.1.0 scikit-build-core==1.2.1 pyarrow==17.0.0)
+python_requirements=(cloudpickle==3.1.3 nanobind==3.1.0 scikit-build-core==1.2.1 pyarrow==17.0.0 auditwheel==6.4.2 patchelf==0.17.2.4)
 python_environment=$cache/python
 
 has_python_environment() { [[ $(cat "$python_environment/complete" 2>/dev/null) == "${python_requirements[*]}" ]]; }
@@ -15,6 +15,32 @@ install_python_environment() {
   "$python_environment/bin/python" -m pip install --quiet "${python_requirements[@]}"
   echo "${python_requirements[*]}" >"$python_environment/complete"
 }
+
+run_wheel() {
+  require_packages "${build_packages[@]}"
+  install_python_environment
+  local plain=$root/build/wheel/plain
+  rm -rf "$plain" "$root"/build/troupe-*.whl
+  say "building in $root/build/wheel"
+  # With the main build's compiler, and not the one that Python names, ccache has the objects already.
+  CXX=${CXX:-c++} "$python_environment/bin/python" -m pip wheel --quiet --no-build-isolation --no-deps --wheel-dir "$plain" \
+    --config-settings cmake.define.TROUPE_CARRY_PLUGINS=ON "$root"
+  PATH=$python_environment/bin:$PATH auditwheel repair --wheel-dir "$root/build" "$plain"/*.whl 2>"$plain/log" ||
+    fail "auditwheel failed: $(tail -n 3 "$plain/log")"
+  printf '%s\n' "$root"/build/troupe-*.whl
+}
+
+# run_with_package FILE TARGET... runs a file under tests/python that is no test.
+run_with_package() {
+  require_packages "${build_packages[@]}" "${test_libraries[@]}" "${test_tools[@]}"
+  install_python_environment
+  configure with-tests
+  compile troupe_cli troupe_python "${@:2}"
+  TROUPE_BUILD=$build PYTHONPATH=$build/python "$python_environment/bin/python" -m pytest "$root/tests/python/$1"
+}
+
+run_pictures() { run_with_package draw_pictures.py example_two_models example_constant_folding; }
+run_samples() { run_with_package record_samples.py all; }
 
 run_parity() {
   require_packages "${build_packages[@]}" iproute2

@@ -275,7 +275,7 @@ TEST_CASE_METHOD(with_signals, "while no replica can start calls fail, and the c
   std::filesystem::remove(scratch / "broken");
   CHECK(eventually([&] {
     return detail::has_value(
-        wait(std::vector{only.method<&server::pid>().remote()}, 1).ready.front().checked());
+        detail::inside_of(wait(std::vector{only.method<&server::pid>().remote()}, 1).ready.front()));
   }));
 }
 

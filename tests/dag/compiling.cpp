@@ -114,7 +114,7 @@ TEST_CASE_METHOD(with_signals, "execute waits while max_in_flight executions are
   auto third = std::async(std::launch::async, [&] {
     board.raise("asking");
     const ref<int> result = compiled.execute(3);
-    return detail::has_value(oldest.checked()) ? result.get(patience) : 0;
+    return detail::has_value(detail::inside_of(oldest)) ? result.get(patience) : 0;
   });
   REQUIRE(board.await("asking"));
   board.raise("open");
@@ -190,8 +190,9 @@ TEST_CASE("the compiled stage shows the hosts, and options that need the schedul
 TEST_CASE("tasks that need the same scarce resource share one host, and are not folded", "[unit]") {
   const auto on = [](double amount) { return task<add>({.pure = true, .resources = {{"device", amount}}}); };
   const auto root = on(1).bind(on(0.5).bind(1, 2), std::get<0>(inputs<int>()));
-  const auto stages = detail::dag::run_passes(
-      detail::dag::flatten(*root.checked()), detail::dag::passes_for({}, detail::dag::destination::compiled));
+  const auto stages =
+      detail::dag::run_passes(detail::dag::flatten(*detail::inside_of(root)),
+                              detail::dag::passes_for({}, detail::dag::destination::compiled));
   CHECK_THAT(stages.report()["fold_constants"].near_misses.at(0).reason, Contains("hosts may hold"));
   std::vector<std::string> places;
   const detail::dag::graph hosted = detail::dag::host_tasks(*stages.optimized());

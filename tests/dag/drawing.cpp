@@ -14,7 +14,7 @@ namespace {
 
 std::vector<std::string> names_in(const any_node& root) {
   std::vector<std::string> names;
-  for (const dag::vertex& each : dag::flatten(*root.checked()).vertices) names.push_back(each.name);
+  for (const dag::vertex& each : dag::flatten(*detail::inside_of(root)).vertices) names.push_back(each.name);
   return names;
 }
 

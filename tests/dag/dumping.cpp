@@ -18,7 +18,7 @@ namespace dag = detail::dag;
 namespace {
 
 detail::job_record record_of(const std::string& key, const any_plan& ran) {
-  return {key, dag::encode_stages(ran.checked().stages()).record.bytes};
+  return {key, dag::encode_stages(detail::inside_of(ran).stages()).record.bytes};
 }
 
 template <class T>
@@ -91,7 +91,9 @@ TEST_CASE("two jobs are compared in structure and in time", "[unit]") {
 }
 
 TEST_CASE("a graph's key depends on its stages, and not on how long its passes took", "[unit]") {
-  const auto key_of = [](const any_plan& made) { return dag::encode_stages(made.checked().stages()).hash; };
+  const auto key_of = [](const any_plan& made) {
+    return dag::encode_stages(detail::inside_of(made).stages()).hash;
+  };
   CHECK(key_of(optimize(chain(3))) == key_of(optimize(chain(3))));
   CHECK(key_of(optimize(chain(3))) != key_of(optimize(chain(3), {.disable = {"place"}})));
 }

@@ -40,7 +40,7 @@ TEST_CASE("a batch gives its columns by name and type", "[unit]") {
   CHECK_THROWS_WITH(rows.column<std::string>("place"), "column 'place' holds float32[3], not string");
   CHECK_THROWS_WITH(rows.column<float>("age"), Contains("no column 'age' in {id: int64"));
   STATIC_REQUIRE(std::ranges::forward_range<data::text_column>);
-  STATIC_REQUIRE(std::ranges::input_range<data::stream<data::batch>>);
+  STATIC_REQUIRE(std::ranges::input_range<data::batch_stream>);
 }
 
 TEST_CASE("columns that do not form a table are refused by name", "[unit]") {
@@ -62,7 +62,7 @@ TEST_CASE("a slice shares memory, and is encoded without the rest", "[unit]") {
 
   const auto decoded = detail::decode<data::batch>(detail::encode(last));
   CHECK(decoded == last);
-  CHECK(decoded.column<std::string>("name").bytes().text() == "crane");
+  CHECK(decoded.column<std::string>("name").bytes() == "crane");
 }
 
 TEST_CASE("structs become columns with nulls, tensors and lists, and come back", "[unit]") {

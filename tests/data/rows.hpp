@@ -20,7 +20,7 @@ inline numbers up_to(std::int64_t count) {
   return all;
 }
 
-inline numbers ids_of(const data::stream<data::batch>& batches) {
+inline numbers ids_of(const data::batch_stream& batches) {
   numbers ids;
   for (const data::batch& rows : batches) {
     for (const std::int64_t id : rows.column<std::int64_t>("id")) ids.push_back(id);
@@ -56,7 +56,7 @@ using strings = std::vector<std::string>;
 template <class T>
 using nullable = std::vector<std::optional<T>>;
 
-inline numbers sizes_of(const data::stream<data::batch>& batches) {
+inline numbers sizes_of(const data::batch_stream& batches) {
   numbers sizes;
   for (const data::batch& rows : batches) sizes.push_back(rows.rows());
   return sizes;

@@ -118,7 +118,7 @@ int run_short(const arguments& args) {
   report(task<hog>({.max_retries = 1}).remote(folder, args.at(1) == "repents"));
   touch(folder / "release");
   older.get();
-  std::cout << "attempts of the older: " << detail::timing_of(older.checked()).attempts << '\n';
+  std::cout << "attempts of the older: " << detail::timing_of(detail::inside_of(older)).attempts << '\n';
   return 0;
 }
 

@@ -29,7 +29,7 @@ void convert_files(std::string_view input) {
     start = end;
   }
   graph::convert(folder, scratch / "out", options);
-  graph::inspect(scratch / "out", true);
+  graph::info(scratch / "out", {.check = true});
 }
 
 std::string bundle_of(const fs::path& folder) {
@@ -68,7 +68,11 @@ void open_graph_file(std::string_view input) {
   file_writer sealed{path};
   sealed.append(std::vector<std::byte>(4096));
   const fingerprint identity = sealed.finish(detail::bytes_of(input.substr(1)));
-  input.starts_with('M') ? void(summarize(read_manifest(folder))) : void(bucket{{path}, identity});
+  if (input.starts_with('M')) {
+    summarize(read_manifest(folder));
+  } else {
+    const bucket opened{{path}, identity};
+  }
 }
 
 std::vector<std::string> example_files() {

@@ -249,7 +249,7 @@ TEST_CASE("a change to any byte of a file, or to its size, is refused by name", 
     fs::remove(graph.path / name);
     graph.scratch.write("graph/" + name, content);
     try {
-      inspect(graph.path, true);
+      info(graph.path, {.check = true});
       return "";
     } catch (const troupe::input_error& refusal) {
       return refusal.what();

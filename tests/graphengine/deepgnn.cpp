@@ -42,7 +42,7 @@ json nested(const troupe::any_tensor& numbers) {
   }
   json rows = json::array();
   for (std::int64_t row = 0; row < numbers.shape()[0]; ++row)
-    rows.push_back(nested({numbers.type(), {numbers.shape()[1]}, numbers.slice(row, row + 1).bytes()}));
+    rows.push_back(nested(numbers.slice(row, row + 1).reshape({numbers.shape()[1]})));
   return rows;
 }
 

@@ -44,7 +44,7 @@ int process_id() {
 }
 
 int process_of(const internal::replica& copy) {
-  return troupe::function_handle<process_id>{copy.actor.checked()}.remote().get(patience);
+  return troupe::function_handle<process_id>{troupe::detail::inside_of(copy.actor)}.remote().get(patience);
 }
 
 /// Stops a process for as long as it lives.
@@ -167,5 +167,5 @@ TEST_CASE("damage deep in a large file is found by the query that would read it"
   const client g = load(graph.path, {.direct = GENERATE(true, false), .ship = GENERATE(true, false)});
   CHECK(first_features(g, {1}) == floats{1});
   CHECK_THROWS_WITH(g.node_string_features({1}, {1}), Contains(name + ": the file is corrupted"));
-  CHECK_THROWS_WITH(inspect(graph.path, true), Contains(name + ": the file is corrupted"));
+  CHECK_THROWS_WITH(info(graph.path, {.check = true}), Contains(name + ": the file is corrupted"));
 }

@@ -203,6 +203,17 @@ TEST_CASE("bad options and empty refs are refused by name") {
                        says("it needs 3 CPUs, and no node has more than 2 CPUs"));
 }
 
+TEST_CASE("an option refuses an integer whose high bits it would drop", "[unit]") {
+  const auto retries = [](auto given) {
+    return troupe::task_options{.max_retries = given}.max_retries.value();
+  };
+  CHECK(retries(std::size_t{INT_MAX}) == INT_MAX);
+  CHECK(retries(std::int64_t{-1}) == -1);
+  CHECK_THROWS_WITH(retries((std::int64_t{1} << 32) + 3),
+                    "4294967299 is out of range for an option of 32 bits");
+  CHECK_THROWS_AS(retries(~0U), troupe::input_error);
+}
+
 TEST_CASE("an integer that does not fit its parameter is refused") {
   CHECK(task<add>().remote(std::int64_t{1}, std::size_t{2}).get() == 3);
   CHECK_THROWS_MATCHES(task<add>().remote(1, 5'000'000'000), troupe::input_error,

@@ -53,7 +53,11 @@ handle<Class> start_instance(actor_spec spec, const Arguments&... arguments) {
 }  // namespace detail
 
 template <class Class>
-struct actor_builder {
+class actor_builder {
+public:
+  actor_builder(actor_options options, std::source_location where)
+      : options_{std::move(options)}, where_{where} {}
+
   /// Constructs a `Class` in a worker of its own. Returns at once; a failure shows in the first call.
   template <class... Arguments>
   [[nodiscard]] handle<Class> remote(const Arguments&... arguments) const {
@@ -71,15 +75,16 @@ struct actor_builder {
   /// Makes the actor a node of a DAG. It starts with the first execution that reaches it.
   template <class... Arguments>
   [[nodiscard]] auto bind(const Arguments&... arguments) const {
-    return detail::binder<actor_builder>::bind(*this, arguments...);
+    return detail::binder<actor_builder>::bind(spec(), where_, arguments...);
   }
 
+private:
   detail::actor_spec spec() const {
-    return detail::make_actor_spec(detail::plain_name(detail::type_name<Class>), options);
+    return detail::make_actor_spec(detail::plain_name(detail::type_name<Class>), options_);
   }
 
-  actor_options options;
-  std::source_location where;
+  actor_options options_;
+  std::source_location where_;
 };
 
 template <class Class>

@@ -24,7 +24,11 @@ void reconfigure_deployment(const object& deployment, argument configuration);
 }  // namespace detail
 
 template <class Class>
-struct deployment_builder {
+class deployment_builder {
+public:
+  deployment_builder(deployment_options options, std::source_location where)
+      : options_{std::move(options)}, where_{where} {}
+
   /// Starts the replicas. Each call on the handle goes to one of them, in no promised order.
   template <class... Arguments>
   [[nodiscard]] handle<Class> remote(const Arguments&... arguments) const {
@@ -34,9 +38,10 @@ struct deployment_builder {
   /// Makes the deployment a node of a DAG. It starts with the first execution that reaches it.
   template <class... Arguments>
   [[nodiscard]] auto bind(const Arguments&... arguments) const {
-    return detail::binder<deployment_builder>::bind(*this, arguments...);
+    return detail::binder<deployment_builder>::bind(spec(), where_, arguments...);
   }
 
+private:
   detail::actor_spec spec() const {
     std::optional<detail::function_id> check_health;
     std::optional<detail::function_id> reconfigure;
@@ -48,31 +53,36 @@ struct deployment_builder {
     }
     if constexpr (requires { &Class::reconfigure; })
       reconfigure = detail::method_id_of<Class, &Class::reconfigure>;
-    return detail::make_deployment_spec(detail::plain_name(detail::type_name<Class>), options, check_health,
+    return detail::make_deployment_spec(detail::plain_name(detail::type_name<Class>), options_, check_health,
                                         reconfigure);
   }
 
-  deployment_options options;
-  std::source_location where;
+  deployment_options options_;
+  std::source_location where_;
 };
 
 template <auto F>
-struct function_deployment_builder {
+class function_deployment_builder {
+public:
+  function_deployment_builder(deployment_options options, std::source_location where)
+      : options_{std::move(options)}, where_{where} {}
+
   /// Starts the replicas. Call the function with the handle's `remote`.
   [[nodiscard]] function_handle<F> remote() const { return function_handle<F>{detail::start_actor(spec())}; }
 
   /// Makes a call of the function a node of a DAG, served by replicas of its own.
   template <class... Arguments>
   [[nodiscard]] auto bind(const Arguments&... arguments) const {
-    return detail::binder<function_deployment_builder>::bind(*this, arguments...);
+    return detail::binder<function_deployment_builder>::bind(spec(), where_, arguments...);
   }
 
+private:
   detail::actor_spec spec() const {
-    return detail::make_deployment_spec(detail::function_of(detail::function_id_of<F>).name, options);
+    return detail::make_deployment_spec(detail::function_of(detail::function_id_of<F>).name, options_);
   }
 
-  deployment_options options;
-  std::source_location where;
+  deployment_options options_;
+  std::source_location where_;
 };
 
 template <class Class>
@@ -95,7 +105,7 @@ void scale(const any_handle& deployment, const scaling& changes);
 template <class Class, class Configuration>
 void reconfigure(const handle<Class>& deployment, const Configuration& configuration) {
   detail::reconfigure_deployment(
-      deployment.checked(),
+      detail::inside_of(deployment),
       detail::make_arguments<detail::parameters_of<&Class::reconfigure>>(configuration).front());
 }
 

@@ -48,11 +48,11 @@ struct deployment_options {
 
 /// What `scale` changes. Giving `replicas` without a bound turns autoscaling off.
 struct scaling {
-  std::optional<int> replicas{};
-  std::optional<int> max_ongoing{};
-  std::optional<int> max_queued{};
-  std::optional<int> min_replicas{};
-  std::optional<int> max_replicas{};
+  std::optional<number<int>> replicas{};
+  std::optional<number<int>> max_ongoing{};
+  std::optional<number<int>> max_queued{};
+  std::optional<number<int>> min_replicas{};
+  std::optional<number<int>> max_replicas{};
 };
 
 }  // namespace troupe

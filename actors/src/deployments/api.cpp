@@ -30,6 +30,6 @@ void reconfigure_deployment(const object& deployment, argument configuration) {
 void troupe::scale(const any_handle& deployment, const scaling& changes) {
   using namespace detail;
   const auto active = current_session();
-  const object_id& id = id_of_deployment(*active, deployment.checked(), "scale");
+  const object_id& id = id_of_deployment(*active, inside_of(deployment), "scale");
   active->ask<deployment_options>(keeper_of(id), deployment_scaled{{}, id, changes});
 }

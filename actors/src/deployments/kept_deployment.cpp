@@ -5,6 +5,7 @@
 #include "deployments/options.hpp"
 
 #include "scheduling/resources.hpp"
+#include "supervision/missing_arguments.hpp"
 
 namespace troupe::detail {
 namespace {
@@ -139,13 +140,6 @@ void kept_deployment::on(endpoint from, const spec_wanted& message) {
   objects_.send(from, resolved{message.reply, {pack(std::optional{wanted_})}});
 }
 
-void kept_deployment::add_missing_arguments(std::vector<wait_point>& points) const {
-  for (const argument& each : wanted_.spec.arguments) {
-    if (each.awaited && !each.awaited->is_resolved())
-      points.push_back({wait_kind::result, objects_.source_of(*each.awaited), each.awaited->id});
-  }
-}
-
 void kept_deployment::on(endpoint, const cause_wanted& message) {
   const deployment_placed now = info().placed;
   if (now.death) return answer(out_, message.reply, cause{now.death->message});
@@ -156,7 +150,7 @@ void kept_deployment::on(endpoint, const cause_wanted& message) {
     found.text += fmt::format(", and each of {} waits for {}", now.awaiting_room,
                               resource_set{wanted_.spec.needs}.describe());
   if (!now.last_failure.empty()) found.text += "; the last failure was: " + now.last_failure;
-  add_missing_arguments(found.next);
+  add_missing_arguments(objects_, wanted_.spec, found.next);
   // Those that are up come first, and say least.
   std::ranges::reverse(found.next);
   answer(out_, message.reply, std::move(found).cut());
@@ -165,7 +159,7 @@ void kept_deployment::on(endpoint, const cause_wanted& message) {
 void kept_deployment::on(endpoint from, const wait_probed& message) {
   auto points = replicas_.blockers();
   if (!points || replicas_.has_ended()) return;
-  add_missing_arguments(*points);
+  add_missing_arguments(objects_, wanted_.spec, *points);
   if (!points->empty())
     out_.send(from,
               wait_explained{message, {"the start of deployment " + wanted_.spec.label, std::move(*points)}});

@@ -42,7 +42,6 @@ private:
   const deployment_options& options() const { return wanted_.spec.deployment->options; }
   /// Ends the deployment if one has failed.
   bool has_arguments();
-  void add_missing_arguments(std::vector<wait_point>& points) const;
   void die(const std::string& because);
   int count_wanted() const;
   double load() const;

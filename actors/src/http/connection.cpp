@@ -75,8 +75,11 @@ struct connection::exchange {
     shared.buffered_bytes -= buffered_bytes;
     if (!route) return;
     traffic& ended = shared.ended[route->signature.path];
-    status == 503 ? void(++ended.refused)
-                  : ended.add_call(steady::now() - began, status == 0 || status >= 500);
+    if (status == 503) {
+      ++ended.refused;
+    } else {
+      ended.add_call(steady::now() - began, status == 0 || status >= 500);
+    }
   }
 
   bool keeps_alive() const {
@@ -145,7 +148,11 @@ void connection::check(deadline now) {
     return close();
   if (now < due_) return;
   is_overdue_ = true;
-  phase_ == phase::calling ? void(alarm_.cancel()) : socket_.interrupt();
+  if (phase_ == phase::calling) {
+    alarm_.cancel();
+  } else {
+    socket_.interrupt();
+  }
 }
 
 void connection::close() {

@@ -136,7 +136,8 @@ public:
       case map: return read_map(wanted, given, out);
       case record: return read_record(wanted, object_in(given), out);
       case any: return read_any(given, out);
-      default: return given.is_null() ? void() : refuse("null", given);
+      default:
+        if (!given.is_null()) refuse("null", given);
     }
   }
 

@@ -59,8 +59,7 @@ void detach(session& active, const object& actor, const actor_wanted& wanted) {
     const buffer blueprint = draw_blueprint(active, wanted.spec, nullptr, title);
     if (blueprint.empty()) return;
     const will_made will{{}, {wanted.name, wanted.id, title, host_name()}, blueprint, job};
-    active.answer_to<std::monostate>(active.with_objects(
-        [&](object_table& objects) { return ask_head(objects, port::registry, will, patience::bounded); }));
+    ask_head_registry<std::monostate>(active, will);
   } catch (const cancelled_error&) {
     // It has died already, which its callers will hear.
   } catch (const error&) {

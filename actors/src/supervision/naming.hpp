@@ -15,10 +15,15 @@ inline name_holder swap_name(session& active, const name_swapped& request) {
       [&](object_table& objects) { return swap_name(objects, request, patience::bounded); }));
 }
 
+template <class Answer, class Request>
+Answer ask_head_registry(session& active, const Request& request) {
+  return active.answer_to<Answer>(active.with_objects(
+      [&](object_table& objects) { return ask_head(objects, port::registry, request, patience::bounded); }));
+}
+
 /// Says whether there was one.
 inline bool revoke_will(session& active, const will_revoked& request) {
-  return active.answer_to<bool>(active.with_objects(
-      [&](object_table& objects) { return ask_head(objects, port::registry, request, patience::bounded); }));
+  return ask_head_registry<bool>(active, request);
 }
 
 /// Returns once something that is out of reach has ended for certain, and with it all that it looked after.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "scheduling/resources.hpp"
+#include "supervision/missing_arguments.hpp"
 #include "supervision/supervisor.hpp"
 
 namespace troupe::detail {
@@ -45,10 +46,7 @@ void supervisor::on(endpoint, const actors_wanted& message) {
 std::vector<wait_point> supervisor::blockers_of(const actor& starting) const {
   const actor_spec& spec = starting.wanted->spec;
   std::vector<wait_point> points;
-  for (const argument& each : spec.arguments) {
-    if (each.awaited && !each.awaited->is_resolved())
-      points.push_back({wait_kind::result, objects_.source_of(*each.awaited), each.awaited->id});
-  }
+  add_missing_arguments(objects_, spec, points);
   if (starting.replica == 0) return points;
   const endpoint worker = hosts_.at(replicas_.at(starting.replica).host).worker;
   points.push_back(worker ? wait_point{wait_kind::call, worker, {out_.self(), starting.replica}}

@@ -2,6 +2,7 @@
 
 #include "applications/keeper_address.hpp"
 #include "supervision/forked_job.hpp"
+#include "supervision/naming.hpp"
 #include "wills/blueprint.hpp"
 
 namespace troupe::detail {
@@ -24,10 +25,7 @@ void serve_again(session& active, version_offered offer, const will_terms& terms
 
 void carry_out_will(std::int64_t number) {
   const auto active = current_session();
-  const auto will =
-      active->answer_to<std::optional<will_made>>(active->with_objects([&](object_table& objects) {
-        return ask_head(objects, port::registry, will_wanted{{}, number}, patience::bounded);
-      }));
+  const auto will = ask_head_registry<std::optional<will_made>>(*active, will_wanted{{}, number});
   if (!will) return;
   const will_terms& terms = will->terms;
   const value message = build_blueprint(*active, will->blueprint, terms.title);

@@ -6,8 +6,8 @@
 #include <set>
 
 #include "http/responses.hpp"
-#include "listings.hpp"
 #include "observing/explain.hpp"
+#include "observing/listings.hpp"
 #include "observing/metrics.hpp"
 #include "observing/timeline.hpp"
 #include "survey.hpp"

@@ -9,14 +9,15 @@
 #include <semaphore>
 #include <thread>
 
+#include "base/format_version.hpp"
 #include "connect.hpp"
 #include "dashboard/keeper.hpp"
 #include "dashboard/site.hpp"
 #include "http/request_parser.hpp"
 #include "http/responses.hpp"
-#include "listing.hpp"
 #include "node/home.hpp"
 #include "node/machine.hpp"
+#include "observing/listing.hpp"
 
 namespace troupe::cli {
 namespace {
@@ -36,8 +37,7 @@ struct settings {
     if (!in) return {};
     try {
       const json saved = json::parse(in);
-      if (saved.at("version") > version)
-        throw input_error{file.string() + " is from a later version of troupe"};
+      refuse_if_newer(file, saved.at("version"), version);
       return {saved.at("port"), saved.at("token")};
     } catch (const json::exception&) {
       throw input_error{file.string() + " is damaged: remove it, to get a new token"};

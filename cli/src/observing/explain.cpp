@@ -2,7 +2,7 @@
 
 #include "connect.hpp"
 #include "deployments/messages.hpp"
-#include "listings.hpp"
+#include "observing/listings.hpp"
 #include "survey.hpp"
 
 namespace troupe::cli {
@@ -58,7 +58,11 @@ explanation explain_job(head_client& head, const job_info& job) {
   if (!job.is_forked) return follow(head, {wait_kind::process, named->first}, whole, 1), whole;
   for (std::size_t count = 0; const started_thing& each : actors_and_deployments(head)) {
     if (each.job != named->first) continue;
-    count++ < causes_followed_max ? follow(head, point_of(each), whole, 1) : void(whole.is_stuck = false);
+    if (count++ < causes_followed_max) {
+      follow(head, point_of(each), whole, 1);
+    } else {
+      whole.is_stuck = false;
+    }
   }
   return whole;
 }

@@ -2,7 +2,7 @@
 
 #include "causes/messages.hpp"
 #include "head/head_client.hpp"
-#include "listing.hpp"
+#include "observing/listing.hpp"
 
 namespace troupe::cli {
 

@@ -2,7 +2,7 @@
 
 #include "connect.hpp"
 #include "events/messages.hpp"
-#include "listings.hpp"
+#include "observing/listings.hpp"
 
 namespace troupe::cli {
 namespace {

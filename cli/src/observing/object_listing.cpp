@@ -2,8 +2,8 @@
 
 #include <set>
 
-#include "listings.hpp"
 #include "objects/directory.hpp"
+#include "observing/listings.hpp"
 #include "scheduling/messages.hpp"
 #include "store/messages.hpp"
 #include "survey.hpp"
@@ -57,7 +57,11 @@ std::map<object_id, holds> holds_on(head_client& head, const std::vector<object_
       if (id != blob) found[blob].refs.push_back(to_string(id));
       for (const endpoint holder : holders) {
         const bool is_for_its_ref = id == blob && holder == service_at(holder.node, port::directory);
-        is_for_its_ref ? void(within_others.insert(blob)) : void(found[blob].holders.insert(name_of(holder)));
+        if (is_for_its_ref) {
+          within_others.insert(blob);
+        } else {
+          found[blob].holders.insert(name_of(holder));
+        }
       }
     }
   }

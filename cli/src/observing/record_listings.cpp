@@ -2,7 +2,7 @@
 
 #include "client/loaded_record.hpp"
 #include "execution/pipeline_record.hpp"
-#include "listings.hpp"
+#include "observing/listings.hpp"
 #include "supervision/messages.hpp"
 #include "survey.hpp"
 #include "troupe/detail/job.hpp"

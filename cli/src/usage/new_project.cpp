@@ -4,9 +4,9 @@
 #include <filesystem>
 
 #include "base/system.hpp"
+#include "cluster/shell_word.hpp"
 #include "commands.hpp"
-#include "shell_word.hpp"
-#include "table.hpp"
+#include "observing/table.hpp"
 #include "troupe/detail/buffer.hpp"
 #include "troupe/errors.hpp"
 

@@ -4,7 +4,7 @@
 #include <numeric>
 #include <utility>
 
-#include "table.hpp"
+#include "observing/table.hpp"
 #include "usage/outline.hpp"
 
 namespace troupe::cli {

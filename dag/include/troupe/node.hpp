@@ -24,9 +24,11 @@ public:
   explicit operator bool() const { return bound_ != nullptr; }
   friend bool operator==(const any_node&, const any_node&) = default;
 
-  const detail::dag::bound_ptr& checked() const;
-
 private:
+  friend detail::access;
+
+  const detail::dag::bound_ptr& inside() const;
+
   detail::dag::bound_ptr bound_;
 };
 
@@ -39,7 +41,7 @@ public:
 
   /// Renames this node and all its copies, for drawings and `troupe dump --root`.
   node name(std::string_view text) const {
-    detail::dag::rename(checked(), text);
+    detail::dag::rename(detail::inside_of(*this), text);
     return *this;
   }
 
@@ -48,24 +50,31 @@ public:
   /// ref may stand in for any of them.
   template <class... Inputs>
   auto execute(const Inputs&... inputs) const {
-    return detail::dag::results<T>::from(detail::dag::execute(*checked(), detail::dag::give_all(inputs...)));
+    return detail::dag::results<T>::from(
+        detail::dag::execute(*detail::inside_of(*this), detail::dag::give_all(inputs...)));
   }
 };
 
 template <class Class, auto Method>
-struct bound_method_builder {
+class bound_method_builder {
   static_assert(std::derived_from<Class, typename detail::signature<std::decay_t<decltype(Method)>>::owner>,
                 "this method belongs to another class than the bound actor's");
+
+public:
+  bound_method_builder(detail::dag::bound_ptr actor, const method_options& options,
+                       std::source_location where)
+      : actor_{std::move(actor)}, options_{options}, where_{where} {}
 
   /// Makes the call a node. Within an execution, the calls on one actor run in the order bound.
   template <class... Arguments>
   [[nodiscard]] auto bind(const Arguments&... arguments) const {
-    return detail::binder<bound_method_builder>::bind(*this, arguments...);
+    return detail::binder<bound_method_builder>::bind(actor_, options_, where_, arguments...);
   }
 
-  detail::dag::bound_ptr actor;
-  method_options options;
-  std::source_location where;
+private:
+  detail::dag::bound_ptr actor_;
+  method_options options_;
+  std::source_location where_;
 };
 
 /// An actor or a deployment that starts with the first execution that reaches it. Its value is its handle.
@@ -83,7 +92,7 @@ public:
   [[nodiscard]] bound_method_builder<Class, Method> method(
       const method_options& options = {},
       std::source_location where = std::source_location::current()) const {
-    return {this->checked(), options, where};
+    return {detail::inside_of(*this), options, where};
   }
 };
 
@@ -112,7 +121,7 @@ template <class First, class... Others>
 [[nodiscard]] node<output_tuple<First, Others...>> outputs(const node<First>& first,
                                                            const node<Others>&... others) {
   return node<output_tuple<First, Others...>>{
-      detail::dag::bind_outputs({first.checked(), others.checked()...})};
+      detail::dag::bind_outputs({detail::inside_of(first), detail::inside_of(others)...})};
 }
 
 /// The same, with a vector of refs.
@@ -120,7 +129,7 @@ template <class T>
 [[nodiscard]] node<output_vector<T>> outputs(const std::vector<node<T>>& results) {
   std::vector<detail::dag::bound_ptr> sources;
   sources.reserve(results.size());
-  for (const node<T>& each : results) sources.push_back(each.checked());
+  for (const node<T>& each : results) sources.push_back(detail::inside_of(each));
   return node<output_vector<T>>{detail::dag::bind_outputs(sources)};
 }
 

@@ -41,15 +41,17 @@ public:
   /// the first pass after which the result differs.
   template <class... Inputs>
   check_report check(const Inputs&... inputs) const {
-    return detail::dag::check(checked(), detail::dag::give_all(inputs...));
+    return detail::dag::check(inside(), detail::dag::give_all(inputs...));
   }
 
-  const detail::dag::program& checked() const {
+private:
+  friend detail::access;
+
+  const detail::dag::program& inside() const {
     if (!program_) throw input_error{"this plan is empty: it was default-constructed or moved from"};
     return *program_;
   }
 
-private:
   detail::dag::program_ptr program_;
 };
 
@@ -62,21 +64,22 @@ public:
   /// As `node::execute`.
   template <class... Inputs>
   auto execute(const Inputs&... inputs) const {
-    return detail::dag::results<T>::from(detail::dag::execute(checked(), detail::dag::give_all(inputs...)));
+    return detail::dag::results<T>::from(
+        detail::dag::execute(detail::inside_of(*this), detail::dag::give_all(inputs...)));
   }
 };
 
 /// Runs the passes. This starts nothing and needs no cluster.
 template <class T>
 [[nodiscard]] plan<T> optimize(const node<T>& root, const optimize_options& options = {}) {
-  return plan<T>{detail::dag::optimize(*root.checked(), options)};
+  return plan<T>{detail::dag::optimize(*detail::inside_of(root), options)};
 }
 
 /// Runs the passes, starts the actors and links their workers, so that values pass from one straight to the
 /// next.
 template <class T>
 [[nodiscard]] plan<T> compile(const node<T>& root, const compile_options& options = {}) {
-  return plan<T>{detail::dag::compile(*root.checked(), options)};
+  return plan<T>{detail::dag::compile(*detail::inside_of(root), options)};
 }
 
 }  // namespace troupe

@@ -27,6 +27,12 @@ struct served_as<output_vector<T>> {
   using type = std::deque<null_for_void<T>>;  // A vector of numbers would be packed.
 };
 
+struct typed_route {
+  std::string path;
+  bound_ptr root;
+  shape_adder result;
+};
+
 struct bound_route {
   bound_ptr root{};
   route_signature signature{};  ///< Its path is without `serve_options::route`.
@@ -37,16 +43,19 @@ application serve_bound(std::vector<bound_route> routes, const serve_options& op
 }  // namespace detail::dag
 
 /// A path, and the node that answers for it.
-struct route {
+class route {
+public:
   template <class T>
-  route(std::string at, const node<T>& answer)
-      : path{std::move(at)},
-        root{answer.checked()},
-        result{&detail::add_shape<typename detail::dag::served_as<T>::type>} {}
+  route(std::string path, const node<T>& answer)
+      : typed_{std::move(path), detail::inside_of(answer),
+               &detail::add_shape<typename detail::dag::served_as<T>::type>} {}
 
-  std::string path;
-  detail::dag::bound_ptr root;
-  detail::shape_adder result;
+private:
+  friend detail::access;
+
+  const detail::dag::typed_route& inside() const { return typed_; }
+
+  detail::dag::typed_route typed_;
 };
 
 /// Serves DAGs over HTTP, after the enabled passes, and returns once their replicas are up and requests are

@@ -5,7 +5,7 @@
 #include "binding/bound.hpp"
 #include "troupe/node.hpp"
 
-const troupe::detail::dag::bound_ptr& troupe::any_node::checked() const {
+const troupe::detail::dag::bound_ptr& troupe::any_node::inside() const {
   if (!bound_) throw input_error{"this node is empty: it was default-constructed or moved from"};
   return bound_;
 }

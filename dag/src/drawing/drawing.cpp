@@ -24,19 +24,19 @@ std::string detail::dag::draw_as(const bound& root, format as, const drawing_opt
 }
 
 std::string to_dot(const any_node& root, const drawing_options& options) {
-  return draw_as(*root.checked(), format::dot, options);
+  return draw_as(*detail::inside_of(root), format::dot, options);
 }
 
 std::string to_dot(const any_plan& plan, const drawing_options& options) {
-  return draw_as(plan.checked(), format::dot, options);
+  return draw_as(detail::inside_of(plan), format::dot, options);
 }
 
 void save_drawing(const any_node& root, const std::filesystem::path& file, const drawing_options& options) {
-  write_drawing(file, draw_as(*root.checked(), format_of(file), options));
+  write_drawing(file, draw_as(*detail::inside_of(root), format_of(file), options));
 }
 
 void save_drawing(const any_plan& plan, const std::filesystem::path& file, const drawing_options& options) {
-  write_drawing(file, draw_as(plan.checked(), format_of(file), options));
+  write_drawing(file, draw_as(detail::inside_of(plan), format_of(file), options));
 }
 
 }  // namespace troupe

@@ -1,9 +1,11 @@
 #include "drawing/graphviz.hpp"
 
+#include <dlfcn.h>
 #include <graphviz/gvc.h>
 
 #include <cstdio>
 #include <cstdlib>
+#include <filesystem>
 #include <memory>
 #include <mutex>
 #include <new>
@@ -56,6 +58,25 @@ owned_graph build(const figure& drawn) {
   return built;
 }
 
+/// Loads the plugins that lie beside the library. Graphviz would look only in the system's folder, whose
+/// plugins do not fit the copy in a wheel. Without Pango's, there is no PNG and the sizes of text are
+/// guessed.
+GVC_t* make_context() {
+  Dl_info library{};
+  if (dladdr(reinterpret_cast<void*>(&gvContext), &library) == 0) return gvContext();
+  const auto folder = std::filesystem::path{library.dli_fname}.replace_filename("graphviz");
+  std::vector<lt_symlist_t> plugins;
+  for (const auto& [file, name] : {std::pair{"libgvplugin_core.so.6", "gvplugin_core_LTX_library"},
+                                   {"libgvplugin_dot_layout.so.6", "gvplugin_dot_layout_LTX_library"},
+                                   {"libgvplugin_pango.so.6", "gvplugin_pango_LTX_library"}}) {
+    if (void* const plugin = dlopen((folder / file).c_str(), RTLD_NOW))
+      plugins.push_back({name, dlsym(plugin, name)});
+  }
+  if (plugins.empty()) return gvContext();
+  plugins.push_back({});
+  return gvContextPlugins(plugins.data(), 0);
+}
+
 /// What `write` puts in a stream. It returns 0 if all went well.
 std::string captured(const std::string& format, function_ref<int(std::FILE*)> write) {
   char* bytes = nullptr;
@@ -83,7 +104,7 @@ std::string write_dot(const figure& drawn) {
 std::string write_picture(const figure& drawn, const std::string& format) {
   const std::scoped_lock lock{graphviz_mutex};
   // Kept for good, since its plugins and their fonts are slow to load.
-  static GVC_t* const context = gvContext();
+  static GVC_t* const context = make_context();
   const owned_graph built = build(drawn);
   return captured(format, [&](std::FILE* out) {
     if (const int status = gvLayout(context, built.get(), "dot"); status != 0) return status;

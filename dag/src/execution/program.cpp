@@ -92,5 +92,5 @@ std::vector<object> execute(const program& what, std::span<const given_input> in
 }  // namespace troupe::detail::dag
 
 troupe::optimization_report troupe::any_plan::report() const {
-  return checked().stages().report();
+  return inside().stages().report();
 }

@@ -59,7 +59,7 @@ public:
         pass_context context{out_.after(), missed, ++visits};
         if (const any_node replacement = written.rewrite({context, kept})) {
           out_.after().vertices.pop_back();
-          splice(index, *replacement.checked(), context.visit);
+          splice(index, *inside_of(replacement), context.visit);
           has_changed = true;
           continue;
         }

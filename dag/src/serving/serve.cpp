@@ -11,7 +11,7 @@ namespace {
 
 using namespace detail;
 
-route_signature signature_of(const route& served) {
+route_signature signature_of(const dag::typed_route& served) {
   shape_table table;
   route_signature made{.path = served.path, .result = served.result(table)};
   if (const auto& inputs = served.root->inputs) {
@@ -56,7 +56,7 @@ application detail::dag::serve_bound(std::vector<bound_route> routes, const serv
 application serve(const std::vector<route>& routes, const serve_options& options) {
   std::vector<dag::bound_route> bound(routes.size());
   std::ranges::transform(routes, bound.begin(), [](const route& each) {
-    return dag::bound_route{each.root, signature_of(each)};
+    return dag::bound_route{inside_of(each).root, signature_of(inside_of(each))};
   });
   return dag::serve_bound(std::move(bound), options);
 }

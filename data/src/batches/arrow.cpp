@@ -31,7 +31,7 @@ buffer packed_bits(const tensor<bool>& truths) {
 
 layout layout_of(const named_column& column) {
   static constexpr std::array formats{"b", "c", "s", "i", "l", "C", "S", "I", "L", "e", "f", "g"};
-  layout made{column.name, {}, column.values.rows(), {column.values.nulls().validity()}};
+  layout made{column.name, {}, column.values.rows(), {detail::inside_of(column.values.nulls())}};
   const auto of_numbers = [&](const any_tensor& numbers) {
     if (numbers.shape().size() > 1) {
       made.format = fmt::format("+w:{}", numbers.shape()[1]);
@@ -39,17 +39,18 @@ layout layout_of(const named_column& column) {
     } else {
       made.format = formats.at(static_cast<std::size_t>(numbers.type()));
       made.buffers.push_back(numbers.type() == dtype::boolean ? packed_bits(numbers.as<bool>())
-                                                              : numbers.bytes());
+                                                              : detail::inside_of(numbers));
     }
   };
   std::visit(overloaded{of_numbers,
                         [&](const text_column& text) {
                           made.format = "U";
-                          made.buffers.insert(made.buffers.end(), {text.offsets().bytes(), text.bytes()});
+                          made.buffers.insert(made.buffers.end(),
+                                              {detail::inside_of(text.offsets()), detail::inside_of(text)});
                         },
                         [&](const list_column& lists) {
                           made.format = "+L";
-                          made.buffers.push_back(lists.offsets().bytes());
+                          made.buffers.push_back(detail::inside_of(lists.offsets()));
                           made.children = {layout_of({"item", lists.items()})};
                         },
                         [&](const value_column&) {

@@ -28,7 +28,8 @@ bool same_values(const any_column& a, const any_column& b) {
                    return true;
                  },
                  [&](const value_column& whole) {
-                   return std::ranges::equal(whole.encoded(), std::get<value_column>(b.values()).encoded(),
+                   return std::ranges::equal(detail::inside_of(whole),
+                                             detail::inside_of(std::get<value_column>(b.values())),
                                              same_bytes);
                  },
                  [&]<class Values>(const Values& plain) { return plain == std::get<Values>(b.values()); }},
@@ -75,7 +76,7 @@ any_column list_column::used_items() const {
 
 any_column::any_column(column_values values, null_mask nulls)
     : values_{std::move(values)}, nulls_{std::move(nulls)} {
-  if (nulls_.may_have_any() && std::cmp_less(nulls_.validity().size() * 8, rows()))
+  if (nulls_.may_have_any() && std::cmp_less(detail::inside_of(nulls_).size() * 8, rows()))
     throw input_error{fmt::format("a column has {} rows, but its null mask has fewer", rows())};
 }
 
@@ -107,7 +108,7 @@ std::int64_t any_column::bytes() const {
                  [&](const list_column& lists) { return rows() * offset_bytes + lists.used_items().bytes(); },
                  [](const value_column& whole) {
                    std::int64_t total = 0;
-                   for (const detail::loose_value& each : whole.encoded()) total += std::ssize(each);
+                   for (const detail::loose_value& each : detail::inside_of(whole)) total += std::ssize(each);
                    return total;
                  }},
       values_);

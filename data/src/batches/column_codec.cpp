@@ -15,7 +15,7 @@ enum layer_kind : std::uint8_t { numbers_kind, text_kind, list_kind, value_kind 
 void append_layers(std::vector<column_layer>& layers, const data::any_column& column) {
   column_layer& layer = layers.emplace_back();
   layer.kind = static_cast<std::uint8_t>(column.values().index());
-  layer.validity = column.nulls().validity();
+  layer.validity = detail::inside_of(column.nulls());
   std::visit(overloaded{[&](const any_tensor& numbers) { layer.numbers = numbers; },
                         [&](const data::text_column& text) {
                           auto [offsets, bytes] = codec<data::text_column>::encode(text);
@@ -30,7 +30,7 @@ void append_layers(std::vector<column_layer>& layers, const data::any_column& co
                           layer.numbers = std::move(offsets);
                           append_layers(layers, lists.used_items());
                         },
-                        [&](const data::value_column& whole) { layer.values = whole.encoded(); }},
+                        [&](const data::value_column& whole) { layer.values = detail::inside_of(whole); }},
              column.values());
 }
 

@@ -45,7 +45,7 @@ data::column_values join_values(const any_tensor& model, std::span<const any_col
   any_tensor joined = with_rows(model, rows);
   std::byte* out = joined.mutable_bytes().data();
   for (const any_column& part : parts) {
-    const buffer& bytes = numbers_in(part).bytes();
+    const auto bytes = numbers_in(part).bytes();
     out = std::copy_n(bytes.data(), bytes.size(), out);
   }
   return joined;
@@ -58,8 +58,8 @@ data::column_values join_values(const data::text_column&, std::span<const any_co
   std::byte* out = bytes.writable().data();
   for (const any_column& part : parts) {
     const auto& text = std::get<data::text_column>(part.values());
-    out = std::copy(text.bytes().data() + text.offsets()[0],
-                    text.bytes().data() + text.offsets()[text.size()], out);
+    out = std::copy(inside_of(text).data() + text.offsets()[0],
+                    inside_of(text).data() + text.offsets()[text.size()], out);
   }
   return data::text_column{std::move(ends), std::move(bytes)};
 }
@@ -75,7 +75,7 @@ data::column_values join_values(const data::list_column&, std::span<const any_co
 data::column_values join_values(const data::value_column&, std::span<const any_column> parts, std::int64_t) {
   std::vector<loose_value> all;
   for (const any_column& part : parts)
-    std::ranges::copy(std::get<data::value_column>(part.values()).encoded(), std::back_inserter(all));
+    std::ranges::copy(inside_of(std::get<data::value_column>(part.values())), std::back_inserter(all));
   return data::value_column{std::move(all)};
 }
 
@@ -148,7 +148,7 @@ data::column_values take_values(const data::list_column& lists, std::span<const 
 
 data::column_values take_values(const data::value_column& whole, std::span<const row_index> positions) {
   std::vector<loose_value> taken;
-  for (const row_index row : positions) taken.push_back(whole.encoded()[row]);
+  for (const row_index row : positions) taken.push_back(inside_of(whole)[row]);
   return data::value_column{std::move(taken)};
 }
 

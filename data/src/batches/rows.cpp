@@ -66,7 +66,7 @@ data::list_column lists_in(const data::named_column& column) {
   for (std::int64_t next = 0; std::int64_t & offset : offsets.mutable_values()) offset = length * next++;
   std::vector<std::int64_t> shape{numbers->shape().begin() + 1, numbers->shape().end()};
   shape[0] *= rows;
-  return {std::move(offsets), any_tensor{numbers->type(), std::move(shape), numbers->bytes()}};
+  return {std::move(offsets), numbers->reshape(std::move(shape))};
 }
 
 void require_no_nulls(const data::named_column& column) {
@@ -105,7 +105,7 @@ any_tensor stack(const std::vector<any_tensor>& rows, const data::null_mask& abs
                       "std::vector for rows of different lengths",
                       to_string(rows[model]), to_string(rows[row]))};
     }
-    std::ranges::copy(rows[row].bytes().span(), out.subspan(row * rows[row].bytes().size()).begin());
+    std::ranges::copy(rows[row].bytes(), out.subspan(row * rows[row].bytes().size()).begin());
   }
   return stacked;
 }

@@ -48,7 +48,7 @@ auto codec<data::text_column>::encode(const data::text_column& text) -> encoded 
   if (start > 0) {
     for (std::int64_t& offset : offsets.mutable_values()) offset -= start;
   }
-  return {offsets, text.bytes().slice(start, offsets.values().back())};
+  return {offsets, detail::inside_of(text).slice(start, offsets.values().back())};
 }
 
 }  // namespace troupe

@@ -45,7 +45,7 @@ void write_cell(writer out, const any_column& column, std::int64_t row) {
   }
   const any_tensor cell = numbers_in(column).slice(row, row + 1);
   if (cell.shape().size() == 1) return with_elements(cell, [&](auto one) { write_scalar(out, one[0]); });
-  out.tensor({cell.type(), std::vector(cell.shape().begin() + 1, cell.shape().end()), cell.bytes()});
+  out.tensor(cell.reshape(std::vector(cell.shape().begin() + 1, cell.shape().end())));
 }
 
 any_column as_whole_values(const any_column& column) {

@@ -192,7 +192,7 @@ private:
 
   void hand_over(const data::batch& rows, const std::optional<routing>& routes) {
     const bool is_large = std::cmp_greater(report_.bytes, inline_bytes_max);
-    const std::uint64_t spilled = is_large ? local_store_usage().ever_spilled_bytes : 0;
+    const std::int64_t spilled = is_large ? local_store_usage().ever_spilled_bytes : 0;
     if (routes) {
       // Parts that travelled in messages would all pile up in the program, which cannot spill.
       const large_values placement = is_large ? large_values::to_store_early : large_values::to_store;

@@ -123,7 +123,7 @@ struct block_report {
   std::int64_t bytes = 0;
   data::batch no_rows{};
   /// The node's `ever_spilled_bytes` before and after, if the block went to its store.
-  std::optional<std::pair<std::uint64_t, std::uint64_t>> spilled{};
+  std::optional<std::pair<std::int64_t, std::int64_t>> spilled{};
 };
 
 /// Spares other files compiling the encoder.

@@ -52,7 +52,7 @@ flow given_windows(run& running, const window_source& source, stage_id stage) {
   std::uint64_t index = 0;
   for (const data::dataset& window : source.begin()) {
     const auto part = std::make_shared<running_plan>();
-    part->graph = optimized(window.plan()).last();
+    part->graph = optimized(inside_of(window)).last();
     part->salt = ++index;
     part->counts_as = stage;
     for (item& each : lower(running, part, 0)) co_yield std::move(each);

@@ -21,6 +21,7 @@ amounts cluster_amounts() {
     for (const auto& [name, amount] : node.resources) all[name] += amount;
     all["CPU"] += node.cpus;
     all[gpu_resource] += node.gpus;
+    all[memory_resource] += static_cast<double>(node.memory_bytes);
   }
   return all;
 }

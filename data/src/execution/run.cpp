@@ -46,9 +46,8 @@ run::run(const plan& built, std::optional<std::uint64_t> seed)
       stages_{optimized(built_)},
       seed_{seed.value_or(seed_of(built_).value_or(fresh_seed()))},
       session_{session_id()},
-      budget_bytes_{built_.options.budget_bytes > 0
-                        ? built_.options.budget_bytes.value()
-                        : static_cast<std::int64_t>(local_store_usage().capacity_bytes / 4)},
+      budget_bytes_{built_.options.budget_bytes > 0 ? built_.options.budget_bytes.value()
+                                                    : local_store_usage().capacity_bytes / 4},
       cpus_{cluster_cpus()},
       blocks_ahead_{blocks_ahead_for(built_.graph, cpus_)},
       figures_{std::make_shared<tally>(stages_, budget_bytes_, cpus_)},

@@ -91,7 +91,7 @@ void tally::add(const block_report& report, std::int64_t window, int retries) {
   }
   if (!report.spilled || report.laps.empty()) return;
   const auto [before, after] = *report.spilled;
-  std::uint64_t& seen = spilled_by_node_.try_emplace(report.node, before).first->second;
+  std::int64_t& seen = spilled_by_node_.try_emplace(report.node, before).first->second;
   if (after > seen)
     tallies_[report.laps.back().stage].stats.spilled_bytes += after - std::exchange(seen, after);
 }

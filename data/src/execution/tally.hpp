@@ -53,7 +53,7 @@ private:
 
   mutable std::mutex mutex_;
   std::vector<stage_tally> tallies_;
-  std::map<std::string, std::uint64_t> spilled_by_node_;
+  std::map<std::string, std::int64_t> spilled_by_node_;
   std::chrono::nanoseconds waited_{};
   bool is_reader_waiting_ = false;
   clock::time_point last_change_ = started_;

@@ -70,11 +70,6 @@ std::optional<double> plain_real(std::string_view text, bool may_round) {
 
 }  // namespace
 
-bool means_null(std::string_view cell) {
-  constexpr std::array<std::string_view, 8> words{"", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "None"};
-  return std::ranges::find(words, cell) != words.end();
-}
-
 std::optional<bool> parse_truth(std::string_view cell) {
   if (cell.size() == 4 && boost::iequals(cell, "true", std::locale::classic())) return true;
   if (cell.size() == 5 && boost::iequals(cell, "false", std::locale::classic())) return false;

@@ -9,9 +9,6 @@
 
 namespace troupe::detail::datasets {
 
-/// Empty, or such as `NA`. Only outside columns of text does that mean null.
-bool means_null(std::string_view cell);
-
 std::optional<bool> parse_truth(std::string_view cell);
 
 /// Whichever of `.` and `,` is not the `decimal` mark may group thousands.

@@ -187,7 +187,7 @@ buffer shared(std::string bytes) {
 
 written_rows written(const data::batch& rows, const output_format& format) {
   buffer bytes = format.kind == output_kind::npy
-                     ? array_in(rows, format.column).bytes()
+                     ? inside_of(array_in(rows, format.column))
                      : shared(format.kind == output_kind::csv ? as_csv(rows, format.csv) : as_jsonl(rows));
   if (format.is_compressed) bytes = shared(compressed(bytes.text(), Z_DEFAULT_COMPRESSION));
   return {rows.slice(0, 0), rows.rows(), std::move(bytes)};

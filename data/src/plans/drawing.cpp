@@ -20,12 +20,12 @@ optimization_report data::planned_rows::report() const {
 }
 
 std::string to_dot(const data::planned_rows& rows, const drawing_options& options) {
-  return draw_as(rows.plan(), dag::format::dot, options);
+  return draw_as(detail::inside_of(rows), dag::format::dot, options);
 }
 
 void save_drawing(const data::planned_rows& rows, const std::filesystem::path& file,
                   const drawing_options& options) {
-  dag::write_drawing(file, draw_as(rows.plan(), dag::format_of(file), options));
+  dag::write_drawing(file, draw_as(detail::inside_of(rows), dag::format_of(file), options));
 }
 
 }  // namespace troupe

@@ -71,6 +71,7 @@ plan_ptr with_map(const plan& before, mapper function, const data::map_options& 
               kinds[static_cast<std::size_t>(function.kind)]};
   const task_options reserved{.cpus = options.cpus.value_or(function.constructor ? 0 : 1),
                               .gpus = options.gpus,
+                              .memory_bytes = options.memory_bytes,
                               .resources = options.resources};
   mapping work{make_task_call(function.function, reserved, {}).needs};
   if (options.batch_size) {
@@ -130,7 +131,7 @@ groups dataset::group_by(one_or_more<std::string> keys) const {
 }
 
 dataset groups::aggregate(one_or_more<data::aggregate> results) const {
-  return dataset{with_groups(rows_.plan(), keys_, std::move(results.all))};
+  return dataset{with_groups(detail::inside_of(rows_), keys_, std::move(results.all))};
 }
 
 dataset dataset::aggregate(one_or_more<data::aggregate> results) const {
@@ -180,13 +181,13 @@ pipeline pipeline::sort_each_window(one_or_more<sort_key> keys) const {
 }
 
 std::ostream& operator<<(std::ostream& out, const dataset& rows) {
-  const outline whole = outline_of(rows.plan());
+  const outline whole = outline_of(detail::inside_of(rows));
   return out << fmt::format("Dataset(num_blocks={}, num_rows={}, schema={})", known(whole.blocks),
                             known(whole.rows), whole.no_rows ? whole.no_rows->schema() : "?");
 }
 
 std::ostream& operator<<(std::ostream& out, const pipeline& pipe) {
-  const outline whole = outline_of(pipe.plan());
+  const outline whole = outline_of(detail::inside_of(pipe));
   std::string windows = whole.sequence ? "None" : "?";
   if (whole.windows && whole.epochs) windows = std::to_string(*whole.windows * *whole.epochs);
   if (!whole.epochs) windows = "inf";

@@ -78,11 +78,11 @@ batch_stream readable::iter_batches(const batch_options& options) const {
       std::make_shared<batches_cursor>(open(seed_in(saved)), options, batcher::reach::all_epochs, 0, saved)};
 }
 
-stream<epoch> readable::iter_epochs(const epoch_options& options) const {
+epoch_stream readable::iter_epochs(const epoch_options& options) const {
   const std::optional<position> saved = position_from(options.from);
   std::shared_ptr<feed> blocks = open(seed_in(saved));
   if (saved) require_own(*saved, *blocks);
-  return stream<epoch>{
+  return epoch_stream{
       std::make_shared<epoch_cursor>(std::move(blocks), saved ? saved->epoch : 0, options.from)};
 }
 

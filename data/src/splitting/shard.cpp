@@ -26,7 +26,7 @@ public:
 private:
   std::optional<data::batch> fetch(std::int64_t epoch, std::int64_t block, const object& interrupt) override {
     const auto asked = dealer_.method<&dealer::next>().remote(reading_, terms_.index, epoch, block);
-    if (interrupt) wait_for(std::array{asked.checked(), interrupt}, 1);
+    if (interrupt) wait_for(std::array{detail::inside_of(asked), interrupt}, 1);
     if (interrupt && has_failed(interrupt)) throw cancelled_error{"the reader has stopped"};
     const std::optional<hand> dealt = asked.get();
     if (!dealt) return std::nullopt;
@@ -87,7 +87,7 @@ std::vector<shard> planned_rows::split(int shards, const split_options& options)
   for (int index = 0; index < shards; ++index) {
     const std::uint64_t fingerprint =
         detail::random_stream{fingerprint_of(plan()), shards, index, options.equal}.bits();
-    all.emplace_back(shard_terms{{running.checked()}, index, known.epochs, fingerprint});
+    all.emplace_back(shard_terms{{detail::inside_of(running)}, index, known.epochs, fingerprint});
   }
   return all;
 }

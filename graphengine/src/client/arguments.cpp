@@ -29,7 +29,7 @@ any_tensor tensor_of(const std::vector<edge_ids::row>& rows) {
 
 tensor<std::int64_t> internal::flat_integers(const any_tensor& numbers, std::string_view what) {
   if (numbers.type() == dtype::int64)
-    return any_tensor{dtype::int64, {numbers.size()}, numbers.bytes()}.as<std::int64_t>();
+    return any_tensor{dtype::int64, {numbers.size()}, detail::inside_of(numbers)}.as<std::int64_t>();
   const auto wide = widened<std::int32_t, std::int16_t, std::int8_t, std::uint64_t, std::uint32_t,
                             std::uint16_t, std::uint8_t>(numbers);
   if (!wide) throw input_error{fmt::format("{} must be integers, not {}", what, to_string(numbers))};

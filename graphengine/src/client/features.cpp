@@ -48,7 +48,7 @@ public:
     auto lengths = integers::uninitialized({asked_.size(), features.size()});
     std::ranges::transform(*counts, lengths.mutable_values().begin(),
                            [size = size_of(type)](std::uint64_t bytes) { return bytes / size; });
-    return {{type, {columns[0].size() / size_of(type)}, columns[0].bytes()}, std::move(lengths)};
+    return {{type, {columns[0].size() / size_of(type)}, detail::inside_of(columns[0])}, std::move(lengths)};
   }
 
   std::vector<sparse_values> sparse(const std::vector<int>& features, dtype type) const {
@@ -58,8 +58,8 @@ public:
     for (std::size_t feature = 0; feature < features.size(); ++feature) {
       std::vector<std::optional<sparse_value>> values;
       for (std::size_t at = feature; at < counts->size(); at += features.size())
-        values.push_back(
-            sparse_value::in(columns[0].bytes().text().substr(starts[at], (*counts)[at]), size_of(type)));
+        values.push_back(sparse_value::in(
+            detail::inside_of(columns[0]).text().substr(starts[at], (*counts)[at]), size_of(type)));
       all.push_back(joined(values, features[feature], type));
     }
     return all;
@@ -124,7 +124,7 @@ private:
 
 std::vector<std::string> string_values::strings() const {
   std::vector<std::string> all;
-  std::string_view rest = values.bytes().text();
+  std::string_view rest = detail::inside_of(values).text();
   for (const std::int64_t length : lengths)
     rest.remove_prefix(all.emplace_back(rest.substr(0, length * size_of(values.type()))).size());
   return all;

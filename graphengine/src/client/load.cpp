@@ -19,7 +19,7 @@ using std::chrono::milliseconds;
 using std::chrono::steady_clock;
 
 /// As good as for ever, and far from overflowing a clock.
-constexpr milliseconds timeout_max = std::chrono::years{10};
+constexpr std::chrono::duration<double> timeout_max = std::chrono::years{10};
 constexpr int replicas_max = 64;
 constexpr int calls_per_shard = 8;
 
@@ -80,7 +80,7 @@ void record(const catalog& graph) {
   loaded_record made{.folder = graph.folder};
   for (const std::vector<replica>& replicas : graph.shards) {
     std::vector<std::string>& ids = made.shards.emplace_back();
-    for (const replica& each : replicas) ids.push_back(detail::id_of(each.actor.checked()));
+    for (const replica& each : replicas) ids.push_back(detail::id_of(detail::inside_of(each.actor)));
   }
   detail::record_once(loaded_key_prefix + made.shards.at(0).at(0),
                       detail::encode(made, detail::large_values::on_heap));
@@ -135,17 +135,17 @@ handle<keeper> keeper_of(const std::string& name) try {
 client load(const std::filesystem::path& folder, const load_options& options) {
   within("shards", options.shards, 0, INT32_MAX);
   within("replicas", options.replicas, 1, replicas_max);
-  if (options.timeout <= milliseconds::zero())
-    throw input_error{fmt::format("timeout must be positive, not {} ms", options.timeout.count())};
+  if (!(options.timeout.count() > 0))
+    throw input_error{fmt::format("timeout must be positive, not {} s", options.timeout.count())};
   const std::filesystem::path converted = loadable(folder);
   const manifest stored = read_manifest(converted);
   catalog graph{.folder = absolute(converted),
                 .stored = stored,
-                .timeout_ms = std::min(options.timeout, timeout_max).count(),
+                .timeout_ms = std::chrono::ceil<milliseconds>(std::min(options.timeout, timeout_max)).count(),
                 .is_direct = options.direct};
   start_shards(graph, options);
   record(graph);
-  return codec<client>::decode(put(graph).checked());
+  return codec<client>::decode(detail::inside_of(put(graph)));
 }
 
 client serve(const std::string& name, const std::filesystem::path& folder, const load_options& options) {

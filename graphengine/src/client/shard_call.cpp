@@ -38,7 +38,7 @@ void shard_call::send() {
   const std::vector<replica>& replicas = graph_.shards[shard_];
   while (std::ranges::count(replicas_asked_, next_replica_ % replicas.size()) > 0) ++next_replica_;
   const std::size_t chosen = next_replica_++ % replicas.size();
-  attempts_.push_back(replicas[chosen].actor.method<&shard::ask>().remote(asked_, what_).checked());
+  attempts_.push_back(detail::inside_of(replicas[chosen].actor.method<&shard::ask>().remote(asked_, what_)));
   replicas_asked_.push_back(chosen);
   patience_end_ = has_spare() ? clock::now() + std::min(slowness, time_left() / 2) : deadline_;
 }

@@ -42,9 +42,9 @@ summary convert(const fs::path& input, const fs::path& output, const convert_opt
                                 failure.path1().string(), failure.code().message())};
 }
 
-summary inspect(const fs::path& folder, bool check) {
+summary info(const fs::path& folder, const info_options& options) {
   const manifest stored = read_manifest(folder);
-  open_buckets(folder, stored.buckets, check ? UINT64_MAX : 0);
+  open_buckets(folder, stored.buckets, options.check ? UINT64_MAX : 0);
   return summarize(stored);
 }
 

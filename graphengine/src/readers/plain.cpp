@@ -84,7 +84,7 @@ private:
   std::int64_t id_in(std::size_t column) {
     const std::string_view text = cell(column);
     std::optional<std::int64_t> number = parse_plain_id(text);
-    if (!number && (has_text_ids_ ? text.empty() : is_missing(text)))
+    if (!number && (has_text_ids_ ? text.empty() : detail::means_null(text)))
       reject(text, text.empty() ? "an id" : "an id (the option `text_ids` takes it as text)");
     const bool has_leading_zero = text.size() > 1 && text[0] == '0' && text[1] != '.' && text[1] != ',';
     if (!number && !has_text_ids_ && !has_leading_zero && looks_like_number(text)) {
@@ -116,7 +116,7 @@ private:
   }
 
   std::int64_t time_in(table_layout::column column, std::int64_t absent) {
-    if (!column || is_missing(cell(*column))) return absent;
+    if (!column || detail::means_null(cell(*column))) return absent;
     if (const auto time = parse_integer<std::int64_t>(cell(*column))) return *time;
     reject_cell(*column, "a time as a whole number");
   }
@@ -125,11 +125,11 @@ private:
     const feature_form& form = columns.form;
     if (form.kind == feature_kind::string) return append_feature(features_, {form, cell(columns.first)});
     const auto cells = std::span{row_.cells()}.subspan(columns.first, columns.count);
-    if (std::ranges::all_of(cells, is_missing, &detail::csv_cell::text)) return;
+    if (std::ranges::all_of(cells, detail::means_null, &detail::csv_cell::text)) return;
     value_.clear();
     for (std::size_t column = columns.first; column < columns.first + columns.count; ++column) {
       const std::string_view text = number_in(column);
-      const bool is_gap = form.type >= dtype::float16 && is_missing(text);
+      const bool is_gap = form.type >= dtype::float16 && detail::means_null(text);
       if (!would_round(text, form.type) && append_number(value_, form.type, is_gap ? "nan" : text)) continue;
       reject(text,
              fmt::format(

@@ -7,6 +7,7 @@
 
 #include "convert/numbers.hpp"
 #include "readers/fields.hpp"
+#include "text/csv_records.hpp"
 
 namespace troupe::graph::internal {
 namespace {
@@ -99,7 +100,7 @@ public:
     for (std::size_t i = 0; i < layout_.width; ++i) {
       if (is_used_[i]) continue;
       const bool is_numeric =
-          all_cells(i, [](const std::string& cell) { return is_number(cell) || is_missing(cell); });
+          all_cells(i, [](const std::string& cell) { return is_number(cell) || detail::means_null(cell); });
       if (is_numeric && !all.empty() && all.back().form.kind == feature_kind::dense &&
           all.back().first + all.back().count == i &&
           (names.empty() || stem_of(names[i]) == stem_of(names[i - 1]))) {
@@ -146,10 +147,6 @@ bool is_number(const std::string& cell) {
   std::string pointed = cell;
   std::ranges::replace(pointed, ',', '.');
   return parse_double(pointed).has_value();
-}
-
-bool is_missing(std::string_view cell) {
-  return cell.empty() || cell == "NA" || cell == "N/A" || cell == "n/a" || cell == "NULL" || cell == "null";
 }
 
 bool names_ids(const text_row& row, table_of content) {

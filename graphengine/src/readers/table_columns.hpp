@@ -10,8 +10,6 @@ using text_row = std::vector<std::string>;
 
 /// With either decimal mark.
 bool is_number(const std::string& cell);
-/// Empty, or a word such as `NA`.
-bool is_missing(std::string_view cell);
 
 /// Whether a row has the usual names for the columns of ids.
 bool names_ids(const text_row& row, table_of content);

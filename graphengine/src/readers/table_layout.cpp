@@ -9,6 +9,7 @@
 #include "convert/numbers.hpp"
 #include "readers/table_columns.hpp"
 #include "readers/table_rows.hpp"
+#include "text/csv_records.hpp"
 
 namespace troupe::graph::internal {
 namespace {
@@ -104,7 +105,7 @@ bool is_header(const trial& table, table_of content) {
     const auto is_numeric = [&](const sampled_row& row) {
       return i < row.cells.size() && is_number(row.cells[i]);
     };
-    if (!first[i].empty() && !is_number(first[i]) && !is_missing(first[i]) &&
+    if (!first[i].empty() && !is_number(first[i]) && !detail::means_null(first[i]) &&
         std::ranges::all_of(rest, is_numeric))
       return true;
   }

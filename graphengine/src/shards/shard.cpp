@@ -108,7 +108,7 @@ detail::descriptor shard::fetch_copy() const {
   std::deque<std::pair<std::uint64_t, ref<tensor<std::uint8_t>>>> pieces;
   const auto write_until = [&](std::size_t left) {
     for (; pieces.size() > left; pieces.pop_front())
-      write_at(copy, pieces.front().first, pieces.front().second.get(piece_patience).bytes().span(), folder);
+      write_at(copy, pieces.front().first, pieces.front().second.get(piece_patience).bytes(), folder);
   };
   for_each_file(spec_, [&](std::uint32_t number, section file) {
     for (std::uint64_t at = 0; at < file.size; at += piece_bytes) {

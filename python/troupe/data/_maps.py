@@ -78,7 +78,7 @@ def pool_size(given: Any) -> int:
 
 
 OPTIONS: _options.Table = {
-    **_options.without(dict(_options.RESOURCES), "memory"),
+    **_options.RESOURCES,
     "concurrency": ("actors", pool_size),
     "compute": ("actors", pool_size),
     "fn_args": ("args", tuple),

@@ -4,7 +4,7 @@ from troupe._core import graph_id_of as id_of
 from troupe.graph._arguments import SamplingStrategy
 from troupe.graph._client import Graph
 from troupe.graph._cora import Cora
-from troupe.graph._loading import Client, convert, find, load, serve, stop
+from troupe.graph._loading import Client, convert, find, info, load, serve, stop
 from troupe.graph._servers import DistributedClient, Server
 
 __all__ = [
@@ -17,6 +17,7 @@ __all__ = [
     "convert",
     "find",
     "id_of",
+    "info",
     "load",
     "serve",
     "stop",

@@ -13,7 +13,7 @@ Place = str | os.PathLike[str]
 LOAD: _options.Table = {
     "shards": ("shards", whole),
     "replicas": ("replicas", whole),
-    "timeout": ("timeout", lambda seconds: int(real(seconds) * 1000)),
+    "timeout": ("timeout", real),
     "nodes": ("nodes", list),
     "direct": ("direct", flag),
     "ship": ("ship", flag),
@@ -38,6 +38,11 @@ def convert(input: Place, output: Place, **options: Any) -> dict[str, Any]:
     """Turns a file, a folder or a pattern into a folder that `load` takes, and says what that holds."""
     chosen = _options.translated("convert", options, CONVERT)
     return dict(_core.convert_graph(os.fspath(input), os.fspath(output), chosen))
+
+
+def info(folder: Place, *, check: bool = False) -> dict[str, Any]:
+    """Says what a converted folder holds. With `check`, it reads every byte of the files."""
+    return dict(_core.graph_info(os.fspath(folder), {"check": check}))
 
 
 def load(folder: Place, **options: Any) -> Graph:

@@ -73,12 +73,12 @@ struct node_info {
 
 /// What a node's object store holds now.
 struct store_usage {
-  std::uint64_t capacity_bytes = 0;
-  std::uint64_t used_bytes = 0;
-  std::uint64_t spilled_bytes = 0;  ///< On disk.
-  std::uint64_t objects = 0;
-  std::uint64_t sent_bytes = 0;          ///< To other nodes, since the node started.
-  std::uint64_t ever_spilled_bytes = 0;  ///< Written to disk, since the node started.
+  std::int64_t capacity_bytes = 0;
+  std::int64_t used_bytes = 0;
+  std::int64_t spilled_bytes = 0;  ///< On disk.
+  std::int64_t objects = 0;
+  std::int64_t sent_bytes = 0;          ///< To other nodes, since the node started.
+  std::int64_t ever_spilled_bytes = 0;  ///< Written to disk, since the node started.
 };
 
 /// The living nodes, in the order in which they joined.

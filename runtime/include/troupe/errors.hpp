@@ -5,6 +5,8 @@
 #include <string>
 #include <utility>
 
+#include "troupe/detail/access.hpp"
+
 namespace troupe {
 
 /// The base of everything that troupe throws.
@@ -12,8 +14,14 @@ class error : public std::runtime_error {
 public:
   using std::runtime_error::runtime_error;
 
+private:
+  friend detail::access;
+
+  auto& inside() { return original_; }
+  const auto& inside() const { return original_; }
+
   /// If another language raised it, that one's own form of it.
-  std::shared_ptr<const std::string> original;
+  std::shared_ptr<const std::string> original_;
 };
 
 /// User code threw inside a task, a constructor or a method.

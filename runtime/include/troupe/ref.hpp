@@ -53,35 +53,36 @@ public:
   explicit ref(detail::object held) : held_{std::move(held)} {}
 
   /// Waits for the value, or throws the error that its call ended in.
-  T get() const { return detail::decode<T>(detail::get_value(checked())); }
+  T get() const { return detail::decode<T>(detail::get_value(inside())); }
 
   /// Throws `timeout_error` if the call has not finished within `limit`.
   template <class Rep, class Period>
   T get(std::chrono::duration<Rep, Period> limit) const {
-    return detail::decode<T>(detail::get_value(checked(), detail::to_timeout(limit)));
+    return detail::decode<T>(detail::get_value(inside(), detail::to_timeout(limit)));
   }
 
   /// Calls `callback(*this)` once there is a value or an error. A process runs its callbacks one at a time,
   /// on a thread of their own.
   template <std::invocable<const ref&> Callback>
   void on_ready(Callback callback) const {
-    detail::when_ready(checked(),
+    detail::when_ready(inside(),
                        [self = *this, callback = std::move(callback)]() mutable { callback(self); });
   }
 
   /// As `troupe explain` takes it, and the dashboard shows it.
-  std::string id() const { return detail::id_of(checked()); }
+  std::string id() const { return detail::id_of(inside()); }
 
   explicit operator bool() const { return held_ != nullptr; }
   friend bool operator==(const ref&, const ref&) = default;
 
-  const detail::object& checked() const {
+private:
+  friend codec<ref>;
+  friend detail::access;
+
+  const detail::object& inside() const {
     if (!held_) throw input_error{"this ref is empty: it was default-constructed or moved from"};
     return held_;
   }
-
-private:
-  friend codec<ref>;
 
   detail::object held_;
 };
@@ -131,7 +132,7 @@ wait_result<T> wait(const std::vector<ref<T>>& refs, std::size_t count = 1,
                     Duration limit = Duration::max()) {
   std::vector<detail::object> objects;
   objects.reserve(refs.size());
-  for (const ref<T>& each : refs) objects.push_back(each.checked());
+  for (const ref<T>& each : refs) objects.push_back(detail::inside_of(each));
   const std::vector<std::size_t> ready = detail::wait_for(objects, count, detail::to_timeout(limit));
 
   wait_result<T> result;
@@ -156,7 +157,7 @@ auto get(const std::vector<ref<T>>& refs, std::chrono::duration<Rep, Period> lim
 /// with `cancelled_error`. A finished call is left as it is.
 template <class T>
 void cancel(const ref<T>& result) {
-  detail::cancel_call(result.checked());
+  detail::cancel_call(detail::inside_of(result));
 }
 
 }  // namespace troupe

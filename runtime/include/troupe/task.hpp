@@ -76,12 +76,16 @@ auto start_split(call what) {
 }  // namespace detail
 
 template <auto F>
-struct task_builder {
+class task_builder {
+public:
+  task_builder(task_options options, std::source_location where)
+      : options_{std::move(options)}, where_{where} {}
+
   /// Starts the task, and at once returns a `ref`, or a `stream` if `F` is a generator. A ref may stand in
   /// for any argument.
   template <class... Arguments>
   auto remote(const Arguments&... arguments) const {
-    return detail::start<detail::result_of<F>>(call(arguments...), options.stream_buffer);
+    return detail::start<detail::result_of<F>>(call(arguments...), options_.stream_buffer);
   }
 
   /// For a function that returns a tuple or a pair: gives a tuple of refs, so each part can go its own way.
@@ -93,19 +97,19 @@ struct task_builder {
   /// Makes the call a node of a DAG instead of starting it.
   template <class... Arguments>
   [[nodiscard]] auto bind(const Arguments&... arguments) const {
-    return detail::binder<task_builder>::bind(*this, arguments...);
+    return detail::binder<task_builder>::bind(options_, where_, arguments...);
   }
-
-  task_options options;
-  std::source_location where;
 
 private:
   template <class... Arguments>
   detail::call call(const Arguments&... arguments) const {
-    return detail::make_task_call(detail::function_id_of<F>, options,
+    return detail::make_task_call(detail::function_id_of<F>, options_,
                                   detail::make_arguments<detail::parameters_of<F>>(arguments...))
-        .from(where);
+        .from(where_);
   }
+
+  task_options options_;
+  std::source_location where_;
 };
 
 /// The function `F`, or a lambda without captures, as a task.

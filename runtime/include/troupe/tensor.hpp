@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "troupe/codec.hpp"
+#include "troupe/detail/access.hpp"
 #include "troupe/detail/buffer.hpp"
 #include "troupe/dtype.hpp"
 #include "troupe/number.hpp"
@@ -42,12 +43,14 @@ public:
   const std::vector<std::int64_t>& shape() const { return shape_; }
   /// The number of elements.
   std::size_t size() const { return bytes_.size() / size_of(type_); }
-  const detail::buffer& bytes() const { return bytes_; }
+  std::span<const std::byte> bytes() const { return bytes_.span(); }
   /// Copies the elements first if they are shared or lie in the object store.
   std::span<std::byte> mutable_bytes() { return bytes_.writable(); }
 
   /// Rows `[first, last)` of the first dimension, sharing their elements.
   any_tensor slice(std::int64_t first, std::int64_t last) const;
+  /// The same elements, shared. Throws `input_error` unless they fill `shape` exactly.
+  any_tensor reshape(extents shape) const { return {type_, std::move(shape), bytes_}; }
 
   /// Throws `input_error` if the elements are of another type.
   template <element T>
@@ -63,6 +66,9 @@ protected:
   static any_tensor copy_of(dtype type, extents shape, std::span<const std::byte> bytes);
 
 private:
+  friend detail::access;
+
+  const detail::buffer& inside() const { return bytes_; }
   void require(dtype wanted) const;
 
   dtype type_;
@@ -106,6 +112,7 @@ public:
   const T& operator[](std::size_t index) const { return data()[index]; }
 
   tensor slice(std::int64_t first, std::int64_t last) const { return tensor{any_tensor::slice(first, last)}; }
+  tensor reshape(const extents& shape) const { return tensor{any_tensor::reshape(shape)}; }
 
 private:
   friend any_tensor;

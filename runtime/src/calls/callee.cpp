@@ -86,7 +86,11 @@ bool callee::may_reply_quietly(endpoint caller, std::int64_t duration_ns) {
 void callee::relist(mailbox& box) {
   const bool may_start = !box.queued.empty() && box.has_room() && (&box != replica_ || may_replica_start());
   if (std::exchange(box.is_listed, may_start) == may_start) return;
-  may_start ? startable_.push_back(&box) : void(std::erase(startable_, &box));
+  if (may_start) {
+    startable_.push_back(&box);
+  } else {
+    std::erase(startable_, &box);
+  }
 }
 
 callee::running_call callee::start() {

@@ -24,6 +24,10 @@ double coarsened(double bytes) {
 
 }  // namespace
 
+void refuse_number(long double given, int bits) {
+  throw input_error{fmt::format("{:.0f} is out of range for an option of {} bits", given, bits)};
+}
+
 demand make_demand(const bundle_size& size) {
   demand needs{.cpus = checked_amount("cpus", size.cpus)};
   for (const auto& [name, amount] : size.resources) {

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <sqlite3.h>
 
+#include "base/format_version.hpp"
 #include "base/system.hpp"
 #include "head/schema.hpp"
 #include "troupe/errors.hpp"
@@ -80,10 +81,7 @@ database::database(const std::filesystem::path& path) : connection_{nullptr, sql
     stored.next();
     return stored.integer(0).value_or(0);
   }();
-  if (found > schema_version) {
-    throw input_error{fmt::format("{} has format version {}, and this troupe reads up to version {}",
-                                  path.string(), found, schema_version)};
-  }
+  refuse_if_newer(path, found, schema_version);
   run_script("PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 16777216; PRAGMA foreign_keys = ON;");
   if (found > 0) return;
   transact(durability::lasting, [&] {

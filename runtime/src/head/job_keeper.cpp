@@ -169,7 +169,10 @@ void job_keeper::follow_node(const std::string& name, running_job& job) {
   const std::size_t left =
       std::erase_if(job.present_at, [&](node_id each) { return each != job.node && state_of(each) >= lost; });
   const member_state now = state_of(job.node);
-  if (std::exchange(job.node_state, now) == now) return left > 0 ? save(name) : void();
+  if (std::exchange(job.node_state, now) == now) {
+    if (left > 0) save(name);
+    return;
+  }
 
   const std::string node = "node " + to_string(job.node);
   // The last head may have died before its orders left, and then nobody was told that the job had started.

@@ -13,6 +13,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
+#include "base/format_version.hpp"
 #include "node/address.hpp"
 #include "node/credentials.hpp"
 #include "node/machine.hpp"
@@ -50,10 +51,7 @@ auto read_json(const std::filesystem::path& path, const Read& read)
   if (!in) return std::nullopt;
   try {
     const auto fields = nlohmann::json::parse(in);
-    if (const int version = fields.at("version"); version > format_version) {
-      throw input_error{fmt::format("{} has format version {}, and this troupe reads up to version {}",
-                                    path.string(), version, format_version)};
-    }
+    refuse_if_newer(path, fields.at("version"), format_version);
     return read(fields);
   } catch (const nlohmann::json::exception& cause) {
     throw input_error{fmt::format("{} is damaged: {}", path.string(), cause.what())};

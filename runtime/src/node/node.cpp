@@ -82,7 +82,9 @@ public:
         router_{self.id,
                 {[this](const frame& out) { actors_.deliver(out); },
                  [this](const frame& out) { hub_.deliver(out); },
-                 [this](const frame& out) { seat ? seat->deliver(out) : void(); }}},
+                 [this](const frame& out) {
+                   if (seat) seat->deliver(out);
+                 }}},
         hub_{router_, store_memory_},
         actors_{router_, config.cluster ? config.cluster->credentials : ""} {}
 

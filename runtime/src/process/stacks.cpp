@@ -62,8 +62,11 @@ int write_frame(void* text, std::uintptr_t address, const char* file, int line, 
   const auto write_symbol = [](void* to, std::uintptr_t, const char* name, std::uintptr_t, std::uintptr_t) {
     if (name) *static_cast<std::string*>(to) += name;
   };
-  function ? void(written += function)
-           : void(backtrace_syminfo(taken.symbols, address, write_symbol, ignore_backtrace_error, text));
+  if (function) {
+    written += function;
+  } else {
+    backtrace_syminfo(taken.symbols, address, write_symbol, ignore_backtrace_error, text);
+  }
   written += file ? fmt::format("\t{}:{}\n", file, line) : "\n";
   return 0;
 }

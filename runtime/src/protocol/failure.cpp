@@ -34,13 +34,13 @@ failure_kind kind_of_error(const std::exception& thrown) {
 
 template <class Error>
 [[noreturn]] void raise(Error thrown, const failure& cause) {
-  if (!cause.original.empty()) thrown.original = std::make_shared<const std::string>(cause.original);
+  if (!cause.original.empty()) inside_of(thrown) = std::make_shared<const std::string>(cause.original);
   throw std::move(thrown);
 }
 
 std::string original_of(const std::exception& thrown) {
   const auto* const own = dynamic_cast<const error*>(&thrown);
-  return own && own->original ? *own->original : "";
+  return own && inside_of(*own) ? *inside_of(*own) : "";
 }
 
 }  // namespace

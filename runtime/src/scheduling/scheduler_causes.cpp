@@ -75,8 +75,8 @@ cause scheduler::why_no_room_here(const demand& needs) const {
               : each.worker    ? fmt::format("{} ({})", each.wanted.label, title_of(each.worker))
                                : each.wanted.label];
     may_end = may_end || is_task;
-    if (is_task)
-      each.worker ? found.next.push_back({wait_kind::worker, each.worker}) : void(found.has_hope = true);
+    if (is_task && each.worker) found.next.push_back({wait_kind::worker, each.worker});
+    if (is_task && !each.worker) found.has_hope = true;
   }
   found.text =
       fmt::format("{} has {}, held by {}", place, source->total().describe(lacking), holders_text(holders));

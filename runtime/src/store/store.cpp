@@ -84,9 +84,10 @@ void store::on_unreferenced(entry unwanted) {
 }
 
 void store::on(endpoint, const usage_wanted& message) {
+  using count = number<std::int64_t>;
   answer(out_, message.reply,
-         store_usage{allocator_.capacity(), allocator_.used(), spilled_bytes_, blobs_.size(), sent_bytes_,
-                     ever_spilled_bytes_});
+         store_usage{count{allocator_.capacity()}, count{allocator_.used()}, count{spilled_bytes_},
+                     count{blobs_.size()}, count{sent_bytes_}, count{ever_spilled_bytes_}});
 }
 
 void store::on(endpoint, const blobs_wanted& message) {

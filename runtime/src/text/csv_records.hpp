@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -19,6 +21,12 @@ struct csv_cell {
   std::string_view unescaped(std::string& scratch) const;
   bool is_missing() const { return text.empty() && !is_quoted; }
 };
+
+/// Empty, or such as `NA`. Only outside columns of text does that mean null.
+inline bool means_null(std::string_view cell) {
+  constexpr std::array<std::string_view, 8> words{"", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "None"};
+  return std::ranges::find(words, cell) != words.end();
+}
 
 /// Splits text into rows of cells. A quote counts only at the start of a cell.
 class csv_records {

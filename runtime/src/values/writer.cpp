@@ -130,7 +130,7 @@ void writer::tensor(const any_tensor& t) {
   auto out = slot_to_write(cursor_).initTensor();
   out.setDtype(static_cast<std::uint8_t>(t.type()));
   out.setShape(kj::arrayPtr(t.shape().data(), t.shape().size()));
-  state_->attach(out.initElements(), t.bytes());
+  state_->attach(out.initElements(), inside_of(t));
 }
 
 void writer::ref(const object& held) {

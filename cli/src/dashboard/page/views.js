@@ -117,7 +117,7 @@ async function servingView() {
     h("h2", {}, "Slowest requests"),
     soft(legend(Object.fromEntries(phases.map((phase) => [phase, phase])))),
     table(requests, [
-      ["Request", (each) => [h("code", {}, each.id), small(clock(each.began))]],
+      ["Request", (each) => [h("code", {}, each.id), small(clock(each.started))]],
       ["Route", (each) => [each.route, small(`${each.application}, version ${each.version}`)]],
       ["Status", (each) => each.status, "number"],
       ["Took", (each) => milliseconds(each.took_ms), "number"],

@@ -28,9 +28,12 @@ public:
     return may_have_any() && (std::to_integer<unsigned>(validity_.data()[row / 8]) >> row % 8 & 1) == 0;
   }
   bool may_have_any() const { return !validity_.empty(); }
-  const detail::buffer& validity() const { return validity_; }
 
 private:
+  friend detail::access;
+
+  const detail::buffer& inside() const { return validity_; }
+
   detail::buffer validity_;
 };
 
@@ -85,9 +88,12 @@ public:
   value_column slice(std::int64_t first, std::int64_t last) const {
     return value_column{{rows_.begin() + first, rows_.begin() + last}};
   }
-  const std::vector<detail::loose_value>& encoded() const { return rows_; }
 
 private:
+  friend detail::access;
+
+  const std::vector<detail::loose_value>& inside() const { return rows_; }
+
   std::vector<detail::loose_value> rows_;
 };
 

@@ -48,15 +48,10 @@ public:
   virtual std::string position() const = 0;
 };
 
-}  // namespace troupe::detail::datasets
-
-namespace troupe::data {
-
-/// A range that is read once, by one thread at a time. The work behind it stops when it and its iterators
-/// are gone.
+/// An input range whose iterators share its cursor.
 template <class Item>
-class stream {
-  using shared_cursor = std::shared_ptr<detail::datasets::cursor<Item>>;
+class cursor_range {
+  using shared_cursor = std::shared_ptr<cursor<Item>>;
 
 public:
   class iterator {
@@ -80,7 +75,7 @@ public:
     shared_cursor items_;
   };
 
-  explicit stream(shared_cursor items) : items_{std::move(items)} {}
+  explicit cursor_range(shared_cursor items) : items_{std::move(items)} {}
 
   iterator begin() const { return iterator{items_}; }
   std::default_sentinel_t end() const { return {}; }
@@ -89,10 +84,16 @@ private:
   shared_cursor items_;
 };
 
-class batch_stream : public stream<batch> {
+}  // namespace troupe::detail::datasets
+
+namespace troupe::data {
+
+/// A range of batches that is read once, by one thread at a time. The work behind it stops when it and its
+/// iterators are gone.
+class batch_stream : public detail::datasets::cursor_range<batch> {
 public:
   explicit batch_stream(std::shared_ptr<detail::datasets::batch_cursor> batches)
-      : stream{batches}, batches_{std::move(batches)} {}
+      : cursor_range{batches}, batches_{std::move(batches)} {}
 
   /// The place after the last batch that was looked at, as a line of JSON. Any process that builds the same
   /// plan can go on from there.
@@ -138,6 +139,9 @@ private:
   std::string from_;
 };
 
+/// A range of epochs, read as a `batch_stream` is.
+using epoch_stream = detail::datasets::cursor_range<epoch>;
+
 /// What datasets, pipelines and their shards share. Each reading is a new run.
 class readable {
 public:
@@ -145,7 +149,7 @@ public:
   [[nodiscard]] batch_stream iter_batches(const batch_options& options = {}) const;
 
   /// Without `repeat` there is one epoch.
-  [[nodiscard]] stream<epoch> iter_epochs(const epoch_options& options = {}) const;
+  [[nodiscard]] epoch_stream iter_epochs(const epoch_options& options = {}) const;
 
   /// Each row as `rows_of` converts it, or each whole value.
   template <class Row>

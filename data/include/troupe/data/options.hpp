@@ -31,6 +31,7 @@ struct map_options {
   /// What each task or actor reserves. The default is 1 CPU for a task and none for an actor.
   std::optional<number<double>> cpus{};
   number<double> gpus = 0;
+  number<std::int64_t> memory_bytes = 0;
   resource_amounts resources{};
 };
 

@@ -64,9 +64,13 @@ public:
   /// What the passes do to the plan.
   optimization_report report() const;
 
+protected:
   const detail::datasets::plan& plan() const { return *plan_; }
 
 private:
+  friend detail::access;
+
+  const detail::datasets::plan& inside() const { return *plan_; }
   std::shared_ptr<detail::datasets::feed> open(std::optional<std::uint64_t> saved_seed) const override;
 
   detail::datasets::plan_ptr plan_;

@@ -105,7 +105,7 @@ std::vector<T> read_tensors(const data::named_column& column) {
   const std::vector<std::int64_t> shape{all->shape().begin() + 1, all->shape().end()};
   std::vector<T> rows;
   for (std::int64_t row = 0; row < all->shape().front(); ++row) {
-    const any_tensor one{all->type(), shape, all->slice(row, row + 1).bytes()};
+    const any_tensor one = all->slice(row, row + 1).reshape(shape);
     if constexpr (std::same_as<T, any_tensor>) {
       rows.push_back(one);
     } else {

@@ -44,11 +44,16 @@ public:
   text_column slice(std::int64_t first, std::int64_t last) const;
 
   const tensor<std::int64_t>& offsets() const { return offsets_; }
-  const detail::buffer& bytes() const { return bytes_; }
+  /// What `offsets` point into.
+  std::string_view bytes() const { return bytes_.text(); }
 
   friend bool operator==(const text_column& a, const text_column& b);
 
 private:
+  friend detail::access;
+
+  const detail::buffer& inside() const { return bytes_; }
+
   tensor<std::int64_t> offsets_;
   detail::buffer bytes_;
 };

@@ -52,8 +52,12 @@ struct convert_options {
 summary convert(const std::filesystem::path& input, const std::filesystem::path& output,
                 const convert_options& options = {});
 
-/// Reads a converted graph's manifest, and with `check` every byte of its files. Needs no cluster. Throws
-/// `input_error` naming a missing or damaged file.
-summary inspect(const std::filesystem::path& folder, bool check = false);
+struct info_options {
+  /// Reads every byte of the files, not only the manifest.
+  bool check = false;
+};
+
+/// What a converted folder holds. Needs no cluster. Throws `input_error` naming a missing or damaged file.
+summary info(const std::filesystem::path& folder, const info_options& options = {});
 
 }  // namespace troupe::graph

@@ -13,7 +13,7 @@ struct load_options {
   /// 0 means the number given to `convert`. No more start than the graph has buckets, which is at least 64.
   number<int> shards = 0;
   /// After this long, a query throws a `timeout_error` that names the late shard.
-  std::chrono::milliseconds timeout = std::chrono::seconds{60};
+  std::chrono::duration<double> timeout{60};
   /// Copies of each shard, on different nodes where there are enough.
   number<int> replicas = 1;
   /// The ids of the nodes to start shards on. Empty means all.

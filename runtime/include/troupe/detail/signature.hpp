@@ -127,7 +127,7 @@ argument make_argument(const Given& given, large_values placement = large_values
   if constexpr (!check_argument<Index + 1, Parameter, Given>()) {
     return {};
   } else if constexpr (awaited_as<Given, Parameter>) {
-    return {.awaited = given.checked()};
+    return {.awaited = inside_of(given)};
   } else {
     if constexpr (counts<Given> && counts<Parameter> && !std::same_as<Given, Parameter>) {
       if (!std::in_range<Parameter>(given)) {

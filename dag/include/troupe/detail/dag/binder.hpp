@@ -18,7 +18,7 @@ void bind_argument(binding& made, const Given& given, std::string_view label = {
     bind_argument<Index, Parameter>(made, given.argument, given.label);
   } else if constexpr (std::derived_from<Given, any_node>) {
     check_argument<Index + 1, Parameter, Given, decodes_as<typename Given::value_type, Parameter>>();
-    made.add(given.checked(), label);
+    made.add(inside_of(given), label);
   } else {
     made.add(make_argument<Index, Parameter>(given, large_values::on_heap), label);
   }
@@ -53,22 +53,22 @@ struct stands_for<named_argument<T>> : stands_for<T> {};
 
 template <class Class, vertex_kind Kind>
 struct instance_binder {
-  template <class Builder, class... Given>
-  static bound_actor<Class> bind(const Builder& builder, const Given&... given) {
+  template <class... Given>
+  static bound_actor<Class> bind(actor_spec spec, std::source_location where, const Given&... given) {
     using parameters = constructor_parameters<Class, typename stands_for<Given>::type...>;
-    return bound_actor<Class>{bind_with_actor(
-        make_binding<parameters>(constructor_id_of<Class, parameters>, builder.where, given...), Kind,
-        builder.spec())};
+    return bound_actor<Class>{
+        bind_with_actor(make_binding<parameters>(constructor_id_of<Class, parameters>, where, given...), Kind,
+                        std::move(spec))};
   }
 };
 
 template <class Class, auto Method>
 struct method_binder {
-  template <class Builder, class... Given>
-  static node<result_of<Method>> bind(const Builder& builder, const Given&... given) {
-    return node<result_of<Method>>{
-        bind_method(make_binding<parameters_of<Method>>(method_id_of<Class, Method>, builder.where, given...),
-                    builder.actor, builder.options)};
+  template <class Actor, class... Given>
+  static node<result_of<Method>> bind(const Actor& actor, const method_options& options,
+                                      std::source_location where, const Given&... given) {
+    return node<result_of<Method>>{bind_method(
+        make_binding<parameters_of<Method>>(method_id_of<Class, Method>, where, given...), actor, options)};
   }
 };
 
@@ -83,20 +83,21 @@ struct binder<deployment_builder<Class>> : dag::instance_binder<Class, dag::vert
 template <auto F>
 struct binder<task_builder<F>> {
   template <class... Given>
-  static node<result_of<F>> bind(const task_builder<F>& builder, const Given&... given) {
+  static node<result_of<F>> bind(const task_options& options, std::source_location where,
+                                 const Given&... given) {
     return node<result_of<F>>{
-        dag::bind_task(dag::make_binding<parameters_of<F>>(function_id_of<F>, builder.where, given...),
-                       builder.options, dag::heavy<result_of<F>>)};
+        dag::bind_task(dag::make_binding<parameters_of<F>>(function_id_of<F>, where, given...), options,
+                       dag::heavy<result_of<F>>)};
   }
 };
 
 template <auto F>
 struct binder<function_deployment_builder<F>> {
   template <class... Given>
-  static node<result_of<F>> bind(const function_deployment_builder<F>& builder, const Given&... given) {
+  static node<result_of<F>> bind(actor_spec spec, std::source_location where, const Given&... given) {
     return node<result_of<F>>{
-        dag::bind_with_actor(dag::make_binding<parameters_of<F>>(function_id_of<F>, builder.where, given...),
-                             dag::vertex_kind::deployed_function, builder.spec())};
+        dag::bind_with_actor(dag::make_binding<parameters_of<F>>(function_id_of<F>, where, given...),
+                             dag::vertex_kind::deployed_function, std::move(spec))};
   }
 };
 

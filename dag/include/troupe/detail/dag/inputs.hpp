@@ -60,7 +60,7 @@ given_input give(const T& input) {
   if constexpr (std::same_as<T, std::nullopt_t>) {
     return {&tag_of<T>};
   } else if constexpr (is_instance<T, ref>) {
-    return {&tag_of<T>, encode(input.checked()), &tag_of<typename T::value_type>};
+    return {&tag_of<T>, encode(inside_of(input)), &tag_of<typename T::value_type>};
   } else {
     return {&tag_of<owned_t<T>>, encode(own(input))};
   }

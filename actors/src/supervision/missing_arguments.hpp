@@ -1,0 +1,20 @@
+#pragma once
+
+#include <vector>
+
+#include "objects/object_table.hpp"
+#include "troupe/detail/actor.hpp"
+#include "waits/messages.hpp"
+
+namespace troupe::detail {
+
+/// Adds the constructor's arguments that an actor or a replica cannot start without.
+inline void add_missing_arguments(const object_table& objects, const actor_spec& spec,
+                                  std::vector<wait_point>& points) {
+  for (const argument& each : spec.arguments) {
+    if (each.awaited && !each.awaited->is_resolved())
+      points.push_back({wait_kind::result, objects.source_of(*each.awaited), each.awaited->id});
+  }
+}
+
+}  // namespace troupe::detail

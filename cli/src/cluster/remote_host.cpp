@@ -1,0 +1,126 @@
+#include "cluster/remote_host.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <sstream>
+
+#include "cluster/shell_word.hpp"
+#include "launch/bundle_cache.hpp"
+#include "launch/child.hpp"
+#include "launch/libraries.hpp"
+#include "troupe/errors.hpp"
+
+namespace troupe::cli {
+namespace {
+
+using namespace detail;
+
+constexpr auto command_time_max = 300s;
+/// A login may print anything before it.
+constexpr std::string_view output_mark = "--- troupe ---\n";
+
+/// Beside the folder of an executable that came in a wheel, which finds its libraries there.
+constexpr const char* wheel_libraries = "troupe.libs";
+
+/// A tar archive of that folder, if there is one.
+descriptor pack_wheel_libraries() {
+  const auto parent = std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
+  if (!exists(parent / wheel_libraries)) return {};
+  descriptor archive = shared_memory("troupe-libraries", 0);
+  const auto packed = run_command(
+      {"tar", "-C", parent, "-cf", fmt::format("/proc/{}/fd/{}", getpid(), archive.get()), wheel_libraries},
+      command_time_max);
+  if (packed.status.code != 0) throw error{"cannot pack troupe's libraries: " + packed.errors};
+  return archive;
+}
+
+/// A login starts in the user's home folder.
+std::string shell_path(std::string_view path) {
+  if (path.starts_with('/')) return shell_word(path);
+  return "\"$HOME\"/" + shell_word(path.starts_with("~/") ? path.substr(2) : path);
+}
+
+std::string trimmed(std::string text) {
+  text.erase(text.find_last_not_of(" \r\n") + 1);
+  return text.starts_with("troupe: ") ? text.substr(text.find(' ') + 1) : text;
+}
+
+}  // namespace
+
+std::string remote_host::run(const std::string& script, const descriptor& input) const {
+  std::string whole = "set -e; umask 077; export TROUPE_HOME=";
+  whole += host_.home.empty() ? R"("${TROUPE_HOME:-${XDG_STATE_HOME:-$HOME/.local/state}/troupe}")"
+                              : shell_path(host_.home);
+  if (!host_.local.empty()) whole += " TROUPE_LOCAL=" + shell_path(host_.local);
+  whole += fmt::format(R"(; troupe="$TROUPE_HOME/bin/troupe"; echo {}; {})",
+                       shell_word(output_mark.substr(0, output_mark.size() - 1)), script);
+
+  // Of two settings of one option, ssh takes the first.
+  std::vector<std::string> command{"ssh"};
+  command.insert(command.end(), host_.ssh.begin(), host_.ssh.end());
+  command.insert(command.end(), {"-T", "-oBatchMode=yes", "-oConnectTimeout=10", "-oServerAliveInterval=5",
+                                 "--", host_.name, "sh -c " + shell_word(whole)});
+  const auto [status, output, errors] = run_command(command, command_time_max, input);
+  const std::size_t mark = output.find(output_mark);
+  if (status.code == 0 && mark != std::string::npos) return output.substr(mark + output_mark.size());
+  if (const auto missing = library_missed_in(errors))
+    throw error{fmt::format("it lacks the library {}, which troupe needs: install it there", *missing)};
+  throw error{errors.empty() ? "ssh " + status.reason : trimmed(errors)};
+}
+
+remote_host::readiness remote_host::install() const {
+  static const std::string hash = bundle_source{"/proc/self/exe"}.identify().hash;
+  std::istringstream said{run(fmt::format(
+      R"(set -- $SSH_CONNECTION; echo "$3"; if [ -x "$troupe" ] && [ -e "$troupe-{}" ]; then echo has; fi)",
+      hash))};
+  readiness found;
+  std::string has;
+  said >> found.address >> has;
+  found.was_copied = has.empty();
+  // Hosts that share the folder may be doing the same, and nodes may be running the one that it replaces.
+  if (found.was_copied) {
+    static const descriptor libraries = pack_wheel_libraries();
+    if (libraries) {
+      run(R"(mkdir -p "$TROUPE_HOME"; tar -C "$TROUPE_HOME" --no-same-owner -xf -)",
+          open_file(fmt::format("/proc/self/fd/{}", libraries.get()), O_RDONLY));
+    }
+    run(fmt::format(
+            R"sh(mkdir -p "$TROUPE_HOME/bin"; draft=$(mktemp "$troupe.XXXXXX"); trap 'rm -f "$draft"' EXIT; )sh"
+            R"(cat >"$draft"; chmod 700 "$draft"; "$draft" --version; rm -f "$troupe"-*; mv -f "$draft" "$troupe"; : >"$troupe-{}")",
+            hash),
+        open_file("/proc/self/exe", O_RDONLY));
+  }
+  return found;
+}
+
+std::string remote_host::troupe(const std::vector<std::string>& arguments,
+                                const std::string& credentials) const {
+  std::string command = "\"$troupe\"";
+  for (const std::string& each : arguments) command += ' ' + shell_word(each);
+  if (credentials.empty()) return run(command);
+  const descriptor input = shared_memory("troupe-credentials", 0);
+  write_all(input, bytes_of(credentials), "pass the credentials on");
+  lseek(input.get(), 0, SEEK_SET);
+  return run(
+      R"sh(given=$(mktemp "$TROUPE_HOME/arriving.XXXXXX"); trap 'rm -f "$given"' EXIT; cat >"$given"; )sh" +
+          command + R"( --credentials "$given")",
+      input);
+}
+
+std::string remote_host::read_credentials() const {
+  return run(R"(cat "$TROUPE_HOME/credentials.pem")");
+}
+
+bool remote_host::stop(bool purge) const {
+  return !run(fmt::format(R"(if [ -x "$troupe" ]; then "$troupe" stop {}; fi)", purge ? "--purge" : ""))
+              .empty();
+}
+
+void remote_host::uninstall() const {
+  run(R"(rm -f "$troupe" "$troupe"-* "$TROUPE_HOME/cluster.json" "$TROUPE_HOME/credentials.pem" "$TROUPE_HOME/authority.pem"; )"
+      R"(rm -rf "$TROUPE_HOME/troupe.libs"; rmdir "$TROUPE_HOME/bin" "$TROUPE_HOME" 2>/dev/null || :)");
+}
+
+}  // namespace troupe::cli

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "base/system.hpp"
+#include "cluster/host_file.hpp"
+
+namespace troupe::cli {
+
+/// Runs shell commands on a host, over ssh. Each of these throws an `error` with what the host said.
+class remote_host {
+public:
+  explicit remote_host(const host& described) : host_{described} {}
+
+  struct readiness {
+    std::string address;  ///< The host's own, as this machine reached it.
+    bool was_copied = false;
+  };
+
+  /// Gives it this executable, unless it has it.
+  readiness install() const;
+  /// Returns what the command printed. With `credentials`, those are sent on its input and named in a flag.
+  std::string troupe(const std::vector<std::string>& arguments, const std::string& credentials = {}) const;
+  std::string read_credentials() const;
+  /// Says whether it had the executable.
+  bool stop(bool purge) const;
+  void uninstall() const;
+
+private:
+  std::string run(const std::string& script, const detail::descriptor& input = {}) const;
+
+  const host& host_;
+};
+
+}  // namespace troupe::cli

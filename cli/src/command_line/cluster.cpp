@@ -1,0 +1,137 @@
+#include "cluster/resource_flag.hpp"
+#include "command_line/command_line.hpp"
+#include "node/address.hpp"
+#include "troupe/errors.hpp"
+
+namespace troupe::cli {
+namespace {
+
+template <auto Parse>
+std::string problem_in(const std::string& flag) {
+  try {
+    Parse(flag);
+    return {};
+  } catch (const input_error& wrong) {
+    return wrong.what();
+  }
+}
+
+void add_node_options(CLI::App& command, node_options& node) {
+  command.add_option("--cpus", node.cpus, "CPUs of each node [default: all of the machine's]")
+      ->check(CLI::Range(0.0, 1e6).description(""));
+  command.add_option("--gpus", node.gpus, "GPUs of each node [default: the NVIDIA GPUs that are visible]")
+      ->check(CLI::Range(0, 1024).description(""));
+  command
+      .add_option("--memory-bytes", node.memory_bytes,
+                  "What work can reserve on each node [default: all but the store]")
+      ->type_name("SIZE")
+      ->check(CLI::Range(std::uint64_t{0}, std::uint64_t{1} << 46).description(""))
+      ->transform(CLI::AsSizeValue(false).description(""));
+  command
+      .add_option("--memory-limit", node.memory_limit,
+                  "Past this use by a node's processes, tasks are killed [default: 95% of the machine]")
+      ->type_name("SIZE")
+      ->transform(CLI::AsSizeValue(false).description(""));
+  command
+      .add_option("--spill-dir", node.spill_dir, "Where a full store puts objects [default: in TROUPE_HOME]")
+      ->type_name("DIR");
+  command.add_option("--resource", node.resources, "A named resource of each node; may be repeated")
+      ->type_name("NAME=N")
+      ->allow_extra_args(false)
+      ->check([](const std::string& flag) {
+        return parse_resource(flag) ? "" : "write NAME=AMOUNT, such as fpga=2";
+      });
+  command
+      .add_option("--store-bytes", node.store_bytes,
+                  "Each node's object store, such as 512MB [default: 30% of memory]")
+      ->type_name("SIZE")
+      ->check(CLI::Range(std::uint64_t{1} << 20, std::uint64_t{1} << 46).description(""))
+      ->transform(CLI::AsSizeValue(false).description(""));
+  command.add_option("--listen", node.listen, "Where to listen [default: as before, or 127.0.0.1]")
+      ->type_name("HOST[:PORT]")
+      ->check(problem_in<&detail::address::parse>);
+  command.add_option("--join", node.join, "Add this machine to the cluster with that head")
+      ->type_name("HOST:PORT")
+      ->check(problem_in<&detail::address::parse_whole>);
+}
+
+void add_node_commands(command_line& line) {
+  auto& options = line.slot<start_options>();
+  auto& purge = line.slot<bool>();
+
+  CLI::App& starting = line.add(line.root(), "start", "Start a cluster on this machine, or join one",
+                                [&] { return start(options); });
+  starting.add_option("--nodes", options.nodes, "How many nodes to start [default: 1]")
+      ->check(CLI::Range(1, 1000).description(""));
+  add_node_options(starting, options.each);
+  starting.add_option("--credentials", options.credentials, "The credentials.pem of the cluster to join")
+      ->type_name("FILE")
+      ->needs("--join");
+  starting.add_flag("--foreground", options.foreground, "Stay, and stop the nodes on Ctrl-C or SIGTERM");
+  starting.add_flag("--top-up", options.top_up, "Count the nodes that run already, and start only the rest");
+  starting.add_flag("--json", options.json, "Print JSON");
+
+  add_node_options(
+      *line.add(line.root(), "node", "Run one node", [&] { return run_node(options.each); }).group(""),
+      options.each);
+  line.add(line.root(), "stop", "Stop the nodes that run from TROUPE_HOME, and with a head the whole cluster",
+           [&] { return stop(purge); })
+      .add_flag("--purge", purge, "Remove their logs, and the history of jobs");
+  line.add_listing(line.root(), "status", "Show the nodes", status);
+}
+
+void add_host_commands(command_line& line) {
+  auto& file = line.slot<std::string>();
+  auto& keep_state = line.slot<bool>();
+  auto& options = line.slot<drain_options>();
+
+  line.add(line.root(), "up", "Start a cluster over ssh, or add and repair its hosts",
+           [&] { return up(file); })
+      .add_option("FILE", file, "The hosts, in TOML")
+      ->required();
+  CLI::App& ending = line.add(line.root(), "down", "Stop such a cluster, and remove it from its hosts",
+                              [&] { return down(file, keep_state); });
+  ending.add_option("FILE", file, "The hosts, in TOML")->required();
+  ending.add_flag("--keep-state", keep_state, "Leave the history, the credentials and the executable");
+
+  CLI::App& draining = line.add_remote(line.root(), "drain", "Move everything off a node, and then stop it",
+                                       [&](const target& cluster) { return drain(cluster, options); });
+  draining.add_option("NODE", options.node, "Its id or a unique prefix, its address or its host")->required();
+  draining
+      .add_option("--timeout", options.timeout_seconds,
+                  "How long to wait for what cannot move [default: 300]")
+      ->type_name("SECONDS")
+      ->check(CLI::Range(0.0, 1e7).description(""));
+  CLI::Option* const force = draining.add_flag(
+      "--force", options.force, "After that, stop it anyway. Of a lost node: declare that it has ended");
+  draining.add_flag("--undo", options.undo, "Let it take work again")->excludes(force);
+}
+
+void add_credentials_commands(command_line& line) {
+  auto& name = line.slot<std::string>();
+  auto& output = line.slot<std::string>();
+
+  CLI::App& keys = *line.root()
+                        .add_subcommand("credentials", "Give teammates credentials of their own")
+                        ->require_subcommand(1);
+  CLI::App& issuing =
+      line.add_remote(keys, "issue", "Write a file that lets its bearer in",
+                      [&](const target& cluster) { return issue_credentials(cluster, name, output); });
+  issuing.add_option("NAME", name, "Shown as the owner of their jobs")->required();
+  issuing.add_option("-o,--output", output, "The file to write [default: NAME.pem]")->type_name("FILE");
+  line.add_remote(keys, "revoke", "Shut out every file that was issued to a name",
+                  [&](const target& cluster) { return revoke_credentials(cluster, name); })
+      .add_option("NAME", name, "Whom they were issued to")
+      ->required();
+  line.add_listing(keys, "list", "List those that were issued", list_credentials);
+}
+
+}  // namespace
+
+void declare_cluster_commands(command_line& line) {
+  add_node_commands(line);
+  add_host_commands(line);
+  add_credentials_commands(line);
+}
+
+}  // namespace troupe::cli

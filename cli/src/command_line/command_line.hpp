@@ -1,0 +1,69 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "commands.hpp"
+#include "troupe/number.hpp"
+#include "usage/outline.hpp"
+
+namespace troupe::cli {
+
+/// The commands that have been declared, and the values that parsing gives their options.
+class command_line {
+public:
+  /// Returns the exit status.
+  using action = std::function<int()>;
+  using remote_action = std::function<int(const target&)>;
+
+  command_line(int argc, char** argv);
+
+  CLI::App& root() { return app_; }
+  const std::vector<const char*>& arguments() const { return arguments_; }
+
+  /// A place for an option's value, which lasts as long as this does.
+  template <class T>
+  T& slot() {
+    return *static_cast<T*>(slots_.emplace_back(std::make_shared<T>()).get());
+  }
+
+  CLI::App& add(CLI::App& parent, const char* name, const char* description, action perform);
+  /// For a command that talks to a head.
+  CLI::App& add_remote(CLI::App& parent, const char* name, const char* description, remote_action perform);
+  /// For one that also takes `--json`.
+  CLI::App& add_listing(CLI::App& parent, const char* name, const char* description,
+                        std::function<int(const target&, bool json)> print);
+
+  /// Parses the arguments, and performs the command that they name.
+  int run();
+
+private:
+  std::vector<const char*> arguments_;
+  CLI::App app_{"troupe runs C++ and Python programs across a cluster.", "troupe"};
+  std::vector<std::shared_ptr<void>> slots_;
+  action chosen_;
+};
+
+void declare_cluster_commands(command_line& line);
+void declare_job_commands(command_line& line);
+void declare_observing_commands(command_line& line);
+void declare_serving_commands(command_line& line);
+void declare_graph_commands(command_line& line);
+void declare_usage_commands(command_line& line);
+
+outline outline_of(const CLI::App& command, const std::string& parents = "");
+
+void add_address_option(CLI::App& command, std::string& address);
+void add_job_argument(CLI::App& command, std::string& job);
+
+/// `Value` is a `number<T>`, or an optional one.
+template <class T, class Value>
+CLI::Option* add_number(CLI::App& command, const char* name, Value& value, const char* description) {
+  return command.add_option_function<T>(
+      name, [&value](T given) { value = given; }, description);
+}
+
+}  // namespace troupe::cli

@@ -1,0 +1,106 @@
+#include "graphs/graph.hpp"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "troupe/cluster.hpp"
+
+namespace troupe::cli {
+namespace {
+
+using json = nlohmann::ordered_json;
+
+bool is_folder(const graph_target& target) {
+  return target.name.find('/') != std::string::npos || std::filesystem::exists(target.name);
+}
+
+cluster join(const graph_target& target, bool needs_cluster) {
+  return init(static_cast<int>(target.command.size()), target.command.data(),
+              {.address = needs_cluster && target.address.empty() ? "auto" : target.address});
+}
+
+json to_json(const std::vector<graph::type_info>& types) {
+  json all = json::array();
+  for (const auto& [type, count] : types) all.push_back({{"type", type}, {"count", count}});
+  return all;
+}
+
+json to_json(const std::vector<graph::feature_info>& features) {
+  constexpr std::array kinds{"dense", "sparse", "string", "untyped"};
+  json all = json::array();
+  for (const auto& [id, kind, type, dimensions, width, versioned] : features) {
+    all.push_back({{"id", id},
+                   {"kind", kinds.at(static_cast<std::size_t>(kind))},
+                   {"dtype", name_of(type)},
+                   {"dimensions", dimensions},
+                   {"width", width},
+                   {"versioned", versioned}});
+  }
+  return all;
+}
+
+json to_json(const graph::summary& graph) {
+  return {{"nodes", graph.nodes},
+          {"edges", graph.edges},
+          {"temporal", graph.temporal},
+          {"has_names", graph.has_names},
+          {"node_types", to_json(graph.node_types)},
+          {"edge_types", to_json(graph.edge_types)},
+          {"node_features", to_json(graph.node_features)},
+          {"edge_features", to_json(graph.edge_features)}};
+}
+
+std::string layout_of(const graph::client& g) {
+  return fmt::format("shards: {}, with {} replica{} each", g.shard_count(), g.replica_count(),
+                     g.replica_count() == 1 ? "" : "s");
+}
+
+}  // namespace
+
+void with_graph(const graph_target& target, const std::function<void(const graph::client&)>& use) {
+  const cluster joined = join(target, !is_folder(target));
+  use(is_folder(target) ? graph::load(target.name, {.shards = 1}) : graph::find(target.name));
+}
+
+int convert_graph(const std::string& input, const std::string& output,
+                  const graph::convert_options& options) {
+  const graph::summary converted = graph::convert(input, output, options);
+  fmt::print("Wrote {}\n{}\n", output, to_string(converted));
+  return 0;
+}
+
+int describe_graph(const graph_target& target, bool check, bool as_json) {
+  if (is_folder(target)) {
+    const graph::summary stored = graph::info(target.name, {.check = check});
+    fmt::print("{}\n", as_json ? to_json(stored).dump(2) : to_string(stored));
+    return 0;
+  }
+  if (check)
+    throw input_error{fmt::format("--check takes a folder, and there is none named '{}'", target.name)};
+  with_graph(target, [&](const graph::client& g) {
+    json served = to_json(g.info());
+    served.update({{"shards", g.shard_count()}, {"replicas", g.replica_count()}});
+    fmt::print("{}\n", as_json ? served.dump(2) : to_string(g.info()) + '\n' + layout_of(g));
+  });
+  return 0;
+}
+
+int serve_graph(const graph_target& target, const std::string& folder, const graph::load_options& options) {
+  const cluster joined = join(target, true);
+  if (target.name.find('/') != std::string::npos)
+    throw input_error{
+        fmt::format("'{}' cannot be a graph's name; the name comes before the folder", target.name)};
+  const graph::client g = graph::serve(target.name, folder, options);
+  fmt::print("Serving {}\n{}\n{}\n", target.name, to_string(g.info()), layout_of(g));
+  return 0;
+}
+
+int stop_graph(const graph_target& target) {
+  const cluster joined = join(target, true);
+  graph::stop(target.name);
+  fmt::print("Stopped {}\n", target.name);
+  return 0;
+}
+
+}  // namespace troupe::cli

@@ -1,0 +1,190 @@
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <sstream>
+#include <thread>
+
+#include "connect.hpp"
+#include "launch/environment.hpp"
+#include "launch/job_folder.hpp"
+#include "launch/libraries.hpp"
+#include "node/machine.hpp"
+#include "text/text_file.hpp"
+#include "troupe/errors.hpp"
+
+namespace troupe::cli {
+namespace {
+
+using namespace detail;
+
+constexpr auto reconnecting_time = 20s;
+
+bool is_executable(const std::filesystem::path& file) {
+  std::error_code ignored;
+  return std::filesystem::is_regular_file(file, ignored) && ::access(file.c_str(), X_OK) == 0;
+}
+
+/// Like a shell, but a bare name may also be a file in the current folder.
+std::filesystem::path find_program(const std::string& name) {
+  if (is_executable(name)) return name;
+  std::istringstream folders{name.find('/') == std::string::npos ? environment_variable("PATH") : ""};
+  for (std::string folder; std::getline(folders, folder, ':');) {
+    if (auto file = std::filesystem::path{folder} / name; is_executable(file)) return file;
+  }
+  std::error_code ignored;
+  throw input_error{fmt::format(
+      "cannot submit {}: {}", name,
+      std::filesystem::exists(name, ignored) ? "it is not an executable file" : absence_of(name))};
+}
+
+code_bundle describe_job(const submit_options& options) {
+  code_bundle code{
+      .arguments = options.command, .environment = troupe_variables(), .max_cpus = options.max_cpus};
+  code.environment.insert(code.environment.end(), options.environment.begin(), options.environment.end());
+  if (options.working_dir.empty()) code.folder = working_folder();
+  return code;
+}
+
+/// A `troupe` that pip installed lies beside the interpreter that has the package, or if it came with its
+/// libraries, in that one's `lib/python3.N/site-packages/troupe.scripts`.
+std::filesystem::path find_python(const std::string& chosen) {
+  const auto own = std::filesystem::read_symlink("/proc/self/exe").parent_path();
+  const auto beside =
+      (own.filename() == "troupe.scripts" ? own / "../../../../bin" : own).lexically_normal() / "python3";
+  // Not canonical, since a virtual environment is known by the path of its link.
+  return std::filesystem::absolute(
+      chosen.empty() && is_executable(beside) ? beside : find_program(chosen.empty() ? "python3" : chosen));
+}
+
+/// Sets the command, and returns the folder to ship: the one given, or the working one if the script is in
+/// it, or else the script's own.
+std::filesystem::path describe_script(const submit_options& options, code_bundle& code) {
+  namespace fs = std::filesystem;
+  const fs::path given = options.command.front();
+  const fs::path found =
+      fs::is_regular_file(options.working_dir / given) ? options.working_dir / given : given;
+  if (!fs::is_regular_file(found))
+    throw input_error{fmt::format("cannot submit {}: {}", given.string(), absence_of(given))};
+  const fs::path script = fs::canonical(fs::absolute(found).parent_path()) / found.filename();
+  fs::path folder = fs::canonical(options.working_dir.empty() ? "." : options.working_dir);
+  if (*script.lexically_relative(folder).begin() == "..") {
+    if (!options.working_dir.empty())
+      throw input_error{
+          fmt::format("cannot submit {}: it is not in {}", given.string(), options.working_dir)};
+    folder = script.parent_path();
+  }
+  code.folder.clear();
+  code.command = {find_python(options.python), "-u", "." / script.lexically_relative(folder)};
+  code.command.insert(code.command.end(), options.command.begin() + 1, options.command.end());
+  // Or `troupe fetch` would find them.
+  code.environment.insert(code.environment.begin(), "PYTHONDONTWRITEBYTECODE=1");
+  return folder;
+}
+
+void reconnect(std::unique_ptr<head_client>& head, const target& cluster, const std::string& job,
+               const error& loss) {
+  fmt::print(stderr, "troupe: {}; waiting for it to come back\n", loss.what());
+  for (const deadline until = steady::now() + reconnecting_time; steady::now() < until;
+       std::this_thread::sleep_for(250ms)) {
+    try {
+      head = std::make_unique<head_client>(address::parse(cluster.address), cluster.credentials);
+      return;
+    } catch (const error&) {
+      continue;
+    }
+  }
+  throw error{fmt::format("{}. The job may be going on: once the head is back, see `troupe logs -f {}`",
+                          loss.what(), job)};
+}
+
+/// Each piece goes to the stream that the job wrote it to. Returns the job as it was at the end.
+job_info print_output(std::unique_ptr<head_client>& head, const target& cluster, output_wanted next) {
+  for (;;) {
+    output_page page;
+    try {
+      page = head->ask<output_page>(port::jobs, next);
+    } catch (const worker_died_error& loss) {
+      reconnect(head, cluster, next.job, loss);
+      continue;
+    }
+    if (page.pieces.empty()) return page.job;
+    for (const auto& [stream, bytes] : page.pieces) {
+      std::FILE* const out = stream == STDERR_FILENO ? stderr : stdout;
+      if (std::fwrite(bytes.data(), 1, bytes.size(), out) != bytes.size() || std::fflush(out) != 0) {
+        throw_system_error("write the job's output");
+      }
+    }
+    next.job = page.job.name;
+    next.position = page.position;
+  }
+}
+
+/// The head cancels the job when this process has gone.
+void say_cancelled_on_interrupt() {
+  if (std::signal(SIGINT, SIG_IGN) == SIG_IGN) return;
+  std::signal(SIGINT, [](int number) {
+    constexpr std::string_view words = "\ntroupe: cancelling the job\n";
+    [[maybe_unused]] const ssize_t lost_if_it_fails = write(STDERR_FILENO, words.data(), words.size());
+    std::signal(number, SIG_DFL);
+    std::raise(number);
+  });
+}
+
+}  // namespace
+
+int submit(const target& cluster, const submit_options& options) {
+  job_submitted request{.code = describe_job(options), .detached = options.detach};
+  std::filesystem::path folder = options.working_dir;
+  std::filesystem::path executable;
+  std::optional<bundle_source> program;
+  if (options.command.front().ends_with(".py") || !options.python.empty()) {
+    folder = describe_script(options, request.code);
+  } else {
+    executable = find_program(options.command.front());
+    if (program.emplace(executable).bytes().empty())
+      throw input_error{fmt::format("cannot submit {}: it is empty", options.command.front())};
+  }
+  const target found = resolve(cluster);
+  auto head = std::make_unique<head_client>(address::parse_whole(found.address), found.credentials);
+  if (program) {
+    request.code.executable = head->offer(std::move(*program));
+    for (const std::filesystem::path each : own_libraries_of(executable))
+      request.code.libraries.push_back({each.filename(), head->offer(bundle_source{each})});
+  }
+  if (!folder.empty()) request.code.files = head->offer(bundle_source{pack_folder(folder)});
+  if (folder.empty()) request.near = host_name();
+  const auto name = head->ask<std::string>(port::jobs, request);
+  if (options.detach) {
+    fmt::print("{}\n", name);
+    return 0;
+  }
+  say_cancelled_on_interrupt();
+  fmt::print(stderr, "troupe: job {} started\n", name);
+  const job_info job = print_output(head, found, {.job = name, .follow = true, .is_submitter = true});
+  if (job.state == "cancelled") fmt::print(stderr, "troupe: job {} was cancelled\n", name);
+  if (job.state == "failed") fmt::print(stderr, "troupe: job {} {}\n", name, job.reason);
+  return job.status.value_or(1);
+}
+
+int logs(const target& cluster, const std::string& job, bool follow) {
+  const target found = resolve(cluster);
+  auto head = std::make_unique<head_client>(address::parse_whole(found.address), found.credentials);
+  print_output(head, found, {.job = job, .follow = follow});
+  return 0;
+}
+
+int cancel(const target& cluster, const std::string& job) {
+  head_client head = connect(cluster);
+  const auto before = head.ask<job_info>(port::jobs, cancel_wanted{.job = job});
+  if (before.state != "running") {
+    fmt::print("Job {} had ended already.\n", before.name);
+    return 0;
+  }
+  // Following from past the end of its output returns when the job has ended.
+  head.ask<output_page>(port::jobs, output_wanted{.job = before.name, .position = INT64_MAX, .follow = true});
+  fmt::print("Cancelled job {}.\n", before.name);
+  return 0;
+}
+
+}  // namespace troupe::cli

@@ -1,0 +1,6 @@
+foreach(release 0.1)
+  file(GLOB sources CONFIGURE_DEPENDS ${release}/programs/*.cpp)
+  add_executable(written_for_${release} ${sources})
+  troupe_join_folders(written_for_${release})
+  target_link_libraries(written_for_${release} PRIVATE troupe::troupe)
+endforeach()

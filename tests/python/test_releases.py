@@ -1,0 +1,32 @@
+"""Each release's Python program runs, and its names remain. See docs/compatibility.md."""
+
+import sys
+
+import pytest
+
+from releases import RELEASES
+from surface import public_names
+
+pytestmark = pytest.mark.parametrize("release", RELEASES, ids=lambda each: each.name)
+
+
+def test_its_program_runs(machine, release):
+    machine.run(sys.executable, release.script, patience=120, no_proxy="*")
+
+
+def test_its_position_leads_to_the_same_batches(machine, release):
+    recorded = release.recorded("positions")["python"]
+    assert (
+        machine.run(sys.executable, release.script, "batches", recorded["position"]).stdout
+        == recorded["rest"]
+    )
+
+
+def test_its_names_and_parameters_remain(release):
+    found = public_names()
+    lost = {
+        name: parameters
+        for name, parameters in release.recorded("python").items()
+        if name not in found or not set(parameters.split()) <= set(found[name])
+    }
+    assert not lost
