@@ -1,10 +1,11 @@
 """Clusters of several hosts, started over ssh."""
 
 import json
+import shutil
 
 import pytest
 
-from harness import EXAMPLES, PATIENCE, SCENARIOS, eventually
+from harness import EXAMPLES, PATIENCE, SCENARIOS, TROUPE, eventually
 from hosts import Network
 from lasting import Steady, Witness
 from serving import listed
@@ -45,6 +46,18 @@ def test_up_runs_the_examples_and_down_leaves_nothing(network, cora, delay, loss
     for each in network.hosts:
         assert not each.processes()
         assert not each.home.exists()
+
+
+def test_the_libraries_of_a_wheel_go_up_and_down_with_its_command(network):
+    laptop, hosts = network.laptop, network.servers[:2]
+    for folder in ("troupe.scripts", "troupe.libs/graphviz"):
+        (laptop.folder / folder).mkdir(parents=True)
+    (laptop.folder / "troupe.libs/graphviz/plugin.so").write_text("carried")
+    command = shutil.copy(TROUPE, laptop.folder / "troupe.scripts")
+    laptop.run(command, "up", network.describe(hosts, ""), patience=4 * PATIENCE)
+    assert [(each.home / "troupe.libs/graphviz/plugin.so").read_text() for each in hosts] == ["carried"] * 2
+    laptop.troupe("down", "cluster.toml")
+    assert not any(each.home.exists() for each in hosts)
 
 
 def test_up_again_adds_and_repairs_and_reports_on_each_host(network):
