@@ -17,10 +17,17 @@ timeout timeout_of(seconds limit) {
   return limit ? to_timeout(std::chrono::duration<double>{*limit}) : timeout{};
 }
 
+/// Unlike `require_cluster`, it starts none, since no ref could belong to that.
+void require_cluster_of_refs() {
+  if (session_id() == 0)
+    throw input_error{"this ref belongs to a cluster that has been destroyed: make it again after init"};
+  require_cluster();
+}
+
 nb::object get(const object_ref& wanted, seconds limit) {
   const timeout allowed = timeout_of(limit);
   if (has_value(wanted.held) && !wanted.held->result.content.blob) return from_value(get_value(wanted.held));
-  require_cluster();
+  require_cluster_of_refs();
   return from_value([&] {
     const without_gil released;
     return get_value(wanted.held, allowed);
@@ -30,6 +37,8 @@ nb::object get(const object_ref& wanted, seconds limit) {
 std::vector<std::size_t> wait(const std::vector<object_ref>& refs, std::size_t count, seconds limit) {
   std::vector<object> objects(refs.size());
   std::ranges::transform(refs, objects.begin(), &object_ref::held);
+  refs.empty() ? require_cluster() : require_cluster_of_refs();
+  const without_gil released;
   return wait_for(objects, count, timeout_of(limit));
 }
 
@@ -42,7 +51,7 @@ object_ref put(nb::handle item) {
 }
 
 void on_ready(const object_ref& wanted, nb::object callback) {
-  require_cluster();
+  require_cluster_of_refs();
   when_ready(wanted.held, [callback = share(std::move(callback))] {
     const nb::gil_scoped_acquire gil;
     try {
@@ -55,7 +64,7 @@ void on_ready(const object_ref& wanted, nb::object callback) {
 }
 
 std::optional<object_ref> next_item(item_reader& self, seconds limit) {
-  require_cluster();
+  require_cluster_of_refs();
   item_stream& items = self.unless_busy();
   const auto done = [](item_reader* reader) { reader->is_busy = false; };
   const std::unique_ptr<item_reader, decltype(done)> however_it_ends{&self, done};
@@ -97,7 +106,7 @@ void bind_refs(nb::module_& core) {
       .def("__await__",
            [](nb::handle self) { return imported("troupe._futures", "awaited")(self).attr("__await__")(); });
   core.def("put", &put, "value"_a.none());
-  core.def("wait", &wait, "refs"_a, "count"_a, "timeout"_a.none(), uses_cluster{});
+  core.def("wait", &wait, "refs"_a, "count"_a, "timeout"_a.none());
 
   nb::class_<item_reader>(core, "ItemStream")
       .def("next", &next_item, "timeout"_a = nb::none())

@@ -27,6 +27,10 @@ program_pid = 0
 has_exited = False
 
 
+class InitializedError(InputError, RuntimeError):
+    """Ray raises the latter."""
+
+
 class Context:
     """What `init` returns. As a `with` block, it ends the job."""
 
@@ -58,6 +62,7 @@ def init(
     refuse(
         "init",
         {name: value for name, value in others.items() if not SATISFIED.get(name, lambda _: False)(value)},
+        init.__kwdefaults__,
     )
     environment = dict(runtime_env or {})
     given = environment.pop("env_vars", {})
@@ -80,7 +85,7 @@ def init(
             _core.init(options, {"arguments": sys.argv, "worker_command": command, "environment": variables})
             program_pid = os.getpid()
         elif not ignore_reinit_error:
-            raise RuntimeError(
+            raise InitializedError(
                 "troupe.init has been called already, perhaps by the first use of troupe: call it first, or "
                 "give ignore_reinit_error=True"
             )

@@ -1,6 +1,6 @@
 """Ray's keywords as the core's options. Whatever has no counterpart is refused."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 
 from troupe.exceptions import InputError
@@ -12,7 +12,7 @@ Table = Mapping[str, tuple[str, Callable[[Any], Any]]]
 UNLIMITED = 2**31 - 1
 
 
-def refuse(what: str, unknown: Mapping[str, Any], known: Mapping[str, Any] | None = None) -> None:
+def refuse(what: str, unknown: Mapping[str, Any], known: Collection[str] | None = None) -> None:
     """`None` asks for nothing, so it passes."""
     for name, given in unknown.items():
         if given is not None:
@@ -20,8 +20,9 @@ def refuse(what: str, unknown: Mapping[str, Any], known: Mapping[str, Any] | Non
             raise InputError(f"troupe does not support the option {name}={given!r:.60} of {what}{choices}")
 
 
-def translated(what: str, given: Mapping[str, Any], table: Table) -> Options:
-    refuse(what, {name: each for name, each in given.items() if name not in table}, table)
+def translated(what: str, given: Mapping[str, Any], table: Table, besides: Iterable[str] = ()) -> Options:
+    """`besides` are the caller's named parameters, for the message."""
+    refuse(what, {name: each for name, each in given.items() if name not in table}, {*table, *besides})
     made = {}
     for name, each in given.items():
         if each is not None:

@@ -1,5 +1,26 @@
 """What troupe raises. The names at the end are Ray's for the same classes."""
 
+__all__ = [
+    "ActorDiedError",
+    "ActorUnschedulableError",
+    "BackPressureError",
+    "DeadlockError",
+    "GetTimeoutError",
+    "InputError",
+    "ObjectLostError",
+    "ObjectStoreFullError",
+    "OverloadedError",
+    "RayActorError",
+    "RayError",
+    "RayTaskError",
+    "TaskCancelledError",
+    "TaskError",
+    "TaskUnschedulableError",
+    "TroupeError",
+    "UnschedulableError",
+    "WorkerCrashedError",
+]
+
 
 class TroupeError(Exception):
     """The base of all of them."""

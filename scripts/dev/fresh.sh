@@ -5,7 +5,7 @@ fresh_trials=(root user deb wheel source)
 make_debian_root() {
   [[ ! -e $1/complete ]] || return 0
   say "making a Debian root in $1"
-  rm -rf "$1"
+  rm -rf --one-file-system "$1"
   mkdir -p "$1"
   debootstrap --variant=minbase --include=git,ca-certificates bookworm "$1" >/dev/null
   touch "$1/complete"

@@ -4,3 +4,8 @@ foreach(release 0.1)
   troupe_join_folders(written_for_${release})
   target_link_libraries(written_for_${release} PRIVATE troupe::troupe)
 endforeach()
+
+add_executable(test_stored_structs stored_structs.cpp)
+target_link_libraries(test_stored_structs PRIVATE
+  test_support troupe_runtime_internals troupe_data_internals troupe_graphengine_internals)
+add_test(NAME stored_structs COMMAND test_stored_structs)

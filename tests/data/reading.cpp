@@ -10,6 +10,10 @@ using Catch::Contains;
 
 namespace {
 
+std::int64_t unchanged_id(std::int64_t id) {
+  return id;
+}
+
 data::batch stuck_in_first_epoch(const data::batch& rows, data::map_context context, const signals& board) {
   if (context.epoch == 0 && rows.column<std::int64_t>("id")[0] > 0) {
     board.raise("stuck");
@@ -81,6 +85,15 @@ TEST_CASE("epochs go on from a position that was saved in one of them") {
   for (const auto& epoch : pipe.iter_epochs({.from = second.position()}))
     rest.emplace_back(epoch.index(), ids_of(epoch.iter_batches({.batch_size = 3})));
   CHECK(rest == decltype(rest){{1, {3}}, {2, up_to(4)}});
+}
+
+TEST_CASE("a seed's order and a position do not depend on what functions are called") {
+  const data::dataset ids = data::range(50).with_options({.seed = 1});
+  const data::batch_stream first =
+      ids.map<[](std::int64_t id) { return id; }>().iter_batches({.shuffle_buffer = 50});
+  const data::dataset renamed = ids.map<unchanged_id>();
+  const data::batch_stream second = renamed.iter_batches({.shuffle_buffer = 50, .from = first.position()});
+  CHECK(ids_of(first) == ids_of(second));
 }
 
 TEST_CASE("a position from another plan, a later version or nowhere is refused") {

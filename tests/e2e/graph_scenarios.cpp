@@ -46,8 +46,33 @@ int use_named(const arguments& args) {
   return is_right ? 0 : 1;
 }
 
+struct checker {
+  bool check() const { return is_ring(g); }
+  graph::client g;
+};
+
+/// NAME or FOLDER
+int detach_checker(const arguments& args) {
+  const graph::client g = fs::exists(args.at(0)) ? graph::load(args[0]) : graph::find(args[0]);
+  return troupe::actor<checker>({.name = "checker", .detached = true, .max_restarts = -1})
+                 .remote(g)
+                 .method<&checker::check>()
+                 .remote()
+                 .get()
+             ? 0
+             : 1;
+}
+
+int use_checker(const arguments&) {
+  return troupe::find_actor<checker>("checker").method<&checker::check>().remote().get() ? 0 : 1;
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
-  return run_scenario(argc, argv, {{"under_load", under_load}, {"use_named", use_named}});
+  return run_scenario(argc, argv,
+                      {{"under_load", under_load},
+                       {"use_named", use_named},
+                       {"detach_checker", detach_checker},
+                       {"use_checker", use_checker}});
 }

@@ -10,6 +10,7 @@ from observing import Dashboard
 from serving import Site
 
 LISTS = "nodes jobs tasks actors objects deployments applications requests pipelines graphs shards".split()  # noqa: SIM905
+PLANS = ["shuffled", "operators", "shard", "iterable"]
 GRAPHS = {"timed": (["1", "2", "3"], ["--timestamp", "15"]), "named": (["ann", "bob", "007"], [])}
 
 
@@ -31,7 +32,12 @@ class Release:
             archive.extractall(folder)
 
 
-RELEASES = [Release(each.parent.name) for each in sorted(ROOT.glob("tests/compatibility/*/programs"))]
+FOLDERS = (ROOT / "tests/compatibility").glob("[0-9]*")
+RELEASES = [
+    Release(name)
+    for name in sorted((each.name for each in FOLDERS), key=lambda name: [*map(int, name.split("."))])
+]
+assert RELEASES
 
 
 def within(found, recorded):
@@ -47,7 +53,11 @@ def history_of(machine):
     dashboard = Dashboard(machine)
     paths = [
         "jobs",
-        *(f"jobs/last{each}" for each in ("", "/log", "/graphs", "/graphs/1", "/graphs/2", "/trace")),
+        "pipelines",
+        *(
+            f"jobs/last{each}"
+            for each in ("", "/log", "/graphs", "/graphs/1", "/graphs/2", "/graphs/3", "/graphs/4", "/trace")
+        ),
     ]
     return {path: dashboard.api(path) for path in paths} | {
         "cluster": machine.status()["cluster"],
@@ -76,8 +86,12 @@ def commands_of(machine):
     reference = machine.troupe("manual", "markdown").stdout
     found = set(re.findall(r"^\| `(TROUPE_\w+)`", reference, re.MULTILINE))
     for command in re.findall(r"^#+ troupe ([a-z ]*[a-z])", reference, re.MULTILINE):
-        names = re.findall(r"^  (-\S+)", machine.troupe(*command.split(), "--help").stdout, re.MULTILINE)
-        found |= {f"{command} {option}" for option in re.findall(r"--?[a-z][\w-]*", " ".join(names))}
+        described = machine.troupe(*command.split(), "--help").stdout
+        for place, (names, choices) in enumerate(
+            re.findall(r"^  (\S+)(?: \w+:\{(\S+)\})?", described, re.MULTILINE)
+        ):
+            for name in re.findall(r"--?[a-z][\w-]*", names) or [f"argument {place}"]:
+                found |= {f"{command} {name} {choice}".strip() for choice in ["", *choices.split(",")]}
     return found
 
 

@@ -7,7 +7,18 @@ from contextlib import closing
 import pytest
 
 from harness import eventually
-from releases import GRAPHS, RELEASES, commands_of, contents_of, fields_of, history_of, metrics_of, within
+from releases import (
+    GRAPHS,
+    PLANS,
+    RELEASES,
+    commands_of,
+    contents_of,
+    fields_of,
+    history_of,
+    metrics_of,
+    within,
+)
+from serving import listed
 
 
 @pytest.fixture(params=RELEASES, ids=lambda each: each.name)
@@ -15,7 +26,7 @@ def release(request):
     return request.param
 
 
-@pytest.mark.parametrize("part", ["tasks", "actors", "dags", "datasets", "graphs"])
+@pytest.mark.parametrize("part", ["tasks", "actors", "dags", "datasets", "graphs", "defaults"])
 def test_its_program_runs(machine, release, part):
     machine.run(release.program, part)
 
@@ -38,6 +49,21 @@ def test_its_cluster_starts_with_all_its_history(machine, release):
     machine.troupe("submit", release.program, "history")
 
 
+def test_its_killed_cluster_starts_and_knows_what_it_had(machine, release):
+    release.unpack("killed", machine.folder)
+    machine.troupe("start")
+    recorded = release.recorded("killed")
+
+    def states():
+        return {each["command"][-1]: each["state"] for each in listed(machine, "jobs")}
+
+    eventually(
+        lambda: "(bringing back model 'lasting')" in states() and states()["will"] == "failed", "its jobs"
+    )
+    assert machine.troupe("logs", recorded["job"]).stdout == "2\n"
+    assert recorded["node"] in [within(each, recorded["node"]) for each in machine.nodes()]
+
+
 @pytest.mark.parametrize("graph", GRAPHS)
 def test_its_graphs_give_the_same_answers(machine, release, graph):
     release.unpack("graphs", machine.folder)
@@ -45,9 +71,10 @@ def test_its_graphs_give_the_same_answers(machine, release, graph):
     assert within(contents_of(machine, graph), recorded) == recorded
 
 
-def test_its_position_leads_to_the_same_batches(machine, release):
-    recorded = release.recorded("positions")["cpp"]
-    assert machine.run(release.program, "batches", recorded["position"]).stdout == recorded["rest"]
+@pytest.mark.parametrize("plan", PLANS)
+def test_its_position_leads_to_the_same_batches(machine, release, plan):
+    recorded = release.recorded("positions")[plan]
+    assert machine.run(release.program, "batches", plan, recorded["position"]).stdout == recorded["rest"]
 
 
 def test_its_file_of_hosts_is_understood(machine, release):
@@ -128,8 +155,11 @@ def test_other_files_from_a_newer_version_are_refused_by_name(machine):
     (machine.folder / "cluster.toml").write_text('version = 99\nhosts = ["127.0.0.2"]\nunknown = 1\n')
     assert "cluster.toml has format version 99" in machine.troupe("up", "cluster.toml", status=1).stderr
 
-    position = as_newer(release.recorded("positions")["cpp"]["position"])
-    assert "position has version 99" in machine.run(release.program, "batches", position, status=1).stderr
+    position = as_newer(release.recorded("positions")["shuffled"]["position"])
+    assert (
+        "position has version 99"
+        in machine.run(release.program, "batches", "shuffled", position, status=1).stderr
+    )
 
     release.unpack("graphs", machine.folder)
     with (machine.folder / "named/graph.troupe").open("r+b") as manifest:

@@ -7,7 +7,8 @@ import signal
 
 import pytest
 
-from harness import BUILD, TROUPE, eventually
+from harness import BUILD, EXAMPLES, PATIENCE, TROUPE, eventually
+from lasting import attempt
 
 GRAPH_SCENARIOS = BUILD / "tests/graph_scenarios"
 
@@ -39,6 +40,33 @@ def test_a_named_graph_serves_other_programs_until_it_is_stopped(cluster, ring):
     )
 
 
+def test_what_holds_a_served_graph_comes_back_with_it(cluster, ring):
+    cluster.troupe("graph", "serve", "loop", ring)
+    assert "come back" not in cluster.troupe("submit", GRAPH_SCENARIOS, "detach_checker", "loop").stderr
+    cluster.close()
+    cluster.troupe("start", "--nodes", "3")
+    eventually(
+        lambda: attempt(cluster, "submit", GRAPH_SCENARIOS, "use_checker") == "",
+        "it to come back",
+        3 * PATIENCE,
+    )
+
+
+def test_what_holds_a_loaded_graph_is_warned(cluster, ring):
+    assert (
+        "can come back only while that lives"
+        in cluster.troupe("submit", GRAPH_SCENARIOS, "detach_checker", ring).stderr
+    )
+
+
+def test_the_commands_for_graphs_are_never_the_last_job(cluster, ring):
+    cluster.troupe("submit", EXAMPLES / "two_models")
+    cluster.troupe("graph", "serve", "loop", ring)
+    cluster.troupe("graph", "info", "loop")
+    assert "combine" in cluster.troupe("dump", "last").stdout
+    assert "no folder 'lop', and no graph named" in cluster.troupe("graph", "info", "lop", status=1).stderr
+
+
 def test_a_graph_that_cannot_be_loaded_does_not_keep_its_name(cluster, ring):
     assert "absent: no such folder" in cluster.troupe("graph", "serve", "loop", "absent", status=1).stderr
     cluster.troupe("graph", "serve", "loop", ring)
@@ -51,4 +79,4 @@ def test_a_deepgnn_folder_is_loaded_directly_and_again_when_it_changes(machine, 
 
     assert query_copy_of("basic/json-p2") == [0, 1]
     assert query_copy_of("temporal/json-p2") == [2, 2, 3, 4, 4]
-    assert len(list(machine.home.glob("graphs/*/*"))) == 1
+    assert len(list(machine.home.glob("converted-graphs/*/*"))) == 1

@@ -101,7 +101,8 @@ def test_its_commands_and_their_options_exist(machine):
     assert [
         (name, option)
         for name, option in sorted(shown)
-        if f"Usage: troupe {name} " not in helps[name] or not re.search(rf"{option}\b", helps[name])
+        if f"Usage: troupe {name} " not in helps[name]
+        or not re.search(rf"(?<![\w-]){option}(?![\w-])", helps[name])
     ] == []
 
 

@@ -7,8 +7,8 @@ import tarfile
 
 import troupe
 from harness import eventually
-from releases import GRAPHS, Release, commands_of, contents_of, fields_of, history_of, metrics_of
-from surface import public_names
+from releases import GRAPHS, PLANS, Release, commands_of, contents_of, fields_of, history_of, metrics_of
+from surface import keywords, public_names
 
 RELEASE = Release(".".join(troupe.__version__.split(".")[:2]))
 
@@ -65,6 +65,11 @@ def pack(name, folder, paths):
             archive.add(folder / path, path, recursive=path != "home", filter=anonymous)
 
 
+def pack_home(name, machine):
+    files = [*machine.home.glob("*.json"), *machine.home.glob("head.db"), *machine.home.glob("head.db-wal")]
+    pack(name, machine.folder, ["home", *(f"home/{each.name}" for each in files)])
+
+
 def test_graphs(machine):
     (machine.folder / "timed.json").write_text("\n".join(TIMED))
     (machine.folder / "edges.csv").write_text("from,to,weight\nann,bob,1\nann,007,2.5\nbob,ann,1\n")
@@ -88,22 +93,42 @@ def test_history(machine):
     machine.troupe("start")
     save("history", history_of(machine))
     machine.troupe("stop")
-    files = [*machine.home.glob("*.json"), *machine.home.glob("head.db*")]
-    pack("home", machine.folder, ["home", *(f"home/{each.name}" for each in files)])
+    pack_home("home", machine)
+
+
+def test_killed_cluster(machine):
+    """Without the program of its will, which no later release need be able to run."""
+    shutil.copy(RELEASE.program, machine.folder / "program")
+    machine.troupe("start")
+    job = machine.troupe(
+        "submit", "--detach", "--working-dir", machine.new_folder(), "./program", "will"
+    ).stdout.strip()
+    eventually(lambda: machine.troupe("logs", job).stdout, "its actor")
+    save("killed", {"job": job, "node": {key: machine.head()[key] for key in ("id", "cpus", "store_bytes")}})
+    machine.close()
+    pack_home("killed", machine)
 
 
 def test_positions(machine):
     def sample(*command):
-        position = machine.run(*command, "batches").stdout.strip()
-        return {"position": position, "rest": machine.run(*command, "batches", position).stdout}
+        position = machine.run(*command).stdout.strip()
+        return {"position": position, "rest": machine.run(*command, position).stdout}
 
-    save("positions", {"cpp": sample(RELEASE.program), "python": sample(sys.executable, RELEASE.script)})
+    save(
+        "positions",
+        {plan: sample(RELEASE.program, "batches", plan) for plan in PLANS}
+        | {"python": sample(sys.executable, RELEASE.script, "batches")},
+    )
 
 
 def test_names(machine):
     machine.troupe("start", "--nodes", "2", "--cpus", "1")
     save("commands", sorted(commands_of(machine)))
     save("fields", sorted(fields_of(machine, RELEASE)))
-    eventually(lambda: "troupe_pipeline_rows_total" in metrics_of(machine), "the job's metrics")
+    eventually(
+        lambda: {"troupe_pipeline_rows_total", "troupe_graph_queries_total"} <= metrics_of(machine),
+        "the job's metrics",
+    )
     save("metrics", sorted(metrics_of(machine)))
+    save("keywords", {call: sorted(names) for call, names in keywords().items()})
     save("python", {name: " ".join(parameters) for name, parameters in sorted(public_names().items())})

@@ -119,3 +119,14 @@ def test_a_changed_download_is_refused(mirror, tmp_path):
     with pytest.raises(ValueError, match=r"ind\.cora\.ty .* checksum"):
         Cora(tmp_path / "cora", url=mirror[1])
     assert not (tmp_path / "cora").exists()
+
+
+def test_text_ids_and_the_names_of_strategies_are_those_of_cpp(node, tmp_path):
+    (tmp_path / "edges.csv").write_text("from,to,weight\nann,bob,1\nann,cy,3\n")
+    troupe.graph.convert(tmp_path / "edges.csv", tmp_path / "people")
+    graph, ann = troupe.graph.load(tmp_path / "people"), troupe.graph.ids_of(["ann"])
+    for strategy in ("top_k", "topk"):
+        assert graph.node_names(graph.sample_neighbors(ann, count=2, strategy=strategy)[0]) == ["cy", "bob"]
+    assert graph.sample_negatives(ann, 1, default_node=-7).tolist() == [[-7]]
+    with pytest.raises(troupe.exceptions.InputError, match="ids_of"):
+        graph.neighbors(["ann"])

@@ -199,3 +199,16 @@ def test_workers_get_the_path_of_the_job(machine):
         """,
     )
     assert machine.run(sys.executable, path).stdout == "42\n"
+
+
+def test_a_ref_from_before_shutdown_starts_no_node(machine):
+    program = """
+import numpy, pytest, troupe
+stale = troupe.put(numpy.zeros(100_000))
+troupe.shutdown()
+for use in (troupe.get, lambda ref: troupe.wait([ref])):
+    pytest.raises(troupe.exceptions.InputError, use, stale).match("make it again after init")
+troupe.init(num_cpus=1)
+pytest.raises(troupe.exceptions.TroupeError, troupe.init).match("called already")
+"""
+    machine.run(sys.executable, "-c", program)

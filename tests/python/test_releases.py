@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from releases import RELEASES
-from surface import public_names
+from surface import keywords, public_names, required_in
 
 pytestmark = pytest.mark.parametrize("release", RELEASES, ids=lambda each: each.name)
 
@@ -27,6 +27,15 @@ def test_its_names_and_parameters_remain(release):
     lost = {
         name: parameters
         for name, parameters in release.recorded("python").items()
-        if name not in found or not set(parameters.split()) <= set(found[name])
+        if name not in found
+        or not set(parameters.split()) <= set(found[name])
+        or required_in(found[name]) - required_in(parameters.split())
     }
     assert not lost
+
+
+def test_its_keywords_remain(node, release):
+    found = keywords()
+    assert {
+        call: names for call, names in release.recorded("keywords").items() if not set(names) <= found[call]
+    } == {}

@@ -197,7 +197,8 @@ TEST_CASE("tasks that find no room on their own node use the others") {
 
 TEST_CASE("bad options and empty refs are refused by name") {
   CHECK_THROWS_WITH(task<add>({.cpus = -1}).remote(1, 2), Contains("cpus must be"));
-  CHECK_THROWS_WITH(task<add>({.max_retries = -1}).remote(1, 2), Contains("max_retries must be"));
+  CHECK_THROWS_WITH(task<add>({.max_retries = -2}).remote(1, 2), Contains("max_retries must be"));
+  CHECK(task<add>({.max_retries = -1}).remote(1, 2).get() == 3);
   CHECK_THROWS_WITH(task<add>().remote(troupe::ref<int>{}, 2), Contains("this ref is empty"));
   CHECK_THROWS_MATCHES(task<add>({.cpus = 3}).remote(1, 2).get(patience), troupe::unschedulable_error,
                        says("it needs 3 CPUs, and no node has more than 2 CPUs"));
@@ -212,6 +213,7 @@ TEST_CASE("an option refuses an integer whose high bits it would drop", "[unit]"
   CHECK_THROWS_WITH(retries((std::int64_t{1} << 32) + 3),
                     "4294967299 is out of range for an option of 32 bits");
   CHECK_THROWS_AS(retries(~0U), troupe::input_error);
+  CHECK_THROWS_AS(troupe::task_options{.memory_bytes = SIZE_MAX}, troupe::input_error);
 }
 
 TEST_CASE("an integer that does not fit its parameter is refused") {

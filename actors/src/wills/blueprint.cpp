@@ -9,6 +9,8 @@
 #include "deployments/messages.hpp"
 #include "store/messages.hpp"
 #include "supervision/forked_job.hpp"
+#include "troupe/detail/renewal.hpp"
+#include "troupe/handle.hpp"
 
 namespace troupe::detail {
 namespace {
@@ -27,6 +29,7 @@ enum class part_kind : std::uint8_t {
   own_actor,
   named_actor,
   foreign,  ///< It has to be alive still.
+  renewed,
 };
 
 struct part {
@@ -34,6 +37,15 @@ struct part {
   buffer bytes{};
   std::vector<std::size_t> refs{};  ///< Earlier parts.
 };
+
+std::optional<renewal> renewal_in(const value& content) try {
+  struct renewable {
+    std::optional<renewal> troupe_renewal{};
+  };
+  return content.blob ? std::nullopt : decode<renewable>(content).troupe_renewal;
+} catch (const input_error&) {
+  return std::nullopt;
+}
 
 class draughtsman {
 public:
@@ -66,7 +78,9 @@ private:
     if (held->id.keeper() == port{}) {
       if (!active_.await(held, steady::now() + argument_wait_max))
         throw input_error{"an argument is still being computed"};
-      return part_for(part_kind::stored_value, pack(session::content_of(*held)), depth);
+      const value& content = session::content_of(*held);
+      if (const auto source = renewal_in(content)) return {part_kind::renewed, pack(*source).bytes};
+      return part_for(part_kind::stored_value, pack(content), depth);
     }
     switch (held->id.keeper()) {
       case port::store: return {part_kind::blob, read_blob(held)};
@@ -112,9 +126,17 @@ object start_again(actor_spec spec) {
 }
 
 object find_again(session& active, const object_id& id) {
-  object held = active.ask<object>(id.at_owner(port::directory), hold_wanted{.id = id});
-  if (!held) throw object_lost_error{"an actor of another job, which it was given, has ended"};
-  return held;
+  try {
+    if (object held = active.ask<object>(id.at_owner(port::directory), hold_wanted{.id = id})) return held;
+  } catch (const object_lost_error&) {
+    // It has ended with its node.
+  }
+  throw object_lost_error{"an actor or a loaded graph of another job, which it was given, has ended"};
+}
+
+object renew(const renewal& source) {
+  const foreign_handle actor{look_up_actor(source.name, source.name_space).held};
+  return actor.method<object>(source.method).remote().get();
 }
 
 object build(session& active, part_kind kind, const value& content, const std::string& title) {
@@ -135,6 +157,7 @@ object build(session& active, part_kind kind, const value& content, const std::s
       return look_up_actor(name, name_space).held;
     }
     case part_kind::foreign: return find_again(active, decode<object_id>(content));
+    case part_kind::renewed: return renew(decode<renewal>(content));
     default: return nullptr;
   }
 }
@@ -154,7 +177,15 @@ void loosen(demand& needs) {
 
 buffer draw_blueprint(session& active, const value& message, const object& job,
                       const std::string& title) try {
-  return pack(draughtsman{active, job}.draw(message)).bytes;
+  const std::vector<part> parts = draughtsman{active, job}.draw(message);
+  if (std::ranges::count(parts, part_kind::foreign, &part::kind) > 0) {
+    fmt::print(stderr,
+               "troupe: {} was given an actor or a loaded graph of another job, and can come back only while "
+               "that lives. "
+               "Give it a detached actor or a served graph instead\n",
+               title);
+  }
+  return pack(parts).bytes;
 } catch (const error& cause) {
   fmt::print(stderr, "troupe: {} will not come back if its node dies: {}\n", title, cause.what());
   return {};

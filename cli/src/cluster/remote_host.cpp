@@ -49,6 +49,17 @@ std::string trimmed(std::string text) {
 
 }  // namespace
 
+descriptor file_with_credentials(const std::string& text) {
+  descriptor file = shared_memory("troupe-credentials", 0);
+  write_all(file, bytes_of(text), "hold the credentials");
+  lseek(file.get(), 0, SEEK_SET);
+  return file;
+}
+
+std::string path_of(const descriptor& file) {
+  return fmt::format("/proc/self/fd/{}", file.get());
+}
+
 std::string remote_host::run(const std::string& script, const descriptor& input) const {
   std::string whole = "set -e; umask 077; export TROUPE_HOME=";
   whole += host_.home.empty() ? R"("${TROUPE_HOME:-${XDG_STATE_HOME:-$HOME/.local/state}/troupe}")"
@@ -73,7 +84,7 @@ std::string remote_host::run(const std::string& script, const descriptor& input)
 remote_host::readiness remote_host::install() const {
   static const std::string hash = bundle_source{"/proc/self/exe"}.identify().hash;
   std::istringstream said{run(fmt::format(
-      R"(set -- $SSH_CONNECTION; echo "$3"; if [ -x "$troupe" ] && [ -e "$troupe-{}" ]; then echo has; fi)",
+      R"(set -- $SSH_CONNECTION; echo "$3"; if [ -x "$troupe" ] && grep -qs {} "$TROUPE_HOME/bin/.troupe-hash"; then echo has; fi)",
       hash))};
   readiness found;
   std::string has;
@@ -83,12 +94,15 @@ remote_host::readiness remote_host::install() const {
   if (found.was_copied) {
     static const descriptor libraries = pack_wheel_libraries();
     if (libraries) {
-      run(R"(mkdir -p "$TROUPE_HOME"; tar -C "$TROUPE_HOME" --no-same-owner -xf -)",
-          open_file(fmt::format("/proc/self/fd/{}", libraries.get()), O_RDONLY));
+      run(R"sh(mkdir -p "$TROUPE_HOME"; cd "$TROUPE_HOME"; draft=$(mktemp -d "$PWD/arriving.XXXXXX"); )sh"
+          R"(trap 'rm -rf "$draft"' EXIT; cd "$draft"; tar --no-same-owner -xf -; )"
+          R"(find troupe.libs -type d -exec mkdir -p ../{} ';' -o -exec mv -f {} ../{} ';')",
+          open_file(path_of(libraries), O_RDONLY));
     }
     run(fmt::format(
             R"sh(mkdir -p "$TROUPE_HOME/bin"; draft=$(mktemp "$troupe.XXXXXX"); trap 'rm -f "$draft"' EXIT; )sh"
-            R"(cat >"$draft"; chmod 700 "$draft"; "$draft" --version; rm -f "$troupe"-*; mv -f "$draft" "$troupe"; : >"$troupe-{}")",
+            R"(cat >"$draft"; chmod 700 "$draft"; "$draft" --version; : >"$TROUPE_HOME/bin/.troupe-hash"; mv -f "$draft" "$troupe"; )"
+            R"(echo {} >"$TROUPE_HOME/bin/.troupe-hash")",
             hash),
         open_file("/proc/self/exe", O_RDONLY));
   }
@@ -100,13 +114,10 @@ std::string remote_host::troupe(const std::vector<std::string>& arguments,
   std::string command = "\"$troupe\"";
   for (const std::string& each : arguments) command += ' ' + shell_word(each);
   if (credentials.empty()) return run(command);
-  const descriptor input = shared_memory("troupe-credentials", 0);
-  write_all(input, bytes_of(credentials), "pass the credentials on");
-  lseek(input.get(), 0, SEEK_SET);
   return run(
       R"sh(given=$(mktemp "$TROUPE_HOME/arriving.XXXXXX"); trap 'rm -f "$given"' EXIT; cat >"$given"; )sh" +
           command + R"( --credentials "$given")",
-      input);
+      file_with_credentials(credentials));
 }
 
 std::string remote_host::read_credentials() const {
@@ -119,7 +130,7 @@ bool remote_host::stop(bool purge) const {
 }
 
 void remote_host::uninstall() const {
-  run(R"(rm -f "$troupe" "$troupe"-* "$TROUPE_HOME/cluster.json" "$TROUPE_HOME/credentials.pem" "$TROUPE_HOME/authority.pem"; )"
+  run(R"(rm -f "$troupe" "$TROUPE_HOME/bin/.troupe-hash" "$TROUPE_HOME/cluster.json" "$TROUPE_HOME/credentials.pem" "$TROUPE_HOME/authority.pem"; )"
       R"(rm -rf "$TROUPE_HOME/troupe.libs"; rmdir "$TROUPE_HOME/bin" "$TROUPE_HOME" 2>/dev/null || :)");
 }
 

@@ -5,6 +5,10 @@
 
 namespace troupe::cli {
 
+/// It lies in memory, and has no name but that from `path_of`.
+detail::descriptor file_with_credentials(const std::string& text);
+std::string path_of(const detail::descriptor& file);
+
 /// Runs shell commands on a host, over ssh. Each of these throws an `error` with what the host said.
 class remote_host {
 public:

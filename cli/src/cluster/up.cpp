@@ -71,18 +71,8 @@ started start_on(const host& where, int port, const std::string& head, const std
   return {report, said.at("address")};
 }
 
-descriptor file_with(const std::string& text) {
-  descriptor file = shared_memory("troupe-credentials", 0);
-  write_all(file, bytes_of(text), "hold the credentials");
-  return file;
-}
-
-std::string path_of(const descriptor& file) {
-  return fmt::format("/proc/self/fd/{}", file.get());
-}
-
 std::string cluster_on(const host& head) try {
-  return bearer_of(path_of(file_with(remote_host{head}.read_credentials()))).cluster;
+  return bearer_of(path_of(file_with_credentials(remote_host{head}.read_credentials()))).cluster;
 } catch (const error&) {
   return {};
 }
@@ -103,7 +93,7 @@ int up(const std::string& file) {
   if (on_each(std::span{hosts}.first(1), start_head) > 0)
     throw error{"without the head, no other host was tried"};
   state.create();
-  state.adopt(path_of(file_with(credentials)), head);
+  state.adopt(path_of(file_with_credentials(credentials)), head);
 
   const std::size_t failed = on_each(std::span{hosts}.subspan(1), [&](const host& each) {
     return start_on(each, 0, head, credentials).report;

@@ -18,14 +18,14 @@ std::string problem_in(const std::string& flag) {
 
 void add_node_options(CLI::App& command, node_options& node) {
   command.add_option("--cpus", node.cpus, "CPUs of each node [default: all of the machine's]")
-      ->check(CLI::Range(0.0, 1e6).description(""));
+      ->check(from_to(0.0, 1e6));
   command.add_option("--gpus", node.gpus, "GPUs of each node [default: the NVIDIA GPUs that are visible]")
-      ->check(CLI::Range(0, 1024).description(""));
+      ->check(from_to(0, 1024));
   command
       .add_option("--memory-bytes", node.memory_bytes,
                   "What work can reserve on each node [default: all but the store]")
       ->type_name("SIZE")
-      ->check(CLI::Range(std::uint64_t{0}, std::uint64_t{1} << 46).description(""))
+      ->check(from_to(std::uint64_t{0}, std::uint64_t{1} << 46))
       ->transform(CLI::AsSizeValue(false).description(""));
   command
       .add_option("--memory-limit", node.memory_limit,
@@ -45,7 +45,7 @@ void add_node_options(CLI::App& command, node_options& node) {
       .add_option("--store-bytes", node.store_bytes,
                   "Each node's object store, such as 512MB [default: 30% of memory]")
       ->type_name("SIZE")
-      ->check(CLI::Range(std::uint64_t{1} << 20, std::uint64_t{1} << 46).description(""))
+      ->check(from_to(std::uint64_t{1} << 20, std::uint64_t{1} << 46))
       ->transform(CLI::AsSizeValue(false).description(""));
   command.add_option("--listen", node.listen, "Where to listen [default: as before, or 127.0.0.1]")
       ->type_name("HOST[:PORT]")
@@ -62,7 +62,7 @@ void add_node_commands(command_line& line) {
   CLI::App& starting = line.add(line.root(), "start", "Start a cluster on this machine, or join one",
                                 [&] { return start(options); });
   starting.add_option("--nodes", options.nodes, "How many nodes to start [default: 1]")
-      ->check(CLI::Range(1, 1000).description(""));
+      ->check(from_to(1, 1000));
   add_node_options(starting, options.each);
   starting.add_option("--credentials", options.credentials, "The credentials.pem of the cluster to join")
       ->type_name("FILE")
@@ -101,7 +101,7 @@ void add_host_commands(command_line& line) {
       .add_option("--timeout", options.timeout_seconds,
                   "How long to wait for what cannot move [default: 300]")
       ->type_name("SECONDS")
-      ->check(CLI::Range(0.0, 1e7).description(""));
+      ->check(from_to(0.0, 1e7));
   CLI::Option* const force = draining.add_flag(
       "--force", options.force, "After that, stop it anyway. Of a lost node: declare that it has ended");
   draining.add_flag("--undo", options.undo, "Let it take work again")->excludes(force);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fmt/core.h>
+
 #include <CLI/CLI.hpp>
 #include <functional>
 #include <memory>
@@ -58,6 +60,16 @@ outline outline_of(const CLI::App& command, const std::string& parents = "");
 
 void add_address_option(CLI::App& command, std::string& address);
 void add_job_argument(CLI::App& command, std::string& job);
+
+template <class T>
+CLI::Validator from_to(T least, T most) {
+  return {[=](std::string& given) {
+            return CLI::Range{least, most}(given).empty()
+                       ? ""
+                       : fmt::format("give a number from {} to {}, not {}", least, most, given);
+          },
+          ""};
+}
 
 /// `Value` is a `number<T>`, or an optional one.
 template <class T, class Value>

@@ -33,7 +33,7 @@ void add_convert_command(command_line& line, CLI::App& graphs) {
       ->check(CLI::IsMember({"edgelist", "json", "tsv", "binary", "plain", "npy"}));
   add_number<int>(command, "--shards", options.shards,
                   "How many shards load starts by default [default: one a node]")
-      ->check(CLI::Validator{CLI::NonNegativeNumber}.description(""));
+      ->check(from_to(0, INT_MAX));
   command.add_flag("--undirected", options.undirected, "Add each edge's reverse, and drop exact repeats");
   add_number<std::int64_t>(command, "--memory-bytes", options.memory_bytes,
                            "Limits the work done at once [default: 1GB]")

@@ -26,7 +26,7 @@ void add_submit_command(command_line& line) {
                   "The interpreter for a .py file, at the same path on every node")
       ->type_name("PATH");
   submitting.add_option("--max-cpus", options.max_cpus, "The most CPUs that the job may reserve at once")
-      ->check(CLI::Range(0.0001, 1e9).description(""));
+      ->check(from_to(0.0001, 1e9));
   submitting.add_option("--env", options.environment, "Set a variable in all its processes; may be repeated")
       ->type_name("NAME=VALUE")
       ->check(variable_problem)
@@ -86,7 +86,7 @@ void add_dump_command(command_line& line) {
       .add_option_function<int>(
           "--depth", [&](int depth) { drawing.depth = depth; },
           "How many edges away a neighbour may be [default: 1]")
-      ->check(CLI::Range(0, INT_MAX).description(""))
+      ->check(from_to(0, INT_MAX))
       ->type_name("N")
       ->needs(around);
   dumping.add_flag("--expand", drawing.expand, "Draw repeated structure in full");

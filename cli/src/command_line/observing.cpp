@@ -36,7 +36,7 @@ void declare_observing_commands(command_line& line) {
   CLI::App& showing = line.add_remote(line.root(), "dashboard", "Print the address of the cluster's web page",
                                       [&](const target& cluster) { return dashboard(cluster, page); });
   showing.add_option("--port", page.port, "Where it is served [default: as before, or any]")
-      ->check(CLI::Range(0, 65535).description(""));
+      ->check(from_to(0, 65535));
   showing.add_flag("--foreground", page.foreground,
                    "Serve it from this command, as is done away from the head");
 

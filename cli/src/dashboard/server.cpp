@@ -113,7 +113,9 @@ void serve(site& served, const descriptor& client) {
   int port = wanted_port != 0 ? wanted_port : kept.port;
   descriptor listener = listen_on_loopback(port);
   if (!listener && wanted_port == 0) listener = listen_on_loopback(port = 0);
-  if (!listener) throw_system_error(fmt::format("listen on port {}", port));
+  if (!listener)
+    throw error{fmt::format("cannot listen on port {}: {}. Choose another with --port", port,
+                            std::generic_category().message(errno))};
   if (wanted_port != 0 || kept.port == 0) settings{port, kept.token}.save(state.dashboard());
   fmt::print("http://127.0.0.1:{}/?token={}\n", port, kept.token);
   std::fflush(stdout);

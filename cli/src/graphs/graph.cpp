@@ -16,8 +16,9 @@ bool is_folder(const graph_target& target) {
 }
 
 cluster join(const graph_target& target, bool needs_cluster) {
-  return init(static_cast<int>(target.command.size()), target.command.data(),
-              {.address = needs_cluster && target.address.empty() ? "auto" : target.address});
+  return detail::init_program(
+      {.arguments = {target.command.begin(), target.command.end()}, .is_command = true},
+      {.address = needs_cluster && target.address.empty() ? "auto" : target.address});
 }
 
 json to_json(const std::vector<graph::type_info>& types) {
@@ -59,8 +60,16 @@ std::string layout_of(const graph::client& g) {
 }  // namespace
 
 void with_graph(const graph_target& target, const std::function<void(const graph::client&)>& use) {
-  const cluster joined = join(target, !is_folder(target));
-  use(is_folder(target) ? graph::load(target.name, {.shards = 1}) : graph::find(target.name));
+  std::optional<cluster> joined;
+  graph::client found;
+  try {
+    joined.emplace(join(target, !is_folder(target)));
+    found = is_folder(target) ? graph::load(target.name, {.shards = 1}) : graph::find(target.name);
+  } catch (const error& cause) {
+    if (is_folder(target)) throw;
+    throw error{fmt::format("there is no folder '{}', and {}", target.name, cause.what())};
+  }
+  use(found);
 }
 
 int convert_graph(const std::string& input, const std::string& output,

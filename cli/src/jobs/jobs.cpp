@@ -164,6 +164,8 @@ int submit(const target& cluster, const submit_options& options) {
   const job_info job = print_output(head, found, {.job = name, .follow = true, .is_submitter = true});
   if (job.state == "cancelled") fmt::print(stderr, "troupe: job {} was cancelled\n", name);
   if (job.state == "failed") fmt::print(stderr, "troupe: job {} {}\n", name, job.reason);
+  if (job.state == "failed" && !program && options.python.empty())
+    fmt::print(stderr, "troupe: its interpreter was {}; --python names another\n", find_python({}).string());
   return job.status.value_or(1);
 }
 

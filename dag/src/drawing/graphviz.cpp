@@ -65,12 +65,12 @@ GVC_t* make_context() {
   Dl_info library{};
   if (dladdr(reinterpret_cast<void*>(&gvContext), &library) == 0) return gvContext();
   const auto folder = std::filesystem::path{library.dli_fname}.replace_filename("graphviz");
-  std::vector<lt_symlist_t> plugins;
+  static std::vector<lt_symlist_t> plugins;  // The context points to it.
   for (const auto& [file, name] : {std::pair{"libgvplugin_core.so.6", "gvplugin_core_LTX_library"},
                                    {"libgvplugin_dot_layout.so.6", "gvplugin_dot_layout_LTX_library"},
                                    {"libgvplugin_pango.so.6", "gvplugin_pango_LTX_library"}}) {
-    if (void* const plugin = dlopen((folder / file).c_str(), RTLD_NOW))
-      plugins.push_back({name, dlsym(plugin, name)});
+    void* const plugin = dlopen((folder / file).c_str(), RTLD_NOW);
+    if (void* const entry = plugin ? dlsym(plugin, name) : nullptr) plugins.push_back({name, entry});
   }
   if (plugins.empty()) return gvContext();
   plugins.push_back({});

@@ -9,7 +9,8 @@ value run_parts(const invocation& call) {
   const auto parts = decode<std::vector<fused_part>>(call.arguments[parts_position]);
   value result = call.arguments[previous_result_position];
   std::vector<value> arguments;
-  for (auto index = decode<std::uint32_t>(call.arguments.front()); index < parts.size(); ++index) {
+  for (auto index = decode<std::uint32_t>(call.arguments[lap_sink::first_lap_position]); index < parts.size();
+       ++index) {
     if (is_cancelled()) throw cancelled_error{"the call was cancelled"};
     const fused_part& part = parts[index];
     for (const std::uint32_t position : part.arguments) {

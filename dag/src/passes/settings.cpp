@@ -76,6 +76,13 @@ bool disable(std::vector<graph_pass>& passes, std::string_view name, std::string
 std::string no_such_pass(std::string_view name, const std::vector<graph_pass>& passes) {
   std::vector<std::string_view> names(passes.size());
   std::ranges::transform(passes, names.begin(), &graph_pass::name);
+  const auto add_missing = [&](const auto& known) {
+    for (const std::string_view each : known) {
+      if (std::ranges::count(names, each) == 0) names.push_back(each);
+    }
+  };
+  add_missing(dag_passes);
+  add_missing(dataset_passes);
   return fmt::format("there is no pass '{}' to disable; the passes are {}", name, fmt::join(names, ", "));
 }
 

@@ -1,7 +1,6 @@
 #include "plans/plan.hpp"
 
 #include <fmt/format.h>
-#include <xxhash.h>
 
 #include "troupe/errors.hpp"
 
@@ -54,15 +53,6 @@ plan_ptr finished_with(const plan& before, std::string name, decltype(row_step::
   const auto longer = extended(before, {std::move(name)}, {mapping{}, {{std::move(action)}}});
   longer->latest = before.latest;
   return longer;
-}
-
-std::uint64_t fingerprint_of(const plan& built) {
-  std::string text;
-  for (const dag::vertex& step : built.graph.vertices) {
-    text += fmt::format("{}\n{}\n", step.name, step.detail);
-    if (const auto* files = operation_in<file_source>(step)) text += fmt::format("{}\n", files->bytes);
-  }
-  return XXH3_64bits(text.data(), text.size());
 }
 
 std::optional<std::uint64_t> seed_of(const plan& built) {

@@ -138,7 +138,7 @@ dag::history optimized(const plan& built);
 /// The rows from `first` to before `last`.
 plan_ptr with_slice(const plan& before, std::int64_t first, std::int64_t last);
 
-/// Equal for plans that were built alike, in any process.
+/// Equal for plans that were built alike, in any process and any release.
 std::uint64_t fingerprint_of(const plan& built);
 
 /// The seed that the plan sets for its runs, if any.

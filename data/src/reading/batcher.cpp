@@ -8,6 +8,13 @@
 
 namespace troupe::detail::datasets {
 
+namespace {
+
+/// Keeps its draws apart from the operators', whose salts are their places in the plan.
+constexpr std::uint64_t shuffle_buffer_salt = std::uint64_t{1} << 32;
+
+}  // namespace
+
 void require_own(const position& saved, const feed& blocks) {
   const feed::identity own = blocks.identify();
   if (saved.fingerprint != own.fingerprint || saved.epoch >= own.epochs.value_or(INT64_MAX))
@@ -69,7 +76,8 @@ bool batcher::has_shuffled_rows() {
   if (shuffled_.left() > 0) return true;
   const position from = where();
   const data::batch rows = take(&batcher::block_, &batcher::has_block_rows, at_.shuffle_buffer);
-  const random_stream draws{at_.seed, at_.fingerprint, at_.epoch, at_.rows_read / at_.shuffle_buffer};
+  const random_stream draws{at_.seed, shuffle_buffer_salt, feed_->identify().shard, at_.epoch,
+                            at_.rows_read / at_.shuffle_buffer};
   shuffled_ = {shuffled(rows, draws), std::min(rows.rows(), at_.rows_read % at_.shuffle_buffer)};
   shuffled_from_ = from;
   return shuffled_.left() > 0;

@@ -21,7 +21,9 @@ public:
         reading_{dealer_.method<&dealer::begin>().remote(terms.index, saved_seed).get()} {}
   ~shard_feed() override { leave_before(INT64_MAX); }
 
-  identity identify() const override { return {terms_.fingerprint, reading_.second, terms_.epochs}; }
+  identity identify() const override {
+    return {terms_.fingerprint, reading_.second, terms_.epochs, terms_.index};
+  }
 
 private:
   std::optional<data::batch> fetch(std::int64_t epoch, std::int64_t block, const object& interrupt) override {

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "format/manifest.hpp"
 #include "shards/shard.hpp"
+#include "troupe/detail/renewal.hpp"
 
 namespace troupe::graph::internal {
 
@@ -22,6 +24,7 @@ struct catalog {
   std::vector<std::vector<replica>> shards{};
   std::int64_t timeout_ms = 0;
   bool is_direct = true;
+  std::optional<detail::renewal> troupe_renewal{};  ///< Of a served graph.
 };
 
 }  // namespace troupe::graph::internal

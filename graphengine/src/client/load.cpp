@@ -86,12 +86,32 @@ void record(const catalog& graph) {
                       detail::encode(made, detail::large_values::on_heap));
 }
 
+client load_renewable(const std::filesystem::path& folder, const load_options& options,
+                      std::optional<detail::renewal> renewal) {
+  within("shards", options.shards, 0, INT32_MAX);
+  within("replicas", options.replicas, 1, replicas_max);
+  if (!(options.timeout.count() > 0))
+    throw input_error{fmt::format("timeout must be positive, not {} s", options.timeout.count())};
+  const std::filesystem::path converted = loadable(folder);
+  const manifest stored = read_manifest(converted);
+  catalog graph{.folder = absolute(converted),
+                .stored = stored,
+                .timeout_ms = std::chrono::ceil<milliseconds>(std::min(options.timeout, timeout_max)).count(),
+                .is_direct = options.direct,
+                .troupe_renewal = std::move(renewal)};
+  start_shards(graph, options);
+  record(graph);
+  return codec<client>::decode(detail::inside_of(put(graph)));
+}
+
+constexpr const char* name_space = "graphs";
+
 /// The detached actor that holds a named graph. The shards belong to its job. It has no state but its
 /// arguments, so it can come back on another node.
 class keeper {
 public:
-  keeper(std::string folder, load_options options)
-      : folder_{std::move(folder)}, options_{std::move(options)} {}
+  keeper(std::string name, std::string folder, load_options options)
+      : name_{std::move(name)}, folder_{std::move(folder)}, options_{std::move(options)} {}
 
   /// Not done by the constructor, whose failure could not name the cause as an `input_error`.
   client graph() {
@@ -99,17 +119,16 @@ public:
     const std::vector<std::string> living = nodes_for({});
     std::erase_if(options_.nodes,
                   [&](const std::string& each) { return std::ranges::count(living, each) == 0; });
-    return graph_ = load(folder_, options_);
+    return graph_ = load_renewable(folder_, options_, {{name_, name_space, "graph"}});
   }
   using exported = methods<&keeper::graph>;
 
 private:
+  std::string name_;
   std::string folder_;
   load_options options_;
   client graph_;
 };
-
-constexpr const char* name_space = "graphs";
 
 handle<keeper> new_keeper(const std::string& name, const std::string& folder,
                           const load_options& options) try {
@@ -118,7 +137,7 @@ handle<keeper> new_keeper(const std::string& name, const std::string& folder,
                         .detached = true,
                         .max_restarts = -1,
                         .prefer_node = this_node()})
-      .remote(folder, options);
+      .remote(name, folder, options);
 } catch (const input_error& refusal) {
   throw input_error{fmt::format("cannot serve a graph as '{}': {}; `troupe graph stop` frees a name", name,
                                 refusal.what())};
@@ -133,19 +152,7 @@ handle<keeper> keeper_of(const std::string& name) try {
 }  // namespace
 
 client load(const std::filesystem::path& folder, const load_options& options) {
-  within("shards", options.shards, 0, INT32_MAX);
-  within("replicas", options.replicas, 1, replicas_max);
-  if (!(options.timeout.count() > 0))
-    throw input_error{fmt::format("timeout must be positive, not {} s", options.timeout.count())};
-  const std::filesystem::path converted = loadable(folder);
-  const manifest stored = read_manifest(converted);
-  catalog graph{.folder = absolute(converted),
-                .stored = stored,
-                .timeout_ms = std::chrono::ceil<milliseconds>(std::min(options.timeout, timeout_max)).count(),
-                .is_direct = options.direct};
-  start_shards(graph, options);
-  record(graph);
-  return codec<client>::decode(detail::inside_of(put(graph)));
+  return load_renewable(folder, options, std::nullopt);
 }
 
 client serve(const std::string& name, const std::filesystem::path& folder, const load_options& options) {

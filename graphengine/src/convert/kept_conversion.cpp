@@ -22,14 +22,14 @@ std::string digest(std::string_view text) {
 
 fs::path loadable(const fs::path& folder) try {
   if (!is_deepgnn_binary(folder)) return folder;
-  std::string state;
+  std::string state = TROUPE_VERSION "\n";
   for (const std::string& file : detail::files_in({folder})) {
     state += fmt::format("{} {} {}\n", fs::path{file}.filename().string(), fs::file_size(file),
                          fs::last_write_time(file).time_since_epoch().count());
   }
   const detail::home home;
   home.create();
-  const fs::path versions = home.path() / "graphs" / digest(canonical(folder).native());
+  const fs::path versions = home.converted_graphs() / digest(canonical(folder).native());
   fs::path current = versions / digest(state);
   create_directories(versions);
   // Another process may be making the same conversion.

@@ -90,7 +90,8 @@ void write_manifest(const std::filesystem::path& folder, const manifest& graph) 
 manifest read_manifest(const std::filesystem::path& folder) {
   std::error_code unreadable;
   if (!exists(folder, unreadable) && !unreadable) {
-    throw input_error{fmt::format("{}: no such folder", folder.string())};
+    throw input_error{
+        fmt::format("{}: no such folder; give the one that `troupe graph convert` wrote", folder.string())};
   }
   if (!exists(folder / manifest_file_name, unreadable) && !unreadable) {
     throw input_error{

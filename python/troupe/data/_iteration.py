@@ -69,7 +69,9 @@ class Readable:
 
     def _batches(self, batch_size: int | None, options: dict[str, Any]) -> Callable[[], _core.BatchIterator]:
         seed = options.pop("local_shuffle_seed", None)
-        chosen = _options.translated("an iterator", options | {"batch_size": batch_size}, OPTIONS)
+        chosen = _options.translated(
+            "an iterator", options | {"batch_size": batch_size}, OPTIONS, ["batch_format"]
+        )
         return lambda: self._open(chosen, seed)
 
     def iter_batches(

@@ -99,7 +99,8 @@ def map_for(
     """The arguments of the core's `map`. Without a `form`, a function of batches gets the core's own."""
     if not callable(function):
         raise TypeError(f"a map takes a function or a class, not {function!r:.60}")
-    options = _options.translated("a map", given, OPTIONS) | {"batch_size": batch_size}
+    besides = ("batch_size", "batch_format", "zero_copy_batch") if form else ()
+    options = _options.translated("a map", given, OPTIONS, besides) | {"batch_size": batch_size}
     extra = {name: options.pop(name) for name in EXTRA if name in options} | {
         "is_split": batch_size is not None
     }

@@ -2,12 +2,13 @@
 
 import enum
 import random
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from troupe import _core
 from troupe.exceptions import InputError
 
 Integers = NDArray[np.int64]
@@ -24,28 +25,29 @@ class SamplingStrategy(enum.IntEnum):
     LastN = 6
 
 
-# In the order of the core's `sampling`.
-STRATEGIES = [
-    "byweight",
-    "random",
-    "randomwithoutreplacement",
-    "byweightwithoutreplacement",
-    "topk",
-    "lastn",
-    "ppr-go",
-]
+# The names of C++ and the command, in the order of the core's `sampling`, and DeepGNN's for them.
+STRATEGIES = {
+    "weighted": "byweight",
+    "uniform": "random",
+    "without_replacement": "randomwithoutreplacement",
+    "weighted_without_replacement": "byweightwithoutreplacement",
+    "top_k": "topk",
+    "last_n": "lastn",
+    "ppr": "ppr-go",
+}
 NAMES = ["byweight", "random", "randomwithoutreplacement", "topk", "ppr-go", "lastn"]
 
 
 def strategy_name(given: str | SamplingStrategy) -> str:
     name = given if isinstance(given, str) else NAMES[SamplingStrategy(given) - 1]
-    if name not in STRATEGIES:
-        raise InputError(f"the strategy must be one of {', '.join(STRATEGIES)}, not {name!r}")
-    return name
+    if name not in STRATEGIES and name not in STRATEGIES.values():
+        choices = ", ".join(f"{own} or {other}" for own, other in STRATEGIES.items())
+        raise InputError(f"the strategy must be one of {choices}, not {name!r}")
+    return STRATEGIES.get(name, name)
 
 
 def sampling(strategy: str | SamplingStrategy, seed: int | None) -> dict[str, int]:
-    return {"strategy": STRATEGIES.index(strategy_name(strategy)), "seed": seed_or_draw(seed)}
+    return {"strategy": [*STRATEGIES.values()].index(strategy_name(strategy)), "seed": seed_or_draw(seed)}
 
 
 def seed_or_draw(seed: int | None) -> int:
@@ -79,7 +81,8 @@ def integers(given: Any, what: str) -> Integers:
         with np.errstate(invalid="ignore"):
             converted = array.astype(np.int64, order="C", copy=False)
     except (ValueError, TypeError, OverflowError) as cause:
-        raise InputError(f"{what} must be whole numbers: {cause}") from None
+        advice = ". troupe.graph.ids_of gives those of text ids" if what == "node ids" else ""
+        raise InputError(f"{what} must be whole numbers: {cause}{advice}") from None
     if array.dtype.kind in "fu" and not np.array_equal(converted, array):
         raise InputError(
             f"{what} must be whole numbers below 2^63, unlike {array[converted != array].flat[0]}"
@@ -89,6 +92,11 @@ def integers(given: Any, what: str) -> Integers:
 
 def nodes_of(given: Any) -> Integers:
     return integers(given, "node ids").reshape(-1)
+
+
+def ids_of(names: Iterable[str]) -> Integers:
+    """The numbers that stand for text ids."""
+    return np.array([_core.graph_id_of(name) for name in names], np.int64)
 
 
 def edges_of(given: Any) -> Integers:

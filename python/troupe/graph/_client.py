@@ -123,8 +123,8 @@ class Graph:
     def sample_nodes(
         self,
         size: int,
-        node_types: Any,
-        strategy: SamplingStrategy = SamplingStrategy.Weighted,
+        node_types: Any = None,
+        strategy: str | SamplingStrategy = SamplingStrategy.Weighted,
         *,
         seed: int | None = None,
     ) -> Any:
@@ -135,8 +135,8 @@ class Graph:
     def sample_edges(
         self,
         size: int,
-        edge_types: Any,
-        strategy: SamplingStrategy = SamplingStrategy.Weighted,
+        edge_types: Any = None,
+        strategy: str | SamplingStrategy = SamplingStrategy.Weighted,
         *,
         seed: int | None = None,
     ) -> Array:
@@ -147,7 +147,7 @@ class Graph:
     def sample_neighbors(
         self,
         nodes: Any,
-        edge_types: Any,
+        edge_types: Any = None,
         count: int = 10,
         strategy: str | SamplingStrategy = "byweight",
         default_node: int = -1,
@@ -207,8 +207,8 @@ class Graph:
         node_ids: Any,
         metapath: Any,
         walk_len: int,
-        p: float,
-        q: float,
+        p: float = 1,
+        q: float = 1,
         default_node: int = -1,
         timestamps: Any = None,
         *,
@@ -234,12 +234,16 @@ class Graph:
         node_types: Any = None,
         edge_types: Any = None,
         strategy: str | SamplingStrategy = "random",
+        timestamps: Any = None,
+        default_node: int = -1,
         seed: int | None = None,
     ) -> Array:
         """For each node, `count` others that it has no edge to."""
         options = sampling(strategy, seed) | {
             "node_types": types_of(node_types),
             "edge_types": types_of(edge_types),
+            "timestamps": times_of(timestamps),
+            "default_node": int(default_node),
         }
         return np.asarray(self._shards.sample_negatives(nodes_of(nodes), int(count), options))
 

@@ -126,7 +126,9 @@ def run(
 
     It returns once requests are taken. Serving under a name that is in use updates that application.
     """
-    chosen = served().defaults | _options.translated("serve.run", options, RUN)
+    chosen = served().defaults | _options.translated(
+        "serve.run", options, RUN, ("blocking", "name", "route_prefix")
+    )
     chosen = {"name": name, "route": route_prefix or "/", "detached": _core.has_head()} | chosen
     if route_prefix is None:
         # An application always listens, so it gets a token that nobody knows.

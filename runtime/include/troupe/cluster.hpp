@@ -36,6 +36,7 @@ struct program_description {
   /// If set, workers run this instead of the program's executable. Every node must have it.
   std::vector<std::string> worker_command{};
   std::vector<std::string> environment{};  ///< `NAME=value`, for the workers.
+  bool is_command = false;                 ///< One of troupe's own, whose job is never `last`.
 };
 
 /// `init`, for a program in any language.

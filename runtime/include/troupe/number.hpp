@@ -14,7 +14,8 @@ namespace detail {
 }  // namespace detail
 
 /// A numeric option. Braces refuse to turn an `int` variable into a `double` or a `size_t` into an `int`;
-/// this takes either, and throws `input_error` rather than drop an integer's high bits.
+/// this takes either, and throws `input_error` rather than drop an integer's high bits. A seed,
+/// which is unsigned, takes any integer.
 template <class T>
 class number {
 public:
@@ -23,7 +24,7 @@ public:
   template <class Given>
     requires std::integral<Given> || (std::floating_point<Given> && std::floating_point<T>)
   constexpr number(Given given) : value_{static_cast<T>(given)} {
-    if constexpr (std::integral<T> && sizeof(T) < sizeof(long long)) {
+    if constexpr (std::signed_integral<T>) {
       if (!std::in_range<T>(+given)) detail::refuse_number(given, sizeof(T) * 8);
     }
   }

@@ -17,7 +17,7 @@ namespace troupe {
 using time_limit = std::optional<std::chrono::duration<double>>;
 
 struct task_options {
-  /// How often to run the task again after its worker or node died, or its result was lost.
+  /// How often to run the task again after its worker or node died, or its result was lost; -1 for no limit.
   number<int> max_retries = 3;
   /// Promises that the result depends on the arguments alone and that the call has no other effect.
   bool pure = false;

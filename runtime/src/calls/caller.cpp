@@ -182,10 +182,10 @@ void caller::finish(pending_call& call, outcome result) {
   if (call.items) {
     finish_items(call, result);
   } else if (!result.failed) {
-    if (!call.result->run.laps.empty() && call.arguments.at(1).constant.blob) {
+    if (!call.result->run.laps.empty() && call.arguments.at(lap_sink::checkpoint_position).constant.blob) {
       // A stored checkpoint goes with this call, so a lost result must be made from the first lap on.
-      call.arguments[0] = {pack(0)};
-      call.arguments[1] = {};
+      call.arguments[lap_sink::first_lap_position] = {pack(0)};
+      call.arguments[lap_sink::checkpoint_position] = {};
     }
     record_lineage(objects_, call, {&result.content, 1});
   }
@@ -257,8 +257,8 @@ void caller::on(endpoint from, lap_finished message) {
   call.result->run.laps.resize(message.index);
   call.result->run.laps.push_back(message.figures);
   if (!message.checkpoint) return;
-  call.arguments.at(0) = {pack(message.index + 1)};
-  call.arguments.at(1) = {std::move(*message.checkpoint)};
+  call.arguments.at(lap_sink::first_lap_position) = {pack(message.index + 1)};
+  call.arguments.at(lap_sink::checkpoint_position) = {std::move(*message.checkpoint)};
   call.tries.max_retries = call.retries_at_first;
 }
 

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <climits>
 #include <cmath>
 
 #include "troupe/task.hpp"
@@ -57,7 +58,9 @@ void place(demand& needs, const std::string& node, const std::string& prefer_nod
 }
 
 persistence make_persistence(int max_retries, bool retry_exceptions, const time_limit& deadline) {
-  if (max_retries < 0) throw input_error{fmt::format("max_retries must be 0 or more, not {}", max_retries)};
+  if (max_retries < -1)
+    throw input_error{fmt::format("max_retries must be 0 or more, or -1 for no limit, not {}", max_retries)};
+  if (max_retries == -1) max_retries = INT_MAX;
   if (deadline && std::isnan(deadline->count())) throw input_error{"a deadline must be a number"};
   // One that has passed already is as short as can be.
   const timeout limit =

@@ -77,6 +77,7 @@ name_table& names() {
 
 std::string plain_name(std::string_view printed) {
   if (printed.starts_with("<lambda") || printed.starts_with("(lambda")) return "lambda";
+  if (printed.ends_with("){}") && printed.find("::(lambda at ") != std::string_view::npos) return "lambda";
   if (printed.starts_with('&')) printed.remove_prefix(1);
   std::string name{printed};
   for (const std::string_view unnamed : {"{anonymous}::", "(anonymous namespace)::"}) {

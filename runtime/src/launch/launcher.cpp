@@ -71,7 +71,9 @@ void launcher::on(endpoint from, job_opened message) {
   if (message.name.empty()) {
     installed.code.job_folder = message.name = random_name();
     installed.code.attached = true;
-    if (head_) head_->tell(job_attached{message.name, installed.code.arguments});
+    if (head_)
+      head_->tell(
+          job_attached{message.name, installed.code.arguments, message.is_command ? message.name : ""});
   }
   const job& opened = jobs_[from] = {stay_of(message.name), std::move(installed)};
   if (opened.installed.code.attached) opened.stay->show_output_in(from);

@@ -48,6 +48,7 @@ struct job_opened {
   int pid = 0;
   code_bundle code{};  ///< Without the executable, which the launcher reads through `pid`.
   std::vector<std::string> library_paths{};
+  bool is_command = false;
 };
 
 /// Makes a job without a program, with the code of `job`, for something to outlive that one. Answered with
@@ -146,7 +147,7 @@ struct job_presence {
 struct job_attached {
   std::string name{};
   std::vector<std::string> arguments{};
-  std::string parent{};  ///< Of a forked job.
+  std::string parent{};  ///< Of a forked job. Any other that is not a user's program is its own.
   std::string owner{};
 };
 

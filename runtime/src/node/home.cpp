@@ -66,7 +66,8 @@ std::filesystem::path default_home() {
 }
 
 bool is_on_a_network(std::filesystem::path folder) {
-  // NFS, SMB, CIFS, SMB 2, AFS, Ceph, Lustre, GPFS, BeeGFS, 9P and FUSE.
+  // NFS, SMB, CIFS, SMB 2, AFS, Ceph, Lustre, GPFS, BeeGFS, 9P and FUSE. Adding one moves its users'
+  // databases.
   constexpr std::array<std::uint32_t, 11> magic_numbers{0x6969,     0x517b,     0xff534d42, 0xfe534d42,
                                                         0x5346414f, 0x00c36400, 0x0bd00bd0, 0x47504653,
                                                         0x19830326, 0x01021997, 0x65735546};
@@ -78,9 +79,7 @@ bool is_on_a_network(std::filesystem::path folder) {
 std::filesystem::path local_folder_for(const std::filesystem::path& home) {
   if (const auto given = environment_variable("TROUPE_LOCAL"); !given.empty())
     return std::filesystem::absolute(given);
-  if (!is_on_a_network(home)) return home;
-  const std::string name = weakly_canonical(home / "state");
-  return fmt::format("/var/tmp/troupe-{}-{:016x}", geteuid(), XXH3_64bits(name.data(), name.size()));
+  return is_on_a_network(home) ? default_local_folder(home, geteuid()) : home;
 }
 
 void create_private_folder(const std::filesystem::path& folder) {
@@ -98,6 +97,11 @@ void require_own(const std::filesystem::path& folder) {
 }
 
 }  // namespace
+
+std::filesystem::path default_local_folder(const std::filesystem::path& home, unsigned user) {
+  const std::string name = weakly_canonical(home / "state");
+  return fmt::format("/var/tmp/troupe-{}-{:016x}", user, XXH3_64bits(name.data(), name.size()));
+}
 
 std::optional<node_folder> node_folder::claim(const std::filesystem::path& path) {
   create_private_folder(path);
@@ -161,6 +165,8 @@ void home::adopt(const std::filesystem::path& given, const std::string& head_add
 void home::remove_local_state() const {
   for (const char* each : {"nodes", "dashboard.json", "head.db", "head.db-wal", "head.db-shm"})
     std::filesystem::remove_all(local_ / each);
+  std::error_code shared_with_a_host_that_was_quicker;
+  std::filesystem::remove_all(converted_graphs(), shared_with_a_host_that_was_quicker);
   rmdir(local_.c_str());
 }
 

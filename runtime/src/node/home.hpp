@@ -44,6 +44,9 @@ struct cluster_identity {
   std::string listen{};  ///< What the head binds, if it runs from this home on this host.
 };
 
+/// For a home on a network file system.
+std::filesystem::path default_local_folder(const std::filesystem::path& home, unsigned user);
+
 /// The folder that holds one cluster's state. Hosts may share it, and then each keeps what needs locks or a
 /// fast disk in a local folder.
 class home {
@@ -64,6 +67,7 @@ public:
   std::filesystem::path authority() const { return path_ / "authority.pem"; }
   std::filesystem::path database() const { return local_ / "head.db"; }
   std::filesystem::path dashboard() const { return local_ / "dashboard.json"; }
+  std::filesystem::path converted_graphs() const { return path_ / "converted-graphs"; }
   /// The head's is number 0.
   std::filesystem::path node_path(int number) const { return local_ / "nodes" / std::to_string(number); }
 

@@ -88,7 +88,8 @@ void start_job(program_description described, const init_options& options) {
                                                    .environment = std::move(environment),
                                                    .folder = working_folder(),
                                                    .command = std::move(described.worker_command)},
-                                          .library_paths = std::move(libraries)});
+                                          .library_paths = std::move(libraries),
+                                          .is_command = described.is_command});
   set_current_session(process);
   program().private_node = std::move(private_node);
 }

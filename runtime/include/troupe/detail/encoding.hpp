@@ -235,6 +235,7 @@ T read_value(const reader& in) {
     return read_struct<T>(in, std::make_index_sequence<field_count<T>>{});
   } else {
     cannot_encode<T>();
+    __builtin_unreachable();
   }
 }
 

@@ -46,6 +46,9 @@ protected:
 /// the value to start from; a checkpoint replaces them, and gives the call all its retries again.
 class lap_sink {
 public:
+  static constexpr std::uint32_t first_lap_position = 0;
+  static constexpr std::uint32_t checkpoint_position = 1;
+
   /// Errors and crash reports name `function` from now on.
   virtual void start_lap(function_id function) = 0;
   virtual void finish_lap(std::uint32_t index, const value& result, bool is_checkpoint) = 0;

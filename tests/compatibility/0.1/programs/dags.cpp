@@ -16,11 +16,12 @@ void use_passes() {
   const auto [x] = troupe::inputs<int>();
   const auto three = troupe::task<add>({.pure = true}).bind(troupe::constant(1), 2).name("three");
   const auto root = troupe::task<add>().bind(troupe::task<add>().bind(x, 0), three);
-  const troupe::pass drop_zeros{"drop_zeros", [](const troupe::pass_node& call) -> troupe::any_node {
-                                  if (call.calls<add>() && call.value<int>(1) == 0)
-                                    return call.argument<int>(0);
-                                  return {};
-                                }};
+  const troupe::pass drop_zeros{
+      "drop_zeros", [](const troupe::pass_node& call) -> troupe::any_node {
+        if (call.argument_count() == 2 && call.calls<add>() && call.value<int>(1) == 0)
+          return call.argument<int>(0);
+        return {};
+      }};
   const troupe::optimize_scope scope{{.disable = {"place"}}};
   const troupe::plan plan =
       troupe::optimize(root, {.disable = {"fuse", "merge_duplicates", "prune"}, .passes = {drop_zeros}});

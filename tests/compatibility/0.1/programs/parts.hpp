@@ -40,10 +40,13 @@ void use_actors(const words&);
 void use_dags(const words&);
 void use_datasets(const words&);
 void use_graphs(const words&);
+void use_defaults(const words&);
 
 /// Leaves output, totals, a failure, events and graphs with its job.
 void leave_history(const words&);
-/// Prints the batches after a position, or else the position after the first three.
-void read_batches(const words& position);
+/// Prints the batches of the named plan after a position, or else the position after the first three.
+void read_batches(const words& plan_and_position);
+/// Detaches an actor, says so, and waits to be ended.
+void leave_a_will(const words&);
 /// Has one of everything that can be listed, prints its URL, and waits to be ended.
 void hold_everything(const words& graph_folder);

@@ -1,0 +1,75 @@
+// Saved positions hold a plan's fingerprint, so these words and numbers can never change. Names of functions
+// and files are left out: they differ between compilers and machines, and renaming one changes no row.
+
+#include <fmt/format.h>
+#include <xxhash.h>
+
+#include "plans/plan.hpp"
+
+namespace troupe::detail::datasets {
+namespace {
+
+std::string mark_of(const range_source& source) {
+  return fmt::format("range {}", source.rows);
+}
+std::string mark_of(const held_source& source) {
+  return fmt::format("held {}", source.rows.rows());
+}
+std::string mark_of(const stored_source& source) {
+  return fmt::format("stored {}", source.blocks.size());
+}
+std::string mark_of(const file_source& source) {
+  return fmt::format("files {} {} {}", source.files.size(), source.bytes, source.block_bytes);
+}
+std::string mark_of(const window_source&) {
+  return "windows";
+}
+std::string mark_of(const mapping& map) {
+  return fmt::format("map {}", map.batch_size.value_or(0));
+}
+std::string mark_of(const limiting& limit) {
+  return fmt::format("limit {} {}", limit.skipped, limit.rows);
+}
+std::string mark_of(const repartitioning& into) {
+  return fmt::format("repartition {}", into.blocks);
+}
+std::string mark_of(const uniting&) {
+  return "union";
+}
+std::string mark_of(const zipping&) {
+  return "zip";
+}
+std::string mark_of(const windowing& window) {
+  return fmt::format("window {} {}", window.size, window.is_in_bytes);
+}
+std::string mark_of(const repetition& repeat) {
+  return fmt::format("repeat {}", repeat.epochs.value_or(0));
+}
+
+std::string mark_of(const shuffling& shuffle) {
+  const auto& [seed, same_each_epoch] = shuffle.options;
+  return fmt::format("shuffle {} {}", seed ? std::to_string(*seed) : "", same_each_epoch);
+}
+
+std::string mark_with_keys(std::string mark, const std::vector<data::sort_key>& keys) {
+  for (const data::sort_key& key : keys) mark += (key.is_descending ? " -" : " +") + key.column;
+  return mark;
+}
+
+std::string mark_of(const sorting& sort) {
+  return mark_with_keys("sort", sort.keys);
+}
+std::string mark_of(const grouping& groups) {
+  return mark_with_keys("group", groups.keys);
+}
+
+}  // namespace
+
+std::uint64_t fingerprint_of(const plan& built) {
+  std::string text;
+  for (const dag::vertex& step : built.graph.vertices)
+    text += std::visit([](const auto& what) { return mark_of(what); }, stage_of(step).what) + '\n';
+  return XXH3_64bits(text.data(), text.size());
+}
+
+}  // namespace troupe::detail::datasets

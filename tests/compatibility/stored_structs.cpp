@@ -1,0 +1,77 @@
+// Structs are stored by the names of their fields, and one that is renamed would quietly read as its default.
+// So these names stay, and more may follow them. Enums are stored by number.
+
+#include <catch2/catch.hpp>
+
+#include "client/loaded_record.hpp"
+#include "events/messages.hpp"
+#include "execution/pipeline_record.hpp"
+#include "head/job_history.hpp"
+#include "names/messages.hpp"
+#include "node/home.hpp"
+#include "scheduling/messages.hpp"
+#include "troupe/detail/dag/graph.hpp"
+#include "troupe/report.hpp"
+
+namespace troupe::detail {
+namespace {
+
+template <class Stored>
+void check_fields(const std::string& names) {
+  CHECK_THAT(std::string{field_names<Stored>}, Catch::StartsWith(names + ','));
+}
+
+void check_numbered_in_order(auto first, auto... others) {
+  int next = static_cast<int>(first);
+  for (const int each : {static_cast<int>(others)...}) CHECK(each == ++next);
+}
+
+TEST_CASE("the head's members, names, wills and running jobs keep their fields", "[unit]") {
+  check_fields<endpoint>("node,index");
+  check_fields<object_id>("creator,serial");
+  check_fields<member>("id,address,head,cpus,resources,store_bytes,machine,pid,host,is_draining");
+  check_fields<scoped_name>("job,name_space,name");
+  check_fields<name_holder>("id,label,traits");
+  check_fields<will_terms>("name,holder,title,host,codicil,code,job_node");
+  check_fields<code_bundle>(
+      "executable,arguments,environment,folder,job_folder,files,max_cpus,attached,command,libraries,owner,"
+      "will");
+  check_fields<shipment>("hash,size");
+  check_fields<library>("name,file");
+  check_fields<job_progress>("node,has_started,is_cancelled,end,present_at");
+  check_fields<program_ended>("name,status,reason,at_ns");
+  CHECK(static_cast<int>(port::supervisor) == 6);
+  CHECK(static_cast<int>(port::applications) == 15);
+}
+
+TEST_CASE("a job's events keep their fields", "[unit]") {
+  check_fields<event_batch>("job,source,totals,events,inputs,failures,metrics");
+  check_fields<function_totals>("kind,name,submitted,succeeded,failed,cancelled,retries,run_ns");
+  check_fields<call_failure>("id,name,site,worker,ended_ns,attempts,message");
+  check_numbered_in_order(0, call_end::failed, call_end::cancelled);
+  check_numbered_in_order(0, event_kind::method, event_kind::span);
+}
+
+TEST_CASE("a job's records keep their fields", "[unit]") {
+  check_fields<dag::edge>("from,label,role,position");
+  check_fields<dag::origin>("name,function,source");
+  check_fields<dag::run_figures>("nodes,calls,duration_ns,result_bytes,retries,failures,note,error,parts");
+  check_fields<lap>("duration_ns,result_bytes");
+  check_fields<pass_report>("name,status,disabled_by,duration_ns,added,removed,replaced,changed,near_misses");
+  check_fields<near_miss>("node,reason");
+  check_fields<datasets::pipeline_record>("version,title,is_open,recorded_ns,stats,windows");
+  check_fields<data::run_stats>("stages,seconds,waiting_seconds,budget_bytes,bottleneck");
+  check_fields<data::stage_stats>("name,tasks,seconds,rows,bytes,window_rows,window_bytes,spilled_bytes");
+  check_fields<graph::internal::loaded_record>("version,folder,shards");
+  using enum dag::vertex_kind;
+  check_numbered_in_order(0, item, task, actor, deployment, method, deployed_function, dataset_operator,
+                          constant, outputs);
+  check_numbered_in_order(0, pass_status::changed_nothing, pass_status::disabled);
+}
+
+TEST_CASE("the database of a shared home stays where it was", "[unit]") {
+  CHECK(default_local_folder("/nowhere/ada/troupe", 1000) == "/var/tmp/troupe-1000-1ddffeb9fe6a0c0e");
+}
+
+}  // namespace
+}  // namespace troupe::detail
