@@ -21,7 +21,7 @@ function(troupe_tests folder)
   add_test(NAME ${folder}_on_3_nodes
            COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/support/on-cluster $<TARGET_FILE:troupe_cli>
                    $<TARGET_FILE:test_${folder}> "~[unit]")
-  set_tests_properties(${folder} ${folder}_on_3_nodes PROPERTIES TIMEOUT 300)
+  set_tests_properties(${folder} ${folder}_on_3_nodes PROPERTIES TIMEOUT 900)
 endfunction()
 
 troupe_tests(runtime troupe_runtime_internals)

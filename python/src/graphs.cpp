@@ -8,6 +8,9 @@
 namespace troupe::python {
 namespace {
 
+// In one unit with dags.cpp, the name would also be that of a DAG's type.
+namespace graph = troupe::graph;
+
 using graph::client;
 
 /// Converts a query's argument, which the package has brought into shape. `None` stands for the default.

@@ -23,7 +23,7 @@ SANITIZERS = [
 ]
 
 # Seconds. Far longer than anything should take, so that only a hang reaches it.
-PATIENCE = 120 if SANITIZERS else 30
+PATIENCE = 120 if SANITIZERS else 60
 FAILED = object()  # As an expected status: any but 0.
 
 

@@ -1,9 +1,9 @@
 """Too little memory, a full disk and a missing library are errors that say so."""
 
-import os
 import shutil
 import socket
 import subprocess
+from contextlib import suppress
 
 import pytest
 
@@ -39,8 +39,9 @@ def test_a_full_disk_fails_new_jobs_and_not_the_cluster(machine, small_disk):
     gate = machine.new_gate()
     running = machine.spawn(BUILD / "bin/troupe", "submit", CLUSTER_SCENARIOS, "chatter", gate, "1")
     gate.wait_for_nodes(1)
-    with (small_disk / "filler").open("wb") as filler:
-        os.posix_fallocate(filler.fileno(), 0, shutil.disk_usage(small_disk).free)
+    with (small_disk / "filler").open("wb", buffering=0) as filler, suppress(OSError):
+        while True:
+            filler.write(bytes(1 << 20))
     assert "disk is full" in machine.submit("visit_nodes", status=1).stderr
     gate.release()
     assert running.wait() == 0

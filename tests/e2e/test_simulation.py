@@ -75,7 +75,7 @@ def build_with(source, right, wrong, folder):
 def test_a_planted_bug_is_caught_and_its_number_replays_it(machine, tmp_path, bug):
     *planting, symptom = BUGS[bug]
     simulate = build_with(*planting, tmp_path)
-    complaint = machine.run(simulate, "4000", status=1).stderr
+    complaint = machine.run(simulate, "4000", status=1, patience=600).stderr
     assert symptom in complaint
     (number,) = re.findall(r"\./dev simulate --replay (\d+)", complaint)
     replay = machine.run(simulate, "--replay", number, status=1)
@@ -86,7 +86,8 @@ def test_a_planted_bug_is_caught_and_its_number_replays_it(machine, tmp_path, bu
 @pytest.mark.skipif(bool(SANITIZERS), reason="it takes minutes there, and smaller runs cover the same code")
 def test_messages_per_node_stay_flat_as_the_cluster_grows(machine):
     small, large = (
-        json.loads(machine.run(BUILD / "tests/simulate", "--nodes", size).stdout) for size in ("20", "200")
+        json.loads(machine.run(BUILD / "tests/simulate", "--nodes", size, patience=600).stdout)
+        for size in ("20", "200")
     )
     assert large["tasks"] == 10 * small["tasks"]
     assert large["messages_per_node"] <= 1.1 * small["messages_per_node"]

@@ -1,12 +1,14 @@
 #include "node/actor_host.hpp"
 
 #include <array>
+#include <atomic>
 #include <caf/actor_system.hpp>
 #include <caf/actor_system_config.hpp>
 #include <caf/event_based_actor.hpp>
 #include <caf/scheduler/abstract_coordinator.hpp>
 #include <caf/scoped_execution_unit.hpp>
 #include <caf/send.hpp>
+#include <mutex>
 
 #include "node/peer_links.hpp"
 
@@ -48,6 +50,9 @@ struct actor_host::state {
     pace speed = pace::quick;
     std::unique_ptr<service_outbox> out;
     std::unique_ptr<service> machine;
+    std::atomic<bool> has_actor = false;
+    /// Held while the machine is made, whose constructor may set a timer or prompt an answer.
+    std::mutex making;
   };
 
   explicit state(router& routed_by) : routes{routed_by} {}
@@ -78,6 +83,7 @@ void actor_host::add(port at, pace speed, const factory& make) {
   slot.out = std::make_unique<service_outbox>(state_->routes, at);
   // CAF dereferences a null pointer when it spawns a function that has no arguments.
   const auto behave = [](caf::event_based_actor* self, state::slot* own) -> caf::behavior {
+    if (const std::lock_guard made{own->making}; !own->machine) return {};
     // A state machine has no way to go on after an exception, and CAF would end it in silence.
     self->set_exception_handler([](caf::scheduled_actor*, std::exception_ptr& thrown) -> caf::error {
       [&]() noexcept { std::rethrow_exception(thrown); }();
@@ -85,14 +91,16 @@ void actor_host::add(port at, pace speed, const factory& make) {
     });
     return {[own](const frame_bytes& bytes) { own->machine->receive(view_frame(bytes)); }};
   };
+  const std::lock_guard until_made{slot.making};
   slot.out->actor =
       speed == pace::quick ? system().spawn(behave, &slot) : system().spawn<caf::detached>(behave, &slot);
+  slot.has_actor = true;
   slot.machine = make(*slot.out);
 }
 
 void actor_host::deliver(const frame& in) {
   const auto& slot = state_->slots.at(in.to.index);
-  if (!slot.out) return;
+  if (!slot.has_actor) return;
   if (slot.speed == pace::quick) return inline_actors::send(slot.out->actor, as_message(in));
   caf::anon_send(slot.out->actor, as_message(in));
 }
