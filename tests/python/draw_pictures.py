@@ -55,6 +55,7 @@ def test_the_dashboard(cluster, browser):  # noqa: F811
     dashboard = Dashboard(cluster)
     metrics = {"width": 1100, "height": 760, "deviceScaleFactor": 1.5, "mobile": False}
     browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
+    browser.execute_cdp_cmd("Emulation.setScrollbarsHidden", {"hidden": True})
     browser.get(f"{dashboard.address}#/jobs/{job}")
     for text in ("119 of 120", "Nothing that is under way"):
         eventually(lambda text=text: text in browser.find_element(By.TAG_NAME, "body").text, text)

@@ -54,11 +54,10 @@ struct stands_for<named_argument<T>> : stands_for<T> {};
 template <class Class, vertex_kind Kind>
 struct instance_binder {
   template <class... Given>
-  static bound_actor<Class> bind(actor_spec spec, std::source_location where, const Given&... given) {
+  static bound_actor<Class> bind(const actor_spec& spec, std::source_location where, const Given&... given) {
     using parameters = constructor_parameters<Class, typename stands_for<Given>::type...>;
-    return bound_actor<Class>{
-        bind_with_actor(make_binding<parameters>(constructor_id_of<Class, parameters>, where, given...), Kind,
-                        std::move(spec))};
+    return bound_actor<Class>{bind_with_actor(
+        make_binding<parameters>(constructor_id_of<Class, parameters>, where, given...), Kind, spec)};
   }
 };
 
@@ -94,10 +93,10 @@ struct binder<task_builder<F>> {
 template <auto F>
 struct binder<function_deployment_builder<F>> {
   template <class... Given>
-  static node<result_of<F>> bind(actor_spec spec, std::source_location where, const Given&... given) {
+  static node<result_of<F>> bind(const actor_spec& spec, std::source_location where, const Given&... given) {
     return node<result_of<F>>{
         dag::bind_with_actor(dag::make_binding<parameters_of<F>>(function_id_of<F>, where, given...),
-                             dag::vertex_kind::deployed_function, std::move(spec))};
+                             dag::vertex_kind::deployed_function, spec)};
   }
 };
 
