@@ -37,14 +37,7 @@ stock_root() {
       run_wheel
       cp "$root"/build/troupe-*.whl "$1/srv"
       ;;
-    *)
-      git clone --quiet --bare --no-local "$root" "$1/srv/troupe.git"
-      local objects
-      if objects=$(ccache --get-config cache_dir 2>/dev/null) && [[ -d $objects ]]; then
-        mkdir -p "$1/etc/skel/.cache"
-        cp -r "$objects" "$1/etc/skel/.cache/ccache"
-      fi
-      ;;
+    *) git clone --quiet --bare --no-local "$root" "$1/srv/troupe.git" ;;
   esac
 }
 

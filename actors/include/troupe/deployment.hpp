@@ -26,7 +26,7 @@ void reconfigure_deployment(const object& deployment, argument configuration);
 template <class Class>
 class deployment_builder {
 public:
-  deployment_builder(deployment_options options, std::source_location where)
+  deployment_builder(deployment_options&& options, std::source_location where)
       : options_{std::move(options)}, where_{where} {}
 
   /// Starts the replicas. Each call on the handle goes to one of them, in no promised order.
@@ -64,7 +64,7 @@ private:
 template <auto F>
 class function_deployment_builder {
 public:
-  function_deployment_builder(deployment_options options, std::source_location where)
+  function_deployment_builder(deployment_options&& options, std::source_location where)
       : options_{std::move(options)}, where_{where} {}
 
   /// Starts the replicas. Call the function with the handle's `remote`.

@@ -110,7 +110,8 @@ bound_ptr bind_task(binding written, const task_options& options, bool has_heavy
   return make_node(vertex_kind::task, std::move(written), std::move(job));
 }
 
-bound_ptr bind_with_actor(binding written, vertex_kind kind, actor_spec spec) {
+bound_ptr bind_with_actor(binding written, vertex_kind kind, const actor_spec& given) {
+  actor_spec spec = given;
   if (is_actor(kind)) spec.constructor = written.function;
   return make_node(kind, std::move(written), {.own_actor = std::make_shared<lazy_actor>(std::move(spec))});
 }

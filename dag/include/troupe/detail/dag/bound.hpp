@@ -53,7 +53,7 @@ bound_ptr bind_outputs(const std::vector<bound_ptr>& results);
 /// A result is heavy if its type can hold any amount of data.
 bound_ptr bind_task(binding written, const task_options& options, bool has_heavy_result);
 /// `kind` is `actor`, `deployment` or `deployed_function`.
-bound_ptr bind_with_actor(binding written, vertex_kind kind, actor_spec spec);
+bound_ptr bind_with_actor(binding written, vertex_kind kind, const actor_spec& given);
 bound_ptr bind_method(binding written, const bound_ptr& actor, const method_options& options);
 bound_ptr bind_method(binding written, const object& live_actor, const method_options& options);
 
