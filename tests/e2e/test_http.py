@@ -267,6 +267,9 @@ def test_tls_and_a_token(machine):
     files = [f"certificate={machine.folder}/site.pem", f"key={machine.folder}/key.pem"]
     site = start_site(machine, SERVING, "one_model", "", "1", "0", "token=s3cret", *files)
     assert site.origin.startswith("https://")
+    machine.run("openssl", "x509", "-in", "site.pem", "-signkey", "key.pem", "-days", "-1", "-out", "old.pem")
+    expired = ["certificate=old.pem", "key=key.pem"]
+    assert "has expired" in machine.run(SERVING, "one_model", "", "1", "0", *expired, status=70).stderr
 
     def curl(path, *options):
         command = [

@@ -48,7 +48,7 @@ http_terms http_terms_in(const serve_options& options) {
   http_terms terms{
       options.token, read_pem(options.tls_certificate), read_pem(options.tls_key), options.timeout,
       static_cast<std::uint64_t>(within("max_body_bytes", options.max_body_bytes, 0, buffered_bytes_max))};
-  if (!terms.key.empty()) make_tls_context(terms.certificate, terms.key);
+  if (!terms.key.empty()) refuse_if_expired(make_tls_context(terms.certificate, terms.key));
   return terms;
 }
 

@@ -49,4 +49,9 @@ tls_context make_tls_context(const std::string& certificates, const std::string&
   return context;
 }
 
+void refuse_if_expired(const tls_context& context) {
+  if (X509_cmp_current_time(X509_get0_notAfter(SSL_CTX_get0_certificate(context.get()))) < 0)
+    throw input_error{"tls_certificate has expired: renew it"};
+}
+
 }  // namespace troupe::detail

@@ -13,4 +13,7 @@ using tls_context = std::shared_ptr<SSL_CTX>;
 /// other.
 tls_context make_tls_context(const std::string& certificates, const std::string& key);
 
+/// Only for a new offer: one that is being served goes on, for the clients that accept it.
+void refuse_if_expired(const tls_context& context);
+
 }  // namespace troupe::detail
