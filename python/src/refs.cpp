@@ -2,6 +2,7 @@
 #include "calls.hpp"
 #include "objects/cell.hpp"
 #include "troupe/detail/actor.hpp"
+#include "troupe/detail/job.hpp"
 #include "troupe/ref.hpp"
 #include "values.hpp"
 
