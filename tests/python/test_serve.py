@@ -1,5 +1,6 @@
 import asyncio
 import json
+import os
 import urllib.error
 import urllib.parse
 import urllib.request
@@ -63,6 +64,27 @@ class Front:
         if "teapot" in request.query_params:
             return serve.Response("short", 418, {"X-Kind": request.headers["User-Agent"]})
         return {"result": np.int64(await self.compute(await request.json()))}
+
+
+@serve.deployment
+class Fragile:
+    def __init__(self, blocker):
+        if blocker.exists():
+            raise RuntimeError("the password is hunter2")
+
+    def __call__(self, request):
+        return os._exit(1) if "crash" in request.query_params else "fine"
+
+
+def test_an_outage_gives_503_until_a_replica_starts(tmp_path):
+    blocker = tmp_path / "blocker"
+    serve.run(Fragile.bind(blocker))
+    blocker.touch()
+    fetch("?crash=1")
+    eventually(lambda: fetch("/healthz")[0] == 503, "the outage")
+    assert fetch() == (503, '{"error":"a deployment has no replica"}')
+    blocker.unlink()
+    eventually(lambda: (fetch("/healthz")[0], fetch()) == (200, (200, "fine")), "a replica")
 
 
 def test_deployments_compose_through_handles_and_answer_http():

@@ -323,7 +323,9 @@ asio::awaitable<void> connection::await(const route_run& run) {
 
 http_response connection::refuse(const exchange& current, const std::exception& cause) {
   http_response response = refusal_for(cause);
-  if (response.status != 500 || shared_.log_lines_left-- <= 0) return response;
+  if (response.status != 500) return response;
+  if (!shared_.is_healthy && dynamic_cast<const actor_died_error*>(&cause)) response = outage_refusal();
+  if (shared_.log_lines_left-- <= 0) return response;
   const version_spec& served = current.routes->spec();
   const std::string line = fmt::format("{} of '{}' failed: {} (request {})", current.route->signature.path,
                                        served.application, cause.what(), current.id());

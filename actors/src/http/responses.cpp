@@ -64,6 +64,10 @@ http_response refusal(int status, std::string_view message) {
   return made;
 }
 
+http_response outage_refusal() {
+  return refusal(503, "a deployment has no replica");
+}
+
 http_response refusal_for(const std::exception& cause) {
   if (const auto* const wrong = dynamic_cast<const misfit*>(&cause); wrong && !wrong->field.empty())
     return json_response(400, fmt::format(R"({{"error":{},"field":{}}})", json_quoted(wrong->what()),

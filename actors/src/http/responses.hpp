@@ -9,6 +9,8 @@ namespace troupe::detail {
 http_response json_response(int status, std::string body);
 /// `{"error": message}`.
 http_response refusal(int status, std::string_view message);
+http_response outage_refusal();
+
 /// Tells a client only what it can act on. The status is 500 for all else.
 http_response refusal_for(const std::exception& cause);
 

@@ -34,8 +34,7 @@ std::variant<const route_spec*, http_response> route_table::resolve(const http_r
   if (head.path == health_path || head.path == openapi_path) {
     if (!only_reads) return with_header(refusal(405, "use GET"), "Allow", "GET, HEAD");
     if (head.path == openapi_path) return json_response(200, openapi_);
-    return is_healthy ? json_response(200, R"({"status":"ok"})")
-                      : refusal(503, "a deployment has no replica");
+    return is_healthy ? json_response(200, R"({"status":"ok"})") : outage_refusal();
   }
   const route_spec* const route = find(head.path);
   if (!route) return refusal(404, "there is no such route");
