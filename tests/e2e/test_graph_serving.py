@@ -40,8 +40,12 @@ def test_a_named_graph_serves_other_programs_until_it_is_stopped(cluster, ring):
     )
 
 
-def test_what_holds_a_served_graph_comes_back_with_it(cluster, ring):
-    cluster.troupe("graph", "serve", "loop", ring)
+@pytest.mark.parametrize("types", [1, 10_000], ids=["a small catalog", "a catalog in the store"])
+def test_what_holds_a_served_graph_comes_back_with_it(cluster, types):
+    edges = "".join(f"{i} {(i + 1) % 30_000} {i % types}\n" for i in range(30_000))
+    (cluster.folder / "ring.txt").write_text("source target type\n" + edges)
+    cluster.troupe("graph", "convert", "ring.txt", "ring")
+    cluster.troupe("graph", "serve", "loop", "ring")
     assert "come back" not in cluster.troupe("submit", GRAPH_SCENARIOS, "detach_checker", "loop").stderr
     cluster.close()
     cluster.troupe("start", "--nodes", "3")

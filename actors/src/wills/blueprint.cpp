@@ -38,11 +38,12 @@ struct part {
   std::vector<std::size_t> refs{};  ///< Earlier parts.
 };
 
-std::optional<renewal> renewal_in(const value& content) try {
+std::optional<renewal> renewal_in(const object& stored) try {
   struct renewable {
     std::optional<renewal> troupe_renewal{};
   };
-  return content.blob ? std::nullopt : decode<renewable>(content).troupe_renewal;
+  if (session::content_of(*stored).size > bytes_max) return std::nullopt;
+  return decode<renewable>(get_value(stored)).troupe_renewal;
 } catch (const input_error&) {
   return std::nullopt;
 }
@@ -78,9 +79,8 @@ private:
     if (held->id.keeper() == port{}) {
       if (!active_.await(held, steady::now() + argument_wait_max))
         throw input_error{"an argument is still being computed"};
-      const value& content = session::content_of(*held);
-      if (const auto source = renewal_in(content)) return {part_kind::renewed, pack(*source).bytes};
-      return part_for(part_kind::stored_value, pack(content), depth);
+      if (const auto source = renewal_in(held)) return {part_kind::renewed, pack(*source).bytes};
+      return part_for(part_kind::stored_value, pack(session::content_of(*held)), depth);
     }
     switch (held->id.keeper()) {
       case port::store: return {part_kind::blob, read_blob(held)};
