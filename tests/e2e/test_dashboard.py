@@ -8,7 +8,7 @@ import pytest
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.by import By
 
-from harness import eventually
+from harness import EXAMPLES, eventually
 from lasting import kill
 from observing import MARKUP, OBSERVED, Dashboard, start_gated
 from serving import sites_in
@@ -167,6 +167,11 @@ def test_nothing_is_served_without_the_token_or_under_another_name(cluster):
     assert [dashboard.fetch(each).status for each in ("/api/jobs/zz", "/api/what", "/api/explain/zz")] == [
         404
     ] * 3
+    cluster.troupe("submit", EXAMPLES / "two_models")
+    assert [
+        dashboard.fetch(f"/api/jobs/last/{each}").status
+        for each in ("log?after=0", "log?after=soon", "log?after=-1", "graphs/one", "graphs/99")
+    ] == [200, 400, 400, 400, 404]
     assert (cluster.home / "dashboard.json").stat().st_mode & 0o777 == 0o600
     assert not any(dashboard.token in " ".join(each.command()) for each in cluster.processes())
 

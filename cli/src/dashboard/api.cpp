@@ -29,11 +29,11 @@ http_response respond_with(std::string body, const char* type) {
   return {200, std::move(body), {{"Content-Type", type}}};
 }
 
-std::int64_t number_in(const std::string& text) {
+std::int64_t number_in(const std::string& text, std::string_view what) {
   std::int64_t number = 0;
   const auto [end, problem] = std::from_chars(text.data(), text.data() + text.size(), number);
   if (problem != std::errc{} || end != text.data() + text.size() || number < 0)
-    throw input_error{fmt::format("'{}' is not a whole number", text)};
+    throw malformed_request{fmt::format("{} must be a whole number, not '{}'", what, text)};
   return number;
 }
 
@@ -97,10 +97,10 @@ json job_details(head_client& head, const job_info& job) {
 json log_of(head_client& head, const job_info& job, const http_request& request) {
   const auto after = request.query.find("after");
   const bool wants_tail = after == request.query.end();
-  const auto page =
-      head.ask<output_page>(port::jobs, output_wanted{.job = job.name,
-                                                      .position = wants_tail ? 0 : number_in(after->second),
-                                                      .tail_bytes = wants_tail ? log_tail_bytes : 0});
+  const auto page = head.ask<output_page>(
+      port::jobs, output_wanted{.job = job.name,
+                                .position = wants_tail ? 0 : number_in(after->second, "after"),
+                                .tail_bytes = wants_tail ? log_tail_bytes : 0});
   std::string text;
   for (const output_piece& each : page.pieces) text += each.bytes.text();
   return {{"text", text}, {"position", page.position}, {"skipped_earlier", page.is_tail}};
@@ -126,7 +126,7 @@ json graphs_of(head_client& head, const job_info& job) {
 
 http_response drawing_of(head_client& head, const job_info& job, const std::string& number,
                          const std::string& form) {
-  const int graph = static_cast<int>(std::min<std::int64_t>(number_in(number), INT_MAX));
+  const int graph = static_cast<int>(std::min<std::int64_t>(number_in(number, "a graph's number"), INT_MAX));
   const auto records = head.ask<std::vector<job_record>>(port::jobs, records_wanted{{}, job.name});
   if (form == "states")
     return respond_with(dump_states(records, graph, job.state == "running"), "image/svg+xml");

@@ -81,6 +81,8 @@ http_response site::route(const http_request& request) {
   try {
     used = head();
     return answer_api(*used, request);
+  } catch (const malformed_request& cause) {
+    return refusal(400, cause.what());
   } catch (const input_error& cause) {
     return refusal(404, cause.what());
   } catch (const worker_died_error& cause) {
