@@ -8,6 +8,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/version.hpp"
+
 namespace troupe::bench {
 namespace {
 

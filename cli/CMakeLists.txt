@@ -7,7 +7,6 @@ add_library(troupe_command_line OBJECT ${sources})
 troupe_join_folders(troupe_command_line)
 # Parsing a command line takes no time, and optimising CLI11 takes a lot.
 target_compile_options(troupe_command_line PRIVATE -O0)
-target_compile_definitions(troupe_command_line PUBLIC "TROUPE_VERSION=\"${PROJECT_VERSION}\"")
 target_include_directories(troupe_command_line PUBLIC src)
 target_link_libraries(troupe_command_line PUBLIC troupe::troupe troupe_runtime_internals CLI11::CLI11)
 

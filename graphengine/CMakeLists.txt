@@ -2,5 +2,4 @@ find_package(FastFloat REQUIRED CONFIG)
 
 troupe_module(graphengine USES actors LIBRARIES
   troupe_runtime_internals simdjson::simdjson TBB::tbb troupe_deps::xxhash $<BUILD_INTERFACE:FastFloat::fast_float>)
-target_compile_definitions(troupe_graphengine PRIVATE "TROUPE_VERSION=\"${PROJECT_VERSION}\"")
 troupe_schema(graphengine graph_file.capnp)

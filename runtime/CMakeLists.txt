@@ -4,3 +4,4 @@ troupe_module(runtime LIBRARIES
 target_link_libraries(troupe_runtime PUBLIC Boost::headers)
 troupe_schema(runtime value.capnp)
 troupe_schema(runtime call.capnp)
+file(CONFIGURE OUTPUT base/version.hpp CONTENT "#pragma once\n#define TROUPE_VERSION \"@PROJECT_VERSION@\"\n" @ONLY)

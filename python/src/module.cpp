@@ -1,3 +1,4 @@
+#include "base/version.hpp"
 #include "bindings.hpp"
 
 NB_MODULE(_core, core) {  // NOLINT(performance-unnecessary-value-param)

@@ -1,6 +1,7 @@
 #include "bindings.hpp"
 #include "calls.hpp"
 #include "objects/cell.hpp"
+#include "process/stale_hold.hpp"
 #include "troupe/detail/actor.hpp"
 #include "troupe/detail/job.hpp"
 #include "troupe/ref.hpp"
@@ -18,10 +19,13 @@ timeout timeout_of(seconds limit) {
   return limit ? to_timeout(std::chrono::duration<double>{*limit}) : timeout{};
 }
 
-/// Unlike `require_cluster`, it starts none, since no ref could belong to that.
+/// `require_cluster` would start a new cluster, to which no ref could belong.
+void refuse_stale_refs() {
+  if (session_id() == 0) throw_stale_hold();
+}
+
 void require_cluster_of_refs() {
-  if (session_id() == 0)
-    throw input_error{"this ref belongs to a cluster that has been destroyed: make it again after init"};
+  refuse_stale_refs();
   require_cluster();
 }
 
@@ -38,7 +42,8 @@ nb::object get(const object_ref& wanted, seconds limit) {
 std::vector<std::size_t> wait(const std::vector<object_ref>& refs, std::size_t count, seconds limit) {
   std::vector<object> objects(refs.size());
   std::ranges::transform(refs, objects.begin(), &object_ref::held);
-  refs.empty() ? require_cluster() : require_cluster_of_refs();
+  if (!refs.empty()) refuse_stale_refs();
+  require_cluster();
   const without_gil released;
   return wait_for(objects, count, timeout_of(limit));
 }

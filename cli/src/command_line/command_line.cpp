@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <iostream>
 
+#include "base/version.hpp"
+
 namespace troupe::cli {
 namespace {
 

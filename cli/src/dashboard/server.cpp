@@ -5,11 +5,10 @@
 #include <sys/socket.h>
 
 #include <csignal>
-#include <fstream>
 #include <semaphore>
 #include <thread>
 
-#include "base/format_version.hpp"
+#include "base/versioned_json.hpp"
 #include "connect.hpp"
 #include "dashboard/keeper.hpp"
 #include "dashboard/site.hpp"
@@ -17,7 +16,6 @@
 #include "http/responses.hpp"
 #include "node/home.hpp"
 #include "node/machine.hpp"
-#include "observing/listing.hpp"
 
 namespace troupe::cli {
 namespace {
@@ -30,23 +28,14 @@ constexpr auto response_time = 60s;
 
 /// They last, so that bookmarks and Prometheus's configuration do.
 struct settings {
-  static constexpr int version = 1;
-
   static settings read(const std::filesystem::path& file) {
-    std::ifstream in{file};
-    if (!in) return {};
-    try {
-      const json saved = json::parse(in);
-      refuse_if_newer(file, saved.at("version"), version);
-      return {saved.at("port"), saved.at("token")};
-    } catch (const json::exception&) {
-      throw input_error{file.string() + " is damaged: remove it, to get a new token"};
-    }
+    const auto from = [](const nlohmann::json& saved) {
+      return settings{saved.at("port"), saved.at("token")};
+    };
+    return read_json(file, from, "remove it, to get a new token").value_or(settings{});
   }
 
-  void save(const std::filesystem::path& file) const {
-    replace_file(file, json_text({{"version", version}, {"port", port}, {"token", token}}));
-  }
+  void save(const std::filesystem::path& file) const { write_json(file, {{"port", port}, {"token", token}}); }
 
   int port = 0;
   std::string token = new_secret();

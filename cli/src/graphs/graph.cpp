@@ -60,13 +60,14 @@ std::string layout_of(const graph::client& g) {
 }  // namespace
 
 void with_graph(const graph_target& target, const std::function<void(const graph::client&)>& use) {
+  const bool is_named = !is_folder(target);
   std::optional<cluster> joined;
   graph::client found;
   try {
-    joined.emplace(join(target, !is_folder(target)));
-    found = is_folder(target) ? graph::load(target.name, {.shards = 1}) : graph::find(target.name);
+    joined.emplace(join(target, is_named));
+    found = is_named ? graph::find(target.name) : graph::load(target.name, {.shards = 1});
   } catch (const error& cause) {
-    if (is_folder(target)) throw;
+    if (!is_named) throw;
     throw error{fmt::format("there is no folder '{}', and {}", target.name, cause.what())};
   }
   use(found);

@@ -4,6 +4,7 @@
 
 #include "applications/messages.hpp"
 #include "connect.hpp"
+#include "deployments/options.hpp"
 #include "observing/listings.hpp"
 #include "survey.hpp"
 
@@ -101,7 +102,7 @@ std::string first_line(const std::string& text) {
 }
 
 std::string bounds_text(const deployment_options& options) {
-  return options.max_replicas > 0
+  return autoscales(options)
              ? fmt::format("{} to {}", options.min_replicas.value(), options.max_replicas.value())
              : "-";
 }
@@ -147,8 +148,8 @@ listing list_deployments(head_client& head) {
                 {"replicas_wanted", each.placed.wanted},
                 {"replicas_draining", each.draining},
                 {"workers", workers},
-                {"min_replicas", options.max_replicas > 0 ? json(options.min_replicas.value()) : json()},
-                {"max_replicas", options.max_replicas > 0 ? json(options.max_replicas.value()) : json()},
+                {"min_replicas", autoscales(options) ? json(options.min_replicas.value()) : json()},
+                {"max_replicas", autoscales(options) ? json(options.max_replicas.value()) : json()},
                 {"max_ongoing", options.max_ongoing.value()},
                 {"max_queued", options.max_queued.value()},
                 {"load", each.load},
@@ -232,7 +233,7 @@ int scale(const target& cluster, const std::string& deployment, const scaling& c
   const auto now =
       head.ask<deployment_options>(id.creator.node, port::controller, deployment_scaled{{}, id, changes});
   fmt::print("{}: replicas {}, max_ongoing {}, max_queued {}\n", deployment,
-             now.max_replicas > 0 ? bounds_text(now) : std::to_string(now.replicas), now.max_ongoing.value(),
+             autoscales(now) ? bounds_text(now) : std::to_string(now.replicas), now.max_ongoing.value(),
              now.max_queued.value());
   return 0;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/version.hpp"
 #include "usage/outline.hpp"
 
 namespace troupe::cli {

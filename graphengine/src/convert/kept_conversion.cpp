@@ -4,6 +4,7 @@
 #include <sys/file.h>
 #include <xxhash.h>
 
+#include "base/version.hpp"
 #include "format/file.hpp"
 #include "node/home.hpp"
 #include "readers/formats.hpp"

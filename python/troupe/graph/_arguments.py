@@ -72,7 +72,7 @@ def only_column(given: Any, what: str) -> Any:
     return column.to_pylist() if hasattr(column, "to_pylist") else column
 
 
-def integers(given: Any, what: str) -> Integers:
+def integers(given: Any, what: str, advice_for_text: str = "") -> Integers:
     """From integers, whole reals or decimal strings."""
     array = np.asarray(only_column(given, what))
     if array.dtype == object and array.size and not np.isscalar(array.flat[0]) and array.flat[0] is not None:
@@ -81,8 +81,7 @@ def integers(given: Any, what: str) -> Integers:
         with np.errstate(invalid="ignore"):
             converted = array.astype(np.int64, order="C", copy=False)
     except (ValueError, TypeError, OverflowError) as cause:
-        advice = ". troupe.graph.ids_of gives those of text ids" if what == "node ids" else ""
-        raise InputError(f"{what} must be whole numbers: {cause}{advice}") from None
+        raise InputError(f"{what} must be whole numbers: {cause}{advice_for_text}") from None
     if array.dtype.kind in "fu" and not np.array_equal(converted, array):
         raise InputError(
             f"{what} must be whole numbers below 2^63, unlike {array[converted != array].flat[0]}"
@@ -91,7 +90,7 @@ def integers(given: Any, what: str) -> Integers:
 
 
 def nodes_of(given: Any) -> Integers:
-    return integers(given, "node ids").reshape(-1)
+    return integers(given, "node ids", ". troupe.graph.ids_of gives those of text ids").reshape(-1)
 
 
 def ids_of(names: Iterable[str]) -> Integers:

@@ -9,11 +9,9 @@
 
 #include <algorithm>
 #include <array>
-#include <fstream>
 #include <map>
-#include <nlohmann/json.hpp>
 
-#include "base/format_version.hpp"
+#include "base/versioned_json.hpp"
 #include "node/address.hpp"
 #include "node/credentials.hpp"
 #include "node/machine.hpp"
@@ -21,8 +19,6 @@
 
 namespace troupe::detail {
 namespace {
-
-constexpr int format_version = 1;
 
 struct flock whole_file() {
   struct flock range {};
@@ -36,26 +32,6 @@ int lock_holder(const std::filesystem::path& lock) {
   const descriptor file{open(lock.c_str(), O_RDONLY | O_CLOEXEC)};
   struct flock range = whole_file();
   return file && fcntl(file.get(), F_GETLK, &range) == 0 && range.l_type != F_UNLCK ? range.l_pid : 0;
-}
-
-void write_json(const std::filesystem::path& path, nlohmann::json fields) {
-  fields["version"] = format_version;
-  replace_file(path, fields.dump(2) + "\n");
-}
-
-/// Returns what `read` makes of the file, or nothing if it is missing.
-template <class Read>
-auto read_json(const std::filesystem::path& path, const Read& read)
-    -> std::optional<decltype(read(nlohmann::json{}))> {
-  std::ifstream in{path};
-  if (!in) return std::nullopt;
-  try {
-    const auto fields = nlohmann::json::parse(in);
-    refuse_if_newer(path, fields.at("version"), format_version);
-    return read(fields);
-  } catch (const nlohmann::json::exception& cause) {
-    throw input_error{fmt::format("{} is damaged: {}", path.string(), cause.what())};
-  }
 }
 
 std::filesystem::path default_home() {

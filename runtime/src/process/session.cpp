@@ -5,6 +5,7 @@
 #include "events/series.hpp"
 #include "launch/messages.hpp"
 #include "process/stacks.hpp"
+#include "process/stale_hold.hpp"
 #include "recovery/recipe.hpp"
 #include "store/origins.hpp"
 #include "troupe/errors.hpp"
@@ -123,9 +124,7 @@ pump::guard session::enter() {
 }
 
 void session::require_own(const object& held) const {
-  if (!held || held->holder == self()) return;
-  throw input_error{
-      "this ref or handle belongs to a cluster that has been destroyed: make it again after init"};
+  if (held && held->holder != self()) throw_stale_hold();
 }
 
 void session::require_own(const value& encoded) const {
