@@ -25,6 +25,7 @@ TUNSETIFF = 0x400454CA
 IFF_TUN_WITHOUT_HEADER = 0x1001
 CLONE_NEWNET = 0x40000000
 MTU = 9000
+OWN_DISK = "/run/disk"  # Each host has its own. They share all that is outside /run.
 
 
 class Switch:
@@ -99,7 +100,7 @@ class Host(Machine):
         }
         (folder / "sshd_config").write_text("".join(f"{name} {value}\n" for name, value in settings.items()))
         boot = (
-            f"hostname {self.name}; mount -t tmpfs none /run; mount -t tmpfs none /var/tmp; mkdir /run/sshd; "
+            f"hostname {self.name}; mount -t tmpfs none /run; mkdir /run/sshd {OWN_DISK}; "
             "exec /usr/sbin/sshd -D -e -f sshd_config 2>sshd.log"
         )
         isolation = ["--net", "--uts", "--pid", "--mount-proc", "--kill-child"]

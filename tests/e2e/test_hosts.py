@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from harness import EXAMPLES, PATIENCE, SCENARIOS, TROUPE, eventually
-from hosts import Network
+from hosts import OWN_DISK, Network
 from lasting import Steady, Witness
 from serving import listed
 
@@ -158,7 +158,7 @@ def test_down_leaves_a_host_of_another_cluster_alone(network):
 
 def test_hosts_may_share_their_home(network):
     shared = network.laptop.folder / "nfs"
-    extra = f'home = {json.dumps(str(shared))}\nlocal = "/var/tmp/troupe"'
+    extra = f'home = {json.dumps(str(shared))}\nlocal = "{OWN_DISK}/troupe"'
     network.up(extra=extra)
     assert network.up(extra=extra).stdout.count("was running already") == 4
     await_all_alive(network)
@@ -168,11 +168,11 @@ def test_hosts_may_share_their_home(network):
         "credentials.pem",
         "authority.pem",
     }
-    variables = {"TROUPE_HOME": str(shared), "TROUPE_LOCAL": "/var/tmp/troupe", "TROUPE_ADDRESS": "auto"}
+    variables = {"TROUPE_HOME": str(shared), "TROUPE_LOCAL": f"{OWN_DISK}/troupe", "TROUPE_ADDRESS": "auto"}
     assert len(network.servers[2].run(SCENARIOS, "visit_nodes", **variables).stdout.splitlines()) == 4
     network.laptop.troupe("down", "cluster.toml")
     assert not shared.exists()
-    assert all(each.run("ls", "/var/tmp").stdout == "" for each in network.servers)
+    assert all(each.run("ls", OWN_DISK).stdout == "" for each in network.servers)
 
 
 @pytest.mark.parametrize(
