@@ -28,7 +28,7 @@ int export_memory(PyObject* self, Py_buffer* view, int flags) {
 }
 
 nb::object array_over(const any_tensor& elements, bool is_writable) {
-  static nb::handle ndarray;
+  static shielded_function ndarray;
   static std::array<nb::handle, static_cast<std::size_t>(dtype::float64) + 1> types;
   if (!ndarray) ndarray = imported("numpy", "ndarray");
   nb::handle& type = types.at(static_cast<std::size_t>(elements.type()));
@@ -42,7 +42,7 @@ std::shared_ptr<Py_buffer> view_of(nb::handle exporter, int flags) {
   if (PyObject_GetBuffer(exporter.ptr(), view.get(), flags) != 0) return nullptr;
   return {view.release(), [](Py_buffer* owned) {
             if (Py_IsInitialized()) {
-              const nb::gil_scoped_acquire gil;
+              const gil_lock gil;
               PyBuffer_Release(owned);
             }
             delete owned;

@@ -190,10 +190,10 @@ generator<data::dataset> windows_from(shared_object begin) {  // NOLINT(performa
   for (;;) {
     std::optional<data::dataset> window;
     {
-      const nb::gil_scoped_acquire gil;
+      const gil_lock gil;
       try {
-        if (!next) next = share(nb::handle{begin.get()}());
-        window = nb::cast<std::optional<data::dataset>>(nb::handle{next.get()}());
+        if (!next) next = share(shielded_function{begin.get()}());
+        window = nb::cast<std::optional<data::dataset>>(shielded_function{next.get()}());
       } catch (const nb::python_error& thrown) {
         throw raised_in_python{thrown};
       }

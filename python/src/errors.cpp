@@ -22,7 +22,7 @@ void raise_in_python(const error& thrown) {
 }  // namespace
 
 void throw_as_failure(nb::handle exception, std::string_view function, bool shows_traceback) {
-  const nb::handle describe = imported("troupe._failures", "failure_for");
+  const shielded_function describe = imported("troupe._failures", "failure_for");
   throw_failure(from_python<failure>(describe(exception, function, this_node(), shows_traceback)));
 }
 

@@ -1,8 +1,9 @@
 #include "interpreter.hpp"
 
-#include <cxxabi.h>
 #include <pthread.h>
 #include <unistd.h>
+
+#include <exception>
 
 #include "troupe/detail/call.hpp"
 #include "troupe/detail/job.hpp"
@@ -19,7 +20,7 @@ bool is_forked_from_cluster = false;
                    [] { is_forked_from_cluster = had_cluster_at_fork; });
 
 void run_signal_handlers() {
-  const nb::gil_scoped_acquire gil;
+  const gil_lock gil;
   if (PyErr_CheckSignals() != 0) throw raised_in_python{nb::python_error{}};
 }
 
@@ -30,17 +31,26 @@ bool is_main_thread() {
 
 }  // namespace
 
+// Not by a `catch`, which cannot take that unwinding inside another handler, nor inlined, since a `noexcept`
+// caller need not run destructors.
+[[gnu::noinline]] void shield(detail::function_ref<void()> takes_gil) {
+  struct sleeper {
+    ~sleeper() {
+      while (!has_returned && std::uncaught_exceptions() == exceptions_before) pause();
+    }
+    int exceptions_before = std::uncaught_exceptions();
+    bool has_returned = false;
+  } unless_left_in_order;
+  takes_gil();
+  unless_left_in_order.has_returned = true;
+}
+
 without_gil::without_gil() : state_{PyEval_SaveThread()} {
   if (is_main_thread()) detail::set_interruption_check(&run_signal_handlers);
 }
 
 without_gil::~without_gil() {
-  // Python ends a daemon thread here by unwinding it, which no destructor survives.
-  try {
-    PyEval_RestoreThread(state_);
-  } catch (const abi::__forced_unwind&) {
-    for (;;) pause();
-  }
+  shield([this] { PyEval_RestoreThread(state_); });
 }
 
 bool is_forked() {
@@ -56,14 +66,16 @@ void require_cluster() {
   if (detail::session_id() == 0) imported("troupe._cluster", "init_implicitly")();
 }
 
-nb::handle imported(const char* module, const char* name) {
-  return nb::object{nb::module_::import_(module).attr(name)}.release();
+shielded_function imported(const char* module, const char* name) {
+  nb::object found;
+  shield([&] { found = nb::module_::import_(module).attr(name); });
+  return shielded_function{found.release()};
 }
 
 shared_object share(nb::object held) {
   return {held.release().ptr(), [](PyObject* owned) {
             if (!Py_IsInitialized()) return;
-            const nb::gil_scoped_acquire gil;
+            const gil_lock gil;
             Py_DECREF(owned);
           }};
 }

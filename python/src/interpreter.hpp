@@ -8,9 +8,44 @@
 #include <memory>
 #include <utility>
 
+#include "troupe/detail/function_ref.hpp"
+
 namespace troupe::python {
 
 namespace nb = nanobind;
+
+/// For whatever may take the GIL. While Python exits, it ends a daemon thread that tries by unwinding it,
+/// which neither nanobind's frames nor the core's survive. Such a thread sleeps in here instead, as in
+/// Python 3.14.
+void shield(detail::function_ref<void()> takes_gil);
+
+/// A borrowed Python function, whose calls are shielded.
+class shielded_function : public nb::handle {
+public:
+  shielded_function() = default;
+  explicit shielded_function(nb::handle callable) : nb::handle{callable} {}
+
+  template <class... Arguments>
+  nb::object operator()(Arguments&&... arguments) const {
+    nb::object result;
+    shield([&] { result = nb::handle::operator()(std::forward<Arguments>(arguments)...); });
+    return result;
+  }
+};
+
+/// Takes the GIL on any thread, also one that has it.
+class gil_lock {
+public:
+  gil_lock() {
+    shield([this] { state_ = PyGILState_Ensure(); });
+  }
+  gil_lock(const gil_lock&) = delete;
+  gil_lock& operator=(const gil_lock&) = delete;
+  ~gil_lock() { PyGILState_Release(state_); }
+
+private:
+  PyGILState_STATE state_{};
+};
 
 /// Lets go of the GIL. The main thread's waits meanwhile throw if a signal's handler does, as Ctrl-C's will.
 class without_gil {
@@ -40,8 +75,8 @@ struct with_cluster_without_gil {
 };
 using uses_cluster = nb::call_guard<with_cluster_without_gil>;
 
-/// An attribute of one of the package's modules. It is never released, so a static may keep it.
-nb::handle imported(const char* module, const char* name);
+/// A function or class of a module. It is never released, so a static may keep it.
+shielded_function imported(const char* module, const char* name);
 
 /// A reference that any thread may copy and drop.
 using shared_object = std::shared_ptr<PyObject>;

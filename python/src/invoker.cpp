@@ -46,7 +46,7 @@ public:
   }
 
 private:
-  static nb::handle on_loop(const char* name) { return imported("troupe._event_loop", name); }
+  static shielded_function on_loop(const char* name) { return imported("troupe._event_loop", name); }
   bool is_constructor() const {
     return trailer_.function && trailer_.function->role == code_role::constructor;
   }
@@ -91,7 +91,7 @@ private:
   }
 
   void postpone() const {
-    static nb::handle start;
+    static shielded_function start;
     if (!start) start = on_loop("start");
     *call_.later = [work = share(nb::make_tuple(callable_, args_, keywords_or_none())),
                     name = name_](std::shared_ptr<late_reply> reply) mutable {

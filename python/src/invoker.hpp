@@ -18,7 +18,7 @@ public:
   with_gil();
 
 private:
-  nb::gil_scoped_acquire held_;
+  gil_lock held_;
 };
 
 // For a deployment's controller, which knows no names.

@@ -36,7 +36,7 @@ struct series_handle {
 };
 
 std::string python_stacks() {
-  const nb::gil_scoped_acquire gil;
+  const gil_lock gil;
   try {
     return nb::cast<std::string>(imported("troupe._spans", "all_stacks")());
   } catch (const nb::python_error& thrown) {

@@ -59,9 +59,9 @@ object_ref put(nb::handle item) {
 void on_ready(const object_ref& wanted, nb::object callback) {
   require_cluster_of_refs();
   when_ready(wanted.held, [callback = share(std::move(callback))] {
-    const nb::gil_scoped_acquire gil;
+    const gil_lock gil;
     try {
-      nb::handle{callback.get()}();
+      shielded_function{callback.get()}();
     } catch (nb::python_error& thrown) {
       thrown.discard_as_unraisable(nb::handle{callback.get()});
     }

@@ -73,7 +73,7 @@ nb::object read_handle(const detail::object& held) {
 }
 
 nb::object read_pickle(const list_reader& parts) {
-  static nb::handle loads;
+  static shielded_function loads;
   if (!loads) loads = imported("troupe._pickling", "loads");
   nb::list buffers;
   nb::list held;

@@ -183,7 +183,7 @@ value encode_object(detail::function_ref<void(writer)> write, large_values place
 
 pickled::pickled(nb::handle item, const std::string& role)
     : description_{nb::cast<std::string>(item.type().attr("__name__"))} {
-  static nb::handle dumps;
+  static shielded_function dumps;
   if (!dumps) dumps = imported("troupe._pickling", "dumps");
   const nb::object parts = dumps(item, role);
   stream_ = bytes_in(parts[0]);

@@ -186,6 +186,44 @@ def test_a_daemon_thread_does_not_crash_the_exit(machine):
         assert machine.run(sys.executable, path).stderr == ""
 
 
+@pytest.mark.parametrize(
+    "call",
+    [
+        "troupe.put(Unpicklable())",
+        "troupe.get(troupe.put(Unloadable()))",
+        "troupe.get(fail.remote())",
+    ],
+)
+def test_nor_does_one_that_is_in_python_which_the_core_called(machine, call):
+    path = script(
+        machine,
+        f"""
+        import sys, threading, time, troupe
+        def stay():
+            sys.is_inside.set()
+            while True:
+                time.sleep(0.001)
+        class Unpicklable:
+            def __reduce__(self):
+                stay()
+        class Unloadable(Exception):
+            def __reduce__(self):
+                return stay, ()
+        class SlowExit:
+            def __del__(self, sleep=time.sleep):
+                sleep(0.2)
+        @troupe.remote
+        def fail():
+            raise Unloadable
+        sys.is_inside, sys.slow_exit = threading.Event(), SlowExit()
+        troupe.init(num_cpus=1)
+        threading.Thread(target=lambda: {call}, daemon=True).start()
+        sys.is_inside.wait()
+        """,
+    )
+    assert machine.run(sys.executable, path).stderr == ""
+
+
 def test_workers_get_the_path_of_the_job(machine):
     library = machine.new_folder()
     (library / "only_there.py").write_text("ANSWER = 42")
