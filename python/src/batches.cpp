@@ -34,7 +34,7 @@ any_column text_column_of(const nb::list& rows) {
     } else if (std::string_view valid; nb::try_cast(row, valid)) {
       text.push_back(valid);
     } else {
-      text.push_back(bytes_in(row.attr("encode")("utf-8", "surrogateescape")).text());
+      text.push_back(bytes_in(call_method(row, "encode", "utf-8", "surrogateescape")).text());
     }
   }
   return {std::move(text).finish(), data::null_mask{is_null}};

@@ -19,7 +19,7 @@ using namespace detail::datasets;
 value invoke_map(const invocation& call) {
   map_frame& frame = frame_of(call);
   const value carried = call.arguments.empty() ? value{} : opened(call.arguments.front());
-  const with_gil gil;
+  const worker_gil_lock gil;
   call_trailer trailer;
   try {
     decode_with(carried, [&](const reader& in) { trailer.take(in, carried); });

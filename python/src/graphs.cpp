@@ -34,7 +34,7 @@ T converted(nb::handle given) {
     T options{};
     std::string_view names = detail::field_names<T>;
     boost::pfr::for_each_field(options, [&]<class Field>(Field& field) {
-      const nb::object chosen = given.attr("get")(names.substr(0, names.find(',')));
+      const nb::object chosen = call_method(given, "get", names.substr(0, names.find(',')));
       names.remove_prefix(names.find(',') + 1);
       if (!chosen.is_none()) field = converted<Field>(chosen);
     });

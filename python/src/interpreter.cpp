@@ -76,7 +76,7 @@ shared_object share(nb::object held) {
   return {held.release().ptr(), [](PyObject* owned) {
             if (!Py_IsInitialized()) return;
             const gil_lock gil;
-            Py_DECREF(owned);
+            shield([owned] { Py_DECREF(owned); });
           }};
 }
 

@@ -33,6 +33,13 @@ public:
   }
 };
 
+template <class... Arguments>
+nb::object call_method(nb::handle self, const char* name, Arguments&&... arguments) {
+  nb::object result;
+  shield([&] { result = self.attr(name)(std::forward<Arguments>(arguments)...); });
+  return result;
+}
+
 /// Takes the GIL on any thread, also one that has it.
 class gil_lock {
 public:

@@ -95,7 +95,7 @@ private:
     if (!start) start = on_loop("start");
     *call_.later = [work = share(nb::make_tuple(callable_, args_, keywords_or_none())),
                     name = name_](std::shared_ptr<late_reply> reply) mutable {
-      const with_gil gil;
+      const worker_gil_lock gil;
       start(nb::handle{std::exchange(work, {}).get()}, loop_reply{std::move(reply), std::move(name)});
     };
   }
@@ -131,13 +131,13 @@ private:
 value invoke_as(const invocation& call, std::string_view name) {
   std::vector<value> arguments(call.arguments.size());
   std::ranges::transform(call.arguments, arguments.begin(), opened);
-  const with_gil gil;
+  const worker_gil_lock gil;
   return python_call{call, name}.run(arguments);
 }
 
 }  // namespace
 
-with_gil::with_gil() {
+worker_gil_lock::worker_gil_lock() {
   // Never released, so that this thread's state outlives `held_`.
   [[maybe_unused]] thread_local const PyGILState_STATE kept = PyGILState_Ensure();
 }

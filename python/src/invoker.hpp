@@ -12,10 +12,10 @@ struct instance {
   bool is_async = false;  ///< All its methods run on the event loop.
 };
 
-/// Takes the GIL on one of the core's threads, which keeps its thread-local variables from call to call.
-class with_gil {
+/// A `gil_lock` for a worker's threads, which keep their Python thread-local variables from call to call.
+class worker_gil_lock {
 public:
-  with_gil();
+  worker_gil_lock();
 
 private:
   gil_lock held_;

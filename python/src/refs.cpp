@@ -109,8 +109,9 @@ void bind_refs(nb::module_& core) {
       .def("done", [](const object_ref& self) { return self.held->is_resolved(); })
       .def("_on_ready", &on_ready)
       .def("future", [](nb::handle self) { return imported("troupe._futures", "future_of")(self); })
-      .def("__await__",
-           [](nb::handle self) { return imported("troupe._futures", "awaited")(self).attr("__await__")(); });
+      .def("__await__", [](nb::handle self) {
+        return call_method(imported("troupe._futures", "awaited")(self), "__await__");
+      });
   core.def("put", &put, "value"_a.none());
   core.def("wait", &wait, "refs"_a, "count"_a, "timeout"_a.none());
 

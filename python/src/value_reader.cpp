@@ -59,7 +59,7 @@ nb::object read_numbers(const any_tensor& elements) {
     case dtype::int32: return list_of<std::int32_t>(elements);
     case dtype::int64: return list_of<std::int64_t>(elements);
     case dtype::float64: return list_of<double>(elements);
-    default: return read_only_array(elements).attr("tolist")();
+    default: return call_method(read_only_array(elements), "tolist");
   }
 }
 
