@@ -181,6 +181,12 @@ def test_the_other_files_go_in_and_out(tmp_path):
     ]
 
 
+def test_a_misspelt_option_leaves_no_folder(tmp_path):
+    with pytest.raises(ValueError, match="seperator"):
+        data.range(1).write_csv(tmp_path / "out", seperator=";")
+    assert not list(tmp_path.iterdir())
+
+
 @pytest.mark.parametrize("form", ["numpy", "pandas"])
 def test_nulls_and_large_integers_survive_a_map(node, form):
     rows = [{"id": 2**53 + 1, "x": 1}, {"id": None, "x": None}]

@@ -151,7 +151,8 @@ class Planned(Readable, Drawable, Generic[Plan]):
         return [DataIterator(each) for each in self._plan.split(n, equal)]
 
     def write_csv(self, path: Place, **options: Any) -> None:
-        self._plan.write_csv(file_at(path), _options.translated("write_csv", options, CSV_OUTPUT))
+        checked = _options.translated("write_csv", options, CSV_OUTPUT)
+        self._plan.write_csv(file_at(path), checked)
 
     def write_json(self, path: Place) -> None:
         """As JSON Lines."""
