@@ -11,7 +11,8 @@ public:
   using input_error::input_error;
 };
 
-/// Answers `/metrics` and the paths under `/api`. Throws `input_error` for what does not exist.
+/// Answers `/metrics` and the paths under `/api`. Throws `malformed_request` for what cannot be read, and
+/// any other `input_error` for what does not exist.
 http_response answer_api(detail::head_client& head, const http_request& request);
 
 }  // namespace troupe::cli
