@@ -35,9 +35,8 @@ public:
 
 template <class... Arguments>
 nb::object call_method(nb::handle self, const char* name, Arguments&&... arguments) {
-  nb::object result;
-  shield([&] { result = self.attr(name)(std::forward<Arguments>(arguments)...); });
-  return result;
+  const nb::object method = self.attr(name);
+  return shielded_function{method}(std::forward<Arguments>(arguments)...);
 }
 
 /// Takes the GIL on any thread, also one that has it.

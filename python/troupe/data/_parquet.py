@@ -9,7 +9,6 @@ from typing import Any
 from urllib.parse import unquote
 
 from troupe import _core
-from troupe._options import refuse
 from troupe.data._batches import from_rows, from_table, optional, to_rows
 from troupe.data._columns import column_of_cells
 from troupe.data._dataset import Dataset
@@ -86,7 +85,6 @@ def read_parquet(paths: Paths, *, columns: Sequence[str] | None = None, **option
 def write_parquet(tables: Iterator[Any], path: Path, options: dict[str, Any]) -> None:
     """One file, which appears whole or not at all. A folder gets one named `data.parquet`."""
     parquet = optional("pyarrow.parquet", "Parquet")
-    refuse("write_parquet", {"partition_cols": options.pop("partition_cols", None)})
     file = path / "data.parquet" if path.is_dir() else path
     partial = file.with_name(f".{file.name}.{os.getpid()}")
     first = next(tables, optional("pyarrow", "Parquet").table({}))

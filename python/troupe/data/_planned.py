@@ -165,6 +165,8 @@ class Planned(Readable, Drawable, Generic[Plan]):
         """The options are those of pyarrow's `ParquetWriter`."""
         from troupe.data._parquet import write_parquet
 
+        _options.refuse("write_parquet", {"partition_cols": options.pop("partition_cols", None)})
+
         write_parquet(
             self.iter_batches(batch_size=1 << 17, batch_format="pyarrow"), Path(file_at(path)), options
         )
