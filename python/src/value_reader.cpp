@@ -27,12 +27,19 @@ nb::object read_list(const list_reader& items) {
   return made;
 }
 
+/// C++ may have tuples and vectors in a key, where Python takes no list.
+nb::object hashable(nb::handle key) {
+  if (!PyList_CheckExact(key.ptr())) return nb::borrow(key);
+  nb::list parts;
+  for (const nb::handle each : key) parts.append(hashable(each));
+  return nb::tuple{parts};
+}
+
 nb::object read_map(const list_reader& pairs) {
   nb::dict made;
   for (std::size_t index = 0; index + 1 < pairs.size(); index += 2) {
-    const nb::object key = read_object(pairs[index]);
-    // C++ may have a tuple or a vector as a key.
-    made[PyList_CheckExact(key.ptr()) ? nb::tuple{key} : key] = read_object(pairs[index + 1]);
+    const nb::object key = hashable(read_object(pairs[index]));
+    made[key] = read_object(pairs[index + 1]);
   }
   return made;
 }
@@ -77,10 +84,12 @@ nb::object read_pickle(const list_reader& parts) {
   if (!loads) loads = imported("troupe._pickling", "loads");
   nb::list buffers;
   nb::list held;
-  for (std::size_t index = 0; index < parts[2].list().size(); ++index)
-    buffers.append(memory_of(parts[2].list()[index].bytes()));
-  for (std::size_t index = 0; index < parts[3].list().size(); ++index) {
-    const reader each = parts[3].list()[index];
+  const list_reader stored_buffers = parts[2].list();
+  const list_reader stored_holds = parts[3].list();
+  for (std::size_t index = 0; index < stored_buffers.size(); ++index)
+    buffers.append(memory_of(stored_buffers[index].bytes()));
+  for (std::size_t index = 0; index < stored_holds.size(); ++index) {
+    const reader each = stored_holds[index];
     each.kind() == value_kind::ref ? held.append(object_ref{each.ref()})
                                    : held.append(actor_hold{each.handle()});
   }

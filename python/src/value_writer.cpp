@@ -40,7 +40,8 @@ public:
     if (PyLong_CheckExact(item)) return fits_64_bits(item);
     if (PyUnicode_CheckExact(item) || PyBytes_CheckExact(item)) return holds_for_string(item);
     if (PyTuple_CheckExact(item) || PyList_CheckExact(item) || PyDict_CheckExact(item)) {
-      const int is_repeat = was_seen(item) ? 1 : 0;
+      if (slots_of(item) > detail::container_size_max) return false;
+const int is_repeat = was_seen(item) ? 1 : 0;
       is_repeating_ += is_repeat;
       if (is_repeating_ > 0 && !PyTuple_CheckExact(item)) is_exact_ = false;
       const bool holds =
@@ -56,6 +57,10 @@ public:
   }
 
 private:
+  static std::size_t slots_of(PyObject* container) {
+    return PyDict_CheckExact(container) ? 2 * PyDict_GET_SIZE(container) : Py_SIZE(container);
+  }
+
   bool was_seen(PyObject* item) { return Py_REFCNT(item) > 1 && !seen_.insert(item).second; }
 
   /// Says whether it has been met before.

@@ -58,18 +58,24 @@ private:
       case value_kind::tensor: return write_tensor(in.tensor());
       case value_kind::list:
       case value_kind::tuple:
-        return write_each("[]", in.list().size(), [&](std::size_t i) { write_any(in.list()[i]); });
-      case value_kind::map:
-        return write_each("{}", in.map().size() / 2, [&](std::size_t pair) {
-          const reader key = in.map()[2 * pair];
-          out_ +=
-              json_quoted(key.kind() == value_kind::integer ? fmt::to_string(read_value<std::int64_t>(key))
-                                                            : std::string{key.text()});
-          out_ += ':';
-          write_any(in.map()[2 * pair + 1]);
-        });
+        return write_any_list(in.list());
+      case value_kind::map: return write_any_map(in.map());
       default: in.mismatch("a result that has a form in JSON");
     }
+  }
+
+  void write_any_list(const list_reader& items) {
+    write_each("[]", items.size(), [&](std::size_t index) { write_any(items[index]); });
+  }
+
+  void write_any_map(const list_reader& pairs) {
+    write_each("{}", pairs.size() / 2, [&](std::size_t pair) {
+      const reader key = pairs[2 * pair];
+      out_ += json_quoted(key.kind() == value_kind::integer ? fmt::to_string(read_value<std::int64_t>(key))
+                                                            : std::string{key.text()});
+      out_ += ':';
+      write_any(pairs[2 * pair + 1]);
+    });
   }
 
   template <class T>

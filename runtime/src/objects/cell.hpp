@@ -53,9 +53,7 @@ struct cell {
   cell(object_id named, endpoint held_by) : id{named}, holder{held_by} {}
   cell(const cell&) = delete;
   cell& operator=(const cell&) = delete;
-  ~cell() {
-    if (drops) drops->push({id, std::move(holds)});
-  }
+  ~cell();
 
   /// Once true, any thread may read `result` and `run`.
   bool is_resolved() const { return resolved.load(std::memory_order_acquire); }

@@ -10,6 +10,7 @@
 #include "values/cursors.hpp"
 #include "values/flat_message.hpp"
 #include "values/stand_in.hpp"
+#include <algorithm>
 
 namespace troupe::detail {
 namespace {
@@ -237,29 +238,28 @@ const list_reader& list_reader::sized(std::size_t expected) const {
   return *this;
 }
 
-field_finder::field_finder(const reader& in, std::string_view names) : in_{in}, names_{names} {
-  if (in.kind() == value_kind::record) return;
+field_finder::field_finder(const reader& in, std::string_view names)
+    : fields_(static_cast<std::size_t>(std::ranges::count(names, ','))) {
+  if (in.kind() == value_kind::record) {
+    const list_reader stored = in.record();
+    std::string_view stored_names = in.record_names();
+    for (std::size_t index = 0; index < stored.size(); ++index) {
+      const std::size_t end = stored_names.find(',');
+      if (const auto position = position_among(names, stored_names.substr(0, end)))
+        fields_[*position] = stored[index];
+      stored_names.remove_prefix(end + 1);
+    }
+    return;
+  }
   if (in.kind() != value_kind::map) in.mismatch("a struct");
-  for (std::size_t key = 0; key < in.map().size(); key += 2) {
-    if (const std::string_view name = in.map()[key].text(); !position_among(names, name))
-      throw input_error{
-          fmt::format("'{}' is none of the fields {}", name, names.substr(0, names.size() - 1))};
-  }
-}
-
-std::optional<reader> field_finder::operator[](std::size_t index) const {
-  std::string_view name = names_;
-  for (; index > 0; --index) name.remove_prefix(name.find(',') + 1);
-  name = name.substr(0, name.find(','));
-  if (in_.kind() == value_kind::record) {
-    const auto position = position_among(in_.record_names(), name);
-    return position ? std::optional{in_.record()[*position]} : std::nullopt;
-  }
-  const list_reader pairs = in_.map();
+  const list_reader pairs = in.map();
   for (std::size_t key = 0; key < pairs.size(); key += 2) {
-    if (pairs[key].text() == name) return pairs[key + 1];
+    const std::string_view name = pairs[key].text();
+    const auto position = position_among(names, name);
+    if (!position)
+      throw input_error{fmt::format("'{}' is none of the fields {}", name, names.substr(0, names.size() - 1))};
+    fields_[*position] = pairs[key + 1];
   }
-  return std::nullopt;
 }
 
 void decode_with(const loose_value& encoded, function_ref<void(reader)> read) {

@@ -15,8 +15,6 @@ namespace {
 
 /// Longer byte strings go to the side area, and are copied only once, to their final place.
 constexpr std::size_t near_bytes_max = 1024;
-/// A Cap'n Proto list spans fewer than 2^29 words, and a Value takes three.
-constexpr std::size_t list_size_max = 100'000'000;
 
 schema::Value::Builder slot_to_write(const cursor_storage& cursor) {
   schema::Value::Builder builder{nullptr};
@@ -25,11 +23,11 @@ schema::Value::Builder slot_to_write(const cursor_storage& cursor) {
 }
 
 unsigned checked_size(std::size_t size) {
-  if (size > list_size_max) {
+  if (size > container_size_max) {
     throw input_error{
         fmt::format("a container of {} items cannot be encoded: the limit is {}, except for "
                     "vectors of numbers and tensors",
-                    size, list_size_max)};
+                    size, container_size_max)};
   }
   return static_cast<unsigned>(size);
 }

@@ -181,7 +181,7 @@ T read_struct(const reader& in, std::index_sequence<Index...>) {
     T item{};
     [[maybe_unused]] const field_finder fields{in, field_names<T>};
     boost::pfr::for_each_field(item, [&]<class Field>(Field& field, std::size_t i) {
-      if (const auto stored = fields[i]) field = read_value<Field>(*stored);
+      if (const auto& stored = fields[i]) field = read_value<Field>(*stored);
     });
     return item;
   }

@@ -27,6 +27,9 @@ inline constexpr std::size_t inline_bytes_max = std::size_t{100} << 10;
 /// Lists and structs may nest this deep.
 inline constexpr int value_depth_max = 200;
 
+/// A Cap'n Proto list spans fewer than 2^29 words, and each item takes three. A map's pair is two items.
+inline constexpr std::size_t container_size_max = 100'000'000;
+
 /// An immutable encoded value. The default is `none`, which is also what `void` encodes to.
 struct value {
   buffer bytes{};              ///< Empty when `blob` holds them.
@@ -144,6 +147,8 @@ public:
   any_tensor tensor() const;
   object ref() const;
   object handle() const;
+  // Each call of these counts the whole container against the limit that stops damaged encodings, so call it
+  // once and keep the result.
   list_reader list() const;
   list_reader map() const;
   list_reader record() const;
@@ -179,11 +184,10 @@ class field_finder {
 public:
   /// A record may have been stored with fields that are gone, but a map's unknown key throws `input_error`.
   field_finder(const reader& in, std::string_view names);
-  std::optional<reader> operator[](std::size_t index) const;
+  const std::optional<reader>& operator[](std::size_t index) const { return fields_[index]; }
 
 private:
-  reader in_;
-  std::string_view names_;
+  std::vector<std::optional<reader>> fields_;  ///< In the order of `names`.
 };
 
 value encode_with(function_ref<void(writer)> write, large_values placement);
