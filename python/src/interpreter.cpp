@@ -1,6 +1,5 @@
 #include "interpreter.hpp"
 
-#include <pthread.h>
 #include <unistd.h>
 
 #include <exception>
@@ -12,12 +11,6 @@
 namespace troupe::python {
 namespace {
 
-bool had_cluster_at_fork = false;
-bool is_forked_from_cluster = false;
-
-[[maybe_unused]] const int watches_forks =
-    pthread_atfork([] { had_cluster_at_fork = is_forked_from_cluster || detail::session_id() != 0; }, nullptr,
-                   [] { is_forked_from_cluster = had_cluster_at_fork; });
 
 void run_signal_handlers() {
   const gil_lock gil;
@@ -53,16 +46,9 @@ without_gil::~without_gil() {
   shield([this] { PyEval_RestoreThread(state_); });
 }
 
-bool is_forked() {
-  return is_forked_from_cluster;
-}
 
 void require_cluster() {
-  if (is_forked_from_cluster) {
-    throw input_error{
-        "this process was forked from one that uses troupe, and cannot share its link to the cluster: use a "
-        "task, or multiprocessing's 'spawn' method"};
-  }
+  detail::refuse_if_forked();
   if (detail::session_id() == 0) imported("troupe._cluster", "init_implicitly")();
 }
 

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "troupe/detail/function_ref.hpp"
+#include "base/fork.hpp"
 
 namespace troupe::python {
 
@@ -94,14 +95,12 @@ struct raised_in_python : std::exception {
   shared_object value;
 };
 
-/// Whether this process was forked from one that uses troupe.
-bool is_forked();
 
 /// For Python to own something whose destructor may wait. In a forked child it still belongs to the parent.
 template <class T>
 std::shared_ptr<T> dropped_without_gil(T item) {
   return {new T{std::move(item)}, [](const T* owned) {
-            if (is_forked()) return;
+            if (detail::is_forked()) return;
             const without_gil released;
             delete owned;
           }};

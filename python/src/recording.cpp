@@ -12,15 +12,7 @@ using namespace detail;
 
 struct open_span {
   explicit open_span(std::string name) : span{std::make_unique<trace_span>(std::move(name))} {}
-  open_span(const open_span&) = delete;
-  open_span& operator=(const open_span&) = delete;
-  ~open_span() { end(); }
-
-  /// A forked child must not touch its parent's session.
-  void end() {
-    if (is_forked()) std::ignore = span.release();
-    span.reset();
-  }
+  void end() { span.reset(); }
 
   std::unique_ptr<trace_span> span;
 };

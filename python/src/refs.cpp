@@ -21,6 +21,7 @@ timeout timeout_of(seconds limit) {
 
 /// `require_cluster` would start a new cluster, to which no ref could belong.
 void refuse_stale_refs() {
+  refuse_if_forked();
   if (session_id() == 0) throw_stale_hold();
 }
 

@@ -1,5 +1,6 @@
 #include "plans/plan.hpp"
 #include "reading/prefetcher.hpp"
+#include "base/fork.hpp"
 
 namespace troupe::detail::datasets {
 namespace {
@@ -75,7 +76,7 @@ using namespace detail::datasets;
 batch_stream readable::iter_batches(const batch_options& options) const {
   const std::optional<position> saved = position_from(options.from);
   return batch_stream{
-      std::make_shared<batches_cursor>(open(seed_in(saved)), options, batcher::reach::all_epochs, 0, saved)};
+      detail::make_parent_owned<batches_cursor>(open(seed_in(saved)), options, batcher::reach::all_epochs, 0, saved)};
 }
 
 epoch_stream readable::iter_epochs(const epoch_options& options) const {
@@ -89,7 +90,7 @@ epoch_stream readable::iter_epochs(const epoch_options& options) const {
 batch_stream epoch::iter_batches(const batch_options& options) const {
   if (!options.from.empty())
     throw input_error{"give the position to iter_epochs, not to an epoch's iter_batches"};
-  return batch_stream{std::make_shared<batches_cursor>(blocks_, options, batcher::reach::one_epoch, index_,
+  return batch_stream{detail::make_parent_owned<batches_cursor>(blocks_, options, batcher::reach::one_epoch, index_,
                                                        position_from(from_))};
 }
 

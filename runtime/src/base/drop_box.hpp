@@ -5,6 +5,7 @@
 #include <mutex>
 #include <utility>
 #include <vector>
+#include "base/fork.hpp"
 
 namespace troupe::detail {
 
@@ -17,6 +18,7 @@ public:
   explicit drop_box(std::function<void()> on_first) : on_first_{std::move(on_first)} {}
 
   void push(Item item) {
+    if (is_forked()) return;
     const std::lock_guard lock{mutex_};
     if (closed_) return;
     items_.push_back(std::move(item));

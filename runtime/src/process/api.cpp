@@ -8,6 +8,7 @@
 #include "troupe/cluster.hpp"
 #include "troupe/detail/job.hpp"
 #include "values/blobs.hpp"
+#include "base/fork.hpp"
 
 namespace troupe::detail {
 namespace {
@@ -33,12 +34,14 @@ session_slot& slot() {
 }  // namespace
 
 std::shared_ptr<session> current_session_if_any() {
+  if (is_forked()) return nullptr;
   const std::lock_guard lock{slot().mutex};
   return slot().active;
 }
 
 std::shared_ptr<session> current_session() {
   if (auto active = current_session_if_any()) return active;
+  refuse_if_forked();
   throw input_error{
       "there is no cluster: begin main with `auto cluster = troupe::init(argc, argv);` and keep `cluster` "
       "for as long as tasks, refs and handles are in use"};
@@ -46,6 +49,7 @@ std::shared_ptr<session> current_session() {
 
 void set_current_session(std::shared_ptr<session> active) {
   const std::lock_guard lock{slot().mutex};
+  is_in_job = active != nullptr;
   slot().active.swap(active);
 }
 

@@ -14,6 +14,7 @@
 #include "process/worker.hpp"
 #include "troupe/cluster.hpp"
 #include "troupe/detail/job.hpp"
+#include "base/fork.hpp"
 
 namespace troupe {
 namespace detail {
@@ -127,6 +128,7 @@ void at_job_end(std::function<void()> hook) {
 }
 
 cluster init_program(program_description described, const init_options& options) {
+  refuse_if_forked();
   if (current_session_if_any()) {
     throw input_error{"troupe::init has been called already: call it once, first in main"};
   }
@@ -146,7 +148,7 @@ cluster init(int argc, const char* const* argv, const init_options& options) {
 
 cluster::~cluster() {
   using namespace detail;
-  if (!active_) return;
+  if (!active_ || is_forked()) return;
   run_end_hooks();
   current_session()->leave();
   set_current_session(nullptr);

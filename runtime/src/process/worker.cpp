@@ -10,6 +10,7 @@
 #include <sstream>
 
 #include "process/crash_report.hpp"
+#include "base/fork.hpp"
 
 namespace troupe::detail {
 namespace {
@@ -18,6 +19,14 @@ namespace {
 constexpr std::size_t busy_threads_max = 64;
 /// How long a caller that reads nothing may hold up a replica.
 constexpr auto announcing_time_max = 100ms;
+
+/// Runs no destructors: the program's globals are the program's to destroy, and other threads may still use
+/// this copy of them.
+[[noreturn]] void exit_process(int status) {
+  std::cout.flush();
+  std::fflush(nullptr);
+  _exit(status);
+}
 
 struct item_collector final : item_sink {
   explicit item_collector(std::vector<value>& into) : items{into} {}
@@ -233,6 +242,7 @@ reply_message worker::run(served_call& call, aftermath& left) {
     left = {};
     reply = reply_for_exception(call, reply.started_ns);
   }
+  if (is_forked()) exit_process(reply.status == reply_status::failed ? 1 : 0);
   reply.phases.fetch_us = call.phases.fetch_us;
   this_call = nullptr;
   call.arguments.clear();
@@ -297,10 +307,7 @@ void worker::retire(pump::guard& held) {
   session_.threads().sleep_until(held, is_done, never);
   held.unlock();
   session_.leave();
-  // The program's globals are the program's to destroy, and other threads may still use this copy of them.
-  std::cout.flush();
-  std::fflush(nullptr);
-  _exit(0);
+  exit_process(0);
 }
 
 bool worker::receive(const frame& in, const std::vector<object>& objects) {

@@ -9,6 +9,7 @@
 #include <span>
 
 #include "troupe/detail/buffer.hpp"
+#include "base/fork.hpp"
 
 namespace troupe::detail {
 namespace {
@@ -20,7 +21,7 @@ public:
   using block = std::span<std::byte>;
 
   std::byte* take(std::size_t size) {
-    {
+    if (!is_forked()) {
       const std::scoped_lock lock{mutex_};
       if (const auto found = std::ranges::find(kept_, size, &block::size); found != kept_.end()) {
         std::byte* const start = found->data();
@@ -37,7 +38,7 @@ public:
 
   void give_back(block freed) {
     std::list<block> unwanted{freed};
-    if (freed.size() <= kept_bytes_max) {
+    if (freed.size() <= kept_bytes_max && !is_forked()) {
       const std::scoped_lock lock{mutex_};
       kept_.splice(kept_.begin(), unwanted);
       for (kept_bytes_ += freed.size(); kept_bytes_ > kept_bytes_max; kept_bytes_ -= unwanted.back().size())
