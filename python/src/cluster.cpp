@@ -1,6 +1,7 @@
 #include "troupe/cluster.hpp"
 
 #include "bindings.hpp"
+#include "process/crash_report.hpp"
 #include "troupe/detail/job.hpp"
 #include "values.hpp"
 
@@ -20,6 +21,15 @@ void start_session(nb::handle options, nb::handle program) {
   link().emplace(detail::init_program(std::move(described), chosen));
 }
 
+/// Python's frames follow the native ones. A program that has set up `faulthandler` keeps it as it is.
+void report_crashes() {
+  const nb::module_ handler = nb::module_::import_("faulthandler");
+  const int report = detail::crash_report_descriptor();
+  if (report < 0 || nb::cast<bool>(handler.attr("is_enabled")())) return;
+  handler.attr("enable")(report, nb::arg("all_threads") = false);
+  detail::report_crashes(detail::other_handlers::run_afterwards);
+}
+
 template <class Ask>
 nb::object answer_of(const Ask& ask) {
   require_cluster();
@@ -33,6 +43,7 @@ nb::object answer_of(const Ask& ask) {
 
 void bind_cluster(nb::module_& core) {
   core.def("init", &start_session);
+  core.def("report_crashes", &report_crashes);
   core.def(
       "shutdown", [] { link().reset(); }, releases_gil{});
   core.def("session_id", &detail::session_id);

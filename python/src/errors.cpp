@@ -21,9 +21,11 @@ void raise_in_python(const error& thrown) {
 
 }  // namespace
 
-void throw_as_failure(nb::handle exception, std::string_view function, bool shows_traceback) {
+void throw_as_failure(nb::handle exception, std::string_view function) {
+  if (PyErr_GivenExceptionMatches(exception.ptr(), PyExc_SystemExit))
+    throw from_python<exit_request>(imported("troupe._failures", "exit_request_for")(exception));
   const shielded_function describe = imported("troupe._failures", "failure_for");
-  throw_failure(from_python<failure>(describe(exception, function, this_node(), shows_traceback)));
+  throw_failure(from_python<failure>(describe(exception, function, this_node())));
 }
 
 void bind_errors() {

@@ -7,7 +7,7 @@
 namespace troupe::python {
 
 /// Throws the core's error for an exception that escaped from `function`. Python gets the original back.
-[[noreturn]] void throw_as_failure(nb::handle exception, std::string_view function,
-                                   bool shows_traceback = false);
+/// `SystemExit` becomes an `exit_request`.
+[[noreturn]] void throw_as_failure(nb::handle exception, std::string_view function);
 
 }  // namespace troupe::python

@@ -11,7 +11,6 @@
 namespace troupe::python {
 namespace {
 
-
 void run_signal_handlers() {
   const gil_lock gil;
   if (PyErr_CheckSignals() != 0) throw raised_in_python{nb::python_error{}};
@@ -45,7 +44,6 @@ without_gil::without_gil() : state_{PyEval_SaveThread()} {
 without_gil::~without_gil() {
   shield([this] { PyEval_RestoreThread(state_); });
 }
-
 
 void require_cluster() {
   detail::refuse_if_forked();

@@ -8,8 +8,8 @@
 #include <memory>
 #include <utility>
 
-#include "troupe/detail/function_ref.hpp"
 #include "base/fork.hpp"
+#include "troupe/detail/function_ref.hpp"
 
 namespace troupe::python {
 
@@ -94,7 +94,6 @@ struct raised_in_python : std::exception {
   explicit raised_in_python(const nb::python_error& thrown) : value{share(nb::borrow(thrown.value()))} {}
   shared_object value;
 };
-
 
 /// For Python to own something whose destructor may wait. In a forked child it still belongs to the parent.
 template <class T>

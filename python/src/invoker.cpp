@@ -41,7 +41,7 @@ public:
           is_async_ ? on_loop("run")(callable_, args_, keywords_or_none()) : call_here();
       return call_.items ? yield_each(result) : encode_result(result);
     } catch (const nb::python_error& thrown) {
-      throw_as_failure(thrown.value(), name_, is_constructor() || !callable_);
+      throw_as_failure(thrown.value(), name_);
     }
   }
 
@@ -112,6 +112,11 @@ private:
   }
 
   value yield_each(nb::handle items) const {
+    if (const Py_ssize_t count = PyObject_Size(items.ptr()); count >= 0) {
+      call_.items->check_count(static_cast<std::size_t>(count));
+    } else {
+      PyErr_Clear();
+    }
     for (const nb::handle item : items) {
       value encoded = to_value(item, [&] { return fmt::format("an item from {}", name_); });
       const without_gil released;

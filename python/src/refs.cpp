@@ -40,13 +40,30 @@ nb::object get(const object_ref& wanted, seconds limit) {
   }());
 }
 
-std::vector<std::size_t> wait(const std::vector<object_ref>& refs, std::size_t count, seconds limit) {
+std::vector<object> objects_to_await(const std::vector<object_ref>& refs) {
   std::vector<object> objects(refs.size());
   std::ranges::transform(refs, objects.begin(), &object_ref::held);
   if (!refs.empty()) refuse_stale_refs();
   require_cluster();
+  return objects;
+}
+
+std::vector<std::size_t> wait(const std::vector<object_ref>& refs, std::size_t count, seconds limit) {
+  const std::vector<object> objects = objects_to_await(refs);
   const without_gil released;
   return wait_for(objects, count, timeout_of(limit));
+}
+
+nb::list get_all(const std::vector<object_ref>& refs, seconds limit) {
+  const timeout allowed = timeout_of(limit);
+  if (!std::ranges::all_of(refs, has_value, &object_ref::held)) {
+    const std::vector<object> objects = objects_to_await(refs);
+    const without_gil released;
+    await_values(objects, allowed);
+  }
+  nb::list values;
+  for (const object_ref& each : refs) values.append(get(each, {}));
+  return values;
 }
 
 object_ref put(nb::handle item) {
@@ -114,6 +131,7 @@ void bind_refs(nb::module_& core) {
         return call_method(imported("troupe._futures", "awaited")(self), "__await__");
       });
   core.def("put", &put, "value"_a.none());
+  core.def("get_all", &get_all, "refs"_a, "timeout"_a.none());
   core.def("wait", &wait, "refs"_a, "count"_a, "timeout"_a.none());
 
   nb::class_<item_reader>(core, "ItemStream")

@@ -41,7 +41,7 @@ public:
     if (PyUnicode_CheckExact(item) || PyBytes_CheckExact(item)) return holds_for_string(item);
     if (PyTuple_CheckExact(item) || PyList_CheckExact(item) || PyDict_CheckExact(item)) {
       if (slots_of(item) > detail::container_size_max) return false;
-const int is_repeat = was_seen(item) ? 1 : 0;
+      const int is_repeat = was_seen(item) ? 1 : 0;
       is_repeating_ += is_repeat;
       if (is_repeating_ > 0 && !PyTuple_CheckExact(item)) is_exact_ = false;
       const bool holds =

@@ -80,6 +80,8 @@ def init(
         raise InputError("num_cpus must be more than 0")
     with lock:
         if not is_initialized():
+            if "TROUPE_JOB" in os.environ:
+                _core.report_crashes()
             _workers.namespace = namespace or ""
             command = _workers.command(given.get("PYTHONPATH", ""))
             _core.init(options, {"arguments": sys.argv, "worker_command": command, "environment": variables})

@@ -2,6 +2,8 @@
 
 import asyncio
 import contextlib
+import functools
+import inspect
 import threading
 from collections import deque
 from collections.abc import AsyncGenerator, Callable, Iterator
@@ -105,10 +107,21 @@ async def stepping(items: Iterator[Any]) -> AsyncGenerator[Any, None]:
 
 
 def call(function: Callable[..., Any], arguments: list[Any], keywords: tuple[str, ...] | None) -> Any:
+    if isinstance(function, type):
+        function = functools.partial(construct, function)
     if keywords is None:
         return function(*arguments)
     first = len(arguments) - len(keywords)
     return function(*arguments[:first], **dict(zip(keywords, arguments[first:], strict=True)))
+
+
+async def construct(kind: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """Calls a class, whose `__init__` may be `async`."""
+    if not inspect.iscoroutinefunction(kind.__init__):
+        return kind(*args, **kwargs)
+    instance = kind.__new__(kind) if kind.__new__ is object.__new__ else kind.__new__(kind, *args, **kwargs)
+    await instance.__init__(*args, **kwargs)
+    return instance
 
 
 async def outcome_of(work: Work) -> tuple[Any, BaseException | None]:

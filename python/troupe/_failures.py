@@ -1,7 +1,9 @@
 """Exceptions on their way between processes. The core calls them failures."""
 
+import contextlib
 import functools
 import pickle
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -24,9 +26,10 @@ KINDS: list[type[TroupeError]] = [
 ]
 TEXT_MAX = 1 << 16
 PICKLE_BYTES_MAX = 1 << 20
+NO_ACTOR = (0, 0)
 
 
-def failure_for(raised: BaseException, function: str, node: str, shows_traceback: bool) -> dict[str, Any]:
+def failure_for(raised: BaseException, function: str, node: str) -> dict[str, Any]:
     """Describes what escaped from a call. A nested call's error keeps its cause, and gains these frames."""
     import traceback
 
@@ -43,12 +46,30 @@ def failure_for(raised: BaseException, function: str, node: str, shows_traceback
     keeps_kind = type(cause) in KINDS and type(cause) not in (TroupeError, GetTimeoutError)
     return {
         "kind": KINDS.index(type(cause) if keeps_kind else TaskError),  # type: ignore[arg-type]
-        "message": encodable(f"{message}\n{trace}" if shows_traceback else message),
+        "message": encodable(message),
         "function": function,
         "node": node,
         "type": type(cause).__name__,
-        "original": pickle.dumps((trace, pickles_of(cause))),
+        "original": pickle.dumps(pickles_of(cause)),
+        "trace": encodable(trace),
+        "actor": vars(raised).get("_actor", NO_ACTOR),
     }
+
+
+def exit_request_for(raised: SystemExit) -> dict[str, Any]:
+    """Does what Python would before it exits, and says how the worker is to."""
+    import traceback
+
+    status = raised.code or 0
+    if not isinstance(status, int):
+        print(status, file=sys.stderr)
+        status = 1
+    for stream in (sys.stdout, sys.stderr):
+        with contextlib.suppress(Exception):
+            stream.flush()
+    frames = reversed(traceback.extract_tb(raised.__traceback__))
+    trace = "".join(f'  File "{each.filename}", line {each.lineno} in {each.name}\n' for each in frames)
+    return {"status": status & 0xFF, "trace": encodable(trace)}
 
 
 def encodable(text: str) -> bytes:
@@ -96,10 +117,14 @@ def first_that_loads(pickles: list[bytes]) -> BaseException | None:
 
 def exception_for(failure: dict[str, Any], text: str) -> BaseException:
     kind = KINDS[failure["kind"]]
-    if not failure["original"]:
-        return task_error(text, failure["function"], "", None) if kind is TaskError else kind(text)
-    trace, pickles = pickle.loads(failure["original"].encode(errors="surrogateescape"))
-    return task_error(f"{text}\n\n{trace}", failure["function"], trace, first_that_loads(pickles))
+    trace = failure["trace"]
+    if failure["original"]:
+        pickles = pickle.loads(failure["original"].encode(errors="surrogateescape"))
+        made = task_error(f"{text}\n\n{trace}", failure["function"], trace, first_that_loads(pickles))
+    else:
+        made = task_error(text, failure["function"], "", None) if kind is TaskError else kind(text)
+    vars(made)["_actor"] = failure["actor"]
+    return made
 
 
 @functools.lru_cache(maxsize=256)

@@ -5,7 +5,7 @@ from typing import Any, Generic, NoReturn, TypeVar, overload
 
 from troupe import _core
 from troupe._core import ObjectRef
-from troupe.exceptions import GetTimeoutError, InputError, TroupeError
+from troupe.exceptions import InputError, TroupeError
 
 T = TypeVar("T")
 
@@ -22,13 +22,13 @@ def get(object_refs: ObjectRef[T], *, timeout: float | None = None) -> T: ...
 @overload
 def get(object_refs: Iterable[ObjectRef[T]], *, timeout: float | None = None) -> list[T]: ...
 def get(object_refs: Any, *, timeout: float | None = None) -> Any:
-    """Waits for a value, or for a list of them. Arrays are read-only, since they are read in place."""
+    """Waits for a value, or for a list of them. Arrays are read-only, since they are read in place.
+
+    The first error among a list is raised at once, without waiting for the other calls.
+    """
     if isinstance(object_refs, ObjectRef):
         return object_refs.result(timeout)
-    refs = listed("get", object_refs)
-    if timeout is not None and (late := len(refs) - len(_core.wait(refs, len(refs), timeout))):
-        raise GetTimeoutError(f"{late} of {len(refs)} results were not ready within {timeout:g} s")
-    return [ref.result() for ref in refs]
+    return _core.get_all(listed("get", object_refs), timeout)
 
 
 def listed(what: str, given: Any) -> list[ObjectRef[Any]]:

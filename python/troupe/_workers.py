@@ -49,6 +49,7 @@ def serve(told: dict[str, Any]) -> None:
     is_worker, namespace, sys.argv = True, told["namespace"], told["argv"]
     # A worker may be killed at any moment.
     sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
+    _core.report_crashes()
     _core.init({}, {"arguments": ["troupe-python"]})
 
 

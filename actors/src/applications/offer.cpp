@@ -109,9 +109,9 @@ void await_the_rest(const version_offered& offer) {
   const auto active = current_session();
   active->with_objects([&](object_table&) {
     for (const object& each : actors) {
-      awaited.push_back(
-          active->calls().submit({.function = locate_function, .actor = each, .tries = {INT_MAX}},
-                                 {active->self(), active->job()}, "the start of an application"));
+      awaited.push_back(active->calls().submit(
+          {.function = locate_function, .actor = each, .tries = {INT_MAX}, .reports_unread = false},
+          {active->self(), active->job()}, "the start of an application"));
     }
   });
   if (wait_for(awaited, awaited.size(), to_timeout(offer.start_timeout)).size() < awaited.size()) {

@@ -42,7 +42,8 @@ bool kept_deployment::has_arguments() {
     if (!each.awaited || has_value(each.awaited)) continue;
     has_all = false;
     if (has_failed(each.awaited))
-      die("an argument of its constructor failed: " + explain(failure_in(each.awaited->result.content)));
+      die("an argument of its constructor failed: " +
+          explain_with_trace(failure_in(each.awaited->result.content)));
   }
   return has_all;
 }
@@ -83,17 +84,18 @@ void kept_deployment::on(endpoint from, const actor_followed& message) {
   out_.send(from, info().placed);
 }
 
-void kept_deployment::die(const std::string& because) {
+void kept_deployment::die(const std::string& because, bool is_intended) {
   if (replicas_.has_ended()) return;
   // Callers hear the reason before they see the workers die.
   deployment_placed news = info().placed;
   news.death = {failure_kind::actor_died, fmt::format("deployment {} died: {}", wanted_.spec.label, because)};
+  news.death->is_intended = is_intended;
   for (const endpoint follower : followers_) out_.send(follower, news);
   replicas_.end(*news.death, true);
 }
 
 void kept_deployment::on(endpoint, const actor_killed& message) {
-  die("it was ended by troupe::kill");
+  die("it was ended by troupe::kill", true);
   answer(out_, message.reply, std::monostate{});
 }
 
@@ -168,7 +170,7 @@ void kept_deployment::on(endpoint from, const wait_probed& message) {
 void kept_deployment::on(endpoint from, const gone& message) {
   followers_.erase(from);
   loads_.erase(from);
-  if (from == wanted_.job.program) die("its job has ended");
+  if (from == wanted_.job.program) die("its job has ended", true);
   replicas_.on_gone(from, message);
 }
 

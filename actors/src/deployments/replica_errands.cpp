@@ -46,7 +46,7 @@ void replica_set::on_reply(endpoint worker, const reply_message& reply) {
                                           done == errand::construct   ? "constructor"
                                           : done == errand::configure ? "configuration"
                                                                       : "health check",
-                                          explain(failure_in(reply.result)));
+                                          explain_with_trace(failure_in(reply.result)));
     if (has_been_up_) return fail(found, cause, false);
     return end(
         {failure_kind::actor_died, fmt::format("deployment {} did not start: {}", wanted_.spec.label, cause)},

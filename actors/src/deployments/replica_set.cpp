@@ -95,7 +95,14 @@ void replica_set::end(const failure& cause, bool kill) {
 void replica_set::fail(entry failed, const std::string& cause, bool kill) {
   const replica before = failed->second;
   give_up(failed, kill);
+  report_loss(before, cause);
   back_off(before, cause);
+}
+
+void replica_set::report_loss(const replica& lost, const std::string& cause) const {
+  if (!has_been_up_ || lost.state == phase::draining) return;
+  out_.send(wanted_.job.program,
+            notice{fmt::format("a replica of deployment {} restarts: {}", wanted_.spec.label, cause)});
 }
 
 void replica_set::back_off(const replica& failed, const std::string& cause) {
@@ -138,8 +145,9 @@ void replica_set::on_gone(endpoint worker, const gone& death) {
   if (found == replicas_.end()) return;
   const replica lost = replicas_.extract(found).mapped();
   has_changed_ = true;
-  if (lost.state != phase::draining && !death.with_node)
-    back_off(lost, fmt::format("worker {} {}", to_string(worker), death.reason));
+  const std::string cause = fmt::format("worker {} {}", to_string(worker), death.reason);
+  report_loss(lost, cause);
+  if (lost.state != phase::draining && !death.with_node) back_off(lost, cause);
 }
 
 void replica_set::describe(deployment_info& info) const {

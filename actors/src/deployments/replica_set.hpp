@@ -74,6 +74,7 @@ private:
   void give_up(entry spare, bool kill);
   void fail(entry failed, const std::string& cause, bool kill);
   void back_off(const replica& failed, const std::string& cause);
+  void report_loss(const replica& lost, const std::string& cause) const;
 
   void send(replica& to, errand what);
   void roll_out_configuration();

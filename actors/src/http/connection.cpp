@@ -261,7 +261,7 @@ asio::awaitable<bool> connection::call(exchange& current, const route_spec& rout
     const auto convert_result = [&] { return response_from(route.signature, run->awaited()); };
     response = co_await converted(shared_.converter, is_heavy(run->awaited()), convert_result);
   } catch (const std::exception& cause) {
-    response = refuse(current, cause);
+    response = refuse(current, cause, run ? &*run : nullptr);
   }
   if (run) keep_if_slow(current, *run, response.status);
   run.reset();
@@ -303,7 +303,7 @@ asio::awaitable<bool> connection::stream(exchange& current, const route_spec& ro
       co_await await(run);
     }
   } catch (const std::exception& cause) {
-    const http_response failure = refuse(current, cause);
+    const http_response failure = refuse(current, cause, &run);
     current.status = failure.status;
     unsent += framed(fmt::format("event: error\ndata: {}\n\n", failure.body));
   }
@@ -321,14 +321,16 @@ asio::awaitable<void> connection::await(const route_run& run) {
   if (!run.is_ready()) throw timeout_error{"the request took too long"};
 }
 
-http_response connection::refuse(const exchange& current, const std::exception& cause) {
+http_response connection::refuse(const exchange& current, const std::exception& cause, const route_run* run) {
   http_response response = refusal_for(cause);
   if (response.status != 500) return response;
   if (!shared_.is_healthy && dynamic_cast<const actor_died_error*>(&cause)) response = outage_refusal();
   if (shared_.log_lines_left-- <= 0) return response;
   const version_spec& served = current.routes->spec();
-  const std::string line = fmt::format("{} of '{}' failed: {} (request {})", current.route->signature.path,
-                                       served.application, cause.what(), current.id());
+  const std::string part = run ? run->failed_part(*current.route) : "";
+  const std::string line =
+      fmt::format("{} of '{}' failed{} (request {}): {}", current.route->signature.path, served.application,
+                  part.empty() ? "" : " in " + part, current.id(), explain_with_trace(cause));
   if (served.forked_job) {
     fmt::print(stderr, "{}\n", line);
   } else {

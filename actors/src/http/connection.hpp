@@ -61,7 +61,8 @@ private:
   asio::awaitable<void> write(std::string_view bytes);
   asio::awaitable<void> linger();
   void keep_if_slow(const exchange& current, const route_run& run, int status);
-  http_response refuse(const exchange& current, const std::exception& cause);
+  /// `run` is null if the request got no further than its inputs.
+  http_response refuse(const exchange& current, const std::exception& cause, const route_run* run);
 
   ingress_state& shared_;
   asio::steady_timer alarm_;  ///< It never expires. A result cancels it.

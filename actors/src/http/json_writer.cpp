@@ -57,8 +57,7 @@ private:
       case value_kind::array:
       case value_kind::tensor: return write_tensor(in.tensor());
       case value_kind::list:
-      case value_kind::tuple:
-        return write_any_list(in.list());
+      case value_kind::tuple: return write_any_list(in.list());
       case value_kind::map: return write_any_map(in.map());
       default: in.mismatch("a result that has a form in JSON");
     }

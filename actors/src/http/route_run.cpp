@@ -62,6 +62,20 @@ bool route_run::has_stream_ended() const {
   return next.failed && failure_in(next.content).kind == failure_kind::past_end;
 }
 
+std::string route_run::failed_part(const route_spec& route) const {
+  const auto failed = std::ranges::find_if(results_, has_failed);
+  if (failed == results_.end()) return {};
+  const object& called = route.steps.steps[static_cast<std::size_t>(failed - results_.begin())].what.actor;
+  // The step may only have passed on the error of a deployment that it called.
+  for (const object_id& id :
+       {failure_in((*failed)->result.content).actor, called ? called->id : object_id{}}) {
+    const auto part =
+        std::ranges::find(route.parts, id, [](const route_part& each) { return each.held->id; });
+    if (part != route.parts.end()) return part->name;
+  }
+  return {};
+}
+
 std::vector<traced_step> route_run::steps(const route_spec& route) const {
   std::vector<traced_step> all;
   for (std::size_t index = 0; const step& each : route.steps.steps) {

@@ -24,6 +24,9 @@ public:
   bool is_ready() const;
   bool has_stream_ended() const;
   void next_item();
+  /// The name of the deployment or actor that its first failure escaped from, or empty.
+  std::string failed_part(const route_spec& route) const;
+
   /// Where the time of each call went.
   std::vector<traced_step> steps(const route_spec& route) const;
 

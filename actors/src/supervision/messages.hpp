@@ -21,6 +21,11 @@ struct actor_wanted {
   scoped_name name{};
 };
 
+/// Such as `actor ledger 'books'`.
+inline std::string title_of(const actor_spec& spec) {
+  return "actor " + spec.label + (spec.name.empty() ? "" : " '" + spec.name + "'");
+}
+
 /// Gives the actor a job of its own, and holds it. Answered with the `job_terms`.
 struct actor_detached {
   object_id reply{};
@@ -77,6 +82,7 @@ struct actor_info {
   std::vector<endpoint> workers{};
   bool may_restart = false;
   bool detached = false;
+  int restarts = 0;
 };
 
 /// Answered with a `std::vector<actor_info>`.

@@ -21,9 +21,9 @@ void supervisor::receive(const frame& in) {
     const std::vector<object> objects = objects_.import(in);
     if (in.kind == kind_of<reply_message>) on_constructed(read_reply(in, objects));
     objects_.receive(in, objects);
-    dispatch<actor_wanted, actor_followed, unreferenced, actor_detached, actor_killed, lease_granted,
-             lease_refused, lease_contended, host_vacated, gone, actor_queried, death_queried, spec_wanted,
-             actors_wanted, wait_probed, cause_wanted>(*this, in, objects);
+    dispatch<actor_wanted, actor_followed, unreferenced, actor_detached, actor_killed, actor_exited,
+             lease_granted, lease_refused, lease_contended, host_vacated, gone, actor_queried, death_queried,
+             spec_wanted, actors_wanted, wait_probed, cause_wanted>(*this, in, objects);
   }
   objects_.release_dropped();
 }
@@ -64,7 +64,8 @@ void supervisor::on_argument(const object_id& id, const outcome& argument) {
   const auto found = actors_.find(id);
   if (found == actors_.end() || found->second.death) return;
   if (argument.failed)
-    return die(id, "an argument of its constructor failed: " + explain(failure_in(argument.content)));
+    return die(id,
+               "an argument of its constructor failed: " + explain_with_trace(failure_in(argument.content)));
   if (--found->second.arguments_missing > 0) return;
   start_replica({id, found->second.wanted->spec.max_restarts});
 }
@@ -93,7 +94,8 @@ void supervisor::construct(std::uint64_t number) {
              .function = wanted.spec.constructor.value_or(no_function),
              .depth = wanted.depth,
              .actor = wanted.id,
-             .concurrency = static_cast<std::uint32_t>(wanted.spec.max_concurrency)},
+             .concurrency = static_cast<std::uint32_t>(wanted.spec.max_concurrency),
+             .actor_name = wanted.spec.name},
             wanted.spec.arguments);
 }
 
@@ -112,7 +114,7 @@ void supervisor::on_constructed(const reply_message& reply) {
   if (found == replicas_.end()) return;
   const object_id id = found->second.actor;
   if (reply.status == reply_status::failed)
-    return die(id, "its constructor failed: " + explain(failure_in(reply.result)));
+    return die(id, "its constructor failed: " + explain_with_trace(failure_in(reply.result)));
   found->second.is_up = true;
   actor& owner = actors_.at(id);
   // Unless it may be needed again, a large argument should not stay in the store for the actor's whole life.
@@ -171,7 +173,7 @@ void supervisor::on(endpoint from, const gone& message) {
     each.followers.erase(from);
     if (each.wanted && each.wanted->job.program == from) {
       each.keeps_will = message.with_node;
-      die(id, "its job has ended");
+      die(id, "its job has ended", true);
     }
     if (!each.wanted && id.creator == from) die(id, "its creator " + message.reason);
   }
@@ -189,8 +191,17 @@ void supervisor::on_host_lost(std::uint64_t host, bool has_run, const std::strin
     // A worker that never got the constructor costs no restart.
     const bool costs_restart = has_run && !lost.is_moving;
     if ((costs_restart && lost.restarts_left == 0) || failed_starts >= failed_starts_max) {
+      // `end` tells the user only if it has no caller, but callers hear of it only if they call again.
+      if (has_run && !owner.followers.empty())
+        tell_users(owner, fmt::format("{} died: {}", title_of(owner.wanted->spec), cause));
       die(lost.actor, cause);
       continue;
+    }
+    if (has_run) {
+      ++owner.restarts;
+      tell_users(owner,
+                 fmt::format("{} restarts without its state (restart {}): {}", title_of(owner.wanted->spec),
+                             owner.restarts, lost.is_moving ? "its node is being drained" : cause));
     }
     const int restarts_left = lost.restarts_left - (costs_restart && lost.restarts_left > 0 ? 1 : 0);
     restart({lost.actor, restarts_left, failed_starts, 0, false, lost.is_moving});
@@ -221,8 +232,12 @@ void supervisor::on(endpoint from, const actor_followed& message) {
 
 void supervisor::on(endpoint, const actor_killed& message) {
   const std::optional<actor_wanted>& wanted = find_or_expect(message.id).wanted;
-  die(message.id, "it was ended by troupe::kill");
+  die(message.id, "it was ended by troupe::kill", true);
   answer(out_, message.reply, wanted && wanted->spec.detached && wanted->spec.max_restarts != 0);
+}
+
+void supervisor::on(endpoint, const actor_exited& message) {
+  if (actors_.contains(message.id)) die(message.id, "it exited with status 0", true);
 }
 
 void supervisor::on(endpoint, const unreferenced& message) {
@@ -238,16 +253,29 @@ void supervisor::on(endpoint, const unreferenced& message) {
   actors_.erase(found);
 }
 
-void supervisor::die(const object_id& id, const std::string& because) {
+void supervisor::die(const object_id& id, const std::string& because, bool is_intended) {
   const actor& dying = actors_.at(id);
-  const std::string label = dying.wanted ? dying.wanted->spec.label : to_string(id);
-  end(id, {failure_kind::actor_died, fmt::format("actor {} died: {}", label, because)});
+  const std::string title = dying.wanted ? title_of(dying.wanted->spec) : "actor " + to_string(id);
+  end(id, {.kind = failure_kind::actor_died,
+           .message = fmt::format("{} died: {}", title, because),
+           .is_intended = is_intended});
+}
+
+void supervisor::tell_users(const actor& about, const std::string& text) {
+  const endpoint job = about.wanted->job.program;
+  out_.send(job, notice{text});
+  for (const endpoint each : about.followers) {
+    if (each != job && !each.is_worker() && !each.is_service()) out_.send(each, notice{text});
+  }
 }
 
 void supervisor::end(const object_id& id, const failure& death) {
   actor& ending = actors_.at(id);
   if (ending.death) return;
   ending.death = death;
+  if (ending.wanted && ending.followers.empty() && !death.is_intended &&
+      death.kind != failure_kind::cancelled)
+    tell_users(ending, death.message);
   // Callers hear the reason before they see the workers die.
   announce(id, ending);
   release(id, ending, true);

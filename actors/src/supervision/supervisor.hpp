@@ -29,6 +29,7 @@ public:
   void on(endpoint from, actor_detached message);
   void on(endpoint from, const actor_followed& message);
   void on(endpoint from, const actor_killed& message);
+  void on(endpoint from, const actor_exited& message);
   void on(endpoint from, const unreferenced& message);
   void on(endpoint from, const lease_granted& message);
   void on(endpoint from, const lease_refused& message);
@@ -51,6 +52,7 @@ private:
     std::size_t arguments_missing = 0;
     std::uint64_t replica = 0;  ///< 0 for none.
     std::set<endpoint> followers;
+    int restarts = 0;
     std::optional<failure> death;
     bool keeps_will = false;  ///< It died with the node of its job, and so is to come back.
   };
@@ -74,7 +76,9 @@ private:
   void restart(const replica& next);
   void on_host_lost(std::uint64_t host, bool has_run, const std::string& cause);
   void end(const object_id& id, const failure& death);
-  void die(const object_id& id, const std::string& because);
+  void die(const object_id& id, const std::string& because, bool is_intended = false);
+  /// For the user of its job, and of each other program that calls it.
+  void tell_users(const actor& about, const std::string& text);
   void release(const object_id& id, actor& ending, bool kill);
   void announce(const object_id& id, const actor& changed);
   /// Of one that is not up yet.

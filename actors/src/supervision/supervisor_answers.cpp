@@ -38,7 +38,7 @@ void supervisor::on(endpoint, const actors_wanted& message) {
                    : now.worker ? "alive"
                                 : "starting",
                    now.worker ? std::vector{now.worker} : std::vector<endpoint>{},
-                   known.wanted->spec.max_restarts != 0, known.wanted->spec.detached});
+                   known.wanted->spec.max_restarts != 0, known.wanted->spec.detached, known.restarts});
   }
   answer(out_, message.reply, all);
 }
@@ -60,7 +60,7 @@ void supervisor::on(endpoint from, const wait_probed& message) {
   const actor& known = found->second;
   if (known.replica != 0 && replicas_.at(known.replica).is_up) return;
   out_.send(from,
-            wait_explained{message, {"the start of actor " + known.wanted->spec.label, blockers_of(known)}});
+            wait_explained{message, {"the start of " + title_of(known.wanted->spec), blockers_of(known)}});
 }
 
 void supervisor::on(endpoint, const cause_wanted& message) {
@@ -76,8 +76,7 @@ cause supervisor::cause_of(const object_id& id) const {
   if (found == actors_.end() || !found->second.wanted)
     return {"the actor is not known here yet, or has ended"};
   const actor_spec& spec = found->second.wanted->spec;
-  const std::string title =
-      fmt::format("actor {}{}", spec.label, spec.name.empty() ? "" : " '" + spec.name + "'");
+  const std::string title = title_of(spec);
   if (const endpoint worker = placement(id, found->second).worker)
     return {fmt::format("{} is up on {}", title, title_of(worker)), {{wait_kind::process, worker}}};
 

@@ -32,6 +32,8 @@ void carry_out_will(std::int64_t number) {
   if (terms.name == registered_name(terms.name.name))
     return serve_again(*active, decode<version_offered>(message), terms);
   auto spec = decode<actor_spec>(message);
+  fmt::print(stderr, "troupe: {} restarts without its state: the node that made it was lost\n",
+             title_of(spec));
   loosen(spec.needs);
   start_actor(std::move(spec), true);
 }

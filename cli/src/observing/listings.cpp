@@ -107,7 +107,7 @@ listing list_jobs(head_client& head) {
 
 listing list_actors(head_client& head) {
   auto jobs = job_names(head);
-  listing actors{"actors", {"ACTOR", "JOB", "CLASS", "NAME", "NAMESPACE", "STATE", "WORKERS"}};
+  listing actors{"actors", {"ACTOR", "JOB", "CLASS", "NAME", "NAMESPACE", "STATE", "RESTARTS", "WORKERS"}};
   for (const auto& [node, some] : survey<std::vector<actor_info>>(
            head, port::supervisor, actors_wanted{.count_max = listing::items_max})) {
     actors.note_if_cut(to_string(node), some.size());
@@ -116,13 +116,15 @@ listing list_actors(head_client& head) {
       std::ranges::transform(each.workers, workers.begin(),
                              [](endpoint worker) { return to_string(worker); });
       actors.add({to_string(each.id), or_dash(jobs[each.job]), each.label, or_dash(each.name),
-                  or_dash(each.name_space), each.state, fmt::to_string(fmt::join(workers, " "))},
+                  or_dash(each.name_space), each.state, std::to_string(each.restarts),
+                  fmt::to_string(fmt::join(workers, " "))},
                  {{"id", to_string(each.id)},
                   {"job", jobs[each.job]},
                   {"class", each.label},
                   {"name", each.name},
                   {"namespace", each.name_space},
                   {"state", each.state},
+                  {"restarts", each.restarts},
                   {"workers", workers}});
     }
   }

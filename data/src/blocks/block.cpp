@@ -75,7 +75,8 @@ stage_id block::stage() const {
 
 void block::start() {
   recipe work{.first_beside = first_beside, .steps = steps, .routes = routes};
-  call what{.function = make_block_id, .actor = actor, .needs = needs, .tries = {retries}};
+  call what{
+      .function = make_block_id, .actor = actor, .needs = needs, .tries = {retries}, .reports_unread = false};
   what.arguments.emplace_back();
   for (piece& each : pieces) {
     if (std::holds_alternative<given_rows>(each.source.origin)) what.arguments.push_back(argument_for(each));

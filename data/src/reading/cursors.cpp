@@ -1,6 +1,6 @@
+#include "base/fork.hpp"
 #include "plans/plan.hpp"
 #include "reading/prefetcher.hpp"
-#include "base/fork.hpp"
 
 namespace troupe::detail::datasets {
 namespace {
@@ -75,8 +75,8 @@ using namespace detail::datasets;
 
 batch_stream readable::iter_batches(const batch_options& options) const {
   const std::optional<position> saved = position_from(options.from);
-  return batch_stream{
-      detail::make_parent_owned<batches_cursor>(open(seed_in(saved)), options, batcher::reach::all_epochs, 0, saved)};
+  return batch_stream{detail::make_parent_owned<batches_cursor>(open(seed_in(saved)), options,
+                                                                batcher::reach::all_epochs, 0, saved)};
 }
 
 epoch_stream readable::iter_epochs(const epoch_options& options) const {
@@ -90,8 +90,8 @@ epoch_stream readable::iter_epochs(const epoch_options& options) const {
 batch_stream epoch::iter_batches(const batch_options& options) const {
   if (!options.from.empty())
     throw input_error{"give the position to iter_epochs, not to an epoch's iter_batches"};
-  return batch_stream{detail::make_parent_owned<batches_cursor>(blocks_, options, batcher::reach::one_epoch, index_,
-                                                       position_from(from_))};
+  return batch_stream{detail::make_parent_owned<batches_cursor>(blocks_, options, batcher::reach::one_epoch,
+                                                                index_, position_from(from_))};
 }
 
 }  // namespace troupe::data

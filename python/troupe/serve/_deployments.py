@@ -74,12 +74,9 @@ class Constructor:
         return instance
 
     async def construct_on_loop(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        kind: Any = self.code
-        if inspect.iscoroutinefunction(kind.__init__):
-            instance = kind.__new__(kind)
-            await instance.__init__(*args, **kwargs)
-        else:
-            instance = kind(*args, **kwargs)
+        from troupe._event_loop import construct  # Importing it starts the loop.
+
+        instance = await construct(self.code, *args, **kwargs)
         if self.user_config is not None and inspect.isawaitable(
             result := instance.reconfigure(self.user_config)
         ):

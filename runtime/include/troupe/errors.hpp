@@ -9,6 +9,10 @@
 
 namespace troupe {
 
+namespace detail {
+struct failure;
+}
+
 /// The base of everything that troupe throws.
 class error : public std::runtime_error {
 public:
@@ -17,11 +21,11 @@ public:
 private:
   friend detail::access;
 
-  auto& inside() { return original_; }
-  const auto& inside() const { return original_; }
+  auto& inside() { return cause_; }
+  const auto& inside() const { return cause_; }
 
-  /// If another language raised it, that one's own form of it.
-  std::shared_ptr<const std::string> original_;
+  /// As it arrived, if it came from a call.
+  std::shared_ptr<const detail::failure> cause_;
 };
 
 /// User code threw inside a task, a constructor or a method.

@@ -106,17 +106,34 @@ T get(const ref<T>& wanted) {
   return wanted.get();
 }
 
-/// The values in order, or the first error in order. Refs to `void` are waited for.
+namespace detail {
+
 template <class T>
-auto get(const std::vector<ref<T>>& refs) {
-  if constexpr (std::is_void_v<T>) {
-    for (const ref<T>& each : refs) each.get();
-  } else {
+std::vector<object> objects_of(const std::vector<ref<T>>& refs) {
+  std::vector<object> objects;
+  objects.reserve(refs.size());
+  for (const ref<T>& each : refs) objects.push_back(inside_of(each));
+  return objects;
+}
+
+}  // namespace detail
+
+/// The values in order. Throws the first error at once, without waiting for the other calls, and
+/// `timeout_error` unless all are there within `limit`. Refs to `void` are waited for.
+template <class T, class Rep, class Period>
+auto get(const std::vector<ref<T>>& refs, std::chrono::duration<Rep, Period> limit) {
+  detail::await_values(detail::objects_of(refs), detail::to_timeout(limit));
+  if constexpr (!std::is_void_v<T>) {
     std::vector<T> values;
     values.reserve(refs.size());
     for (const ref<T>& each : refs) values.push_back(each.get());
     return values;
   }
+}
+
+template <class T>
+auto get(const std::vector<ref<T>>& refs) {
+  return troupe::get(refs, std::chrono::hours::max());
 }
 
 template <class T>
@@ -130,10 +147,8 @@ struct wait_result {
 template <class T, class Duration = std::chrono::hours>
 wait_result<T> wait(const std::vector<ref<T>>& refs, std::size_t count = 1,
                     Duration limit = Duration::max()) {
-  std::vector<detail::object> objects;
-  objects.reserve(refs.size());
-  for (const ref<T>& each : refs) objects.push_back(detail::inside_of(each));
-  const std::vector<std::size_t> ready = detail::wait_for(objects, count, detail::to_timeout(limit));
+  const std::vector<std::size_t> ready =
+      detail::wait_for(detail::objects_of(refs), count, detail::to_timeout(limit));
 
   wait_result<T> result;
   for (std::size_t i = 0; i < refs.size(); ++i) {
@@ -141,16 +156,6 @@ wait_result<T> wait(const std::vector<ref<T>>& refs, std::size_t count = 1,
     (is_ready ? result.ready : result.pending).push_back(refs[i]);
   }
   return result;
-}
-
-/// The values in order. Throws `timeout_error` unless all are there within `limit`.
-template <class T, class Rep, class Period>
-auto get(const std::vector<ref<T>>& refs, std::chrono::duration<Rep, Period> limit) {
-  if (const std::size_t late = wait(refs, refs.size(), limit).pending.size(); late > 0) {
-    throw timeout_error{std::to_string(late) + " of " + std::to_string(refs.size()) +
-                        " results were not ready in time"};
-  }
-  return troupe::get(refs);
 }
 
 /// Gives up on a call, and on the calls that it has made: their refs, and the calls that wait for them, fail

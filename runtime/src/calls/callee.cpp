@@ -11,8 +11,11 @@ constexpr std::int64_t quiet_work_ns_max = 2'000'000;
 }  // namespace
 
 reply_message callee::actor_has_ended() {
-  return {.status = reply_status::failed,
-          .result = failed_with({failure_kind::actor_died, "the actor has ended"}).content};
+  return {
+      .status = reply_status::failed,
+      .result = failed_with(
+                    {.kind = failure_kind::actor_died, .message = "the actor has ended", .is_intended = true})
+                    .content};
 }
 
 std::string_view served_call::name() const {
@@ -47,6 +50,8 @@ void callee::admit(endpoint from, call_message message, reply_taker taker) {
     call.box = &actors_[header.actor];
     call.box->concurrency = header.concurrency;
     call.box->constructor = header.function;
+    call.box->actor = header.actor;
+    call.box->actor_name = header.actor_name;
     if (limits_) replica_ = call.box;
   } else if (replica_) {
     return admit_to_replica(std::move(call));

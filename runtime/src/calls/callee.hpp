@@ -59,6 +59,8 @@ struct mailbox {
   /// order.
   bool postpones = false;
   bool is_starting_one = false;
+  object_id actor;
+  std::string actor_name;
   function_id constructor = no_function;
   std::shared_ptr<void> instance;  ///< Its running calls use it without the lock.
 

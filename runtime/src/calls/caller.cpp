@@ -43,7 +43,10 @@ caller::~caller() {
   std::vector<call_ptr> left;
   for (pending_call& each : unfinished_) left.push_back(each.shared_from_this());
   unfinished_.clear();
-  for (const call_ptr& each : left) each->arguments.clear();
+  for (const call_ptr& each : left) {
+    each->arguments.clear();
+    each->after.clear();
+  }
 }
 
 object caller::submit(call&& what, const call_origin& origin, std::string_view label,
@@ -59,6 +62,8 @@ object caller::submit(call&& what, const call_origin& origin, std::string_view l
   made->label = label;
   made->site = what.site;
   made->arguments = std::move(what.arguments);
+  made->after = std::move(what.after);
+  made->reports_unread = what.reports_unread;
   made->actor = std::move(what.actor);
   made->tries = what.tries;
   made->retries_at_first = what.tries.max_retries;
@@ -87,6 +92,10 @@ object caller::submit(call&& what, const call_origin& origin, std::string_view l
     if (!awaited) continue;
     ++made->arguments_missing;
     objects_.listen(awaited, made);
+  }
+  for (std::size_t i = 0; i < made->after.size(); ++i) {
+    ++made->arguments_missing;
+    objects_.listen(object{made->after[i]}, made);
   }
   if (!made->is_settled() && --made->arguments_missing == 0) made->route->advance(made);
   return made->result;
@@ -179,6 +188,10 @@ void caller::finish(pending_call& call, outcome result) {
   if (result.content.blob && !result.failed)
     tell_origin(objects_.out(), result.content, "the result of ", call.label, call.site, call.result->id);
   if (call.due != never) deadlines_.erase({call.due, call.serial()});
+  // Held here, so that the call's items and its result all share it.
+  const auto tracked = result.failed && call.reports_unread
+                           ? objects_.unread().track(call.origin.job.program, result.content)
+                           : nullptr;
   if (call.items) {
     finish_items(call, result);
   } else if (!result.failed) {
@@ -191,12 +204,13 @@ void caller::finish(pending_call& call, outcome result) {
   }
   // Otherwise a chain of calls would keep every link alive, and be destroyed by recursion.
   call.arguments.clear();
+  call.after.clear();
   objects_.resolve(call.result, std::move(result));
 }
 
 void caller::finish_items(pending_call& call, const outcome& result) {
   std::vector<value> parts = std::exchange(call.items->held_back, {});
-  if (result.failed) parts.clear();
+  if (result.failed && !call.items->has_thrown) parts.clear();
   record_lineage(objects_, call, parts);
   const std::deque<object> waiting = std::exchange(call.items->waiting, {});
   for (const object& item : waiting) item->producer = nullptr;
@@ -245,6 +259,7 @@ void caller::on_reply(endpoint worker, reply_message&& reply) {
       return call->route->take_back(worker, {&call, 1});
     }
   }
+  if (call->items) call->items->has_thrown = reply.status == reply_status::failed;
   // The worker counts as free first, so that a call that waited for this result can take its place.
   call->route->completed(*call, worker, reply);
   finish(*call, {std::move(reply.result), reply.status == reply_status::failed});

@@ -34,7 +34,8 @@ struct call_header {
   std::uint64_t items_skipped = 0;  ///< Which the caller has already.
   std::uint64_t items_allowed = 0;  ///< Counting those skipped; 0 for a call with a single result.
   entry_terms entry{};
-  bool is_split = false;  ///< It must yield exactly `items_allowed`.
+  bool is_split = false;     ///< It must yield exactly `items_allowed`.
+  std::string actor_name{};  ///< Set only for the constructor of an actor that has one.
 };
 
 struct call_message {
@@ -104,6 +105,11 @@ struct calls_reclaimed {};
 struct actor_ended {
   object_id id{};
   bool killed = false;  ///< Otherwise its queued calls run first.
+};
+
+/// From a worker to an actor's keeper: the actor has ended itself, and is not to be restarted.
+struct actor_exited {
+  object_id id{};
 };
 
 /// Every awaited argument has its value.

@@ -31,6 +31,7 @@ struct item_flow {
   /// The parts of one result are held back until the call has finished, so that no two attempts mix.
   bool together = false;
   std::vector<value> held_back{};
+  bool has_thrown = false;  ///< Its last attempt ended in an exception, and the parts before that are good.
   std::shared_ptr<std::atomic<thread_token>> reader{};  ///< Of a stream: the thread that reads it, if known.
 };
 
@@ -62,6 +63,8 @@ struct pending_call final : listener,
   call_site site;
   std::int64_t submitted_ns = 0;  ///< 0 unless it is recorded.
   std::vector<argument> arguments;
+  std::vector<object> after;
+  bool reports_unread = false;
   object actor;
   std::unique_ptr<item_flow> items;
   std::size_t arguments_missing = 0;

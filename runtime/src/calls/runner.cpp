@@ -54,6 +54,7 @@ void runner::owe(const object_id& id, debt owed) {
   const object result = owed.result;
   owed_.emplace(id, std::move(owed));
   objects_.listen(result, [this, id](const object& done) {
+    done->mark_read();
     objects_.send(owed_.extract(id).mapped().to, resolved{id, done->result});
   });
 }

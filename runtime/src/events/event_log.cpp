@@ -20,6 +20,14 @@ constexpr std::size_t inputs_max = 16;
 constexpr std::size_t name_bytes_max = 200;
 constexpr std::size_t message_bytes_max = 8 << 10;
 
+/// A long one keeps its start, which says what failed, and the end of its traceback, which says where.
+std::string message_for(const failure& cause) {
+  std::string text = explain_with_trace(cause);
+  if (text.size() > message_bytes_max)
+    text.replace(message_bytes_max / 2, text.size() - message_bytes_max, " … ");
+  return text;
+}
+
 event_kind kind_of_call(const pending_call& call) {
   return call.actor ? event_kind::method : event_kind::task;
 }
@@ -79,7 +87,7 @@ void event_log::on_ended(const pending_call& call, const outcome& result) {
     if (end == call_end::failed && call.is_ready() && failures_allowed_-- > 0) {
       is_wanted = true;
       open.batch.failures.push_back({call.result->id, totals.name, call.site.text(), worker, wall_clock_ns(),
-                                     run.attempts, explain(cause).substr(0, message_bytes_max)});
+                                     run.attempts, message_for(cause)});
     }
   }
   ++(end == call_end::succeeded ? totals.succeeded

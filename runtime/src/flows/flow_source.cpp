@@ -57,9 +57,11 @@ void flow_source::locate() {
     const auto [location, is_new] = locations_.try_emplace(each.what.actor->id);
     if (is_new) {
       // Asking has no effect, so it may be sent again to a restarted actor.
-      location->second =
-          calls_.submit({.function = locate_function, .actor = each.what.actor, .tries = {INT_MAX}},
-                        what_.origin, "a compiled DAG's start");
+      location->second = calls_.submit({.function = locate_function,
+                                        .actor = each.what.actor,
+                                        .tries = {INT_MAX},
+                                        .reports_unread = false},
+                                       what_.origin, "a compiled DAG's start");
       needed.push_back(location->second);
     }
     for (const argument& given : each.what.arguments) {
@@ -177,7 +179,7 @@ void flow_source::begin(std::uint64_t number, execution& next) {
 void flow_source::on(const token& arrived) {
   const execution& running = executions_.at(arrived.execution);
   for (auto [each, end] = outputs_by_slot_.equal_range(arrived.slot); each != end; ++each) {
-    objects_.resolve(running.outputs[each->second], arrived.result);
+    objects_.resolve_for(what_.origin.job.program, running.outputs[each->second], arrived.result);
   }
   count(arrived.execution);
 }
@@ -187,15 +189,18 @@ void flow_source::on(const stage_failed& message) {
   if (found == executions_.end()) return;
   execution& running = found->second;
   const outcome result = failed_with(message.cause);
+  bool reaches_output = false;
   for (std::vector reached{message.slot}; !reached.empty();) {
     const std::uint32_t slot = reached.back();
     reached.pop_back();
+    reaches_output |= outputs_by_slot_.contains(slot);
     if (!running.doomed.insert(slot).second) continue;
     for (auto [each, end] = reading_slots_.equal_range(slot); each != end; ++each)
       reached.push_back(each->second);
     for (auto [each, end] = outputs_by_slot_.equal_range(slot); each != end; ++each)
-      objects_.resolve(running.outputs[each->second], result);
+      objects_.resolve_for(what_.origin.job.program, running.outputs[each->second], result);
   }
+  if (!reaches_output) objects_.unread().report(what_.origin.job.program, result.content);
 }
 
 void flow_source::on(stage_timed message) {
@@ -234,7 +239,7 @@ void flow_source::reset(const failure& cause) {
   next_execution_ = 0;
   const outcome result = failed_with(cause);
   for (const auto& [number, each] : std::exchange(executions_, {})) {
-    for (const object& output : each.outputs) objects_.resolve(output, result);
+    for (const object& output : each.outputs) objects_.resolve_for(what_.origin.job.program, output, result);
     if (each.timings) objects_.resolve(each.timings, result);
     objects_.resolve(each.finished, {});
   }

@@ -38,7 +38,7 @@ void launcher::receive(const frame& in) {
   if (head_) dispatch<resolved, head_changed>(*head_, in);
   dispatch<files_wanted, file_piece_wanted>(folders_, in);
   dispatch<job_opened, job_forked, unreferenced, job_names_wanted, job_queried, job_described, record_made,
-           event_batch, load_wanted, worker_wanted, worker_connected, worker_killed, worker_hung_up,
+           notice, event_batch, load_wanted, worker_wanted, worker_connected, worker_killed, worker_hung_up,
            memory_checked, program_wanted, program_cancelled, descriptor_ready, output_stored,
            process_overdue, gone, node_stopping>(*this, in);
   if (stopping_ && processes_.empty() && (!head_ || head_->is_done())) host_.on_all_ended();
@@ -172,6 +172,12 @@ void launcher::on(endpoint from, const record_made& message) {
                                                              : worker->second.job);
   if (found != jobs_.end() && found->second.stay)
     found->second.stay->tell_head(job_record_made{found->second.stay->name(), message});
+}
+
+void launcher::on(endpoint from, const notice& message) {
+  const std::string line = "troupe: " + message.text + "\n";
+  if (!head_) return void(std::fputs(line.c_str(), stderr));
+  head_->tell(output_written{name_of(from), STDERR_FILENO, buffer{nullptr, bytes_of(line)}, -1});
 }
 
 std::string launcher::name_of(endpoint job_id) const {

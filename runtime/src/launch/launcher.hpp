@@ -38,6 +38,8 @@ public:
   void on(endpoint from, const job_queried& message);
   void on(endpoint from, const job_described& message);
   void on(endpoint from, const record_made& message);
+  /// From a job that has no program to print it.
+  void on(endpoint from, const notice& message);
   void on(endpoint from, event_batch message);
   void on(endpoint from, const load_wanted& message);
   void on(endpoint from, const worker_wanted& message);

@@ -100,6 +100,10 @@ void hub::queue(endpoint to, const Message& message) {
 void hub::deliver(const frame& out) {
   const std::lock_guard lock{mutex_};
   channel* const link = board_.find(out.to);
+  if (out.kind == kind_of<notice> && !(link && router_.is_alive(out.to))) {
+    append_frame(arrivals_, {out.kind, out.to, service_at(self_.node, port::launcher), {}, out.body});
+    return board_.sockets().wake();
+  }
   if (!link) return;
   link->send(out);
   if (asleep_ && link->has_backlog()) board_.sockets().wake();

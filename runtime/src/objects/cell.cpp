@@ -1,5 +1,7 @@
 #include "objects/cell.hpp"
 
+#include "objects/unread_failures.hpp"
+
 namespace troupe::detail {
 namespace {
 
@@ -22,8 +24,16 @@ void release_iteratively(std::vector<object>& refs) {
 }  // namespace
 
 cell::~cell() {
-  if (drops) drops->push({id, std::move(holds)});
+  if (drops) {
+    // Other processes may hold it still, so its directory decides whether to report it.
+    const bool is_unread = tracked.use_count() == 1 && !tracked->is_read.exchange(true);
+    drops->push({id, std::move(holds), is_unread ? tracked->job : endpoint{}});
+  }
   if (!result.content.refs.empty()) release_iteratively(result.content.refs);
+}
+
+void cell::mark_read() const {
+  if (tracked) tracked->is_read = true;
 }
 
 }  // namespace troupe::detail

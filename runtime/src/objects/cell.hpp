@@ -12,6 +12,7 @@
 namespace troupe::detail {
 
 struct pending_call;
+struct tracked_failure;
 
 class listener {
 public:
@@ -27,6 +28,7 @@ struct granted_holds {
 struct dropped_holds {
   object_id id;
   std::vector<granted_holds> holds;
+  endpoint unread_by{};  ///< The job, if the object has failed and its creator did not read that.
 };
 
 /// Where a call's time went. Only a deployment's call has more than the first.
@@ -57,6 +59,8 @@ struct cell {
 
   /// Once true, any thread may read `result` and `run`.
   bool is_resolved() const { return resolved.load(std::memory_order_acquire); }
+  /// Of a resolved object: its failure, if it has one, has been passed on to someone. Safe on any thread.
+  void mark_read() const;
 
   const object_id id;
   const endpoint holder;
@@ -64,8 +68,10 @@ struct cell {
   /// The value has to be asked for, because another process makes it.
   bool borrowed = false;
   bool has_origin = false;  ///< Of a blob: its store has been told what made it.
+  bool is_awaited = false;  ///< Its failure ends a wait for several objects.
   outcome result;
   run_record run;
+  std::shared_ptr<tracked_failure> tracked;
 
   pending_call* producer = nullptr;
   std::vector<std::shared_ptr<listener>> listeners;

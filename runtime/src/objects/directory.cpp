@@ -10,7 +10,7 @@ void directory::receive(const frame& in) {
     objects_.receive(in, objects);
     dispatch<holds_changed, published, resolved, value_wanted, bequeathed, publication_settled,
              result_cancelled, holds_recounted, hold_wanted, wait_probed, gone, cause_wanted, holdings_wanted,
-             pending_counted, handover_wanted, objects_bequeathed>(*this, in, objects);
+             pending_counted, handover_wanted, objects_bequeathed, failure_left_unread>(*this, in, objects);
   }
   objects_.release_dropped();
 }
@@ -55,6 +55,11 @@ void directory::on(endpoint, const result_cancelled& message) {
   if (!pending.result) out_.send(pending.producer ? pending.producer : message.id.creator, message);
 }
 
+void directory::on(endpoint, const failure_left_unread& message) {
+  if (const auto found = entries_.find(message.id); found != entries_.end())
+    found->second.unread_by = message.job;
+}
+
 void directory::on(endpoint, const holds_changed& message) {
   for (const auto& [id, holder, granter, delta] : message.changes) {
     change_hold(id, find_or_query(id), {holder, granter}, delta);
@@ -74,6 +79,7 @@ void directory::on(endpoint, const holds_recounted& message) {
 
 void directory::on(endpoint from, const value_wanted& message) {
   entry& wanted = find_or_query(message.id);
+  wanted.was_wanted = true;
   if (wanted.result) return objects_.send(from, resolved{message.id, *wanted.result});
   wanted.readers.push_back(from);
 }
@@ -219,6 +225,8 @@ void directory::forget_if_unheld(const object_id& id) {
   const entry& held = found->second;
   if (!held.published || !held.holds.empty()) return;
   if (held.keeper) out_.send(held.keeper, unreferenced{id});
+  if (held.unread_by && held.result && !held.was_wanted)
+    objects_.unread().report(held.unread_by, held.result->content);
   // A reader has a hold, unless that was lost with its granter.
   for (const endpoint reader : held.readers) {
     out_.send(reader, resolved{id, failed_with(lost(id, "the node that passed it on has gone"))});

@@ -48,6 +48,7 @@ public:
   void on(endpoint from, const publication_settled& message);
   void on(endpoint from, resolved message);
   void on(endpoint from, const result_cancelled& message);
+  void on(endpoint from, const failure_left_unread& message);
   void on(endpoint from, const holds_changed& message);
   void on(endpoint from, const holds_recounted& message);
   void on(endpoint from, const value_wanted& message);
@@ -77,6 +78,8 @@ private:
     std::optional<value> will;
     std::optional<outcome> result;
     std::vector<endpoint> readers;
+    bool was_wanted = false;
+    endpoint unread_by;
   };
 
   entry& find_or_query(const object_id& id);

@@ -25,6 +25,13 @@ struct bequeathed {
   value will{};
 };
 
+/// The object has failed, and its creator has dropped it unread. Unless someone asks for its value, `job` is
+/// told when the last hold goes.
+struct failure_left_unread {
+  object_id id{};
+  endpoint job{};
+};
+
 struct hold_change {
   object_id id{};
   endpoint holder{};

@@ -19,7 +19,10 @@ private:
 }  // namespace
 
 object_table::object_table(outbox& out, std::function<void()> on_drop)
-    : out_{out}, self_{out.self()}, drops_{std::make_shared<drop_box<dropped_holds>>(std::move(on_drop))} {}
+    : out_{out},
+      self_{out.self()},
+      unread_{out, on_drop},
+      drops_{std::make_shared<drop_box<dropped_holds>>(std::move(on_drop))} {}
 
 object_table::~object_table() {
   drops_->close();
@@ -44,9 +47,9 @@ object object_table::create_kept(endpoint keeper) {
   return made;
 }
 
-object object_table::expect(endpoint source) {
+object object_table::expect(endpoint source, endpoint job) {
   object made = create();
-  expected_.emplace(made->id, expectation{made, source});
+  expected_.emplace(made->id, expectation{made, source, job});
   watch(source);
   return made;
 }
@@ -64,6 +67,10 @@ endpoint object_table::source_of(const cell& pending) const {
 
 void object_table::resolve(const object& target, outcome result) {
   if (target->is_resolved()) return;
+  if (result.failed) {
+    target->tracked = unread_.find(result.content);
+    if (target->is_awaited) ++awaited_failures_;
+  }
   target->result = std::move(result);
   target->producer = nullptr;
   target->resolved.store(true, std::memory_order_release);
@@ -71,6 +78,12 @@ void object_table::resolve(const object& target, outcome result) {
   if (target->listeners.empty()) return;
   to_notify_.push_back(target);
   notify();
+}
+
+void object_table::resolve_for(endpoint job, const object& target, outcome result) {
+  const bool is_tracked = job && result.failed && !target->is_resolved();
+  const auto tracked = is_tracked ? unread_.track(job, result.content) : nullptr;
+  resolve(target, std::move(result));
 }
 
 void object_table::notify() {
@@ -144,6 +157,7 @@ void object_table::publish(const object& local, endpoint keeper) {
 }
 
 void object_table::share_value(const object& local) {
+  if (local->tracked) local->tracked->is_published = true;
   send(out_.local(port::directory), resolved{local->id, local->result});
 }
 
@@ -173,12 +187,14 @@ object object_table::import(const object_id& id, endpoint granter) {
 
 std::vector<object_id> object_table::release_dropped() {
   send_releases();
+  unread_.report_dropped();
   return std::exchange(ended_, {});
 }
 
 void object_table::send_releases() {
   changes_by_owner releases;
-  for (const auto& [id, holds] : drops_->take()) {
+  for (const auto& [id, holds, unread_by] : drops_->take()) {
+    if (unread_by) out_.send(id.at_owner(port::directory), failure_left_unread{id, unread_by});
     for (const auto& [granter, count] : holds)
       releases[id.creator.node].changes.push_back({id, self_, granter, -count});
     // The object may have arrived again since.
@@ -210,12 +226,14 @@ void object_table::watch(endpoint target) {
 }
 
 bool object_table::receive(const frame& in, const std::vector<object>& objects) {
-  return dispatch<resolved, publication_queried, holds_queried, gone>(*this, in, objects) &&
-         in.kind != kind_of<gone>;
+  return (dispatch<resolved, publication_queried, holds_queried, gone>(*this, in, objects) &&
+          in.kind != kind_of<gone>) ||
+         dispatch<unread_failures_tick>(unread_, in);
 }
 
 void object_table::on(endpoint, resolved message) {
-  if (auto found = expected_.extract(message.id)) resolve(found.mapped().target, std::move(message.result));
+  if (auto found = expected_.extract(message.id))
+    resolve_for(found.mapped().job, found.mapped().target, std::move(message.result));
 }
 
 void object_table::on(endpoint from, const publication_queried& message) {

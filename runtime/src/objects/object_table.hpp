@@ -10,6 +10,7 @@
 
 #include "objects/cell.hpp"
 #include "objects/messages.hpp"
+#include "objects/unread_failures.hpp"
 
 namespace troupe::detail {
 
@@ -29,8 +30,9 @@ public:
   object create(outcome result);
   /// An object that has no value, and stands for something that `keeper` ends with the last hold.
   object create_kept(endpoint keeper);
-  /// A pending object that `source` resolves with a `resolved` message, or fails by dying.
-  object expect(endpoint source);
+  /// A pending object that `source` resolves with a `resolved` message, or fails by dying. If it is a user's
+  /// result, its `job` is told of a failure that nobody reads.
+  object expect(endpoint source, endpoint job = {});
 
   /// The object with that id, if it has ever left or entered this endpoint and is still held.
   object find(const object_id& id) const;
@@ -39,6 +41,8 @@ public:
 
   /// Does nothing if it is resolved already.
   void resolve(const object& target, outcome result);
+  /// The same for a user's result, whose `job` is told of a failure that nobody reads.
+  void resolve_for(endpoint job, const object& target, outcome result);
   /// Asks for the value, if that is what it takes for the object to be resolved.
   void request(const object& wanted);
   /// Requests the object, and calls the listener once it is resolved: perhaps at once.
@@ -73,6 +77,10 @@ public:
     write_will_ = std::move(write_will);
   }
 
+  unread_failures& unread() { return unread_; }
+  /// How many objects have failed that were marked `is_awaited`.
+  std::uint64_t awaited_failures() const { return awaited_failures_; }
+
   bool expects_nothing() const { return expected_.empty(); }
 
   outbox& out() const { return out_; }
@@ -86,6 +94,7 @@ private:
   struct expectation {
     object target;
     endpoint source;
+    endpoint job{};
   };
   using changes_by_owner = std::map<node_id, holds_changed>;
 
@@ -101,6 +110,8 @@ private:
   outbox& out_;
   const endpoint self_;
   std::atomic<std::uint64_t> last_serial_ = 0;
+  unread_failures unread_;
+  std::uint64_t awaited_failures_ = 0;
   std::shared_ptr<drop_box<dropped_holds>> drops_;
   std::unordered_map<object_id, std::weak_ptr<cell>> shared_;
   std::map<object_id, expectation> expected_;

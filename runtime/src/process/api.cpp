@@ -2,13 +2,13 @@
 
 #include <fmt/format.h>
 
+#include "base/fork.hpp"
 #include "calls/runner.hpp"
 #include "process/session.hpp"
 #include "store/messages.hpp"
 #include "troupe/cluster.hpp"
 #include "troupe/detail/job.hpp"
 #include "values/blobs.hpp"
-#include "base/fork.hpp"
 
 namespace troupe::detail {
 namespace {
@@ -110,6 +110,24 @@ value get_value(const object& wanted, timeout limit) {
       fmt::format("the result was not ready within {:g} s", std::chrono::duration<double>{*limit}.count())};
 }
 
+void await_values(std::span<const object> objects, timeout limit) {
+  auto pending = std::ranges::find_if_not(objects, has_value);
+  if (pending == objects.end()) return;
+  if (!has_failed(*pending)) current_session()->await_all({pending, objects.end()}, deadline_after(limit));
+
+  std::size_t late = 0;
+  for (; pending != objects.end(); ++pending) {
+    if ((*pending)->is_resolved()) {
+      session::content_of(**pending);
+    } else {
+      ++late;
+    }
+  }
+  if (late == 0) return;
+  throw timeout_error{fmt::format("{} of {} results were not ready within {:g} s", late, objects.size(),
+                                  std::chrono::duration<double>{*limit}.count())};
+}
+
 std::vector<std::size_t> wait_for(std::span<const object> objects, std::size_t count, timeout limit) {
   if (count > objects.size())
     throw input_error{fmt::format("cannot wait for {} of {} refs", count, objects.size())};
@@ -209,7 +227,8 @@ routine_run run(const object& prepared, std::vector<argument> inputs) {
     routine_run started{{}, objects.expect(runner)};
     routine_started message{prepared->id, active->depth(), std::move(inputs), {}, started.timings->id};
     for (std::size_t i = 0; i < shape.second; ++i) {
-      message.outputs.push_back(started.outputs.emplace_back(objects.expect(runner))->id);
+      message.outputs.push_back(
+          started.outputs.emplace_back(objects.expect(runner, active->job().program))->id);
     }
     objects.send(runner, message);
     for (const object& output : started.outputs) active->adopt(output);

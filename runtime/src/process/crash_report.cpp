@@ -23,6 +23,7 @@ constexpr unsigned report_seconds_max = 10;
 
 backtrace_state* symbols = nullptr;
 int report_file = -1;
+std::array<struct sigaction, NSIG> earlier_actions{};
 
 void put(const char* text) {
   [[maybe_unused]] const ssize_t lost_if_it_fails =
@@ -49,6 +50,11 @@ int put_frame(void* count, std::uintptr_t address, const char* file, int line, c
   return ++*static_cast<int*>(count) >= crash_frames_max ? 1 : 0;
 }
 
+void disable_signal_stack() {
+  const stack_t none{.ss_sp = nullptr, .ss_flags = SS_DISABLE, .ss_size = 0};
+  sigaltstack(&none, nullptr);
+}
+
 void on_crash(int number) {
   static std::atomic_flag is_reporting;
   if (!is_reporting.test_and_set()) {
@@ -59,22 +65,33 @@ void on_crash(int number) {
   } else {
     sleep(report_seconds_max);
   }
-  std::signal(number, SIG_DFL);
+  sigaction(number, &earlier_actions[number], nullptr);
   std::raise(number);
 }
 
 }  // namespace
 
-void report_crashes() {
+int crash_report_descriptor() {
   // Only a sealable memory file can be the node's: the program may have put anything at that number.
-  if (symbols || fcntl(crash_trace_fd, F_GET_SEALS) < 0) return;
-  report_file = crash_trace_fd;
+  return fcntl(crash_trace_fd, F_GET_SEALS) < 0 ? -1 : crash_trace_fd;
+}
+
+void add_to_crash_report(const std::string& lines) {
+  put(lines.c_str());
+}
+
+void report_crashes(other_handlers others) {
+  if (symbols || (report_file = crash_report_descriptor()) < 0) return;
   fcntl(report_file, F_SETFD, FD_CLOEXEC);
   symbols = backtrace_create_state("/proc/self/exe", 1, ignore_backtrace_error, nullptr);
+  // The other handler's stack is too small for this one.
+  if (others == other_handlers::run_afterwards) disable_signal_stack();
   [[gnu::used]] static const auto* const of_this_thread = new crash_stack;
   for (const int number : {SIGSEGV, SIGBUS, SIGABRT, SIGFPE, SIGILL, SIGTRAP}) {
+    struct sigaction& earlier = earlier_actions[number];
+    if (sigaction(number, nullptr, &earlier) != 0) continue;
+    if (earlier.sa_handler != SIG_DFL && others == other_handlers::run_alone) continue;
     struct sigaction action {};
-    if (sigaction(number, nullptr, &action) != 0 || action.sa_handler != SIG_DFL) continue;
     action.sa_handler = on_crash;
     action.sa_flags = SA_ONSTACK;
     sigaction(number, &action, nullptr);
@@ -90,8 +107,7 @@ crash_stack::crash_stack() {
 }
 
 crash_stack::~crash_stack() {
-  const stack_t none{.ss_sp = nullptr, .ss_flags = SS_DISABLE, .ss_size = 0};
-  if (memory_) sigaltstack(&none, nullptr);
+  if (memory_) disable_signal_stack();
 }
 
 }  // namespace troupe::detail

@@ -1,12 +1,21 @@
 #pragma once
 
 #include <memory>
+#include <string>
 
 namespace troupe::detail {
 
-/// Has a crash write its stack to the descriptor that the node gave this process, before the signal takes its
-/// course. Signals that the program or a sanitizer already handles are left alone.
-void report_crashes();
+/// The descriptor that the node gave this process for a crash's stack, or -1.
+int crash_report_descriptor();
+
+/// What becomes of a signal that something else already handles, such as the program or a sanitizer.
+enum class other_handlers : bool { run_alone, run_afterwards };
+
+/// Has a crash write its stack to that descriptor, before the signal takes its course.
+void report_crashes(other_handlers others = other_handlers::run_alone);
+
+/// For a process that is about to exit. See `readable_trace` for the form.
+void add_to_crash_report(const std::string& lines);
 
 /// For libbacktrace. A frame without a name is still worth having.
 inline void ignore_backtrace_error(void*, const char*, int) {}

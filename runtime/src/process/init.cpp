@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "base/fork.hpp"
 #include "calls/extension.hpp"
 #include "launch/environment.hpp"
 #include "launch/libraries.hpp"
@@ -14,7 +15,6 @@
 #include "process/worker.hpp"
 #include "troupe/cluster.hpp"
 #include "troupe/detail/job.hpp"
-#include "base/fork.hpp"
 
 namespace troupe {
 namespace detail {

@@ -41,6 +41,7 @@ public:
     if (const outcome& result = items_.front()->result; result.failed) {
       const failure cause = failure_in(result.content);
       if (cause.kind == failure_kind::past_end) return nullptr;
+      items_.front()->mark_read();
       throw_failure(cause);
     }
     object item = std::move(items_.front());

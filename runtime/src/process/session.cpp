@@ -80,6 +80,8 @@ void session::leave() {
   recent_.clear();
   if (!ended_) {
     turn();
+    objects_.unread().report_all();
+    turn();
     if (records_) records_->flush();
     end({failure_kind::cancelled,
          "the job ended before this call did: wait for its result before the cluster is destroyed or shut "
@@ -159,8 +161,9 @@ bool session::flush(pump::guard& held, endpoint to, timeout limit) {
 }
 
 const value& session::content_of(const cell& resolved) {
-  if (resolved.result.failed) throw_failure(failure_in(resolved.result.content));
-  return resolved.result.content;
+  if (!resolved.result.failed) return resolved.result.content;
+  resolved.mark_read();
+  throw_failure(failure_in(resolved.result.content));
 }
 
 object session::submit(call&& what, std::unique_ptr<item_flow> items) {
@@ -275,6 +278,30 @@ void session::await_some(std::span<const object> objects, std::size_t count, dea
   const std::unique_ptr<void, decltype(stop_listening)> however_it_ends{this, stop_listening};
   wait(
       held, objects, [&] { return resolved->count >= count; }, until);
+}
+
+void session::await_all(std::span<const object> objects, deadline until) {
+  pump::guard held = enter();
+  for (const object& each : objects) {
+    require_own(each);
+    if (has_failed(each)) return;
+    each->is_awaited = true;
+    objects_.request(each);
+  }
+
+  // A listener on each would cost a tenth of a short call, so they are searched only when one may have
+  // failed.
+  std::uint64_t failures_seen = objects_.awaited_failures();
+  for (std::size_t next = 0; next < objects.size();) {
+    const auto has_news = [&] {
+      return objects[next]->is_resolved() || objects_.awaited_failures() != failures_seen;
+    };
+    if (!has_news() && !wait(held, objects.subspan(next, 1), has_news, until)) return;
+    if (std::exchange(failures_seen, objects_.awaited_failures()) != failures_seen &&
+        std::ranges::any_of(objects.subspan(next), has_failed))
+      return;
+    if (objects[next]->is_resolved()) ++next;
+  }
 }
 
 bool session::await_answer(const object& reply, deadline until) {

@@ -92,6 +92,8 @@ public:
   /// Returns false if the deadline came first.
   bool await(const object& wanted, deadline until);
   void await_some(std::span<const object> objects, std::size_t count, deadline until);
+  /// Returns early if one of them fails.
+  void await_all(std::span<const object> objects, deadline until);
 
   object store_blob(std::size_t size, function_ref<void(std::byte*)> fill);
   /// The value with bytes in place of its blob; none if the deadline came first.

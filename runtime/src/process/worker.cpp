@@ -9,8 +9,8 @@
 #include <iostream>
 #include <sstream>
 
-#include "process/crash_report.hpp"
 #include "base/fork.hpp"
+#include "process/crash_report.hpp"
 
 namespace troupe::detail {
 namespace {
@@ -19,6 +19,7 @@ namespace {
 constexpr std::size_t busy_threads_max = 64;
 /// How long a caller that reads nothing may hold up a replica.
 constexpr auto announcing_time_max = 100ms;
+constexpr auto exit_flush_time_max = 1s;
 
 /// Runs no destructors: the program's globals are the program's to destroy, and other threads may still use
 /// this copy of them.
@@ -39,6 +40,12 @@ struct item_collector final : item_sink {
 class worker::item_sender final : public item_sink {
 public:
   item_sender(worker& owner, served_call& call) : owner_{owner}, call_{call} {}
+
+  void check_count(std::size_t count) const override {
+    if (call_.header.is_split && count != call_.header.items_allowed)
+      throw input_error{
+          fmt::format("{} gave {} results, not {}", call_.name(), count, call_.header.items_allowed)};
+  }
 
   void yield(function_ref<value()> encode_item) override {
     if (call_.header.is_split && !call_.may_yield())
@@ -225,9 +232,28 @@ bool worker::announce_start(pump::guard& held, const served_call& call) {
   return !callee_.announce_start(call) || (has_heard(call) && std::ranges::all_of(call.batch, has_heard));
 }
 
-reply_message worker::reply_for_exception(const served_call& call, std::int64_t started_ns) const {
-  const failure cause = current_failure(std::string{call.name()}, to_string(session_.self().node));
-  return {0, reply_status::failed, started_ns, wall_clock_ns() - started_ns, failed_with(cause).content};
+reply_message worker::reply_for_exception(const served_call& call, std::int64_t started_ns) {
+  try {
+    throw;
+  } catch (const exit_request& request) {
+    exit_on(request, call);
+  } catch (...) {
+    failure cause = current_failure(std::string{call.name()}, to_string(session_.self().node));
+    if (!cause.actor) cause.actor = call.box->actor;
+    return {0, reply_status::failed, started_ns, wall_clock_ns() - started_ns, failed_with(cause).content};
+  }
+}
+
+void worker::exit_on(const exit_request& request, const served_call& call) {
+  if (is_forked()) exit_process(request.status);
+  add_to_crash_report(request.trace);
+  pump::guard held = session_.threads().lock();
+  if (const object_id actor = call.box->actor; actor && request.status == 0)
+    session_.calls().objects().send(actor.at_owner(actor.keeper()), actor_exited{actor});
+  // The replies to earlier calls must not end with this process.
+  session_.flush(held, call.caller, exit_flush_time_max);
+  session_.flush(held, {}, exit_flush_time_max);
+  exit_process(request.status);
 }
 
 reply_message worker::run(served_call& call, aftermath& left) {

@@ -37,7 +37,8 @@ private:
   };
   reply_message run(served_call& call, aftermath& left);
   void hand_over(pump::guard& held, callee::running_call call, std::int64_t started_ns, postponed_work later);
-  reply_message reply_for_exception(const served_call& call, std::int64_t started_ns) const;
+  reply_message reply_for_exception(const served_call& call, std::int64_t started_ns);
+  [[noreturn]] void exit_on(const exit_request& request, const served_call& call);
   std::optional<std::size_t> open_recoverable_arguments(served_call& task);
   value invoke(served_call& call, aftermath& left);
   void recruit();

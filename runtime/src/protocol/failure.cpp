@@ -34,13 +34,19 @@ failure_kind kind_of_error(const std::exception& thrown) {
 
 template <class Error>
 [[noreturn]] void raise(Error thrown, const failure& cause) {
-  if (!cause.original.empty()) inside_of(thrown) = std::make_shared<const std::string>(cause.original);
+  inside_of(thrown) = std::make_shared<const failure>(cause);
   throw std::move(thrown);
 }
 
-std::string original_of(const std::exception& thrown) {
+/// Adds what only the failure behind `thrown` knows, if there is one.
+failure with_origin_of(const std::exception& thrown, failure described) {
   const auto* const own = dynamic_cast<const error*>(&thrown);
-  return own && inside_of(*own) ? *inside_of(*own) : "";
+  if (const failure* const origin = own ? inside_of(*own).get() : nullptr) {
+    described.original = origin->original;
+    described.trace = origin->trace;
+    described.actor = origin->actor;
+  }
+  return described;
 }
 
 }  // namespace
@@ -59,6 +65,14 @@ std::string explain(const failure& cause) {
   } catch (const error& thrown) {
     return thrown.what();
   }
+}
+
+std::string explain_with_trace(const failure& cause) {
+  return cause.trace.empty() ? explain(cause) : explain(cause) + '\n' + cause.trace;
+}
+
+std::string explain_with_trace(const std::exception& thrown) {
+  return explain_with_trace(with_origin_of(thrown, {.message = thrown.what()}));
 }
 
 void throw_failure(const failure& cause) {
@@ -86,12 +100,12 @@ failure current_failure(const std::string& function, const std::string& node) {
   try {
     throw;
   } catch (const task_error& nested) {
-    return {failure_kind::task, nested.message(), nested.function(), nested.node(), nested.type(), {},
-            original_of(nested)};
+    return with_origin_of(
+        nested, {failure_kind::task, nested.message(), nested.function(), nested.node(), nested.type()});
   } catch (const std::exception& thrown) {
     const std::string_view message = std::string_view{thrown.what()}.substr(0, message_bytes_max);
-    return {kind_of_error(thrown), std::string{message}, function, node, current_exception_type(), {},
-            original_of(thrown)};
+    return with_origin_of(
+        thrown, {kind_of_error(thrown), std::string{message}, function, node, current_exception_type()});
   } catch (...) {
     return {failure_kind::task, "it is no std::exception, so it has no message", function, node,
             current_exception_type()};

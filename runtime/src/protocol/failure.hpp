@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 
+#include "base/ids.hpp"
 #include "troupe/detail/value.hpp"
 #include "troupe/errors.hpp"
 
@@ -32,8 +33,11 @@ struct failure {
   std::string function{};
   std::string node{};
   std::string type{};
-  std::string stage{};     ///< Of any error in a compiled DAG.
-  std::string original{};  ///< As in `error`.
+  std::string stage{};       ///< Of any error in a compiled DAG.
+  std::string original{};    ///< If another language raised it, that language's own form of it.
+  std::string trace{};       ///< Its traceback, if its language gives one.
+  object_id actor{};         ///< The innermost actor or deployment that it escaped from.
+  bool is_intended = false;  ///< The program asked for it, as by `kill`, so nobody needs to be told.
 };
 
 /// How a call or a request ended.
@@ -47,6 +51,10 @@ failure failure_in(const value& content);
 
 /// What `what()` will say.
 std::string explain(const failure& cause);
+
+/// The same, followed by the traceback.
+std::string explain_with_trace(const failure& cause);
+std::string explain_with_trace(const std::exception& thrown);
 
 [[noreturn]] void throw_failure(const failure& cause);
 

@@ -4,6 +4,7 @@
 
 #include "protocol/failure.hpp"
 #include "protocol/message.hpp"
+#include "protocol/notice.hpp"
 #include "waits/messages.hpp"
 
 namespace troupe::detail {
@@ -94,11 +95,6 @@ struct cpus_held {
 struct limit_queried {
   object_id reply{};
   job_terms job{};
-};
-
-/// To a program: something for its user to read.
-struct notice {
-  std::string text{};
 };
 
 // From a worker to its scheduler.

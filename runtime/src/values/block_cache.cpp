@@ -8,8 +8,8 @@
 #include <mutex>
 #include <span>
 
-#include "troupe/detail/buffer.hpp"
 #include "base/fork.hpp"
+#include "troupe/detail/buffer.hpp"
 
 namespace troupe::detail {
 namespace {

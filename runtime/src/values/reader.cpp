@@ -4,13 +4,13 @@
 #include <limits>
 #include <map>
 
+#include <algorithm>
 #include "schema/value.capnp.h"
 #include "troupe/detail/loose_value.hpp"
 #include "values/blobs.hpp"
 #include "values/cursors.hpp"
 #include "values/flat_message.hpp"
 #include "values/stand_in.hpp"
-#include <algorithm>
 
 namespace troupe::detail {
 namespace {
@@ -257,7 +257,8 @@ field_finder::field_finder(const reader& in, std::string_view names)
     const std::string_view name = pairs[key].text();
     const auto position = position_among(names, name);
     if (!position)
-      throw input_error{fmt::format("'{}' is none of the fields {}", name, names.substr(0, names.size() - 1))};
+      throw input_error{
+          fmt::format("'{}' is none of the fields {}", name, names.substr(0, names.size() - 1))};
     fields_[*position] = pairs[key + 1];
   }
 }

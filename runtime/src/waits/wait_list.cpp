@@ -96,7 +96,9 @@ std::optional<blockage> wait_list::explain(const wait_point& point) const {
 std::optional<blockage> wait_list::explain_call(const object_id& id) const {
   const served_call* const call = served_ ? served_->find(id) : nullptr;
   if (!call || call->cancelled) return {};
-  blockage held_up{fmt::format("{} ({}on worker {})", call->name(), call->started ? "" : "queued ",
+  const std::string& actor = call->box->actor_name;
+  blockage held_up{fmt::format("{}{} ({}on worker {})", call->name(),
+                               actor.empty() ? "" : " of '" + actor + "'", call->started ? "" : "queued ",
                                to_string(out_.self()))};
   if (!call->started) {
     if (call->box->has_room()) return {};

@@ -60,6 +60,9 @@ struct call {
   object group{};  ///< Keeps `needs.bundle` reserved.
   persistence tries{};
   call_site site{};
+  std::vector<object> after{};  ///< It waits for these as for arguments, but gets none of their values.
+  /// Unless its maker sees to failures itself, one that nobody reads is printed.
+  bool reports_unread = true;
 
   call&& from(const std::source_location& where) && {
     site = call_site{where};
@@ -100,6 +103,10 @@ object put_value(value encoded, call_site site = {});
 /// Waits for the object, and for its bytes to be on this node. Throws the error that it failed with, or
 /// `timeout_error`.
 value get_value(const object& wanted, timeout limit = {});
+
+/// Waits until all have values. Throws the first error among them as soon as there is one, or
+/// `timeout_error`.
+void await_values(std::span<const object> objects, timeout limit = {});
 
 /// Waits until `count` objects have a value or an error. Returns the positions of at most that many.
 std::vector<std::size_t> wait_for(std::span<const object> objects, std::size_t count, timeout limit = {});

@@ -37,6 +37,8 @@ class item_sink {
 public:
   /// Waits while the reader lags. `encode_item` is not called for an item that an earlier attempt delivered.
   virtual void yield(function_ref<value()> encode_item) = 0;
+  /// Throws if the caller wants another number of parts. Call it first, so that none of a misfit is kept.
+  virtual void check_count(std::size_t) const {}
 
 protected:
   ~item_sink() = default;
@@ -78,6 +80,12 @@ struct invocation {
   /// If there is one, the function may fill it in instead of giving a result. It is then called at once.
   /// Once an actor's constructor or method has, its calls are expected to.
   postponed_work* later = nullptr;
+};
+
+/// Thrown by a call to end its worker, as `sys.exit` does. With status 0, its actor is not restarted.
+struct exit_request {
+  int status = 0;
+  std::string trace{};  ///< In the form of a crash's.
 };
 
 using invoker = value (*)(const invocation&);
