@@ -1,3 +1,4 @@
+#include <nanobind/stl/pair.h>
 #include "bindings.hpp"
 #include "calls.hpp"
 #include "drawings.hpp"
@@ -113,6 +114,16 @@ void bind_nodes(nb::module_& core) {
             return any_node{bind_constant({to_value(item, role, large_values::on_heap)}, std::move(source))};
           },
           nb::arg("value").none(), nb::arg("source"))
+      .def("after", [](const any_node& self,
+                       const any_node& earlier) { order_after(inside_of(self), inside_of(earlier)); })
+      .def("set_previous_calls",
+           [](const any_node& self, const std::vector<std::pair<any_node, any_node>>& given) {
+             std::vector<std::pair<bound_ptr, bound_ptr>> pairs;
+             pairs.reserve(given.size());
+             for (const auto& [later, earlier] : given)
+               pairs.emplace_back(inside_of(later), inside_of(earlier));
+             set_previous_calls(inside_of(self), pairs);
+           })
       .def("rename", [](const any_node& self, std::string_view name) { rename(inside_of(self), name); })
       .def("execute",
            [](const any_node& self, const nb::list& inputs) { return run(*inside_of(self), inputs); })

@@ -1,5 +1,6 @@
 #include "bindings.hpp"
 #include "calls.hpp"
+#include "troupe/detail/job.hpp"
 #include "troupe/serve.hpp"
 
 namespace troupe::python {
@@ -53,6 +54,7 @@ void bind_serving(nb::module_& core) {
       .def("urls", [](const application& self) { return self.urls(); })
       .def("wait", &application::wait, uses_cluster{});
   core.def("serve", &serve_routes);
+  core.def("this_application", &this_application, uses_cluster{});
   core.def("rollback", &rollback, uses_cluster{});
   core.def("undeploy", &undeploy, uses_cluster{});
   core.def(

@@ -25,7 +25,7 @@ struct serve_options {
   std::string node{};    ///< The id of the node to listen on. The default is the program's.
   bool every_node = false;
 
-  /// If set, every request but `/healthz` needs the header `Authorization: Bearer TOKEN`.
+  /// If set, every request but the built-in health check needs the header `Authorization: Bearer TOKEN`.
   std::string token{};
   /// PEM files, which the program reads. With them the application speaks HTTPS only.
   std::string tls_certificate{};

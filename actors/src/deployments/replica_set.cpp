@@ -130,6 +130,7 @@ void replica_set::on_granted(const lease_granted& message) {
   objects_.watch(granted.worker);
   enter(granted, phase::starting);
   out_.send(granted.worker, limits_in(options()));
+  out_.send(granted.worker, application_named{wanted_.spec.application});
   send(granted, errand::construct);
 }
 

@@ -15,6 +15,16 @@ http_response with_header(http_response response, const char* name, const char* 
   return response;
 }
 
+/// The plain path of the built-in route that answers, or empty.
+std::string_view built_in_for(std::string_view path, bool has_own_route) {
+  if (path.starts_with(built_in_prefix)) {
+    path.remove_prefix(built_in_prefix.size());
+  } else if (has_own_route) {
+    return {};
+  }
+  return path == health_path || path == openapi_path ? path : std::string_view{};
+}
+
 }  // namespace
 
 route_table::route_table(routes_published published)
@@ -27,16 +37,17 @@ route_table::route_table(routes_published published)
 
 std::variant<const route_spec*, http_response> route_table::resolve(const http_request& head,
                                                                     bool is_healthy) const {
-  if (head.path != health_path && !is_authorised(head))
+  const route_spec* const route = find(head.path);
+  const std::string_view built_in = built_in_for(head.path, route != nullptr);
+  if (built_in != health_path && !is_authorised(head))
     return with_header(refusal(401, "the request needs the right bearer token"), "WWW-Authenticate",
                        "Bearer");
   const bool only_reads = head.method == "GET" || head.method == "HEAD";
-  if (head.path == health_path || head.path == openapi_path) {
+  if (!built_in.empty()) {
     if (!only_reads) return with_header(refusal(405, "use GET"), "Allow", "GET, HEAD");
-    if (head.path == openapi_path) return json_response(200, openapi_);
+    if (built_in == openapi_path) return json_response(200, openapi_);
     return is_healthy ? json_response(200, R"({"status":"ok"})") : outage_refusal();
   }
-  const route_spec* const route = find(head.path);
   if (!route) return refusal(404, "there is no such route");
   if (takes_request(route->signature) || only_reads || head.method == "POST") return route;
   return with_header(refusal(405, "use GET or POST"), "Allow", "GET, HEAD, POST");

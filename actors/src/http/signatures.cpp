@@ -19,7 +19,8 @@ void check_path(const std::string& path) {
         "a route begins with '/', ends without one, and has only letters, digits and /-._~:@, unlike '{}'",
         path)};
   }
-  if (path == health_path || path == openapi_path)
+  if (path == fmt::format("{}{}", built_in_prefix, health_path) ||
+      path == fmt::format("{}{}", built_in_prefix, openapi_path))
     throw input_error{fmt::format("the route {} is troupe's own", path)};
 }
 

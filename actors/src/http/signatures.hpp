@@ -6,6 +6,8 @@
 
 namespace troupe::detail {
 
+/// The built-in routes are always found below this, and at their plain paths unless the program has those.
+inline constexpr std::string_view built_in_prefix = "/-";
 inline constexpr std::string_view health_path = "/healthz";
 inline constexpr std::string_view openapi_path = "/openapi.json";
 

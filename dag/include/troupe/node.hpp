@@ -45,6 +45,13 @@ public:
     return *this;
   }
 
+  /// Makes this call wait until `earlier` has succeeded, without taking its value. That changes this node and
+  /// all its copies, and makes every root that reaches it run `earlier` too.
+  node after(const any_node& earlier) const {
+    detail::dag::order_after(detail::inside_of(*this), detail::inside_of(earlier));
+    return *this;
+  }
+
   /// Runs this node and what it depends on, after the enabled passes, and at once returns a `ref<T>`. Takes
   /// all the declared inputs, reached or not, and throws `input_error` if their number or types are wrong. A
   /// ref may stand in for any of them.

@@ -21,6 +21,7 @@ bound::bound(vertex_kind kind, std::string default_name)
 bound::~bound() {
   // The outermost destructor releases the whole chain in a loop, where recursion would overflow the stack.
   static thread_local std::vector<link>* releasing = nullptr;
+  for (bound_ptr& each : waits_for) links.push_back({std::move(each)});
   if (releasing) {
     for (link& each : links) releasing->push_back(std::move(each));
     return;
@@ -46,14 +47,22 @@ void bound::rename(std::string_view text) {
 
 program_ptr bound::current_program() const {
   const std::string key = ambient_settings_key();
+  const std::uint64_t edition = graphs_edition();
   std::unique_lock lock{programs_mutex_};
+  if (std::exchange(edition_, edition) != edition) programs_.clear();
   if (const auto found = programs_.find(key); found != programs_.end()) return found->second;
   // Passes may be a user's code.
   lock.unlock();
   const program_ptr made = optimize(*this, {});
   lock.lock();
+  if (edition_ != edition) return made;
   if (programs_.size() >= programs_max) programs_.clear();
   return programs_.emplace(key, made).first->second;
+}
+
+void bound::forget_programs() const {
+  const std::scoped_lock lock{programs_mutex_};
+  programs_.clear();
 }
 
 void rename(const bound_ptr& node, std::string_view name) {

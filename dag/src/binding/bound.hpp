@@ -45,24 +45,45 @@ public:
   /// This node's graph under the options in force, optimised when they were first met.
   std::shared_ptr<const program> current_program() const;
 
+  /// Makes the next execution optimise the graph again.
+  void forget_programs() const;
+
   // These never change once `bind` has returned.
   const vertex_kind kind;
-  const std::uint64_t order;  ///< Greater for a node bound later, so sorting by it is topological.
+  const std::uint64_t order;  ///< Greater for a node bound later.
   std::vector<link> links;
   std::string source;
   std::shared_ptr<const work> payload;       ///< Of all but inputs.
-  std::shared_ptr<const input_list> inputs;  ///< Null if it depends on none.
+  std::shared_ptr<const input_list> inputs;  ///< Null if its arguments depend on none.
   std::optional<stand_in> stands_for;
+
+  // Only `ordering.cpp` uses these, under its mutex.
+  std::vector<bound_ptr> waits_for;
+  std::multimap<const bound*, bound_ptr> previous_calls;  ///< Of the calls that this root reaches.
+  mutable bool is_in_a_graph = false;
 
 private:
   mutable std::mutex name_mutex_;
   naming name_;
   mutable std::mutex programs_mutex_;
   mutable std::map<std::string, std::shared_ptr<const program>> programs_;  ///< By `ambient_settings_key`.
+  mutable std::uint64_t edition_ = 0;  ///< The `graphs_edition` of those.
 };
 
-/// `root` and all that it depends on, in the order bound.
-std::vector<const bound*> reached_from(const bound& root);
+struct reached_node {
+  const bound* node = nullptr;
+  std::vector<bound::link> links{};  ///< Its own, and then those that only order.
+};
+
+/// `root` and all that it depends on, each after what it depends on and otherwise in the order bound. Throws
+/// `input_error` if `after` contradicts the order of the calls on an actor.
+std::vector<reached_node> reached_from(const bound& root);
+
+/// Grows whenever `after` changes a node that is part of a graph already.
+std::uint64_t graphs_edition();
+
+/// Those of the whole graph, or null. Throws `input_error` if it has two sets.
+std::shared_ptr<const input_list> inputs_of(const bound& root);
 
 /// Lacks its edges and its detail, which depend on the graph.
 vertex vertex_for(const bound& node);

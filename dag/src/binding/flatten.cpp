@@ -1,22 +1,9 @@
-#include <algorithm>
-#include <unordered_set>
+#include <unordered_map>
 
 #include "binding/bound.hpp"
 #include "binding/written_call.hpp"
 
 namespace troupe::detail::dag {
-
-std::vector<const bound*> reached_from(const bound& root) {
-  std::vector<const bound*> reached{&root};
-  std::unordered_set<const bound*> seen{&root};
-  for (std::size_t next = 0; next < reached.size(); ++next) {
-    for (const bound::link& each : reached[next]->links) {
-      if (seen.insert(each.source.get()).second) reached.push_back(each.source.get());
-    }
-  }
-  std::ranges::sort(reached, {}, &bound::order);
-  return reached;
-}
 
 vertex vertex_for(const bound& node) {
   if (node.stands_for)
@@ -30,17 +17,15 @@ vertex vertex_for(const bound& node) {
 }
 
 graph flatten(const bound& root) {
-  const std::vector<const bound*> reached = reached_from(root);
+  const std::vector<reached_node> reached = reached_from(root);
+  std::unordered_map<const bound*, vertex_index> placed;
   graph whole;
   whole.vertices.reserve(reached.size());
   std::vector<vertex_index> named_by_program;
-  for (const bound* node : reached) {
+  for (const auto& [node, links] : reached) {
     vertex flat = vertex_for(*node);
-    for (const auto& [source, as] : node->links) {
-      flat.inputs.emplace_back(as).from = static_cast<vertex_index>(
-          std::ranges::lower_bound(reached, source->order, {}, &bound::order) - reached.begin());
-    }
-    const vertex_index index = whole.add(std::move(flat));
+    for (const auto& [source, as] : links) flat.inputs.emplace_back(as).from = placed.at(source.get());
+    const vertex_index index = placed[node] = whole.add(std::move(flat));
     if (node->name().chosen) named_by_program.push_back(index);
   }
 

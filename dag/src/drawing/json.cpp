@@ -34,6 +34,7 @@ json as_json(const arrow& drawn) {
            {"label", drawn.label},
            {"role", is_argument                        ? "argument"
                     : drawn.kind == arrow_kind::callee ? "callee"
+                    : drawn.kind == arrow_kind::after  ? "after"
                                                        : "becomes"}};
   if (is_argument) out["position"] = drawn.position;
   if (drawn.bytes) out["bytes"] = *drawn.bytes;

@@ -135,7 +135,7 @@ attributes arrow_style(const arrow& drawn, const scene& whole) {
     append(style, {{"label", plain_label(text)}});
   if (drawn.is_critical) append(style, {{"color", ink}, {"penwidth", "2.8"}});
   if (drawn.mark != change::none) append(style, {{"color", style_of(drawn.mark).line}});
-  if (drawn.mark == change::removed) append(style, {{"style", "dashed"}});
+  if (drawn.mark == change::removed || drawn.kind == arrow_kind::after) append(style, {{"style", "dashed"}});
   if (drawn.kind == arrow_kind::callee) append(style, {{"style", "dashed"}, {"arrowhead", "odot"}});
   if (drawn.kind == arrow_kind::succession)
     append(style, {{"style", "dotted"}, {"arrowhead", "empty"}, {"penwidth", "1.6"}});

@@ -65,6 +65,8 @@ private:
       const place& source = places_[input.from];
       if (input.role == edge_role::callee) {
         made.what.actor = source.actor;
+      } else if (input.role == edge_role::previous_call) {
+        continue;  // Steps are submitted in order, which is all that it asks for.
       } else if (source.slot) {
         made.wires.push_back({.position = input.position, .slot = *source.slot});
       } else {
@@ -102,13 +104,13 @@ private:
 
 object actor_starter::start(const std::shared_ptr<lazy_actor>& actor,
                             function_ref<std::vector<argument>()> arguments) {
-  if (state_ == sharing::shared) return actor->started(arguments);
+  if (state_ == sharing::shared) return actor->started(arguments, application_);
   if (const auto found = twins_.find(actor); found != twins_.end()) return found->second;
   actor_spec twin = actor->spec();
   twin.name = twin.name_space = "";
   twin.detached = false;
   twin.job = job_;
-  return twins_[actor] = lazy_actor{std::move(twin)}.started(arguments);
+  return twins_[actor] = lazy_actor{std::move(twin)}.started(arguments, application_);
 }
 
 lowered lower(const graph& dag, std::size_t input_count, actor_starter& actors) {

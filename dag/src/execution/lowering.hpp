@@ -12,7 +12,8 @@ namespace troupe::detail::dag {
 class actor_starter {
 public:
   /// Isolated actors are twins of those that others share, and belong to `job` if that is set.
-  explicit actor_starter(sharing state, object job = {}) : state_{state}, job_{std::move(job)} {}
+  explicit actor_starter(sharing state, object job = {}, std::string application = {})
+      : state_{state}, job_{std::move(job)}, application_{std::move(application)} {}
 
   sharing state() const { return state_; }
   object start(const std::shared_ptr<lazy_actor>& actor, function_ref<std::vector<argument>()> arguments);
@@ -20,6 +21,7 @@ public:
 private:
   sharing state_;
   object job_;
+  std::string application_;
   std::map<std::shared_ptr<lazy_actor>, object> twins_;
 };
 

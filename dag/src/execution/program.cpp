@@ -68,7 +68,7 @@ graph_record program::with_latest_run() const {
 }
 
 program_ptr optimize(const bound& root, const optimize_options& options) {
-  return std::make_shared<program>(run_passes(flatten(root), passes_for(options)), root.inputs);
+  return std::make_shared<program>(run_passes(flatten(root), passes_for(options)), inputs_of(root));
 }
 
 program_ptr compile(const bound& root, const compile_options& options) {
@@ -80,7 +80,7 @@ program_ptr compile(const bound& root, const compile_options& options) {
   history stages =
       run_passes(flatten(root), passes_for({options.disable, options.passes}, destination::compiled));
   stages.compiled = std::make_shared<graph>(host_tasks(*stages.optimized()));
-  auto made = std::make_shared<program>(std::move(stages), root.inputs, max_in_flight);
+  auto made = std::make_shared<program>(std::move(stages), inputs_of(root), max_in_flight);
   made->prepared();
   return made;
 }

@@ -4,11 +4,12 @@
 
 namespace troupe::detail::dag {
 
-object lazy_actor::started(function_ref<std::vector<argument>()> arguments) {
+object lazy_actor::started(function_ref<std::vector<argument>()> arguments, const std::string& application) {
   const std::scoped_lock lock{mutex_};
   if (const std::uint64_t session = session_id(); !actor_ || session_ != session) {
     actor_spec spec = spec_;
     spec.arguments = arguments();
+    spec.application = application;
     actor_ = start_actor(std::move(spec));
     session_ = session;
   }

@@ -19,7 +19,7 @@ public:
   const actor_spec& spec() const { return spec_; }
 
   /// Asks for the constructor's arguments only if the actor has yet to start.
-  object started(function_ref<std::vector<argument>()> arguments);
+  object started(function_ref<std::vector<argument>()> arguments, const std::string& application);
 
 private:
   const actor_spec spec_;

@@ -18,6 +18,7 @@ namespace {
 std::vector<bool> find_constants(destination goal, const graph& whole, near_misses& missed) {
   std::vector<bool> is_constant(whole.vertices.size());
   std::vector<bool> needs_input(whole.vertices.size());
+  const std::vector<bool> is_ordered = find_ordered(whole);
   for (std::size_t index = 0; index < whole.vertices.size(); ++index) {
     const vertex& next = whole.vertices[index];
     const auto has_input_in = [&](const std::vector<bool>& flags, bool wanted) {
@@ -26,7 +27,10 @@ std::vector<bool> find_constants(destination goal, const graph& whole, near_miss
     needs_input[index] = next.kind == vertex_kind::input || has_input_in(needs_input, true);
     is_constant[index] =
         next.kind == vertex_kind::constant || (is_pure(next) && !has_input_in(is_constant, false));
-    if (is_constant[index] && goal == destination::compiled && needs_lasting_resources(next)) {
+    if (is_constant[index] && is_ordered[index]) {
+      is_constant[index] = false;
+      missed.push_back(not_done("folded", next, is_ordered_reason));
+    } else if (is_constant[index] && goal == destination::compiled && needs_lasting_resources(next)) {
       is_constant[index] = false;
       missed.push_back(not_done("folded", next, "needs a resource that the plan's hosts may hold"));
     } else if (is_call(next.kind) && !is_constant[index] && !needs_input[index]) {

@@ -46,13 +46,16 @@ std::string_view obstacle(const graph& whole, const chain& links, const vertex& 
 std::vector<chain> find_chains(const graph& whole, near_misses& missed) {
   const std::vector<std::vector<vertex_index>> readers = readers_in(whole);
   const auto is_task = [&](vertex_index index) { return whole.vertices[index].kind == vertex_kind::task; };
+  const std::vector<bool> is_ordered = find_ordered(whole);
   std::vector<chain> chains(readers.size());
   for (vertex_index index = 0; index < chains.size(); ++index) {
     chains[index].push_back(index);
     if (!is_task(index) || index == whole.root || std::ranges::none_of(readers[index], is_task)) continue;
     const vertex_index reader = readers[index].front();
-    const std::string_view reason = readers[index].size() > 1
-                                        ? "has several readers"
+    const std::string_view reason = readers[index].size() > 1 ? "has several readers"
+                                    : is_ordered[index]       ? is_ordered_reason
+                                    : is_ordered[reader]
+                                        ? "has a reader that is ordered by `after`"
                                         : obstacle(whole, chains[index], whole.vertices[reader]);
     if (reason.empty())
       chains[reader] = std::exchange(chains[index], {});

@@ -33,7 +33,11 @@ near_miss not_done(std::string_view verb, const vertex& left, std::string_view r
 /// The reason why passes must assume that a call has effects.
 std::string_view impurity_of(const vertex& call);
 
-/// For each vertex, those that read it, each once and in order.
+/// For each vertex, whether an `after` edge begins or ends there. Such a call must stay one of its own.
+std::vector<bool> find_ordered(const graph& whole);
+inline constexpr std::string_view is_ordered_reason = "is ordered by `after`";
+
+/// For each vertex, those that read its value, each once and in order.
 std::vector<std::vector<vertex_index>> readers_in(const graph& whole);
 
 }  // namespace troupe::detail::dag

@@ -28,8 +28,9 @@ const actor_spec* actor_of(const graph& whole, const vertex& call) {
 bool attracts(const graph& whole, const vertex& call) {
   if (call.kind != vertex_kind::task) return is_call(call.kind);
   const demand& needs = work_of(call).what.needs;
-  const auto heavy_inputs = std::ranges::count_if(
-      call.inputs, [&](const edge& input) { return is_heavy(whole.vertices[input.from]); });
+  const auto heavy_inputs = std::ranges::count_if(call.inputs, [&](const edge& input) {
+    return !only_orders(input.role) && is_heavy(whole.vertices[input.from]);
+  });
   return !needs.spread && (has_place(needs) || !needs.resources.empty() || heavy_inputs > 1);
 }
 

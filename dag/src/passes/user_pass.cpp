@@ -53,9 +53,12 @@ public:
 
   std::optional<graph> run(const pass& written, near_misses& missed) && {
     bool has_changed = false;
+    const std::vector<bool> is_ordered = find_ordered(before_);
     for (vertex_index index = 0; index < before_.vertices.size(); ++index) {
       const vertex_index kept = out_.keep(index);
-      if (is_call(before_.vertices[index].kind)) {
+      if (is_ordered[index]) {
+        missed.push_back(not_done("rewritten", before_.vertices[index], is_ordered_reason));
+      } else if (is_call(before_.vertices[index].kind)) {
         pass_context context{out_.after(), missed, ++visits};
         if (const any_node replacement = written.rewrite({context, kept})) {
           out_.after().vertices.pop_back();
@@ -75,14 +78,14 @@ public:
 private:
   void splice(vertex_index old, const bound& replacement, std::uint64_t visit) {
     const vertex& replaced = before_.vertices[old];
-    if (replacement.kind == vertex_kind::outputs || replacement.inputs) {
+    if (replacement.kind == vertex_kind::outputs || inputs_of(replacement)) {
       throw input_error{fmt::format(
           "the replacement for {} cannot be outputs, or read inputs except through pass_node::argument",
           replaced.name)};
     }
     const std::size_t first_new = out_.after().vertices.size();
     std::unordered_map<const bound*, vertex_index> placed;
-    for (const bound* node : reached_from(replacement)) {
+    for (const auto& [node, links] : reached_from(replacement)) {
       const auto own = old_by_work_.find(node->payload.get());
       if (own != old_by_work_.end() && own->second > old) {
         throw input_error{fmt::format("the replacement for {} cannot read {}, which was bound after it",
@@ -96,8 +99,7 @@ private:
         placed[node] = known->second;
       } else {
         vertex made = vertex_for(*node);
-        for (const auto& [source, as] : node->links)
-          made.inputs.emplace_back(as).from = placed.at(source.get());
+        for (const auto& [source, as] : links) made.inputs.emplace_back(as).from = placed.at(source.get());
         inherit_origins(made, replaced);
         settle(placed[node] = new_by_work_[node->payload] = out_.after().add(std::move(made)), true);
       }

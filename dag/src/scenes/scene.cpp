@@ -19,6 +19,7 @@ box box_for(const measured& drawn, std::size_t index) {
 }
 
 arrow arrow_for(const edge& input, std::size_t from, std::size_t to) {
+  if (only_orders(input.role)) return {from, to, arrow_kind::after, "after"};
   return {from, to, input.role == edge_role::callee ? arrow_kind::callee : arrow_kind::argument, input.label,
           input.position};
 }
@@ -36,7 +37,8 @@ scene scene_of(const measured& drawn) {
     for (const edge& input : each.inputs) {
       arrow& added = made.arrows.emplace_back(arrow_for(input, input.from, made.boxes.size()));
       const std::optional<run_figures>& source = made.boxes[input.from].ran;
-      if (source && source->calls > source->failures) added.bytes = source->result_bytes;
+      if (source && source->calls > source->failures && !only_orders(input.role))
+        added.bytes = source->result_bytes;
     }
     made.boxes.push_back(box_for(drawn, made.boxes.size()));
   }

@@ -33,6 +33,7 @@ struct box {
 enum class arrow_kind : std::uint8_t {
   argument,
   callee,
+  after,
   succession,  ///< From a removed box to the one that took over.
 };
 

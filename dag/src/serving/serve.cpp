@@ -14,7 +14,7 @@ using namespace detail;
 route_signature signature_of(const dag::typed_route& served) {
   shape_table table;
   route_signature made{.path = served.path, .result = served.result(table)};
-  if (const auto& inputs = served.root->inputs) {
+  if (const auto inputs = dag::inputs_of(*served.root)) {
     made.inputs = inputs->add_shapes(table);
     made.input_names = inputs->names();
   }
@@ -46,7 +46,7 @@ application detail::dag::serve_bound(std::vector<bound_route> routes, const serv
     signatures.push_back(std::move(signature));
   }
   object job = prepare_version(options, signatures);
-  dag::actor_starter actors{job ? dag::sharing::isolated : dag::sharing::shared, job};
+  dag::actor_starter actors{job ? dag::sharing::isolated : dag::sharing::shared, job, options.name};
   std::vector<route_spec> specs(routes.size());
   for (std::size_t i = 0; i < routes.size(); ++i)
     specs[i] = spec_of(*routes[i].root, std::move(signatures[i]), actors);

@@ -12,6 +12,7 @@ from troupe._objects import put
 from troupe._options import Options
 from troupe.dag._inputs import Inputs, Selector
 from troupe.dag._plans import Plan
+from troupe.dag._reach import Reach
 from troupe.exceptions import InputError
 
 NESTING_MAX = 8
@@ -21,29 +22,36 @@ class DAGNode(Drawable):
     """Stands for a value that each execution computes once. Pass it to `bind` in place of the value."""
 
     _has_outputs = False
+    _has_run = False
+    _previous_call: "DAGNode | None" = None
+    """The call that was bound last before this one on the same bound actor."""
+    _reach: Reach | None = None
 
     def __init__(self, node: _core.Node, sources: Iterable["DAGNode"] = (), streams: bool = False) -> None:
         self._node = node
         self._streams = streams
         self._inputs: Inputs | None = None
         self._used = 0
-        for source in sources:
+        self._sources = list(sources)
+        for source in self._sources:
             self._inputs = self._inputs or source._inputs
-            self._used |= source._used
 
     def execute(self, *args: Any, **kwargs: Any) -> Any:
         """Runs this node and what it depends on, and at once returns a ref, or a list for several outputs."""
-        return self._results(self._node.execute(self._values(args, kwargs)))
+        values = self._values(self._reached(), args, kwargs)
+        return self._results(self._node.execute(values))
 
     def optimize(self, *, disable: Sequence[str] = ()) -> Plan:
         """Runs the passes, but for those named. This starts nothing."""
-        return Plan(self._node.optimize(names_in(disable)), self)
+        reach = self._reached()
+        return Plan(self._node.optimize(names_in(disable)), self, reach)
 
     def compile(self, *, max_in_flight: int = 64, disable: Sequence[str] = (), **others: Any) -> Plan:
         """Runs the passes, starts the actors and links their workers straight to each other."""
         max_in_flight = others.pop("_max_inflight_executions", max_in_flight)
         _options.refuse("compile", others)
-        return Plan(self._node.compile(max_in_flight, names_in(disable)), self)
+        reach = self._reached()
+        return Plan(self._node.compile(max_in_flight, names_in(disable)), self, reach)
 
     experimental_compile = compile
 
@@ -52,13 +60,31 @@ class DAGNode(Drawable):
         self._node.rename(name)
         return self
 
+    def after(self, *earlier: "DAGNode") -> Self:
+        """Makes this call wait until those have succeeded, without taking their values."""
+        for each in earlier:
+            if not isinstance(each, DAGNode):
+                raise TypeError(f"after takes what bind returns, not a {type(each).__name__}")
+            if each._streams:
+                raise InputError("a generator can only be the root of a DAG")
+            self._node.after(each._node)
+            self._sources.append(each)
+            Reach.edition += 1
+        return self
+
+    def _reached(self) -> Reach:
+        if self._reach is None or not self._reach.is_final():
+            self._reach = Reach(self, self._reach)
+        return self._reach
+
     def _subject(self) -> _core.Node:
+        self._reached()
         return self._node
 
-    def _values(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Any]:
+    def _values(self, reach: Reach, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Any]:
         if self._streams:
             raise InputError("a bound generator can only be served: to read it here, use remote")
-        return self._inputs.values(self._used, args, kwargs) if self._inputs else []
+        return reach.start(self, args, kwargs)
 
     def _results(self, refs: list[_core.ObjectRef[Any]]) -> Any:
         return refs if self._has_outputs else refs[0]
@@ -202,7 +228,7 @@ def bind_call(
 
 
 class BoundMethod:
-    def __init__(self, target: _core.Node | _core.ActorHold, name: str, options: Options) -> None:
+    def __init__(self, target: "ClassNode | _core.ActorHold", name: str, options: Options) -> None:
         self._target = target
         self._name = name
         self._options = options
@@ -216,14 +242,22 @@ class BoundMethod:
         returns = self._options.get("returns", 1)
         if returns not in (1, "streaming") or self._options.get("batched"):
             raise InputError("a node of a DAG takes neither num_returns nor batched")
+        actor = self._target
+        target = actor._node if isinstance(actor, ClassNode) else actor
         bind = functools.partial(
-            _core.Binding.method, target=self._target, name=self._name, options=method_options(self._options)
+            _core.Binding.method, target=target, name=self._name, options=method_options(self._options)
         )
-        return bind_call(args, kwargs, bind, returns != 1)
+        call = bind_call(args, kwargs, bind, returns != 1)
+        if isinstance(actor, ClassNode) and actor._orders_calls and not call._streams:
+            call._previous_call, actor._last_call = actor._last_call, call
+        return call
 
 
 class ClassNode(DAGNode):
     """An actor or deployment, whose value is its handle. It starts when an execution first reaches it."""
+
+    _orders_calls = True
+    _last_call: DAGNode | None = None
 
     def __init__(
         self,
@@ -240,7 +274,7 @@ class ClassNode(DAGNode):
     def __getattr__(self, name: str) -> BoundMethod:
         if name not in self._methods:
             raise AttributeError(f"the class {self._label} has no method {name!r}")
-        return BoundMethod(self._node, f"{self._label}.{name}", self._methods[name])
+        return BoundMethod(self, f"{self._label}.{name}", self._methods[name])
 
     def _results(self, refs: list[_core.ObjectRef[Any]]) -> Any:
         handle = refs[0].result()

@@ -10,17 +10,19 @@ from troupe.exceptions import InputError
 
 if TYPE_CHECKING:
     from troupe.dag._nodes import DAGNode
+    from troupe.dag._reach import Reach
 
 
 class Plan(Drawable):
     """What `optimize` and `compile` give. Options that come into force later do not change it."""
 
-    def __init__(self, plan: _core.Plan, root: "DAGNode") -> None:
+    def __init__(self, plan: _core.Plan, root: "DAGNode", reach: "Reach") -> None:
+        self._reach = reach
         self._parts: tuple[_core.Plan, DAGNode] | None = plan, root
 
     def execute(self, *args: Any, **kwargs: Any) -> Any:
         plan, root = self._checked()
-        return root._results(plan.execute(root._values(args, kwargs)))
+        return root._results(plan.execute(root._values(self._reach, args, kwargs)))
 
     def report(self) -> Report:
         """What each pass did, in `passes`."""
@@ -29,7 +31,7 @@ class Plan(Drawable):
     def check(self, *args: Any, **kwargs: Any) -> Report:
         """Executes the graph as bound and after each pass. `culprit` is the first to change the result."""
         plan, root = self._checked()
-        return Report(*plan.check(root._values(args, kwargs)))
+        return Report(*plan.check(root._values(self._reach, args, kwargs)))
 
     def teardown(self) -> None:
         """Lets go of its workers and links now. Executions under way finish."""

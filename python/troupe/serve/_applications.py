@@ -12,12 +12,12 @@ from troupe._code import Shipped
 from troupe._options import Options, flag, real, text, whole
 from troupe.dag import DAGNode
 from troupe.dag._inputs import Selector
+from troupe.dag._reach import Reach
 from troupe.exceptions import InputError
 from troupe.serve import _http
 from troupe.serve._deployments import Application
-from troupe.serve.handle import DeploymentHandle
+from troupe.serve._lookup import DEFAULT_NAME, get_app_handle
 
-DEFAULT_NAME = "default"
 RAYS_PORT = 8000
 
 HTTP: _options.Table = {
@@ -73,13 +73,14 @@ def request_route(path: str, target: Application) -> _core.Route:
 
 
 def json_route(path: str, root: DAGNode) -> _core.Route:
-    selectors = root._inputs.selectors if root._inputs else []
+    # Each route runs only what it reaches: the other calls on its actors belong to other routes.
+    root._reach = Reach(root, adds_calls=False)
+    inputs = root._reach.inputs
+    selectors = inputs.selectors if inputs else []
     names = [str(each.key) for each in selectors]
     if selectors == [Selector()]:
         names = []
-    elif root._inputs and not (
-        root._inputs.are_indices() or all(isinstance(each.key, str) for each in selectors)
-    ):
+    elif inputs and not (inputs.are_indices() or all(isinstance(each.key, str) for each in selectors)):
         raise InputError("a served DAG takes its input whole, or all by position, or all by name")
     return _core.Route(
         path,
@@ -162,16 +163,6 @@ def url(name: str = DEFAULT_NAME) -> str:
     if name not in served().versions:
         raise InputError(f"this program serves no application named {name!r}")
     return served().versions[name][-1].urls()[0]
-
-
-def get_app_handle(name: str) -> DeploymentHandle:
-    """The handle of the deployment that was given to `run`. It follows updates."""
-    return DeploymentHandle(_core.find_deployment(name, ""))
-
-
-def get_deployment_handle(deployment_name: str, app_name: str = DEFAULT_NAME) -> DeploymentHandle:
-    """The handle of any deployment of an application, in Python or C++. It follows updates."""
-    return DeploymentHandle(_core.find_deployment(app_name, deployment_name))
 
 
 def rollback(name: str = DEFAULT_NAME) -> int:

@@ -11,6 +11,7 @@ from troupe._code import Shipped, name_of
 from troupe._options import Options, real, same, whole
 from troupe.dag._nodes import ClassNode, DAGNode, binding_of
 from troupe.exceptions import InputError
+from troupe.serve._lookup import constructing
 
 ONGOING_DEFAULT = 5
 
@@ -68,7 +69,8 @@ class Constructor:
             return self.code
         if self._troupe_is_async:
             return self.construct_on_loop(args, kwargs)
-        instance = self.code(*args, **kwargs)
+        with constructing():
+            instance = self.code(*args, **kwargs)
         if self.user_config is not None:
             instance.reconfigure(self.user_config)
         return instance
@@ -76,7 +78,8 @@ class Constructor:
     async def construct_on_loop(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         from troupe._event_loop import construct  # Importing it starts the loop.
 
-        instance = await construct(self.code, *args, **kwargs)
+        with constructing():
+            instance = await construct(self.code, *args, **kwargs)
         if self.user_config is not None and inspect.isawaitable(
             result := instance.reconfigure(self.user_config)
         ):
@@ -88,6 +91,7 @@ class Application(ClassNode):
     """A bound deployment. `serve.run` serves it, and another deployment's constructor gets its handle."""
 
     _takes_request = True
+    _orders_calls = False
 
 
 class DeployedCall(DAGNode):

@@ -39,7 +39,8 @@ void served_call::adopt(const object& child) {
 bool callee::receive(const frame& in, const std::vector<object>& objects) {
   if (in.kind == kind_of<call_message>) return admit(in.from, read_call(in, objects)), true;
   return dispatch<call_recalled, room_made, actor_ended, cancellation_overdue, gone, replica_limits,
-                  calls_reclaimed, batch_overdue, standing_wanted, standing_renewed>(*this, in) &&
+                  application_named, calls_reclaimed, batch_overdue, standing_wanted, standing_renewed>(*this,
+                                                                                                        in) &&
          in.kind != kind_of<gone>;
 }
 

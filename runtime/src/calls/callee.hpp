@@ -118,6 +118,8 @@ public:
   void on(endpoint from, const cancellation_overdue& message);
   void on(endpoint from, const gone& message);
   void on(endpoint from, const replica_limits& message);
+  void on(endpoint, const application_named& message) { application_ = message.name; }
+  const std::string& application() const { return application_; }
   void on(endpoint from, const calls_reclaimed& message);
   void on(endpoint from, const batch_overdue& message);
   void on(endpoint from, const standing_wanted& message);
@@ -154,6 +156,7 @@ private:
 
   // Of a worker that is a replica.
   std::optional<replica_limits> limits_;
+  std::string application_;
   mailbox* replica_ = nullptr;
   std::uint64_t load_ = 0;
   bool awaits_batch_ = false;

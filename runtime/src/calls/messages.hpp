@@ -107,6 +107,11 @@ struct actor_ended {
   bool killed = false;  ///< Otherwise its queued calls run first.
 };
 
+/// To a replica, before its constructor: the application that its deployment was started for.
+struct application_named {
+  std::string name{};
+};
+
 /// From a worker to an actor's keeper: the actor has ended itself, and is not to be restarted.
 struct actor_exited {
   object_id id{};

@@ -20,7 +20,8 @@ void stage_table::on(endpoint from, stages_wanted message) {
       if (reader != objects_.out().self()) objects_.watch(reader);
     }
     made.stations[each.actor].stages.push_back(index);
-    for (const auto& [position, slot] : each.wires) made.intakes.emplace(slot, intake{index, position});
+    for (const auto& [position, slot] : each.wires)
+      made.intakes.emplace(slot, position == wire::no_argument ? intake{index, {}} : intake{index, position});
     if (each.wires.empty()) made.intakes.emplace(start_slot, intake{index, {}});
   }
 }

@@ -191,6 +191,11 @@ value load_blob(const value& stored) {
   return *current_session()->load_blob(stored, never);
 }
 
+std::string this_application() {
+  const auto active = current_session();
+  return active->with_objects([&](object_table&) { return active->application(); });
+}
+
 bool keeps_records() {
   return current_session()->keeps_records();
 }

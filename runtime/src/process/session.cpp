@@ -147,7 +147,7 @@ void session::require_own(const routine& steps) const {
     require_own(each.what.group);
     require_own(each.what.arguments);
     for (const auto& [position, slot] : each.wires) {
-      invariant(position < each.what.arguments.size() && slot < slots,
+      invariant((position < each.what.arguments.size() || position == wire::no_argument) && slot < slots,
                 "a wire joins an argument to an earlier slot");
     }
     ++slots;

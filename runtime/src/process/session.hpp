@@ -144,6 +144,8 @@ public:
   /// Under the lock.
   std::uint32_t depth() const { return role_ ? role_->depth() : 0; }
   /// Under the lock.
+  std::string application() const { return role_ ? role_->served().application() : ""; }
+  /// Under the lock.
   flow_table& flows() { return flows_; }
   /// Waits until all that has been sent to `to`, or by default to the node, has left this process. Returns
   /// false if that takes longer than `limit`.

@@ -47,6 +47,7 @@ struct actor_spec {
   object job{};  ///< A forked job to belong to, instead of the creator's.
   std::string
       traits{};  ///< What a language without types must know of the class, for those who find it by name.
+  std::string application{};  ///< The one that it was started for, if any.
 
   int replicas_max() const {
     return deployment ? std::max<int>(deployment->options.replicas, deployment->options.max_replicas) : 1;

@@ -150,6 +150,7 @@ async function actorsView() {
     ["Class", (each) => each.class, "text"],
     ["Name", (each) => each.name && [each.name, small(each.namespace)], "text"],
     ["State", (each) => state(each.state)],
+    ["Restarts", (each) => String(each.restarts)],
     ["Job", (each) => jobLink(each.job)],
     ["Worker", (each) => each.workers.map((worker) => h("code", {}, worker))],
   ], "There are none."), notesOf(listing)];

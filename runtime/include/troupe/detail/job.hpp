@@ -14,6 +14,9 @@ namespace troupe::detail {
 /// kept between calls, such as a started actor, is stale once this has changed.
 std::uint64_t session_id();
 
+/// In a replica, the name of the application that its deployment was started for. Otherwise empty.
+std::string this_application();
+
 /// Whether there is a head to keep records.
 bool keeps_records();
 

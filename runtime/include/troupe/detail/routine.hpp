@@ -13,6 +13,9 @@ namespace troupe::detail {
 
 /// Replaces the argument at `position` of a step.
 struct wire {
+  /// As a position: the step only waits for the slot.
+  static constexpr std::uint32_t no_argument = UINT32_MAX;
+
   std::uint32_t position = 0;
   /// A slot. The routine's inputs fill the first slots, and each step's result the next one.
   std::uint32_t slot = 0;
@@ -28,7 +31,13 @@ struct step {
 
   call wired(std::span<const argument> slots) const {
     call made = what;
-    for (const auto& [position, slot] : wires) made.arguments[position] = slots[slot];
+    for (const auto& [position, slot] : wires) {
+      if (position == wire::no_argument) {
+        made.after.push_back(slots[slot].awaited);
+      } else {
+        made.arguments[position] = slots[slot];
+      }
+    }
     return made;
   }
 };

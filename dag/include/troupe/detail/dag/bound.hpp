@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "troupe/detail/actor.hpp"
@@ -58,6 +59,13 @@ bound_ptr bind_method(binding written, const bound_ptr& actor, const method_opti
 bound_ptr bind_method(binding written, const object& live_actor, const method_options& options);
 
 void rename(const bound_ptr& node, std::string_view name);
+
+/// Makes the call `node` wait for the call `earlier`, in every graph that reaches `node`.
+void order_after(const bound_ptr& node, const bound_ptr& earlier);
+
+/// Each pair is a method call and an earlier one on its actor, which the graph of `root` is to run too. The
+/// pairs replace those that `root` had, and other roots do not see them.
+void set_previous_calls(const bound_ptr& root, const std::vector<std::pair<bound_ptr, bound_ptr>>& pairs);
 
 /// `root` and all that it depends on, in the order bound.
 graph flatten(const bound& root);

@@ -44,8 +44,14 @@ constexpr bool is_actor(vertex_kind kind) {
 /// Stored by number, so new roles go last.
 enum class edge_role : std::uint8_t {
   argument,
-  callee,  ///< From the actor or deployment that a method runs on.
+  callee,         ///< From the actor or deployment that a method runs on.
+  after,          ///< From a call that must have succeeded first. No value is passed.
+  previous_call,  ///< From an earlier call on the same actor, which runs first whatever its outcome.
 };
+
+constexpr bool only_orders(edge_role role) {
+  return role == edge_role::after || role == edge_role::previous_call;
+}
 
 struct edge {
   vertex_index from = 0;

@@ -1,0 +1,52 @@
+"""Finding deployments by name."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+
+from troupe import _core
+from troupe.serve.handle import DeploymentHandle
+
+DEFAULT_NAME = "default"
+
+is_constructing = False
+
+
+@contextlib.contextmanager
+def constructing() -> Iterator[None]:
+    global is_constructing
+    is_constructing = True
+    try:
+        yield
+    finally:
+        is_constructing = False
+
+
+class LateHandle(DeploymentHandle):
+    """Finds its deployment at its first use, since an application has none by name until all have started."""
+
+    def __init__(self, application: str, deployment: str) -> None:
+        self._names = application, deployment
+
+    def __getattr__(self, name: str) -> Any:
+        if name in ("_hold", "_options", "_submit"):
+            DeploymentHandle.__init__(self, _core.find_deployment(*self._names))
+            return vars(self)[name]
+        return super().__getattr__(name)
+
+
+def get_app_handle(name: str) -> DeploymentHandle:
+    """The handle of the deployment that was given to `run`. It follows updates."""
+    return DeploymentHandle(_core.find_deployment(name, ""))
+
+
+def get_deployment_handle(deployment_name: str, app_name: str | None = None) -> DeploymentHandle:
+    """The handle of any deployment of an application, in Python or C++. It follows updates.
+
+    Without `app_name`, a replica looks in its own application, and any other caller in `default`.
+    """
+    own = _core.this_application()
+    application = app_name or own or DEFAULT_NAME
+    if is_constructing and application == own:
+        return LateHandle(application, deployment_name)
+    return DeploymentHandle(_core.find_deployment(application, deployment_name))
