@@ -18,6 +18,7 @@ target_include_directories(troupe INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_D
 
 add_subdirectory(runtime)
 add_subdirectory(actors)
+add_subdirectory(protocol_version)
 add_subdirectory(dag)
 add_subdirectory(data)
 add_subdirectory(graphengine)

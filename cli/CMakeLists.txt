@@ -17,11 +17,12 @@ troupe_join_folders(troupe_cli)
 set_target_properties(troupe_cli PROPERTIES OUTPUT_NAME troupe)
 target_link_libraries(troupe_cli PRIVATE
   troupe_command_line troupe_actors_internals troupe_data_internals troupe_graphengine_internals
-  nlohmann_json::nlohmann_json spdlog::spdlog OpenSSL::Crypto)
+  nlohmann_json::nlohmann_json spdlog::spdlog OpenSSL::Crypto TBB::tbb)
 # Header-only, so that hosts need no library for it.
 target_include_directories(troupe_cli SYSTEM PRIVATE $<TARGET_PROPERTY:tomlplusplus::tomlplusplus,INTERFACE_INCLUDE_DIRECTORIES>)
 # For src/caf_hooks.cpp.
-target_link_options(troupe_cli PRIVATE LINKER:--export-dynamic-symbol=_ZN3caf6detail13get_root_uuidB5cxx11Ev)
+target_link_options(troupe_cli PRIVATE LINKER:--export-dynamic-symbol=_ZN3caf6detail13get_root_uuidB5cxx11Ev
+                                       LINKER:--export-dynamic-symbol=_ZN3caf7openssl12make_sessionERNS_12actor_systemEib)
 target_include_directories(troupe_cli PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
 add_custom_command(TARGET troupe_cli POST_BUILD COMMAND troupe_cli manual man > troupe.1 BYPRODUCTS troupe.1)

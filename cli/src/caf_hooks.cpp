@@ -9,6 +9,7 @@
 #include <sys/socket.h>
 
 #include <caf/detail/get_root_uuid.hpp>
+#include <caf/openssl/session.hpp>
 
 #include "base/ids.hpp"
 #include "base/time.hpp"
@@ -19,6 +20,17 @@
 std::string caf::detail::get_root_uuid() {
   using troupe::detail::random_name;
   return random_name() + random_name() + random_name() + random_name();
+}
+
+// CAF reads the credentials anew for each connection, and throws on its own thread if it has no descriptor
+// for that. Null makes it close the connection.
+caf::openssl::session_ptr caf::openssl::make_session(actor_system& sys, native_socket fd,
+                                                     bool from_accepted_socket) try {
+  static const auto original = reinterpret_cast<decltype(&make_session)>(
+      dlsym(RTLD_NEXT, "_ZN3caf7openssl12make_sessionERNS_12actor_systemEib"));
+  return original(sys, fd, from_accepted_socket);
+} catch (const std::exception&) {
+  return nullptr;
 }
 
 namespace {

@@ -2,10 +2,9 @@
 
 # The rest come from Debian's packages, which the environment sees. Debian 12's cloudpickle breaks named tuples, and
 # its NumPy is too old for a later pyarrow.
-python_requirements=(
-  cloudpickle==3.1.3 nanobind==3.1.0 scikit-build-core==1.2.1 pyarrow==17.0.0 auditwheel==6.4.2 patchelf==0.17.2.4
-  scikit-learn==1.3.2 scipy==1.11.4 joblib==1.4.2 threadpoolctl==3.5.0
-)
+python_requirements=(cloudpickle==3.1.3 nanobind==3.1.0 scikit-build-core==1.2.1 pyarrow==17.0.0 auditwheel==6.4.2 patchelf==0.17.2.4)
+# Only tests need these. They are kept apart, since `bench --against` builds an earlier commit in this environment.
+python_test_requirements=(scikit-learn==1.3.2 scipy==1.11.4 joblib==1.4.2 threadpoolctl==3.5.0)
 python_environment=$cache/python
 
 has_python_environment() { [[ $(cat "$python_environment/complete" 2>/dev/null) == "${python_requirements[*]}" ]]; }
@@ -17,6 +16,11 @@ install_python_environment() {
   "$python" -m venv --clear --system-site-packages "$python_environment"
   "$python_environment/bin/python" -m pip install --quiet "${python_requirements[@]}"
   echo "${python_requirements[*]}" >"$python_environment/complete"
+}
+
+install_python_test_environment() {
+  install_python_environment
+  "$python_environment/bin/python" -m pip install --quiet "${python_test_requirements[@]}"
 }
 
 run_wheel() {

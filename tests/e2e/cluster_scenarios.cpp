@@ -1,5 +1,6 @@
 // Programs for the tests of lost heads, lost nodes and drains. See scenario.hpp.
 
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <numeric>
@@ -122,6 +123,40 @@ int run_short(const arguments& args) {
   return 0;
 }
 
+/// COUNT. Asks for that many actors at once, and then for as many tasks at once.
+int overfill(const arguments& args) {
+  std::vector<handle<counter>> actors(std::stoul(args.at(0)));
+  for (auto& each : actors) each = actor<counter>().remote();
+  for (const auto& each : actors) report(each.method<&counter::node>().remote());
+  actors.clear();
+
+  std::vector<ref<int>> naps(std::stoul(args.at(0)));
+  for (auto& each : naps) each = task<[] { return usleep(50'000); }>({.cpus = 0.001}).remote();
+  std::cout << "tasks that ended: " << wait(naps, naps.size()).ready.size() << std::endl;
+  return 0;
+}
+
+/// A child calls, and then returns from `main` while its parent has a ref, an actor and a call under way.
+int fork_child(const arguments&) {
+  const auto steps = actor<counter>().remote();
+  const auto stored = put(std::vector<std::int64_t>(100'000, 1));
+  const auto first = steps.method<&counter::bump>().remote();
+  const pid_t child = fork();
+  if (child == 0) {
+    try {
+      task<twice>().remote(1).get();
+    } catch (const input_error& refusal) {
+      std::cout << refusal.what() << std::endl;
+    }
+    return 7;
+  }
+  int status = 0;
+  waitpid(child, &status, 0);
+  std::cout << WEXITSTATUS(status) << ' ' << first.get() << ' '
+            << steps.method<&counter::bump>().remote().get() << ' ' << stored.get().size() << '\n';
+  return 0;
+}
+
 std::pair<ref<std::vector<std::int64_t>>, ref<int>> make_objects(int seed) {
   return {put(std::vector<std::int64_t>(1'000'000, seed)), put(seed)};
 }
@@ -155,5 +190,7 @@ int main(int argc, char** argv) {
                        {"end", end},
                        {"witness", witness},
                        {"run_short", run_short},
+                       {"overfill", overfill},
+                       {"fork_child", fork_child},
                        {"occupy", occupy}});
 }

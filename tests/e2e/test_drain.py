@@ -1,7 +1,9 @@
 """A node that is drained takes nothing with it."""
 
+import pytest
+
 from harness import SCENARIOS, TROUPE, eventually
-from lasting import CLUSTER_SCENARIOS, answers, deploy, neighbours_of_7, node_with
+from lasting import CLUSTER_SCENARIOS, answers, deploy, kill, neighbours_of_7, node_with
 from serving import Load, listed
 
 
@@ -45,6 +47,23 @@ def test_what_cannot_move_is_named_and_waited_for(cluster):
     cluster.troupe("drain", leaving, "--timeout", "0", "--force")
     assert job.wait() == 0
     assert job.stdout.startswith("actor_died_error")
+
+
+@pytest.mark.parametrize("loses_head", [False, True])
+def test_a_drain_goes_on_without_its_command(cluster, loses_head):
+    gate = cluster.new_gate()
+    job = cluster.spawn(TROUPE, "submit", SCENARIOS, "stream", gate)
+    gate.wait_for_nodes(1)
+    leaving = listed(cluster, "jobs")[0]["node"]
+    drain = cluster.spawn(TROUPE, "drain", leaving)
+    eventually(lambda: "waiting for the program" in drain.stderr, "the drain to wait")
+    drain.process.kill()
+    if loses_head:
+        kill(cluster.head())
+        cluster.troupe("start")
+    gate.release()
+    assert job.wait() == 0
+    eventually(lambda: node_with(cluster, leaving)["state"] == "dead", "the node to be stopped")
 
 
 def test_an_application_that_the_node_looked_after_comes_back(cluster):

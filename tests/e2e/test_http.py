@@ -301,7 +301,7 @@ def test_tls_and_a_token(machine):
     ("option", "problem"),
     [
         ("route=predict", "a route begins with '/'"),
-        ("route=/healthz", "troupe's own"),
+        ("route=/-/healthz", "troupe's own"),
         ("host=example.test", "must be an IP address"),
         ("detached", "needs a name"),
         ("name=a b", "an application's name"),

@@ -36,11 +36,25 @@ def test_each_home_has_a_cluster_id_of_its_own(cluster, new_machine):
     assert other.status()["cluster"] != cluster.status()["cluster"]
 
 
-def test_a_damaged_history_is_named(machine):
-    machine.home.mkdir()
-    (machine.home / "head.db").write_text("not a database, " * 100)
-    assert "head.db" in machine.troupe("start", status=1).stderr
-    (machine.home / "head.db").unlink()
+@pytest.mark.parametrize(
+    "damage",
+    [
+        pytest.param(lambda whole: b"", id="empty"),
+        pytest.param(lambda whole: b"not a database, " * 100, id="text"),
+        pytest.param(lambda whole: whole[: len(whole) // 2], id="cut short"),
+        pytest.param(lambda whole: whole[:-4096] + bytes(4096), id="last page zeroed"),
+    ],
+)
+def test_a_damaged_history_is_kept_and_comes_with_advice(machine, damage):
+    machine.troupe("start")
+    machine.troupe("stop")
+    file = machine.home / "head.db"
+    file.write_bytes(damaged := damage(file.read_bytes()))
+    refusal = machine.troupe("start", status=1).stderr
+    assert "head.db is damaged" in refusal
+    assert "move it away" in refusal
+    assert file.read_bytes() == damaged
+    file.unlink()
     machine.troupe("start")
     machine.troupe("start", "--join", machine.head()["address"])
     assert len(machine.living_nodes()) == 2

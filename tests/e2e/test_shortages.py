@@ -1,5 +1,6 @@
-"""Too little memory, a full disk and a missing library are errors that say so."""
+"""Too little memory, too few descriptors or processes, a full disk and a missing library are errors that say so."""
 
+import os
 import shutil
 import socket
 import subprocess
@@ -7,13 +8,13 @@ from contextlib import suppress
 
 import pytest
 
-from harness import BUILD
+from harness import BUILD, SCENARIOS, TROUPE, endpoint, eventually
 from lasting import CLUSTER_SCENARIOS
 from serving import listed
 
 
 @pytest.mark.parametrize(("way", "end"), [("repents", "result: modest"), ("persists", "worker_died_error")])
-def test_the_newest_task_is_killed_when_memory_is_short(machine, way, end):
+def test_the_task_that_holds_the_memory_is_killed_when_memory_is_short(machine, way, end):
     machine.troupe("start", "--cpus", "2", "--memory-limit", "200MB")
     job = machine.troupe("submit", CLUSTER_SCENARIOS, "run_short", machine.new_gate(), way)
     assert job.stdout.startswith(end)
@@ -21,6 +22,47 @@ def test_the_newest_task_is_killed_when_memory_is_short(machine, way, end):
     assert job.stdout.endswith("attempts of the older: 1\n")
     assert "hog is tried again" in job.stderr
     assert "short of memory" in job.stderr
+
+
+def overfill(machine, advice):
+    head = machine.head()
+    *actors, tasks = machine.troupe("submit", CLUSTER_SCENARIOS, "overfill", "150").stdout.splitlines()
+    served = [each for each in actors if each.startswith("result: ")]
+    refused = [
+        each for each in actors if each.startswith("actor_died_error: actor counter") and advice in each
+    ]
+    assert 0 < len(served) <= 15
+    assert len(served) + len(refused) == 150
+    assert tasks == "tasks that ended: 150"
+    assert machine.submit("visit_nodes").stdout.split()[0] == head["id"]
+
+
+def test_a_node_that_is_short_of_descriptors_refuses_and_lives(machine):
+    machine.run("prlimit", "--nofile=100", TROUPE, "start", "--cpus", "2")
+    overfill(machine, "ulimit -n")
+
+
+def test_a_node_that_is_short_of_processes_refuses_and_lives(machine):
+    if os.geteuid() != 0:
+        pytest.skip("the limit counts all of a user's processes, and becoming a new user takes root")
+    user = [f"--reuid={100_000 + os.getpid()}", "--inh-caps=+dac_override", "--ambient-caps=+dac_override"]
+    machine.run("prlimit", "--nproc=45", "setpriv", *user, TROUPE, "start", "--cpus", "2")
+    overfill(machine, "ulimit -u")
+
+
+def test_a_head_outlives_more_connections_than_it_has_descriptors(machine):
+    machine.run("prlimit", "--nofile=100", TROUPE, "start")
+    head, gate = machine.head(), machine.new_gate()
+    job = machine.spawn(TROUPE, "submit", SCENARIOS, "stream", gate)
+    gate.wait_for_nodes(1)
+    connections = [socket.create_connection(endpoint(head["address"])) for _ in range(150)]
+    process = machine.process_of(head)
+    eventually(lambda: process.usage()[1] >= 99, "the head to run out")
+    for each in connections:
+        each.close()
+    gate.release()
+    assert job.wait() == 0
+    assert machine.submit("visit_nodes").stdout.split()[0] == head["id"]
 
 
 @pytest.fixture

@@ -1,3 +1,4 @@
+import time
 import types
 
 import pytest
@@ -110,3 +111,46 @@ def test_drawings(tmp_path):
         assert (tmp_path / f"dag.{extension}").read_bytes().startswith(start)
     with pytest.raises(ValueError, match="svg"):
         root.plot(tmp_path / "dag.bmp")
+
+
+def test_calls_bound_earlier_on_a_bound_actor_run_first_and_are_drawn(runnable):
+    tally = Tally.bind(0)
+    with InputNode() as given:
+        tally.add.bind(given)
+    tally.add.bind(20)
+    root = add.bind(tally.add.bind(300))
+    assert root.to_dot().count("after") == 2
+    assert troupe.get(runnable(root).execute(1)) == 321
+
+
+def test_a_call_that_another_root_has_run_is_not_repeated():
+    tally = Tally.bind(0)
+    assert [troupe.get(tally.add.bind(amount).execute()) for amount in (1, 20, 300)] == [1, 21, 321]
+
+
+def test_a_deployment_runs_only_what_the_root_reaches():
+    @serve.deployment
+    class Counter:
+        count = 0
+
+        def up(self):
+            self.count += 1
+            return self.count
+
+    counter = Counter.bind()
+    counter.up.bind()
+    assert troupe.get(counter.up.bind().execute()) == 1
+
+
+def test_after_orders_without_passing_a_value(runnable, tmp_path):
+    @troupe.remote
+    def write(text):
+        time.sleep(0.1)
+        (tmp_path / "note").write_text(text.upper())
+
+    read = troupe.remote(lambda: (tmp_path / "note").read_text()).bind()
+    with InputNode() as given:
+        root = runnable(read.after(write.bind(given)))
+    assert troupe.get(root.execute("first")) == "FIRST"
+    with pytest.raises(AttributeError, match="upper"):
+        troupe.get(root.execute(None))

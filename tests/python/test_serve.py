@@ -81,10 +81,10 @@ def test_an_outage_gives_503_until_a_replica_starts(tmp_path):
     serve.run(Fragile.bind(blocker))
     blocker.touch()
     fetch("?crash=1")
-    eventually(lambda: fetch("/healthz")[0] == 503, "the outage")
+    eventually(lambda: fetch("/-/healthz")[0] == 503, "the outage")
     assert fetch() == (503, '{"error":"a deployment has no replica"}')
     blocker.unlink()
-    eventually(lambda: (fetch("/healthz")[0], fetch()) == (200, (200, "fine")), "a replica")
+    eventually(lambda: (fetch("/-/healthz")[0], fetch()) == (200, (200, "fine")), "a replica")
 
 
 def test_deployments_compose_through_handles_and_answer_http():
@@ -173,3 +173,35 @@ def test_options_that_are_lacking_are_refused():
         Adder.options(logging_config={"log_level": "DEBUG"})
     with pytest.raises(ValueError, match="option smoothing_factor=2 of autoscaling"):
         Adder.options(autoscaling_config={"smoothing_factor": 2})
+
+
+def test_a_programs_own_routes_win_over_the_built_in_ones():
+    serve.run(serve.deployment(lambda request: "mine").bind())
+    assert [fetch(path) for path in ("/healthz", "/openapi.json")] == [(200, "mine")] * 2
+    assert fetch("/-/healthz") == (200, '{"status":"ok"}')
+
+
+def test_a_handle_by_name_stays_in_the_replicas_application():
+    @serve.deployment
+    class Front:
+        def __init__(self, adder):
+            self.early = serve.get_deployment_handle("Adder")
+
+        async def __call__(self):
+            return await self.early.remote(0), await serve.get_deployment_handle("Adder").remote(0)
+
+    staging = serve.run(Front.bind(Adder.bind(2)), name="staging")
+    default = serve.run(Front.bind(Adder.bind(1)))
+    assert (staging.remote().result(), default.remote().result()) == ((2, 2), (1, 1))
+
+
+def test_a_long_result_is_served_as_json():
+    rows = [{"n": n} for n in range(100_000)]
+    serve.run(troupe.remote(lambda: rows).bind())
+    assert json.loads(fetch()[1]) == rows
+
+
+def test_each_route_runs_only_its_own_calls_on_a_shared_actor():
+    tally = troupe.remote(type("Tally", (list,), {"count": lambda self: self.append(0) or len(self)})).bind()
+    serve.run({"/a": tally.count.bind(), "/b": tally.count.bind()})
+    assert [fetch(path)[1] for path in ("/b", "/a", "/b")] == ["1", "2", "3"]

@@ -73,3 +73,11 @@ TEST_CASE("a ref keeps its value after every ref around it has gone") {
   const auto inner = troupe::put(troupe::put(troupe::put(ascending(40'000)))).get().get();
   CHECK(task<counts_up>({.node = far_node()}).remote(inner).get(patience));
 }
+
+TEST_CASE("a long chain of refs inside values is dropped without recursion") {
+  troupe::detail::object last;
+  for (int link = 0; link < 500'000; ++link) last = troupe::detail::put_value(troupe::detail::encode(last));
+  const std::weak_ptr first = last;
+  last.reset();
+  CHECK(first.expired());
+}

@@ -226,3 +226,11 @@ TEST_CASE("a crash is reported with its signal and its stack, even after an over
   CHECK_THROWS_MATCHES(task<recurse>({.max_retries = 0}).remote(0).get(patience), troupe::worker_died_error,
                        says("SIGSEGV") && says("\n    at recurse"));
 }
+
+TEST_CASE("get of several refs throws the first error without waiting for the others") {
+  const auto slow = task<[](int) { return static_cast<int>(sleep(600)); }>({.cpus = 0}).remote(0);
+  const std::vector refs{slow, task<out_of_range>().remote(0)};
+  CHECK_THROWS_MATCHES(troupe::get(refs, patience), troupe::task_error, says("no such row"));
+  CHECK_THROWS_MATCHES(troupe::get(refs), troupe::task_error, says("no such row"));
+  troupe::cancel(slow);
+}

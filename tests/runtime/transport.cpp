@@ -1,5 +1,6 @@
 #include <rapidcheck.h>
 
+#include <fmt/core.h>
 #include <catch2/catch.hpp>
 #include <memory>
 #include <thread>
@@ -71,8 +72,8 @@ TEST_CASE("a node of another protocol version is refused with both versions name
     send_greeting(socket, {protocol_version + 1, {}}, memory);
   }};
   CHECK_THROWS_WITH(greet_node(node, {}),
-                    Catch::Contains("protocol version " + std::to_string(protocol_version)) &&
-                        Catch::Contains("speaks version " + std::to_string(protocol_version + 1)));
+                    Catch::Contains(fmt::format("protocol version {:08x}", protocol_version)) &&
+                        Catch::Contains(fmt::format("speaks version {:08x}", protocol_version + 1)));
 }
 
 TEST_CASE("the arena hands out disjoint pages, and is whole again once they are freed", "[unit]") {

@@ -2,25 +2,12 @@
 
 #include <fmt/core.h>
 
-#include <map>
-#include <sstream>
-
 #include "calls/messages.hpp"
 
 namespace troupe::simulation {
 namespace {
 
 using namespace detail;
-
-std::string name_of(message_kind kind) {
-  static const auto names = [] {
-    std::map<message_kind, std::string> by_kind;
-    std::istringstream all{TROUPE_STRUCT_NAMES};
-    for (std::string name; all >> name;) by_kind.emplace(kind_named(name), name);
-    return by_kind;
-  }();
-  return names.contains(kind) ? names.at(kind) : "?";
-}
 
 std::string fields_of(const frame& in) {
   const std::vector<object> absent(in.objects.size());

@@ -38,9 +38,9 @@ void controller::receive(const frame& in) {
         return answer(out_, asked.reply, cause{"a deployment is being scaled, reconfigured or ended"});
     }
     dispatch<load_reported, controller_tick, deployment_wanted, lease_granted, lease_refused, lease_contended,
-             spec_wanted, gone, deployments_wanted, actor_followed, actor_killed, unreferenced,
-             deployment_scaled, deployment_reconfigured, deployment_capped, wait_probed, cause_wanted>(
-        *this, in, objects);
+             spec_wanted, gone, deployments_wanted, unmovable_wanted, actor_followed, actor_killed,
+             unreferenced, deployment_scaled, deployment_reconfigured, deployment_capped, wait_probed,
+             cause_wanted>(*this, in, objects);
   }
   objects_.release_dropped();
   if (!deployments_.empty()) tick_.arm();
@@ -90,6 +90,16 @@ void controller::on(endpoint from, const gone& message) {
 void controller::on(endpoint, const controller_tick&) {
   tick_.fired();
   change_all([](kept_deployment& each) { each.on_tick(); });
+}
+
+void controller::on(endpoint, const unmovable_wanted& message) {
+  std::vector<std::string> titles;
+  for (const auto& [number, each] : deployments_) {
+    const deployment_placed placed = each.info().placed;
+    if (!placed.death && placed.job.node != out_.self().node)
+      titles.push_back("deployment " + placed.label + ", which was made there");
+  }
+  answer(out_, message.reply, titles);
 }
 
 void controller::on(endpoint, const deployments_wanted& message) {

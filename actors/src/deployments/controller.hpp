@@ -1,6 +1,7 @@
 #pragma once
 
 #include "deployments/kept_deployment.hpp"
+#include "head/messages.hpp"
 
 namespace troupe::detail {
 
@@ -21,6 +22,7 @@ public:
   void on(endpoint from, const gone& message);
   void on(endpoint from, const controller_tick& message);
   void on(endpoint from, const deployments_wanted& message);
+  void on(endpoint from, const unmovable_wanted& message);
   /// Of the messages that name a deployment.
   template <class Message>
   void on(endpoint from, const Message& message);

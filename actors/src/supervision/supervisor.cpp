@@ -23,7 +23,7 @@ void supervisor::receive(const frame& in) {
     objects_.receive(in, objects);
     dispatch<actor_wanted, actor_followed, unreferenced, actor_detached, actor_killed, actor_exited,
              lease_granted, lease_refused, lease_contended, host_vacated, gone, actor_queried, death_queried,
-             spec_wanted, actors_wanted, wait_probed, cause_wanted>(*this, in, objects);
+             spec_wanted, actors_wanted, unmovable_wanted, wait_probed, cause_wanted>(*this, in, objects);
   }
   objects_.release_dropped();
 }

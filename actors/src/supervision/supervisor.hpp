@@ -5,6 +5,7 @@
 
 #include "calls/messages.hpp"
 #include "causes/messages.hpp"
+#include "head/messages.hpp"
 #include "supervision/host_table.hpp"
 
 namespace troupe::detail {
@@ -42,6 +43,7 @@ public:
   void on(endpoint from, const death_queried& message);
   void on(endpoint from, const spec_wanted& message);
   void on(endpoint from, const actors_wanted& message);
+  void on(endpoint from, const unmovable_wanted& message);
   void on(endpoint from, const wait_probed& message);
   void on(endpoint from, const cause_wanted& message);
 

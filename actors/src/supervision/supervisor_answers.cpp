@@ -27,6 +27,20 @@ void supervisor::on(endpoint from, const spec_wanted& message) {
   objects_.send(from, resolved{message.reply, {pack(is_known ? found->second.wanted : std::nullopt)}});
 }
 
+// What a node looks after ends with it, wherever that runs. A detached actor that may restart comes back.
+void supervisor::on(endpoint, const unmovable_wanted& message) {
+  std::vector<std::string> titles;
+  for (const auto& [id, known] : actors_) {
+    if (!known.wanted || known.death) continue;
+    const actor_spec& spec = known.wanted->spec;
+    if (spec.detached && spec.max_restarts == 0)
+      titles.push_back(fmt::format("the detached actor '{}'", spec.name));
+    if (!spec.detached && known.wanted->job.program.node != out_.self().node)
+      titles.push_back("actor " + spec.label + ", which was made there");
+  }
+  answer(out_, message.reply, titles);
+}
+
 void supervisor::on(endpoint, const actors_wanted& message) {
   std::vector<actor_info> all;
   for (auto each = actors_.begin(); each != actors_.end() && all.size() < message.count_max; ++each) {

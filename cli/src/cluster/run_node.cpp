@@ -4,6 +4,7 @@
 #include <spdlog/sinks/rotating_file_sink.h>
 #include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
+#include <tbb/global_control.h>
 #include <unistd.h>
 
 #include "cluster/resource_flag.hpp"
@@ -95,7 +96,7 @@ bool start_anew(std::optional<node>& running, node_config& config, const descrip
     try {
       running.emplace(config);
       return true;
-    } catch (const error& cause) {
+    } catch (const std::exception& cause) {
       spdlog::warn("{}", cause.what());
     }
     if (poll(&signalled, 1, rejoining_interval_ms) > 0) return false;
@@ -113,6 +114,8 @@ int run_node(const node_options& options) {
   const descriptor stop_signal = catch_stop_signals();
   std::signal(SIGPIPE, SIG_IGN);
   raise_descriptor_limit();
+  // TBB starts its threads late, and ends the process if the kernel has none left by then.
+  const tbb::global_control no_threads{tbb::global_control::max_allowed_parallelism, 1};
   try {
     const home state;
     const node_folder folder = claim_folder(state, options.join.empty());

@@ -1,11 +1,11 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include <csignal>
 #include <sstream>
 #include <thread>
 
 #include "connect.hpp"
+#include "jobs/cancel_on_signal.hpp"
 #include "launch/environment.hpp"
 #include "launch/job_folder.hpp"
 #include "launch/libraries.hpp"
@@ -19,6 +19,8 @@ namespace {
 using namespace detail;
 
 constexpr auto reconnecting_time = 20s;
+/// An attempt to connect that took longer was paused, which does not count as waiting.
+constexpr auto attempt_time_max = 6s;
 
 bool is_executable(const std::filesystem::path& file) {
   std::error_code ignored;
@@ -82,30 +84,28 @@ std::filesystem::path describe_script(const submit_options& options, code_bundle
   return folder;
 }
 
-void reconnect(std::unique_ptr<head_client>& head, const target& cluster, const std::string& job,
-               const error& loss) {
+void await_head(head_connection& head, const std::string& job, const error& loss) {
+  // The link also breaks if this process is paused, and then the head is still there.
+  if (head.reconnect()) return;
   fmt::print(stderr, "troupe: {}; waiting for it to come back\n", loss.what());
-  for (const deadline until = steady::now() + reconnecting_time; steady::now() < until;
-       std::this_thread::sleep_for(250ms)) {
-    try {
-      head = std::make_unique<head_client>(address::parse(cluster.address), cluster.credentials);
-      return;
-    } catch (const error&) {
-      continue;
-    }
+  for (steady::duration waited{}; waited < reconnecting_time;) {
+    const deadline began = steady::now();
+    std::this_thread::sleep_for(250ms);
+    if (head.reconnect()) return;
+    waited += std::min<steady::duration>(steady::now() - began, attempt_time_max);
   }
   throw error{fmt::format("{}. The job may be going on: once the head is back, see `troupe logs -f {}`",
                           loss.what(), job)};
 }
 
 /// Each piece goes to the stream that the job wrote it to. Returns the job as it was at the end.
-job_info print_output(std::unique_ptr<head_client>& head, const target& cluster, output_wanted next) {
+job_info print_output(head_connection& head, output_wanted next) {
   for (;;) {
     output_page page;
     try {
-      page = head->ask<output_page>(port::jobs, next);
+      page = head.client()->ask<output_page>(port::jobs, next);
     } catch (const worker_died_error& loss) {
-      reconnect(head, cluster, next.job, loss);
+      await_head(head, next.job, loss);
       continue;
     }
     if (page.pieces.empty()) return page.job;
@@ -120,21 +120,23 @@ job_info print_output(std::unique_ptr<head_client>& head, const target& cluster,
   }
 }
 
-/// The head cancels the job when this process has gone.
-void say_cancelled_on_interrupt() {
-  if (std::signal(SIGINT, SIG_IGN) == SIG_IGN) return;
-  std::signal(SIGINT, [](int number) {
-    constexpr std::string_view words = "\ntroupe: cancelling the job\n";
-    [[maybe_unused]] const ssize_t lost_if_it_fails = write(STDERR_FILENO, words.data(), words.size());
-    std::signal(number, SIG_DFL);
-    std::raise(number);
-  });
+/// Returns once the program has been started.
+void start_job(head_connection& head, const job_submitted& request) try {
+  head.client()->ask<std::monostate>(port::jobs, request);
+} catch (const worker_died_error& loss) {
+  await_head(head, request.name, loss);
+  try {
+    head.client()->ask<job_info>(port::jobs, job_wanted{.job = request.name});
+  } catch (const input_error&) {
+    throw error{fmt::format("{}, before it had the job: submit it again", loss.what())};
+  }
 }
 
 }  // namespace
 
 int submit(const target& cluster, const submit_options& options) {
-  job_submitted request{.code = describe_job(options), .detached = options.detach};
+  cancel_on_signal canceller;
+  job_submitted request{.code = describe_job(options)};
   std::filesystem::path folder = options.working_dir;
   std::filesystem::path executable;
   std::optional<bundle_source> program;
@@ -145,23 +147,23 @@ int submit(const target& cluster, const submit_options& options) {
     if (program.emplace(executable).bytes().empty())
       throw input_error{fmt::format("cannot submit {}: it is empty", options.command.front())};
   }
-  const target found = resolve(cluster);
-  auto head = std::make_unique<head_client>(address::parse_whole(found.address), found.credentials);
+  const auto head = std::make_shared<head_connection>(cluster);
   if (program) {
-    request.code.executable = head->offer(std::move(*program));
+    request.code.executable = head->client()->offer(std::move(*program));
     for (const std::filesystem::path each : own_libraries_of(executable))
-      request.code.libraries.push_back({each.filename(), head->offer(bundle_source{each})});
+      request.code.libraries.push_back({each.filename(), head->client()->offer(bundle_source{each})});
   }
-  if (!folder.empty()) request.code.files = head->offer(bundle_source{pack_folder(folder)});
+  if (!folder.empty()) request.code.files = head->client()->offer(bundle_source{pack_folder(folder)});
   if (folder.empty()) request.near = host_name();
-  const auto name = head->ask<std::string>(port::jobs, request);
+  const std::string& name = request.name;
+  canceller.set_job(head, name);
+  start_job(*head, request);
   if (options.detach) {
     fmt::print("{}\n", name);
     return 0;
   }
-  say_cancelled_on_interrupt();
   fmt::print(stderr, "troupe: job {} started\n", name);
-  const job_info job = print_output(head, found, {.job = name, .follow = true, .is_submitter = true});
+  const job_info job = print_output(*head, {.job = name, .follow = true});
   if (job.state == "cancelled") fmt::print(stderr, "troupe: job {} was cancelled\n", name);
   if (job.state == "failed") fmt::print(stderr, "troupe: job {} {}\n", name, job.reason);
   if (job.state == "failed" && !program && options.python.empty())
@@ -170,9 +172,8 @@ int submit(const target& cluster, const submit_options& options) {
 }
 
 int logs(const target& cluster, const std::string& job, bool follow) {
-  const target found = resolve(cluster);
-  auto head = std::make_unique<head_client>(address::parse_whole(found.address), found.credentials);
-  print_output(head, found, {.job = job, .follow = follow});
+  head_connection head{cluster};
+  print_output(head, {.job = job, .follow = follow});
   return 0;
 }
 

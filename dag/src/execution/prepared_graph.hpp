@@ -25,7 +25,7 @@ public:
 private:
   std::uint64_t session_;
   recorder recorder_;
-  object routine_;
+  routine_ptr routine_;
   std::optional<flow> flow_;
   std::vector<object> fixed_outputs_;
   std::vector<object> unfinished_folds_;

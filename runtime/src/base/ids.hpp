@@ -36,6 +36,7 @@ enum class port : std::uint32_t {
   doorkeeper,  ///< On the head only.
   explainer,
   dashboard,  ///< On the head only.
+  drainer,    ///< On the head only.
 };
 
 /// Anything that sends and receives messages: a service, a program or a worker. Never reused.

@@ -7,7 +7,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
+#include <climits>
 #include <system_error>
 
 #include "troupe/detail/buffer.hpp"
@@ -16,7 +18,16 @@
 namespace troupe::detail {
 
 void throw_system_error(std::string_view attempt) {
-  throw error{fmt::format("cannot {}: {}", attempt, std::generic_category().message(errno))};
+  const int cause = errno;
+  throw error{fmt::format("cannot {}: {}{}", attempt, std::generic_category().message(cause),
+                          cause == EMFILE ? "; raise `ulimit -n`" : "")};
+}
+
+void throw_process_limit(std::string_view attempt) {
+  throw overloaded_error{
+      fmt::format("cannot {}: the limit on processes and threads is reached; raise `ulimit -u`, or the "
+                  "container's limit on pids",
+                  attempt)};
 }
 
 descriptor::~descriptor() {
@@ -77,6 +88,16 @@ void raise_descriptor_limit() {
   if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
   limit.rlim_cur = limit.rlim_max;
   setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+bool has_spare_descriptors(std::size_t count) {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return true;
+  // The kernel hands out the lowest free number, so the search from the top is short.
+  for (auto fd = static_cast<int>(std::min<rlim_t>(limit.rlim_cur, INT_MAX)); count > 0 && fd-- > 0;) {
+    if (fcntl(fd, F_GETFD) < 0) --count;
+  }
+  return count == 0;
 }
 
 std::string format_bytes(std::uint64_t bytes) {

@@ -14,6 +14,9 @@ namespace troupe::detail {
 /// Throws `error` with `attempt` and the text of `errno`.
 [[noreturn]] void throw_system_error(std::string_view attempt);
 
+/// Throws `overloaded_error` for a thread or a process that the kernel would not start.
+[[noreturn]] void throw_process_limit(std::string_view attempt);
+
 template <class Result>
 Result checked(Result result, std::string_view attempt) {
   if (result < 0) throw_system_error(attempt);
@@ -72,6 +75,12 @@ std::string environment_variable(const char* name);
 
 /// Every channel and child costs descriptors, and the usual soft limit is 1,024.
 void raise_descriptor_limit();
+
+/// Whether this process could open that many more descriptors. It opens none to find out.
+bool has_spare_descriptors(std::size_t count);
+/// Reads on from a subject.
+inline constexpr const char* lacks_descriptors =
+    "is short of file descriptors: start it with a higher `ulimit -n`";
 
 /// Such as `256 MiB`.
 std::string format_bytes(std::uint64_t bytes);

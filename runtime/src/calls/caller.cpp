@@ -72,7 +72,8 @@ object caller::submit(call&& what, const call_origin& origin, std::string_view l
     for (const object& item : made->items->waiting) item->producer = made.get();
   }
   if (what.tries.deadline_ns > 0) {
-    made->due = objects_.out().now() + std::chrono::nanoseconds{what.tries.deadline_ns};
+    made->due = objects_.out().now() +
+                std::max(0ns, std::chrono::nanoseconds{what.tries.deadline_ns} - origin.waited);
     deadlines_.emplace(std::pair{made->due, made->serial()}, made.get());
     remind_of(made->due);
   }

@@ -85,6 +85,7 @@ void send_call(object_table& objects, endpoint worker, const call_header& header
 }
 
 call_message read_call(const frame& in, std::span<const object> objects) {
+  list_wire_type<call_message>();
   return read_flat<schema::Call>(in.body, [&](schema::Call::Reader call, std::size_t) {
     const object_id actor{codec<endpoint>::decode(call.getActorCreator()), call.getActorSerial()};
     call_message message{
@@ -141,6 +142,7 @@ void send_token(object_table& objects, endpoint to, const token& passed) {
 }
 
 token read_token(const frame& in, std::span<const object> objects) {
+  list_wire_type<token>();
   return read_flat<schema::Token>(in.body, [&](schema::Token::Reader passed, std::size_t) {
     return token{{codec<endpoint>::decode(passed.getCaller()), passed.getInstallation()},
                  passed.getExecution(),
@@ -151,6 +153,7 @@ token read_token(const frame& in, std::span<const object> objects) {
 }
 
 reply_message read_reply(const frame& in, std::span<const object> objects) {
+  list_wire_type<reply_message>();
   return read_flat<schema::Reply>(in.body, [&](schema::Reply::Reader reply, std::size_t) {
     return reply_message{reply.getSerial(),
                          static_cast<reply_status>(reply.getStatus()),

@@ -18,7 +18,8 @@ struct call_origin {
   endpoint process{};
   job_terms job{};
   std::uint32_t depth = 0;
-  bool is_recorded = true;  ///< If its caller has an event log.
+  bool is_recorded = true;            ///< If its caller has an event log.
+  std::chrono::nanoseconds waited{};  ///< Before it reached its caller.
 };
 
 /// Tells the threads of a process apart.

@@ -26,7 +26,7 @@ void runner::on(endpoint from, routine_started message) {
   const auto routine = routines_.at(message.id);
   const routine_prepared& prepared = routine->prepared;
   const auto& last_runs = routine->last_runs;
-  const call_origin origin{from, prepared.job, message.depth, prepared.records_events};
+  const call_origin origin{from, prepared.job, message.depth, prepared.records_events, message.waited};
   const auto progress = std::make_shared<routine_progress>(objects_.out(), routine, message.timings);
   routine->latest = progress;
   if (!prepared.record_key.empty()) tick_.arm();
@@ -96,6 +96,11 @@ void runner::on(endpoint from, const wait_probed& message) {
 
 void runner::on(endpoint, const cause_wanted& message) {
   const auto owed = owed_.find(message.point.id);
+  if (owed == owed_.end() && !message.point.id.creator.is_service()) {
+    return answer(
+        objects_.out(), message.reply,
+        cause{"a DAG's execution waits in its program behind earlier ones, unless it has just ended"});
+  }
   answer(objects_.out(), message.reply,
          owed == owed_.end() ? calls_.cause_of(message.point.id)
                              : cause{"", calls_.points_for({&owed->second.result, 1})});

@@ -18,6 +18,7 @@ struct routine_started {
   std::vector<argument> inputs{};
   std::vector<object_id> outputs{};
   object_id timings{};
+  std::chrono::nanoseconds waited{};  ///< In its process, which counts towards its steps' deadlines.
 };
 
 /// Makes calls on behalf of this node's processes: the steps of their routines, the calls that they left

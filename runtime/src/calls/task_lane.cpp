@@ -21,6 +21,7 @@ constexpr int turn_ticks = 2;
 /// A worker can be killed while it starts, so that is put up with as often as a crash, within these bounds.
 constexpr int failed_starts_min = 2;
 constexpr int failed_starts_max = 10;
+constexpr int rest_ticks = 40;
 /// Fetching less takes no longer than a lease on another node.
 constexpr std::uint64_t local_bytes_min = std::uint64_t{1} << 20;
 
@@ -118,11 +119,19 @@ void task_lane::on_granted(const lease_granted& message) {
 
 void task_lane::on_refused(const lease_refused& message) {
   if (std::erase(requests_, message.key) == 0) return;
+  if (message.cause.kind == failure_kind::worker_died && !leases_.empty()) return rest(message.cause);
   const int retries = queue_.empty() ? 0 : queue_.front()->retries_at_first;
   const bool may_pass = message.cause.kind == failure_kind::worker_died &&
                         ++failed_starts_ <= std::clamp(retries, failed_starts_min, failed_starts_max);
   if (!may_pass) fail_queued(failed_with(message.cause));
   feed();
+}
+
+/// The node may have no room for another process, and the workers that there are can do the work.
+void task_lane::rest(const failure& refusal) {
+  resting_ticks_ = rest_ticks;
+  if (std::exchange(has_told_of_rest_, true)) return;
+  out_.send(pattern_.job.program, notice{"tasks go on with fewer workers: " + refusal.message});
 }
 
 void task_lane::on_contended(endpoint worker) {
@@ -135,6 +144,7 @@ void task_lane::on_gone(endpoint worker) {
 }
 
 void task_lane::on_tick() {
+  if (resting_ticks_ > 0) --resting_ticks_;
   give_back_if([](const lease& each) { return !each.used; });
   for (lease& each : leases_) {
     each.used = each.in_flight > 0;
@@ -189,6 +199,7 @@ task_lane::lease* task_lane::least_loaded() {
 }
 
 void task_lane::request_leases() {
+  if (resting_ticks_ > 0 && !leases_.empty()) return;
   const std::size_t wanted = std::min(queue_.size(), std::clamp(leases_.size(), requests_min, requests_max));
   while (requests_.size() < wanted) {
     ++pattern_.key.serial;

@@ -52,6 +52,7 @@ private:
   lease* find(endpoint worker);
   lease* least_loaded();
   void fail_queued(const outcome& result);
+  void rest(const failure& refusal);
   void feed();
   void request_leases();
   void withdraw_requests();
@@ -70,6 +71,8 @@ private:
   std::vector<lease_key> requests_;
   std::size_t unfinished_ = 0;  ///< Calls that still point here.
   int failed_starts_ = 0;
+  int resting_ticks_ = 0;  ///< While it has a lease, it asks for no other until these have passed.
+  bool has_told_of_rest_ = false;
 };
 
 }  // namespace troupe::detail

@@ -15,8 +15,20 @@ namespace {
 /// Each service of the head has a connection, and they write in turn.
 constexpr int busy_ms_max = 10'000;
 
+[[noreturn]] void throw_damaged(const std::string& file, std::string_view sign) {
+  throw error{fmt::format(
+      "the head's database {} is damaged ({}), and has been left as it is. Put a copy in its place, or move "
+      "it "
+      "away with its -wal and -shm files to start without the history, the names, what was detached and the "
+      "revocations. sqlite3's `.recover` may salvage some of it",
+      file, sign)};
+}
+
 [[noreturn]] void throw_sqlite_error(sqlite3* connection) {
   const char* const file = sqlite3_db_filename(connection, "main");
+  const int code = sqlite3_errcode(connection);
+  if (file && (code == SQLITE_CORRUPT || code == SQLITE_NOTADB))
+    throw_damaged(file, sqlite3_errmsg(connection));
   throw error{fmt::format("the head's database {} failed: {}", file ? file : "", sqlite3_errmsg(connection))};
 }
 
@@ -66,27 +78,44 @@ buffer query::bytes(int column) const {
   return buffer::copy_of({start, static_cast<std::size_t>(sqlite3_column_bytes(statement_.get(), column))});
 }
 
+void database::check_or_create(const std::filesystem::path& path) {
+  namespace fs = std::filesystem;
+  if (!fs::exists(path)) {
+    // It gets its name only once it is whole, so an empty one is never the work of a head that was killed.
+    const std::string draft = path.string() + ".part";
+    for (const std::string& stale :
+         {draft, draft + "-journal", path.string() + "-wal", path.string() + "-shm"})
+      fs::remove(stale);
+    open_file(draft, O_WRONLY | O_CREAT);  // For its owner's eyes only.
+    database{draft}.run_script(
+        fmt::format("BEGIN; {} PRAGMA user_version = {}; COMMIT", schema, schema_version));
+    fs::rename(draft, path);
+  }
+  // SQLite would take it for a new one, and delete its log.
+  if (fs::file_size(path) == 0) throw_damaged(path, "it is empty");
+
+  database stored{path};
+  const auto first_of = [&](const char* sql) {
+    query row = stored.select(sql);
+    row.next();
+    return row.text(0);
+  };
+  const std::int64_t version = std::stoll(first_of("PRAGMA user_version"));
+  refuse_if_newer(path, version, schema_version);
+  if (version <= 0) throw_damaged(path, "it has no format version");
+  if (first_of("PRAGMA quick_check(1)") != "ok") throw_damaged(path, "it fails SQLite's quick_check");
+  stored.run_script("PRAGMA journal_mode = WAL");
+}
+
 database::database(const std::filesystem::path& path) : connection_{nullptr, sqlite3_close} {
-  // For its owner's eyes only. Opening one that exists would end this process's locks on it.
-  if (!std::filesystem::exists(path)) open_file(path, O_WRONLY | O_CREAT);
   sqlite3* opened = nullptr;
-  const int status = sqlite3_open(path.c_str(), &opened);
+  const int status = sqlite3_open_v2(path.c_str(), &opened, SQLITE_OPEN_READWRITE, nullptr);
   connection_.reset(opened);
   if (status != SQLITE_OK)
     throw error{fmt::format("cannot open {}: {}", path.string(), sqlite3_errstr(status))};
 
   sqlite3_busy_timeout(opened, busy_ms_max);
-  const std::int64_t found = [&] {
-    query stored = select("PRAGMA user_version");
-    stored.next();
-    return stored.integer(0).value_or(0);
-  }();
-  refuse_if_newer(path, found, schema_version);
-  run_script("PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 16777216; PRAGMA foreign_keys = ON;");
-  if (found > 0) return;
-  transact(durability::lasting, [&] {
-    run_script(std::string{schema} + "PRAGMA user_version = " + std::to_string(schema_version));
-  });
+  run_script("PRAGMA journal_size_limit = 16777216; PRAGMA foreign_keys = ON;");
 }
 
 void database::transact(durability kept, function_ref<void()> change) {

@@ -45,7 +45,9 @@ private:
 /// A connection to the head's SQLite file. Values reach it only as bound parameters.
 class database {
 public:
-  /// Creates the file if it is missing. Refuses one of a later version.
+  /// Call it once, before the file is opened. Refuses one that is empty, damaged or of a later version.
+  static void check_or_create(const std::filesystem::path& path);
+
   explicit database(const std::filesystem::path& path);
 
   enum class durability : bool { until_power_loss, lasting };

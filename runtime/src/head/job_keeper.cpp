@@ -13,8 +13,6 @@ namespace {
 
 using enum database::durability;
 
-constexpr auto submitter_return_time = 1500ms;
-
 job_info end_of(const std::string& name, const job_progress& job) {
   job_info info{.name = name, .state = "ended", .reason = job.end->reason, .ended_ns = job.end->at_ns};
   if (job.end->status >= 0) {
@@ -38,8 +36,8 @@ void job_keeper::receive(const frame& in) {
   dispatch<bundle_piece_wanted, bundle_piece, gone>(pieces_, in);
   dispatch<activity_wanted, events_wanted, metrics_wanted>(events_, in);
   dispatch<job_wanted, job_reported, output_wanted, job_submitted, states_changed, jobs_wanted, cancel_wanted,
-           records_wanted, gone, submitter_missed>(*this, in);
-  for (const auto& [reply, name] : std::exchange(started_, {})) answer(out_, reply, name);
+           records_wanted, gone>(*this, in);
+  for (const object_id& reply : std::exchange(started_, {})) answer(out_, reply, std::monostate{});
   for (const output_wanted& follower : std::exchange(woken_, {})) on(follower.reply.creator, follower);
 }
 
@@ -56,7 +54,7 @@ void job_keeper::store(function_ref<void()> change) {
 }
 
 void job_keeper::on(endpoint from, job_submitted message) {
-  const std::string name = random_name();
+  const std::string& name = message.name;
   const node_id node = choose_node(message.near);
   code_bundle& code = message.code;
   if (from.node != out_.self().node || code.owner.empty()) code.owner = owner_of_(from.node);
@@ -67,7 +65,7 @@ void job_keeper::on(endpoint from, job_submitted message) {
   } catch (const error& cause) {
     return refuse(out_, message.reply, {failure_kind::other, cause.what()});
   }
-  running_[name] = {{node}, message.detached ? endpoint{} : from, message.reply, member_state::alive};
+  running_[name] = {{node}, message.reply, member_state::alive};
   out_.send(from, watch{});
   code.job_folder = name;
   pieces_.offer(name, code, from);
@@ -114,7 +112,7 @@ void job_keeper::on(endpoint from, job_attached message) {
                               .has_started = true,
                               .end = program_ended{message.name, -1},
                               .present_at = {from.node}};
-  running_[message.name] = {progress, {}, {}, member_state::alive};
+  running_[message.name] = {progress, {}, member_state::alive};
   history_.add(message, progress);
 }
 
@@ -223,7 +221,6 @@ void job_keeper::on(endpoint from, const output_wanted& message) {
     if (const auto end = unsaved_ends_.find(page.job.name); end != unsaved_ends_.end())
       page.job = end->second;
     running_job* const job = find(page.job.name);
-    if (job && message.is_submitter && std::exchange(job->submitter, from) != from) out_.send(from, watch{});
     if (!job || !message.follow || !page.pieces.empty()) return answer(out_, message.reply, page);
     job->followers.push_back({message.reply, page.job.name, message.position, true});
     out_.send(from, watch{});
@@ -239,14 +236,6 @@ void job_keeper::on(endpoint, const records_wanted& message) {
 void job_keeper::on(endpoint from, const gone&) {
   for (auto& [name, job] : running_) {
     std::erase_if(job.followers, [&](const output_wanted& each) { return each.reply.creator == from; });
-    if (job.submitter == from) out_.remind(submitter_return_time, submitter_missed{from});
-  }
-}
-
-// If the job's node has gone too, it is more likely this head that was away.
-void job_keeper::on(endpoint, const submitter_missed& message) {
-  for (auto& [name, job] : running_) {
-    if (job.submitter == message.submitter && job.node_state != member_state::lost) cancel(name, job);
   }
 }
 
@@ -259,7 +248,7 @@ void job_keeper::save(const std::string& name) {
   const auto found = running_.find(name);
   running_job& job = found->second;
   if (job.has_started) pieces_.withdraw(name);
-  if (job.has_started && job.start_reply) started_.emplace_back(std::exchange(job.start_reply, {}), name);
+  if (job.has_started && job.start_reply) started_.push_back(std::exchange(job.start_reply, {}));
   if (!job.end || !job.present_at.empty()) return history_.set_progress(name, job);
   std::ranges::move(job.followers, std::back_inserter(woken_));
   unsaved_ends_.emplace(name, end_of(name, job));

@@ -8,11 +8,6 @@
 
 namespace troupe::detail {
 
-/// To itself: a submitter that had only lost its link has had the time to come back.
-struct submitter_missed {
-  endpoint submitter{};
-};
-
 /// Follows each job from its submission until its last process has gone, and answers for it afterwards. It is
 /// never on the path of a call.
 class job_keeper final : public service {
@@ -32,7 +27,6 @@ public:
   void on(endpoint from, const output_wanted& message);
   void on(endpoint from, const records_wanted& message);
   void on(endpoint from, const gone& message);
-  void on(endpoint from, const submitter_missed& message);
 
   // What a report can hold.
   void on(endpoint from, job_attached message);
@@ -44,7 +38,6 @@ public:
 
 private:
   struct running_job : job_progress {
-    endpoint submitter{};  ///< Whose going cancels it.
     object_id start_reply{};
     member_state node_state = member_state::awaited;
     std::vector<output_wanted> followers{};
@@ -69,7 +62,7 @@ private:
   std::vector<member_status> nodes_;
   // Those who get their news once it is stored.
   std::vector<output_wanted> woken_;
-  std::vector<std::pair<object_id, std::string>> started_;
+  std::vector<object_id> started_;
   std::map<std::string, job_info> unsaved_ends_;
 };
 

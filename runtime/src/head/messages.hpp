@@ -25,14 +25,14 @@ struct job_info {
   bool is_forked = false;
 };
 
-/// The sender serves the executable. Answered with the job's name once the program has been started, or has
-/// failed to.
+/// The sender serves the executable. Answered with nothing once the program has been started, or has failed
+/// to. The job does not depend on the sender after that.
 struct job_submitted {
   object_id reply{};
   code_bundle code{};
-  bool detached = false;  ///< Otherwise it is cancelled if the sender goes.
-  std::string near{};     ///< The machine to run it on if that has a node, such as the one with its files.
-  std::string title{};    ///< Of one that the head starts itself.
+  std::string name = random_name();  ///< The sender chooses it, so that it can cancel before the answer.
+  std::string near{};   ///< The machine to run it on if that has a node, such as the one with its files.
+  std::string title{};  ///< Of one that the head starts itself.
 };
 
 /// Answered with a `std::vector<job_info>`, oldest first.
@@ -64,7 +64,6 @@ struct output_wanted {
   std::string job{};
   std::int64_t position = 0;
   bool follow = false;          ///< The end is the job's, not just the present one.
-  bool is_submitter = false;    ///< Its going cancels the job, even if another head started that.
   std::int64_t tail_bytes = 0;  ///< If set, all but about that much is skipped.
 };
 
@@ -79,6 +78,28 @@ struct records_wanted {
 struct job_wanted {
   object_id reply{};
   std::string job{};
+};
+
+// To the drainer, and from it.
+
+struct drain_report {
+  std::int64_t asked_ns = 0;  ///< Of its `drain_terms`.
+  bool has_ended = false;
+  std::vector<std::string> remaining{};  ///< What it waits for, or has given up on.
+  node_id heir{};                        ///< Once it has stopped the node.
+  std::string problem{};                 ///< Why it ended without success.
+};
+
+/// Answered with the `drain_report` of the node's latest drain.
+struct drain_queried {
+  object_id reply{};
+  node_id node{};
+};
+
+/// To a keeper of actors or deployments. Answered with a `std::vector<std::string>`: those that would be lost
+/// with its node.
+struct unmovable_wanted {
+  object_id reply{};
 };
 
 // To the doorkeeper. Only the cluster's own credentials may ask for a change.

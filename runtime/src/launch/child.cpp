@@ -104,6 +104,7 @@ child::child(const child_config& config) : owned_{!config.outlives_parent} {
   }
   const int cause = plan.failure;
   const std::string attempt = "run " + config.arguments.front();
+  if (cause == EAGAIN) throw_process_limit(attempt);
   errno = cause;
   throw_system_error(attempt);
 }

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <fstream>
 
 #include "launch/crash_trace.hpp"
 #include "launch/environment.hpp"
@@ -66,6 +67,8 @@ job_process::job_process(process_host& host, std::shared_ptr<job_stay> stay, ins
       *code_.executable, code_.code.command.empty() ? code_.code.arguments : code_.code.command,
       environment_for(code_, variables), code_.folder ? code_.folder->path().string() : code_.code.folder, -1,
       output.writing.get(), errors.writing.get(), crash_trace_.get()});
+  // If memory runs out between two checks, the kernel is to pick one of these rather than the node.
+  std::ofstream{fmt::format("/proc/{}/oom_score_adj", child_->pid())} << 500;
   host_.arm(child_->ended().get());
   if (!stay_->has_head()) return;
 

@@ -14,6 +14,7 @@ namespace {
 
 constexpr auto grace_period = 2s;
 constexpr auto start_time_max = 60s;
+constexpr auto memory_check_period = 200ms;
 constexpr std::size_t ended_jobs_max = 256;
 /// What a shell gives for a file that it cannot run.
 constexpr int status_not_run = 126;
@@ -30,6 +31,7 @@ launcher::launcher(outbox& out, process_host& host, const std::filesystem::path&
       host_{host},
       head_{folder.empty() ? nullptr : std::make_unique<job_reports>(out)},
       memory_{memory_limit},
+      memory_tick_{out, memory_check_period},
       bundles_{out, folder / "programs"},
       folders_{out, folder / "jobs"} {}
 
@@ -39,8 +41,9 @@ void launcher::receive(const frame& in) {
   dispatch<files_wanted, file_piece_wanted>(folders_, in);
   dispatch<job_opened, job_forked, unreferenced, job_names_wanted, job_queried, job_described, record_made,
            notice, event_batch, load_wanted, worker_wanted, worker_connected, worker_killed, worker_hung_up,
-           memory_checked, program_wanted, program_cancelled, descriptor_ready, output_stored,
+           memory_tick, workers_described, program_wanted, program_cancelled, descriptor_ready, output_stored,
            process_overdue, gone, node_stopping>(*this, in);
+  if (!processes_.empty()) memory_tick_.arm();
   if (stopping_ && processes_.empty() && (!head_ || head_->is_done())) host_.on_all_ended();
 }
 
@@ -231,6 +234,7 @@ void launcher::start_worker(const worker_wanted& wanted, const job& of) {
 
   host_.on_worker_started(worker);
   try {
+    require_descriptors();
     auto running = std::make_unique<job_process>(host_, of.stay, of.installed, variables, worker);
     processes_.emplace(++last_process_, process{std::move(running), worker, profile.job});
     out_.remind(start_time_max, process_overdue{last_process_, true});
@@ -254,25 +258,6 @@ void launcher::on(endpoint, const worker_hung_up& message) {
     kill_after_grace(found->first);
 }
 
-void launcher::on(endpoint, const memory_checked& message) {
-  std::vector<int> pids;
-  pids.reserve(processes_.size());
-  for (const auto& [number, each] : processes_) pids.push_back(each.running->pid());
-  const std::optional<memory_use> shortage = memory_.shortage(pids, out_.now());
-  if (!shortage) return;
-  for (const running_task& task : message.retriable) {
-    const auto found = find_worker(task.worker);
-    const auto reason = found == processes_.end()
-                            ? std::nullopt
-                            : memory_.condemn(found->second.running->pid(), *shortage, out_.now());
-    if (!reason) continue;
-    found->second.killed_because = *reason;
-    found->second.running->signal(SIGKILL);
-    return out_.send(task.job, notice{fmt::format("{} is tried again if it has retries left: worker {} {}",
-                                                  task.label, to_string(task.worker), *reason)});
-  }
-}
-
 void launcher::on(endpoint, const program_wanted& message) {
   if (stopping_)
     return head_->tell(program_ended{message.name, status_not_run, "did not start: its node was stopping"});
@@ -290,6 +275,7 @@ void launcher::start_program(const std::shared_ptr<job_stay>& stay, const instal
   variables.push_back(as_variable(program_orders{out_.self().node, stay->name(), installed.code.max_cpus,
                                                  installed.code.will, variables}));
   try {
+    require_descriptors();
     processes_.emplace(++last_process_,
                        process{std::make_unique<job_process>(host_, stay, installed, variables)});
     stay->tell_head(program_started{stay->name()});
@@ -320,11 +306,12 @@ void launcher::on(endpoint, const descriptor_ready& message) {
   const process& ended = found->second;
   const std::optional<exit_status> status = ended.running->on_ready(message.fd);
   if (!status) return;
+  const std::string& reason = ended.killed_because.empty() ? status->reason : ended.killed_because;
   if (ended.worker) {
-    host_.on_worker_ended(ended.worker, ended.killed_because.empty() ? status->reason : ended.killed_because);
+    host_.on_worker_ended(ended.worker, reason);
   } else {
     ended.running->stay().tell_head(
-        program_ended{ended.running->stay().name(), status->code, status->reason, wall_clock_ns()});
+        program_ended{ended.running->stay().name(), status->code, reason, wall_clock_ns()});
   }
   processes_.erase(found);
 }

@@ -18,6 +18,8 @@ struct process_overdue {
   bool starting = false;
 };
 
+struct memory_tick {};
+
 /// From the node: a worker has reached `init`.
 struct worker_connected {
   endpoint worker{};
@@ -46,7 +48,8 @@ public:
   void on(endpoint from, const worker_connected& message);
   void on(endpoint from, const worker_killed& message);
   void on(endpoint from, const worker_hung_up& message);
-  void on(endpoint from, const memory_checked& message);
+  void on(endpoint from, const memory_tick& message);
+  void on(endpoint from, const workers_described& message);
   void on(endpoint from, const program_wanted& message);
   void on(endpoint from, const program_cancelled& message);
   void on(endpoint from, const descriptor_ready& message);
@@ -81,6 +84,9 @@ private:
   void adopt(const job_opened& opened, installed_code& installed);
   void start_worker(const worker_wanted& wanted, const job& of);
   void start_program(const std::shared_ptr<job_stay>& stay, const installed_code& installed);
+  /// Throws unless the node would have descriptors enough after starting one more process.
+  void require_descriptors() const;
+  std::optional<memory_use> memory_shortage() const;
   void end_job(endpoint job_id, const std::string& reason);
   void kill_after_grace(std::uint64_t number);
   process_map::iterator find_worker(endpoint worker);
@@ -91,6 +97,7 @@ private:
   process_host& host_;
   std::unique_ptr<job_reports> head_;
   memory_guard memory_;
+  ticker<memory_tick> memory_tick_;
   bundle_cache bundles_;
   job_folders folders_;
   std::map<std::string, std::weak_ptr<job_stay>> stays_;

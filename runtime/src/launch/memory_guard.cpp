@@ -1,6 +1,8 @@
 #include "launch/memory_guard.hpp"
 
 #include <fmt/core.h>
+#include <algorithm>
+#include <numeric>
 
 #include "base/system.hpp"
 
@@ -22,13 +24,26 @@ std::optional<memory_use> memory_guard::shortage(std::span<const int> pids, dead
   return own.bytes > own.limit ? std::optional{own} : std::nullopt;
 }
 
-std::optional<std::string> memory_guard::condemn(int pid, const memory_use& shortage, deadline now) {
-  const std::uint64_t bytes = private_memory_of(pid);
-  if (bytes < shortage.limit / 100) return std::nullopt;
+std::optional<memory_guard::verdict> memory_guard::choose(std::span<const candidate> candidates,
+                                                          const memory_use& shortage, deadline now) {
+  if (candidates.empty()) return std::nullopt;
+  std::vector<std::uint64_t> bytes;
+  for (const candidate& each : candidates) bytes.push_back(private_memory_of(each.pid));
+  const std::uint64_t most = std::ranges::max(bytes);
+  const bool is_held_outside = std::reduce(bytes.begin(), bytes.end()) < shortage.bytes / 2;
+  if (is_held_outside && most < shortage.limit / 10) return std::nullopt;
+
+  auto chosen = static_cast<std::size_t>(std::ranges::find(bytes, most) - bytes.begin());
+  for (std::size_t index = candidates.size(); index-- > 0;) {
+    const loss cost = candidates[index].cost;
+    if (bytes[index] >= most / 4 * 3 && cost != loss::its_work && cost <= candidates[chosen].cost)
+      chosen = index;
+  }
   calm_until_ = now + freeing_time;
-  return fmt::format(
-      "was killed because {} is short of memory: {} of {} were in use, and this newest task had {}",
-      host_name(), format_bytes(shortage.bytes), format_bytes(shortage.limit), format_bytes(bytes));
+  return verdict{chosen,
+                 fmt::format("was killed because {} is short of memory: {} of {} were in use, and it held {}",
+                             host_name(), format_bytes(shortage.bytes), format_bytes(shortage.limit),
+                             format_bytes(bytes[chosen]))};
 }
 
 }  // namespace troupe::detail

@@ -39,7 +39,7 @@ void membership::enter(entry added) {
 
 void membership::receive(const frame& in) {
   if (dispatch<standing_queried, member_queried>(*this, in)) return;
-  dispatch<roster_seen, join_wanted, join_finished, return_wanted, status_wanted, drain_wanted,
+  dispatch<roster_seen, join_wanted, join_finished, return_wanted, status_wanted, drain_wanted, drain_ended,
            revocations_changed, gone, node_left, return_refused, link_missing, silence_awaited,
            dismissal_wanted, cluster_stopped, membership_reminder>(*this, in);
   settle();
@@ -162,13 +162,28 @@ void membership::on(endpoint, const drain_wanted& message) {
     if (!drained || drained->state != alive) throw error{"node " + to_string(message.node) + " is not alive"};
     member changed = drained->node;
     changed.is_draining = message.is_draining;
-    head_.remember({changed, drained->seat, drained->is_known_to_all});
-    drained->node = std::move(changed);
+    changed.drain = message.terms;
+    describe_anew(*drained, std::move(changed));
   } catch (const error& cause) {
     return refuse(out_, message.reply, {failure_kind::other, cause.what()});
   }
-  announce({.members = {{drained->node}}});
   answer(out_, message.reply, std::monostate{});
+}
+
+void membership::on(endpoint, const drain_ended& message) {
+  entry* const drained = find(message.node);
+  if (!drained || drained->state != alive || !drained->node.drain ||
+      drained->node.drain->asked_ns != message.asked_ns)
+    return;
+  member changed = drained->node;
+  changed.drain.reset();
+  describe_anew(*drained, std::move(changed));
+}
+
+void membership::describe_anew(entry& changed, member node) {
+  head_.remember({node, changed.seat, changed.is_known_to_all});
+  changed.node = std::move(node);
+  announce({.members = {{changed.node}}});
 }
 
 void membership::on(endpoint, const revocations_changed& message) {

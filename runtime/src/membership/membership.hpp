@@ -54,6 +54,7 @@ public:
   void on(endpoint from, const standing_queried& message);
   void on(endpoint from, const status_wanted& message);
   void on(endpoint from, const drain_wanted& message);
+  void on(endpoint from, const drain_ended& message);
   void on(endpoint from, const revocations_changed& message);
 
   // In membership_losses.cpp.
@@ -83,6 +84,8 @@ private:
   std::vector<member_status> states() const;
   void enter(entry added);
   void admit(entry& newcomer);
+  /// Stores and announces it. Throws `error`.
+  void describe_anew(entry& changed, member node);
   void announce(roster_changed news, const entry* except = nullptr);
   bool is_seen_by_all(std::uint64_t edition) const;
   deadline remind_in(std::chrono::milliseconds delay);

@@ -77,11 +77,19 @@ struct status_wanted {
   object_id reply{};
 };
 
+/// Closes a node to new work, or opens it again. With `terms`, the head's drainer then empties and stops it.
 /// Answered with nothing.
 struct drain_wanted {
   object_id reply{};
   node_id node{};
   bool is_draining = true;
+  std::optional<drain_terms> terms{};
+};
+
+/// From the drainer: it has done what it can, and the node stays as it is.
+struct drain_ended {
+  node_id node{};
+  std::int64_t asked_ns = 0;
 };
 
 /// Stops a node, or takes the sender's word that a lost one has ended. Answered with nothing once it is dead.

@@ -21,7 +21,7 @@ void standing::on(endpoint, const standing_tick&) {
 
 void standing::ask() {
   tick_.arm();
-  const deadline now = out_.now();
+  const deadline now = out_.machine_time();
   const standing_queried question{now.time_since_epoch()};
   const bool has_head = known_.head != node_id{};
   if (has_head) out_.send(service_at(known_.head, port::membership), question);

@@ -212,8 +212,10 @@ void will_keeper::carry_out_those_due() {
       spdlog::error("{} did not come back in {} attempts, and is given up", each.terms.title, attempts_max);
       continue;
     }
-    job_submitted job{
-        {out_.self(), 1}, each.terms.code, true, each.terms.host, "(bringing back " + each.terms.title + ")"};
+    job_submitted job{.reply = {out_.self(), 1},
+                      .code = each.terms.code,
+                      .near = each.terms.host,
+                      .title = "(bringing back " + each.terms.title + ")"};
     job.code.will = number;
     out_.send(out_.local(port::jobs), job);
   }

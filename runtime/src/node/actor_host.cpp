@@ -1,5 +1,6 @@
 #include "node/actor_host.hpp"
 
+#include <fmt/core.h>
 #include <array>
 #include <atomic>
 #include <caf/actor_system.hpp>
@@ -10,7 +11,10 @@
 #include <caf/send.hpp>
 #include <mutex>
 
+#include "launch/messages.hpp"
 #include "node/peer_links.hpp"
+#include "node/service_timers.hpp"
+#include "scheduling/messages.hpp"
 
 namespace troupe::detail {
 namespace {
@@ -26,17 +30,48 @@ caf::message as_message(const frame& in) {
   return caf::make_message(copy_frame(in));
 }
 
+using wake_atom = caf::atom_constant<caf::atom("wake")>;
+
+/// What all requests have in common.
+struct any_request {
+  object_id reply{};
+};
+
+object_id reply_in(const frame& in) try {
+  return unpack<any_request>(in, std::vector<object>(in.objects.size())).reply;
+} catch (const std::exception&) {
+  return {};
+}
+
+/// An exception costs the request, or else the process that sent the message, which would wait for ever. The
+/// node and the other jobs go on.
+void receive_safely(service& machine, outbox& out, const frame& in) try {
+  machine.receive(in);
+} catch (const std::exception& cause) {
+  const std::string problem =
+      fmt::format("node {} could not handle {} from {}: {}", to_string(out.self().node), name_of(in.kind),
+                  to_string(in.from), cause.what());
+  std::fputs(("troupe: " + problem + "\n").c_str(), stderr);
+  if (const object_id reply = reply_in(in)) return refuse(out, reply, {failure_kind::other, problem});
+  if (in.from.is_service() || in.kind == kind_of<gone>) return;
+  if (in.from.is_worker()) return out.send(service_at(in.from.node, port::launcher), worker_killed{in.from});
+  out.send(in.from, notice{problem});
+  out.send(in.from, job_over{});
+}
+
 class service_outbox final : public outbox {
 public:
   service_outbox(router& routes, port at) : router_{routes}, self_{service_at(routes.self(), at)} {}
 
   endpoint self() const override { return self_; }
   void post(const frame& out) override { router_.route(out); }
-  void post_after(std::chrono::milliseconds delay, const frame& out) override {
-    caf::delayed_anon_send(actor, delay, copy_frame(out));
-  }
+  void post_after(std::chrono::milliseconds delay, const frame& out) override { timers.add(delay, out); }
+  deadline now() const override { return timers.now(); }
+  deadline machine_time() const override { return steady::now(); }
 
   caf::actor actor;
+  service_timers timers{
+      [this](std::chrono::milliseconds delay) { caf::delayed_anon_send(actor, delay, wake_atom::value); }};
 
 private:
   router& router_;
@@ -84,12 +119,15 @@ void actor_host::add(port at, pace speed, const factory& make) {
   // CAF dereferences a null pointer when it spawns a function that has no arguments.
   const auto behave = [](caf::event_based_actor* self, state::slot* own) -> caf::behavior {
     if (const std::lock_guard made{own->making}; !own->machine) return {};
-    // A state machine has no way to go on after an exception, and CAF would end it in silence.
+    // If even the refusal fails, CAF would end the actor in silence and leave the node without it.
     self->set_exception_handler([](caf::scheduled_actor*, std::exception_ptr& thrown) -> caf::error {
       [&]() noexcept { std::rethrow_exception(thrown); }();
       return {};
     });
-    return {[own](const frame_bytes& bytes) { own->machine->receive(view_frame(bytes)); }};
+    const auto take = [own](const frame_bytes& bytes) {
+      receive_safely(*own->machine, *own->out, view_frame(bytes));
+    };
+    return {take, [own, take](wake_atom) { std::ranges::for_each(own->out->timers.take_due(), take); }};
   };
   const std::lock_guard until_made{slot.making};
   slot.out->actor =

@@ -127,7 +127,7 @@ void bulk_streams::run(stream& own) {
     } else {
       send_until_idle(own);
     }
-  } catch (const error& cause) {
+  } catch (const std::exception& cause) {
     problem = cause.what();
   }
 

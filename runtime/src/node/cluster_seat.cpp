@@ -4,6 +4,7 @@
 #include <sys/eventfd.h>
 
 #include "head/doorkeeper.hpp"
+#include "head/drainer.hpp"
 #include "head/job_keeper.hpp"
 #include "head/relay.hpp"
 #include "names/registry.hpp"
@@ -44,15 +45,18 @@ void cluster_seat::start() {
 
 void cluster_seat::add_head_services() {
   const std::filesystem::path& database = config_.database;
+  detail::database::check_or_create(database);
   ledger_.emplace(database, self_,
                   member_ledger::effects{[this](node_id node) { links_.expel(node); },
                                          [this](const states_changed& news) {
                                            routes_.tell(port::jobs, news);
                                            routes_.tell(port::registry, news);
+                                           routes_.tell(port::drainer, news);
                                          },
                                          [this] { end_node(true); }});
   actors_.add(port::membership, blocking,
               [&](outbox& out) { return std::make_unique<membership>(out, *ledger_); });
+  actors_.add(port::drainer, quick, [](outbox& out) { return std::make_unique<drainer>(out); });
   actors_.add(port::relay, quick, [](outbox& out) { return std::make_unique<relay>(out); });
   actors_.add(port::jobs, blocking, [&](outbox& out) {
     return std::make_unique<job_keeper>(out, database,
@@ -122,7 +126,7 @@ bool cluster_seat::try_head() try {
   last_refusal_.clear();
   routes_.tell(port::warden, head_linked{head});
   return true;
-} catch (const error& cause) {
+} catch (const std::exception& cause) {
   if (last_refusal_ != cause.what()) spdlog::warn("{}", last_refusal_ = cause.what());
   return false;
 }

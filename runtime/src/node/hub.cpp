@@ -1,7 +1,9 @@
 #include "node/hub.hpp"
 
+#include <fmt/core.h>
 #include <pthread.h>
 
+#include "base/thread.hpp"
 #include "launch/launcher.hpp"
 #include "node/actor_host.hpp"
 #include "process/node_link.hpp"
@@ -13,6 +15,11 @@ namespace {
 
 /// A hub that never gets to sleep still has to look at its sockets.
 constexpr int rounds_per_socket_check = 32;
+
+/// What the node keeps for a process that reads nothing, before it cuts that off.
+constexpr std::size_t backlog_bytes_max = std::size_t{1} << 30;
+/// Left for the commands with which a user looks at a full node, and cancels what fills it.
+constexpr std::size_t descriptors_kept_from_programs = 16;
 
 /// To the router, behind the process's last frames.
 struct process_ended {
@@ -28,7 +35,7 @@ hub::hub(router& routes, const descriptor& store_memory)
 }
 
 void hub::start() {
-  thread_ = std::thread{[this] { run(); }};
+  thread_ = start_thread([this] { run(); });
   pthread_setname_np(thread_.native_handle(), "troupe-hub");
 }
 
@@ -56,7 +63,7 @@ void hub::run() {
         board_.check_sockets();
         round = 0;
       }
-    } catch (const error& cause) {
+    } catch (const std::exception& cause) {
       // A newcomer could not be let in, for lack of descriptors or memory. Those inside carry on.
       std::fprintf(stderr, "troupe: %s\n", cause.what());
       all_ended_changed_.wait_for(lock, 100ms);
@@ -105,15 +112,35 @@ void hub::deliver(const frame& out) {
     return board_.sockets().wake();
   }
   if (!link) return;
+  if (link->backlog_bytes() > backlog_bytes_max) {
+    fmt::print(stderr, "troupe: {} is cut off, since it has left {} unread\n", to_string(out.to),
+               format_bytes(link->backlog_bytes()));
+    link->break_off();
+  }
   link->send(out);
   if (asleep_ && link->has_backlog()) board_.sockets().wake();
 }
 
+void hub::set_congested(node_id node, bool is_congested) {
+  const std::lock_guard lock{mutex_};
+  if (is_congested) {
+    congested_.insert(node);
+  } else if (congested_.erase(node) > 0) {
+    board_.resume_all();
+  }
+}
+
 void hub::on_frame(const frame& in) {
+  if (channel* const sender = congested_.contains(in.to.node) ? board_.find(in.from) : nullptr)
+    sender->is_paused = true;
   append_frame(arrivals_, in);
 }
 
 endpoint hub::on_greeting(const greeting& said, const descriptor& socket) {
+  if (!said.who && !has_spare_descriptors(descriptors_kept_from_programs)) {
+    send_greeting(socket, {protocol_version, {}}, store_memory_);
+    return {};
+  }
   const endpoint peer = said.who ? said.who : endpoint{self_.node, next_program_++};
   if (said.who && !router_.is_alive(peer)) return {};
   // Even one that is turned away gets the greeting, which tells it our version.

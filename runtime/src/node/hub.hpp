@@ -1,6 +1,7 @@
 #pragma once
 
 #include <condition_variable>
+#include <set>
 #include <thread>
 
 #include "launch/process_host.hpp"
@@ -21,6 +22,8 @@ public:
 
   /// Safe on any thread.
   void deliver(const frame& out);
+  /// A process that sends to a congested node is not read further, until some node's congestion ends.
+  void set_congested(node_id node, bool is_congested);
   void wait_until_all_ended();
 
   void arm(int fd) override;
@@ -53,6 +56,7 @@ private:
   switchboard board_{*this};
   frame_bytes arrivals_;  ///< Routed outside the lock, since routing leads back to `deliver`.
   std::uint32_t next_program_ = endpoint::first_program;
+  std::set<node_id> congested_;
   spinner spinner_;
   bool asleep_ = false;
   bool stopping_ = false;

@@ -84,7 +84,8 @@ public:
                  [this](const frame& out) { hub_.deliver(out); },
                  [this](const frame& out) {
                    if (seat) seat->deliver(out);
-                 }}},
+                 },
+                 [this](node_id node, bool is_congested) { hub_.set_congested(node, is_congested); }}},
         hub_{router_, store_memory_},
         actors_{router_, config.cluster ? config.cluster->credentials : ""} {}
 
@@ -125,7 +126,8 @@ private:
     actors_.add(port::scheduler, quick,
                 [&](outbox& out) { return std::make_unique<scheduler>(out, self, gpus); });
     actors_.add(port::placer, quick, [](outbox& out) { return std::make_unique<placer>(out); });
-    actors_.add(port::directory, quick, [](outbox& out) { return std::make_unique<directory>(out); });
+    actors_.add(port::directory, quick,
+                [&](outbox& out) { return std::make_unique<directory>(out, self.store_bytes); });
     actors_.add(port::store, quick, [&](outbox& out) {
       return std::make_unique<store>(out, store_mapping_.bytes(), store::tuning{});
     });

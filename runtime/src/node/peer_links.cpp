@@ -16,24 +16,27 @@
 #include "node/actor_host.hpp"
 #include "node/bulk_streams.hpp"
 #include "node/load.hpp"
+#include "node/silence_detector.hpp"
 #include "troupe/errors.hpp"
 
 namespace troupe::detail {
 namespace {
 
-/// Silence is also noticed at this interval.
-constexpr auto heartbeat_interval = 700ms;
-/// A node that has been silent this long is frozen or cut off.
-constexpr auto silence_max = 4s;
 constexpr auto dial_time_max = 5s;
-constexpr int handshakes_max = 4;
-/// CAF takes a link for silent until a whole message has arrived, which on a slow one must not take long.
+/// A link with more than this unacknowledged is congested, until half of it has arrived.
+constexpr std::uint64_t unacknowledged_bytes_max = std::uint64_t{64} << 20;
+constexpr std::uint64_t bytes_per_acknowledgement = std::uint64_t{1} << 20;
+/// Left for handshakes, files and the node's processes.
+constexpr std::size_t descriptors_kept_from_guests = 6;
+/// A link counts as silent until a whole message has arrived, which on a slow one must not take long.
 constexpr std::size_t message_bytes_max = std::size_t{256} << 10;
 
 using hello_atom = caf::atom_constant<caf::atom("hello")>;
 using link_atom = caf::atom_constant<caf::atom("link")>;
 using flush_atom = caf::atom_constant<caf::atom("flush")>;
 using cut_atom = caf::atom_constant<caf::atom("cut")>;
+using ack_atom = caf::atom_constant<caf::atom("ack")>;
+using check_atom = caf::atom_constant<caf::atom("check")>;
 using bye_atom = caf::atom_constant<caf::atom("bye")>;
 
 std::uint32_t number_of(node_id node) {
@@ -84,8 +87,15 @@ struct peer_links::state {
 
   caf::behavior behave(caf::event_based_actor* self) {
     self->set_down_handler([this, self](const caf::down_msg& down) { on_down(self, down.source); });
+    self->send(self, check_atom::value);
     return {
         [this, self](frame_bytes& piece) { on_piece(self, piece); },
+        [this, self](ack_atom, std::uint64_t bytes) { on_ack(self, bytes); },
+        [this, self](check_atom) {
+          if (!is_local(self)) return;
+          silences.check();
+          self->delayed_send(self, heartbeat_interval, check_atom::value);
+        },
         [this, self](flush_atom, std::uint32_t node) { flush(self, static_cast<node_id>(node)); },
         [this, self](hello_atom, std::uint32_t version, const frame_bytes& said, const caf::actor& peer) {
           const bool is_understood = version == protocol_version;
@@ -116,6 +126,10 @@ struct peer_links::state {
       const auto said = from_bytes<hello>(bytes);
       const auto dialler = check(said.shown, greeting_of(said.node, self->node()), credentials());
       if (!dialler || (said.wanted == role::head && own != role::head)) return answer;
+      if (said.own == role::guest && !has_spare_descriptors(descriptors_kept_from_guests)) {
+        answer.result = reception::full;
+        return answer;
+      }
       answer.result = reception::linked;
       if (add(self, said.node, {peer, *dialler, said.own == role::guest})) {
         add_streams(said.node, said.streams_at);
@@ -126,7 +140,7 @@ struct peer_links::state {
       routes.tell(port::membership, return_refused{said.node});
       const std::lock_guard lock{mutex};
       answer.result = former[said.node];
-    } catch (const error&) {
+    } catch (const std::exception&) {
       answer.result = reception::refused;
     }
     return answer;
@@ -159,6 +173,7 @@ struct peer_links::state {
     if (!ended) return;
     if (streams) streams->remove(node);
     arrivals.erase(ended.mapped().gateway.address());
+    routes.set_congested(node, false);
     self->demonitor(ended.mapped().gateway);
     self->send(ended.mapped().gateway, bye_atom::value);
     routes.on_node_lost(node);
@@ -174,8 +189,13 @@ struct peer_links::state {
     if (found == links.end()) return;
     const caf::actor peer = found->second.gateway;
     frame_bytes batch = std::exchange(found->second.waiting, {});
+    // A guest gets only what it has asked for, and a paused one must not hold up the node's processes.
+    const bool may_congest = !found->second.is_guest;
     lock.unlock();
     link_traffic::sent_bytes += batch.size();
+    if (may_congest &&
+        (arrivals.at(peer.address()).unacknowledged += batch.size()) > unacknowledged_bytes_max)
+      routes.set_congested(node, true);
     if (batch.size() <= message_bytes_max) return self->send(peer, std::move(batch));
     for (std::span<const char> rest{batch}; !rest.empty();) {
       const auto piece = rest.first(std::min(rest.size(), message_bytes_max));
@@ -184,10 +204,22 @@ struct peer_links::state {
     }
   }
 
+  void on_ack(caf::event_based_actor* self, std::uint64_t bytes) {
+    const auto found = arrivals.find(caf::actor_cast<caf::actor_addr>(self->current_sender()));
+    if (found == arrivals.end()) return;
+    std::uint64_t& unacknowledged = found->second.unacknowledged;
+    unacknowledged -= std::min(bytes, unacknowledged);
+    if (unacknowledged <= unacknowledged_bytes_max / 2) routes.set_congested(found->second.node, false);
+  }
+
   void on_piece(caf::event_based_actor* self, frame_bytes& piece) {
     const auto found = arrivals.find(caf::actor_cast<caf::actor_addr>(self->current_sender()));
     if (found == arrivals.end()) return;
     link_traffic::received_bytes += piece.size();
+    if ((found->second.to_acknowledge += piece.size()) >= bytes_per_acknowledgement) {
+      self->send(caf::actor_cast<caf::actor>(self->current_sender()), ack_atom::value,
+                 std::exchange(found->second.to_acknowledge, 0));
+    }
     frame_bytes& unread = found->second.unread;
     if (unread.empty()) {
       unread.swap(piece);
@@ -206,12 +238,15 @@ struct peer_links::state {
   struct arrival {
     node_id node;
     frame_bytes unread{};
+    std::uint64_t to_acknowledge = 0;  ///< Bytes received.
+    std::uint64_t unacknowledged = 0;  ///< Bytes sent.
   };
 
   caf::actor_system& system;
   router& routes;
   role own;
   bearer own_bearer = bearer_of(credentials());
+  silence_detector silences{system};
   caf::actor gateway{};
   std::map<caf::actor_addr, arrival> arrivals{};  ///< The gateway's alone.
   std::mutex mutex{};
@@ -227,7 +262,7 @@ void peer_links::configure(caf::actor_system_config& config, const std::filesyst
   config.openssl_certificate = config.openssl_key = config.openssl_cafile = credentials.string();
   config.set("middleman.workers", 0);
   config.set("middleman.heartbeat-interval", caf::timespan{heartbeat_interval});
-  config.set("middleman.connection-timeout", caf::timespan{silence_max});
+  config.set("middleman.connection-timeout", caf::timespan{0});  // See `silence_detector`.
 }
 
 peer_links::peer_links(caf::actor_system& system, router& routes, role own, const std::string& host)
@@ -259,8 +294,9 @@ std::uint16_t peer_links::listen(const address& at) {
 peer_links::dialled peer_links::dial(const address& to, role wanted) {
   // CAF's own connect has no deadline, and cannot say why it failed.
   connect_to(to, dial_time_max);
-  const auto refused = [&](const caf::error& cause) {
-    if (cause == caf::sec::request_timeout || cause == caf::sec::connection_timeout)
+  const deadline silent_at = steady::now() + heartbeat_interval * silence_detector::silent_checks_max;
+  const auto refused = [&](const caf::error&) {
+    if (steady::now() >= silent_at)
       throw error{fmt::format("{} takes connections, but does not answer: it may be frozen", to_string(to))};
     throw error{
         fmt::format("{} is not a node of this cluster, or does not accept these credentials, which may "
@@ -271,21 +307,15 @@ peer_links::dialled peer_links::dial(const address& to, role wanted) {
   // One for each request: CAF leaks an actor that has skipped the timeout of an earlier one.
   const auto asker = [&] { return caf::scoped_actor{state_->system}; };
   caf::actor peer;
-  // CAF takes a new connection for silent if its heartbeat falls in the handshake. The next try then has a
-  // whole interval.
-  for (int tries = 1; !peer; ++tries) {
-    asker()
-        ->request(state_->system.openssl_manager().actor_handle(), dial_time_max, caf::connect_atom::value,
-                  to.host, to.port)
-        .receive(
-            [&](const caf::node_id&, const caf::strong_actor_ptr& published, const std::set<std::string>&) {
-              peer = caf::actor_cast<caf::actor>(published);
-              if (!peer) refused({});
-            },
-            [&](const caf::error& cause) {
-              if (cause != caf::sec::connection_timeout || tries == handshakes_max) refused(cause);
-            });
-  }
+  asker()
+      ->request(state_->system.openssl_manager().actor_handle(), dial_time_max, caf::connect_atom::value,
+                to.host, to.port)
+      .receive(
+          [&](const caf::node_id&, const caf::strong_actor_ptr& published, const std::set<std::string>&) {
+            peer = caf::actor_cast<caf::actor>(published);
+            if (!peer) refused({});
+          },
+          refused);
 
   const node_id own = state_->routes.self();
   const hello said{own, state_->own, wanted, prove(state_->credentials(), greeting_of(own, peer.node())),
@@ -296,15 +326,17 @@ peer_links::dialled peer_links::dial(const address& to, role wanted) {
       .receive(
           [&](std::uint32_t version, const frame_bytes& bytes) {
             if (version == protocol_version) return void(answer = from_bytes<hello_answer>(bytes));
-            throw error{
-                fmt::format("{} speaks troupe's protocol version {}, and this troupe speaks version {}",
-                            to_string(to), version, protocol_version)};
+            throw error{fmt::format(
+                "{} speaks troupe's protocol version {:08x}, and this troupe speaks version {:08x}",
+                to_string(to), version, protocol_version)};
           },
           refused);
   if (wanted == role::head && !answer.is_head)
     throw error{
         fmt::format("{} is a node of this cluster, but not its head: see `troupe status`", to_string(to))};
   if (answer.result == reception::refused) refused({});
+  if (answer.result == reception::full)
+    throw overloaded_error{fmt::format("the head at {} {}", to_string(to), lacks_descriptors)};
   if (answer.result != reception::linked) return {answer.node, answer.result};
   asker()
       ->request(state_->gateway, dial_time_max, link_atom::value, number_of(answer.node), peer)

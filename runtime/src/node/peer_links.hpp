@@ -27,6 +27,7 @@ public:
     lost,      ///< The two have been linked before.
     expelled,  ///< The same, and the head has declared this node dead.
     refused,
+    full,  ///< It has too few descriptors left.
   };
   struct dialled {
     node_id node;

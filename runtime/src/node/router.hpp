@@ -16,6 +16,8 @@ public:
     std::function<void(const frame&)> to_service;
     std::function<void(const frame&)> to_process;
     std::function<void(const frame&)> to_node;
+    /// Too much is on its way to that node, or no longer is.
+    std::function<void(node_id, bool)> on_congestion{};
   };
 
   router(node_id self, exits ways) : self_{self}, exits_{std::move(ways)}, deaths_{self} {}
@@ -38,6 +40,9 @@ public:
   void on_process_ended(endpoint process, const std::string& reason);
   void on_node_linked(node_id node);
   void on_heir_named(node_id node, node_id heir);
+  void set_congested(node_id node, bool is_congested) const {
+    if (exits_.on_congestion) exits_.on_congestion(node, is_congested);
+  }
   /// Tells the warden too.
   void on_node_lost(node_id node);
 

@@ -57,7 +57,7 @@ tls_context::tls_context(const std::filesystem::path& credentials)
 tls_stream::tls_stream(const tls_context& context, const descriptor& socket, end own)
     : session_{SSL_new(context.settings_.get()), SSL_free} {
   set_option(socket, IPPROTO_TCP, TCP_NODELAY, 1);
-  set_option(socket, IPPROTO_TCP, TCP_USER_TIMEOUT, 1000 * silence_seconds_max);
+  // Not TCP_USER_TIMEOUT, which would run on while both processes are paused.
   set_option(socket, SOL_SOCKET, SO_RCVTIMEO, timeval{silence_seconds_max, 0});
   set_option(socket, SOL_SOCKET, SO_SNDTIMEO, timeval{silence_seconds_max, 0});
   SSL* const session = session_.get();

@@ -1,5 +1,7 @@
 #include "objects/directory.hpp"
+#include "base/system.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 
 namespace troupe::detail {
@@ -34,7 +36,8 @@ void directory::on(endpoint from, const published& message) {
 }
 
 void directory::on(endpoint, bequeathed message) {
-  entries_.at(message.id).will = std::move(message.will);
+  entry& held = entries_.at(message.id);
+  if (try_to_keep(held, message.will)) held.will = std::move(message.will);
 }
 
 void directory::on(endpoint, const publication_settled& message) {
@@ -212,8 +215,24 @@ void directory::change_hold(const object_id& id, entry& held, hold which, std::i
   concern(which.granter, id, held);
 }
 
+bool directory::try_to_keep(entry& held, const value& content) {
+  value_bytes_ -= std::exchange(held.bytes, 0);
+  // The error that would replace a tiny value would take as much.
+  constexpr std::size_t tiny_bytes_max = 1024;
+  const std::size_t bytes = content.bytes.size();
+  if (bytes > tiny_bytes_max && value_bytes_ + bytes > value_bytes_max_) return false;
+  value_bytes_ += held.bytes = bytes;
+  return true;
+}
+
 void directory::settle(const object_id& id, entry& held, outcome result) {
   if (held.result) return;
+  if (!try_to_keep(held, result.content)) {
+    result = failed_with({failure_kind::overloaded,
+                          fmt::format("node {} already keeps {} of small objects that have been passed on: "
+                                      "drop some refs, or start it with a larger --store-bytes",
+                                      to_string(out_.self().node), format_bytes(value_bytes_))});
+  }
   held.result = std::move(result);
   held.will.reset();
   for (const endpoint reader : std::exchange(held.readers, {}))
@@ -232,6 +251,7 @@ void directory::forget_if_unheld(const object_id& id) {
     out_.send(reader, resolved{id, failed_with(lost(id, "the node that passed it on has gone"))});
   }
   for (const endpoint party : held.concerned) concerns_.at(party).erase(id);
+  value_bytes_ -= held.bytes;
   entries_.erase(found);
 }
 

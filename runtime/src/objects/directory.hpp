@@ -38,7 +38,9 @@ struct holdings_wanted {
 /// dead granted are counted again.
 class directory final : public service {
 public:
-  explicit directory(outbox& out) : out_{out}, objects_{out} {}
+  /// The values that are too small for the store are kept here, up to as many bytes as the store has.
+  explicit directory(outbox& out, std::uint64_t store_bytes = 0)
+      : out_{out}, objects_{out}, value_bytes_max_{std::max(store_bytes, std::uint64_t{256} << 20)} {}
 
   void receive(const frame& in) override;
   bool is_idle() const { return entries_.empty(); }
@@ -80,6 +82,7 @@ private:
     std::vector<endpoint> readers;
     bool was_wanted = false;
     endpoint unread_by;
+    std::uint64_t bytes = 0;  ///< Of its will or its result.
   };
 
   entry& find_or_query(const object_id& id);
@@ -88,9 +91,13 @@ private:
   void on_creator_gone(const object_id& id, entry& held, const gone& death);
   void settle(const object_id& id, entry& held, outcome result);
   void forget_if_unheld(const object_id& id);
+  /// Counts the value in place of the entry's last one, unless there is no room for it.
+  bool try_to_keep(entry& held, const value& content);
 
   outbox& out_;
   object_table objects_;  ///< For the refs inside values.
+  std::uint64_t value_bytes_max_;
+  std::uint64_t value_bytes_ = 0;
   std::unordered_map<object_id, entry> entries_;
   /// What each endpoint has created, held or granted, so that its death costs no scan of everything.
   std::unordered_map<endpoint, std::set<object_id>> concerns_;

@@ -13,9 +13,6 @@
 namespace troupe::detail {
 namespace {
 
-/// The value of a prepared routine's object: how many inputs and outputs it has.
-using routine_shape = std::pair<std::size_t, std::size_t>;
-
 constexpr auto loading_time_min = 1s;
 /// Planning a group recurses once for each bundle.
 constexpr std::size_t bundles_max = 1000;
@@ -208,37 +205,21 @@ void record_once(const std::string& key, const value& record) {
   current_session()->record_once(key, record);
 }
 
-object prepare(routine steps, std::string record_key) {
+routine_ptr prepare(routine steps, std::string record_key) {
   const auto active = current_session();
   active->require_own(steps);
-  const endpoint runner = active->local(port::runner);
-  return active->with_objects([&](object_table& objects) {
-    object prepared = objects.create_kept(runner);
-    objects.resolve(prepared, {pack(routine_shape{steps.inputs, steps.outputs.size()})});
-    objects.send(runner, routine_prepared{prepared->id, active->job(), std::move(steps),
-                                          std::move(record_key), active->records_events()});
-    return prepared;
+  object kept = active->with_objects([&](object_table& objects) {
+    object made = objects.create_kept(active->local(port::runner));
+    objects.resolve(made, {});
+    return made;
   });
+  routine_prepared message{kept->id, active->job(), std::move(steps), std::move(record_key),
+                           active->records_events()};
+  return std::make_shared<prepared_routine>(std::move(message), std::move(kept));
 }
 
-routine_run run(const object& prepared, std::vector<argument> inputs) {
-  const auto active = current_session();
-  active->require_own(prepared);
-  active->require_own(inputs);
-  const auto shape = decode<routine_shape>(prepared->result.content);
-  invariant(inputs.size() == shape.first, "a routine gets all its inputs");
-  const endpoint runner = active->local(port::runner);
-  return active->with_objects([&](object_table& objects) {
-    routine_run started{{}, objects.expect(runner)};
-    routine_started message{prepared->id, active->depth(), std::move(inputs), {}, started.timings->id};
-    for (std::size_t i = 0; i < shape.second; ++i) {
-      message.outputs.push_back(
-          started.outputs.emplace_back(objects.expect(runner, active->job().program))->id);
-    }
-    objects.send(runner, message);
-    for (const object& output : started.outputs) active->adopt(output);
-    return started;
-  });
+routine_run run(const routine_ptr& prepared, std::vector<argument> inputs) {
+  return current_session()->run(prepared, std::move(inputs));
 }
 
 }  // namespace troupe::detail

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <pthread.h>
 
+#include "base/thread.hpp"
 #include "protocol/failure.hpp"
 
 namespace troupe::detail {
@@ -11,8 +12,12 @@ void callback_thread::push(std::function<void()> callback) {
   const std::lock_guard lock{queue_->mutex};
   queue_->callbacks.push_back(std::move(callback));
   queue_->changed.notify_one();
+}
+
+void callback_thread::start() {
+  const std::lock_guard lock{queue_->mutex};
   if (thread_.joinable() || queue_->stopping) return;
-  thread_ = std::thread{&queue::run, queue_};
+  thread_ = start_thread([shared = queue_] { shared->run(); });
   pthread_setname_np(thread_.native_handle(), "troupe-callback");
 }
 

@@ -9,7 +9,7 @@
 
 namespace troupe::detail {
 
-/// Runs users' callbacks in order on a thread that starts with the first, so that none runs under the
+/// Runs users' callbacks in order on a thread of its own, so that none runs under the
 /// session's lock or holds up its messages.
 class callback_thread {
 public:
@@ -18,6 +18,9 @@ public:
   callback_thread& operator=(const callback_thread&) = delete;
   ~callback_thread() { stop(); }
 
+  /// Does nothing the second time. Throws if there is no thread to be had, so call it where that can be told.
+  void start();
+  /// The callback waits if the thread has not been started.
   void push(std::function<void()> callback);
   /// Runs those that are queued, unless it is one of them that calls.
   void stop();

@@ -38,10 +38,15 @@ program_state& program() {
   std::setvbuf(stdout, nullptr, _IOLBF, BUFSIZ);
   report_crashes();
   prctl(PR_SET_NAME, std::filesystem::path{program_name}.filename().c_str());
-  const auto process =
-      std::make_shared<session>(greet_node(orders.self.node, orders.self), orders.job, orders.keeps_records);
-  set_current_session(process);
-  worker{*process}.serve();
+  try {
+    const auto process = std::make_shared<session>(greet_node(orders.self.node, orders.self), orders.job,
+                                                   orders.keeps_records);
+    set_current_session(process);
+    worker{*process}.serve();
+  } catch (const std::exception& cause) {
+    add_to_crash_report(fmt::format("! {}\n", cause.what()));
+    _exit(1);
+  }
 }
 
 std::unique_ptr<node> start_private_node(const init_options& options) {

@@ -19,11 +19,12 @@ admission greet_node(node_id node, endpoint as) {
                         : std::nullopt;
   if (!said) throw error{fmt::format("node {} does not answer on this machine", to_string(node))};
   if (said->version != protocol_version) {
-    throw error{
-        fmt::format("this program speaks troupe's protocol version {}, and node {} speaks version {}: "
-                    "build the program against the troupe that the cluster runs",
-                    protocol_version, to_string(node), said->version)};
+    throw error{fmt::format(
+        "this program speaks troupe's protocol version {:08x}, and node {} speaks version {:08x}: "
+        "build the program against the troupe that the cluster runs",
+        protocol_version, to_string(node), said->version)};
   }
+  if (!said->who) throw overloaded_error{fmt::format("node {} {}", to_string(node), lacks_descriptors)};
   granted.self = said->who;
   return granted;
 }

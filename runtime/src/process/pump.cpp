@@ -1,4 +1,5 @@
 #include "process/pump.hpp"
+#include "base/thread.hpp"
 
 #include <pthread.h>
 #include <sched.h>
@@ -19,14 +20,14 @@ constexpr auto stream_poll_interval = 20us;
 }  // namespace
 
 void pump::start() {
-  control_ = std::thread{[this] {
+  control_ = start_thread([this] {
     // Signals are for the user's threads.
     sigset_t all;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, nullptr);
     pthread_setname_np(pthread_self(), "troupe-control");
     run_control_thread();
-  }};
+  });
 }
 
 void pump::stop() {

@@ -72,6 +72,7 @@ void session::start(worker_role* role) {
     on_metric_change(send_metrics_soon);
     events_->on_metrics_changed(job_.program);
   }
+  if (!role) terminal_.start();
   pump_.start();
 }
 
@@ -191,6 +192,15 @@ void session::allow_items(const object& done, std::span<const object> items) {
   calls_.allow_items(done, items);
 }
 
+routine_run session::run(const routine_ptr& prepared, std::vector<argument> inputs) {
+  if (prepared->message.id.creator != self()) throw_stale_hold();
+  require_own(inputs);
+  const pump::guard held = enter();
+  routine_run started = executions_.start(prepared, depth(), std::move(inputs));
+  for (const object& output : started.outputs) adopt(output);
+  return started;
+}
+
 object session::put(value encoded, call_site site) {
   require_own(encoded);
   object made = objects_.create({std::move(encoded)});
@@ -206,6 +216,7 @@ void session::cancel(const object& result) {
 }
 
 void session::when_ready(const object& wanted, std::function<void()> callback) {
+  callbacks_.start();
   require_own(wanted);
   const pump::guard held = enter();
   objects_.listen(wanted, [this, callback = std::move(callback)](const object&) mutable {
@@ -407,6 +418,11 @@ void session::on_frame(const frame& in) {
 }
 
 void session::send_stacks(const object_id& reply) {
+  try {
+    stack_reader_.start();
+  } catch (const overloaded_error& cause) {
+    return answer(link_, reply, std::string{cause.what()} + "\n");
+  }
   std::vector<named_thread> threads;
   if (!role_) threads.push_back({first_thread_, "the thread that called init"});
   if (role_) {

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "calls/callee.hpp"
+#include "calls/execution_queue.hpp"
 #include "events/event_log.hpp"
 #include "flows/flow_table.hpp"
 #include "process/callbacks.hpp"
@@ -80,6 +81,7 @@ public:
 
   object submit(call&& what, std::unique_ptr<item_flow> items = {});
   void allow_items(const object& done, std::span<const object> items);
+  routine_run run(const routine_ptr& prepared, std::vector<argument> inputs);
   object pending_object() { return objects_.create(); }
   object put(value encoded, call_site site = {});
   void cancel(const object& result);
@@ -195,6 +197,7 @@ private:
   const std::unique_ptr<event_log> events_;
   caller calls_{objects_, events_.get()};
   flow_table flows_{calls_};
+  execution_queue executions_{objects_};
   recent_blobs recent_{link_};
   std::optional<wait_list> waits_;
   std::optional<job_records> records_;

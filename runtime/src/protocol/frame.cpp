@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "protocol/layout.hpp"
 #include "troupe/detail/buffer.hpp"
 #include "troupe/detail/invariant.hpp"
 
@@ -28,6 +29,7 @@ void append(frame_bytes& out, std::span<const std::byte> bytes) {
 }  // namespace
 
 void append_frame(frame_bytes& out, const frame& message) {
+  list_wire_type<frame_header>();
   const frame_header head{message.kind, static_cast<std::uint32_t>(message.objects.size()),
                           message.body.size(), message.from, message.to};
   append(out, std::as_bytes(std::span{&head, 1}));

@@ -12,8 +12,9 @@
 
 namespace troupe::detail {
 
-/// Raise this with any change to a message. Processes of different versions refuse each other.
-inline constexpr std::uint32_t protocol_version = 1;
+/// The build derives it from the names and layouts of all messages. Processes of different versions refuse
+/// each other.
+extern const std::uint32_t protocol_version;
 
 enum class message_kind : std::uint32_t {};
 

@@ -9,28 +9,25 @@
 
 #include "base/time.hpp"
 #include "protocol/frame.hpp"
+#include "protocol/layout.hpp"
 #include "troupe/detail/encoding.hpp"
 #include "troupe/detail/invariant.hpp"
 
 namespace troupe::detail {
-
-constexpr message_kind kind_named(std::string_view name) {
-  std::uint32_t fnv = 2166136261;
-  for (const char c : name) fnv = (fnv ^ static_cast<std::uint8_t>(c)) * 16777619;
-  return static_cast<message_kind>(fnv);
-}
 
 template <class Message>
 inline constexpr message_kind kind_of = kind_named(last_identifier(type_name<Message>));
 
 template <class Message>
 value pack(const Message& message) {
+  list_wire_type<Message>();
   return encode(message, large_values::on_heap);
 }
 
 /// `objects` are the frame's, as `object_table::import` returns them.
 template <class Message>
 Message unpack(const frame& in, const std::vector<object>& objects = {}) {
+  list_wire_type<Message>();
   return decode<Message>({.bytes = buffer::copy_of(in.body), .refs = objects});
 }
 
@@ -63,8 +60,10 @@ public:
   /// Time passes by sending oneself a message.
   virtual void post_after(std::chrono::milliseconds delay, const frame& out) = 0;
 
-  /// On the clock of `post_after`.
+  /// On the clock of `post_after`. In a node it leaves out the time for which the process was paused.
   virtual deadline now() const { return steady::now(); }
+  /// On the clock that the machine's processes share.
+  virtual deadline machine_time() const { return now(); }
 
   endpoint local(port service) const { return service_at(self().node, service); }
 

@@ -137,15 +137,25 @@ struct worker_killed {
   endpoint worker{};
 };
 
-struct running_task {
+struct leased_worker {
   endpoint worker{};
-  endpoint job{};
   std::string label{};
+  bool is_retriable = false;
 };
 
-/// If memory is short, kill one of these. The newest comes first.
-struct memory_checked {
-  std::vector<running_task> retriable{};
+/// From a launcher to its scheduler. Answered with `workers_described`.
+struct memory_short {};
+
+/// Those that have a lease, the newest first.
+struct workers_described {
+  std::vector<leased_worker> workers{};
+};
+
+/// How long the head waits for what cannot be moved off a node.
+struct drain_terms {
+  std::int64_t asked_ns = 0;  ///< Tells one drain from the next.
+  double timeout_seconds = 0;
+  bool force = false;  ///< After the timeout it stops the node anyway.
 };
 
 struct member {
@@ -159,6 +169,7 @@ struct member {
   int pid = 0;
   std::string host{};  ///< Its machine's name.
   bool is_draining = false;
+  std::optional<drain_terms> drain{};  ///< While the head is moving its work away.
 };
 
 /// From a node's warden to its scheduler.

@@ -8,7 +8,6 @@ namespace troupe::detail {
 namespace {
 
 constexpr auto tick_period = 50ms;
-constexpr auto memory_check_period = 200ms;
 /// How long a request waits at the node that it prefers, and at one of the only nodes that could run it.
 constexpr int preferring_ticks = 2;
 constexpr int patient_ticks = 4;
@@ -34,8 +33,7 @@ scheduler::scheduler(outbox& out, const member& self, std::vector<std::string> g
       cluster_{self},
       leases_{out, self, std::move(gpu_names)},
       limits_{out},
-      tick_{out, tick_period},
-      memory_tick_{out, memory_check_period} {}
+      tick_{out, tick_period} {}
 
 void scheduler::receive(const frame& in) {
   if (dispatch<members_wanted, leases_wanted, room_wanted, limit_queried, wait_probed, cause_wanted>(*this,
@@ -46,7 +44,7 @@ void scheduler::receive(const frame& in) {
   dispatch<cpus_held, gone>(limits_, in);
   excess_seen_.clear();
   dispatch<lease_wanted, lease_withdrawn, lease_granted, lease_refused, lease_declined, lease_contended,
-           members_changed, gone, scheduler_tick, memory_tick>(*this, in);
+           members_changed, gone, scheduler_tick, memory_short>(*this, in);
   schedule();
 }
 
@@ -130,15 +128,13 @@ void scheduler::on(endpoint, const scheduler_tick&) {
   }
 }
 
-void scheduler::on(endpoint, const memory_tick&) {
-  memory_tick_.fired();
-  memory_checked check;
+void scheduler::on(endpoint from, const memory_short&) {
+  workers_described described;
   for (const lease& each : leases_.leases()) {
-    if (each.worker && each.wanted.is_retriable)
-      check.retriable.push_back({each.worker, each.wanted.job.program, each.wanted.label});
+    if (each.worker) described.workers.push_back({each.worker, each.wanted.label, each.wanted.is_retriable});
   }
-  std::ranges::reverse(check.retriable);
-  if (!check.retriable.empty()) out_.send(out_.local(port::launcher), check);
+  std::ranges::reverse(described.workers);
+  out_.send(from, described);
 }
 
 void scheduler::schedule() {
@@ -153,8 +149,6 @@ void scheduler::schedule() {
   };
   if (!requests_.empty() || leases_.has_idle_surplus() || std::ranges::any_of(leases_.leases(), is_limited))
     tick_.arm();
-  if (std::ranges::any_of(leases_.leases(), [](const lease& each) { return each.wanted.is_retriable; }))
-    memory_tick_.arm();
 }
 
 void scheduler::refuse_impossible() {

@@ -12,7 +12,6 @@
 namespace troupe::detail {
 
 struct scheduler_tick {};
-struct memory_tick {};
 
 /// Leases this node's workers to callers, who then send them calls directly. It never sees a call.
 ///
@@ -38,7 +37,7 @@ public:
   void on(endpoint from, members_changed message);
   void on(endpoint from, const gone& message);
   void on(endpoint from, const scheduler_tick& message);
-  void on(endpoint from, const memory_tick& message);
+  void on(endpoint from, const memory_short& message);
 
   // Questions, which change nothing.
   void on(endpoint from, const members_wanted& message);
@@ -99,7 +98,6 @@ private:
   mutable std::map<endpoint, double> excess_seen_;
   bool is_draining_ = false;
   ticker<scheduler_tick> tick_;
-  ticker<memory_tick> memory_tick_;
 };
 
 }  // namespace troupe::detail

@@ -43,6 +43,9 @@ struct reader_disconnected {
   endpoint process{};
 };
 
+/// Why a store may refuse a handover for the moment.
+inline constexpr const char* heir_is_busy = "another node is being drained into the same one";
+
 /// Answered with a `store_usage`.
 struct usage_wanted {
   object_id reply{};

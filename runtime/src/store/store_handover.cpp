@@ -23,9 +23,7 @@ void store::give_up_handovers_with(node_id lost) {
 }
 
 void store::on(endpoint from, const blobs_bequeathed& message) {
-  if (inheritance_)
-    return refuse(out_, message.reply,
-                  {failure_kind::overloaded, "another node is being drained into the same one"});
+  if (inheritance_) return refuse(out_, message.reply, {failure_kind::overloaded, heir_is_busy});
   inheritance_ = {message.reply, from, {message.sizes.begin(), message.sizes.end()}};
   out_.send(from, watch{});
 }

@@ -37,7 +37,15 @@ channel::channel(descriptor socket, const descriptor& memory, side role)
       writer_{ring_in(memory_, role == side::accepting)},
       reader_{ring_in(memory_, role == side::connecting)} {}
 
+void channel::break_off() {
+  is_broken_off_ = true;
+  discard_front(outgoing_, outgoing_.size());
+  sent_ = 0;
+  shutdown(socket_.get(), SHUT_RDWR);
+}
+
 void channel::send(const frame& out) {
+  if (is_broken_off_) return;
   const bool is_quiet = out.is_quiet && !has_backlog();
   append_frame(outgoing_, out);
   flush(is_quiet);
@@ -55,7 +63,7 @@ bool channel::flush(bool is_quiet) {
 
 bool channel::poll(frame_handler deliver) {
   const bool flushed = has_backlog() && flush();
-  if (!reader_.read(incoming_)) return flushed;
+  if (is_paused || !reader_.read(incoming_)) return flushed;
   if (reader_.must_wake_writer()) wake_other_side();
 
   std::span<const char> rest{incoming_};
@@ -65,7 +73,7 @@ bool channel::poll(frame_handler deliver) {
 }
 
 bool channel::fall_asleep() {
-  return reader_.fall_asleep() && (!has_backlog() || writer_.fall_asleep());
+  return (is_paused || reader_.fall_asleep()) && (!has_backlog() || writer_.fall_asleep());
 }
 
 void channel::wake_up() {

@@ -27,6 +27,12 @@ public:
   /// Delivers the whole frames that have arrived and sends more of the backlog. Says whether anything moved.
   bool poll(frame_handler deliver);
   bool has_backlog() const { return sent_ < outgoing_.size(); }
+  std::size_t backlog_bytes() const { return outgoing_.size() - sent_; }
+  /// Drops the backlog and hangs up, which both sides then notice.
+  void break_off();
+
+  /// While it is paused nothing is read, so what the other side sends piles up there.
+  bool is_paused = false;
 
   /// Asks to be woken through the socket. Returns false if there is work already.
   bool fall_asleep();
@@ -47,6 +53,7 @@ private:
   frame_bytes outgoing_;
   std::size_t sent_ = 0;  ///< Of `outgoing_`.
   frame_bytes incoming_;
+  bool is_broken_off_ = false;
 };
 
 }  // namespace troupe::detail

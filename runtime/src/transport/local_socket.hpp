@@ -23,7 +23,8 @@ descriptor accept_locally(const descriptor& listener);
 /// The first bytes in each direction. Its layout never changes, so that any two versions can tell each other.
 struct greeting {
   std::uint32_t version = 0;
-  /// From the connecting side, itself, or none for a new program. From a node, whom it takes that side for.
+  /// From the connecting side, itself, or none for a new program. From a node, whom it takes that side for,
+  /// or none if it has too few descriptors for another program.
   endpoint who{};
 };
 

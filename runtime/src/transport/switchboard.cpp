@@ -36,8 +36,18 @@ bool switchboard::poll() {
 
 void switchboard::drain(endpoint peer) {
   for (std::size_t i = 0; i < lines_.size(); ++i) {
-    if (lines_[i].peer == peer) poll(*lines_[i].link);
+    if (lines_[i].peer == peer) drain(*lines_[i].link);
   }
+}
+
+void switchboard::drain(channel& link) {
+  link.is_paused = false;
+  poll(link);
+}
+
+void switchboard::resume_all() {
+  for (const line& each : lines_) each.link->is_paused = false;
+  reactor_.wake();
 }
 
 void switchboard::sleep(std::unique_lock<std::mutex>& lock, deadline until) {
@@ -100,7 +110,7 @@ void switchboard::greet(descriptor socket) {
 }
 
 void switchboard::hang_up(std::size_t index) {
-  poll(*lines_[index].link);
+  drain(*lines_[index].link);
   const line closed = std::move(lines_[index]);
   lines_.erase(lines_.begin() + static_cast<std::ptrdiff_t>(index));
   reactor_.forget(closed.link->socket().get());

@@ -40,6 +40,9 @@ public:
   /// Delivers all that `peer` has sent so far.
   void drain(endpoint peer);
 
+  /// Reads the paused channels again.
+  void resume_all();
+
   /// Releases `lock` until a channel has work, a socket has news, `wake` is called or the deadline passes.
   /// One thread at a time may do so.
   void sleep(std::unique_lock<std::mutex>& lock, deadline until);
@@ -55,6 +58,8 @@ private:
   };
 
   bool poll(channel& link);
+  /// Even if it is paused.
+  void drain(channel& link);
   void on_readable(const std::vector<int>& ready);
   void on_readable(int fd);
   void accept_newcomers();

@@ -4,6 +4,7 @@
 // visits the caller. Bound graphs are lowered to routines.
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -56,12 +57,15 @@ struct routine_run {
   object timings;
 };
 
-/// Hands a routine to the node, which keeps it, and the actors in it, while the returned object lives. With a
-/// `record_key`, the node records the timings so far of a run that fails or takes long, as `record_in_job`
-/// would.
-object prepare(routine steps, std::string record_key = {});
+struct prepared_routine;
+using routine_ptr = std::shared_ptr<prepared_routine>;
 
-/// Only the process that prepared a routine may run it.
-routine_run run(const object& prepared, std::vector<argument> inputs);
+/// The node keeps the routine, and the actors in it, from its first run for as long as the result lives. With
+/// a `record_key`, the node records the timings so far of a run that fails or takes long, as `record_in_job`
+/// would.
+routine_ptr prepare(routine steps, std::string record_key = {});
+
+/// Only the process that prepared a routine may run it. It returns at once, even if the run has to wait.
+routine_run run(const routine_ptr& prepared, std::vector<argument> inputs);
 
 }  // namespace troupe::detail

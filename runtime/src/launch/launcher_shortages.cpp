@@ -1,0 +1,70 @@
+// What the launcher does when its node is short of memory or descriptors.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "launch/launcher.hpp"
+
+namespace troupe::detail {
+
+void launcher::require_descriptors() const {
+  // For the process itself, and then for attached programs, commands, links and files.
+  constexpr std::size_t spare_min = 28;
+  // Each of these has yet to open its channel.
+  const auto starting = std::ranges::count_if(
+      processes_, [](const auto& each) { return each.second.worker && !each.second.connected; });
+  if (!has_spare_descriptors(spare_min + 2 * static_cast<std::size_t>(starting)))
+    throw overloaded_error{fmt::format("node {} {}", to_string(out_.self().node), lacks_descriptors)};
+}
+
+std::optional<memory_use> launcher::memory_shortage() const {
+  std::vector<int> pids;
+  pids.reserve(processes_.size());
+  for (const auto& [number, each] : processes_) pids.push_back(each.running->pid());
+  return memory_.shortage(pids, out_.now());
+}
+
+void launcher::on(endpoint, const memory_tick&) {
+  memory_tick_.fired();
+  if (memory_shortage()) out_.send(out_.local(port::scheduler), memory_short{});
+}
+
+void launcher::on(endpoint, const workers_described& message) {
+  using enum memory_guard::loss;
+  const std::optional<memory_use> shortage = memory_shortage();
+  if (!shortage) return;
+  std::vector<process*> owners;
+  std::vector<memory_guard::candidate> candidates;
+  const auto add = [&](process& each, memory_guard::loss cost) {
+    owners.push_back(&each);
+    candidates.push_back({each.running->pid(), cost});
+  };
+  std::map<endpoint, std::string> labels;
+  for (const auto& [worker, label, is_retriable] : message.workers) {
+    labels.emplace(worker, label);
+    if (const auto found = find_worker(worker); found != processes_.end())
+      add(found->second, is_retriable ? an_attempt : its_work);
+  }
+  for (auto& [number, each] : processes_) {
+    if (!labels.contains(each.worker)) add(each, each.worker ? nothing : its_work);
+  }
+
+  const auto verdict = memory_.choose(candidates, *shortage, out_.now());
+  if (!verdict) return;
+  process& victim = *owners[verdict->index];
+  // One that takes long to free its memory is chosen again.
+  if (!victim.killed_because.empty()) return;
+  victim.killed_because = verdict->reason;
+  victim.running->signal(SIGKILL);
+  // Any other death is told as the failure of its call, its actor or its job.
+  const memory_guard::loss cost = candidates[verdict->index].cost;
+  if (cost == its_work) return;
+  const std::string end = fmt::format("worker {} {}", to_string(victim.worker), verdict->reason);
+  out_.send(victim.job, notice{cost == nothing ? "the idle " + end
+                                               : fmt::format("{} is tried again if it has retries left: {}",
+                                                             labels.at(victim.worker), end)});
+}
+
+}  // namespace troupe::detail
