@@ -25,6 +25,10 @@ struct specimen {
   std::vector<specimen> children{};
 };
 
+value written(const specimen& item) {
+  return encode(item, large_values::on_heap);
+}
+
 specimen full_specimen() {
   return {7,
           0.5,
@@ -64,7 +68,7 @@ std::vector<std::string> example_frames() {
   recorder out;
   object_table table{out};
   const object held = table.create({pack(1)});
-  const std::vector<argument> arguments{{pack(full_specimen())}, {pack(held)}};
+  const std::vector<argument> arguments{{written(full_specimen())}, {pack(held)}};
   send_call(table, out.self(), {.serial = 1, .name = "work"}, arguments);
   send_reply(table, out.self(), {.serial = 1, .result = pack(held)});
   out.send(out.self(), lease_wanted{.label = "work"});
@@ -77,11 +81,11 @@ void read_value(std::string_view input) {
   const value given{.bytes = buffer::copy_of(bytes_of(input)), .size = input.size()};
   describe(given);
   // What can be read can be written, and read again.
-  decode<specimen>(pack(decode<specimen>(given)));
+  decode<specimen>(written(decode<specimen>(given)));
 }
 
 std::vector<std::string> example_values() {
-  return {std::string{pack(specimen{}).bytes.text()}, std::string{pack(full_specimen()).bytes.text()}};
+  return {std::string{written(specimen{}).bytes.text()}, std::string{written(full_specimen()).bytes.text()}};
 }
 
 void read_request(std::string_view input) {

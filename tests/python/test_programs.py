@@ -225,6 +225,35 @@ def test_cpp_calls_python(cluster, cora_folder):
     ]
 
 
+@pytest.mark.parametrize("size", [1, 200_000])
+def test_an_application_comes_back_as_it_was_scaled_and_configured(machine, size):
+    machine.troupe("start")
+    main = script(
+        machine,
+        f"""
+        import sys, troupe
+        from troupe import serve
+        @serve.deployment(user_config="")
+        class Sized:
+            def reconfigure(self, text):
+                self.text = text
+            def __call__(self):
+                return len(self.text)
+        if sys.argv[1] == "start":
+            handle = serve.run(Sized.bind(), port=0)
+            serve.handle.reconfigure(handle, "x" * {size})
+            serve.handle.scale(handle, num_replicas=2)
+        print(serve.get_app_handle("default").remote().result())
+        """,
+    )
+    machine.run(*submit(main, "start"))
+    machine.close()
+    machine.troupe("start")
+    eventually(lambda: [each for each in listed(machine, "applications") if each["state"] == "serving"], "it")
+    assert machine.run(*submit(main, "ask")).stdout == f"{size}\n"
+    assert [each["replicas_wanted"] for each in listed(machine, "deployments")] == [2]
+
+
 def test_detached_things_come_back_and_no_credentials_are_shipped(cluster):
     main = script(
         cluster,

@@ -10,6 +10,10 @@ from surface import keywords, public_names, required_in
 pytestmark = pytest.mark.parametrize("release", RELEASES, ids=lambda each: each.name)
 
 
+# Defaults that gave a wrong result. CHANGELOG.md names each.
+CORRECTED = {"troupe.serve.get_deployment_handle": {"app_name=default"}}
+
+
 def test_its_program_runs(machine, release):
     machine.run(sys.executable, release.script, patience=120, no_proxy="*")
 
@@ -28,7 +32,7 @@ def test_its_names_and_parameters_remain(release):
         name: parameters
         for name, parameters in release.recorded("python").items()
         if name not in found
-        or not set(parameters.split()) <= set(found[name])
+        or not set(parameters.split()) - CORRECTED.get(name, set()) <= set(found[name])
         or required_in(found[name]) - required_in(parameters.split())
     }
     assert not lost

@@ -58,7 +58,7 @@ void kept_application::settle(const std::vector<member>& members) {
   if (previous_ && !candidate_ && ingresses_.have_left_older() && !std::exchange(is_previous_resting_, true))
     cap(*previous_, 0, {current_.get()});
   if (ingresses_.are_listening()) {
-    if (const auto problem = registration_.file(current_->offer, ingresses_))
+    if (const auto problem = registration_.file(*current_, ingresses_))
       last_problem_ = "it would not come back as it is now: " + explain(*problem);
   }
   if (requester_ && !candidate_) answer_requester(members);

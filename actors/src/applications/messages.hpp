@@ -36,7 +36,12 @@ struct application_codicil {
   int port = 0;  ///< To try first.
   listening_terms listening{};
   http_terms http{};
+  std::map<std::string, deployment_changes> changes{};  ///< By the deployment's name.
 };
+
+inline std::string unstored_configuration(const std::string& deployment) {
+  return "the configuration of " + deployment + " cannot be stored, since it holds refs or is over 16 MiB";
+}
 
 /// All that an ingress needs to serve a version.
 struct version_spec {

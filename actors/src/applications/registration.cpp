@@ -26,21 +26,56 @@ std::optional<failure> registration::refusal() const {
   return failure{failure_kind::overloaded, "another program is starting an application of that name"};
 }
 
-std::optional<failure> registration::file(const version_offered& current, const ingress_set& ingresses) {
+std::optional<std::map<std::string, deployment_changes>> registration::changes_in(const version& current,
+                                                                                  const edition& wanted) {
+  if (std::exchange(asked_for_, wanted) != wanted) {
+    asked_.clear();
+    for (const route_part& each : current.offer.deployments) {
+      if (current.news_of(each).changes == 0) continue;
+      const endpoint keeper = keeper_of(each.held->id);
+      const object& reply = asked_[each.name] = objects_.expect(keeper);
+      objects_.send(keeper, changes_wanted{reply->id, each.held->id});
+    }
+  }
+  std::map<std::string, deployment_changes> changes;
+  for (const auto& [name, reply] : asked_) {
+    // One that has been lost must not erase what is on file for it.
+    if (!has_value(reply)) return std::nullopt;
+    changes.emplace(name, decode<deployment_changes>(reply->result.content));
+  }
+  return changes;
+}
+
+std::optional<failure> registration::file(const version& served, const ingress_set& ingresses) {
+  const version_offered& current = served.offer;
   const deadline now = objects_.out().now();
-  if (filed_ && has_failed(filed_) && std::exchange(on_file_, {}) != std::pair<int, int>{}) {
+  if (filed_ && has_failed(filed_) && std::exchange(on_file_, {}) != edition{}) {
     next_attempt_ = now + refiling_pause;
     return failure_in(filed_->result.content);
   }
-  const std::pair wanted{current.spec.number, ingresses.port()};
-  if (now < next_attempt_ || std::exchange(on_file_, wanted) == wanted) return std::nullopt;
   // One without a blueprint only revokes the last.
   if (current.blueprint.empty() && !filed_) return std::nullopt;
-  const application_codicil codicil{wanted.first, wanted.second, ingresses.terms(), current.spec.http};
+  std::uint64_t times_changed = 0;
+  for (const auto& [id, each] : served.news) {
+    // The news of one that has been forgotten counts no changes.
+    if (each.death && std::get<0>(on_file_) == current.spec.number) return std::nullopt;
+    times_changed += each.changes;
+  }
+  const edition wanted{current.spec.number, ingresses.port(), times_changed};
+  if (now < next_attempt_ || on_file_ == wanted) return std::nullopt;
+  const auto changes = changes_in(served, wanted);
+  if (!changes) return std::nullopt;
+  on_file_ = wanted;
+  const application_codicil codicil{current.spec.number, ingresses.port(), ingresses.terms(),
+                                    current.spec.http, *changes};
   const will_terms terms{name_, id_, "the application '" + name_.name + "'", host_name(),
                          pack(codicil).bytes};
   filed_ = ask_head(objects_, port::registry,
                     will_made{{}, terms, current.blueprint, current.spec.job.program}, patience::endless);
+  for (const auto& [name, each] : *changes) {
+    if (each.configuration && each.configuration->empty())
+      return failure{failure_kind::input, unstored_configuration(name)};
+  }
   return std::nullopt;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "applications/ingress_set.hpp"
+#include "applications/version.hpp"
 
 namespace troupe::detail {
 
@@ -14,17 +15,26 @@ public:
   std::optional<failure> refusal() const;
 
   /// Does nothing if that is the will on file. After a failure, it says why and tries again in a while.
-  std::optional<failure> file(const version_offered& current, const ingress_set& ingresses);
+  std::optional<failure> file(const version& current, const ingress_set& ingresses);
   bool is_filing() const { return filed_ && !filed_->is_resolved(); }
   void release(bool keeps_will);
 
 private:
+  /// The version, the port, and how often the deployments have been changed.
+  using edition = std::tuple<int, int, std::uint64_t>;
+
+  /// None until all the deployments have answered.
+  std::optional<std::map<std::string, deployment_changes>> changes_in(const version& current,
+                                                                      const edition& wanted);
+
   object_table& objects_;
   scoped_name name_;
   object_id id_;
   object claimed_;
   object filed_;
-  std::pair<int, int> on_file_;  ///< The version and the port.
+  edition on_file_;
+  edition asked_for_;
+  std::map<std::string, object> asked_;  ///< By the deployment's name.
   deadline next_attempt_{};
 };
 

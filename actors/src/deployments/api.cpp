@@ -1,9 +1,17 @@
 #include "deployments/messages.hpp"
 #include "process/session.hpp"
 #include "troupe/deployment.hpp"
+#include "values/blobs.hpp"
 
 namespace troupe::detail {
 namespace {
+
+constexpr std::uint64_t copied_bytes_max = std::uint64_t{16} << 20;
+
+buffer copy_to_store(const value& configuration) {
+  if (!configuration.refs.empty() || configuration.size > copied_bytes_max) return {};
+  return configuration.blob ? load_blob(configuration).bytes : configuration.bytes;
+}
 
 const object_id& id_of_deployment(const session& active, const object& held, const char* verb) {
   active.require_own(held);
@@ -22,7 +30,9 @@ void reconfigure_deployment(const object& deployment, argument configuration) {
     configuration = {session::content_of(*configuration.awaited)};
   }
   active->require_own(configuration.constant);
-  get_value(active->request(keeper_of(id), deployment_reconfigured{{}, id, std::move(configuration)}));
+  buffer copy = copy_to_store(configuration.constant);
+  get_value(active->request(keeper_of(id),
+                            deployment_reconfigured{{}, id, std::move(configuration), std::move(copy)}));
 }
 
 }  // namespace troupe::detail

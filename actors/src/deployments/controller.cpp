@@ -39,8 +39,8 @@ void controller::receive(const frame& in) {
     }
     dispatch<load_reported, controller_tick, deployment_wanted, lease_granted, lease_refused, lease_contended,
              spec_wanted, gone, deployments_wanted, unmovable_wanted, actor_followed, actor_killed,
-             unreferenced, deployment_scaled, deployment_reconfigured, deployment_capped, wait_probed,
-             cause_wanted>(*this, in, objects);
+             unreferenced, deployment_scaled, deployment_reconfigured, deployment_capped, changes_wanted,
+             wait_probed, cause_wanted>(*this, in, objects);
   }
   objects_.release_dropped();
   if (!deployments_.empty()) tick_.arm();

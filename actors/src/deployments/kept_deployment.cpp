@@ -124,6 +124,7 @@ void kept_deployment::on(endpoint, const deployment_scaled& message) {
     return refuse(out_, message.reply, {failure_kind::input, wrong.what()});
   }
   autoscaler_ = {};
+  ++times_scaled_;
   replicas_.pass_on_limits();
   announced_count_ = -1;
   settle();
@@ -140,6 +141,16 @@ void kept_deployment::on(endpoint, const deployment_capped& message) {
 
 void kept_deployment::on(endpoint from, const spec_wanted& message) {
   objects_.send(from, resolved{message.reply, {pack(std::optional{wanted_})}});
+}
+
+void kept_deployment::on(endpoint, const changes_wanted& message) {
+  deployment_changes made{.configuration = replicas_.accepted_copy()};
+  const deployment_options& now = options();
+  if (times_scaled_ > 0) {
+    made.scaled = {std::max<int>(now.replicas, 1), now.max_ongoing, now.max_queued, now.min_replicas,
+                   now.max_replicas};
+  }
+  answer(out_, message.reply, made);
 }
 
 void kept_deployment::on(endpoint, const cause_wanted& message) {
@@ -180,7 +191,8 @@ deployment_info kept_deployment::info() const {
                                   .job = wanted_.job.program,
                                   .limits = limits_in(options()),
                                   .wanted = count_wanted(),
-                                  .is_asleep = options().replicas == 0 && !cap_},
+                                  .is_asleep = options().replicas == 0 && !cap_,
+                                  .changes = times_scaled_},
                        .options = options(),
                        .is_resting = cap_ == 0,
                        .load = load(),

@@ -28,6 +28,7 @@ public:
   void on(endpoint, const deployment_reconfigured& message) { replicas_.reconfigure(message); }
   void on(endpoint from, const deployment_capped& message);
   void on(endpoint from, const spec_wanted& message);
+  void on(endpoint from, const changes_wanted& message);
   void on(endpoint from, const wait_probed& message);
   void on(endpoint from, const cause_wanted& message);
   void on(endpoint from, const gone& message);
@@ -52,6 +53,7 @@ private:
   replica_set replicas_;
   std::set<endpoint> followers_;
   int announced_count_ = 0;
+  std::uint64_t times_scaled_ = 0;
   bool is_unreferenced_ = false;
 
   std::map<endpoint, double> loads_;  ///< By caller.

@@ -36,6 +36,7 @@ struct deployment_placed {
   std::string last_failure{};
   std::optional<failure> outage{};  ///< Set while none is up and none seems able to start.
   std::optional<failure> death{};   ///< Set once none will ever be up.
+  std::uint64_t changes = 0;        ///< Grows with each `scale` and `reconfigure`.
 };
 
 /// From each caller, every `report_period` while it has calls and once more.
@@ -59,6 +60,19 @@ struct deployment_reconfigured {
   object_id reply{};
   object_id id{};
   argument configuration{};
+  buffer copy{};  ///< Of its bytes, to outlive the node. Empty if it holds refs or is too large for that.
+};
+
+/// What `scale` and `reconfigure` have made of a deployment. It is stored.
+struct deployment_changes {
+  std::optional<scaling> scaled{};
+  std::optional<buffer> configuration{};  ///< As `deployment_reconfigured::copy`.
+};
+
+/// Answered with the `deployment_changes`.
+struct changes_wanted {
+  object_id reply{};
+  object_id id{};
 };
 
 /// Keeps the deployment below what it would otherwise have. At 0 it rests: replicas start only for calls.

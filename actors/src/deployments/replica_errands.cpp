@@ -68,7 +68,7 @@ void replica_set::reconfigure(const deployment_reconfigured& message) {
     return refuse(out_, message.reply, {failure_kind::input, label + " has no method reconfigure"});
   if (reconfigurer_)
     return refuse(out_, message.reply, {failure_kind::overloaded, label + " is being reconfigured already"});
-  configuration_ = {configuration_.number + 1, message.configuration};
+  configuration_ = {configuration_.number + 1, message.configuration, message.copy};
   reconfigurer_ = message.reply;
 }
 
@@ -84,6 +84,7 @@ void replica_set::roll_out_configuration() {
   if (next && next->doing == errand::none) send(*next, errand::configure);
   if (next || count(phase::up) == 0 || !reconfigurer_) return;
   accepted_ = configuration_;
+  has_changed_ = true;
   answer(out_, std::exchange(reconfigurer_, {}), std::monostate{});
 }
 

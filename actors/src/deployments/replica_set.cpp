@@ -152,6 +152,7 @@ void replica_set::on_gone(endpoint worker, const gone& death) {
 }
 
 void replica_set::describe(deployment_info& info) const {
+  info.placed.changes += accepted_.number;
   deployment_placed& placed = info.placed;
   for (const auto& [serial, each] : replicas_) {
     if (each.state == phase::up) placed.replicas.push_back(each.worker);

@@ -32,6 +32,9 @@ public:
 
   /// Fills in all that concerns the replicas.
   void describe(deployment_info& info) const;
+  std::optional<buffer> accepted_copy() const {
+    return accepted_.content ? std::optional{accepted_.copy} : std::nullopt;
+  }
   /// Whether that has changed since the last time.
   bool take_change() { return std::exchange(has_changed_, false); }
   /// What holds up those that are not up yet; none if one is about to be.
@@ -61,6 +64,7 @@ private:
   struct configuration {
     std::uint64_t number = 0;
     std::optional<argument> content{};
+    buffer copy{};
   };
 
   const deployment_options& options() const { return wanted_.spec.deployment->options; }

@@ -3,15 +3,30 @@
 #include "applications/keeper_address.hpp"
 #include "supervision/forked_job.hpp"
 #include "supervision/naming.hpp"
+#include "troupe/deployment.hpp"
 #include "wills/blueprint.hpp"
 
 namespace troupe::detail {
 namespace {
 
+/// Before the application takes requests, so that none meets the configuration that it was bound with.
+void repeat_changes(const version_offered& offer) {
+  for (const auto& [name, held] : offer.deployments) {
+    const auto found = offer.inherited.changes.find(name);
+    if (found == offer.inherited.changes.end()) continue;
+    const auto& [scaled, configuration] = found->second;
+    if (scaled) scale(any_handle{held}, *scaled);
+    if (configuration && configuration->empty()) throw input_error{unstored_configuration(name)};
+    if (configuration)
+      reconfigure_deployment(held, {shareable({.bytes = *configuration, .size = configuration->size()})});
+  }
+}
+
 void serve_again(session& active, version_offered offer, const will_terms& terms) {
   offer.spec.job = terms_of(*offer.spec.forked_job);
   offer.comes_back = true;
   offer.inherited = decode<application_codicil>({.bytes = terms.codicil});
+  repeat_changes(offer);
   offer.listening = offer.inherited.listening;
   offer.spec.http = offer.inherited.http;
   demand ingress{.node = offer.listening.node};

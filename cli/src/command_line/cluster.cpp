@@ -29,7 +29,7 @@ void add_node_options(CLI::App& command, node_options& node) {
       ->transform(CLI::AsSizeValue(false).description(""));
   command
       .add_option("--memory-limit", node.memory_limit,
-                  "Past this use by a node's processes, tasks are killed [default: 95% of the machine]")
+                  "Past this use by a node's processes, the largest is killed [default: 95% of the machine]")
       ->type_name("SIZE")
       ->transform(CLI::AsSizeValue(false).description(""));
   command
