@@ -9,6 +9,7 @@ import pytest
 
 import troupe
 from harness import FAILED, PATIENCE
+from observing import Dashboard
 from serving import listed
 from test_programs import script, submit
 from troupe.exceptions import RayActorError, WorkerCrashedError
@@ -74,7 +75,9 @@ def test_a_failure_that_was_read_or_intended_is_not_printed(machine):
 def test_many_unread_failures_are_counted_rather_than_printed(machine):
     text = """
         import troupe
-        fail = troupe.remote(lambda n: {}[n])
+        def throw(number):
+            raise type(f"Error{number % 20}", (Exception,), {})
+        fail = troupe.remote(throw)
         troupe.wait([fail.remote(n) for n in range(500)], num_returns=500)
         """
     said = stderr_of(machine, text)
@@ -125,7 +128,7 @@ def test_the_record_of_a_job_keeps_the_traceback(machine):
         """,
     )
     machine.run(*submit(main), status=FAILED)
-    assert "in innermost" in machine.troupe("list", "failures", "last", "--json").stdout
+    assert "in innermost" in Dashboard(machine).api("jobs/last")["failures"][0]["error"]
 
 
 def test_a_500_is_logged_with_the_deployment_that_threw_and_where(machine):

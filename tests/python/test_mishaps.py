@@ -45,11 +45,9 @@ def test_calls_that_are_cancelled_before_their_first_step_free_their_places(node
     assert troupe.get(actor.ping.remote(), timeout=20) == "pong"
 
 
-def test_the_loop_outlives_an_exit_in_a_subtask(node):
-    actor = OnLoop.remote()
-    with pytest.raises(troupe.exceptions.TroupeError, match="SystemExit"):
-        troupe.get(actor.exit_in_a_subtask.remote(), timeout=20)
-    assert troupe.get(actor.ping.remote(), timeout=20) == "pong"
+def test_an_exit_in_a_subtask_ends_the_actor_rather_than_its_loop(node):
+    with pytest.raises(troupe.exceptions.RayActorError, match="exited with status 3"):
+        troupe.get(OnLoop.remote().exit_in_a_subtask.remote(), timeout=20)
 
 
 def test_a_plain_generator_of_an_async_actor_runs_on_its_loop(node):

@@ -88,7 +88,8 @@ def random_value(chance, budget):
 def plain(item):
     """A form that `==` compares in full, types included."""
     if isinstance(item, np.ndarray):
-        return item.dtype, item.shape, item.tolist()
+        # NumPy's own pickles keep the byte order only of a contiguous array.
+        return item.dtype.newbyteorder("="), item.shape, item.tolist()
     if isinstance(item, types.SimpleNamespace):
         return type(item), plain(vars(item))
     if isinstance(item, dict):

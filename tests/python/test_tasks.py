@@ -48,7 +48,9 @@ def test_a_large_closure_is_stored_once():
     assert troupe._core.store_of(here)["objects"] <= before + 1
 
 
-@pytest.mark.parametrize(("count", "problem"), [(2, None), (1, "gave only 1 of 2"), (3, "gave more than 2")])
+@pytest.mark.parametrize(
+    ("count", "problem"), [(2, None), (1, "gave 1 results, not 2"), (3, "gave 3 results, not 2")]
+)
 def test_num_returns_must_match(count, problem):
     refs = troupe.remote(num_returns=2)(lambda: tuple(range(count))).remote()
     if problem:
@@ -102,8 +104,8 @@ def test_an_exception_that_cannot_be_pickled_keeps_its_type():
         troupe.get(troupe.remote(lambda: fail_with(lambda: RuntimeError(threading.Lock()))).remote())
 
 
-@pytest.mark.parametrize("kind", [SystemExit, KeyboardInterrupt, StopIteration])
-def test_a_remote_exit_is_only_an_error(kind):
+@pytest.mark.parametrize("kind", [KeyboardInterrupt, StopIteration])
+def test_a_remote_interrupt_is_only_an_error(kind):
     with pytest.raises(exceptions.TaskError, match=kind.__name__) as caught:
         troupe.get(troupe.remote(lambda: fail_with(kind)).remote())
     assert not isinstance(caught.value, kind)

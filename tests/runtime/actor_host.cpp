@@ -37,7 +37,7 @@ TEST_CASE("a service gets what it sent itself while it was being made", "[unit]"
   CHECK(seen.wait_for(test::patience) == std::future_status::ready);
 }
 
-struct size_wanted {
+struct memory_wanted {
   object_id reply{};
   bool is_too_large = false;
 };
@@ -45,7 +45,7 @@ struct size_wanted {
 struct allocator final : service {
   explicit allocator(outbox& out) : out{out} {}
   void receive(const frame& in) override {
-    const auto request = unpack<size_wanted>(in);
+    const auto request = unpack<memory_wanted>(in);
     if (request.is_too_large) throw std::bad_alloc{};
     answer(out, request.reply, 1);
   }
@@ -66,14 +66,14 @@ TEST_CASE("a service refuses the request at which it throws, and takes the next"
                [](outbox& out) { return std::make_unique<allocator>(out); });
   const endpoint asker{routes.self(), endpoint::first_program};
   for (const std::uint64_t serial : {1, 2}) {
-    services.deliver({kind_of<size_wanted>,
+    services.deliver({kind_of<memory_wanted>,
                       asker,
                       service_at(routes.self(), port::dashboard),
                       {},
-                      pack(size_wanted{{asker, serial}, serial == 1}).bytes.span()});
+                      pack(memory_wanted{{asker, serial}, serial == 1}).bytes.span()});
   }
   CHECK_THAT(failure_in(answers[0].get_future().get().content).message,
-             Catch::Contains("size_wanted") && Catch::Contains("bad_alloc"));
+             Catch::Contains("memory_wanted") && Catch::Contains("bad_alloc"));
   CHECK(decode<int>(answers[1].get_future().get().content) == 1);
 }
 

@@ -38,20 +38,18 @@ class DAGNode(Drawable):
 
     def execute(self, *args: Any, **kwargs: Any) -> Any:
         """Runs this node and what it depends on, and at once returns a ref, or a list for several outputs."""
-        values = self._values(self._reached(), args, kwargs)
+        values = self._reached().start(self, args, kwargs)
         return self._results(self._node.execute(values))
 
     def optimize(self, *, disable: Sequence[str] = ()) -> Plan:
         """Runs the passes, but for those named. This starts nothing."""
-        reach = self._reached()
-        return Plan(self._node.optimize(names_in(disable)), self, reach)
+        return Plan(self._subject().optimize(names_in(disable)), self)
 
     def compile(self, *, max_in_flight: int = 64, disable: Sequence[str] = (), **others: Any) -> Plan:
         """Runs the passes, starts the actors and links their workers straight to each other."""
         max_in_flight = others.pop("_max_inflight_executions", max_in_flight)
         _options.refuse("compile", others)
-        reach = self._reached()
-        return Plan(self._node.compile(max_in_flight, names_in(disable)), self, reach)
+        return Plan(self._subject().compile(max_in_flight, names_in(disable)), self)
 
     experimental_compile = compile
 
@@ -80,11 +78,6 @@ class DAGNode(Drawable):
     def _subject(self) -> _core.Node:
         self._reached()
         return self._node
-
-    def _values(self, reach: Reach, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Any]:
-        if self._streams:
-            raise InputError("a bound generator can only be served: to read it here, use remote")
-        return reach.start(self, args, kwargs)
 
     def _results(self, refs: list[_core.ObjectRef[Any]]) -> Any:
         return refs if self._has_outputs else refs[0]

@@ -16,13 +16,12 @@ if TYPE_CHECKING:
 class Plan(Drawable):
     """What `optimize` and `compile` give. Options that come into force later do not change it."""
 
-    def __init__(self, plan: _core.Plan, root: "DAGNode", reach: "Reach") -> None:
-        self._reach = reach
-        self._parts: tuple[_core.Plan, DAGNode] | None = plan, root
+    def __init__(self, plan: _core.Plan, root: "DAGNode") -> None:
+        self._parts: tuple[_core.Plan, DAGNode, Reach] | None = plan, root, root._reached()
 
     def execute(self, *args: Any, **kwargs: Any) -> Any:
-        plan, root = self._checked()
-        return root._results(plan.execute(root._values(self._reach, args, kwargs)))
+        plan, root, reach = self._checked()
+        return root._results(plan.execute(reach.start(root, args, kwargs)))
 
     def report(self) -> Report:
         """What each pass did, in `passes`."""
@@ -30,8 +29,8 @@ class Plan(Drawable):
 
     def check(self, *args: Any, **kwargs: Any) -> Report:
         """Executes the graph as bound and after each pass. `culprit` is the first to change the result."""
-        plan, root = self._checked()
-        return Report(*plan.check(root._values(self._reach, args, kwargs)))
+        plan, root, reach = self._checked()
+        return Report(*plan.check(reach.values(root, args, kwargs)))
 
     def teardown(self) -> None:
         """Lets go of its workers and links now. Executions under way finish."""
@@ -40,7 +39,7 @@ class Plan(Drawable):
     def _subject(self) -> _core.Plan:
         return self._checked()[0]
 
-    def _checked(self) -> tuple[_core.Plan, "DAGNode"]:
+    def _checked(self) -> tuple[_core.Plan, "DAGNode", "Reach"]:
         if self._parts is None:
             raise InputError("this plan has been torn down")
         return self._parts

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from troupe.dag._inputs import Inputs
+from troupe.exceptions import InputError
 
 if TYPE_CHECKING:
     from troupe.dag._nodes import DAGNode
@@ -55,9 +56,15 @@ class Reach:
     def is_final(self) -> bool:
         return self.has_run and self._edition == Reach.edition
 
+    def values(self, root: "DAGNode", args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Any]:
+        """The core's inputs for an execution."""
+        if root._streams:
+            raise InputError("a bound generator can only be served: to read it here, use remote")
+        return self.inputs.values(self.used, args, kwargs) if self.inputs else []
+
     def start(self, root: "DAGNode", args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Any]:
-        """Returns the core's inputs for an execution, and notes that its calls have run."""
-        values = self.inputs.values(self.used, args, kwargs) if self.inputs else []
+        """The same, and notes that its calls have run."""
+        values = self.values(root, args, kwargs)
         if not self.has_run:
             self.has_run = True
             for node in (root, *self._reached):
