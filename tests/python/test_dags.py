@@ -1,9 +1,11 @@
+import gc
 import time
 import types
 
 import pytest
 
 import troupe
+from harness import PATIENCE, eventually
 from troupe import serve
 from troupe.dag import InputNode, MultiOutputNode
 
@@ -154,3 +156,53 @@ def test_after_orders_without_passing_a_value(runnable, tmp_path):
     assert troupe.get(root.execute("first")) == "FIRST"
     with pytest.raises(AttributeError, match="upper"):
         troupe.get(root.execute(None))
+
+
+def test_a_call_that_has_a_plan_of_its_own_is_not_added_to_another():
+    tally = Tally.bind(0)
+    with InputNode() as given:
+        raise_it, read = tally.add.bind(given), tally.add.bind(0)
+    plans = raise_it.compile(), read.compile()
+    assert [troupe.get(plans[each].execute(10)) for each in (0, 1, 1)] == [10, 10, 10]
+
+
+def test_after_may_still_name_an_input_or_a_method():
+    clock = troupe.remote(type("Clock", (), {"after": lambda self, time: time + 1})).bind()
+    with InputNode() as given:
+        assert troupe.get(clock.after.bind(given.after).execute(after=1)) == 2
+
+
+def test_a_bound_actor_lets_go_of_what_its_calls_have_read():
+    tally, licensed = Tally.bind(0), Tally.options(resources={"licence": 1})
+    for expected in (1, 2):
+        assert (
+            troupe.get(tally.add.bind(licensed.bind(1).add.bind(0)).execute(), timeout=PATIENCE) == expected
+        )
+        gc.collect()
+        assert troupe.get(add.options(resources={"licence": 1}).remote(1), timeout=PATIENCE) == 1
+
+
+def test_an_execution_that_waits_in_the_program_can_be_overtaken_cancelled_and_late(tmp_path):
+    @troupe.remote
+    class Gate:
+        def enter(self, content):
+            eventually((tmp_path / "release").exists, "the release")
+
+    gate = Gate.remote()
+    with InputNode() as given:
+        enter = gate.enter.bind(given)
+        both = MultiOutputNode([enter, add.bind(given, b"")])
+        hurried = gate.enter.options(deadline=0.1).bind(given)
+    backlog = []
+    for _ in range(700):
+        backlog.append(enter.execute(bytes(90_000)))
+        assert troupe.get(add.bind(1).execute(), timeout=PATIENCE) == 1
+
+    first, second = both.execute(b"")
+    troupe.cancel(first)
+    with pytest.raises(troupe.exceptions.TaskCancelledError):
+        troupe.get(second, timeout=PATIENCE)
+    with pytest.raises(troupe.exceptions.GetTimeoutError, match="deadline"):
+        troupe.get(hurried.execute(b""), timeout=PATIENCE)
+    (tmp_path / "release").touch()
+    assert troupe.get(backlog) == [None] * 700

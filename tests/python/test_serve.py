@@ -185,7 +185,7 @@ def test_a_handle_by_name_stays_in_the_replicas_application():
     @serve.deployment
     class Front:
         def __init__(self, adder):
-            self.early = serve.get_deployment_handle("Adder")
+            self.early = serve.get_deployment_handle("Adder").options(stream=False)
 
         async def __call__(self):
             return await self.early.remote(0), await serve.get_deployment_handle("Adder").remote(0)

@@ -110,6 +110,23 @@ def test_small_objects_past_the_nodes_limit_are_refused(machine):
     assert machine.submit("visit_nodes").stdout
 
 
+def test_the_arguments_of_actors_that_wait_stay_out_of_the_nodes_heap(machine):
+    machine.troupe("start", "--cpus", "1")
+    main = script(
+        machine,
+        """
+        import time, troupe
+        Big = troupe.remote(num_cpus=1)(type("Big", (), dict(__init__=lambda self, *parts: None)))
+        actors = [Big.remote(*(bytes(15_000) for _ in range(8))) for _ in range(1500)]
+        print(troupe.get(troupe.remote(num_cpus=0)(abs).remote(1)), flush=True)
+        time.sleep(100)
+        """,
+    )
+    job = machine.spawn(sys.executable, main, TROUPE_ADDRESS="auto")
+    eventually(lambda: job.stdout, "the actors to be asked for")
+    assert heap_of_head(machine) < 100e6
+
+
 def test_calls_to_a_frozen_node_pile_up_in_the_program(machine):
     machine.troupe("start", "--nodes", "2")
     here, far = machine.nodes()

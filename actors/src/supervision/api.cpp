@@ -80,7 +80,9 @@ object start_actor(actor_spec spec, bool keeps_will) {
   active->require_own(spec.group);
   // The node keeps the arguments, perhaps of many thousand actors, and only its store can spill.
   constexpr std::size_t heap_bytes_max = 16 << 10;
-  for (argument& each : spec.arguments) each.constant = shareable(std::move(each.constant), heap_bytes_max);
+  for (argument& each : spec.arguments)
+    each.constant = shareable(std::move(each.constant),
+                              std::max<std::size_t>(heap_bytes_max / spec.arguments.size(), 1024));
   const endpoint keeper = active->local(spec.deployment ? port::controller : port::supervisor);
   object actor = active->with_objects([&](object_table& objects) { return objects.create_kept(keeper); });
   const job_terms job = spec.job ? terms_of(*spec.job) : active->job();

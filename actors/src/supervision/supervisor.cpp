@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/system.hpp"
 #include "names/registry.hpp"
 #include "supervision/forked_job.hpp"
 
@@ -35,6 +36,15 @@ void supervisor::on(endpoint, actor_wanted message) {
   const std::vector<argument> arguments = message.spec.arguments;
   made.wanted = std::move(message);
   objects_.watch(made.wanted->job.program);
+  const std::uint64_t bytes = inline_bytes_in(arguments);
+  if (!arguments_.has_room_for(bytes)) {
+    return end(
+        id, {failure_kind::overloaded, fmt::format("{} did not start: node {} already keeps {} of other "
+                                                   "actors' arguments. Give them refs from put instead",
+                                                   title_of(made.wanted->spec), to_string(out_.self().node),
+                                                   format_bytes(arguments_.limit()))});
+  }
+  made.arguments_kept = {arguments_, bytes};
   made.arguments_missing = 1;
   for (const argument& each : arguments) {
     if (!each.awaited) continue;
@@ -119,7 +129,10 @@ void supervisor::on_constructed(const reply_message& reply) {
   actor& owner = actors_.at(id);
   // Unless it may be needed again, a large argument should not stay in the store for the actor's whole life.
   actor_spec& spec = owner.wanted->spec;
-  if (spec.max_restarts == 0 && (!spec.job || spec.detached)) spec.arguments.clear();
+  if (spec.max_restarts == 0 && (!spec.job || spec.detached)) {
+    spec.arguments.clear();
+    owner.arguments_kept = {};
+  }
   announce(id, owner);
 }
 
@@ -287,6 +300,7 @@ void supervisor::release(const object_id& id, actor& ending, bool kill) {
   if (!ending.wanted) return;
   actor_wanted& wanted = *ending.wanted;
   wanted.spec.arguments.clear();
+  ending.arguments_kept = {};
   wanted.spec.group = wanted.spec.job = ending.self = nullptr;
   if (wanted.spec.name.empty()) return;
   const name_swapped freeing{.name = wanted.name, .replacing = id, .keeps_will = ending.keeps_will};

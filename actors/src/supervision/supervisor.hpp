@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "base/byte_budget.hpp"
 #include "calls/messages.hpp"
 #include "causes/messages.hpp"
 #include "head/messages.hpp"
@@ -55,6 +56,7 @@ private:
     std::uint64_t replica = 0;  ///< 0 for none.
     std::set<endpoint> followers;
     int restarts = 0;
+    byte_budget::charge arguments_kept;
     std::optional<failure> death;
     bool keeps_will = false;  ///< It died with the node of its job, and so is to come back.
   };
@@ -89,6 +91,7 @@ private:
   actor_placed placement(const object_id& id, const actor& known) const;
 
   outbox& out_;
+  byte_budget arguments_{std::uint64_t{256} << 20};
   object_table objects_;
   host_table hosts_;
   std::map<object_id, actor> actors_;

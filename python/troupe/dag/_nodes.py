@@ -1,6 +1,7 @@
 """Nodes. Each wraps one of the core's, and knows which inputs it reaches."""
 
 import functools
+import weakref
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NoReturn, Self
 
@@ -25,6 +26,7 @@ class DAGNode(Drawable):
     _has_run = False
     _previous_call: "DAGNode | None" = None
     """The call that was bound last before this one on the same bound actor."""
+    _actor: "weakref.ref[ClassNode] | None" = None
     _reach: Reach | None = None
 
     def __init__(self, node: _core.Node, sources: Iterable["DAGNode"] = (), streams: bool = False) -> None:
@@ -115,6 +117,11 @@ class InputNode(DAGNode):
         if name.startswith("_"):
             raise AttributeError(name)
         return self._select(Selector(name, is_attribute=True))
+
+    @property
+    def after(self) -> Any:
+        """An input of that name, since only calls can be ordered."""
+        return self.__getattr__("after")
 
     def __iter__(self) -> NoReturn:
         raise TypeError("an InputNode has no length: pick its items as node[0], node[1]")
@@ -243,6 +250,7 @@ class BoundMethod:
         call = bind_call(args, kwargs, bind, returns != 1)
         if isinstance(actor, ClassNode) and actor._orders_calls and not call._streams:
             call._previous_call, actor._last_call = actor._last_call, call
+            call._actor = weakref.ref(actor)
         return call
 
 
@@ -268,6 +276,11 @@ class ClassNode(DAGNode):
         if name not in self._methods:
             raise AttributeError(f"the class {self._label} has no method {name!r}")
         return BoundMethod(self, f"{self._label}.{name}", self._methods[name])
+
+    @property
+    def after(self) -> Any:
+        """A method of that name, since only calls can be ordered."""
+        return self.__getattr__("after")
 
     def _results(self, refs: list[_core.ObjectRef[Any]]) -> Any:
         handle = refs[0].result()

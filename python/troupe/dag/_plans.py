@@ -17,11 +17,13 @@ class Plan(Drawable):
     """What `optimize` and `compile` give. Options that come into force later do not change it."""
 
     def __init__(self, plan: _core.Plan, root: "DAGNode") -> None:
-        self._parts: tuple[_core.Plan, DAGNode, Reach] | None = plan, root, root._reached()
+        reach = root._reached()
+        reach.claim(root)
+        self._parts: tuple[_core.Plan, DAGNode, Reach] | None = plan, root, reach
 
     def execute(self, *args: Any, **kwargs: Any) -> Any:
         plan, root, reach = self._checked()
-        return root._results(plan.execute(reach.start(root, args, kwargs)))
+        return root._results(plan.execute(reach.values(root, args, kwargs)))
 
     def report(self) -> Report:
         """What each pass did, in `passes`."""

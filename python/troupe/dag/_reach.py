@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 class Reach:
     """Ray makes a bound actor anew for each execution, and repeats every call bound earlier on it.
 
-    Here the actor lives on, so an earlier call that another root has run is left out: it has had its effect.
+    Here the actor lives on, so an earlier call that another root has run, or has made a plan of, is left out.
     """
 
     edition = 0
@@ -60,13 +60,27 @@ class Reach:
         """The core's inputs for an execution."""
         if root._streams:
             raise InputError("a bound generator can only be served: to read it here, use remote")
-        return self.inputs.values(self.used, args, kwargs) if self.inputs else []
+        try:
+            return self.inputs.values(self.used, args, kwargs) if self.inputs else []
+        except InputError as refusal:
+            if any(each._inputs for each in self._previous.values()):
+                refusal.add_note(
+                    "A call that was bound earlier on the same actor runs first, and reads the input."
+                )
+            raise
 
     def start(self, root: "DAGNode", args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Any]:
         """The same, and notes that its calls have run."""
         values = self.values(root, args, kwargs)
         if not self.has_run:
-            self.has_run = True
-            for node in (root, *self._reached):
-                node._has_run, node._previous_call = True, None
+            self.claim(root)
         return values
+
+    def claim(self, root: "DAGNode") -> None:
+        """From now on, other roots leave these calls to this one."""
+        self.has_run = True
+        for node in (root, *self._reached):
+            node._has_run, node._previous_call = True, None
+            # Or the actor would keep alive all that its last call depends on.
+            if node._actor and (actor := node._actor()) is not None and actor._last_call is node:
+                actor._last_call = None

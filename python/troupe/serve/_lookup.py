@@ -4,8 +4,8 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any
 
-from troupe import _core
-from troupe.serve.handle import DeploymentHandle
+from troupe import _core, _options
+from troupe.serve.handle import OPTIONS, DeploymentHandle
 
 DEFAULT_NAME = "default"
 
@@ -25,12 +25,16 @@ def constructing() -> Iterator[None]:
 class LateHandle(DeploymentHandle):
     """Finds its deployment at its first use, since an application has none by name until all have started."""
 
-    def __init__(self, application: str, deployment: str) -> None:
+    def __init__(self, application: str, deployment: str, options: _options.Options) -> None:
         self._names = application, deployment
+        self._options = options
+
+    def options(self, **options: Any) -> DeploymentHandle:
+        return LateHandle(*self._names, self._options | _options.translated("a handle", options, OPTIONS))
 
     def __getattr__(self, name: str) -> Any:
-        if name in ("_hold", "_options", "_submit"):
-            DeploymentHandle.__init__(self, _core.find_deployment(*self._names))
+        if name in ("_hold", "_submit"):
+            super().__init__(_core.find_deployment(*self._names), self._options)
             return vars(self)[name]
         return super().__getattr__(name)
 
@@ -48,5 +52,5 @@ def get_deployment_handle(deployment_name: str, app_name: str | None = None) -> 
     own = _core.this_application()
     application = app_name or own or DEFAULT_NAME
     if is_constructing and application == own:
-        return LateHandle(application, deployment_name)
+        return LateHandle(application, deployment_name, {})
     return DeploymentHandle(_core.find_deployment(application, deployment_name))

@@ -117,6 +117,13 @@ struct actor_exited {
   object_id id{};
 };
 
+/// Those that travel inside messages, rather than lie in a store.
+inline std::uint64_t inline_bytes_in(std::span<const argument> arguments) {
+  std::uint64_t bytes = 0;
+  for (const argument& each : arguments) bytes += each.constant.bytes.size();
+  return bytes;
+}
+
 /// Every awaited argument has its value.
 void send_call(object_table& objects, endpoint worker, const call_header& header,
                std::span<const argument> arguments);

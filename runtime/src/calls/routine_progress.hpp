@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/byte_budget.hpp"
 #include "calls/caller.hpp"
 #include "troupe/detail/routine.hpp"
 
@@ -13,6 +14,12 @@ struct routine_prepared {
   bool records_events = false;
 };
 
+inline std::uint64_t constant_bytes_in(const routine& steps) {
+  std::uint64_t bytes = 0;
+  for (const step& each : steps.steps) bytes += inline_bytes_in(each.what.arguments);
+  return bytes;
+}
+
 class routine_progress;
 
 /// A routine at the runner.
@@ -24,6 +31,7 @@ struct kept_routine {
 
   routine_prepared prepared;
   std::vector<last_run> last_runs;  ///< Of each step.
+  byte_budget::charge constants{};
   std::weak_ptr<routine_progress> latest{};
   deadline next_failure_recorded{};
 };

@@ -1,4 +1,6 @@
 #include "calls/runner.hpp"
+#include <fmt/core.h>
+#include "base/system.hpp"
 
 namespace troupe::detail {
 
@@ -17,13 +19,25 @@ void runner::receive(const frame& in) {
 
 void runner::on(endpoint, routine_prepared message) {
   const object_id id = message.id;
+  const std::uint64_t bytes = constant_bytes_in(message.steps);
+  if (!constants_.has_room_for(bytes)) return;
   std::vector<kept_routine::last_run> none_yet(message.steps.steps.size());
-  routines_.emplace(id,
-                    std::make_shared<kept_routine>(kept_routine{std::move(message), std::move(none_yet)}));
+  routines_.emplace(id, std::make_shared<kept_routine>(
+                            kept_routine{std::move(message), std::move(none_yet), {constants_, bytes}}));
 }
 
 void runner::on(endpoint from, routine_started message) {
-  const auto routine = routines_.at(message.id);
+  const auto found = routines_.find(message.id);
+  if (found == routines_.end()) {
+    const failure full{
+        failure_kind::overloaded,
+        fmt::format(
+            "node {} already keeps {} of other DAGs' constants: drop their roots, or bind refs from put",
+            to_string(objects_.out().self().node), format_bytes(constants_.limit()))};
+    for (const object_id& each : message.outputs) refuse(objects_.out(), each, full);
+    return refuse(objects_.out(), message.timings, full);
+  }
+  const auto routine = found->second;
   const routine_prepared& prepared = routine->prepared;
   const auto& last_runs = routine->last_runs;
   const call_origin origin{from, prepared.job, message.depth, prepared.records_events, message.waited};

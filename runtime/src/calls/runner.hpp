@@ -59,6 +59,7 @@ private:
 
   void owe(const object_id& id, debt owed);
 
+  byte_budget constants_{std::uint64_t{1} << 30};
   object_table objects_;
   event_log events_;
   caller calls_;

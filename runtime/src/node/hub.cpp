@@ -80,14 +80,20 @@ void hub::run() {
 void hub::route_arrivals(std::span<const char> frames) {
   inline_actors woken;
   for (frame in; take_frame(frames, in);) {
-    if (in.to == self_) {
-      on_own_frame(in);
-    } else {
-      router_.route(in);
+    try {
+      in.to == self_ ? on_own_frame(in) : router_.route(in);
+    } catch (const std::exception& cause) {
+      const std::lock_guard lock{mutex_};
+      cut_off(in.from, cause.what());
     }
     // Frames for other nodes pile up until the end, and leave as one message.
     if (in.to.node == self_.node) woken.run();
   }
+}
+
+void hub::cut_off(endpoint process, std::string_view because) {
+  fmt::print(stderr, "troupe: {} is cut off: {}\n", to_string(process), because);
+  if (channel* const link = board_.find(process)) link->break_off();
 }
 
 void hub::on_own_frame(const frame& in) {
@@ -112,11 +118,7 @@ void hub::deliver(const frame& out) {
     return board_.sockets().wake();
   }
   if (!link) return;
-  if (link->backlog_bytes() > backlog_bytes_max) {
-    fmt::print(stderr, "troupe: {} is cut off, since it has left {} unread\n", to_string(out.to),
-               format_bytes(link->backlog_bytes()));
-    link->break_off();
-  }
+  if (link->backlog_bytes() > backlog_bytes_max) cut_off(out.to, "it has left 1 GiB of messages unread");
   link->send(out);
   if (asleep_ && link->has_backlog()) board_.sockets().wake();
 }

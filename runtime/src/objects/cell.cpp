@@ -27,12 +27,14 @@ cell::~cell() {
   if (drops) {
     // Other processes may hold it still, so its directory decides whether to report it.
     const bool is_unread = tracked.use_count() == 1 && !tracked->is_read.exchange(true);
-    drops->push({id, std::move(holds), is_unread ? tracked->job : endpoint{}});
+    drops->push(
+        {id, std::move(holds), is_unread ? tracked->job : endpoint{}, borrowed && result.failed && !is_used});
   }
   if (!result.content.refs.empty()) release_iteratively(result.content.refs);
 }
 
 void cell::mark_read() const {
+  is_used = true;
   if (tracked) tracked->is_read = true;
 }
 

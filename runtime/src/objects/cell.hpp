@@ -28,7 +28,8 @@ struct granted_holds {
 struct dropped_holds {
   object_id id;
   std::vector<granted_holds> holds;
-  endpoint unread_by{};  ///< The job, if the object has failed and its creator did not read that.
+  endpoint unread_by{};      ///< The job, if the object has failed and its creator did not read that.
+  bool was_ignored = false;  ///< It is another's, and its failure was fetched only to be waited for.
 };
 
 /// Where a call's time went. Only a deployment's call has more than the first.
@@ -68,6 +69,8 @@ struct cell {
   /// The value has to be asked for, because another process makes it.
   bool borrowed = false;
   bool has_origin = false;  ///< Of a blob: its store has been told what made it.
+  /// Its result has been read, or something has been made to depend on it. A mere `wait` does neither.
+  mutable std::atomic<bool> is_used = false;
   bool is_awaited = false;  ///< Its failure ends a wait for several objects.
   outcome result;
   run_record run;

@@ -12,7 +12,8 @@ void directory::receive(const frame& in) {
     objects_.receive(in, objects);
     dispatch<holds_changed, published, resolved, value_wanted, bequeathed, publication_settled,
              result_cancelled, holds_recounted, hold_wanted, wait_probed, gone, cause_wanted, holdings_wanted,
-             pending_counted, handover_wanted, objects_bequeathed, failure_left_unread>(*this, in, objects);
+             pending_counted, handover_wanted, objects_bequeathed, failure_left_unread, failure_ignored>(
+        *this, in, objects);
   }
   objects_.release_dropped();
 }
@@ -63,6 +64,10 @@ void directory::on(endpoint, const failure_left_unread& message) {
     found->second.unread_by = message.job;
 }
 
+void directory::on(endpoint, const failure_ignored& message) {
+  if (const auto found = entries_.find(message.id); found != entries_.end()) --found->second.times_read;
+}
+
 void directory::on(endpoint, const holds_changed& message) {
   for (const auto& [id, holder, granter, delta] : message.changes) {
     change_hold(id, find_or_query(id), {holder, granter}, delta);
@@ -82,7 +87,7 @@ void directory::on(endpoint, const holds_recounted& message) {
 
 void directory::on(endpoint from, const value_wanted& message) {
   entry& wanted = find_or_query(message.id);
-  wanted.was_wanted = true;
+  ++wanted.times_read;
   if (wanted.result) return objects_.send(from, resolved{message.id, *wanted.result});
   wanted.readers.push_back(from);
 }
@@ -187,6 +192,7 @@ void directory::on(endpoint, objects_bequeathed message) {
   }
   for (resolved& each : message.values) {
     entry made;
+    made.kept = {values_, each.result.content.bytes.size()};
     made.result = std::move(each.result);
     adopt(each.id, std::move(made));
   }
@@ -216,12 +222,9 @@ void directory::change_hold(const object_id& id, entry& held, hold which, std::i
 }
 
 bool directory::try_to_keep(entry& held, const value& content) {
-  value_bytes_ -= std::exchange(held.bytes, 0);
-  // The error that would replace a tiny value would take as much.
-  constexpr std::size_t tiny_bytes_max = 1024;
-  const std::size_t bytes = content.bytes.size();
-  if (bytes > tiny_bytes_max && value_bytes_ + bytes > value_bytes_max_) return false;
-  value_bytes_ += held.bytes = bytes;
+  held.kept = {};
+  if (!values_.has_room_for(content.bytes.size())) return false;
+  held.kept = {values_, content.bytes.size()};
   return true;
 }
 
@@ -231,7 +234,7 @@ void directory::settle(const object_id& id, entry& held, outcome result) {
     result = failed_with({failure_kind::overloaded,
                           fmt::format("node {} already keeps {} of small objects that have been passed on: "
                                       "drop some refs, or start it with a larger --store-bytes",
-                                      to_string(out_.self().node), format_bytes(value_bytes_))});
+                                      to_string(out_.self().node), format_bytes(values_.limit()))});
   }
   held.result = std::move(result);
   held.will.reset();
@@ -244,14 +247,13 @@ void directory::forget_if_unheld(const object_id& id) {
   const entry& held = found->second;
   if (!held.published || !held.holds.empty()) return;
   if (held.keeper) out_.send(held.keeper, unreferenced{id});
-  if (held.unread_by && held.result && !held.was_wanted)
+  if (held.unread_by && held.result && held.times_read <= 0)
     objects_.unread().report(held.unread_by, held.result->content);
   // A reader has a hold, unless that was lost with its granter.
   for (const endpoint reader : held.readers) {
     out_.send(reader, resolved{id, failed_with(lost(id, "the node that passed it on has gone"))});
   }
   for (const endpoint party : held.concerned) concerns_.at(party).erase(id);
-  value_bytes_ -= held.bytes;
   entries_.erase(found);
 }
 

@@ -5,6 +5,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "base/byte_budget.hpp"
 #include "causes/messages.hpp"
 #include "objects/object_table.hpp"
 
@@ -40,7 +41,7 @@ class directory final : public service {
 public:
   /// The values that are too small for the store are kept here, up to as many bytes as the store has.
   explicit directory(outbox& out, std::uint64_t store_bytes = 0)
-      : out_{out}, objects_{out}, value_bytes_max_{std::max(store_bytes, std::uint64_t{256} << 20)} {}
+      : out_{out}, objects_{out}, values_{std::max(store_bytes, std::uint64_t{256} << 20)} {}
 
   void receive(const frame& in) override;
   bool is_idle() const { return entries_.empty(); }
@@ -51,6 +52,7 @@ public:
   void on(endpoint from, resolved message);
   void on(endpoint from, const result_cancelled& message);
   void on(endpoint from, const failure_left_unread& message);
+  void on(endpoint from, const failure_ignored& message);
   void on(endpoint from, const holds_changed& message);
   void on(endpoint from, const holds_recounted& message);
   void on(endpoint from, const value_wanted& message);
@@ -80,9 +82,10 @@ private:
     std::optional<value> will;
     std::optional<outcome> result;
     std::vector<endpoint> readers;
-    bool was_wanted = false;
+    int times_read =
+        0;  ///< A process that has asked for the value counts, until it says that it did not read it.
     endpoint unread_by;
-    std::uint64_t bytes = 0;  ///< Of its will or its result.
+    byte_budget::charge kept;  ///< For its will or its result.
   };
 
   entry& find_or_query(const object_id& id);
@@ -96,8 +99,7 @@ private:
 
   outbox& out_;
   object_table objects_;  ///< For the refs inside values.
-  std::uint64_t value_bytes_max_;
-  std::uint64_t value_bytes_ = 0;
+  byte_budget values_;
   std::unordered_map<object_id, entry> entries_;
   /// What each endpoint has created, held or granted, so that its death costs no scan of everything.
   std::unordered_map<endpoint, std::set<object_id>> concerns_;

@@ -25,11 +25,16 @@ struct bequeathed {
   value will{};
 };
 
-/// The object has failed, and its creator has dropped it unread. Unless someone asks for its value, `job` is
+/// The object has failed, and its creator has dropped it unread. Unless another process reads it, `job` is
 /// told when the last hold goes.
 struct failure_left_unread {
   object_id id{};
   endpoint job{};
+};
+
+/// The sender has asked for the value, which was a failure, and has dropped it unread.
+struct failure_ignored {
+  object_id id{};
 };
 
 struct hold_change {

@@ -88,11 +88,20 @@ void object_table::resolve_for(endpoint job, const object& target, outcome resul
 
 void object_table::notify() {
   if (std::exchange(notifying_, true)) return;
+  // A node outlives an exception, so one listener's must not cost the others their news.
+  std::exception_ptr thrown;
   for (; !to_notify_.empty(); to_notify_.pop_front()) {
     const object& done = to_notify_.front();
-    for (const auto& waiting : std::exchange(done->listeners, {})) waiting->on_resolved(done);
+    for (const auto& waiting : std::exchange(done->listeners, {})) {
+      try {
+        waiting->on_resolved(done);
+      } catch (const std::exception&) {
+        thrown = std::current_exception();
+      }
+    }
   }
   notifying_ = false;
+  if (thrown) std::rethrow_exception(thrown);
 }
 
 void object_table::request(const object& wanted) {
@@ -104,6 +113,11 @@ void object_table::request(const object& wanted) {
 }
 
 void object_table::listen(const object& wanted, std::shared_ptr<listener> waiting) {
+  wanted->is_used.store(true, std::memory_order_relaxed);
+  await(wanted, std::move(waiting));
+}
+
+void object_table::await(const object& wanted, std::shared_ptr<listener> waiting) {
   if (wanted->is_resolved()) return waiting->on_resolved(wanted);
   wanted->listeners.push_back(std::move(waiting));
   request(wanted);
@@ -193,7 +207,8 @@ std::vector<object_id> object_table::release_dropped() {
 
 void object_table::send_releases() {
   changes_by_owner releases;
-  for (const auto& [id, holds, unread_by] : drops_->take()) {
+  for (const auto& [id, holds, unread_by, was_ignored] : drops_->take()) {
+    if (was_ignored) out_.send(id.at_owner(port::directory), failure_ignored{id});
     if (unread_by) out_.send(id.at_owner(port::directory), failure_left_unread{id, unread_by});
     for (const auto& [granter, count] : holds)
       releases[id.creator.node].changes.push_back({id, self_, granter, -count});

@@ -48,6 +48,8 @@ public:
   /// Requests the object, and calls the listener once it is resolved: perhaps at once.
   void listen(const object& wanted, std::shared_ptr<listener> waiting);
   void listen(const object& wanted, std::function<void(const object&)> callback);
+  /// The same for a listener that does not look at the result, so that a failure still counts as unread.
+  void await(const object& wanted, std::shared_ptr<listener> waiting);
 
   /// Grants the receiver a hold on each object, then sends the frame.
   void send(endpoint to, message_kind kind, std::span<const std::byte> body, std::span<const object> objects);

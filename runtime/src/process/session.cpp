@@ -99,6 +99,7 @@ void session::leave() {
 
 void session::end(const failure& cause) {
   ended_ = cause;
+  executions_.abandon();
   flows_.abandon(cause);
   calls_.abandon(cause);
   flush_events();
@@ -282,7 +283,7 @@ void session::await_some(std::span<const object> objects, std::size_t count, dea
   for (const object& each : objects) require_own(each);
   pump::guard held = enter();
   const auto resolved = std::make_shared<counting_listener>();
-  for (const object& each : objects) objects_.listen(each, resolved);
+  for (const object& each : objects) objects_.await(each, resolved);
   const auto stop_listening = [&](void*) {
     for (const object& each : objects) std::erase(each->listeners, resolved);
   };
@@ -410,7 +411,8 @@ void session::on_frame(const frame& in) {
   const std::vector<object> objects = objects_.import(in);
   if (ended_ || flows_.receive(in, objects) || (role_ && role_->receive(in, objects))) return;
   if (interceptor_ && interceptor_(in, objects)) return;
-  if (on_program_frame(in) || dispatch<recent_blobs_tick>(recent_, in) || waits_->receive(in) ||
+  if (on_program_frame(in) || dispatch<recent_blobs_tick>(recent_, in) ||
+      dispatch<execution_queue_tick>(executions_, in) || waits_->receive(in) ||
       (records_ && dispatch<records_due>(*records_, in)) || (events_ && dispatch<events_due>(*events_, in)))
     return;
   if (in.kind == kind_of<stacks_wanted>) return send_stacks(unpack<stacks_wanted>(in).reply);
