@@ -35,8 +35,8 @@ def failure_for(raised: BaseException, function: str, node: str) -> dict[str, An
 
     frames = "".join(traceback.format_tb(raised.__traceback__))
     if isinstance(raised, TaskError) and raised.cause is not None:
-        cause = raised.cause
-        trace = f"Traceback (most recent call last):\n{frames}which got from {raised.function_name}:\n"
+        cause, source = raised.cause, raised.function_name or "a call that it made"
+        trace = f"Traceback (most recent call last):\n{frames}which got from {source}:\n"
         trace += raised.traceback_str
     else:
         cause, trace = raised, "".join(traceback.format_exception(raised)).rstrip()

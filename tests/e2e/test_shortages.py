@@ -1,4 +1,4 @@
-"""Too little memory, too few descriptors or processes, a full disk and a missing library are errors that say so."""
+"""A lack of memory, descriptors, processes, disk or a library is an error that says so."""
 
 import os
 import shutil

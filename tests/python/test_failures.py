@@ -91,7 +91,10 @@ def test_a_restart_is_printed_with_its_cause_and_counted(machine):
         machine,
         """
         import os, troupe
-        Ledger = troupe.remote(max_restarts=2, max_task_retries=1)(type("Ledger", (), dict(pid=lambda _: os.getpid())))
+        @troupe.remote(max_restarts=2, max_task_retries=1)
+        class Ledger:
+            def pid(self):
+                return os.getpid()
         ledger = Ledger.options(name="books", lifetime="detached").remote()
         for _ in range(2):
             os.kill(troupe.get(ledger.pid.remote()), 9)

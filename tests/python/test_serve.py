@@ -195,6 +195,11 @@ def test_a_handle_by_name_stays_in_the_replicas_application():
     assert (staging.remote().result(), default.remote().result()) == ((2, 2), (1, 1))
 
 
+def test_a_wrong_name_in_a_replica_is_not_blamed_on_the_client():
+    serve.run(serve.deployment(lambda request: serve.get_deployment_handle("Absent")).bind())
+    assert fetch()[0] == 500
+
+
 def test_a_long_result_is_served_as_json():
     rows = [{"n": n} for n in range(100_000)]
     serve.run(troupe.remote(lambda: rows).bind())

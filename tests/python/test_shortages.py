@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from harness import eventually
+from harness import TROUPE, eventually
 from test_programs import script, submit
 
 
@@ -48,6 +48,38 @@ def test_the_actor_that_holds_the_memory_dies_and_bystanders_live(machine):
     assert "Cache 'leaky' died" in death
     assert "short of memory" in death
     assert others == ". True"
+
+
+def test_tasks_that_each_fit_all_finish(machine):
+    machine.troupe("start", "--cpus", "6", "--memory-limit", "500MB")
+    main = script(
+        machine,
+        """
+        import time, troupe
+        @troupe.remote
+        def hold():
+            kept = b"x" * 200_000_000
+            time.sleep(0.7)
+            return len(kept)
+        print(sum(troupe.get([hold.remote() for _ in range(10)])))
+        """,
+    )
+    assert machine.run(*submit(main)).stdout == "2000000000\n"
+
+
+def test_idle_workers_make_room_on_a_node_that_is_short_of_descriptors(machine):
+    text = """
+        import pytest, troupe
+        @troupe.remote
+        def nest(depth):
+            return depth and troupe.get(nest.remote(depth - 1))
+        pytest.raises(troupe.exceptions.TroupeError, troupe.get, nest.remote(50)).match("ulimit -n")
+        Wide = troupe.remote(type("Wide", (), dict(ping=lambda self: "pong")))
+        print(troupe.get(Wide.options(num_cpus=0).remote().ping.remote()))
+        """
+    # On two CPUs the actor's worker gets two threads, so none of the idle ones will do.
+    machine.run("prlimit", "--nofile=100", TROUPE, "start", "--cpus", "2")
+    assert machine.run(*submit(script(machine, text))).stdout == "pong\n"
 
 
 def test_a_program_that_holds_the_memory_is_told_so(machine):

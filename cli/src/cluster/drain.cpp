@@ -36,9 +36,12 @@ drain_report follow_drain(head_client& head, node_id node) {
     auto report = head.ask<drain_report>(port::drainer, drain_queried{.node = node});
     if (!report.problem.empty()) throw error{report.problem};
     if (report.has_ended) return report;
-    if (steady::now() - began >= quiet_time && std::exchange(said, report.remaining) != report.remaining &&
-        !said.empty())
-      fmt::print(stderr, "troupe: waiting for {}\n", fmt::join(said, ", "));
+    if (steady::now() - began < quiet_time || report.remaining.empty() || report.remaining == said) continue;
+    if (said.empty())
+      fmt::print(stderr,
+                 "troupe: the drain goes on even if this command is interrupted; --undo calls it off\n");
+    said = report.remaining;
+    fmt::print(stderr, "troupe: waiting for {}\n", fmt::join(said, ", "));
   }
 }
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from troupe import _core, _options
+from troupe.exceptions import InputError
 from troupe.serve.handle import OPTIONS, DeploymentHandle
 
 DEFAULT_NAME = "default"
@@ -22,6 +23,17 @@ def constructing() -> Iterator[None]:
         is_constructing = False
 
 
+class UnknownNameError(InputError, LookupError):
+    """A plain `InputError` that escaped from a replica would be blamed on the HTTP client, and not be logged."""
+
+
+def find(application: str, deployment: str) -> _core.ActorHold:
+    try:
+        return _core.find_deployment(application, deployment)
+    except InputError as refusal:
+        raise UnknownNameError(*refusal.args) from None
+
+
 class LateHandle(DeploymentHandle):
     """Finds its deployment at its first use, since an application has none by name until all have started."""
 
@@ -34,14 +46,14 @@ class LateHandle(DeploymentHandle):
 
     def __getattr__(self, name: str) -> Any:
         if name in ("_hold", "_submit"):
-            super().__init__(_core.find_deployment(*self._names), self._options)
+            super().__init__(find(*self._names), self._options)
             return vars(self)[name]
         return super().__getattr__(name)
 
 
 def get_app_handle(name: str) -> DeploymentHandle:
     """The handle of the deployment that was given to `run`. It follows updates."""
-    return DeploymentHandle(_core.find_deployment(name, ""))
+    return DeploymentHandle(find(name, ""))
 
 
 def get_deployment_handle(deployment_name: str, app_name: str | None = None) -> DeploymentHandle:
@@ -53,4 +65,4 @@ def get_deployment_handle(deployment_name: str, app_name: str | None = None) -> 
     application = app_name or own or DEFAULT_NAME
     if is_constructing and application == own:
         return LateHandle(application, deployment_name, {})
-    return DeploymentHandle(_core.find_deployment(application, deployment_name))
+    return DeploymentHandle(find(application, deployment_name))

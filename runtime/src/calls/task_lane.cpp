@@ -22,6 +22,7 @@ constexpr int turn_ticks = 2;
 constexpr int failed_starts_min = 2;
 constexpr int failed_starts_max = 10;
 constexpr int rest_ticks = 40;
+constexpr int ticks_after_memory_kill = 1200;
 /// Fetching less takes no longer than a lease on another node.
 constexpr std::uint64_t local_bytes_min = std::uint64_t{1} << 20;
 
@@ -139,8 +140,14 @@ void task_lane::on_contended(endpoint worker) {
   feed();
 }
 
-void task_lane::on_gone(endpoint worker) {
-  if (std::erase_if(leases_, [&](const lease& each) { return each.worker == worker; }) > 0) feed();
+void task_lane::on_gone(endpoint worker, const gone& death) {
+  if (std::erase_if(leases_, [&](const lease& each) { return each.worker == worker; }) == 0) return;
+  // A new worker would run the retry into the same shortage, so that waits for one of the others.
+  if (death.reason.starts_with(killed_for_memory)) {
+    resting_ticks_ = ticks_after_memory_kill;
+    withdraw_requests();
+  }
+  feed();
 }
 
 void task_lane::on_tick() {

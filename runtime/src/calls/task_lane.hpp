@@ -33,7 +33,7 @@ public:
   void on_granted(const lease_granted& message);
   void on_refused(const lease_refused& message);
   void on_contended(endpoint worker);
-  void on_gone(endpoint worker);
+  void on_gone(endpoint worker, const gone& death);
   void on_tick();
   /// Fails the queued calls, and gives back the idle leases, whose workers would otherwise be killed.
   void abandon(const outcome& result);

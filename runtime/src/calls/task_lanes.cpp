@@ -43,8 +43,8 @@ void task_lanes::on(endpoint, const lease_tick&) {
   if (!lanes_.empty()) tick_.arm();
 }
 
-void task_lanes::on_gone(endpoint from, const gone&) {
-  for (auto& [number, each] : lanes_) each.on_gone(from);
+void task_lanes::on_gone(endpoint from, const gone& death) {
+  for (auto& [number, each] : lanes_) each.on_gone(from, death);
 }
 
 void task_lanes::abandon(const outcome& result) {

@@ -239,7 +239,7 @@ void launcher::start_worker(const worker_wanted& wanted, const job& of) {
     processes_.emplace(++last_process_, process{std::move(running), worker, profile.job});
     out_.remind(start_time_max, process_overdue{last_process_, true});
   } catch (const std::exception& cause) {
-    host_.on_worker_ended(worker, fmt::format("failed: {}", cause.what()));
+    host_.on_worker_ended(worker, fmt::format("{}{}", never_ran, cause.what()));
   }
 }
 

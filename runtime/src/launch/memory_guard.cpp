@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "base/system.hpp"
+#include "scheduling/messages.hpp"
 
 namespace troupe::detail {
 namespace {
@@ -40,10 +41,11 @@ std::optional<memory_guard::verdict> memory_guard::choose(std::span<const candid
       chosen = index;
   }
   calm_until_ = now + freeing_time;
-  return verdict{chosen,
-                 fmt::format("was killed because {} is short of memory: {} of {} were in use, and it held {}",
-                             host_name(), format_bytes(shortage.bytes), format_bytes(shortage.limit),
-                             format_bytes(bytes[chosen]))};
+  return verdict{
+      chosen,
+      fmt::format("{}it held {}, and {} were in use of the {} {}", killed_for_memory,
+                  format_bytes(bytes[chosen]), format_bytes(shortage.bytes), format_bytes(shortage.limit),
+                  shortage.limit == limit_ ? "that --memory-limit allows" : "on " + host_name())};
 }
 
 }  // namespace troupe::detail

@@ -440,6 +440,10 @@ void session::send_stacks(const object_id& reply) {
 }
 
 void session::tell_user(const std::string& text) {
+  // Many actors of one class may die of one cause.
+  if (text == last_told_ && steady::now() < last_told_at_ + 1s) return;
+  last_told_ = text;
+  last_told_at_ = steady::now();
   terminal_.push([line = "troupe: " + text + "\n"] { write_ignoring_errors(STDERR_FILENO, bytes_of(line)); });
 }
 

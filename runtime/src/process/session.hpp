@@ -207,6 +207,8 @@ private:
   callback_thread terminal_;
   callback_thread stack_reader_;
   const pid_t first_thread_ = gettid();
+  std::string last_told_;
+  deadline last_told_at_{};
   std::size_t callbacks_due_ = 0;
   worker_role* role_ = nullptr;
   frame_taker interceptor_;

@@ -173,14 +173,20 @@ void lease_table::on_worker_gone(endpoint worker, const gone& death) {
   const auto waiting = std::ranges::find_if(leases_, [&](const lease& each) {
     return !each.worker && !each.is_bundle() && each.profile == profile;
   });
-  if (waiting == leases_.end()) return;
-  out_.send(
-      waiting->asker,
-      lease_refused{
-          waiting->wanted.key,
-          {failure_kind::worker_died,
-           fmt::format("a worker for {} did not start on node {}: before it reached troupe::init, it {}",
-                       waiting->wanted.label, to_string(worker.node), death.reason)}});
+  if (waiting == leases_.end() || pool_.is_making_room()) return;
+  // The node may be short of descriptors or processes, held by workers that are idle or soon will be.
+  const bool has_never_run = death.reason.starts_with(never_ran);
+  if (!waiting->has_waited_for_room && (has_never_run || pool_.has_idle())) {
+    for (lease& each : leases_) each.has_waited_for_room = true;
+    return pool_.make_room();
+  }
+  const std::string cause = has_never_run ? death.reason.substr(never_ran.size())
+                                          : "before it reached troupe::init, it " + death.reason;
+  out_.send(waiting->asker,
+            lease_refused{waiting->wanted.key,
+                          {failure_kind::worker_died,
+                           fmt::format("a worker for {} did not start on node {}: {}", waiting->wanted.label,
+                                       to_string(worker.node), cause)}});
   erase(waiting);
 }
 

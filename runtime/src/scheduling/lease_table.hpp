@@ -18,6 +18,7 @@ struct lease {
   bool blocked = false;
   bool contended = false;
   bool closing = false;  ///< A bundle that waits for the leases inside it to end.
+  bool has_waited_for_room = false;
 
   /// The bundle that it is taken from, or empty for the node itself.
   const std::string& source() const;
@@ -42,7 +43,7 @@ public:
   /// Counts a bundle as a whole, and not what runs inside it.
   std::map<endpoint, double> cpus_by_job() const;
   const std::list<lease>& leases() const { return leases_; }
-  bool has_idle_surplus() const { return pool_.has_surplus(); }
+  bool needs_ticks() const { return pool_.has_surplus() || pool_.is_making_room(); }
 
   /// Its stock must have room.
   void add(lease_wanted wanted, endpoint asker);

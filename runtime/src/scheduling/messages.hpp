@@ -119,6 +119,10 @@ struct worker_retired {};
 
 // From a scheduler to its launcher, which reports the end of every worker with `gone`.
 
+// How the reason in a worker's `gone` begins, where others act on it.
+inline constexpr std::string_view never_ran = "could not be started: ";
+inline constexpr std::string_view killed_for_memory = "was killed because its node is short of memory: ";
+
 /// What a worker is started with, and cannot change later.
 struct worker_profile {
   endpoint job{};

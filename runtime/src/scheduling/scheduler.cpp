@@ -147,7 +147,7 @@ void scheduler::schedule() {
   const auto is_limited = [](const lease& each) {
     return each.wanted.job.max_cpus > 0 && each.wanted.purpose == lease_purpose::tasks && !each.contended;
   };
-  if (!requests_.empty() || leases_.has_idle_surplus() || std::ranges::any_of(leases_.leases(), is_limited))
+  if (!requests_.empty() || leases_.needs_ticks() || std::ranges::any_of(leases_.leases(), is_limited))
     tick_.arm();
 }
 

@@ -21,6 +21,7 @@ void worker_pool::put_back(const worker_profile& profile, endpoint worker) {
 }
 
 void worker_pool::start(const worker_profile& profile, std::size_t count) {
+  if (is_making_room()) return;
   auto under_way = static_cast<std::size_t>(
       std::ranges::count_if(starting_, [&](const auto& each) { return each.second == profile; }));
   // Every job may start one, so that a program that is slow to reach `init` holds up no other.
@@ -47,8 +48,9 @@ void worker_pool::forget_job(endpoint job) {
 }
 
 void worker_pool::age(int ticks) {
+  if (is_making_room()) --ticks_until_room_;
   for (idle_worker& each : idle_) ++each.ticks;
-  while (has_surplus() && idle_.front().ticks >= ticks) {
+  while (has_idle() && (is_making_room() || (has_surplus() && idle_.front().ticks >= ticks))) {
     out_.send(idle_.front().worker, worker_retired{});
     idle_.erase(idle_.begin());
   }

@@ -24,6 +24,11 @@ public:
   std::optional<worker_profile> on_gone(endpoint worker);
   void forget_job(endpoint job);
 
+  /// For half a second of calls of `age`, it starts no worker and retires every idle one.
+  void make_room() { ticks_until_room_ = 10; }
+  bool has_idle() const { return !idle_.empty(); }
+  bool is_making_room() const { return ticks_until_room_ > 0; }
+
   /// Retires the workers that have been idle for `ticks` calls of this, but for one for each CPU.
   void age(int ticks);
   bool has_surplus() const { return idle_.size() > idle_kept_; }
@@ -38,6 +43,7 @@ private:
   outbox& out_;
   std::size_t idle_kept_;
   std::size_t starting_max_;
+  int ticks_until_room_ = 0;
   std::uint32_t next_index_ = endpoint::first_worker;
   std::map<endpoint, worker_profile> starting_;
   std::vector<idle_worker> idle_;  ///< The longest idle first.
