@@ -40,16 +40,15 @@ nb::object get(const object_ref& wanted, seconds limit) {
   }());
 }
 
-std::vector<object> objects_to_await(const std::vector<object_ref>& refs) {
-  std::vector<object> objects(refs.size());
-  std::ranges::transform(refs, objects.begin(), &object_ref::held);
+void require_cluster_for(const std::vector<object_ref>& refs) {
   if (!refs.empty()) refuse_stale_refs();
   require_cluster();
-  return objects;
 }
 
 std::vector<std::size_t> wait(const std::vector<object_ref>& refs, std::size_t count, seconds limit) {
-  const std::vector<object> objects = objects_to_await(refs);
+  std::vector<object> objects(refs.size());
+  std::ranges::transform(refs, objects.begin(), &object_ref::held);
+  require_cluster_for(refs);
   const without_gil released;
   return wait_for(objects, count, timeout_of(limit));
 }
@@ -57,9 +56,10 @@ std::vector<std::size_t> wait(const std::vector<object_ref>& refs, std::size_t c
 nb::list get_all(const std::vector<object_ref>& refs, seconds limit) {
   const timeout allowed = timeout_of(limit);
   if (!std::ranges::all_of(refs, has_value, &object_ref::held)) {
-    const std::vector<object> objects = objects_to_await(refs);
+    require_cluster_for(refs);
     const without_gil released;
-    await_values(objects, allowed);
+    await_values(
+        refs.size(), [&](std::size_t index) -> const object& { return refs[index].held; }, allowed);
   }
   nb::list values;
   for (const object_ref& each : refs) values.append(get(each, {}));

@@ -18,7 +18,6 @@ struct Extras {
   itemsSkipped @2 :UInt64;
   itemsAllowed @3 :UInt64;
   split @4 :Bool;
-  actorName @5 :Data;
 }
 
 struct Call {

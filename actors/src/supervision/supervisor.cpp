@@ -104,9 +104,10 @@ void supervisor::construct(std::uint64_t number) {
              .function = wanted.spec.constructor.value_or(no_function),
              .depth = wanted.depth,
              .actor = wanted.id,
-             .concurrency = static_cast<std::uint32_t>(wanted.spec.max_concurrency),
-             .actor_name = wanted.spec.name},
+             .concurrency = static_cast<std::uint32_t>(wanted.spec.max_concurrency)},
             wanted.spec.arguments);
+  if (!wanted.spec.name.empty())
+    out_.send(hosts_.at(next.host).worker, actor_named{wanted.id, wanted.spec.name});
 }
 
 void supervisor::on(endpoint, const lease_refused& message) {

@@ -106,23 +106,14 @@ T get(const ref<T>& wanted) {
   return wanted.get();
 }
 
-namespace detail {
-
-template <class T>
-std::vector<object> objects_of(const std::vector<ref<T>>& refs) {
-  std::vector<object> objects;
-  objects.reserve(refs.size());
-  for (const ref<T>& each : refs) objects.push_back(inside_of(each));
-  return objects;
-}
-
-}  // namespace detail
-
 /// The values in order. Throws the first error at once, without waiting for the other calls, and
 /// `timeout_error` unless all are there within `limit`. Refs to `void` are waited for.
 template <class T, class Rep, class Period>
 auto get(const std::vector<ref<T>>& refs, std::chrono::duration<Rep, Period> limit) {
-  detail::await_values(detail::objects_of(refs), detail::to_timeout(limit));
+  const auto object_at = [&](std::size_t index) -> const detail::object& {
+    return detail::inside_of(refs[index]);
+  };
+  detail::await_values(refs.size(), object_at, detail::to_timeout(limit));
   if constexpr (!std::is_void_v<T>) {
     std::vector<T> values;
     values.reserve(refs.size());
@@ -147,8 +138,10 @@ struct wait_result {
 template <class T, class Duration = std::chrono::hours>
 wait_result<T> wait(const std::vector<ref<T>>& refs, std::size_t count = 1,
                     Duration limit = Duration::max()) {
-  const std::vector<std::size_t> ready =
-      detail::wait_for(detail::objects_of(refs), count, detail::to_timeout(limit));
+  std::vector<detail::object> objects;
+  objects.reserve(refs.size());
+  for (const ref<T>& each : refs) objects.push_back(detail::inside_of(each));
+  const std::vector<std::size_t> ready = detail::wait_for(objects, count, detail::to_timeout(limit));
 
   wait_result<T> result;
   for (std::size_t i = 0; i < refs.size(); ++i) {

@@ -39,8 +39,8 @@ void served_call::adopt(const object& child) {
 bool callee::receive(const frame& in, const std::vector<object>& objects) {
   if (in.kind == kind_of<call_message>) return admit(in.from, read_call(in, objects)), true;
   return dispatch<call_recalled, room_made, actor_ended, cancellation_overdue, gone, replica_limits,
-                  application_named, calls_reclaimed, batch_overdue, standing_wanted, standing_renewed>(*this,
-                                                                                                        in) &&
+                  application_named, actor_named, calls_reclaimed, batch_overdue, standing_wanted,
+                  standing_renewed>(*this, in) &&
          in.kind != kind_of<gone>;
 }
 
@@ -52,7 +52,6 @@ void callee::admit(endpoint from, call_message message, reply_taker taker) {
     call.box->concurrency = header.concurrency;
     call.box->constructor = header.function;
     call.box->actor = header.actor;
-    call.box->actor_name = header.actor_name;
     if (limits_) replica_ = call.box;
   } else if (replica_) {
     return admit_to_replica(std::move(call));
@@ -242,6 +241,11 @@ void callee::on(endpoint from, const gone&) {
   for (served_call& each : running_) {
     if (each.caller == from && each.header.items_allowed > 0) cancel(each);
   }
+}
+
+void callee::on(endpoint, actor_named message) {
+  if (const auto found = actors_.find(message.id); found != actors_.end())
+    found->second.actor_name = std::move(message.name);
 }
 
 void callee::on(endpoint, const standing_wanted& message) {

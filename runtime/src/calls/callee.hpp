@@ -117,6 +117,7 @@ public:
   void on(endpoint from, const actor_ended& message);
   void on(endpoint from, const cancellation_overdue& message);
   void on(endpoint from, const gone& message);
+  void on(endpoint from, actor_named message);
   void on(endpoint from, const replica_limits& message);
   void on(endpoint, const application_named& message) { application_ = message.name; }
   const std::string& application() const { return application_; }

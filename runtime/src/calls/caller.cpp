@@ -45,7 +45,7 @@ caller::~caller() {
   unfinished_.clear();
   for (const call_ptr& each : left) {
     each->arguments.clear();
-    each->after.clear();
+    each->after.reset();
   }
 }
 
@@ -62,7 +62,7 @@ object caller::submit(call&& what, const call_origin& origin, std::string_view l
   made->label = label;
   made->site = what.site;
   made->arguments = std::move(what.arguments);
-  made->after = std::move(what.after);
+  if (!what.after.empty()) made->after = std::make_unique<std::vector<object>>(what.after);
   made->reports_unread = what.reports_unread;
   made->actor = std::move(what.actor);
   made->tries = what.tries;
@@ -72,8 +72,8 @@ object caller::submit(call&& what, const call_origin& origin, std::string_view l
     for (const object& item : made->items->waiting) item->producer = made.get();
   }
   if (what.tries.deadline_ns > 0) {
-    made->due = objects_.out().now() +
-                std::max(0ns, std::chrono::nanoseconds{what.tries.deadline_ns} - origin.waited);
+    made->due =
+        objects_.out().now() + std::max(0ns, std::chrono::nanoseconds{what.tries.deadline_ns} - what.waited);
     deadlines_.emplace(std::pair{made->due, made->serial()}, made.get());
     remind_of(made->due);
   }
@@ -94,9 +94,9 @@ object caller::submit(call&& what, const call_origin& origin, std::string_view l
     ++made->arguments_missing;
     objects_.listen(awaited, made);
   }
-  for (std::size_t i = 0; i < made->after.size(); ++i) {
+  for (const object& each : what.after) {
     ++made->arguments_missing;
-    objects_.listen(object{made->after[i]}, made);
+    objects_.listen(each, made);
   }
   if (!made->is_settled() && --made->arguments_missing == 0) made->route->advance(made);
   return made->result;
@@ -205,7 +205,7 @@ void caller::finish(pending_call& call, outcome result) {
   }
   // Otherwise a chain of calls would keep every link alive, and be destroyed by recursion.
   call.arguments.clear();
-  call.after.clear();
+  call.after.reset();
   objects_.resolve(call.result, std::move(result));
 }
 

@@ -38,7 +38,7 @@ std::optional<blockage> caller::blockage_of(std::span<const object> objects) con
       for (const argument& each : call->arguments) {
         if (each.awaited) unseen.push_back(each.awaited);
       }
-      unseen.insert(unseen.end(), call->after.begin(), call->after.end());
+      if (call->after) unseen.insert(unseen.end(), call->after->begin(), call->after->end());
     }
   }
   const auto repeats = std::ranges::unique(held_up.blockers);

@@ -75,7 +75,8 @@ cause caller::cause_of(const pending_call& call) const {
       if (results.size() == 1 && first == 0) first = position;
       ++position;
     }
-    if (results.empty()) return {title + " waits for a call that it is to run after", points_for(call.after)};
+    if (results.empty() && call.after)
+      return {title + " waits for a call that it is to run after", points_for(*call.after)};
     return {results.size() == 1 ? fmt::format("{} waits for its argument {}", title, first)
                                 : fmt::format("{} waits for {} of its arguments", title, results.size()),
             points_for(results)};

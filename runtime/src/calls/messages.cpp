@@ -71,7 +71,6 @@ void send_call(object_table& objects, endpoint worker, const call_header& header
     extras.setItemsSkipped(header.items_skipped);
     extras.setItemsAllowed(header.items_allowed);
     extras.setSplit(header.is_split);
-    if (!header.actor_name.empty()) extras.setActorName(as_data(bytes_of(header.actor_name)));
   }
 
   std::vector<object> carried;
@@ -98,7 +97,6 @@ call_message read_call(const frame& in, std::span<const object> objects) {
       message.header.items_skipped = extras.getItemsSkipped();
       message.header.items_allowed = extras.getItemsAllowed();
       message.header.is_split = extras.getSplit();
-      message.header.actor_name = buffer{nullptr, as_span(extras.getActorName())}.text();
     }
     if (!call.hasArguments()) return message;
     const auto payloads = call.getArguments();

@@ -34,8 +34,7 @@ struct call_header {
   std::uint64_t items_skipped = 0;  ///< Which the caller has already.
   std::uint64_t items_allowed = 0;  ///< Counting those skipped; 0 for a call with a single result.
   entry_terms entry{};
-  bool is_split = false;     ///< It must yield exactly `items_allowed`.
-  std::string actor_name{};  ///< Set only for the constructor of an actor that has one.
+  bool is_split = false;  ///< It must yield exactly `items_allowed`.
 };
 
 struct call_message {
@@ -105,6 +104,12 @@ struct calls_reclaimed {};
 struct actor_ended {
   object_id id{};
   bool killed = false;  ///< Otherwise its queued calls run first.
+};
+
+/// To a worker, after the constructor of an actor that has a name.
+struct actor_named {
+  object_id id{};
+  std::string name{};
 };
 
 /// To a replica, before its constructor: the application that its deployment was started for.

@@ -18,8 +18,7 @@ struct call_origin {
   endpoint process{};
   job_terms job{};
   std::uint32_t depth = 0;
-  bool is_recorded = true;            ///< If its caller has an event log.
-  std::chrono::nanoseconds waited{};  ///< Before it reached its caller.
+  bool is_recorded = true;  ///< If its caller has an event log.
 };
 
 /// Tells the threads of a process apart.
@@ -64,13 +63,13 @@ struct pending_call final : listener,
   call_site site;
   std::int64_t submitted_ns = 0;  ///< 0 unless it is recorded.
   std::vector<argument> arguments;
-  std::vector<object> after;
-  bool reports_unread = false;
+  std::unique_ptr<std::vector<object>> after;  ///< Null if there are none, which keeps most calls small.
   object actor;
   std::unique_ptr<item_flow> items;
   std::size_t arguments_missing = 0;
   persistence tries;  ///< With the retries that are left.
   int retries_at_first = 0;
+  bool reports_unread = false;
   deadline due = never;
   routing_state routing;
 

@@ -40,7 +40,7 @@ void runner::on(endpoint from, routine_started message) {
   const auto routine = found->second;
   const routine_prepared& prepared = routine->prepared;
   const auto& last_runs = routine->last_runs;
-  const call_origin origin{from, prepared.job, message.depth, prepared.records_events, message.waited};
+  const call_origin origin{from, prepared.job, message.depth, prepared.records_events};
   const auto progress = std::make_shared<routine_progress>(objects_.out(), routine, message.timings);
   routine->latest = progress;
   if (!prepared.record_key.empty()) tick_.arm();
@@ -48,6 +48,7 @@ void runner::on(endpoint from, routine_started message) {
   std::vector<argument> slots = std::move(message.inputs);
   for (std::size_t index = 0; const step& each : prepared.steps.steps) {
     call what = each.wired(slots);
+    what.waited = message.waited;
     if (last_runs[index++].had_large_result && each.follows)
       what.needs.near = last_runs.at(*each.follows).node;
 

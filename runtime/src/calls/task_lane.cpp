@@ -22,7 +22,7 @@ constexpr int turn_ticks = 2;
 constexpr int failed_starts_min = 2;
 constexpr int failed_starts_max = 10;
 constexpr int rest_ticks = 40;
-constexpr int ticks_after_memory_kill = 1200;
+constexpr int rest_ticks_max = 1200;
 /// Fetching less takes no longer than a lease on another node.
 constexpr std::uint64_t local_bytes_min = std::uint64_t{1} << 20;
 
@@ -142,9 +142,12 @@ void task_lane::on_contended(endpoint worker) {
 
 void task_lane::on_gone(endpoint worker, const gone& death) {
   if (std::erase_if(leases_, [&](const lease& each) { return each.worker == worker; }) == 0) return;
-  // A new worker would run the retry into the same shortage, so that waits for one of the others.
+  // A new worker would run the retry into the same shortage, so that waits for one of the others. They may
+  // be waiting for it, so the first rest is short.
   if (death.reason.starts_with(killed_for_memory)) {
-    resting_ticks_ = ticks_after_memory_kill;
+    if (resting_ticks_ == 0)
+      ticks_after_memory_kill_ = std::clamp(4 * ticks_after_memory_kill_, 2 * rest_ticks, rest_ticks_max);
+    resting_ticks_ = std::max(ticks_after_memory_kill_, rest_ticks);
     withdraw_requests();
   }
   feed();

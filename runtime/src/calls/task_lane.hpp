@@ -72,6 +72,7 @@ private:
   std::size_t unfinished_ = 0;  ///< Calls that still point here.
   int failed_starts_ = 0;
   int resting_ticks_ = 0;  ///< While it has a lease, it asks for no other until these have passed.
+  int ticks_after_memory_kill_ = 0;
   bool has_told_of_rest_ = false;
 };
 

@@ -107,21 +107,22 @@ value get_value(const object& wanted, timeout limit) {
       fmt::format("the result was not ready within {:g} s", std::chrono::duration<double>{*limit}.count())};
 }
 
-void await_values(std::span<const object> objects, timeout limit) {
-  auto pending = std::ranges::find_if_not(objects, has_value);
-  if (pending == objects.end()) return;
-  if (!has_failed(*pending)) current_session()->await_all({pending, objects.end()}, deadline_after(limit));
+void await_values(std::size_t count, function_ref<const object&(std::size_t)> object_at, timeout limit) {
+  std::size_t next = 0;
+  while (next < count && has_value(object_at(next))) ++next;
+  if (next < count && !has_failed(object_at(next)))
+    next = current_session()->await_all(next, count, object_at, deadline_after(limit));
 
   std::size_t late = 0;
-  for (; pending != objects.end(); ++pending) {
-    if ((*pending)->is_resolved()) {
-      session::content_of(**pending);
+  for (; next < count; ++next) {
+    if (const cell& each = *object_at(next); each.is_resolved()) {
+      session::content_of(each);
     } else {
       ++late;
     }
   }
   if (late == 0) return;
-  throw timeout_error{fmt::format("{} of {} results were not ready within {:g} s", late, objects.size(),
+  throw timeout_error{fmt::format("{} of {} results were not ready within {:g} s", late, count,
                                   std::chrono::duration<double>{*limit}.count())};
 }
 

@@ -292,28 +292,33 @@ void session::await_some(std::span<const object> objects, std::size_t count, dea
       held, objects, [&] { return resolved->count >= count; }, until);
 }
 
-void session::await_all(std::span<const object> objects, deadline until) {
+std::size_t session::await_all(std::size_t next, std::size_t end,
+                               function_ref<const object&(std::size_t)> object_at, deadline until) {
   pump::guard held = enter();
-  for (const object& each : objects) {
+  for (std::size_t index = next; index < end; ++index) {
+    const object& each = object_at(index);
     require_own(each);
-    if (has_failed(each)) return;
+    if (has_failed(each)) return next;
     each->is_awaited = true;
-    objects_.request(each);
+    if (each->borrowed) objects_.request(each);
   }
 
   // A listener on each would cost a tenth of a short call, so they are searched only when one may have
   // failed.
-  std::uint64_t failures_seen = objects_.awaited_failures();
-  for (std::size_t next = 0; next < objects.size();) {
+  for (std::uint64_t failures_seen = objects_.awaited_failures(); next < end;) {
+    const object& pending = object_at(next);
     const auto has_news = [&] {
-      return objects[next]->is_resolved() || objects_.awaited_failures() != failures_seen;
+      return pending->is_resolved() || objects_.awaited_failures() != failures_seen;
     };
-    if (!has_news() && !wait(held, objects.subspan(next, 1), has_news, until)) return;
-    if (std::exchange(failures_seen, objects_.awaited_failures()) != failures_seen &&
-        std::ranges::any_of(objects.subspan(next), has_failed))
-      return;
-    if (objects[next]->is_resolved()) ++next;
+    if (!has_news() && !wait(held, {&pending, 1}, has_news, until)) break;
+    if (std::exchange(failures_seen, objects_.awaited_failures()) != failures_seen) {
+      for (std::size_t index = next; index < end; ++index) {
+        if (has_failed(object_at(index))) return next;
+      }
+    }
+    if (pending->is_resolved()) ++next;
   }
+  return next;
 }
 
 bool session::await_answer(const object& reply, deadline until) {

@@ -94,8 +94,10 @@ public:
   /// Returns false if the deadline came first.
   bool await(const object& wanted, deadline until);
   void await_some(std::span<const object> objects, std::size_t count, deadline until);
-  /// Returns early if one of them fails.
-  void await_all(std::span<const object> objects, deadline until);
+  /// Waits for those from `next` up to `end`, but returns as soon as one fails. All before the position that
+  /// it returns have values.
+  std::size_t await_all(std::size_t next, std::size_t end, function_ref<const object&(std::size_t)> object_at,
+                        deadline until);
 
   object store_blob(std::size_t size, function_ref<void(std::byte*)> fill);
   /// The value with bytes in place of its blob; none if the deadline came first.

@@ -63,6 +63,7 @@ struct call {
   std::vector<object> after{};  ///< It waits for these as for arguments, but gets none of their values.
   /// Unless its maker sees to failures itself, one that nobody reads is printed.
   bool reports_unread = true;
+  std::chrono::nanoseconds waited{};  ///< Before it reached its caller. That counts towards its deadline.
 
   call&& from(const std::source_location& where) && {
     site = call_site{where};
@@ -106,7 +107,7 @@ value get_value(const object& wanted, timeout limit = {});
 
 /// Waits until all have values. Throws the first error among them as soon as there is one, or
 /// `timeout_error`.
-void await_values(std::span<const object> objects, timeout limit = {});
+void await_values(std::size_t count, function_ref<const object&(std::size_t)> object_at, timeout limit = {});
 
 /// Waits until `count` objects have a value or an error. Returns the positions of at most that many.
 std::vector<std::size_t> wait_for(std::span<const object> objects, std::size_t count, timeout limit = {});
