@@ -170,16 +170,17 @@ def test_calls_to_a_frozen_node_pile_up_in_the_program(machine):
         def on(node):
             return dict(scheduling_strategy=On(node, soft=False))
         @troupe.remote
-        def flood(sink):
-            troupe.get(sink.size.remote(b""))
+        def flood(sinks):
+            troupe.get([each.size.remote(b"") for each in sinks])
             os.kill({far["pid"]}, signal.SIGSTOP)
-            sizes = [sink.size.remote(bytes(90_000)) for _ in range(4000)]
+            sizes = [each.size.remote(bytes(90_000)) for each in sinks for _ in range(1000)]
             troupe.wait(sizes, timeout=0.5)
             heap = open("/proc/{here["pid"]}/status").read().split("RssAnon:")[1].split()[0]
             os.kill({far["pid"]}, signal.SIGCONT)
             return int(heap) * 1024, sum(troupe.get(sizes))
         Sink = troupe.remote(type("Sink", (), dict(size=lambda self, content: len(content))))
-        print(*troupe.get(flood.options(**on("{here["id"]}")).remote(Sink.options(**on("{far["id"]}")).remote())))
+        sinks = [Sink.options(**on("{far["id"]}")).remote() for _ in range(4)]
+        print(*troupe.get(flood.options(**on("{here["id"]}")).remote(sinks)))
         """,
     )
     heap, total = map(int, machine.run(*submit(main)).stdout.split())

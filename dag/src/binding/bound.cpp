@@ -53,7 +53,7 @@ program_ptr bound::current_program() const {
   if (const auto found = programs_.find(key); found != programs_.end()) return found->second;
   // Passes may be a user's code.
   lock.unlock();
-  const program_ptr made = optimize(*this, {});
+  program_ptr made = optimize(*this, {});
   lock.lock();
   if (edition_ != edition) return made;
   if (programs_.size() >= programs_max) programs_.clear();

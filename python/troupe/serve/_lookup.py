@@ -24,7 +24,7 @@ def constructing() -> Iterator[None]:
 
 
 class UnknownNameError(InputError, LookupError):
-    """A plain `InputError` that escaped from a replica would be blamed on the HTTP client, and not be logged."""
+    """A plain `InputError` from a replica would be blamed on the HTTP client, and not be logged."""
 
 
 def find(application: str, deployment: str) -> _core.ActorHold:

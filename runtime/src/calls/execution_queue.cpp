@@ -80,7 +80,8 @@ bool execution_queue::is_independent(const prepared_routine& routine) const {
 
 void execution_queue::count_user(const prepared_routine& routine, int change) {
   for (const object_id& each : routine.actors) {
-    if ((users_[each] += change) == 0) users_.erase(each);
+    const std::int64_t count = users_[each] += change;
+    if (count == 0) users_.erase(each);
   }
 }
 

@@ -69,7 +69,7 @@ object drainer::ask(node_id node, port service, Request request) {
   return reply;
 }
 
-void drainer::await(drain& under_way, answers asked, next_step next) {
+void drainer::await(drain& under_way, const answers& asked, next_step next) {
   under_way.awaits_answers = true;
   const auto missing = std::make_shared<std::size_t>(asked.size());
   const auto on_answer = [this, node = under_way.node.id, asked_ns = under_way.report.asked_ns, missing,
@@ -84,8 +84,8 @@ void drainer::await(drain& under_way, answers asked, next_step next) {
   for (const object& each : asked) objects_.listen(each, on_answer);
 }
 
-void drainer::require(drain& under_way, answers asked, next_step next) {
-  await(under_way, std::move(asked), [this, next = std::move(next)](drain& current, const answers& got) {
+void drainer::require(drain& under_way, const answers& asked, next_step next) {
+  await(under_way, asked, [this, next = std::move(next)](drain& current, const answers& got) {
     const auto failed = std::ranges::find_if(got, has_failed);
     if (failed == got.end()) return next(current, got);
     const failure cause = failure_in((*failed)->result.content);
@@ -97,10 +97,10 @@ void drainer::require(drain& under_way, answers asked, next_step next) {
 
 void drainer::look_for_work(drain& under_way) {
   const node_id node = under_way.node.id;
-  answers asked{ask(node, port::scheduler, leases_wanted{}), ask(out_.self().node, port::jobs, jobs_wanted{}),
-                ask(node, port::supervisor, unmovable_wanted{}),
-                ask(node, port::controller, unmovable_wanted{})};
-  require(under_way, std::move(asked), [this, node](drain& current, const answers& got) {
+  const answers asked{
+      ask(node, port::scheduler, leases_wanted{}), ask(out_.self().node, port::jobs, jobs_wanted{}),
+      ask(node, port::supervisor, unmovable_wanted{}), ask(node, port::controller, unmovable_wanted{})};
+  require(under_way, asked, [this, node](drain& current, const answers& got) {
     std::set<std::string> work;
     for (const lease_info& each : answer_in<std::vector<lease_info>>(got[0])) {
       if (each.state != "waiting")
@@ -149,7 +149,7 @@ void drainer::choose_heir(drain& under_way) {
     asked.push_back(ask(each.node.id, port::store, usage_wanted{}));
     asked.push_back(ask(each.node.id, port::launcher, job_names_wanted{}));
   }
-  await(under_way, std::move(asked), [this, others](drain& current, const answers& got) {
+  await(under_way, asked, [this, others](drain& current, const answers& got) {
     handover_wanted handover;
     std::optional<std::pair<bool, std::uint64_t>> best;
     for (std::size_t index = 0; index < others.size(); ++index) {

@@ -34,9 +34,9 @@ private:
   template <class Request>
   object ask(node_id node, port service, Request request);
   /// Runs `next` once all have come, unless the drain has ended or been replaced by then.
-  void await(drain& under_way, answers asked, next_step next);
+  void await(drain& under_way, const answers& asked, next_step next);
   /// The same, but a failed answer ends the drain.
-  void require(drain& under_way, answers asked, next_step next);
+  void require(drain& under_way, const answers& asked, next_step next);
 
   void look_for_work(drain& under_way);
   void on_work_found(drain& under_way, std::vector<std::string> remaining);

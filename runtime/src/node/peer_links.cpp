@@ -193,9 +193,9 @@ struct peer_links::state {
     const bool may_congest = !found->second.is_guest;
     lock.unlock();
     link_traffic::sent_bytes += batch.size();
-    if (may_congest &&
-        (arrivals.at(peer.address()).unacknowledged += batch.size()) > unacknowledged_bytes_max)
-      routes.set_congested(node, true);
+    std::uint64_t& unacknowledged = arrivals.at(peer.address()).unacknowledged;
+    unacknowledged += batch.size();
+    if (may_congest && unacknowledged > unacknowledged_bytes_max) routes.set_congested(node, true);
     if (batch.size() <= message_bytes_max) return self->send(peer, std::move(batch));
     for (std::span<const char> rest{batch}; !rest.empty();) {
       const auto piece = rest.first(std::min(rest.size(), message_bytes_max));
@@ -216,7 +216,8 @@ struct peer_links::state {
     const auto found = arrivals.find(caf::actor_cast<caf::actor_addr>(self->current_sender()));
     if (found == arrivals.end()) return;
     link_traffic::received_bytes += piece.size();
-    if ((found->second.to_acknowledge += piece.size()) >= bytes_per_acknowledgement) {
+    found->second.to_acknowledge += piece.size();
+    if (found->second.to_acknowledge >= bytes_per_acknowledgement) {
       self->send(caf::actor_cast<caf::actor>(self->current_sender()), ack_atom::value,
                  std::exchange(found->second.to_acknowledge, 0));
     }

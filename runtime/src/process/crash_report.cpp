@@ -81,7 +81,9 @@ void add_to_crash_report(const std::string& lines) {
 }
 
 void report_crashes(other_handlers others) {
-  if (symbols || (report_file = crash_report_descriptor()) < 0) return;
+  if (symbols) return;
+  report_file = crash_report_descriptor();
+  if (report_file < 0) return;
   fcntl(report_file, F_SETFD, FD_CLOEXEC);
   symbols = backtrace_create_state("/proc/self/exe", 1, ignore_backtrace_error, nullptr);
   // The other handler's stack is too small for this one.
