@@ -15,6 +15,11 @@ list(FILTER sources EXCLUDE REGEX "/src/command_line/[^/]*$")
 add_executable(troupe_cli ${sources})
 troupe_join_folders(troupe_cli)
 set_target_properties(troupe_cli PROPERTIES OUTPUT_NAME troupe)
+# Arrow lies in the first folder in a prefix, and in the second in a wheel or after `troupe up`.
+set_target_properties(troupe_cli PROPERTIES
+  TROUPE_FINDS_ARROW ON BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN/../lib/troupe;$ORIGIN/../troupe.libs")
+# A sanitizer's build names the libraries that it has instrumented.
+set_property(TARGET troupe_cli APPEND PROPERTY INSTALL_RPATH ${CMAKE_BUILD_RPATH})
 target_link_libraries(troupe_cli PRIVATE
   troupe_command_line troupe_actors_internals troupe_data_internals troupe_graphengine_internals
   nlohmann_json::nlohmann_json spdlog::spdlog OpenSSL::Crypto TBB::tbb)

@@ -1,8 +1,6 @@
-find_package(FastFloat REQUIRED CONFIG)
 find_package(nlohmann_json 3.11 REQUIRED CONFIG)
 find_path(TROUPE_DLPACK_INCLUDE dlpack/dlpack.h REQUIRED)
 
-troupe_module(data USES dag LIBRARIES
-  troupe_runtime_internals simdjson::simdjson troupe_deps::xxhash ZLIB::ZLIB
-  $<BUILD_INTERFACE:FastFloat::fast_float> $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+troupe_module(data USES dag formats LIBRARIES
+  troupe_runtime_internals TBB::tbb troupe_deps::xxhash $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 target_include_directories(troupe_data SYSTEM PRIVATE ${TROUPE_DLPACK_INCLUDE})

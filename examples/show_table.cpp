@@ -1,4 +1,4 @@
-// Prints the columns and the rows of a CSV, JSON Lines or text file, as troupe reads them.
+// Prints the columns and the rows of a Parquet, CSV, JSON or text file, as troupe reads them.
 
 #include <unistd.h>
 
@@ -9,6 +9,7 @@
 namespace data = troupe::data;
 
 data::dataset open_table(const std::string& path) {
+  if (path.find(".parquet") != std::string::npos) return data::read_parquet(path);
   if (path.find(".json") != std::string::npos) return data::read_jsonl(path);
   return path.find(".txt") != std::string::npos ? data::read_text(path) : data::read_csv(path);
 }

@@ -21,6 +21,9 @@ foreach(part IN LISTS parts)
 endforeach()
 
 if(SKBUILD)
+  set_target_properties(troupe_python PROPERTIES TROUPE_FINDS_ARROW ON INSTALL_RPATH $ORIGIN/../troupe.libs)
+  set_property(TARGET troupe_cli APPEND PROPERTY INSTALL_RPATH
+    $ORIGIN/../lib/python${Python_VERSION_MAJOR}.${Python_VERSION_MINOR}/site-packages/troupe.libs)
   install(TARGETS troupe_python DESTINATION troupe COMPONENT wheel)
   install(TARGETS troupe_cli DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT wheel)
 endif()

@@ -26,6 +26,7 @@ endfunction()
 
 troupe_tests(runtime troupe_runtime_internals)
 troupe_tests(actors troupe_actors_internals troupe_runtime_internals)
+troupe_tests(formats troupe_formats_internals)
 troupe_tests(dag troupe_dag_internals)
 troupe_tests(data troupe_data_internals)
 troupe_tests(graphengine troupe_graphengine_internals troupe_runtime_internals TBB::tbb)

@@ -5,7 +5,7 @@
 #include "plans/drawing.hpp"
 #include "plans/outline.hpp"
 #include "splitting/plan_codec.hpp"
-#include "text/text_file.hpp"
+
 #include "troupe/data.hpp"
 
 namespace troupe::python {
@@ -14,7 +14,7 @@ namespace {
 using namespace detail;
 using namespace detail::datasets;
 
-/// Its Python side takes a batch, a seed and an epoch, and gives a batch. That is its code, or its pool's
+/// Its Python side takes a batch and the frame, and gives a batch. That is its code, or its pool's
 /// actor.
 value invoke_map(const invocation& call) {
   map_frame& frame = frame_of(call);
@@ -25,22 +25,45 @@ value invoke_map(const invocation& call) {
     decode_with(carried, [&](const reader& in) { trailer.take(in, carried); });
     const nb::handle map = trailer.function ? nb::handle{trailer.function->callable}
                                             : static_cast<const instance*>(frame.actor)->self.get();
-    frame.rows = nb::cast<data::batch>(map(std::move(frame.rows), frame.context.seed, frame.context.epoch));
+    frame.rows =
+        nb::cast<data::batch>(map(std::move(frame.rows), nb::cast(&frame, nb::rv_policy::reference)));
     return {};
   } catch (const nb::python_error& thrown) {
-    throw_as_failure(thrown.value(), trailer.function ? trailer.function->name : "a pool's map");
+    throw_as_failure(thrown.value(), frame.name);
   }
 }
 
 const function_id map_id = register_function("a map in Python", &invoke_map);
 
-template <class Rows>
-Rows mapped(const Rows& before, code& function, int kind, bool is_pooled, nb::handle options) {
+mapper mapper_for(code& function, int kind = 0, bool is_pooled = false, bool is_concurrent = false) {
   require_cluster();
-  mapper map{static_cast<map_kind>(kind), map_id, {{function.shared()}}};
-  if (is_pooled) map.constructor = function.id();
-  map.label = function_of(function.id()).short_name;
-  return Rows{with_map(inside_of(before), std::move(map), from_python<data::map_options>(options))};
+  return {static_cast<map_kind>(kind),
+          map_id,
+          {{function.shared()}},
+          is_pooled ? std::optional{function.id()} : std::nullopt,
+          function_of(function.id()).short_name,
+          is_concurrent};
+}
+
+template <class Rows>
+Rows mapped(const Rows& before, code& function, int kind, bool is_pooled, bool is_concurrent,
+            nb::handle options) {
+  return Rows{with_map(inside_of(before), mapper_for(function, kind, is_pooled, is_concurrent),
+                       from_python<data::map_options>(options))};
+}
+
+/// Each result is a kind, a column, a name and the code of a user's own.
+data::dataset aggregated(const data::dataset& rows, std::vector<std::string> keys, const nb::list& results) {
+  std::vector<data::aggregate> wanted;
+  for (const nb::handle each : results) {
+    data::aggregate& result =
+        wanted.emplace_back(data::aggregate{static_cast<data::aggregate::kind>(nb::cast<int>(each[0])),
+                                            nb::cast<std::string>(each[1]), nb::cast<std::string>(each[2])});
+    for (const nb::handle function : each[3])
+      result.functions.push_back(mapper_for(nb::cast<code&>(function)));
+  }
+  return keys.empty() ? rows.aggregate(std::move(wanted))
+                      : rows.group_by(std::move(keys)).aggregate(std::move(wanted));
 }
 
 /// Steps on only when the next item is asked for, so that a position stands after the last one given.
@@ -98,12 +121,32 @@ nb::class_<Rows> bind_readable(nb::module_& core, const char* name) {
 }
 
 template <class Rows>
+auto writing_by(void (data::planned_rows::*write)(const std::filesystem::path&, const data::output_options&)
+                    const) {
+  return [write](const Rows& self, const std::string& path, nb::handle options) {
+    given<data::output_options>(options, [&](const auto& chosen) { (self.*write)(path, chosen); });
+  };
+}
+
+template <class Rows>
 nb::class_<Rows> bind_planned(nb::module_& core, const char* name) {
   using text = const std::string&;
   using rows = const Rows&;
   nb::class_<Rows> type = bind_readable<Rows>(core, name);
   type.def("map", &mapped<Rows>)
       .def("select", [](rows self, std::vector<std::string> names) { return self.select(std::move(names)); })
+      .def("filter", [](rows self, const data::expression& condition) { return self.filter(condition); })
+      .def("with_column",
+           [](rows self, text name, const data::expression& value) { return self.with_column(name, value); })
+      .def("random_sample",
+           [](rows self, double fraction, nb::handle options) {
+             return self.random_sample(fraction, from_python<data::sampling_options>(options));
+           })
+      .def("before_writing",
+           [](rows self, code& function) {
+             return Rows{finished_with(inside_of(self), "convert_objects", mapper_for(function))};
+           })
+      .def("no_rows", [](rows self) { return outline_of(inside_of(self)).no_rows; })
       .def("limit", [](rows self, std::int64_t count) { return self.limit(count); })
       .def("with_options",
            [](rows self, nb::handle options) {
@@ -122,11 +165,14 @@ nb::class_<Rows> bind_planned(nb::module_& core, const char* name) {
              given<data::csv_output_options>(options,
                                              [&](const auto& chosen) { self.write_csv(file, chosen); });
            })
-      .def(
-          "write_jsonl", [](rows self, text file) { self.write_jsonl(file); }, uses_cluster{})
-      .def(
-          "write_npy", [](rows self, text file, text column) { self.write_npy(file, column); },
-          uses_cluster{})
+      .def("write_jsonl", writing_by<Rows>(&Rows::write_jsonl))
+      .def("write_parquet", writing_by<Rows>(&Rows::write_parquet))
+      .def("write_arrow", writing_by<Rows>(&Rows::write_arrow))
+      .def("write_npy",
+           [](rows self, text path, text column, nb::handle options) {
+             given<data::output_options>(options,
+                                         [&](const auto& chosen) { self.write_npy(path, column, chosen); });
+           })
       .def("stats", [](rows self) { return report_of(self.stats()); })
       .def("report", [](rows self) { return report_of(self.report()); })
       .def("__str__", [](rows self) { return printed(self); })
@@ -154,11 +200,16 @@ void bind_operators(nb::module_& core) {
       .def("random_shuffle",
            [=](const dataset& self, nb::handle options) { return self.random_shuffle(shuffle(options)); })
       .def("sort", [=](const dataset& self, nb::handle by) { return self.sort(keys(by)); })
-      .def("aggregate",
-           [](const dataset& self, std::vector<std::string> by, nb::handle results) {
-             auto wanted = from_python<std::vector<data::aggregate>>(results);
-             return by.empty() ? self.aggregate(std::move(wanted))
-                               : self.group_by(std::move(by)).aggregate(std::move(wanted));
+      .def("aggregate", &aggregated)
+      .def("map_groups",
+           [](const dataset& self, const std::vector<std::string>& by, code& function, int kind,
+              bool is_pooled, bool, nb::handle options) {
+             return dataset{with_group_map(inside_of(self), by, mapper_for(function, kind, is_pooled),
+                                           from_python<data::map_options>(options))};
+           })
+      .def("join",
+           [](const dataset& self, const dataset& other, std::vector<std::string> by, nb::handle options) {
+             return self.join(other, std::move(by), from_python<data::join_options>(options));
            })
       .def("blocks", [](const dataset& self) { return outline_of(inside_of(self)).blocks; })
       .def("slice", [](const dataset& self, std::int64_t first,
@@ -219,15 +270,12 @@ void bind_sources(nb::module_& core) {
     return data::pipeline{
         plan_of_windows([begin = share(std::move(begin))] { return windows_from(begin); }, can_begin_again)};
   });
-  core.def(
-      "files_at",
-      [](const std::vector<std::string>& paths) {
-        return files_in({paths.begin(), paths.end()});
-      },
-      releases_gil{});
+
   bind_reader(core, "read_text", &data::read_text);
   bind_reader(core, "read_csv", &data::read_csv);
   bind_reader(core, "read_jsonl", &data::read_jsonl);
+  bind_reader(core, "read_parquet", &data::read_parquet);
+  bind_reader(core, "read_arrow", &data::read_arrow);
   bind_reader(core, "read_npy", &data::read_npy);
   bind_reader(core, "read_binary_files", &data::read_binary_files);
 }

@@ -1,5 +1,6 @@
 """Ray's keywords as the core's options. Whatever has no counterpart is refused."""
 
+import os
 from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 
@@ -59,6 +60,21 @@ def text(given: Any) -> str:
     if not isinstance(given, str):
         raise TypeError("it must be a string")
     return given
+
+
+def location(given: Any) -> str:
+    return text(os.fspath(given))
+
+
+def one_of(*names: str) -> Callable[[Any], int]:
+    """For an enumeration of the core's, whose values have that order."""
+
+    def index_of(given: Any) -> int:
+        if given not in names:
+            raise ValueError(f"it must be one of {', '.join(names)}")
+        return names.index(given)
+
+    return index_of
 
 
 def same(given: Any) -> Any:

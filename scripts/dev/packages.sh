@@ -5,7 +5,7 @@ build_packages=(
   g++ cmake ninja-build ccache mold boost capnproto libcapnp-dev libcaf-dev libtbb-dev libsqlite3-dev
   graphviz libgraphviz-dev fonts-dejavu-core libcli11-dev libspdlog-dev libfmt-dev libxxhash-dev
   nlohmann-json3-dev libfast-float-dev libssl-dev zlib1g-dev liblzma-dev libopenblas-dev libsimdjson-dev
-  libdlpack-dev libtomlplusplus-dev
+  libdlpack-dev libtomlplusplus-dev patchelf python3-pip tzdata
 )
 test_libraries=(catch2 librapidcheck-dev)
 test_tools=(

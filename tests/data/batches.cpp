@@ -50,7 +50,7 @@ TEST_CASE("columns that do not form a table are refused by name", "[unit]") {
   CHECK_THROWS_WITH((data::batch{{"a", two}, {"a", two}}), Contains("two columns named 'a'"));
   CHECK_THROWS_WITH((data::batch{{"a", tensor<float>::zeros(numbers{})}}),
                     Contains("'a' is a single number"));
-  CHECK_THROWS_AS(data::text_column(tensor<std::int64_t>::from({0, 1}), {}), input_error);
+  CHECK_THROWS_AS(data::list_column(tensor<std::int64_t>::from({0, 3}), two), input_error);
 }
 
 TEST_CASE("a slice shares memory, and is encoded without the rest", "[unit]") {
@@ -62,7 +62,7 @@ TEST_CASE("a slice shares memory, and is encoded without the rest", "[unit]") {
 
   const auto decoded = detail::decode<data::batch>(detail::encode(last));
   CHECK(decoded == last);
-  CHECK(decoded.column<std::string>("name").bytes() == "crane");
+  CHECK(detail::inside_of(decoded["name"]).buffers.back().text() == "crane");
 }
 
 TEST_CASE("structs become columns with nulls, tensors and lists, and come back", "[unit]") {
@@ -90,7 +90,9 @@ TEST_CASE("rows of every kind are joined, taken and divided", "[unit]") {
   CHECK(partitioned(twice, std::vector<std::uint8_t>{2, 0, 2, 0, 2, 0}, 3) ==
         std::vector{take(rows, std::vector<row_index>{1, 0, 2}), rows.slice(0, 0),
                     take(rows, std::vector<row_index>{0, 2, 1})});
-  CHECK_THROWS_WITH(concatenate({rows, animals()}), Contains("followed by {id: int64"));
+  CHECK(concatenate({rows.select({"name"}), animals().select({"id"})}).nulls("id")[2]);
+  CHECK_THROWS_WITH(concatenate({rows, rows.with("name", rows["count"])}),
+                    Contains("'name' holds string in some rows and int64"));
 }
 
 TEST_CASE("all orders of four rows are equally likely", "[unit]") {

@@ -70,11 +70,54 @@ TEST_CASE("what could be read in two ways is refused, until an option says which
   CHECK(cells<int>(table("1,2\n3,4\n", {.header = false}), "column_2") == std::vector{2, 4});
 }
 
+TEST_CASE("no row that could be data is taken for a title") {
+  CHECK(cells<std::string>(table("name,note\nann,\nbob,\n"), "name") == strings{"ann", "bob"});
+  CHECK(cells<std::string>(table("name,\nann,\nbob,\n"), "name") == strings{"ann", "bob"});
+  CHECK(cells<std::string>(table("name\nann\nSmith, J\nbob\n"), "name") == strings{"ann", "Smith, J", "bob"});
+  CHECK(cells<double>(table("price\n1,5\n2,25\n"), "price") == std::vector{1.5, 2.25});
+  CHECK(table("Staff\n\nname,town\nann,Oslo\n").schema() == "{name: string, town: string}");
+  CHECK(table("Staff\nname,age\nann,30\n").schema() == "{name: string, age: int64}");
+  const std::string films = "genres\nAction|Comedy\nDrama|War\n";
+  CHECK_THROWS_WITH(table(films), Contains("table.csv:1: this could be a title") && Contains("`separator`"));
+  CHECK(table(films, {.separator = ','}).rows() == 2);
+  CHECK_THROWS_WITH(table("name,\nann,\nbob,late\n"), Contains("`skip_lines`"));
+  CHECK(table("name,\nann,\nbob,late\n", {.skip_lines = 0}).rows() == 2);
+  CHECK_THROWS_WITH(table(utf16("a,b\n1,2\n").substr(2)), Contains("UTF-16 needs a byte-order mark"));
+}
+
+TEST_CASE("dates are read however they are spelt, unless that is in doubt") {
+  const data::batch expected =
+      table("day,at\n2024-01-31,2024-01-31 14:05:00\n2024-02-01,2024-02-01T00:30:00\n");
+  CHECK(expected.schema() == "{day: date32, at: timestamp[s]}");
+  for (const char* saved : {"31.01.2024,31.01.2024 14:05\n1.2.2024,1.2.2024 0:30\n",
+                            "1/31/2024,1/31/2024 2:05 PM\n2/1/2024,2/1/2024 12:30 AM\n",
+                            "31-Jan-2024,2024/01/31 14:05:00\n01-Feb-2024,2024/02/01 00:30:00\n"}) {
+    CAPTURE(saved);
+    CHECK(table(std::string{"day,at\n"} + saved) == expected);
+  }
+  CHECK_THROWS_WITH(table("n,day\n1,01/02/2024\n"),
+                    Contains("table.csv:2: '01/02/2024' in column 'day'") && Contains("`date_format`"));
+  CHECK_THROWS_WITH(table("n,day\n1,31/01/24\n"), Contains("from 1969 to 2068"));
+  CHECK(table("day\n01/02/2024\n", {.date_format = "%d/%m/%Y"}) == expected.select({"day"}).slice(1, 2));
+  CHECK(table("version,day\n1.2.3,2024-02-30\n").schema() == "{version: string, day: string}");
+}
+
+TEST_CASE("a cell beyond the sample that would change is refused by its line") {
+  const std::string late = GENERATE("007,1.5", "0x10,1.5", "1,9007199254740993", "1,1e999", "\"1\"2,1.5");
+  std::string text = "n,x\n";
+  for (int row = 0; row < 200'000; ++row) text += "1,1.5\n";
+  const scratch_folder folder;
+  const auto file = folder.write("table.csv", text + late + std::string(16 << 20, '\n'));
+  CHECK_THROWS_WITH(whole(data::read_csv(file)), Contains("table.csv:200002:"));
+}
+
 TEST_CASE("a bad row is named by file and line") {
   CHECK_THROWS_WITH(table("a,b\n1,\"x\ny\"\n\n2,z\n3,4,5\n6,7\n"),
                     Contains("table.csv:6: the row has 3 cells"));
   CHECK_THROWS_WITH(table("a,b\r\n1,2\r\n3,\"4\r\n"), Contains("table.csv:3: a quote opens"));
   CHECK_THROWS_WITH(table("a,b\n1,2\n3,\xE9\n"), Contains("table.csv:3: this is not UTF-8"));
+  CHECK_THROWS_WITH(table("a,b\n1,2\n3,300\n4,5\n", {.types = {{"b", "int8"}}}),
+                    Contains("table.csv:3") && Contains("'300'"));
   CHECK_THROWS_WITH(table("a,a\n1,2\n"), Contains("two columns named 'a'"));
   CHECK_THROWS_WITH(table("a,b\n1,2\nx,3\n", {.types = {{"a", "int64"}}, .block_bytes = 2}),
                     Contains("table.csv:3") && Contains("'x'"));

@@ -141,11 +141,12 @@ TEST_CASE("pools that would starve their own plan are refused") {
   CHECK(ids_in(pooled(cpus)) == up_to(9));
 }
 
-TEST_CASE("blocks with other columns are refused, as early as that is known") {
-  CHECK_THROWS_WITH(data::range(2).union_with(data::from_items({1.5})), Contains("both sides of a union"));
+TEST_CASE("blocks with other columns get nulls, and types that nothing holds are refused at once") {
   const auto mixed = data::range(2).union_with(data::range(2).map<labelled>("p"));
-  CHECK_THROWS_WITH(ids_in(mixed), Contains("{id: int64} is followed by {id: int64, label: string}"));
-  CHECK_THROWS_WITH(ids_in(mixed.sort("id")), !Contains("troupe: block"));
+  CHECK(mixed.take(4).schema() == "{id: int64, label: string}");
+  CHECK(ids_in(mixed.sort("id")) == numbers{0, 0, 1, 1});
+  CHECK_THROWS_WITH(data::from_items({1.5}).union_with(data::from_items({std::string{"a"}})),
+                    Contains("'item' holds float64"));
 }
 
 TEST_CASE("the two sides of a zip are shuffled apart, unless they were given one seed") {
@@ -207,7 +208,7 @@ TEST_CASE("a map that throws fails the reader, after the blocks before it") {
       data::range(10).repartition(2).map_batches<fussy>().map_batches<scaled>(1).iter_batches();
   CHECK(batches.begin()->rows() == 5);
   CHECK_THROWS_WITH(*++batches.begin(),
-                    Catch::StartsWith("fussy threw std::out_of_range") && Contains("too many"));
+                    Contains(R"({"id":5}: fussy threw std::out_of_range)") && Contains("too many"));
   CHECK_THROWS_AS(*batches.begin(), task_error);
 }
 

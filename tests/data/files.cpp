@@ -64,16 +64,17 @@ TEST_CASE("a file that is missing or damaged is named") {
 
 TEST_CASE("JSON Lines give typed columns, with text for what has no one type") {
   const scratch_folder folder;
-  const data::batch rows = whole(data::read_jsonl(
-      folder.write("a.jsonl",
-                   "\xEF\xBB\xBF"
-                   R"({"id": 9007199254740993, "tags": [[1], []], "x": 1, "code": "007", "more": {"a": 1}})"
-                   "\r\n\r\n"
-                   R"({"x": 0.5, "id": 2, "tags": null, "ok": true})")));
+  const data::batch rows = whole(data::read_jsonl(folder.write(
+      "a.jsonl",
+      "\xEF\xBB\xBF"
+      R"({"id": 9007199254740993, "tags": [[1], []], "x": 1, "code": "007", "more": {"a": 1}, "odd": [1]})"
+      "\r\n\r\n"
+      R"({"x": 0.5, "id": 2, "tags": null, "ok": true, "odd": "a"})")));
   CHECK(rows.schema() ==
-        "{id: int64, tags: list<list<int64>>, x: float64, code: string, more: string, ok: bool}");
+        "{id: int64, tags: list<list<int64>>, x: float64, code: string, more: struct<a: int64>, odd: string, "
+        "ok: bool}");
   CHECK(cells<std::int64_t>(rows, "id") == numbers{9'007'199'254'740'993, 2});
-  CHECK(cells<std::optional<std::string>>(rows, "more") == nullable<std::string>{R"({"a":1})", {}});
+  CHECK(cells<std::string>(rows, "odd") == strings{"[1]", "a"});
   CHECK(cells<std::optional<bool>>(rows, "ok") == nullable<bool>{{}, true});
 }
 
@@ -86,7 +87,7 @@ TEST_CASE("a bad line of JSON is named by file and line") {
   CHECK_THROWS_WITH(read(R"({"a": 1, "a": 2})"), Contains("a.jsonl:2: the key 'a' appears twice"));
   CHECK_THROWS_WITH(read("{\"a\": 99999999999999999999}"), Contains("write a long id as a string"));
   CHECK_THROWS_WITH(read("{\"a\": " + std::string(99, '[') + std::string(99, ']') + "}"),
-                    Contains("a.jsonl:2: the line is nested more than 64 deep"));
+                    Contains("a.jsonl:2: the object is nested more than 64 deep"));
 }
 
 TEST_CASE("a line past the limit is refused") {
@@ -151,10 +152,11 @@ TEST_CASE("a position is refused once the files have changed") {
 TEST_CASE("text that a spreadsheet would run stays text") {
   const scratch_folder folder;
   const auto rows = data::from_items<record>({{-1, "=1+1", {}}});
-  rows.write_csv(folder.path());
-  CHECK(read_file(folder / "data.csv") == "id,note,score\n-1,'=1+1,\n");
-  rows.write_csv(folder.path(), {.separator = ';', .guard_formulas = false});
-  CHECK(read_file(folder / "data.csv") == "id;note;score\n-1;=1+1;\n");
+  rows.write_csv(folder / "a.csv");
+  CHECK(read_file(folder / "a.csv") == "id,\"note\",score\n-1,\"'=1+1\",\n");
+  CHECK(data::read_csv(folder / "a.csv").select({"note"}).take<std::string>(1) == strings{"=1+1"});
+  rows.write_csv(folder / "a.csv", {.separator = ';', .guard_formulas = false});
+  CHECK(read_file(folder / "a.csv") == "id;\"note\";score\n-1;\"=1+1\";\n");
 }
 
 TEST_CASE("a sink that fails leaves the old file, and nothing else") {
@@ -164,7 +166,7 @@ TEST_CASE("a sink that fails leaves the old file, and nothing else") {
                     Contains("too late"));
   CHECK(read_file(file) == "old");
   CHECK(std::distance(std::filesystem::directory_iterator{folder.path()}, {}) == 1);
-  CHECK_THROWS_WITH(data::range(1).write_csv(folder / "a.xz"), Contains("the only compression is .gz"));
+  CHECK_THROWS_WITH(data::range(1).write_csv(folder / "a.xz"), Contains("but not xz"));
   using enum std::filesystem::perms;
   std::filesystem::permissions(file, owner_read | owner_write);
   data::range(0).write_csv(file);

@@ -32,7 +32,7 @@ TEST_CASE("a batch is handed to Arrow in place, and outlives its source", "[unit
   REQUIRE(schema.n_children == 5);
   strings formats;
   for (const ArrowSchema* child : std::span(schema.children, 5)) formats.emplace_back(child->format);
-  CHECK(formats == strings{"l", "U", "+w:2", "+L", "b"});
+  CHECK(formats == strings{"l", "u", "+w:2", "+l", "b"});
   CHECK(array.length == 3);
 
   const auto column = [&](int index) -> const ArrowArray& { return *array.children[index]; };
@@ -40,7 +40,7 @@ TEST_CASE("a batch is handed to Arrow in place, and outlives its source", "[unit
   CHECK((*buffer_of<std::uint8_t>(column(0), 0) & 0b111) == 0b101);
   CHECK(std::string_view(buffer_of<char>(column(1), 2), 3) == "abc");
   CHECK(column(2).children[0]->length == 6);
-  CHECK(buffer_of<std::int64_t>(column(3), 1)[3] == 3);
+  CHECK(buffer_of<std::int32_t>(column(3), 1)[3] == 3);
   CHECK((*buffer_of<std::uint8_t>(column(4), 1) & 0b111) == 0b101);
 
   // A consumer may move a child out, and release it after its parent.
@@ -50,6 +50,19 @@ TEST_CASE("a batch is handed to Arrow in place, and outlives its source", "[unit
   CHECK(array.release == nullptr);
   CHECK(buffer_of<std::int64_t>(kept, 1)[2] == 3);
   kept.release(&kept);
+}
+
+TEST_CASE("a batch is taken over from Arrow in place", "[unit]") {
+  const data::batch rows = data::batch{{"n", data::column_of(nullable<std::int64_t>{1, {}, 3})},
+                                       {"text", data::text_column::from({"a", "", "bc"})}}
+                               .slice(1, 3);
+  ArrowSchema schema{};
+  ArrowArray array{};
+  data::export_to_arrow(rows, &schema, &array);
+  const data::batch taken = data::import_from_arrow(&schema, &array);
+  CHECK(array.release == nullptr);
+  CHECK(taken == rows);
+  CHECK(taken.column<std::int64_t>("n").data() == rows.column<std::int64_t>("n").data());
 }
 
 TEST_CASE("a tensor is handed over through DLPack in place", "[unit]") {

@@ -69,7 +69,7 @@ TEST_CASE("groups come in the order of their keys, and aggregates leave out null
 TEST_CASE("an aggregate of a whole dataset is exact, or says that it overflowed") {
   CHECK(data::range(100'000).aggregate(data::sum("id")).take<std::int64_t>(2) == numbers{4'999'950'000});
   CHECK_THROWS_WITH(whole(data::from_items(numbers{INT64_MAX, 1}).aggregate(data::sum("item"))),
-                    Contains("sum(item) does not fit in int64"));
+                    Contains("sum(item): the sum does not fit in int64"));
 }
 
 TEST_CASE("a shuffle sends each block's rows evenly to all places") {

@@ -51,6 +51,16 @@ def test_the_debian_package_has_all_that_a_program_needs(machine):
     assert machine.run("troupe", "submit", "build/app").stdout == "78498 primes\n"
     assert "high" in machine.run("troupe", "dump", "last").stdout
 
+    (machine.folder / "my app/main.cpp").write_text((ROOT / "examples/show_table.cpp").read_text())
+    machine.run("cmake", "--build", "build", patience=300)
+    (machine.folder / "table.csv").write_text("day\n31.01.2024\n")
+    # The program no longer finds Arrow where it was linked, so it needs its node's.
+    machine.run("troupe", "stop")
+    use(machine, prefix.rename(machine.folder / "moved"))
+    machine.run("troupe", "start")
+    shown = machine.run("troupe", "submit", "build/app", machine.folder / "table.csv").stdout
+    assert shown == '{day: date32}\n{"day":"2024-01-31"}\n'
+
     linked = re.findall(
         r"/usr/lib/\S+\.so\b", (machine.folder / "build/CMakeFiles/app.dir/link.txt").read_text()
     )

@@ -67,6 +67,8 @@ TEST_CASE("a table that could be read in two ways, or has a bad row, is refused 
       {R"({"node_id": 1, "node_type": 0, "node_weight": 1, "int64_feature": {"0": [9007199254740993.0]}})",
        "fits int64"},
       {"1 2 1\n2 3 -1\n", ":2: expected a finite weight"},
+      {"from,to,time\n1,2,01/02/2024\n", "the option `date_format`"},
+      {"ann\nbob,cy\ncy,ann\n", ":1: this could be a title"},
       {"#ai,b\nb,c\nc,b\n", ":1: '#ai,b' could be a comment"},
       {"src,dst,type\n1,2,likes\n", ":2: expected a type"},
       {"src,dst,code\n1,2,-123456789\n", "`edge_features` gives feature 0 another type"},
@@ -125,6 +127,9 @@ TEST_CASE("a stray table in a folder, or a node table's row numbers, are not tak
 TEST_CASE("options settle what a table leaves open", "[unit]") {
   CHECK(converted("fan,idol\nann,bob\n", {.header = true}).summary.nodes == 2);
   CHECK(converted("fan,idol\nann,bob\n", {.header = false}).summary.nodes == 4);
+  CHECK(converted("ann\nbob,cy\ncy,bob\n", {.skip_lines = 1}).summary.edges == 2);
+  CHECK(checksums(converted("from;to;time\n1;2;02/01/1970 0:01\n", {.date_format = "%d/%m/%Y"}).path) ==
+        checksums(converted("from,to,time\n1,2,86460\n").path));
   CHECK(converted("1.5 1.50\n-1 1.5\n", {.text_ids = true}).summary.nodes == 3);
   CHECK(converted("1 2\n2 1\n2 2\n2 3\n", {.undirected = true}).summary.edges == 5);
   CHECK(converted("%%MatrixMarket matrix coordinate pattern symmetric\n2 2 2\n1 1\n2 1\n").summary.edges ==

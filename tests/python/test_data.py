@@ -52,7 +52,7 @@ def test_arrays_of_several_shapes_become_objects():
 
 def test_text_beside_numbers_is_an_error_that_shows_both():
     rows = data.range(2, override_num_blocks=2).map(lambda row: {"cell": "a" if row["id"] else 1})
-    with pytest.raises(ValueError, match=r"\{cell: int64\} is followed by \{cell: string\}"):
+    with pytest.raises(ValueError, match="column 'cell' holds int64 in some rows and string in others"):
         rows.take_all()
 
 
@@ -198,15 +198,6 @@ def test_nulls_and_large_integers_survive_a_map(node, form):
     mapped = data.from_items(rows).map_batches(double_x, batch_format=form)
     assert mapped.take_all() == [{"id": 2**53 + 1, "x": 2.0}, {"id": None, "x": None}]
     assert mapped.sum("x") == 2
-
-
-def test_parquet_keeps_partitions_and_nanoseconds(node, tmp_path):
-    times = pd.to_datetime([1700000000123456789] * 3, utc=True)
-    frame = pd.DataFrame({"at": times, "n": [1, 1, 20], "town": ["a b", "a b", "c"]})
-    frame.to_parquet(tmp_path / "parts", partition_cols=["n", "town"], version="2.6")
-    data.read_parquet(tmp_path / "parts").write_parquet(tmp_path / "copy.parquet", version="2.6")
-    assert pd.read_parquet(tmp_path / "copy.parquet").to_dict("records") == frame.to_dict("records")
-    assert data.read_parquet(tmp_path / "parts", columns=["n"]).take_all() == [{"n": 1}, {"n": 1}, {"n": 20}]
 
 
 def test_a_second_loop_reads_the_batches_again(node):

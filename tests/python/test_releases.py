@@ -12,6 +12,8 @@ pytestmark = pytest.mark.parametrize("release", RELEASES, ids=lambda each: each.
 
 # Defaults that gave a wrong result. CHANGELOG.md names each.
 CORRECTED = {"troupe.serve.get_deployment_handle": {"app_name=default"}}
+# Names that the manual did not show, and that now have Ray's parameters.
+REDEFINED = {"troupe.data.aggregate.AggregateFn"}
 
 
 def test_its_program_runs(machine, release):
@@ -35,7 +37,7 @@ def test_its_names_and_parameters_remain(release):
         or not set(parameters.split()) - CORRECTED.get(name, set()) <= set(found[name])
         or required_in(found[name]) - required_in(parameters.split())
     }
-    assert not lost
+    assert set(lost) <= REDEFINED
 
 
 def test_its_keywords_remain(node, release):

@@ -9,7 +9,7 @@
 
 #include "base/format_version.hpp"
 #include "cluster/resource_flag.hpp"
-#include "text/text_file.hpp"
+#include "troupe/detail/formats/text_file.hpp"
 #include "troupe/errors.hpp"
 
 namespace troupe::cli {

@@ -10,6 +10,7 @@
 #include "launch/bundle_cache.hpp"
 #include "launch/child.hpp"
 #include "launch/libraries.hpp"
+#include "troupe/detail/formats/arrow_module.hpp"
 #include "troupe/errors.hpp"
 
 namespace troupe::cli {
@@ -21,17 +22,15 @@ constexpr auto command_time_max = 300s;
 /// A login may print anything before it.
 constexpr std::string_view output_mark = "--- troupe ---\n";
 
-/// Beside the folder of an executable that came in a wheel, which finds its libraries there.
-constexpr const char* wheel_libraries = "troupe.libs";
-
-/// A tar archive of that folder, if there is one.
-descriptor pack_wheel_libraries() {
-  const auto parent = std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
-  if (!exists(parent / wheel_libraries)) return {};
+/// A tar archive of the folder with Arrow, which in a wheel has the command's other libraries too. On a host
+/// it becomes `troupe.libs`, beside `bin`.
+descriptor pack_libraries() {
+  const std::filesystem::path folder = formats::arrow_folder();
+  if (folder.empty()) return {};
   descriptor archive = shared_memory("troupe-libraries", 0);
-  const auto packed = run_command(
-      {"tar", "-C", parent, "-cf", fmt::format("/proc/{}/fd/{}", getpid(), archive.get()), wheel_libraries},
-      command_time_max);
+  const auto packed =
+      run_command({"tar", "-C", folder, "-cf", fmt::format("/proc/{}/fd/{}", getpid(), archive.get()), "."},
+                  command_time_max);
   if (packed.status.code != 0) throw error{"cannot pack troupe's libraries: " + packed.errors};
   return archive;
 }
@@ -92,10 +91,10 @@ remote_host::readiness remote_host::install() const {
   found.was_copied = has.empty();
   // Hosts that share the folder may be doing the same, and nodes may be running the one that it replaces.
   if (found.was_copied) {
-    static const descriptor libraries = pack_wheel_libraries();
+    static const descriptor libraries = pack_libraries();
     if (libraries) {
       run(R"sh(mkdir -p "$TROUPE_HOME"; cd "$TROUPE_HOME"; draft=$(mktemp -d "$PWD/arriving.XXXXXX"); )sh"
-          R"(trap 'rm -rf "$draft"' EXIT; cd "$draft"; tar --no-same-owner -xf -; )"
+          R"(trap 'rm -rf "$draft"' EXIT; cd "$draft"; mkdir troupe.libs; tar --no-same-owner -C troupe.libs -xf -; )"
           R"(find troupe.libs -type d -exec mkdir -p ../{} ';' -o -exec mv -f {} ../{} ';')",
           open_file(path_of(libraries), O_RDONLY));
     }

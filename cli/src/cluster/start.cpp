@@ -16,6 +16,7 @@
 #include "node/credentials.hpp"
 #include "node/home.hpp"
 #include "stop_signals.hpp"
+#include "troupe/detail/formats/arrow_module.hpp"
 #include "troupe/errors.hpp"
 
 namespace troupe::cli {
@@ -37,15 +38,16 @@ public:
   std::string start(const address& listen, const std::string& join) {
     pipe_ends report = make_pipe();
     const descriptor nowhere = open_file("/dev/null", O_WRONLY);
-    const child& node = nodes_.emplace_back(
-        child_config{.executable = std::filesystem::read_symlink("/proc/self/exe"),
-                     .arguments = arguments(listen, join),
-                     .environment = environment_with({"TROUPE_HOME=" + state_.path().string(),
-                                                      "TROUPE_LOCAL=" + state_.local().string()}),
-                     .folder = state_.path(),
-                     .output = report.writing.get(),
-                     .errors = options_.foreground ? -1 : nowhere.get(),
-                     .outlives_parent = !options_.foreground});
+    const child& node = nodes_.emplace_back(child_config{
+        .executable = std::filesystem::read_symlink("/proc/self/exe"),
+        .arguments = arguments(listen, join),
+        .environment = environment_with(
+            {"TROUPE_HOME=" + state_.path().string(), "TROUPE_LOCAL=" + state_.local().string(),
+             fmt::format("{}={}", formats::arrow_folder_variable, formats::arrow_folder().string())}),
+        .folder = state_.path(),
+        .output = report.writing.get(),
+        .errors = options_.foreground ? -1 : nowhere.get(),
+        .outlives_parent = !options_.foreground});
     to_stop_.push_back(node.pid());
     report.writing = {};
 

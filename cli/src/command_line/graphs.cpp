@@ -44,6 +44,19 @@ void add_convert_command(command_line& line, CLI::App& graphs) {
   command.add_flag_function(
       "--header,!--no-header", [&](std::int64_t count) { options.header = count > 0; },
       "Whether a table's first row names its columns");
+  command
+      .add_option_function<char>(
+          "--separator", [&](char given) { options.separator = given; }, "What lies between a table's cells")
+      ->type_name("CHAR");
+  command
+      .add_option_function<std::int64_t>(
+          "--skip-lines", [&](std::int64_t given) { options.skip_lines = given; }, "The lines above a table")
+      ->type_name("N");
+  command
+      .add_option_function<std::string>(
+          "--date-format", [&](const std::string& given) { options.date_format = given; },
+          "How dates are spelt, such as %d/%m/%Y")
+      ->type_name("FORMAT");
   command.add_flag("--text-ids", options.text_ids, "Take ids such as -1 and 1.5 as text");
   for (const bool is_of_edges : {true, false}) {
     const std::string side = is_of_edges ? "edge" : "node";

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "batches/dtypes.hpp"
 #include "graphs/graph.hpp"
+#include "troupe/detail/datasets/dtypes.hpp"
 
 namespace troupe::cli {
 namespace {

@@ -10,7 +10,7 @@
 #include "launch/job_folder.hpp"
 #include "launch/libraries.hpp"
 #include "node/machine.hpp"
-#include "text/text_file.hpp"
+#include "troupe/detail/formats/text_file.hpp"
 #include "troupe/errors.hpp"
 
 namespace troupe::cli {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "troupe/data/aggregate_with.hpp"
 #include "troupe/data/batch.hpp"
 #include "troupe/data/dataset.hpp"
 #include "troupe/data/interchange.hpp"

@@ -2,11 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
-#include "batches/dtypes.hpp"
 #include "batches/ordering.hpp"
-#include "troupe/data/rows.hpp"
+#include "batches/tables.hpp"
 #include "troupe/errors.hpp"
 
 namespace troupe::detail::datasets {
@@ -14,196 +11,109 @@ namespace {
 
 using data::any_column;
 using kind = data::aggregate::kind;
-using members = std::span<const row_index>;
 
-/// The rows of each group, with the groups in the order of their keys.
-class group_list {
-public:
-  group_list(const data::batch& rows, std::span<const data::sort_key> keys) {
-    const row_keys compared{rows, keys};
-    order_ = compared.order();
-    for (std::size_t first = 0, last = 0; first < order_.size(); first = last) {
-      while (++last < order_.size() && std::is_eq(compared.compare(order_[first], compared, order_[last]))) {
-      }
-      groups_.push_back(members{order_}.subspan(first, last - first));
-    }
+std::vector<row_index> first_rows(const formats::row_groups& groups) {
+  std::vector<row_index> firsts(groups.count, no_row);
+  const std::span<const row_index> ids = ids_in(groups.ids);
+  for (row_index row = 0, missing = firsts.size(); missing > 0; ++row) {
+    if (firsts[ids[row]] != no_row) continue;
+    firsts[ids[row]] = row;
+    --missing;
   }
+  return firsts;
+}
 
-  template <class Reduce>
-  auto each(const Reduce& reduce) const {
-    std::vector<std::invoke_result_t<Reduce, members>> results;
-    results.reserve(groups_.size());
-    for (const members group : groups_) results.push_back(reduce(group));
-    return results;
+any_column own_results(const data::batch& rows, const formats::row_groups& groups,
+                       function_ref<data::batch(data::batch)> reduce) {
+  if (groups.count == 0) return any_column{formats::typed("n")};
+  const group_members members{groups};
+  const data::batch grouped = take(unpacked(rows), members.rows);
+  std::vector<data::batch> cells;
+  cells.reserve(groups.count);
+  for (std::int64_t group = 0; group < groups.count; ++group)
+    cells.push_back(reduce(grouped.slice(members.starts[group], members.starts[group + 1])));
+  return concatenate(std::move(cells)).columns().front().values;
+}
+
+any_column built_in_results(const data::batch& rows, const formats::row_groups& groups,
+                            const data::aggregate& wanted, bool is_final) {
+  const std::string& name = is_final ? wanted.name : wanted.column;
+  const data::named_column column{name, name.empty() ? any_column{groups.ids} : rows[name]};
+  // Whole values can be counted by their nulls.
+  const formats::array values =
+      wanted.what == kind::count ? inside_of(column.values) : array_in(column, "be aggregated");
+  const auto what = static_cast<formats::reduction>(wanted.what);
+  try {
+    return any_column{is_final ? use_arrow().relations.merge(what, values, groups)
+                               : use_arrow().relations.reduce(what, values, groups)};
+  } catch (const input_error& cause) {
+    throw input_error{fmt::format("{}: {}", wanted.name, cause.what())};
   }
-
-private:
-  std::vector<row_index> order_;
-  std::vector<members> groups_;
-};
-
-std::vector<data::named_column> keys_of(const data::batch& rows, const group_list& list,
-                                        const grouping& groups) {
-  const auto firsts = list.each([](members group) { return group.front(); });
-  std::vector<data::named_column> columns;
-  columns.reserve(groups.keys.size());
-  for (const data::sort_key& key : groups.keys)
-    columns.push_back({key.column, take(rows[key.column], firsts)});
-  return columns;
 }
 
-template <class T>
-any_column sums_as(const data::named_column& column, const group_list& list, const std::string& result) {
-  const tensor<T> numbers = numbers_as(column, dtype_of<T>, 1).template as<T>();
-  return data::column_of(list.each([&](members group) {
-    std::optional<T> total;
-    for (const row_index row : group) {
-      if (column.values.nulls()[row]) continue;
-      T& sum = total ? *total : total.emplace();
-      if constexpr (std::floating_point<T>) {
-        sum += numbers[row];
-      } else if (__builtin_add_overflow(sum, numbers[row], &sum)) {
-        throw input_error{fmt::format("{} does not fit in {}", result, name_of(dtype_of<T>))};
-      }
-    }
-    return total;
-  }));
-}
-
-const any_tensor& single_numbers(const data::named_column& column) {
-  const auto* numbers = std::get_if<any_tensor>(&column.values.values());
-  if (!numbers || elements_per_row(*numbers) != 1) wrong_type(column, "single numbers");
-  return *numbers;
-}
-
-any_column sums(const data::named_column& column, const group_list& list, const std::string& result) {
-  const dtype type = single_numbers(column).type();
-  if (is_floating(type)) return sums_as<double>(column, list, result);
-  return type == dtype::uint64 ? sums_as<std::uint64_t>(column, list, result)
-                               : sums_as<std::int64_t>(column, list, result);
-}
-
-any_column extremes(const data::named_column& column, const group_list& list, kind what) {
-  const data::sort_key key = what == kind::max ? data::descending(column.name) : column.name;
-  const row_keys compared{{column}, {&key, 1}};
-  const auto is_before = [&](row_index a, row_index b) {
-    return std::is_lt(compared.compare(a, compared, b));
-  };
-  return take(column.values, list.each([&](members group) { return std::ranges::min(group, is_before); }));
-}
-
-/// The count, the mean, and the sum of squared distances from it.
-using moments = std::array<double, 3>;
-
-/// Chan's formula, which unlike a sum of squares loses nothing to cancellation.
-moments merged(const moments& a, const moments& b) {
-  if (a[0] == 0 || b[0] == 0) return a[0] == 0 ? b : a;
-  const double count = a[0] + b[0];
-  const double gap = b[1] - a[1];
-  // An infinite mean must stay so, where the gap to it would give NaN.
-  const double mean = std::isfinite(gap) ? a[1] + gap * b[0] / count : a[1] + b[1];
-  return {count, mean, a[2] + b[2] + gap * gap * a[0] * b[0] / count};
-}
-
-any_column moments_of(const data::named_column& column, const group_list& list) {
-  const auto numbers = with_elements(single_numbers(column),
-                                     [](auto all) { return std::vector<double>(all.begin(), all.end()); });
-  return data::column_of(list.each([&](members group) {
-    moments total{};
-    for (const row_index row : group) {
-      if (!column.values.nulls()[row]) total = merged(total, {1, numbers[row], 0});
-    }
-    return total;
-  }));
-}
-
-any_column from_moments(const data::named_column& partial, const group_list& list, kind what) {
-  const auto parts = read_column<moments>(partial);
-  return data::column_of(list.each([&](members group) -> std::optional<double> {
-    moments total{};
-    for (const row_index row : group) total = merged(total, parts[row]);
-    if (total[0] < (what == kind::mean ? 1 : 2)) return std::nullopt;
-    return what == kind::mean ? total[1] : std::sqrt(total[2] / (total[0] - 1));
-  }));
-}
-
-any_column partial_result(const data::batch& rows, const group_list& list, const data::aggregate& wanted) {
-  const data::named_column column{wanted.column, wanted.column.empty() ? any_column{} : rows[wanted.column]};
-  switch (wanted.what) {
-    case kind::sum: return sums(column, list, wanted.name);
-    case kind::min:
-    case kind::max: return extremes(column, list, wanted.what);
-    case kind::mean:
-    case kind::stddev: return moments_of(column, list);
-    case kind::count: break;
+data::batch aggregates(const data::batch& rows, const grouping& groups, bool is_final, group_function own) {
+  const std::vector<std::string> keys = names_of(groups.keys);
+  const formats::row_groups found = groups_of(rows, keys);
+  std::vector<data::named_column> columns = unpacked(take(rows.select(keys), first_rows(found))).columns();
+  for (std::size_t index = 0; const data::aggregate& wanted : groups.results) {
+    const auto reduce = [&](data::batch group) { return own(index, std::move(group)); };
+    columns.push_back(
+        {wanted.name, wanted.what == kind::own
+                          ? own_results(is_final ? rows.select({wanted.name}) : rows, found, reduce)
+                          : built_in_results(rows, found, wanted, is_final)});
+    ++index;
   }
-  const auto is_present = [&](row_index row) { return !column.values.nulls()[row]; };
-  return data::column_of(
-      list.each([&](members group) -> std::int64_t { return std::ranges::count_if(group, is_present); }));
+  const data::batch results(std::move(columns));
+  return keys.empty() ? results : take(results, sort_order(results, groups.keys));
 }
 
-any_column final_result(const data::batch& partial, const group_list& list, const data::aggregate& wanted) {
-  const data::named_column column{wanted.name, partial[wanted.name]};
-  if (wanted.what == kind::count || wanted.what == kind::sum) return sums(column, list, wanted.name);
-  if (wanted.what == kind::min || wanted.what == kind::max) return extremes(column, list, wanted.what);
-  return from_moments(column, list, wanted.what);
-}
-
-data::batch aggregates(const data::batch& rows, const grouping& groups, decltype(partial_result) result) {
-  const group_list list{rows, groups.keys};
-  std::vector<data::named_column> columns = keys_of(rows, list, groups);
-  for (const data::aggregate& wanted : groups.results)
-    columns.push_back({wanted.name, result(rows, list, wanted)});
-  return data::batch(std::move(columns));
-}
-
-data::aggregate named(kind what, std::string_view function, std::string column) {
+data::aggregate aggregate_of(kind what, std::string_view function, std::string column) {
   std::string name = fmt::format("{}({})", function, column);
   return {what, std::move(column), std::move(name)};
 }
 
 }  // namespace
 
-data::batch partial_aggregates(const data::batch& rows, const grouping& groups) {
-  return aggregates(rows, groups, partial_result);
+data::batch partial_aggregates(const data::batch& rows, const grouping& groups, group_function own) {
+  return aggregates(rows, groups, false, own);
 }
 
-data::batch final_aggregates(const data::batch& partial, const grouping& groups) {
-  return aggregates(partial, groups, final_result);
+data::batch final_aggregates(const data::batch& partial, const grouping& groups, group_function own) {
+  return aggregates(partial, groups, true, own);
 }
 
 }  // namespace troupe::detail::datasets
 
 namespace troupe::data {
 
-using detail::datasets::named;
+using detail::datasets::aggregate_of;
 
 aggregate count() {
   return count({});
 }
 
 aggregate count(std::string column) {
-  return named(aggregate::kind::count, "count", std::move(column));
+  return aggregate_of(aggregate::kind::count, "count", std::move(column));
 }
 
 aggregate sum(std::string column) {
-  return named(aggregate::kind::sum, "sum", std::move(column));
+  return aggregate_of(aggregate::kind::sum, "sum", std::move(column));
 }
 
 aggregate min(std::string column) {
-  return named(aggregate::kind::min, "min", std::move(column));
+  return aggregate_of(aggregate::kind::min, "min", std::move(column));
 }
 
 aggregate max(std::string column) {
-  return named(aggregate::kind::max, "max", std::move(column));
+  return aggregate_of(aggregate::kind::max, "max", std::move(column));
 }
 
 aggregate mean(std::string column) {
-  return named(aggregate::kind::mean, "mean", std::move(column));
+  return aggregate_of(aggregate::kind::mean, "mean", std::move(column));
 }
 
 aggregate stddev(std::string column) {
-  return named(aggregate::kind::stddev, "stddev", std::move(column));
+  return aggregate_of(aggregate::kind::stddev, "stddev", std::move(column));
 }
 
 }  // namespace troupe::data

@@ -15,10 +15,15 @@ struct grouping {
   std::vector<data::aggregate> results{};
 };
 
-/// A row for each group: its keys, and what is known of each result so far.
-data::batch partial_aggregates(const data::batch& rows, const grouping& groups);
+/// Runs a user's aggregate, given by its place among the results, on the rows of one group. It gives one
+/// cell.
+using group_function = function_ref<data::batch(std::size_t, data::batch)>;
 
+// Both give a row for each group, in the order of the keys.
+
+/// Its keys, and what is known of each result so far.
+data::batch partial_aggregates(const data::batch& rows, const grouping& groups, group_function own);
 /// From all the partial rows of some groups.
-data::batch final_aggregates(const data::batch& partial, const grouping& groups);
+data::batch final_aggregates(const data::batch& partial, const grouping& groups, group_function own);
 
 }  // namespace troupe::detail::datasets

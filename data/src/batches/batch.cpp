@@ -21,14 +21,6 @@ void check_names_differ(const std::vector<named_column>& columns) {
   }
 }
 
-template <class Values>
-const Values& values_in(const batch& rows, std::string_view name, std::string_view wanted) {
-  const any_column& column = rows[name];
-  const auto* found = std::get_if<Values>(&column.values());
-  if (!found) detail::datasets::wrong_type({std::string{name}, column}, wanted);
-  return *found;
-}
-
 }  // namespace
 
 batch::batch(std::vector<named_column> columns)
@@ -50,22 +42,26 @@ const any_column& batch::operator[](std::string_view name) const {
   return found->values;
 }
 
-const any_tensor& batch::numbers(std::string_view name, dtype type) const {
-  const auto& found = values_in<any_tensor>(*this, name, name_of(type));
-  if (found.type() != type) detail::datasets::wrong_type({std::string{name}, found}, name_of(type));
-  return found;
+any_tensor batch::numbers(std::string_view name, dtype type) const {
+  const any_column& column = (*this)[name];
+  std::optional<any_tensor> found = column.numbers();
+  if (!found || found->type() != type)
+    detail::datasets::wrong_type({std::string{name}, column}, name_of(type));
+  return std::move(*found);
 }
 
-const text_column& batch::text(std::string_view name) const {
-  return values_in<text_column>(*this, name, "string");
+text_column batch::text(std::string_view name) const {
+  return detail::datasets::text_in({std::string{name}, (*this)[name]});
 }
 
 list_column batch::lists(std::string_view name) const {
-  return values_in<list_column>(*this, name, "lists");
+  return detail::datasets::lists_in({std::string{name}, (*this)[name]});
 }
 
 value_column batch::values(std::string_view name) const {
-  return values_in<value_column>(*this, name, "whole values");
+  const any_column& column = (*this)[name];
+  if (!column.whole_values()) detail::datasets::wrong_type({std::string{name}, column}, "whole values");
+  return *column.whole_values();
 }
 
 batch batch::slice(std::int64_t first, std::int64_t last) const {

@@ -1,62 +1,61 @@
-#include <algorithm>
-
-#include "batches/dtypes.hpp"
+#include "batches/gather.hpp"
 #include "troupe/data/column.hpp"
 #include "troupe/errors.hpp"
 
 namespace troupe {
 namespace {
 
-using detail::datasets::column_layer;
-using detail::datasets::overloaded;
+using detail::datasets::array_level;
+using detail::formats::array;
 
-enum layer_kind : std::uint8_t { numbers_kind, text_kind, list_kind, value_kind };
-
-void append_layers(std::vector<column_layer>& layers, const data::any_column& column) {
-  column_layer& layer = layers.emplace_back();
-  layer.kind = static_cast<std::uint8_t>(column.values().index());
-  layer.validity = detail::inside_of(column.nulls());
-  std::visit(overloaded{[&](const any_tensor& numbers) { layer.numbers = numbers; },
-                        [&](const data::text_column& text) {
-                          auto [offsets, bytes] = codec<data::text_column>::encode(text);
-                          layer.numbers = std::move(offsets);
-                          layer.text = std::move(bytes);
-                        },
-                        [&](const data::list_column& lists) {
-                          tensor<std::int64_t> offsets = lists.offsets();
-                          if (const std::int64_t start = offsets[0]; start > 0) {
-                            for (std::int64_t& offset : offsets.mutable_values()) offset -= start;
-                          }
-                          layer.numbers = std::move(offsets);
-                          append_layers(layers, lists.used_items());
-                        },
-                        [&](const data::value_column& whole) { layer.values = detail::inside_of(whole); }},
-             column.values());
+void append_levels(std::vector<array_level>& levels, const array& given) {
+  const array column = detail::datasets::compacted(given);
+  array_level& level =
+      levels.emplace_back(array_level{column.format,
+                                      column.name,
+                                      column.metadata,
+                                      {column.flags, column.length, column.offset,
+                                       std::ssize(column.children), std::ssize(column.dictionary)}});
+  for (const detail::buffer& bytes : column.buffers)
+    level.buffers.emplace_back(dtype::uint8, extents{bytes.size()}, bytes);
+  for (const array& child : column.children) append_levels(levels, child);
+  for (const array& entries : column.dictionary) append_levels(levels, trimmed(entries));
 }
 
-data::column_values values_of(column_layer& layer, data::any_column items) {
-  switch (layer.kind) {
-    case numbers_kind: return std::move(layer.numbers);
-    case text_kind: return data::text_column{layer.numbers.as<std::int64_t>(), std::move(layer.text)};
-    case list_kind: return data::list_column{layer.numbers.as<std::int64_t>(), std::move(items)};
-    case value_kind: return data::value_column{std::move(layer.values)};
-    default: throw input_error{"damaged encoding: a column is of no known kind"};
-  }
+array take_levels(std::span<array_level>& levels) {
+  if (levels.empty() || levels.front().format.empty() || levels.front().buffers.empty())
+    throw input_error{"damaged encoding: a column is incomplete"};
+  array_level& level = std::exchange(levels, levels.subspan(1)).front();
+  const auto [flags, length, offset, children, dictionaries] = level.numbers;
+  array column{
+      std::move(level.format), std::move(level.name), std::move(level.metadata), flags, length, offset};
+  for (const any_tensor& bytes : level.buffers) column.buffers.push_back(detail::inside_of(bytes));
+  while (std::ssize(column.children) < children) column.children.push_back(take_levels(levels));
+  if (dictionaries > 0) column.dictionary.push_back(take_levels(levels));
+  return column;
 }
 
 }  // namespace
 
-std::vector<column_layer> codec<data::any_column>::encode(const data::any_column& column) {
-  std::vector<column_layer> layers;
-  append_layers(layers, column);
-  return layers;
+std::vector<array_level> codec<array>::encode(const array& column) {
+  std::vector<array_level> levels;
+  append_levels(levels, trimmed(column));
+  return levels;
 }
 
-data::any_column codec<data::any_column>::decode(std::vector<column_layer> layers) {
-  data::any_column column;
-  for (auto layer = layers.rbegin(); layer != layers.rend(); ++layer)
-    column = {values_of(*layer, std::move(column)), data::null_mask{std::move(layer->validity)}};
-  return column;
+array codec<array>::decode(std::vector<array_level> levels) {
+  std::span unread{levels};
+  return take_levels(unread);
+}
+
+auto codec<data::any_column>::encode(const data::any_column& column) -> encoded {
+  const data::value_column* const whole = column.whole_values();
+  return {detail::inside_of(column), whole ? std::optional{detail::inside_of(*whole)} : std::nullopt};
+}
+
+data::any_column codec<data::any_column>::decode(encoded column) {
+  if (!column.second) return data::any_column{std::move(column.first)};
+  return {data::value_column{std::move(*column.second)}, data::null_mask{column.first}};
 }
 
 }  // namespace troupe

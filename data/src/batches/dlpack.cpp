@@ -1,7 +1,7 @@
 #include <dlpack/dlpack.h>
 
-#include "batches/dtypes.hpp"
 #include "troupe/data/interchange.hpp"
+#include "troupe/detail/datasets/dtypes.hpp"
 
 namespace troupe::data {
 namespace {

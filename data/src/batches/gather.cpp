@@ -8,16 +8,17 @@
 #include <numeric>
 #include <ranges>
 
-#include "batches/dtypes.hpp"
+#include "batches/tables.hpp"
 #include "batches/unify.hpp"
+#include "troupe/detail/datasets/dtypes.hpp"
 #include "troupe/detail/datasets/mapper.hpp"
+#include "troupe/detail/formats/type_names.hpp"
 #include "troupe/errors.hpp"
 
 namespace troupe::detail::datasets {
 namespace {
 
 using data::any_column;
-using offsets = tensor<std::int64_t>;
 
 any_tensor with_rows(const any_tensor& model, std::int64_t rows) {
   std::vector<std::int64_t> shape = model.shape();
@@ -25,71 +26,71 @@ any_tensor with_rows(const any_tensor& model, std::int64_t rows) {
   return any_tensor::uninitialized(model.type(), std::move(shape));
 }
 
-template <class Values>
-offsets join_offsets(std::span<const any_column> parts, std::int64_t rows) {
-  auto joined = offsets::uninitialized({rows + 1});
-  std::int64_t* last = joined.mutable_values().data();
-  *last = 0;
-  for (const any_column& part : parts) {
-    const std::span<const std::int64_t> own = std::get<Values>(part.values()).offsets().values();
-    const std::int64_t shift = *last - own.front();
-    for (const std::int64_t end : own.subspan(1)) *++last = end + shift;
+/// Plain numbers with no nulls are copied here, and all else by Arrow. Loading that takes longer than all of
+/// the benchmark `data_map`, and `data_shuffle` is slower with its kernels.
+std::optional<any_tensor> plain_numbers(const any_column& column) {
+  const formats::array* level = &inside_of(column);
+  for (; !level->may_have_nulls() && level->metadata.empty(); level = &level->children.front()) {
+    if (!level->format.starts_with("+w:"))
+      return dtype_in(*level) > dtype::boolean ? column.numbers() : std::nullopt;
   }
-  return joined;
+  return std::nullopt;
 }
 
-any_column join(std::span<const any_column> parts);
+/// In the place of `like`'s, whose fields may have other names.
+any_column with_numbers(const any_column& like, const any_tensor& numbers) {
+  const any_column made{numbers};
+  if (numbers.shape().size() == 1) return made;
+  formats::array labelled = inside_of(made);
+  const formats::array* model = &inside_of(like);
+  for (formats::array* level = &labelled; !level->children.empty();) {
+    level = &level->children.front();
+    model = &model->children.front();
+    std::tie(level->name, level->flags) = std::tie(model->name, model->flags);
+  }
+  return any_column{std::move(labelled)};
+}
 
-data::column_values join_values(const any_tensor& model, std::span<const any_column> parts,
-                                std::int64_t rows) {
-  any_tensor joined = with_rows(model, rows);
+std::optional<any_column> join_numbers(std::span<const any_column> parts, std::int64_t rows) {
+  std::vector<any_tensor> all;
+  for (const any_column& part : parts) {
+    std::optional<any_tensor> numbers = plain_numbers(part);
+    if (!numbers) return std::nullopt;
+    all.push_back(std::move(*numbers));
+  }
+  any_tensor joined = with_rows(all.front(), rows);
   std::byte* out = joined.mutable_bytes().data();
-  for (const any_column& part : parts) {
-    const auto bytes = numbers_in(part).bytes();
-    out = std::copy_n(bytes.data(), bytes.size(), out);
-  }
-  return joined;
+  for (const any_tensor& part : all) out = std::copy_n(part.bytes().data(), part.bytes().size(), out);
+  return with_numbers(parts.front(), joined);
 }
 
-data::column_values join_values(const data::text_column&, std::span<const any_column> parts,
-                                std::int64_t rows) {
-  offsets ends = join_offsets<data::text_column>(parts, rows);
-  buffer bytes = buffer::allocate(ends[rows]);
-  std::byte* out = bytes.writable().data();
-  for (const any_column& part : parts) {
-    const auto& text = std::get<data::text_column>(part.values());
-    out = std::copy(inside_of(text).data() + text.offsets()[0],
-                    inside_of(text).data() + text.offsets()[text.size()], out);
-  }
-  return data::text_column{std::move(ends), std::move(bytes)};
-}
-
-data::column_values join_values(const data::list_column&, std::span<const any_column> parts,
-                                std::int64_t rows) {
-  std::vector<any_column> items;
-  for (const any_column& part : parts)
-    items.push_back(std::get<data::list_column>(part.values()).used_items());
-  return data::list_column{join_offsets<data::list_column>(parts, rows), join(items)};
-}
-
-data::column_values join_values(const data::value_column&, std::span<const any_column> parts, std::int64_t) {
+any_column join_values(std::span<const any_column> parts) {
   std::vector<loose_value> all;
-  for (const any_column& part : parts)
-    std::ranges::copy(inside_of(std::get<data::value_column>(part.values())), std::back_inserter(all));
-  return data::value_column{std::move(all)};
+  std::vector<bool> is_null;
+  for (const any_column& part : parts) {
+    std::ranges::copy(inside_of(*part.whole_values()), std::back_inserter(all));
+    for (std::int64_t row = 0; row < part.rows(); ++row) is_null.push_back(inside_of(part).is_null(row));
+  }
+  return {data::value_column{std::move(all)}, data::null_mask{is_null}};
 }
 
 any_column join(std::span<const any_column> parts) {
+  if (parts.front().whole_values()) return join_values(parts);
   std::int64_t rows = 0;
   for (const any_column& part : parts) rows += part.rows();
-  std::vector<bool> is_null;
-  if (std::ranges::any_of(parts, &data::null_mask::may_have_any, &any_column::nulls)) {
-    for (const any_column& part : parts) {
-      for (std::int64_t row = 0, end = part.rows(); row < end; ++row) is_null.push_back(part.nulls()[row]);
-    }
+  if (std::optional<any_column> numbers = join_numbers(parts, rows)) return std::move(*numbers);
+  formats::table all;
+  std::int64_t bytes = 0;
+  for (const any_column& part : parts) {
+    all.push_back(inside_of(part));
+    bytes += part.bytes();
   }
-  return {std::visit([&](const auto& model) { return join_values(model, parts, rows); }, parts[0].values()),
-          data::null_mask{is_null}};
+  if (formats::array large = type_of(all.front());
+      bytes > INT32_MAX && (large.format == "u" || large.format == "z" || large.format == "+l")) {
+    large.format.back() = static_cast<char>(std::toupper(large.format.back()));
+    for (formats::array& each : all) each = use_arrow().columns.cast(each, large);
+  }
+  return any_column{use_arrow().columns.concatenate(all)};
 }
 
 /// With a size that the compiler knows, copying a number is one move.
@@ -104,18 +105,7 @@ void with_row_bytes(const any_tensor& rows, const Use& use) {
   }
 }
 
-offsets take_offsets(const offsets& all, std::span<const row_index> positions) {
-  auto taken = offsets::uninitialized({positions.size() + 1});
-  std::int64_t* last = taken.mutable_values().data();
-  *last = 0;
-  for (const row_index row : positions) {
-    last[1] = last[0] + all[row + 1] - all[row];
-    ++last;
-  }
-  return taken;
-}
-
-data::column_values take_values(const any_tensor& numbers, std::span<const row_index> positions) {
+any_tensor take_numbers(const any_tensor& numbers, std::span<const row_index> positions) {
   any_tensor taken = with_rows(numbers, std::ssize(positions));
   with_row_bytes(numbers, [&](auto size) {
     const std::byte* const from = numbers.bytes().data();
@@ -126,30 +116,22 @@ data::column_values take_values(const any_tensor& numbers, std::span<const row_i
   return taken;
 }
 
-data::column_values take_values(const data::text_column& text, std::span<const row_index> positions) {
-  offsets ends = take_offsets(text.offsets(), positions);
-  buffer bytes = buffer::allocate(ends[positions.size()]);
-  char* out = reinterpret_cast<char*>(bytes.writable().data());
-  for (const row_index row : positions) out = std::copy_n(text[row].data(), text[row].size(), out);
-  return data::text_column{std::move(ends), std::move(bytes)};
-}
-
-data::column_values take_values(const data::list_column& lists, std::span<const row_index> positions) {
-  offsets ends = take_offsets(lists.offsets(), positions);
-  const any_column used = lists.used_items();
-  indexable(used.rows());
-  std::vector<row_index> items(ends[positions.size()]);
-  for (std::size_t i = 0; i < positions.size(); ++i) {
-    std::iota(items.begin() + ends[i], items.begin() + ends[i + 1],
-              lists.offsets()[positions[i]] - lists.offsets()[0]);
-  }
-  return data::list_column{std::move(ends), take(used, items)};
-}
-
-data::column_values take_values(const data::value_column& whole, std::span<const row_index> positions) {
+any_column take_values(const any_column& column, std::span<const row_index> positions) {
+  const loose_value none = encode_loosely(std::monostate{});
   std::vector<loose_value> taken;
-  for (const row_index row : positions) taken.push_back(inside_of(whole)[row]);
-  return data::value_column{std::move(taken)};
+  std::vector<bool> is_null;
+  for (const row_index row : positions) {
+    taken.push_back(row == no_row ? none : inside_of(*column.whole_values())[row]);
+    is_null.push_back(row == no_row || inside_of(column).is_null(row));
+  }
+  return {data::value_column{std::move(taken)}, data::null_mask{is_null}};
+}
+
+any_column take_by_arrow(const any_column& column, std::span<const row_index> positions,
+                         const data::null_mask& missing) {
+  const any_column borrowed =
+      any_tensor{dtype::uint32, {positions.size()}, buffer{nullptr, std::as_bytes(positions)}};
+  return any_column{use_arrow().columns.take(inside_of(column), inside_of(any_column{borrowed, missing}))};
 }
 
 /// `place(from, to)` moves items to their new places. They are the rows' positions, unless a row is one
@@ -157,9 +139,8 @@ data::column_values take_values(const data::value_column& whole, std::span<const
 template <class Place>
 data::batch rearranged(const data::batch& rows, const Place& place) {
   const row_index count = indexable(rows.rows());
-  const any_column* only = rows.columns().size() == 1 ? &rows.columns().front().values : nullptr;
-  const auto* numbers =
-      only && !only->nulls().may_have_any() ? std::get_if<any_tensor>(&only->values()) : nullptr;
+  const auto numbers =
+      rows.columns().size() == 1 ? plain_numbers(rows.columns().front().values) : std::nullopt;
   if (numbers && numbers->type() == dtype::int64 && numbers->shape().size() == 1) {
     auto moved = tensor<std::int64_t>::uninitialized({count});
     place(numbers->as<std::int64_t>().values(), moved.mutable_values());
@@ -173,32 +154,25 @@ data::batch rearranged(const data::batch& rows, const Place& place) {
 }  // namespace
 
 row_index indexable(std::int64_t rows) {
-  if (std::in_range<row_index>(rows)) return static_cast<row_index>(rows);
+  if (rows < no_row) return static_cast<row_index>(rows);
   throw input_error{fmt::format("a block of {} rows is too large to reorder: repartition it", rows)};
-}
-
-void require_same_columns(const data::batch& first, const data::batch& next) {
-  const auto alike = [](const data::named_column& a, const data::named_column& b) {
-    return a.name == b.name && a.values.type() == b.values.type();
-  };
-  if (std::ranges::equal(first.columns(), next.columns(), alike)) return;
-  throw input_error{
-      fmt::format("the blocks of a dataset, and so both sides of a union, must have the same columns, but {} "
-                  "is followed by {}",
-                  without_tags(first).schema(), without_tags(next).schema())};
 }
 
 data::batch without_tags(const data::batch& rows) {
   std::vector<data::named_column> columns = rows.columns();
-  if (!columns.empty() && columns.back().name == tag_column) columns.pop_back();
+  std::erase_if(columns, [](const data::named_column& each) { return each.name == tag_column; });
   return data::batch(std::move(columns));
 }
 
 data::batch concatenate(std::vector<data::batch> parts) {
-  if (parts.size() > 1) std::erase_if(parts, [](const data::batch& part) { return part.rows() == 0; });
-  if (parts.size() <= 1) return parts.empty() ? data::batch{} : std::move(parts.front());
+  if (std::ranges::all_of(parts, [](const data::batch& part) { return part.rows() == 0; })) {
+    const auto known =
+        std::ranges::find_if(parts, [](const data::batch& part) { return !part.columns().empty(); });
+    return known == parts.end() ? data::batch{} : *known;
+  }
+  std::erase_if(parts, [](const data::batch& part) { return part.rows() == 0; });
+  if (parts.size() == 1) return std::move(parts.front());
   unify(parts);
-  for (const data::batch& part : parts) require_same_columns(parts.front(), part);
 
   std::vector<data::named_column> joined = parts.front().columns();
   std::vector<any_column> pieces(parts.size());
@@ -222,12 +196,21 @@ data::batch beside(const data::batch& left, const data::batch& right) {
 }
 
 any_column take(const any_column& column, std::span<const row_index> positions) {
-  std::vector<bool> is_null;
-  if (column.nulls().may_have_any()) {
-    for (const row_index row : positions) is_null.push_back(column.nulls()[row]);
-  }
-  return {std::visit([&](const auto& values) { return take_values(values, positions); }, column.values()),
-          data::null_mask{is_null}};
+  if (positions.empty()) return column.slice(0, 0);
+  if (column.whole_values()) return take_values(column, positions);
+  const std::optional<any_tensor> numbers = plain_numbers(column);
+  return numbers ? with_numbers(column, take_numbers(*numbers, positions))
+                 : take_by_arrow(column, positions, {});
+}
+
+any_column take_or_null(const any_column& column, std::span<const row_index> positions) {
+  if (column.whole_values() || std::ranges::find(positions, no_row) == positions.end())
+    return take(column, positions);
+  if (column.rows() == 0)
+    return any_column{use_arrow().columns.nulls(inside_of(column), std::ssize(positions))};
+  std::vector<bool> is_missing(positions.size());
+  for (std::size_t i = 0; i < positions.size(); ++i) is_missing[i] = positions[i] == no_row;
+  return take_by_arrow(column, positions, data::null_mask{is_missing});
 }
 
 data::batch take(const data::batch& rows, std::span<const row_index> positions) {
@@ -242,6 +225,28 @@ data::batch rows_where(const data::batch& rows, const std::vector<bool>& is_kept
     if (is_kept[row]) kept.push_back(row);
   }
   return take(rows, kept);
+}
+
+formats::array compacted(const formats::array& column) {
+  constexpr std::int64_t entries_kept = 1024;
+  if (column.length == 0) return column;
+  if (formats::layout_of(column.format).what == formats::layout::kind::other) {
+    std::vector<row_index> all(indexable(column.length));
+    std::iota(all.begin(), all.end(), 0);
+    return named(inside_of(take(any_column{column}, all)), column.name);
+  }
+  if (column.dictionary.empty() || (column.flags & formats::ordered_flag) != 0 ||
+      column.dictionary.front().length <= std::max(entries_kept, 2 * column.length))
+    return column;
+  return use_arrow().columns.cast(column, type_of(column));
+}
+
+data::batch compacted(const data::batch& rows) {
+  std::vector<data::named_column> columns = rows.columns();
+  for (auto& [name, values] : columns) {
+    if (!inside_of(values).dictionary.empty()) values = any_column{compacted(inside_of(values))};
+  }
+  return data::batch(std::move(columns));
 }
 
 data::batch shuffled(const data::batch& rows, random_stream draws) {

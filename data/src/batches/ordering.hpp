@@ -1,38 +1,34 @@
+// Sorts and groups the rows of one batch by keys, which must be of types that have an order.
 #pragma once
-
-#include <compare>
-#include <optional>
-#include <span>
-#include <vector>
 
 #include "batches/gather.hpp"
 #include "troupe/data/options.hpp"
+#include "troupe/detail/formats/arrow_module.hpp"
 
 namespace troupe::detail::datasets {
 
-/// Some columns of a batch, in a form that is quick to compare.
-class row_keys {
-public:
-  /// Throws `input_error` unless each key names a column of single numbers or of text.
-  row_keys(const data::batch& rows, std::span<const data::sort_key> keys);
+std::vector<std::string> names_of(std::span<const data::sort_key> keys);
+/// The rows from first to last. Equal ones keep their order.
+std::vector<row_index> sort_order(const data::batch& rows, std::span<const data::sort_key> keys);
+/// For each row, how many of the `boundaries`, which are in order, are not after it.
+std::vector<std::uint8_t> ranges_of(const data::batch& rows, const data::batch& boundaries,
+                                    std::span<const data::sort_key> keys);
 
-  /// `other` has the same keys, of the same types.
-  std::strong_ordering compare(row_index row, const row_keys& other, row_index other_row) const;
+/// Without keys, all rows are one group.
+formats::row_groups groups_of(const data::batch& rows, const std::vector<std::string>& keys);
+std::span<const row_index> ids_in(const formats::array& ids);
 
-  /// The rows from first to last. Equal ones keep their order.
-  std::vector<row_index> order() const;
+/// The rows of each group, in their order.
+struct group_members {
+  /// Rows that `is_left_out` belong to none.
+  explicit group_members(const formats::row_groups& groups, const std::vector<bool>& is_left_out = {});
 
-private:
-  struct key {
-    /// Ordered as the rows are. For nulls and for text, rows of equal rank may still differ.
-    std::vector<std::uint64_t> ranks;
-    data::null_mask nulls;
-    std::optional<data::text_column> text;
-    bool is_descending;
-  };
+  std::span<const row_index> operator[](std::size_t group) const {
+    return {rows.data() + starts[group], rows.data() + starts[group + 1]};
+  }
 
-  row_index rows_;
-  std::vector<key> keys_;
+  std::vector<row_index> starts;
+  std::vector<row_index> rows;
 };
 
 }  // namespace troupe::detail::datasets

@@ -1,10 +1,13 @@
-#include "troupe/data/rows.hpp"
+#include "troupe/detail/datasets/cells.hpp"
 
 #include <fmt/format.h>
 
 #include <cstring>
 
-#include "batches/dtypes.hpp"
+#include "batches/gather.hpp"
+#include "batches/tables.hpp"
+#include "troupe/detail/datasets/dtypes.hpp"
+#include "troupe/detail/formats/type_names.hpp"
 #include "troupe/errors.hpp"
 
 namespace troupe::detail::datasets {
@@ -28,10 +31,11 @@ any_tensor convert(const data::named_column& column, const any_tensor& from) {
   auto converted = tensor<To>::zeros(from.shape());
   const std::span<To> out = converted.mutable_values();
   const std::size_t per_row = elements_per_row(from);
+  const data::null_mask nulls = column.values.nulls();
   for (std::size_t i = 0; i < numbers.size(); ++i) {
     if (fits<To>(numbers[i], is_floating(from.type()))) {
       out[i] = static_cast<To>(numbers[i]);
-    } else if (!column.values.nulls()[i / per_row]) {
+    } else if (!nulls[i / per_row]) {
       const std::string shown = with_elements(from, [&](auto all) { return fmt::to_string(all[i]); });
       throw input_error{fmt::format("column '{}' holds {}, which {} cannot hold exactly", column.name, shown,
                                     name_of(dtype_of<To>))};
@@ -46,35 +50,13 @@ void wrong_type(const data::named_column& column, std::string_view wanted) {
   throw input_error{fmt::format("column '{}' holds {}, not {}", column.name, column.values.type(), wanted)};
 }
 
-any_tensor numbers_as(const data::named_column& column, dtype type, std::size_t per_row) {
-  const auto* found = std::get_if<any_tensor>(&column.values.values());
-  if (!found || elements_per_row(*found) != per_row || (type == dtype::float16 && found->type() != type))
-    wrong_type(column,
-               per_row == 1 ? std::string{name_of(type)} : fmt::format("{}[{}]", name_of(type), per_row));
-  if (found->type() == type) return *found;
-  return with_elements(any_tensor{type},
-                       [&]<class To>(std::span<const To>) { return convert<To>(column, *found); });
-}
-
-data::list_column lists_in(const data::named_column& column) {
-  if (const auto* lists = std::get_if<data::list_column>(&column.values.values())) return *lists;
-  const auto* numbers = std::get_if<any_tensor>(&column.values.values());
-  if (!numbers || row_shape(*numbers).empty()) wrong_type(column, "lists");
-  const std::int64_t rows = numbers->shape()[0];
-  const std::int64_t length = numbers->shape()[1];
-  auto offsets = tensor<std::int64_t>::uninitialized({rows + 1});
-  for (std::int64_t next = 0; std::int64_t & offset : offsets.mutable_values()) offset = length * next++;
-  std::vector<std::int64_t> shape{numbers->shape().begin() + 1, numbers->shape().end()};
-  shape[0] *= rows;
-  return {std::move(offsets), numbers->reshape(std::move(shape))};
+bool has_nulls(const data::any_column& column) {
+  return column.nulls().may_have_any() && null_count(inside_of(column.plain())) > 0;
 }
 
 void require_no_nulls(const data::named_column& column) {
-  if (!column.values.nulls().may_have_any()) return;
-  for (std::int64_t row = 0; row < column.values.rows(); ++row) {
-    if (column.values.nulls()[row])
-      throw input_error{fmt::format("column '{}' has nulls, so read it into a std::optional", column.name)};
-  }
+  if (has_nulls(column.values))
+    throw input_error{fmt::format("column '{}' has nulls, so read it into a std::optional", column.name)};
 }
 
 const data::named_column& only_column(const data::batch& rows, std::string_view wanted_type) {
@@ -86,28 +68,92 @@ const data::named_column& only_column(const data::batch& rows, std::string_view 
 
 bool holds_whole_values(const data::batch& rows) {
   return rows.columns().size() == 1 && rows.columns().front().name == "value" &&
-         std::holds_alternative<data::value_column>(rows.columns().front().values.values());
+         rows.columns().front().values.whole_values();
 }
 
-any_tensor stack(const std::vector<any_tensor>& rows, const data::null_mask& absent) {
-  std::size_t model = 0;
-  while (model + 1 < rows.size() && absent[model]) ++model;
-  if (rows.empty()) return any_tensor{};
-  std::vector<std::int64_t> shape = rows[model].shape();
-  shape.insert(shape.begin(), std::ssize(rows));
-  any_tensor stacked = any_tensor::zeros(rows[model].type(), std::move(shape));
-  const std::span<std::byte> out = stacked.mutable_bytes();
-  for (std::size_t row = 0; row < rows.size(); ++row) {
-    if (absent[row]) continue;
-    if (rows[row].type() != rows[model].type() || rows[row].shape() != rows[model].shape()) {
-      throw input_error{
-          fmt::format("the tensors of a column must be alike, but {} is followed by {}: use a "
-                      "std::vector for rows of different lengths",
-                      to_string(rows[model]), to_string(rows[row]))};
-    }
-    std::ranges::copy(rows[row].bytes(), out.subspan(row * rows[row].bytes().size()).begin());
+any_tensor numbers_as(const data::named_column& column, dtype type, std::size_t per_row) {
+  if (const formats::array& values = inside_of(column.values);
+      values.format.starts_with("d:") && per_row == 1) {
+    const formats::array wide =
+        formats::typed(formats::format_of(is_floating(type) ? dtype::float64 : dtype::int64));
+    return numbers_as({column.name, data::any_column{use_arrow().columns.cast(values, wide)}}, type, 1);
   }
-  return stacked;
+  std::optional<any_tensor> found = column.values.numbers();
+  if (!found || elements_per_row(*found) != per_row || (type == dtype::float16 && found->type() != type))
+    wrong_type(column,
+               per_row == 1 ? std::string{name_of(type)} : fmt::format("{}[{}]", name_of(type), per_row));
+  if (found->type() == type) return std::move(*found);
+  return with_elements(any_tensor{type},
+                       [&]<class To>(std::span<const To>) { return convert<To>(column, *found); });
+}
+
+data::text_column text_in(const data::named_column& column) {
+  const formats::array& values = inside_of(column.values.plain());
+  if (std::string_view{"uUzZw"}.find(values.format.front()) == std::string_view::npos)
+    wrong_type(column, "string");
+  return data::text_column{values};
+}
+
+data::list_column lists_in(const data::named_column& column) {
+  using enum formats::layout::kind;
+  formats::array values = inside_of(column.values.plain());
+  const auto [what, width] = formats::layout_of(values.format);
+  if (values.format == "z" || values.format == "Z") {
+    const buffer all = values.buffers.back();
+    values.format = width == 4 ? "+l" : "+L";
+    values.children = {inside_of(data::any_column{any_tensor{dtype::uint8, {all.size()}, all}})};
+    values.buffers.pop_back();
+  } else if (what != list && what != fixed_list) {
+    wrong_type(column, "lists");
+  }
+  if (values.format == "+m") {
+    values.children.front().children.at(0).name = "key";
+    values.children.front().children.at(1).name = "value";
+  }
+  return data::list_column{data::any_column{std::move(values)}};
+}
+
+data::batch fields_in(const data::named_column& column) {
+  const formats::array& records = inside_of(column.values.plain());
+  if (records.format != "+s" || column.values.whole_values()) wrong_type(column, "structs");
+  formats::table fields;
+  for (std::size_t i = 0; i < records.children.size(); ++i) fields.push_back(field_of(records, i));
+  return batch_from(std::move(fields));
+}
+
+data::any_column column_of_structs(const data::batch& fields) {
+  return data::any_column{formats::record_of(table_in(fields, "be a field of a struct"), fields.rows())};
+}
+
+data::any_column column_of_maps(const data::list_column& entries) {
+  formats::array maps = inside_of(data::any_column{entries});
+  if (maps.format != "+l")
+    throw input_error{"the maps of one block have over 2^31 entries: repartition the dataset"};
+  maps.format = "+m";
+  formats::array& pairs = maps.children.front();
+  if (null_count(pairs) > 0 || null_count(pairs.children.at(0)) > 0)
+    throw input_error{"the key of a map cannot be null"};
+  pairs.name = "entries";
+  pairs.flags = pairs.children[0].flags = 0;
+  return data::any_column{std::move(maps)};
+}
+
+data::any_column without_nulls(const data::any_column& column) {
+  if (!has_nulls(column)) return column;
+  const data::null_mask nulls = column.nulls();
+  std::vector<row_index> present;
+  for (row_index row = 0, end = indexable(column.rows()); row < end; ++row) {
+    if (!nulls[row]) present.push_back(row);
+  }
+  return take(column, present);
+}
+
+data::any_column spread_out(const data::any_column& present, const std::vector<bool>& is_null) {
+  if (std::cmp_equal(present.rows(), is_null.size())) return present;
+  std::vector<row_index> positions(is_null.size());
+  for (row_index row = 0, next = 0; row < positions.size(); ++row)
+    positions[row] = is_null[row] ? no_row : next++;
+  return take_or_null(present, positions);
 }
 
 }  // namespace troupe::detail::datasets

@@ -1,15 +1,22 @@
+// Where a column's type is worked out from its cells, as in Python, it can depend on where a block ends.
+// These give blocks the types that they would have had as one, or throw an `input_error` that names the
+// column and both types.
 #pragma once
-
-#include <span>
 
 #include "troupe/data/batch.hpp"
 
 namespace troupe::detail::datasets {
 
-/// Where a column's type is worked out from its cells, as in Python, it can depend on where a block ends.
-/// This gives batches, which all have rows, the types that they would have had as one: columns take the first
-/// one's order, nulls and empty lists take any type, `int64` beside `float64` becomes that, and arrays of
-/// several shapes, or anything beside whole values, become whole values. Other differences stay.
+/// In names, types and order.
+bool have_same_columns(const data::batch& a, const data::batch& b);
+/// Of no rows: the columns of `a` and then those that only `b` has, in types that hold both.
+data::batch common_columns(const data::batch& a, const data::batch& b);
+/// With the columns of `model`. One that `rows` lacks is null.
+data::batch conformed(const data::batch& rows, const data::batch& model);
 void unify(std::span<data::batch> parts);
+
+/// `made` in the type of `like`, if that is only another width, unit or encoding of its own and no value
+/// changes.
+data::any_column retyped(const data::any_column& made, const data::any_column& like);
 
 }  // namespace troupe::detail::datasets

@@ -75,8 +75,7 @@ stage_id block::stage() const {
 
 void block::start() {
   recipe work{.first_beside = first_beside, .steps = steps, .routes = routes};
-  call what{
-      .function = make_block_id, .actor = actor, .needs = needs, .tries = {retries}, .reports_unread = false};
+  call what{.function = make_block_id, .needs = needs, .tries = {retries}, .reports_unread = false};
   what.arguments.emplace_back();
   for (piece& each : pieces) {
     if (std::holds_alternative<given_rows>(each.source.origin)) what.arguments.push_back(argument_for(each));
@@ -84,7 +83,12 @@ void block::start() {
   }
   what.arguments.front().constant = encode_recipe(work);
   what.arguments.insert(what.arguments.end(), step_arguments.begin(), step_arguments.end());
-  results = submit_split(std::move(what), (routes ? routes->parts() : 1) + 1);
+  const auto submit_to = [&](const object& actor) {
+    what.actor = actor;
+    results = submit_split(std::move(what), (routes ? routes->parts() : 1) + 1);
+    return results.back();
+  };
+  pool ? pool->run(position, submit_to) : void(submit_to({}));
   report = std::move(results.back());
   results.pop_back();
 }
@@ -123,7 +127,7 @@ block_ptr continued(const block_ptr& before, bool may_read_files) {
 }
 
 block_ptr extensible(const block_ptr& before) {
-  if (before->is_started() || before->is_shared || before->actor) return continued(before);
+  if (before->is_started() || before->is_shared || before->pool) return continued(before);
   before->bytes.reset();
   return before;
 }

@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include "blocks/map_pool.hpp"
 #include "blocks/recipe.hpp"
 #include "troupe/detail/call.hpp"
 
@@ -46,7 +47,8 @@ struct block {
   std::vector<argument> step_arguments;
   std::optional<routing> routes;
   demand needs;
-  object actor;
+  std::shared_ptr<map_pool> pool;  ///< That makes it, in place of a task.
+  std::int64_t position = 0;       ///< Among the blocks of that.
 
   std::optional<std::int64_t> rows;
   std::optional<std::int64_t> bytes;

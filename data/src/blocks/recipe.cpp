@@ -1,5 +1,6 @@
 #include "blocks/recipe.hpp"
 
+#include <fmt/format.h>
 #include <malloc.h>
 
 #include <algorithm>
@@ -8,9 +9,8 @@
 #include <ranges>
 
 #include "batches/ordering.hpp"
-#include "batches/unify.hpp"
-#include "protocol/failure.hpp"
-#include "troupe/detail/datasets/mapper.hpp"
+#include "batches/tables.hpp"
+#include "troupe/detail/formats/locations.hpp"
 #include "values/blobs.hpp"
 
 namespace troupe::detail::datasets {
@@ -32,37 +32,17 @@ bool finishes_stage(const row_action& action) {
              : !std::holds_alternative<tag_rows>(action) && !std::holds_alternative<sample_rows>(action);
 }
 
-std::vector<std::string> names_of(const std::vector<data::sort_key>& keys) {
-  std::vector<std::string> names(keys.size());
-  std::ranges::transform(keys, names.begin(), &data::sort_key::column);
-  return names;
+template <class... Actions>
+bool is_one_of(const row_action& action) {
+  return (std::holds_alternative<Actions>(action) || ...);
 }
 
-std::vector<std::uint8_t> part_of_each(const data::batch& rows, const routing& routes) {
-  std::vector<std::uint8_t> parts(indexable(rows.rows()));
-  if (parts.empty()) return parts;
-  if (routes.keys.empty()) {
-    random_stream draws{routes.seed};
-    const auto outputs = static_cast<std::uint64_t>(routes.outputs);
-    const auto per_part = static_cast<std::uint64_t>(routes.per_part);
-    if (per_part == 1) {
-      for (std::uint8_t& part : parts) part = draws.below(outputs);
-    } else {
-      for (std::uint8_t& part : parts) part = draws.below(outputs) / per_part;
-    }
-    return parts;
-  }
-  if (routes.boundaries.rows() == 0) return parts;
-  std::array both{rows.select(names_of(routes.keys)), routes.boundaries};
-  unify(both);
-  const row_keys keys{both[0], routes.keys};
-  const row_keys boundaries{both[1], routes.keys};
-  const std::ranges::iota_view<row_index, row_index> all{0, indexable(routes.boundaries.rows())};
-  for (row_index row = 0; row < parts.size(); ++row) {
-    const auto is_passed = [&](row_index each) { return std::is_lteq(boundaries.compare(each, keys, row)); };
-    parts[row] = std::ranges::partition_point(all, is_passed) - all.begin();
-  }
-  return parts;
+/// Whether text may reach this step as a dictionary, which is faster to group and to write.
+bool takes_packed(const row_action& action) {
+  const auto* writing = std::get_if<write_rows>(&action);
+  return writing ? writing->takes_packed()
+                 : is_one_of<keep_columns, filter_rows, compute_column, keep_fraction, join_rows,
+                             aggregate_rows, count_rows>(action);
 }
 
 class block_maker {
@@ -71,11 +51,17 @@ public:
 
   void make(const recipe& steps) {
     data::batch rows = obtain_all(steps);
+    bool has_dropped_rows = false;
     for (const block_step& step : steps.steps) {
-      if (rows.rows() == 0) break;
-      rows = std::visit([&](const auto& action) { return apply(action, std::move(rows)); }, step.action);
+      // A dictionary would take the text of rows that have been dropped into the file.
+      if (!takes_packed(step.action) || (has_dropped_rows && is_one_of<write_rows>(step.action)))
+        rows = unpacked(rows);
+      has_dropped_rows = has_dropped_rows || !is_one_of<keep_columns, compute_column>(step.action);
+      stage_ = step.stage;
+      rows = std::visit([&](const auto& action) { return apply(action, rows); }, step.action);
       end_lap(step.stage, finishes_stage(step.action) ? rows : data::batch{});
     }
+    rows = unpacked(rows);
     report_.rows = rows.rows();
     report_.bytes = rows.bytes();
     report_.no_rows = rows.slice(0, 0);
@@ -101,13 +87,18 @@ private:
 
   data::batch obtain_all(const recipe& steps) {
     std::array<std::vector<data::batch>, 2> sides;
+    may_pack_ = steps.sources.size() == 1 && !steps.steps.empty() && takes_packed(steps.steps.front().action);
     for (std::size_t i = 0; i < steps.sources.size(); ++i) {
       const row_source& source = steps.sources[i];
       auto& side = sides[steps.first_beside && i >= *steps.first_beside ? 1 : 0];
       side.push_back(std::visit([&](const auto& origin) { return obtain(origin); }, source.origin));
       end_lap(source.stage, side.back());
     }
-    return beside(concatenate(std::move(sides[0])), concatenate(std::move(sides[1])));
+    data::batch first = concatenate(std::move(sides[0]));
+    if (!steps.first_beside) return first;
+    second_side_ = concatenate(std::move(sides[1]));
+    const auto* join = steps.steps.empty() ? nullptr : std::get_if<join_rows>(&steps.steps.front().action);
+    return join && !join->shared ? first : beside(first, std::exchange(second_side_, {}));
   }
 
   static data::batch obtain(const numbered_rows& source) {
@@ -125,34 +116,54 @@ private:
     return rows.slice(source.only->first, source.only->last);
   }
 
-  static data::batch obtain(const file_piece& source) { return read_piece(source); }
+  data::batch obtain(const file_piece& source) const { return read_piece(source, may_pack_); }
 
-  data::batch apply(const apply_map& map, data::batch rows) {
-    const function_info& function = function_of(map.function);
+  // troupe's own steps run on a block with no rows too, so that an outer join learns its columns. A user's
+  // function does not, and they are then unknown.
+
+  data::batch apply(const apply_map& map, const data::batch& rows) {
     const std::span<const value> arguments = next_arguments(map.arguments);
-    const std::int64_t total = rows.rows();
-    const std::int64_t size = std::min(total, map.batch_size.value_or(total));
-    const auto frame = std::make_shared<map_frame>(map_frame{.actor = call_.instance.get()});
-    std::shared_ptr<void> instance = frame;
-    std::vector<data::batch> made;
-    for (std::int64_t first = 0; first < total && !is_cancelled(); first += size) {
-      frame->rows =
-          size == total ? std::exchange(rows, {}) : rows.slice(first, std::min(total, first + size));
-      frame->context = {random_stream{map.context.seed, first}.bits(), map.context.epoch};
-      try {
-        function.invoke({arguments, instance});
-      } catch (...) {
-        // So that the failure names the map, rather than the call that it is a part of.
-        throw_failure(current_failure(function.name, this_node()));
-      }
-      made.push_back(std::move(frame->rows));
-    }
-    if (is_cancelled()) throw cancelled_error{"the call was cancelled"};
-    return concatenate(std::move(made));
+    if (rows.rows() == 0) return map.kind == map_kind::filter ? rows : data::batch{};
+    auto [made, skipped] = run_map(map, rows, arguments, call_.instance.get());
+    if (skipped.rows() == 0) return std::move(made);
+    const std::string& folder = map.rules.errors_to;
+    const std::string& errors = skipped.columns().back().name;
+    const std::vector<std::string> given = names_in(rows);
+    report_.skipped.push_back(
+        {stage_, skipped.rows(),
+         fmt::format("{}: {}", row_text(skipped.select(given)), skipped.column<std::string>(errors)[0]),
+         folder.empty() ? data::batch{} : skipped,
+         folder.empty() ? "" : formats::joined(folder, fmt::format("{:016x}.parquet", map.context.seed))});
+    return std::move(made);
   }
 
+  static bool is_unknown(const data::batch& rows) { return rows.columns().empty(); }
+
   static data::batch apply(const keep_columns& step, const data::batch& rows) {
-    return rows.select(step.names);
+    return is_unknown(rows) ? rows : rows.select(step.names);
+  }
+
+  static data::batch apply(const filter_rows& step, const data::batch& rows) {
+    return rows.rows() == 0 ? rows : rows_matching(step.condition, rows);
+  }
+
+  static data::batch apply(const compute_column& step, const data::batch& rows) {
+    return is_unknown(rows) ? rows : rows.with(step.name, evaluate(step.value, rows));
+  }
+
+  static data::batch apply(const keep_fraction& step, const data::batch& rows) {
+    random_stream draws{*step.seed};
+    std::vector<bool> is_kept(rows.rows());
+    for (auto&& each : is_kept) each = draws.unit() < step.fraction;
+    return rows_where(rows, is_kept);
+  }
+
+  data::batch apply(const join_rows& step, const data::batch& rows) {
+    const data::batch other =
+        step.shared ? decode<data::batch>(next_arguments(1).front()) : std::exchange(second_side_, {});
+    if (step.shared && is_unknown(rows)) return rows;
+    return step.shared && step.shared->is_left ? joined_rows(other, rows, step.join, step.shared)
+                                               : joined_rows(rows, other, step.join, step.shared);
   }
 
   static data::batch apply(const shuffle_rows& step, const data::batch& rows) {
@@ -160,10 +171,12 @@ private:
   }
 
   static data::batch apply(const tag_rows& step, const data::batch& rows) {
-    return rows.with(tag_column, data::column_of(std::vector(rows.rows(), step.tag)));
+    return is_unknown(rows) ? rows
+                            : rows.with(tag_column, data::column_of(std::vector(rows.rows(), step.tag)));
   }
 
   static data::batch apply(const sample_rows& step, const data::batch& rows) {
+    if (rows.rows() == 0) return {};
     // Even steps could fall in with a period of the keys.
     random_stream draws{0, rows.rows()};
     std::vector<row_index> positions(sampled_rows);
@@ -173,11 +186,18 @@ private:
 
   static data::batch apply(const sort_rows& step, const data::batch& rows) {
     const data::batch untagged = without_tags(rows);
-    return take(untagged, row_keys{untagged, step.keys}.order());
+    return rows.rows() == 0 ? untagged : take(untagged, sort_order(untagged, step.keys));
   }
 
-  static data::batch apply(const aggregate_rows& step, const data::batch& rows) {
-    return step.is_final ? final_aggregates(rows, step.groups) : partial_aggregates(rows, step.groups);
+  data::batch apply(const aggregate_rows& step, const data::batch& rows) {
+    std::map<std::size_t, std::span<const value>> arguments;
+    for (const auto& [index, map] : step.own) arguments[index] = next_arguments(map.arguments);
+    if (is_unknown(rows)) return rows;
+    const auto own = [&](std::size_t index, const data::batch& group) {
+      return run_map(step.own.at(index), group, arguments[index], nullptr).made;
+    };
+    return step.is_final ? final_aggregates(rows, step.groups, own)
+                         : partial_aggregates(rows, step.groups, own);
   }
 
   static data::batch apply(count_rows, const data::batch& rows) {
@@ -185,8 +205,9 @@ private:
   }
 
   static data::batch apply(const write_rows& step, const data::batch& rows) {
+    if (is_unknown(rows)) return rows;
     data::value_column whole;
-    whole.push_back(written(rows, step.format));
+    whole.push_back(written(rows, step));
     return {{"value", std::move(whole)}};
   }
 
@@ -196,7 +217,7 @@ private:
     if (routes) {
       // Parts that travelled in messages would all pile up in the program, which cannot spill.
       const large_values placement = is_large ? large_values::to_store_early : large_values::to_store;
-      for (const data::batch& part : partitioned(rows, part_of_each(rows, *routes), routes->parts()))
+      for (const data::batch& part : routed(rows, *routes))
         call_.items->yield([&] { return encode(part, placement); });
       end_lap(routes->stage, {});
     } else {
@@ -208,6 +229,9 @@ private:
 
   const invocation& call_;
   std::span<const value> unread_;
+  bool may_pack_ = false;
+  data::batch second_side_;
+  stage_id stage_ = no_stage;  ///< Of the step that is running.
   block_report report_{.node = this_node()};
   clock::time_point lap_start_ = clock::now();
 };

@@ -9,16 +9,15 @@
 #include <vector>
 
 #include "batches/aggregation.hpp"
-#include "blocks/interval.hpp"
+#include "batches/evaluation.hpp"
+#include "batches/joining.hpp"
+#include "blocks/mapping.hpp"
+#include "blocks/routing.hpp"
+#include "files/block_writing.hpp"
 #include "files/formats.hpp"
-#include "files/writing.hpp"
 #include "troupe/detail/function.hpp"
 
 namespace troupe::detail::datasets {
-
-/// Numbers the operators of a run, whose figures are kept apart even where they share a task.
-using stage_id = std::int32_t;
-inline constexpr stage_id no_stage = -1;
 
 struct numbered_rows {
   interval ids{};
@@ -34,15 +33,28 @@ struct row_source {
   stage_id stage = no_stage;
 };
 
-struct apply_map {
-  function_id function{};
-  std::size_t arguments = 0;  ///< It takes the call's next ones.
-  std::optional<std::int64_t> batch_size{};
-  data::map_context context{};
-};
-
 struct keep_columns {
   std::vector<std::string> names{};
+};
+
+struct filter_rows {
+  formula condition{};
+};
+
+struct compute_column {
+  std::string name{};
+  formula value{};
+};
+
+struct keep_fraction {
+  double fraction = 1;
+  std::optional<std::uint64_t> seed{};  ///< In a plan, the user's. In a recipe, the block's.
+};
+
+/// With a `shared` side, that is the call's next argument. Otherwise the right side is the recipe's second.
+struct join_rows {
+  joining join{};
+  std::optional<broadcast_side> shared{};
 };
 
 struct shuffle_rows {
@@ -67,42 +79,25 @@ struct sort_rows {
 struct aggregate_rows {
   grouping groups{};
   bool is_final = false;
+  std::map<std::size_t, apply_map> own{};  ///< By their places among the results.
 };
 
 /// Gives one row, with the count in `rows`.
 struct count_rows {};
 
-/// Gives one whole value, a `written_rows`.
-struct write_rows {
-  output_format format{};
-};
+using row_action =
+    std::variant<apply_map, keep_columns, filter_rows, compute_column, keep_fraction, join_rows, shuffle_rows,
+                 tag_rows, sample_rows, sort_rows, aggregate_rows, count_rows, write_rows>;
 
-using row_action = std::variant<apply_map, keep_columns, shuffle_rows, tag_rows, sample_rows, sort_rows,
-                                aggregate_rows, count_rows, write_rows>;
-
-/// A step is left out if there are no rows.
 struct block_step {
   row_action action{};
-  stage_id stage = no_stage;
-};
-
-/// Divides rows among parts, each of which stands for `per_part` of `outputs` blocks.
-struct routing {
-  std::size_t parts() const { return divide_up(outputs, per_part); }
-
-  std::int64_t outputs = 1;
-  std::int64_t per_part = 1;
-  std::uint64_t seed = 0;
-  /// With keys, a row goes past each of the `boundaries` that is not after it. Without, it goes at random.
-  std::vector<data::sort_key> keys{};
-  data::batch boundaries{};
   stage_id stage = no_stage;
 };
 
 /// The call's first argument.
 struct recipe {
   std::vector<row_source> sources{};
-  /// The sources from this one on go beside the others, instead of after them.
+  /// The sources from this one on are the second side. Unless a step joins them, they go beside the others.
   std::optional<std::size_t> first_beside{};
   std::vector<block_step> steps{};
   std::optional<routing> routes{};
@@ -115,6 +110,16 @@ struct stage_lap {
   std::int64_t bytes = 0;
 };
 
+/// The rows of one block for which a map threw.
+struct skipped_rows {
+  stage_id stage = no_stage;
+  std::int64_t count = 0;
+  std::string first{};  ///< One of them, and its error.
+  /// With a file to set them aside in. Its name is the same each time that the block is made.
+  data::batch rows{};
+  std::string file{};
+};
+
 /// The call's last result. It spares the program fetching a block to learn its size.
 struct block_report {
   std::string node{};
@@ -124,6 +129,7 @@ struct block_report {
   data::batch no_rows{};
   /// The node's `ever_spilled_bytes` before and after, if the block went to its store.
   std::optional<std::pair<std::int64_t, std::int64_t>> spilled{};
+  std::vector<skipped_rows> skipped{};
 };
 
 /// Spares other files compiling the encoder.

@@ -9,8 +9,6 @@
 namespace troupe::detail::datasets {
 namespace {
 
-using block_list = std::vector<block_ptr>;
-
 /// One round makes a part for each pair of blocks, so more blocks than this take several rounds.
 constexpr double parts_max = 64;
 
@@ -33,9 +31,12 @@ routing routing_within(routing all, std::size_t part) {
   const auto first = static_cast<std::int64_t>(part) * all.per_part;
   all.outputs = std::min(all.per_part, all.outputs - first);
   all.seed = random_stream{all.seed, 1, part}.bits();
+  all.first_output += first;
   if (!all.keys.empty()) all.boundaries = all.boundaries.slice(first, first + all.outputs - 1);
   return all;
 }
+
+}  // namespace
 
 block_ptr joined(const block_list& inputs) {
   if (inputs.size() == 1) return extensible(inputs.front());
@@ -45,7 +46,6 @@ block_ptr joined(const block_list& inputs) {
   return whole;
 }
 
-/// Gives `all.outputs` blocks. In each, the rows keep the order that they had.
 generator<block_ptr> exchanged(block_list inputs, routing all) {
   if (all.outputs == 1) {
     co_yield joined(std::exchange(inputs, {}));
@@ -79,6 +79,8 @@ block_ptr with_step(const block_ptr& before, row_action action, stage_id stage) 
   after->rows.reset();
   return after;
 }
+
+namespace {
 
 /// `process` gives the blocks and stalls for one window.
 flow each_window(flow input, std::function<flow(block_list, std::int64_t)> process) {
@@ -125,7 +127,7 @@ data::batch choose_boundaries(std::vector<data::batch> samples, const block_list
   }
   const data::batch keys = concatenate(std::move(samples));
   if (keys.rows() == 0) return {};
-  const std::vector<row_index> order = row_keys{keys, all.keys}.order();
+  const std::vector<row_index> order = sort_order(keys, all.keys);
   std::vector<row_index> chosen;
   double passed = 0;
   for (std::size_t next = 0; std::ssize(chosen) + 1 < all.outputs; chosen.push_back(order[next])) {
@@ -135,8 +137,26 @@ data::batch choose_boundaries(std::vector<data::batch> samples, const block_list
   return take(keys, chosen);
 }
 
-/// Sends each range of keys to one block, which then takes the step `last`.
-flow by_ranges(run& running, block_list window, routing all, row_action last) {
+block_ptr with_aggregation(const block_ptr& before, grouping groups, bool is_final, stage_id stage) {
+  aggregate_rows step{.is_final = is_final};
+  std::vector<argument> arguments;
+  for (std::size_t index = 0; index < groups.results.size(); ++index) {
+    const std::vector<mapper> functions = std::exchange(groups.results[index].functions, {});
+    if (functions.empty()) continue;
+    mapper function = functions.at(is_final ? 1 : 0);
+    function.label = groups.results[index].name;
+    step.own[index] = step_for(function, {}, {});
+    std::ranges::move(function.arguments, std::back_inserter(arguments));
+  }
+  step.groups = std::move(groups);
+  block_ptr after = with_step(before, std::move(step), stage);
+  std::ranges::move(arguments, std::back_inserter(after->step_arguments));
+  return after;
+}
+
+/// Sends each range of keys to one block, which `finish` then adds a step to.
+flow by_ranges(run& running, block_list window, routing all,
+               std::function<block_ptr(const block_ptr&)> finish) {
   if (all.outputs > 1) {
     std::vector<data::batch> samples;
     for (item& each : made_ahead(running, samples_of(window, all), need::content)) {
@@ -146,7 +166,7 @@ flow by_ranges(run& running, block_list window, routing all, row_action last) {
     all.boundaries = choose_boundaries(std::move(samples), window, all);
     if (all.boundaries.rows() == 0) all.keys.clear();
   }
-  for (const block_ptr& each : exchanged(std::move(window), all)) co_yield with_step(each, last, all.stage);
+  for (const block_ptr& each : exchanged(std::move(window), all)) co_yield finish(each);
 }
 
 }  // namespace
@@ -160,17 +180,21 @@ flow shuffled_windows(flow input, std::uint64_t seed, stage_id stage) {
 flow sorted_windows(run& running, flow input, const sorting& order, stage_id stage) {
   return each_window(std::move(input), [&running, order, stage](block_list window, std::int64_t) {
     routing all{.outputs = std::ssize(window), .keys = order.keys, .stage = stage};
-    all.keys.emplace_back(tag_column);
-    for (std::int32_t tag = 0; block_ptr & each : window) each = with_step(each, tag_rows{tag++}, stage);
-    return by_ranges(running, std::move(window), std::move(all), sort_rows{order.keys});
+    if (!order.keeps_groups) {
+      all.keys.emplace_back(tag_column);
+      for (std::int32_t tag = 0; block_ptr & each : window) each = with_step(each, tag_rows{tag++}, stage);
+    }
+    return by_ranges(running, std::move(window), std::move(all),
+                     [=](const block_ptr& each) { return with_step(each, sort_rows{order.keys}, stage); });
   });
 }
 
 flow grouped_windows(run& running, flow input, const grouping& groups, stage_id stage) {
   return each_window(std::move(input), [&running, groups, stage](block_list window, std::int64_t) {
     routing all{.outputs = groups.keys.empty() ? 1 : std::ssize(window), .keys = groups.keys, .stage = stage};
-    for (block_ptr& each : window) each = with_step(each, aggregate_rows{groups, false}, stage);
-    return by_ranges(running, std::move(window), std::move(all), aggregate_rows{groups, true});
+    for (block_ptr& each : window) each = with_aggregation(each, groups, false, stage);
+    return by_ranges(running, std::move(window), std::move(all),
+                     [=](const block_ptr& each) { return with_aggregation(each, groups, true, stage); });
   });
 }
 

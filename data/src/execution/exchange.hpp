@@ -7,6 +7,14 @@
 
 namespace troupe::detail::datasets {
 
+using block_list = std::vector<block_ptr>;
+
+/// Gives `all.outputs` blocks. In each, the rows keep the order that they had.
+generator<block_ptr> exchanged(block_list inputs, routing all);
+/// The inputs end to end.
+block_ptr joined(const block_list& inputs);
+block_ptr with_step(const block_ptr& before, row_action action, stage_id stage);
+
 flow shuffled_windows(flow input, std::uint64_t seed, stage_id stage);
 flow sorted_windows(run& running, flow input, const sorting& order, stage_id stage);
 flow grouped_windows(run& running, flow input, const grouping& groups, stage_id stage);

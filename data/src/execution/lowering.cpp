@@ -1,9 +1,10 @@
 #include "execution/lowering.hpp"
 
-#include "batches/dtypes.hpp"
 #include "execution/exchange.hpp"
+#include "execution/joins.hpp"
 #include "execution/look_ahead.hpp"
 #include "execution/regrouping.hpp"
+#include "troupe/detail/datasets/dtypes.hpp"
 #include "troupe/detail/random.hpp"
 
 namespace troupe::detail::datasets {
@@ -59,15 +60,16 @@ flow given_windows(run& running, const window_source& source, stage_id stage) {
   }
 }
 
-std::vector<object> start_pool(const mapping& work, const mapper& map) {
-  const actor_spec spec{.label = map.label.empty() ? function_of(map.function).name : map.label,
+std::shared_ptr<map_pool> pool_for(const mapping& work, const mapper& map,
+                                   const std::shared_ptr<pool_room>& room) {
+  const actor_spec spec{.label = name_of(map),
                         .constructor = map.constructor,
                         .arguments = map.arguments,
                         .needs = work.needs,
                         .max_restarts = -1};
-  std::vector<object> actors(work.actors);
-  for (object& each : actors) each = start_actor(spec);
-  return actors;
+  return std::make_shared<map_pool>(
+      spec, work.actors, work.max_actors,
+      [room, needs = work.needs](int actors) { return room->reserve(needs, actors); });
 }
 
 /// Makes the flow of one vertex. The plan outlives its flows, so those may refer to its operations.
@@ -116,6 +118,9 @@ struct lowerer {
   flow operator()(const grouping& groups) const {
     return grouped_windows(running, input().make(), groups, own_stage());
   }
+  flow operator()(const joining& join) const {
+    return joined_flows(running, input(0).make(), input(1).make(), join, own_stage());
+  }
   flow operator()(uniting) const { return united(input(0).make(), input(1).make()); }
   flow operator()(zipping) const { return zipped(counted_input(0), counted_input(1), own_stage()); }
   flow operator()(const windowing& size) const {
@@ -146,28 +151,29 @@ struct lowerer {
       made->needs = map->needs;
     }
     if (map && map->actors > 0) {
-      std::vector<object>& pool = plan->pools[index];
-      if (pool.empty()) pool = start_pool(*map, std::get<mapper>(work.steps.front().action));
-      made->actor = pool[position % map->actors];
+      std::shared_ptr<map_pool>& pool = plan->pools[index];
+      if (!pool) pool = pool_for(*map, std::get<mapper>(work.steps.front().action), running.room());
+      made->pool = pool;
+      made->position = position;
     }
     for (std::size_t i = 0; i < work.steps.size(); ++i) {
       const row_step& step = work.steps[i];
-      const auto of_map = [&](const mapper& function) -> row_action {
-        const std::size_t arguments = function.constructor ? 0 : function.arguments.size();
-        std::copy_n(function.arguments.begin(), arguments, std::back_inserter(made->step_arguments));
-        if (function.kind != map_kind::rows) made->rows.reset();
-        return apply_map{
-            function.function,
-            arguments,
-            map && i == 0 ? map->batch_size : std::nullopt,
-            {random_stream{running.seed(), plan->salt, step.salt, epoch, position}.bits(), epoch}};
+      const auto seed_from = [&](std::uint64_t seed) {
+        return random_stream{seed, plan->salt, step.salt, epoch, position}.bits();
       };
-      const auto of_columns = [](const keep_columns& kept) -> row_action { return kept; };
-      const auto of_other = [&](const auto& action) -> row_action {
-        made->rows.reset();
+      const auto of_map = [&](const mapper& function) -> row_action {
+        apply_map applied = step_for(function, step.rules, {seed_from(running.seed()), epoch});
+        std::copy_n(function.arguments.begin(), applied.arguments, std::back_inserter(made->step_arguments));
+        if (function.kind != map_kind::rows || step.rules.skips_errors) made->rows.reset();
+        return applied;
+      };
+      const auto of_other = [&]<class Action>(Action action) -> row_action {
+        if constexpr (std::same_as<Action, keep_fraction>)
+          action.seed = seed_from(action.seed.value_or(running.seed()));
+        if (!std::same_as<Action, keep_columns> && !std::same_as<Action, compute_column>) made->rows.reset();
         return action;
       };
-      made->steps.push_back({std::visit(overloaded{of_map, of_columns, of_other}, step.action),
+      made->steps.push_back({std::visit(overloaded{of_map, of_other}, step.action),
                              running.stage_of(*plan, index, map ? i : i + 1)});
     }
     return made;

@@ -35,7 +35,17 @@ bool needs_no_task(const dag::vertex& step) {
 
 }  // namespace
 
-void require_room_for_pools(const dag::graph& plan) {
+bool pool_room::reserve(const demand& each, int actors) {
+  amounts left = spare_;
+  for (const auto& [name, amount] : amounts_of(each)) {
+    left[name] -= amount * actors;
+    if (amount > 0 && actors > 0 && left[name] < -1e-6) return false;
+  }
+  spare_ = std::move(left);
+  return true;
+}
+
+pool_room::pool_room(const dag::graph& plan) {
   amounts of_pools;
   amounts of_a_task;
   for (const dag::vertex& step : plan.vertices) {
@@ -53,7 +63,8 @@ void require_room_for_pools(const dag::graph& plan) {
   if (of_pools.empty()) return;
   amounts available = cluster_amounts();
   for (const auto& [name, amount] : of_pools) {
-    if (amount + of_a_task[name] <= available[name] + 1e-6) continue;
+    spare_[name] = available[name] - amount - of_a_task[name];
+    if (spare_[name] >= -1e-6) continue;
     throw unschedulable_error{
         fmt::format("this plan's pools reserve {} {} and a task of it {}, but the cluster has {}; lower "
                     "`actors` or what each reserves",

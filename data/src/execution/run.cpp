@@ -2,9 +2,12 @@
 
 #include <algorithm>
 
+#include <fmt/format.h>
+#include <cstdio>
 #include "execution/look_ahead.hpp"
 #include "execution/lowering.hpp"
-#include "execution/pool_room.hpp"
+#include "files/file_writer.hpp"
+#include "troupe/detail/formats/locations.hpp"
 #include "troupe/detail/job.hpp"
 #include "values/blobs.hpp"
 
@@ -22,7 +25,7 @@ double cluster_cpus() {
 std::size_t blocks_ahead_for(const dag::graph& plan, double cpus) {
   auto workers = static_cast<int>(cpus);
   for (const dag::vertex& step : plan.vertices) {
-    if (const auto* map = operation_in<mapping>(step)) workers = std::max(workers, map->actors);
+    if (const auto* map = operation_in<mapping>(step)) workers = std::max(workers, map->max_actors);
   }
   return std::max(4, 2 * workers);
 }
@@ -55,14 +58,15 @@ run::run(const plan& built, std::optional<std::uint64_t> seed)
           built_.options.progress, built_.graph.title,
           known_.blocks && known_.epochs ? std::optional{*known_.blocks * *known_.epochs} : std::nullopt,
           "rows"},
-      whole_{std::make_shared<running_plan>(running_plan{stages_.last()})} {
-  require_room_for_pools(*whole_->graph);
+      whole_{std::make_shared<running_plan>(running_plan{stages_.last()})},
+      room_{std::make_shared<pool_room>(*whole_->graph)} {
   const std::scoped_lock lock{built_.latest->mutex};
   built_.latest->figures = figures_;
 }
 
 run::~run() {
   record(false);
+  std::fputs(figures_->skipped_text().c_str(), stderr);
 }
 
 flow run::open(std::int64_t first, std::int64_t last, std::int64_t skipped) {
@@ -132,10 +136,20 @@ void run::settle(block& finished, std::int64_t window) {
   }
   auto report = decode<block_report>(get_value(std::exchange(finished.report, {})));
   figures_->add(report, window, std::max(timing.attempts - 1, 0));
+  for (const skipped_rows& bad : report.skipped) set_aside(bad);
   finished.rows = report.rows;
   finished.bytes = report.bytes;
   finished.no_rows = std::move(report.no_rows);
   if (report.rows > 0) latest_bytes_[kind] = report.bytes;
+}
+
+void run::set_aside(const skipped_rows& bad) const {
+  if (bad.file.empty()) return;
+  // Two runs with one seed may share the folder.
+  const std::size_t name = formats::without_query(bad.file).rfind('/') + 1;
+  file_writer out{std::string{bad.file}.insert(name, fmt::format("{:016x}_", id_)), {output_kind::parquet}};
+  out.add({.no_rows = bad.rows.slice(0, 0), .rows = bad.count, .content = bad.rows});
+  out.commit();
 }
 
 run::block_kind run::kind_of(const block& any) {

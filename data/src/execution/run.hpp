@@ -5,6 +5,7 @@
 
 #include "causes/status_note.hpp"
 #include "execution/flow.hpp"
+#include "execution/pool_room.hpp"
 #include "execution/tally.hpp"
 #include "plans/outline.hpp"
 #include "text/progress_bar.hpp"
@@ -17,7 +18,7 @@ struct running_plan {
   dag::graph_ptr graph{};
   std::uint64_t salt = 0;
   stage_id counts_as = no_stage;  ///< Otherwise each operator has its own figures.
-  std::map<dag::vertex_index, std::vector<object>> pools{};
+  std::map<dag::vertex_index, std::shared_ptr<map_pool>> pools{};
 };
 
 /// What `repeat` has read of its input so far.
@@ -53,6 +54,7 @@ public:
 
   stage_id stage_of(const running_plan& part, dag::vertex_index vertex, std::size_t step) const;
   std::optional<cache>& repeated() { return cache_; }
+  const std::shared_ptr<pool_room>& room() const { return room_; }
   /// Call before a stall.
   void await(const block& unfinished) { awaited_.push_back(unfinished.report); }
   /// Reads the reports of a finished block and of those that it was made from, and lets go of the latter.
@@ -70,11 +72,13 @@ private:
   /// Blocks of one kind are assumed to be as large as the latest.
   using block_kind = std::pair<stage_id, std::size_t>;
   static block_kind kind_of(const block& any);
+  void set_aside(const skipped_rows& bad) const;
 
   plan built_;
   outline known_;
   dag::history stages_;
   std::uint64_t seed_;
+  std::uint64_t id_ = fresh_seed();
   std::uint64_t session_;
   std::int64_t budget_bytes_;
   double cpus_;
@@ -89,6 +93,7 @@ private:
   std::int64_t windows_ = 0;
   std::atomic<int> spenders_ = 0;
   std::shared_ptr<running_plan> whole_;
+  std::shared_ptr<pool_room> room_;
   std::optional<cache> cache_;
   status_note note_{[figures = figures_] { return figures->reader_status(); }};
 };

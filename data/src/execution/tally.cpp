@@ -55,7 +55,7 @@ tally::tally(const dag::history& stages, std::int64_t budget_bytes, double cpus)
     const auto* map = operation_in<mapping>(step);
     for (const std::string& name : step.parts.empty() ? std::vector{step.name} : step.parts)
       tallies_.push_back({.stats = {name},
-                          .workers = map && map->actors > 0 ? map->actors : cpus,
+                          .workers = map && map->actors > 0 ? map->max_actors : cpus,
                           .metrics = metrics_of(name)});
   }
   first_stages_.push_back(static_cast<stage_id>(tallies_.size()));
@@ -88,6 +88,11 @@ void tally::add(const block_report& report, std::int64_t window, int retries) {
     add_lap(stage, lap, window);
     if (involved.insert(lap.stage).second)
       stage.calls.add(dag::run_figures{.nodes = {report.node}, .calls = 1, .retries = retries});
+  }
+  for (const skipped_rows& bad : report.skipped) {
+    stage_tally& stage = tallies_[bad.stage];
+    if (stage.stats.skipped_rows == 0) stage.first_skipped = bad.first;
+    stage.stats.skipped_rows += bad.count;
   }
   if (!report.spilled || report.laps.empty()) return;
   const auto [before, after] = *report.spilled;
@@ -175,6 +180,17 @@ pipeline_record tally::by_window(bool is_open) const {
   return made;
 }
 
+std::string tally::skipped_text() const {
+  const std::scoped_lock lock{mutex_};
+  std::string text;
+  for (const stage_tally& stage : tallies_) {
+    if (stage.stats.skipped_rows > 0)
+      text += fmt::format("troupe: {} skipped {}, such as {}\n", stage.stats.name,
+                          counted(stage.stats.skipped_rows, "row"), stage.first_skipped);
+  }
+  return text;
+}
+
 std::string tally::reader_status() const {
   const std::scoped_lock lock{mutex_};
   const std::string reader = fmt::format("the reader of the pipeline {}", stages_.built->title);
@@ -216,6 +232,11 @@ std::ostream& operator<<(std::ostream& out, const run_stats& stats) {
     print_row(stage.name, stage.tasks, fmt::format("{:.3f}", stage.seconds), stage.rows,
               format_bytes(stage.bytes), stage.window_rows, format_bytes(stage.window_bytes),
               format_bytes(stage.spilled_bytes));
+  }
+  for (const stage_stats& stage : stats.stages) {
+    if (stage.skipped_rows > 0)
+      out << fmt::format("{} skipped {}.\n", stage.name,
+                         detail::datasets::counted(stage.skipped_rows, "row"));
   }
   return out << fmt::format("The reader waited {:.3f} s of {:.3f} s, with a budget of {}. Bottleneck: {}\n",
                             stats.waiting_seconds, stats.seconds, format_bytes(stats.budget_bytes),

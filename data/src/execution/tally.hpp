@@ -29,6 +29,8 @@ public:
   std::vector<dag::run_figures> figures() const;
   dag::graph_record record() const;
   pipeline_record by_window(bool is_open) const;
+  /// A line for each stage that has skipped rows.
+  std::string skipped_text() const;
   /// For `troupe explain`.
   std::string reader_status() const;
 
@@ -41,6 +43,7 @@ private:
     dag::run_figures calls{};
     std::map<std::int64_t, std::pair<std::int64_t, std::int64_t>> recent_windows{};  ///< Rows and bytes.
     std::int64_t windows = 0;
+    std::string first_skipped{};
     std::array<series*, 3> metrics{};  ///< Rows, bytes and seconds.
   };
 

@@ -8,48 +8,21 @@
 #include <variant>
 #include <vector>
 
+#include "batches/evaluation.hpp"
 #include "troupe/data/batch.hpp"
 #include "troupe/data/file_options.hpp"
+#include "troupe/detail/formats/json.hpp"
 #include "troupe/generator.hpp"
 
 namespace troupe::detail::datasets {
-
-inline constexpr int nesting_max = 64;
-
-enum class cell_kind : std::uint8_t { boolean, integer, real, text };
-
-struct table_column {
-  std::string name{};
-  cell_kind kind = cell_kind::text;
-  int lists = 0;  ///< How deeply the cells lie within lists.
-  char decimal = '.';
-  bool is_declared = false;  ///< By the user, who may want `007` to be 7.
-};
-
-struct table {
-  std::vector<table_column> columns{};
-  bool has_others = false;  ///< Whether the files may have columns that are not read.
-};
 
 struct line_format {
   bool keep_blank = false;
 };
 
-/// Of one file.
-struct csv_layout {
-  char separator = ',';
-  std::vector<std::string> names{};
-  std::size_t first_row = 0;  ///< An offset in the text.
-};
-
-struct csv_format {
-  table read{};
-  data::csv_options options{};
-  csv_layout layout{};  ///< Set in a piece.
-};
-
-struct jsonl_format {
-  table read{};
+struct columnar_format {
+  formats::columnar kind{};
+  formats::table columns{};
 };
 
 struct npy_format {
@@ -59,41 +32,69 @@ struct npy_format {
 };
 
 struct binary_format {
-  bool decompress = false;
+  std::optional<bool> decompress{};
 };
 
-using file_format = std::variant<line_format, csv_format, jsonl_format, npy_format, binary_format>;
+using file_format = std::variant<line_format, formats::csv_format, formats::json_format, columnar_format,
+                                 npy_format, binary_format>;
+
+/// Which rows and columns of the files are wanted.
+struct selection {
+  /// In their order, and with those of partitions. It may have none if the files have.
+  data::batch no_rows{};
+  /// Rows that fail one of these may be left out.
+  std::vector<formula> filters{};
+};
 
 struct file_source {
-  std::vector<std::string> files{};
+  std::vector<formats::file_entry> files{};
   file_format format{};
   std::int64_t block_bytes = 0;
-  std::uint64_t bytes = 0;  ///< Of all the files.
+  selection wanted{};
+  formats::table partitions{};  ///< The columns that folders' names give.
+  std::uint64_t bytes = 0;      ///< Of all the files.
   std::optional<std::int64_t> blocks{};
   std::optional<std::int64_t> rows{};
+  std::vector<std::vector<std::int64_t>> parts{};  ///< Of each columnar file.
 };
 
-/// Offsets count the bytes as they are once unpacked and, for text, in UTF-8.
+/// Offsets count the bytes as they are once unpacked and, for text, in UTF-8. In a columnar file they count
+/// parts.
 struct file_piece {
   file_format format{};
-  std::string file{};
+  formats::file_entry file{};
+  selection wanted{};
+  data::batch constants{};  ///< One row, with the columns of its partition.
   std::uint64_t offset = 0;
   std::optional<std::uint64_t> size{};  ///< Without one, to the end.
   /// The piece itself, if it is of a file in which a worker could not seek.
   std::optional<buffer> bytes{};
   std::optional<std::int64_t> rows{};
+  bool ends_file = true;
 };
 
-/// Adds what can be known without reading the files through.
-file_source source_of(std::vector<std::string> files, file_format format, std::int64_t block_bytes);
+/// Adds what can be known without reading the files through. Throws `input_error` for a name in `types` or
+/// `columns` that the files lack.
+file_source source_of(std::vector<formats::file_entry> files, file_format format, std::int64_t block_bytes,
+                      const data::column_types& types = {}, const std::vector<std::string>& columns = {});
+/// Whether it can leave columns and rows out.
+bool is_table(const file_source& source);
+/// Reading only those columns of a table, in that order.
+file_source narrowed(file_source source, const std::vector<std::string>& columns);
+/// One row, with the columns that the file's folders give.
+data::batch constants_of(const std::string& file, const formats::table& partitions);
 
 /// The pieces of each block. `source` must outlive it.
 generator<std::vector<file_piece>> blocks_of(const file_source& source);
+/// If it is known before the file is read.
+std::optional<std::int64_t> blocks_in(const file_source& source);
+std::int64_t rows_per_block(const any_tensor& no_rows, std::int64_t block_bytes);
 
-/// Throws `input_error`, naming the file and the line.
-data::batch read_piece(const file_piece& piece);
-
-/// The columns that the pieces have.
+/// Throws `input_error`, naming the file and the line. If it `may_pack`, text may have the `packed_flag`.
+data::batch read_piece(const file_piece& piece, bool may_pack = false);
+/// The columns that the files themselves give.
 data::batch no_rows_of(const file_format& format);
+/// Throws `input_error` if the stream ends first.
+std::string_view exactly(byte_stream& bytes, std::size_t size);
 
 }  // namespace troupe::detail::datasets

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "files/formats.hpp"
-#include "text/npy_header.hpp"
+#include "troupe/detail/formats/npy_header.hpp"
 
 namespace troupe::detail::datasets {
 

@@ -1,80 +1,60 @@
-// Cuts files into pieces, and reads one.
+// Cuts files into pieces. Saved positions count blocks, so a file must always be cut at the same places.
 
-#include <fmt/format.h>
-
-#include <algorithm>
-
-#include "batches/dtypes.hpp"
 #include "blocks/interval.hpp"
-#include "files/csv.hpp"
-#include "files/jsonl.hpp"
 #include "files/npy.hpp"
-#include "files/table_builder.hpp"
-#include "files/text.hpp"
-#include "text/csv_records.hpp"
-#include "troupe/errors.hpp"
+#include "troupe/detail/datasets/dtypes.hpp"
+#include "troupe/detail/formats/csv_records.hpp"
+#include "troupe/detail/formats/text_file.hpp"
 
 namespace troupe::detail::datasets {
 namespace {
 
-constexpr std::size_t unpacked_bytes_max = std::size_t{2} << 30;
+using formats::file_entry;
+
 constexpr std::size_t files_per_block_max = 256;
 
-bool is_one_block(const std::string& file, std::uint64_t block_bytes) {
+bool is_one_block(const file_entry& file, std::uint64_t block_bytes) {
   constexpr std::uint64_t usual_packing = 4;
-  const std::uint64_t size = size_of_file(file);
-  return size <= block_bytes / usual_packing || (size <= block_bytes && open_text(file).is_plain);
+  return file.size <= block_bytes / usual_packing ||
+         (file.size <= block_bytes && open_text(file.path).is_plain);
 }
 
 generator<file_piece> cut_text(file_piece next, std::size_t block_bytes) {
-  auto* const csv = std::get_if<csv_format>(&next.format);
+  auto* const csv = std::get_if<formats::csv_format>(&next.format);
+  auto* const json = std::get_if<formats::json_format>(&next.format);
   if (csv) {
-    csv->layout = layout_of_file(next.file, *csv);
+    csv->layout = layout_of_file(next.file.path, *csv);
     next.offset = csv->layout.first_row;
   }
+  if (json) json->layout = formats::layout_of_json(*open_text(next.file.path).bytes);
   if (is_one_block(next.file, block_bytes)) {
     co_yield next;
     co_return;
   }
-  const opened_file text = open_text(next.file);
-  const std::uint64_t file_bytes = size_of_file(next.file);
+  const opened_file text = open_text(next.file.path);
+  const bool has_long_objects = json && json->layout != formats::json_layout::lines;
   for (text.bytes->skip(next.offset); !text.bytes->peek().empty(); next.offset += *next.size) {
-    // Only quotes make the end of a row depend on all that comes before.
-    const bool may_skip = text.is_plain && !csv && next.offset + block_bytes + 3 < file_bytes;
+    // Only quotes and braces make the end of a row depend on all that comes before.
+    const bool may_skip =
+        text.is_plain && !csv && !has_long_objects && next.offset + block_bytes + 3 < next.file.size;
     if (may_skip) text.bytes->skip(block_bytes);
-    const std::size_t seen = size_of_rows(*text.bytes, may_skip ? 0 : block_bytes,
-                                          csv ? std::optional{csv->layout.separator} : std::nullopt);
+    const std::size_t seen = has_long_objects
+                                 ? formats::size_of_objects(*text.bytes, block_bytes)
+                                 : size_of_rows(*text.bytes, may_skip ? 0 : block_bytes,
+                                                csv ? std::optional{csv->layout.separator} : std::nullopt);
     next.size = (may_skip ? block_bytes : 0) + seen;
     if (!text.is_plain) next.bytes = buffer::copy_of(bytes_of(text.bytes->peek().substr(0, seen)));
     text.bytes->consume(seen);
+    next.ends_file = text.bytes->peek().empty();
     co_yield next;
   }
 }
 
-std::string_view exactly(byte_stream& bytes, std::size_t size) {
-  const std::string_view found = bytes.peek(size).substr(0, size);
-  if (found.size() < size) bytes.fail("the file ends too early: it is truncated, or has changed");
-  return found;
-}
-
-std::string_view all_of(byte_stream& bytes, std::size_t expected) {
-  for (std::size_t wanted = std::min(expected, unpacked_bytes_max) + 1;; wanted *= 2) {
-    wanted = std::min(wanted, unpacked_bytes_max + 1);
-    if (const std::string_view found = bytes.peek(wanted); found.size() < wanted) return found;
-    if (wanted > unpacked_bytes_max) bytes.fail("it holds more than the 2 GiB that one block may read");
-  }
-}
-
-std::int64_t rows_per_block(const any_tensor& no_rows, std::int64_t block_bytes) {
-  const auto row_bytes = static_cast<std::int64_t>(elements_per_row(no_rows) * size_of(no_rows.type()));
-  return std::max<std::int64_t>(1, block_bytes / std::max<std::int64_t>(1, row_bytes));
-}
-
 generator<file_piece> cut_array(file_piece next, std::int64_t block_bytes) {
-  const opened_file array = open_unpacked(next.file);
+  const opened_file array = open_unpacked(next.file.path);
   const npy_header header = read_npy_header(*array.bytes);
   auto& format = std::get<npy_format>(next.format);
-  require_alike(header, format.no_rows, next.file);
+  require_alike(header, format.no_rows, array.bytes->name());
   format.is_swapped = header.is_swapped;
   next.offset = header.size;
   const std::int64_t step = rows_per_block(format.no_rows, block_bytes);
@@ -89,68 +69,70 @@ generator<file_piece> cut_array(file_piece next, std::int64_t block_bytes) {
   }
 }
 
-generator<std::vector<file_piece>> group_whole_files(const file_source& source) {
+/// A row group is a block. Record batches are often small, so several share one.
+std::int64_t blocks_for(const file_source& source, std::size_t file) {
+  const std::int64_t parts = std::ssize(source.parts[file]);
+  if (std::get<columnar_format>(source.format).kind == formats::columnar::parquet) return parts;
+  return std::min(parts, divide_up(static_cast<std::int64_t>(source.files[file].size), source.block_bytes));
+}
+
+generator<file_piece> cut_columnar(file_piece next, const file_source& source, std::size_t file) {
+  const std::vector<std::int64_t>& parts = source.parts[file];
+  for (std::int64_t block = 0, blocks = blocks_for(source, file); block < blocks; ++block) {
+    const interval own = even_share(std::ssize(parts), blocks, block);
+    next.offset = own.first;
+    next.size = own.size();
+    if (source.rows && source.wanted.filters.empty()) next.rows = parts[own.first];
+    co_yield next;
+  }
+}
+
+/// The files from `first` on that share a block.
+std::vector<file_piece> whole_files_from(const file_source& source, std::size_t first) {
   std::vector<file_piece> group;
   std::uint64_t bytes = 0;
-  for (const std::string& file : source.files) {
-    const std::uint64_t size = size_of_file(file);
+  for (const file_entry& file : std::span{source.files}.subspan(first)) {
+    bytes += file.size;
     if (!group.empty() &&
-        (std::cmp_greater(bytes + size, source.block_bytes) || group.size() == files_per_block_max)) {
-      co_yield std::exchange(group, {});
-      bytes = 0;
-    }
+        (std::cmp_greater(bytes, source.block_bytes) || group.size() == files_per_block_max))
+      break;
     group.push_back({.format = source.format, .file = file, .rows = 1});
-    bytes += size;
   }
-  co_yield std::move(group);
+  return group;
 }
 
-data::batch parse_lines(std::string_view text, const line_format& format) {
-  data::text_column::builder lines;
-  while (!text.empty()) {
-    const std::string_view line = take_line(text);
-    if (format.keep_blank || !is_blank(line)) lines.push_back(line);
+generator<std::vector<file_piece>> group_whole_files(const file_source& source) {
+  for (std::size_t first = 0; first < source.files.size();) {
+    std::vector<file_piece> group = whole_files_from(source, first);
+    first += group.size();
+    co_yield std::move(group);
   }
-  return {{"text", std::move(lines).finish()}};
 }
 
-data::batch whole_files(const std::vector<std::string>& names, std::string_view bytes) {
-  std::vector<std::int64_t> offsets(names.size() + 1, std::ssize(bytes));
-  offsets.front() = 0;
-  const any_tensor items{dtype::uint8, {bytes.size()}, buffer::copy_of(bytes_of(bytes))};
-  return {{"path", data::text_column::from(names)},
-          {"bytes", data::list_column{tensor<std::int64_t>::from(offsets), items}}};
-}
-
-std::unique_ptr<byte_stream> open_for(const file_piece& piece) {
-  const auto* binary = std::get_if<binary_format>(&piece.format);
-  if (binary && !binary->decompress) return open_file(piece.file);
-  const bool is_text = !binary && !std::holds_alternative<npy_format>(piece.format);
-  return (is_text ? open_text(piece.file) : open_unpacked(piece.file)).bytes;
+generator<file_piece> pieces_of_file(const file_source& source, std::size_t file) {
+  const file_piece whole{source.format, source.files[file], source.wanted,
+                         constants_of(source.files[file].path, source.partitions)};
+  if (std::holds_alternative<columnar_format>(source.format)) return cut_columnar(whole, source, file);
+  return std::holds_alternative<npy_format>(source.format) ? cut_array(whole, source.block_bytes)
+                                                           : cut_text(whole, source.block_bytes);
 }
 
 }  // namespace
 
-file_source source_of(std::vector<std::string> files, file_format format, std::int64_t block_bytes) {
-  file_source source{std::move(files), std::move(format), block_bytes};
-  for (const std::string& file : source.files) source.bytes += size_of_file(file);
-  if (auto* const array = std::get_if<npy_format>(&source.format)) {
-    source.blocks = source.rows = 0;
-    for (const std::string& file : source.files) {
-      const npy_header header = read_npy_header(*open_unpacked(file).bytes);
-      if (&file == &source.files.front()) array->no_rows = header.no_rows;
-      require_alike(header, array->no_rows, file);
-      *source.rows += header.rows;
-      *source.blocks += divide_up(header.rows, rows_per_block(header.no_rows, block_bytes));
-    }
-  } else if (std::holds_alternative<binary_format>(source.format)) {
-    source.rows = std::ssize(source.files);
-    source.blocks = std::ranges::distance(group_whole_files(source));
-  } else if (std::ranges::all_of(source.files,
-                                 [&](const std::string& file) { return is_one_block(file, block_bytes); })) {
-    source.blocks = std::ssize(source.files);
+std::int64_t rows_per_block(const any_tensor& no_rows, std::int64_t block_bytes) {
+  const auto row_bytes = static_cast<std::int64_t>(elements_per_row(no_rows) * size_of(no_rows.type()));
+  return std::max<std::int64_t>(1, block_bytes / std::max<std::int64_t>(1, row_bytes));
+}
+
+std::optional<std::int64_t> blocks_in(const file_source& source) {
+  if (std::holds_alternative<binary_format>(source.format))
+    return std::ranges::distance(group_whole_files(source));
+  std::int64_t blocks = 0;
+  for (std::size_t file = 0; file < source.files.size(); ++file) {
+    if (source.parts.empty() && !is_one_block(source.files[file], source.block_bytes)) return std::nullopt;
+    blocks += source.parts.empty() ? 1 : blocks_for(source, file);
   }
-  return source;
+  return blocks;
 }
 
 generator<std::vector<file_piece>> blocks_of(const file_source& source) {
@@ -158,45 +140,9 @@ generator<std::vector<file_piece>> blocks_of(const file_source& source) {
     for (std::vector<file_piece>& group : group_whole_files(source)) co_yield std::move(group);
     co_return;
   }
-  for (const std::string& file : source.files) {
-    const file_piece whole{source.format, file};
-    const generator<file_piece> pieces = std::holds_alternative<npy_format>(source.format)
-                                             ? cut_array(whole, source.block_bytes)
-                                             : cut_text(whole, source.block_bytes);
-    for (file_piece& piece : pieces) co_yield std::vector<file_piece>(1, piece);
+  for (std::size_t file = 0; file < source.files.size(); ++file) {
+    for (file_piece& piece : pieces_of_file(source, file)) co_yield std::vector<file_piece>(1, piece);
   }
-}
-
-data::batch read_piece(const file_piece& piece) {
-  std::unique_ptr<byte_stream> file;
-  std::string_view bytes;
-  if (piece.bytes) {
-    bytes = piece.bytes->text();
-  } else {
-    file = open_for(piece);
-    file->skip(piece.offset);
-    bytes = piece.size ? exactly(*file, *piece.size) : all_of(*file, size_of_file(piece.file));
-  }
-
-  if (std::holds_alternative<binary_format>(piece.format)) return whole_files({piece.file}, bytes);
-  if (const auto* array = std::get_if<npy_format>(&piece.format))
-    return parse_npy(bytes, *piece.rows, *array);
-  data::batch rows;
-  parse_located(piece.file, piece.offset, bytes, [&] {
-    require_utf8(bytes);
-    if (const auto* lines = std::get_if<line_format>(&piece.format)) rows = parse_lines(bytes, *lines);
-    if (const auto* csv = std::get_if<csv_format>(&piece.format)) rows = parse_csv(bytes, *csv);
-    if (const auto* jsonl = std::get_if<jsonl_format>(&piece.format)) rows = parse_jsonl(bytes, jsonl->read);
-  });
-  return rows;
-}
-
-data::batch no_rows_of(const file_format& format) {
-  return std::visit(overloaded{[](const line_format& lines) { return parse_lines({}, lines); },
-                               [](const npy_format& array) { return parse_npy({}, 0, array); },
-                               [](const binary_format&) { return whole_files({}, {}); },
-                               [](const auto& typed) { return table_builder{typed.read}.finish(); }},
-                    format);
 }
 
 }  // namespace troupe::detail::datasets

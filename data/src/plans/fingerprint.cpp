@@ -5,6 +5,7 @@
 #include <xxhash.h>
 
 #include "plans/plan.hpp"
+#include "values/blobs.hpp"
 
 namespace troupe::detail::datasets {
 namespace {
@@ -19,6 +20,10 @@ std::string mark_of(const stored_source& source) {
   return fmt::format("stored {}", source.blocks.size());
 }
 std::string mark_of(const file_source& source) {
+  const auto* format = std::get_if<columnar_format>(&source.format);
+  if (format && format->kind == formats::columnar::parquet)
+    return fmt::format("held {}\nrepartition {}\nmap 0", *source.blocks,
+                       std::max<std::int64_t>(*source.blocks, 1));
   return fmt::format("files {} {} {}", source.files.size(), source.bytes, source.block_bytes);
 }
 std::string mark_of(const window_source&) {
@@ -57,18 +62,47 @@ std::string mark_with_keys(std::string mark, const std::vector<data::sort_key>& 
 }
 
 std::string mark_of(const sorting& sort) {
-  return mark_with_keys("sort", sort.keys);
+  return mark_with_keys(sort.keeps_groups ? "groups" : "sort", sort.keys);
 }
 std::string mark_of(const grouping& groups) {
   return mark_with_keys("group", groups.keys);
 }
 
+std::string mark_of(const joining& join) {
+  return fmt::format("join {} {} {} {}", static_cast<int>(join.options.kind), fmt::join(join.keys, ","),
+                     broadcast_limit(join), join.options.partitions.value());
+}
+
+/// Unlike a user's function, these can be compared.
+std::string mark_of(const row_step& step) {
+  if (const auto* filter = std::get_if<filter_rows>(&step.action)) return " where " + filter->condition.text;
+  const auto* sample = std::get_if<keep_fraction>(&step.action);
+  return sample ? fmt::format(" sample {} {}", sample->fraction,
+                              sample->seed ? std::to_string(*sample->seed) : "")
+                : "";
+}
+
 }  // namespace
+
+std::int64_t broadcast_limit(const joining& join) {
+  return std::min<std::int64_t>(join.options.broadcast_bytes, local_store_usage().capacity_bytes / 8);
+}
+
+std::int64_t parquet_bytes_of(const plan& built) {
+  std::uint64_t bytes = 0;
+  for (const dag::vertex& step : built.graph.vertices) {
+    if (reads_parquet(step)) bytes += operation_in<file_source>(step)->bytes;
+  }
+  return static_cast<std::int64_t>(bytes);
+}
 
 std::uint64_t fingerprint_of(const plan& built) {
   std::string text;
-  for (const dag::vertex& step : built.graph.vertices)
-    text += std::visit([](const auto& what) { return mark_of(what); }, stage_of(step).what) + '\n';
+  for (const dag::vertex& step : built.graph.vertices) {
+    text += std::visit([](const auto& what) { return mark_of(what); }, stage_of(step).what);
+    for (const row_step& each : stage_of(step).steps) text += mark_of(each);
+    text += '\n';
+  }
   return XXH3_64bits(text.data(), text.size());
 }
 

@@ -7,6 +7,7 @@
 
 #include "base/system.hpp"
 #include "plans/outline.hpp"
+#include "troupe/detail/formats/locations.hpp"
 #include "troupe/task.hpp"
 
 namespace troupe::detail::datasets {
@@ -40,7 +41,8 @@ plan_ptr with_shuffle(const plan& before, std::string name, const data::shuffle_
   return extended(before, {std::move(name), std::move(detail)}, {shuffling{options}});
 }
 
-plan_ptr with_sort(const plan& before, std::string name, std::vector<data::sort_key> keys) {
+plan_ptr with_sort(const plan& before, std::string name, std::vector<data::sort_key> keys,
+                   bool keeps_groups = false) {
   std::vector<std::string> names;
   std::vector<std::string> shown;
   for (const data::sort_key& key : keys) {
@@ -48,13 +50,19 @@ plan_ptr with_sort(const plan& before, std::string name, std::vector<data::sort_
     shown.push_back(key.column + (key.is_descending ? " descending" : ""));
   }
   listed("sort", names);
-  return checked(extended(before, {std::move(name), listed("sort", shown)}, {sorting{std::move(keys)}}));
+  return checked(
+      extended(before, {std::move(name), listed("sort", shown)}, {sorting{std::move(keys), keeps_groups}}));
 }
 
 plan_ptr with_groups(const plan& before, const std::vector<std::string>& keys,
                      std::vector<data::aggregate> results) {
   std::vector<std::string> names = keys;
-  for (const data::aggregate& result : results) names.push_back(result.name);
+  for (const data::aggregate& result : results) {
+    if (result.column.empty() && result.what != data::aggregate::kind::count &&
+        result.what != data::aggregate::kind::own)
+      throw input_error{fmt::format("the aggregate {} needs a column", result.name)};
+    names.push_back(result.name);
+  }
   return checked(extended(before, {keys.empty() ? "aggregate" : "group_by", listed("aggregate", names)},
                           {grouping{{keys.begin(), keys.end()}, std::move(results)}}));
 }
@@ -63,26 +71,64 @@ std::string known(std::optional<std::int64_t> count) {
   return count ? std::to_string(*count) : "?";
 }
 
-}  // namespace
-
-plan_ptr with_map(const plan& before, mapper function, const data::map_options& options) {
+plan_ptr mapped_by(const plan& before, mapper function, const data::map_options& options,
+                   std::vector<std::string> group_keys) {
   constexpr std::array kinds{"map_batches", "map", "filter", "flat_map"};
   label named{function.label.empty() ? function_of(function.function).short_name : function.label,
-              kinds[static_cast<std::size_t>(function.kind)]};
+              group_keys.empty() ? kinds[static_cast<std::size_t>(function.kind)] : "map_groups"};
   const task_options reserved{.cpus = options.cpus.value_or(function.constructor ? 0 : 1),
                               .gpus = options.gpus,
                               .memory_bytes = options.memory_bytes,
                               .resources = options.resources};
   mapping work{make_task_call(function.function, reserved, {}).needs};
   if (options.batch_size) {
+    if (function.kind != map_kind::batches || !group_keys.empty())
+      throw input_error{"batch_size is only for map_batches"};
     work.batch_size = within("batch_size", *options.batch_size, 1);
     named.detail += fmt::format(" of {}", counted(*work.batch_size, "row"));
   }
   if (function.constructor) {
     work.actors = static_cast<int>(within("a pool's actors", options.actors, 1, pool_size_max));
+    work.max_actors = static_cast<int>(
+        within("a pool's max_actors", options.max_actors.value_or(work.actors), work.actors, pool_size_max));
+    work.needs.is_pooled = true;
     named.detail += " on a pool";
   }
-  return extended(before, std::move(named), {std::move(work), {{std::move(function)}}});
+  map_rules rules{work.batch_size, std::move(group_keys),
+                  options.on_error == data::on_error::skip || !options.errors_to.empty()};
+  if (!options.errors_to.empty()) rules.errors_to = formats::located(options.errors_to);
+  if (rules.skips_errors) named.detail += "\nskips bad rows";
+  return extended(before, std::move(named),
+                  {std::move(work), {{.action = std::move(function), .rules = std::move(rules)}}});
+}
+
+}  // namespace
+
+plan_ptr with_map(const plan& before, mapper function, const data::map_options& options) {
+  return mapped_by(before, std::move(function), options, {});
+}
+
+plan_ptr with_group_map(const plan& before, const std::vector<std::string>& keys, mapper function,
+                        const data::map_options& options) {
+  return mapped_by(*with_sort(before, "group_by", {keys.begin(), keys.end()}, true), std::move(function),
+                   options, keys);
+}
+
+plan_ptr with_filter(const plan& before, const data::expression& condition) {
+  return checked(
+      extended(before, {"filter", condition.text()}, {mapping{}, {{filter_rows{formula_of(condition)}}}}));
+}
+
+plan_ptr with_column(const plan& before, std::string name, const data::expression& value) {
+  label named{"with_column", fmt::format("{} = {}", name, value.text())};
+  return checked(extended(before, std::move(named),
+                          {mapping{}, {{compute_column{std::move(name), formula_of(value)}}}}));
+}
+
+plan_ptr with_sample(const plan& before, double fraction, const data::sampling_options& options) {
+  const keep_fraction sample{real_within("a sample's fraction", fraction, 0, 1), options.seed};
+  return extended(before, {"random_sample", fmt::format("{:g} of the rows", fraction)},
+                  {mapping{}, {{sample}}});
 }
 
 plan_ptr with_columns(const plan& before, std::vector<std::string> names) {
@@ -138,6 +184,24 @@ dataset dataset::aggregate(one_or_more<data::aggregate> results) const {
   return dataset{with_groups(plan(), {}, std::move(results.all))};
 }
 
+dataset dataset::join(const dataset& other, one_or_more<std::string> keys, join_options options) const {
+  constexpr std::array kinds{"inner",     "left outer", "right outer", "full outer",
+                             "left semi", "right semi", "left anti",   "right anti"};
+  if (options.right_keys.empty()) options.right_keys = keys.all;
+  std::string detail =
+      fmt::format("{} on {}", kinds.at(static_cast<std::size_t>(options.kind)), listed("join", keys.all));
+  if (options.right_keys != keys.all) detail += " = " + listed("join", options.right_keys);
+  if (options.right_keys.size() != keys.all.size())
+    throw input_error{fmt::format("the join has {} keys on the left and {} on the right", keys.all.size(),
+                                  options.right_keys.size())};
+  within("a join's partitions", options.partitions, 1, 1'000'000);
+  within("broadcast_bytes", options.broadcast_bytes, 0);
+  joining step{std::move(keys.all),
+               std::move(options),
+               {outline_of(plan()).no_rows.has_value(), outline_of(other.plan()).no_rows.has_value()}};
+  return dataset{checked(extended(plan(), {"join", std::move(detail)}, {std::move(step)}, &other.plan()))};
+}
+
 dataset dataset::union_with(const dataset& other) const {
   return dataset{checked(extended(plan(), {"union"}, {uniting{}}, &other.plan()))};
 }
@@ -181,7 +245,7 @@ pipeline pipeline::sort_each_window(one_or_more<sort_key> keys) const {
 }
 
 std::ostream& operator<<(std::ostream& out, const dataset& rows) {
-  const outline whole = outline_of(detail::inside_of(rows));
+  const outline whole = outline_of(detail::inside_of(rows), true);
   return out << fmt::format("Dataset(num_blocks={}, num_rows={}, schema={})", known(whole.blocks),
                             known(whole.rows), whole.no_rows ? whole.no_rows->schema() : "?");
 }

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include <fmt/format.h>
 #include "batches/ordering.hpp"
+#include "batches/unify.hpp"
 
 namespace troupe::detail::datasets {
 namespace {
@@ -23,7 +25,7 @@ struct outliner {
     known = {std::ssize(step.blocks), 0, step.no_rows};
     for (const stored_block& each : step.blocks) *known.rows += each.rows;
   }
-  void operator()(const file_source& step) { known = {step.blocks, step.rows, no_rows_of(step.format)}; }
+  void operator()(const file_source& step) { known = {step.blocks, step.rows, step.wanted.no_rows}; }
   void operator()(const window_source& step) {
     known = {.windows = {}, .sequence = &step, .pipeline_stages = 1};
   }
@@ -44,17 +46,26 @@ struct outliner {
   }
   void operator()(const shuffling&) {}
   void operator()(const sorting& step) {
-    if (has_columns()) static_cast<void>(row_keys{*known.no_rows, step.keys});
+    if (has_columns()) sort_order(*known.no_rows, step.keys);
   }
   void operator()(const grouping& step) {
     known.rows.reset();
     if (step.keys.empty()) known.blocks = 1;
-    if (has_columns()) known.no_rows = final_aggregates(partial_aggregates(*known.no_rows, step), step);
+    const auto never = [](std::size_t, const data::batch& rows) { return rows; };
+    if (has_columns())
+      known.no_rows = final_aggregates(partial_aggregates(*known.no_rows, step, never), step, never);
+    if (std::ranges::count(step.results, data::aggregate::kind::own, &data::aggregate::what) > 0)
+      known.no_rows.reset();
+  }
+  void operator()(const joining& step) {
+    const bool has_both = has_columns() && second->no_rows && !second->no_rows->columns().empty();
+    if (has_columns()) std::ignore = known.no_rows->select(step.keys);
+    known = {.no_rows = has_both ? std::optional{joined_rows(*known.no_rows, *second->no_rows, step)}
+                                 : std::nullopt};
   }
   void operator()(uniting) {
-    if (has_columns() && second->no_rows && !second->no_rows->columns().empty() && known.rows != 0 &&
-        second->rows != 0)
-      require_same_columns(*known.no_rows, *second->no_rows);
+    if (known.no_rows && second->no_rows && known.rows != 0 && second->rows != 0)
+      common_columns(*known.no_rows, *second->no_rows);
     known = {sum(known.blocks, second->blocks), sum(known.rows, second->rows),
              known.no_rows == second->no_rows ? known.no_rows : std::nullopt};
   }
@@ -81,8 +92,16 @@ struct outliner {
       if (has_columns()) known.no_rows = known.no_rows->select(kept->names);
       return;
     }
-    if (!map || map->kind != map_kind::rows) known.rows.reset();
-    if (!map || map->kind != map_kind::filter) known.no_rows.reset();
+    if (const auto* computed = std::get_if<compute_column>(&step.action)) {
+      if (has_columns())
+        known.no_rows = known.no_rows->with(computed->name, evaluate(computed->value, *known.no_rows));
+      return;
+    }
+    const auto* filter = std::get_if<filter_rows>(&step.action);
+    if (filter && has_columns()) rows_matching(filter->condition, *known.no_rows);
+    if (!map || map->kind != map_kind::rows || step.rules.skips_errors) known.rows.reset();
+    if (map ? map->kind != map_kind::filter : !filter && !std::holds_alternative<keep_fraction>(step.action))
+      known.no_rows.reset();
   }
 
   /// An empty file has none, and lacks none.
@@ -94,7 +113,14 @@ struct outliner {
 
 }  // namespace
 
-outline outline_of(const plan& built) {
+outline finite_outline(const plan& built, std::string_view verb) {
+  outline known = outline_of(built);
+  if (!known.epochs) throw input_error{fmt::format("a pipeline that repeats for ever cannot be {}", verb)};
+  return known;
+}
+
+outline outline_of(const plan& built, bool to_print) {
+  const auto counted_rows = to_print ? counted_rows_of(built) : decltype(built.counted_rows){};
   std::vector<outline> outlines;
   for (const dag::vertex& step : built.graph.vertices) {
     outliner walk{step.inputs.empty() ? outline{} : outlines[step.inputs[0].from],
@@ -102,6 +128,8 @@ outline outline_of(const plan& built) {
     if (walk.known.pipeline_stages > 0 && !operation_in<repetition>(step)) ++walk.known.pipeline_stages;
     std::visit(walk, stage_of(step).what);
     for (const row_step& each : stage_of(step).steps) walk.add(each);
+    const auto found = counted_rows.find(static_cast<dag::vertex_index>(outlines.size()));
+    if (found != counted_rows.end() && !walk.known.rows) walk.known.rows = found->second;
     outlines.push_back(std::move(walk.known));
   }
   return outlines.back();

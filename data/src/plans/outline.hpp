@@ -17,6 +17,9 @@ struct outline {
 };
 
 /// Throws `input_error` for an operator that names a column which is known to be missing.
-outline outline_of(const plan& built);
+/// What is only `to_print` may come from an earlier `count`.
+outline outline_of(const plan& built, bool to_print = false);
+/// Throws `input_error` if it repeats for ever, and so cannot be `verb`.
+outline finite_outline(const plan& built, std::string_view verb);
 
 }  // namespace troupe::detail::datasets

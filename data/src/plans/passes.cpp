@@ -1,10 +1,12 @@
-// The passes over dataset plans. None changes a row, a block's bounds or a draw.
+// The passes over dataset plans. None changes a row, a block's bounds or a draw, except that a join may find
+// a side small enough to broadcast once it has fewer columns.
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "files/table_builder.hpp"
+#include "batches/tables.hpp"
+#include "plans/column_needs.hpp"
 #include "plans/plan.hpp"
 
 namespace troupe::detail::datasets {
@@ -77,7 +79,8 @@ near_miss blocked(std::string_view verb, const vertex& left, const vertex& obsta
 std::optional<graph> push_down_limits(const graph& before, near_misses& missed) {
   const auto keeps_rows = [](const vertex& step) {
     const auto* map = action_in<mapper>(step);
-    return map ? map->kind == map_kind::rows : action_in<keep_columns>(step) != nullptr;
+    if (map) return map->kind == map_kind::rows && !stage_of(step).steps.front().rules.skips_errors;
+    return action_in<keep_columns>(step) || action_in<compute_column>(step);
   };
   rewriting plan{before};
   for (vertex_index index = 0; index < plan.size(); ++index) {
@@ -99,19 +102,36 @@ bool needs_only(const vertex& step, const std::vector<std::string>& columns) {
   return operation_in<limiting>(step) || operation_in<repartitioning>(step) || operation_in<shuffling>(step);
 }
 
+const file_source* table_source_in(const vertex& step) {
+  const auto* files = operation_in<file_source>(step);
+  return files && is_table(*files) && !files->wanted.no_rows.columns().empty() ? files : nullptr;
+}
+
 /// The source, reading only those columns, if it is one that can.
 std::optional<vertex> narrowed(vertex source, const std::vector<std::string>& columns) {
-  const auto* files = operation_in<file_source>(source);
+  const file_source* const files = table_source_in(source);
   if (!files) return std::nullopt;
-  file_source fewer = *files;
-  auto* const csv = std::get_if<csv_format>(&fewer.format);
-  auto* const jsonl = std::get_if<jsonl_format>(&fewer.format);
-  table* const read = csv ? &csv->read : jsonl ? &jsonl->read : nullptr;
-  if (!read || read->columns.empty()) return std::nullopt;
-  *read = chosen_from(read->columns, {}, columns);
   source.detail += fmt::format("\nonly {}", fmt::join(columns, ", "));
-  set_stage(source, {std::move(fewer)});
+  set_stage(source, {datasets::narrowed(*files, columns)});
   return source;
+}
+
+/// Says whether any source has a column that nothing reads.
+bool drop_unread_columns(graph& plan) {
+  bool has_changed = false;
+  for (vertex_index index = 0; const column_need& need : column_needs(plan)) {
+    vertex& step = plan.vertices[index++];
+    const file_source* const files = table_source_in(step);
+    if (!files || !need) continue;
+    const std::vector<std::string> all = names_in(files->wanted.no_rows);
+    std::vector<std::string> read = all;
+    std::erase_if(read, [&](const std::string& name) { return !need->contains(name); });
+    if (read.empty()) read = {all.front()};
+    if (read == all) continue;
+    step = *narrowed(step, read);
+    has_changed = true;
+  }
+  return has_changed;
 }
 
 std::optional<graph> push_down_columns(const graph& before, near_misses& missed) {
@@ -128,7 +148,38 @@ std::optional<graph> push_down_columns(const graph& before, near_misses& missed)
       missed.push_back(blocked("pushed down", plan[at], above, "may need the other columns"));
     }
   }
-  return std::move(plan).finish();
+  const std::optional<graph> moved = std::move(plan).finish();
+  graph after = moved.value_or(before);
+  return drop_unread_columns(after) ? std::optional{std::move(after)} : moved;
+}
+
+/// The filter stays, since a reader only skips the files and row groups in which no row can match.
+std::optional<graph> push_down_filters(const graph& before, near_misses& missed) {
+  std::optional<graph> after;
+  for (const vertex& step : before.vertices) {
+    const auto* filter = action_in<filter_rows>(step);
+    if (!filter) continue;
+    const std::vector<std::string> used = columns_used(filter->condition.terms);
+    const auto leaves_them = [&](const vertex& above) {
+      const auto* computed = action_in<compute_column>(above);
+      return computed ? std::ranges::count(used, computed->name) == 0
+                      : action_in<keep_columns>(above) || action_in<filter_rows>(above);
+    };
+    vertex_index at = step.inputs.front().from;
+    while (leaves_them(before.vertices[at])) at = before.vertices[at].inputs.front().from;
+    const file_source* const files = table_source_in((after ? *after : before).vertices[at]);
+    if (!files) {
+      if (!before.vertices[at].inputs.empty())
+        missed.push_back(blocked("pushed down", step, before.vertices[at], "lies between it and the reader"));
+    } else if (!files->partitions.empty() || reads_parquet(before.vertices[at])) {
+      file_source fewer = *files;
+      fewer.wanted.filters.push_back(filter->condition);
+      vertex& source = (after ? *after : after.emplace(before)).vertices[at];
+      source.detail += "\nwhere " + filter->condition.text;
+      set_stage(source, {std::move(fewer)});
+    }
+  }
+  return after;
 }
 
 std::vector<std::string> parts_of(const vertex& step) {
@@ -144,7 +195,7 @@ std::optional<graph> fuse_maps(const graph& before, near_misses& missed) {
     const vertex& above = plan.input_of(index);
     const auto* earlier = operation_in<mapping>(above);
     if (!earlier && !operation_in<shuffling>(above) && !operation_in<sorting>(above) &&
-        !operation_in<grouping>(above))
+        !operation_in<grouping>(above) && !operation_in<joining>(above))
       continue;
 
     if (map->actors > 0 || (earlier && earlier->actors > 0)) {
@@ -170,9 +221,10 @@ std::optional<graph> fuse_maps(const graph& before, near_misses& missed) {
 }  // namespace
 
 dag::history optimized(const plan& built) {
-  const auto [limits, columns, maps] = dag::dataset_passes;
+  const auto [limits, columns, filters, maps] = dag::dataset_passes;
   std::vector<dag::graph_pass> passes{{std::string{limits}, push_down_limits},
                                       {std::string{columns}, push_down_columns},
+                                      {std::string{filters}, push_down_filters},
                                       {std::string{maps}, fuse_maps}};
   dag::apply_settings(passes, built.options.disable);
   return dag::run_passes(built.graph, passes);

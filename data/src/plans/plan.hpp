@@ -48,6 +48,7 @@ struct mapping {
   demand needs{};
   std::optional<std::int64_t> batch_size{};  ///< Of the first step.
   int actors = 0;
+  int max_actors = 0;
 };
 
 struct limiting {
@@ -68,6 +69,7 @@ struct shuffling {
 
 struct sorting {
   std::vector<data::sort_key> keys{};
+  bool keeps_groups = false;  ///< Rows with equal keys go to one block.
 };
 
 struct uniting {};
@@ -82,14 +84,16 @@ struct repetition {
   std::optional<std::int64_t> epochs{};  ///< None means for ever.
 };
 
-using operation =
-    std::variant<range_source, held_source, stored_source, file_source, window_source, mapping, limiting,
-                 repartitioning, shuffling, sorting, grouping, uniting, zipping, windowing, repetition>;
+using operation = std::variant<range_source, held_source, stored_source, file_source, window_source, mapping,
+                               limiting, repartitioning, shuffling, sorting, grouping, joining, uniting,
+                               zipping, windowing, repetition>;
 
 /// What is done to each block by itself.
 struct row_step {
-  std::variant<mapper, keep_columns, count_rows, write_rows> action{};
+  std::variant<mapper, keep_columns, filter_rows, compute_column, keep_fraction, count_rows, write_rows>
+      action{};
   std::uint64_t salt = 0;
+  map_rules rules{};  ///< Of a `mapper`.
 };
 
 /// As built, a `mapping` has one step and no other operation has any.
@@ -104,12 +108,15 @@ class tally;
 struct latest_run {
   std::mutex mutex;
   std::shared_ptr<const tally> figures;
+  std::optional<std::int64_t> counted_rows;
 };
 
 struct plan {
   dag::graph graph{};
   data::run_options options{};
   std::shared_ptr<latest_run> latest = std::make_shared<latest_run>();
+  /// The rows that `count` has found at some vertices. Files may change, so these are only printed.
+  std::map<dag::vertex_index, std::int64_t> counted_rows{};
 };
 
 const stage& stage_of(const dag::vertex& step);
@@ -129,6 +136,8 @@ struct label {
 /// `input_error` past `operations_max`.
 std::shared_ptr<plan> extended(const plan& before, label named, stage work, const plan* second = nullptr);
 
+/// With what its own latest `count` has found.
+std::map<dag::vertex_index, std::int64_t> counted_rows_of(const plan& built);
 /// With a step of troupe's own. Its runs count as those of `before`.
 plan_ptr finished_with(const plan& before, std::string name, decltype(row_step::action) action);
 
@@ -138,8 +147,17 @@ dag::history optimized(const plan& built);
 /// The rows from `first` to before `last`.
 plan_ptr with_slice(const plan& before, std::int64_t first, std::int64_t last);
 
+bool reads_parquet(const dag::vertex& step);
+
 /// Equal for plans that were built alike, in any process and any release.
 std::uint64_t fingerprint_of(const plan& built);
+
+/// The size of its Parquet files, which the fingerprint leaves out.
+std::int64_t parquet_bytes_of(const plan& built);
+
+/// The size up to which a side is broadcast. Every node has to hold it beside the blocks that it is joined
+/// to.
+std::int64_t broadcast_limit(const joining& join);
 
 /// The seed that the plan sets for its runs, if any.
 std::optional<std::uint64_t> seed_of(const plan& built);

@@ -5,15 +5,14 @@
 #include <algorithm>
 #include <atomic>
 
-#include "files/csv.hpp"
-#include "files/jsonl.hpp"
 #include "plans/plan.hpp"
-#include "text/text_file.hpp"
+#include "troupe/detail/formats/locations.hpp"
 
 namespace troupe::data {
 
 using namespace detail::datasets;
 using detail::within;
+namespace formats = detail::formats;
 
 namespace {
 
@@ -27,15 +26,32 @@ std::int64_t default_blocks(std::int64_t rows, std::int64_t bytes) {
                   std::min(rows, divide_up(bytes, block_bytes_wanted)));
 }
 
-dataset reading(std::string name, std::vector<std::string> files, file_format format,
-                std::int64_t block_bytes) {
-  within("block_bytes", block_bytes, 1, block_bytes_max);
-  std::string detail = files.size() == 1 ? std::filesystem::path{files[0]}.filename().string()
-                                         : counted(std::ssize(files), "file");
-  if (block_bytes != default_block_bytes)
-    detail += fmt::format("\nblocks of {}", counted(block_bytes, "byte"));
-  return dataset{extended({}, {std::move(name), std::move(detail)},
-                          {source_of(std::move(files), std::move(format), block_bytes)})};
+std::vector<formats::file_entry> files_at(const paths& input, const file_extensions& given,
+                                          const std::vector<std::string>& usual = {}) {
+  if (!given) return formats::list_files(input.all, usual);
+  std::vector<std::string> wanted;
+  for (const std::string& each : *given) wanted.push_back(formats::ending_of("file." + each).extension);
+  std::vector<formats::file_entry> files = formats::list_files(input.all, wanted);
+  std::erase_if(files, [&](const formats::file_entry& each) {
+    return !wanted.empty() && std::ranges::count(wanted, formats::ending_of(each.path).extension) == 0;
+  });
+  if (files.empty())
+    throw input_error{fmt::format("none of the files has the extension {}", fmt::join(*given, " or "))};
+  return files;
+}
+
+std::int64_t checked_size(std::int64_t block_bytes) {
+  return within("block_bytes", block_bytes, 1, block_bytes_max);
+}
+
+dataset reading(std::string name, file_source source) {
+  std::string detail =
+      source.files.size() == 1
+          ? std::filesystem::path{formats::without_query(source.files[0].path)}.filename().string()
+          : counted(std::ssize(source.files), "file");
+  if (source.block_bytes != default_block_bytes)
+    detail += fmt::format("\nblocks of {}", counted(source.block_bytes, "byte"));
+  return dataset{extended({}, {std::move(name), std::move(detail)}, {std::move(source)})};
 }
 
 dataset holding(std::string name, const batch& rows) {
@@ -61,27 +77,48 @@ dataset from_tensor(const any_tensor& rows, std::string column) {
 }
 
 dataset read_text(const paths& input, const text_options& options) {
-  return reading("read_text", detail::files_in(input.all), line_format{options.keep_blank_lines},
-                 options.block_bytes);
+  return reading("read_text",
+                 source_of(files_at(input, options.extensions), line_format{options.keep_blank_lines},
+                           checked_size(options.block_bytes)));
 }
 
 dataset read_csv(const paths& input, const csv_options& options) {
-  const std::vector<std::string> files = detail::files_in(input.all);
-  return reading("read_csv", files, csv_format_of(files, options), options.block_bytes);
+  const auto files = files_at(input, options.extensions);
+  const formats::csv_dialect dialect{options.separator,     options.decimal,     options.header,
+                                     options.skip_lines,    options.date_format, options.guard_formulas,
+                                     options.pad_short_rows};
+  return reading("read_csv", source_of(files, survey_csv(files, dialect, options.types, options.columns),
+                                       checked_size(options.block_bytes), options.types, options.columns));
 }
 
 dataset read_jsonl(const paths& input, const jsonl_options& options) {
-  const std::vector<std::string> files = detail::files_in(input.all);
-  return reading("read_jsonl", files, jsonl_format_of(files, options), options.block_bytes);
+  const auto files = files_at(input, options.extensions, {"json", "jsonl", "ndjson"});
+  return reading("read_jsonl", source_of(files, survey_json(files, options.types, options.columns),
+                                         checked_size(options.block_bytes), options.types, options.columns));
+}
+
+dataset read_parquet(const paths& input, const columnar_options& options) {
+  return reading("read_parquet", source_of(files_at(input, options.extensions, {"parquet", "pq"}),
+                                           columnar_format{formats::columnar::parquet}, default_block_bytes,
+                                           options.types, options.columns));
+}
+
+dataset read_arrow(const paths& input, const columnar_options& options) {
+  return reading("read_arrow",
+                 source_of(files_at(input, options.extensions, {"arrow", "arrows", "feather", "ipc"}),
+                           columnar_format{formats::columnar::ipc}, default_block_bytes, options.types,
+                           options.columns));
 }
 
 dataset read_npy(const paths& input, const npy_options& options) {
-  return reading("read_npy", detail::files_in(input.all), npy_format{options.column}, options.block_bytes);
+  return reading("read_npy", source_of(files_at(input, options.extensions, {"npy"}),
+                                       npy_format{options.column}, checked_size(options.block_bytes)));
 }
 
 dataset read_binary_files(const paths& input, const binary_options& options) {
-  return reading("read_binary_files", detail::files_in(input.all), binary_format{options.decompress},
-                 options.block_bytes);
+  return reading("read_binary_files",
+                 source_of(files_at(input, options.extensions), binary_format{options.decompress},
+                           checked_size(options.block_bytes)));
 }
 
 }  // namespace troupe::data

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "batches/gather.hpp"
+#include "batches/tables.hpp"
 #include "batches/unify.hpp"
 #include "plans/plan.hpp"
 
@@ -13,11 +14,26 @@ namespace {
 /// Keeps its draws apart from the operators', whose salts are their places in the plan.
 constexpr std::uint64_t shuffle_buffer_salt = std::uint64_t{1} << 32;
 
+/// Of no rows, in the types that hold all so far. Throws for a column that has no such type, whether or not a
+/// batch happens to span both blocks.
+data::batch columns_so_far(data::batch earlier, const data::batch& block) {
+  if (have_same_columns(earlier, block)) return earlier;
+  const data::batch common = common_columns(earlier, block);
+  std::vector<data::named_column> columns = common.columns();
+  // A column of nulls says nothing of its type.
+  std::erase_if(columns, [&](const data::named_column& each) {
+    return !find_column(earlier, each.name) && null_count(inside_of(block[each.name])) == block.rows();
+  });
+  return data::batch(std::move(columns));
+}
+
 }  // namespace
 
 void require_own(const position& saved, const feed& blocks) {
   const feed::identity own = blocks.identify();
-  if (saved.fingerprint != own.fingerprint || saved.epoch >= own.epochs.value_or(INT64_MAX))
+  if (saved.fingerprint != own.fingerprint ||
+      (saved.parquet_bytes > 0 && saved.parquet_bytes != own.parquet_bytes) ||
+      saved.epoch >= own.epochs.value_or(INT64_MAX))
     throw input_error{"this position was saved from another plan, another shard, or files of another size"};
 }
 
@@ -29,6 +45,7 @@ batcher::batcher(std::shared_ptr<feed> blocks, const data::batch_options& option
   const feed::identity own = feed_->identify();
   at_ = saved.value_or(position{own.fingerprint, own.seed, options.shuffle_buffer, first_epoch});
   require_own(at_, *feed_);
+  at_.parquet_bytes = own.parquet_bytes;
   if (at_.shuffle_buffer != options.shuffle_buffer) {
     throw input_error{fmt::format("this position was saved with a shuffle_buffer of {}, not {}",
                                   at_.shuffle_buffer, options.shuffle_buffer.value())};
@@ -46,15 +63,6 @@ data::batch batcher::stretch::take(std::int64_t most) {
   return rows.slice(first, taken);
 }
 
-void batcher::require_like_the_last(const data::batch& block) {
-  std::array rows{std::move(sample_), datasets::take(block, std::array<row_index, 1>{})};
-  if (rows[0].rows() > 0) {
-    unify(rows);
-    require_same_columns(rows[0], rows[1]);
-  }
-  sample_ = std::move(rows[1]);
-}
-
 bool batcher::has_block_rows() {
   while (block_.left() == 0) {
     if (std::exchange(is_in_block_, false)) {
@@ -65,7 +73,7 @@ bool batcher::has_block_rows() {
     std::optional<data::batch> next = feed_->next_block(at_.epoch, interrupt_);
     if (!next) return false;
     if (at_.row > next->rows()) throw input_error{"the rows have changed since this position was saved"};
-    if (next->rows() > 0) require_like_the_last(*next);
+    if (next->rows() > 0) columns_ = columns_so_far(std::move(columns_), *next);
     block_ = {std::move(*next), at_.row};
     is_in_block_ = true;
   }
@@ -109,7 +117,8 @@ std::optional<data::batch> batcher::next(const object& interrupt) {
     const std::optional<std::int64_t> epochs = feed_->identify().epochs;
     if (reach_ == reach::one_epoch || (epochs ? at_.epoch + 1 == epochs : !has_given_batches_))
       return std::nullopt;
-    at_ = {at_.fingerprint, at_.seed, at_.shuffle_buffer, at_.epoch + 1};
+    ++at_.epoch;
+    at_.block = at_.row = at_.rows_read = 0;
     begin_epoch();
   }
 }

@@ -37,7 +37,7 @@ private:
   };
 
   void begin_epoch();
-  void require_like_the_last(const data::batch& block);
+
   bool has_block_rows();
   bool has_shuffled_rows();
   /// Up to `count` rows, or without a count the rest of a stretch.
@@ -50,7 +50,7 @@ private:
 
   position at_;  ///< Its block and row are those of `block_`'s next row.
   stretch block_;
-  data::batch sample_;  ///< A copy of a row of the last block.
+  data::batch columns_;
   bool is_in_block_ = false;
   stretch shuffled_;
   position shuffled_from_;

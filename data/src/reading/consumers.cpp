@@ -3,20 +3,14 @@
 #include <fmt/format.h>
 
 #include "batches/gather.hpp"
+#include "batches/unify.hpp"
 #include "execution/run.hpp"
-#include "files/output_file.hpp"
 
 namespace troupe::data {
 
 using namespace detail::datasets;
 
 namespace {
-
-outline finite_outline(const plan& built, std::string_view verb) {
-  outline known = outline_of(built);
-  if (!known.epochs) throw input_error{fmt::format("a pipeline that repeats for ever cannot be {}", verb)};
-  return known;
-}
 
 dataset stored(stored_source blocks, const plan& origin) {
   label named{"materialized", counted(std::ssize(blocks.blocks), "block")};
@@ -30,45 +24,25 @@ generator<dataset> windows_of(plan built) {  // NOLINT(performance-unnecessary-v
   const flow blocks = running.open(0, running.known().epochs.value_or(INT64_MAX));
   stored_source window;
   bool has_rows = false;
+  bool are_alike = true;
   while (const std::optional<item> each = running.next(blocks)) {
     if (const block* made = each->next.get()) {
       window.blocks.push_back({made->results.front(), *made->rows, *made->bytes});
-      if (!window.no_rows && made->rows > 0 && !made->no_rows.columns().empty())
-        window.no_rows = made->no_rows;
+      if (made->rows > 0) {
+        // The columns are known only if all blocks have the same.
+        if (!window.no_rows) window.no_rows = made->no_rows;
+        are_alike = are_alike && have_same_columns(*window.no_rows, made->no_rows);
+      }
       has_rows = has_rows || made->rows > 0;
     } else if (each == mark::window_end) {
       if (!window.no_rows) window.no_rows = running.known().no_rows;
+      if (!std::exchange(are_alike, true)) window.no_rows.reset();
       const dataset whole = stored(std::exchange(window, {}), built);
       co_yield whole;
     } else if (!std::exchange(has_rows, false) && !running.known().epochs) {
       break;
     }
   }
-}
-
-void write(const plan& built, std::filesystem::path file, const char* extension, output_format format) {
-  batch no_rows = finite_outline(built, "written").no_rows.value_or(batch{});
-  if (std::error_code ignored; !file.empty() && (!file.has_filename() || is_directory(file, ignored)))
-    file /= fmt::format("data.{}", extension);
-  if (const std::string packing = file.extension();
-      packing == ".xz" || packing == ".bz2" || packing == ".zst" || packing == ".zip")
-    throw input_error{fmt::format("cannot write {}: the only compression is .gz", file.string())};
-  format.is_compressed = file.extension() == ".gz";
-
-  output_file out{file};
-  std::int64_t rows = 0;
-
-  const planned_rows blocks{finished_with(built, fmt::format("write_{}", extension), write_rows{format})};
-  for (const written_rows& each : blocks.iter_rows<written_rows>()) {
-    if (rows == 0) {
-      no_rows = each.no_rows;
-      out.append(file_head(no_rows, 0, format).span());
-    }
-    require_same_columns(no_rows, each.no_rows);
-    out.append(each.bytes.span());
-    rows += each.rows;
-  }
-  out.commit(file_head(no_rows, rows, format).span());
 }
 
 }  // namespace
@@ -82,6 +56,8 @@ std::int64_t planned_rows::count() const {
   }
   const planned_rows counts{finished_with(plan(), "count", count_rows{})};
   for (const std::int64_t rows : counts.iter_rows<std::int64_t>()) total += rows;
+  const std::scoped_lock lock{plan().latest->mutex};
+  plan().latest->counted_rows = total;
   return total;
 }
 
@@ -104,21 +80,6 @@ dataset dataset::materialize() const {
 
 generator<dataset> pipeline::iter_windows() const {
   return windows_of(plan());
-}
-
-void planned_rows::write_csv(const std::filesystem::path& file, const csv_output_options& options) const {
-  const bool is_tsv = file.extension() == ".tsv" || file.stem().extension() == ".tsv";
-  write(plan(), file, "csv",
-        {.kind = output_kind::csv,
-         .csv = {options.separator.value_or(is_tsv ? '\t' : ','), options.guard_formulas}});
-}
-
-void planned_rows::write_jsonl(const std::filesystem::path& file) const {
-  write(plan(), file, "jsonl", {output_kind::jsonl});
-}
-
-void planned_rows::write_npy(const std::filesystem::path& file, const std::string& column) const {
-  write(plan(), file, "npy", {.kind = output_kind::npy, .column = column});
 }
 
 }  // namespace troupe::data

@@ -16,6 +16,7 @@ public:
     std::uint64_t fingerprint;
     std::uint64_t seed;
     std::optional<std::int64_t> epochs;  ///< None means for ever.
+    std::int64_t parquet_bytes;
     int shard = -1;
   };
 

@@ -8,7 +8,7 @@ class local_feed final : public feed {
 public:
   local_feed(const plan& built, std::optional<std::uint64_t> seed)
       : run_{std::in_place, built, seed},
-        identity_{fingerprint_of(built), run_->seed(), run_->known().epochs} {}
+        identity_{fingerprint_of(built), run_->seed(), run_->known().epochs, parquet_bytes_of(built)} {}
 
   identity identify() const override { return identity_; }
 

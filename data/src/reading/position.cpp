@@ -39,8 +39,9 @@ std::uint64_t bits_in(const nlohmann::json& saved, const char* key) {
 // The two 64-bit numbers are text, since many JSON tools would round them.
 std::string to_json(const position& at) {
   return fmt::format(
-      R"({{"version":{},"plan":"{:x}","seed":"{:x}","shuffle_buffer":{},"epoch":{},"block":{},"row":{},"rows_read":{}}})",
-      version, at.fingerprint, at.seed, at.shuffle_buffer, at.epoch, at.block, at.row, at.rows_read);
+      R"({{"version":{},"plan":"{:x}","seed":"{:x}","shuffle_buffer":{},"epoch":{},"block":{},"row":{},"rows_read":{}{}}})",
+      version, at.fingerprint, at.seed, at.shuffle_buffer, at.epoch, at.block, at.row, at.rows_read,
+      at.parquet_bytes > 0 ? fmt::format(R"(,"parquet_bytes":{})", at.parquet_bytes) : "");
 }
 
 std::optional<position> position_from(const std::string& json) {
@@ -52,9 +53,14 @@ std::optional<position> position_from(const std::string& json) {
     throw input_error{
         fmt::format("this position has version {}, and this troupe reads only version {}", found, version)};
   }
-  return position{bits_in(saved, "plan"),      bits_in(saved, "seed"),   count_in(saved, "shuffle_buffer"),
-                  count_in(saved, "epoch"),    count_in(saved, "block"), count_in(saved, "row"),
-                  count_in(saved, "rows_read")};
+  return position{bits_in(saved, "plan"),
+                  bits_in(saved, "seed"),
+                  count_in(saved, "shuffle_buffer"),
+                  count_in(saved, "epoch"),
+                  count_in(saved, "block"),
+                  count_in(saved, "row"),
+                  count_in(saved, "rows_read"),
+                  saved.contains("parquet_bytes") ? count_in(saved, "parquet_bytes") : 0};
 }
 
 }  // namespace troupe::detail::datasets

@@ -15,7 +15,8 @@ struct position {
   /// Where the next row lies, or with a buffer the first of the stretch that it is shuffled in.
   std::int64_t block = 0;
   std::int64_t row = 0;
-  std::int64_t rows_read = 0;  ///< In this epoch.
+  std::int64_t rows_read = 0;      ///< In this epoch.
+  std::int64_t parquet_bytes = 0;  ///< Neither stored nor compared if it is 0.
 };
 
 std::string to_json(const position& at);

@@ -1,6 +1,7 @@
 #include "splitting/dealer.hpp"
 
 #include <algorithm>
+#include "troupe/detail/random.hpp"
 
 namespace troupe::detail::datasets {
 namespace {
@@ -34,12 +35,25 @@ hand take_rows(std::deque<dealt_rows>& undealt, std::int64_t count) {
 }  // namespace
 
 dealer::dealer(plan built, int shards, bool is_equal)
-    : plan_{std::move(built)}, shards_{shards}, is_equal_{is_equal}, readings_begun_(shards) {}
+    : plan_{std::move(built)},
+      shards_{shards},
+      is_equal_{is_equal},
+      readings_begun_(shards),
+      shuffles_(shards, -1),
+      has_ended_(shards, true) {}
 
 ticket dealer::begin(int shard, std::optional<std::uint64_t> saved_seed) {
   const std::scoped_lock lock{mutex_};
   const std::int64_t number = readings_begun_.at(shard)++;
-  const ticket reading{number, saved_seed.value_or(seed_)};
+  // A look at one shard's first rows must not put it out of step with the others.
+  const bool was_alone = shards_ > 1 && std::ranges::count_if(shuffles_, [&](std::int64_t each) {
+                                          return each >= shuffles_[shard];
+                                        }) == 1;
+  if (has_ended_[shard] || !was_alone) ++shuffles_[shard];
+  has_ended_[shard] = false;
+  const ticket reading{
+      number,
+      saved_seed.value_or(seed_of(plan_).value_or(random_stream{fresh_seed_, shuffles_[shard]}.bits()))};
   run_for(reading, shard);
   return reading;
 }
@@ -87,7 +101,10 @@ std::optional<hand> dealer::next(ticket reading, int shard, std::int64_t epoch, 
       changed_.notify_all();
       return own.take();
     }
-    if (!is_lost && current->is_over) break;
+    if (!is_lost && current->is_over) {
+      has_ended_[shard] = true;
+      break;
+    }
     if (shared->failure) std::rethrow_exception(shared->failure);
     if (shared->is_dealing) {
       changed_.wait(lock);

@@ -79,12 +79,14 @@ private:
   const plan plan_;
   const int shards_;
   const bool is_equal_;
-  /// One for all readings, so that the shards stay disjoint even if one has been read more often.
-  const std::uint64_t seed_ = seed_of(plan_).value_or(fresh_seed());
+  /// If the plan has none, each reading's follows from this and its shard's count of `shuffles_`.
+  const std::uint64_t fresh_seed_ = fresh_seed();
 
   std::mutex mutex_;
   std::condition_variable changed_;
   std::vector<std::int64_t> readings_begun_;
+  std::vector<std::int64_t> shuffles_;
+  std::vector<bool> has_ended_;  ///< Whether the shard's latest reading has reached the end of an epoch.
   std::map<ticket, std::shared_ptr<shared_run>> runs_;
 };
 

@@ -22,7 +22,7 @@ public:
   ~shard_feed() override { leave_before(INT64_MAX); }
 
   identity identify() const override {
-    return {terms_.fingerprint, reading_.second, terms_.epochs, terms_.index};
+    return {terms_.fingerprint, reading_.second, terms_.epochs, terms_.parquet_bytes, terms_.index};
   }
 
 private:
@@ -89,7 +89,8 @@ std::vector<shard> planned_rows::split(int shards, const split_options& options)
   for (int index = 0; index < shards; ++index) {
     const std::uint64_t fingerprint =
         detail::random_stream{fingerprint_of(plan()), shards, index, options.equal}.bits();
-    all.emplace_back(shard_terms{{detail::inside_of(running)}, index, known.epochs, fingerprint});
+    all.emplace_back(shard_terms{
+        {detail::inside_of(running)}, index, known.epochs, fingerprint, parquet_bytes_of(plan())});
   }
   return all;
 }

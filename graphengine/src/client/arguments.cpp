@@ -7,7 +7,7 @@
 #include <algorithm>
 
 #include "convert/numbers.hpp"
-#include "text/text_file.hpp"
+#include "troupe/detail/formats/text_file.hpp"
 #include "troupe/errors.hpp"
 
 namespace troupe::graph {

@@ -10,7 +10,7 @@
 
 #include "convert/alias_table.hpp"
 #include "convert/columns.hpp"
-#include "text/text_file.hpp"
+#include "troupe/detail/formats/text_file.hpp"
 #include "troupe/errors.hpp"
 
 namespace troupe::graph::internal {

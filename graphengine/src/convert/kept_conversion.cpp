@@ -8,6 +8,7 @@
 #include "format/file.hpp"
 #include "node/home.hpp"
 #include "readers/formats.hpp"
+#include "troupe/detail/formats/locations.hpp"
 #include "troupe/errors.hpp"
 
 namespace troupe::graph::internal {
@@ -24,7 +25,7 @@ std::string digest(std::string_view text) {
 fs::path loadable(const fs::path& folder) try {
   if (!is_deepgnn_binary(folder)) return folder;
   std::string state = TROUPE_VERSION "\n";
-  for (const std::string& file : detail::files_in({folder})) {
+  for (const auto& [file, size] : detail::formats::list_files({folder})) {
     state += fmt::format("{} {} {}\n", fs::path{file}.filename().string(), fs::file_size(file),
                          fs::last_write_time(file).time_since_epoch().count());
   }

@@ -7,8 +7,8 @@
 #include <fstream>
 
 #include "format/file.hpp"
-#include "text/text_file.hpp"
 #include "troupe/detail/buffer.hpp"
+#include "troupe/detail/formats/text_file.hpp"
 
 namespace troupe::graph::internal {
 namespace {

@@ -11,7 +11,8 @@
 #include "convert/numbers.hpp"
 #include "readers/fields.hpp"
 #include "readers/table_columns.hpp"
-#include "text/npy_header.hpp"
+#include "troupe/detail/formats/locations.hpp"
+#include "troupe/detail/formats/npy_header.hpp"
 #include "troupe/errors.hpp"
 
 namespace troupe::graph::internal {
@@ -25,6 +26,19 @@ constexpr auto formats = std::to_array<input_format>({{"edgelist", read_edgelist
                                                       {"binary", read_binary},
                                                       {"plain", read_plain},
                                                       {"npy", read_npy}});
+
+std::vector<std::string> files_at(const fs::path& input) {
+  if (detail::formats::is_url(input.native()))
+    throw input_error{"a graph is converted from local files, not from a URL"};
+  std::vector<std::string> files;
+  for (detail::formats::file_entry& each : detail::formats::list_files({input})) {
+    // Such as `_SUCCESS`, in a subfolder too.
+    if (each.path == fs::absolute(input) || !fs::path{each.path}.filename().string().starts_with('_'))
+      files.push_back(std::move(each.path));
+  }
+  if (files.empty()) throw input_error{fmt::format("{}: the folder holds no files", input.string())};
+  return files;
+}
 
 std::string lower_name(const std::string& file) {
   return boost::to_lower_copy(fs::path{file}.filename().string(), std::locale::classic());
@@ -82,7 +96,9 @@ std::string_view detect(const input_files& files, const convert_options& options
   if (is_deepgnn_binary(files.given)) return "binary";
   if (detail::is_npy(*detail::open_unpacked(files.main.front()).bytes)) return "npy";
   if (!options.edgelist_options.empty()) return "edgelist";
-  if (!options.nodes.empty() || !options.edge_columns.empty() || options.header) return "plain";
+  if (!options.nodes.empty() || !options.edge_columns.empty() || options.header || options.separator ||
+      options.skip_lines)
+    return "plain";
   for (const auto* list : {&files.main, &files.node_tables}) {
     for (std::size_t i = 0; i < list->size(); i += list->size() / 8 + 1) {
       if (const std::string_view found = format_in(head_of((*list)[i])); !found.empty()) return found;
@@ -105,6 +121,9 @@ void refuse_other_options(std::string_view format, const convert_options& option
   check(!options.edge_columns.empty(), "edge_columns", {"plain"});
   check(!options.node_columns.empty(), "node_columns", {"plain"});
   check(options.text_ids, "text_ids", {"plain"});
+  check(options.separator.has_value(), "separator", {"plain"});
+  check(options.skip_lines.has_value(), "skip_lines", {"plain"});
+  check(options.date_format.has_value(), "date_format", {"plain"});
   check(!options.edgelist_options.empty(), "edgelist_options", {"edgelist"});
 }
 
@@ -116,8 +135,8 @@ bool is_deepgnn_binary(const fs::path& folder) {
 }
 
 input_files find_files(const fs::path& input, const convert_options& options) {
-  input_files found{input, detail::files_in({input})};
-  if (!options.nodes.empty()) found.node_tables = detail::files_in({options.nodes});
+  input_files found{input, files_at(input)};
+  if (!options.nodes.empty()) found.node_tables = files_at(options.nodes);
   if (found.main.size() == 1) return found;
   for (std::string& file : std::exchange(found.main, {})) {
     const auto is_same = [&](const std::string& table) { return fs::equivalent(table, file); };

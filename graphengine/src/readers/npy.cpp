@@ -8,7 +8,7 @@
 
 #include "convert/numbers.hpp"
 #include "readers/formats.hpp"
-#include "text/npy_header.hpp"
+#include "troupe/detail/formats/npy_header.hpp"
 #include "troupe/errors.hpp"
 
 namespace troupe::graph::internal {

@@ -8,7 +8,8 @@
 #include "convert/numbers.hpp"
 #include "readers/formats.hpp"
 #include "readers/table_columns.hpp"
-#include "readers/table_rows.hpp"
+#include "troupe/detail/formats/cell_survey.hpp"
+#include "troupe/detail/formats/table_rows.hpp"
 #include "troupe/errors.hpp"
 #include "troupe/graph/arguments.hpp"
 
@@ -71,7 +72,8 @@ private:
   std::string_view number_in(std::size_t column) {
     const std::string_view text = cell(column);
     if (text.find(',') == std::string_view::npos) return text;
-    if (is_ambiguous_number(text) && !layout_.has_decimal_commas)
+    if (!layout_.has_decimal_commas && detail::formats::is_number(text) &&
+        detail::formats::decimal_mark_of(text) == '\0')
       throw bad_text{
           nullptr,
           fmt::format("{} could be a fraction or thousands; write it with a point or without the comma",
@@ -118,7 +120,11 @@ private:
   std::int64_t time_in(table_layout::column column, std::int64_t absent) {
     if (!column || detail::means_null(cell(*column))) return absent;
     if (const auto time = parse_integer<std::int64_t>(cell(*column))) return *time;
-    reject_cell(*column, "a time as a whole number");
+    if (const auto date = layout_.date_format
+                              ? detail::formats::parse_moment(cell(*column), *layout_.date_format)
+                              : std::nullopt)
+      return date->seconds();
+    reject_cell(*column, "a time as a whole number or a date");
   }
 
   void add_feature(const feature_columns& columns) {
@@ -164,7 +170,7 @@ private:
   const text_piece& piece_;
   bool has_text_ids_;
   bool has_seen_text_ = false;
-  table_rows row_;
+  detail::formats::table_rows row_;
   std::string unescaped_;
   std::string pointed_;
   std::string value_;

@@ -4,7 +4,8 @@
 
 #include "convert/numbers.hpp"
 #include "parallel.hpp"
-#include "text/csv_records.hpp"
+#include "troupe/detail/formats/csv_records.hpp"
+#include "troupe/detail/formats/locations.hpp"
 #include "troupe/errors.hpp"
 
 namespace troupe::graph::internal {
@@ -19,7 +20,7 @@ std::optional<std::int64_t> total_bytes(const input_files& input) {
   std::int64_t total = 0;
   for (const auto* list : {&input.main, &input.node_tables}) {
     for (const std::string& file : *list) {
-      if (file.ends_with(".gz") || file.ends_with(".xz")) return std::nullopt;
+      if (!detail::formats::ending_of(file).codec.empty()) return std::nullopt;
       total += static_cast<std::int64_t>(detail::size_of_file(file));
     }
   }

@@ -7,7 +7,7 @@
 
 #include "convert/spill.hpp"
 #include "text/progress_bar.hpp"
-#include "text/text_file.hpp"
+#include "troupe/detail/formats/text_file.hpp"
 #include "troupe/graph/convert.hpp"
 
 namespace troupe::graph::internal {

@@ -7,7 +7,7 @@
 
 #include "convert/numbers.hpp"
 #include "readers/fields.hpp"
-#include "text/csv_records.hpp"
+#include "troupe/detail/formats/csv_records.hpp"
 
 namespace troupe::graph::internal {
 namespace {

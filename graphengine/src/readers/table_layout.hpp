@@ -27,6 +27,7 @@ struct table_layout {
   bool has_decimal_commas = false;
   bool has_numeric_ids = false;  ///< Then text among them is more likely a total or a second header.
   bool is_symmetric = false;     ///< The first line of a Matrix Market or KONECT file says so.
+  std::optional<std::string> date_format{};  ///< If its times are dates.
   std::vector<std::string> header{};
 
   column source{};  ///< Or a node's id.
@@ -40,8 +41,5 @@ struct table_layout {
 
 /// Works it out from the start of the file. Throws `input_error` if that could be read in two ways.
 table_layout layout_of(const std::string& file, table_of content, const convert_options& options);
-
-/// Whether a cell such as `1,234` could be a fraction or a thousand.
-bool is_ambiguous_number(std::string_view cell);
 
 }  // namespace troupe::graph::internal

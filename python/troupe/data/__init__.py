@@ -1,10 +1,11 @@
 """Datasets and pipelines. A batch is a dict of NumPy arrays, and a row is a dict."""
 
-from troupe.data import aggregate, dataset_pipeline
+from troupe.data import aggregate, dataset_pipeline, expressions
 from troupe.data._dataset import Dataset, GroupedData
 from troupe.data._iteration import BatchIterator, DataIterator, Epoch
-from troupe.data._maps import ActorPoolStrategy, MapContext, get_map_context
-from troupe.data._parquet import read_parquet
+from troupe.data._maps import MapContext, get_map_context
+from troupe.data._planned import SaveMode
+from troupe.data._pools import ActorPoolStrategy
 from troupe.data._sources import (
     from_arrow,
     from_items,
@@ -12,10 +13,12 @@ from troupe.data._sources import (
     from_pandas,
     range,
     range_tensor,
+    read_arrow,
     read_binary_files,
     read_csv,
     read_json,
     read_numpy,
+    read_parquet,
     read_text,
 )
 from troupe.data.dataset_pipeline import DatasetPipeline
@@ -31,8 +34,10 @@ __all__ = [
     "Epoch",
     "GroupedData",
     "MapContext",
+    "SaveMode",
     "aggregate",
     "dataset_pipeline",
+    "expressions",
     "from_arrow",
     "from_items",
     "from_iterable",
@@ -41,6 +46,7 @@ __all__ = [
     "get_map_context",
     "range",
     "range_tensor",
+    "read_arrow",
     "read_binary_files",
     "read_csv",
     "read_json",

@@ -1,15 +1,34 @@
-"""Python's data as the core's columns, and back."""
+"""Python's data as the core's columns.
 
+`like` is the column of that name which a map was given. Cells do not say how wide a number is, or how text is
+encoded, so the new column takes that from it, as long as no value changes.
+"""
+
+import datetime
+import decimal
 import itertools
-from collections.abc import Sequence
+import uuid
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from troupe._core import Column
+from troupe._core import Batch, Column
+from troupe.data._cells import (
+    Array,
+    array_of,
+    arrow_array_of,
+    fit_reals,
+    has_numpy_type,
+    is_marked_null,
+    pyarrow,
+)
 
-Array = NDArray[Any]
+NONE = type(None)
+DEPTH_MAX = 32
+
+
+class IrregularError(Exception):
+    """No Arrow type holds these cells as they are."""
 
 
 def holds_numbers(array: Array) -> bool:
@@ -22,46 +41,117 @@ def is_one_array(cells: Any) -> bool:
     )
 
 
-def column_of(name: str, given: Any, copies: bool = False) -> Column:
+def is_of_kind(like: Column | None, *kinds: str) -> bool:
+    return like is not None and like.kind in kinds
+
+
+def retyped(made: Column, like: Column | None) -> Column:
+    return made if like is None else made.retyped(like)
+
+
+def column_of_arrow(array: Any) -> Column:
+    chunks = getattr(array, "chunks", [array]) or [pyarrow().array([], array.type)]
+    parts = [
+        Batch.from_capsules(*pyarrow().record_batch([each], ["cells"]).__arrow_c_array__()) for each in chunks
+    ]
+    return Batch.joined(parts).columns()["cells"]
+
+
+def column_of(name: str, given: Any, like: Column | None = None, copies: bool = False) -> Column:
     """From an array, a tensor of PyTorch, or a list of cells. Unless it `copies`, it may share the memory."""
+    if type(given).__module__.startswith("pyarrow") and hasattr(given, "null_count"):
+        return column_of_arrow(given)
     if isinstance(given, np.ma.MaskedArray):
-        return column_of_cells(name, given.tolist())
-    if not copies and is_one_array(given):
+        if given.ndim == 1 and holds_numbers(given):
+            return column_of_array(given.data, None, True).masked(np.ma.getmaskarray(given).copy())
+        return column_of_cells(name, given.tolist(), like)
+    if not copies and is_one_array(given) and not is_of_kind(like, "list", "tensors"):
         given = given[0][np.newaxis]  # Stacking would copy it.
     if not hasattr(given, "__array__"):
         if isinstance(given, str | bytes) or not hasattr(given, "__len__"):
             raise TypeError(f"the column {name!r} must be an array or a list, not {given!r:.60}")
-        return column_of_cells(name, list(given))
+        return column_of_cells(name, list(given), like)
     array = np.asarray(given.detach().cpu() if hasattr(given, "detach") else given)
     if array.ndim == 0:
         raise TypeError(
             f"the column {name!r} must have a row for each item, but is the one value {given!r:.60}"
         )
-    if holds_numbers(array):
-        return Column.numbers(np.require(array, array.dtype.newbyteorder("="), ["C", "A"]), None, copies)
-    return column_of_cells(
-        name, array.tolist() if array.dtype.kind in "OUS" and array.ndim == 1 else list(array)
-    )
-
-
-def column_of_cells(name: str, cells: list[Any]) -> Column:
-    """`None` is a null. What is neither numbers, text, arrays of one shape nor lists of those stays whole."""
-    kinds = set(map(type, cells))
-    nulls = [cell is None for cell in cells] if type(None) in kinds else None
-    kinds.discard(type(None))
-    made = None
-    if all(issubclass(kind, bool | np.bool_) for kind in kinds) or all(map(is_number, kinds)):
-        made = column_of_numbers(cells, kinds, nulls)
-    elif all(kind in (str, np.str_) for kind in kinds):
-        made = Column.text([None if cell is None else str(cell) for cell in cells])
-    elif kinds == {np.ndarray}:
-        made = column_of_arrays(cells, nulls)
-    elif kinds == {list}:
-        offsets = np.cumsum([0, *(len(cell or ()) for cell in cells)], dtype=np.int64)
-        made = Column.lists(
-            offsets, column_of_cells(name, [each for cell in cells for each in cell or ()]), nulls
+    try:
+        return column_of_array(array, like, copies)
+    except IrregularError:
+        return Column.values(
+            array.tolist() if array.dtype.kind in "OUS" and array.ndim == 1 else list(array), name
         )
-    return Column.values(cells, name) if made is None else made
+
+
+def native(array: Array) -> Array:
+    return np.asarray(np.require(array, array.dtype.newbyteorder("="), ["C", "A"]))
+
+
+def column_of_array(array: Array, like: Column | None, copies: bool, depth: int = 0) -> Column:
+    if holds_numbers(array):
+        if array.dtype.kind == "f" and array.ndim == 1:
+            return column_of_reals(native(array), like, copies)
+        made = Column.numbers(native(array), copies)
+        return (
+            retyped(made, like)
+            if array.ndim > 1 or (like is not None and like.plain().type == made.type)
+            else made
+        )
+    if array.ndim == 1 and array.dtype.kind in "mM":
+        return column_of_times(array, like)
+    if array.ndim == 1 and array.dtype.kind in "OUST":
+        return typed_cells(array.tolist(), like, depth)
+    raise IrregularError
+
+
+def column_of_reals(reals: Array, like: Column | None, copies: bool, nan_is_null: bool = False) -> Column:
+    """Gives nulls back, and makes integers again of those that became reals only to hold NaN."""
+    gaps = np.isnan(reals)
+    given_nulls = like.is_null() if like is not None and like.kind == "numbers" else None
+    if gaps.any():
+        given = like.contents(False) if like is not None and like.kind == "numbers" else np.zeros(0)
+        had_nan = (
+            given.dtype.kind == "f" and np.isnan(given if given_nulls is None else given[~given_nulls]).any()
+        )
+        if had_nan or not (nan_is_null or given_nulls is not None):
+            gaps = is_marked_null(reals)
+    made = Column.numbers(reals, copies)
+    if (
+        like is not None
+        and given_nulls is not None
+        and like.plain().type.startswith(("int", "uint"))
+        and reals.itemsize == 8
+    ):
+        known = np.where(gaps, 0, reals)
+        if np.isfinite(known).all() and fit_reals(known) and (known == np.floor(known)).all():
+            return Column.numbers(known.astype(np.int64)).masked(gaps).retyped(like)
+    made = made.masked(gaps) if gaps.any() else made
+    return made.retyped(like) if like is not None and like.plain().type == made.type else made
+
+
+def column_of_times(times: Array, like: Column | None) -> Column:
+    unit = np.datetime_data(times.dtype)[0]
+    if unit not in ("s", "ms", "us", "ns"):
+        is_date = times.dtype.kind == "M" and unit in "YMWD"
+        if unit not in ("W", "D", "h", "m") and not is_date:
+            raise IrregularError
+        times = times.astype(f"{times.dtype.kind}8[{'D' if is_date else 's'}]")
+    made = pyarrow().array(times.copy(), from_pandas=True)
+    # NumPy's times are in UTC, and have no zone.
+    if like is not None and has_numpy_type(like):
+        empty = Batch({"cells": like.plain()}).slice(0, 0).columns()["cells"]
+        if array_of(empty).dtype == times.dtype:
+            return column_of_arrow(made.view(arrow_array_of(empty).type)).retyped(like)
+    return column_of_arrow(made)
+
+
+def column_of_cells(name: str, cells: list[Any], like: Column | None = None) -> Column:
+    """`None` is a null. What no Arrow type holds as it is stays whole."""
+    try:
+        return typed_cells(cells, like, 0)
+    except IrregularError:
+        return Column.values(cells, name)
 
 
 def is_number(kind: type) -> bool:
@@ -70,62 +160,129 @@ def is_number(kind: type) -> bool:
     )
 
 
-def column_of_numbers(cells: list[Any], kinds: set[type], nulls: list[bool] | None) -> Column | None:
-    zero = next(iter(kinds), float)(0)
-    array = np.array([zero if cell is None else cell for cell in cells] if nulls else cells)
-    # NumPy turns integers that need both a sign and 64 bits into rounded reals.
-    is_rounded = array.dtype.kind == "f" and kinds == {int}
-    return Column.numbers(array, nulls) if holds_numbers(array) and not is_rounded else None
+def typed_cells(cells: list[Any], like: Column | None, depth: int) -> Column:
+    kinds = set(map(type, cells))
+    has_nulls = NONE in kinds
+    kinds.discard(NONE)
+    if depth > DEPTH_MAX:
+        raise IrregularError
+    if not kinds:
+        return retyped(Column.nulls(len(cells)), like)
+    if kinds <= {bool, np.bool_} or all(map(is_number, kinds)):
+        return column_of_numbers(cells, kinds, has_nulls, like)
+    if kinds <= {str, np.str_} or kinds <= {bytes, np.bytes_}:
+        plain = [None if cell is None else str(cell) for cell in cells] if np.str_ in kinds else cells
+        return retyped(Column.text(plain, kinds <= {bytes, np.bytes_}), like)
+    made = column_of_objects(
+        [cell for cell in cells if cell is not None] if has_nulls else cells, kinds, like, depth + 1
+    )
+    return made.spread_out([cell is None for cell in cells]) if has_nulls else made
 
 
-def column_of_arrays(cells: list[Any], nulls: list[bool] | None) -> Column | None:
-    model = next(cell for cell in cells if cell is not None)
-    if any(cell is not None and (cell.shape, cell.dtype) != (model.shape, model.dtype) for cell in cells):
-        return None
-    stacked = np.stack([model if cell is None else cell for cell in cells])
-    return Column.numbers(np.ascontiguousarray(stacked), nulls) if holds_numbers(stacked) else None
+def column_of_numbers(cells: list[Any], kinds: set[type], has_nulls: bool, like: Column | None) -> Column:
+    zero = next(iter(kinds))(0)
+    filled = [zero if cell is None else cell for cell in cells] if has_nulls else cells
+    array = np.array(filled)
+    # NumPy rounds integers that stand beside reals, or that need both a sign and 64 bits.
+    if array.dtype.kind == "f" and not all(issubclass(kind, float | np.floating) for kind in kinds):
+        if kinds == {int} and min(filled) >= 0:
+            array = np.array(filled, np.uint64)
+        elif any(
+            isinstance(cell, int | np.integer) and int(cell) != real
+            for cell, real in zip(filled, array.tolist(), strict=True)
+        ):
+            raise IrregularError
+    if not holds_numbers(array):
+        raise IrregularError
+    made = Column.numbers(array)
+    nulls = np.array([cell is None for cell in cells]) if has_nulls else np.zeros(len(cells), bool)
+    nulls = nulls | is_marked_null(array) if array.dtype.kind == "f" else nulls
+    made = made.masked(nulls) if nulls.any() else made
+    return retyped(made, like) if kinds <= {int, float, bool} else made
 
 
-def nulls_of(column: Column) -> NDArray[np.bool_] | None:
-    validity = column.validity()
-    if validity is None:
-        return None
-    nulls = np.unpackbits(np.frombuffer(validity, np.uint8), count=len(column), bitorder="little") == 0
-    return nulls if nulls.any() else None
+def column_of_objects(cells: list[Any], kinds: set[type], like: Column | None, depth: int) -> Column:
+    if like is not None and like.kind == "map" and kinds <= {dict, list}:
+        entries = [list(cell.items()) if type(cell) is dict else cell for cell in cells]
+        if all(
+            type(pair) is tuple and len(pair) == 2 and pair[0] is not None
+            for pairs in entries
+            for pair in pairs
+        ):
+            pairs = [{"key": key, "value": value} for each in entries for key, value in each]
+            items = typed_cells(pairs, like.contents(False)[1], depth)
+            return Column.lists(starts_of(entries), items, True).retyped(like)
+    if kinds == {list} or (
+        kinds <= {list, np.ndarray}
+        and is_of_kind(like, "list")
+        and all(getattr(cell, "ndim", 1) for cell in cells)
+    ):
+        return column_of_lists(cells, kinds, like if is_of_kind(like, "list") else None, depth)
+    if kinds == {np.ndarray}:
+        return column_of_tensors(cells, like)
+    if kinds == {dict}:
+        return column_of_dicts(cells, like if is_of_kind(like, "struct") else None, depth)
+    if kinds <= {np.datetime64} or kinds <= {np.timedelta64}:
+        return column_of_times(np.array(cells), like)
+    return retyped(column_by_pyarrow(cells, kinds, like), like)
 
 
-def cells_of(column: Column, lists_as_arrays: bool = False) -> list[Any]:
-    contents = column.contents(False)
-    cells: list[Any]
-    if isinstance(contents, np.ndarray):
-        cells = contents.tolist() if contents.ndim == 1 else list(contents)
-    elif isinstance(contents, tuple):
-        cells = lists_of(contents[0], contents[1], lists_as_arrays)
+def starts_of(lists: list[Any]) -> list[int]:
+    return [0, *itertools.accumulate(map(len, lists))]
+
+
+def column_of_lists(cells: list[Any], kinds: set[type], like: Column | None, depth: int) -> Column:
+    like_items = None if like is None else like.contents(False)[1]
+    if kinds == {np.ndarray} and len({(cell.dtype, cell.shape[1:]) for cell in cells}) == 1:
+        items = column_of_array(np.concatenate(cells), like_items, False, depth)
     else:
-        cells = contents
-    if (nulls := nulls_of(column)) is not None:
-        for row in np.flatnonzero(nulls):
-            cells[row] = None
-    return cells
+        items = typed_cells([each for cell in cells for each in cell], like_items, depth)
+    return retyped(Column.lists(starts_of(cells), items, False), like)
 
 
-def lists_of(offsets: Array, items: Column, as_arrays: bool) -> list[Any]:
-    flat: Sequence[Any] | Array
-    if items.type == "uint8":  # As files are read.
-        flat = array_of(items).tobytes()
+def column_of_tensors(cells: list[Any], like: Column | None) -> Column:
+    if len({(cell.dtype, cell.ndim) for cell in cells}) > 1 or not holds_numbers(cells[0]):
+        raise IrregularError
+    made = Column.tensors([native(cell) for cell in cells], is_of_kind(like, "tensors") and cells[0].ndim > 0)
+    return retyped(made, like) if is_of_kind(like, "numbers") and cells[0].ndim > 0 else made
+
+
+def column_of_dicts(cells: list[Any], like: Column | None, depth: int) -> Column:
+    names = dict.fromkeys(name for cell in cells for name in cell)
+    # Counts by word, say, would be nearly all null as a struct.
+    is_sparse = len(names) > 64 and len(names) * len(cells) > 4 * sum(map(len, cells))
+    if is_sparse or not names or not all(type(name) is str for name in names):
+        raise IrregularError
+    given = {} if like is None else like.contents(False).columns()
+    fields = {name: typed_cells([cell.get(name) for cell in cells], given.get(name), depth) for name in names}
+    return retyped(Column.structs(Batch(fields)), like)
+
+
+def column_by_pyarrow(cells: list[Any], kinds: set[type], like: Column | None) -> Column:
+    """pyarrow would take the first cell's zone for all, and cut pandas' times to microseconds."""
+    arrow = pyarrow()
+    is_from_pandas = any(kind.__module__.startswith("pandas") for kind in kinds)
+    if kinds == {uuid.UUID} and like is not None and "arrow.uuid" in like.type:
+        return column_of_arrow(arrow.array([cell.bytes for cell in cells], arrow.binary(16)))
+    if all(kind is datetime.datetime or kind.__name__ == "Timestamp" for kind in kinds):
+        is_regular = len({str(cell.tzinfo) for cell in cells}) == 1
+    elif kinds == {datetime.time}:
+        is_regular = not any(cell.tzinfo for cell in cells)
     else:
-        flat = array_of(items) if as_arrays else cells_of(items)
-    return [flat[first:last] for first, last in itertools.pairwise((offsets - offsets[0]).tolist())]
-
-
-def array_of(column: Column, is_writable: bool = False) -> Array:
-    """As in Ray, a null among numbers is NaN, so such integers become reals. All else is objects."""
-    nulls = nulls_of(column)
-    if column.holds_numbers:
-        numbers: Array = column.contents(is_writable)
-        if nulls is None:
-            return numbers
-        if numbers.ndim == 1 and numbers.dtype.kind != "b":
-            return np.where(nulls, np.nan, numbers)
-    cells = cells_of(column, lists_as_arrays=True)
-    return np.fromiter(cells, dtype=object, count=len(cells))
+        is_regular = kinds in ({datetime.date}, {decimal.Decimal}) or all(
+            kind is datetime.timedelta or kind.__name__ == "Timedelta" for kind in kinds
+        )
+    if not is_regular:
+        raise IrregularError
+    try:
+        array = arrow.array(cells)
+        if is_from_pandas and any(
+            getattr(cell, "nanosecond", 0) or getattr(cell, "nanoseconds", 0) for cell in cells
+        ):
+            array = arrow.array(
+                cells,
+                arrow.timestamp("ns", array.type.tz) if hasattr(array.type, "tz") else arrow.duration("ns"),
+            )
+    except (ValueError, TypeError, OverflowError, arrow.ArrowException):
+        raise IrregularError from None
+    return column_of_arrow(array)

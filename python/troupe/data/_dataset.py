@@ -5,15 +5,35 @@ import itertools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from troupe import _core
-from troupe.data._planned import Planned, names_in, sort_keys
-from troupe.data.aggregate import AggregateFn, Count, Max, Mean, Min, Std, Sum
+from troupe import _core, _options
+from troupe.data import _maps
+from troupe.data._batches import format_named
+from troupe.data._planned import Function, Planned, names_in, sort_keys
+from troupe.data.aggregate import AggregateFn, BuiltIn, Count, Max, Mean, Min, Std, Sum
 from troupe.exceptions import InputError
 
 if TYPE_CHECKING:
     from troupe.data.dataset_pipeline import DatasetPipeline
 
 On = str | Sequence[str] | None
+JOINS = (
+    "inner",
+    "left_outer",
+    "right_outer",
+    "full_outer",
+    "left_semi",
+    "right_semi",
+    "left_anti",
+    "right_anti",
+)
+JOIN: _options.Table = {
+    "join_type": ("kind", _options.one_of(*JOINS)),
+    "num_partitions": ("partitions", _options.whole),
+    "right_on": ("right_keys", names_in),
+    "left_suffix": ("left_suffix", _options.text),
+    "right_suffix": ("right_suffix", _options.text),
+    "broadcast_bytes": ("broadcast_bytes", _options.whole),
+}
 
 
 class Dataset(Planned[_core.Dataset]):
@@ -53,6 +73,24 @@ class Dataset(Planned[_core.Dataset]):
 
     def unique(self, column: str) -> list[Any]:
         return [row[column] for row in self.groupby(column).count().iter_rows()]
+
+    def join(
+        self,
+        ds: "Dataset",
+        join_type: str = "inner",
+        num_partitions: int | None = None,
+        on: str | Sequence[str] = ("id",),
+        right_on: On = None,
+        left_suffix: str | None = None,
+        right_suffix: str | None = None,
+        **options: Any,
+    ) -> "Dataset":
+        """A side that is small is sent to each block of the other. Otherwise both are shuffled."""
+        if not isinstance(ds, Dataset):
+            raise TypeError(f"join takes a Dataset, not {ds!r:.60}")
+        options |= {"join_type": join_type, "num_partitions": num_partitions, "right_on": right_on}
+        options |= {"left_suffix": left_suffix, "right_suffix": right_suffix}
+        return self._then(self._plan.join(ds._plan, names_in(on), _options.translated("join", options, JOIN)))
 
     def union(self, *other: "Dataset") -> "Dataset":
         return self._then(functools.reduce(_core.Dataset.union, (each._plan for each in other), self._plan))
@@ -114,7 +152,7 @@ class Dataset(Planned[_core.Dataset]):
 
         return DatasetPipeline(self._plan.repeat(times), self._options)
 
-    def _total(self, kind: type[AggregateFn], on: On) -> Any:
+    def _total(self, kind: type[BuiltIn], on: On) -> Any:
         results = self.aggregate(*self.groupby(None)._of_each(kind, on))
         is_lone = results is not None and len(results) == 1 and (on is None or isinstance(on, str))
         return next(iter(results.values())) if results and is_lone else results
@@ -133,10 +171,27 @@ class GroupedData:
     def aggregate(self, *aggs: AggregateFn) -> Dataset:
         for each in aggs:
             if not isinstance(each, AggregateFn):
-                raise InputError(
-                    f"troupe has only the aggregates Count, Sum, Min, Max, Mean and Std, not {each!r}"
-                )
-        return self._rows._then(self._rows._plan.aggregate(self._keys, [each._for_core() for each in aggs]))
+                raise InputError(f"an aggregate is an AggregateFn, such as Sum('price'), unlike {each!r:.60}")
+        return self._rows._then(
+            self._rows._plan.aggregate(self._keys, [each._for_core(self._keys) for each in aggs])
+        )
+
+    def map_groups(
+        self,
+        fn: Function,
+        *,
+        batch_format: str | None = "default",
+        zero_copy_batch: bool = False,
+        **options: Any,
+    ) -> Dataset:
+        """Replaces the rows of each group, which come as one batch, with `fn`'s."""
+        work = _maps.map_for(
+            fn, _maps.BATCHES, options, (format_named(batch_format), not zero_copy_batch), None, True
+        )
+        rows = self._rows
+        return rows._then(
+            rows._plan.map_groups(self._keys, *work) if self._keys else rows._plan.repartition(1).map(*work)
+        )
 
     def count(self) -> Dataset:
         return self.aggregate(Count())
@@ -156,7 +211,7 @@ class GroupedData:
     def std(self, on: On = None) -> Dataset:
         return self.aggregate(*self._of_each(Std, on))
 
-    def _of_each(self, kind: type[AggregateFn], on: On) -> list[AggregateFn]:
+    def _of_each(self, kind: type[BuiltIn], on: On) -> list[AggregateFn]:
         others = (
             names_in(on)
             if on is not None

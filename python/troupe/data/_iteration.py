@@ -1,5 +1,7 @@
 """Reading rows, batches and epochs."""
 
+import functools
+import itertools
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Generic, Self, TypeVar
 
@@ -7,7 +9,8 @@ import numpy as np
 
 from troupe import _core, _options
 from troupe._options import flag, text, whole
-from troupe.data._batches import Row, format_named, optional, to_numpy, to_rows
+from troupe.data._batches import Row, format_named, to_numpy
+from troupe.data._cells import optional, rows_of
 
 T = TypeVar("T")
 
@@ -27,14 +30,12 @@ class BatchIterator(Generic[T]):
     def __init__(self, batches: _core.BatchIterator, convert: Callable[[_core.Batch], T]) -> None:
         self._batches = batches
         self._convert = convert
-        self._has_ended = False
 
     def __iter__(self) -> Self:
         return self
 
     def __next__(self) -> T:
         batch = next(self._batches, None)
-        self._has_ended = batch is None
         if batch is None:
             raise StopIteration
         return self._convert(batch)
@@ -44,16 +45,23 @@ class BatchIterator(Generic[T]):
         return self._batches.position()
 
 
-class Batches(Generic[T]):
-    """Works as an iterator. But a loop that finds it at its end reads it anew, as in Ray."""
+Begin = Callable[[], _core.BatchIterator]
 
-    def __init__(self, begin: Callable[[], _core.BatchIterator], convert: Callable[[_core.Batch], T]) -> None:
-        self._begin: Callable[[], BatchIterator[T]] = lambda: BatchIterator(begin(), convert)
-        self._current = self._begin()
+
+class Batches(Generic[T]):
+    """Each loop over it reads from the start, as in Ray. `next` and `position` are of the latest reading."""
+
+    def __init__(
+        self, first: _core.BatchIterator, again: Begin | None, convert: Callable[[_core.Batch], T]
+    ) -> None:
+        self._again, self._convert = again, convert
+        self._current = BatchIterator(first, convert)
+        self._has_looped = False
 
     def __iter__(self) -> BatchIterator[T]:
-        if self._current._has_ended:
-            self._current = self._begin()
+        if self._has_looped and self._again:
+            self._current = BatchIterator(self._again(), self._convert)
+        self._has_looped = True
         return self._current
 
     def __next__(self) -> T:
@@ -63,23 +71,45 @@ class Batches(Generic[T]):
         return self._current.position()
 
 
+class Rows:
+    """Each loop over it reads from the start."""
+
+    def __init__(self, batches: Batches[list[Row]]) -> None:
+        self._batches = batches
+        self._by_next: Iterator[Row] | None = None
+
+    def __iter__(self) -> Iterator[Row]:
+        begun, self._by_next = self._by_next, None
+        return begun or itertools.chain.from_iterable(self._batches)
+
+    def __next__(self) -> Row:
+        self._by_next = iter(self)
+        return next(self._by_next)
+
+
 class Readable:
+    _can_begin_again = True
+
     def _open(self, options: _options.Options, seed: int | None) -> _core.BatchIterator:
         raise NotImplementedError
 
-    def _batches(self, batch_size: int | None, options: dict[str, Any]) -> Callable[[], _core.BatchIterator]:
+    def _batches(
+        self, batch_size: int | None, options: dict[str, Any], convert: Callable[[_core.Batch], T]
+    ) -> Batches[T]:
         seed = options.pop("local_shuffle_seed", None)
         chosen = _options.translated(
             "an iterator", options | {"batch_size": batch_size}, OPTIONS, ["batch_format"]
         )
-        return lambda: self._open(chosen, seed)
+        # A position is where the first reading goes on.
+        again = functools.partial(self._open, chosen | {"from": ""}, seed)
+        return Batches(self._open(chosen, seed), again if self._can_begin_again else None, convert)
 
     def iter_batches(
         self, *, batch_size: int | None = 256, batch_format: str | None = "default", **options: Any
     ) -> Batches[Any]:
         """Arrays are read-only. Batches span windows but not epochs, and without a size each block is one."""
         convert = format_named(batch_format)
-        return Batches(self._batches(batch_size, options), lambda batch: convert(batch, False))
+        return self._batches(batch_size, options, lambda batch: convert(batch, False))
 
     def iter_torch_batches(
         self,
@@ -93,9 +123,7 @@ class Readable:
         """Dicts of tensors, or what `collate_fn` makes of the arrays. `dtypes` is one or a dict."""
         if collate_fn:
             _options.refuse("iter_torch_batches with a collate_fn", {"dtypes": dtypes})
-            return Batches(
-                self._batches(batch_size, options), lambda batch: collate_fn(to_numpy(batch, True))
-            )
+            return self._batches(batch_size, options, lambda batch: collate_fn(to_numpy(batch, True)))
         torch = optional("torch", "iter_torch_batches")
 
         def tensor_of(name: str, array: Any) -> Any:
@@ -110,17 +138,20 @@ class Readable:
                 dtype=dtypes.get(name) if isinstance(dtypes, Mapping) else dtypes,
             )
 
-        return Batches(
-            self._batches(batch_size, options),
+        return self._batches(
+            batch_size,
+            options,
             lambda batch: {name: tensor_of(name, array) for name, array in to_numpy(batch, True).items()},
         )
 
-    def iter_rows(self, **options: Any) -> Iterator[Row]:
-        return (row for rows in Batches(self._batches(1024, options), to_rows) for row in rows)
+    def iter_rows(self, **options: Any) -> Rows:
+        return Rows(self._batches(1024, options, rows_of))
 
 
 class Epoch(Readable):
     """One pass over a pipeline. Epochs are read once each, in order. Leaving one cancels its rest."""
+
+    _can_begin_again = False
 
     def __init__(self, epoch: _core.Epoch) -> None:
         self._epoch = epoch

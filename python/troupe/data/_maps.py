@@ -1,18 +1,25 @@
 """A user's function as the core's map, which takes a batch and gives one."""
 
-import threading
-from collections.abc import Callable, Mapping
-from types import GeneratorType
+import contextvars
+import copy
+import gc
+import inspect
+import sys
+from collections.abc import Awaitable, Callable, Mapping
+from types import AsyncGeneratorType, GeneratorType
 from typing import Any, NamedTuple
 
-from troupe import _core, _options
+from troupe import _core, _objects, _options, _workers
 from troupe._code import Shipped, name_of
-from troupe._core import Batch
-from troupe.data._batches import Format, from_rows, from_table, to_rows, with_nulls_of
-from troupe.exceptions import InputError
+from troupe._core import Batch, MapFrame
+from troupe.data._batches import Format, from_rows, from_table
+from troupe.data._cells import cells_of, zipped
+from troupe.data._pools import pool_bounds
+from troupe.exceptions import InputError, TaskCancelledError
 
 # In the order of the core's `map_kind`.
 BATCHES, ROWS, FILTER, FLAT = range(4)
+SKIPPED = object()
 
 
 class MapContext(NamedTuple):
@@ -21,20 +28,24 @@ class MapContext(NamedTuple):
     epoch: int
 
 
-running = threading.local()
+context: contextvars.ContextVar[MapContext] = contextvars.ContextVar("context")
 
 
 def get_map_context() -> MapContext:
     """Inside a map, what makes its random draws repeatable."""
-    if not hasattr(running, "context"):
+    found = context.get(None)
+    if found is None:
         raise InputError("get_map_context works only inside a map")
-    return MapContext(*running.context)
+    return found
 
 
-class ActorPoolStrategy:
-    def __init__(self, *, size: int = 2, **others: Any) -> None:
-        _options.refuse("ActorPoolStrategy", others)
-        self.size = size
+def resolved(args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[list[Any], dict[str, Any]]:
+    """As for a task, a ref that is itself an argument stands for its value."""
+
+    def value_of(given: Any) -> Any:
+        return _objects.get(given) if isinstance(given, _core.ObjectRef) else given
+
+    return [value_of(each) for each in args], {name: value_of(each) for name, each in kwargs.items()}
 
 
 class Map:
@@ -45,48 +56,158 @@ class Map:
         self.kind = kind
         self.form = form
         self.extra = extra
+        self.arguments: tuple[list[Any], dict[str, Any]] | None = None
+        self.owns_instance = False
 
     def construct(self) -> "Map":
-        """Runs once in each actor of a pool."""
-        self.function = self.function(*self.extra.get("init_args", ()), **self.extra.get("init_kwargs", {}))
-        return self
+        """Runs once in each actor of a pool. The worker keeps this map, so the instance gets a copy."""
+        own = copy.copy(self)
+        if isinstance(self.function, type):
+            args, kwargs = resolved(self.extra.get("init_args", ()), self.extra.get("init_kwargs", {}))
+            own.function, own.owns_instance = own.instance_of(args, kwargs), True
+        return own
 
-    def __call__(self, batch: Batch, seed: int, epoch: int) -> Batch:
-        running.context = seed, epoch
-        function, args, kwargs = self.function, self.extra.get("args", ()), self.extra.get("kwargs", {})
+    def instance_of(self, args: list[Any], kwargs: dict[str, Any]) -> Any:
+        return self.function(*args, **kwargs)
+
+    def __del__(self) -> None:
+        # An instance that is part of a cycle has to be finalised too.
+        if self.owns_instance and sys.getrefcount(self.function) > 2:
+            del self.function
+            gc.collect()
+
+    def call(self, given: Any) -> Any:
+        if self.arguments is None:
+            self.arguments = resolved(self.extra.get("args", ()), self.extra.get("kwargs", {}))
+        return self.function(given, *self.arguments[0], **self.arguments[1])
+
+    def __call__(self, batch: Batch, frame: MapFrame) -> Batch:
+        context.set(MapContext(*frame.context))
         if self.kind == BATCHES:
-            if self.form is None:
-                made: Batch = function(batch)
-                return made
-            result = function(self.form[0](batch, self.form[1]), *args, **kwargs)
-            # The function may fill the same arrays again for the next batch.
-            if isinstance(result, GeneratorType):
-                return Batch.joined([with_nulls_of(batch, from_table(each, copies=True)) for each in result])
-            return with_nulls_of(batch, from_table(result, copies=self.extra["is_split"]))
-        results = [function(row, *args, **kwargs) for row in to_rows(batch)]
+            return self.function(batch) if self.form is None else self.map_batch(batch, frame, self.form)
+        cells = {name: cells_of(column, False, True) for name, column in batch.columns().items()}
+        results = self.map_rows(zipped(cells), frame)
         if self.kind == FILTER:
-            return batch.where(list(map(bool, results)))
-        return from_rows([row for rows in results for row in rows] if self.kind == FLAT else results)
+            return batch.where([each is not SKIPPED and bool(each) for each in results])
+        results = [each for each in results if each is not SKIPPED]
+        return from_rows(
+            [row for rows in results for row in rows] if self.kind == FLAT else results, batch, cells
+        )
+
+    def map_batch(self, batch: Batch, frame: MapFrame, form: tuple[Format, bool]) -> Batch:
+        result = self.call(form[0](batch, form[1]))
+        # The function may fill the same arrays again for the next batch.
+        if isinstance(result, GeneratorType):
+            return Batch.joined([from_table(each, batch, copies=True) for each in result])
+        return from_table(result, batch, copies=self.extra["is_split"] or frame.skips_errors)
+
+    def map_rows(self, rows: list[Any], frame: MapFrame) -> list[Any]:
+        results = []
+        for index, row in enumerate(rows):
+            try:
+                results.append(list(self.call(row)) if self.kind == FLAT else self.call(row))
+            except Exception as cause:
+                results.append(skipped(frame, index, cause))
+        return results
 
 
-def pool_size(given: Any) -> int:
-    if isinstance(given, ActorPoolStrategy):
-        return given.size
-    if isinstance(given, tuple):
-        raise TypeError("a pool has a fixed size")
-    return _options.whole(given)
+def skipped(frame: MapFrame, row: int, cause: Exception) -> object:
+    if not frame.skips_errors or isinstance(cause, TaskCancelledError | MemoryError):
+        frame.row = row if frame.row < 0 else frame.row
+        raise cause
+    frame.skip(row, f"{type(cause).__name__}: {cause}".encode(errors="replace").decode())
+    return SKIPPED
+
+
+class AsyncMap(Map):
+    """Awaits several rows or batches at once, on one event loop that lives as long as the instance."""
+
+    loop: Any = None
+
+    def run(self, work: Any) -> Any:
+        import asyncio
+
+        self.loop = self.loop or asyncio.new_event_loop()
+        return self.loop.run_until_complete(work)
+
+    def instance_of(self, args: list[Any], kwargs: dict[str, Any]) -> Any:
+        # A constructor may make a client that needs the running loop.
+        async def construct() -> Any:
+            return self.function(*args, **kwargs)
+
+        return self.run(construct())
+
+    def each(self, count: int, work: Callable[[int], Awaitable[Any]], usual_limit: int) -> list[Any]:
+        import asyncio
+
+        results: list[Any] = [None] * count
+        indices = iter(range(count))
+
+        async def take_turns() -> None:
+            for index in indices:
+                results[index] = await work(index)
+
+        async def run_all() -> None:
+            turns = [
+                asyncio.create_task(take_turns())
+                for _ in range(max(1, min(count, self.extra.get("at_once", usual_limit))))
+            ]
+            try:
+                await asyncio.gather(*turns)
+            finally:
+                for each in turns:
+                    each.cancel()
+                await asyncio.wait(turns)
+
+        self.run(run_all())
+        return results
+
+    def map_batch(self, batch: Batch, frame: MapFrame, form: tuple[Format, bool]) -> Batch:
+        size, (seed, epoch) = frame.batch_size or len(batch), frame.context
+
+        async def map_one(index: int) -> Batch:
+            context.set(MapContext((seed + index) % 2**64, epoch))
+            part = batch.slice(index * size, min(len(batch), (index + 1) * size))
+            try:
+                result = self.call(form[0](part, form[1]))
+                if isinstance(result, AsyncGeneratorType):
+                    return Batch.joined([from_table(each, part, copies=True) async for each in result])
+                return from_table(await result, part, copies=True)
+            except Exception:
+                frame.row = index * size if frame.row < 0 else frame.row
+                raise
+
+        return Batch.joined(self.each(-(-len(batch) // size), map_one, 4))
+
+    def map_rows(self, rows: list[Any], frame: MapFrame) -> list[Any]:
+        async def map_one(index: int) -> Any:
+            try:
+                result = self.call(rows[index])
+                if not isinstance(result, AsyncGeneratorType):
+                    return list(await result) if self.kind == FLAT else await result
+                made = [each async for each in result]
+                if self.kind != FLAT and len(made) != 1:
+                    raise TypeError(f"a map of rows must give one result, not {len(made)}: use flat_map")
+                return made if self.kind == FLAT else made[0]
+            except Exception as cause:
+                return skipped(frame, index, cause)
+
+        return self.each(len(rows), map_one, 16)
 
 
 OPTIONS: _options.Table = {
     **_options.RESOURCES,
-    "concurrency": ("actors", pool_size),
-    "compute": ("actors", pool_size),
+    "concurrency": ("pool", pool_bounds),
+    "compute": ("pool", pool_bounds),
+    "max_concurrency": ("at_once", _options.whole),
     "fn_args": ("args", tuple),
     "fn_kwargs": ("kwargs", dict),
     "fn_constructor_args": ("init_args", tuple),
     "fn_constructor_kwargs": ("init_kwargs", dict),
+    "on_error": ("on_error", _options.one_of("raise", "skip")),
+    "errors_to": ("errors_to", _options.location),
 }
-EXTRA = ("args", "kwargs", "init_args", "init_kwargs")
+EXTRA = ("args", "kwargs", "init_args", "init_kwargs", "at_once")
 
 
 def map_for(
@@ -95,21 +216,30 @@ def map_for(
     given: Mapping[str, Any],
     form: tuple[Format, bool] | None = None,
     batch_size: int | None = None,
-) -> tuple[_core.Code, int, bool, _options.Options]:
+    is_grouped: bool = False,
+) -> tuple[_core.Code, int, bool, bool, _options.Options]:
     """The arguments of the core's `map`. Without a `form`, a function of batches gets the core's own."""
     if not callable(function):
         raise TypeError(f"a map takes a function or a class, not {function!r:.60}")
     besides = ("batch_size", "batch_format", "zero_copy_batch") if form else ()
-    options = _options.translated("a map", given, OPTIONS, besides) | {"batch_size": batch_size}
-    extra = {name: options.pop(name) for name in EXTRA if name in options} | {
-        "is_split": batch_size is not None
+    options: _options.Options = _options.translated("a map", given, OPTIONS, besides) | {
+        "batch_size": batch_size
     }
+    extra = {name: options.pop(name) for name in EXTRA if name in options}
+    extra["is_split"] = batch_size is not None or is_grouped
     is_class = isinstance(function, type)
+    is_async = _workers.is_async(inspect.getattr_static(function, "__call__", None) if is_class else function)
     if not is_class and ("init_args" in extra or "init_kwargs" in extra):
         raise InputError("fn_constructor_args are for a class")
-    whole = Map(function, kind, form, extra)
+    whole = (AsyncMap if is_async else Map)(function, kind, form, extra)
     # A function with a limit on its concurrency runs on a pool too.
-    if is_class or "actors" in options:
-        constructor = whole.construct if is_class else lambda: whole
-        return Shipped(constructor, name_of(function), _core.Role.CONSTRUCTOR).code(), kind, True, options
-    return Shipped(whole, name_of(function)).code(), kind, False, options
+    if is_class or "pool" in options:
+        options |= options.pop("pool", {})
+        return (
+            Shipped(whole.construct, name_of(function), _core.Role.CONSTRUCTOR).code(),
+            kind,
+            True,
+            is_async,
+            options,
+        )
+    return Shipped(whole, name_of(function)).code(), kind, False, is_async, options

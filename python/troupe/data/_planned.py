@@ -1,17 +1,19 @@
 """What datasets and pipelines share: an immutable plan, which runs anew each time it is read."""
 
+import enum
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from pathlib import Path
-from typing import Any, Generic, NamedTuple, Self, TypeVar
+from typing import Any, Generic, NamedTuple, Self, TypeVar, cast
 
 from troupe import _core, _options
 from troupe._drawing import Drawable, Report
 from troupe._options import Options, flag, text, whole
 from troupe.data import _maps
-from troupe.data._batches import Row, format_named, to_pandas, to_rows
-from troupe.data._columns import column_of
+from troupe.data._batches import Row, column_from, format_named, without_whole_values
+from troupe.data._cells import rows_of
+from troupe.data._frames import aligned, to_pandas
 from troupe.data._iteration import DataIterator, Epoch, Readable, epochs_of
+from troupe.data.expressions import Expr, parsed
 from troupe.exceptions import InputError
 
 Plan = TypeVar("Plan", _core.Dataset, _core.Pipeline)
@@ -25,7 +27,32 @@ RUN: _options.Table = {
     "disable": ("disable", lambda names: names_in(names)),
     "progress": ("progress", flag),
 }
-CSV_OUTPUT: _options.Table = {"separator": ("separator", ord), "guard_formulas": ("guard_formulas", flag)}
+
+
+class SaveMode(enum.StrEnum):
+    """What a writer does if its folder exists."""
+
+    APPEND = "append"
+    OVERWRITE = "overwrite"
+    IGNORE = "ignore"
+    ERROR = "error"
+
+
+OUTPUT: _options.Table = {
+    "mode": ("mode", _options.one_of(*SaveMode)),
+    "partition_cols": ("partition_cols", lambda names: names_in(names)),
+    "compression": ("compression", lambda name: text(name).lower()),
+}
+CSV_OUTPUT: _options.Table = {
+    **OUTPUT,
+    "separator": ("separator", ord),
+    "guard_formulas": ("guard_formulas", flag),
+}
+COLUMNAR_OUTPUT: _options.Table = {
+    **OUTPUT,
+    "compression_level": ("compression_level", whole),
+    "row_group_size": ("row_group_rows", whole),
+}
 
 
 class Schema(NamedTuple):
@@ -37,13 +64,6 @@ def names_in(given: str | Sequence[str]) -> list[str]:
     return [given] if isinstance(given, str) else [text(each) for each in given]
 
 
-def file_at(path: Place) -> str:
-    """A path without an extension is a folder, as it is for Ray."""
-    if not Path(path).suffix:
-        Path(path).mkdir(parents=True, exist_ok=True)
-    return os.fspath(path)
-
-
 class Planned(Readable, Drawable, Generic[Plan]):
     def __init__(self, plan: Plan, options: Options | None = None) -> None:
         self._plan: Plan = plan
@@ -53,11 +73,29 @@ class Planned(Readable, Drawable, Generic[Plan]):
         """Replaces each row with `fn(row)`. A class is constructed once in each actor of a pool."""
         return self._then(self._plan.map(*_maps.map_for(fn, _maps.ROWS, options)))
 
-    def filter(self, fn: Function | None = None, *, expr: str | None = None, **options: Any) -> Self:
-        _options.refuse("filter", {"expr": expr})
-        if fn is None:
-            raise TypeError("filter takes a function of a row")
-        return self._then(self._plan.map(*_maps.map_for(fn, _maps.FILTER, options)))
+    def filter(
+        self, fn: Function | Expr | None = None, *, expr: Expr | str | None = None, **options: Any
+    ) -> Self:
+        """Keeps the rows for which it is true. Readers skip what an expression cannot match."""
+        if (fn is None) == (expr is None):
+            raise InputError("filter takes either a function of a row or an expression")
+        condition = parsed(expr) if isinstance(expr, str) else fn if expr is None else expr
+        if not isinstance(condition, Expr):
+            return self._then(
+                self._plan.map(*_maps.map_for(cast(Function, condition), _maps.FILTER, options))
+            )
+        _options.refuse("a filter with an expression", options)
+        return self._then(self._plan.filter(condition._core))
+
+    def with_column(self, column_name: str, expr: Expr) -> Self:
+        """With one more column, or with that one replaced."""
+        if not isinstance(expr, Expr):
+            raise TypeError(f"with_column takes an expression, such as col('a') + 1, not {expr!r:.60}")
+        return self._then(self._plan.with_column(column_name, expr._core))
+
+    def random_sample(self, fraction: float, *, seed: int | None = None) -> Self:
+        """Keeps each row with that probability."""
+        return self._then(self._plan.random_sample(fraction, {"seed": seed}))
 
     def flat_map(self, fn: Function, **options: Any) -> Self:
         return self._then(self._plan.map(*_maps.map_for(fn, _maps.FLAT, options)))
@@ -102,7 +140,9 @@ class Planned(Readable, Drawable, Generic[Plan]):
         convert = format_named(batch_format)
 
         def add_column(batch: _core.Batch) -> _core.Batch:
-            return _core.Batch(batch.columns() | {col: column_of(col, fn(convert(batch, True)))})
+            columns = batch.columns()
+            cells = aligned(fn(convert(batch, True)), len(batch))
+            return _core.Batch(columns | {col: column_from(col, cells, columns.get(col), False)})
 
         return self._map_whole(add_column)
 
@@ -119,7 +159,7 @@ class Planned(Readable, Drawable, Generic[Plan]):
         return self._plan.count()
 
     def take(self, limit: int = 20) -> list[Row]:
-        return to_rows(self._plan.take(limit))
+        return rows_of(self._plan.take(limit))
 
     def take_all(self) -> list[Row]:
         return list(self.iter_rows())
@@ -132,8 +172,9 @@ class Planned(Readable, Drawable, Generic[Plan]):
             print(row)
 
     def schema(self) -> Schema:
-        """Runs the plan as far as its first row."""
-        columns = self._plan.take(1).columns()
+        """Runs the plan as far as its first row, unless the columns are known."""
+        known = self._plan.no_rows()
+        columns = (self._plan.take(1) if known is None else known).columns()
         return Schema(list(columns), [each.type for each in columns.values()])
 
     def columns(self) -> list[str]:
@@ -151,25 +192,22 @@ class Planned(Readable, Drawable, Generic[Plan]):
         return [DataIterator(each) for each in self._plan.split(n, equal)]
 
     def write_csv(self, path: Place, **options: Any) -> None:
-        checked = _options.translated("write_csv", options, CSV_OUTPUT)
-        self._plan.write_csv(file_at(path), checked)
+        """A path with the format's extension is one file. Any other is a folder, which gets new files."""
+        self._typed().write_csv(os.fspath(path), _options.translated("write_csv", options, CSV_OUTPUT))
 
-    def write_json(self, path: Place) -> None:
+    def write_json(self, path: Place, **options: Any) -> None:
         """As JSON Lines."""
-        self._plan.write_jsonl(file_at(path))
+        self._typed().write_jsonl(os.fspath(path), _options.translated("write_json", options, OUTPUT))
 
-    def write_numpy(self, path: Place, *, column: str = "") -> None:
-        self._plan.write_npy(file_at(path), column)
+    def write_numpy(self, path: Place, *, column: str = "", **options: Any) -> None:
+        self._plan.write_npy(os.fspath(path), column, _options.translated("write_numpy", options, OUTPUT))
 
     def write_parquet(self, path: Place, **options: Any) -> None:
-        """The options are those of pyarrow's `ParquetWriter`."""
-        from troupe.data._parquet import write_parquet
+        self._typed().write_parquet(os.fspath(path), columnar_options("write_parquet", options))
 
-        _options.refuse("write_parquet", {"partition_cols": options.pop("partition_cols", None)})
-
-        write_parquet(
-            self.iter_batches(batch_size=1 << 17, batch_format="pyarrow"), Path(file_at(path)), options
-        )
+    def write_arrow(self, path: Place, **options: Any) -> None:
+        """In Arrow's own file format, which is also known as Feather."""
+        self._typed().write_arrow(os.fspath(path), columnar_options("write_arrow", options))
 
     def stats(self) -> Report:
         """Of the latest run, so far."""
@@ -188,11 +226,25 @@ class Planned(Readable, Drawable, Generic[Plan]):
     def _map_whole(self, function: Callable[[_core.Batch], _core.Batch]) -> Self:
         return self._then(self._plan.map(*_maps.map_for(function, _maps.BATCHES, {})))
 
+    def _typed(self) -> Plan:
+        """The plan for a writer, which takes no whole values."""
+        known = self._plan.no_rows()
+        if known is not None and all(each.type != "value" for each in known.columns().values()):
+            return self._plan
+        return self._plan.before_writing(_maps.map_for(without_whole_values, _maps.BATCHES, {})[0])
+
     def _subject(self) -> Plan:
         return self._plan
 
     def _open(self, options: Options, seed: int | None) -> _core.BatchIterator:
         return (self if seed is None else self.with_options(seed=seed))._plan.iter_batches(options)
+
+
+def columnar_options(what: str, given: dict[str, Any]) -> Options:
+    # As in pyarrow, this asks for none.
+    if given.get("compression", "") is None:
+        given["compression"] = "none"
+    return _options.translated(what, given, COLUMNAR_OUTPUT)
 
 
 def having(batch: _core.Batch, names: list[str]) -> dict[str, _core.Column]:

@@ -1,7 +1,7 @@
 """Where datasets come from. Workers open the files, so every node must see them under the same path."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from troupe._options import flag, text, whole
 from troupe.data._batches import from_rows, from_table
 from troupe.data._dataset import Dataset
 from troupe.data._planned import Place, names_in
+from troupe.data._types import type_name
 
 Paths = Place | Sequence[Place]
 
@@ -18,17 +19,13 @@ BLOCKS: _options.Table = {
     "override_num_blocks": ("blocks", whole),
     "parallelism": ("blocks", whole),
 }
-FILES: _options.Table = {**BLOCKS, "block_bytes": ("block_bytes", whole)}
-
-
-def type_names(types: Mapping[str, Any]) -> dict[str, str]:
-    return {
-        column: "string" if kind is str else kind if isinstance(kind, str) else np.dtype(kind).name
-        for column, kind in types.items()
-    }
-
-
-TABLES: _options.Table = {**FILES, "columns": ("columns", names_in), "types": ("types", type_names)}
+FOLDERS: _options.Table = {**BLOCKS, "file_extensions": ("extensions", names_in)}
+FILES: _options.Table = {**FOLDERS, "block_bytes": ("block_bytes", whole)}
+COLUMNS: _options.Table = {
+    "columns": ("columns", names_in),
+    "types": ("types", lambda types: {column: type_name(kind) for column, kind in dict(types).items()}),
+}
+TABLES: _options.Table = {**FILES, **COLUMNS}
 
 
 def source(
@@ -37,6 +34,9 @@ def source(
     given: dict[str, Any],
     table: _options.Table = BLOCKS,
 ) -> Dataset:
+    # As in Ray, this asks for all files.
+    if given.get("file_extensions", []) is None:
+        given["file_extensions"] = []
     options = _options.translated(what, given, table)
     blocks = options.pop("blocks", -1)
     rows = Dataset(make(options))
@@ -94,13 +94,16 @@ def read_text(paths: Paths, **options: Any) -> Dataset:
 
 
 def read_csv(paths: Paths, **options: Any) -> Dataset:
-    """What is not given of `separator`, `decimal`, `header`, `skip_lines` and `types` is worked out."""
+    """The layout and the types are worked out, as far as no option gives them."""
     table: _options.Table = {
         **TABLES,
         "separator": ("separator", ord),
         "decimal": ("decimal", ord),
         "header": ("header", flag),
         "skip_lines": ("skip_lines", whole),
+        "date_format": ("date_format", text),
+        "guard_formulas": ("guard_formulas", flag),
+        "pad_short_rows": ("pad_short_rows", flag),
     }
     if options.get("header", True) is None:  # As pandas says that there is none.
         options["header"] = False
@@ -108,10 +111,27 @@ def read_csv(paths: Paths, **options: Any) -> Dataset:
 
 
 def read_json(paths: Paths, **options: Any) -> Dataset:
-    """JSON Lines: an object on each line, whose keys are the columns."""
-    if options.get("lines"):
-        del options["lines"]
+    """Objects, one on each line or in one array, whose keys are the columns."""
+    options.pop("lines", None)  # The text shows which.
     return source("read_json", lambda chosen: _core.read_jsonl(listed(paths), chosen), options, TABLES)
+
+
+def read_parquet(paths: Paths, *, columns: Sequence[str] | None = None, **options: Any) -> Dataset:
+    """A block for each row group. Reads the files' footers at once."""
+    options["columns"] = columns
+    return source(
+        "read_parquet",
+        lambda chosen: _core.read_parquet(listed(paths), chosen),
+        options,
+        {**FOLDERS, **COLUMNS},
+    )
+
+
+def read_arrow(paths: Paths, **options: Any) -> Dataset:
+    """Arrow's own files, which are also known as Feather, and its streams."""
+    return source(
+        "read_arrow", lambda chosen: _core.read_arrow(listed(paths), chosen), options, {**FOLDERS, **COLUMNS}
+    )
 
 
 def read_numpy(paths: Paths, **options: Any) -> Dataset:

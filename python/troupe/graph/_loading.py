@@ -19,8 +19,9 @@ LOAD: _options.Table = {
     "ship": ("ship", flag),
 }
 CONVERT: _options.Table = {
-    **{name: (name, text) for name in ("format", "edgelist_options")},
-    **{name: (name, whole) for name in ("shards", "memory_bytes")},
+    **{name: (name, text) for name in ("format", "edgelist_options", "date_format")},
+    "separator": ("separator", ord),
+    **{name: (name, whole) for name in ("shards", "memory_bytes", "skip_lines")},
     **{name: (name, flag) for name in ("undirected", "progress", "header", "text_ids")},
     **{name: (name, dict) for name in ("node_features", "edge_features")},
     **{name: (name, list) for name in ("edge_columns", "node_columns")},

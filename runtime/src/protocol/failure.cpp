@@ -45,6 +45,9 @@ failure with_origin_of(const std::exception& thrown, failure described) {
     described.original = origin->original;
     described.trace = origin->trace;
     described.actor = origin->actor;
+    // Other kinds have it in their message by now.
+    if (origin->kind == failure_kind::task && described.kind == failure_kind::task)
+      described.stage = origin->stage;
   }
   return described;
 }

@@ -67,7 +67,8 @@ void lease_table::add(lease_wanted wanted, endpoint asker) {
 
 worker_profile lease_table::profile_for(const lease& made) const {
   // An actor that reserves no CPU may use them all.
-  const bool is_unbound = made.wanted.purpose == lease_purpose::actor && made.wanted.needs.cpus == 0;
+  const bool is_unbound = made.wanted.purpose == lease_purpose::actor && made.wanted.needs.cpus == 0 &&
+                          !made.wanted.needs.is_pooled;
   const double cpus = is_unbound ? stocks_.at(whole_node).total().cpus() : made.wanted.needs.cpus;
   worker_profile profile{made.wanted.job.program, std::max(1, static_cast<int>(cpus))};
   if (gpu_names_.empty()) return profile;

@@ -19,6 +19,15 @@ struct named_column {
   friend bool operator==(const named_column&, const named_column&) = default;
 };
 
+}  // namespace troupe::data
+
+namespace troupe::detail::datasets {
+template <class T>
+std::vector<T> read_column(const data::named_column& column);
+}
+
+namespace troupe::data {
+
 /// Named columns of equal length. Copies and slices share their memory, and a batch that came from the
 /// object store is read in place.
 class batch {
@@ -46,6 +55,12 @@ public:
     return text(name);
   }
 
+  /// Any other type that a field of a row can have, such as `std::chrono::sys_days`. It copies.
+  template <class T>
+    requires(!element<T> && !std::same_as<T, std::string> && !std::same_as<T, std::string_view>)
+  std::vector<T> column(std::string_view name) const {
+    return detail::datasets::read_column<T>({std::string{name}, (*this)[name]});
+  }
   list_column lists(std::string_view name) const;
   value_column values(std::string_view name = "value") const;
   null_mask nulls(std::string_view name) const { return (*this)[name].nulls(); }
@@ -64,8 +79,8 @@ public:
   friend bool operator==(const batch&, const batch&) = default;
 
 private:
-  const any_tensor& numbers(std::string_view name, dtype type) const;
-  const text_column& text(std::string_view name) const;
+  any_tensor numbers(std::string_view name, dtype type) const;
+  text_column text(std::string_view name) const;
 
   std::vector<named_column> columns_;
   std::int64_t rows_ = 0;

@@ -1,65 +1,39 @@
 #pragma once
 
-#include <concepts>
+#include <array>
 #include <cstdint>
 #include <memory>
+#include <optional>
+
 #include <string>
-#include <utility>
-#include <variant>
 #include <vector>
 
 #include "troupe/data/text_column.hpp"
+#include "troupe/detail/formats/array.hpp"
 #include "troupe/detail/loose_value.hpp"
 #include "troupe/tensor.hpp"
 
 namespace troupe::data {
 
-class any_column;
-
-/// Which rows of a column are null, as Arrow's validity bitmap. The default has none.
+/// Which rows of a column are null. The default has none.
 class null_mask {
 public:
   null_mask() = default;
   explicit null_mask(const std::vector<bool>& is_null);
-  /// A set bit stands for a row that is not null, least significant bit first.
-  explicit null_mask(detail::buffer validity) : validity_{std::move(validity)} {}
+  explicit null_mask(const detail::formats::array& column);
 
   bool operator[](std::size_t row) const {
-    return may_have_any() && (std::to_integer<unsigned>(validity_.data()[row / 8]) >> row % 8 & 1) == 0;
+    if (validity_.empty()) return is_all_;
+    return (std::to_integer<unsigned>(validity_.data()[(first_ + row) / 8]) >> (first_ + row) % 8 & 1) == 0;
   }
-  bool may_have_any() const { return !validity_.empty(); }
+  bool may_have_any() const { return is_all_ || !validity_.empty(); }
 
 private:
-  friend detail::access;
+  friend class any_column;
 
-  const detail::buffer& inside() const { return validity_; }
-
-  detail::buffer validity_;
-};
-
-/// A list of any length in each row, laid out as Arrow's `large_list`.
-class list_column {
-public:
-  /// Row `i` is `items[offsets[i], offsets[i + 1])`. Throws `input_error` if the offsets do not fit.
-  list_column(tensor<std::int64_t> offsets, any_column items);
-
-  std::size_t size() const { return offsets_.size() - 1; }
-  any_column operator[](std::size_t row) const;
-  /// A row of a list of numbers. Throws `input_error` if the items are of another type.
-  template <element T>
-  tensor<T> row(std::size_t row) const;
-
-  /// Rows `[first, last)`, sharing their items.
-  list_column slice(std::int64_t first, std::int64_t last) const;
-
-  const tensor<std::int64_t>& offsets() const { return offsets_; }
-  const any_column& items() const { return *items_; }
-  /// Without the items that a slice shares but does not use.
-  any_column used_items() const;
-
-private:
-  tensor<std::int64_t> offsets_;
-  std::shared_ptr<const any_column> items_;
+  detail::buffer validity_;  ///< Arrow's bitmap.
+  std::size_t first_ = 0;
+  bool is_all_ = false;
 };
 
 /// Any value that troupe can encode in each row. No operator looks inside one or cuts it.
@@ -84,80 +58,126 @@ public:
   T row(std::size_t row) const {
     return detail::decode<T>(rows_.at(row));
   }
-
   value_column slice(std::int64_t first, std::int64_t last) const {
     return value_column{{rows_.begin() + first, rows_.begin() + last}};
   }
 
 private:
   friend detail::access;
-
   const std::vector<detail::loose_value>& inside() const { return rows_; }
 
   std::vector<detail::loose_value> rows_;
 };
 
-/// A tensor holds a row at each index of its first dimension.
-using column_values = std::variant<any_tensor, text_column, list_column, value_column>;
+class list_column;
 
-/// Values of any one kind, and which of them are null. Copies and slices share their memory.
+/// Values of any type that Arrow has, or whole values. Copies and slices share their memory.
 class any_column {
 public:
-  any_column() = default;
+  any_column() : any_column{any_tensor{}} {}
+  /// A row at each index of its first dimension.
+  any_column(const any_tensor& numbers);
+  any_column(const text_column& text) : any_column{detail::inside_of(text)} {}
+  any_column(const list_column& lists);
+  any_column(value_column whole);
   /// Throws `input_error` if `nulls` is too short.
-  any_column(column_values values, null_mask nulls);
-  any_column(any_tensor numbers) : values_{std::move(numbers)} {}
-  any_column(text_column text) : values_{std::move(text)} {}
-  any_column(list_column lists) : values_{std::move(lists)} {}
-  any_column(value_column whole) : values_{std::move(whole)} {}
+  any_column(const any_column& values, const null_mask& nulls);
+  explicit any_column(detail::formats::array values);
 
   /// -1 for a tensor of no dimensions.
-  std::int64_t rows() const;
-  const column_values& values() const { return values_; }
-  const null_mask& nulls() const { return nulls_; }
-
-  /// Of one row, such as `int64`, `float32[50]`, `string`, `list<int64>` or `value`.
+  std::int64_t rows() const { return inside().length; }
+  null_mask nulls() const;
+  /// Of one row, such as `int64`, `float32[50]`, `date32`, `list<string>` or `value`.
   std::string type() const;
   /// Of its rows' values and offsets.
   std::int64_t bytes() const;
-
   /// Rows `[first, last)`.
   any_column slice(std::int64_t first, std::int64_t last) const;
+
+  /// Null unless it holds those.
+  const value_column* whole_values() const;
+  /// The same values without a dictionary, views or runs. They are decoded once, and live as long as this.
+  const any_column& plain() const;
+  /// Nothing unless it holds numbers, or tensors of one shape with no null inside them. Only `bool` is
+  /// copied.
+  std::optional<any_tensor> numbers() const;
 
   /// What lies under a null does not count.
   friend bool operator==(const any_column& a, const any_column& b);
 
 private:
-  column_values values_;
-  null_mask nulls_;
+  friend detail::access;
+  /// For whole values, a struct with no fields that has their nulls.
+  const detail::formats::array& inside() const;
+
+  struct state;
+  std::shared_ptr<const state> state_;
+};
+
+/// A list of any length in each row.
+class list_column {
+public:
+  /// Row `i` is `items[offsets[i], offsets[i + 1])`. Throws `input_error` if the offsets do not fit.
+  list_column(const tensor<std::int64_t>& offsets, const any_column& items);
+  /// Of any kind of list, or of a map, whose items are structs.
+  explicit list_column(any_column lists);
+
+  std::size_t size() const { return lists_.rows(); }
+  any_column operator[](std::size_t row) const;
+  /// A row of a list of numbers. Throws `input_error` if the items are of another type.
+  template <element T>
+  tensor<T> row(std::size_t row) const {
+    return numbers_in(row).as<T>();
+  }
+
+  /// Those of all rows, end to end.
+  const any_column& items() const { return items_; }
+  /// Where a row begins among those. It may be the number of rows.
+  std::int64_t start(std::size_t row) const { return starts_[static_cast<std::int64_t>(row)] - starts_[0]; }
+
+private:
+  friend any_column;
+  any_tensor numbers_in(std::size_t row) const;
+
+  any_column lists_;
+  detail::formats::row_starts starts_;
+  any_column items_;
 };
 
 }  // namespace troupe::data
 
 namespace troupe::detail::datasets {
 
-/// Throws `input_error` unless the column holds numbers.
-const any_tensor& numbers_in(const data::any_column& column);
-
-/// One level of an encoded column. The items of a list follow it.
-struct column_layer {
-  std::uint8_t kind = 0;  ///< The index in `column_values`.
-  any_tensor numbers{};   ///< Or offsets.
-  buffer text{};
-  std::vector<loose_value> values{};
-  buffer validity{};
+/// One level of an encoded array. Its children follow it, and then its dictionary.
+struct array_level {
+  std::string format{};
+  std::string name{};
+  std::string metadata{};
+  std::array<std::int64_t, 5> numbers{};  ///< Flags, length, offset, children and dictionaries.
+  std::vector<any_tensor> buffers{};      ///< Tensors are aligned.
 };
 
 }  // namespace troupe::detail::datasets
 
-template <troupe::element T>
-troupe::tensor<T> troupe::data::list_column::row(std::size_t row) const {
-  return detail::datasets::numbers_in((*this)[row]).template as<T>();
-}
+template <>
+struct troupe::codec<troupe::detail::formats::array> {
+  /// Leaves out what a slice shares but does not use.
+  static std::vector<detail::datasets::array_level> encode(const detail::formats::array& column);
+  static detail::formats::array decode(std::vector<detail::datasets::array_level> levels);
+};
 
 template <>
 struct troupe::codec<troupe::data::any_column> {
-  /// Leaves out what a slice shares but does not use.
-  static std::vector<detail::datasets::column_layer> encode(const data::any_column& column);
-  static data::any_column decode(std::vector<detail::datasets::column_layer> layers);
+  using encoded = std::pair<detail::formats::array, std::optional<std::vector<detail::loose_value>>>;
+
+  static encoded encode(const data::any_column& column);
+  static data::any_column decode(encoded column);
+};
+
+template <>
+struct troupe::codec<troupe::data::text_column> {
+  static const detail::formats::array& encode(const data::text_column& text) {
+    return detail::inside_of(text);
+  }
+  static data::text_column decode(detail::formats::array text) { return data::text_column{std::move(text)}; }
 };

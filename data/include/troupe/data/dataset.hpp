@@ -43,6 +43,10 @@ public:
   /// One row, with aggregates over all rows. An empty dataset gives none.
   [[nodiscard]] dataset aggregate(one_or_more<data::aggregate> results) const;
 
+  /// Pairs these rows with those of `other` that have the same keys. A null matches nothing.
+  [[nodiscard]] dataset join(const dataset& other, one_or_more<std::string> keys,
+                             join_options options = {}) const;
+
   /// These rows, and then those of `other`.
   [[nodiscard]] dataset union_with(const dataset& other) const;
 
@@ -65,6 +69,17 @@ public:
 
   /// A row for each group, in the order of the keys: those, and then the results.
   [[nodiscard]] dataset aggregate(one_or_more<data::aggregate> results) const;
+
+  /// Replaces the rows of each group, which come as one batch, with `F(batch, extra...)`.
+  template <auto F, class... Extra>
+  [[nodiscard]] dataset map_groups(const map_options& options, const Extra&... extra) const {
+    return dataset{with_group_map(detail::inside_of(rows_), keys_,
+                                  detail::datasets::batch_mapper<F>(extra...), options)};
+  }
+  template <auto F, class... Extra>
+  [[nodiscard]] dataset map_groups(const Extra&... extra) const {
+    return map_groups<F>(map_options{}, extra...);
+  }
 
 private:
   dataset rows_;

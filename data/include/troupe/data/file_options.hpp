@@ -12,7 +12,7 @@
 
 namespace troupe::data {
 
-/// One or several files, folders or patterns such as `logs/*.csv.gz`.
+/// One or several files, folders, URLs such as `s3://bucket/logs`, or patterns such as `logs/*.csv.gz`.
 struct paths {
   paths(std::filesystem::path one) : all{std::move(one)} {}
   paths(const std::string& one) : all{one} {}
@@ -27,13 +27,19 @@ struct paths {
 /// A larger file is split into blocks of about this size.
 inline constexpr std::int64_t default_block_bytes = 16 << 20;
 
+/// Of a folder's files, only those that have one of these are read, if any has. The default depends on the
+/// format.
+using file_extensions = std::optional<std::vector<std::string>>;
+
 struct text_options {
   /// Keeps the lines that are empty or hold only spaces and tabs.
   bool keep_blank_lines = false;
   number<std::int64_t> block_bytes = default_block_bytes;
+  file_extensions extensions{};
 };
 
-/// By column: `bool`, `int64`, `float64` or `string`, and in JSON also `list<TYPE>`.
+/// By column, a type such as `int32`, `string`, `date32` or `decimal128(10, 2)`. It may be that of a
+/// partition.
 using column_types = std::map<std::string, std::string>;
 
 /// What is left unset is worked out from the files.
@@ -49,6 +55,13 @@ struct csv_options {
   /// Reads only these, in this order.
   std::vector<std::string> columns{};
   number<std::int64_t> block_bytes = default_block_bytes;
+  /// As for `strptime`, such as `%d/%m/%Y`. A time of day may follow it in a cell.
+  std::optional<std::string> date_format{};
+  /// Takes off the `'` that `write_csv` puts before a formula.
+  bool guard_formulas = true;
+  file_extensions extensions{};
+  /// The cells that a row lacks at its end are null, and no error.
+  bool pad_short_rows = false;
 };
 
 struct jsonl_options {
@@ -56,18 +69,44 @@ struct jsonl_options {
   /// Reads only these keys, in this order.
   std::vector<std::string> columns{};
   number<std::int64_t> block_bytes = default_block_bytes;
+  file_extensions extensions{};
+};
+
+/// For Parquet and Arrow files.
+struct columnar_options {
+  /// Reads only these, in this order.
+  std::vector<std::string> columns{};
+  column_types types{};
+  file_extensions extensions{};
 };
 
 struct npy_options {
   std::string column = "data";
   number<std::int64_t> block_bytes = default_block_bytes;
+  file_extensions extensions{};
 };
 
 struct binary_options {
-  /// Unpacks the files that are gzip or xz.
-  bool decompress = false;
+  /// Unpacks the files that are compressed. By default, those whose extension says so.
+  std::optional<bool> decompress{};
   /// Small files share a block of up to this size. No file is split.
   number<std::int64_t> block_bytes = default_block_bytes;
+  file_extensions extensions{};
+};
+
+/// What a writer does if its path exists. The default is to append to a folder, and to overwrite a file.
+enum class write_mode : std::uint8_t { append, overwrite, ignore, error };
+
+struct output_options {
+  std::optional<write_mode> mode{};
+  /// Puts the rows in subfolders such as `year=2024`, and leaves those columns out of the files.
+  std::vector<std::string> partition_cols{};
+  /// Such as `gzip` or `zstd`. The default is what a single file's name says, `snappy` for Parquet, or else
+  /// `none`.
+  std::string compression{};
+  // For Parquet and Arrow files.
+  std::optional<number<int>> compression_level{};
+  number<std::int64_t> row_group_rows = 1 << 20;
 };
 
 struct csv_output_options {
@@ -75,6 +114,10 @@ struct csv_output_options {
   std::optional<char> separator{};
   /// Puts `'` before text that a spreadsheet would run as a formula.
   bool guard_formulas = true;
+  // As in `output_options`.
+  std::optional<write_mode> mode{};
+  std::vector<std::string> partition_cols{};
+  std::string compression{};
 };
 
 }  // namespace troupe::data

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "troupe/detail/datasets/map_spec.hpp"
 #include "troupe/number.hpp"
 #include "troupe/placement.hpp"
 
@@ -23,16 +24,25 @@ struct run_options {
   bool progress = true;
 };
 
+/// What becomes of a row for which a map throws.
+enum class on_error : std::uint8_t { fail, skip };
+
 struct map_options {
   /// The rows in each call but the last of a window. Without it, each block is one call.
   std::optional<number<std::int64_t>> batch_size{};
-  /// For a class: the size of its pool.
+  /// For a class: the size of its pool, or with `max_actors` its least.
   number<int> actors = 2;
   /// What each task or actor reserves. The default is 1 CPU for a task and none for an actor.
   std::optional<number<double>> cpus{};
   number<double> gpus = 0;
   number<std::int64_t> memory_bytes = 0;
   resource_amounts resources{};
+  /// The pool grows to this while all its actors are busy.
+  std::optional<number<int>> max_actors{};
+  /// To find the rows to skip, a function of batches is called again on halves of the batch.
+  data::on_error on_error = on_error::fail;
+  /// A folder that gets the skipped rows as Parquet, with an `error` column. It implies skipping.
+  std::string errors_to{};
 };
 
 /// A function for `map_batches` gets this if it is its second parameter.
@@ -54,6 +64,34 @@ struct window_options {
   std::optional<number<std::int64_t>> blocks{};
   /// A window takes blocks while they fit, and at least one.
   std::optional<number<std::int64_t>> bytes{};
+};
+
+struct sampling_options {
+  std::optional<number<std::uint64_t>> seed{};
+};
+
+enum class join_kind : std::uint8_t {
+  inner,
+  left_outer,
+  right_outer,
+  full_outer,
+  left_semi,
+  right_semi,
+  left_anti,
+  right_anti
+};
+
+struct join_options {
+  join_kind kind = join_kind::inner;
+  /// If the other side's keys have other names.
+  std::vector<std::string> right_keys{};
+  /// For the other columns that both sides have.
+  std::string left_suffix{};
+  std::string right_suffix{};
+  /// A side of up to this size is sent to each block of the other. Otherwise both are shuffled.
+  number<std::int64_t> broadcast_bytes = 64 << 20;
+  /// The least number of blocks that a shuffled join makes. It makes at least as many as it reads.
+  number<std::int64_t> partitions = 1;
 };
 
 struct split_options {
@@ -79,14 +117,18 @@ inline sort_key descending(std::string column) {
 
 /// One result for each group. All but `count()` leave out nulls, and are null for a group that has no other.
 struct aggregate {
-  enum class kind : std::uint8_t { count, sum, min, max, mean, stddev };
+  enum class kind : std::uint8_t { count, sum, min, max, mean, stddev, own };
 
   /// Names the result, instead of `count()` or `sum(price)`.
-  [[nodiscard]] aggregate as(std::string result) const { return {what, column, std::move(result)}; }
+  [[nodiscard]] aggregate as(std::string result) const {
+    return {what, column, std::move(result), functions};
+  }
 
   kind what = kind::count;
   std::string column{};
   std::string name{};
+  /// Of a user's own: from a group's rows to a state, and from its states to the result.
+  std::vector<detail::datasets::mapper> functions{};
 };
 
 /// The rows of the group.

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "troupe/data/expression.hpp"
 #include "troupe/data/file_options.hpp"
 #include "troupe/data/options.hpp"
 #include "troupe/data/shard.hpp"
@@ -21,7 +22,12 @@ struct plan;
 using plan_ptr = std::shared_ptr<const plan>;
 
 plan_ptr with_map(const plan& before, mapper function, const data::map_options& options = {});
+plan_ptr with_group_map(const plan& before, const std::vector<std::string>& keys, mapper function,
+                        const data::map_options& options);
 plan_ptr with_columns(const plan& before, std::vector<std::string> names);
+plan_ptr with_filter(const plan& before, const data::expression& condition);
+plan_ptr with_column(const plan& before, std::string name, const data::expression& value);
+plan_ptr with_sample(const plan& before, double fraction, const data::sampling_options& options);
 plan_ptr with_limit(const plan& before, std::int64_t rows);
 plan_ptr with_options(const plan& before, data::run_options options);
 
@@ -52,12 +58,15 @@ public:
   /// Deals the rows of each epoch out among `shards` readers. An actor on this node runs the plan for them.
   [[nodiscard]] std::vector<shard> split(int shards, const split_options& options = {}) const;
 
-  // Each of these writes all rows to one file, which appears whole or not at all. A name that ends in `.gz`
-  // is compressed, and a folder gets a file named `data`.
-  void write_csv(const std::filesystem::path& file, const csv_output_options& options = {}) const;
-  void write_jsonl(const std::filesystem::path& file) const;
+  // A path with the format's extension is one file, which is replaced whole. Any other is a folder, which
+  // gets a new file for each block. Nothing appears unless all rows have been written.
+  void write_csv(const std::filesystem::path& path, const csv_output_options& options = {}) const;
+  void write_jsonl(const std::filesystem::path& path, const output_options& options = {}) const;
+  void write_parquet(const std::filesystem::path& path, const output_options& options = {}) const;
+  void write_arrow(const std::filesystem::path& path, const output_options& options = {}) const;
   /// Without a name, the only column.
-  void write_npy(const std::filesystem::path& file, const std::string& column = {}) const;
+  void write_npy(const std::filesystem::path& path, const std::string& column = {},
+                 const output_options& options = {}) const;
 
   /// Of the latest run that this handle or a copy began, so far.
   run_stats stats() const;
@@ -85,20 +94,46 @@ public:
 
   /// Replaces each row with `F(row, extra...)`. Rows are converted as by `rows_of` and `batch_of`.
   template <auto F, class... Extra>
+  [[nodiscard]] Self map(const map_options& options, const Extra&... extra) const {
+    return by_rows<F, detail::datasets::map_kind::rows>(options, extra...);
+  }
+  template <auto F, class... Extra>
   [[nodiscard]] Self map(const Extra&... extra) const {
-    return by_rows<F, detail::datasets::map_kind::rows>(extra...);
+    return map<F>(map_options{}, extra...);
   }
 
   /// Keeps the rows, with all their columns, for which `F(row, extra...)` is true.
   template <auto F, class... Extra>
+  [[nodiscard]] Self filter(const map_options& options, const Extra&... extra) const {
+    return by_rows<F, detail::datasets::map_kind::filter>(options, extra...);
+  }
+  template <auto F, class... Extra>
   [[nodiscard]] Self filter(const Extra&... extra) const {
-    return by_rows<F, detail::datasets::map_kind::filter>(extra...);
+    return filter<F>(map_options{}, extra...);
+  }
+  /// Keeps those for which it is true, and not null. Readers skip what cannot match.
+  [[nodiscard]] Self filter(const expression& condition) const {
+    return Self{with_filter(plan(), condition)};
+  }
+
+  /// With one more column, or with that one replaced.
+  [[nodiscard]] Self with_column(std::string name, const expression& value) const {
+    return Self{detail::datasets::with_column(plan(), std::move(name), value)};
+  }
+
+  /// Keeps each row with that probability.
+  [[nodiscard]] Self random_sample(double fraction, const sampling_options& options = {}) const {
+    return Self{with_sample(plan(), fraction, options)};
   }
 
   /// Replaces each row with all those in the range that `F(row, extra...)` returns.
   template <auto F, class... Extra>
+  [[nodiscard]] Self flat_map(const map_options& options, const Extra&... extra) const {
+    return by_rows<F, detail::datasets::map_kind::flat>(options, extra...);
+  }
+  template <auto F, class... Extra>
   [[nodiscard]] Self flat_map(const Extra&... extra) const {
-    return by_rows<F, detail::datasets::map_kind::flat>(extra...);
+    return flat_map<F>(map_options{}, extra...);
   }
 
   /// Replaces each batch with `F(batch, extra...)`, which may have other columns and another number of rows.
@@ -140,8 +175,8 @@ public:
 
 private:
   template <auto F, detail::datasets::map_kind Kind, class... Extra>
-  Self by_rows(const Extra&... extra) const {
-    return Self{with_map(plan(), detail::datasets::row_mapper<F, Kind>(extra...))};
+  Self by_rows(const map_options& options, const Extra&... extra) const {
+    return Self{with_map(plan(), detail::datasets::row_mapper<F, Kind>(extra...), options)};
   }
 };
 

@@ -12,6 +12,7 @@ struct shard_terms {
   int index = 0;
   std::optional<std::int64_t> epochs{};
   std::uint64_t fingerprint = 0;
+  std::int64_t parquet_bytes = 0;
 };
 
 }  // namespace troupe::detail::datasets

@@ -67,13 +67,17 @@ template <std::ranges::input_range Functions>
 /// Looks at the files at once, to find the columns and their types.
 [[nodiscard]] dataset read_csv(const paths& input, const csv_options& options = {});
 
-/// An object on each line, whose keys are the columns. Looks at the files at once, to find their types.
+/// Objects, one on each line or in one array, whose keys are the columns. Looks at the files at once.
 [[nodiscard]] dataset read_jsonl(const paths& input, const jsonl_options& options = {});
 
+/// A block for each row group. Reads the files' footers at once.
+[[nodiscard]] dataset read_parquet(const paths& input, const columnar_options& options = {});
+/// Arrow's own files, which are also known as Feather, and its streams.
+[[nodiscard]] dataset read_arrow(const paths& input, const columnar_options& options = {});
 /// A row for each index of the arrays' first dimension.
 [[nodiscard]] dataset read_npy(const paths& input, const npy_options& options = {});
 
-/// A row for each file, with the columns `path` and `bytes`, a list of `uint8`.
+/// A row for each file, with the columns `path` and `bytes`.
 [[nodiscard]] dataset read_binary_files(const paths& input, const binary_options& options = {});
 
 }  // namespace troupe::data

@@ -19,6 +19,7 @@ struct stage_stats {
   std::int64_t window_bytes = 0;
   /// What the stores wrote to disk while its tasks were filling them.
   std::int64_t spilled_bytes = 0;
+  std::int64_t skipped_rows = 0;  ///< For which its function threw.
 };
 
 struct run_stats {

@@ -1,15 +1,14 @@
 #pragma once
 
 #include <cstdint>
-#include <initializer_list>
 #include <iterator>
 #include <ranges>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
-#include "troupe/tensor.hpp"
+#include "troupe/detail/access.hpp"
+#include "troupe/detail/formats/array.hpp"
 
 namespace troupe::data {
 
@@ -17,45 +16,38 @@ template <class Range>
 concept text_range = std::ranges::input_range<Range> &&
                      std::convertible_to<std::ranges::range_reference_t<Range>, std::string_view>;
 
-/// Rows of text, laid out as Arrow's `large_string`: a range of `std::string_view`. Copies share their bytes.
+/// Rows of text or of bytes: a range of `std::string_view`. Copies share their bytes.
 class text_column {
 public:
   class builder;
   class iterator;
 
-  text_column() : offsets_{tensor<std::int64_t>::zeros({1})} {}
-  /// Row `i` is `bytes[offsets[i], offsets[i + 1])`. Throws `input_error` if the offsets do not fit.
-  text_column(tensor<std::int64_t> offsets, detail::buffer bytes);
+  text_column() : text_column{detail::formats::typed("u")} {}
+  /// Throws `input_error` unless it holds text or bytes.
+  explicit text_column(detail::formats::array rows);
 
   template <text_range Rows = std::initializer_list<std::string_view>>
   static text_column from(const Rows& rows);
 
-  std::size_t size() const { return offsets_.size() - 1; }
+  std::size_t size() const { return rows_.length; }
   bool empty() const { return size() == 0; }
   /// Valid while this column, or the batch that it came from, lives.
   std::string_view operator[](std::size_t row) const {
-    return {bytes_.text().data() + offsets_[row],
-            static_cast<std::size_t>(offsets_[row + 1] - offsets_[row])};
+    const char* const bytes = rows_.buffers.back().text().data();
+    return {bytes + starts_[static_cast<std::int64_t>(row)],
+            bytes + starts_[static_cast<std::int64_t>(row + 1)]};
   }
   iterator begin() const;
   iterator end() const;
-
-  /// Rows `[first, last)`, sharing their bytes.
-  text_column slice(std::int64_t first, std::int64_t last) const;
-
-  const tensor<std::int64_t>& offsets() const { return offsets_; }
-  /// What `offsets` point into.
-  std::string_view bytes() const { return bytes_.text(); }
 
   friend bool operator==(const text_column& a, const text_column& b);
 
 private:
   friend detail::access;
+  const detail::formats::array& inside() const { return rows_; }
 
-  const detail::buffer& inside() const { return bytes_; }
-
-  tensor<std::int64_t> offsets_;
-  detail::buffer bytes_;
+  detail::formats::array rows_;
+  detail::formats::row_starts starts_{rows_};
 };
 
 class text_column::builder {
@@ -65,8 +57,8 @@ public:
     offsets_.push_back(static_cast<std::int64_t>(bytes_.size()));
   }
 
-  std::size_t size() const { return offsets_.size() - 1; }
-  text_column finish() &&;
+  /// The type is `string`, or `binary` if it `is_binary`.
+  text_column finish(bool is_binary = false) &&;
 
 private:
   std::vector<std::int64_t> offsets_{0};
@@ -112,15 +104,3 @@ text_column text_column::from(const Rows& rows) {
 }
 
 }  // namespace troupe::data
-
-template <>
-struct troupe::codec<troupe::data::text_column> {
-  struct encoded {
-    tensor<std::int64_t> offsets;
-    detail::buffer bytes;
-  };
-
-  /// Leaves out the bytes that a slice shares but does not use.
-  static encoded encode(const data::text_column& text);
-  static data::text_column decode(encoded text) { return {std::move(text.offsets), std::move(text.bytes)}; }
-};

@@ -44,6 +44,12 @@ struct convert_options {
 
   /// For `edgelist`: the keywords of DeepGNN's `EdgeListDecoder`, as a JSON object.
   std::string edgelist_options{};
+
+  // For `plain`, where the text leaves them in doubt. A space as the separator stands for any run of them.
+  std::optional<char> separator{};
+  std::optional<number<std::int64_t>> skip_lines{};
+  /// As for `strptime`. A date as a time counts seconds since 1970.
+  std::optional<std::string> date_format{};
 };
 
 /// Turns a file, a folder or a pattern into a folder that `load` takes. Needs no cluster. `output` must be

@@ -34,6 +34,8 @@ struct demand {
   bool spread = false;
   bool waits_for_nodes = false;
   std::vector<std::string> siblings{};  ///< The node of each other replica. One with fewer is tried first.
+  bool is_pooled =
+      false;  ///< It works beside others like it, so it gets threads only for the CPUs that it reserves.
 
   friend bool operator==(const demand&, const demand&) = default;
 };

@@ -41,8 +41,8 @@ struct history {
 };
 
 /// Scopes and the environment name passes of both kinds, so these are known here too.
-inline constexpr std::array<std::string_view, 3> dataset_passes{"push_down_limits", "push_down_columns",
-                                                                "fuse_maps"};
+inline constexpr std::array<std::string_view, 4> dataset_passes{"push_down_limits", "push_down_columns",
+                                                                "push_down_filters", "fuse_maps"};
 
 /// Disables those that `names`, this thread's scopes or the environment ask to. Throws `input_error` for a
 /// name that no pass has.

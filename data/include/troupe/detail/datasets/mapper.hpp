@@ -14,7 +14,10 @@
 
 namespace troupe::detail::datasets {
 
-enum class map_kind : std::uint8_t { batches, rows, filter, flat };
+struct bad_row {
+  std::int64_t index = 0;
+  std::string error{};
+};
 
 /// A mapper is invoked like a method of this, and replaces `rows`. So the maps of one task hand rows on
 /// without encoding them.
@@ -22,15 +25,17 @@ struct map_frame {
   data::batch rows{};
   data::map_context context{};
   void* actor = nullptr;
+  std::string_view name{};
+  std::optional<std::int64_t> batch_size{};  ///< For a map that `is_concurrent`.
+  std::int64_t row = -1;                     ///< That a map of rows is at.
+  bool skips_errors = false;
+  std::vector<bad_row> skipped{};
 };
 
-struct mapper {
-  map_kind kind = map_kind::batches;
-  function_id function{};
-  std::vector<argument> arguments{};  ///< Of the function, or with a `constructor` of that.
-  std::optional<function_id> constructor{};
-  std::string label{};  ///< In place of the function's name, if one function runs many maps.
-};
+/// Notes the exception being handled as that of the frame's row, or throws it on.
+void skip_or_rethrow(map_frame& frame);
+/// Gives the columns of `made` back what a C++ type cannot say of those of `given`, such as a time's zone.
+data::batch with_types_of(const data::batch& given, const data::batch& made);
 
 data::batch rows_where(const data::batch& rows, const std::vector<bool>& is_kept);
 
@@ -65,25 +70,39 @@ void map_batch(map_frame& frame, const Callee& callee, Extra&&... extra) {
 }
 
 template <auto F, map_kind Kind, class... Extra>
-data::batch map_rows(const data::batch& rows, const Extra&... extra) {
+data::batch map_rows(map_frame& frame, const Extra&... extra) {
+  const data::batch& rows = frame.rows;
   auto given = data::rows_of<typename parameters_of<F>::template at<0>>(rows);
-  // A plain value in place of a plain value keeps its name.
-  const std::string name = rows.columns().size() == 1 ? rows.columns().front().name : "item";
-  if constexpr (Kind == map_kind::flat) {
-    std::vector<owned_t<std::ranges::range_value_t<result_of<F>>>> made;
-    for (auto&& row : given) {
-      for (auto&& each : F(std::move(row), extra...)) made.emplace_back(std::move(each));
-    }
-    return data::batch_of(std::move(made), name);
-  } else {
-    std::vector<std::conditional_t<Kind == map_kind::filter, bool, result_of<F>>> made;
-    made.reserve(given.size());
-    for (auto&& row : given) made.emplace_back(F(std::move(row), extra...));
-    if constexpr (Kind == map_kind::filter) {
-      return rows_where(rows, made);
+  auto made = [] {
+    if constexpr (Kind == map_kind::flat) {
+      return std::vector<owned_t<std::ranges::range_value_t<result_of<F>>>>{};
     } else {
-      return data::batch_of(std::move(made), name);
+      return std::vector<std::conditional_t<Kind == map_kind::filter, bool, result_of<F>>>{};
     }
+  }();
+  made.reserve(given.size());
+  for (frame.row = 0; frame.row < rows.rows(); ++frame.row) {
+    const std::size_t before = made.size();
+    try {
+      if constexpr (Kind == map_kind::flat) {
+        for (auto&& each : F(std::move(given[frame.row]), extra...)) made.emplace_back(std::move(each));
+      } else {
+        made.emplace_back(F(std::move(given[frame.row]), extra...));
+      }
+    } catch (...) {
+      skip_or_rethrow(frame);
+      while (made.size() > before) made.pop_back();
+      if constexpr (Kind == map_kind::filter) made.push_back(false);
+    }
+  }
+  frame.row = -1;
+  if constexpr (Kind == map_kind::filter) {
+    return rows_where(rows, made);
+  } else {
+    // A plain value in place of a plain value keeps its name.
+    return with_types_of(
+        rows,
+        data::batch_of(std::move(made), rows.columns().size() == 1 ? rows.columns().front().name : "item"));
   }
 }
 
@@ -100,7 +119,7 @@ value invoke_mapper(const invocation& call) {
     });
   } else {
     return apply_encoded(call, after_row<F>{},
-                         [&](const auto&... extra) { frame.rows = map_rows<F, Kind>(frame.rows, extra...); });
+                         [&](const auto&... extra) { frame.rows = map_rows<F, Kind>(frame, extra...); });
   }
 }
 

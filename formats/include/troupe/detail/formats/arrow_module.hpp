@@ -1,0 +1,195 @@
+// What Apache Arrow does for troupe. It lies in a shared library that is loaded at first use, so programs see
+// no header of Arrow's, and those without tables do not pay for it. Everything throws `input_error`.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+
+#include "troupe/detail/formats/array.hpp"
+
+namespace troupe::detail::formats {
+
+/// Marks a dictionary that is only a faster form of its values. It never leaves the task that read it.
+inline constexpr std::int64_t packed_flag = 1 << 16;
+
+class column_kernels {
+public:
+  /// `positions` are `uint32`. A null among them gives a null.
+  virtual array take(const array& column, const array& positions) const = 0;
+  /// All have one type.
+  virtual array concatenate(std::span<const array> parts) const = 0;
+  virtual array nulls(const array& type, std::int64_t rows) const = 0;
+  /// The narrowest type that holds both, if there is one.
+  virtual std::optional<array> common_type(const array& a, const array& b) const = 0;
+  /// To the type of `like`, if no value changes. A dictionary begins with the entries of `like`'s.
+  virtual array cast(const array& column, const array& like) const = 0;
+  /// Dictionaries, views and runs as plain values. Other types stay.
+  virtual array decoded(const array& column) const = 0;
+  /// NaN equals NaN.
+  virtual bool equal(const array& a, const array& b) const = 0;
+
+protected:
+  ~column_kernels() = default;
+};
+
+/// One step of an expression in postfix order.
+struct term {
+  enum class kind : std::uint8_t { column, literal, call };
+
+  kind what = kind::column;
+  std::string name{};  ///< Of the column or the function.
+  int arguments = 0;
+  array constant = typed("n");  ///< A literal, or a function's set of values, type or pattern.
+};
+
+enum class reduction : std::uint8_t { count, sum, min, max, mean, stddev };
+
+struct row_groups {
+  array ids;  ///< `uint32`, for each row.
+  std::int64_t count = 0;
+};
+
+/// A hash table of the keys of one side of a join.
+class key_index {
+public:
+  virtual ~key_index() = default;
+
+  /// Of the rows that it was built from.
+  virtual const row_groups& groups() const = 0;
+  /// The group of each row, or null. `keys` have the types that it was built with.
+  virtual array find(const table& keys) = 0;
+};
+
+/// Keys are of any type that has an order. NaN is one key, and so is null.
+class relational_kernels {
+public:
+  /// The rows from first to last, as `uint32`. It is stable, and NaN and then nulls come last.
+  virtual array sort_order(const table& keys, const std::vector<bool>& is_descending) const = 0;
+  virtual row_groups group(const table& keys) const = 0;
+  /// For each group, what `merge` needs to know of these rows.
+  virtual array reduce(reduction what, const array& values, const row_groups& groups) const = 0;
+  /// For each group, the result of several such parts.
+  virtual array merge(reduction what, const array& parts, const row_groups& groups) const = 0;
+  virtual std::unique_ptr<key_index> index(const table& keys) const = 0;
+  /// Equal for equal keys, even if one type is wider than the other.
+  virtual std::vector<std::uint64_t> hashes(const table& keys) const = 0;
+  virtual array evaluate(std::span<const term> expression, const table& columns, std::int64_t rows) const = 0;
+
+protected:
+  ~relational_kernels() = default;
+};
+
+/// Fills the front of its argument, and returns how much. 0 means the end.
+using byte_source = std::function<std::size_t(std::span<char>)>;
+using byte_sink = std::function<void(std::string_view)>;
+
+struct file_entry {
+  std::string path{};
+  std::uint64_t size = 0;
+};
+
+enum class entry_kind : std::uint8_t { absent, file, folder };
+
+struct opened_url {
+  byte_source read;
+  std::function<void(std::uint64_t)> skip;
+};
+
+/// A path is absolute, or a URL. A codec is `gzip`, `bz2`, `zstd`, `lz4` or `brotli`.
+class file_systems {
+public:
+  virtual entry_kind kind_at(const std::string& path) const = 0;
+  /// The file itself, or all that lie below the folder.
+  virtual std::vector<file_entry> list(const std::string& path) const = 0;
+  virtual opened_url open(const std::string& path) const = 0;
+  /// In an object store, the file appears whole or not at all.
+  virtual void write(const std::string& path, const byte_source& bytes) const = 0;
+  /// Makes the folders above `to`.
+  virtual void move(const std::string& from, const std::string& to) const = 0;
+  /// A file, or a folder with all in it. It may be absent.
+  virtual void remove(const std::string& path) const = 0;
+  virtual byte_source unpacked(byte_source packed, std::string_view codec) const = 0;
+  virtual buffer packed(std::string_view bytes, std::string_view codec) const = 0;
+
+protected:
+  ~file_systems() = default;
+};
+
+enum class columnar : std::uint8_t { parquet, ipc };
+
+/// A Parquet or Arrow file. Its parts are row groups or record batches.
+class columnar_file {
+public:
+  virtual ~columnar_file() = default;
+
+  virtual table types() = 0;
+  /// The rows of each part, or -1 where only reading can tell.
+  virtual std::vector<std::int64_t> parts() = 0;
+  /// Two rows, the least and the greatest values of those of the columns that have statistics.
+  virtual table bounds(int part, const std::vector<std::string>& columns) = 0;
+  /// If it `may_pack`, text that is stored as a dictionary stays one, with the `packed_flag`.
+  virtual table read(int part, const std::vector<std::string>& columns, bool may_pack) = 0;
+};
+
+struct columnar_style {
+  columnar kind = columnar::parquet;
+  std::string compression{};  ///< Empty for the format's usual one.
+  std::optional<int> compression_level{};
+  std::int64_t row_group_rows = 1 << 20;
+};
+
+class columnar_writer {
+public:
+  virtual ~columnar_writer() = default;
+
+  virtual void write(const table& columns) = 0;
+  virtual void close() = 0;
+};
+
+struct csv_column {
+  array type{};
+  std::int32_t cell = 0;  ///< Its place in a row.
+  char decimal = '.';
+  std::string date_format{};  ///< For `strptime`. Empty for ISO 8601.
+  bool is_declared = false;   ///< By the user, who may want `007` to be 7.
+  bool is_quoted = false;     ///< It is text that is always in quotes, so a bare `NA` is a null.
+};
+
+class table_formats {
+public:
+  virtual std::unique_ptr<columnar_file> open(const std::string& path, columnar kind) const = 0;
+  /// The types are those of `first`, which is not written.
+  virtual std::unique_ptr<columnar_writer> writer(const table& first, const columnar_style& style,
+                                                  byte_sink out) const = 0;
+  /// Rows of `width` cells. Unless they are `canonical`, it also throws wherever Arrow might read a row in
+  /// another way than troupe does, such as one that is blank or has spaces around a cell.
+  virtual table parse_csv(std::string_view text, char separator, int width,
+                          std::span<const csv_column> columns, bool is_canonical) const = 0;
+  /// An object on each line. Keys that `types` lacks are left out.
+  virtual table parse_json(std::string_view text, const table& types) const = 0;
+  /// Numbers, decimals and times as text. A time with a zone is given in UTC.
+  virtual array as_text(const array& column) const = 0;
+
+protected:
+  ~table_formats() = default;
+};
+
+struct arrow_module {
+  const column_kernels& columns;
+  const relational_kernels& relations;
+  const file_systems& files;
+  const table_formats& tables;
+};
+
+/// Loads it the first time. Throws `error` if it is not installed.
+const arrow_module& use_arrow();
+
+/// Where the module and Arrow's libraries lie, or empty. A node names its own to the processes that it
+/// starts.
+std::filesystem::path arrow_folder();
+inline constexpr const char* arrow_folder_variable = "TROUPE_NODE_LIBRARIES";
+
+}  // namespace troupe::detail::formats

@@ -1,0 +1,59 @@
+// Arrow parses CSV. What is here finds the columns' types, and respells what Arrow would misread.
+#pragma once
+
+#include <map>
+
+#include "troupe/detail/formats/arrow_module.hpp"
+#include "troupe/detail/formats/table_start.hpp"
+
+namespace troupe::detail::formats {
+
+/// Names of types, by column.
+using declared_types = std::map<std::string, std::string>;
+
+/// What is left unset is worked out from the files.
+struct csv_dialect {
+  std::optional<char> separator{};
+  std::optional<char> decimal{};
+  std::optional<bool> header{};
+  std::optional<std::int64_t> skip_lines{};
+  std::optional<std::string> date_format{};
+  bool guard_formulas = true;
+  bool pad_short_rows = false;
+};
+
+/// Of one file.
+struct csv_layout {
+  char separator = ',';
+  std::vector<std::string> names{};
+  std::size_t first_row = 0;  ///< An offset in the text.
+};
+
+struct csv_format {
+  csv_dialect dialect{};
+  std::vector<csv_column> columns{};
+  bool has_others = false;  ///< Whether the files may have columns that are not read.
+  csv_layout layout{};      ///< Set for one file.
+};
+
+// All of these throw `input_error`, but for those that parse, which throw `bad_text`.
+
+/// Gives each column the narrowest type that changes no cell. With `wanted`, it leaves the others out.
+csv_format survey_csv(const std::vector<file_entry>& files, const csv_dialect& dialect,
+                      const declared_types& types, const std::vector<std::string>& wanted);
+/// Refuses a file that lacks a column which is read, or has another.
+csv_layout layout_of_file(const std::string& file, const csv_format& format);
+/// Whole rows of the file that `format.layout` is of.
+table parse_csv(std::string_view text, const csv_format& format);
+
+struct csv_style {
+  char separator = ',';
+  bool guard_formulas = true;
+};
+
+std::string csv_header(const table& columns, const csv_style& style);
+std::string csv_rows(const table& columns, const csv_style& style);
+/// Rows that `csv_rows` gave for the columns `from`, as it would have for `to`.
+std::string rearranged_csv(std::string_view rows, const table& from, const table& to, char separator);
+
+}  // namespace troupe::detail::formats
