@@ -35,10 +35,24 @@ class Workload:
     # With any, the program runs on a node without CPUs, and these have the machine's.
     far_nodes: int = 0
     store_bytes: int | None = None
+    # A script that writes troupe's input first, with the Python that the package is built for.
+    input_script: str | None = None
+    # Its targets are against the best peer, although Ray takes part.
+    is_against_best: bool = False
 
 
 def simple(program: str, cpp: float, python: float, floor: Floor | None = None) -> Workload:
     return Workload(program, {"": Target(cpp, python)}, floor=floor)
+
+
+def table(program: str, share: float) -> Workload:
+    return Workload(
+        program,
+        {"": Target(share, share)},
+        peers.TABLE_ENGINES,
+        input_script="sales.py",
+        is_against_best=True,
+    )
 
 
 def across(local: Workload, target: float | None = None) -> Workload:
@@ -78,7 +92,10 @@ ON_ONE_NODE = [
     simple("idle_memory", 20, 6),
     Workload("sample_2hop", dict.fromkeys(SAMPLES, Target(4, 3)), (*peers.SAMPLERS, peers.DEEPGNN_SAMPLER)),
     Workload("graph_convert", {"": Target(20)}, (peers.DEEPGNN,), has_python=False),
-    Workload("read_csv", peers=(peers.PYARROW,), has_python=False),
+    Workload("read_csv", {"": Target(0.95)}, (peers.PYARROW,), has_python=False),
+    table("table_group", 0.8),
+    table("table_join", 0.5),
+    table("table_rewrite", 0.6),
     Workload("many_to_many", dict.fromkeys(("sync", "async"), Target()), (peers.RAY_ON_OURS,)),
     Workload("task_length", TASK_LENGTHS, (peers.RAY_ON_OURS,)),
     Workload("epoch", dict.fromkeys(("default", "by_messages"), Target(10, 10)), (peers.RAY_WITH_DEEPGNN,)),

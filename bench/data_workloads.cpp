@@ -5,6 +5,7 @@
 #include <numeric>
 #include <stdexcept>
 
+#include <fstream>
 #include "troupe/data.hpp"
 
 namespace troupe::bench {
@@ -45,7 +46,33 @@ void drain(const data::batch_stream& batches, integer expected) {
   if (total != expected) throw std::runtime_error{"the rows have a wrong sum"};
 }
 
+void rate_of_sums(const meter& m, const std::string& key, const std::function<data::dataset()>& sales) {
+  integer cents = 0;
+  std::ifstream{"cents"} >> cents;
+  const auto run = [&] {
+    const auto sums = sales().group_by(key).aggregate(data::sum("cents").as("id")).iter_batches();
+    drain(sums, cents);
+  };
+  m.rate(run, m.size(all_rows), "rows/s", 3);
+}
+
 }  // namespace
+
+void table_group(const meter& m) {
+  rate_of_sums(m, "item", [] { return data::read_parquet("sales"); });
+}
+
+void table_join(const meter& m) {
+  rate_of_sums(m, "region",
+               [] { return data::read_parquet("sales").join(data::read_parquet("shops.parquet"), "shop"); });
+}
+
+void table_rewrite(const meter& m) {
+  int copy = 0;
+  m.rate([&] { data::read_parquet("sales").write_parquet("copies/" + std::to_string(++copy)); },
+         m.size(all_rows), "rows/s", 3);
+  std::filesystem::remove_all("copies");
+}
 
 void data_map(const meter& m) {
   const integer n = m.size(all_rows);

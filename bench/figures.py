@@ -105,7 +105,11 @@ class Row:
         """None if it has no target, or one that could not be checked."""
         pairs = [
             (self.ratio, self.target),
-            (self.lead, 1 if self.target else None),
+            *(
+                (self.troupe.merit / each.merit if self.troupe else None, 1 if self.target else None)
+                for each in self.peers
+                if each is not self.rival
+            ),
             (self.floor_share, self.floor_target),
             (self.troupe.value if self.troupe else None, self.percent_target),
         ]

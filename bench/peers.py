@@ -68,9 +68,14 @@ def their(script: str, *arguments: str) -> Command:
     return [CONTENDERS / "peer_script.py", SCRIPTS / script, *arguments]
 
 
-RAY = Peer("Ray", Environment("ray", ("ray[data,serve]", "psutil")), their("ray_bench.py"))
+RAY = Peer("Ray", Environment("ray", ("ray[data,serve]", "psutil", "polars")), their("ray_bench.py"))
 DASK = Peer("Dask", Environment("dask", ("dask[distributed]", "numpy", "psutil")), their("dask_bench.py"))
 RAY_ON_OURS = Peer("Ray", RAY.environment, [CONTENDERS / "on_ray.py"])
+TABLES = Environment("tables", ("polars", "daft", "pyarrow", "numpy", "psutil"))
+TABLE_ENGINES = tuple(
+    Peer(name, environment, their("table_bench.py", "--peer", name.lower()))
+    for name, environment in (("Polars", TABLES), ("Daft", TABLES), ("Ray", RAY.environment))
+)
 PYARROW = Peer("pyarrow", RAY.environment, [CONTENDERS / "pyarrow_csv.py"])
 
 

@@ -17,7 +17,7 @@ import report
 from builds import Build, Variables, build_commit
 from catalog import WORKLOADS, Workload
 from figures import Figure, Row, figures_in, merged
-from peers import CACHE, Command, Peer
+from peers import CACHE, CONTENDERS, Command, Peer
 
 TURN_SECONDS_MAX = 1800
 TIDYING_SECONDS_MAX = 5
@@ -83,6 +83,13 @@ class Contest:
             self.turns[contender, figure.variant].append(figure)
 
     def run_troupe(self, build: Build) -> None:
+        if self.workload.input_script and not (folder := self.folder / build.name).exists():
+            folder.mkdir()
+            subprocess.run(
+                [build.python or sys.executable, CONTENDERS / self.workload.input_script, *self.flags],
+                cwd=folder,
+                check=True,
+            )
         for language, command in self.commands_of(build).items():
             try:
                 with build.surroundings(self.workload.far_nodes, self.workload.store_bytes) as variables:
@@ -136,7 +143,8 @@ class Contest:
                         target=target.cpp if is_cpp else target.python,
                         floor_target=floor.share if floor else None,
                         percent_target=target.percent if is_cpp else None,
-                        is_against_ray=any(peer.name == "Ray" for peer in self.workload.peers),
+                        is_against_ray=not self.workload.is_against_best
+                        and any(peer.name == "Ray" for peer in self.workload.peers),
                         lacks_a_peer=any(peer.name not in reported for peer in self.workload.peers),
                     )
                 )

@@ -21,7 +21,14 @@ CASE_SECONDS_MAX = 600
 IDLE_SECONDS = 10
 RECORDING_PAIRS = 11
 WATCHED_JOBS = 5
-GROWING = {"tasks": 100_000, "actors": 10_000, "nodes": 10_000, "rows": 10_000_000, "edges": 2_000_000}
+GROWING = {
+    "tasks": 100_000,
+    "actors": 10_000,
+    "nodes": 10_000,
+    "rows": 10_000_000,
+    "joined_rows": 8_000_000,
+    "edges": 2_000_000,
+}
 STANDARD_HEADERS = ("iostream", "vector", "string", "functional")
 
 
@@ -56,7 +63,9 @@ CASES = {
     "huge_graph": Case("Peak memory while 100M edges are converted", "GB", 2),
     "shared_graph": Case("8 workers that read a whole graph hold", "copies of it", 1.1),
     **{
-        f"more_{what}": Case(f"Each of {10 * count:,} {what} against each of {count:,}", "times as long", 1.5)
+        f"more_{what}": Case(
+            f"Each of {10 * count:,} {what.replace('_', ' ')} against each of {count:,}", "times as long", 1.5
+        )
         for what, count in GROWING.items()
     },
     "compile_debug": Case("Compiling two_models.cpp with -O0", "times as long as four standard headers", 5),

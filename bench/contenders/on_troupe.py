@@ -4,7 +4,10 @@ import itertools
 import re
 import subprocess
 import sys
+import tempfile
 import time
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -183,6 +186,34 @@ def data_first_batch(meter: Meter) -> None:
 
     meter.variant("cold").report([milliseconds()], "ms")
     meter.variant("warm").sample(milliseconds, "ms")
+
+
+def rate_of_sums(meter: Meter, key: str, sales: Callable[[], troupe.data.Dataset]) -> None:
+    cents = int(Path("cents").read_text())
+
+    def run() -> None:
+        require(sum(row["sum(cents)"] for row in sales().groupby(key).sum("cents").take_all()), cents)
+
+    meter.rate(run, meter.size(ROWS), "rows/s", 3)
+
+
+def table_group(meter: Meter) -> None:
+    rate_of_sums(meter, "item", lambda: troupe.data.read_parquet("sales"))
+
+
+def table_join(meter: Meter) -> None:
+    read = troupe.data.read_parquet
+    rate_of_sums(meter, "region", lambda: read("sales").join(read("shops.parquet"), on="shop"))
+
+
+def table_rewrite(meter: Meter) -> None:
+    with tempfile.TemporaryDirectory(dir=".") as copies:
+        meter.rate(
+            lambda: troupe.data.read_parquet("sales").write_parquet(tempfile.mkdtemp(dir=copies)),
+            meter.size(ROWS),
+            "rows/s",
+            3,
+        )
 
 
 def sample_2hop(meter: Meter) -> None:

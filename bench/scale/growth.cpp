@@ -77,6 +77,18 @@ double rows(integer count) {
   return watch.seconds();
 }
 
+/// Two tables of 16 bytes a row. With 8M rows each, they are four times the store.
+double joined_rows(integer count) {
+  using data::col;
+  const stopwatch watch;
+  const data::dataset left = data::range(count).with_column("key", count - 1 - col("id"));
+  const data::dataset right = data::range(count).with_column("twice", col("id") * 2);
+  const data::batch sums =
+      left.join(right, "key", {.right_keys = {"id"}}).aggregate(data::sum("twice")).take(1);
+  require_sum_below(count, sums.column<integer>("sum(twice)")[0] / 2);
+  return watch.seconds();
+}
+
 double edges(integer count) {
   const scratch folder;
   skewed_graph{count / 20}.write_edge_list(folder.path / "edges.txt");
@@ -90,7 +102,8 @@ double edges(integer count) {
 
 void grow(std::string_view what, std::int64_t count) {
   const std::map<std::string_view, double (*)(integer)> kinds{
-      {"tasks", tasks}, {"actors", actors}, {"nodes", dag_nodes}, {"rows", rows}, {"edges", edges}};
+      {"tasks", tasks}, {"actors", actors},           {"nodes", dag_nodes},
+      {"rows", rows},   {"joined_rows", joined_rows}, {"edges", edges}};
   // Starting the workers would otherwise flatter the larger size.
   kinds.at(what)(1000);
   std::cout << kinds.at(what)(count) << '\n';

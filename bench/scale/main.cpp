@@ -227,9 +227,11 @@ void idle() {
 
 int main(int argc, char** argv) try {
   const std::string name = argc >= 2 ? argv[1] : "";
-  const auto cluster = troupe::init(
-      argc, argv,
-      {.cpus = name == "nested_tasks" ? 1 : 2, .store_bytes = name == "slow_reader" ? 256'000'000 : 0});
+  const auto cluster = troupe::init(argc, argv,
+                                    {.cpus = name == "nested_tasks" ? 1 : 2,
+                                     .store_bytes = name == "slow_reader"   ? 256'000'000
+                                                    : name == "joined_rows" ? 64'000'000
+                                                                            : 0});
   if (argc == 3) {
     grow(name, std::stol(argv[2]));
     return 0;

@@ -31,7 +31,11 @@ def pretend_ray(machine, script):
 
 def test_without_peers_every_row_has_a_figure_and_the_gap_is_explained(machine):
     programs = machine.run(BUILD / "bench/troupe_bench", status=2).stderr.partition("workloads:")[2].split()
-    names = [*sorted(set(programs) - FLOORS), "actor_sync_across"]
+    # The input of the tables is written with pyarrow, which only the Python package's tests have.
+    names = [
+        *sorted(each for each in set(programs) - FLOORS if not each.startswith("table_")),
+        "actor_sync_across",
+    ]
     table = bench(machine, *(f"--only={name}" for name in names)).stdout
     assert "Ray was left out" in table
     rows = rows_of(machine)
