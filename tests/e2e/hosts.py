@@ -150,7 +150,8 @@ class Network:
 
     def __init__(self, folder, servers=4):
         if os.geteuid() != 0 or not Path("/dev/net/tun").exists():
-            pytest.skip("hosts in namespaces take root and /dev/net/tun")
+            must_run = os.geteuid() == 0 and os.environ.get("CI")
+            (pytest.fail if must_run else pytest.skip)("hosts in namespaces take root and /dev/net/tun")
         self.key = folder / "key"
         subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", self.key], check=True)
         self.switch = Switch()
