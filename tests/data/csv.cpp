@@ -82,6 +82,10 @@ TEST_CASE("no row that could be data is taken for a title") {
   CHECK(table(films, {.separator = ','}).rows() == 2);
   CHECK_THROWS_WITH(table("name,\nann,\nbob,late\n"), Contains("`skip_lines`"));
   CHECK(table("name,\nann,\nbob,late\n", {.skip_lines = 0}).rows() == 2);
+  CHECK_THROWS_WITH(table("Who,,What\nid,name,price\n1,ann,2.5\n"), Contains("could be the header"));
+  CHECK(
+      table("Who,,What\nid,name,price\n1,ann,1\u00A0234.5\n", {.skip_lines = 1}).column<double>("price")[0] ==
+      1234.5);
   CHECK_THROWS_WITH(table(utf16("a,b\n1,2\n").substr(2)), Contains("UTF-16 needs a byte-order mark"));
 }
 

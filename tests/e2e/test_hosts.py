@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -53,6 +54,8 @@ def test_the_libraries_of_a_wheel_go_up_and_down_with_its_command(network):
     for folder in ("troupe.scripts", "troupe.libs/graphviz"):
         (laptop.folder / folder).mkdir(parents=True)
     (laptop.folder / "troupe.libs/graphviz/plugin.so").write_text("carried")
+    for module in (Path(TROUPE).parents[1] / "lib/troupe").glob("libtroupe_tables_*.so"):
+        shutil.copy(module, laptop.folder / "troupe.libs")
     command = shutil.copy(TROUPE, laptop.folder / "troupe.scripts")
     laptop.run(command, "up", network.describe(hosts, ""), patience=4 * PATIENCE)
     assert [(each.home / "troupe.libs/graphviz/plugin.so").read_text() for each in hosts] == ["carried"] * 2
@@ -167,6 +170,7 @@ def test_hosts_may_share_their_home(network):
         "cluster.json",
         "credentials.pem",
         "authority.pem",
+        "troupe.libs",
     }
     variables = {"TROUPE_HOME": str(shared), "TROUPE_LOCAL": f"{OWN_DISK}/troupe", "TROUPE_ADDRESS": "auto"}
     assert len(network.servers[2].run(SCENARIOS, "visit_nodes", **variables).stdout.splitlines()) == 4

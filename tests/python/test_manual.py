@@ -28,6 +28,7 @@ def test_the_stubs_name_what_the_module_has():
 
     def members(stub):
         own = {each.name for each in stub.body if isinstance(each, ast.FunctionDef)}
+        own |= {each.target.id for each in stub.body if isinstance(each, ast.AnnAssign)}
         return own.union(
             *(members(named[base.id]) for base in stub.bases if getattr(base, "id", "") in named)
         )

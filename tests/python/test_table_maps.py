@@ -265,7 +265,9 @@ def test_a_suffix_goes_on_a_name_that_only_some_blocks_have():
     ]
 
 
-@pytest.mark.parametrize("encode", [lambda texts: texts.cast(pa.string_view()), pa.Array.dictionary_encode])
+@pytest.mark.parametrize(
+    "encode", [lambda texts: pa.array(texts.to_pylist(), pa.string_view()), pa.Array.dictionary_encode]
+)
 def test_a_block_does_not_carry_the_text_of_the_others(encode):
     table = pa.table({"text": encode(pa.array([f"{n:0100}" for n in range(20_000)]))})
     blocks = data.from_arrow(table).repartition(10).materialize()

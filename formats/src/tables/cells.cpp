@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <boost/algorithm/string/predicate.hpp>
+#include <boost/algorithm/string/replace.hpp>
 #include <charconv>
 #include <cmath>
 #include <string>
@@ -53,6 +54,11 @@ std::optional<double> plain_real(std::string_view text, bool may_round) {
 
 std::string plainly_written(std::string_view cell, char decimal) {
   const char grouping = decimal == '.' ? ',' : '.';
+  for (const std::string_view no_break_space : {"\u00A0", "\u202F"}) {
+    if (cell.find(no_break_space) != std::string_view::npos && cell.find(grouping) == std::string_view::npos)
+      return plainly_written(
+          boost::replace_all_copy(std::string{cell}, no_break_space, std::string{grouping}), decimal);
+  }
   const std::string_view number = without_sign(cell);
   if (without_sign(number) != number) return {};
   const std::string_view whole = number.substr(0, number.find(decimal));

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include <ranges>
 #include "troupe/detail/formats/cells.hpp"
 #include "troupe/detail/formats/table_rows.hpp"
 #include "troupe/detail/formats/text_file.hpp"
@@ -117,6 +118,21 @@ bool is_single_column(const trial& table, std::size_t narrow) {
          (2 * table.agreeing <= below.size() + 1 && below.size() > table.agreeing);
 }
 
+/// Such as headings over groups of columns, and then the columns' own names.
+bool has_two_headers(const trial& table) {
+  if (table.rows.size() < 3 || table.rows[1].filled < table.width) return false;
+  const text_row& first = table.rows[0].cells;
+  const text_row& second = table.rows[1].cells;
+  const auto has_values_below = [&](std::size_t column) {
+    return std::ranges::all_of(std::span{table.rows}.subspan(2), [&](const sampled_row& row) {
+      return column < row.cells.size() && is_value(row.cells[column]);
+    });
+  };
+  return std::count(first.begin() + 1, first.end(), "") > 0 && std::ranges::none_of(second, is_value) &&
+         std::ranges::none_of(second, means_null) &&
+         std::ranges::any_of(std::views::iota(std::size_t{0}, table.width), has_values_below);
+}
+
 class title_judge {
 public:
   title_judge(const trial& table, std::size_t narrow, const start_hints& options)
@@ -208,6 +224,10 @@ table_start find_table(std::string_view head, const start_hints& options) {
   const std::size_t narrow = count_narrow_rows(table);
   if (!options.separator && !options.is_loose && options.header != false && is_single_column(table, narrow))
     return try_separator(head, '\0', false);
+  if (narrow == 0 && !options.skip_lines && options.header != false && has_two_headers(table))
+    throw bad_text{table.rows[1].start,
+                   "this could be the header, or the first row; the option `skip_lines` says how many lines "
+                   "lie above the table"};
   if (narrow == 0 || options.skip_lines || !title_judge{table, narrow, options}.is_title()) return table;
   table.below_title = table.rows[narrow - 1].end;
   table.rows.erase(table.rows.begin(), table.rows.begin() + static_cast<std::ptrdiff_t>(narrow));
