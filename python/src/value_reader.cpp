@@ -76,7 +76,7 @@ nb::object read_tensor(const any_tensor& elements) {
 }
 
 nb::object read_handle(const detail::object& held) {
-  return imported("troupe._actors", "handle_for")(actor_hold{held});
+  return imported("troupe.serve.handle", "handle_for")(actor_hold{held});
 }
 
 nb::object read_pickle(const list_reader& parts) {

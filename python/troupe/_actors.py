@@ -2,16 +2,14 @@
 
 import json
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 from troupe import _core, _options, _workers
 from troupe._code import Shipped
 from troupe._objects import submitter
 from troupe._options import Options
+from troupe.dag._nodes import BoundMethod, ClassNode, DAGNode
 from troupe.exceptions import InputError
-
-if TYPE_CHECKING:
-    from troupe.dag import ClassNode, DAGNode
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -85,10 +83,8 @@ class ActorClass:
             except InputError:
                 raise refusal from None
 
-    def bind(self, *args: Any, **kwargs: Any) -> "ClassNode":
+    def bind(self, *args: Any, **kwargs: Any) -> ClassNode:
         """Makes the actor a node of a DAG. It starts with the first execution that reaches it."""
-        from troupe.dag._nodes import ClassNode
-
         methods = self._methods()
         return ClassNode(args, kwargs, self._pattern(methods), self.__name__, methods)
 
@@ -114,7 +110,9 @@ class ActorMethod:
         self._hold = hold
         self._name = name
         self._options = options
-        pattern = _core.CallPattern.method(hold, name, method_options(options), options.get("batched", False))
+        pattern = _core.CallPattern.method(
+            hold, name, _options.for_method(options), options.get("batched", False)
+        )
         self._submit = submitter(pattern, options.get("returns", 1))
 
     def __call__(self, *args: Any, **kwargs: Any) -> NoReturn:
@@ -128,17 +126,11 @@ class ActorMethod:
         """Queues the call. An actor starts one caller's calls in the order made."""
         return self._submit(args, kwargs)
 
-    def bind(self, *args: Any, **kwargs: Any) -> "DAGNode":
-        from troupe.dag._nodes import BoundMethod
-
+    def bind(self, *args: Any, **kwargs: Any) -> DAGNode:
         return BoundMethod(self._hold, self._name, self._options).bind(*args, **kwargs)
 
     def __reduce__(self) -> tuple[type["ActorMethod"], tuple[Any, ...]]:
         return ActorMethod, (self._hold, self._name, self._options)
-
-
-def method_options(options: Options) -> Options:
-    return _options.without(options, "returns", "batched")
 
 
 class ActorHandle:
@@ -156,6 +148,9 @@ class ActorHandle:
         vars(self)[name] = found
         return found
 
+    def _described(self, label: str, methods: dict[str, Options]) -> "ActorHandle":
+        return ActorHandle(self._hold, label, methods)
+
     def __reduce__(self) -> tuple[type["ActorHandle"], tuple[Any, ...]]:
         return ActorHandle, (self._hold, self._label, self._methods)
 
@@ -167,15 +162,6 @@ class ActorHandle:
 
     def __repr__(self) -> str:
         return f"Actor({self._label}, {self._hold.hex()})"
-
-
-def handle_for(hold: _core.ActorHold) -> object:
-    """For a handle that came from C++, or from a node of a DAG."""
-    if hold.is_deployment:
-        from troupe.serve.handle import DeploymentHandle
-
-        return DeploymentHandle(hold)
-    return ActorHandle(hold, "actor", None)
 
 
 def get_actor(name: str, namespace: str | None = None) -> ActorHandle:

@@ -164,3 +164,7 @@ def placed(options: Options, default_cpus: float) -> Options:
         raise InputError(f"troupe does not support the scheduling_strategy {strategy!r}")
     # Actors, which reserve no CPU unless asked, always take turns over the nodes.
     return made | ({"spread": True} if strategy == "SPREAD" and default_cpus else {})
+
+
+def for_method(options: Options) -> Options:
+    return without(options, "returns", "batched")

@@ -2,16 +2,14 @@
 
 import functools
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NoReturn, overload
+from typing import Any, NoReturn, overload
 
 from troupe import _core, _options, _workers
 from troupe._actors import ActorClass
 from troupe._code import Shipped, defining_line, name_of
 from troupe._objects import Submit, submitter
+from troupe.dag._nodes import DAGNode, bind_call
 from troupe.exceptions import InputError
-
-if TYPE_CHECKING:
-    from troupe.dag import DAGNode
 
 
 class RemoteFunction:
@@ -44,10 +42,8 @@ class RemoteFunction:
             self._submit, self._session = submit, _core.session_id()
         return submit(args, kwargs)
 
-    def bind(self, *args: Any, **kwargs: Any) -> "DAGNode":
+    def bind(self, *args: Any, **kwargs: Any) -> DAGNode:
         """Makes the call a node of a DAG instead of starting it."""
-        from troupe.dag._nodes import bind_call
-
         if self._returns() not in (1, "streaming"):
             raise InputError("a node of a DAG has one result: leave out num_returns")
         code, options = self._shipped.code(), self._for_core()

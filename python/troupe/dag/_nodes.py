@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NoReturn, Self
 
 from troupe import _core, _options
-from troupe._actors import ActorHandle, method_options
 from troupe._code import Shipped, source_line
 from troupe._drawing import Drawable
 from troupe._objects import put
@@ -245,7 +244,7 @@ class BoundMethod:
         actor = self._target
         target = actor._node if isinstance(actor, ClassNode) else actor
         bind = functools.partial(
-            _core.Binding.method, target=target, name=self._name, options=method_options(self._options)
+            _core.Binding.method, target=target, name=self._name, options=_options.for_method(self._options)
         )
         call = bind_call(args, kwargs, bind, returns != 1)
         if isinstance(actor, ClassNode) and actor._orders_calls and not call._streams:
@@ -284,8 +283,5 @@ class ClassNode(DAGNode):
 
     def _results(self, refs: list[_core.ObjectRef[Any]]) -> Any:
         handle = refs[0].result()
-        return (
-            ActorHandle(handle._hold, self._label, self._methods)
-            if isinstance(handle, ActorHandle)
-            else handle
-        )
+        # The handle of a deployment needs no list of methods.
+        return handle if handle._hold.is_deployment else handle._described(self._label, self._methods)

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Iterator
 from typing import Any, NoReturn
 
 from troupe import _core, _options
-from troupe._actors import ActorMethod
+from troupe._actors import ActorHandle, ActorMethod
 from troupe._objects import ObjectRefGenerator, cancel
 
 DeploymentResponse = _core.ObjectRef
@@ -83,3 +83,8 @@ def scale(handle: DeploymentHandle, **changes: Any) -> None:
 def reconfigure(handle: DeploymentHandle, user_config: Any) -> None:
     """Calls the class's `reconfigure` on one replica after another, and on each that starts later."""
     _core.reconfigure(handle._hold, user_config)
+
+
+def handle_for(hold: _core.ActorHold) -> object:
+    """For a handle that came from C++, or from a node of a DAG."""
+    return DeploymentHandle(hold) if hold.is_deployment else ActorHandle(hold, "actor", None)
