@@ -8,7 +8,7 @@ file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC .)
 target_compile_definitions(test_support PRIVATE "TROUPE_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\"")
-target_link_libraries(test_support PUBLIC troupe::runtime rapidcheck)
+target_link_libraries(test_support PUBLIC troupe::actors rapidcheck)
 
 # Each folder's tests run twice: alone on a private node, and submitted to a cluster of three. Those tagged
 # [unit] need no cluster and run only the first time.

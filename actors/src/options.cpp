@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "base/ranges.hpp"
-#include "install.hpp"
+
 #include "troupe/actor.hpp"
 
 namespace troupe::detail {

@@ -1,5 +1,5 @@
 // These stand in front of CAF's and OpenSSL's own functions, for what CAF 0.17 gives no way to do. They are
-// here because only this executable makes links, so users' programs keep their symbols.
+// linked only with the code that opens links, and they change only the handshakes of CAF's own connections.
 
 #include <dlfcn.h>
 #include <openssl/err.h>
@@ -22,14 +22,24 @@ std::string caf::detail::get_root_uuid() {
   return random_name() + random_name() + random_name() + random_name();
 }
 
+namespace {
+
+thread_local bool is_making_session = false;
+
+}  // namespace
+
 // CAF reads the credentials anew for each connection, and throws on its own thread if it has no descriptor
 // for that. Null makes it close the connection.
 caf::openssl::session_ptr caf::openssl::make_session(actor_system& sys, native_socket fd,
                                                      bool from_accepted_socket) try {
   static const auto original = reinterpret_cast<decltype(&make_session)>(
       dlsym(RTLD_NEXT, "_ZN3caf7openssl12make_sessionERNS_12actor_systemEib"));
-  return original(sys, fd, from_accepted_socket);
+  is_making_session = true;
+  session_ptr made = original(sys, fd, from_accepted_socket);
+  is_making_session = false;
+  return made;
 } catch (const std::exception&) {
+  is_making_session = false;
   return nullptr;
 }
 
@@ -39,6 +49,8 @@ using namespace troupe::detail;
 
 // CAF does not join its detached threads, so one may still be inside OpenSSL when the process exits.
 [[maybe_unused]] const int is_kept_at_exit = OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr);
+
+const int caf_mark = SSL_CTX_get_ex_new_index(0, nullptr, nullptr, nullptr, nullptr);
 
 struct handshake {
   deadline began = steady::now();
@@ -67,11 +79,12 @@ void rest_for(SSL* ssl, const handshake& stalled) {
 // CAF closes a silent connection only once it has written its greeting, which needs the handshake.
 int shake_hands(SSL* ssl, int (*openssl)(SSL*)) {
   constexpr auto handshake_time_max = 5s;
+  ERR_clear_error();
+  if (!SSL_CTX_get_ex_data(SSL_get_SSL_CTX(ssl), caf_mark)) return openssl(ssl);
   handshake& state = handshake_of(ssl);
   rest_for(ssl, state);
   state.last_tried = steady::now();
   if (state.last_tried - state.began > handshake_time_max) shutdown(SSL_get_fd(ssl), SHUT_RDWR);
-  ERR_clear_error();
   return openssl(ssl);
 }
 
@@ -94,7 +107,8 @@ extern "C" void SSL_CTX_set_verify(SSL_CTX* ctx, int mode, SSL_verify_cb callbac
   const SSL_verify_cb unless_revoked = [](int is_valid, X509_STORE_CTX* chain) -> int {
     return is_valid && !troupe::detail::is_revoked(*X509_STORE_CTX_get_current_cert(chain));
   };
-  openssl(ctx, mode, callback ? callback : unless_revoked);
+  if (is_making_session) SSL_CTX_set_ex_data(ctx, caf_mark, ctx);
+  openssl(ctx, mode, is_making_session ? unless_revoked : callback);
 }
 
 // OpenSSL keeps one queue of errors for each thread, which must be empty before each of these calls. CAF

@@ -7,15 +7,12 @@
 #include <string>
 #include <vector>
 
+#include "target.hpp"
 #include "troupe/detail/dump.hpp"
 
 namespace troupe::cli {
 
-/// Which cluster to talk to. Both default to the one in `TROUPE_HOME`.
-struct target {
-  std::string address;
-  std::string credentials;
-};
+using namespace detail::observing;
 
 struct node_options {
   std::optional<double> cpus;

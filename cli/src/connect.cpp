@@ -8,9 +8,7 @@
 #include "node/home.hpp"
 #include "troupe/errors.hpp"
 
-namespace troupe::cli {
-
-using namespace detail;
+namespace troupe::detail::observing {
 
 void warn_if_exposed(const std::filesystem::path& credentials) {
   using std::filesystem::perms;
@@ -52,4 +50,4 @@ head_client connect(const target& cluster) {
   return {address::parse_whole(resolved.address), resolved.credentials};
 }
 
-}  // namespace troupe::cli
+}  // namespace troupe::detail::observing

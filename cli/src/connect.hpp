@@ -1,14 +1,14 @@
 #pragma once
 
-#include "commands.hpp"
 #include "head/head_client.hpp"
+#include "target.hpp"
 
-namespace troupe::cli {
+namespace troupe::detail::observing {
 
 /// Fills in what `cluster` leaves to `TROUPE_HOME`. Throws an error that says what to do if that has nothing.
 target resolve(target cluster);
 
-detail::head_client connect(const target& cluster);
+head_client connect(const target& cluster);
 void warn_if_exposed(const std::filesystem::path& credentials);
 
-}  // namespace troupe::cli
+}  // namespace troupe::detail::observing

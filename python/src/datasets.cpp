@@ -1,10 +1,8 @@
 #include "bindings.hpp"
 #include "drawings.hpp"
 #include "errors.hpp"
+#include "inspection.hpp"
 #include "invoker.hpp"
-#include "plans/drawing.hpp"
-#include "plans/outline.hpp"
-#include "splitting/plan_codec.hpp"
 
 #include "troupe/data.hpp"
 
@@ -146,7 +144,7 @@ nb::class_<Rows> bind_planned(nb::module_& core, const char* name) {
            [](rows self, code& function) {
              return Rows{finished_with(inside_of(self), "convert_objects", mapper_for(function))};
            })
-      .def("no_rows", [](rows self) { return outline_of(inside_of(self)).no_rows; })
+      .def("no_rows", [](rows self) { return known_columns(inside_of(self)); })
       .def("limit", [](rows self, std::int64_t count) { return self.limit(count); })
       .def("with_options",
            [](rows self, nb::handle options) {
@@ -178,13 +176,12 @@ nb::class_<Rows> bind_planned(nb::module_& core, const char* name) {
       .def("__str__", [](rows self) { return printed(self); })
       .def("__getstate__",
            [](rows self) {
-             if (outline_of(inside_of(self)).sequence)
-               throw nb::type_error("the functions of from_iterable stay in their process");
-             return state_of(encode(inside_of(self), large_values::on_heap));
+             const std::optional<detail::value> encoded = encode_plan(inside_of(self));
+             if (!encoded) throw nb::type_error("the functions of from_iterable stay in their process");
+             return state_of(*encoded);
            })
       .def("__setstate__", [](Rows* self, nb::handle state) {
-        new (self)
-            Rows{std::make_shared<const datasets::plan>(decode<datasets::plan>(value_of_state(state)))};
+        new (self) Rows{datasets::decode_plan(value_of_state(state))};
       });
   bind_drawing(type, [](rows self) -> const datasets::plan& { return inside_of(self); });
   return type;
@@ -211,7 +208,7 @@ void bind_operators(nb::module_& core) {
            [](const dataset& self, const dataset& other, std::vector<std::string> by, nb::handle options) {
              return self.join(other, std::move(by), from_python<data::join_options>(options));
            })
-      .def("blocks", [](const dataset& self) { return outline_of(inside_of(self)).blocks; })
+      .def("blocks", [](const dataset& self) { return known_blocks(inside_of(self)); })
       .def("slice", [](const dataset& self, std::int64_t first,
                        std::int64_t last) { return dataset{with_slice(inside_of(self), first, last)}; })
       .def("union", &dataset::union_with)

@@ -3,6 +3,7 @@
 
 #include <catch2/catch.hpp>
 
+#include "applications/messages.hpp"
 #include "client/loaded_record.hpp"
 #include "events/messages.hpp"
 #include "execution/pipeline_record.hpp"
@@ -40,8 +41,8 @@ TEST_CASE("the head's members, names, wills and running jobs keep their fields",
   check_fields<library>("name,file");
   check_fields<job_progress>("node,has_started,is_cancelled,end,present_at");
   check_fields<program_ended>("name,status,reason,at_ns");
-  CHECK(static_cast<int>(port::supervisor) == 6);
-  CHECK(static_cast<int>(port::applications) == 15);
+  CHECK(static_cast<int>(supervisor_port) == 6);
+  CHECK(static_cast<int>(applications_port) == 15);
 }
 
 TEST_CASE("a job's events keep their fields", "[unit]") {

@@ -67,7 +67,7 @@ def test_a_lone_tensor_keeps_its_shape(site, tensor):
     ("route", "body", "field", "problem"),
     [
         ("/order", {"given": ORDER | {"items": [{"name": "a"}]}}, "given.items[0].count", "is missing"),
-        ("/swap", "[1, 2]".encode("utf-16"), None, "UTF-16"),
+        ("/swap", "[1, 2]".encode("utf-16"), None, "not JSON in UTF-8"),
         (
             "/order",
             ORDER | {"items": [{"name": "a", "count": 256}]},
@@ -93,9 +93,9 @@ def test_a_lone_tensor_keeps_its_shape(site, tensor):
         ("/swap", [1, "2"], "[1]", "must be an integer, not text"),
         ("/swap", [1, 2, 3], None, "too many items"),
         ("/lines", b'{"count": 1, "count": 2}', "count", "is given twice"),
-        ("/swap", b"[1,\n 2,]", None, "line 2, column 4"),
-        ("/swap", b"[1, 2", None, "ends too early"),
-        ("/swap", b"[1, 1e999]", None, "too large"),
+        ("/swap", b"[1,\n 2,]", None, "improper structure"),
+        ("/swap", b"[1, 2", None, "missing braces"),
+        ("/swap", b"[1, 1e999]", None, "parsing a number"),
         ("/text", b'"\xff"', None, "UTF-8"),
         ("/tree", b"[" * 100_000 + b"]" * 100_000, None, "nests deeper than 64"),
     ],

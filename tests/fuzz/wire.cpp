@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "calls/call_codec.hpp"
 #include "calls/messages.hpp"
 #include "head/messages.hpp"
 #include "http/json_input.hpp"
@@ -99,8 +100,7 @@ void read_request(std::string_view input) {
     const std::vector inputs{table.add<specimen>(), table.add<int>()};
     return route_signature{"/", table.shapes, inputs, {"item", "n"}};
   }();
-  std::string json;
-  append_json(json, route.shapes, route.inputs.front(), inputs_from(route, parser.request).front().constant);
+  dumped(json_of(route.shapes, route.inputs.front(), inputs_from(route, parser.request).front().constant));
 }
 
 std::vector<std::string> example_requests() {

@@ -31,8 +31,8 @@ TEST_CASE("a service gets what it sent itself while it was being made", "[unit]"
   const std::future<void> seen = reminded.get_future();
   const auto ignore = [](const frame&) {};
   router routes{random_node_id(), {ignore, ignore, ignore}};
-  actor_host services{routes, ""};
-  services.add(port::dashboard, GENERATE(actor_host::pace::quick, actor_host::pace::blocking),
+  actor_host services{routes, nullptr};
+  services.add(port::relay, GENERATE(actor_host::pace::quick, actor_host::pace::blocking),
                [&](outbox& out) { return std::make_unique<slow_starter>(out, reminded, seen); });
   CHECK(seen.wait_for(test::patience) == std::future_status::ready);
 }
@@ -61,14 +61,14 @@ TEST_CASE("a service refuses the request at which it throws, and takes the next"
     answers.at(reply.id.serial - 1).set_value(reply.result);
   };
   router routes{random_node_id(), {ignore, take_answer, ignore}};
-  actor_host services{routes, ""};
-  services.add(port::dashboard, actor_host::pace::quick,
+  actor_host services{routes, nullptr};
+  services.add(port::relay, actor_host::pace::quick,
                [](outbox& out) { return std::make_unique<allocator>(out); });
   const endpoint asker{routes.self(), endpoint::first_program};
   for (const std::uint64_t serial : {1, 2}) {
     services.deliver({kind_of<memory_wanted>,
                       asker,
-                      service_at(routes.self(), port::dashboard),
+                      service_at(routes.self(), port::relay),
                       {},
                       pack(memory_wanted{{asker, serial}, serial == 1}).bytes.span()});
   }

@@ -83,7 +83,7 @@ random_job::promise random_job::call_actor(process& from, served_call* within, c
 }
 
 object random_job::start_actor(process& from, bool shared) {
-  const endpoint keeper = from.local(port::supervisor);
+  const endpoint keeper = from.local(supervisor_port);
   object actor = from.objects().create_kept(keeper);
   actor_wanted wanted{
       actor->id, from.job(), 0, {.max_restarts = static_cast<int>(world_.below(3)), .shared = shared}};

@@ -12,13 +12,9 @@
 
 #include "job.hpp"
 #include "large_job.hpp"
-#include "troupe/detail/actor.hpp"
 
 namespace troupe::simulation {
 namespace {
-
-/// Linking this is what plugs actors into the callers.
-[[gnu::used]] const auto links_actors = &start_actor;
 
 constexpr auto time_max = 1h;
 /// One run in this many is repeated, to check that the number alone decides it.

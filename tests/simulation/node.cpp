@@ -2,6 +2,7 @@
 
 #include "calls/runner.hpp"
 #include "cluster.hpp"
+#include "extension.hpp"
 #include "names/registry.hpp"
 #include "objects/directory.hpp"
 #include "scheduling/placer.hpp"
@@ -119,8 +120,8 @@ node::node(cluster& whole, const member& self)
   add<store>(port::store, "store", arena(),
              store::tuning{.chunk_bytes = 2048, .chunks_in_flight = 2, .relayed_bytes_min = 6000});
   add<disk>(port::spiller, "disk", arena());
-  add<runner>(port::runner, "runner");
-  add<supervisor>(port::supervisor, "supervisor");
+  add<runner>(port::runner, "runner", actor_extension().make_lanes);
+  add<supervisor>(supervisor_port, "supervisor");
   add<launcher>(port::launcher, "launcher", *this);
   add<registry>(port::registry, "registry");
   add<warden>(port::warden, "warden", self.head ? self.id : node_id{},

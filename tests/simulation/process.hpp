@@ -3,6 +3,7 @@
 #include <list>
 
 #include "calls/callee.hpp"
+#include "extension.hpp"
 #include "script.hpp"
 #include "waits/wait_list.hpp"
 #include "world.hpp"
@@ -95,7 +96,7 @@ private:
   std::optional<int> frames_left_;
 
   object_table objects_{*this};
-  caller calls_{objects_};
+  caller calls_{objects_, actor_extension().make_lanes};
   callee callee_{calls_};
   wait_list waits_{calls_, &callee_};
   std::list<std::pair<std::function<bool()>, std::coroutine_handle<>>> suspended_;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "calls/call_codec.hpp"
 #include "calls/messages.hpp"
 
 namespace troupe::simulation {

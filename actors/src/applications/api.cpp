@@ -10,11 +10,11 @@ using namespace detail;
 /// It may take long, so a task that asks lends out its CPU.
 template <class Answer, class Request>
 Answer ask_keeper(Request request) {
-  const auto active = current_session();
+  const auto active = current_process();
   const std::string name = request.name;
   const object_id holder = holder_of_application(*active, name);
   try {
-    const endpoint keeper = holder ? holder.creator : active->local(port::applications);
+    const endpoint keeper = holder ? holder.creator : active->local(applications_port);
     return decode<Answer>(get_value(active->request(keeper, std::move(request))));
   } catch (const object_lost_error&) {
     throw actor_died_error{
@@ -50,7 +50,7 @@ int rollback(const std::string& application) {
 
 void undeploy(const std::string& application) {
   // First, so that it cannot come back, even if its node is dying or dead.
-  const auto active = current_session();
+  const auto active = current_process();
   const bool had_will = revoke_will(*active, {.name = registered_name(application)});
   try {
     ask_keeper<void>(end_awaited{{}, application, true});

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include "calls/call_codec.hpp"
 
 namespace troupe::detail {
 
@@ -18,7 +19,7 @@ void application_keeper::receive(const frame& in) {
              deployment_capped, gone>(aliases_, in, objects);
     dispatch<applications_tick, ingress_reported, deployment_placed, version_offered, rollback_wanted,
              end_awaited, alias_wanted, applications_wanted, lease_granted, lease_refused, lease_contended,
-             unreferenced, gone>(*this, in, objects);
+             cause_wanted, unmovable_wanted, unreferenced, gone>(*this, in, objects);
     settle();
   }
   objects_.release_dropped();

@@ -2,6 +2,9 @@
 
 #include "applications/alias_table.hpp"
 #include "applications/kept_application.hpp"
+#include "causes/messages.hpp"
+#include "head/messages.hpp"
+#include "objects/object_table.hpp"
 
 namespace troupe::detail {
 
@@ -25,6 +28,12 @@ public:
   void on(endpoint from, const lease_granted& message);
   void on(endpoint from, const lease_refused& message);
   void on(endpoint from, const lease_contended& message);
+  void on(endpoint, const cause_wanted& message) {
+    answer(out_, message.reply, cause{"an application is being started, or waited for until it ends"});
+  }
+  void on(endpoint, const unmovable_wanted& message) {
+    answer(out_, message.reply, std::vector<std::string>{});
+  }
   void on(endpoint from, const unreferenced& message);
   void on(endpoint from, const gone& message);
   void on(endpoint from, const applications_tick& message);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "calls/call_codec.hpp"
 #include "node/address.hpp"
 #include "supervision/forked_job.hpp"
 

@@ -3,6 +3,7 @@
 #include <list>
 
 #include "applications/messages.hpp"
+#include "objects/object_table.hpp"
 
 namespace troupe::detail {
 

@@ -2,15 +2,16 @@
 
 #include <fmt/core.h>
 
+#include "troupe/detail/job.hpp"
 #include "wills/blueprint.hpp"
 
 namespace troupe::detail {
 
-object_id holder_of_application(session& active, const std::string& name) {
+object_id holder_of_application(service_client& active, const std::string& name) {
   return swap_name(active, {.name = registered_name(name)}).id;
 }
 
-found_application find_application(session& active, const std::string& name) {
+found_application find_application(service_client& active, const std::string& name) {
   const object_id holder = holder_of_application(active, name);
   try {
     const auto existing =
@@ -20,17 +21,17 @@ found_application find_application(session& active, const std::string& name) {
   } catch (const object_lost_error&) {
     await_silence(active, holder.creator);
   }
-  return {active.local(port::applications), holder};
+  return {active.local(applications_port), holder};
 }
 
-served_version hand_to_keeper(session& active, version_offered offer) {
+served_version hand_to_keeper(service_client& active, version_offered offer) {
   const std::string name = offer.spec.application;
   const found_application found = find_application(active, name);
   if (offer.comes_back && found.info) throw input_error{fmt::format("'{}' is being served already", name)};
-  if (offer.spec.forked_job && active.keeps_records())
+  if (offer.spec.forked_job && keeps_records())
     offer.blueprint =
         draw_blueprint(active, offer, offer.spec.forked_job, fmt::format("the application '{}'", name));
-  object hold = active.with_objects([&](object_table& objects) { return objects.create_kept(found.keeper); });
+  object hold = active.create_kept(found.keeper);
   offer.hold = hold->id;
   offer.replaces = found.replaces;
   auto served = decode<served_version>(get_value(active.request(found.keeper, std::move(offer))));

@@ -3,13 +3,13 @@
 // How a process finds the keeper of an application.
 
 #include "applications/messages.hpp"
-#include "install.hpp"
+
 #include "supervision/naming.hpp"
 
 namespace troupe::detail {
 
 /// None if the name is free. Its `creator` is the keeper.
-object_id holder_of_application(session& active, const std::string& name);
+object_id holder_of_application(service_client& active, const std::string& name);
 
 struct found_application {
   endpoint keeper;     ///< That has it, or should get it.
@@ -17,9 +17,9 @@ struct found_application {
   std::optional<application_info> info{};
 };
 
-found_application find_application(session& active, const std::string& name);
+found_application find_application(service_client& active, const std::string& name);
 
 /// Returns once the version is being served.
-served_version hand_to_keeper(session& active, version_offered offer);
+served_version hand_to_keeper(service_client& active, version_offered offer);
 
 }  // namespace troupe::detail

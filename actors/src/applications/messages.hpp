@@ -9,6 +9,8 @@
 
 namespace troupe::detail {
 
+inline constexpr port applications_port{15};
+
 inline scoped_name registered_name(const std::string& application) {
   return {{}, "troupe:applications", application};
 }

@@ -10,6 +10,7 @@
 #include "applications/keeper_address.hpp"
 #include "base/ranges.hpp"
 #include "http/ingress.hpp"
+#include "http/responses.hpp"
 #include "http/signatures.hpp"
 #include "http/tls.hpp"
 #include "supervision/forked_job.hpp"
@@ -106,10 +107,10 @@ void await_the_rest(const version_offered& offer) {
     }
   }
   for (const route_part& each : offer.deployments) actors.erase(each.held);
-  const auto active = current_session();
-  active->with_objects([&](object_table&) {
+  const auto active = current_process();
+  active->with_caller([&](caller& calls) {
     for (const object& each : actors) {
-      awaited.push_back(active->calls().submit(
+      awaited.push_back(calls.submit(
           {.function = locate_function, .actor = each, .tries = {INT_MAX}, .reports_unread = false},
           {active->self(), active->job()}, "the start of an application"));
     }
@@ -119,7 +120,7 @@ void await_the_rest(const version_offered& offer) {
         fmt::format("'{}' did not start: after {:g} s, its actors and constants were not all ready",
                     offer.spec.application, offer.start_timeout.count())};
   }
-  for (const object& each : awaited) session::content_of(*each);
+  for (const object& each : awaited) content_of(*each);
 }
 
 }  // namespace
@@ -131,7 +132,7 @@ object prepare_version(const serve_options& options, const std::vector<route_sig
   real_within("start_timeout, in seconds,", options.start_timeout.count(), 0.001, 1e6);
   check_signatures(signatures);
 
-  const auto active = current_session();
+  const auto active = current_process();
   if (options.name.empty()) return nullptr;
   const std::optional<application_info> existing = find_application(*active, options.name).info;
   if (!options.detached && !(existing && existing->detached)) return nullptr;
@@ -143,7 +144,7 @@ object prepare_version(const serve_options& options, const std::vector<route_sig
 }
 
 application offer_version(const serve_options& options, std::vector<route_spec> routes, object job) {
-  const auto active = current_session();
+  const auto active = current_process();
   for (const route_spec& each : routes) active->require_own(each.steps);
   version_offered offer{.spec = {.application = options.name.empty() ? "app-" + random_name() : options.name,
                                  .job = job ? terms_of(*job) : active->job(),

@@ -1,7 +1,7 @@
 #include "applications/registration.hpp"
 
-#include "names/registry.hpp"
 #include "node/machine.hpp"
+#include "objects/head_calls.hpp"
 
 namespace troupe::detail {
 namespace {

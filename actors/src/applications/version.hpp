@@ -1,6 +1,7 @@
 #pragma once
 
 #include "applications/messages.hpp"
+#include "objects/object_table.hpp"
 
 namespace troupe::detail {
 

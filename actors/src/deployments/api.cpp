@@ -1,5 +1,5 @@
 #include "deployments/messages.hpp"
-#include "process/session.hpp"
+#include "process/service_client.hpp"
 #include "troupe/deployment.hpp"
 #include "values/blobs.hpp"
 
@@ -13,7 +13,7 @@ buffer copy_to_store(const value& configuration) {
   return configuration.blob ? load_blob(configuration).bytes : configuration.bytes;
 }
 
-const object_id& id_of_deployment(const session& active, const object& held, const char* verb) {
+const object_id& id_of_deployment(const service_client& active, const object& held, const char* verb) {
   active.require_own(held);
   if (!is_deployment(held->id))
     throw input_error{std::string{verb} + " takes a deployment, and this is an actor"};
@@ -23,11 +23,11 @@ const object_id& id_of_deployment(const session& active, const object& held, con
 }  // namespace
 
 void reconfigure_deployment(const object& deployment, argument configuration) {
-  const auto active = current_session();
+  const auto active = current_process();
   const object_id& id = id_of_deployment(*active, deployment, "reconfigure");
   if (configuration.awaited) {
     wait_for({&configuration.awaited, 1}, 1);
-    configuration = {session::content_of(*configuration.awaited)};
+    configuration = {content_of(*configuration.awaited)};
   }
   active->require_own(configuration.constant);
   buffer copy = copy_to_store(configuration.constant);
@@ -39,7 +39,7 @@ void reconfigure_deployment(const object& deployment, argument configuration) {
 
 void troupe::scale(const any_handle& deployment, const scaling& changes) {
   using namespace detail;
-  const auto active = current_session();
+  const auto active = current_process();
   const object_id& id = id_of_deployment(*active, inside_of(deployment), "scale");
   active->ask<deployment_options>(keeper_of(id), deployment_scaled{{}, id, changes});
 }

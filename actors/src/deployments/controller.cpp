@@ -1,4 +1,5 @@
 #include "deployments/controller.hpp"
+#include "calls/call_codec.hpp"
 
 namespace troupe::detail {
 namespace {

@@ -2,6 +2,7 @@
 
 #include "deployments/kept_deployment.hpp"
 #include "head/messages.hpp"
+#include "objects/object_table.hpp"
 
 namespace troupe::detail {
 

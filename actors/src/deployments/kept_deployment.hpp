@@ -5,6 +5,7 @@
 #include "causes/messages.hpp"
 #include "deployments/autoscaler.hpp"
 #include "deployments/replica_set.hpp"
+#include "objects/object_table.hpp"
 
 namespace troupe::detail {
 

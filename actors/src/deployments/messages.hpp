@@ -9,10 +9,11 @@
 
 namespace troupe::detail {
 
+inline constexpr port controller_port{14};
 inline constexpr std::chrono::milliseconds report_period{250};
 
 inline bool is_deployment(const object_id& id) {
-  return id.keeper() != port::supervisor;
+  return id.keeper() != supervisor_port;
 }
 
 /// Answered with nothing. Until then, nobody else may hear of the id.

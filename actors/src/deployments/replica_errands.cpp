@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "calls/call_codec.hpp"
 #include "deployments/options.hpp"
 #include "deployments/replica_set.hpp"
 

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "deployments/messages.hpp"
+#include "objects/object_table.hpp"
 #include "waits/messages.hpp"
 
 namespace troupe::detail {

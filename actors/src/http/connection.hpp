@@ -2,78 +2,121 @@
 
 #include "http/client_socket.hpp"
 
+#include <boost/asio/co_spawn.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/thread_pool.hpp>
+#include <boost/asio/use_awaitable.hpp>
 
+#include "base/ids.hpp"
+#include "base/time.hpp"
 #include "http/request_parser.hpp"
 #include "http/responses.hpp"
-#include "http/route_run.hpp"
-#include "http/route_table.hpp"
 
 namespace troupe::detail {
 
-/// What the connections of an ingress share. Only `has_results` is for other threads too.
-struct ingress_state {
-  session& process;
-  asio::thread_pool& converter;  ///< Turns large bodies into values and back, which would hold up everyone.
-  std::shared_ptr<const route_table> routes{};
-  bool is_healthy = true;
-  bool is_closing = false;
-  std::size_t awaiting = 0;  ///< Requests that wait for calls.
-  std::atomic<bool> has_results = false;
-  std::int64_t buffered_bytes = 0;
-  std::map<std::string, traffic> ended{};  ///< By route, since the last report.
-  slow_requests slowest{};                 ///< Of those.
-  std::string id_prefix = random_name();
-  std::uint64_t requests = 0;
-  int log_lines_left = 0;  ///< Until the next.
+/// Converting or copying more than this would hold up the other connections.
+inline constexpr std::size_t light_bytes_max = 64 << 10;
+
+class connection;
+struct exchange;
+
+/// What a server does with requests.
+class http_handler {
+public:
+  /// Called once a request's head has been read. Returns whether the connection can take another.
+  virtual asio::awaitable<bool> answer(connection& client, exchange& current) = 0;
+  /// Null for plain HTTP.
+  virtual tls_context tls() const { return nullptr; }
+
+protected:
+  ~http_handler() = default;
 };
 
-/// One client. It has no timer running: the ingress looks at all connections a few times a second.
+/// What the connections of a server share.
+struct server_state {
+  http_handler& handler;
+  bool is_closing = false;
+  std::int64_t buffered_bytes = 0;
+  std::string id_prefix = random_name();
+  std::uint64_t requests = 0;
+};
+
+/// One request and its response.
+struct exchange {
+  explicit exchange(server_state& server) : shared{server} {}
+  exchange(const exchange&) = delete;
+  exchange& operator=(const exchange&) = delete;
+  ~exchange() { shared.buffered_bytes -= buffered_bytes; }
+
+  bool keeps_alive() const {
+    return parser.is_done() && !parser.has_unknown_length && parser.keep_alive() && !shared.is_closing;
+  }
+  /// The client's own, or a proxy's, if it is fit for a header and a log.
+  std::string id() const;
+
+  server_state& shared;
+  const std::uint64_t number = ++shared.requests;
+  request_parser parser;
+  std::int64_t buffered_bytes = 0;
+  deadline began{};
+  int status = 0;
+};
+
+/// One client. It has no timer running: the server looks at all connections a few times a second.
 class connection : public std::enable_shared_from_this<connection> {
 public:
-  connection(ingress_state& shared, asio::ip::tcp::socket socket);
+  connection(server_state& shared, asio::ip::tcp::socket socket);
 
   /// Answers requests one after another, until either side has had enough.
   asio::awaitable<void> serve();
 
-  /// Ends whatever has gone on for too long, and the calls of a client that has left.
+  /// Ends whatever has gone on for too long, and the wait of a client that has left.
   void check(deadline now);
   /// Whether it only waits for its client to send something.
   bool is_reading() const { return phase_ == phase::idle || phase_ == phase::reading; }
   deadline began() const { return began_; }
   void close();
 
+  // For a handler.
+
+  /// Reads a request's head, or with a limit its body. Returns the refusal, if there is one.
+  asio::awaitable<std::optional<http_response>> read(exchange& current,
+                                                     std::optional<std::uint64_t> body_bytes_max);
+  asio::awaitable<bool> send(exchange& current, http_response response);
+  asio::awaitable<void> write(std::string_view bytes);
+  /// Starts the time that the handler has until its next write.
+  void begin_work(steady::duration limit) { enter(phase::working, limit); }
+  /// Returns at `wake`, or once the work is overdue or the client has left.
+  asio::awaitable<void> sleep();
+  void wake() { alarm_.cancel(); }
+  bool is_overdue() const { return is_overdue_; }
+
 private:
-  enum class phase : std::uint8_t { idle, reading, calling, writing };
-  /// What must be undone however a request ends.
-  struct exchange;
-  class waker;
+  enum class phase : std::uint8_t { idle, reading, working, writing };
 
   void enter(phase next, steady::duration limit);
   asio::awaitable<bool> answer_one();
-  asio::awaitable<std::optional<http_response>> read(exchange& current, bool wants_body);
   asio::awaitable<bool> read_more();
-  asio::awaitable<bool> call(exchange& current, const route_spec& route);
-  asio::awaitable<bool> stream(exchange& current, const route_spec& route, route_run& run);
-  asio::awaitable<void> await(const route_run& run);
-  asio::awaitable<bool> send(exchange& current, http_response response);
-  asio::awaitable<void> write(std::string_view bytes);
   asio::awaitable<void> linger();
-  void keep_if_slow(const exchange& current, const route_run& run, int status);
-  /// `run` is null if the request got no further than its inputs.
-  http_response refuse(const exchange& current, const std::exception& cause, const route_run* run);
 
-  ingress_state& shared_;
-  asio::steady_timer alarm_;  ///< It never expires. A result cancels it.
+  server_state& shared_;
+  asio::steady_timer alarm_;  ///< It never expires. `wake` cancels it.
   client_socket socket_;
-  std::shared_ptr<listener> waker_;
   std::vector<char> buffer_;
   std::span<char> unread_;
   phase phase_ = phase::reading;
-  deadline began_;  ///< The phase.
+  deadline began_;  ///< Of the phase.
   deadline due_;
   bool is_overdue_ = false;
 };
+
+/// Whatever is heavy goes to the pool, so that it holds up no other connection.
+template <class Convert>
+asio::awaitable<std::invoke_result_t<Convert>> converted(asio::thread_pool& pool, bool is_heavy,
+                                                         const Convert& convert) {
+  if (!is_heavy) co_return convert();
+  const auto body = [&]() -> asio::awaitable<std::invoke_result_t<Convert>> { co_return convert(); };
+  co_return co_await asio::co_spawn(pool, body, asio::use_awaitable);
+}
 
 }  // namespace troupe::detail

@@ -3,8 +3,6 @@
 #include <fmt/format.h>
 #include <simdjson.h>
 
-#include <nlohmann/json.hpp>
-
 #include "http/json_reader.hpp"
 #include "http/signatures.hpp"
 
@@ -15,39 +13,23 @@ namespace dom = simdjson::dom;
 
 constexpr std::size_t kept_parser_bytes_max = 1 << 20;
 
-/// simdjson does not say where it stopped, so text that it has refused is read once more.
-std::string syntax_problem(std::string_view text, simdjson::error_code cause) {
-  if (text.substr(0, 4).find('\0') != std::string_view::npos)
-    return "is in UTF-16 or UTF-32, and JSON must be in UTF-8";
-  if (cause == simdjson::DEPTH_ERROR) return fmt::format("nests deeper than {}", json_depth_max);
-  struct locator : nlohmann::detail::json_sax_acceptor<nlohmann::json> {
-    bool parse_error(std::size_t position, const std::string&, const nlohmann::json::exception& problem) {
-      if (dynamic_cast<const nlohmann::json::parse_error*>(&problem)) place = position;
-      return false;
-    }
-    std::optional<std::size_t> place;
-  } found;
-  nlohmann::json::sax_parse(text, &found);
-  if (!found.place) return "has a number that is too large";
-  if (*found.place > text.size()) return "is not JSON: it ends too early";
-  const std::string_view before = text.substr(0, std::max<std::size_t>(*found.place, 1) - 1);
-  return fmt::format("is not {}: it goes wrong at line {}, column {}",
-                     cause == simdjson::UTF8_ERROR ? "JSON in UTF-8" : "JSON",
-                     1 + std::ranges::count(before, '\n'), before.size() - before.rfind('\n'));
-}
-
 /// Valid until this thread parses again.
-dom::element parse(std::string_view text, const std::string& field) {
+simdjson::simdjson_result<dom::element> parse(std::string_view text) {
   thread_local dom::parser parser;
   if (parser.capacity() == 0 || parser.capacity() > kept_parser_bytes_max) {
     parser = dom::parser{};
     if (parser.allocate(simdjson::dom::MINIMAL_DOCUMENT_CAPACITY, json_depth_max + 1)) throw std::bad_alloc{};
   }
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
-  dom::element root;
-  if (const auto cause = parser.parse(text.data(), text.size()).get(root))
-    throw misfit{field, syntax_problem(text, cause)};
-  return root;
+  return parser.parse(text.data(), text.size());
+}
+
+dom::element checked(simdjson::simdjson_result<dom::element> parsed, const std::string& field) {
+  if (parsed.error() == simdjson::DEPTH_ERROR)
+    throw misfit{field, fmt::format("nests deeper than {}", json_depth_max)};
+  if (parsed.error())
+    throw misfit{field, fmt::format("is not JSON in UTF-8: {}", simdjson::error_message(parsed.error()))};
+  return parsed.value_unsafe();
 }
 
 class input_reader {
@@ -62,9 +44,9 @@ public:
       if (found == query.end()) continue;
       const shape* wanted = &route_.shapes[route_.inputs[position]];
       if (wanted->kind == shape_kind::optional) wanted = &route_.shapes[wanted->parts.front()];
-      if (wanted->kind == shape_kind::any ? nlohmann::json::accept(found->second)
-                                          : wanted->kind != shape_kind::text) {
-        take(position, parse(found->second, name), name);
+      const auto parsed = parse(wanted->kind == shape_kind::text ? std::string_view{} : found->second);
+      if (wanted->kind == shape_kind::any ? !parsed.error() : wanted->kind != shape_kind::text) {
+        take(position, checked(parsed, name), name);
       } else if (simdjson::validate_utf8(found->second)) {
         set(position, encode(found->second));
       } else {
@@ -161,7 +143,7 @@ std::vector<argument> inputs_from(const route_signature& route, const http_reque
   if (takes_request(route)) return {{encode(request, large_values::on_heap)}};
   if (request.body.find_first_not_of(" \t\r\n") == std::string::npos)
     return input_reader{route}.from_query(request.query);
-  return input_reader{route}.from_body(parse(request.body, ""));
+  return input_reader{route}.from_body(checked(parse(request.body), ""));
 }
 
 }  // namespace troupe::detail

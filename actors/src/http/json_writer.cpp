@@ -1,148 +1,150 @@
 #include "http/json_writer.hpp"
 
-#include <fmt/format.h>
-
+#include <charconv>
 #include <cmath>
-#include <nlohmann/json.hpp>
 
 #include "http/signatures.hpp"
 
 namespace troupe::detail {
+
 namespace {
 
 using enum shape_kind;
+using json = nlohmann::ordered_json;
 
-class json_writer {
-public:
-  json_writer(std::string& out, std::span<const shape> shapes) : out_{out}, shapes_{shapes} {}
+json list_of(std::size_t count, const auto& item_at) {
+  json::array_t items(count);
+  for (std::size_t index = 0; index < count; ++index) items[index] = item_at(index);
+  return items;
+}
 
-  void write(shape_index type, const reader& in) {
-    const shape& given = shapes_[type];
-    if (in.kind() == value_kind::none) return void(out_ += "null");
-    switch (given.kind) {
-      case number: return with_zero_of(given.type, [&]<class T>(T) { write_number(read_value<T>(in)); });
-      case text: return void(out_ += json_quoted(in.text()));
-      case optional: {
-        const shape_kind held = shapes_[given.parts.front()].kind;
-        return write(given.parts.front(), held == optional || held == nothing ? in.list()[0] : in);
-      }
-      case variant: return write(given.parts.at(read_value<std::size_t>(in.list()[0])), in.list()[1]);
-      case numbers:
-      case tensor: return write_tensor(in.tensor());
-      case map: return write_map(given, in.map());
-      case record: return write_record(given, in.record());
-      case any: return write_any(in);
-      default: return write_list(given, in.list());
-    }
-  }
+/// The library's own insertion would search all earlier keys for each.
+json object_of(std::size_t count, const auto& key_at, const auto& item_at) {
+  json::object_t members;
+  members.reserve(count);
+  for (std::size_t index = 0; index < count; ++index) members.emplace_back(key_at(index), item_at(index));
+  return members;
+}
 
-private:
-  void write_each(std::string_view brackets, std::size_t count, const auto& write_item) {
-    out_ += brackets.front();
-    for (std::size_t index = 0; index < count; ++index) {
-      if (index > 0) out_ += ',';
-      write_item(index);
-    }
-    out_ += brackets.back();
-  }
-
-  void write_any(const reader& in) {
-    switch (in.kind()) {
-      case value_kind::none: return void(out_ += "null");
-      case value_kind::boolean: return write_number(in.boolean());
-      case value_kind::integer: return write_number(read_value<std::int64_t>(in));
-      case value_kind::large_integer: return write_number(read_value<std::uint64_t>(in));
-      case value_kind::real: return write_number(in.real());
-      case value_kind::text: return void(out_ += json_quoted(in.text()));
-      case value_kind::array:
-      case value_kind::tensor: return write_tensor(in.tensor());
-      case value_kind::list:
-      case value_kind::tuple: return write_any_list(in.list());
-      case value_kind::map: return write_any_map(in.map());
-      default: in.mismatch("a result that has a form in JSON");
-    }
-  }
-
-  void write_any_list(const list_reader& items) {
-    write_each("[]", items.size(), [&](std::size_t index) { write_any(items[index]); });
-  }
-
-  void write_any_map(const list_reader& pairs) {
-    write_each("{}", pairs.size() / 2, [&](std::size_t pair) {
-      const reader key = pairs[2 * pair];
-      out_ += json_quoted(key.kind() == value_kind::integer ? fmt::to_string(read_value<std::int64_t>(key))
-                                                            : std::string{key.text()});
-      out_ += ':';
-      write_any(pairs[2 * pair + 1]);
-    });
-  }
-
-  template <class T>
-  void write_number(T item) {
-    if constexpr (std::floating_point<T>) {
-      if (!std::isfinite(item)) return void(out_ += "null");
-    }
-    fmt::format_to(std::back_inserter(out_), "{}", item);
-  }
-
-  template <class T>
-  void write_elements(const std::byte*& next, std::span<const std::int64_t> sizes) {
-    if (!sizes.empty())
-      return write_each("[]", sizes.front(), [&](std::size_t) { write_elements<T>(next, sizes.subspan(1)); });
-    T item{};
-    std::memcpy(&item, std::exchange(next, next + sizeof item), sizeof item);
-    write_number(item);
-  }
-
-  void write_tensor(const any_tensor& elements) {
-    if (elements.type() == dtype::float16) throw error{"float16 has no form in JSON"};
-    const std::byte* next = elements.bytes().data();
-    with_zero_of(elements.type(), [&]<class T>(T) { write_elements<T>(next, elements.shape()); });
-  }
-
-  void write_list(const shape& given, const list_reader& items) {
-    write_each("[]", items.size(), [&](std::size_t index) {
-      write(given.parts.at(given.kind == tuple ? index : 0), items[index]);
-    });
-  }
-
-  void write_map(const shape& given, const list_reader& pairs) {
-    const shape& key = shapes_[given.parts[0]];
-    const bool is_object = is_object_key(key);
-    write_each(is_object ? "{}" : "[]", pairs.size() / 2, [&](std::size_t pair) {
-      out_ += !is_object ? "[" : key.kind == number ? "\"" : "";
-      write(given.parts[0], pairs[2 * pair]);
-      out_ += !is_object ? "," : key.kind == number ? "\":" : ":";
-      write(given.parts[1], pairs[2 * pair + 1]);
-      if (!is_object) out_ += ']';
-    });
-  }
-
-  void write_record(const shape& given, const list_reader& fields) {
-    const std::vector<std::string_view> names = fields_of(given);
-    write_each("{}", names.size(), [&](std::size_t index) {
-      fmt::format_to(std::back_inserter(out_), "\"{}\":", names[index]);
-      write(given.parts[index], fields.sized(names.size())[index]);
-    });
-  }
-
-  std::string& out_;
-  std::span<const shape> shapes_;
-};
-
-}  // namespace
-
-void append_json(std::string& out, std::span<const shape> shapes, shape_index type, const value& encoded) {
-  try {
-    decode_with(encoded, [&](const reader& in) { json_writer{out, shapes}.write(type, in); });
-  } catch (const input_error& misfit) {
-    // The client is not to blame.
-    throw error{misfit.what()};
+template <class T>
+json number_of(T item) {
+  if constexpr (std::floating_point<T>) {
+    if (std::abs(item) < 1e7 && item == std::floor(item)) return static_cast<std::int64_t>(item);
+    // As a double, the float 0.1 would be written with 17 digits.
+    std::array<char, 32> digits{};
+    double widened = item;
+    if (std::same_as<T, float>)
+      std::from_chars(digits.begin(), std::to_chars(digits.begin(), digits.end(), item).ptr, widened);
+    return widened;
+  } else {
+    return item;
   }
 }
 
-std::string json_quoted(std::string_view given) {
-  return nlohmann::json(given).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+template <class T>
+json elements_of(const std::byte*& next, std::span<const std::int64_t> sizes) {
+  if (!sizes.empty())
+    return list_of(sizes.front(), [&](std::size_t) { return elements_of<T>(next, sizes.subspan(1)); });
+  T item{};
+  std::memcpy(&item, std::exchange(next, next + sizeof item), sizeof item);
+  return number_of(item);
+}
+
+json tensor_of(const any_tensor& elements) {
+  if (elements.type() == dtype::float16) throw error{"float16 has no form in JSON"};
+  const std::byte* next = elements.bytes().data();
+  json made;
+  with_zero_of(elements.type(), [&]<class T>(T) { made = elements_of<T>(next, elements.shape()); });
+  return made;
+}
+
+json untyped_of(const reader& in) {
+  switch (in.kind()) {
+    case value_kind::none: return nullptr;
+    case value_kind::boolean: return in.boolean();
+    case value_kind::integer: return read_value<std::int64_t>(in);
+    case value_kind::large_integer: return read_value<std::uint64_t>(in);
+    case value_kind::real: return number_of(in.real());
+    case value_kind::text: return in.text();
+    case value_kind::array:
+    case value_kind::tensor: return tensor_of(in.tensor());
+    case value_kind::list:
+    case value_kind::tuple: {
+      const list_reader items = in.list();
+      return list_of(items.size(), [&](std::size_t index) { return untyped_of(items[index]); });
+    }
+    case value_kind::map: {
+      const list_reader pairs = in.map();
+      const auto key_at = [&](std::size_t pair) {
+        const reader key = pairs[2 * pair];
+        return key.kind() == value_kind::integer ? dumped(untyped_of(key)) : std::string{key.text()};
+      };
+      return object_of(pairs.size() / 2, key_at,
+                       [&](std::size_t pair) { return untyped_of(pairs[2 * pair + 1]); });
+    }
+    default: in.mismatch("a result that has a form in JSON");
+  }
+}
+
+json typed_of(std::span<const shape> shapes, shape_index type, const reader& in) {
+  const shape& given = shapes[type];
+  const auto part = [&](std::size_t index, const reader& held) {
+    return typed_of(shapes, given.parts.at(index), held);
+  };
+  if (in.kind() == value_kind::none) return nullptr;
+  switch (given.kind) {
+    case number: {
+      json made;
+      with_zero_of(given.type, [&]<class T>(T) { made = number_of(read_value<T>(in)); });
+      return made;
+    }
+    case text: return in.text();
+    case optional: {
+      const shape_kind held = shapes[given.parts.front()].kind;
+      return part(0, held == optional || held == nothing ? in.list()[0] : in);
+    }
+    case variant: return part(read_value<std::size_t>(in.list()[0]), in.list()[1]);
+    case numbers:
+    case tensor: return tensor_of(in.tensor());
+    case map: {
+      const list_reader pairs = in.map();
+      const auto key_at = [&](std::size_t pair) { return part(0, pairs[2 * pair]); };
+      const auto item_at = [&](std::size_t pair) { return part(1, pairs[2 * pair + 1]); };
+      const shape& key = shapes[given.parts[0]];
+      if (!is_object_key(key))
+        return list_of(pairs.size() / 2, [&](std::size_t pair) {
+          return json::array({key_at(pair), item_at(pair)});
+        });
+      const auto name_at = [&](std::size_t pair) {
+        return key.kind == number ? dumped(key_at(pair)) : key_at(pair).get<std::string>();
+      };
+      return object_of(pairs.size() / 2, name_at, item_at);
+    }
+    case record: {
+      const std::vector<std::string_view> names = fields_of(given);
+      const list_reader fields = in.record().sized(names.size());
+      return object_of(
+          names.size(), [&](std::size_t index) { return names[index]; },
+          [&](std::size_t index) { return part(index, fields[index]); });
+    }
+    case any: return untyped_of(in);
+    default: {
+      const list_reader items = in.list();
+      return list_of(items.size(),
+                     [&](std::size_t index) { return part(given.kind == tuple ? index : 0, items[index]); });
+    }
+  }
+}
+
+}  // namespace
+
+nlohmann::ordered_json json_of(std::span<const shape> shapes, shape_index type, const value& encoded) try {
+  json made;
+  decode_with(encoded, [&](const reader& in) { made = typed_of(shapes, type, in); });
+  return made;
+} catch (const input_error& misfit) {
+  // The client is not to blame.
+  throw error{misfit.what()};
 }
 
 }  // namespace troupe::detail

@@ -1,15 +1,17 @@
 #pragma once
 
-#include <span>
+#include <nlohmann/json.hpp>
 
-#include "troupe/detail/shape.hpp"
+#include "troupe/detail/serving.hpp"
 
 namespace troupe::detail {
 
-/// On one line. A real that is not finite becomes null.
-void append_json(std::string& out, std::span<const shape> shapes, shape_index type, const value& encoded);
+/// Throws `error` if the value is not of that shape, or has no form in JSON.
+nlohmann::ordered_json json_of(std::span<const shape> shapes, shape_index type, const value& encoded);
 
-/// Bytes that are not UTF-8 become U+FFFD.
-std::string json_quoted(std::string_view text);
+/// Bytes that are not UTF-8 become replacement characters.
+inline std::string dumped(const nlohmann::ordered_json& document) {
+  return document.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
 
 }  // namespace troupe::detail

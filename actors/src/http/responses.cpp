@@ -9,7 +9,7 @@
 
 #include "http/json_input.hpp"
 #include "http/json_writer.hpp"
-#include "process/session.hpp"
+#include "objects/cell.hpp"
 
 namespace troupe::detail {
 namespace {
@@ -31,8 +31,8 @@ http_response checked(http_response given) {
   bool has_type = false;
   for (const auto& [name, content] : given.headers) {
     if (name.empty() || !std::ranges::all_of(name, is_token) || std::ranges::any_of(content, is_control))
-      throw error{fmt::format("the response's header {} has a character that HTTP does not allow",
-                              json_quoted(name))};
+      throw error{
+          fmt::format("the response's header {} has a character that HTTP does not allow", dumped(name))};
     has_type = has_type || beast::iequals(name, "content-type");
   }
   std::erase_if(given.headers, [](const auto& each) {
@@ -59,7 +59,7 @@ http_response json_response(int status, std::string body) {
 }
 
 http_response refusal(int status, std::string_view message) {
-  http_response made = json_response(status, fmt::format(R"({{"error":{}}})", json_quoted(message)));
+  http_response made = json_response(status, dumped({{"error", message}}));
   if (status == 503) made.headers["Retry-After"] = "1";
   return made;
 }
@@ -70,8 +70,7 @@ http_response outage_refusal() {
 
 http_response refusal_for(const std::exception& cause) {
   if (const auto* const wrong = dynamic_cast<const misfit*>(&cause); wrong && !wrong->field.empty())
-    return json_response(400, fmt::format(R"({{"error":{},"field":{}}})", json_quoted(wrong->what()),
-                                          json_quoted(wrong->field)));
+    return json_response(400, dumped({{"error", wrong->what()}, {"field", wrong->field}}));
   if (dynamic_cast<const input_error*>(&cause)) return refusal(400, cause.what());
   if (dynamic_cast<const overloaded_error*>(&cause)) return refusal(503, "the service is overloaded");
   if (dynamic_cast<const timeout_error*>(&cause)) return refusal(504, "the request took too long");
@@ -81,24 +80,19 @@ http_response refusal_for(const std::exception& cause) {
 http_response response_from(const route_signature& route, std::span<const object> outputs) {
   const shape& result = route.shapes[route.result];
   if (result.kind == shape_kind::response)
-    return checked(decode<http_response>(session::content_of(*outputs.front())));
-  std::string body;
-  if (!route.has_several_outputs) {
-    append_json(body, route.shapes, route.result, session::content_of(*outputs.front()));
-    return json_response(200, std::move(body));
-  }
-  for (std::size_t index = 0; index < outputs.size(); ++index) {
-    if (index > 0) body += ',';
-    append_json(body, route.shapes, result.parts[result.kind == shape_kind::tuple ? index : 0],
-                session::content_of(*outputs[index]));
-  }
-  return json_response(200, '[' + body + ']');
+    return checked(decode<http_response>(content_of(*outputs.front())));
+  if (!route.has_several_outputs)
+    return json_response(200, dumped(json_of(route.shapes, route.result, content_of(*outputs.front()))));
+  nlohmann::ordered_json::array_t all;
+  for (const object& each : outputs)
+    all.push_back(json_of(route.shapes, result.parts[result.kind == shape_kind::tuple ? all.size() : 0],
+                          content_of(*each)));
+  return json_response(200, dumped(std::move(all)));
 }
 
 std::string event_from(const route_signature& route, const object& item) {
-  std::string event = "data: ";
-  append_json(event, route.shapes, route.shapes[route.result].parts.front(), session::content_of(*item));
-  return event += "\n\n";
+  return "data: " +
+         dumped(json_of(route.shapes, route.shapes[route.result].parts.front(), content_of(*item))) + "\n\n";
 }
 
 std::string head_of(const http_response& response, framing body, bool keeps_alive,

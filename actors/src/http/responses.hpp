@@ -25,4 +25,7 @@ enum class framing : std::uint8_t { length, chunks, end_of_connection };
 std::string head_of(const http_response& response, framing body, bool keeps_alive,
                     std::string_view request_id = {});
 
+/// Of the bodies of all the requests that one server has at a time.
+inline constexpr std::int64_t buffered_bytes_max = std::int64_t{1} << 30;
+
 }  // namespace troupe::detail

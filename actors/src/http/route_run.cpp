@@ -12,35 +12,20 @@ constexpr std::size_t items_ahead = 16;
 
 }  // namespace
 
-route_run::route_run(session& process, const job_terms& job, const route_spec& route,
+route_run::route_run(loop_client& calls, const job_terms& job, const route_spec& route,
                      std::vector<argument> inputs, std::shared_ptr<listener> on_resolved)
-    : process_{process}, on_resolved_{std::move(on_resolved)} {
-  const std::vector<step>& steps = route.steps.steps;
-  process_.with_objects([&](object_table& objects) {
-    std::vector<argument>& slots = inputs;
-    for (const step& each : steps) {
-      std::unique_ptr<item_flow> items;
-      if (&each == &steps.back() && streams(route.signature)) {
-        while (later_items_.size() < items_ahead) later_items_.push_back(objects.create());
-        items = std::make_unique<item_flow>(item_flow{later_items_});
-      }
-      results_.push_back(
-          process_.calls().submit(each.wired(slots), {process_.self(), job}, each.label, std::move(items)));
-      slots.push_back({.awaited = results_.back()});
-    }
-    for (auto output = route.steps.outputs.begin(); const object& fixed : route.fixed_outputs) {
-      const argument source = fixed ? argument{.awaited = fixed} : slots[*output++];
-      awaited_.push_back(source.awaited ? source.awaited : objects.create({source.constant}));
-    }
-    listen();
-  });
+    : calls_{calls}, on_resolved_{std::move(on_resolved)} {
+  while (streams(route.signature) && later_items_.size() < items_ahead)
+    later_items_.push_back(calls.new_item());
+  routine_calls made = calls.submit(route.steps, std::move(inputs), job, later_items_);
+  results_ = std::move(made.results);
+  for (auto output = made.outputs.begin(); const object& fixed : route.fixed_outputs)
+    awaited_.push_back(fixed ? fixed : *output++);
+  listen();
 }
 
 route_run::~route_run() {
-  if (std::ranges::all_of(results_, &cell::is_resolved)) return;
-  const pump::guard held = process_.threads().lock();
-  for (const object& each : results_) process_.calls().cancel(each);
-  process_.threads().touch();
+  if (!std::ranges::all_of(results_, &cell::is_resolved)) calls_.cancel(results_);
 }
 
 void route_run::listen() {
@@ -48,9 +33,7 @@ void route_run::listen() {
     awaited_ = {std::move(later_items_.front())};
     later_items_.pop_front();
   }
-  for (const object& each : awaited_) {
-    if (!each->is_resolved()) process_.calls().objects().listen(each, on_resolved_);
-  }
+  calls_.listen(awaited_, on_resolved_);
 }
 
 bool route_run::is_ready() const {
@@ -95,10 +78,8 @@ std::vector<traced_step> route_run::steps(const route_spec& route) const {
 }
 
 void route_run::next_item() {
-  process_.with_objects([&](object_table& objects) {
-    process_.calls().allow_items(results_.back(), {&later_items_.emplace_back(objects.create()), 1});
-    listen();
-  });
+  calls_.allow_item(results_.back(), later_items_.emplace_back(calls_.new_item()));
+  listen();
 }
 
 }  // namespace troupe::detail

@@ -3,7 +3,7 @@
 #include <deque>
 
 #include "applications/messages.hpp"
-#include "process/session.hpp"
+#include "process/loop_client.hpp"
 
 namespace troupe::detail {
 
@@ -11,8 +11,8 @@ namespace troupe::detail {
 /// Destroying it cancels those that have not finished.
 class route_run {
 public:
-  /// `on_resolved` is called under the session's lock, on any thread, for each of `awaited`.
-  route_run(session& process, const job_terms& job, const route_spec& route, std::vector<argument> inputs,
+  /// `on_resolved` is called on any thread for each of `awaited`.
+  route_run(loop_client& calls, const job_terms& job, const route_spec& route, std::vector<argument> inputs,
             std::shared_ptr<listener> on_resolved);
   route_run(const route_run&) = delete;
   route_run& operator=(const route_run&) = delete;
@@ -33,7 +33,7 @@ public:
 private:
   void listen();
 
-  session& process_;
+  loop_client& calls_;
   std::shared_ptr<listener> on_resolved_;
   std::vector<object> results_;  ///< Of the steps.
   std::vector<object> awaited_;

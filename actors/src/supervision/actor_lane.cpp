@@ -43,7 +43,7 @@ void actor_lane::add_blockers(const pending_call& call, std::vector<wait_point>&
   const pending_call& first = *queues_.at(call.origin.process).front();
   if (!first.is_ready()) return results.push_back(first.result);
   points.push_back(worker_ ? wait_point{wait_kind::worker, worker_}
-                           : wait_point{wait_kind::actor, actor_.at_owner(port::supervisor), actor_});
+                           : wait_point{wait_kind::actor, actor_.at_owner(supervisor_port), actor_});
 }
 
 void actor_lane::on_placed(const actor_placed& news) {

@@ -1,43 +1,44 @@
 #include <fmt/format.h>
 
 #include "deployments/messages.hpp"
-#include "install.hpp"
+
 #include "node/machine.hpp"
 #include "supervision/forked_job.hpp"
 #include "supervision/naming.hpp"
+#include "troupe/detail/job.hpp"
 #include "wills/blueprint.hpp"
 
 namespace troupe::detail {
 namespace {
 
-scoped_name name_in(session& active, const std::string& name_space, const std::string& name) {
+scoped_name name_in(service_client& active, const std::string& name_space, const std::string& name) {
   return {name_space.empty() ? active.job().program : endpoint{}, name_space, name};
 }
 
 /// These requests follow this process's own drops and kills, so it never finds an actor that it has ended.
-object hold_if_alive(session& active, const object_id& id) {
+object hold_if_alive(service_client& active, const object_id& id) {
   try {
     object held = id ? active.ask<object>(id.at_owner(port::directory), hold_wanted{.id = id}) : nullptr;
-    return held && active.ask<bool>(id.at_owner(port::supervisor), actor_queried{.id = id}) ? held : nullptr;
+    return held && active.ask<bool>(id.at_owner(supervisor_port), actor_queried{.id = id}) ? held : nullptr;
   } catch (const object_lost_error&) {
     return nullptr;
   }
 }
 
 /// Returns once it cannot answer any more, wherever it ran.
-void await_death(session& active, const object_id& id) {
-  const object reply = active.request(id.at_owner(port::supervisor), death_queried{.id = id});
+void await_death(service_client& active, const object_id& id) {
+  const object reply = active.request(id.at_owner(supervisor_port), death_queried{.id = id});
   try {
     get_value(reply, silence_wait_max);
   } catch (const object_lost_error&) {
-    await_silence(active, id.at_owner(port::supervisor));
+    await_silence(active, id.at_owner(supervisor_port));
   } catch (const timeout_error&) {
     throw timeout_error{
         "the actor that had the name is out of reach, and the head cannot tell whether it has ended"};
   }
 }
 
-void claim_name(session& active, const actor_wanted& wanted, bool keeps_will) {
+void claim_name(service_client& active, const actor_wanted& wanted, bool keeps_will) {
   const actor_spec& spec = wanted.spec;
   for (object_id dead;;) {
     const name_holder holder =
@@ -51,9 +52,9 @@ void claim_name(session& active, const actor_wanted& wanted, bool keeps_will) {
   }
 }
 
-void detach(session& active, const object& actor, const actor_wanted& wanted) {
+void detach(service_client& active, const object& actor, const actor_wanted& wanted) {
   const endpoint job = active.ask<job_terms>(keeper_of(actor->id), actor_detached{{}, wanted, actor}).program;
-  if (wanted.spec.max_restarts == 0 || !active.keeps_records()) return;
+  if (wanted.spec.max_restarts == 0 || !keeps_records()) return;
   const std::string title = fmt::format("{} '{}'", wanted.spec.label, wanted.spec.name);
   try {
     const buffer blueprint = draw_blueprint(active, wanted.spec, nullptr, title);
@@ -75,7 +76,7 @@ object start_actor(actor_spec spec) {
 }
 
 object start_actor(actor_spec spec, bool keeps_will) {
-  const auto active = current_session();
+  const auto active = current_process();
   active->require_own(spec.arguments);
   active->require_own(spec.group);
   // The node keeps the arguments, perhaps of many thousand actors, and only its store can spill.
@@ -83,11 +84,10 @@ object start_actor(actor_spec spec, bool keeps_will) {
   for (argument& each : spec.arguments)
     each.constant = shareable(std::move(each.constant),
                               std::max<std::size_t>(heap_bytes_max / spec.arguments.size(), 1024));
-  const endpoint keeper = active->local(spec.deployment ? port::controller : port::supervisor);
-  object actor = active->with_objects([&](object_table& objects) { return objects.create_kept(keeper); });
+  const endpoint keeper = active->local(spec.deployment ? controller_port : supervisor_port);
+  object actor = active->create_kept(keeper);
   const job_terms job = spec.job ? terms_of(*spec.job) : active->job();
-  actor_wanted wanted{actor->id, job, active->with_objects([&](object_table&) { return active->depth(); }),
-                      std::move(spec)};
+  actor_wanted wanted{actor->id, job, active->call_depth(), std::move(spec)};
   if (wanted.spec.deployment) {
     active->ask<std::monostate>(keeper, deployment_wanted{{}, std::move(wanted)});
     return actor;
@@ -100,12 +100,12 @@ object start_actor(actor_spec spec, bool keeps_will) {
     detach(*active, actor, wanted);
     return actor;
   }
-  active->with_objects([&](object_table& objects) { objects.send(keeper, wanted); });
+  active->send(keeper, wanted);
   return actor;
 }
 
 found_actor look_up_actor(const std::string& name, const std::string& name_space) {
-  const auto active = current_session();
+  const auto active = current_process();
   for (const std::string& scope :
        name_space.empty() ? std::vector<std::string>{"", default_name_space} : std::vector{name_space}) {
     const name_holder found = swap_name(*active, {.name = name_in(*active, scope, name)});
@@ -130,7 +130,7 @@ bool is_deployment(const object& actor) {
 }
 
 void kill_actor(const object& actor) {
-  const auto active = current_session();
+  const auto active = current_process();
   active->require_own(actor);
   try {
     // The answer comes behind the news of the death, so no later call of ours can reach the actor.

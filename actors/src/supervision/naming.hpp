@@ -2,32 +2,32 @@
 
 // A process's side of names.
 
-#include "names/registry.hpp"
-#include "process/session.hpp"
+#include "objects/head_calls.hpp"
+#include "process/service_client.hpp"
 #include "troupe/detail/actor.hpp"
 
 namespace troupe::detail {
 
 inline constexpr auto silence_wait_max = 20s;
 
-inline name_holder swap_name(session& active, const name_swapped& request) {
+inline name_holder swap_name(service_client& active, const name_swapped& request) {
   return active.answer_to<name_holder>(active.with_objects(
       [&](object_table& objects) { return swap_name(objects, request, patience::bounded); }));
 }
 
 template <class Answer, class Request>
-Answer ask_head_registry(session& active, const Request& request) {
+Answer ask_head_registry(service_client& active, const Request& request) {
   return active.answer_to<Answer>(active.with_objects(
       [&](object_table& objects) { return ask_head(objects, port::registry, request, patience::bounded); }));
 }
 
 /// Says whether there was one.
-inline bool revoke_will(session& active, const will_revoked& request) {
+inline bool revoke_will(service_client& active, const will_revoked& request) {
   return ask_head_registry<bool>(active, request);
 }
 
 /// Returns once something that is out of reach has ended for certain, and with it all that it looked after.
-inline void await_silence(session& active, endpoint lost) {
+inline void await_silence(service_client& active, endpoint lost) {
   get_value(active.with_objects([&](object_table& objects) {
     return ask_head(objects, port::membership, silence_awaited{{}, lost}, patience::bounded);
   }));

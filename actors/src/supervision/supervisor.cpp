@@ -5,7 +5,8 @@
 #include <algorithm>
 
 #include "base/system.hpp"
-#include "names/registry.hpp"
+#include "calls/call_codec.hpp"
+#include "objects/head_calls.hpp"
 #include "supervision/forked_job.hpp"
 
 namespace troupe::detail {

@@ -7,6 +7,7 @@
 #include "calls/messages.hpp"
 #include "causes/messages.hpp"
 #include "head/messages.hpp"
+#include "objects/object_table.hpp"
 #include "supervision/host_table.hpp"
 
 namespace troupe::detail {

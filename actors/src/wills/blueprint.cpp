@@ -11,6 +11,7 @@
 #include "supervision/forked_job.hpp"
 #include "troupe/detail/renewal.hpp"
 #include "troupe/handle.hpp"
+#include "values/blobs.hpp"
 
 namespace troupe::detail {
 namespace {
@@ -42,7 +43,7 @@ std::optional<renewal> renewal_in(const object& stored) try {
   struct renewable {
     std::optional<renewal> troupe_renewal{};
   };
-  if (session::content_of(*stored).size > bytes_max) return std::nullopt;
+  if (content_of(*stored).size > bytes_max) return std::nullopt;
   return decode<renewable>(get_value(stored)).troupe_renewal;
 } catch (const input_error&) {
   return std::nullopt;
@@ -50,7 +51,7 @@ std::optional<renewal> renewal_in(const object& stored) try {
 
 class draughtsman {
 public:
-  draughtsman(session& active, object job) : active_{active}, job_{std::move(job)} {}
+  draughtsman(service_client& active, object job) : active_{active}, job_{std::move(job)} {}
 
   std::vector<part> draw(const value& message) && {
     parts_.push_back(part_for(part_kind::message, message, 0));
@@ -77,17 +78,18 @@ private:
   part describe(const object& held, int depth) {
     if (job_ && held->id == job_->id) return {part_kind::own_job};
     if (held->id.keeper() == port{}) {
-      if (!active_.await(held, steady::now() + argument_wait_max))
+      if (wait_for({&held, 1}, 1, argument_wait_max).empty())
         throw input_error{"an argument is still being computed"};
       if (const auto source = renewal_in(held)) return {part_kind::renewed, pack(*source).bytes};
-      return part_for(part_kind::stored_value, pack(session::content_of(*held)), depth);
+      return part_for(part_kind::stored_value, pack(content_of(*held)), depth);
     }
+    if (held->id.keeper() == supervisor_port || held->id.keeper() == controller_port)
+      return describe_actor(held, depth);
     switch (held->id.keeper()) {
       case port::store: return {part_kind::blob, read_blob(held)};
       case port::runner: return {part_kind::nothing};
       case port::placer: throw input_error{"it is in a placement group"};
-      case port::supervisor:
-      case port::controller: return describe_actor(held, depth);
+
       default: return {part_kind::foreign, pack(held->id).bytes};
     }
   }
@@ -105,7 +107,7 @@ private:
   buffer read_blob(const object& blob) {
     const auto size = active_.ask<std::uint64_t>(blob->id.at_owner(port::store), size_wanted{.id = blob->id});
     count(size);
-    return active_.open_blob({.blob = blob, .size = size}, never)->bytes;
+    return load_blob({.blob = blob, .size = size}).bytes;
   }
 
   void count(std::size_t bytes) {
@@ -113,7 +115,7 @@ private:
     if (bytes_ > bytes_max) throw input_error{"its arguments take more than " + format_bytes(bytes_max)};
   }
 
-  session& active_;
+  service_client& active_;
   object job_;
   std::vector<part> parts_;
   std::map<object_id, std::size_t> places_;
@@ -125,7 +127,7 @@ object start_again(actor_spec spec) {
   return start_actor(std::move(spec));
 }
 
-object find_again(session& active, const object_id& id) {
+object find_again(service_client& active, const object_id& id) {
   try {
     if (object held = active.ask<object>(id.at_owner(port::directory), hold_wanted{.id = id})) return held;
   } catch (const object_lost_error&) {
@@ -139,12 +141,12 @@ object renew(const renewal& source) {
   return actor.method<object>(source.method).remote().get();
 }
 
-object build(session& active, part_kind kind, const value& content, const std::string& title) {
+object build(service_client& active, part_kind kind, const value& content, const std::string& title) {
   switch (kind) {
-    case part_kind::stored_value: return active.put(decode<value>(content));
+    case part_kind::stored_value: return put_value(decode<value>(content), {});
     case part_kind::blob:
-      return active.store_blob(content.bytes.size(),
-                               [&](std::byte* out) { std::ranges::copy(content.bytes.span(), out); });
+      return store_blob(content.bytes.size(),
+                        [&](std::byte* out) { std::ranges::copy(content.bytes.span(), out); });
     case part_kind::own_job: {
       object job = active.with_objects(
           [&](object_table& objects) { return fork_job(objects, active.job().program, '(' + title + ')'); });
@@ -165,17 +167,17 @@ object build(session& active, part_kind kind, const value& content, const std::s
 }  // namespace
 
 void loosen(demand& needs) {
-  const std::vector<member> living = members(*current_session());
+  const std::vector<member> living = members(*current_process());
   if (std::ranges::none_of(living, [&](const member& each) {
         return to_string(each.id) == needs.node && !each.is_draining;
       })) {
-    if (!needs.node.empty()) needs.near = to_string(current_session()->self().node);
+    if (!needs.node.empty()) needs.near = to_string(current_process()->self().node);
     needs.node.clear();
   }
   needs.waits_for_nodes = true;
 }
 
-buffer draw_blueprint(session& active, const value& message, const object& job,
+buffer draw_blueprint(service_client& active, const value& message, const object& job,
                       const std::string& title) try {
   const std::vector<part> parts = draughtsman{active, job}.draw(message);
   if (std::ranges::count(parts, part_kind::foreign, &part::kind) > 0) {
@@ -191,7 +193,7 @@ buffer draw_blueprint(session& active, const value& message, const object& job,
   return {};
 }
 
-value build_blueprint(session& active, const buffer& blueprint, const std::string& title) {
+value build_blueprint(service_client& active, const buffer& blueprint, const std::string& title) {
   std::vector<object> built;
   for (const part& each : decode<std::vector<part>>({.bytes = blueprint})) {
     value content{.bytes = buffer::copy_of(each.bytes.span()), .size = each.bytes.size()};

@@ -22,7 +22,7 @@ void repeat_changes(const version_offered& offer) {
   }
 }
 
-void serve_again(session& active, version_offered offer, const will_terms& terms) {
+void serve_again(service_client& active, version_offered offer, const will_terms& terms) {
   offer.spec.job = terms_of(*offer.spec.forked_job);
   offer.comes_back = true;
   offer.inherited = decode<application_codicil>({.bytes = terms.codicil});
@@ -39,7 +39,7 @@ void serve_again(session& active, version_offered offer, const will_terms& terms
 }  // namespace
 
 void carry_out_will(std::int64_t number) {
-  const auto active = current_session();
+  const auto active = current_process();
   const auto will = ask_head_registry<std::optional<will_made>>(*active, will_wanted{{}, number});
   if (!will) return;
   const will_terms& terms = will->terms;

@@ -1,6 +1,7 @@
 #include <fcntl.h>
 #include <fmt/chrono.h>
 
+#include "commands.hpp"
 #include "connect.hpp"
 #include "observing/listings.hpp"
 

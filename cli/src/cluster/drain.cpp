@@ -2,6 +2,7 @@
 
 #include <thread>
 
+#include "commands.hpp"
 #include "connect.hpp"
 #include "troupe/errors.hpp"
 

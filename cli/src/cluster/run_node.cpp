@@ -10,19 +10,17 @@
 #include "cluster/resource_flag.hpp"
 #include "commands.hpp"
 #include "dashboard/keeper.hpp"
+#include "extension.hpp"
 #include "node/home.hpp"
+#include "node/joining.hpp"
 #include "node/node.hpp"
 #include "stop_signals.hpp"
-#include "troupe/detail/actor.hpp"
 #include "troupe/errors.hpp"
 
 namespace troupe::cli {
 namespace {
 
 using namespace detail;
-
-/// The node supervises its programs' actors, so this executable must link actors/ although it starts none.
-[[gnu::used]] const auto links_actors = &start_actor;
 
 constexpr std::size_t log_bytes_max = std::size_t{8} << 20;
 constexpr int rejoining_interval_ms = 1000;
@@ -42,14 +40,16 @@ node_config configure(const node_options& options, const home& state, const node
   if (options.memory_bytes) config.resources[memory_resource] = static_cast<double>(*options.memory_bytes);
   config.spill_folder =
       options.spill_dir.empty() ? folder.path() / "spill" : std::filesystem::path{options.spill_dir};
-  config.cluster = {.credentials = state.credentials(),
-                    .folder = folder.path(),
-                    .listen = address::parse(options.listen),
-                    .join = options.join.empty() ? std::nullopt : std::optional{address::parse(options.join)},
-                    .database = state.database(),
-                    .authority = state.authority(),
-                    .seat = folder.seat(),
-                    .dashboard = make_dashboard_keeper};
+  config.extended = actor_extension();
+  config.cluster =
+      with_links({.credentials = state.credentials(),
+                  .folder = folder.path(),
+                  .listen = address::parse(options.listen),
+                  .join = options.join.empty() ? std::nullopt : std::optional{address::parse(options.join)},
+                  .database = state.database(),
+                  .authority = state.authority(),
+                  .seat = folder.seat(),
+                  .head_services = {{dashboard_port, make_dashboard_keeper}}});
   return config;
 }
 
@@ -77,12 +77,13 @@ void report(const std::string& line) {
 
 /// Returns true if a new node is to take its place.
 bool serve(node& running, const descriptor& stop_signal) {
-  std::array<pollfd, 2> events{{{stop_signal.get(), POLLIN, 0}, {running.ending().get(), POLLIN, 0}}};
+  std::array<pollfd, 2> events{
+      {{stop_signal.get(), POLLIN, 0}, {running.cluster().ending().get(), POLLIN, 0}}};
   while (poll(events.data(), events.size(), -1) < 0 && errno == EINTR) {
   }
   const bool is_signalled = events[0].revents != 0;
-  if (is_signalled && take_signal(stop_signal) == SIGINT) running.stop_cluster();
-  const bool starts_anew = !is_signalled && running.may_start_anew();
+  if (is_signalled && take_signal(stop_signal) == SIGINT) running.cluster().stop_cluster();
+  const bool starts_anew = !is_signalled && running.cluster().may_start_anew();
   spdlog::info("node {} {}", to_string(running.id()),
                starts_anew ? "has been cut off, and starts anew" : "stops");
   return starts_anew;

@@ -9,6 +9,7 @@
 
 #include "base/time.hpp"
 #include "cluster/stop.hpp"
+#include "commands.hpp"
 #include "connect.hpp"
 #include "launch/child.hpp"
 #include "launch/environment.hpp"

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <set>
 
+#include "commands.hpp"
 #include "http/responses.hpp"
 #include "observing/explain.hpp"
 #include "observing/listings.hpp"

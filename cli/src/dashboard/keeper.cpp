@@ -2,10 +2,10 @@
 
 #include <spdlog/spdlog.h>
 
-#include "head/respond.hpp"
 #include "launch/child.hpp"
 #include "launch/environment.hpp"
 #include "node/home.hpp"
+#include "objects/messages.hpp"
 
 namespace troupe::cli {
 namespace {

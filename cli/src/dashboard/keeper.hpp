@@ -6,6 +6,8 @@
 
 namespace troupe::cli {
 
+inline constexpr detail::port dashboard_port{20};
+
 /// Answered with the page's address on the head's machine.
 struct dashboard_wanted {
   detail::object_id reply{};

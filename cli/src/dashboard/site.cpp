@@ -17,6 +17,7 @@ namespace {
 using namespace detail;
 
 constexpr std::string_view page =
+#include "commands.hpp"
 #include "dashboard/page.inc"
     ;
 

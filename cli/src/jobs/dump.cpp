@@ -1,9 +1,10 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "commands.hpp"
 #include "connect.hpp"
-#include "jobs/serving.hpp"
 #include "observing/listing.hpp"
+#include "observing/serving.hpp"
 #include "observing/table.hpp"
 #include "troupe/errors.hpp"
 

@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "commands.hpp"
 #include "connect.hpp"
 #include "launch/job_folder.hpp"
 #include "survey.hpp"

@@ -3,6 +3,7 @@
 #include <memory>
 #include <mutex>
 
+#include "commands.hpp"
 #include "connect.hpp"
 
 namespace troupe::cli {

@@ -4,6 +4,7 @@
 #include <sstream>
 #include <thread>
 
+#include "commands.hpp"
 #include "connect.hpp"
 #include "jobs/cancel_on_signal.hpp"
 #include "launch/environment.hpp"

@@ -1,14 +1,11 @@
 #include "observing/explain.hpp"
 
-#include "connect.hpp"
 #include "deployments/messages.hpp"
 #include "observing/listings.hpp"
 #include "survey.hpp"
 
-namespace troupe::cli {
+namespace troupe::detail::observing {
 namespace {
-
-using namespace detail;
 
 struct started_thing {
   object_id id;
@@ -19,12 +16,12 @@ struct started_thing {
 std::vector<started_thing> actors_and_deployments(head_client& head) {
   std::vector<started_thing> all;
   for (const auto& [node, some] :
-       survey<std::vector<actor_info>>(head, port::supervisor, actors_wanted{.count_max = SIZE_MAX})) {
+       survey<std::vector<actor_info>>(head, supervisor_port, actors_wanted{.count_max = SIZE_MAX})) {
     for (const actor_info& each : some)
       all.push_back({each.id, each.job, each.state == "dead" ? "" : each.name});
   }
   for (const auto& [node, some] :
-       survey<std::vector<deployment_info>>(head, port::controller, deployments_wanted{})) {
+       survey<std::vector<deployment_info>>(head, controller_port, deployments_wanted{})) {
     for (const deployment_info& each : some)
       all.push_back({each.placed.id, each.placed.job, each.placed.death ? "" : each.placed.label});
   }
@@ -118,13 +115,4 @@ json fields_of(const explanation& found) {
   return {{"lines", lines}, {"stuck", found.is_stuck}};
 }
 
-int print_explanation(const target& cluster, const std::string& id, bool json) {
-  head_client head = connect(cluster);
-  const explanation found = explanation_of(head, id);
-  if (json) return print_json(fields_of(found)), 0;
-  fmt::print("{}{}", printable(found.text()),
-             found.is_stuck ? "Nothing that is under way will end this.\n" : "");
-  return 0;
-}
-
-}  // namespace troupe::cli
+}  // namespace troupe::detail::observing

@@ -4,13 +4,13 @@
 #include "head/head_client.hpp"
 #include "observing/listing.hpp"
 
-namespace troupe::cli {
+namespace troupe::detail::observing {
 
 /// How long a process has to answer a question that takes it no time.
 inline constexpr std::chrono::seconds process_patience{2};
 
 /// Throws `input_error` if nothing has that id or name.
-detail::explanation explanation_of(detail::head_client& head, const std::string& id);
-json fields_of(const detail::explanation& found);
+explanation explanation_of(head_client& head, const std::string& id);
+json fields_of(const explanation& found);
 
-}  // namespace troupe::cli
+}  // namespace troupe::detail::observing

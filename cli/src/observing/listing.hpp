@@ -4,7 +4,7 @@
 
 #include "observing/table.hpp"
 
-namespace troupe::cli {
+namespace troupe::detail::observing {
 
 using json = nlohmann::ordered_json;
 
@@ -55,4 +55,4 @@ private:
   json items_ = json::array();
 };
 
-}  // namespace troupe::cli
+}  // namespace troupe::detail::observing

@@ -4,20 +4,18 @@
 #include <fmt/format.h>
 
 #include "base/time.hpp"
-#include "connect.hpp"
+
 #include "node/credentials.hpp"
 #include "node/load.hpp"
 #include "node/machine.hpp"
 #include "scheduling/cluster_view.hpp"
-#include "scheduling/group_plan.hpp"
+
 #include "store/messages.hpp"
 #include "supervision/messages.hpp"
 #include "survey.hpp"
 
-namespace troupe::cli {
+namespace troupe::detail::observing {
 namespace {
-
-using namespace detail;
 
 template <class T>
 json or_null(const std::optional<T>& maybe) {
@@ -109,7 +107,7 @@ listing list_actors(head_client& head) {
   auto jobs = job_names(head);
   listing actors{"actors", {"ACTOR", "JOB", "CLASS", "NAME", "NAMESPACE", "STATE", "RESTARTS", "WORKERS"}};
   for (const auto& [node, some] : survey<std::vector<actor_info>>(
-           head, port::supervisor, actors_wanted{.count_max = listing::items_max})) {
+           head, supervisor_port, actors_wanted{.count_max = listing::items_max})) {
     actors.note_if_cut(to_string(node), some.size());
     for (const actor_info& each : some) {
       std::vector<std::string> workers(each.workers.size());
@@ -135,7 +133,7 @@ listing list_graphs(head_client& head) {
   auto jobs = job_names(head);
   listing graphs{"graphs", {"GRAPH", "JOB", "NODE"}};
   for (const auto& [node, some] : survey<std::vector<actor_info>>(
-           head, port::supervisor, actors_wanted{.count_max = SIZE_MAX, .only_detached = true})) {
+           head, supervisor_port, actors_wanted{.count_max = SIZE_MAX, .only_detached = true})) {
     for (const actor_info& each : some) {
       if (each.name_space != "graphs" || each.state == "dead") continue;
       graphs.add({each.name, jobs[each.job], to_string(node)},
@@ -203,20 +201,4 @@ std::optional<listing> make_listing(head_client& head, std::string_view what) {
   return found == makers.end() ? std::nullopt : std::optional{found->second(head)};
 }
 
-int list(const target& cluster, const std::string& what, bool json) {
-  head_client head = connect(cluster);
-  make_listing(head, what).value().print(json);
-  return 0;
-}
-
-int status(const target& cluster, bool json) {
-  const target found = resolve(cluster);
-  head_client head = connect(found);
-  const listing nodes = list_nodes(head);
-  const std::string id = bearer_of(found.credentials).cluster;
-  if (!json) fmt::print("Cluster {} at {}\n\n", id, found.address);
-  nodes.print(json, {{"cluster", id}, {"address", found.address}});
-  return 0;
-}
-
-}  // namespace troupe::cli
+}  // namespace troupe::detail::observing

@@ -1,13 +1,10 @@
 #include "observing/metrics.hpp"
 
-#include "connect.hpp"
 #include "events/messages.hpp"
 #include "observing/listings.hpp"
 
-namespace troupe::cli {
+namespace troupe::detail::observing {
 namespace {
-
-using namespace detail;
 
 /// A field of a listing, as a metric. It is a counter if its name ends in `_total`.
 struct field_metric {
@@ -125,10 +122,4 @@ std::string cluster_metrics(head_client& head) {
   return prometheus_text(all);
 }
 
-int print_metrics(const target& cluster) {
-  head_client head = connect(cluster);
-  fmt::print("{}", cluster_metrics(head));
-  return 0;
-}
-
-}  // namespace troupe::cli
+}  // namespace troupe::detail::observing

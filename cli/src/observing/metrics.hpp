@@ -2,9 +2,9 @@
 
 #include "head/head_client.hpp"
 
-namespace troupe::cli {
+namespace troupe::detail::observing {
 
 /// In Prometheus's text format.
-std::string cluster_metrics(detail::head_client& head);
+std::string cluster_metrics(head_client& head);
 
-}  // namespace troupe::cli
+}  // namespace troupe::detail::observing

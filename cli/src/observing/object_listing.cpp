@@ -2,16 +2,15 @@
 
 #include <set>
 
-#include "objects/directory.hpp"
+#include "applications/messages.hpp"
+#include "objects/messages.hpp"
 #include "observing/listings.hpp"
 #include "scheduling/messages.hpp"
 #include "store/messages.hpp"
 #include "survey.hpp"
 
-namespace troupe::cli {
+namespace troupe::detail::observing {
 namespace {
-
-using namespace detail;
 
 class holder_names {
 public:
@@ -29,10 +28,11 @@ public:
                          lease.label, to_string(holder), jobs_[lease.job]);
     }
     if (!holder.is_service()) return title_of(holder);
+    if (holder == service_at(holder.node, applications_port)) return "an application";
     switch (static_cast<port>(holder.index)) {
       case port::directory: return "another object";
       case port::runner: return "a DAG, or a call that may be run again";
-      case port::applications: return "an application";
+
       default: return "a constructor that may be run again";
     }
   }
@@ -114,4 +114,4 @@ listing list_objects(head_client& head) {
   return objects;
 }
 
-}  // namespace troupe::cli
+}  // namespace troupe::detail::observing

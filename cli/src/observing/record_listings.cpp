@@ -7,10 +7,8 @@
 #include "survey.hpp"
 #include "troupe/detail/job.hpp"
 
-namespace troupe::cli {
+namespace troupe::detail::observing {
 namespace {
-
-using namespace detail;
 
 constexpr int ended_jobs_max = 10;
 
@@ -81,7 +79,7 @@ listing list_shards(head_client& head) {
   std::map<std::string, actor_info> actors;
   std::map<std::string, std::string> names;  // By job.
   for (const auto& [node, some] : survey<std::vector<actor_info>>(
-           head, port::supervisor, actors_wanted{.count_max = listing::items_max})) {
+           head, supervisor_port, actors_wanted{.count_max = listing::items_max})) {
     for (const actor_info& each : some) {
       actors.emplace(to_string(each.id), each);
       if (each.name_space == "graphs" && jobs.contains(each.job)) names[jobs.at(each.job)] = each.name;
@@ -112,4 +110,4 @@ listing list_shards(head_client& head) {
   return shards;
 }
 
-}  // namespace troupe::cli
+}  // namespace troupe::detail::observing

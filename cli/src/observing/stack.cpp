@@ -1,3 +1,4 @@
+#include "commands.hpp"
 #include "connect.hpp"
 #include "observing/explain.hpp"
 #include "scheduling/messages.hpp"

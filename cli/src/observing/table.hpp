@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-namespace troupe::cli {
+namespace troupe::detail::observing {
 
 using table = std::vector<std::vector<std::string>>;
 
@@ -40,4 +40,4 @@ inline void print_table(table rows) {
   fmt::print("{}", table_text(std::move(rows)));
 }
 
-}  // namespace troupe::cli
+}  // namespace troupe::detail::observing

@@ -1,16 +1,9 @@
 #include "observing/timeline.hpp"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <unordered_map>
 
-#include "connect.hpp"
-
-namespace troupe::cli {
+namespace troupe::detail::observing {
 namespace {
-
-using namespace detail;
 
 using dependencies = std::vector<std::pair<object_id, object_id>>;
 
@@ -68,10 +61,6 @@ void assign_lanes(timeline& whole) {
   }
 }
 
-std::string json_string(const std::string& text) {
-  return json(text).dump(-1, ' ', false, json::error_handler_t::replace);
-}
-
 std::string title_of_lane(endpoint process) {
   return process.is_service() ? "DAGs of node " + to_string(process.node)
                               : (process.is_worker() ? "worker " : "program ") + to_string(process);
@@ -112,65 +101,62 @@ std::string timeline::what_is_missing() const {
 }
 
 std::string timeline::chrome_trace() const {
-  fmt::memory_buffer text;
-  const auto out = std::back_inserter(text);
-  fmt::format_to(out, R"({{"displayTimeUnit":"ms","otherData":{{"job":"{}","missing":"{}"}},"traceEvents":[)",
-                 job.name, what_is_missing());
+  // A million events as one document would take gigabytes, so each is written by itself into the last list.
+  std::string text = json{
+      {"displayTimeUnit", "ms"},
+      {"otherData", {{"job", job.name}, {"missing", what_is_missing()}}},
+      {"traceEvents",
+       json::array()}}.dump();
+  const std::size_t events_begin = text.size() - 2;
+  text.resize(events_begin);
+  const auto microseconds = [](std::int64_t time_ns) { return static_cast<double>(time_ns) / 1e3; };
   // A process is numbered after its first lane.
-  auto begin = [&, separator = ""](char phase, std::size_t place, std::int64_t time_ns,
-                                   std::string_view name) mutable {
-    fmt::format_to(out, "{}\n{{\"ph\":\"{}\",\"pid\":{},\"tid\":{},\"ts\":{:.3f},\"name\":{},",
-                   std::exchange(separator, ","), phase, place - lanes[place].number + 1, place + 1,
-                   static_cast<double>(time_ns) / 1e3, name);
+  const auto add = [&](const char* phase, std::size_t place, std::int64_t time_ns, std::string_view name,
+                       json event) {
+    event["ph"] = phase;
+    event["pid"] = place - lanes[place].number + 1;
+    event["tid"] = place + 1;
+    event["ts"] = microseconds(time_ns);
+    event["name"] = name;
+    text.append(text.size() == events_begin ? "\n" : ",\n") +=
+        event.dump(-1, ' ', false, json::error_handler_t::replace);
   };
   for (std::size_t place = 0; const auto& [process, number] : lanes) {
-    begin('M', place, 0, number == 0 ? R"("process_name")" : R"("thread_name")");
-    fmt::format_to(out, R"("args":{{"name":"{}"}}}})", number == 0 ? title_of_lane(process) : "beside it");
-    if (number == 0) {
-      begin('M', place, 0, R"("thread_name")");
-      fmt::format_to(out, R"("args":{{"name":"calls"}}}})");
-    }
-    ++place;
+    if (number == 0) add("M", place, 0, "process_name", {{"args", {{"name", title_of_lane(process)}}}});
+    add("M", place++, 0, "thread_name", {{"args", {{"name", number == 0 ? "calls" : "beside it"}}}});
   }
 
   std::int64_t origin_ns = job.started_ns;
   for (const slice& each : slices) origin_ns = std::min(origin_ns, each.submitted_ns);
-  std::vector<std::string> quoted(names.size());
-  std::ranges::transform(names, quoted.begin(), [](const auto& each) { return json_string(each.second); });
   for (std::size_t place = 0; const slice& each : slices) {
-    const event_kind kind = names[each.name].first;
-    const std::string& name = quoted[each.name];
+    const auto& [kind, name] = names[each.name];
     const std::int64_t start_ns = each.started_ns - origin_ns;
-    begin('X', each.lane, start_ns, name);
-    fmt::format_to(out, R"("cat":"{}","dur":{:.3f})", name_of(kind),
-                   static_cast<double>(each.duration_ns) / 1e3);
+    json whole{{"cat", name_of(kind)}, {"dur", microseconds(each.duration_ns)}};
+    if (kind != event_kind::span)
+      whole["args"] = {{"id", to_string(each.id)},
+                       {"outcome", name_of(each.end)},
+                       {"attempts", each.attempts},
+                       {"result_bytes", each.result_bytes}};
+    add("X", each.lane, start_ns, name, std::move(whole));
     ++place;
-    if (kind == event_kind::span) {
-      text.push_back('}');
-      continue;
-    }
-    fmt::format_to(out, R"(,"args":{{"id":"{}","outcome":"{}","attempts":{},"result_bytes":{}}}}})",
-                   to_string(each.id), name_of(each.end), each.attempts, each.result_bytes);
-    if (each.fetch_us > 0) {
-      begin('X', each.lane, start_ns, R"("fetch arguments")");
-      fmt::format_to(out, R"("cat":"transfer","dur":{}}})",
-                     std::min<std::int64_t>(each.fetch_us, each.duration_ns / 1000));
-    }
-    for (const auto& [phase, time_ns] : {std::pair{'b', each.submitted_ns - origin_ns}, {'e', start_ns}}) {
-      begin(phase, each.lane, time_ns, R"("queued")");
-      fmt::format_to(out, R"("cat":"queue","id2":{{"local":"{:#x}"}},"args":{{"call":{}}}}})", place, name);
-    }
+    if (kind == event_kind::span) continue;
+    if (each.fetch_us > 0)
+      add("X", each.lane, start_ns, "fetch arguments",
+          {{"cat", "transfer"}, {"dur", std::min<std::int64_t>(each.fetch_us, each.duration_ns / 1000)}});
+    const json queued{
+        {"cat", "queue"}, {"id2", {{"local", fmt::format("{:#x}", place)}}}, {"args", {{"call", name}}}};
+    add("b", each.lane, each.submitted_ns - origin_ns, "queued", queued);
+    add("e", each.lane, start_ns, "queued", queued);
   }
   // An arrow's end belongs to the slice that is around it.
   for (std::size_t number = 1; const auto& [from, to] : arrows) {
     const auto& [source, reader] = std::tie(slices[from], slices[to]);
-    begin('s', source.lane, end_of(source) - std::min<std::int64_t>(source.duration_ns, 1) - origin_ns,
-          R"("result")");
-    fmt::format_to(out, R"("cat":"dependency","id":{}}})", number);
-    begin('f', reader.lane, reader.started_ns - origin_ns, R"("result")");
-    fmt::format_to(out, R"("cat":"dependency","bp":"e","id":{}}})", number++);
+    add("s", source.lane, end_of(source) - std::min<std::int64_t>(source.duration_ns, 1) - origin_ns,
+        "result", {{"cat", "dependency"}, {"id", number}});
+    add("f", reader.lane, reader.started_ns - origin_ns, "result",
+        {{"cat", "dependency"}, {"bp", "e"}, {"id", number++}});
   }
-  return fmt::to_string(text) + "\n]}\n";
+  return text + "\n]}\n";
 }
 
 json timeline::compact() const {
@@ -192,17 +178,4 @@ json timeline::compact() const {
   return made;
 }
 
-int write_timeline(const target& cluster, const std::string& job, const std::string& output) {
-  head_client head = connect(cluster);
-  const timeline whole = timeline::load(head, job);
-  const std::string path = output.empty() ? whole.job.name + ".trace.json" : output;
-  const descriptor file =
-      path == "-" ? descriptor{dup(STDOUT_FILENO)} : open_file(path, O_WRONLY | O_CREAT | O_TRUNC, 0666);
-  write_all(file, bytes_of(whole.chrome_trace()), "write the trace");
-  if (const std::string missing = whole.what_is_missing(); !missing.empty())
-    fmt::print(stderr, "troupe: {}\n", missing);
-  if (path != "-") fmt::print("Wrote {}. Open it in Perfetto.\n", path);
-  return 0;
-}
-
-}  // namespace troupe::cli
+}  // namespace troupe::detail::observing

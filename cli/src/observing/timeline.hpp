@@ -4,24 +4,24 @@
 #include "head/head_client.hpp"
 #include "observing/listing.hpp"
 
-namespace troupe::cli {
+namespace troupe::detail::observing {
 
 /// A job's calls and spans, laid out in lanes.
 struct timeline {
-  struct slice : detail::call_event {
-    detail::object_id id{};
+  struct slice : call_event {
+    object_id id{};
     std::size_t name = 0;
     std::size_t lane = 0;
   };
 
   /// A process has as many as it ran calls at once. A span lies inside its call.
   struct lane {
-    detail::endpoint process{};
+    endpoint process{};
     int number = 0;
   };
 
   /// Stops at the latest `slices_max`, or a few more.
-  static timeline load(detail::head_client& head, const std::string& job, std::size_t slices_max = SIZE_MAX);
+  static timeline load(head_client& head, const std::string& job, std::size_t slices_max = SIZE_MAX);
 
   /// In the Trace Event Format, as JSON.
   std::string chrome_trace() const;
@@ -30,12 +30,12 @@ struct timeline {
   /// Empty if every call and span that has ended is here.
   std::string what_is_missing() const;
 
-  detail::job_info job{};
+  job_info job{};
   std::int64_t ended = 0;  ///< By the job's totals.
-  std::vector<std::pair<detail::event_kind, std::string>> names{};
+  std::vector<std::pair<event_kind, std::string>> names{};
   std::vector<lane> lanes{};
   std::vector<slice> slices{};                                ///< By process, and then by their start.
   std::vector<std::pair<std::size_t, std::size_t>> arrows{};  ///< From a slice to one that waited for it.
 };
 
-}  // namespace troupe::cli
+}  // namespace troupe::detail::observing

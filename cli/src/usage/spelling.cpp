@@ -4,6 +4,7 @@
 #include <numeric>
 #include <utility>
 
+#include "commands.hpp"
 #include "observing/table.hpp"
 #include "usage/outline.hpp"
 

@@ -89,6 +89,26 @@ std::vector<object> execute(const program& what, std::span<const given_input> in
   return what.execute(inputs);
 }
 
+program_ptr bound::current_program() const {
+  constexpr std::size_t programs_max = 8;
+  const std::string key = ambient_settings_key();
+  const std::uint64_t edition = graphs_edition();
+  std::unique_lock lock{programs_mutex_};
+  if (std::exchange(edition_, edition) != edition) programs_.clear();
+  if (const auto found = programs_.find(key); found != programs_.end()) return found->second;
+  // Passes may be a user's code.
+  lock.unlock();
+  program_ptr made = optimize(*this, {});
+  lock.lock();
+  if (edition_ != edition) return made;
+  if (programs_.size() >= programs_max) programs_.clear();
+  return programs_.emplace(key, made).first->second;
+}
+
+std::vector<object> execute(const bound& root, std::span<const given_input> inputs) {
+  return execute(*root.current_program(), inputs);
+}
+
 }  // namespace troupe::detail::dag
 
 troupe::optimization_report troupe::any_plan::report() const {

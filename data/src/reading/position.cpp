@@ -38,10 +38,16 @@ std::uint64_t bits_in(const nlohmann::json& saved, const char* key) {
 
 // The two 64-bit numbers are text, since many JSON tools would round them.
 std::string to_json(const position& at) {
-  return fmt::format(
-      R"({{"version":{},"plan":"{:x}","seed":"{:x}","shuffle_buffer":{},"epoch":{},"block":{},"row":{},"rows_read":{}{}}})",
-      version, at.fingerprint, at.seed, at.shuffle_buffer, at.epoch, at.block, at.row, at.rows_read,
-      at.parquet_bytes > 0 ? fmt::format(R"(,"parquet_bytes":{})", at.parquet_bytes) : "");
+  nlohmann::ordered_json saved{{"version", version},
+                               {"plan", fmt::format("{:x}", at.fingerprint)},
+                               {"seed", fmt::format("{:x}", at.seed)},
+                               {"shuffle_buffer", at.shuffle_buffer},
+                               {"epoch", at.epoch},
+                               {"block", at.block},
+                               {"row", at.row},
+                               {"rows_read", at.rows_read}};
+  if (at.parquet_bytes > 0) saved["parquet_bytes"] = at.parquet_bytes;
+  return saved.dump();
 }
 
 std::optional<position> position_from(const std::string& json) {

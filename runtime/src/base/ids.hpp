@@ -14,29 +14,25 @@ namespace troupe::detail {
 /// Random, and new at every start of a node. Never 0.
 enum class node_id : std::uint32_t {};
 
-/// The services of a node.
+/// The services of a node. Stored ids hold these numbers. The gaps, and all up to 255, are for extensions.
 enum class port : std::uint32_t {
   router = 1,
   scheduler,
   directory,
   store,
   runner,
-  supervisor,
-  placer,
+  placer = 7,
   spiller,
   launcher,
   membership,  ///< On the head only.
   jobs,        ///< On the head only.
   relay,       ///< On the head only.
   console,     ///< On a guest, such as the `troupe` command.
-  controller,
-  applications,
-  warden,
+  warden = 16,
   registry,
   doorkeeper,  ///< On the head only.
   explainer,
-  dashboard,  ///< On the head only.
-  drainer,    ///< On the head only.
+  drainer = 21,  ///< On the head only.
 };
 
 /// Anything that sends and receives messages: a service, a program or a worker. Never reused.

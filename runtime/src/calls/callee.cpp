@@ -1,6 +1,7 @@
 #include "calls/callee.hpp"
 
 #include <algorithm>
+#include "calls/call_codec.hpp"
 
 namespace troupe::detail {
 namespace {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "calls/call_codec.hpp"
 #include "calls/callee.hpp"
 
 namespace troupe::detail {

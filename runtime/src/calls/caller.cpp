@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "calls/extension.hpp"
+#include "calls/call_codec.hpp"
 #include "calls/task_lanes.hpp"
 #include "events/event_log.hpp"
 #include "recovery/recipe.hpp"
@@ -29,11 +29,11 @@ void pending_call::on_resolved(const object& done) {
   owner->on_argument(*this, done);
 }
 
-caller::caller(object_table& objects, event_log* events)
+caller::caller(object_table& objects, lane_factory actor_lanes, event_log* events)
     : objects_{objects},
       events_{events},
       tasks_{std::make_unique<task_lanes>(*this)},
-      actors_{installed_actors.make_lanes ? installed_actors.make_lanes(*this) : nullptr} {
+      actors_{actor_lanes ? actor_lanes(*this) : nullptr} {
   // A program's calls end with it, and a node's with the objects that they would make.
   if (objects.out().self().is_worker()) objects.set_testator(will_for);
 }

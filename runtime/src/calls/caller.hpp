@@ -5,7 +5,7 @@
 #include <memory>
 #include <set>
 
-#include "calls/lane.hpp"
+#include "calls/extension.hpp"
 #include "causes/messages.hpp"
 
 namespace troupe::detail {
@@ -18,8 +18,8 @@ struct deadline_due {};
 /// and retries what a dead worker took with it. Every program and worker has one, and so has each node.
 class caller {
 public:
-  /// `events` may be null.
-  explicit caller(object_table& objects, event_log* events = nullptr);
+  /// `actor_lanes` and `events` may be null.
+  caller(object_table& objects, lane_factory actor_lanes, event_log* events = nullptr);
   caller(const caller&) = delete;
   caller& operator=(const caller&) = delete;
   ~caller();

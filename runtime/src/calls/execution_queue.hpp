@@ -3,7 +3,8 @@
 #include <deque>
 #include <map>
 
-#include "calls/runner.hpp"
+#include "calls/caller.hpp"
+#include "recovery/messages.hpp"
 
 namespace troupe::detail {
 

@@ -2,6 +2,7 @@
 
 #include "calls/messages.hpp"
 #include "calls/pending_call.hpp"
+#include "objects/object_table.hpp"
 #include "waits/messages.hpp"
 
 namespace troupe::detail {

@@ -1,8 +1,6 @@
 #pragma once
 
-// Calls and replies have a schema of their own, runtime/schema/call.capnp, because they are the fast path.
-
-#include "objects/object_table.hpp"
+#include "objects/messages.hpp"
 #include "troupe/detail/call.hpp"
 
 namespace troupe::detail {
@@ -51,6 +49,14 @@ enum class reply_status : std::uint8_t {
   /// that, it might hold the very resources that it takes.
   lacks_argument,
   started,  ///< From a replica, so that a call which its death kept from starting can be told apart.
+};
+
+/// Where a call's time went. Only a deployment's call has more than the first.
+struct call_phases {
+  std::uint32_t fetch_us = 0;  ///< Of its large arguments, which is part of its duration.
+  std::uint32_t queued_us = 0;
+  std::uint32_t batched_us = 0;  ///< While its replica was free, and waited for more calls.
+  std::uint32_t travel_us = 0;   ///< Of the call and its reply.
 };
 
 struct reply_message {
@@ -128,14 +134,5 @@ inline std::uint64_t inline_bytes_in(std::span<const argument> arguments) {
   for (const argument& each : arguments) bytes += each.constant.bytes.size();
   return bytes;
 }
-
-/// Every awaited argument has its value.
-void send_call(object_table& objects, endpoint worker, const call_header& header,
-               std::span<const argument> arguments);
-call_message read_call(const frame& in, std::span<const object> objects);
-
-/// One that `may_wait` need not wake the caller, who reads it with the next.
-void send_reply(object_table& objects, endpoint caller, const reply_message& reply, bool may_wait = false);
-reply_message read_reply(const frame& in, std::span<const object> objects);
 
 }  // namespace troupe::detail

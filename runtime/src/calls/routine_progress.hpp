@@ -2,23 +2,10 @@
 
 #include "base/byte_budget.hpp"
 #include "calls/caller.hpp"
+#include "recovery/messages.hpp"
 #include "troupe/detail/routine.hpp"
 
 namespace troupe::detail {
-
-struct routine_prepared {
-  object_id id{};
-  job_terms job{};
-  routine steps{};
-  std::string record_key{};
-  bool records_events = false;
-};
-
-inline std::uint64_t constant_bytes_in(const routine& steps) {
-  std::uint64_t bytes = 0;
-  for (const step& each : steps.steps) bytes += inline_bytes_in(each.what.arguments);
-  return bytes;
-}
 
 class routine_progress;
 

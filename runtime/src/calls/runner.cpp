@@ -1,6 +1,7 @@
 #include "calls/runner.hpp"
 #include <fmt/core.h>
 #include "base/system.hpp"
+#include "calls/routine_calls.hpp"
 
 namespace troupe::detail {
 
@@ -45,24 +46,19 @@ void runner::on(endpoint from, routine_started message) {
   routine->latest = progress;
   if (!prepared.record_key.empty()) tick_.arm();
 
-  std::vector<argument> slots = std::move(message.inputs);
-  for (std::size_t index = 0; const step& each : prepared.steps.steps) {
-    call what = each.wired(slots);
+  const auto place = [&](std::size_t index, call& what) {
     what.waited = message.waited;
-    if (last_runs[index++].had_large_result && each.follows)
-      what.needs.near = last_runs.at(*each.follows).node;
-
-    const object result = calls_.submit(std::move(what), origin, each.label);
-    progress->expect(result);
-    objects_.listen(result, progress);
-    slots.push_back({.awaited = result});
-  }
-
-  for (std::size_t i = 0; i < message.outputs.size(); ++i) {
-    const argument& source = slots[prepared.steps.outputs[i]];
-    owe(message.outputs[i],
-        {from, source.awaited ? source.awaited : objects_.create({source.constant}), progress});
-  }
+    if (const auto& follows = prepared.steps.steps[index].follows;
+        follows && last_runs[index].had_large_result)
+      what.needs.near = last_runs.at(*follows).node;
+    return std::unique_ptr<item_flow>{};
+  };
+  const auto [results, outputs] =
+      submit_routine(calls_, prepared.steps, std::move(message.inputs), origin, place);
+  for (const object& each : results) progress->expect(each);
+  for (const object& each : results) objects_.listen(each, progress);
+  for (std::size_t i = 0; i < message.outputs.size(); ++i)
+    owe(message.outputs[i], {from, outputs[i], progress});
 }
 
 void runner::owe(const object_id& id, debt owed) {

@@ -11,25 +11,15 @@ namespace troupe::detail {
 
 struct runner_tick {};
 
-/// Each output, and the timings, are answered with `resolved`.
-struct routine_started {
-  object_id id{};
-  std::uint32_t depth = 0;
-  std::vector<argument> inputs{};
-  std::vector<object_id> outputs{};
-  object_id timings{};
-  std::chrono::nanoseconds waited{};  ///< In its process, which counts towards its steps' deadlines.
-};
-
 /// Makes calls on behalf of this node's processes: the steps of their routines, the calls that they left
 /// pending when they died, and those whose results were lost. It is an ordinary caller, so these get the same
 /// leases, ordering and retries as any call.
 class runner final : public service {
 public:
-  explicit runner(outbox& out, bool has_head = false)
+  runner(outbox& out, lane_factory actor_lanes, bool has_head = false)
       : objects_{out},
         events_{out},
-        calls_{objects_, has_head ? &events_ : nullptr},
+        calls_{objects_, actor_lanes, has_head ? &events_ : nullptr},
         lineage_{calls_},
         tick_{out, std::chrono::seconds{1}} {}
 

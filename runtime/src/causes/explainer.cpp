@@ -8,14 +8,13 @@ namespace {
 constexpr std::size_t points_max = 200;
 
 /// None if the endpoint speaks for itself.
-std::optional<cause> known_cause(endpoint at) {
+std::optional<cause> known_cause(endpoint at, std::span<const port> extensions) {
   const auto is = [&](port service) { return at == service_at(at.node, service); };
   if (is(port::placer)) return cause{"a placement group waits until all its bundles fit at once"};
   if (is(port::warden)) return cause{"a request waits for the head"};
-  if (is(port::applications)) return cause{"an application is being started, or waited for until it ends"};
   using enum port;
-  if (!at.is_service() ||
-      std::ranges::any_of(std::array{scheduler, directory, store, runner, supervisor, controller}, is))
+  if (!at.is_service() || std::ranges::any_of(std::array{scheduler, directory, store, runner}, is) ||
+      std::ranges::any_of(extensions, is))
     return std::nullopt;
   return cause{"a request waits for " + title_of(at)};
 }
@@ -74,7 +73,7 @@ void explainer::take(inquiry& open, const cause& said) {
 void explainer::go_on(inquiry open) {
   while (!open.unasked.empty() && open.seen.size() <= points_max) {
     const wait_point next = open.unasked.back().point;
-    if (const auto known = known_cause(next.at)) {
+    if (const auto known = known_cause(next.at, extensions_)) {
       take(open, *known);
       continue;
     }

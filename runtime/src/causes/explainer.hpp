@@ -14,7 +14,7 @@ struct cause_overdue {
 /// Follows a chain of waits from endpoint to endpoint, depth first, and collects what each says.
 class explainer final : public service {
 public:
-  explicit explainer(outbox& out) : out_{out} {}
+  explainer(outbox& out, std::vector<port> extensions) : out_{out}, extensions_{std::move(extensions)} {}
 
   void receive(const frame& in) override;
 
@@ -42,6 +42,7 @@ private:
   static void take(inquiry& open, const cause& said);
 
   outbox& out_;
+  std::vector<port> extensions_;
   std::map<std::uint64_t, inquiry> by_question_;
   std::uint64_t last_question_ = 0;
 };

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <climits>
+#include "calls/call_codec.hpp"
 
 namespace troupe::detail {
 namespace {

@@ -1,6 +1,7 @@
 #include "flows/flow_table.hpp"
 
 #include <algorithm>
+#include "calls/call_codec.hpp"
 
 namespace troupe::detail {
 

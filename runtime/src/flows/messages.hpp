@@ -65,8 +65,4 @@ struct stage_timed {
   call_timing timing{};
 };
 
-// Tokens share the schema of calls, being the fast path too.
-void send_token(object_table& objects, endpoint to, const token& passed);
-token read_token(const frame& in, std::span<const object> objects);
-
 }  // namespace troupe::detail

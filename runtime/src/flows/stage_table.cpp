@@ -1,6 +1,7 @@
 #include "flows/stage_table.hpp"
 
 #include <algorithm>
+#include "calls/call_codec.hpp"
 
 namespace troupe::detail {
 

@@ -3,8 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-
-#include "head/respond.hpp"
+#include "objects/messages.hpp"
 
 namespace troupe::detail {
 namespace {

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <set>
 
-#include "objects/directory.hpp"
+#include "objects/messages.hpp"
 #include "store/messages.hpp"
 #include "troupe/cluster.hpp"
 
@@ -97,9 +97,9 @@ void drainer::require(drain& under_way, const answers& asked, next_step next) {
 
 void drainer::look_for_work(drain& under_way) {
   const node_id node = under_way.node.id;
-  const answers asked{
-      ask(node, port::scheduler, leases_wanted{}), ask(out_.self().node, port::jobs, jobs_wanted{}),
-      ask(node, port::supervisor, unmovable_wanted{}), ask(node, port::controller, unmovable_wanted{})};
+  answers asked{ask(node, port::scheduler, leases_wanted{}),
+                ask(out_.self().node, port::jobs, jobs_wanted{})};
+  for (const port each : extensions_) asked.push_back(ask(node, each, unmovable_wanted{}));
   require(under_way, asked, [this, node](drain& current, const answers& got) {
     std::set<std::string> work;
     for (const lease_info& each : answer_in<std::vector<lease_info>>(got[0])) {
@@ -110,7 +110,7 @@ void drainer::look_for_work(drain& under_way) {
       if (each.node == node && each.state == "running" && !each.is_forked)
         work.insert("the program of job " + each.name);
     }
-    for (const object& keeper : {got[2], got[3]}) {
+    for (const object& keeper : std::span{got}.subspan(2)) {
       for (std::string& each : answer_in<std::vector<std::string>>(keeper)) work.insert(std::move(each));
     }
     if (!work.empty()) return on_work_found(current, {work.begin(), work.end()});

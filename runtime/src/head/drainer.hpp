@@ -13,7 +13,8 @@ struct drainer_tick {};
 /// The terms are stored with the member, so a new head takes up the drains of the last.
 class drainer final : public service {
 public:
-  explicit drainer(outbox& out) : out_{out}, objects_{out}, tick_{out, 100ms} {}
+  drainer(outbox& out, std::vector<port> extensions)
+      : out_{out}, extensions_{std::move(extensions)}, objects_{out}, tick_{out, 100ms} {}
 
   void receive(const frame& in) override;
 
@@ -45,6 +46,7 @@ private:
   void end(drain& under_way, std::string problem = {});
 
   outbox& out_;
+  std::vector<port> extensions_;
   object_table objects_;
   ticker<drainer_tick> tick_;
   std::vector<member_status> nodes_;

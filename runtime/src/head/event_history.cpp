@@ -1,6 +1,5 @@
 #include "head/event_history.hpp"
-
-#include "head/respond.hpp"
+#include "objects/messages.hpp"
 
 namespace troupe::detail {
 namespace {

@@ -11,7 +11,7 @@ struct head_client::parts {
       : routes{random_node_id(),
                {[this](const frame& out) { actors.deliver(out); }, [](const frame&) {},
                 [this](const frame& out) { links.deliver(out); }}},
-        actors{routes, credentials},
+        actors{routes, std::bind_front(peer_links::configure, credentials)},
         links{actors.system(), routes, peer_links::role::guest} {
     actors.add(port::console, actor_host::pace::quick, [&](outbox& out) {
       auto made = std::make_unique<console>(

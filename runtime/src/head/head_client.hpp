@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "head/messages.hpp"
-#include "head/relay.hpp"
+
 #include "launch/bundle_cache.hpp"
 #include "node/address.hpp"
 #include "node/console.hpp"

@@ -5,8 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
-
-#include "head/respond.hpp"
+#include "objects/messages.hpp"
 
 namespace troupe::detail {
 namespace {

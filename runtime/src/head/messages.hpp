@@ -96,7 +96,7 @@ struct drain_queried {
   node_id node{};
 };
 
-/// To a keeper of actors or deployments. Answered with a `std::vector<std::string>`: those that would be lost
+/// To an extension's service. Answered with a `std::vector<std::string>`: those that would be lost
 /// with its node.
 struct unmovable_wanted {
   object_id reply{};
@@ -125,6 +125,17 @@ struct issued_credentials {
 /// Answered with a `std::vector<issued_credentials>`.
 struct issued_wanted {
   object_id reply{};
+};
+
+/// `body` is a request whose own `reply` is the relay's endpoint with `ticket` as its serial.
+struct request_relayed {
+  object_id reply{};
+  std::uint64_t ticket = 0;
+  endpoint to{};
+  message_kind kind{};
+  buffer body{};
+  std::optional<std::chrono::milliseconds>
+      patience{};  ///< For a process, which may be frozen on a sound node.
 };
 
 }  // namespace troupe::detail

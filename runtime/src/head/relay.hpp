@@ -2,20 +2,9 @@
 
 #include <map>
 
-#include "objects/messages.hpp"
+#include "head/messages.hpp"
 
 namespace troupe::detail {
-
-/// `body` is a request whose own `reply` is the relay's endpoint with `ticket` as its serial.
-struct request_relayed {
-  object_id reply{};
-  std::uint64_t ticket = 0;
-  endpoint to{};
-  message_kind kind{};
-  buffer body{};
-  std::optional<std::chrono::milliseconds>
-      patience{};  ///< For a process, which may be frozen on a sound node.
-};
 
 struct relay_overdue {
   std::uint64_t ticket = 0;

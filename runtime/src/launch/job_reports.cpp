@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/system.hpp"
-#include "membership/head_requests.hpp"
+#include "membership/messages.hpp"
 
 namespace troupe::detail {
 namespace {

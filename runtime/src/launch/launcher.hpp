@@ -20,11 +20,6 @@ struct process_overdue {
 
 struct memory_tick {};
 
-/// From the node: a worker has reached `init`.
-struct worker_connected {
-  endpoint worker{};
-};
-
 /// Starts and ends the processes of a node: workers for its scheduler, and submitted programs for the head.
 class launcher final : public service {
 public:

@@ -39,4 +39,9 @@ protected:
   ~process_host() = default;
 };
 
+/// From the node: a worker has reached `init`.
+struct worker_connected {
+  endpoint worker{};
+};
+
 }  // namespace troupe::detail

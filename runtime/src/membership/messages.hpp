@@ -149,4 +149,27 @@ struct head_changed {
   bool is_present = false;
 };
 
+/// To the local warden. `body` is a request whose own `reply` names that warden. It may reach a head that
+/// has restarted a second time.
+struct head_asked {
+  object_id reply{};
+  port service{};
+  message_kind kind{};
+  buffer body{};
+  bool is_patient = false;  ///< Otherwise it fails with a timeout.
+};
+
+/// Unique on the node for as long as the request is open.
+inline std::uint64_t ticket_of(const object_id& reply) {
+  return std::uint64_t{reply.creator.index} << 32 | static_cast<std::uint32_t>(reply.serial);
+}
+
+enum class patience : bool { bounded, endless };
+
+template <class Request>
+head_asked for_head(const object_id& reply, port service, Request request, patience waits) {
+  request.reply = {reply.at_owner(port::warden), ticket_of(reply)};
+  return {reply, service, kind_of<Request>, pack(request).bytes, waits == patience::endless};
+}
+
 }  // namespace troupe::detail

@@ -1,8 +1,7 @@
 #include "names/registry.hpp"
 
 #include <spdlog/spdlog.h>
-
-#include "head/respond.hpp"
+#include "objects/messages.hpp"
 
 namespace troupe::detail {
 

@@ -3,7 +3,6 @@
 #include <map>
 #include <memory>
 
-#include "membership/head_requests.hpp"
 #include "names/will_keeper.hpp"
 
 namespace troupe::detail {
@@ -31,15 +30,5 @@ private:
   std::unique_ptr<database> database_;
   std::unique_ptr<will_keeper> wills_;
 };
-
-/// Sends the request to the registry that keeps its name, and returns the reply.
-inline object swap_name(object_table& objects, name_swapped request, patience waits) {
-  if (!request.name.job) return ask_head(objects, port::registry, std::move(request), waits);
-  const endpoint keeper = service_at(request.name.job.node, port::registry);
-  object reply = objects.expect(keeper);
-  request.reply = reply->id;
-  objects.out().send(keeper, request);
-  return reply;
-}
 
 }  // namespace troupe::detail

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "head/messages.hpp"
-#include "head/respond.hpp"
+#include "objects/messages.hpp"
 
 namespace troupe::detail {
 namespace {

@@ -12,7 +12,7 @@
 #include <mutex>
 
 #include "launch/messages.hpp"
-#include "node/peer_links.hpp"
+
 #include "node/service_timers.hpp"
 #include "scheduling/messages.hpp"
 
@@ -98,12 +98,12 @@ struct actor_host::state {
   std::optional<caf::actor_system> system;
 };
 
-actor_host::actor_host(router& routes, const std::filesystem::path& credentials)
+actor_host::actor_host(router& routes, const network_setup& set_up_network)
     : state_{std::make_unique<state>(routes)} {
   // The default policy, work stealing, polls while idle and is slow to wake.
   state_->config.set("scheduler.policy", caf::atom("sharing"));
   state_->config.set("scheduler.max-threads", pool_threads);
-  if (!credentials.empty()) peer_links::configure(state_->config, credentials);
+  if (set_up_network) set_up_network(state_->config);
   state_->system.emplace(state_->config);
 }
 

@@ -1,15 +1,16 @@
 #pragma once
 
-#include <filesystem>
 #include <functional>
 #include <memory>
 #include <vector>
 
+#include "hosting/catalog.hpp"
 #include "node/router.hpp"
 
 namespace caf {
 class actor;
 class actor_system;
+class actor_system_config;
 class message;
 class resumable;
 }  // namespace caf
@@ -18,20 +19,15 @@ namespace troupe::detail {
 
 /// A node's CAF actor system. Each service runs in an actor of its own, which feeds it frames and keeps its
 /// timers.
-class actor_host {
+class actor_host final : public service_host {
 public:
-  enum class pace : bool {
-    quick,     ///< Only computes, so the thread that wakes it may run it.
-    blocking,  ///< Touches files or processes, so it has a thread of its own.
-  };
-  using factory = std::function<std::unique_ptr<service>(outbox&)>;
+  using network_setup = std::function<void(caf::actor_system_config&)>;
 
-  /// With `credentials`, the system can link to others, and only through mutual TLS.
-  actor_host(router& routes, const std::filesystem::path& credentials);
+  /// Without a `set_up_network`, the system cannot link to others.
+  actor_host(router& routes, const network_setup& set_up_network);
   ~actor_host();
 
-  /// Add every service before the first frame is routed.
-  void add(port at, pace speed, const factory& make);
+  void add(port at, pace speed, const factory& make) override;
   void deliver(const frame& in);
   /// Waits for the services to handle what they have been sent, then destroys them.
   void stop();

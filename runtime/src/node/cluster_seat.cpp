@@ -3,11 +3,8 @@
 #include <spdlog/spdlog.h>
 #include <sys/eventfd.h>
 
-#include "head/doorkeeper.hpp"
-#include "head/drainer.hpp"
-#include "head/job_keeper.hpp"
-#include "head/relay.hpp"
-#include "names/registry.hpp"
+#include "names/messages.hpp"
+#include "node/joining.hpp"
 #include "troupe/errors.hpp"
 
 namespace troupe::detail {
@@ -19,60 +16,31 @@ constexpr auto seeking_interval = 300ms;
 
 }  // namespace
 
-cluster_seat::cluster_seat(cluster_config config, member& self, router& routes, actor_host& actors)
-    : config_{std::move(config)},
+cluster_seat::cluster_seat(const node_config& config, member& self, router& routes, actor_host& actors)
+    : config_{*config.cluster},
       self_{self},
       routes_{routes},
       actors_{actors},
       links_{actors.system(), routes, self.head ? peer_links::role::head : peer_links::role::member,
              config_.listen.host},
       head_{self.head ? self.id : node_id{}},
-      ending_{checked(eventfd(0, EFD_CLOEXEC), "create an event")} {}
-
-void cluster_seat::start() {
+      ending_{checked(eventfd(0, EFD_CLOEXEC), "create an event")} {
   actors_.add(port::console, quick, [&](outbox& out) {
     auto made = std::make_unique<console>(out, config_.join.value_or(config_.listen));
     requests_ = made.get();
     return made;
   });
   if (self_.head) {
-    add_head_services();
-  } else {
-    actors_.add(port::registry, quick, [](outbox& out) { return std::make_unique<registry>(out); });
+    head_state_ =
+        add_head_services(actors_, {self_, config_.database, config_.authority, config_.folder,
+                                    config.extended.ports(), std::bind_front(&peer_links::bearer_at, &links_),
+                                    std::bind_front(&peer_links::expel, &links_),
+                                    [this](port to, const states_changed& news) { routes_.tell(to, news); },
+                                    [this] { end_node(true); }});
+    for (const auto& [at, make] : config_.head_services) actors_.add(at, blocking, make);
+    revoke(head_state_.revoked);
   }
   actors_.add(port::warden, quick, [&](outbox& out) { return std::make_unique<warden>(out, head_, this); });
-}
-
-void cluster_seat::add_head_services() {
-  const std::filesystem::path& database = config_.database;
-  detail::database::check_or_create(database);
-  ledger_.emplace(database, self_,
-                  member_ledger::effects{[this](node_id node) { links_.expel(node); },
-                                         [this](const states_changed& news) {
-                                           routes_.tell(port::jobs, news);
-                                           routes_.tell(port::registry, news);
-                                           routes_.tell(port::drainer, news);
-                                         },
-                                         [this] { end_node(true); }});
-  actors_.add(port::membership, blocking,
-              [&](outbox& out) { return std::make_unique<membership>(out, *ledger_); });
-  actors_.add(port::drainer, quick, [](outbox& out) { return std::make_unique<drainer>(out); });
-  actors_.add(port::relay, quick, [](outbox& out) { return std::make_unique<relay>(out); });
-  actors_.add(port::jobs, blocking, [&](outbox& out) {
-    return std::make_unique<job_keeper>(out, database,
-                                        [this](node_id node) { return links_.bearer_at(node).name; });
-  });
-  actors_.add(port::registry, blocking, [&](outbox& out) {
-    return std::make_unique<registry>(out, database, config_.folder / "wills");
-  });
-  actors_.add(port::doorkeeper, blocking, [&](outbox& out) {
-    auto made = std::make_unique<doorkeeper>(out, database, config_.authority,
-                                             std::bind_front(&peer_links::bearer_at, &links_));
-    revoked_at_start_ = made->revoked();
-    return made;
-  });
-  if (config_.dashboard) actors_.add(port::dashboard, blocking, config_.dashboard);
-  revoke(revoked_at_start_);
 }
 
 // Links come first and the announcement last, so a node that hears of this one can already reach it.
@@ -86,7 +54,7 @@ void cluster_seat::join() {
        requests_->ask<std::vector<member>>(head, join_wanted{{}, self_, config_.seat})) {
     if (earlier.id != head_) link_to(earlier);
   }
-  if (!revoked_at_start_.empty()) routes_.tell(port::membership, revocations_changed{revoked_at_start_});
+  if (!head_state_.revoked.empty()) routes_.tell(port::membership, revocations_changed{head_state_.revoked});
   requests_->ask<std::monostate>(head, join_finished{});
   if (config_.join) seeker_ = std::jthread{[this](const std::stop_token& stop) { keep_seeking(stop); }};
 }
@@ -160,6 +128,15 @@ void cluster_seat::leave() {
     // The head has gone, or has cut the link on hearing this.
   }
   links_.stop();
+}
+
+cluster_config with_links(cluster_config config) {
+  config.set_up_network = std::bind_front(peer_links::configure, config.credentials);
+  config.make_part = [](const node_config& whole, member& self, router& routes,
+                        actor_host& actors) -> std::unique_ptr<cluster_part> {
+    return std::make_unique<cluster_seat>(whole, self, routes, actors);
+  };
+  return config;
 }
 
 }  // namespace troupe::detail

@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "base/system.hpp"
-#include "head/member_ledger.hpp"
+
 #include "membership/warden.hpp"
 #include "node/actor_host.hpp"
 #include "node/console.hpp"
@@ -14,27 +14,18 @@
 
 namespace troupe::detail {
 
-/// What a node of a cluster has and a private one lacks: its links, the head's services if it is the head,
-/// and otherwise a thread that finds the head again.
-class cluster_seat final : public warden::surroundings {
+/// The head runs the head's services, and any other node a thread that reconnects to the head.
+class cluster_seat final : public cluster_part, public warden::surroundings {
 public:
-  /// `self` must outlive this.
-  cluster_seat(cluster_config config, member& self, router& routes, actor_host& actors);
-  cluster_seat(const cluster_seat&) = delete;
-  cluster_seat& operator=(const cluster_seat&) = delete;
-  ~cluster_seat() = default;
+  /// Adds the services that concern the cluster. `self` must outlive this.
+  cluster_seat(const node_config& config, member& self, router& routes, actor_host& actors);
 
-  /// Adds the services that concern the cluster.
-  void start();
-  /// Returns once every other node knows this one.
-  void join();
-  void stop_cluster();
-  /// Call once the node's processes have ended, and before its services do.
-  void leave();
-
-  void deliver(const frame& out) { links_.deliver(out); }
-  const descriptor& ending() const { return ending_; }
-  bool may_start_anew() const { return may_start_anew_; }
+  void join() override;
+  void stop_cluster() override;
+  void leave() override;
+  void deliver(const frame& out) override { links_.deliver(out); }
+  const descriptor& ending() const override { return ending_; }
+  bool may_start_anew() const override { return may_start_anew_; }
 
   bool is_linked(node_id node) override { return routes_.is_alive(service_at(node, port::warden)); }
   void cut(node_id node) override { links_.cut(node); }
@@ -44,7 +35,6 @@ public:
   void end_node(bool start_anew) override;
 
 private:
-  void add_head_services();
   void link_to(const member& earlier);
   void keep_seeking(const std::stop_token& stop);
   bool try_head();
@@ -54,8 +44,7 @@ private:
   router& routes_;
   actor_host& actors_;
   peer_links links_;
-  std::optional<member_ledger> ledger_;
-  std::vector<std::uint64_t> revoked_at_start_;
+  head_state head_state_;
   console* requests_ = nullptr;
   std::atomic<node_id> head_{};
   descriptor ending_;

@@ -4,9 +4,9 @@
 #include <pthread.h>
 
 #include "base/thread.hpp"
-#include "launch/launcher.hpp"
+
 #include "node/actor_host.hpp"
-#include "process/node_link.hpp"
+
 #include "store/messages.hpp"
 #include "troupe/errors.hpp"
 

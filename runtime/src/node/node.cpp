@@ -6,19 +6,9 @@
 #include <cmath>
 #include <csignal>
 
-#include "calls/extension.hpp"
-#include "calls/runner.hpp"
-#include "causes/explainer.hpp"
-#include "launch/launcher.hpp"
-#include "names/registry.hpp"
-#include "node/cluster_seat.hpp"
+#include "node/actor_host.hpp"
 #include "node/hub.hpp"
 #include "node/machine.hpp"
-#include "objects/directory.hpp"
-#include "scheduling/placer.hpp"
-#include "scheduling/scheduler.hpp"
-#include "store/spiller.hpp"
-#include "store/store.hpp"
 #include "troupe/errors.hpp"
 
 namespace troupe::detail {
@@ -87,7 +77,7 @@ public:
                  },
                  [this](node_id node, bool is_congested) { hub_.set_congested(node, is_congested); }}},
         hub_{router_, store_memory_},
-        actors_{router_, config.cluster ? config.cluster->credentials : ""} {}
+        actors_{router_, config.cluster ? config.cluster->set_up_network : nullptr} {}
 
   ~parts() {
     if (is_started_) {
@@ -102,15 +92,10 @@ public:
   }
 
   void start(const node_config& config) {
-    add_services(config);
-    if (config.cluster) {
-      seat.emplace(*config.cluster, self, router_, actors_).start();
-    } else {
-      actors_.add(port::registry, actor_host::pace::quick,
-                  [](outbox& out) { return std::make_unique<registry>(out); });
-      actors_.add(port::warden, actor_host::pace::quick,
-                  [&](outbox& out) { return std::make_unique<warden>(out, self.id, nullptr); });
-    }
+    add_node_services(actors_, {self, gpus, store_mapping_.bytes(), config.spill_folder, hub_,
+                                config.cluster ? std::optional{config.cluster->folder} : std::nullopt,
+                                config.memory_limit, config.extended});
+    if (config.cluster) seat = config.cluster->make_part(config, self, router_, actors_);
     hub_.start();
     is_started_ = true;
     if (seat) seat->join();
@@ -118,35 +103,9 @@ public:
 
   std::vector<std::string> gpus;
   member self;
-  std::optional<cluster_seat> seat;
+  std::unique_ptr<cluster_part> seat;
 
 private:
-  void add_services(const node_config& config) {
-    using enum actor_host::pace;
-    actors_.add(port::scheduler, quick,
-                [&](outbox& out) { return std::make_unique<scheduler>(out, self, gpus); });
-    actors_.add(port::placer, quick, [](outbox& out) { return std::make_unique<placer>(out); });
-    actors_.add(port::directory, quick,
-                [&](outbox& out) { return std::make_unique<directory>(out, self.store_bytes); });
-    actors_.add(port::store, quick, [&](outbox& out) {
-      return std::make_unique<store>(out, store_mapping_.bytes(), store::tuning{});
-    });
-    actors_.add(port::spiller, blocking, [&](outbox& out) {
-      return std::make_unique<spiller>(out, store_mapping_.bytes(), config.spill_folder);
-    });
-    actors_.add(port::runner, quick,
-                [&](outbox& out) { return std::make_unique<runner>(out, config.cluster.has_value()); });
-    actors_.add(port::explainer, quick, [](outbox& out) { return std::make_unique<explainer>(out); });
-    for (const port each : {port::supervisor, port::controller, port::applications}) {
-      if (installed_actors.make_service)
-        actors_.add(each, quick, std::bind_front(installed_actors.make_service, each));
-    }
-    actors_.add(port::launcher, blocking, [&](outbox& out) {
-      return std::make_unique<launcher>(out, hub_, config.cluster ? config.cluster->folder : "",
-                                        config.memory_limit);
-    });
-  }
-
   descriptor store_memory_;
   mapping store_mapping_;
   router router_;
@@ -171,16 +130,8 @@ std::string node::listening_at() const {
   return parts_->self.address;
 }
 
-const descriptor& node::ending() const {
-  return parts_->seat->ending();
-}
-
-bool node::may_start_anew() const {
-  return parts_->seat->may_start_anew();
-}
-
-void node::stop_cluster() {
-  parts_->seat->stop_cluster();
+cluster_part& node::cluster() const {
+  return *parts_->seat;
 }
 
 }  // namespace troupe::detail

@@ -256,7 +256,7 @@ struct peer_links::state {
   std::optional<bulk_streams> streams{};  ///< A guest has no store.
 };
 
-void peer_links::configure(caf::actor_system_config& config, const std::filesystem::path& credentials) {
+void peer_links::configure(const std::filesystem::path& credentials, caf::actor_system_config& config) {
   config.load<caf::io::middleman>();
   config.load<caf::openssl::manager>();
   // With these set, both sides must show a certificate from the cluster's authority before a byte is parsed.

@@ -34,7 +34,7 @@ public:
     reception result;
   };
 
-  static void configure(caf::actor_system_config& config, const std::filesystem::path& credentials);
+  static void configure(const std::filesystem::path& credentials, caf::actor_system_config& config);
 
   /// A node gives the host that it will listen on.
   peer_links(caf::actor_system& system, router& routes, role own, const std::string& host = {});

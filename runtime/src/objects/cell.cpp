@@ -38,4 +38,10 @@ void cell::mark_read() const {
   if (tracked) tracked->is_read = true;
 }
 
+const value& content_of(const cell& resolved) {
+  if (!resolved.result.failed) return resolved.result.content;
+  resolved.mark_read();
+  throw_failure(failure_in(resolved.result.content));
+}
+
 }  // namespace troupe::detail

@@ -6,6 +6,7 @@
 
 #include "base/drop_box.hpp"
 #include "base/ids.hpp"
+#include "calls/messages.hpp"
 #include "protocol/failure.hpp"
 #include "troupe/detail/call.hpp"
 
@@ -30,14 +31,6 @@ struct dropped_holds {
   std::vector<granted_holds> holds;
   endpoint unread_by{};      ///< The job, if the object has failed and its creator did not read that.
   bool was_ignored = false;  ///< It is another's, and its failure was fetched only to be waited for.
-};
-
-/// Where a call's time went. Only a deployment's call has more than the first.
-struct call_phases {
-  std::uint32_t fetch_us = 0;  ///< Of its large arguments, which is part of its duration.
-  std::uint32_t queued_us = 0;
-  std::uint32_t batched_us = 0;  ///< While its replica was free, and waited for more calls.
-  std::uint32_t travel_us = 0;   ///< Of the call and its reply.
 };
 
 /// Where and when a result was computed.
@@ -83,5 +76,8 @@ struct cell {
   std::vector<granted_holds> holds;
   std::shared_ptr<drop_box<dropped_holds>> drops;
 };
+
+/// Of a resolved object. Throws its error.
+const value& content_of(const cell& resolved);
 
 }  // namespace troupe::detail

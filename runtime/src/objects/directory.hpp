@@ -11,23 +11,6 @@
 
 namespace troupe::detail {
 
-/// Answered with the number of objects whose values are still being computed.
-struct pending_counted {
-  object_id reply{};
-};
-
-struct holding {
-  object_id id{};
-  object_id blob{};  ///< That it is, or that its value lies in.
-  std::vector<endpoint> holders{};
-};
-
-/// Answered with a `std::vector<holding>`, of the objects that keep these blobs alive.
-struct holdings_wanted {
-  object_id reply{};
-  std::vector<object_id> blobs{};
-};
-
 /// The owner of every object that was created on this node and has left its creator: it counts the holds and
 /// hands out the value, so the object outlives the process that made it.
 ///

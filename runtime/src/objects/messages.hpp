@@ -2,6 +2,7 @@
 
 #include "protocol/failure.hpp"
 #include "protocol/message.hpp"
+#include "troupe/errors.hpp"
 
 namespace troupe::detail {
 
@@ -123,6 +124,35 @@ inline void refuse(outbox& out, const object_id& reply, const failure& cause) {
 
 inline failure lost(const object_id& id, const std::string& why) {
   return {failure_kind::object_lost, "object " + to_string(id) + " is lost: " + why};
+}
+
+/// Answered with the number of objects whose values are still being computed.
+struct pending_counted {
+  object_id reply{};
+};
+
+struct holding {
+  object_id id{};
+  object_id blob{};  ///< That it is, or that its value lies in.
+  std::vector<endpoint> holders{};
+};
+
+/// Answered with a `std::vector<holding>`, of the objects that keep these blobs alive.
+struct holdings_wanted {
+  object_id reply{};
+  std::vector<object_id> blobs{};
+};
+
+/// Answers with what `make` returns, or refuses with what it throws.
+template <class Make>
+void respond(outbox& out, const object_id& reply, const Make& make) {
+  try {
+    answer(out, reply, make());
+  } catch (const input_error& cause) {
+    refuse(out, reply, {failure_kind::input, cause.what()});
+  } catch (const error& cause) {
+    refuse(out, reply, {failure_kind::other, cause.what()});
+  }
 }
 
 }  // namespace troupe::detail

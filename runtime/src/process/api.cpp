@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/fork.hpp"
-#include "calls/runner.hpp"
+
 #include "process/session.hpp"
 #include "store/messages.hpp"
 #include "troupe/cluster.hpp"
@@ -44,14 +44,14 @@ std::shared_ptr<session> current_session() {
       "for as long as tasks, refs and handles are in use"};
 }
 
+std::shared_ptr<service_client> current_process() {
+  return current_session();
+}
+
 void set_current_session(std::shared_ptr<session> active) {
   const std::lock_guard lock{slot().mutex};
   is_in_job = active != nullptr;
   slot().active.swap(active);
-}
-
-std::vector<member> members(session& active) {
-  return active.ask<std::vector<member>>(active.local(port::scheduler), members_wanted{});
 }
 
 std::uint64_t session_id() {
@@ -60,7 +60,7 @@ std::uint64_t session_id() {
 }
 
 object submit(call&& what) {
-  return current_session()->submit(std::move(what));
+  return current_session()->client.submit(std::move(what));
 }
 
 object submit_shared(call&& what) {
@@ -78,30 +78,30 @@ object forwarded(const object& source) {
 }
 
 object new_signal() {
-  return current_session()->pending_object();
+  return current_session()->objects.create();
 }
 
 std::vector<object> submit_split(call what, std::uint32_t parts) {
   const auto active = current_session();
   std::vector<object> results(parts);
-  for (object& each : results) each = active->pending_object();
-  active->submit(std::move(what), std::make_unique<item_flow>(item_flow{
-                                      .waiting = {results.begin(), results.end()}, .together = true}));
+  for (object& each : results) each = active->objects.create();
+  active->client.submit(std::move(what), std::make_unique<item_flow>(item_flow{
+                                             .waiting = {results.begin(), results.end()}, .together = true}));
   return results;
 }
 
 object put_value(value encoded, call_site site) {
-  return current_session()->put(std::move(encoded), site);
+  return current_session()->blobs.put(std::move(encoded), site);
 }
 
 value get_value(const object& wanted, timeout limit) {
   const deadline until = deadline_after(limit);
-  if (wanted->is_resolved() || current_session()->await(wanted, until)) {
-    const value& content = session::content_of(*wanted);
+  if (wanted->is_resolved() || current_session()->waits.await(wanted, until)) {
+    const value& content = content_of(*wanted);
     if (!content.blob) return content;
     // With no time left, a value that is ready must still be readable.
     const deadline loaded_by = until == never ? never : std::max(until, steady::now() + loading_time_min);
-    if (auto loaded = current_session()->load_blob(content, loaded_by)) return std::move(*loaded);
+    if (auto loaded = current_session()->blobs.load_blob(content, loaded_by)) return std::move(*loaded);
   }
   throw timeout_error{
       fmt::format("the result was not ready within {:g} s", std::chrono::duration<double>{*limit}.count())};
@@ -111,12 +111,12 @@ void await_values(std::size_t count, function_ref<const object&(std::size_t)> ob
   std::size_t next = 0;
   while (next < count && has_value(object_at(next))) ++next;
   if (next < count && !has_failed(object_at(next)))
-    next = current_session()->await_all(next, count, object_at, deadline_after(limit));
+    next = current_session()->waits.await_all(next, count, object_at, deadline_after(limit));
 
   std::size_t late = 0;
   for (; next < count; ++next) {
     if (const cell& each = *object_at(next); each.is_resolved()) {
-      session::content_of(each);
+      content_of(each);
     } else {
       ++late;
     }
@@ -137,18 +137,19 @@ std::vector<std::size_t> wait_for(std::span<const object> objects, std::size_t c
     return ready;
   };
   if (auto ready = find_ready(); ready.size() == count) return ready;
-  current_session()->await_some(objects, count, deadline_after(limit));
+  current_session()->waits.await_some(objects, count, deadline_after(limit));
   return find_ready();
 }
 
 void when_ready(const object& wanted, std::function<void()> callback) {
-  current_session()->when_ready(wanted, std::move(callback));
+  const auto active = current_session();
+  active->client.when_ready(wanted, std::move(callback), active);
 }
 
 void expect_news() {
   const auto active = current_session();
-  const pump::guard held = active->threads().lock();
-  active->threads().hand_over();
+  const pump::guard held = active->threads.lock();
+  active->threads.hand_over();
 }
 
 void set_interruption_check(void (*check)()) {
@@ -156,7 +157,7 @@ void set_interruption_check(void (*check)()) {
 }
 
 void cancel_call(const object& result) {
-  if (!result->is_resolved()) current_session()->cancel(result);
+  if (!result->is_resolved()) current_session()->client.cancel(result);
 }
 
 bool has_value(const object& result) {
@@ -176,7 +177,7 @@ std::string id_of(const object& held) {
 }
 
 object store_blob(std::size_t size, function_ref<void(std::byte*)> fill) {
-  return current_session()->store_blob(size, fill);
+  return current_session()->blobs.store_blob(size, fill);
 }
 
 store_usage local_store_usage() {
@@ -186,24 +187,25 @@ store_usage local_store_usage() {
 
 value load_blob(const value& stored) {
   const fetch_timer timed;
-  return *current_session()->load_blob(stored, never);
+  return *current_session()->blobs.load_blob(stored, never);
 }
 
 std::string this_application() {
   const auto active = current_session();
-  return active->with_objects([&](object_table&) { return active->application(); });
+  const pump::guard held = active->enter();
+  return active->role ? active->role->served().application() : "";
 }
 
 bool keeps_records() {
-  return current_session()->keeps_records();
+  return current_session()->reports.keeps_records();
 }
 
 void record_in_job(const std::string& key, object record) {
-  current_session()->record(key, std::move(record));
+  current_session()->reports.record(key, std::move(record));
 }
 
 void record_once(const std::string& key, const value& record) {
-  current_session()->record_once(key, record);
+  current_session()->reports.record_once(key, record);
 }
 
 routine_ptr prepare(routine steps, std::string record_key) {
@@ -215,12 +217,12 @@ routine_ptr prepare(routine steps, std::string record_key) {
     return made;
   });
   routine_prepared message{kept->id, active->job(), std::move(steps), std::move(record_key),
-                           active->records_events()};
+                           active->reports.events() != nullptr};
   return std::make_shared<prepared_routine>(std::move(message), std::move(kept));
 }
 
 routine_run run(const routine_ptr& prepared, std::vector<argument> inputs) {
-  return current_session()->run(prepared, std::move(inputs));
+  return current_session()->client.run(prepared, std::move(inputs));
 }
 
 }  // namespace troupe::detail

@@ -6,7 +6,7 @@
 
 #include "process/session.hpp"
 #include "scheduling/cluster_view.hpp"
-#include "scheduling/placer.hpp"
+
 #include "store/messages.hpp"
 
 namespace troupe {

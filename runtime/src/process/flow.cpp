@@ -10,23 +10,22 @@ flow::flow(routine steps, std::vector<std::vector<std::string>> stage_names, int
     : session_{session_id()} {
   const auto active = current_session();
   active->require_own(steps);
-  number_ = active->with_objects([&](object_table&) {
-    const bool has_predecessor = replaced && replaced->session_ == session_;
-    return active->flows().add(
-        {std::move(steps),
-         std::move(stage_names),
-         static_cast<std::size_t>(max_in_flight),
-         {active->self(), active->job(), active->depth()},
-         has_predecessor ? active->flows().at(replaced->number_).unfinished() : std::vector<object>{}});
-  });
+  const pump::guard held = active->enter();
+  const bool has_predecessor = replaced && replaced->session_ == session_;
+  number_ = active->client.flows.add(
+      {std::move(steps),
+       std::move(stage_names),
+       static_cast<std::size_t>(max_in_flight),
+       {active->self(), active->job(), active->depth()},
+       has_predecessor ? active->client.flows.at(replaced->number_).unfinished() : std::vector<object>{}});
 }
 
 flow::~flow() {
   const auto active = current_session_if_any();
   if (!active || active->self().packed() != session_) return;
-  const pump::guard held = active->threads().lock();
-  active->flows().close(number_);
-  active->threads().touch();
+  const pump::guard held = active->threads.lock();
+  active->client.flows.close(number_);
+  active->threads.touch();
 }
 
 routine_run flow::run(std::vector<argument> inputs) const {
@@ -35,13 +34,13 @@ routine_run flow::run(std::vector<argument> inputs) const {
   for (;;) {
     routine_run started;
     const object oldest = active->with_objects([&](object_table&) {
-      flow_source& source = active->flows().at(number_);
+      flow_source& source = active->client.flows.at(number_);
       object in_the_way = source.room();
       if (!in_the_way) started = source.run(std::move(inputs));
       return in_the_way;
     });
     if (!oldest) return started;
-    active->await(oldest, never);
+    active->waits.await(oldest, never);
   }
 }
 

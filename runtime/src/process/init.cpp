@@ -6,12 +6,12 @@
 #include <cstdlib>
 
 #include "base/fork.hpp"
-#include "calls/extension.hpp"
 #include "launch/environment.hpp"
 #include "launch/libraries.hpp"
 #include "node/home.hpp"
 #include "node/node.hpp"
 #include "process/crash_report.hpp"
+#include "process/start.hpp"
 #include "process/worker.hpp"
 #include "troupe/cluster.hpp"
 #include "troupe/detail/job.hpp"
@@ -33,14 +33,15 @@ program_state& program() {
   return *only;
 }
 
-[[noreturn]] void serve_as_worker(const worker_orders& orders, const char* program_name) {
+[[noreturn]] void serve_as_worker(const worker_orders& orders, const char* program_name,
+                                  const extension& extended) {
   // A worker may be killed at any moment, and what it has printed should not die with it.
   std::setvbuf(stdout, nullptr, _IOLBF, BUFSIZ);
   report_crashes();
   prctl(PR_SET_NAME, std::filesystem::path{program_name}.filename().c_str());
   try {
     const auto process = std::make_shared<session>(greet_node(orders.self.node, orders.self), orders.job,
-                                                   orders.keeps_records);
+                                                   orders.keeps_records, extended.make_lanes);
     set_current_session(process);
     worker{*process}.serve();
   } catch (const std::exception& cause) {
@@ -49,7 +50,7 @@ program_state& program() {
   }
 }
 
-std::unique_ptr<node> start_private_node(const init_options& options) {
+std::unique_ptr<node> start_private_node(const init_options& options, const extension& extended) {
   demand size = make_demand(
       {.cpus = options.cpus, .gpus = options.gpus.value_or(0).value(), .resources = options.resources});
   if (options.gpus) size.resources[gpu_resource] = *options.gpus;
@@ -62,10 +63,11 @@ std::unique_ptr<node> start_private_node(const init_options& options) {
                                             .store_bytes = static_cast<std::uint64_t>(options.store_bytes),
                                             .spill_folder = !options.spill_dir.empty() ? options.spill_dir
                                                             : !temporary.empty()       ? temporary
-                                                                                       : "/var/tmp"});
+                                                                                       : "/var/tmp",
+                                            .extended = extended});
 }
 
-void start_job(program_description described, const init_options& options) {
+void start_job(program_description described, const init_options& options, const extension& extended) {
   const std::optional<program_orders> submitted = read_program_orders();
   if (submitted) {
     // Its output goes to a pipe, but a user is watching.
@@ -74,13 +76,15 @@ void start_job(program_description described, const init_options& options) {
   }
   const std::string address =
       options.address.empty() ? environment_variable("TROUPE_ADDRESS") : options.address;
-  std::unique_ptr<node> private_node = submitted || !address.empty() ? nullptr : start_private_node(options);
+  std::unique_ptr<node> private_node =
+      submitted || !address.empty() ? nullptr : start_private_node(options, extended);
   const node_id home_node = submitted      ? submitted->node
                             : private_node ? private_node->id()
                                            : home{}.node_for(address);
 
-  const auto process = std::make_shared<session>(
-      greet_node(home_node, {}), job_terms{.max_cpus = submitted ? submitted->max_cpus : 0}, !private_node);
+  const auto process = std::make_shared<session>(greet_node(home_node, {}),
+                                                 job_terms{.max_cpus = submitted ? submitted->max_cpus : 0},
+                                                 !private_node, extended.make_lanes);
   process->start();
   std::vector<std::string> environment = submitted ? submitted->environment : troupe_variables();
   environment.insert(environment.end(), described.environment.begin(), described.environment.end());
@@ -100,10 +104,10 @@ void start_job(program_description described, const init_options& options) {
   program().private_node = std::move(private_node);
 }
 
-[[noreturn]] void serve_as_executor(std::int64_t will) {
+[[noreturn]] void serve_as_executor(std::int64_t will, const extension& extended) {
   int status = 0;
   try {
-    installed_actors.carry_out_will(will);
+    extended.carry_out_will(will);
   } catch (const std::exception& cause) {
     fmt::print(stderr, "troupe: {}\n", cause.what());
     status = 1;
@@ -132,24 +136,21 @@ void at_job_end(std::function<void()> hook) {
   program().end_hooks.push_back(std::move(hook));
 }
 
-cluster init_program(program_description described, const init_options& options) {
+void start_process(program_description described, const init_options& options, const extension& extended) {
   refuse_if_forked();
   if (current_session_if_any()) {
     throw input_error{"troupe::init has been called already: call it once, first in main"};
   }
   if (described.arguments.empty()) described.arguments.emplace_back(program_invocation_name);
   raise_descriptor_limit();
-  if (const auto orders = take_worker_orders()) serve_as_worker(*orders, described.arguments.front().c_str());
-  start_job(std::move(described), options);
-  if (const auto orders = read_program_orders(); orders && orders->will != 0) serve_as_executor(orders->will);
-  return {};
+  if (const auto orders = take_worker_orders())
+    serve_as_worker(*orders, described.arguments.front().c_str(), extended);
+  start_job(std::move(described), options, extended);
+  if (const auto orders = read_program_orders(); orders && orders->will != 0)
+    serve_as_executor(orders->will, extended);
 }
 
 }  // namespace detail
-
-cluster init(int argc, const char* const* argv, const init_options& options) {
-  return detail::init_program({{argv, argv + std::max(argc, 0)}}, options);
-}
 
 cluster::~cluster() {
   using namespace detail;

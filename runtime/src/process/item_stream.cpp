@@ -18,8 +18,8 @@ public:
     }
     const auto active = current_session();
     refill(*active);
-    done_ = active->submit(std::move(what),
-                           std::make_unique<item_flow>(item_flow{.waiting = items_, .reader = reader_}));
+    done_ = active->client.submit(
+        std::move(what), std::make_unique<item_flow>(item_flow{.waiting = items_, .reader = reader_}));
   }
   state(const state&) = delete;
   state& operator=(const state&) = delete;
@@ -34,7 +34,8 @@ public:
 
   object next(timeout limit) {
     reader_->store(this_thread_token());
-    if (!items_.front()->is_resolved() && !current_session()->await(items_.front(), deadline_after(limit))) {
+    if (!items_.front()->is_resolved() &&
+        !current_session()->waits.await(items_.front(), deadline_after(limit))) {
       throw timeout_error{fmt::format("the stream gave no item within {:g} s",
                                       std::chrono::duration<double>{*limit}.count())};
     }
@@ -50,7 +51,7 @@ public:
     // reader.
     if (items_.size() <= buffered_ / 2) {
       const auto active = current_session();
-      active->allow_items(done_, refill(*active));
+      active->client.allow_items(done_, refill(*active));
     }
     return item;
   }
@@ -64,7 +65,7 @@ public:
 private:
   std::vector<object> refill(session& active) {
     std::vector<object> added;
-    while (items_.size() < buffered_) items_.push_back(added.emplace_back(active.pending_object()));
+    while (items_.size() < buffered_) items_.push_back(added.emplace_back(active.objects.create()));
     return added;
   }
 

@@ -26,6 +26,7 @@ admission greet_node(node_id node, endpoint as) {
   }
   if (!said->who) throw overloaded_error{fmt::format("node {} {}", to_string(node), lacks_descriptors)};
   granted.self = said->who;
+  granted.socket = granted.to_node->socket().duplicate();
   return granted;
 }
 

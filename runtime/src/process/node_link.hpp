@@ -9,14 +9,12 @@
 
 namespace troupe::detail {
 
-/// To the router: count this process as gone, although its socket stays open.
-struct leaving {};
-
 /// What a process gets by greeting its node.
 struct admission {
   endpoint self;
   std::unique_ptr<channel> to_node;
   descriptor store_memory;
+  descriptor socket{};  ///< A copy of that of `to_node`.
 };
 
 /// `as` is a worker's endpoint, or none for a program. Throws if the node is not there or will not have us.

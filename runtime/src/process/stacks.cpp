@@ -86,11 +86,10 @@ std::string stack_of(pid_t thread) {
   return readable_trace(written);
 }
 
-}  // namespace
-
-void set_stack_reader(std::string (*read)()) {
-  interpreter_stacks = read;
-}
+struct named_thread {
+  pid_t thread;
+  std::string title;
+};
 
 std::string read_stacks(const std::vector<named_thread>& threads) {
   if (interpreter_stacks) return interpreter_stacks();
@@ -98,6 +97,33 @@ std::string read_stacks(const std::vector<named_thread>& threads) {
   std::string text;
   for (const auto& [thread, title] : threads) text += fmt::format("  {}{}\n", title, stack_of(thread));
   return text;
+}
+
+}  // namespace
+
+void set_stack_reader(std::string (*read)()) {
+  interpreter_stacks = read;
+}
+
+void stack_reporter::on(endpoint, const stacks_wanted& message) {
+  const object_id reply = message.reply;
+  try {
+    reader_.start();
+  } catch (const overloaded_error& cause) {
+    return answer(core_.link, reply, std::string{cause.what()} + "\n");
+  }
+  std::vector<named_thread> threads;
+  if (!core_.role) threads.push_back({first_thread_, "the thread that called init"});
+  if (core_.role) {
+    for (const served_call& each : core_.role->served().running())
+      threads.push_back({each.thread, std::string{each.name()}});
+  }
+  reader_.push([this, reply, threads = std::move(threads)] {
+    const std::string text = read_stacks(threads);
+    const pump::guard held = core_.threads.lock();
+    answer(core_.link, reply, text);
+    core_.threads.touch();
+  });
 }
 
 }  // namespace troupe::detail

@@ -1,18 +1,24 @@
 #pragma once
 
-#include <sys/types.h>
+#include <unistd.h>
 
-#include <string>
-#include <vector>
+#include "process/callbacks.hpp"
+#include "process/session_core.hpp"
 
 namespace troupe::detail {
 
-struct named_thread {
-  pid_t thread;
-  std::string title;
-};
+/// Answers `troupe stack`. Reading the stacks may take a second, so it has a thread of its own.
+class stack_reporter {
+public:
+  explicit stack_reporter(session_core& core) : core_{core} {}
 
-/// Where each of these threads is. It may take a second, so hold no lock. One thread at a time may call it.
-std::string read_stacks(const std::vector<named_thread>& threads);
+  void on(endpoint from, const stacks_wanted& message);
+  void stop() { reader_.stop(); }
+
+private:
+  session_core& core_;
+  const pid_t first_thread_ = gettid();
+  callback_thread reader_;
+};
 
 }  // namespace troupe::detail

@@ -51,7 +51,7 @@ public:
     if (call_.header.is_split && !call_.may_yield())
       throw input_error{
           fmt::format("{} gave more than {} results", call_.name(), call_.header.items_allowed)};
-    pump& threads = owner_.session_.threads();
+    pump& threads = owner_.session_.threads;
     pump::guard held = threads.lock();
     const auto may_go_on = [&] { return call_.may_yield() || call_.cancelled; };
     if (!threads.spin_until(held, may_go_on)) {
@@ -78,14 +78,14 @@ public:
   lap_sender(worker& owner, served_call& call) : owner_{owner}, call_{call} {}
 
   void start_lap(function_id function) override {
-    const pump::guard held = owner_.session_.threads().lock();
+    const pump::guard held = owner_.session_.threads.lock();
     call_.header.function = function;
     started_ns_ = wall_clock_ns();
   }
 
   void finish_lap(std::uint32_t index, const value& result, bool is_checkpoint) override {
     const std::int64_t duration_ns = wall_clock_ns() - started_ns_;
-    pump::guard held = owner_.session_.threads().lock();
+    pump::guard held = owner_.session_.threads.lock();
     owner_.callee_.finish_lap(
         call_, {0, index, {duration_ns, result.size}, is_checkpoint ? std::optional{result} : std::nullopt});
     // The next lap must not begin while a full ring holds back this one's checkpoint.
@@ -112,7 +112,7 @@ public:
     } catch (...) {
       reply = owner_.reply_for_exception(*call_, started_ns_);
     }
-    pump& threads = owner_.session_.threads();
+    pump& threads = owner_.session_.threads;
     const pump::guard held = threads.lock();
     --owner_.postponed_calls_;
     owner_.callee_.finish(call_, std::move(reply));
@@ -120,7 +120,7 @@ public:
   }
 
   bool is_cancelled() const override {
-    const pump::guard held = owner_.session_.threads().lock();
+    const pump::guard held = owner_.session_.threads.lock();
     return !is_finished_ && call_->cancelled;
   }
 
@@ -137,8 +137,8 @@ void worker::serve() {
   if (int threads = 0; std::istringstream{environment_variable("OMP_NUM_THREADS")} >> threads && threads > 0)
     own_cpus.emplace(tbb::global_control::max_allowed_parallelism, threads);
   session_.start(this);
-  pump::guard held = session_.threads().lock();
-  session_.calls().objects().send(session_.local(port::scheduler), worker_ready{});
+  pump::guard held = session_.threads.lock();
+  session_.objects.send(session_.local(port::scheduler), worker_ready{});
   run_calls(held);
 }
 
@@ -152,7 +152,7 @@ void worker::run_calls(pump::guard& held) {
     const bool will_postpone = box.is_starting_one;
     if (box.concurrency > 1 && !will_postpone) recruit();
     // Keeps the control thread ticking, so that it sees whether this one is slow too.
-    if (callee_.running().size() > 1) session_.threads().touch();
+    if (callee_.running().size() > 1) session_.threads.touch();
     call->thread = thread;
     call->started_ns = wall_clock_ns();
     reply_message reply{.status = reply_status::returned};
@@ -168,7 +168,7 @@ void worker::run_calls(pump::guard& held) {
     }
     if (will_postpone) callee_.on_started(box);
     callee_.finish(call, std::move(reply), left.batch_results);
-    if (has_listener_) session_.threads().touch();
+    if (has_listener_) session_.threads.touch();
   }
 }
 
@@ -199,7 +199,7 @@ void worker::await_call(pump::guard& held) {
   }
   const auto is_done = [&] { return job_over_ || (retired_ && callee_.is_idle()); };
   const auto has_news = [&] { return callee_.can_start() || is_done(); };
-  if (!session_.threads().spin_until(held, has_news)) session_.threads().sleep_until(held, has_news, never);
+  if (!session_.threads.spin_until(held, has_news)) session_.threads.sleep_until(held, has_news, never);
   if (is_done()) retire(held);
   has_listener_ = false;
 }
@@ -214,7 +214,7 @@ void worker::recruit() {
       sigemptyset(&none);
       pthread_sigmask(SIG_SETMASK, &none, nullptr);
       const crash_stack room_for_reports;
-      pump::guard held = session_.threads().lock();
+      pump::guard held = session_.threads.lock();
       is_recruiting_ = false;
       run_calls(held);
     }}.detach();
@@ -247,9 +247,9 @@ reply_message worker::reply_for_exception(const served_call& call, std::int64_t 
 void worker::exit_on(const exit_request& request, const served_call& call) {
   if (is_forked()) exit_process(request.status);
   add_to_crash_report(request.trace);
-  pump::guard held = session_.threads().lock();
+  pump::guard held = session_.threads.lock();
   if (const object_id actor = call.box->actor; actor && request.status == 0)
-    session_.calls().objects().send(actor.at_owner(actor.keeper()), actor_exited{actor});
+    session_.objects.send(actor.at_owner(actor.keeper()), actor_exited{actor});
   // The replies to earlier calls must not end with this process.
   session_.flush(held, call.caller, exit_flush_time_max);
   session_.flush(held, {}, exit_flush_time_max);
@@ -282,7 +282,7 @@ std::optional<std::size_t> worker::open_recoverable_arguments(served_call& task)
     try {
       if (!given.lineage) continue;
       const fetch_timer timed;
-      given = *session_.open_blob(given, never);
+      given = *session_.blobs.open_blob(given, never);
     } catch (const object_lost_error&) {
       return position;
     }
@@ -328,9 +328,9 @@ void worker::retire(pump::guard& held) {
   held.unlock();
   instances.clear();
   held.lock();
-  const auto is_done = [&] { return job_over_ || session_.is_idle(); };
-  if (!is_done()) session_.calls().objects().send(session_.local(port::scheduler), worker_spent{});
-  session_.threads().sleep_until(held, is_done, never);
+  const auto is_done = [&] { return job_over_ || session_.client.is_idle(); };
+  if (!is_done()) session_.objects.send(session_.local(port::scheduler), worker_spent{});
+  session_.threads.sleep_until(held, is_done, never);
   held.unlock();
   session_.leave();
   exit_process(0);
@@ -349,7 +349,7 @@ void worker::on(endpoint, const worker_retired&) {
 }
 
 void worker::on(endpoint, const job_over&) {
-  session_.flush_events();
+  session_.reports.flush_events();
   if (!callee_.running().empty()) _exit(0);
   job_over_ = true;
 }
@@ -360,7 +360,7 @@ void worker::on_slow_call() {
   if (running > 0 && !callee_.running().front().header.actor) {
     const served_call& task = callee_.running().front();
     if (const std::pair slow{task.id(), task.header.function}; std::exchange(announced_, slow) != slow) {
-      session_.calls().objects().send(session_.local(port::scheduler), worker_busy{std::string{task.name()}});
+      session_.objects.send(session_.local(port::scheduler), worker_busy{std::string{task.name()}});
     }
   }
   if (callee_.can_start() && running > 0 && running < blocked_threads_ + busy_threads_max) recruit();
@@ -374,7 +374,7 @@ void worker::on_blocked(bool blocked) {
   blocked ? ++blocked_threads_ : --blocked_threads_;
   // Even if another thread waits already: that one may have begun to under an earlier lease.
   if (blocked || blocked_threads_ == 0)
-    session_.calls().objects().send(session_.local(port::scheduler), worker_blocked{blocked});
+    session_.objects.send(session_.local(port::scheduler), worker_blocked{blocked});
   if (blocked) on_slow_call();
 }
 

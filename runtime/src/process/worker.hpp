@@ -15,7 +15,7 @@ namespace troupe::detail {
 /// it.
 class worker final : private worker_role {
 public:
-  explicit worker(session& process) : session_{process}, callee_{process.calls()} {}
+  explicit worker(session& process) : session_{process}, callee_{process.client.calls} {}
 
   [[noreturn]] void serve();
 
@@ -53,7 +53,7 @@ private:
 
   session& session_;
   callee callee_;
-  stage_table stages_{callee_, session_.calls().objects(), session_.job().program};
+  stage_table stages_{callee_, session_.objects, session_.job().program};
   std::uint32_t latest_depth_ = 1;                 ///< For the threads that users start.
   std::pair<object_id, function_id> announced_{};  ///< The last slow task that the scheduler was told of.
   std::size_t blocked_threads_ = 0;

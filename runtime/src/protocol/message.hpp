@@ -106,4 +106,7 @@ private:
   bool armed_ = false;
 };
 
+/// To the router: count this process as gone, although its socket stays open.
+struct leaving {};
+
 }  // namespace troupe::detail

@@ -4,22 +4,11 @@
 #include <span>
 
 #include "base/ids.hpp"
+#include "scheduling/messages.hpp"
 #include "scheduling/resources.hpp"
 #include "troupe/placement.hpp"
 
 namespace troupe::detail {
-
-struct node_room {
-  node_id node{};
-  resource_set total{};
-  resource_set within_reach{};  ///< Free once its tasks have finished.
-  resource_set available{};
-};
-
-/// To a scheduler. Answered with a `node_room`.
-struct room_wanted {
-  object_id reply{};
-};
 
 /// For each bundle, the index of its room; none if they do not all fit. Earlier rooms are preferred.
 std::optional<std::vector<std::size_t>> plan_group(std::span<const resource_set> bundles, placement strategy,

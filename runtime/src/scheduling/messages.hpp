@@ -5,6 +5,8 @@
 #include "protocol/failure.hpp"
 #include "protocol/message.hpp"
 #include "protocol/notice.hpp"
+#include "scheduling/resources.hpp"
+#include "troupe/placement.hpp"
 #include "waits/messages.hpp"
 
 namespace troupe::detail {
@@ -199,6 +201,26 @@ struct lease_info {
 
 /// Answered with a `std::vector<lease_info>`.
 struct leases_wanted {
+  object_id reply{};
+};
+
+/// To the placer of the job's node. Answered with a `placement_group`.
+struct group_wanted {
+  object_id reply{};
+  job_terms job{};
+  std::vector<demand> bundles{};
+  group_options options{};
+};
+
+struct node_room {
+  node_id node{};
+  resource_set total{};
+  resource_set within_reach{};  ///< Free once its tasks have finished.
+  resource_set available{};
+};
+
+/// To a scheduler. Answered with a `node_room`.
+struct room_wanted {
   object_id reply{};
 };
 

@@ -8,14 +8,6 @@
 
 namespace troupe::detail {
 
-/// To the placer of the job's node. Answered with a `placement_group`.
-struct group_wanted {
-  object_id reply{};
-  job_terms job{};
-  std::vector<demand> bundles{};
-  group_options options{};
-};
-
 struct placer_tick {};
 
 /// Reserves placement groups, one at a time. It asks every node how much room it has, plans, and asks for all

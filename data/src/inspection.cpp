@@ -1,13 +1,31 @@
-#include "plans/drawing.hpp"
+#include "inspection.hpp"
 
 #include "execution/tally.hpp"
+#include "plans/outline.hpp"
 #include "plans/plan.hpp"
+#include "splitting/plan_codec.hpp"
 #include "troupe/detail/dag/render.hpp"
 
 namespace troupe {
 
 using namespace detail::datasets;
 namespace dag = detail::dag;
+
+std::optional<data::batch> detail::datasets::known_columns(const plan& built) {
+  return outline_of(built).no_rows;
+}
+
+std::optional<std::int64_t> detail::datasets::known_blocks(const plan& built) {
+  return outline_of(built).blocks;
+}
+
+std::optional<detail::value> detail::datasets::encode_plan(const plan& built) {
+  return outline_of(built).sequence ? std::nullopt : std::optional{encode(built, large_values::on_heap)};
+}
+
+detail::datasets::plan_ptr detail::datasets::decode_plan(const value& encoded) {
+  return std::make_shared<const plan>(decode<plan>(encoded));
+}
 
 std::string detail::datasets::draw_as(const plan& built, dag::format as, drawing_options options) {
   if (options.stage.empty()) options.stage = options.diff ? "optimized" : "built";

@@ -1,7 +1,6 @@
-#include "calls/messages.hpp"
+#include "calls/call_codec.hpp"
 
 #include "calls/pending_call.hpp"
-#include "flows/messages.hpp"
 
 #include "schema/call.capnp.h"
 #include "values/cursors.hpp"

@@ -1,0 +1,29 @@
+// A program's runtime is put together here, in the lowest module that has all its services.
+
+#include "applications/application_keeper.hpp"
+#include "deployments/controller.hpp"
+#include "extension.hpp"
+#include "lanes.hpp"
+#include "process/start.hpp"
+#include "supervision/supervisor.hpp"
+#include "wills/blueprint.hpp"
+
+namespace troupe {
+
+detail::extension detail::actor_extension() {
+  return {[](caller& owner) -> std::unique_ptr<lane_set> { return std::make_unique<actor_lanes>(owner); },
+          {service_of<supervisor>(supervisor_port), service_of<controller>(controller_port),
+           service_of<application_keeper>(applications_port)},
+          carry_out_will};
+}
+
+cluster detail::init_program(program_description described, const init_options& options) {
+  start_process(std::move(described), options, actor_extension());
+  return {};
+}
+
+cluster init(int argc, const char* const* argv, const init_options& options) {
+  return detail::init_program({{argv, argv + std::max(argc, 0)}}, options);
+}
+
+}  // namespace troupe
