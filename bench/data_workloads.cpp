@@ -2,10 +2,10 @@
 
 #include "data_workloads.hpp"
 
+#include <fstream>
 #include <numeric>
 #include <stdexcept>
 
-#include <fstream>
 #include "troupe/data.hpp"
 
 namespace troupe::bench {

@@ -8,7 +8,7 @@ troupe_join_folders(troupe_command_line)
 # Parsing a command line takes no time, and optimising CLI11 takes a lot.
 target_compile_options(troupe_command_line PRIVATE -O0)
 target_include_directories(troupe_command_line PUBLIC src)
-target_link_libraries(troupe_command_line PUBLIC troupe::troupe troupe_runtime_internals CLI11::CLI11)
+target_link_libraries(troupe_command_line PUBLIC troupe::troupe troupe::admin troupe_links_headers CLI11::CLI11)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/src/command_line/[^/]*$")
@@ -21,13 +21,10 @@ set_target_properties(troupe_cli PROPERTIES
 # A sanitizer's build names the libraries that it has instrumented.
 set_property(TARGET troupe_cli APPEND PROPERTY INSTALL_RPATH ${CMAKE_BUILD_RPATH})
 target_link_libraries(troupe_cli PRIVATE
-  troupe_command_line troupe_actors_internals troupe_data_internals troupe_graphengine_internals
+  troupe_command_line
   nlohmann_json::nlohmann_json spdlog::spdlog OpenSSL::Crypto TBB::tbb)
 # Header-only, so that hosts need no library for it.
 target_include_directories(troupe_cli SYSTEM PRIVATE $<TARGET_PROPERTY:tomlplusplus::tomlplusplus,INTERFACE_INCLUDE_DIRECTORIES>)
-# For src/caf_hooks.cpp.
-target_link_options(troupe_cli PRIVATE LINKER:--export-dynamic-symbol=_ZN3caf6detail13get_root_uuidB5cxx11Ev
-                                       LINKER:--export-dynamic-symbol=_ZN3caf7openssl12make_sessionERNS_12actor_systemEib)
 target_include_directories(troupe_cli PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
 add_custom_command(TARGET troupe_cli POST_BUILD COMMAND troupe_cli manual man > troupe.1 BYPRODUCTS troupe.1)

@@ -1,5 +1,5 @@
-# Compiles each folder of the target as one unit. Most of a source's cost is in the headers and templates that it
-# shares with its neighbours. File-local names must therefore differ within a folder.
+# Compiles each folder of the target as one unit, or with WHOLE the whole target. Most of a source's cost is in the
+# headers and templates that it shares with its neighbours. File-local names must therefore differ within a unit.
 function(troupe_join_folders target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${TROUPE_UNITY_BUILD} UNITY_BUILD_MODE GROUP)
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
@@ -8,19 +8,25 @@ function(troupe_join_folders target)
     cmake_path(ABSOLUTE_PATH source)
     cmake_path(GET source PARENT_PATH folder)
     cmake_path(GET folder FILENAME group)
+    if(ARGV1 STREQUAL WHOLE)
+      set(group all)
+    endif()
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
   endforeach()
 endfunction()
 
-# Declares the module in the current folder as troupe::NAME.
-#   USES       the modules below it. It sees no other module's headers, so dependencies point one way.
+# Declares the module in the current folder as troupe::NAME. Its headers for users are in include/troupe/, and
+# those for the modules above it in include/NAME/. Nothing but tests sees src/.
+#   USES       the modules below it. It sees no other module's headers.
+#   LAYER      the highest layer of the runtime whose headers it sees.
 #   LIBRARIES  third-party targets, which stay private.
-# The target troupe_NAME_internals adds the headers under src/, for tests and for modules that extend it.
+#   OPTIONAL   leaves it out of troupe::troupe.
 function(troupe_module name)
-  cmake_parse_arguments(PARSE_ARGV 1 module "" "" "USES;LIBRARIES")
+  cmake_parse_arguments(PARSE_ARGV 1 module "OPTIONAL" "LAYER" "USES;LIBRARIES")
   set(target troupe_${name})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
   list(TRANSFORM module_USES PREPEND troupe_)
+  list(TRANSFORM module_LAYER REPLACE ".+" "$<BUILD_INTERFACE:troupe_\\0_headers>")
 
   add_library(${target} STATIC ${sources})
   troupe_join_folders(${target})
@@ -30,20 +36,17 @@ function(troupe_module name)
   target_include_directories(${target}
     PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
     PRIVATE src ${CMAKE_CURRENT_BINARY_DIR})
-  target_link_libraries(${target} PUBLIC ${module_USES} PRIVATE fmt::fmt ${module_LIBRARIES})
-  target_link_libraries(troupe INTERFACE ${target})
+  target_link_libraries(${target} PUBLIC ${module_USES} PRIVATE fmt::fmt ${module_LAYER} ${module_LIBRARIES})
+  if(NOT module_OPTIONAL)
+    target_link_libraries(troupe INTERFACE ${target})
+  endif()
 
-  add_library(${target}_internals INTERFACE)
-  target_include_directories(${target}_internals
-    INTERFACE "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/src;${CMAKE_CURRENT_BINARY_DIR}>")
-  target_link_libraries(${target}_internals INTERFACE ${target} fmt::fmt)
-
-  install(TARGETS ${target} ${target}_internals EXPORT troupe INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-  install(DIRECTORY include/ TYPE INCLUDE)
+  install(TARGETS ${target} EXPORT troupe INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+  install(DIRECTORY include/troupe TYPE INCLUDE OPTIONAL)
 endfunction()
 
-# Compiles schema/FILE into the module; its sources then include "schema/FILE.h".
-function(troupe_schema name file)
+# Compiles schema/FILE into the target; sources then include "schema/FILE.h".
+function(troupe_schema target file)
   find_program(TROUPE_CAPNP capnp REQUIRED)
   set(output ${CMAKE_CURRENT_BINARY_DIR}/schema/${file})
   add_custom_command(
@@ -51,7 +54,10 @@ function(troupe_schema name file)
     COMMAND ${TROUPE_CAPNP} compile -oc++:${CMAKE_CURRENT_BINARY_DIR} schema/${file}
     DEPENDS schema/${file}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
-  target_sources(troupe_${name} PRIVATE ${output}.c++)
-  target_compile_options(troupe_${name} PRIVATE "SHELL:-include \"${PROJECT_SOURCE_DIR}/cmake/kj_comparisons.hpp\"")
-  target_link_libraries(troupe_${name} PRIVATE troupe_deps::capnp troupe_deps::kj)
+  add_custom_target(troupe_${file} DEPENDS ${output}.h)
+  add_dependencies(${target} troupe_${file})
+  target_sources(${target} PRIVATE ${output}.c++)
+  target_compile_options(${target} PRIVATE ${troupe_schema_options})
+  target_link_libraries(${target} PRIVATE troupe_deps::capnp troupe_deps::kj)
 endfunction()
+set(troupe_schema_options "SHELL:-include \"${PROJECT_SOURCE_DIR}/cmake/kj_comparisons.hpp\"")

@@ -1,8 +1,8 @@
 find_package(FastFloat REQUIRED CONFIG)
 include(${PROJECT_SOURCE_DIR}/cmake/arrow.cmake)
 
-troupe_module(formats USES runtime LIBRARIES
-  troupe_runtime_internals LibLZMA::LibLZMA simdjson::simdjson ${CMAKE_DL_LIBS} $<BUILD_INTERFACE:FastFloat::fast_float>)
+troupe_module(formats USES runtime LAYER base LIBRARIES
+  LibLZMA::LibLZMA simdjson::simdjson ${CMAKE_DL_LIBS} $<BUILD_INTERFACE:FastFloat::fast_float>)
 
 # The module's name holds a hash of its interface, so a program never loads one that it does not fit.
 set(interface include/troupe/detail/formats/array.hpp include/troupe/detail/formats/arrow_module.hpp)

@@ -3,8 +3,8 @@ add_executable(derive_protocol_version derive.cpp)
 set_target_properties(derive_protocol_version PROPERTIES
   TROUPE_DERIVES_PROTOCOL_VERSION ON RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_options(derive_protocol_version PRIVATE -O0)
-target_link_libraries(derive_protocol_version PRIVATE troupe_actors troupe_runtime_internals)
-set_property(TARGET derive_protocol_version PROPERTY LINK_LIBRARY_OVERRIDE WHOLE_ARCHIVE troupe_actors troupe_runtime)
+target_link_libraries(derive_protocol_version PRIVATE troupe_actors troupe_links troupe_protocol_headers)
+set_property(TARGET derive_protocol_version PROPERTY LINK_LIBRARY_OVERRIDE WHOLE_ARCHIVE troupe_actors troupe_links troupe_runtime)
 
 file(GLOB schemas CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/runtime/schema/*.capnp)
 add_custom_command(OUTPUT version.cpp COMMAND derive_protocol_version version.cpp ${schemas}

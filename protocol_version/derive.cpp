@@ -6,7 +6,7 @@
 #include <iterator>
 #include <regex>
 
-#include "protocol/layout.hpp"
+#include "protocol/wire/layout.hpp"
 
 using namespace troupe::detail;
 

@@ -6,7 +6,7 @@ find_package(nanobind 3 REQUIRED CONFIG)
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
 nanobind_add_module(troupe_python NB_SUPPRESS_WARNINGS ${sources})
 troupe_join_folders(troupe_python)
-target_link_libraries(troupe_python PRIVATE troupe::troupe troupe_runtime_internals troupe_data_internals)
+target_link_libraries(troupe_python PRIVATE troupe::troupe troupe_worker_headers)
 # Torch brings its own copies of fmt and others, which must not meet these.
 target_link_options(troupe_python PRIVATE LINKER:--exclude-libs,ALL)
 

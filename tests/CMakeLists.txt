@@ -10,6 +10,14 @@ target_include_directories(test_support PUBLIC .)
 target_compile_definitions(test_support PRIVATE "TROUPE_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\"")
 target_link_libraries(test_support PUBLIC troupe::actors rapidcheck)
 
+# Only tests see private headers: test_inside_NAME has those of one module.
+foreach(name runtime actors formats dag data graphengine)
+  file(GLOB folders ${PROJECT_SOURCE_DIR}/${name}/src ${PROJECT_SOURCE_DIR}/${name}/*/src)
+  add_library(test_inside_${name} INTERFACE)
+  target_include_directories(test_inside_${name} INTERFACE ${folders} ${PROJECT_BINARY_DIR}/${name})
+  target_link_libraries(test_inside_${name} INTERFACE troupe::${name} troupe_worker_headers troupe_links_headers)
+endforeach()
+
 # Each folder's tests run twice: alone on a private node, and submitted to a cluster of three. Those tagged
 # [unit] need no cluster and run only the first time.
 function(troupe_tests folder)
@@ -24,12 +32,12 @@ function(troupe_tests folder)
   set_tests_properties(${folder} ${folder}_on_3_nodes PROPERTIES TIMEOUT 900)
 endfunction()
 
-troupe_tests(runtime troupe_runtime_internals)
-troupe_tests(actors troupe_actors_internals troupe_runtime_internals)
-troupe_tests(formats troupe_formats_internals)
-troupe_tests(dag troupe_dag_internals)
-troupe_tests(data troupe_data_internals)
-troupe_tests(graphengine troupe_graphengine_internals troupe_runtime_internals TBB::tbb)
+troupe_tests(runtime test_inside_runtime troupe_links)
+troupe_tests(actors test_inside_actors test_inside_runtime)
+troupe_tests(formats test_inside_formats)
+troupe_tests(dag test_inside_dag)
+troupe_tests(data test_inside_data)
+troupe_tests(graphengine test_inside_graphengine test_inside_runtime TBB::tbb)
 troupe_tests(pipelines troupe::troupe)
 add_subdirectory(simulation)
 add_subdirectory(fuzz)

@@ -1,12 +1,12 @@
 // A program's runtime is put together here, in the lowest module that has all its services.
 
+#include "actors/extension.hpp"
 #include "applications/application_keeper.hpp"
 #include "deployments/controller.hpp"
-#include "extension.hpp"
 #include "lanes.hpp"
-#include "process/start.hpp"
+#include "supervision/blueprint.hpp"
 #include "supervision/supervisor.hpp"
-#include "wills/blueprint.hpp"
+#include "worker/start.hpp"
 
 namespace troupe {
 

@@ -1,6 +1,6 @@
 #include "lanes.hpp"
 
-#include "calls/caller.hpp"
+#include "core/calls/caller.hpp"
 
 namespace troupe::detail {
 

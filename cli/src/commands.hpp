@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "target.hpp"
+#include "admin/target.hpp"
 #include "troupe/detail/dump.hpp"
 
 namespace troupe::cli {

@@ -1,4 +1,4 @@
-#include "inspection.hpp"
+#include "data/inspection.hpp"
 
 #include "execution/tally.hpp"
 #include "plans/outline.hpp"

@@ -8,8 +8,8 @@
 
 #include <map>
 #include <mutex>
-
 #include <set>
+
 #include "bridge.hpp"
 
 namespace troupe::detail::formats {

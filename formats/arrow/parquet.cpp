@@ -11,6 +11,7 @@
 #include <parquet/statistics.h>
 
 #include <set>
+
 #include "bridge.hpp"
 
 namespace troupe::detail::formats {

@@ -7,8 +7,8 @@
 #include <arrow/table.h>
 
 #include <cmath>
-
 #include <deque>
+
 #include "bridge.hpp"
 #include "troupe/detail/formats/csv_records.hpp"
 

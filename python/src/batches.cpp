@@ -1,9 +1,9 @@
 // Batches and their columns. What Python's own data should become is decided in troupe/data/_columns.py.
 
 #include "arrays.hpp"
-#include "batches/gather.hpp"
-#include "batches/unify.hpp"
 #include "bindings.hpp"
+#include "data/batches/gather.hpp"
+#include "data/batches/unify.hpp"
 #include "troupe/data/expression.hpp"
 #include "troupe/data/interchange.hpp"
 #include "troupe/detail/datasets/mapper.hpp"

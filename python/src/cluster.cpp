@@ -1,9 +1,9 @@
 #include "troupe/cluster.hpp"
 
 #include "bindings.hpp"
-#include "process/crash_report.hpp"
 #include "troupe/detail/job.hpp"
 #include "values.hpp"
+#include "worker/crash_report.hpp"
 
 namespace troupe::python {
 namespace {

@@ -1,4 +1,5 @@
 #include <nanobind/stl/pair.h>
+
 #include "bindings.hpp"
 #include "calls.hpp"
 #include "drawings.hpp"

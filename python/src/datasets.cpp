@@ -1,7 +1,7 @@
 #include "bindings.hpp"
+#include "data/inspection.hpp"
 #include "drawings.hpp"
 #include "errors.hpp"
-#include "inspection.hpp"
 #include "invoker.hpp"
 
 #include "troupe/data.hpp"

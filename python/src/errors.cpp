@@ -1,7 +1,7 @@
 #include "errors.hpp"
 
 #include "bindings.hpp"
-#include "protocol/failure.hpp"
+#include "protocol/wire/failure.hpp"
 #include "troupe/cluster.hpp"
 #include "values.hpp"
 

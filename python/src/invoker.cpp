@@ -1,8 +1,8 @@
 #include "invoker.hpp"
 
+#include "base/values/stand_in.hpp"
 #include "bindings.hpp"
 #include "errors.hpp"
-#include "values/stand_in.hpp"
 
 namespace troupe::python {
 namespace {

@@ -1,8 +1,8 @@
 #include "arrays.hpp"
+#include "base/values/blobs.hpp"
+#include "base/values/stand_in.hpp"
 #include "bindings.hpp"
 #include "values.hpp"
-#include "values/blobs.hpp"
-#include "values/stand_in.hpp"
 
 namespace troupe::python {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <catch2/catch.hpp>
 
-#include "deployments/traffic.hpp"
+#include "actors/messages/traffic.hpp"
 
 namespace {
 

@@ -7,5 +7,5 @@ endforeach()
 
 add_executable(test_stored_structs stored_structs.cpp)
 target_link_libraries(test_stored_structs PRIVATE
-  test_support troupe_runtime_internals troupe_data_internals troupe_graphengine_internals)
+  test_support test_inside_runtime test_inside_data test_inside_graphengine)
 add_test(NAME stored_structs COMMAND test_stored_structs)

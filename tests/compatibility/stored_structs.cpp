@@ -3,14 +3,14 @@
 
 #include <catch2/catch.hpp>
 
-#include "applications/messages.hpp"
-#include "client/loaded_record.hpp"
-#include "events/messages.hpp"
-#include "execution/pipeline_record.hpp"
+#include "actors/messages/applications.hpp"
+#include "base/machine/home.hpp"
+#include "data/execution/pipeline_record.hpp"
+#include "graphengine/client/loaded_record.hpp"
 #include "head/job_history.hpp"
-#include "names/messages.hpp"
-#include "node/home.hpp"
-#include "scheduling/messages.hpp"
+#include "protocol/messages/events.hpp"
+#include "protocol/messages/names.hpp"
+#include "protocol/messages/scheduling.hpp"
 #include "troupe/detail/dag/graph.hpp"
 #include "troupe/report.hpp"
 

@@ -5,7 +5,7 @@
 #include "dag/drawn.hpp"
 #include "dag/two_models.hpp"
 #include "execution/program.hpp"
-#include "records/stored_graph.hpp"
+#include "graph/stored_graph.hpp"
 #include "troupe/detail/dump.hpp"
 
 using namespace troupe;

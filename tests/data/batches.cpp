@@ -2,7 +2,7 @@
 #include <catch2/catch.hpp>
 #include <map>
 
-#include "batches/gather.hpp"
+#include "data/batches/gather.hpp"
 #include "data/rows.hpp"
 
 using namespace troupe;

@@ -12,13 +12,13 @@ from harness import BUILD, ROOT, SANITIZERS
 
 BUGS = {
     "a release that overtakes its grant is forgotten": (
-        "runtime/src/objects/directory.cpp",
+        "runtime/services/src/directory/directory.cpp",
         "if (count == 0) held.holds.erase(which);",
         "if (count <= 0) held.holds.erase(which);",
         "nothing left in the",
     ),
     "a worker that dies while it waits gives its CPU back twice": (
-        "runtime/src/scheduling/lease_table.cpp",
+        "runtime/services/src/scheduling/lease_table.cpp",
         "set_blocked(*ended, false);",
         "",
         "every resource is free or held once",
@@ -30,7 +30,7 @@ BUGS = {
         "runs at most once",
     ),
     "a lost node is declared dead before its standing has run out": (
-        "runtime/src/membership/membership_losses.cpp",
+        "runtime/services/src/membership/membership_losses.cpp",
         "standing_time + standing_time / 10;",
         "standing_time / 100;",
         "no named actor answers",

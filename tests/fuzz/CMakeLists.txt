@@ -1,7 +1,7 @@
 add_library(fuzz_targets STATIC entry.cpp files.cpp graphs.cpp tables.cpp wire.cpp)
 troupe_join_folders(fuzz_targets)
 target_link_libraries(fuzz_targets PUBLIC
-  troupe_runtime_internals troupe_actors_internals troupe_data_internals troupe_graphengine_internals)
+  test_inside_runtime test_inside_actors test_inside_data test_inside_graphengine)
 
 add_executable(fuzz_examples examples.cpp)
 target_link_libraries(fuzz_examples PRIVATE fuzz_targets)

@@ -2,12 +2,12 @@
 
 #include <fmt/core.h>
 
-#include "calls/call_codec.hpp"
-#include "calls/messages.hpp"
-#include "head/messages.hpp"
+#include "core/calls/call_codec.hpp"
 #include "http/json_input.hpp"
 #include "http/json_writer.hpp"
 #include "http/request_parser.hpp"
+#include "protocol/messages/calls.hpp"
+#include "protocol/messages/head.hpp"
 #include "targets.hpp"
 #include "troupe/tensor.hpp"
 

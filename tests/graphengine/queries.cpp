@@ -1,5 +1,7 @@
 #include <fmt/core.h>
+
 #include <set>
+
 #include "graphengine/helpers.hpp"
 
 namespace {

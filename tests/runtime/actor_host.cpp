@@ -4,9 +4,9 @@
 #include <future>
 #include <thread>
 
-#include "node/service_timers.hpp"
-#include "objects/messages.hpp"
-#include "protocol/message.hpp"
+#include "protocol/messages/objects.hpp"
+#include "protocol/wire/message.hpp"
+#include "service_timers.hpp"
 #include "support/helpers.hpp"
 
 namespace troupe::detail {

@@ -1,10 +1,10 @@
 #include <catch2/catch.hpp>
 #include <set>
 
-#include "node/machine.hpp"
-#include "scheduling/cluster_view.hpp"
+#include "base/machine/machine.hpp"
 #include "scheduling/group_plan.hpp"
 #include "scheduling/stock.hpp"
+#include "services/scheduling/cluster_view.hpp"
 #include "support/matchers.hpp"
 #include "support/signals.hpp"
 #include "troupe/runtime.hpp"

@@ -1,6 +1,6 @@
 #include <catch2/catch.hpp>
 
-#include "protocol/message.hpp"
+#include "protocol/wire/message.hpp"
 #include "support/matchers.hpp"
 
 namespace troupe::detail {

@@ -5,12 +5,12 @@
 #include <memory>
 #include <thread>
 
-#include "process/node_link.hpp"
-#include "protocol/frame.hpp"
+#include "node_link.hpp"
+#include "protocol/transport/local_socket.hpp"
+#include "protocol/transport/ring.hpp"
+#include "protocol/wire/frame.hpp"
 #include "store/arena_allocator.hpp"
 #include "support/helpers.hpp"
-#include "transport/local_socket.hpp"
-#include "transport/ring.hpp"
 #include "troupe/detail/buffer.hpp"
 
 using namespace troupe::detail;

@@ -1,6 +1,6 @@
 #include "cluster.hpp"
 
-#include "store/messages.hpp"
+#include "protocol/messages/store.hpp"
 
 namespace troupe::simulation {
 

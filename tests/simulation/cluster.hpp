@@ -4,10 +4,10 @@
 #include <memory>
 
 #include "membership/membership.hpp"
-#include "membership/warden.hpp"
 #include "node/router.hpp"
 #include "process.hpp"
-#include "scheduling/messages.hpp"
+#include "protocol/messages/scheduling.hpp"
+#include "services/membership/warden.hpp"
 
 namespace troupe::simulation {
 

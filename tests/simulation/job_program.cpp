@@ -1,9 +1,9 @@
 // The caller's side of the random job.
 
+#include "actors/messages/actors.hpp"
 #include "job.hpp"
 #include "job_functions.hpp"
 #include "scheduling/placer.hpp"
-#include "supervision/messages.hpp"
 
 namespace troupe::simulation {
 namespace {

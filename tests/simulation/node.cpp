@@ -1,10 +1,10 @@
 #include <cstring>
 
-#include "calls/runner.hpp"
+#include "actors/extension.hpp"
 #include "cluster.hpp"
-#include "extension.hpp"
+#include "directory/directory.hpp"
 #include "names/registry.hpp"
-#include "objects/directory.hpp"
+#include "runner/runner.hpp"
 #include "scheduling/placer.hpp"
 #include "scheduling/scheduler.hpp"
 #include "store/store.hpp"

@@ -3,8 +3,8 @@
 #include <cstring>
 
 #include "cluster.hpp"
-#include "recovery/recipe.hpp"
-#include "store/messages.hpp"
+#include "core/calls/recipe.hpp"
+#include "protocol/messages/store.hpp"
 
 namespace troupe::simulation {
 namespace {

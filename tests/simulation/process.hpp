@@ -2,10 +2,10 @@
 
 #include <list>
 
-#include "calls/callee.hpp"
-#include "extension.hpp"
+#include "actors/extension.hpp"
+#include "core/calls/callee.hpp"
+#include "core/waits/wait_list.hpp"
 #include "script.hpp"
-#include "waits/wait_list.hpp"
 #include "world.hpp"
 
 namespace troupe::simulation {

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "calls/call_codec.hpp"
-#include "calls/messages.hpp"
+#include "core/calls/call_codec.hpp"
+#include "protocol/messages/calls.hpp"
 
 namespace troupe::simulation {
 namespace {

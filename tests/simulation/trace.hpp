@@ -1,6 +1,6 @@
 #pragma once
 
-#include "protocol/message.hpp"
+#include "protocol/wire/message.hpp"
 
 namespace troupe::simulation {
 

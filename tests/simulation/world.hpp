@@ -4,7 +4,7 @@
 #include <functional>
 #include <queue>
 
-#include "protocol/message.hpp"
+#include "protocol/wire/message.hpp"
 #include "troupe/detail/random.hpp"
 
 namespace troupe::simulation {

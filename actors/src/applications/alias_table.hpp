@@ -3,7 +3,7 @@
 #include <set>
 
 #include "applications/version.hpp"
-#include "objects/object_table.hpp"
+#include "core/objects/object_table.hpp"
 
 namespace troupe::detail {
 

@@ -3,7 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include "calls/call_codec.hpp"
+
+#include "core/calls/call_codec.hpp"
 
 namespace troupe::detail {
 

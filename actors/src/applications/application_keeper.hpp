@@ -2,9 +2,9 @@
 
 #include "applications/alias_table.hpp"
 #include "applications/kept_application.hpp"
-#include "causes/messages.hpp"
-#include "head/messages.hpp"
-#include "objects/object_table.hpp"
+#include "core/objects/object_table.hpp"
+#include "protocol/messages/causes.hpp"
+#include "protocol/messages/head.hpp"
 
 namespace troupe::detail {
 

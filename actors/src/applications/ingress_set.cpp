@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <set>
 
-#include "calls/call_codec.hpp"
-#include "node/address.hpp"
+#include "base/machine/address.hpp"
+#include "core/calls/call_codec.hpp"
 #include "supervision/forked_job.hpp"
 
 namespace troupe::detail {

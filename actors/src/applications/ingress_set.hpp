@@ -2,8 +2,8 @@
 
 #include <list>
 
-#include "applications/messages.hpp"
-#include "objects/object_table.hpp"
+#include "actors/messages/applications.hpp"
+#include "core/objects/object_table.hpp"
 
 namespace troupe::detail {
 

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "supervision/blueprint.hpp"
 #include "troupe/detail/job.hpp"
-#include "wills/blueprint.hpp"
 
 namespace troupe::detail {
 

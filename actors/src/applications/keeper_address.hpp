@@ -2,7 +2,7 @@
 
 // How a process finds the keeper of an application.
 
-#include "applications/messages.hpp"
+#include "actors/messages/applications.hpp"
 
 #include "supervision/naming.hpp"
 

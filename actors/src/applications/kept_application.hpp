@@ -5,7 +5,7 @@
 #include "applications/ingress_set.hpp"
 #include "applications/registration.hpp"
 #include "applications/version.hpp"
-#include "objects/object_table.hpp"
+#include "core/objects/object_table.hpp"
 
 namespace troupe::detail {
 

@@ -1,7 +1,7 @@
 #include "applications/registration.hpp"
 
-#include "node/machine.hpp"
-#include "objects/head_calls.hpp"
+#include "base/machine/machine.hpp"
+#include "core/objects/head_calls.hpp"
 
 namespace troupe::detail {
 namespace {

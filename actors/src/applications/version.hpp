@@ -1,7 +1,7 @@
 #pragma once
 
-#include "applications/messages.hpp"
-#include "objects/object_table.hpp"
+#include "actors/messages/applications.hpp"
+#include "core/objects/object_table.hpp"
 
 namespace troupe::detail {
 

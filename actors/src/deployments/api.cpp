@@ -1,7 +1,7 @@
-#include "deployments/messages.hpp"
-#include "process/service_client.hpp"
+#include "actors/messages/deployments.hpp"
+#include "base/values/blobs.hpp"
 #include "troupe/deployment.hpp"
-#include "values/blobs.hpp"
+#include "worker/service_client.hpp"
 
 namespace troupe::detail {
 namespace {

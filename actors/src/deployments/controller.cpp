@@ -1,5 +1,5 @@
 #include "deployments/controller.hpp"
-#include "calls/call_codec.hpp"
+#include "core/calls/call_codec.hpp"
 
 namespace troupe::detail {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "core/objects/object_table.hpp"
 #include "deployments/kept_deployment.hpp"
-#include "head/messages.hpp"
-#include "objects/object_table.hpp"
+#include "protocol/messages/head.hpp"
 
 namespace troupe::detail {
 

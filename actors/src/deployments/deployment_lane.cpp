@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "calls/caller.hpp"
+#include "core/calls/caller.hpp"
 
 namespace troupe::detail {
 namespace {

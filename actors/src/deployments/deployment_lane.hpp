@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "calls/lane.hpp"
+#include "core/calls/lane.hpp"
 #include "deployments/replica_picker.hpp"
 
 namespace troupe::detail {

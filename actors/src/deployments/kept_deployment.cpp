@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "deployments/options.hpp"
+#include "actors/deployments/options.hpp"
 
-#include "scheduling/resources.hpp"
+#include "base/resources.hpp"
 #include "supervision/missing_arguments.hpp"
 
 namespace troupe::detail {

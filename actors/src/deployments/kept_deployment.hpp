@@ -2,10 +2,10 @@
 
 #include <set>
 
-#include "causes/messages.hpp"
+#include "core/objects/object_table.hpp"
 #include "deployments/autoscaler.hpp"
 #include "deployments/replica_set.hpp"
-#include "objects/object_table.hpp"
+#include "protocol/messages/causes.hpp"
 
 namespace troupe::detail {
 

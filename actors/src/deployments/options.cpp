@@ -1,4 +1,4 @@
-#include "deployments/options.hpp"
+#include "actors/deployments/options.hpp"
 
 #include <algorithm>
 

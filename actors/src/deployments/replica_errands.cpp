@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "calls/call_codec.hpp"
-#include "deployments/options.hpp"
+#include "actors/deployments/options.hpp"
+#include "core/calls/call_codec.hpp"
 #include "deployments/replica_set.hpp"
 
 namespace troupe::detail {

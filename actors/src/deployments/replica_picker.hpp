@@ -3,8 +3,8 @@
 #include <set>
 #include <unordered_map>
 
-#include "calls/pending_call.hpp"
-#include "deployments/messages.hpp"
+#include "actors/messages/deployments.hpp"
+#include "core/calls/pending_call.hpp"
 #include "troupe/detail/random.hpp"
 
 namespace troupe::detail {

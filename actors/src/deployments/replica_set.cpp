@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "deployments/options.hpp"
+#include "actors/deployments/options.hpp"
 
 namespace troupe::detail {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <map>
 
-#include "deployments/messages.hpp"
-#include "objects/object_table.hpp"
-#include "waits/messages.hpp"
+#include "actors/messages/deployments.hpp"
+#include "core/objects/object_table.hpp"
+#include "protocol/messages/waits.hpp"
 
 namespace troupe::detail {
 

@@ -7,10 +7,10 @@
 #include <boost/asio/thread_pool.hpp>
 #include <boost/asio/use_awaitable.hpp>
 
+#include "actors/http/responses.hpp"
 #include "base/ids.hpp"
 #include "base/time.hpp"
 #include "http/request_parser.hpp"
-#include "http/responses.hpp"
 
 namespace troupe::detail {
 

@@ -1,4 +1,4 @@
-#include "http/responses.hpp"
+#include "actors/http/responses.hpp"
 
 #include <fmt/chrono.h>
 #include <fmt/format.h>
@@ -7,9 +7,9 @@
 #include <boost/beast/core/string.hpp>
 #include <boost/beast/http/status.hpp>
 
+#include "core/objects/cell.hpp"
 #include "http/json_input.hpp"
 #include "http/json_writer.hpp"
-#include "objects/cell.hpp"
 
 namespace troupe::detail {
 namespace {

@@ -5,7 +5,7 @@
 #include <boost/asio/detached.hpp>
 #include <boost/asio/redirect_error.hpp>
 
-#include "http/blocking_server.hpp"
+#include "actors/http/blocking_server.hpp"
 
 namespace troupe::detail {
 

@@ -2,8 +2,8 @@
 
 #include <list>
 
+#include "base/machine/address.hpp"
 #include "http/connection.hpp"
-#include "node/address.hpp"
 
 namespace troupe::detail {
 

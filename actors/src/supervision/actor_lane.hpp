@@ -3,8 +3,8 @@
 #include <list>
 #include <map>
 
-#include "calls/lane.hpp"
-#include "supervision/messages.hpp"
+#include "actors/messages/actors.hpp"
+#include "core/calls/lane.hpp"
 
 namespace troupe::detail {
 

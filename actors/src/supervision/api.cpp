@@ -1,12 +1,12 @@
 #include <fmt/format.h>
 
-#include "deployments/messages.hpp"
+#include "actors/messages/deployments.hpp"
 
-#include "node/machine.hpp"
+#include "base/machine/machine.hpp"
+#include "supervision/blueprint.hpp"
 #include "supervision/forked_job.hpp"
 #include "supervision/naming.hpp"
 #include "troupe/detail/job.hpp"
-#include "wills/blueprint.hpp"
 
 namespace troupe::detail {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "launch/messages.hpp"
-#include "objects/object_table.hpp"
-#include "scheduling/messages.hpp"
+#include "core/objects/object_table.hpp"
+#include "protocol/messages/launch.hpp"
+#include "protocol/messages/scheduling.hpp"
 
 namespace troupe::detail {
 

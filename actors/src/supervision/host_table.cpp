@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "calls/messages.hpp"
+#include "protocol/messages/calls.hpp"
 
 namespace troupe::detail {
 namespace {

@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "supervision/messages.hpp"
+#include "actors/messages/actors.hpp"
 
 namespace troupe::detail {
 

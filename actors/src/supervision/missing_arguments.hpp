@@ -2,9 +2,9 @@
 
 #include <vector>
 
-#include "objects/object_table.hpp"
+#include "core/objects/object_table.hpp"
+#include "protocol/messages/waits.hpp"
 #include "troupe/detail/actor.hpp"
-#include "waits/messages.hpp"
 
 namespace troupe::detail {
 

@@ -2,9 +2,9 @@
 
 // A process's side of names.
 
-#include "objects/head_calls.hpp"
-#include "process/service_client.hpp"
+#include "core/objects/head_calls.hpp"
 #include "troupe/detail/actor.hpp"
+#include "worker/service_client.hpp"
 
 namespace troupe::detail {
 

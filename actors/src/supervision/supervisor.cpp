@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "base/system.hpp"
-#include "calls/call_codec.hpp"
-#include "objects/head_calls.hpp"
+#include "core/calls/call_codec.hpp"
+#include "core/objects/head_calls.hpp"
 #include "supervision/forked_job.hpp"
 
 namespace troupe::detail {

@@ -4,10 +4,10 @@
 #include <set>
 
 #include "base/byte_budget.hpp"
-#include "calls/messages.hpp"
-#include "causes/messages.hpp"
-#include "head/messages.hpp"
-#include "objects/object_table.hpp"
+#include "core/objects/object_table.hpp"
+#include "protocol/messages/calls.hpp"
+#include "protocol/messages/causes.hpp"
+#include "protocol/messages/head.hpp"
 #include "supervision/host_table.hpp"
 
 namespace troupe::detail {

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "scheduling/resources.hpp"
+#include "base/resources.hpp"
 #include "supervision/missing_arguments.hpp"
 #include "supervision/supervisor.hpp"
 

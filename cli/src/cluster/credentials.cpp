@@ -1,9 +1,9 @@
 #include <fcntl.h>
 #include <fmt/chrono.h>
 
+#include "admin/connect.hpp"
+#include "admin/listings.hpp"
 #include "commands.hpp"
-#include "connect.hpp"
-#include "observing/listings.hpp"
 
 namespace troupe::cli {
 

@@ -2,8 +2,8 @@
 
 #include <thread>
 
+#include "admin/connect.hpp"
 #include "commands.hpp"
-#include "connect.hpp"
 #include "troupe/errors.hpp"
 
 namespace troupe::cli {

@@ -6,10 +6,10 @@
 
 #include <sstream>
 
-#include "cluster/shell_word.hpp"
-#include "launch/bundle_cache.hpp"
-#include "launch/child.hpp"
-#include "launch/libraries.hpp"
+#include "services/launch/bundle_cache.hpp"
+#include "services/launch/child.hpp"
+#include "services/launch/libraries.hpp"
+#include "shell_word.hpp"
 #include "troupe/detail/formats/arrow_module.hpp"
 #include "troupe/errors.hpp"
 

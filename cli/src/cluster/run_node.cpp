@@ -7,12 +7,12 @@
 #include <tbb/global_control.h>
 #include <unistd.h>
 
+#include "actors/extension.hpp"
+#include "base/machine/home.hpp"
 #include "cluster/resource_flag.hpp"
 #include "commands.hpp"
 #include "dashboard/keeper.hpp"
-#include "extension.hpp"
-#include "node/home.hpp"
-#include "node/joining.hpp"
+#include "links/joining.hpp"
 #include "node/node.hpp"
 #include "stop_signals.hpp"
 #include "troupe/errors.hpp"

@@ -7,15 +7,15 @@
 #include <list>
 #include <nlohmann/json.hpp>
 
+#include "admin/connect.hpp"
+#include "base/machine/address.hpp"
+#include "base/machine/credentials.hpp"
+#include "base/machine/home.hpp"
 #include "base/time.hpp"
 #include "cluster/stop.hpp"
 #include "commands.hpp"
-#include "connect.hpp"
-#include "launch/child.hpp"
-#include "launch/environment.hpp"
-#include "node/address.hpp"
-#include "node/credentials.hpp"
-#include "node/home.hpp"
+#include "services/launch/child.hpp"
+#include "services/launch/environment.hpp"
 #include "stop_signals.hpp"
 #include "troupe/detail/formats/arrow_module.hpp"
 #include "troupe/errors.hpp"

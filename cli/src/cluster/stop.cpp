@@ -7,9 +7,9 @@
 
 #include <csignal>
 
+#include "base/machine/home.hpp"
 #include "base/time.hpp"
 #include "commands.hpp"
-#include "node/home.hpp"
 
 namespace troupe::cli {
 namespace {

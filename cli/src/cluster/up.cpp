@@ -7,10 +7,10 @@
 #include <span>
 #include <thread>
 
+#include "base/machine/address.hpp"
+#include "base/machine/credentials.hpp"
+#include "base/machine/home.hpp"
 #include "cluster/remote_host.hpp"
-#include "node/address.hpp"
-#include "node/credentials.hpp"
-#include "node/home.hpp"
 #include "troupe/detail/buffer.hpp"
 #include "troupe/detail/function_ref.hpp"
 #include "troupe/errors.hpp"

@@ -1,6 +1,6 @@
+#include "base/machine/address.hpp"
 #include "cluster/resource_flag.hpp"
 #include "command_line/command_line.hpp"
-#include "node/address.hpp"
 #include "troupe/errors.hpp"
 
 namespace troupe::cli {

@@ -5,13 +5,13 @@
 #include <mutex>
 #include <set>
 
+#include "actors/http/responses.hpp"
+#include "admin/explain.hpp"
+#include "admin/listings.hpp"
+#include "admin/metrics.hpp"
+#include "admin/survey.hpp"
+#include "admin/timeline.hpp"
 #include "commands.hpp"
-#include "http/responses.hpp"
-#include "observing/explain.hpp"
-#include "observing/listings.hpp"
-#include "observing/metrics.hpp"
-#include "observing/timeline.hpp"
-#include "survey.hpp"
 #include "troupe/detail/dump.hpp"
 
 namespace troupe::cli {

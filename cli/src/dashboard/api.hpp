@@ -1,6 +1,6 @@
 #pragma once
 
-#include "head/head_client.hpp"
+#include "admin/head_client.hpp"
 #include "troupe/errors.hpp"
 #include "troupe/http.hpp"
 

@@ -2,10 +2,10 @@
 
 #include <spdlog/spdlog.h>
 
-#include "launch/child.hpp"
-#include "launch/environment.hpp"
-#include "node/home.hpp"
-#include "objects/messages.hpp"
+#include "base/machine/home.hpp"
+#include "protocol/messages/objects.hpp"
+#include "services/launch/child.hpp"
+#include "services/launch/environment.hpp"
 
 namespace troupe::cli {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "protocol/message.hpp"
+#include "protocol/wire/message.hpp"
 
 namespace troupe::cli {
 

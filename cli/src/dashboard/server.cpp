@@ -1,13 +1,13 @@
 #include <csignal>
 
+#include "actors/http/blocking_server.hpp"
+#include "admin/connect.hpp"
+#include "base/machine/home.hpp"
+#include "base/machine/machine.hpp"
 #include "base/versioned_json.hpp"
 #include "commands.hpp"
-#include "connect.hpp"
 #include "dashboard/keeper.hpp"
 #include "dashboard/site.hpp"
-#include "http/blocking_server.hpp"
-#include "node/home.hpp"
-#include "node/machine.hpp"
 
 namespace troupe::cli {
 namespace {

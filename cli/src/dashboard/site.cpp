@@ -7,9 +7,9 @@
 #include <boost/algorithm/string/predicate.hpp>
 #include <boost/algorithm/string/replace.hpp>
 
-#include "connect.hpp"
+#include "actors/http/responses.hpp"
+#include "admin/connect.hpp"
 #include "dashboard/api.hpp"
-#include "http/responses.hpp"
 
 namespace troupe::cli {
 namespace {

@@ -3,8 +3,8 @@
 #include <memory>
 #include <mutex>
 
+#include "admin/head_client.hpp"
 #include "commands.hpp"
-#include "head/head_client.hpp"
 #include "troupe/http.hpp"
 
 namespace troupe::cli {

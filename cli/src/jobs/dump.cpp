@@ -1,11 +1,11 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "admin/connect.hpp"
+#include "admin/listing.hpp"
+#include "admin/serving.hpp"
+#include "admin/table.hpp"
 #include "commands.hpp"
-#include "connect.hpp"
-#include "observing/listing.hpp"
-#include "observing/serving.hpp"
-#include "observing/table.hpp"
 #include "troupe/errors.hpp"
 
 namespace troupe::cli {

@@ -3,10 +3,10 @@
 
 #include <set>
 
+#include "admin/connect.hpp"
+#include "admin/survey.hpp"
 #include "commands.hpp"
-#include "connect.hpp"
-#include "launch/job_folder.hpp"
-#include "survey.hpp"
+#include "services/launch/job_folder.hpp"
 
 namespace troupe::cli {
 namespace {

@@ -3,8 +3,8 @@
 #include <memory>
 #include <mutex>
 
+#include "admin/connect.hpp"
 #include "commands.hpp"
-#include "connect.hpp"
 
 namespace troupe::cli {
 

@@ -4,13 +4,13 @@
 #include <sstream>
 #include <thread>
 
+#include "admin/connect.hpp"
+#include "base/machine/machine.hpp"
 #include "commands.hpp"
-#include "connect.hpp"
 #include "jobs/cancel_on_signal.hpp"
-#include "launch/environment.hpp"
-#include "launch/job_folder.hpp"
-#include "launch/libraries.hpp"
-#include "node/machine.hpp"
+#include "services/launch/environment.hpp"
+#include "services/launch/job_folder.hpp"
+#include "services/launch/libraries.hpp"
 #include "troupe/detail/formats/text_file.hpp"
 #include "troupe/errors.hpp"
 

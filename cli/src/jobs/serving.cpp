@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
-#include "applications/messages.hpp"
+#include "actors/deployments/options.hpp"
+#include "actors/messages/applications.hpp"
+#include "admin/connect.hpp"
+#include "admin/serving.hpp"
 #include "commands.hpp"
-#include "connect.hpp"
-#include "deployments/options.hpp"
-#include "observing/serving.hpp"
 
 namespace troupe::cli {
 

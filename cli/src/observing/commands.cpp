@@ -3,13 +3,13 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "admin/connect.hpp"
+#include "admin/explain.hpp"
+#include "admin/listings.hpp"
+#include "admin/metrics.hpp"
+#include "admin/timeline.hpp"
+#include "base/machine/credentials.hpp"
 #include "commands.hpp"
-#include "connect.hpp"
-#include "node/credentials.hpp"
-#include "observing/explain.hpp"
-#include "observing/listings.hpp"
-#include "observing/metrics.hpp"
-#include "observing/timeline.hpp"
 
 namespace troupe::cli {
 

@@ -1,8 +1,8 @@
+#include "admin/connect.hpp"
+#include "admin/explain.hpp"
+#include "admin/survey.hpp"
 #include "commands.hpp"
-#include "connect.hpp"
-#include "observing/explain.hpp"
-#include "scheduling/messages.hpp"
-#include "survey.hpp"
+#include "protocol/messages/scheduling.hpp"
 
 namespace troupe::cli {
 namespace {

@@ -3,10 +3,10 @@
 
 #include <filesystem>
 
+#include "admin/table.hpp"
 #include "base/system.hpp"
-#include "cluster/shell_word.hpp"
 #include "commands.hpp"
-#include "observing/table.hpp"
+#include "shell_word.hpp"
 #include "troupe/detail/buffer.hpp"
 #include "troupe/errors.hpp"
 

@@ -4,8 +4,8 @@
 #include <numeric>
 #include <utility>
 
+#include "admin/table.hpp"
 #include "commands.hpp"
-#include "observing/table.hpp"
 #include "usage/outline.hpp"
 
 namespace troupe::cli {

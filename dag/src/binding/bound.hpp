@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "binding/input_list.hpp"
-#include "execution/work.hpp"
+#include "binding/work.hpp"
 #include "troupe/detail/dag/bound.hpp"
 
 namespace troupe::detail::dag {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "execution/work.hpp"
+#include "binding/work.hpp"
 
 namespace troupe::detail::dag {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-#include "execution/work.hpp"
+#include "binding/work.hpp"
 #include "troupe/detail/job.hpp"
 
 namespace troupe::detail::dag {

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "execution/constants.hpp"
+#include "binding/constants.hpp"
 #include "troupe/detail/dag/graph.hpp"
 
 namespace troupe::detail::dag {

@@ -2,8 +2,8 @@
 
 #include <cstddef>
 
+#include "binding/work.hpp"
 #include "execution/folding.hpp"
-#include "execution/work.hpp"
 #include "troupe/detail/serving.hpp"
 
 namespace troupe::detail::dag {

@@ -5,9 +5,9 @@
 #include <utility>
 
 #include "binding/bound.hpp"
+#include "graph/stored_graph.hpp"
 #include "passes/passes.hpp"
 #include "passes/settings.hpp"
-#include "records/stored_graph.hpp"
 
 namespace troupe::detail::dag {
 namespace {

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "binding/work.hpp"
 #include "binding/written_call.hpp"
-#include "execution/work.hpp"
 #include "passes/passes.hpp"
 #include "passes/rewriter.hpp"
 

@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
+#include "binding/work.hpp"
 #include "binding/written_call.hpp"
-#include "execution/fused_call.hpp"
-#include "execution/work.hpp"
+#include "passes/fused_call.hpp"
 #include "passes/passes.hpp"
 #include "passes/rewriter.hpp"
 

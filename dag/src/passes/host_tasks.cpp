@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "execution/work.hpp"
+#include "binding/work.hpp"
 #include "passes/passes.hpp"
 
 namespace troupe::detail::dag {

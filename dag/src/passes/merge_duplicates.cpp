@@ -5,8 +5,8 @@
 #include <boost/container_hash/hash.hpp>
 #include <unordered_map>
 
-#include "execution/constants.hpp"
-#include "execution/work.hpp"
+#include "binding/constants.hpp"
+#include "binding/work.hpp"
 #include "passes/passes.hpp"
 #include "passes/rewriter.hpp"
 

@@ -10,7 +10,7 @@
 #include "drawing/json.hpp"
 #include "drawing/picture.hpp"
 #include "graph/choices.hpp"
-#include "records/stored_graph.hpp"
+#include "graph/stored_graph.hpp"
 #include "scenes/stages.hpp"
 #include "troupe/detail/dag/render.hpp"
 #include "troupe/errors.hpp"

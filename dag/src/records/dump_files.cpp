@@ -10,7 +10,7 @@
 #include <utility>
 
 #include "drawing/picture.hpp"
-#include "records/stored_graph.hpp"
+#include "graph/stored_graph.hpp"
 #include "scenes/stages.hpp"
 #include "troupe/detail/job.hpp"
 #include "troupe/detail/reflect.hpp"

@@ -5,8 +5,8 @@
 #include <cstdlib>
 #include <utility>
 
+#include "graph/stored_graph.hpp"
 #include "records/dump_files.hpp"
-#include "records/stored_graph.hpp"
 #include "troupe/detail/job.hpp"
 
 namespace troupe::detail::dag {

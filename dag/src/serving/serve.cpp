@@ -3,7 +3,7 @@
 #include "binding/bound.hpp"
 #include "execution/lowering.hpp"
 #include "execution/program.hpp"
-#include "records/stored_graph.hpp"
+#include "graph/stored_graph.hpp"
 #include "troupe/detail/serving.hpp"
 
 namespace troupe {

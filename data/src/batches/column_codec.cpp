@@ -1,4 +1,4 @@
-#include "batches/gather.hpp"
+#include "data/batches/gather.hpp"
 #include "troupe/data/column.hpp"
 #include "troupe/errors.hpp"
 

@@ -4,8 +4,8 @@
 
 #include <map>
 
-#include "batches/gather.hpp"
 #include "batches/tables.hpp"
+#include "data/batches/gather.hpp"
 #include "troupe/detail/formats/json.hpp"
 #include "troupe/detail/formats/text_file.hpp"
 #include "troupe/detail/formats/type_names.hpp"

@@ -1,4 +1,4 @@
-#include "batches/gather.hpp"
+#include "data/batches/gather.hpp"
 
 #include <fmt/format.h>
 
@@ -9,7 +9,7 @@
 #include <ranges>
 
 #include "batches/tables.hpp"
-#include "batches/unify.hpp"
+#include "data/batches/unify.hpp"
 #include "troupe/detail/datasets/dtypes.hpp"
 #include "troupe/detail/datasets/mapper.hpp"
 #include "troupe/detail/formats/type_names.hpp"

@@ -1,14 +1,14 @@
 #include "batches/joining.hpp"
 
 #include <fmt/format.h>
+#include <xxhash.h>
 
 #include <list>
 #include <ranges>
 
-#include <xxhash.h>
 #include "batches/ordering.hpp"
 #include "batches/tables.hpp"
-#include "batches/unify.hpp"
+#include "data/batches/unify.hpp"
 #include "troupe/errors.hpp"
 
 namespace troupe::detail::datasets {

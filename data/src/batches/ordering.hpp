@@ -1,7 +1,7 @@
 // Sorts and groups the rows of one batch by keys, which must be of types that have an order.
 #pragma once
 
-#include "batches/gather.hpp"
+#include "data/batches/gather.hpp"
 #include "troupe/data/options.hpp"
 #include "troupe/detail/formats/arrow_module.hpp"
 

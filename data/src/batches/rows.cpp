@@ -4,8 +4,8 @@
 
 #include <cstring>
 
-#include "batches/gather.hpp"
 #include "batches/tables.hpp"
+#include "data/batches/gather.hpp"
 #include "troupe/detail/datasets/dtypes.hpp"
 #include "troupe/detail/formats/type_names.hpp"
 #include "troupe/errors.hpp"

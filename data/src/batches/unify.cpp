@@ -1,11 +1,11 @@
-#include "batches/unify.hpp"
+#include "data/batches/unify.hpp"
 
 #include <fmt/format.h>
 
 #include <unordered_map>
 
-#include "batches/gather.hpp"
 #include "batches/tables.hpp"
+#include "data/batches/gather.hpp"
 #include "troupe/detail/datasets/cells.hpp"
 #include "troupe/detail/datasets/dtypes.hpp"
 #include "troupe/detail/datasets/mapper.hpp"

@@ -4,7 +4,7 @@
 
 #include "batches/evaluation.hpp"
 #include "batches/ordering.hpp"
-#include "protocol/failure.hpp"
+#include "protocol/wire/failure.hpp"
 #include "troupe/cluster.hpp"
 
 namespace troupe::detail::datasets {

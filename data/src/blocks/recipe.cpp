@@ -8,10 +8,10 @@
 #include <numeric>
 #include <ranges>
 
+#include "base/values/blobs.hpp"
 #include "batches/ordering.hpp"
 #include "batches/tables.hpp"
 #include "troupe/detail/formats/locations.hpp"
-#include "values/blobs.hpp"
 
 namespace troupe::detail::datasets {
 namespace {

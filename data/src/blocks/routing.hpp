@@ -1,6 +1,6 @@
 #pragma once
 
-#include "blocks/interval.hpp"
+#include "batches/interval.hpp"
 #include "troupe/data/batch.hpp"
 #include "troupe/data/options.hpp"
 

@@ -1,15 +1,16 @@
 #include "execution/run.hpp"
 
-#include <algorithm>
-
 #include <fmt/format.h>
+
+#include <algorithm>
 #include <cstdio>
+
+#include "base/values/blobs.hpp"
 #include "execution/look_ahead.hpp"
 #include "execution/lowering.hpp"
 #include "files/file_writer.hpp"
 #include "troupe/detail/formats/locations.hpp"
 #include "troupe/detail/job.hpp"
-#include "values/blobs.hpp"
 
 namespace troupe::detail::datasets {
 namespace {

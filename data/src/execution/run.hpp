@@ -3,12 +3,12 @@
 #include <atomic>
 #include <map>
 
-#include "causes/status_note.hpp"
+#include "base/text/progress_bar.hpp"
+#include "core/waits/status_note.hpp"
 #include "execution/flow.hpp"
 #include "execution/pool_room.hpp"
 #include "execution/tally.hpp"
 #include "plans/outline.hpp"
-#include "text/progress_bar.hpp"
 #include "troupe/detail/dag/recorder.hpp"
 
 namespace troupe::detail::datasets {

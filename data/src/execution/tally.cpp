@@ -8,8 +8,8 @@
 
 #include "base/system.hpp"
 #include "base/time.hpp"
-#include "causes/messages.hpp"
-#include "events/series.hpp"
+#include "core/events/series.hpp"
+#include "protocol/messages/causes.hpp"
 
 namespace troupe::detail::datasets {
 namespace {

@@ -4,7 +4,7 @@
 #include <map>
 #include <mutex>
 
-#include "execution/pipeline_record.hpp"
+#include "data/execution/pipeline_record.hpp"
 #include "plans/plan.hpp"
 #include "troupe/metrics.hpp"
 

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+
 #include "base/entropy.hpp"
 #include "base/system.hpp"
 #include "batches/ordering.hpp"

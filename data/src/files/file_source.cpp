@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 #include <oneapi/tbb/parallel_for.h>
 
+#include "batches/interval.hpp"
 #include "batches/tables.hpp"
-#include "batches/unify.hpp"
-#include "blocks/interval.hpp"
+#include "data/batches/unify.hpp"
 #include "files/npy.hpp"
 #include "troupe/detail/datasets/dtypes.hpp"
 #include "troupe/detail/formats/locations.hpp"

@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "batches/gather.hpp"
 #include "batches/tables.hpp"
-#include "batches/unify.hpp"
+#include "data/batches/gather.hpp"
+#include "data/batches/unify.hpp"
 #include "troupe/detail/formats/csv_records.hpp"
 #include "troupe/detail/formats/text_file.hpp"
 #include "troupe/errors.hpp"

@@ -6,7 +6,7 @@
 
 #include "base/entropy.hpp"
 #include "batches/tables.hpp"
-#include "batches/unify.hpp"
+#include "data/batches/unify.hpp"
 #include "files/file_writer.hpp"
 #include "troupe/detail/formats/locations.hpp"
 #include "troupe/errors.hpp"

@@ -2,9 +2,9 @@
 
 #include <cstdlib>
 
-#include "batches/gather.hpp"
 #include "batches/tables.hpp"
-#include "batches/unify.hpp"
+#include "data/batches/gather.hpp"
+#include "data/batches/unify.hpp"
 #include "files/npy.hpp"
 #include "troupe/detail/datasets/dtypes.hpp"
 #include "troupe/detail/formats/locations.hpp"

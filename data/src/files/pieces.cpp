@@ -1,6 +1,6 @@
 // Cuts files into pieces. Saved positions count blocks, so a file must always be cut at the same places.
 
-#include "blocks/interval.hpp"
+#include "batches/interval.hpp"
 #include "files/npy.hpp"
 #include "troupe/detail/datasets/dtypes.hpp"
 #include "troupe/detail/formats/csv_records.hpp"

@@ -4,8 +4,8 @@
 #include <fmt/format.h>
 #include <xxhash.h>
 
+#include "base/values/blobs.hpp"
 #include "plans/plan.hpp"
-#include "values/blobs.hpp"
 
 namespace troupe::detail::datasets {
 namespace {

@@ -1,10 +1,11 @@
 #include "plans/outline.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
-#include <fmt/format.h>
 #include "batches/ordering.hpp"
-#include "batches/unify.hpp"
+#include "data/batches/unify.hpp"
 
 namespace troupe::detail::datasets {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "batches/gather.hpp"
-#include "batches/unify.hpp"
+#include "data/batches/gather.hpp"
+#include "data/batches/unify.hpp"
 #include "execution/run.hpp"
 
 namespace troupe::data {

@@ -1,6 +1,7 @@
 #include "splitting/dealer.hpp"
 
 #include <algorithm>
+
 #include "troupe/detail/random.hpp"
 
 namespace troupe::detail::datasets {

@@ -1,6 +1,6 @@
 #include "troupe/data/shard.hpp"
 
-#include "batches/gather.hpp"
+#include "data/batches/gather.hpp"
 #include "reading/feed.hpp"
 #include "splitting/dealer.hpp"
 #include "splitting/plan_codec.hpp"

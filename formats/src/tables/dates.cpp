@@ -4,8 +4,8 @@
 #include <array>
 #include <clocale>
 #include <ctime>
-
 #include <utility>
+
 #include "troupe/detail/formats/cells.hpp"
 
 namespace troupe::detail::formats {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <utility>
+
 #include "troupe/detail/formats/text_file.hpp"
 #include "troupe/errors.hpp"
 

@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
 #include <unordered_map>
-
 #include <utility>
+
 #include "tables/json_objects.hpp"
 #include "tables/sampling.hpp"
 #include "troupe/detail/formats/cells.hpp"

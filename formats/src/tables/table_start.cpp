@@ -4,8 +4,8 @@
 
 #include <algorithm>
 #include <map>
-
 #include <ranges>
+
 #include "troupe/detail/formats/cells.hpp"
 #include "troupe/detail/formats/table_rows.hpp"
 #include "troupe/detail/formats/text_file.hpp"

@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 #include <lzma.h>
 
-#include <new>
-
 #include <algorithm>
 #include <array>
+#include <new>
+
 #include "troupe/detail/formats/arrow_module.hpp"
 #include "troupe/detail/formats/byte_stream.hpp"
 #include "troupe/errors.hpp"

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "client/loaded_record.hpp"
 #include "client/router.hpp"
 #include "client/shard_call.hpp"
-#include "convert/kept_conversion.hpp"
+#include "graphengine/client/loaded_record.hpp"
+#include "readers/kept_conversion.hpp"
 #include "troupe/actor.hpp"
 #include "troupe/cluster.hpp"
 #include "troupe/detail/job.hpp"

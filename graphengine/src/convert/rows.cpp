@@ -5,7 +5,7 @@
 #include <tuple>
 
 #include "convert/spill.hpp"
-#include "sampling/numbering.hpp"
+#include "format/numbering.hpp"
 
 namespace troupe::graph::internal {
 namespace {

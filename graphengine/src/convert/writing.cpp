@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <map>
 
+#include "base/text/progress_bar.hpp"
 #include "convert/bucket_builder.hpp"
 #include "parallel.hpp"
-#include "text/progress_bar.hpp"
 
 namespace troupe::graph::internal {
 namespace {

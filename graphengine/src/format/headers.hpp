@@ -4,10 +4,10 @@
 
 #include <vector>
 
+#include "base/values/flat_message.hpp"
 #include "format/file.hpp"
 #include "schema/graph_file.capnp.h"
 #include "troupe/graph/summary.hpp"
-#include "values/flat_message.hpp"
 
 namespace troupe::graph::internal {
 

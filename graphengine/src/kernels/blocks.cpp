@@ -1,6 +1,7 @@
 #include "kernels/blocks.hpp"
 
 #include <array>
+
 #include "parallel.hpp"
 
 namespace troupe::graph::internal {

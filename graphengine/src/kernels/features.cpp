@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "base/values/bulk_copy.hpp"
 #include "format/values.hpp"
 #include "kernels/edges.hpp"
 #include "parallel.hpp"
 #include "troupe/errors.hpp"
-#include "values/bulk_copy.hpp"
 
 namespace troupe::graph::internal {
 namespace {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/values/bulk_copy.hpp"
 #include "troupe/errors.hpp"
-#include "values/bulk_copy.hpp"
 
 namespace troupe::graph::internal {
 namespace {

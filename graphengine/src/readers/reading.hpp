@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "base/text/progress_bar.hpp"
 #include "convert/spill.hpp"
-#include "text/progress_bar.hpp"
 #include "troupe/detail/formats/text_file.hpp"
 #include "troupe/graph/convert.hpp"
 

@@ -2,9 +2,9 @@
 
 #include <numeric>
 
+#include "format/numbering.hpp"
 #include "kernels/blocks.hpp"
 #include "parallel.hpp"
-#include "sampling/numbering.hpp"
 #include "sampling/page_rank.hpp"
 #include "troupe/detail/random.hpp"
 #include "troupe/graph/client.hpp"

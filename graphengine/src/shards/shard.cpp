@@ -6,7 +6,7 @@
 
 #include <deque>
 
-#include "events/series.hpp"
+#include "core/events/series.hpp"
 #include "troupe/cluster.hpp"
 
 namespace troupe::graph::internal {

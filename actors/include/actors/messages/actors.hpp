@@ -1,0 +1,97 @@
+#pragma once
+
+// An actor is looked after by the supervisor of the node on which it was created.
+
+#include "protocol/messages/names.hpp"
+#include "protocol/messages/scheduling.hpp"
+#include "troupe/detail/actor.hpp"
+
+namespace troupe::detail {
+
+inline constexpr port supervisor_port{6};
+
+/// Of an actor or a deployment.
+inline endpoint keeper_of(const object_id& id) {
+  return id.at_owner(id.keeper());
+}
+
+struct actor_wanted {
+  object_id id{};
+  job_terms job{};
+  std::uint32_t depth = 0;
+  actor_spec spec{};
+  scoped_name name{};
+};
+
+/// Such as `actor ledger 'books'`.
+inline std::string title_of(const actor_spec& spec) {
+  return "actor " + spec.label + (spec.name.empty() ? "" : " '" + spec.name + "'");
+}
+
+/// Gives the actor a job of its own, and holds it. Answered with the `job_terms`.
+struct actor_detached {
+  object_id reply{};
+  actor_wanted wanted{};
+  object actor{};
+};
+
+/// Answered with `actor_placed`, now and after every change.
+struct actor_followed {
+  object_id id{};
+  bool following = true;
+};
+
+struct actor_placed {
+  object_id id{};
+  std::string label{};
+  endpoint job{};
+  int concurrency = 1;
+  endpoint worker{};               ///< None while it is not up.
+  std::optional<failure> death{};  ///< Set once it never will be.
+};
+
+/// Answered with nothing, or with `true` if the head may have a will for it.
+struct actor_killed {
+  object_id reply{};
+  object_id id{};
+};
+
+/// Answered with whether it may still take calls.
+struct actor_queried {
+  object_id reply{};
+  object_id id{};
+};
+
+/// Answered with whether it is dead, and if so only once its last worker has ended for certain.
+struct death_queried {
+  object_id reply{};
+  object_id id{};
+};
+
+/// Also of a deployment. Answered with an `std::optional<actor_wanted>`: none if it cannot be made again.
+struct spec_wanted {
+  object_id reply{};
+  object_id id{};
+};
+
+struct actor_info {
+  object_id id{};
+  endpoint job{};
+  std::string label{};
+  std::string name{};
+  std::string name_space{};
+  std::string state{};  ///< `starting`, `alive` or `dead`.
+  std::vector<endpoint> workers{};
+  bool may_restart = false;
+  bool detached = false;
+  int restarts = 0;
+};
+
+/// Answered with a `std::vector<actor_info>`.
+struct actors_wanted {
+  object_id reply{};
+  std::size_t count_max = 0;
+  bool only_detached = false;
+};
+
+}  // namespace troupe::detail

@@ -1,0 +1,56 @@
+#include <fmt/core.h>
+
+#include "applications/keeper_address.hpp"
+#include "supervision/blueprint.hpp"
+#include "supervision/forked_job.hpp"
+#include "supervision/naming.hpp"
+#include "troupe/deployment.hpp"
+
+namespace troupe::detail {
+namespace {
+
+/// Before the application takes requests, so that none meets the configuration that it was bound with.
+void repeat_changes(const version_offered& offer) {
+  for (const auto& [name, held] : offer.deployments) {
+    const auto found = offer.inherited.changes.find(name);
+    if (found == offer.inherited.changes.end()) continue;
+    const auto& [scaled, configuration] = found->second;
+    if (scaled) scale(any_handle{held}, *scaled);
+    if (configuration && configuration->empty()) throw input_error{unstored_configuration(name)};
+    if (configuration)
+      reconfigure_deployment(held, {shareable({.bytes = *configuration, .size = configuration->size()})});
+  }
+}
+
+void serve_again(service_client& active, version_offered offer, const will_terms& terms) {
+  offer.spec.job = terms_of(*offer.spec.forked_job);
+  offer.comes_back = true;
+  offer.inherited = decode<application_codicil>({.bytes = terms.codicil});
+  repeat_changes(offer);
+  offer.listening = offer.inherited.listening;
+  offer.spec.http = offer.inherited.http;
+  demand ingress{.node = offer.listening.node};
+  loosen(ingress);
+  offer.listening.node = ingress.node;
+  for (const std::string& origin : hand_to_keeper(active, std::move(offer)).origins)
+    fmt::print("It listens at {}\n", origin);
+}
+
+}  // namespace
+
+void carry_out_will(std::int64_t number) {
+  const auto active = current_process();
+  const auto will = ask_head_registry<std::optional<will_made>>(*active, will_wanted{{}, number});
+  if (!will) return;
+  const will_terms& terms = will->terms;
+  const value message = build_blueprint(*active, will->blueprint, terms.title);
+  if (terms.name == registered_name(terms.name.name))
+    return serve_again(*active, decode<version_offered>(message), terms);
+  auto spec = decode<actor_spec>(message);
+  fmt::print(stderr, "troupe: {} restarts without its state: the node that made it was lost\n",
+             title_of(spec));
+  loosen(spec.needs);
+  start_actor(std::move(spec), true);
+}
+
+}  // namespace troupe::detail

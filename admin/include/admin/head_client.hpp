@@ -1,0 +1,55 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+
+#include "protocol/messages/head.hpp"
+
+#include "base/machine/address.hpp"
+#include "links/console.hpp"
+#include "services/launch/bundle_cache.hpp"
+
+namespace troupe::detail {
+
+/// A connection to a cluster's head from any machine with its credentials. It is a guest: it has an id like a
+/// node, but is no member and is given no work. Safe on any thread.
+class head_client {
+public:
+  /// Throws if no head answers within a few seconds.
+  head_client(const address& head, const std::filesystem::path& credentials);
+  ~head_client();
+
+  template <class Answer, class Request>
+  Answer ask(port service, Request request) {
+    return requests().ask<Answer>(service_at(head_, service), std::move(request));
+  }
+
+  /// The same for any node, through the head. Throws `object_lost_error` if that node has gone.
+  template <class Answer, class Request>
+  Answer ask(node_id node, port service, Request request) {
+    return ask<Answer>(service_at(node, service), std::move(request), std::nullopt);
+  }
+
+  /// The same for any endpoint. Throws `timeout_error` if that takes too long.
+  template <class Answer, class Request>
+  Answer ask(endpoint to, Request request, std::optional<std::chrono::milliseconds> patience) {
+    request.reply = {service_at(head_, port::relay), next_ticket()};
+    return ask<Answer>(
+        port::relay,
+        request_relayed{{}, request.reply.serial, to, kind_of<Request>, pack(request).bytes, patience});
+  }
+
+  /// Lets the head fetch this file.
+  shipment offer(bundle_source file);
+
+private:
+  struct parts;
+  console& requests();
+  std::uint64_t next_ticket();
+
+  std::unique_ptr<parts> parts_;
+  node_id head_{};
+  std::atomic<std::uint32_t> tickets_ = 0;
+};
+
+}  // namespace troupe::detail

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <utility>
+#include <vector>
+
+#include "admin/head_client.hpp"
+#include "protocol/messages/head.hpp"
+
+namespace troupe::detail::observing {
+
+/// Puts a question to every living node, the head first. One that dies meanwhile is left out.
+template <class Answer, class Request>
+std::vector<std::pair<node_id, Answer>> survey(head_client& head, port service, const Request& question) {
+  std::vector<std::pair<node_id, Answer>> answers;
+  for (const member_status& each : head.ask<std::vector<member_status>>(port::membership, status_wanted{})) {
+    try {
+      if (each.is_alive())
+        answers.emplace_back(each.node.id, head.ask<Answer>(each.node.id, service, question));
+    } catch (const object_lost_error&) {
+      continue;
+    }
+  }
+  return answers;
+}
+
+/// Of those that are running, by their programs.
+inline std::map<endpoint, std::string> job_names(head_client& head) {
+  std::map<endpoint, std::string> names;
+  for (auto& [node, some] : survey<decltype(names)>(head, port::launcher, job_names_wanted{}))
+    names.merge(some);
+  return names;
+}
+
+}  // namespace troupe::detail::observing

@@ -1,0 +1,68 @@
+#include "admin/head_client.hpp"
+
+#include "base/machine/credentials.hpp"
+#include "links/peer_links.hpp"
+#include "node/actor_host.hpp"
+
+namespace troupe::detail {
+
+struct head_client::parts {
+  parts(const address& head, const std::filesystem::path& credentials)
+      : routes{random_node_id(),
+               {[this](const frame& out) { actors.deliver(out); }, [](const frame&) {},
+                [this](const frame& out) { links.deliver(out); }}},
+        actors{routes, std::bind_front(peer_links::configure, credentials)},
+        links{actors.system(), routes, peer_links::role::guest} {
+    actors.add(port::console, actor_host::pace::quick, [&](outbox& out) {
+      auto made = std::make_unique<console>(
+          out, head, [this](const frame& in) { dispatch<bundle_piece_wanted>(*this, in); });
+      requests = made.get();
+      return made;
+    });
+  }
+
+  ~parts() {
+    links.stop();
+    actors.stop();
+  }
+
+  void on(endpoint from, const bundle_piece_wanted& message) {
+    const std::lock_guard lock{mutex};
+    const auto found = offered.find(message.hash);
+    requests->out().send(from, found != offered.end() ? found->second.piece(message)
+                                                      : bundle_piece{message.hash, message.offset});
+  }
+
+  router routes;
+  actor_host actors;
+  peer_links links;
+  console* requests = nullptr;
+  std::mutex mutex;
+  std::map<std::string, bundle_source> offered;
+};
+
+head_client::head_client(const address& head, const std::filesystem::path& credentials) {
+  // CAF would throw on a thread of its own if it could not read them.
+  bearer_of(credentials);
+  parts_ = std::make_unique<parts>(head, credentials);
+  head_ = parts_->links.dial(head, peer_links::role::head).node;
+}
+
+head_client::~head_client() = default;
+
+console& head_client::requests() {
+  return *parts_->requests;
+}
+
+std::uint64_t head_client::next_ticket() {
+  return endpoint{parts_->routes.self(), ++tickets_}.packed();
+}
+
+shipment head_client::offer(bundle_source file) {
+  shipment identity = file.identify();
+  const std::lock_guard lock{parts_->mutex};
+  parts_->offered.emplace(identity.hash, std::move(file));
+  return identity;
+}
+
+}  // namespace troupe::detail

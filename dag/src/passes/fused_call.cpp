@@ -1,0 +1,31 @@
+#include "passes/fused_call.hpp"
+
+#include "troupe/task.hpp"
+
+namespace troupe::detail::dag {
+namespace {
+
+value run_parts(const invocation& call) {
+  const auto parts = decode<std::vector<fused_part>>(call.arguments[parts_position]);
+  value result = call.arguments[previous_result_position];
+  std::vector<value> arguments;
+  for (auto index = decode<std::uint32_t>(call.arguments[lap_sink::first_lap_position]); index < parts.size();
+       ++index) {
+    if (is_cancelled()) throw cancelled_error{"the call was cancelled"};
+    const fused_part& part = parts[index];
+    for (const std::uint32_t position : part.arguments) {
+      arguments.push_back(position == previous_result_position ? result : call.arguments[position]);
+    }
+    call.laps->start_lap(part.function);
+    result = function_of(part.function).invoke({arguments, call.instance});
+    arguments.clear();
+    call.laps->finish_lap(index, result, !part.pure && index + 1 < parts.size());
+  }
+  return result;
+}
+
+}  // namespace
+
+const function_id fused_function = register_function("fused", &run_parts);
+
+}  // namespace troupe::detail::dag

@@ -1,0 +1,60 @@
+#include "base/machine/crash_trace.hpp"
+
+#include <fmt/core.h>
+
+#include <boost/core/demangle.hpp>
+#include <sstream>
+
+#include "troupe/detail/function.hpp"
+
+namespace troupe::detail {
+namespace {
+
+constexpr std::size_t name_length_max = 200;
+
+/// From `  File "job.py", line 3 in parse`.
+std::string python_frame(std::string_view line) {
+  constexpr std::string_view before_line = "\", line ";
+  line.remove_prefix(line.find('"') + 1);
+  const std::size_t file_end = line.rfind(before_line);
+  const std::size_t number_end = line.find(" in ", file_end);
+  if (number_end == std::string_view::npos) return {};
+  const std::size_t number = file_end + before_line.size();
+  return fmt::format("\n    at {} ({}:{})", line.substr(number_end + 4), line.substr(0, file_end),
+                     line.substr(number, number_end - number));
+}
+
+/// Whether it is where troupe, the C library or Python's interpreter called the user's code.
+bool is_below_user_code(std::string_view name) {
+  return name.starts_with("troupe::detail::worker::") || name.starts_with("__libc_start") ||
+         name.starts_with("_PyEval_");
+}
+
+}  // namespace
+
+std::string readable_trace(std::string_view written) {
+  std::istringstream lines{std::string{written}};
+  std::string trace;
+  bool has_native_frames_left = true;
+  for (std::string line; std::getline(lines, line);) {
+    if (line.starts_with("! ")) {
+      trace += ": " + line.substr(2);
+      continue;
+    }
+    if (line.starts_with("  File \"")) {
+      trace += python_frame(line);
+      continue;
+    }
+    const std::string symbol = line.substr(0, line.find('\t'));
+    // A plain name such as `f` would pass for a type's.
+    std::string name = plain_name(symbol.starts_with("_Z") ? boost::core::demangle(symbol.c_str()) : symbol);
+    if (is_below_user_code(name) || line.starts_with("Fatal Python error")) has_native_frames_left = false;
+    if (!has_native_frames_left) continue;
+    if (name.size() > name_length_max) name = name.substr(0, name_length_max) + "...";
+    trace += "\n    at " + (name.empty() ? "?" : name);
+    if (symbol.size() < line.size()) trace += " (" + line.substr(symbol.size() + 1) + ")";
+  }
+  return trace;
+}
+
+}  // namespace troupe::detail

@@ -1,0 +1,300 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <limits>
+#include <map>
+
+#include "base/values/blobs.hpp"
+#include "base/values/cursors.hpp"
+#include "base/values/flat_message.hpp"
+#include "base/values/stand_in.hpp"
+#include "schema/value.capnp.h"
+#include "troupe/detail/loose_value.hpp"
+
+namespace troupe::detail {
+namespace {
+
+constexpr std::array<std::string_view, 16> kind_names{
+    "nothing", "a boolean", "an integer", "an integer",  "a real number",       "text",
+    "bytes",   "a list",    "a map",      "a struct",    "a vector of numbers", "a tensor",
+    "a ref",   "a handle",  "a tuple",    "Python's own"};
+
+static_assert(static_cast<int>(value_kind::opaque) == schema::Value::OPAQUE);
+
+schema::Value::Reader slot(const cursor_storage& cursor) {
+  schema::Value::Reader in;
+  unstow(cursor, in);
+  return in;
+}
+
+bool is_aligned(const std::byte* address, std::size_t alignment) {
+  return reinterpret_cast<std::uintptr_t>(address) % alignment == 0;
+}
+
+/// Each of `names` has a comma after it.
+std::optional<std::size_t> position_among(std::string_view names, std::string_view wanted) {
+  for (std::size_t position = 0; names.find(',') != std::string_view::npos; ++position) {
+    if (names.substr(0, names.find(',')) == wanted) return position;
+    names.remove_prefix(names.find(',') + 1);
+  }
+  return std::nullopt;
+}
+
+template <class Number, class Bound>
+[[noreturn]] void out_of_range(Number n, Bound least, Bound most) {
+  throw input_error{fmt::format("expected an integer from {} to {}, found {}", least, most, n)};
+}
+
+}  // namespace
+
+struct decoding_state {
+  reader at(schema::Value::Reader value) const {
+    reader in{};
+    in.state_ = this;
+    in.cursor_ = stow(value);
+    return in;
+  }
+
+  list_reader children(capnp::List<schema::Value>::Reader items) const {
+    list_reader in{};
+    in.state_ = this;
+    in.cursor_ = stow(items);
+    in.size_ = items.size();
+    return in;
+  }
+
+  std::span<const std::byte> locate(schema::Bytes::Reader in) const {
+    if (in.getSize() == 0) return as_span(in.getNear());
+    if (loose_side) return loose_piece(in).span();
+    const auto side = whole.span().subspan(std::min(whole.size(), round_up(message_size, tensor_alignment)));
+    if (in.getOffset() > side.size() || in.getSize() > side.size() - in.getOffset()) {
+      throw input_error{"damaged encoding: bytes lie past the end of the value"};
+    }
+    return side.subspan(in.getOffset(), in.getSize());
+  }
+
+  const buffer& loose_piece(schema::Bytes::Reader in) const {
+    const auto found = loose_side->find(in.getOffset());
+    if (found == loose_side->end() || found->second.size() != in.getSize())
+      throw input_error{"damaged encoding: some bytes of the value are missing"};
+    return found->second;
+  }
+
+  buffer share(schema::Bytes::Reader in) const {
+    if (loose_side && in.getSize() > 0) return loose_piece(in);
+    const auto bytes = locate(in);
+    if (bytes.empty()) return {};
+    return whole.slice(static_cast<std::size_t>(bytes.data() - whole.data()), bytes.size());
+  }
+
+  const object& ref_at(std::uint32_t position) const {
+    if (position >= refs.size()) throw input_error{"damaged encoding: a ref is missing"};
+    return refs[position];
+  }
+
+  const buffer& whole;
+  std::size_t message_size;
+  const std::vector<object>& refs;
+  const std::map<std::uint64_t, buffer>* loose_side =
+      nullptr;  ///< By offset, if `whole` lacks its side area.
+};
+
+value_kind reader::kind() const {
+  const auto which = static_cast<std::size_t>(slot(cursor_).which());
+  if (which >= kind_names.size()) throw input_error{"damaged encoding: a value is of an unknown kind"};
+  return static_cast<value_kind>(which);
+}
+
+void reader::mismatch(std::string_view expected) const {
+  throw input_error{fmt::format("expected {}, found {}{}{}", expected,
+                                kind_names[static_cast<std::size_t>(kind())],
+                                kind() == value_kind::opaque ? " " : "", description())};
+}
+
+bool reader::boolean() const {
+  if (kind() != value_kind::boolean) mismatch("a boolean");
+  return slot(cursor_).getBoolean();
+}
+
+std::int64_t reader::integer(std::int64_t least, std::int64_t most) const {
+  const auto in = slot(cursor_);
+  if (in.isLargeInteger()) out_of_range(in.getLargeInteger(), least, most);
+  if (!in.isInteger()) mismatch("an integer");
+  if (in.getInteger() < least || in.getInteger() > most) out_of_range(in.getInteger(), least, most);
+  return in.getInteger();
+}
+
+std::uint64_t reader::unsigned_integer(std::uint64_t most) const {
+  const auto in = slot(cursor_);
+  if (!in.isInteger() && !in.isLargeInteger()) mismatch("an integer");
+  if (in.isInteger() && in.getInteger() < 0) out_of_range(in.getInteger(), std::uint64_t{0}, most);
+  const std::uint64_t n = in.isInteger() ? static_cast<std::uint64_t>(in.getInteger()) : in.getLargeInteger();
+  if (n > most) out_of_range(n, std::uint64_t{0}, most);
+  return n;
+}
+
+double reader::real() const {
+  const auto in = slot(cursor_);
+  if (in.isInteger()) return static_cast<double>(in.getInteger());
+  if (in.isLargeInteger()) return static_cast<double>(in.getLargeInteger());
+  if (!in.isReal()) mismatch("a number");
+  return in.getReal();
+}
+
+std::string_view reader::text() const {
+  const auto in = slot(cursor_);
+  if (!in.isText() && !in.isBytes()) mismatch("text");
+  const auto bytes = state_->locate(in.isText() ? in.getText() : in.getBytes());
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+buffer reader::bytes() const {
+  if (kind() != value_kind::bytes) mismatch("bytes");
+  return state_->share(slot(cursor_).getBytes());
+}
+
+std::span<const std::byte> reader::array(dtype type) const {
+  const auto value = slot(cursor_);
+  if (!value.isArray() && !(value.isTensor() && value.getTensor().getShape().size() == 1))
+    mismatch("a vector of numbers");
+  const auto in = value.isArray() ? value.getArray() : value.getTensor();
+  if (const auto found = static_cast<dtype>(in.getDtype()); found != type) {
+    throw input_error{fmt::format("expected a vector of {}, found one of {}", name_of(type), name_of(found))};
+  }
+  const auto bytes = state_->locate(in.getElements());
+  if (bytes.size() % size_of(type) != 0) throw input_error{"damaged encoding: a vector ends in mid-element"};
+  return bytes;
+}
+
+any_tensor reader::tensor() const {
+  const auto value = slot(cursor_);
+  if (!value.isTensor() && !value.isArray()) mismatch("a tensor");
+  const auto in = value.isTensor() ? value.getTensor() : value.getArray();
+  const auto type = static_cast<dtype>(in.getDtype());
+  buffer elements = state_->share(in.getElements());
+  if (!is_aligned(elements.data(), tensor_alignment)) elements = buffer::copy_of(elements.span());
+
+  std::vector<std::int64_t> shape;
+  for (const std::int64_t extent : in.getShape()) shape.push_back(extent);
+  if (value.isArray()) shape = {static_cast<std::int64_t>(elements.size() / size_of(type))};
+  return {type, std::move(shape), std::move(elements)};
+}
+
+object reader::ref() const {
+  if (kind() == value_kind::none) return nullptr;
+  if (kind() != value_kind::ref) mismatch("a ref");
+  return state_->ref_at(slot(cursor_).getRef());
+}
+
+object reader::handle() const {
+  if (kind() == value_kind::none) return nullptr;
+  if (kind() != value_kind::handle) mismatch("a handle");
+  return state_->ref_at(slot(cursor_).getHandle());
+}
+
+list_reader reader::list() const {
+  const auto in = slot(cursor_);
+  if (!in.isList() && !in.isTuple()) mismatch("a list");
+  return state_->children(in.isList() ? in.getList() : in.getTuple());
+}
+
+list_reader reader::map() const {
+  if (kind() != value_kind::map) mismatch("a map");
+  return state_->children(slot(cursor_).getMap());
+}
+
+list_reader reader::record() const {
+  if (kind() != value_kind::record) mismatch("a struct");
+  return state_->children(slot(cursor_).getRecord().getFields());
+}
+
+std::string_view reader::record_names() const {
+  if (kind() != value_kind::record) mismatch("a struct");
+  const auto names = slot(cursor_).getRecord().getNames().asChars();
+  return {names.begin(), names.size()};
+}
+
+list_reader reader::opaque() const {
+  if (kind() != value_kind::opaque) mismatch("an opaque value");
+  return state_->children(slot(cursor_).getOpaque().getFields());
+}
+
+std::string_view reader::description() const {
+  if (kind() != value_kind::opaque) return {};
+  const auto text = slot(cursor_).getOpaque().getNames().asChars();
+  return {text.begin(), text.size()};
+}
+
+reader list_reader::operator[](std::size_t index) const {
+  if (index >= size_) throw input_error{"damaged encoding: a list or struct is too short"};
+  capnp::List<schema::Value>::Reader items;
+  unstow(cursor_, items);
+  return state_->at(items[static_cast<unsigned>(index)]);
+}
+
+const list_reader& list_reader::sized(std::size_t expected) const {
+  if (size_ != expected) throw input_error{fmt::format("expected {} items, found {}", expected, size_)};
+  return *this;
+}
+
+field_finder::field_finder(const reader& in, std::string_view names)
+    : fields_(static_cast<std::size_t>(std::ranges::count(names, ','))) {
+  if (in.kind() == value_kind::record) {
+    const list_reader stored = in.record();
+    std::string_view stored_names = in.record_names();
+    for (std::size_t index = 0; index < stored.size(); ++index) {
+      const std::size_t end = stored_names.find(',');
+      if (const auto position = position_among(names, stored_names.substr(0, end)))
+        fields_[*position] = stored[index];
+      stored_names.remove_prefix(end + 1);
+    }
+    return;
+  }
+  if (in.kind() != value_kind::map) in.mismatch("a struct");
+  const list_reader pairs = in.map();
+  for (std::size_t key = 0; key < pairs.size(); key += 2) {
+    const std::string_view name = pairs[key].text();
+    const auto position = position_among(names, name);
+    if (!position)
+      throw input_error{
+          fmt::format("'{}' is none of the fields {}", name, names.substr(0, names.size() - 1))};
+    fields_[*position] = pairs[key + 1];
+  }
+}
+
+void decode_with(const loose_value& encoded, function_ref<void(reader)> read) {
+  if (encoded.side.empty()) return decode_with(encoded.head, read);
+  std::map<std::uint64_t, buffer> side;
+  for (std::uint64_t offset = 0; const buffer& each : encoded.side)
+    side.emplace(std::exchange(offset, offset + round_up(each.size(), tensor_alignment)), each);
+  const buffer message = buffer::copy_of(encoded.head.bytes.span());
+  read_flat<schema::Value>(message.span(), [&](schema::Value::Reader root, std::size_t message_size) {
+    read(decoding_state{message, message_size, encoded.head.refs, &side}.at(root));
+  });
+}
+
+void decode_with(const value& encoded, function_ref<void(reader)> read) {
+  decode_as_written(encoded, [&](const reader& root) {
+    const bool has_stand_in = root.kind() == value_kind::opaque && root.description().empty();
+    read(has_stand_in ? root.opaque()[root.opaque().size() - 1] : root);
+  });
+}
+
+void decode_as_written(const value& encoded, function_ref<void(reader)> read) {
+  if (encoded.blob) return decode_as_written(load_blob(encoded), read);
+  const buffer& whole = encoded.bytes;
+  if (!is_aligned(whole.data(), sizeof(capnp::word))) {
+    return decode_as_written({.bytes = buffer::copy_of(whole.span()), .refs = encoded.refs}, read);
+  }
+  if (whole.empty()) return read(decoding_state{whole, 0, encoded.refs}.at({}));
+  read_flat<schema::Value>(whole.span(), [&](schema::Value::Reader root, std::size_t message_size) {
+    read(decoding_state{whole, message_size, encoded.refs}.at(root));
+  });
+}
+
+value value_from_bytes(std::string_view bytes) {
+  return {.bytes = buffer::copy_of(bytes_of(bytes)), .size = bytes.size()};
+}
+
+}  // namespace troupe::detail

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <deque>
+#include <map>
+
+#include "core/calls/caller.hpp"
+#include "protocol/messages/runner.hpp"
+
+namespace troupe::detail {
+
+/// A routine in the process that prepared it. Only that process's `execution_queue` changes it.
+struct prepared_routine {
+  prepared_routine(routine_prepared unsent, object kept_by_runner);
+
+  routine_prepared message;  ///< It loses its steps when it is sent, which is with its first run.
+  object kept;
+  std::size_t inputs;
+  std::size_t outputs;
+  std::size_t steps;
+  std::vector<object_id> actors;   ///< And its own id, so that its runs keep their order too.
+  std::uint64_t constant_bytes;    ///< Inline.
+  std::uint64_t result_bytes = 0;  ///< Inline, of a recent run.
+  std::optional<std::chrono::nanoseconds> first_deadline;
+  std::uint64_t runs_finished = 0;
+  bool is_sent = false;
+};
+
+struct execution_queue_tick {};
+
+/// Keeps a process's backlog of DAG executions in that process, so that its node holds a bounded number of
+/// bytes for them. They reach the runner in order, except that one which shares no actor with the backlog may
+/// overtake it, since it may be what the backlog waits for.
+class execution_queue {
+public:
+  explicit execution_queue(object_table& objects) : objects_{objects}, tick_{objects.out(), 50ms} {}
+
+  routine_run start(const routine_ptr& routine, std::uint32_t depth, std::vector<argument> inputs);
+
+  /// Sends no more. Call it before the process's pending objects are failed.
+  void abandon() { waiting_.clear(); }
+
+  void on(endpoint from, const execution_queue_tick& message);
+
+private:
+  struct execution {
+    routine_ptr routine;
+    routine_started message;
+    routine_run results;
+    deadline since = never;
+    bool is_waiting = false;
+  };
+  using execution_ptr = std::shared_ptr<execution>;
+
+  static std::uint64_t bytes_of(const execution& next);
+  bool is_independent(const prepared_routine& routine) const;
+  void count_user(const prepared_routine& routine, int change);
+  void hold_back(execution next);
+  /// Does nothing unless it is still waiting.
+  void fail(const std::weak_ptr<execution>& held, const outcome& result);
+  void send(const execution& next, bool is_in_order);
+  void send_what_fits();
+
+  object_table& objects_;
+  ticker<execution_queue_tick> tick_;
+  std::deque<execution_ptr> waiting_;
+  std::multimap<deadline, std::weak_ptr<execution>> deadlines_;
+  /// For each actor and routine, how many executions use it that wait or were sent in order.
+  std::unordered_map<object_id, std::int64_t> users_;
+  std::uint64_t bytes_in_order_ = 0;
+  /// Counted apart, because one that overtook may wait for a result of one that has yet to be sent.
+  std::uint64_t bytes_overtaking_ = 0;
+};
+
+}  // namespace troupe::detail

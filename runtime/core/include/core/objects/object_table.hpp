@@ -1,0 +1,130 @@
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <functional>
+#include <map>
+#include <span>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "core/objects/cell.hpp"
+#include "core/objects/unread_failures.hpp"
+#include "protocol/messages/objects.hpp"
+
+namespace troupe::detail {
+
+/// The objects that one endpoint holds. An object that never leaves it costs no message at all; the others
+/// are counted by their owner's directory, from the changes that this table sends.
+class object_table {
+public:
+  /// `on_drop` may be called on any thread, and asks for a call of `release_dropped`.
+  explicit object_table(outbox& out, std::function<void()> on_drop = {});
+  object_table(const object_table&) = delete;
+  object_table& operator=(const object_table&) = delete;
+  ~object_table();
+
+  /// A pending object that this endpoint will resolve. Safe on any thread.
+  object create();
+  /// An object with its value. Safe on any thread.
+  object create(outcome result);
+  /// An object that has no value, and stands for something that `keeper` ends with the last hold.
+  object create_kept(endpoint keeper);
+  /// A pending object that `source` resolves with a `resolved` message, or fails by dying. If it is a user's
+  /// result, its `job` is told of a failure that nobody reads.
+  object expect(endpoint source, endpoint job = {});
+
+  /// The object with that id, if it has ever left or entered this endpoint and is still held.
+  object find(const object_id& id) const;
+  /// Who is to resolve the object, if that is another endpoint.
+  endpoint source_of(const cell& pending) const;
+
+  /// Does nothing if it is resolved already.
+  void resolve(const object& target, outcome result);
+  /// The same for a user's result, whose `job` is told of a failure that nobody reads.
+  void resolve_for(endpoint job, const object& target, outcome result);
+  /// Asks for the value, if that is what it takes for the object to be resolved.
+  void request(const object& wanted);
+  /// Requests the object, and calls the listener once it is resolved: perhaps at once.
+  void listen(const object& wanted, std::shared_ptr<listener> waiting);
+  void listen(const object& wanted, std::function<void(const object&)> callback);
+  /// The same for a listener that does not look at the result, so that a failure still counts as unread.
+  void await(const object& wanted, std::shared_ptr<listener> waiting);
+
+  /// Grants the receiver a hold on each object, then sends the frame.
+  void send(endpoint to, message_kind kind, std::span<const std::byte> body, std::span<const object> objects);
+  template <class Message>
+  void send(endpoint to, const Message& message) {
+    const value body = pack(message);
+    send(to, kind_of<Message>, body.bytes.span(), body.refs);
+  }
+
+  /// Takes over the holds that came with a frame. Call it once for every frame, wanted or not.
+  std::vector<object> import(const frame& in);
+  object import(const object_id& id, endpoint granter);
+
+  /// Handles what concerns the table, and returns true if that was all there is to do with the frame.
+  bool receive(const frame& in, const std::vector<object>& objects);
+
+  /// Gives back the holds of the objects that have been destroyed, and returns their ids.
+  std::vector<object_id> release_dropped();
+
+  /// Asks for one `gone` from `target`, however often it is called.
+  void watch(endpoint target);
+
+  /// Fails everything that other endpoints were to resolve.
+  void abandon(const failure& cause);
+  /// Asked for each pending object that leaves this endpoint: how to compute it if the endpoint dies.
+  void set_testator(std::function<std::optional<value>(const cell&)> write_will) {
+    write_will_ = std::move(write_will);
+  }
+
+  unread_failures& unread() { return unread_; }
+  /// How many objects have failed that were marked `is_awaited`.
+  std::uint64_t awaited_failures() const { return awaited_failures_; }
+
+  bool expects_nothing() const { return expected_.empty(); }
+
+  outbox& out() const { return out_; }
+
+  void on(endpoint from, resolved message);
+  void on(endpoint from, const publication_queried& message);
+  void on(endpoint from, holds_queried message);
+  void on(endpoint from, const gone& message);
+
+private:
+  struct expectation {
+    object target;
+    endpoint source;
+    endpoint job{};
+  };
+  using changes_by_owner = std::map<node_id, holds_changed>;
+
+  void send_releases();
+  void publish(const object& local, endpoint keeper = {});
+  void share_value(const object& local);
+  void report(const changes_by_owner& changes);
+  void recount(endpoint directory, const holds_queried& query);
+  void fail_expected(function_ref<bool(endpoint)> from_source, const failure& cause);
+  void ask_heir(endpoint directory, node_id heir);
+  void notify();
+
+  outbox& out_;
+  const endpoint self_;
+  std::atomic<std::uint64_t> last_serial_ = 0;
+  unread_failures unread_;
+  std::uint64_t awaited_failures_ = 0;
+  std::shared_ptr<drop_box<dropped_holds>> drops_;
+  std::unordered_map<object_id, std::weak_ptr<cell>> shared_;
+  std::map<object_id, expectation> expected_;
+  std::unordered_set<endpoint> watched_;
+  std::function<std::optional<value>(const cell&)> write_will_;
+  /// By granter, with who asked. Each waits for `gone`, which comes after the granter's last frame.
+  std::multimap<endpoint, std::pair<endpoint, holds_queried>> recounts_;
+  std::vector<object_id> ended_;  ///< Since `release_dropped` last returned.
+  /// Resolving one object can resolve a chain of any length, so that runs off a queue instead of the stack.
+  std::deque<object> to_notify_;
+  bool notifying_ = false;
+};
+
+}  // namespace troupe::detail

@@ -1,0 +1,274 @@
+#include "core/calls/callee.hpp"
+
+#include <algorithm>
+
+#include "core/calls/call_codec.hpp"
+
+namespace troupe::detail {
+namespace {
+
+constexpr auto cancellation_grace = 1s;
+constexpr std::int64_t quiet_work_ns_max = 2'000'000;
+
+}  // namespace
+
+reply_message callee::actor_has_ended() {
+  return {
+      .status = reply_status::failed,
+      .result = failed_with(
+                    {.kind = failure_kind::actor_died, .message = "the actor has ended", .is_intended = true})
+                    .content};
+}
+
+std::string_view served_call::name() const {
+  if (!header.name.empty()) return header.name;
+  return header.function == no_function ? "an actor's start or end"
+                                        : std::string_view{function_of(header.function).name};
+}
+
+void served_call::adopt(const object& child) {
+  // Sweeping only when the vector would grow keeps the cost for each child constant.
+  if (children.size() == children.capacity()) {
+    std::erase_if(children, [](const std::weak_ptr<cell>& each) {
+      const object held = each.lock();
+      return !held || held->is_resolved();
+    });
+    children.reserve(2 * children.size());
+  }
+  children.push_back(child);
+}
+
+bool callee::receive(const frame& in, const std::vector<object>& objects) {
+  if (in.kind == kind_of<call_message>) return admit(in.from, read_call(in, objects)), true;
+  return dispatch<call_recalled, room_made, actor_ended, cancellation_overdue, gone, replica_limits,
+                  application_named, actor_named, calls_reclaimed, batch_overdue, standing_wanted,
+                  standing_renewed>(*this, in) &&
+         in.kind != kind_of<gone>;
+}
+
+void callee::admit(endpoint from, call_message message, reply_taker taker) {
+  served_call call{from, std::move(message.header), std::move(message.arguments), &tasks_, std::move(taker)};
+  const call_header& header = call.header;
+  if (header.concurrency > 0) {
+    call.box = &actors_[header.actor];
+    call.box->concurrency = header.concurrency;
+    call.box->constructor = header.function;
+    call.box->actor = header.actor;
+    if (limits_) replica_ = call.box;
+  } else if (replica_) {
+    return admit_to_replica(std::move(call));
+  } else if (header.actor) {
+    const auto found = actors_.find(header.actor);
+    if (found == actors_.end() || found->second.is_closed) return answer(call, actor_has_ended());
+    if (header.function == locate_function) return answer(call, {.result = pack(objects_.out().self())});
+    call.box = &found->second;
+  }
+  mailbox& box = *call.box;
+  box.queued.push_back(std::move(call));
+  relist(box);
+}
+
+void callee::answer(served_call& call, reply_message reply) {
+  reply.serial = call.header.serial;
+  reply.phases.queued_us = call.phases.queued_us;
+  reply.phases.batched_us = call.phases.batched_us;
+  load_ -= call.load;
+  if (call.taker) return call.taker(reply, call.laps);
+  const bool may_wait =
+      call.started && call.box == &tasks_ && may_reply_quietly(call.caller, reply.duration_ns);
+  if (has_standing()) return send_reply(objects_, call.caller, reply, may_wait);
+  withheld_.emplace_back(call.caller, std::move(reply));
+}
+
+// Waking the caller costs more than a short task. With two still queued, another reply is sure to follow
+// soon: the next one's, or if that is slow, the return of the last.
+bool callee::may_reply_quietly(endpoint caller, std::int64_t duration_ns) {
+  quiet_work_ns_ += duration_ns;
+  const bool is_followed = tasks_.queued.size() >= 2 && tasks_.queued.back().caller == caller;
+  if (is_followed && quiet_work_ns_ < quiet_work_ns_max) return true;
+  quiet_work_ns_ = 0;
+  return false;
+}
+
+void callee::relist(mailbox& box) {
+  const bool may_start = !box.queued.empty() && box.has_room() && (&box != replica_ || may_replica_start());
+  if (std::exchange(box.is_listed, may_start) == may_start) return;
+  if (may_start) {
+    startable_.push_back(&box);
+  } else {
+    std::erase(startable_, &box);
+  }
+}
+
+callee::running_call callee::start() {
+  mailbox& box = *startable_.front();
+  startable_.pop_front();
+  box.is_listed = false;
+  ++box.running;
+  running_.splice(running_.end(), box.queued, box.queued.begin());
+  served_call& call = running_.back();
+  call.started = true;
+  box.runs_one_alone = call.header.entry == entry_terms::alone;
+  box.is_starting_one = box.postpones && call.header.items_allowed == 0;
+  if (&box == replica_ && is_batched(call.header.function)) gather_batch(call);
+  if (call.load > 0) note_waiting(call);
+  relist(box);
+  return std::prev(running_.end());
+}
+
+void callee::on_postponed(mailbox& box) {
+  box.postpones = box.is_starting_one = true;
+  relist(box);
+}
+
+void callee::on_started(mailbox& box) {
+  box.is_starting_one = false;
+  relist(box);
+}
+
+void callee::await_reader(served_call& call) {
+  call.awaits_reader = true;
+  objects_.watch(call.caller);
+}
+
+void callee::yield(served_call& call, value item) {
+  call.awaits_reader = false;
+  if (call.items_yielded++ < call.header.items_skipped) return;
+  reply_message reply{
+      .serial = call.header.serial, .status = reply_status::yielded, .result = std::move(item)};
+  if (has_standing() && withheld_.empty()) return send_reply(objects_, call.caller, reply);
+  withheld_.emplace_back(call.caller, std::move(reply));
+}
+
+void callee::finish_lap(served_call& call, lap_finished news) {
+  news.serial = call.header.serial;
+  call.taker ? call.laps.push_back(news.figures) : objects_.send(call.caller, news);
+}
+
+void callee::finish(running_call call, reply_message reply, std::span<value> batch_results) {
+  if (call->caller) {
+    for (std::size_t place = 1; served_call & other : call->batch) {
+      if (!batch_results.empty()) reply.result = std::move(batch_results[place++]);
+      answer(other, reply);
+    }
+    if (!batch_results.empty()) reply.result = std::move(batch_results.front());
+    answer(*call, std::move(reply));
+    call->box->runs_one_alone = false;
+    --call->box->running;
+    relist(*call->box);
+  } else {
+    actors_.erase(call->header.actor);
+  }
+  running_.erase(call);
+}
+
+void callee::return_tasks() {
+  if (tasks_.running > 0)
+    turn_away(tasks_, [](const served_call&) { return true; }, {.status = reply_status::returned});
+}
+
+void callee::turn_away(mailbox& box, function_ref<bool(const served_call&)> is_unwanted,
+                       const reply_message& reply) {
+  // Answering one can admit others.
+  std::list<served_call> unwanted;
+  for (auto next = box.queued.begin(); next != box.queued.end();) {
+    if (const auto each = next++; is_unwanted(*each)) unwanted.splice(unwanted.end(), box.queued, each);
+  }
+  relist(box);
+  for (served_call& each : unwanted) answer(each, reply);
+}
+
+const served_call* callee::find(const object_id& id) const {
+  const auto find_in = [&](const std::list<served_call>& calls) -> const served_call* {
+    const auto found = std::ranges::find(calls, id, &served_call::id);
+    return found == calls.end() ? nullptr : &*found;
+  };
+  if (const served_call* found = find_in(running_)) return found;
+  if (replica_) return find_in(replica_->queued);
+  // Any other mailbox with calls in it is either running one, or waiting for its turn.
+  for (const served_call& each : running_) {
+    if (const served_call* found = find_in(each.box->queued)) return found;
+  }
+  for (const mailbox* each : startable_) {
+    if (const served_call* found = find_in(each->queued)) return found;
+  }
+  return nullptr;
+}
+
+void callee::cancel(served_call& call) {
+  // The rest of a batch is still wanted.
+  if (!call.batch.empty() || call.cancelled.exchange(true)) return;
+  for (const std::weak_ptr<cell>& child : std::exchange(call.children, {})) {
+    if (const object result = child.lock()) calls_.cancel(result);
+  }
+  if (!call.header.actor) objects_.out().remind(cancellation_grace, cancellation_overdue{call.id()});
+}
+
+void callee::on(endpoint from, const call_recalled& message) {
+  served_call* const call = find({from, message.serial});
+  if (!call) return;
+  if (call->started) return cancel(*call);
+  turn_away(*call->box, [&](const served_call& each) { return &each == call; },
+            {.status = reply_status::returned});
+}
+
+void callee::on(endpoint from, const room_made& message) {
+  if (served_call* const call = find({from, message.serial}))
+    call->header.items_allowed = message.items_allowed;
+}
+
+void callee::on(endpoint, const actor_ended& message) {
+  const auto found = actors_.find(message.id);
+  if (found == actors_.end() || std::exchange(found->second.is_closed, true)) return;
+  mailbox& box = found->second;
+  if (message.killed) {
+    turn_away(
+        box, [](const served_call&) { return true; }, actor_has_ended());
+    for (served_call& each : running_) {
+      if (each.box == &box) cancel(each);
+    }
+  }
+  // Its destructor is user code, so it runs like a call, and alone.
+  box.concurrency = 1;
+
+  box.queued.push_back({.header = {.function = no_function, .actor = message.id}, .box = &box});
+  relist(box);
+}
+
+void callee::on(endpoint, const cancellation_overdue& message) {
+  if (std::ranges::count(running_, message.call, &served_call::id) > 0) has_runaway_ = true;
+}
+
+void callee::on(endpoint from, const gone&) {
+  for (served_call& each : running_) {
+    if (each.caller == from && each.header.items_allowed > 0) cancel(each);
+  }
+}
+
+void callee::on(endpoint, actor_named message) {
+  if (const auto found = actors_.find(message.id); found != actors_.end())
+    found->second.actor_name = std::move(message.name);
+}
+
+void callee::on(endpoint, const standing_wanted& message) {
+  if (standing_until_ == never) standing_until_ = {};
+  objects_.out().send(objects_.out().local(port::warden), message);
+}
+
+void callee::on(endpoint, const standing_renewed& message) {
+  standing_until_ = deadline{message.until};
+  if (!has_standing()) return;
+  for (const auto& [caller, reply] : std::exchange(withheld_, {})) send_reply(objects_, caller, reply);
+}
+
+std::vector<std::shared_ptr<void>> callee::take_instances() {
+  std::vector<std::shared_ptr<void>> instances;
+  instances.reserve(actors_.size());
+  for (auto& [id, box] : actors_) {
+    box.is_closed = true;
+    instances.push_back(std::move(box.instance));
+  }
+  return instances;
+}
+
+}  // namespace troupe::detail

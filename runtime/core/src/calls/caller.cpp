@@ -1,0 +1,367 @@
+#include "core/calls/caller.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "calls/task_lanes.hpp"
+#include "core/calls/call_codec.hpp"
+#include "core/calls/event_log.hpp"
+#include "core/calls/recipe.hpp"
+#include "core/objects/origins.hpp"
+
+namespace troupe::detail {
+namespace {
+
+/// What an item gets that its call did not yield.
+outcome end_of_items(const outcome& ended) {
+  return ended.failed ? ended
+                      : failed_with({failure_kind::past_end, "the call ended without yielding this item"});
+}
+
+bool may_retry_exception(const pending_call& call, const reply_message& reply) {
+  return reply.status == reply_status::failed && call.tries.retry_exceptions && call.tries.max_retries > 0;
+}
+
+}  // namespace
+
+void pending_call::on_resolved(const object& done) {
+  owner->on_argument(*this, done);
+}
+
+caller::caller(object_table& objects, lane_factory actor_lanes, event_log* events)
+    : objects_{objects},
+      events_{events},
+      tasks_{std::make_unique<task_lanes>(*this)},
+      actors_{actor_lanes ? actor_lanes(*this) : nullptr} {
+  // A program's calls end with it, and a node's with the objects that they would make.
+  if (objects.out().self().is_worker()) objects.set_testator(will_for);
+}
+
+caller::~caller() {
+  // A call that waits for an argument keeps that alive, and is kept alive by it.
+  std::vector<call_ptr> left;
+  for (pending_call& each : unfinished_) left.push_back(each.shared_from_this());
+  unfinished_.clear();
+  for (const call_ptr& each : left) {
+    each->arguments.clear();
+    each->after.reset();
+  }
+}
+
+object caller::submit(call&& what, const call_origin& origin, std::string_view label,
+                      std::unique_ptr<item_flow> items) {
+  invariant(actors_ || !what.actor, "an executable that calls actors links them");
+  const auto made = std::make_shared<pending_call>();
+  made->owner = this;
+  made->route = &(what.actor ? actors_ : tasks_)->lane_for(what, origin);
+  made->origin = origin;
+  made->result = objects_.create();
+  made->result->producer = made.get();
+  made->function = what.function;
+  made->label = label;
+  made->site = what.site;
+  made->arguments = std::move(what.arguments);
+  if (!what.after.empty()) made->after = std::make_unique<std::vector<object>>(what.after);
+  made->reports_unread = what.reports_unread;
+  made->actor = std::move(what.actor);
+  made->tries = what.tries;
+  made->retries_at_first = what.tries.max_retries;
+  made->items = std::move(items);
+  if (made->items) {
+    for (const object& item : made->items->waiting) item->producer = made.get();
+  }
+  if (what.tries.deadline_ns > 0) {
+    made->due =
+        objects_.out().now() + std::max(0ns, std::chrono::nanoseconds{what.tries.deadline_ns} - what.waited);
+    deadlines_.emplace(std::pair{made->due, made->serial()}, made.get());
+    remind_of(made->due);
+  }
+
+  // One more than it lacks, so that it cannot start while this function still looks at it.
+  made->arguments_missing = 1;
+  unfinished_.push_back(*made);
+  if (events_ && origin.is_recorded) {
+    made->submitted_ns = wall_clock_ns();
+    events_->on_submitted(*made);
+  }
+  made->route->admit(made);
+  for (std::size_t i = 0; i < made->arguments.size(); ++i) {
+    const object awaited = made->arguments[i].awaited;
+    if (made->arguments[i].constant.blob)
+      tell_origin(objects_.out(), made->arguments[i].constant, "an argument of ", label, made->site);
+    if (!awaited) continue;
+    ++made->arguments_missing;
+    objects_.listen(awaited, made);
+  }
+  for (const object& each : what.after) {
+    ++made->arguments_missing;
+    objects_.listen(each, made);
+  }
+  if (!made->is_settled() && --made->arguments_missing == 0) made->route->advance(made);
+  return made->result;
+}
+
+void caller::on_argument(pending_call& call, const object& argument) {
+  if (call.is_settled()) return;
+  if (argument->result.failed) return settle(call, argument->result);
+  if (--call.arguments_missing == 0) call.route->advance(call.shared_from_this());
+}
+
+void caller::allow_items(const object& done, std::span<const object> items) {
+  pending_call* const call = done->producer;
+  for (const object& item : items) {
+    if (call) {
+      call->items->waiting.emplace_back(item)->producer = call;
+    } else {
+      objects_.resolve(item, end_of_items(done->result));
+    }
+  }
+  if (!call || !call->worker) return;
+  objects_.out().send(call->worker,
+                      room_made{call->serial(), call->items->delivered + call->items->waiting.size()});
+}
+
+void caller::cancel(const object& target) {
+  if (target->is_resolved()) return;
+  const outcome cancelled = failed_with({failure_kind::cancelled, "the call was cancelled"});
+  if (target->producer) return settle(*target->producer, cancelled);
+  if (const endpoint source = objects_.source_of(*target))
+    objects_.out().send(source, result_cancelled{target->id});
+  // Others share a borrowed object, and all must see the same end.
+  if (!target->borrowed) objects_.resolve(target, cancelled);
+}
+
+void caller::on(endpoint, const result_cancelled& message) {
+  if (const object target = objects_.find(message.id); target && !target->borrowed) cancel(target);
+}
+
+void caller::remind_of(deadline due) {
+  if (due >= next_reminder_) return;
+  next_reminder_ = due;
+  outbox& out = objects_.out();
+  out.remind(std::chrono::ceil<std::chrono::milliseconds>(due - out.now()), deadline_due{});
+}
+
+void caller::on(endpoint, const deadline_due&) {
+  const deadline now = objects_.out().now();
+  while (!deadlines_.empty() && deadlines_.begin()->first.first <= now) {
+    pending_call& late = *deadlines_.begin()->second;
+    settle(late, failed_with({failure_kind::timeout,
+                              fmt::format("{} did not finish within its deadline of {:g} s", late.label,
+                                          static_cast<double>(late.tries.deadline_ns) / 1e9)}));
+  }
+  if (next_reminder_ <= now) next_reminder_ = never;
+  if (!deadlines_.empty()) remind_of(deadlines_.begin()->first.first);
+}
+
+void caller::settle(pending_call& call, const outcome& result) {
+  const call_ptr kept = call.shared_from_this();
+  if (call.worker) objects_.out().send(call.worker, call_recalled{call.serial()});
+  if (!call.worker && call.is_ready()) call.route->withdraw(call);
+  finish(call, result);
+  if (!call.is_ready()) call.route->advance(kept);
+}
+
+void caller::send(call_ptr call, endpoint worker, bool by_name, entry_terms entry) {
+  call->worker = worker;
+  call->routing.has_started = false;
+  call->sent_as = ++sent_;
+  call_header header{call->serial(), call->function, call->origin.depth};
+  header.entry = entry;
+  if (call->actor) header.actor = call->actor->id;
+  if (by_name || (call->actor && is_named(call->function))) header.name = call->label;
+  if (item_flow* const items = call->items.get()) {
+    items->held_back.clear();
+    header.is_split = items->together;
+    header.items_skipped = items->delivered;
+    header.items_allowed = items->delivered + items->waiting.size();
+  }
+  send_call(objects_, worker, header, call->arguments);
+  in_flight_.emplace(header.serial, std::move(call));
+}
+
+void caller::finish(pending_call& call, outcome result) {
+  if (call.is_settled() || !call.result->producer) return;
+  call.result->producer = nullptr;
+  unfinished_.erase(unfinished_.iterator_to(call));
+  if (call.submitted_ns != 0) events_->on_ended(call, result);
+  if (result.content.blob && !result.failed)
+    tell_origin(objects_.out(), result.content, "the result of ", call.label, call.site, call.result->id);
+  if (call.due != never) deadlines_.erase({call.due, call.serial()});
+  // Held here, so that the call's items and its result all share it.
+  const auto tracked = result.failed && call.reports_unread
+                           ? objects_.unread().track(call.origin.job.program, result.content)
+                           : nullptr;
+  if (call.items) {
+    finish_items(call, result);
+  } else if (!result.failed) {
+    if (!call.result->run.laps.empty() && call.arguments.at(lap_sink::checkpoint_position).constant.blob) {
+      // A stored checkpoint goes with this call, so a lost result must be made from the first lap on.
+      call.arguments[lap_sink::first_lap_position] = {pack(0)};
+      call.arguments[lap_sink::checkpoint_position] = {};
+    }
+    record_lineage(objects_, call, {&result.content, 1});
+  }
+  // Otherwise a chain of calls would keep every link alive, and be destroyed by recursion.
+  call.arguments.clear();
+  call.after.reset();
+  objects_.resolve(call.result, std::move(result));
+}
+
+void caller::finish_items(pending_call& call, const outcome& result) {
+  std::vector<value> parts = std::exchange(call.items->held_back, {});
+  if (result.failed && !call.items->has_thrown) parts.clear();
+  record_lineage(objects_, call, parts);
+  const std::deque<object> waiting = std::exchange(call.items->waiting, {});
+  for (const object& item : waiting) item->producer = nullptr;
+  const outcome rest = end_of_items(result);
+  for (std::size_t i = 0; i < waiting.size(); ++i) {
+    objects_.resolve(waiting[i], i < parts.size() ? outcome{std::move(parts[i])} : rest);
+  }
+}
+
+void caller::finish_sent(const lane& route, const outcome& result) {
+  for (const call_ptr& call : sent_if([&](const pending_call& each) { return each.route == &route; })) {
+    finish(*call, result);
+  }
+}
+
+void caller::receive(const frame& in, const std::vector<object>& objects) {
+  if (in.kind == kind_of<reply_message>) return on_reply(in.from, read_reply(in, objects));
+  if (objects_.receive(in, objects) ||
+      dispatch<lap_finished, result_cancelled, deadline_due>(*this, in, objects))
+    return;
+  if (in.kind == kind_of<gone>) return on_gone(in.from, unpack<gone>(in));
+  tasks_->receive(in);
+  if (actors_) actors_->receive(in);
+}
+
+void caller::on_reply(endpoint worker, reply_message&& reply) {
+  const auto sent = in_flight_.find(reply.serial);
+  if (sent == in_flight_.end() || sent->second->worker != worker) return;
+  if (reply.status == reply_status::started) return void(sent->second->routing.has_started = true);
+  if (reply.status == reply_status::yielded) return on_item(*call_ptr{sent->second}, std::move(reply.result));
+  const call_ptr call = std::move(sent->second);
+  in_flight_.erase(sent);
+  call->worker = {};
+  if (reply.status == reply_status::returned) return call->route->take_back(worker, {&call, 1});
+
+  if (reply.status == reply_status::lacks_argument && !call->is_settled()) {
+    call->route->completed(*call, worker, reply);
+    return recover_argument(call, decode<std::size_t>(reply.result));
+  }
+  if (!call->is_settled()) {
+    run_record& run = call->result->run;
+    run = {worker.node,         run.attempts + 1, reply.started_ns, reply.duration_ns,
+           std::move(run.laps), worker.index,     reply.phases};
+    if (may_retry_exception(*call, reply)) {
+      --call->tries.max_retries;
+      return call->route->take_back(worker, {&call, 1});
+    }
+  }
+  if (call->items) call->items->has_thrown = reply.status == reply_status::failed;
+  // The worker counts as free first, so that a call that waited for this result can take its place.
+  call->route->completed(*call, worker, reply);
+  finish(*call, {std::move(reply.result), reply.status == reply_status::failed});
+}
+
+void caller::on(endpoint from, lap_finished message) {
+  const auto sent = in_flight_.find(message.serial);
+  if (sent == in_flight_.end() || sent->second->worker != from || sent->second->is_settled()) return;
+  pending_call& call = *sent->second;
+  call.result->run.laps.resize(message.index);
+  call.result->run.laps.push_back(message.figures);
+  if (!message.checkpoint) return;
+  call.arguments.at(lap_sink::first_lap_position) = {pack(message.index + 1)};
+  call.arguments.at(lap_sink::checkpoint_position) = {std::move(*message.checkpoint)};
+  call.tries.max_retries = call.retries_at_first;
+}
+
+void caller::recover_argument(const call_ptr& call, std::size_t position) {
+  const value lost = value_of(call->arguments.at(position));
+  const endpoint keeper = lost.lineage->id.at_owner(port::runner);
+  const object again = objects_.expect(keeper);
+  objects_.send(keeper, value_lost{again->id, lost.lineage->id, lost.part});
+  call->arguments[position] = {lost, again};
+  call->arguments_missing = 1;
+  call->route->admit(call);
+  objects_.listen(again, call);
+}
+
+void caller::on_item(pending_call& call, value item) {
+  if (call.is_settled()) return;
+  if (item.blob) tell_origin(objects_.out(), item, "a result of ", call.label, call.site);
+  item_flow& flow = *call.items;
+  if (flow.together) return flow.held_back.push_back(std::move(item));
+  record_lineage(objects_, call, {&item, 1});
+  const object target = std::move(flow.waiting.front());
+  flow.waiting.pop_front();
+  ++flow.delivered;
+  objects_.resolve(target, {std::move(item)});
+}
+
+std::vector<call_ptr> caller::sent_if(function_ref<bool(const pending_call&)> is_wanted) const {
+  std::vector<call_ptr> calls;
+  for (const auto& [serial, call] : in_flight_) {
+    if (is_wanted(*call)) calls.push_back(call);
+  }
+  std::ranges::sort(calls, {}, &pending_call::sent_as);
+  return calls;
+}
+
+void caller::on_gone(endpoint from, const gone& death) {
+  tasks_->on_gone(from, death);
+  if (actors_) actors_->on_gone(from, death);
+
+  std::vector<std::vector<call_ptr>> by_lane;
+  std::unordered_map<const lane*, std::size_t> positions;
+  for (call_ptr& call : sent_if([&](const pending_call& each) { return each.worker == from; })) {
+    in_flight_.erase(call->serial());
+    call->worker = {};
+    const auto [position, is_new] = positions.try_emplace(call->route, by_lane.size());
+    (is_new ? by_lane.emplace_back() : by_lane[position->second]).push_back(std::move(call));
+  }
+  for (const std::vector<call_ptr>& calls : by_lane) {
+    lane& route = *calls.front()->route;
+    for (std::size_t earlier = 0; const call_ptr& call : calls) {
+      // A worker's replies all arrive before `gone`, unless they were lost along with the node.
+      const bool is_suspect = route.may_have_started(*call, earlier++) || death.with_node;
+      if (!is_suspect || call->is_settled()) continue;
+      call->result->run.node = from.node;
+      call->result->run.worker_index = from.index;
+      ++call->result->run.attempts;
+      if (call->tries.max_retries-- <= 0) finish(*call, failed_with(route.death_of(*call, from, death)));
+    }
+    route.take_back(from, calls);
+  }
+}
+
+void caller::release_dropped() {
+  for (const object_id& id : objects_.release_dropped()) {
+    if (actors_) actors_->on_dropped(id);
+  }
+}
+
+void caller::abandon(const failure& cause) {
+  const outcome result = failed_with(cause);
+  objects_.abandon(cause);
+  for (const auto& [serial, call] : std::exchange(in_flight_, {})) finish(*call, result);
+  tasks_->abandon(result);
+  if (actors_) actors_->abandon(result);
+}
+
+call_timing timing_in(const cell& result, bool explains_unstarted) {
+  if (!result.is_resolved()) return {};
+  return {.node = result.run.attempts > 0 ? to_string(result.run.node) : "",
+          .started_ns = result.run.started_ns,
+          .duration_ns = result.run.duration_ns,
+          .result_bytes = result.result.failed ? 0 : result.result.content.size,
+          .attempts = result.run.attempts,
+          .failure = result.result.failed && (result.run.attempts > 0 || explains_unstarted)
+                         ? std::optional{explain(failure_in(result.result.content))}
+                         : std::nullopt,
+          .laps = result.run.laps};
+}
+
+}  // namespace troupe::detail

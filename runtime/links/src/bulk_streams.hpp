@@ -1,0 +1,79 @@
+#pragma once
+
+#include <condition_variable>
+#include <functional>
+#include <list>
+#include <map>
+#include <thread>
+
+#include "base/machine/address.hpp"
+#include "base/time.hpp"
+#include "node/router.hpp"
+#include "tls_stream.hpp"
+
+namespace troupe::detail {
+
+/// Carries the stores' chunks beside the links, so that they neither pay for CAF's copies nor delay calls.
+///
+/// A stream is opened when there is something to send, and closed when it has been idle. Meanwhile, or if
+/// none can be had, the chunks take the link. Each end of a stream has a thread, so that several use several
+/// cores.
+class bulk_streams {
+public:
+  /// `on_broken` is told of a node to which frames may have been lost.
+  bulk_streams(router& routes, const std::filesystem::path& credentials, const std::string& host,
+               std::function<void(node_id)> on_broken);
+  bulk_streams(const bulk_streams&) = delete;
+  bulk_streams& operator=(const bulk_streams&) = delete;
+  ~bulk_streams() { stop(); }
+
+  const address& listening_at() const { return own_; }
+
+  void add(node_id node, address at);
+  void remove(node_id node);
+  /// Says whether it took the frame.
+  bool try_send(const frame& out);
+  void stop();
+
+private:
+  struct stream {
+    node_id to{};  ///< None for one that comes in.
+    descriptor socket{};
+    deadline handshake_due = never;
+    bool is_open = false;
+    bool is_aborted = false;
+    bool has_ended = false;
+    frame_bytes waiting{};
+    std::condition_variable changed{};
+    std::jthread thread{};
+  };
+
+  struct peer {
+    address at;
+    stream* outgoing = nullptr;
+    deadline next_dial{};
+  };
+
+  void watch_port();
+  bool abort_slow_handshakes();
+  stream* start(node_id to, descriptor socket);
+  void run(stream& own);
+  void send_until_idle(stream& own);
+  void receive(stream& own);
+  void release(const stream& own, deadline next_dial);
+  static void abort(stream& unwanted);
+
+  router& routes_;
+  const tls_context tls_;
+  const descriptor listener_;
+  const address own_;
+  const std::function<void(node_id)> on_broken_;
+
+  std::mutex mutex_;
+  std::map<node_id, peer> peers_;
+  std::list<stream> streams_;
+  bool is_stopping_ = false;
+  std::jthread doorman_;
+};
+
+}  // namespace troupe::detail

@@ -1,0 +1,388 @@
+#include "links/peer_links.hpp"
+
+#include <fmt/format.h>
+
+#include <caf/actor_system.hpp>
+#include <caf/actor_system_config.hpp>
+#include <caf/event_based_actor.hpp>
+#include <caf/io/middleman.hpp>
+#include <caf/openssl/manager.hpp>
+#include <caf/openssl/publish.hpp>
+#include <caf/scoped_actor.hpp>
+#include <caf/send.hpp>
+#include <map>
+
+#include "bulk_streams.hpp"
+#include "node/actor_host.hpp"
+#include "protocol/messages/load.hpp"
+#include "protocol/messages/membership.hpp"
+#include "silence_detector.hpp"
+#include "troupe/errors.hpp"
+
+namespace troupe::detail {
+namespace {
+
+constexpr auto dial_time_max = 5s;
+/// A link with more than this unacknowledged is congested, until half of it has arrived.
+constexpr std::uint64_t unacknowledged_bytes_max = std::uint64_t{64} << 20;
+constexpr std::uint64_t bytes_per_acknowledgement = std::uint64_t{1} << 20;
+/// Left for handshakes, files and the node's processes.
+constexpr std::size_t descriptors_kept_from_guests = 6;
+/// A link counts as silent until a whole message has arrived, which on a slow one must not take long.
+constexpr std::size_t message_bytes_max = std::size_t{256} << 10;
+
+using hello_atom = caf::atom_constant<caf::atom("hello")>;
+using link_atom = caf::atom_constant<caf::atom("link")>;
+using flush_atom = caf::atom_constant<caf::atom("flush")>;
+using cut_atom = caf::atom_constant<caf::atom("cut")>;
+using ack_atom = caf::atom_constant<caf::atom("ack")>;
+using check_atom = caf::atom_constant<caf::atom("check")>;
+using bye_atom = caf::atom_constant<caf::atom("bye")>;
+
+std::uint32_t number_of(node_id node) {
+  return static_cast<std::uint32_t>(node);
+}
+
+struct hello {
+  node_id node{};
+  peer_links::role own{};
+  peer_links::role wanted{};
+  proof shown{};
+  std::optional<address> streams_at{};
+};
+
+struct hello_answer {
+  node_id node{};
+  peer_links::reception result{};
+  bool is_head = false;
+  std::optional<address> streams_at{};
+};
+
+template <class Message>
+frame_bytes to_bytes(const Message& message) {
+  const value packed = pack(message);
+  return {packed.bytes.text().begin(), packed.bytes.text().end()};
+}
+
+template <class Message>
+Message from_bytes(const frame_bytes& bytes) {
+  return decode<Message>({.bytes = buffer::copy_of(std::as_bytes(std::span{bytes}))});
+}
+
+/// CAF draws an id for each process, so a greeting is worth nothing to another listener.
+std::string greeting_of(node_id dialler, const caf::node_id& listener) {
+  return fmt::format("troupe: {} dials {}", to_string(dialler), to_string(listener));
+}
+
+}  // namespace
+
+/// The gateway is the one actor that other nodes can address. It alone adds and removes links.
+struct peer_links::state {
+  struct link {
+    caf::actor gateway;
+    bearer dialler{};
+    bool is_guest = false;
+    frame_bytes waiting{};
+  };
+
+  caf::behavior behave(caf::event_based_actor* self) {
+    self->set_down_handler([this, self](const caf::down_msg& down) { on_down(self, down.source); });
+    self->send(self, check_atom::value);
+    return {
+        [this, self](frame_bytes& piece) { on_piece(self, piece); },
+        [this, self](ack_atom, std::uint64_t bytes) { on_ack(self, bytes); },
+        [this, self](check_atom) {
+          if (!is_local(self)) return;
+          silences.check();
+          self->delayed_send(self, heartbeat_interval, check_atom::value);
+        },
+        [this, self](flush_atom, std::uint32_t node) { flush(self, static_cast<node_id>(node)); },
+        [this, self](hello_atom, std::uint32_t version, const frame_bytes& said, const caf::actor& peer) {
+          const bool is_understood = version == protocol_version;
+          return caf::make_message(protocol_version,
+                                   is_understood ? to_bytes(on_hello(self, said, peer)) : frame_bytes{});
+        },
+        [this, self](link_atom, std::uint32_t node, const caf::actor& peer) {
+          if (!is_local(self)) return false;
+          if (add(self, static_cast<node_id>(node), {peer})) return true;
+          self->send(peer, bye_atom::value);
+          return false;
+        },
+        [this, self](cut_atom, std::uint32_t node) {
+          if (is_local(self)) remove(self, static_cast<node_id>(node));
+        },
+        [this, self](bye_atom) { on_down(self, caf::actor_cast<caf::actor_addr>(self->current_sender())); },
+    };
+  }
+
+  /// Anonymous messages can come from afar too, so the node's own threads sign theirs.
+  static bool is_local(caf::event_based_actor* self) {
+    return self->current_sender() && self->current_sender()->node() == self->node();
+  }
+
+  hello_answer on_hello(caf::event_based_actor* self, const frame_bytes& bytes, const caf::actor& peer) {
+    hello_answer answer{routes.self(), reception::refused, own == role::head, streams_at()};
+    try {
+      const auto said = from_bytes<hello>(bytes);
+      const auto dialler = check(said.shown, greeting_of(said.node, self->node()), credentials());
+      if (!dialler || (said.wanted == role::head && own != role::head)) return answer;
+      if (said.own == role::guest && !has_spare_descriptors(descriptors_kept_from_guests)) {
+        answer.result = reception::full;
+        return answer;
+      }
+      answer.result = reception::linked;
+      if (add(self, said.node, {peer, *dialler, said.own == role::guest})) {
+        add_streams(said.node, said.streams_at);
+        return answer;
+      }
+      // It would not dial if it had not lost the link.
+      remove(self, said.node);
+      routes.tell(port::membership, return_refused{said.node});
+      const std::lock_guard lock{mutex};
+      answer.result = former[said.node];
+    } catch (const std::exception&) {
+      answer.result = reception::refused;
+    }
+    return answer;
+  }
+
+  bool add(caf::event_based_actor* self, node_id node, link made) {
+    const std::lock_guard lock{mutex};
+    if (former.contains(node) || links.contains(node)) return false;
+    self->monitor(made.gateway);
+    arrivals.emplace(made.gateway.address(), arrival{node});
+    links.emplace(node, std::move(made));
+    routes.on_node_linked(node);
+    return true;
+  }
+
+  void add_streams(node_id node, const std::optional<address>& at) {
+    const std::lock_guard lock{mutex};
+    if (streams && at && links.contains(node)) streams->add(node, *at);
+  }
+
+  std::optional<address> streams_at() const {
+    return streams ? std::optional{streams->listening_at()} : std::nullopt;
+  }
+
+  void remove(caf::event_based_actor* self, node_id node) {
+    std::unique_lock lock{mutex};
+    const auto ended = links.extract(node);
+    if (!ended || !ended.mapped().is_guest) former.try_emplace(node, reception::lost);
+    lock.unlock();
+    if (!ended) return;
+    if (streams) streams->remove(node);
+    arrivals.erase(ended.mapped().gateway.address());
+    routes.set_congested(node, false);
+    self->demonitor(ended.mapped().gateway);
+    self->send(ended.mapped().gateway, bye_atom::value);
+    routes.on_node_lost(node);
+  }
+
+  void on_down(caf::event_based_actor* self, const caf::actor_addr& peer) {
+    if (const auto found = arrivals.find(peer); found != arrivals.end()) remove(self, found->second.node);
+  }
+
+  void flush(caf::event_based_actor* self, node_id node) {
+    std::unique_lock lock{mutex};
+    const auto found = links.find(node);
+    if (found == links.end()) return;
+    const caf::actor peer = found->second.gateway;
+    frame_bytes batch = std::exchange(found->second.waiting, {});
+    // A guest gets only what it has asked for, and a paused one must not hold up the node's processes.
+    const bool may_congest = !found->second.is_guest;
+    lock.unlock();
+    link_traffic::sent_bytes += batch.size();
+    std::uint64_t& unacknowledged = arrivals.at(peer.address()).unacknowledged;
+    unacknowledged += batch.size();
+    if (may_congest && unacknowledged > unacknowledged_bytes_max) routes.set_congested(node, true);
+    if (batch.size() <= message_bytes_max) return self->send(peer, std::move(batch));
+    for (std::span<const char> rest{batch}; !rest.empty();) {
+      const auto piece = rest.first(std::min(rest.size(), message_bytes_max));
+      self->send(peer, frame_bytes{piece.begin(), piece.end()});
+      rest = rest.subspan(piece.size());
+    }
+  }
+
+  void on_ack(caf::event_based_actor* self, std::uint64_t bytes) {
+    const auto found = arrivals.find(caf::actor_cast<caf::actor_addr>(self->current_sender()));
+    if (found == arrivals.end()) return;
+    std::uint64_t& unacknowledged = found->second.unacknowledged;
+    unacknowledged -= std::min(bytes, unacknowledged);
+    if (unacknowledged <= unacknowledged_bytes_max / 2) routes.set_congested(found->second.node, false);
+  }
+
+  void on_piece(caf::event_based_actor* self, frame_bytes& piece) {
+    const auto found = arrivals.find(caf::actor_cast<caf::actor_addr>(self->current_sender()));
+    if (found == arrivals.end()) return;
+    link_traffic::received_bytes += piece.size();
+    found->second.to_acknowledge += piece.size();
+    if (found->second.to_acknowledge >= bytes_per_acknowledgement) {
+      self->send(caf::actor_cast<caf::actor>(self->current_sender()), ack_atom::value,
+                 std::exchange(found->second.to_acknowledge, 0));
+    }
+    frame_bytes& unread = found->second.unread;
+    if (unread.empty()) {
+      unread.swap(piece);
+    } else {
+      unread.insert(unread.end(), piece.begin(), piece.end());
+    }
+    std::span<const char> rest{unread};
+    for (frame in; take_frame(rest, in);) {
+      if (in.to.node == routes.self()) routes.route(in);
+    }
+    if (rest.size() < unread.size()) unread = frame_bytes{rest.begin(), rest.end()};
+  }
+
+  std::filesystem::path credentials() const { return system.config().openssl_certificate; }
+
+  struct arrival {
+    node_id node;
+    frame_bytes unread{};
+    std::uint64_t to_acknowledge = 0;  ///< Bytes received.
+    std::uint64_t unacknowledged = 0;  ///< Bytes sent.
+  };
+
+  caf::actor_system& system;
+  router& routes;
+  role own;
+  bearer own_bearer = bearer_of(credentials());
+  silence_detector silences{system};
+  caf::actor gateway{};
+  std::map<caf::actor_addr, arrival> arrivals{};  ///< The gateway's alone.
+  std::mutex mutex{};
+  std::map<node_id, link> links{};
+  std::map<node_id, reception> former{};
+  std::optional<bulk_streams> streams{};  ///< A guest has no store.
+};
+
+void peer_links::configure(const std::filesystem::path& credentials, caf::actor_system_config& config) {
+  config.load<caf::io::middleman>();
+  config.load<caf::openssl::manager>();
+  // With these set, both sides must show a certificate from the cluster's authority before a byte is parsed.
+  config.openssl_certificate = config.openssl_key = config.openssl_cafile = credentials.string();
+  config.set("middleman.workers", 0);
+  config.set("middleman.heartbeat-interval", caf::timespan{heartbeat_interval});
+  config.set("middleman.connection-timeout", caf::timespan{0});  // See `silence_detector`.
+}
+
+peer_links::peer_links(caf::actor_system& system, router& routes, role own, const std::string& host)
+    : state_{new state{system, routes, own}} {
+  if (own != role::guest)
+    state_->streams.emplace(routes, state_->credentials(), host, [this](node_id node) { cut(node); });
+  state_->gateway =
+      system.spawn([](caf::event_based_actor* self, state* own) { return own->behave(self); }, state_.get());
+}
+
+peer_links::~peer_links() = default;
+
+void peer_links::stop() {
+  if (state_->streams) state_->streams->stop();
+  caf::anon_send_exit(state_->gateway, caf::exit_reason::user_shutdown);
+}
+
+std::uint16_t peer_links::listen(const address& at) {
+  const auto bound = caf::openssl::publish(state_->gateway, at.port, at.host.c_str(), true);
+  if (!bound) {
+    throw error{
+        fmt::format("cannot listen on {}: the port is in use, or the host is not this machine's. "
+                    "Choose another with --listen",
+                    to_string(at))};
+  }
+  return *bound;
+}
+
+peer_links::dialled peer_links::dial(const address& to, role wanted) {
+  // CAF's own connect has no deadline, and cannot say why it failed.
+  connect_to(to, dial_time_max);
+  const deadline silent_at = steady::now() + heartbeat_interval * silence_detector::silent_checks_max;
+  const auto refused = [&](const caf::error&) {
+    if (steady::now() >= silent_at)
+      throw error{fmt::format("{} takes connections, but does not answer: it may be frozen", to_string(to))};
+    throw error{
+        fmt::format("{} is not a node of this cluster, or does not accept these credentials, which may "
+                    "have been revoked",
+                    to_string(to))};
+  };
+
+  // One for each request: CAF leaks an actor that has skipped the timeout of an earlier one.
+  const auto asker = [&] { return caf::scoped_actor{state_->system}; };
+  caf::actor peer;
+  asker()
+      ->request(state_->system.openssl_manager().actor_handle(), dial_time_max, caf::connect_atom::value,
+                to.host, to.port)
+      .receive(
+          [&](const caf::node_id&, const caf::strong_actor_ptr& published, const std::set<std::string>&) {
+            peer = caf::actor_cast<caf::actor>(published);
+            if (!peer) refused({});
+          },
+          refused);
+
+  const node_id own = state_->routes.self();
+  const hello said{own, state_->own, wanted, prove(state_->credentials(), greeting_of(own, peer.node())),
+                   state_->streams_at()};
+  hello_answer answer;
+  asker()
+      ->request(peer, dial_time_max, hello_atom::value, protocol_version, to_bytes(said), state_->gateway)
+      .receive(
+          [&](std::uint32_t version, const frame_bytes& bytes) {
+            if (version == protocol_version) return void(answer = from_bytes<hello_answer>(bytes));
+            throw error{fmt::format(
+                "{} speaks troupe's protocol version {:08x}, and this troupe speaks version {:08x}",
+                to_string(to), version, protocol_version)};
+          },
+          refused);
+  if (wanted == role::head && !answer.is_head)
+    throw error{
+        fmt::format("{} is a node of this cluster, but not its head: see `troupe status`", to_string(to))};
+  if (answer.result == reception::refused) refused({});
+  if (answer.result == reception::full)
+    throw overloaded_error{fmt::format("the head at {} {}", to_string(to), lacks_descriptors)};
+  if (answer.result != reception::linked) return {answer.node, answer.result};
+  asker()
+      ->request(state_->gateway, dial_time_max, link_atom::value, number_of(answer.node), peer)
+      .receive([&](bool is_added) { answer.result = is_added ? reception::linked : reception::lost; },
+               refused);
+  // The name that it goes by may mean nothing here, unlike the one that has just worked.
+  if (answer.streams_at) answer.streams_at->host = to.host;
+  state_->add_streams(answer.node, answer.streams_at);
+  return {answer.node, answer.result};
+}
+
+void peer_links::deliver(const frame& out) {
+  if (state_->streams && state_->streams->try_send(out)) return;
+  std::unique_lock lock{state_->mutex};
+  const auto found = state_->links.find(out.to.node);
+  if (found == state_->links.end()) return;
+  const bool is_first = found->second.waiting.empty();
+  append_frame(found->second.waiting, out);
+  lock.unlock();
+  if (is_first)
+    inline_actors::send(state_->gateway, caf::make_message(flush_atom::value, number_of(out.to.node)));
+}
+
+void peer_links::cut(node_id node) {
+  caf::send_as(state_->gateway, state_->gateway, cut_atom::value, number_of(node));
+}
+
+void peer_links::expel(node_id node) {
+  const std::lock_guard lock{state_->mutex};
+  state_->former[node] = reception::expelled;
+}
+
+void peer_links::cut_revoked() {
+  const std::lock_guard lock{state_->mutex};
+  for (const auto& [node, each] : state_->links) {
+    if (is_revoked(each.dialler.serial)) cut(node);
+  }
+}
+
+bearer peer_links::bearer_at(node_id node) {
+  const std::lock_guard lock{state_->mutex};
+  const auto found = state_->links.find(node);
+  return node == state_->routes.self()  ? state_->own_bearer
+         : found == state_->links.end() ? bearer{}
+                                        : found->second.dialler;
+}
+
+}  // namespace troupe::detail

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <set>
+#include <vector>
+
+#include "protocol/wire/message.hpp"
+
+namespace troupe::detail {
+
+/// Who on or through this node watches whom. It makes sure that every `watch` of something that ends is
+/// answered: by the target's node if a process ends, and by the watcher's own if that whole node is lost.
+class death_watch {
+public:
+  struct notice {
+    endpoint target;
+    endpoint watcher;
+    gone news;
+  };
+  using notices = std::vector<notice>;
+
+  explicit death_watch(node_id self) : self_{self} {}
+
+  void on_process_started(endpoint process) { processes_.insert(process); }
+  void on_node_linked(node_id node) { nodes_.insert(node); }
+  void on_heir_named(node_id node, node_id heir) { heirs_[node] = heir; }
+  bool is_alive(endpoint target) const;
+  bool is_watching(endpoint watcher, endpoint target) const;
+
+  /// A `watch` passes through. If that gives no notice, it must go on to a remote target's node.
+  notices on_watch(endpoint watcher, endpoint target);
+  /// A `gone` from another node passes through.
+  void on_answered(endpoint watcher, endpoint target);
+
+  notices on_process_ended(endpoint process, const std::string& reason);
+  notices on_node_lost(node_id node);
+
+private:
+  gone lost_with(node_id node) const;
+  void forget_watchers(function_ref<bool(endpoint)> has_ended);
+
+  node_id self_;
+  std::set<endpoint> processes_;
+  std::set<node_id> nodes_;
+  std::map<node_id, node_id> heirs_;
+  std::map<endpoint, std::set<endpoint>> watchers_;  ///< By target.
+  /// A caller's `watch` can be slower than the crash that its first call causes.
+  std::deque<std::pair<endpoint, std::string>> recent_reasons_;
+};
+
+}  // namespace troupe::detail

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "base/ids.hpp"
+#include "base/machine/address.hpp"
+#include "base/system.hpp"
+#include "core/calls/extension.hpp"
+#include "protocol/wire/message.hpp"
+
+namespace caf {
+class actor_system_config;
+}  // namespace caf
+
+namespace troupe::detail {
+
+class actor_host;
+class router;
+struct member;
+struct node_config;
+
+/// What a node of a cluster has and a private one lacks: its links, and the services that concern the
+/// cluster.
+class cluster_part {
+public:
+  virtual ~cluster_part() = default;
+
+  /// Returns once every other node knows this one.
+  virtual void join() = 0;
+  /// Call once the node's processes have ended, and before its services do.
+  virtual void leave() = 0;
+  virtual void deliver(const frame& out) = 0;
+
+  /// Readable once the cluster has no more use for the node.
+  virtual const descriptor& ending() const = 0;
+  /// Then: whether a new node should take its place.
+  virtual bool may_start_anew() const = 0;
+  /// If this is the head, stops the other nodes and forgets what is detached.
+  virtual void stop_cluster() = 0;
+};
+
+/// What makes a node part of a cluster instead of one program's own.
+struct cluster_config {
+  std::filesystem::path credentials;
+  std::filesystem::path folder;  ///< For this node's copies of programs, and its jobs' folders.
+  address listen{};
+  /// The head's address; without it, this node is the head and keeps its state in `database`.
+  std::optional<address> join{};
+  std::filesystem::path database{};
+  std::filesystem::path authority{};
+  node_id seat{};                             ///< Names `folder`.
+  std::vector<service_spec> head_services{};  ///< Each gets a thread.
+  // These two are passed in, so that a program with only a private node does not link the code of links.
+  std::function<void(caf::actor_system_config&)> set_up_network{};
+  std::unique_ptr<cluster_part> (*make_part)(const node_config&, member&, router&, actor_host&) = nullptr;
+};
+
+struct node_config {
+  std::optional<double> cpus{};  ///< Default: all that the process may use.
+  /// GPUs are found, and memory is all that the store leaves, unless they are given here.
+  std::map<std::string, double> resources{};
+  std::uint64_t store_bytes = 0;   ///< 0: 30% of the memory that the process may use.
+  std::uint64_t memory_limit = 0;  ///< Of its processes together; 0 for only that of the machine.
+  std::filesystem::path spill_folder{};
+  std::optional<cluster_config> cluster{};
+  extension extended{};
+};
+
+/// Assembles a node's services, and runs them on threads of its own.
+class node {
+public:
+  /// Returns once it takes work, and every other node knows it.
+  explicit node(const node_config& config);
+  /// Ends its processes first.
+  ~node();
+
+  node_id id() const;
+
+  // These are for a node of a cluster.
+
+  /// Where other nodes reach it.
+  std::string listening_at() const;
+  cluster_part& cluster() const;
+
+private:
+  class parts;
+  std::unique_ptr<parts> parts_;
+};
+
+}  // namespace troupe::detail

@@ -1,0 +1,138 @@
+#pragma once
+
+#include "protocol/messages/objects.hpp"
+#include "troupe/detail/call.hpp"
+
+namespace troupe::detail {
+
+/// Stands for the constructor of a deployed function, which has nothing to construct.
+inline constexpr function_id no_function{~std::uint32_t{0}};
+
+/// Any actor answers this at once, with its worker.
+inline constexpr function_id locate_function{~std::uint32_t{1}};
+
+/// How a replica takes a call in.
+enum class entry_terms : std::uint8_t {
+  in_turn,
+  if_room,  ///< It is returned unless it can start at once.
+  first,    ///< Ahead of the queue, and beyond its limit.
+  alone,    ///< The same, and while no other call runs.
+};
+
+struct call_header {
+  std::uint64_t serial = 0;  ///< Unique for the caller.
+  function_id function{};
+  std::uint32_t depth = 0;
+  object_id actor{};  ///< None for a task.
+  /// Replaces `function` if that `is_named`, or for an actor of another job, which may run another
+  /// executable.
+  std::string name{};
+  /// Set only for a constructor: how many of the actor's calls may run at once.
+  std::uint32_t concurrency = 0;
+  std::uint64_t items_skipped = 0;  ///< Which the caller has already.
+  std::uint64_t items_allowed = 0;  ///< Counting those skipped; 0 for a call with a single result.
+  entry_terms entry{};
+  bool is_split = false;  ///< It must yield exactly `items_allowed`.
+};
+
+struct call_message {
+  call_header header{};
+  std::vector<value> arguments{};
+};
+
+enum class reply_status : std::uint8_t {
+  finished,
+  failed,
+  returned,  ///< Never started: the worker is held up by another call, or the call was recalled.
+  yielded,   ///< One item; more replies follow.
+  /// Never started: the argument at the position in `result` must be computed again. Were a task to wait for
+  /// that, it might hold the very resources that it takes.
+  lacks_argument,
+  started,  ///< From a replica, so that a call which its death kept from starting can be told apart.
+};
+
+/// Where a call's time went. Only a deployment's call has more than the first.
+struct call_phases {
+  std::uint32_t fetch_us = 0;  ///< Of its large arguments, which is part of its duration.
+  std::uint32_t queued_us = 0;
+  std::uint32_t batched_us = 0;  ///< While its replica was free, and waited for more calls.
+  std::uint32_t travel_us = 0;   ///< Of the call and its reply.
+};
+
+struct reply_message {
+  std::uint64_t serial = 0;
+  reply_status status{};
+  std::int64_t started_ns = 0;
+  std::int64_t duration_ns = 0;
+  value result{};
+  call_phases phases{};
+};
+
+/// To a worker: return the call if it has not started, and otherwise cancel it.
+struct call_recalled {
+  std::uint64_t serial = 0;
+};
+
+/// From a worker. With a `checkpoint`, any later attempt of the call starts at the next lap, from that value.
+struct lap_finished {
+  std::uint64_t serial = 0;
+  std::uint32_t index = 0;
+  lap figures{};
+  std::optional<value> checkpoint{};
+};
+
+/// To a worker: raises a call's `items_allowed`.
+struct room_made {
+  std::uint64_t serial = 0;
+  std::uint64_t items_allowed = 0;
+};
+
+/// To a worker, before the constructor that makes it a replica and whenever they change.
+struct replica_limits {
+  std::uint32_t max_ongoing = 1;
+  std::uint32_t max_queued = 0;
+  std::uint32_t max_batch = 1;
+  std::chrono::milliseconds batch_wait{};
+
+  // Load is counted in places of a batch, and a call that is not batched takes them all.
+  std::uint32_t load_of(function_id function) const { return is_batched(function) ? 1 : max_batch; }
+  std::uint64_t capacity() const { return std::uint64_t{max_ongoing} * max_batch; }
+  /// Whether a call of `added` load would be one too many to wait, if that many replicas had `load` together.
+  bool is_exceeded(std::uint64_t load, std::uint64_t added, std::size_t replicas = 1) const {
+    return load + added > replicas * capacity() + max_queued * added;
+  }
+};
+
+/// To a replica: return the sender's calls that have not started.
+struct calls_reclaimed {};
+
+/// To a worker that several actors share: destroy this one.
+struct actor_ended {
+  object_id id{};
+  bool killed = false;  ///< Otherwise its queued calls run first.
+};
+
+/// To a worker, after the constructor of an actor that has a name.
+struct actor_named {
+  object_id id{};
+  std::string name{};
+};
+
+/// To a replica, before its constructor: the application that its deployment was started for.
+struct application_named {
+  std::string name{};
+};
+
+/// From a worker to an actor's keeper: the actor has ended itself, and is not to be restarted.
+struct actor_exited {
+  object_id id{};
+};
+
+/// Those that travel inside messages, rather than lie in a store.
+inline std::uint64_t inline_bytes_in(std::span<const argument> arguments) {
+  std::uint64_t bytes = 0;
+  for (const argument& each : arguments) bytes += each.constant.bytes.size();
+  return bytes;
+}
+
+}  // namespace troupe::detail

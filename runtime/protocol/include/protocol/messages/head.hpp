@@ -1,0 +1,141 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "protocol/messages/launch.hpp"
+#include "protocol/messages/membership.hpp"
+
+namespace troupe::detail {
+
+// To the job keeper. A `job` is a job's name, a unique prefix of one, or `last`.
+
+struct job_info {
+  std::string name{};
+  std::vector<std::string> arguments{};
+  std::string
+      state{};  ///< `running`, `succeeded`, `failed` or `cancelled`; `ended` if nobody saw its status.
+  std::optional<int> status{};
+  std::string reason{};
+  std::int64_t started_ns = 0;
+  std::optional<std::int64_t> ended_ns{};
+  std::string owner{};
+  node_id node{};  ///< Of its program.
+  bool is_forked = false;
+};
+
+/// The sender serves the executable. Answered with nothing once the program has been started, or has failed
+/// to. The job does not depend on the sender after that.
+struct job_submitted {
+  object_id reply{};
+  code_bundle code{};
+  std::string name = random_name();  ///< The sender chooses it, so that it can cancel before the answer.
+  std::string near{};   ///< The machine to run it on if that has a node, such as the one with its files.
+  std::string title{};  ///< Of one that the head starts itself.
+};
+
+/// Answered with a `std::vector<job_info>`, oldest first.
+struct jobs_wanted {
+  object_id reply{};
+};
+
+/// Answered with the `job_info` that it had.
+struct cancel_wanted {
+  object_id reply{};
+  std::string job{};
+};
+
+struct output_piece {
+  int stream = 1;
+  buffer bytes{};
+};
+
+struct output_page {
+  job_info job{};
+  std::vector<output_piece> pieces{};
+  std::int64_t position = 0;  ///< For the next request.
+  bool is_tail = false;       ///< Earlier output has been skipped.
+};
+
+/// Answered with an `output_page`, which is empty only at the end of the output.
+struct output_wanted {
+  object_id reply{};
+  std::string job{};
+  std::int64_t position = 0;
+  bool follow = false;          ///< The end is the job's, not just the present one.
+  std::int64_t tail_bytes = 0;  ///< If set, all but about that much is skipped.
+};
+
+/// Answered with a `std::vector<job_record>`.
+struct records_wanted {
+  object_id reply{};
+  std::string job{};
+  std::string prefix{};  ///< Of their keys.
+};
+
+/// Answered with a `job_info`.
+struct job_wanted {
+  object_id reply{};
+  std::string job{};
+};
+
+// To the drainer, and from it.
+
+struct drain_report {
+  std::int64_t asked_ns = 0;  ///< Of its `drain_terms`.
+  bool has_ended = false;
+  std::vector<std::string> remaining{};  ///< What it waits for, or has given up on.
+  node_id heir{};                        ///< Once it has stopped the node.
+  std::string problem{};                 ///< Why it ended without success.
+};
+
+/// Answered with the `drain_report` of the node's latest drain.
+struct drain_queried {
+  object_id reply{};
+  node_id node{};
+};
+
+/// To an extension's service. Answered with a `std::vector<std::string>`: those that would be lost
+/// with its node.
+struct unmovable_wanted {
+  object_id reply{};
+};
+
+// To the doorkeeper. Only the cluster's own credentials may ask for a change.
+
+/// Answered with the text of the file.
+struct credentials_wanted {
+  object_id reply{};
+  std::string name{};
+};
+
+/// Answered with how many files that makes invalid.
+struct revocation_wanted {
+  object_id reply{};
+  std::string name{};
+};
+
+struct issued_credentials {
+  std::string name{};
+  std::int64_t issued_ns = 0;
+  bool is_revoked = false;
+};
+
+/// Answered with a `std::vector<issued_credentials>`.
+struct issued_wanted {
+  object_id reply{};
+};
+
+/// `body` is a request whose own `reply` is the relay's endpoint with `ticket` as its serial.
+struct request_relayed {
+  object_id reply{};
+  std::uint64_t ticket = 0;
+  endpoint to{};
+  message_kind kind{};
+  buffer body{};
+  std::optional<std::chrono::milliseconds>
+      patience{};  ///< For a process, which may be frozen on a sound node.
+};
+
+}  // namespace troupe::detail

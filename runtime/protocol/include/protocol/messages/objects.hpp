@@ -1,0 +1,158 @@
+#pragma once
+
+#include "protocol/wire/failure.hpp"
+#include "protocol/wire/message.hpp"
+#include "troupe/errors.hpp"
+
+namespace troupe::detail {
+
+/// An object's value, or the answer to a request that named `id` as its `reply`.
+struct resolved {
+  object_id id{};
+  outcome result{};
+};
+
+// To an object's directory.
+
+/// The object is about to leave its creator, who has the first hold on it.
+struct published {
+  object_id id{};
+  endpoint keeper{};  ///< Is told `unreferenced` in the end. Set for blobs, actors, routines and the like.
+};
+
+/// How to compute a pending object, should its creator die first.
+struct bequeathed {
+  object_id id{};
+  value will{};
+};
+
+/// The object has failed, and its creator has dropped it unread. Unless another process reads it, `job` is
+/// told when the last hold goes.
+struct failure_left_unread {
+  object_id id{};
+  endpoint job{};
+};
+
+/// The sender has asked for the value, which was a failure, and has dropped it unread.
+struct failure_ignored {
+  object_id id{};
+};
+
+struct hold_change {
+  object_id id{};
+  endpoint holder{};
+  endpoint granter{};
+  std::int64_t count = 0;
+};
+
+struct holds_changed {
+  std::vector<hold_change> changes{};
+};
+
+/// Answers `holds_queried` with the holds that there are, rather than with changes.
+struct holds_recounted {
+  std::vector<hold_change> holds{};
+};
+
+/// Answered with `resolved`.
+struct value_wanted {
+  object_id id{};
+};
+
+/// Takes a hold knowing only the id. Answered with the object, or with none if it has ended.
+struct hold_wanted {
+  object_id reply{};
+  object_id id{};
+};
+
+/// Answers `publication_queried`, and so comes after any `published` for that id.
+struct publication_settled {
+  object_id id{};
+};
+
+/// To the store of a node that is being drained, and then to its directory. Answered with nothing.
+struct handover_wanted {
+  object_id reply{};
+  node_id heir{};
+  std::vector<endpoint> jobs{};  ///< Holds cannot be moved, so the objects last until all these have ended.
+};
+
+/// Answered with nothing.
+struct objects_bequeathed {
+  object_id reply{};
+  std::vector<resolved> values{};
+  std::vector<object_id> blobs{};
+  std::vector<endpoint> jobs{};
+};
+
+// From a directory.
+
+struct publication_queried {
+  object_id id{};
+};
+
+/// `granter` has died. Which of the objects that it granted did arrive?
+struct holds_queried {
+  endpoint granter{};
+  std::vector<object_id> ids{};
+};
+
+struct unreferenced {
+  object_id id{};
+};
+
+/// To the node's runner: the creator of this pending object has died. Answered with `resolved`.
+struct call_inherited {
+  object_id id{};
+  std::optional<value> will{};
+  failure loss{};  ///< What to answer if nothing can be done.
+};
+
+/// To whoever is to resolve the object, who passes it on to its call.
+struct result_cancelled {
+  object_id id{};
+};
+
+template <class Answer>
+void answer(outbox& out, const object_id& reply, const Answer& content) {
+  out.send(reply.creator, resolved{reply, {pack(content)}});
+}
+
+inline void refuse(outbox& out, const object_id& reply, const failure& cause) {
+  out.send(reply.creator, resolved{reply, failed_with(cause)});
+}
+
+inline failure lost(const object_id& id, const std::string& why) {
+  return {failure_kind::object_lost, "object " + to_string(id) + " is lost: " + why};
+}
+
+/// Answered with the number of objects whose values are still being computed.
+struct pending_counted {
+  object_id reply{};
+};
+
+struct holding {
+  object_id id{};
+  object_id blob{};  ///< That it is, or that its value lies in.
+  std::vector<endpoint> holders{};
+};
+
+/// Answered with a `std::vector<holding>`, of the objects that keep these blobs alive.
+struct holdings_wanted {
+  object_id reply{};
+  std::vector<object_id> blobs{};
+};
+
+/// Answers with what `make` returns, or refuses with what it throws.
+template <class Make>
+void respond(outbox& out, const object_id& reply, const Make& make) {
+  try {
+    answer(out, reply, make());
+  } catch (const input_error& cause) {
+    refuse(out, reply, {failure_kind::input, cause.what()});
+  } catch (const error& cause) {
+    refuse(out, reply, {failure_kind::other, cause.what()});
+  }
+}
+
+}  // namespace troupe::detail

@@ -1,0 +1,77 @@
+#pragma once
+
+// To a node's runner.
+
+#include "protocol/messages/calls.hpp"
+#include "protocol/messages/scheduling.hpp"
+#include "troupe/detail/routine.hpp"
+
+namespace troupe::detail {
+
+struct routine_prepared {
+  object_id id{};
+  job_terms job{};
+  routine steps{};
+  std::string record_key{};
+  bool records_events = false;
+};
+
+inline std::uint64_t constant_bytes_in(const routine& steps) {
+  std::uint64_t bytes = 0;
+  for (const step& each : steps.steps) bytes += inline_bytes_in(each.what.arguments);
+  return bytes;
+}
+
+/// Each output, and the timings, are answered with `resolved`.
+struct routine_started {
+  object_id id{};
+  std::uint32_t depth = 0;
+  std::vector<argument> inputs{};
+  std::vector<object_id> outputs{};
+  object_id timings{};
+  std::chrono::nanoseconds waited{};  ///< In its process, which counts towards its steps' deadlines.
+};
+
+/// A call, and which of its items are wanted.
+struct recipe {
+  call what{};
+  job_terms job{};
+  std::uint32_t depth = 0;
+  std::string label{};
+  std::uint64_t first_item = 0;
+  std::uint32_t items = 0;  ///< 0 for a call with a single result.
+  bool together = false;
+};
+
+/// The content of `bequeathed`.
+struct will {
+  recipe how{};
+  object_id call{};  ///< The same in the wills of one call's parts.
+  std::uint32_t part = 0;
+};
+
+/// A value that keeps nothing alive.
+struct weak_value {
+  buffer bytes{};
+  std::uint64_t size = 0;
+  object_id blob{};
+  object_id lineage{};
+  std::uint32_t part = 0;
+  std::vector<object_id> refs{};
+};
+
+/// `how` lacks its arguments.
+struct lineage_recorded {
+  object_id id{};
+  recipe how{};
+  std::vector<weak_value> arguments{};
+};
+
+/// To the runner that keeps the lineage. Answered with `resolved`.
+struct value_lost {
+  object_id reply{};
+  object_id lineage{};
+  std::uint32_t part = 0;
+};
+
+}  // namespace troupe::detail

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <memory>
+
+#include "base/system.hpp"
+#include "protocol/transport/ring.hpp"
+#include "protocol/wire/frame.hpp"
+#include "troupe/detail/function_ref.hpp"
+
+namespace troupe::detail {
+
+using frame_handler = function_ref<void(const frame&)>;
+
+/// Frames between two processes of one node: a ring each way, and a socket that only wakes a sleeper and
+/// shows when the other side has died. Sending never blocks. What the ring cannot take waits here, and the
+/// protocols above bound how much that can be.
+class channel {
+public:
+  /// Null if nobody listens there.
+  static std::unique_ptr<channel> connect(endpoint listener, endpoint self);
+
+  enum class side : bool { connecting, accepting };
+  /// Throws unless `memory` is a channel's.
+  channel(descriptor socket, const descriptor& memory, side role);
+
+  void send(const frame& out);
+  /// Delivers the whole frames that have arrived and sends more of the backlog. Says whether anything moved.
+  bool poll(frame_handler deliver);
+  bool has_backlog() const { return sent_ < outgoing_.size(); }
+  std::size_t backlog_bytes() const { return outgoing_.size() - sent_; }
+  /// Drops the backlog and hangs up, which both sides then notice.
+  void break_off();
+
+  /// While it is paused nothing is read, so what the other side sends piles up there.
+  bool is_paused = false;
+
+  /// Asks to be woken through the socket. Returns false if there is work already.
+  bool fall_asleep();
+  void wake_up();
+  /// Empties the socket. Returns false if the other side has hung up.
+  bool clear_wakeups();
+
+  const descriptor& socket() const { return socket_; }
+
+private:
+  bool flush(bool is_quiet = false);
+  void wake_other_side();
+
+  descriptor socket_;
+  mapping memory_;
+  ring_writer writer_;
+  ring_reader reader_;
+  frame_bytes outgoing_;
+  std::size_t sent_ = 0;  ///< Of `outgoing_`.
+  frame_bytes incoming_;
+  bool is_broken_off_ = false;
+};
+
+}  // namespace troupe::detail

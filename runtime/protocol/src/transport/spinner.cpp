@@ -1,0 +1,39 @@
+#include "protocol/transport/spinner.hpp"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace troupe::detail {
+namespace {
+
+/// A few times what it costs to sleep and be woken.
+constexpr auto spin_time = 50us;
+/// A yield that takes this long gave the core to something that does not give it back. A sleeper would have
+/// been woken ahead of that, so spinning pauses, for longer each time.
+constexpr auto slow_yield = 1ms;
+constexpr int penalty_max = 1024;
+
+}  // namespace
+
+bool spinner::spin(std::unique_lock<std::mutex>& held, function_ref<bool()> poll, deadline earliest) {
+  if (spins_to_skip_ > 0) {
+    --spins_to_skip_;
+    return poll();
+  }
+  const deadline start = steady::now();
+  for (deadline now = start;;) {
+    if (now >= earliest && poll()) break;
+    if (now - start >= spin_time) return false;
+    held.unlock();
+    sched_yield();
+    held.lock();
+    const deadline before = std::exchange(now, steady::now());
+    if (now - before > slow_yield) spins_to_skip_ = penalty_ = std::min(2 * penalty_ + 8, penalty_max);
+  }
+  if (spins_to_skip_ == 0 && penalty_ > 0) --penalty_;
+  return true;
+}
+
+}  // namespace troupe::detail

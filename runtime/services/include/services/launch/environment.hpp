@@ -1,0 +1,43 @@
+#pragma once
+
+// What a node tells the processes that it starts, through their environment.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "protocol/messages/scheduling.hpp"
+
+namespace troupe::detail {
+
+struct worker_orders {
+  endpoint self;
+  job_terms job;
+  bool keeps_records = false;
+};
+
+struct program_orders {
+  node_id node{};
+  std::string job_name;
+  double max_cpus = 0;
+  std::int64_t will = 0;
+  std::vector<std::string> environment;  ///< What the submitter set, for the job's workers to get too.
+};
+
+std::string as_variable(const worker_orders& orders);
+std::string as_variable(const program_orders& orders);
+
+/// Removes them from the environment, so that a program which a task runs is not taken for this worker.
+std::optional<worker_orders> take_worker_orders();
+std::optional<program_orders> read_program_orders();
+
+/// This process's `TROUPE_` variables, as `NAME=value`, but for those that say which cluster or job it is in.
+std::vector<std::string> troupe_variables();
+
+/// This process's environment without any orders, and with `changes` on top.
+std::vector<std::string> environment_with(const std::vector<std::string>& changes);
+
+/// Empty if it has been removed.
+std::string working_folder();
+
+}  // namespace troupe::detail

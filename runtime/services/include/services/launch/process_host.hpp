@@ -1,0 +1,47 @@
+#pragma once
+
+#include "protocol/wire/message.hpp"
+
+namespace troupe::detail {
+
+/// To the launcher: a descriptor that it armed is readable.
+struct descriptor_ready {
+  int fd = -1;
+};
+
+/// To the launcher: a worker has closed its channel, so it must be ended if it is not ending already.
+struct worker_hung_up {
+  endpoint worker{};
+};
+
+/// To the launcher: end every process, then say `on_all_ended`.
+struct node_stopping {};
+
+/// What the launcher needs from its node, besides messages.
+class process_host {
+public:
+  /// Ends in one `descriptor_ready`.
+  virtual void arm(int fd) = 0;
+  /// Call before closing a descriptor that was ever armed.
+  virtual void forget(int fd) = 0;
+
+  /// From now on the worker may connect, and can be watched.
+  virtual void on_worker_started(endpoint worker) = 0;
+  /// Tells the scheduler and its watchers, after passing on its last frames. It need not have started.
+  virtual void on_worker_ended(endpoint worker, std::string reason) = 0;
+  virtual void on_all_ended() = 0;
+
+  /// An endpoint that stands for a job with no program. It can be watched until it is closed.
+  virtual endpoint open_job() = 0;
+  virtual void close_job(endpoint job) = 0;
+
+protected:
+  ~process_host() = default;
+};
+
+/// From the node: a worker has reached `init`.
+struct worker_connected {
+  endpoint worker{};
+};
+
+}  // namespace troupe::detail

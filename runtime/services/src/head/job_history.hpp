@@ -1,0 +1,65 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "head/database.hpp"
+#include "protocol/messages/head.hpp"
+#include "troupe/detail/job.hpp"
+
+namespace troupe::detail {
+
+/// What the next head must know of a job that runs.
+struct job_progress {
+  node_id node{};
+  bool has_started = false;
+  bool is_cancelled = false;
+  std::optional<program_ended> end{};
+  std::set<node_id> present_at{};
+};
+
+/// The jobs of a cluster, with their output and records, across restarts of the head.
+class job_history {
+public:
+  struct limits {
+    std::int64_t jobs = 1000;  ///< That have ended.
+    std::int64_t bytes = std::int64_t{1} << 30;
+    std::int64_t job_bytes = std::int64_t{64} << 20;      ///< Of one job's latest output.
+    std::int64_t record_bytes = std::int64_t{256} << 20;  ///< Of its first records.
+  };
+
+  job_history(const std::filesystem::path& path, const limits& kept) : database_{path}, limits_{kept} {}
+
+  /// Every change is made inside one of these.
+  void transact(database::durability kept, function_ref<void()> change) { database_.transact(kept, change); }
+  database& tables() { return database_; }
+  /// Notes the number of a node's report, and says whether it is a new one.
+  bool take_report(node_id node, std::int64_t number);
+
+  void add(const job_attached& job, const job_progress& progress);
+  void set_progress(const std::string& name, const job_progress& progress);
+  void finish(const job_info& job);
+  std::map<std::string, job_progress> unfinished();
+
+  /// By name, unique prefix or `last`. Throws `input_error`.
+  job_info find(const std::string& job);
+  std::vector<job_info> all();
+
+  void append_output(const std::string& name, int stream, const buffer& bytes);
+  /// Up to about a megabyte from after `position`.
+  output_page read_output(const std::string& job, std::int64_t position);
+  /// The position after which about that many bytes are left.
+  std::int64_t start_of_tail(const std::string& job, std::int64_t bytes);
+
+  void set_record(const std::string& name, const record_made& record);
+  std::vector<job_record> records(const std::string& job, const std::string& prefix = {});
+
+private:
+  std::int64_t drop_oldest_output(const std::string& name, std::int64_t bytes);
+  void forget_oldest_jobs();
+
+  database database_;
+  limits limits_;
+};
+
+}  // namespace troupe::detail

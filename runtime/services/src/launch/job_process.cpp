@@ -1,0 +1,147 @@
+#include "launch/job_process.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <fstream>
+
+#include "base/machine/crash_trace.hpp"
+#include "base/machine/machine.hpp"
+#include "services/launch/environment.hpp"
+#include "services/launch/libraries.hpp"
+
+namespace troupe::detail {
+namespace {
+
+constexpr std::size_t read_bytes = std::size_t{64} << 10;
+/// A pipe holds 1 MiB at most. Anything more after the exit comes from a process that escaped the group.
+constexpr int final_reads_max = 32;
+/// Enough for the loader's complaint.
+constexpr std::size_t first_errors_bytes = 4096;
+
+std::vector<std::string> environment_for(const installed_code& installed,
+                                         const std::vector<std::string>& variables) {
+  std::vector<std::string> all = environment_with(variables);
+  if (installed.libraries.empty()) return all;
+  constexpr std::string_view name = "LD_LIBRARY_PATH=";
+  std::string search{name};
+  for (const bundle_file& each : installed.libraries) search += each->parent_path().string() + ':';
+  const auto given =
+      std::ranges::find_if(all, [&](const std::string& each) { return each.starts_with(name); });
+  std::string& variable = given == all.end() ? all.emplace_back(name) : *given;
+  // An empty entry would stand for the working folder.
+  if (variable == name) search.pop_back();
+  variable.replace(0, name.size(), search);
+  return all;
+}
+
+}  // namespace
+
+job_stay::job_stay(outbox& out, job_reports* head, std::string name)
+    : out_{out}, head_{head}, name_{std::move(name)} {
+  tell_head(job_presence{name_, true});
+}
+
+job_stay::~job_stay() {
+  tell_head(job_presence{name_, false});
+}
+
+void job_stay::send_output(output_written output) const {
+  if (terminal_) {
+    out_.send(terminal_, output);
+    output.receipt = -1;
+  }
+  tell_head(output);
+}
+
+job_process::job_process(process_host& host, std::shared_ptr<job_stay> stay, installed_code code,
+                         const std::vector<std::string>& variables, endpoint worker)
+    : host_{host},
+      stay_{std::move(stay)},
+      code_{std::move(code)},
+      crash_trace_{shared_memory("troupe-crash", 0)} {
+  pipe_ends output = stay_->has_head() ? make_pipe() : pipe_ends{};
+  pipe_ends errors = stay_->has_head() ? make_pipe() : pipe_ends{};
+  child_.emplace(child_config{
+      *code_.executable, code_.code.command.empty() ? code_.code.arguments : code_.code.command,
+      environment_for(code_, variables), code_.folder ? code_.folder->path().string() : code_.code.folder, -1,
+      output.writing.get(), errors.writing.get(), crash_trace_.get()});
+  // If memory runs out between two checks, the kernel is to pick one of these rather than the node.
+  std::ofstream{fmt::format("/proc/{}/oom_score_adj", child_->pid())} << 500;
+  host_.arm(child_->ended().get());
+  if (!stay_->has_head()) return;
+
+  if (worker) tag_ = fmt::format("(worker {} pid={}) ", to_string(worker), child_->pid());
+  streams_.push_back({STDOUT_FILENO, std::move(output.reading)});
+  streams_.push_back({STDERR_FILENO, std::move(errors.reading)});
+  for (const stream& each : streams_) host_.arm(each.pipe.get());
+}
+
+job_process::~job_process() {
+  host_.forget(child_->ended().get());
+  for (const stream& each : streams_) host_.forget(each.pipe.get());
+}
+
+bool job_process::owns(int fd) const {
+  return fd == child_->ended().get() ||
+         std::ranges::any_of(streams_, [&](const stream& each) { return each.pipe.get() == fd; });
+}
+
+std::optional<exit_status> job_process::on_ready(int fd) {
+  for (stream& each : streams_) {
+    if (each.pipe.get() != fd) continue;
+    if (each.awaits_receipt) return std::nullopt;
+    const bool is_open = forward(each) != flow::closed;
+    if (is_open && !each.awaits_receipt) host_.arm(fd);
+    return std::nullopt;
+  }
+  std::optional<exit_status> status = child_->reap();
+  if (!status) return status;
+  const mapping trace{crash_trace_, mapping::access::read};
+  status->reason += readable_trace(buffer{nullptr, trace.bytes()}.text());
+  for (stream& each : streams_) {
+    for (int reads = 0; reads < final_reads_max && forward(each) == flow::more;) ++reads;
+  }
+  if (const auto missing = library_missed_in(first_errors_); missing && status->code == 127) {
+    status->reason = fmt::format("could not start, since the host {} lacks the library {}: install it there",
+                                 host_name(), *missing);
+  }
+  return status;
+}
+
+void job_process::on_output_stored(int fd) {
+  for (stream& each : streams_) {
+    if (each.pipe.get() == fd && std::exchange(each.awaits_receipt, false)) host_.arm(fd);
+  }
+}
+
+job_process::flow job_process::forward(stream& from) {
+  std::string text(read_bytes, '\0');
+  const ssize_t count = read(from.pipe.get(), text.data(), text.size());
+  if (count < 0) return errno == EAGAIN || errno == EINTR ? flow::dry : flow::closed;
+  text.resize(static_cast<std::size_t>(count));
+  if (from.number == STDERR_FILENO)
+    first_errors_ += text.substr(0, first_errors_bytes - first_errors_.size());
+  if (!tag_.empty()) text = tag_lines(from, text, count == 0);
+
+  if (!text.empty()) {
+    stay_->send_output({stay_->name(), from.number, buffer{nullptr, bytes_of(text)}, from.pipe.get()});
+    from.awaits_receipt = true;
+  }
+  return count == 0 ? flow::closed : flow::more;
+}
+
+std::string job_process::tag_lines(stream& from, std::string_view text, bool is_last) const {
+  std::string& line = from.unfinished_line;
+  std::string tagged;
+  const auto finish_line = [&] { tagged += tag_ + std::exchange(line, {}) + '\n'; };
+  for (const char c : text) {
+    if (c != '\n') line += c;
+    if (c == '\n' || line.size() >= read_bytes) finish_line();
+  }
+  if (is_last && !line.empty()) finish_line();
+  return tagged;
+}
+
+}  // namespace troupe::detail

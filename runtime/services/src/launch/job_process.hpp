@@ -1,0 +1,94 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "launch/job_reports.hpp"
+#include "services/launch/bundle_cache.hpp"
+#include "services/launch/child.hpp"
+#include "services/launch/job_folder.hpp"
+#include "services/launch/process_host.hpp"
+
+namespace troupe::detail {
+
+/// Tells the head that this node has something of a job for as long as it lives. The head waits for every
+/// node to be done before it calls a job finished, so no output is late and no worker is left.
+class job_stay {
+public:
+  /// A private node has no `head`.
+  job_stay(outbox& out, job_reports* head, std::string name);
+  job_stay(const job_stay&) = delete;
+  job_stay& operator=(const job_stay&) = delete;
+  ~job_stay();
+
+  const std::string& name() const { return name_; }
+  bool has_head() const { return head_ != nullptr; }
+
+  node_id node() const { return out_.self().node; }
+
+  template <class Message>
+  void tell_head(const Message& message) const {
+    if (head_) head_->tell(message);
+  }
+
+  /// Output goes to an attached program too. Then it is the program that sends the receipts.
+  void show_output_in(endpoint program) { terminal_ = program; }
+  void send_output(output_written output) const;
+
+private:
+  outbox& out_;
+  job_reports* head_;
+  endpoint terminal_;
+  std::string name_;
+};
+
+/// A job's code on this node.
+struct installed_code : code_files {
+  code_bundle code{};
+  std::shared_ptr<job_folder> folder{};  ///< Null if the node has `code.folder`.
+};
+
+/// A program or worker, and its output on the way to the head. On a private node it shares the terminal.
+class job_process {
+public:
+  /// Throws if it cannot be started.
+  job_process(process_host& host, std::shared_ptr<job_stay> stay, installed_code code,
+              const std::vector<std::string>& variables, endpoint worker = {});
+  job_process(const job_process&) = delete;
+  job_process& operator=(const job_process&) = delete;
+  ~job_process();
+
+  const job_stay& stay() const { return *stay_; }
+  const installed_code& code() const { return code_; }
+  int pid() const { return child_->pid(); }
+  void signal(int number) const { child_->signal(number); }
+
+  bool owns(int fd) const;
+  /// Returns its status if this was its end, after passing on the last of its output.
+  std::optional<exit_status> on_ready(int fd);
+  void on_output_stored(int fd);
+
+private:
+  struct stream {
+    int number;
+    descriptor pipe;
+    std::string unfinished_line{};
+    bool awaits_receipt = false;
+  };
+
+  enum class flow : std::uint8_t { more, dry, closed };
+  flow forward(stream& from);
+  std::string tag_lines(stream& from, std::string_view text, bool is_last) const;
+
+  process_host& host_;
+  std::shared_ptr<job_stay> stay_;
+  installed_code code_;
+  descriptor crash_trace_;
+  std::vector<stream> streams_;
+  std::optional<child> child_;
+  std::string first_errors_;
+  std::string tag_;  ///< Goes before each line of a worker's.
+};
+
+}  // namespace troupe::detail

@@ -1,0 +1,107 @@
+#pragma once
+
+#include <deque>
+#include <filesystem>
+#include <map>
+#include <set>
+
+#include "launch/job_process.hpp"
+#include "launch/memory_guard.hpp"
+#include "protocol/messages/load.hpp"
+#include "protocol/messages/scheduling.hpp"
+
+namespace troupe::detail {
+
+/// To itself: the time that a process had to end by itself, or to reach `init`, is up.
+struct process_overdue {
+  std::uint64_t process = 0;
+  bool starting = false;
+};
+
+struct memory_tick {};
+
+/// Starts and ends the processes of a node: workers for its scheduler, and submitted programs for the head.
+class launcher final : public service {
+public:
+  /// A private node has no head and no `folder`: its workers run the program's own executable in place.
+  launcher(outbox& out, process_host& host, const std::filesystem::path& folder, std::uint64_t memory_limit);
+
+  void receive(const frame& in) override;
+
+  void on(endpoint from, job_opened message);
+  void on(endpoint from, const job_forked& message);
+  void on(endpoint from, const unreferenced& message);
+  void on(endpoint from, const job_names_wanted& message);
+  void on(endpoint from, const job_queried& message);
+  void on(endpoint from, const job_described& message);
+  void on(endpoint from, const record_made& message);
+  /// From a job that has no program to print it.
+  void on(endpoint from, const notice& message);
+  void on(endpoint from, event_batch message);
+  void on(endpoint from, const load_wanted& message);
+  void on(endpoint from, const worker_wanted& message);
+  void on(endpoint from, const worker_connected& message);
+  void on(endpoint from, const worker_killed& message);
+  void on(endpoint from, const worker_hung_up& message);
+  void on(endpoint from, const memory_tick& message);
+  void on(endpoint from, const workers_described& message);
+  void on(endpoint from, const program_wanted& message);
+  void on(endpoint from, const program_cancelled& message);
+  void on(endpoint from, const descriptor_ready& message);
+  void on(endpoint from, const output_stored& message);
+  void on(endpoint from, const process_overdue& message);
+  void on(endpoint from, const gone& message);
+  void on(endpoint from, const node_stopping& message);
+
+private:
+  struct job {
+    std::shared_ptr<job_stay> stay;
+    installed_code installed;
+    std::vector<worker_wanted> workers_wanted{};  ///< While the executable is on its way.
+    object_id hold{};                             ///< Of a forked job.
+  };
+
+  struct process {
+    std::unique_ptr<job_process> running;
+    endpoint worker{};  ///< None for a submitted program.
+    endpoint job{};
+    bool connected = false;
+    std::string killed_because{};
+  };
+  using process_map = std::map<std::uint64_t, process>;
+
+  std::shared_ptr<job_stay> stay_of(const std::string& name);
+  /// `done` gets no executable, and the reason, if it fails.
+  void install(const code_bundle& code, endpoint source,
+               std::function<void(installed_code, const std::string&)> done);
+  /// Empty if it is not known.
+  std::string name_of(endpoint job_id) const;
+  void adopt(const job_opened& opened, installed_code& installed);
+  void start_worker(const worker_wanted& wanted, const job& of);
+  void start_program(const std::shared_ptr<job_stay>& stay, const installed_code& installed);
+  /// Throws unless the node would have descriptors enough after starting one more process.
+  void require_descriptors() const;
+  std::optional<memory_use> memory_shortage() const;
+  void end_job(endpoint job_id, const std::string& reason);
+  void kill_after_grace(std::uint64_t number);
+  process_map::iterator find_worker(endpoint worker);
+  process_map::iterator find_program(const std::string& name);
+  process_map::iterator find_owner(int fd);
+
+  outbox& out_;
+  process_host& host_;
+  std::unique_ptr<job_reports> head_;
+  memory_guard memory_;
+  ticker<memory_tick> memory_tick_;
+  bundle_cache bundles_;
+  job_folders folders_;
+  std::map<std::string, std::weak_ptr<job_stay>> stays_;
+  std::map<endpoint, job> jobs_;
+  std::deque<std::pair<endpoint, std::string>> ended_jobs_;  ///< The latest, whose last events may yet come.
+  std::set<std::string> programs_wanted_;                    ///< While their executables are on their way.
+  process_map processes_;
+  std::uint64_t last_process_ = 0;
+  bool stopping_ = false;
+};
+
+}  // namespace troupe::detail

@@ -1,0 +1,125 @@
+#pragma once
+
+#include <list>
+#include <set>
+#include <unordered_map>
+
+#include "protocol/messages/membership.hpp"
+
+namespace troupe::detail {
+
+/// To itself: something that it waits for may be due.
+struct membership_reminder {};
+
+/// Which nodes belong to the cluster.
+///
+/// A node whose link to the head breaks is *lost*, and the others cut their links to it. It is *dead* once it
+/// is known to have ended, or once the head has reached a majority and the node's standing has run out.
+class membership final : public service {
+public:
+  /// What it needs from its node, besides messages.
+  class surroundings {
+  public:
+    struct record {
+      member node;
+      node_id seat{};
+      bool is_known_to_all = false;
+    };
+
+    /// Those that were not dead when the last head ended.
+    virtual std::vector<record> remembered() = 0;
+    /// Throws `error`.
+    virtual void remember(const record& changed) = 0;
+    /// It is dead, and must start anew if it dials again.
+    virtual void forget(node_id node) = 0;
+    /// False if that cannot be told from here.
+    virtual bool has_ended(const member& node) = 0;
+    virtual void on_states(function_ref<std::vector<member_status>()> states) = 0;
+    /// Links are never made again, so only a new head can take back the nodes that this one has lost.
+    virtual void replace_head() = 0;
+
+  protected:
+    ~surroundings() = default;
+  };
+
+  membership(outbox& out, surroundings& head);
+
+  void receive(const frame& in) override;
+
+  void on(endpoint from, const join_wanted& message);
+  void on(endpoint from, const member_queried& message);
+  void on(endpoint from, const join_finished& message);
+  void on(endpoint from, const return_wanted& message);
+  void on(endpoint from, const roster_seen& message);
+  void on(endpoint from, const standing_queried& message);
+  void on(endpoint from, const status_wanted& message);
+  void on(endpoint from, const drain_wanted& message);
+  void on(endpoint from, const drain_ended& message);
+  void on(endpoint from, const revocations_changed& message);
+
+  // In membership_losses.cpp.
+  void on(endpoint from, const gone& message);
+  void on(endpoint from, const node_left& message);
+  void on(endpoint from, const return_refused& message);
+  void on(endpoint from, const link_missing& message);
+  void on(endpoint from, const silence_awaited& message);
+  void on(endpoint from, const dismissal_wanted& message);
+  void on(endpoint from, const cluster_stopped& message);
+  void on(endpoint from, const membership_reminder& message);
+
+private:
+  using enum member_state;
+
+  struct entry : member_status {
+    std::uint64_t joined_in = 0;  ///< An edition of the roster, as are the next two.
+    std::uint64_t seen = 0;
+    std::uint64_t dismissed_in = 0;
+    node_id seat{};
+    bool has_ended = false;
+    bool is_known_to_all = false;  ///< Otherwise the next head gives it no say about those that stay away.
+  };
+
+  entry* find(node_id node);
+  std::size_t count(member_state state) const;
+  std::vector<member_status> states() const;
+  void enter(entry added);
+  void admit(entry& newcomer);
+  /// Stores and announces it. Throws `error`.
+  void describe_anew(entry& changed, member node);
+  void announce(roster_changed news, const entry* except = nullptr);
+  bool is_seen_by_all(std::uint64_t edition) const;
+  deadline remind_in(std::chrono::milliseconds delay);
+  void settle();
+  void take_notes_soon();
+  void note_who_is_known();
+
+  void lose(entry& missing);
+  void judge();
+  bool has_majority() const;
+  void bury(entry& ended);
+  void expel_until_all_are_linked();
+
+  outbox& out_;
+  surroundings& head_;
+  std::list<entry> entries_;  ///< In the order in which they asked to join.
+  std::unordered_map<node_id, entry*> by_id_;
+  std::uint64_t edition_ = 0;
+  std::map<node_id, node_id> heirs_;
+  std::vector<std::uint64_t> revoked_;
+
+  /// The head's own join or stop, which waits a while for the other nodes to come or go.
+  object_id own_request_;
+  deadline own_request_due_{};
+  bool is_stopping_ = false;
+  deadline returns_due_ = never;
+  deadline notes_due_ = never;
+
+  std::uint64_t last_loss_in_ = 0;  ///< 0 while none is lost.
+  deadline verdict_due_ = never;
+  std::multimap<endpoint, object_id> silences_awaited_;
+  std::set<std::pair<node_id, node_id>> missing_links_;
+  deadline expulsions_due_ = never;
+  std::set<node_id> to_dismiss_;  ///< Once every node knows their heirs.
+};
+
+}  // namespace troupe::detail

@@ -1,0 +1,53 @@
+#include "services/membership/standing.hpp"
+
+namespace troupe::detail {
+
+void standing::on(endpoint from, const standing_wanted&) {
+  // The head's own workers end before any other head can start.
+  if (known_.head == out_.self().node) return out_.send(from, standing_renewed{never.time_since_epoch()});
+  out_.send(from, watch{});
+  out_.send(from, standing_renewed{until_.time_since_epoch()});
+  if (dependents_.insert(from).second && dependents_.size() == 1) ask();
+}
+
+void standing::on(endpoint from, const gone&) {
+  dependents_.erase(from);
+}
+
+void standing::on(endpoint, const standing_tick&) {
+  tick_.fired();
+  if (!dependents_.empty()) ask();
+}
+
+void standing::ask() {
+  tick_.arm();
+  const deadline now = out_.machine_time();
+  const standing_queried question{now.time_since_epoch()};
+  const bool has_head = known_.head != node_id{};
+  if (has_head) out_.send(service_at(known_.head, port::membership), question);
+  if (!std::exchange(awaits_head_, true) && has_head) return;
+  confirmations_.erase(confirmations_.begin(), confirmations_.lower_bound(now - standing_time));
+  for (const node_id each : known_.members) out_.send(service_at(each, port::warden), question);
+}
+
+void standing::on(endpoint from, const standing_queried& message) {
+  if (known_.members.contains(from.node)) out_.send(from, standing_confirmed{message.asked_at});
+}
+
+void standing::on(endpoint from, const standing_confirmed& message) {
+  const deadline asked_at{message.asked_at};
+  if (from == service_at(from.node, port::membership)) {
+    awaits_head_ = false;
+    extend(asked_at);
+  } else if (2 * ++confirmations_[asked_at] > known_.members.size()) {
+    extend(asked_at);
+  }
+}
+
+void standing::extend(deadline asked_at) {
+  if (asked_at + standing_time <= until_) return;
+  until_ = asked_at + standing_time;
+  for (const endpoint each : dependents_) out_.send(each, standing_renewed{until_.time_since_epoch()});
+}
+
+}  // namespace troupe::detail

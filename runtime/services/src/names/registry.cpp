@@ -1,0 +1,88 @@
+#include "names/registry.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include "protocol/messages/objects.hpp"
+
+namespace troupe::detail {
+
+registry::registry(outbox& out, const std::filesystem::path& database, const std::filesystem::path& folder)
+    : out_{out}, database_{std::make_unique<detail::database>(database)} {
+  for (query rows = database_->select("SELECT name_space, name, holder FROM names"); rows.next();)
+    names_.emplace(scoped_name{{}, rows.text(0), rows.text(1)},
+                   decode<name_holder>({.bytes = rows.bytes(2)}));
+  wills_ = std::make_unique<will_keeper>(out, *database_, folder,
+                                         [this](const scoped_name& name) { return holder_of(name).id; });
+}
+
+void registry::receive(const frame& in) {
+  dispatch<name_swapped, states_changed, names_cleared, gone>(*this, in);
+  if (wills_) return wills_->receive(in);
+  // Without a head, nothing outlives the node.
+  if (in.kind == kind_of<will_made>) answer(out_, unpack<will_made>(in).reply, std::monostate{});
+  if (in.kind == kind_of<will_revoked>) answer(out_, unpack<will_revoked>(in).reply, false);
+}
+
+name_holder registry::holder_of(const scoped_name& name) const {
+  const auto found = names_.find(name);
+  return found == names_.end() ? name_holder{} : found->second;
+}
+
+void registry::on(endpoint, const name_swapped& message) {
+  respond(out_, message.reply, [&] {
+    const auto& [reply, name, claim, replacing, keeps_will] = message;
+    name_holder before = holder_of(name);
+    if (before.id == claim.id || (before.id && before.id != replacing)) return before;
+    if (name.job) {
+      out_.send(name.job, watch{});
+    } else if (database_) {
+      database_->transact(database::durability::lasting, [&message, this] {
+        store(message.name, message.claim);
+        wills_->on_name_swapped(message);
+      });
+    }
+    names_.erase(name);
+    if (claim.id) names_.emplace(name, claim);
+    return claim;
+  });
+}
+
+void registry::store(const scoped_name& name, const name_holder& holder) {
+  database_->execute("DELETE FROM names WHERE name_space = ? AND name = ?", name.name_space, name.name);
+  if (holder.id)
+    database_->execute("INSERT INTO names VALUES (?, ?, ?)", name.name_space, name.name, pack(holder).bytes);
+}
+
+void registry::on(endpoint, const states_changed& message) try {
+  const std::set<node_id> undead = undead_in(message);
+  const auto is_orphan = [&](const auto& each) {
+    return !each.first.job && !undead.contains(each.second.id.creator.node);
+  };
+  if (std::ranges::none_of(names_, is_orphan)) return;
+  database_->transact(database::durability::until_power_loss, [&] {
+    for (const auto& each : names_) {
+      if (is_orphan(each)) store(each.first, {});
+    }
+  });
+  std::erase_if(names_, is_orphan);
+} catch (const error& cause) {
+  spdlog::error("{}", cause.what());
+}
+
+void registry::on(endpoint, const names_cleared& message) {
+  respond(out_, message.reply, [&] {
+    database_->transact(database::durability::lasting, [&] {
+      database_->execute("DELETE FROM names");
+      wills_->revoke_all();
+    });
+    names_.clear();
+    return std::monostate{};
+  });
+}
+
+void registry::on(endpoint from, const gone&) {
+  auto each = names_.lower_bound({from});
+  while (each != names_.end() && each->first.job == from) each = names_.erase(each);
+}
+
+}  // namespace troupe::detail

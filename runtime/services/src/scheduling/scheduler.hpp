@@ -1,0 +1,103 @@
+#pragma once
+
+#include <list>
+#include <set>
+
+#include "protocol/messages/causes.hpp"
+#include "protocol/messages/waits.hpp"
+#include "scheduling/cpu_limits.hpp"
+#include "scheduling/group_plan.hpp"
+#include "services/scheduling/cluster_view.hpp"
+
+namespace troupe::detail {
+
+struct scheduler_tick {};
+
+/// Leases this node's workers to callers, who then send them calls directly. It never sees a call.
+///
+/// A request stays in the queue of the node where it was made. While it finds no room there it visits other
+/// nodes, so the loss of one of them loses no request.
+class scheduler final : public service {
+public:
+  /// `gpu_names` are what `CUDA_VISIBLE_DEVICES` calls the node's GPUs.
+  scheduler(outbox& out, const member& self, std::vector<std::string> gpu_names);
+
+  void receive(const frame& in) override;
+
+  void check_invariants() const { leases_.check_invariants(); }
+  bool is_idle() const { return requests_.empty() && leases_.leases().empty(); }
+  const lease_table& leases() const { return leases_; }
+
+  void on(endpoint from, lease_wanted message);
+  void on(endpoint from, const lease_withdrawn& message);
+  void on(endpoint from, const lease_granted& message);
+  void on(endpoint from, const lease_refused& message);
+  void on(endpoint from, const lease_declined& message);
+  void on(endpoint from, const lease_contended& message);
+  void on(endpoint from, members_changed message);
+  void on(endpoint from, const gone& message);
+  void on(endpoint from, const scheduler_tick& message);
+  void on(endpoint from, const memory_short& message);
+
+  // Questions, which change nothing.
+  void on(endpoint from, const members_wanted& message);
+  void on(endpoint from, const leases_wanted& message);
+  void on(endpoint from, const room_wanted& message);
+  void on(endpoint from, const limit_queried& message);
+  void on(endpoint from, const wait_probed& message);
+  void on(endpoint from, const cause_wanted& message);
+
+private:
+  struct request {
+    lease_wanted wanted;
+    resource_set needs;
+    endpoint asker;  ///< The holder, or for a visitor, the scheduler that it came from.
+    bool fits_here = false;
+    std::optional<node_id> first_choice{};  ///< Until it has been there, or has waited here long enough.
+    bool prefers_here = false;
+    endpoint visiting{};
+    node_id last_visited{};
+    std::size_t visits = 0;  ///< Since it last rested.
+    int ticks = 0;
+    int hopeless_ticks = 0;  ///< In a row, in which nothing was seen that would make room for it.
+
+    bool is_visitor() const { return wanted.patience.has_value(); }
+    bool waits_here() const { return fits_here && !visiting && (!first_choice || prefers_here); }
+    const std::string& source() const;
+  };
+  using request_list = std::list<request>;
+
+  void watch_owners(const lease_wanted& wanted);
+  void schedule();
+  void refuse_impossible();
+  void reserve();
+  void recall_leases();
+  void place_elsewhere();
+  void roam(request_list::iterator homeless);
+  void visit(request& traveller, node_id node, int patience);
+  void complain_of(const request& stalled);
+
+  bool would_exceed(const job_terms& job, double more_cpus) const;
+  bool is_over_limit(const request& next) const;
+  bool is_hopeful(const request& waiting) const;
+  std::optional<blockage> what_holds(const demand& needs) const;
+  cause why_no_room(endpoint job, const demand& needs) const;
+  cause why_no_room_here(const demand& needs) const;
+
+  request_list::iterator find(const lease_key& key);
+  request_list::iterator refuse(request_list::iterator found, const failure& cause);
+
+  outbox& out_;
+  cluster_view cluster_;
+  lease_table leases_;
+  cpu_limits limits_;
+  request_list requests_;                                  ///< Oldest first.
+  std::set<std::pair<endpoint, std::string>> complaints_;  ///< By job and label.
+  /// By job: the fewest CPUs found to exceed its limit while handling this message, which spares counting
+  /// again.
+  mutable std::map<endpoint, double> excess_seen_;
+  bool is_draining_ = false;
+  ticker<scheduler_tick> tick_;
+};
+
+}  // namespace troupe::detail

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "protocol/messages/scheduling.hpp"
+
+namespace troupe::detail {
+
+/// The workers of a node that hold no lease: those starting and those idle. A worker serves one job only.
+class worker_pool {
+public:
+  worker_pool(outbox& out, double cpus);
+
+  /// The worker that was used last, whose caches are warmest.
+  std::optional<endpoint> take(const worker_profile& profile);
+  void put_back(const worker_profile& profile, endpoint worker);
+  /// Starts workers until `count` such are under way, as far as the node can start them at once.
+  void start(const worker_profile& profile, std::size_t count);
+
+  void on_ready(endpoint worker);
+  /// Returns the worker's profile if it ended before it was ever ready.
+  std::optional<worker_profile> on_gone(endpoint worker);
+  void forget_job(endpoint job);
+
+  /// For half a second of calls of `age`, it starts no worker and retires every idle one.
+  void make_room() { ticks_until_room_ = 10; }
+  bool has_idle() const { return !idle_.empty(); }
+  bool is_making_room() const { return ticks_until_room_ > 0; }
+
+  /// Retires the workers that have been idle for `ticks` calls of this, but for one for each CPU.
+  void age(int ticks);
+  bool has_surplus() const { return idle_.size() > idle_kept_; }
+
+private:
+  struct idle_worker {
+    worker_profile profile;
+    endpoint worker;
+    int ticks = 0;
+  };
+
+  outbox& out_;
+  std::size_t idle_kept_;
+  std::size_t starting_max_;
+  int ticks_until_room_ = 0;
+  std::uint32_t next_index_ = endpoint::first_worker;
+  std::map<endpoint, worker_profile> starting_;
+  std::vector<idle_worker> idle_;  ///< The longest idle first.
+};
+
+}  // namespace troupe::detail

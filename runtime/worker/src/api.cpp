@@ -1,0 +1,228 @@
+// The untyped core's free functions, each of which finds the process's session and passes itself on.
+
+#include <fmt/format.h>
+
+#include "base/fork.hpp"
+
+#include "base/values/blobs.hpp"
+#include "protocol/messages/store.hpp"
+#include "session.hpp"
+#include "troupe/cluster.hpp"
+#include "troupe/detail/job.hpp"
+
+namespace troupe::detail {
+namespace {
+
+constexpr auto loading_time_min = 1s;
+/// Planning a group recurses once for each bundle.
+constexpr std::size_t bundles_max = 1000;
+
+struct session_slot {
+  std::mutex mutex;
+  std::shared_ptr<session> active;
+};
+
+/// Never destroyed, so that a program may call `exit` while its threads use the cluster.
+session_slot& slot() {
+  static auto* const only = new session_slot;
+  return *only;
+}
+
+}  // namespace
+
+std::shared_ptr<session> current_session_if_any() {
+  if (is_forked()) return nullptr;
+  const std::lock_guard lock{slot().mutex};
+  return slot().active;
+}
+
+std::shared_ptr<session> current_session() {
+  if (auto active = current_session_if_any()) return active;
+  refuse_if_forked();
+  throw input_error{
+      "there is no cluster: begin main with `auto cluster = troupe::init(argc, argv);` and keep `cluster` "
+      "for as long as tasks, refs and handles are in use"};
+}
+
+std::shared_ptr<service_client> current_process() {
+  return current_session();
+}
+
+void set_current_session(std::shared_ptr<session> active) {
+  const std::lock_guard lock{slot().mutex};
+  is_in_job = active != nullptr;
+  slot().active.swap(active);
+}
+
+std::uint64_t session_id() {
+  const auto active = current_session_if_any();
+  return active ? active->self().packed() : 0;
+}
+
+object submit(call&& what) {
+  return current_session()->client.submit(std::move(what));
+}
+
+object submit_shared(call&& what) {
+  const auto restore = [](served_call* running) { this_call = running; };
+  const std::unique_ptr<served_call, decltype(restore)> set_aside{std::exchange(this_call, nullptr), restore};
+  return submit(std::move(what));
+}
+
+object forwarded(const object& source) {
+  return current_session()->with_objects([&](object_table& objects) {
+    object copy = objects.create();
+    objects.listen(source, [&objects, copy](const object& done) { objects.resolve(copy, done->result); });
+    return copy;
+  });
+}
+
+object new_signal() {
+  return current_session()->objects.create();
+}
+
+std::vector<object> submit_split(call what, std::uint32_t parts) {
+  const auto active = current_session();
+  std::vector<object> results(parts);
+  for (object& each : results) each = active->objects.create();
+  active->client.submit(std::move(what), std::make_unique<item_flow>(item_flow{
+                                             .waiting = {results.begin(), results.end()}, .together = true}));
+  return results;
+}
+
+object put_value(value encoded, call_site site) {
+  return current_session()->blobs.put(std::move(encoded), site);
+}
+
+value get_value(const object& wanted, timeout limit) {
+  const deadline until = deadline_after(limit);
+  if (wanted->is_resolved() || current_session()->waits.await(wanted, until)) {
+    const value& content = content_of(*wanted);
+    if (!content.blob) return content;
+    // With no time left, a value that is ready must still be readable.
+    const deadline loaded_by = until == never ? never : std::max(until, steady::now() + loading_time_min);
+    if (auto loaded = current_session()->blobs.load_blob(content, loaded_by)) return std::move(*loaded);
+  }
+  throw timeout_error{
+      fmt::format("the result was not ready within {:g} s", std::chrono::duration<double>{*limit}.count())};
+}
+
+void await_values(std::size_t count, function_ref<const object&(std::size_t)> object_at, timeout limit) {
+  std::size_t next = 0;
+  while (next < count && has_value(object_at(next))) ++next;
+  if (next < count && !has_failed(object_at(next)))
+    next = current_session()->waits.await_all(next, count, object_at, deadline_after(limit));
+
+  std::size_t late = 0;
+  for (; next < count; ++next) {
+    if (const cell& each = *object_at(next); each.is_resolved()) {
+      content_of(each);
+    } else {
+      ++late;
+    }
+  }
+  if (late == 0) return;
+  throw timeout_error{fmt::format("{} of {} results were not ready within {:g} s", late, count,
+                                  std::chrono::duration<double>{*limit}.count())};
+}
+
+std::vector<std::size_t> wait_for(std::span<const object> objects, std::size_t count, timeout limit) {
+  if (count > objects.size())
+    throw input_error{fmt::format("cannot wait for {} of {} refs", count, objects.size())};
+  const auto find_ready = [&] {
+    std::vector<std::size_t> ready;
+    for (std::size_t i = 0; i < objects.size() && ready.size() < count; ++i) {
+      if (objects[i]->is_resolved()) ready.push_back(i);
+    }
+    return ready;
+  };
+  if (auto ready = find_ready(); ready.size() == count) return ready;
+  current_session()->waits.await_some(objects, count, deadline_after(limit));
+  return find_ready();
+}
+
+void when_ready(const object& wanted, std::function<void()> callback) {
+  const auto active = current_session();
+  active->client.when_ready(wanted, std::move(callback), active);
+}
+
+void expect_news() {
+  const auto active = current_session();
+  const pump::guard held = active->threads.lock();
+  active->threads.hand_over();
+}
+
+void set_interruption_check(void (*check)()) {
+  interruption_check = check;
+}
+
+void cancel_call(const object& result) {
+  if (!result->is_resolved()) current_session()->client.cancel(result);
+}
+
+bool has_value(const object& result) {
+  return result->is_resolved() && !result->result.failed;
+}
+
+bool has_failed(const object& result) {
+  return result->is_resolved() && result->result.failed;
+}
+
+call_timing timing_of(const object& result) {
+  return timing_in(*result);
+}
+
+std::string id_of(const object& held) {
+  return to_string(held->id);
+}
+
+object store_blob(std::size_t size, function_ref<void(std::byte*)> fill) {
+  return current_session()->blobs.store_blob(size, fill);
+}
+
+store_usage local_store_usage() {
+  const auto active = current_session();
+  return active->ask<store_usage>(active->local(port::store), usage_wanted{});
+}
+
+value load_blob(const value& stored) {
+  const fetch_timer timed;
+  return *current_session()->blobs.load_blob(stored, never);
+}
+
+std::string this_application() {
+  const auto active = current_session();
+  const pump::guard held = active->enter();
+  return active->role ? active->role->served().application() : "";
+}
+
+bool keeps_records() {
+  return current_session()->reports.keeps_records();
+}
+
+void record_in_job(const std::string& key, object record) {
+  current_session()->reports.record(key, std::move(record));
+}
+
+void record_once(const std::string& key, const value& record) {
+  current_session()->reports.record_once(key, record);
+}
+
+routine_ptr prepare(routine steps, std::string record_key) {
+  const auto active = current_session();
+  active->require_own(steps);
+  object kept = active->with_objects([&](object_table& objects) {
+    object made = objects.create_kept(active->local(port::runner));
+    objects.resolve(made, {});
+    return made;
+  });
+  routine_prepared message{kept->id, active->job(), std::move(steps), std::move(record_key),
+                           active->reports.events() != nullptr};
+  return std::make_shared<prepared_routine>(std::move(message), std::move(kept));
+}
+
+routine_run run(const routine_ptr& prepared, std::vector<argument> inputs) {
+  return current_session()->client.run(prepared, std::move(inputs));
+}
+
+}  // namespace troupe::detail

@@ -1,0 +1,71 @@
+#include "blob_client.hpp"
+
+#include "core/objects/origins.hpp"
+#include "protocol/messages/runner.hpp"
+
+namespace troupe::detail {
+
+blob_client::blob_client(session_core& core, waiter& waits, const admission& granted)
+    : recent{core.link},
+      core_{core},
+      waits_{waits},
+      store_{std::make_shared<store_view>(granted.store_memory, granted.socket.duplicate(),
+                                          [&core] { core.board.sockets().wake(); })} {}
+
+object blob_client::put(value encoded, call_site site) {
+  core_.require_own(encoded);
+  object made = core_.objects.create({std::move(encoded)});
+  if (const value& stored = made->result.content; stored.blob)
+    core_.with_caller([&](caller&) { tell_origin(core_.link, stored, "", "put", site, made->id); });
+  return made;
+}
+
+object blob_client::store_blob(std::size_t size, function_ref<void(std::byte*)> fill) {
+  const endpoint store = core_.local(port::store);
+  object blob = core_.create_kept(store);
+  fill(store_->writable_at(core_.ask<std::uint64_t>(store, blob_created{.id = blob->id, .size = size})));
+  core_.send(store, blob_sealed{blob->id});
+  return blob;
+}
+
+std::optional<value> blob_client::open_blob(const value& stored, deadline until) {
+  const object_id id = stored.blob->id;
+  value loaded{.size = stored.size, .refs = stored.refs};
+  core_.with_caller([&](caller&) { loaded.bytes = recent.find(id); });
+  if (!loaded.bytes.empty()) return loaded;
+  const object opened = core_.request(core_.local(port::store), blob_opened{.id = id, .size = stored.size});
+  if (waits_.await_answer(opened, until)) {
+    loaded.bytes = store_->opened(id, decode<std::uint64_t>(content_of(*opened)), stored.size);
+    core_.with_caller([&](caller&) { recent.on_opened(id, loaded.bytes); });
+    return loaded;
+  }
+  const pump::guard held = core_.enter();
+  core_.objects.listen(opened, [this, blob = stored.blob](const object& late) {
+    if (!late->result.failed) core_.link.send(core_.local(port::store), blob_closed{blob->id});
+  });
+  return std::nullopt;
+}
+
+std::optional<value> blob_client::load_blob(value stored, deadline until) {
+  core_.require_own(stored);
+  while (stored.blob) {
+    try {
+      return open_blob(stored, until);
+    } catch (const object_lost_error&) {
+      if (!stored.lineage) throw;
+    }
+    const object_id lineage = stored.lineage->id;
+    const object again =
+        core_.request(lineage.at_owner(port::runner), value_lost{.lineage = lineage, .part = stored.part});
+    if (!waits_.await(again, until)) return std::nullopt;
+    stored = content_of(*again);
+  }
+  return stored;
+}
+
+void blob_client::pass_on_drops() {
+  for (const object_id& blob : store_->closed().take())
+    core_.link.send(core_.local(port::store), blob_closed{blob});
+}
+
+}  // namespace troupe::detail

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "recent_blobs.hpp"
+#include "store_view.hpp"
+#include "waiter.hpp"
+
+namespace troupe::detail {
+
+/// Writes and reads large values in the node's store. Safe on any thread.
+class blob_client {
+public:
+  blob_client(session_core& core, waiter& waits, const admission& granted);
+  ~blob_client() { store_->closed().close(); }
+
+  object put(value encoded, call_site site = {});
+  object store_blob(std::size_t size, function_ref<void(std::byte*)> fill);
+  /// The value with bytes in place of its blob; none if the deadline came first.
+  std::optional<value> open_blob(const value& stored, deadline until);
+  /// The same, but has a lost value computed again if it can be.
+  std::optional<value> load_blob(value stored, deadline until);
+
+  // The rest is used under the lock.
+
+  /// Tells the store of the blobs that are no longer read.
+  void pass_on_drops();
+
+  recent_blobs recent;
+
+private:
+  session_core& core_;
+  waiter& waits_;
+  std::shared_ptr<store_view> store_;
+};
+
+}  // namespace troupe::detail

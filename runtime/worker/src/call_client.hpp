@@ -1,0 +1,44 @@
+#pragma once
+
+#include "callbacks.hpp"
+#include "core/calls/execution_queue.hpp"
+#include "core/flows/flow_table.hpp"
+#include "session_core.hpp"
+
+namespace troupe::detail {
+
+/// Starts and cancels a process's calls, routines and compiled DAGs. Safe on any thread.
+class call_client {
+public:
+  call_client(session_core& core, lane_factory actor_lanes, event_log* events)
+      : calls{core.objects, actor_lanes, events}, core_{core} {}
+
+  object submit(call&& what, std::unique_ptr<item_flow> items = {});
+  void allow_items(const object& done, std::span<const object> items);
+  routine_run run(const routine_ptr& prepared, std::vector<argument> inputs);
+  void cancel(const object& result);
+  /// A callback may destroy the session, so `owner` tells whether that still exists.
+  void when_ready(const object& wanted, std::function<void()> callback, std::weak_ptr<void> owner);
+  void stop() { callbacks_.stop(); }
+
+  // The rest is used under the lock.
+
+  void abandon(const failure& cause);
+  /// It has no call pending, and no callback to run.
+  bool is_idle() const { return calls.is_idle() && flows.is_idle() && callbacks_due_ == 0; }
+
+  caller calls;
+  flow_table flows{calls};
+  execution_queue executions{calls.objects()};
+
+private:
+  /// Has the result cancelled with the call that this thread runs.
+  void adopt(const object& result);
+
+  session_core& core_;
+  callback_thread callbacks_;
+  std::size_t callbacks_due_ = 0;
+  std::uint32_t submissions_ = 0;
+};
+
+}  // namespace troupe::detail

@@ -1,0 +1,164 @@
+#include <fmt/format.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+
+#include "base/fork.hpp"
+#include "base/machine/home.hpp"
+#include "node/node.hpp"
+#include "services/launch/environment.hpp"
+#include "services/launch/libraries.hpp"
+#include "troupe/cluster.hpp"
+#include "troupe/detail/job.hpp"
+#include "worker.hpp"
+#include "worker/crash_report.hpp"
+#include "worker/start.hpp"
+
+namespace troupe {
+namespace detail {
+namespace {
+
+/// What a program keeps between `init` and the end of its `cluster`.
+struct program_state {
+  std::mutex mutex;
+  std::unique_ptr<node> private_node;
+  std::vector<std::function<void()>> end_hooks;
+};
+
+/// Never destroyed: after `exit`, the node's threads run until the process is gone.
+program_state& program() {
+  static auto* const only = new program_state;
+  return *only;
+}
+
+[[noreturn]] void serve_as_worker(const worker_orders& orders, const char* program_name,
+                                  const extension& extended) {
+  // A worker may be killed at any moment, and what it has printed should not die with it.
+  std::setvbuf(stdout, nullptr, _IOLBF, BUFSIZ);
+  report_crashes();
+  prctl(PR_SET_NAME, std::filesystem::path{program_name}.filename().c_str());
+  try {
+    const auto process = std::make_shared<session>(greet_node(orders.self.node, orders.self), orders.job,
+                                                   orders.keeps_records, extended.make_lanes);
+    set_current_session(process);
+    worker{*process}.serve();
+  } catch (const std::exception& cause) {
+    add_to_crash_report(fmt::format("! {}\n", cause.what()));
+    _exit(1);
+  }
+}
+
+std::unique_ptr<node> start_private_node(const init_options& options, const extension& extended) {
+  demand size = make_demand(
+      {.cpus = options.cpus, .gpus = options.gpus.value_or(0).value(), .resources = options.resources});
+  if (options.gpus) size.resources[gpu_resource] = *options.gpus;
+  const std::string temporary = environment_variable("TMPDIR");
+  if (options.store_bytes < 0) {
+    throw input_error{fmt::format("store_bytes must be 0 or more, not {}", options.store_bytes.value())};
+  }
+  return std::make_unique<node>(node_config{.cpus = size.cpus > 0 ? std::optional{size.cpus} : std::nullopt,
+                                            .resources = size.resources,
+                                            .store_bytes = static_cast<std::uint64_t>(options.store_bytes),
+                                            .spill_folder = !options.spill_dir.empty() ? options.spill_dir
+                                                            : !temporary.empty()       ? temporary
+                                                                                       : "/var/tmp",
+                                            .extended = extended});
+}
+
+void start_job(program_description described, const init_options& options, const extension& extended) {
+  const std::optional<program_orders> submitted = read_program_orders();
+  if (submitted) {
+    // Its output goes to a pipe, but a user is watching.
+    std::setvbuf(stdout, nullptr, _IOLBF, BUFSIZ);
+    report_crashes();
+  }
+  const std::string address =
+      options.address.empty() ? environment_variable("TROUPE_ADDRESS") : options.address;
+  std::unique_ptr<node> private_node =
+      submitted || !address.empty() ? nullptr : start_private_node(options, extended);
+  const node_id home_node = submitted      ? submitted->node
+                            : private_node ? private_node->id()
+                                           : home{}.node_for(address);
+
+  const auto process = std::make_shared<session>(greet_node(home_node, {}),
+                                                 job_terms{.max_cpus = submitted ? submitted->max_cpus : 0},
+                                                 !private_node, extended.make_lanes);
+  process->start();
+  std::vector<std::string> environment = submitted ? submitted->environment : troupe_variables();
+  environment.insert(environment.end(), described.environment.begin(), described.environment.end());
+  // An interpreter is not shipped, so neither are its libraries.
+  std::vector<std::string> libraries;
+  if (!private_node && described.worker_command.empty()) libraries = own_libraries();
+  process->ask<std::monostate>(process->local(port::launcher),
+                               job_opened{.name = submitted ? submitted->job_name : "",
+                                          .pid = getpid(),
+                                          .code = {.arguments = std::move(described.arguments),
+                                                   .environment = std::move(environment),
+                                                   .folder = working_folder(),
+                                                   .command = std::move(described.worker_command)},
+                                          .library_paths = std::move(libraries),
+                                          .is_command = described.is_command});
+  set_current_session(process);
+  program().private_node = std::move(private_node);
+}
+
+[[noreturn]] void serve_as_executor(std::int64_t will, const extension& extended) {
+  int status = 0;
+  try {
+    extended.carry_out_will(will);
+  } catch (const std::exception& cause) {
+    fmt::print(stderr, "troupe: {}\n", cause.what());
+    status = 1;
+  }
+  current_session()->leave();
+  _exit(status);
+}
+
+void run_end_hooks() {
+  std::unique_lock lock{program().mutex};
+  const auto hooks = std::exchange(program().end_hooks, {});
+  lock.unlock();
+  for (const auto& hook : hooks) {
+    try {
+      hook();
+    } catch (const std::exception& cause) {
+      fmt::print(stderr, "troupe: {}\n", cause.what());
+    }
+  }
+}
+
+}  // namespace
+
+void at_job_end(std::function<void()> hook) {
+  const std::lock_guard lock{program().mutex};
+  program().end_hooks.push_back(std::move(hook));
+}
+
+void start_process(program_description described, const init_options& options, const extension& extended) {
+  refuse_if_forked();
+  if (current_session_if_any()) {
+    throw input_error{"troupe::init has been called already: call it once, first in main"};
+  }
+  if (described.arguments.empty()) described.arguments.emplace_back(program_invocation_name);
+  raise_descriptor_limit();
+  if (const auto orders = take_worker_orders())
+    serve_as_worker(*orders, described.arguments.front().c_str(), extended);
+  start_job(std::move(described), options, extended);
+  if (const auto orders = read_program_orders(); orders && orders->will != 0)
+    serve_as_executor(orders->will, extended);
+}
+
+}  // namespace detail
+
+cluster::~cluster() {
+  using namespace detail;
+  if (!active_ || is_forked()) return;
+  run_end_hooks();
+  current_session()->leave();
+  set_current_session(nullptr);
+  program().private_node.reset();
+}
+
+}  // namespace troupe

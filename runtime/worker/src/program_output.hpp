@@ -1,0 +1,27 @@
+#pragma once
+
+#include "callbacks.hpp"
+#include "protocol/messages/launch.hpp"
+#include "session_core.hpp"
+
+namespace troupe::detail {
+
+/// Writes notices, and the output of an attached program's workers, to the program's terminal.
+class program_output {
+public:
+  explicit program_output(session_core& core) : core_{core} {}
+
+  void tell_user(const std::string& text);
+  void on(endpoint from, output_written message);
+
+  /// A write can block on a pipe that another thread of this process drains, so it is not done under the
+  /// lock.
+  callback_thread thread;
+
+private:
+  session_core& core_;
+  std::string last_told_;
+  deadline last_told_at_{};
+};
+
+}  // namespace troupe::detail

@@ -1,0 +1,146 @@
+#include "session.hpp"
+
+#include <unistd.h>
+
+#include "core/events/series.hpp"
+
+namespace troupe::detail {
+namespace {
+
+constexpr auto farewell_time = 5s;
+
+void send_metrics_soon() {
+  if (const auto active = current_session_if_any())
+    active->reports.with_events([&](event_log& events) { events.on_metrics_changed(active->job().program); });
+}
+
+}  // namespace
+
+session::session(admission granted, job_terms job, bool has_head, lane_factory actor_lanes)
+    : session_core{granted.self,
+                   std::move(granted.to_node),
+                   {job.program ? job.program : granted.self, job.max_cpus}},
+      reports{*this, has_head},
+      client{*this, actor_lanes, reports.events()},
+      blobs{*this, waits, granted} {}
+
+session::~session() {
+  stop_threads();
+}
+
+void session::stop_threads() {
+  threads.stop();
+  output_.thread.stop();
+  stacks_.stop();
+}
+
+void session::with_caller(function_ref<void(caller&)> use) {
+  const pump::guard held = enter();
+  use(client.calls);
+}
+
+std::uint32_t session::call_depth() {
+  const pump::guard held = enter();
+  return depth();
+}
+
+void session::start(worker_role* worker) {
+  role = worker;
+  role ? waits.list.emplace(client.calls, &role->served())
+       : waits.list.emplace(client.calls, nullptr, std::bind_front(&program_output::tell_user, &output_));
+  if (event_log* const events = reports.events()) {
+    on_metric_change(send_metrics_soon);
+    events->on_metrics_changed(job().program);
+  }
+  if (!role) output_.thread.start();
+  threads.start();
+}
+
+void session::leave() {
+  pump::guard held = threads.lock();
+  blobs.recent.clear();
+  if (!ended) {
+    turn();
+    objects.unread().report_all();
+    turn();
+    reports.flush_records();
+    end({failure_kind::cancelled,
+         "the job ended before this call did: wait for its result before the cluster is destroyed or shut "
+         "down"});
+  }
+  threads.sleep_until(
+      held, [&] { return !link.has_backlog(); }, steady::now() + farewell_time);
+  held.unlock();
+  stop_threads();
+  client.stop();
+}
+
+void session::end(const failure& cause) {
+  ended = cause;
+  client.abandon(cause);
+  reports.flush_events();
+  link.send(local(port::router), leaving{});
+  threads.touch();
+}
+
+void session::pass_on_drops() {
+  blobs.pass_on_drops();
+  client.calls.release_dropped();
+}
+
+std::size_t session::turn() {
+  frames_ = 0;
+  const bool moved = board.poll();
+  link.fire_timers([this](const frame& due) { on_frame(due); });
+  pass_on_drops();
+  return std::max<std::size_t>(frames_, moved ? 1 : 0);
+}
+
+void session::on_unattended() {
+  if (role) role->on_slow_call();
+}
+
+void session::on_control_tick() {
+  if (role) role->on_control_tick();
+}
+
+void session::on_frame(const frame& in) {
+  // The news of a death comes through the node, and must not overtake what the dead sent directly.
+  if (in.kind == kind_of<gone> && !in.from.is_service()) board.drain(in.from);
+  ++frames_;
+  const std::vector<object> held = objects.import(in);
+  if (ended || client.flows.receive(in, held) || (role && role->receive(in, held)) ||
+      (subscriber && subscriber(in, held)))
+    return;
+  if (on_program_frame(in) || dispatch<recent_blobs_tick>(blobs.recent, in) ||
+      dispatch<execution_queue_tick>(client.executions, in) || waits.list->receive(in) ||
+      reports.receive(in) || dispatch<stacks_wanted>(stacks_, in))
+    return;
+  client.calls.receive(in, held);
+}
+
+bool session::on_program_frame(const frame& in) {
+  if (in.kind == kind_of<job_over>) {
+    end({failure_kind::cancelled, "the job was cancelled"});
+  } else if (in.kind == kind_of<notice>) {
+    // A scheduler's complaint says less than the report of a wait has.
+    if (in.from != service_at(in.from.node, port::scheduler) || !waits.list->has_reported())
+      output_.tell_user(unpack<notice>(in).text);
+  } else {
+    return dispatch<output_written>(output_, in);
+  }
+  return true;
+}
+
+endpoint session::on_greeting(const greeting& said, const descriptor&) {
+  return said.version == protocol_version ? said.who : endpoint{};
+}
+
+void session::on_hangup(endpoint peer) {
+  if (peer != local(port::router) || ended) return;
+  // Nobody could use a worker's results, or end it later.
+  if (role) _exit(1);
+  end({failure_kind::other, "node " + to_string(peer.node) + ", which this program runs on, has gone"});
+}
+
+}  // namespace troupe::detail

@@ -1,0 +1,58 @@
+#pragma once
+
+#include "blob_client.hpp"
+#include "call_client.hpp"
+#include "job_reporter.hpp"
+#include "program_output.hpp"
+#include "stacks.hpp"
+
+namespace troupe::detail {
+
+/// One process's part in a job. It owns the parts below, and passes each frame to the one that it is for.
+class session final : public session_core {
+public:
+  /// A program passes no `job.program`, since it is its own.
+  session(admission granted, job_terms job, bool has_head, lane_factory actor_lanes);
+  ~session() override;
+
+  /// A worker passes its role, which must outlive the session.
+  void start(worker_role* worker = nullptr);
+  /// Fails all that is pending and tells the node. Later calls throw.
+  void leave();
+
+  void with_caller(function_ref<void(caller&)> use) override;
+  std::uint32_t call_depth() override;
+  bool await_answer(const object& reply, deadline until) override { return waits.await_answer(reply, until); }
+
+  job_reporter reports;
+  call_client client;
+  waiter waits{*this};
+  blob_client blobs;
+  /// Used under the lock. It is shown the frames that a worker has no use for, and says which it has taken.
+  std::function<bool(const frame&, const std::vector<object>&)> subscriber;
+
+private:
+  void end(const failure& cause);
+  void stop_threads();
+  bool on_program_frame(const frame& in);
+
+  void pass_on_drops() override;
+  std::size_t turn() override;
+  deadline next_timer() const override { return link.next_timer(); }
+  void on_unattended() override;
+  void on_control_tick() override;
+  void on_frame(const frame& in) override;
+  endpoint on_greeting(const greeting& said, const descriptor& socket) override;
+  void on_hangup(endpoint peer) override;
+
+  program_output output_{*this};
+  stack_reporter stacks_{*this};
+  std::size_t frames_ = 0;
+};
+
+/// Throws `input_error` if the program has not called `init`, or has destroyed its cluster.
+std::shared_ptr<session> current_session();
+std::shared_ptr<session> current_session_if_any();
+void set_current_session(std::shared_ptr<session> active);
+
+}  // namespace troupe::detail

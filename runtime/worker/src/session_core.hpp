@@ -1,0 +1,65 @@
+#pragma once
+
+#include "node_link.hpp"
+#include "pump.hpp"
+#include "this_call.hpp"
+#include "worker/service_client.hpp"
+
+namespace troupe::detail {
+
+/// What a worker adds to a session. Each call is made under the session's lock.
+class worker_role {
+public:
+  /// Says whether the frame was for it.
+  virtual bool receive(const frame& in, const std::vector<object>& objects) = 0;
+  /// The running calls have kept their threads for a tick.
+  virtual void on_slow_call() = 0;
+  virtual void on_control_tick() = 0;
+  /// User code has begun or stopped to sleep on a result.
+  virtual void on_blocked(bool blocked) = 0;
+  /// Of the calls that user code makes now.
+  virtual std::uint32_t depth() const = 0;
+  virtual const callee& served() const = 0;
+
+protected:
+  ~worker_role() = default;
+};
+
+/// What the parts of a session share: its channels and objects, and the lock around them.
+class session_core : public service_client, public pump::client, protected switchboard::events {
+public:
+  session_core(endpoint self, std::unique_ptr<channel> to_node, job_terms job)
+      : service_client{self, job}, link{self, std::move(to_node), board} {}
+
+  /// Takes the lock for a change. Throws if the session has ended.
+  pump::guard enter() {
+    pump::guard held = threads.lock();
+    if (ended) throw_failure(*ended);
+    threads.touch();
+    pass_on_drops();
+    return held;
+  }
+
+  /// Waits until all that has been sent to `to`, or by default to the node, has left this process. Returns
+  /// false if that takes longer than `limit`.
+  bool flush(pump::guard& held, endpoint to = {}, timeout limit = {}) {
+    const auto is_flushed = [&] { return !link.has_backlog(to); };
+    return is_flushed() || threads.spin_until(held, is_flushed) ||
+           threads.sleep_until(held, is_flushed, deadline_after(limit));
+  }
+
+  /// Under the lock.
+  std::uint32_t depth() const { return role ? role->depth() : 0; }
+
+  switchboard board{*this};
+  node_link link;
+  object_table objects{link, [this] { board.sockets().wake(); }};
+  worker_role* role = nullptr;  ///< Null in a program.
+  std::optional<failure> ended;
+  pump threads{*this, board};
+
+private:
+  virtual void pass_on_drops() = 0;
+};
+
+}  // namespace troupe::detail

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "core/calls/callee.hpp"
+#include "troupe/errors.hpp"
+
+namespace troupe::detail {
+
+/// The call that this thread is running, if any.
+inline thread_local served_call* this_call = nullptr;
+
+/// Counts its lifetime as time in which this thread's call got its arguments.
+class fetch_timer {
+public:
+  fetch_timer() = default;
+  fetch_timer(const fetch_timer&) = delete;
+  fetch_timer& operator=(const fetch_timer&) = delete;
+  ~fetch_timer() {
+    if (this_call) this_call->phases.fetch_us += in_microseconds(steady::now() - began_);
+  }
+
+private:
+  deadline began_ = steady::now();
+};
+
+inline thread_token this_thread_token() {
+  return &this_call;
+}
+
+inline bool is_call_cancelled() {
+  return this_call && this_call->cancelled;
+}
+
+inline void throw_if_cancelled() {
+  if (is_call_cancelled()) throw cancelled_error{"the call was cancelled"};
+}
+
+}  // namespace troupe::detail

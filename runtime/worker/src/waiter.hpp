@@ -1,0 +1,35 @@
+#pragma once
+
+#include "core/waits/wait_list.hpp"
+#include "session_core.hpp"
+
+namespace troupe::detail {
+
+inline thread_local void (*interruption_check)() = nullptr;
+
+/// Puts a process's threads to sleep until objects are resolved. The waits of user code throw if its call is
+/// cancelled, or is in a deadlock.
+class waiter {
+public:
+  explicit waiter(session_core& core) : core_{core} {}
+
+  /// Returns false if the deadline came first.
+  bool await(const object& wanted, deadline until);
+  void await_some(std::span<const object> objects, std::size_t count, deadline until);
+  /// Waits for those from `next` up to `end`, but returns as soon as one fails. All before the position that
+  /// it returns have values.
+  std::size_t await_all(std::size_t next, std::size_t end, function_ref<const object&(std::size_t)> object_at,
+                        deadline until);
+  bool await_answer(const object& reply, deadline until);
+
+  std::optional<wait_list> list;  ///< Made when the session starts.
+
+private:
+  bool wait(pump::guard& held, std::span<const object> objects, function_ref<bool()> done, deadline until);
+  /// Returns what `interruption_check` threw, if it did.
+  std::exception_ptr sleep_until(pump::guard& held, function_ref<bool()> done, deadline until);
+
+  session_core& core_;
+};
+
+}  // namespace troupe::detail

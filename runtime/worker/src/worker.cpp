@@ -1,0 +1,381 @@
+#include "worker.hpp"
+
+#include <fmt/core.h>
+#include <tbb/global_control.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+#include <iostream>
+#include <sstream>
+
+#include "base/fork.hpp"
+#include "worker/crash_report.hpp"
+
+namespace troupe::detail {
+namespace {
+
+/// Of the threads that a shared worker starts for calls that are merely slow.
+constexpr std::size_t busy_threads_max = 64;
+/// How long a caller that reads nothing may hold up a replica.
+constexpr auto announcing_time_max = 100ms;
+constexpr auto exit_flush_time_max = 1s;
+
+/// Runs no destructors: the program's globals are the program's to destroy, and other threads may still use
+/// this copy of them.
+[[noreturn]] void exit_process(int status) {
+  std::cout.flush();
+  std::fflush(nullptr);
+  _exit(status);
+}
+
+struct item_collector final : item_sink {
+  explicit item_collector(std::vector<value>& into) : items{into} {}
+  void yield(function_ref<value()> encode_item) override { items.push_back(encode_item()); }
+  std::vector<value>& items;
+};
+
+}  // namespace
+
+class worker::item_sender final : public item_sink {
+public:
+  item_sender(worker& owner, served_call& call) : owner_{owner}, call_{call} {}
+
+  void check_count(std::size_t count) const override {
+    if (call_.header.is_split && count != call_.header.items_allowed)
+      throw input_error{
+          fmt::format("{} gave {} results, not {}", call_.name(), count, call_.header.items_allowed)};
+  }
+
+  void yield(function_ref<value()> encode_item) override {
+    if (call_.header.is_split && !call_.may_yield())
+      throw input_error{
+          fmt::format("{} gave more than {} results", call_.name(), call_.header.items_allowed)};
+    pump& threads = owner_.session_.threads;
+    pump::guard held = threads.lock();
+    const auto may_go_on = [&] { return call_.may_yield() || call_.cancelled; };
+    if (!threads.spin_until(held, may_go_on)) {
+      owner_.callee_.await_reader(call_);
+      owner_.on_blocked(true);
+      threads.sleep_until(held, may_go_on, never);
+      owner_.on_blocked(false);
+    }
+    if (call_.cancelled) throw cancelled_error{"the call was cancelled"};
+    held.unlock();
+    value item = call_.items_yielded < call_.header.items_skipped ? value{} : encode_item();
+    held.lock();
+    owner_.callee_.yield(call_, std::move(item));
+    threads.touch();
+  }
+
+private:
+  worker& owner_;
+  served_call& call_;
+};
+
+class worker::lap_sender final : public lap_sink {
+public:
+  lap_sender(worker& owner, served_call& call) : owner_{owner}, call_{call} {}
+
+  void start_lap(function_id function) override {
+    const pump::guard held = owner_.session_.threads.lock();
+    call_.header.function = function;
+    started_ns_ = wall_clock_ns();
+  }
+
+  void finish_lap(std::uint32_t index, const value& result, bool is_checkpoint) override {
+    const std::int64_t duration_ns = wall_clock_ns() - started_ns_;
+    pump::guard held = owner_.session_.threads.lock();
+    owner_.callee_.finish_lap(
+        call_, {0, index, {duration_ns, result.size}, is_checkpoint ? std::optional{result} : std::nullopt});
+    // The next lap must not begin while a full ring holds back this one's checkpoint.
+    if (is_checkpoint) owner_.session_.flush(held);
+  }
+
+private:
+  worker& owner_;
+  served_call& call_;
+  std::int64_t started_ns_ = 0;
+};
+
+class worker::late_sender final : public late_reply {
+public:
+  late_sender(worker& owner, callee::running_call call, std::int64_t started_ns)
+      : owner_{owner}, call_{call}, started_ns_{started_ns} {}
+
+  void finish(function_ref<value()> produce) override {
+    if (is_finished_.exchange(true)) return;
+    reply_message reply{.started_ns = started_ns_};
+    try {
+      reply.result = produce();
+      reply.duration_ns = wall_clock_ns() - started_ns_;
+    } catch (...) {
+      reply = owner_.reply_for_exception(*call_, started_ns_);
+    }
+    pump& threads = owner_.session_.threads;
+    const pump::guard held = threads.lock();
+    --owner_.postponed_calls_;
+    owner_.callee_.finish(call_, std::move(reply));
+    threads.touch();
+  }
+
+  bool is_cancelled() const override {
+    const pump::guard held = owner_.session_.threads.lock();
+    return !is_finished_ && call_->cancelled;
+  }
+
+private:
+  worker& owner_;
+  callee::running_call call_;
+  std::int64_t started_ns_;
+  std::atomic<bool> is_finished_ = false;
+};
+
+void worker::serve() {
+  // Otherwise every worker of a node would start a thread for each of its cores.
+  std::optional<tbb::global_control> own_cpus;
+  if (int threads = 0; std::istringstream{environment_variable("OMP_NUM_THREADS")} >> threads && threads > 0)
+    own_cpus.emplace(tbb::global_control::max_allowed_parallelism, threads);
+  session_.start(this);
+  pump::guard held = session_.threads.lock();
+  session_.objects.send(session_.local(port::scheduler), worker_ready{});
+  run_calls(held);
+}
+
+void worker::run_calls(pump::guard& held) {
+  for (const pid_t thread = gettid();;) {
+    while (!callee_.can_start() || job_over_) await_call(held);
+    const callee::running_call call = callee_.start();
+    latest_depth_ = call->header.depth + 1;
+    has_started_call_ = true;
+    mailbox& box = *call->box;
+    const bool will_postpone = box.is_starting_one;
+    if (box.concurrency > 1 && !will_postpone) recruit();
+    // Keeps the control thread ticking, so that it sees whether this one is slow too.
+    if (callee_.running().size() > 1) session_.threads.touch();
+    call->thread = thread;
+    call->started_ns = wall_clock_ns();
+    reply_message reply{.status = reply_status::returned};
+    aftermath left;
+    if (announce_start(held, *call)) {
+      held.unlock();
+      reply = run(*call, left);
+      held.lock();
+    }
+    if (left.later) {
+      hand_over(held, call, reply.started_ns, std::move(left.later));
+      continue;
+    }
+    if (will_postpone) callee_.on_started(box);
+    callee_.finish(call, std::move(reply), left.batch_results);
+    if (has_listener_) session_.threads.touch();
+  }
+}
+
+void worker::hand_over(pump::guard& held, callee::running_call call, std::int64_t started_ns,
+                       postponed_work later) {
+  mailbox& box = *call->box;
+  callee_.on_postponed(box);
+  ++postponed_calls_;
+  held.unlock();
+  const auto reply = std::make_shared<late_sender>(*this, call, started_ns);
+  try {
+    // What it holds is destroyed without the lock, too.
+    std::exchange(later, {})(reply);
+  } catch (...) {
+    reply->finish([]() -> value { throw; });
+  }
+  held.lock();
+  callee_.on_started(box);
+}
+
+void worker::await_call(pump::guard& held) {
+  if (std::exchange(has_listener_, true)) {
+    ++parked_threads_;
+    unparked_.wait(held, [&] { return is_recruiting_; });
+    --parked_threads_;
+    is_recruiting_ = false;
+    return;
+  }
+  const auto is_done = [&] { return job_over_ || (retired_ && callee_.is_idle()); };
+  const auto has_news = [&] { return callee_.can_start() || is_done(); };
+  if (!session_.threads.spin_until(held, has_news)) session_.threads.sleep_until(held, has_news, never);
+  if (is_done()) retire(held);
+  has_listener_ = false;
+}
+
+void worker::recruit() {
+  if (has_listener_ || std::exchange(is_recruiting_, true)) return;
+  if (parked_threads_ > 0) return unparked_.notify_one();
+  try {
+    std::thread{[this] {
+      // The control thread, which may be its parent, blocks every signal.
+      sigset_t none;
+      sigemptyset(&none);
+      pthread_sigmask(SIG_SETMASK, &none, nullptr);
+      const crash_stack room_for_reports;
+      pump::guard held = session_.threads.lock();
+      is_recruiting_ = false;
+      run_calls(held);
+    }}.detach();
+  } catch (const std::system_error&) {
+    // The calls wait for one of the threads that there are.
+    is_recruiting_ = false;
+  }
+}
+
+/// Were the news to die with this process, a call that has had its effect would be sent again.
+bool worker::announce_start(pump::guard& held, const served_call& call) {
+  const auto has_heard = [&](const served_call& each) {
+    return each.taker || session_.flush(held, each.caller, announcing_time_max);
+  };
+  return !callee_.announce_start(call) || (has_heard(call) && std::ranges::all_of(call.batch, has_heard));
+}
+
+reply_message worker::reply_for_exception(const served_call& call, std::int64_t started_ns) {
+  try {
+    throw;
+  } catch (const exit_request& request) {
+    exit_on(request, call);
+  } catch (...) {
+    failure cause = current_failure(std::string{call.name()}, to_string(session_.self().node));
+    if (!cause.actor) cause.actor = call.box->actor;
+    return {0, reply_status::failed, started_ns, wall_clock_ns() - started_ns, failed_with(cause).content};
+  }
+}
+
+void worker::exit_on(const exit_request& request, const served_call& call) {
+  if (is_forked()) exit_process(request.status);
+  add_to_crash_report(request.trace);
+  pump::guard held = session_.threads.lock();
+  if (const object_id actor = call.box->actor; actor && request.status == 0)
+    session_.objects.send(actor.at_owner(actor.keeper()), actor_exited{actor});
+  // The replies to earlier calls must not end with this process.
+  session_.flush(held, call.caller, exit_flush_time_max);
+  session_.flush(held, {}, exit_flush_time_max);
+  exit_process(request.status);
+}
+
+reply_message worker::run(served_call& call, aftermath& left) {
+  reply_message reply{.started_ns = call.started_ns};
+  this_call = &call;
+  try {
+    const auto lost = call.header.actor ? std::nullopt : open_recoverable_arguments(call);
+    if (lost) reply.status = reply_status::lacks_argument;
+    reply.result = lost ? pack(*lost) : invoke(call, left);
+    reply.duration_ns = wall_clock_ns() - reply.started_ns;
+  } catch (...) {
+    left = {};
+    reply = reply_for_exception(call, reply.started_ns);
+  }
+  if (is_forked()) exit_process(reply.status == reply_status::failed ? 1 : 0);
+  reply.phases.fetch_us = call.phases.fetch_us;
+  this_call = nullptr;
+  call.arguments.clear();
+  return reply;
+}
+
+/// Returns the position of the first that is lost.
+std::optional<std::size_t> worker::open_recoverable_arguments(served_call& task) {
+  for (std::size_t position = 0; position < task.arguments.size(); ++position) {
+    value& given = task.arguments[position];
+    try {
+      if (!given.lineage) continue;
+      const fetch_timer timed;
+      given = *session_.blobs.open_blob(given, never);
+    } catch (const object_lost_error&) {
+      return position;
+    }
+  }
+  return std::nullopt;
+}
+
+value worker::invoke(served_call& call, aftermath& left) {
+  const call_header& header = call.header;
+  mailbox& box = *call.box;
+  if (header.function == no_function) {
+    box.instance.reset();
+    return {};
+  }
+  const auto constructor = box.constructor == no_function ? std::nullopt : std::optional{box.constructor};
+  const function_info& function = header.name.empty()
+                                      ? function_of(header.function)
+                                      : function_named(constructor, header.name, header.function);
+  if (!call.batch.empty()) {
+    for (served_call& other : call.batch)
+      std::ranges::move(other.arguments, std::back_inserter(call.arguments));
+    item_collector results{left.batch_results};
+    return function.invoke({call.arguments, box.instance, &results});
+  }
+  lap_sender laps{*this, call};
+  if (header.items_allowed == 0)
+    return function.invoke(
+        {call.arguments, box.instance, nullptr, &laps, header.name, header.actor ? &left.later : nullptr});
+
+  item_sender items{*this, call};
+  function.invoke({call.arguments, box.instance, &items, nullptr, header.name});
+  if (header.is_split && call.may_yield())
+    throw input_error{
+        fmt::format("{} gave only {} of {} results", call.name(), call.items_yielded, header.items_allowed)};
+  if (call.items_yielded >= header.items_skipped) return {};
+  throw object_lost_error{
+      fmt::format("{} was run again after a crash, and yielded only {} items where it had yielded {}",
+                  call.name(), call.items_yielded, header.items_skipped)};
+}
+
+void worker::retire(pump::guard& held) {
+  auto instances = callee_.take_instances();
+  held.unlock();
+  instances.clear();
+  held.lock();
+  const auto is_done = [&] { return job_over_ || session_.client.is_idle(); };
+  if (!is_done()) session_.objects.send(session_.local(port::scheduler), worker_spent{});
+  session_.threads.sleep_until(held, is_done, never);
+  held.unlock();
+  session_.leave();
+  exit_process(0);
+}
+
+bool worker::receive(const frame& in, const std::vector<object>& objects) {
+  if (!callee_.receive(in, objects) && !stages_.receive(in, objects))
+    return dispatch<worker_retired, job_over>(*this, in);
+  if (callee_.has_runaway()) _exit(0);
+  if (blocked_threads_ > 0) on_slow_call();
+  return true;
+}
+
+void worker::on(endpoint, const worker_retired&) {
+  retired_ = true;
+}
+
+void worker::on(endpoint, const job_over&) {
+  session_.reports.flush_events();
+  if (!callee_.running().empty()) _exit(0);
+  job_over_ = true;
+}
+
+void worker::on_slow_call() {
+  callee_.return_tasks();
+  const std::size_t running = callee_.running().size() - postponed_calls_;
+  if (running > 0 && !callee_.running().front().header.actor) {
+    const served_call& task = callee_.running().front();
+    if (const std::pair slow{task.id(), task.header.function}; std::exchange(announced_, slow) != slow) {
+      session_.objects.send(session_.local(port::scheduler), worker_busy{std::string{task.name()}});
+    }
+  }
+  if (callee_.can_start() && running > 0 && running < blocked_threads_ + busy_threads_max) recruit();
+}
+
+void worker::on_control_tick() {
+  if (!std::exchange(has_started_call_, false)) on_slow_call();
+}
+
+void worker::on_blocked(bool blocked) {
+  blocked ? ++blocked_threads_ : --blocked_threads_;
+  // Even if another thread waits already: that one may have begun to under an earlier lease.
+  if (blocked || blocked_threads_ == 0)
+    session_.objects.send(session_.local(port::scheduler), worker_blocked{blocked});
+  if (blocked) on_slow_call();
+}
+
+}  // namespace troupe::detail

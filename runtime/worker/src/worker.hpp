@@ -1,0 +1,72 @@
+#pragma once
+
+#include <condition_variable>
+
+#include "core/flows/stage_table.hpp"
+#include "protocol/messages/launch.hpp"
+#include "session.hpp"
+
+namespace troupe::detail {
+
+/// Runs calls on the thread that called `init`. More threads join it only for an actor that takes several
+/// calls at once, or when one of the actors that share the worker holds up the others.
+///
+/// One idle thread listens for calls, and the others are parked, so that a call wakes only the one that runs
+/// it.
+class worker final : private worker_role {
+public:
+  explicit worker(session& process) : session_{process}, callee_{process.client.calls} {}
+
+  [[noreturn]] void serve();
+
+  void on(endpoint from, const worker_retired& message);
+  void on(endpoint from, const job_over& message);
+
+private:
+  class item_sender;
+  class lap_sender;
+  class late_sender;
+
+  [[noreturn]] void run_calls(pump::guard& held);
+  void await_call(pump::guard& held);
+  bool announce_start(pump::guard& held, const served_call& call);
+  /// What a call leaves behind, besides its reply.
+  struct aftermath {
+    std::vector<value> batch_results;
+    postponed_work later;
+  };
+  reply_message run(served_call& call, aftermath& left);
+  void hand_over(pump::guard& held, callee::running_call call, std::int64_t started_ns, postponed_work later);
+  reply_message reply_for_exception(const served_call& call, std::int64_t started_ns);
+  [[noreturn]] void exit_on(const exit_request& request, const served_call& call);
+  std::optional<std::size_t> open_recoverable_arguments(served_call& task);
+  value invoke(served_call& call, aftermath& left);
+  void recruit();
+  [[noreturn]] void retire(pump::guard& held);
+
+  bool receive(const frame& in, const std::vector<object>& objects) override;
+  void on_slow_call() override;
+  void on_control_tick() override;
+  void on_blocked(bool blocked) override;
+  std::uint32_t depth() const override { return this_call ? this_call->header.depth + 1 : latest_depth_; }
+  const callee& served() const override { return callee_; }
+
+  session& session_;
+  callee callee_;
+  stage_table stages_{callee_, session_.objects, session_.job().program};
+  std::uint32_t latest_depth_ = 1;                 ///< For the threads that users start.
+  std::pair<object_id, function_id> announced_{};  ///< The last slow task that the scheduler was told of.
+  std::size_t blocked_threads_ = 0;
+  std::size_t postponed_calls_ = 0;  ///< They run, but have no thread.
+  bool has_started_call_ = false;    ///< Since the last control tick.
+
+  bool has_listener_ = false;
+  bool is_recruiting_ = false;
+  int parked_threads_ = 0;
+  std::condition_variable unparked_;
+
+  bool retired_ = false;
+  bool job_over_ = false;
+};
+
+}  // namespace troupe::detail
