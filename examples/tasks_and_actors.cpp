@@ -10,7 +10,7 @@ double sum_rows(const troupe::tensor<double>& table, std::int64_t first, std::in
   return std::reduce(rows.begin(), rows.end());
 }
 
-class tally {
+class accumulator {
 public:
   void add(double amount) { total_ += amount; }
   double total() const { return total_; }
@@ -26,14 +26,14 @@ int main(int argc, char** argv) {
   std::ranges::fill(table.mutable_values(), 0.5);
   const auto stored = troupe::put(table);  // Copied once; every task reads it in place.
 
-  const auto sums = troupe::actor<tally>().remote();
+  const auto sums = troupe::actor<accumulator>().remote();
   for (int first = 0; first < 1000; first += 100) {
     const troupe::ref<double> part = troupe::task<sum_rows>().remote(stored, first, first + 100);
-    sums.method<&tally::add>().remote(part);  // A ref stands in for its value.
+    sums.method<&accumulator::add>().remote(part);  // A ref stands in for its value.
   }
 
   // An actor runs one caller's calls in order, so this one comes last.
-  const double total = sums.method<&tally::total>().remote().get();
+  const double total = sums.method<&accumulator::total>().remote().get();
   std::cout << "the table adds up to " << total << '\n';
   return total == 50'000 ? 0 : 1;
 }

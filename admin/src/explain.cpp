@@ -35,7 +35,7 @@ void follow(head_client& head, const wait_point& point, explanation& whole, int 
 }
 
 wait_point point_of(const started_thing& which) {
-  return {wait_kind::actor, keeper_of(which.id), which.id};
+  return {wait_kind::actor, manager_of(which.id), which.id};
 }
 
 explanation explain_job(head_client& head, const job_info& job) {

@@ -12,9 +12,9 @@ struct head_client::parts {
                {[this](const frame& out) { actors.deliver(out); }, [](const frame&) {},
                 [this](const frame& out) { links.deliver(out); }}},
         actors{routes, std::bind_front(peer_links::configure, credentials)},
-        links{actors.system(), routes, peer_links::role::guest} {
-    actors.add(port::console, actor_host::pace::quick, [&](outbox& out) {
-      auto made = std::make_unique<console>(
+        links{actors.system(), routes, peer_links::role::admin_client} {
+    actors.add(port::head_caller, actor_host::pace::quick, [&](outbox& out) {
+      auto made = std::make_unique<head_caller>(
           out, head, [this](const frame& in) { dispatch<bundle_piece_wanted>(*this, in); });
       requests = made.get();
       return made;
@@ -36,21 +36,21 @@ struct head_client::parts {
   router routes;
   actor_host actors;
   peer_links links;
-  console* requests = nullptr;
+  head_caller* requests = nullptr;
   std::mutex mutex;
   std::map<std::string, bundle_source> offered;
 };
 
 head_client::head_client(const address& head, const std::filesystem::path& credentials) {
   // CAF would throw on a thread of its own if it could not read them.
-  bearer_of(credentials);
+  identity_of(credentials);
   parts_ = std::make_unique<parts>(head, credentials);
   head_ = parts_->links.dial(head, peer_links::role::head).node;
 }
 
 head_client::~head_client() = default;
 
-console& head_client::requests() {
+head_caller& head_client::requests() {
   return *parts_->requests;
 }
 

@@ -42,17 +42,17 @@ private:
   std::map<endpoint, lease_info> leases_;
 };
 
-struct holds {
+struct references {
   std::set<std::string> holders;
   std::vector<std::string> refs;
 };
 
-std::map<object_id, holds> holds_on(head_client& head, const std::vector<object_id>& blobs,
-                                    holder_names& name_of) {
-  std::map<object_id, holds> found;
+std::map<object_id, references> holds_on(head_client& head, const std::vector<object_id>& blobs,
+                                         holder_names& name_of) {
+  std::map<object_id, references> found;
   std::set<object_id> within_others;
   for (const auto& [node, some] :
-       survey<std::vector<holding>>(head, port::directory, holdings_wanted{{}, blobs})) {
+       survey<std::vector<blob_holders>>(head, port::directory, holders_wanted{{}, blobs})) {
     for (const auto& [id, blob, holders] : some) {
       if (id != blob) found[blob].refs.push_back(to_string(id));
       for (const endpoint holder : holders) {
@@ -90,7 +90,7 @@ listing list_objects(head_client& head) {
   for (auto each = by_size.begin(); each != by_size.end() && largest.size() < listing::items_max; ++each)
     largest.push_back(each->second.second.id);
   holder_names name_of{head};
-  std::map<object_id, holds> held = holds_on(head, largest, name_of);
+  std::map<object_id, references> held = holds_on(head, largest, name_of);
 
   for (const auto& [size, found] : by_size) {
     const auto& [node, each] = found;

@@ -1,6 +1,6 @@
 #include "data/inspection.hpp"
 
-#include "execution/tally.hpp"
+#include "execution/run_statistics.hpp"
 #include "plans/outline.hpp"
 #include "plans/plan.hpp"
 #include "splitting/plan_codec.hpp"
@@ -25,6 +25,11 @@ std::optional<detail::value> detail::datasets::encode_plan(const plan& built) {
 
 detail::datasets::plan_ptr detail::datasets::decode_plan(const value& encoded) {
   return std::make_shared<const plan>(decode<plan>(encoded));
+}
+
+detail::datasets::plan_ptr detail::datasets::with_own_map(const plan& before, std::string name,
+                                                          mapper function) {
+  return finished_with(before, std::move(name), std::move(function));
 }
 
 std::string detail::datasets::draw_as(const plan& built, dag::format as, drawing_options options) {

@@ -14,7 +14,7 @@ namespace troupe::python {
 namespace {
 
 using data::any_column;
-using detail::loose_value;
+using detail::zero_copy_value;
 namespace cells = detail::datasets;
 
 std::vector<bool> truths_in(nb::handle array) {
@@ -49,7 +49,7 @@ any_column text_column_of(const nb::list& rows, bool is_binary) {
 }
 
 any_column value_column_of(const nb::list& rows, const std::string& name) {
-  std::vector<loose_value> encoded;
+  std::vector<zero_copy_value> encoded;
   std::vector<bool> is_null;
   encoded.reserve(rows.size());
   const auto role = [&] { return fmt::format("a value of the column '{}'", name); };
@@ -112,7 +112,7 @@ nb::object contents_of(const any_column& column, bool is_writable) {
     for (const any_tensor& row : cells::tensors_in({{}, cells::without_nulls(column)}))
       rows.append(array_of(row));
   } else if (kind == "values") {
-    for (const loose_value& row : detail::inside_of(*column.whole_values()))
+    for (const zero_copy_value& row : detail::inside_of(*column.whole_values()))
       rows.append(from_value(row.joined()));
   }
   return rows;

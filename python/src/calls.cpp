@@ -31,7 +31,7 @@ call_pattern task_pattern(nb::handle function, nb::handle options, std::string_v
   return {std::move(what), chosen.stream_buffer, nb::borrow(function)};
 }
 
-call_pattern method_pattern(const actor_hold& actor, std::string_view name, nb::handle options,
+call_pattern method_pattern(const actor_reference& actor, std::string_view name, nb::handle options,
                             bool is_batched) {
   const auto chosen = from_python<method_options>(options);
   return {make_method_call(function_called(name, is_batched), actor.held, chosen, {}), chosen.stream_buffer};
@@ -61,7 +61,7 @@ actor_pattern pattern_of_deployment(nb::handle constructor, const std::string& l
           constructor.is_none() ? nb::object{} : nb::borrow(constructor)};
 }
 
-actor_hold start(const actor_pattern& self, const nb::tuple& args, const nb::dict& kwargs) {
+actor_reference start(const actor_pattern& self, const nb::tuple& args, const nb::dict& kwargs) {
   actor_spec spec = self.spec;
   spec.constructor = nb::cast<code&>(self.constructor).id();
   spec.arguments = arguments_of(*spec.constructor, args, kwargs, self.constructor);
@@ -75,7 +75,7 @@ nb::tuple find_actor(const std::string& name, const std::string& name_space) {
     const without_gil released;
     return look_up_actor(name, name_space);
   }();
-  return nb::make_tuple(actor_hold{found.held}, found.label, found.traits);
+  return nb::make_tuple(actor_reference{found.held}, found.label, found.traits);
 }
 
 }  // namespace

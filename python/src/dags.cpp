@@ -46,7 +46,7 @@ any_node bind_call_on(const written_call& written, nb::handle target, std::strin
   const auto chosen = from_python<method_options>(options);
   return any_node{nb::isinstance<any_node>(target)
                       ? bind_method(std::move(made), inside_of(nb::cast<any_node&>(target)), chosen)
-                      : bind_method(std::move(made), nb::cast<actor_hold&>(target).held, chosen)};
+                      : bind_method(std::move(made), nb::cast<actor_reference&>(target).held, chosen)};
 }
 
 void bind_binding(nb::module_& core) {

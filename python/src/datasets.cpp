@@ -142,7 +142,7 @@ nb::class_<Rows> bind_planned(nb::module_& core, const char* name) {
            })
       .def("before_writing",
            [](rows self, code& function) {
-             return Rows{finished_with(inside_of(self), "convert_objects", mapper_for(function))};
+             return Rows{with_own_map(inside_of(self), "convert_objects", mapper_for(function))};
            })
       .def("no_rows", [](rows self) { return known_columns(inside_of(self)); })
       .def("limit", [](rows self, std::int64_t count) { return self.limit(count); })

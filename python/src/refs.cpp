@@ -1,7 +1,7 @@
 #include "bindings.hpp"
 #include "calls.hpp"
-#include "core/objects/cell.hpp"
-#include "core/objects/stale_hold.hpp"
+#include "core/objects/future_state.hpp"
+#include "core/objects/stale_reference.hpp"
 #include "troupe/detail/actor.hpp"
 #include "troupe/detail/job.hpp"
 #include "troupe/ref.hpp"
@@ -22,7 +22,7 @@ timeout timeout_of(seconds limit) {
 /// `require_cluster` would start a new cluster, to which no ref could belong.
 void refuse_stale_refs() {
   refuse_if_forked();
-  if (session_id() == 0) throw_stale_hold();
+  if (session_id() == 0) throw_stale_reference();
 }
 
 void require_cluster_of_refs() {
@@ -100,7 +100,7 @@ std::optional<object_ref> next_item(item_reader& self, seconds limit) {
 
 /// Both kinds of hold are compared by what they hold, and leave a process only inside a value.
 template <class Hold>
-nb::class_<Hold> bind_hold(nb::module_& core, const char* name) {
+nb::class_<Hold> bind_reference(nb::module_& core, const char* name) {
   return nb::class_<Hold>(core, name, nb::is_generic{}, nb::is_final{})
       .def("hex", [](const Hold& self) { return id_of(self.held); })
       .def("__repr__", [name](const Hold& self) { return fmt::format("{}({})", name, id_of(self.held)); })
@@ -109,18 +109,19 @@ nb::class_<Hold> bind_hold(nb::module_& core, const char* name) {
       .def("__hash__", [](const Hold& self) { return std::hash<object_id>{}(self.held->id); })
       .def("__copy__", [](nb::object self) { return self; })
       .def("__deepcopy__", [](nb::object self, nb::handle) { return self; })
-      .def("__reduce__", [](nb::handle self) { return imported("troupe._pickling", "reduce_hold")(self); });
+      .def("__reduce__",
+           [](nb::handle self) { return imported("troupe._pickling", "reduce_reference")(self); });
 }
 
 }  // namespace
 
 void bind_refs(nb::module_& core) {
   using namespace nb::literals;
-  bind_hold<actor_hold>(core, "ActorHold")
+  bind_reference<actor_reference>(core, "ActorReference")
       .def(
-          "kill", [](const actor_hold& self) { kill_actor(self.held); }, uses_cluster{})
-      .def_prop_ro("is_deployment", [](const actor_hold& self) { return is_deployment(self.held); });
-  bind_hold<object_ref>(core, "ObjectRef")
+          "kill", [](const actor_reference& self) { kill_actor(self.held); }, uses_cluster{})
+      .def_prop_ro("is_deployment", [](const actor_reference& self) { return is_deployment(self.held); });
+  bind_reference<object_ref>(core, "ObjectRef")
       .def("result", &get, "timeout_s"_a = nb::none())
       .def(
           "cancel", [](const object_ref& self) { cancel_call(self.held); }, uses_cluster{})

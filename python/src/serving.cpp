@@ -60,10 +60,10 @@ void bind_serving(nb::module_& core) {
   core.def(
       "find_deployment",
       [](const std::string& served, const std::string& name) {
-        return actor_hold{find_deployment_named(served, name, {})};
+        return actor_reference{find_deployment_named(served, name, {})};
       },
       uses_cluster{});
-  core.def("scale", [](const actor_hold& deployment, nb::handle changes) {
+  core.def("scale", [](const actor_reference& deployment, nb::handle changes) {
     require_cluster();
     const auto chosen = from_python<scaling>(changes);
     const without_gil released;
@@ -71,7 +71,7 @@ void bind_serving(nb::module_& core) {
   });
   core.def(
       "reconfigure",
-      [](const actor_hold& deployment, nb::handle configuration) {
+      [](const actor_reference& deployment, nb::handle configuration) {
         require_cluster();
         argument given{to_value(configuration, [] { return std::string{"the configuration"}; })};
         const without_gil released;

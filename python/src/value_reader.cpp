@@ -76,7 +76,7 @@ nb::object read_tensor(const any_tensor& elements) {
 }
 
 nb::object read_handle(const detail::object& held) {
-  return imported("troupe.serve.handle", "handle_for")(actor_hold{held});
+  return imported("troupe.serve.handle", "handle_for")(actor_reference{held});
 }
 
 nb::object read_pickle(const list_reader& parts) {
@@ -85,13 +85,13 @@ nb::object read_pickle(const list_reader& parts) {
   nb::list buffers;
   nb::list held;
   const list_reader stored_buffers = parts[2].list();
-  const list_reader stored_holds = parts[3].list();
+  const list_reader stored_references = parts[3].list();
   for (std::size_t index = 0; index < stored_buffers.size(); ++index)
     buffers.append(memory_of(stored_buffers[index].bytes()));
-  for (std::size_t index = 0; index < stored_holds.size(); ++index) {
-    const reader each = stored_holds[index];
+  for (std::size_t index = 0; index < stored_references.size(); ++index) {
+    const reader each = stored_references[index];
     each.kind() == value_kind::ref ? held.append(object_ref{each.ref()})
-                                   : held.append(actor_hold{each.handle()});
+                                   : held.append(actor_reference{each.handle()});
   }
   return loads(memory_of(parts[1].bytes()), buffers, held);
 }

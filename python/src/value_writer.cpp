@@ -20,12 +20,12 @@ constexpr std::size_t short_bytes_max = 256;
 constexpr std::size_t doubled_bytes_max = std::size_t{1} << 20;
 
 /// Of an actor's or a deployment's handle; otherwise null.
-const actor_hold* hold_of(nb::handle item) {
+const actor_reference* reference_of(nb::handle item) {
   const std::string_view type = Py_TYPE(item.ptr())->tp_name;
   if (type != "ActorHandle" && type != "DeploymentHandle") return nullptr;
-  const actor_hold* hold = nullptr;
-  nb::try_cast(nb::getattr(item, "_hold", nb::none()), hold);
-  return hold;
+  const actor_reference* reference = nullptr;
+  nb::try_cast(nb::getattr(item, "_reference", nb::none()), reference);
+  return reference;
 }
 
 /// Decides whether an object has a plain encoding, and whether it would come back from that just as it is.
@@ -53,7 +53,7 @@ public:
     if (nb::isinstance<object_ref>(item)) return true;
     // A plain handle knows nothing of its class.
     is_exact_ = false;
-    return hold_of(item) != nullptr;
+    return reference_of(item) != nullptr;
   }
 
 private:
@@ -139,7 +139,7 @@ public:
     if (PyDict_CheckExact(item)) return write_pairs(out.map(PyDict_GET_SIZE(item)), item);
     if (is_numpy(item)) return out.tensor(tensors_.emplace_back(required_tensor(item)));
     if (nb::isinstance<object_ref>(item)) return out.ref(nb::inst_ptr<object_ref>(item)->held);
-    out.handle(hold_of(item)->held);
+    out.handle(reference_of(item)->held);
   }
 
 private:
@@ -194,8 +194,8 @@ pickled::pickled(nb::handle item, const std::string& role)
   stream_ = bytes_in(parts[0]);
   for (const nb::handle each : parts[1]) buffers_.push_back(bytes_in(each));
   for (const nb::handle each : parts[2]) {
-    const bool is_handle = nb::isinstance<actor_hold>(each);
-    held_.emplace_back(is_handle ? nb::cast<actor_hold&>(each).held : nb::cast<object_ref&>(each).held,
+    const bool is_handle = nb::isinstance<actor_reference>(each);
+    held_.emplace_back(is_handle ? nb::cast<actor_reference&>(each).held : nb::cast<object_ref&>(each).held,
                        is_handle);
   }
 }

@@ -25,7 +25,7 @@ struct object_ref {
 };
 
 /// What a handle keeps its actor or deployment alive with.
-struct actor_hold {
+struct actor_reference {
   detail::object held;
 };
 

@@ -106,12 +106,12 @@ class ActorClass:
 
 
 class ActorMethod:
-    def __init__(self, hold: _core.ActorHold, name: str, options: Options) -> None:
-        self._hold = hold
+    def __init__(self, reference: _core.ActorReference, name: str, options: Options) -> None:
+        self._reference = reference
         self._name = name
         self._options = options
         pattern = _core.CallPattern.method(
-            hold, name, _options.for_method(options), options.get("batched", False)
+            reference, name, _options.for_method(options), options.get("batched", False)
         )
         self._submit = submitter(pattern, options.get("returns", 1))
 
@@ -120,54 +120,56 @@ class ActorMethod:
 
     def options(self, **options: Any) -> "ActorMethod":
         chosen = _options.translated("a method", options, _options.METHOD)
-        return ActorMethod(self._hold, self._name, self._options | chosen)
+        return ActorMethod(self._reference, self._name, self._options | chosen)
 
     def remote(self, *args: Any, **kwargs: Any) -> Any:
         """Queues the call. An actor starts one caller's calls in the order made."""
         return self._submit(args, kwargs)
 
     def bind(self, *args: Any, **kwargs: Any) -> DAGNode:
-        return BoundMethod(self._hold, self._name, self._options).bind(*args, **kwargs)
+        return BoundMethod(self._reference, self._name, self._options).bind(*args, **kwargs)
 
     def __reduce__(self) -> tuple[type["ActorMethod"], tuple[Any, ...]]:
-        return ActorMethod, (self._hold, self._name, self._options)
+        return ActorMethod, (self._reference, self._name, self._options)
 
 
 class ActorHandle:
     """Keeps an actor alive, and has its methods as attributes. It can be passed to tasks and other actors."""
 
-    def __init__(self, hold: _core.ActorHold, label: str, methods: dict[str, Options] | None) -> None:
-        self._hold = hold
+    def __init__(
+        self, reference: _core.ActorReference, label: str, methods: dict[str, Options] | None
+    ) -> None:
+        self._reference = reference
         self._label = label
         self._methods = methods  # Unknown for a C++ class.
 
     def __getattr__(self, name: str) -> ActorMethod:
         if name not in self._methods if self._methods is not None else name.startswith("_"):
             raise AttributeError(f"the actor class {self._label} has no method {name!r}")
-        found = ActorMethod(self._hold, f"{self._label}.{name}", (self._methods or {}).get(name, {}))
+        found = ActorMethod(self._reference, f"{self._label}.{name}", (self._methods or {}).get(name, {}))
         vars(self)[name] = found
         return found
 
     def _described(self, label: str, methods: dict[str, Options]) -> "ActorHandle":
-        return ActorHandle(self._hold, label, methods)
+        return ActorHandle(self._reference, label, methods)
 
     def __reduce__(self) -> tuple[type["ActorHandle"], tuple[Any, ...]]:
-        return ActorHandle, (self._hold, self._label, self._methods)
+        return ActorHandle, (self._reference, self._label, self._methods)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, ActorHandle) and self._hold == other._hold
+        return isinstance(other, ActorHandle) and self._reference == other._reference
 
     def __hash__(self) -> int:
-        return hash(self._hold)
+        return hash(self._reference)
 
     def __repr__(self) -> str:
-        return f"Actor({self._label}, {self._hold.hex()})"
+        return f"Actor({self._label}, {self._reference.hex()})"
 
 
 def get_actor(name: str, namespace: str | None = None) -> ActorHandle:
     """The living actor of that name, in Python or C++. Raises `InputError` if there is none."""
-    hold, label, traits = _core.find_actor(name, namespace or _workers.namespace)
-    return ActorHandle(hold, label, json.loads(traits) if traits else None)
+    reference, label, traits = _core.find_actor(name, namespace or _workers.namespace)
+    return ActorHandle(reference, label, json.loads(traits) if traits else None)
 
 
 def kill(actor: ActorHandle, *, no_restart: bool = True) -> None:
@@ -176,4 +178,4 @@ def kill(actor: ActorHandle, *, no_restart: bool = True) -> None:
         raise InputError(f"kill takes an actor's handle, not {actor!r:.60}")
     if not no_restart:
         raise InputError("troupe does not support the option no_restart=False of kill")
-    actor._hold.kill()
+    actor._reference.kill()

@@ -64,10 +64,10 @@ def loads(stream: memoryview, buffers: list[memoryview], held: list[object]) -> 
         progress.held = outer
 
 
-def reduce_hold(hold: object) -> tuple[Callable[[int], object], tuple[int]]:
+def reduce_reference(reference: object) -> tuple[Callable[[int], object], tuple[int]]:
     if progress.held is None:
         raise TypeError("a ref or a handle can be an argument, a result or part of one, but cannot be saved")
-    progress.held.append(hold)
+    progress.held.append(reference)
     return held_at, (len(progress.held) - 1,)
 
 

@@ -14,9 +14,9 @@ using troupe::actor_died_error;
 using troupe::task;
 using troupe::test::eventually;
 using troupe::test::is_running;
-using troupe::test::patience;
 using troupe::test::says;
 using troupe::test::scratch_folder;
+using troupe::test::wait_limit;
 
 namespace {
 
@@ -102,8 +102,8 @@ TEST_CASE("after a crash the running call fails, and the calls behind it go to t
   const auto crashed = c.method<&counter::crash>().remote();
   const auto after = c.method<&counter::bump>().remote(1);
   CHECK(before.get() == 105);
-  CHECK_THROWS_MATCHES(crashed.get(patience), actor_died_error, says("SIGKILL"));
-  CHECK(after.get(patience) == 101);
+  CHECK_THROWS_MATCHES(crashed.get(wait_limit), actor_died_error, says("SIGKILL"));
+  CHECK(after.get(wait_limit) == 101);
 
   c.method<&counter::crash>().remote();
   CHECK_THROWS_AS(bump_through(c, 1), actor_died_error);

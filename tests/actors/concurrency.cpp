@@ -65,8 +65,8 @@ TEST_CASE_METHOD(with_signals, "an actor runs as many calls at once as max_concu
   for (auto& each : calls) each = host.method<&guest::stay_until>().remote("go");
   REQUIRE(board.await("running 4"));
   board.raise("go");
-  CHECK(std::ranges::max(troupe::get(calls, patience)) == 4);
-  CHECK(host.method<&guest::ask>().remote(host).get(patience) == 0);
+  CHECK(std::ranges::max(troupe::get(calls, wait_limit)) == 4);
+  CHECK(host.method<&guest::ask>().remote(host).get(wait_limit) == 0);
 }
 
 TEST_CASE_METHOD(with_signals, "cancelling a method leaves its actor alive") {
@@ -76,12 +76,12 @@ TEST_CASE_METHOD(with_signals, "cancelling a method leaves its actor alive") {
   REQUIRE(board.await("running 1"));
   CHECK_THROWS_AS(queued.get(), troupe::timeout_error);
   troupe::cancel(running);
-  CHECK(host.method<&guest::id>().remote().get(patience / 2) == 7);
+  CHECK(host.method<&guest::id>().remote().get(wait_limit / 2) == 7);
 }
 
 TEST_CASE_METHOD(with_signals, "a method with retries is sent again to the restarted actor") {
   const auto host = actor<guest>({.max_restarts = 1}).remote(board, 7);
-  CHECK(host.method<&guest::crash_once>({.max_retries = 1}).remote().get(patience) == 7);
+  CHECK(host.method<&guest::crash_once>({.max_retries = 1}).remote().get(wait_limit) == 7);
 }
 
 TEST_CASE_METHOD(with_signals, "a method can be a generator") {
@@ -95,10 +95,10 @@ TEST_CASE_METHOD(with_signals, "actors that share a worker call each other, and 
   const auto a = actor<guest>({.shared = true}).remote(board, 1);
   const auto b = actor<guest>({.shared = true}).remote(board, 2);
   CHECK(a.method<&guest::pid>().remote().get() == b.method<&guest::pid>().remote().get());
-  CHECK(a.method<&guest::ask>().remote(b).get(patience) == 2);
+  CHECK(a.method<&guest::ask>().remote(b).get(wait_limit) == 2);
   const auto slow = a.method<&guest::stay_until>().remote("go");
   REQUIRE(board.await("running 1"));
-  CHECK(b.method<&guest::id>().remote().get(patience / 2) == 2);
+  CHECK(b.method<&guest::id>().remote().get(wait_limit / 2) == 2);
   board.raise("go");
   CHECK(slow.get() == 1);
 }
@@ -118,14 +118,14 @@ TEST_CASE_METHOD(with_signals, "an actor that shares its worker ends alone") {
   REQUIRE(board.await("running 1"));
   if (killed) {
     troupe::kill(leaving);
-    CHECK_THROWS_AS(last_call.get(patience), troupe::actor_died_error);
+    CHECK_THROWS_AS(last_call.get(wait_limit), troupe::actor_died_error);
   } else {
     leaving = {};
     board.raise("go");
-    CHECK(last_call.get(patience) == 1);
+    CHECK(last_call.get(wait_limit) == 1);
   }
   CHECK(board.await("destroyed"));
-  CHECK(staying.method<&guest::id>().remote().get(patience) == 1);
+  CHECK(staying.method<&guest::id>().remote().get(wait_limit) == 1);
 }
 
 TEST_CASE_METHOD(with_signals, "ten thousand shared actors answer from a few workers") {
@@ -137,8 +137,8 @@ TEST_CASE_METHOD(with_signals, "ten thousand shared actors answer from a few wor
     ids[i] = guests[i].method<&guest::id>().remote();
     pids[i] = guests[i].method<&guest::pid>().remote();
   }
-  CHECK(std::ranges::equal(troupe::get(ids, patience), std::views::iota(0, 10'000)));
-  const auto workers = troupe::get(pids, patience);
+  CHECK(std::ranges::equal(troupe::get(ids, wait_limit), std::views::iota(0, 10'000)));
+  const auto workers = troupe::get(pids, wait_limit);
   CHECK(std::set(workers.begin(), workers.end()).size() == 3);
 }
 

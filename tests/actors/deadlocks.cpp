@@ -50,7 +50,7 @@ int need_what_i_hold() {
 /// The message of the `deadlock_error`, or else the value.
 std::string end_of(const troupe::ref<int>& result) {
   try {
-    return std::to_string(result.get(patience));
+    return std::to_string(result.get(wait_limit));
   } catch (const deadlock_error& cycle) {
     return cycle.what();
   }
@@ -67,7 +67,8 @@ TEST_CASE_METHOD(with_signals, "of two actors that wait for each other, one gets
   CHECK(value == "42");
   CHECK_THAT(cycle, Contains("deadlock: peer::ask (on worker") &&
                         Contains("waits for peer::answer (queued on worker"));
-  CHECK(a.method<&peer::answer>().remote().get(patience) + b.method<&peer::answer>().remote().get(patience) ==
+  CHECK(a.method<&peer::answer>().remote().get(wait_limit) +
+            b.method<&peer::answer>().remote().get(wait_limit) ==
         84);
 }
 

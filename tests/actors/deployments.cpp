@@ -69,7 +69,7 @@ private:
 };
 
 int pid_of(const handle<server>& replicas) {
-  return replicas.method<&server::pid>().remote().get(patience);
+  return replicas.method<&server::pid>().remote().get(wait_limit);
 }
 
 /// Keeps that many replicas busy at once, which shows that they exist, and returns their processes.
@@ -137,7 +137,7 @@ TEST_CASE_METHOD(with_signals, "calls that were sent ahead do not stay behind a 
   const auto slow = replicas.method<&server::hold>().remote("slow");
   std::vector<ref<int>> quick(100);
   for (ref<int>& each : quick) each = replicas.method<&server::pid>().remote();
-  CHECK(wait(quick, quick.size(), patience / 2).ready.size() == quick.size());
+  CHECK(wait(quick, quick.size(), wait_limit / 2).ready.size() == quick.size());
   board.raise("slow");
 }
 
@@ -151,7 +151,7 @@ TEST_CASE_METHOD(with_signals, "a replica's death fails only the call that it ha
   std::vector<ref<int>> queued(10);
   for (ref<int>& each : queued) each = only.method<&server::setting>().remote();
   board.raise("crash");
-  CHECK_THROWS_MATCHES(doomed.get(patience), actor_died_error, says("a replica of server died"));
+  CHECK_THROWS_MATCHES(doomed.get(wait_limit), actor_died_error, says("a replica of server died"));
   CHECK(get(queued) == std::vector(10, 0));
 }
 
@@ -163,7 +163,7 @@ TEST_CASE_METHOD(with_signals, "a call that had started is sent again only by op
   ::kill(first, SIGKILL);
   REQUIRE(board.await("call started2"));
   board.raise("call");
-  CHECK(retried.get(patience) != first);
+  CHECK(retried.get(wait_limit) != first);
 }
 
 TEST_CASE_METHOD(with_signals, "one call more than max_queued is refused, and a cancelled one makes room") {
@@ -184,7 +184,7 @@ TEST_CASE_METHOD(with_signals, "max_queued holds at a replica for all its caller
   const auto only = deployment<server>({.max_queued = 0}).remote(board);
   const auto running = only.method<&server::hold>().remote("call");
   REQUIRE(board.await("call started1"));
-  CHECK_THROWS_AS(task<pid_of>().remote(only).get(patience), overloaded_error);
+  CHECK_THROWS_AS(task<pid_of>().remote(only).get(wait_limit), overloaded_error);
   board.raise("call");
 }
 
@@ -234,7 +234,7 @@ TEST_CASE_METHOD(with_signals, "a replica that outstays its drain_timeout is kil
                           replicas.method<&server::hold>().remote("call")};
   REQUIRE(board.await("call started2"));
   scale(replicas, {.replicas = 1});
-  CHECK_THROWS_AS(wait(calls, 1, patience / 2).ready.at(0).get(), actor_died_error);
+  CHECK_THROWS_AS(wait(calls, 1, wait_limit / 2).ready.at(0).get(), actor_died_error);
   board.raise("call");
 }
 
@@ -270,7 +270,7 @@ TEST_CASE_METHOD(with_signals, "while no replica can start calls fail, and the c
   const auto only = deployment<server>().remote(board);
   pid_of(only);
   board.raise("broken");
-  CHECK_THROWS_AS(only.method<&server::crash>().remote().get(patience), actor_died_error);
+  CHECK_THROWS_AS(only.method<&server::crash>().remote().get(wait_limit), actor_died_error);
   CHECK_THROWS_MATCHES(pid_of(only), actor_died_error, says("has no replica: its constructor failed"));
   std::filesystem::remove(scratch / "broken");
   CHECK(eventually([&] {
@@ -310,17 +310,17 @@ TEST_CASE_METHOD(with_signals, "a batch starts when it is full, or has waited lo
   std::vector<ref<std::string>> calls(6);
   for (int item = 0; auto& each : calls) each = patient.method<batched<&server::label>>().remote(item++);
   CHECK(get(calls) == std::vector<std::string>{"0 of 3", "1 of 3", "2 of 3", "3 of 3", "4 of 3", "5 of 3"});
-  CHECK(patient.method<&server::label>().remote(std::vector{1, 2}).get(patience).size() == 2);
+  CHECK(patient.method<&server::label>().remote(std::vector{1, 2}).get(wait_limit).size() == 2);
 
   const auto hasty = deployment<server>({.batch_wait = 10ms}).remote(board);
-  CHECK(hasty.method<batched<&server::label>>().remote(4).get(patience) == "4 of 1");
+  CHECK(hasty.method<batched<&server::label>>().remote(4).get(wait_limit) == "4 of 1");
 }
 
 TEST_CASE_METHOD(with_signals, "a batch with too few results fails all its calls") {
   const auto label =
       deployment<server>({.max_batch = 2, .batch_wait = 1h}).remote(board).method<batched<&server::label>>();
   for (const auto& each : {label.remote(1), label.remote(-1)})
-    CHECK_THROWS_MATCHES(each.get(patience), task_error, says("a batch of 2 calls gave 1 results"));
+    CHECK_THROWS_MATCHES(each.get(wait_limit), task_error, says("a batch of 2 calls gave 1 results"));
 }
 
 TEST_CASE("a function can be a deployment, batched or not") {
@@ -331,8 +331,8 @@ TEST_CASE("a function can be a deployment, batched or not") {
 
 TEST_CASE_METHOD(with_signals, "a deployment lives while a handle or another deployment holds it") {
   auto outer = deployment<front>().remote(deployment<server>().remote(board));
-  const int inner = outer.method<&front::inner_pid>().remote().get(patience);
-  CHECK(outer.method<&front::inner_pid>().remote().get(patience) == inner);
+  const int inner = outer.method<&front::inner_pid>().remote().get(wait_limit);
+  CHECK(outer.method<&front::inner_pid>().remote().get(wait_limit) == inner);
   outer = {};
   CHECK(eventually([&] { return !is_running(inner); }));
 }

@@ -47,7 +47,7 @@ TEST_CASE("an object put by an actor is readable after that actor is killed") {
   const auto host = far_maker();
   const ref<numbers> stored = host.method<&maker::put_zeros>().remote(size).get();
   troupe::kill(host);
-  CHECK(stored.get(patience) == numbers::zeros({size}));
+  CHECK(stored.get(wait_limit) == numbers::zeros({size}));
 }
 
 TEST_CASE_METHOD(with_signals,
@@ -57,10 +57,10 @@ TEST_CASE_METHOD(with_signals,
   const ref<int> not_retried = host.method<&maker::start_chain>().remote(board, 0).get();
   REQUIRE(board.await("started"));
   troupe::kill(host);
-  CHECK_THROWS_MATCHES(not_retried.get(patience), troupe::object_lost_error,
+  CHECK_THROWS_MATCHES(not_retried.get(wait_limit), troupe::object_lost_error,
                        says("the process that was to compute it"));
   board.raise("go");
-  CHECK(retried.get(patience) == 7);
+  CHECK(retried.get(wait_limit) == 7);
 }
 
 TEST_CASE_METHOD(with_signals,
@@ -71,5 +71,5 @@ TEST_CASE_METHOD(with_signals,
   troupe::kill(host);
   REQUIRE(board.await("attempt2"));
   board.raise("go");
-  CHECK(troupe::get(std::vector{first, second}, patience) == std::vector{2, 2});
+  CHECK(troupe::get(std::vector{first, second}, wait_limit) == std::vector{2, 2});
 }

@@ -19,6 +19,7 @@ namespace {
 
 template <class Stored>
 void check_fields(const std::string& names) {
+  CHECK(std::ranges::count(field_names<Stored>, ',') == field_count<Stored>);
   CHECK_THAT(std::string{field_names<Stored>}, Catch::StartsWith(names + ','));
 }
 
@@ -27,13 +28,13 @@ void check_numbered_in_order(auto first, auto... others) {
   for (const int each : {static_cast<int>(others)...}) CHECK(each == ++next);
 }
 
-TEST_CASE("the head's members, names, wills and running jobs keep their fields", "[unit]") {
+TEST_CASE("the head's members, names, recovery specs and running jobs keep their fields", "[unit]") {
   check_fields<endpoint>("node,index");
   check_fields<object_id>("creator,serial");
   check_fields<member>("id,address,head,cpus,resources,store_bytes,machine,pid,host,is_draining");
   check_fields<scoped_name>("job,name_space,name");
   check_fields<name_holder>("id,label,traits");
-  check_fields<will_terms>("name,holder,title,host,codicil,code,job_node");
+  check_fields<recovery_spec>("name,holder,title,host,codicil,code,job_node");
   check_fields<code_bundle>(
       "executable,arguments,environment,folder,job_folder,files,max_cpus,attached,command,libraries,owner,"
       "will");
@@ -57,7 +58,8 @@ TEST_CASE("a job's records keep their fields", "[unit]") {
   check_fields<dag::edge>("from,label,role,position");
   check_fields<dag::origin>("name,function,source");
   check_fields<dag::run_figures>("nodes,calls,duration_ns,result_bytes,retries,failures,note,error,parts");
-  check_fields<lap>("duration_ns,result_bytes");
+  check_fields<call_timing>("node,started_ns,duration_ns,result_bytes,attempts,failure,laps,is_unfinished");
+  check_fields<fused_stage>("duration_ns,result_bytes");
   check_fields<pass_report>("name,status,disabled_by,duration_ns,added,removed,replaced,changed,near_misses");
   check_fields<near_miss>("node,reason");
   check_fields<datasets::pipeline_record>("version,title,is_open,recorded_ns,stats,windows");

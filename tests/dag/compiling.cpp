@@ -56,7 +56,7 @@ template <class... Inputs>
 bool recovers(const plan<int>& compiled, int expected, const Inputs&... inputs) {
   return eventually([&] {
     try {
-      return compiled.execute(inputs...).get(patience) == expected;
+      return compiled.execute(inputs...).get(wait_limit) == expected;
     } catch (const actor_died_error&) {
       return false;
     }
@@ -67,13 +67,13 @@ bool recovers(const plan<int>& compiled, int expected, const Inputs&... inputs) 
 
 TEST_CASE("the two-model DAG gives 9 compiled, and shares its actors with the plain form") {
   const two_models graph;
-  CHECK(compile(graph.dag).execute(1, 2, 3).get(patience) == 9);
-  CHECK(compile(graph.dag).execute(put(1), task<add>().remote(1, 1), 3).get(patience) == 9);
+  CHECK(compile(graph.dag).execute(1, 2, 3).get(wait_limit) == 9);
+  CHECK(compile(graph.dag).execute(put(1), task<add>().remote(1, 1), 3).get(wait_limit) == 9);
   CHECK_THROWS_AS(compile(graph.dag).execute(1), input_error);
 
   const auto total = actor<stage>().bind().method<&stage::sum>().bind(5);
-  CHECK(total.execute().get(patience) == 5);
-  CHECK(compile(total).execute().get(patience) == 10);
+  CHECK(total.execute().get(wait_limit) == 5);
+  CHECK(compile(total).execute().get(wait_limit) == 10);
 }
 
 TEST_CASE("compiled executions reach an actor in the order submitted, and outlive their plan") {
@@ -86,7 +86,7 @@ TEST_CASE("compiled executions reach an actor in the order submitted, and outliv
   }
   std::vector<int> expected = ramp(500);
   std::partial_sum(expected.begin(), expected.end(), expected.begin());
-  CHECK(get(sums, patience) == expected);
+  CHECK(get(sums, wait_limit) == expected);
 }
 
 TEST_CASE_METHOD(with_signals, "compiled executions keep their order when a folded call is tried again") {
@@ -98,11 +98,11 @@ TEST_CASE_METHOD(with_signals, "compiled executions keep their order when a fold
   const plan compiled = compile(outputs(std::vector{early, late, task<always_throw>({.pure = true}).bind()}));
 
   const auto first = compiled.execute(1);
-  CHECK_THROWS_AS(first[2].get(patience), task_error);
+  CHECK_THROWS_AS(first[2].get(wait_limit), task_error);
   const auto second = compiled.execute(10);
   CHECK_THROWS_AS(second[0].get(std::chrono::milliseconds{200}), timeout_error);
   board.raise("open");
-  CHECK(get(std::vector{first[0], first[1], second[0], second[1]}, patience) == std::vector{1, 2, 12, 22});
+  CHECK(get(std::vector{first[0], first[1], second[0], second[1]}, wait_limit) == std::vector{1, 2, 12, 22});
 }
 
 TEST_CASE_METHOD(with_signals, "execute waits while max_in_flight executions are unfinished") {
@@ -114,7 +114,7 @@ TEST_CASE_METHOD(with_signals, "execute waits while max_in_flight executions are
   auto third = std::async(std::launch::async, [&] {
     board.raise("asking");
     const ref<int> result = compiled.execute(3);
-    return detail::has_value(detail::inside_of(oldest)) ? result.get(patience) : 0;
+    return detail::has_value(detail::inside_of(oldest)) ? result.get(wait_limit) : 0;
   });
   REQUIRE(board.await("asking"));
   board.raise("open");
@@ -130,10 +130,10 @@ TEST_CASE_METHOD(with_signals, "a stage that throws fails only that execution, a
   const ref<int> bad = compiled.execute(-1);
   const ref<int> after = compiled.execute(2);
   // The later stage is still busy with the execution before it.
-  CHECK_THROWS_MATCHES(bad.get(patience), task_error,
+  CHECK_THROWS_MATCHES(bad.get(wait_limit), task_error,
                        says("stage validate: stage::positive threw std::domain_error"));
   board.raise("open");
-  CHECK(get(std::vector{before, after}, patience) == std::vector{1, 2});
+  CHECK(get(std::vector{before, after}, wait_limit) == std::vector{1, 2});
 }
 
 TEST_CASE_METHOD(with_signals, "after a stage's actor is killed and restarts, later executions succeed") {
@@ -142,24 +142,24 @@ TEST_CASE_METHOD(with_signals, "after a stage's actor is killed and restarts, la
   const plan compiled =
       compile(task<add>().bind(victim.method<&stage::gated>().bind(board, x).name("slow"), 1));
   const auto process = victim.method<&stage::process>().bind();
-  const int first = process.execute().get(patience);
+  const int first = process.execute().get(wait_limit);
   board.raise("open");
-  CHECK(compiled.execute(1).get(patience) == 2);
+  CHECK(compiled.execute(1).get(wait_limit) == 2);
 
   ::kill(first, SIGKILL);
   CHECK(recovers(compiled, 3, 2));
-  for (int input = 0; input < 20; ++input) CHECK(compiled.execute(input).get(patience) == input + 1);
+  for (int input = 0; input < 20; ++input) CHECK(compiled.execute(input).get(wait_limit) == input + 1);
 
-  ::kill(process.execute().get(patience), SIGKILL);
+  ::kill(process.execute().get(wait_limit), SIGKILL);
   for (int tries = 0; tries < 3; ++tries)
-    CHECK_THROWS_AS(compiled.execute(1).get(patience), actor_died_error);
+    CHECK_THROWS_AS(compiled.execute(1).get(wait_limit), actor_died_error);
 }
 
 TEST_CASE("a compiled task that crashes fails its execution, naming the stage, and the next succeeds") {
   auto [x] = inputs<int>();
   const plan compiled = compile(task<crash_on_zero>().bind(x).name("fragile"));
-  CHECK_THROWS_MATCHES(compiled.execute(0).get(patience), actor_died_error, says("stage fragile"));
-  CHECK(compiled.execute(1).get(patience) == 1);
+  CHECK_THROWS_MATCHES(compiled.execute(0).get(wait_limit), actor_died_error, says("stage fragile"));
+  CHECK(compiled.execute(1).get(wait_limit) == 1);
 }
 
 TEST_CASE("large values pass between compiled stages on different nodes, and are freed") {
@@ -167,20 +167,20 @@ TEST_CASE("large values pass between compiled stages on different nodes, and are
   const plan compiled = compile(
       task<last_of>({.node = nodes().back().id}).bind(task<ramp>({.node = nodes().front().id}).bind(size)));
   for (int round = 0; round < 10; ++round)
-    CHECK(compiled.execute(500'000 + round).get(patience) == 500'000 + round);
+    CHECK(compiled.execute(500'000 + round).get(wait_limit) == 500'000 + round);
   for (const node_info& each : nodes()) CHECK(eventually([&] { return store_of(each.id).used_bytes == 0; }));
 }
 
 TEST_CASE("a task can compile a DAG, and a DAG with no call can be compiled") {
-  CHECK(task<run_compiled>().remote(1).get(patience) == 4);
+  CHECK(task<run_compiled>().remote(1).get(wait_limit) == 4);
   auto [x] = inputs<int>();
-  CHECK(compile(x).execute(5).get(patience) == 5);
-  CHECK(compile(constant(6)).execute().get(patience) == 6);
+  CHECK(compile(x).execute(5).get(wait_limit) == 5);
+  CHECK(compile(constant(6)).execute().get(wait_limit) == 6);
 }
 
 TEST_CASE("the compiled stage shows the hosts, and options that need the scheduler are refused") {
   const plan compiled = compile(chain(2), {.disable = {"fuse"}});
-  CHECK(compiled.execute(1).get(patience) == 3);
+  CHECK(compiled.execute(1).get(wait_limit) == 3);
   CHECK_THAT(to_dot(compiled), Contains("as compiled") && Contains("in host 2"));
   CHECK_THAT(to_dot(compiled, {.stage = "executed"}), Contains("2 calls on"));
   CHECK_THROWS_MATCHES(compile(task<add>({.retry_exceptions = true}).bind(1, 2)), input_error,
@@ -206,6 +206,6 @@ TEST_CASE("an error in a compiled chain names the part that threw") {
   auto [x] = inputs<int>();
   const auto checked =
       task<[](int n) { return stage{}.positive(n); }>().bind(task<add>().bind(x, 0)).name("middle");
-  CHECK_THROWS_MATCHES(compile(task<add>().bind(checked, 1)).execute(0).get(patience), task_error,
+  CHECK_THROWS_MATCHES(compile(task<add>().bind(checked, 1)).execute(0).get(wait_limit), task_error,
                        says("stage middle: "));
 }

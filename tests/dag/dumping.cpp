@@ -140,8 +140,8 @@ TEST_CASE("TROUPE_DUMP receives every stage of a graph that runs") {
   CHECK_THAT(file_ending(".fuse.svg"), Contains("fuse changed nothing"));
   CHECK_THAT(file_ending(".report.txt"), Contains("not folded"));
   CHECK_THAT(file_ending(".built.svg"), Contains("add(1, 2)"));
-  REQUIRE(
-      eventually([&] { return root.execute().get(patience) == 3 && !file_ending(".executed.svg").empty(); }));
+  REQUIRE(eventually(
+      [&] { return root.execute().get(wait_limit) == 3 && !file_ending(".executed.svg").empty(); }));
   CHECK_THAT(file_ending(".executed.dot"), Contains("s on " + this_node()));
   CHECK_THAT(file_ending(".html"), Contains("fold_constants"));
 }

@@ -145,7 +145,7 @@ public:
     behaviour seen;
     for (const ref<item>& each : results) {
       try {
-        seen.results.emplace_back(each.get(patience));
+        seen.results.emplace_back(each.get(wait_limit));
       } catch (const task_error&) {
         seen.results.emplace_back();
       }
@@ -154,7 +154,7 @@ public:
     const bool agrees =
         seen.results == expected.results && eventually([&] { return read_effects(seen) == expected; });
     std::filesystem::remove(log_);
-    for (const auto& each : journals_) each.method<&history::clear>().bind().execute().get(patience);
+    for (const auto& each : journals_) each.method<&history::clear>().bind().execute().get(wait_limit);
     return agrees;
   }
 
@@ -176,7 +176,7 @@ private:
     std::ifstream log{log_};
     seen.logged = {std::istream_iterator<int>{log}, {}};
     for (std::size_t index = 0; index < 2; ++index)
-      seen.journals.at(index) = journals_.at(index).method<&history::read>().bind().execute().get(patience);
+      seen.journals.at(index) = journals_.at(index).method<&history::read>().bind().execute().get(wait_limit);
     return seen;
   }
 

@@ -75,22 +75,22 @@ int run_chain(int length) {
 
 TEST_CASE("the two-model DAG gives 9, and any node can be the root") {
   const two_models graph;
-  CHECK(graph.m1_output.execute(1, 2, 3).get(patience) == 2);
-  CHECK(graph.dag.execute(1, 2, 3).get(patience) == 9);
-  CHECK(graph.dag.execute(10, 20, 30).get(patience) == 63);
-  CHECK(graph.m2.execute().get(patience).method<&model::forward>().remote(5).get(patience) == 7);
-  CHECK(std::get<1>(inputs<int, int>()).execute(4, 5).get(patience) == 5);
-  CHECK(task<add>().bind(1, 2).execute(7, 8, 9).get(patience) == 3);
+  CHECK(graph.m1_output.execute(1, 2, 3).get(wait_limit) == 2);
+  CHECK(graph.dag.execute(1, 2, 3).get(wait_limit) == 9);
+  CHECK(graph.dag.execute(10, 20, 30).get(wait_limit) == 63);
+  CHECK(graph.m2.execute().get(wait_limit).method<&model::forward>().remote(5).get(wait_limit) == 7);
+  CHECK(std::get<1>(inputs<int, int>()).execute(4, 5).get(wait_limit) == 5);
+  CHECK(task<add>().bind(1, 2).execute(7, 8, 9).get(wait_limit) == 3);
 }
 
 TEST_CASE("the actors of the two-model DAG are spread over the nodes") {
   const two_models graph;
-  REQUIRE(graph.dag.execute(1, 2, 3).get(patience) == 9);
+  REQUIRE(graph.dag.execute(1, 2, 3).get(wait_limit) == 9);
   const std::size_t expected = std::min<std::size_t>(nodes().size(), 2);
   std::set<std::string> used;
   CHECK(eventually([&] {
     for (const auto& each : {graph.m1, graph.m2}) {
-      used.insert(each.method<&model::location>().bind().execute().get(patience));
+      used.insert(each.method<&model::location>().bind().execute().get(wait_limit));
     }
     return used.size() >= expected;
   }));
@@ -105,12 +105,12 @@ TEST_CASE("a model is constructed only once a root reaches it, and all roots sha
   auto dag = deployment<combine>().bind(m1_output, m2.method<&witness::forward>().bind(y), bias);
   CHECK_THAT(to_dot(dag), Contains("witness_1"));
 
-  CHECK(m1_output.execute(1, 2, 3).get(patience) == 2);
+  CHECK(m1_output.execute(1, 2, 3).get(wait_limit) == 2);
   CHECK_FALSE(std::filesystem::exists(folder / "second"));
   // Starting an actor claims its name at once, so the second model is not merely slow.
   CHECK_THROWS_AS(find_actor<witness>("second model"), input_error);
 
-  CHECK(dag.execute(1, 2, 3).get(patience) == 9);
+  CHECK(dag.execute(1, 2, 3).get(wait_limit) == 9);
   CHECK(find_actor<witness>("second model"));
   CHECK(read_file(folder / "first") == "built\n");
   CHECK(read_file(folder / "second") == "built\n");
@@ -125,11 +125,11 @@ TEST_CASE("a bound actor lives while a node or an execution needs it") {
     }
   };
   auto call = actor<model>({.name = "short-lived"}).bind(1).method<&model::forward>().bind(2);
-  CHECK(call.execute().get(patience) == 3);
+  CHECK(call.execute().get(wait_limit) == 3);
   CHECK(is_alive());
   const ref<int> last = call.execute();
   call = {};
-  CHECK(last.get(patience) == 3);
+  CHECK(last.get(wait_limit) == 3);
   CHECK(eventually([&] { return !is_alive(); }));
 }
 
@@ -147,18 +147,18 @@ TEST_CASE("calls on one actor run in bind order, and executions in the order sub
     results.push_back(dag.execute(run));
     expected.insert(expected.end(), {run, 0});
   }
-  CHECK(get(results, patience).back() == 50);
-  CHECK(log.method<&journal::entries>().bind().execute().get(patience) == expected);
+  CHECK(get(results, wait_limit).back() == 50);
+  CHECK(log.method<&journal::entries>().bind().execute().get(wait_limit) == expected);
 }
 
 TEST_CASE("live handles, bound actors and refs can be bound") {
   auto [x] = inputs<int>();
   const handle<model> live = actor<model>().remote(100);
-  CHECK(live.method<&model::forward>().bind(x).execute(put(1)).get(patience) == 101);
-  CHECK(task<add>().bind(x, task<add>().remote(2, 3)).execute(task<add>().remote(1, 1)).get(patience) == 7);
+  CHECK(live.method<&model::forward>().bind(x).execute(put(1)).get(wait_limit) == 101);
+  CHECK(task<add>().bind(x, task<add>().remote(2, 3)).execute(task<add>().remote(1, 1)).get(wait_limit) == 7);
 
   const auto outer = actor<relay>().bind(named("next", actor<model>().bind(10)), put(20));
-  CHECK(outer.method<&relay::forward>().bind(x).execute(1).get(patience) == 31);
+  CHECK(outer.method<&relay::forward>().bind(x).execute(1).get(wait_limit) == 31);
 }
 
 TEST_CASE("bind captures its constants, and large values pass between calls") {
@@ -166,17 +166,17 @@ TEST_CASE("bind captures its constants, and large values pass between calls") {
   std::vector<int> ones(200'000, 1);
   const auto dag = task<total>().bind(task<scaled>().bind(ones, factor));
   ones.clear();
-  CHECK(dag.execute(2).get(patience) == 400'000);
-  CHECK(dag.execute(3).get(patience) == 600'000);
+  CHECK(dag.execute(2).get(wait_limit) == 400'000);
+  CHECK(dag.execute(3).get(wait_limit) == 600'000);
 }
 
 TEST_CASE("execute converts what a call would, and names the input that is wrong") {
   auto [name, times, suffix] = inputs<std::string, double, std::optional<int>>("name", "times", "suffix");
   const auto dag = task<greet>().bind(name, times, suffix);
-  CHECK(dag.execute("a", 1.5, 7).get(patience) == "a37");
-  CHECK(dag.execute("a", 2, std::nullopt).get(patience) == "a4");
-  CHECK(dag.execute("a", 2.F).get(patience) == "a4");
-  CHECK(task<greet>().bind("b", times).execute("unreached", 1).get(patience) == "b2");
+  CHECK(dag.execute("a", 1.5, 7).get(wait_limit) == "a37");
+  CHECK(dag.execute("a", 2, std::nullopt).get(wait_limit) == "a4");
+  CHECK(dag.execute("a", 2.F).get(wait_limit) == "a4");
+  CHECK(task<greet>().bind("b", times).execute("unreached", 1).get(wait_limit) == "b2");
 
   CHECK_THROWS_WITH(dag.execute("a"),
                     "this DAG has 3 inputs (std::string name, double times, std::optional<int> suffix), but "
@@ -207,8 +207,8 @@ TEST_CASE("a call that throws fails only its own execution") {
   const auto dag = task<add>().bind(task<positive>().bind(x), 1);
   const ref<int> bad = dag.execute(0);
   const ref<int> good = dag.execute(1);
-  CHECK_THROWS_WITH(bad.get(patience), Contains("positive threw std::domain_error"));
-  CHECK(good.get(patience) == 2);
+  CHECK_THROWS_WITH(bad.get(wait_limit), Contains("positive threw std::domain_error"));
+  CHECK(good.get(wait_limit) == 2);
 }
 
 TEST_CASE("a DAG can be executed from many threads, and inside a task") {
@@ -219,8 +219,8 @@ TEST_CASE("a DAG can be executed from many threads, and inside a task") {
     threads.reserve(results.size());
     for (int i = 0; i < 4; ++i) threads.emplace_back([&, i] { results[i] = graph.dag.execute(i, 0, 0); });
   }
-  CHECK(get(results, patience) == std::vector{3, 4, 5, 6});
-  CHECK(task<run_chain>().remote(5).get(patience) == 5);
+  CHECK(get(results, wait_limit) == std::vector{3, 4, 5, 6});
+  CHECK(task<run_chain>().remote(5).get(wait_limit) == 5);
 }
 
 TEST_CASE("every node of a random DAG gives what plain calls give") {
@@ -232,10 +232,10 @@ TEST_CASE("every node of a random DAG gives what plain calls give") {
       bound.push_back(task<mix>().bind(bound[left % bound.size()], bound[right % bound.size()]));
       plain.push_back(mix(plain[left % plain.size()], plain[right % plain.size()]));
     }
-    RC_ASSERT(bound[root % bound.size()].execute(5, 7).get(patience) == plain[root % plain.size()]);
+    RC_ASSERT(bound[root % bound.size()].execute(5, 7).get(wait_limit) == plain[root % plain.size()]);
   }));
 }
 
 TEST_CASE("a chain of 100,000 nodes is built, run and destroyed") {
-  CHECK(chain(100'000).execute(0).get(4 * patience) == 100'000);
+  CHECK(chain(100'000).execute(0).get(4 * wait_limit) == 100'000);
 }

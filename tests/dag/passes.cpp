@@ -69,7 +69,7 @@ TEST_CASE_METHOD(with_signals, "equal pure calls run once, and equal impure ones
   const auto first = task<counted_add>({.pure = pure}).bind(board, x, 1).name("first");
   const auto second = task<counted_add>({.pure = pure}).bind(board, x, 1).name("second");
   const plan optimized = optimize(task<add>().bind(first, second));
-  CHECK(optimized.execute(2).get(patience) == 6);
+  CHECK(optimized.execute(2).get(wait_limit) == 6);
   CHECK(additions(board) == (pure ? 1 : 2));
   CHECK(optimized.report()["merge_duplicates"].replaced == (pure ? names{"second"} : names{}));
   if (!pure)
@@ -93,19 +93,19 @@ TEST_CASE_METHOD(with_signals, "a folded call runs once for all executions, plan
   const auto dag = task<add>().bind(three, x);
   const plan optimized = optimize(dag);
   CHECK_FALSE(board.is_raised("add1"));
-  for (int input = 0; input < 3; ++input) CHECK(dag.execute(input).get(patience) == 3 + input);
-  CHECK(optimized.execute(1).get(patience) == 4);
-  CHECK(compile(dag).execute(1).get(patience) == 4);
-  CHECK(three.execute().get(patience) == 3);
-  CHECK(pure_add.bind(three, three).execute().get(patience) == 6);
+  for (int input = 0; input < 3; ++input) CHECK(dag.execute(input).get(wait_limit) == 3 + input);
+  CHECK(optimized.execute(1).get(wait_limit) == 4);
+  CHECK(compile(dag).execute(1).get(wait_limit) == 4);
+  CHECK(three.execute().get(wait_limit) == 3);
+  CHECK(pure_add.bind(three, three).execute().get(wait_limit) == 6);
   CHECK(additions(board) == 1);
 }
 
 TEST_CASE_METHOD(with_signals, "a fold that failed fails its execution, and is tried again at the next") {
   const auto dag = task<add>().bind(task<fails_at_first>({.pure = true}).bind(board), 1);
-  CHECK_THROWS_MATCHES(dag.execute().get(patience), task_error, says("not yet"));
-  CHECK(dag.execute().get(patience) == 8);
-  CHECK(dag.execute().get(patience) == 8);
+  CHECK_THROWS_MATCHES(dag.execute().get(wait_limit), task_error, says("not yet"));
+  CHECK(dag.execute().get(wait_limit) == 8);
+  CHECK(dag.execute().get(wait_limit) == 8);
   CHECK(board.count("try") == 3);
 }
 
@@ -115,12 +115,12 @@ TEST_CASE_METHOD(with_signals, "cancelling one execution leaves a fold that othe
   const std::vector kept{slow.execute(), task<add>().bind(slow, 1).execute()};
   cancel(slow.execute());
   board.raise("open");
-  CHECK(get(kept, patience) == std::vector{7, 8});
+  CHECK(get(kept, wait_limit) == std::vector{7, 8});
 }
 
 TEST_CASE("the error of a folded call shows at the call that it kept from running") {
   const plan failing = optimize(task<add>().bind(task<refuse>({.pure = true}).bind(1), 1));
-  CHECK_THROWS_AS(failing.execute().get(patience), task_error);
+  CHECK_THROWS_AS(failing.execute().get(wait_limit), task_error);
   CHECK_THAT(to_dot(failing, {.stage = "executed"}), Contains("did not run") && Contains("refuse threw"));
 }
 
@@ -144,7 +144,7 @@ TEST_CASE("the report says what was folded and pruned, and why the rest was not"
 TEST_CASE_METHOD(with_signals, "a scope or the environment switches a pass off for a DAG that has run") {
   const auto dag = task<counted_add>({.pure = true}).bind(board, 1, 2);
   auto again = [&, runs = 0]() mutable {
-    CHECK(dag.execute().get(patience) == 3);
+    CHECK(dag.execute().get(wait_limit) == 3);
     const bool has_run = board.is_raised("add" + std::to_string(runs + 1));
     runs += has_run ? 1 : 0;
     return has_run;
@@ -198,14 +198,14 @@ TEST_CASE_METHOD(with_signals,
   }
   const plan fused = optimize(last);
   REQUIRE(fused.report()["fuse"].replaced.size() == 6);
-  CHECK(fused.execute(0).get(patience) == 3);
+  CHECK(fused.execute(0).get(wait_limit) == 3);
   CHECK(additions(board) == 3);
   CHECK_THAT(to_dot(fused, {.stage = "executed"}), Contains("3 retries") && Contains("slowest: "));
 }
 
 TEST_CASE("a fused call keeps each part's time, and its error names the part") {
   const plan fused = optimize(task<add>().bind(task<refuse>().bind(chain(1).name("first")), 1));
-  CHECK_THROWS_MATCHES(fused.execute(1).get(patience), task_error, says("refuse threw std::domain_error"));
+  CHECK_THROWS_MATCHES(fused.execute(1).get(wait_limit), task_error, says("refuse threw std::domain_error"));
   CHECK_THAT(to_dot(fused, {.stage = "executed"}),
              Catch::Matches("[^]*>first [0-9.]+ (n|µ|m)s<[^]*") && Contains("refuse threw"));
 }
@@ -214,9 +214,9 @@ TEST_CASE_METHOD(with_signals, "cancelling a fused call skips its later parts") 
   const ref<int> result = task<counted_add>().bind(board, task<stall>().bind(board, 1), 1).execute();
   REQUIRE(board.await("stalling"));
   cancel(result);
-  CHECK_THROWS_AS(result.get(patience), cancelled_error);
+  CHECK_THROWS_AS(result.get(wait_limit), cancelled_error);
   // These need every CPU of the node, and so start after the cancelled call has ended.
-  CHECK(task<add>({.cpus = nodes().front().cpus, .node = this_node()}).remote(1, 1).get(patience) == 2);
+  CHECK(task<add>({.cpus = nodes().front().cpus, .node = this_node()}).remote(1, 1).get(wait_limit) == 2);
   CHECK(additions(board) == 0);
 }
 
@@ -225,13 +225,13 @@ TEST_CASE("a heavy result is made on the node of a reader that cannot move") {
   auto [x] = inputs<int>();
   const auto pinned = task<maker_of>({.node = far}).bind(task<bulky>().bind(x));
   CHECK(optimize(pinned).report()["place"].changed == names{"bulky"});
-  CHECK(pinned.execute(1).get(patience) == far);
+  CHECK(pinned.execute(1).get(wait_limit) == far);
 
   // Where a live actor is shows only once it has been called.
   const auto dag =
       actor<reader>({.node = far}).remote().method<&reader::is_local>().bind(task<bulky>().bind(x));
-  dag.execute(1).get(patience);
-  CHECK(dag.execute(1).get(patience));
+  dag.execute(1).get(wait_limit);
+  CHECK(dag.execute(1).get(wait_limit));
 }
 
 TEST_CASE("place leaves light results alone, and says why it leaves a heavy one", "[unit]") {
@@ -254,9 +254,9 @@ TEST_CASE("several outputs give a ref each, whatever they are") {
                             task<refuse>().bind(sum), sum);
   const plan run = GENERATE(true, false) ? compile(root) : optimize(root);
   const auto [first, input, text, folded, live, failed, again] = run.execute(10);
-  CHECK(get(std::vector{first, input, folded, again}, patience) == std::vector{11, 10, 3, 11});
-  CHECK(text.get(patience) == "text");
-  CHECK(live.get(patience).method<&model::forward>().remote(1).get(patience) == 6);
-  CHECK_THROWS_AS(failed.get(patience), task_error);
-  CHECK(get(outputs(std::vector{sum, x}).execute(1), patience) == std::vector{2, 1});
+  CHECK(get(std::vector{first, input, folded, again}, wait_limit) == std::vector{11, 10, 3, 11});
+  CHECK(text.get(wait_limit) == "text");
+  CHECK(live.get(wait_limit).method<&model::forward>().remote(1).get(wait_limit) == 6);
+  CHECK_THROWS_AS(failed.get(wait_limit), task_error);
+  CHECK(get(outputs(std::vector{sum, x}).execute(1), wait_limit) == std::vector{2, 1});
 }

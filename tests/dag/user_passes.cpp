@@ -33,7 +33,7 @@ int crash() {
   std::_Exit(1);
 }
 
-struct tally {
+struct counts {
   int add(int x) { return total += x; }
   int total = 0;
 };
@@ -61,19 +61,19 @@ TEST_CASE("a user's pass replaces calls, the root too, and the others build on i
   const auto seven = pure_add.bind(zero, 7).name("seven");
   const plan optimized =
       optimize(pure_add.bind(pure_add.bind(x, seven).name("sum"), 0).name("root"), {.passes = {drop_zeros}});
-  CHECK(optimized.execute(1).get(patience) == 8);
+  CHECK(optimized.execute(1).get(wait_limit) == 8);
   const optimization_report report = optimized.report();
   CHECK(report["drop_zeros"].replaced == names{"zero", "root"});
   CHECK(report["drop_zeros"].near_misses.at(0).reason == "`orphan` has no zero");
   CHECK(report["fold_constants"].replaced == names{"seven"});
   CHECK(report["prune"].removed == names{"constant", "orphan"});
-  CHECK(optimize(pure_add.bind(x, 0), {.passes = {drop_zeros}}).execute(4).get(patience) == 4);
+  CHECK(optimize(pure_add.bind(x, 0), {.passes = {drop_zeros}}).execute(4).get(wait_limit) == 4);
 }
 
 TEST_CASE_METHOD(with_signals, "an impure call that a pass orphans still runs") {
   const optimize_scope scope{{.passes = {drop_zeros}}};
   const auto dag = task<multiply>().bind(task<ticket>().bind(board), 0);
-  CHECK(dag.execute().get(patience) == 0);
+  CHECK(dag.execute().get(wait_limit) == 0);
   CHECK(board.await("ticket1"));
   CHECK(optimize(dag).report()["prune"].near_misses.at(0).reason ==
         "not pruned: `ticket` has no reader, but is not marked pure");
@@ -81,9 +81,9 @@ TEST_CASE_METHOD(with_signals, "an impure call that a pass orphans still runs") 
 
 TEST_CASE("a value folded after a user's pass reaches no other plan") {
   const auto dag = pure_add.bind(pure_multiply.bind(3, 4), 1);
-  CHECK(optimize(dag, {.passes = {wrong}}).execute().get(patience) == 8);
-  CHECK(dag.execute().get(patience) == 13);
-  CHECK(optimize(dag, {.passes = {wrong}}).execute().get(patience) == 8);
+  CHECK(optimize(dag, {.passes = {wrong}}).execute().get(wait_limit) == 8);
+  CHECK(dag.execute().get(wait_limit) == 13);
+  CHECK(optimize(dag, {.passes = {wrong}}).execute().get(wait_limit) == 8);
 }
 
 TEST_CASE("a pass that is badly made is refused", "[unit]") {
@@ -103,16 +103,16 @@ TEST_CASE("a pass that is badly made is refused", "[unit]") {
 
 TEST_CASE("check names the first pass that changes the result, and spares the DAG's own actors") {
   auto [x] = inputs<int>();
-  const auto dag = actor<tally>().bind().method<&tally::add>().bind(
+  const auto dag = actor<counts>().bind().method<&counts::add>().bind(
       pure_add.bind(pure_multiply.bind(x, pure_add.bind(1, 2)), 0));
-  CHECK(dag.execute(4).get(patience) == 12);
+  CHECK(dag.execute(4).get(wait_limit) == 12);
   CHECK(optimize(dag, {.passes = {drop_zeros}}).check(4).agrees());
 
   const check_report found = optimize(dag, {.passes = {drop_zeros, wrong}}).check(4);
   CHECK(found.culprit == "wrong");
   CHECK_THAT((std::ostringstream{} << found).str(),
              Contains("drop_zeros: 12\nwrong: 7\nwrong is the first pass"));
-  CHECK(dag.execute(4).get(patience) == 24);
+  CHECK(dag.execute(4).get(wait_limit) == 24);
 }
 
 TEST_CASE_METHOD(with_signals, "check exposes a call that is wrongly marked pure") {

@@ -64,8 +64,8 @@ subgraph sampled(const data::batch& rows) {
 
 class scaler {
 public:
-  scaler(std::int64_t factor, const handle<tally>& constructed) : factor_{factor} {
-    constructed.method<&tally::add>().remote(1).get();
+  scaler(std::int64_t factor, const handle<counts>& constructed) : factor_{factor} {
+    constructed.method<&counts::add>().remote(1).get();
   }
   data::batch operator()(const data::batch& rows) const { return scaled(rows, factor_, {}); }
 
@@ -121,7 +121,7 @@ TEST_CASE("a map's columns must be of one length, unless it returns a whole valu
 }
 
 TEST_CASE("a pool of 2 over 10 windows constructs its class twice") {
-  const auto constructed = actor<tally>().remote();
+  const auto constructed = actor<counts>().remote();
   const auto windows = data::range(100).repartition(20).window({.blocks = 2});
   const numbers ids = ids_in(windows.map_batches<scaler>({.actors = 2}, 3, constructed));
   CHECK(ids.size() == 100);
@@ -132,7 +132,7 @@ TEST_CASE("a pool of 2 over 10 windows constructs its class twice") {
 TEST_CASE("pools that would starve their own plan are refused") {
   int cpus = 0;
   for (const node_info& node : nodes()) cpus += static_cast<int>(node.cpus);
-  const auto constructed = actor<tally>().remote();
+  const auto constructed = actor<counts>().remote();
   const auto pooled = [&](int actors) {
     return data::range(9).map_batches<scaler>({.actors = actors, .cpus = 1}, 1, constructed);
   };
@@ -182,7 +182,7 @@ TEST_CASE("union follows one dataset with another, and zip sets them side by sid
 }
 
 TEST_CASE("a materialised dataset is computed once") {
-  const auto seen = actor<tally>().remote();
+  const auto seen = actor<counts>().remote();
   const auto kept = data::range(9).repartition(3).map_batches<counted>(seen).materialize();
   CHECK(printed(kept) == "Dataset(num_blocks=3, num_rows=9, schema={id: int64})");
   CHECK(ids_in(kept) == up_to(9));
@@ -200,7 +200,7 @@ TEST_CASE("a batch outlives the stream that gave it") {
 }
 
 TEST_CASE("a task can read a dataset") {
-  CHECK(task<sum_of_range>().remote(100).get(patience) == 4950);
+  CHECK(task<sum_of_range>().remote(100).get(wait_limit) == 4950);
 }
 
 TEST_CASE("a map that throws fails the reader, after the blocks before it") {

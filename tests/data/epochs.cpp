@@ -83,8 +83,8 @@ TEST_CASE("batches span windows but not epochs") {
 }
 
 TEST_CASE("stages before repeat run once, stages after it in every epoch, and neither until read") {
-  const auto before = actor<tally>().remote();
-  const auto after = actor<tally>().remote();
+  const auto before = actor<counts>().remote();
+  const auto after = actor<counts>().remote();
   const auto pipe = three_windows().map_batches<counted>(before).repeat(3).map_batches<counted>(after);
   CHECK(printed(pipe) == "DatasetPipeline(num_windows=9, num_stages=3)");
   CHECK(total_of(before) == 0);
@@ -120,7 +120,7 @@ TEST_CASE("a shuffle stays within windows, differs between them and between epoc
 }
 
 TEST_CASE("an epoch after one that was left early or skipped is whole and unchanged") {
-  const auto before = actor<tally>().remote();
+  const auto before = actor<counts>().remote();
   const auto pipe =
       three_windows().map_batches<counted>(before).repeat(3).random_shuffle_each_window({.seed = 0});
   numbers last;

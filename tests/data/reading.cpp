@@ -133,7 +133,7 @@ TEST_CASE("leaving an epoch frees its blocks, while the run goes on") {
 }
 
 TEST_CASE("the source stalls once the budget is spent") {
-  const auto seen = actor<tally>().remote();
+  const auto seen = actor<counts>().remote();
   const auto rows = data::range(100'000).repartition(100).map_batches<counted>(seen);
   std::int64_t read = 0;
   for (const data::batch& block : rows.with_options({.budget_bytes = 8000}).iter_batches()) {

@@ -69,7 +69,7 @@ std::string printed(const auto& item) {
 }
 
 /// Counts the rows that maps see, wherever they run.
-class tally {
+class counts {
 public:
   std::int64_t add(std::int64_t rows) { return total_ += rows; }
 
@@ -77,13 +77,13 @@ private:
   std::int64_t total_ = 0;
 };
 
-inline data::batch counted(const data::batch& rows, const handle<tally>& seen) {
-  seen.method<&tally::add>().remote(rows.rows()).get();
+inline data::batch counted(const data::batch& rows, const handle<counts>& seen) {
+  seen.method<&counts::add>().remote(rows.rows()).get();
   return rows;
 }
 
-inline std::int64_t total_of(const handle<tally>& seen) {
-  return seen.method<&tally::add>().remote(0).get();
+inline std::int64_t total_of(const handle<counts>& seen) {
+  return seen.method<&counts::add>().remote(0).get();
 }
 
 /// Drops the multiples of 3, so that no plan can know the sizes of its blocks.

@@ -21,7 +21,7 @@ std::vector<std::vector<numbers>> trained(const std::vector<data::shard>& shards
   const std::vector<node_info> all = nodes();
   for (const data::shard& each : shards)
     trainers.push_back(task<train>({.cpus = 0, .node = all[each.index() % all.size()].id}).remote(each));
-  return get(trainers, patience);
+  return get(trainers, wait_limit);
 }
 
 data::batch broken(const data::batch&) {
@@ -32,7 +32,7 @@ data::batch broken(const data::batch&) {
 
 TEST_CASE("trainers on any node get disjoint shards of each epoch, equal ones by option") {
   const bool equal = GENERATE(false, true);
-  const auto seen = actor<tally>().remote();
+  const auto seen = actor<counts>().remote();
   const auto pipe = data::range(1000)
                         .repartition(11)
                         .map_batches<counted>(seen)

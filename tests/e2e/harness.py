@@ -23,13 +23,13 @@ SANITIZERS = [
 ]
 
 # Seconds. Far longer than anything should take, so that only a hang reaches it.
-PATIENCE = 120 if SANITIZERS else 60
+WAIT_LIMIT = 120 if SANITIZERS else 60
 FAILED = object()  # As an expected status: any but 0.
 
 
-def eventually(condition, what, patience=PATIENCE):
+def eventually(condition, what, wait_limit=WAIT_LIMIT):
     """Polls until `condition` gives something true, and returns that."""
-    deadline = time.monotonic() + patience
+    deadline = time.monotonic() + wait_limit
     while not (result := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
         time.sleep(0.01)
@@ -71,7 +71,7 @@ class Background:
         os.killpg(self.process.pid, signal.SIGINT)
 
     def wait(self):
-        return self.process.wait(PATIENCE)
+        return self.process.wait(WAIT_LIMIT)
 
 
 class Gate:
@@ -107,14 +107,14 @@ class Machine:
     def new_gate(self):
         return Gate(self.new_folder())
 
-    def run(self, *command, status=0, patience=PATIENCE, **variables):
+    def run(self, *command, status=0, wait_limit=WAIT_LIMIT, **variables):
         result = subprocess.run(
             command,
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
             errors="replace",
-            timeout=patience,
+            timeout=wait_limit,
             cwd=self.folder,
             env=self.environment | variables,
         )

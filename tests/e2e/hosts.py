@@ -19,7 +19,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import PATIENCE, Machine, eventually
+from harness import WAIT_LIMIT, Machine, eventually
 
 TUNSETIFF = 0x400454CA
 IFF_TUN_WITHOUT_HEADER = 0x1001
@@ -141,7 +141,7 @@ class Host(Machine):
 
     def close(self):
         os.killpg(self.keeper.pid, 9)
-        self.keeper.wait(PATIENCE)
+        self.keeper.wait(WAIT_LIMIT)
         super().close()
 
 
@@ -181,7 +181,7 @@ class Network:
         return "cluster.toml"
 
     def up(self, hosts=None, extra="", **options):
-        return self.laptop.troupe("up", self.describe(hosts, extra), patience=4 * PATIENCE, **options)
+        return self.laptop.troupe("up", self.describe(hosts, extra), wait_limit=4 * WAIT_LIMIT, **options)
 
     def states(self):
         """Of the latest node of each host, and of none while the head is away."""

@@ -8,7 +8,7 @@ import socket
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from harness import BUILD, PATIENCE, eventually
+from harness import BUILD, WAIT_LIMIT, eventually
 
 SERVING = BUILD / "tests/serving_scenarios"
 UPDATE = BUILD / "tests/serving_update"
@@ -31,10 +31,10 @@ class Site:
         self.host, self.port = urlsplit(origin).hostname, urlsplit(origin).port
 
     def connection(self):
-        return http.client.HTTPConnection(self.host, self.port, timeout=PATIENCE)
+        return http.client.HTTPConnection(self.host, self.port, timeout=WAIT_LIMIT)
 
     def socket(self):
-        return socket.create_connection((self.host, self.port), PATIENCE)
+        return socket.create_connection((self.host, self.port), WAIT_LIMIT)
 
     def ask(self, method, path, body=None, **headers):
         connection = self.connection()
@@ -90,7 +90,7 @@ class Load:
 
     def __init__(self, machine, url, connections=8):
         self.machine = machine
-        self.command = ["wrk", "-t1", f"-c{connections}", "-d120s", "--timeout", f"{PATIENCE}s", url]
+        self.command = ["wrk", "-t1", f"-c{connections}", "-d120s", "--timeout", f"{WAIT_LIMIT}s", url]
 
     def __enter__(self):
         self.wrk = self.machine.spawn(*self.command)

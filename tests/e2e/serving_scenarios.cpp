@@ -57,7 +57,7 @@ void await_cancellation(const std::string& folder) {
   touch(fs::path{folder} / "cancelled");
 }
 
-struct tally {
+struct counts {
   int add(int amount) { return total += amount; }
   int total = 0;
 };
@@ -96,9 +96,9 @@ int many_routes(const arguments& args) {
   const auto [text] = inputs<std::string>("text");
   const auto [count, then] = inputs<int, std::optional<std::string>>("count", "then");
   const auto [left, right] = inputs<int, int>();
-  const auto shared = deployment<tally>().bind().name("shared");
+  const auto shared = deployment<counts>().bind().name("shared");
   const auto add = [](const auto& to, const auto& amount) {
-    return to.template method<&tally::add>().bind(amount);
+    return to.template method<&counts::add>().bind(amount);
   };
   const serve_options options = options_from(args);
   return announce(serve({echo_route<std::string>("/text"),
@@ -111,8 +111,8 @@ int many_routes(const arguments& args) {
                          {"/lines", deployment<lines>().bind(count, then)},
                          {"/stall", deployment<stall>({.max_queued = 0}).bind(text)},
                          {"/cancellable", deployment<await_cancellation>().bind(text)},
-                         {"/left", add(shared, add(deployment<tally>().bind().name("first"), left))},
-                         {"/right", add(shared, add(deployment<tally>().bind().name("second"), right))},
+                         {"/left", add(shared, add(deployment<counts>().bind().name("first"), left))},
+                         {"/right", add(shared, add(deployment<counts>().bind().name("second"), right))},
                          {"/swap", outputs(right, left)}},
                         options),
                   options);

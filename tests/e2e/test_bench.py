@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from harness import BUILD, PATIENCE, ROOT
+from harness import BUILD, WAIT_LIMIT, ROOT
 
 FLOORS = {"socket_round_trip", "memcpy", "tls_stream"}
 
@@ -14,7 +14,7 @@ FLOORS = {"socket_round_trip", "memcpy", "tls_stream"}
 def bench(machine, *options, status=0):
     runner = [sys.executable, ROOT / "bench/run.py", "--build", BUILD, "--quick", "--json", "report.json"]
     folders = {"TROUPE_PEERS": str(machine.folder / "peers"), "XDG_CACHE_HOME": str(machine.folder / "cache")}
-    return machine.run(*runner, *options, status=status, patience=10 * PATIENCE, **folders)
+    return machine.run(*runner, *options, status=status, wait_limit=10 * WAIT_LIMIT, **folders)
 
 
 def rows_of(machine):

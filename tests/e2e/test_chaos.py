@@ -10,7 +10,7 @@ from contextlib import suppress
 
 import pytest
 
-from harness import BUILD, PATIENCE, eventually
+from harness import BUILD, WAIT_LIMIT, eventually
 from hosts import Network
 from lasting import CLUSTER_SCENARIOS, FIRST_COUNT, attempt, bump, deploy
 from serving import listed
@@ -144,7 +144,7 @@ def test_nothing_is_wrong_lost_or_left_over(network, ring):
     eventually(is_whole, "every host to be back")
     rounds = []
     for job in users.jobs:
-        output = laptop.troupe("logs", "-f", job, patience=3 * PATIENCE)
+        output = laptop.troupe("logs", "-f", job, wait_limit=3 * WAIT_LIMIT)
         (info,) = (each for each in listed(laptop, "jobs") if each["id"] == job)
         assert info["status"] == 0 or any(each in info["reason"] for each in EXCUSES), (info, output)
         finished = [line.split() for line in output.stdout.splitlines()]
@@ -158,7 +158,7 @@ def test_nothing_is_wrong_lost_or_left_over(network, ring):
             return urls and laptop.run("curl", "-sf", "--noproxy", "*", urls[0] + "/?ms=0").stdout
         return False
 
-    patient = {"patience": 4 * PATIENCE}
+    patient = {"wait_limit": 4 * WAIT_LIMIT}
     eventually(application_answers, "the application", **patient)
     for name in users.names:
         assert eventually(lambda name=name: bump(laptop, name), name, **patient) == FIRST_COUNT

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from harness import BUILD, PATIENCE, TROUPE, Gate, eventually
+from harness import BUILD, WAIT_LIMIT, TROUPE, Gate, eventually
 
 DATA_SCENARIOS = BUILD / "tests/data_scenarios"
 
@@ -53,7 +53,7 @@ def test_shuffle_and_sort_are_right_on_4_times_the_store(machine):
     rows = 16_000_000
     machine.troupe("start", "--store-bytes", str(rows * 8 // 4))
     output = machine.troupe(
-        "submit", DATA_SCENARIOS, "shuffle_and_sort", str(rows), patience=4 * PATIENCE
+        "submit", DATA_SCENARIOS, "shuffle_and_sort", str(rows), wait_limit=4 * WAIT_LIMIT
     ).stdout
     distinct, rises, in_order, spilled = map(int, output.split())
     assert distinct == in_order == rows
@@ -87,6 +87,6 @@ def test_a_long_run_shows_its_progress_on_a_terminal(machine):
             eventually(shows_a_block, "a progress bar")
         finally:
             gate.release()
-        assert job.communicate(timeout=PATIENCE)[0].startswith(b"Batch(num_rows=400,")
+        assert job.communicate(timeout=WAIT_LIMIT)[0].startswith(b"Batch(num_rows=400,")
     os.close(screen)
     os.close(terminal)

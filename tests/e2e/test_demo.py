@@ -9,7 +9,7 @@ from harness import BUILD, ROOT
 def test_without_cora_the_demo_generates_a_graph(machine):
     scratch = machine.new_folder()
     settings = {"TROUPE_TEST_DATA": "nowhere", "TMPDIR": str(scratch)}
-    output = machine.run(ROOT / "dev", "--preset", BUILD.name, "demo", patience=300, **settings).stdout
+    output = machine.run(ROOT / "dev", "--preset", BUILD.name, "demo", wait_limit=300, **settings).stdout
 
     assert "Using a generated graph" in output
     drawings = [Path(line.strip()) for line in output.splitlines() if line.startswith(f"  {BUILD}")]

@@ -19,10 +19,10 @@ def test_objects_actors_replicas_and_shards_move_and_no_request_fails(cluster, r
     eventually(lambda: leaving in str(listed(cluster, "deployments")[0]["workers"]), "a replica there")
 
     with Load(cluster, site.origin + "/?ms=2") as load:
-        heir = cluster.troupe("drain", leaving[:6]).stdout.split()[-1].strip(".")
+        drain_target = cluster.troupe("drain", leaving[:6]).stdout.split()[-1].strip(".")
     assert load.failed == 0
     assert node_with(cluster, leaving)["state"] == "dead"
-    assert [each["node"] for each in listed(cluster, "objects") if each["bytes"] > 8e6] == [heir]
+    assert [each["node"] for each in listed(cluster, "objects") if each["bytes"] > 8e6] == [drain_target]
     assert listed(cluster, "deployments")[0]["replicas"] == 4
     assert neighbours_of_7(cluster) == [8]
 

@@ -7,7 +7,7 @@ import signal
 
 import pytest
 
-from harness import BUILD, EXAMPLES, PATIENCE, TROUPE, eventually
+from harness import BUILD, EXAMPLES, WAIT_LIMIT, TROUPE, eventually
 from lasting import attempt
 
 GRAPH_SCENARIOS = BUILD / "tests/graph_scenarios"
@@ -52,7 +52,7 @@ def test_what_holds_a_served_graph_comes_back_with_it(cluster, types):
     eventually(
         lambda: attempt(cluster, "submit", GRAPH_SCENARIOS, "use_checker") == "",
         "it to come back",
-        3 * PATIENCE,
+        3 * WAIT_LIMIT,
     )
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import EXAMPLES, PATIENCE, SCENARIOS, TROUPE, eventually
+from harness import EXAMPLES, WAIT_LIMIT, SCENARIOS, TROUPE, eventually
 from hosts import OWN_DISK, Network
 from lasting import Steady, Witness
 from serving import listed
@@ -28,7 +28,7 @@ def await_all_alive(network):
 @pytest.mark.parametrize(("delay", "loss"), [(0, 0), (0.02, 0.01)])
 def test_up_runs_the_examples_and_down_leaves_nothing(network, cora, delay, loss):
     network.switch.delay, network.switch.loss = delay, loss
-    laptop, slow = network.laptop, {"patience": 6 * PATIENCE}
+    laptop, slow = network.laptop, {"wait_limit": 6 * WAIT_LIMIT}
     assert "4 of 4 hosts are up" in network.up().stdout
     assert "9" in laptop.troupe("submit", EXAMPLES / "two_models", **slow).stdout
 
@@ -57,7 +57,7 @@ def test_the_libraries_of_a_wheel_go_up_and_down_with_its_command(network):
     for module in (Path(TROUPE).parents[1] / "lib/troupe").glob("libtroupe_tables_*.so"):
         shutil.copy(module, laptop.folder / "troupe.libs")
     command = shutil.copy(TROUPE, laptop.folder / "troupe.scripts")
-    laptop.run(command, "up", network.describe(hosts, ""), patience=4 * PATIENCE)
+    laptop.run(command, "up", network.describe(hosts, ""), wait_limit=4 * WAIT_LIMIT)
     assert [(each.home / "troupe.libs/graphviz/plugin.so").read_text() for each in hosts] == ["carried"] * 2
     laptop.troupe("down", "cluster.toml")
     assert not any(each.home.exists() for each in hosts)

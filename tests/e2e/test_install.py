@@ -25,7 +25,7 @@ def test_the_tutorial_gives_what_it_shows(machine):
     blocks = re.findall(r"^```(\w+)\n(.*?)^```", (ROOT / "docs/tutorial.md").read_text(), re.M | re.S)
     steps = {"sh": "{}", "cpp": "cat >main.cpp <<'END'\n{}END\n", "text": ""}
     script = "".join(steps[kind].format(text) for kind, text in blocks)
-    lines = iter(machine.run("bash", "-ec", script, patience=600).stdout.splitlines())
+    lines = iter(machine.run("bash", "-ec", script, wait_limit=600).stdout.splitlines())
     shown = [line for kind, text in blocks if kind == "text" for line in text.splitlines()]
     assert shown
     for line in shown:
@@ -36,7 +36,7 @@ def test_the_tutorial_gives_what_it_shows(machine):
 
 @pytest.mark.skipif(bool(SANITIZERS), reason="nobody packages a sanitizer's build")
 def test_the_debian_package_has_all_that_a_program_needs(machine):
-    machine.run("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", "made", patience=300)
+    machine.run("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", "made", wait_limit=300)
     (package,) = machine.folder.glob("made/troupe_*.deb")
     machine.run("dpkg-deb", "--extract", package, "root")
     prefix = machine.folder / "root/usr"
@@ -45,14 +45,14 @@ def test_the_debian_package_has_all_that_a_program_needs(machine):
     use(machine, prefix)
 
     machine.run("troupe", "new", "my app")
-    machine.run("cmake", "-S", "my app", "-B", "build", patience=300)
-    machine.run("cmake", "--build", "build", patience=300)
+    machine.run("cmake", "-S", "my app", "-B", "build", wait_limit=300)
+    machine.run("cmake", "--build", "build", wait_limit=300)
     machine.run("troupe", "start")
     assert machine.run("troupe", "submit", "build/app").stdout == "78498 primes\n"
     assert "high" in machine.run("troupe", "dump", "last").stdout
 
     (machine.folder / "my app/main.cpp").write_text((ROOT / "examples/show_table.cpp").read_text())
-    machine.run("cmake", "--build", "build", patience=300)
+    machine.run("cmake", "--build", "build", wait_limit=300)
     (machine.folder / "table.csv").write_text("day\n31.01.2024\n")
     # The program no longer finds Arrow where it was linked, so it needs its node's.
     machine.run("troupe", "stop")

@@ -79,7 +79,7 @@ def test_its_cpp_compiles(machine):
         r"^CMAKE_CXX_COMPILER:\w+=(.*)", (BUILD / "CMakeCache.txt").read_text(), re.MULTILINE
     )[1]
     includes = [f"-I{folder}" for folder in INCLUDE_FOLDERS]
-    machine.run(compiler, "-std=c++20", "-fsyntax-only", *includes, "manual.cpp", patience=600)
+    machine.run(compiler, "-std=c++20", "-fsyntax-only", *includes, "manual.cpp", wait_limit=600)
 
 
 def test_its_commands_and_their_options_exist(machine):

@@ -14,7 +14,7 @@ MISTAKES = BUILD / "tests/mistakes"
 def first_error(machine, code):
     (machine.folder / "main.cpp").write_text(f"#include <troupe/runtime.hpp>\n{code}\n")
     compiling = ["c++", "-std=c++20", "-fsyntax-only", f"-I{ROOT}/runtime/include", "main.cpp"]
-    lines = machine.run(*compiling, status=FAILED, patience=120, LC_ALL="C").stderr.splitlines()
+    lines = machine.run(*compiling, status=FAILED, wait_limit=120, LC_ALL="C").stderr.splitlines()
     return "\n".join(lines[: 1 + next(place for place, line in enumerate(lines) if "error:" in line)])
 
 

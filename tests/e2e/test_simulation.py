@@ -13,8 +13,8 @@ from harness import BUILD, ROOT, SANITIZERS
 BUGS = {
     "a release that overtakes its grant is forgotten": (
         "runtime/services/src/directory/directory.cpp",
-        "if (count == 0) held.holds.erase(which);",
-        "if (count <= 0) held.holds.erase(which);",
+        "if (count == 0) held.references.erase(which);",
+        "if (count <= 0) held.references.erase(which);",
         "nothing left in the",
     ),
     "a worker that dies while it waits gives its CPU back twice": (
@@ -24,15 +24,15 @@ BUGS = {
         "every resource is free or held once",
     ),
     "the call that a dead actor was running is sent again": (
-        "actors/src/supervision/actor_lane.cpp",
+        "actors/src/supervision/actor_queue.cpp",
         "concurrency_ = static_cast<std::size_t>(news.concurrency);",
         "concurrency_ = 0;",
         "runs at most once",
     ),
-    "a lost node is declared dead before its standing has run out": (
+    "a lost node is declared dead before its fencing lease has run out": (
         "runtime/services/src/membership/membership_losses.cpp",
-        "standing_time + standing_time / 10;",
-        "standing_time / 100;",
+        "fencing_lease_time + fencing_lease_time / 10;",
+        "fencing_lease_time / 100;",
         "no named actor answers",
     ),
 }
@@ -75,7 +75,7 @@ def build_with(source, right, wrong, folder):
 def test_a_planted_bug_is_caught_and_its_number_replays_it(machine, tmp_path, bug):
     *planting, symptom = BUGS[bug]
     simulate = build_with(*planting, tmp_path)
-    complaint = machine.run(simulate, "4000", status=1, patience=600).stderr
+    complaint = machine.run(simulate, "4000", status=1, wait_limit=600).stderr
     assert symptom in complaint
     (number,) = re.findall(r"\./dev simulate --replay (\d+)", complaint)
     replay = machine.run(simulate, "--replay", number, status=1)
@@ -86,7 +86,7 @@ def test_a_planted_bug_is_caught_and_its_number_replays_it(machine, tmp_path, bu
 @pytest.mark.skipif(bool(SANITIZERS), reason="it takes minutes there, and smaller runs cover the same code")
 def test_messages_per_node_stay_flat_as_the_cluster_grows(machine):
     small, large = (
-        json.loads(machine.run(BUILD / "tests/simulate", "--nodes", size, patience=600).stdout)
+        json.loads(machine.run(BUILD / "tests/simulate", "--nodes", size, wait_limit=600).stdout)
         for size in ("20", "200")
     )
     assert large["tasks"] == 10 * small["tasks"]

@@ -12,7 +12,7 @@ from contextlib import suppress
 import pytest
 
 import processes
-from harness import PATIENCE, SANITIZERS, SCENARIOS, TROUPE, endpoint, eventually
+from harness import WAIT_LIMIT, SANITIZERS, SCENARIOS, TROUPE, endpoint, eventually
 from lasting import CLUSTER_SCENARIOS
 from serving import listed
 
@@ -26,7 +26,7 @@ def port_of(request, cluster):
 
 
 def connect(port):
-    return socket.create_connection(port, timeout=PATIENCE)
+    return socket.create_connection(port, timeout=WAIT_LIMIT)
 
 
 def read_until_dropped(connection):
@@ -133,7 +133,7 @@ def test_another_user_cannot_attach(cluster):
     (name, *_) = processes.held_by(cluster.processes(), processes.local_sockets())
     knock = f"import socket; s = socket.socket(socket.AF_UNIX); s.connect('\\0{name[1:]}'); print(s.recv(1))"
     assert (
-        subprocess.check_output(["/usr/bin/python3", "-c", knock], user=65534, cwd="/", timeout=PATIENCE)
+        subprocess.check_output(["/usr/bin/python3", "-c", knock], user=65534, cwd="/", timeout=WAIT_LIMIT)
         == b"b''\n"
     )
     assert stat.S_IMODE(cluster.home.stat().st_mode) == 0o700

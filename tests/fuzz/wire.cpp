@@ -61,7 +61,7 @@ void read_frames(std::string_view input) {
     if (in.kind == kind_of<call_message>) read_call(in, objects);
     if (in.kind == kind_of<reply_message>) read_reply(in, objects);
     const listener_to_all nobody;
-    dispatch<resolved, lease_wanted, roster_changed, job_submitted>(nobody, in, objects);
+    dispatch<resolved, lease_wanted, member_list_changed, job_submitted>(nobody, in, objects);
   }
 }
 
@@ -73,7 +73,7 @@ std::vector<std::string> example_frames() {
   send_call(table, out.self(), {.serial = 1, .name = "work"}, arguments);
   send_reply(table, out.self(), {.serial = 1, .result = pack(held)});
   out.send(out.self(), lease_wanted{.label = "work"});
-  out.send(out.self(), roster_changed{.members = {{member{}}}});
+  out.send(out.self(), member_list_changed{.members = {{member{}}}});
   out.send(out.self(), job_submitted{.code = {.arguments = {"a"}}});
   return {{out.sent.begin(), out.sent.end()}};
 }

@@ -44,7 +44,7 @@ int process_id() {
 }
 
 int process_of(const internal::replica& copy) {
-  return troupe::function_handle<process_id>{troupe::detail::inside_of(copy.actor)}.remote().get(patience);
+  return troupe::function_handle<process_id>{troupe::detail::inside_of(copy.actor)}.remote().get(wait_limit);
 }
 
 /// Stops a process for as long as it lives.
@@ -74,7 +74,7 @@ TEST_CASE("a client is a small handle that works in tasks and actors on every no
   std::iota(everyone.begin(), everyone.end(), 0);
   const floats expected(everyone.begin(), everyone.end());
   for (const troupe::node_info& node : troupe::nodes())
-    CHECK((troupe::task<first_features>({.node = node.id}).remote(g, everyone).get(patience) == expected));
+    CHECK((troupe::task<first_features>({.node = node.id}).remote(g, everyone).get(wait_limit) == expected));
   std::set<std::string> homes;
   for (std::size_t shard = 0; shard < 5; ++shard) {
     const auto both = replicas_of(g, shard);
@@ -84,7 +84,7 @@ TEST_CASE("a client is a small handle that works in tasks and actors on every no
   CHECK(homes.size() == troupe::nodes().size());
 
   const auto keeper = troupe::actor<holder>().remote(std::exchange(g, {}));
-  CHECK(keeper.method<&holder::read>().remote(ids{9, 4}).get(patience) == floats{9, 4});
+  CHECK(keeper.method<&holder::read>().remote(ids{9, 4}).get(wait_limit) == floats{9, 4});
 }
 
 TEST_CASE("on a shard's own node a client reads its files, or its copy of them, without asking it") {

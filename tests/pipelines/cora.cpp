@@ -86,7 +86,7 @@ TEST_CASE("the first batch of Cora's training nodes runs at most 4 of 35 windows
   CHECK(printed(windows) == "DatasetPipeline(num_windows=35, num_stages=1)");
 
   constexpr int window_rows = 4;
-  const auto seen = actor<tally>().remote();
+  const auto seen = actor<counts>().remote();
   {
     const auto batches =
         windows.map_batches<counted>(seen).map_batches<fetch_by_text>(*g).iter_batches({.batch_size = 2});

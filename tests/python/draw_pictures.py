@@ -42,7 +42,7 @@ def test_the_two_models(cluster):
 
 
 def test_constant_folding(cluster):
-    cluster.troupe("submit", EXAMPLES / "constant_folding", patience=600)
+    cluster.troupe("submit", EXAMPLES / "constant_folding", wait_limit=600)
     cluster.troupe("dump", "last", "--diff", "-o", IMAGES / "constant-folding.svg")
 
 

@@ -5,7 +5,7 @@ import threading
 import pytest
 
 import troupe
-from harness import PATIENCE, eventually
+from harness import WAIT_LIMIT, eventually
 from troupe import exceptions
 
 pytestmark = pytest.mark.usefixtures("node")
@@ -110,7 +110,7 @@ def test_threads_keep_their_locals_and_run_together():
             self.local = threading.local()
 
         def meet(self):
-            self.barrier.wait(PATIENCE)
+            self.barrier.wait(WAIT_LIMIT)
             self.local.meetings = getattr(self.local, "meetings", 0) + 1
             return self.local.meetings
 

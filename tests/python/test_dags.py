@@ -5,7 +5,7 @@ import types
 import pytest
 
 import troupe
-from harness import PATIENCE, eventually
+from harness import WAIT_LIMIT, eventually
 from troupe import serve
 from troupe.dag import InputNode, MultiOutputNode
 
@@ -49,14 +49,14 @@ def test_a_lone_argument_is_looked_into():
 
 
 def test_a_bound_actor_keeps_its_state_for_several_outputs(runnable):
-    tally = Tally.bind(start=100)
+    counts = Tally.bind(start=100)
     with InputNode() as given:
         root = runnable(
-            MultiOutputNode([tally.add.bind(given), tally.add.bind(amount=1), add.bind(given, 1)])
+            MultiOutputNode([counts.add.bind(given), counts.add.bind(amount=1), add.bind(given, 1)])
         )
     assert troupe.get(root.execute(10)) == [110, 111, 11]
     assert troupe.get(root.execute(20)) == [131, 132, 21]
-    assert troupe.get(tally.execute().add.remote(0)) == 132
+    assert troupe.get(counts.execute().add.remote(0)) == 132
 
 
 def test_nodes_inside_a_list_arrive_as_refs():
@@ -116,18 +116,18 @@ def test_drawings(tmp_path):
 
 
 def test_calls_bound_earlier_on_a_bound_actor_run_first_and_are_drawn(runnable):
-    tally = Tally.bind(0)
+    counts = Tally.bind(0)
     with InputNode() as given:
-        tally.add.bind(given)
-    tally.add.bind(20)
-    root = add.bind(tally.add.bind(300))
+        counts.add.bind(given)
+    counts.add.bind(20)
+    root = add.bind(counts.add.bind(300))
     assert root.to_dot().count("after") == 2
     assert troupe.get(runnable(root).execute(1)) == 321
 
 
 def test_a_call_that_another_root_has_run_is_not_repeated():
-    tally = Tally.bind(0)
-    assert [troupe.get(tally.add.bind(amount).execute()) for amount in (1, 20, 300)] == [1, 21, 321]
+    counts = Tally.bind(0)
+    assert [troupe.get(counts.add.bind(amount).execute()) for amount in (1, 20, 300)] == [1, 21, 321]
 
 
 def test_a_deployment_runs_only_what_the_root_reaches():
@@ -159,9 +159,9 @@ def test_after_orders_without_passing_a_value(runnable, tmp_path):
 
 
 def test_a_call_that_has_a_plan_of_its_own_is_not_added_to_another():
-    tally = Tally.bind(0)
+    counts = Tally.bind(0)
     with InputNode() as given:
-        raise_it, read = tally.add.bind(given), tally.add.bind(0)
+        raise_it, read = counts.add.bind(given), counts.add.bind(0)
     plans = raise_it.compile(), read.compile()
     assert [troupe.get(plans[each].execute(10)) for each in (0, 1, 1)] == [10, 10, 10]
 
@@ -173,13 +173,14 @@ def test_after_may_still_name_an_input_or_a_method():
 
 
 def test_a_bound_actor_lets_go_of_what_its_calls_have_read():
-    tally, licensed = Tally.bind(0), Tally.options(resources={"licence": 1})
+    counts, licensed = Tally.bind(0), Tally.options(resources={"licence": 1})
     for expected in (1, 2):
         assert (
-            troupe.get(tally.add.bind(licensed.bind(1).add.bind(0)).execute(), timeout=PATIENCE) == expected
+            troupe.get(counts.add.bind(licensed.bind(1).add.bind(0)).execute(), timeout=WAIT_LIMIT)
+            == expected
         )
         gc.collect()
-        assert troupe.get(add.options(resources={"licence": 1}).remote(1), timeout=PATIENCE) == 1
+        assert troupe.get(add.options(resources={"licence": 1}).remote(1), timeout=WAIT_LIMIT) == 1
 
 
 def test_an_execution_that_waits_in_the_program_can_be_overtaken_cancelled_and_late(tmp_path):
@@ -196,13 +197,13 @@ def test_an_execution_that_waits_in_the_program_can_be_overtaken_cancelled_and_l
     backlog = []
     for _ in range(700):
         backlog.append(enter.execute(bytes(90_000)))
-        assert troupe.get(add.bind(1).execute(), timeout=PATIENCE) == 1
+        assert troupe.get(add.bind(1).execute(), timeout=WAIT_LIMIT) == 1
 
     first, second = both.execute(b"")
     troupe.cancel(first)
     with pytest.raises(troupe.exceptions.TaskCancelledError):
-        troupe.get(second, timeout=PATIENCE)
+        troupe.get(second, timeout=WAIT_LIMIT)
     with pytest.raises(troupe.exceptions.GetTimeoutError, match="deadline"):
-        troupe.get(hurried.execute(b""), timeout=PATIENCE)
+        troupe.get(hurried.execute(b""), timeout=WAIT_LIMIT)
     (tmp_path / "release").touch()
     assert troupe.get(backlog) == [None] * 700

@@ -8,7 +8,7 @@ import time
 import pytest
 
 import troupe
-from harness import FAILED, PATIENCE
+from harness import FAILED, WAIT_LIMIT
 from observing import Dashboard
 from serving import listed
 from test_programs import script, submit
@@ -19,9 +19,9 @@ def stderr_of(machine, text):
     return machine.run(sys.executable, script(machine, text)).stderr
 
 
-@pytest.mark.parametrize("timeout", [None, PATIENCE])
+@pytest.mark.parametrize("timeout", [None, WAIT_LIMIT])
 def test_get_raises_the_first_failure_without_waiting_for_the_rest(node, timeout):
-    slow = troupe.remote(lambda: time.sleep(2 * PATIENCE)).remote()
+    slow = troupe.remote(lambda: time.sleep(2 * WAIT_LIMIT)).remote()
     with pytest.raises(ZeroDivisionError):
         troupe.get([slow, troupe.remote(lambda: 1 / 0).remote()], timeout=timeout)
     assert troupe.wait([slow], timeout=0)[0] == []

@@ -16,7 +16,9 @@ PAGES = [page for page in sorted((ROOT / "docs").rglob("*.md")) if ">>> " in pag
 def test_a_page(machine, cora, page):
     # A fence would count as expected output.
     (machine.folder / page.name).write_text(re.sub(r"^```.*$", "", page.read_text(), flags=re.MULTILINE))
-    machine.run(sys.executable, "-m", "doctest", page.name, patience=120, TROUPE_CORA=str(cora), no_proxy="*")
+    machine.run(
+        sys.executable, "-m", "doctest", page.name, wait_limit=120, TROUPE_CORA=str(cora), no_proxy="*"
+    )
 
 
 def test_the_stubs_name_what_the_module_has():

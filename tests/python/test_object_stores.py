@@ -78,7 +78,7 @@ def test_a_job_joins_and_appends_partitions_despite_a_killed_worker(machine, sto
 
     for times in (1, 2):
         assert (
-            machine.troupe("submit", "--python", sys.executable, "job.py", killed, patience=180).stdout
+            machine.troupe("submit", "--python", sys.executable, "job.py", killed, wait_limit=180).stdout
             == f"{400 * times}\n"
         )
     assert killed.exists()

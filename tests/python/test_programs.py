@@ -294,7 +294,9 @@ def accuracy_in(output):
 
 def test_graphsage(machine, cora_folder):
     assert (
-        accuracy_in(machine.run(sys.executable, EXAMPLES / "graphsage.py", cora_folder, patience=180).stdout)
+        accuracy_in(
+            machine.run(sys.executable, EXAMPLES / "graphsage.py", cora_folder, wait_limit=180).stdout
+        )
         >= 78
     )
 
@@ -331,7 +333,7 @@ def test_pip_installs_the_package_its_stubs_and_the_command(machine):
         "--prefix",
         target,
         ROOT,
-        patience=1800,
+        wait_limit=1800,
         TROUPE_WERROR=settings["TROUPE_WERROR"],
         CXX=settings["CMAKE_CXX_COMPILER"],
     )

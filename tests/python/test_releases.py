@@ -17,7 +17,7 @@ REDEFINED = {"troupe.data.aggregate.AggregateFn"}
 
 
 def test_its_program_runs(machine, release):
-    machine.run(sys.executable, release.script, patience=120, no_proxy="*")
+    machine.run(sys.executable, release.script, wait_limit=120, no_proxy="*")
 
 
 def test_its_position_leads_to_the_same_batches(machine, release):

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import troupe
-from harness import PATIENCE, eventually
+from harness import WAIT_LIMIT, eventually
 from troupe import serve
 from troupe.dag import InputNode, MultiOutputNode
 
@@ -24,7 +24,7 @@ def applications(node):
 def fetch(path="", body=None):
     try:
         reply = urllib.request.urlopen(
-            urllib.parse.urljoin(serve.url(), path), body and json.dumps(body).encode(), PATIENCE
+            urllib.parse.urljoin(serve.url(), path), body and json.dumps(body).encode(), WAIT_LIMIT
         )
     except urllib.error.HTTPError as refusal:
         reply = refusal
@@ -156,7 +156,7 @@ def test_an_unhealthy_replica_is_replaced():
 def test_batching_gathers_calls_and_shares_an_error():
     @serve.deployment(max_ongoing_requests=8)
     class Scorer:
-        @serve.batch(max_batch_size=4, batch_wait_timeout_s=PATIENCE)
+        @serve.batch(max_batch_size=4, batch_wait_timeout_s=WAIT_LIMIT)
         async def score(self, numbers):
             await asyncio.sleep(0)
             return [(12 // each, len(numbers)) for each in numbers]
@@ -207,6 +207,6 @@ def test_a_long_result_is_served_as_json():
 
 
 def test_each_route_runs_only_its_own_calls_on_a_shared_actor():
-    tally = troupe.remote(type("Tally", (list,), {"count": lambda self: self.append(0) or len(self)})).bind()
-    serve.run({"/a": tally.count.bind(), "/b": tally.count.bind()})
+    counts = troupe.remote(type("Tally", (list,), {"count": lambda self: self.append(0) or len(self)})).bind()
+    serve.run({"/a": counts.count.bind(), "/b": counts.count.bind()})
     assert [fetch(path)[1] for path in ("/b", "/a", "/b")] == ["1", "2", "3"]

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import troupe
-from harness import PATIENCE, eventually
+from harness import WAIT_LIMIT, eventually
 from troupe import exceptions
 from troupe.util.scheduling_strategies import PlacementGroupSchedulingStrategy
 
@@ -23,7 +23,7 @@ def add(a, b=0, *, c=0):
 def stall(started=None):
     if started:
         started.touch()
-    time.sleep(10 * PATIENCE)
+    time.sleep(10 * WAIT_LIMIT)
 
 
 @troupe.remote
@@ -139,7 +139,7 @@ def test_a_wait_lets_other_threads_run():
     canceller = threading.Timer(0.05, troupe.cancel, [slow])
     canceller.start()
     with pytest.raises(exceptions.TaskCancelledError):
-        troupe.get(slow, timeout=PATIENCE)
+        troupe.get(slow, timeout=WAIT_LIMIT)
 
 
 def test_refs_and_generators_can_be_awaited():
@@ -148,7 +148,7 @@ def test_refs_and_generators_can_be_awaited():
         return sums, [await each async for each in troupe.remote(lambda: (yield from "ab")).remote()]
 
     assert asyncio.run(main()) == ([1, 2, 3], ["a", "b"])
-    assert add.remote(4).future().result(PATIENCE) == 4
+    assert add.remote(4).future().result(WAIT_LIMIT) == 4
 
 
 def test_a_placement_group_holds_its_resources():
@@ -161,7 +161,7 @@ def test_a_placement_group_holds_its_resources():
     assert troupe.get(inside.remote(1)) == 1
     assert not troupe.wait([outside], timeout=0)[0]
     troupe.util.remove_placement_group(group)
-    assert troupe.get(outside, timeout=PATIENCE) == 2
+    assert troupe.get(outside, timeout=WAIT_LIMIT) == 2
 
 
 @pytest.mark.parametrize(

@@ -34,7 +34,7 @@ TEST_CASE("a service gets what it sent itself while it was being made", "[unit]"
   actor_host services{routes, nullptr};
   services.add(port::relay, GENERATE(actor_host::pace::quick, actor_host::pace::blocking),
                [&](outbox& out) { return std::make_unique<slow_starter>(out, reminded, seen); });
-  CHECK(seen.wait_for(test::patience) == std::future_status::ready);
+  CHECK(seen.wait_for(test::wait_limit) == std::future_status::ready);
 }
 
 struct memory_wanted {

@@ -57,9 +57,9 @@ TEST_CASE_METHOD(with_signals,
   troupe::cancel(queued);
   CHECK_THROWS_AS(queued.get(), cancelled_error);
   board.raise("go");
-  CHECK(gate.get(patience));
+  CHECK(gate.get(wait_limit));
   troupe::cancel(gate);
-  CHECK(task<await_go>().remote(board).get(patience));
+  CHECK(task<await_go>().remote(board).get(wait_limit));
   CHECK(gate.get());
   CHECK_FALSE(board.is_raised("ran"));
 }
@@ -87,7 +87,7 @@ TEST_CASE_METHOD(with_signals, "any holder of a ref can cancel its call") {
   REQUIRE(board.await("it started"));
   task<[](const ref<void>& other) { troupe::cancel(other); }>({.node = troupe::nodes().back().id})
       .remote(running);
-  CHECK_THROWS_AS(running.get(patience), cancelled_error);
+  CHECK_THROWS_AS(running.get(wait_limit), cancelled_error);
   CHECK(board.await("it stopped"));
 }
 
@@ -104,7 +104,8 @@ TEST_CASE_METHOD(with_signals, "a deadline ends a task that is running or still 
 }
 
 TEST_CASE_METHOD(with_signals, "an exception is retried only by option") {
-  CHECK_THROWS_MATCHES(task<throw_at_first>().remote(board, 9).get(), troupe::task_error, says("attempt 1"));
+  CHECK_THROWS_MATCHES(task<throw_at_first>().remote(board, 9).get(), troupe::task_error,
+                       says("attempt 1"));
   const auto retrying = task<throw_at_first>({.max_retries = 2, .retry_exceptions = true});
   CHECK_THROWS_MATCHES(retrying.remote(board, 9).get(), troupe::task_error, says("attempt 4"));
   CHECK(retrying.remote(board, 6).get() == 7);

@@ -7,7 +7,7 @@
 
 using troupe::ref;
 using troupe::task;
-using troupe::test::patience;
+using troupe::test::wait_limit;
 
 namespace {
 
@@ -43,9 +43,9 @@ TEST_CASE("values around the inline limit and the chunk size reach every node wh
   const std::int64_t size = GENERATE(12'780, 12'800, 16'384, 16'385, 3'000'001);
   const auto stored = troupe::put(ascending(size));
   for (const troupe::node_info& node : troupe::nodes()) {
-    CHECK(task<counts_up>({.node = node.id}).remote(stored).get(patience));
-    CHECK(task<counts_up>({.node = node.id}).remote(ascending(size)).get(patience));
-    CHECK(task<ascending>({.node = node.id}).remote(size).get(patience) == ascending(size));
+    CHECK(task<counts_up>({.node = node.id}).remote(stored).get(wait_limit));
+    CHECK(task<counts_up>({.node = node.id}).remote(ascending(size)).get(wait_limit));
+    CHECK(task<ascending>({.node = node.id}).remote(size).get(wait_limit) == ascending(size));
   }
 }
 
@@ -64,14 +64,14 @@ TEST_CASE("a large value is read in place, and writing to it copies") {
 
 TEST_CASE("refs travel inside values, pending or not") {
   const std::vector parts{troupe::put(ascending(3)), task<ascending>().remote(50'000),
-                          task<put_count>({.node = far_node()}).remote(70'000).get(patience)};
-  CHECK(task<sum_sizes>({.node = far_node()}).remote(parts).get(patience) == 120'003);
-  CHECK(task<sum_sizes>().remote(troupe::put(parts)).get(patience) == 120'003);
+                          task<put_count>({.node = far_node()}).remote(70'000).get(wait_limit)};
+  CHECK(task<sum_sizes>({.node = far_node()}).remote(parts).get(wait_limit) == 120'003);
+  CHECK(task<sum_sizes>().remote(troupe::put(parts)).get(wait_limit) == 120'003);
 }
 
 TEST_CASE("a ref keeps its value after every ref around it has gone") {
   const auto inner = troupe::put(troupe::put(troupe::put(ascending(40'000)))).get().get();
-  CHECK(task<counts_up>({.node = far_node()}).remote(inner).get(patience));
+  CHECK(task<counts_up>({.node = far_node()}).remote(inner).get(wait_limit));
 }
 
 TEST_CASE("a long chain of refs inside values is dropped without recursion") {

@@ -3,7 +3,7 @@
 
 #include "base/machine/machine.hpp"
 #include "scheduling/group_plan.hpp"
-#include "scheduling/stock.hpp"
+#include "scheduling/resource_pool.hpp"
 #include "services/scheduling/cluster_view.hpp"
 #include "support/matchers.hpp"
 #include "support/signals.hpp"
@@ -63,12 +63,12 @@ TEST_CASE_METHOD(with_signals, "fractions of a CPU add up exactly, and memory is
   const auto sixth = fifth.remote(board, "sixth", "sixth");
   CHECK_THROWS_AS(sixth.get(100ms), troupe::timeout_error);
   board.raise("go");
-  CHECK(sixth.get(patience));
+  CHECK(sixth.get(wait_limit));
   CHECK(troupe::get(five) == std::vector(5, true));
 }
 
 TEST_CASE("tasks that each take a whole node nest 50 deep") {
-  CHECK(task<descend>({.cpus = 2}).remote(50).get(patience) == 50);
+  CHECK(task<descend>({.cpus = 2}).remote(50).get(wait_limit) == 50);
 }
 
 TEST_CASE_METHOD(with_signals, "short tasks do not wait behind a long one") {
@@ -81,7 +81,7 @@ TEST_CASE_METHOD(with_signals, "short tasks do not wait behind a long one") {
   const auto slow = task<hold_until>(pinned).remote(board, "started", "go");
   shorts.resize(100);
   for (auto& each : shorts) each = task<this_node>(pinned).remote();
-  CHECK(troupe::get(shorts, patience / 2).size() == 100);
+  CHECK(troupe::get(shorts, wait_limit / 2).size() == 100);
   board.raise("go");
   CHECK(slow.get());
 }
@@ -103,9 +103,9 @@ TEST_CASE("spread tasks take turns over the nodes, and a preferred node need not
 }
 
 TEST_CASE("what no node could meet is refused with what is lacking, unless it may wait") {
-  CHECK_THROWS_MATCHES(task<this_node>({.cpus = 0, .gpus = 64}).remote().get(patience), unschedulable_error,
+  CHECK_THROWS_MATCHES(task<this_node>({.cpus = 0, .gpus = 64}).remote().get(wait_limit), unschedulable_error,
                        says("it needs 64 GPUs"));
-  CHECK_THROWS_MATCHES(task<this_node>({.memory_bytes = 1L << 43}).remote().get(patience),
+  CHECK_THROWS_MATCHES(task<this_node>({.memory_bytes = 1L << 43}).remote().get(wait_limit),
                        unschedulable_error, says("8 TiB of memory"));
   const auto waiting = task<this_node>({.gpus = 64, .wait_for_nodes = true}).remote();
   CHECK_THROWS_AS(waiting.get(200ms), troupe::timeout_error);
@@ -114,10 +114,10 @@ TEST_CASE("what no node could meet is refused with what is lacking, unless it ma
 
 TEST_CASE("tasks run in their bundles, and nothing else does") {
   const troupe::placement_group group =
-      troupe::reserve(whole_nodes(), {placement::strict_spread}).get(patience);
+      troupe::reserve(whole_nodes(), {placement::strict_spread}).get(wait_limit);
   std::set<std::string> used;
   for (const troupe::bundle_ref& bundle : group) {
-    CHECK(task<this_node>({.cpus = 2, .bundle = bundle}).remote().get(patience) == bundle.node);
+    CHECK(task<this_node>({.cpus = 2, .bundle = bundle}).remote().get(wait_limit) == bundle.node);
     used.insert(bundle.node);
   }
   CHECK(used.size() == group.size());
@@ -125,23 +125,23 @@ TEST_CASE("tasks run in their bundles, and nothing else does") {
 }
 
 TEST_CASE("a group that waits holds nothing, and is reserved once there is room for all of it") {
-  auto first = troupe::reserve({{.cpus = 1}}).get(patience);
+  auto first = troupe::reserve({{.cpus = 1}}).get(wait_limit);
   const auto second = troupe::reserve(whole_nodes());
   CHECK_THROWS_AS(second.get(200ms), troupe::timeout_error);
   for (const auto& node : troupe::nodes())
-    CHECK(task<this_node>({.node = node.id}).remote().get(patience) == node.id);
-  CHECK_THROWS_MATCHES(task<this_node>({.cpus = 2, .bundle = first[0]}).remote().get(patience),
+    CHECK(task<this_node>({.node = node.id}).remote().get(wait_limit) == node.id);
+  CHECK_THROWS_MATCHES(task<this_node>({.cpus = 2, .bundle = first[0]}).remote().get(wait_limit),
                        unschedulable_error, says("it needs 2 CPUs, and its bundle has 1 CPU"));
   first.clear();
-  CHECK(second.get(patience).size() == troupe::nodes().size());
+  CHECK(second.get(wait_limit).size() == troupe::nodes().size());
 }
 
 TEST_CASE("a group that could never fit says why, and one that waits can be cancelled") {
-  CHECK_THROWS_MATCHES(troupe::reserve({{.cpus = 100}}).get(patience), unschedulable_error,
+  CHECK_THROWS_MATCHES(troupe::reserve({{.cpus = 100}}).get(wait_limit), unschedulable_error,
                        says("it needs 100 CPUs, and the cluster has"));
   CHECK_THROWS_MATCHES(
       troupe::reserve(std::vector<troupe::bundle_size>(4, {.cpus = 0.1}), {placement::strict_spread})
-          .get(patience),
+          .get(wait_limit),
       unschedulable_error, says("it needs 4 nodes"));
   const auto waiting = troupe::reserve({{.cpus = 100}}, {.wait_for_nodes = true});
   troupe::cancel(waiting);
@@ -178,7 +178,7 @@ TEST_CASE("a plan backtracks where the first fit would fail", "[unit]") {
 }
 
 TEST_CASE("fractions of a GPU fill one device before the next, and never span two", "[unit]") {
-  auto node = troupe::detail::stock::of_node(gpus(2));
+  auto node = troupe::detail::resource_pool::of_node(gpus(2));
   CHECK(node.take(gpus(0.6)).gpu_units.begin()->first == 0);
   CHECK(node.take(gpus(0.3)).gpu_units.begin()->first == 0);
   CHECK(node.take(gpus(0.6)).gpu_units.begin()->first == 1);

@@ -97,7 +97,7 @@ TEST_CASE("a generator's exception comes after the items before it") {
 
 TEST_CASE_METHOD(with_signals, "a generator that is run again skips the items already delivered") {
   auto items = task<crash_once>().remote(board, 5);
-  for (const int expected : {100, 101, 102}) CHECK(items.next(patience) == expected);
+  for (const int expected : {100, 101, 102}) CHECK(items.next(wait_limit) == expected);
   CHECK_THROWS_AS(items.next(1ms), troupe::timeout_error);
   board.raise("crash");
   CHECK(read_all(items) == std::vector{203, 204});
@@ -105,9 +105,9 @@ TEST_CASE_METHOD(with_signals, "a generator that is run again skips the items al
 
 TEST_CASE_METHOD(with_signals, "a generator that yields fewer items when run again fails its reader") {
   auto items = task<crash_once>().remote(board, 2);
-  for (const int expected : {100, 101, 102}) CHECK(items.next(patience) == expected);
+  for (const int expected : {100, 101, 102}) CHECK(items.next(wait_limit) == expected);
   board.raise("crash");
-  CHECK_THROWS_MATCHES(items.next(patience), troupe::object_lost_error,
+  CHECK_THROWS_MATCHES(items.next(wait_limit), troupe::object_lost_error,
                        says("only 2 items where it had yielded 3"));
 }
 

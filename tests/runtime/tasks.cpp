@@ -15,9 +15,9 @@ using namespace std::chrono_literals;
 using Catch::Contains;
 using troupe::task;
 using troupe::test::eventually;
-using troupe::test::patience;
 using troupe::test::says;
 using troupe::test::scratch_folder;
+using troupe::test::wait_limit;
 
 namespace {
 
@@ -120,13 +120,13 @@ TEST_CASE("a failure passes down a chain of any length") {
       task<wait_for_file>().remote((folder / "go").string()));
   for (int i = 0; i < 100'000; ++i) last = task<add>().remote(last, 1);
   folder.write("go", "");
-  CHECK_THROWS_WITH(last.get(patience), Contains("no such row"));
+  CHECK_THROWS_WITH(last.get(wait_limit), Contains("no such row"));
 }
 
 TEST_CASE("a crashed task is retried as often as it allows") {
   const scratch_folder folder;
-  CHECK(task<crash_at_first>({.max_retries = 2}).remote(folder.path().string(), 2).get(patience) == 3);
-  CHECK_THROWS_MATCHES(task<crash>({.max_retries = 1}).remote().get(patience), troupe::worker_died_error,
+  CHECK(task<crash_at_first>({.max_retries = 2}).remote(folder.path().string(), 2).get(wait_limit) == 3);
+  CHECK_THROWS_MATCHES(task<crash>({.max_retries = 1}).remote().get(wait_limit), troupe::worker_died_error,
                        says("crash did not finish in 2 attempts") && says("SIGKILL"));
 }
 
@@ -137,7 +137,7 @@ TEST_CASE("a crash does not count against the tasks queued behind it") {
     if (i == 1000) task<crash>({.max_retries = 0}).remote();
     bystanders.push_back(task<add>({.max_retries = 0}).remote(i, 0));
   }
-  const auto values = troupe::get(bystanders, patience);
+  const auto values = troupe::get(bystanders, wait_limit);
   CHECK(std::reduce(values.begin(), values.end()) == 1999 * 1000);
 }
 
@@ -151,7 +151,7 @@ TEST_CASE("the results of short tasks do not wait for a slow one that follows th
   for (int i = 0; i < 2000; ++i) before.push_back(far.remote(""));
   const auto slow = far.remote((folder / "go").string());
   for (int i = GENERATE(0, 1, 2, 50); i > 0; --i) far.remote("");
-  CHECK(troupe::get(before, patience) == std::vector(2000, true));
+  CHECK(troupe::get(before, wait_limit) == std::vector(2000, true));
   folder.write("go", "");
   CHECK(slow.get());
 }
@@ -172,7 +172,7 @@ TEST_CASE("wait and get respect their deadlines, and the task goes on") {
 }
 
 TEST_CASE("tasks that wait for tasks lend out their CPUs") {
-  CHECK(task<fibonacci>().remote(10).get(patience) == 55);
+  CHECK(task<fibonacci>().remote(10).get(wait_limit) == 55);
 }
 
 TEST_CASE("a task runs on the node that it names") {
@@ -191,7 +191,7 @@ TEST_CASE("tasks that find no room on their own node use the others") {
   const int slots = 2 * static_cast<int>(troupe::nodes().size());
   std::vector<troupe::ref<std::string>> places(slots);
   for (int id = 0; id < slots; ++id) places[id] = task<meet>().remote(folder.path().string(), id, slots);
-  const auto used = troupe::get(places, patience);
+  const auto used = troupe::get(places, wait_limit);
   CHECK(std::set(used.begin(), used.end()).size() == troupe::nodes().size());
 }
 
@@ -200,7 +200,7 @@ TEST_CASE("bad options and empty refs are refused by name") {
   CHECK_THROWS_WITH(task<add>({.max_retries = -2}).remote(1, 2), Contains("max_retries must be"));
   CHECK(task<add>({.max_retries = -1}).remote(1, 2).get() == 3);
   CHECK_THROWS_WITH(task<add>().remote(troupe::ref<int>{}, 2), Contains("this ref is empty"));
-  CHECK_THROWS_MATCHES(task<add>({.cpus = 3}).remote(1, 2).get(patience), troupe::unschedulable_error,
+  CHECK_THROWS_MATCHES(task<add>({.cpus = 3}).remote(1, 2).get(wait_limit), troupe::unschedulable_error,
                        says("it needs 3 CPUs, and no node has more than 2 CPUs"));
 }
 
@@ -223,14 +223,14 @@ TEST_CASE("an integer that does not fit its parameter is refused") {
 }
 
 TEST_CASE("a crash is reported with its signal and its stack, even after an overflow") {
-  CHECK_THROWS_MATCHES(task<recurse>({.max_retries = 0}).remote(0).get(patience), troupe::worker_died_error,
+  CHECK_THROWS_MATCHES(task<recurse>({.max_retries = 0}).remote(0).get(wait_limit), troupe::worker_died_error,
                        says("SIGSEGV") && says("\n    at recurse"));
 }
 
 TEST_CASE("get of several refs throws the first error without waiting for the others") {
   const auto slow = task<[](int) { return static_cast<int>(sleep(600)); }>({.cpus = 0}).remote(0);
   const std::vector refs{slow, task<out_of_range>().remote(0)};
-  CHECK_THROWS_MATCHES(troupe::get(refs, patience), troupe::task_error, says("no such row"));
+  CHECK_THROWS_MATCHES(troupe::get(refs, wait_limit), troupe::task_error, says("no such row"));
   CHECK_THROWS_MATCHES(troupe::get(refs), troupe::task_error, says("no such row"));
   troupe::cancel(slow);
 }

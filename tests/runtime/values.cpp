@@ -8,7 +8,7 @@
 #include <unordered_map>
 
 #include "support/matchers.hpp"
-#include "troupe/detail/loose_value.hpp"
+#include "troupe/detail/zero_copy_value.hpp"
 #include "troupe/runtime.hpp"
 
 using troupe::test::says;
@@ -100,13 +100,13 @@ TEST_CASE("a loose value shares its tensors, also inside another, and joins to t
   using parts = std::tuple<troupe::tensor<int>, std::string, troupe::tensor<int>>;
   const parts original{troupe::tensor<int>::from(std::vector(1001, 1)), std::string(GENERATE(3, 2000), 'x'),
                        troupe::tensor<int>::from(std::vector(3000, 2))};
-  const loose_value loose = encode_loosely(original);
+  const zero_copy_value loose = encode_zero_copy(original);
   CHECK(std::get<2>(decode<parts>(loose)).data() == std::get<2>(original).data());
-  CHECK(decode<parts>(convert<loose_value>(loose)) == original);
+  CHECK(decode<parts>(convert<zero_copy_value>(loose)) == original);
   CHECK(loose.joined().bytes == encode(original, large_values::on_heap).bytes);
   CHECK(loose.size() == loose.joined().bytes.size());
 
-  loose_value damaged = loose;
+  zero_copy_value damaged = loose;
   damaged.side.pop_back();
   CHECK_THROWS_MATCHES(decode<parts>(damaged), troupe::input_error, says("bytes of the value are missing"));
 }

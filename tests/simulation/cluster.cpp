@@ -16,8 +16,8 @@ cluster::cluster(world& time, const std::vector<member>& members, workload& user
   // They join in order, so that the head is the first member.
   const endpoint membership = service_at(head().id(), port::membership);
   for (std::size_t i = 0; i < members.size(); ++i) {
-    const object_id unread{service_at(members[i].id, port::console), 1};
-    nodes_[i]->routes().tell(port::warden, head_linked{head().id(), true});
+    const object_id unread{service_at(members[i].id, port::head_caller), 1};
+    nodes_[i]->routes().tell(port::membership_agent, head_linked{head().id(), true});
     nodes_[i]->routes().send(unread.creator, membership, join_wanted{unread, members[i]});
     nodes_[i]->routes().send(unread.creator, membership, join_finished{unread});
     while (world_.step()) {

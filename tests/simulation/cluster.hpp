@@ -7,14 +7,14 @@
 #include "node/router.hpp"
 #include "process.hpp"
 #include "protocol/messages/scheduling.hpp"
-#include "services/membership/warden.hpp"
+#include "services/membership/membership_agent.hpp"
 
 namespace troupe::simulation {
 
 class cluster;
 
 /// A node with its real router and services. Only the launcher and the disk are stand-ins.
-class node final : warden::surroundings, membership::surroundings {
+class node final : membership_agent::environment_hooks, membership::environment_hooks {
 public:
   node(cluster& whole, const member& self);
   node(const node&) = delete;
@@ -59,11 +59,15 @@ private:
   void add(port at, const char* name, Arguments&&... arguments);
   void deliver_to_process(endpoint to, const frame& in);
 
-  bool is_linked(node_id other) override { return routes_.is_alive(service_at(other, port::warden)); }
+  bool is_linked(node_id other) override {
+    return routes_.is_alive(service_at(other, port::membership_agent));
+  }
   void cut(node_id other) override;
-  void name_heir(node_id other, node_id heir) override { routes_.on_heir_named(other, heir); }
+  void name_drain_target(node_id other, node_id drain_target) override {
+    routes_.on_drain_target_named(other, drain_target);
+  }
   void revoke(std::span<const std::uint64_t>) override {}
-  void seek_head() override;
+  void reconnect_to_head() override;
   void end_node(bool) override { throw violation{"expected that no node is dismissed"}; }
 
   std::vector<record> remembered() override { return {}; }

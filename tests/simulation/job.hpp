@@ -12,14 +12,14 @@ struct faults {
 };
 
 /// How often a run took the rarer paths.
-using tally = std::map<std::string, std::uint64_t>;
+using counts = std::map<std::string, std::uint64_t>;
 
 /// A random program of tasks, streams, actors and placement groups, which checks all that it gets. Every
 /// result is a function of the call's seed and inputs, so its caller knows what to expect without running
 /// anything.
 class random_job final : public workload {
 public:
-  random_job(world& time, const faults& coming, tally& seen);
+  random_job(world& time, const faults& coming, counts& seen);
 
   script<> run_program(process& program, const cluster& nodes);
   script<value> run_call(process& worker, served_call& call) override;
@@ -70,7 +70,7 @@ private:
 
   world& world_;
   faults faults_;
-  tally& seen_;
+  counts& seen_;
   double max_cpus_;
   const cluster* cluster_ = nullptr;
 

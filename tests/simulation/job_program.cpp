@@ -13,7 +13,7 @@ constexpr int retries = 8;
 
 }  // namespace
 
-random_job::random_job(world& time, const faults& coming, tally& seen)
+random_job::random_job(world& time, const faults& coming, counts& seen)
     : world_{time},
       faults_{coming},
       seen_{seen},
@@ -83,8 +83,8 @@ random_job::promise random_job::call_actor(process& from, served_call* within, c
 }
 
 object random_job::start_actor(process& from, bool shared) {
-  const endpoint keeper = from.local(supervisor_port);
-  object actor = from.objects().create_kept(keeper);
+  const endpoint manager = from.local(supervisor_port);
+  object actor = from.objects().create_managed(manager);
   actor_wanted wanted{
       actor->id, from.job(), 0, {.max_restarts = static_cast<int>(world_.below(3)), .shared = shared}};
   // Its restart takes the head's majority, which a second loss can cost it.
@@ -92,7 +92,7 @@ object random_job::start_actor(process& from, bool shared) {
     wanted.name = {from.job().program, {}, wanted.spec.name = to_string(actor->id)};
     ++seen_["named actors"];
   }
-  from.objects().send(keeper, wanted);
+  from.objects().send(manager, wanted);
   return actor;
 }
 
@@ -135,7 +135,7 @@ script<> random_job::read_stream(process& program) {
   const object done = program.submit(
       nullptr,
       {.function = generate_id, .arguments = {{pack(wanted)}}, .needs = {.spread = true}, .tries = {retries}},
-      std::make_unique<item_flow>(item_flow{items}));
+      std::make_unique<item_slots>(item_slots{items}));
   const std::uint64_t read = world_.one_in(3) ? world_.below(stream_length) : stream_length;
   for (std::uint64_t index = 0; index < read; ++index) {
     const promise item{items.front(), wanted.seed + index};

@@ -67,7 +67,7 @@ void run_until_quiet(world& time) {
 }
 
 /// Returns the run's digest.
-std::uint64_t run(std::uint64_t replay_id, tally& seen, bool prints_frames = false) {
+std::uint64_t run(std::uint64_t replay_id, counts& seen, bool prints_frames = false) {
   world time{replay_id, prints_frames};
   const faults coming{static_cast<int>(time.below(4)),
                       time.one_in(2) ? static_cast<int>(1 + time.below(2)) : 0};
@@ -93,12 +93,12 @@ std::uint64_t run(std::uint64_t replay_id, tally& seen, bool prints_frames = fal
 }
 
 int run_all(std::uint64_t count, std::uint64_t first) {
-  tally seen;
+  counts seen;
   for (std::uint64_t id = first; id < first + count; ++id) {
     *fmt::format_to(replay_hint.data(), "simulate: to replay this run: ./dev simulate --replay {}\n", id) =
         '\0';
     const std::uint64_t digest = run(id, seen);
-    tally unseen;
+    counts unseen;
     require(id % repeat_period != 0 || run(id, unseen) == digest, "a run repeats exactly");
   }
   fmt::print("{} runs from {} passed:", count, first);
@@ -124,7 +124,7 @@ int main(int argc, char** argv) try {
   }
   if (argc == 3 && std::string_view{argv[1]} == "--replay") {
     std::setvbuf(stdout, nullptr, _IOLBF, BUFSIZ);
-    troupe::simulation::tally seen;
+    troupe::simulation::counts seen;
     troupe::simulation::run(std::stoull(argv[2]), seen, true);
     return 0;
   }

@@ -120,14 +120,14 @@ node::node(cluster& whole, const member& self)
   add<store>(port::store, "store", arena(),
              store::tuning{.chunk_bytes = 2048, .chunks_in_flight = 2, .relayed_bytes_min = 6000});
   add<disk>(port::spiller, "disk", arena());
-  add<runner>(port::runner, "runner", actor_extension().make_lanes);
+  add<runner>(port::runner, "runner", actor_extension().make_queues);
   add<supervisor>(supervisor_port, "supervisor");
   add<launcher>(port::launcher, "launcher", *this);
   add<registry>(port::registry, "registry");
-  add<warden>(port::warden, "warden", self.head ? self.id : node_id{},
-              static_cast<warden::surroundings*>(this));
+  add<membership_agent>(port::membership_agent, "membership agent", self.head ? self.id : node_id{},
+                        static_cast<membership_agent::environment_hooks*>(this));
   if (self.head)
-    add<membership>(port::membership, "membership", static_cast<membership::surroundings&>(*this));
+    add<membership>(port::membership, "membership", static_cast<membership::environment_hooks&>(*this));
 }
 
 void node::cut(node_id other) {
@@ -135,7 +135,7 @@ void node::cut(node_id other) {
 }
 
 /// The network heals, and it learns that it has been given up.
-void node::seek_head() {
+void node::reconnect_to_head() {
   world_.after(time_cut_off, [this] { cluster_.crash(*this); });
 }
 

@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "cluster.hpp"
-#include "core/calls/recipe.hpp"
+#include "core/calls/task_spec.hpp"
 #include "protocol/messages/store.hpp"
 
 namespace troupe::simulation {
@@ -98,7 +98,7 @@ script<> process::answer(callee::running_call call) {
   co_return {};
 }
 
-object process::submit(served_call* within, call what, std::unique_ptr<item_flow> items) {
+object process::submit(served_call* within, call what, std::unique_ptr<item_slots> items) {
   if (within && within->cancelled) throw cancelled_error{"the call was cancelled"};
   object result = calls_.submit(std::move(what), {self_, job_, within ? within->header.depth + 1 : 0}, "work",
                                 std::move(items));
@@ -170,7 +170,7 @@ script<value> process::open(value stored) {
 }
 
 script<value> process::store(value encoded) {
-  encoded.blob = objects_.create_kept(local(port::store));
+  encoded.blob = objects_.create_managed(local(port::store));
   const object placed =
       request(local(port::store), blob_created{.id = encoded.blob->id, .size = encoded.size});
   const std::function<bool()> has_room = [&] { return placed->is_resolved(); };

@@ -43,7 +43,7 @@ public:
   bool is_finished() const { return threads_.empty(); }
 
   bool may_answer_for_a_name() const {
-    return callee_.standing_until() != never && now() < callee_.standing_until();
+    return callee_.fencing_lease_until() != never && now() < callee_.fencing_lease_until();
   }
 
   const job_terms& job() const { return job_; }
@@ -51,7 +51,7 @@ public:
   caller& calls() { return calls_; }
   callee& served() { return callee_; }
 
-  object submit(served_call* within, call what, std::unique_ptr<item_flow> items = {});
+  object submit(served_call* within, call what, std::unique_ptr<item_slots> items = {});
   template <class Request>
   object request(endpoint service, Request question) {
     object reply = objects_.expect(service);
@@ -96,7 +96,7 @@ private:
   std::optional<int> frames_left_;
 
   object_table objects_{*this};
-  caller calls_{objects_, actor_extension().make_lanes};
+  caller calls_{objects_, actor_extension().make_queues};
   callee callee_{calls_};
   wait_list waits_{calls_, &callee_};
   std::list<std::pair<std::function<bool()>, std::coroutine_handle<>>> suspended_;

@@ -10,9 +10,9 @@
 namespace troupe::test {
 
 /// Far longer than anything should take, so that only a hang reaches it.
-inline constexpr std::chrono::seconds patience{30};
+inline constexpr std::chrono::seconds wait_limit{30};
 
-/// Polls until `condition` holds. Returns false once `patience` has run out.
+/// Polls until `condition` holds. Returns false once `wait_limit` has run out.
 [[nodiscard]] bool eventually(const std::function<bool()>& condition);
 
 bool is_running(int pid);

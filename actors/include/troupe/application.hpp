@@ -49,7 +49,7 @@ struct served_version {
   int number = 0;
   std::vector<std::string> origins{};  ///< Of each ingress, such as `http://127.0.0.1:8000`.
   std::string first_route{};
-  object hold{};
+  object reference{};
 };
 
 }  // namespace detail

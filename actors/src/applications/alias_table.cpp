@@ -30,7 +30,7 @@ void alias_table::answer(const alias_wanted& message, const version& current) {
     return each.second.application == message.name && each.second.name == message.deployment;
   });
   if (found == aliases_.end()) {
-    const object made = objects_.create_kept(out_.self());
+    const object made = objects_.create_managed(out_.self());
     found = aliases_.emplace(made->id, alias{made, message.name, message.deployment, *target}).first;
   }
   objects_.send(message.reply.creator,
@@ -45,7 +45,7 @@ void alias_table::settle(version_finder current_of) {
     const deployment_placed* const target = current ? named_in(*current, each.name) : nullptr;
     if (target && target->id == each.target.id && !target->death == !each.target.death) continue;
     for (const endpoint follower : each.followers)
-      out_.send(keeper_of(each.target.id), load_reported{each.target.id, follower});
+      out_.send(manager_of(each.target.id), load_reported{each.target.id, follower});
     const failure death{failure_kind::actor_died,
                         fmt::format("'{}' no longer has a deployment '{}'", each.application, each.name)};
     each.target = target ? *target : deployment_placed{.death = death};

@@ -29,7 +29,7 @@ public:
     const auto found = aliases_.find(message.id);
     if (found == aliases_.end()) return answer_for_the_dead(out_, from, message);
     message.id = found->second.target.id;
-    objects_.send(keeper_of(message.id), message);
+    objects_.send(manager_of(message.id), message);
   }
 
 private:

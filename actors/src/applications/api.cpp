@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "applications/keeper_address.hpp"
+#include "applications/manager_address.hpp"
 
 namespace troupe {
 namespace {
@@ -9,13 +9,13 @@ using namespace detail;
 
 /// It may take long, so a task that asks lends out its CPU.
 template <class Answer, class Request>
-Answer ask_keeper(Request request) {
+Answer ask_manager(Request request) {
   const auto active = current_process();
   const std::string name = request.name;
   const object_id holder = holder_of_application(*active, name);
   try {
-    const endpoint keeper = holder ? holder.creator : active->local(applications_port);
-    return decode<Answer>(get_value(active->request(keeper, std::move(request))));
+    const endpoint manager = holder ? holder.creator : active->local(applications_port);
+    return decode<Answer>(get_value(active->request(manager, std::move(request))));
   } catch (const object_lost_error&) {
     throw actor_died_error{
         fmt::format("the application '{}' was lost with node {}", name, to_string(holder.creator.node))};
@@ -26,7 +26,7 @@ Answer ask_keeper(Request request) {
 
 object detail::find_deployment_named(const std::string& application, const std::string& name,
                                      const std::string& label) {
-  const auto found = ask_keeper<deployment_alias>(alias_wanted{{}, application, name});
+  const auto found = ask_manager<deployment_alias>(alias_wanted{{}, application, name});
   if (!label.empty() && found.label != label)
     throw input_error{fmt::format("the deployment '{}' is a {}, not a {}", name, found.label, label)};
   return found.alias;
@@ -41,21 +41,21 @@ std::vector<std::string> application::urls(std::string_view path) const {
 }
 
 void application::wait() const {
-  ask_keeper<void>(end_awaited{{}, name()});
+  ask_manager<void>(end_awaited{{}, name()});
 }
 
 int rollback(const std::string& application) {
-  return ask_keeper<served_version>(rollback_wanted{{}, application}).number;
+  return ask_manager<served_version>(rollback_wanted{{}, application}).number;
 }
 
 void undeploy(const std::string& application) {
   // First, so that it cannot come back, even if its node is dying or dead.
   const auto active = current_process();
-  const bool had_will = revoke_will(*active, {.name = registered_name(application)});
+  const bool had_recovery = revoke_recovery(*active, {.name = registered_name(application)});
   try {
-    ask_keeper<void>(end_awaited{{}, application, true});
+    ask_manager<void>(end_awaited{{}, application, true});
   } catch (const input_error&) {
-    if (!had_will) throw;
+    if (!had_recovery) throw;
   }
 }
 

@@ -29,7 +29,7 @@ void ingress_set::settle(const version_offered& source, const std::vector<member
   const job_terms job = terms_of(*job_);
   objects_.watch(job.program);
   plan_posts(members);
-  for (post& each : posts_) {
+  for (instance& each : posts_) {
     if (each.lease != 0 || out_.now() < each.next_start) continue;
     each.lease = ++last_lease_;
     each.next_start = out_.now() + start_interval;
@@ -51,20 +51,20 @@ void ingress_set::plan_posts(const std::vector<member>& members) {
   for (const member& each : members) {
     if (!each.is_draining) nodes.insert(to_string(each.id));
   }
-  std::erase_if(posts_, [&](const post& each) { return nodes.erase(each.node) == 0 && each.lease == 0; });
+  std::erase_if(posts_, [&](const instance& each) { return nodes.erase(each.node) == 0 && each.lease == 0; });
   for (const std::string& newcomer : nodes) posts_.push_back({.node = newcomer, .port = terms_.port});
 }
 
 void ingress_set::publish(const version_spec& spec) {
-  routes_ = {routes_.edition + 1, spec};
-  for (const post& each : posts_) {
+  routes_ = {routes_.generation + 1, spec};
+  for (const instance& each : posts_) {
     if (each.report) objects_.send(each.worker, routes_);
   }
 }
 
 void ingress_set::set_health(bool is_healthy) {
   if (std::exchange(is_healthy_, is_healthy) == is_healthy) return;
-  for (const post& each : posts_) {
+  for (const instance& each : posts_) {
     if (each.report) out_.send(each.worker, health_changed{is_healthy});
   }
 }
@@ -74,7 +74,7 @@ void ingress_set::close() {
   closed_by_ =
       out_.now() + std::chrono::ceil<std::chrono::seconds>(routes_.spec.http.timeout) + closing_grace;
   routes_ = {};
-  std::erase_if(posts_, [&](const post& each) {
+  std::erase_if(posts_, [&](const instance& each) {
     if (each.report) {
       out_.send(each.worker, ingress_closed{});
     } else if (each.worker) {
@@ -89,14 +89,14 @@ void ingress_set::close() {
 void ingress_set::kill_if_overdue() {
   if (out_.now() < closed_by_) return;
   closed_by_ = never;
-  for (const post& each : posts_) {
+  for (const instance& each : posts_) {
     if (each.worker)
       out_.send(service_at(each.worker.node, port::scheduler), lease_returned{each.worker, true});
   }
 }
 
 void ingress_set::on_granted(const lease_granted& message) {
-  const auto found = std::ranges::find(posts_, message.key.serial, &post::lease);
+  const auto found = std::ranges::find(posts_, message.key.serial, &instance::lease);
   if (found == posts_.end())
     return out_.send(service_at(message.worker.node, port::scheduler), lease_returned{message.worker});
   found->worker = message.worker;
@@ -106,12 +106,12 @@ void ingress_set::on_granted(const lease_granted& message) {
 }
 
 void ingress_set::on_refused(const lease_refused& message) {
-  const auto found = std::ranges::find(posts_, message.key.serial, &post::lease);
+  const auto found = std::ranges::find(posts_, message.key.serial, &instance::lease);
   if (found != posts_.end()) vacate(*found, message.cause);
 }
 
 void ingress_set::on_contended(endpoint worker) {
-  post* const found = find(worker);
+  instance* const found = find(worker);
   if (!found || !terms_.node.empty()) return;
   found->is_leaving = true;
   if (found->report) out_.send(worker, ingress_closed{});
@@ -119,7 +119,7 @@ void ingress_set::on_contended(endpoint worker) {
 
 void ingress_set::on_reply(endpoint worker, const reply_message& reply) {
   out_.send(service_at(worker.node, port::scheduler), lease_returned{worker, true});
-  post* const found = find(worker);
+  instance* const found = find(worker);
   if (!found || reply.status != reply_status::failed) return;
   // If another program has taken a port that was ours by chance, any other will do.
   const bool was_chance = found->port != terms_.port;
@@ -130,20 +130,20 @@ void ingress_set::on_reply(endpoint worker, const reply_message& reply) {
 
 void ingress_set::on_gone(endpoint from, const gone& death) {
   if (job_ && has_value(job_) && from == terms_of(*job_).program) job_ = nullptr;
-  if (post* const found = find(from))
+  if (instance* const found = find(from))
     vacate(*found, {failure_kind::worker_died,
                     fmt::format("its ingress, worker {}, {}", to_string(from), death.reason)});
 }
 
-void ingress_set::vacate(post& left, const failure& cause) {
+void ingress_set::vacate(instance& left, const failure& cause) {
   if (!left.is_leaving) problem_ = cause;
   left = {.node = left.node, .port = left.port, .next_start = left.next_start};
 }
 
 bool ingress_set::on_report(endpoint worker, const ingress_reported& report) {
-  post* const found = find(worker);
+  instance* const found = find(worker);
   if (!found) return false;
-  if (!found->report && routes_.edition > 0) {
+  if (!found->report && routes_.generation > 0) {
     objects_.send(worker, routes_);
     out_.send(worker, health_changed{is_healthy_});
   }
@@ -155,28 +155,31 @@ bool ingress_set::on_report(endpoint worker, const ingress_reported& report) {
 
 bool ingress_set::are_listening() const {
   return !posts_.empty() &&
-         std::ranges::all_of(posts_, [](const post& each) { return each.report.has_value(); });
+         std::ranges::all_of(posts_, [](const instance& each) { return each.report.has_value(); });
 }
 
 bool ingress_set::have_adopted() const {
-  return std::ranges::all_of(
-      posts_, [&](const post& each) { return !each.report || each.report->adopted == routes_.edition; });
+  return std::ranges::all_of(posts_, [&](const instance& each) {
+    return !each.report || each.report->adopted == routes_.generation;
+  });
 }
 
 bool ingress_set::have_left_older() const {
-  return std::ranges::all_of(
-      posts_, [&](const post& each) { return !each.report || each.report->oldest == routes_.edition; });
+  return std::ranges::all_of(posts_, [&](const instance& each) {
+    return !each.report || each.report->oldest == routes_.generation;
+  });
 }
 
 bool ingress_set::have_closed() const {
   return is_closed_ &&
-         std::ranges::none_of(posts_, [](const post& each) { return static_cast<bool>(each.worker); });
+         std::ranges::none_of(posts_, [](const instance& each) { return static_cast<bool>(each.worker); });
 }
 
 std::vector<std::string> ingress_set::origins(const std::vector<member>& members) const {
   std::vector<std::string> all;
   for (const member& node : members) {
-    const auto found = std::ranges::find(posts_, node.id, [](const post& each) { return each.worker.node; });
+    const auto found =
+        std::ranges::find(posts_, node.id, [](const instance& each) { return each.worker.node; });
     if (found == posts_.end() || !found->report) continue;
     address at{terms_.host, static_cast<std::uint16_t>(found->port)};
     if (at.host == "0.0.0.0" || at.host == "::")
@@ -186,8 +189,8 @@ std::vector<std::string> ingress_set::origins(const std::vector<member>& members
   return all;
 }
 
-ingress_set::post* ingress_set::find(endpoint worker) {
-  const auto found = std::ranges::find(posts_, worker, &post::worker);
+ingress_set::instance* ingress_set::find(endpoint worker) {
+  const auto found = std::ranges::find(posts_, worker, &instance::worker);
   return found == posts_.end() ? nullptr : &*found;
 }
 

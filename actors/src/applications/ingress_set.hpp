@@ -11,7 +11,7 @@ namespace troupe::detail {
 /// port.
 class ingress_set {
 public:
-  /// `number` is the lane of its leases and the serial of its calls.
+  /// `number` is the submit queue of its leases and the serial of its calls.
   ingress_set(object_table& objects, std::uint64_t number, listening_terms terms, int first_port)
       : objects_{objects},
         out_{objects.out()},
@@ -39,7 +39,8 @@ public:
   /// Of the only one; 0 if there may be several.
   int port() const { return terms_.every_node || posts_.empty() ? 0 : posts_.front().port; }
   bool are_listening() const;
-  /// Whether all that listen give new requests to the latest edition, and whether they give it all requests.
+  /// Whether all that listen give new requests to the latest generation, and whether they give it all
+  /// requests.
   bool have_adopted() const;
   bool have_left_older() const;
   bool have_closed() const;
@@ -48,7 +49,7 @@ public:
   std::vector<std::string> origins(const std::vector<member>& members) const;
 
 private:
-  struct post {
+  struct instance {
     std::string node{};       ///< Empty for any.
     std::uint64_t lease = 0;  ///< The serial; 0 while it has none.
     endpoint worker{};
@@ -59,8 +60,8 @@ private:
   };
 
   void plan_posts(const std::vector<member>& members);
-  void vacate(post& left, const failure& cause);
-  post* find(endpoint worker);
+  void vacate(instance& left, const failure& cause);
+  instance* find(endpoint worker);
 
   object_table& objects_;
   outbox& out_;
@@ -69,7 +70,7 @@ private:
   int first_port_;
   object job_;
   function_id function_{};
-  std::list<post> posts_;
+  std::list<instance> posts_;
   std::uint64_t last_lease_ = 0;
   routes_published routes_;
   bool is_healthy_ = true;

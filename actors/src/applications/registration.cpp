@@ -14,7 +14,8 @@ registration::registration(object_table& objects, std::uint64_t number, const ve
     : objects_{objects},
       name_{registered_name(first.spec.application)},
       id_{objects.out().self(), number},
-      claimed_{swap_name(objects, {{}, name_, {id_}, first.replaces, first.comes_back}, patience::bounded)} {}
+      claimed_{
+          swap_name(objects, {{}, name_, {id_}, first.replaces, first.comes_back}, wait_limit::bounded)} {}
 
 bool registration::has_name() const {
   return has_value(claimed_) && decode<name_holder>(claimed_->result.content).id == id_;
@@ -27,14 +28,14 @@ std::optional<failure> registration::refusal() const {
 }
 
 std::optional<std::map<std::string, deployment_changes>> registration::changes_in(const version& current,
-                                                                                  const edition& wanted) {
+                                                                                  const generation& wanted) {
   if (std::exchange(asked_for_, wanted) != wanted) {
     asked_.clear();
     for (const route_part& each : current.offer.deployments) {
       if (current.news_of(each).changes == 0) continue;
-      const endpoint keeper = keeper_of(each.held->id);
-      const object& reply = asked_[each.name] = objects_.expect(keeper);
-      objects_.send(keeper, changes_wanted{reply->id, each.held->id});
+      const endpoint manager = manager_of(each.held->id);
+      const object& reply = asked_[each.name] = objects_.expect(manager);
+      objects_.send(manager, changes_wanted{reply->id, each.held->id});
     }
   }
   std::map<std::string, deployment_changes> changes;
@@ -49,29 +50,30 @@ std::optional<std::map<std::string, deployment_changes>> registration::changes_i
 std::optional<failure> registration::file(const version& served, const ingress_set& ingresses) {
   const version_offered& current = served.offer;
   const deadline now = objects_.out().now();
-  if (filed_ && has_failed(filed_) && std::exchange(on_file_, {}) != edition{}) {
+  if (filed_ && has_failed(filed_) && std::exchange(on_file_, {}) != generation{}) {
     next_attempt_ = now + refiling_pause;
     return failure_in(filed_->result.content);
   }
-  // One without a blueprint only revokes the last.
-  if (current.blueprint.empty() && !filed_) return std::nullopt;
+  // One without a creation spec only revokes the last.
+  if (current.creation_spec.empty() && !filed_) return std::nullopt;
   std::uint64_t times_changed = 0;
   for (const auto& [id, each] : served.news) {
     // The news of one that has been forgotten counts no changes.
     if (each.death && std::get<0>(on_file_) == current.spec.number) return std::nullopt;
     times_changed += each.changes;
   }
-  const edition wanted{current.spec.number, ingresses.port(), times_changed};
+  const generation wanted{current.spec.number, ingresses.port(), times_changed};
   if (now < next_attempt_ || on_file_ == wanted) return std::nullopt;
   const auto changes = changes_in(served, wanted);
   if (!changes) return std::nullopt;
   on_file_ = wanted;
-  const application_codicil codicil{current.spec.number, ingresses.port(), ingresses.terms(),
+  const application_updates updates{current.spec.number, ingresses.port(), ingresses.terms(),
                                     current.spec.http, *changes};
-  const will_terms terms{name_, id_, "the application '" + name_.name + "'", host_name(),
-                         pack(codicil).bytes};
+  const recovery_spec terms{name_, id_, "the application '" + name_.name + "'", host_name(),
+                            pack(updates).bytes};
   filed_ = ask_head(objects_, port::registry,
-                    will_made{{}, terms, current.blueprint, current.spec.job.program}, patience::endless);
+                    recovery_registered{{}, terms, current.creation_spec, current.spec.job.program},
+                    wait_limit::endless);
   for (const auto& [name, each] : *changes) {
     if (each.configuration && each.configuration->empty())
       return failure{failure_kind::input, unstored_configuration(name)};
@@ -79,8 +81,9 @@ std::optional<failure> registration::file(const version& served, const ingress_s
   return std::nullopt;
 }
 
-void registration::release(bool keeps_will) {
-  swap_name(objects_, {.name = name_, .replacing = id_, .keeps_will = keeps_will}, patience::endless);
+void registration::release(bool keeps_recovery) {
+  swap_name(objects_, {.name = name_, .replacing = id_, .keeps_recovery = keeps_recovery},
+            wait_limit::endless);
 }
 
 }  // namespace troupe::detail

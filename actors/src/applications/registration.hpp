@@ -18,23 +18,23 @@ public:
   /// Does nothing if that is the will on file. After a failure, it says why and tries again in a while.
   std::optional<failure> file(const version& current, const ingress_set& ingresses);
   bool is_filing() const { return filed_ && !filed_->is_resolved(); }
-  void release(bool keeps_will);
+  void release(bool keeps_recovery);
 
 private:
   /// The version, the port, and how often the deployments have been changed.
-  using edition = std::tuple<int, int, std::uint64_t>;
+  using generation = std::tuple<int, int, std::uint64_t>;
 
   /// None until all the deployments have answered.
   std::optional<std::map<std::string, deployment_changes>> changes_in(const version& current,
-                                                                      const edition& wanted);
+                                                                      const generation& wanted);
 
   object_table& objects_;
   scoped_name name_;
   object_id id_;
   object claimed_;
   object filed_;
-  edition on_file_;
-  edition asked_for_;
+  generation on_file_;
+  generation asked_for_;
   std::map<std::string, object> asked_;  ///< By the deployment's name.
   deadline next_attempt_{};
 };

@@ -31,7 +31,7 @@ void reconfigure_deployment(const object& deployment, argument configuration) {
   }
   active->require_own(configuration.constant);
   buffer copy = copy_to_store(configuration.constant);
-  get_value(active->request(keeper_of(id),
+  get_value(active->request(manager_of(id),
                             deployment_reconfigured{{}, id, std::move(configuration), std::move(copy)}));
 }
 
@@ -41,5 +41,5 @@ void troupe::scale(const any_handle& deployment, const scaling& changes) {
   using namespace detail;
   const auto active = current_process();
   const object_id& id = id_of_deployment(*active, inside_of(deployment), "scale");
-  active->ask<deployment_options>(keeper_of(id), deployment_scaled{{}, id, changes});
+  active->ask<deployment_options>(manager_of(id), deployment_scaled{{}, id, changes});
 }

@@ -22,7 +22,7 @@ template <class Message>
 void controller::on(endpoint from, const Message& message) {
   const auto found = numbers_.find(subject_of(message));
   if (found == numbers_.end()) return answer_for_the_dead(out_, from, message);
-  change(found->second, [&](kept_deployment& named) { named.on(from, message); });
+  change(found->second, [&](deployment_state& named) { named.on(from, message); });
 }
 
 void controller::receive(const frame& in) {
@@ -30,9 +30,9 @@ void controller::receive(const frame& in) {
     const std::vector<object> objects = objects_.import(in);
     if (in.kind == kind_of<reply_message>) {
       const reply_message reply = read_reply(in, objects);
-      change(reply.serial, [&](kept_deployment& asker) { asker.replicas().on_reply(in.from, reply); });
+      change(reply.serial, [&](deployment_state& asker) { asker.replicas().on_reply(in.from, reply); });
     }
-    if (objects_.receive(in, objects)) change_all([](kept_deployment&) {});
+    if (objects_.receive(in, objects)) change_all([](deployment_state&) {});
     if (in.kind == kind_of<cause_wanted>) {
       const auto asked = unpack<cause_wanted>(in);
       if (asked.point.kind != wait_kind::actor)
@@ -47,10 +47,10 @@ void controller::receive(const frame& in) {
   if (!deployments_.empty()) tick_.arm();
 }
 
-bool controller::change(std::uint64_t number, function_ref<void(kept_deployment&)> apply) {
+bool controller::change(std::uint64_t number, function_ref<void(deployment_state&)> apply) {
   const auto found = deployments_.find(number);
   if (found == deployments_.end()) return false;
-  kept_deployment& changing = found->second;
+  deployment_state& changing = found->second;
   apply(changing);
   changing.settle();
   if (changing.is_spent()) {
@@ -60,7 +60,7 @@ bool controller::change(std::uint64_t number, function_ref<void(kept_deployment&
   return true;
 }
 
-void controller::change_all(function_ref<void(kept_deployment&)> apply) {
+void controller::change_all(function_ref<void(deployment_state&)> apply) {
   for (auto next = deployments_.begin(); next != deployments_.end();) change(next++->first, apply);
 }
 
@@ -72,25 +72,27 @@ void controller::on(endpoint, deployment_wanted message) {
 }
 
 void controller::on(endpoint, const lease_granted& message) {
-  if (!change(message.key.lane, [&](kept_deployment& asker) { asker.replicas().on_granted(message); }))
+  if (!change(message.key.submit_queue,
+              [&](deployment_state& asker) { asker.replicas().on_granted(message); }))
     out_.send(service_at(message.worker.node, port::scheduler), lease_returned{message.worker});
 }
 
 void controller::on(endpoint, const lease_refused& message) {
-  change(message.key.lane, [&](kept_deployment& asker) { asker.replicas().on_refused(message); });
+  change(message.key.submit_queue, [&](deployment_state& asker) { asker.replicas().on_refused(message); });
 }
 
 void controller::on(endpoint, const lease_contended& message) {
-  change(message.key.lane, [&](kept_deployment& asker) { asker.replicas().on_contended(message.worker); });
+  change(message.key.submit_queue,
+         [&](deployment_state& asker) { asker.replicas().on_contended(message.worker); });
 }
 
 void controller::on(endpoint from, const gone& message) {
-  change_all([&](kept_deployment& each) { each.on(from, message); });
+  change_all([&](deployment_state& each) { each.on(from, message); });
 }
 
 void controller::on(endpoint, const controller_tick&) {
   tick_.fired();
-  change_all([](kept_deployment& each) { each.on_tick(); });
+  change_all([](deployment_state& each) { each.on_tick(); });
 }
 
 void controller::on(endpoint, const unmovable_wanted& message) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/objects/object_table.hpp"
-#include "deployments/kept_deployment.hpp"
+#include "deployments/deployment_state.hpp"
 #include "protocol/messages/head.hpp"
 
 namespace troupe::detail {
@@ -30,13 +30,13 @@ public:
 
 private:
   /// Returns false if there is none with that number.
-  bool change(std::uint64_t number, function_ref<void(kept_deployment&)> apply);
-  void change_all(function_ref<void(kept_deployment&)> apply);
+  bool change(std::uint64_t number, function_ref<void(deployment_state&)> apply);
+  void change_all(function_ref<void(deployment_state&)> apply);
 
   outbox& out_;
   object_table objects_;
   ticker<controller_tick> tick_;
-  std::map<std::uint64_t, kept_deployment> deployments_;
+  std::map<std::uint64_t, deployment_state> deployments_;
   std::unordered_map<object_id, std::uint64_t> numbers_;
   std::uint64_t last_number_ = 0;
 };

@@ -131,7 +131,7 @@ void replica_set::on_granted(const lease_granted& message) {
   enter(granted, phase::starting);
   out_.send(granted.worker, limits_in(options()));
   out_.send(granted.worker, application_named{wanted_.spec.application});
-  send(granted, errand::construct);
+  send(granted, control_call::construct);
 }
 
 void replica_set::on_refused(const lease_refused& message) {

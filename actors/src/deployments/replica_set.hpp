@@ -12,7 +12,8 @@ namespace troupe::detail {
 /// and checks them, and replaces those that fail.
 class replica_set {
 public:
-  /// `number` is the lane of its leases and the serial of its calls, of which each replica has one at a time.
+  /// `number` is the submit queue of its leases and the serial of its calls, of which each replica has one at
+  /// a time.
   replica_set(object_table& objects, std::uint64_t number, const actor_wanted& wanted)
       : objects_{objects}, out_{objects.out()}, number_{number}, wanted_{wanted} {}
 
@@ -49,14 +50,14 @@ public:
 private:
   /// In the order in which they are given up.
   enum class phase : std::uint8_t { awaiting_worker, starting, up, draining };
-  enum class errand : std::uint8_t { none, construct, configure, check };
+  enum class control_call : std::uint8_t { none, construct, configure, check };
 
   struct replica {
     phase state = phase::awaiting_worker;
     deadline since{};
     endpoint worker{};
-    errand doing = errand::none;
-    deadline errand_at{};  ///< When the latest began or ended.
+    control_call doing = control_call::none;
+    deadline control_call_at{};  ///< When the latest began or ended.
     std::uint64_t configuration = 0;
     bool is_leaving = false;
   };
@@ -81,7 +82,7 @@ private:
   void back_off(const replica& failed, const std::string& cause);
   void report_loss(const replica& lost, const std::string& cause) const;
 
-  void send(replica& to, errand what);
+  void send(replica& to, control_call what);
   void roll_out_configuration();
   void refuse_configuration(const failure& cause);
   void check_deadlines();

@@ -26,9 +26,10 @@ simdjson::simdjson_result<dom::element> parse(std::string_view text) {
 
 dom::element checked(simdjson::simdjson_result<dom::element> parsed, const std::string& field) {
   if (parsed.error() == simdjson::DEPTH_ERROR)
-    throw misfit{field, fmt::format("nests deeper than {}", json_depth_max)};
+    throw input_mismatch{field, fmt::format("nests deeper than {}", json_depth_max)};
   if (parsed.error())
-    throw misfit{field, fmt::format("is not JSON in UTF-8: {}", simdjson::error_message(parsed.error()))};
+    throw input_mismatch{field,
+                         fmt::format("is not JSON in UTF-8: {}", simdjson::error_message(parsed.error()))};
   return parsed.value_unsafe();
 }
 
@@ -50,7 +51,7 @@ public:
       } else if (simdjson::validate_utf8(found->second)) {
         set(position, encode(found->second));
       } else {
-        throw misfit{name, "is not UTF-8"};
+        throw input_mismatch{name, "is not UTF-8"};
       }
     }
     return finish();
@@ -66,18 +67,18 @@ public:
                                    ? body.get_array().size() == 1 && !takes_lone_tensor(route_)
                                    : body.is_object() && body.get_object().size() == 1 &&
                                          (*body.get_object().value().begin()).key == name_of_input(route_, 0);
-    std::optional<misfit> wrapped_problem;
+    std::optional<input_mismatch> wrapped_problem;
     try {
       if (looks_wrapped) return spread(body);
-    } catch (const misfit& problem) {
+    } catch (const input_mismatch& problem) {
       if (!may_be(route_.shapes, route_.inputs.front(), body)) throw;
       wrapped_problem = problem;
     }
     try {
       take(0, body, route_.input_names.empty() ? "" : route_.input_names.front());
-    } catch (const misfit&) {
+    } catch (const input_mismatch&) {
       // Hardly anyone uses the input's name as a key by chance.
-      if (wrapped_problem && body.is_object()) throw misfit{*wrapped_problem};
+      if (wrapped_problem && body.is_object()) throw input_mismatch{*wrapped_problem};
       throw;
     }
     return finish();
@@ -87,7 +88,7 @@ private:
   std::vector<argument> spread(dom::element body) {
     if (body.is_array()) {
       for (std::size_t position = 0; const dom::element each : dom::array{body}) {
-        if (position == inputs_.size()) throw misfit{"", "has too many items: " + what_is_taken()};
+        if (position == inputs_.size()) throw input_mismatch{"", "has too many items: " + what_is_taken()};
         take(position, each, field_for(position));
         ++position;
       }
@@ -95,12 +96,13 @@ private:
       for (const auto [key, each] : dom::object{body}) {
         std::size_t position = 0;
         while (position < inputs_.size() && name_of_input(route_, position) != key) ++position;
-        if (position == inputs_.size()) throw misfit{shortened(key), "is not an input: " + what_is_taken()};
-        if (is_given_[position]) throw misfit{std::string{key}, "is given twice"};
+        if (position == inputs_.size())
+          throw input_mismatch{shortened(key), "is not an input: " + what_is_taken()};
+        if (is_given_[position]) throw input_mismatch{std::string{key}, "is given twice"};
         take(position, each, std::string{key});
       }
     } else {
-      throw misfit{"", "must be a list or an object: " + what_is_taken()};
+      throw input_mismatch{"", "must be a list or an object: " + what_is_taken()};
     }
     return finish();
   }
@@ -127,7 +129,7 @@ private:
   std::vector<argument> finish() {
     for (std::size_t position = 0; position < inputs_.size(); ++position) {
       if (!is_given_[position] && route_.shapes[route_.inputs[position]].kind != shape_kind::optional)
-        throw misfit{field_for(position), "is missing"};
+        throw input_mismatch{field_for(position), "is missing"};
     }
     return std::move(inputs_);
   }

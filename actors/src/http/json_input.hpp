@@ -7,17 +7,17 @@ namespace troupe::detail {
 inline constexpr std::size_t json_depth_max = 64;
 
 /// A request that does not fit its route.
-class misfit : public input_error {
+class input_mismatch : public input_error {
 public:
   /// `where` is a path such as `items[2].price`, or empty for the whole body.
-  misfit(std::string where, const std::string& problem)
+  input_mismatch(std::string where, const std::string& problem)
       : input_error{(where.empty() ? "the body" : where) + ' ' + problem}, field{std::move(where)} {}
 
   std::string field;
 };
 
 /// The inputs of a route: the request itself, or else from its JSON body or, without one, its query. Throws
-/// `misfit`.
+/// `input_mismatch`.
 std::vector<argument> inputs_from(const route_signature& route, const http_request& request);
 
 }  // namespace troupe::detail

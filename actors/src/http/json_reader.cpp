@@ -176,7 +176,7 @@ private:
         return read(wanted.parts[index], given, parts[1]);
       } catch (const wrong_part& wrong) {
         if (++wrong_tries_ > wrong_tries_max)
-          throw misfit{"", "takes too many tries to match with its variants"};
+          throw input_mismatch{"", "takes too many tries to match with its variants"};
         if (!first_problem) first_problem = wrong;
       }
     }
@@ -270,8 +270,8 @@ value value_from_json(std::span<const shape> shapes, shape_index type, dom::elem
     return encode_with([&](writer out) { json_reader{shapes}.read(type, given, out); },
                        large_values::on_heap);
   } catch (const wrong_part& wrong) {
-    throw misfit{field + wrong.path.substr(field.empty() && wrong.path.starts_with('.') ? 1 : 0),
-                 wrong.problem};
+    throw input_mismatch{field + wrong.path.substr(field.empty() && wrong.path.starts_with('.') ? 1 : 0),
+                         wrong.problem};
   }
 }
 

@@ -8,7 +8,8 @@
 
 namespace troupe::detail {
 
-/// Encodes parsed JSON as the C++ type would be encoded. Throws `misfit`, naming a place below `field`.
+/// Encodes parsed JSON as the C++ type would be encoded. Throws `input_mismatch`, naming a place below
+/// `field`.
 value value_from_json(std::span<const shape> shapes, shape_index type, simdjson::dom::element given,
                       const std::string& field);
 

@@ -142,9 +142,9 @@ nlohmann::ordered_json json_of(std::span<const shape> shapes, shape_index type, 
   json made;
   decode_with(encoded, [&](const reader& in) { made = typed_of(shapes, type, in); });
   return made;
-} catch (const input_error& misfit) {
+} catch (const input_error& input_mismatch) {
   // The client is not to blame.
-  throw error{misfit.what()};
+  throw error{input_mismatch.what()};
 }
 
 }  // namespace troupe::detail

@@ -7,7 +7,7 @@
 #include <boost/beast/core/string.hpp>
 #include <boost/beast/http/status.hpp>
 
-#include "core/objects/cell.hpp"
+#include "core/objects/future_state.hpp"
 #include "http/json_input.hpp"
 #include "http/json_writer.hpp"
 
@@ -69,7 +69,7 @@ http_response outage_refusal() {
 }
 
 http_response refusal_for(const std::exception& cause) {
-  if (const auto* const wrong = dynamic_cast<const misfit*>(&cause); wrong && !wrong->field.empty())
+  if (const auto* const wrong = dynamic_cast<const input_mismatch*>(&cause); wrong && !wrong->field.empty())
     return json_response(400, dumped({{"error", wrong->what()}, {"field", wrong->field}}));
   if (dynamic_cast<const input_error*>(&cause)) return refusal(400, cause.what());
   if (dynamic_cast<const overloaded_error*>(&cause)) return refusal(503, "the service is overloaded");

@@ -14,10 +14,10 @@ auto reader_of(const std::string& text) {
       BIO_new_mem_buf(text.data(), static_cast<int>(text.size())), BIO_free};
 }
 
-void require(bool holds, const std::string& problem) {
+void require(bool references, const std::string& problem) {
   const char* const reason = ERR_reason_error_string(ERR_peek_error());
   ERR_clear_error();
-  if (!holds) throw input_error{reason ? problem + " (" + reason + ")" : problem};
+  if (!references) throw input_error{reason ? problem + " (" + reason + ")" : problem};
 }
 
 }  // namespace

@@ -19,7 +19,7 @@ constexpr int events_per_turn = 128;
 /// as a call.
 class ingress final : http_handler {
 public:
-  ingress(endpoint keeper, const address& at) : keeper_{keeper}, server_{at, *this} {
+  ingress(endpoint manager, const address& at) : manager_{manager}, server_{at, *this} {
     shared_.calls.subscribe<routes_published, health_changed, ingress_closed>(*this);
   }
   ingress(const ingress&) = delete;
@@ -45,7 +45,7 @@ public:
   void on(endpoint, routes_published message) {
     asio::post(context_, [this, message = std::move(message)]() mutable {
       if (!shared_.routes) server_.start_accepting();
-      editions_.emplace_back(shared_.routes = std::make_shared<const route_table>(std::move(message)));
+      generations_.emplace_back(shared_.routes = std::make_shared<const route_table>(std::move(message)));
       report();
     });
   }
@@ -72,25 +72,26 @@ private:
     for (int checks = 1;; ++checks) {
       timer.expires_after(http_server::check_period);
       co_await timer.async_wait(asio::use_awaitable);
-      const bool has_left_one = std::erase_if(editions_, [](const auto& each) { return each.expired(); }) > 0;
+      const bool has_left_one =
+          std::erase_if(generations_, [](const auto& each) { return each.expired(); }) > 0;
       if (has_left_one || (checks % checks_per_report == 0 && !shared_.ended.empty())) report();
     }
   }
 
   void report() {
-    std::erase_if(editions_, [](const auto& each) { return each.expired(); });
-    const ingress_reported news{server_.port(), shared_.routes ? shared_.routes->edition() : 0,
-                                editions_.empty() ? 0 : editions_.front().lock()->edition(),
+    std::erase_if(generations_, [](const auto& each) { return each.expired(); });
+    const ingress_reported news{server_.port(), shared_.routes ? shared_.routes->generation() : 0,
+                                generations_.empty() ? 0 : generations_.front().lock()->generation(),
                                 std::exchange(shared_.ended, {}), std::exchange(shared_.slowest, {}).all()};
-    shared_.process->send(keeper_, news);
+    shared_.process->send(manager_, news);
     shared_.log_lines_left = log_lines_per_report;
   }
 
-  endpoint keeper_;
+  endpoint manager_;
   ingress_state shared_;
   http_server server_;
   asio::io_context& context_ = server_.context();
-  std::vector<std::weak_ptr<const route_table>> editions_;  ///< Those in use, the oldest first.
+  std::vector<std::weak_ptr<const route_table>> generations_;  ///< Those in use, the oldest first.
 };
 
 }  // namespace
@@ -99,7 +100,7 @@ void run_ingress(const ingress_orders& orders) {
   const address at{orders.host, static_cast<std::uint16_t>(orders.port)};
   std::optional<ingress> running;
   try {
-    running.emplace(orders.keeper, at);
+    running.emplace(orders.manager, at);
   } catch (const std::system_error& cause) {
     throw input_error{fmt::format("cannot listen on {}: {}. Choose another host or port, or port 0 for any",
                                   to_string(at), cause.code().message())};

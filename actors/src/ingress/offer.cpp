@@ -8,12 +8,12 @@
 #include <set>
 
 #include "actors/http/responses.hpp"
-#include "applications/keeper_address.hpp"
+#include "applications/manager_address.hpp"
 #include "base/ranges.hpp"
 #include "http/signatures.hpp"
 #include "http/tls.hpp"
 #include "ingress/ingress.hpp"
-#include "supervision/blueprint.hpp"
+#include "supervision/creation_spec.hpp"
 #include "supervision/forked_job.hpp"
 
 namespace troupe::detail {
@@ -91,7 +91,7 @@ std::vector<route_part> deployments_in(const std::vector<route_spec>& routes) {
   return all;
 }
 
-/// Waits for all that the keeper will not: actors, deployments that were running already, and constants.
+/// Waits for all that the manager will not: actors, deployments that were running already, and constants.
 void await_the_rest(const version_offered& offer) {
   std::set<object> actors;
   std::vector<object> awaited;
@@ -156,7 +156,7 @@ application offer_version(const serve_options& options, std::vector<route_spec> 
   offer.spec.forked_job = std::move(job);
   offer.spec.routes = std::move(routes);
   await_the_rest(offer);
-  return application{hand_to_keeper(*active, std::move(offer))};
+  return application{offer_to_manager(*active, std::move(offer))};
 }
 
 }  // namespace troupe::detail

@@ -17,7 +17,7 @@ route_run::route_run(loop_client& calls, const job_terms& job, const route_spec&
     : calls_{calls}, on_resolved_{std::move(on_resolved)} {
   while (streams(route.signature) && later_items_.size() < items_ahead)
     later_items_.push_back(calls.new_item());
-  routine_calls made = calls.submit(route.steps, std::move(inputs), job, later_items_);
+  plan_calls made = calls.submit(route.steps, std::move(inputs), job, later_items_);
   results_ = std::move(made.results);
   for (auto output = made.outputs.begin(); const object& fixed : route.fixed_outputs)
     awaited_.push_back(fixed ? fixed : *output++);
@@ -25,7 +25,7 @@ route_run::route_run(loop_client& calls, const job_terms& job, const route_spec&
 }
 
 route_run::~route_run() {
-  if (!std::ranges::all_of(results_, &cell::is_resolved)) calls_.cancel(results_);
+  if (!std::ranges::all_of(results_, &future_state::is_resolved)) calls_.cancel(results_);
 }
 
 void route_run::listen() {
@@ -37,7 +37,7 @@ void route_run::listen() {
 }
 
 bool route_run::is_ready() const {
-  return std::ranges::all_of(awaited_, &cell::is_resolved);
+  return std::ranges::all_of(awaited_, &future_state::is_resolved);
 }
 
 bool route_run::has_stream_ended() const {
@@ -62,7 +62,7 @@ std::string route_run::failed_part(const route_spec& route) const {
 std::vector<traced_step> route_run::steps(const route_spec& route) const {
   std::vector<traced_step> all;
   for (std::size_t index = 0; const step& each : route.steps.steps) {
-    const cell& result = *results_[index++];
+    const future_state& result = *results_[index++];
     const auto part = std::ranges::find(route.parts, each.what.actor, &route_part::held);
     traced_step& made =
         all.emplace_back(traced_step{each.label, part == route.parts.end() ? "" : part->name});

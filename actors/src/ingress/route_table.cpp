@@ -28,7 +28,7 @@ std::string_view built_in_for(std::string_view path, bool has_own_route) {
 }  // namespace
 
 route_table::route_table(routes_published published)
-    : edition_{published.edition},
+    : generation_{published.generation},
       spec_{std::move(published.spec)},
       tls_{spec_.http.key.empty() ? nullptr : make_tls_context(spec_.http.certificate, spec_.http.key)},
       openapi_{describe_in_openapi(spec_)} {

@@ -7,7 +7,7 @@
 
 namespace troupe::detail {
 
-/// One edition of an application's routes. A request keeps the table that it began with.
+/// One generation of an application's routes. A request keeps the table that it began with.
 class route_table {
 public:
   explicit route_table(routes_published published);
@@ -15,7 +15,7 @@ public:
   /// From a request's head alone: its route, or the answer if it needs none.
   std::variant<const route_spec*, http_response> resolve(const http_request& head, bool is_healthy) const;
 
-  std::uint64_t edition() const { return edition_; }
+  std::uint64_t generation() const { return generation_; }
   const version_spec& spec() const { return spec_; }
   /// Null for plain HTTP.
   const tls_context& tls() const { return tls_; }
@@ -24,7 +24,7 @@ private:
   bool is_authorised(const http_request& head) const;
   const route_spec* find(std::string_view path) const;
 
-  std::uint64_t edition_;
+  std::uint64_t generation_;
   version_spec spec_;
   tls_context tls_;
   std::map<std::string_view, const route_spec*> by_path_;

@@ -8,7 +8,7 @@ namespace {
 
 constexpr double steps_per_doubling = 8;
 constexpr double first_step_ns = 1000;
-constexpr auto memory = 10s;
+constexpr auto recent_time = 10s;
 
 }  // namespace
 
@@ -43,7 +43,7 @@ std::chrono::nanoseconds traffic::latency_of(double share) const {
 void traffic_log::add(const traffic& report, deadline now) {
   if (report.empty()) return;
   total_.add(report);
-  while (!recent_.empty() && recent_.front().first < now - memory) recent_.pop_front();
+  while (!recent_.empty() && recent_.front().first < now - recent_time) recent_.pop_front();
   if (recent_.empty() || recent_.back().first + 1s <= now) recent_.emplace_back(now, traffic{});
   recent_.back().second.add(report);
 }
@@ -52,7 +52,7 @@ traffic_figures traffic_log::figures(deadline now) const {
   traffic lately;
   std::chrono::duration<double> span = 1s;
   for (const auto& [start, second] : recent_) {
-    if (start < now - memory) continue;
+    if (start < now - recent_time) continue;
     lately.add(second);
     span = std::max<std::chrono::duration<double>>(span, now - start);
   }

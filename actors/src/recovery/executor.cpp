@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
-#include "applications/keeper_address.hpp"
-#include "supervision/blueprint.hpp"
+#include "applications/manager_address.hpp"
+#include "supervision/creation_spec.hpp"
 #include "supervision/forked_job.hpp"
 #include "supervision/naming.hpp"
 #include "troupe/deployment.hpp"
@@ -22,34 +22,35 @@ void repeat_changes(const version_offered& offer) {
   }
 }
 
-void serve_again(service_client& active, version_offered offer, const will_terms& terms) {
+void serve_again(service_client& active, version_offered offer, const recovery_spec& terms) {
   offer.spec.job = terms_of(*offer.spec.forked_job);
   offer.comes_back = true;
-  offer.inherited = decode<application_codicil>({.bytes = terms.codicil});
+  offer.inherited = decode<application_updates>({.bytes = terms.updates});
   repeat_changes(offer);
   offer.listening = offer.inherited.listening;
   offer.spec.http = offer.inherited.http;
   demand ingress{.node = offer.listening.node};
-  loosen(ingress);
+  relax_placement(ingress);
   offer.listening.node = ingress.node;
-  for (const std::string& origin : hand_to_keeper(active, std::move(offer)).origins)
+  for (const std::string& origin : offer_to_manager(active, std::move(offer)).origins)
     fmt::print("It listens at {}\n", origin);
 }
 
 }  // namespace
 
-void carry_out_will(std::int64_t number) {
+void recover_detached(std::int64_t number) {
   const auto active = current_process();
-  const auto will = ask_head_registry<std::optional<will_made>>(*active, will_wanted{{}, number});
-  if (!will) return;
-  const will_terms& terms = will->terms;
-  const value message = build_blueprint(*active, will->blueprint, terms.title);
+  const auto recovery =
+      ask_head_registry<std::optional<recovery_registered>>(*active, recovery_wanted{{}, number});
+  if (!recovery) return;
+  const recovery_spec& terms = recovery->terms;
+  const value message = apply_creation_spec(*active, recovery->creation_spec, terms.title);
   if (terms.name == registered_name(terms.name.name))
     return serve_again(*active, decode<version_offered>(message), terms);
   auto spec = decode<actor_spec>(message);
   fmt::print(stderr, "troupe: {} restarts without its state: the node that made it was lost\n",
              title_of(spec));
-  loosen(spec.needs);
+  relax_placement(spec.needs);
   start_actor(std::move(spec), true);
 }
 

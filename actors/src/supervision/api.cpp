@@ -3,7 +3,7 @@
 #include "actors/messages/deployments.hpp"
 
 #include "base/machine/machine.hpp"
-#include "supervision/blueprint.hpp"
+#include "supervision/creation_spec.hpp"
 #include "supervision/forked_job.hpp"
 #include "supervision/naming.hpp"
 #include "troupe/detail/job.hpp"
@@ -16,9 +16,9 @@ scoped_name name_in(service_client& active, const std::string& name_space, const
 }
 
 /// These requests follow this process's own drops and kills, so it never finds an actor that it has ended.
-object hold_if_alive(service_client& active, const object_id& id) {
+object reference_if_alive(service_client& active, const object_id& id) {
   try {
-    object held = id ? active.ask<object>(id.at_owner(port::directory), hold_wanted{.id = id}) : nullptr;
+    object held = id ? active.ask<object>(id.at_owner(port::directory), reference_wanted{.id = id}) : nullptr;
     return held && active.ask<bool>(id.at_owner(supervisor_port), actor_queried{.id = id}) ? held : nullptr;
   } catch (const object_lost_error&) {
     return nullptr;
@@ -38,13 +38,13 @@ void await_death(service_client& active, const object_id& id) {
   }
 }
 
-void claim_name(service_client& active, const actor_wanted& wanted, bool keeps_will) {
+void claim_name(service_client& active, const actor_wanted& wanted, bool keeps_recovery) {
   const actor_spec& spec = wanted.spec;
   for (object_id dead;;) {
     const name_holder holder =
-        swap_name(active, {{}, wanted.name, {wanted.id, spec.label, spec.traits}, dead, keeps_will});
+        swap_name(active, {{}, wanted.name, {wanted.id, spec.label, spec.traits}, dead, keeps_recovery});
     if (holder.id == wanted.id) return;
-    if (hold_if_alive(active, holder.id)) {
+    if (reference_if_alive(active, holder.id)) {
       throw input_error{
           fmt::format("the name '{}' is taken by an actor of class {}", spec.name, holder.label)};
     }
@@ -53,14 +53,15 @@ void claim_name(service_client& active, const actor_wanted& wanted, bool keeps_w
 }
 
 void detach(service_client& active, const object& actor, const actor_wanted& wanted) {
-  const endpoint job = active.ask<job_terms>(keeper_of(actor->id), actor_detached{{}, wanted, actor}).program;
+  const endpoint job =
+      active.ask<job_terms>(manager_of(actor->id), actor_detached{{}, wanted, actor}).program;
   if (wanted.spec.max_restarts == 0 || !keeps_records()) return;
   const std::string title = fmt::format("{} '{}'", wanted.spec.label, wanted.spec.name);
   try {
-    const buffer blueprint = draw_blueprint(active, wanted.spec, nullptr, title);
-    if (blueprint.empty()) return;
-    const will_made will{{}, {wanted.name, wanted.id, title, host_name()}, blueprint, job};
-    ask_head_registry<std::monostate>(active, will);
+    const buffer creation_spec = make_creation_spec(active, wanted.spec, nullptr, title);
+    if (creation_spec.empty()) return;
+    const recovery_registered recovery{{}, {wanted.name, wanted.id, title, host_name()}, creation_spec, job};
+    ask_head_registry<std::monostate>(active, recovery);
   } catch (const cancelled_error&) {
     // It has died already, which its callers will hear.
   } catch (const error&) {
@@ -75,7 +76,7 @@ object start_actor(actor_spec spec) {
   return start_actor(std::move(spec), false);
 }
 
-object start_actor(actor_spec spec, bool keeps_will) {
+object start_actor(actor_spec spec, bool keeps_recovery) {
   const auto active = current_process();
   active->require_own(spec.arguments);
   active->require_own(spec.group);
@@ -84,23 +85,23 @@ object start_actor(actor_spec spec, bool keeps_will) {
   for (argument& each : spec.arguments)
     each.constant = shareable(std::move(each.constant),
                               std::max<std::size_t>(heap_bytes_max / spec.arguments.size(), 1024));
-  const endpoint keeper = active->local(spec.deployment ? controller_port : supervisor_port);
-  object actor = active->create_kept(keeper);
+  const endpoint manager = active->local(spec.deployment ? controller_port : supervisor_port);
+  object actor = active->create_managed(manager);
   const job_terms job = spec.job ? terms_of(*spec.job) : active->job();
   actor_wanted wanted{actor->id, job, active->call_depth(), std::move(spec)};
   if (wanted.spec.deployment) {
-    active->ask<std::monostate>(keeper, deployment_wanted{{}, std::move(wanted)});
+    active->ask<std::monostate>(manager, deployment_wanted{{}, std::move(wanted)});
     return actor;
   }
   if (!wanted.spec.name.empty()) {
     wanted.name = name_in(*active, wanted.spec.name_space, wanted.spec.name);
-    claim_name(*active, wanted, keeps_will);
+    claim_name(*active, wanted, keeps_recovery);
   }
   if (wanted.spec.detached) {
     detach(*active, actor, wanted);
     return actor;
   }
-  active->send(keeper, wanted);
+  active->send(manager, wanted);
   return actor;
 }
 
@@ -109,7 +110,8 @@ found_actor look_up_actor(const std::string& name, const std::string& name_space
   for (const std::string& scope :
        name_space.empty() ? std::vector<std::string>{"", default_name_space} : std::vector{name_space}) {
     const name_holder found = swap_name(*active, {.name = name_in(*active, scope, name)});
-    if (object actor = hold_if_alive(*active, found.id)) return {std::move(actor), found.label, found.traits};
+    if (object actor = reference_if_alive(*active, found.id))
+      return {std::move(actor), found.label, found.traits};
     // One that is merely out of reach must not pass for dead.
     if (found.id) await_death(*active, found.id);
   }
@@ -134,12 +136,12 @@ void kill_actor(const object& actor) {
   active->require_own(actor);
   try {
     // The answer comes behind the news of the death, so no later call of ours can reach the actor.
-    const auto has_will =
-        active->ask<std::optional<bool>>(keeper_of(actor->id), actor_killed{.id = actor->id});
-    // Its keeper would see to that too, but might die first.
-    if (has_will == true) revoke_will(*active, {.holder = actor->id});
+    const auto has_recovery =
+        active->ask<std::optional<bool>>(manager_of(actor->id), actor_killed{.id = actor->id});
+    // Its manager would see to that too, but might die first.
+    if (has_recovery == true) revoke_recovery(*active, {.holder = actor->id});
   } catch (const object_lost_error&) {
-    // It has ended with its keeper's node.
+    // It has ended with its manager's node.
   }
 }
 

@@ -10,14 +10,15 @@ namespace troupe::detail {
 /// job's `job_terms`.
 inline object fork_job(object_table& objects, endpoint parent, std::string title) {
   const endpoint launcher = service_at(parent.node, port::launcher);
-  object hold = objects.create_kept(launcher);
+  object reference = objects.create_managed(launcher);
   const object reply = objects.expect(launcher);
-  objects.send(launcher, job_forked{reply->id, parent, std::move(title), hold->id});
-  objects.listen(reply, [&objects, hold](const object& done) { objects.resolve(hold, done->result); });
-  return hold;
+  objects.send(launcher, job_forked{reply->id, parent, std::move(title), reference->id});
+  objects.listen(reply,
+                 [&objects, reference](const object& done) { objects.resolve(reference, done->result); });
+  return reference;
 }
 
-inline job_terms terms_of(const cell& forked) {
+inline job_terms terms_of(const future_state& forked) {
   return decode<job_terms>(forked.result.content);
 }
 

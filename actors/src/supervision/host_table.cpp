@@ -66,7 +66,7 @@ void host_table::retire(std::uint64_t number) {
 }
 
 std::set<std::uint64_t> host_table::on_granted(const lease_granted& message) {
-  const auto found = hosts_.find(message.key.lane);
+  const auto found = hosts_.find(message.key.submit_queue);
   if (found == hosts_.end()) {
     out_.send(service_at(message.worker.node, port::scheduler), lease_returned{message.worker});
     return {};

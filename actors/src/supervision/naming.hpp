@@ -12,28 +12,29 @@ inline constexpr auto silence_wait_max = 20s;
 
 inline name_holder swap_name(service_client& active, const name_swapped& request) {
   return active.answer_to<name_holder>(active.with_objects(
-      [&](object_table& objects) { return swap_name(objects, request, patience::bounded); }));
+      [&](object_table& objects) { return swap_name(objects, request, wait_limit::bounded); }));
 }
 
 template <class Answer, class Request>
 Answer ask_head_registry(service_client& active, const Request& request) {
-  return active.answer_to<Answer>(active.with_objects(
-      [&](object_table& objects) { return ask_head(objects, port::registry, request, patience::bounded); }));
+  return active.answer_to<Answer>(active.with_objects([&](object_table& objects) {
+    return ask_head(objects, port::registry, request, wait_limit::bounded);
+  }));
 }
 
 /// Says whether there was one.
-inline bool revoke_will(service_client& active, const will_revoked& request) {
+inline bool revoke_recovery(service_client& active, const recovery_revoked& request) {
   return ask_head_registry<bool>(active, request);
 }
 
 /// Returns once something that is out of reach has ended for certain, and with it all that it looked after.
 inline void await_silence(service_client& active, endpoint lost) {
   get_value(active.with_objects([&](object_table& objects) {
-    return ask_head(objects, port::membership, silence_awaited{{}, lost}, patience::bounded);
+    return ask_head(objects, port::membership, silence_awaited{{}, lost}, wait_limit::bounded);
   }));
 }
 
 /// For one that comes back, whose will must stay in force until it has made the next.
-object start_actor(actor_spec spec, bool keeps_will);
+object start_actor(actor_spec spec, bool keeps_recovery);
 
 }  // namespace troupe::detail

@@ -99,7 +99,7 @@ void supervisor::on(endpoint, const lease_granted& message) {
 void supervisor::construct(std::uint64_t number) {
   const replica& next = replicas_.at(number);
   const actor_wanted& wanted = *actors_.at(next.actor).wanted;
-  if (!wanted.spec.name.empty()) out_.send(hosts_.at(next.host).worker, standing_wanted{});
+  if (!wanted.spec.name.empty()) out_.send(hosts_.at(next.host).worker, fencing_lease_wanted{});
   send_call(objects_, hosts_.at(next.host).worker,
             {.serial = number,
              .function = wanted.spec.constructor.value_or(no_function),
@@ -113,8 +113,8 @@ void supervisor::construct(std::uint64_t number) {
 
 void supervisor::on(endpoint, const lease_refused& message) {
   if (message.cause.kind == failure_kind::worker_died)
-    return on_host_lost(message.key.lane, false, message.cause.message);
-  for (const std::uint64_t number : hosts_.remove(message.key.lane)) {
+    return on_host_lost(message.key.submit_queue, false, message.cause.message);
+  for (const std::uint64_t number : hosts_.remove(message.key.submit_queue)) {
     const object_id id = replicas_.extract(number).mapped().actor;
     actors_.at(id).replica = 0;
     end(id, message.cause);
@@ -166,7 +166,7 @@ void supervisor::await_silence(std::uint64_t host) {
     if (actors_.at(id).wanted->spec.name.empty()) continue;
     if (!silence)
       silence = ask_head(objects_, port::membership, silence_awaited{{}, hosts_.at(host).worker},
-                         patience::endless);
+                         wait_limit::endless);
     unsilenced_[id] = silence;
     objects_.listen(silence, [this, id](const object&) { unsilenced_.erase(id); });
   }
@@ -187,7 +187,7 @@ void supervisor::on(endpoint from, const gone& message) {
   for (auto& [id, each] : actors_) {
     each.followers.erase(from);
     if (each.wanted && each.wanted->job.program == from) {
-      each.keeps_will = message.with_node;
+      each.keeps_recovery = message.with_node;
       die(id, "its job has ended", true);
     }
     if (!each.wanted && id.creator == from) die(id, "its creator " + message.reason);
@@ -305,8 +305,10 @@ void supervisor::release(const object_id& id, actor& ending, bool kill) {
   ending.arguments_kept = {};
   wanted.spec.group = wanted.spec.job = ending.self = nullptr;
   if (wanted.spec.name.empty()) return;
-  const name_swapped freeing{.name = wanted.name, .replacing = id, .keeps_will = ending.keeps_will};
-  const auto free_name = [this, freeing](const object&) { swap_name(objects_, freeing, patience::endless); };
+  const name_swapped freeing{.name = wanted.name, .replacing = id, .keeps_recovery = ending.keeps_recovery};
+  const auto free_name = [this, freeing](const object&) {
+    swap_name(objects_, freeing, wait_limit::endless);
+  };
   unsilenced_.contains(id) ? objects_.listen(unsilenced_.at(id), free_name) : free_name({});
 }
 

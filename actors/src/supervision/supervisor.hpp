@@ -59,7 +59,7 @@ private:
     int restarts = 0;
     byte_budget::charge arguments_kept;
     std::optional<failure> death;
-    bool keeps_will = false;  ///< It died with the node of its job, and so is to come back.
+    bool keeps_recovery = false;  ///< It died with the node of its job, and so is to come back.
   };
 
   /// One attempt at running an actor. Its number names its constructor's call.

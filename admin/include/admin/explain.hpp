@@ -7,7 +7,7 @@
 namespace troupe::detail::observing {
 
 /// How long a process has to answer a question that takes it no time.
-inline constexpr std::chrono::seconds process_patience{2};
+inline constexpr std::chrono::seconds process_wait_limit{2};
 
 /// Throws `input_error` if nothing has that id or name.
 explanation explanation_of(head_client& head, const std::string& id);

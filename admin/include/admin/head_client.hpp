@@ -6,13 +6,13 @@
 #include "protocol/messages/head.hpp"
 
 #include "base/machine/address.hpp"
-#include "links/console.hpp"
+#include "links/head_caller.hpp"
 #include "services/launch/bundle_cache.hpp"
 
 namespace troupe::detail {
 
-/// A connection to a cluster's head from any machine with its credentials. It is a guest: it has an id like a
-/// node, but is no member and is given no work. Safe on any thread.
+/// A connection to a cluster's head from any machine with its credentials. It is an admin client: it has an
+/// id like a node, but is no member and is given no work. Safe on any thread.
 class head_client {
 public:
   /// Throws if no head answers within a few seconds.
@@ -32,11 +32,11 @@ public:
 
   /// The same for any endpoint. Throws `timeout_error` if that takes too long.
   template <class Answer, class Request>
-  Answer ask(endpoint to, Request request, std::optional<std::chrono::milliseconds> patience) {
+  Answer ask(endpoint to, Request request, std::optional<std::chrono::milliseconds> wait_limit) {
     request.reply = {service_at(head_, port::relay), next_ticket()};
     return ask<Answer>(
         port::relay,
-        request_relayed{{}, request.reply.serial, to, kind_of<Request>, pack(request).bytes, patience});
+        request_relayed{{}, request.reply.serial, to, kind_of<Request>, pack(request).bytes, wait_limit});
   }
 
   /// Lets the head fetch this file.
@@ -44,7 +44,7 @@ public:
 
 private:
   struct parts;
-  console& requests();
+  head_caller& requests();
   std::uint64_t next_ticket();
 
   std::unique_ptr<parts> parts_;

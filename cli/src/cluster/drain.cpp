@@ -79,7 +79,7 @@ int drain(const target& cluster, const drain_options& options) {
     return 0;
   }
   fmt::print("Drained and stopped node {}. Its objects are on node {}.\n", to_string(node),
-             to_string(report.heir));
+             to_string(report.drain_target));
   return 0;
 }
 

@@ -11,7 +11,7 @@
 #include "base/machine/home.hpp"
 #include "cluster/resource_flag.hpp"
 #include "commands.hpp"
-#include "dashboard/keeper.hpp"
+#include "dashboard/manager.hpp"
 #include "links/joining.hpp"
 #include "node/node.hpp"
 #include "stop_signals.hpp"
@@ -48,8 +48,8 @@ node_config configure(const node_options& options, const home& state, const node
                   .join = options.join.empty() ? std::nullopt : std::optional{address::parse(options.join)},
                   .database = state.database(),
                   .authority = state.authority(),
-                  .seat = folder.seat(),
-                  .head_services = {{dashboard_port, make_dashboard_keeper}}});
+                  .folder_id = folder.folder_id(),
+                  .head_services = {{dashboard_port, make_dashboard_manager}}});
   return config;
 }
 

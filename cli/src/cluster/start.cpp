@@ -96,7 +96,7 @@ void create_cluster_if_new(const home& state, cluster_identity& cluster) {
     create_credentials(cluster.id.empty() ? random_name() + random_name() : cluster.id, state.authority(),
                        state.credentials());
   }
-  cluster.id = bearer_of(state.credentials()).cluster;
+  cluster.id = identity_of(state.credentials()).cluster;
 }
 
 /// Returns the cluster as it then is.

@@ -39,11 +39,11 @@ void end_processes(const std::vector<int>& pids, int signal) {
     send_signal(process, signal);
     send_signal(process, SIGCONT);
   }
-  const deadline patience = steady::now() + 15s;
+  const deadline wait_limit = steady::now() + 15s;
   for (const descriptor& process : processes) {
-    if (!ends_by(process, patience)) send_signal(process, SIGKILL);
+    if (!ends_by(process, wait_limit)) send_signal(process, SIGKILL);
   }
-  for (const descriptor& process : processes) ends_by(process, patience + 10s);
+  for (const descriptor& process : processes) ends_by(process, wait_limit + 10s);
 }
 
 int stop(bool purge) {

@@ -72,7 +72,7 @@ started start_on(const host& where, int port, const std::string& head, const std
 }
 
 std::string cluster_on(const host& head) try {
-  return bearer_of(path_of(file_with_credentials(remote_host{head}.read_credentials()))).cluster;
+  return identity_of(path_of(file_with_credentials(remote_host{head}.read_credentials()))).cluster;
 } catch (const error&) {
   return {};
 }

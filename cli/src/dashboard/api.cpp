@@ -46,7 +46,8 @@ json unfinished_calls(head_client& head, const job_info& job) {
     if (name != job.name) continue;
     try {
       for (const endpoint caller : {program, service_at(program.node, port::runner)}) {
-        const auto doing = head.ask<process_activity>(caller, process_queried{{}, program}, process_patience);
+        const auto doing =
+            head.ask<process_activity>(caller, process_queried{{}, program}, process_wait_limit);
         for (const listed_call& each : doing.unfinished) {
           calls.push_back({{"id", to_string(each.id)},
                            {"function", each.name},

@@ -6,7 +6,7 @@
 #include "base/machine/machine.hpp"
 #include "base/versioned_json.hpp"
 #include "commands.hpp"
-#include "dashboard/keeper.hpp"
+#include "dashboard/manager.hpp"
 #include "dashboard/site.hpp"
 
 namespace troupe::cli {

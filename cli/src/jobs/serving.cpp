@@ -34,12 +34,13 @@ int rollback(const target& cluster, const std::string& application) {
 int undeploy(const target& cluster, const std::string& application) {
   head_client head = connect(cluster);
   // First, so that it cannot come back, even if its node is dying or dead.
-  const bool had_will = head.ask<bool>(port::registry, will_revoked{.name = registered_name(application)});
+  const bool had_recovery =
+      head.ask<bool>(port::registry, recovery_revoked{.name = registered_name(application)});
   try {
     head.ask<std::monostate>(node_of(head, application), applications_port,
                              end_awaited{{}, application, true});
   } catch (const input_error&) {
-    if (!had_will) throw;
+    if (!had_recovery) throw;
   }
   fmt::print("Undeployed {}\n", application);
   return 0;

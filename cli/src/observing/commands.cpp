@@ -25,7 +25,7 @@ int status(const target& cluster, bool json) {
   const target found = resolve(cluster);
   head_client head = connect(found);
   const listing nodes = make_listing(head, "nodes").value();
-  const std::string id = bearer_of(found.credentials).cluster;
+  const std::string id = identity_of(found.credentials).cluster;
   if (!json) fmt::print("Cluster {} at {}\n\n", id, found.address);
   nodes.print(json, {{"cluster", id}, {"address", found.address}});
   return 0;

@@ -10,7 +10,7 @@ namespace {
 using namespace detail;
 
 /// The first time, a process reads its own debug information.
-constexpr auto stack_patience = 10s;
+constexpr auto stack_wait_limit = 10s;
 
 /// Returns false for a worker that is idle, or has ended.
 bool print_process(head_client& head, endpoint process, const std::string& job) {
@@ -18,7 +18,7 @@ bool print_process(head_client& head, endpoint process, const std::string& job) 
                                         to_string(process), job.empty() ? "" : " of job ", job);
   bool has_title = false;
   try {
-    const auto doing = head.ask<process_activity>(process, process_queried{}, process_patience);
+    const auto doing = head.ask<process_activity>(process, process_queried{}, process_wait_limit);
     if (process.is_worker() && doing.running.empty()) return false;
     fmt::print("{}, pid {}\n", title, doing.pid);
     has_title = true;
@@ -26,7 +26,7 @@ bool print_process(head_client& head, endpoint process, const std::string& job) 
       fmt::print("  has been running {} ({}) for {}\n", printable(each.name), to_string(each.id),
                  duration_text(std::chrono::nanoseconds{each.age_ns}));
     }
-    fmt::print("{}\n", printable(head.ask<std::string>(process, stacks_wanted{}, stack_patience)));
+    fmt::print("{}\n", printable(head.ask<std::string>(process, stacks_wanted{}, stack_wait_limit)));
   } catch (const timeout_error&) {
     fmt::print("{}\n\n", has_title
                              ? "  Its stacks did not come in time: something may be holding Python's GIL."

@@ -106,7 +106,7 @@ bound_ptr bind_task(binding written, const task_options& options, bool has_heavy
   work job{.what = make_task_call(written.function, options, {}),
            .pure = options.pure,
            .has_heavy_result = has_heavy_result,
-           .folded = options.pure ? std::make_shared<kept_result>() : nullptr};
+           .folded = options.pure ? std::make_shared<cached_result>() : nullptr};
   return make_node(vertex_kind::task, std::move(written), std::move(job));
 }
 

@@ -67,7 +67,7 @@ private:
   naming name_;
   mutable std::mutex programs_mutex_;
   mutable std::map<std::string, std::shared_ptr<const program>> programs_;  ///< By `ambient_settings_key`.
-  mutable std::uint64_t edition_ = 0;  ///< The `graphs_edition` of those.
+  mutable std::uint64_t generation_ = 0;  ///< The `graphs_generation` of those.
 };
 
 struct reached_node {
@@ -80,7 +80,7 @@ struct reached_node {
 std::vector<reached_node> reached_from(const bound& root);
 
 /// Grows whenever `after` changes a node that is part of a graph already.
-std::uint64_t graphs_edition();
+std::uint64_t graphs_generation();
 
 /// Those of the whole graph, or null. Throws `input_error` if it has two sets.
 std::shared_ptr<const input_list> inputs_of(const bound& root);

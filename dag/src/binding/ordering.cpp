@@ -9,13 +9,13 @@
 #include <unordered_set>
 
 #include "binding/bound.hpp"
-#include "troupe/detail/routine.hpp"
+#include "troupe/detail/execution_plan.hpp"
 
 namespace troupe::detail::dag {
 namespace {
 
 std::mutex ordering_mutex;
-std::atomic<std::uint64_t> edition = 0;
+std::atomic<std::uint64_t> generation = 0;
 /// Until then, the order of binding is a topological one, and no edge can close a cycle.
 bool has_backward_edges = false;
 
@@ -93,8 +93,8 @@ std::vector<reached_node> reached_from(const bound& root) {
   return has_backward_edges ? sort_topologically(std::move(reached)) : reached;
 }
 
-std::uint64_t graphs_edition() {
-  return edition;
+std::uint64_t graphs_generation() {
+  return generation;
 }
 
 std::shared_ptr<const input_list> inputs_of(const bound& root) {
@@ -124,7 +124,7 @@ void order_after(const bound_ptr& node, const bound_ptr& earlier) {
   }
   has_backward_edges |= is_backward;
   node->waits_for.push_back(earlier);
-  if (node->is_in_a_graph) ++edition;
+  if (node->is_in_a_graph) ++generation;
 }
 
 void set_previous_calls(const bound_ptr& root, const std::vector<std::pair<bound_ptr, bound_ptr>>& pairs) {

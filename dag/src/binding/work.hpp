@@ -29,7 +29,7 @@ private:
 };
 
 /// The result of a folded call, for all the graphs that reach it.
-struct kept_result {
+struct cached_result {
   std::uint64_t session = 0;
   object result{};
 };
@@ -44,7 +44,7 @@ struct work {
   bool has_heavy_result = false;
   /// Of an actor, a deployment, a deployed function or a compiled task.
   std::shared_ptr<lazy_actor> own_actor{};
-  std::shared_ptr<kept_result> folded{};  ///< Of a pure task.
+  std::shared_ptr<cached_result> folded{};  ///< Of a pure task.
 
   /// Of a folded constant: the calls that the pass folded, and the one whose result this is.
   std::shared_ptr<const graph> folded_calls{};

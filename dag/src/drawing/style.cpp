@@ -28,15 +28,17 @@ bool never_ran(const box& drawn) {
   return is_call(drawn.shown.kind) && drawn.ran && drawn.ran->calls == 0 && drawn.ran->nodes.empty();
 }
 
-void add_parts(label& text, const std::vector<std::string>& names, const std::vector<lap>& laps) {
+void add_parts(label& text, const std::vector<std::string>& names,
+               const std::vector<fused_stage>& fused_stages) {
   const auto line_for = [&](std::size_t index) {
-    return fmt::format("{} {}", names.at(index), duration_text(laps[index].duration_ns));
+    return fmt::format("{} {}", names.at(index), duration_text(fused_stages[index].duration_ns));
   };
-  if (laps.size() > parts_listed_max) {
-    return text.add(body_type, "slowest: " + line_for(std::ranges::max_element(laps, {}, &lap::duration_ns) -
-                                                      laps.begin()));
+  if (fused_stages.size() > parts_listed_max) {
+    return text.add(body_type, "slowest: " + line_for(std::ranges::max_element(fused_stages, {},
+                                                                               &fused_stage::duration_ns) -
+                                                      fused_stages.begin()));
   }
-  for (std::size_t index = 0; index < laps.size(); ++index) text.add(body_type, line_for(index));
+  for (std::size_t index = 0; index < fused_stages.size(); ++index) text.add(body_type, line_for(index));
 }
 
 void add_earlier_time(label& text, const box& drawn) {

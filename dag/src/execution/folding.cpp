@@ -8,11 +8,11 @@
 namespace troupe::detail::dag {
 namespace {
 
-/// Guards every `kept_result`, so that two graphs that share a call cannot both start it.
+/// Guards every `cached_result`, so that two graphs that share a call cannot both start it.
 std::mutex kept_mutex;
 
 object kept_for(const vertex& folded, std::uint64_t session) {
-  const std::shared_ptr<kept_result>& kept = work_of(folded).folded;
+  const std::shared_ptr<cached_result>& kept = work_of(folded).folded;
   return kept && kept->session == session && !has_failed(kept->result) ? kept->result : nullptr;
 }
 

@@ -27,10 +27,10 @@ private:
 
 struct lowered {
   /// Has a step for each vertex that is a call, in their order.
-  routine steps{};
+  execution_plan steps{};
   std::vector<std::vector<std::string>> step_names{};  ///< Of a fused one, those of its parts.
   /// For each output, its result if all executions share one, as for a constant. The others are null here,
-  /// and are the routine's outputs.
+  /// and are the execution plan's outputs.
   std::vector<object> fixed_outputs{};
   std::vector<object> folded{};      ///< The results of its folded constants, perhaps pending.
   std::vector<route_part> actors{};  ///< By the names of their vertices.
@@ -39,7 +39,7 @@ struct lowered {
 /// Starts the graph's actors and folded calls, and moves its large constants to the store.
 lowered lower(const graph& dag, std::size_t input_count, actor_starter& actors);
 
-/// The result of each output, from those of a run of the routine.
+/// The result of each output, from those of a run of the execution plan.
 std::vector<object> all_outputs(const std::vector<object>& fixed, std::vector<object> computed);
 
 }  // namespace troupe::detail::dag

@@ -16,10 +16,10 @@ prepared_graph::prepared_graph(const history& stages, std::size_t input_count, i
   fixed_outputs_ = std::move(made.fixed_outputs);
   unfinished_folds_ = std::move(made.folded);
   if (stages.compiled) {
-    flow_.emplace(std::move(made.steps), std::move(made.step_names), max_in_flight,
-                  replaced && replaced->flow_ ? &*replaced->flow_ : nullptr);
+    compiled_dag_.emplace(std::move(made.steps), std::move(made.step_names), max_in_flight,
+                          replaced && replaced->compiled_dag_ ? &*replaced->compiled_dag_ : nullptr);
   } else {
-    routine_ = prepare(std::move(made.steps), recorder_.run_key());
+    plan_ = prepare(std::move(made.steps), recorder_.run_key());
   }
 }
 
@@ -28,8 +28,9 @@ bool prepared_graph::is_stale() {
   return session_ != session_id() || std::ranges::any_of(unfinished_folds_, has_failed);
 }
 
-routine_run prepared_graph::run(std::vector<argument> inputs) const {
-  routine_run started = flow_ ? flow_->run(std::move(inputs)) : detail::run(routine_, std::move(inputs));
+plan_execution prepared_graph::run(std::vector<argument> inputs) const {
+  plan_execution started =
+      compiled_dag_ ? compiled_dag_->run(std::move(inputs)) : detail::run(plan_, std::move(inputs));
   if (started.timings) recorder_.record_timings(started.timings);
   started.outputs = all_outputs(fixed_outputs_, std::move(started.outputs));
   return started;

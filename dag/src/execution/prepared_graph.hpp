@@ -4,13 +4,13 @@
 #include <optional>
 #include <vector>
 
+#include "troupe/detail/compiled_dag.hpp"
 #include "troupe/detail/dag/recorder.hpp"
-#include "troupe/detail/flow.hpp"
 
 namespace troupe::detail::dag {
 
-/// A DAG that the cluster holds, so that an execution sends only its inputs: as a routine on this process's
-/// node, or if it was compiled, as a flow in its workers.
+/// A DAG that the cluster holds, so that an execution sends only its inputs: as an execution plan on this
+/// process's node, or if it was compiled, as a flow in its workers.
 class prepared_graph {
 public:
   prepared_graph(const history& stages, std::size_t input_count, int max_in_flight,
@@ -20,13 +20,13 @@ public:
   bool is_stale();
 
   /// Returns at once, with every output.
-  routine_run run(std::vector<argument> inputs) const;
+  plan_execution run(std::vector<argument> inputs) const;
 
 private:
   std::uint64_t session_;
   recorder recorder_;
-  routine_ptr routine_;
-  std::optional<flow> flow_;
+  execution_plan_ptr plan_;
+  std::optional<compiled_dag> compiled_dag_;
   std::vector<object> fixed_outputs_;
   std::vector<object> unfinished_folds_;
 };

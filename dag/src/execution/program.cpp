@@ -51,7 +51,7 @@ std::shared_ptr<const prepared_graph> program::prepared() const {
 std::vector<object> program::execute(std::span<const given_input> inputs) const {
   // Checked first, so that a wrong call starts no actor.
   std::vector<argument> arguments = accept(inputs);
-  routine_run started = prepared()->run(std::move(arguments));
+  plan_execution started = prepared()->run(std::move(arguments));
   if (started.timings) {
     const std::scoped_lock lock{mutex_};
     latest_timings_ = std::move(started.timings);
@@ -92,15 +92,15 @@ std::vector<object> execute(const program& what, std::span<const given_input> in
 program_ptr bound::current_program() const {
   constexpr std::size_t programs_max = 8;
   const std::string key = ambient_settings_key();
-  const std::uint64_t edition = graphs_edition();
+  const std::uint64_t generation = graphs_generation();
   std::unique_lock lock{programs_mutex_};
-  if (std::exchange(edition_, edition) != edition) programs_.clear();
+  if (std::exchange(generation_, generation) != generation) programs_.clear();
   if (const auto found = programs_.find(key); found != programs_.end()) return found->second;
   // Passes may be a user's code.
   lock.unlock();
   program_ptr made = optimize(*this, {});
   lock.lock();
-  if (edition_ != edition) return made;
+  if (generation_ != generation) return made;
   if (programs_.size() >= programs_max) programs_.clear();
   return programs_.emplace(key, made).first->second;
 }

@@ -28,9 +28,10 @@ difference::difference(const graph& before, const graph& after)
     if (now && now->kind == old.kind && now->function == old.function) {
       of_before[index] = {looks_the_same(old, *now) ? change::none : change::changed, namesake->second};
       predecessors[namesake->second] = index;
-    } else if (const auto heir = by_origin.find(old.origins.empty() ? old.name : old.origins.front().name);
-               heir != by_origin.end()) {
-      of_before[index].successor = heir->second;
+    } else if (const auto successor =
+                   by_origin.find(old.origins.empty() ? old.name : old.origins.front().name);
+               successor != by_origin.end()) {
+      of_before[index].successor = successor->second;
     }
   }
 }

@@ -21,7 +21,7 @@ void run_figures::add(const call_timing& timing) {
                   .retries = std::max(timing.attempts - 1, 0),
                   .failures = timing.failure ? 1 : 0,
                   .error = timing.failure.value_or("")});
-  parts = timing.laps;
+  parts = timing.fused_stages;
 }
 
 void run_figures::add(const run_figures& more) {
@@ -59,9 +59,9 @@ void number_repeated_names(graph& whole, const std::vector<vertex_index>& first)
   }
 }
 
-void inherit_origins(vertex& heir, const vertex& gone) {
-  if (gone.origins.empty()) return heir.origins.push_back({gone.name, gone.function, gone.source});
-  heir.origins.insert(heir.origins.end(), gone.origins.begin(), gone.origins.end());
+void inherit_origins(vertex& successor, const vertex& gone) {
+  if (gone.origins.empty()) return successor.origins.push_back({gone.name, gone.function, gone.source});
+  successor.origins.insert(successor.origins.end(), gone.origins.begin(), gone.origins.end());
 }
 
 std::string source_line(const std::source_location& where) {

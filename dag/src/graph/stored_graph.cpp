@@ -104,7 +104,7 @@ run_list figures_from(const graph& executed, const std::vector<call_timing>& tim
   for (auto next = timings.begin(); const vertex& each : executed.vertices) {
     std::optional<run_figures>& figures = run.emplace_back();
     if (!is_call(each.kind)) continue;
-    require_intact(next->laps.size() <= each.parts.size());
+    require_intact(next->fused_stages.size() <= each.parts.size());
     figures.emplace().add(*next++);
   }
   locate_actors(executed, run);

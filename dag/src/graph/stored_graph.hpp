@@ -23,7 +23,7 @@ stored_stages encode_stages(const history& stages);
 /// Throws `input_error` for a record that is damaged or of a newer version.
 history decode_stages(const value& record);
 
-/// A run as figures for each vertex. The other form of a run is a routine's timings.
+/// A run as figures for each vertex. The other form of a run is an execution plan's timings.
 value encode_figures(const std::vector<run_figures>& figures, bool is_live = false);
 
 /// `run` is in either form, or `none` if no run has finished.

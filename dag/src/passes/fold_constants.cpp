@@ -42,18 +42,18 @@ std::vector<bool> find_constants(destination goal, const graph& whole, near_miss
 }
 
 /// For each folded call, the one whose constant will stand for it: itself if the rest of the graph reads it.
-std::vector<std::optional<vertex_index>> find_heirs(const graph& whole,
-                                                    const std::vector<bool>& is_constant) {
+std::vector<std::optional<vertex_index>> find_successors(const graph& whole,
+                                                         const std::vector<bool>& is_constant) {
   const std::vector<std::vector<vertex_index>> readers = readers_in(whole);
-  std::vector<std::optional<vertex_index>> heirs(readers.size());
-  for (auto index = static_cast<vertex_index>(heirs.size()); index-- > 0;) {
+  std::vector<std::optional<vertex_index>> successors(readers.size());
+  for (auto index = static_cast<vertex_index>(successors.size()); index-- > 0;) {
     if (!is_constant[index] || whole.vertices[index].kind == vertex_kind::constant) continue;
     const bool is_inner =
         index != whole.root && !readers[index].empty() &&
         std::ranges::all_of(readers[index], [&](vertex_index each) { return is_constant[each]; });
-    heirs[index] = is_inner ? heirs[readers[index].front()] : index;
+    successors[index] = is_inner ? successors[readers[index].front()] : index;
   }
-  return heirs;
+  return successors;
 }
 
 std::string detail_for(const std::vector<origin>& origins) {
@@ -66,27 +66,28 @@ std::string detail_for(const std::vector<origin>& origins) {
 
 std::optional<graph> fold_constants(destination goal, const graph& before, near_misses& missed) {
   const std::vector<bool> is_constant = find_constants(goal, before, missed);
-  const std::vector<std::optional<vertex_index>> heirs = find_heirs(before, is_constant);
-  if (std::ranges::none_of(heirs, [](const auto& heir) { return heir.has_value(); })) return std::nullopt;
+  const std::vector<std::optional<vertex_index>> successors = find_successors(before, is_constant);
+  if (std::ranges::none_of(successors, [](const auto& successor) { return successor.has_value(); }))
+    return std::nullopt;
 
   rewriter folded{before};
-  for (vertex_index index = 0; index < heirs.size(); ++index) {
+  for (vertex_index index = 0; index < successors.size(); ++index) {
     if (is_constant[index]) folded.keep(index);
   }
   const auto calls = std::make_shared<const graph>(std::move(folded.after()));
 
   rewriter out{before};
   std::unordered_map<vertex_index, vertex> constants;
-  for (vertex_index index = 0; index < heirs.size(); ++index) {
-    const std::optional<vertex_index>& heir = heirs[index];
-    if (!heir) {
+  for (vertex_index index = 0; index < successors.size(); ++index) {
+    const std::optional<vertex_index>& successor = successors[index];
+    if (!successor) {
       out.keep(index);
       continue;
     }
     const vertex& call = before.vertices[index];
-    vertex& made = constants[*heir];
+    vertex& made = constants[*successor];
     inherit_origins(made, call);
-    if (*heir != index) continue;
+    if (*successor != index) continue;
     made.kind = vertex_kind::constant;
     made.name = call.name;
     made.source = call.source;

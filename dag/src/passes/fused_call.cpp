@@ -9,17 +9,17 @@ value run_parts(const invocation& call) {
   const auto parts = decode<std::vector<fused_part>>(call.arguments[parts_position]);
   value result = call.arguments[previous_result_position];
   std::vector<value> arguments;
-  for (auto index = decode<std::uint32_t>(call.arguments[lap_sink::first_lap_position]); index < parts.size();
-       ++index) {
+  for (auto index = decode<std::uint32_t>(call.arguments[fused_stage_sink::first_fused_stage_position]);
+       index < parts.size(); ++index) {
     if (is_cancelled()) throw cancelled_error{"the call was cancelled"};
     const fused_part& part = parts[index];
     for (const std::uint32_t position : part.arguments) {
       arguments.push_back(position == previous_result_position ? result : call.arguments[position]);
     }
-    call.laps->start_lap(part.function);
+    call.fused_stages->start_fused_stage(part.function);
     result = function_of(part.function).invoke({arguments, call.instance});
     arguments.clear();
-    call.laps->finish_lap(index, result, !part.pure && index + 1 < parts.size());
+    call.fused_stages->finish_fused_stage(index, result, !part.pure && index + 1 < parts.size());
   }
   return result;
 }

@@ -15,8 +15,9 @@ struct fused_part {
   bool pure = false;
 };
 
-/// The first two arguments are as `lap_sink` asks. The third lists the parts, and their own arguments follow.
-inline constexpr std::uint32_t previous_result_position = lap_sink::checkpoint_position;
+/// The first two arguments are as `fused_stage_sink` asks. The third lists the parts, and their own arguments
+/// follow.
+inline constexpr std::uint32_t previous_result_position = fused_stage_sink::checkpoint_position;
 inline constexpr std::uint32_t parts_position = 2;
 
 extern const function_id fused_function;

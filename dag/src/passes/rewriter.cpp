@@ -12,9 +12,9 @@ vertex_index rewriter::replace(vertex_index old, vertex made) {
 }
 
 void rewriter::merge(vertex_index old, vertex_index now) {
-  vertex& heir = after_.vertices[now];
-  if (heir.origins.empty()) inherit_origins(heir, heir);
-  inherit_origins(heir, before_.vertices[old]);
+  vertex& successor = after_.vertices[now];
+  if (successor.origins.empty()) inherit_origins(successor, successor);
+  inherit_origins(successor, before_.vertices[old]);
   redirect(old, now);
 }
 

@@ -104,12 +104,12 @@ private:
         settle(placed[node] = new_by_work_[node->payload] = out_.after().add(std::move(made)), true);
       }
     }
-    const vertex_index heir = placed.at(&replacement);
-    is_rewritten_[heir] = true;
-    if (heir < first_new) return out_.merge(old, heir);
-    out_.after().vertices[heir].name = replaced.name;
-    old_names_.push_back(heir);
-    out_.redirect(old, heir);
+    const vertex_index successor = placed.at(&replacement);
+    is_rewritten_[successor] = true;
+    if (successor < first_new) return out_.merge(old, successor);
+    out_.after().vertices[successor].name = replaced.name;
+    old_names_.push_back(successor);
+    out_.redirect(old, successor);
   }
 
   /// A pass may change values, so what lies below a replacement shares no folded result with other plans.
@@ -120,7 +120,7 @@ private:
                             }));
     if (!is_rewritten_.back() || !is_pure(added)) return;
     work job = work_of(added);
-    job.folded = std::make_shared<kept_result>();
+    job.folded = std::make_shared<cached_result>();
     set_work(added, std::move(job));
   }
 

@@ -19,9 +19,9 @@ namespace troupe::detail {
 namespace {
 
 /// The graphs of one job.
-class graph_shelf {
+class graph_store {
 public:
-  graph_shelf(const std::vector<job_record>& records, const std::string& job) : records_{records} {
+  graph_store(const std::vector<job_record>& records, const std::string& job) : records_{records} {
     for (const job_record& each : records) {
       if (each.key.starts_with(dag::graph_key_prefix)) graphs_.push_back(&each);
     }
@@ -80,25 +80,25 @@ std::string draw(const dag::graph_record& drawn, const dump_options& options, co
 }  // namespace
 
 std::string dump(const std::vector<job_record>& records, const dump_options& options) {
-  return draw(graph_shelf{records, "the job"}.pick(options), options, nullptr);
+  return draw(graph_store{records, "the job"}.pick(options), options, nullptr);
 }
 
 std::string dump_states(const std::vector<job_record>& records, int graph, bool is_running) {
   dag::scene shown =
-      dag::compose(graph_shelf{records, "the job"}.pick({graph}), {.stage = "executed"}, nullptr);
+      dag::compose(graph_store{records, "the job"}.pick({graph}), {.stage = "executed"}, nullptr);
   mark_states(shown, is_running);
   return dag::picture(collapsed(std::move(shown)), "svg", dag::heading::legend_only);
 }
 
 std::string dump_against(const std::vector<job_record>& records, const dump_options& options,
                          const std::vector<job_record>& other, const std::string& other_name) {
-  const dag::graph_record drawn = graph_shelf{records, "the job"}.pick(options);
+  const dag::graph_record drawn = graph_store{records, "the job"}.pick(options);
   const dag::graph& built = *drawn.stages.built;
   std::set<std::string_view> calls;
   for (const dag::vertex& each : built.vertices) {
     if (!each.function.empty()) calls.insert(each.name);
   }
-  const graph_shelf shelf{other, other_name};
+  const graph_store shelf{other, other_name};
   auto twin = shelf.last([&](const dag::graph& each) { return each.title == built.title; });
   if (!twin)
     twin = shelf.last([&](const dag::graph& each) {
@@ -113,7 +113,7 @@ std::string dump_against(const std::vector<job_record>& records, const dump_opti
 }
 
 std::string dump_report(const std::vector<job_record>& records, const dump_options& options) {
-  const optimization_report report = graph_shelf{records, "the job"}.pick(options).stages.report();
+  const optimization_report report = graph_store{records, "the job"}.pick(options).stages.report();
   if (options.format == "json") return dag::write_json(report);
   return (std::ostringstream{} << report).str();
 }
@@ -138,7 +138,7 @@ void add_live_graph(std::vector<job_record>& records, const buffer& stages,
 }
 
 std::vector<graph_summary> list_graphs(const std::vector<job_record>& records) {
-  const graph_shelf shelf{records, "the job"};
+  const graph_store shelf{records, "the job"};
   std::vector<graph_summary> summaries;
   for (std::size_t index = 0; index < shelf.size(); ++index) {
     const dag::history stages = shelf.stages_at(index);
@@ -153,7 +153,7 @@ std::vector<graph_summary> list_graphs(const std::vector<job_record>& records) {
 }
 
 std::size_t count_graphs(const std::vector<job_record>& records) {
-  return graph_shelf{records, "the job"}.size();
+  return graph_store{records, "the job"}.size();
 }
 
 }  // namespace troupe::detail

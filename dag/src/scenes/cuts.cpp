@@ -15,13 +15,13 @@ using neighbours = std::vector<std::vector<std::size_t>>;
 /// A comparison may have two.
 std::vector<std::size_t> boxes_named(const scene& whole, std::string_view name) {
   std::vector<std::size_t> named;
-  std::vector<std::size_t> heirs;
+  std::vector<std::size_t> successors;
   for (std::size_t index = 0; index < whole.boxes.size(); ++index) {
     const vertex& each = whole.boxes[index].shown;
     if (each.name == name) named.push_back(index);
-    if (std::ranges::count(each.origins, name, &origin::name) > 0) heirs.push_back(index);
+    if (std::ranges::count(each.origins, name, &origin::name) > 0) successors.push_back(index);
   }
-  if (!named.empty() || !heirs.empty()) return named.empty() ? heirs : named;
+  if (!named.empty() || !successors.empty()) return named.empty() ? successors : named;
   std::vector<std::string> names(whole.boxes.size());
   std::ranges::transform(whole.boxes, names.begin(), [](const box& each) { return each.shown.name; });
   throw input_error{

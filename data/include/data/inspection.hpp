@@ -15,6 +15,11 @@ std::optional<std::int64_t> known_blocks(const plan& built);
 std::optional<value> encode_plan(const plan& built);
 std::shared_ptr<const plan> decode_plan(const value& encoded);
 
+/// The rows from `first` to before `last`.
+plan_ptr with_slice(const plan& before, std::int64_t first, std::int64_t last);
+/// With a map of troupe's own. Its runs count as those of `before`.
+plan_ptr with_own_map(const plan& before, std::string name, mapper function);
+
 std::string draw_as(const plan& built, dag::format as, drawing_options options);
 
 }  // namespace troupe::detail::datasets

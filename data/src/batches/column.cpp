@@ -191,7 +191,7 @@ std::string any_column::type() const {
 std::int64_t any_column::bytes() const {
   if (!whole_values()) return bytes_in(inside());
   std::int64_t total = 0;
-  for (const detail::loose_value& each : inside_of(*whole_values())) total += std::ssize(each);
+  for (const detail::zero_copy_value& each : inside_of(*whole_values())) total += std::ssize(each);
   return total;
 }
 
@@ -208,7 +208,7 @@ any_column any_column::slice(std::int64_t first, std::int64_t last) const {
 bool operator==(const any_column& a, const any_column& b) {
   if (a.rows() != b.rows() || a.type() != b.type()) return false;
   if (a.rows() == 0) return true;
-  const auto bytes_of = [](const detail::loose_value& each) { return each.joined().bytes; };
+  const auto bytes_of = [](const detail::zero_copy_value& each) { return each.joined().bytes; };
   return formats::use_arrow().columns.equal(a.inside(), b.inside()) &&
          (!a.whole_values() || std::ranges::equal(inside_of(*a.whole_values()), inside_of(*b.whole_values()),
                                                   {}, bytes_of, bytes_of));

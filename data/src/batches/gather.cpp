@@ -65,7 +65,7 @@ std::optional<any_column> join_numbers(std::span<const any_column> parts, std::i
 }
 
 any_column join_values(std::span<const any_column> parts) {
-  std::vector<loose_value> all;
+  std::vector<zero_copy_value> all;
   std::vector<bool> is_null;
   for (const any_column& part : parts) {
     std::ranges::copy(inside_of(*part.whole_values()), std::back_inserter(all));
@@ -117,8 +117,8 @@ any_tensor take_numbers(const any_tensor& numbers, std::span<const row_index> po
 }
 
 any_column take_values(const any_column& column, std::span<const row_index> positions) {
-  const loose_value none = encode_loosely(std::monostate{});
-  std::vector<loose_value> taken;
+  const zero_copy_value none = encode_zero_copy(std::monostate{});
+  std::vector<zero_copy_value> taken;
   std::vector<bool> is_null;
   for (const row_index row : positions) {
     taken.push_back(row == no_row ? none : inside_of(*column.whole_values())[row]);

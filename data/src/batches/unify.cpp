@@ -89,9 +89,9 @@ any_column converted_to(const data::named_column& column, const any_column& type
   const any_column& values = column.values;
   if (is_all_null(values)) return take_or_null(type.slice(0, 0), std::vector(values.rows(), no_row));
   if (type.whole_values()) {
-    std::vector<loose_value> cells(values.rows());
+    std::vector<zero_copy_value> cells(values.rows());
     for (std::int64_t row = 0; row < values.rows(); ++row)
-      cells[row] = encode_loosely_with([&](writer out) { write_cell(out.copying(), column, row); });
+      cells[row] = encode_zero_copy_with([&](writer out) { write_cell(out.copying(), column, row); });
     return {data::value_column{std::move(cells)}, values.nulls()};
   }
   if (!is_ragged(inside_of(type)) || is_ragged(inside_of(values)))

@@ -74,14 +74,14 @@ stage_id block::stage() const {
 }
 
 void block::start() {
-  recipe work{.first_beside = first_beside, .steps = steps, .routes = routes};
+  block_plan work{.first_beside = first_beside, .steps = steps, .routes = routes};
   call what{.function = make_block_id, .needs = needs, .tries = {retries}, .reports_unread = false};
   what.arguments.emplace_back();
   for (piece& each : pieces) {
     if (std::holds_alternative<given_rows>(each.source.origin)) what.arguments.push_back(argument_for(each));
     work.sources.push_back(each.source);
   }
-  what.arguments.front().constant = encode_recipe(work);
+  what.arguments.front().constant = encode_block_plan(work);
   what.arguments.insert(what.arguments.end(), step_arguments.begin(), step_arguments.end());
   const auto submit_to = [&](const object& actor) {
     what.actor = actor;

@@ -1,14 +1,14 @@
 #pragma once
 
-// A block is a recipe until someone needs it. So operators can join, cut and skip blocks at no cost.
+// A block is a block plan until someone needs it. So operators can join, cut and skip blocks at no cost.
 
 #include <deque>
 #include <memory>
 #include <optional>
 #include <vector>
 
+#include "blocks/block_plan.hpp"
 #include "blocks/map_pool.hpp"
-#include "blocks/recipe.hpp"
 #include "troupe/detail/call.hpp"
 
 namespace troupe::detail::datasets {

@@ -83,7 +83,7 @@ block_ptr with_step(const block_ptr& before, row_action action, stage_id stage) 
 namespace {
 
 /// `process` gives the blocks and stalls for one window.
-flow each_window(flow input, std::function<flow(block_list, std::int64_t)> process) {
+block_stream each_window(block_stream input, std::function<block_stream(block_list, std::int64_t)> process) {
   block_list window;
   std::int64_t index = 0;
   for (item& each : input) {
@@ -98,7 +98,7 @@ flow each_window(flow input, std::function<flow(block_list, std::int64_t)> proce
   }
 }
 
-flow shuffle_window(block_list window, std::uint64_t seed, stage_id stage) {
+block_stream shuffle_window(block_list window, std::uint64_t seed, stage_id stage) {
   const routing all{.outputs = std::ssize(window), .seed = seed, .stage = stage};
   std::int64_t index = 0;
   for (const block_ptr& each : exchanged(std::move(window), all)) {
@@ -107,7 +107,7 @@ flow shuffle_window(block_list window, std::uint64_t seed, stage_id stage) {
   }
 }
 
-flow samples_of(const block_list& window, const routing& all) {
+block_stream samples_of(const block_list& window, const routing& all) {
   const row_action sample = sample_rows{all.keys};
   for (const block_ptr& each : window) {
     each->is_shared = true;
@@ -155,8 +155,8 @@ block_ptr with_aggregation(const block_ptr& before, grouping groups, bool is_fin
 }
 
 /// Sends each range of keys to one block, which `finish` then adds a step to.
-flow by_ranges(run& running, block_list window, routing all,
-               std::function<block_ptr(const block_ptr&)> finish) {
+block_stream by_ranges(run& running, block_list window, routing all,
+                       std::function<block_ptr(const block_ptr&)> finish) {
   if (all.outputs > 1) {
     std::vector<data::batch> samples;
     for (item& each : made_ahead(running, samples_of(window, all), need::content)) {
@@ -171,13 +171,13 @@ flow by_ranges(run& running, block_list window, routing all,
 
 }  // namespace
 
-flow shuffled_windows(flow input, std::uint64_t seed, stage_id stage) {
+block_stream shuffled_windows(block_stream input, std::uint64_t seed, stage_id stage) {
   return each_window(std::move(input), [=](block_list window, std::int64_t index) {
     return shuffle_window(std::move(window), random_stream{seed, index}.bits(), stage);
   });
 }
 
-flow sorted_windows(run& running, flow input, const sorting& order, stage_id stage) {
+block_stream sorted_windows(run& running, block_stream input, const sorting& order, stage_id stage) {
   return each_window(std::move(input), [&running, order, stage](block_list window, std::int64_t) {
     routing all{.outputs = std::ssize(window), .keys = order.keys, .stage = stage};
     if (!order.keeps_groups) {
@@ -189,7 +189,7 @@ flow sorted_windows(run& running, flow input, const sorting& order, stage_id sta
   });
 }
 
-flow grouped_windows(run& running, flow input, const grouping& groups, stage_id stage) {
+block_stream grouped_windows(run& running, block_stream input, const grouping& groups, stage_id stage) {
   return each_window(std::move(input), [&running, groups, stage](block_list window, std::int64_t) {
     routing all{.outputs = groups.keys.empty() ? 1 : std::ssize(window), .keys = groups.keys, .stage = stage};
     for (block_ptr& each : window) each = with_aggregation(each, groups, false, stage);

@@ -8,19 +8,19 @@ namespace {
 
 /// One input. Its first blocks may have been made, to learn their size.
 struct join_side {
-  flow rest;
+  block_stream rest;
   std::vector<std::string> keys;
   block_list blocks{};
   bool is_collected = false;
   bool is_small = false;
 };
 
-flow listed_blocks(block_list blocks) {
+block_stream listed_blocks(block_list blocks) {
   for (block_ptr& each : blocks) co_yield std::move(each);
 }
 
 /// Takes all the blocks of a side. Yields only stalls.
-flow collect(join_side& side) {
+block_stream collect(join_side& side) {
   for (item& each : side.rest) {
     if (each.next) side.blocks.push_back(std::move(each.next));
     if (each == mark::stall) co_yield mark::stall;
@@ -30,7 +30,7 @@ flow collect(join_side& side) {
 
 /// Makes blocks, twice as many at once each time, until they pass the limit. None is cancelled, so none is
 /// made twice.
-flow measure(run& running, join_side& side, std::int64_t limit) {
+block_stream measure(run& running, join_side& side, std::int64_t limit) {
   std::int64_t bytes = 0;
   for (auto next = side.blocks.begin(); next != side.blocks.end() && bytes <= limit;) {
     const auto count = std::clamp<std::ptrdiff_t>(next - side.blocks.begin(), 1, side.blocks.end() - next);
@@ -44,7 +44,7 @@ flow measure(run& running, join_side& side, std::int64_t limit) {
   side.is_small = bytes <= limit;
 }
 
-flow broadcast(run& running, join_side& small, join_side& large, join_rows step, stage_id stage) {
+block_stream broadcast(run& running, join_side& small, join_side& large, join_rows step, stage_id stage) {
   const block_ptr whole = small.blocks.size() == 1 ? small.blocks.front() : joined(small.blocks);
   small.blocks.clear();
   for (item& each : made_ahead(running, listed_blocks(block_list(1, whole)), need::content)) {
@@ -64,7 +64,7 @@ flow broadcast(run& running, join_side& small, join_side& large, join_rows step,
   }
 }
 
-flow shuffled_join(join_side& left, join_side& right, const joining& join, stage_id stage) {
+block_stream shuffled_join(join_side& left, join_side& right, const joining& join, stage_id stage) {
   // So that a part of the join is about as large as a block of its inputs.
   const std::int64_t outputs =
       std::max<std::int64_t>(join.options.partitions, std::ssize(left.blocks) + std::ssize(right.blocks));
@@ -85,7 +85,8 @@ flow shuffled_join(join_side& left, join_side& right, const joining& join, stage
 
 }  // namespace
 
-flow joined_flows(run& running, flow left_blocks, flow right_blocks, const joining& join, stage_id stage) {
+block_stream joined_streams(run& running, block_stream left_blocks, block_stream right_blocks,
+                            const joining& join, stage_id stage) {
   join_side left{std::move(left_blocks), join.keys};
   join_side right{std::move(right_blocks), join.options.right_keys};
   const std::int64_t limit = broadcast_limit(join);
@@ -97,9 +98,9 @@ flow joined_flows(run& running, flow left_blocks, flow right_blocks, const joini
   }
   join_rows step{join};
   if (left.is_small || right.is_small) step.shared = {left.is_small};
-  const flow blocks = !step.shared ? shuffled_join(left, right, join, stage)
-                                   : broadcast(running, left.is_small ? left : right,
-                                               left.is_small ? right : left, step, stage);
+  const block_stream blocks = !step.shared ? shuffled_join(left, right, join, stage)
+                                           : broadcast(running, left.is_small ? left : right,
+                                                       left.is_small ? right : left, step, stage);
   for (item& each : blocks) co_yield std::move(each);
   co_yield mark::window_end;
 }

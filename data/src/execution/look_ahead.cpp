@@ -10,7 +10,7 @@ constexpr int windows_ahead = 2;
 
 class look_ahead {
 public:
-  look_ahead(run& running, flow input, need wanted)
+  look_ahead(run& running, block_stream input, need wanted)
       : run_{running}, input_{std::move(input)}, need_{wanted} {}
   look_ahead(const look_ahead&) = delete;
   look_ahead& operator=(const look_ahead&) = delete;
@@ -109,7 +109,7 @@ private:
   }
 
   run& run_;
-  flow input_;
+  block_stream input_;
   need need_;
   std::deque<entry> queue_;
   std::optional<item> waiting_;  ///< Pulled, but over the budget.
@@ -121,7 +121,7 @@ private:
 
 }  // namespace
 
-flow made_ahead(run& running, flow input, need wanted) {
+block_stream made_ahead(run& running, block_stream input, need wanted) {
   look_ahead queue{running, std::move(input), wanted};
   while (std::optional<item> next = queue.next()) co_yield std::move(*next);
 }

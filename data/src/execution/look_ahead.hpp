@@ -9,6 +9,6 @@ enum class need : std::uint8_t { rows, bytes, content };
 
 /// The same items in the same order. This is the only place where blocks start: ahead of the one that is
 /// wanted, within the run's budget, its `blocks_ahead` and two windows. A failure is thrown in its turn.
-flow made_ahead(run& running, flow input, need wanted);
+block_stream made_ahead(run& running, block_stream input, need wanted);
 
 }  // namespace troupe::detail::datasets

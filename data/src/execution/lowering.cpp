@@ -18,18 +18,18 @@ block_ptr source_block(piece only, std::int64_t rows, std::int64_t bytes) {
 
 /// `make` gives the block for some rows.
 template <class Make>
-flow even_blocks(std::int64_t rows, std::int64_t blocks, Make make) {
+block_stream even_blocks(std::int64_t rows, std::int64_t blocks, Make make) {
   for (std::int64_t i = 0; i < blocks; ++i) co_yield make(even_share(rows, blocks, i));
   co_yield mark::window_end;
 }
 
-flow numbered_blocks(range_source source, stage_id stage) {
+block_stream numbered_blocks(range_source source, stage_id stage) {
   return even_blocks(source.rows, source.blocks, [stage](interval ids) {
     return source_block({{numbered_rows{ids}, stage}}, ids.size(), ids.size() * sizeof(std::int64_t));
   });
 }
 
-flow stored_blocks(const stored_source& source) {
+block_stream stored_blocks(const stored_source& source) {
   for (const stored_block& each : source.blocks) co_yield block_of(each);
   co_yield mark::window_end;
 }
@@ -44,12 +44,12 @@ block_ptr file_block(std::vector<file_piece> files, stage_id stage) {
   return block_of(std::move(pieces), rows);
 }
 
-flow file_blocks(const file_source& source, stage_id stage) {
+block_stream file_blocks(const file_source& source, stage_id stage) {
   for (std::vector<file_piece>& files : blocks_of(source)) co_yield file_block(std::move(files), stage);
   co_yield mark::window_end;
 }
 
-flow given_windows(run& running, const window_source& source, stage_id stage) {
+block_stream given_windows(run& running, const window_source& source, stage_id stage) {
   std::uint64_t index = 0;
   for (const data::dataset& window : source.begin()) {
     const auto part = std::make_shared<running_plan>();
@@ -72,62 +72,67 @@ std::shared_ptr<map_pool> pool_for(const mapping& work, const mapper& map,
       [room, needs = work.needs](int actors) { return room->reserve(needs, actors); });
 }
 
-/// Makes the flow of one vertex. The plan outlives its flows, so those may refer to its operations.
+/// Makes the block stream of one vertex. The plan outlives its block streams, so those may refer to its
+/// operations.
 struct lowerer {
   const dag::vertex& vertex() const { return plan->graph->vertices[index]; }
   stage_id own_stage() const { return running.stage_of(*plan, index, 0); }
   lowerer input(std::size_t which = 0) const { return {running, plan, vertex().inputs[which].from, epoch}; }
-  flow counted_input(std::size_t which = 0) const {
+  block_stream counted_input(std::size_t which = 0) const {
     return made_ahead(running, input(which).make(), need::rows);
   }
 
-  flow make() const {
+  block_stream make() const {
     const stage& work = datasets::stage_of(vertex());
-    flow blocks = std::visit(*this, work.what);
+    block_stream blocks = std::visit(*this, work.what);
     return work.steps.empty() ? std::move(blocks) : with_steps(*this, std::move(blocks));
   }
 
-  flow operator()(const range_source& source) const { return numbered_blocks(source, own_stage()); }
-  flow operator()(const held_source& source) const {
+  block_stream operator()(const range_source& source) const { return numbered_blocks(source, own_stage()); }
+  block_stream operator()(const held_source& source) const {
     return even_blocks(source.rows.rows(), source.blocks, [&source, stage = own_stage()](interval rows) {
       const data::batch part = source.rows.slice(rows.first, rows.last);
       return source_block({.source = {given_rows{}, stage}, .held = part}, part.rows(), part.bytes());
     });
   }
-  flow operator()(const stored_source& source) const { return stored_blocks(source); }
-  flow operator()(const file_source& source) const { return file_blocks(source, own_stage()); }
-  flow operator()(const window_source& source) const { return given_windows(running, source, own_stage()); }
+  block_stream operator()(const stored_source& source) const { return stored_blocks(source); }
+  block_stream operator()(const file_source& source) const { return file_blocks(source, own_stage()); }
+  block_stream operator()(const window_source& source) const {
+    return given_windows(running, source, own_stage());
+  }
 
-  flow operator()(const mapping& map) const {
+  block_stream operator()(const mapping& map) const {
     return map.batch_size ? in_whole_batches(counted_input(), *map.batch_size) : input().make();
   }
-  flow operator()(const limiting& limit) const { return limited(counted_input(), limit, own_stage()); }
-  flow operator()(const repartitioning& even) const {
+  block_stream operator()(const limiting& limit) const {
+    return limited(counted_input(), limit, own_stage());
+  }
+  block_stream operator()(const repartitioning& even) const {
     if (const auto* range = operation_in<range_source>(input().vertex()))
       return numbered_blocks({range->rows, even.blocks}, input().own_stage());
     return repartitioned(counted_input(), even.blocks, own_stage());
   }
-  flow operator()(const shuffling& shuffle) const {
+  block_stream operator()(const shuffling& shuffle) const {
     random_stream draws{shuffle.options.seed.value_or(running.seed()), plan->salt, shuffle.salt,
                         shuffle.options.same_each_epoch ? 0 : epoch};
     return shuffled_windows(input().make(), draws.bits(), own_stage());
   }
-  flow operator()(const sorting& order) const {
+  block_stream operator()(const sorting& order) const {
     return sorted_windows(running, input().make(), order, own_stage());
   }
-  flow operator()(const grouping& groups) const {
+  block_stream operator()(const grouping& groups) const {
     return grouped_windows(running, input().make(), groups, own_stage());
   }
-  flow operator()(const joining& join) const {
-    return joined_flows(running, input(0).make(), input(1).make(), join, own_stage());
+  block_stream operator()(const joining& join) const {
+    return joined_streams(running, input(0).make(), input(1).make(), join, own_stage());
   }
-  flow operator()(uniting) const { return united(input(0).make(), input(1).make()); }
-  flow operator()(zipping) const { return zipped(counted_input(0), counted_input(1), own_stage()); }
-  flow operator()(const windowing& size) const {
+  block_stream operator()(uniting) const { return united(input(0).make(), input(1).make()); }
+  block_stream operator()(zipping) const { return zipped(counted_input(0), counted_input(1), own_stage()); }
+  block_stream operator()(const windowing& size) const {
     return windowed(size.is_in_bytes ? made_ahead(running, input().make(), need::bytes) : input().make(),
                     size);
   }
-  flow operator()(const repetition& repeat) const {
+  block_stream operator()(const repetition& repeat) const {
     lowerer once = input();
     once.epoch = 0;
     if (repeat.epochs == 1) return once.make();
@@ -135,7 +140,7 @@ struct lowerer {
     return replayed(*running.repeated());
   }
 
-  static flow with_steps(lowerer self, flow blocks) {
+  static block_stream with_steps(lowerer self, block_stream blocks) {
     std::int64_t position = 0;
     for (item& each : blocks) {
       if (each.next) each.next = self.add_steps(each.next, position++);
@@ -187,7 +192,7 @@ struct lowerer {
 
 }  // namespace
 
-flow lower(run& running, std::shared_ptr<running_plan> plan, std::int64_t epoch) {
+block_stream lower(run& running, std::shared_ptr<running_plan> plan, std::int64_t epoch) {
   const dag::vertex_index root = plan->graph->root;
   return lowerer{running, std::move(plan), root, epoch}.make();
 }

@@ -11,7 +11,7 @@ block_ptr take_block(row_queue& rows, std::int64_t count, stage_id stage) {
 
 }  // namespace
 
-flow limited(flow counted, limiting limit, stage_id stage) {
+block_stream limited(block_stream counted, limiting limit, stage_id stage) {
   std::int64_t rows = limit.rows;
   if (rows == 0) co_yield mark::window_end;
   while (rows > 0) {
@@ -31,7 +31,7 @@ flow limited(flow counted, limiting limit, stage_id stage) {
       co_yield std::move(*each);
       continue;
     }
-    { const flow cancelled = std::move(counted); }
+    { const block_stream cancelled = std::move(counted); }
     row_queue last;
     last.push(std::move(each->next));
     co_yield take_block(last, rows, stage);
@@ -40,7 +40,7 @@ flow limited(flow counted, limiting limit, stage_id stage) {
   }
 }
 
-flow repartitioned(flow counted, std::int64_t blocks, stage_id stage) {
+block_stream repartitioned(block_stream counted, std::int64_t blocks, stage_id stage) {
   row_queue window;
   for (item& each : counted) {
     if (each.next) {
@@ -53,7 +53,7 @@ flow repartitioned(flow counted, std::int64_t blocks, stage_id stage) {
   }
 }
 
-flow in_whole_batches(flow counted, std::int64_t batch_size) {
+block_stream in_whole_batches(block_stream counted, std::int64_t batch_size) {
   row_queue waiting;
   for (item& each : counted) {
     if (each.next) waiting.push(std::move(each.next));
@@ -63,14 +63,14 @@ flow in_whole_batches(flow counted, std::int64_t batch_size) {
   }
 }
 
-flow united(flow first, flow second) {
+block_stream united(block_stream first, block_stream second) {
   for (item& each : first) {
     if (each != mark::window_end) co_yield std::move(each);
   }
   for (item& each : second) co_yield std::move(each);
 }
 
-flow zipped(flow left, flow right, stage_id stage) {
+block_stream zipped(block_stream left, block_stream right, stage_id stage) {
   row_queue beside;
   std::int64_t zipped_rows = 0;
   for (item& each : left) {
@@ -97,7 +97,7 @@ flow zipped(flow left, flow right, stage_id stage) {
   }
 }
 
-flow windowed(flow input, windowing size) {
+block_stream windowed(block_stream input, windowing size) {
   std::optional<std::int64_t> filled;
   for (item& each : input) {
     if (each == mark::window_end) continue;
@@ -116,7 +116,7 @@ flow windowed(flow input, windowing size) {
   if (filled) co_yield mark::window_end;
 }
 
-flow replayed(cache& kept) {
+block_stream replayed(cache& kept) {
   for (std::size_t index = 0;;) {
     if (index < kept.items.size()) {
       co_yield kept.items[index];

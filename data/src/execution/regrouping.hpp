@@ -1,27 +1,28 @@
 #pragma once
 
-// The operators that keep the rows in order. Those that count need flows that `made_ahead` has counted.
+// The operators that keep the rows in order. Those that count need block streams that `made_ahead` has
+// counted.
 
 #include "execution/run.hpp"
 
 namespace troupe::detail::datasets {
 
-flow limited(flow counted, limiting limit, stage_id stage);
+block_stream limited(block_stream counted, limiting limit, stage_id stage);
 
 /// Each window, in that many even blocks.
-flow repartitioned(flow counted, std::int64_t blocks, stage_id stage);
+block_stream repartitioned(block_stream counted, std::int64_t blocks, stage_id stage);
 
 /// Every block but the last of a window has a multiple of `batch_size` rows.
-flow in_whole_batches(flow counted, std::int64_t batch_size);
+block_stream in_whole_batches(block_stream counted, std::int64_t batch_size);
 
-flow united(flow first, flow second);
+block_stream united(block_stream first, block_stream second);
 
 /// Keeps the blocks of `left`. Throws `input_error` if the two differ in length.
-flow zipped(flow left, flow right, stage_id stage);
+block_stream zipped(block_stream left, block_stream right, stage_id stage);
 
-flow windowed(flow input, windowing size);
+block_stream windowed(block_stream input, windowing size);
 
 /// Reads the cache from its start, and fills it as needed.
-flow replayed(cache& kept);
+block_stream replayed(cache& kept);
 
 }  // namespace troupe::detail::datasets

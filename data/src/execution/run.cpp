@@ -31,7 +31,8 @@ std::size_t blocks_ahead_for(const dag::graph& plan, double cpus) {
   return std::max(4, 2 * workers);
 }
 
-flow all_epochs(run& running, std::shared_ptr<running_plan> whole, interval epochs, std::int64_t skipped) {
+block_stream all_epochs(run& running, std::shared_ptr<running_plan> whole, interval epochs,
+                        std::int64_t skipped) {
   for (std::int64_t epoch = epochs.first; epoch < epochs.last; ++epoch, skipped = 0) {
     for (item& each : lower(running, whole, epoch)) {
       const bool is_skipped = skipped > 0 && each != mark::stall;
@@ -54,7 +55,7 @@ run::run(const plan& built, std::optional<std::uint64_t> seed)
                                                     : local_store_usage().capacity_bytes / 4},
       cpus_{cluster_cpus()},
       blocks_ahead_{blocks_ahead_for(built_.graph, cpus_)},
-      figures_{std::make_shared<tally>(stages_, budget_bytes_, cpus_)},
+      figures_{std::make_shared<run_statistics>(stages_, budget_bytes_, cpus_)},
       progress_{
           built_.options.progress, built_.graph.title,
           known_.blocks && known_.epochs ? std::optional{*known_.blocks * *known_.epochs} : std::nullopt,
@@ -70,11 +71,11 @@ run::~run() {
   std::fputs(figures_->skipped_text().c_str(), stderr);
 }
 
-flow run::open(std::int64_t first, std::int64_t last, std::int64_t skipped) {
+block_stream run::open(std::int64_t first, std::int64_t last, std::int64_t skipped) {
   return made_ahead(*this, all_epochs(*this, whole_, {first, last}, skipped), need::content);
 }
 
-std::optional<item> run::next(const flow& blocks, const object& interrupt) {
+std::optional<item> run::next(const block_stream& blocks, const object& interrupt) {
   if (session_id() != session_) throw cancelled_error{"the job that was reading this dataset has ended"};
   if (!recorder_) recorder_.emplace(stages_);
   const clock::time_point started = clock::now();
@@ -83,7 +84,7 @@ std::optional<item> run::next(const flow& blocks, const object& interrupt) {
   while ((found = pull(blocks)) == mark::stall) {
     figures_->on_reader_waiting();
     if (interrupt) awaited_.push_back(interrupt);
-    while (wait_for(awaited_, 1, progress_.patience()).empty()) progress_.refresh();
+    while (wait_for(awaited_, 1, progress_.wait_limit()).empty()) progress_.refresh();
     awaited_.clear();
     if (interrupt && has_failed(interrupt)) throw cancelled_error{"the reader has stopped"};
   }

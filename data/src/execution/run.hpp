@@ -5,9 +5,9 @@
 
 #include "base/text/progress_bar.hpp"
 #include "core/waits/status_note.hpp"
-#include "execution/flow.hpp"
+#include "execution/block_stream.hpp"
 #include "execution/pool_room.hpp"
-#include "execution/tally.hpp"
+#include "execution/run_statistics.hpp"
 #include "plans/outline.hpp"
 #include "troupe/detail/dag/recorder.hpp"
 
@@ -23,12 +23,12 @@ struct running_plan {
 
 /// What `repeat` has read of its input so far.
 struct cache {
-  flow rest;
+  block_stream rest;
   std::vector<item> items{};
   std::exception_ptr failure{};
 };
 
-/// What the flows of one reading share. It must outlive them. One thread at a time may pull them.
+/// What the block streams of one reading share. It must outlive them. One thread at a time may pull them.
 class run {
 public:
   /// Starts nothing. Without a seed, it takes the plan's or draws one.
@@ -40,9 +40,9 @@ public:
   const outline& known() const { return known_; }
   std::uint64_t seed() const { return seed_; }
   /// The finished blocks of the epochs `[first, last)`, and their marks, but for the first `skipped` blocks.
-  flow open(std::int64_t first, std::int64_t last, std::int64_t skipped = 0);
+  block_stream open(std::int64_t first, std::int64_t last, std::int64_t skipped = 0);
   /// Waits out the stalls. Throws a block's failure, or `cancelled_error` once `interrupt` is ready.
-  std::optional<item> next(const flow& blocks, const object& interrupt = {});
+  std::optional<item> next(const block_stream& blocks, const object& interrupt = {});
   /// The same as `block::fetch`, counted as waiting.
   data::batch fetch(const block& finished);
   /// Stages before `repeat` will run again.
@@ -83,7 +83,7 @@ private:
   std::int64_t budget_bytes_;
   double cpus_;
   std::size_t blocks_ahead_;
-  std::shared_ptr<tally> figures_;
+  std::shared_ptr<run_statistics> figures_;
   std::optional<dag::recorder> recorder_;
   std::chrono::steady_clock::time_point recorded_;
   progress_bar progress_;

@@ -35,14 +35,14 @@ public:
     return above;
   }
 
-  /// `heir` takes the place of the vertex and of its input.
-  void merge(vertex_index index, vertex heir) {
+  /// `successor` takes the place of the vertex and of its input.
+  void merge(vertex_index index, vertex successor) {
     const vertex_index above = input_index(index);
-    heir.origins.clear();
-    dag::inherit_origins(heir, plan_.vertices[above]);
-    dag::inherit_origins(heir, plan_.vertices[index]);
-    heir.inputs = plan_.vertices[above].inputs;
-    plan_.vertices[index] = std::move(heir);
+    successor.origins.clear();
+    dag::inherit_origins(successor, plan_.vertices[above]);
+    dag::inherit_origins(successor, plan_.vertices[index]);
+    successor.inputs = plan_.vertices[above].inputs;
+    plan_.vertices[index] = std::move(successor);
     is_gone_[above] = has_changed_ = true;
   }
 

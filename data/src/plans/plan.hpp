@@ -13,6 +13,7 @@
 #include "base/entropy.hpp"
 #include "base/ranges.hpp"
 #include "blocks/block.hpp"
+#include "data/inspection.hpp"
 #include "troupe/data/sources.hpp"
 #include "troupe/detail/dag/history.hpp"
 
@@ -102,12 +103,12 @@ struct stage {
   std::vector<row_step> steps{};
 };
 
-class tally;
+class run_statistics;
 
 /// Where a handle finds the figures of its latest run.
 struct latest_run {
   std::mutex mutex;
-  std::shared_ptr<const tally> figures;
+  std::shared_ptr<const run_statistics> figures;
   std::optional<std::int64_t> counted_rows;
 };
 
@@ -143,9 +144,6 @@ plan_ptr finished_with(const plan& before, std::string name, decltype(row_step::
 
 /// Runs the passes, as the plan's options, this thread's scopes and the environment set them.
 dag::history optimized(const plan& built);
-
-/// The rows from `first` to before `last`.
-plan_ptr with_slice(const plan& before, std::int64_t first, std::int64_t last);
 
 bool reads_parquet(const dag::vertex& step);
 

@@ -21,7 +21,7 @@ dataset stored(stored_source blocks, const plan& origin) {
 
 generator<dataset> windows_of(plan built) {  // NOLINT(performance-unnecessary-value-param)
   run running{built, std::nullopt};
-  const flow blocks = running.open(0, running.known().epochs.value_or(INT64_MAX));
+  const block_stream blocks = running.open(0, running.known().epochs.value_or(INT64_MAX));
   stored_source window;
   bool has_rows = false;
   bool are_alike = true;

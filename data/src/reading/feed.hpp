@@ -9,7 +9,7 @@
 
 namespace troupe::detail::datasets {
 
-/// The blocks of one reading, epoch by epoch, from a run in this process or from a dealer.
+/// The blocks of one reading, epoch by epoch, from a run in this process or from a split coordinator.
 class feed {
 public:
   struct identity {

@@ -50,7 +50,7 @@ private:
 
   std::optional<run> run_;
   identity identity_;
-  std::optional<flow> blocks_;
+  std::optional<block_stream> blocks_;
   place next_;
 };
 

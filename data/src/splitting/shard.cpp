@@ -2,23 +2,24 @@
 
 #include "data/batches/gather.hpp"
 #include "reading/feed.hpp"
-#include "splitting/dealer.hpp"
 #include "splitting/plan_codec.hpp"
+#include "splitting/split_coordinator.hpp"
 #include "troupe/actor.hpp"
 #include "troupe/cluster.hpp"
 
 namespace troupe::detail::datasets {
 namespace {
 
-/// The dealer has two threads for each shard, and an actor may have 1,000.
+/// The split coordinator has two threads for each shard, and an actor may have 1,000.
 constexpr int shards_max = 499;
 
 class shard_feed final : public feed {
 public:
   shard_feed(const shard_terms& terms, std::optional<std::uint64_t> saved_seed)
       : terms_{terms},
-        dealer_{terms.dealer.held},
-        reading_{dealer_.method<&dealer::begin>().remote(terms.index, saved_seed).get()} {}
+        split_coordinator_{terms.split_coordinator.held},
+        reading_{
+            split_coordinator_.method<&split_coordinator::begin>().remote(terms.index, saved_seed).get()} {}
   ~shard_feed() override { leave_before(INT64_MAX); }
 
   identity identify() const override {
@@ -27,13 +28,14 @@ public:
 
 private:
   std::optional<data::batch> fetch(std::int64_t epoch, std::int64_t block, const object& interrupt) override {
-    const auto asked = dealer_.method<&dealer::next>().remote(reading_, terms_.index, epoch, block);
+    const auto asked =
+        split_coordinator_.method<&split_coordinator::next>().remote(reading_, terms_.index, epoch, block);
     if (interrupt) wait_for(std::array{detail::inside_of(asked), interrupt}, 1);
     if (interrupt && has_failed(interrupt)) throw cancelled_error{"the reader has stopped"};
-    const std::optional<hand> dealt = asked.get();
-    if (!dealt) return std::nullopt;
+    const std::optional<assignment> assigned = asked.get();
+    if (!assigned) return std::nullopt;
     std::vector<data::batch> parts;
-    for (const dealt_rows& each : *dealt)
+    for (const assigned_rows& each : *assigned)
       parts.push_back(decode<data::batch>(get_value(each.content)).slice(each.rows.first, each.rows.last));
     return concatenate(std::move(parts));
   }
@@ -47,14 +49,14 @@ private:
 
   void leave_before(std::int64_t epoch) noexcept {
     try {
-      dealer_.method<&dealer::leave_before>().remote(reading_, terms_.index, epoch);
+      split_coordinator_.method<&split_coordinator::leave_before>().remote(reading_, terms_.index, epoch);
     } catch (const error&) {
-      // The job has ended, and with it the dealer.
+      // The job has ended, and with it the split coordinator.
     }
   }
 
   shard_terms terms_;
-  handle<dealer> dealer_;
+  handle<split_coordinator> split_coordinator_;
   ticket reading_;
 };
 
@@ -78,12 +80,12 @@ std::vector<shard> planned_rows::split(int shards, const split_options& options)
         "the functions of from_iterable exist only in this process, so it cannot be split: "
         "let each trainer call from_iterable, or map over a range"};
   }
-  // The dealer has neither this thread's scopes nor, perhaps, its environment.
+  // The split coordinator has neither this thread's scopes nor, perhaps, its environment.
   detail::datasets::plan sent = plan();
   for (const pass_report& each : report().passes) {
     if (each.status == pass_status::disabled) sent.options.disable.push_back(each.name);
   }
-  const auto running = actor<dealer>({.max_concurrency = 2 * shards + 2, .node = this_node()})
+  const auto running = actor<split_coordinator>({.max_concurrency = 2 * shards + 2, .node = this_node()})
                            .remote(sent, shards, options.equal);
   std::vector<shard> all;
   for (int index = 0; index < shards; ++index) {

@@ -38,10 +38,10 @@ void sample_rows(Rows row, trial& table) {
   }
 }
 
-trial try_separator(std::string_view head, char separator, bool is_loose) {
+trial try_separator(std::string_view head, char separator, bool is_lenient) {
   trial table{{.separator = separator, .below_title = head.data()}};
-  is_loose ? sample_rows(table_rows{head, separator, false}, table)
-           : sample_rows(csv_records{head, separator, false}, table);
+  is_lenient ? sample_rows(table_rows{head, separator, false}, table)
+             : sample_rows(csv_records{head, separator, false}, table);
   return table;
 }
 
@@ -53,10 +53,10 @@ bool has_only_decimal_commas(const trial& table) {
   });
 }
 
-trial find_separator(std::string_view head, bool is_loose) {
+trial find_separator(std::string_view head, bool is_lenient) {
   std::vector<trial> trials;
   for (const char separator : {'\t', ';', '|', ','})
-    trials.push_back(try_separator(head, separator, is_loose));
+    trials.push_back(try_separator(head, separator, is_lenient));
   // Cells seldom hold tabs, and commas inside numbers separate nothing.
   const auto rank = [](const trial& each) {
     return std::tuple{each.agreeing, each.separator == '\t',
@@ -64,7 +64,7 @@ trial find_separator(std::string_view head, bool is_loose) {
   };
   std::ranges::stable_sort(trials, std::greater{}, rank);
   const trial& best = trials.front();
-  if (is_loose) {
+  if (is_lenient) {
     // Names hold spaces, so those must do far better, unless they line up columns of numbers.
     trial spaced = try_separator(head, ' ', true);
     if (spaced.agreeing > 2 * best.agreeing ||
@@ -152,7 +152,7 @@ public:
     if (is_set_off() || has_header_below() || (!is_padded && is_text_above_numbers())) return true;
     // One cell cannot name several columns.
     if (options_.separator && !is_padded && above_.size() == 1 && options_.header != false &&
-        !options_.is_loose)
+        !options_.is_lenient)
       return true;
     if (is_padded && below_.front().filled < table_.width) return false;
     throw bad_text{
@@ -204,7 +204,7 @@ private:
   }
 
   bool is_text_above_numbers() const {
-    return (options_.is_loose || options_.header == false) && has_values_in(0, below_);
+    return (options_.is_lenient || options_.header == false) && has_values_in(0, below_);
   }
 
   const trial& table_;
@@ -219,10 +219,10 @@ table_start find_table(std::string_view head, const start_hints& options) {
   if (head.substr(0, 4).find('\0') != std::string_view::npos)
     throw bad_text{head.data(), "this is not UTF-8. UTF-16 needs a byte-order mark"};
   for (std::int64_t line = 0; line < options.skip_lines.value_or(0) && !head.empty(); ++line) take_line(head);
-  trial table = options.separator ? try_separator(head, *options.separator, options.is_loose)
-                                  : find_separator(head, options.is_loose);
+  trial table = options.separator ? try_separator(head, *options.separator, options.is_lenient)
+                                  : find_separator(head, options.is_lenient);
   const std::size_t narrow = count_narrow_rows(table);
-  if (!options.separator && !options.is_loose && options.header != false && is_single_column(table, narrow))
+  if (!options.separator && !options.is_lenient && options.header != false && is_single_column(table, narrow))
     return try_separator(head, '\0', false);
   if (narrow == 0 && !options.skip_lines && options.header != false && has_two_headers(table))
     throw bad_text{table.rows[1].start,

@@ -5,7 +5,7 @@
 #include "client/router.hpp"
 #include "client/shard_call.hpp"
 #include "graphengine/client/loaded_record.hpp"
-#include "readers/kept_conversion.hpp"
+#include "readers/cached_conversion.hpp"
 #include "troupe/actor.hpp"
 #include "troupe/cluster.hpp"
 #include "troupe/detail/job.hpp"
@@ -108,9 +108,9 @@ constexpr const char* name_space = "graphs";
 
 /// The detached actor that holds a named graph. The shards belong to its job. It has no state but its
 /// arguments, so it can come back on another node.
-class keeper {
+class manager {
 public:
-  keeper(std::string name, std::string folder, load_options options)
+  manager(std::string name, std::string folder, load_options options)
       : name_{std::move(name)}, folder_{std::move(folder)}, options_{std::move(options)} {}
 
   /// Not done by the constructor, whose failure could not name the cause as an `input_error`.
@@ -121,7 +121,7 @@ public:
                   [&](const std::string& each) { return std::ranges::count(living, each) == 0; });
     return graph_ = load_renewable(folder_, options_, {{name_, name_space, "graph"}});
   }
-  using exported = methods<&keeper::graph>;
+  using exported = methods<&manager::graph>;
 
 private:
   std::string name_;
@@ -130,21 +130,21 @@ private:
   client graph_;
 };
 
-handle<keeper> new_keeper(const std::string& name, const std::string& folder,
-                          const load_options& options) try {
-  return actor<keeper>({.name = name,
-                        .name_space = name_space,
-                        .detached = true,
-                        .max_restarts = -1,
-                        .prefer_node = this_node()})
+handle<manager> new_manager(const std::string& name, const std::string& folder,
+                            const load_options& options) try {
+  return actor<manager>({.name = name,
+                         .name_space = name_space,
+                         .detached = true,
+                         .max_restarts = -1,
+                         .prefer_node = this_node()})
       .remote(name, folder, options);
 } catch (const input_error& refusal) {
   throw input_error{fmt::format("cannot serve a graph as '{}': {}; `troupe graph stop` frees a name", name,
                                 refusal.what())};
 }
 
-handle<keeper> keeper_of(const std::string& name) try {
-  return find_actor<keeper>(name, name_space);
+handle<manager> manager_of(const std::string& name) try {
+  return find_actor<manager>(name, name_space);
 } catch (const input_error&) {
   throw input_error{fmt::format("no graph named '{}' is served; `troupe graph serve` starts one", name)};
 }
@@ -158,9 +158,9 @@ client load(const std::filesystem::path& folder, const load_options& options) {
 client serve(const std::string& name, const std::filesystem::path& folder, const load_options& options) {
   const std::string path = absolute(loadable(folder));
   nodes_for(options);
-  const handle<keeper> holder = new_keeper(name, path, options);
+  const handle<manager> holder = new_manager(name, path, options);
   try {
-    return holder.method<&keeper::graph>().remote().get();
+    return holder.method<&manager::graph>().remote().get();
   } catch (...) {
     kill(holder);
     throw;
@@ -168,11 +168,11 @@ client serve(const std::string& name, const std::filesystem::path& folder, const
 }
 
 client find(const std::string& name) {
-  return keeper_of(name).method<&keeper::graph>().remote().get();
+  return manager_of(name).method<&manager::graph>().remote().get();
 }
 
 void stop(const std::string& name) {
-  kill(keeper_of(name));
+  kill(manager_of(name));
 }
 
 }  // namespace troupe::graph

@@ -40,7 +40,7 @@ void shard_call::send() {
   const std::size_t chosen = next_replica_++ % replicas.size();
   attempts_.push_back(detail::inside_of(replicas[chosen].actor.method<&shard::ask>().remote(asked_, what_)));
   replicas_asked_.push_back(chosen);
-  patience_end_ = has_spare() ? clock::now() + std::min(slowness, time_left() / 2) : deadline_;
+  wait_limit_end_ = has_spare() ? clock::now() + std::min(slowness, time_left() / 2) : deadline_;
 }
 
 std::vector<answer> shard_call::await_all(std::list<shard_call>& calls) {
@@ -51,7 +51,7 @@ std::vector<answer> shard_call::await_all(std::list<shard_call>& calls) {
       if (!each.answer_) each.advance();
       if (each.answer_) continue;
       std::ranges::copy(each.attempts_, std::back_inserter(awaited));
-      until = std::min(until, each.patience_end_);
+      until = std::min(until, each.wait_limit_end_);
     }
     if (awaited.empty()) break;
     detail::wait_for(awaited, 1, std::max(until - clock::now(), {}));
@@ -68,7 +68,7 @@ void shard_call::advance() try {
   if (done != attempts_.end()) {
     receive(done - attempts_.begin());
     if (!answer_) send();
-  } else if (clock::now() >= patience_end_) {
+  } else if (clock::now() >= wait_limit_end_) {
     has_spare() ? send() : throw timeout_error{""};
   }
 } catch (const timeout_error&) {

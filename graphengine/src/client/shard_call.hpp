@@ -40,7 +40,7 @@ private:
   items asked_;
   const query& what_;
   clock::time_point deadline_;
-  clock::time_point patience_end_;
+  clock::time_point wait_limit_end_;
   std::optional<answer> answer_;
   std::size_t next_replica_;
   std::size_t deaths_ = 0;

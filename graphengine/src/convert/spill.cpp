@@ -90,15 +90,15 @@ spill::spill(std::filesystem::path scratch, bool is_undirected)
 }
 
 void spill::make_piles(std::size_t count) {
-  piles_ = std::deque<pile>(count);
+  buffers_ = std::deque<bucket_buffer>(count);
   for (std::size_t bucket = 0; bucket < count; ++bucket)
-    piles_[bucket].file = scratch_ / (std::to_string(bucket) + "-of-" + std::to_string(count));
+    buffers_[bucket].file = scratch_ / (std::to_string(bucket) + "-of-" + std::to_string(count));
 }
 
 void spill::append(std::size_t bucket, std::string& bytes) {
-  pile& into = piles_[bucket];
+  bucket_buffer& into = buffers_[bucket];
   const std::scoped_lock lock{into.mutex};
-  if (into.pending.size() + bytes.size() < pending_bytes_max * buckets_min / piles_.size()) {
+  if (into.pending.size() + bytes.size() < pending_bytes_max * buckets_min / buffers_.size()) {
     into.pending += bytes;
   } else {
     const detail::descriptor file = open_path(into.file, O_WRONLY | O_CREAT);
@@ -111,11 +111,11 @@ void spill::append(std::size_t bucket, std::string& bytes) {
 void spill::divide(std::uint64_t wanted_bytes) {
   const std::size_t count =
       std::min<std::size_t>(std::bit_ceil(build_bytes_ / wanted_bytes + 1), buckets_max);
-  if (count <= piles_.size()) return;
-  const std::deque<pile> large = std::move(piles_);
+  if (count <= buffers_.size()) return;
+  const std::deque<bucket_buffer> large = std::move(buffers_);
   make_piles(count);
-  for (const pile& each : large) {
-    // A pile goes only to its own share of the new ones, so few of the writer's buffers fill.
+  for (const bucket_buffer& each : large) {
+    // A bucket_buffer goes only to its own share of the new ones, so few of the writer's buffers fill.
     writer out{*this};
     const detail::mapping on_disk = each.bytes_on_disk == 0 ? detail::mapping{}
                                                             : detail::mapping{open_path(each.file, O_RDONLY),
@@ -133,7 +133,7 @@ void spill::divide(std::uint64_t wanted_bytes) {
 std::uint64_t spill::largest_build_bytes() const {
   std::uint64_t total = 0;
   std::uint64_t largest = 0;
-  for (const pile& each : piles_) {
+  for (const bucket_buffer& each : buffers_) {
     total += each.bytes_on_disk + each.pending.size();
     largest = std::max(largest, each.bytes_on_disk + each.pending.size());
   }
@@ -143,7 +143,7 @@ std::uint64_t spill::largest_build_bytes() const {
 }
 
 std::string spill::take(std::size_t bucket) {
-  pile& from = piles_[bucket];
+  bucket_buffer& from = buffers_[bucket];
   std::string bytes;
   bytes.reserve(from.bytes_on_disk + from.pending.size());
   bytes.resize(from.bytes_on_disk);

@@ -12,7 +12,7 @@
 
 namespace troupe::graph::internal {
 
-/// Takes the first record off a pile's bytes.
+/// Takes the first record off a bucket_buffer's bytes.
 record take_record(std::string_view& bytes);
 
 /// Sorts records into buckets by way of scratch files, so that only a few buckets need fit in memory.
@@ -21,7 +21,7 @@ public:
   /// Adds records on one thread. They count only after `flush`.
   class writer {
   public:
-    explicit writer(spill& into) : into_{into}, pending_(into.piles_.size()) {}
+    explicit writer(spill& into) : into_{into}, pending_(into.buffers_.size()) {}
 
     void add(const record& item);
     /// Makes the id a node. `name` is the text that it stands for, if any.
@@ -45,7 +45,7 @@ public:
   /// Call after the last writer. Divides the piles until one takes about `wanted_bytes` to build.
   void divide(std::uint64_t wanted_bytes);
 
-  std::size_t bucket_count() const { return piles_.size(); }
+  std::size_t bucket_count() const { return buffers_.size(); }
   bool has_times() const { return has_times_; }
   /// About the memory that building the largest bucket takes.
   std::uint64_t largest_build_bytes() const;
@@ -54,7 +54,7 @@ public:
   std::string take(std::size_t bucket);
 
 private:
-  struct pile {
+  struct bucket_buffer {
     std::filesystem::path file{};
     std::mutex mutex{};
     std::uint64_t bytes_on_disk = 0;
@@ -66,7 +66,7 @@ private:
 
   std::filesystem::path scratch_;
   bool is_undirected_;
-  std::deque<pile> piles_;
+  std::deque<bucket_buffer> buffers_;
   /// Without implied nodes, whose repeats depend on timing. So the number of buckets does not.
   std::atomic<std::uint64_t> build_bytes_ = 0;
   std::atomic<std::uint64_t> implied_bytes_ = 0;

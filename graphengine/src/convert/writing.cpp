@@ -14,7 +14,7 @@ namespace {
 constexpr std::uint64_t bucket_build_bytes = std::uint64_t{256} << 20;
 
 /// The widest value of each form of feature, over all buckets.
-class feature_census {
+class feature_counts {
 public:
   void add(const std::vector<column<owned>>& columns) {
     for (const column<owned>& each : columns) {
@@ -43,8 +43,8 @@ manifest write_buckets(spill& records, const std::vector<std::string>& files, co
   records.divide(bucket_build_bytes);
   detail::progress_bar progress{options.progress, "writing", records.bucket_count(), "edges"};
   manifest graph{.shards = options.shards, .temporal = records.has_times()};
-  feature_census node_features;
-  feature_census edge_features;
+  feature_counts node_features;
+  feature_counts edge_features;
 
   std::uint32_t next = 0;
   const auto next_job = [&]() -> parallel_job {

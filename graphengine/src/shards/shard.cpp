@@ -15,7 +15,7 @@ namespace {
 /// A huge page, so that a copy can be mapped in those.
 constexpr std::uint64_t piece_bytes = std::uint64_t{2} << 20;
 constexpr std::size_t pieces_in_flight = 4;
-constexpr std::chrono::minutes piece_patience{2};
+constexpr std::chrono::minutes piece_wait_limit{2};
 /// So a graph of up to about 256 MiB is checked whole when it is loaded.
 constexpr std::uint64_t bytes_checked_at_once = std::uint64_t{4} << 20;
 
@@ -108,7 +108,7 @@ detail::descriptor shard::fetch_copy() const {
   std::deque<std::pair<std::uint64_t, ref<tensor<std::uint8_t>>>> pieces;
   const auto write_until = [&](std::size_t left) {
     for (; pieces.size() > left; pieces.pop_front())
-      write_at(copy, pieces.front().first, pieces.front().second.get(piece_patience).bytes(), folder);
+      write_at(copy, pieces.front().first, pieces.front().second.get(piece_wait_limit).bytes(), folder);
   };
   for_each_file(spec_, [&](std::uint32_t number, section file) {
     for (std::uint64_t at = 0; at < file.size; at += piece_bytes) {

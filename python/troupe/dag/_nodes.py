@@ -68,7 +68,7 @@ class DAGNode(Drawable):
                 raise InputError("a generator can only be the root of a DAG")
             self._node.after(each._node)
             self._sources.append(each)
-            Reach.edition += 1
+            Reach.generation += 1
         return self
 
     def _reached(self) -> Reach:
@@ -227,7 +227,7 @@ def bind_call(
 
 
 class BoundMethod:
-    def __init__(self, target: "ClassNode | _core.ActorHold", name: str, options: Options) -> None:
+    def __init__(self, target: "ClassNode | _core.ActorReference", name: str, options: Options) -> None:
         self._target = target
         self._name = name
         self._options = options
@@ -284,4 +284,4 @@ class ClassNode(DAGNode):
     def _results(self, refs: list[_core.ObjectRef[Any]]) -> Any:
         handle = refs[0].result()
         # The handle of a deployment needs no list of methods.
-        return handle if handle._hold.is_deployment else handle._described(self._label, self._methods)
+        return handle if handle._reference.is_deployment else handle._described(self._label, self._methods)

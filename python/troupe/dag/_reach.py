@@ -15,14 +15,14 @@ class Reach:
     Here the actor lives on, so an earlier call that another root has run, or has made a plan of, is left out.
     """
 
-    edition = 0
+    generation = 0
     """Grows with each `after`, which may change what any root reaches."""
 
     def __init__(self, root: "DAGNode", before: "Reach | None" = None, *, adds_calls: bool = True) -> None:
         self.inputs: Inputs | None = root._inputs
         self.used = 0
         self.has_run = False
-        self._edition = Reach.edition
+        self._generation = Reach.generation
         self._previous: dict[int, DAGNode] = {}
         self._reached: list[DAGNode] = []
 
@@ -54,7 +54,7 @@ class Reach:
         return None if earlier is None or earlier._has_run else earlier
 
     def is_final(self) -> bool:
-        return self.has_run and self._edition == Reach.edition
+        return self.has_run and self._generation == Reach.generation
 
     def values(self, root: "DAGNode", args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Any]:
         """The core's inputs for an execution."""

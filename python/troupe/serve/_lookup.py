@@ -27,7 +27,7 @@ class UnknownNameError(InputError, LookupError):
     """A plain `InputError` from a replica would be blamed on the HTTP client, and not be logged."""
 
 
-def find(application: str, deployment: str) -> _core.ActorHold:
+def find(application: str, deployment: str) -> _core.ActorReference:
     try:
         return _core.find_deployment(application, deployment)
     except InputError as refusal:
@@ -45,7 +45,7 @@ class LateHandle(DeploymentHandle):
         return LateHandle(*self._names, self._options | _options.translated("a handle", options, OPTIONS))
 
     def __getattr__(self, name: str) -> Any:
-        if name in ("_hold", "_submit"):
+        if name in ("_reference", "_submit"):
             super().__init__(find(*self._names), self._options)
             return vars(self)[name]
         return super().__getattr__(name)

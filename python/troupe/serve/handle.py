@@ -48,11 +48,11 @@ class DeploymentResponseGenerator:
 class DeploymentHandle:
     """Sends each call to one of the replicas. An attribute is a handle for the method of that name."""
 
-    def __init__(self, hold: _core.ActorHold, options: _options.Options | None = None) -> None:
-        self._hold = hold
+    def __init__(self, reference: _core.ActorReference, options: _options.Options | None = None) -> None:
+        self._reference = reference
         self._options = options or {}
         name = self._options.get("method", "__call__")
-        self._submit = ActorMethod(hold, name, _options.without(self._options, "method"))._submit
+        self._submit = ActorMethod(reference, name, _options.without(self._options, "method"))._submit
 
     def remote(self, *args: Any, **kwargs: Any) -> Any:
         """Returns a ref, which has `result()` and can be awaited, or with `stream=True` a generator."""
@@ -63,7 +63,9 @@ class DeploymentHandle:
         raise TypeError("this is a deployment's handle: call its .remote(...)")
 
     def options(self, **options: Any) -> "DeploymentHandle":
-        return DeploymentHandle(self._hold, self._options | _options.translated("a handle", options, OPTIONS))
+        return DeploymentHandle(
+            self._reference, self._options | _options.translated("a handle", options, OPTIONS)
+        )
 
     def __getattr__(self, name: str) -> "DeploymentHandle":
         if name.startswith("_"):
@@ -72,19 +74,19 @@ class DeploymentHandle:
         return found
 
     def __reduce__(self) -> tuple[type["DeploymentHandle"], tuple[Any, ...]]:
-        return DeploymentHandle, (self._hold, self._options)
+        return DeploymentHandle, (self._reference, self._options)
 
 
 def scale(handle: DeploymentHandle, **changes: Any) -> None:
     """Changes a live deployment, and returns without waiting for replicas to start or drain."""
-    _core.scale(handle._hold, _options.translated("scale", changes, SCALING))
+    _core.scale(handle._reference, _options.translated("scale", changes, SCALING))
 
 
 def reconfigure(handle: DeploymentHandle, user_config: Any) -> None:
     """Calls the class's `reconfigure` on one replica after another, and on each that starts later."""
-    _core.reconfigure(handle._hold, user_config)
+    _core.reconfigure(handle._reference, user_config)
 
 
-def handle_for(hold: _core.ActorHold) -> object:
+def handle_for(reference: _core.ActorReference) -> object:
     """For a handle that came from C++, or from a node of a DAG."""
-    return DeploymentHandle(hold) if hold.is_deployment else ActorHandle(hold, "actor", None)
+    return DeploymentHandle(reference) if reference.is_deployment else ActorHandle(reference, "actor", None)

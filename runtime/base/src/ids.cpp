@@ -37,7 +37,7 @@ std::string to_string(endpoint at) {
 
 std::string to_string(const object_id& id) {
   return fmt::format("{}.{}", to_string(id.creator),
-                     id.serial % (std::uint64_t{1} << object_id::keeper_shift));
+                     id.serial % (std::uint64_t{1} << object_id::manager_shift));
 }
 
 std::optional<endpoint> parse_endpoint(std::string_view text) {

@@ -27,7 +27,7 @@ constexpr auto dial_time_max = 5s;
 constexpr std::uint64_t unacknowledged_bytes_max = std::uint64_t{64} << 20;
 constexpr std::uint64_t bytes_per_acknowledgement = std::uint64_t{1} << 20;
 /// Left for handshakes, files and the node's processes.
-constexpr std::size_t descriptors_kept_from_guests = 6;
+constexpr std::size_t descriptors_kept_from_admin_clients = 6;
 /// A link counts as silent until a whole message has arrived, which on a slow one must not take long.
 constexpr std::size_t message_bytes_max = std::size_t{256} << 10;
 
@@ -80,8 +80,8 @@ std::string greeting_of(node_id dialler, const caf::node_id& listener) {
 struct peer_links::state {
   struct link {
     caf::actor gateway;
-    bearer dialler{};
-    bool is_guest = false;
+    credential_identity dialler{};
+    bool is_admin_client = false;
     frame_bytes waiting{};
   };
 
@@ -126,12 +126,12 @@ struct peer_links::state {
       const auto said = from_bytes<hello>(bytes);
       const auto dialler = check(said.shown, greeting_of(said.node, self->node()), credentials());
       if (!dialler || (said.wanted == role::head && own != role::head)) return answer;
-      if (said.own == role::guest && !has_spare_descriptors(descriptors_kept_from_guests)) {
+      if (said.own == role::admin_client && !has_spare_descriptors(descriptors_kept_from_admin_clients)) {
         answer.result = reception::full;
         return answer;
       }
       answer.result = reception::linked;
-      if (add(self, said.node, {peer, *dialler, said.own == role::guest})) {
+      if (add(self, said.node, {peer, *dialler, said.own == role::admin_client})) {
         add_streams(said.node, said.streams_at);
         return answer;
       }
@@ -168,7 +168,7 @@ struct peer_links::state {
   void remove(caf::event_based_actor* self, node_id node) {
     std::unique_lock lock{mutex};
     const auto ended = links.extract(node);
-    if (!ended || !ended.mapped().is_guest) former.try_emplace(node, reception::lost);
+    if (!ended || !ended.mapped().is_admin_client) former.try_emplace(node, reception::lost);
     lock.unlock();
     if (!ended) return;
     if (streams) streams->remove(node);
@@ -189,8 +189,9 @@ struct peer_links::state {
     if (found == links.end()) return;
     const caf::actor peer = found->second.gateway;
     frame_bytes batch = std::exchange(found->second.waiting, {});
-    // A guest gets only what it has asked for, and a paused one must not hold up the node's processes.
-    const bool may_congest = !found->second.is_guest;
+    // An admin client gets only what it has asked for, and a paused one must not hold up the node's
+    // processes.
+    const bool may_congest = !found->second.is_admin_client;
     lock.unlock();
     link_traffic::sent_bytes += batch.size();
     std::uint64_t& unacknowledged = arrivals.at(peer.address()).unacknowledged;
@@ -246,14 +247,14 @@ struct peer_links::state {
   caf::actor_system& system;
   router& routes;
   role own;
-  bearer own_bearer = bearer_of(credentials());
+  credential_identity own_identity = identity_of(credentials());
   silence_detector silences{system};
   caf::actor gateway{};
   std::map<caf::actor_addr, arrival> arrivals{};  ///< The gateway's alone.
   std::mutex mutex{};
   std::map<node_id, link> links{};
   std::map<node_id, reception> former{};
-  std::optional<bulk_streams> streams{};  ///< A guest has no store.
+  std::optional<bulk_streams> streams{};  ///< An admin client has no store.
 };
 
 void peer_links::configure(const std::filesystem::path& credentials, caf::actor_system_config& config) {
@@ -268,7 +269,7 @@ void peer_links::configure(const std::filesystem::path& credentials, caf::actor_
 
 peer_links::peer_links(caf::actor_system& system, router& routes, role own, const std::string& host)
     : state_{new state{system, routes, own}} {
-  if (own != role::guest)
+  if (own != role::admin_client)
     state_->streams.emplace(routes, state_->credentials(), host, [this](node_id node) { cut(node); });
   state_->gateway =
       system.spawn([](caf::event_based_actor* self, state* own) { return own->behave(self); }, state_.get());
@@ -377,11 +378,11 @@ void peer_links::cut_revoked() {
   }
 }
 
-bearer peer_links::bearer_at(node_id node) {
+credential_identity peer_links::identity_at(node_id node) {
   const std::lock_guard lock{state_->mutex};
   const auto found = state_->links.find(node);
-  return node == state_->routes.self()  ? state_->own_bearer
-         : found == state_->links.end() ? bearer{}
+  return node == state_->routes.self()  ? state_->own_identity
+         : found == state_->links.end() ? credential_identity{}
                                         : found->second.dialler;
 }
 

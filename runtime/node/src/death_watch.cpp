@@ -10,9 +10,9 @@ constexpr std::size_t recent_reasons_max = 256;
 }  // namespace
 
 gone death_watch::lost_with(node_id node) const {
-  const auto heir = heirs_.find(node);
-  if (heir == heirs_.end()) return {"was lost with node " + to_string(node), true};
-  return {"left with node " + to_string(node) + ", which was drained", true, heir->second};
+  const auto drain_target = drain_targets_.find(node);
+  if (drain_target == drain_targets_.end()) return {"was lost with node " + to_string(node), true};
+  return {"left with node " + to_string(node) + ", which was drained", true, drain_target->second};
 }
 
 bool death_watch::is_alive(endpoint target) const {

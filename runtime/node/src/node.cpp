@@ -7,7 +7,7 @@
 #include <csignal>
 
 #include "base/machine/machine.hpp"
-#include "hub.hpp"
+#include "local_gateway.hpp"
 #include "node/actor_host.hpp"
 #include "troupe/errors.hpp"
 
@@ -71,45 +71,45 @@ public:
         store_mapping_{store_memory_, mapping::access::write},
         router_{self.id,
                 {[this](const frame& out) { actors_.deliver(out); },
-                 [this](const frame& out) { hub_.deliver(out); },
+                 [this](const frame& out) { gateway_.deliver(out); },
                  [this](const frame& out) {
-                   if (seat) seat->deliver(out);
+                   if (cluster) cluster->deliver(out);
                  },
-                 [this](node_id node, bool is_congested) { hub_.set_congested(node, is_congested); }}},
-        hub_{router_, store_memory_},
+                 [this](node_id node, bool is_congested) { gateway_.set_congested(node, is_congested); }}},
+        gateway_{router_, store_memory_},
         actors_{router_, config.cluster ? config.cluster->set_up_network : nullptr} {}
 
   ~parts() {
     if (is_started_) {
-      router_.tell(port::warden, names_frozen{});
+      router_.tell(port::membership_agent, names_frozen{});
       router_.tell(port::launcher, node_stopping{});
-      hub_.wait_until_all_ended();
+      gateway_.wait_until_all_ended();
     }
-    hub_.stop();
-    if (seat) seat->leave();
+    gateway_.stop();
+    if (cluster) cluster->leave();
     actors_.stop();
-    seat.reset();
+    cluster.reset();
   }
 
   void start(const node_config& config) {
-    add_node_services(actors_, {self, gpus, store_mapping_.bytes(), config.spill_folder, hub_,
+    add_node_services(actors_, {self, gpus, store_mapping_.bytes(), config.spill_folder, gateway_,
                                 config.cluster ? std::optional{config.cluster->folder} : std::nullopt,
                                 config.memory_limit, config.extended});
-    if (config.cluster) seat = config.cluster->make_part(config, self, router_, actors_);
-    hub_.start();
+    if (config.cluster) cluster = config.cluster->make_part(config, self, router_, actors_);
+    gateway_.start();
     is_started_ = true;
-    if (seat) seat->join();
+    if (cluster) cluster->join();
   }
 
   std::vector<std::string> gpus;
   member self;
-  std::unique_ptr<cluster_part> seat;
+  std::unique_ptr<cluster_part> cluster;
 
 private:
   descriptor store_memory_;
   mapping store_mapping_;
   router router_;
-  hub hub_;
+  local_gateway gateway_;
   actor_host actors_;
   bool is_started_ = false;
 };
@@ -131,7 +131,7 @@ std::string node::listening_at() const {
 }
 
 cluster_part& node::cluster() const {
-  return *parts_->seat;
+  return *parts_->cluster;
 }
 
 }  // namespace troupe::detail

@@ -51,14 +51,14 @@ void router::on_node_linked(node_id node) {
   deaths_.on_node_linked(node);
 }
 
-void router::on_heir_named(node_id node, node_id heir) {
+void router::on_drain_target_named(node_id node, node_id drain_target) {
   const std::lock_guard lock{mutex_};
-  deaths_.on_heir_named(node, heir);
+  deaths_.on_drain_target_named(node, drain_target);
 }
 
 void router::on_node_lost(node_id node) {
   update([&] { return deaths_.on_node_lost(node); });
-  tell(port::warden, link_lost{node});
+  tell(port::membership_agent, link_lost{node});
 }
 
 }  // namespace troupe::detail

@@ -85,7 +85,7 @@ std::vector<object> submit_split(call what, std::uint32_t parts) {
   const auto active = current_session();
   std::vector<object> results(parts);
   for (object& each : results) each = active->objects.create();
-  active->client.submit(std::move(what), std::make_unique<item_flow>(item_flow{
+  active->client.submit(std::move(what), std::make_unique<item_slots>(item_slots{
                                              .waiting = {results.begin(), results.end()}, .together = true}));
   return results;
 }
@@ -115,7 +115,7 @@ void await_values(std::size_t count, function_ref<const object&(std::size_t)> ob
 
   std::size_t late = 0;
   for (; next < count; ++next) {
-    if (const cell& each = *object_at(next); each.is_resolved()) {
+    if (const future_state& each = *object_at(next); each.is_resolved()) {
       content_of(each);
     } else {
       ++late;
@@ -148,7 +148,7 @@ void when_ready(const object& wanted, std::function<void()> callback) {
 
 void expect_news() {
   const auto active = current_session();
-  const pump::guard held = active->threads.lock();
+  const event_loop::guard held = active->threads.lock();
   active->threads.hand_over();
 }
 
@@ -192,7 +192,7 @@ value load_blob(const value& stored) {
 
 std::string this_application() {
   const auto active = current_session();
-  const pump::guard held = active->enter();
+  const event_loop::guard held = active->enter();
   return active->role ? active->role->served().application() : "";
 }
 
@@ -208,20 +208,20 @@ void record_once(const std::string& key, const value& record) {
   current_session()->reports.record_once(key, record);
 }
 
-routine_ptr prepare(routine steps, std::string record_key) {
+execution_plan_ptr prepare(execution_plan steps, std::string record_key) {
   const auto active = current_session();
   active->require_own(steps);
   object kept = active->with_objects([&](object_table& objects) {
-    object made = objects.create_kept(active->local(port::runner));
+    object made = objects.create_managed(active->local(port::runner));
     objects.resolve(made, {});
     return made;
   });
-  routine_prepared message{kept->id, active->job(), std::move(steps), std::move(record_key),
-                           active->reports.events() != nullptr};
-  return std::make_shared<prepared_routine>(std::move(message), std::move(kept));
+  plan_prepared message{kept->id, active->job(), std::move(steps), std::move(record_key),
+                        active->reports.events() != nullptr};
+  return std::make_shared<prepared_plan>(std::move(message), std::move(kept));
 }
 
-routine_run run(const routine_ptr& prepared, std::vector<argument> inputs) {
+plan_execution run(const execution_plan_ptr& prepared, std::vector<argument> inputs) {
   return current_session()->client.run(prepared, std::move(inputs));
 }
 

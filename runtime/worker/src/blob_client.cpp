@@ -10,7 +10,7 @@ blob_client::blob_client(session_core& core, waiter& waits, const admission& gra
       core_{core},
       waits_{waits},
       store_{std::make_shared<store_view>(granted.store_memory, granted.socket.duplicate(),
-                                          [&core] { core.board.sockets().wake(); })} {}
+                                          [&core] { core.channels.sockets().wake(); })} {}
 
 object blob_client::put(value encoded, call_site site) {
   core_.require_own(encoded);
@@ -22,7 +22,7 @@ object blob_client::put(value encoded, call_site site) {
 
 object blob_client::store_blob(std::size_t size, function_ref<void(std::byte*)> fill) {
   const endpoint store = core_.local(port::store);
-  object blob = core_.create_kept(store);
+  object blob = core_.create_managed(store);
   fill(store_->writable_at(core_.ask<std::uint64_t>(store, blob_created{.id = blob->id, .size = size})));
   core_.send(store, blob_sealed{blob->id});
   return blob;
@@ -39,7 +39,7 @@ std::optional<value> blob_client::open_blob(const value& stored, deadline until)
     core_.with_caller([&](caller&) { recent.on_opened(id, loaded.bytes); });
     return loaded;
   }
-  const pump::guard held = core_.enter();
+  const event_loop::guard held = core_.enter();
   core_.objects.listen(opened, [this, blob = stored.blob](const object& late) {
     if (!late->result.failed) core_.link.send(core_.local(port::store), blob_closed{blob->id});
   });

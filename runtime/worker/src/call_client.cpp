@@ -1,6 +1,6 @@
 #include "call_client.hpp"
 
-#include "core/objects/stale_hold.hpp"
+#include "core/objects/stale_reference.hpp"
 
 namespace troupe::detail {
 
@@ -11,12 +11,12 @@ constexpr std::uint32_t submissions_per_turn = 64;
 
 }  // namespace
 
-object call_client::submit(call&& what, std::unique_ptr<item_flow> items) {
+object call_client::submit(call&& what, std::unique_ptr<item_slots> items) {
   core_.require_own(what.actor);
   core_.require_own(what.group);
   core_.require_own(what.arguments);
   const std::string_view label = function_of(what.function).name;
-  const pump::guard held = core_.enter();
+  const event_loop::guard held = core_.enter();
   if (++submissions_ % submissions_per_turn == 0) core_.turn();
   if (core_.ended) throw_failure(*core_.ended);
   throw_if_cancelled();
@@ -33,22 +33,22 @@ void call_client::adopt(const object& result) {
 
 void call_client::allow_items(const object& done, std::span<const object> items) {
   core_.require_own(done);
-  const pump::guard held = core_.enter();
+  const event_loop::guard held = core_.enter();
   calls.allow_items(done, items);
 }
 
-routine_run call_client::run(const routine_ptr& prepared, std::vector<argument> inputs) {
-  if (prepared->message.id.creator != core_.self()) throw_stale_hold();
+plan_execution call_client::run(const execution_plan_ptr& prepared, std::vector<argument> inputs) {
+  if (prepared->message.id.creator != core_.self()) throw_stale_reference();
   core_.require_own(inputs);
-  const pump::guard held = core_.enter();
-  routine_run started = executions.start(prepared, core_.depth(), std::move(inputs));
+  const event_loop::guard held = core_.enter();
+  plan_execution started = executions.start(prepared, core_.depth(), std::move(inputs));
   for (const object& output : started.outputs) adopt(output);
   return started;
 }
 
 void call_client::cancel(const object& result) {
   core_.require_own(result);
-  const pump::guard held = core_.enter();
+  const event_loop::guard held = core_.enter();
   calls.cancel(result);
 }
 
@@ -56,7 +56,7 @@ void call_client::when_ready(const object& wanted, std::function<void()> callbac
                              std::weak_ptr<void> owner) {
   callbacks_.start();
   core_.require_own(wanted);
-  const pump::guard held = core_.enter();
+  const event_loop::guard held = core_.enter();
   core_.objects.listen(
       wanted, [this, owner = std::move(owner), callback = std::move(callback)](const object&) mutable {
         ++callbacks_due_;
@@ -64,7 +64,7 @@ void call_client::when_ready(const object& wanted, std::function<void()> callbac
         callbacks_.push([this, owner] {
           const auto alive = owner.lock();
           if (!alive) return;
-          const pump::guard again = core_.threads.lock();
+          const event_loop::guard again = core_.threads.lock();
           --callbacks_due_;
           core_.threads.touch();
         });
@@ -73,7 +73,7 @@ void call_client::when_ready(const object& wanted, std::function<void()> callbac
 
 void call_client::abandon(const failure& cause) {
   executions.abandon();
-  flows.abandon(cause);
+  compiled_dags.abandon(cause);
   calls.abandon(cause);
 }
 

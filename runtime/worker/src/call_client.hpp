@@ -2,20 +2,20 @@
 
 #include "callbacks.hpp"
 #include "core/calls/execution_queue.hpp"
-#include "core/flows/flow_table.hpp"
+#include "core/compiled_dags/compiled_dag_table.hpp"
 #include "session_core.hpp"
 
 namespace troupe::detail {
 
-/// Starts and cancels a process's calls, routines and compiled DAGs. Safe on any thread.
+/// Starts and cancels a process's calls, execution plans and compiled DAGs. Safe on any thread.
 class call_client {
 public:
-  call_client(session_core& core, lane_factory actor_lanes, event_log* events)
-      : calls{core.objects, actor_lanes, events}, core_{core} {}
+  call_client(session_core& core, queue_factory actor_queues, event_log* events)
+      : calls{core.objects, actor_queues, events}, core_{core} {}
 
-  object submit(call&& what, std::unique_ptr<item_flow> items = {});
+  object submit(call&& what, std::unique_ptr<item_slots> items = {});
   void allow_items(const object& done, std::span<const object> items);
-  routine_run run(const routine_ptr& prepared, std::vector<argument> inputs);
+  plan_execution run(const execution_plan_ptr& prepared, std::vector<argument> inputs);
   void cancel(const object& result);
   /// A callback may destroy the session, so `owner` tells whether that still exists.
   void when_ready(const object& wanted, std::function<void()> callback, std::weak_ptr<void> owner);
@@ -25,10 +25,10 @@ public:
 
   void abandon(const failure& cause);
   /// It has no call pending, and no callback to run.
-  bool is_idle() const { return calls.is_idle() && flows.is_idle() && callbacks_due_ == 0; }
+  bool is_idle() const { return calls.is_idle() && compiled_dags.is_idle() && callbacks_due_ == 0; }
 
   caller calls;
-  flow_table flows{calls};
+  compiled_dag_table compiled_dags{calls};
   execution_queue executions{calls.objects()};
 
 private:

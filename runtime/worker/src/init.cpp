@@ -41,7 +41,7 @@ program_state& program() {
   prctl(PR_SET_NAME, std::filesystem::path{program_name}.filename().c_str());
   try {
     const auto process = std::make_shared<session>(greet_node(orders.self.node, orders.self), orders.job,
-                                                   orders.keeps_records, extended.make_lanes);
+                                                   orders.keeps_records, extended.make_queues);
     set_current_session(process);
     worker{*process}.serve();
   } catch (const std::exception& cause) {
@@ -84,7 +84,7 @@ void start_job(program_description described, const init_options& options, const
 
   const auto process = std::make_shared<session>(greet_node(home_node, {}),
                                                  job_terms{.max_cpus = submitted ? submitted->max_cpus : 0},
-                                                 !private_node, extended.make_lanes);
+                                                 !private_node, extended.make_queues);
   process->start();
   std::vector<std::string> environment = submitted ? submitted->environment : troupe_variables();
   environment.insert(environment.end(), described.environment.begin(), described.environment.end());
@@ -104,10 +104,10 @@ void start_job(program_description described, const init_options& options, const
   program().private_node = std::move(private_node);
 }
 
-[[noreturn]] void serve_as_executor(std::int64_t will, const extension& extended) {
+[[noreturn]] void serve_as_executor(std::int64_t recovery, const extension& extended) {
   int status = 0;
   try {
-    extended.carry_out_will(will);
+    extended.recover_detached(recovery);
   } catch (const std::exception& cause) {
     fmt::print(stderr, "troupe: {}\n", cause.what());
     status = 1;
@@ -146,8 +146,8 @@ void start_process(program_description described, const init_options& options, c
   if (const auto orders = take_worker_orders())
     serve_as_worker(*orders, described.arguments.front().c_str(), extended);
   start_job(std::move(described), options, extended);
-  if (const auto orders = read_program_orders(); orders && orders->will != 0)
-    serve_as_executor(orders->will, extended);
+  if (const auto orders = read_program_orders(); orders && orders->recovery != 0)
+    serve_as_executor(orders->recovery, extended);
 }
 
 }  // namespace detail

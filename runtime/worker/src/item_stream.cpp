@@ -19,7 +19,7 @@ public:
     const auto active = current_session();
     refill(*active);
     done_ = active->client.submit(
-        std::move(what), std::make_unique<item_flow>(item_flow{.waiting = items_, .reader = reader_}));
+        std::move(what), std::make_unique<item_slots>(item_slots{.waiting = items_, .reader = reader_}));
   }
   state(const state&) = delete;
   state& operator=(const state&) = delete;

@@ -10,7 +10,7 @@ job_reporter::job_reporter(session_core& core, bool has_head) : core_{core} {
 
 void job_reporter::with_events(function_ref<void(event_log&)> use) {
   if (!events_) return;
-  const pump::guard held = core_.threads.lock();
+  const event_loop::guard held = core_.threads.lock();
   if (core_.ended) return;
   use(*events_);
   core_.threads.touch();
@@ -18,14 +18,14 @@ void job_reporter::with_events(function_ref<void(event_log&)> use) {
 
 void job_reporter::record(const std::string& key, object record) {
   if (!records_) return;
-  const pump::guard held = core_.enter();
+  const event_loop::guard held = core_.enter();
   core_.objects.request(record);
   records_->set(key, std::move(record));
 }
 
 void job_reporter::record_once(const std::string& key, const value& record) {
   if (!records_) return;
-  const pump::guard held = core_.enter();
+  const event_loop::guard held = core_.enter();
   records_->send_once(key, record);
 }
 

@@ -7,18 +7,18 @@ namespace troupe::detail {
 loop_client::loop_client() : session_{current_session()} {}
 
 void loop_client::subscribe(std::function<bool(const frame&, const std::vector<object>&)> take) {
-  const pump::guard held = session_->threads.lock();
+  const event_loop::guard held = session_->threads.lock();
   session_->subscriber = std::move(take);
 }
 
-routine_calls loop_client::submit(const routine& steps, std::vector<argument> inputs, const job_terms& job,
-                                  const std::deque<object>& items) {
+plan_calls loop_client::submit(const execution_plan& steps, std::vector<argument> inputs,
+                               const job_terms& job, const std::deque<object>& items) {
   const auto items_for = [&](std::size_t index, call&) {
-    return index + 1 == steps.steps.size() && !items.empty() ? std::make_unique<item_flow>(item_flow{items})
+    return index + 1 == steps.steps.size() && !items.empty() ? std::make_unique<item_slots>(item_slots{items})
                                                              : nullptr;
   };
-  const pump::guard held = session_->enter();
-  return submit_routine(session_->client.calls, steps, std::move(inputs), {session_->self(), job}, items_for);
+  const event_loop::guard held = session_->enter();
+  return submit_plan(session_->client.calls, steps, std::move(inputs), {session_->self(), job}, items_for);
 }
 
 object loop_client::new_item() {
@@ -30,20 +30,20 @@ void loop_client::allow_item(const object& stream, const object& item) {
 }
 
 void loop_client::listen(std::span<const object> objects, const std::shared_ptr<listener>& waiting) {
-  const pump::guard held = session_->enter();
+  const event_loop::guard held = session_->enter();
   for (const object& each : objects) {
     if (!each->is_resolved()) session_->objects.listen(each, waiting);
   }
 }
 
 void loop_client::cancel(std::span<const object> results) {
-  const pump::guard held = session_->threads.lock();
+  const event_loop::guard held = session_->threads.lock();
   for (const object& each : results) session_->client.calls.cancel(each);
   session_->threads.touch();
 }
 
 bool loop_client::poll_until(function_ref<bool()> done) {
-  pump::guard held = session_->threads.lock();
+  event_loop::guard held = session_->threads.lock();
   if (session_->threads.spin_until(held, done)) return true;
   session_->threads.hand_over();
   return false;

@@ -30,10 +30,10 @@ admission greet_node(node_id node, endpoint as) {
   return granted;
 }
 
-node_link::node_link(endpoint self, std::unique_ptr<channel> to_node, switchboard& board)
-    : self_{self}, board_{board} {
-  board_.add(local(port::router), std::move(to_node));
-  if (self_.is_worker()) board_.listen_as(self_);
+node_link::node_link(endpoint self, std::unique_ptr<channel> to_node, channel_multiplexer& channels)
+    : self_{self}, channels_{channels} {
+  channels_.add(local(port::router), std::move(to_node));
+  if (self_.is_worker()) channels_.listen_as(self_);
 }
 
 void node_link::post(const frame& out) {
@@ -43,17 +43,17 @@ void node_link::post(const frame& out) {
 channel* node_link::route(const frame& out) {
   const bool is_neighbour = out.to.node == self_.node && !out.to.is_service() && out.to != self_;
   if (is_neighbour && out.kind != kind_of<watch> && !indirect_.contains(out.to)) {
-    if (channel* const direct = board_.find(out.to)) return direct;
+    if (channel* const direct = channels_.find(out.to)) return direct;
     try {
       if (auto opened = out.to.is_worker() ? channel::connect(out.to, self_) : nullptr) {
-        return &board_.add(out.to, std::move(opened));
+        return &channels_.add(out.to, std::move(opened));
       }
     } catch (const error&) {
       // Out of descriptors, most likely. The node can relay.
     }
     indirect_.insert(out.to);
   }
-  return board_.find(local(port::router));
+  return channels_.find(local(port::router));
 }
 
 void node_link::post_after(std::chrono::milliseconds delay, const frame& out) {

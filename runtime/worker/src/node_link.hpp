@@ -4,7 +4,7 @@
 #include <memory>
 #include <unordered_set>
 
-#include "protocol/transport/switchboard.hpp"
+#include "protocol/transport/channel_multiplexer.hpp"
 #include "protocol/wire/message.hpp"
 
 namespace troupe::detail {
@@ -23,7 +23,7 @@ admission greet_node(node_id node, endpoint as);
 /// A process's outbox. Frames for a worker of the same node go straight to it, and all others to the node.
 class node_link final : public outbox {
 public:
-  node_link(endpoint self, std::unique_ptr<channel> to_node, switchboard& board);
+  node_link(endpoint self, std::unique_ptr<channel> to_node, channel_multiplexer& channels);
 
   endpoint self() const override { return self_; }
   void post(const frame& out) override;
@@ -39,7 +39,7 @@ private:
   channel* route(const frame& out);
 
   const endpoint self_;
-  switchboard& board_;
+  channel_multiplexer& channels_;
   std::multimap<deadline, frame_bytes> timers_;
   /// Workers that could not be reached directly. They stay on the longer path, which keeps frames in order.
   std::unordered_set<endpoint> indirect_;

@@ -26,7 +26,7 @@ void program_output::tell_user(const std::string& text) {
 void program_output::on(endpoint from, output_written message) {
   thread.push([this, from, written = std::move(message)] {
     write_ignoring_errors(written.stream, written.bytes.span());
-    const pump::guard held = core_.threads.lock();
+    const event_loop::guard held = core_.threads.lock();
     core_.link.send(from, output_stored{written.receipt});
     core_.threads.touch();
   });

@@ -1,11 +1,11 @@
 #include "worker/service_client.hpp"
 
-#include "core/objects/stale_hold.hpp"
+#include "core/objects/stale_reference.hpp"
 
 namespace troupe::detail {
 
 void service_client::require_own(const object& held) const {
-  if (held && held->holder != self()) throw_stale_hold();
+  if (held && held->holder != self()) throw_stale_reference();
 }
 
 void service_client::require_own(const value& encoded) const {
@@ -20,7 +20,7 @@ void service_client::require_own(const std::vector<argument>& arguments) const {
   }
 }
 
-void service_client::require_own(const routine& steps) const {
+void service_client::require_own(const execution_plan& steps) const {
   for (std::size_t slots = steps.inputs; const step& each : steps.steps) {
     require_own(each.what.actor);
     require_own(each.what.group);

@@ -7,7 +7,7 @@
 namespace troupe::detail {
 namespace {
 
-constexpr auto farewell_time = 5s;
+constexpr auto leaving_time_max = 5s;
 
 void send_metrics_soon() {
   if (const auto active = current_session_if_any())
@@ -16,12 +16,12 @@ void send_metrics_soon() {
 
 }  // namespace
 
-session::session(admission granted, job_terms job, bool has_head, lane_factory actor_lanes)
+session::session(admission granted, job_terms job, bool has_head, queue_factory actor_queues)
     : session_core{granted.self,
                    std::move(granted.to_node),
                    {job.program ? job.program : granted.self, job.max_cpus}},
       reports{*this, has_head},
-      client{*this, actor_lanes, reports.events()},
+      client{*this, actor_queues, reports.events()},
       blobs{*this, waits, granted} {}
 
 session::~session() {
@@ -35,12 +35,12 @@ void session::stop_threads() {
 }
 
 void session::with_caller(function_ref<void(caller&)> use) {
-  const pump::guard held = enter();
+  const event_loop::guard held = enter();
   use(client.calls);
 }
 
 std::uint32_t session::call_depth() {
-  const pump::guard held = enter();
+  const event_loop::guard held = enter();
   return depth();
 }
 
@@ -57,7 +57,7 @@ void session::start(worker_role* worker) {
 }
 
 void session::leave() {
-  pump::guard held = threads.lock();
+  event_loop::guard held = threads.lock();
   blobs.recent.clear();
   if (!ended) {
     turn();
@@ -69,7 +69,7 @@ void session::leave() {
          "down"});
   }
   threads.sleep_until(
-      held, [&] { return !link.has_backlog(); }, steady::now() + farewell_time);
+      held, [&] { return !link.has_backlog(); }, steady::now() + leaving_time_max);
   held.unlock();
   stop_threads();
   client.stop();
@@ -90,7 +90,7 @@ void session::pass_on_drops() {
 
 std::size_t session::turn() {
   frames_ = 0;
-  const bool moved = board.poll();
+  const bool moved = channels.poll();
   link.fire_timers([this](const frame& due) { on_frame(due); });
   pass_on_drops();
   return std::max<std::size_t>(frames_, moved ? 1 : 0);
@@ -106,10 +106,10 @@ void session::on_control_tick() {
 
 void session::on_frame(const frame& in) {
   // The news of a death comes through the node, and must not overtake what the dead sent directly.
-  if (in.kind == kind_of<gone> && !in.from.is_service()) board.drain(in.from);
+  if (in.kind == kind_of<gone> && !in.from.is_service()) channels.drain(in.from);
   ++frames_;
   const std::vector<object> held = objects.import(in);
-  if (ended || client.flows.receive(in, held) || (role && role->receive(in, held)) ||
+  if (ended || client.compiled_dags.receive(in, held) || (role && role->receive(in, held)) ||
       (subscriber && subscriber(in, held)))
     return;
   if (on_program_frame(in) || dispatch<recent_blobs_tick>(blobs.recent, in) ||

@@ -12,7 +12,7 @@ namespace troupe::detail {
 class session final : public session_core {
 public:
   /// A program passes no `job.program`, since it is its own.
-  session(admission granted, job_terms job, bool has_head, lane_factory actor_lanes);
+  session(admission granted, job_terms job, bool has_head, queue_factory actor_queues);
   ~session() override;
 
   /// A worker passes its role, which must outlive the session.

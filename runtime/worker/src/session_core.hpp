@@ -1,7 +1,7 @@
 #pragma once
 
+#include "event_loop.hpp"
 #include "node_link.hpp"
-#include "pump.hpp"
 #include "this_call.hpp"
 #include "worker/service_client.hpp"
 
@@ -26,14 +26,14 @@ protected:
 };
 
 /// What the parts of a session share: its channels and objects, and the lock around them.
-class session_core : public service_client, public pump::client, protected switchboard::events {
+class session_core : public service_client, public event_loop::client, protected channel_multiplexer::events {
 public:
   session_core(endpoint self, std::unique_ptr<channel> to_node, job_terms job)
-      : service_client{self, job}, link{self, std::move(to_node), board} {}
+      : service_client{self, job}, link{self, std::move(to_node), channels} {}
 
   /// Takes the lock for a change. Throws if the session has ended.
-  pump::guard enter() {
-    pump::guard held = threads.lock();
+  event_loop::guard enter() {
+    event_loop::guard held = threads.lock();
     if (ended) throw_failure(*ended);
     threads.touch();
     pass_on_drops();
@@ -42,7 +42,7 @@ public:
 
   /// Waits until all that has been sent to `to`, or by default to the node, has left this process. Returns
   /// false if that takes longer than `limit`.
-  bool flush(pump::guard& held, endpoint to = {}, timeout limit = {}) {
+  bool flush(event_loop::guard& held, endpoint to = {}, timeout limit = {}) {
     const auto is_flushed = [&] { return !link.has_backlog(to); };
     return is_flushed() || threads.spin_until(held, is_flushed) ||
            threads.sleep_until(held, is_flushed, deadline_after(limit));
@@ -51,12 +51,12 @@ public:
   /// Under the lock.
   std::uint32_t depth() const { return role ? role->depth() : 0; }
 
-  switchboard board{*this};
+  channel_multiplexer channels{*this};
   node_link link;
-  object_table objects{link, [this] { board.sockets().wake(); }};
+  object_table objects{link, [this] { channels.sockets().wake(); }};
   worker_role* role = nullptr;  ///< Null in a program.
   std::optional<failure> ended;
-  pump threads{*this, board};
+  event_loop threads{*this, channels};
 
 private:
   virtual void pass_on_drops() = 0;

@@ -120,7 +120,7 @@ void stack_reporter::on(endpoint, const stacks_wanted& message) {
   }
   reader_.push([this, reply, threads = std::move(threads)] {
     const std::string text = read_stacks(threads);
-    const pump::guard held = core_.threads.lock();
+    const event_loop::guard held = core_.threads.lock();
     answer(core_.link, reply, text);
     core_.threads.touch();
   });

@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "base/drop_box.hpp"
 #include "base/ids.hpp"
+#include "base/release_queue.hpp"
 #include "base/system.hpp"
 #include "troupe/detail/buffer.hpp"
 
@@ -28,13 +28,13 @@ public:
     return {pin, readable_.bytes().subspan(offset, size)};
   }
 
-  drop_box<object_id>& closed() { return closed_; }
+  release_queue<object_id>& closed() { return closed_; }
 
 private:
   mapping readable_;
   mapping writable_;
   descriptor node_socket_;
-  drop_box<object_id> closed_;
+  release_queue<object_id> closed_;
 };
 
 }  // namespace troupe::detail

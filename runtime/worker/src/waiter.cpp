@@ -13,7 +13,7 @@ struct counting_listener final : listener {
 
 }  // namespace
 
-std::exception_ptr waiter::sleep_until(pump::guard& held, function_ref<bool()> done, deadline until) {
+std::exception_ptr waiter::sleep_until(event_loop::guard& held, function_ref<bool()> done, deadline until) {
   if (!interruption_check) return core_.threads.sleep_until(held, done, until), nullptr;
   std::exception_ptr interruption;
   while (!interruption &&
@@ -30,7 +30,7 @@ std::exception_ptr waiter::sleep_until(pump::guard& held, function_ref<bool()> d
   return interruption;
 }
 
-bool waiter::wait(pump::guard& held, std::span<const object> objects, function_ref<bool()> done,
+bool waiter::wait(event_loop::guard& held, std::span<const object> objects, function_ref<bool()> done,
                   deadline until) {
   if (core_.threads.spin_until(held, done)) return true;
   if (steady::now() >= until) return false;
@@ -53,7 +53,7 @@ bool waiter::wait(pump::guard& held, std::span<const object> objects, function_r
 
 bool waiter::await(const object& wanted, deadline until) {
   core_.require_own(wanted);
-  pump::guard held = core_.enter();
+  event_loop::guard held = core_.enter();
   core_.objects.request(wanted);
   return wait(
       held, {&wanted, 1}, [&] { return wanted->is_resolved(); }, until);
@@ -61,7 +61,7 @@ bool waiter::await(const object& wanted, deadline until) {
 
 void waiter::await_some(std::span<const object> objects, std::size_t count, deadline until) {
   for (const object& each : objects) core_.require_own(each);
-  pump::guard held = core_.enter();
+  event_loop::guard held = core_.enter();
   const auto resolved = std::make_shared<counting_listener>();
   for (const object& each : objects) core_.objects.await(each, resolved);
   const auto stop_listening = [&](void*) {
@@ -74,7 +74,7 @@ void waiter::await_some(std::span<const object> objects, std::size_t count, dead
 
 std::size_t waiter::await_all(std::size_t next, std::size_t end,
                               function_ref<const object&(std::size_t)> object_at, deadline until) {
-  pump::guard held = core_.enter();
+  event_loop::guard held = core_.enter();
   for (std::size_t index = next; index < end; ++index) {
     const object& each = object_at(index);
     core_.require_own(each);
@@ -102,7 +102,7 @@ std::size_t waiter::await_all(std::size_t next, std::size_t end,
 }
 
 bool waiter::await_answer(const object& reply, deadline until) {
-  pump::guard held = core_.threads.lock();
+  event_loop::guard held = core_.threads.lock();
   const auto done = [&] { return reply->is_resolved(); };
   if (core_.threads.spin_until(held, done)) return true;
   const auto listed = list->add({{&reply, 1}, this_call, this_thread_token(), wall_clock_ns(), true});

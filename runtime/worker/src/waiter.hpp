@@ -25,9 +25,10 @@ public:
   std::optional<wait_list> list;  ///< Made when the session starts.
 
 private:
-  bool wait(pump::guard& held, std::span<const object> objects, function_ref<bool()> done, deadline until);
+  bool wait(event_loop::guard& held, std::span<const object> objects, function_ref<bool()> done,
+            deadline until);
   /// Returns what `interruption_check` threw, if it did.
-  std::exception_ptr sleep_until(pump::guard& held, function_ref<bool()> done, deadline until);
+  std::exception_ptr sleep_until(event_loop::guard& held, function_ref<bool()> done, deadline until);
 
   session_core& core_;
 };

@@ -51,8 +51,8 @@ public:
     if (call_.header.is_split && !call_.may_yield())
       throw input_error{
           fmt::format("{} gave more than {} results", call_.name(), call_.header.items_allowed)};
-    pump& threads = owner_.session_.threads;
-    pump::guard held = threads.lock();
+    event_loop& threads = owner_.session_.threads;
+    event_loop::guard held = threads.lock();
     const auto may_go_on = [&] { return call_.may_yield() || call_.cancelled; };
     if (!threads.spin_until(held, may_go_on)) {
       owner_.callee_.await_reader(call_);
@@ -73,22 +73,22 @@ private:
   served_call& call_;
 };
 
-class worker::lap_sender final : public lap_sink {
+class worker::fused_stage_sender final : public fused_stage_sink {
 public:
-  lap_sender(worker& owner, served_call& call) : owner_{owner}, call_{call} {}
+  fused_stage_sender(worker& owner, served_call& call) : owner_{owner}, call_{call} {}
 
-  void start_lap(function_id function) override {
-    const pump::guard held = owner_.session_.threads.lock();
+  void start_fused_stage(function_id function) override {
+    const event_loop::guard held = owner_.session_.threads.lock();
     call_.header.function = function;
     started_ns_ = wall_clock_ns();
   }
 
-  void finish_lap(std::uint32_t index, const value& result, bool is_checkpoint) override {
+  void finish_fused_stage(std::uint32_t index, const value& result, bool is_checkpoint) override {
     const std::int64_t duration_ns = wall_clock_ns() - started_ns_;
-    pump::guard held = owner_.session_.threads.lock();
-    owner_.callee_.finish_lap(
+    event_loop::guard held = owner_.session_.threads.lock();
+    owner_.callee_.finish_fused_stage(
         call_, {0, index, {duration_ns, result.size}, is_checkpoint ? std::optional{result} : std::nullopt});
-    // The next lap must not begin while a full ring holds back this one's checkpoint.
+    // The next fused stage must not begin while a full ring holds back this one's checkpoint.
     if (is_checkpoint) owner_.session_.flush(held);
   }
 
@@ -112,15 +112,15 @@ public:
     } catch (...) {
       reply = owner_.reply_for_exception(*call_, started_ns_);
     }
-    pump& threads = owner_.session_.threads;
-    const pump::guard held = threads.lock();
+    event_loop& threads = owner_.session_.threads;
+    const event_loop::guard held = threads.lock();
     --owner_.postponed_calls_;
     owner_.callee_.finish(call_, std::move(reply));
     threads.touch();
   }
 
   bool is_cancelled() const override {
-    const pump::guard held = owner_.session_.threads.lock();
+    const event_loop::guard held = owner_.session_.threads.lock();
     return !is_finished_ && call_->cancelled;
   }
 
@@ -137,12 +137,12 @@ void worker::serve() {
   if (int threads = 0; std::istringstream{environment_variable("OMP_NUM_THREADS")} >> threads && threads > 0)
     own_cpus.emplace(tbb::global_control::max_allowed_parallelism, threads);
   session_.start(this);
-  pump::guard held = session_.threads.lock();
+  event_loop::guard held = session_.threads.lock();
   session_.objects.send(session_.local(port::scheduler), worker_ready{});
   run_calls(held);
 }
 
-void worker::run_calls(pump::guard& held) {
+void worker::run_calls(event_loop::guard& held) {
   for (const pid_t thread = gettid();;) {
     while (!callee_.can_start() || job_over_) await_call(held);
     const callee::running_call call = callee_.start();
@@ -156,7 +156,7 @@ void worker::run_calls(pump::guard& held) {
     call->thread = thread;
     call->started_ns = wall_clock_ns();
     reply_message reply{.status = reply_status::returned};
-    aftermath left;
+    call_leftovers left;
     if (announce_start(held, *call)) {
       held.unlock();
       reply = run(*call, left);
@@ -172,7 +172,7 @@ void worker::run_calls(pump::guard& held) {
   }
 }
 
-void worker::hand_over(pump::guard& held, callee::running_call call, std::int64_t started_ns,
+void worker::hand_over(event_loop::guard& held, callee::running_call call, std::int64_t started_ns,
                        postponed_work later) {
   mailbox& box = *call->box;
   callee_.on_postponed(box);
@@ -189,7 +189,7 @@ void worker::hand_over(pump::guard& held, callee::running_call call, std::int64_
   callee_.on_started(box);
 }
 
-void worker::await_call(pump::guard& held) {
+void worker::await_call(event_loop::guard& held) {
   if (std::exchange(has_listener_, true)) {
     ++parked_threads_;
     unparked_.wait(held, [&] { return is_recruiting_; });
@@ -214,7 +214,7 @@ void worker::recruit() {
       sigemptyset(&none);
       pthread_sigmask(SIG_SETMASK, &none, nullptr);
       const crash_stack room_for_reports;
-      pump::guard held = session_.threads.lock();
+      event_loop::guard held = session_.threads.lock();
       is_recruiting_ = false;
       run_calls(held);
     }}.detach();
@@ -225,7 +225,7 @@ void worker::recruit() {
 }
 
 /// Were the news to die with this process, a call that has had its effect would be sent again.
-bool worker::announce_start(pump::guard& held, const served_call& call) {
+bool worker::announce_start(event_loop::guard& held, const served_call& call) {
   const auto has_heard = [&](const served_call& each) {
     return each.taker || session_.flush(held, each.caller, announcing_time_max);
   };
@@ -247,16 +247,16 @@ reply_message worker::reply_for_exception(const served_call& call, std::int64_t 
 void worker::exit_on(const exit_request& request, const served_call& call) {
   if (is_forked()) exit_process(request.status);
   add_to_crash_report(request.trace);
-  pump::guard held = session_.threads.lock();
+  event_loop::guard held = session_.threads.lock();
   if (const object_id actor = call.box->actor; actor && request.status == 0)
-    session_.objects.send(actor.at_owner(actor.keeper()), actor_exited{actor});
+    session_.objects.send(actor.at_owner(actor.manager()), actor_exited{actor});
   // The replies to earlier calls must not end with this process.
   session_.flush(held, call.caller, exit_flush_time_max);
   session_.flush(held, {}, exit_flush_time_max);
   exit_process(request.status);
 }
 
-reply_message worker::run(served_call& call, aftermath& left) {
+reply_message worker::run(served_call& call, call_leftovers& left) {
   reply_message reply{.started_ns = call.started_ns};
   this_call = &call;
   try {
@@ -290,7 +290,7 @@ std::optional<std::size_t> worker::open_recoverable_arguments(served_call& task)
   return std::nullopt;
 }
 
-value worker::invoke(served_call& call, aftermath& left) {
+value worker::invoke(served_call& call, call_leftovers& left) {
   const call_header& header = call.header;
   mailbox& box = *call.box;
   if (header.function == no_function) {
@@ -307,10 +307,10 @@ value worker::invoke(served_call& call, aftermath& left) {
     item_collector results{left.batch_results};
     return function.invoke({call.arguments, box.instance, &results});
   }
-  lap_sender laps{*this, call};
+  fused_stage_sender fused_stages{*this, call};
   if (header.items_allowed == 0)
-    return function.invoke(
-        {call.arguments, box.instance, nullptr, &laps, header.name, header.actor ? &left.later : nullptr});
+    return function.invoke({call.arguments, box.instance, nullptr, &fused_stages, header.name,
+                            header.actor ? &left.later : nullptr});
 
   item_sender items{*this, call};
   function.invoke({call.arguments, box.instance, &items, nullptr, header.name});
@@ -323,7 +323,7 @@ value worker::invoke(served_call& call, aftermath& left) {
                   call.name(), call.items_yielded, header.items_skipped)};
 }
 
-void worker::retire(pump::guard& held) {
+void worker::retire(event_loop::guard& held) {
   auto instances = callee_.take_instances();
   held.unlock();
   instances.clear();

@@ -2,7 +2,7 @@
 
 #include <condition_variable>
 
-#include "core/flows/stage_table.hpp"
+#include "core/compiled_dags/stage_table.hpp"
 #include "protocol/messages/launch.hpp"
 #include "session.hpp"
 
@@ -24,25 +24,26 @@ public:
 
 private:
   class item_sender;
-  class lap_sender;
+  class fused_stage_sender;
   class late_sender;
 
-  [[noreturn]] void run_calls(pump::guard& held);
-  void await_call(pump::guard& held);
-  bool announce_start(pump::guard& held, const served_call& call);
+  [[noreturn]] void run_calls(event_loop::guard& held);
+  void await_call(event_loop::guard& held);
+  bool announce_start(event_loop::guard& held, const served_call& call);
   /// What a call leaves behind, besides its reply.
-  struct aftermath {
+  struct call_leftovers {
     std::vector<value> batch_results;
     postponed_work later;
   };
-  reply_message run(served_call& call, aftermath& left);
-  void hand_over(pump::guard& held, callee::running_call call, std::int64_t started_ns, postponed_work later);
+  reply_message run(served_call& call, call_leftovers& left);
+  void hand_over(event_loop::guard& held, callee::running_call call, std::int64_t started_ns,
+                 postponed_work later);
   reply_message reply_for_exception(const served_call& call, std::int64_t started_ns);
   [[noreturn]] void exit_on(const exit_request& request, const served_call& call);
   std::optional<std::size_t> open_recoverable_arguments(served_call& task);
-  value invoke(served_call& call, aftermath& left);
+  value invoke(served_call& call, call_leftovers& left);
   void recruit();
-  [[noreturn]] void retire(pump::guard& held);
+  [[noreturn]] void retire(event_loop::guard& held);
 
   bool receive(const frame& in, const std::vector<object>& objects) override;
   void on_slow_call() override;

@@ -11,8 +11,8 @@ namespace troupe::detail {
 inline constexpr port supervisor_port{6};
 
 /// Of an actor or a deployment.
-inline endpoint keeper_of(const object_id& id) {
-  return id.at_owner(id.keeper());
+inline endpoint manager_of(const object_id& id) {
+  return id.at_owner(id.manager());
 }
 
 struct actor_wanted {

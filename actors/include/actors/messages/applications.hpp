@@ -32,8 +32,8 @@ struct http_terms {
 };
 
 /// What an application takes with it when it comes back on another node. An update inherits its terms from
-/// the version before, so its blueprint may lack them.
-struct application_codicil {
+/// the version before, so its creation spec may lack them.
+struct application_updates {
   int version = 1;
   int port = 0;  ///< To try first.
   listening_terms listening{};
@@ -55,7 +55,7 @@ struct version_spec {
   http_terms http{};
 };
 
-// To the keeper of applications.
+// To the manager of applications.
 
 /// Answered with a `served_version` without its hold, once every ingress serves it.
 struct version_offered {
@@ -64,12 +64,12 @@ struct version_offered {
   std::vector<route_part> deployments{};  ///< Each once, under names that differ.
   listening_terms listening{};
   function_id ingress{};  ///< In the version's executable.
-  object_id hold{};       ///< Unless it is detached, the version ends with this object.
+  object_id reference{};  ///< Unless it is detached, the version ends with this object.
   std::chrono::duration<double> start_timeout{};
-  buffer blueprint{};    ///< Of all the above, if it is detached.
-  object_id replaces{};  ///< The name's holder, whose node is dead.
+  buffer creation_spec{};  ///< Of all the above, if it is detached.
+  object_id replaces{};    ///< The name's holder, whose node is dead.
   bool comes_back = false;
-  application_codicil inherited{};
+  application_updates inherited{};
 };
 
 /// Answered with the version's number.
@@ -128,24 +128,24 @@ struct applications_wanted {
   std::string name{};
 };
 
-// Between the keeper and an ingress, which runs as one long call with this as its argument.
+// Between the manager and an ingress, which runs as one long call with this as its argument.
 
 struct ingress_orders {
-  endpoint keeper{};
+  endpoint manager{};
   std::string host{};
   int port = 0;
 };
 
 struct ingress_reported {
   int port = 0;
-  std::uint64_t adopted = 0;               ///< The edition that new requests get; 0 before the first.
+  std::uint64_t adopted = 0;               ///< The generation that new requests get; 0 before the first.
   std::uint64_t oldest = 0;                ///< That any request is using.
   std::map<std::string, traffic> ended{};  ///< By route, since the last report.
   std::vector<request_trace> slowest{};    ///< Of those.
 };
 
 struct routes_published {
-  std::uint64_t edition = 0;
+  std::uint64_t generation = 0;
   version_spec spec{};
 };
 

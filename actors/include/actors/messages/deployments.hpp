@@ -13,7 +13,7 @@ inline constexpr port controller_port{14};
 inline constexpr std::chrono::milliseconds report_period{250};
 
 inline bool is_deployment(const object_id& id) {
-  return id.keeper() != supervisor_port;
+  return id.manager() != supervisor_port;
 }
 
 /// Answered with nothing. Until then, nobody else may hear of the id.

@@ -1,9 +1,10 @@
 #pragma once
 
-// The untyped core of serving. To an ingress, a route is a routine and the shapes of what goes in and out.
+// The untyped core of serving. To an ingress, a route is an execution plan and the shapes of what goes in and
+// out.
 
 #include "troupe/application.hpp"
-#include "troupe/detail/routine.hpp"
+#include "troupe/detail/execution_plan.hpp"
 #include "troupe/detail/shape.hpp"
 
 namespace troupe::detail {
@@ -25,8 +26,8 @@ struct route_part {
 
 struct route_spec {
   route_signature signature{};
-  routine steps{};
-  /// For each output, its value if it is a constant. The others are null here, and are the routine's.
+  execution_plan steps{};
+  /// For each output, its value if it is a constant. The others are null here, and are the execution plan's.
   std::vector<object> fixed_outputs{};
   std::vector<route_part> parts{};
   buffer graph{};  ///< For `troupe dump`.

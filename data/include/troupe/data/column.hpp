@@ -10,7 +10,7 @@
 
 #include "troupe/data/text_column.hpp"
 #include "troupe/detail/formats/array.hpp"
-#include "troupe/detail/loose_value.hpp"
+#include "troupe/detail/zero_copy_value.hpp"
 #include "troupe/tensor.hpp"
 
 namespace troupe::data {
@@ -39,7 +39,7 @@ private:
 /// Any value that troupe can encode in each row. No operator looks inside one or cuts it.
 class value_column {
 public:
-  explicit value_column(std::vector<detail::loose_value> rows = {}) : rows_{std::move(rows)} {}
+  explicit value_column(std::vector<detail::zero_copy_value> rows = {}) : rows_{std::move(rows)} {}
 
   template <class T>
   void push_back(const T& item) {
@@ -49,7 +49,7 @@ public:
   template <class T>
     requires(!std::is_reference_v<T>)
   void push_back(T&& item) {
-    rows_.push_back(detail::encode_loosely(item));
+    rows_.push_back(detail::encode_zero_copy(item));
   }
 
   std::size_t size() const { return rows_.size(); }
@@ -64,9 +64,9 @@ public:
 
 private:
   friend detail::access;
-  const std::vector<detail::loose_value>& inside() const { return rows_; }
+  const std::vector<detail::zero_copy_value>& inside() const { return rows_; }
 
-  std::vector<detail::loose_value> rows_;
+  std::vector<detail::zero_copy_value> rows_;
 };
 
 class list_column;
@@ -168,7 +168,7 @@ struct troupe::codec<troupe::detail::formats::array> {
 
 template <>
 struct troupe::codec<troupe::data::any_column> {
-  using encoded = std::pair<detail::formats::array, std::optional<std::vector<detail::loose_value>>>;
+  using encoded = std::pair<detail::formats::array, std::optional<std::vector<detail::zero_copy_value>>>;
 
   static encoded encode(const data::any_column& column);
   static data::any_column decode(encoded column);

@@ -1,4 +1,4 @@
-// Hands batches to other libraries and takes them over, without copying them.
+// Assignments batches to other libraries and takes them over, without copying them.
 #pragma once
 
 #include "troupe/data/batch.hpp"

@@ -8,7 +8,7 @@
 namespace troupe::detail::datasets {
 
 struct shard_terms {
-  actor_object dealer{};
+  actor_object split_coordinator{};
   int index = 0;
   std::optional<std::int64_t> epochs{};
   std::uint64_t fingerprint = 0;

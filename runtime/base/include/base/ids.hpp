@@ -24,13 +24,13 @@ enum class port : std::uint32_t {
   placer = 7,
   spiller,
   launcher,
-  membership,  ///< On the head only.
-  jobs,        ///< On the head only.
-  relay,       ///< On the head only.
-  console,     ///< On a guest, such as the `troupe` command.
-  warden = 16,
+  membership,   ///< On the head only.
+  jobs,         ///< On the head only.
+  relay,        ///< On the head only.
+  head_caller,  ///< On an admin client, such as the `troupe` command.
+  membership_agent = 16,
   registry,
-  doorkeeper,  ///< On the head only.
+  credential_issuer,  ///< On the head only.
   explainer,
   drainer = 21,  ///< On the head only.
 };
@@ -60,11 +60,11 @@ struct object_id {
   endpoint creator{};
   std::uint64_t serial = 0;
 
-  static constexpr int keeper_shift = 56;
+  static constexpr int manager_shift = 56;
 
   endpoint at_owner(port service) const { return service_at(creator.node, service); }
   /// Of an object that stands for something, such as an actor: the service that looks after that.
-  port keeper() const { return static_cast<port>(serial >> keeper_shift); }
+  port manager() const { return static_cast<port>(serial >> manager_shift); }
 
   explicit operator bool() const { return serial != 0; }
   friend auto operator<=>(const object_id&, const object_id&) = default;
@@ -77,7 +77,7 @@ std::string random_name();
 std::string to_string(node_id node);
 std::string to_string(endpoint at);
 std::string to_string(const object_id& id);
-/// The reverse. An id's text leaves out its keeper.
+/// The reverse. An id's text leaves out its manager.
 std::optional<endpoint> parse_endpoint(std::string_view text);
 std::optional<object_id> parse_object_id(std::string_view text);
 

@@ -73,10 +73,10 @@ std::string to_string(const address& at) {
 }
 
 descriptor connect_to(const address& at, std::chrono::milliseconds limit) {
-  const timeval patience{limit.count() / 1000, limit.count() % 1000 * 1000};
+  const timeval wait_limit{limit.count() / 1000, limit.count() % 1000 * 1000};
   const char* const advice = "`troupe status` on the head's machine shows whether it runs, and where";
   return open_socket(at, "no cluster answers at", advice, [&](const descriptor& made, const addrinfo& place) {
-    setsockopt(made.get(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+    setsockopt(made.get(), SOL_SOCKET, SO_SNDTIMEO, &wait_limit, sizeof wait_limit);
     while (connect(made.get(), place.ai_addr, place.ai_addrlen) != 0) {
       if (errno != EINTR) return errno == EISCONN;
     }

@@ -50,15 +50,16 @@ std::string field_of(const X509& certificate, int field) {
   return text.data();
 }
 
-bearer bearer_in(const X509& certificate) {
-  bearer found{field_of(certificate, NID_organizationName), field_of(certificate, NID_commonName), 0,
-               field_of(certificate, NID_organizationalUnitName) == administrators};
+credential_identity identity_in(const X509& certificate) {
+  credential_identity found{field_of(certificate, NID_organizationName),
+                            field_of(certificate, NID_commonName), 0,
+                            field_of(certificate, NID_organizationalUnitName) == administrators};
   ASN1_INTEGER_get_uint64(&found.serial, X509_get0_serialNumber(&certificate));
   return found;
 }
 
 /// Without an issuer, the identity is an authority and signs itself.
-identity issue(const bearer& subject, const identity* issuer) {
+identity issue(const credential_identity& subject, const identity* issuer) {
   identity made{certificate_ptr{X509_new()},
                 certificate_ptr{issuer ? X509_dup(issuer->certificate.get()) : nullptr},
                 key_ptr{EVP_EC_gen("P-256")}};
@@ -117,7 +118,7 @@ identity load(const std::filesystem::path& path, bool is_authority = false) {
                 key_ptr{PEM_read_bio_PrivateKey(text.get(), nullptr, no_passphrase, nullptr)}};
   if (read.certificate && (read.issuer || is_authority) && read.key &&
       X509_check_private_key(read.certificate.get(), read.key.get()) == 1 &&
-      !bearer_in(*read.certificate).cluster.empty())
+      !identity_in(*read.certificate).cluster.empty())
     return read;
   ERR_clear_error();
   throw input_error{
@@ -153,12 +154,12 @@ void create_credentials(const std::string& cluster_id, const std::filesystem::pa
 std::pair<std::uint64_t, std::string> issue_credentials(const std::filesystem::path& authority,
                                                         const std::string& name) {
   const identity root = load(authority, true);
-  const identity made = issue({bearer_in(*root.certificate).cluster, name}, &root);
-  return {bearer_in(*made.certificate).serial, text_of(made)};
+  const identity made = issue({identity_in(*root.certificate).cluster, name}, &root);
+  return {identity_in(*made.certificate).serial, text_of(made)};
 }
 
-bearer bearer_of(const std::filesystem::path& credentials) {
-  return bearer_in(*load(credentials).certificate);
+credential_identity identity_of(const std::filesystem::path& credentials) {
+  return identity_in(*load(credentials).certificate);
 }
 
 proof prove(const std::filesystem::path& credentials, const std::string& greeting) {
@@ -173,8 +174,8 @@ proof prove(const std::filesystem::path& credentials, const std::string& greetin
   return {text_of(*own.certificate), signature};
 }
 
-std::optional<bearer> check(const proof& shown, const std::string& greeting,
-                            const std::filesystem::path& own) {
+std::optional<credential_identity> check(const proof& shown, const std::string& greeting,
+                                         const std::filesystem::path& own) {
   const certificate_ptr certificate =
       read_certificate(stream_ptr{BIO_new_mem_buf(shown.certificate.c_str(), -1)});
   const digest_ptr digest{EVP_MD_CTX_new()};
@@ -186,7 +187,7 @@ std::optional<bearer> check(const proof& shown, const std::string& greeting,
       EVP_DigestVerify(digest.get(), unsigned_bytes(shown.signature), shown.signature.size(),
                        unsigned_bytes(greeting), greeting.size()) == 1;
   ERR_clear_error();
-  return is_valid ? std::optional{bearer_in(*certificate)} : std::nullopt;
+  return is_valid ? std::optional{identity_in(*certificate)} : std::nullopt;
 }
 
 bool revoke(std::span<const std::uint64_t> serials) {
@@ -202,7 +203,7 @@ bool is_revoked(std::uint64_t serial) {
 }
 
 bool is_revoked(const X509& certificate) {
-  return is_revoked(bearer_in(certificate).serial);
+  return is_revoked(identity_in(certificate).serial);
 }
 
 }  // namespace troupe::detail

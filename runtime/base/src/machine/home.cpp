@@ -89,7 +89,7 @@ std::optional<node_folder> node_folder::claim(const std::filesystem::path& path)
   return node_folder{path, std::move(lock)};
 }
 
-node_id node_folder::seat() const {
+node_id node_folder::folder_id() const {
   const auto file = path_ / "seat.json";
   if (!exists(file)) write_json(file, {{"id", random_node_id()}});
   return read_json(file, [](const nlohmann::json& fields) -> node_id { return fields.at("id"); })
@@ -126,7 +126,7 @@ void home::save(const cluster_identity& identity) const {
 }
 
 void home::adopt(const std::filesystem::path& given, const std::string& head_address) const {
-  const std::string id = bearer_of(given).cluster;
+  const std::string id = identity_of(given).cluster;
   const auto known = identity();
   // The head's own files are left as they are, also by the other hosts that see them.
   if (known && known->id == id && exists(authority())) return;

@@ -56,7 +56,7 @@ void progress_bar::refresh() {
   show(fmt::format("{}: {}{} {} in {} s", title_, bar, items_, item_name_, (now - started_) / 1s));
 }
 
-timeout progress_bar::patience() const {
+timeout progress_bar::wait_limit() const {
   return is_enabled_ ? timeout{period} : std::nullopt;
 }
 

@@ -10,7 +10,7 @@
 #include "base/values/flat_message.hpp"
 #include "base/values/stand_in.hpp"
 #include "schema/value.capnp.h"
-#include "troupe/detail/loose_value.hpp"
+#include "troupe/detail/zero_copy_value.hpp"
 
 namespace troupe::detail {
 namespace {
@@ -66,7 +66,7 @@ struct decoding_state {
 
   std::span<const std::byte> locate(schema::Bytes::Reader in) const {
     if (in.getSize() == 0) return as_span(in.getNear());
-    if (loose_side) return loose_piece(in).span();
+    if (zero_copy_side) return zero_copy_piece(in).span();
     const auto side = whole.span().subspan(std::min(whole.size(), round_up(message_size, tensor_alignment)));
     if (in.getOffset() > side.size() || in.getSize() > side.size() - in.getOffset()) {
       throw input_error{"damaged encoding: bytes lie past the end of the value"};
@@ -74,15 +74,15 @@ struct decoding_state {
     return side.subspan(in.getOffset(), in.getSize());
   }
 
-  const buffer& loose_piece(schema::Bytes::Reader in) const {
-    const auto found = loose_side->find(in.getOffset());
-    if (found == loose_side->end() || found->second.size() != in.getSize())
+  const buffer& zero_copy_piece(schema::Bytes::Reader in) const {
+    const auto found = zero_copy_side->find(in.getOffset());
+    if (found == zero_copy_side->end() || found->second.size() != in.getSize())
       throw input_error{"damaged encoding: some bytes of the value are missing"};
     return found->second;
   }
 
   buffer share(schema::Bytes::Reader in) const {
-    if (loose_side && in.getSize() > 0) return loose_piece(in);
+    if (zero_copy_side && in.getSize() > 0) return zero_copy_piece(in);
     const auto bytes = locate(in);
     if (bytes.empty()) return {};
     return whole.slice(static_cast<std::size_t>(bytes.data() - whole.data()), bytes.size());
@@ -96,7 +96,7 @@ struct decoding_state {
   const buffer& whole;
   std::size_t message_size;
   const std::vector<object>& refs;
-  const std::map<std::uint64_t, buffer>* loose_side =
+  const std::map<std::uint64_t, buffer>* zero_copy_side =
       nullptr;  ///< By offset, if `whole` lacks its side area.
 };
 
@@ -263,7 +263,7 @@ field_finder::field_finder(const reader& in, std::string_view names)
   }
 }
 
-void decode_with(const loose_value& encoded, function_ref<void(reader)> read) {
+void decode_with(const zero_copy_value& encoded, function_ref<void(reader)> read) {
   if (encoded.side.empty()) return decode_with(encoded.head, read);
   std::map<std::uint64_t, buffer> side;
   for (std::uint64_t offset = 0; const buffer& each : encoded.side)

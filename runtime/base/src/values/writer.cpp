@@ -8,7 +8,7 @@
 #include "base/values/cursors.hpp"
 #include "base/values/flat_message.hpp"
 #include "schema/value.capnp.h"
-#include "troupe/detail/loose_value.hpp"
+#include "troupe/detail/zero_copy_value.hpp"
 
 namespace troupe::detail {
 namespace {
@@ -192,7 +192,7 @@ value encode_with(function_ref<void(writer)> write, large_values placement) {
   return encoded;
 }
 
-loose_value encode_loosely_with(function_ref<void(writer)> write) {
+zero_copy_value encode_zero_copy_with(function_ref<void(writer)> write) {
   encoding_state state;
   write(state.root().copying());
   buffer message = buffer::allocate(state.message.size(), sizeof(capnp::word));
@@ -200,13 +200,13 @@ loose_value encode_loosely_with(function_ref<void(writer)> write) {
   return {{.bytes = std::move(message), .size = size, .refs = std::move(state.refs)}, std::move(state.side)};
 }
 
-std::size_t loose_value::size() const {
+std::size_t zero_copy_value::size() const {
   std::size_t total = head.bytes.size();
   for (const buffer& each : side) total = round_up(total, tensor_alignment) + each.size();
   return total;
 }
 
-value loose_value::joined() const {
+value zero_copy_value::joined() const {
   if (side.empty()) return head;
   value whole{.bytes = buffer::allocate(size()), .size = size(), .refs = head.refs};
   std::byte* const out = whole.bytes.writable().data();

@@ -29,7 +29,7 @@ std::string_view served_call::name() const {
 void served_call::adopt(const object& child) {
   // Sweeping only when the vector would grow keeps the cost for each child constant.
   if (children.size() == children.capacity()) {
-    std::erase_if(children, [](const std::weak_ptr<cell>& each) {
+    std::erase_if(children, [](const std::weak_ptr<future_state>& each) {
       const object held = each.lock();
       return !held || held->is_resolved();
     });
@@ -41,8 +41,8 @@ void served_call::adopt(const object& child) {
 bool callee::receive(const frame& in, const std::vector<object>& objects) {
   if (in.kind == kind_of<call_message>) return admit(in.from, read_call(in, objects)), true;
   return dispatch<call_recalled, room_made, actor_ended, cancellation_overdue, gone, replica_limits,
-                  application_named, actor_named, calls_reclaimed, batch_overdue, standing_wanted,
-                  standing_renewed>(*this, in) &&
+                  application_named, actor_named, calls_reclaimed, batch_overdue, fencing_lease_wanted,
+                  fencing_lease_renewed>(*this, in) &&
          in.kind != kind_of<gone>;
 }
 
@@ -73,10 +73,10 @@ void callee::answer(served_call& call, reply_message reply) {
   reply.phases.queued_us = call.phases.queued_us;
   reply.phases.batched_us = call.phases.batched_us;
   load_ -= call.load;
-  if (call.taker) return call.taker(reply, call.laps);
+  if (call.taker) return call.taker(reply, call.fused_stages);
   const bool may_wait =
       call.started && call.box == &tasks_ && may_reply_quietly(call.caller, reply.duration_ns);
-  if (has_standing()) return send_reply(objects_, call.caller, reply, may_wait);
+  if (has_fencing_lease()) return send_reply(objects_, call.caller, reply, may_wait);
   withheld_.emplace_back(call.caller, std::move(reply));
 }
 
@@ -136,13 +136,13 @@ void callee::yield(served_call& call, value item) {
   if (call.items_yielded++ < call.header.items_skipped) return;
   reply_message reply{
       .serial = call.header.serial, .status = reply_status::yielded, .result = std::move(item)};
-  if (has_standing() && withheld_.empty()) return send_reply(objects_, call.caller, reply);
+  if (has_fencing_lease() && withheld_.empty()) return send_reply(objects_, call.caller, reply);
   withheld_.emplace_back(call.caller, std::move(reply));
 }
 
-void callee::finish_lap(served_call& call, lap_finished news) {
+void callee::finish_fused_stage(served_call& call, fused_stage_finished news) {
   news.serial = call.header.serial;
-  call.taker ? call.laps.push_back(news.figures) : objects_.send(call.caller, news);
+  call.taker ? call.fused_stages.push_back(news.figures) : objects_.send(call.caller, news);
 }
 
 void callee::finish(running_call call, reply_message reply, std::span<value> batch_results) {
@@ -198,7 +198,7 @@ const served_call* callee::find(const object_id& id) const {
 void callee::cancel(served_call& call) {
   // The rest of a batch is still wanted.
   if (!call.batch.empty() || call.cancelled.exchange(true)) return;
-  for (const std::weak_ptr<cell>& child : std::exchange(call.children, {})) {
+  for (const std::weak_ptr<future_state>& child : std::exchange(call.children, {})) {
     if (const object result = child.lock()) calls_.cancel(result);
   }
   if (!call.header.actor) objects_.out().remind(cancellation_grace, cancellation_overdue{call.id()});
@@ -250,14 +250,14 @@ void callee::on(endpoint, actor_named message) {
     found->second.actor_name = std::move(message.name);
 }
 
-void callee::on(endpoint, const standing_wanted& message) {
-  if (standing_until_ == never) standing_until_ = {};
-  objects_.out().send(objects_.out().local(port::warden), message);
+void callee::on(endpoint, const fencing_lease_wanted& message) {
+  if (fencing_lease_until_ == never) fencing_lease_until_ = {};
+  objects_.out().send(objects_.out().local(port::membership_agent), message);
 }
 
-void callee::on(endpoint, const standing_renewed& message) {
-  standing_until_ = deadline{message.until};
-  if (!has_standing()) return;
+void callee::on(endpoint, const fencing_lease_renewed& message) {
+  fencing_lease_until_ = deadline{message.until};
+  if (!has_fencing_lease()) return;
   for (const auto& [caller, reply] : std::exchange(withheld_, {})) send_reply(objects_, caller, reply);
 }
 

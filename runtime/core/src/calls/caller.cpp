@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "calls/task_lanes.hpp"
+#include "calls/task_queues.hpp"
 #include "core/calls/call_codec.hpp"
 #include "core/calls/event_log.hpp"
-#include "core/calls/recipe.hpp"
+#include "core/calls/task_spec.hpp"
 #include "core/objects/origins.hpp"
 
 namespace troupe::detail {
@@ -29,13 +29,13 @@ void pending_call::on_resolved(const object& done) {
   owner->on_argument(*this, done);
 }
 
-caller::caller(object_table& objects, lane_factory actor_lanes, event_log* events)
+caller::caller(object_table& objects, queue_factory actor_queues, event_log* events)
     : objects_{objects},
       events_{events},
-      tasks_{std::make_unique<task_lanes>(*this)},
-      actors_{actor_lanes ? actor_lanes(*this) : nullptr} {
+      tasks_{std::make_unique<task_queues>(*this)},
+      actors_{actor_queues ? actor_queues(*this) : nullptr} {
   // A program's calls end with it, and a node's with the objects that they would make.
-  if (objects.out().self().is_worker()) objects.set_testator(will_for);
+  if (objects.out().self().is_worker()) objects.set_orphan_describer(orphan_spec_for);
 }
 
 caller::~caller() {
@@ -50,11 +50,11 @@ caller::~caller() {
 }
 
 object caller::submit(call&& what, const call_origin& origin, std::string_view label,
-                      std::unique_ptr<item_flow> items) {
+                      std::unique_ptr<item_slots> items) {
   invariant(actors_ || !what.actor, "an executable that calls actors links them");
   const auto made = std::make_shared<pending_call>();
   made->owner = this;
-  made->route = &(what.actor ? actors_ : tasks_)->lane_for(what, origin);
+  made->route = &(what.actor ? actors_ : tasks_)->queue_for(what, origin);
   made->origin = origin;
   made->result = objects_.create();
   made->result->producer = made.get();
@@ -171,7 +171,7 @@ void caller::send(call_ptr call, endpoint worker, bool by_name, entry_terms entr
   header.entry = entry;
   if (call->actor) header.actor = call->actor->id;
   if (by_name || (call->actor && is_named(call->function))) header.name = call->label;
-  if (item_flow* const items = call->items.get()) {
+  if (item_slots* const items = call->items.get()) {
     items->held_back.clear();
     header.is_split = items->together;
     header.items_skipped = items->delivered;
@@ -196,10 +196,11 @@ void caller::finish(pending_call& call, outcome result) {
   if (call.items) {
     finish_items(call, result);
   } else if (!result.failed) {
-    if (!call.result->run.laps.empty() && call.arguments.at(lap_sink::checkpoint_position).constant.blob) {
-      // A stored checkpoint goes with this call, so a lost result must be made from the first lap on.
-      call.arguments[lap_sink::first_lap_position] = {pack(0)};
-      call.arguments[lap_sink::checkpoint_position] = {};
+    if (!call.result->run.fused_stages.empty() &&
+        call.arguments.at(fused_stage_sink::checkpoint_position).constant.blob) {
+      // A stored checkpoint goes with this call, so a lost result must be made from the first fused stage on.
+      call.arguments[fused_stage_sink::first_fused_stage_position] = {pack(0)};
+      call.arguments[fused_stage_sink::checkpoint_position] = {};
     }
     record_lineage(objects_, call, {&result.content, 1});
   }
@@ -221,7 +222,7 @@ void caller::finish_items(pending_call& call, const outcome& result) {
   }
 }
 
-void caller::finish_sent(const lane& route, const outcome& result) {
+void caller::finish_sent(const submit_queue& route, const outcome& result) {
   for (const call_ptr& call : sent_if([&](const pending_call& each) { return each.route == &route; })) {
     finish(*call, result);
   }
@@ -230,7 +231,7 @@ void caller::finish_sent(const lane& route, const outcome& result) {
 void caller::receive(const frame& in, const std::vector<object>& objects) {
   if (in.kind == kind_of<reply_message>) return on_reply(in.from, read_reply(in, objects));
   if (objects_.receive(in, objects) ||
-      dispatch<lap_finished, result_cancelled, deadline_due>(*this, in, objects))
+      dispatch<fused_stage_finished, result_cancelled, deadline_due>(*this, in, objects))
     return;
   if (in.kind == kind_of<gone>) return on_gone(in.from, unpack<gone>(in));
   tasks_->receive(in);
@@ -253,8 +254,8 @@ void caller::on_reply(endpoint worker, reply_message&& reply) {
   }
   if (!call->is_settled()) {
     run_record& run = call->result->run;
-    run = {worker.node,         run.attempts + 1, reply.started_ns, reply.duration_ns,
-           std::move(run.laps), worker.index,     reply.phases};
+    run = {worker.node,  run.attempts + 1, reply.started_ns, reply.duration_ns, std::move(run.fused_stages),
+           worker.index, reply.phases};
     if (may_retry_exception(*call, reply)) {
       --call->tries.max_retries;
       return call->route->take_back(worker, {&call, 1});
@@ -266,23 +267,23 @@ void caller::on_reply(endpoint worker, reply_message&& reply) {
   finish(*call, {std::move(reply.result), reply.status == reply_status::failed});
 }
 
-void caller::on(endpoint from, lap_finished message) {
+void caller::on(endpoint from, fused_stage_finished message) {
   const auto sent = in_flight_.find(message.serial);
   if (sent == in_flight_.end() || sent->second->worker != from || sent->second->is_settled()) return;
   pending_call& call = *sent->second;
-  call.result->run.laps.resize(message.index);
-  call.result->run.laps.push_back(message.figures);
+  call.result->run.fused_stages.resize(message.index);
+  call.result->run.fused_stages.push_back(message.figures);
   if (!message.checkpoint) return;
-  call.arguments.at(lap_sink::first_lap_position) = {pack(message.index + 1)};
-  call.arguments.at(lap_sink::checkpoint_position) = {std::move(*message.checkpoint)};
+  call.arguments.at(fused_stage_sink::first_fused_stage_position) = {pack(message.index + 1)};
+  call.arguments.at(fused_stage_sink::checkpoint_position) = {std::move(*message.checkpoint)};
   call.tries.max_retries = call.retries_at_first;
 }
 
 void caller::recover_argument(const call_ptr& call, std::size_t position) {
   const value lost = value_of(call->arguments.at(position));
-  const endpoint keeper = lost.lineage->id.at_owner(port::runner);
-  const object again = objects_.expect(keeper);
-  objects_.send(keeper, value_lost{again->id, lost.lineage->id, lost.part});
+  const endpoint manager = lost.lineage->id.at_owner(port::runner);
+  const object again = objects_.expect(manager);
+  objects_.send(manager, value_lost{again->id, lost.lineage->id, lost.part});
   call->arguments[position] = {lost, again};
   call->arguments_missing = 1;
   call->route->admit(call);
@@ -292,12 +293,12 @@ void caller::recover_argument(const call_ptr& call, std::size_t position) {
 void caller::on_item(pending_call& call, value item) {
   if (call.is_settled()) return;
   if (item.blob) tell_origin(objects_.out(), item, "a result of ", call.label, call.site);
-  item_flow& flow = *call.items;
-  if (flow.together) return flow.held_back.push_back(std::move(item));
+  item_slots& compiled_dag = *call.items;
+  if (compiled_dag.together) return compiled_dag.held_back.push_back(std::move(item));
   record_lineage(objects_, call, {&item, 1});
-  const object target = std::move(flow.waiting.front());
-  flow.waiting.pop_front();
-  ++flow.delivered;
+  const object target = std::move(compiled_dag.waiting.front());
+  compiled_dag.waiting.pop_front();
+  ++compiled_dag.delivered;
   objects_.resolve(target, {std::move(item)});
 }
 
@@ -314,16 +315,16 @@ void caller::on_gone(endpoint from, const gone& death) {
   tasks_->on_gone(from, death);
   if (actors_) actors_->on_gone(from, death);
 
-  std::vector<std::vector<call_ptr>> by_lane;
-  std::unordered_map<const lane*, std::size_t> positions;
+  std::vector<std::vector<call_ptr>> by_queue;
+  std::unordered_map<const submit_queue*, std::size_t> positions;
   for (call_ptr& call : sent_if([&](const pending_call& each) { return each.worker == from; })) {
     in_flight_.erase(call->serial());
     call->worker = {};
-    const auto [position, is_new] = positions.try_emplace(call->route, by_lane.size());
-    (is_new ? by_lane.emplace_back() : by_lane[position->second]).push_back(std::move(call));
+    const auto [position, is_new] = positions.try_emplace(call->route, by_queue.size());
+    (is_new ? by_queue.emplace_back() : by_queue[position->second]).push_back(std::move(call));
   }
-  for (const std::vector<call_ptr>& calls : by_lane) {
-    lane& route = *calls.front()->route;
+  for (const std::vector<call_ptr>& calls : by_queue) {
+    submit_queue& route = *calls.front()->route;
     for (std::size_t earlier = 0; const call_ptr& call : calls) {
       // A worker's replies all arrive before `gone`, unless they were lost along with the node.
       const bool is_suspect = route.may_have_started(*call, earlier++) || death.with_node;
@@ -351,7 +352,7 @@ void caller::abandon(const failure& cause) {
   if (actors_) actors_->abandon(result);
 }
 
-call_timing timing_in(const cell& result, bool explains_unstarted) {
+call_timing timing_in(const future_state& result, bool explains_unstarted) {
   if (!result.is_resolved()) return {};
   return {.node = result.run.attempts > 0 ? to_string(result.run.node) : "",
           .started_ns = result.run.started_ns,
@@ -361,7 +362,7 @@ call_timing timing_in(const cell& result, bool explains_unstarted) {
           .failure = result.result.failed && (result.run.attempts > 0 || explains_unstarted)
                          ? std::optional{explain(failure_in(result.result.content))}
                          : std::nullopt,
-          .laps = result.run.laps};
+          .fused_stages = result.run.fused_stages};
 }
 
 }  // namespace troupe::detail

@@ -18,7 +18,7 @@ std::optional<blockage> caller::blockage_of(std::span<const object> objects) con
   std::vector<object> unseen;
   std::ranges::copy_if(objects, std::back_inserter(unseen),
                        [](const object& each) { return !each->is_resolved(); });
-  std::unordered_set<const cell*> seen;
+  std::unordered_set<const future_state*> seen;
   while (!unseen.empty()) {
     const object next = std::move(unseen.back());
     unseen.pop_back();
@@ -49,8 +49,9 @@ std::optional<blockage> caller::blockage_of(std::span<const object> objects) con
 thread_token caller::reader_of_full_stream(std::uint64_t serial) const {
   const auto sent = in_flight_.find(serial);
   if (sent == in_flight_.end() || sent->second->is_settled() || sent->second->due != never) return nullptr;
-  const item_flow* const flow = sent->second->items.get();
-  return flow && flow->reader && flow->waiting.empty() ? flow->reader->load() : nullptr;
+  const item_slots* const compiled_dag = sent->second->items.get();
+  return compiled_dag && compiled_dag->reader && compiled_dag->waiting.empty() ? compiled_dag->reader->load()
+                                                                               : nullptr;
 }
 
 }  // namespace troupe::detail

@@ -21,7 +21,7 @@ std::string title_of(const pending_call& call) {
 
 }  // namespace
 
-wait_point caller::point_for(const cell& pending) const {
+wait_point caller::point_for(const future_state& pending) const {
   if (pending.producer) return {wait_kind::result, objects_.out().self(), pending.producer->result->id};
   const endpoint source = objects_.source_of(pending);
   // Nobody else knows of it, so it is for another thread of this process to resolve.

@@ -13,18 +13,18 @@ constexpr std::uint64_t unknown_value_bytes = 16 << 10;
 /// Reading a run's timings costs about as much as a short call.
 constexpr std::uint64_t runs_per_measurement = 16;
 
-void measure_results(prepared_routine& routine, const value& timings) {
-  if (routine.runs_finished++ % runs_per_measurement != 0) return;
-  routine.result_bytes = 0;
+void measure_results(prepared_plan& execution_plan, const value& timings) {
+  if (execution_plan.runs_finished++ % runs_per_measurement != 0) return;
+  execution_plan.result_bytes = 0;
   for (const call_timing& each : decode<std::vector<call_timing>>(timings))
-    routine.result_bytes += each.result_bytes <= inline_bytes_max ? each.result_bytes : 0;
+    execution_plan.result_bytes += each.result_bytes <= inline_bytes_max ? each.result_bytes : 0;
 }
 
 }  // namespace
 
-prepared_routine::prepared_routine(routine_prepared unsent, object kept_by_runner)
+prepared_plan::prepared_plan(plan_prepared unsent, object managed_by_runner)
     : message{std::move(unsent)},
-      kept{std::move(kept_by_runner)},
+      kept{std::move(managed_by_runner)},
       inputs{message.steps.inputs},
       outputs{message.steps.outputs.size()},
       steps{message.steps.steps.size()},
@@ -39,47 +39,48 @@ prepared_routine::prepared_routine(routine_prepared unsent, object kept_by_runne
   actors.erase(std::ranges::unique(actors).begin(), actors.end());
 }
 
-routine_run execution_queue::start(const routine_ptr& routine, std::uint32_t depth,
-                                   std::vector<argument> inputs) {
-  invariant(inputs.size() == routine->inputs, "a routine gets all its inputs");
+plan_execution execution_queue::start(const execution_plan_ptr& execution_plan, std::uint32_t depth,
+                                      std::vector<argument> inputs) {
+  invariant(inputs.size() == execution_plan->inputs, "a plan gets all its inputs");
   const endpoint runner = objects_.out().local(port::runner);
-  routine_run results{{}, objects_.expect(runner)};
-  routine_started message{routine->message.id, depth, std::move(inputs), {}, results.timings->id};
-  for (std::size_t i = 0; i < routine->outputs; ++i) {
+  plan_execution results{{}, objects_.expect(runner)};
+  execution_started message{execution_plan->message.id, depth, std::move(inputs), {}, results.timings->id};
+  for (std::size_t i = 0; i < execution_plan->outputs; ++i) {
     message.outputs.push_back(
-        results.outputs.emplace_back(objects_.expect(runner, routine->message.job.program))->id);
+        results.outputs.emplace_back(objects_.expect(runner, execution_plan->message.job.program))->id);
   }
 
-  execution next{routine, std::move(message), results};
+  execution next{execution_plan, std::move(message), results};
   const bool has_room = waiting_.empty() && bytes_in_order_ < window_bytes;
-  if (!has_room && bytes_overtaking_ < window_bytes && is_independent(*routine)) {
+  if (!has_room && bytes_overtaking_ < window_bytes && is_independent(*execution_plan)) {
     send(next, false);
     return results;
   }
-  count_user(*routine, 1);
+  count_user(*execution_plan, 1);
   has_room ? send(next, true) : hold_back(std::move(next));
   return results;
 }
 
 /// A graph that is larger than the window still runs a few executions at once.
 std::uint64_t execution_queue::bytes_of(const execution& next) {
-  const prepared_routine& routine = *next.routine;
+  const prepared_plan& execution_plan = *next.execution_plan;
   const std::vector<argument>& inputs = next.message.inputs;
   const auto refs = static_cast<std::uint64_t>(
       std::ranges::count_if(inputs, [](const argument& each) { return each.awaited != nullptr; }));
-  const std::uint64_t bytes = inline_bytes_in(inputs) + refs * unknown_value_bytes +
-                              routine.steps * step_bytes +
-                              std::max(routine.result_bytes, routine.steps * unknown_value_bytes) +
-                              (routine.is_sent ? 0 : routine.constant_bytes);
+  const std::uint64_t bytes =
+      inline_bytes_in(inputs) + refs * unknown_value_bytes + execution_plan.steps * step_bytes +
+      std::max(execution_plan.result_bytes, execution_plan.steps * unknown_value_bytes) +
+      (execution_plan.is_sent ? 0 : execution_plan.constant_bytes);
   return std::min(bytes, window_bytes / 4);
 }
 
-bool execution_queue::is_independent(const prepared_routine& routine) const {
-  return std::ranges::none_of(routine.actors, [&](const object_id& each) { return users_.contains(each); });
+bool execution_queue::is_independent(const prepared_plan& execution_plan) const {
+  return std::ranges::none_of(execution_plan.actors,
+                              [&](const object_id& each) { return users_.contains(each); });
 }
 
-void execution_queue::count_user(const prepared_routine& routine, int change) {
-  for (const object_id& each : routine.actors) {
+void execution_queue::count_user(const prepared_plan& execution_plan, int change) {
+  for (const object_id& each : execution_plan.actors) {
     const std::int64_t count = users_[each] += change;
     if (count == 0) users_.erase(each);
   }
@@ -89,7 +90,7 @@ void execution_queue::hold_back(execution next) {
   next.since = objects_.out().now();
   next.is_waiting = true;
   const execution_ptr held = waiting_.emplace_back(std::make_shared<execution>(std::move(next)));
-  if (const auto limit = held->routine->first_deadline) {
+  if (const auto limit = held->execution_plan->first_deadline) {
     deadlines_.emplace(held->since + *limit, held);
     tick_.arm();
   }
@@ -112,7 +113,7 @@ void execution_queue::on(endpoint, const execution_queue_tick&) {
 void execution_queue::fail(const std::weak_ptr<execution>& held, const outcome& result) {
   const execution_ptr failing = held.lock();
   if (!failing || !std::exchange(failing->is_waiting, false)) return;
-  count_user(*failing->routine, -1);
+  count_user(*failing->execution_plan, -1);
   // The runner has never heard of it, so its answers are made up here.
   for (const object_id& each : failing->message.outputs) objects_.on({}, resolved{each, result});
   objects_.on({}, resolved{failing->message.timings, result});
@@ -123,16 +124,16 @@ void execution_queue::send(const execution& next, bool is_in_order) {
   const std::uint64_t bytes = bytes_of(next);
   (is_in_order ? bytes_in_order_ : bytes_overtaking_) += bytes;
   const endpoint runner = objects_.out().local(port::runner);
-  if (!std::exchange(next.routine->is_sent, true)) {
-    objects_.send(runner, next.routine->message);
-    next.routine->message.steps = {};
+  if (!std::exchange(next.execution_plan->is_sent, true)) {
+    objects_.send(runner, next.execution_plan->message);
+    next.execution_plan->message.steps = {};
   }
   objects_.send(runner, next.message);
   objects_.listen(next.results.timings,
-                  [this, is_in_order, bytes, routine = next.routine](const object& done) {
+                  [this, is_in_order, bytes, execution_plan = next.execution_plan](const object& done) {
                     (is_in_order ? bytes_in_order_ : bytes_overtaking_) -= bytes;
-                    if (is_in_order) count_user(*routine, -1);
-                    if (!done->result.failed) measure_results(*routine, done->result.content);
+                    if (is_in_order) count_user(*execution_plan, -1);
+                    if (!done->result.failed) measure_results(*execution_plan, done->result.content);
                     send_what_fits();
                   });
 }

@@ -22,15 +22,15 @@ object_table::object_table(outbox& out, std::function<void()> on_drop)
     : out_{out},
       self_{out.self()},
       unread_{out, on_drop},
-      drops_{std::make_shared<drop_box<dropped_holds>>(std::move(on_drop))} {}
+      drops_{std::make_shared<release_queue<dropped_references>>(std::move(on_drop))} {}
 
 object_table::~object_table() {
   drops_->close();
 }
 
 object object_table::create() {
-  return std::make_shared<cell>(object_id{self_, last_serial_.fetch_add(1, std::memory_order_relaxed) + 1},
-                                self_);
+  return std::make_shared<future_state>(
+      object_id{self_, last_serial_.fetch_add(1, std::memory_order_relaxed) + 1}, self_);
 }
 
 object object_table::create(outcome result) {
@@ -40,10 +40,10 @@ object object_table::create(outcome result) {
   return made;
 }
 
-object object_table::create_kept(endpoint keeper) {
-  const std::uint64_t serial = std::uint64_t{keeper.index} << object_id::keeper_shift | ++last_serial_;
-  object made = std::make_shared<cell>(object_id{self_, serial}, self_);
-  publish(made, keeper);
+object object_table::create_managed(endpoint manager) {
+  const std::uint64_t serial = std::uint64_t{manager.index} << object_id::manager_shift | ++last_serial_;
+  object made = std::make_shared<future_state>(object_id{self_, serial}, self_);
+  publish(made, manager);
   return made;
 }
 
@@ -59,7 +59,7 @@ object object_table::find(const object_id& id) const {
   return found == shared_.end() ? nullptr : found->second.lock();
 }
 
-endpoint object_table::source_of(const cell& pending) const {
+endpoint object_table::source_of(const future_state& pending) const {
   if (pending.borrowed) return pending.id.at_owner(port::directory);
   const auto found = expected_.find(pending.id);
   return found == expected_.end() ? endpoint{} : found->second.source;
@@ -74,7 +74,7 @@ void object_table::resolve(const object& target, outcome result) {
   target->result = std::move(result);
   target->producer = nullptr;
   target->resolved.store(true, std::memory_order_release);
-  if (!target->holds.empty() && !target->borrowed) share_value(target);
+  if (!target->references.empty() && !target->borrowed) share_value(target);
   if (target->listeners.empty()) return;
   to_notify_.push_back(target);
   notify();
@@ -134,7 +134,7 @@ void object_table::send(endpoint to, message_kind kind, std::span<const std::byt
   std::vector<object_id> ids;
   changes_by_owner grants;
   for (const object& each : objects) {
-    if (each->holds.empty()) publish(each);
+    if (each->references.empty()) publish(each);
     ids.push_back(each->id);
     grants[each->id.creator.node].changes.push_back({each->id, to, self_, 1});
   }
@@ -142,22 +142,22 @@ void object_table::send(endpoint to, message_kind kind, std::span<const std::byt
   out_.post({.kind = kind, .from = self_, .to = to, .objects = ids, .body = body});
 }
 
-void object_table::publish(const object& local, endpoint keeper) {
+void object_table::publish(const object& local, endpoint manager) {
   // Values and wills can hold refs to others to any depth. All of them are announced before any is sent.
   std::vector<std::pair<object, value>> contents;
   const auto announce = [&](const object& each, endpoint kept_by = {}) {
-    if (!each || !each->holds.empty()) return;
-    each->holds = {{self_, 1}};
+    if (!each || !each->references.empty()) return;
+    each->references = {{self_, 1}};
     each->drops = drops_;
     shared_.insert_or_assign(each->id, each);
     out_.send(out_.local(port::directory), published{each->id, kept_by});
     if (each->is_resolved()) {
       contents.emplace_back(each, each->result.content);
-    } else if (auto will = write_will_ ? write_will_(*each) : std::nullopt) {
-      contents.emplace_back(each, std::move(*will));
+    } else if (auto orphan = describe_orphan_ ? describe_orphan_(*each) : std::nullopt) {
+      contents.emplace_back(each, std::move(*orphan));
     }
   };
-  announce(local, keeper);
+  announce(local, manager);
   for (std::size_t i = 0; i < contents.size(); ++i) {
     for (const object& inner : std::vector{contents[i].second.refs}) announce(inner);
   }
@@ -165,7 +165,7 @@ void object_table::publish(const object& local, endpoint keeper) {
     if (each->is_resolved()) {
       share_value(each);
     } else {
-      send(out_.local(port::directory), bequeathed{each->id, std::move(content)});
+      send(out_.local(port::directory), orphan_spec_sent{each->id, std::move(content)});
     }
   }
 }
@@ -187,15 +187,17 @@ std::vector<object> object_table::import(const frame& in) {
 }
 
 object object_table::import(const object_id& id, endpoint granter) {
-  std::weak_ptr<cell>& known = shared_[id];
+  std::weak_ptr<future_state>& known = shared_[id];
   object held = known.lock();
   if (!held) {
-    known = held = std::make_shared<cell>(id, self_);
+    known = held = std::make_shared<future_state>(id, self_);
     held->borrowed = true;
     held->drops = drops_;
   }
-  const auto granted = std::ranges::find(held->holds, granter, &granted_holds::granter);
-  ++(granted == held->holds.end() ? held->holds.emplace_back(granted_holds{granter, 0}) : *granted).count;
+  const auto granted = std::ranges::find(held->references, granter, &granted_references::granter);
+  ++(granted == held->references.end() ? held->references.emplace_back(granted_references{granter, 0})
+                                       : *granted)
+        .count;
   return held;
 }
 
@@ -207,10 +209,10 @@ std::vector<object_id> object_table::release_dropped() {
 
 void object_table::send_releases() {
   changes_by_owner releases;
-  for (const auto& [id, holds, unread_by, was_ignored] : drops_->take()) {
+  for (const auto& [id, references, unread_by, was_ignored] : drops_->take()) {
     if (was_ignored) out_.send(id.at_owner(port::directory), failure_ignored{id});
     if (unread_by) out_.send(id.at_owner(port::directory), failure_left_unread{id, unread_by});
-    for (const auto& [granter, count] : holds)
+    for (const auto& [granter, count] : references)
       releases[id.creator.node].changes.push_back({id, self_, granter, -count});
     // The object may have arrived again since.
     if (const auto known = shared_.find(id); known != shared_.end() && known->second.expired()) {
@@ -221,15 +223,15 @@ void object_table::send_releases() {
   report(releases);
 }
 
-void object_table::recount(endpoint directory, const holds_queried& query) {
+void object_table::recount(endpoint directory, const references_queried& query) {
   send_releases();
-  holds_recounted counted;
+  references_recounted counted;
   for (const object_id& id : query.ids) {
-    hold_change& count = counted.holds.emplace_back(hold_change{id, self_, query.granter});
+    reference_change& count = counted.references.emplace_back(reference_change{id, self_, query.granter});
     const object held = find(id);
     if (!held) continue;
-    const auto granted = std::ranges::find(held->holds, query.granter, &granted_holds::granter);
-    if (granted != held->holds.end()) count.count = granted->count;
+    const auto granted = std::ranges::find(held->references, query.granter, &granted_references::granter);
+    if (granted != held->references.end()) count.count = granted->count;
   }
   out_.send(directory, counted);
 }
@@ -241,7 +243,7 @@ void object_table::watch(endpoint target) {
 }
 
 bool object_table::receive(const frame& in, const std::vector<object>& objects) {
-  return (dispatch<resolved, publication_queried, holds_queried, gone>(*this, in, objects) &&
+  return (dispatch<resolved, publication_queried, references_queried, gone>(*this, in, objects) &&
           in.kind != kind_of<gone>) ||
          dispatch<unread_failures_tick>(unread_, in);
 }
@@ -255,7 +257,7 @@ void object_table::on(endpoint from, const publication_queried& message) {
   out_.send(from, publication_settled{message.id});
 }
 
-void object_table::on(endpoint from, holds_queried message) {
+void object_table::on(endpoint from, references_queried message) {
   const endpoint granter = message.granter;
   recounts_.emplace(granter, std::pair{from, std::move(message)});
   watch(granter);
@@ -264,16 +266,16 @@ void object_table::on(endpoint from, holds_queried message) {
 void object_table::on(endpoint from, const gone& message) {
   watched_.erase(from);
   while (const auto query = recounts_.extract(from)) recount(query.mapped().first, query.mapped().second);
-  if (message.heir != node_id{} && from == service_at(from.node, port::directory))
-    ask_heir(from, message.heir);
+  if (message.drain_target != node_id{} && from == service_at(from.node, port::directory))
+    ask_drain_target(from, message.drain_target);
   fail_expected([&](endpoint source) { return source == from; },
                 {failure_kind::object_lost, fmt::format("an object is lost: its owner {}", message.reason)});
 }
 
-void object_table::ask_heir(endpoint directory, node_id heir) {
+void object_table::ask_drain_target(endpoint directory, node_id drain_target) {
   for (auto& [id, each] : expected_) {
     if (each.source != directory || !each.target->borrowed) continue;
-    each.source = service_at(heir, port::directory);
+    each.source = service_at(drain_target, port::directory);
     watch(each.source);
     out_.send(each.source, value_wanted{id});
   }

@@ -14,7 +14,7 @@ constexpr std::size_t shown_per_period = 10;
 
 unread_failures::unread_failures(outbox& out, std::function<void()> on_drop)
     : out_{out},
-      drops_{std::make_shared<drop_box<dropped_failure>>(std::move(on_drop))},
+      drops_{std::make_shared<release_queue<dropped_failure>>(std::move(on_drop))},
       tick_{out, reporting_period} {}
 
 std::shared_ptr<tracked_failure> unread_failures::track(endpoint job, const value& content) {

@@ -20,7 +20,7 @@ outcome beyond_recovery(const std::string& why) {
 
 }  // namespace
 
-std::vector<object> lineage::run(recipe how, endpoint origin) {
+std::vector<object> lineage::run(task_spec how, endpoint origin) {
   const call_origin made_for{origin, how.job, how.depth};
   const std::string_view label = *labels_.insert(how.label).first;
   if (how.items == 0) return {calls_.submit(std::move(how.what), made_for, label)};
@@ -29,7 +29,7 @@ std::vector<object> lineage::run(recipe how, endpoint origin) {
   std::ranges::generate(items, [&] { return objects_.create(); });
   const object done = calls_.submit(
       std::move(how.what), made_for, label,
-      std::make_unique<item_flow>(item_flow{{items.begin(), items.end()}, how.first_item, how.together}));
+      std::make_unique<item_slots>(item_slots{{items.begin(), items.end()}, how.first_item, how.together}));
   // Nobody wants the rest of a stream.
   if (!how.together) objects_.listen(items.back(), [this, done](const object&) { calls_.cancel(done); });
   return items;
@@ -79,7 +79,7 @@ object lineage::recover(const object_id& id, std::uint32_t part) {
   entry& known = found->second;
   if (!known.results.empty()) return known.results.at(part);
 
-  recipe how = known.record.how;
+  task_spec how = known.record.how;
   for (const weak_value& each : known.record.arguments)
     how.what.arguments.push_back({.awaited = revive(each)});
   known.results = run(std::move(how), objects_.out().self());
@@ -96,22 +96,23 @@ object lineage::revive(const weak_value& weak) {
   std::vector<object_id> ids{weak.blob, weak.lineage};
   ids.insert(ids.end(), weak.refs.begin(), weak.refs.end());
   object revived = objects_.create();
-  hold_all(ids, [this, weak, revived](std::vector<object> held) {
+  reference_all(ids, [this, weak, revived](std::vector<object> held) {
     const value whole{weak.bytes, held[0], weak.size, {held.begin() + 2, held.end()}, held[1], weak.part};
     if ((whole.blob || !weak.blob) && std::ranges::count(whole.refs, nullptr) == 0)
       return objects_.resolve(revived, {whole});
     if (!weak.lineage) return objects_.resolve(revived, beyond_recovery("an argument of its task is gone"));
 
-    const endpoint keeper = weak.lineage.at_owner(port::runner);
-    const object reply = objects_.expect(keeper);
-    objects_.send(keeper, value_lost{reply->id, weak.lineage, weak.part});
+    const endpoint manager = weak.lineage.at_owner(port::runner);
+    const object reply = objects_.expect(manager);
+    objects_.send(manager, value_lost{reply->id, weak.lineage, weak.part});
     objects_.listen(reply, [this, revived](const object& done) { objects_.resolve(revived, done->result); });
   });
   return revived;
 }
 
-void lineage::hold_all(const std::vector<object_id>& ids, std::function<void(std::vector<object>)> then) {
-  struct gathering {
+void lineage::reference_all(const std::vector<object_id>& ids,
+                            std::function<void(std::vector<object>)> then) {
+  struct pending_references {
     std::vector<object> held;
     std::size_t missing;
     std::function<void(std::vector<object>)> then;
@@ -120,14 +121,14 @@ void lineage::hold_all(const std::vector<object_id>& ids, std::function<void(std
       if (--missing == 0) then(std::move(held));
     }
   };
-  const auto all =
-      std::make_shared<gathering>(gathering{std::vector<object>(ids.size()), 1, std::move(then)});
+  const auto all = std::make_shared<pending_references>(
+      pending_references{std::vector<object>(ids.size()), 1, std::move(then)});
   for (std::size_t i = 0; i < ids.size(); ++i) {
     if (!ids[i]) continue;
     ++all->missing;
     const endpoint directory = ids[i].at_owner(port::directory);
     const object reply = objects_.expect(directory);
-    objects_.send(directory, hold_wanted{reply->id, ids[i]});
+    objects_.send(directory, reference_wanted{reply->id, ids[i]});
     objects_.listen(reply, [all, i](const object& done) {
       if (!done->result.failed) all->held[i] = decode<object>(done->result.content);
       all->count();

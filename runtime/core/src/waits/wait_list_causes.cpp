@@ -12,7 +12,7 @@ namespace troupe::detail {
 namespace {
 
 /// Nobody asked, so a machine that is merely overloaded must not raise an alarm.
-constexpr auto unasked_patience = 30s;
+constexpr auto unasked_wait_limit = 30s;
 
 std::string time_since(std::int64_t wall_ns) {
   return duration_text(std::chrono::nanoseconds{wall_clock_ns() - wall_ns});
@@ -92,7 +92,7 @@ cause wait_list::cause_of_call(const object_id& id) const {
   const served_call* const call = served_ ? call_or_batch_of(*served_, id) : nullptr;
   if (!call) return {"the call or its reply is on its way"};
   if (!call->started) {
-    if (out_.now() >= served_->standing_until())
+    if (out_.now() >= served_->fencing_lease_until())
       return {
           "its actor has a name, and is paused until its node hears from the head or a majority", {}, true};
     return {fmt::format("{} waits its turn there, in a queue of {}", call->name(), call->box->queued.size()),
@@ -112,7 +112,7 @@ cause wait_list::cause_of_call(const object_id& id) const {
 void wait_list::report_if_stuck(wait& lasting) {
   const endpoint explainer = out_.local(port::explainer);
   const object reply = calls_.objects().expect(explainer);
-  out_.send(explainer, explanation_wanted{reply->id, point_of(lasting), unasked_patience});
+  out_.send(explainer, explanation_wanted{reply->id, point_of(lasting), unasked_wait_limit});
   calls_.objects().listen(reply, [this, serial = lasting.serial](const object& done) {
     const auto still = std::ranges::find(waits_, serial, &wait::serial);
     if (still == waits_.end() || done->result.failed) return;

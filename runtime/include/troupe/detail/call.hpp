@@ -13,6 +13,7 @@
 
 #include "troupe/detail/call_site.hpp"
 #include "troupe/detail/function.hpp"
+#include "troupe/detail/reflect.hpp"
 #include "troupe/detail/value.hpp"
 
 namespace troupe::detail {
@@ -73,7 +74,7 @@ struct call {
   }
 };
 
-struct lap {
+struct fused_stage {
   std::int64_t duration_ns = 0;
   std::uint64_t result_bytes = 0;
 };
@@ -86,9 +87,14 @@ struct call_timing {
   std::uint64_t result_bytes = 0;
   int attempts = 0;
   std::optional<std::string> failure{};  ///< What its error says.
-  std::vector<lap> laps{};
+  std::vector<fused_stage> fused_stages{};
   bool is_unfinished = false;
 };
+
+/// A job's records store it under these names.
+template <>
+inline constexpr std::string_view field_names<call_timing> =
+    "node,started_ns,duration_ns,result_bytes,attempts,failure,laps,is_unfinished,";
 
 /// Returns the result at once, pending. If an awaited argument fails, the result fails in the same way.
 object submit(call&& what);

@@ -44,19 +44,20 @@ protected:
   ~item_sink() = default;
 };
 
-/// For a call that does its work in laps. Its first two arguments are the index of the lap to start at, and
-/// the value to start from; a checkpoint replaces them, and gives the call all its retries again.
-class lap_sink {
+/// For a call that does its work in fused stages. Its first two arguments are the index of the fused stage to
+/// start at, and the value to start from; a checkpoint replaces them, and gives the call all its retries
+/// again.
+class fused_stage_sink {
 public:
-  static constexpr std::uint32_t first_lap_position = 0;
+  static constexpr std::uint32_t first_fused_stage_position = 0;
   static constexpr std::uint32_t checkpoint_position = 1;
 
   /// Errors and crash reports name `function` from now on.
-  virtual void start_lap(function_id function) = 0;
-  virtual void finish_lap(std::uint32_t index, const value& result, bool is_checkpoint) = 0;
+  virtual void start_fused_stage(function_id function) = 0;
+  virtual void finish_fused_stage(std::uint32_t index, const value& result, bool is_checkpoint) = 0;
 
 protected:
-  ~lap_sink() = default;
+  ~fused_stage_sink() = default;
 };
 
 /// Ends a call that has let go of its thread. Any thread may use it.
@@ -75,7 +76,7 @@ struct invocation {
   /// The actor that a constructor fills in and a method runs on.
   std::shared_ptr<void>& instance;
   item_sink* items = nullptr;  ///< Set if the caller wants a stream or separate parts.
-  lap_sink* laps = nullptr;
+  fused_stage_sink* fused_stages = nullptr;
   std::string_view name{};  ///< Of a method that was called by its name.
   /// If there is one, the function may fill it in instead of giving a result. It is then called at once.
   /// Once an actor's constructor or method has, its calls are expected to.

@@ -84,7 +84,7 @@ inline constexpr auto joined_field_names = []<std::size_t... Index>(std::index_s
   return joined;
 }(std::make_index_sequence<field_count<T>>{});
 
-/// Every field's name followed by a comma: `x,y,`.
+/// Every field's name followed by a comma: `x,y,`. A stored struct specialises it when a field is renamed.
 template <class T>
 inline constexpr std::string_view field_names{joined_field_names<T>.data(), joined_field_names<T>.size()};
 

@@ -17,10 +17,10 @@
 
 namespace troupe::detail {
 
-struct cell;
+struct future_state;
 
 /// This process's hold on something that the cluster keeps alive: a result, a stored blob or an actor.
-using object = std::shared_ptr<cell>;
+using object = std::shared_ptr<future_state>;
 
 /// Larger values go to the object store instead of travelling inside messages.
 inline constexpr std::size_t inline_bytes_max = std::size_t{100} << 10;

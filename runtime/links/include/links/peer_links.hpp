@@ -21,7 +21,7 @@ namespace troupe::detail {
 /// is never made again, so what was sent on it either arrived in order or is followed by `gone`.
 class peer_links {
 public:
-  enum class role : std::uint8_t { guest, member, head };
+  enum class role : std::uint8_t { admin_client, member, head };
   enum class reception : std::uint8_t {
     linked,
     lost,      ///< The two have been linked before.
@@ -53,8 +53,8 @@ public:
   void expel(node_id node);
   /// Cuts the links that were made with credentials that have since been revoked.
   void cut_revoked();
-  /// Of a node or guest that has dialled this one, or of this one itself. Empty for any other.
-  bearer bearer_at(node_id node);
+  /// Of a node or admin client that has dialled this one, or of this one itself. Empty for any other.
+  credential_identity identity_at(node_id node);
   void stop();
 
 private:

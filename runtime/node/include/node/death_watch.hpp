@@ -24,7 +24,7 @@ public:
 
   void on_process_started(endpoint process) { processes_.insert(process); }
   void on_node_linked(node_id node) { nodes_.insert(node); }
-  void on_heir_named(node_id node, node_id heir) { heirs_[node] = heir; }
+  void on_drain_target_named(node_id node, node_id drain_target) { drain_targets_[node] = drain_target; }
   bool is_alive(endpoint target) const;
   bool is_watching(endpoint watcher, endpoint target) const;
 
@@ -43,7 +43,7 @@ private:
   node_id self_;
   std::set<endpoint> processes_;
   std::set<node_id> nodes_;
-  std::map<node_id, node_id> heirs_;
+  std::map<node_id, node_id> drain_targets_;
   std::map<endpoint, std::set<endpoint>> watchers_;  ///< By target.
   /// A caller's `watch` can be slower than the crash that its first call causes.
   std::deque<std::pair<endpoint, std::string>> recent_reasons_;

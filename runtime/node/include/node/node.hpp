@@ -52,7 +52,7 @@ struct cluster_config {
   std::optional<address> join{};
   std::filesystem::path database{};
   std::filesystem::path authority{};
-  node_id seat{};                             ///< Names `folder`.
+  node_id folder_id{};                        ///< Names `folder`.
   std::vector<service_spec> head_services{};  ///< Each gets a thread.
   // These two are passed in, so that a program with only a private node does not link the code of links.
   std::function<void(caf::actor_system_config&)> set_up_network{};

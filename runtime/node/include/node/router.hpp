@@ -39,11 +39,11 @@ public:
   void on_process_started(endpoint process);
   void on_process_ended(endpoint process, const std::string& reason);
   void on_node_linked(node_id node);
-  void on_heir_named(node_id node, node_id heir);
+  void on_drain_target_named(node_id node, node_id drain_target);
   void set_congested(node_id node, bool is_congested) const {
     if (exits_.on_congestion) exits_.on_congestion(node, is_congested);
   }
-  /// Tells the warden too.
+  /// Tells the membership agent too.
   void on_node_lost(node_id node);
 
 private:

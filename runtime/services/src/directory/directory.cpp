@@ -10,10 +10,10 @@ void directory::receive(const frame& in) {
   {
     const std::vector<object> objects = objects_.import(in);
     objects_.receive(in, objects);
-    dispatch<holds_changed, published, resolved, value_wanted, bequeathed, publication_settled,
-             result_cancelled, holds_recounted, hold_wanted, wait_probed, gone, cause_wanted, holdings_wanted,
-             pending_counted, handover_wanted, objects_bequeathed, failure_left_unread, failure_ignored>(
-        *this, in, objects);
+    dispatch<references_changed, published, resolved, value_wanted, orphan_spec_sent, publication_settled,
+             result_cancelled, references_recounted, reference_wanted, wait_probed, gone, cause_wanted,
+             holders_wanted, pending_counted, handover_wanted, objects_handed_over, failure_left_unread,
+             failure_ignored>(*this, in, objects);
   }
   objects_.release_dropped();
 }
@@ -31,14 +31,14 @@ directory::entry& directory::find_or_query(const object_id& id) {
 void directory::on(endpoint from, const published& message) {
   entry& made = entries_[message.id];
   made.published = true;
-  made.keeper = message.keeper;
+  made.manager = message.manager;
   made.producer = from;
-  change_hold(message.id, made, {from, from}, 1);
+  change_reference(message.id, made, {from, from}, 1);
 }
 
-void directory::on(endpoint, bequeathed message) {
+void directory::on(endpoint, orphan_spec_sent message) {
   entry& held = entries_.at(message.id);
-  if (try_to_keep(held, message.will)) held.will = std::move(message.will);
+  if (try_to_keep(held, message.orphan)) held.orphan = std::move(message.orphan);
 }
 
 void directory::on(endpoint, const publication_settled& message) {
@@ -68,19 +68,19 @@ void directory::on(endpoint, const failure_ignored& message) {
   if (const auto found = entries_.find(message.id); found != entries_.end()) --found->second.times_read;
 }
 
-void directory::on(endpoint, const holds_changed& message) {
+void directory::on(endpoint, const references_changed& message) {
   for (const auto& [id, holder, granter, delta] : message.changes) {
-    change_hold(id, find_or_query(id), {holder, granter}, delta);
+    change_reference(id, find_or_query(id), {holder, granter}, delta);
     forget_if_unheld(id);
   }
 }
 
-void directory::on(endpoint, const holds_recounted& message) {
-  for (const auto& [id, holder, granter, count] : message.holds) {
+void directory::on(endpoint, const references_recounted& message) {
+  for (const auto& [id, holder, granter, count] : message.references) {
     const auto found = entries_.find(id);
     if (found == entries_.end()) continue;
-    if (count == 0) found->second.holds.erase({holder, granter});
-    if (count > 0) found->second.holds[{holder, granter}] = count;
+    if (count == 0) found->second.references.erase({holder, granter});
+    if (count > 0) found->second.references[{holder, granter}] = count;
     forget_if_unheld(id);
   }
 }
@@ -92,10 +92,10 @@ void directory::on(endpoint from, const value_wanted& message) {
   wanted.readers.push_back(from);
 }
 
-void directory::on(endpoint from, const hold_wanted& message) {
+void directory::on(endpoint from, const reference_wanted& message) {
   object held;
   if (const auto found = entries_.find(message.id); found != entries_.end()) {
-    change_hold(message.id, found->second, {out_.self(), out_.self()}, 1);
+    change_reference(message.id, found->second, {out_.self(), out_.self()}, 1);
     held = objects_.import(message.id, out_.self());
   }
   objects_.send(from, resolved{message.reply, {pack(held)}});
@@ -111,11 +111,11 @@ void directory::on(endpoint from, const wait_probed& message) {
 void directory::on(endpoint from, const gone& message) {
   auto concerns = concerns_.extract(from);
   if (!concerns) return;
-  std::map<endpoint, holds_queried> doubts;
+  std::map<endpoint, references_queried> doubts;
   for (const object_id& id : concerns.mapped()) {
     entry& held = entries_.at(id);
     held.concerned.erase(from);
-    std::erase_if(held.holds, [&](const auto& each) {
+    std::erase_if(held.references, [&](const auto& each) {
       const auto& [which, count] = each;
       if (which.holder == from) return true;
       if (which.granter == from && count > 0) doubts[which.holder].ids.push_back(id);
@@ -144,14 +144,14 @@ void directory::on(endpoint, const cause_wanted& message) {
          cause{"", {{wait_kind::result, has_producer ? found->second.producer : id.creator, id}}});
 }
 
-void directory::on(endpoint, const holdings_wanted& message) {
+void directory::on(endpoint, const holders_wanted& message) {
   const std::set<object_id> blobs{message.blobs.begin(), message.blobs.end()};
-  std::vector<holding> all;
+  std::vector<blob_holders> all;
   for (const auto& [id, each] : entries_) {
     const object_id blob = each.result && each.result->content.blob ? each.result->content.blob->id : id;
     if (!blobs.contains(blob)) continue;
-    holding& found = all.emplace_back(holding{id, blob});
-    for (const auto& [which, count] : each.holds) {
+    blob_holders& found = all.emplace_back(blob_holders{id, blob});
+    for (const auto& [which, count] : each.references) {
       if (count > 0) found.holders.push_back(which.holder);
     }
   }
@@ -159,35 +159,35 @@ void directory::on(endpoint, const holdings_wanted& message) {
 }
 
 void directory::on(endpoint, const pending_counted& message) {
-  const auto is_pending = [](const auto& each) { return !each.second.result && !each.second.keeper; };
+  const auto is_pending = [](const auto& each) { return !each.second.result && !each.second.manager; };
   answer(out_, message.reply, std::ranges::count_if(entries_, is_pending));
 }
 
 void directory::on(endpoint, const handover_wanted& message) {
-  const endpoint heir = service_at(message.heir, port::directory);
-  const object adopted = objects_.expect(heir);
+  const endpoint drain_target = service_at(message.drain_target, port::directory);
+  const object adopted = objects_.expect(drain_target);
   objects_.listen(adopted, [this, reply = message.reply](const object& done) {
     out_.send(reply.creator, resolved{reply, done->result});
   });
-  objects_bequeathed estate{.reply = adopted->id, .jobs = message.jobs};
+  objects_handed_over estate{.reply = adopted->id, .jobs = message.jobs};
   for (const auto& [id, each] : entries_) {
-    if (each.keeper == out_.local(port::store)) estate.blobs.push_back(id);
-    if (each.result && !each.keeper) estate.values.push_back({id, *each.result});
+    if (each.manager == out_.local(port::store)) estate.blobs.push_back(id);
+    if (each.result && !each.manager) estate.values.push_back({id, *each.result});
   }
-  objects_.send(heir, estate);
+  objects_.send(drain_target, estate);
 }
 
-void directory::on(endpoint, objects_bequeathed message) {
+void directory::on(endpoint, objects_handed_over message) {
   const auto adopt = [&](const object_id& id, entry made) {
     made.published = true;
     const auto [found, is_new] = entries_.try_emplace(id, std::move(made));
     if (!is_new) return;
-    for (const endpoint job : message.jobs) change_hold(id, found->second, {job, job}, 1);
+    for (const endpoint job : message.jobs) change_reference(id, found->second, {job, job}, 1);
     forget_if_unheld(id);
   };
   for (const object_id& id : message.blobs) {
     entry made;
-    made.keeper = out_.local(port::store);
+    made.manager = out_.local(port::store);
     adopt(id, std::move(made));
   }
   for (resolved& each : message.values) {
@@ -201,10 +201,11 @@ void directory::on(endpoint, objects_bequeathed message) {
 
 void directory::on_creator_gone(const object_id& id, entry& held, const gone& death) {
   held.published = true;
-  if (held.keeper || held.result || held.holds.empty() || held.producer == out_.local(port::runner)) return;
+  if (held.manager || held.result || held.references.empty() || held.producer == out_.local(port::runner))
+    return;
   held.producer = out_.local(port::runner);
   objects_.send(held.producer,
-                call_inherited{id, std::exchange(held.will, {}),
+                call_inherited{id, std::exchange(held.orphan, {}),
                                lost(id, "the process that was to compute it " + death.reason)});
 }
 
@@ -214,9 +215,9 @@ void directory::concern(endpoint party, const object_id& id, entry& held) {
   objects_.watch(party);
 }
 
-void directory::change_hold(const object_id& id, entry& held, hold which, std::int64_t delta) {
-  const std::int64_t count = held.holds[which] += delta;
-  if (count == 0) held.holds.erase(which);
+void directory::change_reference(const object_id& id, entry& held, reference which, std::int64_t delta) {
+  const std::int64_t count = held.references[which] += delta;
+  if (count == 0) held.references.erase(which);
   concern(which.holder, id, held);
   concern(which.granter, id, held);
 }
@@ -237,7 +238,7 @@ void directory::settle(const object_id& id, entry& held, outcome result) {
                                       to_string(out_.self().node), format_bytes(values_.limit()))});
   }
   held.result = std::move(result);
-  held.will.reset();
+  held.orphan.reset();
   for (const endpoint reader : std::exchange(held.readers, {}))
     objects_.send(reader, resolved{id, *held.result});
 }
@@ -245,8 +246,8 @@ void directory::settle(const object_id& id, entry& held, outcome result) {
 void directory::forget_if_unheld(const object_id& id) {
   const auto found = entries_.find(id);
   const entry& held = found->second;
-  if (!held.published || !held.holds.empty()) return;
-  if (held.keeper) out_.send(held.keeper, unreferenced{id});
+  if (!held.published || !held.references.empty()) return;
+  if (held.manager) out_.send(held.manager, unreferenced{id});
   if (held.unread_by && held.result && held.times_read <= 0)
     objects_.unread().report(held.unread_by, held.result->content);
   // A reader has a hold, unless that was lost with its granter.

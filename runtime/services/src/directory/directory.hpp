@@ -30,39 +30,39 @@ public:
   bool is_idle() const { return entries_.empty(); }
 
   void on(endpoint from, const published& message);
-  void on(endpoint from, bequeathed message);
+  void on(endpoint from, orphan_spec_sent message);
   void on(endpoint from, const publication_settled& message);
   void on(endpoint from, resolved message);
   void on(endpoint from, const result_cancelled& message);
   void on(endpoint from, const failure_left_unread& message);
   void on(endpoint from, const failure_ignored& message);
-  void on(endpoint from, const holds_changed& message);
-  void on(endpoint from, const holds_recounted& message);
+  void on(endpoint from, const references_changed& message);
+  void on(endpoint from, const references_recounted& message);
   void on(endpoint from, const value_wanted& message);
-  void on(endpoint from, const hold_wanted& message);
+  void on(endpoint from, const reference_wanted& message);
   void on(endpoint from, const wait_probed& message);
   void on(endpoint from, const gone& message);
   void on(endpoint from, const cause_wanted& message);
-  void on(endpoint from, const holdings_wanted& message);
+  void on(endpoint from, const holders_wanted& message);
   void on(endpoint from, const pending_counted& message);
   void on(endpoint from, const handover_wanted& message);
-  void on(endpoint from, objects_bequeathed message);
+  void on(endpoint from, objects_handed_over message);
 
 private:
-  struct hold {
+  struct reference {
     endpoint holder;
     endpoint granter;
-    friend auto operator<=>(const hold&, const hold&) = default;
+    friend auto operator<=>(const reference&, const reference&) = default;
   };
 
   struct entry {
     /// False while only others have spoken of the object, having been quicker than its creator.
     bool published = false;
-    endpoint keeper;
+    endpoint manager;
     endpoint producer;  ///< Its creator, or the runner once that has died.
-    std::map<hold, std::int64_t> holds;
+    std::map<reference, std::int64_t> references;
     std::set<endpoint> concerned;  ///< Those that list it in `concerns_`.
-    std::optional<value> will;
+    std::optional<value> orphan;
     std::optional<outcome> result;
     std::vector<endpoint> readers;
     int times_read =
@@ -73,7 +73,7 @@ private:
 
   entry& find_or_query(const object_id& id);
   void concern(endpoint party, const object_id& id, entry& held);
-  void change_hold(const object_id& id, entry& held, hold which, std::int64_t delta);
+  void change_reference(const object_id& id, entry& held, reference which, std::int64_t delta);
   void on_creator_gone(const object_id& id, entry& held, const gone& death);
   void settle(const object_id& id, entry& held, outcome result);
   void forget_if_unheld(const object_id& id);

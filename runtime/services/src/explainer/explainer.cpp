@@ -11,7 +11,7 @@ constexpr std::size_t points_max = 200;
 std::optional<cause> known_cause(endpoint at, std::span<const port> extensions) {
   const auto is = [&](port service) { return at == service_at(at.node, service); };
   if (is(port::placer)) return cause{"a placement group waits until all its bundles fit at once"};
-  if (is(port::warden)) return cause{"a request waits for the head"};
+  if (is(port::membership_agent)) return cause{"a request waits for the head"};
   using enum port;
   if (!at.is_service() || std::ranges::any_of(std::array{scheduler, directory, store, runner}, is) ||
       std::ranges::any_of(extensions, is))
@@ -26,7 +26,7 @@ void explainer::receive(const frame& in) {
 }
 
 void explainer::on(endpoint, const explanation_wanted& message) {
-  go_on({message.reply, message.patience, {{message.point}}, {message.point}});
+  go_on({message.reply, message.wait_limit, {{message.point}}, {message.point}});
 }
 
 void explainer::on(endpoint, const resolved& message) {
@@ -77,11 +77,11 @@ void explainer::go_on(inquiry open) {
       take(open, *known);
       continue;
     }
-    const auto patience = open.patience;
+    const auto wait_limit = open.wait_limit;
     by_question_.emplace(++last_question_, std::move(open));
     out_.send(next.at, watch{});
     out_.send(next.at, cause_wanted{{out_.self(), last_question_}, next});
-    return out_.remind(patience, cause_overdue{last_question_});
+    return out_.remind(wait_limit, cause_overdue{last_question_});
   }
   if (!open.unasked.empty())
     open.found.lines.push_back({open.unasked.back().depth, "the chain goes on from here"});

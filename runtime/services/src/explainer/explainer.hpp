@@ -31,7 +31,7 @@ private:
 
   struct inquiry {
     object_id reply;
-    std::chrono::milliseconds patience;
+    std::chrono::milliseconds wait_limit;
     std::vector<step> unasked;  ///< The next is last, and stays until it is answered.
     std::vector<wait_point> seen{};
     explanation found{};

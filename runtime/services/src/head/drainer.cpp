@@ -89,8 +89,8 @@ void drainer::require(drain& under_way, const answers& asked, next_step next) {
     const auto failed = std::ranges::find_if(got, has_failed);
     if (failed == got.end()) return next(current, got);
     const failure cause = failure_in((*failed)->result.content);
-    // The heir is busy with another node's objects, so the next tick starts over.
-    if (cause.kind == failure_kind::overloaded && cause.message == heir_is_busy) return;
+    // The drain target is busy with another node's objects, so the next tick starts over.
+    if (cause.kind == failure_kind::overloaded && cause.message == drain_target_is_busy) return;
     end(current, fmt::format("node {} could not be drained: {}", to_string(current.node.id), explain(cause)));
   });
 }
@@ -110,8 +110,8 @@ void drainer::look_for_work(drain& under_way) {
       if (each.node == node && each.state == "running" && !each.is_forked)
         work.insert("the program of job " + each.name);
     }
-    for (const object& keeper : std::span{got}.subspan(2)) {
-      for (std::string& each : answer_in<std::vector<std::string>>(keeper)) work.insert(std::move(each));
+    for (const object& manager : std::span{got}.subspan(2)) {
+      for (std::string& each : answer_in<std::vector<std::string>>(manager)) work.insert(std::move(each));
     }
     if (!work.empty()) return on_work_found(current, {work.begin(), work.end()});
     // Asked last, since a task that has just ended may have left calls behind.
@@ -136,11 +136,11 @@ void drainer::on_work_found(drain& under_way, std::vector<std::string> remaining
                              to_string(under_way.node.id), fmt::join(under_way.report.remaining, ", ")));
     }
   }
-  under_way.node.head ? end(under_way) : choose_heir(under_way);
+  under_way.node.head ? end(under_way) : choose_drain_target(under_way);
 }
 
 /// The node whose store has most room, and preferably one that is not being drained itself.
-void drainer::choose_heir(drain& under_way) {
+void drainer::choose_drain_target(drain& under_way) {
   std::vector<member> others;
   answers asked;
   for (const member_status& each : nodes_) {
@@ -164,7 +164,7 @@ void drainer::choose_heir(drain& under_way) {
                                                 store.capacity_bytes - store.used_bytes};
       if (best && rank <= *best) continue;
       best = rank;
-      handover.heir = others[index].id;
+      handover.drain_target = others[index].id;
     }
     hand_over(current, handover);
   });
@@ -172,12 +172,14 @@ void drainer::choose_heir(drain& under_way) {
 
 void drainer::hand_over(drain& under_way, const handover_wanted& handover) {
   const node_id node = under_way.node.id;
-  const next_step on_stopped = [this, heir = handover.heir](drain& current, const answers&) {
-    current.report.heir = heir;
+  const next_step on_stopped = [this, drain_target = handover.drain_target](drain& current, const answers&) {
+    current.report.drain_target = drain_target;
     end(current);
   };
-  const next_step stop = [this, node, heir = handover.heir, on_stopped](drain& current, const answers&) {
-    require(current, {ask(out_.self().node, port::membership, dismissal_wanted{{}, node, heir})}, on_stopped);
+  const next_step stop = [this, node, drain_target = handover.drain_target, on_stopped](drain& current,
+                                                                                        const answers&) {
+    require(current, {ask(out_.self().node, port::membership, dismissal_wanted{{}, node, drain_target})},
+            on_stopped);
   };
   require(under_way, {ask(node, port::store, handover)},
           [this, node, handover, stop](drain& current, const answers&) {

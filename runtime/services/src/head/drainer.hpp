@@ -41,7 +41,7 @@ private:
 
   void look_for_work(drain& under_way);
   void on_work_found(drain& under_way, std::vector<std::string> remaining);
-  void choose_heir(drain& under_way);
+  void choose_drain_target(drain& under_way);
   void hand_over(drain& under_way, const handover_wanted& handover);
   void end(drain& under_way, std::string problem = {});
 

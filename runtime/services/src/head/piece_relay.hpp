@@ -7,7 +7,8 @@
 
 namespace troupe::detail {
 
-/// Passes a submitter's files on to the node that will run them, since a guest is linked only to the head.
+/// Passes a submitter's files on to the node that will run them, since an admin client is linked only to the
+/// head.
 class piece_relay {
 public:
   explicit piece_relay(outbox& out) : out_{out} {}

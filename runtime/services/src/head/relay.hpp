@@ -10,7 +10,8 @@ struct relay_overdue {
   std::uint64_t ticket = 0;
 };
 
-/// Passes a guest's requests on to the other nodes, so that a guest needs to reach only the head.
+/// Passes an admin client's requests on to the other nodes, so that an admin client needs to reach only the
+/// head.
 class relay final : public service {
 public:
   explicit relay(outbox& out) : out_{out} {}
@@ -23,7 +24,7 @@ public:
     open_.emplace(message.ticket, request{message.reply, message.to});
     out_.send(message.to, watch{});
     out_.post({.kind = message.kind, .from = out_.self(), .to = message.to, .body = message.body.span()});
-    if (message.patience) out_.remind(*message.patience, relay_overdue{message.ticket});
+    if (message.wait_limit) out_.remind(*message.wait_limit, relay_overdue{message.ticket});
   }
 
   void on(endpoint, const relay_overdue& message) {

@@ -2,17 +2,17 @@
 
 #include "directory/directory.hpp"
 #include "explainer/explainer.hpp"
-#include "head/doorkeeper.hpp"
+#include "head/credential_issuer.hpp"
 #include "head/drainer.hpp"
-#include "head/job_keeper.hpp"
-#include "head/member_ledger.hpp"
+#include "head/job_manager.hpp"
+#include "head/member_store.hpp"
 #include "head/relay.hpp"
 #include "launch/launcher.hpp"
 #include "names/registry.hpp"
 #include "runner/runner.hpp"
 #include "scheduling/placer.hpp"
 #include "scheduling/scheduler.hpp"
-#include "services/membership/warden.hpp"
+#include "services/membership/membership_agent.hpp"
 #include "store/spiller.hpp"
 #include "store/store.hpp"
 
@@ -37,12 +37,12 @@ void add_node_services(service_host& host, const node_setup& node) {
   add<directory>(host, port::directory, quick, node.self.store_bytes);
   add<store>(host, port::store, quick, node.store, store::tuning{});
   add<spiller>(host, port::spiller, blocking, node.store, node.spill_folder);
-  add<runner>(host, port::runner, quick, node.extended.make_lanes, node.folder.has_value());
+  add<runner>(host, port::runner, quick, node.extended.make_queues, node.folder.has_value());
   add<explainer>(host, port::explainer, quick, node.extended.ports());
   for (const auto& [at, make] : node.extended.services) host.add(at, quick, make);
   add<launcher>(host, port::launcher, blocking, node.processes, node.folder.value_or(""), node.memory_limit);
   if (!node.folder || !node.self.head) add<registry>(host, port::registry, quick);
-  if (!node.folder) add<warden>(host, port::warden, quick, node.self.id, nullptr);
+  if (!node.folder) add<membership_agent>(host, port::membership_agent, quick, node.self.id, nullptr);
 }
 
 head_state add_head_services(service_host& host, const head_setup& head) {
@@ -50,16 +50,16 @@ head_state add_head_services(service_host& host, const head_setup& head) {
   const auto announce = [tell = head.tell](const states_changed& news) {
     for (const port each : {port::jobs, port::registry, port::drainer}) tell(each, news);
   };
-  head_state made{std::make_shared<member_ledger>(
-      head.database, head.self, member_ledger::effects{head.expel, announce, head.start_anew})};
+  head_state made{std::make_shared<member_store>(
+      head.database, head.self, member_store::effects{head.expel, announce, head.start_anew})};
   add<membership>(host, port::membership, blocking, *made.ledger);
   add<drainer>(host, port::drainer, quick, head.extensions);
   add<relay>(host, port::relay, quick);
-  add<job_keeper>(host, port::jobs, blocking, head.database,
-                  [bearer_at = head.bearer_at](node_id node) { return bearer_at(node).name; });
+  add<job_manager>(host, port::jobs, blocking, head.database,
+                   [identity_at = head.identity_at](node_id node) { return identity_at(node).name; });
   add<registry>(host, port::registry, blocking, head.database, head.folder / "wills");
-  host.add(port::doorkeeper, blocking, [&](outbox& out) {
-    auto issuer = std::make_unique<doorkeeper>(out, head.database, head.authority, head.bearer_at);
+  host.add(port::credential_issuer, blocking, [&](outbox& out) {
+    auto issuer = std::make_unique<credential_issuer>(out, head.database, head.authority, head.identity_at);
     made.revoked = issuer->revoked();
     return issuer;
   });

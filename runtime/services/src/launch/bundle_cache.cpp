@@ -73,15 +73,15 @@ bundle_file bundle_cache::adopt(const std::filesystem::path& file, const std::fi
 
 void bundle_cache::fetch(const code_bundle& code, endpoint source,
                          std::function<void(code_files, const std::string&)> done) {
-  struct gathering {
+  struct pending_files {
     code_files files;
     std::size_t missing;
     decltype(done) finish;
     std::string problem{};
   };
   const std::size_t libraries = code.libraries.size();
-  const auto all = std::make_shared<gathering>(
-      gathering{{.libraries = std::vector<bundle_file>(libraries)}, 2 + libraries, std::move(done)});
+  const auto all = std::make_shared<pending_files>(
+      pending_files{{.libraries = std::vector<bundle_file>(libraries)}, 2 + libraries, std::move(done)});
   const auto fetch_into = [&](bundle_file& place, const shipment& wanted, const std::string& name) {
     fetch(wanted, name, source, [all, &place](bundle_file file, const std::string& problem) {
       place = std::move(file);

@@ -146,10 +146,10 @@ pipe_ends make_pipe() {
   return pipe;
 }
 
-std::string read_line(const descriptor& pipe, std::chrono::milliseconds patience) {
+std::string read_line(const descriptor& pipe, std::chrono::milliseconds wait_limit) {
   std::string line;
   pollfd readable{pipe.get(), POLLIN, 0};
-  const auto limit = static_cast<int>(patience.count());
+  const auto limit = static_cast<int>(wait_limit.count());
   for (char c = 0; poll(&readable, 1, limit) > 0 && read(pipe.get(), &c, 1) == 1 && c != '\n';) line += c;
   return line;
 }

@@ -37,7 +37,7 @@ std::string as_variable(const worker_orders& orders) {
 
 std::string as_variable(const program_orders& orders) {
   std::string text = fmt::format("{}={} {} {} {}", program_variable, orders.job_name,
-                                 static_cast<std::uint32_t>(orders.node), orders.max_cpus, orders.will);
+                                 static_cast<std::uint32_t>(orders.node), orders.max_cpus, orders.recovery);
   for (const std::string& variable : orders.environment) text += fmt::format(" {}", name_in(variable));
   return text;
 }
@@ -63,7 +63,7 @@ std::optional<program_orders> read_program_orders() {
   program_orders orders;
   std::uint32_t node = 0;
   fields.imbue(std::locale::classic());
-  fields >> orders.job_name >> node >> orders.max_cpus >> orders.will;
+  fields >> orders.job_name >> node >> orders.max_cpus >> orders.recovery;
   require_read(fields, program_variable);
   orders.node = static_cast<node_id>(node);
   for (std::string name; fields >> name;)

@@ -45,7 +45,7 @@ buffer read_part(const fs::path& path, std::uint64_t offset, std::size_t size_ma
 /// A user's own certificates have no cluster's id for their organisation.
 bool is_credentials(const fs::path& file) try {
   if (file.extension() != ".pem" || !is_regular_file(file)) return false;
-  const std::string cluster = bearer_of(file).cluster;
+  const std::string cluster = identity_of(file).cluster;
   return cluster.size() == 2 * random_name().size() &&
          cluster.find_first_not_of("0123456789abcdef") == std::string::npos;
 } catch (const error&) {

@@ -38,16 +38,16 @@ std::vector<std::string> environment_for(const installed_code& installed,
 
 }  // namespace
 
-job_stay::job_stay(outbox& out, job_reports* head, std::string name)
+job_on_node::job_on_node(outbox& out, job_reports* head, std::string name)
     : out_{out}, head_{head}, name_{std::move(name)} {
   tell_head(job_presence{name_, true});
 }
 
-job_stay::~job_stay() {
+job_on_node::~job_on_node() {
   tell_head(job_presence{name_, false});
 }
 
-void job_stay::send_output(output_written output) const {
+void job_on_node::send_output(output_written output) const {
   if (terminal_) {
     out_.send(terminal_, output);
     output.receipt = -1;
@@ -55,7 +55,7 @@ void job_stay::send_output(output_written output) const {
   tell_head(output);
 }
 
-job_process::job_process(process_host& host, std::shared_ptr<job_stay> stay, installed_code code,
+job_process::job_process(process_host& host, std::shared_ptr<job_on_node> stay, installed_code code,
                          const std::vector<std::string>& variables, endpoint worker)
     : host_{host},
       stay_{std::move(stay)},
@@ -92,7 +92,7 @@ std::optional<exit_status> job_process::on_ready(int fd) {
   for (stream& each : streams_) {
     if (each.pipe.get() != fd) continue;
     if (each.awaits_receipt) return std::nullopt;
-    const bool is_open = forward(each) != flow::closed;
+    const bool is_open = forward(each) != compiled_dag::closed;
     if (is_open && !each.awaits_receipt) host_.arm(fd);
     return std::nullopt;
   }
@@ -101,7 +101,7 @@ std::optional<exit_status> job_process::on_ready(int fd) {
   const mapping trace{crash_trace_, mapping::access::read};
   status->reason += readable_trace(buffer{nullptr, trace.bytes()}.text());
   for (stream& each : streams_) {
-    for (int reads = 0; reads < final_reads_max && forward(each) == flow::more;) ++reads;
+    for (int reads = 0; reads < final_reads_max && forward(each) == compiled_dag::more;) ++reads;
   }
   if (const auto missing = library_missed_in(first_errors_); missing && status->code == 127) {
     status->reason = fmt::format("could not start, since the host {} lacks the library {}: install it there",
@@ -116,10 +116,10 @@ void job_process::on_output_stored(int fd) {
   }
 }
 
-job_process::flow job_process::forward(stream& from) {
+job_process::compiled_dag job_process::forward(stream& from) {
   std::string text(read_bytes, '\0');
   const ssize_t count = read(from.pipe.get(), text.data(), text.size());
-  if (count < 0) return errno == EAGAIN || errno == EINTR ? flow::dry : flow::closed;
+  if (count < 0) return errno == EAGAIN || errno == EINTR ? compiled_dag::dry : compiled_dag::closed;
   text.resize(static_cast<std::size_t>(count));
   if (from.number == STDERR_FILENO)
     first_errors_ += text.substr(0, first_errors_bytes - first_errors_.size());
@@ -129,7 +129,7 @@ job_process::flow job_process::forward(stream& from) {
     stay_->send_output({stay_->name(), from.number, buffer{nullptr, bytes_of(text)}, from.pipe.get()});
     from.awaits_receipt = true;
   }
-  return count == 0 ? flow::closed : flow::more;
+  return count == 0 ? compiled_dag::closed : compiled_dag::more;
 }
 
 std::string job_process::tag_lines(stream& from, std::string_view text, bool is_last) const {

@@ -14,13 +14,13 @@ namespace troupe::detail {
 
 /// Tells the head that this node has something of a job for as long as it lives. The head waits for every
 /// node to be done before it calls a job finished, so no output is late and no worker is left.
-class job_stay {
+class job_on_node {
 public:
   /// A private node has no `head`.
-  job_stay(outbox& out, job_reports* head, std::string name);
-  job_stay(const job_stay&) = delete;
-  job_stay& operator=(const job_stay&) = delete;
-  ~job_stay();
+  job_on_node(outbox& out, job_reports* head, std::string name);
+  job_on_node(const job_on_node&) = delete;
+  job_on_node& operator=(const job_on_node&) = delete;
+  ~job_on_node();
 
   const std::string& name() const { return name_; }
   bool has_head() const { return head_ != nullptr; }
@@ -53,13 +53,13 @@ struct installed_code : code_files {
 class job_process {
 public:
   /// Throws if it cannot be started.
-  job_process(process_host& host, std::shared_ptr<job_stay> stay, installed_code code,
+  job_process(process_host& host, std::shared_ptr<job_on_node> stay, installed_code code,
               const std::vector<std::string>& variables, endpoint worker = {});
   job_process(const job_process&) = delete;
   job_process& operator=(const job_process&) = delete;
   ~job_process();
 
-  const job_stay& stay() const { return *stay_; }
+  const job_on_node& stay() const { return *stay_; }
   const installed_code& code() const { return code_; }
   int pid() const { return child_->pid(); }
   void signal(int number) const { child_->signal(number); }
@@ -77,12 +77,12 @@ private:
     bool awaits_receipt = false;
   };
 
-  enum class flow : std::uint8_t { more, dry, closed };
-  flow forward(stream& from);
+  enum class compiled_dag : std::uint8_t { more, dry, closed };
+  compiled_dag forward(stream& from);
   std::string tag_lines(stream& from, std::string_view text, bool is_last) const;
 
   process_host& host_;
-  std::shared_ptr<job_stay> stay_;
+  std::shared_ptr<job_on_node> stay_;
   installed_code code_;
   descriptor crash_trace_;
   std::vector<stream> streams_;

@@ -24,7 +24,7 @@ job_reports::report& job_reports::send(message_kind kind, buffer body) {
   report& sent = unstored_[reply.serial] = {report_bytes + body.size()};
   unstored_bytes_ += sent.bytes;
   const job_reported numbered{{}, static_cast<std::int64_t>(reply.serial), kind, std::move(body)};
-  out_.send(out_.local(port::warden), for_head(reply, port::jobs, numbered, patience::endless));
+  out_.send(out_.local(port::membership_agent), for_head(reply, port::jobs, numbered, wait_limit::endless));
   return sent;
 }
 

@@ -47,10 +47,10 @@ void launcher::receive(const frame& in) {
   if (stopping_ && processes_.empty() && (!head_ || head_->is_done())) host_.on_all_ended();
 }
 
-std::shared_ptr<job_stay> launcher::stay_of(const std::string& name) {
+std::shared_ptr<job_on_node> launcher::stay_of(const std::string& name) {
   std::erase_if(stays_, [](const auto& each) { return each.second.expired(); });
-  std::shared_ptr<job_stay> stay = stays_[name].lock();
-  if (!stay) stays_[name] = stay = std::make_shared<job_stay>(out_, head_.get(), name);
+  std::shared_ptr<job_on_node> stay = stays_[name].lock();
+  if (!stay) stays_[name] = stay = std::make_shared<job_on_node>(out_, head_.get(), name);
   return stay;
 }
 
@@ -61,7 +61,7 @@ void launcher::on(endpoint from, job_opened message) {
   installed_code installed =
       submitted == processes_.end() ? installed_code{{}, message.code} : submitted->second.running->code();
   // But an executor is started as a worker is, and knows no better than the will how to start more.
-  if (std::exchange(installed.code.will, 0) == 0) {
+  if (std::exchange(installed.code.recovery, 0) == 0) {
     installed.code.arguments = std::move(message.code.arguments);
     installed.code.environment = std::move(message.code.environment);
     installed.code.command = std::move(message.code.command);
@@ -109,13 +109,15 @@ void launcher::on(endpoint, const job_forked& message) {
   const std::string name = random_name();
   if (head_)
     head_->tell(job_attached{name, {message.title}, parent->second.stay->name(), installed.code.owner});
-  jobs_[forked.program] = {.stay = stay_of(name), .installed = std::move(installed), .hold = message.hold};
+  jobs_[forked.program] = {
+      .stay = stay_of(name), .installed = std::move(installed), .reference = message.reference};
   out_.send(forked.program, watch{});
   answer(out_, message.reply, forked);
 }
 
 void launcher::on(endpoint, const unreferenced& message) {
-  const auto found = std::ranges::find(jobs_, message.id, [](const auto& each) { return each.second.hold; });
+  const auto found =
+      std::ranges::find(jobs_, message.id, [](const auto& each) { return each.second.reference; });
   if (found != jobs_.end()) host_.close_job(found->first);
 }
 
@@ -270,10 +272,10 @@ void launcher::on(endpoint, const program_wanted& message) {
           });
 }
 
-void launcher::start_program(const std::shared_ptr<job_stay>& stay, const installed_code& installed) {
+void launcher::start_program(const std::shared_ptr<job_on_node>& stay, const installed_code& installed) {
   std::vector<std::string> variables = installed.code.environment;
   variables.push_back(as_variable(program_orders{out_.self().node, stay->name(), installed.code.max_cpus,
-                                                 installed.code.will, variables}));
+                                                 installed.code.recovery, variables}));
   try {
     require_descriptors();
     processes_.emplace(++last_process_,
@@ -296,7 +298,7 @@ void launcher::on(endpoint, const program_cancelled& message) {
   // A program that attached itself is not ours to signal, but its job can be taken from it.
   for (const auto& [program, each] : jobs_) {
     if (!each.stay || each.stay->name() != message.name) continue;
-    each.hold ? host_.close_job(program) : out_.send(program, job_over{});
+    each.reference ? host_.close_job(program) : out_.send(program, job_over{});
   }
 }
 

@@ -55,10 +55,10 @@ public:
 
 private:
   struct job {
-    std::shared_ptr<job_stay> stay;
+    std::shared_ptr<job_on_node> stay;
     installed_code installed;
     std::vector<worker_wanted> workers_wanted{};  ///< While the executable is on its way.
-    object_id hold{};                             ///< Of a forked job.
+    object_id reference{};                        ///< Of a forked job.
   };
 
   struct process {
@@ -70,7 +70,7 @@ private:
   };
   using process_map = std::map<std::uint64_t, process>;
 
-  std::shared_ptr<job_stay> stay_of(const std::string& name);
+  std::shared_ptr<job_on_node> stay_of(const std::string& name);
   /// `done` gets no executable, and the reason, if it fails.
   void install(const code_bundle& code, endpoint source,
                std::function<void(installed_code, const std::string&)> done);
@@ -78,7 +78,7 @@ private:
   std::string name_of(endpoint job_id) const;
   void adopt(const job_opened& opened, installed_code& installed);
   void start_worker(const worker_wanted& wanted, const job& of);
-  void start_program(const std::shared_ptr<job_stay>& stay, const installed_code& installed);
+  void start_program(const std::shared_ptr<job_on_node>& stay, const installed_code& installed);
   /// Throws unless the node would have descriptors enough after starting one more process.
   void require_descriptors() const;
   std::optional<memory_use> memory_shortage() const;
@@ -95,7 +95,7 @@ private:
   ticker<memory_tick> memory_tick_;
   bundle_cache bundles_;
   job_folders folders_;
-  std::map<std::string, std::weak_ptr<job_stay>> stays_;
+  std::map<std::string, std::weak_ptr<job_on_node>> stays_;
   std::map<endpoint, job> jobs_;
   std::deque<std::pair<endpoint, std::string>> ended_jobs_;  ///< The latest, whose last events may yet come.
   std::set<std::string> programs_wanted_;                    ///< While their executables are on their way.

@@ -25,7 +25,7 @@ void head_requests::send(const head_asked& asked) const {
 }
 
 void head_requests::on(endpoint, head_asked message) {
-  if (!message.is_patient) tick_.arm();
+  if (!message.has_no_timeout) tick_.arm();
   send(open_.emplace_back(request{std::move(message), out_.now()}).asked);
 }
 
@@ -40,7 +40,7 @@ void head_requests::on(endpoint, const resolved& message) {
 void head_requests::on(endpoint, const head_requests_tick&) {
   tick_.fired();
   open_.remove_if([&](const request& each) {
-    if (each.asked.is_patient) return false;
+    if (each.asked.has_no_timeout) return false;
     if (out_.now() - each.since < waiting_time_max) return tick_.arm(), false;
     const char* const cause = head_ == node_id{}
                                   ? "it is away, and `troupe start` on its machine brings it back"

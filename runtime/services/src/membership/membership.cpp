@@ -22,15 +22,15 @@ std::string_view host_in(std::string_view address) {
 
 }  // namespace
 
-membership::membership(outbox& out, surroundings& head) : out_{out}, head_{head} {
-  for (const auto& [node, seat, is_known_to_all] : head_.remembered())
-    enter({{node, awaited}, is_known_to_all ? 0U : 1U, 0, 0, seat, false, is_known_to_all});
+membership::membership(outbox& out, environment_hooks& head) : out_{out}, head_{head} {
+  for (const auto& [node, folder_id, is_known_to_all] : head_.remembered())
+    enter({{node, awaited}, is_known_to_all ? 0U : 1U, 0, 0, folder_id, false, is_known_to_all});
 }
 
 void membership::enter(entry added) {
   // Copies of one disk have the same seats, but not the same addresses.
   for (entry& each : entries_) {
-    each.has_ended |= added.seat != node_id{} && each.seat == added.seat &&
+    each.has_ended |= added.folder_id != node_id{} && each.folder_id == added.folder_id &&
                       host_in(each.node.address) == host_in(added.node.address);
   }
   entry& placed = entries_.emplace_back(std::move(added));
@@ -38,9 +38,9 @@ void membership::enter(entry added) {
 }
 
 void membership::receive(const frame& in) {
-  if (dispatch<standing_queried, member_queried>(*this, in)) return;
-  dispatch<roster_seen, join_wanted, join_finished, return_wanted, status_wanted, drain_wanted, drain_ended,
-           revocations_changed, gone, node_left, return_refused, link_missing, silence_awaited,
+  if (dispatch<fencing_lease_queried, member_queried>(*this, in)) return;
+  dispatch<member_list_seen, join_wanted, join_finished, return_wanted, status_wanted, drain_wanted,
+           drain_ended, revocations_changed, gone, node_left, return_refused, link_missing, silence_awaited,
            dismissal_wanted, cluster_stopped, membership_reminder>(*this, in);
   settle();
 }
@@ -49,11 +49,11 @@ void membership::on(endpoint from, const join_wanted& message) {
   try {
     if (is_stopping_) throw error{"the cluster is stopping"};
     if (find(from.node)) throw error{"another node drew the same id: start this one again"};
-    head_.remember({message.self, message.seat});
+    head_.remember({message.self, message.folder_id});
   } catch (const error& cause) {
     return refuse(out_, message.reply, {failure_kind::other, cause.what()});
   }
-  enter({{message.self, linking}, 0, 0, 0, message.seat});
+  enter({{message.self, linking}, 0, 0, 0, message.folder_id});
   std::vector<member> to_dial;
   for (entry& each : entries_) {
     if (each.node.id == from.node) continue;
@@ -63,7 +63,7 @@ void membership::on(endpoint from, const join_wanted& message) {
     if (each.has_ended) lose(each);
     if (each.state < lost && !message.self.head) to_dial.push_back(each.node);
   }
-  out_.send(service_at(from.node, port::warden), watch{});
+  out_.send(service_at(from.node, port::membership_agent), watch{});
   answer(out_, message.reply, to_dial);
 }
 
@@ -78,7 +78,7 @@ void membership::on(endpoint from, const join_finished& message) {
   spdlog::info("node {} at {} joined", to_string(from.node), joined->node.address);
   admit(*joined);
   if (!joined->node.head) {
-    joined->joined_in = edition_;
+    joined->joined_in = generation_;
   } else if (count(awaited) > 0) {
     own_request_ = message.reply;
     own_request_due_ = remind_in(readiness_time);
@@ -100,11 +100,11 @@ void membership::on(endpoint from, const return_wanted&) {
 void membership::admit(entry& newcomer) {
   newcomer.state = alive;
   announce({.members = {{newcomer.node}}}, &newcomer);
-  roster_changed whole{edition_, true, {}, heirs_, revoked_};
+  member_list_changed whole{generation_, true, {}, drain_targets_, revoked_};
   for (const entry& each : entries_) {
     if (each.state == alive || each.state == awaited) whole.members.present.push_back(each.node);
   }
-  out_.send(service_at(newcomer.node.id, port::warden), whole);
+  out_.send(service_at(newcomer.node.id, port::membership_agent), whole);
 }
 
 void membership::take_notes_soon() {
@@ -113,42 +113,42 @@ void membership::take_notes_soon() {
 
 void membership::note_who_is_known() try {
   notes_due_ = never;
-  if (is_stopping_ || count(lost) > 0 || !is_seen_by_all(edition_)) return;
+  if (is_stopping_ || count(lost) > 0 || !is_seen_by_all(generation_)) return;
   for (entry& each : entries_) {
     if (each.state == alive && !std::exchange(each.is_known_to_all, true))
-      head_.remember({each.node, each.seat, true});
+      head_.remember({each.node, each.folder_id, true});
   }
 } catch (const error& cause) {
   spdlog::error("{}", cause.what());
 }
 
-void membership::announce(roster_changed news, const entry* except) {
-  news.edition = ++edition_;
+void membership::announce(member_list_changed news, const entry* except) {
+  news.generation = ++generation_;
   const value body = pack(news);
   for (const entry& each : entries_) {
     if (each.state != alive || &each == except) continue;
-    out_.post({.kind = kind_of<roster_changed>,
+    out_.post({.kind = kind_of<member_list_changed>,
                .from = out_.self(),
-               .to = service_at(each.node.id, port::warden),
+               .to = service_at(each.node.id, port::membership_agent),
                .body = body.bytes.span()});
   }
   head_.on_states([this] { return states(); });
 }
 
-void membership::on(endpoint from, const roster_seen& message) {
-  if (entry* const reader = find(from.node)) reader->seen = message.edition;
+void membership::on(endpoint from, const member_list_seen& message) {
+  if (entry* const reader = find(from.node)) reader->seen = message.generation;
   take_notes_soon();
 }
 
-bool membership::is_seen_by_all(std::uint64_t edition) const {
+bool membership::is_seen_by_all(std::uint64_t generation) const {
   return std::ranges::none_of(entries_, [&](const entry& each) {
-    return (each.state == alive || each.state == awaited) && each.seen < edition;
+    return (each.state == alive || each.state == awaited) && each.seen < generation;
   });
 }
 
-void membership::on(endpoint from, const standing_queried& message) {
+void membership::on(endpoint from, const fencing_lease_queried& message) {
   const entry* const asker = find(from.node);
-  if (asker && asker->state == alive) out_.send(from, standing_confirmed{message.asked_at});
+  if (asker && asker->state == alive) out_.send(from, fencing_lease_confirmed{message.asked_at});
 }
 
 void membership::on(endpoint, const status_wanted& message) {
@@ -181,7 +181,7 @@ void membership::on(endpoint, const drain_ended& message) {
 }
 
 void membership::describe_anew(entry& changed, member node) {
-  head_.remember({node, changed.seat, changed.is_known_to_all});
+  head_.remember({node, changed.folder_id, changed.is_known_to_all});
   changed.node = std::move(node);
   announce({.members = {{changed.node}}});
 }
@@ -196,7 +196,7 @@ void membership::settle() {
   std::erase_if(to_dismiss_, [&](node_id node) {
     const entry* const leaving = find(node);
     if (leaving && !is_seen_by_all(leaving->dismissed_in)) return false;
-    out_.send(service_at(node, port::warden), node_dismissed{});
+    out_.send(service_at(node, port::membership_agent), node_dismissed{});
     return true;
   });
   if (own_request_ &&

@@ -14,15 +14,15 @@ struct membership_reminder {};
 /// Which nodes belong to the cluster.
 ///
 /// A node whose link to the head breaks is *lost*, and the others cut their links to it. It is *dead* once it
-/// is known to have ended, or once the head has reached a majority and the node's standing has run out.
+/// is known to have ended, or once the head has reached a majority and the node's fencing lease has run out.
 class membership final : public service {
 public:
   /// What it needs from its node, besides messages.
-  class surroundings {
+  class environment_hooks {
   public:
     struct record {
       member node;
-      node_id seat{};
+      node_id folder_id{};
       bool is_known_to_all = false;
     };
 
@@ -39,10 +39,10 @@ public:
     virtual void replace_head() = 0;
 
   protected:
-    ~surroundings() = default;
+    ~environment_hooks() = default;
   };
 
-  membership(outbox& out, surroundings& head);
+  membership(outbox& out, environment_hooks& head);
 
   void receive(const frame& in) override;
 
@@ -50,8 +50,8 @@ public:
   void on(endpoint from, const member_queried& message);
   void on(endpoint from, const join_finished& message);
   void on(endpoint from, const return_wanted& message);
-  void on(endpoint from, const roster_seen& message);
-  void on(endpoint from, const standing_queried& message);
+  void on(endpoint from, const member_list_seen& message);
+  void on(endpoint from, const fencing_lease_queried& message);
   void on(endpoint from, const status_wanted& message);
   void on(endpoint from, const drain_wanted& message);
   void on(endpoint from, const drain_ended& message);
@@ -71,10 +71,10 @@ private:
   using enum member_state;
 
   struct entry : member_status {
-    std::uint64_t joined_in = 0;  ///< An edition of the roster, as are the next two.
+    std::uint64_t joined_in = 0;  ///< A generation of the member list, as are the next two.
     std::uint64_t seen = 0;
     std::uint64_t dismissed_in = 0;
-    node_id seat{};
+    node_id folder_id{};
     bool has_ended = false;
     bool is_known_to_all = false;  ///< Otherwise the next head gives it no say about those that stay away.
   };
@@ -86,8 +86,8 @@ private:
   void admit(entry& newcomer);
   /// Stores and announces it. Throws `error`.
   void describe_anew(entry& changed, member node);
-  void announce(roster_changed news, const entry* except = nullptr);
-  bool is_seen_by_all(std::uint64_t edition) const;
+  void announce(member_list_changed news, const entry* except = nullptr);
+  bool is_seen_by_all(std::uint64_t generation) const;
   deadline remind_in(std::chrono::milliseconds delay);
   void settle();
   void take_notes_soon();
@@ -100,11 +100,11 @@ private:
   void expel_until_all_are_linked();
 
   outbox& out_;
-  surroundings& head_;
+  environment_hooks& head_;
   std::list<entry> entries_;  ///< In the order in which they asked to join.
   std::unordered_map<node_id, entry*> by_id_;
-  std::uint64_t edition_ = 0;
-  std::map<node_id, node_id> heirs_;
+  std::uint64_t generation_ = 0;
+  std::map<node_id, node_id> drain_targets_;
   std::vector<std::uint64_t> revoked_;
 
   /// The head's own join or stop, which waits a while for the other nodes to come or go.
@@ -119,7 +119,7 @@ private:
   std::multimap<endpoint, object_id> silences_awaited_;
   std::set<std::pair<node_id, node_id>> missing_links_;
   deadline expulsions_due_ = never;
-  std::set<node_id> to_dismiss_;  ///< Once every node knows their heirs.
+  std::set<node_id> to_dismiss_;  ///< Once every node knows their drain targets.
 };
 
 }  // namespace troupe::detail

@@ -13,7 +13,7 @@ constexpr std::size_t dead_remembered_max = 100;
 /// A killed process closes its sockets a moment before it has ended.
 constexpr auto exit_time = 50ms;
 /// Allows for clocks that run at different rates.
-constexpr auto fencing_time = standing_time + standing_time / 10;
+constexpr auto fencing_time = fencing_lease_time + fencing_lease_time / 10;
 /// If a link broke because one of its nodes did, the head has noticed that by then.
 constexpr auto blaming_time = 5500ms;
 constexpr auto stopping_time = 5s;
@@ -44,13 +44,13 @@ void membership::lose(entry& missing) {
   missing.has_ended |= missing.state == linking;
   missing.state = lost;
   announce({.members = {.absent = {missing.node.id}}});
-  last_loss_in_ = edition_;
+  last_loss_in_ = generation_;
   verdict_due_ = never;
   remind_in(exit_time);
 }
 
-// A member that has heard of a loss confirms that node's standing no more, and ends the actors that it ran
-// for it. So all lost nodes are judged together, once every other has heard.
+// A member that has heard of a loss confirms that node's fencing lease no more, and ends the actors that it
+// ran for it. So all lost nodes are judged together, once every other has heard.
 void membership::judge() {
   if (last_loss_in_ == 0 || !is_seen_by_all(last_loss_in_)) return;
   bool have_all_ended = true;
@@ -71,7 +71,7 @@ void membership::judge() {
   while (count(dead) > dead_remembered_max) {
     const auto oldest = std::ranges::find(entries_, dead, &entry::state);
     by_id_.erase(oldest->node.id);
-    heirs_.erase(oldest->node.id);
+    drain_targets_.erase(oldest->node.id);
     entries_.erase(oldest);
   }
   head_.on_states([this] { return states(); });
@@ -80,7 +80,7 @@ void membership::judge() {
 // A tie goes to the head, since the others need more than half. Nodes that they never heard of have no say.
 bool membership::has_majority() const {
   std::ptrdiff_t against = 0;
-  std::uint64_t known_to_them = edition_;
+  std::uint64_t known_to_them = generation_;
   for (const entry& each : entries_) {
     if (each.state != lost || each.has_ended) continue;
     ++against;
@@ -158,7 +158,7 @@ void membership::on(endpoint, const dismissal_wanted& message) {
   entry* const leaving = find(message.node);
   if (!leaving || leaving->state == dead) return answer(out_, message.reply, std::monostate{});
   if (leaving->state != alive) {
-    if (message.heir != node_id{}) {
+    if (message.drain_target != node_id{}) {
       return refuse(
           out_, message.reply,
           {failure_kind::other, "node " + to_string(message.node) + " was lost while it was being drained"});
@@ -167,10 +167,10 @@ void membership::on(endpoint, const dismissal_wanted& message) {
     lose(*leaving);
     return answer(out_, message.reply, std::monostate{});
   }
-  silences_awaited_.emplace(service_at(message.node, port::warden), message.reply);
-  if (message.heir != node_id{}) heirs_[message.node] = message.heir;
-  announce({.heirs = heirs_});
-  leaving->dismissed_in = edition_;
+  silences_awaited_.emplace(service_at(message.node, port::membership_agent), message.reply);
+  if (message.drain_target != node_id{}) drain_targets_[message.node] = message.drain_target;
+  announce({.drain_targets = drain_targets_});
+  leaving->dismissed_in = generation_;
   to_dismiss_.insert(message.node);
 }
 
@@ -181,7 +181,7 @@ void membership::on(endpoint, const cluster_stopped& message) {
   for (const entry& each : entries_) {
     head_.forget(each.node.id);
     if (each.state <= alive && each.node.id != out_.self().node)
-      out_.send(service_at(each.node.id, port::warden), node_dismissed{});
+      out_.send(service_at(each.node.id, port::membership_agent), node_dismissed{});
   }
 }
 

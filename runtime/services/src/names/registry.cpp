@@ -11,16 +11,17 @@ registry::registry(outbox& out, const std::filesystem::path& database, const std
   for (query rows = database_->select("SELECT name_space, name, holder FROM names"); rows.next();)
     names_.emplace(scoped_name{{}, rows.text(0), rows.text(1)},
                    decode<name_holder>({.bytes = rows.bytes(2)}));
-  wills_ = std::make_unique<will_keeper>(out, *database_, folder,
-                                         [this](const scoped_name& name) { return holder_of(name).id; });
+  recoveries_ = std::make_unique<recovery_manager>(
+      out, *database_, folder, [this](const scoped_name& name) { return holder_of(name).id; });
 }
 
 void registry::receive(const frame& in) {
   dispatch<name_swapped, states_changed, names_cleared, gone>(*this, in);
-  if (wills_) return wills_->receive(in);
+  if (recoveries_) return recoveries_->receive(in);
   // Without a head, nothing outlives the node.
-  if (in.kind == kind_of<will_made>) answer(out_, unpack<will_made>(in).reply, std::monostate{});
-  if (in.kind == kind_of<will_revoked>) answer(out_, unpack<will_revoked>(in).reply, false);
+  if (in.kind == kind_of<recovery_registered>)
+    answer(out_, unpack<recovery_registered>(in).reply, std::monostate{});
+  if (in.kind == kind_of<recovery_revoked>) answer(out_, unpack<recovery_revoked>(in).reply, false);
 }
 
 name_holder registry::holder_of(const scoped_name& name) const {
@@ -30,7 +31,7 @@ name_holder registry::holder_of(const scoped_name& name) const {
 
 void registry::on(endpoint, const name_swapped& message) {
   respond(out_, message.reply, [&] {
-    const auto& [reply, name, claim, replacing, keeps_will] = message;
+    const auto& [reply, name, claim, replacing, keeps_recovery] = message;
     name_holder before = holder_of(name);
     if (before.id == claim.id || (before.id && before.id != replacing)) return before;
     if (name.job) {
@@ -38,7 +39,7 @@ void registry::on(endpoint, const name_swapped& message) {
     } else if (database_) {
       database_->transact(database::durability::lasting, [&message, this] {
         store(message.name, message.claim);
-        wills_->on_name_swapped(message);
+        recoveries_->on_name_swapped(message);
       });
     }
     names_.erase(name);
@@ -73,7 +74,7 @@ void registry::on(endpoint, const names_cleared& message) {
   respond(out_, message.reply, [&] {
     database_->transact(database::durability::lasting, [&] {
       database_->execute("DELETE FROM names");
-      wills_->revoke_all();
+      recoveries_->revoke_all();
     });
     names_.clear();
     return std::monostate{};

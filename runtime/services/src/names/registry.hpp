@@ -3,7 +3,7 @@
 #include <map>
 #include <memory>
 
-#include "names/will_keeper.hpp"
+#include "names/recovery_manager.hpp"
 
 namespace troupe::detail {
 
@@ -28,7 +28,7 @@ private:
   outbox& out_;
   std::map<scoped_name, name_holder> names_;
   std::unique_ptr<database> database_;
-  std::unique_ptr<will_keeper> wills_;
+  std::unique_ptr<recovery_manager> recoveries_;
 };
 
 }  // namespace troupe::detail

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/system.hpp"
-#include "core/calls/routine_calls.hpp"
+#include "core/calls/plan_calls.hpp"
 
 namespace troupe::detail {
 
@@ -12,7 +12,7 @@ void runner::receive(const frame& in) {
     const std::vector<object> objects = objects_.import(in);
     const bool is_lineage = dispatch<lineage_recorded, unreferenced>(lineage_, in, objects);
     const bool is_own =
-        dispatch<routine_started, routine_prepared, call_inherited, value_lost, result_cancelled, wait_probed,
+        dispatch<execution_started, plan_prepared, call_inherited, value_lost, result_cancelled, wait_probed,
                  cause_wanted, process_queried, unreferenced, runner_tick>(*this, in, objects) ||
         dispatch<events_due>(events_, in);
     if (!is_lineage && !is_own) calls_.receive(in, objects);
@@ -20,18 +20,18 @@ void runner::receive(const frame& in) {
   calls_.release_dropped();
 }
 
-void runner::on(endpoint, routine_prepared message) {
+void runner::on(endpoint, plan_prepared message) {
   const object_id id = message.id;
   const std::uint64_t bytes = constant_bytes_in(message.steps);
   if (!constants_.has_room_for(bytes)) return;
-  std::vector<kept_routine::last_run> none_yet(message.steps.steps.size());
-  routines_.emplace(id, std::make_shared<kept_routine>(
-                            kept_routine{std::move(message), std::move(none_yet), {constants_, bytes}}));
+  std::vector<plan_state::last_run> none_yet(message.steps.steps.size());
+  plans_.emplace(id, std::make_shared<plan_state>(
+                         plan_state{std::move(message), std::move(none_yet), {constants_, bytes}}));
 }
 
-void runner::on(endpoint from, routine_started message) {
-  const auto found = routines_.find(message.id);
-  if (found == routines_.end()) {
+void runner::on(endpoint from, execution_started message) {
+  const auto found = plans_.find(message.id);
+  if (found == plans_.end()) {
     const failure full{
         failure_kind::overloaded,
         fmt::format(
@@ -40,12 +40,12 @@ void runner::on(endpoint from, routine_started message) {
     for (const object_id& each : message.outputs) refuse(objects_.out(), each, full);
     return refuse(objects_.out(), message.timings, full);
   }
-  const auto routine = found->second;
-  const routine_prepared& prepared = routine->prepared;
-  const auto& last_runs = routine->last_runs;
+  const auto execution_plan = found->second;
+  const plan_prepared& prepared = execution_plan->prepared;
+  const auto& last_runs = execution_plan->last_runs;
   const call_origin origin{from, prepared.job, message.depth, prepared.records_events};
-  const auto progress = std::make_shared<routine_progress>(objects_.out(), routine, message.timings);
-  routine->latest = progress;
+  const auto progress = std::make_shared<execution_progress>(objects_.out(), execution_plan, message.timings);
+  execution_plan->latest = progress;
   if (!prepared.record_key.empty()) tick_.arm();
 
   const auto place = [&](std::size_t index, call& what) {
@@ -53,70 +53,70 @@ void runner::on(endpoint from, routine_started message) {
     if (const auto& follows = prepared.steps.steps[index].follows;
         follows && last_runs[index].had_large_result)
       what.needs.near = last_runs.at(*follows).node;
-    return std::unique_ptr<item_flow>{};
+    return std::unique_ptr<item_slots>{};
   };
   const auto [results, outputs] =
-      submit_routine(calls_, prepared.steps, std::move(message.inputs), origin, place);
+      submit_plan(calls_, prepared.steps, std::move(message.inputs), origin, place);
   for (const object& each : results) progress->expect(each);
   for (const object& each : results) objects_.listen(each, progress);
   for (std::size_t i = 0; i < message.outputs.size(); ++i)
-    owe(message.outputs[i], {from, outputs[i], progress});
+    reply_later(message.outputs[i], {from, outputs[i], progress});
 }
 
-void runner::owe(const object_id& id, debt owed) {
-  const object result = owed.result;
-  owed_.emplace(id, std::move(owed));
+void runner::reply_later(const object_id& id, pending_reply pending) {
+  const object result = pending.result;
+  pending_replies_.emplace(id, std::move(pending));
   objects_.listen(result, [this, id](const object& done) {
     done->mark_read();
-    objects_.send(owed_.extract(id).mapped().to, resolved{id, done->result});
+    objects_.send(pending_replies_.extract(id).mapped().to, resolved{id, done->result});
   });
 }
 
 void runner::on(endpoint from, const call_inherited& message) {
-  if (const auto found = owed_.find(message.id); found != owed_.end()) {
+  if (const auto found = pending_replies_.find(message.id); found != pending_replies_.end()) {
     found->second.to = from;
-  } else if (message.will) {
-    will left = decode<will>(*message.will);
+  } else if (message.orphan) {
+    orphan left = decode<orphan>(*message.orphan);
     std::vector<object>& parts = inherited_[left.call];
     if (parts.empty()) parts = lineage_.run(std::move(left.how), message.id.creator);
     const object wanted = parts.at(left.part);
     objects_.listen(wanted, [this, call = left.call](const object&) { inherited_.erase(call); });
-    owe(message.id, {from, wanted, nullptr});
+    reply_later(message.id, {from, wanted, nullptr});
   } else {
     objects_.send(from, resolved{message.id, failed_with(message.loss)});
   }
 }
 
 void runner::on(endpoint from, const value_lost& message) {
-  owe(message.reply, {from, lineage_.recover(message.lineage, message.part), nullptr});
+  reply_later(message.reply, {from, lineage_.recover(message.lineage, message.part), nullptr});
 }
 
 void runner::on(endpoint, const result_cancelled& message) {
-  const auto found = owed_.find(message.id);
-  if (found == owed_.end()) return;
-  const debt owed = found->second;
-  if (owed.part_of) return owed.part_of->cancel(calls_);
-  calls_.cancel(owed.result);
+  const auto found = pending_replies_.find(message.id);
+  if (found == pending_replies_.end()) return;
+  const pending_reply pending = found->second;
+  if (pending.part_of) return pending.part_of->cancel(calls_);
+  calls_.cancel(pending.result);
 }
 
 void runner::on(endpoint from, const wait_probed& message) {
-  const auto found = owed_.find(message.point.id);
-  if (found == owed_.end() || message.point.kind != wait_kind::result) return;
+  const auto found = pending_replies_.find(message.point.id);
+  if (found == pending_replies_.end() || message.point.kind != wait_kind::result) return;
   if (auto held_up = calls_.blockage_of({&found->second.result, 1})) {
     objects_.send(from, wait_explained{message, std::move(*held_up)});
   }
 }
 
 void runner::on(endpoint, const cause_wanted& message) {
-  const auto owed = owed_.find(message.point.id);
-  if (owed == owed_.end() && !message.point.id.creator.is_service()) {
+  const auto pending = pending_replies_.find(message.point.id);
+  if (pending == pending_replies_.end() && !message.point.id.creator.is_service()) {
     return answer(
         objects_.out(), message.reply,
         cause{"a DAG's execution waits in its program behind earlier ones, unless it has just ended"});
   }
   answer(objects_.out(), message.reply,
-         owed == owed_.end() ? calls_.cause_of(message.point.id)
-                             : cause{"", calls_.points_for({&owed->second.result, 1})});
+         pending == pending_replies_.end() ? calls_.cause_of(message.point.id)
+                                           : cause{"", calls_.points_for({&pending->second.result, 1})});
 }
 
 void runner::on(endpoint, const process_queried& message) {
@@ -125,13 +125,13 @@ void runner::on(endpoint, const process_queried& message) {
 
 void runner::on(endpoint, const unreferenced& message) {
   // Its job may be ending, and people will look at once.
-  if (routines_.erase(message.id) > 0) events_.flush();
+  if (plans_.erase(message.id) > 0) events_.flush();
 }
 
 void runner::on(endpoint, const runner_tick&) {
   tick_.fired();
-  for (const auto& [id, routine] : routines_) {
-    const auto progress = routine->latest.lock();
+  for (const auto& [id, execution_plan] : plans_) {
+    const auto progress = execution_plan->latest.lock();
     if (progress && progress->record_if_slow()) tick_.arm();
   }
 }

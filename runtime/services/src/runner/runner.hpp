@@ -5,31 +5,31 @@
 #include "core/calls/caller.hpp"
 #include "core/calls/event_log.hpp"
 #include "core/recovery/lineage.hpp"
-#include "runner/routine_progress.hpp"
+#include "runner/execution_progress.hpp"
 
 namespace troupe::detail {
 
 struct runner_tick {};
 
-/// Makes calls on behalf of this node's processes: the steps of their routines, the calls that they left
-/// pending when they died, and those whose results were lost. It is an ordinary caller, so these get the same
-/// leases, ordering and retries as any call.
+/// Makes calls on behalf of this node's processes: the steps of their execution plans, the calls that they
+/// left pending when they died, and those whose results were lost. It is an ordinary caller, so these get the
+/// same leases, ordering and retries as any call.
 class runner final : public service {
 public:
-  runner(outbox& out, lane_factory actor_lanes, bool has_head = false)
+  runner(outbox& out, queue_factory actor_queues, bool has_head = false)
       : objects_{out},
         events_{out},
-        calls_{objects_, actor_lanes, has_head ? &events_ : nullptr},
+        calls_{objects_, actor_queues, has_head ? &events_ : nullptr},
         lineage_{calls_},
         tick_{out, std::chrono::seconds{1}} {}
 
   void receive(const frame& in) override;
   bool is_idle() const {
-    return routines_.empty() && owed_.empty() && lineage_.is_idle() && calls_.is_idle();
+    return plans_.empty() && pending_replies_.empty() && lineage_.is_idle() && calls_.is_idle();
   }
 
-  void on(endpoint from, routine_prepared message);
-  void on(endpoint from, routine_started message);
+  void on(endpoint from, plan_prepared message);
+  void on(endpoint from, execution_started message);
   void on(endpoint from, const call_inherited& message);
   void on(endpoint from, const value_lost& message);
   void on(endpoint from, const result_cancelled& message);
@@ -41,13 +41,13 @@ public:
 
 private:
   /// A result that stands for another endpoint's object.
-  struct debt {
+  struct pending_reply {
     endpoint to;
     object result;
-    std::shared_ptr<routine_progress> part_of;
+    std::shared_ptr<execution_progress> part_of;
   };
 
-  void owe(const object_id& id, debt owed);
+  void reply_later(const object_id& id, pending_reply pending);
 
   byte_budget constants_{std::uint64_t{1} << 30};
   object_table objects_;
@@ -55,8 +55,8 @@ private:
   caller calls_;
   lineage lineage_;
   ticker<runner_tick> tick_;
-  std::map<object_id, std::shared_ptr<kept_routine>> routines_;
-  std::unordered_map<object_id, debt> owed_;
+  std::map<object_id, std::shared_ptr<plan_state>> plans_;
+  std::unordered_map<object_id, pending_reply> pending_replies_;
   std::map<object_id, std::vector<object>> inherited_;  ///< The pending parts of each call.
 };
 

@@ -33,7 +33,7 @@ cluster_view::cluster_view(const member& self) : self_{self.id}, members_{self} 
 
 void cluster_view::update(members_changed news) {
   for (const node_id each : news.absent) remove(each);
-  // A newcomer takes its place in the order from the roster, so that all nodes list the same.
+  // A newcomer takes its place in the order from the member list, so that all nodes list the same.
   if (members_.size() == 1 && std::ranges::count(news.present, self_, &member::id) > 0) members_.clear();
   const auto known = std::ssize(members_);
   for (member& each : news.present) {

@@ -24,7 +24,7 @@ resource_set lease::held() const {
 }
 
 void dismiss(outbox& out, const lease_wanted& orphan, endpoint asker, const gone& death) {
-  if (orphan.patience) return out.send(asker, lease_declined{orphan.key});
+  if (orphan.wait_limit) return out.send(asker, lease_declined{orphan.key});
   const failure cut_off{failure_kind::object_lost,
                         fmt::format("{} cannot run: its job {}", orphan.label, death.reason)};
   out.send(asker,
@@ -34,16 +34,16 @@ void dismiss(outbox& out, const lease_wanted& orphan, endpoint asker, const gone
 
 lease_table::lease_table(outbox& out, const member& self, std::vector<std::string> gpu_names)
     : out_{out}, pool_{out, self.cpus}, gpu_names_{std::move(gpu_names)} {
-  stocks_.emplace(whole_node, stock::of_node({self.cpus, self.resources}));
+  pools_.emplace(whole_node, resource_pool::of_node({self.cpus, self.resources}));
 }
 
-const stock* lease_table::stock_named(const std::string& bundle) const {
-  const auto found = stocks_.find(bundle);
-  return found == stocks_.end() ? nullptr : &found->second;
+const resource_pool* lease_table::pool_named(const std::string& bundle) const {
+  const auto found = pools_.find(bundle);
+  return found == pools_.end() ? nullptr : &found->second;
 }
 
 resource_set lease_table::within_reach(const std::string& bundle) const {
-  resource_set reach = stocks_.at(bundle).total();
+  resource_set reach = pools_.at(bundle).total();
   for (const lease& each : leases_) {
     if (each.source() == bundle && (each.wanted.purpose != lease_purpose::tasks || each.blocked))
       reach -= each.held();
@@ -61,7 +61,7 @@ std::map<endpoint, double> lease_table::cpus_by_job() const {
 
 void lease_table::add(lease_wanted wanted, endpoint asker) {
   lease& made = leases_.emplace_back(lease{std::move(wanted), asker});
-  made.taken = stocks_.at(made.source()).take(resource_set{made.wanted.needs});
+  made.taken = pools_.at(made.source()).take(resource_set{made.wanted.needs});
   made.profile = profile_for(made);
 }
 
@@ -69,7 +69,7 @@ worker_profile lease_table::profile_for(const lease& made) const {
   // An actor that reserves no CPU may use them all.
   const bool is_unbound = made.wanted.purpose == lease_purpose::actor && made.wanted.needs.cpus == 0 &&
                           !made.wanted.needs.is_pooled;
-  const double cpus = is_unbound ? stocks_.at(whole_node).total().cpus() : made.wanted.needs.cpus;
+  const double cpus = is_unbound ? pools_.at(whole_node).total().cpus() : made.wanted.needs.cpus;
   worker_profile profile{made.wanted.job.program, std::max(1, static_cast<int>(cpus))};
   if (gpu_names_.empty()) return profile;
   std::vector<std::string> names;
@@ -83,7 +83,7 @@ void lease_table::hand_out() {
   std::map<worker_profile, std::size_t> lacking;
   for (lease& each : leases_) {
     if (each.is_bundle()) {
-      if (each.closing || !stocks_.emplace(each.wanted.needs.bundle, each.taken).second) continue;
+      if (each.closing || !pools_.emplace(each.wanted.needs.bundle, each.taken).second) continue;
     } else if (each.worker) {
       continue;
     } else if (const auto worker = pool_.take(each.profile)) {
@@ -197,8 +197,8 @@ lease_table::entry lease_table::find(endpoint worker) {
 
 void lease_table::set_blocked(lease& changed, bool blocked) {
   if (std::exchange(changed.blocked, blocked) == blocked) return;
-  stock& source = stocks_.at(changed.source());
-  const allotment cpus{changed.taken.amounts.only_cpus()};
+  resource_pool& source = pools_.at(changed.source());
+  const allocation cpus{changed.taken.amounts.only_cpus()};
   blocked ? source.give_back(cpus) : source.take_back(cpus);
 }
 
@@ -220,7 +220,7 @@ void lease_table::end(entry ending, bool kill) {
 
 void lease_table::erase(entry ended) {
   set_blocked(*ended, false);
-  stocks_.at(ended->source()).give_back(ended->taken);
+  pools_.at(ended->source()).give_back(ended->taken);
   leases_.erase(ended);
 }
 
@@ -229,13 +229,13 @@ void lease_table::erase_closed_bundles() {
     const auto each = next++;
     if (!each->closing || std::ranges::count(leases_, each->wanted.needs.bundle, &lease::source) > 0)
       continue;
-    stocks_.erase(each->wanted.needs.bundle);
+    pools_.erase(each->wanted.needs.bundle);
     erase(each);
   }
 }
 
 void lease_table::check_invariants() const {
-  for (const auto& [name, each] : stocks_) {
+  for (const auto& [name, each] : pools_) {
     resource_set accounted = each.available();
     for (const lease& held : leases_) {
       if (held.source() == name) accounted += held.held();

@@ -3,7 +3,7 @@
 #include <list>
 #include <map>
 
-#include "scheduling/stock.hpp"
+#include "scheduling/resource_pool.hpp"
 #include "scheduling/worker_pool.hpp"
 
 namespace troupe::detail {
@@ -12,7 +12,7 @@ namespace troupe::detail {
 struct lease {
   lease_wanted wanted;
   endpoint asker;  ///< The holder, or the scheduler that passed the request on.
-  allotment taken{};
+  allocation taken{};
   worker_profile profile{};
   endpoint worker{};
   bool blocked = false;
@@ -37,7 +37,7 @@ public:
   lease_table(outbox& out, const member& self, std::vector<std::string> gpu_names);
 
   /// The node's own for an empty name. Null for a bundle that is not, or no longer, there.
-  const stock* stock_named(const std::string& bundle) const;
+  const resource_pool* pool_named(const std::string& bundle) const;
   /// What is free there, or will be without any call having to start.
   resource_set within_reach(const std::string& bundle) const;
   /// Counts a bundle as a whole, and not what runs inside it.
@@ -81,7 +81,7 @@ private:
   outbox& out_;
   worker_pool pool_;
   std::vector<std::string> gpu_names_;
-  std::map<std::string, stock> stocks_;
+  std::map<std::string, resource_pool> pools_;
   std::list<lease> leases_;  ///< Oldest first.
 };
 

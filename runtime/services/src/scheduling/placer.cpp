@@ -7,8 +7,8 @@
 namespace troupe::detail {
 namespace {
 
-/// In the scheduler's ticks. That is enough for busy lanes to give their leases back.
-constexpr int bundle_patience = 4;
+/// In the scheduler's ticks. That is enough for busy submit queues to give their leases back.
+constexpr int bundle_wait_limit = 4;
 
 std::vector<resource_set> sizes_of(const group_wanted& wanted) {
   std::vector<resource_set> sizes;
@@ -126,16 +126,16 @@ void placer::try_reserving(const group_wanted& wanted, std::vector<node_id> node
                                       UINT32_MAX,
                                       lease_purpose::bundle,
                                       "a placement group",
-                                      bundle_patience});
+                                      bundle_wait_limit});
   }
 }
 
 void placer::on(endpoint, const lease_granted& message) {
-  if (!attempt_ || message.key.lane != attempt_->bundles.number || --attempt_->missing > 0) return;
+  if (!attempt_ || message.key.submit_queue != attempt_->bundles.number || --attempt_->missing > 0) return;
   // Only now does the job's count include the bundles, so that no task can slip in beside them.
   const object reply = objects_.expect(out_.local(port::scheduler));
   out_.send(out_.local(port::scheduler), limit_queried{reply->id, attempt_->job});
-  objects_.listen(reply, [this, number = message.key.lane](const object& done) {
+  objects_.listen(reply, [this, number = message.key.submit_queue](const object& done) {
     if (!attempt_ || attempt_->bundles.number != number) return;
     decode<bool>(done->result.content) ? give_up_attempt() : finish_attempt();
   });
@@ -143,7 +143,7 @@ void placer::on(endpoint, const lease_granted& message) {
 
 void placer::finish_attempt() {
   const attempt done = *std::exchange(attempt_, {});
-  const object group = objects_.create_kept(out_.self());
+  const object group = objects_.create_managed(out_.self());
   placement_group bundles;
   for (const node_id node : done.bundles.nodes)
     bundles.push_back({to_string(node), name_of(done.bundles.number, bundles.size()), group});
@@ -154,7 +154,7 @@ void placer::finish_attempt() {
 }
 
 void placer::on(endpoint, const lease_declined& message) {
-  if (attempt_ && message.key.lane == attempt_->bundles.number) give_up_attempt();
+  if (attempt_ && message.key.submit_queue == attempt_->bundles.number) give_up_attempt();
 }
 
 void placer::on(endpoint from, const lease_refused& message) {

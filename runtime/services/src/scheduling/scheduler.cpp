@@ -10,15 +10,15 @@ namespace {
 constexpr auto tick_period = 50ms;
 /// How long a request waits at the node that it prefers, and at one of the only nodes that could run it.
 constexpr int preferring_ticks = 2;
-constexpr int patient_ticks = 4;
+constexpr int waiting_ticks = 4;
 constexpr int ticks_until_complaint = 100;
 /// A request that this many nodes have declined rests until the next tick. After a few such ticks the cluster
 /// is evidently full, and it asks only one node in each.
 constexpr std::size_t visits_per_tick = 4;
 constexpr int eager_ticks = 2;
 
-bool same_lane(const lease_key& a, const lease_key& b) {
-  return a.holder == b.holder && a.lane == b.lane;
+bool same_queue(const lease_key& a, const lease_key& b) {
+  return a.holder == b.holder && a.submit_queue == b.submit_queue;
 }
 
 }  // namespace
@@ -50,7 +50,7 @@ void scheduler::receive(const frame& in) {
 
 void scheduler::on(endpoint from, lease_wanted message) {
   // Most visitors are declined at once, and watching them would cost more messages than the visit.
-  if (message.patience != 0) watch_owners(message);
+  if (message.wait_limit != 0) watch_owners(message);
   const resource_set needs{message.needs};
   const bool fits_here = cluster_.suits(out_.self().node, message.needs);
   request& made = requests_.emplace_back(request{std::move(message), needs, from, fits_here});
@@ -164,7 +164,7 @@ void scheduler::refuse_impossible() {
                           wanted.job.max_cpus));
     } else if (each->source().empty() || wanted.needs.node != to_string(out_.self().node)) {
       continue;
-    } else if (const stock* const bundle = leases_.stock_named(each->source()); !bundle) {
+    } else if (const resource_pool* const bundle = leases_.pool_named(each->source()); !bundle) {
       because("its placement group has ended");
     } else if (!bundle->total().covers(each->needs)) {
       because(fmt::format("it needs {}, and its bundle has {}", each->needs.describe(),
@@ -194,9 +194,9 @@ void scheduler::reserve() {
     request& next = **turn;
     const std::string source = next.source();
     if (claimed[source].overlaps(next.needs) || is_over_limit(next)) continue;
-    if (leases_.stock_named(source)->has_room_for(next.needs)) {
+    if (leases_.pool_named(source)->has_room_for(next.needs)) {
       if (source.empty()) job_cpus[next.wanted.job.program] += next.needs.cpus();
-      if (next.wanted.patience == 0) watch_owners(next.wanted);
+      if (next.wanted.wait_limit == 0) watch_owners(next.wanted);
       leases_.add(std::move(next.wanted), next.asker);
       requests_.erase(*turn);
       reach.erase(source);
@@ -213,7 +213,7 @@ void scheduler::recall_leases() {
   if (requests_.empty()) return;
   leases_.recall_if([&](const lease& held) {
     return std::ranges::any_of(requests_, [&](const request& each) {
-      return each.waits_here() && !same_lane(each.wanted.key, held.wanted.key) &&
+      return each.waits_here() && !same_queue(each.wanted.key, held.wanted.key) &&
              each.source() == held.source() && held.taken.amounts.overlaps(each.needs);
     });
   });
@@ -224,7 +224,7 @@ void scheduler::place_elsewhere() {
     const auto each = next++;
     if (!each->is_visitor()) {
       if (!each->visiting && !is_over_limit(*each)) roam(each);
-    } else if (each->ticks >= *each->wanted.patience) {
+    } else if (each->ticks >= *each->wanted.wait_limit) {
       out_.send(each->asker, lease_declined{each->wanted.key, is_hopeful(*each)});
       requests_.erase(each);
     }
@@ -244,18 +244,18 @@ void scheduler::roam(request_list::iterator homeless) {
           is_new ? cluster_.next_to_try(needs) : cluster_.next_after(homeless->last_visited, needs)) {
     // One that can run nowhere but abroad queues there, once it has found no node with room.
     const bool queues = !homeless->fits_here && (homeless->ticks > 0 || !needs.node.empty());
-    visit(*homeless, *node, queues ? patient_ticks : 0);
+    visit(*homeless, *node, queues ? waiting_ticks : 0);
   } else if (!homeless->fits_here && !(needs.waits_for_nodes && needs.node.empty())) {
     refuse(homeless, cluster_.unschedulable(homeless->wanted.label, needs));
   }
 }
 
-void scheduler::visit(request& traveller, node_id node, int patience) {
+void scheduler::visit(request& traveller, node_id node, int wait_limit) {
   traveller.visiting = service_at(node, port::scheduler);
   traveller.last_visited = node;
   ++traveller.visits;
   lease_wanted abroad = traveller.wanted;
-  abroad.patience = patience;
+  abroad.wait_limit = wait_limit;
   out_.send(traveller.visiting, watch{});
   out_.send(traveller.visiting, abroad);
 }

@@ -61,7 +61,7 @@ private:
     int ticks = 0;
     int hopeless_ticks = 0;  ///< In a row, in which nothing was seen that would make room for it.
 
-    bool is_visitor() const { return wanted.patience.has_value(); }
+    bool is_visitor() const { return wanted.wait_limit.has_value(); }
     bool waits_here() const { return fits_here && !visiting && (!first_choice || prefers_here); }
     const std::string& source() const;
   };
@@ -74,7 +74,7 @@ private:
   void recall_leases();
   void place_elsewhere();
   void roam(request_list::iterator homeless);
-  void visit(request& traveller, node_id node, int patience);
+  void visit(request& traveller, node_id node, int wait_limit);
   void complain_of(const request& stalled);
 
   bool would_exceed(const job_terms& job, double more_cpus) const;

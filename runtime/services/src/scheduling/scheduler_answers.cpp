@@ -33,7 +33,7 @@ void scheduler::on(endpoint, const leases_wanted& message) {
 
 void scheduler::on(endpoint, const room_wanted& message) {
   if (is_draining_) return answer(out_, message.reply, node_room{});
-  const stock& whole = *leases_.stock_named({});
+  const resource_pool& whole = *leases_.pool_named({});
   answer(out_, message.reply,
          node_room{out_.self().node, whole.total(), leases_.within_reach({}), whole.available()});
 }
@@ -58,7 +58,7 @@ void scheduler::on(endpoint from, const wait_probed& message) {
 }
 
 std::optional<blockage> scheduler::what_holds(const demand& needs) const {
-  if (!leases_.stock_named(needs.bundle)) return {};
+  if (!leases_.pool_named(needs.bundle)) return {};
   const resource_set wanted = resource_set{needs}.beyond(leases_.within_reach(needs.bundle));
   blockage held_up{fmt::format("{} on node {}", wanted.describe(), to_string(out_.self().node))};
   for (const lease& each : leases_.leases()) {

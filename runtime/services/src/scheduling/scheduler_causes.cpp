@@ -55,7 +55,7 @@ cause scheduler::why_no_room(endpoint job, const demand& needs) const {
 }
 
 cause scheduler::why_no_room_here(const demand& needs) const {
-  const stock* const source = leases_.stock_named(needs.bundle);
+  const resource_pool* const source = leases_.pool_named(needs.bundle);
   const resource_set wanted{needs};
   if (!source) return {};
   const std::string place = (needs.bundle.empty() ? "" : "its bundle on ") + title_of(out_.self());

@@ -14,7 +14,7 @@ store::store(outbox& out, std::span<std::byte> arena, const tuning& sizes)
 void store::receive(const frame& in) {
   dispatch<blob_opened, blob_closed, chunk_wanted, chunk, blob_created, blob_sealed, unreferenced,
            reader_disconnected, source_wanted, source_chosen, spill_finished, restore_finished, usage_wanted,
-           blob_described, cause_wanted, blobs_wanted, size_wanted, handover_wanted, blobs_bequeathed, gone,
+           blob_described, cause_wanted, blobs_wanted, size_wanted, handover_wanted, blobs_handed_over, gone,
            store_tick>(*this, in);
   if (inheritance_) advance_inheritance();
   make_room();
@@ -157,7 +157,7 @@ void store::unlist(blob& busy) {
 
 void store::fail(entry failed, const failure& cause) {
   const auto& [id, ending] = *failed;
-  // One that has been freed meanwhile needs no heir.
+  // One that has been freed meanwhile needs no drain target.
   if (inheritance_ && inheritance_->to_fetch.front().first == id && cause.kind != failure_kind::object_lost)
     refuse(out_, std::exchange(inheritance_->reply, {}), cause);
   if (ending.writer && !ending.offset) refuse(out_, ending.writer, cause);

@@ -62,7 +62,7 @@ public:
 
   // In store_handover.cpp.
   void on(endpoint from, const handover_wanted& message);
-  void on(endpoint from, const blobs_bequeathed& message);
+  void on(endpoint from, const blobs_handed_over& message);
 
 private:
   struct fetch {
@@ -120,7 +120,7 @@ private:
 
   void advance_inheritance();
   void give_up_handovers_with(node_id lost);
-  void follow_to_heir(entry moved, node_id heir);
+  void follow_to_drain_target(entry moved, node_id drain_target);
 
   void start_fetch(entry wanted, endpoint source);
   void request_chunks(entry fetched);

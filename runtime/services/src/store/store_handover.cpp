@@ -1,29 +1,29 @@
-// Draining a node. Its heir fetches each blob like any reader, and then becomes its home.
+// Draining a node. Its drain target fetches each blob like any reader, and then becomes its home.
 
 #include "store/store.hpp"
 
 namespace troupe::detail {
 
 void store::on(endpoint, const handover_wanted& message) {
-  // The heir answers the asker itself.
-  blobs_bequeathed estate{message.reply};
+  // The drain target answers the asker itself.
+  blobs_handed_over estate{message.reply};
   for (const auto& [id, each] : blobs_) {
     if (is_home(each) && each.referenced && !each.writer) estate.sizes.emplace_back(id, each.size);
   }
   handover_ = message;
-  out_.send(service_at(message.heir, port::store), watch{});
-  out_.send(service_at(message.heir, port::store), estate);
+  out_.send(service_at(message.drain_target, port::store), watch{});
+  out_.send(service_at(message.drain_target, port::store), estate);
 }
 
 void store::give_up_handovers_with(node_id lost) {
   const failure cause{failure_kind::object_lost, "node " + to_string(lost) + " has gone"};
-  if (handover_.heir == lost) refuse(out_, std::exchange(handover_, {}).reply, cause);
+  if (handover_.drain_target == lost) refuse(out_, std::exchange(handover_, {}).reply, cause);
   if (inheritance_ && inheritance_->from.node == lost)
     refuse(out_, std::exchange(inheritance_, {})->reply, cause);
 }
 
-void store::on(endpoint from, const blobs_bequeathed& message) {
-  if (inheritance_) return refuse(out_, message.reply, {failure_kind::overloaded, heir_is_busy});
+void store::on(endpoint from, const blobs_handed_over& message) {
+  if (inheritance_) return refuse(out_, message.reply, {failure_kind::overloaded, drain_target_is_busy});
   inheritance_ = {message.reply, from, {message.sizes.begin(), message.sizes.end()}};
   out_.send(from, watch{});
 }
@@ -55,9 +55,9 @@ void store::advance_inheritance() {
   inheritance_.reset();
 }
 
-void store::follow_to_heir(entry moved, node_id heir) {
+void store::follow_to_drain_target(entry moved, node_id drain_target) {
   blob& wanted = moved->second;
-  wanted.home = service_at(heir, port::store);
+  wanted.home = service_at(drain_target, port::store);
   out_.send(wanted.home, watch{});
   if (wanted.offset) start_fetch(moved, wanted.home);
 }

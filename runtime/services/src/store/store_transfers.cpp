@@ -109,8 +109,8 @@ void store::on(endpoint from, const gone& message) {
     } else if (each.complete) {
       // Nobody is left to say when it is no longer wanted.
       on_unreferenced(found);
-    } else if (message.heir != node_id{} && message.heir != out_.self().node) {
-      follow_to_heir(found, message.heir);
+    } else if (message.drain_target != node_id{} && message.drain_target != out_.self().node) {
+      follow_to_drain_target(found, message.drain_target);
     } else {
       fail(found, lost(id, "its store " + message.reason));
     }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/calls/routine_calls.hpp"
+#include "core/calls/plan_calls.hpp"
 
 namespace troupe::detail {
 
@@ -22,8 +22,8 @@ public:
   void unsubscribe() { subscribe(nullptr); }
 
   /// Given `items`, the last step is a stream that yields into them.
-  routine_calls submit(const routine& steps, std::vector<argument> inputs, const job_terms& job,
-                       const std::deque<object>& items);
+  plan_calls submit(const execution_plan& steps, std::vector<argument> inputs, const job_terms& job,
+                    const std::deque<object>& items);
   /// For a stream to yield into.
   object new_item();
   void allow_item(const object& stream, const object& item);

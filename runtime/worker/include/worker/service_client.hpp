@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/calls/caller.hpp"
-#include "troupe/detail/routine.hpp"
+#include "troupe/detail/execution_plan.hpp"
 
 namespace troupe::detail {
 
@@ -29,8 +29,8 @@ public:
     with_caller([&](caller& calls) { made = use(calls.objects()); });
     return made;
   }
-  object create_kept(endpoint keeper) {
-    return with_objects([&](object_table& objects) { return objects.create_kept(keeper); });
+  object create_managed(endpoint manager) {
+    return with_objects([&](object_table& objects) { return objects.create_managed(manager); });
   }
   template <class Message>
   void send(endpoint to, const Message& message) {
@@ -63,7 +63,7 @@ public:
   void require_own(const object& held) const;
   void require_own(const value& encoded) const;
   void require_own(const std::vector<argument>& arguments) const;
-  void require_own(const routine& steps) const;
+  void require_own(const execution_plan& steps) const;
 
 private:
   const endpoint self_;

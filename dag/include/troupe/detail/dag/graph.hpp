@@ -68,9 +68,9 @@ struct run_figures {
   std::uint64_t result_bytes = 0;
   std::int64_t retries = 0;
   std::int64_t failures = 0;
-  std::string note{};        ///< A further line for drawings, such as `2708 rows`.
-  std::string error{};       ///< Of the first failure.
-  std::vector<lap> parts{};  ///< Of a fused call, those that finished.
+  std::string note{};                ///< A further line for drawings, such as `2708 rows`.
+  std::string error{};               ///< Of the first failure.
+  std::vector<fused_stage> parts{};  ///< Of a fused call, those that finished.
 
   /// Counts one more call, unless it never ran.
   void add(const call_timing& timing);
@@ -112,8 +112,8 @@ struct graph {
 /// Makes names unique by appending `_1`, `_2` and so on. The vertices in `first` get the first choice.
 void number_repeated_names(graph& whole, const std::vector<vertex_index>& first = {});
 
-/// Records that `heir` stands for all that `gone` did.
-void inherit_origins(vertex& heir, const vertex& gone);
+/// Records that `successor` stands for all that `gone` did.
+void inherit_origins(vertex& successor, const vertex& gone);
 
 /// Such as `main.cpp:12`. Folders are left out, so that drawings do not depend on where a program was built.
 std::string source_line(const std::source_location& where);

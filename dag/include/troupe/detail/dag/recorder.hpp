@@ -20,8 +20,8 @@ public:
   /// Replaces the latest run. Takes one entry for each vertex of the last stage.
   void record_figures(const std::vector<run_figures>& figures) const;
 
-  /// Replaces the latest run with a `routine_run::timings`, which may be pending. The routine has a step for
-  /// each vertex of the last stage that is a call, in their order.
+  /// Replaces the latest run with a `plan_execution::timings`, which may be pending. The execution plan has a
+  /// step for each vertex of the last stage that is a call, in their order.
   void record_timings(object timings) const;
 
   /// Empty if nothing keeps records.

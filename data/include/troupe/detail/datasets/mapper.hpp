@@ -19,7 +19,7 @@ struct bad_row {
   std::string error{};
 };
 
-/// A mapper is invoked like a method of this, and replaces `rows`. So the maps of one task hand rows on
+/// A mapper is invoked like a method of this, and replaces `rows`. So the maps of one task assignment rows on
 /// without encoding them.
 struct map_frame {
   data::batch rows{};

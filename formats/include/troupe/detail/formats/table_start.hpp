@@ -15,7 +15,7 @@ struct start_hints {
   std::optional<bool> header{};
   std::optional<std::int64_t> skip_lines{};
   /// As in edge lists: lines may be comments, spaces may separate, and there need be no header.
-  bool is_loose = false;
+  bool is_lenient = false;
   /// Whether a row has names that only a header would.
   std::function<bool(const text_row&)> is_header{};
 };

@@ -14,7 +14,7 @@ struct x509_st;
 namespace troupe::detail {
 
 /// Whom a certificate is for.
-struct bearer {
+struct credential_identity {
   std::string cluster{};
   std::string name{};
   std::uint64_t serial = 0;
@@ -30,7 +30,7 @@ std::pair<std::uint64_t, std::string> issue_credentials(const std::filesystem::p
                                                         const std::string& name);
 
 /// Throws `input_error` if the file holds anything else.
-bearer bearer_of(const std::filesystem::path& credentials);
+credential_identity identity_of(const std::filesystem::path& credentials);
 
 /// CAF does not tell whose certificate a connection came with, so whoever dials signs a greeting as well.
 struct proof {
@@ -40,8 +40,8 @@ struct proof {
 
 proof prove(const std::filesystem::path& credentials, const std::string& greeting);
 /// None unless it is a signature of that greeting, with valid credentials of the same cluster as `own`.
-std::optional<bearer> check(const proof& shown, const std::string& greeting,
-                            const std::filesystem::path& own);
+std::optional<credential_identity> check(const proof& shown, const std::string& greeting,
+                                         const std::filesystem::path& own);
 
 /// For this whole process. Says whether any was news.
 bool revoke(std::span<const std::uint64_t> serials);

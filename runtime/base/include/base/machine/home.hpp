@@ -27,7 +27,7 @@ public:
 
   const std::filesystem::path& path() const { return path_; }
   /// The same for every node that ever runs from here.
-  node_id seat() const;
+  node_id folder_id() const;
   void announce(const local_node& node) const;
 
 private:

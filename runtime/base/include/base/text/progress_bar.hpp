@@ -21,7 +21,7 @@ public:
   void advance(std::int64_t steps, std::int64_t items);
   void refresh();
   /// How long a wait may last before the next `refresh`.
-  timeout patience() const;
+  timeout wait_limit() const;
 
 private:
   using clock = std::chrono::steady_clock;

@@ -4,7 +4,7 @@
 
 #include "core/objects/object_table.hpp"
 #include "protocol/messages/calls.hpp"
-#include "protocol/messages/flows.hpp"
+#include "protocol/messages/compiled_dags.hpp"
 
 namespace troupe::detail {
 

@@ -5,7 +5,7 @@
 #include <unordered_map>
 
 #include "core/calls/caller.hpp"
-#include "protocol/messages/standing.hpp"
+#include "protocol/messages/fencing_lease.hpp"
 
 namespace troupe::detail {
 
@@ -17,7 +17,7 @@ struct copyable_flag : std::atomic<bool> {
 };
 
 /// Takes a call's reply in place of a caller.
-using reply_taker = std::function<void(reply_message&, std::vector<lap>&)>;
+using reply_taker = std::function<void(reply_message&, std::vector<fused_stage>&)>;
 
 /// A call at its worker.
 struct served_call {
@@ -26,7 +26,7 @@ struct served_call {
   std::vector<value> arguments{};
   mailbox* box = nullptr;
   reply_taker taker{};
-  std::vector<lap> laps{};  ///< For its `taker`.
+  std::vector<fused_stage> fused_stages{};  ///< For its `taker`.
 
   std::list<served_call> batch{};  ///< The calls that run as one with it.
   std::uint32_t load = 0;          ///< That it puts on a replica.
@@ -39,7 +39,7 @@ struct served_call {
   copyable_flag cancelled{};  ///< Its own thread reads it without the lock.
   std::uint64_t items_yielded = 0;
   bool awaits_reader = false;
-  std::vector<std::weak_ptr<cell>> children{};  ///< The results of the calls that it has made.
+  std::vector<std::weak_ptr<future_state>> children{};  ///< The results of the calls that it has made.
 
   object_id id() const { return {caller, header.serial}; }
   std::string_view name() const;
@@ -87,7 +87,7 @@ public:
   bool receive(const frame& in, const std::vector<object>& objects);
 
   void admit(endpoint from, call_message message, reply_taker taker = {});
-  bool can_start() const { return !startable_.empty() && has_standing(); }
+  bool can_start() const { return !startable_.empty() && has_fencing_lease(); }
   bool is_idle() const { return startable_.empty() && running_.empty() && withheld_.empty(); }
   running_call start();
   void on_postponed(mailbox& box);
@@ -96,7 +96,7 @@ public:
   /// Call before waiting for `may_yield`, which a dead reader would never bring about.
   void await_reader(served_call& call);
   void yield(served_call& call, value item);
-  void finish_lap(served_call& call, lap_finished news);
+  void finish_fused_stage(served_call& call, fused_stage_finished news);
   /// A batch that has succeeded has a result for each of its calls, in place of the reply's.
   void finish(running_call call, reply_message reply, std::span<value> batch_results = {});
   /// Tells those who called a replica that their calls are about to start. Returns false if there are none.
@@ -107,7 +107,7 @@ public:
   const std::list<served_call>& running() const { return running_; }
   const served_call* find(const object_id& id) const;
   /// `never` if it needs none.
-  deadline standing_until() const { return standing_until_; }
+  deadline fencing_lease_until() const { return fencing_lease_until_; }
   /// A cancelled task goes on, and only the end of the process can stop it.
   bool has_runaway() const { return has_runaway_; }
   std::vector<std::shared_ptr<void>> take_instances();
@@ -123,12 +123,14 @@ public:
   const std::string& application() const { return application_; }
   void on(endpoint from, const calls_reclaimed& message);
   void on(endpoint from, const batch_overdue& message);
-  void on(endpoint from, const standing_wanted& message);
-  void on(endpoint from, const standing_renewed& message);
+  void on(endpoint from, const fencing_lease_wanted& message);
+  void on(endpoint from, const fencing_lease_renewed& message);
 
 private:
   static reply_message actor_has_ended();
-  bool has_standing() const { return standing_until_ == never || objects_.out().now() < standing_until_; }
+  bool has_fencing_lease() const {
+    return fencing_lease_until_ == never || objects_.out().now() < fencing_lease_until_;
+  }
   void answer(served_call& call, reply_message reply);
   void admit_to_replica(served_call call);
   bool may_replica_start();
@@ -152,7 +154,7 @@ private:
   std::int64_t quiet_work_ns_ = 0;  ///< Of the tasks whose replies have woken nobody yet.
 
   // Of a worker with a named actor. Past that time another may have the name, so this one keeps silent.
-  deadline standing_until_ = never;
+  deadline fencing_lease_until_ = never;
   std::vector<std::pair<endpoint, reply_message>> withheld_;
 
   // Of a worker that is a replica.

@@ -14,19 +14,20 @@ class event_log;
 
 struct deadline_due {};
 
-/// Sees one endpoint's calls through: waits for their arguments, has a lane place them, matches the replies,
-/// and retries what a dead worker took with it. Every program and worker has one, and so has each node.
+/// Sees one endpoint's calls through: waits for their arguments, has a submit queue place them, matches the
+/// replies, and retries what a dead worker took with it. Every program and worker has one, and so has each
+/// node.
 class caller {
 public:
-  /// `actor_lanes` and `events` may be null.
-  caller(object_table& objects, lane_factory actor_lanes, event_log* events = nullptr);
+  /// `actor_queues` and `events` may be null.
+  caller(object_table& objects, queue_factory actor_queues, event_log* events = nullptr);
   caller(const caller&) = delete;
   caller& operator=(const caller&) = delete;
   ~caller();
 
   /// `label` must outlive the call. The result of a call with `items` says only how it ended.
   object submit(call&& what, const call_origin& origin, std::string_view label,
-                std::unique_ptr<item_flow> items = {});
+                std::unique_ptr<item_slots> items = {});
   /// Lets the call whose result is `done` yield into these objects too.
   void allow_items(const object& done, std::span<const object> items);
   /// Stops whatever is to resolve the object, in this endpoint or another.
@@ -52,16 +53,16 @@ public:
   /// Of one job, or by default of all.
   process_activity activity(endpoint job) const;
 
-  // For lanes, which watch the workers that they send to.
+  // For submit queues, which watch the workers that they send to.
   void send(call_ptr call, endpoint worker, bool by_name = false, entry_terms entry = {});
   void finish(pending_call& call, outcome result);
-  void finish_sent(const lane& route, const outcome& result);
+  void finish_sent(const submit_queue& route, const outcome& result);
   object_table& objects() const { return objects_; }
 
   void on_argument(pending_call& call, const object& argument);
   void on(endpoint from, const result_cancelled& message);
   void on(endpoint from, const deadline_due& message);
-  void on(endpoint from, lap_finished message);
+  void on(endpoint from, fused_stage_finished message);
 
 private:
   void settle(pending_call& call, const outcome& result);
@@ -73,14 +74,14 @@ private:
   void on_gone(endpoint from, const gone& death);
   std::vector<call_ptr> sent_if(function_ref<bool(const pending_call&)> is_wanted) const;
 
-  wait_point point_for(const cell& pending) const;
+  wait_point point_for(const future_state& pending) const;
   const pending_call* unfinished(const object_id& result) const;
   cause cause_of(const pending_call& call) const;
 
   object_table& objects_;
   event_log* events_;
-  std::unique_ptr<lane_set> tasks_;
-  std::unique_ptr<lane_set> actors_;
+  std::unique_ptr<queue_set> tasks_;
+  std::unique_ptr<queue_set> actors_;
   boost::unordered_flat_map<std::uint64_t, call_ptr> in_flight_;  ///< By serial.
   std::uint64_t sent_ = 0;
   boost::intrusive::list<pending_call>
@@ -89,6 +90,6 @@ private:
   deadline next_reminder_ = never;
 };
 
-call_timing timing_in(const cell& result, bool explains_unstarted = false);
+call_timing timing_in(const future_state& result, bool explains_unstarted = false);
 
 }  // namespace troupe::detail

@@ -8,11 +8,11 @@
 
 namespace troupe::detail {
 
-/// A routine in the process that prepared it. Only that process's `execution_queue` changes it.
-struct prepared_routine {
-  prepared_routine(routine_prepared unsent, object kept_by_runner);
+/// An execution plan in the process that prepared it. Only that process's `execution_queue` changes it.
+struct prepared_plan {
+  prepared_plan(plan_prepared unsent, object managed_by_runner);
 
-  routine_prepared message;  ///< It loses its steps when it is sent, which is with its first run.
+  plan_prepared message;  ///< It loses its steps when it is sent, which is with its first run.
   object kept;
   std::size_t inputs;
   std::size_t outputs;
@@ -34,7 +34,8 @@ class execution_queue {
 public:
   explicit execution_queue(object_table& objects) : objects_{objects}, tick_{objects.out(), 50ms} {}
 
-  routine_run start(const routine_ptr& routine, std::uint32_t depth, std::vector<argument> inputs);
+  plan_execution start(const execution_plan_ptr& execution_plan, std::uint32_t depth,
+                       std::vector<argument> inputs);
 
   /// Sends no more. Call it before the process's pending objects are failed.
   void abandon() { waiting_.clear(); }
@@ -43,17 +44,17 @@ public:
 
 private:
   struct execution {
-    routine_ptr routine;
-    routine_started message;
-    routine_run results;
+    execution_plan_ptr execution_plan;
+    execution_started message;
+    plan_execution results;
     deadline since = never;
     bool is_waiting = false;
   };
   using execution_ptr = std::shared_ptr<execution>;
 
   static std::uint64_t bytes_of(const execution& next);
-  bool is_independent(const prepared_routine& routine) const;
-  void count_user(const prepared_routine& routine, int change);
+  bool is_independent(const prepared_plan& execution_plan) const;
+  void count_user(const prepared_plan& execution_plan, int change);
   void hold_back(execution next);
   /// Does nothing unless it is still waiting.
   void fail(const std::weak_ptr<execution>& held, const outcome& result);
@@ -64,7 +65,7 @@ private:
   ticker<execution_queue_tick> tick_;
   std::deque<execution_ptr> waiting_;
   std::multimap<deadline, std::weak_ptr<execution>> deadlines_;
-  /// For each actor and routine, how many executions use it that wait or were sent in order.
+  /// For each actor and execution plan, how many executions use it that wait or were sent in order.
   std::unordered_map<object_id, std::int64_t> users_;
   std::uint64_t bytes_in_order_ = 0;
   /// Counted apart, because one that overtook may wait for a result of one that has yet to be sent.

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "core/calls/lane.hpp"
+#include "core/calls/submit_queue.hpp"
 
 namespace troupe::detail {
 
@@ -16,16 +16,16 @@ service_spec service_of(port at) {
   return {at, [](outbox& out) -> std::unique_ptr<service> { return std::make_unique<Service>(out); }};
 }
 
-using lane_factory = std::unique_ptr<lane_set> (*)(caller&);
+using queue_factory = std::unique_ptr<queue_set> (*)(caller&);
 
 /// What a module adds to the runtime. Whoever starts a node or a process passes it in.
 struct extension {
   /// For the calls that name an actor.
-  lane_factory make_lanes = nullptr;
+  queue_factory make_queues = nullptr;
   /// Every node runs these. Each answers `cause_wanted` and `unmovable_wanted`.
   std::vector<service_spec> services{};
   /// Makes a detached thing again, in a program that the head has started for that.
-  void (*carry_out_will)(std::int64_t number) = nullptr;
+  void (*recover_detached)(std::int64_t number) = nullptr;
 
   std::vector<port> ports() const {
     std::vector<port> all(services.size());

@@ -5,13 +5,13 @@
 #include <deque>
 #include <memory>
 
-#include "core/objects/cell.hpp"
+#include "core/objects/future_state.hpp"
 #include "protocol/messages/scheduling.hpp"
 
 namespace troupe::detail {
 
 class caller;
-class lane;
+class submit_queue;
 
 /// On whose behalf a call is made.
 struct call_origin {
@@ -25,7 +25,7 @@ struct call_origin {
 using thread_token = const void*;
 
 /// Where the items of a call go. The caller makes their objects in advance, and the call may yield no more.
-struct item_flow {
+struct item_slots {
   std::deque<object> waiting{};
   std::uint64_t delivered = 0;
   /// The parts of one result are held back until the call has finished, so that no two attempts mix.
@@ -35,7 +35,7 @@ struct item_flow {
   std::shared_ptr<std::atomic<thread_token>> reader{};  ///< Of a stream: the thread that reads it, if known.
 };
 
-/// What the lane of a deployment keeps with a call.
+/// What the submit queue of a deployment keeps with a call.
 struct routing_state {
   deadline ready_at{};
   deadline sent_at{};
@@ -49,13 +49,13 @@ struct pending_call final : listener,
                             std::enable_shared_from_this<pending_call> {
   void on_resolved(const object& done) override;
 
-  /// Cancelled, or failed through an argument. Lanes drop such a call when they come to it.
+  /// Cancelled, or failed through an argument. Submit queues drop such a call when they come to it.
   bool is_settled() const { return result->is_resolved(); }
   bool is_ready() const { return arguments_missing == 0; }
   std::uint64_t serial() const { return result->id.serial; }
 
   caller* owner = nullptr;
-  lane* route = nullptr;
+  submit_queue* route = nullptr;
   call_origin origin;
   object result;
   function_id function{};
@@ -65,7 +65,7 @@ struct pending_call final : listener,
   std::vector<argument> arguments;
   std::unique_ptr<std::vector<object>> after;  ///< Null if there are none, which keeps most calls small.
   object actor;
-  std::unique_ptr<item_flow> items;
+  std::unique_ptr<item_slots> items;
   std::size_t arguments_missing = 0;
   persistence tries;  ///< With the retries that are left.
   int retries_at_first = 0;

@@ -8,7 +8,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "core/objects/cell.hpp"
+#include "core/objects/future_state.hpp"
 #include "core/objects/unread_failures.hpp"
 #include "protocol/messages/objects.hpp"
 
@@ -28,8 +28,8 @@ public:
   object create();
   /// An object with its value. Safe on any thread.
   object create(outcome result);
-  /// An object that has no value, and stands for something that `keeper` ends with the last hold.
-  object create_kept(endpoint keeper);
+  /// An object that has no value, and stands for something that `manager` ends with the last hold.
+  object create_managed(endpoint manager);
   /// A pending object that `source` resolves with a `resolved` message, or fails by dying. If it is a user's
   /// result, its `job` is told of a failure that nobody reads.
   object expect(endpoint source, endpoint job = {});
@@ -37,7 +37,7 @@ public:
   /// The object with that id, if it has ever left or entered this endpoint and is still held.
   object find(const object_id& id) const;
   /// Who is to resolve the object, if that is another endpoint.
-  endpoint source_of(const cell& pending) const;
+  endpoint source_of(const future_state& pending) const;
 
   /// Does nothing if it is resolved already.
   void resolve(const object& target, outcome result);
@@ -75,8 +75,8 @@ public:
   /// Fails everything that other endpoints were to resolve.
   void abandon(const failure& cause);
   /// Asked for each pending object that leaves this endpoint: how to compute it if the endpoint dies.
-  void set_testator(std::function<std::optional<value>(const cell&)> write_will) {
-    write_will_ = std::move(write_will);
+  void set_orphan_describer(std::function<std::optional<value>(const future_state&)> describe_orphan) {
+    describe_orphan_ = std::move(describe_orphan);
   }
 
   unread_failures& unread() { return unread_; }
@@ -89,7 +89,7 @@ public:
 
   void on(endpoint from, resolved message);
   void on(endpoint from, const publication_queried& message);
-  void on(endpoint from, holds_queried message);
+  void on(endpoint from, references_queried message);
   void on(endpoint from, const gone& message);
 
 private:
@@ -98,15 +98,15 @@ private:
     endpoint source;
     endpoint job{};
   };
-  using changes_by_owner = std::map<node_id, holds_changed>;
+  using changes_by_owner = std::map<node_id, references_changed>;
 
   void send_releases();
-  void publish(const object& local, endpoint keeper = {});
+  void publish(const object& local, endpoint manager = {});
   void share_value(const object& local);
   void report(const changes_by_owner& changes);
-  void recount(endpoint directory, const holds_queried& query);
+  void recount(endpoint directory, const references_queried& query);
   void fail_expected(function_ref<bool(endpoint)> from_source, const failure& cause);
-  void ask_heir(endpoint directory, node_id heir);
+  void ask_drain_target(endpoint directory, node_id drain_target);
   void notify();
 
   outbox& out_;
@@ -114,13 +114,13 @@ private:
   std::atomic<std::uint64_t> last_serial_ = 0;
   unread_failures unread_;
   std::uint64_t awaited_failures_ = 0;
-  std::shared_ptr<drop_box<dropped_holds>> drops_;
-  std::unordered_map<object_id, std::weak_ptr<cell>> shared_;
+  std::shared_ptr<release_queue<dropped_references>> drops_;
+  std::unordered_map<object_id, std::weak_ptr<future_state>> shared_;
   std::map<object_id, expectation> expected_;
   std::unordered_set<endpoint> watched_;
-  std::function<std::optional<value>(const cell&)> write_will_;
+  std::function<std::optional<value>(const future_state&)> describe_orphan_;
   /// By granter, with who asked. Each waits for `gone`, which comes after the granter's last frame.
-  std::multimap<endpoint, std::pair<endpoint, holds_queried>> recounts_;
+  std::multimap<endpoint, std::pair<endpoint, references_queried>> recounts_;
   std::vector<object_id> ended_;  ///< Since `release_dropped` last returned.
   /// Resolving one object can resolve a chain of any length, so that runs off a queue instead of the stack.
   std::deque<object> to_notify_;

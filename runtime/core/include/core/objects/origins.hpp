@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/objects/cell.hpp"
+#include "core/objects/future_state.hpp"
 #include "protocol/messages/store.hpp"
 
 namespace troupe::detail {

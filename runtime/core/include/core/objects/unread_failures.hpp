@@ -5,7 +5,7 @@
 #include <memory>
 #include <set>
 
-#include "base/drop_box.hpp"
+#include "base/release_queue.hpp"
 #include "protocol/wire/failure.hpp"
 #include "protocol/wire/message.hpp"
 
@@ -19,7 +19,7 @@ struct dropped_failure {
 
 /// One failure, shared by all the objects of an endpoint that ended in it. Reading any of them counts.
 struct tracked_failure {
-  tracked_failure(endpoint of_job, value encoded, std::shared_ptr<drop_box<dropped_failure>> box)
+  tracked_failure(endpoint of_job, value encoded, std::shared_ptr<release_queue<dropped_failure>> box)
       : job{of_job}, content{std::move(encoded)}, drops{std::move(box)} {}
   tracked_failure(const tracked_failure&) = delete;
   tracked_failure& operator=(const tracked_failure&) = delete;
@@ -27,7 +27,7 @@ struct tracked_failure {
 
   const endpoint job;
   const value content;
-  const std::shared_ptr<drop_box<dropped_failure>> drops;
+  const std::shared_ptr<release_queue<dropped_failure>> drops;
   std::atomic<bool> is_read = false;
   bool is_published = false;  ///< Another process may have read it, which only its directory knows.
 };
@@ -66,7 +66,7 @@ private:
   void tell(endpoint job, std::string text);
 
   outbox& out_;
-  std::shared_ptr<drop_box<dropped_failure>> drops_;
+  std::shared_ptr<release_queue<dropped_failure>> drops_;
   /// By the address of their bytes, which the copies of an outcome share.
   std::map<const std::byte*, std::weak_ptr<tracked_failure>> tracked_;
   std::map<endpoint, period> periods_;

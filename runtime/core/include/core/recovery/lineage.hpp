@@ -5,7 +5,7 @@
 #include <set>
 
 #include "core/calls/caller.hpp"
-#include "core/calls/recipe.hpp"
+#include "core/calls/task_spec.hpp"
 
 namespace troupe::detail {
 
@@ -19,7 +19,7 @@ public:
       : calls_{calls}, objects_{calls.objects()}, bytes_max_{bytes_max} {}
 
   /// Submits the call on behalf of `origin`. Returns its items, or else its one result.
-  std::vector<object> run(recipe how, endpoint origin);
+  std::vector<object> run(task_spec how, endpoint origin);
   /// A part of the result that has this lineage, computed again. Those who ask for it share one attempt.
   object recover(const object_id& id, std::uint32_t part);
   bool is_idle() const { return entries_.empty(); }
@@ -39,7 +39,7 @@ private:
 
   /// Resolves to the value, held again or computed again.
   object revive(const weak_value& weak);
-  void hold_all(const std::vector<object_id>& ids, std::function<void(std::vector<object>)> then);
+  void reference_all(const std::vector<object_id>& ids, std::function<void(std::vector<object>)> then);
   void forget(const object_id& id);
 
   caller& calls_;

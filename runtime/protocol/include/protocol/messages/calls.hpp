@@ -73,11 +73,12 @@ struct call_recalled {
   std::uint64_t serial = 0;
 };
 
-/// From a worker. With a `checkpoint`, any later attempt of the call starts at the next lap, from that value.
-struct lap_finished {
+/// From a worker. With a `checkpoint`, any later attempt of the call starts at the next fused stage, from
+/// that value.
+struct fused_stage_finished {
   std::uint64_t serial = 0;
   std::uint32_t index = 0;
-  lap figures{};
+  fused_stage figures{};
   std::optional<value> checkpoint{};
 };
 
@@ -123,7 +124,7 @@ struct application_named {
   std::string name{};
 };
 
-/// From a worker to an actor's keeper: the actor has ended itself, and is not to be restarted.
+/// From a worker to an actor's manager: the actor has ended itself, and is not to be restarted.
 struct actor_exited {
   object_id id{};
 };

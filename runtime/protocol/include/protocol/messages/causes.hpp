@@ -49,7 +49,7 @@ struct explanation {
 struct explanation_wanted {
   object_id reply{};
   wait_point point{};
-  std::chrono::milliseconds patience = 2s;  ///< With each endpoint.
+  std::chrono::milliseconds wait_limit = 2s;  ///< With each endpoint.
 };
 
 struct listed_call {

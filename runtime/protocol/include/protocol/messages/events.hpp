@@ -78,7 +78,7 @@ struct events_reported {
   event_batch batch{};
 };
 
-// To the job keeper.
+// To the job manager.
 
 struct job_activity {
   std::vector<function_totals> totals{};

@@ -9,7 +9,7 @@
 
 namespace troupe::detail {
 
-// To the job keeper. A `job` is a job's name, a unique prefix of one, or `last`.
+// To the job manager. A `job` is a job's name, a unique prefix of one, or `last`.
 
 struct job_info {
   std::string name{};
@@ -86,7 +86,7 @@ struct drain_report {
   std::int64_t asked_ns = 0;  ///< Of its `drain_terms`.
   bool has_ended = false;
   std::vector<std::string> remaining{};  ///< What it waits for, or has given up on.
-  node_id heir{};                        ///< Once it has stopped the node.
+  node_id drain_target{};                ///< Once it has stopped the node.
   std::string problem{};                 ///< Why it ended without success.
 };
 
@@ -102,7 +102,7 @@ struct unmovable_wanted {
   object_id reply{};
 };
 
-// To the doorkeeper. Only the cluster's own credentials may ask for a change.
+// To the credential issuer. Only the cluster's own credentials may ask for a change.
 
 /// Answered with the text of the file.
 struct credentials_wanted {
@@ -135,7 +135,7 @@ struct request_relayed {
   message_kind kind{};
   buffer body{};
   std::optional<std::chrono::milliseconds>
-      patience{};  ///< For a process, which may be frozen on a sound node.
+      wait_limit{};  ///< For a process, which may be frozen on a sound node.
 };
 
 }  // namespace troupe::detail

@@ -36,8 +36,14 @@ struct code_bundle {
   std::vector<std::string> command{};
   std::vector<library> libraries{};
   std::string owner{};
-  std::int64_t will = 0;  ///< If set, the program carries out that will instead of returning from `init`.
+  std::int64_t recovery = 0;  ///< If set, the program carries out that will instead of returning from `init`.
 };
+
+/// The head stores it under these names.
+template <>
+inline constexpr std::string_view field_names<code_bundle> =
+    "executable,arguments,environment,folder,job_folder,files,max_cpus,attached,command,libraries,owner,"
+    "will,";
 
 // From a process to its node's launcher.
 
@@ -57,7 +63,7 @@ struct job_forked {
   object_id reply{};
   endpoint job{};
   std::string title{};
-  object_id hold{};  ///< An object that the launcher keeps. The job ends with it.
+  object_id reference{};  ///< An object that the launcher keeps. The job ends with it.
 };
 
 struct record_made {

@@ -3,9 +3,9 @@
 #include <map>
 #include <vector>
 
+#include "protocol/messages/fencing_lease.hpp"
 #include "protocol/messages/objects.hpp"
 #include "protocol/messages/scheduling.hpp"
-#include "protocol/messages/standing.hpp"
 
 namespace troupe::detail {
 
@@ -30,7 +30,7 @@ struct member_status {
 struct join_wanted {
   object_id reply{};
   member self{};
-  node_id seat{};  ///< Names its folder. That is locked, so all who had it before have ended.
+  node_id folder_id{};  ///< Names its folder. That is locked, so all who had it before have ended.
 };
 
 /// Answered with whether the node is alive.
@@ -44,7 +44,7 @@ struct join_finished {
   object_id reply{};
 };
 
-/// From a member to a new head. Answered with a whole `roster_changed`, or with `node_dismissed`.
+/// From a member to a new head. Answered with a whole `member_list_changed`, or with `node_dismissed`.
 struct return_wanted {};
 
 /// From the head's links: a node whose link has broken is dialling again.
@@ -57,8 +57,8 @@ struct node_left {
   object_id reply{};
 };
 
-struct roster_seen {
-  std::uint64_t edition = 0;
+struct member_list_seen {
+  std::uint64_t generation = 0;
 };
 
 /// The sender has no link to that member.
@@ -96,7 +96,7 @@ struct drain_ended {
 struct dismissal_wanted {
   object_id reply{};
   node_id node{};
-  node_id heir{};
+  node_id drain_target{};
 };
 
 /// Dismisses every other node. Answered with nothing.
@@ -104,23 +104,23 @@ struct cluster_stopped {
   object_id reply{};
 };
 
-/// From the doorkeeper: the serial numbers of all credentials that are no longer valid.
+/// From the credential issuer: the serial numbers of all credentials that are no longer valid.
 struct revocations_changed {
   std::vector<std::uint64_t> serials{};
 };
 
 // From the membership.
 
-/// To every warden. Answered with `roster_seen`.
-struct roster_changed {
-  std::uint64_t edition = 0;
+/// To every membership agent. Answered with `member_list_seen`.
+struct member_list_changed {
+  std::uint64_t generation = 0;
   bool is_whole = false;  ///< Any that are not `present` are absent.
   members_changed members{};
-  std::map<node_id, node_id> heirs{};
+  std::map<node_id, node_id> drain_targets{};
   std::vector<std::uint64_t> revoked{};
 };
 
-/// To a warden.
+/// To a membership agent.
 struct node_dismissed {
   bool may_start_anew = false;
 };
@@ -130,7 +130,7 @@ struct states_changed {
   std::vector<member_status> nodes{};
 };
 
-// To a warden, from its own node.
+// To a membership agent, from its own node.
 
 struct link_lost {
   node_id node{};
@@ -144,19 +144,19 @@ struct head_linked {
 /// What the node's end does to its actors must not count as the end of their names.
 struct names_frozen {};
 
-/// From a warden to its launcher.
+/// From a membership agent to its launcher.
 struct head_changed {
   bool is_present = false;
 };
 
-/// To the local warden. `body` is a request whose own `reply` names that warden. It may reach a head that
-/// has restarted a second time.
+/// To the local membership agent. `body` is a request whose own `reply` names that membership agent. It may
+/// reach a head that has restarted a second time.
 struct head_asked {
   object_id reply{};
   port service{};
   message_kind kind{};
   buffer body{};
-  bool is_patient = false;  ///< Otherwise it fails with a timeout.
+  bool has_no_timeout = false;  ///< Otherwise it fails with a timeout.
 };
 
 /// Unique on the node for as long as the request is open.
@@ -164,12 +164,12 @@ inline std::uint64_t ticket_of(const object_id& reply) {
   return std::uint64_t{reply.creator.index} << 32 | static_cast<std::uint32_t>(reply.serial);
 }
 
-enum class patience : bool { bounded, endless };
+enum class wait_limit : bool { bounded, endless };
 
 template <class Request>
-head_asked for_head(const object_id& reply, port service, Request request, patience waits) {
-  request.reply = {reply.at_owner(port::warden), ticket_of(reply)};
-  return {reply, service, kind_of<Request>, pack(request).bytes, waits == patience::endless};
+head_asked for_head(const object_id& reply, port service, Request request, wait_limit waits) {
+  request.reply = {reply.at_owner(port::membership_agent), ticket_of(reply)};
+  return {reply, service, kind_of<Request>, pack(request).bytes, waits == wait_limit::endless};
 }
 
 }  // namespace troupe::detail

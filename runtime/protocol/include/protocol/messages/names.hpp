@@ -28,37 +28,42 @@ struct name_swapped {
   scoped_name name{};
   name_holder claim{};
   object_id replacing{};
-  bool keeps_will = false;
+  bool keeps_recovery = false;
 };
 
 /// How to make a named thing again, should the node of its holder or of its job die.
-struct will_terms {
+struct recovery_spec {
   scoped_name name{};
   object_id holder{};
   std::string title{};
   std::string host{};  ///< That it would rather come back on.
-  buffer codicil{};    ///< What was not yet known when the blueprint was drawn.
+  buffer updates{};    ///< What was not yet known when the creation spec was drawn.
   code_bundle code{};
   node_id job_node{};
 };
 
-/// Takes the code from `job`, and replaces any will for that name: with none, if there is no blueprint.
+/// The head stores it under these names.
+template <>
+inline constexpr std::string_view field_names<recovery_spec> =
+    "name,holder,title,host,codicil,code,job_node,";
+
+/// Takes the code from `job`, and replaces any will for that name: with none, if there is no creation spec.
 /// Answered with nothing once that is stored.
-struct will_made {
+struct recovery_registered {
   object_id reply{};
-  will_terms terms{};
-  buffer blueprint{};
+  recovery_spec terms{};
+  buffer creation_spec{};
   endpoint job{};
 };
 
-/// Answered with a `will_made`, or with none if the will has been revoked or carried out.
-struct will_wanted {
+/// Answered with a `recovery_registered`, or with none if the will has been revoked or carried out.
+struct recovery_wanted {
   object_id reply{};
   std::int64_t number = 0;
 };
 
 /// By name or by holder. Answered with whether there was one.
-struct will_revoked {
+struct recovery_revoked {
   object_id reply{};
   scoped_name name{};
   object_id holder{};

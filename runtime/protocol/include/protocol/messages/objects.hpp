@@ -17,13 +17,14 @@ struct resolved {
 /// The object is about to leave its creator, who has the first hold on it.
 struct published {
   object_id id{};
-  endpoint keeper{};  ///< Is told `unreferenced` in the end. Set for blobs, actors, routines and the like.
+  endpoint
+      manager{};  ///< Is told `unreferenced` in the end. Set for blobs, actors, execution plans and the like.
 };
 
 /// How to compute a pending object, should its creator die first.
-struct bequeathed {
+struct orphan_spec_sent {
   object_id id{};
-  value will{};
+  value orphan{};
 };
 
 /// The object has failed, and its creator has dropped it unread. Unless another process reads it, `job` is
@@ -38,20 +39,20 @@ struct failure_ignored {
   object_id id{};
 };
 
-struct hold_change {
+struct reference_change {
   object_id id{};
   endpoint holder{};
   endpoint granter{};
   std::int64_t count = 0;
 };
 
-struct holds_changed {
-  std::vector<hold_change> changes{};
+struct references_changed {
+  std::vector<reference_change> changes{};
 };
 
-/// Answers `holds_queried` with the holds that there are, rather than with changes.
-struct holds_recounted {
-  std::vector<hold_change> holds{};
+/// Answers `references_queried` with the holds that there are, rather than with changes.
+struct references_recounted {
+  std::vector<reference_change> references{};
 };
 
 /// Answered with `resolved`.
@@ -60,7 +61,7 @@ struct value_wanted {
 };
 
 /// Takes a hold knowing only the id. Answered with the object, or with none if it has ended.
-struct hold_wanted {
+struct reference_wanted {
   object_id reply{};
   object_id id{};
 };
@@ -73,12 +74,12 @@ struct publication_settled {
 /// To the store of a node that is being drained, and then to its directory. Answered with nothing.
 struct handover_wanted {
   object_id reply{};
-  node_id heir{};
+  node_id drain_target{};
   std::vector<endpoint> jobs{};  ///< Holds cannot be moved, so the objects last until all these have ended.
 };
 
 /// Answered with nothing.
-struct objects_bequeathed {
+struct objects_handed_over {
   object_id reply{};
   std::vector<resolved> values{};
   std::vector<object_id> blobs{};
@@ -92,7 +93,7 @@ struct publication_queried {
 };
 
 /// `granter` has died. Which of the objects that it granted did arrive?
-struct holds_queried {
+struct references_queried {
   endpoint granter{};
   std::vector<object_id> ids{};
 };
@@ -104,7 +105,7 @@ struct unreferenced {
 /// To the node's runner: the creator of this pending object has died. Answered with `resolved`.
 struct call_inherited {
   object_id id{};
-  std::optional<value> will{};
+  std::optional<value> orphan{};
   failure loss{};  ///< What to answer if nothing can be done.
 };
 
@@ -131,14 +132,14 @@ struct pending_counted {
   object_id reply{};
 };
 
-struct holding {
+struct blob_holders {
   object_id id{};
   object_id blob{};  ///< That it is, or that its value lies in.
   std::vector<endpoint> holders{};
 };
 
-/// Answered with a `std::vector<holding>`, of the objects that keep these blobs alive.
-struct holdings_wanted {
+/// Answered with a `std::vector<blob_holders>`, of the objects that keep these blobs alive.
+struct holders_wanted {
   object_id reply{};
   std::vector<object_id> blobs{};
 };

@@ -4,26 +4,26 @@
 
 #include "protocol/messages/calls.hpp"
 #include "protocol/messages/scheduling.hpp"
-#include "troupe/detail/routine.hpp"
+#include "troupe/detail/execution_plan.hpp"
 
 namespace troupe::detail {
 
-struct routine_prepared {
+struct plan_prepared {
   object_id id{};
   job_terms job{};
-  routine steps{};
+  execution_plan steps{};
   std::string record_key{};
   bool records_events = false;
 };
 
-inline std::uint64_t constant_bytes_in(const routine& steps) {
+inline std::uint64_t constant_bytes_in(const execution_plan& steps) {
   std::uint64_t bytes = 0;
   for (const step& each : steps.steps) bytes += inline_bytes_in(each.what.arguments);
   return bytes;
 }
 
 /// Each output, and the timings, are answered with `resolved`.
-struct routine_started {
+struct execution_started {
   object_id id{};
   std::uint32_t depth = 0;
   std::vector<argument> inputs{};
@@ -33,7 +33,7 @@ struct routine_started {
 };
 
 /// A call, and which of its items are wanted.
-struct recipe {
+struct task_spec {
   call what{};
   job_terms job{};
   std::uint32_t depth = 0;
@@ -43,9 +43,9 @@ struct recipe {
   bool together = false;
 };
 
-/// The content of `bequeathed`.
-struct will {
-  recipe how{};
+/// The content of `orphan_spec_sent`.
+struct orphan {
+  task_spec how{};
   object_id call{};  ///< The same in the wills of one call's parts.
   std::uint32_t part = 0;
 };
@@ -63,7 +63,7 @@ struct weak_value {
 /// `how` lacks its arguments.
 struct lineage_recorded {
   object_id id{};
-  recipe how{};
+  task_spec how{};
   std::vector<weak_value> arguments{};
 };
 

@@ -25,10 +25,10 @@ struct job_terms {
   }
 };
 
-/// Names a request for a lease. The holder's requests of one lane are interchangeable.
+/// Names a request for a lease. The holder's requests of one submit queue are interchangeable.
 struct lease_key {
   endpoint holder{};
-  std::uint64_t lane = 0;
+  std::uint64_t submit_queue = 0;
   std::uint64_t serial = 0;
 
   friend auto operator<=>(const lease_key&, const lease_key&) = default;
@@ -49,7 +49,7 @@ struct lease_wanted {
   lease_purpose purpose{};
   std::string label{};
   /// From a scheduler or a placer: how many ticks to wait for room before `lease_declined`.
-  std::optional<int> patience{};
+  std::optional<int> wait_limit{};
   bool is_retriable = false;  ///< Its tasks are tried again after a crash.
 };
 
@@ -178,7 +178,7 @@ struct member {
   std::optional<drain_terms> drain{};  ///< While the head is moving its work away.
 };
 
-/// From a node's warden to its scheduler.
+/// From a node's membership agent to its scheduler.
 struct members_changed {
   std::vector<member> present{};  ///< New or changed, in the order in which they joined.
   std::vector<node_id> absent{};

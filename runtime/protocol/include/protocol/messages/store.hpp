@@ -7,7 +7,7 @@
 namespace troupe::detail {
 
 // From a process to its own node's store. A blob's home is the store of the node that created it, or that
-// node's heir.
+// node's drain target.
 
 /// Answered with the offset to write at.
 struct blob_created {
@@ -44,7 +44,7 @@ struct reader_disconnected {
 };
 
 /// Why a store may refuse a handover for the moment.
-inline constexpr const char* heir_is_busy = "another node is being drained into the same one";
+inline constexpr const char* drain_target_is_busy = "another node is being drained into the same one";
 
 /// Answered with a `store_usage`.
 struct usage_wanted {
@@ -73,8 +73,8 @@ struct size_wanted {
   object_id id{};
 };
 
-/// From a store that is being drained, to its heir. Answered with nothing once that has them all.
-struct blobs_bequeathed {
+/// From a store that is being drained, to its drain target. Answered with nothing once that has them all.
+struct blobs_handed_over {
   object_id reply{};
   std::vector<std::pair<object_id, std::uint64_t>> sizes{};
 };

@@ -46,7 +46,7 @@ struct gone {
   std::string reason{};  ///< Reads on from a subject: "was killed by signal 9".
   /// Its whole node was lost, and with that, perhaps, its last messages.
   bool with_node = false;
-  node_id heir{};  ///< Of a node that was drained: the one that has its objects now.
+  node_id drain_target{};  ///< Of a node that was drained: the one that has its objects now.
 };
 
 /// A state machine's only way to act. It has no thread, socket or clock of its own, so the same code runs in

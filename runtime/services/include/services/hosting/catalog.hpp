@@ -36,7 +36,7 @@ struct node_setup {
   const extension& extended;
 };
 
-/// Those of every node, but for the warden of a cluster's node and the head's registry.
+/// Those of every node, but for the membership agent of a cluster's node and the head's registry.
 void add_node_services(service_host& host, const node_setup& node);
 
 struct head_setup {
@@ -45,15 +45,15 @@ struct head_setup {
   const std::filesystem::path& authority;
   const std::filesystem::path& folder;
   std::vector<port> extensions;
-  std::function<bearer(node_id)> bearer_at;
+  std::function<credential_identity(node_id)> identity_at;
   std::function<void(node_id)> expel;
   std::function<void(port, const states_changed&)> tell;
   std::function<void()> start_anew;
 };
 
 struct head_state {
-  std::shared_ptr<class member_ledger> ledger;  ///< It must outlive the services.
-  std::vector<std::uint64_t> revoked{};         ///< The serial numbers of credentials.
+  std::shared_ptr<class member_store> ledger;  ///< It must outlive the services.
+  std::vector<std::uint64_t> revoked{};        ///< The serial numbers of credentials.
 };
 
 head_state add_head_services(service_host& host, const head_setup& head);

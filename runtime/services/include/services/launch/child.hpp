@@ -61,7 +61,7 @@ struct pipe_ends {
 
 pipe_ends make_pipe();
 /// Without its end. It is cut short if the pipe is closed, or silent for that long.
-std::string read_line(const descriptor& pipe, std::chrono::milliseconds patience);
+std::string read_line(const descriptor& pipe, std::chrono::milliseconds wait_limit);
 
 struct command_result {
   exit_status status;

@@ -20,7 +20,7 @@ struct program_orders {
   node_id node{};
   std::string job_name;
   double max_cpus = 0;
-  std::int64_t will = 0;
+  std::int64_t recovery = 0;
   std::vector<std::string> environment;  ///< What the submitter set, for the job's workers to get too.
 };
 

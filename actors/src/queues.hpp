@@ -1,0 +1,36 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "deployments/deployment_queue.hpp"
+#include "supervision/actor_queue.hpp"
+
+namespace troupe::detail {
+
+/// Keeps a submit queue for each actor and deployment that an endpoint has called and still holds, and
+/// follows where it is.
+class actor_queues final : public queue_set {
+public:
+  explicit actor_queues(caller& owner);
+
+  submit_queue& queue_for(const call& what, const call_origin& origin) override;
+  void receive(const frame& in) override;
+  void on_gone(endpoint from, const gone& death) override;
+  void on_dropped(const object_id& id) override;
+  void abandon(const outcome& result) override;
+
+  void on(endpoint from, const actor_placed& message);
+  void on(endpoint from, const deployment_placed& message);
+  void on(endpoint from, const queues_tick& message);
+
+private:
+  void follow(const object_id& id);
+  void for_each_queue(const auto& visit);
+
+  caller& owner_;
+  ticker<queues_tick> tick_;
+  std::unordered_map<object_id, actor_queue> actors_;
+  std::unordered_map<object_id, deployment_queue> deployments_;
+};
+
+}  // namespace troupe::detail

@@ -1,0 +1,98 @@
+#include "supervision/actor_queue.hpp"
+
+#include <fmt/format.h>
+
+#include "core/calls/caller.hpp"
+
+namespace troupe::detail {
+namespace {
+
+/// Bounds an actor's mailbox at this many calls for each caller.
+constexpr std::size_t window = 1024;
+
+}  // namespace
+
+void actor_queue::admit(const call_ptr& call) {
+  queues_[call->origin.process].push_back(call);
+}
+
+void actor_queue::advance(const call_ptr& call) {
+  feed(queues_[call->origin.process]);
+}
+
+void actor_queue::completed(const pending_call&, endpoint, const reply_message&) {
+  --in_flight_;
+  feed();
+}
+
+void actor_queue::take_back(endpoint, std::span<const call_ptr> calls) {
+  in_flight_ -= calls.size();
+  for (auto call = calls.rbegin(); call != calls.rend(); ++call)
+    queues_[(*call)->origin.process].push_front(*call);
+  feed();
+}
+
+failure actor_queue::death_of(const pending_call& call, endpoint worker, const gone& death) const {
+  if (closed_) return failure_in(closed_->content);
+  return {failure_kind::actor_died, fmt::format("actor {} died before {} finished: worker {} {}", label_,
+                                                call.label, to_string(worker), death.reason)};
+}
+
+void actor_queue::add_blockers(const pending_call& call, std::vector<wait_point>& points,
+                               std::vector<object>& results) const {
+  const pending_call& first = *queues_.at(call.origin.process).front();
+  if (!first.is_ready()) return results.push_back(first.result);
+  points.push_back(worker_ ? wait_point{wait_kind::worker, worker_}
+                           : wait_point{wait_kind::actor, actor_.at_owner(supervisor_port), actor_});
+}
+
+void actor_queue::on_placed(const actor_placed& news) {
+  label_ = news.label;
+  job_ = news.job;
+  concurrency_ = static_cast<std::size_t>(news.concurrency);
+  if (news.death) return close(failed_with(*news.death));
+  worker_ = news.worker == dead_worker_ ? endpoint{} : news.worker;
+  if (worker_) owner_.objects().watch(worker_);
+  feed();
+}
+
+void actor_queue::on_gone(endpoint worker) {
+  if (worker == worker_) dead_worker_ = std::exchange(worker_, {});
+}
+
+void actor_queue::close(const outcome& result) {
+  if (closed_) return;
+  closed_ = result;
+  // A worker that others share lives on, and might never answer.
+  if (in_flight_ > 0) owner_.finish_sent(*this, result);
+  feed();
+}
+
+// The news of a restart can overtake that of the death, which gives back the calls that must go first.
+bool actor_queue::can_send() const {
+  return worker_ && in_flight_ < window && (in_flight_ == 0 || sent_to_ == worker_);
+}
+
+void actor_queue::feed() {
+  for (auto& [origin, queue] : queues_) feed(queue);
+}
+
+void actor_queue::feed(std::list<call_ptr>& queue) {
+  while (!queue.empty()) {
+    const bool is_doomed = closed_ || queue.front()->is_settled();
+    if (!is_doomed && !(queue.front()->is_ready() && can_send())) return;
+
+    call_ptr call = std::move(queue.front());
+    queue.pop_front();
+    if (!is_doomed) {
+      ++in_flight_;
+      sent_to_ = worker_;
+      const bool is_foreign = call->origin.job.program != job_;
+      owner_.send(std::move(call), worker_, is_foreign);
+    } else if (closed_) {
+      owner_.finish(*call, *closed_);
+    }
+  }
+}
+
+}  // namespace troupe::detail

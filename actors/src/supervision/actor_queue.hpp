@@ -1,0 +1,51 @@
+#pragma once
+
+#include <list>
+#include <map>
+
+#include "actors/messages/actors.hpp"
+#include "core/calls/submit_queue.hpp"
+
+namespace troupe::detail {
+
+/// One endpoint's calls to one actor. They leave in the order submitted, and go straight to its worker.
+class actor_queue final : public submit_queue {
+public:
+  actor_queue(caller& owner, const object_id& actor) : owner_{owner}, actor_{actor} {}
+
+  void admit(const call_ptr& call) override;
+  void advance(const call_ptr& call) override;
+  void completed(const pending_call& call, endpoint worker, const reply_message& reply) override;
+  void take_back(endpoint worker, std::span<const call_ptr> calls) override;
+  failure death_of(const pending_call& call, endpoint worker, const gone& death) const override;
+  bool may_have_started(const pending_call&, std::size_t earlier) const override {
+    return earlier < concurrency_;
+  }
+  void add_blockers(const pending_call& call, std::vector<wait_point>& points,
+                    std::vector<object>& results) const override;
+
+  void on_placed(const actor_placed& news);
+  void on_gone(endpoint worker);
+  /// Fails the unfinished calls and all later ones.
+  void close(const outcome& result);
+
+private:
+  bool can_send() const;
+  void feed();
+  void feed(std::list<call_ptr>& queue);
+
+  caller& owner_;
+  object_id actor_;
+  std::string label_;
+  endpoint job_;
+  std::size_t concurrency_ = 1;
+  /// By the process that made them, since a node calls on behalf of many and none may hold up another.
+  std::map<endpoint, std::list<call_ptr>> queues_;
+  endpoint worker_;       ///< None while the actor is not up.
+  endpoint dead_worker_;  ///< Which the supervisor may not have heard of yet.
+  endpoint sent_to_;
+  std::size_t in_flight_ = 0;
+  std::optional<outcome> closed_;
+};
+
+}  // namespace troupe::detail

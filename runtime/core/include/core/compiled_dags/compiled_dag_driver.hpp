@@ -1,0 +1,82 @@
+#pragma once
+
+#include <map>
+
+#include "core/calls/caller.hpp"
+#include "protocol/messages/compiled_dags.hpp"
+
+namespace troupe::detail {
+
+/// The caller's side of one flow. It finds the actors' workers, installs the stages there, and then only
+/// sends inputs and takes outputs. When a worker dies, the executions under way fail, and the next one
+/// installs anew.
+class compiled_dag_driver {
+public:
+  struct definition {
+    execution_plan steps;
+    std::vector<std::vector<std::string>> stage_names;
+    std::size_t max_in_flight = 1;
+    call_origin origin;
+    std::vector<object> earlier;  ///< The ends of the executions that come before its own.
+  };
+
+  /// It draws the numbers of its installations from `numbers`, which all the flows of a process share.
+  compiled_dag_driver(caller& calls, std::uint64_t& numbers, definition what);
+
+  /// Null if there is room for another execution, and otherwise what to wait for.
+  object room();
+  /// The ends of the executions that count against `max_in_flight`, oldest first.
+  std::vector<object> unfinished() const;
+  plan_execution run(std::vector<argument> inputs);
+  bool is_idle() const { return executions_.empty(); }
+  /// Fails the executions under way, and removes the stages.
+  void reset(const failure& cause);
+  std::uint64_t installation() const { return *installation_; }
+
+  void on(const token& arrived);
+  void on(const stage_failed& message);
+  void on(stage_timed message);
+  void on_gone(endpoint worker, const gone& death);
+
+private:
+  struct execution {
+    std::vector<argument> inputs;  ///< Until it has begun.
+    std::vector<object> outputs;
+    object finished;
+    std::size_t missing = 0;  ///< Tokens and timings.
+    object timings{};
+    std::vector<call_timing> timed{};
+    std::set<std::uint32_t> doomed{};  ///< The slots that are known to fail.
+  };
+
+  void locate();
+  void install();
+  void begin(std::uint64_t number, execution& next);
+  void count(std::uint64_t number);
+  /// Runs `then` once all have a value or an error, unless the flow is reset first.
+  void after(const std::vector<object>& objects, std::function<void()> then);
+  void listen(const object& wanted, std::function<void(const outcome&)> callback);
+  failure failure_at(std::size_t step, failure cause) const;
+  std::size_t step_of(std::uint32_t slot) const { return slot - what_.steps.inputs; }
+
+  caller& calls_;
+  object_table& objects_;
+  std::uint64_t& numbers_;
+  definition what_;
+  std::multimap<std::uint32_t, std::size_t> outputs_by_slot_;
+  std::multimap<std::uint32_t, std::uint32_t> reading_slots_;  ///< By the slot that they read.
+  std::set<std::uint32_t>
+      last_slots_;  ///< Of the steps that report here: outputs, and those that nothing reads.
+
+  enum class phase : std::uint8_t { absent, installing, running } phase_ = phase::absent;
+  /// Replaced at each reset. Callbacks hold it weakly, and so those of an earlier installation do nothing.
+  std::shared_ptr<std::uint64_t> installation_;
+  std::map<object_id, object> locations_;                      ///< By actor: its worker, perhaps pending.
+  std::map<std::uint32_t, std::set<endpoint>> input_readers_;  ///< By slot.
+  std::map<endpoint, std::size_t> first_steps_;                ///< By worker.
+  std::map<std::uint64_t, execution> executions_;
+  std::uint64_t next_execution_ = 0;
+  deadline next_timed_{};
+};
+
+}  // namespace troupe::detail

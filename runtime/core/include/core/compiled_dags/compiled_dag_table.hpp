@@ -1,0 +1,44 @@
+#pragma once
+
+#include "core/compiled_dags/compiled_dag_driver.hpp"
+
+namespace troupe::detail {
+
+/// The flows that a process runs.
+class compiled_dag_table {
+public:
+  explicit compiled_dag_table(caller& calls) : calls_{calls} {}
+
+  std::uint64_t add(compiled_dag_driver::definition&& what);
+  compiled_dag_driver& at(std::uint64_t number) { return compiled_dags_.at(number).source; }
+  /// It goes once its executions have finished.
+  void close(std::uint64_t number);
+  void abandon(const failure& cause);
+  bool is_idle() const;
+
+  /// Says whether that was all there is to do with the frame.
+  bool receive(const frame& in, const std::vector<object>& objects);
+
+  void on(endpoint from, const stage_failed& message);
+  void on(endpoint from, const reader_lost& message);
+  void on(endpoint from, stage_timed message);
+  void on(endpoint from, const gone& message);
+
+private:
+  struct entry {
+    entry(caller& calls, std::uint64_t& numbers, compiled_dag_driver::definition what)
+        : source{calls, numbers, std::move(what)} {}
+
+    compiled_dag_driver source;
+    bool is_closed = false;
+  };
+
+  compiled_dag_driver* find(std::uint64_t installation);
+  void erase_closed();
+
+  caller& calls_;
+  std::uint64_t last_number_ = 0;
+  std::map<std::uint64_t, entry> compiled_dags_;
+};
+
+}  // namespace troupe::detail

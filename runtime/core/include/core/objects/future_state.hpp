@@ -1,0 +1,83 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <vector>
+
+#include "base/ids.hpp"
+#include "base/release_queue.hpp"
+#include "protocol/messages/calls.hpp"
+#include "protocol/wire/failure.hpp"
+#include "troupe/detail/call.hpp"
+
+namespace troupe::detail {
+
+struct pending_call;
+struct tracked_failure;
+
+class listener {
+public:
+  virtual ~listener() = default;
+  virtual void on_resolved(const object& done) = 0;
+};
+
+struct granted_references {
+  endpoint granter;
+  std::int64_t count;
+};
+
+struct dropped_references {
+  object_id id;
+  std::vector<granted_references> references;
+  endpoint unread_by{};      ///< The job, if the object has failed and its creator did not read that.
+  bool was_ignored = false;  ///< It is another's, and its failure was fetched only to be waited for.
+};
+
+/// Where and when a result was computed.
+struct run_record {
+  node_id node{};
+  int attempts = 0;
+  std::int64_t started_ns = 0;
+  std::int64_t duration_ns = 0;
+  std::vector<fused_stage> fused_stages{};
+  std::uint32_t worker_index = 0;
+  call_phases phases{};
+};
+
+/// One process's view of an object. Only its `object_table` changes it.
+struct future_state {
+  future_state(object_id named, endpoint held_by) : id{named}, holder{held_by} {}
+  future_state(const future_state&) = delete;
+  future_state& operator=(const future_state&) = delete;
+  ~future_state();
+
+  /// Once true, any thread may read `result` and `run`.
+  bool is_resolved() const { return resolved.load(std::memory_order_acquire); }
+  /// Of a resolved object: its failure, if it has one, has been passed on to someone. Safe on any thread.
+  void mark_read() const;
+
+  const object_id id;
+  const endpoint holder;
+  std::atomic<bool> resolved = false;
+  /// The value has to be asked for, because another process makes it.
+  bool borrowed = false;
+  bool has_origin = false;  ///< Of a blob: its store has been told what made it.
+  /// Its result has been read, or something has been made to depend on it. A mere `wait` does neither.
+  mutable std::atomic<bool> is_used = false;
+  bool is_awaited = false;  ///< Its failure ends a wait for several objects.
+  outcome result;
+  run_record run;
+  std::shared_ptr<tracked_failure> tracked;
+
+  pending_call* producer = nullptr;
+  std::vector<std::shared_ptr<listener>> listeners;
+
+  /// What the directory counts for this process. Empty if it has never heard of the object.
+  std::vector<granted_references> references;
+  std::shared_ptr<release_queue<dropped_references>> drops;
+};
+
+/// Of a resolved object. Throws its error.
+const value& content_of(const future_state& resolved);
+
+}  // namespace troupe::detail

@@ -1,0 +1,240 @@
+#include "calls/task_queue.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "calls/task_queues.hpp"
+
+#include "core/calls/caller.hpp"
+
+namespace troupe::detail {
+namespace {
+
+/// A worker gives back its queue after 2 ms.
+constexpr std::int64_t work_in_flight_ns = 1'500'000;
+constexpr std::size_t window_max = 512;
+constexpr std::size_t requests_min = 4;
+constexpr std::size_t requests_max = 32;
+/// A busy submit queue keeps a lease that others wait for through this many ticks.
+constexpr int turn_ticks = 2;
+/// A worker can be killed while it starts, so that is put up with as often as a crash, within these bounds.
+constexpr int failed_starts_min = 2;
+constexpr int failed_starts_max = 10;
+constexpr int rest_ticks = 40;
+constexpr int rest_ticks_max = 1200;
+/// Fetching less takes no longer than a lease on another node.
+constexpr std::uint64_t local_bytes_min = std::uint64_t{1} << 20;
+
+/// The node that has the most of a call's arguments, if that is worth going there.
+std::optional<node_id> home_of_arguments(const pending_call& call) {
+  std::map<node_id, std::uint64_t> bytes;
+  for (const argument& each : call.arguments) {
+    if (const value& content = value_of(each); content.blob)
+      bytes[content.blob->id.creator.node] += content.size;
+  }
+  const auto most = std::ranges::max_element(bytes, {}, [](const auto& each) { return each.second; });
+  return most != bytes.end() && most->second >= local_bytes_min ? std::optional{most->first} : std::nullopt;
+}
+
+}  // namespace
+
+task_queue::task_queue(caller& owner, task_queues& siblings, lease_wanted pattern, object group)
+    : owner_{owner},
+      siblings_{siblings},
+      out_{owner.objects().out()},
+      pattern_{std::move(pattern)},
+      group_{std::move(group)},
+      one_call_per_lease_{pattern_.needs.spread || pattern_.needs.resources.contains(gpu_resource)} {}
+
+bool task_queue::serves(const call& what, const call_origin& origin) const {
+  return pattern_.depth == origin.depth && pattern_.job.program == origin.job.program &&
+         pattern_.is_retriable == (what.tries.max_retries > 0) && pattern_.needs == what.needs;
+}
+
+void task_queue::admit(const call_ptr&) {
+  ++unfinished_;
+}
+
+void task_queue::advance(const call_ptr& call) {
+  const demand& needs = pattern_.needs;
+  const bool may_move = needs.node.empty() && needs.near.empty() && !needs.spread;
+  const auto home = may_move ? home_of_arguments(*call) : std::nullopt;
+  if (home && home != out_.self().node) {
+    detail::call moved{.needs = needs, .tries = {call->retries_at_first}};
+    moved.needs.near = to_string(*home);
+    --unfinished_;
+    call->route = &siblings_.queue_for(moved, call->origin);
+    call->route->admit(call);
+    return call->route->advance(call);
+  }
+  queue_.push_back(call);
+  feed();
+}
+
+void task_queue::completed(const pending_call&, endpoint worker, const reply_message& reply) {
+  --unfinished_;
+  if (lease* const held = find(worker)) {
+    --held->in_flight;
+    const auto fitting =
+        static_cast<std::size_t>(work_in_flight_ns / std::max<std::int64_t>(reply.duration_ns, 1));
+    held->window = std::clamp<std::size_t>(fitting, 1, std::min(2 * held->window, window_max));
+  }
+  feed();
+}
+
+void task_queue::take_back(endpoint worker, std::span<const call_ptr> calls) {
+  if (lease* const held = find(worker)) {
+    held->in_flight -= calls.size();
+    held->window = 1;
+  }
+  queue_.insert(queue_.begin(), calls.begin(), calls.end());
+  feed();
+}
+
+failure task_queue::death_of(const pending_call& call, endpoint worker, const gone& death) const {
+  const int attempts = call.result->run.attempts;
+  return {failure_kind::worker_died, fmt::format("{} did not finish{}: worker {} {}", call.label,
+                                                 attempts > 1 ? fmt::format(" in {} attempts", attempts) : "",
+                                                 to_string(worker), death.reason)};
+}
+
+void task_queue::describe(call& what) const {
+  what.needs = pattern_.needs;
+  what.group = group_;
+}
+
+void task_queue::add_blockers(const pending_call&, std::vector<wait_point>& points,
+                              std::vector<object>&) const {
+  points.push_back({wait_kind::room, out_.local(port::scheduler), {}, pattern_.needs});
+}
+
+void task_queue::on_granted(const lease_granted& message) {
+  failed_starts_ = 0;
+  // A withdrawn request stopped counting against its job's limit, so others may have had its share.
+  if (std::erase(requests_, message.key) == 0) return give_back(message.worker);
+  owner_.objects().watch(message.worker);
+  leases_.push_back({message.worker});
+  feed();
+}
+
+void task_queue::on_refused(const lease_refused& message) {
+  if (std::erase(requests_, message.key) == 0) return;
+  if (message.cause.kind == failure_kind::worker_died && !leases_.empty()) return rest(message.cause);
+  const int retries = queue_.empty() ? 0 : queue_.front()->retries_at_first;
+  const bool may_pass = message.cause.kind == failure_kind::worker_died &&
+                        ++failed_starts_ <= std::clamp(retries, failed_starts_min, failed_starts_max);
+  if (!may_pass) fail_queued(failed_with(message.cause));
+  feed();
+}
+
+/// The node may have no room for another process, and the workers that there are can do the work.
+void task_queue::rest(const failure& refusal) {
+  resting_ticks_ = rest_ticks;
+  if (std::exchange(has_told_of_rest_, true)) return;
+  out_.send(pattern_.job.program, notice{"tasks go on with fewer workers: " + refusal.message});
+}
+
+void task_queue::on_contended(endpoint worker) {
+  if (lease* const held = find(worker)) held->contended = true;
+  feed();
+}
+
+void task_queue::on_gone(endpoint worker, const gone& death) {
+  if (std::erase_if(leases_, [&](const lease& each) { return each.worker == worker; }) == 0) return;
+  // A new worker would run the retry into the same shortage, so that waits for one of the others. They may
+  // be waiting for it, so the first rest is short.
+  if (death.reason.starts_with(killed_for_memory)) {
+    if (resting_ticks_ == 0)
+      ticks_after_memory_kill_ = std::clamp(4 * ticks_after_memory_kill_, 2 * rest_ticks, rest_ticks_max);
+    resting_ticks_ = std::max(ticks_after_memory_kill_, rest_ticks);
+    withdraw_requests();
+  }
+  feed();
+}
+
+void task_queue::on_tick() {
+  if (resting_ticks_ > 0) --resting_ticks_;
+  give_back_if([](const lease& each) { return !each.used; });
+  for (lease& each : leases_) {
+    each.used = each.in_flight > 0;
+    if (each.contended) ++each.ticks_contended;
+  }
+  if (queue_.empty()) withdraw_requests();
+  feed();
+}
+
+void task_queue::abandon(const outcome& result) {
+  fail_queued(result);
+  give_back_if([](const lease&) { return true; });
+}
+
+void task_queue::fail_queued(const outcome& result) {
+  const std::deque<call_ptr> failing = std::exchange(queue_, {});
+  unfinished_ -= failing.size();
+  for (const call_ptr& call : failing) owner_.finish(*call, result);
+}
+
+void task_queue::feed() {
+  for (; !queue_.empty(); queue_.pop_front()) {
+    if (queue_.front()->is_settled()) {
+      --unfinished_;
+      continue;
+    }
+    lease* const held = least_loaded();
+    if (!held) break;
+    ++held->in_flight;
+    held->used = true;
+    held->spent = one_call_per_lease_;
+    owner_.send(std::move(queue_.front()), held->worker);
+  }
+  // A contended lease that is idle now has no work to do, or has had its turn.
+  give_back_if([](const lease& each) { return each.contended || each.spent; });
+  if (!queue_.empty()) request_leases();
+  if (unfinished_ == 0) withdraw_requests();
+}
+
+task_queue::lease* task_queue::find(endpoint worker) {
+  const auto found = std::ranges::find(leases_, worker, &lease::worker);
+  return found == leases_.end() ? nullptr : &*found;
+}
+
+task_queue::lease* task_queue::least_loaded() {
+  lease* best = nullptr;
+  for (lease& each : leases_) {
+    const bool has_room = each.in_flight < each.window && !each.spent && each.ticks_contended < turn_ticks;
+    if (has_room && (!best || each.in_flight < best->in_flight)) best = &each;
+  }
+  return best;
+}
+
+void task_queue::request_leases() {
+  if (resting_ticks_ > 0 && !leases_.empty()) return;
+  const std::size_t wanted = std::min(queue_.size(), std::clamp(leases_.size(), requests_min, requests_max));
+  while (requests_.size() < wanted) {
+    ++pattern_.key.serial;
+    pattern_.label = queue_.front()->label;
+    requests_.push_back(pattern_.key);
+    out_.send(pattern_.job.scheduler_for(out_.self()), pattern_);
+  }
+}
+
+void task_queue::withdraw_requests() {
+  for (const lease_key& key : requests_)
+    out_.send(pattern_.job.scheduler_for(out_.self()), lease_withdrawn{key});
+  requests_.clear();
+}
+
+void task_queue::give_back_if(function_ref<bool(const lease&)> is_spare) {
+  std::erase_if(leases_, [&](const lease& each) {
+    if (each.in_flight > 0 || !is_spare(each)) return false;
+    give_back(each.worker);
+    return true;
+  });
+}
+
+void task_queue::give_back(endpoint worker) {
+  out_.send(service_at(worker.node, port::scheduler), lease_returned{worker});
+}
+
+}  // namespace troupe::detail

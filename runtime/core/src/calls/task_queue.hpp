@@ -1,0 +1,79 @@
+#pragma once
+
+#include <deque>
+#include <vector>
+
+#include "core/calls/submit_queue.hpp"
+#include "protocol/messages/scheduling.hpp"
+
+namespace troupe::detail {
+
+class task_queues;
+
+/// The tasks of one caller that need the same resources. It leases as many workers as it can keep busy, and
+/// keeps about a millisecond of work in flight to each.
+class task_queue final : public submit_queue {
+public:
+  /// `pattern` is what each of its requests will say.
+  task_queue(caller& owner, task_queues& siblings, lease_wanted pattern, object group);
+
+  bool serves(const call& what, const call_origin& origin) const;
+  /// Has no call, lease or request.
+  bool is_unused() const { return unfinished_ == 0 && leases_.empty() && requests_.empty(); }
+
+  void admit(const call_ptr& call) override;
+  void advance(const call_ptr& call) override;
+  void completed(const pending_call& call, endpoint worker, const reply_message& reply) override;
+  void take_back(endpoint worker, std::span<const call_ptr> calls) override;
+  failure death_of(const pending_call& call, endpoint worker, const gone& death) const override;
+  void describe(call& what) const override;
+  void add_blockers(const pending_call& call, std::vector<wait_point>& points,
+                    std::vector<object>& results) const override;
+
+  void on_granted(const lease_granted& message);
+  void on_refused(const lease_refused& message);
+  void on_contended(endpoint worker);
+  void on_gone(endpoint worker, const gone& death);
+  void on_tick();
+  /// Fails the queued calls, and gives back the idle leases, whose workers would otherwise be killed.
+  void abandon(const outcome& result);
+
+private:
+  struct lease {
+    endpoint worker;
+    std::size_t in_flight = 0;
+    std::size_t window = 1;
+    bool used = true;    ///< Since the last tick.
+    bool spent = false;  ///< It was for one call only.
+    bool contended = false;
+    int ticks_contended = 0;
+  };
+
+  lease* find(endpoint worker);
+  lease* least_loaded();
+  void fail_queued(const outcome& result);
+  void rest(const failure& refusal);
+  void feed();
+  void request_leases();
+  void withdraw_requests();
+  void give_back(endpoint worker);
+  void give_back_if(function_ref<bool(const lease&)> is_spare);
+
+  caller& owner_;
+  task_queues& siblings_;
+  outbox& out_;
+  lease_wanted pattern_;
+  object group_;
+  /// A worker that had a GPU may not have let go of it, and a lease that is kept would not spread.
+  bool one_call_per_lease_;
+  std::deque<call_ptr> queue_;  ///< Of calls that have their arguments.
+  std::vector<lease> leases_;
+  std::vector<lease_key> requests_;
+  std::size_t unfinished_ = 0;  ///< Calls that still point here.
+  int failed_starts_ = 0;
+  int resting_ticks_ = 0;  ///< While it has a lease, it asks for no other until these have passed.
+  int ticks_after_memory_kill_ = 0;
+  bool has_told_of_rest_ = false;
+};
+
+}  // namespace troupe::detail

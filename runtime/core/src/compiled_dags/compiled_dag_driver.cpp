@@ -1,0 +1,250 @@
+#include "core/compiled_dags/compiled_dag_driver.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <climits>
+
+#include "core/calls/call_codec.hpp"
+
+namespace troupe::detail {
+namespace {
+
+/// Timing an execution costs a message from every stage.
+constexpr auto timing_interval = 100ms;
+
+}  // namespace
+
+compiled_dag_driver::compiled_dag_driver(caller& calls, std::uint64_t& numbers, definition what)
+    : calls_{calls},
+      objects_{calls.objects()},
+      numbers_{numbers},
+      what_{std::move(what)},
+      installation_{std::make_shared<std::uint64_t>(++numbers_)} {
+  const execution_plan& steps = what_.steps;
+  for (std::uint32_t slot = steps.inputs; const step& each : steps.steps) {
+    for (const wire& read : each.wires) {
+      last_slots_.erase(read.slot);
+      reading_slots_.emplace(read.slot, slot);
+    }
+    last_slots_.insert(slot++);
+  }
+  for (std::size_t index = 0; index < steps.outputs.size(); ++index) {
+    outputs_by_slot_.emplace(steps.outputs[index], index);
+    if (steps.outputs[index] >= steps.inputs) last_slots_.insert(steps.outputs[index]);
+  }
+  locate();
+}
+
+void compiled_dag_driver::listen(const object& wanted, std::function<void(const outcome&)> callback) {
+  objects_.listen(
+      wanted, [current = std::weak_ptr{installation_}, callback = std::move(callback)](const object& done) {
+        if (!current.expired()) callback(done->result);
+      });
+}
+
+void compiled_dag_driver::after(const std::vector<object>& objects, std::function<void()> then) {
+  const auto missing = std::make_shared<std::size_t>(objects.size() + 1);
+  const auto on_resolved = [missing, then = std::move(then)](const outcome&) {
+    if (--*missing == 0) then();
+  };
+  for (const object& each : objects) listen(each, on_resolved);
+  on_resolved({});
+}
+
+void compiled_dag_driver::locate() {
+  phase_ = phase::installing;
+  std::vector<object> needed = what_.earlier;
+  for (const step& each : what_.steps.steps) {
+    const auto [location, is_new] = locations_.try_emplace(each.what.actor->id);
+    if (is_new) {
+      // Asking has no effect, so it may be sent again to a restarted actor.
+      location->second = calls_.submit({.function = locate_function,
+                                        .actor = each.what.actor,
+                                        .tries = {INT_MAX},
+                                        .reports_unread = false},
+                                       what_.origin, "a compiled DAG's start");
+      needed.push_back(location->second);
+    }
+    for (const argument& given : each.what.arguments) {
+      if (given.awaited) needed.push_back(given.awaited);
+    }
+  }
+  after(needed, [this] { install(); });
+}
+
+void compiled_dag_driver::install() {
+  const execution_plan& steps = what_.steps;
+  std::vector<endpoint> workers;
+  std::map<std::uint32_t, std::set<endpoint>> readers;
+  for (const step& each : steps.steps) {
+    const outcome& location = locations_.at(each.what.actor->id)->result;
+    if (location.failed) return reset(failure_at(workers.size(), failure_in(location.content)));
+    const endpoint worker = workers.emplace_back(decode<endpoint>(location.content));
+    if (worker == objects_.out().self()) {
+      return reset({failure_kind::input,
+                    "a compiled DAG cannot be run by one of its own actors, or from their worker"});
+    }
+    first_steps_.try_emplace(worker, workers.size() - 1);
+    for (const wire& read : each.wires)
+      (read.slot < steps.inputs ? input_readers_ : readers)[read.slot].insert(worker);
+    if (each.wires.empty()) input_readers_[start_slot].insert(worker);
+  }
+  for (const std::uint32_t slot : last_slots_) readers[slot].insert(objects_.out().self());
+
+  std::map<endpoint, std::vector<stage>> by_worker;
+  for (std::uint32_t slot = steps.inputs; const step& each : steps.steps) {
+    stage made{.slot = slot,
+               .names = what_.stage_names[step_of(slot)],
+               .function = each.what.function,
+               .label = each.label,
+               .actor = each.what.actor->id,
+               .wires = each.wires,
+               .readers = {readers[slot].begin(), readers[slot].end()}};
+    for (const argument& given : each.what.arguments) {
+      made.arguments.push_back(value_of(given));
+      if (given.awaited && given.awaited->result.failed) made.failure = given.awaited->result;
+    }
+    by_worker[workers[step_of(slot++)]].push_back(std::move(made));
+  }
+  std::vector<object> replies;
+  for (auto& [worker, stages] : by_worker) {
+    const object_id reply = replies.emplace_back(objects_.expect(worker))->id;
+    objects_.send(worker, stages_wanted{reply, installation(), what_.origin.job.program, what_.origin.depth,
+                                        std::move(stages)});
+  }
+  after(replies, [this, replies] {
+    const auto refused = std::ranges::find_if(replies, has_failed);
+    if (refused != replies.end()) return reset(failure_in((*refused)->result.content));
+    phase_ = phase::running;
+    for (auto next = executions_.begin(); next != executions_.end();) {
+      auto& [number, waiting] = *next++;
+      begin(number, waiting);
+    }
+  });
+}
+
+object compiled_dag_driver::room() {
+  std::erase_if(what_.earlier, [](const object& end) { return end->is_resolved(); });
+  if (what_.earlier.size() + executions_.size() < what_.max_in_flight) return nullptr;
+  return what_.earlier.empty() ? executions_.begin()->second.finished : what_.earlier.front();
+}
+
+std::vector<object> compiled_dag_driver::unfinished() const {
+  std::vector<object> ends = what_.earlier;
+  for (const auto& [number, each] : executions_) ends.push_back(each.finished);
+  return ends;
+}
+
+plan_execution compiled_dag_driver::run(std::vector<argument> inputs) {
+  const std::uint64_t number = next_execution_++;
+  execution& made = executions_[number] = {std::move(inputs), std::vector<object>(what_.steps.outputs.size()),
+                                           objects_.create(), last_slots_.size() + 1};
+  for (object& output : made.outputs) output = objects_.create();
+  if (const deadline now = objects_.out().now(); now >= next_timed_) {
+    next_timed_ = now + timing_interval;
+    made.timings = objects_.create();
+    made.timed.resize(what_.steps.steps.size());
+    made.missing += made.timed.size();
+  }
+  plan_execution started{made.outputs, made.timings};
+  if (phase_ == phase::running) begin(number, made);
+  if (phase_ == phase::absent) locate();
+  return started;
+}
+
+void compiled_dag_driver::begin(std::uint64_t number, execution& next) {
+  const auto send = [this, number, is_timed = next.timings != nullptr](std::uint32_t slot,
+                                                                       const outcome& result) {
+    const auto readers = input_readers_.find(slot);
+    if (readers == input_readers_.end()) return;
+    for (const endpoint worker : readers->second)
+      send_token(objects_, worker, {{objects_.out().self(), installation()}, number, slot, is_timed, result});
+  };
+  send(start_slot, {});
+  for (std::uint32_t slot = 0; const argument& given : std::exchange(next.inputs, {})) {
+    if (given.awaited) {
+      listen(given.awaited, std::bind_front(send, slot));
+    } else {
+      send(slot, {given.constant});
+    }
+    for (auto [each, end] = outputs_by_slot_.equal_range(slot++); each != end; ++each) {
+      objects_.listen(given.awaited ? given.awaited : objects_.create({given.constant}),
+                      [&objects = objects_, output = next.outputs[each->second]](const object& done) {
+                        objects.resolve(output, done->result);
+                      });
+    }
+  }
+  count(number);
+}
+
+void compiled_dag_driver::on(const token& arrived) {
+  const execution& running = executions_.at(arrived.execution);
+  for (auto [each, end] = outputs_by_slot_.equal_range(arrived.slot); each != end; ++each) {
+    objects_.resolve_for(what_.origin.job.program, running.outputs[each->second], arrived.result);
+  }
+  count(arrived.execution);
+}
+
+void compiled_dag_driver::on(const stage_failed& message) {
+  const auto found = executions_.find(message.execution);
+  if (found == executions_.end()) return;
+  execution& running = found->second;
+  const outcome result = failed_with(message.cause);
+  bool reaches_output = false;
+  for (std::vector reached{message.slot}; !reached.empty();) {
+    const std::uint32_t slot = reached.back();
+    reached.pop_back();
+    reaches_output |= outputs_by_slot_.contains(slot);
+    if (!running.doomed.insert(slot).second) continue;
+    for (auto [each, end] = reading_slots_.equal_range(slot); each != end; ++each)
+      reached.push_back(each->second);
+    for (auto [each, end] = outputs_by_slot_.equal_range(slot); each != end; ++each)
+      objects_.resolve_for(what_.origin.job.program, running.outputs[each->second], result);
+  }
+  if (!reaches_output) objects_.unread().report(what_.origin.job.program, result.content);
+}
+
+void compiled_dag_driver::on(stage_timed message) {
+  executions_.at(message.execution).timed.at(step_of(message.slot)) = std::move(message.timing);
+  count(message.execution);
+}
+
+void compiled_dag_driver::count(std::uint64_t number) {
+  const auto found = executions_.find(number);
+  if (--found->second.missing > 0) return;
+  const execution done = std::move(executions_.extract(found).mapped());
+  if (done.timings) objects_.resolve(done.timings, {pack(done.timed)});
+  objects_.resolve(done.finished, {});
+}
+
+void compiled_dag_driver::on_gone(endpoint worker, const gone& death) {
+  const auto found = first_steps_.find(worker);
+  if (found == first_steps_.end()) return;
+  reset(failure_at(found->second, {failure_kind::actor_died,
+                                   fmt::format("its worker {} {}", to_string(worker), death.reason)}));
+}
+
+failure compiled_dag_driver::failure_at(std::size_t step, failure cause) const {
+  const std::vector<std::string>& names = what_.stage_names[step];
+  cause.stage = names.size() == 1 ? names.front() : names.front() + " to " + names.back();
+  return cause;
+}
+
+void compiled_dag_driver::reset(const failure& cause) {
+  for (const auto& [worker, step] : std::exchange(first_steps_, {}))
+    objects_.send(worker, stages_removed{installation()});
+  installation_ = std::make_shared<std::uint64_t>(++numbers_);
+  phase_ = phase::absent;
+  locations_.clear();
+  input_readers_.clear();
+  next_execution_ = 0;
+  const outcome result = failed_with(cause);
+  for (const auto& [number, each] : std::exchange(executions_, {})) {
+    for (const object& output : each.outputs) objects_.resolve_for(what_.origin.job.program, output, result);
+    if (each.timings) objects_.resolve(each.timings, result);
+    objects_.resolve(each.finished, {});
+  }
+}
+
+}  // namespace troupe::detail

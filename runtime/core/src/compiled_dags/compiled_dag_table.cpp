@@ -1,0 +1,76 @@
+#include "core/compiled_dags/compiled_dag_table.hpp"
+
+#include <algorithm>
+
+#include "core/calls/call_codec.hpp"
+
+namespace troupe::detail {
+
+std::uint64_t compiled_dag_table::add(compiled_dag_driver::definition&& what) {
+  const std::uint64_t number = ++last_number_;
+  compiled_dags_.try_emplace(number, calls_, last_number_, std::move(what));
+  return number;
+}
+
+void compiled_dag_table::close(std::uint64_t number) {
+  compiled_dags_.at(number).is_closed = true;
+  erase_closed();
+}
+
+void compiled_dag_table::erase_closed() {
+  for (auto each = compiled_dags_.begin(); each != compiled_dags_.end();) {
+    const bool is_over = each->second.is_closed && each->second.source.is_idle();
+    if (is_over) each->second.source.reset({});
+    each = is_over ? compiled_dags_.erase(each) : std::next(each);
+  }
+}
+
+void compiled_dag_table::abandon(const failure& cause) {
+  for (auto& [number, each] : compiled_dags_) each.source.reset(cause);
+}
+
+bool compiled_dag_table::is_idle() const {
+  return std::ranges::all_of(compiled_dags_, [](const auto& each) { return each.second.source.is_idle(); });
+}
+
+bool compiled_dag_table::receive(const frame& in, const std::vector<object>& objects) {
+  if (compiled_dags_.empty()) return false;
+  bool is_handled = true;
+  if (in.kind == kind_of<token>) {
+    token arrived = read_token(in, objects);
+    // A worker may run stages for others, and flows of its own.
+    is_handled = arrived.installation.creator == in.to;
+    if (compiled_dag_driver* const source = is_handled ? find(arrived.installation.serial) : nullptr)
+      source->on(arrived);
+  } else {
+    is_handled =
+        dispatch<stage_failed, reader_lost, stage_timed, gone>(*this, in) && in.kind != kind_of<gone>;
+  }
+  erase_closed();
+  return is_handled;
+}
+
+void compiled_dag_table::on(endpoint, const stage_failed& message) {
+  if (compiled_dag_driver* const source = find(message.installation)) source->on(message);
+}
+
+void compiled_dag_table::on(endpoint, const reader_lost& message) {
+  if (compiled_dag_driver* const source = find(message.installation))
+    source->on_gone(message.reader, message.death);
+}
+
+void compiled_dag_table::on(endpoint, stage_timed message) {
+  if (compiled_dag_driver* const source = find(message.installation)) source->on(std::move(message));
+}
+
+void compiled_dag_table::on(endpoint from, const gone& message) {
+  for (auto& [number, each] : compiled_dags_) each.source.on_gone(from, message);
+}
+
+compiled_dag_driver* compiled_dag_table::find(std::uint64_t installation) {
+  const auto found = std::ranges::find(compiled_dags_, installation,
+                                       [](const auto& each) { return each.second.source.installation(); });
+  return found == compiled_dags_.end() ? nullptr : &found->second.source;
+}
+
+}  // namespace troupe::detail

@@ -1,0 +1,30 @@
+#pragma once
+
+// A flow is an execution plan that has been installed in the workers of its actors. Values then pass from
+// worker to worker, and only the inputs and outputs of an execution touch its caller.
+
+#include "troupe/detail/execution_plan.hpp"
+
+namespace troupe::detail {
+
+/// Executions that are under way finish after it is destroyed.
+class compiled_dag {
+public:
+  /// Every step has an actor. For errors, each has a name, or one for each of its fused stages. Returns at
+  /// once; the first execution waits for the actors, and for the executions of the flow that this one
+  /// replaces.
+  compiled_dag(execution_plan steps, std::vector<std::vector<std::string>> stage_names, int max_in_flight,
+               const compiled_dag* replaced);
+  compiled_dag(const compiled_dag&) = delete;
+  compiled_dag& operator=(const compiled_dag&) = delete;
+  ~compiled_dag();
+
+  /// Waits while `max_in_flight` executions are unfinished. Only a few executions a second have `timings`.
+  plan_execution run(std::vector<argument> inputs) const;
+
+private:
+  std::uint64_t session_;
+  std::uint64_t number_;
+};
+
+}  // namespace troupe::detail

@@ -1,0 +1,72 @@
+#pragma once
+
+// An execution plan is a fixed list of calls that the caller's node runs, so that what passes between them
+// never visits the caller. Bound graphs are lowered to execution plans.
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "troupe/detail/call.hpp"
+
+namespace troupe::detail {
+
+/// Replaces the argument at `position` of a step.
+struct wire {
+  /// As a position: the step only waits for the slot.
+  static constexpr std::uint32_t no_argument = UINT32_MAX;
+
+  std::uint32_t position = 0;
+  /// A slot. The execution plan's inputs fill the first slots, and each step's result the next one.
+  std::uint32_t slot = 0;
+};
+
+struct step {
+  call what{};
+  std::vector<wire> wires{};  ///< From inputs and earlier steps only.
+  /// The function's name. The node has not got the executable's table of functions.
+  std::string label{};
+  /// If its last result was large, this task prefers the node on which that step last ran.
+  std::optional<std::uint32_t> follows{};
+
+  call wired(std::span<const argument> slots) const {
+    call made = what;
+    for (const auto& [position, slot] : wires) {
+      if (position == wire::no_argument) {
+        made.after.push_back(slots[slot].awaited);
+      } else {
+        made.arguments[position] = slots[slot];
+      }
+    }
+    return made;
+  }
+};
+
+/// Steps are submitted in order, so calls on one actor run in that order, and run after run.
+struct execution_plan {
+  std::uint32_t inputs = 0;
+  std::vector<step> steps{};
+  std::vector<std::uint32_t> outputs{};  ///< Slots.
+};
+
+struct plan_execution {
+  std::vector<object> outputs;
+  /// A `std::vector<call_timing>`, one for each step, once all have finished or failed. Null if this run is
+  /// not timed.
+  object timings;
+};
+
+struct prepared_plan;
+using execution_plan_ptr = std::shared_ptr<prepared_plan>;
+
+/// The node keeps the execution plan, and the actors in it, from its first run for as long as the result
+/// lives. With a `record_key`, the node records the timings so far of a run that fails or takes long, as
+/// `record_in_job` would.
+execution_plan_ptr prepare(execution_plan steps, std::string record_key = {});
+
+/// Only the process that prepared an execution plan may run it. It returns at once, even if the run has to
+/// wait.
+plan_execution run(const execution_plan_ptr& prepared, std::vector<argument> inputs);
+
+}  // namespace troupe::detail

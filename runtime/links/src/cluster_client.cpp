@@ -1,0 +1,144 @@
+#include "cluster_client.hpp"
+
+#include <spdlog/spdlog.h>
+#include <sys/eventfd.h>
+
+#include "links/joining.hpp"
+#include "protocol/messages/names.hpp"
+#include "troupe/errors.hpp"
+
+namespace troupe::detail {
+namespace {
+
+using enum actor_host::pace;
+
+constexpr auto reconnect_interval = 300ms;
+
+}  // namespace
+
+cluster_client::cluster_client(const node_config& config, member& self, router& routes, actor_host& actors)
+    : config_{*config.cluster},
+      self_{self},
+      routes_{routes},
+      actors_{actors},
+      links_{actors.system(), routes, self.head ? peer_links::role::head : peer_links::role::member,
+             config_.listen.host},
+      head_{self.head ? self.id : node_id{}},
+      ending_{checked(eventfd(0, EFD_CLOEXEC), "create an event")} {
+  actors_.add(port::head_caller, quick, [&](outbox& out) {
+    auto made = std::make_unique<head_caller>(out, config_.join.value_or(config_.listen));
+    requests_ = made.get();
+    return made;
+  });
+  if (self_.head) {
+    head_state_ = add_head_services(
+        actors_,
+        {self_, config_.database, config_.authority, config_.folder, config.extended.ports(),
+         std::bind_front(&peer_links::identity_at, &links_), std::bind_front(&peer_links::expel, &links_),
+         [this](port to, const states_changed& news) { routes_.tell(to, news); },
+         [this] { end_node(true); }});
+    for (const auto& [at, make] : config_.head_services) actors_.add(at, blocking, make);
+    revoke(head_state_.revoked);
+  }
+  actors_.add(port::membership_agent, quick,
+              [&](outbox& out) { return std::make_unique<membership_agent>(out, head_, this); });
+}
+
+// Links come first and the announcement last, so a node that hears of this one can already reach it.
+void cluster_client::join() {
+  if (config_.join) head_ = links_.dial(*config_.join, peer_links::role::head).node;
+  self_.address =
+      to_string(address{config_.listen.host, links_.listen(config_.listen)}.as_seen_from_outside());
+  const endpoint head = service_at(head_, port::membership);
+  if (config_.join) routes_.tell(port::membership_agent, head_linked{head_, true});
+  for (const member& earlier :
+       requests_->ask<std::vector<member>>(head, join_wanted{{}, self_, config_.folder_id})) {
+    if (earlier.id != head_) link_to(earlier);
+  }
+  if (!head_state_.revoked.empty()) routes_.tell(port::membership, revocations_changed{head_state_.revoked});
+  requests_->ask<std::monostate>(head, join_finished{});
+  if (config_.join)
+    reconnect_thread_ = std::jthread{[this](const std::stop_token& stop) { keep_reconnecting(stop); }};
+}
+
+void cluster_client::link_to(const member& earlier) try {
+  links_.dial(address::parse(earlier.address), peer_links::role::member);
+} catch (const error&) {
+  // One that has just died is no reason to stay out.
+  if (requests_->ask<bool>(service_at(head_, port::membership), member_queried{.node = earlier.id})) throw;
+}
+
+void cluster_client::reconnect_to_head() {
+  const std::lock_guard lock{mutex_};
+  lacks_head_ = true;
+  changed_.notify_all();
+}
+
+void cluster_client::keep_reconnecting(const std::stop_token& stop) {
+  std::unique_lock lock{mutex_};
+  while (changed_.wait(lock, stop, [&] { return lacks_head_; }) && !stop.stop_requested()) {
+    lacks_head_ = false;
+    lock.unlock();
+    const bool is_over = try_head();
+    lock.lock();
+    if (is_over) continue;
+    lacks_head_ = true;
+    changed_.wait_for(lock, stop, reconnect_interval, [] { return false; });
+  }
+}
+
+/// Says whether the search is over.
+bool cluster_client::try_head() try {
+  const auto [head, result] = links_.dial(*config_.join, peer_links::role::head);
+  if (result == peer_links::reception::lost) return false;
+  if (result == peer_links::reception::expelled) return end_node(true), true;
+  head_ = head;
+  last_refusal_.clear();
+  routes_.tell(port::membership_agent, head_linked{head});
+  return true;
+} catch (const std::exception& cause) {
+  if (last_refusal_ != cause.what()) spdlog::warn("{}", last_refusal_ = cause.what());
+  return false;
+}
+
+void cluster_client::revoke(std::span<const std::uint64_t> serials) {
+  if (detail::revoke(serials)) links_.cut_revoked();
+}
+
+void cluster_client::end_node(bool start_anew) {
+  if (is_ending_.exchange(true)) return;
+  may_start_anew_ = start_anew;
+  eventfd_write(ending_.get(), 1);
+}
+
+void cluster_client::stop_cluster() {
+  if (!self_.head) return;
+  try {
+    requests_->ask<std::monostate>(service_at(self_.id, port::registry), names_cleared{});
+  } catch (const error& cause) {
+    spdlog::error("{}", cause.what());
+  }
+  requests_->ask<std::monostate>(service_at(self_.id, port::membership), cluster_stopped{});
+}
+
+void cluster_client::leave() {
+  reconnect_thread_ = {};
+  try {
+    if (!self_.head && head_ != node_id{})
+      requests_->ask<std::monostate>(service_at(head_, port::membership), node_left{});
+  } catch (const error&) {
+    // The head has gone, or has cut the link on hearing this.
+  }
+  links_.stop();
+}
+
+cluster_config with_links(cluster_config config) {
+  config.set_up_network = std::bind_front(peer_links::configure, config.credentials);
+  config.make_part = [](const node_config& whole, member& self, router& routes,
+                        actor_host& actors) -> std::unique_ptr<cluster_part> {
+    return std::make_unique<cluster_client>(whole, self, routes, actors);
+  };
+  return config;
+}
+
+}  // namespace troupe::detail

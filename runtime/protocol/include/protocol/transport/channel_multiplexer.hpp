@@ -1,0 +1,77 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <unordered_map>
+#include <vector>
+
+#include "protocol/transport/channel.hpp"
+#include "protocol/transport/local_socket.hpp"
+#include "protocol/transport/reactor.hpp"
+
+namespace troupe::detail {
+
+/// All the channels of one process, and the one place where it sleeps. Its owner guards it with a mutex.
+class channel_multiplexer {
+public:
+  class events {
+  public:
+    virtual void on_frame(const frame& in) = 0;
+    /// Returns whom to take the newcomer for, or none to turn it away.
+    virtual endpoint on_greeting(const greeting& said, const descriptor& socket) = 0;
+    /// After the last of its frames.
+    virtual void on_hangup(endpoint peer) = 0;
+    /// For a descriptor that was armed through `sockets()`.
+    virtual void on_readable(int) {}
+
+  protected:
+    ~events() = default;
+  };
+
+  explicit channel_multiplexer(events& handler) : handler_{handler} {}
+
+  void listen_as(endpoint self);
+  channel& add(endpoint peer, std::unique_ptr<channel> link);
+  /// Null if there is none. Two processes that connect to each other at once get two; each sends on one.
+  channel* find(endpoint peer);
+
+  /// Delivers what has arrived, and says whether anything moved.
+  bool poll();
+  /// Delivers all that `peer` has sent so far.
+  void drain(endpoint peer);
+
+  /// Reads the paused channels again.
+  void resume_all();
+
+  /// Releases `lock` until a channel has work, a socket has news, `wake` is called or the deadline passes.
+  /// One thread at a time may do so.
+  void sleep(std::unique_lock<std::mutex>& lock, deadline until);
+  /// Accepts newcomers and notices hang-ups, without sleeping. Not beside `sleep`.
+  void check_sockets();
+
+  reactor& sockets() { return reactor_; }
+
+private:
+  struct line {
+    endpoint peer;
+    std::unique_ptr<channel> link;
+  };
+
+  bool poll(channel& link);
+  /// Even if it is paused.
+  void drain(channel& link);
+  void on_readable(const std::vector<int>& ready);
+  void on_readable(int fd);
+  void accept_newcomers();
+  void greet(descriptor socket);
+  void hang_up(std::size_t index);
+
+  events& handler_;
+  descriptor listener_;
+  std::map<int, descriptor> newcomers_;  ///< Connected, but yet to greet.
+  std::vector<line> lines_;
+  std::unordered_map<endpoint, channel*> by_peer_;
+  reactor reactor_;  ///< Last, so that it lets go of the descriptors before they close.
+};
+
+}  // namespace troupe::detail

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "protocol/messages/fencing_lease.hpp"
+#include "protocol/wire/message.hpp"
+
+namespace troupe::detail {
+
+/// The members as a node knows them.
+struct member_list {
+  node_id head{};  ///< None while it is away.
+  std::set<node_id> members{};
+};
+
+struct fencing_lease_tick {};
+
+/// Keeps up the node's fencing lease while any worker depends on it. It asks the head, and when that is slow
+/// to answer, all the members, of which it takes a majority.
+class fencing_lease {
+public:
+  fencing_lease(outbox& out, const member_list& known)
+      : out_{out}, known_{known}, tick_{out, fencing_lease_time / 6} {}
+
+  void on(endpoint from, const fencing_lease_wanted& message);
+  void on(endpoint from, const fencing_lease_queried& message);
+  void on(endpoint from, const fencing_lease_confirmed& message);
+  void on(endpoint from, const fencing_lease_tick& message);
+  void on(endpoint from, const gone& message);
+
+private:
+  void ask();
+  void extend(deadline asked_at);
+
+  outbox& out_;
+  const member_list& known_;
+  std::set<endpoint> dependents_;
+  deadline until_{};
+  bool awaits_head_ = false;
+  std::map<deadline, std::size_t> confirmations_;  ///< By the time of asking.
+  ticker<fencing_lease_tick> tick_;
+};
+
+}  // namespace troupe::detail

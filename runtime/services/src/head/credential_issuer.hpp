@@ -1,0 +1,37 @@
+#pragma once
+
+#include <functional>
+
+#include "base/machine/credentials.hpp"
+#include "head/database.hpp"
+#include "protocol/messages/head.hpp"
+
+namespace troupe::detail {
+
+/// Issues teammates' credentials, and revokes them.
+class credential_issuer final : public service {
+public:
+  credential_issuer(outbox& out, const std::filesystem::path& database, std::filesystem::path authority,
+                    std::function<credential_identity(node_id)> identity_of)
+      : out_{out},
+        database_{database},
+        authority_{std::move(authority)},
+        identity_of_{std::move(identity_of)} {}
+
+  void receive(const frame& in) override;
+  std::vector<std::uint64_t> revoked();
+
+  void on(endpoint from, const credentials_wanted& message);
+  void on(endpoint from, const revocation_wanted& message);
+  void on(endpoint from, const issued_wanted& message);
+
+private:
+  void require_administrator(endpoint asker) const;
+
+  outbox& out_;
+  database database_;
+  std::filesystem::path authority_;
+  std::function<credential_identity(node_id)> identity_of_;
+};
+
+}  // namespace troupe::detail

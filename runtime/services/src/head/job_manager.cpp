@@ -1,0 +1,263 @@
+#include "head/job_manager.hpp"
+
+#include <fmt/core.h>
+#include <spdlog/spdlog.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "protocol/messages/objects.hpp"
+
+namespace troupe::detail {
+namespace {
+
+using enum database::durability;
+
+job_info end_of(const std::string& name, const job_progress& job) {
+  job_info info{.name = name, .state = "ended", .reason = job.end->reason, .ended_ns = job.end->at_ns};
+  if (job.end->status >= 0) {
+    info.status = job.end->status;
+    info.state = job.end->status == 0 ? "succeeded" : "failed";
+  }
+  if (job.is_cancelled) info.state = "cancelled";
+  return info;
+}
+
+}  // namespace
+
+job_manager::job_manager(outbox& out, const std::filesystem::path& database,
+                         std::function<std::string(node_id)> owner_of)
+    : out_{out}, history_{database, {}}, owner_of_{std::move(owner_of)} {
+  for (auto& [name, progress] : history_.unfinished())
+    running_.emplace(name, running_job{std::move(progress)});
+}
+
+void job_manager::receive(const frame& in) {
+  dispatch<bundle_piece_wanted, bundle_piece, gone>(pieces_, in);
+  dispatch<activity_wanted, events_wanted, metrics_wanted>(events_, in);
+  dispatch<job_wanted, job_reported, output_wanted, job_submitted, states_changed, jobs_wanted, cancel_wanted,
+           records_wanted, gone>(*this, in);
+  for (const object_id& reply : std::exchange(started_, {})) answer(out_, reply, std::monostate{});
+  for (const output_wanted& follower : std::exchange(woken_, {})) on(follower.reply.creator, follower);
+}
+
+void job_manager::store(function_ref<void()> change) {
+  try {
+    history_.transact(until_power_loss, [&] {
+      change();
+      for (const auto& [name, end] : unsaved_ends_) history_.finish(end);
+    });
+    unsaved_ends_.clear();
+  } catch (const error& cause) {
+    spdlog::error("{}", cause.what());
+  }
+}
+
+void job_manager::on(endpoint from, job_submitted message) {
+  const std::string& name = message.name;
+  const node_id node = choose_node(message.near);
+  code_bundle& code = message.code;
+  if (from.node != out_.self().node || code.owner.empty()) code.owner = owner_of_(from.node);
+  const job_attached entry = message.title.empty() ? job_attached{name, code.arguments, {}, code.owner}
+                                                   : job_attached{name, {message.title}, name, code.owner};
+  try {
+    history_.transact(lasting, [&] { history_.add(entry, {node}); });
+  } catch (const error& cause) {
+    return refuse(out_, message.reply, {failure_kind::other, cause.what()});
+  }
+  running_[name] = {{node}, message.reply, member_state::alive};
+  out_.send(from, watch{});
+  code.job_folder = name;
+  pieces_.offer(name, code, from);
+  out_.send(service_at(node, port::launcher), program_wanted{name, std::move(code), out_.self()});
+}
+
+// A program that runs elsewhere than on the head outlives it.
+node_id job_manager::choose_node(const std::string& near) const {
+  std::map<node_id, int> programs;
+  for (const auto& [name, job] : running_) programs[job.node] += job.end ? 0 : 1;
+  const auto best = std::ranges::min_element(nodes_, {}, [&](const member_status& each) {
+    const member& node = each.node;
+    return std::tuple{!each.is_alive(), node.is_draining, node.host != near, node.head, programs[node.id]};
+  });
+  return best == nodes_.end() ? out_.self().node : best->node.id;
+}
+
+void job_manager::on(endpoint from, const job_reported& message) {
+  bool is_taken = false;
+  const auto apply = [&] {
+    is_taken = true;
+    const frame report{.kind = message.kind, .from = from, .body = message.body.span()};
+    dispatch<events_reported>(events_, report);
+    dispatch<output_written, job_record_made, job_presence, job_attached, program_started, program_ended>(
+        *this, report);
+  };
+  store([&] {
+    if (history_.take_report(from.node, message.number)) apply();
+    is_taken = true;
+  });
+  try {
+    // A job must end even if the database can take no note of it.
+    if (!is_taken) apply();
+  } catch (const error& cause) {
+    spdlog::error("{}", cause.what());
+  }
+  answer(out_, message.reply, std::monostate{});
+}
+
+void job_manager::on(endpoint from, job_attached message) {
+  if (message.owner.empty()) message.owner = owner_of_(from.node);
+  // Nobody will report its exit, so it counts as ended as soon as no node has any of it.
+  const job_progress progress{.node = from.node,
+                              .has_started = true,
+                              .end = program_ended{message.name, -1},
+                              .present_at = {from.node}};
+  running_[message.name] = {progress, {}, member_state::alive};
+  history_.add(message, progress);
+}
+
+void job_manager::on(endpoint from, const job_presence& message) {
+  running_job* const job = find(message.name);
+  if (!job) return;
+  if (message.present) {
+    job->present_at.insert(from.node);
+  } else {
+    job->present_at.erase(from.node);
+  }
+  save(message.name);
+}
+
+void job_manager::on(endpoint, const program_started& message) {
+  running_job* const job = find(message.name);
+  if (!job) return;
+  job->has_started = true;
+  save(message.name);
+}
+
+void job_manager::on(endpoint, const program_ended& message) {
+  running_job* const job = find(message.name);
+  if (!job || job->end) return;
+  job->has_started = true;
+  job->end = message;
+  save(message.name);
+}
+
+void job_manager::on(endpoint, const output_written& message) {
+  if (running_job* const job = find(message.name))
+    std::ranges::move(std::exchange(job->followers, {}), std::back_inserter(woken_));
+  history_.append_output(message.name, message.stream, message.bytes);
+}
+
+void job_manager::on(endpoint, const job_record_made& message) {
+  history_.set_record(message.name, message.record);
+}
+
+void job_manager::on(endpoint, states_changed message) {
+  nodes_ = std::move(message.nodes);
+  store([&] {
+    for (auto next = running_.begin(); next != running_.end();) {
+      auto& [name, job] = *next++;
+      follow_node(std::string{name}, job);
+    }
+  });
+}
+
+void job_manager::follow_node(const std::string& name, running_job& job) {
+  using enum member_state;
+  const std::size_t left =
+      std::erase_if(job.present_at, [&](node_id each) { return each != job.node && state_of(each) >= lost; });
+  const member_state now = state_of(job.node);
+  if (std::exchange(job.node_state, now) == now) {
+    if (left > 0) save(name);
+    return;
+  }
+
+  const std::string node = "node " + to_string(job.node);
+  // The last head may have died before its orders left, and then nobody was told that the job had started.
+  if (now == alive && (job.is_cancelled || !job.has_started)) cancel(name, job);
+  if (now == dead) {
+    job.present_at.erase(job.node);
+    job.has_started = true;
+    if (!job.end) job.end = {name, 1, "was lost with " + node};
+  }
+  const bool is_in_doubt = now == lost && !job.end;
+  save(name);
+  if (is_in_doubt) {
+    const std::string note = fmt::format("troupe: {}, which runs this job, is out of reach\n", node);
+    on({}, output_written{name, STDERR_FILENO, buffer::copy_of(bytes_of(note))});
+  }
+}
+
+member_state job_manager::state_of(node_id node) const {
+  const auto found = std::ranges::find(nodes_, node, [](const member_status& each) { return each.node.id; });
+  return found == nodes_.end() ? member_state::dead : found->state;
+}
+
+void job_manager::on(endpoint, const jobs_wanted& message) {
+  respond(out_, message.reply, [&] { return history_.all(); });
+}
+
+void job_manager::on(endpoint, const job_wanted& message) {
+  respond(out_, message.reply, [&] { return history_.find(message.job); });
+}
+
+void job_manager::on(endpoint, const cancel_wanted& message) {
+  respond(out_, message.reply, [&] {
+    job_info info = history_.find(message.job);
+    if (running_job* const job = find(info.name)) {
+      cancel(info.name, *job);
+      store([&] { save(info.name); });
+    }
+    return info;
+  });
+}
+
+void job_manager::on(endpoint from, const output_wanted& message) {
+  try {
+    const std::int64_t tail =
+        message.tail_bytes > 0 ? history_.start_of_tail(message.job, message.tail_bytes) : 0;
+    output_page page = history_.read_output(message.job, std::max(tail, message.position));
+    page.is_tail = tail > message.position;
+    if (const auto end = unsaved_ends_.find(page.job.name); end != unsaved_ends_.end())
+      page.job = end->second;
+    running_job* const job = find(page.job.name);
+    if (!job || !message.follow || !page.pieces.empty()) return answer(out_, message.reply, page);
+    job->followers.push_back({message.reply, page.job.name, message.position, true});
+    out_.send(from, watch{});
+  } catch (const error& cause) {
+    refuse(out_, message.reply, {failure_kind::other, cause.what()});
+  }
+}
+
+void job_manager::on(endpoint, const records_wanted& message) {
+  respond(out_, message.reply, [&] { return history_.records(message.job, message.prefix); });
+}
+
+void job_manager::on(endpoint from, const gone&) {
+  for (auto& [name, job] : running_) {
+    std::erase_if(job.followers, [&](const output_wanted& each) { return each.reply.creator == from; });
+  }
+}
+
+void job_manager::cancel(const std::string& name, running_job& job) {
+  if (!job.end || job.end->status < 0) job.is_cancelled = true;
+  out_.send(service_at(job.node, port::launcher), program_cancelled{name});
+}
+
+void job_manager::save(const std::string& name) {
+  const auto found = running_.find(name);
+  running_job& job = found->second;
+  if (job.has_started) pieces_.withdraw(name);
+  if (job.has_started && job.start_reply) started_.push_back(std::exchange(job.start_reply, {}));
+  if (!job.end || !job.present_at.empty()) return history_.set_progress(name, job);
+  std::ranges::move(job.followers, std::back_inserter(woken_));
+  unsaved_ends_.emplace(name, end_of(name, job));
+  running_.erase(found);
+}
+
+job_manager::running_job* job_manager::find(const std::string& name) {
+  const auto found = running_.find(name);
+  return found == running_.end() ? nullptr : &found->second;
+}
+
+}  // namespace troupe::detail

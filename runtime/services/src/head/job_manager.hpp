@@ -1,0 +1,69 @@
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "head/event_history.hpp"
+#include "head/piece_relay.hpp"
+
+namespace troupe::detail {
+
+/// Follows each job from its submission until its last process has gone, and answers for it afterwards. It is
+/// never on the path of a call.
+class job_manager final : public service {
+public:
+  /// `owner_of` gives the name in the credentials of a node or an admin client.
+  job_manager(outbox& out, const std::filesystem::path& database,
+              std::function<std::string(node_id)> owner_of);
+
+  void receive(const frame& in) override;
+
+  void on(endpoint from, job_submitted message);
+  void on(endpoint from, const job_reported& message);
+  void on(endpoint from, states_changed message);
+  void on(endpoint from, const jobs_wanted& message);
+  void on(endpoint from, const job_wanted& message);
+  void on(endpoint from, const cancel_wanted& message);
+  void on(endpoint from, const output_wanted& message);
+  void on(endpoint from, const records_wanted& message);
+  void on(endpoint from, const gone& message);
+
+  // What a report can hold.
+  void on(endpoint from, job_attached message);
+  void on(endpoint from, const job_presence& message);
+  void on(endpoint from, const program_started& message);
+  void on(endpoint from, const program_ended& message);
+  void on(endpoint from, const output_written& message);
+  void on(endpoint from, const job_record_made& message);
+
+private:
+  struct running_job : job_progress {
+    object_id start_reply{};
+    member_state node_state = member_state::awaited;
+    std::vector<output_wanted> followers{};
+  };
+
+  node_id choose_node(const std::string& near) const;
+  member_state state_of(node_id node) const;
+  void follow_node(const std::string& name, running_job& job);
+  void cancel(const std::string& name, running_job& job);
+  /// Stores the job's progress, or its end.
+  void save(const std::string& name);
+  /// Runs `change` as a transaction. A full disk loses history, but must not stop the jobs.
+  void store(function_ref<void()> change);
+  running_job* find(const std::string& name);
+
+  outbox& out_;
+  job_history history_;
+  event_history events_{out_, history_};
+  piece_relay pieces_{out_};
+  std::function<std::string(node_id)> owner_of_;
+  std::map<std::string, running_job> running_;
+  std::vector<member_status> nodes_;
+  // Those who get their news once it is stored.
+  std::vector<output_wanted> woken_;
+  std::vector<object_id> started_;
+  std::map<std::string, job_info> unsaved_ends_;
+};
+
+}  // namespace troupe::detail

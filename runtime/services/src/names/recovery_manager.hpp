@@ -1,0 +1,67 @@
+#pragma once
+
+#include <functional>
+#include <list>
+#include <set>
+
+#include "head/database.hpp"
+#include "protocol/messages/membership.hpp"
+#include "protocol/messages/names.hpp"
+#include "services/launch/bundle_cache.hpp"
+
+namespace troupe::detail {
+
+std::set<node_id> undead_in(const states_changed& news);
+
+struct recoveries_tick {};
+
+/// Keeps the wills of detached things, with their code. When the node that looked after one is dead, it
+/// submits that code as a job, which makes the thing again and files a new will.
+class recovery_manager {
+public:
+  recovery_manager(outbox& out, database& stored, std::filesystem::path folder,
+                   std::function<object_id(const scoped_name&)> holder_of);
+
+  void receive(const frame& in);
+
+  // Call these inside a transaction.
+  void on_name_swapped(const name_swapped& change);
+  void revoke_all();
+
+  void on(endpoint from, recovery_registered message);
+  void on(endpoint from, const job_described& message);
+  void on(endpoint from, const gone& message);
+  void on(endpoint from, const recovery_wanted& message);
+  void on(endpoint from, const recovery_revoked& message);
+  void on(endpoint from, const bundle_piece_wanted& message);
+  void on(endpoint from, const states_changed& message);
+  void on(endpoint from, const recoveries_tick& message);
+
+private:
+  struct recovery {
+    recovery_spec terms;
+    bool is_due = false;
+    int attempts = 0;
+    deadline next_attempt{};
+  };
+
+  void store(const recovery_registered& made, const code_files& files);
+  /// Says whether there were any. They stay in memory until `forget_revoked`, as a transaction may fail.
+  bool revoke_if(function_ref<bool(const recovery&)> is_void);
+  void forget_revoked();
+  void remove_unused_files() const;
+  void carry_out_those_due();
+
+  outbox& out_;
+  database& database_;
+  std::filesystem::path folder_;
+  std::function<object_id(const scoped_name&)> holder_of_;
+  bundle_cache downloads_;
+  std::map<std::int64_t, recovery> recoveries_;
+  std::list<recovery_registered> undescribed_;  ///< Their jobs' nodes have been asked for the code.
+  std::map<scoped_name, object_id> latest_;     ///< The reply of the latest will that is being filed.
+  bool has_changed_ = true;
+  ticker<recoveries_tick> tick_;
+};
+
+}  // namespace troupe::detail

@@ -1,0 +1,74 @@
+#include "runner/execution_progress.hpp"
+
+#include <algorithm>
+
+#include "protocol/messages/launch.hpp"
+
+namespace troupe::detail {
+namespace {
+
+/// So that a DAG which fails thousands of times a second costs the head little.
+constexpr auto failure_record_interval = 200ms;
+
+}  // namespace
+
+execution_progress::execution_progress(outbox& out, std::shared_ptr<plan_state> execution_plan,
+                                       object_id reply)
+    : out_{out},
+      plan_{std::move(execution_plan)},
+      reply_{reply},
+      timings_(plan_->last_runs.size(), {.is_unfinished = true}),
+      has_failed_(timings_.size()) {
+  serials_.reserve(timings_.size());
+  report_if_done();
+}
+
+void execution_progress::expect(const object& result) {
+  serials_.push_back(result->id.serial);
+  results_.push_back(result);
+}
+
+void execution_progress::cancel(caller& calls) const {
+  for (const std::weak_ptr<future_state>& each : results_) {
+    if (const object result = each.lock()) calls.cancel(result);
+  }
+}
+
+bool execution_progress::record_if_slow() {
+  if (plan_->prepared.record_key.empty() || finished_ == timings_.size()) return false;
+  if (finished_when_recorded_ != finished_) record();
+  return true;
+}
+
+void execution_progress::on_resolved(const object& done) {
+  const auto step =
+      static_cast<std::size_t>(std::ranges::lower_bound(serials_, done->id.serial) - serials_.begin());
+  const execution_plan& steps = plan_->prepared.steps;
+  const auto is_from_failure = [&](const wire& read) {
+    return read.slot >= steps.inputs && has_failed_[read.slot - steps.inputs];
+  };
+  has_failed_[step] = done->result.failed;
+  const bool is_cause = done->result.failed && std::ranges::none_of(steps.steps[step].wires, is_from_failure);
+  const call_timing& timing = timings_[step] = timing_in(*done, is_cause);
+  plan_->last_runs[step] = {timing.node, timing.result_bytes > inline_bytes_max};
+  ++finished_;
+  // The error may well end the program, before the other steps have finished or it has sent a record itself.
+  if (is_cause && !plan_->prepared.record_key.empty() && out_.now() >= plan_->next_failure_recorded) {
+    plan_->next_failure_recorded = out_.now() + failure_record_interval;
+    record();
+  }
+  report_if_done();
+}
+
+void execution_progress::report_if_done() {
+  if (finished_ == timings_.size()) answer(out_, reply_, timings_);
+}
+
+void execution_progress::record() {
+  finished_when_recorded_ = finished_;
+  const plan_prepared& prepared = plan_->prepared;
+  out_.send(out_.local(port::launcher),
+            record_made{prepared.record_key, pack(timings_).bytes, prepared.job.program});
+}
+
+}  // namespace troupe::detail
