@@ -7,8 +7,7 @@
 
 namespace troupe::detail {
 
-/// Keeps a submit queue for each actor and deployment that an endpoint has called and still holds, and
-/// follows where it is.
+/// A submit queue for each actor and deployment that an endpoint calls, kept up to date on its workers.
 class actor_queues final : public queue_set {
 public:
   explicit actor_queues(caller& owner);

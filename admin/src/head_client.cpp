@@ -42,7 +42,7 @@ struct head_client::parts {
 };
 
 head_client::head_client(const address& head, const std::filesystem::path& credentials) {
-  // CAF would throw on a thread of its own if it could not read them.
+  // Check the credentials here, since CAF would throw on its own thread if it could not read them.
   identity_of(credentials);
   parts_ = std::make_unique<parts>(head, credentials);
   head_ = parts_->links.dial(head, peer_links::role::head).node;

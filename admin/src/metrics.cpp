@@ -64,7 +64,6 @@ void add_fields(metric_table& table, std::span<const field_metric> metrics, cons
   }
 }
 
-/// How many items there are in each state.
 void add_states(metric_table& table, const listing& items, const char* name, const char* help,
                 std::initializer_list<const char*> states) {
   std::map<std::string, double> counts;
@@ -112,7 +111,7 @@ std::string cluster_metrics(head_client& head) {
   for (const auto& [subject, table] : tables) std::ranges::move(table.samples(), std::back_inserter(all));
   std::ranges::move(head.ask<std::vector<metric_sample>>(port::jobs, metrics_wanted{}),
                     std::back_inserter(all));
-  // Each table may have had to say that it dropped some.
+  // Each table may have its own counter of dropped updates, so merge the counters.
   const auto drops = std::ranges::stable_partition(
       all, [](const metric_sample& each) { return each.name != dropped_updates_name; });
   if (!drops.empty()) {

@@ -1,5 +1,3 @@
-// What fills the stores, who holds it, and what made it.
-
 #include <set>
 
 #include "actors/messages/applications.hpp"
@@ -47,8 +45,8 @@ struct references {
   std::vector<std::string> refs;
 };
 
-std::map<object_id, references> holds_on(head_client& head, const std::vector<object_id>& blobs,
-                                         holder_names& name_of) {
+std::map<object_id, references> references_to(head_client& head, const std::vector<object_id>& blobs,
+                                              holder_names& name_of) {
   std::map<object_id, references> found;
   std::set<object_id> within_others;
   for (const auto& [node, some] :
@@ -65,7 +63,7 @@ std::map<object_id, references> holds_on(head_client& head, const std::vector<ob
       }
     }
   }
-  // A directory holds a blob for the ref whose value it is, and then those who hold the ref say more.
+  // A directory holds a blob on behalf of a ref. Name the directory only if no such ref was found.
   for (const object_id& blob : within_others) {
     if (found[blob].refs.empty()) found[blob].holders.insert(name_of(blob.at_owner(port::directory)));
   }
@@ -90,7 +88,7 @@ listing list_objects(head_client& head) {
   for (auto each = by_size.begin(); each != by_size.end() && largest.size() < listing::items_max; ++each)
     largest.push_back(each->second.second.id);
   holder_names name_of{head};
-  std::map<object_id, references> held = holds_on(head, largest, name_of);
+  std::map<object_id, references> held = references_to(head, largest, name_of);
 
   for (const auto& [size, found] : by_size) {
     const auto& [node, each] = found;

@@ -1,5 +1,3 @@
-// The lists that are made from jobs' records.
-
 #include "actors/messages/actors.hpp"
 #include "admin/listings.hpp"
 #include "admin/survey.hpp"
@@ -12,7 +10,7 @@ namespace {
 
 constexpr int ended_jobs_max = 10;
 
-/// The newest job first. Records of a later version are left out.
+/// Lists the newest job first. Records in a newer format are left out.
 template <class Record>
 std::vector<std::pair<job_info, Record>> records_in_jobs(head_client& head, const char* prefix,
                                                          int ended_max) {

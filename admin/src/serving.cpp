@@ -16,7 +16,7 @@ struct listed_deployment : deployment_info {
   std::string name{};
   std::string application{};
   int version = 0;
-  bool is_superseded = false;  ///< It is of an application, but not of the current version.
+  bool is_superseded = false;  ///< Belongs only to versions other than the application's current one.
 
   std::string title() const { return application.empty() ? name : application + '/' + name; }
   int up() const { return static_cast<int>(placed.replicas.size()); }
@@ -88,7 +88,7 @@ std::string traffic_note(const traffic_figures& traffic, std::string_view unit) 
   return note;
 }
 
-/// Without the stack trace of a crash.
+/// Cuts off the stack trace of a crash.
 std::string first_line(const std::string& text) {
   return text.substr(0, text.find('\n'));
 }

@@ -22,10 +22,10 @@ void add_batch(timeline& whole, const event_batch& batch, dependencies& waits) {
   for (const call_event& event : batch.unpacked()) {
     timeline::slice& added = whole.slices.emplace_back(
         timeline::slice{event, {batch.source, event.serial}, names.at(event.function)});
-    // One that no worker answered is a moment at its end.
+    // A call that no worker answered is drawn as an instant at its end.
     if (event.started_ns == 0) added.started_ns = event.submitted_ns + std::exchange(added.duration_ns, 0);
     if (!codec<endpoint>::decode(event.worker)) added.worker = batch.source.packed();
-    // Two machines' clocks may differ by more than it waited.
+    // Two machines' clocks may differ by more than the call waited.
     added.submitted_ns = std::min(added.submitted_ns, added.started_ns);
     for (int i = 0; i < event.inputs; ++i, next_input += 2) {
       waits.emplace_back(
@@ -39,8 +39,7 @@ void assign_lanes(timeline& whole) {
   std::ranges::sort(whole.slices, {}, [](const timeline::slice& each) {
     return std::tuple{each.worker, each.started_ns, -each.duration_ns};
   });
-  std::vector<std::vector<std::int64_t>>
-      open;  // For each lane of this process, the ends of the slices that nest.
+  std::vector<std::vector<std::int64_t>> open;  // Per lane, the ends of the nested slices.
   for (timeline::slice& each : whole.slices) {
     const endpoint process = codec<endpoint>::decode(each.worker);
     if (!whole.lanes.empty() && whole.lanes.back().process != process) open.clear();

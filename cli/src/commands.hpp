@@ -49,7 +49,6 @@ int start(const start_options& options);
 int run_node(const node_options& options);
 int stop(bool purge);
 
-/// The words that give a node those sizes.
 std::vector<std::string> size_flags(const node_options& options);
 
 int new_project(const std::string& name, bool in_python);
@@ -67,7 +66,7 @@ struct drain_options {
 
 int drain(const target& cluster, const drain_options& options);
 
-/// Without an `output`, the file is named after its bearer.
+/// Without an `output`, the file is `NAME.pem`.
 int issue_credentials(const target& cluster, const std::string& name, const std::string& output);
 int revoke_credentials(const target& cluster, const std::string& name);
 int list_credentials(const target& cluster, bool json);
@@ -78,7 +77,7 @@ int list(const target& cluster, const std::string& what, bool json);
 /// Without an `output`, the file is named after the job.
 int write_timeline(const target& cluster, const std::string& job, const std::string& output);
 int print_explanation(const target& cluster, const std::string& id, bool json);
-/// Of a job, of a process, or by default of all.
+/// `id` names a job or a process. If it is empty, all stacks are printed.
 int print_stacks(const target& cluster, const std::string& id);
 int print_metrics(const target& cluster);
 

@@ -19,7 +19,6 @@ inline detail::descriptor catch_stop_signals() {
   return detail::descriptor{detail::checked(signalfd(-1, &stops, SFD_CLOEXEC), "catch signals")};
 }
 
-/// Of that descriptor, once it is readable.
 inline int take_signal(const detail::descriptor& stop_signal) {
   signalfd_siginfo received{};
   return read(stop_signal.get(), &received, sizeof received) > 0 ? static_cast<int>(received.ssi_signo) : 0;

@@ -4,7 +4,6 @@
 
 namespace troupe::detail {
 
-/// Actors, deployments and applications.
 extension actor_extension();
 
 }  // namespace troupe::detail

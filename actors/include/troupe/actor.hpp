@@ -15,18 +15,16 @@ struct actor_options {
   std::string name{};
   /// Makes the name known to every job that gives this namespace.
   std::string name_space{};
-  /// Outlives its handles and its job, until it is killed. Its name is in the default namespace, if in no
-  /// other.
+  /// The actor outlives its handles and its job, until killed. Its namespace defaults to `default`.
   bool detached = false;
   /// How often to construct it again after its worker or node died; -1 for no limit.
   number<int> max_restarts = 0;
   /// How many of its calls may run at once, each on a thread of its own.
   number<int> max_concurrency = 1;
-  /// Lives in a worker with many other actors of the job. A crash of one is a crash of all.
+  /// The actor shares a worker with many other actors of the job. If one crashes, they all do.
   bool shared = false;
 
-  // As for tasks, but reserved for the actor's whole life. Without a choice, actors take turns over the
-  // nodes.
+  // As for tasks, but reserved for the actor's life. By default, actors go to the nodes round-robin.
   number<double> cpus = 0;
   number<double> gpus = 0;
   number<std::int64_t> memory_bytes = 0;
@@ -39,7 +37,7 @@ struct actor_options {
 
 namespace detail {
 
-/// All but the constructor and its arguments. Throws `input_error` for an option out of range.
+/// Leaves out the constructor and its arguments. Throws `input_error` for an option out of range.
 actor_spec make_actor_spec(std::string label, const actor_options& options);
 
 template <class Class, class... Arguments>

@@ -37,7 +37,7 @@ public:
   }
 
 private:
-  /// For each actor: how many results may wait for an earlier one.
+  /// How many results, per actor, may wait behind an earlier one that is unfinished.
   static constexpr std::size_t unread_max = 64;
 
   template <auto Method, class Items>
@@ -46,8 +46,8 @@ private:
     using result = ref<detail::result_of<Method>>;
     const std::size_t backlog_max = idle.size() * unread_max;
     std::vector<handle<Class>> busy;
-    std::vector<result> running;  // Of each of `busy`.
-    std::deque<result> unread;    // In the items' order, if that is kept.
+    std::vector<result> running;  // Parallel to `busy`.
+    std::deque<result> unread;    // In the items' order. Used only if `in_order`.
 
     // An input may wait for its next item, so it is stepped only when an actor is there to take one.
     auto item = std::ranges::begin(items);

@@ -11,13 +11,12 @@
 
 namespace troupe {
 
-/// An update keeps what it leaves empty of `host`, `port`, `node`, `token` and the files for TLS.
+/// An update that leaves `host`, `port`, `node`, `token` or the TLS files empty keeps the earlier values.
 struct serve_options {
   std::string route = "/";
   /// Known to the whole cluster. Serving under a name that is in use updates that application.
   std::string name{};
-  /// Outlives its `application` and its job, until it is undeployed. It needs a name, and stays so through
-  /// updates.
+  /// Outlives its `application` and its job until undeployed. It needs a name. Updates stay detached.
   bool detached = false;
 
   std::string host{};    ///< An IP address to listen on. The default is 127.0.0.1.
@@ -40,14 +39,14 @@ struct serve_options {
 
 namespace detail {
 
-/// `label` is the class that it must be of, if any. Without a `name`, it is the one that was bound last.
+/// Checks the class against `label`, unless empty. Without a `name`, finds the deployment bound last.
 object find_deployment_named(const std::string& application, const std::string& name,
                              const std::string& label);
 
 struct served_version {
   std::string name{};
   int number = 0;
-  std::vector<std::string> origins{};  ///< Of each ingress, such as `http://127.0.0.1:8000`.
+  std::vector<std::string> origins{};  ///< One for each ingress, such as `http://127.0.0.1:8000`.
   std::string first_route{};
   object reference{};
 };
@@ -61,10 +60,10 @@ public:
   explicit application(detail::served_version served) : served_{std::move(served)} {}
 
   const std::string& name() const { return served_.name; }
-  /// 1, and one more for each update.
+  /// Starts at 1, and grows by one with each update.
   int version() const { return served_.number; }
 
-  /// Ends in `path`, or by default in the first route.
+  /// The application's URL, ending in `path` or by default in the first route.
   std::string url(std::string_view path = {}) const { return urls(path).front(); }
   /// The same for each node that was listening when `serve` returned.
   std::vector<std::string> urls(std::string_view path = {}) const;

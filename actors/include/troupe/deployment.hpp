@@ -8,14 +8,14 @@
 
 namespace troupe {
 
-/// Stands for a method or function that takes a vector and returns one, wherever such a one may be named.
-/// Each call then gives one element and gets one, and a replica runs many calls as one.
+/// Wraps a method or function that maps a vector to a vector, wherever a method or function may be named.
+/// Each call then passes one element and gets one back, and a replica runs many calls as one batch.
 template <auto F>
 inline constexpr detail::batch_of<F> batched{};
 
 namespace detail {
 
-/// All but the constructor and its arguments. Throws `input_error` for an option out of range.
+/// Leaves out the constructor and its arguments. Throws `input_error` for an option out of range.
 actor_spec make_deployment_spec(std::string_view label, const deployment_options& options,
                                 std::optional<function_id> check_health = {},
                                 std::optional<function_id> reconfigure = {});
@@ -100,8 +100,8 @@ template <auto F>
 /// Changes a live deployment, and returns without waiting for its replicas to start or drain.
 void scale(const any_handle& deployment, const scaling& changes);
 
-/// Calls `Class::reconfigure` on one replica after another, while it runs no other call, and on each that
-/// starts later. If it throws, so does this, and the earlier configuration stays in force.
+/// Calls `Class::reconfigure` on one replica at a time, with no other call running there, and on replicas
+/// that start later. If the method throws, so does this, and the earlier configuration stays in force.
 template <class Class, class Configuration>
 void reconfigure(const handle<Class>& deployment, const Configuration& configuration) {
   detail::reconfigure_deployment(

@@ -10,8 +10,7 @@
 namespace troupe {
 
 struct deployment_options {
-  /// They are spread over the nodes, and one that dies is replaced. With autoscaling, the number to start
-  /// with.
+  /// Replicas are spread over the nodes, and replaced if they die. With autoscaling, the initial number.
   number<int> replicas = 1;
   /// Reserved by each replica.
   number<double> cpus = 0;
@@ -21,13 +20,12 @@ struct deployment_options {
 
   /// How many calls or batches a replica runs at once, for all its callers, each on a thread of its own.
   number<int> max_ongoing = 1;
-  /// How many calls may wait, of one caller or at one replica. One more fails with `overloaded_error`.
+  /// How many calls may wait at one caller or at one replica. One more fails with `overloaded_error`.
   number<int> max_queued = 100'000;
 
   /// The most calls of a `batched` method that run as one.
   number<int> max_batch = 32;
-  /// How long a call waits for its batch to fill. Without a wait, a batch has the calls that are there
-  /// already.
+  /// How long a call waits for its batch to fill. By default a batch takes only the calls already queued.
   std::chrono::duration<double> batch_wait{};
 
   /// Setting `max_replicas` turns autoscaling on.

@@ -67,7 +67,7 @@ private:
   std::source_location where_;
 };
 
-/// What all handles share: a hold that keeps an actor or a deployment alive.
+/// The base of all handles: a reference that keeps an actor or a deployment alive.
 class any_handle {
 public:
   /// Refers to nothing.

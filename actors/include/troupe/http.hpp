@@ -5,22 +5,20 @@
 
 namespace troupe {
 
-/// As the only input of a served DAG, it gets every request for the route and for the paths below it, as it
-/// came.
+/// A served DAG with this as its only input gets every request for its route and the paths below, raw.
 struct http_request {
   std::string method{};
   std::string path{};  ///< Decoded, and without the query.
   std::map<std::string, std::string> query{};
-  std::map<std::string, std::string>
-      headers{};  ///< Names are in lower case, and repeats are joined by commas.
+  std::map<std::string, std::string> headers{};  ///< Lower-case names. Commas join repeats.
   std::string body{};
 };
 
-/// As the result of a served DAG, it is sent as it is, instead of as JSON.
+/// A served DAG that returns this has it sent as it is, instead of as JSON.
 struct http_response {
   int status = 200;
   std::string body{};
-  /// `Content-Type` defaults to plain text. The headers that frame a message are the server's to set.
+  /// `Content-Type` defaults to plain text. The server sets the headers that frame a message.
   std::map<std::string, std::string> headers{};
 };
 

@@ -7,23 +7,21 @@
 
 namespace troupe::detail {
 
-/// Objects that callers take for deployments. Each stands for whichever has its name in an application's
-/// current version, so a handle goes on working through updates.
+/// An alias is an object that callers use as a deployment. It points to the deployment of that name in the
+/// application's current version, so a handle goes on working through updates.
 class alias_table {
 public:
-  /// The current version of an application, or null.
   using version_finder = function_ref<const version*(const std::string&)>;
 
   explicit alias_table(object_table& objects) : objects_{objects}, out_{objects.out()} {}
 
   void answer(const alias_wanted& message, const version& current);
-  /// Tells followers what has changed, and ends the aliases that stand for nothing any more.
+  /// Tells followers what has changed, and ends the aliases whose deployment is gone.
   void settle(version_finder current_of);
   void on_news(const deployment_placed& news);
 
   void on(endpoint from, const actor_followed& message);
   void on(endpoint from, const gone& message);
-  /// Passes a message on to the deployment's controller.
   template <class Message>
   void on(endpoint from, Message message) {
     const auto found = aliases_.find(message.id);

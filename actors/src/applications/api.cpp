@@ -7,7 +7,7 @@ namespace {
 
 using namespace detail;
 
-/// It may take long, so a task that asks lends out its CPU.
+/// The answer may take long, so a task that asks lends out its CPU meanwhile.
 template <class Answer, class Request>
 Answer ask_manager(Request request) {
   const auto active = current_process();
@@ -49,7 +49,7 @@ int rollback(const std::string& application) {
 }
 
 void undeploy(const std::string& application) {
-  // First, so that it cannot come back, even if its node is dying or dead.
+  // Revoke recovery first, so that the application is not recovered even if its node is dying or dead.
   const auto active = current_process();
   const bool had_recovery = revoke_recovery(*active, {.name = registered_name(application)});
   try {

@@ -10,7 +10,7 @@ namespace troupe::detail {
 
 struct applications_tick {};
 
-/// The applications that this node looks after. Requests never pass through it.
+/// Manages this node's applications. HTTP requests never pass through the manager.
 class application_manager final : public service {
 public:
   explicit application_manager(outbox& out)
@@ -42,7 +42,7 @@ private:
   void settle();
   void refresh_members();
   application_state* find(const std::string& name);
-  /// Refuses the request if there is none.
+  /// Refuses the request if no application has that name.
   application_state* find_for(const object_id& reply, const std::string& name);
   application_state* numbered(std::uint64_t number);
 

@@ -9,7 +9,7 @@ namespace {
 
 /// A version that fails this soon after it got the traffic is rolled back.
 constexpr auto probation_time = 30s;
-/// An update is acknowledged without the head's word after this long.
+/// After this long, an update is acknowledged even if the head has not confirmed its recovery spec.
 constexpr auto filing_time_max = 20s;
 
 std::vector<part_info> ids_of(const std::vector<route_part>& parts) {
@@ -47,7 +47,7 @@ void application_state::settle(const std::vector<member>& members) {
   if (!candidate_ && (!current_ || current_->is_over)) close();
   if (is_closing_) {
     if (!has_ended()) return ingresses_.kill_if_overdue();
-    for (const object_id& each : std::exchange(mourners_, {})) answer(out_, each, std::monostate{});
+    for (const object_id& each : std::exchange(end_waiters_, {})) answer(out_, each, std::monostate{});
     return;
   }
 
@@ -55,7 +55,7 @@ void application_state::settle(const std::vector<member>& members) {
   ingresses_.settle((current_ && !current_->is_over ? current_ : candidate_)->offer, members);
   if (!current_) return;
   ingresses_.set_health(current_->is_healthy());
-  // A candidate may share some of its deployments, and make it the one to go.
+  // Not while there is a candidate, which may share deployments with the previous version.
   if (previous_ && !candidate_ && ingresses_.have_left_older() && !std::exchange(is_previous_resting_, true))
     cap(*previous_, 0, {current_.get()});
   if (ingresses_.are_listening()) {
@@ -102,9 +102,8 @@ void application_state::offer(version_offered message) {
 }
 
 void application_state::inherit(version_offered& update) const {
-  const auto require = [&](bool references, std::string_view change) {
-    if (!references)
-      throw input_error{fmt::format("an update cannot {}: undeploy '{}' first", change, name_)};
+  const auto require = [&](bool condition, std::string_view change) {
+    if (!condition) throw input_error{fmt::format("an update cannot {}: undeploy '{}' first", change, name_)};
   };
   const listening_terms& now = ingresses_.terms();
   const listening_terms& asked = update.listening;
@@ -130,7 +129,7 @@ void application_state::roll_back(const object_id& reply) {
   requester_ = reply;
   is_rolling_back_ = true;
   candidate_ = std::move(previous_);
-  // Old code is wanted back, not old secrets.
+  // A rollback restores the old code, but keeps the current secrets.
   http_terms& http = candidate_->offer.spec.http;
   const http_terms& latest = current_->offer.spec.http;
   std::tie(http.token, http.certificate, http.key) = std::tie(latest.token, latest.certificate, latest.key);
@@ -207,7 +206,7 @@ void application_state::cap(const version& capped, std::optional<int> replicas,
 }
 
 void application_state::await_end(const end_awaited& message) {
-  mourners_.push_back(message.reply);
+  end_waiters_.push_back(message.reply);
   if (message.undeploys) close();
 }
 
@@ -227,7 +226,7 @@ void application_state::close() {
 void application_state::on_news(const deployment_placed& news) {
   for (version* each : versions()) {
     if (!each || !each->has(news.id)) continue;
-    // Until its first news, there is no telling what failed before the trial.
+    // A deployment's first report sets the baseline of failures from before the trial.
     if (!each->news[news.id].id) each->failures_before[news.id] = news.failures;
     each->news[news.id] = news;
     each->news_at = out_.now();

@@ -16,7 +16,7 @@ class application_state {
 public:
   application_state(object_table& objects, std::uint64_t number, const version_offered& first);
 
-  /// Call after every event, and now and then.
+  /// Call after every event, and on every tick.
   void settle(const std::vector<member>& members);
 
   void offer(version_offered message);
@@ -45,7 +45,7 @@ private:
   void promote();
   void reject(const failure& cause);
   void watch_over_current();
-  /// Caps those of a version's deployments that none of `spared` shares.
+  /// Caps the version's deployments, except those shared with a version in `spared`.
   void cap(const version& capped, std::optional<int> replicas,
            std::initializer_list<const version*> spared = {}) const;
   void close();
@@ -59,14 +59,14 @@ private:
   std::unique_ptr<version> current_;
   std::unique_ptr<version> candidate_;
   int last_version_;
-  bool is_rolling_back_ = false;  ///< Of the candidate, and then of the current version.
+  bool is_rolling_back_ = false;  ///< The candidate, or once promoted the current version, is a rollback.
   bool is_previous_resting_ = false;
-  object_id requester_;  ///< Of the update or rollback that is under way.
+  object_id requester_;  ///< The reply owed for the update or rollback under way.
   std::string last_problem_;
   std::map<std::string, traffic_log> traffic_;  ///< By route.
   slow_requests slowest_;
   bool is_closing_ = false;
-  std::vector<object_id> mourners_;
+  std::vector<object_id> end_waiters_;
 };
 
 }  // namespace troupe::detail

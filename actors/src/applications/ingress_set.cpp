@@ -12,9 +12,8 @@
 namespace troupe::detail {
 namespace {
 
-/// Between two starts of one ingress.
 constexpr auto start_interval = 1s;
-/// Beyond the time that its requests may take.
+/// How long a closing ingress gets on top of its request timeout.
 constexpr auto closing_grace = 5s;
 
 }  // namespace
@@ -28,8 +27,8 @@ void ingress_set::settle(const version_offered& source, const std::vector<member
   if (!has_value(job_) || members.empty()) return;
   const job_terms job = terms_of(*job_);
   objects_.watch(job.program);
-  plan_posts(members);
-  for (instance& each : posts_) {
+  plan_instances(members);
+  for (instance& each : instances_) {
     if (each.lease != 0 || out_.now() < each.next_start) continue;
     each.lease = ++last_lease_;
     each.next_start = out_.now() + start_interval;
@@ -44,27 +43,28 @@ void ingress_set::settle(const version_offered& source, const std::vector<member
   }
 }
 
-void ingress_set::plan_posts(const std::vector<member>& members) {
+void ingress_set::plan_instances(const std::vector<member>& members) {
   if (!terms_.every_node)
-    return posts_.resize(1, {.node = terms_.node, .port = first_port_ != 0 ? first_port_ : terms_.port});
+    return instances_.resize(1, {.node = terms_.node, .port = first_port_ != 0 ? first_port_ : terms_.port});
   std::set<std::string> nodes;
   for (const member& each : members) {
     if (!each.is_draining) nodes.insert(to_string(each.id));
   }
-  std::erase_if(posts_, [&](const instance& each) { return nodes.erase(each.node) == 0 && each.lease == 0; });
-  for (const std::string& newcomer : nodes) posts_.push_back({.node = newcomer, .port = terms_.port});
+  std::erase_if(instances_,
+                [&](const instance& each) { return nodes.erase(each.node) == 0 && each.lease == 0; });
+  for (const std::string& newcomer : nodes) instances_.push_back({.node = newcomer, .port = terms_.port});
 }
 
 void ingress_set::publish(const version_spec& spec) {
   routes_ = {routes_.generation + 1, spec};
-  for (const instance& each : posts_) {
+  for (const instance& each : instances_) {
     if (each.report) objects_.send(each.worker, routes_);
   }
 }
 
 void ingress_set::set_health(bool is_healthy) {
   if (std::exchange(is_healthy_, is_healthy) == is_healthy) return;
-  for (const instance& each : posts_) {
+  for (const instance& each : instances_) {
     if (each.report) out_.send(each.worker, health_changed{is_healthy});
   }
 }
@@ -74,7 +74,7 @@ void ingress_set::close() {
   closed_by_ =
       out_.now() + std::chrono::ceil<std::chrono::seconds>(routes_.spec.http.timeout) + closing_grace;
   routes_ = {};
-  std::erase_if(posts_, [&](const instance& each) {
+  std::erase_if(instances_, [&](const instance& each) {
     if (each.report) {
       out_.send(each.worker, ingress_closed{});
     } else if (each.worker) {
@@ -89,15 +89,15 @@ void ingress_set::close() {
 void ingress_set::kill_if_overdue() {
   if (out_.now() < closed_by_) return;
   closed_by_ = never;
-  for (const instance& each : posts_) {
+  for (const instance& each : instances_) {
     if (each.worker)
       out_.send(service_at(each.worker.node, port::scheduler), lease_returned{each.worker, true});
   }
 }
 
 void ingress_set::on_granted(const lease_granted& message) {
-  const auto found = std::ranges::find(posts_, message.key.serial, &instance::lease);
-  if (found == posts_.end())
+  const auto found = std::ranges::find(instances_, message.key.serial, &instance::lease);
+  if (found == instances_.end())
     return out_.send(service_at(message.worker.node, port::scheduler), lease_returned{message.worker});
   found->worker = message.worker;
   objects_.watch(message.worker);
@@ -106,8 +106,8 @@ void ingress_set::on_granted(const lease_granted& message) {
 }
 
 void ingress_set::on_refused(const lease_refused& message) {
-  const auto found = std::ranges::find(posts_, message.key.serial, &instance::lease);
-  if (found != posts_.end()) vacate(*found, message.cause);
+  const auto found = std::ranges::find(instances_, message.key.serial, &instance::lease);
+  if (found != instances_.end()) vacate(*found, message.cause);
 }
 
 void ingress_set::on_contended(endpoint worker) {
@@ -121,7 +121,7 @@ void ingress_set::on_reply(endpoint worker, const reply_message& reply) {
   out_.send(service_at(worker.node, port::scheduler), lease_returned{worker, true});
   instance* const found = find(worker);
   if (!found || reply.status != reply_status::failed) return;
-  // If another program has taken a port that was ours by chance, any other will do.
+  // If the user did not choose the port and another program has taken it, any other port will do.
   const bool was_chance = found->port != terms_.port;
   vacate(*found, failure_in(reply.result));
   if (was_chance) problem_.reset();
@@ -154,33 +154,33 @@ bool ingress_set::on_report(endpoint worker, const ingress_reported& report) {
 }
 
 bool ingress_set::are_listening() const {
-  return !posts_.empty() &&
-         std::ranges::all_of(posts_, [](const instance& each) { return each.report.has_value(); });
+  return !instances_.empty() &&
+         std::ranges::all_of(instances_, [](const instance& each) { return each.report.has_value(); });
 }
 
 bool ingress_set::have_adopted() const {
-  return std::ranges::all_of(posts_, [&](const instance& each) {
+  return std::ranges::all_of(instances_, [&](const instance& each) {
     return !each.report || each.report->adopted == routes_.generation;
   });
 }
 
 bool ingress_set::have_left_older() const {
-  return std::ranges::all_of(posts_, [&](const instance& each) {
+  return std::ranges::all_of(instances_, [&](const instance& each) {
     return !each.report || each.report->oldest == routes_.generation;
   });
 }
 
 bool ingress_set::have_closed() const {
-  return is_closed_ &&
-         std::ranges::none_of(posts_, [](const instance& each) { return static_cast<bool>(each.worker); });
+  return is_closed_ && std::ranges::none_of(
+                           instances_, [](const instance& each) { return static_cast<bool>(each.worker); });
 }
 
 std::vector<std::string> ingress_set::origins(const std::vector<member>& members) const {
   std::vector<std::string> all;
   for (const member& node : members) {
     const auto found =
-        std::ranges::find(posts_, node.id, [](const instance& each) { return each.worker.node; });
-    if (found == posts_.end() || !found->report) continue;
+        std::ranges::find(instances_, node.id, [](const instance& each) { return each.worker.node; });
+    if (found == instances_.end() || !found->report) continue;
     address at{terms_.host, static_cast<std::uint16_t>(found->port)};
     if (at.host == "0.0.0.0" || at.host == "::")
       at.host = node.address.empty() ? address{}.host : address::parse(node.address).host;
@@ -190,8 +190,8 @@ std::vector<std::string> ingress_set::origins(const std::vector<member>& members
 }
 
 ingress_set::instance* ingress_set::find(endpoint worker) {
-  const auto found = std::ranges::find(posts_, worker, &instance::worker);
-  return found == posts_.end() ? nullptr : &*found;
+  const auto found = std::ranges::find(instances_, worker, &instance::worker);
+  return found == instances_.end() ? nullptr : &*found;
 }
 
 }  // namespace troupe::detail

@@ -1,19 +1,17 @@
 #pragma once
 
-// How a process finds the manager of an application.
-
 #include "actors/messages/applications.hpp"
 
 #include "supervision/naming.hpp"
 
 namespace troupe::detail {
 
-/// None if the name is free. Its `creator` is the manager.
+/// Returns an empty id if the name is free. The id's `creator` is the application's manager.
 object_id holder_of_application(service_client& active, const std::string& name);
 
 struct found_application {
-  endpoint manager;    ///< That has it, or should get it.
-  object_id replaces;  ///< What the registry has.
+  endpoint manager;    ///< The manager that has the application, or should get it.
+  object_id replaces;  ///< The name's holder in the registry.
   std::optional<application_info> info{};
 };
 

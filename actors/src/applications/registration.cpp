@@ -40,7 +40,7 @@ std::optional<std::map<std::string, deployment_changes>> registration::changes_i
   }
   std::map<std::string, deployment_changes> changes;
   for (const auto& [name, reply] : asked_) {
-    // One that has been lost must not erase what is on file for it.
+    // A lost deployment must not erase the changes that the head has stored for it.
     if (!has_value(reply)) return std::nullopt;
     changes.emplace(name, decode<deployment_changes>(reply->result.content));
   }
@@ -54,11 +54,11 @@ std::optional<failure> registration::file(const version& served, const ingress_s
     next_attempt_ = now + refiling_pause;
     return failure_in(filed_->result.content);
   }
-  // One without a creation spec only revokes the last.
+  // A version without a creation spec is filed only to revoke the previous recovery spec.
   if (current.creation_spec.empty() && !filed_) return std::nullopt;
   std::uint64_t times_changed = 0;
   for (const auto& [id, each] : served.news) {
-    // The news of one that has been forgotten counts no changes.
+    // A forgotten deployment reports no changes, so keep what is on file.
     if (each.death && std::get<0>(on_file_) == current.spec.number) return std::nullopt;
     times_changed += each.changes;
   }

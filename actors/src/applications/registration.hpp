@@ -6,7 +6,7 @@
 
 namespace troupe::detail {
 
-/// What the head knows of an application: its name, and the will of its current version.
+/// What the head knows of an application: its name, and the recovery spec of its current version.
 class registration {
 public:
   /// Claims the name.
@@ -15,7 +15,7 @@ public:
   bool has_name() const;
   std::optional<failure> refusal() const;
 
-  /// Does nothing if that is the will on file. After a failure, it says why and tries again in a while.
+  /// Sends the recovery spec to the head if it has changed. Returns any failure, and retries after a pause.
   std::optional<failure> file(const version& current, const ingress_set& ingresses);
   bool is_filing() const { return filed_ && !filed_->is_resolved(); }
   void release(bool keeps_recovery);

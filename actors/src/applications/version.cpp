@@ -38,7 +38,7 @@ bool version::has_all_replicas() const {
 }
 
 bool version::has_a_replica_of_each() const {
-  // One that has scaled down to nothing had replicas before.
+  // A deployment that has scaled to zero counts, since it had replicas before.
   return std::ranges::all_of(
       news, [](const auto& each) { return !each.second.replicas.empty() || each.second.is_asleep; });
 }

@@ -6,7 +6,7 @@
 namespace troupe::detail {
 namespace {
 
-/// A load this much above a whole number of replicas asks for no further one.
+/// Load may exceed a whole number of replicas by this factor before another is added.
 constexpr double tolerance = 1.05;
 
 }  // namespace

@@ -7,8 +7,8 @@
 
 namespace troupe::detail {
 
-/// Turns a deployment's load into a number of replicas. It moves only as far as every look during the whole
-/// delay has asked for, so a load that swings faster than that moves nothing.
+/// Turns a deployment's load into a number of replicas. The number moves only as far as every sample during
+/// the delay has asked for, so a load that swings faster than the delay changes nothing.
 class autoscaler {
 public:
   struct sample {

@@ -24,12 +24,11 @@ public:
   void on(endpoint from, const controller_tick& message);
   void on(endpoint from, const deployments_wanted& message);
   void on(endpoint from, const unmovable_wanted& message);
-  /// Of the messages that name a deployment.
   template <class Message>
   void on(endpoint from, const Message& message);
 
 private:
-  /// Returns false if there is none with that number.
+  /// Returns false if no deployment has that number.
   bool change(std::uint64_t number, function_ref<void(deployment_state&)> apply);
   void change_all(function_ref<void(deployment_state&)> apply);
 

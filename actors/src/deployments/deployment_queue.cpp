@@ -138,7 +138,7 @@ void deployment_queue::feed(endpoint freed) {
     if (next.is_settled()) continue;
     const auto choice = replicas_.pick(next, freed, load_changed_at_);
     if (!choice) break;
-    // Whatever made room for it has changed the load just now, which saves reading the clock.
+    // Whatever made room for the call has just set `load_changed_at_`, which saves reading the clock.
     next.routing.sent_at = std::max(next.routing.ready_at, load_changed_at_);
     const bool is_foreign = next.origin.job.program != news_->job;
     owner_.send(std::move(queue_.front()), choice->worker, is_foreign, choice->entry);

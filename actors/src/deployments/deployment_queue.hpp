@@ -49,11 +49,11 @@ private:
   std::optional<outcome> closed_;
   replica_picker replicas_;
   std::deque<call_ptr> queue_;
-  std::size_t withdrawn_ = 0;  ///< Calls since the queue was last swept.
+  std::size_t withdrawn_ = 0;  ///< Calls withdrawn since the queue was last swept.
 
-  std::uint64_t load_ = 0;  ///< Of the calls that are queued or sent.
+  std::uint64_t load_ = 0;  ///< The load of the calls that are queued or sent.
   deadline load_changed_at_{};
-  double load_seconds_ = 0;  ///< Since the last report.
+  double load_seconds_ = 0;  ///< Load integrated over time since the last report.
   deadline reported_at_{};
   bool is_reporting_ = false;
   bool has_reported_stranding_ = false;

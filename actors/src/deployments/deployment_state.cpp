@@ -64,10 +64,10 @@ double deployment_state::load() const {
 void deployment_state::on_tick() {
   const deadline now = out_.now();
   if (now < awake_until_ && load() > 0) awake_until_ = now + waking_time;
-  // One that is asleep counts as started.
+  // A deployment that has scaled to zero still counts as having been up.
   if (!autoscales(options()) || cap_ || !replicas_.has_been_up()) return;
   const deployment_placed placed = info().placed;
-  // Replicas that are on their way have not had their chance to end the refusals.
+  // Refusals count only once all wanted replicas are up, since new replicas may end them.
   const bool has_refusals =
       refused_at_ + 2 * report_period > now && std::ssize(placed.replicas) >= placed.wanted;
   options().replicas = autoscaler_.next(options(), options().replicas, {load(), has_refusals}, now);
@@ -133,7 +133,7 @@ void deployment_state::on(endpoint, const deployment_scaled& message) {
 
 void deployment_state::on(endpoint, const deployment_capped& message) {
   const demand& needs = wanted_.spec.needs;
-  // Giving up a replica that reserves nothing would make room for nothing.
+  // Giving up a replica that reserves nothing would free no resources.
   if (message.replicas > 0 && needs.cpus == 0 && needs.resources.empty()) return;
   if (cap_ == 0) options().replicas = std::max<int>(options().replicas, 1);
   cap_ = message.replicas;
@@ -164,7 +164,7 @@ void deployment_state::on(endpoint, const cause_wanted& message) {
                               resource_set{wanted_.spec.needs}.describe());
   if (!now.last_failure.empty()) found.text += "; the last failure was: " + now.last_failure;
   add_missing_arguments(objects_, wanted_.spec, found.next);
-  // Those that are up come first, and say least.
+  // Running replicas come first in the list but explain the least, so put them last.
   std::ranges::reverse(found.next);
   answer(out_, message.reply, std::move(found).cut());
 }

@@ -9,8 +9,7 @@
 
 namespace troupe::detail {
 
-/// A deployment as its controller sees it. It decides how many replicas are wanted, and tells callers of
-/// them.
+/// A deployment as its controller sees it. Decides the number of replicas, and announces them to callers.
 class deployment_state {
 public:
   deployment_state(object_table& objects, std::uint64_t number, actor_wanted wanted);
@@ -42,7 +41,7 @@ public:
 private:
   deployment_options& options() { return wanted_.spec.deployment->options; }
   const deployment_options& options() const { return wanted_.spec.deployment->options; }
-  /// Ends the deployment if one has failed.
+  /// Ends the deployment if an argument of its constructor has failed.
   bool has_arguments();
   void die(const std::string& because, bool is_intended = false);
   int count_wanted() const;
@@ -50,7 +49,7 @@ private:
 
   object_table& objects_;
   outbox& out_;
-  actor_wanted wanted_;  ///< Its number of replicas is the present one.
+  actor_wanted wanted_;  ///< `options().replicas` follows scaling.
   replica_set replicas_;
   std::set<endpoint> followers_;
   int announced_count_ = 0;
@@ -62,7 +61,7 @@ private:
   deadline refused_at_ = deadline::min();
   autoscaler autoscaler_;
   std::optional<int> cap_;
-  deadline awake_until_{};  ///< While it rests.
+  deadline awake_until_{};  ///< A resting deployment stays up until then.
 };
 
 }  // namespace troupe::detail

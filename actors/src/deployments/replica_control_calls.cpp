@@ -92,7 +92,7 @@ void replica_set::roll_out_configuration() {
 
 void replica_set::refuse_configuration(const failure& cause) {
   if (reconfigurer_) refuse(out_, std::exchange(reconfigurer_, {}), cause);
-  // Those that took it go back, if there is anything to go back to.
+  // Replicas that took the new configuration go back to the accepted one, if there is any.
   accepted_.number = configuration_.number + 1;
   configuration_ = accepted_;
 }

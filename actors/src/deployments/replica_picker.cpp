@@ -6,10 +6,9 @@ namespace troupe::detail {
 namespace {
 
 constexpr auto crowded_time = 1s;
-/// A call stays with the next replica once this many have returned it.
+/// Once this many replicas have returned a call, the next replica must queue it.
 constexpr std::size_t returns_max = 3;
-/// Short calls are sent ahead, so that a replica never idles for a round trip. Long ones wait for whichever
-/// is free.
+/// Short calls are pipelined, so that no replica idles for a round trip. Long calls wait for a free one.
 constexpr auto short_call = 100ms;
 constexpr auto work_ahead = 1ms;
 constexpr std::int64_t depth_max = 256;
@@ -100,7 +99,7 @@ void replica_picker::on_turned_away(endpoint worker, std::uint32_t load, deadlin
 void replica_picker::relieve(endpoint worker, std::uint64_t load, deadline crowded_until) {
   replica* const found = find(worker);
   if (!found) return;
-  // One that left the list and came back has forgotten the calls that it had.
+  // A replica that left the list and was added again has lost the count of its earlier calls.
   load = std::min(load, found->load);
   *found = {worker, found->load - load, crowded_until};
   load_ -= load;

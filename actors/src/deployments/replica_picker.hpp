@@ -9,11 +9,9 @@
 
 namespace troupe::detail {
 
-/// One caller's view of a deployment's replicas, and its choice among them: the better of two, its own node
-/// first.
-///
-/// It knows only its own calls. So a replica that looks free gets a call on condition that it is, and counts
-/// as crowded for a while if it returns it.
+/// One caller's choice among a deployment's replicas: the better of two random ones, local replicas first.
+/// The picker knows only its own caller's calls. So a replica that looks free may return a call if it is
+/// busy, and then counts as crowded for a while.
 class replica_picker {
 public:
   struct choice {
@@ -24,7 +22,7 @@ public:
   explicit replica_picker(endpoint self) : here_{self.node}, random_{self.packed()} {}
 
   std::size_t size() const { return replicas_.size(); }
-  /// Returns those that are new.
+  /// Returns the workers that are new.
   std::vector<endpoint> replace(const std::vector<endpoint>& workers, const replica_limits& limits);
   /// For a worker that has died, which the controller may not have heard of yet.
   void remove(endpoint worker);
@@ -34,8 +32,7 @@ public:
   void on_finished(endpoint worker, std::uint32_t load, std::chrono::nanoseconds duration);
   void on_turned_away(endpoint worker, std::uint32_t load, deadline now);
 
-  /// If a replica is free, those that have finished nothing since the last time, and so may keep calls
-  /// waiting.
+  /// The busy replicas that have finished nothing since the last check. Empty unless a replica is free.
   std::vector<endpoint> stalled(deadline now);
 
 private:
@@ -54,12 +51,12 @@ private:
   node_id here_;
   random_stream random_;
   replica_limits limits_;
-  std::vector<replica> replicas_;  ///< Those of this node first.
+  std::vector<replica> replicas_;  ///< Local replicas come first.
   std::size_t local_count_ = 0;
   std::uint64_t load_ = 0;
   std::unordered_map<endpoint, std::size_t> places_;
   std::set<endpoint> dead_;
-  std::optional<std::chrono::nanoseconds> duration_;  ///< Of the slower ones among recent calls.
+  std::optional<std::chrono::nanoseconds> duration_;  ///< A decaying maximum of call durations.
 };
 
 }  // namespace troupe::detail

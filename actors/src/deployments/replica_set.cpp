@@ -9,7 +9,7 @@
 namespace troupe::detail {
 namespace {
 
-/// After this many, calls fail instead of waiting.
+/// After this many failed starts, calls fail instead of waiting.
 constexpr int failed_starts_max = 3;
 constexpr auto first_pause = 100ms;
 constexpr auto pause_max = 10s;
@@ -59,7 +59,7 @@ void replica_set::launch() {
   out_.send(wanted_.job.scheduler_for(out_.self()), lease);
 }
 
-/// One that is not up, or else the newest on the node that has most.
+/// Picks a replica to give up: a leaving one, or one not yet up, or the newest on the node that has most.
 replica_set::entry replica_set::most_spare() {
   std::map<node_id, int> by_node;
   for (const auto& [serial, each] : replicas_) by_node[each.worker.node] += each.state == phase::up ? 1 : 0;
@@ -69,7 +69,7 @@ replica_set::entry replica_set::most_spare() {
   });
 }
 
-// Callers may send it more until they hear. It runs those calls or returns them, so none fails.
+// Callers may send more calls until they hear. The replica runs or returns those calls, so none fails.
 void replica_set::give_up(entry spare, bool kill) {
   replica& leaving = spare->second;
   if (!leaving.worker) {

@@ -12,43 +12,40 @@ namespace troupe::detail {
 /// and checks them, and replaces those that fail.
 class replica_set {
 public:
-  /// `number` is the submit queue of its leases and the serial of its calls, of which each replica has one at
-  /// a time.
+  /// `number` is the submit queue of the set's leases, and the serial of its control calls. A replica has one
+  /// control call at a time.
   replica_set(object_table& objects, std::uint64_t number, const actor_wanted& wanted)
       : objects_{objects}, out_{objects.out()}, number_{number}, wanted_{wanted} {}
 
-  /// Does whatever is due. Call it after every event, and now and then.
+  /// Does whatever is due. Call after every event, and on every tick.
   void settle(int count_wanted);
-  /// Sends the limits in the deployment's options to the replicas.
   void pass_on_limits() const;
   void reconfigure(const deployment_reconfigured& message);
-  /// For good.
   void end(const failure& cause, bool kill);
 
   void on_granted(const lease_granted& message);
   void on_refused(const lease_refused& message);
-  /// Its node is being drained. It serves until another has taken its place.
+  /// The worker's node is being drained. Its replica serves until another has taken its place.
   void on_contended(endpoint worker);
   void on_reply(endpoint worker, const reply_message& reply);
   void on_gone(endpoint worker, const gone& death);
 
-  /// Fills in all that concerns the replicas.
   void describe(deployment_info& info) const;
   std::optional<buffer> accepted_copy() const {
     return accepted_.content ? std::optional{accepted_.copy} : std::nullopt;
   }
-  /// Whether that has changed since the last time.
+  /// Whether the output of `describe` has changed since the last call.
   bool take_change() { return std::exchange(has_changed_, false); }
-  /// What holds up those that are not up yet; none if one is about to be.
+  /// What the replicas are waiting for. None while a replica drains or a restart is backing off.
   std::optional<std::vector<wait_point>> blockers() const;
   bool has_been_up() const { return has_been_up_; }
-  /// It takes a replica to tell whether a configuration is good.
+  /// While this is true one replica must run, since only a replica can test the configuration.
   bool is_being_reconfigured() const { return static_cast<bool>(reconfigurer_); }
   bool has_ended() const { return death_.has_value(); }
   bool empty() const { return replicas_.empty(); }
 
 private:
-  /// In the order in which they are given up.
+  /// Replicas in earlier phases are given up first.
   enum class phase : std::uint8_t { awaiting_worker, starting, up, draining };
   enum class control_call : std::uint8_t { none, construct, configure, check };
 
@@ -57,7 +54,7 @@ private:
     deadline since{};
     endpoint worker{};
     control_call doing = control_call::none;
-    deadline control_call_at{};  ///< When the latest began or ended.
+    deadline control_call_at{};  ///< When the latest control call began or ended.
     std::uint64_t configuration = 0;
     bool is_leaving = false;
   };
@@ -97,13 +94,13 @@ private:
   std::optional<failure> death_;
 
   configuration configuration_;
-  configuration accepted_;  ///< The latest that every replica took.
-  object_id reconfigurer_;  ///< Who waits to hear of `configuration_`.
+  configuration accepted_;  ///< The latest configuration that every replica took.
+  object_id reconfigurer_;  ///< The reply owed for `configuration_`.
 
   bool has_been_up_ = false;
   int failures_ = 0;
   int failures_in_a_row_ = 0;
-  int failed_starts_ = 0;  ///< Since one was last up.
+  int failed_starts_ = 0;  ///< Since a replica last came up.
   std::string last_failure_;
   deadline failed_at_{};
   deadline next_start_{};

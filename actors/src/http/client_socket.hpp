@@ -23,10 +23,8 @@ public:
   /// Returns 0 at the end, or if it was interrupted.
   asio::awaitable<std::size_t> read_some(std::span<char> room);
   asio::awaitable<std::size_t> write_some(std::span<const char> bytes);
-  /// Tells the client that nothing more will come.
   asio::awaitable<void> finish();
 
-  /// Ends the read or write that is waiting.
   void interrupt();
   void close();
   bool has_hung_up();

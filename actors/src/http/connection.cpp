@@ -1,4 +1,4 @@
-// GCC 12 miscompiles `co_await` in the condition of a loop and in `?:`, so it stands in neither here.
+// GCC 12 miscompiles `co_await` in a loop's condition and in `?:`, so this file avoids both.
 
 #include "http/connection.hpp"
 
@@ -13,14 +13,14 @@ namespace beast = boost::beast;
 
 constexpr auto idle_time = 75s;
 constexpr auto head_time = 10s;
-/// A body has this long, and one more second for every so many bytes of it that have come.
+/// A body gets this long, plus one second for every `body_bytes_per_second` received.
 constexpr auto body_time = 10s;
 constexpr std::int64_t body_bytes_per_second = 8 << 10;
-/// For the client to take any more of a response.
+/// How long a client may take to accept more of a response.
 constexpr auto write_time = 30s;
 /// Closing a socket with unread bytes resets it, and the client might lose the response.
 constexpr auto linger_time = 2s;
-/// A client that has only shut its own direction looks like one that has left, so it gets this long.
+/// A client that has only half-closed its socket looks like one that has left, so it gets this long.
 constexpr auto hang_up_grace = 1s;
 
 constexpr std::size_t id_bytes_max = 128;
@@ -98,7 +98,6 @@ asio::awaitable<void> connection::serve() {
   }
 }
 
-/// Returns whether the connection can take another request.
 asio::awaitable<bool> connection::answer_one() {
   if (unread_.empty()) {
     enter(phase::idle, idle_time);

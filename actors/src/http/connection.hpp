@@ -20,7 +20,6 @@ inline constexpr std::size_t light_bytes_max = 64 << 10;
 class connection;
 struct exchange;
 
-/// What a server does with requests.
 class http_handler {
 public:
   /// Called once a request's head has been read. Returns whether the connection can take another.
@@ -32,7 +31,6 @@ protected:
   ~http_handler() = default;
 };
 
-/// What the connections of a server share.
 struct server_state {
   http_handler& handler;
   bool is_closing = false;
@@ -41,7 +39,6 @@ struct server_state {
   std::uint64_t requests = 0;
 };
 
-/// One request and its response.
 struct exchange {
   explicit exchange(server_state& server) : shared{server} {}
   exchange(const exchange&) = delete;
@@ -51,7 +48,7 @@ struct exchange {
   bool keeps_alive() const {
     return parser.is_done() && !parser.has_unknown_length && parser.keep_alive() && !shared.is_closing;
   }
-  /// The client's own, or a proxy's, if it is fit for a header and a log.
+  /// The request id from the client or a proxy if it is safe for a header and a log, or else a new id.
   std::string id() const;
 
   server_state& shared;
@@ -62,17 +59,15 @@ struct exchange {
   int status = 0;
 };
 
-/// One client. It has no timer running: the server looks at all connections a few times a second.
+/// One client's connection. It has no timer of its own: the server calls `check` a few times a second.
 class connection : public std::enable_shared_from_this<connection> {
 public:
   connection(server_state& shared, asio::ip::tcp::socket socket);
 
-  /// Answers requests one after another, until either side has had enough.
   asio::awaitable<void> serve();
 
-  /// Ends whatever has gone on for too long, and the wait of a client that has left.
+  /// Enforces the current phase's time limit, and stops the work for a client that has left.
   void check(deadline now);
-  /// Whether it only waits for its client to send something.
   bool is_reading() const { return phase_ == phase::idle || phase_ == phase::reading; }
   deadline began() const { return began_; }
   void close();
@@ -84,7 +79,7 @@ public:
                                                      std::optional<std::uint64_t> body_bytes_max);
   asio::awaitable<bool> send(exchange& current, http_response response);
   asio::awaitable<void> write(std::string_view bytes);
-  /// Starts the time that the handler has until its next write.
+  /// Gives the handler this long until its next write.
   void begin_work(steady::duration limit) { enter(phase::working, limit); }
   /// Returns at `wake`, or once the work is overdue or the client has left.
   asio::awaitable<void> sleep();
@@ -100,17 +95,17 @@ private:
   asio::awaitable<void> linger();
 
   server_state& shared_;
-  asio::steady_timer alarm_;  ///< It never expires. `wake` cancels it.
+  asio::steady_timer alarm_;  ///< Never expires. `wake` cancels it.
   client_socket socket_;
   std::vector<char> buffer_;
   std::span<char> unread_;
   phase phase_ = phase::reading;
-  deadline began_;  ///< Of the phase.
+  deadline began_;  ///< When the phase began.
   deadline due_;
   bool is_overdue_ = false;
 };
 
-/// Whatever is heavy goes to the pool, so that it holds up no other connection.
+/// Runs a heavy conversion on the pool, so that it holds up no other connection.
 template <class Convert>
 asio::awaitable<std::invoke_result_t<Convert>> converted(asio::thread_pool& pool, bool is_heavy,
                                                          const Convert& convert) {

@@ -13,7 +13,7 @@ namespace dom = simdjson::dom;
 
 constexpr std::size_t kept_parser_bytes_max = 1 << 20;
 
-/// Valid until this thread parses again.
+/// The result is valid until this thread parses again.
 simdjson::simdjson_result<dom::element> parse(std::string_view text) {
   thread_local dom::parser parser;
   if (parser.capacity() == 0 || parser.capacity() > kept_parser_bytes_max) {
@@ -59,7 +59,7 @@ public:
 
   std::vector<argument> from_body(dom::element body) && {
     if (inputs_.size() != 1) return spread(body);
-    // Both readings would always fit one that has no type, so it is wrapped just if it has a name.
+    // An untyped input would fit both bare and wrapped, so it counts as wrapped only if it has a name.
     if (route_.shapes[route_.inputs.front()].kind == shape_kind::any)
       return route_.input_names.empty() ? (take(0, body, ""), finish()) : spread(body);
     // A lone input may come bare, as well as in a list of one or under its name.
@@ -77,7 +77,7 @@ public:
     try {
       take(0, body, route_.input_names.empty() ? "" : route_.input_names.front());
     } catch (const input_mismatch&) {
-      // Hardly anyone uses the input's name as a key by chance.
+      // A key that matches the input's name is hardly chance, so report the wrapped form's problem.
       if (wrapped_problem && body.is_object()) throw input_mismatch{*wrapped_problem};
       throw;
     }

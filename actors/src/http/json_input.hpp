@@ -6,7 +6,6 @@ namespace troupe::detail {
 
 inline constexpr std::size_t json_depth_max = 64;
 
-/// A request that does not fit its route.
 class input_mismatch : public input_error {
 public:
   /// `where` is a path such as `items[2].price`, or empty for the whole body.
@@ -16,8 +15,7 @@ public:
   std::string field;
 };
 
-/// The inputs of a route: the request itself, or else from its JSON body or, without one, its query. Throws
-/// `input_mismatch`.
+/// A route's inputs: the raw request, or else its JSON body, or else its query. Throws `input_mismatch`.
 std::vector<argument> inputs_from(const route_signature& route, const http_request& request);
 
 }  // namespace troupe::detail

@@ -16,11 +16,10 @@ namespace {
 namespace dom = simdjson::dom;
 using enum shape_kind;
 
-/// Of the alternatives that are tried in vain for one input. Variants inside variants could take exponential
-/// time.
+/// Limits the failed alternatives for one input, since nested variants could take exponential time.
 constexpr std::size_t wrong_tries_max = 100'000;
 
-/// Its path grows at the front while the stack unwinds.
+/// Thrown for a mismatch. Each level prepends to `path` while the stack unwinds.
 struct wrong_part {
   std::string problem;
   std::string path{};

@@ -18,7 +18,7 @@ json list_of(std::size_t count, const auto& item_at) {
   return items;
 }
 
-/// The library's own insertion would search all earlier keys for each.
+/// Appends directly, since the library's own insertion searches all earlier keys for each new key.
 json object_of(std::size_t count, const auto& key_at, const auto& item_at) {
   json::object_t members;
   members.reserve(count);

@@ -24,7 +24,7 @@ std::string decoded(std::string_view given, char plus) {
   return plain;
 }
 
-/// Removes what comes before the first `separator`, and that too.
+/// Returns what comes before the first `separator`, and removes both from `rest`.
 std::string_view take_until(std::string_view& rest, char separator) {
   const std::string_view first = rest.substr(0, rest.find(separator));
   rest.remove_prefix(std::min(rest.size(), first.size() + 1));
@@ -35,7 +35,7 @@ std::string_view take_until(std::string_view& rest, char separator) {
 
 request_parser::request_parser() {
   header_limit(head_bytes_max);
-  // The limit is known only with the route.
+  // The real limit is applied later, once the route is known.
   body_limit(UINT64_MAX);
 }
 

@@ -8,8 +8,7 @@ namespace troupe::detail {
 
 inline constexpr std::uint32_t head_bytes_max = 32 << 10;
 
-/// Beast's parser, writing straight into a request. It stops after the head, so that a body is read only if
-/// wanted.
+/// Beast's parser, filling a request directly. It stops after the head, so a body is read only if wanted.
 class request_parser final : public boost::beast::http::basic_parser<true> {
 public:
   using error_code = boost::beast::error_code;
@@ -36,7 +35,7 @@ private:
   void on_chunk_header_impl(std::uint64_t, text, error_code&) override {}
   void on_finish_impl(error_code&) override {}
 
-  /// Beast's limit counts only what it has not consumed yet.
+  /// Counted here, since Beast's limit covers only the bytes that it has not consumed yet.
   std::size_t head_bytes_ = 0;
 };
 

@@ -7,7 +7,6 @@
 
 namespace troupe::detail {
 
-/// Accepts connections and keeps their time limits, on one thread.
 class http_server {
 public:
   static constexpr auto check_period = 100ms;

@@ -6,7 +6,7 @@
 
 namespace troupe::detail {
 
-/// The built-in routes are always found below this, and at their plain paths unless the program has those.
+/// Built-in routes are always served under this prefix, and without it unless the program has that path.
 inline constexpr std::string_view built_in_prefix = "/-";
 inline constexpr std::string_view health_path = "/healthz";
 inline constexpr std::string_view openapi_path = "/openapi.json";
@@ -15,10 +15,10 @@ inline constexpr std::string_view openapi_path = "/openapi.json";
 void check_signatures(const std::vector<route_signature>& signatures);
 
 bool takes_request(const route_signature& route);
-/// A list around such an input could not be told from a first dimension of 1, so it is taken for that.
+/// A list around a lone tensor looks like a first dimension of 1, so it is read as that dimension.
 bool takes_lone_tensor(const route_signature& route);
 bool streams(const route_signature& route);
-/// Its name, or else its position from 0.
+/// The input's name, or else its position from 0.
 std::string name_of_input(const route_signature& route, std::size_t position);
 std::vector<std::string_view> fields_of(const shape& record);
 /// Whether a map with such keys is a JSON object, and not a list of pairs.

@@ -14,10 +14,10 @@ auto reader_of(const std::string& text) {
       BIO_new_mem_buf(text.data(), static_cast<int>(text.size())), BIO_free};
 }
 
-void require(bool references, const std::string& problem) {
+void require(bool condition, const std::string& problem) {
   const char* const reason = ERR_reason_error_string(ERR_peek_error());
   ERR_clear_error();
-  if (!references) throw input_error{reason ? problem + " (" + reason + ")" : problem};
+  if (!condition) throw input_error{reason ? problem + " (" + reason + ")" : problem};
 }
 
 }  // namespace
@@ -25,7 +25,7 @@ void require(bool references, const std::string& problem) {
 tls_context make_tls_context(const std::string& certificates, const std::string& key) {
   tls_context context{SSL_CTX_new(TLS_server_method()), SSL_CTX_free};
   SSL_CTX_set_min_proto_version(context.get(), TLS1_2_VERSION);
-  // Without one, OpenSSL would ask the terminal for an encrypted key's password.
+  // Without a callback, OpenSSL would ask the terminal for an encrypted key's password.
   pem_password_cb* const no_password = [](char*, int, int, void*) { return 0; };
 
   const auto chain = reader_of(certificates);

@@ -12,11 +12,10 @@ namespace {
 
 constexpr int checks_per_report = 5;
 constexpr int log_lines_per_report = 5;
-/// Replies are looked for after this many events on the sockets, however many more there are.
+/// The loop checks for replies after this many socket events, even if more are waiting.
 constexpr int events_per_turn = 128;
 
-/// One thread reads the sockets, makes the calls and reads the replies, since a hand-off would cost as much
-/// as a call.
+/// One thread reads the sockets, makes the calls and reads the replies: a hand-off costs as much as a call.
 class ingress final : http_handler {
 public:
   ingress(endpoint manager, const address& at) : manager_{manager}, server_{at, *this} {
@@ -41,7 +40,7 @@ public:
     report();
   }
 
-  // These come on any thread.
+  // These messages arrive on any thread.
   void on(endpoint, routes_published message) {
     asio::post(context_, [this, message = std::move(message)]() mutable {
       if (!shared_.routes) server_.start_accepting();
@@ -91,7 +90,7 @@ private:
   ingress_state shared_;
   http_server server_;
   asio::io_context& context_ = server_.context();
-  std::vector<std::weak_ptr<const route_table>> generations_;  ///< Those in use, the oldest first.
+  std::vector<std::weak_ptr<const route_table>> generations_;  ///< Those still in use, oldest first.
 };
 
 }  // namespace

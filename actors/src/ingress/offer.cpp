@@ -91,7 +91,7 @@ std::vector<route_part> deployments_in(const std::vector<route_spec>& routes) {
   return all;
 }
 
-/// Waits for all that the manager will not: actors, deployments that were running already, and constants.
+/// Waits for what the manager does not track: actors, deployments that were running already, and constants.
 void await_the_rest(const version_offered& offer) {
   std::set<object> actors;
   std::vector<object> awaited;

@@ -35,8 +35,7 @@ private:
   std::atomic<bool>& has_results_;
 };
 
-/// A request that has a route. It keeps the table of routes that it began with, and is counted however it
-/// ends.
+/// A routed request. It keeps the route table that it began with, and is counted however it ends.
 class route_request {
 public:
   route_request(ingress_state& shared, connection& client, exchange& current, const route_spec& route)

@@ -7,7 +7,7 @@
 
 namespace troupe::detail {
 
-/// What the requests of an ingress share. Only `has_results` is for other threads too.
+/// What the requests of an ingress share. Other threads touch only `has_results`.
 struct ingress_state {
   std::shared_ptr<service_client> process = current_process();
   loop_client calls{};
@@ -16,13 +16,12 @@ struct ingress_state {
   std::size_t awaiting = 0;  ///< Requests that wait for calls.
   std::atomic<bool> has_results = false;
   std::map<std::string, traffic> ended{};  ///< By route, since the last report.
-  slow_requests slowest{};                 ///< Of those.
+  slow_requests slowest{};                 ///< Since the last report.
   int log_lines_left = 0;                  ///< Until the next report.
   asio::thread_pool converter{1};          ///< Turns large bodies into values and back.
 };
 
-/// Finds the request's route, makes its calls and sends their result. Returns whether the connection can take
-/// another request.
+/// Routes the request, makes its calls and responds. Returns whether the connection can take another.
 asio::awaitable<bool> answer_route(ingress_state& shared, connection& client, exchange& current);
 
 }  // namespace troupe::detail

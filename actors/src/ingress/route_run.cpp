@@ -7,7 +7,6 @@
 namespace troupe::detail {
 namespace {
 
-/// How far a generator may be ahead of its client.
 constexpr std::size_t items_ahead = 16;
 
 }  // namespace

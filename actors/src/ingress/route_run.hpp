@@ -7,8 +7,8 @@
 
 namespace troupe::detail {
 
-/// The calls of one request. The ingress makes them itself, so they need neither its node nor a controller.
-/// Destroying it cancels those that have not finished.
+/// The calls of one request. The ingress makes them itself, without its node or a controller. The destructor
+/// cancels the calls that have not finished.
 class route_run {
 public:
   /// `on_resolved` is called on any thread for each of `awaited`.
@@ -24,10 +24,9 @@ public:
   bool is_ready() const;
   bool has_stream_ended() const;
   void next_item();
-  /// The name of the deployment or actor that its first failure escaped from, or empty.
+  /// The name of the deployment or actor that the first failure came from, or empty.
   std::string failed_part(const route_spec& route) const;
 
-  /// Where the time of each call went.
   std::vector<traced_step> steps(const route_spec& route) const;
 
 private:
@@ -35,7 +34,7 @@ private:
 
   loop_client& calls_;
   std::shared_ptr<listener> on_resolved_;
-  std::vector<object> results_;  ///< Of the steps.
+  std::vector<object> results_;  ///< One for each step.
   std::vector<object> awaited_;
   std::deque<object> later_items_;
 };

@@ -12,7 +12,7 @@ class route_table {
 public:
   explicit route_table(routes_published published);
 
-  /// From a request's head alone: its route, or the answer if it needs none.
+  /// Returns the request's route, or the response if no route needs to run. Reads only the head.
   std::variant<const route_spec*, http_response> resolve(const http_request& head, bool is_healthy) const;
 
   std::uint64_t generation() const { return generation_; }

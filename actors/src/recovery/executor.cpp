@@ -9,7 +9,7 @@
 namespace troupe::detail {
 namespace {
 
-/// Before the application takes requests, so that none meets the configuration that it was bound with.
+/// Runs before the application takes requests, so that no request sees the original configuration.
 void repeat_changes(const version_offered& offer) {
   for (const auto& [name, held] : offer.deployments) {
     const auto found = offer.inherited.changes.find(name);

@@ -68,7 +68,7 @@ void actor_queue::close(const outcome& result) {
   feed();
 }
 
-// The news of a restart can overtake that of the death, which gives back the calls that must go first.
+// News of a restart can overtake news of the death, which returns the calls that must be sent first.
 bool actor_queue::can_send() const {
   return worker_ && in_flight_ < window && (in_flight_ == 0 || sent_to_ == worker_);
 }

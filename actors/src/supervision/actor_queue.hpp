@@ -39,10 +39,10 @@ private:
   std::string label_;
   endpoint job_;
   std::size_t concurrency_ = 1;
-  /// By the process that made them, since a node calls on behalf of many and none may hold up another.
+  /// One queue per calling process, since a node calls on behalf of many and none may hold up another.
   std::map<endpoint, std::list<call_ptr>> queues_;
   endpoint worker_;       ///< None while the actor is not up.
-  endpoint dead_worker_;  ///< Which the supervisor may not have heard of yet.
+  endpoint dead_worker_;  ///< The supervisor may not have heard of this death yet.
   endpoint sent_to_;
   std::size_t in_flight_ = 0;
   std::optional<outcome> closed_;

@@ -25,7 +25,7 @@ object reference_if_alive(service_client& active, const object_id& id) {
   }
 }
 
-/// Returns once it cannot answer any more, wherever it ran.
+/// Returns once the actor can no longer answer calls, wherever it ran.
 void await_death(service_client& active, const object_id& id) {
   const object reply = active.request(id.at_owner(supervisor_port), death_queried{.id = id});
   try {
@@ -63,7 +63,7 @@ void detach(service_client& active, const object& actor, const actor_wanted& wan
     const recovery_registered recovery{{}, {wanted.name, wanted.id, title, host_name()}, creation_spec, job};
     ask_head_registry<std::monostate>(active, recovery);
   } catch (const cancelled_error&) {
-    // It has died already, which its callers will hear.
+    // The actor has died already, which its callers will hear.
   } catch (const error&) {
     kill_actor(actor);
     throw;
@@ -112,7 +112,7 @@ found_actor look_up_actor(const std::string& name, const std::string& name_space
     const name_holder found = swap_name(*active, {.name = name_in(*active, scope, name)});
     if (object actor = reference_if_alive(*active, found.id))
       return {std::move(actor), found.label, found.traits};
-    // One that is merely out of reach must not pass for dead.
+    // An actor that is merely unreachable must not be reported as dead.
     if (found.id) await_death(*active, found.id);
   }
   throw input_error{fmt::format(
@@ -135,13 +135,13 @@ void kill_actor(const object& actor) {
   const auto active = current_process();
   active->require_own(actor);
   try {
-    // The answer comes behind the news of the death, so no later call of ours can reach the actor.
+    // The answer arrives after the news of the death, so no later call from this process reaches the actor.
     const auto has_recovery =
         active->ask<std::optional<bool>>(manager_of(actor->id), actor_killed{.id = actor->id});
-    // Its manager would see to that too, but might die first.
+    // The actor's manager revokes recovery too, but might die before it does.
     if (has_recovery == true) revoke_recovery(*active, {.holder = actor->id});
   } catch (const object_lost_error&) {
-    // It has ended with its manager's node.
+    // The actor has ended with its manager's node.
   }
 }
 

@@ -29,7 +29,7 @@ enum class part_kind : std::uint8_t {
   own_job,
   own_actor,
   named_actor,
-  foreign,  ///< It has to be alive still.
+  foreign,  ///< Another job's object, which must still be alive at recovery.
   renewed,
 };
 
@@ -53,7 +53,7 @@ class creation_spec_builder {
 public:
   creation_spec_builder(service_client& active, object job) : active_{active}, job_{std::move(job)} {}
 
-  std::vector<part> draw(const value& message) && {
+  std::vector<part> build(const value& message) && {
     parts_.push_back(part_for(part_kind::message, message, 0));
     return std::move(parts_);
   }
@@ -132,7 +132,7 @@ object find_again(service_client& active, const object_id& id) {
     if (object held = active.ask<object>(id.at_owner(port::directory), reference_wanted{.id = id}))
       return held;
   } catch (const object_lost_error&) {
-    // It has ended with its node.
+    // The object has ended with its node.
   }
   throw object_lost_error{"an actor or a loaded graph of another job, which it was given, has ended"};
 }
@@ -180,7 +180,7 @@ void relax_placement(demand& needs) {
 
 buffer make_creation_spec(service_client& active, const value& message, const object& job,
                           const std::string& title) try {
-  const std::vector<part> parts = creation_spec_builder{active, job}.draw(message);
+  const std::vector<part> parts = creation_spec_builder{active, job}.build(message);
   if (std::ranges::count(parts, part_kind::foreign, &part::kind) > 0) {
     fmt::print(stderr,
                "troupe: {} was given an actor or a loaded graph of another job, and can come back only while "

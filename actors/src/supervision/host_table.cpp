@@ -50,7 +50,7 @@ void host_table::evict(std::uint64_t number, std::uint64_t replica, const object
   if (!home.worker) {
     out_.send(home.lease.job.scheduler_for(out_.self()), lease_withdrawn{home.lease.key});
   } else {
-    // Those that shared it may still have calls and destructors to run.
+    // Actors that shared the worker may still have calls and destructors to run.
     if (home.is_shared) out_.send(home.worker, actor_ended{actor, kill});
     out_.send(service_at(home.worker.node, port::scheduler),
               lease_returned{home.worker, kill && !home.is_shared});

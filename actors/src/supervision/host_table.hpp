@@ -20,13 +20,13 @@ public:
 
   explicit host_table(outbox& out) : out_{out} {}
 
-  /// Returns the host's number.
+  /// Places the replica on a new or shared host, and returns the host's number.
   std::uint64_t lodge(std::uint64_t replica, const actor_wanted& wanted, bool waits_for_nodes);
-  /// Ends the replica, and with the last one, its worker.
+  /// Ends the replica, and also the worker if that was its last replica.
   void evict(std::uint64_t number, std::uint64_t replica, const object_id& actor, bool kill);
-  /// Lets it take no more replicas.
+  /// Stops placing replicas on the host.
   void close(std::uint64_t number) { with_room_.erase(number); }
-  /// Has its worker finish the calls that it has, and end.
+  /// Has the host's worker finish its calls and end.
   void retire(std::uint64_t number);
   /// Returns the replicas that can now be constructed. It gives back a lease that nobody wants any more.
   std::set<std::uint64_t> on_granted(const lease_granted& message);
@@ -34,7 +34,7 @@ public:
   std::set<std::uint64_t> remove(std::uint64_t number);
 
   const host& at(std::uint64_t number) const { return hosts_.at(number); }
-  /// 0 if none.
+  /// Returns 0 if the worker is no host.
   std::uint64_t number_of(endpoint worker) const;
   bool empty() const { return hosts_.empty(); }
 

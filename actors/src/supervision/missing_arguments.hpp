@@ -8,7 +8,6 @@
 
 namespace troupe::detail {
 
-/// Adds the constructor's arguments that an actor or a replica cannot start without.
 inline void add_missing_arguments(const object_table& objects, const actor_spec& spec,
                                   std::vector<wait_point>& points) {
   for (const argument& each : spec.arguments) {

@@ -1,7 +1,5 @@
 #pragma once
 
-// A process's side of names.
-
 #include "core/objects/head_calls.hpp"
 #include "troupe/detail/actor.hpp"
 #include "worker/service_client.hpp"
@@ -22,19 +20,19 @@ Answer ask_head_registry(service_client& active, const Request& request) {
   }));
 }
 
-/// Says whether there was one.
+/// Returns whether there was a recovery spec to revoke.
 inline bool revoke_recovery(service_client& active, const recovery_revoked& request) {
   return ask_head_registry<bool>(active, request);
 }
 
-/// Returns once something that is out of reach has ended for certain, and with it all that it looked after.
+/// Returns once an unreachable endpoint has ended for certain, and with it all that it managed.
 inline void await_silence(service_client& active, endpoint lost) {
   get_value(active.with_objects([&](object_table& objects) {
     return ask_head(objects, port::membership, silence_awaited{{}, lost}, wait_limit::bounded);
   }));
 }
 
-/// For one that comes back, whose will must stay in force until it has made the next.
+/// `keeps_recovery` keeps a recovered actor's recovery spec in force until the next is registered.
 object start_actor(actor_spec spec, bool keeps_recovery);
 
 }  // namespace troupe::detail

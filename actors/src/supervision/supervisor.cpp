@@ -84,7 +84,7 @@ void supervisor::on_argument(const object_id& id, const outcome& argument) {
 void supervisor::start_replica(replica next) {
   actor& owner = actors_.at(next.actor);
   const std::uint64_t number = ++last_replica_;
-  // A drain must not be the death of an actor that fits nowhere else.
+  // A moving actor waits for nodes, so that a drain does not kill an actor that fits nowhere else.
   next.host = hosts_.lodge(number, *owner.wanted, std::exchange(next.is_moving, false));
   replicas_.emplace(number, next);
   owner.replica = number;
@@ -206,7 +206,7 @@ void supervisor::on_host_lost(std::uint64_t host, bool has_run, const std::strin
     // A worker that never got the constructor costs no restart.
     const bool costs_restart = has_run && !lost.is_moving;
     if ((costs_restart && lost.restarts_left == 0) || failed_starts >= failed_starts_max) {
-      // `end` tells the user only if it has no caller, but callers hear of it only if they call again.
+      // `end` tells the user only if the actor has no caller, but callers notice only when they call again.
       if (has_run && !owner.followers.empty())
         tell_users(owner, fmt::format("{} died: {}", title_of(owner.wanted->spec), cause));
       die(lost.actor, cause);
@@ -261,7 +261,7 @@ void supervisor::on(endpoint, const unreferenced& message) {
   actor& ending = found->second;
   if (!ending.death) {
     release(message.id, ending, false);
-    // A caller has a hold, unless that was lost with its granter.
+    // A follower is left only if its reference was lost with the process that granted it.
     ending.death = {failure_kind::actor_died, "the actor has ended"};
     announce(message.id, ending);
   }

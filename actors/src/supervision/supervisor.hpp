@@ -12,7 +12,7 @@
 
 namespace troupe::detail {
 
-/// To itself: the callers of a host's actors have had the time to hear that those are moving.
+/// A timer message: the callers of a host's actors have had time to hear that the actors are moving.
 struct host_vacated {
   std::uint64_t host = 0;
 };
@@ -51,15 +51,15 @@ public:
 
 private:
   struct actor {
-    std::optional<actor_wanted> wanted;  ///< None while only others have spoken of it.
-    object self;                         ///< Of a detached actor, until it dies.
+    std::optional<actor_wanted> wanted;  ///< None until the creator's request arrives.
+    object self;                         ///< Keeps a detached actor alive until it dies.
     std::size_t arguments_missing = 0;
     std::uint64_t replica = 0;  ///< 0 for none.
     std::set<endpoint> followers;
     int restarts = 0;
     byte_budget::charge arguments_kept;
     std::optional<failure> death;
-    bool keeps_recovery = false;  ///< It died with the node of its job, and so is to come back.
+    bool keeps_recovery = false;  ///< The actor died with its job's node, and so is to be recovered.
   };
 
   /// One attempt at running an actor. Its number names its constructor's call.
@@ -82,11 +82,10 @@ private:
   void on_host_lost(std::uint64_t host, bool has_run, const std::string& cause);
   void end(const object_id& id, const failure& death);
   void die(const object_id& id, const std::string& because, bool is_intended = false);
-  /// For the user of its job, and of each other program that calls it.
+  /// Sends a notice to the actor's job, and to each other program that calls the actor.
   void tell_users(const actor& about, const std::string& text);
   void release(const object_id& id, actor& ending, bool kill);
   void announce(const object_id& id, const actor& changed);
-  /// Of one that is not up yet.
   std::vector<wait_point> blockers_of(const actor& starting) const;
   cause cause_of(const object_id& id) const;
   actor_placed placement(const object_id& id, const actor& known) const;
@@ -98,7 +97,7 @@ private:
   std::map<object_id, actor> actors_;
   std::map<std::uint64_t, replica> replicas_;
   std::uint64_t last_replica_ = 0;
-  /// Named actors whose workers are out of reach and may be answering still, each with the head's reply.
+  /// Named actors whose unreachable workers may still run, each with the head's pending word of their end.
   std::map<object_id, object> unsilenced_;
 };
 

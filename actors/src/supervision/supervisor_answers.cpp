@@ -1,5 +1,3 @@
-// What a supervisor tells those who ask.
-
 #include <fmt/core.h>
 
 #include "base/resources.hpp"
@@ -27,7 +25,7 @@ void supervisor::on(endpoint from, const spec_wanted& message) {
   objects_.send(from, resolved{message.reply, {pack(is_known ? found->second.wanted : std::nullopt)}});
 }
 
-// What a node looks after ends with it, wherever that runs. A detached actor that may restart comes back.
+// What a node manages ends with the node, wherever it runs. A detached actor that may restart is recovered.
 void supervisor::on(endpoint, const unmovable_wanted& message) {
   std::vector<std::string> titles;
   for (const auto& [id, known] : actors_) {

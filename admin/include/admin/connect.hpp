@@ -5,7 +5,7 @@
 
 namespace troupe::detail::observing {
 
-/// Fills in what `cluster` leaves to `TROUPE_HOME`. Throws an error that says what to do if that has nothing.
+/// Fills in the empty fields from `TROUPE_HOME`. Throws an error with advice if no cluster is there.
 target resolve(target cluster);
 
 head_client connect(const target& cluster);

@@ -11,7 +11,7 @@
 
 namespace troupe::detail {
 
-/// A connection to a cluster's head from any machine with its credentials. It is an admin client: it has an
+/// An admin client's connection to a cluster's head, from any machine with the credentials. The client has an
 /// id like a node, but is no member and is given no work. Safe on any thread.
 class head_client {
 public:
@@ -24,13 +24,13 @@ public:
     return requests().ask<Answer>(service_at(head_, service), std::move(request));
   }
 
-  /// The same for any node, through the head. Throws `object_lost_error` if that node has gone.
+  /// Asks a service on any node, through the head. Throws `object_lost_error` if that node has gone.
   template <class Answer, class Request>
   Answer ask(node_id node, port service, Request request) {
     return ask<Answer>(service_at(node, service), std::move(request), std::nullopt);
   }
 
-  /// The same for any endpoint. Throws `timeout_error` if that takes too long.
+  /// Asks any endpoint, through the head. Throws `timeout_error` after `wait_limit`.
   template <class Answer, class Request>
   Answer ask(endpoint to, Request request, std::optional<std::chrono::milliseconds> wait_limit) {
     request.reply = {service_at(head_, port::relay), next_ticket()};

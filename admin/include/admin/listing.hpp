@@ -19,7 +19,7 @@ inline void print_json(const json& document) {
 /// The same items, as a table for people and as JSON.
 class listing {
 public:
-  /// From each node. It keeps an answer small enough not to delay the node's other messages.
+  /// The limit for each node, which keeps an answer too small to delay the node's other messages.
   static constexpr std::size_t items_max = 10'000;
 
   listing(std::string key, std::vector<std::string> headings)
@@ -36,7 +36,6 @@ public:
   }
 
   const json& items() const { return items_; }
-  /// The items join the fields of `document`.
   json as_json(json document = json::object()) const {
     document[key_] = items_;
     if (!notes_.empty()) document["notes"] = notes_;

@@ -6,11 +6,11 @@
 
 namespace troupe::detail::observing {
 
-/// The one that says that there is no such application, if none has it.
+/// The node that manages the application. If none does, a node that will answer that there is none.
 node_id node_of(head_client& head, const std::string& application);
-/// By its id, its name or its application's. Throws `input_error` unless just one fits.
+/// Matches a deployment's id, name or application. Throws `input_error` unless exactly one matches.
 object_id find_deployment(head_client& head, const std::string& wanted);
-/// Such as `1 to 4`, or a dash if it does not scale itself.
+/// Such as `1 to 4`, or a dash without autoscaling.
 std::string bounds_text(const deployment_options& options);
 
 /// The graph of each route, with live figures. Nothing if no application has that name.

@@ -8,7 +8,7 @@
 
 namespace troupe::detail::observing {
 
-/// Puts a question to every living node, the head first. One that dies meanwhile is left out.
+/// Asks every living node, the head first. A node that dies meanwhile is left out.
 template <class Answer, class Request>
 std::vector<std::pair<node_id, Answer>> survey(head_client& head, port service, const Request& question) {
   std::vector<std::pair<node_id, Answer>> answers;
@@ -23,7 +23,6 @@ std::vector<std::pair<node_id, Answer>> survey(head_client& head, port service, 
   return answers;
 }
 
-/// Of those that are running, by their programs.
 inline std::map<endpoint, std::string> job_names(head_client& head) {
   std::map<endpoint, std::string> names;
   for (auto& [node, some] : survey<decltype(names)>(head, port::launcher, job_names_wanted{}))

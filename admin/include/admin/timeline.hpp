@@ -6,7 +6,6 @@
 
 namespace troupe::detail::observing {
 
-/// A job's calls and spans, laid out in lanes.
 struct timeline {
   struct slice : call_event {
     object_id id{};
@@ -14,24 +13,23 @@ struct timeline {
     std::size_t lane = 0;
   };
 
-  /// A process has as many as it ran calls at once. A span lies inside its call.
+  /// A process has as many lanes as it ran calls at once. A span lies inside its call.
   struct lane {
     endpoint process{};
     int number = 0;
   };
 
-  /// Stops at the latest `slices_max`, or a few more.
+  /// Loads only the latest `slices_max` slices, or a few more.
   static timeline load(head_client& head, const std::string& job, std::size_t slices_max = SIZE_MAX);
 
   /// In the Trace Event Format, as JSON.
   std::string chrome_trace() const;
-  /// For the dashboard.
   json compact() const;
   /// Empty if every call and span that has ended is here.
   std::string what_is_missing() const;
 
   job_info job{};
-  std::int64_t ended = 0;  ///< By the job's totals.
+  std::int64_t ended = 0;  ///< How many calls and spans have ended, by the job's totals.
   std::vector<std::pair<event_kind, std::string>> names{};
   std::vector<lane> lanes{};
   std::vector<slice> slices{};                                ///< By process, and then by their start.

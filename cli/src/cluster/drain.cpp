@@ -12,7 +12,7 @@ namespace {
 using namespace detail;
 
 constexpr auto polling_interval = 100ms;
-/// Most things move within this time, and are not worth a line.
+/// No progress is printed for this long, since most drains finish sooner.
 constexpr auto quiet_time = 2s;
 
 member_status find_node(head_client& head, const std::string& wanted) {

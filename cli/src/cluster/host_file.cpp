@@ -51,7 +51,7 @@ struct setting {
     try {
       if (CLI::AsSizeValue{false}(bytes).empty()) return std::stoull(bytes);
     } catch (const std::exception&) {
-      // CLI11 has two ways to refuse.
+      // CLI11 refuses a size either by returning a message or by throwing.
     }
     require("a size, such as \"512MB\"");
   }
@@ -74,7 +74,7 @@ struct setting {
   }
 };
 
-/// For the keys that may stand at the top as well as in a host.
+/// Handles the keys that are allowed both at the top level and in a host.
 void apply(const setting& value, host& to) {
   const std::string_view key = value.key;
   if (key == "ssh")

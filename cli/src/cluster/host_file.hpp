@@ -8,7 +8,7 @@ namespace troupe::cli {
 
 struct host {
   std::string name{};     ///< As ssh takes it.
-  std::string address{};  ///< That its nodes listen on.
+  std::string address{};  ///< The address that the host's nodes listen on.
   std::vector<std::string> ssh{};
   std::string home{};  ///< Empty for the host's default.
   std::string local{};

@@ -19,7 +19,7 @@ namespace {
 using namespace detail;
 
 constexpr auto command_time_max = 300s;
-/// A login may print anything before it.
+/// Marks the start of the command's output, since a login script may print anything first.
 constexpr std::string_view output_mark = "--- troupe ---\n";
 
 /// A tar archive of the folder with Arrow, which in a wheel has the command's other libraries too. On a host
@@ -89,7 +89,7 @@ remote_host::readiness remote_host::install() const {
   std::string has;
   said >> found.address >> has;
   found.was_copied = has.empty();
-  // Hosts that share the folder may be doing the same, and nodes may be running the one that it replaces.
+  // Install by renaming: hosts that share the folder may install at once, and nodes may run the old files.
   if (found.was_copied) {
     static const descriptor libraries = pack_libraries();
     if (libraries) {

@@ -53,7 +53,7 @@ node_config configure(const node_options& options, const home& state, const node
   return config;
 }
 
-/// Unless it has a standard error of its own, as it does in the foreground.
+/// Logs to standard error instead if that is not /dev/null, as in the foreground.
 void log_to(const std::filesystem::path& file) {
   std::error_code ignored;
   if (std::filesystem::read_symlink("/proc/self/fd/2", ignored) != "/dev/null")
@@ -68,14 +68,14 @@ void log_to(const std::filesystem::path& file) {
   spdlog::set_error_handler([](const std::string&) {});
 }
 
-/// `start` reads standard output to its end.
+/// Lets go of standard output after the line, since `start` reads that pipe to its end.
 void report(const std::string& line) {
   fmt::print("{}\n", line);
   std::fflush(stdout);
   dup2(STDERR_FILENO, STDOUT_FILENO);
 }
 
-/// Returns true if a new node is to take its place.
+/// Returns true if the node was cut off, and a new node is to take its place.
 bool serve(node& running, const descriptor& stop_signal) {
   std::array<pollfd, 2> events{
       {{stop_signal.get(), POLLIN, 0}, {running.cluster().ending().get(), POLLIN, 0}}};

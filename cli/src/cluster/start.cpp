@@ -35,7 +35,6 @@ public:
   node_starter& operator=(const node_starter&) = delete;
   ~node_starter() { end_processes(to_stop_, SIGTERM); }
 
-  /// Returns the node's address.
   std::string start(const address& listen, const std::string& join) {
     pipe_ends report = make_pipe();
     const descriptor nowhere = open_file("/dev/null", O_WRONLY);
@@ -99,7 +98,6 @@ void create_cluster_if_new(const home& state, cluster_identity& cluster) {
   cluster.id = identity_of(state.credentials()).cluster;
 }
 
-/// Returns the cluster as it then is.
 cluster_identity start_head(const home& state, const start_options& options, node_starter& nodes) {
   cluster_identity cluster = state.identity().value_or(cluster_identity{});
   create_cluster_if_new(state, cluster);
@@ -110,7 +108,7 @@ cluster_identity start_head(const home& state, const start_options& options, nod
   try {
     cluster.head_address = nodes.start(listen, {});
   } catch (const error& cause) {
-    // Nodes that are running would look for it at the old one for ever.
+    // Change the port only if no other node runs, since such a node would try the old port for ever.
     const bool is_alone = listen.host.starts_with("127.") && state.running_nodes().empty();
     if (!reuses_port || !is_alone || !std::string_view{cause.what()}.starts_with("cannot listen")) throw;
     cluster.head_address = nodes.start({listen.host, 0}, {});
@@ -121,7 +119,6 @@ cluster_identity start_head(const home& state, const start_options& options, nod
   return cluster;
 }
 
-/// Returns the head's address.
 std::string start_own_cluster(const home& state, const start_options& options, node_starter& nodes) {
   const std::vector<local_node> running = state.running_nodes();
   const bool has_head = std::ranges::any_of(running, &local_node::head);

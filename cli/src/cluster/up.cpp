@@ -22,8 +22,7 @@ using namespace detail;
 
 constexpr std::size_t connections_max = 32;
 
-/// Prints a line for each host: what `work` returns, unless that is empty, or throws. Returns how many
-/// failed.
+/// Runs `work` on each host, and prints its result or its error. Returns how many hosts failed.
 std::size_t on_each(std::span<const host> hosts, function_ref<std::string(const host&)> work) {
   std::atomic<std::size_t> next = 0;
   std::atomic<std::size_t> failed = 0;
@@ -51,7 +50,7 @@ struct started {
   std::string head;
 };
 
-/// Without a `head`, this host is to be it.
+/// If `head` is empty, this host becomes the head.
 started start_on(const host& where, int port, const std::string& head, const std::string& credentials) {
   const remote_host remote{where};
   const auto [reached_at, was_copied] = remote.install();
@@ -119,10 +118,10 @@ int down(const std::string& file, bool keep_state) {
     stopped.push_back(each);
     return "stopped";
   };
-  // The head goes first, or it would try to bring back what the others lose.
+  // Stop the head first, or it would try to recover what the other hosts lose.
   std::size_t failed = on_each(std::span{hosts}.first(1), stop);
   failed += on_each(std::span{hosts}.subspan(1), stop);
-  // Hosts may share the folder, and one that failed needs it for the next try.
+  // Uninstall only if all stopped: hosts may share the folder, and a failed host needs it for the next try.
   if (keep_state || failed > 0) return failed == 0 ? 0 : 1;
 
   failed = on_each(stopped, [](const host& each) { return remote_host{each}.uninstall(), ""; });

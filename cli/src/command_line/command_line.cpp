@@ -10,7 +10,7 @@ namespace {
 
 constexpr int status_wrong_usage = 2;
 
-/// In reverse, as CLI11 takes them. At a `--` before a program, it would leave `submit` for the top level.
+/// Reverses the words for CLI11. Drops a `--` before a program, at which CLI11 would leave `submit`.
 std::vector<std::string> words_to_parse(const CLI::App& app, std::vector<std::string> words) {
   if (const auto dashes = std::ranges::find(words, "--"); dashes != words.end()) {
     const outline all = outline_of(app);

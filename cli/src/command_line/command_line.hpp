@@ -14,7 +14,6 @@
 
 namespace troupe::cli {
 
-/// The commands that have been declared, and the values that parsing gives their options.
 class command_line {
 public:
   /// Returns the exit status.
@@ -26,20 +25,18 @@ public:
   CLI::App& root() { return app_; }
   const std::vector<const char*>& arguments() const { return arguments_; }
 
-  /// A place for an option's value, which lasts as long as this does.
+  /// Storage for an option's value, which lives as long as the `command_line`.
   template <class T>
   T& slot() {
     return *static_cast<T*>(slots_.emplace_back(std::make_shared<T>()).get());
   }
 
   CLI::App& add(CLI::App& parent, const char* name, const char* description, action perform);
-  /// For a command that talks to a head.
   CLI::App& add_remote(CLI::App& parent, const char* name, const char* description, remote_action perform);
-  /// For one that also takes `--json`.
+  /// For a command that talks to a head and takes `--json`.
   CLI::App& add_listing(CLI::App& parent, const char* name, const char* description,
                         std::function<int(const target&, bool json)> print);
 
-  /// Parses the arguments, and performs the command that they name.
   int run();
 
 private:

@@ -38,7 +38,7 @@ std::int64_t number_in(const std::string& text, std::string_view what) {
   return number;
 }
 
-/// Those of its program, and the steps of its DAGs.
+/// The unfinished calls of the job's program, and the unfinished steps of its DAGs.
 json unfinished_calls(head_client& head, const job_info& job) {
   json calls = json::array();
   if (job.state != "running" || job.is_forked) return calls;
@@ -56,9 +56,9 @@ json unfinished_calls(head_client& head, const job_info& job) {
         }
       }
     } catch (const timeout_error&) {
-      // It is frozen, which its explanation says.
+      // The program is frozen, which the job's explanation reports.
     } catch (const object_lost_error&) {
-      // It has just ended.
+      // The program has just ended.
     }
   }
   return calls;

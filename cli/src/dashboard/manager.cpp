@@ -17,7 +17,7 @@ struct dashboard_due {};
 class dashboard_manager final : public service {
 public:
   explicit dashboard_manager(outbox& out) : out_{out} {
-    // Prometheus and open pages expect it back with the head.
+    // Restart the dashboard with the head, since Prometheus and open pages expect it.
     if (exists(state_.dashboard())) out_.remind(0ms, dashboard_due{});
   }
 

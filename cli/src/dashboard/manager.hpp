@@ -14,8 +14,8 @@ struct dashboard_wanted {
   int port = 0;
 };
 
-/// The head's service that runs the dashboard, from when it is first asked for. That is a process of its own,
-/// so that no drawing and no large trace can hold up the head.
+/// The head's service that runs the dashboard, from when it is first asked for. The dashboard is a separate
+/// process, so that no drawing and no large trace can hold up the head.
 std::unique_ptr<detail::service> make_dashboard_manager(detail::outbox& out);
 
 }  // namespace troupe::cli

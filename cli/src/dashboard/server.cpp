@@ -14,7 +14,7 @@ namespace {
 
 using namespace detail;
 
-/// They last, so that bookmarks and Prometheus's configuration do.
+/// Saved across restarts, so that bookmarks and Prometheus's configuration keep working.
 struct settings {
   static settings read(const std::filesystem::path& file) {
     const auto from = [](const nlohmann::json& saved) {

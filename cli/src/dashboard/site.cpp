@@ -26,8 +26,7 @@ std::string field(const std::map<std::string, std::string>& fields, const char* 
   return found == fields.end() ? "" : found->second;
 }
 
-/// Another name may be a stranger's site that has been pointed at this machine. Any port will do, since a
-/// tunnel changes it.
+/// Any other host name may be a DNS rebinding attack. Any port is accepted, since a tunnel changes it.
 bool is_for_loopback(const http_request& request) {
   std::string host = field(request.headers, "host");
   if (const std::size_t colon = host.find_last_not_of("0123456789");

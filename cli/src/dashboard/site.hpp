@@ -9,7 +9,7 @@
 
 namespace troupe::cli {
 
-/// Decides who gets what. Safe on any thread.
+/// Authorises and routes the dashboard's requests. Safe on any thread.
 class site {
 public:
   site(target cluster, std::string token) : cluster_{std::move(cluster)}, token_{std::move(token)} {}

@@ -1,7 +1,5 @@
 #pragma once
 
-// The `troupe graph` commands.
-
 #include <functional>
 #include <optional>
 #include <string>
@@ -12,7 +10,7 @@
 namespace troupe::cli {
 
 struct graph_target {
-  std::string name;  ///< Or a folder.
+  std::string name;  ///< A served graph's name, or a folder.
   std::string address;
   /// This process's arguments. It joins a cluster as a program, and its copies there host the shards.
   std::vector<const char*> command;
@@ -38,7 +36,6 @@ int serve_graph(const graph_target& target, const std::string& folder, const gra
 int stop_graph(const graph_target& target);
 int query_graph(const graph_target& target, const graph_query& query);
 
-/// Runs `use` with the graph of that folder or name.
 void with_graph(const graph_target& target, const std::function<void(const graph::client&)>& use);
 
 }  // namespace troupe::cli

@@ -11,7 +11,7 @@ namespace {
 
 using json = nlohmann::ordered_json;
 
-/// In its fewest digits, which as a `double` it would not be.
+/// Keeps the float's shortest digits, which widening to a `double` would lose.
 json number_of(float number) {
   return std::isfinite(number) ? json::parse(fmt::format("{}", number)) : json{};
 }
@@ -81,7 +81,7 @@ private:
       try {
         if (json found = value(id, form); !found.is_null()) all[key] = std::move(found);
       } catch (const input_error&) {
-        if (forms == 1) throw;  // Otherwise this node has it in another form.
+        if (forms == 1) throw;  // Otherwise this node has the feature in another form.
       }
     }
     return all;
@@ -121,7 +121,7 @@ int query_graph(const graph_target& target, const graph_query& query) {
     for (std::size_t i = 0; i < ids.size(); ++i) {
       json line = answers.about(ids[i], i);
       if (g.info().has_names && !query.ids.empty())
-        line["id"] = query.ids[i];  // An unknown one has no stored name.
+        line["id"] = query.ids[i];  // An unknown node has no stored name.
       fmt::print("{}\n", line.dump(-1, ' ', false, json::error_handler_t::replace));
     }
   });

@@ -7,8 +7,8 @@
 
 namespace troupe::cli {
 
-/// Ctrl-C and SIGTERM cancel the job, and then end this process as they would have. No other end of the
-/// process touches the job. Make it before any other thread starts.
+/// Ctrl-C and SIGTERM cancel the job, and then end this process as they would have. If the process ends any
+/// other way, the job goes on. Construct this before any other thread starts.
 class cancel_on_signal {
 public:
   cancel_on_signal();

@@ -14,7 +14,6 @@ public:
   explicit head_connection(const target& cluster);
 
   std::shared_ptr<detail::head_client> client() const;
-  /// Makes one attempt, and says whether it worked.
   bool reconnect();
 
 private:

@@ -20,7 +20,7 @@ namespace {
 using namespace detail;
 
 constexpr auto reconnecting_time = 20s;
-/// An attempt to connect that took longer was paused, which does not count as waiting.
+/// An attempt to connect takes longer only if this process was paused, which does not count as waiting.
 constexpr auto attempt_time_max = 6s;
 
 bool is_executable(const std::filesystem::path& file) {
@@ -49,8 +49,8 @@ code_bundle describe_job(const submit_options& options) {
   return code;
 }
 
-/// A `troupe` that pip installed lies beside the interpreter that has the package, or if it came with its
-/// libraries, in that one's `lib/python3.N/site-packages/troupe.scripts`.
+/// A `troupe` that pip installed lies beside the interpreter that has the package. If the wheel bundles its
+/// libraries, it lies in that interpreter's `lib/python3.N/site-packages/troupe.scripts`.
 std::filesystem::path find_python(const std::string& chosen) {
   const auto own = std::filesystem::read_symlink("/proc/self/exe").parent_path();
   const auto beside =
@@ -60,8 +60,8 @@ std::filesystem::path find_python(const std::string& chosen) {
       chosen.empty() && is_executable(beside) ? beside : find_program(chosen.empty() ? "python3" : chosen));
 }
 
-/// Sets the command, and returns the folder to ship: the one given, or the working one if the script is in
-/// it, or else the script's own.
+/// Sets the command, and returns the folder to ship: `--working-dir`, or else the current folder if the
+/// script is in it, or else the script's folder.
 std::filesystem::path describe_script(const submit_options& options, code_bundle& code) {
   namespace fs = std::filesystem;
   const fs::path given = options.command.front();
@@ -80,7 +80,7 @@ std::filesystem::path describe_script(const submit_options& options, code_bundle
   code.folder.clear();
   code.command = {find_python(options.python), "-u", "." / script.lexically_relative(folder)};
   code.command.insert(code.command.end(), options.command.begin() + 1, options.command.end());
-  // Or `troupe fetch` would find them.
+  // Write no .pyc files, which `troupe fetch` would take for the job's output.
   code.environment.insert(code.environment.begin(), "PYTHONDONTWRITEBYTECODE=1");
   return folder;
 }

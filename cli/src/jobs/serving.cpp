@@ -33,7 +33,7 @@ int rollback(const target& cluster, const std::string& application) {
 
 int undeploy(const target& cluster, const std::string& application) {
   head_client head = connect(cluster);
-  // First, so that it cannot come back, even if its node is dying or dead.
+  // Revoke recovery first, so that the application is not recovered even if its node is dying or dead.
   const bool had_recovery =
       head.ask<bool>(port::registry, recovery_revoked{.name = registered_name(application)});
   try {

@@ -1,5 +1,3 @@
-// The commands that only print what `admin/` gathers.
-
 #include <fcntl.h>
 #include <unistd.h>
 

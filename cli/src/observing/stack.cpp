@@ -9,7 +9,7 @@ namespace {
 
 using namespace detail;
 
-/// The first time, a process reads its own debug information.
+/// Long, since a process reads its own debug information for its first stack trace.
 constexpr auto stack_wait_limit = 10s;
 
 /// Returns false for a worker that is idle, or has ended.

@@ -20,7 +20,7 @@ struct section {
   std::vector<term> terms{};
 };
 
-/// An option that more commands have is explained once.
+/// An option that more than this many commands have is explained only once.
 constexpr std::ptrdiff_t repeats_max = 5;
 
 const std::string exit_statuses = "The exit status is 0 for done, 1 for failed and 2 for wrong usage.";
@@ -61,7 +61,7 @@ void add_sections(const outline& command, std::vector<section>& into) {
   for (const outline& each : command.commands) add_sections(each, into);
 }
 
-/// Takes them out of `commands`, and names them there.
+/// Moves the common options out of `commands`, leaving a mention of each in the command's text.
 section common_options_of(std::vector<section>& commands) {
   std::vector<term> all;
   for (const section& each : commands) all.insert(all.end(), each.terms.begin(), each.terms.end());

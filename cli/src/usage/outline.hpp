@@ -7,7 +7,6 @@
 
 namespace troupe::cli {
 
-/// An option or an argument.
 struct parameter {
   std::vector<std::string> names;
   std::string description;

@@ -24,7 +24,7 @@ std::size_t edit_distance(std::string_view typed, std::string_view known) {
   return row.back();
 }
 
-/// One that begins as typed, or else the nearest, if about two letters in three are right.
+/// Returns a known word that begins as typed, or else the nearest, if about two letters in three are right.
 std::optional<std::string> likely_meant(const std::string& typed, const std::vector<std::string>& known) {
   const auto distance = [&](const std::string& each) {
     return typed.size() > 3 && each.starts_with(typed) ? 0 : edit_distance(typed, each);

@@ -7,7 +7,6 @@ namespace troupe::detail {
 
 /// Throws `input_error` for an option out of range. Brings `replicas` within the bounds of autoscaling.
 deployment_options checked(deployment_options options);
-/// The same, after the changes.
 deployment_options changed(deployment_options options, const scaling& changes);
 
 replica_limits limits_in(const deployment_options& options);

@@ -1,6 +1,6 @@
 #pragma once
 
-// An actor is looked after by the supervisor of the node on which it was created.
+// An actor is managed by the supervisor of the node on which it was created.
 
 #include "protocol/messages/names.hpp"
 #include "protocol/messages/scheduling.hpp"
@@ -10,7 +10,6 @@ namespace troupe::detail {
 
 inline constexpr port supervisor_port{6};
 
-/// Of an actor or a deployment.
 inline endpoint manager_of(const object_id& id) {
   return id.at_owner(id.manager());
 }
@@ -28,7 +27,7 @@ inline std::string title_of(const actor_spec& spec) {
   return "actor " + spec.label + (spec.name.empty() ? "" : " '" + spec.name + "'");
 }
 
-/// Gives the actor a job of its own, and holds it. Answered with the `job_terms`.
+/// Gives the actor its own job, and keeps a reference to the actor. Answered with the `job_terms`.
 struct actor_detached {
   object_id reply{};
   actor_wanted wanted{};
@@ -46,29 +45,29 @@ struct actor_placed {
   std::string label{};
   endpoint job{};
   int concurrency = 1;
-  endpoint worker{};               ///< None while it is not up.
-  std::optional<failure> death{};  ///< Set once it never will be.
+  endpoint worker{};               ///< None while the actor is not up.
+  std::optional<failure> death{};  ///< Set once the actor has died for good.
 };
 
-/// Answered with nothing, or with `true` if the head may have a will for it.
+/// Answered with nothing, or with `true` if the head may have a recovery spec for the actor.
 struct actor_killed {
   object_id reply{};
   object_id id{};
 };
 
-/// Answered with whether it may still take calls.
+/// Answered with whether the actor may still take calls.
 struct actor_queried {
   object_id reply{};
   object_id id{};
 };
 
-/// Answered with whether it is dead, and if so only once its last worker has ended for certain.
+/// Answered with whether the actor is dead. A yes is sent only once its last worker has ended for certain.
 struct death_queried {
   object_id reply{};
   object_id id{};
 };
 
-/// Also of a deployment. Answered with an `std::optional<actor_wanted>`: none if it cannot be made again.
+/// Answered with an `std::optional<actor_wanted>`: none if the actor or deployment cannot be made again.
 struct spec_wanted {
   object_id reply{};
   object_id id{};

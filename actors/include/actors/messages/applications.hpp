@@ -1,7 +1,7 @@
 #pragma once
 
-// An application is looked after by the node on which its first version was offered, and the head's registry
-// says which that is. Each has a job of its own for its ingresses, which outlive versions.
+// An application is managed by the node on which its first version was offered. The head's registry records
+// that node. Each application has its own job for its ingresses, which outlive versions.
 
 #include "actors/messages/deployments.hpp"
 #include "actors/messages/slow_requests.hpp"
@@ -31,11 +31,11 @@ struct http_terms {
   std::uint64_t body_bytes_max = 0;
 };
 
-/// What an application takes with it when it comes back on another node. An update inherits its terms from
-/// the version before, so its creation spec may lack them.
+/// The state that an application keeps when it is recovered on another node. An update inherits its terms
+/// from the version before, so its creation spec may lack them.
 struct application_updates {
   int version = 1;
-  int port = 0;  ///< To try first.
+  int port = 0;  ///< The port to try first.
   listening_terms listening{};
   http_terms http{};
   std::map<std::string, deployment_changes> changes{};  ///< By the deployment's name.
@@ -50,24 +50,24 @@ struct version_spec {
   std::string application{};
   int number = 0;
   job_terms job{};
-  object forked_job{};  ///< Of a detached one.
+  object forked_job{};  ///< Set if the application is detached.
   std::vector<route_spec> routes{};
   http_terms http{};
 };
 
 // To the manager of applications.
 
-/// Answered with a `served_version` without its hold, once every ingress serves it.
+/// Answered with a `served_version` without its reference, once every ingress serves the version.
 struct version_offered {
   object_id reply{};
   version_spec spec{};
-  std::vector<route_part> deployments{};  ///< Each once, under names that differ.
+  std::vector<route_part> deployments{};  ///< No repeats, and unique names.
   listening_terms listening{};
   function_id ingress{};  ///< In the version's executable.
-  object_id reference{};  ///< Unless it is detached, the version ends with this object.
+  object_id reference{};  ///< Ends the version when dropped, unless detached.
   std::chrono::duration<double> start_timeout{};
-  buffer creation_spec{};  ///< Of all the above, if it is detached.
-  object_id replaces{};    ///< The name's holder, whose node is dead.
+  buffer creation_spec{};  ///< Encodes the fields above, if detached.
+  object_id replaces{};    ///< The name's old holder, whose node is dead.
   bool comes_back = false;
   application_updates inherited{};
 };
@@ -113,7 +113,7 @@ struct application_info {
   std::string name{};
   std::string state{};  ///< `starting`, `serving` or `updating`.
   int version = 0;
-  int previous_version = 0;  ///< 0 if there is none to go back to.
+  int previous_version = 0;  ///< 0 if there is no version to roll back to.
   bool detached = false;
   std::string last_problem{};
   std::vector<std::string> origins{};
@@ -122,13 +122,13 @@ struct application_info {
   std::vector<request_trace> slowest{};
 };
 
-/// Answered with a `std::vector<application_info>`. Only one that is asked for by name has its graphs.
+/// Answered with a `std::vector<application_info>`. Graphs are included only if `name` is given.
 struct applications_wanted {
   object_id reply{};
   std::string name{};
 };
 
-// Between the manager and an ingress, which runs as one long call with this as its argument.
+// Between the manager and an ingress. An ingress runs as one long call, whose argument is `ingress_orders`.
 
 struct ingress_orders {
   endpoint manager{};
@@ -139,9 +139,9 @@ struct ingress_orders {
 struct ingress_reported {
   int port = 0;
   std::uint64_t adopted = 0;               ///< The generation that new requests get; 0 before the first.
-  std::uint64_t oldest = 0;                ///< That any request is using.
+  std::uint64_t oldest = 0;                ///< The oldest generation that a request still uses.
   std::map<std::string, traffic> ended{};  ///< By route, since the last report.
-  std::vector<request_trace> slowest{};    ///< Of those.
+  std::vector<request_trace> slowest{};    ///< Since the last report.
 };
 
 struct routes_published {
@@ -153,7 +153,7 @@ struct health_changed {
   bool is_healthy = true;
 };
 
-/// Take no more requests, and return when the last has been answered.
+/// Tells an ingress to take no more requests, and to return when the last has been answered.
 struct ingress_closed {};
 
 }  // namespace troupe::detail

@@ -1,7 +1,7 @@
 #pragma once
 
-// A deployment is looked after by the controller of the node on which it was created. It is followed and
-// killed with the same messages as an actor.
+// A deployment is managed by the controller of the node on which it was created. It is followed and killed
+// with the same messages as an actor.
 
 #include "actors/messages/actors.hpp"
 #include "actors/messages/traffic.hpp"
@@ -16,36 +16,35 @@ inline bool is_deployment(const object_id& id) {
   return id.manager() != supervisor_port;
 }
 
-/// Answered with nothing. Until then, nobody else may hear of the id.
+/// Answered with nothing. The creator must not share the id before the answer comes.
 struct deployment_wanted {
   object_id reply{};
   actor_wanted wanted{};
 };
 
-/// To those who follow it.
 struct deployment_placed {
   object_id id{};
   std::string label{};
   endpoint job{};
   replica_limits limits{};
-  std::vector<endpoint> replicas{};  ///< Those that take calls.
+  std::vector<endpoint> replicas{};  ///< The replicas that take calls.
   int wanted = 0;
   bool is_asleep = false;  ///< Autoscaling has taken it down to no replica.
   int constructing = 0;
   int awaiting_room = 0;
-  int failures = 0;  ///< Of replicas so far, not counting those that were lost with their nodes.
+  int failures = 0;  ///< Replica failures so far, not counting losses of nodes.
   std::string last_failure{};
-  std::optional<failure> outage{};  ///< Set while none is up and none seems able to start.
-  std::optional<failure> death{};   ///< Set once none will ever be up.
+  std::optional<failure> outage{};  ///< Set while no replica is up or seems able to start.
+  std::optional<failure> death{};   ///< Set once the deployment has died for good.
   std::uint64_t changes = 0;        ///< Grows with each `scale` and `reconfigure`.
 };
 
-/// From each caller, every `report_period` while it has calls and once more.
+/// Each caller sends this every `report_period` while it has calls, and once more afterwards.
 struct load_reported {
   object_id id{};
   endpoint caller{};
-  double load = 0;           ///< The mean number of its calls, or of full batches, that ran or waited.
-  bool is_stranded = false;  ///< Calls wait, and it knows of no replica.
+  double load = 0;           ///< The mean number of calls, or of full batches, that ran or waited.
+  bool is_stranded = false;  ///< Calls are waiting, and the caller knows of no replica.
   traffic ended{};
 };
 
@@ -61,10 +60,10 @@ struct deployment_reconfigured {
   object_id reply{};
   object_id id{};
   argument configuration{};
-  buffer copy{};  ///< Of its bytes, to outlive the node. Empty if it holds refs or is too large for that.
+  buffer copy{};  ///< The configuration's bytes, for recovery. Empty if it holds refs or is too large.
 };
 
-/// What `scale` and `reconfigure` have made of a deployment. It is stored.
+/// The changes that `scale` and `reconfigure` have made to a deployment. The head stores them.
 struct deployment_changes {
   std::optional<scaling> scaled{};
   std::optional<buffer> configuration{};  ///< As `deployment_reconfigured::copy`.
@@ -76,7 +75,7 @@ struct changes_wanted {
   object_id id{};
 };
 
-/// Keeps the deployment below what it would otherwise have. At 0 it rests: replicas start only for calls.
+/// Caps the number of replicas. At 0 the deployment rests: replicas start only when calls come.
 struct deployment_capped {
   object_id id{};
   std::optional<int> replicas{};
@@ -96,7 +95,6 @@ struct deployments_wanted {
   object_id reply{};
 };
 
-/// What to do with a message about a deployment that has ended and been forgotten.
 template <class Message>
 void answer_for_the_dead(outbox& out, endpoint from, const Message& message) {
   const failure death{failure_kind::actor_died, "the deployment has ended"};

@@ -9,11 +9,10 @@
 
 namespace troupe::detail {
 
-/// One call of a request.
 struct traced_step {
   std::string function{};
   std::string deployment{};  ///< Empty for a task.
-  endpoint worker{};         ///< None if it was not answered.
+  endpoint worker{};         ///< None if no worker answered the call.
   std::chrono::nanoseconds queue{};
   std::chrono::nanoseconds batch{};
   std::chrono::nanoseconds transfer{};
@@ -26,16 +25,16 @@ struct request_trace {
   std::string route{};
   int status = 0;
   std::int64_t began_ns = 0;
-  std::chrono::nanoseconds took{};  ///< From its first byte until its response was ready.
+  std::chrono::nanoseconds took{};  ///< From the first byte until the response was ready.
   std::vector<traced_step> steps{};
 };
 
-/// The slowest requests of each recent version. One gives way to any that began an hour later.
+/// The slowest requests of each recent version. Adding a request drops any that began over an hour earlier.
 class slow_requests {
 public:
   bool wants(int version, std::chrono::nanoseconds took) const;
   void add(request_trace trace);
-  /// The newest version first, and then the slowest.
+  /// Sorted by version, newest first, and then by duration, slowest first.
   std::vector<request_trace> all() const;
 
 private:

@@ -8,7 +8,6 @@
 
 namespace troupe::detail {
 
-/// Counts calls that have ended.
 struct traffic {
   void add_call(std::chrono::nanoseconds latency, bool has_failed);
   void add(const traffic& more);
@@ -17,9 +16,9 @@ struct traffic {
   std::chrono::nanoseconds latency_of(double share) const;
 
   std::uint64_t calls = 0;
-  std::uint64_t failed = 0;                ///< Of those.
-  std::uint64_t refused = 0;               ///< Beside those.
-  std::vector<std::uint64_t> latencies{};  ///< How many fell in each of eight steps to a doubling.
+  std::uint64_t failed = 0;                ///< Included in `calls`.
+  std::uint64_t refused = 0;               ///< Not included in `calls`.
+  std::vector<std::uint64_t> latencies{};  ///< A histogram with eight buckets for each doubling.
 };
 
 struct traffic_figures {
@@ -27,7 +26,7 @@ struct traffic_figures {
   std::uint64_t calls = 0;
   std::uint64_t failed = 0;
   std::uint64_t refused = 0;
-  // Of the last ten seconds.
+  // Over the last ten seconds.
   double calls_per_second = 0;
   std::chrono::nanoseconds p50{};
   std::chrono::nanoseconds p99{};
@@ -41,7 +40,7 @@ public:
 
 private:
   traffic total_;
-  std::deque<std::pair<deadline, traffic>> recent_;  ///< A second each.
+  std::deque<std::pair<deadline, traffic>> recent_;  ///< One entry for each second.
 };
 
 }  // namespace troupe::detail

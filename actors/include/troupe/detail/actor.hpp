@@ -25,7 +25,7 @@ inline constexpr const char* default_name_space = "default";
 
 struct deployment_spec {
   deployment_options options{};
-  // The methods of those names, if the class has them.
+  // The class's methods of these names, if it has them.
   std::optional<function_id> check_health{};
   std::optional<function_id> reconfigure{};
 };
@@ -35,7 +35,7 @@ struct actor_spec {
   /// Fills in `invocation::instance`. The replicas of a function have none.
   std::optional<function_id> constructor{};
   std::vector<argument> arguments{};
-  demand needs{.cpus = 0};  ///< Of each replica.
+  demand needs{.cpus = 0};  ///< What each replica reserves.
   object group{};           ///< Keeps `needs.bundle` reserved.
   int max_restarts = 0;     ///< -1 for no limit.
   int max_concurrency = 1;
@@ -44,18 +44,17 @@ struct actor_spec {
   bool detached = false;
   bool shared = false;
   std::optional<deployment_spec> deployment{};
-  object job{};  ///< A forked job to belong to, instead of the creator's.
-  std::string
-      traits{};  ///< What a language without types must know of the class, for those who find it by name.
-  std::string application{};  ///< The one that it was started for, if any.
+  object job{};               ///< A forked job to belong to, instead of the creator's.
+  std::string traits{};       ///< Describes the class to untyped languages that find it by name.
+  std::string application{};  ///< The application that started the actor, if any.
 
   int replicas_max() const {
     return deployment ? std::max<int>(deployment->options.replicas, deployment->options.max_replicas) : 1;
   }
 };
 
-/// Returns at once, unless the actor has a name to claim. Calls wait until the actor is up, and it ends when
-/// the last hold on the returned object and the last call are gone. Call it through `submit`.
+/// Returns at once, unless the actor has a name to claim. Calls wait until the actor is up. The actor ends
+/// when the last reference to the returned object and the last call are gone. Call it through `submit`.
 object start_actor(actor_spec spec);
 
 struct found_actor {
@@ -66,7 +65,6 @@ struct found_actor {
 
 /// Throws `input_error` if no actor of that name lives.
 found_actor look_up_actor(const std::string& name, const std::string& name_space);
-/// The same, also if its label is another.
 object find_actor_named(const std::string& name, const std::string& name_space, const std::string& label);
 
 void kill_actor(const object& actor);

@@ -4,9 +4,9 @@
 
 namespace troupe::detail {
 
-/// How to get a stored value anew: by calling a named actor's method, which returns a ref to it. A value that
-/// would go stale with a cluster keeps one in an optional field called `troupe_renewal`, and what holds the
-/// value then comes back with a new one instead of a copy.
+/// Names an actor's method that returns a ref to a fresh copy of a stored value. A value that would go stale
+/// with its cluster keeps a `renewal` in an optional field called `troupe_renewal`. Whatever holds the value
+/// is then recovered with a fresh value instead of the stored one.
 struct renewal {
   std::string name{};
   std::string name_space{};

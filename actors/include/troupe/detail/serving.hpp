@@ -1,7 +1,6 @@
 #pragma once
 
-// The untyped core of serving. To an ingress, a route is an execution plan and the shapes of what goes in and
-// out.
+// The untyped core of serving. A route is an execution plan, with the shapes of its inputs and result.
 
 #include "troupe/application.hpp"
 #include "troupe/detail/execution_plan.hpp"
@@ -13,9 +12,9 @@ struct route_signature {
   std::string path{};
   std::vector<shape> shapes{};
   std::vector<shape_index> inputs{};
-  std::vector<std::string> input_names{};  ///< Empty if they have none.
+  std::vector<std::string> input_names{};  ///< Empty if the inputs have no names.
   shape_index result = 0;
-  bool has_several_outputs = false;  ///< They are the parts of the result.
+  bool has_several_outputs = false;  ///< If so, the outputs are the parts of `result`.
 };
 
 /// An actor or deployment that a route has started.
@@ -27,7 +26,7 @@ struct route_part {
 struct route_spec {
   route_signature signature{};
   execution_plan steps{};
-  /// For each output, its value if it is a constant. The others are null here, and are the execution plan's.
+  /// The value of each constant output. Null for the outputs that the execution plan computes.
   std::vector<object> fixed_outputs{};
   std::vector<route_part> parts{};
   buffer graph{};  ///< For `troupe dump`.
@@ -37,8 +36,7 @@ struct route_spec {
 /// application is to be detached, returns the job that its actors must belong to.
 object prepare_version(const serve_options& options, const std::vector<route_signature>& signatures);
 
-/// Returns once the routes are being served. If they cannot be, it throws, and an earlier version stays as it
-/// is.
+/// Returns once the routes are being served. Otherwise throws, and leaves an earlier version as it is.
 application offer_version(const serve_options& options, std::vector<route_spec> routes, object job);
 
 }  // namespace troupe::detail

@@ -14,9 +14,9 @@
 namespace troupe::detail {
 
 enum class shape_kind : std::uint8_t {
-  opaque,  ///< It has no form in JSON.
+  opaque,  ///< A type with no form in JSON.
   nothing,
-  number,  ///< Or a truth value.
+  number,  ///< Includes `bool`.
   text,
   optional,
   variant,
@@ -38,9 +38,9 @@ using shape_index = std::uint32_t;
 struct shape {
   shape_kind kind = shape_kind::opaque;
   std::vector<shape_index> parts{};
-  dtype type{};                       ///< Of numbers.
-  std::optional<std::size_t> size{};  ///< Of a list that is a `std::array`.
-  std::string field_names{};          ///< Of a record, each followed by a comma.
+  dtype type{};                       ///< For a number, numbers or a tensor.
+  std::optional<std::size_t> size{};  ///< For a list that is a `std::array`.
+  std::string field_names{};          ///< For a record. A comma follows each name.
   std::string name{};
 };
 
@@ -62,7 +62,7 @@ private:
     return {add<std::remove_const_t<typename Part<Index, T>::type>>()...};
   }
 
-  /// Follows `write_value`.
+  /// The cases must match those of `write_value`.
   template <class T>
   shape shape_of() {
     using enum shape_kind;
