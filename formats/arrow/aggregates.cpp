@@ -42,7 +42,7 @@ bool sum_may_overflow(const array_ptr& values) {
   });
 }
 
-/// Arrow's sums wrap around in silence, so one that might is taken in a wider type.
+/// Arrow's sums overflow silently, so a sum that might overflow uses a wider type.
 Datum exact_sum(const array_ptr& values, const row_groups& groups) {
   const arrow::Type::type id = values->type_id();
   if (id == arrow::Type::DURATION)

@@ -1,4 +1,3 @@
-// Between troupe's arrays and Arrow's, through the C data interface.
 #pragma once
 
 #include <arrow/array.h>
@@ -25,7 +24,6 @@ T checked(arrow::Result<T> result) {
   return std::move(result).ValueUnsafe();
 }
 
-/// Puts `subject` before the message of an `input_error`.
 template <class Action>
 auto about(std::string_view subject, const Action& action) {
   try {
@@ -51,7 +49,7 @@ arrow::Datum call(const std::string& function, const std::vector<arrow::Datum>& 
 /// Throws if a value would overflow or be cut.
 arrow::Datum cast_to(const arrow::Datum& values, const type_ptr& type);
 array_ptr decoded_values(array_ptr values);
-/// As a type that all of Arrow's kernels take. Throws unless it has an order.
+/// Converts to a type that all of Arrow's kernels take. Throws if the type has no order.
 array_ptr comparable(const array& column);
 
 struct input_file {

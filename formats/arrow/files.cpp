@@ -147,7 +147,7 @@ class arrow_files final : public file_systems {
           checked(out->Write(room.data(), static_cast<std::int64_t>(count)));
         checked(out->Close());
       } catch (...) {
-        // Its destructor would complete the file.
+        // The stream's destructor would otherwise complete the file.
         std::ignore = out->Abort();
         throw;
       }

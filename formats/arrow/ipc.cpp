@@ -56,7 +56,7 @@ private:
     const auto rows =
         batches_ ? checked(arrow::Table::FromRecordBatches({checked(reader_->ReadRecordBatch(part))}))
                  : checked(stream(options)->ToTable());
-    // The file's offsets are used as they are.
+    // The file's offsets are later used unchecked, so validate them now.
     checked(rows->ValidateFull());
     return from_arrow(*rows);
   }

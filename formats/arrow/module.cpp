@@ -10,7 +10,7 @@ public:
   explicit sink_stream(byte_sink out) : out_{std::move(out)} {}
 
   arrow::Status Write(const void* bytes, std::int64_t size) override {
-    // Arrow also writes from destructors.
+    // Arrow also writes from destructors, so no exception may escape.
     try {
       out_({static_cast<const char*>(bytes), static_cast<std::size_t>(size)});
     } catch (const std::exception& cause) {

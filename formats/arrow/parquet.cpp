@@ -34,8 +34,7 @@ void add_leaves(const SchemaField& field, std::vector<int>& leaves) {
   for (const SchemaField& child : field.children) add_leaves(child, leaves);
 }
 
-/// A writer gives up on a dictionary that grows too large. Building one again would be slower than plain
-/// text.
+/// Writers drop a dictionary that grows too large. Rebuilding it would be slower than reading plain text.
 bool is_all_dictionary(const parquet::ColumnChunkMetaData& chunk) {
   return !chunk.encoding_stats().empty() &&
          std::ranges::all_of(chunk.encoding_stats(), [](const parquet::PageEncodingStats& pages) {
@@ -45,7 +44,7 @@ bool is_all_dictionary(const parquet::ColumnChunkMetaData& chunk) {
          });
 }
 
-/// Each row group is read by a task of its own, so parsing a long footer each time would cost its square.
+/// Caches a long footer: each row group has its own task, so parsing it every time would be quadratic.
 std::shared_ptr<parquet::FileMetaData> footer_of(const input_file& file) {
   constexpr int few_groups = 16;
   thread_local std::pair<std::string, std::shared_ptr<parquet::FileMetaData>> latest;

@@ -22,7 +22,6 @@ nb::object writable_array(any_tensor elements);
 bool is_numpy(nb::handle item);
 /// Shares the elements. Gives nothing unless they are in row-major order, and of a type that a tensor holds.
 std::optional<any_tensor> tensor_in(nb::handle array);
-/// The same, but throws.
 any_tensor required_tensor(nb::handle array);
 
 }  // namespace troupe::python

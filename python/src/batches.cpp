@@ -23,7 +23,7 @@ std::vector<bool> truths_in(nb::handle array) {
   return copied;
 }
 
-/// The core keeps it, and the caller may write to the array afterwards.
+/// Copies, since the core keeps the tensor and the caller may write to the array afterwards.
 any_tensor copy_of(nb::handle array) {
   any_tensor elements = required_tensor(array);
   elements.mutable_bytes();
@@ -96,7 +96,7 @@ nb::object starts_and_items(const data::list_column& lists) {
   return nb::make_tuple(starts, any_column{lists.items()});
 }
 
-/// What lies under the nulls too, except among tensors of varying shape.
+/// Includes the values stored under nulls, except for tensors of varying shape.
 nb::object contents_of(const any_column& column, bool is_writable) {
   const std::string_view kind = kind_of(column);
   const data::named_column named{{}, column};
@@ -149,7 +149,6 @@ nb::capsule capsule_of(std::unique_ptr<Exported> exported, const char* name) {
           }};
 }
 
-/// Arrow's PyCapsule interface.
 nb::tuple export_batch(const data::batch& rows, nb::handle) {
   auto schema = std::make_unique<ArrowSchema>();
   auto array = std::make_unique<ArrowArray>();

@@ -9,7 +9,7 @@ namespace troupe::python {
 detail::argument argument_for(nb::handle given, std::size_t position, detail::function_id function,
                               large_values placement);
 
-/// A `remote` without its arguments.
+/// Everything about a `remote` call except its arguments.
 struct call_pattern {
   detail::call with(const nb::tuple& args, const nb::dict& kwargs) const;
 

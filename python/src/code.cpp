@@ -17,8 +17,8 @@ constexpr std::size_t carried_bytes_max = 8192;
 
 constexpr double sweeping_seconds = 1;
 
-/// Guarded by the GIL, which loading and dropping may let go of. Code that may hold on to refs, actors or
-/// room in the store is kept only while it is in use.
+/// Guarded by the GIL, which loading and dropping may release. Code that may hold refs, actors or store
+/// memory is cached only while it is in use.
 class code_cache {
 public:
   std::shared_ptr<const loaded_code> load(std::string_view name, const list_reader& parts, bool may_hold) {

@@ -1,8 +1,7 @@
 #pragma once
 
-// A function or class travels with each call of it, as an argument behind the others. So it lives just as
-// long as anything that may have to run it, be that a retry, a detached actor or an application. Workers keep
-// what they have unpickled.
+// A function or class travels with each call as a trailing argument, so it lives as long as any retry,
+// detached actor or application that may run it. Workers cache what they have unpickled.
 
 #include "troupe/detail/call.hpp"
 #include "values.hpp"
@@ -23,7 +22,7 @@ public:
 
   detail::function_id id() const { return id_; }
   const value& on_heap() const { return encoded_; }
-  /// In the store if it is large, so that calls share it.
+  /// Puts large code in the object store, so that calls share one copy.
   const value& shared();
 
 private:
@@ -42,7 +41,7 @@ struct loaded_code {
 
 /// The last arguments of a call are its keywords and then its code. Either may be missing.
 struct call_trailer {
-  /// Says whether `in`, which reads `whole`, was one of those.
+  /// Consumes `in`, a reader of `whole`, if it holds keywords or code. Returns whether it did.
   bool take(const detail::reader& in, const value& whole);
 
   std::shared_ptr<const loaded_code> function;

@@ -11,7 +11,6 @@ namespace {
 using namespace detail;
 using namespace detail::dag;
 
-/// What Python wrote in one `bind`.
 struct written_call {
   binding to(function_id id, nb::handle function) const {
     binding made{id, source};

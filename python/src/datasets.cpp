@@ -12,8 +12,7 @@ namespace {
 using namespace detail;
 using namespace detail::datasets;
 
-/// Its Python side takes a batch and the frame, and gives a batch. That is its code, or its pool's
-/// actor.
+/// Calls the Python map (the call's code, or the pool's actor) with a batch and the frame.
 value invoke_map(const invocation& call) {
   map_frame& frame = frame_of(call);
   const value carried = call.arguments.empty() ? value{} : opened(call.arguments.front());
@@ -50,7 +49,7 @@ Rows mapped(const Rows& before, code& function, int kind, bool is_pooled, bool i
                        from_python<data::map_options>(options))};
 }
 
-/// Each result is a kind, a column, a name and the code of a user's own.
+/// Each result is a kind, a column, a name and the functions of a custom aggregate.
 data::dataset aggregated(const data::dataset& rows, std::vector<std::string> keys, const nb::list& results) {
   std::vector<data::aggregate> wanted;
   for (const nb::handle each : results) {

@@ -28,7 +28,7 @@ std::string printed(const auto& item) {
   return (std::ostringstream{} << item).str();
 }
 
-/// Its fields, and how C++ prints it. The package words what is stored by number.
+/// Returns the report's fields and its printed form. The Python package names the enum values.
 nb::tuple report_of(const auto& report) {
   return nb::make_tuple(to_python(report), printed(report));
 }

@@ -8,7 +8,7 @@
 namespace troupe::python {
 namespace {
 
-// In one unit with dags.cpp, the name would also be that of a DAG's type.
+// In a unity build with dags.cpp, `graph` would also name the DAG's type.
 namespace graph = troupe::graph;
 
 using graph::client;

@@ -23,8 +23,8 @@ bool is_main_thread() {
 
 }  // namespace
 
-// Not by a `catch`, which cannot take that unwinding inside another handler, nor inlined, since a `noexcept`
-// caller need not run destructors.
+// Uses a destructor, since a `catch` cannot take a forced unwind inside another handler. Not inlined, since a
+// `noexcept` caller need not run destructors.
 [[gnu::noinline]] void shield(detail::function_ref<void()> takes_gil) {
   struct sleeper {
     ~sleeper() {

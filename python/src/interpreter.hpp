@@ -15,9 +15,8 @@ namespace troupe::python {
 
 namespace nb = nanobind;
 
-/// For whatever may take the GIL. While Python exits, it ends a daemon thread that tries by unwinding it,
-/// which neither nanobind's frames nor the core's survive. Such a thread sleeps in here instead, as in
-/// Python 3.14.
+/// Wraps code that may take the GIL. At exit, Python unwinds a daemon thread that tries to, which neither
+/// nanobind's frames nor the core's survive. Such a thread sleeps here instead, as in Python 3.14.
 void shield(detail::function_ref<void()> takes_gil);
 
 /// A borrowed Python function, whose calls are shielded.
@@ -54,7 +53,7 @@ private:
   PyGILState_STATE state_{};
 };
 
-/// Lets go of the GIL. The main thread's waits meanwhile throw if a signal's handler does, as Ctrl-C's will.
+/// Releases the GIL. Meanwhile a wait on the main thread throws if a signal handler does, as for Ctrl-C.
 class without_gil {
 public:
   without_gil();
@@ -66,8 +65,7 @@ private:
   PyThreadState* state_;
 };
 
-/// Calls `troupe.init` unless there is a cluster. Throws in a child that was forked from one of its
-/// processes.
+/// Calls `troupe.init` unless there is a cluster. Throws in a child forked from a troupe process.
 void require_cluster();
 
 struct with_cluster {
@@ -75,7 +73,7 @@ struct with_cluster {
 };
 
 using releases_gil = nb::call_guard<without_gil>;
-/// In this order, which nanobind does not keep among several guards.
+/// One struct, because nanobind does not keep the order of several guards.
 struct with_cluster_without_gil {
   with_cluster first;
   without_gil second;
@@ -95,7 +93,7 @@ struct raised_in_python : std::exception {
   shared_object value;
 };
 
-/// For Python to own something whose destructor may wait. In a forked child it still belongs to the parent.
+/// Lets Python own an object whose destructor may block. A forked child leaks it: it is the parent's.
 template <class T>
 std::shared_ptr<T> dropped_without_gil(T item) {
   return {new T{std::move(item)}, [](const T* owned) {

@@ -9,7 +9,6 @@ namespace {
 
 using namespace detail;
 
-/// Of a call that ends on the event loop.
 struct loop_reply {
   void finish(nb::handle result) {
     reply->finish([&] {

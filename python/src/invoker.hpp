@@ -1,7 +1,5 @@
 #pragma once
 
-// Runs the calls that reach a Python worker.
-
 #include "code.hpp"
 
 namespace troupe::python {
@@ -21,7 +19,7 @@ private:
   gil_lock held_;
 };
 
-// For a deployment's controller, which knows no names.
+// A deployment's controller calls these by id, since it knows no method names.
 extern const detail::function_id check_health_id;
 extern const detail::function_id reconfigure_id;
 

@@ -98,15 +98,17 @@ std::optional<object_ref> next_item(item_reader& self, seconds limit) {
   return item ? std::optional{object_ref{std::move(item)}} : std::nullopt;
 }
 
-/// Both kinds of hold are compared by what they hold, and leave a process only inside a value.
-template <class Hold>
-nb::class_<Hold> bind_reference(nb::module_& core, const char* name) {
-  return nb::class_<Hold>(core, name, nb::is_generic{}, nb::is_final{})
-      .def("hex", [](const Hold& self) { return id_of(self.held); })
-      .def("__repr__", [name](const Hold& self) { return fmt::format("{}({})", name, id_of(self.held)); })
+/// Refs and actor references compare by their target, and leave a process only inside a value.
+template <class Reference>
+nb::class_<Reference> bind_reference(nb::module_& core, const char* name) {
+  return nb::class_<Reference>(core, name, nb::is_generic{}, nb::is_final{})
+      .def("hex", [](const Reference& self) { return id_of(self.held); })
+      .def("__repr__",
+           [name](const Reference& self) { return fmt::format("{}({})", name, id_of(self.held)); })
       .def(
-          "__eq__", [](const Hold& a, const Hold& b) { return a.held == b.held; }, nb::is_operator{})
-      .def("__hash__", [](const Hold& self) { return std::hash<object_id>{}(self.held->id); })
+          "__eq__", [](const Reference& a, const Reference& b) { return a.held == b.held; },
+          nb::is_operator{})
+      .def("__hash__", [](const Reference& self) { return std::hash<object_id>{}(self.held->id); })
       .def("__copy__", [](nb::object self) { return self; })
       .def("__deepcopy__", [](nb::object self, nb::handle) { return self; })
       .def("__reduce__",

@@ -60,7 +60,7 @@ nb::object list_of(const any_tensor& elements) {
   return made;
 }
 
-/// The common ones spare a program that has no arrays of its own the import of NumPy.
+/// Common types are converted here, so that a program without arrays need not import NumPy.
 nb::object read_numbers(const any_tensor& elements) {
   switch (elements.type()) {
     case dtype::int32: return list_of<std::int32_t>(elements);

@@ -19,7 +19,7 @@ constexpr std::size_t short_bytes_max = 256;
 /// A stand-in would double the size of large arrays and strings.
 constexpr std::size_t doubled_bytes_max = std::size_t{1} << 20;
 
-/// Of an actor's or a deployment's handle; otherwise null.
+/// The reference inside an actor's or a deployment's handle. Null for any other object.
 const actor_reference* reference_of(nb::handle item) {
   const std::string_view type = Py_TYPE(item.ptr())->tp_name;
   if (type != "ActorHandle" && type != "DeploymentHandle") return nullptr;
@@ -63,7 +63,7 @@ private:
 
   bool was_seen(PyObject* item) { return Py_REFCNT(item) > 1 && !seen_.insert(item).second; }
 
-  /// Says whether it has been met before.
+  /// Returns whether the item has been seen before.
   bool count_bulk(PyObject* item, std::size_t size) {
     const bool is_repeat = is_repeating_ > 0 || was_seen(item);
     bulk_bytes_ += size;
@@ -143,7 +143,7 @@ public:
   }
 
 private:
-  /// Long strings are copied after the GIL has gone, when another thread may have dropped them.
+  /// Keeps long strings alive: they are copied without the GIL, when another thread could drop them.
   std::string_view kept(PyObject* owner, std::string_view bytes) {
     if (bytes.size() > short_bytes_max) strings_.push_back(nb::borrow(owner));
     return bytes;
@@ -173,7 +173,7 @@ private:
   std::vector<any_tensor> tensors_;
 };
 
-/// `write` has the GIL. The copy that follows it has none if it is long, or may wait for room in the store.
+/// `write` runs with the GIL. The copy after it releases the GIL if it is long or may wait for the store.
 value encode_object(detail::function_ref<void(writer)> write, large_values placement) {
   std::optional<without_gil> released;
   return detail::encode_with(
@@ -225,7 +225,7 @@ value to_value(nb::handle item, role_namer role, large_values placement) {
   if (is_plain && found.is_exact())
     return encode_object([&](writer out) { plain.write(out, item.ptr()); }, placement);
   const pickled whole{item, role()};
-  // Other threads have run meanwhile, and may have changed it.
+  // Checks again, since pickling lets other threads run, and they may have changed the object.
   if (is_plain && found.is_small() && plainness{}.holds_for(item.ptr()))
     return encode_object([&](writer out) { plain.write(whole.write_with_stand_in(out), item.ptr()); },
                          placement);

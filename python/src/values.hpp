@@ -1,8 +1,7 @@
 #pragma once
 
-// Python's objects as values. Plain data has the same encoding as in C++, so either language reads it. An
-// object that holds anything else is pickled whole. So is one with aliases or Python's handles, which gets a
-// plain stand-in too.
+// Converts Python objects to values. Plain data is encoded as in C++, so either language reads it. Any other
+// object is pickled whole. Plain data with aliases or handles is pickled and gets a plain stand-in too.
 
 #include <fmt/format.h>
 
@@ -19,7 +18,6 @@ namespace troupe::python {
 using detail::large_values;
 using detail::value;
 
-/// Python's `ObjectRef`.
 struct object_ref {
   detail::object held;
 };
@@ -36,10 +34,9 @@ enum class opaque_form : std::uint8_t {
   keywords,  ///< Then the names of the arguments before it.
 };
 
-/// What an object is to the user, such as `argument 2 of add`. It is asked for only to pickle.
+/// Describes an object for error messages, such as `argument 2 of add`. Called only when pickling.
 using role_namer = detail::function_ref<std::string()>;
 
-/// The pickle of an object, apart from any encoding.
 class pickled {
 public:
   /// Raises `TypeError`, naming the part that cannot be pickled.
@@ -54,7 +51,7 @@ private:
   std::string description_;
   detail::buffer stream_;
   std::vector<detail::buffer> buffers_;
-  std::vector<std::pair<detail::object, bool>> held_;  ///< With whether it is a handle's.
+  std::vector<std::pair<detail::object, bool>> held_;  ///< True for a handle's reference.
 };
 
 /// Lets go of the GIL while it copies a large object.
@@ -66,7 +63,6 @@ nb::object read_object(const detail::reader& in);
 /// Call it without the GIL, since the bytes may have to come from another node.
 value opened(const value& encoded);
 
-/// A struct as a dict, and so on.
 template <class T>
 nb::object to_python(const T& item) {
   return from_value(detail::encode(item, large_values::on_heap));

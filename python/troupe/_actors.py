@@ -55,7 +55,7 @@ class ActorClass:
         )
 
     def __getattr__(self, name: str) -> Any:
-        """Methods refer to their class's constants and static methods through its name, which is now this."""
+        """Forwards to the class, since methods reach its constants through its name, which now means this."""
         if name.startswith("__") or name == "_shipped":
             raise AttributeError(name)
         return getattr(self._shipped.function, name)

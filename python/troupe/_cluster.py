@@ -12,7 +12,7 @@ from troupe import _core, _workers
 from troupe._options import refuse
 from troupe.exceptions import InputError
 
-# What these ask for is so already, or concerns only logs that troupe does not write.
+# Ray options that troupe already satisfies, or that concern only logs that it does not write.
 SATISFIED: dict[str, Callable[[Any], bool]] = {
     "include_dashboard": lambda wanted: not wanted,
     "log_to_driver": bool,
@@ -28,7 +28,7 @@ has_exited = False
 
 
 class InitializedError(InputError, RuntimeError):
-    """Ray raises the latter."""
+    """Also a `RuntimeError`, which is what Ray raises for a second `init`."""
 
 
 class Context:
@@ -97,7 +97,7 @@ def init(
 def init_implicitly() -> None:
     if has_exited:
         if type(thread := threading.current_thread()) is threading.Thread and thread.daemon:
-            threading.Event().wait()  # Python is about to end it, which must not happen inside the core.
+            threading.Event().wait()  # Python must not end this thread inside the core.
         raise InputError("the program is exiting, and its job has ended")
     init(ignore_reinit_error=True)
 

@@ -9,7 +9,7 @@ from troupe import _core
 
 
 def name_of(function: object) -> str:
-    function = getattr(function, "func", function)  # Of a `functools.partial`.
+    function = getattr(function, "func", function)
     return str(getattr(function, "__name__", type(function).__name__)).strip("<>")
 
 
@@ -37,8 +37,8 @@ class Shipped:
         return self._pickled[1]
 
     def __getstate__(self) -> dict[str, Any]:
-        # A copy has the globals of its own moment, and so a key of its own. Copies of that share it, so a
-        # worker unpickles a recursive function only twice.
+        # A copy captures the globals at that moment, so it gets a new key. Copies of the copy share that key,
+        # so a worker unpickles a recursive function only twice.
         key = self._key if self._is_copy else new_key()
         return vars(self) | {"_pickled": None, "_key": key, "_is_copy": True}
 

@@ -38,7 +38,6 @@ class Drawable:
         self._subject().save(os.fspath(to_file), _options.translated("a drawing", options, OPTIONS))
 
     def _repr_svg_(self) -> str:
-        """For Jupyter."""
         picture = self._subject().draw("svg", {}).decode()
         return picture[picture.index("<svg") :]
 

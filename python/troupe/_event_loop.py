@@ -31,7 +31,7 @@ class Loop:
 
     def run_for_good(self) -> None:
         while True:
-            # Out of any task, these stop the loop. Whoever awaits that task gets them all the same.
+            # These escape any task and stop the loop, so restart it. The task's awaiter still gets them.
             with contextlib.suppress(SystemExit, KeyboardInterrupt):
                 self.loop.run_forever()
 
@@ -69,7 +69,7 @@ class Loop:
     def pass_on_cancellations(self) -> None:
         now = {reply for reply in self.running if reply.is_cancelled()}
         for reply in now - self.cancelled:
-            # Behind its first step, since a task that is cancelled before that never gets to answer.
+            # Queued behind the task's first step, since a task cancelled before that never replies.
             self.loop.call_soon(self.running[reply].cancel)
         self.cancelled, self.is_watching = now, False
         self.keep_watch()

@@ -57,7 +57,7 @@ def failure_for(raised: BaseException, function: str, node: str) -> dict[str, An
 
 
 def exit_request_for(raised: SystemExit) -> dict[str, Any]:
-    """Does what Python would before it exits, and says how the worker is to."""
+    """Prints what Python would on exit, and describes how the worker should exit."""
     import traceback
 
     status = raised.code or 0
@@ -77,7 +77,7 @@ def encodable(text: str) -> bytes:
 
 
 def pickles_of(cause: BaseException) -> list[bytes]:
-    """Several, the most faithful first: many exceptions cannot be made again by calling their class."""
+    """Several pickles, the most faithful first: many exceptions cannot be rebuilt by calling their class."""
     import cloudpickle
 
     attempts = [cause, Rebuilt(type(cause), cause.args, vars(cause)), Rebuilt(type(cause), (), {})]
@@ -153,7 +153,7 @@ def as_instance_of(cause: BaseException | None) -> BaseException | None:
         made = rebuild(task_error_class(kind), cause.args, vars(cause))
     except TypeError:
         return None
-    # Some, such as `errno`, are in no `__dict__`.
+    # Some attributes, such as `errno`, are not in `__dict__`.
     for base in type(cause).__mro__:
         for name, member in vars(base).items():
             if type(member).__name__ == "member_descriptor" and getattr(cause, name, None) is not None:

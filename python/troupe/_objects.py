@@ -125,7 +125,6 @@ Submit = Callable[[tuple[Any, ...], dict[str, Any]], Any]
 
 
 def submitter(pattern: _core.CallPattern, returns: int | str) -> Submit:
-    """What starts a call that has that many results."""
     if returns == 1:
         return pattern.submit
     if isinstance(returns, str):

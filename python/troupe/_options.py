@@ -14,7 +14,7 @@ UNLIMITED = 2**31 - 1
 
 
 def refuse(what: str, unknown: Mapping[str, Any], known: Collection[str] | None = None) -> None:
-    """`None` asks for nothing, so it passes."""
+    """Raises for any unknown option, unless its value is `None`."""
     for name, given in unknown.items():
         if given is not None:
             choices = f". It has: {', '.join(sorted(known))}" if known else ""
@@ -143,7 +143,7 @@ def without(options: Options, *names: str) -> Options:
 
 
 def is_placed(options: Options) -> bool:
-    """In a placement group, whose bundle is then chosen anew for each call."""
+    """Whether the call is in a placement group, whose bundle is then chosen anew for each call."""
     return "group" in options or hasattr(options.get("strategy"), "placement_group")
 
 

@@ -26,7 +26,7 @@ def _lines(title: str, frames: list[FrameType]) -> list[str]:
 
 
 def _waiting_coroutines() -> Iterator[list[FrameType]]:
-    """They are on no thread's stack."""
+    """Yields the frames of suspended coroutines, which are on no thread's stack."""
     loops = sys.modules.get("troupe._event_loop")
     for task in loops.running_tasks() if loops else ():
         frames, awaited = [], task.get_coro()
@@ -37,7 +37,7 @@ def _waiting_coroutines() -> Iterator[list[FrameType]]:
 
 
 def all_stacks() -> str:
-    """In the form of the native ones, the innermost frame first."""
+    """Formats all Python stacks like the native ones, innermost frame first."""
     import threading
 
     names = {each.ident: each.name for each in threading.enumerate()}

@@ -47,7 +47,7 @@ def command(python_path: str) -> list[str]:
 def serve(told: dict[str, Any]) -> None:
     global is_worker, namespace
     is_worker, namespace, sys.argv = True, told["namespace"], told["argv"]
-    # A worker may be killed at any moment.
+    # Flush each line, since a worker may be killed at any moment.
     sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
     _core.report_crashes()
     _core.init({}, {"arguments": ["troupe-python"]})

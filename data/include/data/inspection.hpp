@@ -7,7 +7,7 @@
 
 namespace troupe::detail::datasets {
 
-/// What is known without running the plan.
+/// These return what is known without running the plan.
 std::optional<data::batch> known_columns(const plan& built);
 std::optional<std::int64_t> known_blocks(const plan& built);
 
@@ -17,7 +17,7 @@ std::shared_ptr<const plan> decode_plan(const value& encoded);
 
 /// The rows from `first` to before `last`.
 plan_ptr with_slice(const plan& before, std::int64_t first, std::int64_t last);
-/// With a map of troupe's own. Its runs count as those of `before`.
+/// Appends an internal map. Runs of the result are recorded as runs of `before`.
 plan_ptr with_own_map(const plan& before, std::string name, mapper function);
 
 std::string draw_as(const plan& built, dag::format as, drawing_options options);

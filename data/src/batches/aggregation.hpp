@@ -15,15 +15,12 @@ struct grouping {
   std::vector<data::aggregate> results{};
 };
 
-/// Runs a user's aggregate, given by its place among the results, on the rows of one group. It gives one
-/// cell.
+/// Runs the custom aggregate at that index of `results` on one group's rows, and returns one cell.
 using group_function = function_ref<data::batch(std::size_t, data::batch)>;
 
-// Both give a row for each group, in the order of the keys.
-
-/// Its keys, and what is known of each result so far.
+/// A row for each group, sorted by key: the keys, and the partial state of each result.
 data::batch partial_aggregates(const data::batch& rows, const grouping& groups, group_function own);
-/// From all the partial rows of some groups.
+/// Merges partial rows into one for each group, sorted by key. It needs all of a group's partial rows.
 data::batch final_aggregates(const data::batch& partial, const grouping& groups, group_function own);
 
 }  // namespace troupe::detail::datasets

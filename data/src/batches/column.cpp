@@ -62,8 +62,8 @@ any_column checked_lists(const tensor<std::int64_t>& offsets, const any_column& 
   return any_column{with_offsets(formats::typed("+l", {formats::named(inside_of(items), "item")}), 'L', all)};
 }
 
-/// Windows and blocks are cut by this, so saved positions depend on it. It counts a byte for a truth, and
-/// eight for an offset or a null.
+/// Windows and blocks are cut by this size, so saved positions depend on it. A boolean counts as one byte,
+/// and an offset or a null as eight.
 std::int64_t bytes_in(const array& column) {
   using enum formats::layout::kind;
   const auto [what, width] = formats::layout_of(column.format);
@@ -101,7 +101,7 @@ std::optional<array> elements_of(const array& column) {
 struct any_column::state {
   array values;
   std::optional<value_column> whole{};
-  // What callers may point into for as long as the column lives.
+  // Cached, since callers may point into these for as long as the column lives.
   mutable std::once_flag is_decoded{};
   mutable std::optional<any_column> decoded{};
   mutable std::once_flag is_unpacked{};

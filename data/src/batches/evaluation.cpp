@@ -51,14 +51,13 @@ auto naming(const formula& wanted, const Action& action) try {
   throw input_error{fmt::format("{}: {}", wanted.text, cause.what())};
 }
 
-/// The two operands of the last term.
 std::array<terms, 2> operands_of(terms expression) {
   std::size_t start = expression.size() - 1;
   for (int missing = 1; missing > 0;) missing += expression[--start].arguments - 1;
   return {expression.first(start), expression.subspan(start, expression.size() - 1 - start)};
 }
 
-/// A comparison of a column with a constant holds somewhere between two values only if it can at one of them.
+/// A comparison with a constant can hold within a range only if it can hold at one of the bounds.
 bool may_hold_within(terms comparison, const data::batch& bounds) {
   const auto [left, right] = operands_of(comparison);
   const terms column = columns_used(left).empty() ? right : left;
@@ -122,7 +121,7 @@ std::string row_text(const data::batch& rows) {
         field = line.substr(1, line.size() - 3);
       }
     } catch (const input_error&) {
-      // It has no JSON, and the other columns will do.
+      // The column has no JSON form, so it is left out.
     }
     text += (text.empty() ? "" : ",") + field;
   }

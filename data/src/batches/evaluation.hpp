@@ -14,7 +14,6 @@ inline formula formula_of(const data::expression& given) {
   return {inside_of(given), given.text()};
 }
 
-/// Each once.
 std::vector<std::string> columns_used(std::span<const formats::term> terms);
 
 // These throw `input_error`, naming the expression.

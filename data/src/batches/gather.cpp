@@ -26,8 +26,8 @@ any_tensor with_rows(const any_tensor& model, std::int64_t rows) {
   return any_tensor::uninitialized(model.type(), std::move(shape));
 }
 
-/// Plain numbers with no nulls are copied here, and all else by Arrow. Loading that takes longer than all of
-/// the benchmark `data_map`, and `data_shuffle` is slower with its kernels.
+/// Numbers without nulls are copied here, and all else by Arrow. Loading Arrow takes longer than the whole
+/// `data_map` benchmark, and `data_shuffle` is slower with its kernels.
 std::optional<any_tensor> plain_numbers(const any_column& column) {
   const formats::array* level = &inside_of(column);
   for (; !level->may_have_nulls() && level->metadata.empty(); level = &level->children.front()) {
@@ -37,7 +37,7 @@ std::optional<any_tensor> plain_numbers(const any_column& column) {
   return std::nullopt;
 }
 
-/// In the place of `like`'s, whose fields may have other names.
+/// Wraps `numbers` as a column with the field names and flags of `like`.
 any_column with_numbers(const any_column& like, const any_tensor& numbers) {
   const any_column made{numbers};
   if (numbers.shape().size() == 1) return made;
@@ -134,8 +134,8 @@ any_column take_by_arrow(const any_column& column, std::span<const row_index> po
   return any_column{use_arrow().columns.take(inside_of(column), inside_of(any_column{borrowed, missing}))};
 }
 
-/// `place(from, to)` moves items to their new places. They are the rows' positions, unless a row is one
-/// word, such as an id: moving that itself saves a pass at random through memory.
+/// `place(from, to)` permutes items. Normally the items are row indices, but a lone `int64` column is
+/// permuted directly, which saves a random-access pass through memory.
 template <class Place>
 data::batch rearranged(const data::batch& rows, const Place& place) {
   const row_index count = indexable(rows.rows());

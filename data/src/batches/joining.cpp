@@ -16,7 +16,6 @@ namespace {
 
 using data::join_kind;
 
-/// What a join gives of one side.
 struct side_rule {
   bool is_shown;
   bool keeps_matched;
@@ -42,7 +41,7 @@ std::vector<bool> null_keys(const data::batch& keys) {
   return is_null;
 }
 
-/// Under the left's names, without dictionaries. A side that has no columns has nulls.
+/// The key columns, decoded and under the left side's names. A side with no columns gets nulls.
 data::batch keys_in(const data::batch& rows, const std::vector<std::string>& own,
                     const std::vector<std::string>& names) {
   std::vector<data::named_column> keys;
@@ -75,14 +74,14 @@ std::uint64_t hash_of(const formats::array& column, std::uint64_t seed) {
   return XXH3_64bits_withSeed(column.format.data(), column.format.size(), seed);
 }
 
-/// By content, since a side that was lost may have other rows when it is made again.
+/// Hashes the content, since a lost side may have other rows when it is made again.
 std::uint64_t id_of(const data::batch& side, const std::vector<std::string>& keys) {
   std::uint64_t id = 0;
   for (const std::string& key : keys) id = side.columns().empty() ? 0 : hash_of(inside_of(side[key]), id);
   return id;
 }
 
-/// Building it again for each block would be most of a join's time.
+/// Caches hash tables, since building one for each block would take most of a join's time.
 hash_table& kept_table(std::uint64_t id, const data::batch& types, function_ref<data::batch()> keys) {
   constexpr std::size_t kept_max = 4;
   thread_local std::list<hash_table> kept;
@@ -132,8 +131,7 @@ matches find_matches(hash_table& table, const data::batch& keys, side_rule probe
   return all;
 }
 
-/// Text whose rows repeat stays where it is, as the dictionary of their positions, until a step needs it
-/// plain.
+/// Repeated text is not copied: it becomes a dictionary, until a later step needs it plain.
 data::any_column repeated_rows(const data::any_column& values, std::span<const row_index> positions) {
   if (values.type() != "string" || values.rows() == 0 || std::ssize(positions) < 2 * values.rows() ||
       std::ranges::count(positions, no_row) > 0)
@@ -145,7 +143,6 @@ data::any_column repeated_rows(const data::any_column& values, std::span<const r
   return data::any_column{std::move(packed)};
 }
 
-/// One side's part of the result.
 std::vector<data::named_column> gathered(const data::batch& rows, std::span<const row_index> positions,
                                          const std::vector<std::string>& left_out) {
   const bool is_unchanged =
@@ -173,8 +170,7 @@ data::batch side_by_side(std::vector<data::named_column> left, std::vector<data:
   return data::batch(std::move(left));
 }
 
-/// The keys appear once: from the right in a right outer join, from either side in a full one, else from the
-/// left.
+/// The keys appear once: from the right in a right outer join, from either in a full one, else the left.
 data::batch assembled(const std::array<data::batch, 2>& sides, std::span<const row_index> left,
                       std::span<const row_index> right, const joining& join) {
   const data::join_options& options = join.options;

@@ -9,7 +9,7 @@ namespace troupe::detail::datasets {
 struct joining {
   std::vector<std::string> keys{};
   data::join_options options{};  ///< With `right_keys` filled in.
-  /// Of the left and the right. Otherwise one block may lack a column that another has.
+  /// For the left and the right side. If false, the side's blocks may differ in their columns.
   std::array<bool, 2> has_known_columns{};
 };
 
@@ -25,7 +25,7 @@ struct broadcast_side {
 data::batch joined_rows(const data::batch& left, const data::batch& right, const joining& join,
                         std::optional<broadcast_side> shared = {});
 
-/// For each row, the one of `parts` that all rows with its keys go to, or -1 if a null lets it go to any.
+/// Each row's partition by the hash of its keys, or -1 if a key is null and any partition will do.
 std::vector<std::int64_t> hash_parts(const data::batch& rows, const std::vector<std::string>& keys,
                                      std::int64_t parts);
 

@@ -1,4 +1,3 @@
-// Sorts and groups the rows of one batch by keys, which must be of types that have an order.
 #pragma once
 
 #include "data/batches/gather.hpp"
@@ -8,9 +7,9 @@
 namespace troupe::detail::datasets {
 
 std::vector<std::string> names_of(std::span<const data::sort_key> keys);
-/// The rows from first to last. Equal ones keep their order.
+/// The row indices in stable sorted order.
 std::vector<row_index> sort_order(const data::batch& rows, std::span<const data::sort_key> keys);
-/// For each row, how many of the `boundaries`, which are in order, are not after it.
+/// For each row, the number of sorted `boundaries` that are less than or equal to it.
 std::vector<std::uint8_t> ranges_of(const data::batch& rows, const data::batch& boundaries,
                                     std::span<const data::sort_key> keys);
 

@@ -1,5 +1,3 @@
-// Columns of times and of decimals, which both count in some unit.
-
 #include <fmt/format.h>
 
 #include <algorithm>

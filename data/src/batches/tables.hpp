@@ -1,4 +1,3 @@
-// Batches as the tables that Arrow's module takes, and back.
 #pragma once
 
 #include "troupe/data/batch.hpp"
@@ -8,7 +7,7 @@ namespace troupe::detail::datasets {
 
 using formats::use_arrow;
 
-/// Throws `input_error` for whole values, which cannot serve the `purpose`, such as "be a key".
+/// Throws `input_error` for whole values. `purpose` completes the message, such as "be a key".
 formats::array array_in(const data::named_column& column, std::string_view purpose);
 formats::table table_in(const data::batch& rows, std::string_view purpose);
 data::batch batch_from(formats::table columns);

@@ -1,5 +1,3 @@
-// Columns of tensors. Those of one shape are fixed lists, and others Arrow's extension for varying shapes.
-
 #include <fmt/format.h>
 
 #include "troupe/data/rows.hpp"

@@ -1,6 +1,6 @@
 #pragma once
 
-// A block is a block plan until someone needs it. So operators can join, cut and skip blocks at no cost.
+// A block is only a description until it is needed, so operators can join, cut and skip blocks for free.
 
 #include <deque>
 #include <memory>
@@ -18,7 +18,7 @@ using block_ptr = std::shared_ptr<block>;
 
 struct piece {
   row_source source{};
-  // What `given_rows` stands for: a part of `input`, or without one `held`.
+  // A `given_rows` source reads part `part` of `input`, or `held` if there is no input.
   block_ptr input{};
   std::size_t part = 0;
   data::batch held{};
@@ -33,7 +33,6 @@ struct block {
 
   bool is_started() const { return !results.empty(); }
   bool is_finished() const { return is_started() && (!report || has_value(report) || has_failed(report)); }
-  /// The last operator to work on it.
   stage_id stage() const;
 
   /// Its inputs must have started.
@@ -47,21 +46,20 @@ struct block {
   std::vector<argument> step_arguments;
   std::optional<routing> routes;
   demand needs;
-  std::shared_ptr<map_pool> pool;  ///< That makes it, in place of a task.
-  std::int64_t position = 0;       ///< Among the blocks of that.
+  std::shared_ptr<map_pool> pool;  ///< If set, makes the block instead of a task.
+  std::int64_t position = 0;       ///< The block's index among the pool's blocks.
 
   std::optional<std::int64_t> rows;
   std::optional<std::int64_t> bytes;
-  /// It has several readers, so none may take its work over.
+  /// The block has several readers, so none may fuse the block's steps into its own task.
   bool is_shared = false;
 
-  std::vector<object> results;  ///< The block, or its parts until their readers have taken them.
-  object report;                ///< Null once that has been read, unless the call failed.
-  data::batch no_rows;          ///< From the report.
-  bool is_blamed = false;       ///< Whether its failure has been counted.
+  std::vector<object> results;  ///< The block, or its parts until readers take them.
+  object report;                ///< Null once read, unless the call failed.
+  data::batch no_rows;
+  bool is_blamed = false;  ///< Whether its failure has been counted.
 };
 
-/// A block that exists already.
 struct stored_block {
   object content{};
   std::int64_t rows = 0;
@@ -69,10 +67,9 @@ struct stored_block {
 };
 
 block_ptr block_of(const stored_block& stored);
-/// The pieces end to end.
 block_ptr block_of(std::vector<piece> pieces, std::optional<std::int64_t> rows);
 
-/// For another block to read this one. If it only obtains rows, the reader does that itself.
+/// The pieces by which another block reads `whole`. A block that only loads rows is inlined.
 std::vector<piece> pieces_of(const block_ptr& whole);
 
 /// A new block with the same rows, for steps that get a task of their own.
@@ -80,10 +77,10 @@ block_ptr continued(const block_ptr& before, bool may_read_files = true);
 /// The block itself if steps may still be added to its task, and otherwise as `continued`.
 block_ptr extensible(const block_ptr& before);
 
-/// Those that must start for it to, each after its inputs and itself last.
+/// The unstarted blocks that `wanted` depends on, in dependency order, ending with `wanted`.
 std::vector<block*> unstarted_for(block& wanted);
 
-/// Blocks whose rows are known, end to end, from which rows are taken in other amounts.
+/// A queue of blocks with known row counts, from which any number of rows can be taken.
 class row_queue {
 public:
   void push(block_ptr next);
@@ -93,7 +90,7 @@ public:
 
 private:
   std::deque<block_ptr> blocks_;
-  std::int64_t taken_ = 0;  ///< Of the first block.
+  std::int64_t taken_ = 0;  ///< Rows already taken from the first block.
   std::int64_t rows_ = 0;
 };
 

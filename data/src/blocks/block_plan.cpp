@@ -119,8 +119,8 @@ private:
 
   data::batch obtain(const file_piece& source) const { return read_piece(source, may_pack_); }
 
-  // troupe's own steps run on a block with no rows too, so that an outer join learns its columns. A user's
-  // function does not, and they are then unknown.
+  // Built-in steps also run on an empty block, so that an outer join learns its columns. A user's function is
+  // not called, so its output columns stay unknown.
 
   data::batch apply(const apply_map& map, const data::batch& rows) {
     const std::span<const value> arguments = next_arguments(map.arguments);
@@ -178,7 +178,7 @@ private:
 
   static data::batch apply(const sample_rows& step, const data::batch& rows) {
     if (rows.rows() == 0) return {};
-    // Even steps could fall in with a period of the keys.
+    // Evenly spaced samples could coincide with a period in the keys.
     random_stream draws{0, rows.rows()};
     std::vector<row_index> positions(sampled_rows);
     for (row_index& position : positions) position = draws.below(indexable(rows.rows()));
@@ -232,7 +232,7 @@ private:
   std::span<const value> unread_;
   bool may_pack_ = false;
   data::batch second_side_;
-  stage_id stage_ = no_stage;  ///< Of the step that is running.
+  stage_id stage_ = no_stage;
   block_report report_{.node = this_node()};
   clock::time_point stage_start_ = clock::now();
 };

@@ -48,11 +48,10 @@ struct compute_column {
 
 struct keep_fraction {
   double fraction = 1;
-  std::optional<std::uint64_t> seed{};  ///< In a plan, the user's. In a block plan, the block's.
+  std::optional<std::uint64_t> seed{};  ///< The user's seed in a plan, a derived one in a block plan.
 };
 
-/// With a `shared` side, that is the call's next argument. Otherwise the right side is the block plan's
-/// second.
+/// The `shared` side is the call's next argument. Without one, the right side starts at `first_beside`.
 struct join_rows {
   joining join{};
   std::optional<broadcast_side> shared{};
@@ -62,12 +61,10 @@ struct shuffle_rows {
   std::uint64_t seed = 0;
 };
 
-/// Adds `tag_column`.
 struct tag_rows {
   std::int32_t tag = 0;
 };
 
-/// A few rows of the keys.
 struct sample_rows {
   std::vector<data::sort_key> keys{};
 };
@@ -80,7 +77,7 @@ struct sort_rows {
 struct aggregate_rows {
   grouping groups{};
   bool is_final = false;
-  std::map<std::size_t, apply_map> own{};  ///< By their places among the results.
+  std::map<std::size_t, apply_map> own{};  ///< Custom aggregates, by result index.
 };
 
 /// Gives one row, with the count in `rows`.
@@ -98,7 +95,7 @@ struct block_step {
 /// The call's first argument.
 struct block_plan {
   std::vector<row_source> sources{};
-  /// The sources from this one on are the second side. Unless a step joins them, they go beside the others.
+  /// The sources from this index on form the second side, which is zipped unless a step joins it.
   std::optional<std::size_t> first_beside{};
   std::vector<block_step> steps{};
   std::optional<routing> routes{};
@@ -115,8 +112,8 @@ struct stage_timing {
 struct skipped_rows {
   stage_id stage = no_stage;
   std::int64_t count = 0;
-  std::string first{};  ///< One of them, and its error.
-  /// With a file to set them aside in. Its name is the same each time that the block is made.
+  std::string first{};  ///< An example row and its error.
+  /// Set with `errors_to`. The file's name is the same each time that the block is made.
   data::batch rows{};
   std::string file{};
 };
@@ -133,7 +130,6 @@ struct block_report {
   std::vector<skipped_rows> skipped{};
 };
 
-/// Spares other files compiling the encoder.
 value encode_block_plan(const block_plan& steps);
 
 /// Yields the block or its parts, and then the report. It runs as a task, or on the actor of a pool.

@@ -17,14 +17,13 @@ public:
   /// Destroys the instances, and waits for those that are not busy.
   ~map_pool();
 
-  /// Chooses the actor for a block, and has `submit` call it. That gives the call's last result.
+  /// Chooses an actor for the block and passes it to `submit`, which returns the call's last result.
   void run(std::int64_t position, function_ref<object(const object&)> submit);
 
 private:
   using clock = std::chrono::steady_clock;
 
   struct member {
-    /// Its unfinished calls.
     std::size_t load();
 
     object actor;

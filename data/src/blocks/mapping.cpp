@@ -10,7 +10,7 @@
 namespace troupe::detail::datasets {
 namespace {
 
-/// Others, such as a lost node, are no fault of the row's.
+/// Other failures, such as a lost node, are not the row's fault.
 bool is_of_the_row(const failure& cause) {
   return cause.kind == failure_kind::task || cause.kind == failure_kind::input;
 }
@@ -85,7 +85,6 @@ private:
   std::vector<data::batch> skipped_;
 };
 
-/// Where each batch ends.
 std::vector<std::int64_t> batch_ends(const apply_map& map, const data::batch& rows) {
   std::vector<std::int64_t> ends;
   if (!map.rules.group_keys.empty()) {

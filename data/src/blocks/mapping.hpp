@@ -1,4 +1,3 @@
-// Runs a user's function over the rows of one block.
 #pragma once
 
 #include "troupe/detail/datasets/mapper.hpp"
@@ -17,7 +16,7 @@ struct apply_map {
   map_kind kind{};
   function_id function{};
   std::string name{};
-  std::size_t arguments = 0;  ///< It takes the call's next ones.
+  std::size_t arguments = 0;  ///< How many of the call's arguments the map consumes.
   bool is_concurrent = false;
   map_rules rules{};
   data::map_context context{};
@@ -28,7 +27,7 @@ apply_map step_for(const mapper& function, map_rules rules, data::map_context co
 
 struct mapped_rows {
   data::batch made{};
-  data::batch skipped{};  ///< As they came, and then their errors.
+  data::batch skipped{};  ///< The input rows, with an error column.
 };
 
 /// A failure names the function and the row, or the batch.

@@ -6,7 +6,7 @@
 
 namespace troupe::detail::datasets {
 
-/// Numbers the operators of a run, whose figures are kept apart even where they share a task.
+/// Identifies an operator of a run. Each has its own statistics, even if operators share a task.
 using stage_id = std::int32_t;
 inline constexpr stage_id no_stage = -1;
 
@@ -17,12 +17,11 @@ struct routing {
   std::int64_t outputs = 1;
   std::int64_t per_part = 1;
   std::uint64_t seed = 0;
-  /// With keys, a row goes past each of the `boundaries` that is not after it. Without, it goes at random.
+  /// With keys, rows are range-partitioned by `boundaries`. Without, they are routed at random.
   std::vector<data::sort_key> keys{};
   data::batch boundaries{};
   stage_id stage = no_stage;
-  /// With these, its hash picks one of `all_outputs`, of which the `outputs` are those from `first_output`
-  /// on.
+  /// If set, the hash of these columns picks one of `all_outputs`. `outputs` start at `first_output`.
   std::vector<std::string> hashed{};
   std::int64_t all_outputs = 1;
   std::int64_t first_output = 0;

@@ -1,7 +1,7 @@
 #pragma once
 
-// An operator is a coroutine from block streams of blocks to a block stream of blocks. It never waits: it
-// names what it lacks to its `run`, and yields `mark::stall`. So the reader's thread can drive them all.
+// An operator is a coroutine from block streams to a block stream. It never blocks: it tells its `run` what
+// it awaits and yields `mark::stall`, so the reader's thread can drive all operators.
 
 #include <optional>
 #include <variant>
@@ -25,7 +25,7 @@ struct item {
   bool operator==(const item&) const = default;
 
   block_ptr next;
-  std::optional<mark> sign;  ///< If it is no block.
+  std::optional<mark> sign;  ///< Set if `next` is null.
 };
 
 using block_stream = generator<item>;

@@ -19,7 +19,7 @@ std::int64_t outputs_per_part(std::int64_t outputs) {
                    static_cast<std::int64_t>(std::min(parts_max, std::ceil(std::pow(count, 1 / rounds)))));
 }
 
-/// Of `all`, which has a boundary before each output but the first, those before each part.
+/// Picks the boundary before each part from `all`, which has one before each output but the first.
 data::batch boundaries_of_parts(const routing& all) {
   std::vector<row_index> rows;
   for (std::size_t part = 1; !all.keys.empty() && part < all.parts(); ++part)

@@ -1,7 +1,6 @@
 #pragma once
 
-// The operators in which any row of a window may go to any of its blocks. Their blocks have not started, and
-// have one reader.
+// The all-to-all operators of a window. The blocks that they yield are unstarted and have one reader.
 
 #include "execution/run.hpp"
 
@@ -11,7 +10,6 @@ using block_list = std::vector<block_ptr>;
 
 /// Gives `all.outputs` blocks. In each, the rows keep the order that they had.
 generator<block_ptr> exchanged(block_list inputs, routing all);
-/// The inputs end to end.
 block_ptr joined(const block_list& inputs);
 block_ptr with_step(const block_ptr& before, row_action action, stage_id stage);
 

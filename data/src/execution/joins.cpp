@@ -28,8 +28,7 @@ block_stream collect(join_side& side) {
   side.is_collected = true;
 }
 
-/// Makes blocks, twice as many at once each time, until they pass the limit. None is cancelled, so none is
-/// made twice.
+/// Makes blocks in doubling groups until their size passes `limit`. None is cancelled or made twice.
 block_stream measure(run& running, join_side& side, std::int64_t limit) {
   std::int64_t bytes = 0;
   for (auto next = side.blocks.begin(); next != side.blocks.end() && bytes <= limit;) {

@@ -43,7 +43,7 @@ private:
     std::int64_t window = 0;
     bool is_pending = false;
     std::int64_t bytes = 0;
-    std::int64_t input_bytes = 0;  ///< Of what was started to make it, until it has finished.
+    std::int64_t input_bytes = 0;  ///< Of the inputs started for this block, until it finishes.
   };
 
   bool is_enough(const block& next) const {
@@ -61,7 +61,7 @@ private:
 
   bool has_room() const {
     if (queue_.empty()) return true;
-    // What needed no work is handed on at once, so that nothing is pulled that the reader may never want.
+    // Blocks that need no work are passed on at once, to avoid pulling input that may never be read.
     if (std::ranges::none_of(queue_, [](const entry& each) { return each.is_pending || each.bytes > 0; }))
       return false;
     const auto blocks = std::ranges::count_if(queue_, [](const entry& each) { return !each.content.sign; });
@@ -85,7 +85,7 @@ private:
     }
   }
 
-  /// Says whether there was room in the budget.
+  /// Queues the item and starts its work. Returns false if that would exceed the budget.
   bool admit(const item& next) {
     entry added{next, window_, next.next && !is_enough(*next.next)};
     if (next == mark::window_end) window_ = run_.new_window();
@@ -101,7 +101,7 @@ private:
     return true;
   }
 
-  /// The inputs of the first block may be a whole window, which the reader needs whatever the budget.
+  /// Omits the first block's inputs: they may be a whole window, and the reader needs them regardless.
   std::int64_t spent() const {
     std::int64_t total = -queue_.front().input_bytes;
     for (const entry& each : queue_) total += each.bytes + each.input_bytes;

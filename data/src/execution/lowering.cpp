@@ -16,7 +16,6 @@ block_ptr source_block(piece only, std::int64_t rows, std::int64_t bytes) {
   return made;
 }
 
-/// `make` gives the block for some rows.
 template <class Make>
 block_stream even_blocks(std::int64_t rows, std::int64_t blocks, Make make) {
   for (std::int64_t i = 0; i < blocks; ++i) co_yield make(even_share(rows, blocks, i));
@@ -72,8 +71,7 @@ std::shared_ptr<map_pool> pool_for(const mapping& work, const mapper& map,
       [room, needs = work.needs](int actors) { return room->reserve(needs, actors); });
 }
 
-/// Makes the block stream of one vertex. The plan outlives its block streams, so those may refer to its
-/// operations.
+/// Makes the block stream of one vertex. The plan outlives its streams, so they may point into it.
 struct lowerer {
   const dag::vertex& vertex() const { return plan->graph->vertices[index]; }
   stage_id own_stage() const { return running.stage_of(*plan, index, 0); }

@@ -26,7 +26,7 @@ amounts cluster_amounts() {
   return all;
 }
 
-/// The actor of a pool obtains such rows itself.
+/// A pool's actor reads the rows of these operators itself.
 bool needs_no_task(const dag::vertex& step) {
   return operation_in<range_source>(step) || operation_in<held_source>(step) ||
          operation_in<stored_source>(step) || operation_in<windowing>(step) ||

@@ -4,13 +4,13 @@
 
 namespace troupe::detail::datasets {
 
-/// What the cluster has left for pools to grow into, beside their least sizes and one task.
+/// The cluster resources that actor pools may grow into, after their minimum sizes and one task.
 class pool_room {
 public:
   /// Throws `unschedulable_error` if the pools could never all start, or would leave nothing for the tasks.
   explicit pool_room(const dag::graph& plan);
 
-  /// Takes room for that many actors, or gives it back if it is negative. Says whether there was enough.
+  /// Reserves resources for `actors`, or releases them if negative. Returns false if there are too few.
   bool reserve(const demand& each, int actors);
 
 private:

@@ -74,7 +74,7 @@ block_stream zipped(block_stream left, block_stream right, stage_id stage) {
   row_queue beside;
   std::int64_t zipped_rows = 0;
   for (item& each : left) {
-    // At the end, one more row is one too many.
+    // At the end, ask for one more row to find out whether `right` is longer.
     const std::int64_t wanted = each.next ? *each.next->rows : each == mark::window_end ? 1 : 0;
     while (beside.rows() < wanted) {
       std::optional<item> more = pull(right);

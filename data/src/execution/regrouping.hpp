@@ -1,7 +1,6 @@
 #pragma once
 
-// The operators that keep the rows in order. Those that count need block streams that `made_ahead` has
-// counted.
+// The operators that keep the row order. A `counted` stream must have come through `made_ahead`.
 
 #include "execution/run.hpp"
 
@@ -9,7 +8,6 @@ namespace troupe::detail::datasets {
 
 block_stream limited(block_stream counted, limiting limit, stage_id stage);
 
-/// Each window, in that many even blocks.
 block_stream repartitioned(block_stream counted, std::int64_t blocks, stage_id stage);
 
 /// Every block but the last of a window has a multiple of `batch_size` rows.

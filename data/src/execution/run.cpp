@@ -111,7 +111,7 @@ void run::record(bool is_open) noexcept {
     record_in_job(pipeline_key_prefix + recorder_->run_key(),
                   put_value(encode(figures_->by_window(is_open), large_values::on_heap)));
   } catch (const std::exception&) {
-    // A drawing without figures is no reason to fail the run, and destructors come this way.
+    // Missing statistics are no reason to fail the run, and destructors call this.
   }
 }
 
@@ -161,7 +161,7 @@ run::block_kind run::kind_of(const block& any) {
 std::int64_t run::expected_bytes(const block& unstarted) const {
   if (unstarted.bytes) return *unstarted.bytes;
   const auto latest = latest_bytes_.find(kind_of(unstarted));
-  // Until one is known, each CPU may make one.
+  // Until a block's size is known, the estimate allows one block for each CPU.
   return latest != latest_bytes_.end() ? latest->second : budget_share() / static_cast<std::int64_t>(cpus_);
 }
 

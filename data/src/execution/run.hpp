@@ -13,11 +13,11 @@
 
 namespace troupe::detail::datasets {
 
-/// A plan as it runs. Each window of `from_iterable` has one of its own.
+/// A running plan. Each window of `from_iterable` has a separate one.
 struct running_plan {
   dag::graph_ptr graph{};
   std::uint64_t salt = 0;
-  stage_id counts_as = no_stage;  ///< Otherwise each operator has its own figures.
+  stage_id counts_as = no_stage;  ///< If set, gets all the plan's statistics.
   std::map<dag::vertex_index, std::shared_ptr<map_pool>> pools{};
 };
 
@@ -28,7 +28,7 @@ struct cache {
   std::exception_ptr failure{};
 };
 
-/// What the block streams of one reading share. It must outlive them. One thread at a time may pull them.
+/// The state that one run's block streams share. It must outlive them. One thread at a time may pull.
 class run {
 public:
   /// Starts nothing. Without a seed, it takes the plan's or draws one.
@@ -39,15 +39,14 @@ public:
 
   const outline& known() const { return known_; }
   std::uint64_t seed() const { return seed_; }
-  /// The finished blocks of the epochs `[first, last)`, and their marks, but for the first `skipped` blocks.
+  /// Streams the finished blocks and the marks of epochs `[first, last)`, omitting `skipped` blocks.
   block_stream open(std::int64_t first, std::int64_t last, std::int64_t skipped = 0);
-  /// Waits out the stalls. Throws a block's failure, or `cancelled_error` once `interrupt` is ready.
+  /// Blocks through stalls. Throws a block's failure, or `cancelled_error` once `interrupt` is ready.
   std::optional<item> next(const block_stream& blocks, const object& interrupt = {});
-  /// The same as `block::fetch`, counted as waiting.
   data::batch fetch(const block& finished);
   /// Stages before `repeat` will run again.
   void forget_cache() { cache_.reset(); }
-  /// Keeps the figures so far for `troupe dump` and the dashboard.
+  /// Publishes the statistics so far for `troupe dump` and the dashboard.
   void record(bool is_open = true) noexcept;
 
   // For the operators.
@@ -55,17 +54,17 @@ public:
   stage_id stage_of(const running_plan& part, dag::vertex_index vertex, std::size_t step) const;
   std::optional<cache>& repeated() { return cache_; }
   const std::shared_ptr<pool_room>& room() const { return room_; }
-  /// Call before a stall.
+  /// Call before yielding a stall, so that `next` knows what to wait for.
   void await(const block& unfinished) { awaited_.push_back(unfinished.report); }
-  /// Reads the reports of a finished block and of those that it was made from, and lets go of the latter.
+  /// Reads the reports of a finished block and of its inputs, and releases the inputs.
   void settle(block& finished, std::int64_t window);
   std::int64_t new_window() { return ++windows_; }
 
-  /// The look-aheads that start blocks share the budget evenly.
+  /// The number of look-aheads that start blocks. They share the budget evenly.
   std::atomic<int>& spenders() { return spenders_; }
   std::int64_t budget_share() const { return budget_bytes_ / std::max(1, spenders_.load()); }
   std::int64_t expected_bytes(const block& unstarted) const;
-  /// Enough for a worker to have its next block while the reader takes its last.
+  /// Large enough that each worker has another block to make while the reader takes the previous one.
   std::size_t blocks_ahead() const { return blocks_ahead_; }
 
 private:

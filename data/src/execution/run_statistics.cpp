@@ -51,14 +51,14 @@ dag::history without_payloads(dag::history stages) {
 run_statistics::run_statistics(const dag::history& stages, std::int64_t budget_bytes, double cpus)
     : stages_{without_payloads(stages)}, budget_bytes_{budget_bytes} {
   for (const dag::vertex& step : stages.last()->vertices) {
-    first_stages_.push_back(static_cast<stage_id>(tallies_.size()));
+    first_stages_.push_back(static_cast<stage_id>(counters_.size()));
     const auto* map = operation_in<mapping>(step);
     for (const std::string& name : step.parts.empty() ? std::vector{step.name} : step.parts)
-      tallies_.push_back({.stats = {name},
-                          .workers = map && map->actors > 0 ? map->max_actors : cpus,
-                          .metrics = metrics_of(name)});
+      counters_.push_back({.stats = {name},
+                           .workers = map && map->actors > 0 ? map->max_actors : cpus,
+                           .metrics = metrics_of(name)});
   }
-  first_stages_.push_back(static_cast<stage_id>(tallies_.size()));
+  first_stages_.push_back(static_cast<stage_id>(counters_.size()));
 }
 
 void run_statistics::add_timing(stage_counters& stage, const stage_timing& timing, std::int64_t window) {
@@ -73,9 +73,9 @@ void run_statistics::add_timing(stage_counters& stage, const stage_timing& timin
 }
 
 void run_statistics::add(const block_report& report, std::int64_t window, int retries) {
-  // Not under the lock, which is taken under the session's.
+  // Updating a metric must not happen under `mutex_`, which is taken under the session's lock.
   for (const stage_timing& timing : report.timings) {
-    const auto& [rows, bytes, seconds] = tallies_[timing.stage].metrics;
+    const auto& [rows, bytes, seconds] = counters_[timing.stage].metrics;
     update(*rows, static_cast<double>(timing.rows));
     update(*bytes, static_cast<double>(timing.bytes));
     update(*seconds, std::max(0.0, seconds_in(std::chrono::nanoseconds{timing.duration_ns})));
@@ -84,13 +84,13 @@ void run_statistics::add(const block_report& report, std::int64_t window, int re
   last_change_ = clock::now();
   std::set<stage_id> involved;
   for (const stage_timing& timing : report.timings) {
-    stage_counters& stage = tallies_[timing.stage];
+    stage_counters& stage = counters_[timing.stage];
     add_timing(stage, timing, window);
     if (involved.insert(timing.stage).second)
       stage.calls.add(dag::run_figures{.nodes = {report.node}, .calls = 1, .retries = retries});
   }
   for (const skipped_rows& bad : report.skipped) {
-    stage_counters& stage = tallies_[bad.stage];
+    stage_counters& stage = counters_[bad.stage];
     if (stage.stats.skipped_rows == 0) stage.first_skipped = bad.first;
     stage.stats.skipped_rows += bad.count;
   }
@@ -98,12 +98,12 @@ void run_statistics::add(const block_report& report, std::int64_t window, int re
   const auto [before, after] = *report.spilled;
   std::int64_t& seen = spilled_by_node_.try_emplace(report.node, before).first->second;
   if (after > seen)
-    tallies_[report.timings.back().stage].stats.spilled_bytes += after - std::exchange(seen, after);
+    counters_[report.timings.back().stage].stats.spilled_bytes += after - std::exchange(seen, after);
 }
 
 void run_statistics::add_failure(stage_id stage, const std::string& message) {
   const std::scoped_lock lock{mutex_};
-  if (stage != no_stage) tallies_[stage].calls.add(dag::run_figures{.failures = 1, .error = message});
+  if (stage != no_stage) counters_[stage].calls.add(dag::run_figures{.failures = 1, .error = message});
 }
 
 void run_statistics::on_reader_waiting() {
@@ -127,7 +127,7 @@ data::run_stats run_statistics::stats() const {
                         .waiting_seconds = seconds_in(waited_),
                         .budget_bytes = budget_bytes_};
   double longest = -1;
-  for (const stage_counters& stage : tallies_) {
+  for (const stage_counters& stage : counters_) {
     if (stage.calls.calls == 0) continue;
     data::stage_stats& shown = whole.stages.emplace_back(stage.stats);
     shown.tasks = stage.calls.calls;
@@ -144,8 +144,8 @@ std::vector<dag::run_figures> run_statistics::figures() const {
   const std::scoped_lock lock{mutex_};
   std::vector<dag::run_figures> all;
   for (std::size_t vertex = 0; vertex + 1 < first_stages_.size(); ++vertex) {
-    const auto parts =
-        std::span{tallies_}.subspan(first_stages_[vertex], first_stages_[vertex + 1] - first_stages_[vertex]);
+    const auto parts = std::span{counters_}.subspan(first_stages_[vertex],
+                                                    first_stages_[vertex + 1] - first_stages_[vertex]);
     dag::run_figures& figures = all.emplace_back();
     for (const stage_counters& part : parts) {
       figures.add(part.calls);
@@ -170,7 +170,7 @@ pipeline_record run_statistics::by_window(bool is_open) const {
   pipeline_record made{
       .title = stages_.built->title, .is_open = is_open, .recorded_ns = wall_clock_ns(), .stats = stats()};
   const std::scoped_lock lock{mutex_};
-  for (const stage_counters& stage : tallies_) {
+  for (const stage_counters& stage : counters_) {
     if (stage.calls.calls == 0) continue;
     std::vector<pipeline_record::window>& windows = made.windows.emplace_back();
     std::int64_t number = stage.windows - std::ssize(stage.recent_windows);
@@ -183,7 +183,7 @@ pipeline_record run_statistics::by_window(bool is_open) const {
 std::string run_statistics::skipped_text() const {
   const std::scoped_lock lock{mutex_};
   std::string text;
-  for (const stage_counters& stage : tallies_) {
+  for (const stage_counters& stage : counters_) {
     if (stage.stats.skipped_rows > 0)
       text += fmt::format("troupe: {} skipped {}, such as {}\n", stage.stats.name,
                           counted(stage.stats.skipped_rows, "row"), stage.first_skipped);

@@ -10,7 +10,7 @@
 
 namespace troupe::detail::datasets {
 
-/// The figures of one run. Any thread may use it. It keeps no block or actor alive.
+/// The statistics of one run. Thread-safe, and keeps no block or actor alive.
 class run_statistics {
 public:
   run_statistics(const dag::history& stages, std::int64_t budget_bytes, double cpus);
@@ -18,7 +18,7 @@ public:
   /// The stage of a vertex's operation, or of its first step if it is a `mapping`. Its other steps follow.
   stage_id first_stage(dag::vertex_index vertex) const { return first_stages_[vertex]; }
 
-  /// Windows may have any numbers that ascend.
+  /// Window numbers must ascend, but may have gaps.
   void add(const block_report& report, std::int64_t window, int retries);
   void add_failure(stage_id stage, const std::string& message);
   void on_reader_waiting();
@@ -29,9 +29,7 @@ public:
   std::vector<dag::run_figures> figures() const;
   dag::graph_record record() const;
   pipeline_record by_window(bool is_open) const;
-  /// A line for each stage that has skipped rows.
   std::string skipped_text() const;
-  /// For `troupe explain`.
   std::string reader_status() const;
 
 private:
@@ -39,7 +37,7 @@ private:
 
   struct stage_counters {
     data::stage_stats stats{};
-    double workers = 1;  ///< That can run it at once.
+    double workers = 1;  ///< How many tasks can run the stage at once.
     dag::run_figures calls{};
     std::map<std::int64_t, std::pair<std::int64_t, std::int64_t>> recent_windows{};  ///< Rows and bytes.
     std::int64_t windows = 0;
@@ -50,12 +48,12 @@ private:
   static void add_timing(stage_counters& stage, const stage_timing& timing, std::int64_t window);
 
   dag::history stages_;
-  std::vector<stage_id> first_stages_;  ///< And then the end.
+  std::vector<stage_id> first_stages_;  ///< By vertex, plus a final end marker.
   std::int64_t budget_bytes_;
   clock::time_point started_ = clock::now();
 
   mutable std::mutex mutex_;
-  std::vector<stage_counters> tallies_;
+  std::vector<stage_counters> counters_;
   std::map<std::string, std::int64_t> spilled_by_node_;
   std::chrono::nanoseconds waited_{};
   bool is_reader_waiting_ = false;

@@ -55,7 +55,7 @@ void write_whole_file(const data::batch& rows, const output_format& format, cons
   writer->close();
 }
 
-/// Each attempt has a name of its own, so the program never takes the file of one that did not finish.
+/// Each attempt uses a unique name, so the program never commits the file of an unfinished attempt.
 staged_file staged(const data::batch& rows, std::string partition, const write_rows& step) {
   if (is_cancelled()) throw cancelled_error{"the call was cancelled"};
   staged_file file{std::move(partition), formats::joined(step.staging, fmt::format("{:016x}", fresh_seed()))};

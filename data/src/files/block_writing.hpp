@@ -1,4 +1,3 @@
-// What a worker does to write one block.
 #pragma once
 
 #include "troupe/data/batch.hpp"
@@ -12,10 +11,10 @@ struct output_format {
   bool is_columnar() const { return kind == output_kind::parquet || kind == output_kind::arrow; }
 
   output_kind kind = output_kind::csv;
-  std::string codec{};  ///< Around the whole of a file that is not columnar.
+  std::string codec{};  ///< Compresses a whole file that is not columnar.
   formats::csv_style csv{};
   formats::columnar_style columnar{};
-  std::string column{};  ///< For npy.
+  std::string column{};
 };
 
 /// Gives one whole value, a `written_rows`.
@@ -33,21 +32,21 @@ struct write_rows {
 struct staged_file {
   std::string partition{};  ///< Such as `year=2024/`.
   std::string location{};
-  std::optional<buffer> bytes{};  ///< For the program to write, if the worker's node does not see the folder.
+  std::optional<buffer> bytes{};  ///< Set if the worker cannot see the folder: the program writes it.
 };
 
 struct written_rows {
-  data::batch no_rows{};  ///< The columns in the files.
+  data::batch no_rows{};
   std::int64_t rows = 0;
   std::vector<staged_file> files{};
-  // For a single file: the rows as they lie in it, or for a columnar one as they are.
+  // For single-file output: the serialised rows, or the batch itself if the format is columnar.
   buffer bytes{};
   data::batch content{};
 };
 
 written_rows written(const data::batch& rows, const write_rows& step);
 
-/// In the format's codec, if it has one. Such pieces can be put end to end.
+/// Compresses with the format's codec, if any. The results can be concatenated.
 buffer packed(buffer bytes, const output_format& format);
 /// What comes before the rows in a file that is not columnar.
 buffer file_head(const data::batch& no_rows, std::int64_t rows, const output_format& format);

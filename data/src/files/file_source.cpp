@@ -1,5 +1,3 @@
-// Finds the columns of a set of files, with those that the names of their folders give.
-
 #include <fmt/format.h>
 #include <oneapi/tbb/parallel_for.h>
 
@@ -23,7 +21,7 @@ auto for_file(const std::string& file, const Action& action) try {
   throw input_error{fmt::format("{}: {}", formats::without_query(file), cause.what())};
 }
 
-/// Files may lack columns or have them narrower, as those of a table that has changed do.
+/// Files may lack columns or have narrower types, as happens when a table's schema evolves.
 void read_footers(file_source& source, columnar_format& format, const data::column_types& types,
                   const std::vector<std::string>& columns) {
   std::vector<formats::table> found(source.files.size());

@@ -55,7 +55,7 @@ void file_writer::expect(const data::batch& no_rows) {
 }
 
 void file_writer::begin() {
-  // The head of npy has the number of rows, so it comes last.
+  // An npy header holds the number of rows, so it is written last.
   if (!std::exchange(has_begun_, true) && format_.kind != output_kind::npy && !format_.is_columnar())
     out_->append(file_head(columns_, 0, format_).text());
 }

@@ -5,19 +5,18 @@
 
 namespace troupe::detail::datasets {
 
-/// Whether rows that were written with the columns `from` have to be written again to stand beside `to`.
+/// Whether rows written with the columns `from` must be rewritten to match the columns `to`.
 bool needs_rewriting(const data::batch& from, const data::batch& to, const output_format& format);
 
-/// Builds one file from blocks. If a later one has more columns or wider types, it writes the earlier ones
-/// again.
+/// Builds one file from blocks. If a block adds columns or widens types, earlier rows are rewritten.
 class file_writer {
 public:
   file_writer(std::string location, output_format format);
 
-  /// Without rows, the file has these columns.
+  /// Sets the columns that the file gets if no rows are added.
   void expect(const data::batch& no_rows);
   void add(const written_rows& block);
-  /// The rows of a file of this format, which has those columns.
+  /// Appends the rows of an existing file of the same format.
   void copy(const std::string& file, const data::batch& its_columns);
   void commit();
 

@@ -14,7 +14,7 @@
 namespace troupe::detail::datasets {
 namespace {
 
-/// It begins with the time, so that a folder is read in the order in which it was written.
+/// The id begins with the time, so that a folder's files are read in the order written.
 std::string new_write_id() {
   const auto now = std::chrono::system_clock::now();
   const auto microseconds =
@@ -30,7 +30,7 @@ void remove_empty_folders(const std::string& file, const std::string& top) {
     folder = folder.parent_path();
 }
 
-/// What a link leads to is not this folder's to delete, and would still be read if it stayed.
+/// Overwriting must not delete a linked folder's files, but readers would still see them if they stayed.
 void refuse_linked_folders(const std::string& folder) {
   if (formats::is_url(folder) || !std::filesystem::is_directory(folder)) return;
   for (const auto& each : std::filesystem::recursive_directory_iterator{folder}) {
@@ -54,7 +54,7 @@ folder_writer::folder_writer(std::string folder, output_format format, std::stri
     refuse_linked_folders(folder_);
     older_ = use_arrow().files.list(folder_);
   }
-  // Among those are the files of other writers that have not finished.
+  // Hidden files stay, since they may belong to other writers that have not finished.
   std::erase_if(older_, [&](const formats::file_entry& each) {
     return each.path.find("/.", formats::without_query(folder_).size() - 1) != std::string::npos;
   });
@@ -101,7 +101,7 @@ void folder_writer::commit(const data::batch& no_rows) {
     empty.expect(no_rows);
     empty.commit();
   }
-  // Other readers take the columns from any one file.
+  // All files get the same columns, since other tools take the schema from any one file.
   for (const auto& [file, columns] : files_) {
     if (needs_rewriting(columns, columns_, format_)) {
       file_writer again{file.location, format_};

@@ -8,7 +8,7 @@ namespace troupe::detail::datasets {
 /// are moved to their places once every block has one.
 class folder_writer {
 public:
-  /// `extension` is that of the files. With `replaces`, those that the folder has now go at the end.
+  /// `extension` is for the new files. With `replaces`, `commit` deletes the folder's existing files.
   folder_writer(std::string folder, output_format format, std::string extension, bool replaces);
   folder_writer(const folder_writer&) = delete;
   folder_writer& operator=(const folder_writer&) = delete;

@@ -38,9 +38,8 @@ struct binary_format {
 using file_format = std::variant<line_format, formats::csv_format, formats::json_format, columnar_format,
                                  npy_format, binary_format>;
 
-/// Which rows and columns of the files are wanted.
 struct selection {
-  /// In their order, and with those of partitions. It may have none if the files have.
+  /// The wanted columns in order, including partition columns. Empty files may have none.
   data::batch no_rows{};
   /// Rows that fail one of these may be left out.
   std::vector<formula> filters{};
@@ -52,14 +51,13 @@ struct file_source {
   std::int64_t block_bytes = 0;
   selection wanted{};
   formats::table partitions{};  ///< The columns that folders' names give.
-  std::uint64_t bytes = 0;      ///< Of all the files.
+  std::uint64_t bytes = 0;
   std::optional<std::int64_t> blocks{};
   std::optional<std::int64_t> rows{};
   std::vector<std::vector<std::int64_t>> parts{};  ///< Of each columnar file.
 };
 
-/// Offsets count the bytes as they are once unpacked and, for text, in UTF-8. In a columnar file they count
-/// parts.
+/// Offsets count decompressed bytes (UTF-8 for text), or parts in a columnar file.
 struct file_piece {
   file_format format{};
   formats::file_entry file{};
@@ -67,7 +65,7 @@ struct file_piece {
   data::batch constants{};  ///< One row, with the columns of its partition.
   std::uint64_t offset = 0;
   std::optional<std::uint64_t> size{};  ///< Without one, to the end.
-  /// The piece itself, if it is of a file in which a worker could not seek.
+  /// The piece's content, if a worker could not seek in the file.
   std::optional<buffer> bytes{};
   std::optional<std::int64_t> rows{};
   bool ends_file = true;
@@ -79,20 +77,18 @@ file_source source_of(std::vector<formats::file_entry> files, file_format format
                       const data::column_types& types = {}, const std::vector<std::string>& columns = {});
 /// Whether it can leave columns and rows out.
 bool is_table(const file_source& source);
-/// Reading only those columns of a table, in that order.
 file_source narrowed(file_source source, const std::vector<std::string>& columns);
 /// One row, with the columns that the file's folders give.
 data::batch constants_of(const std::string& file, const formats::table& partitions);
 
-/// The pieces of each block. `source` must outlive it.
+/// Yields the pieces of each block. `source` must outlive the generator.
 generator<std::vector<file_piece>> blocks_of(const file_source& source);
-/// If it is known before the file is read.
+/// The number of blocks, if that is known without reading the files.
 std::optional<std::int64_t> blocks_in(const file_source& source);
 std::int64_t rows_per_block(const any_tensor& no_rows, std::int64_t block_bytes);
 
 /// Throws `input_error`, naming the file and the line. If it `may_pack`, text may have the `packed_flag`.
 data::batch read_piece(const file_piece& piece, bool may_pack = false);
-/// The columns that the files themselves give.
 data::batch no_rows_of(const file_format& format);
 /// Throws `input_error` if the stream ends first.
 std::string_view exactly(byte_stream& bytes, std::size_t size);

@@ -80,7 +80,7 @@ bool may_have_matches(const file_piece& piece, const data::batch& bounds) {
   });
 }
 
-/// Those of the columns that are stored in the type that they are read as.
+/// The minimum and maximum of the filtered columns whose stored type is the type being read.
 data::batch bounds_of(formats::columnar_file& file, int part, const file_piece& piece) {
   if (piece.wanted.filters.empty()) return {};
   std::vector<std::string> used;
@@ -98,7 +98,7 @@ data::batch read_columnar(const file_piece& piece, const columnar_format& format
   const data::batch model = batch_from(format.columns);
   const formats::table stored = file->types();
   std::vector<std::string> names = names_in(model);
-  // Another column has to tell the number of rows.
+  // No wanted column is stored, so read another one to count the rows.
   if (!stored.empty() && std::ranges::none_of(stored, [&](const formats::array& each) {
         return find_column(model, each.name) != nullptr;
       }))

@@ -87,7 +87,6 @@ generator<file_piece> cut_columnar(file_piece next, const file_source& source, s
   }
 }
 
-/// The files from `first` on that share a block.
 std::vector<file_piece> whole_files_from(const file_source& source, std::size_t first) {
   std::vector<file_piece> group;
   std::uint64_t bytes = 0;

@@ -6,7 +6,7 @@
 
 namespace troupe::detail::datasets {
 
-/// Nothing stands for all. A set may have names that are no columns there.
+/// Unset means all columns. The set may include names that the vertex's result lacks.
 using column_need = std::optional<std::set<std::string>>;
 
 /// For each vertex of a plan whose maps are not fused, the columns of its result that anything reads.

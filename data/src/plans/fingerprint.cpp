@@ -73,7 +73,7 @@ std::string mark_of(const joining& join) {
                      broadcast_limit(join), join.options.partitions.value());
 }
 
-/// Unlike a user's function, these can be compared.
+/// Filters and samples go into the fingerprint because, unlike a user's function, they can be compared.
 std::string mark_of(const row_step& step) {
   if (const auto* filter = std::get_if<filter_rows>(&step.action)) return " where " + filter->condition.text;
   const auto* sample = std::get_if<keep_fraction>(&step.action);

@@ -1,5 +1,3 @@
-// Each operator checks its arguments, and adds a vertex to a copy of the plan.
-
 #include <fmt/format.h>
 
 #include <ostream>

@@ -105,7 +105,7 @@ struct outliner {
       known.no_rows.reset();
   }
 
-  /// An empty file has none, and lacks none.
+  /// An empty file has no columns, and must not be reported as missing one.
   bool has_columns() const { return known.no_rows && !known.no_rows->columns().empty(); }
 
   outline known;

@@ -16,8 +16,7 @@ struct outline {
   int pipeline_stages = 0;                 ///< 0 for a dataset.
 };
 
-/// Throws `input_error` for an operator that names a column which is known to be missing.
-/// What is only `to_print` may come from an earlier `count`.
+/// Throws `input_error` if a named column is known to be missing. `to_print` also uses earlier counts.
 outline outline_of(const plan& built, bool to_print = false);
 /// Throws `input_error` if it repeats for ever, and so cannot be `verb`.
 outline finite_outline(const plan& built, std::string_view verb);

@@ -17,7 +17,7 @@ using dag::near_misses;
 using dag::vertex;
 using dag::vertex_index;
 
-/// A plan under change. Each vertex has one reader, so neighbours can trade places or become one.
+/// A plan being rewritten. Each vertex has one reader, so neighbours can be swapped or merged.
 class rewriting {
 public:
   explicit rewriting(graph before) : plan_{std::move(before)}, is_gone_(plan_.vertices.size()) {}
@@ -26,7 +26,7 @@ public:
   vertex& operator[](vertex_index index) { return plan_.vertices[index]; }
   vertex& input_of(vertex_index index) { return plan_.vertices[input_index(index)]; }
 
-  /// Returns its new place.
+  /// Swaps the vertex with its input, and returns its new index.
   vertex_index move_up(vertex_index index) {
     const vertex_index above = input_index(index);
     std::swap(plan_.vertices[index], plan_.vertices[above]);
@@ -116,7 +116,7 @@ std::optional<vertex> narrowed(vertex source, const std::vector<std::string>& co
   return source;
 }
 
-/// Says whether any source has a column that nothing reads.
+/// Returns whether any source had a column that nothing reads.
 bool drop_unread_columns(graph& plan) {
   bool has_changed = false;
   for (vertex_index index = 0; const column_need& need : column_needs(plan)) {

@@ -20,7 +20,7 @@ bool reads_parquet(const dag::vertex& step) {
   return format && format->kind == formats::columnar::parquet;
 }
 
-/// Saved positions depend on salts. In those of version 1, reading Parquet counts as three operators.
+/// Saved positions depend on salts. In version 1 positions, reading Parquet counts as three operators.
 static std::uint64_t next_salt(const dag::graph& graph) {
   return graph.vertices.size() + 2 * std::ranges::count_if(graph.vertices, reads_parquet);
 }

@@ -19,7 +19,7 @@
 
 namespace troupe::detail::datasets {
 
-/// Their product fits an `int64_t`.
+/// The product of these two limits fits an `int64_t`.
 inline constexpr std::int64_t blocks_max = 1'000'000'000;
 inline constexpr std::int64_t epochs_max = 1'000'000'000;
 inline constexpr std::size_t operations_max = 1000;
@@ -54,7 +54,7 @@ struct mapping {
 
 struct limiting {
   std::int64_t rows = 0;
-  std::int64_t skipped = 0;  ///< Before those.
+  std::int64_t skipped = 0;  ///< Rows dropped before the first that is kept.
 };
 
 // The next three, and `grouping`, work on each window by itself. A dataset is one window.
@@ -94,7 +94,7 @@ struct row_step {
   std::variant<mapper, keep_columns, filter_rows, compute_column, keep_fraction, count_rows, write_rows>
       action{};
   std::uint64_t salt = 0;
-  map_rules rules{};  ///< Of a `mapper`.
+  map_rules rules{};
 };
 
 /// As built, a `mapping` has one step and no other operation has any.
@@ -105,7 +105,7 @@ struct stage {
 
 class run_statistics;
 
-/// Where a handle finds the figures of its latest run.
+/// The statistics of a handle's latest run.
 struct latest_run {
   std::mutex mutex;
   std::shared_ptr<const run_statistics> figures;
@@ -133,13 +133,11 @@ struct label {
   std::string detail{};
 };
 
-/// `before`, which may be empty, with one more operator that reads it and perhaps `second`. Throws
-/// `input_error` past `operations_max`.
+/// Copies `before`, which may be empty, and appends an operator. Throws `input_error` past `operations_max`.
 std::shared_ptr<plan> extended(const plan& before, label named, stage work, const plan* second = nullptr);
 
-/// With what its own latest `count` has found.
 std::map<dag::vertex_index, std::int64_t> counted_rows_of(const plan& built);
-/// With a step of troupe's own. Its runs count as those of `before`.
+/// Appends an internal step. Runs of the result are recorded as runs of `before`.
 plan_ptr finished_with(const plan& before, std::string name, decltype(row_step::action) action);
 
 /// Runs the passes, as the plan's options, this thread's scopes and the environment set them.
@@ -153,14 +151,11 @@ std::uint64_t fingerprint_of(const plan& built);
 /// The size of its Parquet files, which the fingerprint leaves out.
 std::int64_t parquet_bytes_of(const plan& built);
 
-/// The size up to which a side is broadcast. Every node has to hold it beside the blocks that it is joined
-/// to.
+/// The largest side that may be broadcast. Each node must hold it beside the blocks being joined.
 std::int64_t broadcast_limit(const joining& join);
 
-/// The seed that the plan sets for its runs, if any.
 std::optional<std::uint64_t> seed_of(const plan& built);
 
-/// Such as `3 blocks`.
 std::string counted(std::int64_t count, std::string_view noun);
 
 }  // namespace troupe::detail::datasets

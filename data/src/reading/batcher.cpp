@@ -11,11 +11,11 @@ namespace troupe::detail::datasets {
 
 namespace {
 
-/// Keeps its draws apart from the operators', whose salts are their places in the plan.
+/// Keeps the buffer's random draws apart from the operators', whose salts are their places in the plan.
 constexpr std::uint64_t shuffle_buffer_salt = std::uint64_t{1} << 32;
 
-/// Of no rows, in the types that hold all so far. Throws for a column that has no such type, whether or not a
-/// batch happens to span both blocks.
+/// An empty batch whose types hold all blocks so far. Throws for incompatible types, whether or not a batch
+/// happens to span both blocks.
 data::batch columns_so_far(data::batch earlier, const data::batch& block) {
   if (have_same_columns(earlier, block)) return earlier;
   const data::batch common = common_columns(earlier, block);
@@ -113,7 +113,7 @@ std::optional<data::batch> batcher::next(const object& interrupt) {
       has_given_batches_ = true;
       return rows;
     }
-    // Without end, a reader would wait for ever on an empty dataset.
+    // An endless repeat stops at an empty epoch, or the reader would wait for ever.
     const std::optional<std::int64_t> epochs = feed_->identify().epochs;
     if (reach_ == reach::one_epoch || (epochs ? at_.epoch + 1 == epochs : !has_given_batches_))
       return std::nullopt;

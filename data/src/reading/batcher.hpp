@@ -8,10 +8,9 @@
 
 namespace troupe::detail::datasets {
 
-/// Throws `input_error` for a position of another plan.
 void require_own(const position& saved, const feed& blocks);
 
-/// Cuts a feed's blocks into batches. Only one that spans blocks, or is shuffled, is copied.
+/// Cuts a feed's blocks into batches. A batch is copied only if it spans blocks or is shuffled.
 class batcher {
 public:
   enum class reach : bool { one_epoch, all_epochs };
@@ -27,7 +26,6 @@ public:
   position where() const;
 
 private:
-  /// Rows that are taken from the front.
   struct stretch {
     std::int64_t left() const { return rows.rows() - taken; }
     data::batch take(std::int64_t most);
@@ -48,7 +46,7 @@ private:
   reach reach_;
   object interrupt_;
 
-  position at_;  ///< Its block and row are those of `block_`'s next row.
+  position at_;  ///< Points at the next row of `block_`.
   stretch block_;
   data::batch columns_;
   bool is_in_block_ = false;

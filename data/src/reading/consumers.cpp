@@ -1,5 +1,3 @@
-// The ways to read a plan to its end, other than by batches.
-
 #include <fmt/format.h>
 
 #include "data/batches/gather.hpp"

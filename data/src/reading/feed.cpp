@@ -35,8 +35,8 @@ std::optional<data::batch> feed::next_block(std::int64_t epoch, const object& in
   }
 }
 
-// Lineage cannot make again what an actor made, or a task whose large argument is gone. But a run can begin
-// at any block.
+// Lineage cannot rebuild an actor's output or a task whose large argument is gone, but a run can restart at
+// any block.
 std::optional<data::batch> feed::fetch_despite_losses(std::int64_t epoch, std::int64_t block,
                                                       const object& interrupt) {
   for (int restarts_left = 3;; --restarts_left) {

@@ -40,9 +40,9 @@ private:
   /// Blocks are asked for in order, but not from the first if some are skipped.
   virtual std::optional<data::batch> fetch(std::int64_t epoch, std::int64_t block,
                                            const object& interrupt) = 0;
-  /// Says whether a block that was lost may be asked for again.
+  /// Prepares to make a lost block again. Returns false if that is impossible.
   virtual bool start_over() = 0;
-  /// Cancels the rest of the epoch, and with `is_last` all else.
+  /// Cancels the rest of the epoch, or of the whole run if `is_last`.
   virtual void leave(std::int64_t epoch, bool is_last) noexcept = 0;
 
   std::optional<data::batch> fetch_despite_losses(std::int64_t epoch, std::int64_t block,

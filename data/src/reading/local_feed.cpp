@@ -16,7 +16,7 @@ private:
   using place = std::pair<std::int64_t, std::int64_t>;  ///< An epoch, and a block of it.
 
   bool start_over() override {
-    // That would call the functions of `from_iterable` twice.
+    // A restart would call the functions of `from_iterable` twice.
     if (run_->known().sequence) return false;
     blocks_.reset();
     run_->forget_cache();

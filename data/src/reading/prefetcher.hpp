@@ -22,7 +22,7 @@ public:
   prefetcher& operator=(const prefetcher&) = delete;
   ~prefetcher();
 
-  /// Throws the batcher's failure in its turn.
+  /// Rethrows the batcher's failure after the batches that came before it.
   std::optional<placed_batch> next();
 
 private:

@@ -1,5 +1,3 @@
-// Works out what a path to write stands for, and runs the plan into it.
-
 #include <fmt/format.h>
 
 #include "batches/tables.hpp"

@@ -44,7 +44,7 @@ private:
     leave_before(is_last ? INT64_MAX : epoch + 1);
   }
 
-  /// Asking again is enough.
+  /// The split coordinator makes lost blocks again when a shard repeats its request.
   bool start_over() override { return true; }
 
   void leave_before(std::int64_t epoch) noexcept {

@@ -7,7 +7,7 @@
 namespace troupe::detail::datasets {
 namespace {
 
-/// A shard may be read only after the others, or never, so they cannot wait for it for ever.
+/// Waiting for a slow shard is bounded, since it may be read only after the others, or never.
 constexpr std::chrono::seconds laggard_wait_limit{10};
 /// Keeps the assignments of tiny blocks from piling up without bound.
 constexpr std::int64_t assignment_overhead_bytes = 1024;
@@ -46,7 +46,7 @@ split_coordinator::split_coordinator(plan built, int shards, bool is_equal)
 ticket split_coordinator::begin(int shard, std::optional<std::uint64_t> saved_seed) {
   const std::scoped_lock lock{mutex_};
   const std::int64_t number = readings_begun_.at(shard)++;
-  // A look at one shard's first rows must not put it out of step with the others.
+  // Peeking at one shard's first rows must not give it a different shuffle from the others.
   const bool was_alone = shards_ > 1 && std::ranges::count_if(shuffles_, [&](std::int64_t each) {
                                           return each >= shuffles_[shard];
                                         }) == 1;

@@ -8,7 +8,6 @@
 
 namespace troupe::detail::datasets {
 
-/// Some rows of a finished block.
 struct assigned_rows {
   object content{};
   interval rows{};
@@ -18,17 +17,17 @@ struct assigned_rows {
 /// What one shard gets in one round.
 using assignment = std::vector<assigned_rows>;
 
-/// Readings with one number and seed share a run.
+/// An iteration's number and seed. Shards with equal tickets share a run.
 using ticket = std::pair<std::int64_t, std::uint64_t>;
 
-/// The actor that runs a plan for its shards. In each round it takes a block for each shard, and deals the
-/// rows evenly. So what a shard gets does not depend on who asks first.
+/// The actor that runs a plan for its shards. Each round takes one block per shard and assigns the rows
+/// evenly, so what a shard gets does not depend on who asks first.
 class split_coordinator {
 public:
   split_coordinator(plan built, int shards, bool is_equal);
 
   ticket begin(int shard, std::optional<std::uint64_t> saved_seed);
-  /// Nothing at the end of the epoch. Asking for an assignment again says that its blocks are lost.
+  /// Empty at the epoch's end. A shard that asks twice has lost the blocks, so they are made again.
   std::optional<assignment> next(ticket reading, int shard, std::int64_t epoch, std::int64_t number);
   /// The shard wants nothing of the epochs before `epoch`.
   void leave_before(ticket reading, int shard, std::int64_t epoch);
@@ -38,7 +37,7 @@ private:
     assignment take();
     std::int64_t first_held() const { return assigned - std::ssize(assignments); }
 
-    std::deque<assignment> assignments{};  ///< The last of those dealt.
+    std::deque<assignment> assignments{};  ///< The most recent assignments.
     std::int64_t assigned = 0;
     std::int64_t wanted = 0;  ///< The number that was last asked for.
     std::int64_t bytes = 0;
@@ -59,8 +58,8 @@ private:
     std::int64_t first_wanted() const;
 
     run running;
-    std::vector<std::int64_t> first_epochs;  ///< That each shard may still want.
-    /// Nothing is kept for such a shard. If it asks after all, its epoch is dealt anew.
+    std::vector<std::int64_t> first_epochs;  ///< The first epoch that each shard may still want.
+    /// Nothing is kept for an absent shard. If it asks after all, its epoch is assigned again.
     std::vector<bool> is_absent;
     std::map<std::int64_t, std::shared_ptr<epoch_split>> epochs;
     bool is_assigning = false;
@@ -71,7 +70,7 @@ private:
   void drop_before(shared_run& shared, int shard, std::int64_t epoch);
   /// Runs the open epochs again from their start, which gives the same assignments.
   static void reassign(shared_run& shared);
-  /// Says whether it waited.
+  /// Returns whether it waited.
   bool wait_for_laggards(std::unique_lock<std::mutex>& lock, shared_run& shared, epoch_split& epoch,
                          std::chrono::steady_clock::time_point until);
   void assign_round(std::unique_lock<std::mutex>& lock, shared_run& shared, epoch_split& current,
@@ -80,7 +79,7 @@ private:
   const plan plan_;
   const int shards_;
   const bool is_equal_;
-  /// If the plan has none, each reading's follows from this and its shard's count of `shuffles_`.
+  /// Without a seed in the plan, an iteration's seed derives from this and the shard's `shuffles_`.
   const std::uint64_t fresh_seed_ = fresh_seed();
 
   std::mutex mutex_;

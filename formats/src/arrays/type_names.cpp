@@ -93,7 +93,6 @@ std::string_view without_spaces(std::string_view text) {
 
 std::optional<array> parse_type(std::string_view name, int depth);
 
-/// Such as `a: int64, b: list<string>`.
 std::optional<table> parse_fields(std::string_view text, int depth) {
   table fields;
   for (std::size_t end = 0, start = 0, open = 0; end <= text.size(); ++end) {

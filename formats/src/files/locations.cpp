@@ -93,7 +93,7 @@ partition_values partitions_in(const std::string& file) {
 
 std::string partition_folder(std::string_view key, std::optional<std::string_view> value) {
   std::string name = percent_encoded(key);
-  // A folder that began so would be hidden.
+  // A leading `.` or `_` would make the folder hidden.
   if (name.starts_with('.') || name.starts_with('_'))
     name.replace(0, 1, name.starts_with('.') ? "%2E" : "%5F");
   return name + '=' + (value ? percent_encoded(*value) : std::string{null_partition});

@@ -1,5 +1,3 @@
-// Finds the header of a CSV file, and the narrowest type that holds each column's cells unchanged.
-
 #include <fmt/format.h>
 
 #include <set>
@@ -16,7 +14,7 @@
 namespace troupe::detail::formats {
 namespace {
 
-/// A column may be named for a year, but hardly `5.1`.
+/// A header may hold a whole number, such as a year, but hardly a decimal such as `5.1`.
 bool looks_like_data(const csv_records& row) {
   const auto is_bare_number = [](const csv_cell& cell) { return !cell.is_quoted && is_number(cell.text); };
   return std::ranges::all_of(
@@ -70,7 +68,7 @@ struct seen_cell {
 };
 
 struct evidence {
-  /// Says whether this is the first cell, or the first with a point or a comma.
+  /// Returns whether the cell should become the example: the first, or the first with a point or comma.
   bool add(std::string_view cell) {
     if ((example && !are_truths && !may_be_numbers() && !dates.is_possible()) || means_null(cell))
       return false;
@@ -97,8 +95,8 @@ struct evidence {
   std::optional<seen_cell> example{};
 };
 
-/// Quotes mark a column as text only in a file that has them neither everywhere nor just where it must. So
-/// either the column's name has them too and another lacks them, or all cells have them and no name.
+/// Quotes mark a column as text only if the file quotes neither everything nor only where needed. So either
+/// the column's name is quoted too and another is not, or all cells are quoted and no name is.
 class quoting {
 public:
   explicit quoting(const found_header& header)
@@ -189,7 +187,7 @@ public:
   }
 
 private:
-  /// The mark of the columns that can be read in only one way, if they agree, or else 0.
+  /// The decimal mark of the unambiguous columns if they agree, or else 0.
   char usual_decimal() const {
     if (dialect_.decimal) return *dialect_.decimal;
     const auto needs = [&](number_survey evidence::*mark, number_survey evidence::*other) {

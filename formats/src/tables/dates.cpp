@@ -13,7 +13,6 @@ namespace {
 
 using namespace std::chrono;
 
-/// Takes pieces off the front of a cell.
 struct cell_scanner {
   bool take(std::string_view word) {
     const bool is_there = rest.starts_with(word);

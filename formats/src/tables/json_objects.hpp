@@ -9,14 +9,13 @@ namespace troupe::detail::formats {
 
 using json = simdjson::dom::element;
 
-/// On a text column that takes any value, as its JSON.
+/// Marks a text column that accepts any value and stores it as JSON.
 inline constexpr std::int64_t any_value_flag = 1 << 17;
-/// On a type that the user gave, which may round.
+/// Marks a type that the user declared, for which rounding is allowed.
 inline constexpr std::int64_t declared_flag = 1 << 18;
 
 json_layout layout_in(std::string_view head);
-/// Gives each object with its text. An unfinished one at the end is left out, unless the text `ends_file`.
-/// Throws `bad_text`.
+/// Calls `use` for each object. Skips an unfinished last one unless `ends_file`. Throws `bad_text`.
 void each_object(std::string_view text, json_layout layout, bool ends_file,
                  function_ref<void(json, std::string_view)> use);
 

@@ -11,7 +11,7 @@
 namespace troupe::detail::formats {
 namespace {
 
-/// Arrow would round a long integer and leave out a key that it does not expect, both in silence.
+/// Checks values first, since Arrow silently rounds long integers and drops unexpected keys.
 class value_checker {
 public:
   value_checker(const array& type, const array& column, bool has_others = false)
@@ -23,7 +23,7 @@ public:
     }
   }
 
-  /// Says whether Arrow can read it as it is. Throws a `bad_text` with no place if it does not fit.
+  /// Returns whether Arrow can read the value unchanged. Throws an unlocated `bad_text` for a wrong type.
   bool check(json item) {
     if (item.is_null()) return true;
     if (type_.format == "+s" && item.is_object()) return check_fields(simdjson::dom::object{item});
@@ -122,7 +122,7 @@ private:
   std::unordered_map<std::string_view, std::size_t> by_key_;
   std::size_t objects_ = 0;
   std::size_t values_ = 0;
-  std::size_t last_seen_in_ = 0;  ///< One of its parent's `objects_`.
+  std::size_t last_seen_in_ = 0;  ///< The parent's `objects_` when this key was last seen.
 };
 
 }  // namespace

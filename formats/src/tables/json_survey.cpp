@@ -1,5 +1,3 @@
-// Finds the narrowest type that holds each key's values unchanged.
-
 #include <fmt/format.h>
 
 #include <unordered_map>
@@ -59,7 +57,7 @@ struct key_evidence {
 
   bool is_sparse() const { return fields.size() > keys_max || is_too_sparse(objects, fields.size(), values); }
 
-  /// What has no one type becomes text.
+  /// Values of mixed types become text.
   array type() const {
     const int kinds =
         has_truths + (has_integers || has_reals) + dates.has_value() + (items != nullptr) + (objects > 0);
@@ -96,7 +94,7 @@ struct key_evidence {
   std::optional<date_survey> dates{};  ///< Once there is text.
   std::unique_ptr<key_evidence> items{};
   std::size_t objects = 0;
-  std::size_t values = 0;  ///< In those objects.
+  std::size_t values = 0;
   std::vector<std::unique_ptr<key_evidence>> fields{};
   std::unordered_map<std::string_view, key_evidence*> by_key{};
 };

@@ -1,4 +1,3 @@
-// What the readers of CSV and JSON share.
 #pragma once
 
 #include "troupe/detail/formats/arrow_module.hpp"

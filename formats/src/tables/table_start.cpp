@@ -15,7 +15,6 @@ namespace {
 
 constexpr std::size_t rows_looked_at = 200;
 
-/// The first rows, as one separator splits them.
 struct trial : table_start {
   std::size_t agreeing = 0;  ///< The rows of its width, if that is above 1.
 };
@@ -65,7 +64,7 @@ trial find_separator(std::string_view head, bool is_lenient) {
   std::ranges::stable_sort(trials, std::greater{}, rank);
   const trial& best = trials.front();
   if (is_lenient) {
-    // Names hold spaces, so those must do far better, unless they line up columns of numbers.
+    // Cells may contain spaces, so a space must fit far better, unless it lines up columns of numbers.
     trial spaced = try_separator(head, ' ', true);
     if (spaced.agreeing > 2 * best.agreeing ||
         (spaced.agreeing >= best.agreeing && spaced.width > best.width &&
@@ -103,7 +102,7 @@ std::size_t count_narrow_rows(const trial& table) {
   return std::ranges::find_if_not(table.rows, is_narrow) - table.rows.begin();
 }
 
-/// Whether the rows that a separator splits are rather the odd cells of a single column.
+/// Whether this is really one column in which a few cells happen to contain the separator.
 bool is_single_column(const trial& table, std::size_t narrow) {
   const std::span rows{table.rows};
   if (table.agreeing == 0) return true;
@@ -171,7 +170,6 @@ private:
     });
   }
 
-  /// By a blank row.
   bool is_set_off() const {
     return above_.back().end != below_.front().start && (above_.size() == 1 || are_sentences());
   }

@@ -16,10 +16,8 @@
 namespace troupe::detail::formats {
 namespace {
 
-/// Appends one row of a column.
 using cell_writer = std::function<void(std::string&, std::int64_t)>;
 
-/// The rows of a column that is not nested, as text.
 class leaf_text {
 public:
   explicit leaf_text(const array& column)
@@ -148,8 +146,7 @@ cell_writer csv_writer(const array& column, const csv_style& style) {
   };
 }
 
-/// A row of nulls must not pass for a blank one. Among numbers `""` is a null too, and among quoted text `NA`
-/// is.
+/// A row of nulls must not look blank, so one null is written as `""`, or as `NA` if all are text.
 void end_csv_row(std::string& out, std::size_t start, const table& columns) {
   if (out.size() - start < columns.size()) {
     const auto other = std::ranges::find_if_not(columns, is_quoted_in_csv);

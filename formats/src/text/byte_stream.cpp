@@ -50,7 +50,7 @@ public:
       : byte_stream{formats::without_query(url)}, file_{formats::use_arrow().files.open(url)} {}
 
 private:
-  /// Each read is a request, so they grow while the reader goes on.
+  /// Each read is a network request, so the read-ahead doubles while the reader continues.
   std::size_t produce(std::span<char> room) override try {
     if (unread_.empty() && room.size() >= ahead_bytes_) return file_.read(room);
     if (unread_.empty()) {
@@ -121,8 +121,8 @@ void byte_stream::refill(std::size_t wanted) {
   }
 }
 
-// `memchr` finds one byte only, so it runs over short windows: a file that lacks the one is then not searched
-// to the end of the buffer for every line.
+// `memchr` finds only one byte value. Short windows keep a file without LF from being searched to the end of
+// the buffer for every line.
 std::size_t find_line_ending(std::string_view text) {
   constexpr std::size_t window_bytes = 512;
   for (std::size_t start = 0; start < text.size(); start += window_bytes) {

@@ -37,7 +37,7 @@ private:
   formats::byte_source read_;
 };
 
-/// Arrow lacks this one.
+/// Arrow has no xz codec.
 class xz_stream final : public byte_stream {
 public:
   explicit xz_stream(std::unique_ptr<byte_stream> packed)

@@ -18,7 +18,6 @@ constexpr std::size_t header_bytes_max = 1 << 16;
 constexpr std::array<std::string_view, 12> type_codes{"b1", "i1", "i2", "i4", "i8", "u1",
                                                       "u2", "u4", "u8", "f2", "f4", "f8"};
 
-/// What follows a key in the header, which is a Python dictionary.
 std::string_view after_key(byte_stream& bytes, std::string_view header, std::string_view key) {
   const std::size_t start =
       header.find_first_not_of("'\": ", std::min(header.find(key), header.size()) + key.size());

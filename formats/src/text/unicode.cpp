@@ -40,7 +40,6 @@ private:
   iconv_t converter_;
 };
 
-/// From its byte-order mark.
 const char* wide_encoding_of(std::string_view head) {
   if (head.starts_with("\xff\xfe\0\0"sv)) return "UTF-32LE";
   if (head.starts_with("\0\0\xfe\xff"sv)) return "UTF-32BE";

@@ -162,7 +162,7 @@ class Hole:
 
 
 def replaced(item: Any, kind: type, replace: Callable[[Any], Any], depth: int = 0) -> Any:
-    """With each `kind` inside its lists, tuples and dicts replaced."""
+    """Copies `item`, replacing each `kind` inside its lists, tuples and dicts."""
     if isinstance(item, kind):
         return replace(item)
     if depth < NESTING_MAX and type(item) in (list, tuple):

@@ -26,7 +26,6 @@ class Plan(Drawable):
         return root._results(plan.execute(reach.values(root, args, kwargs)))
 
     def report(self) -> Report:
-        """What each pass did, in `passes`."""
         return Report(*self._subject().report())
 
     def check(self, *args: Any, **kwargs: Any) -> Report:

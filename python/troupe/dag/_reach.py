@@ -57,7 +57,6 @@ class Reach:
         return self.has_run and self._generation == Reach.generation
 
     def values(self, root: "DAGNode", args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Any]:
-        """The core's inputs for an execution."""
         if root._streams:
             raise InputError("a bound generator can only be served: to read it here, use remote")
         try:
@@ -70,7 +69,7 @@ class Reach:
             raise
 
     def start(self, root: "DAGNode", args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Any]:
-        """The same, and notes that its calls have run."""
+        """Like `values`, and also records that the root's calls have run."""
         values = self.values(root, args, kwargs)
         if not self.has_run:
             self.claim(root)
@@ -81,6 +80,6 @@ class Reach:
         self.has_run = True
         for node in (root, *self._reached):
             node._has_run, node._previous_call = True, None
-            # Or the actor would keep alive all that its last call depends on.
+            # Otherwise the actor would keep alive all that its last call depends on.
             if node._actor and (actor := node._actor()) is not None and actor._last_call is node:
                 actor._last_call = None

@@ -24,7 +24,7 @@ def to_numpy(batch: Batch, is_writable: bool = False) -> dict[str, Any]:
 
 
 def without_whole_values(batch: Batch) -> Batch:
-    """Lets pyarrow convert what it can of those, such as tuples."""
+    """Converts columns of whole values, such as tuples, to Arrow types with pyarrow."""
     columns = batch.columns()
     for name, column in columns.items():
         if column.type == "value":
@@ -71,7 +71,7 @@ def from_rows(
     columns = {}
     for name in dict.fromkeys(name for row in rows for name in row):
         cells, before = [row.get(name) for row in rows], (given_cells or {}).get(name, [])
-        # Such cells cannot have been changed in place.
+        # Cells of these kinds are immutable, so the function cannot have changed them in place.
         is_plain = (
             name in like
             and like[name].kind in ("text", "bytes", "other")

@@ -26,7 +26,7 @@ def optional(module: str, purpose: str) -> ModuleType:
 
 
 def pyarrow() -> ModuleType:
-    """It takes a while to import, so numbers, text, lists and structs do without it."""
+    """Imported lazily because it is slow. Numbers, text, lists and structs do not need it."""
     return optional("pyarrow", "this type of column")
 
 
@@ -39,7 +39,7 @@ def is_of_pandas(column: Column) -> bool:
 
 
 def pandas_series_of(column: Column) -> Any:
-    """Periods and intervals, whose types pyarrow learns from this import."""
+    """Converts periods and intervals. The import registers their types with pyarrow."""
     optional("pandas.core.arrays.arrow.extension_types", "this type of column")
     return pyarrow().table(pyarrow().record_batch(Batch({"cells": column}))).to_pandas()["cells"]
 

@@ -106,7 +106,7 @@ def column_of_array(array: Array, like: Column | None, copies: bool, depth: int 
 
 
 def column_of_reals(reals: Array, like: Column | None, copies: bool, nan_is_null: bool = False) -> Column:
-    """Gives nulls back, and makes integers again of those that became reals only to hold NaN."""
+    """Restores nulls, and restores integers that became floats only to hold NaN."""
     gaps = np.isnan(reals)
     given_nulls = like.is_null() if like is not None and like.kind == "numbers" else None
     if gaps.any():
@@ -147,7 +147,7 @@ def column_of_times(times: Array, like: Column | None) -> Column:
 
 
 def column_of_cells(name: str, cells: list[Any], like: Column | None = None) -> Column:
-    """`None` is a null. What no Arrow type holds as it is stays whole."""
+    """`None` is a null. Cells that fit no Arrow type are kept as whole values."""
     try:
         return typed_cells(cells, like, 0)
     except IrregularError:

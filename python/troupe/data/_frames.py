@@ -81,7 +81,7 @@ def column_of_own_dtype(series: Any, like: Column | None) -> Column | None:
 
 
 def aligned(cells: Any, rows: int) -> Any:
-    """A series whose index is the batch's own in another order goes to its rows, as pandas assigns it."""
+    """Sorts a series whose index is a permutation of the batch's rows, as pandas does on assignment."""
     index = getattr(cells, "index", None) if hasattr(cells, "iloc") else None
     return (
         cells.sort_index() if index is not None and list(index.sort_values()) == list(range(rows)) else cells

@@ -100,7 +100,7 @@ class Readable:
         chosen = _options.translated(
             "an iterator", options | {"batch_size": batch_size}, OPTIONS, ["batch_format"]
         )
-        # A position is where the first reading goes on.
+        # Only the first iteration resumes from the position. Later ones start from the beginning.
         again = functools.partial(self._open, chosen | {"from": ""}, seed)
         return Batches(self._open(chosen, seed), again if self._can_begin_again else None, convert)
 

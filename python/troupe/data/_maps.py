@@ -71,7 +71,7 @@ class Map:
         return self.function(*args, **kwargs)
 
     def __del__(self) -> None:
-        # An instance that is part of a cycle has to be finalised too.
+        # Collect now, so that an instance in a reference cycle is finalised too.
         if self.owns_instance and sys.getrefcount(self.function) > 2:
             del self.function
             gc.collect()
@@ -218,7 +218,7 @@ def map_for(
     batch_size: int | None = None,
     is_grouped: bool = False,
 ) -> tuple[_core.Code, int, bool, bool, _options.Options]:
-    """The arguments of the core's `map`. Without a `form`, a function of batches gets the core's own."""
+    """Builds the arguments of the core's `map`. Without a `form`, the function gets raw core batches."""
     if not callable(function):
         raise TypeError(f"a map takes a function or a class, not {function!r:.60}")
     besides = ("batch_size", "batch_format", "zero_copy_batch") if form else ()

@@ -188,7 +188,7 @@ class Planned(Readable, Drawable, Generic[Plan]):
         return epochs_of(self._plan, max_epoch, position)
 
     def streaming_split(self, n: int, *, equal: bool = False) -> list[DataIterator]:
-        """Deals the rows of each epoch out among `n` readers, which share one run and must all read."""
+        """Splits each epoch's rows among `n` readers, which share one run and must all read."""
         return [DataIterator(each) for each in self._plan.split(n, equal)]
 
     def write_csv(self, path: Place, **options: Any) -> None:
@@ -241,7 +241,7 @@ class Planned(Readable, Drawable, Generic[Plan]):
 
 
 def columnar_options(what: str, given: dict[str, Any]) -> Options:
-    # As in pyarrow, this asks for none.
+    # As in pyarrow, `None` means no compression.
     if given.get("compression", "") is None:
         given["compression"] = "none"
     return _options.translated(what, given, COLUMNAR_OUTPUT)

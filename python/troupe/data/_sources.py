@@ -34,7 +34,7 @@ def source(
     given: dict[str, Any],
     table: _options.Table = BLOCKS,
 ) -> Dataset:
-    # As in Ray, this asks for all files.
+    # As in Ray, `None` means all files.
     if given.get("file_extensions", []) is None:
         given["file_extensions"] = []
     options = _options.translated(what, given, table)
@@ -105,14 +105,14 @@ def read_csv(paths: Paths, **options: Any) -> Dataset:
         "guard_formulas": ("guard_formulas", flag),
         "pad_short_rows": ("pad_short_rows", flag),
     }
-    if options.get("header", True) is None:  # As pandas says that there is none.
+    if options.get("header", True) is None:  # pandas' way to say that there is no header.
         options["header"] = False
     return source("read_csv", lambda chosen: _core.read_csv(listed(paths), chosen), options, table)
 
 
 def read_json(paths: Paths, **options: Any) -> Dataset:
     """Objects, one on each line or in one array, whose keys are the columns."""
-    options.pop("lines", None)  # The text shows which.
+    options.pop("lines", None)  # The layout is detected from the text.
     return source("read_json", lambda chosen: _core.read_jsonl(listed(paths), chosen), options, TABLES)
 
 

@@ -14,7 +14,7 @@ NAMES: dict[Any, str] = {
 
 
 def type_name(kind: Any) -> str:
-    """Of a name, a type of pyarrow's or NumPy's, or one of Python's."""
+    """Accepts a name, or a pyarrow, NumPy or Python type."""
     if isinstance(kind, str) or type(kind).__module__.startswith("pyarrow"):
         return str(kind)
     return NAMES.get(kind) or np.dtype(kind).name

@@ -25,7 +25,7 @@ class SamplingStrategy(enum.IntEnum):
     LastN = 6
 
 
-# The names of C++ and the command, in the order of the core's `sampling`, and DeepGNN's for them.
+# Maps the C++ and command-line names, in the order of the core's `sampling`, to DeepGNN's.
 STRATEGIES = {
     "weighted": "byweight",
     "uniform": "random",
@@ -56,7 +56,7 @@ def seed_or_draw(seed: int | None) -> int:
 
 
 def only_column(given: Any, what: str) -> Any:
-    """Of a batch in any format. Anything else is returned as it is."""
+    """The single column of a batch in any format. Anything else is returned unchanged."""
     names = (
         given
         if isinstance(given, Mapping)

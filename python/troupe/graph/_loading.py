@@ -66,7 +66,7 @@ def stop(name: str) -> None:
 
 
 def refuse_storage(what: str, options: dict[str, Any]) -> None:
-    """Of DeepGNN's options, only the defaults pass. Those are all false, empty or 0."""
+    """Refuses DeepGNN's storage options unless they have their defaults: false, empty or 0."""
     _options.refuse(what, {name: given or None for name, given in options.items()})
 
 

@@ -24,7 +24,7 @@ class Offer(NamedTuple):
 
 
 class GraphServer:
-    """Stands for one server. That of index 0 loads the graph for its first client, and keeps it."""
+    """Stands for one server. Server 0 loads the graph for its first client, and keeps it."""
 
     def __init__(self, offer: Offer) -> None:
         self.offer = offer

@@ -40,7 +40,7 @@ class Served:
     def __init__(self) -> None:
         self.session = _core.session_id()
         self.defaults: Options = {}
-        self.versions: dict[str, list[_core.Application]] = {}  # The one before stays, for a rollback.
+        self.versions: dict[str, list[_core.Application]] = {}  # Keeps the previous version, for a rollback.
 
 
 latest = Served()
@@ -182,5 +182,5 @@ def shutdown() -> None:
         for name in list(latest.versions):
             try:
                 delete(name)
-            except InputError:  # Someone else has.
+            except InputError:  # Another program has deleted it.
                 del latest.versions[name]

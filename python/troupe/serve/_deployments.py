@@ -57,7 +57,7 @@ def for_core(options: Options) -> Options:
 
 
 class Constructor:
-    """Makes a replica: an instance with its first configuration, or for a function that itself."""
+    """Makes a replica: a configured instance of a class, or the function itself."""
 
     def __init__(self, code: Callable[..., Any], user_config: Any) -> None:
         self.code = code

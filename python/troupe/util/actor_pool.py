@@ -1,4 +1,4 @@
-"""Deals values out to whichever of some actors is free."""
+"""Assigns values to whichever actor of a pool is free."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator

@@ -1,7 +1,5 @@
 #pragma once
 
-// Copies rows into new batches.
-
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -14,27 +12,26 @@ namespace troupe::detail::datasets {
 /// A position within one batch.
 using row_index = std::uint32_t;
 
-/// Throws `input_error` if a `row_index` cannot count that many.
+/// Returns `rows` as a `row_index`. Throws `input_error` if it does not fit.
 row_index indexable(std::int64_t rows);
 
 /// Stands for a null, where a position may be missing.
 inline constexpr row_index no_row = UINT32_MAX;
 
-/// A sort adds this last column, by which it can divide the rows that have equal keys.
+/// A sort appends this column so that it can split a run of equal keys across blocks.
 inline constexpr const char* tag_column = "troupe: block";
 data::batch without_tags(const data::batch& rows);
 
-/// End to end. Nothing is copied if only one part has rows. Their columns are unified.
+/// Appends the parts, unifying their columns. Nothing is copied if only one part has rows.
 data::batch concatenate(std::vector<data::batch> parts);
 
-/// Side by side. A name that is taken gets a number.
+/// Puts the columns of both side by side. A duplicate name gets a numeric suffix.
 data::batch beside(const data::batch& left, const data::batch& right);
 
 data::any_column take(const data::any_column& column, std::span<const row_index> positions);
 data::batch take(const data::batch& rows, std::span<const row_index> positions);
 
-/// Without most of what a slice keeps of its source: the text of views, or the unused entries of a large
-/// dictionary that has no order.
+/// Frees what a slice pins but does not use: the text of views, and most of a large unordered dictionary.
 formats::array compacted(const formats::array& column);
 data::batch compacted(const data::batch& rows);
 

@@ -7,16 +7,14 @@
 
 namespace troupe::detail::datasets {
 
-/// In names, types and order.
 bool have_same_columns(const data::batch& a, const data::batch& b);
-/// Of no rows: the columns of `a` and then those that only `b` has, in types that hold both.
+/// An empty batch with the columns of `a`, then those that only `b` has, in types that hold both.
 data::batch common_columns(const data::batch& a, const data::batch& b);
-/// With the columns of `model`. One that `rows` lacks is null.
+/// Converts `rows` to the columns of `model`. A missing column is filled with nulls.
 data::batch conformed(const data::batch& rows, const data::batch& model);
 void unify(std::span<data::batch> parts);
 
-/// `made` in the type of `like`, if that is only another width, unit or encoding of its own and no value
-/// changes.
+/// Casts `made` to `like`'s type if they differ only in width, unit or encoding, and no value changes.
 data::any_column retyped(const data::any_column& made, const data::any_column& like);
 
 }  // namespace troupe::detail::datasets

@@ -19,7 +19,7 @@ struct pipeline_record {
   bool is_open = false;
   std::int64_t recorded_ns = 0;
   data::run_stats stats{};
-  std::vector<std::vector<window>> windows{};  ///< The latest of each of those stages.
+  std::vector<std::vector<window>> windows{};  ///< The latest windows of each stage.
 };
 
 }  // namespace troupe::detail::datasets

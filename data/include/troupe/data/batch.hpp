@@ -55,7 +55,7 @@ public:
     return text(name);
   }
 
-  /// Any other type that a field of a row can have, such as `std::chrono::sys_days`. It copies.
+  /// Copies the column as any other field type, such as `std::chrono::sys_days`.
   template <class T>
     requires(!element<T> && !std::same_as<T, std::string> && !std::same_as<T, std::string_view>)
   std::vector<T> column(std::string_view name) const {
@@ -65,11 +65,8 @@ public:
   value_column values(std::string_view name = "value") const;
   null_mask nulls(std::string_view name) const { return (*this)[name].nulls(); }
 
-  /// Rows `[first, last)`.
   batch slice(std::int64_t first, std::int64_t last) const;
-  /// Those columns, in that order.
   batch select(const std::vector<std::string>& names) const;
-  /// With one more column, or with that one replaced.
   [[nodiscard]] batch with(std::string name, any_column values) const;
 
   /// The columns' names and the type of one row of each, such as `{id: int64, features: float32[50]}`.

@@ -31,7 +31,7 @@ public:
 private:
   friend class any_column;
 
-  detail::buffer validity_;  ///< Arrow's bitmap.
+  detail::buffer validity_;
   std::size_t first_ = 0;
   bool is_all_ = false;
 };
@@ -53,7 +53,7 @@ public:
   }
 
   std::size_t size() const { return rows_.size(); }
-  /// Tensors inside it are read in place.
+  /// Tensors inside the value are not copied.
   template <class T>
   T row(std::size_t row) const {
     return detail::decode<T>(rows_.at(row));
@@ -75,7 +75,7 @@ class list_column;
 class any_column {
 public:
   any_column() : any_column{any_tensor{}} {}
-  /// A row at each index of its first dimension.
+  /// The first dimension indexes the rows.
   any_column(const any_tensor& numbers);
   any_column(const text_column& text) : any_column{detail::inside_of(text)} {}
   any_column(const list_column& lists);
@@ -87,22 +87,20 @@ public:
   /// -1 for a tensor of no dimensions.
   std::int64_t rows() const { return inside().length; }
   null_mask nulls() const;
-  /// Of one row, such as `int64`, `float32[50]`, `date32`, `list<string>` or `value`.
+  /// The type of one row, such as `int64`, `float32[50]`, `date32`, `list<string>` or `value`.
   std::string type() const;
-  /// Of its rows' values and offsets.
+  /// The size of the rows' values and offsets.
   std::int64_t bytes() const;
-  /// Rows `[first, last)`.
   any_column slice(std::int64_t first, std::int64_t last) const;
 
-  /// Null unless it holds those.
+  /// Null unless this was made from a `value_column`.
   const value_column* whole_values() const;
   /// The same values without a dictionary, views or runs. They are decoded once, and live as long as this.
   const any_column& plain() const;
-  /// Nothing unless it holds numbers, or tensors of one shape with no null inside them. Only `bool` is
-  /// copied.
+  /// Empty unless the rows are numbers, or same-shaped tensors without inner nulls. Only `bool` is copied.
   std::optional<any_tensor> numbers() const;
 
-  /// What lies under a null does not count.
+  /// Ignores the bytes stored under nulls.
   friend bool operator==(const any_column& a, const any_column& b);
 
 private:
@@ -114,12 +112,11 @@ private:
   std::shared_ptr<const state> state_;
 };
 
-/// A list of any length in each row.
 class list_column {
 public:
   /// Row `i` is `items[offsets[i], offsets[i + 1])`. Throws `input_error` if the offsets do not fit.
   list_column(const tensor<std::int64_t>& offsets, const any_column& items);
-  /// Of any kind of list, or of a map, whose items are structs.
+  /// Accepts any Arrow list type, or a map, whose items are then structs.
   explicit list_column(any_column lists);
 
   std::size_t size() const { return lists_.rows(); }
@@ -130,9 +127,8 @@ public:
     return numbers_in(row).as<T>();
   }
 
-  /// Those of all rows, end to end.
   const any_column& items() const { return items_; }
-  /// Where a row begins among those. It may be the number of rows.
+  /// The index in `items()` at which a row begins. `row` may be `size()`.
   std::int64_t start(std::size_t row) const { return starts_[static_cast<std::int64_t>(row)] - starts_[0]; }
 
 private:

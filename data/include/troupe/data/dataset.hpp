@@ -47,11 +47,9 @@ public:
   [[nodiscard]] dataset join(const dataset& other, one_or_more<std::string> keys,
                              join_options options = {}) const;
 
-  /// These rows, and then those of `other`.
   [[nodiscard]] dataset union_with(const dataset& other) const;
 
-  /// These columns, and beside them those of `other`, which must have as many rows. A name that is taken
-  /// gets `_1`.
+  /// Adds the columns of `other`, which must have as many rows. A duplicate name gets `_1`.
   [[nodiscard]] dataset zip(const dataset& other) const;
 
   /// Runs the plan now, and keeps its blocks in the object stores while the result lives.
@@ -67,7 +65,7 @@ class groups {
 public:
   groups(const dataset& rows, std::vector<std::string> keys) : rows_{rows}, keys_{std::move(keys)} {}
 
-  /// A row for each group, in the order of the keys: those, and then the results.
+  /// A row for each group, sorted by key: the key columns, and then the results.
   [[nodiscard]] dataset aggregate(one_or_more<data::aggregate> results) const;
 
   /// Replaces the rows of each group, which come as one batch, with `F(batch, extra...)`.

@@ -30,7 +30,6 @@ public:
   /// `match_substring_regex`.
   [[nodiscard]] expression matches(std::string function, const std::string& pattern) const;
 
-  /// As it appears in drawings.
   const std::string& text() const { return text_; }
 
   friend expression col(std::string name);
@@ -39,9 +38,9 @@ public:
   friend expression operator+(const expression& a, const expression& b) { return a.with("add", b); }
   friend expression operator-(const expression& a, const expression& b) { return a.with("subtract", b); }
   friend expression operator*(const expression& a, const expression& b) { return a.with("multiply", b); }
-  /// Of integers, it is a real.
+  /// Dividing integers gives a floating-point number.
   friend expression operator/(const expression& a, const expression& b) { return a.with("divide", b); }
-  /// With the sign of `b`.
+  /// The result has the sign of `b`.
   friend expression operator%(const expression& a, const expression& b) { return a.with("modulo", b); }
   friend expression operator==(const expression& a, const expression& b) { return a.with("equal", b); }
   friend expression operator!=(const expression& a, const expression& b) { return a.with("not_equal", b); }
@@ -69,7 +68,6 @@ private:
   std::string text_;
 };
 
-/// The column of that name.
 expression col(std::string name);
 /// Any of Arrow's scalar functions that needs no options, such as `utf8_lower`, `year` or `if_else`.
 expression call(std::string function, const std::vector<expression>& arguments);

@@ -27,8 +27,7 @@ struct paths {
 /// A larger file is split into blocks of about this size.
 inline constexpr std::int64_t default_block_bytes = 16 << 20;
 
-/// Of a folder's files, only those that have one of these are read, if any has. The default depends on the
-/// format.
+/// Filters a folder's files by extension, unless none matches. The default depends on the format.
 using file_extensions = std::optional<std::vector<std::string>>;
 
 struct text_options {
@@ -38,14 +37,12 @@ struct text_options {
   file_extensions extensions{};
 };
 
-/// By column, a type such as `int32`, `string`, `date32` or `decimal128(10, 2)`. It may be that of a
-/// partition.
+/// Maps a column or partition key to a type such as `int32`, `string`, `date32` or `decimal128(10, 2)`.
 using column_types = std::map<std::string, std::string>;
 
 /// What is left unset is worked out from the files.
 struct csv_options {
   std::optional<char> separator{};
-  /// `.` or `,`.
   std::optional<char> decimal{};
   /// Whether the first row names the columns. If not, they are `column_1`, `column_2` and so on.
   std::optional<bool> header{};
@@ -101,8 +98,7 @@ struct output_options {
   std::optional<write_mode> mode{};
   /// Puts the rows in subfolders such as `year=2024`, and leaves those columns out of the files.
   std::vector<std::string> partition_cols{};
-  /// Such as `gzip` or `zstd`. The default is what a single file's name says, `snappy` for Parquet, or else
-  /// `none`.
+  /// Such as `gzip` or `zstd`. Defaults to a single file's extension, `snappy` for Parquet, or `none`.
   std::string compression{};
   // For Parquet and Arrow files.
   std::optional<number<int>> compression_level{};

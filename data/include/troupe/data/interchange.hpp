@@ -1,4 +1,4 @@
-// Assignments batches to other libraries and takes them over, without copying them.
+// Passes batches to and from other libraries without copying them.
 #pragma once
 
 #include "troupe/data/batch.hpp"

@@ -15,7 +15,7 @@ namespace troupe::detail::datasets {
 
 class feed;
 
-/// Fetches an item only when it is looked at, so that stepping past the last wanted one waits for nothing.
+/// Fetches lazily, so that advancing past the last wanted item does not block.
 template <class Item>
 class cursor {
 public:
@@ -142,7 +142,7 @@ private:
 /// A range of epochs, read as a `batch_stream` is.
 using epoch_stream = detail::datasets::cursor_range<epoch>;
 
-/// What datasets, pipelines and their shards share. Each reading is a new run.
+/// The base of datasets, pipelines and shards. Each iteration starts a new run.
 class readable {
 public:
   /// The batches of one epoch after another. Endless repeats end at an epoch that has no batches.

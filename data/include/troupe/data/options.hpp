@@ -16,7 +16,7 @@ struct run_options {
   /// Seeds the maps, and the shuffles that have no seed of their own. The default is the seed of the first
   /// shuffle that has one, or else a new one for each run.
   std::optional<number<std::uint64_t>> seed{};
-  /// The most that may be made ahead of the reader. 0 means a quarter of the reader's object store.
+  /// Limits the bytes computed ahead of the reader. 0 means a quarter of the reader's object store.
   number<std::int64_t> budget_bytes = 0;
   /// The names of passes to leave out, or `all`.
   std::vector<std::string> disable{};
@@ -30,7 +30,7 @@ enum class on_error : std::uint8_t { fail, skip };
 struct map_options {
   /// The rows in each call but the last of a window. Without it, each block is one call.
   std::optional<number<std::int64_t>> batch_size{};
-  /// For a class: the size of its pool, or with `max_actors` its least.
+  /// For a class: the size of its actor pool, or the minimum size if `max_actors` is set.
   number<int> actors = 2;
   /// What each task or actor reserves. The default is 1 CPU for a task and none for an actor.
   std::optional<number<double>> cpus{};
@@ -85,7 +85,7 @@ struct join_options {
   join_kind kind = join_kind::inner;
   /// If the other side's keys have other names.
   std::vector<std::string> right_keys{};
-  /// For the other columns that both sides have.
+  /// Appended to the names of non-key columns that both sides have.
   std::string left_suffix{};
   std::string right_suffix{};
   /// A side of up to this size is sent to each block of the other. Otherwise both are shuffled.
@@ -115,7 +115,7 @@ inline sort_key descending(std::string column) {
   return key;
 }
 
-/// One result for each group. All but `count()` leave out nulls, and are null for a group that has no other.
+/// One result for each group. All but `count()` ignore nulls, and give null if every value is null.
 struct aggregate {
   enum class kind : std::uint8_t { count, sum, min, max, mean, stddev, own };
 
@@ -127,11 +127,10 @@ struct aggregate {
   kind what = kind::count;
   std::string column{};
   std::string name{};
-  /// Of a user's own: from a group's rows to a state, and from its states to the result.
+  /// A custom aggregate's two functions: rows to state, and states to result.
   std::vector<detail::datasets::mapper> functions{};
 };
 
-/// The rows of the group.
 aggregate count();
 /// The rows in which the column is not null.
 aggregate count(std::string column);
@@ -139,7 +138,7 @@ aggregate sum(std::string column);
 aggregate min(std::string column);
 aggregate max(std::string column);
 aggregate mean(std::string column);
-/// Of a sample, so null for one value.
+/// The sample standard deviation, which is null for a single value.
 aggregate stddev(std::string column);
 
 }  // namespace troupe::data

@@ -47,15 +47,13 @@ public:
   /// The rows of all epochs together. Runs the plan unless that is known already.
   std::int64_t count() const;
 
-  /// The first rows, as one batch.
   batch take(std::int64_t rows) const;
-  /// The same, as `rows_of` converts them.
   template <class Row>
   std::vector<Row> take(std::int64_t rows) const {
     return rows_of<Row>(take(rows));
   }
 
-  /// Deals the rows of each epoch out among `shards` readers. An actor on this node runs the plan for them.
+  /// Splits each epoch's rows among `shards` readers. An actor on this node runs the plan for them.
   [[nodiscard]] std::vector<shard> split(int shards, const split_options& options = {}) const;
 
   // A path with the format's extension is one file, which is replaced whole. Any other is a folder, which
@@ -64,13 +62,12 @@ public:
   void write_jsonl(const std::filesystem::path& path, const output_options& options = {}) const;
   void write_parquet(const std::filesystem::path& path, const output_options& options = {}) const;
   void write_arrow(const std::filesystem::path& path, const output_options& options = {}) const;
-  /// Without a name, the only column.
+  /// `column` may be omitted if there is only one.
   void write_npy(const std::filesystem::path& path, const std::string& column = {},
                  const output_options& options = {}) const;
 
-  /// Of the latest run that this handle or a copy began, so far.
+  /// The statistics so far of the latest run that this handle or a copy began.
   run_stats stats() const;
-  /// What the passes do to the plan.
   optimization_report report() const;
 
 protected:
@@ -111,17 +108,15 @@ public:
   [[nodiscard]] Self filter(const Extra&... extra) const {
     return filter<F>(map_options{}, extra...);
   }
-  /// Keeps those for which it is true, and not null. Readers skip what cannot match.
+  /// Keeps the rows for which `condition` is true. File readers skip data that cannot match.
   [[nodiscard]] Self filter(const expression& condition) const {
     return Self{with_filter(plan(), condition)};
   }
 
-  /// With one more column, or with that one replaced.
   [[nodiscard]] Self with_column(std::string name, const expression& value) const {
     return Self{detail::datasets::with_column(plan(), std::move(name), value)};
   }
 
-  /// Keeps each row with that probability.
   [[nodiscard]] Self random_sample(double fraction, const sampling_options& options = {}) const {
     return Self{with_sample(plan(), fraction, options)};
   }
@@ -157,7 +152,6 @@ public:
     return map_batches<Class>(map_options{}, arguments...);
   }
 
-  /// Those columns, in that order.
   [[nodiscard]] Self select(std::initializer_list<std::string> columns) const {
     return Self{with_columns(plan(), columns)};
   }
@@ -165,7 +159,7 @@ public:
     return Self{with_columns(plan(), std::move(columns))};
   }
 
-  /// The first rows. After `repeat`, of each epoch.
+  /// Keeps the first rows. After `repeat`, the limit applies to each epoch.
   [[nodiscard]] Self limit(std::int64_t rows) const { return Self{with_limit(plan(), rows)}; }
 
   /// Sets the options of the whole plan, and of those that are built on it.

@@ -1,4 +1,3 @@
-// Converts between C++ objects, one for each row, and columns.
 #pragma once
 
 #include <algorithm>
@@ -36,7 +35,7 @@ struct cell_traits {
   bool can_be_whole = true;  ///< Points in time have no encoding.
 };
 
-/// A type that holds itself has no column type, so the depth is bounded.
+/// A recursive type has no column type. `Depth` stops the recursion.
 template <class T, int Depth = 0>
 constexpr cell_traits traits_of() {
   if constexpr (calendar_time<T> || std::same_as<T, std::chrono::year_month_day>) {
@@ -118,7 +117,7 @@ data::batch batch_of_structs(std::vector<Row>& rows, std::index_sequence<Index..
 
 template <class T>
 data::any_column make_optionals(std::vector<std::optional<T>> items) {
-  // A number can stand under a null, which saves moving the others.
+  // A default value can fill a null's slot, which saves moving the other values.
   constexpr bool has_filler = element<T> || std::same_as<T, std::string>;
   std::vector<bool> is_null;
   std::vector<T> present;

@@ -15,11 +15,11 @@ struct stage_stats {
   double seconds = 0;  ///< Summed over the tasks.
   std::int64_t rows = 0;
   std::int64_t bytes = 0;
-  std::int64_t window_rows = 0;  ///< Of its largest window.
+  std::int64_t window_rows = 0;  ///< In the stage's largest window.
   std::int64_t window_bytes = 0;
   /// What the stores wrote to disk while its tasks were filling them.
   std::int64_t spilled_bytes = 0;
-  std::int64_t skipped_rows = 0;  ///< For which its function threw.
+  std::int64_t skipped_rows = 0;  ///< Rows for which the map threw.
 };
 
 struct run_stats {
@@ -29,13 +29,12 @@ struct run_stats {
   /// In the plan's order. Operators that need no task, such as `window`, are left out.
   std::vector<stage_stats> stages{};
   double seconds = 0;
-  double waiting_seconds = 0;  ///< That the reader spent waiting for blocks.
+  double waiting_seconds = 0;  ///< Time the reader spent waiting for blocks.
   std::int64_t budget_bytes = 0;
   /// The name of a stage, or `the reader`. Empty if nothing has run.
   std::string bottleneck{};
 };
 
-/// Prints a table.
 std::ostream& operator<<(std::ostream& out, const run_stats& stats);
 
 }  // namespace troupe::data

@@ -1,5 +1,4 @@
-// The untyped side of converting between C++ objects and columns. What reads throws `input_error`, naming the
-// column.
+// Untyped conversions between C++ objects and columns. Readers throw an `input_error` that names the column.
 #pragma once
 
 #include "troupe/data/batch.hpp"
@@ -27,11 +26,9 @@ bool holds_whole_values(const data::batch& rows);
 
 /// Converts to `type` if no value changes, except for the rounding of a fraction.
 any_tensor numbers_as(const data::named_column& column, dtype type, std::size_t per_row);
-/// Also of bytes.
 data::text_column text_in(const data::named_column& column);
-/// Also of the rows of tensors, of bytes, and of maps.
+/// Also accepts columns of tensors, bytes and maps.
 data::list_column lists_in(const data::named_column& column);
-/// The fields of a struct, under their own names.
 data::batch fields_in(const data::named_column& column);
 std::vector<any_tensor> tensors_in(const data::named_column& column);
 std::vector<data::decimal> decimals_in(const data::named_column& column);
@@ -41,7 +38,7 @@ enum class time_kind : std::uint8_t { span, local, utc };
 /// In units of that many nanoseconds, if no value changes. A time of day is a span.
 std::vector<std::int64_t> times_in(const data::named_column& column, time_kind kind, std::int64_t unit_ns);
 
-/// Of fixed shape if all have one, and otherwise of varying shape. They must agree in type and dimensions.
+/// Gives a fixed-shape column if all shapes match, else a ragged one. Types and ranks must agree.
 data::any_column column_of_tensors(const std::vector<any_tensor>& rows);
 data::any_column column_of_ragged(const std::vector<any_tensor>& rows, dtype type, std::size_t dimensions);
 data::any_column column_of_times(std::vector<std::int64_t> counts, time_kind kind, std::int64_t unit_ns);
@@ -51,7 +48,7 @@ data::any_column column_of_structs(const data::batch& fields);
 data::any_column column_of_maps(const data::list_column& entries);
 
 data::any_column without_nulls(const data::any_column& column);
-/// The opposite: `present` has the rows that are not null.
+/// The inverse of `without_nulls`: `present` holds the rows that are not null.
 data::any_column spread_out(const data::any_column& present, const std::vector<bool>& is_null);
 
 }  // namespace troupe::detail::datasets

@@ -1,4 +1,3 @@
-// A user's function as the untyped core runs it.
 #pragma once
 
 #include "troupe/detail/call.hpp"
@@ -10,10 +9,10 @@ enum class map_kind : std::uint8_t { batches, rows, filter, flat };
 struct mapper {
   map_kind kind = map_kind::batches;
   function_id function{};
-  std::vector<argument> arguments{};  ///< Of the function, or with a `constructor` of that.
+  std::vector<argument> arguments{};  ///< For `constructor` if there is one, else for `function`.
   std::optional<function_id> constructor{};
-  std::string label{};  ///< In place of the function's name, if one function runs many maps.
-  /// It gets a whole block, and cuts the batches itself so as to work on several at once.
+  std::string label{};  ///< Replaces the name of a function that runs many maps.
+  /// The function gets a whole block and cuts it into batches itself, to work on several at once.
   bool is_concurrent = false;
 };
 

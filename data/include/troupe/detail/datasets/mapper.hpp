@@ -19,22 +19,21 @@ struct bad_row {
   std::string error{};
 };
 
-/// A mapper is invoked like a method of this, and replaces `rows`. So the maps of one task assignment rows on
-/// without encoding them.
+/// A mapper is invoked like a method of this, and replaces `rows`, so fused maps need not encode rows.
 struct map_frame {
   data::batch rows{};
   data::map_context context{};
   void* actor = nullptr;
   std::string_view name{};
-  std::optional<std::int64_t> batch_size{};  ///< For a map that `is_concurrent`.
-  std::int64_t row = -1;                     ///< That a map of rows is at.
+  std::optional<std::int64_t> batch_size{};
+  std::int64_t row = -1;  ///< The row that a row-wise map is processing.
   bool skips_errors = false;
   std::vector<bad_row> skipped{};
 };
 
-/// Notes the exception being handled as that of the frame's row, or throws it on.
+/// Records the current exception against the frame's row if errors are skipped, and otherwise rethrows.
 void skip_or_rethrow(map_frame& frame);
-/// Gives the columns of `made` back what a C++ type cannot say of those of `given`, such as a time's zone.
+/// Restores in `made` the type details of `given` that C++ types cannot express, such as a time zone.
 data::batch with_types_of(const data::batch& given, const data::batch& made);
 
 data::batch rows_where(const data::batch& rows, const std::vector<bool>& is_kept);

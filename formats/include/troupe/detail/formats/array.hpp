@@ -23,7 +23,6 @@ struct array {
     return (std::to_integer<unsigned>(buffers[0].data()[(offset + row) / 8]) >> (offset + row) % 8 & 1) == 0;
   }
   bool may_have_nulls() const { return format == "n" || (!buffers.empty() && !buffers[0].empty()); }
-  /// For a type of fixed width.
   template <class T>
   const T* values() const {
     return reinterpret_cast<const T*>(buffers[1].data()) + offset;
@@ -58,7 +57,7 @@ class row_starts {
 public:
   explicit row_starts(const array& rows);
 
-  /// Up to the number of rows, for the end of the last.
+  /// `row` may equal the number of rows, which gives the end of the last row.
   std::int64_t operator[](std::int64_t row) const {
     if (!offsets_) return (first_ + row) * width_;
     if (width_ == 4) return reinterpret_cast<const std::int32_t*>(offsets_)[first_ + row];
@@ -71,17 +70,15 @@ private:
   std::int64_t width_;
 };
 
-/// Keeps a container's elements as a buffer.
 template <class Container>
 buffer buffer_of(Container elements) {
   const auto owner = std::make_shared<const Container>(std::move(elements));
   return {owner, std::as_bytes(std::span{*owner})};
 }
 
-/// Of no rows.
+/// An empty array of that type.
 array typed(std::string format, std::vector<array> children = {});
 array named(array column, std::string name);
-/// Of no rows, and keeping none alive.
 array type_of(const array& column);
 table types_of(const table& columns);
 array record_of(table fields, std::int64_t rows);
@@ -91,13 +88,10 @@ std::string extension_metadata(std::string_view name, std::string_view metadata)
 /// The names of the columns themselves do not count.
 bool same_type(const array& a, const array& b);
 
-/// Rows `[first, last)`, sharing their memory.
 array sliced(array column, std::int64_t first, std::int64_t last);
-/// The rows of one field of a struct.
 array field_of(const array& records, std::size_t index);
-/// The items that the rows of a list use.
 array items_of(const array& lists);
-/// The same rows, without what a slice shares but does not use.
+/// The same rows, without the parts of shared buffers that they do not use.
 array trimmed(const array& column);
 std::int64_t null_count(const array& column);
 

@@ -12,7 +12,7 @@
 
 namespace troupe::detail::formats {
 
-/// Marks a dictionary that is only a faster form of its values. It never leaves the task that read it.
+/// Marks a dictionary used only to speed up plain values. It never leaves the task that read it.
 inline constexpr std::int64_t packed_flag = 1 << 16;
 
 class column_kernels {
@@ -24,9 +24,9 @@ public:
   virtual array nulls(const array& type, std::int64_t rows) const = 0;
   /// The narrowest type that holds both, if there is one.
   virtual std::optional<array> common_type(const array& a, const array& b) const = 0;
-  /// To the type of `like`, if no value changes. A dictionary begins with the entries of `like`'s.
+  /// Casts to the type of `like` if no value changes. A dictionary keeps `like`'s entries first.
   virtual array cast(const array& column, const array& like) const = 0;
-  /// Dictionaries, views and runs as plain values. Other types stay.
+  /// Decodes dictionaries, views and run-end encoding. Other types are unchanged.
   virtual array decoded(const array& column) const = 0;
   /// NaN equals NaN.
   virtual bool equal(const array& a, const array& b) const = 0;
@@ -52,12 +52,10 @@ struct row_groups {
   std::int64_t count = 0;
 };
 
-/// A hash table of the keys of one side of a join.
 class key_index {
 public:
   virtual ~key_index() = default;
 
-  /// Of the rows that it was built from.
   virtual const row_groups& groups() const = 0;
   /// The group of each row, or null. `keys` have the types that it was built with.
   virtual array find(const table& keys) = 0;
@@ -66,12 +64,12 @@ public:
 /// Keys are of any type that has an order. NaN is one key, and so is null.
 class relational_kernels {
 public:
-  /// The rows from first to last, as `uint32`. It is stable, and NaN and then nulls come last.
+  /// The sorted row indices, as `uint32`. The sort is stable, and NaN and then nulls come last.
   virtual array sort_order(const table& keys, const std::vector<bool>& is_descending) const = 0;
   virtual row_groups group(const table& keys) const = 0;
-  /// For each group, what `merge` needs to know of these rows.
+  /// Each group's partial state, for `merge`.
   virtual array reduce(reduction what, const array& values, const row_groups& groups) const = 0;
-  /// For each group, the result of several such parts.
+  /// Combines each group's partial states into its result.
   virtual array merge(reduction what, const array& parts, const row_groups& groups) const = 0;
   virtual std::unique_ptr<key_index> index(const table& keys) const = 0;
   /// Equal for equal keys, even if one type is wider than the other.
@@ -82,7 +80,7 @@ protected:
   ~relational_kernels() = default;
 };
 
-/// Fills the front of its argument, and returns how much. 0 means the end.
+/// Fills the front of the span, and returns the number of bytes. 0 means the end.
 using byte_source = std::function<std::size_t(std::span<char>)>;
 using byte_sink = std::function<void(std::string_view)>;
 
@@ -107,7 +105,7 @@ public:
   virtual opened_url open(const std::string& path) const = 0;
   /// In an object store, the file appears whole or not at all.
   virtual void write(const std::string& path, const byte_source& bytes) const = 0;
-  /// Makes the folders above `to`.
+  /// Creates the parent folders of `to`.
   virtual void move(const std::string& from, const std::string& to) const = 0;
   /// A file, or a folder with all in it. It may be absent.
   virtual void remove(const std::string& path) const = 0;
@@ -128,7 +126,7 @@ public:
   virtual table types() = 0;
   /// The rows of each part, or -1 where only reading can tell.
   virtual std::vector<std::int64_t> parts() = 0;
-  /// Two rows, the least and the greatest values of those of the columns that have statistics.
+  /// Two rows, the minimum and the maximum, for each of `columns` that has statistics.
   virtual table bounds(int part, const std::vector<std::string>& columns) = 0;
   /// If it `may_pack`, text that is stored as a dictionary stays one, with the `packed_flag`.
   virtual table read(int part, const std::vector<std::string>& columns, bool may_pack) = 0;
@@ -164,8 +162,8 @@ public:
   /// The types are those of `first`, which is not written.
   virtual std::unique_ptr<columnar_writer> writer(const table& first, const columnar_style& style,
                                                   byte_sink out) const = 0;
-  /// Rows of `width` cells. Unless they are `canonical`, it also throws wherever Arrow might read a row in
-  /// another way than troupe does, such as one that is blank or has spaces around a cell.
+  /// Parses rows of `width` cells. Unless `is_canonical`, it also throws for a row that Arrow might read
+  /// differently from troupe, such as a blank row or one with spaces around a cell.
   virtual table parse_csv(std::string_view text, char separator, int width,
                           std::span<const csv_column> columns, bool is_canonical) const = 0;
   /// An object on each line. Keys that `types` lacks are left out.
@@ -187,8 +185,7 @@ struct arrow_module {
 /// Loads it the first time. Throws `error` if it is not installed.
 const arrow_module& use_arrow();
 
-/// Where the module and Arrow's libraries lie, or empty. A node names its own to the processes that it
-/// starts.
+/// The folder of the module and Arrow's libraries, or empty. A node passes it to its child processes.
 std::filesystem::path arrow_folder();
 inline constexpr const char* arrow_folder_variable = "TROUPE_NODE_LIBRARIES";
 

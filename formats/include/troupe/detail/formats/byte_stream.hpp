@@ -31,14 +31,14 @@ public:
   /// Passes over bytes that need not be buffered, or over all that is left.
   void skip(std::uint64_t count);
 
-  /// Of the file at the bottom.
+  /// The name of the underlying file.
   const std::string& name() const { return name_; }
   [[noreturn]] void fail(std::string_view problem) const;
 
 private:
-  /// Fills the front of `room`, which is never small, and returns how much. 0 means the end.
+  /// Fills the front of `room`, which is never small, and returns the number of bytes. 0 means the end.
   virtual std::size_t produce(std::span<char> room) = 0;
-  /// Says whether it could pass over that many bytes without producing them.
+  /// Skips bytes without producing them. Returns false if the stream cannot seek.
   virtual bool seek_ahead(std::uint64_t) { return false; }
   void refill(std::size_t wanted);
 
@@ -49,7 +49,6 @@ private:
   bool ended_ = false;
 };
 
-/// A path or a URL.
 std::unique_ptr<byte_stream> open_file(const std::string& file);
 
 /// Unpacks gzip, xz, zstd, bzip2, LZ4 and Brotli, refuses archives by name, and passes anything else through.

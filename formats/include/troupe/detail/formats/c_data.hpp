@@ -4,8 +4,7 @@
 
 #include "troupe/detail/formats/array.hpp"
 
-// The Arrow C data interface is an ABI that has no header to install. The guard is the one that it
-// prescribes.
+// The Arrow C data interface is an ABI with no header to install. Its spec prescribes this guard.
 #ifndef ARROW_C_DATA_INTERFACE
 #define ARROW_C_DATA_INTERFACE
 
@@ -45,7 +44,7 @@ namespace troupe::detail::formats {
 // Nothing is copied, and the memory lives until both sides have let go of it.
 void export_type(const array& column, ArrowSchema* out);
 void export_values(const array& column, ArrowArray* out);
-/// Takes both over. Without `values`, the result has no rows.
+/// Takes ownership of both. Without `values`, the result has no rows.
 array imported(ArrowSchema* type, ArrowArray* values);
 
 }  // namespace troupe::detail::formats

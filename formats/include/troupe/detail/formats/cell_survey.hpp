@@ -7,7 +7,7 @@
 
 namespace troupe::detail::formats {
 
-/// Which spelling of dates all the cells of a column so far could have, and the type that holds them.
+/// Infers a column's date format and type from the cells seen so far.
 class date_survey {
 public:
   /// With a format, only that and ISO 8601 are tried.
@@ -30,7 +30,7 @@ private:
   bool has_far_year_ = false;  ///< Nanoseconds in 64 bits cannot reach it.
 };
 
-/// What all the cells of a column so far could be with one decimal mark.
+/// Tracks whether all the cells so far parse as numbers with one decimal mark.
 struct number_survey {
   void add(std::string_view cell) {
     are_integers = are_integers && parse_integer(cell, decimal);

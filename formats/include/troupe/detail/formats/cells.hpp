@@ -1,5 +1,4 @@
-// Reads the text of a cell as a value. Unless a type `is_declared`, text that looks like an id, such as
-// `007`, is no number.
+// Parses cells. Unless the type `is_declared`, text that looks like an id, such as `007`, is no number.
 #pragma once
 
 #include <chrono>
@@ -14,18 +13,15 @@ namespace troupe::detail::formats {
 std::optional<bool> parse_truth(std::string_view cell);
 /// Whichever of `.` and `,` is not the `decimal` mark may group thousands.
 std::optional<std::int64_t> parse_integer(std::string_view cell, char decimal, bool is_declared = false);
-/// An integer beyond 2^53 would change, so it is none.
+/// Refuses an integer beyond 2^53, which a `double` would round.
 std::optional<double> parse_real(std::string_view cell, char decimal, bool is_declared = false);
-/// As C writes numbers, or empty if the thousands are not grouped in threes.
+/// The number in C's notation, or empty if the thousands are not grouped in threes.
 std::string plainly_written(std::string_view cell, char decimal);
-/// With either decimal mark.
 bool is_number(std::string_view cell);
 
-/// A date, perhaps with a time of day.
 struct moment {
-  /// In ISO 8601.
   std::string text() const;
-  /// Since 1970. One without a zone is taken to be in UTC.
+  /// Seconds since 1970. A moment without a zone is taken to be in UTC.
   std::int64_t seconds() const;
 
   std::chrono::year_month_day day{};
@@ -34,8 +30,7 @@ struct moment {
   std::optional<std::chrono::minutes> zone{};
 };
 
-/// `date_format` is `strptime`'s, or empty for ISO 8601. A time such as `14:30:05.5+01:00` or `2:30 PM` may
-/// follow.
+/// `date_format` is `strptime`'s, or empty for ISO 8601. A time (`14:30:05.5+01:00`, `2:30 PM`) may follow.
 std::optional<moment> parse_moment(std::string_view cell, const std::string& date_format);
 /// The spellings of dates that are recognised, ISO 8601 first.
 std::span<const std::string> date_formats();

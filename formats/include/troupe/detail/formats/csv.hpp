@@ -1,4 +1,4 @@
-// Arrow parses CSV. What is here finds the columns' types, and respells what Arrow would misread.
+// Arrow parses CSV. This code infers the columns' types, and rewrites cells that Arrow would misread.
 #pragma once
 
 #include <map>
@@ -8,7 +8,6 @@
 
 namespace troupe::detail::formats {
 
-/// Names of types, by column.
 using declared_types = std::map<std::string, std::string>;
 
 /// What is left unset is worked out from the files.
@@ -22,7 +21,6 @@ struct csv_dialect {
   bool pad_short_rows = false;
 };
 
-/// Of one file.
 struct csv_layout {
   char separator = ',';
   std::vector<std::string> names{};
@@ -33,17 +31,17 @@ struct csv_format {
   csv_dialect dialect{};
   std::vector<csv_column> columns{};
   bool has_others = false;  ///< Whether the files may have columns that are not read.
-  csv_layout layout{};      ///< Set for one file.
+  csv_layout layout{};
 };
 
-// All of these throw `input_error`, but for those that parse, which throw `bad_text`.
+// The parsing functions throw `bad_text`, and the others `input_error`.
 
 /// Gives each column the narrowest type that changes no cell. With `wanted`, it leaves the others out.
 csv_format survey_csv(const std::vector<file_entry>& files, const csv_dialect& dialect,
                       const declared_types& types, const std::vector<std::string>& wanted);
 /// Refuses a file that lacks a column which is read, or has another.
 csv_layout layout_of_file(const std::string& file, const csv_format& format);
-/// Whole rows of the file that `format.layout` is of.
+/// `text` holds whole rows of the file that `format.layout` describes.
 table parse_csv(std::string_view text, const csv_format& format);
 
 struct csv_style {
@@ -53,7 +51,7 @@ struct csv_style {
 
 std::string csv_header(const table& columns, const csv_style& style);
 std::string csv_rows(const table& columns, const csv_style& style);
-/// Rows that `csv_rows` gave for the columns `from`, as it would have for `to`.
+/// Converts the output of `csv_rows` from the columns `from` to the columns `to`.
 std::string rearranged_csv(std::string_view rows, const table& from, const table& to, char separator);
 
 }  // namespace troupe::detail::formats

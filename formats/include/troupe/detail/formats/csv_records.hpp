@@ -22,7 +22,7 @@ struct csv_cell {
   bool is_missing() const { return text.empty() && !is_quoted; }
 };
 
-/// `nan`, as troupe writes it, is a number.
+/// Lower-case `nan` is left out because troupe writes it for the number.
 inline constexpr std::array<std::string_view, 9> null_words{"",     "NA",   "N/A",  "n/a", "#N/A",
                                                             "NULL", "null", "None", "NaN"};
 
@@ -40,15 +40,13 @@ public:
 
   /// Moves to the next row that is not blank. Throws `bad_text`.
   bool next();
-  /// The next row starts there.
   void move_to(const char* place) { next_ = place; }
 
   void pad_to(std::size_t width) { cells_.resize(std::max(width, cells_.size()), {{start_, 0}, false}); }
 
   const std::vector<csv_cell>& cells() const { return cells_; }
-  /// The cells up to the last that has anything in it.
+  /// The number of cells up to the last that is not empty.
   std::size_t filled() const;
-  bool follows_blank() const { return follows_blank_; }
   const char* start() const { return start_; }
   const char* end() const { return next_; }
 

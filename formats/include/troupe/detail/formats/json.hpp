@@ -1,4 +1,4 @@
-// Arrow parses JSON. What is here finds types that change no value, and checks each object against them.
+// Arrow parses JSON. This code infers lossless types, and checks each object against them.
 #pragma once
 
 #include "troupe/detail/formats/byte_stream.hpp"
@@ -8,20 +8,20 @@ namespace troupe::detail::formats {
 
 enum class json_layout : std::uint8_t {
   lines,
-  objects,  ///< That may span lines.
+  objects,  ///< Objects that may span lines.
   array,
 };
 
 struct json_format {
   table columns{};
   bool has_others = false;  ///< Whether the objects may have keys that are not read.
-  json_layout layout{};     ///< Set for one file.
+  json_layout layout{};
 };
 
 /// Throws `input_error`. With `wanted`, it leaves the other keys out.
 json_format survey_json(const std::vector<file_entry>& files, const declared_types& types,
                         const std::vector<std::string>& wanted);
-/// Without the marks that only the parser needs.
+/// The columns' types, without the flags that only the parser needs.
 table types_in(const json_format& format);
 json_layout layout_of_json(byte_stream& text);
 /// The bytes up to the end of the object that reaches `at_least`, or all if no other follows.

@@ -15,18 +15,18 @@ std::string joined(const std::string& folder, std::string_view name);
 
 struct file_ending {
   std::string extension;  ///< In lower case, without its dot.
-  std::string codec;      ///< That a further extension names, such as `gzip` for `.gz`.
+  std::string codec;      ///< From a further extension, such as `gzip` for `.gz`.
 };
 
 file_ending ending_of(const std::string& location);
 
-/// Of folders named `KEY=VALUE`. A null has no value.
+/// Parsed from folders named `KEY=VALUE`. An unset value is a null.
 using partition_values = std::vector<std::pair<std::string, std::optional<std::string>>>;
 
 partition_values partitions_in(const std::string& file);
 std::string partition_folder(std::string_view key, std::optional<std::string_view> value);
 
-/// Below `folder`, names that start with `.`, and at its top those that start with `_`.
+/// Whether a name below `folder` starts with `.`, or a name directly in it starts with `_`.
 bool is_hidden(const std::string& file, const std::string& folder);
 /// The files that files, folders and patterns stand for. A folder gives those that are not hidden, in name
 /// order, and if any has one of the `extensions`, only those. Throws `input_error` if an input has no files.

@@ -15,13 +15,13 @@ struct npy_header {
 
 bool is_npy(byte_stream& bytes);
 
-/// Consumes it. Throws `input_error` unless the file holds an array of numbers.
+/// Consumes the header. Throws `input_error` unless the file holds an array of numbers.
 npy_header read_npy_header(byte_stream& bytes, bool may_be_by_columns = false);
 
 /// Turns a file's elements into values that C++ may read.
 void make_native(std::span<std::byte> elements, dtype type, bool is_swapped);
 
-/// Its length does not depend on `rows`, so it can be written again once those are known.
+/// The header's length does not depend on `rows`, so it can be rewritten once the count is known.
 std::string npy_header_for(const any_tensor& model, std::int64_t rows);
 
 }  // namespace troupe::detail

@@ -7,24 +7,21 @@
 
 namespace troupe::detail::formats {
 
-/// Whether a line starts with `#`, `%` or `//`.
 bool is_comment(std::string_view line);
 
-/// The rows of a table that may have comments, without those and blank ones.
+/// Iterates over the rows of a table, skipping comments and blank lines.
 class table_rows {
 public:
   /// A space as the separator stands for any run of spaces and tabs, and then there is no quoting.
   table_rows(std::string_view text, char separator, bool is_whole = true)
       : rest_{text}, separator_{separator}, quoted_{text, separator, is_whole} {}
 
-  /// Throws `bad_text`.
   bool next();
 
   const std::vector<csv_cell>& cells() const { return separator_ == ' ' ? words_ : quoted_.cells(); }
   std::size_t filled() const { return separator_ == ' ' ? words_.size() : quoted_.filled(); }
   const char* start() const { return start_; }
   const char* end() const { return rest_.data(); }
-  /// The comments that were passed on the way to this row.
   const std::vector<std::string_view>& comments() const { return comments_; }
 
 private:

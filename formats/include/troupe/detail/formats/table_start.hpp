@@ -34,8 +34,8 @@ struct table_start {
   const char* below_title = nullptr;
 };
 
-/// `head` ends with a line. No row that could be data is taken for a title: where that or the separator is in
-/// doubt, this throws a `bad_text` that names the option to set.
+/// `head` must end at a line's end. A row that could be data is never skipped as a title: if the title or the
+/// separator is in doubt, this throws a `bad_text` that names the option to set.
 table_start find_table(std::string_view head, const start_hints& options);
 
 }  // namespace troupe::detail::formats

@@ -1,7 +1,5 @@
 #pragma once
 
-// What the readers of users' files share.
-
 #include <memory>
 #include <string>
 #include <string_view>
@@ -14,7 +12,7 @@ namespace troupe::detail {
 
 inline constexpr std::size_t line_bytes_max = std::size_t{64} << 20;
 
-/// What to say of a path that is not there. A job's current folder may not be the one that its user expects.
+/// The message for a missing path. A job's current folder may not be the one that its user expects.
 std::string absence_of(const std::filesystem::path& path);
 
 struct opened_file {
@@ -39,13 +37,11 @@ struct bad_text {
 void parse_located(const std::string& file, std::uint64_t offset, std::string_view text,
                    function_ref<void()> parse);
 
-/// Throws `bad_text`.
 void require_utf8(std::string_view text);
 
 /// `FILE:LINE`. Finding the line takes reading the file up to there.
 std::string location(const std::string& file, std::uint64_t offset);
 
-/// In quotes, and cut if it is long.
 std::string shown(std::string_view cell);
 
 /// Takes the first line off `text`, and returns it without its ending. Throws `bad_text` if it is too long.

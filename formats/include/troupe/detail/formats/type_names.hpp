@@ -12,11 +12,11 @@ inline constexpr std::string_view ragged_tensor_extension = "arrow.variable_shap
 
 /// Of one row, such as `int64`, `float32[50]`, `timestamp[ms, tz=UTC]` or `list<string>`.
 std::string type_name_of(const array& column);
-/// Takes those names, but for tensors and extensions, and pyarrow's. Throws `input_error`.
+/// Parses troupe's and pyarrow's type names, except tensors and extensions. Throws `input_error`.
 array type_named(std::string_view name);
 
 std::string format_of(dtype type);
-/// If its rows are plain numbers or truths.
+/// The element type, if the rows are plain numbers or booleans.
 std::optional<dtype> dtype_in(const array& column);
 inline bool is_text(const array& column) {
   return column.format == "u" || column.format == "U";
