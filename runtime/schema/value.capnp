@@ -2,7 +2,7 @@
 # The one self-describing encoding of arguments, results, control messages and stored records.
 #
 # An encoded value is a flat message with a Value at its root. If it has long byte strings, padding to 64 bytes
-# and a side area blob_holders them follow. That keeps tensors aligned, and clear of Cap'n Proto's size limits.
+# and a side area holding them follow. That keeps tensors aligned, and clear of Cap'n Proto's size limits.
 # No bytes at all mean `none`.
 
 $import "/capnp/c++.capnp".namespace("troupe::detail::schema");

@@ -6,7 +6,7 @@
 namespace troupe::detail {
 namespace {
 
-/// A node sees the lines of every program that it ever runs a DAG for.
+/// Bounds the stored texts, since a node sees the call sites of every program that it runs a DAG for.
 constexpr std::size_t kept_max = 100'000;
 
 }  // namespace

@@ -11,7 +11,7 @@
 namespace troupe::detail {
 namespace {
 
-/// No named resource can clash with this.
+/// The empty key, which no named resource can have.
 const std::string cpu_key;
 
 }  // namespace

@@ -12,16 +12,16 @@
 namespace troupe {
 
 struct init_options {
-  /// Of a private node. 0 means all that this process may use.
+  /// The CPUs of a private node. 0 means all that this process may use.
   number<double> cpus = 0;
-  /// Of a private node. 0 means 30% of the machine's memory; only what is used is ever touched.
+  /// The store size of a private node. 0 means 30% of the machine's memory; only what is used is touched.
   number<std::int64_t> store_bytes = 0;
   /// `auto` for the cluster in `TROUPE_HOME`, or its `HOST:PORT`. Overrides `TROUPE_ADDRESS`. With neither,
   /// the program gets a private node.
   std::string address{};
-  /// Of a private node.
+  /// The named resources of a private node.
   resource_amounts resources{};
-  /// Of a private node. Without a number, it has the NVIDIA GPUs that the process can see.
+  /// The GPUs of a private node. The default is the NVIDIA GPUs that the process can see.
   std::optional<number<int>> gpus{};
   /// Where a private node puts what its store has no room for. The default is `TMPDIR`, or else `/var/tmp`.
   std::string spill_dir{};
@@ -36,7 +36,7 @@ struct program_description {
   /// If set, workers run this instead of the program's executable. Every node must have it.
   std::vector<std::string> worker_command{};
   std::vector<std::string> environment{};  ///< `NAME=value`, for the workers.
-  bool is_command = false;                 ///< One of troupe's own, whose job is never `last`.
+  bool is_command = false;                 ///< A `troupe` command, whose job never counts as `last`.
 };
 
 /// `init`, for a program in any language.

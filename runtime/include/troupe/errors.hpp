@@ -24,7 +24,7 @@ private:
   auto& inside() { return cause_; }
   const auto& inside() const { return cause_; }
 
-  /// As it arrived, if it came from a call.
+  /// The failure as it was received, if the error came from a call.
   std::shared_ptr<const detail::failure> cause_;
 };
 

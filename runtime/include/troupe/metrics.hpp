@@ -46,7 +46,7 @@ private:
   detail::series* series_;
 };
 
-/// Of several processes, the last to report wins.
+/// If several processes set a gauge, the last to report wins.
 class gauge {
 public:
   explicit gauge(std::string_view name, const description& about = {})

@@ -41,8 +41,7 @@ struct bundle_ref {
   detail::object group{};
 };
 
-/// The bundles in the order asked for. All stay reserved while any is held, by a variable, a call or an
-/// actor.
+/// The bundles in the order asked for. All stay reserved while a variable, call or actor holds any of them.
 using placement_group = std::vector<bundle_ref>;
 
 /// Reserves all the bundles or none. The ref is pending until there is room for all at once; cancel it to
@@ -57,7 +56,6 @@ demand make_demand(const bundle_size& size);
 /// Throws `input_error` for choices that contradict each other.
 void place(demand& needs, const std::string& node, const std::string& prefer_node, const bundle_ref& bundle);
 
-/// From the options that tasks and actors have in common.
 template <class Options>
 demand demand_of(const Options& options) {
   demand needs = make_demand({options.cpus, options.gpus, options.memory_bytes, options.resources});

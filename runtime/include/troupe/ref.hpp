@@ -69,7 +69,7 @@ public:
                        [self = *this, callback = std::move(callback)]() mutable { callback(self); });
   }
 
-  /// As `troupe explain` takes it, and the dashboard shows it.
+  /// The id that `troupe explain` takes and the dashboard shows.
   std::string id() const { return detail::id_of(inside()); }
 
   explicit operator bool() const { return held_ != nullptr; }

@@ -46,7 +46,7 @@ public:
     return item ? std::optional{ref<T>{std::move(item)}} : std::nullopt;
   }
 
-  /// The same, but gets the item's value.
+  /// Like `next_ref`, but returns the item's value.
   template <class Duration = std::chrono::hours>
   std::optional<T> next(Duration limit = Duration::max()) {
     const std::optional<ref<T>> item = next_ref(limit);

@@ -29,7 +29,7 @@ struct task_options {
   resource_amounts resources{};
   /// The id of the node to run on, as `this_node` and `nodes` give it.
   std::string node{};
-  /// The same, but another node will do if this one is busy or gone.
+  /// Like `node`, but another node will do if this one is busy or gone.
   std::string prefer_node{};
   /// Sends such tasks to the nodes in turn, instead of filling the caller's node first.
   bool spread = false;
@@ -44,8 +44,7 @@ struct task_options {
   number<int> stream_buffer = 16;
 };
 
-/// Whether the call that this thread runs has been cancelled. A long call should ask now and then, and
-/// return.
+/// Whether the call that this thread runs has been cancelled. A long call should poll this and return.
 bool is_cancelled();
 
 namespace detail {
@@ -54,7 +53,6 @@ namespace detail {
 persistence make_persistence(int max_retries, bool retry_exceptions, const time_limit& deadline);
 call make_task_call(function_id function, const task_options& options, std::vector<argument> arguments);
 
-/// Submits a call whose function returns `Result`.
 template <class Result>
 auto start(call&& what, int stream_buffer) {
   if constexpr (is_instance<Result, generator>) {

@@ -8,7 +8,7 @@ namespace troupe::detail {
 /// Counts the bytes that a service keeps of one kind, against a limit. It must outlive its charges.
 class byte_budget {
 public:
-  /// Gives its bytes back when it goes.
+  /// Returns its bytes to the budget when destroyed.
   class charge {
   public:
     charge() = default;
@@ -34,7 +34,7 @@ public:
   byte_budget(const byte_budget&) = delete;
   byte_budget& operator=(const byte_budget&) = delete;
 
-  /// There is always room for a little, since refusing it would take as much.
+  /// Up to 1 KiB is always accepted, since a refusal would take as much memory.
   bool has_room_for(std::uint64_t bytes) const { return bytes <= 1024 || used_ + bytes <= limit_; }
   std::uint64_t limit() const { return limit_; }
 

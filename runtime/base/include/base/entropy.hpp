@@ -4,7 +4,6 @@
 
 namespace troupe::detail {
 
-/// 64 bits from the system, for work that was given no seed.
 std::uint64_t fresh_seed();
 
 }  // namespace troupe::detail

@@ -63,7 +63,7 @@ struct object_id {
   static constexpr int manager_shift = 56;
 
   endpoint at_owner(port service) const { return service_at(creator.node, service); }
-  /// Of an object that stands for something, such as an actor: the service that looks after that.
+  /// For a managed object, such as an actor: the service that manages it.
   port manager() const { return static_cast<port>(serial >> manager_shift); }
 
   explicit operator bool() const { return serial != 0; }
@@ -71,13 +71,12 @@ struct object_id {
 };
 
 node_id random_node_id();
-/// Eight random hexadecimal digits.
 std::string random_name();
 
 std::string to_string(node_id node);
 std::string to_string(endpoint at);
 std::string to_string(const object_id& id);
-/// The reverse. An id's text leaves out its manager.
+/// The inverse of `to_string`. An id's text leaves out its manager.
 std::optional<endpoint> parse_endpoint(std::string_view text);
 std::optional<object_id> parse_object_id(std::string_view text);
 

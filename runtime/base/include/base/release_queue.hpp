@@ -10,12 +10,12 @@
 
 namespace troupe::detail {
 
-/// Where destructors leave work for its owner. They run on any thread and under any lock, even after the
-/// owner has gone, so they can do nothing more themselves.
+/// A queue in which destructors leave work for the queue's owner. They may run on any thread, under any lock
+/// and after the owner is gone, so they cannot do the work themselves.
 template <class Item>
 class release_queue {
 public:
-  /// `on_first` is called, under the box's own lock, when an item enters an empty box.
+  /// `on_first` is called, under the queue's lock, when an item enters an empty queue.
   explicit release_queue(std::function<void()> on_first) : on_first_{std::move(on_first)} {}
 
   void push(Item item) {

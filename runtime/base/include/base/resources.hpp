@@ -29,7 +29,7 @@ public:
   void widen(const resource_set& other);
 
   resource_set only_cpus() const;
-  /// Those of its amounts that exceed the other's.
+  /// The amounts of this set that exceed those of `other`.
   resource_set beyond(const resource_set& other) const;
   double cpus() const;
   double amount(const std::string& name) const;

@@ -1,7 +1,5 @@
 #pragma once
 
-// Owners for what the kernel hands out, and its errors as exceptions.
-
 #include <cstddef>
 #include <filesystem>
 #include <span>
@@ -67,10 +65,9 @@ descriptor shared_memory(const char* label, std::size_t size);
 
 descriptor open_file(const std::filesystem::path& path, int flags, int mode = 0600);
 void write_all(const descriptor& file, std::span<const std::byte> bytes, std::string_view attempt);
-/// For the owner's eyes only. Readers see the old contents or the new, never a part.
+/// Replaces the file atomically. Only its owner can read the new file.
 void replace_file(const std::filesystem::path& path, std::string_view contents);
 
-/// The variable's value, or empty.
 std::string environment_variable(const char* name);
 
 /// Every channel and child costs descriptors, and the usual soft limit is 1,024.
@@ -78,11 +75,10 @@ void raise_descriptor_limit();
 
 /// Whether this process could open that many more descriptors. It opens none to find out.
 bool has_spare_descriptors(std::size_t count);
-/// Reads on from a subject.
+/// The end of a sentence whose subject the caller supplies.
 inline constexpr const char* lacks_descriptors =
     "is short of file descriptors: start it with a higher `ulimit -n`";
 
-/// Such as `256 MiB`.
 std::string format_bytes(std::uint64_t bytes);
 
 }  // namespace troupe::detail

@@ -19,12 +19,11 @@ inline deadline deadline_after(timeout limit) {
   return limit ? steady::now() + *limit : never;
 }
 
-/// Up to 71 minutes, which keeps a reply small.
+/// Saturates at 71 minutes. Using 32 bits keeps a reply small.
 inline std::uint32_t in_microseconds(std::chrono::nanoseconds time) {
   return static_cast<std::uint32_t>(std::clamp<std::int64_t>(time / 1us, 0, UINT32_MAX));
 }
 
-/// Nanoseconds since the Unix epoch.
 inline std::int64_t wall_clock_ns() {
   return std::chrono::nanoseconds{std::chrono::system_clock::now().time_since_epoch()}.count();
 }

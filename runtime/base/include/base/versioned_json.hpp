@@ -20,7 +20,7 @@ inline void write_json(const std::filesystem::path& path, nlohmann::json fields)
   replace_file(path, fields.dump(2) + "\n");
 }
 
-/// Returns what `read` makes of the file, or nothing if it is missing. `remedy` is for a damaged one.
+/// Returns `read` of the parsed file, or none if it is missing. `remedy` is the advice if it is damaged.
 template <class Read>
 auto read_json(const std::filesystem::path& path, const Read& read, const char* remedy = nullptr)
     -> std::optional<decltype(read(nlohmann::json{}))> {

@@ -18,7 +18,6 @@
 namespace troupe::detail {
 namespace {
 
-/// A socket for the first of the host's addresses with which `set_up` succeeds.
 descriptor open_socket(const address& at, std::string_view complaint, std::string_view advice,
                        function_ref<bool(const descriptor&, const addrinfo&)> set_up) {
   addrinfo wanted{};

@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::size_t name_length_max = 200;
 
-/// From `  File "job.py", line 3 in parse`.
+/// Formats a traceback line such as `  File "job.py", line 3 in parse`.
 std::string python_frame(std::string_view line) {
   constexpr std::string_view before_line = "\", line ";
   line.remove_prefix(line.find('"') + 1);
@@ -24,7 +24,7 @@ std::string python_frame(std::string_view line) {
                      line.substr(number, number_end - number));
 }
 
-/// Whether it is where troupe, the C library or Python's interpreter called the user's code.
+/// Whether this is the frame in which troupe, the C library or Python's interpreter called the user's code.
 bool is_below_user_code(std::string_view name) {
   return name.starts_with("troupe::detail::worker::") || name.starts_with("__libc_start") ||
          name.starts_with("_PyEval_");
@@ -46,7 +46,7 @@ std::string readable_trace(std::string_view written) {
       continue;
     }
     const std::string symbol = line.substr(0, line.find('\t'));
-    // A plain name such as `f` would pass for a type's.
+    // Only mangled names are demangled: a plain `f` would come out as `float`.
     std::string name = plain_name(symbol.starts_with("_Z") ? boost::core::demangle(symbol.c_str()) : symbol);
     if (is_below_user_code(name) || line.starts_with("Fatal Python error")) has_native_frames_left = false;
     if (!has_native_frames_left) continue;

@@ -81,7 +81,7 @@ identity issue(const credential_identity& subject, const identity* issuer) {
   require(
       role && X509_set_version(certificate, X509_VERSION_3) && X509_add_ext(certificate, role.get(), -1) &&
       ASN1_INTEGER_set_uint64(X509_get_serialNumber(certificate), serial >> 1) &&
-      // It starts a day ago, for machines whose clocks are behind.
+      // The certificate is valid from a day ago, for machines whose clocks are behind.
       X509_gmtime_adj(X509_getm_notBefore(certificate), -seconds_per_day) &&
       X509_time_adj_ex(X509_getm_notAfter(certificate), days_valid, 0, nullptr) &&
       X509_set_issuer_name(certificate, X509_get_subject_name(signer.certificate.get())) &&

@@ -42,8 +42,7 @@ std::filesystem::path default_home() {
 }
 
 bool is_on_a_network(std::filesystem::path folder) {
-  // NFS, SMB, CIFS, SMB 2, AFS, Ceph, Lustre, GPFS, BeeGFS, 9P and FUSE. Adding one moves its users'
-  // databases.
+  // NFS, SMB, CIFS, SMB 2, AFS, Ceph, Lustre, GPFS, BeeGFS, 9P, FUSE. Adding one moves users' databases.
   constexpr std::array<std::uint32_t, 11> magic_numbers{0x6969,     0x517b,     0xff534d42, 0xfe534d42,
                                                         0x5346414f, 0x00c36400, 0x0bd00bd0, 0x47504653,
                                                         0x19830326, 0x01021997, 0x65735546};
@@ -63,7 +62,7 @@ void create_private_folder(const std::filesystem::path& folder) {
     std::filesystem::permissions(folder, std::filesystem::perms::owner_all);
 }
 
-/// Anyone can make a folder in /var/tmp first.
+/// Refuses a folder of another user, since anyone can create a folder in /var/tmp first.
 void require_own(const std::filesystem::path& folder) {
   struct stat status {};
   if (lstat(folder.c_str(), &status) != 0 || status.st_uid == geteuid()) return;

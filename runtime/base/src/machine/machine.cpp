@@ -41,7 +41,6 @@ void tighten_from(container_limits& limits, const std::filesystem::path& group) 
   tighten(limits.memory_bytes, positive_number_in(group / "memory.limit_in_bytes"));
 }
 
-/// The folders of this process's control groups and of their ancestors.
 void for_each_group(const std::filesystem::path& mount, const std::filesystem::path& membership,
                     function_ref<void(const std::filesystem::path&)> visit) {
   std::ifstream groups{membership};
@@ -55,7 +54,7 @@ void for_each_group(const std::filesystem::path& mount, const std::filesystem::p
   }
 }
 
-/// In a file of lines that begin with a name and a number. 0 if it is missing.
+/// Looks up `wanted` in a file of lines that begin with a name and a number. Returns 0 if it is missing.
 std::uint64_t number_named(const std::filesystem::path& file, std::string_view wanted) {
   std::ifstream in{file};
   std::uint64_t number = 0;
@@ -111,7 +110,7 @@ double usable_cpus() {
   const double cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0
                            ? CPU_COUNT(&allowed)
                            : static_cast<int>(std::thread::hardware_concurrency());
-  // With less than one, no ordinary task could ever run.
+  // With less than one CPU, no ordinary task could ever run.
   return std::max(1.0, std::min(cores, container_limits::read().cpus.value_or(cores)));
 }
 

@@ -9,7 +9,7 @@ namespace troupe::detail {
 
 buffer buffer::allocate(std::size_t size, std::size_t alignment) {
   if (size == 0) return {};
-  // One allocation holds both the count and the bytes. Nothing aligns that for us, hence the slack.
+  // One allocation holds the reference count and the bytes. It is not aligned, hence the extra bytes.
   auto block = size >= cached_block_bytes_min
                    ? cached_block(size)
                    : std::make_shared_for_overwrite<std::byte[]>(size + alignment - 1);

@@ -32,8 +32,7 @@ void part_copier::copy(std::byte* to, std::span<const std::byte> from) const {
   std::size_t done = 0;
 #ifdef __SSE2__
   constexpr std::size_t line = 64;
-  // Strictly in order: walking several pages abreast, as the C library does, is four times slower on AMD's
-  // cores.
+  // Strictly in order: interleaving pages, as the C library does, is four times slower on AMD's cores.
   const bool may_stream = bypasses_cache_ && reinterpret_cast<std::uintptr_t>(to) % line == 0;
   for (; may_stream && done + line <= from.size(); done += line) {
     const auto* source = reinterpret_cast<const __m128i*>(from.data() + done);

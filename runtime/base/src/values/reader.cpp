@@ -96,8 +96,7 @@ struct decoding_state {
   const buffer& whole;
   std::size_t message_size;
   const std::vector<object>& refs;
-  const std::map<std::uint64_t, buffer>* zero_copy_side =
-      nullptr;  ///< By offset, if `whole` lacks its side area.
+  const std::map<std::uint64_t, buffer>* zero_copy_side = nullptr;  ///< If not in `whole`; by offset.
 };
 
 value_kind reader::kind() const {

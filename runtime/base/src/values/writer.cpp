@@ -32,8 +32,7 @@ unsigned checked_size(std::size_t size) {
   return static_cast<unsigned>(size);
 }
 
-/// Lays out a side area after a message of `written` bytes. Padding is zeroed, so that equal values have
-/// equal bytes.
+/// Writes the side area after `written` bytes. Padding is zeroed, so equal values have equal bytes.
 void write_side_area(std::byte* out, std::size_t written, std::span<const buffer> pieces) {
   for (const buffer& each : pieces) {
     const std::size_t start = round_up(written, tensor_alignment);

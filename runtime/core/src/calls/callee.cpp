@@ -80,8 +80,8 @@ void callee::answer(served_call& call, reply_message reply) {
   withheld_.emplace_back(call.caller, std::move(reply));
 }
 
-// Waking the caller costs more than a short task. With two still queued, another reply is sure to follow
-// soon: the next one's, or if that is slow, the return of the last.
+// Waking the caller costs more than a short task. With two tasks still queued another reply follows soon: the
+// first one's result or, if that task is slow, the return of the last.
 bool callee::may_reply_quietly(endpoint caller, std::int64_t duration_ns) {
   quiet_work_ns_ += duration_ns;
   const bool is_followed = tasks_.queued.size() >= 2 && tasks_.queued.back().caller == caller;
@@ -169,7 +169,7 @@ void callee::return_tasks() {
 
 void callee::turn_away(mailbox& box, function_ref<bool(const served_call&)> is_unwanted,
                        const reply_message& reply) {
-  // Answering one can admit others.
+  // Collect the calls first, because answering one can admit others.
   std::list<served_call> unwanted;
   for (auto next = box.queued.begin(); next != box.queued.end();) {
     if (const auto each = next++; is_unwanted(*each)) unwanted.splice(unwanted.end(), box.queued, each);
@@ -228,7 +228,7 @@ void callee::on(endpoint, const actor_ended& message) {
       if (each.box == &box) cancel(each);
     }
   }
-  // Its destructor is user code, so it runs like a call, and alone.
+  // The actor's destructor is user code, so it runs as a call, with no other call beside it.
   box.concurrency = 1;
 
   box.queued.push_back({.header = {.function = no_function, .actor = message.id}, .box = &box});

@@ -8,7 +8,7 @@
 namespace troupe::detail {
 namespace {
 
-/// A batch is gathered from this many times its size of queued calls, since methods may alternate.
+/// A batch is picked from this many batches' worth of queued calls, since methods may alternate.
 constexpr std::size_t batch_reach = 4;
 
 }  // namespace
@@ -53,14 +53,14 @@ bool callee::may_replica_start() {
 
 void callee::gather_batch(served_call& first) {
   std::list<served_call>& queued = replica_->queued;
-  // Separate parts are yielded, as the results of a batch are.
+  // A call with separate parts cannot be batched, because both parts and batch results are yielded.
   if (first.header.items_allowed > 0) return;
   auto next = queued.begin();
   for (std::size_t reach = batch_reach * limits_->max_batch;
        reach > 0 && next != queued.end() && first.batch.size() + 1 < limits_->max_batch; --reach) {
     const auto each = next++;
     const call_header& header = each->header;
-    // A batch is returned if a caller cannot be told of its start, and a compiled DAG's call cannot be.
+    // Compiled DAG calls batch only with each other, because they cannot be returned as other batches can.
     if (header.function == first.header.function && header.name == first.header.name &&
         header.items_allowed == 0 && !each->taker == !first.taker)
       first.batch.splice(first.batch.end(), queued, each);
@@ -97,7 +97,7 @@ void callee::on(endpoint, const replica_limits& message) {
 }
 
 void callee::on(endpoint from, const calls_reclaimed&) {
-  // Otherwise they only wait for their batch to fill.
+  // If the replica has room, the queued calls are only waiting for their batch to fill.
   if (replica_->running < replica_->concurrency && !replica_->runs_one_alone) return;
   turn_away(*replica_, [&](const served_call& each) { return each.caller == from && !each.taker; },
             {.status = reply_status::returned});

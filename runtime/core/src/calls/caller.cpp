@@ -13,7 +13,7 @@
 namespace troupe::detail {
 namespace {
 
-/// What an item gets that its call did not yield.
+/// The outcome of an item that its call did not yield.
 outcome end_of_items(const outcome& ended) {
   return ended.failed ? ended
                       : failed_with({failure_kind::past_end, "the call ended without yielding this item"});
@@ -34,12 +34,12 @@ caller::caller(object_table& objects, queue_factory actor_queues, event_log* eve
       events_{events},
       tasks_{std::make_unique<task_queues>(*this)},
       actors_{actor_queues ? actor_queues(*this) : nullptr} {
-  // A program's calls end with it, and a node's with the objects that they would make.
+  // Only workers need orphan specs: a program's calls end with it, and a node's with their results.
   if (objects.out().self().is_worker()) objects.set_orphan_describer(orphan_spec_for);
 }
 
 caller::~caller() {
-  // A call that waits for an argument keeps that alive, and is kept alive by it.
+  // Break the ownership cycles between waiting calls and their arguments.
   std::vector<call_ptr> left;
   for (pending_call& each : unfinished_) left.push_back(each.shared_from_this());
   unfinished_.clear();
@@ -78,7 +78,7 @@ object caller::submit(call&& what, const call_origin& origin, std::string_view l
     remind_of(made->due);
   }
 
-  // One more than it lacks, so that it cannot start while this function still looks at it.
+  // Count one extra missing argument, so that the call cannot start before this function is done with it.
   made->arguments_missing = 1;
   unfinished_.push_back(*made);
   if (events_ && origin.is_recorded) {
@@ -128,7 +128,7 @@ void caller::cancel(const object& target) {
   if (target->producer) return settle(*target->producer, cancelled);
   if (const endpoint source = objects_.source_of(*target))
     objects_.out().send(source, result_cancelled{target->id});
-  // Others share a borrowed object, and all must see the same end.
+  // A borrowed object is shared, and every holder must see the same outcome.
   if (!target->borrowed) objects_.resolve(target, cancelled);
 }
 
@@ -189,7 +189,7 @@ void caller::finish(pending_call& call, outcome result) {
   if (result.content.blob && !result.failed)
     tell_origin(objects_.out(), result.content, "the result of ", call.label, call.site, call.result->id);
   if (call.due != never) deadlines_.erase({call.due, call.serial()});
-  // Held here, so that the call's items and its result all share it.
+  // Kept alive here, so that the call's items and its result share one tracked failure.
   const auto tracked = result.failed && call.reports_unread
                            ? objects_.unread().track(call.origin.job.program, result.content)
                            : nullptr;
@@ -198,7 +198,7 @@ void caller::finish(pending_call& call, outcome result) {
   } else if (!result.failed) {
     if (!call.result->run.fused_stages.empty() &&
         call.arguments.at(fused_stage_sink::checkpoint_position).constant.blob) {
-      // A stored checkpoint goes with this call, so a lost result must be made from the first fused stage on.
+      // A stored checkpoint is freed with this call, so recomputation must start at the first fused stage.
       call.arguments[fused_stage_sink::first_fused_stage_position] = {pack(0)};
       call.arguments[fused_stage_sink::checkpoint_position] = {};
     }

@@ -1,4 +1,3 @@
-// What a caller tells a probe for deadlocks.
 
 #include <algorithm>
 #include <unordered_set>

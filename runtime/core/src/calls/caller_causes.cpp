@@ -1,4 +1,3 @@
-// What a caller tells people who ask why they are waiting.
 
 #include <fmt/core.h>
 
@@ -24,7 +23,7 @@ std::string title_of(const pending_call& call) {
 wait_point caller::point_for(const future_state& pending) const {
   if (pending.producer) return {wait_kind::result, objects_.out().self(), pending.producer->result->id};
   const endpoint source = objects_.source_of(pending);
-  // Nobody else knows of it, so it is for another thread of this process to resolve.
+  // Without a source, another thread of this process must resolve the object.
   return source ? wait_point{wait_kind::result, source, pending.id}
                 : wait_point{wait_kind::process, objects_.out().self()};
 }
@@ -37,7 +36,7 @@ std::vector<wait_point> caller::points_for(std::span<const object> objects) cons
   return points;
 }
 
-// Their serials ascend, and a long chain is followed from its newest call.
+// Serials ascend in `unfinished_`, and a long chain of calls is followed from its newest call.
 const pending_call* caller::unfinished(const object_id& result) const {
   if (unfinished_.empty()) return nullptr;
   const auto among = [&](auto first, auto last) -> const pending_call* {

@@ -20,7 +20,7 @@ constexpr std::size_t inputs_max = 16;
 constexpr std::size_t name_bytes_max = 200;
 constexpr std::size_t message_bytes_max = 8 << 10;
 
-/// A long one keeps its start, which says what failed, and the end of its traceback, which says where.
+/// A long message keeps its start, which says what failed, and the end of its traceback, which says where.
 std::string message_for(const failure& cause) {
   std::string text = explain_with_trace(cause);
   if (text.size() > message_bytes_max)

@@ -114,7 +114,7 @@ void execution_queue::fail(const std::weak_ptr<execution>& held, const outcome& 
   const execution_ptr failing = held.lock();
   if (!failing || !std::exchange(failing->is_waiting, false)) return;
   count_user(*failing->execution_plan, -1);
-  // The runner has never heard of it, so its answers are made up here.
+  // The runner never got this execution, so its results are resolved locally.
   for (const object_id& each : failing->message.outputs) objects_.on({}, resolved{each, result});
   objects_.on({}, resolved{failing->message.timings, result});
   *failing = {};

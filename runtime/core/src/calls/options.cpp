@@ -16,8 +16,7 @@ double checked_amount(std::string_view name, double amount) {
   throw input_error{fmt::format("{} must be from 0 to {:g}, not {}", name, amount_max, amount)};
 }
 
-/// Rounds down to five binary digits. Only tasks with equal demands share leases, and sizes taken from files
-/// all differ.
+/// Rounds down to five bits: only equal demands share leases, and sizes taken from files all differ.
 double coarsened(double bytes) {
   const double step = std::ldexp(1, std::ilogb(bytes) - 4);
   return std::floor(bytes / step) * step;
@@ -62,7 +61,7 @@ persistence make_persistence(int max_retries, bool retry_exceptions, const time_
     throw input_error{fmt::format("max_retries must be 0 or more, or -1 for no limit, not {}", max_retries)};
   if (max_retries == -1) max_retries = INT_MAX;
   if (deadline && std::isnan(deadline->count())) throw input_error{"a deadline must be a number"};
-  // One that has passed already is as short as can be.
+  // A deadline that has already passed becomes the shortest possible one.
   const timeout limit =
       deadline ? to_timeout(std::max(*deadline, std::chrono::duration<double>{})) : timeout{};
   return {max_retries, retry_exceptions, limit ? std::max<std::int64_t>(limit->count(), 1) : 0};

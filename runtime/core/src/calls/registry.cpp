@@ -38,8 +38,8 @@ value interpret(const invocation& call) {
   return interpreter(call);
 }
 
-/// An id is a hash of the name, so processes agree on it unless two names collide. Then only a message in
-/// another process can show the wrong one.
+/// An id is a hash of the name, so processes agree on it unless two names collide. The only harm of a
+/// collision is a wrong name in another process's message.
 class name_table {
 public:
   function_id id_of(std::string_view name) {

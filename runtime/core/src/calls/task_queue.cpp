@@ -11,22 +11,21 @@
 namespace troupe::detail {
 namespace {
 
-/// A worker gives back its queue after 2 ms.
+/// Stays below the 2 ms after which a worker returns its queued tasks.
 constexpr std::int64_t work_in_flight_ns = 1'500'000;
 constexpr std::size_t window_max = 512;
 constexpr std::size_t requests_min = 4;
 constexpr std::size_t requests_max = 32;
 /// A busy submit queue keeps a lease that others wait for through this many ticks.
 constexpr int turn_ticks = 2;
-/// A worker can be killed while it starts, so that is put up with as often as a crash, within these bounds.
+/// A worker can be killed while starting, so failed starts are retried like crashes, within these bounds.
 constexpr int failed_starts_min = 2;
 constexpr int failed_starts_max = 10;
-constexpr int rest_ticks = 40;
-constexpr int rest_ticks_max = 1200;
-/// Fetching less takes no longer than a lease on another node.
+constexpr int backoff_ticks = 40;
+constexpr int backoff_ticks_max = 1200;
+/// Fetching smaller arguments takes no longer than getting a lease on another node.
 constexpr std::uint64_t local_bytes_min = std::uint64_t{1} << 20;
 
-/// The node that has the most of a call's arguments, if that is worth going there.
 std::optional<node_id> home_of_arguments(const pending_call& call) {
   std::map<node_id, std::uint64_t> bytes;
   for (const argument& each : call.arguments) {
@@ -120,7 +119,7 @@ void task_queue::on_granted(const lease_granted& message) {
 
 void task_queue::on_refused(const lease_refused& message) {
   if (std::erase(requests_, message.key) == 0) return;
-  if (message.cause.kind == failure_kind::worker_died && !leases_.empty()) return rest(message.cause);
+  if (message.cause.kind == failure_kind::worker_died && !leases_.empty()) return back_off(message.cause);
   const int retries = queue_.empty() ? 0 : queue_.front()->retries_at_first;
   const bool may_pass = message.cause.kind == failure_kind::worker_died &&
                         ++failed_starts_ <= std::clamp(retries, failed_starts_min, failed_starts_max);
@@ -128,10 +127,10 @@ void task_queue::on_refused(const lease_refused& message) {
   feed();
 }
 
-/// The node may have no room for another process, and the workers that there are can do the work.
-void task_queue::rest(const failure& refusal) {
-  resting_ticks_ = rest_ticks;
-  if (std::exchange(has_told_of_rest_, true)) return;
+/// Stops asking for leases for a while: the node may lack room for a process, and existing workers suffice.
+void task_queue::back_off(const failure& refusal) {
+  backoff_left_ = backoff_ticks;
+  if (std::exchange(has_told_of_backoff_, true)) return;
   out_.send(pattern_.job.program, notice{"tasks go on with fewer workers: " + refusal.message});
 }
 
@@ -142,19 +141,20 @@ void task_queue::on_contended(endpoint worker) {
 
 void task_queue::on_gone(endpoint worker, const gone& death) {
   if (std::erase_if(leases_, [&](const lease& each) { return each.worker == worker; }) == 0) return;
-  // A new worker would run the retry into the same shortage, so that waits for one of the others. They may
-  // be waiting for it, so the first rest is short.
+  // A new worker would run out of memory too, so the retry waits for an existing worker. Those may be waiting
+  // for the retry, so the first back-off is short.
   if (death.reason.starts_with(killed_for_memory)) {
-    if (resting_ticks_ == 0)
-      ticks_after_memory_kill_ = std::clamp(4 * ticks_after_memory_kill_, 2 * rest_ticks, rest_ticks_max);
-    resting_ticks_ = std::max(ticks_after_memory_kill_, rest_ticks);
+    if (backoff_left_ == 0)
+      ticks_after_memory_kill_ =
+          std::clamp(4 * ticks_after_memory_kill_, 2 * backoff_ticks, backoff_ticks_max);
+    backoff_left_ = std::max(ticks_after_memory_kill_, backoff_ticks);
     withdraw_requests();
   }
   feed();
 }
 
 void task_queue::on_tick() {
-  if (resting_ticks_ > 0) --resting_ticks_;
+  if (backoff_left_ > 0) --backoff_left_;
   give_back_if([](const lease& each) { return !each.used; });
   for (lease& each : leases_) {
     each.used = each.in_flight > 0;
@@ -209,7 +209,7 @@ task_queue::lease* task_queue::least_loaded() {
 }
 
 void task_queue::request_leases() {
-  if (resting_ticks_ > 0 && !leases_.empty()) return;
+  if (backoff_left_ > 0 && !leases_.empty()) return;
   const std::size_t wanted = std::min(queue_.size(), std::clamp(leases_.size(), requests_min, requests_max));
   while (requests_.size() < wanted) {
     ++pattern_.key.serial;

@@ -14,11 +14,10 @@ class task_queues;
 /// keeps about a millisecond of work in flight to each.
 class task_queue final : public submit_queue {
 public:
-  /// `pattern` is what each of its requests will say.
+  /// `pattern` is the template for this queue's lease requests.
   task_queue(caller& owner, task_queues& siblings, lease_wanted pattern, object group);
 
   bool serves(const call& what, const call_origin& origin) const;
-  /// Has no call, lease or request.
   bool is_unused() const { return unfinished_ == 0 && leases_.empty() && requests_.empty(); }
 
   void admit(const call_ptr& call) override;
@@ -44,7 +43,7 @@ private:
     std::size_t in_flight = 0;
     std::size_t window = 1;
     bool used = true;    ///< Since the last tick.
-    bool spent = false;  ///< It was for one call only.
+    bool spent = false;  ///< The lease was for one call only.
     bool contended = false;
     int ticks_contended = 0;
   };
@@ -52,7 +51,7 @@ private:
   lease* find(endpoint worker);
   lease* least_loaded();
   void fail_queued(const outcome& result);
-  void rest(const failure& refusal);
+  void back_off(const failure& refusal);
   void feed();
   void request_leases();
   void withdraw_requests();
@@ -64,16 +63,16 @@ private:
   outbox& out_;
   lease_wanted pattern_;
   object group_;
-  /// A worker that had a GPU may not have let go of it, and a lease that is kept would not spread.
+  /// Set for GPU tasks, since a worker may keep GPU state, and for spread tasks, which need new leases.
   bool one_call_per_lease_;
-  std::deque<call_ptr> queue_;  ///< Of calls that have their arguments.
+  std::deque<call_ptr> queue_;  ///< The calls whose arguments are ready.
   std::vector<lease> leases_;
   std::vector<lease_key> requests_;
   std::size_t unfinished_ = 0;  ///< Calls that still point here.
   int failed_starts_ = 0;
-  int resting_ticks_ = 0;  ///< While it has a lease, it asks for no other until these have passed.
+  int backoff_left_ = 0;  ///< Ticks until a queue that has a lease may ask for another.
   int ticks_after_memory_kill_ = 0;
-  bool has_told_of_rest_ = false;
+  bool has_told_of_backoff_ = false;
 };
 
 }  // namespace troupe::detail

@@ -7,7 +7,7 @@
 namespace troupe::detail {
 namespace {
 
-/// Running it again uses up a retry. Of a stream, it makes the next item.
+/// The spec for running a call again, which uses up a retry. For a stream, it produces the next item.
 task_spec without_arguments(const pending_call& call) {
   task_spec how{{.function = call.function, .actor = call.actor, .tries = call.tries},
                 call.origin.job,

@@ -58,7 +58,7 @@ void compiled_dag_driver::locate() {
   for (const step& each : what_.steps.steps) {
     const auto [location, is_new] = locations_.try_emplace(each.what.actor->id);
     if (is_new) {
-      // Asking has no effect, so it may be sent again to a restarted actor.
+      // Locating has no side effects, so it may be retried on a restarted actor.
       location->second = calls_.submit({.function = locate_function,
                                         .actor = each.what.actor,
                                         .tries = {INT_MAX},

@@ -38,7 +38,7 @@ bool compiled_dag_table::receive(const frame& in, const std::vector<object>& obj
   bool is_handled = true;
   if (in.kind == kind_of<token>) {
     token arrived = read_token(in, objects);
-    // A worker may run stages for others, and flows of its own.
+    // A worker may both run stages for other callers and drive compiled DAGs of its own.
     is_handled = arrived.installation.creator == in.to;
     if (compiled_dag_driver* const source = is_handled ? find(arrived.installation.serial) : nullptr)
       source->on(arrived);

@@ -5,8 +5,7 @@
 namespace troupe::detail {
 namespace {
 
-/// Refs inside values form chains of any length. The outermost call releases them in a loop, where recursion
-/// would overflow the stack.
+/// Releases refs in a loop, since refs inside values form chains on which recursion would overflow the stack.
 void release_iteratively(std::vector<object>& refs) {
   static thread_local std::vector<object>* releasing = nullptr;
   if (releasing) {
@@ -25,7 +24,7 @@ void release_iteratively(std::vector<object>& refs) {
 
 future_state::~future_state() {
   if (drops) {
-    // Other processes may hold it still, so its directory decides whether to report it.
+    // Other processes may still hold the object, so its directory decides whether to report the failure.
     const bool is_unread = tracked.use_count() == 1 && !tracked->is_read.exchange(true);
     drops->push({id, std::move(references), is_unread ? tracked->job : endpoint{},
                  borrowed && result.failed && !is_used});

@@ -88,7 +88,7 @@ void object_table::resolve_for(endpoint job, const object& target, outcome resul
 
 void object_table::notify() {
   if (std::exchange(notifying_, true)) return;
-  // A node outlives an exception, so one listener's must not cost the others their news.
+  // A node survives exceptions, so a listener that throws must not keep the others from being notified.
   std::exception_ptr thrown;
   for (; !to_notify_.empty(); to_notify_.pop_front()) {
     const object& done = to_notify_.front();
@@ -143,7 +143,7 @@ void object_table::send(endpoint to, message_kind kind, std::span<const std::byt
 }
 
 void object_table::publish(const object& local, endpoint manager) {
-  // Values and wills can hold refs to others to any depth. All of them are announced before any is sent.
+  // Values and orphan specs can nest refs to any depth. All objects are announced before any value is sent.
   std::vector<std::pair<object, value>> contents;
   const auto announce = [&](const object& each, endpoint kept_by = {}) {
     if (!each || !each->references.empty()) return;

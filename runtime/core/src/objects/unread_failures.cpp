@@ -31,7 +31,7 @@ std::shared_ptr<tracked_failure> unread_failures::find(const value& content) con
 
 void unread_failures::report_dropped() {
   for (const auto& [job, content, is_read] : drops_->take()) {
-    // A dead actor's later calls fail in the same way, so it may be tracked again by now.
+    // A dead actor's later calls fail in the same way, so the failure may be tracked again by now.
     if (!find(content)) tracked_.erase(content.bytes.data());
     if (!is_read) report(job, content);
   }

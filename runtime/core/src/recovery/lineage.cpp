@@ -39,7 +39,7 @@ void lineage::on(endpoint, lineage_recorded message) {
   const object_id id = message.id;
   entry made{std::move(message), ++last_age_};
   for (weak_value& each : made.record.arguments) {
-    each.bytes = buffer::copy_of(each.bytes.span());  // It shared the whole message.
+    each.bytes = buffer::copy_of(each.bytes.span());  // Do not pin the whole message.
     const auto source = entries_.find(each.lineage);
     if (source == entries_.end()) continue;
     ++source->second.dependents;
@@ -84,7 +84,7 @@ object lineage::recover(const object_id& id, std::uint32_t part) {
     how.what.arguments.push_back({.awaited = revive(each)});
   known.results = run(std::move(how), objects_.out().self());
   object wanted = known.results.at(part);
-  // Only a step on the way to another result: once its readers have it, nothing may pin it.
+  // An unreferenced result is only an intermediate, so it is dropped once its readers have it.
   objects_.listen(object{known.results.back()}, [this, id](const object&) {
     const auto done = entries_.find(id);
     if (done != entries_.end() && !done->second.referenced) done->second.results.clear();

@@ -7,7 +7,7 @@
 namespace troupe::detail {
 namespace {
 
-/// The first comes before a scheduler would complain, which could say less.
+/// The first inquiry comes before a scheduler would warn, since the scheduler knows less.
 constexpr int ticks_until_inquiry = 3;
 constexpr int ticks_per_inquiry = 10;
 

@@ -1,4 +1,3 @@
-// What a process tells people who ask why they are waiting.
 
 #include <fmt/format.h>
 #include <unistd.h>
@@ -11,7 +10,7 @@
 namespace troupe::detail {
 namespace {
 
-/// Nobody asked, so a machine that is merely overloaded must not raise an alarm.
+/// Generous, because the user did not ask, and a machine that is merely overloaded must not raise an alarm.
 constexpr auto unasked_wait_limit = 30s;
 
 std::string time_since(std::int64_t wall_ns) {

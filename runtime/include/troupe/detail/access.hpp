@@ -10,8 +10,7 @@ struct access {
   }
 };
 
-/// Such as a ref's object or a tensor's buffer. Throws `input_error` for a ref, handle, node or plan that is
-/// empty.
+/// The internals of a public type, such as a ref's object. Throws `input_error` if `outer` is empty.
 template <class Outer>
 decltype(auto) inside_of(Outer&& outer) {
   return access::inside(outer);

@@ -23,7 +23,6 @@ public:
   buffer(const std::shared_ptr<const void>& owner, std::span<const std::byte> bytes)
       : data_{owner, bytes.data()}, size_{bytes.size()} {}
 
-  /// Uninitialised heap bytes.
   static buffer allocate(std::size_t size, std::size_t alignment = tensor_alignment);
   static buffer copy_of(std::span<const std::byte> bytes, std::size_t alignment = tensor_alignment);
 

@@ -25,7 +25,6 @@ using timeout = std::optional<std::chrono::nanoseconds>;
 inline constexpr const char* gpu_resource = "GPU";
 inline constexpr const char* memory_resource = "memory";
 
-/// What a worker must reserve, and where.
 struct demand {
   double cpus = 1;
   std::map<std::string, double> resources{};
@@ -34,9 +33,8 @@ struct demand {
   std::string bundle{};  ///< Takes the resources from this part of a placement group, which lies on `node`.
   bool spread = false;
   bool waits_for_nodes = false;
-  std::vector<std::string> siblings{};  ///< The node of each other replica. One with fewer is tried first.
-  bool is_pooled =
-      false;  ///< It works beside others like it, so it gets threads only for the CPUs that it reserves.
+  std::vector<std::string> siblings{};  ///< The other replicas' nodes. Nodes with fewer are tried first.
+  bool is_pooled = false;               ///< One of a pool: gets threads only for the CPUs that it reserves.
 
   friend bool operator==(const demand&, const demand&) = default;
 };
@@ -46,7 +44,6 @@ struct argument {
   object awaited{};  ///< If set, the call waits for it and receives its value instead of `constant`.
 };
 
-/// When a call is tried again, and when it is given up.
 struct persistence {
   int max_retries = 0;
   bool retry_exceptions = false;
@@ -63,10 +60,10 @@ struct call {
   object group{};  ///< Keeps `needs.bundle` reserved.
   persistence tries{};
   call_site site{};
-  std::vector<object> after{};  ///< It waits for these as for arguments, but gets none of their values.
-  /// Unless its maker sees to failures itself, one that nobody reads is printed.
+  std::vector<object> after{};  ///< Awaited like arguments, but their values are not passed.
+  /// Whether a failure that nobody reads is printed. Off for callers that handle failures themselves.
   bool reports_unread = true;
-  std::chrono::nanoseconds waited{};  ///< Before it reached its caller. That counts towards its deadline.
+  std::chrono::nanoseconds waited{};  ///< Time queued before submission. Counts towards the deadline.
 
   call&& from(const std::source_location& where) && {
     site = call_site{where};
@@ -91,30 +88,28 @@ struct call_timing {
   bool is_unfinished = false;
 };
 
-/// A job's records store it under these names.
+/// Pins the field names that job records store.
 template <>
 inline constexpr std::string_view field_names<call_timing> =
     "node,started_ns,duration_ns,result_bytes,attempts,failure,laps,is_unfinished,";
 
 /// Returns the result at once, pending. If an awaited argument fails, the result fails in the same way.
 object submit(call&& what);
-/// The same, for a result that others will share: it is not cancelled with the call that this thread runs.
+/// Like `submit`, for a shared result: it is not cancelled with the call that this thread runs.
 object submit_shared(call&& what);
-/// Ends as `source` does, unless it is cancelled, which leaves `source` alone.
+/// A new object that resolves as `source` does. Cancelling it does not cancel `source`.
 object forwarded(const object& source);
-/// Pending until it is cancelled. A task that waits for another thread through this lends out its CPU.
+/// An object that stays pending until cancelled. A task that waits on it for a thread lends out its CPU.
 object new_signal();
 /// For a function that yields exactly `parts` results, which all come from one attempt.
 std::vector<object> submit_split(call what, std::uint32_t parts);
 
 object put_value(value encoded, call_site site = {});
 
-/// Waits for the object, and for its bytes to be on this node. Throws the error that it failed with, or
-/// `timeout_error`.
+/// Waits until the object's bytes are on this node. Throws the object's error, or `timeout_error`.
 value get_value(const object& wanted, timeout limit = {});
 
-/// Waits until all have values. Throws the first error among them as soon as there is one, or
-/// `timeout_error`.
+/// Waits until all objects have values. Throws the first error as soon as there is one, or `timeout_error`.
 void await_values(std::size_t count, function_ref<const object&(std::size_t)> object_at, timeout limit = {});
 
 /// Waits until `count` objects have a value or an error. Returns the positions of at most that many.
@@ -123,8 +118,8 @@ std::vector<std::size_t> wait_for(std::span<const object> objects, std::size_t c
 /// Runs `callback` on the process's callback thread once the object has a value or an error.
 void when_ready(const object& wanted, std::function<void()> callback);
 
-/// For a thread that will now sleep elsewhere until such a callback wakes it. Its results are otherwise read
-/// only after a few milliseconds.
+/// Call before sleeping outside troupe until a `when_ready` callback fires. Otherwise incoming results are
+/// read only after a few milliseconds.
 void expect_news();
 
 /// Has this thread's long waits call `check` a few times a second. If that throws, so does the wait.
@@ -140,7 +135,6 @@ bool has_failed(const object& result);
 /// For a finished call that this process submitted.
 call_timing timing_of(const object& result);
 
-/// Identifies an object across processes.
 std::string id_of(const object& held);
 
 /// The reading end of a call that yields any number of items. Destroying it cancels the call.

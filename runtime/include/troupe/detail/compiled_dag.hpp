@@ -1,7 +1,7 @@
 #pragma once
 
-// A flow is an execution plan that has been installed in the workers of its actors. Values then pass from
-// worker to worker, and only the inputs and outputs of an execution touch its caller.
+// A compiled DAG is an execution plan installed in the workers of its actors. Values pass from worker to
+// worker, and only the inputs and outputs of an execution touch its caller.
 
 #include "troupe/detail/execution_plan.hpp"
 
@@ -10,9 +10,8 @@ namespace troupe::detail {
 /// Executions that are under way finish after it is destroyed.
 class compiled_dag {
 public:
-  /// Every step has an actor. For errors, each has a name, or one for each of its fused stages. Returns at
-  /// once; the first execution waits for the actors, and for the executions of the flow that this one
-  /// replaces.
+  /// Every step needs an actor, and for errors a name, or one per fused stage. Returns at once; the first
+  /// execution waits for the actors and for the executions of `replaced`.
   compiled_dag(execution_plan steps, std::vector<std::vector<std::string>> stage_names, int max_in_flight,
                const compiled_dag* replaced);
   compiled_dag(const compiled_dag&) = delete;

@@ -1,7 +1,7 @@
 #pragma once
 
-// An execution plan is a fixed list of calls that the caller's node runs, so that what passes between them
-// never visits the caller. Bound graphs are lowered to execution plans.
+// An execution plan is a fixed list of calls that the caller's node runs, so that intermediate values never
+// visit the caller. Bound graphs are lowered to execution plans.
 
 #include <cstdint>
 #include <memory>
@@ -25,7 +25,7 @@ struct wire {
 struct step {
   call what{};
   std::vector<wire> wires{};  ///< From inputs and earlier steps only.
-  /// The function's name. The node has not got the executable's table of functions.
+  /// The function's name, since the node lacks the executable's table of functions.
   std::string label{};
   /// If its last result was large, this task prefers the node on which that step last ran.
   std::optional<std::uint32_t> follows{};
@@ -43,7 +43,7 @@ struct step {
   }
 };
 
-/// Steps are submitted in order, so calls on one actor run in that order, and run after run.
+/// Steps are submitted in order, so calls on one actor run in step order, one execution after another.
 struct execution_plan {
   std::uint32_t inputs = 0;
   std::vector<step> steps{};
@@ -52,21 +52,18 @@ struct execution_plan {
 
 struct plan_execution {
   std::vector<object> outputs;
-  /// A `std::vector<call_timing>`, one for each step, once all have finished or failed. Null if this run is
-  /// not timed.
+  /// A `std::vector<call_timing>` with one per step, once all have ended. Null if the run is not timed.
   object timings;
 };
 
 struct prepared_plan;
 using execution_plan_ptr = std::shared_ptr<prepared_plan>;
 
-/// The node keeps the execution plan, and the actors in it, from its first run for as long as the result
-/// lives. With a `record_key`, the node records the timings so far of a run that fails or takes long, as
-/// `record_in_job` would.
+/// The node keeps the plan and its actors from the first run for as long as the result lives. With a
+/// `record_key`, it records the timings so far of a run that fails or takes long, as `record_in_job` would.
 execution_plan_ptr prepare(execution_plan steps, std::string record_key = {});
 
-/// Only the process that prepared an execution plan may run it. It returns at once, even if the run has to
-/// wait.
+/// Only the process that prepared a plan may run it. Returns at once, even if the run has to wait.
 plan_execution run(const execution_plan_ptr& prepared, std::vector<argument> inputs);
 
 }  // namespace troupe::detail

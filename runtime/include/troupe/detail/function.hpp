@@ -17,8 +17,7 @@ namespace troupe::detail {
 /// Valid in every process that runs this executable, and in no other, unless it `is_named`.
 enum class function_id : std::uint32_t {};
 
-/// Set in the id of a function that serves several calls at once. It has an argument and yields a result for
-/// each.
+/// Set in the id of a function that serves several calls at once, with one argument and one result per call.
 inline constexpr std::uint32_t batched_bit = 1U << 30;
 
 constexpr bool is_batched(function_id id) {
@@ -32,21 +31,19 @@ constexpr bool is_named(function_id id) {
   return (static_cast<std::uint32_t>(id) & ~batched_bit) / named_bit == 1;
 }
 
-/// Takes the results of a call that has several, one by one.
 class item_sink {
 public:
   /// Waits while the reader lags. `encode_item` is not called for an item that an earlier attempt delivered.
   virtual void yield(function_ref<value()> encode_item) = 0;
-  /// Throws if the caller wants another number of parts. Call it first, so that none of a misfit is kept.
+  /// Throws if the caller wants another number of parts. Call before yielding, so that no wrong part is kept.
   virtual void check_count(std::size_t) const {}
 
 protected:
   ~item_sink() = default;
 };
 
-/// For a call that does its work in fused stages. Its first two arguments are the index of the fused stage to
-/// start at, and the value to start from; a checkpoint replaces them, and gives the call all its retries
-/// again.
+/// For a call that runs fused stages. Its first two arguments are the index of the stage to start at and the
+/// value to start from. A checkpoint replaces both, and resets the call's retries.
 class fused_stage_sink {
 public:
   static constexpr std::uint32_t first_fused_stage_position = 0;
@@ -60,11 +57,11 @@ protected:
   ~fused_stage_sink() = default;
 };
 
-/// Ends a call that has let go of its thread. Any thread may use it.
+/// Finishes an asynchronous call that has given up its thread. Any thread may use it.
 class late_reply {
 public:
   virtual ~late_reply() = default;
-  /// With what `produce` returns or throws. Only the first time counts.
+  /// Replies with what `produce` returns or throws. Only the first call has an effect.
   virtual void finish(function_ref<value()> produce) = 0;
   virtual bool is_cancelled() const = 0;
 };
@@ -78,15 +75,15 @@ struct invocation {
   item_sink* items = nullptr;  ///< Set if the caller wants a stream or separate parts.
   fused_stage_sink* fused_stages = nullptr;
   std::string_view name{};  ///< Of a method that was called by its name.
-  /// If there is one, the function may fill it in instead of giving a result. It is then called at once.
-  /// Once an actor's constructor or method has, its calls are expected to.
+  /// If not null, the function may set `*later` instead of returning a result, and it is then called at once.
+  /// Once an actor's constructor or method has done so, the actor's later calls are expected to.
   postponed_work* later = nullptr;
 };
 
 /// Thrown by a call to end its worker, as `sys.exit` does. With status 0, its actor is not restarted.
 struct exit_request {
   int status = 0;
-  std::string trace{};  ///< In the form of a crash's.
+  std::string trace{};  ///< In the format of a crash trace.
 };
 
 using invoker = value (*)(const invocation&);
@@ -116,8 +113,8 @@ void set_interpreter(invoker interpreter);
 /// Throws `input_error` for an id that this executable lacks.
 const function_info& function_of(function_id id);
 
-/// For a call that came with a name: the method of the actor that `constructor` made, or without one the
-/// function, that has the same short name. Throws `input_error` if there is none, or more than one.
+/// Finds a function by short name: a method of the actor that `constructor` made, or without `constructor` a
+/// free function. Throws `input_error` unless there is exactly one.
 const function_info& function_named(std::optional<function_id> constructor, std::string_view name,
                                     function_id called);
 

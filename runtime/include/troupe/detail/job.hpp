@@ -1,7 +1,5 @@
 #pragma once
 
-// What the upper modules need from the running job.
-
 #include <cstdint>
 #include <functional>
 #include <string>
@@ -25,10 +23,10 @@ bool keeps_records();
 /// The value must be on the heap and hold no refs. A private node keeps nothing.
 void record_in_job(const std::string& key, object record);
 
-/// The same, at once, for a record that never changes.
+/// Like `record_in_job`, but sent at once, for a record that never changes.
 void record_once(const std::string& key, const value& record);
 
-/// One of those records, as `troupe dump` gets them: in the order in which their keys first appeared.
+/// A job's record. `troupe dump` gets the records in the order in which their keys first appeared.
 struct job_record {
   std::string key{};
   buffer bytes{};  ///< For `value_from_bytes`.

@@ -81,7 +81,6 @@ using parameters_of = typename signature<std::decay_t<decltype(F)>>::parameters;
 template <class From, class To>
 concept keeps_fraction = !(std::floating_point<From> && std::integral<To>);
 
-/// An integer, as opposed to a character or a truth value.
 template <class T>
 concept counts = std::integral<T> && !std::same_as<T, bool> &&
                  (std::same_as<T, std::make_signed_t<T>> || std::same_as<T, std::make_unsigned_t<T>>);
@@ -101,7 +100,7 @@ template <class Given, class Parameter>
 concept passes_as = awaited_as<Given, Parameter> || (std::convertible_to<const owned_t<Given>&, Parameter> &&
                                                      keeps_fraction<Given, Parameter>);
 
-/// The compiler's first lines name this function's template arguments. Positions count from 1.
+/// The compiler's error shows this function's template arguments in its first lines. Positions count from 1.
 template <std::size_t Position, class Parameter, class Given, bool Fits = passes_as<Given, Parameter>>
 constexpr bool check_argument() {
   static_assert(Fits, "wrong argument type: see Position, Parameter and Given above");
@@ -173,7 +172,6 @@ value encode_result(const Result& result, [[maybe_unused]] item_sink* items) {
   }
 }
 
-/// Decodes the arguments, passes them to `callee`, and encodes what it returns.
 template <class... Parameters, class Callee>
 value apply_encoded(const invocation& call, type_list<Parameters...>, const Callee& callee) {
   return [&]<std::size_t... Index>(std::index_sequence<Index...>) -> value {
@@ -193,7 +191,7 @@ value apply_encoded(const invocation& call, type_list<Parameters...>, const Call
 /// Throws `std::length_error` unless they are equal.
 void require_batch_size(std::size_t results, std::size_t calls);
 
-/// The same, for the parameters of `F`, which may be batched.
+/// Like `apply_encoded`, with the parameters of `F`, which may be batched.
 template <auto F, class Callee>
 value apply_as(const invocation& call, const Callee& callee) {
   if constexpr (batches<F>) {

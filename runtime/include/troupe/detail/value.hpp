@@ -19,12 +19,11 @@ namespace troupe::detail {
 
 struct future_state;
 
-/// This process's hold on something that the cluster keeps alive: a result, a stored blob or an actor.
+/// This process's reference to something that the cluster keeps alive: a result, a stored blob or an actor.
 using object = std::shared_ptr<future_state>;
 
 /// Larger values go to the object store instead of travelling inside messages.
 inline constexpr std::size_t inline_bytes_max = std::size_t{100} << 10;
-/// Lists and structs may nest this deep.
 inline constexpr int value_depth_max = 200;
 
 /// A Cap'n Proto list spans fewer than 2^29 words, and each item takes three. A map's pair is two items.
@@ -96,13 +95,12 @@ public:
   /// `names` has a comma after each name.
   list_writer record(std::string_view names, std::size_t size);
   list_writer tuple(std::size_t size);
-  /// `description` is for people.
   list_writer opaque(std::string_view description, std::size_t size);
 
   /// Whether the whole value, as far as it has been written, will go to the store.
   bool is_bound_for_store(large_values placement) const;
 
-  /// The same slot, for a source that dies before the encoding ends.
+  /// A writer for the same slot that copies its input, for a source that dies before the encoding ends.
   writer copying() const {
     writer result = *this;
     result.copies_ = true;
@@ -147,8 +145,7 @@ public:
   any_tensor tensor() const;
   object ref() const;
   object handle() const;
-  // Each call of these counts the whole container against the limit that stops damaged encodings, so call it
-  // once and keep the result.
+  // Each call counts the whole container against the traversal limit, so call once and keep the result.
   list_reader list() const;
   list_reader map() const;
   list_reader record() const;

@@ -7,7 +7,7 @@
 
 namespace troupe::detail {
 
-/// A value on the heap that shares the memory of its tensors. So inside another, they are copied only once.
+/// A heap value that shares the memory of its tensors, so that nesting it in another copies them only once.
 struct zero_copy_value {
   std::size_t size() const;
   /// What `encode` would have given.

@@ -56,7 +56,7 @@ bool channel::flush(bool is_quiet) {
   const bool may_sleep_on = is_quiet && sent_ + count == outgoing_.size();
   if ((count > 0 || is_quiet) && !may_sleep_on && writer_.must_wake_reader()) wake_other_side();
   if (count == 0) return false;
-  // Waiting for half keeps the cost of moving the rest linear.
+  // Discarding only once half has been sent keeps the cost of moving the rest linear.
   if (sent_ += count; sent_ > outgoing_.size() / 2) discard_front(outgoing_, std::exchange(sent_, 0));
   return true;
 }
@@ -88,7 +88,7 @@ bool channel::clear_wakeups() {
 }
 
 void channel::wake_other_side() {
-  // If the socket is full, the sleeper has wake-ups enough; if it is closed, its owner's death is on its way.
+  // Errors are harmless: a full socket has wake-ups pending, and a closed one will show as a hang-up.
   ::send(socket_.get(), "", 1, MSG_NOSIGNAL);
 }
 

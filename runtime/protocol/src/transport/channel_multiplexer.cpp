@@ -13,7 +13,7 @@ channel& channel_multiplexer::add(endpoint peer, std::unique_ptr<channel> link) 
   channel& added = *link;
   reactor_.arm(added.socket().get());
   by_peer_.try_emplace(peer, &added);
-  lines_.push_back({peer, std::move(link)});
+  channels_.push_back({peer, std::move(link)});
   return added;
 }
 
@@ -26,17 +26,17 @@ bool channel_multiplexer::poll(channel& link) {
   return link.poll([this](const frame& in) { handler_.on_frame(in); });
 }
 
-// Handlers may add lines, so these loops go by index.
+// Handlers may add channels, so these loops go by index.
 
 bool channel_multiplexer::poll() {
   bool moved = false;
-  for (std::size_t i = 0; i < lines_.size(); ++i) moved |= poll(*lines_[i].link);
+  for (std::size_t i = 0; i < channels_.size(); ++i) moved |= poll(*channels_[i].link);
   return moved;
 }
 
 void channel_multiplexer::drain(endpoint peer) {
-  for (std::size_t i = 0; i < lines_.size(); ++i) {
-    if (lines_[i].peer == peer) drain(*lines_[i].link);
+  for (std::size_t i = 0; i < channels_.size(); ++i) {
+    if (channels_[i].peer == peer) drain(*channels_[i].link);
   }
 }
 
@@ -46,18 +46,18 @@ void channel_multiplexer::drain(channel& link) {
 }
 
 void channel_multiplexer::resume_all() {
-  for (const line& each : lines_) each.link->is_paused = false;
+  for (const entry& each : channels_) each.link->is_paused = false;
   reactor_.wake();
 }
 
 void channel_multiplexer::sleep(std::unique_lock<std::mutex>& lock, deadline until) {
-  if (std::ranges::all_of(lines_, [](const line& each) { return each.link->fall_asleep(); })) {
+  if (std::ranges::all_of(channels_, [](const entry& each) { return each.link->fall_asleep(); })) {
     lock.unlock();
     const std::vector<int>& ready = reactor_.wait(until);
     lock.lock();
     on_readable(ready);
   }
-  for (const line& each : lines_) each.link->wake_up();
+  for (const entry& each : channels_) each.link->wake_up();
 }
 
 void channel_multiplexer::check_sockets() {
@@ -65,7 +65,7 @@ void channel_multiplexer::check_sockets() {
 }
 
 void channel_multiplexer::on_readable(const std::vector<int>& ready) {
-  // Each is reported only once, so one's failure must not cost the others theirs.
+  // A descriptor is reported only once, so an exception from one must not skip the others.
   std::exception_ptr failure;
   for (const int fd : ready) {
     try {
@@ -79,10 +79,10 @@ void channel_multiplexer::on_readable(const std::vector<int>& ready) {
 
 void channel_multiplexer::on_readable(int fd) {
   const auto found =
-      std::ranges::find(lines_, fd, [](const line& each) { return each.link->socket().get(); });
-  if (found != lines_.end()) {
+      std::ranges::find(channels_, fd, [](const entry& each) { return each.link->socket().get(); });
+  if (found != channels_.end()) {
     if (found->link->clear_wakeups()) return reactor_.arm(fd);
-    hang_up(static_cast<std::size_t>(found - lines_.begin()));
+    hang_up(static_cast<std::size_t>(found - channels_.begin()));
   } else if (fd == listener_.get()) {
     accept_newcomers();
   } else if (auto newcomer = newcomers_.extract(fd)) {
@@ -110,9 +110,9 @@ void channel_multiplexer::greet(descriptor socket) {
 }
 
 void channel_multiplexer::hang_up(std::size_t index) {
-  drain(*lines_[index].link);
-  const line closed = std::move(lines_[index]);
-  lines_.erase(lines_.begin() + static_cast<std::ptrdiff_t>(index));
+  drain(*channels_[index].link);
+  const entry closed = std::move(channels_[index]);
+  channels_.erase(channels_.begin() + static_cast<std::ptrdiff_t>(index));
   reactor_.forget(closed.link->socket().get());
   if (find(closed.peer) == closed.link.get()) by_peer_.erase(closed.peer);
   handler_.on_hangup(closed.peer);

@@ -6,7 +6,7 @@
 namespace troupe::detail {
 namespace {
 
-/// Looks before it writes, so that the cache line stays shared while nobody sleeps.
+/// Clears the flag. Reads before writing, so that the cache line stays shared while nobody sleeps.
 bool lower(std::atomic<bool>& flag) {
   return flag.load() && flag.exchange(false);
 }

@@ -10,8 +10,8 @@ namespace {
 
 /// A few times what it costs to sleep and be woken.
 constexpr auto spin_time = 50us;
-/// A yield that takes this long gave the core to something that does not give it back. A sleeper would have
-/// been woken ahead of that, so spinning pauses, for longer each time.
+/// A yield this slow means that another thread needs the core. A sleeper would have been woken sooner, so
+/// spinning pauses, for longer each time.
 constexpr auto slow_yield = 1ms;
 constexpr int penalty_max = 1024;
 

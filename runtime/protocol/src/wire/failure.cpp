@@ -38,14 +38,14 @@ template <class Error>
   throw std::move(thrown);
 }
 
-/// Adds what only the failure behind `thrown` knows, if there is one.
+/// Copies the language-specific details of the failure that caused `thrown`, if there is one.
 failure with_origin_of(const std::exception& thrown, failure described) {
   const auto* const own = dynamic_cast<const error*>(&thrown);
   if (const failure* const origin = own ? inside_of(*own).get() : nullptr) {
     described.original = origin->original;
     described.trace = origin->trace;
     described.actor = origin->actor;
-    // Other kinds have it in their message by now.
+    // Other kinds already have the stage in their message.
     if (origin->kind == failure_kind::task && described.kind == failure_kind::task)
       described.stage = origin->stage;
   }

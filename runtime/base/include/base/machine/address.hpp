@@ -15,7 +15,7 @@ struct address {
 
   /// `HOST`, `HOST:PORT` or `[IPV6]:PORT`. Throws `input_error`.
   static address parse(std::string_view text);
-  /// The same, but the port must be there.
+  /// Like `parse`, but the port is required.
   static address parse_whole(std::string_view text);
 
   /// Where others can reach a node that listens here: the machine's name, if this is every interface.
@@ -28,7 +28,7 @@ std::string to_string(const address& at);
 descriptor connect_to(const address& at, std::chrono::milliseconds limit);
 /// The system picks the port if `at` has 0. Accepting does not block.
 descriptor listen_at(const address& at);
-/// Of this machine's end.
+/// The address of the socket's local end.
 address own_address(const descriptor& socket);
 
 }  // namespace troupe::detail

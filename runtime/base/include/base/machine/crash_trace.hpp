@@ -5,9 +5,9 @@
 
 namespace troupe::detail {
 
-/// Where a process that a node has started writes its stack if it crashes: a line for each frame, with the
-/// symbol, and if the file and line are known, a tab and those. Python's frames may follow, as `faulthandler`
-/// writes them. A line that begins with `! ` says why the process exits.
+/// The descriptor to which a crashing process writes its stack. Each frame is a line: the symbol, then a tab
+/// and the source location if known. Python's frames may follow, as `faulthandler` writes them. A line that
+/// begins with `! ` says why the process exits.
 inline constexpr int crash_trace_fd = 3;
 inline constexpr int crash_frames_max = 48;
 

@@ -13,7 +13,6 @@ struct x509_st;
 
 namespace troupe::detail {
 
-/// Whom a certificate is for.
 struct credential_identity {
   std::string cluster{};
   std::string name{};
@@ -25,7 +24,7 @@ struct credential_identity {
 void create_credentials(const std::string& cluster_id, const std::filesystem::path& authority,
                         const std::filesystem::path& credentials);
 
-/// A teammate's: their serial number, and the text of the file.
+/// Issues a teammate's credentials. Returns their serial number and the text of the file.
 std::pair<std::uint64_t, std::string> issue_credentials(const std::filesystem::path& authority,
                                                         const std::string& name);
 
@@ -39,11 +38,11 @@ struct proof {
 };
 
 proof prove(const std::filesystem::path& credentials, const std::string& greeting);
-/// None unless it is a signature of that greeting, with valid credentials of the same cluster as `own`.
+/// The signer, or none unless `shown` signs `greeting` with valid credentials of the same cluster as `own`.
 std::optional<credential_identity> check(const proof& shown, const std::string& greeting,
                                          const std::filesystem::path& own);
 
-/// For this whole process. Says whether any was news.
+/// Revokes the serials for this whole process. Returns whether any was not revoked yet.
 bool revoke(std::span<const std::uint64_t> serials);
 bool is_revoked(std::uint64_t serial);
 bool is_revoked(const x509_st& certificate);

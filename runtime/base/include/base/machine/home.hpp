@@ -18,11 +18,11 @@ struct local_node {
   bool head = false;
 };
 
-/// A node's folder, which is its own for as long as this lives. The kernel ends the claim if the node is
-/// killed, so a stale home is never taken for a running one.
+/// An exclusive lock on a node's folder. The kernel releases the lock if the node is killed, so a stale home
+/// is never taken for a running one.
 class node_folder {
 public:
-  /// None if another process has it.
+  /// None if another process has locked the folder.
   static std::optional<node_folder> claim(const std::filesystem::path& path);
 
   const std::filesystem::path& path() const { return path_; }
@@ -37,7 +37,6 @@ private:
   descriptor lock_;
 };
 
-/// What persists of a cluster.
 struct cluster_identity {
   std::string id;
   std::string head_address;
@@ -68,20 +67,19 @@ public:
   std::filesystem::path database() const { return local_ / "head.db"; }
   std::filesystem::path dashboard() const { return local_ / "dashboard.json"; }
   std::filesystem::path converted_graphs() const { return path_ / "converted-graphs"; }
-  /// The head's is number 0.
+  /// The head uses folder number 0.
   std::filesystem::path node_path(int number) const { return local_ / "nodes" / std::to_string(number); }
 
   std::optional<cluster_identity> identity() const;
   void save(const cluster_identity& identity) const;
 
-  /// Keeps a copy of the credentials, so that every later command finds them. Throws if this home is in use
-  /// for another cluster.
+  /// Copies the credentials here for later commands. Throws if another cluster uses this home.
   void adopt(const std::filesystem::path& given, const std::string& head_address) const;
 
-  /// By their folders' numbers.
+  /// Sorted by folder number.
   std::vector<local_node> running_nodes() const;
-  /// The node through which a program attaches to `auto` or `HOST:PORT`. Throws if there is none. Of
-  /// several it is not the head, which the program can then outlive.
+  /// The node through which a program attaches to `auto` or `HOST:PORT`. Throws if there is none. Prefers a
+  /// node other than the head, so that the program can outlive the head.
   node_id node_for(const std::string& address) const;
 
 private:

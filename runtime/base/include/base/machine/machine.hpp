@@ -22,20 +22,18 @@ struct container_limits {
 double usable_cpus();
 std::uint64_t usable_memory();
 
-/// What `CUDA_VISIBLE_DEVICES` should call each of the node's GPUs. `visible` is that variable, if it is set.
-/// Without a `count`, the NVIDIA devices in `devices` are counted. Throws `input_error` if `visible` has too
-/// few.
+/// The name of each of the node's GPUs in `CUDA_VISIBLE_DEVICES`, whose value is `visible`, if set. Without a
+/// `count`, counts the NVIDIA devices in `devices`. Throws `input_error` if `visible` has too few.
 std::vector<std::string> gpu_names(std::optional<std::size_t> count, const char* visible,
                                    const std::filesystem::path& devices = "/dev");
 
 /// Equal for processes that see the same pids.
 std::string machine_identity();
-/// Whether two of those are from one run of one kernel.
+/// Whether two results of `machine_identity` come from the same boot of the same kernel.
 bool is_same_boot(const std::string& identity, const std::string& other);
 std::string host_name();
 
-/// The memory that the kernel could not take back by dropping caches, where that is closest to its limit:
-/// the machine, or one of this process's control groups.
+/// Memory that dropping caches cannot free, in the machine or control group that is nearest to its limit.
 struct memory_use {
   std::uint64_t bytes = 0;
   std::uint64_t limit = UINT64_MAX;

@@ -18,7 +18,7 @@ struct metric_sample {
   metric_labels labels{};
   double amount = 0;  ///< Of a histogram, the sum.
   std::vector<double> bounds{};
-  std::vector<std::uint64_t> counts{};  ///< Of each bucket alone, and then of what is beyond them.
+  std::vector<std::uint64_t> counts{};  ///< Per bucket, not cumulative. The last counts the overflow.
 };
 
 inline constexpr std::size_t series_max = 10'000;
@@ -28,7 +28,7 @@ inline constexpr const char* dropped_updates_name = "troupe_metric_updates_dropp
 class metric_table {
 public:
   void add(metric_sample sample);
-  /// By name. If there was no room for some, the last counts those.
+  /// Sorted by name. If updates were dropped for lack of room, the last sample counts them.
   std::vector<metric_sample> samples() const;
 
 private:

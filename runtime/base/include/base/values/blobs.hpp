@@ -12,8 +12,7 @@ object store_blob(std::size_t size, function_ref<void(std::byte*)> fill);
 
 store_usage local_store_usage();
 
-/// The value with bytes in place of its blob: mapped, after fetching it to this node or computing it again if
-/// need be.
+/// The value with its blob's bytes mapped, after fetching them to this node or recomputing them if needed.
 value load_blob(const value& stored);
 
 }  // namespace troupe::detail

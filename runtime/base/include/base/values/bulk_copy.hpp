@@ -8,9 +8,8 @@ namespace troupe::detail {
 /// Like `memcpy`, but spreads a large copy over several cores, since one cannot saturate the memory bus.
 void bulk_copy(std::byte* to, std::span<const std::byte> from);
 
-/// Copies the parts of `total_bytes`. If those are too many for the cache it goes past that, which would read
-/// every destination line before overwriting it. The C library judges only by a part's own size. Other
-/// threads see the bytes once this is destroyed.
+/// Copies `total_bytes` in parts. A total too large for the CPU cache is written with non-temporal stores,
+/// which `memcpy` would choose only for a large part. Other threads see the bytes once this is destroyed.
 class part_copier {
 public:
   explicit part_copier(std::size_t total_bytes);

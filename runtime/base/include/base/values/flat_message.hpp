@@ -42,7 +42,7 @@ private:
 template <class Root, class Read>
 auto read_flat(std::span<const std::byte> bytes, const Read& read) {
   const auto words = kj::arrayPtr(reinterpret_cast<const capnp::word*>(bytes.data()), bytes.size() / 8);
-  // Honest readers visit a word a few times at most; a message whose pointers overlap gets no further.
+  // A valid message needs only a few visits per word. The limit stops one whose pointers overlap.
   const capnp::ReaderOptions limits{.traversalLimitInWords = 16 * words.size() + 1024,
                                     .nestingLimit = 2 * value_depth_max + 8};
   try {

@@ -8,12 +8,12 @@
 
 namespace troupe::detail {
 
-/// Every awaited argument has its value.
+/// Every awaited argument must already have its value.
 void send_call(object_table& objects, endpoint worker, const call_header& header,
                std::span<const argument> arguments);
 call_message read_call(const frame& in, std::span<const object> objects);
 
-/// One that `may_wait` need not wake the caller, who reads it with the next.
+/// With `may_wait`, the reply does not wake the caller, which reads it along with the next reply.
 void send_reply(object_table& objects, endpoint caller, const reply_message& reply, bool may_wait = false);
 reply_message read_reply(const frame& in, std::span<const object> objects);
 

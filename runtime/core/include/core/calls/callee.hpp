@@ -21,22 +21,22 @@ using reply_taker = std::function<void(reply_message&, std::vector<fused_stage>&
 
 /// A call at its worker.
 struct served_call {
-  endpoint caller{};  ///< None for the end of an actor that shares its worker.
+  endpoint caller{};  ///< None for the destructor call of an actor that shares its worker.
   call_header header{};
   std::vector<value> arguments{};
   mailbox* box = nullptr;
   reply_taker taker{};
   std::vector<fused_stage> fused_stages{};  ///< For its `taker`.
 
-  std::list<served_call> batch{};  ///< The calls that run as one with it.
-  std::uint32_t load = 0;          ///< That it puts on a replica.
-  deadline arrived{};              ///< At a replica.
+  std::list<served_call> batch{};  ///< The other calls of the batch that this call leads.
+  std::uint32_t load = 0;          ///< The load that the call puts on a replica.
+  deadline arrived{};              ///< When the call reached a replica.
   call_phases phases{};
 
   bool started = false;
   std::int64_t started_ns = 0;
-  pid_t thread = 0;           ///< That started it.
-  copyable_flag cancelled{};  ///< Its own thread reads it without the lock.
+  pid_t thread = 0;           ///< The thread that started the call.
+  copyable_flag cancelled{};  ///< The call's thread reads this without the lock.
   std::uint64_t items_yielded = 0;
   bool awaits_reader = false;
   std::vector<std::weak_ptr<future_state>> children{};  ///< The results of the calls that it has made.
@@ -47,32 +47,32 @@ struct served_call {
   void adopt(const object& child);
 };
 
-/// The calls of one actor, or all the tasks.
+/// The queued calls of one actor, or all the queued tasks.
 struct mailbox {
   std::list<served_call> queued;
   std::uint32_t running = 0;
   std::uint32_t concurrency = 1;
-  bool is_listed = false;  ///< Among those that can start a call.
+  bool is_listed = false;  ///< Whether it is in `callee::startable_`.
   bool is_closed = false;
   bool runs_one_alone = false;
-  /// Its calls let go of their thread at once. So one thread is enough to start them, which keeps their
+  /// The calls are asynchronous and free their thread at once. One thread starts them all, to keep their
   /// order.
   bool postpones = false;
   bool is_starting_one = false;
   object_id actor;
   std::string actor_name;
   function_id constructor = no_function;
-  std::shared_ptr<void> instance;  ///< Its running calls use it without the lock.
+  std::shared_ptr<void> instance;  ///< Running calls use the instance without the lock.
 
   bool has_room() const { return running < concurrency && !runs_one_alone && !is_starting_one; }
 };
 
-/// To itself: a cancelled task has had its time to return.
+/// Timer: a cancelled task's grace period is over.
 struct cancellation_overdue {
   object_id call{};
 };
 
-/// To itself: a batch has waited long enough for more calls.
+/// Timer: a batch has waited long enough for more calls.
 struct batch_overdue {};
 
 /// Decides which of the calls that a worker has been sent starts next, and answers their callers.
@@ -80,10 +80,9 @@ class callee {
 public:
   using running_call = std::list<served_call>::iterator;
 
-  /// `calls` are the worker's own.
   explicit callee(caller& calls) : calls_{calls}, objects_{calls.objects()} {}
 
-  /// Says whether that was all there is to do with the frame.
+  /// Returns true if the frame needs no further handling.
   bool receive(const frame& in, const std::vector<object>& objects);
 
   void admit(endpoint from, call_message message, reply_taker taker = {});
@@ -93,11 +92,11 @@ public:
   void on_postponed(mailbox& box);
   /// Call when the thread that started a call of a mailbox that `postpones` is free again.
   void on_started(mailbox& box);
-  /// Call before waiting for `may_yield`, which a dead reader would never bring about.
+  /// Watches the reader. Call before waiting for `may_yield`, which never comes true if the reader is dead.
   void await_reader(served_call& call);
   void yield(served_call& call, value item);
   void finish_fused_stage(served_call& call, fused_stage_finished news);
-  /// A batch that has succeeded has a result for each of its calls, in place of the reply's.
+  /// If a batch succeeded, `batch_results` has a result for each call and replaces `reply.result`.
   void finish(running_call call, reply_message reply, std::span<value> batch_results = {});
   /// Tells those who called a replica that their calls are about to start. Returns false if there are none.
   bool announce_start(const served_call& call);
@@ -106,9 +105,9 @@ public:
 
   const std::list<served_call>& running() const { return running_; }
   const served_call* find(const object_id& id) const;
-  /// `never` if it needs none.
+  /// `never` if this worker needs no fencing lease.
   deadline fencing_lease_until() const { return fencing_lease_until_; }
-  /// A cancelled task goes on, and only the end of the process can stop it.
+  /// Whether a cancelled task is still running, so that only ending the process can stop it.
   bool has_runaway() const { return has_runaway_; }
   std::vector<std::shared_ptr<void>> take_instances();
 
@@ -148,22 +147,22 @@ private:
   object_table& objects_;
   mailbox tasks_;
   std::unordered_map<object_id, mailbox> actors_;
-  std::deque<mailbox*> startable_;  ///< They take turns.
+  std::deque<mailbox*> startable_;  ///< Served round-robin.
   std::list<served_call> running_;
   bool has_runaway_ = false;
-  std::int64_t quiet_work_ns_ = 0;  ///< Of the tasks whose replies have woken nobody yet.
+  std::int64_t quiet_work_ns_ = 0;  ///< Run time of the tasks whose replies have not woken the caller.
 
-  // Of a worker with a named actor. Past that time another may have the name, so this one keeps silent.
+  // For a worker with a named actor. Once the lease expires another actor may have the name, so replies wait.
   deadline fencing_lease_until_ = never;
   std::vector<std::pair<endpoint, reply_message>> withheld_;
 
-  // Of a worker that is a replica.
+  // Used only if the worker is a replica.
   std::optional<replica_limits> limits_;
   std::string application_;
   mailbox* replica_ = nullptr;
   std::uint64_t load_ = 0;
   bool awaits_batch_ = false;
-  deadline gathering_since_ = never;  ///< It has had room, but too few calls for a batch.
+  deadline gathering_since_ = never;  ///< Since when the replica has waited for a batch to fill.
 };
 
 }  // namespace troupe::detail

@@ -14,9 +14,8 @@ class event_log;
 
 struct deadline_due {};
 
-/// Sees one endpoint's calls through: waits for their arguments, has a submit queue place them, matches the
-/// replies, and retries what a dead worker took with it. Every program and worker has one, and so has each
-/// node.
+/// Manages one endpoint's calls: waits for their arguments, has a submit queue place them, matches the
+/// replies, and retries the calls of a dead worker. Every program, worker and node has one.
 class caller {
 public:
   /// `actor_queues` and `events` may be null.
@@ -33,24 +32,23 @@ public:
   /// Stops whatever is to resolve the object, in this endpoint or another.
   void cancel(const object& target);
 
-  /// Takes every frame that its endpoint has no other use for.
+  /// Handles the frames that no other part of the endpoint has handled.
   void receive(const frame& in, const std::vector<object>& objects);
-  /// Passes on the holds that have been dropped since the last time.
+  /// Releases the references that have been dropped since the last call.
   void release_dropped();
-  /// Fails every call and every wait.
   void abandon(const failure& cause);
   bool is_idle() const { return unfinished_.empty() && objects_.expects_nothing(); }
 
-  /// What the pending ones among these objects wait for outside this endpoint; none if one may be on its way.
+  /// What the pending `objects` wait for outside this endpoint. None if any of them may be making progress.
   std::optional<blockage> blockage_of(std::span<const object> objects) const;
-  /// Null unless that call is a stream with no room for another item.
+  /// The thread that reads the call's stream, or null unless that stream is full.
   thread_token reader_of_full_stream(std::uint64_t serial) const;
 
-  // For people, in caller_causes.cpp.
+  // Explanations for users, defined in caller_causes.cpp.
   cause cause_of(const object_id& result) const;
-  /// The first of these that are pending: one more than are followed.
+  /// The wait points of the first pending objects, at most `causes_followed_max + 1`.
   std::vector<wait_point> points_for(std::span<const object> objects) const;
-  /// Of one job, or by default of all.
+  /// The calls of `job`, or of all jobs if `job` is none.
   process_activity activity(endpoint job) const;
 
   // For submit queues, which watch the workers that they send to.
@@ -84,8 +82,7 @@ private:
   std::unique_ptr<queue_set> actors_;
   boost::unordered_flat_map<std::uint64_t, call_ptr> in_flight_;  ///< By serial.
   std::uint64_t sent_ = 0;
-  boost::intrusive::list<pending_call>
-      unfinished_;  ///< The oldest first. It must not outlive those that own them.
+  boost::intrusive::list<pending_call> unfinished_;  ///< Oldest first. Must not outlive the calls' owners.
   std::map<std::pair<deadline, std::uint64_t>, pending_call*> deadlines_;
   deadline next_reminder_ = never;
 };

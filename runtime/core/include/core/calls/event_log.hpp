@@ -9,8 +9,7 @@ namespace troupe::detail {
 
 struct events_due {};
 
-/// Collects what one caller's calls did, and sends that twice a second. Past a certain rate, a call only adds
-/// to the totals, which costs a few nanoseconds.
+/// Collects a caller's events and sends them twice a second. Past a rate limit, calls only add to the totals.
 class event_log {
 public:
   explicit event_log(outbox& out);

@@ -12,14 +12,14 @@ namespace troupe::detail {
 struct prepared_plan {
   prepared_plan(plan_prepared unsent, object managed_by_runner);
 
-  plan_prepared message;  ///< It loses its steps when it is sent, which is with its first run.
+  plan_prepared message;  ///< Its steps are moved out when the first run sends it.
   object kept;
   std::size_t inputs;
   std::size_t outputs;
   std::size_t steps;
-  std::vector<object_id> actors;   ///< And its own id, so that its runs keep their order too.
-  std::uint64_t constant_bytes;    ///< Inline.
-  std::uint64_t result_bytes = 0;  ///< Inline, of a recent run.
+  std::vector<object_id> actors;   ///< Includes the plan's own id, so that its runs stay in order.
+  std::uint64_t constant_bytes;    ///< Counts inline values only.
+  std::uint64_t result_bytes = 0;  ///< The size of a recent run's inline results.
   std::optional<std::chrono::nanoseconds> first_deadline;
   std::uint64_t runs_finished = 0;
   bool is_sent = false;
@@ -27,9 +27,9 @@ struct prepared_plan {
 
 struct execution_queue_tick {};
 
-/// Keeps a process's backlog of DAG executions in that process, so that its node holds a bounded number of
-/// bytes for them. They reach the runner in order, except that one which shares no actor with the backlog may
-/// overtake it, since it may be what the backlog waits for.
+/// Keeps a process's backlog of DAG executions in that process, which bounds the node's memory. Executions
+/// reach the runner in order, but one that shares no actor with the backlog may overtake it, since the
+/// backlog may be waiting for that execution.
 class execution_queue {
 public:
   explicit execution_queue(object_table& objects) : objects_{objects}, tick_{objects.out(), 50ms} {}
@@ -37,7 +37,7 @@ public:
   plan_execution start(const execution_plan_ptr& execution_plan, std::uint32_t depth,
                        std::vector<argument> inputs);
 
-  /// Sends no more. Call it before the process's pending objects are failed.
+  /// Drops the backlog. Call before the process's pending objects are failed.
   void abandon() { waiting_.clear(); }
 
   void on(endpoint from, const execution_queue_tick& message);
@@ -56,7 +56,7 @@ private:
   bool is_independent(const prepared_plan& execution_plan) const;
   void count_user(const prepared_plan& execution_plan, int change);
   void hold_back(execution next);
-  /// Does nothing unless it is still waiting.
+  /// Does nothing unless the execution is still in the backlog.
   void fail(const std::weak_ptr<execution>& held, const outcome& result);
   void send(const execution& next, bool is_in_order);
   void send_what_fits();
@@ -65,10 +65,10 @@ private:
   ticker<execution_queue_tick> tick_;
   std::deque<execution_ptr> waiting_;
   std::multimap<deadline, std::weak_ptr<execution>> deadlines_;
-  /// For each actor and execution plan, how many executions use it that wait or were sent in order.
+  /// For each actor and plan, the number of executions that use it and are waiting or were sent in order.
   std::unordered_map<object_id, std::int64_t> users_;
   std::uint64_t bytes_in_order_ = 0;
-  /// Counted apart, because one that overtook may wait for a result of one that has yet to be sent.
+  /// Counted separately, because an overtaking execution may wait for the result of an unsent one.
   std::uint64_t bytes_overtaking_ = 0;
 };
 

@@ -24,7 +24,7 @@ struct extension {
   queue_factory make_queues = nullptr;
   /// Every node runs these. Each answers `cause_wanted` and `unmovable_wanted`.
   std::vector<service_spec> services{};
-  /// Makes a detached thing again, in a program that the head has started for that.
+  /// Recreates a detached thing from its recovery spec, in a program that the head starts for the purpose.
   void (*recover_detached)(std::int64_t number) = nullptr;
 
   std::vector<port> ports() const {

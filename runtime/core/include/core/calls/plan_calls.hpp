@@ -10,8 +10,7 @@ struct plan_calls {
   std::vector<object> outputs;
 };
 
-/// Submits the steps in order. `adjust` may change each call, and returns where it yields to if it is a
-/// stream.
+/// Submits the steps in order. `adjust` may change each call, and returns its item slots if it is a stream.
 inline plan_calls submit_plan(caller& calls, const execution_plan& steps, std::vector<argument> slots,
                               const call_origin& origin,
                               function_ref<std::unique_ptr<item_slots>(std::size_t, call&)> adjust) {

@@ -14,16 +14,16 @@ public:
 
   /// Every call comes here first, in the order submitted.
   virtual void admit(const call_ptr& call) = 0;
-  /// Its arguments are there, or it has been settled while it waited for them. Once for every call.
+  /// Called once per call, when its arguments are ready or it was settled while waiting for them.
   virtual void advance(const call_ptr& call) = 0;
   /// A call that was sent has ended.
   virtual void completed(const pending_call& call, endpoint worker, const reply_message& reply) = 0;
   /// A ready call that is still queued is about to be settled.
   virtual void withdraw(pending_call&) {}
-  /// These were sent, but must be sent again. They are in their first order.
+  /// Requeues calls that were sent but must be sent again. `calls` are in their original order.
   virtual void take_back(endpoint worker, std::span<const call_ptr> calls) = 0;
 
-  /// Of a call that was sent to a worker which has died, behind `earlier` others that have no reply either.
+  /// Whether a dead worker may have started the call, given `earlier` unanswered calls ahead of it.
   virtual bool may_have_started(const pending_call&, std::size_t earlier) const { return earlier == 0; }
   /// The error of a call whose worker died under it.
   virtual failure death_of(const pending_call& call, endpoint worker, const gone& death) const = 0;
@@ -34,18 +34,17 @@ public:
                             std::vector<object>& results) const = 0;
 };
 
-/// The submit queues of one kind of call. runtime/ has those of tasks, and actors/ adds those of actors.
+/// The submit queues for one kind of call: tasks in the core, actors in an extension.
 class queue_set {
 public:
   virtual ~queue_set() = default;
 
   virtual submit_queue& queue_for(const call& what, const call_origin& origin) = 0;
   virtual void receive(const frame& in) = 0;
-  /// Comes before `take_back`, so that nothing more is sent to the dead.
+  /// Called before `take_back`, so that nothing more is sent to the dead worker.
   virtual void on_gone(endpoint from, const gone& death) = 0;
-  /// This endpoint holds the object no longer.
+  /// This endpoint has dropped its last reference to the object.
   virtual void on_dropped(const object_id&) {}
-  /// Fails every queued call.
   virtual void abandon(const outcome& result) = 0;
 };
 

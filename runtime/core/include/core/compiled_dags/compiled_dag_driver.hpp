@@ -7,9 +7,8 @@
 
 namespace troupe::detail {
 
-/// The caller's side of one flow. It finds the actors' workers, installs the stages there, and then only
-/// sends inputs and takes outputs. When a worker dies, the executions under way fail, and the next one
-/// installs anew.
+/// The caller's side of one compiled DAG. It installs the stages on the actors' workers, then only sends
+/// inputs and takes outputs. If a worker dies, running executions fail and the next one installs again.
 class compiled_dag_driver {
 public:
   struct definition {
@@ -17,15 +16,15 @@ public:
     std::vector<std::vector<std::string>> stage_names;
     std::size_t max_in_flight = 1;
     call_origin origin;
-    std::vector<object> earlier;  ///< The ends of the executions that come before its own.
+    std::vector<object> earlier;  ///< Completions of the executions that must finish before this DAG's.
   };
 
-  /// It draws the numbers of its installations from `numbers`, which all the flows of a process share.
+  /// `numbers` is the counter of installation numbers that all compiled DAGs of a process share.
   compiled_dag_driver(caller& calls, std::uint64_t& numbers, definition what);
 
   /// Null if there is room for another execution, and otherwise what to wait for.
   object room();
-  /// The ends of the executions that count against `max_in_flight`, oldest first.
+  /// The completion objects of the executions that count against `max_in_flight`, oldest first.
   std::vector<object> unfinished() const;
   plan_execution run(std::vector<argument> inputs);
   bool is_idle() const { return executions_.empty(); }
@@ -40,10 +39,10 @@ public:
 
 private:
   struct execution {
-    std::vector<argument> inputs;  ///< Until it has begun.
+    std::vector<argument> inputs;  ///< Kept until the execution begins.
     std::vector<object> outputs;
     object finished;
-    std::size_t missing = 0;  ///< Tokens and timings.
+    std::size_t missing = 0;  ///< Tokens and timings that have yet to arrive.
     object timings{};
     std::vector<call_timing> timed{};
     std::set<std::uint32_t> doomed{};  ///< The slots that are known to fail.
@@ -53,7 +52,7 @@ private:
   void install();
   void begin(std::uint64_t number, execution& next);
   void count(std::uint64_t number);
-  /// Runs `then` once all have a value or an error, unless the flow is reset first.
+  /// Runs `then` once all `objects` have a value or an error, unless the DAG is reset first.
   void after(const std::vector<object>& objects, std::function<void()> then);
   void listen(const object& wanted, std::function<void(const outcome&)> callback);
   failure failure_at(std::size_t step, failure cause) const;
@@ -65,11 +64,10 @@ private:
   definition what_;
   std::multimap<std::uint32_t, std::size_t> outputs_by_slot_;
   std::multimap<std::uint32_t, std::uint32_t> reading_slots_;  ///< By the slot that they read.
-  std::set<std::uint32_t>
-      last_slots_;  ///< Of the steps that report here: outputs, and those that nothing reads.
+  std::set<std::uint32_t> last_slots_;  ///< Output steps, and steps that nothing reads. Both report here.
 
   enum class phase : std::uint8_t { absent, installing, running } phase_ = phase::absent;
-  /// Replaced at each reset. Callbacks hold it weakly, and so those of an earlier installation do nothing.
+  /// Replaced at each reset. Callbacks keep a weak pointer, so those of an earlier installation do nothing.
   std::shared_ptr<std::uint64_t> installation_;
   std::map<object_id, object> locations_;                      ///< By actor: its worker, perhaps pending.
   std::map<std::uint32_t, std::set<endpoint>> input_readers_;  ///< By slot.

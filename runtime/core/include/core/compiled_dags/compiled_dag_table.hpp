@@ -4,19 +4,18 @@
 
 namespace troupe::detail {
 
-/// The flows that a process runs.
 class compiled_dag_table {
 public:
   explicit compiled_dag_table(caller& calls) : calls_{calls} {}
 
   std::uint64_t add(compiled_dag_driver::definition&& what);
   compiled_dag_driver& at(std::uint64_t number) { return compiled_dags_.at(number).source; }
-  /// It goes once its executions have finished.
+  /// Removes the DAG once its executions have finished.
   void close(std::uint64_t number);
   void abandon(const failure& cause);
   bool is_idle() const;
 
-  /// Says whether that was all there is to do with the frame.
+  /// Returns true if the frame needs no further handling.
   bool receive(const frame& in, const std::vector<object>& objects);
 
   void on(endpoint from, const stage_failed& message);

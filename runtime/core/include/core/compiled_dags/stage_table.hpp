@@ -7,14 +7,14 @@
 
 namespace troupe::detail {
 
-/// A worker's side of flows. It gathers each stage's tokens, and puts its calls in their actor's mailbox:
-/// those of one execution in the order of the steps, and execution after execution.
+/// A worker's side of compiled DAGs. It gathers each stage's tokens and queues the stage's call in the
+/// actor's mailbox, ordered by execution and then by step.
 class stage_table {
 public:
   stage_table(callee& served, object_table& objects, endpoint job)
       : callee_{served}, objects_{objects}, job_{job} {}
 
-  /// Says whether that was all there is to do with the frame.
+  /// Returns true if the frame needs no further handling.
   bool receive(const frame& in, const std::vector<object>& objects);
 
   void on(endpoint from, stages_wanted message);
@@ -29,7 +29,6 @@ private:
     std::optional<outcome> failure{};
   };
 
-  /// The stages of one actor, and which is next.
   struct actor_stages {
     std::vector<std::size_t> stages;
     std::uint64_t turn = 0;
@@ -56,10 +55,9 @@ private:
   object_table& objects_;
   endpoint job_;
   std::map<object_id, installation> installations_;
-  /// A call is known by its caller and its serial. The caller's own serials count up from 0.
+  /// Counts down, so that stage calls never collide with the caller's own serials, which count up from 0.
   std::uint64_t last_serial_ = UINT64_MAX;
-  /// Tokens for this worker's own stages. A failure can pass through any number of them, so that runs off a
-  /// queue.
+  /// Tokens for this worker's own stages. They are queued because a failure can pass through any number.
   std::deque<token> arrivals_;
 };
 

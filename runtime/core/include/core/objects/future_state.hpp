@@ -30,10 +30,9 @@ struct dropped_references {
   object_id id;
   std::vector<granted_references> references;
   endpoint unread_by{};      ///< The job, if the object has failed and its creator did not read that.
-  bool was_ignored = false;  ///< It is another's, and its failure was fetched only to be waited for.
+  bool was_ignored = false;  ///< The object is borrowed and failed, and was only waited for.
 };
 
-/// Where and when a result was computed.
 struct run_record {
   node_id node{};
   int attempts = 0;
@@ -53,7 +52,7 @@ struct future_state {
 
   /// Once true, any thread may read `result` and `run`.
   bool is_resolved() const { return resolved.load(std::memory_order_acquire); }
-  /// Of a resolved object: its failure, if it has one, has been passed on to someone. Safe on any thread.
+  /// Records that a resolved object's failure, if any, has been passed on. Safe on any thread.
   void mark_read() const;
 
   const object_id id;
@@ -61,8 +60,8 @@ struct future_state {
   std::atomic<bool> resolved = false;
   /// The value has to be asked for, because another process makes it.
   bool borrowed = false;
-  bool has_origin = false;  ///< Of a blob: its store has been told what made it.
-  /// Its result has been read, or something has been made to depend on it. A mere `wait` does neither.
+  bool has_origin = false;  ///< For a blob: the store has been told what made it.
+  /// Whether the result has been read or something depends on it. A mere `wait` does not count.
   mutable std::atomic<bool> is_used = false;
   bool is_awaited = false;  ///< Its failure ends a wait for several objects.
   outcome result;
@@ -72,12 +71,12 @@ struct future_state {
   pending_call* producer = nullptr;
   std::vector<std::shared_ptr<listener>> listeners;
 
-  /// What the directory counts for this process. Empty if it has never heard of the object.
+  /// The references that the directory counts for this process. Empty if the object is unpublished.
   std::vector<granted_references> references;
   std::shared_ptr<release_queue<dropped_references>> drops;
 };
 
-/// Of a resolved object. Throws its error.
+/// The value of a resolved object. Throws its error if it failed.
 const value& content_of(const future_state& resolved);
 
 }  // namespace troupe::detail

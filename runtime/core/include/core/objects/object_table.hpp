@@ -28,10 +28,9 @@ public:
   object create();
   /// An object with its value. Safe on any thread.
   object create(outcome result);
-  /// An object that has no value, and stands for something that `manager` ends with the last hold.
+  /// An object without a value that represents something which `manager` ends with the last reference.
   object create_managed(endpoint manager);
-  /// A pending object that `source` resolves with a `resolved` message, or fails by dying. If it is a user's
-  /// result, its `job` is told of a failure that nobody reads.
+  /// A pending object that `source` resolves, or fails by dying. `job`, if set, is told of an unread failure.
   object expect(endpoint source, endpoint job = {});
 
   /// The object with that id, if it has ever left or entered this endpoint and is still held.
@@ -41,17 +40,17 @@ public:
 
   /// Does nothing if it is resolved already.
   void resolve(const object& target, outcome result);
-  /// The same for a user's result, whose `job` is told of a failure that nobody reads.
+  /// Like `resolve`, for a user's result: `job` is told of a failure that nobody reads.
   void resolve_for(endpoint job, const object& target, outcome result);
-  /// Asks for the value, if that is what it takes for the object to be resolved.
+  /// Asks for the value of a borrowed object, which would otherwise stay pending.
   void request(const object& wanted);
   /// Requests the object, and calls the listener once it is resolved: perhaps at once.
   void listen(const object& wanted, std::shared_ptr<listener> waiting);
   void listen(const object& wanted, std::function<void(const object&)> callback);
-  /// The same for a listener that does not look at the result, so that a failure still counts as unread.
+  /// Like `listen`, for a listener that ignores the result, so that a failure still counts as unread.
   void await(const object& wanted, std::shared_ptr<listener> waiting);
 
-  /// Grants the receiver a hold on each object, then sends the frame.
+  /// Grants the receiver a reference to each object, then sends the frame.
   void send(endpoint to, message_kind kind, std::span<const std::byte> body, std::span<const object> objects);
   template <class Message>
   void send(endpoint to, const Message& message) {
@@ -59,14 +58,14 @@ public:
     send(to, kind_of<Message>, body.bytes.span(), body.refs);
   }
 
-  /// Takes over the holds that came with a frame. Call it once for every frame, wanted or not.
+  /// Takes over the references that came with a frame. Call it once for every frame, wanted or not.
   std::vector<object> import(const frame& in);
   object import(const object_id& id, endpoint granter);
 
-  /// Handles what concerns the table, and returns true if that was all there is to do with the frame.
+  /// Handles the table's own messages. Returns true if the frame needs no further handling.
   bool receive(const frame& in, const std::vector<object>& objects);
 
-  /// Gives back the holds of the objects that have been destroyed, and returns their ids.
+  /// Releases the references of the objects that have been destroyed, and returns their ids.
   std::vector<object_id> release_dropped();
 
   /// Asks for one `gone` from `target`, however often it is called.
@@ -74,13 +73,12 @@ public:
 
   /// Fails everything that other endpoints were to resolve.
   void abandon(const failure& cause);
-  /// Asked for each pending object that leaves this endpoint: how to compute it if the endpoint dies.
+  /// Sets the function that gives the orphan spec of each pending object that leaves this endpoint.
   void set_orphan_describer(std::function<std::optional<value>(const future_state&)> describe_orphan) {
     describe_orphan_ = std::move(describe_orphan);
   }
 
   unread_failures& unread() { return unread_; }
-  /// How many objects have failed that were marked `is_awaited`.
   std::uint64_t awaited_failures() const { return awaited_failures_; }
 
   bool expects_nothing() const { return expected_.empty(); }
@@ -119,10 +117,10 @@ private:
   std::map<object_id, expectation> expected_;
   std::unordered_set<endpoint> watched_;
   std::function<std::optional<value>(const future_state&)> describe_orphan_;
-  /// By granter, with who asked. Each waits for `gone`, which comes after the granter's last frame.
+  /// Deferred queries and their senders, by granter. Each waits for `gone`, which follows its last frame.
   std::multimap<endpoint, std::pair<endpoint, references_queried>> recounts_;
   std::vector<object_id> ended_;  ///< Since `release_dropped` last returned.
-  /// Resolving one object can resolve a chain of any length, so that runs off a queue instead of the stack.
+  /// Resolving one object can resolve a chain of any length, so listeners run from a queue, not recursively.
   std::deque<object> to_notify_;
   bool notifying_ = false;
 };

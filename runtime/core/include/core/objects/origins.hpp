@@ -5,8 +5,7 @@
 
 namespace troupe::detail {
 
-/// Tells a stored value's home what made it, for those who wonder what holds the memory. The first word
-/// counts.
+/// Tells a blob's home store what made the blob, for memory reports. Only the first call has an effect.
 inline void tell_origin(outbox& out, const value& stored, std::string_view role, std::string_view function,
                         const call_site& site, const object_id& ref = {}) {
   if (std::exchange(stored.blob->has_origin, true)) return;

@@ -49,14 +49,13 @@ public:
   std::shared_ptr<tracked_failure> find(const value& content) const;
 
   void report_dropped();
-  /// For an endpoint that is about to end, whose refs may outlive it.
+  /// Reports all unread failures now. For an endpoint that is about to end, whose refs may outlive it.
   void report_all();
   void report(endpoint job, const value& content);
 
   void on(endpoint from, const unread_failures_tick& message);
 
 private:
-  /// What a job has been told in this period.
   struct period {
     std::set<std::tuple<failure_kind, std::string, std::string>> shown;
     std::uint64_t left_out = 0;
@@ -67,7 +66,7 @@ private:
 
   outbox& out_;
   std::shared_ptr<release_queue<dropped_failure>> drops_;
-  /// By the address of their bytes, which the copies of an outcome share.
+  /// Keyed by the address of the encoded failure, which all copies of an outcome share.
   std::map<const std::byte*, std::weak_ptr<tracked_failure>> tracked_;
   std::map<endpoint, period> periods_;
   ticker<unread_failures_tick> tick_;

@@ -20,7 +20,7 @@ public:
 
   /// Submits the call on behalf of `origin`. Returns its items, or else its one result.
   std::vector<object> run(task_spec how, endpoint origin);
-  /// A part of the result that has this lineage, computed again. Those who ask for it share one attempt.
+  /// Recomputes one part of the result with this lineage. Concurrent requests share one attempt.
   object recover(const object_id& id, std::uint32_t part);
   bool is_idle() const { return entries_.empty(); }
 
@@ -34,10 +34,10 @@ private:
     bool referenced = true;
     int dependents = 0;
     std::vector<object_id> sources{};  ///< The entries that count it among their dependents.
-    std::vector<object> results{};     ///< Once it is being computed again.
+    std::vector<object> results{};     ///< Set once the task is being run again.
   };
 
-  /// Resolves to the value, held again or computed again.
+  /// Resolves to the value: referenced again if it still exists, and otherwise recomputed.
   object revive(const weak_value& weak);
   void reference_all(const std::vector<object_id>& ids, std::function<void(std::vector<object>)> then);
   void forget(const object_id& id);
@@ -49,7 +49,7 @@ private:
   std::map<object_id, entry> entries_;
   std::map<std::uint64_t, object_id> by_age_;
   std::uint64_t last_age_ = 0;
-  std::set<std::string> labels_;  ///< Calls borrow them.
+  std::set<std::string> labels_;  ///< Owns the labels that calls point to.
 };
 
 }  // namespace troupe::detail

@@ -7,14 +7,14 @@
 
 namespace troupe::detail {
 
-/// Decides whether one wait is the one to fail for a deadlock. It is if all that it depends on is held up and
-/// depends on it in turn, if it is the newest wait among them, and if a second pass finds the same. Every
-/// wait of a cycle sees the same graph, so exactly one decides so.
+/// Decides whether a wait must fail with a deadlock. It must if all that it depends on is blocked and depends
+/// on it in turn, it is the newest such wait, and a second pass finds the same. Every wait of a cycle sees
+/// the same graph, so exactly one fails.
 class probe {
 public:
   explicit probe(const wait_point& origin);
 
-  /// Whom to ask next; none once the probe has ended.
+  /// The next point to query, or null once the probe has ended.
   const wait_point* question() const { return unasked_.empty() ? nullptr : &points_[unasked_.back()].where; }
   void on_answer(const blockage& found);
 

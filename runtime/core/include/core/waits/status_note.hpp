@@ -7,8 +7,7 @@
 
 namespace troupe::detail {
 
-/// While it lives, `troupe explain` can say what a library in this process is held up by, which the runtime
-/// cannot see.
+/// While this object lives, `troupe explain` reports what blocks a library, which the runtime cannot see.
 class status_note {
 public:
   /// Returns a sentence, or nothing. It runs on another thread, under the session's lock, so it must not wait

@@ -11,8 +11,8 @@ namespace troupe::detail {
 
 struct waits_tick {};
 
-/// The threads of a process that wait. It probes on behalf of those that have waited for a second with no
-/// time limit, and answers the probes and questions of others.
+/// The blocked threads of a process. It probes for deadlocks on behalf of threads that have waited for a
+/// second with no time limit, and answers the probes and questions of other endpoints.
 class wait_list {
 public:
   struct wait {
@@ -20,7 +20,7 @@ public:
     const served_call* within = nullptr;
     thread_token thread = nullptr;
     std::int64_t since_ns = 0;
-    bool has_limit = false;  ///< That frees it, so it is in no deadlock.
+    bool has_limit = false;  ///< A wait with a time limit is never part of a deadlock.
 
     std::uint64_t serial = 0;
     int ticks = 0;
@@ -29,14 +29,14 @@ public:
     bool search_moved = false;  ///< Since the last tick.
     bool is_reported = false;
 
-    /// If it returns the cycle, the wait must throw.
+    /// Describes the cycle if the wait is deadlocked and must throw. Otherwise null.
     const std::string* deadlock() const {
       return search && search->verdict() ? &*search->verdict() : nullptr;
     }
   };
   using entry = std::list<wait>::iterator;
 
-  /// A program serves no calls. `report` is told, once, of a wait that has lasted and cannot end.
+  /// `served` is null in a program. `report` is called once for a long wait that can never end.
   wait_list(caller& calls, const callee* served, std::function<void(const std::string&)> report = {});
 
   entry add(wait begun);
@@ -44,7 +44,7 @@ public:
 
   bool has_reported() const { return std::ranges::any_of(waits_, &wait::is_reported); }
 
-  /// Says whether the frame was for it.
+  /// Returns whether the frame was handled.
   bool receive(const frame& in);
 
   void on(endpoint from, const wait_probed& message);
@@ -60,7 +60,6 @@ private:
   std::optional<blockage> explain_call(const object_id& id) const;
   std::optional<blockage> explain_reader(std::uint64_t serial) const;
 
-  // In wait_list_causes.cpp.
   cause cause_at(const wait_point& point) const;
   cause cause_of_process() const;
   cause cause_of_call(const object_id& id) const;

@@ -15,8 +15,8 @@ inline constexpr function_id locate_function{~std::uint32_t{1}};
 enum class entry_terms : std::uint8_t {
   in_turn,
   if_room,  ///< It is returned unless it can start at once.
-  first,    ///< Ahead of the queue, and beyond its limit.
-  alone,    ///< The same, and while no other call runs.
+  first,    ///< Ahead of the queue, even if the queue is full.
+  alone,    ///< Like `first`, and no other call may run beside it.
 };
 
 struct call_header {
@@ -24,12 +24,11 @@ struct call_header {
   function_id function{};
   std::uint32_t depth = 0;
   object_id actor{};  ///< None for a task.
-  /// Replaces `function` if that `is_named`, or for an actor of another job, which may run another
-  /// executable.
+  /// Replaces `function` if that `is_named`, or if the actor is of another job and perhaps executable.
   std::string name{};
   /// Set only for a constructor: how many of the actor's calls may run at once.
   std::uint32_t concurrency = 0;
-  std::uint64_t items_skipped = 0;  ///< Which the caller has already.
+  std::uint64_t items_skipped = 0;  ///< The items that the caller already has.
   std::uint64_t items_allowed = 0;  ///< Counting those skipped; 0 for a call with a single result.
   entry_terms entry{};
   bool is_split = false;  ///< It must yield exactly `items_allowed`.
@@ -45,15 +44,15 @@ enum class reply_status : std::uint8_t {
   failed,
   returned,  ///< Never started: the worker is held up by another call, or the call was recalled.
   yielded,   ///< One item; more replies follow.
-  /// Never started: the argument at the position in `result` must be computed again. Were a task to wait for
-  /// that, it might hold the very resources that it takes.
+  /// Never started: the argument at the position in `result` must be recomputed. A task that waited for this
+  /// might hold the very resources that recomputing needs.
   lacks_argument,
-  started,  ///< From a replica, so that a call which its death kept from starting can be told apart.
+  started,  ///< From a replica, so that the caller knows which calls had started if the replica dies.
 };
 
-/// Where a call's time went. Only a deployment's call has more than the first.
+/// Where a call's time went. Only a deployment's calls set more than `fetch_us`.
 struct call_phases {
-  std::uint32_t fetch_us = 0;  ///< Of its large arguments, which is part of its duration.
+  std::uint32_t fetch_us = 0;  ///< Fetching large arguments. Part of the call's duration.
   std::uint32_t queued_us = 0;
   std::uint32_t batched_us = 0;  ///< While its replica was free, and waited for more calls.
   std::uint32_t travel_us = 0;   ///< Of the call and its reply.
@@ -73,8 +72,7 @@ struct call_recalled {
   std::uint64_t serial = 0;
 };
 
-/// From a worker. With a `checkpoint`, any later attempt of the call starts at the next fused stage, from
-/// that value.
+/// From a worker. With a `checkpoint`, a retry starts from that value at the next fused stage.
 struct fused_stage_finished {
   std::uint64_t serial = 0;
   std::uint32_t index = 0;
@@ -95,10 +93,10 @@ struct replica_limits {
   std::uint32_t max_batch = 1;
   std::chrono::milliseconds batch_wait{};
 
-  // Load is counted in places of a batch, and a call that is not batched takes them all.
+  // Load is counted in batch slots. An unbatched call takes a whole batch's worth.
   std::uint32_t load_of(function_id function) const { return is_batched(function) ? 1 : max_batch; }
   std::uint64_t capacity() const { return std::uint64_t{max_ongoing} * max_batch; }
-  /// Whether a call of `added` load would be one too many to wait, if that many replicas had `load` together.
+  /// Whether a call of `added` load would overfill the queue of `replicas` replicas with a total of `load`.
   bool is_exceeded(std::uint64_t load, std::uint64_t added, std::size_t replicas = 1) const {
     return load + added > replicas * capacity() + max_queued * added;
   }
@@ -129,7 +127,7 @@ struct actor_exited {
   object_id id{};
 };
 
-/// Those that travel inside messages, rather than lie in a store.
+/// The size of the arguments that travel inside messages and not through a store.
 inline std::uint64_t inline_bytes_in(std::span<const argument> arguments) {
   std::uint64_t bytes = 0;
   for (const argument& each : arguments) bytes += each.constant.bytes.size();

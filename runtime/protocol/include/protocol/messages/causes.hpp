@@ -1,6 +1,6 @@
 #pragma once
 
-// An explanation follows the same points as a probe for deadlocks. But here everyone answers, in words.
+// An explanation visits the same wait points as a deadlock probe, but every endpoint answers, in words.
 
 #include "protocol/messages/objects.hpp"
 #include "protocol/messages/waits.hpp"
@@ -18,7 +18,7 @@ struct cause {
   /// Something besides `next` may end it, such as a time limit.
   bool has_hope = false;
 
-  /// Keeps the first few.
+  /// Keeps only the first `causes_followed_max` points.
   cause&& cut() && {
     has_hope = has_hope || next.size() > causes_followed_max;
     next.resize(std::min(next.size(), causes_followed_max));
@@ -39,7 +39,7 @@ struct explanation {
   };
 
   std::vector<line> lines{};
-  bool is_stuck = false;  ///< At the end of every chain.
+  bool is_stuck = false;  ///< Every chain of causes ends in something stuck.
 
   /// Each line is indented under the one that it explains.
   std::string text(int depth = 0) const;
@@ -49,7 +49,7 @@ struct explanation {
 struct explanation_wanted {
   object_id reply{};
   wait_point point{};
-  std::chrono::milliseconds wait_limit = 2s;  ///< With each endpoint.
+  std::chrono::milliseconds wait_limit = 2s;  ///< For each endpoint's answer.
 };
 
 struct listed_call {

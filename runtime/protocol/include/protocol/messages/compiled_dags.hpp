@@ -15,13 +15,12 @@ struct stage {
   std::vector<value> arguments{};
   std::vector<wire> wires{};
   std::vector<endpoint> readers{};   ///< The workers, and perhaps the caller, that get its result.
-  std::optional<outcome> failure{};  ///< Of one of its `arguments`, and so of every execution.
+  std::optional<outcome> failure{};  ///< Set if a constant argument failed, which fails every execution.
 };
 
 inline constexpr std::uint32_t start_slot = UINT32_MAX;
 
-/// To a worker, with its stages in order. Answered with nothing. Each installation has a number of its own,
-/// and counts its executions from 0.
+/// To a worker, with its stages in order. Answered with nothing. Each installation counts executions from 0.
 struct stages_wanted {
   object_id reply{};
   std::uint64_t installation = 0;

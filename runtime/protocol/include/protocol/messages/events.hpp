@@ -17,7 +17,7 @@ enum class call_end : std::uint8_t { succeeded, failed, cancelled };
 const char* name_of(event_kind kind);
 const char* name_of(call_end end);
 
-/// Times are since the Unix epoch: the first by the caller's clock, and the second by the worker's.
+/// Times are since the Unix epoch: `submitted_ns` by the caller's clock, `started_ns` by the worker's.
 struct call_event {
   std::uint64_t serial = 0;
   std::int64_t submitted_ns = 0;
@@ -26,8 +26,8 @@ struct call_event {
   std::uint64_t worker = 0;
   std::uint64_t result_bytes = 0;
   std::uint32_t fetch_us = 0;  ///< The first part of its duration, in which it got its arguments.
-  std::uint16_t function = 0;  ///< Among the batch's totals.
-  std::uint16_t inputs = 0;    ///< How many of the batch's are its own.
+  std::uint16_t function = 0;  ///< An index into `event_batch::totals`.
+  std::uint16_t inputs = 0;    ///< How many of `event_batch::inputs` belong to this call.
   std::uint32_t attempts = 0;
   call_end end{};
   std::array<std::uint8_t, 3> unused{};
@@ -46,7 +46,7 @@ struct function_totals {
   std::int64_t run_ns = 0;
 };
 
-/// Of a call that did not merely inherit its argument's error.
+/// A call that failed by itself, and did not merely inherit an argument's error.
 struct call_failure {
   object_id id{};
   std::string name{};
@@ -82,7 +82,7 @@ struct events_reported {
 
 struct job_activity {
   std::vector<function_totals> totals{};
-  std::vector<call_failure> failures{};  ///< The first.
+  std::vector<call_failure> failures{};  ///< The earliest failures only.
   std::int64_t events_kept = 0;
 };
 

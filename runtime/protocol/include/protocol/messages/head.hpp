@@ -14,14 +14,13 @@ namespace troupe::detail {
 struct job_info {
   std::string name{};
   std::vector<std::string> arguments{};
-  std::string
-      state{};  ///< `running`, `succeeded`, `failed` or `cancelled`; `ended` if nobody saw its status.
+  std::string state{};  ///< `running`, `succeeded`, `failed`, `cancelled`, or `ended` (status unknown).
   std::optional<int> status{};
   std::string reason{};
   std::int64_t started_ns = 0;
   std::optional<std::int64_t> ended_ns{};
   std::string owner{};
-  node_id node{};  ///< Of its program.
+  node_id node{};  ///< Where the job's program runs.
   bool is_forked = false;
 };
 
@@ -32,7 +31,7 @@ struct job_submitted {
   code_bundle code{};
   std::string name = random_name();  ///< The sender chooses it, so that it can cancel before the answer.
   std::string near{};   ///< The machine to run it on if that has a node, such as the one with its files.
-  std::string title{};  ///< Of one that the head starts itself.
+  std::string title{};  ///< Set for a job that the head starts itself.
 };
 
 /// Answered with a `std::vector<job_info>`, oldest first.
@@ -40,7 +39,7 @@ struct jobs_wanted {
   object_id reply{};
 };
 
-/// Answered with the `job_info` that it had.
+/// Answered with the `job_info` from before the cancellation.
 struct cancel_wanted {
   object_id reply{};
   std::string job{};
@@ -63,15 +62,15 @@ struct output_wanted {
   object_id reply{};
   std::string job{};
   std::int64_t position = 0;
-  bool follow = false;          ///< The end is the job's, not just the present one.
-  std::int64_t tail_bytes = 0;  ///< If set, all but about that much is skipped.
+  bool follow = false;          ///< Wait for more output until the job ends.
+  std::int64_t tail_bytes = 0;  ///< If set, only about this many final bytes are sent.
 };
 
 /// Answered with a `std::vector<job_record>`.
 struct records_wanted {
   object_id reply{};
   std::string job{};
-  std::string prefix{};  ///< Of their keys.
+  std::string prefix{};  ///< Only keys with this prefix.
 };
 
 /// Answered with a `job_info`.
@@ -83,10 +82,10 @@ struct job_wanted {
 // To the drainer, and from it.
 
 struct drain_report {
-  std::int64_t asked_ns = 0;  ///< Of its `drain_terms`.
+  std::int64_t asked_ns = 0;  ///< Identifies the drain, as in `drain_terms`.
   bool has_ended = false;
-  std::vector<std::string> remaining{};  ///< What it waits for, or has given up on.
-  node_id drain_target{};                ///< Once it has stopped the node.
+  std::vector<std::string> remaining{};  ///< What the drain waits for, or has given up on.
+  node_id drain_target{};                ///< Set once the node has been stopped.
   std::string problem{};                 ///< Why it ended without success.
 };
 
@@ -96,8 +95,7 @@ struct drain_queried {
   node_id node{};
 };
 
-/// To an extension's service. Answered with a `std::vector<std::string>`: those that would be lost
-/// with its node.
+/// To an extension's service. Answered with a `std::vector<std::string>` of what would die with the node.
 struct unmovable_wanted {
   object_id reply{};
 };
@@ -134,8 +132,7 @@ struct request_relayed {
   endpoint to{};
   message_kind kind{};
   buffer body{};
-  std::optional<std::chrono::milliseconds>
-      wait_limit{};  ///< For a process, which may be frozen on a sound node.
+  std::optional<std::chrono::milliseconds> wait_limit{};  ///< The target process may be frozen.
 };
 
 }  // namespace troupe::detail

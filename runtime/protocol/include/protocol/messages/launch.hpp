@@ -36,10 +36,10 @@ struct code_bundle {
   std::vector<std::string> command{};
   std::vector<library> libraries{};
   std::string owner{};
-  std::int64_t recovery = 0;  ///< If set, the program carries out that will instead of returning from `init`.
+  std::int64_t recovery = 0;  ///< If set, `init` runs that recovery spec and never returns.
 };
 
-/// The head stores it under these names.
+/// Pins the field names that the head stores.
 template <>
 inline constexpr std::string_view field_names<code_bundle> =
     "executable,arguments,environment,folder,job_folder,files,max_cpus,attached,command,libraries,owner,"
@@ -57,19 +57,19 @@ struct job_opened {
   bool is_command = false;
 };
 
-/// Makes a job without a program, with the code of `job`, for something to outlive that one. Answered with
-/// its `job_terms`.
+/// Makes a job with the code of `job` and no program, for something that must outlive `job`. Answered with
+/// the new `job_terms`.
 struct job_forked {
   object_id reply{};
   endpoint job{};
   std::string title{};
-  object_id reference{};  ///< An object that the launcher keeps. The job ends with it.
+  object_id reference{};  ///< An object that the launcher manages. The job ends with it.
 };
 
 struct record_made {
   std::string key{};
   buffer bytes{};
-  endpoint job{};  ///< Unless the sender is one of its processes.
+  endpoint job{};  ///< Needed only if the sender is not one of the job's processes.
 };
 
 /// To a worker: exit now. To a program: the job has been cancelled.
@@ -90,7 +90,7 @@ struct job_described {
 struct program_wanted {
   std::string name{};
   code_bundle code{};
-  endpoint source{};  ///< Has the executable.
+  endpoint source{};  ///< The endpoint that serves the executable.
 };
 
 struct program_cancelled {
@@ -134,8 +134,8 @@ struct bundle_piece {
 
 // From a launcher to the head.
 
-/// Holds one of the following. Answered with nothing. A node numbers its reports, since a new head may be
-/// sent one that the last had stored.
+/// Wraps one of the messages below. Answered with nothing. Reports are numbered, since a new head may be sent
+/// a report that the previous head had already stored.
 struct job_reported {
   object_id reply{};
   std::int64_t number = 0;
@@ -153,7 +153,7 @@ struct job_presence {
 struct job_attached {
   std::string name{};
   std::vector<std::string> arguments{};
-  std::string parent{};  ///< Of a forked job. Any other that is not a user's program is its own.
+  std::string parent{};  ///< The job that forked this one. Other internal jobs name themselves.
   std::string owner{};
 };
 

@@ -6,7 +6,7 @@
 
 namespace troupe::detail {
 
-/// Of this process's links to other nodes and to admin clients, before encryption.
+/// The bytes on this process's links to other nodes and to admin clients, before encryption.
 struct link_traffic {
   static inline std::atomic<std::uint64_t> sent_bytes = 0;
   static inline std::atomic<std::uint64_t> received_bytes = 0;

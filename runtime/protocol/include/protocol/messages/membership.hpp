@@ -10,9 +10,9 @@
 namespace troupe::detail {
 
 enum class member_state : std::uint8_t {
-  linking,  ///< It is dialling the others.
+  linking,  ///< The node is connecting to the other members.
   alive,
-  awaited,  ///< The head has restarted, and it has not come back yet.
+  awaited,  ///< The head has restarted, and the node has not reconnected yet.
   lost,     ///< Out of the head's reach, but its actors may still be answering.
   dead,
 };
@@ -30,7 +30,7 @@ struct member_status {
 struct join_wanted {
   object_id reply{};
   member self{};
-  node_id folder_id{};  ///< Names its folder. That is locked, so all who had it before have ended.
+  node_id folder_id{};  ///< The node's folder is locked, so its earlier users have ended.
 };
 
 /// Answered with whether the node is alive.
@@ -114,7 +114,7 @@ struct revocations_changed {
 /// To every membership agent. Answered with `member_list_seen`.
 struct member_list_changed {
   std::uint64_t generation = 0;
-  bool is_whole = false;  ///< Any that are not `present` are absent.
+  bool is_whole = false;  ///< If set, every node not in `present` is absent.
   members_changed members{};
   std::map<node_id, node_id> drain_targets{};
   std::vector<std::uint64_t> revoked{};
@@ -138,10 +138,10 @@ struct link_lost {
 
 struct head_linked {
   node_id node{};
-  bool is_first = false;  ///< Then the node is about to join, rather than to return.
+  bool is_first = false;  ///< If set, the node is about to join and not to return.
 };
 
-/// What the node's end does to its actors must not count as the end of their names.
+/// The node is ending, and the resulting deaths of its actors must not free their names.
 struct names_frozen {};
 
 /// From a membership agent to its launcher.
@@ -149,8 +149,7 @@ struct head_changed {
   bool is_present = false;
 };
 
-/// To the local membership agent. `body` is a request whose own `reply` names that membership agent. It may
-/// reach a head that has restarted a second time.
+/// To the local membership agent, which `body`'s own `reply` names. A restarted head may get it again.
 struct head_asked {
   object_id reply{};
   port service{};

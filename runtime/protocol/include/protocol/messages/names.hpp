@@ -19,10 +19,10 @@ struct name_holder {
   std::string traits{};
 };
 
-// To a registry. It can be late to hear of a death, so askers check.
+// To a registry. A registry may hear of a death late, so askers check that the holder is alive.
 
-/// Gives the name to `claim`, which may be none, if it is free or has `replacing`. Answered with the
-/// `name_holder` that it has afterwards.
+/// Gives the name to `claim`, which may be none, if the name is free or held by `replacing`. Answered with
+/// the resulting `name_holder`.
 struct name_swapped {
   object_id reply{};
   scoped_name name{};
@@ -36,19 +36,19 @@ struct recovery_spec {
   scoped_name name{};
   object_id holder{};
   std::string title{};
-  std::string host{};  ///< That it would rather come back on.
-  buffer updates{};    ///< What was not yet known when the creation spec was drawn.
+  std::string host{};  ///< The preferred host for the recovery.
+  buffer updates{};    ///< What was not yet known when the creation spec was made.
   code_bundle code{};
   node_id job_node{};
 };
 
-/// The head stores it under these names.
+/// Pins the field names that the head stores.
 template <>
 inline constexpr std::string_view field_names<recovery_spec> =
     "name,holder,title,host,codicil,code,job_node,";
 
-/// Takes the code from `job`, and replaces any will for that name: with none, if there is no creation spec.
-/// Answered with nothing once that is stored.
+/// Replaces the name's recovery spec, taking the code from `job`. An empty `creation_spec` removes the spec.
+/// Answered with nothing once the change is stored.
 struct recovery_registered {
   object_id reply{};
   recovery_spec terms{};
@@ -56,13 +56,13 @@ struct recovery_registered {
   endpoint job{};
 };
 
-/// Answered with a `recovery_registered`, or with none if the will has been revoked or carried out.
+/// Answered with a `recovery_registered`, or with none if the recovery spec has been revoked or used.
 struct recovery_wanted {
   object_id reply{};
   std::int64_t number = 0;
 };
 
-/// By name or by holder. Answered with whether there was one.
+/// Revokes a recovery spec by name or by holder. Answered with whether there was one.
 struct recovery_revoked {
   object_id reply{};
   scoped_name name{};

@@ -4,8 +4,7 @@
 
 namespace troupe::detail {
 
-/// To a job's program: something for its user to read. If the job has no program, or that has ended, the text
-/// goes to the job's log.
+/// To a job's program: text for the user. If there is no running program, it goes to the job's log.
 struct notice {
   std::string text{};
 };

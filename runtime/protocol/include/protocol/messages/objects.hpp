@@ -14,11 +14,10 @@ struct resolved {
 
 // To an object's directory.
 
-/// The object is about to leave its creator, who has the first hold on it.
+/// The object is about to leave its creator, who has the first reference to it.
 struct published {
   object_id id{};
-  endpoint
-      manager{};  ///< Is told `unreferenced` in the end. Set for blobs, actors, execution plans and the like.
+  endpoint manager{};  ///< Gets `unreferenced` at the end. Set for blobs, actors, plans and the like.
 };
 
 /// How to compute a pending object, should its creator die first.
@@ -28,7 +27,7 @@ struct orphan_spec_sent {
 };
 
 /// The object has failed, and its creator has dropped it unread. Unless another process reads it, `job` is
-/// told when the last hold goes.
+/// told when the last reference goes.
 struct failure_left_unread {
   object_id id{};
   endpoint job{};
@@ -50,7 +49,7 @@ struct references_changed {
   std::vector<reference_change> changes{};
 };
 
-/// Answers `references_queried` with the holds that there are, rather than with changes.
+/// Answers `references_queried` with absolute counts and not with changes.
 struct references_recounted {
   std::vector<reference_change> references{};
 };
@@ -60,7 +59,7 @@ struct value_wanted {
   object_id id{};
 };
 
-/// Takes a hold knowing only the id. Answered with the object, or with none if it has ended.
+/// Takes a reference knowing only the id. Answered with the object, or with none if it has ended.
 struct reference_wanted {
   object_id reply{};
   object_id id{};
@@ -75,7 +74,7 @@ struct publication_settled {
 struct handover_wanted {
   object_id reply{};
   node_id drain_target{};
-  std::vector<endpoint> jobs{};  ///< Holds cannot be moved, so the objects last until all these have ended.
+  std::vector<endpoint> jobs{};  ///< References cannot move, so the objects last until these jobs end.
 };
 
 /// Answered with nothing.
@@ -134,7 +133,7 @@ struct pending_counted {
 
 struct blob_holders {
   object_id id{};
-  object_id blob{};  ///< That it is, or that its value lies in.
+  object_id blob{};  ///< The blob that the object is, or that holds its value.
   std::vector<endpoint> holders{};
 };
 

@@ -29,7 +29,7 @@ struct execution_started {
   std::vector<argument> inputs{};
   std::vector<object_id> outputs{};
   object_id timings{};
-  std::chrono::nanoseconds waited{};  ///< In its process, which counts towards its steps' deadlines.
+  std::chrono::nanoseconds waited{};  ///< Time queued in the caller. Counts towards the steps' deadlines.
 };
 
 /// A call, and which of its items are wanted.
@@ -46,7 +46,7 @@ struct task_spec {
 /// The content of `orphan_spec_sent`.
 struct orphan {
   task_spec how{};
-  object_id call{};  ///< The same in the wills of one call's parts.
+  object_id call{};  ///< The same in the orphan specs of all parts of one call.
   std::uint32_t part = 0;
 };
 
@@ -60,7 +60,7 @@ struct weak_value {
   std::vector<object_id> refs{};
 };
 
-/// `how` lacks its arguments.
+/// `how` has no arguments: they are in `arguments`, as weak values.
 struct lineage_recorded {
   object_id id{};
   task_spec how{};

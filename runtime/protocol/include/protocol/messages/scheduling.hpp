@@ -19,7 +19,7 @@ struct job_terms {
   endpoint scheduler_for(endpoint asker) const {
     return service_at(max_cpus > 0 ? program.node : asker.node, port::scheduler);
   }
-  /// Names the job too, whose limit may be what is in the way.
+  /// The wait point for `needs`. It names the job too, since the job's limit may be the obstacle.
   wait_point room_for(endpoint asker, const demand& needs) const {
     return {wait_kind::room, scheduler_for(asker), {program}, needs};
   }
@@ -71,11 +71,11 @@ struct lease_refused {
 /// No room here now.
 struct lease_declined {
   lease_key key{};
-  bool hopeful = false;  ///< There will be, once some tasks have finished.
+  bool hopeful = false;  ///< There will be room once some tasks have finished.
 };
 
-/// Others wait for these resources, or their node is being drained. Return the lease as soon as it is idle,
-/// and soon in any case. An actor's is asked back only for a drain.
+/// Others wait for these resources, or the node is being drained. Return the lease as soon as it is idle, and
+/// soon in any case. An actor's lease is asked back only for a drain.
 struct lease_contended {
   lease_key key{};
   endpoint worker{};
@@ -93,7 +93,7 @@ struct cpus_held {
   double cpus = 0;
 };
 
-/// To the same scheduler. Answered with whether the job has more than its limit.
+/// To the scheduler that enforces the job's limit. Answered with whether the job exceeds it.
 struct limit_queried {
   object_id reply{};
   job_terms job{};
@@ -108,12 +108,12 @@ struct worker_blocked {
   bool blocked = false;
 };
 
-/// The task that it runs is a slow one. A lease is otherwise listed under the first task that asked for it.
+/// Names the slow task that the worker runs. Otherwise a lease is listed under the task that asked for it.
 struct worker_busy {
   std::string label{};
 };
 
-/// It has been retired, and lives on only to see its own calls through. It needs no resources for that.
+/// The worker is retired and lives on only until its own calls finish, for which it needs no resources.
 struct worker_spent {};
 
 /// To a worker: exit once the calls that you made have finished.
@@ -121,7 +121,7 @@ struct worker_retired {};
 
 // From a scheduler to its launcher, which reports the end of every worker with `gone`.
 
-// How the reason in a worker's `gone` begins, where others act on it.
+// Prefixes of `gone::reason` that other components act on.
 inline constexpr std::string_view never_ran = "could not be started: ";
 inline constexpr std::string_view killed_for_memory = "was killed because its node is short of memory: ";
 
@@ -152,7 +152,7 @@ struct leased_worker {
 /// From a launcher to its scheduler. Answered with `workers_described`.
 struct memory_short {};
 
-/// Those that have a lease, the newest first.
+/// The workers that have a lease, the newest first.
 struct workers_described {
   std::vector<leased_worker> workers{};
 };

@@ -6,8 +6,7 @@
 
 namespace troupe::detail {
 
-// From a process to its own node's store. A blob's home is the store of the node that created it, or that
-// node's drain target.
+// From a process to its node's store. A blob's home is its creator's store, or that node's drain target.
 
 /// Answered with the offset to write at.
 struct blob_created {
@@ -35,7 +34,7 @@ struct blob_closed {
 struct blob_described {
   object_id id{};
   std::string origin{};
-  object_id ref{};  ///< Whose value it is. No directory may ever hear of that.
+  object_id ref{};  ///< The object whose value the blob is. It may be unpublished.
 };
 
 /// The process has unmapped the store. That can be long after `gone`, since tensors outlive their cluster.
@@ -57,7 +56,7 @@ struct blob_info {
   bool in_memory = false;
   bool on_disk = false;
   std::vector<endpoint> readers{};  ///< The processes that have it mapped.
-  std::string origin{};             ///< Known only at its home, as is the next.
+  std::string origin{};             ///< This and `ref` are known only at the blob's home.
   object_id ref{};
 };
 
@@ -73,7 +72,7 @@ struct size_wanted {
   object_id id{};
 };
 
-/// From a store that is being drained, to its drain target. Answered with nothing once that has them all.
+/// From a draining store to its drain target. Answered with nothing once the target has all the blobs.
 struct blobs_handed_over {
   object_id reply{};
   std::vector<std::pair<object_id, std::uint64_t>> sizes{};
@@ -104,13 +103,12 @@ struct chunk {
 
 inline constexpr std::uint64_t chunk_bytes_max = 512 << 10;
 
-/// These keep no order, among themselves or with other frames, so they may take a stream of their own.
+/// Chunk traffic needs no order, within itself or with other frames, so it may use a separate stream.
 inline bool is_bulk(const frame& message) {
   return message.kind == kind_of<chunk> || message.kind == kind_of<chunk_wanted>;
 }
 
-// From a store to its spiller, which handles them in order. Until it has answered, the memory is the
-// spiller's.
+// From a store to its spiller, which handles them in order and owns the memory until it has answered.
 
 /// Answered with `spill_finished`.
 struct spill_wanted {

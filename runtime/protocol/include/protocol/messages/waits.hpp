@@ -1,7 +1,7 @@
 #pragma once
 
-// A probe asks one endpoint after another what holds something up. Whatever can make progress, or might,
-// gives no answer, and the probe ends there.
+// A deadlock probe asks one endpoint after another what blocks a wait point. A point that can make progress,
+// or might, gives no answer, and the probe ends there.
 
 #include "protocol/wire/message.hpp"
 #include "troupe/detail/call.hpp"
@@ -31,7 +31,7 @@ struct wait_point {
 
 struct blockage {
   std::string label{};  ///< For people; empty for a point that only passes the probe on.
-  /// It cannot go on before one of these has.
+  /// The point cannot make progress until one of these does.
   std::vector<wait_point> blockers{};
   std::int64_t since_ns = 0;  ///< Of a wait, by the wall clock.
 

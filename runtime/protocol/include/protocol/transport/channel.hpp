@@ -11,9 +11,8 @@ namespace troupe::detail {
 
 using frame_handler = function_ref<void(const frame&)>;
 
-/// Frames between two processes of one node: a ring each way, and a socket that only wakes a sleeper and
-/// shows when the other side has died. Sending never blocks. What the ring cannot take waits here, and the
-/// protocols above bound how much that can be.
+/// Carries frames between two processes of one node: a ring each way, and a socket for wake-ups and for
+/// noticing death. Sending never blocks: overflow waits in a backlog, which the protocols above bound.
 class channel {
 public:
   /// Null if nobody listens there.

@@ -11,15 +11,15 @@
 
 namespace troupe::detail {
 
-/// All the channels of one process, and the one place where it sleeps. Its owner guards it with a mutex.
+/// All the channels of one process, and the one place where the process sleeps. Guard it with a mutex.
 class channel_multiplexer {
 public:
   class events {
   public:
     virtual void on_frame(const frame& in) = 0;
-    /// Returns whom to take the newcomer for, or none to turn it away.
+    /// Returns the endpoint of the connecting process, or none to refuse it.
     virtual endpoint on_greeting(const greeting& said, const descriptor& socket) = 0;
-    /// After the last of its frames.
+    /// Called after the peer's last frame.
     virtual void on_hangup(endpoint peer) = 0;
     /// For a descriptor that was armed through `sockets()`.
     virtual void on_readable(int) {}
@@ -40,25 +40,24 @@ public:
   /// Delivers all that `peer` has sent so far.
   void drain(endpoint peer);
 
-  /// Reads the paused channels again.
   void resume_all();
 
   /// Releases `lock` until a channel has work, a socket has news, `wake` is called or the deadline passes.
   /// One thread at a time may do so.
   void sleep(std::unique_lock<std::mutex>& lock, deadline until);
-  /// Accepts newcomers and notices hang-ups, without sleeping. Not beside `sleep`.
+  /// Accepts connections and notices hang-ups, without sleeping. Must not run concurrently with `sleep`.
   void check_sockets();
 
   reactor& sockets() { return reactor_; }
 
 private:
-  struct line {
+  struct entry {
     endpoint peer;
     std::unique_ptr<channel> link;
   };
 
   bool poll(channel& link);
-  /// Even if it is paused.
+  /// Reads the channel even if it is paused.
   void drain(channel& link);
   void on_readable(const std::vector<int>& ready);
   void on_readable(int fd);
@@ -69,7 +68,7 @@ private:
   events& handler_;
   descriptor listener_;
   std::map<int, descriptor> newcomers_;  ///< Connected, but yet to greet.
-  std::vector<line> lines_;
+  std::vector<entry> channels_;
   std::unordered_map<endpoint, channel*> by_peer_;
   reactor reactor_;  ///< Last, so that it lets go of the descriptors before they close.
 };

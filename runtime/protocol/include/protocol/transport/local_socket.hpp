@@ -20,15 +20,15 @@ descriptor connect_locally(const std::string& name);
 /// None if nobody of this user is waiting.
 descriptor accept_locally(const descriptor& listener);
 
-/// The first bytes in each direction. Its layout never changes, so that any two versions can tell each other.
+/// The first bytes in each direction. The layout never changes, so any two versions can detect a mismatch.
 struct greeting {
   std::uint32_t version = 0;
-  /// From the connecting side, itself, or none for a new program. From a node, whom it takes that side for,
-  /// or none if it has too few descriptors for another program.
+  /// From the connecting side: its own endpoint, or none for a new program. From a node: the endpoint that it
+  /// assigns to that side, or none if the node has too few descriptors for another program.
   endpoint who{};
 };
 
-/// `memory` is the channel's from the connecting side, and the store's from a node.
+/// The connecting side passes the channel's shared memory as `memory`, and a node passes the store's.
 bool send_greeting(const descriptor& socket, const greeting& words, const descriptor& memory);
 /// None if the other side has hung up, or said nothing within `wait_ms`.
 std::optional<greeting> receive_greeting(const descriptor& socket, descriptor& memory, int wait_ms);

@@ -7,12 +7,11 @@
 
 namespace troupe::detail {
 
-/// Polls for a moment before its owner sleeps, since being woken costs more than most waits last. It yields
-/// the core between polls, and gives up spinning for a while when that shows that others need the core.
+/// Polls briefly before its owner sleeps, since a wake-up costs more than most waits last. It yields the core
+/// between polls, and stops spinning for a while if other threads turn out to need the core.
 class spinner {
 public:
-  /// Says whether `poll` came true. It runs under the lock, which is released in between, and not before
-  /// `earliest`.
+  /// Returns whether `poll` came true. `poll` runs under the lock, never before `earliest`.
   bool spin(std::unique_lock<std::mutex>& held, function_ref<bool()> poll, deadline earliest = {});
 
 private:

@@ -37,10 +37,9 @@ struct failure {
   std::string original{};    ///< If another language raised it, that language's own form of it.
   std::string trace{};       ///< Its traceback, if its language gives one.
   object_id actor{};         ///< The innermost actor or deployment that it escaped from.
-  bool is_intended = false;  ///< The program asked for it, as by `kill`, so nobody needs to be told.
+  bool is_intended = false;  ///< The program caused the failure, as by `kill`, so it is not reported.
 };
 
-/// How a call or a request ended.
 struct outcome {
   value content{};  ///< An encoded `failure`, if it failed.
   bool failed = false;
@@ -49,10 +48,9 @@ struct outcome {
 outcome failed_with(const failure& cause);
 failure failure_in(const value& content);
 
-/// What `what()` will say.
 std::string explain(const failure& cause);
 
-/// The same, followed by the traceback.
+/// Like `explain`, followed by the traceback.
 std::string explain_with_trace(const failure& cause);
 std::string explain_with_trace(const std::exception& thrown);
 

@@ -12,8 +12,7 @@
 
 namespace troupe::detail {
 
-/// The build derives it from the names and layouts of all messages. Processes of different versions refuse
-/// each other.
+/// Derived from the names and layouts of all messages. Processes of different versions refuse each other.
 extern const std::uint32_t protocol_version;
 
 enum class message_kind : std::uint32_t {};
@@ -38,7 +37,6 @@ frame_bytes copy_frame(const frame& message);
 /// Takes the first frame off `bytes`, which start on a word. Returns false if it is not all there yet.
 bool take_frame(std::span<const char>& bytes, frame& message);
 
-/// The frame that `copy_frame` made.
 frame view_frame(const frame_bytes& bytes);
 
 }  // namespace troupe::detail

@@ -1,7 +1,6 @@
 #pragma once
 
-// A hash of how a type is encoded, and the list of the types that an executable sends or receives. The build
-// derives `protocol_version` from that list.
+// Hashes the encoding of every type that an executable sends or receives, to derive `protocol_version`.
 
 #include <string_view>
 #include <vector>
@@ -99,7 +98,6 @@ void list_wire_type() {
   static_cast<void>(&is_listed<T>);
 }
 
-/// For messages to people.
 std::string_view name_of(message_kind kind);
 
 /// It does not depend on the order of `types`. Throws `error` if two structs have the same kind.

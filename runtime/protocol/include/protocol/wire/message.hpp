@@ -43,10 +43,10 @@ struct watch {};
 
 /// Comes from the watched endpoint, after everything else that it sent.
 struct gone {
-  std::string reason{};  ///< Reads on from a subject: "was killed by signal 9".
-  /// Its whole node was lost, and with that, perhaps, its last messages.
+  std::string reason{};  ///< Completes a sentence about the endpoint: "was killed by signal 9".
+  /// The endpoint's whole node was lost, so its last messages may be lost too.
   bool with_node = false;
-  node_id drain_target{};  ///< Of a node that was drained: the one that has its objects now.
+  node_id drain_target{};  ///< If the node was drained, the node that has its objects now.
 };
 
 /// A state machine's only way to act. It has no thread, socket or clock of its own, so the same code runs in
@@ -89,7 +89,7 @@ public:
   virtual void receive(const frame& in) = 0;
 };
 
-/// A reminder of which at most one is under way, so that an idle owner is never woken.
+/// A timer that is armed on demand, at most once at a time, so that an idle owner is never woken.
 template <class Message>
 class ticker {
 public:
