@@ -14,12 +14,12 @@ void in_parallel(std::size_t count, std::size_t grain,
 using ordered_step = std::function<void()>;
 using parallel_job = std::function<ordered_step()>;
 
-/// Runs jobs on all cores until `next_job` gives none, and the steps that they return in the jobs' order. Of
-/// several failures, the first in that order is thrown. At most `at_once` jobs exist, but at least one.
+/// Runs jobs on all cores until `next_job` gives none, and runs the steps that they return in job order.
+/// Throws the first failure in that order. Up to `at_once` jobs exist at a time, but always at least one.
 void run_in_order(std::size_t at_once, detail::function_ref<parallel_job()> next_job);
 
-/// Calls `make(i)` for each `i` below `count` on any thread, and after each `use(i)`, in order and on this
-/// thread, whose cache so keeps what that works on.
+/// For each `i` below `count`, calls `make(i)` on any thread and then `use(i)` on this thread, in order.
+/// Staying on one thread keeps the data of `use` in the cache.
 void make_ahead(std::size_t count, detail::function_ref<void(std::size_t)> make,
                 detail::function_ref<void(std::size_t)> use);
 

@@ -7,14 +7,14 @@
 namespace troupe {
 
 struct drawing_options {
-  /// `built`, the name of a pass, `optimized`, `compiled` or `executed`. The default is `built` for a node,
-  /// and for a plan what it runs.
+  /// `built`, a pass's name, `optimized`, `compiled` or `executed`. The default is `built` for a node, and
+  /// for a plan the stage that it runs.
   std::string stage{};
   /// Marks what differs from the stage before; for `optimized` and `executed`, from `built`.
   bool diff = false;
   /// Only the node of this name, and what it depends on.
   std::string root{};
-  /// Only the nodes within `depth` edges of the one of this name.
+  /// Only the nodes within `depth` edges of the node of this name.
   std::string around{};
   number<int> depth = 1;
   /// Draws repeated structure in full.

@@ -17,7 +17,6 @@ namespace troupe {
 /// What all nodes of a DAG share. Copies are cheap and refer to the same node.
 class any_node {
 public:
-  /// Refers to nothing.
   any_node() = default;
   explicit any_node(detail::dag::bound_ptr bound) : bound_{std::move(bound)} {}
 
@@ -115,7 +114,7 @@ template <class T>
   return {std::move(label), std::forward<T>(argument)};
 }
 
-/// A value as a node. Many calls can read it, where each `bind` would make a copy of its own.
+/// Makes a value a node, so that many calls share it instead of each `bind` copying it.
 template <class T>
 [[nodiscard]] node<detail::owned_t<T>> constant(
     const T& item, std::source_location where = std::source_location::current()) {
@@ -131,7 +130,7 @@ template <class First, class... Others>
       detail::dag::bind_outputs({detail::inside_of(first), detail::inside_of(others)...})};
 }
 
-/// The same, with a vector of refs.
+/// A root whose `execute` returns a vector of refs.
 template <class T>
 [[nodiscard]] node<output_vector<T>> outputs(const std::vector<node<T>>& results) {
   std::vector<detail::dag::bound_ptr> sources;

@@ -11,12 +11,11 @@ namespace troupe {
 struct optimize_options {
   /// The names of passes to leave out, or `all`.
   std::vector<std::string> disable{};
-  /// These run first, in order.
+  /// User-defined passes, which run in order before the built-in passes.
   std::vector<pass> passes{};
 };
 
-/// While it lives, its options are added to those of every DAG that this thread executes, optimises or
-/// compiles.
+/// While the scope lives, its options apply to every DAG that this thread executes, optimises or compiles.
 class optimize_scope {
 public:
   /// Throws `input_error` for a name that no pass has, and for a pass without a valid name of its own.
@@ -35,7 +34,7 @@ struct pass_settings {
   std::vector<pass_setting> passes{};  ///< In the order in which they run.
 };
 
-/// What `options`, this thread's scopes and the environment come to.
+/// The combined effect of `options`, this thread's scopes and the environment.
 pass_settings passes_in_force(const optimize_options& options = {});
 
 std::ostream& operator<<(std::ostream& out, const pass_settings& settings);

@@ -1,6 +1,6 @@
 #pragma once
 
-// Passes of a program's own.
+// User-defined optimisation passes.
 
 #include <functional>
 #include <optional>
@@ -25,7 +25,7 @@ public:
   bool is_pure() const;
   std::size_t argument_count() const;
 
-  /// Whether it calls the function `F`, as a task or a deployed function.
+  /// Whether the node calls the function `F`, as a task or a deployed function.
   template <auto F>
   bool calls() const {
     return has_function(detail::function_id_of<F>);
@@ -41,13 +41,13 @@ public:
     return bound ? std::optional{detail::decode<T>(*bound)} : std::nullopt;
   }
 
-  /// The argument, whatever gives it, to return or to pass to `bind`.
+  /// The argument as a node, however it was bound, to return or to pass to `bind`.
   template <class T>
   node<T> argument(std::size_t position) const {
     return node<T>{stand_in(position)};
   }
 
-  /// Puts a near miss in the report.
+  /// Notes in the report why the pass left this node alone.
   void explain(std::string reason) const;
 
 private:
@@ -61,7 +61,7 @@ private:
 
 struct pass {
   std::string name{};  ///< Letters, digits and underscores.
-  /// Sees each call once, after those that it reads. Returns a node to take its place, or `{}` to keep it.
+  /// Visits each call once, after the call's inputs. Returns a replacement node, or `{}` to keep the call.
   std::function<any_node(const pass_node&)> rewrite{};
 };
 

@@ -31,7 +31,6 @@ check_report check(const program& what, std::span<const given_input> inputs);
 /// What all plans share. Copies are cheap and refer to the same plan.
 class any_plan {
 public:
-  /// Refers to nothing.
   any_plan() = default;
   explicit any_plan(detail::dag::program_ptr program) : program_{std::move(program)} {}
 
@@ -75,8 +74,7 @@ template <class T>
   return plan<T>{detail::dag::optimize(*detail::inside_of(root), options)};
 }
 
-/// Runs the passes, starts the actors and links their workers, so that values pass from one straight to the
-/// next.
+/// Runs the passes, starts the actors and links their workers, so that values pass directly between them.
 template <class T>
 [[nodiscard]] plan<T> compile(const node<T>& root, const compile_options& options = {}) {
   return plan<T>{detail::dag::compile(*detail::inside_of(root), options)};

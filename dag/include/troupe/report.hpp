@@ -8,7 +8,7 @@
 
 namespace troupe {
 
-/// Stored by number, so new ones go last.
+/// Stored by number, so new statuses go last.
 enum class pass_status : std::uint8_t { ran, changed_nothing, disabled };
 
 /// Why a pass left a node alone.
@@ -26,7 +26,7 @@ struct pass_report {
   std::vector<std::string> added{};
   std::vector<std::string> removed{};   ///< With nothing in their place.
   std::vector<std::string> replaced{};  ///< Another node does their work.
-  std::vector<std::string> changed{};   ///< In their arguments or their placement.
+  std::vector<std::string> changed{};   ///< Their arguments or placement changed.
   std::vector<near_miss> near_misses{};
 };
 
@@ -37,7 +37,6 @@ struct optimization_report {
   std::vector<pass_report> passes{};  ///< In the order in which they ran.
 };
 
-/// What `plan::check` found.
 struct check_report {
   struct trial {
     std::string stage{};

@@ -11,7 +11,6 @@
 namespace troupe {
 namespace detail::dag {
 
-/// The type as which a root's result is sent.
 template <class T>
 struct served_as {
   using type = T;
@@ -42,7 +41,6 @@ application serve_bound(std::vector<bound_route> routes, const serve_options& op
 
 }  // namespace detail::dag
 
-/// A path, and the node that answers for it.
 class route {
 public:
   template <class T>

@@ -23,7 +23,7 @@ void depend_on(bound& node, const bound_ptr& source, edge as) {
   node.links.push_back({source, std::move(as)});
 }
 
-/// `job` lacks its function and arguments, which `written` has.
+/// Fills in the function and arguments of `job` from `written`.
 bound_ptr make_node(vertex_kind kind, binding written, work job, const bound_ptr& callee = nullptr) {
   auto node = std::make_shared<bound>(kind, function_of(written.function).short_name);
   node->source = std::move(written.source);

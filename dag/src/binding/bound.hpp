@@ -20,12 +20,12 @@ class bound {
 public:
   struct link {
     bound_ptr source{};
-    edge as{};  ///< All but `from`, which depends on the root.
+    edge as{};  ///< `from` is unset, since it depends on the root.
   };
 
   struct naming {
     std::string text{};
-    bool chosen = false;  ///< By the program, and so not to be numbered in favour of a default name.
+    bool chosen = false;  ///< The user chose the name, so a clashing default name gets the number instead.
   };
 
   /// A vertex of the graph that a pass is writing.
@@ -42,7 +42,7 @@ public:
   naming name() const;
   void rename(std::string_view text);
 
-  /// This node's graph under the options in force, optimised when they were first met.
+  /// This node's graph, optimised under the options in force. Cached for each set of options.
   std::shared_ptr<const program> current_program() const;
 
   /// Makes the next execution optimise the graph again.
@@ -53,13 +53,13 @@ public:
   const std::uint64_t order;  ///< Greater for a node bound later.
   std::vector<link> links;
   std::string source;
-  std::shared_ptr<const work> payload;       ///< Of all but inputs.
-  std::shared_ptr<const input_list> inputs;  ///< Null if its arguments depend on none.
+  std::shared_ptr<const work> payload;       ///< Null for inputs.
+  std::shared_ptr<const input_list> inputs;  ///< Null if no argument depends on an input.
   std::optional<stand_in> stands_for;
 
   // Only `ordering.cpp` uses these, under its mutex.
   std::vector<bound_ptr> waits_for;
-  std::multimap<const bound*, bound_ptr> previous_calls;  ///< Of the calls that this root reaches.
+  std::multimap<const bound*, bound_ptr> previous_calls;  ///< For a root: see `set_previous_calls`.
   mutable bool is_in_a_graph = false;
 
 private:
@@ -67,12 +67,12 @@ private:
   naming name_;
   mutable std::mutex programs_mutex_;
   mutable std::map<std::string, std::shared_ptr<const program>> programs_;  ///< By `ambient_settings_key`.
-  mutable std::uint64_t generation_ = 0;  ///< The `graphs_generation` of those.
+  mutable std::uint64_t generation_ = 0;  ///< The `graphs_generation` of `programs_`.
 };
 
 struct reached_node {
   const bound* node = nullptr;
-  std::vector<bound::link> links{};  ///< Its own, and then those that only order.
+  std::vector<bound::link> links{};  ///< The node's own links, then its ordering edges.
 };
 
 /// `root` and all that it depends on, each after what it depends on and otherwise in the order bound. Throws
@@ -82,10 +82,10 @@ std::vector<reached_node> reached_from(const bound& root);
 /// Grows whenever `after` changes a node that is part of a graph already.
 std::uint64_t graphs_generation();
 
-/// Those of the whole graph, or null. Throws `input_error` if it has two sets.
+/// The inputs of the whole graph, or null. Throws `input_error` if the graph has two sets of inputs.
 std::shared_ptr<const input_list> inputs_of(const bound& root);
 
-/// Lacks its edges and its detail, which depend on the graph.
+/// The vertex has no edges or detail yet, since both depend on the graph.
 vertex vertex_for(const bound& node);
 
 }  // namespace troupe::detail::dag

@@ -7,11 +7,11 @@
 
 namespace troupe::detail::dag {
 
-// For arguments as they were bound, and so on the heap. Refs are the same only if they are one object.
+// Both take arguments as bound, which are on the heap. Refs are equal only if they name the same object.
 std::uint64_t hash_of(const argument& fixed);
 bool is_same(const argument& a, const argument& b);
 
-/// Moves large constants to the store, equal ones only once.
+/// Moves large constants to the store, and stores equal constants only once.
 class constant_store {
 public:
   argument shared(const argument& fixed);

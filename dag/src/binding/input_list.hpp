@@ -9,7 +9,6 @@
 
 namespace troupe::detail::dag {
 
-/// What one call of `inputs` declared.
 class input_list {
 public:
   /// An open list, which takes any number of values of any type.
@@ -19,10 +18,10 @@ public:
 
   bool is_open() const { return is_open_; }
   std::size_t size() const { return declared_.size(); }
-  /// Empty if the program gave none.
+  /// Empty if the user named no inputs.
   const std::vector<std::string>& names() const { return names_; }
   std::vector<shape_index> add_shapes(shape_table& table) const;
-  /// As a programmer would write it.
+  /// The input's type, as a programmer would write it.
   std::string type_at(std::size_t position) const;
 
   /// An argument for each input. Throws `input_error`, naming the input, unless `given` fits.
@@ -35,7 +34,7 @@ private:
 
   std::vector<declared_input> declared_;
   std::vector<std::string> names_;
-  std::size_t required_ = 0;  ///< Those after it are all optional.
+  std::size_t required_ = 0;  ///< All inputs after this many are optional.
   bool is_open_ = false;
 };
 

@@ -1,4 +1,4 @@
-// Edges that only order. They are added after binding, so they may lead to a node that was bound later.
+// Ordering edges, which pass no value. They are added after binding, so may lead to a node bound later.
 
 #include <fmt/format.h>
 
@@ -16,10 +16,10 @@ namespace {
 
 std::mutex ordering_mutex;
 std::atomic<std::uint64_t> generation = 0;
-/// Until then, the order of binding is a topological one, and no edge can close a cycle.
+/// While this is false, the binding order is topological, and no edge can close a cycle.
 bool has_backward_edges = false;
 
-/// In the order bound.
+/// `root` and the nodes that it depends on, in binding order.
 std::vector<reached_node> gather(const bound& root) {
   std::vector<reached_node> reached{{&root}};
   std::unordered_set<const bound*> seen{&root};
@@ -39,7 +39,7 @@ std::vector<reached_node> gather(const bound& root) {
   return reached;
 }
 
-/// Identifies the actor that runs a call in its turn, or is null.
+/// Identifies the actor that runs this call in order with its other calls, or returns null.
 const void* actor_running(const bound& node) {
   if (node.kind != vertex_kind::method || node.stands_for) return nullptr;
   if (node.payload->what.actor) return node.payload->what.actor.get();

@@ -34,26 +34,26 @@ struct cached_result {
   object result{};
 };
 
-/// What it takes to run a vertex of a DAG. Its payload is a `std::shared_ptr<const work>`.
+/// What is needed to run a vertex of a DAG. The vertex's payload is a `std::shared_ptr<const work>`.
 struct work {
-  /// Of an actor or a deployment, the call of its constructor. The vertex's edges replace some arguments. A
-  /// constant that was bound is its one argument.
+  /// The call, or for an actor or a deployment the constructor call. The vertex's edges replace some
+  /// arguments. A bound constant stores its value as the only argument.
   call what{};
-  std::vector<std::string> labels{};  ///< Of each argument that drawings show.
+  std::vector<std::string> labels{};  ///< A label for each argument that drawings show.
   bool pure = false;
   bool has_heavy_result = false;
-  /// Of an actor, a deployment, a deployed function or a compiled task.
+  /// Set for an actor, a deployment, a deployed function or a compiled task.
   std::shared_ptr<lazy_actor> own_actor{};
-  std::shared_ptr<cached_result> folded{};  ///< Of a pure task.
+  std::shared_ptr<cached_result> folded{};  ///< Set for a pure task.
 
-  /// Of a folded constant: the calls that the pass folded, and the one whose result this is.
+  /// For a folded constant: all the folded calls, and the call that gives this constant's value.
   std::shared_ptr<const graph> folded_calls{};
   vertex_index folded_call = 0;
 
   std::string follows{};  ///< The name of a later call, on whose node this task should run.
 };
 
-/// Not of an input, an item or outputs.
+/// `flat` must not be an input, an item or an outputs vertex.
 const work& work_of(const vertex& flat);
 void set_work(vertex& flat, work job);
 

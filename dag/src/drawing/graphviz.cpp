@@ -58,9 +58,8 @@ owned_graph build(const figure& drawn) {
   return built;
 }
 
-/// Loads the plugins that lie beside the library. Graphviz would look only in the system's folder, whose
-/// plugins do not fit the copy in a wheel. Without Pango's, there is no PNG and the sizes of text are
-/// guessed.
+/// Loads the plugins beside the library, since Graphviz looks only in the system's folder, whose plugins do
+/// not fit the copy in a wheel. Without the Pango plugin, there is no PNG and text sizes are guessed.
 GVC_t* make_context() {
   Dl_info library{};
   if (dladdr(reinterpret_cast<void*>(&gvContext), &library) == 0) return gvContext();
@@ -77,7 +76,7 @@ GVC_t* make_context() {
   return gvContextPlugins(plugins.data(), 0);
 }
 
-/// What `write` puts in a stream. It returns 0 if all went well.
+/// Returns what `write` puts in a stream. `write` returns 0 on success.
 std::string captured(const std::string& format, function_ref<int(std::FILE*)> write) {
   char* bytes = nullptr;
   std::size_t size = 0;
@@ -103,7 +102,7 @@ std::string write_dot(const figure& drawn) {
 
 std::string write_picture(const figure& drawn, const std::string& format) {
   const std::scoped_lock lock{graphviz_mutex};
-  // Kept for good, since its plugins and their fonts are slow to load.
+  // The context is never freed, since its plugins and fonts are slow to load.
   static GVC_t* const context = make_context();
   const owned_graph built = build(drawn);
   return captured(format, [&](std::FILE* out) {

@@ -33,11 +33,10 @@ struct figure {
   std::vector<arrow> arrows{};
 };
 
-// Graphviz keeps global state, so these take turns.
+// Graphviz keeps global state, so these functions run one at a time.
 
 std::string write_dot(const figure& drawn);
 
-/// Lays the figure out, and returns it in one of Graphviz's output formats.
 std::string write_picture(const figure& drawn, const std::string& format);
 
 }  // namespace troupe::detail::dag

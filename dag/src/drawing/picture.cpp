@@ -15,8 +15,7 @@ namespace {
 /// Beyond this layout size, Graphviz is told to settle for a rougher picture.
 constexpr std::size_t careful_layout_size_max = 500;
 
-/// The row of each box, if each lies just one beyond the furthest `tail` of its arrows. Where arrows form a
-/// cycle, the first box that is left goes next.
+/// Puts each box one row beyond the furthest `tail` of its arrows. A cycle is broken at the first box left.
 std::vector<std::int64_t> rows_of(const scene& drawn, std::size_t arrow::*tail, std::size_t arrow::*head) {
   const std::size_t count = drawn.boxes.size();
   std::vector<std::vector<std::size_t>> heads(count);

@@ -11,7 +11,7 @@
 namespace troupe::detail::dag {
 namespace {
 
-/// These have nearly the same widths, so an SVG fits its boxes in whichever the viewer has.
+/// These fonts have nearly the same widths, so an SVG's text fits its boxes whichever the viewer has.
 constexpr auto font = "DejaVu Sans,Verdana,sans-serif";
 constexpr std::size_t parts_listed_max = 5;
 

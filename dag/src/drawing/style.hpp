@@ -7,8 +7,7 @@ namespace troupe::detail::dag {
 
 enum class heading : bool { legend_only, whole };
 
-/// One shape for each box and one arrow for each arrow. Whatever a colour says is also said in words or by a
-/// line's style.
+/// Makes a shape for each box and an edge for each arrow. Words or line styles repeat whatever colours say.
 figure styled(const scene& drawn, heading top = heading::whole);
 
 }  // namespace troupe::detail::dag

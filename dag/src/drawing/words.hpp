@@ -1,7 +1,5 @@
 #pragma once
 
-// How drawings and reports put kinds and figures into words.
-
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -16,7 +14,6 @@ std::string_view kind_name(vertex_kind kind);
 std::string_view status_name(pass_status status);
 std::string_view change_name(change mark);
 
-/// Such as `1 call` or `3 calls`.
 std::string counted(std::int64_t count, std::string_view one, std::string_view many);
 std::string duration_text(std::int64_t nanoseconds);
 std::string bytes_text(std::uint64_t bytes);

@@ -13,7 +13,7 @@ namespace {
 struct seen_result {
   friend bool operator==(const seen_result& a, const seen_result& b) { return a.contents == b.contents; }
 
-  /// Its bytes, then those behind each ref inside. Handles count as equal, since each run has its own actors.
+  /// The result's bytes, then each nested ref's. Handles count as equal, since each run has its own actors.
   std::vector<buffer> contents{};
   std::string text{};
 };
@@ -41,7 +41,7 @@ seen_result look_at(const object& output) try {
   }
   return seen;
 } catch (const task_error& thrown) {
-  // Without the node, which may differ from run to run.
+  // The text leaves out the cluster node, which may differ from run to run.
   const std::string text = fmt::format("{} threw {}: {}", thrown.function(), thrown.type(), thrown.message());
   return {{buffer::copy_of(bytes_of(text))}, text};
 } catch (const cancelled_error&) {

@@ -9,21 +9,21 @@ namespace troupe::detail::dag {
 namespace {
 
 /// Guards every `cached_result`, so that two graphs that share a call cannot both start it.
-std::mutex kept_mutex;
+std::mutex cache_mutex;
 
-object kept_for(const vertex& folded, std::uint64_t session) {
-  const std::shared_ptr<cached_result>& kept = work_of(folded).folded;
-  return kept && kept->session == session && !has_failed(kept->result) ? kept->result : nullptr;
+object cached_for(const vertex& folded, std::uint64_t session) {
+  const std::shared_ptr<cached_result>& cached = work_of(folded).folded;
+  return cached && cached->session == session && !has_failed(cached->result) ? cached->result : nullptr;
 }
 
-/// Has a value for each vertex of `calls` that is wanted.
+/// Returns a value for each `wanted` vertex of `calls`, starting the calls that are not cached.
 std::vector<argument> evaluate(const graph& calls, std::vector<bool> wanted, sharing state,
                                constant_store& constants) {
   const std::uint64_t session = session_id();
   std::vector<argument> values(calls.vertices.size());
   for (std::size_t index = values.size(); index-- > 0;) {
     if (!wanted[index]) continue;
-    if (state == sharing::shared) values[index].awaited = kept_for(calls.vertices[index], session);
+    if (state == sharing::shared) values[index].awaited = cached_for(calls.vertices[index], session);
     if (values[index].awaited) continue;
     for (const edge& input : calls.vertices[index].inputs) wanted[input.from] = true;
   }
@@ -51,12 +51,12 @@ std::vector<object> evaluate_folded(const graph& dag, sharing state, constant_st
   }
   if (folded.empty()) return results;
 
-  // The pass runs once, so all have the same calls.
+  // The folding pass runs once, so all folded constants share one graph of calls.
   const graph& calls = *work_of(dag.vertices[folded.front()]).folded_calls;
   std::vector<bool> wanted(calls.vertices.size());
   for (const std::size_t index : folded) wanted[work_of(dag.vertices[index]).folded_call] = true;
 
-  const std::scoped_lock lock{kept_mutex};
+  const std::scoped_lock lock{cache_mutex};
   const std::vector<argument> values = evaluate(calls, std::move(wanted), state, constants);
   for (const std::size_t index : folded) {
     const vertex_index call = work_of(dag.vertices[index]).folded_call;

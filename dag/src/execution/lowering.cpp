@@ -66,7 +66,7 @@ private:
       if (input.role == edge_role::callee) {
         made.what.actor = source.actor;
       } else if (input.role == edge_role::previous_call) {
-        continue;  // Steps are submitted in order, which is all that it asks for.
+        continue;  // Steps are submitted in order, which already satisfies this edge.
       } else if (source.slot) {
         made.wires.push_back({.position = input.position, .slot = *source.slot});
       } else {
@@ -95,8 +95,7 @@ private:
   constant_store constants_;
   std::vector<object> folded_;
   std::vector<place> places_;
-  std::unordered_multimap<std::string, std::size_t>
-      followers_;  ///< Steps, by the name of the one that they follow.
+  std::unordered_multimap<std::string, std::size_t> followers_;  ///< Steps, by their leader's name.
   lowered made_;
 };
 

@@ -11,7 +11,7 @@ namespace troupe::detail::dag {
 /// Starts each bound actor once, however many graphs are lowered with it.
 class actor_starter {
 public:
-  /// Isolated actors are twins of those that others share, and belong to `job` if that is set.
+  /// An isolated actor is a private copy of the shared actor, and belongs to `job` if that is set.
   explicit actor_starter(sharing state, object job = {}, std::string application = {})
       : state_{state}, job_{std::move(job)}, application_{std::move(application)} {}
 
@@ -28,18 +28,17 @@ private:
 struct lowered {
   /// Has a step for each vertex that is a call, in their order.
   execution_plan steps{};
-  std::vector<std::vector<std::string>> step_names{};  ///< Of a fused one, those of its parts.
-  /// For each output, its result if all executions share one, as for a constant. The others are null here,
-  /// and are the execution plan's outputs.
+  std::vector<std::vector<std::string>> step_names{};  ///< A fused step has a name for each part.
+  /// The result of each output that all executions share, such as a constant. Null for the other outputs.
   std::vector<object> fixed_outputs{};
-  std::vector<object> folded{};      ///< The results of its folded constants, perhaps pending.
-  std::vector<route_part> actors{};  ///< By the names of their vertices.
+  std::vector<object> folded{};      ///< The results of the folded constants, perhaps pending.
+  std::vector<route_part> actors{};  ///< Each is named after its vertex.
 };
 
 /// Starts the graph's actors and folded calls, and moves its large constants to the store.
 lowered lower(const graph& dag, std::size_t input_count, actor_starter& actors);
 
-/// The result of each output, from those of a run of the execution plan.
+/// Fills the nulls in `fixed` with the results that a run of the execution plan computed.
 std::vector<object> all_outputs(const std::vector<object>& fixed, std::vector<object> computed);
 
 }  // namespace troupe::detail::dag

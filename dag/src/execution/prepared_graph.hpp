@@ -9,14 +9,14 @@
 
 namespace troupe::detail::dag {
 
-/// A DAG that the cluster holds, so that an execution sends only its inputs: as an execution plan on this
-/// process's node, or if it was compiled, as a flow in its workers.
+/// A DAG that the cluster holds, so that an execution sends only its inputs. It is an execution plan on this
+/// process's node, or a compiled DAG in the workers.
 class prepared_graph {
 public:
   prepared_graph(const history& stages, std::size_t input_count, int max_in_flight,
                  const prepared_graph* replaced);
 
-  /// Whether its cluster is no longer this process's, or a folded call has failed and deserves another try.
+  /// Whether this process has left the graph's cluster, or a folded call has failed and should be retried.
   bool is_stale();
 
   /// Returns at once, with every output.

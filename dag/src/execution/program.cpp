@@ -49,7 +49,7 @@ std::shared_ptr<const prepared_graph> program::prepared() const {
 }
 
 std::vector<object> program::execute(std::span<const given_input> inputs) const {
-  // Checked first, so that a wrong call starts no actor.
+  // The inputs are checked first, so that a wrong call starts no actor.
   std::vector<argument> arguments = accept(inputs);
   plan_execution started = prepared()->run(std::move(arguments));
   if (started.timings) {
@@ -96,7 +96,7 @@ program_ptr bound::current_program() const {
   std::unique_lock lock{programs_mutex_};
   if (std::exchange(generation_, generation) != generation) programs_.clear();
   if (const auto found = programs_.find(key); found != programs_.end()) return found->second;
-  // Passes may be a user's code.
+  // Passes may be a user's code, so they run without the lock.
   lock.unlock();
   program_ptr made = optimize(*this, {});
   lock.lock();

@@ -12,15 +12,15 @@ namespace troupe::detail::dag {
 /// The untyped core of a plan. Any thread may use it, in any session.
 class program {
 public:
-  /// `inputs` is null if the root depends on none. `max_in_flight` counts only if the last stage is compiled.
+  /// `inputs` is null if the root reads no input. `max_in_flight` applies only to a compiled DAG.
   program(history stages, std::shared_ptr<const input_list> inputs, int max_in_flight = 0);
 
   const history& stages() const { return stages_; }
   std::vector<argument> accept(std::span<const given_input> inputs) const;
-  /// Hands the graph to the cluster, unless that has it already.
+  /// Sends the graph to the cluster, unless the cluster has it already.
   std::shared_ptr<const prepared_graph> prepared() const;
   std::vector<object> execute(std::span<const given_input> inputs) const;
-  /// With the latest execution that was timed, if that finishes within a second.
+  /// The stages, and the figures of the latest timed execution if it finishes within a second.
   graph_record with_latest_run() const;
 
 private:

@@ -10,18 +10,18 @@ namespace troupe::detail::dag {
 
 enum class change : std::uint8_t { none, added, removed, changed };
 
-/// How two graphs differ. A vertex is in both if its name, kind and function are.
+/// How two graphs differ. Two vertices match if they have the same name, kind and function.
 struct difference {
   struct fate {
     change what = change::removed;
-    /// The same vertex in the later graph, or the one that took over from a removed one.
+    /// The same vertex in the later graph, or the vertex that replaced it.
     std::optional<vertex_index> successor{};
   };
 
   difference(const graph& before, const graph& after);
 
   std::vector<fate> of_before;
-  std::vector<std::optional<vertex_index>> predecessors;  ///< Of each later vertex, unless it was added.
+  std::vector<std::optional<vertex_index>> predecessors;  ///< For each later vertex; unset if it was added.
 };
 
 }  // namespace troupe::detail::dag

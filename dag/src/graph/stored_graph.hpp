@@ -15,7 +15,7 @@ inline constexpr std::string_view run_key_prefix = "run/";
 
 struct stored_stages {
   value record{};      ///< All that drawings need, on the heap and without payloads.
-  std::string hash{};  ///< Of all but the times of the passes.
+  std::string hash{};  ///< Leaves out the times of the passes.
 };
 
 stored_stages encode_stages(const history& stages);
@@ -23,10 +23,10 @@ stored_stages encode_stages(const history& stages);
 /// Throws `input_error` for a record that is damaged or of a newer version.
 history decode_stages(const value& record);
 
-/// A run as figures for each vertex. The other form of a run is an execution plan's timings.
+/// Encodes a run as figures for each vertex. A run can also be stored as an execution plan's timings.
 value encode_figures(const std::vector<run_figures>& figures, bool is_live = false);
 
-/// `run` is in either form, or `none` if no run has finished.
+/// `run` holds figures or timings, or is `none` if no run has finished.
 graph_record with_run(history stages, const value& run);
 
 }  // namespace troupe::detail::dag

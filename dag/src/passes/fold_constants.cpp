@@ -1,5 +1,5 @@
-// A pure call whose arguments are all constant becomes a constant. The pass only says so: the calls run at
-// the first execution, so that optimising and drawing need no cluster.
+// A pure call whose arguments are all constant becomes a constant. The pass only marks the calls, which run
+// at the first execution, so that optimising and drawing need no cluster.
 
 #include <fmt/format.h>
 
@@ -14,7 +14,6 @@
 namespace troupe::detail::dag {
 namespace {
 
-/// For each vertex, whether it is a constant or a call that can be folded.
 std::vector<bool> find_constants(destination goal, const graph& whole, near_misses& missed) {
   std::vector<bool> is_constant(whole.vertices.size());
   std::vector<bool> needs_input(whole.vertices.size());
@@ -41,7 +40,7 @@ std::vector<bool> find_constants(destination goal, const graph& whole, near_miss
   return is_constant;
 }
 
-/// For each folded call, the one whose constant will stand for it: itself if the rest of the graph reads it.
+/// Maps each folded call to the call whose constant replaces it: itself, if an unfolded vertex reads it.
 std::vector<std::optional<vertex_index>> find_successors(const graph& whole,
                                                          const std::vector<bool>& is_constant) {
   const std::vector<std::vector<vertex_index>> readers = readers_in(whole);

@@ -42,7 +42,7 @@ std::string_view obstacle(const graph& whole, const chain& links, const vertex& 
   return links.size() == parts_max ? "ends a chain that is as long as one can be" : "";
 }
 
-/// For each vertex, the chain that ends with it. That is empty if it is an earlier part of one.
+/// For each vertex, the chain that ends with it. Empty for a vertex that is an earlier part of a chain.
 std::vector<chain> find_chains(const graph& whole, near_misses& missed) {
   const std::vector<std::vector<vertex_index>> readers = readers_in(whole);
   const auto is_task = [&](vertex_index index) { return whole.vertices[index].kind == vertex_kind::task; };

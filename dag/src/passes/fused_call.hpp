@@ -11,12 +11,11 @@ namespace troupe::detail::dag {
 
 struct fused_part {
   function_id function{};
-  std::vector<std::uint32_t> arguments{};  ///< Positions among those of the fused call.
+  std::vector<std::uint32_t> arguments{};  ///< Positions among the fused call's arguments.
   bool pure = false;
 };
 
-/// The first two arguments are as `fused_stage_sink` asks. The third lists the parts, and their own arguments
-/// follow.
+/// `fused_stage_sink` fixes the first two arguments. The third lists the parts, whose own arguments follow.
 inline constexpr std::uint32_t previous_result_position = fused_stage_sink::checkpoint_position;
 inline constexpr std::uint32_t parts_position = 2;
 

@@ -8,10 +8,10 @@
 namespace troupe::detail::dag {
 namespace {
 
-/// Each host is a process.
+/// Each host actor costs a process, so their number is limited.
 constexpr std::size_t plain_hosts_max = 8;
 
-/// Tasks for one place, and with the same kinds of resources, take turns among the same hosts.
+/// Tasks with the same placement and the same kinds of resources share a group's hosts, round robin.
 struct host_group {
   struct host {
     std::size_t number;
@@ -40,7 +40,7 @@ demand lasting_part_of(demand needs) {
   return needs;
 }
 
-/// Raises the group's amounts to those needed.
+/// Finds or adds the group for `needs`, and raises the group's resource amounts to cover them.
 host_group& group_for(std::vector<host_group>& groups, const demand& needs) {
   const auto found = std::ranges::find_if(groups, [&](const host_group& each) {
     return each.needs.node == needs.node && each.needs.near == needs.near &&
@@ -72,7 +72,7 @@ graph host_tasks(const graph& optimized) {
     if (each.kind != vertex_kind::task) continue;
     work job = work_of(each);
     host_group& group = group_for(groups, lasting_part_of(job.what.needs));
-    // There may be no more of a resource than one task needs.
+    // A group with resources gets one host, since the cluster may have only enough for one task.
     if (group.hosts.size() < (group.needs.resources.empty() ? plain_hosts_max : 1)) {
       actor_spec spec{.label = "host for " + each.name,
                       .needs = group.needs,

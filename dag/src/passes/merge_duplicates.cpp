@@ -1,5 +1,4 @@
-// Pure calls of one function with the same arguments and options become one call, and equal constants one
-// constant.
+// Merges equal constants, and pure calls of one function with the same arguments and options.
 
 #include <algorithm>
 #include <boost/container_hash/hash.hpp>
@@ -17,7 +16,7 @@ class duplicate_finder {
 public:
   duplicate_finder(const graph& whole, near_misses& missed) : whole_{whole}, missed_{missed} {}
 
-  /// Call it for each vertex in turn. Returns the one that is to do its work, which may be itself.
+  /// Call this for each vertex in order. Returns the vertex that will do its work, which may be itself.
   vertex_index survivor_of(vertex_index index) { return survivors_.emplace_back(find(index)); }
 
 private:

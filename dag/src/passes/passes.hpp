@@ -1,7 +1,6 @@
 #pragma once
 
-// The passes over DAGs. Each takes time in proportion to the graph, and returns nothing if it changes
-// nothing.
+// The passes over DAGs. Each takes linear time, and returns nothing if it leaves the graph unchanged.
 
 #include <optional>
 #include <string_view>
@@ -24,7 +23,7 @@ std::optional<graph> place(const graph& before, near_misses& missed);
 /// only the scheduler can honour.
 graph host_tasks(const graph& optimized);
 
-/// Whether its host would keep a GPU or a custom resource from all other calls.
+/// Whether the call's host would keep a GPU or a custom resource from all other calls.
 bool needs_lasting_resources(const vertex& call);
 
 /// Such as "not folded: `matmul` is not marked pure", from `folded` and `is not marked pure`.
@@ -33,11 +32,11 @@ near_miss not_done(std::string_view verb, const vertex& left, std::string_view r
 /// The reason why passes must assume that a call has effects.
 std::string_view impurity_of(const vertex& call);
 
-/// For each vertex, whether an `after` edge begins or ends there. Such a call must stay one of its own.
+/// For each vertex, whether an `after` edge begins or ends there. Such a call must remain a separate call.
 std::vector<bool> find_ordered(const graph& whole);
 inline constexpr std::string_view is_ordered_reason = "is ordered by `after`";
 
-/// For each vertex, those that read its value, each once and in order.
+/// For each vertex, the vertices that read its value, distinct and in order.
 std::vector<std::vector<vertex_index>> readers_in(const graph& whole);
 
 }  // namespace troupe::detail::dag

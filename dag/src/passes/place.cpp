@@ -1,5 +1,5 @@
-// The scheduler sends a task to its largest argument. That fails where the reader of a heavy result cannot
-// move, or reads several, so there the task that makes the result goes to its reader.
+// The scheduler sends a task to its largest argument. That fails if the reader of a heavy result cannot move,
+// or reads several heavy results, so this pass sends the producers to their reader instead.
 
 #include <algorithm>
 
@@ -24,7 +24,7 @@ const actor_spec* actor_of(const graph& whole, const vertex& call) {
   return job.own_actor ? &job.own_actor->spec() : nullptr;
 }
 
-/// Whether the producers of its heavy arguments had better come to it.
+/// Whether the producers of this call's heavy arguments should run on the call's node.
 bool attracts(const graph& whole, const vertex& call) {
   if (call.kind != vertex_kind::task) return is_call(call.kind);
   const demand& needs = work_of(call).what.needs;
@@ -68,7 +68,7 @@ void send_to(vertex& task, const graph& whole, const vertex& leader) {
 std::optional<graph> place(const graph& before, near_misses& missed) {
   const std::vector<std::vector<vertex_index>> readers = readers_in(before);
   const std::vector<std::string_view> ties = find_ties(before);
-  std::vector<std::optional<vertex_index>> leaders(readers.size());  // On whose node each vertex will be.
+  std::vector<std::optional<vertex_index>> leaders(readers.size());  // The call that each vertex runs beside.
   std::optional<graph> after;
   for (auto index = static_cast<vertex_index>(readers.size()); index-- > 0;) {
     const vertex& next = before.vertices[index];

@@ -13,13 +13,12 @@ public:
   explicit rewriter(const graph& before)
       : before_{before}, after_{.title = before.title}, moved_to_(before.vertices.size()) {}
 
-  /// Adds the vertex as it was.
   vertex_index keep(vertex_index old) { return replace(old, before_.vertices[old]); }
-  /// Adds `made` in its place. Its edges are from vertices of the old graph.
+  /// Adds `made` in place of `old`. The edges of `made` refer to vertices of the old graph.
   vertex_index replace(vertex_index old, vertex made);
   /// The readers of `old` will read `now`, which is in the new graph already.
   void redirect(vertex_index old, vertex_index now) { moved_to_[old] = now; }
-  /// The same, and `now` remembers it.
+  /// Like `redirect`, and also records `old` among the origins of `now`.
   void merge(vertex_index old, vertex_index now);
 
   vertex_index moved(vertex_index old) const { return moved_to_[old]; }

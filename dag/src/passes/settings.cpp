@@ -62,7 +62,7 @@ void require_distinct_names(const std::vector<graph_pass>& passes) {
   }
 }
 
-/// Says whether there is such a pass.
+/// Returns whether a pass of that name exists.
 bool disable(std::vector<graph_pass>& passes, std::string_view name, std::string_view by) {
   bool is_known = std::ranges::count(dataset_passes, name) + std::ranges::count(dag_passes, name) > 0;
   for (graph_pass& each : passes) {
@@ -93,7 +93,7 @@ void disable_all(std::vector<graph_pass>& passes, const std::vector<std::string>
   }
 }
 
-/// An unknown name gets only a warning, since it may be that of a pass which another plan has.
+/// An unknown name only gets a warning, since it may name a pass of another plan.
 void disable_by_environment(std::vector<graph_pass>& passes) {
   static std::mutex mutex;
   static std::set<std::string> warned_of;
@@ -147,7 +147,7 @@ using namespace detail::dag;
 
 optimize_scope::optimize_scope(optimize_options options) {
   static_cast<void>(passes_for(options));
-  // Functions cannot be compared, so a scope that has any is like no other.
+  // Functions cannot be compared, so a scope with user-defined passes gets a unique key.
   std::string key = fmt::format("\n{} {}", options.passes.empty() ? 0 : ++scopes_with_passes,
                                 fmt::join(options.disable, ","));
   scopes.push_back({this, std::move(options), std::move(key)});

@@ -13,8 +13,7 @@ namespace troupe::detail::dag {
 std::vector<graph_pass> passes_for(const optimize_options& options,
                                    destination goal = destination::scheduled);
 
-/// Equal keys mean that the scopes and the environment ask for the same. It is cheap enough for every
-/// execution.
+/// Identifies the settings of the scopes and the environment. Cheap enough to call for every execution.
 std::string ambient_settings_key();
 
 }  // namespace troupe::detail::dag

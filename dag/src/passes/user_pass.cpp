@@ -10,7 +10,6 @@
 
 namespace troupe::detail::dag {
 
-/// One call of a pass's function.
 struct pass_context {
   const graph& whole;
   near_misses& missed;
@@ -112,7 +111,7 @@ private:
     out_.redirect(old, successor);
   }
 
-  /// A pass may change values, so what lies below a replacement shares no folded result with other plans.
+  /// A pass may change values, so calls downstream of a replacement share no folded result with other plans.
   void settle(vertex_index index, bool is_new) {
     vertex& added = out_.after().vertices[index];
     is_rewritten_.push_back(is_new || std::ranges::any_of(added.inputs, [&](const edge& input) {
@@ -128,7 +127,7 @@ private:
   rewriter out_;
   std::vector<bool> is_rewritten_;
   std::vector<vertex_index> old_names_;
-  // So that a node which several replacements read, or the graph too, still runs once.
+  // These maps make a node run once, even if several replacements or the original graph read it.
   std::unordered_map<const work*, vertex_index> old_by_work_;
   std::unordered_map<std::shared_ptr<const work>, vertex_index> new_by_work_;
 };

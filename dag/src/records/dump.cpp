@@ -18,7 +18,6 @@
 namespace troupe::detail {
 namespace {
 
-/// The graphs of one job.
 class graph_store {
 public:
   graph_store(const std::vector<job_record>& records, const std::string& job) : records_{records} {
@@ -41,7 +40,7 @@ public:
                          run == records_.end() ? value{} : value_from_bytes(run->bytes.text()));
   }
 
-  /// The last graph whose built stage is wanted.
+  /// The last graph whose built stage satisfies `is_wanted`.
   std::optional<dag::graph_record> last(function_ref<bool(const dag::graph&)> is_wanted) const {
     for (std::size_t index = size(); index-- > 0;) {
       dag::graph_record record = at(index);

@@ -59,7 +59,7 @@ public:
     return !run_;
   }
 
-  /// Also lets go of a run that has not finished, which would mean nothing to a later cluster.
+  /// Also drops an unfinished run, whose ref would mean nothing to a later cluster.
   void close(clock::time_point deadline) {
     const std::scoped_lock lock{mutex_};
     write_run(deadline);

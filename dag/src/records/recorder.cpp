@@ -18,7 +18,7 @@ recorder::recorder(const history& stages) {
   const auto [record, hash] = encode_stages(stages);
   run_key_ = fmt::format("{}{}", run_key_prefix, hash);
   record_once(fmt::format("{}{}", graph_key_prefix, hash), record);
-  // Decoding gives a copy without payloads, which would keep actors alive.
+  // Decoding gives a copy without payloads, so the files keep no actors alive.
   if (is_dumping) files_ = std::make_shared<dump_files>(folder, decode_stages(record), hash);
 }
 

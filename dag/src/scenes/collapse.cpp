@@ -6,7 +6,7 @@
 namespace troupe::detail::dag {
 namespace {
 
-/// Fewer are easier to read one by one.
+/// Fewer repeats than this are easier to read as separate boxes.
 constexpr std::size_t repeats_min = 10;
 
 auto likeness_of(const box& each) {
@@ -28,7 +28,7 @@ void add(std::optional<run_figures>& sum, const std::optional<run_figures>& more
 
 void absorb(box& first, box&& repeat) {
   first.repeats.push_back(std::move(repeat.shown.name));
-  // The first of a chain is the least typical.
+  // Show the latest repeat's detail, since the first call of a chain is the least typical.
   first.shown.detail = std::move(repeat.shown.detail);
   first.former_detail = std::move(repeat.former_detail);
   first.shown.origins.insert(first.shown.origins.end(), repeat.shown.origins.begin(),
@@ -40,7 +40,6 @@ void absorb(box& first, box&& repeat) {
   first.is_critical |= repeat.is_critical;
 }
 
-/// Returns where each box has gone.
 std::vector<std::size_t> collapse_boxes(std::vector<box>& boxes) {
   struct group {
     std::size_t size = 0;

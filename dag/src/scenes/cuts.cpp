@@ -12,7 +12,7 @@ namespace {
 
 using neighbours = std::vector<std::vector<std::size_t>>;
 
-/// A comparison may have two.
+/// Returns a list, since a comparison may have two boxes of one name.
 std::vector<std::size_t> boxes_named(const scene& whole, std::string_view name) {
   std::vector<std::size_t> named;
   std::vector<std::size_t> successors;
@@ -73,7 +73,7 @@ scene around(scene whole, std::string_view name, int depth) {
   neighbours next_to(whole.boxes.size());
   for (const arrow& each : whole.arrows) {
     if (each.kind == arrow_kind::succession) {
-      // Thousands of boxes may have one successor, and are no neighbours for that.
+      // Follow this arrow one way only: thousands of unrelated boxes may share a successor.
       next_to[each.from].push_back(each.to);
     } else {
       next_to[each.to].push_back(each.from);

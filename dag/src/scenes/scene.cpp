@@ -53,7 +53,7 @@ scene comparison(const measured& before, const measured& after) {
   std::set<decltype(identity_of({}))> unmatched;
   for (const arrow& each : made.arrows) unmatched.insert(identity_of(each));
 
-  std::vector<std::size_t> places;  // Of each earlier vertex.
+  std::vector<std::size_t> places;  // The box of each earlier vertex.
   for (const auto& [what, successor] : found.of_before) {
     const std::size_t index = places.size();
     const vertex& old = before.shape.vertices[index];

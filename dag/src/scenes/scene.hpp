@@ -13,18 +13,17 @@
 
 namespace troupe::detail::dag {
 
-/// How far a call has got.
 enum class progress : std::uint8_t { waiting, under_way, done, failed, skipped };
 
 struct box {
   vertex shown{};  ///< Without its edges and its payload.
   std::optional<run_figures> ran{};
   change mark = change::none;
-  std::string former_detail{};              ///< Of a changed box, if it had another.
-  std::optional<run_figures> ran_before{};  ///< In the job that it is compared with.
+  std::string former_detail{};              ///< The earlier detail, if it changed.
+  std::optional<run_figures> ran_before{};  ///< The figures in the job compared with.
   std::vector<std::string> near_misses{};
-  std::vector<std::string> repeats{};  ///< The names of the others that it stands for.
-  std::size_t edges_cut = 0;           ///< To boxes that are left out.
+  std::vector<std::string> repeats{};  ///< The names of the boxes collapsed into this box.
+  std::size_t edges_cut = 0;           ///< Edges to boxes that are left out.
   bool is_critical = false;
   bool is_focus = false;
   std::optional<progress> state{};
@@ -34,7 +33,7 @@ enum class arrow_kind : std::uint8_t {
   argument,
   callee,
   after,
-  succession,  ///< From a removed box to the one that took over.
+  succession,  ///< From a removed box to the box that replaced it.
 };
 
 struct arrow {
@@ -54,12 +53,12 @@ struct scene {
   std::string stage{};
   bool is_live = false;
   std::string compared_with{};        ///< A stage or a job, or empty.
-  std::vector<pass_report> passes{};  ///< Those that bear on it.
+  std::vector<pass_report> passes{};  ///< The passes relevant to this scene.
   std::vector<box> boxes{};
   std::vector<arrow> arrows{};
 };
 
-/// A graph, with the figures of each vertex or of none.
+/// A graph with the figures of each vertex, or with no figures.
 struct measured {
   const graph& shape;
   std::span<const std::optional<run_figures>> run{};
@@ -68,22 +67,20 @@ struct measured {
 /// Has a box for each vertex, in order.
 scene scene_of(const measured& drawn);
 
-/// `after`, with marks, and with what it lacks of `before`.
+/// The scene of `after` with its changes marked, plus the vertices removed since `before`.
 scene comparison(const measured& before, const measured& after);
 
-/// Marks the chain of calls that took longest. The arrows between the boxes that ran must be in the order of
-/// their heads.
+/// Marks the slowest chain of calls. The arrows between boxes that ran must be ordered by their heads.
 void mark_critical_path(scene& drawn);
 
 /// Gives each call its state. The arrows must be in the order of their heads.
 void mark_states(scene& drawn, bool is_running);
 
-// These throw `input_error`, listing the names there are. A name also stands for the box that took over from
-// it.
+// A name also selects the box that replaced it. An unknown name throws `input_error`, listing valid names.
 scene rooted_at(scene whole, std::string_view name);
 scene around(scene whole, std::string_view name, int depth);
 
-/// One half of a comparison.
+/// One side of a comparison: drops the boxes and arrows marked `unwanted`.
 scene without(scene whole, change unwanted);
 
 /// Many calls of one function that were bound on one line, as in a loop, become one box.

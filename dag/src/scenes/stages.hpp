@@ -11,8 +11,7 @@ namespace troupe::detail::dag {
 /// In order, from `built` to `executed`.
 std::vector<std::string> stage_names(const history& stages);
 
-/// The scene that the options ask for, not collapsed. Without a stage, that is `built`, or for a diff
-/// `optimized`.
+/// The scene that the options ask for, not collapsed. The default stage is `built`, or `optimized` in a diff.
 scene compose(const graph_record& drawn, const drawing_options& options, const baseline* against = nullptr);
 
 }  // namespace troupe::detail::dag

@@ -23,7 +23,7 @@ route_signature signature_of(const dag::typed_route& served) {
 }
 
 route_spec spec_of(const dag::bound& root, route_signature signature, dag::actor_starter& actors) {
-  // A generator's call must stay one of its own.
+  // A generator's call must remain a separate call, so that it can stream.
   const bool streams = signature.shapes[signature.result].kind == shape_kind::stream;
   const dag::program_ptr program =
       streams ? dag::optimize(root, {.disable = {"fold_constants", "fuse"}}) : root.current_program();

@@ -22,7 +22,7 @@ constexpr std::string_view page =
 #include "viewer/page.inc"
     ;
 
-/// The page cannot lay a graph out, so it gets a picture of each, and hides parts of them.
+/// The page cannot lay out a graph, so it gets a finished picture of each scene and hides parts as needed.
 class page_data {
 public:
   page_data(const graph_record& drawn, const drawing_options& options) : drawn_{drawn}, options_{options} {}
@@ -93,7 +93,7 @@ private:
     return made;
   }
 
-  /// Returns its position. Most passes change nothing, so most pictures are there already.
+  /// Returns the picture's position. Most passes change nothing, so most pictures are there already.
   std::size_t add_picture(const scene& shown) {
     json made{{"nodes", json::array()}, {"edges", json::array()}};
     for (const box& each : shown.boxes) {
@@ -131,7 +131,7 @@ std::string write_viewer(const graph_record& drawn, const drawing_options& optio
 
   std::string text =
       std::move(data).finish(first, against != nullptr).dump(-1, ' ', false, json::error_handler_t::replace);
-  // Nothing in a script element can end it, or open a comment, without this character.
+  // Without `<`, the data can neither end the script element nor open a comment.
   boost::replace_all(text, "<", "\\u003c");
   return boost::replace_first_copy(std::string{page}, "%DATA%", text);
 }

@@ -6,7 +6,7 @@
 
 namespace troupe::detail::dag {
 
-/// One HTML page with every stage, which opens at the one that the options name. It loads nothing else.
+/// A self-contained HTML page with every stage, which opens at the stage that the options name.
 std::string write_viewer(const graph_record& drawn, const drawing_options& options, const baseline* against);
 
 }  // namespace troupe::detail::dag

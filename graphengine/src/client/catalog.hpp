@@ -13,18 +13,17 @@ namespace troupe::graph::internal {
 
 struct replica {
   handle<shard> actor{};
-  shard_site site{};  ///< Where it first opened its files.
+  shard_site site{};  ///< Where the replica first opened its files.
 };
 
-/// All that a client knows. It is stored once and a client is a ref to it, so a client's size depends neither
-/// on the graph nor on the number of shards.
+/// Describes a loaded graph. It is stored once and a client is only a ref to it, so clients stay small.
 struct catalog {
   std::string folder{};
   manifest stored{};
   std::vector<std::vector<replica>> shards{};
   std::int64_t timeout_ms = 0;
   bool is_direct = true;
-  std::optional<detail::renewal> troupe_renewal{};  ///< Of a served graph.
+  std::optional<detail::renewal> troupe_renewal{};  ///< Set for a served graph.
 };
 
 }  // namespace troupe::graph::internal

@@ -11,7 +11,6 @@ namespace {
 
 using namespace internal;
 
-/// Reads the features of some nodes or edges.
 class feature_reading {
 public:
   feature_reading(const router& routes, const node_ids& nodes, const timestamps& times)
@@ -66,7 +65,7 @@ public:
   }
 
 private:
-  /// Refuses a feature that no item has in a form that fits. If some do, the kernels check item by item.
+  /// Throws if no stored form of the feature can be read this way. Otherwise the kernels check each item.
   void check_readable(std::int64_t id, feature_kind kind, dtype type) const {
     const std::span forms{std::ranges::lower_bound(stored_, id, {}, &feature_info::id),
                           std::ranges::upper_bound(stored_, id, {}, &feature_info::id)};
@@ -85,7 +84,7 @@ private:
     items pairs = asked_.select(repeated);
     pairs.features = numbers_of(repeated, [&](std::size_t, std::size_t at) {
       const int id = features[at % features.size()];
-      return id < 0 ? INT64_MAX : id;  // Negative ids are the format's own.
+      return id < 0 ? INT64_MAX : id;  // Negative ids are reserved by the file format.
     });
     return routes_.ask(pairs, bytes_query{kind, type});
   }

@@ -18,7 +18,7 @@ using namespace internal;
 using std::chrono::milliseconds;
 using std::chrono::steady_clock;
 
-/// As good as for ever, and far from overflowing a clock.
+/// Effectively unlimited, but far from overflowing a clock.
 constexpr std::chrono::duration<double> timeout_max = std::chrono::years{10};
 constexpr int replicas_max = 64;
 constexpr int calls_per_shard = 8;
@@ -113,7 +113,7 @@ public:
   manager(std::string name, std::string folder, load_options options)
       : name_{std::move(name)}, folder_{std::move(folder)}, options_{std::move(options)} {}
 
-  /// Not done by the constructor, whose failure could not name the cause as an `input_error`.
+  /// Loads here rather than in the constructor, whose failure could not reach the caller as an `input_error`.
   client graph() {
     if (graph_) return graph_;
     const std::vector<std::string> living = nodes_for({});

@@ -28,27 +28,27 @@ std::shared_ptr<local_view> new_view(const catalog& graph) {
     try {
       if (graph.is_direct && near != replicas.end()) map_shard(view->buckets, spec, near->site.copy);
     } catch (const input_error&) {
-      // The files have gone since, or the shard has been restarted. It can still be asked.
+      // The files are gone or the shard has restarted, so queries go to the shard actor instead.
     }
   }
   return view;
 }
 
-/// Each task decodes its client anew, but must not map and check the files anew. Only the latest few views
-/// are kept, since a mapping holds on to the disk space of a deleted file.
+/// Each task decodes its client anew, so views are cached to avoid mapping and checking the files again. The
+/// cache is small, since a mapping holds on to the disk space of a deleted file.
 std::shared_ptr<local_view> view_of(const catalog& graph, std::string id) {
-  constexpr std::size_t kept_max = 8;
+  constexpr std::size_t cached_max = 8;
   static std::mutex mutex;
-  static std::list<std::pair<std::string, std::shared_ptr<local_view>>> kept;
+  static std::list<std::pair<std::string, std::shared_ptr<local_view>>> cached;
   const std::scoped_lock lock{mutex};
-  const auto found = std::ranges::find_if(kept, [&](const auto& each) { return each.first == id; });
-  if (found != kept.end()) {
-    kept.splice(kept.begin(), kept, found);
+  const auto found = std::ranges::find_if(cached, [&](const auto& each) { return each.first == id; });
+  if (found != cached.end()) {
+    cached.splice(cached.begin(), cached, found);
   } else {
-    kept.emplace_front(std::move(id), new_view(graph));
-    if (kept.size() > kept_max) kept.pop_back();
+    cached.emplace_front(std::move(id), new_view(graph));
+    if (cached.size() > cached_max) cached.pop_back();
   }
-  return kept.front().second;
+  return cached.front().second;
 }
 
 }  // namespace

@@ -8,11 +8,10 @@
 
 namespace troupe::graph::internal {
 
-/// What a process has learnt about one loaded graph.
 struct local_view {
   query_meter meter;
   bucket_set buckets{};
-  std::vector<std::atomic<std::size_t>> first_replicas{};  ///< Of each shard, the one that answered last.
+  std::vector<std::atomic<std::size_t>> first_replicas{};  ///< Per shard, the last replica to answer.
 };
 
 /// Sends each item of a query to the place that has its bucket. Thread-safe.
@@ -29,7 +28,7 @@ public:
   /// A shard that is lost or late is named in the error.
   answer ask(const items& asked, const query& what) const;
 
-  /// A time for each of `count` items, or none. Throws `input_error` if they do not fit those or the graph.
+  /// A time for each of `count` items, or none. Throws `input_error` for a wrong count or a static graph.
   integers times_for(std::size_t count, const timestamps& given) const;
   items items_for(const node_ids& nodes, const timestamps& given) const {
     return {nodes.values(), times_for(nodes.values().size(), given)};

@@ -7,7 +7,7 @@
 namespace troupe::graph::internal {
 namespace {
 
-/// Of each replica. Bounds the harm of a query that itself crashes its shard.
+/// A limit per replica, which bounds the harm of a query that itself crashes its shard.
 constexpr std::size_t deaths_max = 3;
 /// A replica that takes longer may be frozen, or fetching its files after a restart.
 constexpr std::chrono::nanoseconds slowness = std::chrono::milliseconds{500};
@@ -30,7 +30,7 @@ shard_call::~shard_call() {
   try {
     for (const detail::object& each : attempts_) detail::cancel_call(each);
   } catch (const error&) {
-    // The job has ended, and with it the calls.
+    // The job has ended, so there are no calls left to cancel.
   }
 }
 

@@ -8,19 +8,17 @@
 
 namespace troupe::graph::internal {
 
-/// One question to one shard. It goes to the next replica when one dies, or is slow to answer.
+/// One query to one shard. The query goes to the next replica when a replica dies or is slow to answer.
 class shard_call {
 public:
-  /// Sends it to `first_replica`, which is later set to the one that answered.
+  /// Sends the query to `first_replica`, which is later set to the replica that answered.
   shard_call(const catalog& graph, std::size_t shard, std::atomic<std::size_t>& first_replica, items asked,
              const query& what);
   shard_call(const shard_call&) = delete;
   shard_call& operator=(const shard_call&) = delete;
-  /// Cancels what is unanswered.
   ~shard_call();
 
-  /// Waits for all at once, so that their failovers overlap. Throws a `timeout_error` or an
-  /// `actor_died_error` that names a shard.
+  /// Waits for all calls at once, so their failovers overlap. Throws `timeout_error` or `actor_died_error`.
   static std::vector<answer> await_all(std::list<shard_call>& calls);
 
 private:
@@ -28,7 +26,7 @@ private:
 
   void send();
   void receive(std::size_t attempt);
-  /// Takes an answer, or goes on to the next replica, if it is time to.
+  /// Takes an answer that has arrived, or tries the next replica after a death or a slow reply.
   void advance();
   bool has_spare() const { return attempts_.size() < graph_.shards[shard_].size(); }
   std::chrono::nanoseconds time_left() const { return std::max(deadline_ - clock::now(), {}); }

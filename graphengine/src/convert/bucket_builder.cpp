@@ -73,7 +73,7 @@ private:
     add_node_features(number, node.mentions);
   }
 
-  /// A node's features may be spread over several lines, as DeepGNN allows, if those agree.
+  /// A node's features may be spread over several lines, as DeepGNN allows, if the lines agree.
   void add_node_features(std::uint32_t number, std::span<const record> mentions) {
     std::map<std::int32_t, std::pair<feature_value, const record*>> seen;
     for (const record& mention : mentions) {

@@ -13,7 +13,7 @@ std::vector<column<owned>> column_builder::finish() const {
   return columns;
 }
 
-/// In elements, or in entries of a sparse value.
+/// Counts elements, or the entries of a sparse value.
 static std::size_t width_of(const feature_form& form, std::string_view bytes) {
   if (form.kind == feature_kind::sparse) return sparse_value::in(bytes, size_of(form.type)).value().entries;
   if (!form.versioned) return bytes.size() / size_of(form.type);

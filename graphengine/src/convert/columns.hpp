@@ -8,7 +8,6 @@
 
 namespace troupe::graph::internal {
 
-/// Regroups the features of a bucket's rows, or of its edges, into columns.
 class column_builder {
 public:
   /// Items must come in ascending order. The bytes are borrowed until `finish`.

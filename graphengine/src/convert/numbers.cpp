@@ -13,7 +13,7 @@ std::optional<double> parse_double(std::string_view text) {
   double value = 0;
   const char* const last = text.data() + text.size();
   const auto [end, failure] = fast_float::from_chars(text.data(), last, value);
-  // Only later releases of fast_float report a number out of range, and they count underflow in.
+  // Only later releases of fast_float report a number out of range, and they report underflow that way too.
   if (failure == std::errc::invalid_argument || end != last) return std::nullopt;
   if (std::isinf(value) && text.find_first_of("iI") == std::string_view::npos) return std::nullopt;
   return value;

@@ -13,7 +13,7 @@
 namespace troupe::graph::internal {
 
 std::string_view trimmed(std::string_view text);
-/// Without blanks and without a plus sign.
+/// Strips blanks and a leading plus sign.
 std::string_view bare_number(std::string_view text);
 
 /// Nothing unless the text is a whole number that fits.
@@ -35,10 +35,10 @@ std::optional<std::int64_t> parse_plain_id(std::string_view text);
 std::optional<double> parse_double(std::string_view text);
 std::optional<float> parse_float(std::string_view text);
 
-/// Appends the number's bytes as a `type`. Returns false if it is none, or does not fit.
+/// Appends the number's bytes as a `type`. Returns false if the text is not a number, or does not fit.
 bool append_number(std::string& bytes, dtype type, std::string_view text);
 
-/// Nothing unless it is finite as a `float`, and not negative.
+/// Returns nothing unless the number is finite as a `float`, and not negative.
 std::optional<float> as_weight(std::optional<double> number);
 
 /// Takes NumPy's other names too, such as `double` and `i8`.

@@ -1,6 +1,6 @@
 #pragma once
 
-// A node or an edge between a reader of some input format and the builder of its bucket.
+// A record carries a node or an edge from an input reader to the builder of its bucket.
 
 #include <compare>
 #include <cstdint>
@@ -30,7 +30,6 @@ struct feature_value {
   std::string_view bytes;
 };
 
-/// Where the input gave something.
 struct origin {
   static constexpr std::uint64_t no_line = (std::uint64_t{1} << 44) - 1;
   static constexpr std::size_t files_max = std::size_t{1} << 20;
@@ -38,28 +37,27 @@ struct origin {
   /// `FILE:LINE`, or `FILE`.
   std::string to_string(const std::vector<std::string>& files) const;
 
-  std::uint64_t file : 20 = 0;  ///< Its position among the input's files.
+  std::uint64_t file : 20 = 0;  ///< An index into the input's files.
   std::uint64_t offset : 44 = no_line;
 };
 
 struct record {
   static constexpr std::int64_t no_target = -1;
-  /// The type of a node that is known only as the end of an edge. Unless it is given too, it has type 0 and
-  /// weight 1.
+  /// The type of a node seen only as the end of an edge. It gets type 0 and weight 1 unless given elsewhere.
   static constexpr std::int32_t implied = -2;
 
   bool is_node() const { return target == no_target; }
 
   std::int64_t source = 0;          ///< A node's own id.
-  std::int64_t target = no_target;  ///< A node has none.
+  std::int64_t target = no_target;  ///< `no_target` for a node.
   std::int32_t type = 0;
   float weight = 1;
   std::string_view features{};  ///< Written by `append_feature`, in the order of their ids.
-  lifetime time{};              ///< Of an edge.
-  origin from{};                ///< Of a node.
+  lifetime time{};              ///< Edges only.
+  origin from{};                ///< Nodes only.
 };
 
-/// No bytes mean no value.
+/// An empty value counts as missing, and is not stored.
 inline void append_feature(std::string& features, const feature_value& value) {
   if (value.bytes.empty()) return;
   append_raw(features, value.form);

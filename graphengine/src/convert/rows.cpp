@@ -38,17 +38,17 @@ row row_of(std::span<record> own, bool drops_repeats) {
 
 }  // namespace
 
-// A counting sort by source, which reads the pile twice rather than hold its records twice.
-sorted_rows::sorted_rows(std::string_view pile, bool drops_repeats) {
+// A counting sort by source, which reads the buffer twice rather than hold its records twice.
+sorted_rows::sorted_rows(std::string_view buffer, bool drops_repeats) {
   std::vector<std::int64_t> source_of;
-  for (std::string_view rest = pile; !rest.empty();) source_of.push_back(take_record(rest).source);
+  for (std::string_view rest = buffer; !rest.empty();) source_of.push_back(take_record(rest).source);
   numbering sources{{}, source_of.size(), UINT64_MAX};
   sources.renumber(source_of);
   std::vector<std::size_t> next(sources.ids().size());
   for (const std::int64_t number : source_of) ++next[number];
   std::exclusive_scan(next.begin(), next.end(), next.begin(), std::size_t{0});
   records.resize(source_of.size());
-  for (const std::int64_t number : source_of) records[next[number]++] = take_record(pile);
+  for (const std::int64_t number : source_of) records[next[number]++] = take_record(buffer);
 
   for (std::size_t first = 0; const std::size_t last : next) {
     rows.push_back(row_of(std::span{records}.subspan(first, last - first), drops_repeats));

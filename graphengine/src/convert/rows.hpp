@@ -12,13 +12,13 @@ namespace troupe::graph::internal {
 struct row {
   std::int64_t id = 0;
   std::int32_t type = no_type;
-  std::span<record> mentions{};  ///< As a node, in the input's order, but the implied ones last.
+  std::span<record> mentions{};  ///< Node records in input order, with the implied records last.
   std::span<record> edges{};     ///< In their stored order.
 };
 
 /// A bucket's records, sorted so that the result does not depend on their order.
 struct sorted_rows {
-  sorted_rows(std::string_view pile, bool drops_repeats);
+  sorted_rows(std::string_view buffer, bool drops_repeats);
   sorted_rows(const sorted_rows&) = delete;
   sorted_rows& operator=(const sorted_rows&) = delete;
 

@@ -17,7 +17,7 @@ constexpr std::size_t buckets_min = 64;
 constexpr std::size_t buckets_max = 16'384;
 constexpr std::size_t pending_bytes_max = std::size_t{128} << 10;
 constexpr std::size_t implied_slots = std::size_t{1} << 20;
-/// Of a record as it is read, sorted and laid out, beside two copies of its features.
+/// The memory that a record takes to read, sort and lay out, not counting two copies of its features.
 constexpr std::uint64_t build_bytes_per_record = 128;
 
 struct [[gnu::packed]] spilled_head {
@@ -64,13 +64,13 @@ void spill::writer::add(const record& item) {
 }
 
 void spill::writer::imply(std::int64_t id, std::string_view name, origin from) {
-  // Two names that share an id must both get through, to be found out.
+  // The mark includes the name, so that two names with the same id both pass and the clash is detected.
   const std::uint64_t mark =
       (static_cast<std::uint64_t>(id) ^ (name.empty() ? 0 : std::hash<std::string_view>{}(name))) + 1;
   const std::atomic_ref slot{into_.implied_[hash_of(id) % implied_slots]};
   if (slot.load(std::memory_order_relaxed) == mark) return;
   slot.store(mark, std::memory_order_relaxed);
-  implied_bytes_ += 2 * (build_bytes_per_record + name.size());  // It may need a row, too.
+  implied_bytes_ += 2 * (build_bytes_per_record + name.size());  // The node may need a row, too.
   name_.clear();
   append_feature(name_, {{name_feature, feature_kind::string}, name});
   append({.source = id, .type = record::implied, .features = name_, .from = from});
@@ -86,10 +86,10 @@ spill::spill(std::filesystem::path scratch, bool is_undirected)
     : scratch_{std::move(scratch)},
       is_undirected_{is_undirected},
       implied_{std::make_unique<std::uint64_t[]>(implied_slots)} {
-  make_piles(buckets_min);
+  make_buffers(buckets_min);
 }
 
-void spill::make_piles(std::size_t count) {
+void spill::make_buffers(std::size_t count) {
   buffers_ = std::deque<bucket_buffer>(count);
   for (std::size_t bucket = 0; bucket < count; ++bucket)
     buffers_[bucket].file = scratch_ / (std::to_string(bucket) + "-of-" + std::to_string(count));
@@ -113,9 +113,9 @@ void spill::divide(std::uint64_t wanted_bytes) {
       std::min<std::size_t>(std::bit_ceil(build_bytes_ / wanted_bytes + 1), buckets_max);
   if (count <= buffers_.size()) return;
   const std::deque<bucket_buffer> large = std::move(buffers_);
-  make_piles(count);
+  make_buffers(count);
   for (const bucket_buffer& each : large) {
-    // A bucket_buffer goes only to its own share of the new ones, so few of the writer's buffers fill.
+    // An old bucket maps to only a few of the new buckets, so few of the writer's buffers fill.
     writer out{*this};
     const detail::mapping on_disk = each.bytes_on_disk == 0 ? detail::mapping{}
                                                             : detail::mapping{open_path(each.file, O_RDONLY),

@@ -12,13 +12,13 @@
 
 namespace troupe::graph::internal {
 
-/// Takes the first record off a bucket_buffer's bytes.
+/// Takes the first record off the bytes of a bucket's buffer.
 record take_record(std::string_view& bytes);
 
 /// Sorts records into buckets by way of scratch files, so that only a few buckets need fit in memory.
 class spill {
 public:
-  /// Adds records on one thread. They count only after `flush`.
+  /// Adds records from one thread. The spill is sure to have them only after `flush`.
   class writer {
   public:
     explicit writer(spill& into) : into_{into}, pending_(into.buffers_.size()) {}
@@ -42,15 +42,14 @@ public:
 
   spill(std::filesystem::path scratch, bool is_undirected);
 
-  /// Call after the last writer. Divides the piles until one takes about `wanted_bytes` to build.
+  /// Call after the last writer. Splits the buckets until each takes about `wanted_bytes` to build.
   void divide(std::uint64_t wanted_bytes);
 
   std::size_t bucket_count() const { return buffers_.size(); }
   bool has_times() const { return has_times_; }
-  /// About the memory that building the largest bucket takes.
   std::uint64_t largest_build_bytes() const;
 
-  /// Removes a bucket's records. Threads may take different ones at once.
+  /// Removes and returns a bucket's records. Threads may take different buckets at once.
   std::string take(std::size_t bucket);
 
 private:
@@ -61,17 +60,17 @@ private:
     std::string pending{};
   };
 
-  void make_piles(std::size_t count);
+  void make_buffers(std::size_t count);
   void append(std::size_t bucket, std::string& bytes);
 
   std::filesystem::path scratch_;
   bool is_undirected_;
   std::deque<bucket_buffer> buffers_;
-  /// Without implied nodes, whose repeats depend on timing. So the number of buckets does not.
+  /// Leaves out implied nodes, whose repeats depend on timing, so that the bucket count is deterministic.
   std::atomic<std::uint64_t> build_bytes_ = 0;
   std::atomic<std::uint64_t> implied_bytes_ = 0;
   std::atomic<bool> has_times_ = false;
-  /// Some ids that have been implied lately, each plus one, since most are implied many times.
+  /// A cache of recently implied ids, each plus one, since most ids are implied many times.
   std::unique_ptr<std::uint64_t[]> implied_;
 };
 

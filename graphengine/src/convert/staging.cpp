@@ -14,7 +14,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// A damaged graph may be replaced too, so one recognisable file vouches for those that are named like ours.
+/// A damaged graph may be replaced too, so it is enough that all names fit and one file is recognisable.
 void check_replaceable(const fs::path& output) {
   if (!fs::exists(output)) return;
   const auto refuse = [&](std::string_view reason) {
@@ -33,7 +33,7 @@ void check_replaceable(const fs::path& output) {
   if (!recognised && !fs::is_empty(output)) refuse("it is not a troupe graph");
 }
 
-/// Without symbolic links or a final slash, so that the folder itself is what gets renamed.
+/// Removes symbolic links and a final slash, so that the folder itself is what gets renamed.
 fs::path resolved(const fs::path& output) {
   if (output.empty()) throw input_error{"the output path is empty"};
   const fs::path full = fs::weakly_canonical(fs::absolute(output));
@@ -69,7 +69,7 @@ staging::~staging() {
 }
 
 void staging::commit() const {
-  check_replaceable(output_);  // Again, as a conversion can take long.
+  check_replaceable(output_);  // Checked again, as a conversion can take long.
   const fs::path former = scratch() / "former";
   const bool replacing = fs::exists(output_);
   if (replacing) fs::rename(output_, former);

@@ -6,8 +6,8 @@
 
 namespace troupe::graph::internal {
 
-/// A hidden folder beside a conversion's output, in which the graph is built before it takes that place.
-/// One that a killed conversion left behind is cleared by the next.
+/// A hidden folder beside a conversion's output, in which the graph is built and then moved into place. The
+/// next conversion clears a folder that a killed conversion left behind.
 class staging {
 public:
   /// Throws `input_error` if `output` holds anything but a graph, or another conversion is writing it.
@@ -19,7 +19,7 @@ public:
   std::filesystem::path graph() const { return root_ / "graph"; }
   std::filesystem::path scratch() const { return root_ / "scratch"; }
 
-  /// Moves `graph()` to the output. Shards that have the old files open go on reading those.
+  /// Moves `graph()` to the output. Shards that have the old files open go on reading them.
   void commit() const;
 
 private:

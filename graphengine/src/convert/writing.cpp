@@ -10,7 +10,7 @@
 namespace troupe::graph::internal {
 namespace {
 
-/// It fixes the number of buckets, and so seeded draws: it must not depend on the machine or the options.
+/// This size fixes the bucket count, and so seeded draws. It must not depend on the machine or the options.
 constexpr std::uint64_t bucket_build_bytes = std::uint64_t{256} << 20;
 
 /// The widest value of each form of feature, over all buckets.
@@ -50,8 +50,8 @@ manifest write_buckets(spill& records, const std::vector<std::string>& files, co
   const auto next_job = [&]() -> parallel_job {
     if (next == records.bucket_count()) return {};
     return [&, number = next++]() -> ordered_step {
-      const std::string pile = records.take(number);
-      built_bucket built = build_bucket(number, sorted_rows{pile, options.undirected}, files);
+      const std::string buffer = records.take(number);
+      built_bucket built = build_bucket(number, sorted_rows{buffer, options.undirected}, files);
       const fingerprint file = write_bucket(folder / bucket_file_name(number), built.content);
       return [&, file, built = std::move(built)] {
         graph.buckets.push_back(file);

@@ -8,7 +8,7 @@
 
 namespace troupe::graph::internal {
 
-/// Builds and writes every bucket, several at once. `files` are those that the records came from.
+/// Builds and writes every bucket, several at once. `files` lists the inputs that the records came from.
 manifest write_buckets(spill& records, const std::vector<std::string>& files, const convert_options& options,
                        const std::filesystem::path& folder);
 

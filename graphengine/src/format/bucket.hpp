@@ -17,17 +17,17 @@ namespace troupe::graph::internal {
 template <class T>
 using owned = std::vector<T>;
 
-/// One form of one feature, for the items (rows or edges) of a bucket that have it. Where those are
-/// consecutive and their values of one size, as is usual, it is a bare matrix.
+/// One form of one feature, for the items (rows or edges) of a bucket that have it. Usually the items are
+/// consecutive and the values are of one size, and then the column is a plain matrix.
 template <template <class> class Array>
 struct column {
   feature_info feature{};
   std::uint32_t count = 0;
   std::uint32_t first_item = 0;
-  Array<std::uint32_t> items{};    ///< Empty if they follow each other from `first_item`.
+  Array<std::uint32_t> items{};    ///< Empty if the items are consecutive from `first_item`.
   Array<std::uint64_t> offsets{};  ///< Empty if all values are of one size.
   Array<std::byte> values{};
-  std::size_t value_bytes = 0;  ///< That size. It is not stored.
+  std::size_t value_bytes = 0;  ///< The size of each value if `offsets` is empty. Not stored.
 };
 
 /// A bucket's content, `owned` while it is built and `mapped` once stored. The schema describes each array.
@@ -41,8 +41,7 @@ struct bucket_arrays {
   Array<edge_run> runs{};
   Array<typed_run> typed_runs{};
   Array<std::int64_t> edge_targets{};
-  Array<std::uint32_t>
-      narrow_targets{};  ///< In place of those: a sampler's time goes on fetching cache lines.
+  Array<std::uint32_t> narrow_targets{};  ///< Replaces `edge_targets` if ids fit, to save cache misses.
   Array<float> edge_weights{};
   Array<alias_entry> edge_aliases{};
   Array<lifetime> edge_times{};
@@ -52,7 +51,6 @@ struct bucket_arrays {
 
 fingerprint write_bucket(const std::filesystem::path& path, const bucket_arrays<owned>& content);
 
-/// Empty if the item lacks the feature in this form.
 inline std::span<const std::byte> value_of(const column<mapped>& feature, std::uint32_t item) {
   std::size_t place = item - feature.first_item;  // An earlier item wraps round to beyond `count`.
   if (!feature.items.empty()) {
@@ -82,7 +80,7 @@ public:
     }
   }
   void prefetch(std::int64_t id) const {
-    // One probe in ten would otherwise run on into a line that is not there yet.
+    // Fetches ahead too, since one probe in ten runs on into the next cache line.
     for (const std::uint64_t ahead : {0, 2}) index.prefetch((hash_of(id) + ahead) & (index.size() - 1));
   }
 
@@ -104,7 +102,7 @@ private:
   mapped_file file_;
 };
 
-/// By number, with null for those that are elsewhere.
+/// Buckets by number, with null for a bucket that this process has not mapped.
 struct bucket_set : std::vector<std::unique_ptr<const bucket>> {
   row_memo known_rows;
 };

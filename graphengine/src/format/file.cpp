@@ -22,7 +22,7 @@ namespace {
 
 constexpr std::size_t alignment = 64;
 constexpr std::size_t huge_page_bytes = std::size_t{2} << 20;
-/// Whole huge pages, so that the kernel can cache and map the file in those.
+/// Writes are whole huge pages, so that the kernel can cache and map the file in huge pages.
 constexpr std::size_t write_bytes = huge_page_bytes;
 constexpr std::array<char, 8> graph_magic{'t', 'r', 'o', 'u', 'p', 'e', '-', 'g'};
 
@@ -32,7 +32,7 @@ struct preamble {
   std::uint64_t file_size = 0;
   std::uint64_t arrays_end = 0;
   std::array<std::uint64_t, 3> reserved{};
-  std::uint64_t checksum = 0;  ///< Of the fields above and of all that follows the arrays.
+  std::uint64_t checksum = 0;  ///< Covers the fields above and all that follows the arrays.
 };
 static_assert(sizeof(preamble) == alignment);
 
@@ -40,7 +40,7 @@ std::uint64_t checksum_of(const preamble& front, std::span<const std::byte> tail
   return XXH3_64bits_withSeed(&front, offsetof(preamble, checksum), XXH3_64bits(tail.data(), tail.size()));
 }
 
-/// Of the chunk at the start of `rest`, which lies at `offset` in its file.
+/// `rest` begins with the chunk, which lies at `offset` in its file.
 std::uint64_t checksum_of_chunk(std::span<const std::byte> rest, std::uint64_t offset) {
   const auto chunk =
       rest.first(std::min(rest.size(), chunk_bytes)).subspan(offset == 0 ? sizeof(preamble) : 0);
@@ -168,9 +168,9 @@ void mapped_file::check_chunk(std::size_t chunk) const {
   use_huge_page_if_busy(chunk);
 }
 
-// Scattered reads otherwise miss the processor's table of translations as well as its cache. Advice for the
-// whole file would make each such read of a large graph fetch 2 MiB from the disk, so a page must have had a
-// quarter of its chunks read. The kernel may refuse, and is asked again after each further quarter.
+// Huge pages spare scattered reads a TLB miss. Advice for the whole file would make each read of a large
+// graph fetch 2 MiB from the disk, so a page qualifies only once a quarter of its chunks have been read. The
+// kernel may refuse, and is asked again after each further quarter.
 void mapped_file::use_huge_page_if_busy(std::size_t chunk) const {
   constexpr int madvise_collapse = 25;  // Since Linux 6.1, and not yet in every C library.
   constexpr std::size_t chunks_per_page = huge_page_bytes / chunk_bytes;

@@ -1,8 +1,8 @@
 #pragma once
 
-// The container that all of a graph's files share: a preamble, arrays, a checksum for each chunk of those,
-// and a header that says where they are. A chunk is checked when it is first read, so opening costs nothing
-// and no answer comes from damaged bytes.
+// The container format of a graph's files: a preamble, arrays, a checksum for each chunk of the arrays, and a
+// header that locates them. A chunk is checked when it is first read, so opening costs nothing and no answer
+// comes from damaged bytes.
 
 #include <atomic>
 #include <cstddef>
@@ -20,12 +20,12 @@ namespace troupe::graph::internal {
 
 inline constexpr std::size_t chunk_bytes = std::size_t{64} << 10;
 
-/// By default into the second-level cache, which can have many more lines under way than the first. A
-/// `Locality` of 0 is for bytes that are read once, and should push nothing else out.
+/// Prefetches into the L2 cache by default, which can have many more lines in flight than L1. A `Locality` of
+/// 0 is for bytes that are read once, and should evict nothing else.
 template <int Locality = 1>
 void prefetch(const void* address) {
   __builtin_prefetch(address, 0, Locality);
-  // Otherwise GCC takes a function that only prefetches for one without effect, and drops it.
+  // Otherwise GCC concludes that a function which only prefetches has no effect, and drops the call.
   asm volatile("");
 }
 
@@ -34,7 +34,7 @@ struct section {
   std::uint64_t size = 0;
 };
 
-/// Identifies a file's whole content: the checksum covers the header and those of the chunks.
+/// Identifies a file's whole content: the checksum covers the header and the chunks' checksums.
 struct fingerprint {
   std::uint64_t size = 0;
   std::uint64_t checksum = 0;
@@ -79,7 +79,7 @@ struct file_place {
   };
 
   std::filesystem::path path{};
-  /// Where to read a copy of it instead.
+  /// Where to read a copy of the file instead.
   std::optional<copy_place> copy{};
 };
 
@@ -93,7 +93,7 @@ public:
 
   fingerprint identity() const { return identity_; }
   std::span<const std::byte> header() const { return header_; }
-  /// Not checked.
+  /// The raw bytes, without verifying checksums.
   std::span<const std::byte> bytes() const { return {bytes_.get(), identity_.size}; }
   const std::byte* start_of(const section& array) const;
 

@@ -1,7 +1,5 @@
 #pragma once
 
-// Between the Cap'n Proto headers and the plain structs that the rest of the engine uses.
-
 #include <vector>
 
 #include "base/values/flat_message.hpp"

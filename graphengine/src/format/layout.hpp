@@ -40,7 +40,7 @@ struct index_slot {
   std::uint32_t first_run = 0;
 };
 
-/// The edges of one row that have one type. They end where those of the next run begin.
+/// The edges of one row that have one type. A run ends where the next run begins.
 struct edge_run {
   std::uint32_t row;
   std::int32_t type;
@@ -48,7 +48,7 @@ struct edge_run {
   float mean_weight;
 };
 
-/// A run among those of its type. The sums are of those runs, up to and with this one.
+/// A run in the list for its type. The sums are running totals over that list, including this run.
 struct typed_run {
   std::uint32_t run;
   std::uint32_t edges_through;

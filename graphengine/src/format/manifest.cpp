@@ -9,7 +9,7 @@
 
 namespace troupe::graph::internal {
 
-// Outside the unnamed namespace, where they would hide the overloads in headers.hpp.
+// These stay outside the unnamed namespace, where they would hide the overloads in headers.hpp.
 
 static stratum from_header(stored::Stratum::Reader in) {
   return {in.getType(), in.getBucket(), in.getFirstEntry(), in.getEntries(), in.getCount(), in.getWeight()};

@@ -12,7 +12,7 @@ namespace {
 constexpr std::size_t lead = 24;
 constexpr std::size_t flat_slots_per_id = 16;
 
-/// Not the hash that picks buckets, whose high bits are the same for all the ids of one.
+/// Differs from `hash_of`, whose high bits are the same for all the ids in one bucket.
 std::uint64_t slot_hash(std::int64_t id) {
   const __uint128_t product =
       __uint128_t{static_cast<std::uint64_t>(id) ^ 0x2545f4914f6cdd1d} * 0x9e3779b97f4a7c15;
@@ -39,7 +39,7 @@ void numbering::renumber(std::span<std::int64_t> ids) {
   is_flat_ ? renumber_flat(ids) : renumber_hashed(ids);
 }
 
-// It has no branch to mispredict.
+// The loop has no branch to mispredict.
 void numbering::renumber_flat(std::span<std::int64_t> ids) {
   std::int64_t* const distinct = ids_.mutable_values().data();
   std::uint32_t* const slots = slots_.mutable_values().data();
@@ -54,8 +54,7 @@ void numbering::renumber_flat(std::span<std::int64_t> ids) {
   size_ = size;
 }
 
-// Probes linearly. Above its number, a slot has some bits of the id's hash, so a collision seldom reads the
-// id.
+// Probes linearly. A slot's high bits hold part of the id's hash, so a collision seldom has to read the id.
 void numbering::renumber_hashed(std::span<std::int64_t> ids) {
   std::int64_t* const distinct = ids_.mutable_values().data();
   const std::span<std::uint32_t> slots = slots_.mutable_values();

@@ -10,11 +10,9 @@ namespace troupe::graph::internal {
 /// Numbers ids from 0, in the order in which they first appear.
 class numbering {
 public:
-  /// It begins with the distinct ids that are `known`, and takes up to `more`. As an unsigned number, none
-  /// may exceed `greatest_id`.
+  /// Numbers the distinct `known` ids, with room for `more`. No id, as unsigned, may exceed `greatest_id`.
   numbering(std::span<const std::int64_t> known, std::size_t more, std::uint64_t greatest_id);
 
-  /// Replaces each id with its number.
   void renumber(std::span<std::int64_t> ids);
 
   tensor<std::int64_t> ids() const { return ids_.slice(0, size_); }
@@ -26,7 +24,7 @@ private:
   tensor<std::int64_t> ids_;
   /// Whether ids are small enough to be their own slots.
   bool is_flat_;
-  /// One more than a number, or 0.
+  /// Each slot holds an id's number plus one, or 0 if it is empty.
   tensor<std::uint32_t> slots_;
   std::uint32_t size_ = 0;
 };

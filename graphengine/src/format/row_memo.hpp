@@ -17,7 +17,7 @@ public:
 
   static bool covers(std::int64_t id) { return static_cast<std::uint64_t>(id) < id_count; }
 
-  // These take only ids that it covers.
+  // These take only ids that the memo covers.
   void prefetch(std::int64_t id) const { internal::prefetch<3>(&rows_[id]); }
   std::optional<std::uint32_t> find(std::int64_t id) const {
     const std::uint32_t known = std::atomic_ref{rows_[id]}.load(std::memory_order_relaxed);
@@ -30,7 +30,7 @@ public:
 private:
   static constexpr std::size_t id_count = std::size_t{4} << 20;
 
-  std::shared_ptr<std::uint32_t[]> rows_;  ///< Each plus one.
+  std::shared_ptr<std::uint32_t[]> rows_;  ///< Each row plus one, or 0 if unknown.
 };
 
 }  // namespace troupe::graph::internal

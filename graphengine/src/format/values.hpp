@@ -34,9 +34,9 @@ T take_raw(std::string_view& bytes) {
 struct sparse_value {
   static constexpr std::uint32_t dimensions_max = 255;
 
-  /// Nothing unless the bytes are such a value, with elements of that size.
+  /// Returns nothing unless the bytes are a sparse value with elements of that size.
   static std::optional<sparse_value> in(std::string_view bytes, std::size_t element_bytes);
-  /// The coordinates and then the elements follow.
+  /// The caller appends the coordinates and then the elements.
   static void append_header(std::string& bytes, std::size_t entries, std::uint32_t dimensions);
 
   std::size_t entries;
@@ -48,19 +48,19 @@ struct sparse_value {
 /// A dense value for each of several creation times.
 class versioned_value {
 public:
-  /// Nothing unless the bytes are such a value.
+  /// Returns nothing unless the bytes are a versioned value.
   static std::optional<versioned_value> in(std::string_view bytes);
   /// From creation times and values, ordered by time.
   static std::string bytes_of(const std::vector<std::pair<std::int64_t, std::string>>& versions);
 
-  /// For bytes that are known to be one.
+  /// For bytes that are known to be a versioned value.
   explicit versioned_value(std::string_view bytes) : bytes_{bytes}, size_{raw_at<std::uint32_t>(bytes, 0)} {}
 
   std::size_t size() const { return size_; }
   std::string_view operator[](std::size_t version) const {
     return bytes_.substr(offset(version), offset(version + 1) - offset(version));
   }
-  /// The latest that had been created by then, or empty.
+  /// The latest version created by `time`, or empty.
   std::string_view at_time(std::int64_t time) const;
 
 private:

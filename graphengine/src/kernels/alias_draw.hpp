@@ -5,10 +5,10 @@
 
 namespace troupe::graph::internal {
 
-/// One of the items `[first, first + count)` by its weight. Without a table, their weights are equal.
+/// Draws one of the items `[first, first + count)` by weight. An empty table means equal weights.
 inline std::uint32_t draw_by_alias(const mapped<alias_entry>& table, std::uint32_t first, std::uint32_t count,
                                    detail::random_stream& random) {
-  // The whole part of the product picks the item, and its fraction is the coin.
+  // The product's whole part picks the item, and its fraction decides between the item and its alias.
   const __uint128_t product = __uint128_t{random.bits()} * count;
   const std::uint32_t item = first + static_cast<std::uint32_t>(product >> 64);
   if (table.empty() || count == 1) return item;

@@ -1,4 +1,4 @@
-// Names the nodes and edges that a client has drawn from the whole graph.
+// Looks up the ids of the nodes and edges that a client has drawn from the whole graph.
 
 #include "kernels/alias_draw.hpp"
 #include "kernels/query.hpp"

@@ -1,7 +1,5 @@
 #pragma once
 
-// Finding a node's edges, and writing edges into an answer.
-
 #include <algorithm>
 #include <optional>
 #include <vector>
@@ -24,7 +22,6 @@ struct typed_edge {
   std::int32_t type;
 };
 
-/// Calls `visit(stretch)` for each of a node's runs that has one of the types.
 template <class Visit>
 void for_each_run(const located& node, const type_filter& types, const Visit& visit) {
   if (!node.slot) return;
@@ -36,7 +33,7 @@ void for_each_run(const located& node, const type_filter& types, const Visit& vi
   }
 }
 
-/// The same, but with a `time` each edge that is live then is a stretch of its own.
+/// Like `for_each_run`, but given a `time` it visits each edge that is live then as a separate stretch.
 template <class Visit>
 void for_each_stretch(const located& node, const type_filter& types, std::optional<std::int64_t> time,
                       const Visit& visit) {

@@ -18,7 +18,6 @@ struct placed {
   std::optional<std::uint32_t> place;
 };
 
-/// Finds the values of nodes or of edges.
 class feature_reader {
 public:
   feature_reader(const bucket_set& buckets, const items& asked, feature_kind kind, dtype type)
@@ -52,7 +51,6 @@ public:
     return {node.item, node.home, node.slot ? std::optional{node.slot->row} : std::nullopt};
   }
 
-  /// Empty if the item lacks the feature.
   [[gnu::always_inline]] std::string_view value(const placed& found, std::int64_t id) const {
     if (!found.place) return {};
     for (const column<mapped>& form :
@@ -92,7 +90,7 @@ private:
     std::optional<std::uint32_t> edge;
     for_each_run(node, every_type_, [&](const stretch& run) {
       if (run.type != asked_.types[node.item]) return;
-      // With a time, a repeat that is live then comes first.
+      // Given a time, prefer a repeat of the edge that is live at that time.
       edge = find_edge(*node.home, run, asked_.targets[node.item], asked_.time(node.item));
       if (!edge) edge = find_edge(*node.home, run, asked_.targets[node.item], {});
     });
@@ -115,7 +113,7 @@ private:
 };
 
 void prefetch_in_passing(std::string_view bytes) {
-  constexpr std::size_t prefetched_max = 1024;  // By then the processor has seen the pattern.
+  constexpr std::size_t prefetched_max = 1024;  // Beyond this, the hardware prefetcher takes over.
   for (std::size_t at = 0; at < std::min(bytes.size(), prefetched_max); at += 64) prefetch<0>(&bytes[at]);
 }
 
@@ -145,7 +143,7 @@ answer run(const bucket_set& buckets, const items& asked, const dense_query& wha
       out = std::fill_n(out + value.size(), each.width * element_bytes - value.size(), std::byte{0});
     }
   };
-  // Each step has three items in hand: one's slot is prefetched, one is looked up, and one is copied.
+  // A software pipeline: each step prefetches one item's slot, looks up a second item and copies a third.
   in_parallel(asked.size(), items_per_thread, [&](std::size_t first, std::size_t last) {
     constexpr std::size_t lead = 8;
     const detail::part_copier copier{result.bytes().size()};

@@ -38,7 +38,7 @@ public:
                              : *std::prev(std::ranges::upper_bound(parts_, rank, {}, &part::first_rank));
     return {within.edges.first + rank - within.first_rank, within.edges.type};
   }
-  /// Stores the edges of those ranks, and prefetches their targets.
+  /// Stores the edges that have these `ranks` in `out`, and prefetches their targets.
   void find(std::span<const std::uint32_t> ranks, edge* out) const {
     if (parts_.size() != 1) {
       for (const std::uint32_t rank : ranks) home_->prefetch_target((*out++ = (*this)[rank]).number);
@@ -75,7 +75,7 @@ private:
   double weight_ = 0;
 };
 
-/// Chooses among candidates. It keeps its memory from one node to the next.
+/// Chooses among candidates, reusing its buffers from one node to the next.
 class chooser {
 public:
   /// The ranks are valid until the next call.
@@ -129,7 +129,7 @@ private:
     forget_taken();
   }
 
-  /// The same, with the bits in a register.
+  /// Floyd's algorithm, with the set of taken ranks in one register.
   void choose_distinct_of_few(std::uint32_t size, random_stream random) {
     std::uint64_t taken = 0;
     std::uint32_t* out = ranks_.data();
@@ -168,7 +168,7 @@ private:
     forget_taken();
   }
 
-  /// Fills the slots that are left. Of equal keys, the first stored wins.
+  /// Fills the remaining slots with the highest keys. Ties go to the edge stored first.
   template <class Key, class KeyOf>
   void choose_highest(std::uint32_t size, const KeyOf& key_of) {
     std::vector<std::pair<Key, std::int64_t>> keyed;

@@ -34,7 +34,7 @@ integers rows_at(const integers& all, std::span<const std::size_t> chosen) {
   return some;
 }
 
-/// `column_of(part)` has the rows of that part's items. Those of item `i` go to `start_of(i)`.
+/// `column_of(part)` has the rows of that part's items. The rows of item `i` go to `start_of(i)`.
 template <class Column, class Start>
 any_tensor interleaved(const std::vector<std::vector<std::size_t>>& positions, std::size_t count,
                        const Column& column_of, const Start& start_of) {

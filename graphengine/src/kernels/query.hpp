@@ -33,16 +33,16 @@ struct items {
     return positions.size() > 0 ? positions[item] : static_cast<std::int64_t>(item);
   }
 
-  /// Those items, with their positions.
+  /// The `chosen` items, which keep their original positions.
   items select(std::span<const std::size_t> chosen) const;
 
   integers ids{};
   integers times{};
-  integers targets{};  ///< With these, the items are edges from `ids`.
+  integers targets{};  ///< If set, the items are edges from `ids` to `targets`.
   integers types{};
   integers features{};
   integers draws{};      ///< In place of `ids`: `[N, 4]`, each row a `draw`.
-  integers positions{};  ///< Choose the random streams. The default counts from 0.
+  integers positions{};  ///< Picks each item's random stream. Defaults to the item's index.
 };
 
 /// Each column has a row for each item or, with `counts`, that many rows.
@@ -51,10 +51,10 @@ struct answer {
   std::optional<tensor<std::uint64_t>> counts{};
 };
 
-/// Ascending. Nothing stands for all.
+/// Types in ascending order. `nullopt` means all types.
 using type_filter = std::optional<std::vector<std::int64_t>>;
 
-/// The columns that describe edges are their targets, and then as many of these as were asked for.
+/// Which columns an answer about edges has after the targets.
 enum class edge_details : std::uint8_t { none, weights_and_types, with_times };
 
 struct node_type_query {};
@@ -68,7 +68,6 @@ struct neighbor_query {
   edge_details details = edge_details::none;
 };
 
-/// Whether there is an edge from each id to its target.
 struct adjacency_query {
   type_filter types{};
 };
@@ -96,7 +95,7 @@ struct dense_query {
   dtype type = dtype::float32;
 };
 
-/// Gives the bytes of each item's own one of `items::features`.
+/// Gives, for each item, the bytes of the feature that `items::features` names for it.
 struct bytes_query {
   feature_kind kind = feature_kind::string;
   dtype type = dtype::uint8;
@@ -119,7 +118,7 @@ answer run(const bucket_set& buckets, const items& asked, const bytes_query& wha
 /// Puts the answers for parts of some items back in their order. `positions[p]` lists the items of part `p`.
 answer merge(const std::vector<answer>& parts, const std::vector<std::vector<std::size_t>>& positions);
 
-/// Where each item's rows begin, and last their number.
+/// Where each item's rows begin, followed by the total number of rows.
 std::vector<std::uint64_t> starts_of(const tensor<std::uint64_t>& counts);
 
 /// Throws `input_error` if `count` things of `each_bytes` would make a result of over 4 GiB.

@@ -1,11 +1,8 @@
-// The look-ups of types and edges.
-
 #include "kernels/edges.hpp"
 
 namespace troupe::graph::internal {
 namespace {
 
-/// One column, with `compute(located)` for each id.
 template <class T, class Compute>
 answer for_each_id(const bucket_set& buckets, const items& asked, reads next, const Compute& compute) {
   auto results = tensor<T>::uninitialized({asked.size()});

@@ -70,7 +70,6 @@ private:
   detail::mapping mapping_;
 };
 
-/// The features of a chunk's nodes, or of its edges.
 class feature_files {
 public:
   feature_files(const fs::path& stem, const feature_types& named, bool is_temporal)
@@ -102,7 +101,7 @@ private:
       fits = sparse.has_value();
       if (sparse) form.dimensions = sparse->dimensions;
     } else if (const auto versions = is_temporal_ ? versioned_value::in(bytes) : std::nullopt) {
-      // Nothing marks a feature as versioned, but no other value has all the offsets in their places.
+      // Nothing marks a feature as versioned, but only a versioned value has offsets that parse as such.
       form.versioned = fits = true;
       for (std::size_t i = 0; i < versions->size(); ++i)
         fits = fits && (*versions)[i].size() % size_of(form.type) == 0;
@@ -223,7 +222,7 @@ private:
                   times ? lifetime{times->at<std::int64_t>(2 * i + 1), times->at<std::int64_t>(2 * i + 2)}
                         : lifetime{}});
       }
-      constexpr std::int64_t edge_bytes = sizeof(edge_entry) + 36;  // With its record in an alias table.
+      constexpr std::int64_t edge_bytes = sizeof(edge_entry) + 36;  // Includes the edge's alias table record.
       job_.advance(static_cast<std::int64_t>(last - first) * edge_bytes);
     }
   }

@@ -17,7 +17,7 @@ struct binary_meta {
   bool has_node_features = false;
   bool has_edge_features = false;
   bool is_temporal = false;
-  std::vector<std::vector<double>> node_weights;  ///< Their sums, by partition and then by type.
+  std::vector<std::vector<double>> node_weights;  ///< Weight sums, by partition and then by type.
 };
 
 }  // namespace troupe::graph::internal

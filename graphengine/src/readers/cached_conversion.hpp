@@ -4,7 +4,7 @@
 
 namespace troupe::graph::internal {
 
-/// The folder itself, unless it is in DeepGNN's binary format. Then it is a conversion of that, which is kept
+/// Returns `folder`, unless it is in DeepGNN's binary format. Then it returns a conversion, which is cached
 /// in `TROUPE_HOME` and made again when a file changes.
 std::filesystem::path loadable(const std::filesystem::path& folder);
 

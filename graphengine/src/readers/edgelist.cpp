@@ -121,7 +121,7 @@ private:
     }
   }
 
-  /// `n`, then n values; or `n/D`, then D coordinates for each of n values, then those.
+  /// Reads `n` and then n values; or `n/D`, then D coordinates for each of n values, then the values.
   void read_array(std::string_view length, feature_form& form) {
     fields parts{length, options_.length_delimiter};
     const std::int64_t count = integer_in<std::int32_t>(parts.next(), "a length");

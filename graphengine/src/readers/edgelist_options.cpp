@@ -26,7 +26,7 @@ char character_of(json value) {
   return text.front();
 }
 
-/// Says whether `name` is one of the defaults.
+/// Returns false if `name` is not one of the defaults.
 bool set(line_defaults& defaults, std::string_view name, json value, char length_delimiter) {
   if (name == "type" || name == "weight") {
     (name == "type" ? defaults.type : defaults.weight) = field_of(value, length_delimiter);

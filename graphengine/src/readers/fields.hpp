@@ -16,7 +16,7 @@ public:
   bool has_more() const { return has_more_; }
   std::string_view rest() const { return rest_; }
 
-  /// Empty after the last.
+  /// Returns empty text after the last field.
   std::string_view next() {
     const std::string_view field = rest_.substr(0, rest_.find(separator_));
     has_more_ = field.size() < rest_.size();
@@ -36,7 +36,6 @@ inline std::vector<std::string_view> first_fields(std::string_view text, char se
   return found;
 }
 
-/// What a feature code of DeepGNN's TSV stands for.
 std::optional<feature_form> tsv_form(std::string_view code);
 
 }  // namespace troupe::graph::internal

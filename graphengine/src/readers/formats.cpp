@@ -1,5 +1,3 @@
-// Tells what an input is.
-
 #include "readers/formats.hpp"
 
 #include <fmt/format.h>
@@ -32,7 +30,7 @@ std::vector<std::string> files_at(const fs::path& input) {
     throw input_error{"a graph is converted from local files, not from a URL"};
   std::vector<std::string> files;
   for (detail::formats::file_entry& each : detail::formats::list_files({input})) {
-    // Such as `_SUCCESS`, in a subfolder too.
+    // Skips marker files such as `_SUCCESS`, in subfolders too.
     if (each.path == fs::absolute(input) || !fs::path{each.path}.filename().string().starts_with('_'))
       files.push_back(std::move(each.path));
   }
@@ -76,7 +74,6 @@ bool is_tsv_line(std::string_view line) {
   return cells.size() == 5 && cells[3].empty() && cells[4].find(',') != std::string_view::npos;
 }
 
-/// Empty if the text does not tell.
 std::string_view format_in(std::string_view head) {
   if (trimmed(head).starts_with('{') || trimmed(head).starts_with('[')) return "json";
   const auto first = first_fields(head.substr(0, detail::find_line_ending(head)), ',', SIZE_MAX);

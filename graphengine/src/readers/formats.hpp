@@ -12,7 +12,7 @@ struct input_format {
 // All of these throw `input_error`.
 
 input_files find_files(const std::filesystem::path& input, const convert_options& options);
-/// The one that the options name, or that the files look like. It takes all the options that are set.
+/// The format that the options name, or that the files look like. It must accept every option that is set.
 const input_format& format_of(const input_files& files, const convert_options& options);
 
 bool is_deepgnn_binary(const std::filesystem::path& folder);

@@ -25,7 +25,7 @@ std::optional<json> member(json_object object, std::string_view key) {
                                                                          : std::nullopt;
 }
 
-/// Numbers may be written as strings, since many tools cannot write a long one otherwise.
+/// Numbers may be written as strings, since many tools cannot write a long integer otherwise.
 std::string text_of(json value) {
   if (value.is_int64()) return std::to_string(std::int64_t{value});
   if (value.type() == simdjson::dom::element_type::DOUBLE) return fmt::format("{}", double{value});

@@ -1,4 +1,4 @@
-// NumPy arrays: one of edges, and beside it any of types, weights and features.
+// NumPy arrays: an array of edges, and optional arrays of types, weights and features beside it.
 
 #include <fmt/core.h>
 
@@ -14,7 +14,6 @@
 namespace troupe::graph::internal {
 namespace {
 
-/// Reads an array's elements in their stored order.
 class array_stream {
 public:
   explicit array_stream(const std::string& file, bool may_be_by_columns = false)
@@ -78,7 +77,7 @@ private:
 /// The arrays that have a row for each node, or for each edge.
 class row_arrays {
 public:
-  /// Says whether `role` is one that it knows.
+  /// Returns false for an unknown `role`.
   bool add(std::string_view role, const std::string& file) {
     constexpr std::string_view numbered = "features_";
     std::int32_t id = role == "features" ? 0 : -1;

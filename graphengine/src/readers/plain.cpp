@@ -1,4 +1,4 @@
-// Edge lists and node tables, as people have them.
+// Plain edge lists and node tables, such as CSV files.
 
 #include <fmt/core.h>
 
@@ -104,7 +104,7 @@ private:
 
   static std::optional<std::int64_t> whole_number(std::string_view text) {
     if (text.starts_with('+') || text.ends_with(".000")) return std::nullopt;  // `1.000` may be a thousand.
-    // With an exponent, only if all digits are there, as numpy.savetxt writes them. Spreadsheets round.
+    // Accepts an exponent only with all digits present, as numpy.savetxt writes them. Spreadsheets round.
     const double number =
         text.size() > 20 && text.find('e') != std::string_view::npos ? parse_double(text).value_or(-1) : -1;
     if (number >= 0 && number < 0x1p53 && number == std::floor(number))

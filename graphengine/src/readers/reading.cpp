@@ -12,10 +12,10 @@ namespace troupe::graph::internal {
 namespace {
 
 constexpr std::size_t piece_bytes = std::size_t{4} << 20;
-/// A piece, its records and the writer's buffers.
+/// A job's memory: a piece of text, its records and the writer's buffers.
 constexpr std::size_t bytes_per_job = 6 * piece_bytes;
 
-/// Nothing if some file is packed, so that its length is unknown.
+/// Returns nothing if some file is compressed, since its length is then unknown.
 std::optional<std::int64_t> total_bytes(const input_files& input) {
   std::int64_t total = 0;
   for (const auto* list : {&input.main, &input.node_tables}) {

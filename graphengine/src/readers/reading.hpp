@@ -32,12 +32,10 @@ struct text_piece {
   spill::writer& out;
 };
 
-/// What the reader of any format works with.
 class reading {
 public:
   reading(const input_files& input, const convert_options& given, spill& into);
 
-  /// Lists a file that records come from.
   origin add_source(std::string file);
   const std::vector<std::string>& sources() const { return sources_; }
   void advance(std::int64_t bytes);

@@ -1,17 +1,14 @@
 #pragma once
 
-// What the columns of a plain table mean.
-
 #include "readers/table_layout.hpp"
 
 namespace troupe::graph::internal {
 
 using text_row = std::vector<std::string>;
 
-/// With either decimal mark.
+/// Accepts a point or a comma as the decimal mark.
 bool is_number(const std::string& cell);
 
-/// Whether a row has the usual names for the columns of ids.
 bool names_ids(const text_row& row, table_of content);
 
 /// Fills in the columns of `layout`, from the options, the header if there is one, and some rows. Throws

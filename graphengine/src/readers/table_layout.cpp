@@ -24,7 +24,7 @@ bool has_number(const text_row& row) {
   return std::ranges::any_of(row, is_number);
 }
 
-/// Without the columns at the end that are empty in every row.
+/// The width without the trailing columns that are empty in every row.
 std::size_t filled_width(const trial& table, std::size_t width) {
   const auto lacks_last = [&](const sampled_row& row) {
     return row.cells.size() < width || row.cells[width - 1].empty();
@@ -65,7 +65,6 @@ bool has_decimal_commas(const trial& table) {
          });
 }
 
-/// The spelling of a column of dates, if it is one.
 std::optional<std::string> date_format_in(const std::vector<text_row>& rows, table_layout::column column,
                                           const convert_options& options) {
   detail::formats::date_survey dates{options.date_format};

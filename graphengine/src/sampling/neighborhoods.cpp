@@ -66,7 +66,7 @@ private:
   std::int64_t next_source_ = 0;
 };
 
-/// Numbering takes one thread. So where no round trip is at stake, the others sample ahead of it.
+/// Numbering is single-threaded. So when no remote call is needed, other threads sample ahead of it.
 void sample_in_parts(const router& routes, const items& sources, const query& what, hop_builder& hop) {
   std::vector<answer> parts((sources.size() + items_per_thread - 1) / items_per_thread);
   const auto sample = [&](std::size_t part) {

@@ -24,7 +24,7 @@ public:
     stack_.push_back(&start);
   }
 
-  /// Every node on the stack will be popped, so all that lack their neighbours are asked for together.
+  /// The stacked nodes whose neighbours are unknown. All will be popped, so they are fetched together.
   std::vector<std::int64_t> lacking() const {
     std::vector<std::int64_t> ids;
     for (const node* each : stack_) {
@@ -84,7 +84,7 @@ private:
   std::vector<node*> stack_;
 };
 
-/// Fetches what the group lacks, and lets it go on. Says whether it lacked anything.
+/// Fetches the neighbours that the group lacks and resumes pushing. Returns false if it lacked none.
 bool advance(std::deque<pushing>& group, std::size_t first, const router& routes, const items& sources,
              const type_filter& types) {
   std::vector<std::int64_t> ids;

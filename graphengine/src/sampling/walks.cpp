@@ -1,5 +1,5 @@
-// node2vec by rejection: a step proposes neighbours by weight, and accepts one by its bias. That needs no
-// list of neighbours, which on a hub would be long. A walk takes the exact way once that is cheaper.
+// node2vec by rejection sampling: a step proposes neighbours by weight, and accepts one by its bias. This
+// avoids fetching a hub's long neighbour list. A walk samples from the full list once that is cheaper.
 
 #include <fmt/core.h>
 
@@ -43,7 +43,7 @@ public:
   }
 
 private:
-  /// Looks at up to `effort` edges for each walk, and returns those that need more.
+  /// Looks at up to `effort` edges for each walk, and returns the walks that are still undecided.
   walk_list decide(const walk_list& all, std::size_t effort, walk_list& moved) {
     constexpr std::size_t edges_at_once = std::size_t{1} << 20;
     const auto degrees =
@@ -61,7 +61,7 @@ private:
     return undecided;
   }
 
-  /// The nodes at which those walks were, that many steps ago.
+  /// The nodes at which the walks in `some` were, `ago` steps ago.
   items nodes_of(const walk_list& some, std::size_t ago) const {
     items nodes = starts_.select(some);
     nodes.ids =
@@ -69,7 +69,7 @@ private:
     return nodes;
   }
 
-  /// For each candidate, and the walk that it is for: its bias, as a share of the highest.
+  /// Each candidate's bias for the walk that owns it, as a fraction of the highest possible bias.
   std::vector<double> biases(const integers& candidates, const walk_list& owners) const {
     items pairs = nodes_of(owners, std::min<std::size_t>(step_, 2));
     pairs.targets = candidates;

@@ -1,5 +1,5 @@
-// Draws from all the nodes or edges of some types. The client picks a stratum and a point in it, which is why
-// the number of shards cannot matter.
+// Draws from all the nodes or edges of some types. The client picks a stratum and a point in it, so the
+// result does not depend on the number of shards.
 
 #include <fmt/format.h>
 
@@ -94,7 +94,7 @@ std::optional<std::string> obstacle(const population& all, std::int64_t size, sa
   return std::nullopt;
 }
 
-/// The ids are of nodes, or rows of edges.
+/// With `is_of_edges`, the result's ids are rows of source, target and type.
 node_sample sample(const router& routes, bool is_of_edges, std::int64_t size, const type_set& types,
                    const sample_options& options) {
   const manifest& stored = routes.known().stored;

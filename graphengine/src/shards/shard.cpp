@@ -12,11 +12,11 @@
 namespace troupe::graph::internal {
 namespace {
 
-/// A huge page, so that a copy can be mapped in those.
+/// One huge page, so that a copy can be mapped in huge pages.
 constexpr std::uint64_t piece_bytes = std::uint64_t{2} << 20;
 constexpr std::size_t pieces_in_flight = 4;
 constexpr std::chrono::minutes piece_wait_limit{2};
-/// So a graph of up to about 256 MiB is checked whole when it is loaded.
+/// With this limit per bucket, a graph of up to about 256 MiB is checked whole when it is loaded.
 constexpr std::uint64_t bytes_checked_at_once = std::uint64_t{4} << 20;
 
 /// Calls `visit(bucket, section)` with the place of each of a shard's files in its copy.

@@ -24,8 +24,7 @@ class archive {
 public:
   explicit archive(graph_files files) : files_{std::move(files)} {}
 
-  /// Not done by the constructor, whose failure could not name the cause as an `input_error`. After a
-  /// restart, the first call does it.
+  /// Not in the constructor, whose failure could not be an `input_error`. After a restart, `read` calls this.
   void open();
   tensor<std::uint8_t> read(std::uint32_t bucket, section part);
 
@@ -47,13 +46,12 @@ struct shard_spec {
 /// How the other processes of a shard's node can map its files.
 struct shard_site {
   std::string node{};
-  std::string copy{};  ///< A file that holds them all. Empty if they lie in the graph's folder.
+  std::string copy{};  ///< One file with all the shard's files. Empty if they are read in place.
 };
 
-/// Adds a shard's buckets to the set. Throws `input_error`, and then adds none.
+/// Adds a shard's buckets to the set. If it throws `input_error`, the set is unchanged.
 void map_shard(bucket_set& buckets, const shard_spec& spec, const std::string& copy);
 
-/// Counts the queries that one place answers.
 class query_meter {
 public:
   /// `shard` is a number, or `direct` for clients that read the files themselves.
@@ -69,11 +67,11 @@ private:
 /// mapped files, so a restart loses nothing.
 class shard {
 public:
-  /// Begins to open the files, on a thread of its own: a caller that gives up must not stop that.
+  /// Starts opening the files on a separate thread, so that a caller that gives up cannot stop the opening.
   shard(shard_spec spec, handle<archive> source, bool wants_copy);
   ~shard() { is_ending_ = true; }
 
-  /// Waits for that. After a failure, the next call tries again.
+  /// Waits until the files are open. After a failure, the next call tries again.
   shard_site open();
   /// The items must all belong to this shard.
   answer ask(const items& asked, const query& what);

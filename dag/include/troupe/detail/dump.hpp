@@ -18,11 +18,10 @@ struct dump_options {
   /// Graphs are numbered from 1, in the order in which they first ran. The default is the last.
   std::optional<int> graph{};
   std::string format = "dot";
-  /// Its stage defaults to `executed`, or for a diff to `optimized`.
+  /// The stage defaults to `executed`, or for a diff to `optimized`.
   drawing_options drawing{};
 };
 
-/// The bytes of the drawing.
 std::string dump(const std::vector<job_record>& records, const dump_options& options);
 
 /// An SVG of the latest run, in which each call has the colour of its state.
@@ -40,8 +39,7 @@ struct live_figures {
   std::string note{};
 };
 
-/// Adds the records of a graph that is being served. `figures` are by the names of its vertices, and `route`
-/// is a note for where requests come in.
+/// Adds the records of a served graph. `figures` is keyed by vertex name, and `route` labels the input.
 void add_live_graph(std::vector<job_record>& records, const buffer& stages,
                     const std::map<std::string, live_figures>& figures, const std::string& route);
 

@@ -11,7 +11,7 @@ inline constexpr const char* loaded_key_prefix = "shards/";
 struct loaded_record {
   int version = 1;
   std::string folder{};
-  std::vector<std::vector<std::string>> shards{};  ///< The ids of each one's replicas.
+  std::vector<std::vector<std::string>> shards{};  ///< The ids of each shard's replicas.
 };
 
 }  // namespace troupe::graph::internal

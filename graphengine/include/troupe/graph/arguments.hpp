@@ -44,7 +44,7 @@ tensor<std::int64_t> numbers_of(Range& items) {
   return numbers_of(items, [](std::int64_t item, std::size_t) { return item; });
 }
 
-// These throw `input_error`, which says `what` the numbers are.
+// These throw `input_error`, using `what` to name the numbers.
 tensor<std::int64_t> flat_integers(const any_tensor& numbers, std::string_view what);
 std::int64_t parse_id(std::string_view decimal, std::size_t position);
 
@@ -93,15 +93,13 @@ public:
   edge_ids(const std::vector<row>& rows);
   edge_ids(std::initializer_list<row> rows) : edge_ids{std::vector(rows)} {}
 
-  /// The sources, the targets and the types.
   const std::array<tensor<std::int64_t>, 3>& columns() const { return columns_; }
 
 private:
   std::array<tensor<std::int64_t>, 3> columns_;
 };
 
-/// When to look at a temporal graph: one time for all items, or one for each. Without any, every edge that
-/// was ever recorded counts.
+/// The time at which to view a temporal graph, for all items or for each. With none, every edge counts.
 class timestamps {
 public:
   timestamps() = default;
@@ -119,7 +117,6 @@ private:
   tensor<std::int64_t> times_;
 };
 
-/// Stands for every type that the graph has.
 inline constexpr struct every_type {
 } all_types;
 

@@ -17,11 +17,10 @@ namespace internal {
 class router;
 }
 
-/// A handle to a loaded graph, which lives while any process holds one. It is cheap to copy and to pass to
-/// tasks and actors. Results follow the order of the ids, and an unknown id is never an error.
+/// A handle to a loaded graph, which lives while any process holds a handle. It is cheap to copy and to pass
+/// to tasks and actors. Results follow the order of the ids, and an unknown id is never an error.
 class client {
 public:
-  /// Refers to nothing.
   client() = default;
 
   const summary& info() const;
@@ -45,8 +44,7 @@ public:
   // A feature is never converted: reading it as another kind or dtype throws `input_error`, except that
   // `uint8` reads the bytes of any. Of repeated edges, the first is read.
 
-  /// `[N, sum of widths]`: dense features side by side, each cut or padded with zeros to its width. What an
-  /// item lacks is zeros.
+  /// `[N, sum of widths]`: dense features side by side, cut or zero-padded to their widths. Absent means 0.
   any_tensor node_features(const node_ids& nodes, const feature_list& features, dtype type,
                            const timestamps& times = {}) const;
   any_tensor edge_features(const edge_ids& edges, const feature_list& features, dtype type,
@@ -73,11 +71,10 @@ public:
   string_values edge_string_features(const edge_ids& edges, const std::vector<int>& features,
                                      dtype type = dtype::uint8, const timestamps& times = {}) const;
 
-  /// Draws `size` nodes, in random order, from all that have one of `types`. Throws `input_error` if those
-  /// cannot supply them.
+  /// Draws `size` nodes of `types`, in random order. Throws `input_error` if there are too few to draw from.
   node_sample sample_nodes(number<std::int64_t> size, const type_set& types = all_types,
                            const sample_options& options = {}) const;
-  /// The same for edges: `[size, 3]`, rows of source, target and type.
+  /// Like `sample_nodes`, for edges: `[size, 3]`, rows of source, target and type.
   tensor<std::int64_t> sample_edges(number<std::int64_t> size, const type_set& types = all_types,
                                     const sample_options& options = {}) const;
 
@@ -88,13 +85,12 @@ public:
   subgraph sample_subgraph(const node_ids& seeds, const std::vector<int>& fanouts,
                            const subgraph_options& options = {}) const;
 
-  /// `[N, length + 1]`: node2vec walks, which begin with the nodes given and end early where no edge leads
-  /// on.
+  /// `[N, length + 1]`: node2vec walks, which start at `nodes` and stop early at a node with no out-edge.
   tensor<std::int64_t> random_walk(const node_ids& nodes, const type_set& edge_types,
                                    number<std::int64_t> length, const walk_options& options = {}) const;
 
-  /// `[N, count]`: for each node, other nodes that it has no edge to, with replacement. A slot for which 64
-  /// draws found none holds the default.
+  /// `[N, count]`: for each node, other nodes that it has no edge to, with replacement. A slot holds the
+  /// default if 64 draws found no such node.
   tensor<std::int64_t> sample_negatives(const node_ids& nodes, number<std::int64_t> count,
                                         const negative_options& options = {}) const;
 

@@ -16,8 +16,7 @@ namespace troupe::graph {
 using feature_types = std::map<int, std::string>;
 
 struct convert_options {
-  /// `edgelist`, `json`, `tsv` or `binary` for DeepGNN's formats, or `plain` or `npy`. Empty means to tell it
-  /// from the input.
+  /// `plain`, `npy`, or DeepGNN's `edgelist`, `json`, `tsv` or `binary`. If empty, the format is detected.
   std::string format{};
   /// How many shards `load` starts unless told otherwise. 0 means one for each node of the cluster.
   number<int> shards = 0;
@@ -45,7 +44,7 @@ struct convert_options {
   /// For `edgelist`: the keywords of DeepGNN's `EdgeListDecoder`, as a JSON object.
   std::string edgelist_options{};
 
-  // For `plain`, where the text leaves them in doubt. A space as the separator stands for any run of them.
+  // For `plain`, when detection is ambiguous. A space as the separator matches any run of spaces.
   std::optional<char> separator{};
   std::optional<number<std::int64_t>> skip_lines{};
   /// As for `strptime`. A date as a time counts seconds since 1970.

@@ -10,7 +10,7 @@
 namespace troupe::graph {
 
 struct load_options {
-  /// 0 means the number given to `convert`. No more start than the graph has buckets, which is at least 64.
+  /// 0 means the number given to `convert`. Capped at the graph's bucket count, which is at least 64.
   number<int> shards = 0;
   /// After this long, a query throws a `timeout_error` that names the late shard.
   std::chrono::duration<double> timeout{60};
@@ -18,7 +18,7 @@ struct load_options {
   number<int> replicas = 1;
   /// The ids of the nodes to start shards on. Empty means all.
   std::vector<std::string> nodes{};
-  /// Lets a process read the files of the shards on its own node, instead of asking those.
+  /// Lets a process read the files of the shards on its own node, instead of calling the shard actors.
   bool direct = true;
   /// Gives each shard a copy of its files, even if its node can see the folder.
   bool ship = false;

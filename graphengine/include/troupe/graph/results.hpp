@@ -8,17 +8,16 @@
 
 namespace troupe::graph {
 
-/// The out-edges of N nodes, one node's after another's. Each node's are ordered by type, id and time.
+/// The out-edges of N nodes, grouped by node. A node's edges are ordered by type, id and time.
 struct neighbor_list {
   tensor<std::int64_t> ids{};
   tensor<float> weights{};
   tensor<std::int32_t> types{};
-  tensor<std::uint64_t> counts{};  ///< `[N]`: how many of them belong to each node.
+  tensor<std::uint64_t> counts{};  ///< `[N]`: the number of edges of each node.
   tensor<std::int64_t> created{};  ///< Empty unless the graph is temporal.
 };
 
-/// A row of `count` slots for each of N nodes. Slots that could not be filled come last, and hold the
-/// defaults.
+/// A row of `count` slots for each of N nodes. Unfilled slots come last, and hold the defaults.
 struct neighbor_sample {
   tensor<std::int64_t> ids{};
   tensor<float> weights{};

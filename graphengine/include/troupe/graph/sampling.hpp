@@ -8,8 +8,7 @@
 
 namespace troupe::graph {
 
-/// The first three apply to nodes and edges too; the others only to neighbours. Weight 0 is never drawn by
-/// weight.
+/// Only the first three apply to nodes and edges as well as neighbours. Weighted draws never pick weight 0.
 enum class sampling : std::uint8_t {
   weighted,                      ///< With replacement, in proportion to weight.
   uniform,                       ///< With replacement.
@@ -20,8 +19,7 @@ enum class sampling : std::uint8_t {
   ppr,                           ///< The nodes of highest personalised PageRank, lowest first.
 };
 
-/// One seed gives one answer, on any number of shards, replicas and threads. Without one, each call draws
-/// afresh.
+/// A seed gives the same answer on any number of shards, replicas and threads. Unseeded calls draw afresh.
 using sampling_seed = std::optional<number<std::uint64_t>>;
 
 struct sample_options {
@@ -37,13 +35,13 @@ struct neighbor_options {
   number<std::int64_t> default_node = -1;
   number<double> default_weight = 0;
   number<std::int32_t> default_edge_type = -1;
-  /// Of `ppr`: the chance of a restart, and the residual for each edge below which a node is left alone.
+  /// For `ppr`: the restart probability, and the residual per edge below which a node is not expanded.
   number<double> alpha = 0.5;
   number<double> eps = 0.0001;
 };
 
 struct subgraph_options {
-  /// Any but `ppr`.
+  /// Any strategy but `ppr`.
   sampling strategy = sampling::without_replacement;
   sampling_seed seed{};
   type_set edge_types = all_types;
@@ -56,7 +54,7 @@ struct subgraph_options {
 };
 
 struct walk_options {
-  /// Of node2vec: the weight of a step back is divided by `p`, and that of a step further away by `q`.
+  /// As in node2vec, the weight of a step back is divided by `p`, and that of a step further away by `q`.
   number<double> p = 1;
   number<double> q = 1;
   sampling_seed seed{};
@@ -65,7 +63,7 @@ struct walk_options {
 };
 
 struct negative_options {
-  /// Where to draw from, `uniform` or `weighted`.
+  /// The node types to draw from. `strategy` is `uniform` or `weighted`.
   type_set node_types = all_types;
   sampling strategy = sampling::uniform;
   sampling_seed seed{};

@@ -39,7 +39,6 @@ template <class T>
 concept heavy = !(std::is_void_v<T> || std::is_trivially_destructible_v<T> || is_instance<T, ref> ||
                   is_instance<T, handle>);
 
-/// The type that an argument of `bind` stands for.
 template <class Given>
 struct stands_for {
   using type = Given;

@@ -16,7 +16,7 @@
 
 namespace troupe::detail::dag {
 
-/// A node that keeps alive those it depends on.
+/// A bound node, which keeps the nodes that it depends on alive.
 class bound;
 using bound_ptr = std::shared_ptr<bound>;
 
@@ -26,7 +26,7 @@ struct bound_argument {
   std::string label{};
 };
 
-/// What a program wrote in one `bind`. Inline, its members would be much of what that program compiles.
+/// The arguments of one `bind`. The members are out of line, which saves users much compile time.
 struct binding {
   binding(function_id called, std::string line);
   binding(binding&&) noexcept;
@@ -34,7 +34,7 @@ struct binding {
 
   void add(argument fixed, std::string_view label);
   void add(const bound_ptr& node, std::string_view label);
-  function_id function{};  ///< Of an actor or a deployment, its constructor.
+  function_id function{};  ///< For an actor or a deployment, the constructor.
   std::vector<bound_argument> arguments{};
   std::string source{};         ///< As `source_line` gives it.
   std::vector<value> unseen{};  ///< Further arguments, which drawings leave out.
@@ -44,8 +44,7 @@ struct binding {
 std::vector<bound_ptr> declare_inputs(std::vector<declared_input> types,
                                       const std::vector<std::string_view>& names);
 
-/// For a language that declares no inputs: `execute` then takes any values, at least up to the last one
-/// reached.
+/// For a language that declares no inputs. `execute` then needs a value for each input up to the last used.
 bound_ptr declare_open_inputs();
 bound_ptr bind_input(const bound_ptr& all, std::uint32_t position, std::string name);
 
@@ -63,8 +62,8 @@ void rename(const bound_ptr& node, std::string_view name);
 /// Makes the call `node` wait for the call `earlier`, in every graph that reaches `node`.
 void order_after(const bound_ptr& node, const bound_ptr& earlier);
 
-/// Each pair is a method call and an earlier one on its actor, which the graph of `root` is to run too. The
-/// pairs replace those that `root` had, and other roots do not see them.
+/// Each pair is a method call and an earlier call on the same actor, which the graph of `root` must run too.
+/// The pairs replace those that `root` had, and do not affect other roots.
 void set_previous_calls(const bound_ptr& root, const std::vector<std::pair<bound_ptr, bound_ptr>>& pairs);
 
 /// `root` and all that it depends on, in the order bound.

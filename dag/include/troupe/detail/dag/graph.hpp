@@ -15,16 +15,15 @@
 
 namespace troupe::detail::dag {
 
-/// A position in `graph::vertices`.
 using vertex_index = std::uint32_t;
 
 /// Stored by number, so new kinds go last.
 enum class vertex_kind : std::uint8_t {
   input,              ///< All the arguments of an execution.
-  item,               ///< One of them.
+  item,               ///< One argument of an execution.
   task,               ///< A call of a function on any worker.
   actor,              ///< An instance that lives across executions.
-  deployment,         ///< Replicas of one.
+  deployment,         ///< The replicas of a class.
   method,             ///< A call on an actor or a deployment.
   deployed_function,  ///< A call of a function on replicas of its own.
   dataset_operator,   ///< A step of a dataset plan.
@@ -57,22 +56,22 @@ struct edge {
   vertex_index from = 0;
   std::string label{};
   edge_role role = edge_role::argument;
-  std::uint32_t position = 0;  ///< Of the argument that it fills, or of the input that an item picks.
+  std::uint32_t position = 0;  ///< The argument that the edge fills, or the input that an item picks.
 };
 
 /// What a vertex did in one run, over all its calls.
 struct run_figures {
-  std::vector<std::string> nodes{};  ///< Where they ran: sorted, each once.
+  std::vector<std::string> nodes{};  ///< Where the calls ran: sorted and distinct.
   std::int64_t calls = 0;            ///< 0 if the vertex never ran.
   std::int64_t duration_ns = 0;
   std::uint64_t result_bytes = 0;
   std::int64_t retries = 0;
   std::int64_t failures = 0;
   std::string note{};                ///< A further line for drawings, such as `2708 rows`.
-  std::string error{};               ///< Of the first failure.
-  std::vector<fused_stage> parts{};  ///< Of a fused call, those that finished.
+  std::string error{};               ///< The message of the first failure.
+  std::vector<fused_stage> parts{};  ///< The finished stages of a fused call.
 
-  /// Counts one more call, unless it never ran.
+  /// Counts one more call, unless that call never ran.
   void add(const call_timing& timing);
   void add(const run_figures& more);
   void add_node(const std::string& node);
@@ -93,10 +92,10 @@ struct vertex {
   std::vector<edge> inputs{};
   /// What it takes to run the vertex, known to the module that made it. Never drawn or recorded.
   std::any payload{};
-  std::string function{};            ///< The short name of what it calls, if anything.
-  std::vector<origin> origins{};     ///< What it stands for; empty if only for itself, as built.
+  std::string function{};            ///< The short name of the function called, if any.
+  std::vector<origin> origins{};     ///< The built vertices that this one replaces, if any.
   std::vector<std::string> parts{};  ///< The names of the calls that were fused into it, in order.
-  std::string placement{};           ///< Where it is to run, in words, if a pass has a say in that.
+  std::string placement{};           ///< Where the vertex runs, in words, if a pass decided that.
 };
 
 struct graph {
@@ -105,14 +104,14 @@ struct graph {
   std::vector<vertex> vertices{};
   vertex_index root = 0;
 
-  /// Appends a vertex whose inputs are there already, and makes it the root.
+  /// Appends a vertex and makes it the root. Its inputs must be in the graph already.
   vertex_index add(vertex next);
 };
 
 /// Makes names unique by appending `_1`, `_2` and so on. The vertices in `first` get the first choice.
 void number_repeated_names(graph& whole, const std::vector<vertex_index>& first = {});
 
-/// Records that `successor` stands for all that `gone` did.
+/// Records that `successor` replaces `gone`, and every vertex that `gone` replaced.
 void inherit_origins(vertex& successor, const vertex& gone);
 
 /// Such as `main.cpp:12`. Folders are left out, so that drawings do not depend on where a program was built.

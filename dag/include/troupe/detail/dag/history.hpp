@@ -1,6 +1,6 @@
 #pragma once
 
-// The one pass manager, and the stages that it leaves.
+// The pass manager of DAGs and datasets, and the graph after each pass.
 
 #include <array>
 #include <functional>
@@ -19,7 +19,7 @@ using near_misses = std::vector<near_miss>;
 
 struct graph_pass {
   std::string name{};
-  /// Returns nothing if it changes nothing.
+  /// Returns nothing if the pass leaves the graph unchanged.
   std::function<std::optional<graph>(const graph&, near_misses&)> run{};
   std::string disabled_by{};
 };
@@ -27,11 +27,10 @@ struct graph_pass {
 struct history {
   struct pass {
     pass_report report{};
-    graph_ptr result{};  ///< The same as before it, unless it ran.
+    graph_ptr result{};  ///< The previous stage's graph, unless the pass changed it.
   };
 
   const graph_ptr& optimized() const { return passes.empty() ? built : passes.back().result; }
-  /// The stage that is executed.
   const graph_ptr& last() const { return compiled ? compiled : optimized(); }
   optimization_report report() const;
 
@@ -40,22 +39,20 @@ struct history {
   graph_ptr compiled{};
 };
 
-/// Scopes and the environment name passes of both kinds, so these are known here too.
+/// Scopes and the environment can name dataset passes as well as DAG passes, so these names are valid too.
 inline constexpr std::array<std::string_view, 4> dataset_passes{"push_down_limits", "push_down_columns",
                                                                 "push_down_filters", "fuse_maps"};
 
-/// Disables those that `names`, this thread's scopes or the environment ask to. Throws `input_error` for a
-/// name that no pass has.
+/// Disables the passes named by `names`, thread scopes or the environment. Unknown names throw `input_error`.
 void apply_settings(std::vector<graph_pass>& passes, const std::vector<std::string>& names);
 
 history run_passes(graph built, const std::vector<graph_pass>& passes = {});
 
-/// All that there is to draw of a graph.
 struct graph_record {
   history stages{};
-  /// Of each vertex of the last stage, in its latest run. Empty if none has finished.
+  /// The latest run's figures for each vertex of the last stage. Empty if no run has finished.
   std::vector<std::optional<run_figures>> run{};
-  bool is_live = false;  ///< Those figures are of an application's traffic instead.
+  bool is_live = false;  ///< `run` describes an application's live traffic, not one run.
 };
 
 }  // namespace troupe::detail::dag

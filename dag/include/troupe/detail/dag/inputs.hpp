@@ -1,6 +1,6 @@
 #pragma once
 
-// A node's type does not list its graph's inputs, so `execute` checks them at run time, with these.
+// A node's type does not list its graph's inputs, so `execute` checks them at run time against these tags.
 
 #include <array>
 #include <concepts>
@@ -16,11 +16,11 @@ namespace troupe::detail::dag {
 /// A value may be given for another type of its family, and an integer for a real.
 enum class type_family : std::uint8_t { other, integer, real, tensor, nothing };
 
-/// There is one for each type, so their addresses tell types apart.
+/// Each type has one tag, so comparing the tags' addresses compares the types.
 struct type_tag {
   std::string_view name;
   type_family family;
-  const type_tag* wrapped;  ///< Of an `optional`.
+  const type_tag* wrapped;  ///< The value type of an `optional`, or null.
 };
 
 template <class T>
@@ -51,7 +51,7 @@ declared_input declare() {
 struct given_input {
   const type_tag* type = nullptr;
   value encoded{};
-  /// Of a ref, which stands in for its value unless the input is itself declared as a ref.
+  /// The value type of a ref. A ref stands in for its value unless the input is itself declared as a ref.
   const type_tag* awaited_type = nullptr;
 };
 

@@ -14,7 +14,7 @@ class dump_files;
 /// `TROUPE_DUMP` if that is set. Graphs that look the same count as one. Any thread may use it.
 class recorder {
 public:
-  /// Make one when the graph first runs in a session.
+  /// Create a recorder when the graph first runs in a session.
   explicit recorder(const history& stages);
 
   /// Replaces the latest run. Takes one entry for each vertex of the last stage.

@@ -30,11 +30,11 @@ std::string render(const graph_record& drawn, format as, const drawing_options& 
 class bound;
 class program;
 
-/// The same, with the default stage for a node or for a plan.
+/// Like `render`, with the default stage for a node or for a plan.
 std::string draw_as(const bound& root, format as, const drawing_options& options);
 std::string draw_as(const program& plan, format as, drawing_options options);
 
-/// Throws `input_error` if it cannot.
+/// Throws `input_error` if the file cannot be written.
 void write_drawing(const std::filesystem::path& file, std::string_view bytes);
 
 }  // namespace troupe::detail::dag

@@ -1,7 +1,5 @@
 #pragma once
 
-// What `execute` returns for each kind of root.
-
 #include <tuple>
 #include <utility>
 #include <vector>
@@ -10,7 +8,6 @@
 
 namespace troupe {
 
-/// The value types of the nodes that `outputs` gives.
 template <class... Types>
 struct output_tuple {};
 template <class T>
