@@ -22,7 +22,6 @@ constexpr auto connect_time_max = 2s;
 constexpr auto handshake_time_max = 5s;
 constexpr auto idle_time_max = 5s;
 constexpr auto redial_interval = 30s;
-/// Room for the largest frame.
 constexpr std::size_t inbox_bytes = 2 * chunk_bytes_max;
 
 }  // namespace
@@ -87,7 +86,7 @@ void bulk_streams::watch_port() {
   }
 }
 
-/// Says whether any is still under way.
+/// Returns whether any handshake is still under way.
 bool bulk_streams::abort_slow_handshakes() {
   bool is_any_left = false;
   for (stream& each : streams_) {
@@ -97,7 +96,7 @@ bool bulk_streams::abort_slow_handshakes() {
   return is_any_left;
 }
 
-/// Returns null if there are too many.
+/// Returns null if there are too many streams.
 bulk_streams::stream* bulk_streams::start(node_id to, descriptor socket) {
   if (is_stopping_) return nullptr;
   streams_.remove_if([](const stream& each) { return each.has_ended; });
@@ -191,7 +190,7 @@ void bulk_streams::receive(stream& own) {
     std::span<const char> rest{inbox.data(), filled + arrived};
     const inline_actors woken;
     for (frame in; take_frame(rest, in);) {
-      // Breaking off tells the sender that it was lost.
+      // Closing the stream tells the sender that the frame was lost.
       if (wire.is_peer_revoked() || in.to.node != routes_.self() || !is_bulk(in)) return;
       routes_.route(in);
     }
@@ -200,7 +199,7 @@ void bulk_streams::receive(stream& own) {
   }
 }
 
-/// The next frame for that node starts another stream.
+/// Detaches the stream from its peer, so that the next frame for that node starts a new stream.
 void bulk_streams::release(const stream& own, deadline next_dial) {
   const auto found = peers_.find(own.to);
   if (found == peers_.end() || found->second.outgoing != &own) return;

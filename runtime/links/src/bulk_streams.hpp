@@ -15,9 +15,8 @@ namespace troupe::detail {
 
 /// Carries the stores' chunks beside the links, so that they neither pay for CAF's copies nor delay calls.
 ///
-/// A stream is opened when there is something to send, and closed when it has been idle. Meanwhile, or if
-/// none can be had, the chunks take the link. Each end of a stream has a thread, so that several use several
-/// cores.
+/// A stream opens on demand and closes when idle. Chunks use the link while no stream is available. Each end
+/// of a stream has its own thread, so that several streams use several cores.
 class bulk_streams {
 public:
   /// `on_broken` is told of a node to which frames may have been lost.
@@ -31,13 +30,12 @@ public:
 
   void add(node_id node, address at);
   void remove(node_id node);
-  /// Says whether it took the frame.
   bool try_send(const frame& out);
   void stop();
 
 private:
   struct stream {
-    node_id to{};  ///< None for one that comes in.
+    node_id to{};  ///< Empty for an incoming stream.
     descriptor socket{};
     deadline handshake_due = never;
     bool is_open = false;

@@ -1,4 +1,4 @@
-// These stand in front of CAF's and OpenSSL's own functions, for what CAF 0.17 gives no way to do. They are
+// These functions interpose on CAF's and OpenSSL's own, to do what CAF 0.17 offers no way to do. They are
 // linked only with the code that opens links, and they change only the handshakes of CAF's own connections.
 
 #include <dlfcn.h>
@@ -65,8 +65,8 @@ handshake& handshake_of(SSL* ssl) {
   return *static_cast<handshake*>(SSL_get_ex_data(ssl, slot));
 }
 
-// While a handshake waits for the other side, CAF tries it again without a pause. All links share that
-// thread, so it rests only briefly, and once for each round of all such handshakes.
+// CAF retries a handshake without a pause while it waits for the other side, so this adds a pause. All links
+// share the thread, so the pause is brief and happens once per round of stalled handshakes.
 void rest_for(SSL* ssl, const handshake& stalled) {
   constexpr timespec rest{0, 200'000};
   thread_local deadline last_rest{};
@@ -76,7 +76,7 @@ void rest_for(SSL* ssl, const handshake& stalled) {
   last_rest = steady::now();
 }
 
-// CAF closes a silent connection only once it has written its greeting, which needs the handshake.
+// Limits a handshake's time, because CAF closes a silent connection only after the handshake is done.
 int shake_hands(SSL* ssl, int (*openssl)(SSL*)) {
   constexpr auto handshake_time_max = 5s;
   ERR_clear_error();

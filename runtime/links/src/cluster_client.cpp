@@ -64,7 +64,7 @@ void cluster_client::join() {
 void cluster_client::link_to(const member& earlier) try {
   links_.dial(address::parse(earlier.address), peer_links::role::member);
 } catch (const error&) {
-  // One that has just died is no reason to stay out.
+  // Failing to reach a member that has just died does not stop the join.
   if (requests_->ask<bool>(service_at(head_, port::membership), member_queried{.node = earlier.id})) throw;
 }
 
@@ -87,7 +87,7 @@ void cluster_client::keep_reconnecting(const std::stop_token& stop) {
   }
 }
 
-/// Says whether the search is over.
+/// Returns true if there is no need to try again.
 bool cluster_client::try_head() try {
   const auto [head, result] = links_.dial(*config_.join, peer_links::role::head);
   if (result == peer_links::reception::lost) return false;
@@ -127,7 +127,7 @@ void cluster_client::leave() {
     if (!self_.head && head_ != node_id{})
       requests_->ask<std::monostate>(service_at(head_, port::membership), node_left{});
   } catch (const error&) {
-    // The head has gone, or has cut the link on hearing this.
+    // The head has gone, or has already cut the link in response to `node_left`.
   }
   links_.stop();
 }

@@ -14,10 +14,10 @@
 
 namespace troupe::detail {
 
-/// The head runs the head's services, and any other node a thread that reconnects to the head.
+/// A node's cluster part. On the head it runs the head's services, and elsewhere a reconnect thread.
 class cluster_client final : public cluster_part, public membership_agent::environment_hooks {
 public:
-  /// Adds the services that concern the cluster. `self` must outlive this.
+  /// Adds the cluster's services to `actors`. `self` must outlive this object.
   cluster_client(const node_config& config, member& self, router& routes, actor_host& actors);
 
   void join() override;
@@ -56,7 +56,7 @@ private:
   std::mutex mutex_;
   std::condition_variable_any changed_;
   bool lacks_head_ = false;
-  std::string last_refusal_;  ///< The reconnect thread's alone.
+  std::string last_refusal_;  ///< Only the reconnect thread touches this.
   std::jthread reconnect_thread_;
 };
 

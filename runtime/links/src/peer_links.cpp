@@ -26,9 +26,9 @@ constexpr auto dial_time_max = 5s;
 /// A link with more than this unacknowledged is congested, until half of it has arrived.
 constexpr std::uint64_t unacknowledged_bytes_max = std::uint64_t{64} << 20;
 constexpr std::uint64_t bytes_per_acknowledgement = std::uint64_t{1} << 20;
-/// Left for handshakes, files and the node's processes.
+/// Descriptors reserved for handshakes, files and the node's processes.
 constexpr std::size_t descriptors_kept_from_admin_clients = 6;
-/// A link counts as silent until a whole message has arrived, which on a slow one must not take long.
+/// Messages are kept small, because a slow link counts as silent until a whole message has arrived.
 constexpr std::size_t message_bytes_max = std::size_t{256} << 10;
 
 using hello_atom = caf::atom_constant<caf::atom("hello")>;
@@ -69,7 +69,7 @@ Message from_bytes(const frame_bytes& bytes) {
   return decode<Message>({.bytes = buffer::copy_of(std::as_bytes(std::span{bytes}))});
 }
 
-/// CAF draws an id for each process, so a greeting is worth nothing to another listener.
+/// The greeting names the listener's random CAF id, so it cannot be replayed to another listener.
 std::string greeting_of(node_id dialler, const caf::node_id& listener) {
   return fmt::format("troupe: {} dials {}", to_string(dialler), to_string(listener));
 }
@@ -115,7 +115,7 @@ struct peer_links::state {
     };
   }
 
-  /// Anonymous messages can come from afar too, so the node's own threads sign theirs.
+  /// Anonymous messages can come from other nodes too, so this node's own threads always name a sender.
   static bool is_local(caf::event_based_actor* self) {
     return self->current_sender() && self->current_sender()->node() == self->node();
   }
@@ -135,7 +135,7 @@ struct peer_links::state {
         add_streams(said.node, said.streams_at);
         return answer;
       }
-      // It would not dial if it had not lost the link.
+      // A linked node that dials again has lost its side of the link.
       remove(self, said.node);
       routes.tell(port::membership, return_refused{said.node});
       const std::lock_guard lock{mutex};
@@ -189,8 +189,7 @@ struct peer_links::state {
     if (found == links.end()) return;
     const caf::actor peer = found->second.gateway;
     frame_bytes batch = std::exchange(found->second.waiting, {});
-    // An admin client gets only what it has asked for, and a paused one must not hold up the node's
-    // processes.
+    // An admin client gets only what it asks for, and must not stall the node's processes if it pauses.
     const bool may_congest = !found->second.is_admin_client;
     lock.unlock();
     link_traffic::sent_bytes += batch.size();
@@ -250,11 +249,11 @@ struct peer_links::state {
   credential_identity own_identity = identity_of(credentials());
   silence_detector silences{system};
   caf::actor gateway{};
-  std::map<caf::actor_addr, arrival> arrivals{};  ///< The gateway's alone.
+  std::map<caf::actor_addr, arrival> arrivals{};  ///< Only the gateway touches this.
   std::mutex mutex{};
   std::map<node_id, link> links{};
   std::map<node_id, reception> former{};
-  std::optional<bulk_streams> streams{};  ///< An admin client has no store.
+  std::optional<bulk_streams> streams{};  ///< Empty in an admin client, which has no store.
 };
 
 void peer_links::configure(const std::filesystem::path& credentials, caf::actor_system_config& config) {
@@ -306,7 +305,7 @@ peer_links::dialled peer_links::dial(const address& to, role wanted) {
                     to_string(to))};
   };
 
-  // One for each request: CAF leaks an actor that has skipped the timeout of an earlier one.
+  // Each request gets a new actor, because CAF leaks an actor that skipped an earlier request's timeout.
   const auto asker = [&] { return caf::scoped_actor{state_->system}; };
   caf::actor peer;
   asker()
@@ -344,7 +343,7 @@ peer_links::dialled peer_links::dial(const address& to, role wanted) {
       ->request(state_->gateway, dial_time_max, link_atom::value, number_of(answer.node), peer)
       .receive([&](bool is_added) { answer.result = is_added ? reception::linked : reception::lost; },
                refused);
-  // The name that it goes by may mean nothing here, unlike the one that has just worked.
+  // The peer's own host name may not resolve here, so use the name that was just dialled.
   if (answer.streams_at) answer.streams_at->host = to.host;
   state_->add_streams(answer.node, answer.streams_at);
   return {answer.node, answer.result};

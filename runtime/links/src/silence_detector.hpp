@@ -21,7 +21,6 @@ public:
 
   explicit silence_detector(caf::actor_system& system);
 
-  /// Call it once in each heartbeat interval.
   void check();
 
 private:

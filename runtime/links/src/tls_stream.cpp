@@ -14,7 +14,7 @@ namespace {
 
 /// A record holds only 16 KiB, so a system call for each would cost as much as encrypting it.
 constexpr int bytes_per_system_call = 128 << 10;
-/// The link between the two nodes has its heartbeats, so this matters only if the stream fails alone.
+/// The link between the two nodes has heartbeats, so this limit matters only if the stream alone fails.
 constexpr int silence_seconds_max = 30;
 
 void require_tls(bool succeeded) {
@@ -24,7 +24,7 @@ void require_tls(bool succeeded) {
   throw error{reason ? reason : "the connection broke"};
 }
 
-/// A socket with a time limit gives up its wait when the process is stopped and continued.
+/// Retries after EINTR, which a socket with a timeout returns when the process is stopped and continued.
 int uninterrupted(const std::invocable auto& call) {
   for (;;) {
     errno = 0;
@@ -57,18 +57,18 @@ tls_context::tls_context(const std::filesystem::path& credentials)
 tls_stream::tls_stream(const tls_context& context, const descriptor& socket, end own)
     : session_{SSL_new(context.settings_.get()), SSL_free} {
   set_option(socket, IPPROTO_TCP, TCP_NODELAY, 1);
-  // Not TCP_USER_TIMEOUT, which would run on while both processes are paused.
+  // TCP_USER_TIMEOUT is avoided because it keeps counting while both processes are paused.
   set_option(socket, SOL_SOCKET, SO_RCVTIMEO, timeval{silence_seconds_max, 0});
   set_option(socket, SOL_SOCKET, SO_SNDTIMEO, timeval{silence_seconds_max, 0});
   SSL* const session = session_.get();
   require_tls(session && SSL_set_fd(session, socket.get()) == 1);
 
-  // A client's handshake ends before its certificate has been judged, hence the welcome.
+  // A client's handshake ends before its certificate is checked, so the reader confirms with one byte.
   char welcome = 0;
   if (own == end::reader) {
     require_tls(uninterrupted([&] { return SSL_accept(session); }) == 1);
     write({&welcome, 1});
-    // Only now, so that a stranger costs little memory.
+    // The buffer grows only after the handshake, so that an unauthenticated peer costs little memory.
     require_tls(SSL_free_buffers(session) == 1);
     SSL_set_default_read_buffer_len(session, bytes_per_system_call);
     SSL_set_read_ahead(session, 1);
@@ -90,7 +90,7 @@ void tls_stream::write(std::span<const char> bytes) {
 }
 
 void tls_stream::finish() {
-  // The first call says so, and the second waits for the reader to say it too.
+  // The first call announces the shutdown, and the second waits for the reader's confirmation.
   const auto shut_down = [&] { return SSL_shutdown(session_.get()); };
   require_tls(uninterrupted(shut_down) >= 0);
   require_tls(uninterrupted(shut_down) == 1);

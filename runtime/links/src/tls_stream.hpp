@@ -21,8 +21,7 @@ private:
   std::shared_ptr<ssl_ctx_st> settings_;
 };
 
-/// Carries bytes one way. Every call blocks, and throws `error` if the connection fails. To interrupt one,
-/// shut the socket down.
+/// Carries bytes one way. Calls block until done or the socket is shut down, and throw `error` on failure.
 class tls_stream {
 public:
   enum class end : bool { writer, reader };
@@ -31,7 +30,7 @@ public:
   tls_stream(const tls_context& context, const descriptor& socket, end own);
 
   void write(std::span<const char> bytes);
-  /// Returns once the reader has had everything.
+  /// Returns once the reader has received everything.
   void finish();
 
   /// Returns 0 when the writer has finished.

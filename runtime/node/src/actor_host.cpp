@@ -19,7 +19,7 @@
 namespace troupe::detail {
 namespace {
 
-/// For the quick services, when the thread that woke them cannot run them.
+/// The pool runs a quick service when the thread that woke the service cannot.
 constexpr std::size_t pool_threads = 2;
 /// After this many messages an actor that runs inline moves to the scheduler, and frees its borrowed thread.
 constexpr std::size_t inline_messages_max = 256;
@@ -32,7 +32,6 @@ caf::message as_message(const frame& in) {
 
 using wake_atom = caf::atom_constant<caf::atom("wake")>;
 
-/// What all requests have in common.
 struct any_request {
   object_id reply{};
 };
@@ -43,7 +42,7 @@ object_id reply_in(const frame& in) try {
   return {};
 }
 
-/// An exception costs the request, or else the process that sent the message, which would wait for ever. The
+/// An exception fails the request, or else ends the sending process, which would otherwise wait for ever. The
 /// node and the other jobs go on.
 void receive_safely(service& machine, outbox& out, const frame& in) try {
   machine.receive(in);
@@ -86,7 +85,7 @@ struct actor_host::state {
     std::unique_ptr<service_outbox> out;
     std::unique_ptr<service> machine;
     std::atomic<bool> has_actor = false;
-    /// Held while the machine is made, whose constructor may set a timer or prompt an answer.
+    /// Held while the service is constructed, since its constructor may set a timer or prompt an answer.
     std::mutex making;
   };
 
@@ -119,7 +118,7 @@ void actor_host::add(port at, pace speed, const factory& make) {
   // CAF dereferences a null pointer when it spawns a function that has no arguments.
   const auto behave = [](caf::event_based_actor* self, state::slot* own) -> caf::behavior {
     if (const std::lock_guard made{own->making}; !own->machine) return {};
-    // If even the refusal fails, CAF would end the actor in silence and leave the node without it.
+    // Terminate if even the refusal throws. CAF would silently end the actor, and the node would lack it.
     self->set_exception_handler([](caf::scheduled_actor*, std::exception_ptr& thrown) -> caf::error {
       [&]() noexcept { std::rethrow_exception(thrown); }();
       return {};

@@ -16,12 +16,12 @@ namespace {
 /// A gateway that never gets to sleep still has to look at its sockets.
 constexpr int rounds_per_socket_check = 32;
 
-/// What the node keeps for a process that reads nothing, before it cuts that off.
+/// A process that lets this many bytes pile up unread is disconnected.
 constexpr std::size_t backlog_bytes_max = std::size_t{1} << 30;
-/// Left for the commands with which a user looks at a full node, and cancels what fills it.
+/// Descriptors reserved for the commands with which a user inspects a full node and cancels its jobs.
 constexpr std::size_t descriptors_kept_from_programs = 16;
 
-/// To the router, behind the process's last frames.
+/// Queued for the router behind the process's last frames.
 struct process_ended {
   endpoint process{};
   std::string reason{};
@@ -64,7 +64,7 @@ void local_gateway::run() {
         round = 0;
       }
     } catch (const std::exception& cause) {
-      // A newcomer could not be let in, for lack of descriptors or memory. Those inside carry on.
+      // A new process could not be admitted, for lack of descriptors or memory. The others carry on.
       std::fprintf(stderr, "troupe: %s\n", cause.what());
       all_ended_changed_.wait_for(lock, 100ms);
     }
@@ -145,7 +145,7 @@ endpoint local_gateway::on_greeting(const greeting& said, const descriptor& sock
   }
   const endpoint peer = said.who ? said.who : endpoint{self_.node, next_program_++};
   if (said.who && !router_.is_alive(peer)) return {};
-  // Even one that is turned away gets the greeting, which tells it our version.
+  // A process that is refused gets the greeting too, so that it learns the node's version.
   if (!send_greeting(socket, {protocol_version, peer}, store_memory_) || said.version != protocol_version)
     return {};
   if (peer.is_worker()) {
@@ -159,7 +159,7 @@ endpoint local_gateway::on_greeting(const greeting& said, const descriptor& sock
 void local_gateway::on_hangup(endpoint peer) {
   queue(service_at(self_.node, port::store), reader_disconnected{peer});
   if (peer.is_worker()) {
-    // Its watchers hear of it once the launcher can say how it ended.
+    // The worker's watchers are told later, once the launcher knows how it ended.
     queue(service_at(self_.node, port::launcher), worker_hung_up{peer});
   } else {
     queue(self_, process_ended{peer, "has ended"});

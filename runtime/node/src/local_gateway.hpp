@@ -38,7 +38,7 @@ private:
   void run();
   void route_arrivals(std::span<const char> frames);
   void on_own_frame(const frame& in);
-  /// Under the lock. Frames must arrive in order or not at all, so a process that loses one has to go.
+  /// Needs the lock. Frames must arrive in order or not at all, so a process that loses one is disconnected.
   void cut_off(endpoint process, std::string_view because);
 
   /// Queues a message from the router behind the frames read so far.

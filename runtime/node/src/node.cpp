@@ -17,7 +17,7 @@ namespace {
 constexpr double default_store_share = 0.3;
 constexpr int gpus_max = 1024;
 
-/// Threads inherit the mask of their creator. This keeps a program's signals away from its private node's.
+/// Blocks signals while a private node starts. Its threads inherit the mask, and so get no program's signals.
 class signals_blocked {
 public:
   signals_blocked() {

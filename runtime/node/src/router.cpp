@@ -7,13 +7,13 @@ namespace troupe::detail {
 void router::route(const frame& message) {
   const bool is_local = message.to.node == self_;
   if (message.kind == kind_of<watch>) {
-    // Every request for a lease watches its job, whose node would otherwise hear of them all.
+    // Every lease request watches its job, so repeats are dropped to spare the job's node.
     bool is_repeat = false;
     const bool is_answered = update([&] {
       is_repeat = deaths_.is_watching(message.from, message.to);
       return deaths_.on_watch(message.from, message.to);
     });
-    // A service ends only with its node, which this one notices by itself.
+    // A service ends only with its node, and this node notices that loss by itself.
     if (is_answered || is_repeat || is_local || message.to.is_service()) return;
   } else if (message.kind == kind_of<gone> && message.from.node != self_) {
     const std::lock_guard lock{mutex_};

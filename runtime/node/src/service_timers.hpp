@@ -10,9 +10,9 @@
 namespace troupe::detail {
 
 /// A service's clock and its reminders. The clock stands still while the service's process is paused, so that
-/// after a pause the service does not give up on others who were paused with it.
+/// after a pause the service does not time out peers that were paused with it.
 ///
-/// A pause shows as a wake-up that is late. One is therefore due every second while any reminder is pending.
+/// A late wake-up reveals a pause, so a wake-up is due every second while any reminder is pending.
 class service_timers {
 public:
   /// `wake_after` asks for one call of `take_due` after that delay.
@@ -26,7 +26,6 @@ public:
     ask_for_wake_up();
   }
 
-  /// In order.
   std::vector<frame_bytes> take_due() {
     if (const deadline arrived = steady::now(); wake_due_ && arrived >= *wake_due_) {
       paused_ += arrived - std::min(arrived, counts_until());
@@ -57,7 +56,7 @@ private:
 
   std::function<void(std::chrono::milliseconds)> wake_after_;
   std::multimap<deadline, frame_bytes> reminders_;
-  std::optional<deadline> wake_due_;  ///< On the machine's clock.
+  std::optional<deadline> wake_due_;  ///< In real time, which includes pauses.
   steady::duration paused_{};
 };
 

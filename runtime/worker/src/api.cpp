@@ -1,4 +1,4 @@
-// The untyped core's free functions, each of which finds the process's session and passes itself on.
+// The untyped core's free functions. Each forwards to the process's session.
 
 #include <fmt/format.h>
 
@@ -99,7 +99,7 @@ value get_value(const object& wanted, timeout limit) {
   if (wanted->is_resolved() || current_session()->waits.await(wanted, until)) {
     const value& content = content_of(*wanted);
     if (!content.blob) return content;
-    // With no time left, a value that is ready must still be readable.
+    // A value that is ready gets some time to load even if the deadline has passed.
     const deadline loaded_by = until == never ? never : std::max(until, steady::now() + loading_time_min);
     if (auto loaded = current_session()->blobs.load_blob(content, loaded_by)) return std::move(*loaded);
   }

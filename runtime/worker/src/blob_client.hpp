@@ -14,9 +14,9 @@ public:
 
   object put(value encoded, call_site site = {});
   object store_blob(std::size_t size, function_ref<void(std::byte*)> fill);
-  /// The value with bytes in place of its blob; none if the deadline came first.
+  /// Returns the value with its blob's bytes mapped in, or nothing if the deadline came first.
   std::optional<value> open_blob(const value& stored, deadline until);
-  /// The same, but has a lost value computed again if it can be.
+  /// Like `open_blob`, but has a lost value recomputed if possible.
   std::optional<value> load_blob(value stored, deadline until);
 
   // The rest is used under the lock.

@@ -17,14 +17,13 @@ public:
   void allow_items(const object& done, std::span<const object> items);
   plan_execution run(const execution_plan_ptr& prepared, std::vector<argument> inputs);
   void cancel(const object& result);
-  /// A callback may destroy the session, so `owner` tells whether that still exists.
+  /// A callback may destroy the session, so `owner` tells whether the session still exists.
   void when_ready(const object& wanted, std::function<void()> callback, std::weak_ptr<void> owner);
   void stop() { callbacks_.stop(); }
 
   // The rest is used under the lock.
 
   void abandon(const failure& cause);
-  /// It has no call pending, and no callback to run.
   bool is_idle() const { return calls.is_idle() && compiled_dags.is_idle() && callbacks_due_ == 0; }
 
   caller calls;
@@ -32,7 +31,7 @@ public:
   execution_queue executions{calls.objects()};
 
 private:
-  /// Has the result cancelled with the call that this thread runs.
+  /// Arranges for `result` to be cancelled together with the call that this thread runs.
   void adopt(const object& result);
 
   session_core& core_;

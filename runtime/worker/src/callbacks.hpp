@@ -9,8 +9,7 @@
 
 namespace troupe::detail {
 
-/// Runs users' callbacks in order on a thread of its own, so that none runs under the
-/// session's lock or holds up its messages.
+/// Runs user callbacks in order on its own thread, so that they never hold the session's lock or delay it.
 class callback_thread {
 public:
   callback_thread() = default;
@@ -18,15 +17,15 @@ public:
   callback_thread& operator=(const callback_thread&) = delete;
   ~callback_thread() { stop(); }
 
-  /// Does nothing the second time. Throws if there is no thread to be had, so call it where that can be told.
+  /// Idempotent. Throws if no thread can be started, so call it where the error can be reported.
   void start();
   /// The callback waits if the thread has not been started.
   void push(std::function<void()> callback);
-  /// Runs those that are queued, unless it is one of them that calls.
+  /// Waits for the queued callbacks to run, unless a callback is the caller.
   void stop();
 
 private:
-  /// The thread shares it, in case a callback destroys the cluster.
+  /// The thread shares ownership of the queue, in case a callback destroys the cluster.
   struct queue {
     std::mutex mutex;
     std::condition_variable changed;

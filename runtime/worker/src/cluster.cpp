@@ -1,5 +1,3 @@
-// What a program can ask about its cluster and its place in it.
-
 #include "troupe/cluster.hpp"
 
 #include <fmt/format.h>

@@ -15,8 +15,7 @@
 namespace troupe::detail {
 namespace {
 
-// All that the handler calls is safe in one: libbacktrace maps its own memory, and the node does the
-// demangling.
+// The handler makes only signal-safe calls: libbacktrace maps its own memory, and the node demangles.
 
 constexpr std::size_t stack_bytes = std::size_t{256} << 10;
 constexpr unsigned report_seconds_max = 10;
@@ -72,7 +71,7 @@ void on_crash(int number) {
 }  // namespace
 
 int crash_report_descriptor() {
-  // Only a sealable memory file can be the node's: the program may have put anything at that number.
+  // The program may have put anything at that number, so check that it is the node's sealable memory file.
   return fcntl(crash_trace_fd, F_GET_SEALS) < 0 ? -1 : crash_trace_fd;
 }
 

@@ -12,8 +12,8 @@ namespace {
 constexpr auto control_tick = 2ms;
 constexpr int quiet_ticks_until_parked = 10;
 
-/// Each look at a ring takes its cache lines from the writer. While frames come in a stream, looking less
-/// often lets the writer fill many for the price of one.
+/// Each poll of a ring takes its cache lines from the writer. While frames stream in, polling less often lets
+/// the writer add many frames for one such transfer.
 constexpr std::size_t stream_frames_min = 4;
 constexpr auto stream_poll_interval = 20us;
 
@@ -67,8 +67,8 @@ bool event_loop::spin_until(guard& held, function_ref<bool()> done) {
   if (done()) return true;
   const bool is_done = spinner_.spin(
       held, [&] { return turn(), done(); }, next_poll_);
-  // If this thread was held up while it spun, the control thread has taken over, and sleeps with no time
-  // limit. It must look again, or calls would stay queued behind the one that this thread now runs.
+  // If this thread was delayed while it spun, the control thread has taken over and sleeps with no timeout.
+  // Wake it, or calls would stay queued behind the call that this thread now runs.
   if (is_done && has_leader_) touch();
   return is_done;
 }

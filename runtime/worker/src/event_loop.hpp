@@ -9,9 +9,9 @@
 
 namespace troupe::detail {
 
-/// Decides which thread reads a process's channels. Handing a message from one thread to another costs as
-/// much as the whole call, so a thread that waits reads for itself, and for everyone else while it is at it.
-/// A control thread steps in only when no other has done so for a tick.
+/// Decides which thread reads a process's channels. Handing a message to another thread costs as much as the
+/// whole call, so a waiting thread reads the channels itself, on behalf of all threads. A control thread
+/// steps in only when no other thread has read for a tick.
 ///
 /// One mutex guards the channel multiplexer and all the state that its frames reach.
 class event_loop {
@@ -23,9 +23,9 @@ public:
     /// Handles what has arrived or is due, and returns how many things that was.
     virtual std::size_t turn() = 0;
     virtual deadline next_timer() const = 0;
-    /// The user's threads have been away for a tick, or still are. Called on the control thread.
+    /// Called on the control thread when no user thread has read the channels for a tick or more.
     virtual void on_unattended() = 0;
-    /// Every 2 ms while the user's threads are active. Called on the control thread.
+    /// Called on the control thread every 2 ms while the user's threads are active.
     virtual void on_control_tick() = 0;
 
   protected:
@@ -49,13 +49,12 @@ public:
   /// Returns false if the deadline came first.
   bool sleep_until(guard& held, function_ref<bool()> done, deadline until);
 
-  /// For a thread that is about to sleep elsewhere while it expects frames: the control thread reads for it
-  /// from now on, and not only after a tick.
+  /// Makes the control thread read at once, not after a tick. Call it before sleeping outside this loop.
   void hand_over();
 
 private:
   void turn();
-  /// A process that cannot take a caller's channel must end, or that caller would wait for ever.
+  /// `noexcept` because a process that cannot accept a caller's channel must end, or the caller would hang.
   void lead(guard& held, deadline until) noexcept;
   void run_control_thread();
 

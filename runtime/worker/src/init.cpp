@@ -20,7 +20,6 @@ namespace troupe {
 namespace detail {
 namespace {
 
-/// What a program keeps between `init` and the end of its `cluster`.
 struct program_state {
   std::mutex mutex;
   std::unique_ptr<node> private_node;
@@ -70,7 +69,7 @@ std::unique_ptr<node> start_private_node(const init_options& options, const exte
 void start_job(program_description described, const init_options& options, const extension& extended) {
   const std::optional<program_orders> submitted = read_program_orders();
   if (submitted) {
-    // Its output goes to a pipe, but a user is watching.
+    // A submitted program's output goes to a pipe, but a user is watching, so flush each line.
     std::setvbuf(stdout, nullptr, _IOLBF, BUFSIZ);
     report_crashes();
   }

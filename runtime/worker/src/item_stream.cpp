@@ -5,7 +5,7 @@
 namespace troupe::detail {
 namespace {
 
-/// Each is an object from the start.
+/// The buffer is limited because each slot is an object, created in advance.
 constexpr int buffered_max = 100'000;
 
 }  // namespace
@@ -47,8 +47,7 @@ public:
     }
     object item = std::move(items_.front());
     items_.pop_front();
-    // Making room by halves costs fewer messages, and the generator still never has to stop for a quick
-    // reader.
+    // Refilling by halves saves messages, and a quick reader still never stalls the generator.
     if (items_.size() <= buffered_ / 2) {
       const auto active = current_session();
       active->client.allow_items(done_, refill(*active));
@@ -59,7 +58,7 @@ public:
   object upcoming() const { return items_.front(); }
   void cancel() const { cancel_call(done_); }
 
-  /// It may be on its way to another thread.
+  /// Forgets the reading thread, since a moved stream may be going to another thread.
   void on_moved() const { reader_->store(nullptr); }
 
 private:

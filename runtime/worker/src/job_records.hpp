@@ -11,15 +11,14 @@ namespace troupe::detail {
 
 struct records_due {};
 
-/// Holds back the records for `troupe dump`, so that a graph that runs thousands of times a second costs the
-/// head only a few messages.
+/// Batches the records for `troupe dump`, so that a graph that runs very often costs the head few messages.
 class job_records {
 public:
   explicit job_records(outbox& out);
 
   void set(const std::string& key, object record);
   void send_once(const std::string& key, const value& record);
-  /// Sends those that have their value.
+  /// Sends the records whose values are ready.
   void flush();
 
   void on(endpoint from, const records_due& message);

@@ -6,7 +6,7 @@
 
 namespace troupe::detail {
 
-/// Sends a job's events and records to the head. With a private node there is none, and it does nothing.
+/// Sends a job's events and records to the head. It does nothing on a private node, which has no head.
 class job_reporter {
 public:
   job_reporter(session_core& core, bool has_head);

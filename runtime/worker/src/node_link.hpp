@@ -14,10 +14,10 @@ struct admission {
   endpoint self;
   std::unique_ptr<channel> to_node;
   descriptor store_memory;
-  descriptor socket{};  ///< A copy of that of `to_node`.
+  descriptor socket{};  ///< A duplicate of `to_node`'s socket.
 };
 
-/// `as` is a worker's endpoint, or none for a program. Throws if the node is not there or will not have us.
+/// `as` is a worker's endpoint, or empty for a program. Throws if the node is absent or refuses the process.
 admission greet_node(node_id node, endpoint as);
 
 /// A process's outbox. Frames for a worker of the same node go straight to it, and all others to the node.

@@ -6,7 +6,7 @@ namespace troupe::detail {
 
 namespace {
 
-/// Not through stdio, whose lock a thread of the program may hold while it waits for a task.
+/// Bypasses stdio, whose lock a thread of the program may hold while it waits for a task.
 void write_ignoring_errors(int fd, std::span<const std::byte> bytes) {
   for (ssize_t count = 0; !bytes.empty() && (count = write(fd, bytes.data(), bytes.size())) > 0;) {
     bytes = bytes.subspan(static_cast<std::size_t>(count));
@@ -16,7 +16,7 @@ void write_ignoring_errors(int fd, std::span<const std::byte> bytes) {
 }  // namespace
 
 void program_output::tell_user(const std::string& text) {
-  // Many actors of one class may die of one cause.
+  // Drop repeats, since many actors of one class may die of one cause.
   if (text == last_told_ && steady::now() < last_told_at_ + 1s) return;
   last_told_ = text;
   last_told_at_ = steady::now();

@@ -14,8 +14,7 @@ public:
   void tell_user(const std::string& text);
   void on(endpoint from, output_written message);
 
-  /// A write can block on a pipe that another thread of this process drains, so it is not done under the
-  /// lock.
+  /// Writes happen here, outside the lock, since they can block on a pipe that this same process drains.
   callback_thread thread;
 
 private:

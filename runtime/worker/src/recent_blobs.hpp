@@ -9,14 +9,12 @@ namespace troupe::detail {
 
 struct recent_blobs_tick {};
 
-/// Keeps a blob mapped for a few milliseconds once it has been opened twice in short order, so that a run of
-/// calls with the same large argument does not ask the store each time. One that is read once is let go at
-/// once.
+/// Keeps a blob mapped for a few milliseconds once it has been opened twice in quick succession, so that a
+/// run of calls with the same large argument does not ask the store each time.
 class recent_blobs {
 public:
   explicit recent_blobs(outbox& out) : tick_{out, 20ms} {}
 
-  /// Empty unless it is kept.
   buffer find(const object_id& id) const {
     const auto found = std::ranges::find(blobs_, id, &entry::id);
     return found == blobs_.end() ? buffer{} : found->bytes;

@@ -105,7 +105,7 @@ void session::on_control_tick() {
 }
 
 void session::on_frame(const frame& in) {
-  // The news of a death comes through the node, and must not overtake what the dead sent directly.
+  // A `gone` comes through the node, and must not overtake frames that the dead process sent directly.
   if (in.kind == kind_of<gone> && !in.from.is_service()) channels.drain(in.from);
   ++frames_;
   const std::vector<object> held = objects.import(in);
@@ -123,7 +123,7 @@ bool session::on_program_frame(const frame& in) {
   if (in.kind == kind_of<job_over>) {
     end({failure_kind::cancelled, "the job was cancelled"});
   } else if (in.kind == kind_of<notice>) {
-    // A scheduler's complaint says less than the report of a wait has.
+    // Skip a scheduler's complaint if the user has already had the fuller report of a wait.
     if (in.from != service_at(in.from.node, port::scheduler) || !waits.list->has_reported())
       output_.tell_user(unpack<notice>(in).text);
   } else {
@@ -138,7 +138,7 @@ endpoint session::on_greeting(const greeting& said, const descriptor&) {
 
 void session::on_hangup(endpoint peer) {
   if (peer != local(port::router) || ended) return;
-  // Nobody could use a worker's results, or end it later.
+  // Without its node, a worker's results are useless and nobody could end it later.
   if (role) _exit(1);
   end({failure_kind::other, "node " + to_string(peer.node) + ", which this program runs on, has gone"});
 }

@@ -8,10 +8,10 @@
 
 namespace troupe::detail {
 
-/// One process's part in a job. It owns the parts below, and passes each frame to the one that it is for.
+/// One process's part in a job. It owns the components below, and dispatches each frame to one of them.
 class session final : public session_core {
 public:
-  /// A program passes no `job.program`, since it is its own.
+  /// A program leaves `job.program` empty, since it is the job's program itself.
   session(admission granted, job_terms job, bool has_head, queue_factory actor_queues);
   ~session() override;
 
@@ -28,7 +28,7 @@ public:
   call_client client;
   waiter waits{*this};
   blob_client blobs;
-  /// Used under the lock. It is shown the frames that a worker has no use for, and says which it has taken.
+  /// Called under the lock with the frames that the worker role did not take. Returns true to take one.
   std::function<bool(const frame&, const std::vector<object>&)> subscriber;
 
 private:

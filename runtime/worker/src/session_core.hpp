@@ -10,14 +10,14 @@ namespace troupe::detail {
 /// What a worker adds to a session. Each call is made under the session's lock.
 class worker_role {
 public:
-  /// Says whether the frame was for it.
+  /// Returns whether the role handled the frame.
   virtual bool receive(const frame& in, const std::vector<object>& objects) = 0;
-  /// The running calls have kept their threads for a tick.
+  /// Called when the running calls have occupied their threads for a whole tick.
   virtual void on_slow_call() = 0;
   virtual void on_control_tick() = 0;
-  /// User code has begun or stopped to sleep on a result.
+  /// Called when user code starts or stops waiting for a result.
   virtual void on_blocked(bool blocked) = 0;
-  /// Of the calls that user code makes now.
+  /// The nesting depth of the calls that user code makes now.
   virtual std::uint32_t depth() const = 0;
   virtual const callee& served() const = 0;
 
@@ -40,15 +40,14 @@ public:
     return held;
   }
 
-  /// Waits until all that has been sent to `to`, or by default to the node, has left this process. Returns
-  /// false if that takes longer than `limit`.
+  /// Waits until all frames for `to` (by default the node) have left this process. False after `limit`.
   bool flush(event_loop::guard& held, endpoint to = {}, timeout limit = {}) {
     const auto is_flushed = [&] { return !link.has_backlog(to); };
     return is_flushed() || threads.spin_until(held, is_flushed) ||
            threads.sleep_until(held, is_flushed, deadline_after(limit));
   }
 
-  /// Under the lock.
+  /// Call it under the lock.
   std::uint32_t depth() const { return role ? role->depth() : 0; }
 
   channel_multiplexer channels{*this};

@@ -17,7 +17,7 @@
 namespace troupe::detail {
 namespace {
 
-/// Ignored by default, and next to no program handles it.
+/// SIGURG is ignored by default, and hardly any program handles it.
 constexpr int stack_signal = SIGURG;
 constexpr auto answer_time = 500ms;
 
@@ -26,7 +26,7 @@ std::string (*interpreter_stacks)() = nullptr;
 /// The thread that is asked writes its own return addresses here, from the signal's handler.
 struct sample {
   backtrace_state* symbols = nullptr;
-  std::atomic<pid_t> asked{};  ///< Whoever clears this owns the rest.
+  std::atomic<pid_t> asked{};  ///< The thread that clears this may write the other fields.
   std::atomic<bool> is_written = false;
   std::array<std::uintptr_t, crash_frames_max> addresses{};
   std::size_t count = 0;
@@ -56,7 +56,7 @@ bool take_over_signal() {
   return sigaction(stack_signal, &action, nullptr) == 0;
 }
 
-/// In the form of a crash's trace.
+/// Appends one frame in the format of a crash's trace.
 int write_frame(void* text, std::uintptr_t address, const char* file, int line, const char* function) {
   std::string& written = *static_cast<std::string*>(text);
   const auto write_symbol = [](void* to, std::uintptr_t, const char* name, std::uintptr_t, std::uintptr_t) {

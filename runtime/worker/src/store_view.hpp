@@ -9,8 +9,8 @@
 
 namespace troupe::detail {
 
-/// A process's mappings of its node's store. Every buffer that points into them keeps them, and with them a
-/// socket to the node, which therefore keeps the bytes in place even after the job has ended.
+/// A process's mappings of its node's store. Every buffer that points into them keeps this object alive, and
+/// with it a socket to the node, so the node keeps the bytes in place even after the job has ended.
 class store_view : public std::enable_shared_from_this<store_view> {
 public:
   store_view(const descriptor& memory, descriptor node_socket, std::function<void()> on_closed)

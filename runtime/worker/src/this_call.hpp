@@ -5,10 +5,9 @@
 
 namespace troupe::detail {
 
-/// The call that this thread is running, if any.
 inline thread_local served_call* this_call = nullptr;
 
-/// Counts its lifetime as time in which this thread's call got its arguments.
+/// Adds its own lifetime to the time that this thread's call spent fetching arguments.
 class fetch_timer {
 public:
   fetch_timer() = default;

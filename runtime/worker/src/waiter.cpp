@@ -83,8 +83,7 @@ std::size_t waiter::await_all(std::size_t next, std::size_t end,
     if (each->borrowed) core_.objects.request(each);
   }
 
-  // A listener on each would cost a tenth of a short call, so they are searched only when one may have
-  // failed.
+  // A listener per object would cost a tenth of a short call, so search only when some object has failed.
   for (std::uint64_t failures_seen = core_.objects.awaited_failures(); next < end;) {
     const object& pending = object_at(next);
     const auto has_news = [&] {

@@ -7,8 +7,7 @@ namespace troupe::detail {
 
 inline thread_local void (*interruption_check)() = nullptr;
 
-/// Puts a process's threads to sleep until objects are resolved. The waits of user code throw if its call is
-/// cancelled, or is in a deadlock.
+/// Blocks threads until objects resolve. A wait in user code throws if its call is cancelled or deadlocked.
 class waiter {
 public:
   explicit waiter(session_core& core) : core_{core} {}
@@ -16,8 +15,8 @@ public:
   /// Returns false if the deadline came first.
   bool await(const object& wanted, deadline until);
   void await_some(std::span<const object> objects, std::size_t count, deadline until);
-  /// Waits for those from `next` up to `end`, but returns as soon as one fails. All before the position that
-  /// it returns have values.
+  /// Waits for the objects from `next` up to `end`, or until one fails. Returns a position before which all
+  /// objects have values.
   std::size_t await_all(std::size_t next, std::size_t end, function_ref<const object&(std::size_t)> object_at,
                         deadline until);
   bool await_answer(const object& reply, deadline until);

@@ -15,14 +15,13 @@
 namespace troupe::detail {
 namespace {
 
-/// Of the threads that a shared worker starts for calls that are merely slow.
+/// The most threads that a shared worker starts for calls that are slow rather than blocked.
 constexpr std::size_t busy_threads_max = 64;
 /// How long a caller that reads nothing may hold up a replica.
 constexpr auto announcing_time_max = 100ms;
 constexpr auto exit_flush_time_max = 1s;
 
-/// Runs no destructors: the program's globals are the program's to destroy, and other threads may still use
-/// this copy of them.
+/// Exits without destructors: the globals are the program's to destroy, and other threads may still use them.
 [[noreturn]] void exit_process(int status) {
   std::cout.flush();
   std::fflush(nullptr);
@@ -88,7 +87,7 @@ public:
     event_loop::guard held = owner_.session_.threads.lock();
     owner_.callee_.finish_fused_stage(
         call_, {0, index, {duration_ns, result.size}, is_checkpoint ? std::optional{result} : std::nullopt});
-    // The next fused stage must not begin while a full ring holds back this one's checkpoint.
+    // The next fused stage must not begin while a full ring holds back this stage's checkpoint.
     if (is_checkpoint) owner_.session_.flush(held);
   }
 
@@ -132,7 +131,7 @@ private:
 };
 
 void worker::serve() {
-  // Otherwise every worker of a node would start a thread for each of its cores.
+  // Limit TBB, or every worker would start a thread for each of the node's cores.
   std::optional<tbb::global_control> own_cpus;
   if (int threads = 0; std::istringstream{environment_variable("OMP_NUM_THREADS")} >> threads && threads > 0)
     own_cpus.emplace(tbb::global_control::max_allowed_parallelism, threads);
@@ -151,7 +150,7 @@ void worker::run_calls(event_loop::guard& held) {
     mailbox& box = *call->box;
     const bool will_postpone = box.is_starting_one;
     if (box.concurrency > 1 && !will_postpone) recruit();
-    // Keeps the control thread ticking, so that it sees whether this one is slow too.
+    // Keep the control thread ticking, so that it notices if this call is slow too.
     if (callee_.running().size() > 1) session_.threads.touch();
     call->thread = thread;
     call->started_ns = wall_clock_ns();
@@ -180,7 +179,7 @@ void worker::hand_over(event_loop::guard& held, callee::running_call call, std::
   held.unlock();
   const auto reply = std::make_shared<late_sender>(*this, call, started_ns);
   try {
-    // What it holds is destroyed without the lock, too.
+    // The exchange makes the work's captures be destroyed outside the lock too.
     std::exchange(later, {})(reply);
   } catch (...) {
     reply->finish([]() -> value { throw; });
@@ -209,7 +208,7 @@ void worker::recruit() {
   if (parked_threads_ > 0) return unparked_.notify_one();
   try {
     std::thread{[this] {
-      // The control thread, which may be its parent, blocks every signal.
+      // Unblock signals: this thread may have been started by the control thread, which blocks them all.
       sigset_t none;
       sigemptyset(&none);
       pthread_sigmask(SIG_SETMASK, &none, nullptr);
@@ -219,12 +218,12 @@ void worker::recruit() {
       run_calls(held);
     }}.detach();
   } catch (const std::system_error&) {
-    // The calls wait for one of the threads that there are.
+    // No thread could be started, so the calls wait for an existing thread.
     is_recruiting_ = false;
   }
 }
 
-/// Were the news to die with this process, a call that has had its effect would be sent again.
+/// Flushes the news that a call has started. If it died with this process, the call could be run twice.
 bool worker::announce_start(event_loop::guard& held, const served_call& call) {
   const auto has_heard = [&](const served_call& each) {
     return each.taker || session_.flush(held, each.caller, announcing_time_max);
@@ -275,7 +274,7 @@ reply_message worker::run(served_call& call, call_leftovers& left) {
   return reply;
 }
 
-/// Returns the position of the first that is lost.
+/// Returns the position of the first argument that is lost.
 std::optional<std::size_t> worker::open_recoverable_arguments(served_call& task) {
   for (std::size_t position = 0; position < task.arguments.size(); ++position) {
     value& given = task.arguments[position];
@@ -372,7 +371,7 @@ void worker::on_control_tick() {
 
 void worker::on_blocked(bool blocked) {
   blocked ? ++blocked_threads_ : --blocked_threads_;
-  // Even if another thread waits already: that one may have begun to under an earlier lease.
+  // Report even if another thread is already blocked, since it may have blocked under an earlier lease.
   if (blocked || blocked_threads_ == 0)
     session_.objects.send(session_.local(port::scheduler), worker_blocked{blocked});
   if (blocked) on_slow_call();

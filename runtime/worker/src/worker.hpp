@@ -11,8 +11,7 @@ namespace troupe::detail {
 /// Runs calls on the thread that called `init`. More threads join it only for an actor that takes several
 /// calls at once, or when one of the actors that share the worker holds up the others.
 ///
-/// One idle thread listens for calls, and the others are parked, so that a call wakes only the one that runs
-/// it.
+/// One idle thread listens for calls and the others are parked, so that a call wakes only one thread.
 class worker final : private worker_role {
 public:
   explicit worker(session& process) : session_{process}, callee_{process.client.calls} {}
@@ -30,7 +29,6 @@ private:
   [[noreturn]] void run_calls(event_loop::guard& held);
   void await_call(event_loop::guard& held);
   bool announce_start(event_loop::guard& held, const served_call& call);
-  /// What a call leaves behind, besides its reply.
   struct call_leftovers {
     std::vector<value> batch_results;
     postponed_work later;
@@ -58,7 +56,7 @@ private:
   std::uint32_t latest_depth_ = 1;                 ///< For the threads that users start.
   std::pair<object_id, function_id> announced_{};  ///< The last slow task that the scheduler was told of.
   std::size_t blocked_threads_ = 0;
-  std::size_t postponed_calls_ = 0;  ///< They run, but have no thread.
+  std::size_t postponed_calls_ = 0;  ///< Calls that are running but occupy no thread.
   bool has_started_call_ = false;    ///< Since the last control tick.
 
   bool has_listener_ = false;

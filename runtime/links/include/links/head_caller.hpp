@@ -11,7 +11,7 @@
 
 namespace troupe::detail {
 
-/// Lets ordinary threads put requests to the head: a node's own while it joins, and the `troupe` command's.
+/// Lets ordinary threads send requests to the head. A joining node and the `troupe` command use it.
 class head_caller final : public service {
 public:
   /// `on_other` gets the frames that are not answers, on any thread.
@@ -20,8 +20,7 @@ public:
 
   void receive(const frame& in) override;
 
-  /// Sends a request with a `reply` field, and returns the answer. Throws the refusal, or
-  /// `worker_died_error` if the service's node is lost first.
+  /// Sends a request with a `reply` field. Throws its refusal, or `worker_died_error` if the node is lost.
   template <class Answer, class Request>
   Answer ask(endpoint service, Request request) {
     request.reply = open_request(service);

@@ -4,7 +4,7 @@
 
 namespace troupe::detail {
 
-/// Fills in how the node links to others.
+/// Sets `set_up_network` and `make_part`, so that the node can link to others.
 cluster_config with_links(cluster_config config);
 
 }  // namespace troupe::detail

@@ -24,10 +24,10 @@ public:
   enum class role : std::uint8_t { admin_client, member, head };
   enum class reception : std::uint8_t {
     linked,
-    lost,      ///< The two have been linked before.
-    expelled,  ///< The same, and the head has declared this node dead.
+    lost,      ///< The two nodes were linked before, and a link is never made twice.
+    expelled,  ///< Like `lost`, and the head has declared this node dead.
     refused,
-    full,  ///< It has too few descriptors left.
+    full,  ///< The dialled node has too few descriptors left.
   };
   struct dialled {
     node_id node;
@@ -36,24 +36,22 @@ public:
 
   static void configure(const std::filesystem::path& credentials, caf::actor_system_config& config);
 
-  /// A node gives the host that it will listen on.
+  /// A member or head passes the `host` that it will listen on.
   peer_links(caf::actor_system& system, router& routes, role own, const std::string& host = {});
   ~peer_links();
 
   /// Returns the port, which the system picks if `at` has 0.
   std::uint16_t listen(const address& at);
-  /// Once it is `linked`, frames can flow both ways. Throws if no node of this cluster with that role answers
-  /// in a few seconds.
+  /// Throws unless a node of this cluster with the `wanted` role answers within a few seconds.
   dialled dial(const address& to, role wanted);
 
-  /// Whatever is waiting for a node when its turn comes goes at once; nothing waits for a timer.
+  /// Queues the frame. All frames queued for a node leave as one batch, without waiting for a timer.
   void deliver(const frame& out);
-  /// Ends the link at both sides, and lets none be made.
+  /// Ends the link at both sides, and refuses any later link to that node.
   void cut(node_id node);
   void expel(node_id node);
-  /// Cuts the links that were made with credentials that have since been revoked.
   void cut_revoked();
-  /// Of a node or admin client that has dialled this one, or of this one itself. Empty for any other.
+  /// The identity of this node, or of a node or admin client that dialled it. Empty for any other.
   credential_identity identity_at(node_id node);
   void stop();
 

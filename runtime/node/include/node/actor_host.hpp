@@ -17,8 +17,7 @@ class resumable;
 
 namespace troupe::detail {
 
-/// A node's CAF actor system. Each service runs in an actor of its own, which feeds it frames and keeps its
-/// timers.
+/// A node's CAF actor system. Each service has its own actor, which feeds it frames and runs its timers.
 class actor_host final : public service_host {
 public:
   using network_setup = std::function<void(caf::actor_system_config&)>;
@@ -39,8 +38,8 @@ private:
   std::unique_ptr<state> state_;
 };
 
-/// While one exists, the quick actors that this thread wakes are run by this thread. That spares a hand-off,
-/// which would cost more than the work.
+/// While an instance exists, this thread itself runs the quick actors that it wakes. That saves a hand-off to
+/// another thread, which would cost more than the work.
 class inline_actors {
 public:
   inline_actors();
@@ -48,10 +47,9 @@ public:
   inline_actors& operator=(const inline_actors&) = delete;
   ~inline_actors();
 
-  /// Call this holding no lock.
+  /// Runs the woken actors. The caller must hold no lock.
   void run();
 
-  /// Sends to a quick actor.
   static void send(const caf::actor& to, caf::message content);
 
 private:

@@ -9,8 +9,8 @@
 
 namespace troupe::detail {
 
-/// Who on or through this node watches whom. It makes sure that every `watch` of something that ends is
-/// answered: by the target's node if a process ends, and by the watcher's own if that whole node is lost.
+/// Tracks the watches (Erlang's monitors) that pass through this node. Each is answered when its target ends:
+/// by the target's node if a process ends, and by the watcher's node if the target's whole node is lost.
 class death_watch {
 public:
   struct notice {
@@ -28,9 +28,9 @@ public:
   bool is_alive(endpoint target) const;
   bool is_watching(endpoint watcher, endpoint target) const;
 
-  /// A `watch` passes through. If that gives no notice, it must go on to a remote target's node.
+  /// Records a `watch`. If no notice is returned and the target is remote, the caller must forward the watch.
   notices on_watch(endpoint watcher, endpoint target);
-  /// A `gone` from another node passes through.
+  /// Forgets a watch that another node has answered with `gone`.
   void on_answered(endpoint watcher, endpoint target);
 
   notices on_process_ended(endpoint process, const std::string& reason);
@@ -45,7 +45,7 @@ private:
   std::set<node_id> nodes_;
   std::map<node_id, node_id> drain_targets_;
   std::map<endpoint, std::set<endpoint>> watchers_;  ///< By target.
-  /// A caller's `watch` can be slower than the crash that its first call causes.
+  /// Why recent processes ended. A caller's `watch` can arrive after the crash that its first call causes.
   std::deque<std::pair<endpoint, std::string>> recent_reasons_;
 };
 

@@ -23,8 +23,7 @@ class router;
 struct member;
 struct node_config;
 
-/// What a node of a cluster has and a private one lacks: its links, and the services that concern the
-/// cluster.
+/// The links and cluster-wide services, which a node of a cluster has and a private node lacks.
 class cluster_part {
 public:
   virtual ~cluster_part() = default;
@@ -35,15 +34,15 @@ public:
   virtual void leave() = 0;
   virtual void deliver(const frame& out) = 0;
 
-  /// Readable once the cluster has no more use for the node.
+  /// Becomes readable when the node should shut down.
   virtual const descriptor& ending() const = 0;
-  /// Then: whether a new node should take its place.
+  /// Once `ending` is readable, says whether a new node should replace this one.
   virtual bool may_start_anew() const = 0;
   /// If this is the head, stops the other nodes and forgets what is detached.
   virtual void stop_cluster() = 0;
 };
 
-/// What makes a node part of a cluster instead of one program's own.
+/// The settings of a node that belongs to a cluster, as opposed to one program's private node.
 struct cluster_config {
   std::filesystem::path credentials;
   std::filesystem::path folder;  ///< For this node's copies of programs, and its jobs' folders.
@@ -54,17 +53,17 @@ struct cluster_config {
   std::filesystem::path authority{};
   node_id folder_id{};                        ///< Names `folder`.
   std::vector<service_spec> head_services{};  ///< Each gets a thread.
-  // These two are passed in, so that a program with only a private node does not link the code of links.
+  // These two are passed in, so that a program with only a private node need not link the networking code.
   std::function<void(caf::actor_system_config&)> set_up_network{};
   std::unique_ptr<cluster_part> (*make_part)(const node_config&, member&, router&, actor_host&) = nullptr;
 };
 
 struct node_config {
   std::optional<double> cpus{};  ///< Default: all that the process may use.
-  /// GPUs are found, and memory is all that the store leaves, unless they are given here.
+  /// Unless given here, GPUs are detected, and memory is whatever the store leaves.
   std::map<std::string, double> resources{};
   std::uint64_t store_bytes = 0;   ///< 0: 30% of the memory that the process may use.
-  std::uint64_t memory_limit = 0;  ///< Of its processes together; 0 for only that of the machine.
+  std::uint64_t memory_limit = 0;  ///< For all the node's processes; 0 for no limit.
   std::filesystem::path spill_folder{};
   std::optional<cluster_config> cluster{};
   extension extended{};
@@ -73,16 +72,14 @@ struct node_config {
 /// Assembles a node's services, and runs them on threads of its own.
 class node {
 public:
-  /// Returns once it takes work, and every other node knows it.
+  /// Returns once the node takes work and every other node knows it.
   explicit node(const node_config& config);
-  /// Ends its processes first.
+  /// Ends the node's processes before its services.
   ~node();
 
   node_id id() const;
 
-  // These are for a node of a cluster.
-
-  /// Where other nodes reach it.
+  /// The address at which other nodes reach this one. This and `cluster` are only for a node of a cluster.
   std::string listening_at() const;
   cluster_part& cluster() const;
 

@@ -7,16 +7,15 @@
 
 namespace troupe::detail {
 
-/// Sends each frame on to a service, a local process or another node, and answers `watch`. Safe on any
-/// thread.
+/// Forwards each frame to a service, a local process or another node, and answers `watch`. Thread-safe.
 class router {
 public:
-  /// Each only queues the frame, and drops it if its receiver is not there.
+  /// Each function only queues the frame, and drops it if the receiver does not exist.
   struct exits {
     std::function<void(const frame&)> to_service;
     std::function<void(const frame&)> to_process;
     std::function<void(const frame&)> to_node;
-    /// Too much is on its way to that node, or no longer is.
+    /// Called when the link to a node becomes congested, and when it clears.
     std::function<void(node_id, bool)> on_congestion{};
   };
 
@@ -29,7 +28,7 @@ public:
   void send(endpoint from, endpoint to, const Message& message) {
     route({.kind = kind_of<Message>, .from = from, .to = to, .body = pack(message).bytes.span()});
   }
-  /// From the router itself to one of this node's services.
+  /// Sends a message from the router itself to one of this node's services.
   template <class Message>
   void tell(port service, const Message& message) {
     send(service_at(self_, port::router), service_at(self_, service), message);
@@ -43,7 +42,7 @@ public:
   void set_congested(node_id node, bool is_congested) const {
     if (exits_.on_congestion) exits_.on_congestion(node, is_congested);
   }
-  /// Tells the membership agent too.
+  /// Notifies the watchers and the membership agent.
   void on_node_lost(node_id node);
 
 private:

@@ -169,12 +169,12 @@ void directory::on(endpoint, const handover_wanted& message) {
   objects_.listen(adopted, [this, reply = message.reply](const object& done) {
     out_.send(reply.creator, resolved{reply, done->result});
   });
-  objects_handed_over estate{.reply = adopted->id, .jobs = message.jobs};
+  objects_handed_over handed{.reply = adopted->id, .jobs = message.jobs};
   for (const auto& [id, each] : entries_) {
-    if (each.manager == out_.local(port::store)) estate.blobs.push_back(id);
-    if (each.result && !each.manager) estate.values.push_back({id, *each.result});
+    if (each.manager == out_.local(port::store)) handed.blobs.push_back(id);
+    if (each.result && !each.manager) handed.values.push_back({id, *each.result});
   }
-  objects_.send(drain_target, estate);
+  objects_.send(drain_target, handed);
 }
 
 void directory::on(endpoint, objects_handed_over message) {
@@ -250,7 +250,7 @@ void directory::forget_if_unheld(const object_id& id) {
   if (held.manager) out_.send(held.manager, unreferenced{id});
   if (held.unread_by && held.result && held.times_read <= 0)
     objects_.unread().report(held.unread_by, held.result->content);
-  // A reader has a hold, unless that was lost with its granter.
+  // A reader normally has a reference, so any reader left here lost its reference with the granter.
   for (const endpoint reader : held.readers) {
     out_.send(reader, resolved{id, failed_with(lost(id, "the node that passed it on has gone"))});
   }

@@ -11,15 +11,15 @@
 
 namespace troupe::detail {
 
-/// The owner of every object that was created on this node and has left its creator: it counts the holds and
+/// Owns every object that was created on this node and has left its creator. It counts the references and
 /// hands out the value, so the object outlives the process that made it.
 ///
-/// A sender grants the receiver's hold, and does so before it releases its own. The receiver's release may
-/// overtake that grant, so counts are signed and an object lives while any differs from zero. That is safe:
-/// the sender of the oldest grant still under way is itself counted above zero.
+/// A sender grants the receiver's reference before it releases its own. The receiver's release may overtake
+/// that grant, so counts are signed and an object lives while any differs from zero. That is safe: the sender
+/// of the oldest grant still under way is itself counted above zero.
 ///
-/// A sender can die between a grant and its frame. So holds are counted by granter too, and those that the
-/// dead granted are counted again.
+/// A sender can die between a grant and its frame. So references are counted by granter too, and the
+/// references that a dead process granted are counted again.
 class directory final : public service {
 public:
   /// The values that are too small for the store are kept here, up to as many bytes as the store has.
@@ -56,19 +56,18 @@ private:
   };
 
   struct entry {
-    /// False while only others have spoken of the object, having been quicker than its creator.
+    /// False while messages about the object have arrived but its creator's `published` has not.
     bool published = false;
     endpoint manager;
-    endpoint producer;  ///< Its creator, or the runner once that has died.
+    endpoint producer;  ///< The creator, or the runner once the creator has died.
     std::map<reference, std::int64_t> references;
-    std::set<endpoint> concerned;  ///< Those that list it in `concerns_`.
+    std::set<endpoint> concerned;  ///< The endpoints that list this object in `concerns_`.
     std::optional<value> orphan;
     std::optional<outcome> result;
     std::vector<endpoint> readers;
-    int times_read =
-        0;  ///< A process that has asked for the value counts, until it says that it did not read it.
+    int times_read = 0;  ///< Requests for the value, minus those reported as unread.
     endpoint unread_by;
-    byte_budget::charge kept;  ///< For its will or its result.
+    byte_budget::charge kept;  ///< For the orphan spec or the result.
   };
 
   entry& find_or_query(const object_id& id);
@@ -77,7 +76,7 @@ private:
   void on_creator_gone(const object_id& id, entry& held, const gone& death);
   void settle(const object_id& id, entry& held, outcome result);
   void forget_if_unheld(const object_id& id);
-  /// Counts the value in place of the entry's last one, unless there is no room for it.
+  /// Charges `content` to the budget in place of the entry's last value. Returns false if there is no room.
   bool try_to_keep(entry& held, const value& content);
 
   outbox& out_;

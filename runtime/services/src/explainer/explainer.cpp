@@ -7,7 +7,7 @@ namespace {
 
 constexpr std::size_t points_max = 200;
 
-/// None if the endpoint speaks for itself.
+/// Returns a fixed explanation, or nothing if the endpoint can be asked for its own.
 std::optional<cause> known_cause(endpoint at, std::span<const port> extensions) {
   const auto is = [&](port service) { return at == service_at(at.node, service); };
   if (is(port::placer)) return cause{"a placement group waits until all its bundles fit at once"};

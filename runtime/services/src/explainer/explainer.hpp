@@ -32,7 +32,7 @@ private:
   struct inquiry {
     object_id reply;
     std::chrono::milliseconds wait_limit;
-    std::vector<step> unasked;  ///< The next is last, and stays until it is answered.
+    std::vector<step> unasked;  ///< A stack; a step is popped once it is answered.
     std::vector<wait_point> seen{};
     explanation found{};
     bool has_hope = false;

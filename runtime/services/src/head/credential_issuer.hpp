@@ -8,7 +8,6 @@
 
 namespace troupe::detail {
 
-/// Issues teammates' credentials, and revokes them.
 class credential_issuer final : public service {
 public:
   credential_issuer(outbox& out, const std::filesystem::path& database, std::filesystem::path authority,

@@ -81,17 +81,17 @@ buffer query::bytes(int column) const {
 void database::check_or_create(const std::filesystem::path& path) {
   namespace fs = std::filesystem;
   if (!fs::exists(path)) {
-    // It gets its name only once it is whole, so an empty one is never the work of a head that was killed.
+    // The file is renamed into place only when complete, so a killed head never leaves an empty database.
     const std::string draft = path.string() + ".part";
     for (const std::string& stale :
          {draft, draft + "-journal", path.string() + "-wal", path.string() + "-shm"})
       fs::remove(stale);
-    open_file(draft, O_WRONLY | O_CREAT);  // For its owner's eyes only.
+    open_file(draft, O_WRONLY | O_CREAT);  // Creates the file readable only by its owner.
     database{draft}.run_script(
         fmt::format("BEGIN; {} PRAGMA user_version = {}; COMMIT", schema, schema_version));
     fs::rename(draft, path);
   }
-  // SQLite would take it for a new one, and delete its log.
+  // SQLite would take an empty file for a new database, and delete its log.
   if (fs::file_size(path) == 0) throw_damaged(path, "it is empty");
 
   database stored{path};

@@ -28,7 +28,6 @@ public:
     if (maybe) bind(position, *maybe);
   }
 
-  /// Moves to the next row, and says whether there is one.
   bool next();
 
   std::optional<std::int64_t> integer(int column) const;
@@ -45,7 +44,7 @@ private:
 /// A connection to the head's SQLite file. Values reach it only as bound parameters.
 class database {
 public:
-  /// Call it once, before the file is opened. Refuses one that is empty, damaged or of a later version.
+  /// Call once, before opening the file. Throws if the file is empty, damaged or of a later version.
   static void check_or_create(const std::filesystem::path& path);
 
   explicit database(const std::filesystem::path& path);

@@ -114,7 +114,7 @@ void drainer::look_for_work(drain& under_way) {
       for (std::string& each : answer_in<std::vector<std::string>>(manager)) work.insert(std::move(each));
     }
     if (!work.empty()) return on_work_found(current, {work.begin(), work.end()});
-    // Asked last, since a task that has just ended may have left calls behind.
+    // Pending calls are counted last, since a task that has just ended may have left calls behind.
     require(current, {ask(node, port::directory, pending_counted{})},
             [this](drain& same, const answers& count) {
               const bool has_pending = answer_in<std::int64_t>(count[0]) > 0;
@@ -139,7 +139,7 @@ void drainer::on_work_found(drain& under_way, std::vector<std::string> remaining
   under_way.node.head ? end(under_way) : choose_drain_target(under_way);
 }
 
-/// The node whose store has most room, and preferably one that is not being drained itself.
+/// Chooses the node whose store has the most room, preferring nodes that are not being drained.
 void drainer::choose_drain_target(drain& under_way) {
   std::vector<member> others;
   answers asked;

@@ -9,8 +9,8 @@ namespace troupe::detail {
 
 struct drainer_tick {};
 
-/// Waits until a node that has `drain_terms` has no work left, moves its objects to another, and stops it.
-/// The terms are stored with the member, so a new head takes up the drains of the last.
+/// Waits until a node with `drain_terms` has no work left, moves its objects to another node, and stops it.
+/// The terms are stored with the member, so a new head resumes the previous head's drains.
 class drainer final : public service {
 public:
   drainer(outbox& out, std::vector<port> extensions)
@@ -34,9 +34,9 @@ private:
 
   template <class Request>
   object ask(node_id node, port service, Request request);
-  /// Runs `next` once all have come, unless the drain has ended or been replaced by then.
+  /// Runs `next` once all answers have come, unless the drain has ended or been replaced by then.
   void await(drain& under_way, const answers& asked, next_step next);
-  /// The same, but a failed answer ends the drain.
+  /// Like `await`, but a failed answer ends the drain.
   void require(drain& under_way, const answers& asked, next_step next);
 
   void look_for_work(drain& under_way);
@@ -50,7 +50,7 @@ private:
   object_table objects_;
   ticker<drainer_tick> tick_;
   std::vector<member_status> nodes_;
-  std::map<node_id, drain> drains_;  ///< The latest of each node that the membership remembers.
+  std::map<node_id, drain> drains_;  ///< The latest drain of each remembered node.
 };
 
 }  // namespace troupe::detail

@@ -4,7 +4,7 @@
 namespace troupe::detail {
 namespace {
 
-// Of one job.
+// These limits apply to each job.
 constexpr std::int64_t event_bytes_max = std::int64_t{8} << 20;
 constexpr std::int64_t functions_max = 1000;
 constexpr std::int64_t failures_max = 100;

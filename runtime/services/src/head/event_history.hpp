@@ -5,12 +5,12 @@
 
 namespace troupe::detail {
 
-/// What the jobs' calls did. A job's share is on disk, and only the metrics of all jobs are in memory.
+/// Records what the jobs' calls did. Each job's events are on disk; only cluster-wide metrics are in memory.
 class event_history {
 public:
   event_history(outbox& out, job_history& jobs) : out_{out}, jobs_{jobs}, database_{jobs.tables()} {}
 
-  /// Call this one inside a transaction.
+  /// Call this overload inside a transaction.
   void on(endpoint from, events_reported message);
 
   void on(endpoint from, const activity_wanted& message);
@@ -26,7 +26,7 @@ private:
   outbox& out_;
   job_history& jobs_;
   database& database_;
-  /// Apart, so that neither crowds the other out.
+  /// Call metrics and reported metrics have separate tables, so that neither crowds the other out.
   metric_table calls_;
   metric_table reported_;
 };

@@ -11,7 +11,7 @@ namespace troupe::detail {
 namespace {
 
 constexpr std::size_t page_bytes = std::size_t{1} << 20;
-/// What a row costs besides its bytes. Output that comes a character at a time is bounded too.
+/// Each row is charged this overhead, so that output written a character at a time is bounded too.
 constexpr std::int64_t row_bytes = 64;
 
 std::vector<job_info> jobs_in(query rows) {
@@ -107,7 +107,7 @@ void job_history::append_output(const std::string& name, int stream, const buffe
       drop_oldest_output(name, kept - limits_.job_bytes), name);
 }
 
-/// Returns how many bytes went: at least as many as asked for, unless only one row is left.
+/// Returns how many bytes were dropped: at least `bytes`, unless only one row is left.
 std::int64_t job_history::drop_oldest_output(const std::string& name, std::int64_t bytes) {
   constexpr const char* oldest =
       "DELETE FROM output WHERE position = (SELECT min(position) FROM output WHERE job = ?1) "
@@ -156,7 +156,7 @@ void job_history::set_record(const std::string& name, const record_made& record)
   const std::int64_t kept = database_.number(
       "UPDATE jobs SET record_bytes = record_bytes + ? WHERE name = ? RETURNING record_bytes",
       row_bytes + std::ssize(record.bytes) - replaced, name);
-  // Records refer to earlier ones, so here it is the later that are left out.
+  // Records refer to earlier records, so past the limit the newest are dropped rather than the oldest.
   if (kept > limits_.record_bytes && replaced == 0) {
     return database_.execute("UPDATE jobs SET record_bytes = record_bytes - ? WHERE name = ?",
                              row_bytes + std::ssize(record.bytes), name);

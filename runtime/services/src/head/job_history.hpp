@@ -22,18 +22,18 @@ struct job_progress {
 class job_history {
 public:
   struct limits {
-    std::int64_t jobs = 1000;  ///< That have ended.
+    std::int64_t jobs = 1000;  ///< How many ended jobs are kept.
     std::int64_t bytes = std::int64_t{1} << 30;
-    std::int64_t job_bytes = std::int64_t{64} << 20;      ///< Of one job's latest output.
-    std::int64_t record_bytes = std::int64_t{256} << 20;  ///< Of its first records.
+    std::int64_t job_bytes = std::int64_t{64} << 20;      ///< Per job; the latest output is kept.
+    std::int64_t record_bytes = std::int64_t{256} << 20;  ///< Per job; the first records are kept.
   };
 
   job_history(const std::filesystem::path& path, const limits& kept) : database_{path}, limits_{kept} {}
 
-  /// Every change is made inside one of these.
+  /// Every change must be made inside a call of this.
   void transact(database::durability kept, function_ref<void()> change) { database_.transact(kept, change); }
   database& tables() { return database_; }
-  /// Notes the number of a node's report, and says whether it is a new one.
+  /// Records the number of a node's report, and returns false if the report is a duplicate.
   bool take_report(node_id node, std::int64_t number);
 
   void add(const job_attached& job, const job_progress& progress);
@@ -41,12 +41,12 @@ public:
   void finish(const job_info& job);
   std::map<std::string, job_progress> unfinished();
 
-  /// By name, unique prefix or `last`. Throws `input_error`.
+  /// Finds a job by name, unique prefix or `last`. Throws `input_error`.
   job_info find(const std::string& job);
   std::vector<job_info> all();
 
   void append_output(const std::string& name, int stream, const buffer& bytes);
-  /// Up to about a megabyte from after `position`.
+  /// Reads up to about a megabyte, starting after `position`.
   output_page read_output(const std::string& job, std::int64_t position);
   /// The position after which about that many bytes are left.
   std::int64_t start_of_tail(const std::string& job, std::int64_t bytes);

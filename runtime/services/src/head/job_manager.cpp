@@ -72,7 +72,7 @@ void job_manager::on(endpoint from, job_submitted message) {
   out_.send(service_at(node, port::launcher), program_wanted{name, std::move(code), out_.self()});
 }
 
-// A program that runs elsewhere than on the head outlives it.
+// Prefers other nodes to the head, because a program that runs there survives the head's death.
 node_id job_manager::choose_node(const std::string& near) const {
   std::map<node_id, int> programs;
   for (const auto& [name, job] : running_) programs[job.node] += job.end ? 0 : 1;
@@ -97,7 +97,7 @@ void job_manager::on(endpoint from, const job_reported& message) {
     is_taken = true;
   });
   try {
-    // A job must end even if the database can take no note of it.
+    // A job must end even if the database cannot record that.
     if (!is_taken) apply();
   } catch (const error& cause) {
     spdlog::error("{}", cause.what());
@@ -107,7 +107,7 @@ void job_manager::on(endpoint from, const job_reported& message) {
 
 void job_manager::on(endpoint from, job_attached message) {
   if (message.owner.empty()) message.owner = owner_of_(from.node);
-  // Nobody will report its exit, so it counts as ended as soon as no node has any of it.
+  // Nobody reports an attached program's exit, so its job ends as soon as it is present on no node.
   const job_progress progress{.node = from.node,
                               .has_started = true,
                               .end = program_ended{message.name, -1},
@@ -173,7 +173,7 @@ void job_manager::follow_node(const std::string& name, running_job& job) {
   }
 
   const std::string node = "node " + to_string(job.node);
-  // The last head may have died before its orders left, and then nobody was told that the job had started.
+  // The previous head may have died before sending its orders, and then nobody was told the job had started.
   if (now == alive && (job.is_cancelled || !job.has_started)) cancel(name, job);
   if (now == dead) {
     job.present_at.erase(job.node);

@@ -8,8 +8,7 @@
 
 namespace troupe::detail {
 
-/// Follows each job from its submission until its last process has gone, and answers for it afterwards. It is
-/// never on the path of a call.
+/// Tracks each job from submission until its last process ends, and keeps its history. No call passes here.
 class job_manager final : public service {
 public:
   /// `owner_of` gives the name in the credentials of a node or an admin client.
@@ -28,7 +27,7 @@ public:
   void on(endpoint from, const records_wanted& message);
   void on(endpoint from, const gone& message);
 
-  // What a report can hold.
+  // The messages that a `job_reported` can hold.
   void on(endpoint from, job_attached message);
   void on(endpoint from, const job_presence& message);
   void on(endpoint from, const program_started& message);
@@ -47,7 +46,6 @@ private:
   member_state state_of(node_id node) const;
   void follow_node(const std::string& name, running_job& job);
   void cancel(const std::string& name, running_job& job);
-  /// Stores the job's progress, or its end.
   void save(const std::string& name);
   /// Runs `change` as a transaction. A full disk loses history, but must not stop the jobs.
   void store(function_ref<void()> change);
@@ -60,7 +58,7 @@ private:
   std::function<std::string(node_id)> owner_of_;
   std::map<std::string, running_job> running_;
   std::vector<member_status> nodes_;
-  // Those who get their news once it is stored.
+  // These requests are answered once the change that they wait for is stored.
   std::vector<output_wanted> woken_;
   std::vector<object_id> started_;
   std::map<std::string, job_info> unsaved_ends_;

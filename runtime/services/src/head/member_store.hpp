@@ -7,7 +7,7 @@
 
 namespace troupe::detail {
 
-/// What the membership of a real head works with: SQLite, this machine's processes and the node's links.
+/// The membership's hooks on a real head: SQLite, this machine's processes and the node's links.
 class member_store final : public membership::environment_hooks {
 public:
   struct effects {
@@ -16,7 +16,7 @@ public:
     std::function<void()> start_anew;
   };
 
-  /// `self` is the head's own node, and must outlive this.
+  /// `self` is the head's own node, and must outlive this object.
   member_store(const std::filesystem::path& database, const member& self, effects node)
       : database_{database}, self_{self}, node_{std::move(node)} {}
 

@@ -7,8 +7,7 @@
 
 namespace troupe::detail {
 
-/// Passes a submitter's files on to the node that will run them, since an admin client is linked only to the
-/// head.
+/// Relays a submitter's files to the node that will run them, since an admin client links only to the head.
 class piece_relay {
 public:
   explicit piece_relay(outbox& out) : out_{out} {}
@@ -36,7 +35,7 @@ public:
     open_.erase(found);
   }
 
-  /// Its user watches the sources.
+  /// The relay's owner must watch the sources and pass their `gone` on.
   void on(endpoint from, const gone&) {
     offers_.remove_if([&](const offered& each) { return each.source == from; });
     for (const request& each : std::exchange(open_, {}))

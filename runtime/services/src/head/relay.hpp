@@ -10,8 +10,7 @@ struct relay_overdue {
   std::uint64_t ticket = 0;
 };
 
-/// Passes an admin client's requests on to the other nodes, so that an admin client needs to reach only the
-/// head.
+/// Relays an admin client's requests to the other nodes, so that the client needs to reach only the head.
 class relay final : public service {
 public:
   explicit relay(outbox& out) : out_{out} {}

@@ -4,7 +4,7 @@ namespace troupe::detail {
 
 inline constexpr int schema_version = 1;
 
-// A blob with the name of a struct beside it is that struct, encoded as a value.
+// A BLOB marked with a struct's name holds that struct, encoded. Some stored names predate the code's.
 inline constexpr const char* schema = R"(
   CREATE TABLE members (
     position INTEGER PRIMARY KEY,

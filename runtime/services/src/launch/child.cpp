@@ -36,11 +36,11 @@ struct launch {
   int failure = 0;
 };
 
-/// Shares its parent's memory until `execve`, so it makes system calls and nothing else. `posix_spawn` works
-/// the same way, but cannot ask for a signal at the parent's death.
-__attribute__((no_sanitize("address", "thread"))) void become(launch& plan) {
+/// Runs in the child, which shares its parent's memory until `execve`, so it only makes system calls.
+/// `posix_spawn` works the same way, but cannot ask for a signal at the parent's death.
+__attribute__((no_sanitize("address", "thread"))) void exec_child(launch& plan) {
   const child_config& config = plan.config;
-  // The kernel may schedule each session as a group, and then a yield hardly ever reaches another's process.
+  // Avoid a new session if possible: the kernel may schedule by session, and yields rarely cross sessions.
   config.outlives_parent ? setsid() : setpgid(0, 0);
   if (!config.outlives_parent && (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != plan.parent)) return;
 
@@ -50,7 +50,7 @@ __attribute__((no_sanitize("address", "thread"))) void become(launch& plan) {
   if (config.errors >= 0) syscall(SYS_dup3, config.errors, STDERR_FILENO, 0);
   if (config.crash_trace >= 0) {
     syscall(SYS_dup3, config.crash_trace, crash_trace_fd, 0);
-    syscall(SYS_fcntl, crash_trace_fd, F_SETFD, 0);  // In case it had that number already.
+    syscall(SYS_fcntl, crash_trace_fd, F_SETFD, 0);  // In case the descriptor already had that number.
   }
   syscall(SYS_close_range, config.crash_trace >= 0 ? crash_trace_fd + 1 : crash_trace_fd, ~0U, 0);
   syscall(SYS_chdir, config.folder.c_str());
@@ -58,7 +58,7 @@ __attribute__((no_sanitize("address", "thread"))) void become(launch& plan) {
   const std::array<std::uint64_t, 4> all_zero{};  // The default action, and also the empty set.
   for (int number = 1; number < NSIG; ++number)
     syscall(SYS_rt_sigaction, number, all_zero.data(), nullptr, 8);
-  // A terminal may stop a process that writes to it from the background, unless it ignores this.
+  // A terminal may stop a process that writes to it from the background, unless SIGTTOU is ignored.
   const std::array<std::uint64_t, 4> ignored{1};
   syscall(SYS_rt_sigaction, SIGTTOU, ignored.data(), nullptr, 8);
   syscall(SYS_rt_sigprocmask, SIG_SETMASK, all_zero.data(), nullptr, 8);
@@ -72,10 +72,10 @@ pid_t spawn(launch& plan) {
   sigset_t before;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &before);
-  // fork would copy the page tables of a program of any size.
+  // `fork` would copy the page tables of the program, which may be huge.
   const pid_t pid = vfork();
   if (pid == 0) {
-    become(plan);
+    exec_child(plan);
     _exit(127);
   }
   if (pid < 0) plan.failure = errno;
@@ -126,7 +126,7 @@ std::optional<exit_status> child::reap() {
     return exit_status{1, "ended, and the program collected its status before troupe could"};
   }
   if (info.si_pid == 0) return std::nullopt;
-  // Until it is reaped, no other process can have its group's number.
+  // Kill the rest of the group first: until the child is reaped, its group id cannot be reused.
   signal(SIGKILL);
   wait_for_exit(pid_);
   owned_ = false;

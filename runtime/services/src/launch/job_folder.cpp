@@ -42,7 +42,7 @@ buffer read_part(const fs::path& path, std::uint64_t offset, std::size_t size_ma
   return bytes.slice(0, static_cast<std::size_t>(count));
 }
 
-/// A user's own certificates have no cluster's id for their organisation.
+/// Tells a cluster's credentials from a user's own certificates by the cluster id in the organisation field.
 bool is_credentials(const fs::path& file) try {
   if (file.extension() != ".pem" || !is_regular_file(file)) return false;
   const std::string cluster = identity_of(file).cluster;
@@ -52,7 +52,7 @@ bool is_credentials(const fs::path& file) try {
   return false;
 }
 
-/// Git's history, Python's caches and virtual environments, and a cluster's state and credentials.
+/// Leaves out Git's history, Python's caches and virtual environments, and a cluster's state and credentials.
 bool is_left_out(const fs::directory_entry& entry) {
   const fs::path& path = entry.path();
   if (path.filename() == ".git" || path.filename() == "__pycache__") return true;
@@ -64,7 +64,7 @@ bool is_left_out(const fs::directory_entry& entry) {
 }  // namespace
 
 descriptor pack_folder(const fs::path& folder) {
-  // Sizes first, so that a folder past the limits is refused before anything is read.
+  // Sizes are summed first, so that a folder past the limits is refused before anything is read.
   std::vector<fs::directory_entry> entries;
   std::uint64_t bytes = 0;
   for (auto each = fs::recursive_directory_iterator{folder, fs::directory_options::follow_directory_symlink};
@@ -139,13 +139,14 @@ bool job_folder::is_as_shipped(const fs::path& file) const {
 }
 
 void job_folder::remove_shipped() const {
-  std::error_code stays;
+  std::error_code ignored;
   std::vector<fs::path> entries{path_};
-  for (fs::recursive_directory_iterator each{path_, stays}; each != fs::end(each); each.increment(stays))
+  for (fs::recursive_directory_iterator each{path_, ignored}; each != fs::end(each); each.increment(ignored))
     entries.push_back(*each);
-  // A folder comes before its contents, and can be removed only when it is empty.
+  // Go in reverse: a folder is listed before its contents, but can be removed only when empty.
   for (auto each = entries.rbegin(); each != entries.rend(); ++each) {
-    if (fs::is_directory(fs::symlink_status(*each, stays)) || is_as_shipped(*each)) fs::remove(*each, stays);
+    if (fs::is_directory(fs::symlink_status(*each, ignored)) || is_as_shipped(*each))
+      fs::remove(*each, ignored);
   }
 }
 

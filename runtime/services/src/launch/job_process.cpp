@@ -17,7 +17,7 @@ namespace {
 constexpr std::size_t read_bytes = std::size_t{64} << 10;
 /// A pipe holds 1 MiB at most. Anything more after the exit comes from a process that escaped the group.
 constexpr int final_reads_max = 32;
-/// Enough for the loader's complaint.
+/// Enough of standard error to hold the loader's complaint about a missing library.
 constexpr std::size_t first_errors_bytes = 4096;
 
 std::vector<std::string> environment_for(const installed_code& installed,
@@ -55,22 +55,22 @@ void job_on_node::send_output(output_written output) const {
   tell_head(output);
 }
 
-job_process::job_process(process_host& host, std::shared_ptr<job_on_node> stay, installed_code code,
+job_process::job_process(process_host& host, std::shared_ptr<job_on_node> presence, installed_code code,
                          const std::vector<std::string>& variables, endpoint worker)
     : host_{host},
-      stay_{std::move(stay)},
+      presence_{std::move(presence)},
       code_{std::move(code)},
       crash_trace_{shared_memory("troupe-crash", 0)} {
-  pipe_ends output = stay_->has_head() ? make_pipe() : pipe_ends{};
-  pipe_ends errors = stay_->has_head() ? make_pipe() : pipe_ends{};
+  pipe_ends output = presence_->has_head() ? make_pipe() : pipe_ends{};
+  pipe_ends errors = presence_->has_head() ? make_pipe() : pipe_ends{};
   child_.emplace(child_config{
       *code_.executable, code_.code.command.empty() ? code_.code.arguments : code_.code.command,
       environment_for(code_, variables), code_.folder ? code_.folder->path().string() : code_.code.folder, -1,
       output.writing.get(), errors.writing.get(), crash_trace_.get()});
-  // If memory runs out between two checks, the kernel is to pick one of these rather than the node.
+  // If memory runs out between two checks, the kernel should kill a job's process rather than the node.
   std::ofstream{fmt::format("/proc/{}/oom_score_adj", child_->pid())} << 500;
   host_.arm(child_->ended().get());
-  if (!stay_->has_head()) return;
+  if (!presence_->has_head()) return;
 
   if (worker) tag_ = fmt::format("(worker {} pid={}) ", to_string(worker), child_->pid());
   streams_.push_back({STDOUT_FILENO, std::move(output.reading)});
@@ -126,7 +126,8 @@ job_process::compiled_dag job_process::forward(stream& from) {
   if (!tag_.empty()) text = tag_lines(from, text, count == 0);
 
   if (!text.empty()) {
-    stay_->send_output({stay_->name(), from.number, buffer{nullptr, bytes_of(text)}, from.pipe.get()});
+    presence_->send_output(
+        {presence_->name(), from.number, buffer{nullptr, bytes_of(text)}, from.pipe.get()});
     from.awaits_receipt = true;
   }
   return count == 0 ? compiled_dag::closed : compiled_dag::more;

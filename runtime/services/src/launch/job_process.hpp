@@ -12,8 +12,8 @@
 
 namespace troupe::detail {
 
-/// Tells the head that this node has something of a job for as long as it lives. The head waits for every
-/// node to be done before it calls a job finished, so no output is late and no worker is left.
+/// While this object lives, the head counts the job as present on this node. The head calls a job finished
+/// only once it is present nowhere, so no output is late and no worker is left.
 class job_on_node {
 public:
   /// A private node has no `head`.
@@ -32,7 +32,7 @@ public:
     if (head_) head_->tell(message);
   }
 
-  /// Output goes to an attached program too. Then it is the program that sends the receipts.
+  /// Sends output to an attached program too. That program then sends the receipts in place of the head.
   void show_output_in(endpoint program) { terminal_ = program; }
   void send_output(output_written output) const;
 
@@ -43,29 +43,28 @@ private:
   std::string name_;
 };
 
-/// A job's code on this node.
 struct installed_code : code_files {
   code_bundle code{};
   std::shared_ptr<job_folder> folder{};  ///< Null if the node has `code.folder`.
 };
 
-/// A program or worker, and its output on the way to the head. On a private node it shares the terminal.
+/// A program or worker, whose output goes to the head. On a private node it writes to the terminal instead.
 class job_process {
 public:
-  /// Throws if it cannot be started.
-  job_process(process_host& host, std::shared_ptr<job_on_node> stay, installed_code code,
+  /// Throws if the process cannot be started.
+  job_process(process_host& host, std::shared_ptr<job_on_node> presence, installed_code code,
               const std::vector<std::string>& variables, endpoint worker = {});
   job_process(const job_process&) = delete;
   job_process& operator=(const job_process&) = delete;
   ~job_process();
 
-  const job_on_node& stay() const { return *stay_; }
+  const job_on_node& presence() const { return *presence_; }
   const installed_code& code() const { return code_; }
   int pid() const { return child_->pid(); }
   void signal(int number) const { child_->signal(number); }
 
   bool owns(int fd) const;
-  /// Returns its status if this was its end, after passing on the last of its output.
+  /// Reads from `fd`. If the process has ended, forwards its remaining output and returns its status.
   std::optional<exit_status> on_ready(int fd);
   void on_output_stored(int fd);
 
@@ -82,13 +81,13 @@ private:
   std::string tag_lines(stream& from, std::string_view text, bool is_last) const;
 
   process_host& host_;
-  std::shared_ptr<job_on_node> stay_;
+  std::shared_ptr<job_on_node> presence_;
   installed_code code_;
   descriptor crash_trace_;
   std::vector<stream> streams_;
   std::optional<child> child_;
   std::string first_errors_;
-  std::string tag_;  ///< Goes before each line of a worker's.
+  std::string tag_;  ///< Prefixes each line of a worker's output.
 };
 
 }  // namespace troupe::detail

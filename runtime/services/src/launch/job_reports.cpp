@@ -10,9 +10,9 @@ namespace troupe::detail {
 namespace {
 
 constexpr std::size_t unstored_bytes_max = std::size_t{16} << 20;
-/// With a head, only what asks for no receipt can pile up.
+/// The limit while the head is there, when only reports that need no receipt can pile up.
 constexpr std::size_t unpaced_bytes_max = std::size_t{256} << 20;
-/// Events give way to all else.
+/// Events have the lowest priority: past this backlog, only their totals are kept.
 constexpr std::size_t room_for_events = std::size_t{4} << 20;
 /// What keeping a report costs besides its body.
 constexpr std::size_t report_bytes = 512;

@@ -8,8 +8,8 @@
 
 namespace troupe::detail {
 
-/// What a launcher tells the head, in order and once, even if the head restarts. While the head is there, it
-/// sets the pace of the jobs' output. While it is away they go on, and what does not fit here is dropped.
+/// Delivers a launcher's reports to the head in order and once, even across a restart. The head paces the
+/// jobs' output. While it is away the jobs go on, and reports that do not fit in the buffer are dropped.
 class job_reports {
 public:
   explicit job_reports(outbox& out) : out_{out} {}
@@ -23,7 +23,7 @@ public:
   void tell(const job_presence& presence);
   void tell(const events_reported& events);
 
-  /// The head has everything, or cannot get it now.
+  /// True if the head has stored every report, or is away.
   bool is_done() const { return unstored_.empty() || !has_head_; }
 
   void on(endpoint from, const resolved& message);
@@ -47,7 +47,7 @@ private:
   std::map<std::uint64_t, report> unstored_;
   std::size_t unstored_bytes_ = 0;
   std::map<std::string, std::uint64_t> dropped_bytes_;  ///< By job.
-  std::map<std::string, event_batch> held_totals_;      ///< By job, of the events that there was no room for.
+  std::map<std::string, event_batch> held_totals_;      ///< By job: totals of the dropped events.
 };
 
 }  // namespace troupe::detail

@@ -47,11 +47,11 @@ void launcher::receive(const frame& in) {
   if (stopping_ && processes_.empty() && (!head_ || head_->is_done())) host_.on_all_ended();
 }
 
-std::shared_ptr<job_on_node> launcher::stay_of(const std::string& name) {
-  std::erase_if(stays_, [](const auto& each) { return each.second.expired(); });
-  std::shared_ptr<job_on_node> stay = stays_[name].lock();
-  if (!stay) stays_[name] = stay = std::make_shared<job_on_node>(out_, head_.get(), name);
-  return stay;
+std::shared_ptr<job_on_node> launcher::presence_of(const std::string& name) {
+  std::erase_if(presences_, [](const auto& each) { return each.second.expired(); });
+  std::shared_ptr<job_on_node> presence = presences_[name].lock();
+  if (!presence) presences_[name] = presence = std::make_shared<job_on_node>(out_, head_.get(), name);
+  return presence;
 }
 
 void launcher::on(endpoint from, job_opened message) {
@@ -60,7 +60,7 @@ void launcher::on(endpoint from, job_opened message) {
   const auto submitted = find_program(message.name);
   installed_code installed =
       submitted == processes_.end() ? installed_code{{}, message.code} : submitted->second.running->code();
-  // But an executor is started as a worker is, and knows no better than the will how to start more.
+  // A program started for a recovery keeps the recovery spec's way of starting workers.
   if (std::exchange(installed.code.recovery, 0) == 0) {
     installed.code.arguments = std::move(message.code.arguments);
     installed.code.environment = std::move(message.code.environment);
@@ -78,8 +78,8 @@ void launcher::on(endpoint from, job_opened message) {
       head_->tell(
           job_attached{message.name, installed.code.arguments, message.is_command ? message.name : ""});
   }
-  const job& opened = jobs_[from] = {stay_of(message.name), std::move(installed)};
-  if (opened.installed.code.attached) opened.stay->show_output_in(from);
+  const job& opened = jobs_[from] = {presence_of(message.name), std::move(installed)};
+  if (opened.installed.code.attached) opened.presence->show_output_in(from);
   out_.send(from, watch{});
   answer(out_, message.reply, std::monostate{});
 }
@@ -101,16 +101,16 @@ void launcher::adopt(const job_opened& opened, installed_code& installed) {
 
 void launcher::on(endpoint, const job_forked& message) {
   const auto parent = jobs_.find(message.job);
-  if (parent == jobs_.end() || !parent->second.stay)
+  if (parent == jobs_.end() || !parent->second.presence)
     return refuse(out_, message.reply, {failure_kind::cancelled, "the job has ended"});
   installed_code installed = parent->second.installed;
   installed.code.attached = false;
   const job_terms forked{host_.open_job(), installed.code.max_cpus};
   const std::string name = random_name();
   if (head_)
-    head_->tell(job_attached{name, {message.title}, parent->second.stay->name(), installed.code.owner});
+    head_->tell(job_attached{name, {message.title}, parent->second.presence->name(), installed.code.owner});
   jobs_[forked.program] = {
-      .stay = stay_of(name), .installed = std::move(installed), .reference = message.reference};
+      .presence = presence_of(name), .installed = std::move(installed), .reference = message.reference};
   out_.send(forked.program, watch{});
   answer(out_, message.reply, forked);
 }
@@ -124,7 +124,7 @@ void launcher::on(endpoint, const unreferenced& message) {
 void launcher::on(endpoint, const job_names_wanted& message) {
   std::map<endpoint, std::string> names;
   for (const auto& [program, each] : jobs_) {
-    if (each.stay) names.emplace(program, each.stay->name());
+    if (each.presence) names.emplace(program, each.presence->name());
   }
   answer(out_, message.reply, names);
 }
@@ -132,15 +132,15 @@ void launcher::on(endpoint, const job_names_wanted& message) {
 void launcher::on(endpoint from, const job_queried& message) {
   // If the job has ended, the asker learns that from its own watch.
   const auto found = jobs_.find(message.job);
-  if (found == jobs_.end() || !found->second.stay) return;
-  out_.send(from, job_described{message.job, found->second.stay->name(), found->second.installed.code});
+  if (found == jobs_.end() || !found->second.presence) return;
+  out_.send(from, job_described{message.job, found->second.presence->name(), found->second.installed.code});
 }
 
 void launcher::on(endpoint from, const job_described& message) {
   const auto found = jobs_.find(message.job);
-  if (found == jobs_.end() || found->second.stay) return;
-  found->second.stay = stay_of(message.name);
-  if (message.code.attached) found->second.stay->show_output_in(message.job);
+  if (found == jobs_.end() || found->second.presence) return;
+  found->second.presence = presence_of(message.name);
+  if (message.code.attached) found->second.presence->show_output_in(message.job);
   install(message.code, from,
           [this, job_id = message.job](installed_code installed, const std::string& problem) {
             const auto waiting = jobs_.find(job_id);
@@ -175,8 +175,8 @@ void launcher::on(endpoint from, const record_made& message) {
   const auto found = jobs_.find(message.job                  ? message.job
                                 : worker == processes_.end() ? from
                                                              : worker->second.job);
-  if (found != jobs_.end() && found->second.stay)
-    found->second.stay->tell_head(job_record_made{found->second.stay->name(), message});
+  if (found != jobs_.end() && found->second.presence)
+    found->second.presence->tell_head(job_record_made{found->second.presence->name(), message});
 }
 
 void launcher::on(endpoint from, const notice& message) {
@@ -186,8 +186,8 @@ void launcher::on(endpoint from, const notice& message) {
 }
 
 std::string launcher::name_of(endpoint job_id) const {
-  if (const auto found = jobs_.find(job_id); found != jobs_.end() && found->second.stay)
-    return found->second.stay->name();
+  if (const auto found = jobs_.find(job_id); found != jobs_.end() && found->second.presence)
+    return found->second.presence->name();
   const auto ended = std::ranges::find(ended_jobs_, job_id, [](const auto& each) { return each.first; });
   return ended == ended_jobs_.end() ? "" : ended->second;
 }
@@ -227,7 +227,7 @@ void launcher::on(endpoint, const worker_wanted& message) {
 void launcher::start_worker(const worker_wanted& wanted, const job& of) {
   const auto& [worker, profile] = wanted;
   const code_bundle& code = of.installed.code;
-  // The later of two wins: a submitter may choose the number of threads, but not which GPUs it has.
+  // Later variables win, so a submitter may override the number of threads but not the GPUs.
   std::vector<std::string> variables{fmt::format("OMP_NUM_THREADS={}", profile.threads)};
   variables.insert(variables.end(), code.environment.begin(), code.environment.end());
   if (profile.gpus) variables.push_back("CUDA_VISIBLE_DEVICES=" + *profile.gpus);
@@ -237,7 +237,7 @@ void launcher::start_worker(const worker_wanted& wanted, const job& of) {
   host_.on_worker_started(worker);
   try {
     require_descriptors();
-    auto running = std::make_unique<job_process>(host_, of.stay, of.installed, variables, worker);
+    auto running = std::make_unique<job_process>(host_, of.presence, of.installed, variables, worker);
     processes_.emplace(++last_process_, process{std::move(running), worker, profile.job});
     out_.remind(start_time_max, process_overdue{last_process_, true});
   } catch (const std::exception& cause) {
@@ -264,26 +264,28 @@ void launcher::on(endpoint, const program_wanted& message) {
   if (stopping_)
     return head_->tell(program_ended{message.name, status_not_run, "did not start: its node was stopping"});
   programs_wanted_.insert(message.name);
-  install(message.code, message.source,
-          [this, stay = stay_of(message.name)](const installed_code& installed, const std::string& problem) {
-            if (programs_wanted_.erase(stay->name()) == 0) return;
-            if (installed.executable) return start_program(stay, installed);
-            stay->tell_head(program_ended{stay->name(), status_not_run, "did not arrive: " + problem});
-          });
+  install(
+      message.code, message.source,
+      [this, presence = presence_of(message.name)](const installed_code& installed,
+                                                   const std::string& problem) {
+        if (programs_wanted_.erase(presence->name()) == 0) return;
+        if (installed.executable) return start_program(presence, installed);
+        presence->tell_head(program_ended{presence->name(), status_not_run, "did not arrive: " + problem});
+      });
 }
 
-void launcher::start_program(const std::shared_ptr<job_on_node>& stay, const installed_code& installed) {
+void launcher::start_program(const std::shared_ptr<job_on_node>& presence, const installed_code& installed) {
   std::vector<std::string> variables = installed.code.environment;
-  variables.push_back(as_variable(program_orders{out_.self().node, stay->name(), installed.code.max_cpus,
+  variables.push_back(as_variable(program_orders{out_.self().node, presence->name(), installed.code.max_cpus,
                                                  installed.code.recovery, variables}));
   try {
     require_descriptors();
     processes_.emplace(++last_process_,
-                       process{std::make_unique<job_process>(host_, stay, installed, variables)});
-    stay->tell_head(program_started{stay->name()});
+                       process{std::make_unique<job_process>(host_, presence, installed, variables)});
+    presence->tell_head(program_started{presence->name()});
   } catch (const std::exception& cause) {
-    stay->tell_head(
-        program_ended{stay->name(), status_not_run, fmt::format("did not start: {}", cause.what())});
+    presence->tell_head(
+        program_ended{presence->name(), status_not_run, fmt::format("did not start: {}", cause.what())});
   }
 }
 
@@ -295,9 +297,9 @@ void launcher::on(endpoint, const program_cancelled& message) {
   // The head ignores this for a job whose end it knows.
   programs_wanted_.erase(message.name);
   head_->tell(program_ended{message.name, 128 + SIGTERM, "was cancelled before it started"});
-  // A program that attached itself is not ours to signal, but its job can be taken from it.
+  // The launcher did not start an attached program and must not signal it, so it only ends the job.
   for (const auto& [program, each] : jobs_) {
-    if (!each.stay || each.stay->name() != message.name) continue;
+    if (!each.presence || each.presence->name() != message.name) continue;
     each.reference ? host_.close_job(program) : out_.send(program, job_over{});
   }
 }
@@ -312,8 +314,8 @@ void launcher::on(endpoint, const descriptor_ready& message) {
   if (ended.worker) {
     host_.on_worker_ended(ended.worker, reason);
   } else {
-    ended.running->stay().tell_head(
-        program_ended{ended.running->stay().name(), status->code, reason, wall_clock_ns()});
+    ended.running->presence().tell_head(
+        program_ended{ended.running->presence().name(), status->code, reason, wall_clock_ns()});
   }
   processes_.erase(found);
 }
@@ -339,7 +341,7 @@ void launcher::on(endpoint, const node_stopping&) {
   programs_wanted_.clear();
   while (!jobs_.empty()) end_job(jobs_.begin()->first, "was stopped with its node");
   for (const auto& [number, each] : processes_) {
-    if (!each.worker) on({}, program_cancelled{each.running->stay().name()});
+    if (!each.worker) on({}, program_cancelled{each.running->presence().name()});
   }
 }
 
@@ -347,7 +349,7 @@ void launcher::end_job(endpoint job_id, const std::string& reason) {
   const auto ended = jobs_.extract(job_id);
   if (!ended) return;
   if (ended_jobs_.size() == ended_jobs_max) ended_jobs_.pop_back();
-  if (ended.mapped().stay) ended_jobs_.emplace_front(job_id, ended.mapped().stay->name());
+  if (ended.mapped().presence) ended_jobs_.emplace_front(job_id, ended.mapped().presence->name());
   for (const worker_wanted& each : ended.mapped().workers_wanted) host_.on_worker_ended(each.worker, reason);
   for (auto& [number, each] : processes_) {
     if (each.job != job_id) continue;
@@ -369,7 +371,7 @@ launcher::process_map::iterator launcher::find_worker(endpoint worker) {
 
 launcher::process_map::iterator launcher::find_program(const std::string& name) {
   return std::ranges::find_if(processes_, [&](const auto& each) {
-    return !each.second.worker && each.second.running->stay().name() == name;
+    return !each.second.worker && each.second.running->presence().name() == name;
   });
 }
 

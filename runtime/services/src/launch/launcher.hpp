@@ -12,7 +12,7 @@
 
 namespace troupe::detail {
 
-/// To itself: the time that a process had to end by itself, or to reach `init`, is up.
+/// A reminder that a process's time to exit by itself, or to reach `init`, is up.
 struct process_overdue {
   std::uint64_t process = 0;
   bool starting = false;
@@ -35,7 +35,7 @@ public:
   void on(endpoint from, const job_queried& message);
   void on(endpoint from, const job_described& message);
   void on(endpoint from, const record_made& message);
-  /// From a job that has no program to print it.
+  /// Handles a notice for a job that has no program to print it.
   void on(endpoint from, const notice& message);
   void on(endpoint from, event_batch message);
   void on(endpoint from, const load_wanted& message);
@@ -55,10 +55,10 @@ public:
 
 private:
   struct job {
-    std::shared_ptr<job_on_node> stay;
+    std::shared_ptr<job_on_node> presence;
     installed_code installed;
-    std::vector<worker_wanted> workers_wanted{};  ///< While the executable is on its way.
-    object_id reference{};                        ///< Of a forked job.
+    std::vector<worker_wanted> workers_wanted{};  ///< Queued until the executable arrives.
+    object_id reference{};                        ///< Set only for a forked job.
   };
 
   struct process {
@@ -70,16 +70,15 @@ private:
   };
   using process_map = std::map<std::uint64_t, process>;
 
-  std::shared_ptr<job_on_node> stay_of(const std::string& name);
-  /// `done` gets no executable, and the reason, if it fails.
+  std::shared_ptr<job_on_node> presence_of(const std::string& name);
+  /// On failure, `done` gets no executable and the reason.
   void install(const code_bundle& code, endpoint source,
                std::function<void(installed_code, const std::string&)> done);
-  /// Empty if it is not known.
   std::string name_of(endpoint job_id) const;
   void adopt(const job_opened& opened, installed_code& installed);
   void start_worker(const worker_wanted& wanted, const job& of);
-  void start_program(const std::shared_ptr<job_on_node>& stay, const installed_code& installed);
-  /// Throws unless the node would have descriptors enough after starting one more process.
+  void start_program(const std::shared_ptr<job_on_node>& presence, const installed_code& installed);
+  /// Throws unless the node would have enough descriptors left after starting one more process.
   void require_descriptors() const;
   std::optional<memory_use> memory_shortage() const;
   void end_job(endpoint job_id, const std::string& reason);
@@ -95,10 +94,10 @@ private:
   ticker<memory_tick> memory_tick_;
   bundle_cache bundles_;
   job_folders folders_;
-  std::map<std::string, std::weak_ptr<job_on_node>> stays_;
+  std::map<std::string, std::weak_ptr<job_on_node>> presences_;
   std::map<endpoint, job> jobs_;
-  std::deque<std::pair<endpoint, std::string>> ended_jobs_;  ///< The latest, whose last events may yet come.
-  std::set<std::string> programs_wanted_;                    ///< While their executables are on their way.
+  std::deque<std::pair<endpoint, std::string>> ended_jobs_;  ///< Kept for events that arrive late.
+  std::set<std::string> programs_wanted_;                    ///< Waiting for their executables.
   process_map processes_;
   std::uint64_t last_process_ = 0;
   bool stopping_ = false;

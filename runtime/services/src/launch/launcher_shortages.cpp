@@ -1,5 +1,3 @@
-// What the launcher does when its node is short of memory or descriptors.
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -10,9 +8,9 @@
 namespace troupe::detail {
 
 void launcher::require_descriptors() const {
-  // For the process itself, and then for attached programs, commands, links and files.
+  // Enough for the new process, and then for attached programs, commands, links and files.
   constexpr std::size_t spare_min = 28;
-  // Each of these has yet to open its channel.
+  // Workers that are still starting have yet to open their channels.
   const auto starting = std::ranges::count_if(
       processes_, [](const auto& each) { return each.second.worker && !each.second.connected; });
   if (!has_spare_descriptors(spare_min + 2 * static_cast<std::size_t>(starting)))
@@ -54,11 +52,11 @@ void launcher::on(endpoint, const workers_described& message) {
   const auto verdict = memory_.choose(candidates, *shortage, out_.now());
   if (!verdict) return;
   process& victim = *owners[verdict->index];
-  // One that takes long to free its memory is chosen again.
+  // A victim that is slow to free its memory may be chosen again, and is not killed twice.
   if (!victim.killed_because.empty()) return;
   victim.killed_because = verdict->reason;
   victim.running->signal(SIGKILL);
-  // Any other death is told as the failure of its call, its actor or its job.
+  // A kill that loses work needs no notice: the user sees the call, actor or job fail.
   const memory_guard::loss cost = candidates[verdict->index].cost;
   if (cost == its_work) return;
   const std::string end = fmt::format("worker {} {}", to_string(victim.worker), verdict->reason);

@@ -7,16 +7,16 @@
 
 namespace troupe::detail {
 
-/// Says which process must go before the kernel picks a victim of its own, which might be the node.
+/// Chooses a process to kill before the kernel's OOM killer does, since that might pick the node.
 class memory_guard {
 public:
   /// With a `limit`, the node's processes may have that much together, however much the machine has free.
   explicit memory_guard(std::uint64_t limit) : limit_{limit} {}
 
-  /// None if there is room, or if the last kill has not had the time to show.
+  /// Returns nothing if there is room, or if the last kill has not had time to free its memory.
   std::optional<memory_use> shortage(std::span<const int> pids, deadline now) const;
 
-  /// What it costs to kill a process, the cheapest first.
+  /// What it costs to kill a process, from cheapest to dearest.
   enum class loss : std::uint8_t { nothing, an_attempt, its_work };
   struct candidate {
     int pid = 0;
@@ -24,10 +24,10 @@ public:
   };
   struct verdict {
     std::size_t index = 0;
-    std::string reason;  ///< Reads on from a subject.
+    std::string reason;  ///< Completes a sentence about the process.
   };
-  /// The one that holds most, or a cheaper one that holds nearly as much. Of equals, the first. None if the
-  /// memory is held outside the node.
+  /// Picks the process with the most memory, or a cheaper one with nearly as much; the first wins a tie.
+  /// Returns nothing if the memory is mostly held outside the node.
   std::optional<verdict> choose(std::span<const candidate> candidates, const memory_use& shortage,
                                 deadline now);
 

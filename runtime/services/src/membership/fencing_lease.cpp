@@ -3,7 +3,7 @@
 namespace troupe::detail {
 
 void fencing_lease::on(endpoint from, const fencing_lease_wanted&) {
-  // The head's own workers end before any other head can start.
+  // The head's lease never expires, because its workers end before any other head can start.
   if (known_.head == out_.self().node)
     return out_.send(from, fencing_lease_renewed{never.time_since_epoch()});
   out_.send(from, watch{});

@@ -1,5 +1,3 @@
-// Joining, coming back to a new head, and telling the members of each other.
-
 #include "membership/membership.hpp"
 
 #include <spdlog/spdlog.h>
@@ -28,7 +26,7 @@ membership::membership(outbox& out, environment_hooks& head) : out_{out}, head_{
 }
 
 void membership::enter(entry added) {
-  // Copies of one disk have the same seats, but not the same addresses.
+  // Copies of one disk have the same folder ids, so the hosts must match too.
   for (entry& each : entries_) {
     each.has_ended |= added.folder_id != node_id{} && each.folder_id == added.folder_id &&
                       host_in(each.node.address) == host_in(added.node.address);
@@ -57,7 +55,7 @@ void membership::on(endpoint from, const join_wanted& message) {
   std::vector<member> to_dial;
   for (entry& each : entries_) {
     if (each.node.id == from.node) continue;
-    // There is one head at a time, which its folder's lock sees to.
+    // An earlier head has ended, because the folder's lock allows only one head at a time.
     each.has_ended =
         each.has_ended || (each.state == awaited && (each.node.head || head_.has_ended(each.node)));
     if (each.has_ended) lose(each);

@@ -8,7 +8,7 @@
 
 namespace troupe::detail {
 
-/// To itself: something that it waits for may be due.
+/// A reminder that one of the membership's deadlines may have passed.
 struct membership_reminder {};
 
 /// Which nodes belong to the cluster.
@@ -17,7 +17,6 @@ struct membership_reminder {};
 /// is known to have ended, or once the head has reached a majority and the node's fencing lease has run out.
 class membership final : public service {
 public:
-  /// What it needs from its node, besides messages.
   class environment_hooks {
   public:
     struct record {
@@ -26,13 +25,13 @@ public:
       bool is_known_to_all = false;
     };
 
-    /// Those that were not dead when the last head ended.
+    /// The members that were not dead when the previous head ended.
     virtual std::vector<record> remembered() = 0;
     /// Throws `error`.
     virtual void remember(const record& changed) = 0;
-    /// It is dead, and must start anew if it dials again.
+    /// Forgets a dead node, which must start anew if it dials again.
     virtual void forget(node_id node) = 0;
-    /// False if that cannot be told from here.
+    /// Returns false if the head cannot tell whether the node has ended.
     virtual bool has_ended(const member& node) = 0;
     virtual void on_states(function_ref<std::vector<member_status>()> states) = 0;
     /// Links are never made again, so only a new head can take back the nodes that this one has lost.
@@ -76,7 +75,7 @@ private:
     std::uint64_t dismissed_in = 0;
     node_id folder_id{};
     bool has_ended = false;
-    bool is_known_to_all = false;  ///< Otherwise the next head gives it no say about those that stay away.
+    bool is_known_to_all = false;  ///< If false, the next head gives it no vote on absent members.
   };
 
   entry* find(node_id node);
@@ -84,7 +83,7 @@ private:
   std::vector<member_status> states() const;
   void enter(entry added);
   void admit(entry& newcomer);
-  /// Stores and announces it. Throws `error`.
+  /// Stores and announces a member's new description. Throws `error`.
   void describe_anew(entry& changed, member node);
   void announce(member_list_changed news, const entry* except = nullptr);
   bool is_seen_by_all(std::uint64_t generation) const;
@@ -114,12 +113,12 @@ private:
   deadline returns_due_ = never;
   deadline notes_due_ = never;
 
-  std::uint64_t last_loss_in_ = 0;  ///< 0 while none is lost.
+  std::uint64_t last_loss_in_ = 0;  ///< The generation of the latest loss; 0 while no node is lost.
   deadline verdict_due_ = never;
   std::multimap<endpoint, object_id> silences_awaited_;
   std::set<std::pair<node_id, node_id>> missing_links_;
   deadline expulsions_due_ = never;
-  std::set<node_id> to_dismiss_;  ///< Once every node knows their drain targets.
+  std::set<node_id> to_dismiss_;  ///< Dismissed once every node knows their drain targets.
 };
 
 }  // namespace troupe::detail

@@ -42,7 +42,7 @@ void membership_agent::on(endpoint from, member_list_changed message) {
 }
 
 void membership_agent::report_missing(node_id node) {
-  // The head sees its own links break, and waits for the members to dial it.
+  // A broken link to or from the head needs no report: the head sees it, and waits for members to dial.
   if (known_.head == node_id{} || known_.head == out_.self().node) return;
   links_->cut(node);
   out_.send(service_at(known_.head, port::membership), link_missing{node});

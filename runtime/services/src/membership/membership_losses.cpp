@@ -1,4 +1,4 @@
-// From a node's loss to its death.
+// How the membership decides that a lost node is dead.
 
 #include <spdlog/spdlog.h>
 
@@ -14,7 +14,7 @@ constexpr std::size_t dead_remembered_max = 100;
 constexpr auto exit_time = 50ms;
 /// Allows for clocks that run at different rates.
 constexpr auto fencing_time = fencing_lease_time + fencing_lease_time / 10;
-/// If a link broke because one of its nodes did, the head has noticed that by then.
+/// If a link broke because one of its nodes failed, the head notices that failure within this time.
 constexpr auto blaming_time = 5500ms;
 constexpr auto stopping_time = 5s;
 
@@ -40,7 +40,7 @@ void membership::on(endpoint from, const node_left& message) {
 void membership::lose(entry& missing) {
   if (missing.state >= lost) return;
   spdlog::warn("node {} at {} has gone", to_string(missing.node.id), missing.node.address);
-  // One that never joined has run nothing.
+  // A node that never finished joining has run nothing, so it needs no fencing.
   missing.has_ended |= missing.state == linking;
   missing.state = lost;
   announce({.members = {.absent = {missing.node.id}}});
@@ -49,8 +49,8 @@ void membership::lose(entry& missing) {
   remind_in(exit_time);
 }
 
-// A member that has heard of a loss confirms that node's fencing lease no more, and ends the actors that it
-// ran for it. So all lost nodes are judged together, once every other has heard.
+// A member that has heard of a loss stops confirming that node's fencing lease, and ends the actors that it
+// ran for that node. So all lost nodes are judged together, once every other member has heard.
 void membership::judge() {
   if (last_loss_in_ == 0 || !is_seen_by_all(last_loss_in_)) return;
   bool have_all_ended = true;
@@ -77,7 +77,7 @@ void membership::judge() {
   head_.on_states([this] { return states(); });
 }
 
-// A tie goes to the head, since the others need more than half. Nodes that they never heard of have no say.
+// A tie goes to the head, as the lost nodes need more than half. Members they never heard of do not count.
 bool membership::has_majority() const {
   std::ptrdiff_t against = 0;
   std::uint64_t known_to_them = generation_;
@@ -120,7 +120,7 @@ void membership::on(endpoint from, const link_missing& message) {
   expulsions_due_ = remind_in(blaming_time);
 }
 
-// Each time the node that lacks most links, and of equals the newest. It starts anew, and links to all.
+// Each round expels the node that lacks the most links, the newest on a tie. It restarts and links to all.
 void membership::expel_until_all_are_linked() {
   const auto state_of = [&](node_id node) { return find(node) ? find(node)->state : dead; };
   for (;;) {

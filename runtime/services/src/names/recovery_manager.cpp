@@ -12,7 +12,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// The pauses double, so a will is given up after about three hours.
+/// The pauses double, so a recovery is given up after about three hours.
 constexpr auto first_pause = 10s;
 constexpr int attempts_max = 10;
 

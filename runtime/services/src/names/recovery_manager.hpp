@@ -15,8 +15,8 @@ std::set<node_id> undead_in(const states_changed& news);
 
 struct recoveries_tick {};
 
-/// Keeps the wills of detached things, with their code. When the node that looked after one is dead, it
-/// submits that code as a job, which makes the thing again and files a new will.
+/// Stores the recovery specs of detached things, with their code. When the node that managed such a thing is
+/// dead, it submits the code as a job, which recreates the thing and registers a new recovery spec.
 class recovery_manager {
 public:
   recovery_manager(outbox& out, database& stored, std::filesystem::path folder,
@@ -46,7 +46,7 @@ private:
   };
 
   void store(const recovery_registered& made, const code_files& files);
-  /// Says whether there were any. They stay in memory until `forget_revoked`, as a transaction may fail.
+  /// True if any spec matched. Specs stay in memory until `forget_revoked`, as a transaction may fail.
   bool revoke_if(function_ref<bool(const recovery&)> is_void);
   void forget_revoked();
   void remove_unused_files() const;
@@ -58,8 +58,8 @@ private:
   std::function<object_id(const scoped_name&)> holder_of_;
   bundle_cache downloads_;
   std::map<std::int64_t, recovery> recoveries_;
-  std::list<recovery_registered> undescribed_;  ///< Their jobs' nodes have been asked for the code.
-  std::map<scoped_name, object_id> latest_;     ///< The reply of the latest will that is being filed.
+  std::list<recovery_registered> undescribed_;  ///< Waiting for their jobs' nodes to send the code.
+  std::map<scoped_name, object_id> latest_;     ///< The reply of the latest pending registration.
   bool has_changed_ = true;
   ticker<recoveries_tick> tick_;
 };

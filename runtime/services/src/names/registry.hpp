@@ -7,11 +7,11 @@
 
 namespace troupe::detail {
 
-/// Who has which name. A name holds nothing alive.
+/// Maps names to their holders. A name does not keep its holder alive.
 class registry final : public service {
 public:
   explicit registry(outbox& out) : out_{out} {}
-  /// The head's, whose names outlast it. It keeps the programs that wills need in `folder`.
+  /// The head's registry, whose names survive a restart. `folder` keeps the programs of recovery specs.
   registry(outbox& out, const std::filesystem::path& database, const std::filesystem::path& folder);
 
   void receive(const frame& in) override;

@@ -7,7 +7,7 @@
 namespace troupe::detail {
 namespace {
 
-/// So that a DAG which fails thousands of times a second costs the head little.
+/// Limits how often failures are recorded, so that a DAG that fails constantly costs the head little.
 constexpr auto failure_record_interval = 200ms;
 
 }  // namespace
@@ -52,7 +52,7 @@ void execution_progress::on_resolved(const object& done) {
   const call_timing& timing = timings_[step] = timing_in(*done, is_cause);
   plan_->last_runs[step] = {timing.node, timing.result_bytes > inline_bytes_max};
   ++finished_;
-  // The error may well end the program, before the other steps have finished or it has sent a record itself.
+  // Record now: the error may end the program before the other steps finish or it sends a record itself.
   if (is_cause && !plan_->prepared.record_key.empty() && out_.now() >= plan_->next_failure_recorded) {
     plan_->next_failure_recorded = out_.now() + failure_record_interval;
     record();

@@ -9,7 +9,6 @@ namespace troupe::detail {
 
 class execution_progress;
 
-/// An execution plan at the runner.
 struct plan_state {
   struct last_run {
     std::string node{};
@@ -17,7 +16,7 @@ struct plan_state {
   };
 
   plan_prepared prepared;
-  std::vector<last_run> last_runs;  ///< Of each step.
+  std::vector<last_run> last_runs;  ///< By step.
   byte_budget::charge constants{};
   std::weak_ptr<execution_progress> latest{};
   deadline next_failure_recorded{};
@@ -28,10 +27,10 @@ class execution_progress final : public listener {
 public:
   execution_progress(outbox& out, std::shared_ptr<plan_state> execution_plan, object_id reply);
 
-  /// Call it for each step in turn.
+  /// Call once for each step, in order.
   void expect(const object& result);
   void cancel(caller& calls) const;
-  /// Call it now and then. Says whether it wants to be called again.
+  /// Call periodically, for as long as it returns true.
   bool record_if_slow();
 
   void on_resolved(const object& done) override;
@@ -41,11 +40,11 @@ private:
   void record();
 
   outbox& out_;
-  std::shared_ptr<plan_state> plan_;  ///< Its calls borrow their labels from it.
+  std::shared_ptr<plan_state> plan_;  ///< Keeps alive the labels that the run's calls point to.
   object_id reply_;
   std::vector<call_timing> timings_;
   std::vector<bool> has_failed_;
-  std::vector<std::uint64_t> serials_;  ///< Of each step's result, and so ascending.
+  std::vector<std::uint64_t> serials_;  ///< The serial of each step's result, ascending.
   std::vector<std::weak_ptr<future_state>> results_;
   std::size_t finished_ = 0;
   std::optional<std::size_t> finished_when_recorded_;

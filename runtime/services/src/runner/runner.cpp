@@ -124,7 +124,7 @@ void runner::on(endpoint, const process_queried& message) {
 }
 
 void runner::on(endpoint, const unreferenced& message) {
-  // Its job may be ending, and people will look at once.
+  // Flush now, because the plan's job may be ending and users look at its events right away.
   if (plans_.erase(message.id) > 0) events_.flush();
 }
 

@@ -40,7 +40,7 @@ public:
   void on(endpoint from, const runner_tick& message);
 
 private:
-  /// A result that stands for another endpoint's object.
+  /// A call's result, to be forwarded as the value of another endpoint's object.
   struct pending_reply {
     endpoint to;
     object result;

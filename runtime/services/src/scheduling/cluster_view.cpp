@@ -33,7 +33,7 @@ cluster_view::cluster_view(const member& self) : self_{self.id}, members_{self} 
 
 void cluster_view::update(members_changed news) {
   for (const node_id each : news.absent) remove(each);
-  // A newcomer takes its place in the order from the member list, so that all nodes list the same.
+  // A newcomer drops its own entry and takes the member list's order, so that all nodes agree on the order.
   if (members_.size() == 1 && std::ranges::count(news.present, self_, &member::id) > 0) members_.clear();
   const auto known = std::ssize(members_);
   for (member& each : news.present) {
@@ -70,7 +70,7 @@ bool cluster_view::suits(node_id node, const demand& needs) const {
 
 std::optional<node_id> cluster_view::next_to_spread(const demand& needs) {
   if (needs.cpus == 0) {
-    // Whoever gives a node no CPUs wants to keep work off it.
+    // A node without CPUs is meant to stay free of work, so prefer nodes that have CPUs.
     demand on_a_cpu = needs;
     on_a_cpu.cpus = 1.0 / units_per_one;
     if (const auto node = next_to_spread(on_a_cpu)) return node;

@@ -6,15 +6,14 @@
 
 namespace troupe::detail {
 
-/// Counts the CPUs of jobs that have a limit. Every node tells the job's own what the job has there, and does
-/// so before it grants a lease, so that the count is never too low.
+/// Counts the CPUs of jobs that have a limit. Every node reports a job's use to the job's own node before it
+/// grants a lease, so that the count is never too low.
 class cpu_limits {
 public:
   explicit cpu_limits(outbox& out) : out_{out} {}
 
-  /// Sends what has changed on this node.
   void report(const lease_table& table);
-  /// On the other nodes, for a job of this one.
+  /// The CPUs that a job of this node holds on the other nodes.
   double cpus_elsewhere(endpoint job) const;
 
   void on(endpoint from, const cpus_held& message);

@@ -18,7 +18,7 @@ public:
         loads_(rooms_.size()),
         order_(bundles.size()),
         plan_(bundles.size()) {
-    // Those that fit the fewest rooms go first, and among them the largest.
+    // Bundles that fit the fewest nodes are placed first, and among them the largest.
     std::vector<std::pair<std::ptrdiff_t, double>> ease;
     for (const resource_set& bundle : bundles) {
       ease.emplace_back(

@@ -10,7 +10,7 @@
 
 namespace troupe::detail {
 
-/// For each bundle, the index of its room; none if they do not all fit. Earlier rooms are preferred.
+/// Returns each bundle's index in `rooms` (free resources; earlier preferred), or nothing if they do not fit.
 std::optional<std::vector<std::size_t>> plan_group(std::span<const resource_set> bundles, placement strategy,
                                                    std::vector<resource_set> rooms);
 

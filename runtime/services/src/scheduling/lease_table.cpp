@@ -120,7 +120,7 @@ void lease_table::age_workers() {
 }
 
 void lease_table::on(endpoint, const lease_withdrawn& message) {
-  // One that has been granted a worker comes back through its holder.
+  // A lease that already has a worker is returned by its holder instead.
   const auto found = std::ranges::find_if(
       leases_, [&](const lease& each) { return each.wanted.key == message.key && !each.worker; });
   if (found != leases_.end()) end(found, false);

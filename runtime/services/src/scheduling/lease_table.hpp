@@ -8,7 +8,7 @@
 
 namespace troupe::detail {
 
-/// Resources that a request has been given, before and after it has its worker.
+/// The resources allocated to a request. The lease exists before it has a worker.
 struct lease {
   lease_wanted wanted;
   endpoint asker;  ///< The holder, or the scheduler that passed the request on.
@@ -20,38 +20,38 @@ struct lease {
   bool closing = false;  ///< A bundle that waits for the leases inside it to end.
   bool has_waited_for_room = false;
 
-  /// The bundle that it is taken from, or empty for the node itself.
+  /// The bundle that the resources come from, or empty for the node itself.
   const std::string& source() const;
   bool is_bundle() const { return wanted.purpose == lease_purpose::bundle; }
-  /// What it has not lent out.
+  /// The lease's resources, minus the CPUs lent out while its worker is blocked.
   resource_set held() const;
 };
 
-/// Answers a request whose holder or job has gone. Another node may only have lost sight of them, so it is
-/// the request's own node that has the last word.
+/// Answers a request whose holder or job has gone. The request's own node decides, because another node may
+/// merely have lost its link to them.
 void dismiss(outbox& out, const lease_wanted& orphan, endpoint asker, const gone& death);
 
-/// What a node's resources are used for. It finds each new lease a worker, and then tells its asker.
+/// Tracks a node's leases. It finds a worker for each new lease, and then tells the asker.
 class lease_table {
 public:
   lease_table(outbox& out, const member& self, std::vector<std::string> gpu_names);
 
-  /// The node's own for an empty name. Null for a bundle that is not, or no longer, there.
+  /// An empty name gives the node's own pool. Returns null for a bundle that does not exist.
   const resource_pool* pool_named(const std::string& bundle) const;
-  /// What is free there, or will be without any call having to start.
+  /// The resources that are free in the pool, or held by running tasks and so will be free in time.
   resource_set within_reach(const std::string& bundle) const;
   /// Counts a bundle as a whole, and not what runs inside it.
   std::map<endpoint, double> cpus_by_job() const;
   const std::list<lease>& leases() const { return leases_; }
   bool needs_ticks() const { return pool_.has_surplus() || pool_.is_making_room(); }
 
-  /// Its stock must have room.
+  /// The request's resource pool must have room.
   void add(lease_wanted wanted, endpoint asker);
   /// Grants the leases whose workers are there, and starts workers for the rest.
   void hand_out();
-  /// Asks back leases for tasks.
+  /// Asks the holders of the matching task leases to return them.
   void recall_if(function_ref<bool(const lease&)> is_wanted_back);
-  /// Those of actors too.
+  /// Recalls the leases of actors as well as tasks.
   void recall_all();
   void age_workers();
 
@@ -63,7 +63,7 @@ public:
   void on(endpoint from, const worker_spent& message);
   void on(endpoint from, const gone& message);
 
-  /// Every resource is free or held once.
+  /// Checks that every resource is either free or held exactly once.
   void check_invariants() const;
 
 private:

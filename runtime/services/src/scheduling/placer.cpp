@@ -7,7 +7,7 @@
 namespace troupe::detail {
 namespace {
 
-/// In the scheduler's ticks. That is enough for busy submit queues to give their leases back.
+/// In scheduler ticks: long enough for busy submit queues to give their leases back.
 constexpr int bundle_wait_limit = 4;
 
 std::vector<resource_set> sizes_of(const group_wanted& wanted) {
@@ -119,7 +119,7 @@ void placer::try_reserving(const group_wanted& wanted, std::vector<node_id> node
     needs.bundle = name_of(last_attempt_, index);
     const endpoint scheduler = service_at(attempt_->bundles.nodes[index], port::scheduler);
     objects_.watch(scheduler);
-    // As deep as can be, so that it goes ahead of its job's tasks.
+    // The greatest depth puts the bundle ahead of its job's tasks.
     out_.send(scheduler, lease_wanted{{out_.self(), last_attempt_, index},
                                       wanted.job,
                                       needs,
@@ -132,7 +132,7 @@ void placer::try_reserving(const group_wanted& wanted, std::vector<node_id> node
 
 void placer::on(endpoint, const lease_granted& message) {
   if (!attempt_ || message.key.submit_queue != attempt_->bundles.number || --attempt_->missing > 0) return;
-  // Only now does the job's count include the bundles, so that no task can slip in beside them.
+  // Check the job's CPU limit only now that its count includes the bundles, so that no task can slip in.
   const object reply = objects_.expect(out_.local(port::scheduler));
   out_.send(out_.local(port::scheduler), limit_queried{reply->id, attempt_->job});
   objects_.listen(reply, [this, number = message.key.submit_queue](const object& done) {
@@ -164,7 +164,7 @@ void placer::on(endpoint from, const lease_refused& message) {
 void placer::give_up_attempt() {
   const attempt failed = *std::exchange(attempt_, {});
   release(failed.bundles);
-  // The others get their turn first.
+  // Move the group to the back, so that the other groups are tried first.
   const auto group = std::ranges::find(waiting_, failed.reply, &group_wanted::reply);
   waiting_.splice(waiting_.end(), waiting_, group);
   tick_.arm();

@@ -10,9 +10,8 @@ namespace troupe::detail {
 
 struct placer_tick {};
 
-/// Reserves placement groups, one at a time. It asks every node how much room it has, plans, and asks for all
-/// the bundles at once. Unless all are granted within moments it gives them back, so a group that waits holds
-/// nothing.
+/// Reserves placement groups, one at a time. It asks every node for its free resources, plans, and requests
+/// all bundles at once. Unless all are granted quickly it returns them, so a waiting group holds nothing.
 class placer final : public service {
 public:
   explicit placer(outbox& out);
@@ -30,7 +29,7 @@ public:
   void on(endpoint from, const placer_tick& message);
 
 private:
-  /// Its number and a bundle's index make that bundle's key.
+  /// A bundle's lease key consists of `number` and the bundle's index.
   struct reservation {
     std::uint64_t number = 0;
     std::vector<node_id> nodes;

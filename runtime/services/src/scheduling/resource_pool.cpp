@@ -36,7 +36,7 @@ std::optional<std::map<std::size_t, std::int64_t>> resource_pool::pick_gpus(cons
   std::map<std::size_t, std::int64_t> picked;
   for (std::int64_t left = needs.units_of(gpu_resource); left > 0; left -= units_per_one) {
     const std::int64_t wanted = std::min(left, units_per_one);
-    // The fullest device that fits, so that whole ones stay whole.
+    // Pick the fullest device that fits, so that unused devices stay whole.
     std::optional<std::pair<std::int64_t, std::size_t>> best;
     for (const auto& [device, units] : free_.gpu_units) {
       if (units >= wanted && !picked.contains(device) && (!best || units < best->first))

@@ -14,7 +14,7 @@ struct allocation {
 class resource_pool {
 public:
   explicit resource_pool(const allocation& whole) : whole_{whole}, free_{whole} {}
-  /// A node's, with its GPUs numbered from 0.
+  /// Makes a node's pool, with its GPUs numbered from 0.
   static resource_pool of_node(const resource_set& amounts);
 
   const resource_set& total() const { return whole_.amounts; }

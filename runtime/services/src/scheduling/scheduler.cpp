@@ -8,7 +8,7 @@ namespace troupe::detail {
 namespace {
 
 constexpr auto tick_period = 50ms;
-/// How long a request waits at the node that it prefers, and at one of the only nodes that could run it.
+/// How long a request waits at its preferred node, and at another node when its own cannot run it.
 constexpr int preferring_ticks = 2;
 constexpr int waiting_ticks = 4;
 constexpr int ticks_until_complaint = 100;
@@ -49,7 +49,7 @@ void scheduler::receive(const frame& in) {
 }
 
 void scheduler::on(endpoint from, lease_wanted message) {
-  // Most visitors are declined at once, and watching them would cost more messages than the visit.
+  // Most requests from other nodes are declined at once, and watching their owners would only add messages.
   if (message.wait_limit != 0) watch_owners(message);
   const resource_set needs{message.needs};
   const bool fits_here = cluster_.suits(out_.self().node, message.needs);
@@ -93,7 +93,7 @@ void scheduler::on(endpoint from, const lease_declined& message) {
 }
 
 void scheduler::on(endpoint, const lease_contended& message) {
-  // It takes the path of the grant, so that it cannot overtake it.
+  // This message takes the same path as the grant, so that it cannot overtake the grant.
   out_.send(message.key.holder, message);
 }
 
@@ -117,7 +117,7 @@ void scheduler::on(endpoint from, const gone& message) {
 void scheduler::on(endpoint, const scheduler_tick&) {
   tick_.fired();
   leases_.age_workers();
-  // A limit is shared over the cluster, so no one node can tell whether others wait for these.
+  // Always recall a limited job's leases: the limit is cluster-wide, so other nodes may be waiting for them.
   leases_.recall_if([](const lease& each) { return each.wanted.job.max_cpus > 0; });
   for (request& each : requests_) {
     each.visits = 0;
@@ -180,8 +180,8 @@ void scheduler::reserve() {
   }
   if (waiting.empty()) return;
 
-  // The job that has least goes first. Within it the deepest call does, which bounds the number of waiting
-  // parents, and so of processes.
+  // The job with the fewest CPUs goes first. Within a job the deepest call goes first, which bounds the
+  // number of waiting parents, and so of processes.
   std::map<endpoint, double> job_cpus = leases_.cpus_by_job();
   const auto rank = [&](request_list::iterator each) {
     return std::pair{job_cpus[each->wanted.job.program], -std::int64_t{each->wanted.depth}};
@@ -231,22 +231,22 @@ void scheduler::place_elsewhere() {
   }
 }
 
-void scheduler::roam(request_list::iterator homeless) {
-  const demand& needs = homeless->wanted.needs;
-  if (homeless->prefers_here && homeless->ticks < preferring_ticks) return;
-  if (const auto node = std::exchange(homeless->first_choice, {}); node && !homeless->prefers_here)
-    return visit(*homeless, *node, preferring_ticks);
+void scheduler::roam(request_list::iterator unplaced) {
+  const demand& needs = unplaced->wanted.needs;
+  if (unplaced->prefers_here && unplaced->ticks < preferring_ticks) return;
+  if (const auto node = std::exchange(unplaced->first_choice, {}); node && !unplaced->prefers_here)
+    return visit(*unplaced, *node, preferring_ticks);
   const std::size_t others = std::max<std::size_t>(cluster_.members().size() - 1, 1);
-  const bool is_new = homeless->ticks < eager_ticks;
-  if (homeless->visits >= (is_new || !homeless->fits_here ? std::min(visits_per_tick, others) : 1)) return;
+  const bool is_new = unplaced->ticks < eager_ticks;
+  if (unplaced->visits >= (is_new || !unplaced->fits_here ? std::min(visits_per_tick, others) : 1)) return;
 
   if (const auto node =
-          is_new ? cluster_.next_to_try(needs) : cluster_.next_after(homeless->last_visited, needs)) {
-    // One that can run nowhere but abroad queues there, once it has found no node with room.
-    const bool queues = !homeless->fits_here && (homeless->ticks > 0 || !needs.node.empty());
-    visit(*homeless, *node, queues ? waiting_ticks : 0);
-  } else if (!homeless->fits_here && !(needs.waits_for_nodes && needs.node.empty())) {
-    refuse(homeless, cluster_.unschedulable(homeless->wanted.label, needs));
+          is_new ? cluster_.next_to_try(needs) : cluster_.next_after(unplaced->last_visited, needs)) {
+    // A request that only other nodes can run queues at one of them, once it has found no node with room.
+    const bool queues = !unplaced->fits_here && (unplaced->ticks > 0 || !needs.node.empty());
+    visit(*unplaced, *node, queues ? waiting_ticks : 0);
+  } else if (!unplaced->fits_here && !(needs.waits_for_nodes && needs.node.empty())) {
+    refuse(unplaced, cluster_.unschedulable(unplaced->wanted.label, needs));
   }
 }
 

@@ -39,7 +39,6 @@ public:
   void on(endpoint from, const scheduler_tick& message);
   void on(endpoint from, const memory_short& message);
 
-  // Questions, which change nothing.
   void on(endpoint from, const members_wanted& message);
   void on(endpoint from, const leases_wanted& message);
   void on(endpoint from, const room_wanted& message);
@@ -51,15 +50,15 @@ private:
   struct request {
     lease_wanted wanted;
     resource_set needs;
-    endpoint asker;  ///< The holder, or for a visitor, the scheduler that it came from.
+    endpoint asker;  ///< The holder, or the scheduler that forwarded the request.
     bool fits_here = false;
-    std::optional<node_id> first_choice{};  ///< Until it has been there, or has waited here long enough.
+    std::optional<node_id> first_choice{};  ///< Cleared once tried, or after waiting long enough.
     bool prefers_here = false;
     endpoint visiting{};
     node_id last_visited{};
-    std::size_t visits = 0;  ///< Since it last rested.
+    std::size_t visits = 0;  ///< Nodes visited in this tick.
     int ticks = 0;
-    int hopeless_ticks = 0;  ///< In a row, in which nothing was seen that would make room for it.
+    int hopeless_ticks = 0;  ///< Consecutive ticks with no sign that room will come.
 
     bool is_visitor() const { return wanted.wait_limit.has_value(); }
     bool waits_here() const { return fits_here && !visiting && (!first_choice || prefers_here); }
@@ -73,7 +72,7 @@ private:
   void reserve();
   void recall_leases();
   void place_elsewhere();
-  void roam(request_list::iterator homeless);
+  void roam(request_list::iterator unplaced);
   void visit(request& traveller, node_id node, int wait_limit);
   void complain_of(const request& stalled);
 
@@ -93,8 +92,7 @@ private:
   cpu_limits limits_;
   request_list requests_;                                  ///< Oldest first.
   std::set<std::pair<endpoint, std::string>> complaints_;  ///< By job and label.
-  /// By job: the fewest CPUs found to exceed its limit while handling this message, which spares counting
-  /// again.
+  /// By job: the fewest CPUs found to exceed its limit. A cache that lasts for one message.
   mutable std::map<endpoint, double> excess_seen_;
   bool is_draining_ = false;
   ticker<scheduler_tick> tick_;

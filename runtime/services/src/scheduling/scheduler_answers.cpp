@@ -1,5 +1,3 @@
-// What a scheduler tells those who ask.
-
 #include <fmt/core.h>
 
 #include <algorithm>

@@ -1,5 +1,3 @@
-// What a scheduler tells people who ask why they are waiting.
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -61,7 +59,7 @@ cause scheduler::why_no_room_here(const demand& needs) const {
   const std::string place = (needs.bundle.empty() ? "" : "its bundle on ") + title_of(out_.self());
   if (source->has_room_for(wanted)) return {place + " has room, so a worker is starting or will be"};
 
-  // If the amounts are there, it is the GPUs' fractions that lie on different devices.
+  // If the totals suffice, the free GPU fractions must lie on different devices.
   const resource_set lacking =
       source->available().covers(wanted) ? wanted : wanted.beyond(source->available());
   cause found;

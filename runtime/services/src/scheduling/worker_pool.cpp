@@ -24,7 +24,7 @@ void worker_pool::start(const worker_profile& profile, std::size_t count) {
   if (is_making_room()) return;
   auto under_way = static_cast<std::size_t>(
       std::ranges::count_if(starting_, [&](const auto& each) { return each.second == profile; }));
-  // Every job may start one, so that a program that is slow to reach `init` holds up no other.
+  // Every job may always start one worker, so that a program slow to reach `init` holds up no other job.
   for (; under_way < count && (under_way == 0 || starting_.size() < starting_max_); ++under_way) {
     const endpoint worker{out_.self().node, next_index_++};
     starting_.emplace(worker, profile);

@@ -13,10 +13,10 @@ class worker_pool {
 public:
   worker_pool(outbox& out, double cpus);
 
-  /// The worker that was used last, whose caches are warmest.
+  /// Takes the most recently used worker, whose caches are warmest.
   std::optional<endpoint> take(const worker_profile& profile);
   void put_back(const worker_profile& profile, endpoint worker);
-  /// Starts workers until `count` such are under way, as far as the node can start them at once.
+  /// Starts workers until `count` with this profile are starting, within the node's limit on parallel starts.
   void start(const worker_profile& profile, std::size_t count);
 
   void on_ready(endpoint worker);
@@ -24,12 +24,12 @@ public:
   std::optional<worker_profile> on_gone(endpoint worker);
   void forget_job(endpoint job);
 
-  /// For half a second of calls of `age`, it starts no worker and retires every idle one.
+  /// For the next ten calls of `age` (half a second), starts no worker and retires every idle one.
   void make_room() { ticks_until_room_ = 10; }
   bool has_idle() const { return !idle_.empty(); }
   bool is_making_room() const { return ticks_until_room_ > 0; }
 
-  /// Retires the workers that have been idle for `ticks` calls of this, but for one for each CPU.
+  /// Retires the workers that have been idle for `ticks` calls, but keeps one idle worker per CPU.
   void age(int ticks);
   bool has_surplus() const { return idle_.size() > idle_kept_; }
 

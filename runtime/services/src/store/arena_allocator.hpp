@@ -23,7 +23,7 @@ public:
 private:
   std::uint64_t capacity_;
   std::uint64_t used_ = 0;
-  std::map<std::uint64_t, std::uint64_t> gaps_;  ///< Offset to size. No two touch.
+  std::map<std::uint64_t, std::uint64_t> gaps_;  ///< Offset to size. Adjacent gaps are merged.
 };
 
 }  // namespace troupe::detail

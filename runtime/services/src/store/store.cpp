@@ -1,5 +1,3 @@
-// The life of a blob: written, read and freed.
-
 #include "store/store.hpp"
 
 #include <algorithm>
@@ -16,7 +14,7 @@ void store::receive(const frame& in) {
            reader_disconnected, source_wanted, source_chosen, spill_finished, restore_finished, usage_wanted,
            blob_described, cause_wanted, blobs_wanted, size_wanted, handover_wanted, blobs_handed_over, gone,
            store_tick>(*this, in);
-  if (inheritance_) advance_inheritance();
+  if (takeover_) advance_takeover();
   make_room();
 }
 
@@ -157,9 +155,9 @@ void store::unlist(blob& busy) {
 
 void store::fail(entry failed, const failure& cause) {
   const auto& [id, ending] = *failed;
-  // One that has been freed meanwhile needs no drain target.
-  if (inheritance_ && inheritance_->to_fetch.front().first == id && cause.kind != failure_kind::object_lost)
-    refuse(out_, std::exchange(inheritance_->reply, {}), cause);
+  // A blob that was freed meanwhile need not be handed over, so its loss does not fail the drain.
+  if (takeover_ && takeover_->to_fetch.front().first == id && cause.kind != failure_kind::object_lost)
+    refuse(out_, std::exchange(takeover_->reply, {}), cause);
   if (ending.writer && !ending.offset) refuse(out_, ending.writer, cause);
   for (const object_id& reply : ending.readers) refuse(out_, reply, cause);
   for (const auto& [offset, peer] : ending.wanted_chunks) out_.send(peer, chunk{id});

@@ -13,17 +13,17 @@ namespace troupe::detail {
 
 struct store_tick {};
 
-/// A node's large values. Processes write and read them in place in shared memory; this only decides where
-/// they lie, fetches those of other nodes, spills them and frees them.
+/// Manages a node's large values (blobs). Processes write and read them in place in shared memory; the store
+/// only decides where they lie, fetches them from other nodes, spills them and frees them.
 ///
-/// A blob that nobody has mapped is *clean* if it can be had again, from its home or from disk, and *dirty*
-/// if not. Clean ones give up their room when it is needed. Dirty ones are written out, the least recently
-/// used first, while the store is over 80% full or something waits for room.
+/// An unmapped blob is *clean* if it can be had again, from its home store or from disk, and *dirty* if not.
+/// Clean blobs are evicted when their room is needed. Dirty blobs are spilled, the least recently used first,
+/// while the store is over 80% full or something waits for room.
 class store final : public service {
 public:
   struct tuning {
     std::uint64_t chunk_bytes = chunk_bytes_max;
-    /// For all blobs together, though each may always await one.
+    /// The limit for all blobs together, though each blob may always have one chunk in flight.
     std::size_t chunks_in_flight = 8;
     /// Readers of a blob this large fetch it from each other, which is worth one more round trip.
     std::uint64_t relayed_bytes_min = 4 << 20;
@@ -33,7 +33,7 @@ public:
 
   void receive(const frame& in) override;
   bool is_idle() const { return blobs_.empty() && allocator_.used() == 0 && spilled_bytes_ == 0; }
-  /// The bytes in use are those of the blobs in memory, and every idle blob is listed as such.
+  /// Checks that the bytes in use match the blobs in memory, and that every idle blob is listed as idle.
   void check_invariants() const;
 
   void on(endpoint from, const blob_created& message);
@@ -75,7 +75,7 @@ private:
     endpoint home;
     std::uint64_t size = 0;
     std::optional<std::uint64_t> offset;  ///< None while it waits for room, or is only on disk.
-    bool complete = false;                ///< In memory.
+    bool complete = false;                ///< All the bytes are in memory.
     bool on_disk = false;
     bool referenced = true;
     std::map<endpoint, int> pins;
@@ -92,10 +92,10 @@ private:
   using blob_map = std::map<object_id, blob>;
   using entry = blob_map::iterator;
 
-  struct inheritance {
+  struct takeover {
     object_id reply;
     endpoint from;
-    /// With their sizes. One at a time, so that the others can be spilled.
+    /// Blobs and their sizes. They are fetched one at a time, so that earlier ones can be spilled.
     std::deque<std::pair<object_id, std::uint64_t>> to_fetch;
     bool is_fetching = false;
   };
@@ -110,15 +110,15 @@ private:
   void unlist(blob& busy);
   void erase(entry ended);
 
-  void queue_for_room(entry homeless);
+  void queue_for_room(entry unplaced);
   void make_room();
   std::optional<std::uint64_t> allocate_evicting(std::uint64_t size);
   void fill(entry placed);
   void spill_next();
   std::string why_full() const;
-  void give_up_waiting(entry homeless, const failure& cause);
+  void give_up_waiting(entry unplaced, const failure& cause);
 
-  void advance_inheritance();
+  void advance_takeover();
   void give_up_handovers_with(node_id lost);
   void follow_to_drain_target(entry moved, node_id drain_target);
 
@@ -131,8 +131,8 @@ private:
   tuning sizes_;
   arena_allocator allocator_;
   blob_map blobs_;
-  std::optional<inheritance> inheritance_;
-  handover_wanted handover_;  ///< The latest, which may have been answered.
+  std::optional<takeover> takeover_;
+  handover_wanted handover_;  ///< The latest request, which may have been answered.
   std::deque<object_id> waiting_for_room_;
   std::map<std::uint64_t, entry> clean_;
   std::map<std::uint64_t, entry> dirty_;
@@ -141,7 +141,7 @@ private:
   std::size_t awaited_chunks_ = 0;
 
   int disk_jobs_ = 0;
-  std::string spill_problem_;  ///< Since the last tick.
+  std::string spill_problem_;  ///< The spill error since the last tick, if any.
   std::uint64_t spilled_bytes_ = 0;
   std::uint64_t ever_spilled_bytes_ = 0;
   std::uint64_t sent_bytes_ = 0;

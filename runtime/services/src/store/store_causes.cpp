@@ -1,5 +1,3 @@
-// What a store tells people who ask why they are waiting.
-
 #include <fmt/format.h>
 
 #include <algorithm>

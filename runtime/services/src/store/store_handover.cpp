@@ -6,30 +6,29 @@ namespace troupe::detail {
 
 void store::on(endpoint, const handover_wanted& message) {
   // The drain target answers the asker itself.
-  blobs_handed_over estate{message.reply};
+  blobs_handed_over handed{message.reply};
   for (const auto& [id, each] : blobs_) {
-    if (is_home(each) && each.referenced && !each.writer) estate.sizes.emplace_back(id, each.size);
+    if (is_home(each) && each.referenced && !each.writer) handed.sizes.emplace_back(id, each.size);
   }
   handover_ = message;
   out_.send(service_at(message.drain_target, port::store), watch{});
-  out_.send(service_at(message.drain_target, port::store), estate);
+  out_.send(service_at(message.drain_target, port::store), handed);
 }
 
 void store::give_up_handovers_with(node_id lost) {
   const failure cause{failure_kind::object_lost, "node " + to_string(lost) + " has gone"};
   if (handover_.drain_target == lost) refuse(out_, std::exchange(handover_, {}).reply, cause);
-  if (inheritance_ && inheritance_->from.node == lost)
-    refuse(out_, std::exchange(inheritance_, {})->reply, cause);
+  if (takeover_ && takeover_->from.node == lost) refuse(out_, std::exchange(takeover_, {})->reply, cause);
 }
 
 void store::on(endpoint from, const blobs_handed_over& message) {
-  if (inheritance_) return refuse(out_, message.reply, {failure_kind::overloaded, drain_target_is_busy});
-  inheritance_ = {message.reply, from, {message.sizes.begin(), message.sizes.end()}};
+  if (takeover_) return refuse(out_, message.reply, {failure_kind::overloaded, drain_target_is_busy});
+  takeover_ = {message.reply, from, {message.sizes.begin(), message.sizes.end()}};
   out_.send(from, watch{});
 }
 
-void store::advance_inheritance() {
-  auto& [reply, from, to_fetch, is_fetching] = *inheritance_;
+void store::advance_takeover() {
+  auto& [reply, from, to_fetch, is_fetching] = *takeover_;
   for (; reply && !to_fetch.empty(); to_fetch.pop_front(), is_fetching = false) {
     const auto [id, size] = to_fetch.front();
     const auto [found, is_new] = blobs_.try_emplace(id);
@@ -52,7 +51,7 @@ void store::advance_inheritance() {
     if (arriving.pins.empty()) put_to_rest(found);
   }
   if (reply) answer(out_, reply, std::monostate{});
-  inheritance_.reset();
+  takeover_.reset();
 }
 
 void store::follow_to_drain_target(entry moved, node_id drain_target) {

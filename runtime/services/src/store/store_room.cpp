@@ -1,5 +1,3 @@
-// Finding room for a blob: evicting, spilling and restoring.
-
 #include <fmt/core.h>
 
 #include "base/system.hpp"
@@ -12,10 +10,10 @@ constexpr int ticks_until_full = 10;
 
 }  // namespace
 
-void store::queue_for_room(entry homeless) {
-  const std::uint64_t size = homeless->second.size;
-  if (size <= allocator_.capacity()) return waiting_for_room_.push_back(homeless->first);
-  fail(homeless,
+void store::queue_for_room(entry unplaced) {
+  const std::uint64_t size = unplaced->second.size;
+  if (size <= allocator_.capacity()) return waiting_for_room_.push_back(unplaced->first);
+  fail(unplaced,
        {failure_kind::input,
         fmt::format(
             "a value of {} is larger than the object store of node {}, which holds {}: raise store_bytes",
@@ -121,11 +119,11 @@ void store::on(endpoint, const store_tick&) {
                                       ticks_until_full, cause)});
 }
 
-void store::give_up_waiting(entry homeless, const failure& cause) {
-  if (!homeless->second.on_disk) return fail(homeless, cause);
-  // Only this reading fails. The blob is safe where it is.
-  for (const object_id& reply : std::exchange(homeless->second.readers, {})) refuse(out_, reply, cause);
-  std::erase(waiting_for_room_, homeless->first);
+void store::give_up_waiting(entry unplaced, const failure& cause) {
+  if (!unplaced->second.on_disk) return fail(unplaced, cause);
+  // Only the waiting reads fail. The blob itself is safe on disk.
+  for (const object_id& reply : std::exchange(unplaced->second.readers, {})) refuse(out_, reply, cause);
+  std::erase(waiting_for_room_, unplaced->first);
 }
 
 }  // namespace troupe::detail

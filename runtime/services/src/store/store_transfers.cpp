@@ -1,5 +1,5 @@
-// Blobs between nodes. The readers of a large one form a binary tree below its home, and each passes chunks
-// on as they arrive, so no node sends it more than twice.
+// Transfers between nodes. The readers of a large blob form a binary tree below its home, and each passes
+// chunks on as they arrive, so no node sends the blob more than twice.
 
 #include <algorithm>
 #include <cstring>
@@ -107,7 +107,7 @@ void store::on(endpoint from, const gone& message) {
     if (each.home.node != from.node) {
       if (each.fetching && each.fetching->source == from) start_fetch(found, each.home);
     } else if (each.complete) {
-      // Nobody is left to say when it is no longer wanted.
+      // The blob's home has gone, so nobody is left to say when this copy can be freed.
       on_unreferenced(found);
     } else if (message.drain_target != node_id{} && message.drain_target != out_.self().node) {
       follow_to_drain_target(found, message.drain_target);

@@ -8,13 +8,13 @@ namespace troupe::detail {
 /// The descriptor that the node gave this process for a crash's stack, or -1.
 int crash_report_descriptor();
 
-/// What becomes of a signal that something else already handles, such as the program or a sanitizer.
+/// What to do about a signal that already has a handler, from the program or a sanitizer.
 enum class other_handlers : bool { run_alone, run_afterwards };
 
-/// Has a crash write its stack to that descriptor, before the signal takes its course.
+/// Makes a crash write its stack to `crash_report_descriptor()` before the signal takes its course.
 void report_crashes(other_handlers others = other_handlers::run_alone);
 
-/// For a process that is about to exit. See `readable_trace` for the form.
+/// Adds lines to the report of a process that is about to exit. See `readable_trace` for the format.
 void add_to_crash_report(const std::string& lines);
 
 /// For libbacktrace. A frame without a name is still worth having.

@@ -4,13 +4,12 @@
 
 namespace troupe::detail {
 
-/// Makes calls for a thread that has an event loop of its own, and so must never sleep on a result. A process
-/// may have one at a time.
+/// Makes calls for a thread that runs its own event loop and so must never block. At most one per process.
 class loop_client {
 public:
   loop_client();
 
-  /// Has `receiver.on(from, message)` called for these messages, on any thread. It must not block.
+  /// Has `receiver.on(from, message)` called for these messages, on any thread. The receiver must not block.
   template <class... Messages, class Receiver>
   void subscribe(Receiver& receiver) {
     subscribe([&](const frame& in, const std::vector<object>& objects) {
@@ -24,15 +23,14 @@ public:
   /// Given `items`, the last step is a stream that yields into them.
   plan_calls submit(const execution_plan& steps, std::vector<argument> inputs, const job_terms& job,
                     const std::deque<object>& items);
-  /// For a stream to yield into.
+  /// Creates an object for a stream to yield into.
   object new_item();
   void allow_item(const object& stream, const object& item);
-  /// The listener hears of those that are still pending, on any thread. It must not block.
+  /// The listener is told, on any thread, when each still pending object resolves. It must not block.
   void listen(std::span<const object> objects, const std::shared_ptr<listener>& waiting);
   void cancel(std::span<const object> results);
 
-  /// Reads replies for a moment, and says whether `done` came true. If not, another thread reads them from
-  /// now on.
+  /// Reads replies briefly and returns whether `done` came true. If not, the control thread takes over.
   bool poll_until(function_ref<bool()> done);
 
 private:

@@ -17,12 +17,11 @@ public:
 
   /// Runs `use` under the process's lock. Throws if the session has ended.
   virtual void with_caller(function_ref<void(caller&)> use) = 0;
-  /// Of the calls that this thread would make now.
+  /// The nesting depth of the calls that this thread would make now.
   virtual std::uint32_t call_depth() = 0;
   /// Waits without lending out the thread's CPUs. Returns false if the deadline came first.
   virtual bool await_answer(const object& reply, deadline until) = 0;
 
-  /// `use` gets the object table, and returns an object.
   template <class Use>
   object with_objects(const Use& use) {
     object made;
@@ -37,7 +36,7 @@ public:
     with_caller([&](caller& calls) { calls.objects().send(to, message); });
   }
 
-  /// Sends a request with a `reply` field, and returns that reply, pending.
+  /// Sends a request with a `reply` field, and returns the pending reply.
   template <class Request>
   object request(endpoint service, Request request) {
     return with_objects([&](object_table& objects) {

@@ -36,7 +36,7 @@ struct node_setup {
   const extension& extended;
 };
 
-/// Those of every node, but for the membership agent of a cluster's node and the head's registry.
+/// Adds the services that every node runs, except a cluster node's membership agent and the head's registry.
 void add_node_services(service_host& host, const node_setup& node);
 
 struct head_setup {
@@ -52,8 +52,8 @@ struct head_setup {
 };
 
 struct head_state {
-  std::shared_ptr<class member_store> ledger;  ///< It must outlive the services.
-  std::vector<std::uint64_t> revoked{};        ///< The serial numbers of credentials.
+  std::shared_ptr<class member_store> ledger;  ///< Must outlive the services.
+  std::vector<std::uint64_t> revoked{};        ///< Serial numbers of revoked credentials.
 };
 
 head_state add_head_services(service_host& host, const head_setup& head);

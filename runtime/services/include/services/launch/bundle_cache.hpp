@@ -10,13 +10,12 @@
 
 namespace troupe::detail {
 
-/// Only such text may become part of a path.
+/// Only text that passes this check may become part of a path.
 bool is_hash(std::string_view text);
 
-/// The executable, the files and then the libraries.
+/// Lists the executable, the packed folder and then the libraries.
 std::vector<shipment> shipments_in(const code_bundle& code);
 
-/// An executable, mapped so that it can be hashed and sent.
 class bundle_source {
 public:
   explicit bundle_source(const std::filesystem::path& path);
@@ -30,10 +29,9 @@ private:
   mapping contents_;
 };
 
-/// An executable on this node. The file goes with the last pointer to it.
+/// An executable on this node. The file is deleted with the last pointer to it.
 using bundle_file = std::shared_ptr<const std::filesystem::path>;
 
-/// All the files of a `code_bundle`.
 struct code_files {
   bundle_file executable{};
   bundle_file files{};
@@ -47,7 +45,6 @@ public:
 
   /// Copies a local file in, so that rebuilding it does not change a running job. Fills in `identity`.
   bundle_file adopt(const std::filesystem::path& file, const std::filesystem::path& name, shipment& identity);
-  /// `done` gets the reason if it fails.
   void fetch(const code_bundle& code, endpoint source,
              std::function<void(code_files, const std::string& problem)> done);
 
@@ -56,7 +53,6 @@ public:
   void on(endpoint from, const gone& message);
 
 private:
-  /// Gets the file, or else null and the reason.
   using callback = std::function<void(bundle_file, const std::string& problem)>;
 
   struct download {
@@ -64,11 +60,11 @@ private:
     descriptor writing;
     std::uint64_t size = 0;
     std::uint64_t received = 0;
-    /// Everyone who wants it, with where they say it is. The first is the one being asked.
+    /// The callers that want the file, each with its source. Only the first source is being asked.
     std::vector<std::pair<endpoint, callback>> waiting{};
   };
 
-  /// The file gets the last part of `name`.
+  /// The file is named after the last part of `name`. On failure, `done` gets null and the reason.
   void fetch(const shipment& wanted, const std::filesystem::path& name, endpoint source, callback done);
   bundle_file find(const std::string& hash);
   download create(const shipment& wanted, const std::filesystem::path& name);

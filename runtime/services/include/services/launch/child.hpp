@@ -20,32 +20,31 @@ struct child_config {
   int output = -1;       ///< Becomes standard output, if set.
   int errors = -1;
   int crash_trace = -1;  ///< Becomes `crash_trace_fd`.
-  /// Otherwise the kernel kills it when the thread that started it ends.
+  /// If false, the kernel kills the child when the thread that started it ends.
   bool outlives_parent = false;
 };
 
 struct exit_status {
   int code = 0;        ///< As a shell would give it.
-  std::string reason;  ///< Reads on from a subject: "exited with status 3".
+  std::string reason;  ///< Completes a sentence: "exited with status 3".
 };
 
-/// A process that leads a group of its own, so a terminal's Ctrl-C does not reach it, and whatever it has
-/// started ends with it.
+/// A process that leads its own group, so a terminal's Ctrl-C misses it and its descendants end with it.
 class child {
 public:
   /// Throws if the executable cannot be run.
   explicit child(const child_config& config);
   child(const child&) = delete;
   child& operator=(const child&) = delete;
-  /// Kills and reaps it, unless it was to outlive us.
+  /// Kills and reaps the process, unless `outlives_parent` was set.
   ~child();
 
   pid_t pid() const { return pid_; }
-  /// Readable once it has ended.
+  /// Becomes readable when the process has ended.
   const descriptor& ended() const { return ended_; }
 
   void signal(int number) const;
-  /// None while it runs.
+  /// Returns nothing while the process runs.
   std::optional<exit_status> reap();
 
 private:
@@ -60,7 +59,7 @@ struct pipe_ends {
 };
 
 pipe_ends make_pipe();
-/// Without its end. It is cut short if the pipe is closed, or silent for that long.
+/// Returns a line without its newline. The line is cut short if the pipe closes or is silent for too long.
 std::string read_line(const descriptor& pipe, std::chrono::milliseconds wait_limit);
 
 struct command_result {

@@ -21,23 +21,23 @@ struct program_orders {
   std::string job_name;
   double max_cpus = 0;
   std::int64_t recovery = 0;
-  std::vector<std::string> environment;  ///< What the submitter set, for the job's workers to get too.
+  std::vector<std::string> environment;  ///< The submitter's variables, which the job's workers get too.
 };
 
 std::string as_variable(const worker_orders& orders);
 std::string as_variable(const program_orders& orders);
 
-/// Removes them from the environment, so that a program which a task runs is not taken for this worker.
+/// Removes the orders from the environment, so that a program run by a task is not taken for this worker.
 std::optional<worker_orders> take_worker_orders();
 std::optional<program_orders> read_program_orders();
 
-/// This process's `TROUPE_` variables, as `NAME=value`, but for those that say which cluster or job it is in.
+/// This process's `TROUPE_` variables as `NAME=value`, except those that name its cluster or job.
 std::vector<std::string> troupe_variables();
 
 /// This process's environment without any orders, and with `changes` on top.
 std::vector<std::string> environment_with(const std::vector<std::string>& changes);
 
-/// Empty if it has been removed.
+/// Empty if the working folder has been removed.
 std::string working_folder();
 
 }  // namespace troupe::detail

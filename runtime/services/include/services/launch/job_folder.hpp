@@ -10,7 +10,7 @@
 
 namespace troupe::detail {
 
-/// A folder's files as one, for shipping. It leaves out `.git`. Throws `input_error` past a limit.
+/// Packs a folder into one file for shipping, without `.git`. Throws `input_error` if it is too large.
 descriptor pack_folder(const std::filesystem::path& folder);
 
 /// `folder / relative`. Throws `input_error` if that would lie outside `folder`.
@@ -37,7 +37,7 @@ private:
   std::set<std::filesystem::path> shipped_;
 };
 
-/// A node's job folders, by the names of their jobs. It keeps those of the latest 100 that wrote anything.
+/// A node's job folders, by job name. It keeps the folders of the latest 100 jobs that wrote anything.
 class job_folders {
 public:
   job_folders(outbox& out, std::filesystem::path root) : out_{out}, root_{std::move(root)} {}

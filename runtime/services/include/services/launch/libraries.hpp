@@ -1,6 +1,6 @@
 #pragma once
 
-// A program's own shared libraries travel with it. Those under /lib and /usr/lib are each host's affair.
+// A program's own shared libraries are shipped with it. Each host provides those under /lib and /usr/lib.
 
 #include <filesystem>
 #include <optional>
@@ -9,12 +9,12 @@
 
 namespace troupe::detail {
 
-/// Those that this process has loaded.
+/// The own libraries that this process has loaded.
 std::vector<std::string> own_libraries();
-/// Those that the loader would give that executable here. None for a script.
+/// The own libraries that the loader would give the executable on this host. Empty for a script.
 std::vector<std::string> own_libraries_of(const std::filesystem::path& executable);
 
-/// The name in the loader's complaint, if that is what a process wrote.
+/// The name of the missing library, if `errors` holds the loader's complaint about one.
 std::optional<std::string> library_missed_in(std::string_view errors);
 
 }  // namespace troupe::detail

@@ -9,25 +9,25 @@ struct descriptor_ready {
   int fd = -1;
 };
 
-/// To the launcher: a worker has closed its channel, so it must be ended if it is not ending already.
+/// To the launcher: a worker has closed its channel, and must be killed unless it is already ending.
 struct worker_hung_up {
   endpoint worker{};
 };
 
-/// To the launcher: end every process, then say `on_all_ended`.
+/// To the launcher: end every process, then call `on_all_ended`.
 struct node_stopping {};
 
 /// What the launcher needs from its node, besides messages.
 class process_host {
 public:
-  /// Ends in one `descriptor_ready`.
+  /// Has one `descriptor_ready` sent when `fd` becomes readable.
   virtual void arm(int fd) = 0;
   /// Call before closing a descriptor that was ever armed.
   virtual void forget(int fd) = 0;
 
   /// From now on the worker may connect, and can be watched.
   virtual void on_worker_started(endpoint worker) = 0;
-  /// Tells the scheduler and its watchers, after passing on its last frames. It need not have started.
+  /// Tells the scheduler and watchers, after the worker's last frames. The worker need not have started.
   virtual void on_worker_ended(endpoint worker, std::string reason) = 0;
   virtual void on_all_ended() = 0;
 

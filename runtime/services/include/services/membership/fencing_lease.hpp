@@ -8,16 +8,15 @@
 
 namespace troupe::detail {
 
-/// The members as a node knows them.
 struct member_list {
-  node_id head{};  ///< None while it is away.
+  node_id head{};  ///< Empty while the head is away.
   std::set<node_id> members{};
 };
 
 struct fencing_lease_tick {};
 
-/// Keeps up the node's fencing lease while any worker depends on it. It asks the head, and when that is slow
-/// to answer, all the members, of which it takes a majority.
+/// Renews the node's fencing lease while any worker depends on it. It asks the head first. If the head is
+/// slow to answer, it asks all the members and needs a majority of them.
 class fencing_lease {
 public:
   fencing_lease(outbox& out, const member_list& known)

@@ -8,12 +8,12 @@ namespace troupe::detail {
 
 struct head_requests_tick {};
 
-/// A node's requests to the head. They wait while it is away, and reach the next one in their order.
+/// A node's requests to the head. They wait while the head is away, and reach the next head in order.
 class head_requests {
 public:
   explicit head_requests(outbox& out) : out_{out}, tick_{out, 1s} {}
 
-  /// None while it is away.
+  /// `head` is empty while the head is away.
   void set_head(node_id head);
   bool empty() const { return open_.empty(); }
 

@@ -6,18 +6,17 @@
 
 namespace troupe::detail {
 
-/// A node's side of membership, and its way to the head, which may be away or a new one.
+/// A node's side of membership. It also forwards requests to the head, which may be away or restarted.
 class membership_agent final : public service {
 public:
-  /// What it needs from its node, besides messages.
   class environment_hooks {
   public:
     virtual bool is_linked(node_id node) = 0;
-    /// For good, even if there is no link yet.
+    /// Cuts the link for good, even if it has not been made yet.
     virtual void cut(node_id node) = 0;
     virtual void name_drain_target(node_id node, node_id drain_target) = 0;
     virtual void revoke(std::span<const std::uint64_t> serials) = 0;
-    /// Ends in `head_linked`, or in the end of the node.
+    /// Results in a `head_linked` message, or in the end of the node.
     virtual void reconnect_to_head() = 0;
     virtual void end_node(bool start_anew) = 0;
 
@@ -25,7 +24,7 @@ public:
     ~environment_hooks() = default;
   };
 
-  /// `head` is none unless it is this node. A private node is its own head, and has no `links`.
+  /// `head` is empty unless this node is the head. A private node is its own head, and has no `links`.
   membership_agent(outbox& out, node_id head, environment_hooks* links);
 
   void receive(const frame& in) override;

@@ -9,7 +9,6 @@
 
 namespace troupe::detail {
 
-/// As users see it.
 node_info describe(const member& node);
 
 /// What a scheduler knows of the nodes: their sizes, but not their load, which it learns by asking. So an
@@ -25,20 +24,20 @@ public:
 
   bool is_draining() const;
 
-  /// Whether the node is large enough, were it idle. One that is being drained takes only what names it.
+  /// Whether the node would have room if idle. A draining node suits only work that asks for it by name.
   bool suits(node_id node, const demand& needs) const;
 
-  /// Suitable nodes in turn, for actors.
+  /// Picks the suitable nodes round-robin, to spread actors.
   std::optional<node_id> next_to_spread(const demand& needs);
-  /// Suitable nodes other than this one in turn, for work that finds no room here.
+  /// Picks the other suitable nodes round-robin, for work that finds no room here.
   std::optional<node_id> next_to_try(const demand& needs);
-  /// The same order, for work that keeps its own place in it and so meets every node.
+  /// Like `next_to_try`, but the request keeps its own position, so that it visits every node.
   std::optional<node_id> next_after(node_id tried, const demand& needs) const;
 
-  /// The node that `needs` would rather have, if it is there and suits.
+  /// The node that `needs` prefers, if that node is a member and suits.
   std::optional<node_id> preferred(const demand& needs) const;
 
-  /// Why no node suits.
+  /// Explains why no node suits.
   failure unschedulable(const std::string& label, const demand& needs) const;
 
 private:
@@ -49,8 +48,7 @@ private:
   std::vector<member> members_;
   std::size_t spread_cursor_ = 0;
   std::size_t try_cursor_ = 0;
-  std::size_t stride_ =
-      1;  ///< Has no factor in common with the number of members, so a round meets them all.
+  std::size_t stride_ = 1;  ///< Coprime to the member count, so a round meets all.
 };
 
 }  // namespace troupe::detail
