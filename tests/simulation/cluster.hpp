@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 
+#include <filesystem>
 #include "membership/membership.hpp"
 #include "node/router.hpp"
 #include "process.hpp"
@@ -22,6 +23,7 @@ public:
   ~node();
 
   node_id id() const { return routes_.self(); }
+  cluster& whole() const { return cluster_; }
   bool is_alive() const { return is_alive_; }
   router& routes() { return routes_; }
   std::span<std::byte> arena() { return arena_; }
@@ -37,7 +39,7 @@ public:
 
 private:
   class service_outbox;
-  class launcher;
+
   class disk;
 
   struct slot {
@@ -74,7 +76,10 @@ private:
   void remember(const record&) override {}
   void forget(node_id other) override;
   bool has_ended(const member& other) override;
-  void on_states(function_ref<std::vector<member_status>()>) override {}
+  void on_states(function_ref<std::vector<member_status>()> states) override {
+    if (slots_.contains(static_cast<std::uint32_t>(port::jobs)))
+      routes_.tell(port::jobs, states_changed{states()});
+  }
   void replace_head() override { throw violation{"expected that the head stays"}; }
 
   cluster& cluster_;
@@ -89,7 +94,11 @@ private:
 /// Nodes and the links between them. The first is the head.
 class cluster {
 public:
-  cluster(world& time, const std::vector<member>& members, workload& user_code);
+  /// With a `database`, the head runs its job manager too.
+  cluster(world& time, const std::vector<member>& members, workload& user_code,
+          std::filesystem::path database = {});
+
+  const std::filesystem::path& database() const { return database_; }
 
   world& time() const { return world_; }
   workload& user_code() const { return user_code_; }
@@ -118,6 +127,7 @@ private:
 
   world& world_;
   workload& user_code_;
+  std::filesystem::path database_;
   std::vector<std::unique_ptr<node>> nodes_;
   std::map<std::pair<node_id, node_id>, link> links_;  ///< Those that have been used.
   std::vector<std::uint64_t> traffic_;

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "actors/messages/applications.hpp"
 #include "cluster.hpp"
 
 namespace troupe::simulation {
@@ -14,9 +15,9 @@ struct faults {
 /// How often a run took the rarer paths.
 using counts = std::map<std::string, std::uint64_t>;
 
-/// A random program of tasks, streams, actors and placement groups, which checks all that it gets. Every
-/// result is a function of the call's seed and inputs, so its caller knows what to expect without running
-/// anything.
+/// A random program of tasks, streams, actors, placement groups, compiled DAGs, applications and jobs, which
+/// checks all that it gets. Every result is a function of the call's seed and inputs, so its caller knows
+/// what to expect without running anything.
 class random_job final : public workload {
 public:
   random_job(world& time, const faults& coming, counts& seen);
@@ -63,6 +64,16 @@ private:
   script<> use_group(process& program);
   script<> make_deadlock(process& program);
 
+  // In job_serving.cpp.
+  script<object> start_deployment(process& program);
+  script<> use_deployment(process& program);
+  script<> use_application(process& program);
+  script<> use_compiled_dag(process& program);
+  script<value> mix(process& worker, served_call& call);
+  script<value> be_ingress(process& worker, served_call& call);
+  /// In job_submitting.cpp.
+  script<> submit_program(process& client);
+
   script<value> compute(process& worker, served_call& call, order given);
   script<value> generate(process& worker, served_call& call, order given);
   value count(process& worker, const served_call& call, const order& given);
@@ -75,6 +86,8 @@ private:
   const cluster* cluster_ = nullptr;
 
   std::uint64_t last_method_ = 0;
+  int names_taken_ = 0;
+  std::map<endpoint, std::shared_ptr<const version_spec>> served_;  ///< By ingress.
   std::set<std::uint64_t> methods_run_;
   std::map<std::tuple<endpoint, object_id, endpoint>, std::uint64_t>
       latest_method_;                                      ///< By worker, actor and caller.

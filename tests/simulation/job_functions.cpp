@@ -30,6 +30,8 @@ private:
 };
 
 script<value> random_job::run_call(process& worker, served_call& call) {
+  if (call.header.function == ingress_id) co_return co_await be_ingress(worker, call);
+  if (call.header.function == mix_id) co_return co_await mix(worker, call);
   auto given = decode<order>(call.arguments.front());
   if (call.header.function == compute_id) co_return co_await compute(worker, call, std::move(given));
   if (call.header.function == generate_id) co_return co_await generate(worker, call, std::move(given));

@@ -12,6 +12,9 @@ inline const detail::function_id generate_id = detail::register_function("genera
 inline const detail::function_id count_id = detail::register_function("count", nullptr);
 inline const detail::function_id ask_peer_id = detail::register_function("ask_peer", nullptr);
 
+inline const detail::function_id mix_id = detail::register_function("mix", nullptr);
+inline const detail::function_id ingress_id = detail::register_function("ingress", nullptr);
+
 inline constexpr std::uint64_t stream_length = 4;
 
 /// No two chunks of it are alike.

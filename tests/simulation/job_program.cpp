@@ -24,11 +24,19 @@ script<> random_job::run_program(process& program, const cluster& nodes) {
   cluster_ = &nodes;
   std::vector<promise> results;
   const object actor = start_actor(program, world_.one_in(2));
+  // Most faults come early.
+  if (world_.one_in(8)) co_await use_application(program);
+  if (world_.one_in(8)) co_await use_compiled_dag(program);
+  if (!nodes.database().empty()) co_await submit_program(program);
   for (std::uint64_t rounds = 1 + world_.below(3); rounds > 0; --rounds) {
     co_await submit_tasks(program, results, actor);
     if (world_.one_in(3)) co_await read_stream(program);
     if (world_.one_in(4)) co_await use_group(program);
     if (world_.one_in(10)) co_await make_deadlock(program);
+    if (world_.one_in(6)) co_await use_compiled_dag(program);
+    if (world_.one_in(6)) co_await use_deployment(program);
+    if (world_.one_in(8)) co_await use_application(program);
+    if (!nodes.database().empty()) co_await submit_program(program);
   }
   for (const promise& each : results) co_await check(program, nullptr, each);
   co_return {};

@@ -10,6 +10,7 @@
 
 #include <csignal>
 
+#include "head/database.hpp"
 #include "job.hpp"
 #include "large_job.hpp"
 
@@ -66,13 +67,25 @@ void run_until_quiet(world& time) {
   while (time.step()) require(time.now() < deadline{time_max}, "everything ends within an hour");
 }
 
+/// An empty database for the head, in memory.
+struct scratch_database {
+  scratch_database() { database::check_or_create(path); }
+  scratch_database(const scratch_database&) = delete;
+  scratch_database& operator=(const scratch_database&) = delete;
+  ~scratch_database() { unlink(path.c_str()); }
+
+  const std::filesystem::path path = "/dev/shm/troupe-simulation-" + random_name();
+};
+
 /// Returns the run's digest.
 std::uint64_t run(std::uint64_t replay_id, counts& seen, bool prints_frames = false) {
   world time{replay_id, prints_frames};
   const faults coming{static_cast<int>(time.below(4)),
                       time.one_in(2) ? static_cast<int>(1 + time.below(2)) : 0};
   random_job job{time, coming, seen};
-  cluster nodes{time, draw_members(time), job};
+  std::optional<scratch_database> history;
+  if (time.one_in(6)) history.emplace();
+  cluster nodes{time, draw_members(time), job, history ? history->path : ""};
   plan_faults(nodes, coming);
 
   const endpoint self{nodes.head().id(), endpoint::first_program};

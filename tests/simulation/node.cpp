@@ -1,8 +1,12 @@
 #include <cstring>
 
 #include "actors/extension.hpp"
+#include "applications/application_manager.hpp"
 #include "cluster.hpp"
+#include "deployments/controller.hpp"
 #include "directory/directory.hpp"
+#include "head/job_manager.hpp"
+#include "launcher.hpp"
 #include "names/registry.hpp"
 #include "runner/runner.hpp"
 #include "scheduling/placer.hpp"
@@ -29,26 +33,6 @@ public:
 private:
   node& home_;
   endpoint self_;
-};
-
-class node::launcher final : public service {
-public:
-  launcher(outbox& out, node& home) : out_{out}, home_{home} {}
-
-  void receive(const frame& in) override { dispatch<worker_wanted, worker_killed, gone>(*this, in); }
-
-  void on(endpoint, const worker_wanted& message) {
-    out_.send(message.profile.job, watch{});
-    home_.start_process(message.worker, {message.profile.job, home_.cluster_.user_code().max_cpus()}).serve();
-  }
-  void on(endpoint, const worker_killed& message) { home_.end_process(message.worker); }
-  void on(endpoint, const gone&) {
-    for (const process* each : home_.processes()) home_.end_process(each->self());
-  }
-
-private:
-  outbox& out_;
-  node& home_;
 };
 
 class node::disk final : public service {
@@ -122,7 +106,12 @@ node::node(cluster& whole, const member& self)
   add<disk>(port::spiller, "disk", arena());
   add<runner>(port::runner, "runner", actor_extension().make_queues);
   add<supervisor>(supervisor_port, "supervisor");
-  add<launcher>(port::launcher, "launcher", *this);
+  add<controller>(controller_port, "controller");
+  add<application_manager>(applications_port, "application manager");
+  if (self.head && !whole.database().empty())
+    add<job_manager>(port::jobs, "job manager", whole.database(),
+                     [](node_id) { return std::string{"user"}; });
+  add<fake_launcher>(port::launcher, "launcher", *this);
   add<registry>(port::registry, "registry");
   add<membership_agent>(port::membership_agent, "membership agent", self.head ? self.id : node_id{},
                         static_cast<membership_agent::environment_hooks*>(this));

@@ -38,7 +38,9 @@ void process::receive(const frame& in) {
   {
     const std::vector<object> objects = objects_.import(in);
     if (in.kind == kind_of<worker_retired>) is_retired_ = true;
-    if (!callee_.receive(in, objects) && !waits_.receive(in)) calls_.receive(in, objects);
+    const bool is_taken = (subscriber && subscriber(in, objects)) || compiled_dags_.receive(in, objects) ||
+                          callee_.receive(in, objects) || stages_.receive(in, objects) || waits_.receive(in);
+    if (!is_taken) calls_.receive(in, objects);
   }
   settle();
 }
@@ -82,6 +84,7 @@ void process::settle() {
 
 script<> process::answer(callee::running_call call) {
   const deadline started = now();
+  callee_.announce_start(*call);
   reply_message reply;
   std::size_t opened = 0;
   try {

@@ -4,6 +4,8 @@
 
 #include "actors/extension.hpp"
 #include "core/calls/callee.hpp"
+#include "core/compiled_dags/compiled_dag_table.hpp"
+#include "core/compiled_dags/stage_table.hpp"
 #include "core/waits/wait_list.hpp"
 #include "script.hpp"
 #include "world.hpp"
@@ -50,6 +52,10 @@ public:
   object_table& objects() { return objects_; }
   caller& calls() { return calls_; }
   callee& served() { return callee_; }
+  compiled_dag_table& compiled_dags() { return compiled_dags_; }
+
+  /// Is shown each frame first, and says whether it has taken it.
+  std::function<bool(const frame&, const std::vector<object>&)> subscriber;
 
   object submit(served_call* within, call what, std::unique_ptr<item_slots> items = {});
   template <class Request>
@@ -99,6 +105,8 @@ private:
   caller calls_{objects_, actor_extension().make_queues};
   callee callee_{calls_};
   wait_list waits_{calls_, &callee_};
+  compiled_dag_table compiled_dags_{calls_};
+  stage_table stages_{callee_, objects_, job_.program};
   std::list<std::pair<std::function<bool()>, std::coroutine_handle<>>> suspended_;
   std::list<script<>> threads_;
   int blocked_threads_ = 0;

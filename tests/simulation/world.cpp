@@ -26,7 +26,10 @@ void world::send(queue& through, const frame& out) {
   through.last_arrival = std::max(through.last_arrival, now_ + about(through.typical_delay));
   after(through.last_arrival - now_, [&through] { through.deliver_first(); });
 
-  const std::string_view bytes{through.frames.back().data(), through.frames.back().size()};
+  // The head's answers about jobs hold the time of day.
+  const bool has_wall_clock = out.from == service_at(out.from.node, port::jobs);
+  const std::string_view bytes{through.frames.back().data(),
+                               has_wall_clock ? 0 : through.frames.back().size()};
   digest_ = mix_bits(digest_ + std::hash<std::string_view>{}(bytes) +
                      static_cast<std::uint64_t>(now_.time_since_epoch().count()));
 }
