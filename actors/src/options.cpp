@@ -43,7 +43,7 @@ call make_method_call(function_id function, const object& actor, const method_op
   return {.function = function,
           .arguments = std::move(arguments),
           .actor = actor,
-          .tries = make_persistence(options.max_retries, false, options.deadline)};
+          .tries = make_retry_policy(options.max_retries, false, options.deadline)};
 }
 
 }  // namespace troupe::detail

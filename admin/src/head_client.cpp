@@ -58,8 +58,8 @@ std::uint64_t head_client::next_ticket() {
   return endpoint{parts_->routes.self(), ++tickets_}.packed();
 }
 
-shipment head_client::offer(bundle_source file) {
-  shipment identity = file.identify();
+shipped_file head_client::offer(bundle_source file) {
+  shipped_file identity = file.identify();
   const std::lock_guard lock{parts_->mutex};
   parts_->offered.emplace(identity.hash, std::move(file));
   return identity;

@@ -1,6 +1,6 @@
 #include "invoker.hpp"
 
-#include "base/values/stand_in.hpp"
+#include "base/values/placeholder.hpp"
 #include "bindings.hpp"
 #include "errors.hpp"
 

@@ -1,6 +1,6 @@
 #include "arrays.hpp"
 #include "base/values/blobs.hpp"
-#include "base/values/stand_in.hpp"
+#include "base/values/placeholder.hpp"
 #include "bindings.hpp"
 #include "values.hpp"
 

@@ -204,7 +204,7 @@ void pickled::write(writer out) const {
   write_parts(out.opaque(description_, 4));
 }
 
-writer pickled::write_with_stand_in(writer out) const {
+writer pickled::write_with_placeholder(writer out) const {
   list_writer parts = out.opaque({}, 5);
   write_parts(parts);
   return parts[4];
@@ -227,7 +227,7 @@ value to_value(nb::handle item, role_namer role, large_values placement) {
   const pickled whole{item, role()};
   // Checks again, since pickling lets other threads run, and they may have changed the object.
   if (is_plain && found.is_small() && plainness{}.holds_for(item.ptr()))
-    return encode_object([&](writer out) { plain.write(whole.write_with_stand_in(out), item.ptr()); },
+    return encode_object([&](writer out) { plain.write(whole.write_with_placeholder(out), item.ptr()); },
                          placement);
   return encode_object([&](writer out) { whole.write(out); }, placement);
 }

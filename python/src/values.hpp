@@ -43,7 +43,7 @@ public:
   pickled(nb::handle item, const std::string& role);
   void write(detail::writer out) const;
   /// Returns the slot for its stand-in.
-  detail::writer write_with_stand_in(detail::writer out) const;
+  detail::writer write_with_placeholder(detail::writer out) const;
 
 private:
   void write_parts(detail::list_writer parts) const;

@@ -38,7 +38,7 @@ TEST_CASE("the head's members, names, recovery specs and running jobs keep their
   check_fields<code_bundle>(
       "executable,arguments,environment,folder,job_folder,files,max_cpus,attached,command,libraries,owner,"
       "will");
-  check_fields<shipment>("hash,size");
+  check_fields<shipped_file>("hash,size");
   check_fields<library>("name,file");
   check_fields<job_progress>("node,has_started,is_cancelled,end,present_at");
   check_fields<program_ended>("name,status,reason,at_ns");

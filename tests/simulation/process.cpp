@@ -77,9 +77,9 @@ void process::settle() {
   calls_.release_dropped();
 
   const bool is_done = is_retired_ && callee_.is_idle();
-  if (is_done && !calls_.is_idle() && !std::exchange(is_spent_, true))
-    send(local(port::scheduler), worker_spent{});
-  if (has_crashed() || callee_.has_runaway() || (is_done && calls_.is_idle())) home_.end_process(self_);
+  if (is_done && !calls_.is_idle() && !std::exchange(is_released_, true))
+    send(local(port::scheduler), worker_released{});
+  if (has_crashed() || callee_.has_stuck_call() || (is_done && calls_.is_idle())) home_.end_process(self_);
 }
 
 script<> process::answer(callee::running_call call) {

@@ -111,7 +111,7 @@ private:
   std::list<script<>> threads_;
   int blocked_threads_ = 0;
   bool is_retired_ = false;
-  bool is_spent_ = false;
+  bool is_released_ = false;
 };
 
 }  // namespace troupe::simulation

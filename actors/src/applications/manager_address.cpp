@@ -19,7 +19,7 @@ found_application find_application(service_client& active, const std::string& na
                : std::vector<application_info>{};
     if (!existing.empty()) return {holder.creator, holder, existing.front()};
   } catch (const object_lost_error&) {
-    await_silence(active, holder.creator);
+    await_fencing(active, holder.creator);
   }
   return {active.local(applications_port), holder};
 }
@@ -27,7 +27,7 @@ found_application find_application(service_client& active, const std::string& na
 served_version offer_to_manager(service_client& active, version_offered offer) {
   const std::string name = offer.spec.application;
   const found_application found = find_application(active, name);
-  if (offer.comes_back && found.info) throw input_error{fmt::format("'{}' is being served already", name)};
+  if (offer.is_recovered && found.info) throw input_error{fmt::format("'{}' is being served already", name)};
   if (offer.spec.forked_job && keeps_records())
     offer.creation_spec =
         make_creation_spec(active, offer, offer.spec.forked_job, fmt::format("the application '{}'", name));

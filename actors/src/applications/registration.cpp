@@ -15,7 +15,7 @@ registration::registration(object_table& objects, std::uint64_t number, const ve
       name_{registered_name(first.spec.application)},
       id_{objects.out().self(), number},
       claimed_{
-          swap_name(objects, {{}, name_, {id_}, first.replaces, first.comes_back}, wait_limit::bounded)} {}
+          swap_name(objects, {{}, name_, {id_}, first.replaces, first.is_recovered}, wait_limit::bounded)} {}
 
 bool registration::has_name() const {
   return has_value(claimed_) && decode<name_holder>(claimed_->result.content).id == id_;

@@ -53,7 +53,7 @@ bool controller::change(std::uint64_t number, function_ref<void(deployment_state
   deployment_state& changing = found->second;
   apply(changing);
   changing.settle();
-  if (changing.is_spent()) {
+  if (changing.is_released()) {
     numbers_.erase(changing.id());
     deployments_.erase(found);
   }

@@ -36,7 +36,7 @@ public:
   replica_set& replicas() { return replicas_; }
   deployment_info info() const;
   const object_id& id() const { return wanted_.id; }
-  bool is_spent() const { return is_unreferenced_ && replicas_.empty(); }
+  bool is_released() const { return is_unreferenced_ && replicas_.empty(); }
 
 private:
   deployment_options& options() { return wanted_.spec.deployment->options; }

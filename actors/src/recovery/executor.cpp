@@ -24,7 +24,7 @@ void repeat_changes(const version_offered& offer) {
 
 void serve_again(service_client& active, version_offered offer, const recovery_spec& terms) {
   offer.spec.job = terms_of(*offer.spec.forked_job);
-  offer.comes_back = true;
+  offer.is_recovered = true;
   offer.inherited = decode<application_updates>({.bytes = terms.updates});
   repeat_changes(offer);
   offer.listening = offer.inherited.listening;

@@ -29,9 +29,9 @@ object reference_if_alive(service_client& active, const object_id& id) {
 void await_death(service_client& active, const object_id& id) {
   const object reply = active.request(id.at_owner(supervisor_port), death_queried{.id = id});
   try {
-    get_value(reply, silence_wait_max);
+    get_value(reply, fencing_wait_max);
   } catch (const object_lost_error&) {
-    await_silence(active, id.at_owner(supervisor_port));
+    await_fencing(active, id.at_owner(supervisor_port));
   } catch (const timeout_error&) {
     throw timeout_error{
         "the actor that had the name is out of reach, and the head cannot tell whether it has ended"};

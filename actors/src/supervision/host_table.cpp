@@ -12,7 +12,8 @@ constexpr std::size_t sharers_max = 4096;
 
 }  // namespace
 
-std::uint64_t host_table::lodge(std::uint64_t replica, const actor_wanted& wanted, bool waits_for_nodes) {
+std::uint64_t host_table::place_on_host(std::uint64_t replica, const actor_wanted& wanted,
+                                        bool waits_for_nodes) {
   const actor_spec& spec = wanted.spec;
   demand needs = spec.needs;
   needs.waits_for_nodes |= waits_for_nodes;

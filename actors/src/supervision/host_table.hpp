@@ -21,7 +21,7 @@ public:
   explicit host_table(outbox& out) : out_{out} {}
 
   /// Places the replica on a new or shared host, and returns the host's number.
-  std::uint64_t lodge(std::uint64_t replica, const actor_wanted& wanted, bool waits_for_nodes);
+  std::uint64_t place_on_host(std::uint64_t replica, const actor_wanted& wanted, bool waits_for_nodes);
   /// Ends the replica, and also the worker if that was its last replica.
   void evict(std::uint64_t number, std::uint64_t replica, const object_id& actor, bool kill);
   /// Stops placing replicas on the host.

@@ -6,7 +6,7 @@
 
 namespace troupe::detail {
 
-inline constexpr auto silence_wait_max = 20s;
+inline constexpr auto fencing_wait_max = 20s;
 
 inline name_holder swap_name(service_client& active, const name_swapped& request) {
   return active.answer_to<name_holder>(active.with_objects(
@@ -26,9 +26,9 @@ inline bool revoke_recovery(service_client& active, const recovery_revoked& requ
 }
 
 /// Returns once an unreachable endpoint has ended for certain, and with it all that it managed.
-inline void await_silence(service_client& active, endpoint lost) {
+inline void await_fencing(service_client& active, endpoint lost) {
   get_value(active.with_objects([&](object_table& objects) {
-    return ask_head(objects, port::membership, silence_awaited{{}, lost}, wait_limit::bounded);
+    return ask_head(objects, port::membership, fencing_awaited{{}, lost}, wait_limit::bounded);
   }));
 }
 

@@ -85,7 +85,7 @@ void supervisor::start_replica(replica next) {
   actor& owner = actors_.at(next.actor);
   const std::uint64_t number = ++last_replica_;
   // A moving actor waits for nodes, so that a drain does not kill an actor that fits nowhere else.
-  next.host = hosts_.lodge(number, *owner.wanted, std::exchange(next.is_moving, false));
+  next.host = hosts_.place_on_host(number, *owner.wanted, std::exchange(next.is_moving, false));
   replicas_.emplace(number, next);
   owner.replica = number;
   if (hosts_.at(next.host).worker) construct(number);
@@ -159,22 +159,22 @@ void supervisor::on(endpoint, const host_vacated& message) {
   hosts_.retire(message.host);
 }
 
-void supervisor::await_silence(std::uint64_t host) {
+void supervisor::await_fencing(std::uint64_t host) {
   object silence;
   for (const std::uint64_t number : hosts_.at(host).replicas) {
     const object_id id = replicas_.at(number).actor;
     if (actors_.at(id).wanted->spec.name.empty()) continue;
     if (!silence)
-      silence = ask_head(objects_, port::membership, silence_awaited{{}, hosts_.at(host).worker},
+      silence = ask_head(objects_, port::membership, fencing_awaited{{}, hosts_.at(host).worker},
                          wait_limit::endless);
-    unsilenced_[id] = silence;
-    objects_.listen(silence, [this, id](const object&) { unsilenced_.erase(id); });
+    unfenced_[id] = silence;
+    objects_.listen(silence, [this, id](const object&) { unfenced_.erase(id); });
   }
 }
 
 void supervisor::restart(const replica& next) {
-  const auto doubt = unsilenced_.find(next.actor);
-  if (doubt == unsilenced_.end()) return start_replica(next);
+  const auto doubt = unfenced_.find(next.actor);
+  if (doubt == unfenced_.end()) return start_replica(next);
   objects_.listen(doubt->second, [this, next](const object&) {
     if (const auto found = actors_.find(next.actor); found != actors_.end() && !found->second.death)
       start_replica(next);
@@ -182,7 +182,7 @@ void supervisor::restart(const replica& next) {
 }
 
 void supervisor::on(endpoint from, const gone& message) {
-  if (const std::uint64_t host = hosts_.number_of(from); host != 0 && message.with_node) await_silence(host);
+  if (const std::uint64_t host = hosts_.number_of(from); host != 0 && message.with_node) await_fencing(host);
   on_host_lost(hosts_.number_of(from), true, fmt::format("worker {} {}", to_string(from), message.reason));
   for (auto& [id, each] : actors_) {
     each.followers.erase(from);
@@ -309,7 +309,7 @@ void supervisor::release(const object_id& id, actor& ending, bool kill) {
   const auto free_name = [this, freeing](const object&) {
     swap_name(objects_, freeing, wait_limit::endless);
   };
-  unsilenced_.contains(id) ? objects_.listen(unsilenced_.at(id), free_name) : free_name({});
+  unfenced_.contains(id) ? objects_.listen(unfenced_.at(id), free_name) : free_name({});
 }
 
 void supervisor::announce(const object_id& id, const actor& changed) {

@@ -24,9 +24,7 @@ public:
   explicit supervisor(outbox& out) : out_{out}, objects_{out}, hosts_{out} {}
 
   void receive(const frame& in) override;
-  bool is_idle() const {
-    return actors_.empty() && replicas_.empty() && hosts_.empty() && unsilenced_.empty();
-  }
+  bool is_idle() const { return actors_.empty() && replicas_.empty() && hosts_.empty() && unfenced_.empty(); }
 
   void on(endpoint from, actor_wanted message);
   void on(endpoint from, actor_detached message);
@@ -77,7 +75,7 @@ private:
   void start_replica(replica next);
   void construct(std::uint64_t number);
   void on_constructed(const reply_message& reply);
-  void await_silence(std::uint64_t host);
+  void await_fencing(std::uint64_t host);
   void restart(const replica& next);
   void on_host_lost(std::uint64_t host, bool has_run, const std::string& cause);
   void end(const object_id& id, const failure& death);
@@ -98,7 +96,7 @@ private:
   std::map<std::uint64_t, replica> replicas_;
   std::uint64_t last_replica_ = 0;
   /// Named actors whose unreachable workers may still run, each with the head's pending word of their end.
-  std::map<object_id, object> unsilenced_;
+  std::map<object_id, object> unfenced_;
 };
 
 }  // namespace troupe::detail

@@ -14,8 +14,8 @@ void supervisor::on(endpoint, const actor_queried& message) {
 void supervisor::on(endpoint, const death_queried& message) {
   const auto found = actors_.find(message.id);
   const bool is_dead = found == actors_.end() || found->second.death;
-  const auto doubt = unsilenced_.find(message.id);
-  if (!is_dead || doubt == unsilenced_.end()) return answer(out_, message.reply, is_dead);
+  const auto doubt = unfenced_.find(message.id);
+  if (!is_dead || doubt == unfenced_.end()) return answer(out_, message.reply, is_dead);
   objects_.listen(doubt->second, [this, reply = message.reply](const object&) { answer(out_, reply, true); });
 }
 

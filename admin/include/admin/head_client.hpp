@@ -40,7 +40,7 @@ public:
   }
 
   /// Lets the head fetch this file.
-  shipment offer(bundle_source file);
+  shipped_file offer(bundle_source file);
 
 private:
   struct parts;

@@ -44,7 +44,7 @@ public:
   /// The argument as a node, however it was bound, to return or to pass to `bind`.
   template <class T>
   node<T> argument(std::size_t position) const {
-    return node<T>{stand_in(position)};
+    return node<T>{placeholder(position)};
   }
 
   /// Notes in the report why the pass left this node alone.
@@ -53,7 +53,7 @@ public:
 private:
   bool has_function(detail::function_id function) const;
   std::optional<detail::value> bound_value(std::size_t position) const;
-  detail::dag::bound_ptr stand_in(std::size_t position) const;
+  detail::dag::bound_ptr placeholder(std::size_t position) const;
 
   detail::dag::pass_context* context_;
   detail::dag::vertex_index index_;

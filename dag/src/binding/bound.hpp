@@ -29,7 +29,7 @@ public:
   };
 
   /// A vertex of the graph that a pass is writing.
-  struct stand_in {
+  struct placeholder {
     std::uint64_t visit = 0;
     vertex_index index = 0;
   };
@@ -55,7 +55,7 @@ public:
   std::string source;
   std::shared_ptr<const work> payload;       ///< Null for inputs.
   std::shared_ptr<const input_list> inputs;  ///< Null if no argument depends on an input.
-  std::optional<stand_in> stands_for;
+  std::optional<placeholder> stands_for;
 
   // Only `ordering.cpp` uses these, under its mutex.
   std::vector<bound_ptr> waits_for;

@@ -104,12 +104,12 @@ private:
 object actor_starter::start(const std::shared_ptr<lazy_actor>& actor,
                             function_ref<std::vector<argument>()> arguments) {
   if (state_ == sharing::shared) return actor->started(arguments, application_);
-  if (const auto found = twins_.find(actor); found != twins_.end()) return found->second;
+  if (const auto found = duplicates_.find(actor); found != duplicates_.end()) return found->second;
   actor_spec twin = actor->spec();
   twin.name = twin.name_space = "";
   twin.detached = false;
   twin.job = job_;
-  return twins_[actor] = lazy_actor{std::move(twin)}.started(arguments, application_);
+  return duplicates_[actor] = lazy_actor{std::move(twin)}.started(arguments, application_);
 }
 
 lowered lower(const graph& dag, std::size_t input_count, actor_starter& actors) {

@@ -22,7 +22,7 @@ private:
   sharing state_;
   object job_;
   std::string application_;
-  std::map<std::shared_ptr<lazy_actor>, object> twins_;
+  std::map<std::shared_ptr<lazy_actor>, object> duplicates_;
 };
 
 struct lowered {

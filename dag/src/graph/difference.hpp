@@ -12,7 +12,7 @@ enum class change : std::uint8_t { none, added, removed, changed };
 
 /// How two graphs differ. Two vertices match if they have the same name, kind and function.
 struct difference {
-  struct fate {
+  struct change_record {
     change what = change::removed;
     /// The same vertex in the later graph, or the vertex that replaced it.
     std::optional<vertex_index> successor{};
@@ -20,7 +20,7 @@ struct difference {
 
   difference(const graph& before, const graph& after);
 
-  std::vector<fate> of_before;
+  std::vector<change_record> of_before;
   std::vector<std::optional<vertex_index>> predecessors;  ///< For each later vertex; unset if it was added.
 };
 

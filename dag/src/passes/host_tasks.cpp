@@ -24,7 +24,7 @@ struct host_group {
 };
 
 void require_unscheduled(const vertex& call) {
-  const persistence& tries = work_of(call).what.tries;
+  const retry_policy& tries = work_of(call).what.tries;
   if (tries.deadline_ns == 0 && !tries.retry_exceptions) return;
   throw input_error{
       fmt::format("{}: {} cannot be compiled, since only the scheduler can honour its option {}", call.source,

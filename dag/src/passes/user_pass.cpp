@@ -176,7 +176,7 @@ std::optional<detail::value> pass_node::bound_value(std::size_t position) const 
   return awaited ? std::nullopt : std::optional{fixed};
 }
 
-bound_ptr pass_node::stand_in(std::size_t position) const {
+bound_ptr pass_node::placeholder(std::size_t position) const {
   const vertex& flat = context_->whole.vertices[index_];
   const edge* const source = edge_at(flat, position);
   if (!source) return bind_constant(work_of(flat).what.arguments[position], {});

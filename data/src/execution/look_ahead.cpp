@@ -15,7 +15,7 @@ public:
   look_ahead(const look_ahead&) = delete;
   look_ahead& operator=(const look_ahead&) = delete;
   ~look_ahead() {
-    if (is_spender_) --run_.spenders();
+    if (is_spender_) --run_.budget_users();
     // From the back, so that no worker turns to a call that is about to be cancelled.
     while (!queue_.empty()) queue_.pop_back();
   }
@@ -90,7 +90,7 @@ private:
     entry added{next, window_, next.next && !is_enough(*next.next)};
     if (next == mark::window_end) window_ = run_.new_window();
     if (added.is_pending) {
-      if (!std::exchange(is_spender_, true)) ++run_.spenders();
+      if (!std::exchange(is_spender_, true)) ++run_.budget_users();
       const std::vector<block*> unstarted = unstarted_for(*next.next);
       for (const block* each : unstarted)
         (each == next.next.get() ? added.bytes : added.input_bytes) += run_.expected_bytes(*each);

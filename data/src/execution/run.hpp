@@ -61,8 +61,8 @@ public:
   std::int64_t new_window() { return ++windows_; }
 
   /// The number of look-aheads that start blocks. They share the budget evenly.
-  std::atomic<int>& spenders() { return spenders_; }
-  std::int64_t budget_share() const { return budget_bytes_ / std::max(1, spenders_.load()); }
+  std::atomic<int>& budget_users() { return budget_users_; }
+  std::int64_t budget_share() const { return budget_bytes_ / std::max(1, budget_users_.load()); }
   std::int64_t expected_bytes(const block& unstarted) const;
   /// Large enough that each worker has another block to make while the reader takes the previous one.
   std::size_t blocks_ahead() const { return blocks_ahead_; }
@@ -90,7 +90,7 @@ private:
   std::vector<object> awaited_;
   std::map<block_kind, std::int64_t> latest_bytes_;
   std::int64_t windows_ = 0;
-  std::atomic<int> spenders_ = 0;
+  std::atomic<int> budget_users_ = 0;
   std::shared_ptr<running_plan> whole_;
   std::shared_ptr<pool_room> room_;
   std::optional<cache> cache_;

@@ -50,7 +50,7 @@ bool is_cancelled();
 namespace detail {
 
 /// Throws `input_error` for an option out of range.
-persistence make_persistence(int max_retries, bool retry_exceptions, const time_limit& deadline);
+retry_policy make_retry_policy(int max_retries, bool retry_exceptions, const time_limit& deadline);
 call make_task_call(function_id function, const task_options& options, std::vector<argument> arguments);
 
 template <class Result>

@@ -149,7 +149,7 @@ void worker::run_calls(event_loop::guard& held) {
     has_started_call_ = true;
     mailbox& box = *call->box;
     const bool will_postpone = box.is_starting_one;
-    if (box.concurrency > 1 && !will_postpone) recruit();
+    if (box.concurrency > 1 && !will_postpone) add_thread();
     // Keep the control thread ticking, so that it notices if this call is slow too.
     if (callee_.running().size() > 1) session_.threads.touch();
     call->thread = thread;
@@ -191,9 +191,9 @@ void worker::hand_over(event_loop::guard& held, callee::running_call call, std::
 void worker::await_call(event_loop::guard& held) {
   if (std::exchange(has_listener_, true)) {
     ++parked_threads_;
-    unparked_.wait(held, [&] { return is_recruiting_; });
+    unparked_.wait(held, [&] { return is_adding_thread_; });
     --parked_threads_;
-    is_recruiting_ = false;
+    is_adding_thread_ = false;
     return;
   }
   const auto is_done = [&] { return job_over_ || (retired_ && callee_.is_idle()); };
@@ -203,8 +203,8 @@ void worker::await_call(event_loop::guard& held) {
   has_listener_ = false;
 }
 
-void worker::recruit() {
-  if (has_listener_ || std::exchange(is_recruiting_, true)) return;
+void worker::add_thread() {
+  if (has_listener_ || std::exchange(is_adding_thread_, true)) return;
   if (parked_threads_ > 0) return unparked_.notify_one();
   try {
     std::thread{[this] {
@@ -214,12 +214,12 @@ void worker::recruit() {
       pthread_sigmask(SIG_SETMASK, &none, nullptr);
       const crash_stack room_for_reports;
       event_loop::guard held = session_.threads.lock();
-      is_recruiting_ = false;
+      is_adding_thread_ = false;
       run_calls(held);
     }}.detach();
   } catch (const std::system_error&) {
     // No thread could be started, so the calls wait for an existing thread.
-    is_recruiting_ = false;
+    is_adding_thread_ = false;
   }
 }
 
@@ -328,7 +328,7 @@ void worker::retire(event_loop::guard& held) {
   instances.clear();
   held.lock();
   const auto is_done = [&] { return job_over_ || session_.client.is_idle(); };
-  if (!is_done()) session_.objects.send(session_.local(port::scheduler), worker_spent{});
+  if (!is_done()) session_.objects.send(session_.local(port::scheduler), worker_released{});
   session_.threads.sleep_until(held, is_done, never);
   held.unlock();
   session_.leave();
@@ -338,7 +338,7 @@ void worker::retire(event_loop::guard& held) {
 bool worker::receive(const frame& in, const std::vector<object>& objects) {
   if (!callee_.receive(in, objects) && !stages_.receive(in, objects))
     return dispatch<worker_retired, job_over>(*this, in);
-  if (callee_.has_runaway()) _exit(0);
+  if (callee_.has_stuck_call()) _exit(0);
   if (blocked_threads_ > 0) on_slow_call();
   return true;
 }
@@ -362,7 +362,7 @@ void worker::on_slow_call() {
       session_.objects.send(session_.local(port::scheduler), worker_busy{std::string{task.name()}});
     }
   }
-  if (callee_.can_start() && running > 0 && running < blocked_threads_ + busy_threads_max) recruit();
+  if (callee_.can_start() && running > 0 && running < blocked_threads_ + busy_threads_max) add_thread();
 }
 
 void worker::on_control_tick() {

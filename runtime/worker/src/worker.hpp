@@ -40,7 +40,7 @@ private:
   [[noreturn]] void exit_on(const exit_request& request, const served_call& call);
   std::optional<std::size_t> open_recoverable_arguments(served_call& task);
   value invoke(served_call& call, call_leftovers& left);
-  void recruit();
+  void add_thread();
   [[noreturn]] void retire(event_loop::guard& held);
 
   bool receive(const frame& in, const std::vector<object>& objects) override;
@@ -60,7 +60,7 @@ private:
   bool has_started_call_ = false;    ///< Since the last control tick.
 
   bool has_listener_ = false;
-  bool is_recruiting_ = false;
+  bool is_adding_thread_ = false;
   int parked_threads_ = 0;
   std::condition_variable unparked_;
 

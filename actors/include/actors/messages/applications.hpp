@@ -68,7 +68,7 @@ struct version_offered {
   std::chrono::duration<double> start_timeout{};
   buffer creation_spec{};  ///< Encodes the fields above, if detached.
   object_id replaces{};    ///< The name's old holder, whose node is dead.
-  bool comes_back = false;
+  bool is_recovered = false;
   application_updates inherited{};
 };
 

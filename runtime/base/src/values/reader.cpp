@@ -8,7 +8,7 @@
 #include "base/values/blobs.hpp"
 #include "base/values/cursors.hpp"
 #include "base/values/flat_message.hpp"
-#include "base/values/stand_in.hpp"
+#include "base/values/placeholder.hpp"
 #include "schema/value.capnp.h"
 #include "troupe/detail/zero_copy_value.hpp"
 
@@ -24,7 +24,7 @@ static_assert(static_cast<int>(value_kind::opaque) == schema::Value::OPAQUE);
 
 schema::Value::Reader slot(const cursor_storage& cursor) {
   schema::Value::Reader in;
-  unstow(cursor, in);
+  load_cursor(cursor, in);
   return in;
 }
 
@@ -52,14 +52,14 @@ struct decoding_state {
   reader at(schema::Value::Reader value) const {
     reader in{};
     in.state_ = this;
-    in.cursor_ = stow(value);
+    in.cursor_ = store_cursor(value);
     return in;
   }
 
   list_reader children(capnp::List<schema::Value>::Reader items) const {
     list_reader in{};
     in.state_ = this;
-    in.cursor_ = stow(items);
+    in.cursor_ = store_cursor(items);
     in.size_ = items.size();
     return in;
   }
@@ -228,7 +228,7 @@ std::string_view reader::description() const {
 reader list_reader::operator[](std::size_t index) const {
   if (index >= size_) throw input_error{"damaged encoding: a list or struct is too short"};
   capnp::List<schema::Value>::Reader items;
-  unstow(cursor_, items);
+  load_cursor(cursor_, items);
   return state_->at(items[static_cast<unsigned>(index)]);
 }
 

@@ -18,7 +18,7 @@ constexpr std::size_t near_bytes_max = 1024;
 
 schema::Value::Builder slot_to_write(const cursor_storage& cursor) {
   schema::Value::Builder builder{nullptr};
-  unstow(cursor, builder);
+  load_cursor(cursor, builder);
   return builder;
 }
 
@@ -48,7 +48,7 @@ struct encoding_state {
   writer root() {
     writer out{};
     out.state_ = this;
-    out.cursor_ = stow(message.root<schema::Value>());
+    out.cursor_ = store_cursor(message.root<schema::Value>());
     return out;
   }
 
@@ -58,7 +58,7 @@ struct encoding_state {
     }
     list_writer out{};
     out.parent_ = parent;
-    out.cursor_ = stow(items);
+    out.cursor_ = store_cursor(items);
     return out;
   }
 
@@ -169,9 +169,9 @@ bool writer::is_bound_for_store(large_values placement) const {
 
 writer list_writer::operator[](std::size_t index) {
   capnp::List<schema::Value>::Builder items{nullptr};
-  unstow(cursor_, items);
+  load_cursor(cursor_, items);
   writer out = parent_;
-  out.cursor_ = stow(items[static_cast<unsigned>(index)]);
+  out.cursor_ = store_cursor(items[static_cast<unsigned>(index)]);
   ++out.depth_;
   return out;
 }

@@ -164,11 +164,11 @@ void callee::finish(running_call call, reply_message reply, std::span<value> bat
 
 void callee::return_tasks() {
   if (tasks_.running > 0)
-    turn_away(tasks_, [](const served_call&) { return true; }, {.status = reply_status::returned});
+    reject_call(tasks_, [](const served_call&) { return true; }, {.status = reply_status::returned});
 }
 
-void callee::turn_away(mailbox& box, function_ref<bool(const served_call&)> is_unwanted,
-                       const reply_message& reply) {
+void callee::reject_call(mailbox& box, function_ref<bool(const served_call&)> is_unwanted,
+                         const reply_message& reply) {
   // Collect the calls first, because answering one can admit others.
   std::list<served_call> unwanted;
   for (auto next = box.queued.begin(); next != box.queued.end();) {
@@ -208,8 +208,8 @@ void callee::on(endpoint from, const call_recalled& message) {
   served_call* const call = find({from, message.serial});
   if (!call) return;
   if (call->started) return cancel(*call);
-  turn_away(*call->box, [&](const served_call& each) { return &each == call; },
-            {.status = reply_status::returned});
+  reject_call(*call->box, [&](const served_call& each) { return &each == call; },
+              {.status = reply_status::returned});
 }
 
 void callee::on(endpoint from, const room_made& message) {
@@ -222,7 +222,7 @@ void callee::on(endpoint, const actor_ended& message) {
   if (found == actors_.end() || std::exchange(found->second.is_closed, true)) return;
   mailbox& box = found->second;
   if (message.killed) {
-    turn_away(
+    reject_call(
         box, [](const served_call&) { return true; }, actor_has_ended());
     for (served_call& each : running_) {
       if (each.box == &box) cancel(each);
@@ -236,7 +236,7 @@ void callee::on(endpoint, const actor_ended& message) {
 }
 
 void callee::on(endpoint, const cancellation_overdue& message) {
-  if (std::ranges::count(running_, message.call, &served_call::id) > 0) has_runaway_ = true;
+  if (std::ranges::count(running_, message.call, &served_call::id) > 0) has_stuck_call_ = true;
 }
 
 void callee::on(endpoint from, const gone&) {

@@ -99,8 +99,8 @@ void callee::on(endpoint, const replica_limits& message) {
 void callee::on(endpoint from, const calls_reclaimed&) {
   // If the replica has room, the queued calls are only waiting for their batch to fill.
   if (replica_->running < replica_->concurrency && !replica_->runs_one_alone) return;
-  turn_away(*replica_, [&](const served_call& each) { return each.caller == from && !each.taker; },
-            {.status = reply_status::returned});
+  reject_call(*replica_, [&](const served_call& each) { return each.caller == from && !each.taker; },
+              {.status = reply_status::returned});
 }
 
 void callee::on(endpoint, const batch_overdue&) {

@@ -56,7 +56,7 @@ void place(demand& needs, const std::string& node, const std::string& prefer_nod
   needs.bundle = bundle.name;
 }
 
-persistence make_persistence(int max_retries, bool retry_exceptions, const time_limit& deadline) {
+retry_policy make_retry_policy(int max_retries, bool retry_exceptions, const time_limit& deadline) {
   if (max_retries < -1)
     throw input_error{fmt::format("max_retries must be 0 or more, or -1 for no limit, not {}", max_retries)};
   if (max_retries == -1) max_retries = INT_MAX;
@@ -72,7 +72,7 @@ call make_task_call(function_id function, const task_options& options, std::vect
             .arguments = std::move(arguments),
             .needs = demand_of(options),
             .group = options.bundle.group,
-            .tries = make_persistence(options.max_retries, options.retry_exceptions, options.deadline)};
+            .tries = make_retry_policy(options.max_retries, options.retry_exceptions, options.deadline)};
   if (options.spread && !(made.needs.node.empty() && made.needs.near.empty())) {
     throw input_error{"a task cannot both spread and have a node, prefer_node or bundle"};
   }

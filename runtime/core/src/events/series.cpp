@@ -48,8 +48,8 @@ bool is_identifier(std::string_view name) {
 
 void check(const metric_sample& wanted, metric_author author) {
   const std::string& name = wanted.name;
-  const auto require = [&](bool references, std::string_view rule) {
-    if (!references) throw input_error{fmt::format("the metric '{:.100}' {}", name, rule)};
+  const auto require = [&](bool condition, std::string_view rule) {
+    if (!condition) throw input_error{fmt::format("the metric '{:.100}' {}", name, rule)};
   };
   require(is_identifier(name), "needs a name of letters, digits and _ that begins with no digit");
   require(author == metric_author::troupe || !name.starts_with("troupe_"), "cannot begin with troupe_");

@@ -44,12 +44,12 @@ struct argument {
   object awaited{};  ///< If set, the call waits for it and receives its value instead of `constant`.
 };
 
-struct persistence {
+struct retry_policy {
   int max_retries = 0;
   bool retry_exceptions = false;
   std::int64_t deadline_ns = 0;  ///< From its submission; 0 for none.
 
-  friend bool operator==(const persistence&, const persistence&) = default;
+  friend bool operator==(const retry_policy&, const retry_policy&) = default;
 };
 
 struct call {
@@ -58,7 +58,7 @@ struct call {
   object actor{};  ///< The actor or deployment to call; a task has none.
   demand needs{};  ///< Of a task.
   object group{};  ///< Keeps `needs.bundle` reserved.
-  persistence tries{};
+  retry_policy tries{};
   call_site site{};
   std::vector<object> after{};  ///< Awaited like arguments, but their values are not passed.
   /// Whether a failure that nobody reads is printed. Off for callers that handle failures themselves.

@@ -13,7 +13,7 @@ public:
   explicit piece_relay(outbox& out) : out_{out} {}
 
   void offer(const std::string& job, const code_bundle& code, endpoint source) {
-    for (const shipment& each : shipments_in(code)) offers_.push_back({job, each.hash, source});
+    for (const shipped_file& each : shipped_files_in(code)) offers_.push_back({job, each.hash, source});
   }
   void withdraw(const std::string& job) {
     offers_.remove_if([&](const offered& each) { return each.job == job; });

@@ -52,7 +52,7 @@ head_state add_head_services(service_host& host, const head_setup& head) {
   };
   head_state made{std::make_shared<member_store>(
       head.database, head.self, member_store::effects{head.expel, announce, head.start_anew})};
-  add<membership>(host, port::membership, blocking, *made.ledger);
+  add<membership>(host, port::membership, blocking, *made.members_on_disk);
   add<drainer>(host, port::drainer, quick, head.extensions);
   add<relay>(host, port::relay, quick);
   add<job_manager>(host, port::jobs, blocking, head.database,

@@ -21,8 +21,8 @@ void remove_bundle(const std::filesystem::path* file) {
 
 }  // namespace
 
-std::vector<shipment> shipments_in(const code_bundle& code) {
-  std::vector<shipment> all{code.executable, code.files};
+std::vector<shipped_file> shipped_files_in(const code_bundle& code) {
+  std::vector<shipped_file> all{code.executable, code.files};
   std::ranges::transform(code.libraries, std::back_inserter(all), &library::file);
   return all;
 }
@@ -34,7 +34,7 @@ bool is_hash(std::string_view text) {
 bundle_source::bundle_source(const std::filesystem::path& path)
     : contents_{open_file(path, O_RDONLY), mapping::access::read} {}
 
-shipment bundle_source::identify() const {
+shipped_file bundle_source::identify() const {
   const XXH128_hash_t sum = XXH3_128bits(bytes().data(), bytes().size());
   return {fmt::format("{:016x}{:016x}", sum.high64, sum.low64), bytes().size()};
 }
@@ -50,7 +50,7 @@ bundle_file bundle_cache::find(const std::string& hash) {
   return found == files_.end() ? nullptr : found->second.lock();
 }
 
-bundle_cache::download bundle_cache::create(const shipment& wanted, const std::filesystem::path& name) {
+bundle_cache::download bundle_cache::create(const shipped_file& wanted, const std::filesystem::path& name) {
   // The file keeps its name, which is what `ps` and crash reports show.
   const auto folder = folder_ / fmt::format("{}-{}", wanted.hash, ++last_file_);
   std::filesystem::create_directories(folder);
@@ -61,7 +61,7 @@ bundle_cache::download bundle_cache::create(const shipment& wanted, const std::f
 }
 
 bundle_file bundle_cache::adopt(const std::filesystem::path& file, const std::filesystem::path& name,
-                                shipment& identity) {
+                                shipped_file& identity) {
   const bundle_source source{file};
   identity = source.identify();
   if (bundle_file known = find(identity.hash)) return known;
@@ -82,7 +82,7 @@ void bundle_cache::fetch(const code_bundle& code, endpoint source,
   const std::size_t libraries = code.libraries.size();
   const auto all = std::make_shared<pending_files>(
       pending_files{{.libraries = std::vector<bundle_file>(libraries)}, 2 + libraries, std::move(done)});
-  const auto fetch_into = [&](bundle_file& place, const shipment& wanted, const std::string& name) {
+  const auto fetch_into = [&](bundle_file& place, const shipped_file& wanted, const std::string& name) {
     fetch(wanted, name, source, [all, &place](bundle_file file, const std::string& problem) {
       place = std::move(file);
       if (!problem.empty()) all->problem = problem;
@@ -95,7 +95,7 @@ void bundle_cache::fetch(const code_bundle& code, endpoint source,
   fetch_into(all->files.executable, code.executable, code.arguments.front());
 }
 
-void bundle_cache::fetch(const shipment& wanted, const std::filesystem::path& name, endpoint source,
+void bundle_cache::fetch(const shipped_file& wanted, const std::filesystem::path& name, endpoint source,
                          callback done) {
   if (bundle_file known = find(wanted.hash); known || wanted.hash.empty()) return done(std::move(known), {});
   try {

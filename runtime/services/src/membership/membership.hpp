@@ -61,7 +61,7 @@ public:
   void on(endpoint from, const node_left& message);
   void on(endpoint from, const return_refused& message);
   void on(endpoint from, const link_missing& message);
-  void on(endpoint from, const silence_awaited& message);
+  void on(endpoint from, const fencing_awaited& message);
   void on(endpoint from, const dismissal_wanted& message);
   void on(endpoint from, const cluster_stopped& message);
   void on(endpoint from, const membership_reminder& message);
@@ -95,7 +95,7 @@ private:
   void lose(entry& missing);
   void judge();
   bool has_majority() const;
-  void bury(entry& ended);
+  void declare_dead(entry& ended);
   void expel_until_all_are_linked();
 
   outbox& out_;

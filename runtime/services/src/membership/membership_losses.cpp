@@ -66,7 +66,7 @@ void membership::judge() {
   }
   last_loss_in_ = 0;
   for (entry& each : entries_) {
-    if (each.state == lost) bury(each);
+    if (each.state == lost) declare_dead(each);
   }
   while (count(dead) > dead_remembered_max) {
     const auto oldest = std::ranges::find(entries_, dead, &entry::state);
@@ -91,7 +91,7 @@ bool membership::has_majority() const {
          });
 }
 
-void membership::bury(entry& ended) {
+void membership::declare_dead(entry& ended) {
   ended.state = dead;
   take_notes_soon();
   head_.forget(ended.node.id);
@@ -108,7 +108,7 @@ void membership::on(endpoint, const return_refused& message) {
   head_.replace_head();
 }
 
-void membership::on(endpoint, const silence_awaited& message) {
+void membership::on(endpoint, const fencing_awaited& message) {
   const entry* const home = find(message.target.node);
   if (!home || home->state == dead) return answer(out_, message.reply, std::monostate{});
   silences_awaited_.emplace(message.target, message.reply);

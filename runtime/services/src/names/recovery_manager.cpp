@@ -18,7 +18,7 @@ constexpr int attempts_max = 10;
 
 }  // namespace
 
-std::set<node_id> undead_in(const states_changed& news) {
+std::set<node_id> not_dead_in(const states_changed& news) {
   std::set<node_id> undead;
   for (const member_status& each : news.nodes) {
     if (each.state != member_state::dead) undead.insert(each.node.id);
@@ -94,7 +94,7 @@ void recovery_manager::store(const recovery_registered& made, const code_files& 
   has_changed_ = true;
   std::vector<bundle_file> arrived{files.executable, files.files};
   arrived.insert(arrived.end(), files.libraries.begin(), files.libraries.end());
-  for (std::size_t i = 0; const shipment& each : shipments_in(made.terms.code)) {
+  for (std::size_t i = 0; const shipped_file& each : shipped_files_in(made.terms.code)) {
     const bundle_file& file = arrived[i++];
     if (!file || fs::exists(folder_ / each.hash)) continue;
     checked(fsync(open_file(*file, O_RDONLY).get()), "store the program");
@@ -157,7 +157,7 @@ void recovery_manager::forget_revoked() try {
 void recovery_manager::remove_unused_files() const {
   std::set<std::string> used;
   for (const auto& [number, each] : recoveries_) {
-    for (const shipment& file : shipments_in(each.terms.code)) used.insert(file.hash);
+    for (const shipped_file& file : shipped_files_in(each.terms.code)) used.insert(file.hash);
   }
   std::error_code ignored;
   for (const fs::directory_entry& each : fs::directory_iterator{folder_, ignored}) {
@@ -184,7 +184,7 @@ void recovery_manager::on(endpoint from, const bundle_piece_wanted& message) {
 }
 
 void recovery_manager::on(endpoint, const states_changed& message) {
-  const std::set<node_id> undead = undead_in(message);
+  const std::set<node_id> undead = not_dead_in(message);
   for (auto& [number, each] : recoveries_) {
     each.is_due = !undead.contains(each.terms.holder.creator.node) || !undead.contains(each.terms.job_node);
     // The other nodes of a cluster that is being started get a moment to join.

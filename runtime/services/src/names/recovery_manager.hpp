@@ -11,7 +11,7 @@
 
 namespace troupe::detail {
 
-std::set<node_id> undead_in(const states_changed& news);
+std::set<node_id> not_dead_in(const states_changed& news);
 
 struct recoveries_tick {};
 

@@ -55,7 +55,7 @@ void registry::store(const scoped_name& name, const name_holder& holder) {
 }
 
 void registry::on(endpoint, const states_changed& message) try {
-  const std::set<node_id> undead = undead_in(message);
+  const std::set<node_id> undead = not_dead_in(message);
   const auto is_orphan = [&](const auto& each) {
     return !each.first.job && !undead.contains(each.second.id.creator.node);
   };

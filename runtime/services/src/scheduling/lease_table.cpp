@@ -145,7 +145,7 @@ void lease_table::on(endpoint from, worker_busy message) {
   if (const entry busy = find(from); busy != leases_.end()) busy->wanted.label = std::move(message.label);
 }
 
-void lease_table::on(endpoint from, const worker_spent&) {
+void lease_table::on(endpoint from, const worker_released&) {
   if (const auto found = find(from); found != leases_.end()) erase(found);
   erase_closed_bundles();
 }

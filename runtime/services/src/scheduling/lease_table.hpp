@@ -60,7 +60,7 @@ public:
   void on(endpoint from, const worker_ready& message);
   void on(endpoint from, const worker_blocked& message);
   void on(endpoint from, worker_busy message);
-  void on(endpoint from, const worker_spent& message);
+  void on(endpoint from, const worker_released& message);
   void on(endpoint from, const gone& message);
 
   /// Checks that every resource is either free or held exactly once.

@@ -39,7 +39,7 @@ void scheduler::receive(const frame& in) {
   if (dispatch<members_wanted, leases_wanted, room_wanted, limit_queried, wait_probed, cause_wanted>(*this,
                                                                                                      in))
     return;
-  dispatch<lease_returned, worker_blocked, worker_busy, lease_withdrawn, worker_ready, worker_spent, gone>(
+  dispatch<lease_returned, worker_blocked, worker_busy, lease_withdrawn, worker_ready, worker_released, gone>(
       leases_, in);
   dispatch<cpus_held, gone>(limits_, in);
   excess_seen_.clear();
@@ -89,7 +89,7 @@ void scheduler::on(endpoint from, const lease_declined& message) {
   const auto found = find(message.key);
   if (found == requests_.end() || found->visiting != from) return;
   found->visiting = {};
-  if (message.hopeful) found->hopeless_ticks = 0;
+  if (message.hopeful) found->unschedulable_ticks = 0;
 }
 
 void scheduler::on(endpoint, const lease_contended& message) {
@@ -123,8 +123,8 @@ void scheduler::on(endpoint, const scheduler_tick&) {
     each.visits = 0;
     ++each.ticks;
     if (each.is_visitor()) continue;
-    if (is_hopeful(each)) each.hopeless_ticks = 0;
-    if (++each.hopeless_ticks == ticks_until_complaint) complain_of(each);
+    if (is_hopeful(each)) each.unschedulable_ticks = 0;
+    if (++each.unschedulable_ticks == ticks_until_complaint) complain_of(each);
   }
 }
 

@@ -58,7 +58,7 @@ private:
     node_id last_visited{};
     std::size_t visits = 0;  ///< Nodes visited in this tick.
     int ticks = 0;
-    int hopeless_ticks = 0;  ///< Consecutive ticks with no sign that room will come.
+    int unschedulable_ticks = 0;  ///< Consecutive ticks with no sign that room will come.
 
     bool is_visitor() const { return wanted.wait_limit.has_value(); }
     bool waits_here() const { return fits_here && !visiting && (!first_choice || prefers_here); }

@@ -12,7 +12,7 @@ namespace troupe::detail {
 // Cap'n Proto's readers and builders are a few pointers and sizes, so they can rest in plain storage.
 
 template <class Cursor>
-cursor_storage stow(const Cursor& cursor) {
+cursor_storage store_cursor(const Cursor& cursor) {
   static_assert(sizeof(Cursor) <= sizeof(cursor_storage) && std::is_trivially_destructible_v<Cursor>);
   cursor_storage storage{};
   std::memcpy(storage.data(), static_cast<const void*>(&cursor), sizeof cursor);
@@ -20,7 +20,7 @@ cursor_storage stow(const Cursor& cursor) {
 }
 
 template <class Cursor>
-void unstow(const cursor_storage& storage, Cursor& cursor) {
+void load_cursor(const cursor_storage& storage, Cursor& cursor) {
   std::memcpy(static_cast<void*>(&cursor), storage.data(), sizeof cursor);
 }
 

@@ -108,7 +108,7 @@ public:
   /// `never` if this worker needs no fencing lease.
   deadline fencing_lease_until() const { return fencing_lease_until_; }
   /// Whether a cancelled task is still running, so that only ending the process can stop it.
-  bool has_runaway() const { return has_runaway_; }
+  bool has_stuck_call() const { return has_stuck_call_; }
   std::vector<std::shared_ptr<void>> take_instances();
 
   void on(endpoint from, const call_recalled& message);
@@ -138,8 +138,8 @@ private:
   bool may_reply_quietly(endpoint caller, std::int64_t duration_ns);
   /// Call after any change to a mailbox.
   void relist(mailbox& box);
-  void turn_away(mailbox& box, function_ref<bool(const served_call&)> is_unwanted,
-                 const reply_message& reply);
+  void reject_call(mailbox& box, function_ref<bool(const served_call&)> is_unwanted,
+                   const reply_message& reply);
   void cancel(served_call& call);
   served_call* find(const object_id& id) { return const_cast<served_call*>(std::as_const(*this).find(id)); }
 
@@ -149,7 +149,7 @@ private:
   std::unordered_map<object_id, mailbox> actors_;
   std::deque<mailbox*> startable_;  ///< Served round-robin.
   std::list<served_call> running_;
-  bool has_runaway_ = false;
+  bool has_stuck_call_ = false;
   std::int64_t quiet_work_ns_ = 0;  ///< Run time of the tasks whose replies have not woken the caller.
 
   // For a worker with a named actor. Once the lease expires another actor may have the name, so replies wait.

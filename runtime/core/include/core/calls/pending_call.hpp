@@ -64,7 +64,7 @@ struct pending_call final : listener,
   object actor;
   std::unique_ptr<item_slots> items;
   std::size_t arguments_missing = 0;
-  persistence tries;  ///< `max_retries` counts the retries that are left.
+  retry_policy tries;  ///< `max_retries` counts the retries that are left.
   int retries_at_first = 0;
   bool reports_unread = false;
   deadline due = never;

@@ -9,7 +9,7 @@
 namespace troupe::detail {
 
 /// A file that nodes fetch by the hash of its contents.
-struct shipment {
+struct shipped_file {
   std::string hash{};  ///< Empty for none.
   std::uint64_t size = 0;
 };
@@ -17,19 +17,19 @@ struct shipment {
 /// A shared library that is not one of the system's.
 struct library {
   std::string name{};
-  shipment file{};
+  shipped_file file{};
 };
 
 /// How to start a job's processes.
 struct code_bundle {
-  shipment executable{};
+  shipped_file executable{};
   std::vector<std::string> arguments{};    ///< From `argv[0]`.
   std::vector<std::string> environment{};  ///< `NAME=value`, on top of the node's own.
   /// The working directory, on nodes that have it. The others make a job folder named `job_folder`, and
   /// unpack `files` into it.
   std::string folder{};
   std::string job_folder{};
-  shipment files{};
+  shipped_file files{};
   double max_cpus = 0;
   bool attached = false;  ///< Its program runs in a user's terminal, and shows the workers' output there.
   /// If set, this is run instead, and no executable is shipped. It begins with a path that every node has.

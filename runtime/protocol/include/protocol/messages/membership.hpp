@@ -67,7 +67,7 @@ struct link_missing {
 };
 
 /// Answered with nothing, once the target has ended for certain, rather than being merely out of reach.
-struct silence_awaited {
+struct fencing_awaited {
   object_id reply{};
   endpoint target{};
 };

@@ -114,7 +114,7 @@ struct worker_busy {
 };
 
 /// The worker is retired and lives on only until its own calls finish, for which it needs no resources.
-struct worker_spent {};
+struct worker_released {};
 
 /// To a worker: exit once the calls that you made have finished.
 struct worker_retired {};

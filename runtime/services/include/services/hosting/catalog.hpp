@@ -52,8 +52,8 @@ struct head_setup {
 };
 
 struct head_state {
-  std::shared_ptr<class member_store> ledger;  ///< Must outlive the services.
-  std::vector<std::uint64_t> revoked{};        ///< Serial numbers of revoked credentials.
+  std::shared_ptr<class member_store> members_on_disk;  ///< Must outlive the services.
+  std::vector<std::uint64_t> revoked{};                 ///< Serial numbers of revoked credentials.
 };
 
 head_state add_head_services(service_host& host, const head_setup& head);

@@ -14,7 +14,7 @@ namespace troupe::detail {
 bool is_hash(std::string_view text);
 
 /// Lists the executable, the packed folder and then the libraries.
-std::vector<shipment> shipments_in(const code_bundle& code);
+std::vector<shipped_file> shipped_files_in(const code_bundle& code);
 
 class bundle_source {
 public:
@@ -22,7 +22,7 @@ public:
   explicit bundle_source(const descriptor& file) : contents_{file, mapping::access::read} {}
 
   std::span<const std::byte> bytes() const { return contents_.bytes(); }
-  shipment identify() const;
+  shipped_file identify() const;
   bundle_piece piece(const bundle_piece_wanted& wanted) const;
 
 private:
@@ -44,7 +44,8 @@ public:
   bundle_cache(outbox& out, std::filesystem::path folder) : out_{out}, folder_{std::move(folder)} {}
 
   /// Copies a local file in, so that rebuilding it does not change a running job. Fills in `identity`.
-  bundle_file adopt(const std::filesystem::path& file, const std::filesystem::path& name, shipment& identity);
+  bundle_file adopt(const std::filesystem::path& file, const std::filesystem::path& name,
+                    shipped_file& identity);
   void fetch(const code_bundle& code, endpoint source,
              std::function<void(code_files, const std::string& problem)> done);
 
@@ -65,9 +66,9 @@ private:
   };
 
   /// The file is named after the last part of `name`. On failure, `done` gets null and the reason.
-  void fetch(const shipment& wanted, const std::filesystem::path& name, endpoint source, callback done);
+  void fetch(const shipped_file& wanted, const std::filesystem::path& name, endpoint source, callback done);
   bundle_file find(const std::string& hash);
-  download create(const shipment& wanted, const std::filesystem::path& name);
+  download create(const shipped_file& wanted, const std::filesystem::path& name);
   void ask(const std::string& hash, const download& partial);
   void give_up_on_source(const std::string& hash, const std::string& problem);
 
