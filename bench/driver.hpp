@@ -14,8 +14,7 @@ public:
 
   /// Returns once the task's result has arrived.
   driver();
-  driver(const driver&) = delete;
-  driver& operator=(const driver&) = delete;
+  driver(driver&&) = delete;
   ~driver() { end(); }
 
   /// The proportional set size of the process and all its descendants.

@@ -4,9 +4,7 @@
 
 #include <algorithm>
 #include <cstdio>
-#include <string>
 #include <utility>
-#include <vector>
 
 #include "base/version.hpp"
 

@@ -9,8 +9,7 @@ namespace troupe::bench {
 
 struct scratch {
   scratch() { create_directory(path); }
-  scratch(const scratch&) = delete;
-  scratch& operator=(const scratch&) = delete;
+  scratch(scratch&&) = delete;
   ~scratch() { remove_all(path); }
 
   std::filesystem::path path =

@@ -1,10 +1,10 @@
 #include "data/inspection.hpp"
 
+#include "base/ranges.hpp"
 #include "execution/run_statistics.hpp"
 #include "plans/outline.hpp"
 #include "plans/plan.hpp"
 #include "splitting/plan_codec.hpp"
-#include "troupe/detail/dag/render.hpp"
 
 namespace troupe {
 
@@ -30,6 +30,12 @@ detail::datasets::plan_ptr detail::datasets::decode_plan(const value& encoded) {
 detail::datasets::plan_ptr detail::datasets::with_own_map(const plan& before, std::string name,
                                                           mapper function) {
   return finished_with(before, std::move(name), std::move(function));
+}
+
+detail::datasets::plan_ptr detail::datasets::with_slice(const plan& before, std::int64_t first,
+                                                        std::int64_t last) {
+  return extended(before, {"slice", counted(last - first, "row")},
+                  {limiting{within("a slice", last - first, 0), first}});
 }
 
 std::string detail::datasets::draw_as(const plan& built, dag::format as, drawing_options options) {

@@ -45,8 +45,7 @@ public:
   gil_lock() {
     shield([this] { state_ = PyGILState_Ensure(); });
   }
-  gil_lock(const gil_lock&) = delete;
-  gil_lock& operator=(const gil_lock&) = delete;
+  gil_lock(gil_lock&&) = delete;
   ~gil_lock() { PyGILState_Release(state_); }
 
 private:
@@ -57,8 +56,7 @@ private:
 class without_gil {
 public:
   without_gil();
-  without_gil(const without_gil&) = delete;
-  without_gil& operator=(const without_gil&) = delete;
+  without_gil(without_gil&&) = delete;
   ~without_gil();
 
 private:

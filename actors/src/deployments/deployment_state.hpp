@@ -13,8 +13,7 @@ namespace troupe::detail {
 class deployment_state {
 public:
   deployment_state(object_table& objects, std::uint64_t number, actor_wanted wanted);
-  deployment_state(const deployment_state&) = delete;
-  deployment_state& operator=(const deployment_state&) = delete;
+  deployment_state(deployment_state&&) = delete;
 
   /// Call after every event.
   void settle();

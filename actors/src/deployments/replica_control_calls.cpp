@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "actors/deployments/options.hpp"
 #include "core/calls/call_codec.hpp"
 #include "deployments/replica_set.hpp"

@@ -41,8 +41,7 @@ struct server_state {
 
 struct exchange {
   explicit exchange(server_state& server) : shared{server} {}
-  exchange(const exchange&) = delete;
-  exchange& operator=(const exchange&) = delete;
+  exchange(exchange&&) = delete;
   ~exchange() { shared.buffered_bytes -= buffered_bytes; }
 
   bool keeps_alive() const {

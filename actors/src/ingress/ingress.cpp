@@ -21,8 +21,7 @@ public:
   ingress(endpoint manager, const address& at) : manager_{manager}, server_{at, *this} {
     shared_.calls.subscribe<routes_published, health_changed, ingress_closed>(*this);
   }
-  ingress(const ingress&) = delete;
-  ingress& operator=(const ingress&) = delete;
+  ingress(ingress&&) = delete;
   ~ingress() { shared_.calls.unsubscribe(); }
 
   void run() {

@@ -40,8 +40,7 @@ class route_request {
 public:
   route_request(ingress_state& shared, connection& client, exchange& current, const route_spec& route)
       : shared_{shared}, client_{client}, current_{current}, route_{route} {}
-  route_request(const route_request&) = delete;
-  route_request& operator=(const route_request&) = delete;
+  route_request(route_request&&) = delete;
   ~route_request() {
     traffic& ended = shared_.ended[route_.signature.path];
     if (current_.status == 503) {

@@ -14,8 +14,7 @@ public:
   /// `on_resolved` is called on any thread for each of `awaited`.
   route_run(loop_client& calls, const job_terms& job, const route_spec& route, std::vector<argument> inputs,
             std::shared_ptr<listener> on_resolved);
-  route_run(const route_run&) = delete;
-  route_run& operator=(const route_run&) = delete;
+  route_run(route_run&&) = delete;
   ~route_run();
 
   /// The outputs, or a stream's next item.

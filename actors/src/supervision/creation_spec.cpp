@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstring>
 
 #include "actors/messages/deployments.hpp"
 #include "base/system.hpp"

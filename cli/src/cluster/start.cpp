@@ -31,8 +31,7 @@ constexpr auto node_start_time_max = 60s;
 class node_starter {
 public:
   node_starter(const home& state, const start_options& options) : state_{state}, options_{options} {}
-  node_starter(const node_starter&) = delete;
-  node_starter& operator=(const node_starter&) = delete;
+  node_starter(node_starter&&) = delete;
   ~node_starter() { end_processes(to_stop_, SIGTERM); }
 
   std::string start(const address& listen, const std::string& join) {

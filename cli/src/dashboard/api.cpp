@@ -2,7 +2,6 @@
 
 #include <boost/algorithm/string/split.hpp>
 #include <charconv>
-#include <mutex>
 #include <set>
 
 #include "actors/http/responses.hpp"

@@ -17,7 +17,6 @@ namespace {
 using namespace detail;
 
 constexpr std::string_view page =
-#include "commands.hpp"
 #include "dashboard/page.inc"
     ;
 

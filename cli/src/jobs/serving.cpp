@@ -6,7 +6,6 @@
 #include "actors/messages/applications.hpp"
 #include "admin/connect.hpp"
 #include "admin/serving.hpp"
-#include "commands.hpp"
 
 namespace troupe::cli {
 

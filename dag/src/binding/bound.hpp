@@ -35,8 +35,7 @@ public:
   };
 
   bound(vertex_kind kind, std::string default_name);
-  bound(const bound&) = delete;
-  bound& operator=(const bound&) = delete;
+  bound(bound&&) = delete;
   ~bound();
 
   naming name() const;

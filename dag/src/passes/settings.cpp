@@ -12,8 +12,6 @@
 #include <ostream>
 #include <set>
 
-#include "passes/passes.hpp"
-
 namespace troupe::detail::dag {
 namespace {
 

@@ -14,8 +14,7 @@ class dump_files {
 public:
   /// Writes the report and the other stages. Throws `input_error` if the folder cannot be written.
   dump_files(const std::filesystem::path& folder, history stages, std::string_view hash);
-  dump_files(const dump_files&) = delete;
-  dump_files& operator=(const dump_files&) = delete;
+  dump_files(dump_files&&) = delete;
   ~dump_files();
 
   /// `run` may be pending.

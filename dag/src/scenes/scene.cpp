@@ -1,6 +1,5 @@
 #include "scenes/scene.hpp"
 
-#include <algorithm>
 #include <set>
 #include <tuple>
 

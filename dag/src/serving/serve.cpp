@@ -4,7 +4,6 @@
 #include "execution/lowering.hpp"
 #include "execution/program.hpp"
 #include "graph/stored_graph.hpp"
-#include "troupe/detail/serving.hpp"
 
 namespace troupe {
 namespace {

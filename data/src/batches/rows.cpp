@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <cstring>
-
 #include "batches/tables.hpp"
 #include "data/batches/gather.hpp"
 #include "troupe/detail/datasets/dtypes.hpp"

@@ -26,8 +26,7 @@ struct piece {
 
 struct block {
   block() = default;
-  block(const block&) = delete;
-  block& operator=(const block&) = delete;
+  block(block&&) = delete;
   /// Cancels the call.
   ~block();
 

@@ -3,10 +3,8 @@
 #include <fmt/format.h>
 #include <malloc.h>
 
-#include <algorithm>
 #include <chrono>
 #include <numeric>
-#include <ranges>
 
 #include "base/values/blobs.hpp"
 #include "batches/ordering.hpp"

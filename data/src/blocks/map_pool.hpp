@@ -12,8 +12,7 @@ class map_pool {
 public:
   /// `reserve(1)` says whether the cluster has room for one more actor, and `reserve(-1)` gives it back.
   map_pool(actor_spec spec, int least, int most, std::function<bool(int)> reserve);
-  map_pool(const map_pool&) = delete;
-  map_pool& operator=(const map_pool&) = delete;
+  map_pool(map_pool&&) = delete;
   /// Destroys the instances, and waits for those that are not busy.
   ~map_pool();
 

@@ -12,8 +12,7 @@ class look_ahead {
 public:
   look_ahead(run& running, block_stream input, need wanted)
       : run_{running}, input_{std::move(input)}, need_{wanted} {}
-  look_ahead(const look_ahead&) = delete;
-  look_ahead& operator=(const look_ahead&) = delete;
+  look_ahead(look_ahead&&) = delete;
   ~look_ahead() {
     if (is_spender_) --run_.budget_users();
     // From the back, so that no worker turns to a call that is about to be cancelled.

@@ -10,8 +10,7 @@ class folder_writer {
 public:
   /// `extension` is for the new files. With `replaces`, `commit` deletes the folder's existing files.
   folder_writer(std::string folder, output_format format, std::string extension, bool replaces);
-  folder_writer(const folder_writer&) = delete;
-  folder_writer& operator=(const folder_writer&) = delete;
+  folder_writer(folder_writer&&) = delete;
   /// Removes all that it has not committed.
   ~folder_writer();
 

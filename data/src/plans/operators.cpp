@@ -134,11 +134,6 @@ plan_ptr with_columns(const plan& before, std::vector<std::string> names) {
   return checked(extended(before, std::move(named), {mapping{}, {{keep_columns{std::move(names)}}}}));
 }
 
-plan_ptr with_slice(const plan& before, std::int64_t first, std::int64_t last) {
-  return extended(before, {"slice", counted(last - first, "row")},
-                  {limiting{within("a slice", last - first, 0), first}});
-}
-
 plan_ptr with_limit(const plan& before, std::int64_t rows) {
   return extended(before, {"limit", counted(rows, "row")}, {limiting{within("a limit", rows, 0)}});
 }

@@ -13,7 +13,6 @@
 #include "base/entropy.hpp"
 #include "base/ranges.hpp"
 #include "blocks/block.hpp"
-#include "data/inspection.hpp"
 #include "troupe/data/sources.hpp"
 #include "troupe/detail/dag/history.hpp"
 

@@ -18,8 +18,7 @@ public:
   /// Throws `input_error` for an option out of range, and for a position of another plan.
   batcher(std::shared_ptr<feed> blocks, const data::batch_options& options, reach epochs,
           std::int64_t first_epoch, const std::optional<position>& saved);
-  batcher(const batcher&) = delete;
-  batcher& operator=(const batcher&) = delete;
+  batcher(batcher&&) = delete;
   ~batcher() { feed_->leave_epoch(at_.epoch); }
 
   std::optional<data::batch> next(const object& interrupt);

@@ -1,4 +1,3 @@
-#include <fmt/format.h>
 
 #include "data/batches/gather.hpp"
 #include "data/batches/unify.hpp"

@@ -21,8 +21,7 @@ public:
   };
 
   feed() = default;
-  feed(const feed&) = delete;
-  feed& operator=(const feed&) = delete;
+  feed(feed&&) = delete;
   virtual ~feed() = default;
 
   virtual identity identify() const = 0;

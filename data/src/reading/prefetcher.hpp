@@ -18,8 +18,7 @@ class prefetcher {
 public:
   /// Nothing else may use `batches` while this lives.
   prefetcher(batcher& batches, std::size_t ready_max);
-  prefetcher(const prefetcher&) = delete;
-  prefetcher& operator=(const prefetcher&) = delete;
+  prefetcher(prefetcher&&) = delete;
   ~prefetcher();
 
   /// Rethrows the batcher's failure after the batches that came before it.

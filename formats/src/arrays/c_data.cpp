@@ -23,8 +23,7 @@ struct exported {
     dictionary = &parts.back();
     fill(column.dictionary.front(), dictionary);
   }
-  exported(const exported&) = delete;
-  exported& operator=(const exported&) = delete;
+  exported(exported&&) = delete;
   ~exported() {
     for (Struct& part : parts) {
       if (part.release) part.release(&part);

@@ -3,12 +3,10 @@
 #include <fast_float/fast_float.h>
 
 #include <algorithm>
-#include <array>
 #include <boost/algorithm/string/predicate.hpp>
 #include <boost/algorithm/string/replace.hpp>
 #include <charconv>
 #include <cmath>
-#include <string>
 
 namespace troupe::detail::formats {
 namespace {

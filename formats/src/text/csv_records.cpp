@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <bit>
 #include <cstring>
 
@@ -52,7 +51,7 @@ std::string_view csv_cell::unescaped(std::string& scratch) const {
 }
 
 bool csv_records::next() {
-  for (follows_blank_ = false; next_ < end_ && read_row(); follows_blank_ = true) {
+  while (next_ < end_ && read_row()) {
     if (filled() > 0) return true;
   }
   return false;

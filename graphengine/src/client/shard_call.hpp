@@ -14,8 +14,7 @@ public:
   /// Sends the query to `first_replica`, which is later set to the replica that answered.
   shard_call(const catalog& graph, std::size_t shard, std::atomic<std::size_t>& first_replica, items asked,
              const query& what);
-  shard_call(const shard_call&) = delete;
-  shard_call& operator=(const shard_call&) = delete;
+  shard_call(shard_call&&) = delete;
   ~shard_call();
 
   /// Waits for all calls at once, so their failovers overlap. Throws `timeout_error` or `actor_died_error`.

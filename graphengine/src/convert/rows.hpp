@@ -19,8 +19,7 @@ struct row {
 /// A bucket's records, sorted so that the result does not depend on their order.
 struct sorted_rows {
   sorted_rows(std::string_view buffer, bool drops_repeats);
-  sorted_rows(const sorted_rows&) = delete;
-  sorted_rows& operator=(const sorted_rows&) = delete;
+  sorted_rows(sorted_rows&&) = delete;
 
   std::vector<record> records;
   std::vector<row> rows;  ///< By type, then id.

@@ -12,8 +12,7 @@ class staging {
 public:
   /// Throws `input_error` if `output` holds anything but a graph, or another conversion is writing it.
   explicit staging(const std::filesystem::path& output);
-  staging(const staging&) = delete;
-  staging& operator=(const staging&) = delete;
+  staging(staging&&) = delete;
   ~staging();
 
   std::filesystem::path graph() const { return root_ / "graph"; }

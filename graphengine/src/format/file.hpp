@@ -88,8 +88,7 @@ struct file_place {
 class mapped_file {
 public:
   explicit mapped_file(const file_place& place);
-  mapped_file(const mapped_file&) = delete;
-  mapped_file& operator=(const mapped_file&) = delete;
+  mapped_file(mapped_file&&) = delete;
 
   fingerprint identity() const { return identity_; }
   std::span<const std::byte> header() const { return header_; }

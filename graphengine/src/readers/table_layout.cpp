@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <boost/algorithm/string/case_conv.hpp>
-#include <map>
 
 #include "convert/numbers.hpp"
 #include "readers/table_columns.hpp"

@@ -22,8 +22,7 @@ public:
   /// `on_broken` is told of a node to which frames may have been lost.
   bulk_streams(router& routes, const std::filesystem::path& credentials, const std::string& host,
                std::function<void(node_id)> on_broken);
-  bulk_streams(const bulk_streams&) = delete;
-  bulk_streams& operator=(const bulk_streams&) = delete;
+  bulk_streams(bulk_streams&&) = delete;
   ~bulk_streams() { stop(); }
 
   const address& listening_at() const { return own_; }

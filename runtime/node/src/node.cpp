@@ -25,8 +25,7 @@ public:
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before_);
   }
-  signals_blocked(const signals_blocked&) = delete;
-  signals_blocked& operator=(const signals_blocked&) = delete;
+  signals_blocked(signals_blocked&&) = delete;
   ~signals_blocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
 
 private:

@@ -13,8 +13,7 @@ namespace troupe::detail {
 class callback_thread {
 public:
   callback_thread() = default;
-  callback_thread(const callback_thread&) = delete;
-  callback_thread& operator=(const callback_thread&) = delete;
+  callback_thread(callback_thread&&) = delete;
   ~callback_thread() { stop(); }
 
   /// Idempotent. Throws if no thread can be started, so call it where the error can be reported.

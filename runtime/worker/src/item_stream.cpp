@@ -21,8 +21,7 @@ public:
     done_ = active->client.submit(
         std::move(what), std::make_unique<item_slots>(item_slots{.waiting = items_, .reader = reader_}));
   }
-  state(const state&) = delete;
-  state& operator=(const state&) = delete;
+  state(state&&) = delete;
 
   ~state() {
     try {

@@ -2,7 +2,6 @@
 
 #include <backtrace.h>
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <array>
 #include <atomic>

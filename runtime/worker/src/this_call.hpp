@@ -11,8 +11,7 @@ inline thread_local served_call* this_call = nullptr;
 class fetch_timer {
 public:
   fetch_timer() = default;
-  fetch_timer(const fetch_timer&) = delete;
-  fetch_timer& operator=(const fetch_timer&) = delete;
+  fetch_timer(fetch_timer&&) = delete;
   ~fetch_timer() {
     if (this_call) this_call->phases.fetch_us += in_microseconds(steady::now() - began_);
   }

@@ -31,8 +31,7 @@ public:
   };
 
   explicit byte_budget(std::uint64_t limit) : limit_{limit} {}
-  byte_budget(const byte_budget&) = delete;
-  byte_budget& operator=(const byte_budget&) = delete;
+  byte_budget(byte_budget&&) = delete;
 
   /// Up to 1 KiB is always accepted, since a refusal would take as much memory.
   bool has_room_for(std::uint64_t bytes) const { return bytes <= 1024 || used_ + bytes <= limit_; }

@@ -14,8 +14,7 @@ public:
   /// execution waits for the actors and for the executions of `replaced`.
   compiled_dag(execution_plan steps, std::vector<std::vector<std::string>> stage_names, int max_in_flight,
                const compiled_dag* replaced);
-  compiled_dag(const compiled_dag&) = delete;
-  compiled_dag& operator=(const compiled_dag&) = delete;
+  compiled_dag(compiled_dag&&) = delete;
   ~compiled_dag();
 
   /// Waits while `max_in_flight` executions are unfinished. Only a few executions a second have `timings`.

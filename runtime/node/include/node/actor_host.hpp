@@ -43,8 +43,7 @@ private:
 class inline_actors {
 public:
   inline_actors();
-  inline_actors(const inline_actors&) = delete;
-  inline_actors& operator=(const inline_actors&) = delete;
+  inline_actors(inline_actors&&) = delete;
   ~inline_actors();
 
   /// Runs the woken actors. The caller must hold no lock.

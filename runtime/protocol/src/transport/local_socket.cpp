@@ -41,8 +41,7 @@ struct envelope {
     header.msg_control = control.data();
     header.msg_controllen = control.size();
   }
-  envelope(const envelope&) = delete;
-  envelope& operator=(const envelope&) = delete;
+  envelope(envelope&&) = delete;
 
   greeting body;
   iovec contents{&body, sizeof body};

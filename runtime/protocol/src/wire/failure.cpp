@@ -6,7 +6,6 @@
 
 #include "protocol/wire/message.hpp"
 #include "troupe/detail/function.hpp"
-#include "troupe/errors.hpp"
 
 namespace troupe::detail {
 namespace {

@@ -18,8 +18,7 @@ class job_on_node {
 public:
   /// A private node has no `head`.
   job_on_node(outbox& out, job_reports* head, std::string name);
-  job_on_node(const job_on_node&) = delete;
-  job_on_node& operator=(const job_on_node&) = delete;
+  job_on_node(job_on_node&&) = delete;
   ~job_on_node();
 
   const std::string& name() const { return name_; }
@@ -54,8 +53,7 @@ public:
   /// Throws if the process cannot be started.
   job_process(process_host& host, std::shared_ptr<job_on_node> presence, installed_code code,
               const std::vector<std::string>& variables, endpoint worker = {});
-  job_process(const job_process&) = delete;
-  job_process& operator=(const job_process&) = delete;
+  job_process(job_process&&) = delete;
   ~job_process();
 
   const job_on_node& presence() const { return *presence_; }

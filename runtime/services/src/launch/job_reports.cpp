@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "base/system.hpp"
-#include "protocol/messages/membership.hpp"
 
 namespace troupe::detail {
 namespace {

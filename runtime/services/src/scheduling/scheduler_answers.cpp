@@ -1,7 +1,5 @@
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "protocol/messages/objects.hpp"
 #include "scheduling/scheduler.hpp"
 

@@ -24,8 +24,7 @@ inline void ignore_backtrace_error(void*, const char*, int) {}
 class crash_stack {
 public:
   crash_stack();
-  crash_stack(const crash_stack&) = delete;
-  crash_stack& operator=(const crash_stack&) = delete;
+  crash_stack(crash_stack&&) = delete;
   ~crash_stack();
 
 private:

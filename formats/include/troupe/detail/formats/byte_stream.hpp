@@ -16,8 +16,7 @@ namespace troupe::detail {
 class byte_stream {
 public:
   explicit byte_stream(std::string name) : name_{std::move(name)} {}
-  byte_stream(const byte_stream&) = delete;
-  byte_stream& operator=(const byte_stream&) = delete;
+  byte_stream(byte_stream&&) = delete;
   virtual ~byte_stream() = default;
 
   /// The unread bytes: at least `wanted`, unless the stream ends first. Valid until the next `peek`.

@@ -61,7 +61,6 @@ private:
   const char* end_;
   char separator_;
   bool is_whole_;
-  bool follows_blank_ = false;
   std::vector<csv_cell> cells_;
 };
 

@@ -12,8 +12,7 @@ class output_file {
 public:
   /// Makes the folders above it. Throws `input_error` if it cannot be written.
   explicit output_file(std::string location);
-  output_file(const output_file&) = delete;
-  output_file& operator=(const output_file&) = delete;
+  output_file(output_file&&) = delete;
   ~output_file();
 
   void append(std::string_view bytes) const;

@@ -14,8 +14,7 @@ class progress_bar {
 public:
   /// The bar shows the share of `total_steps` that is done, and the text counts `items`, such as `rows`.
   progress_bar(bool is_wanted, std::string title, std::optional<std::int64_t> total_steps, const char* items);
-  progress_bar(const progress_bar&) = delete;
-  progress_bar& operator=(const progress_bar&) = delete;
+  progress_bar(progress_bar&&) = delete;
   ~progress_bar();
 
   void advance(std::int64_t steps, std::int64_t items);

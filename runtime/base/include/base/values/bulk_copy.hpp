@@ -13,8 +13,7 @@ void bulk_copy(std::byte* to, std::span<const std::byte> from);
 class part_copier {
 public:
   explicit part_copier(std::size_t total_bytes);
-  part_copier(const part_copier&) = delete;
-  part_copier& operator=(const part_copier&) = delete;
+  part_copier(part_copier&&) = delete;
   ~part_copier();
 
   void copy(std::byte* to, std::span<const std::byte> from) const;

@@ -20,8 +20,7 @@ class caller {
 public:
   /// `actor_queues` and `events` may be null.
   caller(object_table& objects, queue_factory actor_queues, event_log* events = nullptr);
-  caller(const caller&) = delete;
-  caller& operator=(const caller&) = delete;
+  caller(caller&&) = delete;
   ~caller();
 
   /// `label` must outlive the call. The result of a call with `items` says only how it ended.

@@ -46,8 +46,7 @@ struct run_record {
 /// One process's view of an object. Only its `object_table` changes it.
 struct future_state {
   future_state(object_id named, endpoint held_by) : id{named}, holder{held_by} {}
-  future_state(const future_state&) = delete;
-  future_state& operator=(const future_state&) = delete;
+  future_state(future_state&&) = delete;
   ~future_state();
 
   /// Once true, any thread may read `result` and `run`.

@@ -20,8 +20,7 @@ class object_table {
 public:
   /// `on_drop` may be called on any thread, and asks for a call of `release_dropped`.
   explicit object_table(outbox& out, std::function<void()> on_drop = {});
-  object_table(const object_table&) = delete;
-  object_table& operator=(const object_table&) = delete;
+  object_table(object_table&&) = delete;
   ~object_table();
 
   /// A pending object that this endpoint will resolve. Safe on any thread.

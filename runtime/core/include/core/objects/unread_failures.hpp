@@ -21,8 +21,7 @@ struct dropped_failure {
 struct tracked_failure {
   tracked_failure(endpoint of_job, value encoded, std::shared_ptr<release_queue<dropped_failure>> box)
       : job{of_job}, content{std::move(encoded)}, drops{std::move(box)} {}
-  tracked_failure(const tracked_failure&) = delete;
-  tracked_failure& operator=(const tracked_failure&) = delete;
+  tracked_failure(tracked_failure&&) = delete;
   ~tracked_failure() { drops->push({job, content, is_read}); }
 
   const endpoint job;
@@ -39,8 +38,7 @@ class unread_failures {
 public:
   /// `on_drop` may be called on any thread, and asks for a call of `report_dropped`.
   unread_failures(outbox& out, std::function<void()> on_drop);
-  unread_failures(const unread_failures&) = delete;
-  unread_failures& operator=(const unread_failures&) = delete;
+  unread_failures(unread_failures&&) = delete;
   ~unread_failures() { drops_->close(); }
 
   /// The failure is reported when the last copy of the result goes, unless it has been read by then.

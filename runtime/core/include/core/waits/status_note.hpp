@@ -15,8 +15,7 @@ public:
   using writer = std::function<std::string()>;
 
   explicit status_note(writer write);
-  status_note(const status_note&) = delete;
-  status_note& operator=(const status_note&) = delete;
+  status_note(status_note&&) = delete;
   ~status_note();
 
   static std::vector<std::string> all();

@@ -34,8 +34,7 @@ class child {
 public:
   /// Throws if the executable cannot be run.
   explicit child(const child_config& config);
-  child(const child&) = delete;
-  child& operator=(const child&) = delete;
+  child(child&&) = delete;
   /// Kills and reaps the process, unless `outlives_parent` was set.
   ~child();
 

@@ -21,8 +21,7 @@ class job_folder {
 public:
   /// `packed` is from `pack_folder`, or null.
   job_folder(std::filesystem::path path, const std::filesystem::path* packed);
-  job_folder(const job_folder&) = delete;
-  job_folder& operator=(const job_folder&) = delete;
+  job_folder(job_folder&&) = delete;
   ~job_folder();
 
   const std::filesystem::path& path() const { return path_; }
