@@ -49,6 +49,7 @@ run_lint() {
   check "ruff format" "$tools/bin/ruff" format --quiet --diff
   list_sources '*.py' '*.pyi' ':!tests'
   check mypy "$tools/bin/python" -m mypy --no-error-summary "${sources[@]}"
+  check layers "$python" scripts/layers.py
   list_sources '*.cpp' '*.hpp'
   check clang-format clang-format-16 --dry-run --Werror "${sources[@]}"
   check clang-tidy "$python" scripts/tidy.py --build "$build" --cache "$cache/tidy" --jobs "$jobs" "${sources[@]}"
