@@ -33,7 +33,7 @@ int crash() {
   std::_Exit(1);
 }
 
-struct counts {
+struct running_sum {
   int add(int x) { return total += x; }
   int total = 0;
 };
@@ -103,7 +103,7 @@ TEST_CASE("a pass that is badly made is refused", "[unit]") {
 
 TEST_CASE("check names the first pass that changes the result, and spares the DAG's own actors") {
   auto [x] = inputs<int>();
-  const auto dag = actor<counts>().bind().method<&counts::add>().bind(
+  const auto dag = actor<running_sum>().bind().method<&running_sum::add>().bind(
       pure_add.bind(pure_multiply.bind(x, pure_add.bind(1, 2)), 0));
   CHECK(dag.execute(4).get(wait_limit) == 12);
   CHECK(optimize(dag, {.passes = {drop_zeros}}).check(4).agrees());

@@ -1,8 +1,9 @@
 foreach(program scenarios object_scenarios dag_scenarios data_scenarios graph_scenarios serving_scenarios serving_update
-                cluster_scenarios chaos_scenarios observed_scenarios python_peer mistakes)
+                cluster_scenarios chaos_scenarios observed_scenarios python_peer mistakes asks_cluster)
   add_executable(${program} ${program}.cpp)
   target_link_libraries(${program} PRIVATE troupe::dag)
 endforeach()
+target_link_libraries(asks_cluster PRIVATE troupe::troupe troupe::admin)
 target_link_libraries(data_scenarios PRIVATE troupe::data)
 target_link_libraries(observed_scenarios PRIVATE troupe::data)
 target_link_libraries(graph_scenarios PRIVATE troupe::graphengine)

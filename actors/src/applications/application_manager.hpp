@@ -17,6 +17,7 @@ public:
       : out_{out}, objects_{out}, aliases_{objects_}, tick_{out, report_period} {}
 
   void receive(const frame& in) override;
+  bool is_idle() const { return applications_.empty(); }
 
   void on(endpoint from, version_offered message);
   void on(endpoint from, const rollback_wanted& message);
