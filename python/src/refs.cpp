@@ -84,7 +84,7 @@ void on_ready(const object_ref& wanted, nb::object callback) {
       thrown.discard_as_unraisable(nb::handle{callback.get()});
     }
   });
-  expect_news();
+  read_in_background();
 }
 
 std::optional<object_ref> next_item(item_reader& self, seconds limit) {

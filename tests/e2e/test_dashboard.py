@@ -163,7 +163,7 @@ def test_nothing_is_served_without_the_token_or_under_another_name(cluster):
         for each in ("localhost:1", "example.com", "localhost.example.com")
     ] == [200, 403, 403]
     assert dashboard.ask("POST", inside).status == 405
-    assert dashboard.exchange(b"\x00nonsense\r\n\r\n") == b""
+    assert dashboard.exchange(b"\x00nonsense\r\n\r\n").startswith(b"HTTP/1.1 400 ")
     assert [dashboard.fetch(each).status for each in ("/api/jobs/zz", "/api/what", "/api/explain/zz")] == [
         404
     ] * 3

@@ -94,7 +94,7 @@ def test_a_lone_tensor_keeps_its_shape(site, tensor):
         ("/swap", [1, 2, 3], None, "too many items"),
         ("/lines", b'{"count": 1, "count": 2}', "count", "is given twice"),
         ("/swap", b"[1,\n 2,]", None, "improper structure"),
-        ("/swap", b"[1, 2", None, "missing braces"),
+        ("/swap", b"[1, 2", None, "improper structure"),
         ("/swap", b"[1, 1e999]", None, "parsing a number"),
         ("/text", b'"\xff"', None, "UTF-8"),
         ("/tree", b"[" * 100_000 + b"]" * 100_000, None, "nests deeper than 64"),

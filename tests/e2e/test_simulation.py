@@ -35,6 +35,18 @@ BUGS = {
         "fencing_lease_time / 100;",
         "no named actor answers",
     ),
+    "an update is answered before every ingress has it": (
+        "actors/src/applications/application_state.cpp",
+        "ingresses_.have_adopted() && ",
+        "",
+        "every ingress serves a version",
+    ),
+    "the end of a job does not wake those who follow its output": (
+        "runtime/services/src/head/job_manager.cpp",
+        "std::ranges::move(job.followers, std::back_inserter(woken_));",
+        "",
+        "the program finishes",
+    ),
 }
 
 

@@ -12,8 +12,16 @@ pytestmark = pytest.mark.parametrize("release", RELEASES, ids=lambda each: each.
 
 # Defaults that gave a wrong result. CHANGELOG.md names each.
 CORRECTED = {"troupe.serve.get_deployment_handle": {"app_name=default"}}
-# Names that the manual did not show, and that now have Ray's parameters.
-REDEFINED = {"troupe.data.aggregate.AggregateFn"}
+# Constructors and helpers that the manual did not show, and that have other parameters now or are gone.
+REDEFINED = {
+    "troupe.data.aggregate.AggregateFn",
+    "troupe.data.dataset_pipeline.window_from",
+    "troupe.ActorHandle",
+    "troupe.actor.ActorHandle",
+    "troupe.actor.ActorMethod",
+    "troupe.serve.DeploymentHandle",
+    "troupe.serve.handle.DeploymentHandle",
+}
 
 
 def test_its_program_runs(machine, release):

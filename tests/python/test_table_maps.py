@@ -274,7 +274,7 @@ def test_a_block_does_not_carry_the_text_of_the_others(encode):
     sizes = blocks.map_batches(
         lambda rows: {"bytes": [rows.get_total_buffer_size()]}, batch_size=None, batch_format="pyarrow"
     )
-    assert sum(column(sizes, "bytes")) < 2 * table.nbytes
+    assert sum(column(sizes, "bytes")) < 2 * table.get_total_buffer_size()
     assert column(blocks, "text") == table["text"].to_pylist()
 
 

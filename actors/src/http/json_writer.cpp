@@ -29,13 +29,14 @@ json object_of(std::size_t count, const auto& key_at, const auto& item_at) {
 template <class T>
 json number_of(T item) {
   if constexpr (std::floating_point<T>) {
-    if (std::abs(item) < 1e7 && item == std::floor(item)) return static_cast<std::int64_t>(item);
     // As a double, the float 0.1 would be written with 17 digits.
     std::array<char, 32> digits{};
     double widened = item;
     if (std::same_as<T, float>)
       std::from_chars(digits.begin(), std::to_chars(digits.begin(), digits.end(), item).ptr, widened);
-    return widened;
+    const bool is_whole = std::abs(widened) < 0x1p53 && widened == std::floor(widened) &&
+                          (widened != 0 || !std::signbit(widened));
+    return is_whole ? json(static_cast<std::int64_t>(widened)) : json(widened);
   } else {
     return item;
   }

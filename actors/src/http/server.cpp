@@ -31,7 +31,7 @@ tcp::acceptor listen_at(asio::io_context& context, const address& at) {
       return tcp::acceptor{context, {asio::ip::make_address(at.host), at.port}};
     } catch (const boost::system::system_error& cause) {
       if (cause.code() == asio::error::address_in_use && steady::now() < until) continue;
-      throw std::system_error{cause.code()};
+      throw listen_error{cause.code().message()};
     }
   }
 }
@@ -49,7 +49,7 @@ public:
 
 private:
   function_ref<http_response(const http_request&)> answer_;
-  asio::thread_pool threads_{16};
+  asio::thread_pool threads_{64};
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <list>
 
+#include "actors/http/blocking_server.hpp"
 #include "base/machine/address.hpp"
 #include "http/connection.hpp"
 
@@ -11,7 +12,7 @@ class http_server {
 public:
   static constexpr auto check_period = 100ms;
 
-  /// Throws `std::system_error` if it cannot listen.
+  /// Throws `listen_error` if it cannot listen.
   http_server(const address& at, http_handler& handler);
 
   void start_accepting();

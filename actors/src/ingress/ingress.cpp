@@ -99,9 +99,9 @@ void run_ingress(const ingress_orders& orders) {
   std::optional<ingress> running;
   try {
     running.emplace(orders.manager, at);
-  } catch (const std::system_error& cause) {
+  } catch (const listen_error& cause) {
     throw input_error{fmt::format("cannot listen on {}: {}. Choose another host or port, or port 0 for any",
-                                  to_string(at), cause.code().message())};
+                                  to_string(at), cause.what())};
   }
   running->run();
 }

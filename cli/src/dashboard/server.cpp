@@ -47,10 +47,10 @@ struct settings {
   for (int port = wanted_port != 0 ? wanted_port : kept.port;; port = 0) {
     try {
       serve_at(port);
-    } catch (const std::system_error& cause) {
+    } catch (const listen_error& cause) {
       if (wanted_port == 0 && port != 0) continue;
-      throw error{fmt::format("cannot listen on port {}: {}. Choose another with --port", port,
-                              cause.code().message())};
+      throw error{
+          fmt::format("cannot listen on port {}: {}. Choose another with --port", port, cause.what())};
     }
   }
 }

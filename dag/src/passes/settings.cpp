@@ -20,8 +20,13 @@ constexpr std::size_t name_size_max = 60;
 constexpr std::array<std::string_view, 6> reserved_names{"all",      "built",    "optimized",
                                                          "compiled", "executed", "report"};
 
-constexpr std::array<std::string_view, 5> dag_passes{"merge_duplicates", "fold_constants", "prune", "fuse",
-                                                     "place"};
+std::vector<graph_pass> dag_passes(destination goal = {}) {
+  return {{"merge_duplicates", merge_duplicates},
+          {"fold_constants", std::bind_front(fold_constants, goal)},
+          {"prune", prune},
+          {"fuse", fuse},
+          {"place", place}};
+}
 
 struct open_scope {
   const optimize_scope* owner;
@@ -62,7 +67,9 @@ void require_distinct_names(const std::vector<graph_pass>& passes) {
 
 /// Returns whether a pass of that name exists.
 bool disable(std::vector<graph_pass>& passes, std::string_view name, std::string_view by) {
-  bool is_known = std::ranges::count(dataset_passes, name) + std::ranges::count(dag_passes, name) > 0;
+  bool is_known =
+      std::ranges::count(dataset_passes, name) + std::ranges::count(dag_passes(), name, &graph_pass::name) >
+      0;
   for (graph_pass& each : passes) {
     if (name != "all" && name != each.name) continue;
     is_known = true;
@@ -74,13 +81,12 @@ bool disable(std::vector<graph_pass>& passes, std::string_view name, std::string
 std::string no_such_pass(std::string_view name, const std::vector<graph_pass>& passes) {
   std::vector<std::string_view> names(passes.size());
   std::ranges::transform(passes, names.begin(), &graph_pass::name);
-  const auto add_missing = [&](const auto& known) {
-    for (const std::string_view each : known) {
-      if (std::ranges::count(names, each) == 0) names.push_back(each);
-    }
+  const auto add_missing = [&](std::string_view known) {
+    if (std::ranges::count(names, known) == 0) names.push_back(known);
   };
-  add_missing(dag_passes);
-  add_missing(dataset_passes);
+  const std::vector<graph_pass> built_in = dag_passes();
+  for (const graph_pass& each : built_in) add_missing(each.name);
+  std::ranges::for_each(dataset_passes, add_missing);
   return fmt::format("there is no pass '{}' to disable; the passes are {}", name, fmt::join(names, ", "));
 }
 
@@ -111,11 +117,7 @@ std::vector<graph_pass> passes_for(const optimize_options& options, destination 
   std::vector<graph_pass> passes;
   for (const open_scope& each : scopes) add_user_passes(passes, each.options.passes);
   add_user_passes(passes, options.passes);
-  passes.insert(passes.end(), {{"merge_duplicates", merge_duplicates},
-                               {"fold_constants", std::bind_front(fold_constants, goal)},
-                               {"prune", prune},
-                               {"fuse", fuse},
-                               {"place", place}});
+  std::ranges::move(dag_passes(goal), std::back_inserter(passes));
   require_distinct_names(passes);
 
   apply_settings(passes, options.disable);

@@ -18,22 +18,25 @@ constexpr auto reconnect_interval = 300ms;
 
 cluster_client::cluster_client(const node_config& config, member& self, router& routes, actor_host& actors)
     : config_{*config.cluster},
+      extensions_{config.extended.ports()},
       self_{self},
       routes_{routes},
       actors_{actors},
       links_{actors.system(), routes, self.head ? peer_links::role::head : peer_links::role::member,
              config_.listen.host},
       head_{self.head ? self.id : node_id{}},
-      ending_{checked(eventfd(0, EFD_CLOEXEC), "create an event")} {
+      ending_{checked(eventfd(0, EFD_CLOEXEC), "create an event")} {}
+
+void cluster_client::start() {
   actors_.add(port::head_caller, quick, [&](outbox& out) {
     auto made = std::make_unique<head_caller>(out, config_.join.value_or(config_.listen));
     requests_ = made.get();
     return made;
   });
   if (self_.head) {
-    head_state_ = add_head_services(
-        actors_,
-        {self_, config_.database, config_.authority, config_.folder, config.extended.ports(),
+    add_head_services(
+        actors_, head_state_,
+        {self_, config_.database, config_.authority, config_.folder, extensions_,
          std::bind_front(&peer_links::identity_at, &links_), std::bind_front(&peer_links::expel, &links_),
          [this](port to, const states_changed& news) { routes_.tell(to, news); },
          [this] { end_node(true); }});

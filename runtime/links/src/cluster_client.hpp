@@ -17,9 +17,10 @@ namespace troupe::detail {
 /// A node's cluster part. On the head it runs the head's services, and elsewhere a reconnect thread.
 class cluster_client final : public cluster_part, public membership_agent::environment_hooks {
 public:
-  /// Adds the cluster's services to `actors`. `self` must outlive this object.
+  /// `self` must outlive this object.
   cluster_client(const node_config& config, member& self, router& routes, actor_host& actors);
 
+  void start() override;
   void join() override;
   void stop_cluster() override;
   void leave() override;
@@ -42,6 +43,7 @@ private:
   bool try_head();
 
   const cluster_config config_;
+  const std::vector<port> extensions_;
   member& self_;
   router& routes_;
   actor_host& actors_;

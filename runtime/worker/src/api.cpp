@@ -146,7 +146,7 @@ void when_ready(const object& wanted, std::function<void()> callback) {
   active->client.when_ready(wanted, std::move(callback), active);
 }
 
-void expect_news() {
+void read_in_background() {
   const auto active = current_session();
   const event_loop::guard held = active->threads.lock();
   active->threads.hand_over();

@@ -54,7 +54,7 @@ object caller::submit(call&& what, const call_origin& origin, std::string_view l
   invariant(actors_ || !what.actor, "an executable that calls actors links them");
   const auto made = std::make_shared<pending_call>();
   made->owner = this;
-  made->route = &(what.actor ? actors_ : tasks_)->queue_for(what, origin);
+  made->queue = &(what.actor ? actors_ : tasks_)->queue_for(what, origin);
   made->origin = origin;
   made->result = objects_.create();
   made->result->producer = made.get();
@@ -85,7 +85,7 @@ object caller::submit(call&& what, const call_origin& origin, std::string_view l
     made->submitted_ns = wall_clock_ns();
     events_->on_submitted(*made);
   }
-  made->route->admit(made);
+  made->queue->admit(made);
   for (std::size_t i = 0; i < made->arguments.size(); ++i) {
     const object awaited = made->arguments[i].awaited;
     if (made->arguments[i].constant.blob)
@@ -98,14 +98,14 @@ object caller::submit(call&& what, const call_origin& origin, std::string_view l
     ++made->arguments_missing;
     objects_.listen(each, made);
   }
-  if (!made->is_settled() && --made->arguments_missing == 0) made->route->advance(made);
+  if (!made->is_settled() && --made->arguments_missing == 0) made->queue->advance(made);
   return made->result;
 }
 
 void caller::on_argument(pending_call& call, const object& argument) {
   if (call.is_settled()) return;
   if (argument->result.failed) return settle(call, argument->result);
-  if (--call.arguments_missing == 0) call.route->advance(call.shared_from_this());
+  if (--call.arguments_missing == 0) call.queue->advance(call.shared_from_this());
 }
 
 void caller::allow_items(const object& done, std::span<const object> items) {
@@ -158,9 +158,9 @@ void caller::on(endpoint, const deadline_due&) {
 void caller::settle(pending_call& call, const outcome& result) {
   const call_ptr kept = call.shared_from_this();
   if (call.worker) objects_.out().send(call.worker, call_recalled{call.serial()});
-  if (!call.worker && call.is_ready()) call.route->withdraw(call);
+  if (!call.worker && call.is_ready()) call.queue->withdraw(call);
   finish(call, result);
-  if (!call.is_ready()) call.route->advance(kept);
+  if (!call.is_ready()) call.queue->advance(kept);
 }
 
 void caller::send(call_ptr call, endpoint worker, bool by_name, entry_terms entry) {
@@ -222,8 +222,8 @@ void caller::finish_items(pending_call& call, const outcome& result) {
   }
 }
 
-void caller::finish_sent(const submit_queue& route, const outcome& result) {
-  for (const call_ptr& call : sent_if([&](const pending_call& each) { return each.route == &route; })) {
+void caller::finish_sent(const submit_queue& queue, const outcome& result) {
+  for (const call_ptr& call : sent_if([&](const pending_call& each) { return each.queue == &queue; })) {
     finish(*call, result);
   }
 }
@@ -246,10 +246,10 @@ void caller::on_reply(endpoint worker, reply_message&& reply) {
   const call_ptr call = std::move(sent->second);
   in_flight_.erase(sent);
   call->worker = {};
-  if (reply.status == reply_status::returned) return call->route->take_back(worker, {&call, 1});
+  if (reply.status == reply_status::returned) return call->queue->take_back(worker, {&call, 1});
 
   if (reply.status == reply_status::lacks_argument && !call->is_settled()) {
-    call->route->completed(*call, worker, reply);
+    call->queue->completed(*call, worker, reply);
     return recover_argument(call, decode<std::size_t>(reply.result));
   }
   if (!call->is_settled()) {
@@ -258,12 +258,12 @@ void caller::on_reply(endpoint worker, reply_message&& reply) {
            worker.index, reply.phases};
     if (may_retry_exception(*call, reply)) {
       --call->tries.max_retries;
-      return call->route->take_back(worker, {&call, 1});
+      return call->queue->take_back(worker, {&call, 1});
     }
   }
   if (call->items) call->items->has_thrown = reply.status == reply_status::failed;
   // The worker counts as free first, so that a call that waited for this result can take its place.
-  call->route->completed(*call, worker, reply);
+  call->queue->completed(*call, worker, reply);
   finish(*call, {std::move(reply.result), reply.status == reply_status::failed});
 }
 
@@ -286,19 +286,19 @@ void caller::recover_argument(const call_ptr& call, std::size_t position) {
   objects_.send(manager, value_lost{again->id, lost.lineage->id, lost.part});
   call->arguments[position] = {lost, again};
   call->arguments_missing = 1;
-  call->route->admit(call);
+  call->queue->admit(call);
   objects_.listen(again, call);
 }
 
 void caller::on_item(pending_call& call, value item) {
   if (call.is_settled()) return;
   if (item.blob) tell_origin(objects_.out(), item, "a result of ", call.label, call.site);
-  item_slots& compiled_dag = *call.items;
-  if (compiled_dag.together) return compiled_dag.held_back.push_back(std::move(item));
+  item_slots& slots = *call.items;
+  if (slots.together) return slots.held_back.push_back(std::move(item));
   record_lineage(objects_, call, {&item, 1});
-  const object target = std::move(compiled_dag.waiting.front());
-  compiled_dag.waiting.pop_front();
-  ++compiled_dag.delivered;
+  const object target = std::move(slots.waiting.front());
+  slots.waiting.pop_front();
+  ++slots.delivered;
   objects_.resolve(target, {std::move(item)});
 }
 
@@ -320,21 +320,21 @@ void caller::on_gone(endpoint from, const gone& death) {
   for (call_ptr& call : sent_if([&](const pending_call& each) { return each.worker == from; })) {
     in_flight_.erase(call->serial());
     call->worker = {};
-    const auto [position, is_new] = positions.try_emplace(call->route, by_queue.size());
+    const auto [position, is_new] = positions.try_emplace(call->queue, by_queue.size());
     (is_new ? by_queue.emplace_back() : by_queue[position->second]).push_back(std::move(call));
   }
   for (const std::vector<call_ptr>& calls : by_queue) {
-    submit_queue& route = *calls.front()->route;
+    submit_queue& queue = *calls.front()->queue;
     for (std::size_t earlier = 0; const call_ptr& call : calls) {
       // A worker's replies all arrive before `gone`, unless they were lost along with the node.
-      const bool is_suspect = route.may_have_started(*call, earlier++) || death.with_node;
+      const bool is_suspect = queue.may_have_started(*call, earlier++) || death.with_node;
       if (!is_suspect || call->is_settled()) continue;
       call->result->run.node = from.node;
       call->result->run.worker_index = from.index;
       ++call->result->run.attempts;
-      if (call->tries.max_retries-- <= 0) finish(*call, failed_with(route.death_of(*call, from, death)));
+      if (call->tries.max_retries-- <= 0) finish(*call, failed_with(queue.death_of(*call, from, death)));
     }
-    route.take_back(from, calls);
+    queue.take_back(from, calls);
   }
 }
 

@@ -32,7 +32,7 @@ std::optional<blockage> caller::blockage_of(std::span<const object> objects) con
     } else if (call->worker) {
       held_up.blockers.push_back({wait_kind::call, call->worker, call->result->id});
     } else if (call->is_ready()) {
-      call->route->add_blockers(*call, held_up.blockers, unseen);
+      call->queue->add_blockers(*call, held_up.blockers, unseen);
     } else {
       for (const argument& each : call->arguments) {
         if (each.awaited) unseen.push_back(each.awaited);
@@ -48,9 +48,8 @@ std::optional<blockage> caller::blockage_of(std::span<const object> objects) con
 thread_token caller::reader_of_full_stream(std::uint64_t serial) const {
   const auto sent = in_flight_.find(serial);
   if (sent == in_flight_.end() || sent->second->is_settled() || sent->second->due != never) return nullptr;
-  const item_slots* const compiled_dag = sent->second->items.get();
-  return compiled_dag && compiled_dag->reader && compiled_dag->waiting.empty() ? compiled_dag->reader->load()
-                                                                               : nullptr;
+  const item_slots* const slots = sent->second->items.get();
+  return slots && slots->reader && slots->waiting.empty() ? slots->reader->load() : nullptr;
 }
 
 }  // namespace troupe::detail

@@ -82,7 +82,7 @@ cause caller::cause_of(const pending_call& call) const {
   }
 
   std::vector<wait_point> points;
-  call.route->add_blockers(call, points, results);
+  call.queue->add_blockers(call, points, results);
   if (points.empty()) return {title + " waits behind an earlier call to the same actor", points_for(results)};
   wait_point& first = points.front();
   if (first.kind == wait_kind::room) first = call.origin.job.room_for(objects_.out().self(), first.needs);

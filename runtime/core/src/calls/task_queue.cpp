@@ -63,9 +63,9 @@ void task_queue::advance(const call_ptr& call) {
     detail::call moved{.needs = needs, .tries = {call->retries_at_first}};
     moved.needs.near = to_string(*home);
     --unfinished_;
-    call->route = &siblings_.queue_for(moved, call->origin);
-    call->route->admit(call);
-    return call->route->advance(call);
+    call->queue = &siblings_.queue_for(moved, call->origin);
+    call->queue->admit(call);
+    return call->queue->advance(call);
   }
   queue_.push_back(call);
   feed();

@@ -13,12 +13,12 @@ task_spec without_arguments(const pending_call& call) {
                 call.origin.job,
                 call.origin.depth,
                 std::string{call.label}};
-  call.route->describe(how.what);
+  call.queue->describe(how.what);
   --how.what.tries.max_retries;
-  if (const item_slots* const compiled_dag = call.items.get()) {
-    how.first_item = compiled_dag->delivered;
-    how.together = compiled_dag->together;
-    how.items = compiled_dag->together ? static_cast<std::uint32_t>(compiled_dag->waiting.size()) : 1;
+  if (const item_slots* const slots = call.items.get()) {
+    how.first_item = slots->delivered;
+    how.together = slots->together;
+    how.items = slots->together ? static_cast<std::uint32_t>(slots->waiting.size()) : 1;
   }
   return how;
 }

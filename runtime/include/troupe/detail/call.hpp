@@ -88,7 +88,7 @@ struct call_timing {
   bool is_unfinished = false;
 };
 
-/// Pins the field names that job records store.
+/// Pins the field names that job records store, where `fused_stages` has an older one.
 template <>
 inline constexpr std::string_view field_names<call_timing> =
     "node,started_ns,duration_ns,result_bytes,attempts,failure,laps,is_unfinished,";
@@ -99,7 +99,7 @@ object submit(call&& what);
 object submit_shared(call&& what);
 /// A new object that resolves as `source` does. Cancelling it does not cancel `source`.
 object forwarded(const object& source);
-/// An object that stays pending until cancelled. A task that waits on it for a thread lends out its CPU.
+/// An object that stays pending until cancelled. A task lends out its CPU while it waits on one.
 object new_signal();
 /// For a function that yields exactly `parts` results, which all come from one attempt.
 std::vector<object> submit_split(call what, std::uint32_t parts);
@@ -120,7 +120,7 @@ void when_ready(const object& wanted, std::function<void()> callback);
 
 /// Call before sleeping outside troupe until a `when_ready` callback fires. Otherwise incoming results are
 /// read only after a few milliseconds.
-void expect_news();
+void read_in_background();
 
 /// Has this thread's long waits call `check` a few times a second. If that throws, so does the wait.
 void set_interruption_check(void (*check)());

@@ -28,6 +28,9 @@ class cluster_part {
 public:
   virtual ~cluster_part() = default;
 
+  /// Adds the services that concern the cluster. Even if it throws, `leave` must follow.
+  virtual void start() = 0;
+
   /// Returns once every other node knows this one.
   virtual void join() = 0;
   /// Call once the node's processes have ended, and before its services do.

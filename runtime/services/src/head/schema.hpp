@@ -74,7 +74,7 @@ inline constexpr const char* schema = R"(
     PRIMARY KEY (name_space, name));
   CREATE TABLE wills (
     number INTEGER PRIMARY KEY AUTOINCREMENT,
-    terms BLOB NOT NULL,  -- will_terms
+    terms BLOB NOT NULL,  -- recovery_spec
     blueprint BLOB NOT NULL);
 
   CREATE TABLE credentials (

@@ -45,13 +45,13 @@ void add_node_services(service_host& host, const node_setup& node) {
   if (!node.folder) add<membership_agent>(host, port::membership_agent, quick, node.self.id, nullptr);
 }
 
-head_state add_head_services(service_host& host, const head_setup& head) {
+void add_head_services(service_host& host, head_state& made, const head_setup& head) {
   database::check_or_create(head.database);
   const auto announce = [tell = head.tell](const states_changed& news) {
     for (const port each : {port::jobs, port::registry, port::drainer}) tell(each, news);
   };
-  head_state made{std::make_shared<member_store>(
-      head.database, head.self, member_store::effects{head.expel, announce, head.start_anew})};
+  made.members_on_disk = std::make_shared<member_store>(
+      head.database, head.self, member_store::effects{head.expel, announce, head.start_anew});
   add<membership>(host, port::membership, blocking, *made.members_on_disk);
   add<drainer>(host, port::drainer, quick, head.extensions);
   add<relay>(host, port::relay, quick);
@@ -63,7 +63,6 @@ head_state add_head_services(service_host& host, const head_setup& head) {
     made.revoked = issuer->revoked();
     return issuer;
   });
-  return made;
 }
 
 }  // namespace troupe::detail

@@ -92,7 +92,7 @@ std::optional<exit_status> job_process::on_ready(int fd) {
   for (stream& each : streams_) {
     if (each.pipe.get() != fd) continue;
     if (each.awaits_receipt) return std::nullopt;
-    const bool is_open = forward(each) != compiled_dag::closed;
+    const bool is_open = forward(each) != read_result::closed;
     if (is_open && !each.awaits_receipt) host_.arm(fd);
     return std::nullopt;
   }
@@ -101,7 +101,7 @@ std::optional<exit_status> job_process::on_ready(int fd) {
   const mapping trace{crash_trace_, mapping::access::read};
   status->reason += readable_trace(buffer{nullptr, trace.bytes()}.text());
   for (stream& each : streams_) {
-    for (int reads = 0; reads < final_reads_max && forward(each) == compiled_dag::more;) ++reads;
+    for (int reads = 0; reads < final_reads_max && forward(each) == read_result::more;) ++reads;
   }
   if (const auto missing = library_missed_in(first_errors_); missing && status->code == 127) {
     status->reason = fmt::format("could not start, since the host {} lacks the library {}: install it there",
@@ -116,10 +116,10 @@ void job_process::on_output_stored(int fd) {
   }
 }
 
-job_process::compiled_dag job_process::forward(stream& from) {
+job_process::read_result job_process::forward(stream& from) {
   std::string text(read_bytes, '\0');
   const ssize_t count = read(from.pipe.get(), text.data(), text.size());
-  if (count < 0) return errno == EAGAIN || errno == EINTR ? compiled_dag::dry : compiled_dag::closed;
+  if (count < 0) return errno == EAGAIN || errno == EINTR ? read_result::dry : read_result::closed;
   text.resize(static_cast<std::size_t>(count));
   if (from.number == STDERR_FILENO)
     first_errors_ += text.substr(0, first_errors_bytes - first_errors_.size());
@@ -130,7 +130,7 @@ job_process::compiled_dag job_process::forward(stream& from) {
         {presence_->name(), from.number, buffer{nullptr, bytes_of(text)}, from.pipe.get()});
     from.awaits_receipt = true;
   }
-  return count == 0 ? compiled_dag::closed : compiled_dag::more;
+  return count == 0 ? read_result::closed : read_result::more;
 }
 
 std::string job_process::tag_lines(stream& from, std::string_view text, bool is_last) const {

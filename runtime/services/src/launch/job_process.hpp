@@ -74,8 +74,8 @@ private:
     bool awaits_receipt = false;
   };
 
-  enum class compiled_dag : std::uint8_t { more, dry, closed };
-  compiled_dag forward(stream& from);
+  enum class read_result : std::uint8_t { more, dry, closed };
+  read_result forward(stream& from);
   std::string tag_lines(stream& from, std::string_view text, bool is_last) const;
 
   process_host& host_;

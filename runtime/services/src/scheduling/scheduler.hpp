@@ -62,7 +62,7 @@ private:
 
     bool is_visitor() const { return wanted.wait_limit.has_value(); }
     bool waits_here() const { return fits_here && !visiting && (!first_choice || prefers_here); }
-    const std::string& source() const;
+    const std::string& source() const;  ///< The name of the resource pool that it draws on.
   };
   using request_list = std::list<request>;
 

@@ -53,7 +53,7 @@ public:
   // For submit queues, which watch the workers that they send to.
   void send(call_ptr call, endpoint worker, bool by_name = false, entry_terms entry = {});
   void finish(pending_call& call, outcome result);
-  void finish_sent(const submit_queue& route, const outcome& result);
+  void finish_sent(const submit_queue& queue, const outcome& result);
   object_table& objects() const { return objects_; }
 
   void on_argument(pending_call& call, const object& argument);

@@ -52,7 +52,7 @@ struct pending_call final : listener,
   std::uint64_t serial() const { return result->id.serial; }
 
   caller* owner = nullptr;
-  submit_queue* route = nullptr;
+  submit_queue* queue = nullptr;
   call_origin origin;
   object result;
   function_id function{};

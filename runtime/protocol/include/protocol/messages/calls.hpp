@@ -24,7 +24,7 @@ struct call_header {
   function_id function{};
   std::uint32_t depth = 0;
   object_id actor{};  ///< None for a task.
-  /// Replaces `function` if that `is_named`, or if the actor is of another job and perhaps executable.
+  /// Replaces `function` if that `is_named`, or if the actor's job may run another executable.
   std::string name{};
   /// Set only for a constructor: how many of the actor's calls may run at once.
   std::uint32_t concurrency = 0;

@@ -56,6 +56,6 @@ struct head_state {
   std::vector<std::uint64_t> revoked{};                 ///< Serial numbers of revoked credentials.
 };
 
-head_state add_head_services(service_host& host, const head_setup& head);
+void add_head_services(service_host& host, head_state& made, const head_setup& head);
 
 }  // namespace troupe::detail
