@@ -2,11 +2,13 @@
 
 #include <array>
 #include <catch2/catch.hpp>
+#include <regex>
 
 #include "support/helpers.hpp"
 #include "troupe/detail/formats/csv_records.hpp"
 #include "troupe/detail/formats/locations.hpp"
 #include "troupe/detail/formats/text_file.hpp"
+#include "troupe/detail/random.hpp"
 
 namespace {
 
@@ -107,4 +109,20 @@ TEST_CASE("an input path stands for itself, or for a folder's visible files in n
   CHECK(paths_in({folder.path()}) == lines{first, second});
   CHECK(paths_in({second}) == lines{second});
   CHECK_THROWS_WITH(paths_in({folder / "absent"}), Contains("absent: no such file or folder"));
+}
+
+TEST_CASE("quotes are regular just if a reading byte by byte finds them so", "[unit]") {
+  const std::regex regular{R"(("([^"]|"")*"|[^",\n]*)([,\n]("([^"]|"")*"|[^",\n]*))*)"};
+  constexpr std::array cells{"ab,", "\n", R"("a,""b",)", "\"\n\"\n", R"("",)", "a", "\""};
+  troupe::detail::random_stream draws{7};
+  std::array<int, 2> seen{};
+  for (int run = 0; run < 400; ++run) {
+    std::string text;
+    while (text.size() < draws.below(4000)) text += cells.at(draws.below(draws.below(20) == 0 ? 7 : 5));
+    CAPTURE(text);
+    const bool is_regular = std::regex_match(text, regular);
+    ++seen.at(is_regular ? 1 : 0);
+    REQUIRE(troupe::detail::has_regular_quotes(text, ',') == is_regular);
+  }
+  CHECK(std::min(seen[0], seen[1]) > 50);
 }

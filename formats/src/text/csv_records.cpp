@@ -2,6 +2,10 @@
 
 #include <fmt/format.h>
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 #include <bit>
 #include <cstring>
 
@@ -33,6 +37,21 @@ const char* find_cell_end(const char* next, const char* end, char separator) {
       return next + std::countr_zero(marks) / 8;
   }
   return std::find_if(next, end, [&](char c) { return ends_cell(c, separator); });
+}
+
+/// A bit for each of 64 bytes that is one of `wanted`.
+std::uint64_t bits_of(const char* bytes, auto... wanted) {
+  std::uint64_t bits = 0;
+#ifdef __SSE2__
+  for (int at = 0; at < 64; at += 16) {
+    const __m128i some = _mm_loadu_si128(reinterpret_cast<const __m128i*>(bytes + at));
+    bits |= static_cast<std::uint64_t>(_mm_movemask_epi8((_mm_cmpeq_epi8(some, _mm_set1_epi8(wanted)) | ...)))
+            << at;
+  }
+#else
+  for (int at = 0; at < 64; ++at) bits |= std::uint64_t{((bytes[at] == wanted) || ...)} << at;
+#endif
+  return bits;
 }
 
 std::size_t find_closing_quote(std::string_view text, std::size_t opening) {
@@ -125,18 +144,34 @@ void require_width(const csv_records& row, const std::vector<std::string>& names
                   cells < names.size() ? ", and otherwise `pad_short_rows`" : "")};
 }
 
+// Without a branch for each quote, which took a tenth of `read_csv`.
 bool has_regular_quotes(std::string_view text, char separator) {
-  for (std::size_t quote = text.find('"'); quote != none; quote = text.find('"', quote + 1)) {
-    if (quote > 0 && !ends_cell(text[quote - 1], separator)) return false;
-    quote = find_closing_quote(text, quote);
-    if (quote == none || (quote + 1 < text.size() && !ends_cell(text[quote + 1], separator))) return false;
+  std::array<char, 64> tail{};
+  tail.fill('\n');
+  text.substr(text.size() / 64 * 64).copy(tail.data(), tail.size());
+  std::uint64_t inside = 0;
+  std::uint64_t borders = ~std::uint64_t{0};
+  std::uint64_t closing = 0;
+  std::uint64_t misplaced = 0;
+  for (std::size_t at = 0; at <= text.size(); at += 64) {
+    const char* const bytes = at + 64 <= text.size() ? &text[at] : tail.data();
+    const std::uint64_t quotes = bits_of(bytes, '"');
+    const std::uint64_t border_before =
+        std::exchange(borders, quotes | bits_of(bytes, separator, '\n', '\r')) >> 63;
+    // A running parity marks the bytes from each opening quote up to the closing one.
+    inside = quotes ^ inside >> 63;
+    for (int shift = 1; shift < 64; shift *= 2) inside ^= inside << shift;
+    const std::uint64_t closing_before = std::exchange(closing, quotes & ~inside) >> 63;
+    misplaced |=
+        (quotes & inside & ~(borders << 1 | border_before)) | ((closing << 1 | closing_before) & ~borders);
   }
-  return true;
+  return misplaced == 0 && inside >> 63 == 0;
 }
 
 /// The first line ending from `from` on that lies outside quotes, or the size.
 static std::size_t find_row_ending(std::string_view text, std::size_t from, char separator) {
   std::size_t ending = from + find_line_ending(text.substr(from));
+  if (has_regular_quotes(text.substr(0, ending), separator)) return ending;
   for (std::size_t quote = text.find('"'); quote < ending; quote = text.find('"', quote + 1)) {
     std::size_t start = quote;
     while (start > 0 && is_space(text[start - 1], separator)) --start;
