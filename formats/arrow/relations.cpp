@@ -62,7 +62,7 @@ array_ptr cheapest_key(const array& column) {
   return call("take", {to_arrow(distinct.groups().ids), to_arrow(indices)}).make_array();
 }
 
-/// Groups by dictionary index, without a hash table. With Arrow's, `table_group` takes 50% longer.
+/// Groups by dictionary index, without a hash table. With Arrow's, `table_group` takes over 50% longer.
 row_groups groups_by_index(const array& column) {
   const array codes = from_arrow(cast_to(cheapest_key(column), arrow::int32()).make_array());
   const std::int64_t null_code = column.dictionary.front().length;

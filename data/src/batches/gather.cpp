@@ -26,8 +26,8 @@ any_tensor with_rows(const any_tensor& model, std::int64_t rows) {
   return any_tensor::uninitialized(model.type(), std::move(shape));
 }
 
-/// Numbers without nulls are copied here, and all else by Arrow. Loading Arrow takes longer than the whole
-/// `data_map` benchmark, and `data_shuffle` is slower with its kernels.
+/// Numbers without nulls are copied here, and all else by Arrow. With its kernels, `data_shuffle` is a
+/// quarter slower.
 std::optional<any_tensor> plain_numbers(const any_column& column) {
   const formats::array* level = &inside_of(column);
   for (; !level->may_have_nulls() && level->metadata.empty(); level = &level->children.front()) {

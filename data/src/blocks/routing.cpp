@@ -6,7 +6,8 @@
 namespace troupe::detail::datasets {
 namespace {
 
-std::vector<std::uint8_t> part_of_each(const data::batch& rows, const routing& routes) {
+// Flattened, since a call for each draw costs `data_shuffle` a tenth.
+[[gnu::flatten]] std::vector<std::uint8_t> part_of_each(const data::batch& rows, const routing& routes) {
   std::vector<std::uint8_t> parts(indexable(rows.rows()));
   if (parts.empty()) return parts;
   if (!routes.keys.empty())
