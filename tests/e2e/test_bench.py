@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from harness import BUILD, WAIT_LIMIT, ROOT
+from harness import BUILD, ROOT, WAIT_LIMIT
 
 FLOORS = {"socket_round_trip", "memcpy", "tls_stream"}
 

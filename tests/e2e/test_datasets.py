@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from harness import BUILD, WAIT_LIMIT, TROUPE, Gate, eventually
+from harness import BUILD, TROUPE, WAIT_LIMIT, Gate, eventually
 
 DATA_SCENARIOS = BUILD / "tests/data_scenarios"
 

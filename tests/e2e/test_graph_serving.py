@@ -7,7 +7,7 @@ import signal
 
 import pytest
 
-from harness import BUILD, EXAMPLES, WAIT_LIMIT, TROUPE, eventually
+from harness import BUILD, EXAMPLES, TROUPE, WAIT_LIMIT, eventually
 from lasting import attempt
 
 GRAPH_SCENARIOS = BUILD / "tests/graph_scenarios"

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import EXAMPLES, WAIT_LIMIT, SCENARIOS, TROUPE, eventually
+from harness import EXAMPLES, SCENARIOS, TROUPE, WAIT_LIMIT, eventually
 from hosts import OWN_DISK, Network
 from lasting import Steady, Witness
 from serving import listed

@@ -12,7 +12,7 @@ from contextlib import suppress
 import pytest
 
 import processes
-from harness import WAIT_LIMIT, SANITIZERS, SCENARIOS, TROUPE, endpoint, eventually
+from harness import SANITIZERS, SCENARIOS, TROUPE, WAIT_LIMIT, endpoint, eventually
 from lasting import CLUSTER_SCENARIOS
 from serving import listed
 

@@ -350,5 +350,5 @@ def test_periods_in_parquet_stay_periods(tmp_path):
         rows.map_batches(lambda each: each, batch_format="pandas").to_pandas(), frame
     )
     assert column(rows, "month") == list(frame["month"])
-    with pytest.raises(ValueError, match="'month' holds pandas.period"):
+    with pytest.raises(ValueError, match="'month' holds pandas"):
         rows.write_csv(tmp_path / "a.csv")

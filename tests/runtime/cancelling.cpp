@@ -104,8 +104,7 @@ TEST_CASE_METHOD(with_signals, "a deadline ends a task that is running or still 
 }
 
 TEST_CASE_METHOD(with_signals, "an exception is retried only by option") {
-  CHECK_THROWS_MATCHES(task<throw_at_first>().remote(board, 9).get(), troupe::task_error,
-                       says("attempt 1"));
+  CHECK_THROWS_MATCHES(task<throw_at_first>().remote(board, 9).get(), troupe::task_error, says("attempt 1"));
   const auto retrying = task<throw_at_first>({.max_retries = 2, .retry_exceptions = true});
   CHECK_THROWS_MATCHES(retrying.remote(board, 9).get(), troupe::task_error, says("attempt 4"));
   CHECK(retrying.remote(board, 6).get() == 7);

@@ -18,8 +18,8 @@ bool slow_requests::wants(int version, std::chrono::nanoseconds took) const {
 
 void slow_requests::add(request_trace trace) {
   std::vector<request_trace>& kept = by_version_[trace.version];
-  std::erase_if(kept,
-                [&](const request_trace& each) { return each.began_ns < trace.began_ns - retention.count(); });
+  std::erase_if(
+      kept, [&](const request_trace& each) { return each.began_ns < trace.began_ns - retention.count(); });
   const auto place = std::ranges::upper_bound(kept, trace.took, std::greater{}, &request_trace::took);
   kept.insert(place, std::move(trace));
   if (kept.size() > requests_max) kept.pop_back();

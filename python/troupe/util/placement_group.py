@@ -69,7 +69,7 @@ def placement_group(bundles: list[Amounts], strategy: str = "PACK", **others: An
 
 
 def remove_placement_group(placement_group: PlacementGroup) -> None:
-    """Gives up this reference to it. Its resources are free once the tasks and actors inside it have ended."""
+    """Drops this reference. Its resources are free once the tasks and actors inside it have ended."""
     if placement_group._reserved is not None:
         placement_group._reserved.cancel()
     placement_group._reserved = None
