@@ -45,7 +45,7 @@ BUGS = {
         "runtime/services/src/head/job_manager.cpp",
         "std::ranges::move(job.followers, std::back_inserter(woken_));",
         "",
-        "the program finishes",
+        "everything ends within an hour",
     ),
 }
 
