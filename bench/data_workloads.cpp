@@ -23,7 +23,7 @@ data::batch doubled(const data::batch& rows) {
   const auto ids = rows.column<integer>("id");
   auto twice = tensor<integer>::uninitialized({ids.size()});
   std::ranges::transform(ids, twice.mutable_values().begin(), [](integer id) { return 2 * id; });
-  return {{"id", std::move(twice)}};
+  return {{"id", twice}};
 }
 
 struct order {

@@ -14,7 +14,7 @@ namespace {
 data::batch widened(const data::batch& rows) {
   auto payload = tensor<std::int64_t>::uninitialized({rows.rows(), 125});
   std::ranges::fill(payload.mutable_values(), rows.column<std::int64_t>("id")[0]);
-  return {{"payload", std::move(payload)}};
+  return {{"payload", payload}};
 }
 
 /// The proportional set size of this process and of those that it started.

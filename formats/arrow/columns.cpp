@@ -146,7 +146,7 @@ array_ptr decoded_values(array_ptr values) {
 }
 
 array_ptr comparable(const array& column) {
-  const array_ptr values = storage_of(decoded_values(to_arrow(column)));
+  array_ptr values = storage_of(decoded_values(to_arrow(column)));
   const arrow::Type::type id = values->type_id();
   if (arrow::is_nested(id) || arrow::is_interval(id))
     throw input_error{

@@ -83,6 +83,8 @@ std::int64_t unless_unlucky(std::int64_t id) {
 TEST_CASE("every kind of join gives the pairs that nested loops do, broadcast or shuffled") {
   std::vector<receipt> receipts;
   std::vector<shop> shops;
+  receipts.reserve(200);
+  shops.reserve(40);
   for (int id = 0; id < 200; ++id)
     receipts.push_back({id % 17 == 0 ? std::nullopt : std::optional{id % 30}, id});
   for (int size = 0; size < 40; ++size)

@@ -5,6 +5,7 @@
 #include <boost/asio/detached.hpp>
 #include <boost/asio/redirect_error.hpp>
 
+#include <thread>
 #include "actors/http/blocking_server.hpp"
 
 namespace troupe::detail {

@@ -149,8 +149,8 @@ expression expression::constant_of(const any_column& value) {
   return {{{.what = formats::term::kind::literal, .constant = constant}}, row.substr(4, row.size() - 5)};
 }
 
-expression col(std::string name) {
-  return {{{.name = name}}, std::move(name)};
+expression col(const std::string& name) {
+  return {{{.name = name}}, name};
 }
 
 expression call(std::string function, const std::vector<expression>& arguments) {

@@ -39,7 +39,7 @@ std::optional<any_tensor> plain_numbers(const any_column& column) {
 
 /// Wraps `numbers` as a column with the field names and flags of `like`.
 any_column with_numbers(const any_column& like, const any_tensor& numbers) {
-  const any_column made{numbers};
+  any_column made{numbers};
   if (numbers.shape().size() == 1) return made;
   formats::array labelled = inside_of(made);
   const formats::array* model = &inside_of(like);
@@ -144,7 +144,7 @@ data::batch rearranged(const data::batch& rows, const Place& place) {
   if (numbers && numbers->type() == dtype::int64 && numbers->shape().size() == 1) {
     auto moved = tensor<std::int64_t>::uninitialized({count});
     place(numbers->as<std::int64_t>().values(), moved.mutable_values());
-    return {{rows.columns().front().name, std::move(moved)}};
+    return {{rows.columns().front().name, moved}};
   }
   std::vector<row_index> order(count);
   place(std::ranges::iota_view<row_index, row_index>{0, count}, std::span{order});

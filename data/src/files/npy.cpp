@@ -16,7 +16,7 @@ data::batch parse_npy(std::string_view bytes, std::int64_t rows, const npy_forma
   shape.front() = rows;
   any_tensor numbers{format.no_rows.type(), std::move(shape), buffer::copy_of(bytes_of(bytes))};
   make_native(numbers.mutable_bytes(), numbers.type(), format.is_swapped);
-  return {{format.column, std::move(numbers)}};
+  return {{format.column, numbers}};
 }
 
 }  // namespace troupe::detail::datasets

@@ -81,6 +81,7 @@ std::string name_of_format(const std::string& format) {
 
 std::string names_of_children(const array& parent, bool are_named) {
   std::vector<std::string> names;
+  names.reserve(parent.children.size());
   for (const array& child : parent.children)
     names.push_back((are_named ? child.name + ": " : "") + type_name_of(child));
   return fmt::to_string(fmt::join(names, ", "));

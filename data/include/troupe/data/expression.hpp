@@ -32,7 +32,7 @@ public:
 
   const std::string& text() const { return text_; }
 
-  friend expression col(std::string name);
+  friend expression col(const std::string& name);
   friend expression call(std::string function, const std::vector<expression>& arguments);
 
   friend expression operator+(const expression& a, const expression& b) { return a.with("add", b); }
@@ -68,7 +68,7 @@ private:
   std::string text_;
 };
 
-expression col(std::string name);
+expression col(const std::string& name);
 /// Any of Arrow's scalar functions that needs no options, such as `utf8_lower`, `year` or `if_else`.
 expression call(std::string function, const std::vector<expression>& arguments);
 

@@ -113,8 +113,8 @@ public:
     return Self{with_filter(plan(), condition)};
   }
 
-  [[nodiscard]] Self with_column(std::string name, const expression& value) const {
-    return Self{detail::datasets::with_column(plan(), std::move(name), value)};
+  [[nodiscard]] Self with_column(const std::string& name, const expression& value) const {
+    return Self{detail::datasets::with_column(plan(), name, value)};
   }
 
   [[nodiscard]] Self random_sample(double fraction, const sampling_options& options = {}) const {

@@ -42,7 +42,7 @@ public:
   bool next();
   void move_to(const char* place) { next_ = place; }
 
-  void pad_to(std::size_t width) { cells_.resize(std::max(width, cells_.size()), {{start_, 0}, false}); }
+  void pad_to(std::size_t width) { cells_.resize(std::max(width, cells_.size()), {{start_, start_}, false}); }
 
   const std::vector<csv_cell>& cells() const { return cells_; }
   /// The number of cells up to the last that is not empty.
