@@ -15,6 +15,7 @@ import urllib.request
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 HERE = Path(__file__).resolve().parent
 CASE_SECONDS_MAX = 600
@@ -50,6 +51,10 @@ CASES = {
     "recorded_methods": Case("Throughput of an actor lost to recording", "%", 10, ("--nodes=1",)),
     "watched_tasks": Case(
         "The dashboard's slowest answer during jobs of 1,000,000 tasks", "s", 1, ("--nodes=3",)
+    ),
+    "fan_in": Case("Dumping the graph of 1,000,000 calls", "s", 2, ("--nodes=2",)),
+    "forecasts": Case(
+        "The worst error of three forecasts for a second CPU", "%", 20, ("--nodes=1", "--cpus=2")
     ),
     "shared_actors": Case("100,000 shared actors start and answer", "s"),
     "large_transfer": Case(
@@ -130,9 +135,51 @@ def measure_recording(command: list[str | Path]) -> str:
     return f"{100 * loss} of {statistics.median(plain for _, plain in pairs):,.0f} calls/s"
 
 
+def head_megabytes(troupe: Path) -> float:
+    head = Path("/proc") / str(json.loads(output_of(troupe, "status", "--json"))["nodes"][0]["pid"])
+    return int((head / "statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
+
+
+def measure_dumping(troupe: Path, command: list[str | Path]) -> str:
+    megabytes = [head_megabytes(troupe)]
+    for _ in range(3):
+        output_of(*command)
+        megabytes.append(head_megabytes(troupe))
+    began = time.monotonic()
+    output_of(troupe, "dump", "last", "--format", "svg")
+    seconds = time.monotonic() - began
+    graph = json.loads(output_of(troupe, "dump", "last", "--json"))
+    names = [each["name"].rpartition(":")[2] for each in graph["nodes"]]
+    edges = {(names[each["from"]], names[each["to"]]): each["count"] for each in graph["edges"]}
+    if edges != {("extract", "score"): 10**6, ("score", "total"): 10**6, ("total", "publish"): 1}:
+        raise subprocess.CalledProcessError(1, command, stderr=f"its edges are {edges}")
+    sizes = ", ".join(f"{each:.0f}" for each in megabytes)
+    return f"{seconds} with the head at {sizes} MB before and after each job"
+
+
+def measure_forecasts(build: Path) -> str:
+    troupe, scale = build / "bin/troupe", build / "bench/troupe_scale"
+
+    def profile(cpus: int, *command: str | Path) -> Any:
+        output_of(troupe, "submit", f"--max-cpus={cpus}", *command)
+        return json.loads(output_of(troupe, "dump", "last", "--profile", "--json"))
+
+    def error(*command: str | Path) -> float:
+        return statistics.median(
+            100.0 * profile(1, *command)["forecasts"][0]["elapsed_ns"] / profile(2, *command)["elapsed_ns"]
+            - 100
+            for _ in range(3)
+        )
+
+    errors = {name: error(scale, name) for name in ("rounds_of_three", "divide_and_join")}
+    errors["cholesky"] = error(build / "examples/cholesky")
+    return f"{max(map(abs, errors.values()))} " + ", ".join(
+        f"{name} {each:+.0f}%" for name, each in errors.items()
+    )
+
+
 def measure_watching(troupe: Path, command: list[str | Path]) -> str:
     address = output_of(troupe, "dashboard").strip()
-    head = Path("/proc") / str(json.loads(output_of(troupe, "status", "--json"))["nodes"][0]["pid"])
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     slowest, megabytes = 0.0, []
     output_of(*command)
@@ -145,7 +192,7 @@ def measure_watching(troupe: Path, command: list[str | Path]) -> str:
                     slowest = max(slowest, time.monotonic() - began)
         if job.returncode != 0:
             raise subprocess.CalledProcessError(job.returncode, command)
-        megabytes.append(int((head / "statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6)
+        megabytes.append(head_megabytes(troupe))
     return f"{slowest} with the head at {', '.join(f'{each:.0f}' for each in megabytes)} MB after each"
 
 
@@ -197,6 +244,10 @@ def measure(build: Path, name: str) -> str:
             return measure_idling(command)
         if name == "watched_tasks":
             return measure_watching(troupe, command)
+        if name == "fan_in":
+            return measure_dumping(troupe, command)
+        if name == "forecasts":
+            return measure_forecasts(build)
         return measure_recording(command) if name.startswith("recorded_") else output_of(*command)
 
 

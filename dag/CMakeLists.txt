@@ -1,6 +1,6 @@
 find_package(nlohmann_json 3.11 REQUIRED CONFIG)
 
-troupe_module(dag USES actors LIBRARIES
+troupe_module(dag USES actors LAYER worker LIBRARIES
   troupe_deps::gvc troupe_deps::cgraph troupe_deps::xxhash $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
 # The viewer's page is compiled in, as one string.

@@ -8,7 +8,7 @@ file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC .)
 target_compile_definitions(test_support PRIVATE "TROUPE_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\"")
-target_link_libraries(test_support PUBLIC troupe::actors rapidcheck)
+target_link_libraries(test_support PUBLIC troupe::dag rapidcheck)
 
 # Only tests see private headers: test_inside_NAME has those of one module.
 foreach(name runtime actors formats dag data graphengine)

@@ -1,4 +1,4 @@
-// A program's runtime is put together here, in the lowest module that has all its services.
+
 
 #include "actors/extension.hpp"
 #include "applications/application_manager.hpp"
@@ -6,7 +6,6 @@
 #include "queues.hpp"
 #include "supervision/creation_spec.hpp"
 #include "supervision/supervisor.hpp"
-#include "worker/start.hpp"
 
 namespace troupe {
 
@@ -15,15 +14,6 @@ detail::extension detail::actor_extension() {
           {service_of<supervisor>(supervisor_port), service_of<controller>(controller_port),
            service_of<application_manager>(applications_port)},
           recover_detached};
-}
-
-cluster detail::init_program(program_description described, const init_options& options) {
-  start_process(std::move(described), options, actor_extension());
-  return {};
-}
-
-cluster init(int argc, const char* const* argv, const init_options& options) {
-  return detail::init_program({{argv, argv + std::max(argc, 0)}}, options);
 }
 
 }  // namespace troupe

@@ -2,6 +2,7 @@
 
 #include "actors/messages/deployments.hpp"
 #include "admin/listings.hpp"
+#include "admin/serving.hpp"
 #include "admin/survey.hpp"
 
 namespace troupe::detail::observing {
@@ -64,6 +65,18 @@ explanation explain_job(head_client& head, const job_info& job) {
   return whole;
 }
 
+explanation explain_application(head_client& head, const std::string& name, const std::string& job) {
+  explanation whole{{{0, fmt::format("the application {} is served by job {}", name, job)}}};
+  const listing deployments = list_deployments(head);
+  for (const started_thing& each : actors_and_deployments(head)) {
+    const auto is_its = [&](const json& row) {
+      return row["id"] == to_string(each.id) && row["application"] == name;
+    };
+    if (std::ranges::any_of(deployments.items(), is_its)) follow(head, point_of(each), whole, 1);
+  }
+  return whole;
+}
+
 void describe_if_stored(head_client& head, const std::string& id, explanation& whole) {
   const listing objects = list_objects(head);
   for (const json& each : objects.items()) {
@@ -98,6 +111,8 @@ explanation explanation_of(head_client& head, const std::string& id) {
     if (to_string(each.id) == id || (!id.empty() && each.name == id)) follow(head, point_of(each), whole);
   }
   if (!whole.lines.empty()) return whole;
+  if (const std::string served = parse_object_id(id) ? id : job_meant_by(head, id); served != id)
+    return explain_application(head, id, served);
   if (const auto object = parse_object_id(id)) {
     describe_if_stored(head, id, whole);
     if (whole.lines.empty())
@@ -105,8 +120,10 @@ explanation explanation_of(head_client& head, const std::string& id) {
     return whole;
   }
   if (job) return explain_job(head, *job);
-  throw input_error{fmt::format(
-      "no job, task, actor, deployment or object on a living node is called '{}': see `troupe list`", id)};
+  throw input_error{
+      fmt::format("no job, task, actor, application, deployment or object on a living node is called '{}': "
+                  "see `troupe list`",
+                  id)};
 }
 
 json fields_of(const explanation& found) {

@@ -39,6 +39,7 @@ struct head_client::parts {
   head_caller* requests = nullptr;
   std::mutex mutex;
   std::map<std::string, bundle_source> offered;
+  std::map<node_id, deadline> silent;
 };
 
 head_client::head_client(const address& head, const std::filesystem::path& credentials) {
@@ -56,6 +57,17 @@ head_caller& head_client::requests() {
 
 std::uint64_t head_client::next_ticket() {
   return endpoint{parts_->routes.self(), ++tickets_}.packed();
+}
+
+std::map<node_id, deadline> head_client::silent_nodes() {
+  const std::lock_guard lock{parts_->mutex};
+  std::erase_if(parts_->silent, [](const auto& each) { return each.second < steady::now(); });
+  return parts_->silent;
+}
+
+void head_client::on_silence(node_id node) {
+  const std::lock_guard lock{parts_->mutex};
+  parts_->silent[node] = steady::now() + 2 * node_wait_limit_.value_or(0ms);
 }
 
 shipped_file head_client::offer(bundle_source file) {

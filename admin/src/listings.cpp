@@ -36,10 +36,11 @@ struct node_figures {
   store_usage store{};
   node_load load{};
   node_room room{};
+  bool is_silent = false;
 };
 
 void add_node(listing& nodes, const member_status& status, const node_figures& figures) {
-  const auto& [store, load, room] = figures;
+  const auto& [store, load, room, is_silent] = figures;
   const node_info node = describe(status.node);
   const bool is_here = status.node.machine == machine_identity();
   std::string resources = node.gpus > 0 ? fmt::format("{}={:g} ", gpu_resource, node.gpus) : "";
@@ -48,7 +49,7 @@ void add_node(listing& nodes, const member_status& status, const node_figures& f
               {"address", node.address},
               {"host", status.node.host},
               {"alive", status.is_alive()},
-              {"state", state_of(status)},
+              {"state", is_silent && status.is_alive() ? "silent" : state_of(status)},
               {"head", node.head},
               {"cpus", node.cpus},
               {"gpus", node.gpus},
@@ -83,6 +84,7 @@ listing list_nodes(head_client& head) {
     figures[node].load = load;
   for (const auto& [node, room] : survey<node_room>(head, port::scheduler, room_wanted{}))
     figures[node].room = room;
+  for (const auto& [node, until] : head.silent_nodes()) figures[node].is_silent = true;
   listing nodes{"nodes", {"NODE", "ADDRESS", "STATE", "PID", "CPUS", "STORE", "SPILLED", "RESOURCES"}};
   for (const member_status& each : head.ask<std::vector<member_status>>(port::membership, status_wanted{}))
     add_node(nodes, each, figures[each.node.id]);
@@ -198,7 +200,12 @@ std::optional<listing> make_listing(head_client& head, std::string_view what) {
       {"pipelines", list_pipelines},
       {"shards", list_shards}};
   const auto found = makers.find(what);
-  return found == makers.end() ? std::nullopt : std::optional{found->second(head)};
+  if (found == makers.end()) return std::nullopt;
+  listing made = found->second(head);
+  for (const auto& [node, until] : head.silent_nodes())
+    made.note(
+        fmt::format("node {} does not answer: it is frozen, or its machine is overloaded", to_string(node)));
+  return made;
 }
 
 }  // namespace troupe::detail::observing

@@ -3,6 +3,7 @@
 #include "admin/survey.hpp"
 #include "data/execution/pipeline_record.hpp"
 #include "graphengine/client/loaded_record.hpp"
+#include "protocol/messages/events.hpp"
 #include "troupe/detail/job.hpp"
 
 namespace troupe::detail::observing {
@@ -31,6 +32,15 @@ std::vector<std::pair<job_info, Record>> records_in_jobs(head_client& head, cons
   return found;
 }
 
+const char* state_of(const datasets::pipeline_record& pipeline, const job_info& job) {
+  // Release 0.1 did not record how a run had ended.
+  if (!pipeline.state) return pipeline.is_open && job.state == "running" ? "running" : "ended";
+  const std::optional<call_state> unfinished = job_activity{.state = job.state}.state_of_unfinished();
+  const call_state state =
+      pipeline.state == call_state::running ? unfinished.value_or(call_state::running) : *pipeline.state;
+  return state == call_state::succeeded ? "done" : name_of(state);
+}
+
 json stages_of(const datasets::pipeline_record& pipeline) {
   json stages = json::array();
   for (const data::stage_stats& each : pipeline.stats.stages) {
@@ -55,7 +65,7 @@ listing list_pipelines(head_client& head) {
   for (const auto& [job, each] :
        records_in_jobs<datasets::pipeline_record>(head, datasets::pipeline_key_prefix, ended_jobs_max)) {
     const data::run_stats& stats = each.stats;
-    const char* const state = each.is_open && job.state == "running" ? "running" : "ended";
+    const char* const state = state_of(each, job);
     pipelines.add(
         {each.title, job.name, state, std::to_string(stats.stages.empty() ? 0 : stats.stages.back().rows),
          fmt::format("{:.1f}", stats.seconds), stats.bottleneck},
@@ -67,6 +77,11 @@ listing list_pipelines(head_client& head) {
          {"waiting_seconds", stats.waiting_seconds},
          {"budget_bytes", stats.budget_bytes},
          {"bottleneck", stats.bottleneck},
+         {"error", each.error},
+         {"rows_read", each.rows.done},
+         {"rows_total", each.rows.total ? json(*each.rows.total) : json()},
+         {"blocks_read", each.blocks.done},
+         {"blocks_total", each.blocks.total ? json(*each.blocks.total) : json()},
          {"stages", stages_of(each)}});
   }
   return pipelines;

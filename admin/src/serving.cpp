@@ -101,6 +101,17 @@ node_id node_of(head_client& head, const std::string& application) {
   return std::ranges::max_element(answers, {}, [](const auto& each) { return each.second.size(); })->first;
 }
 
+std::string job_meant_by(head_client& head, const std::string& name) {
+  // A job is found without asking every node, one of which may be frozen.
+  try {
+    if (name == "last" || head.ask<job_info>(port::jobs, job_wanted{{}, name}).name == name) return name;
+  } catch (const input_error&) {
+    if (name.empty()) throw;
+  }
+  const std::vector<application_info> found = applications(head, name);
+  return found.empty() ? name : job_names(head)[found.front().job];
+}
+
 std::string bounds_text(const deployment_options& options) {
   return autoscales(options)
              ? fmt::format("{} to {}", options.min_replicas.value(), options.max_replicas.value())
@@ -130,6 +141,7 @@ listing list_deployments(head_client& head) {
   listing table{"deployments",
                 {"DEPLOYMENT", "ID", "VERSION", "STATE", "REPLICAS", "AUTOSCALING", "MAX ONGOING", "CALLS/S",
                  "P50", "P99", "LAST FAILURE"}};
+  auto jobs = job_names(head);
   for (const auto& [id, each] : deployments(head)) {
     const deployment_options& options = each.options;
     std::vector<std::string> workers(each.up());
@@ -141,6 +153,7 @@ listing list_deployments(head_client& head) {
                 {"application", each.application},
                 {"version", each.version},
                 {"class", each.placed.label},
+                {"job", jobs[each.placed.job]},
                 {"state", each.state()},
                 {"replicas", each.up()},
                 {"replicas_wanted", each.placed.wanted},
@@ -166,6 +179,7 @@ listing list_deployments(head_client& head) {
 listing list_applications(head_client& head) {
   listing table{"applications",
                 {"APPLICATION", "VERSION", "STATE", "DETACHED", "URLS", "ROUTES", "LAST PROBLEM"}};
+  auto jobs = job_names(head);
   for (const application_info& each : applications(head)) {
     std::vector<std::string> paths;
     json routes = json::array();
@@ -181,6 +195,7 @@ listing list_applications(head_client& head) {
                {"previous_version", each.previous_version > 0 ? json(each.previous_version) : json()},
                {"state", each.state},
                {"detached", each.detached},
+               {"job", jobs[each.job]},
                {"urls", each.origins},
                {"routes", routes},
                {"last_problem", each.last_problem}});

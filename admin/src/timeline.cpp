@@ -1,37 +1,29 @@
 #include "admin/timeline.hpp"
 
 #include <unordered_map>
+#include "admin/jobs.hpp"
+#include "admin/serving.hpp"
 
 namespace troupe::detail::observing {
 namespace {
-
-using dependencies = std::vector<std::pair<object_id, object_id>>;
 
 std::int64_t end_of(const timeline::slice& each) {
   return each.started_ns + each.duration_ns;
 }
 
-void add_batch(timeline& whole, const event_batch& batch, dependencies& waits) {
-  std::vector<std::size_t> names;
-  for (const function_totals& each : batch.totals) {
-    const std::pair name{each.kind, each.name};
-    names.push_back(std::ranges::find(whole.names, name) - whole.names.begin());
-    if (names.back() == whole.names.size()) whole.names.push_back(name);
-  }
-  std::size_t next_input = 0;
-  for (const call_event& event : batch.unpacked()) {
-    timeline::slice& added = whole.slices.emplace_back(
-        timeline::slice{event, {batch.source, event.serial}, names.at(event.function)});
+void add_slices(timeline& whole, const job_calls& calls) {
+  std::map<std::pair<event_kind, std::string_view>, std::size_t> names;
+  for (const call_event& event : calls.events) {
+    const group_totals& group = *calls.group(event.group);
+    if (!is_timeline_kind(group.kind) || event.submitted_ns == 0) continue;
+    const auto [name, is_new] = names.try_emplace({group.kind, group.name}, names.size());
+    if (is_new) whole.names.emplace_back(group.kind, group.name);
+    timeline::slice& added = whole.slices.emplace_back(timeline::slice{event, name->second});
     // A call that no worker answered is drawn as an instant at its end.
     if (event.started_ns == 0) added.started_ns = event.submitted_ns + std::exchange(added.duration_ns, 0);
-    if (!codec<endpoint>::decode(event.worker)) added.worker = batch.source.packed();
+    if (!event.worker) added.worker = event.id.creator;
     // Two machines' clocks may differ by more than the call waited.
     added.submitted_ns = std::min(added.submitted_ns, added.started_ns);
-    for (int i = 0; i < event.inputs; ++i, next_input += 2) {
-      waits.emplace_back(
-          object_id{codec<endpoint>::decode(batch.inputs.at(next_input)), batch.inputs.at(next_input + 1)},
-          added.id);
-    }
   }
 }
 
@@ -41,7 +33,7 @@ void assign_lanes(timeline& whole) {
   });
   std::vector<std::vector<std::int64_t>> open;  // Per lane, the ends of the nested slices.
   for (timeline::slice& each : whole.slices) {
-    const endpoint process = codec<endpoint>::decode(each.worker);
+    const endpoint process = each.worker;
     if (!whole.lanes.empty() && whole.lanes.back().process != process) open.clear();
     const bool is_span = whole.names[each.name].first == event_kind::span;
     for (std::vector<std::int64_t>& ends : open) {
@@ -68,26 +60,22 @@ std::string title_of_lane(endpoint process) {
 }  // namespace
 
 timeline timeline::load(head_client& head, const std::string& job, std::size_t slices_max) {
-  timeline whole{head.ask<job_info>(port::jobs, job_wanted{{}, job})};
-  for (const function_totals& each :
-       head.ask<job_activity>(port::jobs, activity_wanted{{}, whole.job.name}).totals)
-    whole.ended += each.succeeded + each.failed + each.cancelled;
-
-  dependencies waits;
-  for (event_page page; whole.slices.size() < slices_max;) {
-    page = head.ask<event_page>(port::jobs, events_wanted{{}, whole.job.name, page.before});
-    if (page.batches.empty()) break;
-    for (const buffer& each : page.batches) {
-      if (whole.slices.size() < slices_max)
-        add_batch(whole, decode<event_batch>(value_from_bytes(each.text())), waits);
-    }
-  }
+  timeline whole{head.ask<job_info>(port::jobs, job_wanted{{}, job_meant_by(head, job)})};
+  auto activity = head.ask<job_activity>(port::jobs, activity_wanted{{}, whole.job.name});
+  // A timeline has no use for a few calls from stretches that are otherwise missing.
+  for (group_totals& each : activity.groups) each.notable.clear();
+  for (const group_totals& each : activity.by_function()) whole.ended += each.ended();
+  const job_calls calls = calls_of(head, std::move(activity), slices_max);
+  add_slices(whole, calls);
   assign_lanes(whole);
 
   std::unordered_map<object_id, std::size_t> places;
   for (std::size_t place = 0; const slice& each : whole.slices) places.emplace(each.id, place++);
-  for (const auto& [from, to] : waits) {
-    if (places.contains(from)) whole.arrows.emplace_back(places.at(from), places.at(to));
+  for (const call_link& each : calls.links) {
+    const call_event* const from = calls.call(each.from);
+    const bool was_awaited = each.role == link_role::argument || each.role == link_role::after;
+    if (was_awaited && from && places.contains(from->id) && places.contains(each.to))
+      whole.arrows.emplace_back(places.at(from->id), places.at(each.to));
   }
   return whole;
 }
@@ -133,7 +121,7 @@ std::string timeline::chrome_trace() const {
     json whole{{"cat", name_of(kind)}, {"dur", microseconds(each.duration_ns)}};
     if (kind != event_kind::span)
       whole["args"] = {{"id", to_string(each.id)},
-                       {"outcome", name_of(each.end)},
+                       {"outcome", name_of(each.state)},
                        {"attempts", each.attempts},
                        {"result_bytes", each.result_bytes}};
     add("X", each.lane, start_ns, name, std::move(whole));
@@ -171,8 +159,8 @@ json timeline::compact() const {
   for (const slice& each : slices) {
     rows.push_back({each.lane, each.name, (each.started_ns - job.started_ns) / 1000,
                     (each.started_ns - each.submitted_ns) / 1000, each.fetch_us,
-                    static_cast<double>(each.duration_ns) / 1e3, name_of(each.end),
-                    each.serial == 0 ? "" : to_string(each.id)});
+                    static_cast<double>(each.duration_ns) / 1e3, name_of(each.state),
+                    each.id ? to_string(each.id) : ""});
   }
   return made;
 }

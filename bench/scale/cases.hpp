@@ -8,6 +8,9 @@
 namespace troupe::bench {
 
 void slow_reader();
+void fan_in();
+void rounds_of_three();
+void divide_and_join();
 
 void overload();
 void slow_clients();

@@ -99,6 +99,8 @@ struct dump_request {
   std::string against{};
   bool wants_report = false;
   bool wants_list = false;
+  bool wants_calls = false;
+  bool wants_profile = false;
   std::string output{};
 };
 

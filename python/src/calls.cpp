@@ -24,11 +24,10 @@ std::vector<argument> arguments_of(function_id id, const nb::tuple& args, const 
   return all;
 }
 
-call_pattern task_pattern(nb::handle function, nb::handle options, std::string_view site) {
+call_pattern task_pattern(nb::handle function, nb::handle options) {
   const auto chosen = from_python<task_options>(options);
-  call what = make_task_call(nb::cast<code&>(function).id(), chosen, {});
-  what.site = call_site{site};
-  return {std::move(what), chosen.stream_buffer, nb::borrow(function)};
+  return {make_task_call(nb::cast<code&>(function).id(), chosen, {}), chosen.stream_buffer,
+          nb::borrow(function)};
 }
 
 call_pattern method_pattern(const actor_reference& actor, std::string_view name, nb::handle options,
@@ -50,15 +49,18 @@ actor_pattern pattern_of_actor(nb::handle constructor, std::string label, std::s
   actor_pattern made{make_actor_spec(std::move(label), from_python<actor_options>(options)),
                      nb::borrow(constructor)};
   made.spec.traits = std::move(traits);
+  made.spec.site = site_here();
   return made;
 }
 
 actor_pattern pattern_of_deployment(nb::handle constructor, const std::string& label, nb::handle options,
                                     bool checks_health, bool reconfigures) {
-  return {make_deployment_spec(label, from_python<deployment_options>(options),
-                               checks_health ? std::optional{check_health_id} : std::nullopt,
-                               reconfigures ? std::optional{reconfigure_id} : std::nullopt),
-          constructor.is_none() ? nb::object{} : nb::borrow(constructor)};
+  actor_pattern made{make_deployment_spec(label, from_python<deployment_options>(options),
+                                          checks_health ? std::optional{check_health_id} : std::nullopt,
+                                          reconfigures ? std::optional{reconfigure_id} : std::nullopt),
+                     constructor.is_none() ? nb::object{} : nb::borrow(constructor)};
+  made.spec.site = site_here();
+  return made;
 }
 
 actor_reference start(const actor_pattern& self, const nb::tuple& args, const nb::dict& kwargs) {
@@ -90,6 +92,7 @@ argument argument_for(nb::handle given, std::size_t position, function_id functi
 
 call call_pattern::with(const nb::tuple& args, const nb::dict& kwargs) const {
   call made = what;
+  made.site = site_here();
   made.arguments = arguments_of(what.function, args, kwargs, function);
   return made;
 }

@@ -51,6 +51,7 @@ void require_cluster() {
 }
 
 shielded_function imported(const char* module, const char* name) {
+  const import_timer timed;
   nb::object found;
   shield([&] { found = nb::module_::import_(module).attr(name); });
   return shielded_function{found.release()};

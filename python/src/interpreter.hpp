@@ -9,7 +9,9 @@
 #include <utility>
 
 #include "base/fork.hpp"
+#include "troupe/detail/call_site.hpp"
 #include "troupe/detail/function_ref.hpp"
+#include "troupe/detail/setup_timer.hpp"
 
 namespace troupe::python {
 
@@ -77,6 +79,23 @@ struct with_cluster_without_gil {
   without_gil second;
 };
 using uses_cluster = nb::call_guard<with_cluster_without_gil>;
+
+/// Counts its lifetime as the worker's set-up if a module is imported meanwhile.
+class import_timer {
+public:
+  import_timer() = default;
+  import_timer(import_timer&&) = delete;
+  ~import_timer() {
+    if (PyDict_Size(PyImport_GetModuleDict()) == modules_) timed_.discard();
+  }
+
+private:
+  detail::setup_timer timed_;
+  Py_ssize_t modules_ = PyDict_Size(PyImport_GetModuleDict());
+};
+
+/// Where the innermost code outside this package is, such as `train.py:12`.
+detail::call_site site_here();
 
 /// A function or class of a module. It is never released, so a static may keep it.
 shielded_function imported(const char* module, const char* name);

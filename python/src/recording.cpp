@@ -1,6 +1,9 @@
 #include "bindings.hpp"
+#include "dag/job_drawing.hpp"
+#include "drawings.hpp"
 #include "invoker.hpp"
 #include "troupe/detail/job.hpp"
+#include "troupe/job_graph.hpp"
 #include "troupe/metrics.hpp"
 #include "troupe/trace_span.hpp"
 #include "values.hpp"
@@ -40,6 +43,14 @@ std::string python_stacks() {
 
 void bind_recording(nb::module_& core) {
   set_stack_reader(python_stacks);
+  core.def("source_line", [] { return site_here().text(); });
+  core.def("import_module", [](const char* name) {
+    const import_timer timed;
+    return imported("importlib", "import_module")(name);
+  });
+  nb::class_<job_graph> graphs{core, "JobGraph"};
+  graphs.def(nb::init<>(), uses_cluster{}).def("profile", &job_graph::profile, releases_gil{});
+  bind_drawing(graphs, [](const job_graph& self) -> const job_calls& { return self.calls(); });
   nb::class_<open_span>(core, "Span").def(nb::init<std::string>()).def("end", &open_span::end);
   nb::class_<series_handle>(core, "Series")
       .def(nb::init<std::string_view, std::string_view, nb::handle, const std::vector<double>&>())

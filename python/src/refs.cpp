@@ -69,9 +69,7 @@ nb::list get_all(const std::vector<object_ref>& refs, seconds limit) {
 object_ref put(nb::handle item) {
   require_cluster();
   value encoded = to_value(item, [] { return std::string{"the value given to put"}; });
-  const std::string line =
-      encoded.blob ? nb::cast<std::string>(imported("troupe._code", "source_line")()) : "";
-  return {put_value(std::move(encoded), call_site{line})};
+  return {put_value(std::move(encoded), site_here())};
 }
 
 void on_ready(const object_ref& wanted, nb::object callback) {

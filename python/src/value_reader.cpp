@@ -93,6 +93,7 @@ nb::object read_pickle(const list_reader& parts) {
     each.kind() == value_kind::ref ? held.append(object_ref{each.ref()})
                                    : held.append(actor_reference{each.handle()});
   }
+  const import_timer timed;
   return loads(memory_of(parts[1].bytes()), buffers, held);
 }
 

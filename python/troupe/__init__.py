@@ -16,6 +16,7 @@ from troupe._cluster import (
     shutdown,
 )
 from troupe._core import ObjectRef, is_cancelled
+from troupe._drawing import job_graph
 from troupe._objects import ObjectRefGenerator, cancel, get, put, wait
 from troupe._spans import trace_span
 from troupe._tasks import remote
@@ -42,6 +43,7 @@ __all__ = [
     "init",
     "is_cancelled",
     "is_initialized",
+    "job_graph",
     "kill",
     "method",
     "nodes",

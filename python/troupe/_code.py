@@ -1,7 +1,6 @@
 """Functions and classes, as they are sent to workers."""
 
 import os
-import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -41,16 +40,3 @@ class Shipped:
         # so a worker unpickles a recursive function only twice.
         key = self._key if self._is_copy else new_key()
         return vars(self) | {"_pickled": None, "_key": key, "_is_copy": True}
-
-
-def source_line() -> str:
-    """Where the innermost code outside this package is, such as `train.py:12`."""
-    frame = sys._getframe(1)
-    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == "troupe":
-        frame = frame.f_back
-    return f"{frame.f_code.co_filename.rpartition('/')[2]}:{frame.f_lineno}"
-
-
-def defining_line(function: object) -> str:
-    code = getattr(function, "__code__", None)
-    return f"{code.co_filename}:{code.co_firstlineno}" if code else ""

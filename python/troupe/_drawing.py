@@ -1,10 +1,10 @@
-"""What nodes, plans and pipelines share: the core draws them, and reports on them."""
+"""What jobs, nodes, plans and pipelines share: the core draws them, and reports on them."""
 
 import os
 from types import SimpleNamespace
 from typing import Any, Protocol
 
-from troupe import _options
+from troupe import _core, _options
 
 OPTIONS: _options.Table = {
     "stage": ("stage", _options.text),
@@ -13,6 +13,8 @@ OPTIONS: _options.Table = {
     "around": ("around", _options.text),
     "depth": ("depth", _options.whole),
     "expand": ("expand", _options.flag),
+    "critical": ("critical", _options.flag),
+    "color": ("color", _options.text),
 }
 
 
@@ -40,6 +42,25 @@ class Drawable:
     def _repr_svg_(self) -> str:
         picture = self._subject().draw("svg", {}).decode()
         return picture[picture.index("<svg") :]
+
+
+class JobGraph(Drawable):
+    """The calls that the job had made when this was taken. A notebook shows it as a picture."""
+
+    def __init__(self) -> None:
+        self._calls = _core.JobGraph()
+
+    def _subject(self) -> Subject:
+        return self._calls
+
+    def profile(self) -> "Report":
+        """Where the time went. Print it."""
+        return Report({}, self._calls.profile())
+
+
+def job_graph() -> JobGraph:
+    """The graph of every call that this job has made so far."""
+    return JobGraph()
 
 
 class Report(SimpleNamespace):

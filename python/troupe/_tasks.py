@@ -6,7 +6,7 @@ from typing import Any, NoReturn, overload
 
 from troupe import _core, _options, _workers
 from troupe._actors import ActorClass
-from troupe._code import Shipped, defining_line, name_of
+from troupe._code import Shipped, name_of
 from troupe._objects import Submit, submitter
 from troupe.dag._nodes import DAGNode, bind_call
 from troupe.exceptions import InputError
@@ -33,11 +33,7 @@ class RemoteFunction:
         if self._submit and self._session == _core.session_id():
             return self._submit(args, kwargs)
         _core.require_cluster()
-        # Looking up each call's own line would cost a tenth of the call.
-        site = defining_line(self._shipped.function)
-        submit = submitter(
-            _core.CallPattern.task(self._shipped.code(), self._for_core(), site), self._returns()
-        )
+        submit = submitter(_core.CallPattern.task(self._shipped.code(), self._for_core()), self._returns())
         if not _options.is_placed(self._options):
             self._submit, self._session = submit, _core.session_id()
         return submit(args, kwargs)

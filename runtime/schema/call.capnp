@@ -18,6 +18,7 @@ struct Extras {
   itemsSkipped @2 :UInt64;
   itemsAllowed @3 :UInt64;
   split @4 :Bool;
+  title @5 :Data;
 }
 
 struct Call {
@@ -29,6 +30,7 @@ struct Call {
   arguments @5 :List(Payload);
   extras @6 :Extras;
   entry @7 :UInt8;
+  group @8 :UInt64;
 }
 
 struct Token {
@@ -50,4 +52,6 @@ struct Reply {
   fetchUs @5 :UInt32;
   queuedUs @6 :UInt32;
   batchedUs @7 :UInt32;
+  setupUs @8 :UInt32;
+  waitedNs @9 :Int64;
 }

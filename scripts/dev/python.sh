@@ -47,7 +47,7 @@ run_with_package() {
   TROUPE_BUILD=$build PYTHONPATH=$build/python "$python_environment/bin/python" -m pytest "$root/tests/python/$1"
 }
 
-run_pictures() { run_with_package draw_pictures.py example_two_models example_constant_folding; }
+run_pictures() { run_with_package draw_pictures.py example_two_models example_constant_folding example_cholesky; }
 run_samples() { run_with_package record_samples.py all; }
 
 run_parity() {

@@ -47,11 +47,26 @@ TEST_CASE("the head's members, names, recovery specs and running jobs keep their
 }
 
 TEST_CASE("a job's events keep their fields", "[unit]") {
-  check_fields<event_batch>("job,source,totals,events,inputs,failures,metrics");
-  check_fields<function_totals>("kind,name,submitted,succeeded,failed,cancelled,retries,run_ns");
+  check_fields<event_list>("events,links,listed");
+  check_fields<group_totals>(
+      "id,kind,name,site,scope,cpus,submitted,succeeded,failed,cancelled,not_run,retries,run_ns,waited_ns,"
+      "queued_ns,"
+      "result_bytes,first_ns,durations,nodes,edges,notable");
+  check_fields<group_edge>("from,role,count,bytes");
+  check_fields<duration_histogram>("first,counts");
   check_fields<call_failure>("id,name,site,worker,ended_ns,attempts,message");
-  check_numbered_in_order(0, call_end::failed, call_end::cancelled);
-  check_numbered_in_order(0, event_kind::method, event_kind::span);
+  // These two are stored as their bytes.
+  CHECK(field_names<call_event> ==
+        "id,parent,last_input,group,last_input_group,submitted_ns,ready_ns,started_ns,duration_ns,waited_ns,"
+        "fetch_us,"
+        "setup_us,worker,result_bytes,attempts,state,unused,");
+  CHECK(field_names<call_link> == "from,to,from_group,role,");
+  check_numbered_in_order(0, call_state::failed, call_state::cancelled, call_state::not_run,
+                          call_state::waiting, call_state::running, call_state::interrupted);
+  check_numbered_in_order(0, event_kind::method, event_kind::span, event_kind::actor, event_kind::deployment,
+                          event_kind::put, event_kind::wait, event_kind::worker_start);
+  check_numbered_in_order(0, link_role::callee, link_role::after, link_role::nested, link_role::returned,
+                          link_role::started, link_role::alias);
 }
 
 TEST_CASE("a job's records keep their fields", "[unit]") {

@@ -13,6 +13,6 @@ target_link_libraries(python_peer PRIVATE troupe::graphengine)
 # It finds its library only beside itself.
 add_library(greeting SHARED greeting_library.cpp)
 add_executable(uses_library uses_library.cpp)
-target_link_libraries(uses_library PRIVATE troupe::actors greeting)
+target_link_libraries(uses_library PRIVATE troupe::dag greeting)
 set_target_properties(greeting PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 set_target_properties(uses_library PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN")

@@ -160,6 +160,13 @@ int serve_batches(const arguments&) {
   return 0;
 }
 
+int serve_refusals(const arguments&) {
+  const auto [why] = inputs<std::string>("why");
+  std::cout << serve(deployment<refuse>().bind(why), {.name = "refuser", .detached = true}).url()
+            << std::endl;
+  return 0;
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -173,5 +180,6 @@ int main(int argc, char** argv) {
                        {"full_store", full_store},
                        {"stalled_reader", stalled_reader},
                        {"stalled_shard", stalled_shard},
-                       {"serve_batches", serve_batches}});
+                       {"serve_batches", serve_batches},
+                       {"serve_refusals", serve_refusals}});
 }

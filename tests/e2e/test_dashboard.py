@@ -1,10 +1,5 @@
-"""The dashboard, in a browser and as an API. TROUPE_SCREENSHOTS names a folder to save each view in."""
+"""The dashboard, in a browser and as an API."""
 
-import os
-from pathlib import Path
-from urllib.parse import unquote
-
-import pytest
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.by import By
 
@@ -12,52 +7,6 @@ from harness import EXAMPLES, eventually
 from lasting import kill
 from observing import MARKUP, OBSERVED, Dashboard, start_gated
 from serving import sites_in
-
-
-class Page:
-    def __init__(self, browser, dashboard):
-        self.browser, self.dashboard = browser, dashboard
-
-    def open(self, link=""):
-        self.browser.get(f"{self.dashboard.address}#/{link}")
-
-    def texts(self, selector):
-        """All at once, since the page may change between two questions."""
-        return self.browser.execute_script(
-            "return [...document.querySelectorAll(arguments[0])].map((each) => each.src ?? each.innerText)",
-            selector,
-        )
-
-    def shows(self, text, selector="main"):
-        eventually(
-            lambda: any(text in unquote(each) for each in self.texts(selector)), f"'{text}' in {selector}"
-        )
-
-    def follow(self, text):
-        self.shows(text, "a")
-        self.browser.find_element(By.PARTIAL_LINK_TEXT, text).send_keys(Keys.ENTER)
-
-    def check(self, name):
-        """It fits a desk and a phone, and holds no markup of a job's."""
-        folder = os.environ.get("TROUPE_SCREENSHOTS")
-        for size, width in [("narrow", 390), ("wide", 1280)]:
-            metrics = {"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": False}
-            self.browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
-            self.browser.execute_async_script("refresh().then(() => requestAnimationFrame(arguments[0]))")
-            assert self.browser.execute_script("return document.documentElement.scrollWidth") <= width, name
-            if folder:
-                self.browser.save_screenshot(str(Path(folder) / f"{name}-{size}.png"))
-        assert self.browser.title.startswith("troupe")
-        assert not self.texts("img[src=x]")
-
-
-@pytest.fixture
-def page(browser, cluster):
-    yield Page(browser, Dashboard(cluster))
-    browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
-    problems = browser.get_log("browser")
-    browser.get("about:blank")
-    assert problems == []
 
 
 def test_it_follows_a_job_to_its_end_and_sees_a_node_die(page, cluster):
@@ -78,8 +27,7 @@ def test_it_follows_a_job_to_its_end_and_sees_a_node_die(page, cluster):
     page.check("failure")
 
     page.open(f"jobs/{name}/graph")
-    for state in ("done", "under way", "waiting"):
-        page.shows(f">{state}<", ".drawing img")
+    page.draws("done", "running", "waiting", "failed")
     page.check("graph")
     for view, text in [("actors", MARKUP), ("objects", "the result of load at"), ("nodes", "stall")]:
         page.follow(view.capitalize())

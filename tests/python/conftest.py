@@ -7,7 +7,9 @@ import troupe
 
 pytest.register_assert_rewrite("harness")
 
+from browsing import browser  # noqa: E402, F401
 from fixtures import cluster, cora, machine, new_machine  # noqa: E402, F401
+from pages import page  # noqa: E402, F401
 
 
 @pytest.fixture(scope="module")

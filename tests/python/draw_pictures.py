@@ -4,7 +4,6 @@ import sys
 
 from selenium.webdriver.common.by import By
 
-from browsing import browser  # noqa: F401
 from harness import EXAMPLES, ROOT, eventually
 from observing import Dashboard
 
@@ -41,12 +40,18 @@ def test_the_two_models(cluster):
     cluster.troupe("dump", "last", "-o", IMAGES / "two-models.svg")
 
 
+def test_cholesky(machine):
+    machine.troupe("start", "--cpus", "2")
+    machine.troupe("submit", EXAMPLES / "cholesky", "slow")
+    machine.troupe("dump", "last", "-o", IMAGES / "cholesky.svg")
+
+
 def test_constant_folding(cluster):
     cluster.troupe("submit", EXAMPLES / "constant_folding", wait_limit=600)
     cluster.troupe("dump", "last", "--diff", "-o", IMAGES / "constant-folding.svg")
 
 
-def test_the_dashboard(cluster, browser):  # noqa: F811
+def test_the_dashboard(cluster, browser):
     cluster.troupe("start", "--join", cluster.head()["address"], "--cpus", "1", "--gpus", "2")
     script = cluster.new_folder() / "train.py"
     script.write_text(STUCK_JOB)

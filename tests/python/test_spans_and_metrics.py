@@ -40,7 +40,7 @@ def test_spans_metrics_origins_and_stacks(cluster):
     assert "at work (" in stacks
     assert "train.py:21)" in stacks
     assert "put at train.py:20" in cluster.troupe("list", "objects").stdout
-    assert "from train.py:9" in cluster.troupe("explain", "last").stdout
+    assert "from train.py:21" in cluster.troupe("explain", "last").stdout
     gate.release()
     assert job.wait() == 0, job.stderr
 

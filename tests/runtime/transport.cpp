@@ -48,7 +48,7 @@ TEST_CASE("a sleeping reader is woken once, and one with bytes to read does not 
 }
 
 TEST_CASE("a frame is taken only when all of it is there", "[unit]") {
-  const std::array objects{object_id{{node_id{1}, 2}, 3}};
+  const std::array objects{carried_object{{{node_id{1}, 2}, 3}, group_id{4}}};
   const frame_bytes whole = copy_frame({.objects = objects, .body = bytes_of("hello")});
   frame taken;
   for (std::size_t size = 0; size < whole.size(); ++size) {
@@ -56,7 +56,8 @@ TEST_CASE("a frame is taken only when all of it is there", "[unit]") {
     CHECK_FALSE(take_frame(part, taken));
   }
   taken = view_frame(whole);
-  CHECK(taken.objects.front() == objects.front());
+  CHECK(taken.objects.front().id == objects.front().id);
+  CHECK(taken.objects.front().made_by == group_id{4});
   CHECK(buffer{nullptr, taken.body}.text() == "hello");
 }
 

@@ -106,7 +106,7 @@ private:
   callee callee_{calls_};
   wait_list waits_{calls_, &callee_};
   compiled_dag_table compiled_dags_{calls_};
-  stage_table stages_{callee_, objects_, job_.program};
+  stage_table stages_{callee_, calls_, job_.program};
   std::list<std::pair<std::function<bool()>, std::coroutine_handle<>>> suspended_;
   std::list<script<>> threads_;
   int blocked_threads_ = 0;

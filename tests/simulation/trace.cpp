@@ -22,7 +22,7 @@ std::string fields_of(const frame& in) {
 
 void print_frame(deadline at, const frame& sent) {
   std::string objects;
-  for (const object_id& each : sent.objects) objects += " " + to_string(each);
+  for (const carried_object& each : sent.objects) objects += " " + to_string(each.id);
   fmt::print("{:10.6f} {} > {} {} {}{}\n", std::chrono::duration<double>{at.time_since_epoch()}.count(),
              to_string(sent.from), to_string(sent.to), name_of(sent.kind), fields_of(sent), objects);
 }

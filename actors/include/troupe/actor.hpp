@@ -78,7 +78,7 @@ public:
 
 private:
   detail::actor_spec spec() const {
-    return detail::make_actor_spec(detail::plain_name(detail::type_name<Class>), options_);
+    return detail::make_actor_spec(detail::plain_name(detail::type_name<Class>), options_).from(where_);
   }
 
   actor_options options_;

@@ -54,7 +54,8 @@ private:
     if constexpr (requires { &Class::reconfigure; })
       reconfigure = detail::method_id_of<Class, &Class::reconfigure>;
     return detail::make_deployment_spec(detail::plain_name(detail::type_name<Class>), options_, check_health,
-                                        reconfigure);
+                                        reconfigure)
+        .from(where_);
   }
 
   deployment_options options_;
@@ -78,7 +79,8 @@ public:
 
 private:
   detail::actor_spec spec() const {
-    return detail::make_deployment_spec(detail::function_of(detail::function_id_of<F>).name, options_);
+    return detail::make_deployment_spec(detail::function_of(detail::function_id_of<F>).name, options_)
+        .from(where_);
   }
 
   deployment_options options_;

@@ -278,6 +278,7 @@ application_info application_state::info(const std::vector<member>& members, boo
                         last_problem_,
                         ingresses_.origins(members)};
   made.slowest = slowest_.all();
+  made.job = shown.offer.spec.job.program;
   for (const route_spec& each : shown.offer.spec.routes) {
     const auto log = traffic_.find(each.signature.path);
     made.routes.push_back({each.signature.path, ids_of(each.parts),

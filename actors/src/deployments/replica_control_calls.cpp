@@ -17,6 +17,7 @@ void replica_set::send(replica& to, control_call what) {
   if (what == control_call::construct) {
     header.function = spec.constructor.value_or(no_function);
     header.concurrency = options().max_ongoing;
+    header.group = wanted_.group;
     arguments = spec.arguments;
   } else if (what == control_call::configure) {
     header.function = *spec.deployment->reconfigure;

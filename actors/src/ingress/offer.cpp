@@ -112,7 +112,8 @@ void await_the_rest(const version_offered& offer) {
     for (const object& each : actors) {
       awaited.push_back(calls.submit(
           {.function = locate_function, .actor = each, .tries = {INT_MAX}, .reports_unread = false},
-          {active->self(), active->job()}, "the start of an application"));
+          {.process = active->self(), .job = active->job(), .is_recorded = false},
+          "the start of an application"));
     }
   });
   if (wait_for(awaited, awaited.size(), to_timeout(offer.start_timeout)).size() < awaited.size()) {

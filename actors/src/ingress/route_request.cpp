@@ -148,11 +148,7 @@ private:
     const std::string line =
         fmt::format("{} of '{}' failed{} (request {}): {}", route_.signature.path, served.application,
                     part.empty() ? "" : " in " + part, current_.id(), explain_with_trace(cause));
-    if (served.forked_job) {
-      fmt::print(stderr, "{}\n", line);
-    } else {
-      shared_.process->send(served.job.program, notice{line});
-    }
+    shared_.process->send(served.job.program, notice{line});
     return response;
   }
 

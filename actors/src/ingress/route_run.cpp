@@ -66,12 +66,12 @@ std::vector<traced_step> route_run::steps(const route_spec& route) const {
     traced_step& made =
         all.emplace_back(traced_step{each.label, part == route.parts.end() ? "" : part->name});
     if (!result.is_resolved() || result.run.started_ns == 0) continue;
-    const auto& [fetch_us, queued_us, batched_us, travel_us] = result.run.phases;
+    const call_phases& phases = result.run.phases;
     made.worker = {result.run.node, result.run.worker_index};
-    made.queue = 1us * queued_us;
-    made.batch = 1us * batched_us;
-    made.transfer = 1us * travel_us + 1us * fetch_us;
-    made.run = std::chrono::nanoseconds{result.run.duration_ns} - 1us * fetch_us;
+    made.queue = 1us * phases.queued_us;
+    made.batch = 1us * phases.batched_us;
+    made.transfer = 1us * phases.travel_us + 1us * phases.fetch_us;
+    made.run = std::chrono::nanoseconds{result.run.duration_ns} - 1us * phases.fetch_us;
   }
   return all;
 }

@@ -1,13 +1,10 @@
 #include "actors/messages/traffic.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 namespace troupe::detail {
 namespace {
 
-constexpr double steps_per_doubling = 8;
-constexpr double first_step_ns = 1000;
 constexpr auto recent_time = 10s;
 
 }  // namespace
@@ -15,29 +12,14 @@ constexpr auto recent_time = 10s;
 void traffic::add_call(std::chrono::nanoseconds latency, bool has_failed) {
   ++calls;
   if (has_failed) ++failed;
-  const double ratio = std::max(1.0, static_cast<double>(latency.count()) / first_step_ns);
-  const auto step = static_cast<std::size_t>(steps_per_doubling * std::log2(ratio));
-  if (latencies.size() <= step) latencies.resize(step + 1);
-  ++latencies[step];
+  latencies.add(latency.count());
 }
 
 void traffic::add(const traffic& more) {
   calls += more.calls;
   failed += more.failed;
   refused += more.refused;
-  latencies.resize(std::max(latencies.size(), more.latencies.size()));
-  for (std::size_t step = 0; step < more.latencies.size(); ++step) latencies[step] += more.latencies[step];
-}
-
-std::chrono::nanoseconds traffic::latency_of(double share) const {
-  double left = share * static_cast<double>(calls);
-  for (double middle = 0.5; const std::uint64_t count : latencies) {
-    left -= static_cast<double>(count);
-    if (left <= 0)
-      return std::chrono::nanoseconds{std::llround(first_step_ns * std::exp2(middle / steps_per_doubling))};
-    ++middle;
-  }
-  return {};
+  latencies.add(more.latencies);
 }
 
 void traffic_log::add(const traffic& report, deadline now) {

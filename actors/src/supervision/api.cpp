@@ -3,6 +3,7 @@
 #include "actors/messages/deployments.hpp"
 
 #include "base/machine/machine.hpp"
+#include "core/calls/event_log.hpp"
 #include "supervision/creation_spec.hpp"
 #include "supervision/forked_job.hpp"
 #include "supervision/naming.hpp"
@@ -86,9 +87,20 @@ object start_actor(actor_spec spec, bool keeps_recovery) {
     each.constant = shareable(std::move(each.constant),
                               std::max<std::size_t>(heap_bytes_max / spec.arguments.size(), 1024));
   const endpoint manager = active->local(spec.deployment ? controller_port : supervisor_port);
-  object actor = active->create_managed(manager);
   const job_terms job = spec.job ? terms_of(*spec.job) : active->job();
-  actor_wanted wanted{actor->id, job, active->call_depth(), std::move(spec)};
+  const call_origin origin = active->origin_here();
+  object actor;
+  active->with_caller([&](caller& calls) {
+    const group_key key{spec.deployment ? event_kind::deployment : event_kind::actor,
+                        spec.label,
+                        spec.site,
+                        {},
+                        origin.parent.group};
+    event_log* const events = calls.events();
+    actor = calls.objects().create_managed(manager, events ? key.id() : group_id{});
+    if (events) events->on_made(job.program, key, *actor, origin.parent.call, spec.arguments);
+  });
+  actor_wanted wanted{actor->id, job, origin.depth, std::move(spec), {}, actor->made_by};
   if (wanted.spec.deployment) {
     active->ask<std::monostate>(manager, deployment_wanted{{}, std::move(wanted)});
     return actor;

@@ -105,7 +105,8 @@ void supervisor::construct(std::uint64_t number) {
              .function = wanted.spec.constructor.value_or(no_function),
              .depth = wanted.depth,
              .actor = wanted.id,
-             .concurrency = static_cast<std::uint32_t>(wanted.spec.max_concurrency)},
+             .concurrency = static_cast<std::uint32_t>(wanted.spec.max_concurrency),
+             .group = wanted.group},
             wanted.spec.arguments);
   if (!wanted.spec.name.empty())
     out_.send(hosts_.at(next.host).worker, actor_named{wanted.id, wanted.spec.name});

@@ -5,6 +5,7 @@
 
 #include "protocol/messages/head.hpp"
 
+#include <map>
 #include "base/machine/address.hpp"
 #include "links/head_caller.hpp"
 #include "services/launch/bundle_cache.hpp"
@@ -39,6 +40,25 @@ public:
         request_relayed{{}, request.reply.serial, to, kind_of<Request>, pack(request).bytes, wait_limit});
   }
 
+  /// From now on, surveys leave out a node that has not answered within `limit`, and do not ask it again for
+  /// a while.
+  void skip_silent_nodes(std::chrono::milliseconds limit) { node_wait_limit_ = limit; }
+  /// Asks a node for a survey. None if it has gone, or is silent.
+  template <class Answer, class Request>
+  std::optional<Answer> poll(node_id node, port service, const Request& request) {
+    try {
+      if (!silent_nodes().contains(node))
+        return ask<Answer>(service_at(node, service), request, node_wait_limit_);
+    } catch (const object_lost_error&) {
+      return std::nullopt;
+    } catch (const timeout_error&) {
+      on_silence(node);
+    }
+    return std::nullopt;
+  }
+  /// Each with the time until which it is skipped.
+  std::map<node_id, deadline> silent_nodes();
+
   /// Lets the head fetch this file.
   shipped_file offer(bundle_source file);
 
@@ -46,9 +66,11 @@ private:
   struct parts;
   head_caller& requests();
   std::uint64_t next_ticket();
+  void on_silence(node_id node);
 
   std::unique_ptr<parts> parts_;
   node_id head_{};
+  std::optional<std::chrono::milliseconds> node_wait_limit_;
   std::atomic<std::uint32_t> tickets_ = 0;
 };
 

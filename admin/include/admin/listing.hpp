@@ -30,6 +30,7 @@ public:
     items_.push_back(std::move(fields));
   }
 
+  void note(std::string text) { notes_.push_back(std::move(text)); }
   void note_if_cut(const std::string& node, std::size_t count) {
     if (count == items_max)
       notes_.push_back(fmt::format("only {} of the {} of node {} are listed", count, key_, node));

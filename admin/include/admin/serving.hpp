@@ -16,4 +16,7 @@ std::string bounds_text(const deployment_options& options);
 /// The graph of each route, with live figures. Nothing if no application has that name.
 std::optional<std::vector<job_record>> records_of_application(head_client& head, const std::string& name);
 
+/// For an application's name, the job of the version that it serves. Any other text is returned as it is.
+std::string job_meant_by(head_client& head, const std::string& name);
+
 }  // namespace troupe::detail::observing

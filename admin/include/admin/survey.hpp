@@ -8,17 +8,14 @@
 
 namespace troupe::detail::observing {
 
-/// Asks every living node, the head first. A node that dies meanwhile is left out.
+/// Asks every living node, the head first. A node that dies meanwhile is left out, and so may a silent one
+/// be.
 template <class Answer, class Request>
 std::vector<std::pair<node_id, Answer>> survey(head_client& head, port service, const Request& question) {
   std::vector<std::pair<node_id, Answer>> answers;
   for (const member_status& each : head.ask<std::vector<member_status>>(port::membership, status_wanted{})) {
-    try {
-      if (each.is_alive())
-        answers.emplace_back(each.node.id, head.ask<Answer>(each.node.id, service, question));
-    } catch (const object_lost_error&) {
-      continue;
-    }
+    if (auto answer = each.is_alive() ? head.poll<Answer>(each.node.id, service, question) : std::nullopt)
+      answers.emplace_back(each.node.id, std::move(*answer));
   }
   return answers;
 }

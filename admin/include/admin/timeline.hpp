@@ -8,7 +8,6 @@ namespace troupe::detail::observing {
 
 struct timeline {
   struct slice : call_event {
-    object_id id{};
     std::size_t name = 0;
     std::size_t lane = 0;
   };
@@ -19,7 +18,7 @@ struct timeline {
     int number = 0;
   };
 
-  /// Loads only the latest `slices_max` slices, or a few more.
+  /// `job` may be an application's name. Loads only the latest `slices_max` slices, or a few more.
   static timeline load(head_client& head, const std::string& job, std::size_t slices_max = SIZE_MAX);
 
   /// In the Trace Event Format, as JSON.

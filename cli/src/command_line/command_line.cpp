@@ -75,6 +75,11 @@ void add_address_option(CLI::App& command, std::string& address) {
       ->envname("TROUPE_ADDRESS");
 }
 
+void add_job_or_application_argument(CLI::App& command, std::string& job) {
+  command.add_option("JOB", job, "A job's id, a unique prefix of it, 'last', or an application's name")
+      ->required();
+}
+
 void add_job_argument(CLI::App& command, std::string& job) {
   command.add_option("JOB", job, "A job's id, a unique prefix of it, or 'last'")->required();
 }

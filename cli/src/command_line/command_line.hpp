@@ -57,6 +57,7 @@ outline outline_of(const CLI::App& command, const std::string& parents = "");
 
 void add_address_option(CLI::App& command, std::string& address);
 void add_job_argument(CLI::App& command, std::string& job);
+void add_job_or_application_argument(CLI::App& command, std::string& job);
 
 template <class T>
 CLI::Validator from_to(T least, T most) {

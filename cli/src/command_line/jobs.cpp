@@ -45,7 +45,7 @@ void add_logs_cancel_and_fetch(command_line& line) {
 
   CLI::App& showing = line.add_remote(line.root(), "logs", "Print a job's output",
                                       [&](const target& cluster) { return logs(cluster, job, follows); });
-  add_job_argument(showing, job);
+  add_job_or_application_argument(showing, job);
   showing.add_flag("-f,--follow", follows, "Go on until the job ends");
 
   add_job_argument(line.add_remote(line.root(), "cancel", "End a running job",
@@ -63,14 +63,18 @@ void add_dump_command(command_line& line) {
   auto& job = line.slot<std::string>();
   auto& request = line.slot<dump_request>();
 
-  CLI::App& dumping =
-      line.add_remote(line.root(), "dump",
-                      "Draw a graph that a job ran or an application serves, or report what its passes did",
-                      [&](const target& cluster) { return dump(cluster, job, request); });
-  dumping.add_option("JOB", job, "A job's id, a unique prefix of it, 'last', or an application's name")
-      ->required();
+  CLI::App& dumping = line.add_remote(
+      line.root(), "dump",
+      "Draw a job's calls, its DAGs and datasets or what an application serves, or say where the time went",
+      [&](const target& cluster) { return dump(cluster, job, request); });
+  add_job_or_application_argument(dumping, job);
   drawing_options& drawing = request.options.drawing;
-  dumping.add_option("--graph", request.options.graph, "Which of its graphs, from 1 [default: the last]");
+  CLI::Option* const calls = dumping.add_flag(
+      "--calls", request.wants_calls, "Draw every call of the job [default: if it ran no DAG or dataset]");
+  CLI::Option* const profile =
+      dumping.add_flag("--profile", request.wants_profile, "Say where the time went, as text or JSON");
+  CLI::Option* const graph = dumping.add_option("--graph", request.options.graph,
+                                                "Which of its DAGs and datasets, from 1 [default: the last]");
   CLI::Option* const stage = dumping.add_option(
       "--stage", drawing.stage, "built, a pass, optimized, compiled or executed [default: executed]");
   CLI::Option* const diff = dumping.add_flag(
@@ -79,7 +83,8 @@ void add_dump_command(command_line& line) {
       dumping.add_option("--against", request.against, "Compare with another job, in structure and time")
           ->type_name("JOB")
           ->excludes(diff);
-  dumping.add_option("--root", drawing.root, "Only this node and what it depends on")->type_name("NAME");
+  CLI::Option* const root =
+      dumping.add_option("--root", drawing.root, "Only this node and what it depends on")->type_name("NAME");
   CLI::Option* const around =
       dumping.add_option("--around", drawing.around, "Only this node and its neighbours")->type_name("NAME");
   dumping
@@ -89,11 +94,19 @@ void add_dump_command(command_line& line) {
       ->check(from_to(0, INT_MAX))
       ->type_name("N")
       ->needs(around);
-  dumping.add_flag("--expand", drawing.expand, "Draw repeated structure in full");
+  CLI::Option* const expand = dumping.add_flag("--expand", drawing.expand, "Draw each call by itself");
+  CLI::Option* const critical =
+      dumping.add_flag("--critical", drawing.critical, "Draw only the critical path");
+  dumping
+      .add_option("--color", drawing.color,
+                  "What the fills show [default: time if times differ, or else node]")
+      ->check(CLI::IsMember({"time", "node", "state"}));
   CLI::Option* const report =
       dumping.add_flag("--report", request.wants_report, "Say what each pass did, as text or JSON");
   dumping.add_flag("--list", request.wants_list, "List the job's graphs, as text or JSON")
-      ->excludes(report, stage, diff, against, around);
+      ->excludes(report, stage, diff, against, around, calls, profile);
+  calls->excludes(graph, stage, diff, report);
+  profile->excludes(graph, stage, diff, report, root, around, expand, critical);
   report->excludes(stage, diff, against, around);
   CLI::Option* const format = dumping
                                   .add_option("--format", request.options.format,

@@ -43,7 +43,7 @@ void declare_observing_commands(command_line& line) {
   CLI::App& tracing =
       line.add_remote(line.root(), "timeline", "Write what a job's calls did, as a trace for Perfetto",
                       [&](const target& cluster) { return write_timeline(cluster, job, output); });
-  add_job_argument(tracing, job);
+  add_job_or_application_argument(tracing, job);
   tracing
       .add_option("-o,--output", output,
                   "The file to write, or - for standard output [default: JOB.trace.json]")

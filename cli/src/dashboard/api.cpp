@@ -6,11 +6,13 @@
 
 #include "actors/http/responses.hpp"
 #include "admin/explain.hpp"
+#include "admin/jobs.hpp"
 #include "admin/listings.hpp"
 #include "admin/metrics.hpp"
 #include "admin/survey.hpp"
 #include "admin/timeline.hpp"
 #include "commands.hpp"
+#include "dag/job_drawing.hpp"
 #include "troupe/detail/dump.hpp"
 
 namespace troupe::cli {
@@ -64,23 +66,35 @@ json unfinished_calls(head_client& head, const job_info& job) {
 }
 
 json job_details(head_client& head, const job_info& job) {
-  const auto [totals, failures, events_kept] =
-      head.ask<job_activity>(port::jobs, activity_wanted{{}, job.name});
+  const auto activity = head.ask<job_activity>(port::jobs, activity_wanted{{}, job.name});
+  std::map<std::pair<event_kind, std::string>, std::int64_t> running;
+  for (const call_event& each : activity.running) {
+    const auto group = std::ranges::find(activity.groups, each.group, &group_totals::id);
+    if (group != activity.groups.end()) ++running[{group->kind, group->name}];
+  }
+  const std::optional<call_state> unfinished_as = activity.state_of_unfinished();
   json details = fields_of(job);
   details["functions"] = details["failures"] = json::array();
   std::int64_t ended = 0;
-  for (const function_totals& each : totals) {
-    ended += each.succeeded + each.failed + each.cancelled;
-    details["functions"].push_back({{"name", each.name},
-                                    {"kind", name_of(each.kind)},
-                                    {"submitted", each.submitted},
-                                    {"succeeded", each.succeeded},
-                                    {"failed", each.failed},
-                                    {"cancelled", each.cancelled},
-                                    {"retries", each.retries},
-                                    {"run_seconds", static_cast<double>(each.run_ns) / 1e9}});
+  for (const group_totals& each : activity.by_function()) {
+    ended += each.ended();
+    const std::int64_t left = each.unfinished();
+    const std::int64_t under_way = unfinished_as ? 0 : std::min(running[{each.kind, each.name}], left);
+    details["functions"].push_back(
+        {{"name", each.name},
+         {"kind", name_of(each.kind)},
+         {"submitted", each.submitted},
+         {"succeeded", each.succeeded},
+         {"failed", each.failed},
+         {"cancelled", each.cancelled + (unfinished_as == call_state::cancelled ? left : 0)},
+         {"not_run", each.not_run},
+         {"interrupted", unfinished_as == call_state::interrupted ? left : 0},
+         {"running", under_way},
+         {"waiting", unfinished_as ? 0 : left - under_way},
+         {"retries", each.retries},
+         {"run_seconds", static_cast<double>(each.run_ns) / 1e9}});
   }
-  for (const call_failure& each : failures) {
+  for (const call_failure& each : activity.failures) {
     details["failures"].push_back({{"id", to_string(each.id)},
                                    {"function", each.name},
                                    {"source", each.site},
@@ -89,13 +103,36 @@ json job_details(head_client& head, const job_info& job) {
                                    {"attempts", each.attempts},
                                    {"error", each.message}});
   }
-  details["events_kept"] = events_kept;
-  details["events_dropped"] = ended - events_kept;
+  details["events_kept"] = activity.events_kept;
+  details["events_dropped"] = ended - activity.events_kept;
   details["unfinished"] = unfinished_calls(head, job);
   return details;
 }
 
+/// The last lines that one worker printed, from anywhere in the job's log.
+json log_of_worker(head_client& head, const job_info& job, const std::string& worker) {
+  const std::string prefix = fmt::format("(worker {} ", worker);
+  std::string found;
+  std::string unread;
+  bool is_tail = false;
+  output_page page;
+  do {
+    page = head.ask<output_page>(port::jobs, output_wanted{.job = job.name, .position = page.position});
+    for (const output_piece& each : page.pieces) unread += each.bytes.text();
+    std::size_t start = 0;
+    for (std::size_t end = 0; (end = unread.find('\n', start)) != std::string::npos; start = end + 1) {
+      if (unread.compare(start, prefix.size(), prefix) == 0) found.append(unread, start, end + 1 - start);
+    }
+    unread.erase(0, start);
+    is_tail |= std::ssize(found) > log_tail_bytes;
+    found.erase(0, std::max<std::int64_t>(std::ssize(found) - log_tail_bytes, 0));
+  } while (!page.pieces.empty());
+  return {{"text", found}, {"position", page.position}, {"skipped_earlier", is_tail}};
+}
+
 json log_of(head_client& head, const job_info& job, const http_request& request) {
+  if (const auto worker = request.query.find("worker"); worker != request.query.end())
+    return log_of_worker(head, job, worker->second);
   const auto after = request.query.find("after");
   const bool wants_tail = after == request.query.end();
   const auto page = head.ask<output_page>(
@@ -116,10 +153,16 @@ json graphs_of(head_client& head, const job_info& job) {
                       {"nodes_built", each.nodes_built},
                       {"nodes_run", each.nodes_executed}});
 
-  const timeline latest = timeline::load(head, job.name, slices_shown_max);
+  const job_calls calls = calls_of(head, job.name, 0);
   std::set<std::pair<std::string, std::string>> feeds;
-  for (const auto& [from, to] : latest.arrows)
-    feeds.emplace(latest.names[latest.slices[from].name].second, latest.names[latest.slices[to].name].second);
+  for (const group_totals& to : calls.activity.groups) {
+    for (const group_edge& each : to.edges) {
+      const group_totals* const from = calls.group(each.from);
+      if (from && each.role == link_role::argument && is_timeline_kind(from->kind) &&
+          is_timeline_kind(to.kind))
+        feeds.emplace(from->name, to.name);
+    }
+  }
   json edges = json::array();
   for (const auto& [from, to] : feeds) edges.push_back({{"from", from}, {"to", to}});
   return {{"graphs", graphs}, {"function_edges", edges}};
@@ -127,14 +170,22 @@ json graphs_of(head_client& head, const job_info& job) {
 
 http_response drawing_of(head_client& head, const job_info& job, const std::string& number,
                          const std::string& form) {
-  const int graph = static_cast<int>(std::min<std::int64_t>(number_in(number, "a graph's number"), INT_MAX));
-  const auto records = head.ask<std::vector<job_record>>(port::jobs, records_wanted{{}, job.name});
-  if (form == "states")
-    return respond_with(dump_states(records, graph, job.state == "running"), "image/svg+xml");
-  if (form == "passes")
-    return respond_with(detail::dump(records, {graph, "html"}), "text/html; charset=utf-8");
-  if (!form.empty()) throw input_error{"a graph has `states` and `passes`"};
-  return json_response(200, detail::dump(records, {graph, "json"}));
+  if (!form.empty() && form != "states" && form != "passes")
+    throw input_error{"a graph has `states` and `passes`"};
+  dump_options options{.format = form.empty() ? "json" : form == "states" ? "svg" : "html"};
+  if (form == "states") options.drawing.color = "state";
+  const char* const type = form.empty()       ? "application/json"
+                           : form == "states" ? "image/svg+xml"
+                                              : "text/html; charset=utf-8";
+  if (number == "calls")
+    return respond_with(
+        dag::draw_job(calls_of(head, job.name), dag::format_named(options.format), options.drawing), type);
+
+  options.graph = static_cast<int>(std::min<std::int64_t>(number_in(number, "a graph's number"), INT_MAX));
+  options.unfinished = job_activity{.state = job.state}.state_of_unfinished();
+  return respond_with(
+      detail::dump(head.ask<std::vector<job_record>>(port::jobs, records_wanted{{}, job.name}), options),
+      type);
 }
 
 http_response answer_for_job(head_client& head, const http_request& request,
@@ -145,8 +196,11 @@ http_response answer_for_job(head_client& head, const http_request& request,
   if (view == "graphs") return respond_with(graphs_of(head, job));
   if (view == "log") return respond_with(log_of(head, job, request));
   if (view == "timeline") return respond_with(timeline::load(head, job.name, slices_shown_max).compact());
+  if (view == "profile") return json_response(200, dag::profile_json(calls_of(head, job.name)));
+  if (view == "profile.txt")
+    return respond_with(dag::profile_text(calls_of(head, job.name)), "text/plain; charset=utf-8");
   if (view == "trace") return json_response(200, timeline::load(head, job.name).chrome_trace());
-  if (!view.empty()) throw input_error{"a job has `log`, `graphs`, `timeline` and `trace`"};
+  if (!view.empty()) throw input_error{"a job has `log`, `graphs`, `profile`, `timeline` and `trace`"};
   return respond_with(job_details(head, job));
 }
 

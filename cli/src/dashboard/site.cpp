@@ -109,6 +109,7 @@ std::shared_ptr<head_client> site::head() {
   if (!head_) {
     const target found = resolve(cluster_);
     head_ = std::make_shared<head_client>(address::parse_whole(found.address), found.credentials);
+    head_->skip_silent_nodes(2s);
   }
   return head_;
 }

@@ -1,11 +1,12 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "admin/connect.hpp"
 #include "admin/listing.hpp"
-#include "admin/serving.hpp"
+
 #include "admin/table.hpp"
 #include "commands.hpp"
+#include "dag/job_drawing.hpp"
+#include "jobs/job_source.hpp"
 #include "troupe/errors.hpp"
 
 namespace troupe::cli {
@@ -13,11 +14,15 @@ namespace {
 
 using namespace detail;
 
+bool wants_text(const dump_request& request) {
+  return request.wants_report || request.wants_list || request.wants_profile;
+}
+
 std::string format_for(const dump_request& request) {
   std::string extension = std::filesystem::path{request.output}.extension();
   std::ranges::transform(extension, extension.begin(),
                          [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
-  if (request.wants_report || request.wants_list) return extension == ".json" ? "json" : "text";
+  if (wants_text(request)) return extension == ".json" ? "json" : "text";
   return extension.empty() || extension == ".gv" ? "dot" : extension.substr(1);
 }
 
@@ -38,14 +43,30 @@ std::string graph_list(const std::vector<job_record>& records, bool as_json) {
   return as_json ? json_text({{"graphs", list}}) : table_text(std::move(rows));
 }
 
-std::string contents_for(const target& cluster, const std::string& job, const dump_request& request) {
-  auto head = connect(cluster);
-  const auto records_of = [&](const std::string& which) {
-    if (auto live = records_of_application(head, which)) return std::move(*live);
-    return head.ask<std::vector<job_record>>(port::jobs, records_wanted{.job = which});
-  };
-  const std::vector<job_record> records = records_of(job);
+std::string contents_for_calls(job_source& source, const std::string& job, const dump_request& request) {
+  const job_calls calls = source.calls(job);
+  const auto other =
+      request.against.empty() ? nullptr : std::make_unique<job_calls>(source.calls(request.against));
   const dump_options& options = request.options;
+  if (calls.activity.groups.empty())
+    fmt::print(stderr, "troupe: job {} has recorded no call\n", calls.activity.name);
+  if (!request.wants_profile)
+    return dag::draw_job(calls, dag::format_named(options.format), options.drawing, other.get());
+  return options.format == "json" ? dag::profile_json(calls, other.get())
+                                  : dag::profile_text(calls, other.get());
+}
+
+std::string contents_for(const target& cluster, const std::string& job, const dump_request& request) {
+  job_source source{cluster};
+  dump_options options = request.options;
+  const drawing_options& drawing = options.drawing;
+  if (request.wants_calls || request.wants_profile || parse_object_id(drawing.root) ||
+      parse_object_id(drawing.around))
+    return contents_for_calls(source, job, request);
+  const std::vector<job_record> records = source.records(job);
+  if (count_graphs(records) == 0 && !wants_text(request) && !options.graph)
+    return contents_for_calls(source, job, request);
+  options.unfinished = source.calls(job, 0).activity.state_of_unfinished();
   if (request.wants_list) return graph_list(records, options.format == "json");
   if (const std::size_t count = count_graphs(records);
       count > 1 && !options.graph && options.drawing.root.empty() && options.drawing.around.empty()) {
@@ -54,15 +75,15 @@ std::string contents_for(const target& cluster, const std::string& job, const du
   }
   if (request.wants_report) return dump_report(records, options);
   if (request.against.empty()) return detail::dump(records, options);
-  return dump_against(records, options, records_of(request.against), "job " + request.against);
+  return dump_against(records, options, source.records(request.against), "job " + request.against);
 }
 
 }  // namespace
 
 int dump(const target& cluster, const std::string& job, dump_request request) {
   std::string& format = request.options.format;
-  if ((request.wants_report || request.wants_list) && !format.empty() && format != "json") {
-    throw input_error{fmt::format("--report and --list give text or JSON, not {}", format)};
+  if (wants_text(request) && !format.empty() && format != "json") {
+    throw input_error{fmt::format("--profile, --report and --list give text or JSON, not {}", format)};
   }
   if (format.empty()) format = format_for(request);
   if (request.output.empty() && format == "png" && isatty(STDOUT_FILENO)) {

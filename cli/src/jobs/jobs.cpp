@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "admin/connect.hpp"
+#include "admin/serving.hpp"
 #include "base/machine/machine.hpp"
 #include "commands.hpp"
 #include "jobs/cancel_on_signal.hpp"
@@ -174,7 +175,7 @@ int submit(const target& cluster, const submit_options& options) {
 
 int logs(const target& cluster, const std::string& job, bool follow) {
   head_connection head{cluster};
-  print_output(head, {.job = job, .follow = follow});
+  print_output(head, {.job = job_meant_by(*head.client(), job), .follow = follow});
   return 0;
 }
 

@@ -31,9 +31,10 @@ section environment_section() {
           {{"TROUPE_HOME", "The folder with one cluster's state [default: $XDG_STATE_HOME/troupe]"},
            {"TROUPE_ADDRESS", "The cluster that programs attach to and commands talk to: auto, or HOST:PORT"},
            {"TROUPE_LOCAL", "A folder on this host for spill and the head's database, if the home is shared"},
-           {"TROUPE_DUMP", "A folder where a program writes every stage of every graph that it runs"},
+           {"TROUPE_DUMP",
+            "A folder where a program writes its calls, its profile and every stage of its graphs"},
            {"TROUPE_DISABLE_PASSES", "The passes that a program skips, with commas between them"},
-           {"TROUPE_RECORD", "0 turns off a job's events, totals and metrics"}}};
+           {"TROUPE_RECORD", "0 turns off a job's graph, timeline and metrics"}}};
 }
 
 term term_of(const parameter& given, const std::string& value) {

@@ -3,6 +3,7 @@
 #include "troupe/actors.hpp"
 #include "troupe/detail/dag/binder.hpp"
 #include "troupe/drawing.hpp"
+#include "troupe/job_graph.hpp"
 #include "troupe/node.hpp"
 #include "troupe/plan.hpp"
 #include "troupe/serve.hpp"

@@ -19,6 +19,11 @@ struct drawing_options {
   number<int> depth = 1;
   /// Draws repeated structure in full.
   bool expand = false;
+  /// Only the calls on the critical path.
+  bool critical = false;
+  /// What the fills show: `time`, `node` or `state`. The default is `time` where times differ, or else
+  /// `node`.
+  std::string color{};
 };
 
 }  // namespace troupe

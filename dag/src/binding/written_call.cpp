@@ -13,7 +13,11 @@ std::string written_call(const vertex& flat, const graph& whole) {
   const work& job = work_of(flat);
   std::vector<std::string> arguments(job.labels.size());
   for (const edge& input : flat.inputs) {
-    if (input.role == edge_role::argument) arguments[input.position] = whole.vertices[input.from].name;
+    if (input.role != edge_role::argument) continue;
+    const vertex& source = whole.vertices[input.from];
+    arguments[input.position] = source.name == whole_input_name && source.kind == vertex_kind::item
+                                    ? whole.vertices[source.inputs.front().from].name
+                                    : source.name;
   }
   for (std::size_t position = 0; position < arguments.size(); ++position) {
     if (!arguments[position].empty()) continue;

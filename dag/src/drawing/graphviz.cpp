@@ -47,10 +47,15 @@ owned_graph build(const figure& drawn) {
   set_defaults(owner, AGNODE, drawn.shape_defaults);
   set_defaults(owner, AGEDGE, drawn.arrow_defaults);
 
+  std::vector<Agraph_t*> frames;
+  for (const attributes& style : drawn.frames) {
+    const std::string name = "cluster" + std::to_string(frames.size());
+    set(owner, frames.emplace_back(agsubg(owner, c_text(name.c_str()), 1)), style);
+  }
   std::vector<Agnode_t*> shapes;
   shapes.reserve(drawn.shapes.size());
-  for (const auto& [id, style] : drawn.shapes) {
-    set(owner, shapes.emplace_back(agnode(owner, c_text(id.c_str()), 1)), style);
+  for (const auto& [id, style, frame] : drawn.shapes) {
+    set(owner, shapes.emplace_back(agnode(frame ? frames[*frame] : owner, c_text(id.c_str()), 1)), style);
   }
   for (const auto& [from, to, style] : drawn.arrows) {
     set(owner, agedge(owner, shapes[from], shapes[to], nullptr, 1), style);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,6 +20,7 @@ struct figure {
   struct shape {
     std::string id{};
     attributes style{};
+    std::optional<std::size_t> frame{};  ///< A position in `frames`.
   };
   struct arrow {
     std::size_t from = 0;  ///< A position in `shapes`.
@@ -31,6 +33,7 @@ struct figure {
   attributes arrow_defaults{};
   std::vector<shape> shapes{};
   std::vector<arrow> arrows{};
+  std::vector<attributes> frames{};
 };
 
 // Graphviz keeps global state, so these functions run one at a time.

@@ -14,7 +14,13 @@ constexpr std::size_t heading_reasons_max = 3;
 run_figures total_of(const scene& drawn, std::optional<run_figures> box::*figures) {
   run_figures total;
   for (const box& each : drawn.boxes) {
-    if (each.*figures) total.add(*(each.*figures));
+    if (!(each.*figures) || each.times_median > 0) continue;
+    run_figures own = *(each.*figures);
+    if (!is_call(each.shown.kind) && each.shown.kind != vertex_kind::dataset_operator) {
+      own.calls = 0;
+      own.others.clear();
+    }
+    total.add(own);
   }
   return total;
 }
@@ -25,9 +31,14 @@ std::string stage_caption(const scene& drawn) {
   if (drawn.stage != "executed") return "after " + drawn.stage;
   if (drawn.is_live) return "live: rates and latencies are of the last 10 s";
   const run_figures total = total_of(drawn, &box::ran);
-  if (total.calls == 0) return "executed: no finished call was recorded";
-  return fmt::format("executed: {} on {}, {} of work", counted(total.calls, "call", "calls"),
-                     counted(std::ssize(total.nodes), "node", "nodes"), duration_text(total.duration_ns));
+  const std::string stage = drawn.is_job ? "" : "executed: ";
+  const std::string others = other_states(total);
+  const std::string elapsed = drawn.elapsed_ns > 0 ? ", " + duration_text(drawn.elapsed_ns) + " elapsed" : "";
+  if (total.calls == 0)
+    return stage + "no finished call was recorded" + elapsed + (others.empty() ? "" : "; " + others);
+  return fmt::format("{}{} on {}, {} of work{}{}{}", stage, counted(total.calls, "call", "calls"),
+                     counted(std::ssize(total.nodes), "node", "nodes"), duration_text(total.duration_ns),
+                     elapsed, others.empty() ? "" : "; ", others);
 }
 
 std::string comparison_caption(const scene& drawn) {
@@ -72,8 +83,9 @@ std::vector<std::string_view> shapes_in(const scene& drawn) {
   const auto is_a = [](vertex_kind kind) {
     return [kind](const box& each) { return each.shown.kind == kind; };
   };
-  list_if(drawn.boxes, "○ input", is_a(vertex_kind::item));
+  list_if(drawn.boxes, "○ input", is_a(vertex_kind::input));
   list_if(drawn.boxes, "⛁ constant", is_a(vertex_kind::constant));
+  list_if(drawn.boxes, "⛁ put", is_a(vertex_kind::put));
   list_if(drawn.boxes, "▢ operator", is_a(vertex_kind::dataset_operator));
   list_if(drawn.boxes, "▢ call",
           [](const box& each) { return is_call(each.shown.kind) && each.shown.parts.empty(); });
@@ -97,19 +109,15 @@ std::vector<std::string> captions_of(const scene& drawn) {
 void add_heading(label& text, const scene& drawn) {
   text.add(title_type, drawn.title);
   for (const std::string& line : captions_of(drawn)) text.add(body_type, line);
-  text.add(trouble_type, trouble(total_of(drawn, &box::ran)));
+  const auto failed = std::ranges::find(drawn.boxes, call_state::failed, state_of);
+  text.add(trouble_type,
+           trouble(total_of(drawn, &box::ran)) +
+               (drawn.is_job && failed != drawn.boxes.end() ? ", such as " + failed->shown.function : ""));
   add_passes(text, drawn.passes);
 }
 
-void add_legend(label& text, const scene& drawn, const node_colours& colours) {
-  std::vector<label::swatch> swatches;
-  for (const std::string& node : colours.nodes())
-    swatches.push_back({"node " + node, colours.fill_for(node)});
-  using enum progress;
-  for (const progress state : {waiting, under_way, done, failed}) {
-    if (std::ranges::count(drawn.boxes, state, &box::state) > 0)
-      swatches.push_back({style_of(state).name, style_of(state).fill});
-  }
+void add_legend(label& text, const scene& drawn, const box_fills& fills) {
+  std::vector<label::swatch> swatches = fills.legend();
   for (const change mark : {change::added, change::removed, change::changed}) {
     if (std::ranges::count(drawn.boxes, mark, &box::mark) > 0)
       swatches.push_back({fmt::format("{} {}", style_of(mark).sign, change_name(mark)), style_of(mark).fill});

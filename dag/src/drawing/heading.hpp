@@ -10,6 +10,6 @@ std::vector<std::string> captions_of(const scene& drawn);
 
 void add_heading(label& text, const scene& drawn);
 
-void add_legend(label& text, const scene& drawn, const node_colours& colours);
+void add_legend(label& text, const scene& drawn, const box_fills& fills);
 
 }  // namespace troupe::detail::dag

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "drawing/label.hpp"
 #include "scenes/scene.hpp"
 
 namespace troupe::detail::dag {
@@ -29,41 +30,37 @@ struct state_style {
   const char* fill;
 };
 
-constexpr state_style style_of(progress state) {
-  constexpr std::array<state_style, 5> styles{{{"waiting", neutral_fill},
-                                               {"under way", "#fbdca0"},
-                                               {"done", "#b5e6d3"},
+constexpr state_style style_of(call_state state) {
+  constexpr std::array<state_style, 7> styles{{{"done", "#b5e6d3"},
                                                {"failed", "#f8c3b8"},
-                                               {"did not run", paper}}};
+                                               {"cancelled", "#d9d9d9"},
+                                               {"not run", paper},
+                                               {"waiting", neutral_fill},
+                                               {"running", "#fbdca0"},
+                                               {"interrupted", "#efd0e1"}}};
   return styles.at(static_cast<std::size_t>(state));
 }
 
-/// Gives each node of the cluster a fill, unless there are too many to tell apart or the fills show a diff.
-class node_colours {
-public:
-  explicit node_colours(const scene& drawn) {
-    run_figures all;
-    for (const box& each : drawn.boxes) {
-      if (each.state) return;
-      if (each.ran && each.ran->nodes.size() == 1) all.add_node(each.ran->nodes.front());
-    }
-    if (all.nodes.size() <= fills_.size() && drawn.compared_with.empty()) nodes_ = std::move(all.nodes);
-  }
+/// None for what is not a call or an operator, unless it has gone wrong.
+std::optional<call_state> state_of(const box& drawn);
 
-  const std::vector<std::string>& nodes() const { return nodes_; }
-  const char* fill_for(const std::string& node) const {
-    return fills_.at(std::ranges::find(nodes_, node) - nodes_.begin());
-  }
-  const char* fill_for(const box& drawn) const {
-    if (drawn.state) return style_of(*drawn.state).fill;
-    return drawn.ran && drawn.ran->nodes.size() == 1 && !nodes_.empty() ? fill_for(drawn.ran->nodes.front())
-                                                                        : neutral_fill;
-  }
+/// Chooses the fill of each box. In a comparison the fills show the changes instead.
+class box_fills {
+public:
+  explicit box_fills(const scene& drawn);
+
+  bool show_states() const { return meaning_ == fill_meaning::state; }
+  const char* fill_for(const box& drawn) const;
+  const std::vector<label::swatch>& legend() const { return legend_; }
 
 private:
-  static constexpr std::array fills_{"#c4e4f7", "#fbdca0", "#b5e6d3", "#efd0e1", "#faf5b8", "#d9d9d9"};
+  bool choose_times(const scene& drawn);
+  void choose_nodes(const scene& drawn);
 
+  fill_meaning meaning_;
+  std::int64_t longest_ns_ = 0;
   std::vector<std::string> nodes_;
+  std::vector<label::swatch> legend_;
 };
 
 }  // namespace troupe::detail::dag

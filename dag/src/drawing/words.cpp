@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <unordered_map>
+#include "drawing/palette.hpp"
 
 namespace troupe::detail::dag {
 
@@ -52,19 +53,29 @@ std::string_view kind_name(vertex_kind kind) {
     case vertex_kind::dataset_operator: return "operator";
     case vertex_kind::constant: return "constant";
     case vertex_kind::outputs: return "outputs";
+    case vertex_kind::put: return "put";
   }
   return "unknown";
 }
 
+std::string_view role_name(arrow_kind kind) {
+  return std::array{"argument", "callee", "after", "becomes", "nested", "returned", "started", "outlier"}.at(
+      static_cast<std::size_t>(kind));
+}
+
+std::string count_text(std::int64_t count) {
+  return count < 10'000 ? fmt::to_string(count) : fmt::format("{}", fmt::group_digits(count));
+}
+
 std::string counted(std::int64_t count, std::string_view one, std::string_view many) {
-  return fmt::format("{} {}", count, count == 1 ? one : many);
+  return fmt::format("{} {}", count_text(count), count == 1 ? one : many);
 }
 
 std::string where_and_how_long(const run_figures& ran) {
   constexpr std::size_t nodes_listed_max = 3;
   std::vector<std::string> parts;
-  if (ran.calls > 1) parts.push_back(fmt::format("{} calls,", ran.calls));
-  if (ran.calls > 0) parts.push_back(duration_text(ran.duration_ns));
+  if (ran.calls > 1) parts.push_back(count_text(ran.calls) + " calls,");
+  if (ran.calls > 0 || ran.duration_ns > 0) parts.push_back(duration_text(ran.duration_ns));
   if (ran.nodes.size() > nodes_listed_max) {
     parts.push_back(fmt::format("on {} nodes", ran.nodes.size()));
   } else if (!ran.nodes.empty()) {
@@ -73,10 +84,19 @@ std::string where_and_how_long(const run_figures& ran) {
   return fmt::to_string(fmt::join(parts, " "));
 }
 
+std::string other_states(const run_figures& ran) {
+  std::vector<std::string> parts;
+  for (auto each = ran.others.rbegin(); each != ran.others.rend(); ++each)
+    parts.push_back(fmt::format("{} {}", count_text(each->second), style_of(each->first).name));
+  return fmt::to_string(fmt::join(parts, ", "));
+}
+
 std::string trouble(const run_figures& ran) {
   std::vector<std::string> parts;
   if (ran.failures > 0)
-    parts.push_back(ran.calls == 1 ? "✗ failed" : fmt::format("✗ {} failed", ran.failures));
+    parts.push_back(ran.calls <= 1 && ran.failures == 1 && ran.others.empty()
+                        ? "✗ failed"
+                        : fmt::format("✗ {} failed", count_text(ran.failures)));
   if (ran.retries > 0) parts.push_back(counted(ran.retries, "retry", "retries"));
   return fmt::to_string(fmt::join(parts, ", "));
 }

@@ -9,17 +9,23 @@
 
 namespace troupe::detail::dag {
 
-// These three are part of the JSON format.
+// These are part of the JSON format.
 std::string_view kind_name(vertex_kind kind);
 std::string_view status_name(pass_status status);
 std::string_view change_name(change mark);
+std::string_view role_name(arrow_kind kind);
 
 std::string counted(std::int64_t count, std::string_view one, std::string_view many);
+/// Such as `1,000,000`.
+std::string count_text(std::int64_t count);
 std::string duration_text(std::int64_t nanoseconds);
 std::string bytes_text(std::uint64_t bytes);
 
 /// Such as `41 µs on 5f0c19ab`.
 std::string where_and_how_long(const run_figures& ran);
+
+/// Such as `2 running, 40 waiting`: the calls that have not run to their end.
+std::string other_states(const run_figures& ran);
 
 /// Such as `✗ failed, 3 retries`, or empty if all went well.
 std::string trouble(const run_figures& ran);

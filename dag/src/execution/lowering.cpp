@@ -60,6 +60,7 @@ private:
               .label = next.parts.empty() ? function_of(job.what.function).name
                                           : "the fused call of " + next.detail};
     made.what.site = call_site{next.source};
+    made.what.scope = scope_;
     for (argument& each : made.what.arguments) each = constants_.shared(each);
     for (const edge& input : next.inputs) {
       const place& source = places_[input.from];
@@ -92,6 +93,7 @@ private:
 
   const graph& dag_;
   actor_starter& actors_;
+  interned_text scope_{"DAG " + dag_.title};
   constant_store constants_;
   std::vector<object> folded_;
   std::vector<place> places_;

@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "drawing/json.hpp"
-#include "drawing/picture.hpp"
+
 #include "graph/choices.hpp"
 #include "graph/stored_graph.hpp"
 #include "scenes/stages.hpp"
@@ -24,7 +24,9 @@ public:
     for (const job_record& each : records) {
       if (each.key.starts_with(dag::graph_key_prefix)) graphs_.push_back(&each);
     }
-    if (graphs_.empty()) throw input_error{job + " ran no graph: it executed no DAG and consumed no dataset"};
+    if (graphs_.empty())
+      throw input_error{job +
+                        " ran no graph: it executed no DAG and consumed no dataset. --calls draws its calls"};
   }
 
   std::size_t size() const { return graphs_.size(); }
@@ -70,7 +72,10 @@ private:
   std::vector<const job_record*> graphs_;
 };
 
-std::string draw(const dag::graph_record& drawn, const dump_options& options, const dag::baseline* against) {
+std::string draw(dag::graph_record drawn, const dump_options& options, const dag::baseline* against) {
+  for (std::optional<dag::run_figures>& each : drawn.run) {
+    if (each && options.unfinished) each->end_unfinished(*options.unfinished);
+  }
   drawing_options drawing = options.drawing;
   if (drawing.stage.empty() && !drawing.diff) drawing.stage = "executed";
   return dag::render(drawn, dag::format_named(options.format), drawing, against);
@@ -80,13 +85,6 @@ std::string draw(const dag::graph_record& drawn, const dump_options& options, co
 
 std::string dump(const std::vector<job_record>& records, const dump_options& options) {
   return draw(graph_store{records, "the job"}.pick(options), options, nullptr);
-}
-
-std::string dump_states(const std::vector<job_record>& records, int graph, bool is_running) {
-  dag::scene shown =
-      dag::compose(graph_store{records, "the job"}.pick({graph}), {.stage = "executed"}, nullptr);
-  mark_states(shown, is_running);
-  return dag::picture(collapsed(std::move(shown)), "svg", dag::heading::legend_only);
 }
 
 std::string dump_against(const std::vector<job_record>& records, const dump_options& options,
@@ -152,7 +150,8 @@ std::vector<graph_summary> list_graphs(const std::vector<job_record>& records) {
 }
 
 std::size_t count_graphs(const std::vector<job_record>& records) {
-  return graph_store{records, "the job"}.size();
+  return std::ranges::count_if(
+      records, [](const job_record& each) { return each.key.starts_with(dag::graph_key_prefix); });
 }
 
 }  // namespace troupe::detail

@@ -41,7 +41,7 @@ class dump_files::writer {
 public:
   writer(std::filesystem::path stem, history stages) : stem_{std::move(stem)}, stages_{std::move(stages)} {
     write_file("report.txt", (std::ostringstream{} << stages_.report()).str());
-    for (const std::string& stage : stage_names(stages_)) {
+    for (const std::string& stage : stage_names({stages_})) {
       if (stage != "executed") write_stage({stages_}, stage);
     }
   }
@@ -138,13 +138,17 @@ private:
 
 }  // namespace
 
-dump_files::dump_files(const std::filesystem::path& folder, history stages, std::string_view hash) {
+std::filesystem::path make_dump_folder(const std::filesystem::path& folder) {
   std::error_code failure;
   std::filesystem::create_directories(folder, failure);
   if (failure) {
     throw input_error{fmt::format("TROUPE_DUMP: cannot create {}: {}", folder.string(), failure.message())};
   }
-  std::filesystem::path stem = std::filesystem::absolute(folder) / file_stem(*stages.built, hash);
+  return std::filesystem::absolute(folder);
+}
+
+dump_files::dump_files(const std::filesystem::path& folder, history stages, std::string_view hash) {
+  std::filesystem::path stem = make_dump_folder(folder) / file_stem(*stages.built, hash);
   writer_ = std::make_shared<writer>(std::move(stem), std::move(stages));
   open_writers::instance().add(writer_);
 }

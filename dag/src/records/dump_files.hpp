@@ -8,6 +8,9 @@
 
 namespace troupe::detail::dag {
 
+/// Returns the absolute path. Throws `input_error` if the folder cannot be made.
+std::filesystem::path make_dump_folder(const std::filesystem::path& folder);
+
 /// The drawings of one graph in the folder `TROUPE_DUMP`. The executed stage and the viewer are written when
 /// the graph is dropped or the job ends, and at most once a second while the graph keeps running.
 class dump_files {

@@ -91,6 +91,35 @@ scene around(scene whole, std::string_view name, int depth) {
   return only(std::move(whole), is_wanted);
 }
 
+scene without_whole_item(scene whole) {
+  const auto is_whole = [&](std::size_t index) {
+    const vertex& shown = whole.boxes[index].shown;
+    return shown.kind == vertex_kind::item && shown.name == whole_input_name;
+  };
+  const auto into = std::ranges::find_if(whole.arrows, is_whole, &arrow::to);
+  if (into == whole.arrows.end()) return whole;
+  const auto [input, item] = std::pair{into->from, into->to};
+  for (arrow& each : whole.arrows) each.from = each.from == item ? input : each.from;
+  std::vector<bool> is_wanted(whole.boxes.size(), true);
+  is_wanted[item] = false;
+  return only(std::move(whole), is_wanted);
+}
+
+scene critical_part(scene whole) {
+  constexpr std::size_t expanded_max = 40;
+  std::vector<bool> is_wanted(whole.boxes.size());
+  std::transform(whole.boxes.begin(), whole.boxes.end(), is_wanted.begin(),
+                 [](const box& each) { return each.is_critical; });
+  if (std::ranges::count(is_wanted, true) == 0)
+    throw input_error{
+        fmt::format("the {} stage has no critical path, since it has no call that ran", whole.stage)};
+  std::erase_if(whole.arrows, [](const arrow& each) { return !each.is_critical; });
+  whole.title = "the critical path of " + whole.title;
+  scene part = only(std::move(whole), is_wanted);
+  part.is_expanded |= part.boxes.size() <= expanded_max;
+  return part;
+}
+
 scene without(scene whole, change unwanted) {
   std::erase_if(whole.arrows, [&](const arrow& each) {
     return each.mark == unwanted || each.kind == arrow_kind::succession;

@@ -13,7 +13,7 @@
 
 namespace troupe::detail::dag {
 
-enum class progress : std::uint8_t { waiting, under_way, done, failed, skipped };
+enum class fill_meaning : std::uint8_t { automatic, time, node, state };
 
 struct box {
   vertex shown{};  ///< Without its edges and its payload.
@@ -26,7 +26,11 @@ struct box {
   std::size_t edges_cut = 0;           ///< Edges to boxes that are left out.
   bool is_critical = false;
   bool is_focus = false;
-  std::optional<progress> state{};
+  std::int64_t count = 1;         ///< How many calls or nodes it stands for.
+  std::int64_t count_before = 0;  ///< In the job compared with.
+  std::vector<single_call> members{};
+  bool is_single = false;   ///< It is one call of a job, and is named by its id.
+  double times_median = 0;  ///< Set for an outlier, which its group counts too.
 };
 
 enum class arrow_kind : std::uint8_t {
@@ -34,6 +38,10 @@ enum class arrow_kind : std::uint8_t {
   callee,
   after,
   succession,  ///< From a removed box to the box that replaced it.
+  nested,
+  returned,
+  started,
+  outlier,  ///< From a group to one of its calls.
 };
 
 struct arrow {
@@ -44,7 +52,7 @@ struct arrow {
   std::uint32_t position = 0;
   change mark = change::none;
   std::optional<std::uint64_t> bytes{};
-  std::size_t count = 1;
+  std::int64_t count = 1;
   bool is_critical = false;
 };
 
@@ -52,6 +60,10 @@ struct scene {
   std::string title{};
   std::string stage{};
   bool is_live = false;
+  bool is_job = false;
+  bool is_expanded = false;  ///< It is not to be collapsed.
+  fill_meaning fills = fill_meaning::automatic;
+  std::int64_t elapsed_ns = 0;
   std::string compared_with{};        ///< A stage or a job, or empty.
   std::vector<pass_report> passes{};  ///< The passes relevant to this scene.
   std::vector<box> boxes{};
@@ -62,6 +74,7 @@ struct scene {
 struct measured {
   const graph& shape;
   std::span<const std::optional<run_figures>> run{};
+  const job_figures* job = nullptr;
 };
 
 /// Has a box for each vertex, in order.
@@ -73,17 +86,21 @@ scene comparison(const measured& before, const measured& after);
 /// Marks the slowest chain of calls. The arrows between boxes that ran must be ordered by their heads.
 void mark_critical_path(scene& drawn);
 
-/// Gives each call its state. The arrows must be in the order of their heads.
-void mark_states(scene& drawn, bool is_running);
-
 // A name also selects the box that replaced it. An unknown name throws `input_error`, listing valid names.
 scene rooted_at(scene whole, std::string_view name);
 scene around(scene whole, std::string_view name, int depth);
 
+scene critical_part(scene whole);
+/// Lets the readers of a Python DAG's whole input read from the input's own box.
+scene without_whole_item(scene whole);
+
 /// One side of a comparison: drops the boxes and arrows marked `unwanted`.
 scene without(scene whole, change unwanted);
 
-/// Many calls of one function that were bound on one line, as in a loop, become one box.
+/// The calls of one function that were made on one line become one box, and its outliers get a box each.
 scene collapsed(scene whole);
+
+/// Whether a call took far longer than its group's median, and by enough to matter to the run.
+bool is_outlier(std::int64_t duration_ns, std::int64_t median_ns, std::int64_t elapsed_ns);
 
 }  // namespace troupe::detail::dag

@@ -1,7 +1,7 @@
-const data = JSON.parse(document.getElementById("data").textContent);
+let data = JSON.parse(document.getElementById("data").textContent);
 const byId = (id) => document.getElementById(id);
 const listedMax = 200;
-const state = { step: 0, root: null, panes: [], nextMatch: 0 };
+const state = { step: 0, root: null, selected: null, panes: [], nextMatch: 0 };
 
 function scaled(amount, units) {
   const power = Math.min(Math.max(Math.floor(Math.log10(amount) / 3), 0), units.length - 1);
@@ -16,45 +16,87 @@ function listed(lines = []) {
 }
 
 function factsOf(node) {
-  const run = node.run?.calls ? node.run : null;
+  const run = node.run?.calls || node.run?.duration_ns ? node.run : null;
+  const others = Object.entries(node.run?.others ?? {}).map(([name, count]) => `${count} ${name}`);
   return {
     "Kind": node.kind,
-    "Change": node.change,
+    "State": node.count > 1 && others.length ? others.join(", ") : node.run?.state,
+    "Part of": node.scope,
+"Change": node.change,
     "Detail": node.detail,
     "Source": node.source,
     "Placement": node.placement,
     "Left alone": listed(node.near_misses),
     "Ran on": node.run?.nodes.join(", "),
     "Time": run && duration(run.duration_ns) + (node.critical ? ", on the critical path" : ""),
-    "Time in the other job": node.run_before?.calls && duration(node.run_before.duration_ns),
+    "Each call": run?.calls > 1 && run.slowest_ns && `median ${duration(run.median_ns)}, slowest ${duration(run.slowest_ns)}`,
+    "Queued": run?.queued_ns && duration(run.queued_ns),
+    "Waited for other calls": run?.waited_ns && duration(run.waited_ns),
+"Time in the other job": node.run_before?.calls && duration(node.run_before.duration_ns),
     "Result": run && !run.failures && scaled(run.result_bytes, ["B", "kB", "MB", "GB"]),
     "Retries": run?.retries,
     "Error": run?.error,
     "Parts": listed(run?.parts?.map((part) => `${part.name}: ${duration(part.duration_ns)}`)),
     "Came from": listed(node.origins?.map((origin) => `${origin.name} ${origin.source}`)),
-    "Repeated as": listed(node.repeats),
-  };
+    };
 }
 
-function select(node, shape) {
-  document.querySelector(".selected")?.classList.remove("selected");
-  byId("details").hidden = !node;
-  if (!node) return;
-  shape.classList.add("selected");
+function factList(node) {
   const facts = element("dl");
   for (const [name, fact] of Object.entries(factsOf(node))) {
     if (fact) facts.append(element("dt", name), element("dd", fact));
   }
+  return facts;
+}
+
+/** A button that opens the single call of that name, wherever it is. */
+function linkTo(name, text = name) {
+  for (const pane of state.panes) {
+    const index = pane.picture.nodes?.findIndex((node) => namesOf(node).includes(name)) ?? -1;
+    if (index >= 0) {
+      return element("button", text, { className: "link", onclick: () => select(pane.picture.nodes[index], pane.shapes[index], name) });
+    }
+  }
+  return element("p", text);
+}
+
+function memberList(group) {
+  if (group.count < 2 || group.members.length === 0) return [];
+  const summary = ({ name, run }) =>
+    [name, run?.duration_ns && duration(run.duration_ns), run?.state !== "done" && run?.state].filter(Boolean).join(" · ");
+  const list = element("div", "", { id: "members" });
+  list.append(...group.members.map((call) => element("button", summary(call), {
+    className: "link", onclick: () => select(group, document.querySelector(".selected"), call.name),
+  })));
+  const share = group.members.length < group.count ? `${group.members.length} of its` : "Its";
+  return [element("h3", `${share} ${group.count} ${group.run ? "calls, the slowest first" : "nodes"}`), list];
+}
+
+/** With the name of one of the node's calls, it shows that call. */
+function select(node, shape, name = null) {
+  document.querySelector(".selected")?.classList.remove("selected");
+  byId("details").hidden = !node;
+  state.selected = node && { node: node.name, name };
+  if (!node) return;
+  shape.classList.add("selected");
+  const call = node.count > 1 && node.members.find((each) => each.name === name);
+  const close = element("button", "Close", { onclick: () => select(null) });
+  if (!call) {
+    const useAsRoot = element("button", "Use as root", { id: "use-as-root", onclick: () => setRoot(node.name) });
+    byId("details").replaceChildren(element("h2", node.name), useAsRoot, close, factList(node), ...memberList(node));
+    return;
+  }
   byId("details").replaceChildren(
-    element("h2", node.name),
-    element("button", "Use as root", { id: "use-as-root", onclick: () => setRoot(node.name) }),
-    element("button", "Close", { onclick: () => select(null) }),
-    facts);
+    element("h2", call.name),
+    element("button", "Back to its group", { id: "to-group", onclick: () => select(node, shape) }),
+    close,
+    factList({ kind: node.kind, source: node.source, ...call }),
+    ...call.inputs.length ? [element("h3", "Its inputs"), ...call.inputs.map((input) => linkTo(input))] : []);
 }
 
 function search() {
   const text = byId("search").value;
-  state.matches = state.panes.flatMap((pane) => pane.search(text).map((shape) => ({ pane, shape })));
+  state.matches = state.panes.flatMap((pane) => pane.search(text)).sort((a, b) => a.rank - b.rank);
   state.nextMatch = 0;
   byId("matches").value = text.trim() ? `${state.matches.length} found` : "";
 }
@@ -62,7 +104,7 @@ function search() {
 function goToNextMatch() {
   if (state.matches.length === 0) return;
   const { pane, shape } = state.matches[state.nextMatch++ % state.matches.length];
-  select(pane.picture.nodes[pane.shapes.indexOf(shape)], shape);
+  select(pane.picture.nodes[pane.shapes.indexOf(shape)], shape, byId("search").value.trim());
   pane.fit([shape]);
 }
 
@@ -111,6 +153,20 @@ byId("fit").onclick = commands["0"];
 byId("whole").onclick = () => setRoot(null);
 byId("expand").onchange = () => showStep(state.step);
 byId("search").oninput = search;
+
+// The dashboard sends newer figures. What the user has chosen stays.
+addEventListener("message", (event) => {
+  if (event.source !== parent || typeof event.data !== "string") return;
+  const [views, selected, scroll] = [state.panes.map((pane) => pane.isMoved && pane.view), state.selected, byId("details").scrollTop];
+  data = JSON.parse(event.data);
+  showStep(state.step);
+  state.panes.forEach((pane, place) => {
+    if (views[place] && pane.svg) pane.show(views[place]);
+    const index = pane.picture.nodes?.findIndex((node) => node.name === selected?.node) ?? -1;
+    if (index >= 0) select(pane.picture.nodes[index], pane.shapes[index], selected.name);
+  });
+  byId("details").scrollTop = scroll;
+});
 
 byId("title").textContent = data.title;
 document.title = `${data.title} · troupe`;

@@ -7,7 +7,7 @@ function element(tag, text = "", properties = {}) {
 
 /** Its own name, and those of all that it stands for. */
 function namesOf(node) {
-  return [node.name, ...node.repeats, ...(node.origins ?? []).map((origin) => origin.name)];
+  return [node.name, ...node.repeats, ...node.members.map((call) => call.name), ...(node.origins ?? []).map((origin) => origin.name)];
 }
 
 /** One picture, which can be panned, zoomed, searched, and cut down to a root. */
@@ -76,6 +76,7 @@ class Pane {
 
   show(view) {
     this.view = view;
+    this.isMoved = true;
     this.svg.setAttribute("viewBox", view.join(" "));
   }
 
@@ -93,6 +94,7 @@ class Pane {
     const wide = Math.max(width, this.svg.clientWidth / Pane.scaleMax);
     const high = Math.max(height, this.svg.clientHeight / Pane.scaleMax);
     this.show([x - (wide - width) / 2, y - (high - height) / 2, wide, high]);
+    this.isMoved = Boolean(shapes?.length);
   }
 
   boundsOf(shapes) {
@@ -120,14 +122,17 @@ class Pane {
     this.fit();
   }
 
-  /** Marks and returns the visible shapes whose nodes mention the text. */
+  /** Marks and returns the visible shapes whose nodes mention the text, each with a rank that is 0 for the best. */
   search(text) {
     const wanted = text.trim().toLowerCase();
     this.svg?.classList.toggle("searching", wanted !== "");
-    return this.shapes.filter((shape, index) => {
+    return this.shapes.flatMap((shape, index) => {
       const node = this.picture.nodes[index];
-      const mentions = [...namesOf(node), node.detail, node.source].some((each) => each.toLowerCase().includes(wanted));
-      return shape.classList.toggle("match", wanted !== "" && mentions && !shape.classList.contains("outside"));
+      const names = [...namesOf(node), node.function].map((each) => each.toLowerCase());
+      const rank = [names.includes(wanted), names.some((each) => each.includes(wanted)),
+        [node.detail, node.source].some((each) => each.toLowerCase().includes(wanted))].indexOf(true);
+      const isMatch = wanted !== "" && rank >= 0 && !shape.classList.contains("outside");
+      return shape.classList.toggle("match", isMatch) ? [{ pane: this, shape, rank }] : [];
     });
   }
 }

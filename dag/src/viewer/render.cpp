@@ -47,7 +47,7 @@ std::string render(const graph_record& drawn, format as, const drawing_options& 
   if (as == format::html) return write_viewer(drawn, options, against);
   scene shown = compose(drawn, options, against);
   if (as == format::json) return write_json(shown);
-  if (!options.expand) shown = collapsed(std::move(shown));
+  shown = collapsed(std::move(shown));
   return as == format::dot ? write_dot(styled(shown))
                            : picture(shown, std::string{format_names[static_cast<std::size_t>(as)]});
 }

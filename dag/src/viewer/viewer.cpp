@@ -18,6 +18,8 @@ constexpr std::size_t reasons_max = 8;
 /// A page may have a dozen expanded pictures, and each needs a layout.
 constexpr std::size_t expanded_size_max = 1500;
 
+constexpr std::size_t members_max = 1000;
+
 constexpr std::string_view page =
 #include "viewer/page.inc"
     ;
@@ -32,6 +34,7 @@ public:
     wanted.stage = stage;
     wanted.diff = stage != "built" && stage != "executed";
     json step{{"name", against ? "against" : stage}};
+    wanted.expand = false;
     try {
       describe(step, compose(drawn_, wanted, against));
     } catch (const input_error& failure) {
@@ -75,6 +78,8 @@ private:
       if (each.mark == change::changed) each.shown.placement = {};
       if (each.mark == change::changed) each.shown.origins = {};
       each.near_misses.clear();
+      each.members.clear();
+      if (each.count_before > 0) each.count = std::exchange(each.count_before, 0);
       each.is_critical = false;
     }
     for (arrow& each : half.arrows) {
@@ -85,7 +90,7 @@ private:
   }
 
   json pane(const std::string& title, const scene& whole) {
-    if (options_.expand) return {{"title", title}, {"picture", add_picture(whole)}};
+    if (options_.expand || whole.is_expanded) return {{"title", title}, {"picture", add_picture(whole)}};
     const scene brief = collapsed(whole);
     json made{{"title", title}, {"picture", add_picture(brief)}};
     if (brief.boxes.size() < whole.boxes.size() && layout_size(whole) <= expanded_size_max)
@@ -100,6 +105,11 @@ private:
       json& node = made["nodes"].emplace_back(as_json(each));
       node["repeats"] = each.repeats;
       node["near_misses"] = each.near_misses;
+      node["members"] = json::array();
+      for (const single_call& call :
+           std::span{each.members}.first(std::min(each.members.size(), members_max)))
+        node["members"].push_back(as_json(call));
+      node["count"] = each.count;
     }
     for (const arrow& each : shown.arrows) made["edges"].push_back({each.from, each.to});
     const auto [known, is_new] =
@@ -126,7 +136,7 @@ private:
 std::string write_viewer(const graph_record& drawn, const drawing_options& options, const baseline* against) {
   const scene first = compose(drawn, options, against);
   page_data data{drawn, options};
-  for (const std::string& stage : stage_names(drawn.stages)) data.add_step(stage);
+  for (const std::string& stage : stage_names(drawn)) data.add_step(stage);
   if (against) data.add_step(first.stage, against);
 
   std::string text =

@@ -73,9 +73,14 @@ stage_id block::stage() const {
   return pieces.empty() ? no_stage : pieces.back().source.stage;
 }
 
-void block::start() {
+void block::start(interned_text title, interned_text scope) {
   block_plan work{.first_beside = first_beside, .steps = steps, .routes = routes};
-  call what{.function = make_block_id, .needs = needs, .tries = {retries}, .reports_unread = false};
+  call what{.function = make_block_id,
+            .needs = needs,
+            .tries = {retries},
+            .reports_unread = false,
+            .title = title,
+            .scope = scope};
   what.arguments.emplace_back();
   for (piece& each : pieces) {
     if (std::holds_alternative<given_rows>(each.source.origin)) what.arguments.push_back(argument_for(each));

@@ -35,7 +35,7 @@ struct block {
   stage_id stage() const;
 
   /// Its inputs must have started.
-  void start();
+  void start(interned_text title, interned_text scope);
   /// Waits for it, and throws its failure.
   data::batch fetch() const;
 

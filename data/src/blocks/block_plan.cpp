@@ -10,6 +10,7 @@
 #include "batches/ordering.hpp"
 #include "batches/tables.hpp"
 #include "troupe/detail/formats/locations.hpp"
+#include "troupe/detail/setup_timer.hpp"
 
 namespace troupe::detail::datasets {
 namespace {
@@ -72,7 +73,7 @@ private:
 
   void end_stage(stage_id stage, const data::batch& made) {
     if (stage == no_stage) return;
-    const clock::time_point now = clock::now();
+    const clock::time_point now = clock::now() - setup_timer::spent;
     const std::chrono::nanoseconds taken = now - std::exchange(stage_start_, now);
     if (report_.timings.empty() || report_.timings.back().stage != stage) report_.timings.push_back({stage});
     stage_timing& timing = report_.timings.back();
@@ -104,7 +105,7 @@ private:
     auto ids = tensor<std::int64_t>::uninitialized({source.ids.size()});
     const auto values = ids.mutable_values();
     std::iota(values.begin(), values.end(), source.ids.first);
-    return {{"id", std::move(ids)}};
+    return {{"id", ids}};
   }
 
   data::batch obtain(const given_rows& source) {
@@ -232,7 +233,8 @@ private:
   data::batch second_side_;
   stage_id stage_ = no_stage;
   block_report report_{.node = this_node()};
-  clock::time_point stage_start_ = clock::now();
+  clock::time_point stage_start_ =
+      clock::now() - setup_timer::spent;  ///< On a clock that stands still during set-up.
 };
 
 value make_block(const invocation& call) {

@@ -46,8 +46,10 @@ std::size_t map_pool::member::load() {
 void map_pool::finalise(member& leaving) {
   // A block that was cancelled may still be running.
   const bool is_idle = leaving.was_used && std::ranges::all_of(leaving.calls, has_value);
-  object done =
-      submit_shared({.function = destroy_instance_id, .actor = leaving.actor, .reports_unread = false});
+  object done = submit_shared({.function = destroy_instance_id,
+                               .actor = leaving.actor,
+                               .reports_unread = false,
+                               .title = interned_text{"finalise"}});
   std::erase_if(finalisers_, has_value);
   if (is_idle) finalisers_.push_back(std::move(done));
 }

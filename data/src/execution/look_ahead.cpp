@@ -27,7 +27,7 @@ public:
       return has_ended_ ? std::nullopt : std::optional<item>{mark::stall};
     }
     if (const entry& first = queue_.front(); first.is_pending) {
-      run_.await(*first.content.next);
+      run_.await(first.content.next, first.window);
       return mark::stall;
     }
     item first = std::move(queue_.front().content);
@@ -94,7 +94,7 @@ private:
       for (const block* each : unstarted)
         (each == next.next.get() ? added.bytes : added.input_bytes) += run_.expected_bytes(*each);
       if (!queue_.empty() && spent() + added.bytes + added.input_bytes > run_.budget_share()) return false;
-      for (block* each : unstarted) each->start();
+      for (block* each : unstarted) run_.start(*each);
     }
     queue_.push_back(std::move(added));
     return true;

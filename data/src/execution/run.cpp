@@ -17,6 +17,15 @@ namespace {
 
 using clock = std::chrono::steady_clock;
 
+constexpr std::chrono::milliseconds record_period{500};
+
+std::optional<std::int64_t> over_all_epochs(std::optional<std::int64_t> in_each, const outline& known) {
+  std::int64_t total = 0;
+  return in_each && known.epochs && !__builtin_mul_overflow(*in_each, *known.epochs, &total)
+             ? std::optional{total}
+             : std::nullopt;
+}
+
 double cluster_cpus() {
   double cpus = 0;
   for (const node_info& each : nodes()) cpus += each.cpus;
@@ -56,10 +65,9 @@ run::run(const plan& built, std::optional<std::uint64_t> seed)
       cpus_{cluster_cpus()},
       blocks_ahead_{blocks_ahead_for(built_.graph, cpus_)},
       figures_{std::make_shared<run_statistics>(stages_, budget_bytes_, cpus_)},
-      progress_{
-          built_.options.progress, built_.graph.title,
-          known_.blocks && known_.epochs ? std::optional{*known_.blocks * *known_.epochs} : std::nullopt,
-          "rows"},
+      progress_{built_.options.progress, built_.graph.title, over_all_epochs(known_.blocks, known_), "rows"},
+      rows_read_{0, over_all_epochs(known_.rows, known_)},
+      blocks_read_{0, over_all_epochs(known_.blocks, known_)},
       whole_{std::make_shared<running_plan>(running_plan{stages_.last()})},
       room_{std::make_shared<pool_room>(*whole_->graph)} {
   const std::scoped_lock lock{built_.latest->mutex};
@@ -67,11 +75,13 @@ run::run(const plan& built, std::optional<std::uint64_t> seed)
 }
 
 run::~run() {
-  record(false);
+  figures_->on_ended(call_state::cancelled);
+  record();
   std::fputs(figures_->skipped_text().c_str(), stderr);
 }
 
 block_stream run::open(std::int64_t first, std::int64_t last, std::int64_t skipped) {
+  epoch_ = first;
   return made_ahead(*this, all_epochs(*this, whole_, {first, last}, skipped), need::content);
 }
 
@@ -81,18 +91,64 @@ std::optional<item> run::next(const block_stream& blocks, const object& interrup
   const clock::time_point started = clock::now();
 
   std::optional<item> found;
-  while ((found = pull(blocks)) == mark::stall) {
-    figures_->on_reader_waiting();
-    if (interrupt) awaited_.push_back(interrupt);
-    while (wait_for(awaited_, 1, progress_.wait_limit()).empty()) progress_.refresh();
+  try {
+    while ((found = pull(blocks)) == mark::stall) wait(interrupt);
+  } catch (const cancelled_error&) {
     awaited_.clear();
-    if (interrupt && has_failed(interrupt)) throw cancelled_error{"the reader has stopped"};
+    throw;
+  } catch (const error& cause) {
+    awaited_.clear();
+    figures_->on_ended(call_state::failed, cause.what());
+    record();
+    throw;
   }
   awaited_.clear();
   figures_->add_waiting(clock::now() - started);
-  if (clock::now() - recorded_ > std::chrono::milliseconds{500}) record();
-  if (found && found->next) progress_.advance(1, *found->next->rows);
+  count(found);
+  if (clock::now() - recorded_ > record_period) record();
   return found;
+}
+
+void run::wait(const object& interrupt) {
+  figures_->on_reader_waiting();
+  const auto blocks = std::exchange(awaited_, {});
+  std::vector<object> reports;
+  for (const auto& [each, window] : blocks) reports.push_back(each->report);
+  if (interrupt) reports.push_back(interrupt);
+  do {
+    progress_.refresh();
+    if (clock::now() - recorded_ <= record_period) continue;
+    std::unordered_set<const block*> seen;
+    for (const auto& [each, window] : blocks) settle_inputs(*each, window, seen);
+    record();
+  } while (wait_for(reports, 1,
+                    std::min<std::chrono::nanoseconds>(progress_.wait_limit().value_or(record_period),
+                                                       record_period))
+               .empty());
+  if (interrupt && has_failed(interrupt)) throw cancelled_error{"the reader has stopped"};
+}
+
+void run::settle_inputs(const block& unfinished, std::int64_t window,
+                        std::unordered_set<const block*>& seen) {
+  for (const piece& each : unfinished.pieces) {
+    if (!each.input || !seen.insert(each.input.get()).second) continue;
+    each.input->is_finished() ? settle(*each.input, window) : settle_inputs(*each.input, window, seen);
+  }
+}
+
+void run::count(const std::optional<item>& found) {
+  if (found && found->next) {
+    progress_.advance(1, *found->next->rows);
+    rows_read_.done += *found->next->rows;
+    ++blocks_read_.done;
+  }
+  // A reader may stop at the last window's end, without asking for the epoch's.
+  const bool ends_epoch = found == mark::epoch_end || (found == mark::window_end && known_.windows == 1);
+  if (ends_epoch && epoch_ + 1 == known_.epochs) {
+    figures_->on_ended(call_state::succeeded);
+    record();
+  }
+  if (found == mark::epoch_end) ++epoch_;
 }
 
 data::batch run::fetch(const block& finished) {
@@ -102,14 +158,16 @@ data::batch run::fetch(const block& finished) {
   return rows;
 }
 
-void run::record(bool is_open) noexcept {
+void run::record() noexcept {
   try {
     recorded_ = clock::now();
     if (!recorder_ || session_id() != session_) return;
     recorder_->record_figures(figures_->figures());
     if (!keeps_records()) return;
+    pipeline_record latest = figures_->by_window();
+    std::tie(latest.rows, latest.blocks) = std::tie(rows_read_, blocks_read_);
     record_in_job(pipeline_key_prefix + recorder_->run_key(),
-                  put_value(encode(figures_->by_window(is_open), large_values::on_heap)));
+                  put_value(encode(latest, large_values::on_heap)));
   } catch (const std::exception&) {
     // Missing statistics are no reason to fail the run, and destructors call this.
   }

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <map>
 
+#include <unordered_set>
 #include "base/text/progress_bar.hpp"
 #include "core/waits/status_note.hpp"
 #include "execution/block_stream.hpp"
@@ -47,7 +48,7 @@ public:
   /// Stages before `repeat` will run again.
   void forget_cache() { cache_.reset(); }
   /// Publishes the statistics so far for `troupe dump` and the dashboard.
-  void record(bool is_open = true) noexcept;
+  void record() noexcept;
 
   // For the operators.
 
@@ -55,7 +56,8 @@ public:
   std::optional<cache>& repeated() { return cache_; }
   const std::shared_ptr<pool_room>& room() const { return room_; }
   /// Call before yielding a stall, so that `next` knows what to wait for.
-  void await(const block& unfinished) { awaited_.push_back(unfinished.report); }
+  void await(const block_ptr& unfinished, std::int64_t window) { awaited_.emplace_back(unfinished, window); }
+  void start(block& next) { next.start(interned_text{figures_->on_started(next)}, scope_); }
   /// Reads the reports of a finished block and of its inputs, and releases the inputs.
   void settle(block& finished, std::int64_t window);
   std::int64_t new_window() { return ++windows_; }
@@ -71,6 +73,10 @@ private:
   /// Blocks of one kind are assumed to be as large as the latest.
   using block_kind = std::pair<stage_id, std::size_t>;
   static block_kind kind_of(const block& any);
+  /// Waits for one of the awaited blocks, and meanwhile records how the blocks that they need get on.
+  void wait(const object& interrupt);
+  void settle_inputs(const block& unfinished, std::int64_t window, std::unordered_set<const block*>& seen);
+  void count(const std::optional<item>& found);
   void set_aside(const skipped_rows& bad) const;
 
   plan built_;
@@ -87,7 +93,12 @@ private:
   std::chrono::steady_clock::time_point recorded_;
   progress_bar progress_;
 
-  std::vector<object> awaited_;
+  interned_text scope_{"dataset " + built_.graph.title};
+  std::int64_t epoch_ = 0;  ///< That the reader is in.
+  pipeline_record::progress rows_read_;
+  pipeline_record::progress blocks_read_;
+
+  std::vector<std::pair<block_ptr, std::int64_t>> awaited_;  ///< Each with its window.
   std::map<block_kind, std::int64_t> latest_bytes_;
   std::int64_t windows_ = 0;
   std::atomic<int> budget_users_ = 0;

@@ -101,9 +101,34 @@ void run_statistics::add(const block_report& report, std::int64_t window, int re
     counters_[report.timings.back().stage].stats.spilled_bytes += after - std::exchange(seen, after);
 }
 
+std::string run_statistics::on_started(const block& next) {
+  std::vector<stage_id> stages;
+  const auto add = [&](stage_id stage) {
+    if (stage != no_stage && std::ranges::count(stages, stage) == 0) stages.push_back(stage);
+  };
+  for (const piece& each : next.pieces) add(each.source.stage);
+  for (const block_step& each : next.steps) add(each.stage);
+  if (next.routes) add(next.routes->stage);
+
+  const std::scoped_lock lock{mutex_};
+  std::string title;
+  for (const stage_id each : stages) {
+    counters_[each].has_started = true;
+    title += (title.empty() ? "" : " → ") + counters_[each].stats.name;
+  }
+  return title.empty() ? "join blocks" : title;
+}
+
 void run_statistics::add_failure(stage_id stage, const std::string& message) {
   const std::scoped_lock lock{mutex_};
   if (stage != no_stage) counters_[stage].calls.add(dag::run_figures{.failures = 1, .error = message});
+}
+
+void run_statistics::on_ended(call_state state, std::string error) {
+  const std::scoped_lock lock{mutex_};
+  if (state_ != call_state::running) return;
+  state_ = state;
+  error_ = std::move(error);
 }
 
 void run_statistics::on_reader_waiting() {
@@ -156,7 +181,13 @@ std::vector<dag::run_figures> run_statistics::figures() const {
     figures.calls = parts.front().calls.calls;
     figures.retries = parts.front().calls.retries;
     figures.result_bytes = parts.back().stats.bytes;
-    figures.note = figures.calls > 0 ? counted(parts.back().stats.rows, "row") : "no task of its own";
+    figures.note = figures.calls > 0                 ? counted(parts.back().stats.rows, "row")
+                   : state_ == call_state::succeeded ? "no task of its own"
+                                                     : "";
+    figures.state = state_ == call_state::failed ? call_state::interrupted
+                    : state_ == call_state::running && figures.calls == 0 && !parts.front().has_started
+                        ? call_state::waiting
+                        : state_;
   }
   return all;
 }
@@ -166,10 +197,12 @@ dag::graph_record run_statistics::record() const {
   return {stages_, {all.begin(), all.end()}};
 }
 
-pipeline_record run_statistics::by_window(bool is_open) const {
-  pipeline_record made{
-      .title = stages_.built->title, .is_open = is_open, .recorded_ns = wall_clock_ns(), .stats = stats()};
+pipeline_record run_statistics::by_window() const {
+  pipeline_record made{.title = stages_.built->title, .recorded_ns = wall_clock_ns(), .stats = stats()};
   const std::scoped_lock lock{mutex_};
+  made.is_open = state_ == call_state::running;
+  made.state = state_;
+  made.error = error_;
   for (const stage_counters& stage : counters_) {
     if (stage.calls.calls == 0) continue;
     std::vector<pipeline_record::window>& windows = made.windows.emplace_back();

@@ -4,6 +4,7 @@
 #include <map>
 #include <mutex>
 
+#include "blocks/block.hpp"
 #include "data/execution/pipeline_record.hpp"
 #include "plans/plan.hpp"
 #include "troupe/metrics.hpp"
@@ -18,9 +19,14 @@ public:
   /// The stage of a vertex's operation, or of its first step if it is a `mapping`. Its other steps follow.
   stage_id first_stage(dag::vertex_index vertex) const { return first_stages_[vertex]; }
 
+  /// Returns the title of the block's task, which names its stages.
+  std::string on_started(const block& next);
+
   /// Window numbers must ascend, but may have gaps.
   void add(const block_report& report, std::int64_t window, int retries);
   void add_failure(stage_id stage, const std::string& message);
+  /// Only the first end counts.
+  void on_ended(call_state state, std::string error = {});
   void on_reader_waiting();
   void add_waiting(std::chrono::nanoseconds waited);
 
@@ -28,7 +34,7 @@ public:
   /// For each vertex of the optimised plan.
   std::vector<dag::run_figures> figures() const;
   dag::graph_record record() const;
-  pipeline_record by_window(bool is_open) const;
+  pipeline_record by_window() const;
   std::string skipped_text() const;
   std::string reader_status() const;
 
@@ -42,6 +48,7 @@ private:
     std::map<std::int64_t, std::pair<std::int64_t, std::int64_t>> recent_windows{};  ///< Rows and bytes.
     std::int64_t windows = 0;
     std::string first_skipped{};
+    bool has_started = false;
     std::array<series*, 3> metrics{};  ///< Rows, bytes and seconds.
   };
 
@@ -57,6 +64,8 @@ private:
   std::map<std::string, std::int64_t> spilled_by_node_;
   std::chrono::nanoseconds waited_{};
   bool is_reader_waiting_ = false;
+  call_state state_ = call_state::running;
+  std::string error_;
   clock::time_point last_change_ = started_;
 };
 

@@ -65,7 +65,7 @@ batch planned_rows::take(std::int64_t rows) const {
   for (const batch& part : planned_rows{std::make_shared<detail::datasets::plan>(limited)}.iter_batches()) {
     // Each epoch has a limit of its own.
     rows -= parts.emplace_back(part.slice(0, std::min(rows, part.rows()))).rows();
-    if (rows == 0) break;
+    if (rows == 0 && outline_of(limited).epochs != 1) break;
   }
   return parts.empty() ? outline_of(plan()).no_rows.value_or(batch{}) : concatenate(std::move(parts));
 }

@@ -5,6 +5,7 @@
 #include "arrays/module_name.hpp"
 #include "base/system.hpp"
 #include "troupe/detail/formats/arrow_module.hpp"
+#include "troupe/detail/setup_timer.hpp"
 #include "troupe/errors.hpp"
 
 namespace troupe::detail::formats {
@@ -41,6 +42,7 @@ std::filesystem::path arrow_folder() {
 
 const arrow_module& use_arrow() {
   static const arrow_module* const loaded = [] {
+    const setup_timer timed;
     const std::filesystem::path folder = arrow_folder();
     if (folder.empty()) {
       throw error{

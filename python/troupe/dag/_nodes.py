@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NoReturn, Self
 
 from troupe import _core, _options
-from troupe._code import Shipped, source_line
+from troupe._code import Shipped
 from troupe._drawing import Drawable
 from troupe._objects import put
 from troupe._options import Options
@@ -153,7 +153,7 @@ class MultiOutputNode(DAGNode):
 
 def constant(value: Any) -> DAGNode:
     """A value as a node. Many calls can read it, where each `bind` would make a copy of its own."""
-    return DAGNode(_core.Node.constant(value, source_line()))
+    return DAGNode(_core.Node.constant(value, _core.source_line()))
 
 
 class Hole:
@@ -212,7 +212,7 @@ def binding_of(
 
     positional = tuple(map(for_core, args))
     return _core.Binding(
-        positional, {name: for_core(each) for name, each in kwargs.items()}, source_line()
+        positional, {name: for_core(each) for name, each in kwargs.items()}, _core.source_line()
     ), sources
 
 

@@ -1,6 +1,5 @@
 """The core's columns as Python's cells and NumPy's arrays."""
 
-import importlib
 import itertools
 from types import ModuleType
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from troupe._core import Batch, Column
+from troupe._core import Batch, Column, import_module
 
 Array = NDArray[Any]
 EXACT_REAL_MAX = 2**53
@@ -19,7 +18,7 @@ NULL_BITS = {2: 0x7F55, 4: 0x7FEAA000, 8: 0x7FFD540000000000}
 
 def optional(module: str, purpose: str) -> ModuleType:
     try:
-        return importlib.import_module(module)
+        return import_module(module)
     except ModuleNotFoundError as cause:
         package = module.partition(".")[0]
         raise ModuleNotFoundError(f"{purpose} needs {package}: pip install {package}") from cause

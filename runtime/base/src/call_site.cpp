@@ -11,15 +11,15 @@ constexpr std::size_t kept_max = 100'000;
 
 }  // namespace
 
-call_site::call_site(std::string_view text) {
+interned_text::interned_text(std::string_view text) {
   if (text.empty()) return;
   static auto* const mutex = new std::mutex;
   static auto* const kept = new std::set<std::string, std::less<>>;
   const std::lock_guard lock{*mutex};
   if (const auto found = kept->find(text); found != kept->end()) {
-    file_ = found->c_str();
+    text_ = found->c_str();
   } else if (kept->size() < kept_max) {
-    file_ = kept->emplace(text).first->c_str();
+    text_ = kept->emplace(text).first->c_str();
   }
 }
 

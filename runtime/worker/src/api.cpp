@@ -14,6 +14,7 @@ namespace troupe::detail {
 namespace {
 
 constexpr auto loading_time_min = 1s;
+constexpr std::int64_t recorded_loading_ns_min = 1'000'000;
 /// Planning a group recurses once for each bundle.
 constexpr std::size_t bundles_max = 1000;
 
@@ -72,6 +73,7 @@ object submit_shared(call&& what) {
 object forwarded(const object& source) {
   return current_session()->with_objects([&](object_table& objects) {
     object copy = objects.create();
+    copy->made_by = source->made_by;
     objects.listen(source, [&objects, copy](const object& done) { objects.resolve(copy, done->result); });
     return copy;
   });
@@ -90,7 +92,7 @@ std::vector<object> submit_split(call what, std::uint32_t parts) {
   return results;
 }
 
-object put_value(value encoded, call_site site) {
+object put_value(value encoded, std::optional<call_site> site) {
   return current_session()->blobs.put(std::move(encoded), site);
 }
 
@@ -101,7 +103,13 @@ value get_value(const object& wanted, timeout limit) {
     if (!content.blob) return content;
     // A value that is ready gets some time to load even if the deadline has passed.
     const deadline loaded_by = until == never ? never : std::max(until, steady::now() + loading_time_min);
-    if (auto loaded = current_session()->blobs.load_blob(content, loaded_by)) return std::move(*loaded);
+    const auto active = current_session();
+    const std::int64_t started_ns = wall_clock_ns();
+    if (auto loaded = active->blobs.load_blob(content, loaded_by)) {
+      if (wall_clock_ns() - started_ns > recorded_loading_ns_min)
+        active->reports.with_events([&](event_log&) { active->reports.on_waited(nullptr, started_ns); });
+      return std::move(*loaded);
+    }
   }
   throw timeout_error{
       fmt::format("the result was not ready within {:g} s", std::chrono::duration<double>{*limit}.count())};

@@ -1,5 +1,6 @@
 #include "blob_client.hpp"
 
+#include "core/calls/event_log.hpp"
 #include "core/objects/origins.hpp"
 #include "protocol/messages/runner.hpp"
 
@@ -12,11 +13,18 @@ blob_client::blob_client(session_core& core, waiter& waits, const admission& gra
       store_{std::make_shared<store_view>(granted.store_memory, granted.socket.duplicate(),
                                           [&core] { core.channels.sockets().wake(); })} {}
 
-object blob_client::put(value encoded, call_site site) {
+object blob_client::put(value encoded, const std::optional<call_site>& site) {
   core_.require_own(encoded);
   object made = core_.objects.create({std::move(encoded)});
-  if (const value& stored = made->result.content; stored.blob)
-    core_.with_caller([&](caller&) { tell_origin(core_.link, stored, "", "put", site, made->id); });
+  const value& stored = made->result.content;
+  if (!stored.blob && !site) return made;
+  core_.with_caller([&](caller& calls) {
+    if (stored.blob) tell_origin(core_.link, stored, "", "put", site.value_or(call_site{}), made->id);
+    if (!site || !calls.events()) return;
+    const auto [parent, group] = core_.parent();
+    made->made_by = calls.events()->on_made(core_.job().program, {event_kind::put, "put", *site, {}, group},
+                                            *made, parent, {});
+  });
   return made;
 }
 

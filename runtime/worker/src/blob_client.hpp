@@ -12,7 +12,7 @@ public:
   blob_client(session_core& core, waiter& waits, const admission& granted);
   ~blob_client() { store_->closed().close(); }
 
-  object put(value encoded, call_site site = {});
+  object put(value encoded, const std::optional<call_site>& site);
   object store_blob(std::size_t size, function_ref<void(std::byte*)> fill);
   /// Returns the value with its blob's bytes mapped in, or nothing if the deadline came first.
   std::optional<value> open_blob(const value& stored, deadline until);

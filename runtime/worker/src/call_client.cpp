@@ -1,5 +1,6 @@
 #include "call_client.hpp"
 
+#include "core/calls/event_log.hpp"
 #include "core/objects/stale_reference.hpp"
 
 namespace troupe::detail {
@@ -20,8 +21,7 @@ object call_client::submit(call&& what, std::unique_ptr<item_slots> items) {
   if (++submissions_ % submissions_per_turn == 0) core_.turn();
   if (core_.ended) throw_failure(*core_.ended);
   throw_if_cancelled();
-  object result =
-      calls.submit(std::move(what), {core_.self(), core_.job(), core_.depth()}, label, std::move(items));
+  object result = calls.submit(std::move(what), core_.origin(), label, std::move(items));
   adopt(result);
   return result;
 }
@@ -41,7 +41,7 @@ plan_execution call_client::run(const execution_plan_ptr& prepared, std::vector<
   if (prepared->message.id.creator != core_.self()) throw_stale_reference();
   core_.require_own(inputs);
   const event_loop::guard held = core_.enter();
-  plan_execution started = executions.start(prepared, core_.depth(), std::move(inputs));
+  plan_execution started = executions.start(prepared, core_.origin(), std::move(inputs));
   for (const object& output : started.outputs) adopt(output);
   return started;
 }
@@ -57,18 +57,21 @@ void call_client::when_ready(const object& wanted, std::function<void()> callbac
   callbacks_.start();
   core_.require_own(wanted);
   const event_loop::guard held = core_.enter();
-  core_.objects.listen(
-      wanted, [this, owner = std::move(owner), callback = std::move(callback)](const object&) mutable {
-        ++callbacks_due_;
-        callbacks_.push(std::exchange(callback, {}));
-        callbacks_.push([this, owner] {
-          const auto alive = owner.lock();
-          if (!alive) return;
-          const event_loop::guard again = core_.threads.lock();
-          --callbacks_due_;
-          core_.threads.touch();
-        });
-      });
+  const std::int64_t since_ns = calls.events() && !wanted->is_resolved() ? wall_clock_ns() : 0;
+  core_.objects.listen(wanted, [this, owner = std::move(owner), callback = std::move(callback), since_ns,
+                                waiter = core_.parent()](const object& done) mutable {
+    if (since_ns > 0 && done->made_by != group_id{})
+      calls.events()->on_waited(core_.job().program, waiter, done.get(), since_ns);
+    ++callbacks_due_;
+    callbacks_.push(std::exchange(callback, {}));
+    callbacks_.push([this, owner] {
+      const auto alive = owner.lock();
+      if (!alive) return;
+      const event_loop::guard again = core_.threads.lock();
+      --callbacks_due_;
+      core_.threads.touch();
+    });
+  });
 }
 
 void call_client::abandon(const failure& cause) {

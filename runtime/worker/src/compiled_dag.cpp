@@ -13,10 +13,7 @@ compiled_dag::compiled_dag(execution_plan steps, std::vector<std::vector<std::st
   const event_loop::guard held = active->enter();
   const bool has_predecessor = replaced && replaced->session_ == session_;
   number_ = active->client.compiled_dags.add(
-      {std::move(steps),
-       std::move(stage_names),
-       static_cast<std::size_t>(max_in_flight),
-       {active->self(), active->job(), active->depth()},
+      {std::move(steps), std::move(stage_names), static_cast<std::size_t>(max_in_flight), active->origin(),
        has_predecessor ? active->client.compiled_dags.at(replaced->number_).unfinished()
                        : std::vector<object>{}});
 }

@@ -42,7 +42,7 @@ program_state& program() {
     const auto process = std::make_shared<session>(greet_node(orders.self.node, orders.self), orders.job,
                                                    orders.keeps_records, extended.make_queues);
     set_current_session(process);
-    worker{*process}.serve();
+    worker{*process}.serve(orders.launched_ns);
   } catch (const std::exception& cause) {
     add_to_crash_report(fmt::format("! {}\n", cause.what()));
     _exit(1);

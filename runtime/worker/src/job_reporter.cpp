@@ -4,8 +4,7 @@ namespace troupe::detail {
 
 job_reporter::job_reporter(session_core& core, bool has_head) : core_{core} {
   if (has_head) records_.emplace(core.link);
-  if (has_head && environment_variable("TROUPE_RECORD") != "0")
-    events_ = std::make_unique<event_log>(core.link);
+  if (environment_variable("TROUPE_RECORD") != "0") events_ = std::make_unique<event_log>(core.link);
 }
 
 void job_reporter::with_events(function_ref<void(event_log&)> use) {
@@ -29,6 +28,12 @@ void job_reporter::record_once(const std::string& key, const value& record) {
   records_->send_once(key, record);
 }
 
+void job_reporter::on_waited(const future_state* last, std::int64_t started_ns) {
+  if (!events_) return;
+  const std::int64_t waited_ns = events_->on_waited(core_.job().program, core_.parent(), last, started_ns);
+  if (this_call && last) this_call->phases.waited_ns += waited_ns;
+}
+
 void job_reporter::flush_events() {
   if (events_) events_->flush();
 }
@@ -39,7 +44,7 @@ void job_reporter::flush_records() {
 
 bool job_reporter::receive(const frame& in) {
   return (records_ && dispatch<records_due>(*records_, in)) ||
-         (events_ && dispatch<events_due>(*events_, in));
+         (events_ && dispatch<events_due, flush_wanted>(*events_, in));
 }
 
 }  // namespace troupe::detail

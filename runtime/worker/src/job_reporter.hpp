@@ -6,7 +6,7 @@
 
 namespace troupe::detail {
 
-/// Sends a job's events and records to the head. It does nothing on a private node, which has no head.
+/// Sends a job's events and records to the head. A private node has no head, and keeps only the events.
 class job_reporter {
 public:
   job_reporter(session_core& core, bool has_head);
@@ -17,10 +17,13 @@ public:
 
   // These take the lock.
   void with_events(function_ref<void(event_log&)> use);
+
   void record(const std::string& key, object record);
   void record_once(const std::string& key, const value& record);
 
   // These are called under the lock.
+  /// This thread has waited for `last`'s result, or without one for a value's bytes.
+  void on_waited(const future_state* last, std::int64_t started_ns);
   void flush_events();
   void flush_records();
   bool receive(const frame& in);

@@ -39,9 +39,9 @@ void session::with_caller(function_ref<void(caller&)> use) {
   use(client.calls);
 }
 
-std::uint32_t session::call_depth() {
+call_origin session::origin_here() {
   const event_loop::guard held = enter();
-  return depth();
+  return origin();
 }
 
 void session::start(worker_role* worker) {
@@ -77,6 +77,7 @@ void session::leave() {
 
 void session::end(const failure& cause) {
   ended = cause;
+  if (event_log* const events = reports.events()) events->close();
   client.abandon(cause);
   reports.flush_events();
   link.send(local(port::router), leaving{});

@@ -21,12 +21,12 @@ public:
   void leave();
 
   void with_caller(function_ref<void(caller&)> use) override;
-  std::uint32_t call_depth() override;
+  call_origin origin_here() override;
   bool await_answer(const object& reply, deadline until) override { return waits.await_answer(reply, until); }
 
   job_reporter reports;
   call_client client;
-  waiter waits{*this};
+  waiter waits{*this, reports};
   blob_client blobs;
   /// Called under the lock with the frames that the worker role did not take. Returns true to take one.
   std::function<bool(const frame&, const std::vector<object>&)> subscriber;

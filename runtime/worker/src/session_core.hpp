@@ -47,8 +47,12 @@ public:
            threads.sleep_until(held, is_flushed, deadline_after(limit));
   }
 
-  /// Call it under the lock.
+  // Call these under the lock.
   std::uint32_t depth() const { return role ? role->depth() : 0; }
+  call_parent parent() const {
+    return this_call ? this_call->as_parent() : role ? role->served().likely_parent() : call_parent{};
+  }
+  call_origin origin() const { return {self(), job(), depth(), parent()}; }
 
   channel_multiplexer channels{*this};
   node_link link;

@@ -7,8 +7,12 @@ namespace {
 constexpr auto interruption_period = 100ms;
 
 struct counting_listener final : listener {
-  void on_resolved(const object&) override { ++count; }
+  void on_resolved(const object& done) override {
+    ++count;
+    last = done.get();
+  }
   std::size_t count = 0;
+  const future_state* last = nullptr;
 };
 
 }  // namespace
@@ -55,8 +59,12 @@ bool waiter::await(const object& wanted, deadline until) {
   core_.require_own(wanted);
   event_loop::guard held = core_.enter();
   core_.objects.request(wanted);
-  return wait(
-      held, {&wanted, 1}, [&] { return wanted->is_resolved(); }, until);
+  const std::int64_t started_ns = start_of_wait();
+  if (!wait(
+          held, {&wanted, 1}, [&] { return wanted->is_resolved(); }, until))
+    return false;
+  reports_.on_waited(wanted.get(), started_ns);
+  return true;
 }
 
 void waiter::await_some(std::span<const object> objects, std::size_t count, deadline until) {
@@ -68,8 +76,11 @@ void waiter::await_some(std::span<const object> objects, std::size_t count, dead
     for (const object& each : objects) std::erase(each->listeners, resolved);
   };
   const std::unique_ptr<void, decltype(stop_listening)> however_it_ends{this, stop_listening};
-  wait(
-      held, objects, [&] { return resolved->count >= count; }, until);
+  const std::int64_t started_ns = start_of_wait();
+  if (wait(
+          held, objects, [&] { return resolved->count >= count; }, until) &&
+      resolved->last)
+    reports_.on_waited(resolved->last, started_ns);
 }
 
 std::size_t waiter::await_all(std::size_t next, std::size_t end,
@@ -83,20 +94,28 @@ std::size_t waiter::await_all(std::size_t next, std::size_t end,
     if (each->borrowed) core_.objects.request(each);
   }
 
+  const std::int64_t started_ns = start_of_wait();
+  const future_state* last = nullptr;
   // A listener per object would cost a tenth of a short call, so search only when some object has failed.
   for (std::uint64_t failures_seen = core_.objects.awaited_failures(); next < end;) {
     const object& pending = object_at(next);
     const auto has_news = [&] {
       return pending->is_resolved() || core_.objects.awaited_failures() != failures_seen;
     };
-    if (!has_news() && !wait(held, {&pending, 1}, has_news, until)) break;
+    if (!has_news()) {
+      if (!wait(held, {&pending, 1}, has_news, until)) break;
+      last = pending.get();
+    }
     if (std::exchange(failures_seen, core_.objects.awaited_failures()) != failures_seen) {
       for (std::size_t index = next; index < end; ++index) {
-        if (has_failed(object_at(index))) return next;
+        if (!has_failed(object_at(index))) continue;
+        reports_.on_waited(object_at(index).get(), started_ns);
+        return next;
       }
     }
     if (pending->is_resolved()) ++next;
   }
+  if (last) reports_.on_waited(last, started_ns);
   return next;
 }
 

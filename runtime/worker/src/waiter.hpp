@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/waits/wait_list.hpp"
+#include "job_reporter.hpp"
 #include "session_core.hpp"
 
 namespace troupe::detail {
@@ -10,7 +11,7 @@ inline thread_local void (*interruption_check)() = nullptr;
 /// Blocks threads until objects resolve. A wait in user code throws if its call is cancelled or deadlocked.
 class waiter {
 public:
-  explicit waiter(session_core& core) : core_{core} {}
+  waiter(session_core& core, job_reporter& reports) : core_{core}, reports_{reports} {}
 
   /// Returns false if the deadline came first.
   bool await(const object& wanted, deadline until);
@@ -29,7 +30,10 @@ private:
   /// Returns what `interruption_check` threw, if it did.
   std::exception_ptr sleep_until(event_loop::guard& held, function_ref<bool()> done, deadline until);
 
+  std::int64_t start_of_wait() const { return reports_.events() ? wall_clock_ns() : 0; }
+
   session_core& core_;
+  job_reporter& reports_;
 };
 
 }  // namespace troupe::detail

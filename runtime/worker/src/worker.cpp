@@ -10,6 +10,7 @@
 #include <sstream>
 
 #include "base/fork.hpp"
+#include "troupe/detail/setup_timer.hpp"
 #include "worker/crash_report.hpp"
 
 namespace troupe::detail {
@@ -130,7 +131,7 @@ private:
   std::atomic<bool> is_finished_ = false;
 };
 
-void worker::serve() {
+void worker::serve(std::int64_t launched_ns) {
   // Limit TBB, or every worker would start a thread for each of the node's cores.
   std::optional<tbb::global_control> own_cpus;
   if (int threads = 0; std::istringstream{environment_variable("OMP_NUM_THREADS")} >> threads && threads > 0)
@@ -138,6 +139,9 @@ void worker::serve() {
   session_.start(this);
   event_loop::guard held = session_.threads.lock();
   session_.objects.send(session_.local(port::scheduler), worker_ready{});
+  if (event_log* const events = session_.reports.events())
+    events->on_worker_started(session_.job().program, launched_ns,
+                              [this] { return callee_.running_events(); });
   run_calls(held);
 }
 
@@ -258,6 +262,7 @@ void worker::exit_on(const exit_request& request, const served_call& call) {
 reply_message worker::run(served_call& call, call_leftovers& left) {
   reply_message reply{.started_ns = call.started_ns};
   this_call = &call;
+  const std::chrono::nanoseconds setup_before = setup_timer::spent;
   try {
     const auto lost = call.header.actor ? std::nullopt : open_recoverable_arguments(call);
     if (lost) reply.status = reply_status::lacks_argument;
@@ -268,7 +273,8 @@ reply_message worker::run(served_call& call, call_leftovers& left) {
     reply = reply_for_exception(call, reply.started_ns);
   }
   if (is_forked()) exit_process(reply.status == reply_status::failed ? 1 : 0);
-  reply.phases.fetch_us = call.phases.fetch_us;
+  call.phases.setup_us = in_microseconds(setup_timer::spent - setup_before);
+  reply.phases = call.phases;
   this_call = nullptr;
   call.arguments.clear();
   return reply;

@@ -16,7 +16,7 @@ class worker final : private worker_role {
 public:
   explicit worker(session& process) : session_{process}, callee_{process.client.calls} {}
 
-  [[noreturn]] void serve();
+  [[noreturn]] void serve(std::int64_t launched_ns);
 
   void on(endpoint from, const worker_retired& message);
   void on(endpoint from, const job_over& message);
@@ -52,7 +52,7 @@ private:
 
   session& session_;
   callee callee_;
-  stage_table stages_{callee_, session_.objects, session_.job().program};
+  stage_table stages_{callee_, session_.client.calls, session_.job().program};
   std::uint32_t latest_depth_ = 1;                 ///< For the threads that users start.
   std::pair<object_id, function_id> announced_{};  ///< The last slow task that the scheduler was told of.
   std::size_t blocked_threads_ = 0;

@@ -20,6 +20,7 @@ struct actor_wanted {
   std::uint32_t depth = 0;
   actor_spec spec{};
   scoped_name name{};
+  group_id group{};
 };
 
 /// Such as `actor ledger 'books'`.

@@ -120,6 +120,7 @@ struct application_info {
   std::vector<route_info> routes{};
   std::map<int, std::vector<part_info>> deployments{};  ///< By version.
   std::vector<request_trace> slowest{};
+  endpoint job{};  ///< Of the version that it serves.
 };
 
 /// Answered with a `std::vector<application_info>`. Graphs are included only if `name` is given.

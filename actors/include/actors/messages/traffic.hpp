@@ -2,8 +2,8 @@
 
 #include <cstdint>
 #include <deque>
-#include <vector>
 
+#include "base/metrics/duration_histogram.hpp"
 #include "base/time.hpp"
 
 namespace troupe::detail {
@@ -12,13 +12,12 @@ struct traffic {
   void add_call(std::chrono::nanoseconds latency, bool has_failed);
   void add(const traffic& more);
   bool empty() const { return calls == 0 && refused == 0; }
-  /// The latency that this share of the calls kept within, to 5%. It is 0 if there were none.
-  std::chrono::nanoseconds latency_of(double share) const;
+  std::chrono::nanoseconds latency_of(double share) const { return 1ns * latencies.quantile_ns(share); }
 
   std::uint64_t calls = 0;
-  std::uint64_t failed = 0;                ///< Included in `calls`.
-  std::uint64_t refused = 0;               ///< Not included in `calls`.
-  std::vector<std::uint64_t> latencies{};  ///< A histogram with eight buckets for each doubling.
+  std::uint64_t failed = 0;   ///< Included in `calls`.
+  std::uint64_t refused = 0;  ///< Not included in `calls`.
+  duration_histogram latencies{};
 };
 
 struct traffic_figures {

@@ -47,7 +47,12 @@ struct actor_spec {
   object job{};               ///< A forked job to belong to, instead of the creator's.
   std::string traits{};       ///< Describes the class to untyped languages that find it by name.
   std::string application{};  ///< The application that started the actor, if any.
+  call_site site{};
 
+  actor_spec&& from(const std::source_location& where) && {
+    site = call_site{where};
+    return std::move(*this);
+  }
   int replicas_max() const {
     return deployment ? std::max<int>(deployment->options.replicas, deployment->options.max_replicas) : 1;
   }

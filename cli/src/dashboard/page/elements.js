@@ -1,7 +1,10 @@
 // Building blocks. Text only ever becomes text nodes and attributes, so nothing from a job can be markup.
 
 const token = new URLSearchParams(location.search).get("token") ?? "";
-const rowsMax = 200;
+const rowsAtOnce = 200;
+// What the user has chosen in the current view. It starts anew with each link.
+const firstChoices = { rowsMax: rowsAtOnce, zoom: 0, graph: undefined };
+const choices = { ...firstChoices };
 
 function withContent(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
@@ -65,13 +68,16 @@ function duration(seconds) {
 }
 
 const tones = {
-  good: ["alive", "succeeded", "ready", "serving"],
+  good: ["alive", "succeeded", "ready", "serving", "done"],
   busy: ["running", "starting", "draining", "awaited", "updating", "joining", "sent"],
-  bad: ["dead", "lost", "failed", "failing"],
+  bad: ["dead", "lost", "failed", "failing", "silent"],
 };
 
 const state = (name) =>
   h("span", { class: `state ${Object.keys(tones).find((tone) => tones[tone].includes(name)) ?? ""}` }, name);
+const action = (name, text, label) => h("button", { type: "button", "data-action": name, "aria-label": label }, text);
+// Colours and cursor movements mean nothing outside a terminal.
+const withoutEscapes = (text) => text.replace(/\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\))/g, "");
 const soft = (...text) => h("p", { class: "soft" }, text);
 const small = (...text) => h("small", {}, text);
 const idLink = (id, ...parts) => id && h("a", { href: route(...parts) }, h("code", {}, id));
@@ -97,8 +103,8 @@ function table(rows, columns, whenEmpty) {
   return [
     h("div", { class: "card" }, h("table", {},
       h("thead", {}, h("tr", {}, columns.map(([heading, , kind]) => h("th", { class: kind, scope: "col" }, heading)))),
-      h("tbody", {}, rows.slice(0, rowsMax).map(line)))),
-    rows.length > rowsMax && soft(`These are the first ${rowsMax} of ${count(rows.length)}. The API has them all.`),
+      h("tbody", {}, rows.slice(0, choices.rowsMax).map(line)))),
+    rows.length > choices.rowsMax && soft(`These are the first ${count(choices.rowsMax)} of ${count(rows.length)}. `, action("more", "Show more")),
   ];
 }
 

@@ -47,7 +47,20 @@ themeButton.onclick = () => {
   refresh();
 };
 setTheme(localStorage.theme ?? (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light"));
+const actions = {
+  more: () => { choices.rowsMax *= 2; },
+  zoomIn: () => { choices.zoom = currentZoom() * 1.4; },
+  zoomOut: () => { choices.zoom = currentZoom() / 1.4; },
+  fit: () => { choices.zoom = 0; },
+};
+view.addEventListener("click", ({ target }) => {
+  if (!target.dataset.action) return;
+  actions[target.dataset.action]();
+  document.querySelector(".drawing img")?.style.setProperty("width", zoomedWidth());
+  refresh();
+});
 addEventListener("hashchange", async () => {
+  Object.assign(choices, firstChoices);
   await refresh();
   // The link that was followed may be gone, and the keyboard would start from the top.
   if (document.activeElement === document.body) view.focus({ preventScroll: true });

@@ -130,7 +130,7 @@ class Timeline {
     const length = Math.max(right - left - 1, 1);
     paint("queue");
     pen.fillRect(queued, this.y(slice.lane) + 23, left - queued, 2);
-    paint(slice.kind === "span" ? "batch" : { succeeded: "run", failed: "bad", cancelled: "soft" }[slice.outcome]);
+    paint(slice.kind === "span" ? "batch" : { succeeded: "run", failed: "bad", cancelled: "soft", not_run: "soft" }[slice.outcome]);
     pen.fillRect(left, top, length, height);
     paint("transfer");
     if (slice.fetch) pen.fillRect(left, top, Math.max(Math.min(this.x(slice.start + slice.fetch) - left, length), 0), height);

@@ -5,8 +5,8 @@ const milliseconds = (amount) => duration(amount / 1e3);
 const notesOf = (listing) => (listing.notes ?? []).map((note) => soft(note));
 
 async function nodesView() {
-  const [{ nodes }, { tasks }] = await Promise.all([api("nodes"), api("tasks")]);
-  const ifAlive = (cell) => (node) => node.alive && cell(node);
+  const [{ nodes, ...listing }, { tasks }] = await Promise.all([api("nodes"), api("tasks")]);
+  const ifAlive = (cell) => (node) => node.alive && node.state !== "silent" && cell(node);
   const living = nodes.filter((node) => node.alive);
   return [
     h("h1", {}, "Nodes"),
@@ -23,6 +23,7 @@ async function nodesView() {
       ["Processes", ifAlive((node) => node.processes), "number"],
       ["Network", ifAlive((node) => [`${bytes(node.sent_bytes)} out`, small(`${bytes(node.received_bytes)} in`)]), "number"],
     ]),
+    h("div", {}, notesOf(listing)),
     h("h2", {}, "Workers with tasks, and requests for more"),
     table(tasks, [
       ["Function", (each) => each.function, "text"],
@@ -54,10 +55,15 @@ function pipelineOf({ title, job, state: name, stages, ...figures }) {
     return found && [count(found.rows), small(bytes(found.bytes))];
   };
   const longest = Math.max(...stages.map((stage) => stage.seconds));
+  const [done, total, unit] = figures.rows_total === null ? [figures.blocks_read, figures.blocks_total, "blocks"]
+    : [figures.rows_read, figures.rows_total, "rows"];
   return [
     h("h2", {}, title, " ", state(name)),
     soft("Job ", jobLink(job), ` · last read ${clock(figures.last_read)} · the reader waited ${duration(figures.waiting_seconds)} of `,
       duration(figures.seconds), figures.bottleneck && [" · bottleneck: ", h("strong", {}, figures.bottleneck)]),
+    h("div", { class: "soft progress" }, total === null ? figures.rows_read > 0 && `${count(figures.rows_read)} rows read`
+      : [`${count(done)} of ${count(total)} ${unit} read`, bar({ [name === "done" ? "good" : "run"]: done }, total, "wide")]),
+    h("div", {}, figures.error && h("pre", { class: "card padded" }, figures.error)),
     table(stages, [
       ["Stage", (stage) => stage.name, "text"],
       ["Time", (stage) => [`${duration(stage.seconds)} in ${count(stage.tasks)} tasks`, bar({ run: stage.seconds }, longest)]],
@@ -81,7 +87,7 @@ const trafficColumns = [
   ["Median", (each) => milliseconds(each.p50_ms), "number"],
   ["p99", (each) => milliseconds(each.p99_ms), "number"],
   ["Calls", (each) => count(each.calls), "number"],
-  ["Failed", (each) => count(each.failed), "number"],
+  ["Failed", (each) => (each.failed > 0 && each.job ? h("a", { href: route("jobs", each.job) }, count(each.failed)) : count(each.failed)), "number"],
   ["Refused", (each) => count(each.refused), "number"],
 ];
 
@@ -99,7 +105,7 @@ async function servingView() {
   return [
     h("h1", {}, "Serving"),
     soft("Rates and latencies are of the last 10 s."),
-    table(applications.flatMap((owner) => owner.routes.map((each) => ({ ...each, owner }))), [
+    table(applications.flatMap((owner) => owner.routes.map((each) => ({ ...each, owner, job: owner.job }))), [
       ["Application", ({ owner }) => [`${owner.name}, version ${owner.version}`, small(owner.last_problem)], "text"],
       ["State", ({ owner }) => state(owner.state)],
       ["Route", ({ owner, path }) => h("code", {}, (owner.urls[0] ?? "") + path), "text"],

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "troupe/detail/call.hpp"
 #include "troupe/detail/job.hpp"
 #include "troupe/drawing_options.hpp"
 
@@ -20,12 +21,11 @@ struct dump_options {
   std::string format = "dot";
   /// The stage defaults to `executed`, or for a diff to `optimized`.
   drawing_options drawing{};
+  /// If the job has ended, the state of the calls that had not.
+  std::optional<call_state> unfinished{};
 };
 
 std::string dump(const std::vector<job_record>& records, const dump_options& options);
-
-/// An SVG of the latest run, in which each call has the colour of its state.
-std::string dump_states(const std::vector<job_record>& records, int graph, bool is_running);
 
 /// The same as `dump`, marking how it differs from the other job's last graph of the same name.
 std::string dump_against(const std::vector<job_record>& records, const dump_options& options,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "troupe/data/stats.hpp"
+#include "troupe/detail/call.hpp"
 
 namespace troupe::detail::datasets {
 
@@ -14,12 +15,22 @@ struct pipeline_record {
     std::int64_t bytes = 0;
   };
 
+  /// What the reader has been given.
+  struct progress {
+    std::int64_t done = 0;
+    std::optional<std::int64_t> total{};
+  };
+
   int version = 1;
   std::string title{};
   bool is_open = false;
   std::int64_t recorded_ns = 0;
   data::run_stats stats{};
   std::vector<std::vector<window>> windows{};  ///< The latest windows of each stage.
+  std::optional<call_state> state{};           ///< `cancelled` if its reader stopped early.
+  std::string error{};
+  progress rows{};
+  progress blocks{};
 };
 
 }  // namespace troupe::detail::datasets

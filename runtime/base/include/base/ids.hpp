@@ -70,6 +70,15 @@ struct object_id {
   friend auto operator<=>(const object_id&, const object_id&) = default;
 };
 
+/// Names the calls that one function's calls make from one line. Every process derives the same. 0 is none.
+enum class group_id : std::uint64_t {};
+
+/// What started a call. The program itself is none.
+struct call_parent {
+  object_id call{};  ///< None if only the group is known.
+  group_id group{};
+};
+
 node_id random_node_id();
 std::string random_name();
 

@@ -63,13 +63,15 @@ void send_call(object_table& objects, endpoint worker, const call_header& header
   out.setActorCreator(header.actor.creator.packed());
   out.setActorSerial(header.actor.serial);
   out.setEntry(static_cast<std::uint8_t>(header.entry));
-  if (!header.name.empty() || header.concurrency > 0 || header.items_allowed > 0) {
+  out.setGroup(static_cast<std::uint64_t>(header.group));
+  if (!header.name.empty() || !header.title.empty() || header.concurrency > 0 || header.items_allowed > 0) {
     auto extras = out.initExtras();
     extras.setName(as_data(bytes_of(header.name)));
     extras.setConcurrency(header.concurrency);
     extras.setItemsSkipped(header.items_skipped);
     extras.setItemsAllowed(header.items_allowed);
     extras.setSplit(header.is_split);
+    if (!header.title.empty()) extras.setTitle(as_data(bytes_of(header.title)));
   }
 
   std::vector<object> carried;
@@ -89,6 +91,7 @@ call_message read_call(const frame& in, std::span<const object> objects) {
     call_message message{
         {call.getSerial(), static_cast<function_id>(call.getFunction()), call.getDepth(), actor}};
     message.header.entry = static_cast<entry_terms>(call.getEntry());
+    message.header.group = group_id{call.getGroup()};
     if (call.hasExtras()) {
       const auto extras = call.getExtras();
       message.header.name = buffer{nullptr, as_span(extras.getName())}.text();
@@ -96,6 +99,7 @@ call_message read_call(const frame& in, std::span<const object> objects) {
       message.header.items_skipped = extras.getItemsSkipped();
       message.header.items_allowed = extras.getItemsAllowed();
       message.header.is_split = extras.getSplit();
+      message.header.title = buffer{nullptr, as_span(extras.getTitle())}.text();
     }
     if (!call.hasArguments()) return message;
     const auto payloads = call.getArguments();
@@ -115,6 +119,8 @@ void send_reply(object_table& objects, endpoint caller, const reply_message& rep
   out.setFetchUs(reply.phases.fetch_us);
   out.setQueuedUs(reply.phases.queued_us);
   out.setBatchedUs(reply.phases.batched_us);
+  out.setSetupUs(reply.phases.setup_us);
+  out.setWaitedNs(reply.phases.waited_ns);
   std::vector<object> carried;
   if (reply.result.size > 0) write_payload(out.initResult(), reply.result, carried);
   if (!may_wait || !carried.empty())
@@ -157,7 +163,8 @@ reply_message read_reply(const frame& in, std::span<const object> objects) {
                          reply.getStartedNs(),
                          reply.getDurationNs(),
                          reply.hasResult() ? read_payload(reply.getResult(), objects) : value{},
-                         {reply.getFetchUs(), reply.getQueuedUs(), reply.getBatchedUs()}};
+                         {reply.getFetchUs(), reply.getQueuedUs(), reply.getBatchedUs(), 0,
+                          reply.getSetupUs(), reply.getWaitedNs()}};
   });
 }
 

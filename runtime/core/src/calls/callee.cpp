@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/calls/call_codec.hpp"
+#include "core/calls/event_log.hpp"
 
 namespace troupe::detail {
 namespace {
@@ -21,6 +22,7 @@ reply_message callee::actor_has_ended() {
 }
 
 std::string_view served_call::name() const {
+  if (!header.title.empty()) return header.title;
   if (!header.name.empty()) return header.name;
   return header.function == no_function ? "an actor's start or end"
                                         : std::string_view{function_of(header.function).name};
@@ -55,6 +57,7 @@ void callee::admit(endpoint from, call_message message, reply_taker taker) {
     call.box->constructor = header.function;
     call.box->actor = header.actor;
     if (limits_) replica_ = call.box;
+    latest_actor_ = call.as_parent();
   } else if (replica_) {
     return admit_to_replica(std::move(call));
   } else if (header.actor) {
@@ -108,6 +111,7 @@ callee::running_call callee::start() {
   running_.splice(running_.end(), box.queued, box.queued.begin());
   served_call& call = running_.back();
   call.started = true;
+  if (event_log* const events = calls_.events()) events->on_call_started();
   box.runs_one_alone = call.header.entry == entry_terms::alone;
   box.is_starting_one = box.postpones && call.header.items_allowed == 0;
   if (&box == replica_ && is_batched(call.header.function)) gather_batch(call);
@@ -146,6 +150,11 @@ void callee::finish_fused_stage(served_call& call, fused_stage_finished news) {
 }
 
 void callee::finish(running_call call, reply_message reply, std::span<value> batch_results) {
+  if (call->header.concurrency > 0 && call->header.group != group_id{} && calls_.events()) {
+    const bool has_failed = reply.status == reply_status::failed;
+    calls_.events()->on_run(event_of(*call, has_failed ? call_state::failed : call_state::succeeded),
+                            {reply.result, has_failed});
+  }
   if (call->caller) {
     for (std::size_t place = 1; served_call & other : call->batch) {
       if (!batch_results.empty()) reply.result = std::move(batch_results[place++]);
@@ -160,6 +169,41 @@ void callee::finish(running_call call, reply_message reply, std::span<value> bat
     actors_.erase(call->header.actor);
   }
   running_.erase(call);
+}
+
+call_event callee::event_of(const served_call& call, call_state state) const {
+  return {.id = call.as_parent().call,
+          .group = call.header.group,
+          .started_ns = call.started_ns,
+          .duration_ns = wall_clock_ns() - call.started_ns,
+          // A running call's thread changes its phases without the lock.
+          .setup_us = state <= call_state::failed ? call.phases.setup_us : 0,
+          .worker = objects_.out().self(),
+          .attempts = 1,
+          .state = state};
+}
+
+packed_list<call_event> callee::running_events() const {
+  packed_list<call_event> events;
+  for (const served_call& each : running_) {
+    if (each.header.group == group_id{} || each.cancelled) continue;
+    events.push_back(event_of(each, call_state::running));
+    for (const served_call& other : each.batch) {
+      events.push_back(events.back());
+      std::tie(events.back().id, events.back().group) = std::pair{other.id(), other.header.group};
+    }
+  }
+  return events;
+}
+
+call_parent callee::likely_parent() const {
+  if (running_.size() == 1) return running_.front().as_parent();
+  const auto is_other = [&](const served_call& each) {
+    return each.header.group != running_.front().header.group;
+  };
+  if (!running_.empty() && std::ranges::none_of(running_, is_other))
+    return {{}, running_.front().header.group};
+  return actors_.size() == 1 ? latest_actor_ : call_parent{};
 }
 
 void callee::return_tasks() {
@@ -198,6 +242,8 @@ const served_call* callee::find(const object_id& id) const {
 void callee::cancel(served_call& call) {
   // The rest of a batch is still wanted.
   if (!call.batch.empty() || call.cancelled.exchange(true)) return;
+  if (call.header.group != group_id{} && call.header.concurrency == 0 && calls_.events())
+    calls_.events()->on_run(event_of(call, call_state::cancelled), {});
   for (const std::weak_ptr<future_state>& child : std::exchange(call.children, {})) {
     if (const object result = child.lock()) calls_.cancel(result);
   }

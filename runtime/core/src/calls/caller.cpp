@@ -59,17 +59,20 @@ object caller::submit(call&& what, const call_origin& origin, std::string_view l
   made->result = objects_.create();
   made->result->producer = made.get();
   made->function = what.function;
-  made->label = label;
+  made->is_titled = !what.title.empty();
+  made->label = made->is_titled ? what.title.c_str() : label;
   made->site = what.site;
   made->arguments = std::move(what.arguments);
   if (!what.after.empty()) made->after = std::make_unique<std::vector<object>>(what.after);
   made->reports_unread = what.reports_unread;
+  const group_key key = key_of(what, label, origin.parent.group);
   made->actor = std::move(what.actor);
   made->tries = what.tries;
   made->retries_at_first = what.tries.max_retries;
   made->items = std::move(items);
+  if (events_ && origin.is_recorded) events_->on_submitted(*made, key);
   if (made->items) {
-    for (const object& item : made->items->waiting) item->producer = made.get();
+    for (const object& item : made->items->waiting) expect_item(*made, *item);
   }
   if (what.tries.deadline_ns > 0) {
     made->due =
@@ -81,10 +84,7 @@ object caller::submit(call&& what, const call_origin& origin, std::string_view l
   // Count one extra missing argument, so that the call cannot start before this function is done with it.
   made->arguments_missing = 1;
   unfinished_.push_back(*made);
-  if (events_ && origin.is_recorded) {
-    made->submitted_ns = wall_clock_ns();
-    events_->on_submitted(*made);
-  }
+
   made->queue->admit(made);
   for (std::size_t i = 0; i < made->arguments.size(); ++i) {
     const object awaited = made->arguments[i].awaited;
@@ -104,15 +104,25 @@ object caller::submit(call&& what, const call_origin& origin, std::string_view l
 
 void caller::on_argument(pending_call& call, const object& argument) {
   if (call.is_settled()) return;
-  if (argument->result.failed) return settle(call, argument->result);
-  if (--call.arguments_missing == 0) call.queue->advance(call.shared_from_this());
+  call.last_input = {argument->id, argument->made_by};
+  call.has_failed_input = argument->result.failed;
+  if (call.has_failed_input) return settle(call, argument->result);
+  if (--call.arguments_missing > 0) return;
+  if (call.group) call.result->run.ready_ns = wall_clock_ns();
+  call.queue->advance(call.shared_from_this());
+}
+
+void caller::expect_item(pending_call& call, future_state& item) {
+  item.producer = &call;
+  item.made_by = call.result->made_by;
+  if (call.group) events_->on_alias(call.origin.job.program, item.id, call.result->id);
 }
 
 void caller::allow_items(const object& done, std::span<const object> items) {
   pending_call* const call = done->producer;
   for (const object& item : items) {
     if (call) {
-      call->items->waiting.emplace_back(item)->producer = call;
+      expect_item(*call, *call->items->waiting.emplace_back(item));
     } else {
       objects_.resolve(item, end_of_items(done->result));
     }
@@ -169,6 +179,8 @@ void caller::send(call_ptr call, endpoint worker, bool by_name, entry_terms entr
   call->sent_as = ++sent_;
   call_header header{call->serial(), call->function, call->origin.depth};
   header.entry = entry;
+  header.group = call->result->made_by;
+  if (call->is_titled) header.title = call->label;
   if (call->actor) header.actor = call->actor->id;
   if (by_name || (call->actor && is_named(call->function))) header.name = call->label;
   if (item_slots* const items = call->items.get()) {
@@ -185,7 +197,7 @@ void caller::finish(pending_call& call, outcome result) {
   if (call.is_settled() || !call.result->producer) return;
   call.result->producer = nullptr;
   unfinished_.erase(unfinished_.iterator_to(call));
-  if (call.submitted_ns != 0) events_->on_ended(call, result);
+  if (call.group) events_->on_ended(call, result);
   if (result.content.blob && !result.failed)
     tell_origin(objects_.out(), result.content, "the result of ", call.label, call.site, call.result->id);
   if (call.due != never) deadlines_.erase({call.due, call.serial()});
@@ -255,7 +267,7 @@ void caller::on_reply(endpoint worker, reply_message&& reply) {
   if (!call->is_settled()) {
     run_record& run = call->result->run;
     run = {worker.node,  run.attempts + 1, reply.started_ns, reply.duration_ns, std::move(run.fused_stages),
-           worker.index, reply.phases};
+           worker.index, reply.phases,     run.ready_ns};
     if (may_retry_exception(*call, reply)) {
       --call->tries.max_retries;
       return call->queue->take_back(worker, {&call, 1});
@@ -294,6 +306,7 @@ void caller::on_item(pending_call& call, value item) {
   if (call.is_settled()) return;
   if (item.blob) tell_origin(objects_.out(), item, "a result of ", call.label, call.site);
   item_slots& slots = *call.items;
+  slots.bytes += item.size;
   if (slots.together) return slots.held_back.push_back(std::move(item));
   record_lineage(objects_, call, {&item, 1});
   const object target = std::move(slots.waiting.front());
@@ -354,15 +367,20 @@ void caller::abandon(const failure& cause) {
 
 call_timing timing_in(const future_state& result, bool explains_unstarted) {
   if (!result.is_resolved()) return {};
-  return {.node = result.run.attempts > 0 ? to_string(result.run.node) : "",
-          .started_ns = result.run.started_ns,
-          .duration_ns = result.run.duration_ns,
-          .result_bytes = result.result.failed ? 0 : result.result.content.size,
-          .attempts = result.run.attempts,
-          .failure = result.result.failed && (result.run.attempts > 0 || explains_unstarted)
-                         ? std::optional{explain(failure_in(result.result.content))}
-                         : std::nullopt,
-          .fused_stages = result.run.fused_stages};
+  const run_record& run = result.run;
+  call_timing timing{
+      .node = run.attempts > 0 ? to_string(run.node) : "",
+      .started_ns = run.started_ns,
+      .duration_ns = std::max<std::int64_t>(run.duration_ns - std::int64_t{1000} * run.phases.setup_us, 0),
+      .result_bytes = result.result.failed ? 0 : result.result.content.size,
+      .attempts = run.attempts,
+      .fused_stages = run.fused_stages,
+      .queued_ns = run.ready_ns > 0 ? std::max<std::int64_t>(run.started_ns - run.ready_ns, 0) : 0};
+  if (!result.result.failed) return timing;
+  const failure cause = failure_in(result.result.content);
+  timing.is_cancelled = cause.kind == failure_kind::cancelled;
+  if (run.attempts > 0 || explains_unstarted) timing.failure = explain(cause);
+  return timing;
 }
 
 }  // namespace troupe::detail

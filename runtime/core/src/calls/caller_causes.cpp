@@ -22,7 +22,7 @@ std::string title_of(const pending_call& call) {
 
 wait_point caller::point_for(const future_state& pending) const {
   if (pending.producer) return {wait_kind::result, objects_.out().self(), pending.producer->result->id};
-  const endpoint source = objects_.source_of(pending);
+  const endpoint source = pending.is_compiled_output ? objects_.out().self() : objects_.source_of(pending);
   // Without a source, another thread of this process must resolve the object.
   return source ? wait_point{wait_kind::result, source, pending.id}
                 : wait_point{wait_kind::process, objects_.out().self()};

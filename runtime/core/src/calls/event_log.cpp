@@ -1,22 +1,27 @@
 #include "core/calls/event_log.hpp"
 
+#include <xxhash.h>
+
 #include "core/events/series.hpp"
 
 namespace troupe::detail {
 namespace {
 
 constexpr auto flush_period = 500ms;
-constexpr std::int64_t events_at_once_max = 20'000;
-constexpr std::int64_t events_per_second = 4'000;
+constexpr std::int64_t event_bytes = sizeof(call_event);
+constexpr std::int64_t bytes_at_once_max = 20'000 * event_bytes;
+constexpr std::int64_t bytes_per_second = 4'000 * event_bytes;
 constexpr std::int64_t failures_per_period = 20;
+/// Such waits are few, and the critical path needs them.
+constexpr std::int64_t long_wait_ns = 10'000'000;
 
 /// Names with a number in them would otherwise crowd out the job's functions.
 constexpr std::size_t span_names_max = 100;
 
-// These keep a batch small, and the search among its names short.
-constexpr std::size_t batch_events_max = 1024;
-constexpr std::size_t batch_names_max = 128;
-constexpr std::size_t inputs_max = 16;
+// These keep a batch small.
+constexpr std::size_t batch_items_max = 2048;
+constexpr std::size_t batch_groups_max = 128;
+constexpr std::size_t notable_max = 32;
 constexpr std::size_t name_bytes_max = 200;
 constexpr std::size_t message_bytes_max = 8 << 10;
 
@@ -28,122 +33,346 @@ std::string message_for(const failure& cause) {
   return text;
 }
 
-event_kind kind_of_call(const pending_call& call) {
-  return call.actor ? event_kind::method : event_kind::task;
+std::uint64_t mixed(std::initializer_list<std::uint64_t> parts) {
+  std::uint64_t hash = 0;
+  for (const std::uint64_t part : parts) hash = std::rotl((hash ^ part) * 0x9E3779B97F4A7C15, 29);
+  return hash;
+}
+
+/// Calls `visit(object, role)` for each object that some group made.
+void visit_refs(const value& content, link_role role, const auto& visit) {
+  for (const object& each : content.refs) {
+    if (each->made_by != group_id{}) visit(*each, role);
+  }
+}
+
+void visit_arguments(std::span<const argument> arguments, const auto& visit) {
+  for (const argument& each : arguments) {
+    if (each.awaited && each.awaited->made_by != group_id{}) visit(*each.awaited, link_role::argument);
+    visit_refs(each.constant, link_role::nested, visit);
+  }
+}
+
+void visit_inputs(const pending_call& call, const auto& visit) {
+  visit_arguments(call.arguments, visit);
+  if (call.actor && call.actor->made_by != group_id{}) visit(*call.actor, link_role::callee);
+  if (!call.after) return;
+  for (const object& each : *call.after) {
+    if (each->made_by != group_id{}) visit(*each, link_role::after);
+  }
+}
+
+call_state state_after(const outcome& result) {
+  if (!result.failed) return call_state::succeeded;
+  return failure_in(result.content).kind == failure_kind::cancelled ? call_state::cancelled
+                                                                    : call_state::failed;
 }
 
 }  // namespace
 
+group_id group_key::id() const {
+  return within(group_of(kind, name.substr(0, name_bytes_max), site.text(), scope.c_str()), parent);
+}
+
+group_key key_of(const call& what, std::string_view label, group_id parent) {
+  return {what.actor ? event_kind::method : event_kind::task,
+          what.title.empty() ? label : what.title.c_str(),
+          what.site,
+          what.scope,
+          parent,
+          what.actor ? 0 : what.needs.cpus};
+}
+
 event_log::event_log(outbox& out)
     : out_{out},
       tick_{out, flush_period},
-      events_allowed_{events_at_once_max},
+      bytes_allowed_{bytes_at_once_max},
       failures_allowed_{failures_per_period},
       refilled_at_{out.now()} {}
 
-event_log::open_batch& event_log::batch_for(endpoint job) {
+open_batch& event_log::batch_for(endpoint job) {
   tick_.arm();
   const auto [found, is_new] = open_.try_emplace(job);
-  open_batch& open = found->second;
   if (is_new) {
-    open.batch = {job, out_.self()};
+    found->second.message = {job, out_.self()};
     refill();
   }
-  if (open.events.size() == batch_events_max || open.batch.totals.size() == batch_names_max) send(open);
-  return open;
+  return found->second;
 }
 
-function_totals& event_log::totals_in(open_batch& open, event_kind kind, std::string_view name) {
-  name = name.substr(0, name_bytes_max);
-  for (function_totals& each : open.batch.totals) {
-    if (each.name == name && each.kind == kind) return each;
+// A group's id is a hash of texts, which is too slow for each call. Addresses stand for the texts here.
+open_group& event_log::group_for(endpoint job, const group_key& key) {
+  std::unique_ptr<open_group>& group =
+      groups_[mixed({job.packed(), XXH3_64bits(key.name.data(), key.name.size()), key.site.identity(),
+                     reinterpret_cast<std::uintptr_t>(key.scope.c_str()),
+                     static_cast<std::uint64_t>(key.parent), static_cast<std::uint64_t>(key.kind)})];
+  if (!group) {
+    group = std::make_unique<open_group>(
+        open_group{job,
+                   key.parent,
+                   {key.id(), key.kind, std::string{key.name.substr(0, name_bytes_max)}, key.site.text(),
+                    key.scope.c_str(), key.cpus}});
   }
-  return open.batch.totals.emplace_back(function_totals{kind, std::string{name}});
+  return touch(*group);
 }
 
-void event_log::add(open_batch& open, const function_totals& of, call_event event) {
-  --events_allowed_;
-  event.function = static_cast<std::uint16_t>(&of - open.batch.totals.data());
-  open.events.push_back(event);
+open_group& event_log::group_for(endpoint job, group_id id) {
+  std::unique_ptr<open_group>& group = groups_[mixed({job.packed(), static_cast<std::uint64_t>(id)})];
+  if (!group) group = std::make_unique<open_group>(open_group{job, {}, {id}});
+  return touch(*group);
 }
 
-void event_log::on_submitted(const pending_call& call) {
-  ++totals_in(batch_for(call.origin.job.program), kind_of_call(call), call.label).submitted;
+open_group& event_log::touch(open_group& group) {
+  if (group.batch) send_if_full(*group.batch);
+  if (group.batch) return group;
+  open_batch& open = batch_for(group.job);
+  send_if_full(open);
+  group.batch = &open;
+  open.groups.push_back(&group);
+  return group;
+}
+
+void event_log::count_submission(open_group& group, std::int64_t at_ns) {
+  if (group.totals.submitted++ == 0) group.totals.first_ns = at_ns;
+}
+
+bool event_log::keep(open_group& group, const call_event& event, bool is_wanted) {
+  packed_list<call_event>& notable = group.totals.notable;
+  if (event.work_ns() > group.notable_from_ns || event.state == call_state::failed) {
+    notable.push_back(event);
+    if (notable.size() == notable_max) group.notable_from_ns = group.totals.trim_notable();
+  }
+  group.latest = event;
+  if (bytes_allowed_ <= 0 && !is_wanted) return false;
+  bytes_allowed_ = std::max<std::int64_t>(bytes_allowed_ - event_bytes, 0);
+  event_list& kept = group.batch->message.kept;
+  kept.events.push_back(event);
+  if (event.submitted_ns > 0 && is_timeline_kind(group.totals.kind)) ++kept.listed;
+  return true;
+}
+
+void event_log::add_link(open_batch& open, const call_link& link) {
+  if (bytes_allowed_ <= 0) return;
+  bytes_allowed_ -= static_cast<std::int64_t>(sizeof link);
+  open.message.kept.links.push_back(link);
+}
+
+bool event_log::count_end(open_group& group, const call_event& call, const outcome& result) {
+  using enum call_state;
+  group_totals& totals = group.totals;
+  ++(call.state == succeeded ? totals.succeeded
+     : call.state == failed  ? totals.failed
+     : call.state == not_run ? totals.not_run
+                             : totals.cancelled);
+  totals.add_run(call);
+  const bool is_reported = call.state == failed && (failures_allowed_-- > 0 || totals.failed == 1);
+  if (is_reported) {
+    group.batch->message.failures.push_back({call.id, totals.name, totals.site, call.worker, wall_clock_ns(),
+                                             static_cast<int>(call.attempts),
+                                             message_for(failure_in(result.content)), totals.id});
+  }
+  return keep(group, call, is_reported);
+}
+
+void event_log::on_submitted(pending_call& call, const group_key& key) {
+  open_group& group = group_for(call.origin.job.program, key);
+  ++group.unfinished;
+  call.group = &group;
+  call.result->made_by = group.totals.id;
+  call.result->run.ready_ns = call.submitted_ns = wall_clock_ns();
+  count_submission(group, call.submitted_ns);
+  visit_inputs(call, [&](const future_state& input, link_role role) {
+    ++group.totals.edge_from(input.made_by, role).count;
+  });
 }
 
 void event_log::on_ended(const pending_call& call, const outcome& result) {
-  open_batch& open = batch_for(call.origin.job.program);
-  function_totals& totals = totals_in(open, kind_of_call(call), call.label);
+  --call.group->unfinished;
+  if (is_closed_) return;
+  open_group& group = touch(*call.group);
   const run_record& run = call.result->run;
-  totals.run_ns += run.duration_ns;
-  totals.retries += std::max(run.attempts - 1, 0);
-
-  const endpoint worker = run.attempts > 0 ? endpoint{run.node, run.worker_index} : call.worker;
-  call_end end = call_end::succeeded;
-  bool is_wanted = events_allowed_ > 0;
-  if (result.failed) {
-    const failure cause = failure_in(result.content);
-    end = cause.kind == failure_kind::cancelled ? call_end::cancelled : call_end::failed;
-    if (end == call_end::failed && call.is_ready() && failures_allowed_-- > 0) {
-      is_wanted = true;
-      open.batch.failures.push_back({call.result->id, totals.name, call.site.text(), worker, wall_clock_ns(),
-                                     run.attempts, message_for(cause)});
-    }
-  }
-  ++(end == call_end::succeeded ? totals.succeeded
-     : end == call_end::failed  ? totals.failed
-                                : totals.cancelled);
-  if (!is_wanted) return;
-
-  std::uint16_t inputs = 0;
-  for (const argument& each : call.arguments) {
-    if (!each.awaited || inputs == inputs_max) continue;
-    ++inputs;
-    open.batch.inputs.insert(open.batch.inputs.end(),
-                             {each.awaited->id.creator.packed(), each.awaited->id.serial});
-  }
-  add(open, totals,
-      {.serial = call.serial(),
+  const call_state state = state_after(result);
+  const bool is_kept = count_end(
+      group,
+      {.id = call.result->id,
+       .parent = call.origin.parent.call,
+       .last_input = call.last_input.id,
+       .group = group.totals.id,
+       .last_input_group = call.last_input.made_by,
        .submitted_ns = call.submitted_ns,
+       .ready_ns = run.ready_ns,
        .started_ns = run.started_ns,
        .duration_ns = run.started_ns > 0 ? run.duration_ns : wall_clock_ns() - call.submitted_ns,
-       .worker = worker.packed(),
-       .result_bytes = result.failed ? 0 : result.content.size,
+       .waited_ns = run.phases.waited_ns,
        .fetch_us = run.phases.fetch_us,
-       .inputs = inputs,
+       .setup_us = run.phases.setup_us,
+       .worker = run.attempts > 0 ? endpoint{run.node, run.worker_index} : call.worker,
+       .result_bytes = result.failed ? 0 : result.content.size + (call.items ? call.items->bytes : 0),
        .attempts = static_cast<std::uint32_t>(run.attempts),
-       .end = end});
+       .state = state == call_state::failed && call.has_failed_input ? call_state::not_run : state},
+      result);
+
+  const auto link = [&](const future_state& input, link_role role) {
+    if (is_kept) add_link(*group.batch, {input.id, call.result->id, input.made_by, role});
+  };
+  visit_inputs(call, [&](const future_state& input, link_role role) {
+    if (role == link_role::argument && input.is_resolved() && !input.result.failed)
+      group.totals.edge_from(input.made_by, role).bytes += input.result.content.size;
+    link(input, role);
+  });
+  visit_refs(result.content, link_role::returned, [&](const future_state& inner, link_role role) {
+    ++group.totals.edge_from(inner.made_by, role).count;
+    link(inner, role);
+  });
+}
+
+void event_log::on_alias(endpoint job, const object_id& other, const object_id& call) {
+  open_batch& open = batch_for(job);
+  send_if_full(open);
+  add_link(open, {other, call, {}, link_role::alias});
+}
+
+group_id event_log::on_made(endpoint job, const group_key& key, const future_state& made,
+                            const object_id& parent, std::span<const argument> arguments) {
+  open_group& group = group_for(job, key);
+  const std::int64_t now_ns = wall_clock_ns();
+  count_submission(group, now_ns);
+  call_event event{
+      .id = made.id, .parent = parent, .group = group.totals.id, .submitted_ns = now_ns, .ready_ns = now_ns};
+  if (key.kind == event_kind::put) {
+    event.started_ns = now_ns;
+    event.worker = out_.self();
+    event.result_bytes = made.result.content.size;
+  } else {
+    event.state = call_state::waiting;
+  }
+  const bool is_kept = key.kind == event_kind::put ? count_end(group, event, {}) : keep(group, event);
+  const auto link = [&](const future_state& input, link_role role) {
+    ++group.totals.edge_from(input.made_by, role).count;
+    if (is_kept) add_link(*group.batch, {input.id, made.id, input.made_by, role});
+  };
+  visit_arguments(arguments, link);
+  visit_refs(made.result.content, link_role::nested, link);
+  return group.totals.id;
 }
 
 void event_log::on_span(endpoint job, std::string_view name, std::int64_t started_ns,
                         std::int64_t duration_ns) {
-  open_batch& open = batch_for(job);
   name = name.substr(0, name_bytes_max);
   if (span_names_.size() < span_names_max) span_names_.emplace(name);
-  function_totals& totals =
-      totals_in(open, event_kind::span, span_names_.contains(name) ? name : "(other spans)");
-  ++totals.submitted;
-  ++totals.succeeded;
-  totals.run_ns += duration_ns;
-  if (events_allowed_ > 0) add(open, totals, {0, started_ns, started_ns, duration_ns, out_.self().packed()});
+  open_group& group = group_for(job, {event_kind::span, span_names_.contains(name) ? name : "(other spans)"});
+  count_submission(group, started_ns);
+  count_end(group,
+            {.group = group.totals.id,
+             .submitted_ns = started_ns,
+             .started_ns = started_ns,
+             .duration_ns = duration_ns,
+             .worker = out_.self()},
+            {});
+}
+
+std::int64_t event_log::on_waited(endpoint job, const call_parent& waiter, const future_state* last,
+                                  std::int64_t started_ns) {
+  const std::int64_t duration_ns = wall_clock_ns() - started_ns;
+  // The program's waits have a group of their own, whose totals stand in for those that are dropped.
+  open_group& group = group_for(job, {event_kind::wait, out_.self().is_worker() ? "calls" : "the program"});
+  group.totals.waited_ns += duration_ns;
+  keep(group,
+       {.parent = waiter.call,
+        .last_input = last ? last->id : object_id{},
+        .group = group.totals.id,
+        .last_input_group = last ? last->made_by : group_id{},
+        .started_ns = started_ns,
+        .duration_ns = duration_ns,
+        .worker = out_.self()},
+       duration_ns >= long_wait_ns);
+  return duration_ns;
 }
 
 void event_log::on_metrics_changed(endpoint job) {
   batch_for(job).has_metrics = true;
 }
 
+void event_log::on_worker_started(endpoint job, std::int64_t launched_ns,
+                                  std::function<packed_list<call_event>()> list) {
+  own_job_ = job;
+  list_running_ = std::move(list);
+  open_group& group = group_for(job, {event_kind::worker_start, "workers"});
+  keep(group, {.group = group.totals.id,
+               .started_ns = launched_ns,
+               .duration_ns = wall_clock_ns() - launched_ns,
+               .worker = out_.self()});
+}
+
+void event_log::on_run(const call_event& run, const outcome& result) {
+  open_group& group = group_for(own_job_, run.group);
+  if (run.state != call_state::cancelled) return void(count_end(group, run, result));
+  // Its caller has counted it.
+  group.totals.add_run(run);
+  keep(group, run);
+}
+
+void event_log::on_stage(endpoint job, const group_key& key, call_event call,
+                         std::span<const call_link> links, const outcome& result) {
+  open_group& group = group_for(job, key);
+  call.group = group.totals.id;
+  count_submission(group, call.submitted_ns);
+  const bool is_kept = count_end(group, call, result);
+  for (const call_link& each : links) {
+    ++group.totals.edge_from(each.from_group, each.role).count;
+    if (is_kept) add_link(*group.batch, each);
+  }
+}
+
+void event_log::on_edge(endpoint job, group_id from, group_id to) {
+  ++group_for(job, to).totals.edge_from(from, link_role::argument).count;
+}
+
+void event_log::report_running() {
+  packed_list<call_event> running = list_running_();
+  // The end of these calls must be reported too.
+  if (!running.empty()) tick_.arm();
+  if (std::ranges::equal(running, reported_running_, {}, &call_event::id, &call_event::id)) return;
+  batch_for(own_job_).message.running = reported_running_ = std::move(running);
+}
+
+void event_log::send_if_full(open_batch& open) {
+  const event_list& kept = open.message.kept;
+  if (kept.events.size() + kept.links.size() >= batch_items_max || open.groups.size() >= batch_groups_max)
+    send(open);
+}
+
 void event_log::send(open_batch& open) {
-  event_batch& batch = open.batch;
+  event_batch& batch = open.message;
+  for (open_group* const group : std::exchange(open.groups, {})) {
+    group_totals& totals = group->totals;
+    if (group->parent != group_id{} && totals.submitted > 0)
+      totals.edge_from(group->parent, link_role::started).count += totals.submitted;
+    // It is there already if it is among the slowest so far, or has failed.
+    if (const auto& last = group->latest;
+        last && std::ranges::none_of(totals.notable, [&](const call_event& each) {
+          return each.id == last->id && each.ended_ns() == last->ended_ns();
+        }))
+      totals.notable.push_back(*last);
+    totals.trim_notable();
+    const group_totals& sent = batch.groups.emplace_back(std::move(totals));
+    *group = {group->job,
+              group->parent,
+              {sent.id, sent.kind, sent.name, sent.site, sent.scope, sent.cpus},
+              group->unfinished};
+  }
   if (std::exchange(open.has_metrics, false)) batch.metrics = take_metric_changes();
-  batch.events = buffer{nullptr, std::as_bytes(std::span{open.events})};
-  if (!batch.totals.empty() || !batch.metrics.empty()) out_.send(out_.local(port::launcher), batch);
+  if (!batch.groups.empty() || !batch.kept.empty() || !batch.metrics.empty() || batch.running ||
+      batch.receipt)
+    out_.send(out_.local(port::launcher), batch);
   batch = {batch.job, batch.source};
-  open.events.clear();
 }
 
 void event_log::flush() {
+  if (list_running_) report_running();
   for (auto& [job, open] : open_) send(open);
   open_.clear();
+  boost::unordered::erase_if(groups_, [](const auto& each) { return each.second->unfinished == 0; });
 }
 
 void event_log::on(endpoint, const events_due&) {
@@ -151,10 +380,15 @@ void event_log::on(endpoint, const events_due&) {
   flush();
 }
 
+void event_log::on(endpoint, const flush_wanted& message) {
+  batch_for(message.job).message.receipt = message.reply;
+  flush();
+}
+
 void event_log::refill() {
   const deadline now = out_.now();
-  const std::int64_t earned = (now - std::exchange(refilled_at_, now)) / 1ms * events_per_second / 1000;
-  events_allowed_ = std::min(events_allowed_ + earned, events_at_once_max);
+  const std::int64_t earned = (now - std::exchange(refilled_at_, now)) / 1ms * bytes_per_second / 1000;
+  bytes_allowed_ = std::min(bytes_allowed_ + earned, bytes_at_once_max);
   failures_allowed_ = failures_per_period;
 }
 

@@ -1,6 +1,7 @@
 #include "core/calls/execution_queue.hpp"
 
 #include <algorithm>
+#include "core/calls/event_log.hpp"
 
 namespace troupe::detail {
 namespace {
@@ -26,7 +27,7 @@ prepared_plan::prepared_plan(plan_prepared unsent, object managed_by_runner)
     : message{std::move(unsent)},
       kept{std::move(managed_by_runner)},
       inputs{message.steps.inputs},
-      outputs{message.steps.outputs.size()},
+
       steps{message.steps.steps.size()},
       actors{message.id},
       constant_bytes{constant_bytes_in(message.steps)} {
@@ -35,19 +36,26 @@ prepared_plan::prepared_plan(plan_prepared unsent, object managed_by_runner)
       first_deadline = std::min(limit, first_deadline.value_or(limit));
     if (each.what.actor) actors.push_back(each.what.actor->id);
   }
+  for (const std::uint32_t slot : message.steps.outputs) {
+    const step* const maker =
+        slot >= inputs && message.records_events ? &message.steps.steps[slot - inputs] : nullptr;
+    output_groups.push_back(maker ? key_of(maker->what, maker->label, {}).id() : group_id{});
+  }
   std::ranges::sort(actors);
   actors.erase(std::ranges::unique(actors).begin(), actors.end());
 }
 
-plan_execution execution_queue::start(const execution_plan_ptr& execution_plan, std::uint32_t depth,
+plan_execution execution_queue::start(const execution_plan_ptr& execution_plan, const call_origin& origin,
                                       std::vector<argument> inputs) {
   invariant(inputs.size() == execution_plan->inputs, "a plan gets all its inputs");
   const endpoint runner = objects_.out().local(port::runner);
   plan_execution results{{}, objects_.expect(runner)};
-  execution_started message{execution_plan->message.id, depth, std::move(inputs), {}, results.timings->id};
-  for (std::size_t i = 0; i < execution_plan->outputs; ++i) {
-    message.outputs.push_back(
-        results.outputs.emplace_back(objects_.expect(runner, execution_plan->message.job.program))->id);
+  execution_started message{execution_plan->message.id, origin.depth, std::move(inputs), {},
+                            results.timings->id,        {},           origin.parent};
+  for (const group_id maker : execution_plan->output_groups) {
+    const object& output = results.outputs.emplace_back(objects_.expect(runner, origin.job.program));
+    if (maker != group_id{}) output->made_by = within(maker, origin.parent.group);
+    message.outputs.push_back(output->id);
   }
 
   execution next{execution_plan, std::move(message), results};

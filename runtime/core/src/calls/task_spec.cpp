@@ -9,7 +9,7 @@ namespace {
 
 /// The spec for running a call again, which uses up a retry. For a stream, it produces the next item.
 task_spec without_arguments(const pending_call& call) {
-  task_spec how{{.function = call.function, .actor = call.actor, .tries = call.tries},
+  task_spec how{{.function = call.function, .actor = call.actor, .tries = call.tries, .site = call.site},
                 call.origin.job,
                 call.origin.depth,
                 std::string{call.label}};

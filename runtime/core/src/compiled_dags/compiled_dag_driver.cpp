@@ -6,6 +6,7 @@
 #include <climits>
 
 #include "core/calls/call_codec.hpp"
+#include "core/calls/event_log.hpp"
 
 namespace troupe::detail {
 namespace {
@@ -28,6 +29,7 @@ compiled_dag_driver::compiled_dag_driver(caller& calls, std::uint64_t& numbers, 
       reading_slots_.emplace(read.slot, slot);
     }
     last_slots_.insert(slot++);
+    groups_.push_back(key_of(each.what, each.label, what_.origin.parent.group).id());
   }
   for (std::size_t index = 0; index < steps.outputs.size(); ++index) {
     outputs_by_slot_.emplace(steps.outputs[index], index);
@@ -52,8 +54,62 @@ void compiled_dag_driver::after(const std::vector<object>& objects, std::functio
   on_resolved({});
 }
 
+stage_ids compiled_dag_driver::ids() const {
+  // The bits above these name an object's manager.
+  constexpr std::uint64_t installations =
+      (1 << (object_id::manager_shift - stage_ids::installation_shift)) - 1;
+  return {{objects_.out().self(), (installation() % installations + 1) << stage_ids::installation_shift},
+          what_.steps.inputs,
+          static_cast<std::uint32_t>(groups_.size())};
+}
+
+std::vector<stage_source> compiled_dag_driver::sources_of(const step& reader) const {
+  std::vector<stage_source> sources;
+  const auto add_fixed = [&](const object& input, link_role role) {
+    if (input && input->made_by != group_id{}) sources.push_back({role, input->made_by, input->id});
+  };
+  add_fixed(reader.what.actor, link_role::callee);
+  for (const argument& given : reader.what.arguments) {
+    add_fixed(given.awaited, link_role::argument);
+    for (const object& inner : given.constant.refs) add_fixed(inner, link_role::nested);
+  }
+  for (const auto& [position, slot] : reader.wires) {
+    if (slot < what_.steps.inputs) continue;
+    const auto step = static_cast<std::uint32_t>(step_of(slot));
+    sources.push_back({position == wire::no_argument ? link_role::after : link_role::argument,
+                       groups_[step],
+                       {},
+                       step,
+                       workers_[step]});
+  }
+  return sources;
+}
+
+std::optional<cause> compiled_dag_driver::cause_of(const object_id& output) const {
+  for (const auto& [number, each] : executions_) {
+    const auto found = std::ranges::find(each.outputs, output, [](const object& held) { return held->id; });
+    if (found == each.outputs.end()) continue;
+    const std::uint32_t slot = what_.steps.outputs[found - each.outputs.begin()];
+    if (slot < what_.steps.inputs)
+      return cause{"a compiled DAG's output waits for the input that it passes on"};
+    const std::string title = fmt::format("execution {} of the compiled {}", number + 1,
+                                          what_.steps.steps[step_of(slot)].what.scope.c_str());
+    if (phase_ == phase::running) {
+      return cause{title + " has not finished",
+                   {{wait_kind::call, workers_[step_of(slot)],
+                     ids().of(number, static_cast<std::uint32_t>(step_of(slot)))}}};
+    }
+    std::vector<object> locations;
+    for (const auto& [actor, location] : locations_) locations.push_back(location);
+    return cause{title + " waits for its actors", calls_.points_for(locations)}.cut();
+  }
+  return std::nullopt;
+}
+
 void compiled_dag_driver::locate() {
   phase_ = phase::installing;
+  call_origin unrecorded = what_.origin;
+  unrecorded.is_recorded = false;
   std::vector<object> needed = what_.earlier;
   for (const step& each : what_.steps.steps) {
     const auto [location, is_new] = locations_.try_emplace(each.what.actor->id);
@@ -63,7 +119,7 @@ void compiled_dag_driver::locate() {
                                         .actor = each.what.actor,
                                         .tries = {INT_MAX},
                                         .reports_unread = false},
-                                       what_.origin, "a compiled DAG's start");
+                                       unrecorded, "a compiled DAG's start");
       needed.push_back(location->second);
     }
     for (const argument& given : each.what.arguments) {
@@ -75,7 +131,7 @@ void compiled_dag_driver::locate() {
 
 void compiled_dag_driver::install() {
   const execution_plan& steps = what_.steps;
-  std::vector<endpoint> workers;
+  std::vector<endpoint>& workers = workers_ = {};
   std::map<std::uint32_t, std::set<endpoint>> readers;
   for (const step& each : steps.steps) {
     const outcome& location = locations_.at(each.what.actor->id)->result;
@@ -100,7 +156,10 @@ void compiled_dag_driver::install() {
                .label = each.label,
                .actor = each.what.actor->id,
                .wires = each.wires,
-               .readers = {readers[slot].begin(), readers[slot].end()}};
+               .readers = {readers[slot].begin(), readers[slot].end()},
+               .site = each.what.site,
+               .scope = each.what.scope,
+               .sources = sources_of(each)};
     for (const argument& given : each.what.arguments) {
       made.arguments.push_back(value_of(given));
       if (given.awaited && given.awaited->result.failed) made.failure = given.awaited->result;
@@ -110,8 +169,9 @@ void compiled_dag_driver::install() {
   std::vector<object> replies;
   for (auto& [worker, stages] : by_worker) {
     const object_id reply = replies.emplace_back(objects_.expect(worker))->id;
-    objects_.send(worker, stages_wanted{reply, installation(), what_.origin.job.program, what_.origin.depth,
-                                        std::move(stages)});
+    objects_.send(worker,
+                  stages_wanted{reply, installation(), what_.origin.job.program, what_.origin.depth,
+                                std::move(stages), ids(), what_.origin.parent, calls_.events() != nullptr});
   }
   after(replies, [this, replies] {
     const auto refused = std::ranges::find_if(replies, has_failed);
@@ -140,7 +200,14 @@ plan_execution compiled_dag_driver::run(std::vector<argument> inputs) {
   const std::uint64_t number = next_execution_++;
   execution& made = executions_[number] = {std::move(inputs), std::vector<object>(what_.steps.outputs.size()),
                                            objects_.create(), last_slots_.size() + 1};
-  for (object& output : made.outputs) output = objects_.create();
+  for (auto slot = what_.steps.outputs.begin(); object & output : made.outputs) {
+    output = objects_.create();
+    if (*slot >= what_.steps.inputs) {
+      output->made_by = groups_[step_of(*slot)];
+      output->is_compiled_output = true;
+    }
+    ++slot;
+  }
   if (const deadline now = objects_.out().now(); now >= next_timed_) {
     next_timed_ = now + timing_interval;
     made.timings = objects_.create();
@@ -165,6 +232,10 @@ void compiled_dag_driver::begin(std::uint64_t number, execution& next) {
   for (std::uint32_t slot = 0; const argument& given : std::exchange(next.inputs, {})) {
     if (given.awaited) {
       listen(given.awaited, std::bind_front(send, slot));
+      if (event_log* const events = given.awaited->made_by != group_id{} ? calls_.events() : nullptr) {
+        for (auto [each, end] = reading_slots_.equal_range(slot); each != end; ++each)
+          events->on_edge(what_.origin.job.program, given.awaited->made_by, groups_[step_of(each->second)]);
+      }
     } else {
       send(slot, {given.constant});
     }
@@ -174,6 +245,11 @@ void compiled_dag_driver::begin(std::uint64_t number, execution& next) {
                         objects.resolve(output, done->result);
                       });
     }
+  }
+  for (const auto& [slot, index] : outputs_by_slot_) {
+    if (slot >= what_.steps.inputs && calls_.events())
+      calls_.events()->on_alias(what_.origin.job.program, next.outputs[index]->id,
+                                ids().of(number, static_cast<std::uint32_t>(step_of(slot))));
   }
   count(number);
 }

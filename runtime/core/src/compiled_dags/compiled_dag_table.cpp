@@ -42,12 +42,23 @@ bool compiled_dag_table::receive(const frame& in, const std::vector<object>& obj
     is_handled = arrived.installation.creator == in.to;
     if (compiled_dag_driver* const source = is_handled ? find(arrived.installation.serial) : nullptr)
       source->on(arrived);
+  } else if (in.kind == kind_of<cause_wanted>) {
+    is_handled = answer_cause(unpack<cause_wanted>(in));
   } else {
     is_handled =
         dispatch<stage_failed, reader_lost, stage_timed, gone>(*this, in) && in.kind != kind_of<gone>;
   }
   erase_closed();
   return is_handled;
+}
+
+bool compiled_dag_table::answer_cause(const cause_wanted& message) const {
+  if (message.point.kind != wait_kind::result) return false;
+  return std::ranges::any_of(compiled_dags_, [&](const auto& each) {
+    const std::optional<cause> found = each.second.source.cause_of(message.point.id);
+    if (found) answer(calls_.objects().out(), message.reply, *found);
+    return found.has_value();
+  });
 }
 
 void compiled_dag_table::on(endpoint, const stage_failed& message) {

@@ -3,11 +3,20 @@
 #include <algorithm>
 
 #include "core/calls/call_codec.hpp"
+#include "core/calls/event_log.hpp"
 
 namespace troupe::detail {
+namespace {
+
+group_key key_of(const stage& which, const stages_wanted& plan) {
+  return {event_kind::method, which.label, which.site, which.scope, plan.parent.group};
+}
+
+}  // namespace
 
 bool stage_table::receive(const frame& in, const std::vector<object>& objects) {
   if (in.kind == kind_of<token>) return accept(read_token(in, objects)), true;
+  if (in.kind == kind_of<cause_wanted>) return answer_cause(unpack<cause_wanted>(in));
   return dispatch<stages_wanted, stages_removed, gone>(*this, in, objects) && in.kind != kind_of<gone>;
 }
 
@@ -22,6 +31,7 @@ void stage_table::on(endpoint from, stages_wanted message) {
       if (reader != objects_.out().self()) objects_.watch(reader);
     }
     made.actors[each.actor].stages.push_back(index);
+    if (made.plan.is_recorded && events_) made.groups.push_back(key_of(each, made.plan).id());
     for (const auto& [position, slot] : each.wires)
       made.input_routes.emplace(
           slot, position == wire::no_argument ? input_route{index, {}} : input_route{index, position});
@@ -64,7 +74,10 @@ void stage_table::gather(installation& compiled_dag, const token& arrived) {
     } else if (position) {
       call.arguments[*position] = arrived.result.content;
     }
-    if (--call.missing == 0) advance(arrived.installation, compiled_dag, compiled_dag.actors.at(taker.actor));
+    if (--call.missing > 0) continue;
+    call.last_slot = arrived.slot;
+    if (!compiled_dag.groups.empty()) call.ready_ns = wall_clock_ns();
+    advance(arrived.installation, compiled_dag, compiled_dag.actors.at(taker.actor));
   }
 }
 
@@ -77,29 +90,46 @@ void stage_table::advance(const object_id& id, installation& compiled_dag, actor
     pending_inputs call = std::move(compiled_dag.pending.extract(found).mapped());
     const stage& next = compiled_dag.plan.stages[index];
     token made{id, execution, next.slot, call.is_timed};
+    const stage_ids& ids = compiled_dag.plan.ids;
+    const object_id own = ids.of(execution, next.slot - ids.inputs);
+    const bool follows_step = call.last_slot >= ids.inputs && call.last_slot != start_slot;
+    const object_id last_input = follows_step ? ids.of(execution, call.last_slot - ids.inputs) : object_id{};
     if (call.failure) {
       made.result = std::move(*call.failure);
-      on_finished(std::move(made), index, {});
+      on_finished(std::move(made), index, {},
+                  {.id = own, .ready_ns = call.ready_ns, .state = call_state::not_run});
       continue;
     }
-    call_header header{.serial = --last_serial_,
+    call_header header{.serial = own.serial,
                        .function = next.function,
                        .depth = compiled_dag.plan.depth,
                        .actor = next.actor};
+    if (!compiled_dag.groups.empty()) header.group = compiled_dag.groups[index];
     if (compiled_dag.plan.job != job_ || is_named(next.function)) header.name = next.label;
-    callee_.admit(id.creator, {std::move(header), std::move(call.arguments)},
-                  [this, made = std::move(made), index](reply_message& reply,
-                                                        std::vector<fused_stage>& fused_stages) mutable {
-                    made.result = {std::move(reply.result), reply.status == reply_status::failed};
-                    const std::uint64_t bytes = made.result.failed ? 0 : made.result.content.size;
-                    on_finished(
-                        std::move(made), index,
-                        {{}, reply.started_ns, reply.duration_ns, bytes, 1, {}, std::move(fused_stages)});
-                  });
+    callee_.admit(
+        id.creator, {std::move(header), std::move(call.arguments)},
+        [this, made = std::move(made), index, own, last_input, ready_ns = call.ready_ns](
+            reply_message& reply, std::vector<fused_stage>& fused_stages) mutable {
+          made.result = {std::move(reply.result), reply.status == reply_status::failed};
+          const std::uint64_t bytes = made.result.failed ? 0 : made.result.content.size;
+          const call_event run{.id = own,
+                               .last_input = last_input,
+                               .ready_ns = ready_ns,
+                               .started_ns = reply.started_ns,
+                               .duration_ns = reply.duration_ns,
+                               .waited_ns = reply.phases.waited_ns,
+                               .fetch_us = reply.phases.fetch_us,
+                               .setup_us = reply.phases.setup_us,
+                               .result_bytes = bytes,
+                               .attempts = 1,
+                               .state = made.result.failed ? call_state::failed : call_state::succeeded};
+          on_finished(std::move(made), index,
+                      {{}, reply.started_ns, run.run_ns(), bytes, 1, {}, std::move(fused_stages)}, run);
+        });
   }
 }
 
-void stage_table::on_finished(token made, std::size_t index, const call_timing& timing) {
+void stage_table::on_finished(token made, std::size_t index, const call_timing& timing, call_event run) {
   const auto found = installations_.find(made.installation);
   if (found == installations_.end()) return;
   const auto [caller, number] = made.installation;
@@ -120,6 +150,58 @@ void stage_table::on_finished(token made, std::size_t index, const call_timing& 
   for (const endpoint reader : finished.readers) {
     reader == objects_.out().self() ? accept(made) : send_token(objects_, reader, made);
   }
+  if (!found->second.groups.empty()) record(found->second, finished, made, run);
+}
+
+void stage_table::record(const installation& compiled_dag, const stage& finished, const token& made,
+                         call_event run) {
+  const stages_wanted& plan = compiled_dag.plan;
+  run.parent = plan.parent.call;
+  run.submitted_ns = run.ready_ns;
+  run.worker = objects_.out().self();
+  links_.clear();
+  for (const stage_source& each : finished.sources) {
+    const object_id from = each.fixed ? each.fixed : plan.ids.of(made.execution, each.step);
+    links_.push_back({from, run.id, each.group, each.role});
+    if (from == run.last_input) run.last_input_group = each.group;
+  }
+  events_->on_stage(plan.job, key_of(finished, plan), run, links_, made.result);
+}
+
+bool stage_table::answer_cause(const cause_wanted& message) const {
+  if (message.point.kind != wait_kind::call || std::as_const(callee_).find(message.point.id)) return false;
+  for (const auto& [id, compiled_dag] : installations_) {
+    const stages_wanted& plan = compiled_dag.plan;
+    const auto place = plan.ids.place_of(message.point.id);
+    if (!place) continue;
+    const auto found = std::ranges::find(plan.stages, plan.ids.inputs + place->second, &stage::slot);
+    if (found == plan.stages.end()) continue;
+    answer(objects_.out(), message.reply,
+           cause_of(compiled_dag, place->first, found - plan.stages.begin()).cut());
+    return true;
+  }
+  return false;
+}
+
+cause stage_table::cause_of(const installation& compiled_dag, std::uint64_t execution,
+                            std::size_t index) const {
+  const stages_wanted& plan = compiled_dag.plan;
+  const stage& wanted = plan.stages[index];
+  const actor_stages& at = compiled_dag.actors.at(wanted.actor);
+  const std::pair next{at.turn / at.stages.size(), at.stages[at.turn % at.stages.size()]};
+  if (std::pair{execution, index} < next) return {};
+
+  const auto gathered = compiled_dag.pending.find({execution, index});
+  if (gathered != compiled_dag.pending.end() && gathered->second.missing == 0) {
+    return {wanted.names.front() + " waits behind an earlier stage of the same actor",
+            {{wait_kind::call, objects_.out().self(),
+              plan.ids.of(next.first, plan.stages[next.second].slot - plan.ids.inputs)}}};
+  }
+  cause found{wanted.names.front() + " waits for its arguments"};
+  for (const stage_source& each : wanted.sources) {
+    if (!each.fixed) found.next.push_back({wait_kind::call, each.worker, plan.ids.of(execution, each.step)});
+  }
+  return found;
 }
 
 }  // namespace troupe::detail

@@ -40,9 +40,10 @@ object object_table::create(outcome result) {
   return made;
 }
 
-object object_table::create_managed(endpoint manager) {
+object object_table::create_managed(endpoint manager, group_id made_by) {
   const std::uint64_t serial = std::uint64_t{manager.index} << object_id::manager_shift | ++last_serial_;
   object made = std::make_shared<future_state>(object_id{self_, serial}, self_);
+  made->made_by = made_by;
   publish(made, manager);
   return made;
 }
@@ -131,15 +132,15 @@ void object_table::send(endpoint to, message_kind kind, std::span<const std::byt
                         std::span<const object> objects) {
   if (objects.empty()) return out_.post({.kind = kind, .from = self_, .to = to, .body = body});
 
-  std::vector<object_id> ids;
+  std::vector<carried_object> carried;
   changes_by_owner grants;
   for (const object& each : objects) {
     if (each->references.empty()) publish(each);
-    ids.push_back(each->id);
+    carried.push_back({each->id, each->made_by});
     grants[each->id.creator.node].changes.push_back({each->id, to, self_, 1});
   }
   report(grants);
-  out_.post({.kind = kind, .from = self_, .to = to, .objects = ids, .body = body});
+  out_.post({.kind = kind, .from = self_, .to = to, .objects = carried, .body = body});
 }
 
 void object_table::publish(const object& local, endpoint manager) {
@@ -150,7 +151,7 @@ void object_table::publish(const object& local, endpoint manager) {
     each->references = {{self_, 1}};
     each->drops = drops_;
     shared_.insert_or_assign(each->id, each);
-    out_.send(out_.local(port::directory), published{each->id, kept_by});
+    out_.send(out_.local(port::directory), published{each->id, kept_by, each->made_by});
     if (each->is_resolved()) {
       contents.emplace_back(each, each->result.content);
     } else if (auto orphan = describe_orphan_ ? describe_orphan_(*each) : std::nullopt) {
@@ -182,16 +183,18 @@ void object_table::report(const changes_by_owner& changes) {
 std::vector<object> object_table::import(const frame& in) {
   std::vector<object> objects;
   objects.reserve(in.objects.size());
-  for (const object_id& id : in.objects) objects.push_back(import(id, in.from));
+  for (const carried_object& each : in.objects) objects.push_back(import(each, in.from));
   return objects;
 }
 
-object object_table::import(const object_id& id, endpoint granter) {
+object object_table::import(const carried_object& arrived, endpoint granter) {
+  const object_id& id = arrived.id;
   std::weak_ptr<future_state>& known = shared_[id];
   object held = known.lock();
   if (!held) {
     known = held = std::make_shared<future_state>(id, self_);
     held->borrowed = true;
+    held->made_by = arrived.made_by;
     held->drops = drops_;
   }
   const auto granted = std::ranges::find(held->references, granter, &granted_references::granter);

@@ -22,6 +22,7 @@ outcome beyond_recovery(const std::string& why) {
 
 std::vector<object> lineage::run(task_spec how, endpoint origin) {
   const call_origin made_for{origin, how.job, how.depth};
+  how.what.scope = interned_text{"work repeated after a loss"};
   const std::string_view label = *labels_.insert(how.label).first;
   if (how.items == 0) return {calls_.submit(std::move(how.what), made_for, label)};
 

@@ -64,11 +64,24 @@ struct call {
   /// Whether a failure that nobody reads is printed. Off for callers that handle failures themselves.
   bool reports_unread = true;
   std::chrono::nanoseconds waited{};  ///< Time queued before submission. Counts towards the deadline.
+  interned_text title{};              ///< What users see in place of the function's name.
+  interned_text scope{};              ///< The DAG or dataset that the call is part of, such as `DAG total`.
 
   call&& from(const std::source_location& where) && {
     site = call_site{where};
     return std::move(*this);
   }
+};
+
+/// Stored by number.
+enum class call_state : std::uint8_t {
+  succeeded,
+  failed,
+  cancelled,
+  not_run,  ///< An argument failed.
+  waiting,  ///< For an argument or a worker.
+  running,
+  interrupted,  ///< Its job ended first.
 };
 
 struct fused_stage {
@@ -86,12 +99,16 @@ struct call_timing {
   std::optional<std::string> failure{};  ///< What its error says.
   std::vector<fused_stage> fused_stages{};
   bool is_unfinished = false;
+  bool is_running = false;
+  bool is_cancelled = false;
+  std::int64_t queued_ns = 0;  ///< From when its arguments were ready. 0 if the job is not recorded.
 };
 
 /// Pins the field names that job records store, where `fused_stages` has an older one.
 template <>
 inline constexpr std::string_view field_names<call_timing> =
-    "node,started_ns,duration_ns,result_bytes,attempts,failure,laps,is_unfinished,";
+    "node,started_ns,duration_ns,result_bytes,attempts,failure,laps,is_unfinished,is_running,is_cancelled,"
+    "queued_ns,";
 
 /// Returns the result at once, pending. If an awaited argument fails, the result fails in the same way.
 object submit(call&& what);
@@ -104,7 +121,8 @@ object new_signal();
 /// For a function that yields exactly `parts` results, which all come from one attempt.
 std::vector<object> submit_split(call what, std::uint32_t parts);
 
-object put_value(value encoded, call_site site = {});
+/// With a `site`, it is a user's `put`, which appears in the job's graph.
+object put_value(value encoded, std::optional<call_site> site = {});
 
 /// Waits until the object's bytes are on this node. Throws the object's error, or `timeout_error`.
 value get_value(const object& wanted, timeout limit = {});

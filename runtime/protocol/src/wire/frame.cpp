@@ -19,7 +19,7 @@ struct frame_header {
   endpoint to;
 };
 
-static_assert(sizeof(frame_header) % word == 0 && sizeof(object_id) % word == 0);
+static_assert(sizeof(frame_header) % word == 0 && sizeof(carried_object) % word == 0);
 
 void append(frame_bytes& out, std::span<const std::byte> bytes) {
   const auto* const start = reinterpret_cast<const char*>(bytes.data());
@@ -49,15 +49,16 @@ bool take_frame(std::span<const char>& bytes, frame& message) {
   if (bytes.size() < sizeof(frame_header)) return false;
   frame_header head{};
   std::memcpy(&head, bytes.data(), sizeof head);
-  const std::size_t body_start = sizeof head + head.object_count * sizeof(object_id);
+  const std::size_t body_start = sizeof head + head.object_count * sizeof(carried_object);
   if (head.body_size > bytes.size() || body_start + round_up(head.body_size, word) > bytes.size())
     return false;
 
-  message = {.kind = head.kind,
-             .from = head.from,
-             .to = head.to,
-             .objects = {reinterpret_cast<const object_id*>(bytes.data() + sizeof head), head.object_count},
-             .body = std::as_bytes(bytes.subspan(body_start, head.body_size))};
+  message = {
+      .kind = head.kind,
+      .from = head.from,
+      .to = head.to,
+      .objects = {reinterpret_cast<const carried_object*>(bytes.data() + sizeof head), head.object_count},
+      .body = std::as_bytes(bytes.subspan(body_start, head.body_size))};
   bytes = bytes.subspan(body_start + round_up(head.body_size, word));
   return true;
 }

@@ -33,6 +33,7 @@ void directory::on(endpoint from, const published& message) {
   made.published = true;
   made.manager = message.manager;
   made.producer = from;
+  made.made_by = message.made_by;
   change_reference(message.id, made, {from, from}, 1);
 }
 
@@ -96,7 +97,7 @@ void directory::on(endpoint from, const reference_wanted& message) {
   object held;
   if (const auto found = entries_.find(message.id); found != entries_.end()) {
     change_reference(message.id, found->second, {out_.self(), out_.self()}, 1);
-    held = objects_.import(message.id, out_.self());
+    held = objects_.import({message.id, found->second.made_by}, out_.self());
   }
   objects_.send(from, resolved{message.reply, {pack(held)}});
 }

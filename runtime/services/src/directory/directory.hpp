@@ -57,6 +57,7 @@ private:
 
   struct entry {
     /// False while messages about the object have arrived but its creator's `published` has not.
+    group_id made_by{};
     bool published = false;
     endpoint manager;
     endpoint producer;  ///< The creator, or the runner once the creator has died.

@@ -87,8 +87,7 @@ void database::check_or_create(const std::filesystem::path& path) {
          {draft, draft + "-journal", path.string() + "-wal", path.string() + "-shm"})
       fs::remove(stale);
     open_file(draft, O_WRONLY | O_CREAT);  // Creates the file readable only by its owner.
-    database{draft}.run_script(
-        fmt::format("BEGIN; {} PRAGMA user_version = {}; COMMIT", schema, schema_version));
+    database{draft}.run_script(fmt::format("BEGIN; {} PRAGMA user_version = 1; COMMIT", schema_of_version_1));
     fs::rename(draft, path);
   }
   // SQLite would take an empty file for a new database, and delete its log.
@@ -105,6 +104,7 @@ void database::check_or_create(const std::filesystem::path& path) {
   if (version <= 0) throw_damaged(path, "it has no format version");
   if (first_of("PRAGMA quick_check(1)") != "ok") throw_damaged(path, "it fails SQLite's quick_check");
   stored.run_script("PRAGMA journal_mode = WAL");
+  stored.migrate();
 }
 
 database::database(const std::filesystem::path& path) : connection_{nullptr, sqlite3_close} {

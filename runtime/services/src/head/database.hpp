@@ -44,7 +44,8 @@ private:
 /// A connection to the head's SQLite file. Values reach it only as bound parameters.
 class database {
 public:
-  /// Call once, before opening the file. Throws if the file is empty, damaged or of a later version.
+  /// Call once, before opening the file. Migrates an earlier version. Throws if the file is empty, damaged or
+  /// of a later version.
   static void check_or_create(const std::filesystem::path& path);
 
   explicit database(const std::filesystem::path& path);
@@ -74,6 +75,7 @@ public:
   }
 
 private:
+  void migrate();
   void run_script(const std::string& sql);
 
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_;

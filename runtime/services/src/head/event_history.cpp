@@ -1,31 +1,37 @@
 #include "head/event_history.hpp"
-#include "protocol/messages/objects.hpp"
+
+#include <cmath>
 
 namespace troupe::detail {
-namespace {
-
-// These limits apply to each job.
-constexpr std::int64_t event_bytes_max = std::int64_t{8} << 20;
-constexpr std::int64_t functions_max = 1000;
-constexpr std::int64_t failures_max = 100;
-
-constexpr std::size_t event_page_bytes = std::size_t{512} << 10;
-
-}  // namespace
 
 void event_history::on(endpoint, events_reported message) {
   const std::string& job = message.name;
-  event_batch batch = std::move(message.batch);
-  for (metric_sample& each : std::exchange(batch.metrics, {})) reported_.add(std::move(each));
-  for (const function_totals& each : batch.totals) count(each);
+  event_batch& batch = message.batch;
+  for (metric_sample& each : batch.metrics) reported_.add(std::move(each));
+  for (const group_totals& each : batch.groups) count(each);
   if (!database_.select("SELECT 1 FROM jobs WHERE name = ?", job).next()) return;
-  for (const function_totals& each : batch.totals) store(job, each);
-  for (const call_failure& each : std::exchange(batch.failures, {})) store(job, each);
-  if (!batch.events.empty()) store_events(job, batch);
+  for (const group_totals& each : batch.groups) store(job, each);
+  for (const call_failure& each : batch.failures) store(job, each);
+  if (!batch.kept.empty()) store(job, batch.kept);
+  if (batch.running) store(job, batch.source, *batch.running);
 }
 
-void event_history::count(const function_totals& more) {
-  if (more.kind == event_kind::span) return;
+void event_history::offer_cpus(double cpus) {
+  database_.execute("UPDATE jobs SET milli_cpus = ?1 WHERE state = 'running' AND milli_cpus < ?1",
+                    static_cast<std::int64_t>(std::llround(cpus * 1000)));
+}
+
+void event_history::limit_cpus(const std::string& job, double cpus) {
+  database_.execute("UPDATE jobs SET max_milli_cpus = ? WHERE name = ?",
+                    static_cast<std::int64_t>(std::llround(cpus * 1000)), job);
+}
+
+void event_history::forget_running(const std::string& job, node_id node) {
+  database_.execute("DELETE FROM running WHERE job = ? AND node = ?", job, static_cast<std::int64_t>(node));
+}
+
+void event_history::count(const group_totals& more) {
+  if (more.name.empty() || (more.kind != event_kind::task && more.kind != event_kind::method)) return;
   metric_labels labels{{"kind", name_of(more.kind)}, {"function", more.name}};
   const auto add = [&](const char* name, const char* help, std::int64_t amount, double unit = 1) {
     calls_.add({metric_kind::counter, name, help, labels, static_cast<double>(amount) * unit});
@@ -33,43 +39,53 @@ void event_history::count(const function_totals& more) {
   add("troupe_calls_submitted_total", "Tasks and method calls", more.submitted);
   add("troupe_call_retries_total", "Attempts of ended calls beyond the first", more.retries);
   add("troupe_call_run_seconds_total", "Time that ended calls ran for", more.run_ns, 1e-9);
-  using enum call_end;
-  for (const auto& [end, calls] :
-       {std::pair{succeeded, more.succeeded}, {failed, more.failed}, {cancelled, more.cancelled}}) {
+  using enum call_state;
+  for (const auto& [end, calls] : {std::pair{succeeded, more.succeeded},
+                                   {failed, more.failed},
+                                   {cancelled, more.cancelled},
+                                   {not_run, more.not_run}}) {
     labels["outcome"] = name_of(end);
     add("troupe_calls_ended_total", "Calls that have ended", calls);
   }
 }
 
-void event_history::store(const std::string& job, function_totals more) {
-  const auto kind = static_cast<std::int64_t>(more.kind);
-  const bool has_room = database_.number(
-      "SELECT EXISTS (SELECT 1 FROM functions WHERE job = ?1 AND kind = ?2 AND name = ?3) "
-      "OR (SELECT count(*) FROM functions WHERE job = ?1) < ?4",
-      job, kind, more.name, functions_max);
-  if (!has_room) more.name = "(others)";
+void event_history::store(const std::string& job, const group_totals& more) {
+  const auto stored = [&](group_id id) -> std::optional<group_totals> {
+    query row = database_.select("SELECT totals FROM groups WHERE job = ? AND id = ?", job,
+                                 static_cast<std::int64_t>(id));
+    return row.next() ? std::optional{decode<group_totals>({.bytes = row.bytes(0)})} : std::nullopt;
+  };
+  std::optional<group_totals> sum = stored(more.id);
+  if (!sum) {
+    const bool has_room = database_.number(
+        "UPDATE jobs SET group_count = group_count + 1 WHERE name = ? AND group_count < ? RETURNING 1", job,
+        static_cast<std::int64_t>(groups_max));
+    sum = has_room ? group_totals{more.id} : stored(other_groups).value_or(totals_of_others());
+  }
+  sum->add(more);
   database_.execute(
-      "INSERT INTO functions VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9) ON CONFLICT DO UPDATE SET "
-      "submitted = submitted + ?4, succeeded = succeeded + ?5, failed = failed + ?6, "
-      "cancelled = cancelled + ?7, retries = retries + ?8, run_ns = run_ns + ?9",
-      job, kind, more.name, more.submitted, more.succeeded, more.failed, more.cancelled, more.retries,
-      more.run_ns);
+      "INSERT INTO groups (job, id, totals) VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET totals = ?3", job,
+      static_cast<std::int64_t>(sum->id), pack(*sum).bytes);
 }
 
 void event_history::store(const std::string& job, const call_failure& failed) {
-  if (database_.number("SELECT count(*) FROM failures WHERE job = ?", job) >= failures_max) return;
-  const buffer bytes = pack(failed).bytes;
-  database_.execute("INSERT INTO failures (job, failure) VALUES (?, ?)", job, bytes);
+  const auto group = static_cast<std::int64_t>(failed.group);
+  const bool is_first =
+      !database_.select("SELECT 1 FROM failures WHERE job = ? AND group_id = ?", job, group).next();
+  const auto limit = static_cast<std::int64_t>(is_first ? groups_max : job_failures_max);
+  if (database_.select("SELECT 1 FROM failures WHERE job = ? LIMIT 1 OFFSET ?", job, limit - 1).next())
+    return;
+  database_.execute("INSERT INTO failures (job, failure, group_id) VALUES (?, ?, ?)", job, pack(failed).bytes,
+                    group);
 }
 
-void event_history::store_events(const std::string& job, const event_batch& batch) {
-  const buffer bytes = pack(batch).bytes;
-  database_.execute("INSERT INTO events (job, count, batch) VALUES (?, ?, ?)", job,
-                    static_cast<std::int64_t>(batch.events.size() / sizeof(call_event)), bytes);
+void event_history::store(const std::string& job, const event_list& kept) {
+  const buffer bytes = pack(kept).bytes;
+  database_.execute("INSERT INTO events (job, count, batch) VALUES (?, ?, ?)", job, kept.listed, bytes);
   constexpr const char* change =
       "UPDATE jobs SET event_bytes = event_bytes + ? WHERE name = ? RETURNING event_bytes";
   for (std::int64_t added = std::ssize(bytes);
-       added != 0 && database_.number(change, added, job) > event_bytes_max;) {
+       added != 0 && std::cmp_greater(database_.number(change, added, job), job_event_bytes_max);) {
     added = -database_.number(
         "DELETE FROM events WHERE position = (SELECT min(position) FROM events WHERE job = ?) "
         "RETURNING length(batch)",
@@ -77,42 +93,65 @@ void event_history::store_events(const std::string& job, const event_batch& batc
   }
 }
 
-void event_history::on(endpoint, const activity_wanted& message) {
-  respond(out_, message.reply, [&] {
-    const std::string job = jobs_.find(message.job).name;
-    job_activity found{.events_kept = database_.number("SELECT sum(count) FROM events WHERE job = ?", job)};
-    for (query rows = database_.select("SELECT * FROM functions WHERE job = ? ORDER BY rowid", job);
-         rows.next();) {
-      found.totals.push_back({static_cast<event_kind>(*rows.integer(1)), rows.text(2), *rows.integer(3),
-                              *rows.integer(4), *rows.integer(5), *rows.integer(6), *rows.integer(7),
-                              *rows.integer(8)});
-    }
-    for (query rows = database_.select("SELECT failure FROM failures WHERE job = ? ORDER BY position", job);
-         rows.next();)
-      found.failures.push_back(decode<call_failure>({.bytes = rows.bytes(0)}));
-    return found;
-  });
+void event_history::store(const std::string& job, endpoint worker, const packed_list<call_event>& running) {
+  const auto node = static_cast<std::int64_t>(worker.node);
+  const std::int64_t index = worker.index;
+  if (running.empty())
+    return database_.execute("DELETE FROM running WHERE job = ? AND node = ? AND worker = ?", job, node,
+                             index);
+  database_.execute("INSERT OR REPLACE INTO running VALUES (?, ?, ?, ?)", job, node, index,
+                    pack(running).bytes);
 }
 
-void event_history::on(endpoint, const events_wanted& message) {
-  respond(out_, message.reply, [&] {
-    event_page page;
-    query rows = database_.select(
-        "SELECT position, batch FROM events WHERE job = ? AND position < ? ORDER BY position DESC",
-        jobs_.find(message.job).name, message.before);
-    for (std::size_t bytes = 0; bytes < event_page_bytes && rows.next();
-         bytes += page.batches.back().size()) {
-      page.before = *rows.integer(0);
-      page.batches.push_back(rows.bytes(1));
-    }
-    return page;
-  });
+job_activity event_history::activity(const std::string& job) {
+  const job_info info = jobs_.find(job);
+  const std::string& name = info.name;
+  const std::int64_t milli_cpus = database_.number(
+      "SELECT iif(max_milli_cpus > 0, min(max_milli_cpus, milli_cpus), milli_cpus) FROM jobs WHERE name = ?",
+      name);
+  job_activity found{.name = name,
+                     .arguments = info.arguments,
+                     .state = info.state,
+                     .started_ns = info.started_ns,
+                     .until_ns = info.ended_ns.value_or(wall_clock_ns()),
+                     .cpus = static_cast<double>(milli_cpus) / 1000,
+                     .events_kept = database_.number("SELECT sum(count) FROM events WHERE job = ?", name)};
+  for (query rows = database_.select("SELECT totals FROM groups WHERE job = ? ORDER BY position", name);
+       rows.next();)
+    found.groups.push_back(decode<group_totals>({.bytes = rows.bytes(0)}));
+  for (query rows = database_.select("SELECT failure FROM failures WHERE job = ? ORDER BY position", name);
+       rows.next();)
+    found.failures.push_back(decode<call_failure>({.bytes = rows.bytes(0)}));
+  for (query rows = database_.select("SELECT calls FROM running WHERE job = ?", name); rows.next();)
+    std::ranges::copy(decode<packed_list<call_event>>({.bytes = rows.bytes(0)}),
+                      std::back_inserter(found.running));
+
+  // A worker that runs a constructor knows its actor's group only by the id.
+  for (call_failure& each : found.failures) {
+    if (!each.name.empty()) continue;
+    const auto group = std::ranges::find(found.groups, each.group, &group_totals::id);
+    if (group != found.groups.end()) std::tie(each.name, each.site) = std::tie(group->name, group->site);
+  }
+  return found;
 }
 
-void event_history::on(endpoint, const metrics_wanted& message) {
+event_page event_history::events(const std::string& job, std::int64_t before) {
+  event_page page;
+  query rows = database_.select(
+      "SELECT position, batch FROM events WHERE job = ? AND position < ? ORDER BY position DESC",
+      jobs_.find(job).name, before);
+  for (std::size_t bytes = 0; bytes < event_page::bytes_wanted && rows.next();
+       bytes += page.lists.back().size()) {
+    page.before = *rows.integer(0);
+    page.lists.push_back(rows.bytes(1));
+  }
+  return page;
+}
+
+std::vector<metric_sample> event_history::metrics() const {
   std::vector<metric_sample> all = calls_.samples();
   std::ranges::move(reported_.samples(), std::back_inserter(all));
-  answer(out_, message.reply, all);
+  return all;
 }
 
 }  // namespace troupe::detail

@@ -8,22 +8,26 @@ namespace troupe::detail {
 /// Records what the jobs' calls did. Each job's events are on disk; only cluster-wide metrics are in memory.
 class event_history {
 public:
-  event_history(outbox& out, job_history& jobs) : out_{out}, jobs_{jobs}, database_{jobs.tables()} {}
+  explicit event_history(job_history& jobs) : jobs_{jobs}, database_{jobs.tables()} {}
 
-  /// Call this overload inside a transaction.
+  // Call these inside a transaction.
   void on(endpoint from, events_reported message);
+  /// Every running job could have had this many CPUs, up to its own limit.
+  void offer_cpus(double cpus);
+  void limit_cpus(const std::string& job, double cpus);
+  void forget_running(const std::string& job, node_id node);
 
-  void on(endpoint from, const activity_wanted& message);
-  void on(endpoint from, const events_wanted& message);
-  void on(endpoint from, const metrics_wanted& message);
+  job_activity activity(const std::string& job);
+  event_page events(const std::string& job, std::int64_t before);
+  std::vector<metric_sample> metrics() const;
 
 private:
-  void count(const function_totals& more);
-  void store(const std::string& job, function_totals more);
+  void count(const group_totals& more);
+  void store(const std::string& job, const group_totals& more);
   void store(const std::string& job, const call_failure& failed);
-  void store_events(const std::string& job, const event_batch& batch);
+  void store(const std::string& job, const event_list& kept);
+  void store(const std::string& job, endpoint worker, const packed_list<call_event>& running);
 
-  outbox& out_;
   job_history& jobs_;
   database& database_;
   /// Call metrics and reported metrics have separate tables, so that neither crowds the other out.

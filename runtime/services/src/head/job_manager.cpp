@@ -34,9 +34,9 @@ job_manager::job_manager(outbox& out, const std::filesystem::path& database,
 
 void job_manager::receive(const frame& in) {
   dispatch<bundle_piece_wanted, bundle_piece, gone>(pieces_, in);
-  dispatch<activity_wanted, events_wanted, metrics_wanted>(events_, in);
+
   dispatch<job_wanted, job_reported, output_wanted, job_submitted, states_changed, jobs_wanted, cancel_wanted,
-           records_wanted, gone>(*this, in);
+           records_wanted, activity_wanted, events_wanted, metrics_wanted, gone>(*this, in);
   for (const object_id& reply : std::exchange(started_, {})) answer(out_, reply, std::monostate{});
   for (const output_wanted& follower : std::exchange(woken_, {})) on(follower.reply.creator, follower);
 }
@@ -61,7 +61,11 @@ void job_manager::on(endpoint from, job_submitted message) {
   const job_attached entry = message.title.empty() ? job_attached{name, code.arguments, {}, code.owner}
                                                    : job_attached{name, {message.title}, name, code.owner};
   try {
-    history_.transact(lasting, [&] { history_.add(entry, {node}); });
+    history_.transact(lasting, [&] {
+      history_.add(entry, {node});
+      events_.limit_cpus(name, code.max_cpus);
+      offer_cpus();
+    });
   } catch (const error& cause) {
     return refuse(out_, message.reply, {failure_kind::other, cause.what()});
   }
@@ -114,6 +118,7 @@ void job_manager::on(endpoint from, job_attached message) {
                               .present_at = {from.node}};
   running_[message.name] = {progress, {}, member_state::alive};
   history_.add(message, progress);
+  offer_cpus();
 }
 
 void job_manager::on(endpoint from, const job_presence& message) {
@@ -155,6 +160,7 @@ void job_manager::on(endpoint, const job_record_made& message) {
 void job_manager::on(endpoint, states_changed message) {
   nodes_ = std::move(message.nodes);
   store([&] {
+    offer_cpus();
     for (auto next = running_.begin(); next != running_.end();) {
       auto& [name, job] = *next++;
       follow_node(std::string{name}, job);
@@ -162,8 +168,17 @@ void job_manager::on(endpoint, states_changed message) {
   });
 }
 
+void job_manager::offer_cpus() {
+  double cpus = 0;
+  for (const member_status& each : nodes_) cpus += each.is_alive() ? each.node.cpus : 0;
+  events_.offer_cpus(cpus);
+}
+
 void job_manager::follow_node(const std::string& name, running_job& job) {
   using enum member_state;
+  for (const node_id each : job.present_at) {
+    if (each != job.node && state_of(each) >= lost) events_.forget_running(name, each);
+  }
   const std::size_t left =
       std::erase_if(job.present_at, [&](node_id each) { return each != job.node && state_of(each) >= lost; });
   const member_state now = state_of(job.node);
@@ -231,6 +246,18 @@ void job_manager::on(endpoint from, const output_wanted& message) {
 
 void job_manager::on(endpoint, const records_wanted& message) {
   respond(out_, message.reply, [&] { return history_.records(message.job, message.prefix); });
+}
+
+void job_manager::on(endpoint, const activity_wanted& message) {
+  respond(out_, message.reply, [&] { return events_.activity(message.job); });
+}
+
+void job_manager::on(endpoint, const events_wanted& message) {
+  respond(out_, message.reply, [&] { return events_.events(message.job, message.before); });
+}
+
+void job_manager::on(endpoint, const metrics_wanted& message) {
+  answer(out_, message.reply, events_.metrics());
 }
 
 void job_manager::on(endpoint from, const gone&) {

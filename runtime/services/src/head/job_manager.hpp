@@ -25,6 +25,9 @@ public:
   void on(endpoint from, const cancel_wanted& message);
   void on(endpoint from, const output_wanted& message);
   void on(endpoint from, const records_wanted& message);
+  void on(endpoint from, const activity_wanted& message);
+  void on(endpoint from, const events_wanted& message);
+  void on(endpoint from, const metrics_wanted& message);
   void on(endpoint from, const gone& message);
 
   // The messages that a `job_reported` can hold.
@@ -43,6 +46,7 @@ private:
   };
 
   node_id choose_node(const std::string& near) const;
+  void offer_cpus();
   member_state state_of(node_id node) const;
   void follow_node(const std::string& name, running_job& job);
   void cancel(const std::string& name, running_job& job);
@@ -53,7 +57,7 @@ private:
 
   outbox& out_;
   job_history history_;
-  event_history events_{out_, history_};
+  event_history events_{history_};
   piece_relay pieces_{out_};
   std::function<std::string(node_id)> owner_of_;
   std::map<std::string, running_job> running_;

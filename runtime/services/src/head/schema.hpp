@@ -2,10 +2,11 @@
 
 namespace troupe::detail {
 
-inline constexpr int schema_version = 1;
+inline constexpr int schema_version = 2;
 
+// A new database is made as version 1, and then migrated like any other.
 // A BLOB marked with a struct's name holds that struct, encoded. Some stored names predate the code's.
-inline constexpr const char* schema = R"(
+inline constexpr const char* schema_of_version_1 = R"(
   CREATE TABLE members (
     position INTEGER PRIMARY KEY,
     node INTEGER NOT NULL UNIQUE,
@@ -64,7 +65,7 @@ inline constexpr const char* schema = R"(
     position INTEGER PRIMARY KEY AUTOINCREMENT,
     job TEXT NOT NULL REFERENCES jobs (name) ON DELETE CASCADE,
     count INTEGER NOT NULL,
-    batch BLOB NOT NULL);  -- event_batch
+    batch BLOB NOT NULL);  -- event_list, from version 2.
   CREATE INDEX events_by_job ON events (job, position, count);
 
   CREATE TABLE names (
@@ -82,6 +83,28 @@ inline constexpr const char* schema = R"(
     name TEXT NOT NULL,
     issued_ns INTEGER NOT NULL,
     is_revoked INTEGER NOT NULL DEFAULT 0);
+)";
+
+/// `groups` takes the place of `functions`.
+inline constexpr const char* additions_of_version_2 = R"(
+  ALTER TABLE jobs ADD COLUMN milli_cpus INTEGER NOT NULL DEFAULT 0;
+  ALTER TABLE jobs ADD COLUMN max_milli_cpus INTEGER NOT NULL DEFAULT 0;
+  ALTER TABLE jobs ADD COLUMN group_count INTEGER NOT NULL DEFAULT 0;
+  ALTER TABLE failures ADD COLUMN group_id INTEGER NOT NULL DEFAULT 0;
+  CREATE INDEX failures_by_group ON failures (job, group_id);
+
+  CREATE TABLE groups (
+    position INTEGER PRIMARY KEY,
+    job TEXT NOT NULL REFERENCES jobs (name) ON DELETE CASCADE,
+    id INTEGER NOT NULL,
+    totals BLOB NOT NULL,  -- group_totals
+    UNIQUE (job, id));
+  CREATE TABLE running (
+    job TEXT NOT NULL REFERENCES jobs (name) ON DELETE CASCADE,
+    node INTEGER NOT NULL,
+    worker INTEGER NOT NULL,
+    calls BLOB NOT NULL,  -- A list of call_event.
+    PRIMARY KEY (job, node, worker));
 )";
 
 }  // namespace troupe::detail

@@ -37,10 +37,11 @@ void add_node_services(service_host& host, const node_setup& node) {
   add<directory>(host, port::directory, quick, node.self.store_bytes);
   add<store>(host, port::store, quick, node.store, store::tuning{});
   add<spiller>(host, port::spiller, blocking, node.store, node.spill_folder);
-  add<runner>(host, port::runner, quick, node.extended.make_queues, node.folder.has_value());
+  add<runner>(host, port::runner, quick, node.extended.make_queues, true);
   add<explainer>(host, port::explainer, quick, node.extended.ports());
   for (const auto& [at, make] : node.extended.services) host.add(at, quick, make);
-  add<launcher>(host, port::launcher, blocking, node.processes, node.folder.value_or(""), node.memory_limit);
+  add<launcher>(host, port::launcher, blocking, node.processes, node.folder.value_or(""), node.memory_limit,
+                node.self.cpus);
   if (!node.folder || !node.self.head) add<registry>(host, port::registry, quick);
   if (!node.folder) add<membership_agent>(host, port::membership_agent, quick, node.self.id, nullptr);
 }

@@ -31,8 +31,9 @@ void require_read(const std::istringstream& fields, const char* name) {
 }  // namespace
 
 std::string as_variable(const worker_orders& orders) {
-  return fmt::format("{}={} {} {} {:d}", worker_variable, orders.self.packed(), orders.job.program.packed(),
-                     orders.job.max_cpus, orders.keeps_records);
+  return fmt::format("{}={} {} {} {:d} {}", worker_variable, orders.self.packed(),
+                     orders.job.program.packed(), orders.job.max_cpus, orders.keeps_records,
+                     orders.launched_ns);
 }
 
 std::string as_variable(const program_orders& orders) {
@@ -49,12 +50,13 @@ std::optional<worker_orders> take_worker_orders() {
   std::uint64_t job = 0;
   double max_cpus = 0;
   bool keeps_records = false;
+  std::int64_t launched_ns = 0;
   fields.imbue(std::locale::classic());
-  fields >> self >> job >> max_cpus >> keeps_records;
+  fields >> self >> job >> max_cpus >> keeps_records >> launched_ns;
   require_read(fields, worker_variable);
   unsetenv(worker_variable);
   return worker_orders{
-      codec<endpoint>::decode(self), {codec<endpoint>::decode(job), max_cpus}, keeps_records};
+      codec<endpoint>::decode(self), {codec<endpoint>::decode(job), max_cpus}, keeps_records, launched_ns};
 }
 
 std::optional<program_orders> read_program_orders() {

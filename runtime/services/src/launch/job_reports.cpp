@@ -12,7 +12,7 @@ constexpr std::size_t unstored_bytes_max = std::size_t{16} << 20;
 /// The limit while the head is there, when only reports that need no receipt can pile up.
 constexpr std::size_t unpaced_bytes_max = std::size_t{256} << 20;
 /// Events have the lowest priority: past this backlog, only their totals are kept.
-constexpr std::size_t room_for_events = std::size_t{4} << 20;
+constexpr std::size_t room_for_events = std::size_t{8} << 20;
 /// What keeping a report costs besides its body.
 constexpr std::size_t report_bytes = 512;
 
@@ -53,14 +53,32 @@ void job_reports::tell(const job_presence& presence) {
 }
 
 void job_reports::tell(const events_reported& events) {
-  if (unstored_bytes_ >= room_for_events) return held_totals_[events.name].absorb(events.batch);
-  send_totals(events.name);
-  send(kind_of<events_reported>, pack(events).bytes);
+  const event_batch& batch = events.batch;
+  if (unstored_bytes_ < room_for_events) {
+    send_totals(events.name);
+    send(kind_of<events_reported>, pack(events).bytes).reply = batch.receipt;
+    return;
+  }
+  held_events& held = held_totals_[events.name];
+  for (const group_totals& each : batch.groups) held.groups.add(each);
+  for (const metric_sample& each : batch.metrics) held.metrics.add(each);
+  for (const call_failure& each : batch.failures) {
+    if (held.first_failures.size() < job_failures_max) held.first_failures.emplace(each.group, each);
+  }
+  if (batch.running) held.running[batch.source] = *batch.running;
+  if (batch.receipt) answer(out_, batch.receipt, std::monostate{});
 }
 
 void job_reports::send_totals(const std::string& job) {
-  if (auto held = held_totals_.extract(job))
-    send(kind_of<events_reported>, pack(events_reported{held.key(), std::move(held.mapped())}).bytes);
+  auto held = held_totals_.extract(job);
+  if (!held) return;
+  const auto& [groups, metrics, first_failures, running] = held.mapped();
+  events_reported sums{held.key(), {.groups = groups.all(), .metrics = metrics.samples()}};
+  for (const auto& [group, each] : first_failures) sums.batch.failures.push_back(each);
+  send(kind_of<events_reported>, pack(sums).bytes);
+  for (const auto& [worker, calls] : running)
+    send(kind_of<events_reported>,
+         pack(events_reported{held.key(), {.source = worker, .running = calls}}).bytes);
 }
 
 void job_reports::note_drops(const std::string& job) {
@@ -82,6 +100,7 @@ void job_reports::on(endpoint, const resolved& message) {
   if (!stored) return;
   unstored_bytes_ -= stored.mapped().bytes;
   give_receipt(stored.mapped().receipt);
+  if (stored.mapped().reply) answer(out_, stored.mapped().reply, std::monostate{});
   if (unstored_bytes_ < room_for_events && !held_totals_.empty()) send_totals(held_totals_.begin()->first);
 }
 

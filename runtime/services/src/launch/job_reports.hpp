@@ -33,6 +33,15 @@ private:
   struct report {
     std::size_t bytes = 0;
     int receipt = -1;
+    object_id reply{};
+  };
+
+  /// What is left of batches whose events were dropped.
+  struct held_events {
+    group_table groups;
+    metric_table metrics;
+    std::map<group_id, call_failure> first_failures;
+    std::map<endpoint, packed_list<call_event>> running;
   };
 
   report& send(message_kind kind, buffer body);
@@ -47,7 +56,7 @@ private:
   std::map<std::uint64_t, report> unstored_;
   std::size_t unstored_bytes_ = 0;
   std::map<std::string, std::uint64_t> dropped_bytes_;  ///< By job.
-  std::map<std::string, event_batch> held_totals_;      ///< By job: totals of the dropped events.
+  std::map<std::string, held_events> held_totals_;      ///< By job.
 };
 
 }  // namespace troupe::detail

@@ -26,10 +26,11 @@ bundle_file unshipped(std::filesystem::path executable) {
 }  // namespace
 
 launcher::launcher(outbox& out, process_host& host, const std::filesystem::path& folder,
-                   std::uint64_t memory_limit)
+                   std::uint64_t memory_limit, double cpus)
     : out_{out},
       host_{host},
       head_{folder.empty() ? nullptr : std::make_unique<job_reports>(out)},
+      history_{head_ ? nullptr : std::make_unique<private_history>(out, cpus)},
       memory_{memory_limit},
       memory_tick_{out, memory_check_period},
       bundles_{out, folder / "programs"},
@@ -38,11 +39,12 @@ launcher::launcher(outbox& out, process_host& host, const std::filesystem::path&
 void launcher::receive(const frame& in) {
   dispatch<bundle_piece_wanted, bundle_piece, gone>(bundles_, in);
   if (head_) dispatch<resolved, head_changed>(*head_, in);
+  if (history_) dispatch<activity_wanted, events_wanted>(*history_, in);
   dispatch<files_wanted, file_piece_wanted>(folders_, in);
   dispatch<job_opened, job_forked, unreferenced, job_names_wanted, job_queried, job_described, record_made,
-           notice, event_batch, load_wanted, worker_wanted, worker_connected, worker_killed, worker_hung_up,
-           memory_tick, workers_described, program_wanted, program_cancelled, descriptor_ready, output_stored,
-           process_overdue, gone, node_stopping>(*this, in);
+           notice, event_batch, presence_wanted, load_wanted, worker_wanted, worker_connected, worker_killed,
+           worker_hung_up, memory_tick, workers_described, program_wanted, program_cancelled,
+           descriptor_ready, output_stored, process_overdue, gone, node_stopping>(*this, in);
   if (!processes_.empty()) memory_tick_.arm();
   if (stopping_ && processes_.empty() && (!head_ || head_->is_done())) host_.on_all_ended();
 }
@@ -193,11 +195,21 @@ std::string launcher::name_of(endpoint job_id) const {
 }
 
 void launcher::on(endpoint from, event_batch message) {
+  const auto sender = find_worker(from);
+  if (sender != processes_.end() && message.running) sender->second.runs_calls = !message.running->empty();
+  if (history_) return history_->add(message);
   std::string name = name_of(message.job);
   // An ingress calls for a job that may have nothing on this node.
-  if (const auto sender = find_worker(from); name.empty() && sender != processes_.end())
-    name = name_of(sender->second.job);
-  if (head_) head_->tell(events_reported{std::move(name), std::move(message)});
+  if (name.empty() && sender != processes_.end()) name = name_of(sender->second.job);
+  head_->tell(events_reported{std::move(name), std::move(message)});
+}
+
+void launcher::on(endpoint, const presence_wanted& message) {
+  job_presence_here found{name_of(message.job)};
+  for (const auto& [number, each] : processes_) {
+    if (each.job == message.job && each.connected) found.workers.push_back(each.worker);
+  }
+  answer(out_, message.reply, found);
 }
 
 void launcher::on(endpoint, const load_wanted& message) {
@@ -231,8 +243,8 @@ void launcher::start_worker(const worker_wanted& wanted, const job& of) {
   std::vector<std::string> variables{fmt::format("OMP_NUM_THREADS={}", profile.threads)};
   variables.insert(variables.end(), code.environment.begin(), code.environment.end());
   if (profile.gpus) variables.push_back("CUDA_VISIBLE_DEVICES=" + *profile.gpus);
-  variables.push_back(
-      as_variable(worker_orders{worker, {profile.job, code.max_cpus}, static_cast<bool>(head_)}));
+  variables.push_back(as_variable(
+      worker_orders{worker, {profile.job, code.max_cpus}, static_cast<bool>(head_), wall_clock_ns()}));
 
   host_.on_worker_started(worker);
   try {
@@ -312,6 +324,10 @@ void launcher::on(endpoint, const descriptor_ready& message) {
   if (!status) return;
   const std::string& reason = ended.killed_because.empty() ? status->reason : ended.killed_because;
   if (ended.worker) {
+    // If the job has ended, its last running calls stay on record as those that it interrupted.
+    if (ended.runs_calls && jobs_.contains(ended.job))
+      on(ended.worker,
+         event_batch{.job = ended.job, .source = ended.worker, .running = packed_list<call_event>{}});
     host_.on_worker_ended(ended.worker, reason);
   } else {
     ended.running->presence().tell_head(

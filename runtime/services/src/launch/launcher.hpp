@@ -7,6 +7,7 @@
 
 #include "launch/job_process.hpp"
 #include "launch/memory_guard.hpp"
+#include "launch/private_history.hpp"
 #include "protocol/messages/load.hpp"
 #include "protocol/messages/scheduling.hpp"
 
@@ -24,7 +25,8 @@ struct memory_tick {};
 class launcher final : public service {
 public:
   /// A private node has no head and no `folder`: its workers run the program's own executable in place.
-  launcher(outbox& out, process_host& host, const std::filesystem::path& folder, std::uint64_t memory_limit);
+  launcher(outbox& out, process_host& host, const std::filesystem::path& folder, std::uint64_t memory_limit,
+           double cpus);
 
   void receive(const frame& in) override;
 
@@ -38,6 +40,7 @@ public:
   /// Handles a notice for a job that has no program to print it.
   void on(endpoint from, const notice& message);
   void on(endpoint from, event_batch message);
+  void on(endpoint from, const presence_wanted& message);
   void on(endpoint from, const load_wanted& message);
   void on(endpoint from, const worker_wanted& message);
   void on(endpoint from, const worker_connected& message);
@@ -67,6 +70,7 @@ private:
     endpoint job{};
     bool connected = false;
     std::string killed_because{};
+    bool runs_calls = false;  ///< By its latest events.
   };
   using process_map = std::map<std::uint64_t, process>;
 
@@ -90,6 +94,7 @@ private:
   outbox& out_;
   process_host& host_;
   std::unique_ptr<job_reports> head_;
+  std::unique_ptr<private_history> history_;  ///< Only without a head.
   memory_guard memory_;
   ticker<memory_tick> memory_tick_;
   bundle_cache bundles_;

@@ -36,7 +36,8 @@ void execution_progress::cancel(caller& calls) const {
 
 bool execution_progress::record_if_slow() {
   if (plan_->prepared.record_key.empty() || finished_ == timings_.size()) return false;
-  if (finished_when_recorded_ != finished_) record();
+  const bool have_others_started = mark_running();
+  if (have_others_started || finished_when_recorded_ != finished_) record();
   return true;
 }
 
@@ -60,12 +61,26 @@ void execution_progress::on_resolved(const object& done) {
   report_if_done();
 }
 
+bool execution_progress::mark_running() {
+  bool has_changed = false;
+  std::map<endpoint, std::size_t> sent;
+  for (std::size_t step = 0; step < results_.size(); ++step) {
+    const object result = results_[step].lock();
+    const pending_call* const call = result ? result->producer : nullptr;
+    if (!call) continue;
+    const bool is_running = call->worker && call->queue->may_have_started(*call, sent[call->worker]++);
+    has_changed |= std::exchange(timings_[step].is_running, is_running) != is_running;
+  }
+  return has_changed;
+}
+
 void execution_progress::report_if_done() {
   if (finished_ == timings_.size()) answer(out_, reply_, timings_);
 }
 
 void execution_progress::record() {
   finished_when_recorded_ = finished_;
+  mark_running();
   const plan_prepared& prepared = plan_->prepared;
   out_.send(out_.local(port::launcher),
             record_made{prepared.record_key, pack(timings_).bytes, prepared.job.program});

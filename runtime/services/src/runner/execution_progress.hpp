@@ -36,6 +36,8 @@ public:
   void on_resolved(const object& done) override;
 
 private:
+  /// Returns whether any step has changed.
+  bool mark_running();
   void report_if_done();
   void record();
 

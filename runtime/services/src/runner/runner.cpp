@@ -14,7 +14,7 @@ void runner::receive(const frame& in) {
     const bool is_own =
         dispatch<execution_started, plan_prepared, call_inherited, value_lost, result_cancelled, wait_probed,
                  cause_wanted, process_queried, unreferenced, runner_tick>(*this, in, objects) ||
-        dispatch<events_due>(events_, in);
+        dispatch<events_due, flush_wanted>(events_, in);
     if (!is_lineage && !is_own) calls_.receive(in, objects);
   }
   calls_.release_dropped();
@@ -43,7 +43,7 @@ void runner::on(endpoint from, execution_started message) {
   const auto execution_plan = found->second;
   const plan_prepared& prepared = execution_plan->prepared;
   const auto& last_runs = execution_plan->last_runs;
-  const call_origin origin{from, prepared.job, message.depth, prepared.records_events};
+  const call_origin origin{from, prepared.job, message.depth, message.parent, prepared.records_events};
   const auto progress = std::make_shared<execution_progress>(objects_.out(), execution_plan, message.timings);
   execution_plan->latest = progress;
   if (!prepared.record_key.empty()) tick_.arm();
@@ -59,8 +59,10 @@ void runner::on(endpoint from, execution_started message) {
       submit_plan(calls_, prepared.steps, std::move(message.inputs), origin, place);
   for (const object& each : results) progress->expect(each);
   for (const object& each : results) objects_.listen(each, progress);
-  for (std::size_t i = 0; i < message.outputs.size(); ++i)
+  for (std::size_t i = 0; i < message.outputs.size(); ++i) {
+    if (prepared.records_events) events_.on_alias(prepared.job.program, message.outputs[i], outputs[i]->id);
     reply_later(message.outputs[i], {from, outputs[i], progress});
+  }
 }
 
 void runner::reply_later(const object_id& id, pending_reply pending) {

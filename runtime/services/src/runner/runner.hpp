@@ -16,10 +16,10 @@ struct runner_tick {};
 /// same leases, ordering and retries as any call.
 class runner final : public service {
 public:
-  runner(outbox& out, queue_factory actor_queues, bool has_head = false)
+  runner(outbox& out, queue_factory actor_queues, bool records_events = false)
       : objects_{out},
         events_{out},
-        calls_{objects_, actor_queues, has_head ? &events_ : nullptr},
+        calls_{objects_, actor_queues, records_events ? &events_ : nullptr},
         lineage_{calls_},
         tick_{out, std::chrono::seconds{1}} {}
 

@@ -17,8 +17,8 @@ public:
 
   /// Runs `use` under the process's lock. Throws if the session has ended.
   virtual void with_caller(function_ref<void(caller&)> use) = 0;
-  /// The nesting depth of the calls that this thread would make now.
-  virtual std::uint32_t call_depth() = 0;
+  /// Of the calls that this thread would make now.
+  virtual call_origin origin_here() = 0;
   /// Waits without lending out the thread's CPUs. Returns false if the deadline came first.
   virtual bool await_answer(const object& reply, deadline until) = 0;
 

@@ -11,6 +11,7 @@
 #include <string_view>
 #include <vector>
 
+#include <map>
 #include "troupe/detail/call.hpp"
 
 namespace troupe::detail::dag {
@@ -29,7 +30,11 @@ enum class vertex_kind : std::uint8_t {
   dataset_operator,   ///< A step of a dataset plan.
   constant,           ///< A value that all executions share.
   outputs,            ///< A root whose results are those of its inputs.
+  put,                ///< Only in a job's graph.
 };
+
+/// The name of the item that is a Python DAG's whole input. Drawings show it as the input itself.
+inline constexpr std::string_view whole_input_name = "input[:]";
 
 /// Whether each execution of a DAG makes one call for such a vertex.
 constexpr bool is_call(vertex_kind kind) {
@@ -46,6 +51,10 @@ enum class edge_role : std::uint8_t {
   callee,         ///< From the actor or deployment that a method runs on.
   after,          ///< From a call that must have succeeded first. No value is passed.
   previous_call,  ///< From an earlier call on the same actor, which runs first whatever its outcome.
+  // These are only in a job's graph.
+  nested,    ///< From a ref or a handle inside an argument.
+  returned,  ///< From a ref or a handle inside the result.
+  started,   ///< From the call that made this one.
 };
 
 constexpr bool only_orders(edge_role role) {
@@ -71,7 +80,21 @@ struct run_figures {
   std::string error{};               ///< The message of the first failure.
   std::vector<fused_stage> parts{};  ///< The finished stages of a fused call.
 
-  /// Counts one more call, unless that call never ran.
+  std::int64_t median_ns = 0;  ///< These two are 0 if they are not known.
+  std::int64_t slowest_ns = 0;
+  std::int64_t queued_ns = 0;
+  std::int64_t waited_ns = 0;   ///< For other calls. Not part of `duration_ns`.
+  std::int64_t started_ns = 0;  ///< Of the first call to start, since the Unix epoch.
+  std::int64_t ended_ns = 0;
+  /// The calls that are not among `calls`, since they have not run to their end.
+  std::map<call_state, std::int64_t> others{};
+  /// Of a dataset's operator, whose calls do not say whether more are to come.
+  std::optional<call_state> state{};
+
+  /// The most noteworthy state of its calls, if it has any.
+  std::optional<call_state> overall_state() const;
+  /// Gives this state to the calls that are waiting or running.
+  void end_unfinished(call_state as);
   void add(const call_timing& timing);
   void add(const run_figures& more);
   void add_node(const std::string& node);
@@ -96,11 +119,14 @@ struct vertex {
   std::vector<origin> origins{};     ///< The built vertices that this one replaces, if any.
   std::vector<std::string> parts{};  ///< The names of the calls that were fused into it, in order.
   std::string placement{};           ///< Where the vertex runs, in words, if a pass decided that.
+  std::uint64_t group = 0;           ///< In a job's graph, the id of its calls' group.
+  std::string scope{};               ///< In a job's graph, the DAG or dataset that it is part of.
 };
 
 struct graph {
   std::string title{};
-  /// Every vertex comes after its inputs. Calls on one actor run in this order.
+  /// Every vertex comes after its inputs, except in a job's graph, where groups of calls may form cycles.
+  /// Calls on one actor run in this order.
   std::vector<vertex> vertices{};
   vertex_index root = 0;
 

@@ -48,11 +48,40 @@ void apply_settings(std::vector<graph_pass>& passes, const std::vector<std::stri
 
 history run_passes(graph built, const std::vector<graph_pass>& passes = {});
 
+/// One of the calls that a box stands for.
+struct single_call {
+  std::string name{};
+  std::string detail{};
+  std::optional<run_figures> ran{};
+  std::vector<std::string> inputs{};  ///< The names of the first few.
+  bool is_critical = false;
+};
+
+/// What a job's graph has beyond a DAG's.
+struct job_figures {
+  struct of_vertex {
+    std::int64_t count = 1;
+    bool is_single = false;  ///< It is one call, and is named by its id.
+    bool is_critical = false;
+    std::vector<single_call> members{};  ///< Some of a group's calls, the slowest first.
+  };
+  struct of_edge {
+    std::int64_t count = 1;
+    std::uint64_t bytes = 0;
+    bool is_critical = false;
+  };
+
+  std::int64_t elapsed_ns = 0;
+  std::vector<of_vertex> vertices{};
+  std::vector<of_edge> edges{};  ///< In the order of the vertices, and then of their inputs.
+};
+
 struct graph_record {
   history stages{};
   /// The latest run's figures for each vertex of the last stage. Empty if no run has finished.
   std::vector<std::optional<run_figures>> run{};
-  bool is_live = false;  ///< `run` describes an application's live traffic, not one run.
+  bool is_live = false;              ///< `run` describes an application's live traffic, not one run.
+  std::optional<job_figures> job{};  ///< Set for a job's graph, whose only stage is `executed`.
 };
 
 }  // namespace troupe::detail::dag

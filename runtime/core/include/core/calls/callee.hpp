@@ -6,6 +6,7 @@
 
 #include "core/calls/caller.hpp"
 #include "protocol/messages/fencing_lease.hpp"
+#include "protocol/messages/groups.hpp"
 
 namespace troupe::detail {
 
@@ -43,6 +44,8 @@ struct served_call {
 
   object_id id() const { return {caller, header.serial}; }
   std::string_view name() const;
+  /// A constructor stands for its actor.
+  call_parent as_parent() const { return {header.concurrency > 0 ? header.actor : id(), header.group}; }
   bool may_yield() const { return items_yielded < header.items_allowed; }
   void adopt(const object& child);
 };
@@ -105,6 +108,10 @@ public:
 
   const std::list<served_call>& running() const { return running_; }
   const served_call* find(const object_id& id) const;
+  /// The recorded calls among those that are running.
+  packed_list<call_event> running_events() const;
+  /// For a thread that runs no call, such as an event loop's: what is certain about the code that it runs.
+  call_parent likely_parent() const;
   /// `never` if this worker needs no fencing lease.
   deadline fencing_lease_until() const { return fencing_lease_until_; }
   /// Whether a cancelled task is still running, so that only ending the process can stop it.
@@ -131,6 +138,7 @@ private:
     return fencing_lease_until_ == never || objects_.out().now() < fencing_lease_until_;
   }
   void answer(served_call& call, reply_message reply);
+  call_event event_of(const served_call& call, call_state state) const;
   void admit_to_replica(served_call call);
   bool may_replica_start();
   void gather_batch(served_call& first);
@@ -149,6 +157,7 @@ private:
   std::unordered_map<object_id, mailbox> actors_;
   std::deque<mailbox*> startable_;  ///< Served round-robin.
   std::list<served_call> running_;
+  call_parent latest_actor_;
   bool has_stuck_call_ = false;
   std::int64_t quiet_work_ns_ = 0;  ///< Run time of the tasks whose replies have not woken the caller.
 

@@ -55,6 +55,8 @@ public:
   void finish(pending_call& call, outcome result);
   void finish_sent(const submit_queue& queue, const outcome& result);
   object_table& objects() const { return objects_; }
+  /// Null if nothing is recorded.
+  event_log* events() const { return events_; }
 
   void on_argument(pending_call& call, const object& argument);
   void on(endpoint from, const result_cancelled& message);
@@ -67,6 +69,7 @@ private:
   void on_reply(endpoint worker, reply_message&& reply);
   void recover_argument(const call_ptr& call, std::size_t position);
   void on_item(pending_call& call, value item);
+  void expect_item(pending_call& call, future_state& item);
   void finish_items(pending_call& call, const outcome& result);
   void on_gone(endpoint from, const gone& death);
   std::vector<call_ptr> sent_if(function_ref<bool(const pending_call&)> is_wanted) const;

@@ -15,7 +15,7 @@ struct prepared_plan {
   plan_prepared message;  ///< Its steps are moved out when the first run sends it.
   object kept;
   std::size_t inputs;
-  std::size_t outputs;
+
   std::size_t steps;
   std::vector<object_id> actors;   ///< Includes the plan's own id, so that its runs stay in order.
   std::uint64_t constant_bytes;    ///< Counts inline values only.
@@ -23,6 +23,7 @@ struct prepared_plan {
   std::optional<std::chrono::nanoseconds> first_deadline;
   std::uint64_t runs_finished = 0;
   bool is_sent = false;
+  std::vector<group_id> output_groups;  ///< For each output, as if the program itself ran the plan.
 };
 
 struct execution_queue_tick {};
@@ -34,7 +35,7 @@ class execution_queue {
 public:
   explicit execution_queue(object_table& objects) : objects_{objects}, tick_{objects.out(), 50ms} {}
 
-  plan_execution start(const execution_plan_ptr& execution_plan, std::uint32_t depth,
+  plan_execution start(const execution_plan_ptr& execution_plan, const call_origin& origin,
                        std::vector<argument> inputs);
 
   /// Drops the backlog. Call before the process's pending objects are failed.

@@ -12,11 +12,13 @@ namespace troupe::detail {
 
 class caller;
 class submit_queue;
+struct open_group;
 
 struct call_origin {
   endpoint process{};
   job_terms job{};
   std::uint32_t depth = 0;
+  call_parent parent{};
   bool is_recorded = true;  ///< Applies only if the caller has an event log.
 };
 
@@ -31,6 +33,7 @@ struct item_slots {
   std::vector<value> held_back{};
   bool has_thrown = false;  ///< The last attempt threw. The parts yielded before that are valid.
   std::shared_ptr<std::atomic<thread_token>> reader{};  ///< The thread that reads the stream, if known.
+  std::uint64_t bytes = 0;                              ///< Of the items so far.
 };
 
 struct routing_state {
@@ -58,7 +61,12 @@ struct pending_call final : listener,
   function_id function{};
   std::string_view label;  ///< Outlives the call.
   call_site site;
-  std::int64_t submitted_ns = 0;  ///< 0 unless the call is recorded.
+  bool is_titled = false;  ///< Whether `label` is a title, and not the function's name.
+  bool has_failed_input = false;
+  // These are set only if the call is recorded.
+  open_group* group = nullptr;
+  std::int64_t submitted_ns = 0;
+  carried_object last_input;
   std::vector<argument> arguments;
   std::unique_ptr<std::vector<object>> after;  ///< Null if there are none, which keeps most calls small.
   object actor;

@@ -32,6 +32,9 @@ public:
   void reset(const failure& cause);
   std::uint64_t installation() const { return *installation_; }
 
+  /// None unless the object is an output of one of its executions.
+  std::optional<cause> cause_of(const object_id& output) const;
+
   void on(const token& arrived);
   void on(const stage_failed& message);
   void on(stage_timed message);
@@ -48,6 +51,8 @@ private:
     std::set<std::uint32_t> doomed{};  ///< The slots that are known to fail.
   };
 
+  stage_ids ids() const;
+  std::vector<stage_source> sources_of(const step& reader) const;
   void locate();
   void install();
   void begin(std::uint64_t number, execution& next);
@@ -62,6 +67,8 @@ private:
   object_table& objects_;
   std::uint64_t& numbers_;
   definition what_;
+  std::vector<group_id> groups_;   ///< By step.
+  std::vector<endpoint> workers_;  ///< By step, once installed.
   std::multimap<std::uint32_t, std::size_t> outputs_by_slot_;
   std::multimap<std::uint32_t, std::uint32_t> reading_slots_;  ///< By the slot that they read.
   std::set<std::uint32_t> last_slots_;  ///< Output steps, and steps that nothing reads. Both report here.

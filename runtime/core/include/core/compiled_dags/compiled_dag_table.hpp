@@ -34,6 +34,8 @@ private:
 
   compiled_dag_driver* find(std::uint64_t installation);
   void erase_closed();
+  /// Returns false unless the question is about a compiled DAG's output.
+  bool answer_cause(const cause_wanted& message) const;
 
   caller& calls_;
   std::uint64_t last_number_ = 0;

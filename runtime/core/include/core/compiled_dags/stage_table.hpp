@@ -11,8 +11,8 @@ namespace troupe::detail {
 /// actor's mailbox, ordered by execution and then by step.
 class stage_table {
 public:
-  stage_table(callee& served, object_table& objects, endpoint job)
-      : callee_{served}, objects_{objects}, job_{job} {}
+  stage_table(callee& served, caller& calls, endpoint job)
+      : callee_{served}, objects_{calls.objects()}, events_{calls.events()}, job_{job} {}
 
   /// Returns true if the frame needs no further handling.
   bool receive(const frame& in, const std::vector<object>& objects);
@@ -27,6 +27,8 @@ private:
     std::size_t missing = 0;
     bool is_timed = false;
     std::optional<outcome> failure{};
+    std::uint32_t last_slot = 0;  ///< Of the token that came last.
+    std::int64_t ready_ns = 0;
   };
 
   struct actor_stages {
@@ -44,19 +46,25 @@ private:
     std::multimap<std::uint32_t, input_route> input_routes{};  ///< By slot.
     std::map<object_id, actor_stages> actors{};
     std::map<std::pair<std::uint64_t, std::size_t>, pending_inputs> pending{};  ///< By execution and stage.
+    std::vector<group_id> groups{};  ///< By stage. Empty unless the calls are recorded.
   };
 
   void accept(token arrived);
   void gather(installation& compiled_dag, const token& arrived);
   void advance(const object_id& id, installation& compiled_dag, actor_stages& at);
-  void on_finished(token made, std::size_t index, const call_timing& timing);
+  /// `run` lacks what `installation` knows.
+  void on_finished(token made, std::size_t index, const call_timing& timing, call_event run);
+  void record(const installation& compiled_dag, const stage& finished, const token& made, call_event run);
+  /// Returns false unless the question is about a stage's call that is not queued or running.
+  bool answer_cause(const cause_wanted& message) const;
+  cause cause_of(const installation& compiled_dag, std::uint64_t execution, std::size_t index) const;
 
   callee& callee_;
   object_table& objects_;
+  event_log* events_;
   endpoint job_;
   std::map<object_id, installation> installations_;
-  /// Counts down, so that stage calls never collide with the caller's own serials, which count up from 0.
-  std::uint64_t last_serial_ = UINT64_MAX;
+  std::vector<call_link> links_;  ///< Kept only to reuse its memory.
   /// Tokens for this worker's own stages. They are queued because a failure can pass through any number.
   std::deque<token> arrivals_;
 };

@@ -41,6 +41,7 @@ struct run_record {
   std::vector<fused_stage> fused_stages{};
   std::uint32_t worker_index = 0;
   call_phases phases{};
+  std::int64_t ready_ns = 0;  ///< When its arguments were ready. 0 unless the call is recorded.
 };
 
 /// One process's view of an object. Only its `object_table` changes it.
@@ -59,10 +60,12 @@ struct future_state {
   std::atomic<bool> resolved = false;
   /// The value has to be asked for, because another process makes it.
   bool borrowed = false;
+  bool is_compiled_output = false;
   bool has_origin = false;  ///< For a blob: the store has been told what made it.
   /// Whether the result has been read or something depends on it. A mere `wait` does not count.
   mutable std::atomic<bool> is_used = false;
   bool is_awaited = false;  ///< Its failure ends a wait for several objects.
+  group_id made_by{};       ///< Set before anyone else sees the object.
   outcome result;
   run_record run;
   std::shared_ptr<tracked_failure> tracked;

@@ -28,7 +28,7 @@ public:
   /// An object with its value. Safe on any thread.
   object create(outcome result);
   /// An object without a value that represents something which `manager` ends with the last reference.
-  object create_managed(endpoint manager);
+  object create_managed(endpoint manager, group_id made_by = {});
   /// A pending object that `source` resolves, or fails by dying. `job`, if set, is told of an unread failure.
   object expect(endpoint source, endpoint job = {});
 
@@ -59,7 +59,7 @@ public:
 
   /// Takes over the references that came with a frame. Call it once for every frame, wanted or not.
   std::vector<object> import(const frame& in);
-  object import(const object_id& id, endpoint granter);
+  object import(const carried_object& arrived, endpoint granter);
 
   /// Handles the table's own messages. Returns true if the frame needs no further handling.
   bool receive(const frame& in, const std::vector<object>& objects);

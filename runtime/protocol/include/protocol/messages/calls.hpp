@@ -32,6 +32,8 @@ struct call_header {
   std::uint64_t items_allowed = 0;  ///< Counting those skipped; 0 for a call with a single result.
   entry_terms entry{};
   bool is_split = false;  ///< It must yield exactly `items_allowed`.
+  group_id group{};       ///< None unless the call is recorded.
+  std::string title{};    ///< What users see in place of the function's name.
 };
 
 struct call_message {
@@ -50,12 +52,14 @@ enum class reply_status : std::uint8_t {
   started,  ///< From a replica, so that the caller knows which calls had started if the replica dies.
 };
 
-/// Where a call's time went. Only a deployment's calls set more than `fetch_us`.
+/// Where a call's time went. Only a deployment's calls set `queued_us`, `batched_us` and `travel_us`.
 struct call_phases {
   std::uint32_t fetch_us = 0;  ///< Fetching large arguments. Part of the call's duration.
   std::uint32_t queued_us = 0;
   std::uint32_t batched_us = 0;  ///< While its replica was free, and waited for more calls.
   std::uint32_t travel_us = 0;   ///< Of the call and its reply.
+  std::uint32_t setup_us = 0;    ///< See `setup_timer`. Part of the call's duration.
+  std::int64_t waited_ns = 0;    ///< For other calls' results. Part of the call's duration.
 };
 
 struct reply_message {

@@ -1,9 +1,19 @@
 #pragma once
 
 #include "protocol/messages/calls.hpp"
+#include "protocol/messages/groups.hpp"
 #include "troupe/detail/execution_plan.hpp"
 
 namespace troupe::detail {
+
+/// Where one of a stage's inputs comes from, for the job's graph and for explanations.
+struct stage_source {
+  link_role role{};
+  group_id group{};
+  object_id fixed{};       ///< An actor or a ref that every execution uses, or else none.
+  std::uint32_t step = 0;  ///< Otherwise, the step and its worker.
+  endpoint worker{};
+};
 
 /// A step, as its worker runs it. One that has no wires is set off by a token for `start_slot`.
 struct stage {
@@ -16,9 +26,31 @@ struct stage {
   std::vector<wire> wires{};
   std::vector<endpoint> readers{};   ///< The workers, and perhaps the caller, that get its result.
   std::optional<outcome> failure{};  ///< Set if a constant argument failed, which fails every execution.
+  call_site site{};
+  interned_text scope{};
+  std::vector<stage_source> sources{};
 };
 
 inline constexpr std::uint32_t start_slot = UINT32_MAX;
+
+/// Numbers the calls of one installation, apart from its caller's own, which count up from 1.
+struct stage_ids {
+  static constexpr int installation_shift = 40;
+
+  object_id first{};
+  std::uint32_t inputs = 0;
+  std::uint32_t steps = 0;
+
+  object_id of(std::uint64_t execution, std::uint32_t step) const {
+    return {first.creator, first.serial + execution * steps + step};
+  }
+  /// The execution and the step, if the id is one of these.
+  std::optional<std::pair<std::uint64_t, std::uint32_t>> place_of(const object_id& id) const {
+    const std::uint64_t number = id.serial - first.serial;
+    if (id.creator != first.creator || steps == 0 || number >> installation_shift != 0) return std::nullopt;
+    return std::pair{number / steps, static_cast<std::uint32_t>(number % steps)};
+  }
+};
 
 /// To a worker, with its stages in order. Answered with nothing. Each installation counts executions from 0.
 struct stages_wanted {
@@ -27,6 +59,9 @@ struct stages_wanted {
   endpoint job{};
   std::uint32_t depth = 0;
   std::vector<stage> stages{};
+  stage_ids ids{};
+  call_parent parent{};
+  bool is_recorded = false;
 };
 
 struct stages_removed {

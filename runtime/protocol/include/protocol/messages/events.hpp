@@ -1,50 +1,12 @@
 #pragma once
 
 // A call is recorded by its caller, when it ends. Batches go through the node's launcher to the head, which
-// stores them as they are. So a change to these structs is a new version of the head's schema.
+// stores their events as they are. So a change to those is a new version of the head's schema.
 
-#include <span>
-
-#include "base/ids.hpp"
 #include "base/metrics/metric_table.hpp"
-#include "troupe/detail/buffer.hpp"
+#include "protocol/messages/groups.hpp"
 
 namespace troupe::detail {
-
-enum class event_kind : std::uint8_t { task, method, span };
-enum class call_end : std::uint8_t { succeeded, failed, cancelled };
-
-const char* name_of(event_kind kind);
-const char* name_of(call_end end);
-
-/// Times are since the Unix epoch: `submitted_ns` by the caller's clock, `started_ns` by the worker's.
-struct call_event {
-  std::uint64_t serial = 0;
-  std::int64_t submitted_ns = 0;
-  std::int64_t started_ns = 0;  ///< 0 if no worker answered.
-  std::int64_t duration_ns = 0;
-  std::uint64_t worker = 0;
-  std::uint64_t result_bytes = 0;
-  std::uint32_t fetch_us = 0;  ///< The first part of its duration, in which it got its arguments.
-  std::uint16_t function = 0;  ///< An index into `event_batch::totals`.
-  std::uint16_t inputs = 0;    ///< How many of `event_batch::inputs` belong to this call.
-  std::uint32_t attempts = 0;
-  call_end end{};
-  std::array<std::uint8_t, 3> unused{};
-};
-static_assert(sizeof(call_event) == 64 && std::has_unique_object_representations_v<call_event>);
-
-/// Counts every call, also those whose events are dropped.
-struct function_totals {
-  event_kind kind{};
-  std::string name{};
-  std::int64_t submitted = 0;
-  std::int64_t succeeded = 0;
-  std::int64_t failed = 0;
-  std::int64_t cancelled = 0;
-  std::int64_t retries = 0;
-  std::int64_t run_ns = 0;
-};
 
 /// A call that failed by itself, and did not merely inherit an argument's error.
 struct call_failure {
@@ -55,21 +17,48 @@ struct call_failure {
   std::int64_t ended_ns = 0;
   int attempts = 0;
   std::string message{};
+  group_id group{};
+};
+
+// A job keeps this many failures and the first of each group, and its latest events up to this size.
+inline constexpr std::size_t job_failures_max = 100;
+inline constexpr std::size_t job_event_bytes_max = std::size_t{16} << 20;
+
+struct event_list {
+  packed_list<call_event> events{};
+  packed_list<call_link> links{};
+  std::int64_t listed = 0;  ///< How many of the events are of ended calls and spans.
+
+  bool empty() const { return events.empty() && links.empty(); }
 };
 
 /// To a launcher.
 struct event_batch {
   endpoint job{};
   endpoint source{};
-  std::vector<function_totals> totals{};
-  buffer events{};
-  std::vector<std::uint64_t> inputs{};  ///< The creator and the serial of each result that was waited for.
+  std::vector<group_totals> groups{};
+  event_list kept{};
   std::vector<call_failure> failures{};
   std::vector<metric_sample> metrics{};
+  std::optional<packed_list<call_event>> running{};  ///< Replaces the calls that `source` was running.
+  object_id receipt{};  ///< If set, answered with nothing once the batch is stored.
+};
 
-  std::vector<call_event> unpacked() const;
-  /// Takes over the totals and metrics of another.
-  void absorb(const event_batch& other);
+/// To a process or a runner: send your events now, with `reply` as their receipt.
+struct flush_wanted {
+  object_id reply{};
+  endpoint job{};
+};
+
+/// To a launcher. Answered with a `job_presence_here`.
+struct presence_wanted {
+  object_id reply{};
+  endpoint job{};
+};
+
+struct job_presence_here {
+  std::string name{};
+  std::vector<endpoint> workers{};
 };
 
 /// From a launcher to the head.
@@ -78,12 +67,24 @@ struct events_reported {
   event_batch batch{};
 };
 
-// To the job manager.
+// To the job manager, or to the launcher of a private node.
 
 struct job_activity {
-  std::vector<function_totals> totals{};
+  std::string name{};  ///< Empty on a private node.
+  std::vector<std::string> arguments{};
+  std::string state{};  ///< As in `job_info`.
+  std::int64_t started_ns = 0;
+  std::int64_t until_ns = 0;  ///< Its end, or now.
+  double cpus = 0;            ///< The most that it could have had at once; 0 if that is not known.
+  std::vector<group_totals> groups{};
   std::vector<call_failure> failures{};  ///< The earliest failures only.
+  packed_list<call_event> running{};
   std::int64_t events_kept = 0;
+
+  /// What has become of the calls that had not ended. None while the job runs.
+  std::optional<call_state> state_of_unfinished() const;
+  /// The listed groups, summed by kind and name.
+  std::vector<group_totals> by_function() const;
 };
 
 /// Answered with a `job_activity`.
@@ -93,7 +94,9 @@ struct activity_wanted {
 };
 
 struct event_page {
-  std::vector<buffer> batches{};  ///< The newest first.
+  static constexpr std::size_t bytes_wanted = std::size_t{1} << 20;
+
+  std::vector<buffer> lists{};  ///< Each an `event_list`, the newest first.
   std::int64_t before = INT64_MAX;
 };
 

@@ -18,6 +18,7 @@ struct resolved {
 struct published {
   object_id id{};
   endpoint manager{};  ///< Gets `unreferenced` at the end. Set for blobs, actors, plans and the like.
+  group_id made_by{};
 };
 
 /// How to compute a pending object, should its creator die first.

@@ -30,6 +30,7 @@ struct execution_started {
   std::vector<object_id> outputs{};
   object_id timings{};
   std::chrono::nanoseconds waited{};  ///< Time queued in the caller. Counts towards the steps' deadlines.
+  call_parent parent{};
 };
 
 /// A call, and which of its items are wanted.

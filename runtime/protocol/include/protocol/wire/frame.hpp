@@ -17,12 +17,17 @@ extern const std::uint32_t protocol_version;
 
 enum class message_kind : std::uint32_t {};
 
+struct carried_object {
+  object_id id{};
+  group_id made_by{};
+};
+
 /// Borrows its bytes.
 struct frame {
   message_kind kind{};
   endpoint from{};
   endpoint to{};
-  std::span<const object_id> objects{};
+  std::span<const carried_object> objects{};
   std::span<const std::byte> body{};  ///< Starts on a word.
   /// Wakes nobody. It is read with the sender's next frame, or when the sender has died.
   bool is_quiet = false;

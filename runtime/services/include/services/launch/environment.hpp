@@ -14,6 +14,7 @@ struct worker_orders {
   endpoint self;
   job_terms job;
   bool keeps_records = false;
+  std::int64_t launched_ns = 0;
 };
 
 struct program_orders {

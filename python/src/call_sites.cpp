@@ -1,0 +1,46 @@
+#include <fmt/format.h>
+
+#include <boost/unordered/unordered_flat_map.hpp>
+
+#include "interpreter.hpp"
+
+namespace troupe::python {
+namespace {
+
+constexpr std::size_t sites_known_max = 100'000;
+
+struct known_site {
+  nb::object code;                        ///< Held so that no other code gets its address.
+  std::optional<detail::call_site> site;  ///< None inside this package.
+};
+
+std::optional<detail::call_site> site_of(PyFrameObject* frame, nb::handle code) {
+  const nb::object module = nb::steal<nb::dict>(PyFrame_GetGlobals(frame)).get("__name__", nb::none());
+  const std::string_view name = nb::isinstance<nb::str>(module) ? nb::cast<std::string_view>(module) : "";
+  if (name.substr(0, name.find('.')) == "troupe") return std::nullopt;
+  const auto file = nb::steal<nb::bytes>(PyUnicode_EncodeFSDefault(code.attr("co_filename").ptr()));
+  return detail::call_site{
+      fmt::format("{}:{}", file.is_valid() ? file.c_str() : "", PyFrame_GetLineNumber(frame))};
+}
+
+}  // namespace
+
+// Finding a line and its text would cost a tenth of a call, so they are kept by code and instruction.
+detail::call_site site_here() {
+  static auto* const known = new boost::unordered_flat_map<std::pair<PyObject*, int>, known_site>;
+  for (nb::object held = nb::borrow(reinterpret_cast<PyObject*>(PyEval_GetFrame())); held.is_valid();) {
+    auto* const frame = reinterpret_cast<PyFrameObject*>(held.ptr());
+    nb::object code = nb::steal(reinterpret_cast<PyObject*>(PyFrame_GetCode(frame)));
+    const std::pair place{code.ptr(), PyFrame_GetLasti(frame)};
+    const auto found = known->find(place);
+    const bool is_known = found != known->end();
+    const std::optional<detail::call_site> site = is_known ? found->second.site : site_of(frame, code);
+    if (!is_known && known->size() < sites_known_max)
+      known->emplace(place, known_site{std::move(code), site});
+    if (site) return *site;
+    held = nb::steal(reinterpret_cast<PyObject*>(PyFrame_GetBack(frame)));
+  }
+  return {};
+}
+
+}  // namespace troupe::python
