@@ -2,7 +2,7 @@
 // job.
 
 #include "actors/extension.hpp"
-#include "records/job_files.hpp"
+#include "jobs/job_files.hpp"
 #include "worker/start.hpp"
 
 namespace troupe {

@@ -1,5 +1,5 @@
 #include "bindings.hpp"
-#include "dag/job_drawing.hpp"
+#include "dag/jobs/job_drawing.hpp"
 #include "drawings.hpp"
 #include "invoker.hpp"
 #include "troupe/detail/job.hpp"

@@ -56,7 +56,7 @@ TEST_CASE("nodes are named after their functions, and a chosen name beats a defa
   const node<int> shared = chain(2);
   const node<int> root = task<add>().bind(shared, shared).name("add_1");
   CHECK(names_in(root) == names{"input", "input[0]", "add", "add_2", "add_1"});
-  CHECK(parsed(to_dot(root)) == counts{5, 5});
+  CHECK(parsed(to_dot(root, {.expand = true})) == counts{5, 5});
 }
 
 TEST_CASE("a large constant is drawn as its dtype and shape", "[unit]") {
@@ -104,7 +104,7 @@ TEST_CASE("save_drawing writes the format that the extension names", "[unit]") {
 TEST_CASE("a chain of 100,000 is drawn collapsed, or in full as DOT, or around one node", "[unit]") {
   const scratch_folder folder;
   const node<int> root = chain(100'000);
-  CHECK_THAT(rendered(root, "svg"), Contains("add × 100000"));
+  CHECK_THAT(rendered(root, "svg"), Contains("add × 100,000"));
   CHECK_THROWS_WITH(save_drawing(root, folder.write("a.svg", "kept"), {.expand = true}),
                     Contains("100002 nodes is too large"));
   CHECK(read_file(folder / "a.svg") == "kept");
@@ -114,8 +114,9 @@ TEST_CASE("a chain of 100,000 is drawn collapsed, or in full as DOT, or around o
   CHECK_THAT(near, Contains("add_498") && Contains("add_502") && Contains("1 more edge"));
 }
 
-TEST_CASE("calls bound on one line collapse from ten on, in layers and side by side too", "[unit]") {
-  CHECK(parsed(to_dot(chain(9))) == counts{11, 10});
+TEST_CASE("calls bound on one line collapse, in layers and side by side too", "[unit]") {
+  CHECK(parsed(to_dot(chain(2))) == counts{3, 3});
+  CHECK(parsed(to_dot(chain(3).name("last"))) == counts{4, 4});
   CHECK(parsed(to_dot(chain(10))) == counts{3, 3});
   auto [x] = inputs<int>();
   std::vector<node<int>> branches;

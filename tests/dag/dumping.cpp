@@ -62,7 +62,7 @@ TEST_CASE("dump shows failures, retries and calls that never ran", "[unit]") {
   const auto records =
       two_model_records({good_run[0], {.node = "0000bbbb", .attempts = 3, .failure = "it broke"}, {}});
   CHECK_THAT(dump(records, {.format = "svg"}),
-             Contains("✗ failed, 2 retries") && Contains("it broke") && Contains("did not run"));
+             Contains("✗ failed, 2 retries") && Contains("it broke") && Contains("not run"));
 }
 
 TEST_CASE("the executed stage shows bytes on edges, and the chain of calls that took longest", "[unit]") {

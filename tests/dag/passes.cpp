@@ -121,7 +121,7 @@ TEST_CASE_METHOD(with_signals, "cancelling one execution leaves a fold that othe
 TEST_CASE("the error of a folded call shows at the call that it kept from running") {
   const plan failing = optimize(task<add>().bind(task<refuse>({.pure = true}).bind(1), 1));
   CHECK_THROWS_AS(failing.execute().get(wait_limit), task_error);
-  CHECK_THAT(to_dot(failing, {.stage = "executed"}), Contains("did not run") && Contains("refuse threw"));
+  CHECK_THAT(to_dot(failing, {.stage = "executed"}), Contains("not run") && Contains("refuse threw"));
 }
 
 TEST_CASE("the report says what was folded and pruned, and why the rest was not", "[unit]") {

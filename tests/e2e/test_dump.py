@@ -82,4 +82,5 @@ def test_an_output_that_cannot_be_written_is_named(ended):
 
 def test_a_job_without_a_graph_says_so(cluster):
     cluster.submit("echo", "0")
-    assert "no graph" in cluster.troupe("dump", "last", status=1).stderr
+    assert "has recorded no call" in cluster.troupe("dump", "last").stderr
+    assert "no graph" in cluster.troupe("dump", "last", "--report", status=1).stderr

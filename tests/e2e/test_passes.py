@@ -66,7 +66,7 @@ def test_only_a_compiled_graph_has_a_compiled_stage(cluster):
 
 def test_a_chain_of_100_000_is_kept_with_its_job_and_drawn(cluster):
     cluster.troupe("submit", DAG_SCENARIOS, "chain", "100000", "plain")
-    assert "add × 100000" in cluster.troupe("dump", "last", "--diff", "--format", "svg").stdout
+    assert "add × 100,000" in cluster.troupe("dump", "last", "--diff", "--format", "svg").stdout
     near = dumped(cluster, "--stage", "built", "--around", "add_70000", "--depth", "1")
     assert [node["name"] for node in near["nodes"]] == ["add_69999", "add_70000", "add_70001"]
 
@@ -84,7 +84,7 @@ def test_a_job_that_dies_of_a_failed_call_shows_the_failure(cluster):
     cluster.troupe("submit", DAG_SCENARIOS, "unfinished", cluster.new_gate(), "fail", status=FAILED)
     runs = runs_by_name(cluster)
     assert "refused" in runs["refuse"]["error"]
-    assert runs["stall"]["note"] == "unfinished"
+    assert runs["stall"]["state"] == "interrupted"
 
 
 def test_a_running_job_shows_the_calls_that_have_finished_and_lists_the_slow_one(cluster):

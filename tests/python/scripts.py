@@ -20,7 +20,7 @@ def stall(folder=sys.argv[-1]):
 
 def command_for(machine, text):
     (machine.folder / "job.py").write_text(PRELUDE + textwrap.dedent(text))
-    return TROUPE, "submit", "--python", sys.executable, "job.py"
+    return TROUPE, "submit", "--python", sys.executable, machine.folder / "job.py"
 
 
 def submit_script(machine, text, **options):

@@ -13,6 +13,7 @@ import pytest
 import troupe
 from harness import EXAMPLES, eventually
 from scripts import dumped, edges_of, groups_of, start_script, submit_script
+from serving import Site, listed
 
 RANDOM_JOBS = int(os.environ.get("TROUPE_RANDOM_JOBS", "4"))
 
@@ -193,7 +194,7 @@ def test_dags_compiled_dags_deployments_and_datasets_appear_where_they_ran(clust
     graph = dumped(cluster)
     groups, edges = groups_of(graph), edges_of(graph, "function")
     (stage,) = (name for name, each in groups.items() if each.get("scope", "").startswith("dataset"))
-    assert "map_batches" in stage
+    assert stage == "range → lambda"
     assert (groups["step"]["scope"], groups["Stage.first"]["scope"]) == ("DAG step", "DAG second")
     assert groups["Model"]["kind"] == "deployment"
     assert {
@@ -239,6 +240,11 @@ def test_explain_follows_a_compiled_dag(cluster):
         "Stage.held has been running",
     ):
         assert line in text
+    states = {"Stage": "done", "Stage.held": "running", "Stage.last": "waiting"}
+    eventually(
+        lambda: {each["name"]: each["run"]["state"] for each in dumped(cluster)["nodes"]} == states,
+        "their states",
+    )
     gate.release()
     assert job.wait() == 0
 
@@ -248,12 +254,15 @@ def test_an_application_is_found_by_its_name(cluster):
         from troupe import serve
         @serve.deployment
         class Greeter:
-            def __call__(self):
+            def __call__(self, request):
                 print("greeted", flush=True)
-        serve.run(Greeter.bind(), name="hello", route_prefix=None).remote().result()
+        serve.start(http_options={"port": 0})
+        serve.run(Greeter.bind(), name="hello")
         stall()
         """
     job, gate = start_script(cluster, script)
+    (served,) = listed(cluster, "applications")
+    assert Site(served["urls"][0]).get("/").status == 200
     eventually(lambda: "greeted" in cluster.troupe("logs", "hello").stdout, "its output")
     assert "Greeter has 1 of 1 replicas up" in cluster.troupe("explain", "hello").stdout
     eventually(
@@ -295,6 +304,28 @@ def test_a_notebook_sees_even_the_calls_that_a_task_has_just_made(node):
     assert "8 calls" in str(graph.profile())
     with pytest.raises(troupe.exceptions.InputError, match="no stages"):
         graph.to_dot(stage="built")
+
+
+def test_an_old_argument_does_not_cut_the_path_short_and_retries_count_as_work(cluster):
+    submit_script(
+        cluster,
+        """
+        @troupe.remote
+        def use(x): time.sleep(0.05)
+        @troupe.remote(retry_exceptions=True, max_retries=2)
+        def flaky():
+            time.sleep(0.1)
+            raise ValueError
+        shared = troupe.put(1)
+        for _ in range(6):
+            troupe.get(use.remote(shared))
+        troupe.wait([flaky.remote()])
+        """,
+    )
+    running = {
+        each["group"]: each["running_ns"] for each in dumped(cluster, "--profile")["critical_path"]["groups"]
+    }
+    assert min(running["use"], running["flaky"]) >= 0.3e9
 
 
 def test_the_profile_sees_through_the_program_and_through_actors(cluster):

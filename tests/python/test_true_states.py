@@ -66,8 +66,8 @@ def test_a_call_that_is_cancelled_while_it_runs_has_run(page, cluster):
         cluster,
         """
         @troupe.remote
-        def slow():
-            open(os.path.join(sys.argv[-1], "here"), "w").close()
+        def slow(folder=sys.argv[-1]):
+            open(os.path.join(folder, "here"), "w").close()
             time.sleep(100)
         result = slow.bind().execute()
         while not os.path.exists(os.path.join(sys.argv[-1], "release")):
@@ -147,9 +147,9 @@ def test_a_pipeline_shows_its_progress_and_its_stages_before_its_exchange_ends(p
     page.shows("700", "td")
     page.shows("0 of 8", ".progress")
     page.follow("Nodes")
-    page.shows("map_batches", "td")
+    page.shows("hold", "td")
     open_job(page)
-    page.shows("map_batches", "td")
+    page.shows("hold", "td")
     assert "make_block" not in page.texts("main")[0]
     gate.release()
     assert job.wait() == 0
@@ -266,7 +266,7 @@ def test_failed_requests_lead_to_their_errors(page, cluster):
     page.open("serving")
     page.shows("12", "td a")
     page.browser.find_element(By.LINK_TEXT, "12").click()
-    page.shows("std::out_of_range: never", "td")
+    page.shows("refuse threw std::out_of_range", "td")
     assert "failed" in cluster.troupe("logs", "refuser").stderr
 
 

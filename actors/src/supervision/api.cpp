@@ -98,7 +98,11 @@ object start_actor(actor_spec spec, bool keeps_recovery) {
                         origin.parent.group};
     event_log* const events = calls.events();
     actor = calls.objects().create_managed(manager, events ? key.id() : group_id{});
-    if (events) events->on_made(job.program, key, *actor, origin.parent.call, spec.arguments);
+    if (!events) return;
+    // The constructor of an actor that outlives this job is recorded in another.
+    events->on_made(origin.job.program, key, *actor, origin.parent.call, spec.arguments,
+                    !spec.job && !spec.detached);
+    if (spec.job) events->on_made(job.program, key, *actor, {}, {}, true);
   });
   actor_wanted wanted{actor->id, job, origin.depth, std::move(spec), {}, actor->made_by};
   if (wanted.spec.deployment) {

@@ -12,7 +12,7 @@
 #include "admin/survey.hpp"
 #include "admin/timeline.hpp"
 #include "commands.hpp"
-#include "dag/job_drawing.hpp"
+#include "dag/jobs/job_drawing.hpp"
 #include "troupe/detail/dump.hpp"
 
 namespace troupe::cli {

@@ -5,7 +5,7 @@
 
 #include "admin/table.hpp"
 #include "commands.hpp"
-#include "dag/job_drawing.hpp"
+#include "dag/jobs/job_drawing.hpp"
 #include "jobs/job_source.hpp"
 #include "troupe/errors.hpp"
 

@@ -12,7 +12,10 @@ using namespace detail;
 job_source::job_source(const observing::target& cluster) {
   if (cluster.address.empty() || cluster.address == "auto") {
     const home state;
-    if (exists(state.database()) && std::ranges::none_of(state.running_nodes(), &local_node::head))
+    const auto known = state.identity();
+    const bool is_elsewhere = known && known->listen.empty();
+    if (!is_elsewhere && exists(state.database()) &&
+        std::ranges::none_of(state.running_nodes(), &local_node::head))
       database_ = state.database();
   }
   if (database_.empty()) head_.reset(new head_client{observing::connect(cluster)});

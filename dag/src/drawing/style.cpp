@@ -169,7 +169,9 @@ std::string arrow_text(const arrow& drawn, const scene& whole) {
     parts.push_back(fmt::format("× {}{}", count_text(drawn.count), drawn.bytes ? "," : ""));
   if (drawn.bytes) parts.push_back(bytes_text(*drawn.bytes));
   // Graphviz sets a label right against its line.
-  return fmt::format("{}{}", parts.empty() || !drawn.label.empty() ? "" : " ", fmt::join(parts, " "));
+  return fmt::format("{}{}",
+                     parts.empty() || (!drawn.label.empty() && drawn.kind == arrow_kind::argument) ? "" : " ",
+                     fmt::join(parts, " "));
 }
 
 attributes arrow_style(const arrow& drawn, const scene& whole) {

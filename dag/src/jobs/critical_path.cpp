@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include "protocol/messages/compiled_dags.hpp"
 
 namespace troupe::detail::dag {
 namespace {
@@ -35,7 +36,9 @@ public:
     const std::int64_t unkept_waits_ns = program_waits_not_kept();
     // Clocks that disagree could lead in a circle.
     std::size_t steps_left = 4 * calls_.events.size() + 4;
-    for (const call_event* in = unfinished_call(); now_ns_ > begin_ns_ && steps_left-- > 0;)
+    const call_event* const unfinished = unfinished_call();
+    for (const call_event* in = unfinished ? unfinished : unawaited_call();
+         now_ns_ > begin_ns_ && steps_left-- > 0;)
       in = step_back(in);
     spend(critical_path::program, begin_ns_);
 
@@ -65,6 +68,20 @@ private:
     if (!oldest || calls_.activity.state == "succeeded") return nullptr;
     return waits.empty() || waits.back()->ended_ns() < std::midpoint(oldest->started_ns, now_ns_) ? oldest
                                                                                                   : nullptr;
+  }
+
+  /// If no wait of the program's is on record, as in a job of release 0.1, the path ends with the last call.
+  const call_event* unawaited_call() {
+    if (!waits_[{}].empty()) return nullptr;
+    const call_event* last = nullptr;
+    for (const call_event& each : calls_.events) {
+      const job_group* const group = groups_.find(each.group);
+      if (group && group->has_calls() && each.state <= call_state::failed &&
+          (!last || each.ended_ns() > last->ended_ns()))
+        last = &each;
+    }
+    if (last) spend(critical_path::program, last->ended_ns());
+    return last;
   }
 
   /// Moves back to `from_ns`, and returns how far that was.
@@ -149,6 +166,7 @@ private:
       spend(critical_path::queued, previous->ended_ns());
       return previous;
     }
+    if (call.retried_ns > 0) spend_in(&call, std::max(now_ns_ - call.retried_ns, ready_ns));
     critical_path::stretch& own = path_.stretches.back();
     if (const auto start = worker_starts_.find(call.worker); start != worker_starts_.end()) {
       own.queued_ns += spend(critical_path::queued, std::max(start->second->ended_ns(), ready_ns));
@@ -163,7 +181,7 @@ private:
     const call_event* const input = calls_.call(call.last_input);
     // A compiled DAG's stage counts as submitted once it is ready.
     if (input && groups_.find(input->group) &&
-        (input->ended_ns() > call.submitted_ns || call.submitted_ns == call.ready_ns)) {
+        (input->ended_ns() > call.submitted_ns || stage_ids::is_stage(call.id))) {
       spend(critical_path::moving_data, input->ended_ns());
       return input;
     }

@@ -1,4 +1,4 @@
-#include "dag/job_drawing.hpp"
+#include "dag/jobs/job_drawing.hpp"
 
 #include "jobs/call_graph.hpp"
 #include "troupe/errors.hpp"

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "dag/job_drawing.hpp"
+#include "dag/jobs/job_drawing.hpp"
 #include "drawing/json.hpp"
 #include "drawing/text.hpp"
 #include "drawing/words.hpp"

@@ -2,12 +2,14 @@
 #include <tuple>
 
 #include <algorithm>
+#include <cctype>
 #include "scenes/scene.hpp"
 
 namespace troupe::detail::dag {
 namespace {
 
 constexpr std::size_t outliers_of_group_max = 3;
+constexpr std::size_t distinct_max = 9;
 constexpr std::size_t inputs_named_max = 8;
 
 auto likeness_of(const box& each) {
@@ -15,6 +17,16 @@ auto likeness_of(const box& each) {
   return std::tuple{shown.kind,   shown.parts.empty() ? shown.function : shown.detail,
                     shown.source, shown.group,
                     each.mark,    each.is_focus};
+}
+
+/// Fewer than ten boxes stay apart if the program or a pass has told them apart, or if they are not calls.
+bool is_distinct(const box& each, const box& first) {
+  const vertex& shown = each.shown;
+  const bool has_own_name = shown.parts.empty() && shown.name != shown.function &&
+                            !(shown.name.starts_with(shown.function + '_') &&
+                              std::isdigit(static_cast<unsigned char>(shown.name.back())));
+  return shown.group == 0 &&
+         (!is_call(shown.kind) || has_own_name || (!each.ran && shown.placement != first.shown.placement));
 }
 
 std::int64_t duration_of(const single_call& call) {
@@ -85,15 +97,21 @@ std::vector<std::size_t> collapse_boxes(std::vector<box>& boxes, const std::vect
   struct group {
     std::size_t size = 0;
     std::optional<std::size_t> place{};
+    const box* first = nullptr;
   };
   std::map<decltype(likeness_of({})), group> groups;
   std::vector<group*> group_of;
   group_of.reserve(boxes.size());
-  for (const box& each : boxes) ++group_of.emplace_back(&groups[likeness_of(each)])->size;
+  for (const box& each : boxes) {
+    group& own = *group_of.emplace_back(&groups[likeness_of(each)]);
+    if (own.size++ == 0) own.first = &each;
+  }
 
   const auto is_repeated = [&](std::size_t index) {
     const vertex& shown = boxes[index].shown;
-    return group_of[index]->size > 1 && (!shown.source.empty() || shown.group != 0);
+    const group& own = *group_of[index];
+    return own.size > 1 && (!shown.source.empty() || shown.group != 0) &&
+           (own.size > distinct_max || !is_distinct(boxes[index], *own.first));
   };
   std::vector<bool> collapses(boxes.size());
   for (std::size_t index = 0; index < boxes.size(); ++index) {
@@ -110,14 +128,15 @@ std::vector<std::size_t> collapse_boxes(std::vector<box>& boxes, const std::vect
 
   std::vector<std::size_t> moved_to;
   for (box& each : std::exchange(boxes, {})) {
-    auto& [size, place] = *group_of[moved_to.size()];
-    if (place && collapses[moved_to.size()]) {
+    const bool joins = collapses[moved_to.size()];
+    std::optional<std::size_t>& place = group_of[moved_to.size()]->place;
+    moved_to.push_back(joins && place ? *place : boxes.size());
+    if (joins && place) {
       absorb(boxes[*place], std::move(each));
-    } else {
-      place = boxes.size();
-      boxes.push_back(std::move(each));
+      continue;
     }
-    moved_to.push_back(*place);
+    if (joins) place = boxes.size();
+    boxes.push_back(std::move(each));
   }
   return moved_to;
 }
@@ -129,6 +148,8 @@ scene collapsed(scene whole) {
   const std::vector<std::size_t> moved_to = collapse_boxes(whole.boxes, whole.arrows);
   for (box& each : whole.boxes) {
     if (!each.repeats.empty()) measure(each);
+    // A call whose likes have all stayed apart is no group.
+    if (each.repeats.empty() && each.shown.group == 0) each.members.clear();
   }
   std::map<std::tuple<std::size_t, std::size_t, arrow_kind, change>, std::size_t> bundles;
   for (arrow& each : std::exchange(whole.arrows, {})) {

@@ -10,6 +10,9 @@
 namespace troupe::detail::dag {
 namespace {
 
+/// A part of a graph that has at most so many boxes is drawn without collapsing them.
+constexpr std::size_t expanded_max = 40;
+
 using neighbours = std::vector<std::vector<std::size_t>>;
 
 /// Returns a list, since a comparison may have two boxes of one name.
@@ -88,6 +91,7 @@ scene around(scene whole, std::string_view name, int depth) {
       ++whole.boxes[is_wanted[each.from] ? each.from : each.to].edges_cut;
   }
   whole.title = fmt::format("around {} in {}", name, whole.title);
+  whole.is_expanded |= std::cmp_less_equal(std::ranges::count(is_wanted, true), expanded_max);
   return only(std::move(whole), is_wanted);
 }
 
@@ -106,7 +110,6 @@ scene without_whole_item(scene whole) {
 }
 
 scene critical_part(scene whole) {
-  constexpr std::size_t expanded_max = 40;
   std::vector<bool> is_wanted(whole.boxes.size());
   std::transform(whole.boxes.begin(), whole.boxes.end(), is_wanted.begin(),
                  [](const box& each) { return each.is_critical; });

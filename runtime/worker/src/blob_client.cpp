@@ -23,7 +23,7 @@ object blob_client::put(value encoded, const std::optional<call_site>& site) {
     if (!site || !calls.events()) return;
     const auto [parent, group] = core_.parent();
     made->made_by = calls.events()->on_made(core_.job().program, {event_kind::put, "put", *site, {}, group},
-                                            *made, parent, {});
+                                            *made, parent);
   });
   return made;
 }

@@ -24,6 +24,9 @@ public:
   // These are called under the lock.
   /// This thread has waited for `last`'s result, or without one for a value's bytes.
   void on_waited(const future_state* last, std::int64_t started_ns);
+  void on_timed_out(std::int64_t started_ns) const {
+    if (events_ && this_call) this_call->phases.waited_ns += wall_clock_ns() - started_ns;
+  }
   void flush_events();
   void flush_records();
   bool receive(const frame& in);

@@ -62,7 +62,7 @@ bool waiter::await(const object& wanted, deadline until) {
   const std::int64_t started_ns = start_of_wait();
   if (!wait(
           held, {&wanted, 1}, [&] { return wanted->is_resolved(); }, until))
-    return false;
+    return reports_.on_timed_out(started_ns), false;
   reports_.on_waited(wanted.get(), started_ns);
   return true;
 }
@@ -77,10 +77,10 @@ void waiter::await_some(std::span<const object> objects, std::size_t count, dead
   };
   const std::unique_ptr<void, decltype(stop_listening)> however_it_ends{this, stop_listening};
   const std::int64_t started_ns = start_of_wait();
-  if (wait(
-          held, objects, [&] { return resolved->count >= count; }, until) &&
-      resolved->last)
-    reports_.on_waited(resolved->last, started_ns);
+  const bool has_enough = wait(
+      held, objects, [&] { return resolved->count >= count; }, until);
+  has_enough && resolved->last ? reports_.on_waited(resolved->last, started_ns)
+                               : reports_.on_timed_out(started_ns);
 }
 
 std::size_t waiter::await_all(std::size_t next, std::size_t end,
@@ -115,7 +115,8 @@ std::size_t waiter::await_all(std::size_t next, std::size_t end,
     }
     if (pending->is_resolved()) ++next;
   }
-  if (last) reports_.on_waited(last, started_ns);
+  if (next < end) reports_.on_timed_out(started_ns);
+  if (next == end && last) reports_.on_waited(last, started_ns);
   return next;
 }
 

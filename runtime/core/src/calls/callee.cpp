@@ -111,6 +111,8 @@ callee::running_call callee::start() {
   running_.splice(running_.end(), box.queued, box.queued.begin());
   served_call& call = running_.back();
   call.started = true;
+  if (running_.size() == 1) first_group_ = call.header.group;
+  if (call.header.group != first_group_) ++of_other_groups_;
   if (event_log* const events = calls_.events()) events->on_call_started();
   box.runs_one_alone = call.header.entry == entry_terms::alone;
   box.is_starting_one = box.postpones && call.header.items_allowed == 0;
@@ -168,6 +170,7 @@ void callee::finish(running_call call, reply_message reply, std::span<value> bat
   } else {
     actors_.erase(call->header.actor);
   }
+  if (call->header.group != first_group_) --of_other_groups_;
   running_.erase(call);
 }
 
@@ -198,11 +201,7 @@ packed_list<call_event> callee::running_events() const {
 
 call_parent callee::likely_parent() const {
   if (running_.size() == 1) return running_.front().as_parent();
-  const auto is_other = [&](const served_call& each) {
-    return each.header.group != running_.front().header.group;
-  };
-  if (!running_.empty() && std::ranges::none_of(running_, is_other))
-    return {{}, running_.front().header.group};
+  if (!running_.empty() && of_other_groups_ == 0) return {{}, first_group_};
   return actors_.size() == 1 ? latest_actor_ : call_parent{};
 }
 

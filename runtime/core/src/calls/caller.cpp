@@ -266,8 +266,15 @@ void caller::on_reply(endpoint worker, reply_message&& reply) {
   }
   if (!call->is_settled()) {
     run_record& run = call->result->run;
-    run = {worker.node,  run.attempts + 1, reply.started_ns, reply.duration_ns, std::move(run.fused_stages),
-           worker.index, reply.phases,     run.ready_ns};
+    run = {worker.node,
+           run.attempts + 1,
+           reply.started_ns,
+           reply.duration_ns,
+           std::move(run.fused_stages),
+           worker.index,
+           reply.phases,
+           run.ready_ns,
+           run.retried_ns + run.duration_ns};
     if (may_retry_exception(*call, reply)) {
       --call->tries.max_retries;
       return call->queue->take_back(worker, {&call, 1});
@@ -375,7 +382,8 @@ call_timing timing_in(const future_state& result, bool explains_unstarted) {
       .result_bytes = result.result.failed ? 0 : result.result.content.size,
       .attempts = run.attempts,
       .fused_stages = run.fused_stages,
-      .queued_ns = run.ready_ns > 0 ? std::max<std::int64_t>(run.started_ns - run.ready_ns, 0) : 0};
+      .queued_ns =
+          run.ready_ns > 0 ? std::max<std::int64_t>(run.started_ns - run.ready_ns - run.retried_ns, 0) : 0};
   if (!result.result.failed) return timing;
   const failure cause = failure_in(result.result.content);
   timing.is_cancelled = cause.kind == failure_kind::cancelled;

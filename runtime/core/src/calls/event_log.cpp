@@ -12,8 +12,9 @@ constexpr std::int64_t event_bytes = sizeof(call_event);
 constexpr std::int64_t bytes_at_once_max = 20'000 * event_bytes;
 constexpr std::int64_t bytes_per_second = 4'000 * event_bytes;
 constexpr std::int64_t failures_per_period = 20;
-/// Such waits are few, and the critical path needs them.
+/// The critical path needs the long waits most, so they have an allowance of their own.
 constexpr std::int64_t long_wait_ns = 10'000'000;
+constexpr std::int64_t long_waits_per_period = 100;
 
 /// Names with a number in them would otherwise crowd out the job's functions.
 constexpr std::size_t span_names_max = 100;
@@ -88,6 +89,7 @@ event_log::event_log(outbox& out)
       tick_{out, flush_period},
       bytes_allowed_{bytes_at_once_max},
       failures_allowed_{failures_per_period},
+      long_waits_allowed_{long_waits_per_period},
       refilled_at_{out.now()} {}
 
 open_batch& event_log::batch_for(endpoint job) {
@@ -203,6 +205,7 @@ void event_log::on_ended(const pending_call& call, const outcome& result) {
        .ready_ns = run.ready_ns,
        .started_ns = run.started_ns,
        .duration_ns = run.started_ns > 0 ? run.duration_ns : wall_clock_ns() - call.submitted_ns,
+       .retried_ns = run.retried_ns,
        .waited_ns = run.phases.waited_ns,
        .fetch_us = run.phases.fetch_us,
        .setup_us = run.phases.setup_us,
@@ -233,7 +236,8 @@ void event_log::on_alias(endpoint job, const object_id& other, const object_id& 
 }
 
 group_id event_log::on_made(endpoint job, const group_key& key, const future_state& made,
-                            const object_id& parent, std::span<const argument> arguments) {
+                            const object_id& parent, std::span<const argument> arguments,
+                            bool awaits_constructor) {
   open_group& group = group_for(job, key);
   const std::int64_t now_ns = wall_clock_ns();
   count_submission(group, now_ns);
@@ -243,10 +247,9 @@ group_id event_log::on_made(endpoint job, const group_key& key, const future_sta
     event.started_ns = now_ns;
     event.worker = out_.self();
     event.result_bytes = made.result.content.size;
-  } else {
-    event.state = call_state::waiting;
   }
-  const bool is_kept = key.kind == event_kind::put ? count_end(group, event, {}) : keep(group, event);
+  if (awaits_constructor) event.state = call_state::waiting;
+  const bool is_kept = awaits_constructor ? keep(group, event) : count_end(group, event, {});
   const auto link = [&](const future_state& input, link_role role) {
     ++group.totals.edge_from(input.made_by, role).count;
     if (is_kept) add_link(*group.batch, {input.id, made.id, input.made_by, role});
@@ -273,7 +276,11 @@ void event_log::on_span(endpoint job, std::string_view name, std::int64_t starte
 
 std::int64_t event_log::on_waited(endpoint job, const call_parent& waiter, const future_state* last,
                                   std::int64_t started_ns) {
-  const std::int64_t duration_ns = wall_clock_ns() - started_ns;
+  const std::int64_t now_ns = wall_clock_ns();
+  // The program's threads and coroutines may wait at once, and each moment is to count once.
+  if (!out_.self().is_worker())
+    started_ns = std::max(started_ns, std::min(std::exchange(program_waited_until_ns_, now_ns), now_ns));
+  const std::int64_t duration_ns = now_ns - started_ns;
   // The program's waits have a group of their own, whose totals stand in for those that are dropped.
   open_group& group = group_for(job, {event_kind::wait, out_.self().is_worker() ? "calls" : "the program"});
   group.totals.waited_ns += duration_ns;
@@ -285,7 +292,7 @@ std::int64_t event_log::on_waited(endpoint job, const call_parent& waiter, const
         .started_ns = started_ns,
         .duration_ns = duration_ns,
         .worker = out_.self()},
-       duration_ns >= long_wait_ns);
+       duration_ns >= long_wait_ns && long_waits_allowed_-- > 0);
   return duration_ns;
 }
 
@@ -312,16 +319,19 @@ void event_log::on_run(const call_event& run, const outcome& result) {
   keep(group, run);
 }
 
+void event_log::on_stage_submitted(endpoint job, const group_key& key, std::span<const stage_source> sources,
+                                   std::int64_t at_ns) {
+  open_group& group = group_for(job, key);
+  count_submission(group, at_ns);
+  for (const stage_source& each : sources) ++group.totals.edge_from(each.group, each.role).count;
+}
+
 void event_log::on_stage(endpoint job, const group_key& key, call_event call,
                          std::span<const call_link> links, const outcome& result) {
   open_group& group = group_for(job, key);
   call.group = group.totals.id;
-  count_submission(group, call.submitted_ns);
-  const bool is_kept = count_end(group, call, result);
-  for (const call_link& each : links) {
-    ++group.totals.edge_from(each.from_group, each.role).count;
-    if (is_kept) add_link(*group.batch, each);
-  }
+  if (!count_end(group, call, result)) return;
+  for (const call_link& each : links) add_link(*group.batch, each);
 }
 
 void event_log::on_edge(endpoint job, group_id from, group_id to) {
@@ -390,6 +400,7 @@ void event_log::refill() {
   const std::int64_t earned = (now - std::exchange(refilled_at_, now)) / 1ms * bytes_per_second / 1000;
   bytes_allowed_ = std::min(bytes_allowed_ + earned, bytes_at_once_max);
   failures_allowed_ = failures_per_period;
+  long_waits_allowed_ = long_waits_per_period;
 }
 
 }  // namespace troupe::detail

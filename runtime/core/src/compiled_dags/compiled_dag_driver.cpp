@@ -149,6 +149,7 @@ void compiled_dag_driver::install() {
   for (const std::uint32_t slot : last_slots_) readers[slot].insert(objects_.out().self());
 
   std::map<endpoint, std::vector<stage>> by_worker;
+  sources_.clear();
   for (std::uint32_t slot = steps.inputs; const step& each : steps.steps) {
     stage made{.slot = slot,
                .names = what_.stage_names[step_of(slot)],
@@ -159,7 +160,7 @@ void compiled_dag_driver::install() {
                .readers = {readers[slot].begin(), readers[slot].end()},
                .site = each.what.site,
                .scope = each.what.scope,
-               .sources = sources_of(each)};
+               .sources = sources_.emplace_back(sources_of(each))};
     for (const argument& given : each.what.arguments) {
       made.arguments.push_back(value_of(given));
       if (given.awaited && given.awaited->result.failed) made.failure = given.awaited->result;
@@ -246,12 +247,21 @@ void compiled_dag_driver::begin(std::uint64_t number, execution& next) {
                       });
     }
   }
-  for (const auto& [slot, index] : outputs_by_slot_) {
-    if (slot >= what_.steps.inputs && calls_.events())
-      calls_.events()->on_alias(what_.origin.job.program, next.outputs[index]->id,
-                                ids().of(number, static_cast<std::uint32_t>(step_of(slot))));
-  }
+  if (event_log* const events = calls_.events()) record(*events, number, next);
   count(number);
+}
+
+void compiled_dag_driver::record(event_log& events, std::uint64_t number, const execution& begun) const {
+  const endpoint job = what_.origin.job.program;
+  const std::int64_t now_ns = wall_clock_ns();
+  for (auto sources = sources_.begin(); const step& each : what_.steps.steps)
+    events.on_stage_submitted(job, key_of(each.what, each.label, what_.origin.parent.group), *sources++,
+                              now_ns);
+  for (const auto& [slot, index] : outputs_by_slot_) {
+    if (slot >= what_.steps.inputs)
+      events.on_alias(job, begun.outputs[index]->id,
+                      ids().of(number, static_cast<std::uint32_t>(step_of(slot))));
+  }
 }
 
 void compiled_dag_driver::on(const token& arrived) {

@@ -34,7 +34,9 @@ job_calls::job_calls(job_activity whole, function_ref<event_page(std::int64_t)> 
     }
   }
   for (call_event each : activity.running) {
-    each.duration_ns = std::max<std::int64_t>(activity.until_ns - each.started_ns, 0);
+    // The call may have ended since, but no later report has said so for this long.
+    constexpr std::int64_t report_age_ns_max = 1'000'000'000;
+    each.duration_ns = std::max(each.duration_ns, activity.until_ns - each.started_ns - report_age_ns_max);
     add(each);
   }
   for (const call_link& each : aliases) {

@@ -65,7 +65,7 @@ void group_totals::add(const group_totals& more) {
 void group_totals::add_run(const call_event& call) {
   retries += std::max<std::int64_t>(call.attempts, 1) - 1;
   if (call.started_ns == 0) return;
-  run_ns += call.run_ns();
+  run_ns += call.run_ns() + call.retried_ns;
   waited_ns += call.waited_ns;
   queued_ns += call.queued_ns();
   result_bytes += call.result_bytes;
@@ -110,7 +110,7 @@ group_totals totals_of_others() {
 }
 
 void group_table::add(const group_totals& more) {
-  const bool has_room = groups_.size() < groups_max || positions_.contains(more.id);
+  const bool has_room = groups_.size() < groups_max || more.is_always_kept() || positions_.contains(more.id);
   const auto [position, is_new] = positions_.try_emplace(has_room ? more.id : other_groups, groups_.size());
   if (is_new) groups_.push_back(has_room ? group_totals{more.id} : totals_of_others());
   groups_[position->second].add(more);

@@ -57,8 +57,8 @@ private:
 
   struct entry {
     /// False while messages about the object have arrived but its creator's `published` has not.
-    group_id made_by{};
     bool published = false;
+    group_id made_by{};
     endpoint manager;
     endpoint producer;  ///< The creator, or the runner once the creator has died.
     std::map<reference, std::int64_t> references;

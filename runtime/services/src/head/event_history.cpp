@@ -50,22 +50,31 @@ void event_history::count(const group_totals& more) {
 }
 
 void event_history::store(const std::string& job, const group_totals& more) {
+  std::int64_t bytes_before = 0;
   const auto stored = [&](group_id id) -> std::optional<group_totals> {
     query row = database_.select("SELECT totals FROM groups WHERE job = ? AND id = ?", job,
                                  static_cast<std::int64_t>(id));
-    return row.next() ? std::optional{decode<group_totals>({.bytes = row.bytes(0)})} : std::nullopt;
+    if (!row.next()) return std::nullopt;
+    const buffer bytes = row.bytes(0);
+    bytes_before = std::ssize(bytes);
+    return decode<group_totals>({.bytes = bytes});
   };
   std::optional<group_totals> sum = stored(more.id);
   if (!sum) {
-    const bool has_room = database_.number(
-        "UPDATE jobs SET group_count = group_count + 1 WHERE name = ? AND group_count < ? RETURNING 1", job,
-        static_cast<std::int64_t>(groups_max));
+    const bool has_room =
+        more.is_always_kept() ||
+        database_.number(
+            "UPDATE jobs SET group_count = group_count + 1 WHERE name = ? AND group_count < ? RETURNING 1",
+            job, static_cast<std::int64_t>(groups_max));
     sum = has_room ? group_totals{more.id} : stored(other_groups).value_or(totals_of_others());
   }
+
   sum->add(more);
+  const buffer bytes = pack(*sum).bytes;
+  charge(job, std::ssize(bytes) - bytes_before);
   database_.execute(
       "INSERT INTO groups (job, id, totals) VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET totals = ?3", job,
-      static_cast<std::int64_t>(sum->id), pack(*sum).bytes);
+      static_cast<std::int64_t>(sum->id), bytes);
 }
 
 void event_history::store(const std::string& job, const call_failure& failed) {
@@ -75,8 +84,14 @@ void event_history::store(const std::string& job, const call_failure& failed) {
   const auto limit = static_cast<std::int64_t>(is_first ? groups_max : job_failures_max);
   if (database_.select("SELECT 1 FROM failures WHERE job = ? LIMIT 1 OFFSET ?", job, limit - 1).next())
     return;
-  database_.execute("INSERT INTO failures (job, failure, group_id) VALUES (?, ?, ?)", job, pack(failed).bytes,
-                    group);
+  const buffer bytes = pack(failed).bytes;
+  charge(job, std::ssize(bytes));
+  database_.execute("INSERT INTO failures (job, failure, group_id) VALUES (?, ?, ?)", job, bytes, group);
+}
+
+void event_history::charge(const std::string& job, std::int64_t bytes) {
+  if (bytes != 0)
+    database_.execute("UPDATE jobs SET record_bytes = record_bytes + ? WHERE name = ?", bytes, job);
 }
 
 void event_history::store(const std::string& job, const event_list& kept) {

@@ -23,6 +23,8 @@ public:
 
 private:
   void count(const group_totals& more);
+  /// Counts bytes towards the limit on the history's size.
+  void charge(const std::string& job, std::int64_t bytes);
   void store(const std::string& job, const group_totals& more);
   void store(const std::string& job, const call_failure& failed);
   void store(const std::string& job, const event_list& kept);

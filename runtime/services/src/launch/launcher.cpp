@@ -200,7 +200,8 @@ void launcher::on(endpoint from, event_batch message) {
   if (history_) return history_->add(message);
   std::string name = name_of(message.job);
   // An ingress calls for a job that may have nothing on this node.
-  if (name.empty() && sender != processes_.end()) name = name_of(sender->second.job);
+  if (name.empty() && message.job.node != out_.self().node)
+    return out_.send(service_at(message.job.node, port::launcher), message);
   head_->tell(events_reported{std::move(name), std::move(message)});
 }
 

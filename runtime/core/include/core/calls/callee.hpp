@@ -158,6 +158,8 @@ private:
   std::deque<mailbox*> startable_;  ///< Served round-robin.
   std::list<served_call> running_;
   call_parent latest_actor_;
+  group_id first_group_{};           ///< Of the call that started when none was running.
+  std::size_t of_other_groups_ = 0;  ///< How many running calls are not of that group.
   bool has_stuck_call_ = false;
   std::int64_t quiet_work_ns_ = 0;  ///< Run time of the tasks whose replies have not woken the caller.
 

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "core/calls/pending_call.hpp"
+#include "protocol/messages/compiled_dags.hpp"
 #include "protocol/messages/events.hpp"
 
 namespace troupe::detail {
@@ -56,7 +57,7 @@ public:
   // From the process's own code.
   /// `made` is a `put`'s object or an actor. Returns its group.
   group_id on_made(endpoint job, const group_key& key, const future_state& made, const object_id& parent,
-                   std::span<const argument> arguments);
+                   std::span<const argument> arguments = {}, bool awaits_constructor = false);
   void on_span(endpoint job, std::string_view name, std::int64_t started_ns, std::int64_t duration_ns);
   /// `last` ended the wait. Without one, the wait was for a value's bytes. Returns how long it took.
   std::int64_t on_waited(endpoint job, const call_parent& waiter, const future_state* last,
@@ -71,7 +72,9 @@ public:
   void on_call_started() { tick_.arm(); }
   /// For a run whose end no caller records: a constructor's, or one that was cancelled.
   void on_run(const call_event& run, const outcome& result);
-  /// For a call that has no caller: a compiled DAG's stage.
+  /// A compiled DAG's caller counts each stage's submission and edges, and the stage's worker its end.
+  void on_stage_submitted(endpoint job, const group_key& key, std::span<const stage_source> sources,
+                          std::int64_t at_ns);
   void on_stage(endpoint job, const group_key& key, call_event call, std::span<const call_link> links,
                 const outcome& result);
   void on_edge(endpoint job, group_id from, group_id to);
@@ -105,6 +108,8 @@ private:
   std::set<std::string, std::less<>> span_names_;
   std::int64_t bytes_allowed_;
   std::int64_t failures_allowed_;
+  std::int64_t long_waits_allowed_;
+  std::int64_t program_waited_until_ns_ = 0;
   deadline refilled_at_;
   bool is_closed_ = false;
 

@@ -56,6 +56,7 @@ private:
   void locate();
   void install();
   void begin(std::uint64_t number, execution& next);
+  void record(event_log& events, std::uint64_t number, const execution& begun) const;
   void count(std::uint64_t number);
   /// Runs `then` once all `objects` have a value or an error, unless the DAG is reset first.
   void after(const std::vector<object>& objects, std::function<void()> then);
@@ -67,8 +68,10 @@ private:
   object_table& objects_;
   std::uint64_t& numbers_;
   definition what_;
-  std::vector<group_id> groups_;   ///< By step.
-  std::vector<endpoint> workers_;  ///< By step, once installed.
+  std::vector<group_id> groups_;  ///< By step.
+  // By step, once installed.
+  std::vector<endpoint> workers_;
+  std::vector<std::vector<stage_source>> sources_;
   std::multimap<std::uint32_t, std::size_t> outputs_by_slot_;
   std::multimap<std::uint32_t, std::uint32_t> reading_slots_;  ///< By the slot that they read.
   std::set<std::uint32_t> last_slots_;  ///< Output steps, and steps that nothing reads. Both report here.

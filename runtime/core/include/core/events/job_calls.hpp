@@ -20,8 +20,9 @@ public:
   event_kind kind_of(const call_event& event) const { return group(event.group)->kind; }
 
   job_activity activity;
-  std::vector<call_event> events;  ///< One for each call. A call that had not ended lasts until `until_ns`.
-  std::vector<call_link> links;    ///< Without aliases.
+  std::vector<call_event>
+      events;  ///< One for each call. A running call's duration is the least that is certain.
+  std::vector<call_link> links;  ///< Without aliases.
 
 private:
   void add(call_event event);

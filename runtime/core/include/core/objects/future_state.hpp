@@ -41,7 +41,8 @@ struct run_record {
   std::vector<fused_stage> fused_stages{};
   std::uint32_t worker_index = 0;
   call_phases phases{};
-  std::int64_t ready_ns = 0;  ///< When its arguments were ready. 0 unless the call is recorded.
+  std::int64_t ready_ns = 0;    ///< When its arguments were ready. 0 unless the call is recorded.
+  std::int64_t retried_ns = 0;  ///< Of earlier attempts that threw.
 };
 
 /// One process's view of an object. Only its `object_table` changes it.

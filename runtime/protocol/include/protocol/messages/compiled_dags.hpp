@@ -41,6 +41,9 @@ struct stage_ids {
   std::uint32_t inputs = 0;
   std::uint32_t steps = 0;
 
+  static bool is_stage(const object_id& id) {
+    return id.manager() == port{} && id.serial >> installation_shift != 0;
+  }
   object_id of(std::uint64_t execution, std::uint32_t step) const {
     return {first.creator, first.serial + execution * steps + step};
   }

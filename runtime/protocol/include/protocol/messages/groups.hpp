@@ -36,6 +36,7 @@ struct call_event {
   std::int64_t ready_ns = 0;
   std::int64_t started_ns = 0;   ///< 0 if no worker answered.
   std::int64_t duration_ns = 0;  ///< From its submission, if no worker answered.
+  std::int64_t retried_ns = 0;   ///< Of earlier attempts that threw.
   std::int64_t waited_ns = 0;    ///< These three are parts of its duration, as in `call_phases`.
   std::uint32_t fetch_us = 0;
   std::uint32_t setup_us = 0;
@@ -51,9 +52,9 @@ struct call_event {
     return started_ns > 0 ? std::max<std::int64_t>(duration_ns - std::int64_t{1000} * setup_us, 0) : 0;
   }
   /// Leaves out its waits for other calls too.
-  std::int64_t work_ns() const { return std::max<std::int64_t>(run_ns() - waited_ns, 0); }
+  std::int64_t work_ns() const { return std::max<std::int64_t>(run_ns() - waited_ns, 0) + retried_ns; }
   std::int64_t queued_ns() const {
-    return started_ns > 0 && ready_ns > 0 ? std::max<std::int64_t>(started_ns - ready_ns, 0) : 0;
+    return started_ns > 0 && ready_ns > 0 ? std::max<std::int64_t>(started_ns - ready_ns - retried_ns, 0) : 0;
   }
 };
 
@@ -79,7 +80,7 @@ template <class Item>
 struct packed_list : std::vector<Item> {
   static_assert(std::has_unique_object_representations_v<Item>);
 };
-static_assert(sizeof(call_event) == 136 && sizeof(call_link) == 48);
+static_assert(sizeof(call_event) == 144 && sizeof(call_link) == 48);
 
 struct group_edge {
   group_id from{};
@@ -88,7 +89,7 @@ struct group_edge {
   std::uint64_t bytes = 0;
 };
 
-/// A job has at most so many groups. Further ones count as `other_groups`.
+/// A job has at most so many groups of calls. Further ones count as `other_groups`.
 inline constexpr std::size_t groups_max = 10'000;
 inline constexpr group_id other_groups{1};
 
@@ -122,6 +123,8 @@ struct group_totals {
   /// A few calls that are never dropped: the first, the slowest, the first to fail and the last.
   packed_list<call_event> notable{};
 
+  /// Waits and workers' starts make only three groups, which a job's limit must not crowd out.
+  bool is_always_kept() const { return kind == event_kind::wait || kind == event_kind::worker_start; }
   std::int64_t ended() const { return succeeded + failed + cancelled + not_run; }
   std::int64_t unfinished() const { return std::max<std::int64_t>(submitted - ended(), 0); }
   std::int64_t work_ns() const { return std::max<std::int64_t>(run_ns - waited_ns, 0); }

@@ -1,9 +1,9 @@
-#include "records/job_files.hpp"
+#include "jobs/job_files.hpp"
 
 #include <fmt/format.h>
 
 #include "base/system.hpp"
-#include "dag/job_drawing.hpp"
+#include "dag/jobs/job_drawing.hpp"
 #include "records/dump_files.hpp"
 #include "troupe/detail/job.hpp"
 #include "worker/own_job.hpp"

@@ -1,5 +1,3 @@
-
-
 #include "actors/extension.hpp"
 #include "applications/application_manager.hpp"
 #include "deployments/controller.hpp"
