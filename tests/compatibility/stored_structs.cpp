@@ -57,9 +57,9 @@ TEST_CASE("a job's events keep their fields", "[unit]") {
   check_fields<call_failure>("id,name,site,worker,ended_ns,attempts,message");
   // These two are stored as their bytes.
   CHECK(field_names<call_event> ==
-        "id,parent,last_input,group,last_input_group,submitted_ns,ready_ns,started_ns,duration_ns,retried_ns,waited_ns,"
-        "fetch_us,"
-        "setup_us,worker,result_bytes,attempts,state,unused,");
+        "id,parent,last_input,group,last_input_group,submitted_ns,ready_ns,started_ns,duration_ns,retried_ns,"
+        "waited_ns,"
+        "fetch_us,setup_us,worker,result_bytes,attempts,state,unused,");
   CHECK(field_names<call_link> == "from,to,from_group,role,");
   check_numbered_in_order(0, call_state::failed, call_state::cancelled, call_state::not_run,
                           call_state::waiting, call_state::running, call_state::interrupted);

@@ -15,15 +15,18 @@ namespace {
   random_stream draws{routes.seed};
   const auto outputs = static_cast<std::uint64_t>(routes.outputs);
   const auto per_part = static_cast<std::uint64_t>(routes.per_part);
+  // A table, since a division for each row costs as much as hashing it.
+  std::vector<std::uint8_t> part_of(outputs);
+  for (std::uint64_t output = 0; output < outputs; ++output) part_of[output] = output / per_part;
   if (!routes.hashed.empty()) {
-    std::ranges::transform(
-        hash_parts(rows, routes.hashed, routes.all_outputs), parts.begin(), [&](std::int64_t output) {
-          return (output < 0 ? draws.below(outputs) : output - routes.first_output) / per_part;
-        });
+    std::ranges::transform(hash_parts(rows, routes.hashed, routes.all_outputs), parts.begin(),
+                           [&](std::int64_t output) {
+                             return part_of[output < 0 ? draws.below(outputs) : output - routes.first_output];
+                           });
   } else if (per_part == 1) {
     for (std::uint8_t& part : parts) part = draws.below(outputs);
   } else {
-    for (std::uint8_t& part : parts) part = draws.below(outputs) / per_part;
+    for (std::uint8_t& part : parts) part = part_of[draws.below(outputs)];
   }
   return parts;
 }

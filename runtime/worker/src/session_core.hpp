@@ -52,7 +52,7 @@ public:
   call_parent parent() const {
     return this_call ? this_call->as_parent() : role ? role->served().likely_parent() : call_parent{};
   }
-  call_origin origin() const { return {self(), job(), depth(), parent()}; }
+  call_origin origin() const { return {self(), job(), depth(), true, parent()}; }
 
   channel_multiplexer channels{*this};
   node_link link;

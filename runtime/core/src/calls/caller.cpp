@@ -104,7 +104,7 @@ object caller::submit(call&& what, const call_origin& origin, std::string_view l
 
 void caller::on_argument(pending_call& call, const object& argument) {
   if (call.is_settled()) return;
-  call.last_input = {argument->id, argument->made_by};
+  call.last_input = argument.get();
   call.has_failed_input = argument->result.failed;
   if (call.has_failed_input) return settle(call, argument->result);
   if (--call.arguments_missing > 0) return;
@@ -303,6 +303,7 @@ void caller::recover_argument(const call_ptr& call, std::size_t position) {
   const endpoint manager = lost.lineage->id.at_owner(port::runner);
   const object again = objects_.expect(manager);
   objects_.send(manager, value_lost{again->id, lost.lineage->id, lost.part});
+  call->last_input = nullptr;
   call->arguments[position] = {lost, again};
   call->arguments_missing = 1;
   call->queue->admit(call);

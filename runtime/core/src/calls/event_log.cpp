@@ -104,6 +104,11 @@ open_batch& event_log::batch_for(endpoint job) {
 
 // A group's id is a hash of texts, which is too slow for each call. Addresses stand for the texts here.
 open_group& event_log::group_for(endpoint job, const group_key& key) {
+  // Calls come in loops, so the latest group is likely to be the one.
+  if (latest_ && latest_->job == job && latest_->parent == key.parent &&
+      latest_site_ == key.site.identity() && latest_scope_ == key.scope.c_str() &&
+      latest_->totals.kind == key.kind && latest_->totals.name == key.name)
+    return touch(*latest_);
   std::unique_ptr<open_group>& group =
       groups_[mixed({job.packed(), XXH3_64bits(key.name.data(), key.name.size()), key.site.identity(),
                      reinterpret_cast<std::uintptr_t>(key.scope.c_str()),
@@ -115,6 +120,9 @@ open_group& event_log::group_for(endpoint job, const group_key& key) {
                    {key.id(), key.kind, std::string{key.name.substr(0, name_bytes_max)}, key.site.text(),
                     key.scope.c_str(), key.cpus}});
   }
+  latest_ = group.get();
+  latest_site_ = key.site.identity();
+  latest_scope_ = key.scope.c_str();
   return touch(*group);
 }
 
@@ -198,9 +206,9 @@ void event_log::on_ended(const pending_call& call, const outcome& result) {
       group,
       {.id = call.result->id,
        .parent = call.origin.parent.call,
-       .last_input = call.last_input.id,
+       .last_input = call.last_input ? call.last_input->id : object_id{},
        .group = group.totals.id,
-       .last_input_group = call.last_input.made_by,
+       .last_input_group = call.last_input ? call.last_input->made_by : group_id{},
        .submitted_ns = call.submitted_ns,
        .ready_ns = run.ready_ns,
        .started_ns = run.started_ns,
@@ -382,6 +390,7 @@ void event_log::flush() {
   if (list_running_) report_running();
   for (auto& [job, open] : open_) send(open);
   open_.clear();
+  latest_ = nullptr;
   boost::unordered::erase_if(groups_, [](const auto& each) { return each.second->unfinished == 0; });
 }
 

@@ -43,7 +43,7 @@ void runner::on(endpoint from, execution_started message) {
   const auto execution_plan = found->second;
   const plan_prepared& prepared = execution_plan->prepared;
   const auto& last_runs = execution_plan->last_runs;
-  const call_origin origin{from, prepared.job, message.depth, message.parent, prepared.records_events};
+  const call_origin origin{from, prepared.job, message.depth, prepared.records_events, message.parent};
   const auto progress = std::make_shared<execution_progress>(objects_.out(), execution_plan, message.timings);
   execution_plan->latest = progress;
   if (!prepared.record_key.empty()) tick_.arm();

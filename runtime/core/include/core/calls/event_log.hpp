@@ -105,6 +105,9 @@ private:
   std::map<endpoint, open_batch> open_;  ///< By job.
   boost::unordered_flat_map<std::uint64_t, std::unique_ptr<open_group>>
       groups_;  ///< By a hash of job and key.
+  open_group* latest_ = nullptr;
+  std::uint64_t latest_site_ = 0;
+  const char* latest_scope_ = nullptr;
   std::set<std::string, std::less<>> span_names_;
   std::int64_t bytes_allowed_;
   std::int64_t failures_allowed_;

@@ -18,8 +18,8 @@ struct call_origin {
   endpoint process{};
   job_terms job{};
   std::uint32_t depth = 0;
-  call_parent parent{};
   bool is_recorded = true;  ///< Applies only if the caller has an event log.
+  call_parent parent{};
 };
 
 using thread_token = const void*;
@@ -59,14 +59,14 @@ struct pending_call final : listener,
   call_origin origin;
   object result;
   function_id function{};
-  std::string_view label;  ///< Outlives the call.
-  call_site site;
   bool is_titled = false;  ///< Whether `label` is a title, and not the function's name.
   bool has_failed_input = false;
+  std::string_view label;  ///< Outlives the call.
+  call_site site;
   // These are set only if the call is recorded.
   open_group* group = nullptr;
   std::int64_t submitted_ns = 0;
-  carried_object last_input;
+  const future_state* last_input = nullptr;  ///< One of `arguments` or `after`.
   std::vector<argument> arguments;
   std::unique_ptr<std::vector<object>> after;  ///< Null if there are none, which keeps most calls small.
   object actor;
