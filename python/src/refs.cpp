@@ -45,12 +45,20 @@ void require_cluster_for(const std::vector<object_ref>& refs) {
   require_cluster();
 }
 
-std::vector<std::size_t> wait(const std::vector<object_ref>& refs, std::size_t count, seconds limit) {
-  std::vector<object> objects(refs.size());
-  std::ranges::transform(refs, objects.begin(), &object_ref::held);
-  require_cluster_for(refs);
+/// None if an item is not a ref. No other thread may have the list, which is read without the GIL.
+std::optional<std::vector<std::size_t>> wait(const nb::list& refs, std::size_t count, seconds limit) {
+  const std::span<PyObject*> items{PySequence_Fast_ITEMS(refs.ptr()), refs.size()};
+  const auto is_ref = [type = nb::type<object_ref>().ptr()](PyObject* each) {
+    return reinterpret_cast<PyObject*>(Py_TYPE(each)) == type;
+  };
+  if (!std::ranges::all_of(items, is_ref)) return std::nullopt;
+  require_cluster_of_refs();
+  const timeout allowed = timeout_of(limit);
   const without_gil released;
-  return wait_for(objects, count, timeout_of(limit));
+  return wait_for(
+      items.size(),
+      [&](std::size_t index) -> const object& { return nb::inst_ptr<object_ref>(items[index])->held; }, count,
+      allowed);
 }
 
 nb::list get_all(const std::vector<object_ref>& refs, seconds limit) {

@@ -56,11 +56,11 @@ def wait(
         return [], []
     if num_returns < 1:
         raise InputError(f"num_returns must be 1 or more, not {num_returns}")
-    refs = [
-        each._items.upcoming() if isinstance(each, ObjectRefGenerator) else each for each in ray_waitables
-    ]
-    positions = _core.wait(listed("wait", refs), num_returns, timeout)
     pending = list(ray_waitables)
+    positions = _core.wait(pending, num_returns, timeout)
+    if positions is None:
+        refs = [each._items.upcoming() if isinstance(each, ObjectRefGenerator) else each for each in pending]
+        positions = _core.wait(listed("wait", refs), num_returns, timeout) or []
     ready = [pending.pop(position) for position in reversed(positions)]
     return ready[::-1], pending
 

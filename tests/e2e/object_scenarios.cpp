@@ -95,6 +95,15 @@ int broadcast(const arguments& args) {
   return 0;
 }
 
+/// Submits 100 pairs of a large result and its reader at once, and prints the bytes that were spilled.
+int produce_and_consume(const arguments&) {
+  std::vector<ref<std::string>> reads(100);
+  for (ref<std::string>& each : reads) each = task<describe>().remote(task<count_from>().remote(7, 10));
+  if (troupe::get(reads) != std::vector<std::string>(reads.size(), "intact from 7")) return 1;
+  std::cout << troupe::store_of(troupe::this_node()).ever_spilled_bytes << '\n';
+  return 0;
+}
+
 /// NAMESPACE
 int create_ledger(const arguments& args) {
   std::ignore = troupe::actor<ledger>({.name = "books", .name_space = args.at(0), .detached = true}).remote();
@@ -108,5 +117,6 @@ int main(int argc, char** argv) {
                       {{"lose_objects", lose_objects},
                        {"overfill", overfill},
                        {"broadcast", broadcast},
+                       {"produce_and_consume", produce_and_consume},
                        {"create_ledger", create_ledger}});
 }

@@ -111,3 +111,8 @@ def test_readers_of_one_object_fetch_it_from_each_other(machine):
     ]
     assert sum(copies_sent) == 6
     assert copies_sent[0] < 6
+
+
+def test_readers_of_large_results_run_before_more_are_made(machine):
+    machine.troupe("start", "--cpus", "2", "--store-bytes", "100MB")
+    assert machine.troupe("submit", OBJECT_SCENARIOS, "produce_and_consume").stdout == "0\n"

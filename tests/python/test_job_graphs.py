@@ -66,7 +66,7 @@ def test_the_slow_call_of_a_cholesky_is_drawn_by_itself_and_named_first(cluster,
     cluster.troupe("submit", EXAMPLES / "cholesky", form, "slow")
     profile = dumped(cluster, "--profile")
     slow = profile["stragglers"][0]
-    assert (slow["group"], slow["critical"]) == ("gemm", True)
+    assert slow["group"] == "gemm"
     assert slow["work_ns"] >= 1e9
     text = cluster.troupe("dump", "last", "--profile").stdout
     assert re.search(r"\w+\.\w+\.\d+", text)[0] == slow["id"]
@@ -80,7 +80,6 @@ def test_the_slow_call_of_a_cholesky_is_drawn_by_itself_and_named_first(cluster,
     assert re.search(r"of work, [\d.]+ s elapsed", picture)
     assert len(re.findall(r"^\s+n\d+\s+\[", picture, re.MULTILINE)) <= 12
     assert slow["id"] in cluster.troupe("dump", "last", "--calls").stdout
-    assert slow["id"] in [each["name"] for each in dumped(cluster, "--critical")["nodes"]]
     around = dumped(cluster, "--around", slow["id"])
     assert Counter(each["function"] for each in around["nodes"]) == {"trsm": 2, "gemm": 3}
     assert "node " in cluster.troupe("dump", "last", "--calls", "--color", "node").stdout
@@ -197,16 +196,17 @@ def test_dags_compiled_dags_deployments_and_datasets_appear_where_they_ran(clust
     assert stage == "range → lambda"
     assert (groups["step"]["scope"], groups["Stage.first"]["scope"]) == ("DAG step", "DAG second")
     assert groups["Model"]["kind"] == "deployment"
-    assert {
+    expected = {
         ("runs_dag", "step", "started"): 1,
         ("step", "helper", "started"): 1,
         ("step", "use", "argument"): 1,
         ("Stage", "Stage.first", "callee"): 5,
         ("Stage.first", "Stage.second", "argument"): 5,
         ("Stage.first", "helper", "started"): 5,
-        ("Model", "Model.__call__", "callee"): 1,
+        ("Model", "__call__", "callee"): 1,
         (stage, "helper", "started"): 4,
-    }.items() <= edges.items()
+    }
+    assert {key: edges[key] for key in expected} == expected, edges
     trace = json.loads(cluster.troupe("timeline", "last", "-o", "-").stdout)["traceEvents"]
     assert sum(each["name"] == "Stage.second" and each["ph"] == "X" for each in trace) == 5
     built = json.loads(cluster.troupe("dump", "last", "--root", "step", "--json").stdout)
@@ -352,3 +352,5 @@ def test_the_profile_sees_through_the_program_and_through_actors(cluster):
     assert running["Turns.turn"] >= 0.5e9
     assert path["program_ns"] >= 0.4e9
     assert path["starting_workers_ns"] > 0
+    drawn = Counter(each["function"] for each in dumped(cluster, "--critical")["nodes"])
+    assert drawn == {"parent": 1, "child": 1, "Turns": 1, "Turns.turn": 5}

@@ -89,6 +89,8 @@ object start_actor(actor_spec spec, bool keeps_recovery) {
   const endpoint manager = active->local(spec.deployment ? controller_port : supervisor_port);
   const job_terms job = spec.job ? terms_of(*spec.job) : active->job();
   const call_origin origin = active->origin_here();
+  // A private node keeps the calls of all its jobs together.
+  const bool has_own_job = keeps_records() && (spec.job || spec.detached);
   object actor;
   active->with_caller([&](caller& calls) {
     const group_key key{spec.deployment ? event_kind::deployment : event_kind::actor,
@@ -100,9 +102,8 @@ object start_actor(actor_spec spec, bool keeps_recovery) {
     actor = calls.objects().create_managed(manager, events ? key.id() : group_id{});
     if (!events) return;
     // The constructor of an actor that outlives this job is recorded in another.
-    events->on_made(origin.job.program, key, *actor, origin.parent.call, spec.arguments,
-                    !spec.job && !spec.detached);
-    if (spec.job) events->on_made(job.program, key, *actor, {}, {}, true);
+    events->on_made(origin.job.program, key, *actor, origin.parent.call, spec.arguments, !has_own_job);
+    if (has_own_job && spec.job) events->on_made(job.program, key, *actor, {}, {}, true);
   });
   actor_wanted wanted{actor->id, job, origin.depth, std::move(spec), {}, actor->made_by};
   if (wanted.spec.deployment) {

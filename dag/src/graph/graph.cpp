@@ -27,7 +27,9 @@ void run_figures::end_unfinished(call_state as) {
 
 void run_figures::add(const call_timing& timing) {
   using enum call_state;
-  if (timing.is_unfinished || timing.is_cancelled || (timing.node.empty() && !timing.failure)) {
+  if (timing.has_failed_input && !timing.is_cancelled) error = timing.failure.value_or("");
+  if (timing.is_unfinished || timing.is_cancelled || timing.has_failed_input ||
+      (timing.node.empty() && !timing.failure)) {
     ++others[timing.is_running      ? running
              : timing.is_unfinished ? waiting
              : timing.is_cancelled  ? cancelled

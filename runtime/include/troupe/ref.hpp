@@ -138,12 +138,12 @@ struct wait_result {
 template <class T, class Duration = std::chrono::hours>
 wait_result<T> wait(const std::vector<ref<T>>& refs, std::size_t count = 1,
                     Duration limit = Duration::max()) {
-  std::vector<detail::object> objects;
-  objects.reserve(refs.size());
-  for (const ref<T>& each : refs) objects.push_back(detail::inside_of(each));
-  const std::vector<std::size_t> ready = detail::wait_for(objects, count, detail::to_timeout(limit));
+  const std::vector<std::size_t> ready = detail::wait_for(
+      refs.size(), [&](std::size_t index) -> const detail::object& { return detail::inside_of(refs[index]); },
+      count, detail::to_timeout(limit));
 
   wait_result<T> result;
+  result.pending.reserve(refs.size() - ready.size());
   for (std::size_t i = 0; i < refs.size(); ++i) {
     const bool is_ready = result.ready.size() < ready.size() && ready[result.ready.size()] == i;
     (is_ready ? result.ready : result.pending).push_back(refs[i]);

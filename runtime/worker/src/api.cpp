@@ -134,19 +134,33 @@ void await_values(std::size_t count, function_ref<const object&(std::size_t)> ob
                                   std::chrono::duration<double>{*limit}.count())};
 }
 
+namespace {
+
+std::vector<std::size_t> first_ready(std::size_t size, function_ref<const object&(std::size_t)> object_at,
+                                     std::size_t count) {
+  if (count > size) throw input_error{fmt::format("cannot wait for {} of {} refs", count, size)};
+  std::vector<std::size_t> ready;
+  for (std::size_t i = 0; i < size && ready.size() < count; ++i) {
+    if (object_at(i)->is_resolved()) ready.push_back(i);
+  }
+  return ready;
+}
+
+}  // namespace
+
 std::vector<std::size_t> wait_for(std::span<const object> objects, std::size_t count, timeout limit) {
-  if (count > objects.size())
-    throw input_error{fmt::format("cannot wait for {} of {} refs", count, objects.size())};
-  const auto find_ready = [&] {
-    std::vector<std::size_t> ready;
-    for (std::size_t i = 0; i < objects.size() && ready.size() < count; ++i) {
-      if (objects[i]->is_resolved()) ready.push_back(i);
-    }
-    return ready;
-  };
-  if (auto ready = find_ready(); ready.size() == count) return ready;
+  const auto object_at = [&](std::size_t index) -> const object& { return objects[index]; };
+  if (auto ready = first_ready(objects.size(), object_at, count); ready.size() == count) return ready;
   current_session()->waits.await_some(objects, count, deadline_after(limit));
-  return find_ready();
+  return first_ready(objects.size(), object_at, count);
+}
+
+std::vector<std::size_t> wait_for(std::size_t size, function_ref<const object&(std::size_t)> object_at,
+                                  std::size_t count, timeout limit) {
+  if (auto ready = first_ready(size, object_at, count); ready.size() == count) return ready;
+  std::vector<object> objects(size);
+  for (std::size_t i = 0; i < size; ++i) objects[i] = object_at(i);
+  return wait_for(objects, count, limit);
 }
 
 void when_ready(const object& wanted, std::function<void()> callback) {

@@ -105,8 +105,12 @@ object caller::submit(call&& what, const call_origin& origin, std::string_view l
 void caller::on_argument(pending_call& call, const object& argument) {
   if (call.is_settled()) return;
   call.last_input = argument.get();
-  call.has_failed_input = argument->result.failed;
-  if (call.has_failed_input) return settle(call, argument->result);
+  if (argument->result.failed) {
+    call.result->has_failed_input = true;
+    return settle(call, argument->result);
+  }
+  std::uint32_t& generation = call.result->run.generation;
+  if (argument->result.content.blob) generation = std::max(generation, argument->run.generation + 1);
   if (--call.arguments_missing > 0) return;
   if (call.group) call.result->run.ready_ns = wall_clock_ns();
   call.queue->advance(call.shared_from_this());
@@ -227,7 +231,10 @@ void caller::finish_items(pending_call& call, const outcome& result) {
   if (result.failed && !call.items->has_thrown) parts.clear();
   record_lineage(objects_, call, parts);
   const std::deque<object> waiting = std::exchange(call.items->waiting, {});
-  for (const object& item : waiting) item->producer = nullptr;
+  for (const object& item : waiting) {
+    item->producer = nullptr;
+    item->run.generation = call.result->run.generation;
+  }
   const outcome rest = end_of_items(result);
   for (std::size_t i = 0; i < waiting.size(); ++i) {
     objects_.resolve(waiting[i], i < parts.size() ? outcome{std::move(parts[i])} : rest);
@@ -272,6 +279,7 @@ void caller::on_reply(endpoint worker, reply_message&& reply) {
            reply.duration_ns,
            std::move(run.fused_stages),
            worker.index,
+           run.generation,
            reply.phases,
            run.ready_ns,
            run.retried_ns + run.duration_ns};
@@ -388,6 +396,7 @@ call_timing timing_in(const future_state& result, bool explains_unstarted) {
   if (!result.result.failed) return timing;
   const failure cause = failure_in(result.result.content);
   timing.is_cancelled = cause.kind == failure_kind::cancelled;
+  timing.has_failed_input = result.has_failed_input;
   if (run.attempts > 0 || explains_unstarted) timing.failure = explain(cause);
   return timing;
 }

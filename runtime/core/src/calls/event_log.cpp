@@ -220,7 +220,7 @@ void event_log::on_ended(const pending_call& call, const outcome& result) {
        .worker = run.attempts > 0 ? endpoint{run.node, run.worker_index} : call.worker,
        .result_bytes = result.failed ? 0 : result.content.size + (call.items ? call.items->bytes : 0),
        .attempts = static_cast<std::uint32_t>(run.attempts),
-       .state = state == call_state::failed && call.has_failed_input ? call_state::not_run : state},
+       .state = state == call_state::failed && call.result->has_failed_input ? call_state::not_run : state},
       result);
 
   const auto link = [&](const future_state& input, link_role role) {

@@ -87,7 +87,7 @@ void task_queue::take_back(endpoint worker, std::span<const call_ptr> calls) {
     held->in_flight -= calls.size();
     held->window = 1;
   }
-  queue_.insert(queue_.begin(), calls.begin(), calls.end());
+  for (auto call = calls.rbegin(); call != calls.rend(); ++call) queue_.push_front(*call);
   feed();
 }
 
@@ -170,9 +170,9 @@ void task_queue::abandon(const outcome& result) {
 }
 
 void task_queue::fail_queued(const outcome& result) {
-  const std::deque<call_ptr> failing = std::exchange(queue_, {});
+  ready_calls failing = std::exchange(queue_, {});
   unfinished_ -= failing.size();
-  for (const call_ptr& call : failing) owner_.finish(*call, result);
+  for (; !failing.empty(); failing.pop_front()) owner_.finish(*failing.front(), result);
 }
 
 void task_queue::feed() {

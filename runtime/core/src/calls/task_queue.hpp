@@ -1,8 +1,8 @@
 #pragma once
 
-#include <deque>
 #include <vector>
 
+#include "calls/ready_calls.hpp"
 #include "core/calls/submit_queue.hpp"
 #include "protocol/messages/scheduling.hpp"
 
@@ -65,7 +65,7 @@ private:
   object group_;
   /// Set for GPU tasks, since a worker may keep GPU state, and for spread tasks, which need new leases.
   bool one_call_per_lease_;
-  std::deque<call_ptr> queue_;  ///< The calls whose arguments are ready.
+  ready_calls queue_;
   std::vector<lease> leases_;
   std::vector<lease_key> requests_;
   std::size_t unfinished_ = 0;  ///< Calls that still point here.

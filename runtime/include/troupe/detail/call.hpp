@@ -101,13 +101,14 @@ struct call_timing {
   bool is_unfinished = false;
   bool is_running = false;
   bool is_cancelled = false;
+  bool has_failed_input = false;
   std::int64_t queued_ns = 0;  ///< From when its arguments were ready. 0 if the job is not recorded.
 };
 
 /// Pins the field names that job records store, where `fused_stages` has an older one.
 template <>
 inline constexpr std::string_view field_names<call_timing> =
-    "node,started_ns,duration_ns,result_bytes,attempts,failure,laps,is_unfinished,is_running,is_cancelled,"
+    "node,started_ns,duration_ns,result_bytes,attempts,failure,laps,is_unfinished,is_running,is_cancelled,has_failed_input,"
     "queued_ns,";
 
 /// Returns the result at once, pending. If an awaited argument fails, the result fails in the same way.
@@ -132,6 +133,10 @@ void await_values(std::size_t count, function_ref<const object&(std::size_t)> ob
 
 /// Waits until `count` objects have a value or an error. Returns the positions of at most that many.
 std::vector<std::size_t> wait_for(std::span<const object> objects, std::size_t count, timeout limit = {});
+
+/// The same, for `size` objects. If enough are ready, it looks at none beyond them.
+std::vector<std::size_t> wait_for(std::size_t size, function_ref<const object&(std::size_t)> object_at,
+                                  std::size_t count, timeout limit = {});
 
 /// Runs `callback` on the process's callback thread once the object has a value or an error.
 void when_ready(const object& wanted, std::function<void()> callback);

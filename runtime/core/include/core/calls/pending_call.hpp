@@ -60,7 +60,7 @@ struct pending_call final : listener,
   object result;
   function_id function{};
   bool is_titled = false;  ///< Whether `label` is a title, and not the function's name.
-  bool has_failed_input = false;
+
   std::string_view label;  ///< Outlives the call.
   call_site site;
   // These are set only if the call is recorded.

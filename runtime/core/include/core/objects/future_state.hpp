@@ -40,6 +40,8 @@ struct run_record {
   std::int64_t duration_ns = 0;
   std::vector<fused_stage> fused_stages{};
   std::uint32_t worker_index = 0;
+  /// The length of the chain of stored values that the call was made from.
+  std::uint32_t generation = 0;
   call_phases phases{};
   std::int64_t ready_ns = 0;    ///< When its arguments were ready. 0 unless the call is recorded.
   std::int64_t retried_ns = 0;  ///< Of earlier attempts that threw.
@@ -62,7 +64,8 @@ struct future_state {
   /// The value has to be asked for, because another process makes it.
   bool borrowed = false;
   bool is_compiled_output = false;
-  bool has_origin = false;  ///< For a blob: the store has been told what made it.
+  bool has_failed_input = false;  ///< Its call did not run for that reason.
+  bool has_origin = false;        ///< For a blob: the store has been told what made it.
   /// Whether the result has been read or something depends on it. A mere `wait` does not count.
   mutable std::atomic<bool> is_used = false;
   bool is_awaited = false;  ///< Its failure ends a wait for several objects.
