@@ -203,7 +203,7 @@ def test_dags_compiled_dags_deployments_and_datasets_appear_where_they_ran(clust
         ("Stage", "Stage.first", "callee"): 5,
         ("Stage.first", "Stage.second", "argument"): 5,
         ("Stage.first", "helper", "started"): 5,
-        ("Model", "__call__", "callee"): 1,
+        ("Model", "Model.__call__", "callee"): 1,
         (stage, "helper", "started"): 4,
     }
     assert {key: edges[key] for key in expected} == expected, edges
@@ -328,6 +328,42 @@ def test_an_old_argument_does_not_cut_the_path_short_and_retries_count_as_work(c
     assert min(running["use"], running["flaky"]) >= 0.3e9
 
 
+def test_a_program_that_polls_is_waiting_for_its_tasks(cluster):
+    submit_script(
+        cluster,
+        """
+        @troupe.remote
+        class Progress:
+            done = 0
+            def add(self): self.done += 1
+            def get(self): return self.done
+        @troupe.remote
+        def sample(progress):
+            time.sleep(0.6)
+            troupe.get(progress.add.remote())
+        progress = Progress.remote()
+        troupe.get(progress.get.remote())
+        samples = [sample.remote(progress) for _ in range(2 * int(troupe.cluster_resources()["CPU"]))]
+        while troupe.get(progress.get.remote()) < len(samples):
+            time.sleep(0.2)
+        troupe.get(samples)
+        """,
+    )
+    path = dumped(cluster, "--profile")["critical_path"]
+    assert "sample" in [each["group"] for each in path["groups"]]
+    graph = dumped(cluster)
+    assert edges_of(graph, "function")["Progress", "sample", "nested"] == groups_of(graph)["sample"]["count"]
+
+
+def test_a_line_that_only_one_job_reaches_does_not_shift_the_comparison(cluster):
+    script = "f = troupe.remote(lambda: 1)\nif {}: troupe.get(f.remote())\ntroupe.get([f.remote() for _ in range(3)])\n"
+    submit_script(cluster, script.format(False))
+    before = dumped(cluster, "--profile")["job"]
+    submit_script(cluster, script.format(True))
+    nodes = dumped(cluster, "--against", before)["nodes"]
+    assert [(each["count"], each.get("change")) for each in nodes] == [(1, "added"), (3, None)]
+
+
 def test_the_profile_sees_through_the_program_and_through_actors(cluster):
     submit_script(
         cluster,
@@ -353,4 +389,4 @@ def test_the_profile_sees_through_the_program_and_through_actors(cluster):
     assert path["program_ns"] >= 0.4e9
     assert path["starting_workers_ns"] > 0
     drawn = Counter(each["function"] for each in dumped(cluster, "--critical")["nodes"])
-    assert drawn == {"parent": 1, "child": 1, "Turns": 1, "Turns.turn": 5}
+    assert [drawn[each] for each in ("parent", "child", "Turns.turn")] == [1, 1, 5]

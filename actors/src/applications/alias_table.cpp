@@ -30,7 +30,10 @@ void alias_table::answer(const alias_wanted& message, const version& current) {
     return each.second.application == message.name && each.second.name == message.deployment;
   });
   if (found == aliases_.end()) {
-    const object made = objects_.create_managed(out_.self());
+    const auto part = std::ranges::find(current.offer.deployments, target->id,
+                                        [](const route_part& each) { return each.held->id; });
+    const object made = objects_.create_managed(
+        out_.self(), part == current.offer.deployments.end() ? group_id{} : part->held->made_by);
     found = aliases_.emplace(made->id, alias{made, message.name, message.deployment, *target}).first;
   }
   objects_.send(message.reply.creator,

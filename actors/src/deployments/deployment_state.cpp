@@ -5,6 +5,7 @@
 #include "actors/deployments/options.hpp"
 
 #include "base/resources.hpp"
+#include "protocol/messages/groups.hpp"
 #include "supervision/missing_arguments.hpp"
 
 namespace troupe::detail {
@@ -181,7 +182,7 @@ void deployment_state::on(endpoint from, const wait_probed& message) {
 void deployment_state::on(endpoint from, const gone& message) {
   followers_.erase(from);
   loads_.erase(from);
-  if (from == wanted_.job.program) die("its job has ended", true);
+  if (from == wanted_.job.program) die(ended_with_job, true);
   replicas_.on_gone(from, message);
 }
 

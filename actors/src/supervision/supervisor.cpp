@@ -7,6 +7,7 @@
 #include "base/system.hpp"
 #include "core/calls/call_codec.hpp"
 #include "core/objects/head_calls.hpp"
+#include "protocol/messages/groups.hpp"
 #include "supervision/forked_job.hpp"
 
 namespace troupe::detail {
@@ -189,7 +190,7 @@ void supervisor::on(endpoint from, const gone& message) {
     each.followers.erase(from);
     if (each.wanted && each.wanted->job.program == from) {
       each.keeps_recovery = message.with_node;
-      die(id, "its job has ended", true);
+      die(id, ended_with_job, true);
     }
     if (!each.wanted && id.creator == from) die(id, "its creator " + message.reason);
   }

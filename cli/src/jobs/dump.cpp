@@ -22,7 +22,9 @@ std::string format_for(const dump_request& request) {
   std::string extension = std::filesystem::path{request.output}.extension();
   std::ranges::transform(extension, extension.begin(),
                          [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
-  if (wants_text(request)) return extension == ".json" ? "json" : "text";
+  const bool is_picture =
+      extension == ".svg" || extension == ".png" || extension == ".html" || extension == ".dot";
+  if (wants_text(request) && !is_picture) return extension == ".json" ? "json" : "text";
   return extension.empty() || extension == ".gv" ? "dot" : extension.substr(1);
 }
 
@@ -82,10 +84,10 @@ std::string contents_for(const target& cluster, const std::string& job, const du
 
 int dump(const target& cluster, const std::string& job, dump_request request) {
   std::string& format = request.options.format;
-  if (wants_text(request) && !format.empty() && format != "json") {
+  if (format.empty()) format = format_for(request);
+  if (wants_text(request) && format != "text" && format != "json") {
     throw input_error{fmt::format("--profile, --report and --list give text or JSON, not {}", format)};
   }
-  if (format.empty()) format = format_for(request);
   if (request.output.empty() && format == "png" && isatty(STDOUT_FILENO)) {
     throw input_error{"a PNG would garble the terminal: give -o FILE"};
   }

@@ -32,13 +32,12 @@ std::string stage_caption(const scene& drawn) {
   if (drawn.is_live) return "live: rates and latencies are of the last 10 s";
   const run_figures total = total_of(drawn, &box::ran);
   const std::string stage = drawn.is_job ? "" : "executed: ";
-  const std::string others = other_states(total);
+
   const std::string elapsed = drawn.elapsed_ns > 0 ? ", " + duration_text(drawn.elapsed_ns) + " elapsed" : "";
-  if (total.calls == 0)
-    return stage + "no finished call was recorded" + elapsed + (others.empty() ? "" : "; " + others);
-  return fmt::format("{}{} on {}, {} of work{}{}{}", stage, counted(total.calls, "call", "calls"),
+  if (total.calls == 0) return stage + "no finished call was recorded" + elapsed;
+  return fmt::format("{}{} on {}, {} of work{}", stage, counted(total.calls, "call", "calls"),
                      counted(std::ssize(total.nodes), "node", "nodes"), duration_text(total.duration_ns),
-                     elapsed, others.empty() ? "" : "; ", others);
+                     elapsed);
 }
 
 std::string comparison_caption(const scene& drawn) {
@@ -102,6 +101,8 @@ std::vector<std::string_view> shapes_in(const scene& drawn) {
 
 std::vector<std::string> captions_of(const scene& drawn) {
   std::vector<std::string> lines{stage_caption(drawn)};
+  if (const std::string others = other_states(total_of(drawn, &box::ran)); !others.empty())
+    lines.push_back("besides: " + others);
   if (!drawn.compared_with.empty()) lines.push_back(comparison_caption(drawn));
   return lines;
 }
@@ -112,7 +113,7 @@ void add_heading(label& text, const scene& drawn) {
   const auto failed = std::ranges::find(drawn.boxes, call_state::failed, state_of);
   text.add(trouble_type,
            trouble(total_of(drawn, &box::ran)) +
-               (drawn.is_job && failed != drawn.boxes.end() ? ", such as " + failed->shown.function : ""));
+               (drawn.is_job && failed != drawn.boxes.end() ? ", such as " + failed->shown.name : ""));
   add_passes(text, drawn.passes);
 }
 

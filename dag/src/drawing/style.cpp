@@ -90,7 +90,7 @@ void add_figures(label& text, const box& drawn, bool says_done) {
   if (drawn.ran && drawn.shown.kind == vertex_kind::put) {
     text.add(figures_type, bytes_text(drawn.ran->result_bytes));
   } else if (drawn.ran) {
-    text.add(figures_type, where_and_how_long(*drawn.ran));
+    text.add(figures_type, where_and_how_long(*drawn.ran, drawn.count > 1));
     if (drawn.times_median > 0)
       text.add(trouble_type, fmt::format("▲ {} × the median", count_text(std::llround(drawn.times_median))));
     add_spread(text, drawn);

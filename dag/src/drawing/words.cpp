@@ -71,11 +71,11 @@ std::string counted(std::int64_t count, std::string_view one, std::string_view m
   return fmt::format("{} {}", count_text(count), count == 1 ? one : many);
 }
 
-std::string where_and_how_long(const run_figures& ran) {
+std::string where_and_how_long(const run_figures& ran, bool is_group) {
   constexpr std::size_t nodes_listed_max = 3;
   std::vector<std::string> parts;
-  if (ran.calls > 1) parts.push_back(count_text(ran.calls) + " calls,");
-  if (ran.calls > 0 || ran.duration_ns > 0) parts.push_back(duration_text(ran.duration_ns));
+  if (ran.calls > 1 && !is_group) parts.push_back(count_text(ran.calls) + " calls,");
+  if (ran.duration_ns > 0) parts.push_back(duration_text(ran.duration_ns) + (is_group ? " in all" : ""));
   if (ran.nodes.size() > nodes_listed_max) {
     parts.push_back(fmt::format("on {} nodes", ran.nodes.size()));
   } else if (!ran.nodes.empty()) {

@@ -21,8 +21,8 @@ std::string count_text(std::int64_t count);
 std::string duration_text(std::int64_t nanoseconds);
 std::string bytes_text(std::uint64_t bytes);
 
-/// Such as `41 µs on 5f0c19ab`.
-std::string where_and_how_long(const run_figures& ran);
+/// Such as `41 µs on 5f0c19ab`. A group's name has its count already.
+std::string where_and_how_long(const run_figures& ran, bool is_group);
 
 /// Such as `2 running, 40 waiting`: the calls that have not run to their end.
 std::string other_states(const run_figures& ran);

@@ -42,7 +42,8 @@ void subtract(run_figures& rest, const run_figures& one) {
 
 class call_graph_builder {
 public:
-  explicit call_graph_builder(const job_calls& calls) : calls_{calls}, groups_{calls}, path_{calls, groups_} {
+  explicit call_graph_builder(const job_calls& calls, const job_groups* like = nullptr)
+      : calls_{calls}, groups_{calls, like}, path_{calls, groups_} {
     for (const critical_path::stretch& each : path_.stretches) critical_.insert(each.call);
   }
 
@@ -122,7 +123,7 @@ private:
     whole_.vertices.push_back({.kind = vertex_kind_of(totals.kind),
                                .name = std::move(name),
                                .source = totals.site,
-                               .function = totals.name,
+                               .function = group.function,
                                .group = static_cast<std::uint64_t>(totals.id),
                                .scope = totals.scope});
     run_.emplace_back(std::move(ran));
@@ -235,8 +236,9 @@ private:
 
 }  // namespace
 
-graph_record graph_of_groups(const job_calls& calls) {
-  return call_graph_builder{calls}.of_groups();
+graph_record graph_of_groups(const job_calls& calls, const job_calls* like) {
+  const auto names = like ? std::make_unique<job_groups>(*like) : nullptr;
+  return call_graph_builder{calls, names.get()}.of_groups();
 }
 
 graph_record graph_of_single_calls(const job_calls& calls) {

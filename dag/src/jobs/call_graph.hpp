@@ -7,7 +7,8 @@
 
 namespace troupe::detail::dag {
 
-graph_record graph_of_groups(const job_calls& calls);
+/// Groups that `like` has too get the names that they have in its graph.
+graph_record graph_of_groups(const job_calls& calls, const job_calls* like = nullptr);
 /// Has a vertex for each call that is kept, and one for the rest of each group.
 graph_record graph_of_single_calls(const job_calls& calls);
 graph_record graph_of_path(const job_calls& calls);

@@ -23,10 +23,14 @@ public:
       if (kind == event_kind::wait && (each.parent || !each.worker.is_worker()))
         waits_[each.parent].push_back(&each);
       if (kind == event_kind::worker_start) worker_starts_.emplace(each.worker, &each);
+      if (each.started_ns > 0 && each.submitted_ns > 0 &&
+          (kind == event_kind::task || kind == event_kind::method))
+        by_end_.push_back(&each);
       if (each.started_ns > 0 &&
           (kind == event_kind::method || kind == event_kind::actor || kind == event_kind::deployment))
         on_actors_[each.worker].push_back(&each);
     }
+    std::ranges::sort(by_end_, {}, &call_event::ended_ns);
     for (auto& [owner, waits] : waits_) std::ranges::sort(waits, {}, &call_event::ended_ns);
     for (auto& [worker, ran] : on_actors_) std::ranges::sort(ran, {}, &call_event::ended_ns);
     for (const job_group& each : groups.all()) unkept_work_.emplace(each.totals->id, each.unkept_work_ns);
@@ -135,6 +139,10 @@ private:
       if (!in) return spend(critical_path::program, begin_ns_), nullptr;
       return before_start(*in);
     }
+    if (const call_event* const polled = in ? nullptr : polled_call(waits)) {
+      spend(critical_path::program, polled->ended_ns());
+      return polled;
+    }
     const call_event& wait = *waits.back();
     waits.pop_back();
     spend_in(in, wait.ended_ns());
@@ -146,10 +154,33 @@ private:
     }
     if (awaited || !wait.last_input) {
       spend(critical_path::moving_data, wait.started_ns);
+    } else if (wait.last_input_group == group_id{}) {
+      // It waited for no call, but for something such as an application's start.
+      spend_in(in, wait.started_ns);
     } else {
       charge_to_unkept(move_back(wait.started_ns), wait.last_input_group);
     }
     return in;
+  }
+
+  /// A program that keeps asking one method, with long pauses, is taken to be waiting for a call that was
+  /// under way all that time and has ended since it last asked.
+  const call_event* polled_call(const event_pointers& waits) const {
+    constexpr std::size_t polls_min = 3;
+    if (waits.size() < polls_min) return nullptr;
+    const auto polls = std::span{waits}.last(polls_min);
+    const group_id asked = polls.back()->last_input_group;
+    const job_group* const group = groups_.find(asked);
+    const std::int64_t between_ns = polls.back()->started_ns - polls.front()->ended_ns();
+    if (!group || group->totals->kind != event_kind::method ||
+        std::ranges::any_of(polls, [&](const call_event* each) { return each->last_input_group != asked; }) ||
+        10 * polls[1]->duration_ns > between_ns)
+      return nullptr;
+    for (auto each = std::ranges::lower_bound(by_end_, now_ns_, {}, &call_event::ended_ns);
+         each != by_end_.begin() && (*--each)->ended_ns() > polls.back()->ended_ns();) {
+      if ((*each)->group != asked && (*each)->submitted_ns < polls.front()->started_ns) return *each;
+    }
+    return nullptr;
   }
 
   const call_event* before_start(const call_event& call) {
@@ -186,7 +217,8 @@ private:
       return input;
     }
     if (call.submitted_ns == 0) return nullptr;
-    if (call.last_input && !input) charge_to_unkept(move_back(call.submitted_ns), call.last_input_group);
+    if (call.last_input_group != group_id{} && !input)
+      charge_to_unkept(move_back(call.submitted_ns), call.last_input_group);
     spend(critical_path::moving_data, call.submitted_ns);
     if (const call_event* const parent = calls_.call(call.parent)) return parent;
     // The parent is not known, and the program may have been waiting for it.
@@ -213,6 +245,7 @@ private:
   std::unordered_map<object_id, event_pointers> waits_;  ///< By the call that waited. The walk uses them up.
   std::unordered_map<endpoint, const call_event*> worker_starts_;
   std::unordered_map<endpoint, event_pointers> on_actors_;
+  event_pointers by_end_;  ///< The tasks and method calls that ran.
   std::map<group_id, std::int64_t> unkept_work_;
 };
 

@@ -21,7 +21,7 @@ std::string detail::dag::draw_job(const job_calls& calls, format as, drawing_opt
                              : options.expand || names_call ? graph_of_single_calls(calls)
                                                             : graph_of_groups(calls);
   if (!against) return render(drawn, as, options);
-  const baseline other{"job " + against->activity.name, graph_of_groups(*against)};
+  const baseline other{"job " + against->activity.name, graph_of_groups(*against, &calls)};
   return render(drawn, as, options, &other);
 }
 

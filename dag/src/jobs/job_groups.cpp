@@ -1,6 +1,7 @@
 #include "jobs/job_groups.hpp"
 
 #include <algorithm>
+#include <set>
 
 namespace troupe::detail::dag {
 namespace {
@@ -15,26 +16,58 @@ std::string summary_of(const call_failure& failed) {
   return failed.message.substr(0, std::min(failed.message.find('\n'), bytes_max));
 }
 
-void name_groups(std::vector<job_group>& groups) {
-  // Lines order as numbers, so that an edit which moves them keeps the names.
-  std::ranges::sort(groups, {}, [](const job_group& each) {
-    const group_totals& totals = *each.totals;
-    return std::tuple{std::string_view{totals.scope}, totals.site.size(), std::string_view{totals.site},
-                      totals.id};
-  });
-  graph named;
-  for (const job_group& each : groups) named.vertices.push_back({.name = each.totals->name});
-  number_repeated_names(named);
-  for (auto next = named.vertices.begin(); job_group & each : groups) each.name = std::move(next++->name);
+/// A deployment's handle in Python knows only its methods' own names.
+std::string function_of(const group_totals& totals, const job_calls& calls) {
+  if (totals.kind != event_kind::method || !totals.scope.empty() ||
+      totals.name.find_first_of(".:") != std::string::npos)
+    return totals.name;
+  std::set<std::string_view> classes;
+  for (const group_edge& each : totals.edges) {
+    if (const group_totals* const actor = each.role == link_role::callee ? calls.group(each.from) : nullptr)
+      classes.insert(actor->name);
+  }
+  return classes.size() == 1 && *classes.begin() != totals.name
+             ? std::string{*classes.begin()} + '.' + totals.name
+             : totals.name;
 }
 
 }  // namespace
 
-job_groups::job_groups(const job_calls& calls) : calls_{calls} {
-  for (const group_totals& each : calls.activity.groups) {
-    if (is_drawn(each.kind)) groups_.push_back({&each});
+void job_groups::name_groups(const job_groups* like) {
+  // Lines order as numbers, so that an edit which moves them keeps the order.
+  std::ranges::sort(groups_, {}, [](const job_group& each) {
+    const group_totals& totals = *each.totals;
+    return std::tuple{std::string_view{totals.scope}, totals.site.size(), std::string_view{totals.site},
+                      totals.id};
+  });
+  // The other job's names come first, so that no new group takes one.
+  graph named;
+  std::map<std::string_view, std::set<std::string_view>> unmatched;  // Names, by function.
+  for (const job_group& each : like ? std::span{like->groups_} : std::span<const job_group>{}) {
+    named.vertices.push_back({.name = each.name});
+    if (!calls_.group(each.totals->id)) unmatched[each.function].insert(each.name);
   }
-  name_groups(groups_);
+  const std::size_t taken = named.vertices.size();
+  for (const job_group& each : groups_) named.vertices.push_back({.name = each.function});
+  number_repeated_names(named);
+  for (std::size_t next = taken; job_group & each : groups_) {
+    each.name = std::move(named.vertices[next++].name);
+    // A group whose line has moved takes the place of one of the same function that is missing.
+    std::set<std::string_view>& spare = unmatched[each.function];
+    if (const job_group* const same = like ? like->find(each.totals->id) : nullptr;
+        same && same->totals->id == each.totals->id) {
+      each.name = same->name;
+    } else if (!spare.empty()) {
+      each.name = spare.extract(spare.begin()).value();
+    }
+  }
+}
+
+job_groups::job_groups(const job_calls& calls, const job_groups* like) : calls_{calls} {
+  for (const group_totals& each : calls.activity.groups) {
+    if (is_drawn(each.kind)) groups_.push_back({&each, function_of(each, calls)});
+  }
+  name_groups(like);
   std::ranges::stable_sort(groups_, {}, [](const job_group& each) { return each.totals->first_ns; });
   for (const job_group& each : groups_) positions_.emplace(each.totals->id, positions_.size());
   for (const call_event& each : calls.events) {
@@ -83,10 +116,11 @@ void job_groups::measure(job_group& group) const {
     } else if (under_way < totals.unfinished()) {
       ++under_way;
       figures.duration_ns += each->work_ns();
+      figures.slowest_ns = std::max(figures.slowest_ns, each->work_ns());
       figures.add_node(to_string(each->worker.node));
     }
   }
-  if (!durations.empty()) figures.slowest_ns = durations.front();
+  if (!durations.empty()) figures.slowest_ns = std::max(figures.slowest_ns, durations.front());
   figures.median_ns = !durations.empty() && std::ssize(durations) >= figures.calls
                           ? durations[durations.size() / 2]
                           : std::min(figures.median_ns, figures.slowest_ns);
@@ -98,6 +132,8 @@ void job_groups::measure(job_group& group) const {
     if (count > 0) figures.others.emplace(state, count);
   }
   if (const auto state = calls_.activity.state_of_unfinished()) figures.end_unfinished(*state);
+  const bool is_actor = totals.kind == event_kind::actor || totals.kind == event_kind::deployment;
+  if (is_actor && totals.succeeded > 0 && totals.nodes.empty()) figures.note = "runs in a job of its own";
   // An actor's constructor runs again at each restart, and a deployment's for each replica.
   if (totals.kind == event_kind::actor)
     figures.retries = std::max<std::int64_t>(figures.calls - totals.submitted, 0);

@@ -8,7 +8,8 @@ namespace troupe::detail::dag {
 /// A group of calls, actors or `put`s, as drawings and profiles name and measure it.
 struct job_group {
   const group_totals* totals = nullptr;
-  std::string name{};  ///< Unique, and the same in another run of the program.
+  std::string function{};  ///< A method's has its class.
+  std::string name{};      ///< The function's, with a number if it has several groups.
   run_figures figures{};
   std::vector<const call_event*> kept{};  ///< The slowest first.
   std::int64_t unkept_work_ns = 0;
@@ -18,8 +19,8 @@ struct job_group {
 
 class job_groups {
 public:
-  /// Points into `calls`.
-  explicit job_groups(const job_calls& calls);
+  /// Points into `calls`. Groups that the job `like` has too get the names that they have there.
+  explicit job_groups(const job_calls& calls, const job_groups* like = nullptr);
 
   /// In the order of their first calls.
   const std::vector<job_group>& all() const { return groups_; }
@@ -29,6 +30,7 @@ public:
 
 private:
   void measure(job_group& group) const;
+  void name_groups(const job_groups* like);
 
   const job_calls& calls_;
   std::vector<job_group> groups_;

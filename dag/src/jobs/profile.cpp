@@ -7,6 +7,7 @@
 
 #include "dag/jobs/job_drawing.hpp"
 #include "drawing/json.hpp"
+#include "drawing/palette.hpp"
 #include "drawing/text.hpp"
 #include "drawing/words.hpp"
 #include "jobs/forecast.hpp"
@@ -82,9 +83,9 @@ json fields_of(const critical_path& path, const job_groups& groups) {
   return fields;
 }
 
-json profile_of(const job_calls& calls) {
+json profile_of(const job_calls& calls, const job_groups& groups) {
   const job_activity& job = calls.activity;
-  const job_groups groups{calls};
+  run_figures whole;
   const critical_path path{calls, groups};
   const std::int64_t elapsed_ns = std::max<std::int64_t>(job.until_ns - job.started_ns, 1);
   std::int64_t count = 0;
@@ -95,6 +96,7 @@ json profile_of(const job_calls& calls) {
   for (const job_group& each : groups.all()) {
     const std::int64_t own_ns = each.figures.duration_ns;
     if (each.has_calls()) count += each.totals->submitted;
+    if (each.has_calls()) whole.add(each.figures);
     work_ns += own_ns;
     if (each.totals->kind != event_kind::task) actors_work_ns += own_ns;
     reserved_ns += each.totals->cpus * static_cast<double>(own_ns);
@@ -105,11 +107,14 @@ json profile_of(const job_calls& calls) {
                {"state", job.state},
                {"elapsed_ns", elapsed_ns},
                {"calls", count},
+               {"failures", whole.failures},
+               {"others", json::object()},
                {"work_ns", work_ns},
                {"actors_work_ns", actors_work_ns},
                {"stragglers", stragglers_of(groups, path, elapsed_ns)},
                {"critical_path", fields_of(path, groups)},
                {"groups", largest_first(std::move(rows), "work_ns", SIZE_MAX)}};
+  for (const auto& [state, number] : whole.others) profile["others"][style_of(state).name] = number;
   if (job.cpus <= 0) return profile;
   profile["cpus"] = job.cpus;
   profile["busy"] = reserved_ns / job.cpus / static_cast<double>(elapsed_ns);
@@ -145,9 +150,10 @@ json changes_between(const json& before, const json& after) {
 }
 
 json compared_profile(const job_calls& calls, const job_calls* against) {
-  json profile = profile_of(calls);
+  const job_groups groups{calls};
+  json profile = profile_of(calls, groups);
   if (!against) return profile;
-  json before = profile_of(*against);
+  json before = profile_of(*against, job_groups{*against, &groups});
   profile["changes"] = changes_between(before, profile);
   profile["against"] = std::move(before);
   return profile;
@@ -162,6 +168,7 @@ public:
     line("{}: {} {}, {} of work in {}", title, time_at(profile_, "elapsed_ns"),
          profile_.at("state") == "running" ? "so far" : "elapsed", time_at(profile_, "work_ns"),
          counted(number_at(profile_, "calls"), "call", "calls"));
+    write_outcome();
     write_stragglers();
     write_path();
     write_cpus();
@@ -195,6 +202,26 @@ private:
     return 100.0 * static_cast<double>(part_ns) / static_cast<double>(elapsed_ns_);
   }
 
+  void write_outcome() {
+    std::vector<std::string> parts;
+    if (number_at(profile_, "failures") > 0)
+      parts.push_back(count_text(number_at(profile_, "failures")) + " failed");
+    for (const auto& [state, count] : profile_.at("others").items())
+      parts.push_back(count_text(count.get<std::int64_t>()) + ' ' + state);
+    const std::string state = text_at(profile_, "state");
+    const char* const end = state == "failed"      ? "The job failed. "
+                            : state == "cancelled" ? "The job was cancelled. "
+                                                   : "";
+    if (*end || !parts.empty())
+      line("{}{}", end, parts.empty() ? "" : fmt::format("Of its calls: {}.", fmt::join(parts, ", ")));
+    parts.clear();
+    for (const json& each : first_rows(profile_.at("groups"))) {
+      if (100 * number_at(each, "work_ns") > number_at(profile_, "work_ns"))
+        parts.push_back(text_at(each, "group") + ' ' + time_at(each, "work_ns"));
+    }
+    if (!parts.empty()) line("Most work: {}", fmt::join(parts, ", "));
+  }
+
   void write_stragglers() {
     const json& rows = profile_.at("stragglers");
     if (rows.empty()) return line("\nNo call took much longer than the others of its group.");
@@ -202,8 +229,11 @@ private:
          rows.size() > rows_max ? fmt::format(", the first {} of {}", rows_max, rows.size()) : "");
     for (const json& each : first_rows(rows)) {
       line("  {} {} {}, where the median is {}{}", call_text(each),
-           each.at("state") == "running" ? "has run for" : "took", time_at(each, "work_ns"),
-           time_at(each, "median_ns"), each.at("critical") == true ? "; on the critical path" : "");
+           each.at("state") != "running"       ? "took"
+           : profile_.at("state") == "running" ? "has run for"
+                                               : "was stopped after",
+           time_at(each, "work_ns"), time_at(each, "median_ns"),
+           each.at("critical") == true ? "; on the critical path" : "");
     }
   }
 
@@ -234,7 +264,7 @@ private:
            more);
     }
     for (const json& each : first_rows(path.at("longest"))) {
-      if (percent(number_at(each, "running_ns")) >= 5)
+      if (percent(number_at(each, "running_ns")) >= 5 && !profile_.contains("against"))
         line("  {} is {} of it", call_text(each), time_at(each, "running_ns"));
     }
   }
@@ -247,9 +277,12 @@ private:
          percent(number_at(profile_, "actors_work_ns")) < 1
              ? ""
              : ", and actors worked " + time_at(profile_, "actors_work_ns") + " besides");
+    // The path does not lead through calls that have not started.
+    if (profile_.at("others").contains("waiting"))
+      return line("There is no forecast while calls are waiting.");
     const double gain = percent(elapsed_ns_ - number_at(profile_, "least_elapsed_ns"));
     if (gain < 1)
-      return line("More nodes would gain nothing: no task on the critical path waited long for a CPU.");
+      return line("No task on the critical path waited long for a CPU, so more nodes would not shorten it.");
     const json& forecasts = profile_.at("forecasts");
     line(
         "It would take about {} on {:g} CPUs, and {} on {:g}. More nodes could gain at most {:.0f}%, down to "

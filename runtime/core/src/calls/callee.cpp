@@ -28,6 +28,11 @@ std::string_view served_call::name() const {
                                         : std::string_view{function_of(header.function).name};
 }
 
+call_parent served_call::as_parent() const {
+  return header.concurrency > 0 || header.group == group_id{} ? call_parent{box->actor, box->group}
+                                                              : call_parent{id(), header.group};
+}
+
 void served_call::adopt(const object& child) {
   // Sweeping only when the vector would grow keeps the cost for each child constant.
   if (children.size() == children.capacity()) {
@@ -56,6 +61,7 @@ void callee::admit(endpoint from, call_message message, reply_taker taker) {
     call.box->concurrency = header.concurrency;
     call.box->constructor = header.function;
     call.box->actor = header.actor;
+    call.box->group = header.group;
     if (limits_) replica_ = call.box;
     latest_actor_ = call.as_parent();
   } else if (replica_) {
@@ -201,7 +207,7 @@ packed_list<call_event> callee::running_events() const {
 
 call_parent callee::likely_parent() const {
   if (running_.size() == 1) return running_.front().as_parent();
-  if (!running_.empty() && of_other_groups_ == 0) return {{}, first_group_};
+  if (!running_.empty() && of_other_groups_ == 0 && first_group_ != group_id{}) return {{}, first_group_};
   return actors_.size() == 1 ? latest_actor_ : call_parent{};
 }
 

@@ -183,7 +183,8 @@ void caller::send(call_ptr call, endpoint worker, bool by_name, entry_terms entr
   call->sent_as = ++sent_;
   call_header header{call->serial(), call->function, call->origin.depth};
   header.entry = entry;
-  header.group = call->result->made_by;
+  // Another job knows nothing of this one's groups.
+  if (!by_name) header.group = call->result->made_by;
   if (call->is_titled) header.title = call->label;
   if (call->actor) header.actor = call->actor->id;
   if (by_name || (call->actor && is_named(call->function))) header.name = call->label;

@@ -2,6 +2,7 @@
 
 #include <xxhash.h>
 
+#include <boost/unordered/unordered_flat_set.hpp>
 #include "core/events/series.hpp"
 
 namespace troupe::detail {
@@ -40,10 +41,12 @@ std::uint64_t mixed(std::initializer_list<std::uint64_t> parts) {
   return hash;
 }
 
-/// Calls `visit(object, role)` for each object that some group made.
+/// Calls `visit(object, role)` once for each object that some group made. A value may list one twice.
 void visit_refs(const value& content, link_role role, const auto& visit) {
+  if (content.refs.empty()) return;
+  boost::unordered_flat_set<const future_state*> seen;
   for (const object& each : content.refs) {
-    if (each->made_by != group_id{}) visit(*each, role);
+    if (each->made_by != group_id{} && seen.insert(each.get()).second) visit(*each, role);
   }
 }
 
@@ -65,8 +68,9 @@ void visit_inputs(const pending_call& call, const auto& visit) {
 
 call_state state_after(const outcome& result) {
   if (!result.failed) return call_state::succeeded;
-  return failure_in(result.content).kind == failure_kind::cancelled ? call_state::cancelled
-                                                                    : call_state::failed;
+  const failure cause = failure_in(result.content);
+  if (cause.is_intended && cause.message.ends_with(ended_with_job)) return call_state::interrupted;
+  return cause.kind == failure_kind::cancelled ? call_state::cancelled : call_state::failed;
 }
 
 }  // namespace
@@ -198,10 +202,13 @@ void event_log::on_submitted(pending_call& call, const group_key& key) {
 
 void event_log::on_ended(const pending_call& call, const outcome& result) {
   --call.group->unfinished;
-  if (is_closed_) return;
+  const call_state state = state_after(result);
+  // Such a call stays unfinished in the totals. A program outlives only other jobs' actors, which is a
+  // failure.
+  if (is_closed_ || (state == call_state::interrupted && call.origin.job.program != out_.self())) return;
   open_group& group = touch(*call.group);
   const run_record& run = call.result->run;
-  const call_state state = state_after(result);
+  const call_state end = state == call_state::interrupted ? call_state::failed : state;
   const bool is_kept = count_end(
       group,
       {.id = call.result->id,
@@ -220,7 +227,7 @@ void event_log::on_ended(const pending_call& call, const outcome& result) {
        .worker = run.attempts > 0 ? endpoint{run.node, run.worker_index} : call.worker,
        .result_bytes = result.failed ? 0 : result.content.size + (call.items ? call.items->bytes : 0),
        .attempts = static_cast<std::uint32_t>(run.attempts),
-       .state = state == call_state::failed && call.result->has_failed_input ? call_state::not_run : state},
+       .state = end == call_state::failed && call.result->has_failed_input ? call_state::not_run : end},
       result);
 
   const auto link = [&](const future_state& input, link_role role) {

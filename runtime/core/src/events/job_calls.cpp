@@ -34,9 +34,11 @@ job_calls::job_calls(job_activity whole, function_ref<event_page(std::int64_t)> 
     }
   }
   for (call_event each : activity.running) {
-    // The call may have ended since, but no later report has said so for this long.
-    constexpr std::int64_t report_age_ns_max = 1'000'000'000;
-    each.duration_ns = std::max(each.duration_ns, activity.until_ns - each.started_ns - report_age_ns_max);
+    // A short call has probably ended since, unless a report of that is overdue.
+    constexpr std::int64_t report_period_ns = 500'000'000;
+    const std::int64_t so_far_ns = activity.until_ns - each.started_ns;
+    if (each.duration_ns >= report_period_ns / 5 || so_far_ns - each.duration_ns > 2 * report_period_ns)
+      each.duration_ns = std::max(each.duration_ns, so_far_ns);
     add(each);
   }
   for (const call_link& each : aliases) {

@@ -44,8 +44,8 @@ struct served_call {
 
   object_id id() const { return {caller, header.serial}; }
   std::string_view name() const;
-  /// A constructor stands for its actor.
-  call_parent as_parent() const { return {header.concurrency > 0 ? header.actor : id(), header.group}; }
+  /// Its actor stands for a constructor, and for a call that is not recorded in this job.
+  call_parent as_parent() const;
   bool may_yield() const { return items_yielded < header.items_allowed; }
   void adopt(const object& child);
 };
@@ -63,6 +63,7 @@ struct mailbox {
   bool postpones = false;
   bool is_starting_one = false;
   object_id actor;
+  group_id group{};
   std::string actor_name;
   function_id constructor = no_function;
   std::shared_ptr<void> instance;  ///< Running calls use the instance without the lock.

@@ -20,9 +20,8 @@ public:
   event_kind kind_of(const call_event& event) const { return group(event.group)->kind; }
 
   job_activity activity;
-  std::vector<call_event>
-      events;  ///< One for each call. A running call's duration is the least that is certain.
-  std::vector<call_link> links;  ///< Without aliases.
+  std::vector<call_event> events;  ///< One for each call. A running call has its duration so far.
+  std::vector<call_link> links;    ///< Without aliases.
 
 private:
   void add(call_event event);

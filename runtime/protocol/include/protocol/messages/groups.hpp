@@ -58,6 +58,9 @@ struct call_event {
   }
 };
 
+/// Ends the message of a call that failed only because its actor's job ended.
+inline constexpr const char* ended_with_job = "its job has ended";
+
 enum class link_role : std::uint64_t {
   argument,
   callee,
