@@ -165,11 +165,12 @@ def measure_forecasts(build: Path) -> str:
         return json.loads(output_of(troupe, "dump", "last", "--profile", "--json"))
 
     def error(*command: str | Path) -> float:
-        return statistics.median(
+        errors: list[float] = [
             100.0 * profile(1, *command)["forecasts"][0]["elapsed_ns"] / profile(2, *command)["elapsed_ns"]
             - 100
             for _ in range(3)
-        )
+        ]
+        return statistics.median(errors)
 
     errors = {name: error(scale, name) for name in ("rounds_of_three", "divide_and_join")}
     errors["cholesky"] = error(build / "examples/cholesky")

@@ -356,7 +356,11 @@ def test_a_program_that_polls_is_waiting_for_its_tasks(cluster):
 
 
 def test_a_line_that_only_one_job_reaches_does_not_shift_the_comparison(cluster):
-    script = "f = troupe.remote(lambda: 1)\nif {}: troupe.get(f.remote())\ntroupe.get([f.remote() for _ in range(3)])\n"
+    script = """
+        f = troupe.remote(lambda: 1)
+        if {}: troupe.get(f.remote())
+        troupe.get([f.remote() for _ in range(3)])
+        """
     submit_script(cluster, script.format(False))
     before = dumped(cluster, "--profile")["job"]
     submit_script(cluster, script.format(True))

@@ -319,6 +319,21 @@ def test_a_lone_column_of_text_keeps_its_nulls(tmp_path, texts, types):
     assert column(data.read_csv(tmp_path / "t.csv", types=types), "s") == texts
 
 
+def test_a_position_of_release_0_1_over_parquet_leads_to_the_same_batches(tmp_path):
+    for part in range(3):
+        pq.write_table(
+            pa.table({"id": range(20 * part, 20 * part + 20)}), tmp_path / f"{part}.parquet", row_group_size=8
+        )
+    # The position and the rows are those that release 0.1 gave.
+    position = (
+        '{"version":1,"plan":"1adf65d7f85029fe","seed":"3","shuffle_buffer":0,"epoch":0,"block":2,"row":3,'
+        '"rows_read":14}'
+    )
+    rest = data.read_parquet(tmp_path).random_shuffle(seed=3).iter_batches(batch_size=7, position=position)
+    batches = [each["id"].tolist() for each in rest]
+    assert (len(batches), batches[0], batches[-1]) == (7, [26, 42, 12, 13, 25, 18, 1], [41, 14, 17, 31])
+
+
 def test_a_position_is_refused_once_a_parquet_file_has_changed(tmp_path):
     pq.write_table(pa.table({"id": [1, 2]}), tmp_path / "t.parquet")
     position = iter(data.read_parquet(tmp_path / "t.parquet").iter_batches()).position()

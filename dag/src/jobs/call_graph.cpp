@@ -34,7 +34,8 @@ void subtract(run_figures& rest, const run_figures& one) {
     rest.*figure = std::max<std::int64_t>(rest.*figure - one.*figure, 0);
   rest.result_bytes -= std::min(rest.result_bytes, one.result_bytes);
   for (const auto& [state, count] : one.others) {
-    if ((rest.others[state] -= count) <= 0) rest.others.erase(state);
+    rest.others[state] -= count;
+    if (rest.others[state] <= 0) rest.others.erase(state);
   }
   rest.slowest_ns = 0;
   if (rest.failures == 0) rest.error.clear();

@@ -72,6 +72,7 @@ json fields_of(const critical_path& path, const job_groups& groups) {
     if (!is_new) sum->second.running_ns += each.running_ns;
   }
   std::vector<critical_path::stretch> longest;
+  longest.reserve(by_call.size());
   for (const auto& [id, each] : by_call) longest.push_back(each);
   std::ranges::stable_sort(longest, std::greater{}, &critical_path::stretch::running_ns);
   fields["calls"] = longest.size();

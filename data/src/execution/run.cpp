@@ -113,6 +113,7 @@ void run::wait(const object& interrupt) {
   figures_->on_reader_waiting();
   const auto blocks = std::exchange(awaited_, {});
   std::vector<object> reports;
+  reports.reserve(blocks.size() + 1);
   for (const auto& [each, window] : blocks) reports.push_back(each->report);
   if (interrupt) reports.push_back(interrupt);
   do {

@@ -100,6 +100,7 @@ std::optional<cause> compiled_dag_driver::cause_of(const object_id& output) cons
                      ids().of(number, static_cast<std::uint32_t>(step_of(slot)))}}};
     }
     std::vector<object> locations;
+    locations.reserve(locations_.size());
     for (const auto& [actor, location] : locations_) locations.push_back(location);
     return cause{title + " waits for its actors", calls_.points_for(locations)}.cut();
   }

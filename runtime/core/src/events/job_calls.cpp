@@ -23,7 +23,16 @@ job_calls::job_calls(job_activity whole, function_ref<event_page(std::int64_t)> 
     }
   }
 
-  // A notable event without an id may be among those above.
+  add_notable();
+  add_running();
+  for (const call_link& each : aliases) {
+    if (const auto found = calls_.find(each.to); found != calls_.end())
+      calls_.emplace(each.from, found->second);
+  }
+}
+
+void job_calls::add_notable() {
+  // A notable event without an id may have been read already.
   std::set<std::pair<endpoint, std::int64_t>> unnamed;
   for (const call_event& each : events) {
     if (!each.id) unnamed.emplace(each.worker, each.started_ns);
@@ -33,6 +42,9 @@ job_calls::job_calls(job_activity whole, function_ref<event_page(std::int64_t)> 
       if (each.id || unnamed.emplace(each.worker, each.started_ns).second) add(each);
     }
   }
+}
+
+void job_calls::add_running() {
   for (call_event each : activity.running) {
     // A short call has probably ended since, unless a report of that is overdue.
     constexpr std::int64_t report_period_ns = 500'000'000;
@@ -40,10 +52,6 @@ job_calls::job_calls(job_activity whole, function_ref<event_page(std::int64_t)> 
     if (each.duration_ns >= report_period_ns / 5 || so_far_ns - each.duration_ns > 2 * report_period_ns)
       each.duration_ns = std::max(each.duration_ns, so_far_ns);
     add(each);
-  }
-  for (const call_link& each : aliases) {
-    if (const auto found = calls_.find(each.to); found != calls_.end())
-      calls_.emplace(each.from, found->second);
   }
 }
 

@@ -108,7 +108,8 @@ struct call_timing {
 /// Pins the field names that job records store, where `fused_stages` has an older one.
 template <>
 inline constexpr std::string_view field_names<call_timing> =
-    "node,started_ns,duration_ns,result_bytes,attempts,failure,laps,is_unfinished,is_running,is_cancelled,has_failed_input,"
+    "node,started_ns,duration_ns,result_bytes,attempts,failure,laps,is_unfinished,is_running,is_cancelled,"
+    "has_failed_input,"
     "queued_ns,";
 
 /// Returns the result at once, pending. If an awaited argument fails, the result fails in the same way.

@@ -25,6 +25,8 @@ public:
 
 private:
   void add(call_event event);
+  void add_notable();
+  void add_running();
 
   std::unordered_map<group_id, std::size_t> groups_;
   std::unordered_map<object_id, std::size_t> calls_;
