@@ -114,13 +114,13 @@ void run::wait(const object& interrupt) {
   const auto blocks = std::exchange(awaited_, {});
   std::vector<object> reports;
   reports.reserve(blocks.size() + 1);
-  for (const auto& [each, window] : blocks) reports.push_back(each->report);
+  for (const awaited_block& each : blocks) reports.push_back(each.report);
   if (interrupt) reports.push_back(interrupt);
   do {
     progress_.refresh();
     if (clock::now() - recorded_ <= record_period) continue;
     std::unordered_set<const block*> seen;
-    for (const auto& [each, window] : blocks) settle_inputs(*each, window, seen);
+    for (const awaited_block& each : blocks) settle_inputs(*each.unfinished, each.window, seen);
     record();
   } while (wait_for(reports, 1,
                     std::min<std::chrono::nanoseconds>(progress_.wait_limit().value_or(record_period),

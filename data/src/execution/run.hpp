@@ -56,7 +56,9 @@ public:
   std::optional<cache>& repeated() { return cache_; }
   const std::shared_ptr<pool_room>& room() const { return room_; }
   /// Call before yielding a stall, so that `next` knows what to wait for.
-  void await(const block_ptr& unfinished, std::int64_t window) { awaited_.emplace_back(unfinished, window); }
+  void await(const block_ptr& unfinished, std::int64_t window) {
+    awaited_.push_back({unfinished, unfinished->report, window});
+  }
   void start(block& next) { next.start(interned_text{figures_->on_started(next)}, scope_); }
   /// Reads the reports of a finished block and of its inputs, and releases the inputs.
   void settle(block& finished, std::int64_t window);
@@ -98,7 +100,13 @@ private:
   pipeline_record::progress rows_read_;
   pipeline_record::progress blocks_read_;
 
-  std::vector<std::pair<block_ptr, std::int64_t>> awaited_;  ///< Each with its window.
+  struct awaited_block {
+    block_ptr unfinished;
+    object
+        report;  ///< A copy, since the block loses its own if another look-ahead settles it before the wait.
+    std::int64_t window = 0;
+  };
+  std::vector<awaited_block> awaited_;
   std::map<block_kind, std::int64_t> latest_bytes_;
   std::int64_t windows_ = 0;
   std::atomic<int> budget_users_ = 0;
