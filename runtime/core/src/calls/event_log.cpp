@@ -3,6 +3,7 @@
 #include <xxhash.h>
 
 #include <boost/unordered/unordered_flat_set.hpp>
+
 #include "core/events/series.hpp"
 
 namespace troupe::detail {
@@ -390,7 +391,10 @@ void event_log::send(open_batch& open) {
   if (!batch.groups.empty() || !batch.kept.empty() || !batch.metrics.empty() || batch.running ||
       batch.receipt)
     out_.send(out_.local(port::launcher), batch);
-  batch = {batch.job, batch.source};
+  // The next batch reuses the events' memory.
+  event_list emptied{std::move(batch.kept.events)};
+  emptied.events.clear();
+  batch = {batch.job, batch.source, {}, std::move(emptied)};
 }
 
 void event_log::flush() {

@@ -159,7 +159,8 @@ private:
 template <class Item>
 struct troupe::codec<troupe::detail::packed_list<Item>> {
   static detail::buffer encode(const detail::packed_list<Item>& items) {
-    return detail::buffer::copy_of(std::as_bytes(std::span<const Item>{items}));
+    // The list outlives its encoding, so it is not copied.
+    return detail::buffer{nullptr, std::as_bytes(std::span<const Item>{items})};
   }
   static detail::packed_list<Item> decode(const detail::buffer& bytes) {
     detail::packed_list<Item> items;
