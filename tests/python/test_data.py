@@ -211,3 +211,21 @@ def test_csv_options_may_be_spelt_as_for_pandas(node, tmp_path):
     assert data.read_csv(tmp_path / "t.csv", types={"a": str, "b": float}).take_all() == [
         {"a": "1", "b": 2.0}
     ]
+
+
+@pytest.mark.parametrize("buffer", [None, 20])
+def test_a_position_is_refused_if_a_function_now_keeps_other_rows(buffer):
+    def batches(keep, change, position=None):
+        rows = troupe.data.range(300, override_num_blocks=3).filter(keep).map(change)
+        return rows.iter_batches(batch_size=10, local_shuffle_buffer_size=buffer, position=position)
+
+    def even(row):
+        return row["id"] % 2 == 0
+
+    first = batches(even, lambda row: row)
+    for _ in range(7):
+        next(first)
+    saved, wanted = first.position(), next(first)["id"].tolist()
+    assert next(batches(even, lambda row: {"id": -row["id"]}, saved))["id"].tolist() == [-each for each in wanted]
+    with pytest.raises(troupe.exceptions.InputError, match="rows have changed"):
+        next(batches(lambda row: row["id"] % 3 > 0, lambda row: row, saved))

@@ -82,6 +82,7 @@ run::~run() {
 
 block_stream run::open(std::int64_t first, std::int64_t last, std::int64_t skipped) {
   epoch_ = first;
+  has_skipped_ = skipped > 0;
   return made_ahead(*this, all_epochs(*this, whole_, {first, last}, skipped), need::content);
 }
 
@@ -149,7 +150,14 @@ void run::count(const std::optional<item>& found) {
     figures_->on_ended(call_state::succeeded);
     record();
   }
-  if (found == mark::epoch_end) ++epoch_;
+  if (found != mark::epoch_end) return;
+  if (!std::exchange(has_skipped_, false) && cache_) figures_->set_cached(true);
+  ++epoch_;
+}
+
+void run::forget_cache() {
+  cache_.reset();
+  figures_->set_cached(false);
 }
 
 data::batch run::fetch(const block& finished) {
@@ -183,9 +191,11 @@ void run::settle(block& finished, std::int64_t window) {
   if (!finished.report || !finished.is_finished()) return;
   const block_kind kind = kind_of(finished);
   bool has_failed_input = false;
+  stage_id exchange = no_stage;
   for (const piece& each : std::exchange(finished.pieces, {})) {
     if (!each.input) continue;
     settle(*each.input, window);
+    if (each.input->routes) exchange = each.input->routes->stage;
     has_failed_input = has_failed_input || (each.input->report && has_failed(each.input->report));
   }
   const call_timing timing = timing_of(finished.report);
@@ -197,6 +207,9 @@ void run::settle(block& finished, std::int64_t window) {
   }
   auto report = decode<block_report>(get_value(std::exchange(finished.report, {})));
   figures_->add(report, window, std::max(timing.attempts - 1, 0));
+  // Before an exchange's last round, a block reads only some of the inputs.
+  if (exchange != no_stage && !(finished.routes && finished.routes->stage == exchange))
+    figures_->on_exchanged(exchange);
   for (const skipped_rows& bad : report.skipped) set_aside(bad);
   finished.rows = report.rows;
   finished.bytes = report.bytes;

@@ -46,7 +46,7 @@ public:
   std::optional<item> next(const block_stream& blocks, const object& interrupt = {});
   data::batch fetch(const block& finished);
   /// Stages before `repeat` will run again.
-  void forget_cache() { cache_.reset(); }
+  void forget_cache();
   /// Publishes the statistics so far for `troupe dump` and the dashboard.
   void record() noexcept;
 
@@ -96,7 +96,8 @@ private:
   progress_bar progress_;
 
   interned_text scope_{"dataset " + built_.graph.title};
-  std::int64_t epoch_ = 0;  ///< That the reader is in.
+  std::int64_t epoch_ = 0;    ///< That the reader is in.
+  bool has_skipped_ = false;  ///< Blocks of that epoch.
   pipeline_record::progress rows_read_;
   pipeline_record::progress blocks_read_;
 

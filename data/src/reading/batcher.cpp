@@ -71,8 +71,15 @@ bool batcher::has_block_rows() {
     }
     block_ = {};
     std::optional<data::batch> next = feed_->next_block(at_.epoch, interrupt_);
+    const std::int64_t rows = next ? next->rows() : 0;
+    if (const std::int64_t saved = std::exchange(at_.block_rows, 0);
+        at_.row > rows || (saved > 0 && saved != rows)) {
+      throw input_error{
+          "the rows have changed since this position was saved, so going on would skip or repeat some: undo "
+          "the "
+          "change to the plan's functions, or start the epoch again"};
+    }
     if (!next) return false;
-    if (at_.row > next->rows()) throw input_error{"the rows have changed since this position was saved"};
     if (next->rows() > 0) columns_ = columns_so_far(std::move(columns_), *next);
     block_ = {std::move(*next), at_.row};
     is_in_block_ = true;
@@ -126,10 +133,15 @@ std::optional<data::batch> batcher::next(const object& interrupt) {
 position batcher::where() const {
   position now = at_;
   if (shuffled_.left() > 0) {
-    std::tie(now.block, now.row) = std::pair{shuffled_from_.block, shuffled_from_.row};
+    now.block = shuffled_from_.block;
+    now.row = shuffled_from_.row;
+    now.block_rows = shuffled_from_.block_rows;
+  } else if (is_in_block_ && block_.left() > 0) {
+    now.row = block_.taken;
+    now.block_rows = block_.rows.rows();
   } else if (is_in_block_) {
-    std::tie(now.block, now.row) =
-        block_.left() > 0 ? std::pair{at_.block, block_.taken} : std::pair{at_.block + 1, std::int64_t{0}};
+    ++now.block;
+    now.row = 0;
   }
   return now;
 }

@@ -47,6 +47,7 @@ std::string to_json(const position& at) {
                                {"row", at.row},
                                {"rows_read", at.rows_read}};
   if (at.parquet_bytes > 0) saved["parquet_bytes"] = at.parquet_bytes;
+  if (at.block_rows > 0) saved["block_rows"] = at.block_rows;
   return saved.dump();
 }
 
@@ -66,7 +67,8 @@ std::optional<position> position_from(const std::string& json) {
                   count_in(saved, "block"),
                   count_in(saved, "row"),
                   count_in(saved, "rows_read"),
-                  saved.contains("parquet_bytes") ? count_in(saved, "parquet_bytes") : 0};
+                  saved.contains("parquet_bytes") ? count_in(saved, "parquet_bytes") : 0,
+                  saved.contains("block_rows") ? count_in(saved, "block_rows") : 0};
 }
 
 }  // namespace troupe::detail::datasets

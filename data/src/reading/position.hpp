@@ -15,8 +15,10 @@ struct position {
   /// The next row or, with a shuffle buffer, the first row of the current buffer.
   std::int64_t block = 0;
   std::int64_t row = 0;
-  std::int64_t rows_read = 0;      ///< In this epoch.
-  std::int64_t parquet_bytes = 0;  ///< Neither stored nor compared if it is 0.
+  std::int64_t rows_read = 0;  ///< In this epoch.
+  // These are neither stored nor compared if they are 0.
+  std::int64_t parquet_bytes = 0;
+  std::int64_t block_rows = 0;  ///< Tells whether the plan's functions still keep the same rows.
 };
 
 std::string to_json(const position& at);
