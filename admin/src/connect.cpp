@@ -19,19 +19,33 @@ void warn_if_exposed(const std::filesystem::path& credentials) {
              credentials.string());
 }
 
+namespace {
+
+bool is_at_home(const target& cluster) {
+  return cluster.address.empty() || cluster.address == "auto";
+}
+
+}  // namespace
+
+bool is_stopped(const target& cluster) {
+  if (!is_at_home(cluster)) return false;
+  const home state;
+  const auto known = state.identity();
+  const bool is_elsewhere = known && known->listen.empty();
+  return !known || !(is_elsewhere || std::ranges::any_of(state.running_nodes(), &local_node::head));
+}
+
 target resolve(target cluster) {
-  if (cluster.address.empty() || cluster.address == "auto") {
+  if (is_at_home(cluster)) {
     const home state;
-    const auto known = state.identity();
-    const bool is_elsewhere = known && known->listen.empty();
-    if (!known || !(is_elsewhere || std::ranges::any_of(state.running_nodes(), &local_node::head))) {
+    if (is_stopped(cluster)) {
       throw error{
           state.running_nodes().empty()
               ? fmt::format("no cluster is running in {}: run `troupe start` first", state.path().string())
               : fmt::format("the head of the cluster in {} is not running: `troupe start` brings it back",
                             state.path().string())};
     }
-    cluster.address = known->head_address;
+    cluster.address = state.identity().value().head_address;
   }
   if (cluster.credentials.empty()) cluster.credentials = home{}.credentials();
   if (!std::filesystem::exists(cluster.credentials)) {

@@ -11,4 +11,7 @@ target resolve(target cluster);
 head_client connect(const target& cluster);
 void warn_if_exposed(const std::filesystem::path& credentials);
 
+/// Whether it means the cluster in `TROUPE_HOME`, and that has no running head.
+bool is_stopped(const target& cluster);
+
 }  // namespace troupe::detail::observing

@@ -17,6 +17,9 @@ public:
   detail::job_calls calls(const std::string& job, std::size_t events_max = SIZE_MAX);
 
 private:
+  const std::string& meant_by(const std::string& name);
+
+  std::map<std::string, std::string> meanings_;
   std::filesystem::path database_;
   std::unique_ptr<detail::head_client> head_;
 };

@@ -4,6 +4,7 @@
 
 #include "base/system.hpp"
 #include "dag/jobs/job_drawing.hpp"
+#include "jobs/call_graph.hpp"
 #include "records/dump_files.hpp"
 #include "troupe/detail/job.hpp"
 #include "worker/own_job.hpp"
@@ -14,9 +15,11 @@ namespace {
 void write_job_files(const std::filesystem::path& folder) {
   const job_calls calls = calls_of_ending_job();
   write_drawing(folder / "calls.profile.txt", profile_text(calls));
-  for (const char* const ending : {"dot", "json", "html"})
-    write_drawing(folder / fmt::format("calls.{}", ending), draw_job(calls, format_named(ending)));
-  write_drawing(folder / "calls.svg", draw_job(calls, format::svg));
+  const graph_record groups = graph_of_groups(calls);
+  for (const char* const ending : {"json", "html"})
+    write_drawing(folder / fmt::format("calls.{}", ending),
+                  render(groups, format_named(ending), {.stage = "executed"}));
+  write_stage(folder / "calls", groups, "executed");
 }
 
 }  // namespace

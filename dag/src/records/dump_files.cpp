@@ -37,6 +37,12 @@ std::string file_stem(const graph& built, std::string_view hash) {
 
 }  // namespace
 
+void write_stage(const std::filesystem::path& stem, const graph_record& record, const std::string& stage) {
+  const scene shown = collapsed(compose(record, {.stage = stage}));
+  write_drawing(stem.string() + ".dot", write_dot(styled(shown)));
+  if (layout_size(shown) <= layout_size_max) write_drawing(stem.string() + ".svg", picture(shown, "svg"));
+}
+
 class dump_files::writer {
 public:
   writer(std::filesystem::path stem, history stages) : stem_{std::move(stem)}, stages_{std::move(stages)} {
@@ -72,9 +78,7 @@ private:
   }
 
   void write_stage(const graph_record& record, const std::string& stage) const {
-    const scene shown = collapsed(compose(record, {.stage = stage}));
-    write_file(stage + ".dot", write_dot(styled(shown)));
-    if (layout_size(shown) <= layout_size_max) write_file(stage + ".svg", picture(shown, "svg"));
+    dag::write_stage(fmt::format("{}.{}", stem_.string(), stage), record, stage);
   }
 
   /// Only warns of a failure, since it runs in destructors and on behalf of later executions.

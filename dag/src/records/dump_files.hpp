@@ -29,4 +29,7 @@ private:
   std::shared_ptr<writer> writer_;
 };
 
+/// Writes `stem`.dot, and `stem`.svg unless that is too large to lay out.
+void write_stage(const std::filesystem::path& stem, const graph_record& record, const std::string& stage);
+
 }  // namespace troupe::detail::dag
