@@ -76,7 +76,7 @@ int overfill(const arguments& args) {
     // Most are read where they lie, and some by another node, from the disk.
     std::cout
         << task<describe>({.node = (i % 16 == 0 ? nodes.back() : nodes.front()).id}).remote(all[i]).get()
-        << '\n';
+        << std::endl;
   }
   all.clear();
   stall(args.at(1));

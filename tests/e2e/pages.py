@@ -45,8 +45,9 @@ class Page:
 
         return eventually(lines, f"a picture with {wanted}")
 
-    def in_frame(self, act):
-        self.shows("", "iframe")
+    def in_frame(self, act, showing=""):
+        """A new graph gets a new frame, so `showing` names the end of the address that is wanted."""
+        self.shows(showing, "iframe")
         self.browser.switch_to.frame(0)
         try:
             act()

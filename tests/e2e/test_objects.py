@@ -52,6 +52,10 @@ def test_2_gb_pass_through_a_store_of_256_mb_and_leave_nothing(machine):
     assert {each["place"] for each in objects} == {"memory", "disk"}
     held.release()
 
+    # A busy disk may take minutes for all 2 GB, so each object has a deadline of its own.
+    for read in range(128):
+        eventually(lambda read=read: job.stderr or job.stdout.count("\n") > read, f"object {read}")
+        assert job.stderr == ""
     dropped.wait_for_nodes(1)
     left = ("store_used_bytes", "spilled_bytes")
     eventually(
