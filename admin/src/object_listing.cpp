@@ -29,7 +29,7 @@ public:
     if (holder == service_at(holder.node, applications_port)) return "an application";
     switch (static_cast<port>(holder.index)) {
       case port::directory: return "another object";
-      case port::runner: return "a DAG, or a call that may be run again";
+      case port::runner: return "a call that may be run again";
 
       default: return "a constructor that may be run again";
     }

@@ -156,6 +156,8 @@ void bind_invoker(nb::module_& core) {
   nb::class_<loop_reply>(core, "Reply")
       .def("finish", &loop_reply::finish, nb::arg("result").none())
       .def("fail", &loop_reply::fail)
+      .def("set_waiting",
+           [](const loop_reply& self, bool is_waiting) { self.reply->set_waiting(is_waiting); })
       .def("is_cancelled", [](const loop_reply& self) { return self.reply->is_cancelled(); });
 }
 

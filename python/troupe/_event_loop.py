@@ -11,6 +11,7 @@ from types import AsyncGeneratorType, CoroutineType, GeneratorType
 from typing import Any
 
 from troupe import _core
+from troupe._futures import current_reply
 from troupe.exceptions import TaskCancelledError
 
 # The function, all its arguments, and the names of the last of them.
@@ -50,6 +51,7 @@ class Loop:
         self.keep_watch()
 
     async def answer(self, work: Work, reply: _core.Reply) -> None:
+        current_reply.set(reply)
         try:
             result = call(*work)
             if type(result) is CoroutineType:

@@ -2,9 +2,13 @@
 
 import asyncio
 from concurrent.futures import Future
+from contextvars import ContextVar
 from typing import Any
 
-from troupe._core import ObjectRef
+from troupe._core import ObjectRef, Reply
+
+# That of the call which this coroutine is part of.
+current_reply: ContextVar[Reply | None] = ContextVar("current_reply", default=None)
 
 
 def future_of(ref: ObjectRef[Any], gets_value: bool = True) -> Future[Any]:
@@ -22,8 +26,15 @@ def future_of(ref: ObjectRef[Any], gets_value: bool = True) -> Future[Any]:
 
 
 async def readiness(ref: ObjectRef[Any]) -> None:
-    if not ref.done():
+    if ref.done():
+        return
+    if reply := current_reply.get():
+        reply.set_waiting(True)
+    try:
         await asyncio.wrap_future(future_of(ref, gets_value=False))
+    finally:
+        if reply:
+            reply.set_waiting(False)
 
 
 async def awaited(ref: ObjectRef[Any]) -> Any:

@@ -19,6 +19,8 @@ struct Extras {
   itemsAllowed @3 :UInt64;
   split @4 :Bool;
   title @5 :Data;
+  follows @6 :UInt64;
+  followedPosition @7 :UInt32;
 }
 
 struct Call {

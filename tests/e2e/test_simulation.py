@@ -35,6 +35,12 @@ BUGS = {
         "fencing_lease_time / 100;",
         "no named actor answers",
     ),
+    "frames that a connection had delivered are delivered again when it closes": (
+        "runtime/protocol/src/transport/direct_paths.cpp",
+        "delivered = found->second.delivered;",
+        "delivered = message.offset;",
+        "frames arrive once each",
+    ),
     "an update is answered before every ingress has it": (
         "actors/src/applications/application_state.cpp",
         "ingresses_.have_adopted() && ",

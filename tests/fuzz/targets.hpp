@@ -17,11 +17,13 @@ struct target {
   std::vector<std::string> (*examples)();
 };
 
-extern const target frames, values, requests, tables, graph_text, graph_files;
+extern const target frames, direct_streams, values, requests, tables, graph_text, graph_files;
 
 inline const std::map<std::string_view, const target*> targets{
-    {"frames", &frames}, {"values", &values},         {"requests", &requests},
-    {"tables", &tables}, {"graph_text", &graph_text}, {"graph_files", &graph_files}};
+    {"frames", &frames},          {"direct_streams", &direct_streams},
+    {"values", &values},          {"requests", &requests},
+    {"tables", &tables},          {"graph_text", &graph_text},
+    {"graph_files", &graph_files}};
 
 /// An empty folder of this process's own. The last one's files go.
 std::filesystem::path fresh_folder();

@@ -8,6 +8,7 @@
 #include "http/request_parser.hpp"
 #include "protocol/messages/calls.hpp"
 #include "protocol/messages/head.hpp"
+#include "protocol/transport/direct_paths.hpp"
 #include "targets.hpp"
 #include "troupe/tensor.hpp"
 
@@ -78,6 +79,57 @@ std::vector<std::string> example_frames() {
   return {{out.sent.begin(), out.sent.end()}};
 }
 
+constexpr endpoint far_worker{node_id{2}, endpoint::first_worker};
+
+/// Gives its input a few bytes at a time.
+struct replayed_connection final : direct_connection {
+  explicit replayed_connection(std::string_view& input) : rest{input} {}
+
+  send_log& log() override { return *sent; }
+  bool is_open() const override { return true; }
+  bool write(std::span<const char>) override { return true; }
+  bool read(frame_bytes& into) override {
+    std::ranges::copy(rest.substr(0, piece_bytes), std::back_inserter(into));
+    return true;
+  }
+
+  static constexpr std::size_t piece_bytes = 61;
+  std::string_view& rest;
+  std::unique_ptr<send_log> sent{new send_log};
+};
+
+/// The input comes on a direct connection, and then again as what the peer's node resends.
+void read_direct_stream(std::string_view input) {
+  recorder out;
+  direct_paths paths{out, {.bytes_per_acknowledgement = 100}};
+  const auto deliver = [&](const frame& in) {
+    invariant(in.from == far_worker, "a connection carries only its peer's frames");
+    paths.try_send({in.kind, in.to, in.from, in.objects, in.body}, false);
+  };
+  const auto through_nodes = [&]<class Message>(const Message& message) {
+    paths.receive({kind_of<Message>, far_worker, out.self(), {}, pack(message).bytes.span()}, deliver);
+  };
+  std::string_view rest = input;
+  paths.add({.id = 1, .peer = far_worker}, std::make_unique<replayed_connection>(rest));
+  through_nodes(direct_started{1});
+  for (; !rest.empty(); rest.remove_prefix(std::min(rest.size(), replayed_connection::piece_bytes))) {
+    paths.on_ready(far_worker, deliver);
+    paths.flush();
+  }
+  through_nodes(direct_closed{1, input.size() % 16, buffer::copy_of(bytes_of(input))});
+}
+
+std::vector<std::string> example_direct_streams() {
+  const std::uint64_t count = 8;
+  const carried_object carried{};
+  frame_bytes stream;
+  for (const message_kind kind :
+       {kind_of<call_message>, kind_of<direct_acknowledged>, kind_of<reply_message>})
+    append_frame(stream,
+                 {kind, far_worker, recorder{}.self(), {&carried, 1}, std::as_bytes(std::span{&count, 1})});
+  return {{stream.begin(), stream.end()}};
+}
+
 void read_value(std::string_view input) {
   const value given{.bytes = buffer::copy_of(bytes_of(input)), .size = input.size()};
   describe(given);
@@ -114,6 +166,7 @@ std::vector<std::string> example_requests() {
 }  // namespace
 
 const target frames{read_frames, example_frames};
+const target direct_streams{read_direct_stream, example_direct_streams};
 const target values{read_value, example_values};
 const target requests{read_request, example_requests};
 

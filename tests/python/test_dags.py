@@ -183,7 +183,7 @@ def test_a_bound_actor_lets_go_of_what_its_calls_have_read():
         assert troupe.get(add.options(resources={"licence": 1}).remote(1), timeout=WAIT_LIMIT) == 1
 
 
-def test_an_execution_that_waits_in_the_program_can_be_overtaken_cancelled_and_late(tmp_path):
+def test_an_execution_in_a_backlog_can_be_overtaken_cancelled_and_late(tmp_path):
     @troupe.remote
     class Gate:
         def enter(self, content):

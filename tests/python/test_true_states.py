@@ -1,5 +1,6 @@
 """What the dashboard shows, in Chromium, of jobs that are under way or have gone wrong."""
 
+import json
 import os
 import re
 import signal
@@ -213,7 +214,7 @@ def test_the_passes_tab_follows_the_job_keeps_its_stage_and_goes_back(page, clus
     open_job(page, "passes/1")
     page.in_frame(lambda: page.shows("quick", "#title"))
     page.follow("2. held")
-    page.in_frame(lambda: page.shows("no finished call", "#notes"))
+    page.in_frame(lambda: page.shows("no finished call", "#notes"), "graphs/2/passes")
     page.in_frame(lambda: page.browser.find_element(By.CSS_SELECTOR, "[data-step=fuse]").click())
     gate.release()
     assert job.wait() == 0
@@ -227,7 +228,7 @@ def test_the_passes_tab_follows_the_job_keeps_its_stage_and_goes_back(page, clus
     page.in_frame(lambda: page.shows("fuse", "[aria-current]"))
     page.browser.back()
     page.shows("1. quick", "[aria-current]")
-    page.in_frame(lambda: page.shows("quick", "#title"))
+    page.in_frame(lambda: page.shows("quick", "#title"), "graphs/1/passes")
 
 
 def test_every_job_and_every_graph_can_be_reached(page, cluster):
@@ -342,3 +343,74 @@ def test_a_frozen_node_does_not_hold_up_the_nodes_page(page, cluster):
     finally:
         os.kill(frozen["pid"], signal.SIGCONT)
     eventually(lambda: "silent" not in page.texts("main")[0], "the node to answer again")
+
+
+def test_the_calls_of_a_maker_that_has_died_are_interrupted(page, cluster):
+    job, gate = start_script(
+        cluster,
+        """
+        @troupe.remote
+        def endless(): time.sleep(100)
+        @troupe.remote
+        def later(x): pass
+        @troupe.remote
+        class Maker:
+            def make(self):
+                first = endless.remote()
+                self.kept = [later.remote(first) for _ in range(7)]
+        maker = Maker.remote()
+        troupe.get(maker.make.remote())
+        stall()
+        troupe.kill(maker)
+        time.sleep(100)
+        """,
+    )
+    open_job(page, "graph")
+    page.draws("7 waiting")
+    gate.release()
+    page.draws("7 interrupted")
+    cluster.troupe("cancel", "last")
+    job.wait()
+
+
+@pytest.mark.parametrize("barrier", ["random_shuffle()", "repeat()"])
+def test_a_stage_that_has_finished_is_done_while_later_ones_run(cluster, barrier):
+    job, _ = start_script(
+        cluster,
+        f"""
+        def early(batch): return batch
+        def late(batch):
+            time.sleep(0.05)
+            return batch
+        rows = troupe.data.range(400, override_num_blocks=40).map_batches(early).{barrier}
+        for number, _ in enumerate(rows.map_batches(late, num_cpus=0.5).iter_batches(batch_size=None)):
+            time.sleep(0.6 if number in (29, 50) else 0)
+            if number == (30 if "shuffle" in "{barrier}" else 51):
+                stall()
+        """,
+    )
+
+    def states():
+        nodes = json.loads(cluster.troupe("dump", "last", "--json").stdout)["nodes"]
+        return [next(each["run"]["state"] for each in nodes if name in each["name"] + str(each.get("parts"))) for name in ("early", "late")]
+
+    eventually(lambda: states() == ["done", "running"], "the stages' states")
+    cluster.troupe("cancel", "last")
+    job.wait()
+
+
+def test_an_await_is_no_work(cluster):
+    submit_script(
+        cluster,
+        """
+        import asyncio
+        nap = troupe.remote(lambda: time.sleep(1))
+        @troupe.remote
+        class Waiter:
+            async def wait(self):
+                await asyncio.gather(nap.remote(), nap.remote())
+        troupe.get(Waiter.remote().wait.remote())
+        """,
+    )
+    work = {each["group"]: each["work_ns"] for each in json.loads(cluster.troupe("dump", "last", "--profile", "--json").stdout)["groups"]}
+    assert work["Waiter.wait"] < max(work.values()) / 4

@@ -5,4 +5,4 @@ troupe_join_folders(simulate)
 target_compile_options(simulate PRIVATE -O1)
 target_link_libraries(simulate PRIVATE test_inside_actors test_inside_runtime spdlog::spdlog)
 add_test(NAME simulation COMMAND simulate 200)
-
+add_test(NAME simulated_joins COMMAND simulate --joins 1000)

@@ -6,7 +6,11 @@ namespace troupe::simulation {
 
 cluster::cluster(world& time, const std::vector<member>& members, workload& user_code,
                  std::filesystem::path database)
-    : world_{time}, user_code_{user_code}, database_{std::move(database)}, traffic_(members.size()) {
+    : sockets{time},
+      world_{time},
+      user_code_{user_code},
+      database_{std::move(database)},
+      traffic_(members.size()) {
   nodes_.reserve(members.size());
   for (const member& each : members) nodes_.push_back(std::make_unique<node>(*this, each));
   for (const auto& from : nodes_) {

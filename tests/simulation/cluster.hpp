@@ -4,8 +4,10 @@
 #include <memory>
 
 #include <filesystem>
+#include "connections.hpp"
 #include "membership/membership.hpp"
 #include "node/router.hpp"
+#include "node/send_logs.hpp"
 #include "process.hpp"
 #include "protocol/messages/scheduling.hpp"
 #include "services/membership/membership_agent.hpp"
@@ -33,6 +35,7 @@ public:
   std::vector<process*> processes() const;
   /// From a process, by the path that a real one would take.
   void post_from_process(const frame& out);
+  void hand_over(endpoint to, const direct_granted& terms);
   void crash();
   /// Throws unless every service has let go of everything.
   void require_idle() const;
@@ -41,6 +44,7 @@ private:
   class service_outbox;
 
   class disk;
+  class connector;
 
   struct slot {
     std::unique_ptr<service_outbox> out;
@@ -88,6 +92,7 @@ private:
   std::vector<std::byte> arena_;
   std::map<std::uint32_t, slot> slots_;
   std::map<endpoint, line> lines_;
+  send_logs logs_;
   bool is_alive_ = true;
 };
 
@@ -115,6 +120,10 @@ public:
   /// Cuts these off from the others, link by link.
   void partition(const std::vector<node*>& minority);
   void break_link(node& a, node& b);
+
+  connections sockets;
+  order_check order;
+  std::uint64_t direct_frames = 0;
 
 private:
   struct link {

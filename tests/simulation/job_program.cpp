@@ -54,6 +54,10 @@ script<> random_job::submit_tasks(process& program, std::vector<promise>& result
     results.push_back(world_.one_in(5) ? call_actor(program, nullptr, actor)
                                        : submit_task(program, nullptr, wanted, inputs, needs));
 
+    // Links of a chain are sent ahead.
+    for (std::uint64_t links = world_.one_in(4) ? world_.below(6) : 0; links > 0; --links)
+      results.push_back(submit_task(program, nullptr, {world_.below(UINT64_MAX)}, {results.back()}, {}));
+
     if (world_.one_in(3)) co_await program.sleep(world_.about(2ms));
     if (world_.one_in(12)) {
       results.back().may_be_cancelled = true;

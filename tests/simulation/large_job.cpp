@@ -88,10 +88,10 @@ void run_large_job(std::size_t node_count) {
   std::vector<std::uint64_t> frames(node_count);
   std::ranges::transform(nodes.traffic(), before, frames.begin(), std::minus{});
   fmt::print(
-      R"({{"nodes": {}, "tasks": {}, "simulated_seconds": {:.1f}, "messages_per_node": {}, "most_at_a_node": {}, "at_the_head": {}, "at_the_head_for_joining": {}}})"
+      R"({{"nodes": {}, "tasks": {}, "simulated_seconds": {:.1f}, "messages_per_node": {}, "most_at_a_node": {}, "at_the_head": {}}})"
       "\n",
       node_count, job.tasks(), taken.count(), std::reduce(frames.begin(), frames.end()) / node_count,
-      std::ranges::max(frames), frames.front(), before.front());
+      std::ranges::max(frames), frames.front());
 }
 
 }  // namespace troupe::simulation

@@ -3,6 +3,7 @@
 //     simulate [RUNS [FIRST]]
 //     simulate --replay NUMBER    prints every frame of one run, each time it is passed on
 //     simulate --nodes COUNT      counts the messages of 500 tasks for each node
+//     simulate --joins COUNT      counts the head's messages while so many nodes join
 
 #include <fmt/core.h>
 #include <spdlog/spdlog.h>
@@ -12,6 +13,7 @@
 
 #include "head/database.hpp"
 #include "job.hpp"
+#include "joins.hpp"
 #include "large_job.hpp"
 
 namespace troupe::simulation {
@@ -63,6 +65,15 @@ void plan_faults(cluster& nodes, const faults& coming) {
   }
 }
 
+/// A head without a majority keeps a lost node's job in doubt, until a person says that the node has ended.
+void dismiss_the_dead(const cluster& nodes) {
+  const endpoint command = service_at(nodes.head().id(), port::head_caller);
+  for (const auto& each : nodes.nodes()) {
+    if (!each->is_alive())
+      nodes.head().routes().tell(port::membership, dismissal_wanted{{command, 1}, each->id()});
+  }
+}
+
 void run_until_quiet(world& time) {
   while (time.step()) require(time.now() < deadline{time_max}, "everything ends within an hour");
 }
@@ -87,6 +98,7 @@ std::uint64_t run(std::uint64_t replay_id, counts& seen, bool prints_frames = fa
   if (time.one_in(6)) history.emplace();
   cluster nodes{time, draw_members(time), job, history ? history->path : ""};
   plan_faults(nodes, coming);
+  if (history) time.after(5min, [&nodes] { dismiss_the_dead(nodes); });
 
   const endpoint self{nodes.head().id(), endpoint::first_program};
   process& program = nodes.head().start_process(self, {self, job.max_cpus()});
@@ -102,6 +114,7 @@ std::uint64_t run(std::uint64_t replay_id, counts& seen, bool prints_frames = fa
   run_until_quiet(time);
   for (const auto& each : nodes.nodes()) require(each->processes().empty(), "a job's workers end with it");
   seen["steps"] += time.steps();
+  seen["direct frames"] += nodes.direct_frames;
   return time.digest();
 }
 
@@ -133,6 +146,10 @@ int main(int argc, char** argv) try {
   }
   if (argc == 3 && std::string_view{argv[1]} == "--nodes") {
     troupe::simulation::run_large_job(std::stoul(argv[2]));
+    return 0;
+  }
+  if (argc == 3 && std::string_view{argv[1]} == "--joins") {
+    troupe::simulation::run_joins(std::stoul(argv[2]));
     return 0;
   }
   if (argc == 3 && std::string_view{argv[1]} == "--replay") {

@@ -67,6 +67,31 @@ private:
   std::map<object_id, buffer> files_;
 };
 
+/// Its connections ignore partitions, as those of a real network may.
+class node::connector final : public service {
+public:
+  connector(outbox& out, node& home) : out_{out}, home_{home} {}
+
+  void receive(const frame& in) override { dispatch<direct_wanted, direct_offered>(*this, in); }
+  void on(endpoint from, const direct_wanted& message) {
+    out_.send(
+        service_at(message.peer.node, port::connector),
+        direct_offered{message.peer, {.id = home_.cluster_.sockets.open(), .peer = from, .is_client = true}});
+  }
+  void on(endpoint from, const direct_offered& message) {
+    world& time = home_.world_;
+    if (!time.one_in(20)) home_.hand_over(message.to, message.terms);
+    if (time.one_in(20)) return;
+    time.after(time.about(200us), [&asker = home_.cluster_.at(from.node), message] {
+      asker.hand_over(message.terms.peer, {message.terms.id, message.to});
+    });
+  }
+
+private:
+  outbox& out_;
+  node& home_;
+};
+
 template <class Service, class... Arguments>
 void node::add(port at, const char* name, Arguments&&... arguments) {
   slot& made = slots_[static_cast<std::uint32_t>(at)];
@@ -104,6 +129,7 @@ node::node(cluster& whole, const member& self)
   add<store>(port::store, "store", arena(),
              store::tuning{.chunk_bytes = 2048, .chunks_in_flight = 2, .relayed_bytes_min = 6000});
   add<disk>(port::spiller, "disk", arena());
+  add<connector>(port::connector, "connector", *this);
   add<runner>(port::runner, "runner", actor_extension().make_queues);
   add<supervisor>(supervisor_port, "supervisor");
   add<controller>(controller_port, "controller");
@@ -143,7 +169,10 @@ node::~node() = default;
 process& node::start_process(endpoint self, const job_terms& job) {
   routes_.on_process_started(self);
   line& made = lines_[self];
-  made.to_node = {[this](const frame& in) { routes_.route(in); }, world_.about(10us)};
+  made.to_node = {[this](const frame& in) {
+                    if (!logs_.receive(in, std::bind_front(&router::route, &routes_))) routes_.route(in);
+                  },
+                  world_.about(10us)};
   made.from_node = {[this, self](const frame& in) { deliver_to_process(self, in); }, world_.about(10us)};
   made.running = std::make_unique<process>(*this, world_, cluster_.user_code(), self, job);
   return *made.running;
@@ -167,11 +196,18 @@ void node::post_from_process(const frame& out) {
   world_.send(direct->second, out);
 }
 
+void node::hand_over(endpoint to, const direct_granted& terms) {
+  if (!is_alive_ || !routes_.is_alive(to)) return;
+  logs_.add(to, terms, cluster_.sockets.end_of(terms).log);
+  routes_.send(service_at(id(), port::router), to, terms);
+}
+
 void node::end_process(endpoint which) {
   line& ending = lines_.at(which);
   if (!std::exchange(ending.running, nullptr)) return;
   world_.after(world_.about(200us), [this, which, &ending] {
     ending.to_node.drain();
+    logs_.on_process_ended(which, std::bind_front(&router::route, &routes_));
     routes_.tell(port::store, reader_disconnected{which});
     if (which.is_worker()) routes_.send(which, service_at(id(), port::scheduler), gone{"was killed"});
     routes_.on_process_ended(which, "was killed");
@@ -192,6 +228,7 @@ void node::crash() {
 }
 
 void node::require_idle() const {
+  require(logs_.size() == 0, "idle connections are closed");
   for (const auto& [index, each] : slots_) {
     if (each.is_idle && !each.is_idle())
       throw violation{std::string{"expected nothing left in the "} + each.name + " of node " +

@@ -17,11 +17,26 @@ const value& content_of(const object& resolved) {
 }  // namespace
 
 process::process(node& home, world& time, workload& user_code, endpoint self, const job_terms& job)
-    : home_{home}, world_{time}, user_code_{user_code}, self_{self}, job_{job} {}
+    : home_{home},
+      world_{time},
+      user_code_{user_code},
+      self_{self},
+      job_{job},
+      paths_{
+          *this,
+          {.frames_min = static_cast<std::uint32_t>(1 + time.below(4)), .bytes_per_acknowledgement = 500}} {}
 
 void process::post(const frame& out) {
   if (frames_left_ && --*frames_left_ < 0) return;
-  home_.post_from_process(out);
+  if (!paths_.try_send(out, world_.one_in(8))) {
+    // A frame that ends a connection comes after the message that says so, which the crash may have lost.
+    if (frames_left_ && *frames_left_ < 0) return;
+    home_.whole().order.on_sent(out);
+    return home_.post_from_process(out);
+  }
+  home_.whole().order.on_sent(out);
+  ++home_.whole().direct_frames;
+  after(world_.about(20us), [this] { paths_.flush(), settle(); });
 }
 
 void process::post_after(std::chrono::milliseconds delay, const frame& out) {
@@ -35,14 +50,27 @@ void process::after(duration delay, std::function<void()> action) {
 }
 
 void process::receive(const frame& in) {
-  {
-    const std::vector<object> objects = objects_.import(in);
-    if (in.kind == kind_of<worker_retired>) is_retired_ = true;
-    const bool is_taken = (subscriber && subscriber(in, objects)) || compiled_dags_.receive(in, objects) ||
-                          callee_.receive(in, objects) || stages_.receive(in, objects) || waits_.receive(in);
-    if (!is_taken) calls_.receive(in, objects);
+  const auto deliver = std::bind_front(&process::handle, this);
+  if (in.kind == kind_of<direct_granted>) {
+    const auto terms = unpack<direct_granted>(in);
+    paths_.add(terms, home_.whole().sockets.attach(terms, [this, deliver, peer = terms.peer] {
+      paths_.on_ready(peer, deliver);
+      paths_.flush();
+      settle();
+    }));
+  } else if (!paths_.receive(in, deliver)) {
+    handle(in);
   }
   settle();
+}
+
+void process::handle(const frame& in) {
+  home_.whole().order.on_delivered(in);
+  const std::vector<object> objects = objects_.import(in);
+  if (in.kind == kind_of<worker_retired>) is_retired_ = true;
+  const bool is_taken = (subscriber && subscriber(in, objects)) || compiled_dags_.receive(in, objects) ||
+                        callee_.receive(in, objects) || stages_.receive(in, objects) || waits_.receive(in);
+  if (!is_taken) calls_.receive(in, objects);
 }
 
 void process::run(script<> thread) {
@@ -86,6 +114,9 @@ script<> process::answer(callee::running_call call) {
   const deadline started = now();
   callee_.announce_start(*call);
   reply_message reply;
+  for (const value& each : call->arguments) {
+    if (each.blob && world_.one_in(2)) send(local(port::store), blob_expected{each.blob->id, each.size});
+  }
   std::size_t opened = 0;
   try {
     for (; opened < call->arguments.size(); ++opened)

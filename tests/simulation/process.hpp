@@ -7,6 +7,7 @@
 #include "core/compiled_dags/compiled_dag_table.hpp"
 #include "core/compiled_dags/stage_table.hpp"
 #include "core/waits/wait_list.hpp"
+#include "protocol/transport/direct_paths.hpp"
 #include "script.hpp"
 #include "world.hpp"
 
@@ -88,6 +89,7 @@ private:
   };
 
   void after(duration delay, std::function<void()> action);
+  void handle(const frame& in);
   void settle();
   script<> answer(callee::running_call call);
   script<value> await(served_call* within, object wanted);
@@ -101,6 +103,7 @@ private:
   std::shared_ptr<bool> alive_ = std::make_shared<bool>();  ///< Timers hold it weakly.
   std::optional<int> frames_left_;
 
+  direct_paths paths_;
   object_table objects_{*this};
   caller calls_{objects_, actor_extension().make_queues};
   callee callee_{calls_};

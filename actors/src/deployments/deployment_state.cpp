@@ -85,18 +85,18 @@ void deployment_state::on(endpoint from, const actor_followed& message) {
   out_.send(from, info().placed);
 }
 
-void deployment_state::die(const std::string& because, bool is_intended) {
+void deployment_state::die(const std::string& because, intent intended) {
   if (replicas_.has_ended()) return;
   // Callers hear the reason before they see the workers die.
   deployment_placed news = info().placed;
   news.death = {failure_kind::actor_died, fmt::format("deployment {} died: {}", wanted_.spec.label, because)};
-  news.death->is_intended = is_intended;
+  news.death->intended = intended;
   for (const endpoint follower : followers_) out_.send(follower, news);
   replicas_.end(*news.death, true);
 }
 
 void deployment_state::on(endpoint, const actor_killed& message) {
-  die("it was ended by troupe::kill", true);
+  die("it was ended by troupe::kill", intent::ended);
   answer(out_, message.reply, std::monostate{});
 }
 
@@ -182,7 +182,7 @@ void deployment_state::on(endpoint from, const wait_probed& message) {
 void deployment_state::on(endpoint from, const gone& message) {
   followers_.erase(from);
   loads_.erase(from);
-  if (from == wanted_.job.program) die(ended_with_job, true);
+  if (from == wanted_.job.program) die("its job has ended", intent::ended_with_job);
   replicas_.on_gone(from, message);
 }
 

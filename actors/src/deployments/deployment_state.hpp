@@ -42,7 +42,7 @@ private:
   const deployment_options& options() const { return wanted_.spec.deployment->options; }
   /// Ends the deployment if an argument of its constructor has failed.
   bool has_arguments();
-  void die(const std::string& because, bool is_intended = false);
+  void die(const std::string& because, intent intended = {});
   int count_wanted() const;
   double load() const;
 

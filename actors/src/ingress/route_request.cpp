@@ -145,8 +145,12 @@ private:
     if (shared_.log_lines_left-- <= 0) return response;
     const version_spec& served = routes_->spec();
     const std::string part = run ? run->failed_part(route_) : "";
+    // A client's text must not start a line of its own in the log.
+    std::string path = path_;
+    std::ranges::replace_if(
+        path, [](unsigned char c) { return std::iscntrl(c) != 0; }, '?');
     const std::string line =
-        fmt::format("{} of '{}' failed{} (request {}): {}", route_.signature.path, served.application,
+        fmt::format("{} of '{}' failed{} (request {}): {}", path, served.application,
                     part.empty() ? "" : " in " + part, current_.id(), explain_with_trace(cause));
     shared_.process->send(served.job.program, notice{line});
     return response;
@@ -155,6 +159,7 @@ private:
   ingress_state& shared_;
   connection& client_;
   exchange& current_;
+  const std::string path_ = current_.parser.request.path;  ///< The request itself may be moved into the call.
   const std::shared_ptr<const route_table> routes_ = shared_.routes;
   const route_spec& route_;
 };

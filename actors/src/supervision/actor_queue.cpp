@@ -17,6 +17,7 @@ void actor_queue::admit(const call_ptr& call) {
 }
 
 void actor_queue::advance(const call_ptr& call) {
+  if (call->result->run.generation > 0 && in_flight_ > concurrency_) owner_.backlog().add(*call);
   feed(queues_[call->origin.process]);
 }
 
@@ -80,7 +81,12 @@ void actor_queue::feed() {
 void actor_queue::feed(std::list<call_ptr>& queue) {
   while (!queue.empty()) {
     const bool is_doomed = closed_ || queue.front()->is_settled();
-    if (!is_doomed && !(queue.front()->is_ready() && can_send())) return;
+    if (!is_doomed && !queue.front()->is_ready()) {
+      // The calls behind this one may fill the backlog, while the task that it waits for is held back.
+      if (in_flight_ == 0 && queue.size() > 1) owner_.backlog().on_starved();
+      return;
+    }
+    if (!is_doomed && !can_send()) return;
 
     call_ptr call = std::move(queue.front());
     queue.pop_front();

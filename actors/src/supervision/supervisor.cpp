@@ -190,7 +190,7 @@ void supervisor::on(endpoint from, const gone& message) {
     each.followers.erase(from);
     if (each.wanted && each.wanted->job.program == from) {
       each.keeps_recovery = message.with_node;
-      die(id, ended_with_job, true);
+      die(id, "its job has ended", intent::ended_with_job);
     }
     if (!each.wanted && id.creator == from) die(id, "its creator " + message.reason);
   }
@@ -249,12 +249,12 @@ void supervisor::on(endpoint from, const actor_followed& message) {
 
 void supervisor::on(endpoint, const actor_killed& message) {
   const std::optional<actor_wanted>& wanted = find_or_expect(message.id).wanted;
-  die(message.id, "it was ended by troupe::kill", true);
+  die(message.id, "it was ended by troupe::kill", intent::ended);
   answer(out_, message.reply, wanted && wanted->spec.detached && wanted->spec.max_restarts != 0);
 }
 
 void supervisor::on(endpoint, const actor_exited& message) {
-  if (actors_.contains(message.id)) die(message.id, "it exited with status 0", true);
+  if (actors_.contains(message.id)) die(message.id, "it exited with status 0", intent::ended);
 }
 
 void supervisor::on(endpoint, const unreferenced& message) {
@@ -270,12 +270,12 @@ void supervisor::on(endpoint, const unreferenced& message) {
   actors_.erase(found);
 }
 
-void supervisor::die(const object_id& id, const std::string& because, bool is_intended) {
+void supervisor::die(const object_id& id, const std::string& because, intent intended) {
   const actor& dying = actors_.at(id);
   const std::string title = dying.wanted ? title_of(dying.wanted->spec) : "actor " + to_string(id);
   end(id, {.kind = failure_kind::actor_died,
            .message = fmt::format("{} died: {}", title, because),
-           .is_intended = is_intended});
+           .intended = intended});
 }
 
 void supervisor::tell_users(const actor& about, const std::string& text) {
@@ -290,7 +290,7 @@ void supervisor::end(const object_id& id, const failure& death) {
   actor& ending = actors_.at(id);
   if (ending.death) return;
   ending.death = death;
-  if (ending.wanted && ending.followers.empty() && !death.is_intended &&
+  if (ending.wanted && ending.followers.empty() && death.intended == intent::none &&
       death.kind != failure_kind::cancelled)
     tell_users(ending, death.message);
   // Callers hear the reason before they see the workers die.

@@ -79,7 +79,7 @@ private:
   void restart(const replica& next);
   void on_host_lost(std::uint64_t host, bool has_run, const std::string& cause);
   void end(const object_id& id, const failure& death);
-  void die(const object_id& id, const std::string& because, bool is_intended = false);
+  void die(const object_id& id, const std::string& because, intent intended = {});
   /// Sends a notice to the actor's job, and to each other program that calls the actor.
   void tell_users(const actor& about, const std::string& text);
   void release(const object_id& id, actor& ending, bool kill);

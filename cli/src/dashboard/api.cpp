@@ -39,22 +39,20 @@ std::int64_t number_in(const std::string& text, std::string_view what) {
   return number;
 }
 
-/// The unfinished calls of the job's program, and the unfinished steps of its DAGs.
+/// The unfinished calls of the job's program.
 json unfinished_calls(head_client& head, const job_info& job) {
   json calls = json::array();
   if (job.state != "running" || job.is_forked) return calls;
   for (const auto& [program, name] : job_names(head)) {
     if (name != job.name) continue;
     try {
-      for (const endpoint caller : {program, service_at(program.node, port::runner)}) {
-        const auto doing =
-            head.ask<process_activity>(caller, process_queried{{}, program}, process_wait_limit);
-        for (const listed_call& each : doing.unfinished) {
-          calls.push_back({{"id", to_string(each.id)},
-                           {"function", each.name},
-                           {"state", each.state},
-                           {"seconds", static_cast<double>(each.age_ns) / 1e9}});
-        }
+      const auto doing =
+          head.ask<process_activity>(program, process_queried{{}, program}, process_wait_limit);
+      for (const listed_call& each : doing.unfinished) {
+        calls.push_back({{"id", to_string(each.id)},
+                         {"function", each.name},
+                         {"state", each.state},
+                         {"seconds", static_cast<double>(each.age_ns) / 1e9}});
       }
     } catch (const timeout_error&) {
       // The program is frozen, which the job's explanation reports.
@@ -88,7 +86,7 @@ json job_details(head_client& head, const job_info& job) {
          {"failed", each.failed},
          {"cancelled", each.cancelled + (unfinished_as == call_state::cancelled ? left : 0)},
          {"not_run", each.not_run},
-         {"interrupted", unfinished_as == call_state::interrupted ? left : 0},
+         {"interrupted", each.interrupted + (unfinished_as == call_state::interrupted ? left : 0)},
          {"running", under_way},
          {"waiting", unfinished_as ? 0 : left - under_way},
          {"retries", each.retries},

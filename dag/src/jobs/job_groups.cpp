@@ -127,6 +127,7 @@ void job_groups::measure(job_group& group) const {
 
   for (const auto& [state, count] : {std::pair{cancelled, totals.cancelled},
                                      {not_run, totals.not_run},
+                                     {interrupted, totals.interrupted},
                                      {running, under_way},
                                      {waiting, totals.unfinished() - under_way}}) {
     if (count > 0) figures.others.emplace(state, count);

@@ -18,6 +18,9 @@ namespace {
 
 /// In each direction.
 constexpr std::ptrdiff_t streams_max = 32;
+/// One stream keeps a core busy at each end, and the node's work needs the others.
+constexpr double cpus_per_stream = 4;
+constexpr double streams_per_peer_max = 4;
 constexpr auto connect_time_max = 2s;
 constexpr auto handshake_time_max = 5s;
 constexpr auto idle_time_max = 5s;
@@ -27,13 +30,17 @@ constexpr std::size_t inbox_bytes = 2 * chunk_bytes_max;
 }  // namespace
 
 bulk_streams::bulk_streams(router& routes, const std::filesystem::path& credentials, const std::string& host,
-                           std::function<void(node_id)> on_broken)
+                           double cpus, std::function<void(node_id)> on_broken,
+                           std::function<void(const descriptor&)> on_ticket)
     : routes_{routes},
+      streams_per_peer_{
+          static_cast<std::size_t>(std::clamp(cpus / cpus_per_stream, 1.0, streams_per_peer_max))},
       tls_{credentials},
       listener_{listen_at({host, 0})},
       own_{address{host, own_address(listener_).port}.as_seen_from_outside()},
       on_broken_{std::move(on_broken)},
-      doorman_{[this] { watch_port(); }} {}
+      on_ticket_{std::move(on_ticket)},
+      acceptor_{[this] { watch_port(); }} {}
 
 void bulk_streams::add(node_id node, address at) {
   const std::lock_guard lock{mutex_};
@@ -43,7 +50,14 @@ void bulk_streams::add(node_id node, address at) {
 void bulk_streams::remove(node_id node) {
   const std::lock_guard lock{mutex_};
   const auto ended = peers_.extract(node);
-  if (ended && ended.mapped().outgoing) abort(*ended.mapped().outgoing);
+  if (!ended) return;
+  for (stream* const each : ended.mapped().outgoing) abort(*each);
+}
+
+std::optional<address> bulk_streams::address_of(node_id node) {
+  const std::lock_guard lock{mutex_};
+  const auto found = peers_.find(node);
+  return found == peers_.end() ? std::nullopt : std::optional{found->second.at};
 }
 
 bool bulk_streams::try_send(const frame& out) {
@@ -51,11 +65,19 @@ bool bulk_streams::try_send(const frame& out) {
   std::unique_lock lock{mutex_};
   const auto found = peers_.find(out.to.node);
   if (found == peers_.end()) return false;
-  stream*& outgoing = found->second.outgoing;
-  if (!outgoing && steady::now() >= found->second.next_dial) outgoing = start(out.to.node, {});
-  if (!outgoing || !outgoing->is_open) return false;
-  append_frame(outgoing->waiting, out);
-  outgoing->changed.notify_one();
+  std::vector<stream*>& outgoing = found->second.outgoing;
+  const auto least = std::ranges::min_element(
+      outgoing, {}, [](const stream* each) { return each->is_open ? each->unsent_bytes : SIZE_MAX; });
+  stream* const chosen = least != outgoing.end() && (*least)->is_open ? *least : nullptr;
+  const bool are_all_busy = outgoing.empty() || (chosen && chosen->unsent_bytes >= 2 * chunk_bytes_max);
+  if (are_all_busy && outgoing.size() < streams_per_peer_ && steady::now() >= found->second.next_dial) {
+    if (stream* const added = start(out.to.node, {})) outgoing.push_back(added);
+  }
+  if (!chosen) return false;
+  const std::size_t before = chosen->waiting.size();
+  append_frame(chosen->waiting, out);
+  chosen->unsent_bytes += chosen->waiting.size() - before;
+  chosen->changed.notify_one();
   return true;
 }
 
@@ -66,12 +88,12 @@ void bulk_streams::stop() {
   std::ranges::for_each(streams_, abort);
   lock.unlock();
   shutdown(listener_.get(), SHUT_RDWR);
-  doorman_ = {};
+  acceptor_ = {};
   streams_.clear();
 }
 
 void bulk_streams::watch_port() {
-  pthread_setname_np(pthread_self(), "troupe-door");
+  pthread_setname_np(pthread_self(), "troupe-accept");
   for (bool has_strangers = false;;) {
     pollfd port{listener_.get(), POLLIN, 0};
     descriptor arrived;
@@ -168,8 +190,9 @@ void bulk_streams::send_until_idle(stream& own) {
     lock.unlock();
     link_traffic::sent_bytes += batch.size();
     wire.write(batch);
-    batch.clear();
     lock.lock();
+    own.unsent_bytes -= batch.size();
+    batch.clear();
   }
   release(own, {});
   lock.unlock();
@@ -177,6 +200,8 @@ void bulk_streams::send_until_idle(stream& own) {
 }
 
 void bulk_streams::receive(stream& own) {
+  if (char first = 1; recv(own.socket.get(), &first, 1, MSG_PEEK) == 1 && first == 0)
+    return on_ticket_(own.socket);
   tls_stream wire{tls_, own.socket, tls_stream::end::reader};
   {
     const std::lock_guard lock{mutex_};
@@ -202,9 +227,8 @@ void bulk_streams::receive(stream& own) {
 /// Detaches the stream from its peer, so that the next frame for that node starts a new stream.
 void bulk_streams::release(const stream& own, deadline next_dial) {
   const auto found = peers_.find(own.to);
-  if (found == peers_.end() || found->second.outgoing != &own) return;
-  found->second.outgoing = nullptr;
-  found->second.next_dial = next_dial;
+  if (found != peers_.end() && std::erase(found->second.outgoing, &own) > 0)
+    found->second.next_dial = next_dial;
 }
 
 void bulk_streams::abort(stream& unwanted) {

@@ -16,12 +16,13 @@ namespace troupe::detail {
 /// Carries the stores' chunks beside the links, so that they neither pay for CAF's copies nor delay calls.
 ///
 /// A stream opens on demand and closes when idle. Chunks use the link while no stream is available. Each end
-/// of a stream has its own thread, so that several streams use several cores.
+/// of a stream has its own thread, so a node with cores to spare opens several streams to one peer.
 class bulk_streams {
 public:
-  /// `on_broken` is told of a node to which frames may have been lost.
-  bulk_streams(router& routes, const std::filesystem::path& credentials, const std::string& host,
-               std::function<void(node_id)> on_broken);
+  /// `on_broken` is told of a node to which frames may have been lost. Direct connections share the port, and
+  /// `on_ticket` gets their sockets.
+  bulk_streams(router& routes, const std::filesystem::path& credentials, const std::string& host, double cpus,
+               std::function<void(node_id)> on_broken, std::function<void(const descriptor&)> on_ticket);
   bulk_streams(bulk_streams&&) = delete;
   ~bulk_streams() { stop(); }
 
@@ -29,6 +30,7 @@ public:
 
   void add(node_id node, address at);
   void remove(node_id node);
+  std::optional<address> address_of(node_id node);
   bool try_send(const frame& out);
   void stop();
 
@@ -41,13 +43,14 @@ private:
     bool is_aborted = false;
     bool has_ended = false;
     frame_bytes waiting{};
+    std::size_t unsent_bytes = 0;  ///< Counts those that are being written too.
     std::condition_variable changed{};
     std::jthread thread{};
   };
 
   struct peer {
     address at;
-    stream* outgoing = nullptr;
+    std::vector<stream*> outgoing{};
     deadline next_dial{};
   };
 
@@ -61,16 +64,18 @@ private:
   static void abort(stream& unwanted);
 
   router& routes_;
+  const std::size_t streams_per_peer_;
   const tls_context tls_;
   const descriptor listener_;
   const address own_;
   const std::function<void(node_id)> on_broken_;
+  const std::function<void(const descriptor&)> on_ticket_;
 
   std::mutex mutex_;
   std::map<node_id, peer> peers_;
   std::list<stream> streams_;
   bool is_stopping_ = false;
-  std::jthread doorman_;
+  std::jthread acceptor_;
 };
 
 }  // namespace troupe::detail

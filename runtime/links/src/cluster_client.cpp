@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 #include <sys/eventfd.h>
 
+#include "base/machine/machine.hpp"
 #include "links/joining.hpp"
 #include "protocol/messages/names.hpp"
 #include "troupe/errors.hpp"
@@ -23,11 +24,12 @@ cluster_client::cluster_client(const node_config& config, member& self, router& 
       routes_{routes},
       actors_{actors},
       links_{actors.system(), routes, self.head ? peer_links::role::head : peer_links::role::member,
-             config_.listen.host},
+             config_.listen.host, std::max<double>(self.cpus, usable_cpus())},
       head_{self.head ? self.id : node_id{}},
       ending_{checked(eventfd(0, EFD_CLOEXEC), "create an event")} {}
 
-void cluster_client::start() {
+void cluster_client::start(socket_receiver& processes) {
+  actors_.add(port::connector, blocking, [&](outbox& out) { return links_.make_connector(out, processes); });
   actors_.add(port::head_caller, quick, [&](outbox& out) {
     auto made = std::make_unique<head_caller>(out, config_.join.value_or(config_.listen));
     requests_ = made.get();

@@ -20,7 +20,7 @@ public:
   /// `self` must outlive this object.
   cluster_client(const node_config& config, member& self, router& routes, actor_host& actors);
 
-  void start() override;
+  void start(socket_receiver& processes) override;
   void join() override;
   void stop_cluster() override;
   void leave() override;

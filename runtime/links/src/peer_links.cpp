@@ -13,6 +13,7 @@
 #include <map>
 
 #include "bulk_streams.hpp"
+#include "connector.hpp"
 #include "node/actor_host.hpp"
 #include "protocol/messages/load.hpp"
 #include "protocol/messages/membership.hpp"
@@ -253,6 +254,7 @@ struct peer_links::state {
   std::mutex mutex{};
   std::map<node_id, link> links{};
   std::map<node_id, reception> former{};
+  ticket_table tickets{};
   std::optional<bulk_streams> streams{};  ///< Empty in an admin client, which has no store.
 };
 
@@ -266,10 +268,14 @@ void peer_links::configure(const std::filesystem::path& credentials, caf::actor_
   config.set("middleman.connection-timeout", caf::timespan{0});  // See `silence_detector`.
 }
 
-peer_links::peer_links(caf::actor_system& system, router& routes, role own, const std::string& host)
+peer_links::peer_links(caf::actor_system& system, router& routes, role own, const std::string& host,
+                       double cpus)
     : state_{new state{system, routes, own}} {
-  if (own != role::admin_client)
-    state_->streams.emplace(routes, state_->credentials(), host, [this](node_id node) { cut(node); });
+  if (own != role::admin_client) {
+    state_->streams.emplace(routes, state_->credentials(), host, cpus,
+                            std::bind_front(&peer_links::cut, this),
+                            std::bind_front(&ticket_table::redeem, &state_->tickets));
+  }
   state_->gateway =
       system.spawn([](caf::event_based_actor* self, state* own) { return own->behave(self); }, state_.get());
 }
@@ -347,6 +353,11 @@ peer_links::dialled peer_links::dial(const address& to, role wanted) {
   if (answer.streams_at) answer.streams_at->host = to.host;
   state_->add_streams(answer.node, answer.streams_at);
   return {answer.node, answer.result};
+}
+
+std::unique_ptr<service> peer_links::make_connector(outbox& out, socket_receiver& processes) {
+  return std::make_unique<connector>(out, processes, state_->tickets,
+                                     std::bind_front(&bulk_streams::address_of, &state_->streams.value()));
 }
 
 void peer_links::deliver(const frame& out) {

@@ -20,6 +20,10 @@ constexpr int rounds_per_socket_check = 32;
 constexpr std::size_t backlog_bytes_max = std::size_t{1} << 30;
 /// Descriptors reserved for the commands with which a user inspects a full node and cancels its jobs.
 constexpr std::size_t descriptors_kept_from_programs = 16;
+/// Each has a send log in the node's memory.
+constexpr std::size_t direct_connections_max = 512;
+/// A direct connection only saves time, so it never takes a descriptor that a process could need.
+constexpr std::size_t descriptors_kept_from_connections = 32;
 
 /// Queued for the router behind the process's last frames.
 struct process_ended {
@@ -55,9 +59,7 @@ void local_gateway::run() {
   for (int round = 1; !stopping_; ++round) {
     try {
       if (!spinner_.spin(lock, [this] { return channels_.poll() || !arrivals_.empty() || stopping_; })) {
-        asleep_ = true;
         channels_.sleep(lock, never);
-        asleep_ = false;
         channels_.poll();
       } else if (round >= rounds_per_socket_check) {
         channels_.check_sockets();
@@ -120,7 +122,28 @@ void local_gateway::deliver(const frame& out) {
   if (!link) return;
   if (link->backlog_bytes() > backlog_bytes_max) cut_off(out.to, "it has left 1 GiB of messages unread");
   link->send(out);
-  if (asleep_ && link->has_backlog()) channels_.sockets().wake();
+  if (link->has_backlog()) channels_.wake_if_asleep();
+}
+
+bool local_gateway::has_room_for_socket() {
+  const std::lock_guard lock{mutex_};
+  return logs_.size() < direct_connections_max && has_spare_descriptors(descriptors_kept_from_connections);
+}
+
+void local_gateway::hand_over(endpoint process, const direct_granted& terms, const descriptor& socket) {
+  const descriptor memory = shared_memory("troupe-send-log", sizeof(send_log));
+  const auto mapped = std::make_shared<mapping>(memory, mapping::access::read);
+  const std::lock_guard lock{mutex_};
+  channel* const link = channels_.find(process);
+  if (!link || logs_.size() >= direct_connections_max || !pass_descriptors(link->socket(), socket, memory))
+    return;
+  logs_.add(process, terms, {mapped, reinterpret_cast<const send_log*>(mapped->bytes().data())});
+  link->send({kind_of<direct_granted>, self_, process, {}, pack(terms).bytes.span()});
+  if (link->has_backlog()) channels_.wake_if_asleep();
+}
+
+void local_gateway::close_connections(endpoint process) {
+  logs_.on_process_ended(process, [this](const frame& closed) { append_frame(arrivals_, closed); });
 }
 
 void local_gateway::set_congested(node_id node, bool is_congested) {
@@ -135,7 +158,8 @@ void local_gateway::set_congested(node_id node, bool is_congested) {
 void local_gateway::on_frame(const frame& in) {
   if (channel* const sender = congested_.contains(in.to.node) ? channels_.find(in.from) : nullptr)
     sender->is_paused = true;
-  append_frame(arrivals_, in);
+  const auto route = [this](const frame& next) { append_frame(arrivals_, next); };
+  if (!logs_.receive(in, route)) route(in);
 }
 
 endpoint local_gateway::on_greeting(const greeting& said, const descriptor& socket) {
@@ -157,6 +181,7 @@ endpoint local_gateway::on_greeting(const greeting& said, const descriptor& sock
 }
 
 void local_gateway::on_hangup(endpoint peer) {
+  close_connections(peer);
   queue(service_at(self_.node, port::store), reader_disconnected{peer});
   if (peer.is_worker()) {
     // The worker's watchers are told later, once the launcher knows how it ended.
@@ -187,6 +212,7 @@ void local_gateway::on_worker_started(endpoint worker) {
 void local_gateway::on_worker_ended(endpoint worker, std::string reason) {
   const std::lock_guard lock{mutex_};
   channels_.drain(worker);
+  close_connections(worker);
   queue(self_, process_ended{worker, std::move(reason)});
   channels_.sockets().wake();
 }

@@ -4,7 +4,9 @@
 #include <set>
 #include <thread>
 
+#include "node/node.hpp"
 #include "node/router.hpp"
+#include "node/send_logs.hpp"
 #include "protocol/transport/channel_multiplexer.hpp"
 #include "protocol/transport/spinner.hpp"
 #include "services/launch/process_host.hpp"
@@ -12,7 +14,7 @@
 namespace troupe::detail {
 
 /// The node's end of its processes' channels, and the thread that reads them.
-class local_gateway final : public process_host, private channel_multiplexer::events {
+class local_gateway final : public process_host, public socket_receiver, private channel_multiplexer::events {
 public:
   local_gateway(router& routes, const descriptor& store_memory);
   ~local_gateway() { stop(); }
@@ -34,8 +36,12 @@ public:
   endpoint open_job() override;
   void close_job(endpoint job) override { on_worker_ended(job, "has ended"); }
 
+  bool has_room_for_socket() override;
+  void hand_over(endpoint process, const direct_granted& terms, const descriptor& socket) override;
+
 private:
   void run();
+  void close_connections(endpoint process);
   void route_arrivals(std::span<const char> frames);
   void on_own_frame(const frame& in);
   /// Needs the lock. Frames must arrive in order or not at all, so a process that loses one is disconnected.
@@ -59,8 +65,8 @@ private:
   frame_bytes arrivals_;  ///< Routed outside the lock, since routing leads back to `deliver`.
   std::uint32_t next_program_ = endpoint::first_program;
   std::set<node_id> congested_;
+  send_logs logs_;
   spinner spinner_;
-  bool asleep_ = false;
   bool stopping_ = false;
   bool all_ended_ = false;
   std::condition_variable all_ended_changed_;

@@ -95,7 +95,7 @@ public:
                                 config.cluster ? std::optional{config.cluster->folder} : std::nullopt,
                                 config.memory_limit, config.extended});
     if (config.cluster) cluster = config.cluster->make_part(config, self, router_, actors_);
-    if (cluster) cluster->start();
+    if (cluster) cluster->start(gateway_);
     gateway_.start();
     is_started_ = true;
     if (cluster) cluster->join();

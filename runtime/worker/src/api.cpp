@@ -117,7 +117,11 @@ value get_value(const object& wanted, timeout limit) {
 
 void await_values(std::size_t count, function_ref<const object&(std::size_t)> object_at, timeout limit) {
   std::size_t next = 0;
-  while (next < count && has_value(object_at(next))) ++next;
+  const auto is_here = [](const object& each) {
+    const object& blob = each->result.content.blob;
+    return !blob || blob->id.creator.node == each->holder.node;
+  };
+  while (next < count && has_value(object_at(next)) && (count == 1 || is_here(object_at(next)))) ++next;
   if (next < count && !has_failed(object_at(next)))
     next = current_session()->waits.await_all(next, count, object_at, deadline_after(limit));
 
@@ -233,14 +237,8 @@ void record_once(const std::string& key, const value& record) {
 execution_plan_ptr prepare(execution_plan steps, std::string record_key) {
   const auto active = current_session();
   active->require_own(steps);
-  object kept = active->with_objects([&](object_table& objects) {
-    object made = objects.create_managed(active->local(port::runner));
-    objects.resolve(made, {});
-    return made;
-  });
-  plan_prepared message{kept->id, active->job(), std::move(steps), std::move(record_key),
-                        active->reports.events() != nullptr};
-  return std::make_shared<prepared_plan>(std::move(message), std::move(kept));
+  return std::make_shared<prepared_plan>(
+      prepared_plan{active->self(), std::move(steps), std::move(record_key)});
 }
 
 plan_execution run(const execution_plan_ptr& prepared, std::vector<argument> inputs) {

@@ -19,6 +19,8 @@ public:
   /// Like `open_blob`, but has a lost value recomputed if possible.
   std::optional<value> load_blob(value stored, deadline until);
 
+  std::uint64_t store_bytes() const { return store_->size(); }
+
   // The rest is used under the lock.
 
   /// Tells the store of the blobs that are no longer read.

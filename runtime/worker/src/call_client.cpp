@@ -38,9 +38,11 @@ void call_client::allow_items(const object& done, std::span<const object> items)
 }
 
 plan_execution call_client::run(const execution_plan_ptr& prepared, std::vector<argument> inputs) {
-  if (prepared->message.id.creator != core_.self()) throw_stale_reference();
+  if (prepared->owner != core_.self()) throw_stale_reference();
   core_.require_own(inputs);
   const event_loop::guard held = core_.enter();
+  if (++submissions_ % submissions_per_turn == 0) core_.turn();
+  if (core_.ended) throw_failure(*core_.ended);
   plan_execution started = executions.start(prepared, core_.origin(), std::move(inputs));
   for (const object& output : started.outputs) adopt(output);
   return started;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "callbacks.hpp"
-#include "core/calls/execution_queue.hpp"
+#include "core/calls/executions.hpp"
 #include "core/compiled_dags/compiled_dag_table.hpp"
 #include "session_core.hpp"
 
@@ -28,7 +28,7 @@ public:
 
   caller calls;
   compiled_dag_table compiled_dags{calls};
-  execution_queue executions{calls.objects()};
+  detail::executions executions{calls};
 
 private:
   /// Arranges for `result` to be cancelled together with the call that this thread runs.

@@ -23,6 +23,7 @@ public:
     /// Handles what has arrived or is due, and returns how many things that was.
     virtual std::size_t turn() = 0;
     virtual deadline next_timer() const = 0;
+    virtual bool has_direct_connections() const = 0;
     /// Called on the control thread when no user thread has read the channels for a tick or more.
     virtual void on_unattended() = 0;
     /// Called on the control thread every 2 ms while the user's threads are active.

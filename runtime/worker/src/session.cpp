@@ -22,7 +22,9 @@ session::session(admission granted, job_terms job, bool has_head, queue_factory 
                    {job.program ? job.program : granted.self, job.max_cpus}},
       reports{*this, has_head},
       client{*this, actor_queues, reports.events()},
-      blobs{*this, waits, granted} {}
+      blobs{*this, waits, granted} {
+  client.calls.backlog().set_store_bytes(blobs.store_bytes());
+}
 
 session::~session() {
   stop_threads();
@@ -80,6 +82,7 @@ void session::end(const failure& cause) {
   if (event_log* const events = reports.events()) events->close();
   client.abandon(cause);
   reports.flush_events();
+  link.close_connections();
   link.send(local(port::router), leaving{});
   threads.touch();
 }
@@ -91,7 +94,8 @@ void session::pass_on_drops() {
 
 std::size_t session::turn() {
   frames_ = 0;
-  const bool moved = channels.poll();
+  bool moved = channels.poll();
+  moved |= link.poll([this](const frame& in) { handle(in); });
   link.fire_timers([this](const frame& due) { on_frame(due); });
   pass_on_drops();
   return std::max<std::size_t>(frames_, moved ? 1 : 0);
@@ -106,6 +110,10 @@ void session::on_control_tick() {
 }
 
 void session::on_frame(const frame& in) {
+  if (!link.receive(in, [this](const frame& direct) { handle(direct); })) handle(in);
+}
+
+void session::handle(const frame& in) {
   // A `gone` comes through the node, and must not overtake frames that the dead process sent directly.
   if (in.kind == kind_of<gone> && !in.from.is_service()) channels.drain(in.from);
   ++frames_;
@@ -114,8 +122,8 @@ void session::on_frame(const frame& in) {
       (subscriber && subscriber(in, held)))
     return;
   if (on_program_frame(in) || dispatch<recent_blobs_tick>(blobs.recent, in) ||
-      dispatch<execution_queue_tick>(client.executions, in) || waits.list->receive(in) ||
-      reports.receive(in) || dispatch<stacks_wanted>(stacks_, in))
+      dispatch<executions_tick>(client.executions, in) || waits.list->receive(in) || reports.receive(in) ||
+      dispatch<stacks_wanted>(stacks_, in))
     return;
   client.calls.receive(in, held);
 }

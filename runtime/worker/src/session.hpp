@@ -34,16 +34,20 @@ public:
 private:
   void end(const failure& cause);
   void stop_threads();
+  void handle(const frame& in);
   bool on_program_frame(const frame& in);
 
   void pass_on_drops() override;
   std::size_t turn() override;
   deadline next_timer() const override { return link.next_timer(); }
+  bool has_direct_connections() const override { return link.has_connections(); }
   void on_unattended() override;
   void on_control_tick() override;
   void on_frame(const frame& in) override;
   endpoint on_greeting(const greeting& said, const descriptor& socket) override;
   void on_hangup(endpoint peer) override;
+  void on_readable(int fd) override { link.on_readable(fd); }
+  void before_sleep() override { link.flush_connections(); }
 
   program_output output_{*this};
   stack_reporter stacks_{*this};

@@ -2,6 +2,7 @@
 
 #include "event_loop.hpp"
 #include "node_link.hpp"
+#include "protocol/messages/store.hpp"
 #include "this_call.hpp"
 #include "worker/service_client.hpp"
 
@@ -48,6 +49,11 @@ public:
   }
 
   // Call these under the lock.
+  /// Has the store start to fetch a value that lies on another node, and is about to be read.
+  void prefetch(const value& stored) {
+    if (stored.blob && stored.blob->id.creator.node != self().node)
+      link.send(local(port::store), blob_expected{stored.blob->id, stored.size});
+  }
   std::uint32_t depth() const { return role ? role->depth() : 0; }
   call_parent parent() const {
     return this_call ? this_call->as_parent() : role ? role->served().likely_parent() : call_parent{};

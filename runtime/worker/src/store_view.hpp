@@ -19,6 +19,7 @@ public:
         node_socket_{std::move(node_socket)},
         closed_{std::move(on_closed)} {}
 
+  std::size_t size() const { return readable_.bytes().size(); }
   std::byte* writable_at(std::uint64_t offset) const { return &writable_.bytes()[offset]; }
 
   /// The blob appears in `closed()` when the last copy of the buffer is destroyed.

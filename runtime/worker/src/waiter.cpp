@@ -113,7 +113,9 @@ std::size_t waiter::await_all(std::size_t next, std::size_t end,
         return next;
       }
     }
-    if (pending->is_resolved()) ++next;
+    if (!pending->is_resolved()) continue;
+    if (end > 1) core_.prefetch(pending->result.content);
+    ++next;
   }
   if (next < end) reports_.on_timed_out(started_ns);
   if (next == end && last) reports_.on_waited(last, started_ns);

@@ -114,6 +114,8 @@ public:
     }
     event_loop& threads = owner_.session_.threads;
     const event_loop::guard held = threads.lock();
+    if (waits_ > 0) waited_ns_ += reply.started_ns + reply.duration_ns - waiting_since_ns_;
+    reply.phases.waited_ns = waited_ns_;
     --owner_.postponed_calls_;
     owner_.callee_.finish(call_, std::move(reply));
     threads.touch();
@@ -124,11 +126,20 @@ public:
     return !is_finished_ && call_->cancelled;
   }
 
+  void set_waiting(bool is_waiting) override {
+    const event_loop::guard held = owner_.session_.threads.lock();
+    if (is_waiting && waits_++ == 0) waiting_since_ns_ = wall_clock_ns();
+    if (!is_waiting && --waits_ == 0) waited_ns_ += wall_clock_ns() - waiting_since_ns_;
+  }
+
 private:
   worker& owner_;
   callee::running_call call_;
   std::int64_t started_ns_;
   std::atomic<bool> is_finished_ = false;
+  int waits_ = 0;
+  std::int64_t waiting_since_ns_ = 0;
+  std::int64_t waited_ns_ = 0;
 };
 
 void worker::serve(std::int64_t launched_ns) {
@@ -158,6 +169,9 @@ void worker::run_calls(event_loop::guard& held) {
     if (callee_.running().size() > 1) session_.threads.touch();
     call->thread = thread;
     call->started_ns = wall_clock_ns();
+    if (call->arguments.size() > 1) {
+      for (const value& each : call->arguments) session_.prefetch(each);
+    }
     reply_message reply{.status = reply_status::returned};
     call_leftovers left;
     if (announce_start(held, *call)) {

@@ -33,6 +33,7 @@ enum class port : std::uint32_t {
   credential_issuer,  ///< On the head only.
   explainer,
   drainer = 21,  ///< On the head only.
+  connector,
 };
 
 /// Anything that sends and receives messages: a service, a program or a worker. Never reused.

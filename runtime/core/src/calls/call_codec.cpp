@@ -64,13 +64,16 @@ void send_call(object_table& objects, endpoint worker, const call_header& header
   out.setActorSerial(header.actor.serial);
   out.setEntry(static_cast<std::uint8_t>(header.entry));
   out.setGroup(static_cast<std::uint64_t>(header.group));
-  if (!header.name.empty() || !header.title.empty() || header.concurrency > 0 || header.items_allowed > 0) {
+  if (!header.name.empty() || !header.title.empty() || header.concurrency > 0 || header.items_allowed > 0 ||
+      header.follows > 0) {
     auto extras = out.initExtras();
     extras.setName(as_data(bytes_of(header.name)));
     extras.setConcurrency(header.concurrency);
     extras.setItemsSkipped(header.items_skipped);
     extras.setItemsAllowed(header.items_allowed);
     extras.setSplit(header.is_split);
+    extras.setFollows(header.follows);
+    extras.setFollowedPosition(header.followed_position);
     if (!header.title.empty()) extras.setTitle(as_data(bytes_of(header.title)));
   }
 
@@ -99,6 +102,8 @@ call_message read_call(const frame& in, std::span<const object> objects) {
       message.header.items_skipped = extras.getItemsSkipped();
       message.header.items_allowed = extras.getItemsAllowed();
       message.header.is_split = extras.getSplit();
+      message.header.follows = extras.getFollows();
+      message.header.followed_position = extras.getFollowedPosition();
       message.header.title = buffer{nullptr, as_span(extras.getTitle())}.text();
     }
     if (!call.hasArguments()) return message;

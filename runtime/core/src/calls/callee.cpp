@@ -14,11 +14,11 @@ constexpr std::int64_t quiet_work_ns_max = 2'000'000;
 }  // namespace
 
 reply_message callee::actor_has_ended() {
-  return {
-      .status = reply_status::failed,
-      .result = failed_with(
-                    {.kind = failure_kind::actor_died, .message = "the actor has ended", .is_intended = true})
-                    .content};
+  return {.status = reply_status::failed,
+          .result = failed_with({.kind = failure_kind::actor_died,
+                                 .message = "the actor has ended",
+                                 .intended = intent::ended})
+                        .content};
 }
 
 std::string_view served_call::name() const {
@@ -90,16 +90,41 @@ void callee::answer(served_call& call, reply_message reply) {
 }
 
 // Waking the caller costs more than a short task. With two tasks still queued another reply follows soon: the
-// first one's result or, if that task is slow, the return of the last.
+// first one's result or, if that task is slow, the return of the last. The first one's follower would stay.
 bool callee::may_reply_quietly(endpoint caller, std::int64_t duration_ns) {
   quiet_work_ns_ += duration_ns;
-  const bool is_followed = tasks_.queued.size() >= 2 && tasks_.queued.back().caller == caller;
+  const std::list<served_call>& queued = tasks_.queued;
+  const bool is_followed = queued.size() >= 2 && queued.back().caller == caller &&
+                           (queued.size() > 2 || queued.back().header.follows == 0);
   if (is_followed && quiet_work_ns_ < quiet_work_ns_max) return true;
   quiet_work_ns_ = 0;
   return false;
 }
 
+void callee::keep_for_follower(const served_call& task, const reply_message& reply) {
+  // A result with objects would keep them alive, so it is kept only for a follower that takes it at once.
+  const bool has_objects = reply.result.blob || !reply.result.refs.empty();
+  const bool is_wanted = !has_objects || (!tasks_.queued.empty() && tasks_.queued.front().header.follows > 0);
+  const bool is_kept = reply.status == reply_status::finished && !task.cancelled && is_wanted;
+  last_result_.first = is_kept ? task.id() : object_id{};
+  if (is_kept) last_result_.second = reply.result;
+}
+
+void callee::supply_follower() {
+  while (!tasks_.queued.empty() && tasks_.queued.front().header.follows > 0) {
+    served_call& next = tasks_.queued.front();
+    const auto [id, result] = std::exchange(last_result_, {});
+    if (id == object_id{next.caller, std::exchange(next.header.follows, 0)}) {
+      next.arguments.at(next.header.followed_position) = result;
+      return;
+    }
+    answer(next, {.status = reply_status::returned});
+    tasks_.queued.pop_front();
+  }
+}
+
 void callee::relist(mailbox& box) {
+  if (&box == &tasks_ && box.running == 0) supply_follower();
   const bool may_start = !box.queued.empty() && box.has_room() && (&box != replica_ || may_replica_start());
   if (std::exchange(box.is_listed, may_start) == may_start) return;
   if (may_start) {
@@ -169,6 +194,7 @@ void callee::finish(running_call call, reply_message reply, std::span<value> bat
       answer(other, reply);
     }
     if (!batch_results.empty()) reply.result = std::move(batch_results.front());
+    if (call->box == &tasks_) keep_for_follower(*call, reply);
     answer(*call, std::move(reply));
     call->box->runs_one_alone = false;
     --call->box->running;
@@ -212,8 +238,11 @@ call_parent callee::likely_parent() const {
 }
 
 void callee::return_tasks() {
-  if (tasks_.running > 0)
-    reject_call(tasks_, [](const served_call&) { return true; }, {.status = reply_status::returned});
+  if (tasks_.running == 0) return;
+  const auto may_run_elsewhere = [&](const served_call& each) {
+    return std::ranges::count(running_, object_id{each.caller, each.header.follows}, &served_call::id) == 0;
+  };
+  reject_call(tasks_, may_run_elsewhere, {.status = reply_status::returned});
 }
 
 void callee::reject_call(mailbox& box, function_ref<bool(const served_call&)> is_unwanted,

@@ -13,6 +13,9 @@
 namespace troupe::detail {
 namespace {
 
+/// A smaller result costs little more memory than the call that waits to read it.
+constexpr std::uint64_t large_result_bytes = 4096;
+
 /// The outcome of an item that its call did not yield.
 outcome end_of_items(const outcome& ended) {
   return ended.failed ? ended
@@ -75,8 +78,7 @@ object caller::submit(call&& what, const call_origin& origin, std::string_view l
     for (const object& item : made->items->waiting) expect_item(*made, *item);
   }
   if (what.tries.deadline_ns > 0) {
-    made->due =
-        objects_.out().now() + std::max(0ns, std::chrono::nanoseconds{what.tries.deadline_ns} - what.waited);
+    made->due = objects_.out().now() + std::chrono::nanoseconds{what.tries.deadline_ns};
     deadlines_.emplace(std::pair{made->due, made->serial()}, made.get());
     remind_of(made->due);
   }
@@ -92,13 +94,15 @@ object caller::submit(call&& what, const call_origin& origin, std::string_view l
       tell_origin(objects_.out(), made->arguments[i].constant, "an argument of ", label, made->site);
     if (!awaited) continue;
     ++made->arguments_missing;
+    if (awaited->consumers++ == 0) awaited->first_consumer = made.get();
     objects_.listen(awaited, made);
   }
   for (const object& each : what.after) {
     ++made->arguments_missing;
     objects_.listen(each, made);
   }
-  if (!made->is_settled() && --made->arguments_missing == 0) made->queue->advance(made);
+  if (!made->is_settled())
+    --made->arguments_missing == 0 ? made->queue->advance(made) : made->queue->on_waiting();
   return made->result;
 }
 
@@ -110,8 +114,13 @@ void caller::on_argument(pending_call& call, const object& argument) {
     return settle(call, argument->result);
   }
   std::uint32_t& generation = call.result->run.generation;
-  if (argument->result.content.blob) generation = std::max(generation, argument->run.generation + 1);
+  if (const value& content = argument->result.content; content.blob || content.size > large_result_bytes)
+    generation = std::max(generation, argument->run.generation + 1);
   if (--call.arguments_missing > 0) return;
+  if (call.is_sent_ahead) {
+    if (call.group) call.result->run.ready_ns = argument->run.started_ns + argument->run.duration_ns;
+    return;
+  }
   if (call.group) call.result->run.ready_ns = wall_clock_ns();
   call.queue->advance(call.shared_from_this());
 }
@@ -139,7 +148,10 @@ void caller::allow_items(const object& done, std::span<const object> items) {
 void caller::cancel(const object& target) {
   if (target->is_resolved()) return;
   const outcome cancelled = failed_with({failure_kind::cancelled, "the call was cancelled"});
-  if (target->producer) return settle(*target->producer, cancelled);
+  if (target->producer) {
+    target->is_cancelled = true;
+    return settle(*target->producer, cancelled);
+  }
   if (const endpoint source = objects_.source_of(*target))
     objects_.out().send(source, result_cancelled{target->id});
   // A borrowed object is shared, and every holder must see the same outcome.
@@ -174,7 +186,7 @@ void caller::settle(pending_call& call, const outcome& result) {
   if (call.worker) objects_.out().send(call.worker, call_recalled{call.serial()});
   if (!call.worker && call.is_ready()) call.queue->withdraw(call);
   finish(call, result);
-  if (!call.is_ready()) call.queue->advance(kept);
+  if (!call.is_ready() && !call.is_sent_ahead) call.queue->advance(kept);
 }
 
 void caller::send(call_ptr call, endpoint worker, bool by_name, entry_terms entry) {
@@ -185,6 +197,12 @@ void caller::send(call_ptr call, endpoint worker, bool by_name, entry_terms entr
   header.entry = entry;
   // Another job knows nothing of this one's groups.
   if (!by_name) header.group = call->result->made_by;
+  if (call->is_sent_ahead) {
+    const auto is_missing = [](const argument& each) { return each.awaited && !each.awaited->is_resolved(); };
+    const auto missing = std::ranges::find_if(call->arguments, is_missing);
+    header.follows = missing->awaited->id.serial;
+    header.followed_position = static_cast<std::uint32_t>(missing - call->arguments.begin());
+  }
   if (call->is_titled) header.title = call->label;
   if (call->actor) header.actor = call->actor->id;
   if (by_name || (call->actor && is_named(call->function))) header.name = call->label;
@@ -224,7 +242,9 @@ void caller::finish(pending_call& call, outcome result) {
   // Otherwise a chain of calls would keep every link alive, and be destroyed by recursion.
   call.arguments.clear();
   call.after.reset();
+  const bool has_made_room = backlog_.remove(call);
   objects_.resolve(call.result, std::move(result));
+  if (has_made_room) tasks_->resume();
 }
 
 void caller::finish_items(pending_call& call, const outcome& result) {
@@ -313,6 +333,7 @@ void caller::recover_argument(const call_ptr& call, std::size_t position) {
   const object again = objects_.expect(manager);
   objects_.send(manager, value_lost{again->id, lost.lineage->id, lost.part});
   call->last_input = nullptr;
+  call->is_sent_ahead = false;
   call->arguments[position] = {lost, again};
   call->arguments_missing = 1;
   call->queue->admit(call);
@@ -358,7 +379,7 @@ void caller::on_gone(endpoint from, const gone& death) {
     for (std::size_t earlier = 0; const call_ptr& call : calls) {
       // A worker's replies all arrive before `gone`, unless they were lost along with the node.
       const bool is_suspect = queue.may_have_started(*call, earlier++) || death.with_node;
-      if (!is_suspect || call->is_settled()) continue;
+      if (!is_suspect || call->is_settled() || !call->is_ready()) continue;
       call->result->run.node = from.node;
       call->result->run.worker_index = from.index;
       ++call->result->run.attempts;
@@ -377,7 +398,9 @@ void caller::release_dropped() {
 void caller::abandon(const failure& cause) {
   const outcome result = failed_with(cause);
   objects_.abandon(cause);
-  for (const auto& [serial, call] : std::exchange(in_flight_, {})) finish(*call, result);
+  // The submit queues point to the calls in flight until they are abandoned too.
+  const auto sent = std::exchange(in_flight_, {});
+  for (const auto& [serial, call] : sent) finish(*call, result);
   tasks_->abandon(result);
   if (actors_) actors_->abandon(result);
 }

@@ -29,7 +29,7 @@ std::optional<blockage> caller::blockage_of(std::span<const object> objects) con
       const endpoint source = objects_.source_of(*next);
       if (!source) return {};
       held_up.blockers.push_back({wait_kind::result, source, next->id});
-    } else if (call->worker) {
+    } else if (call->worker && call->is_ready()) {
       held_up.blockers.push_back({wait_kind::call, call->worker, call->result->id});
     } else if (call->is_ready()) {
       call->queue->add_blockers(*call, held_up.blockers, unseen);

@@ -62,7 +62,7 @@ cause caller::cause_of(const object_id& result) const {
 
 cause caller::cause_of(const pending_call& call) const {
   const std::string title = title_of(call);
-  if (call.worker)
+  if (call.worker && call.is_ready())
     return {fmt::format("{} was sent to {}", title, detail::title_of(call.worker)),
             {{wait_kind::call, call.worker, call.result->id}}};
 
@@ -99,9 +99,9 @@ process_activity caller::activity(endpoint job) const {
     if (job && each.origin.job.program != job) continue;
     if (found.unfinished.size() == calls_listed_max) break;
     found.unfinished.push_back({each.result->id, std::string{each.label},
-                                each.worker       ? "sent"
-                                : each.is_ready() ? "queued"
-                                                  : "waiting",
+                                !each.is_ready() ? "waiting"
+                                : each.worker    ? "sent"
+                                                 : "queued",
                                 each.submitted_ns > 0 ? now_ns - each.submitted_ns : 0});
   }
   found.unfinished_count =

@@ -70,7 +70,7 @@ void visit_inputs(const pending_call& call, const auto& visit) {
 call_state state_after(const outcome& result) {
   if (!result.failed) return call_state::succeeded;
   const failure cause = failure_in(result.content);
-  if (cause.is_intended && cause.message.ends_with(ended_with_job)) return call_state::interrupted;
+  if (cause.intended == intent::ended_with_job) return call_state::interrupted;
   return cause.kind == failure_kind::cancelled ? call_state::cancelled : call_state::failed;
 }
 
@@ -109,11 +109,6 @@ open_batch& event_log::batch_for(endpoint job) {
 
 // A group's id is a hash of texts, which is too slow for each call. Addresses stand for the texts here.
 open_group& event_log::group_for(endpoint job, const group_key& key) {
-  // Calls come in loops, so the latest group is likely to be the one.
-  if (latest_ && latest_->job == job && latest_->parent == key.parent &&
-      latest_site_ == key.site.identity() && latest_scope_ == key.scope.c_str() &&
-      latest_->totals.kind == key.kind && latest_->totals.name == key.name)
-    return touch(*latest_);
   std::unique_ptr<open_group>& group =
       groups_[mixed({job.packed(), XXH3_64bits(key.name.data(), key.name.size()), key.site.identity(),
                      reinterpret_cast<std::uintptr_t>(key.scope.c_str()),
@@ -125,9 +120,6 @@ open_group& event_log::group_for(endpoint job, const group_key& key) {
                    {key.id(), key.kind, std::string{key.name.substr(0, name_bytes_max)}, key.site.text(),
                     key.scope.c_str(), key.cpus}});
   }
-  latest_ = group.get();
-  latest_site_ = key.site.identity();
-  latest_scope_ = key.scope.c_str();
   return touch(*group);
 }
 
@@ -137,13 +129,12 @@ open_group& event_log::group_for(endpoint job, group_id id) {
   return touch(*group);
 }
 
-open_group& event_log::touch(open_group& group) {
-  if (group.batch) send_if_full(*group.batch);
-  if (group.batch) return group;
+open_group& event_log::add_to_batch(open_group& group) {
   open_batch& open = batch_for(group.job);
-  send_if_full(open);
+  if (open.is_full) send(open);
   group.batch = &open;
   open.groups.push_back(&group);
+  note_size(open);
   return group;
 }
 
@@ -162,6 +153,7 @@ bool event_log::keep(open_group& group, const call_event& event, bool is_wanted)
   bytes_allowed_ = std::max<std::int64_t>(bytes_allowed_ - event_bytes, 0);
   event_list& kept = group.batch->message.kept;
   kept.events.push_back(event);
+  note_size(*group.batch);
   if (event.submitted_ns > 0 && is_timeline_kind(group.totals.kind)) ++kept.listed;
   return true;
 }
@@ -170,6 +162,7 @@ void event_log::add_link(open_batch& open, const call_link& link) {
   if (bytes_allowed_ <= 0) return;
   bytes_allowed_ -= static_cast<std::int64_t>(sizeof link);
   open.message.kept.links.push_back(link);
+  note_size(open);
 }
 
 bool event_log::count_end(open_group& group, const call_event& call, const outcome& result) {
@@ -190,7 +183,14 @@ bool event_log::count_end(open_group& group, const call_event& call, const outco
 }
 
 void event_log::on_submitted(pending_call& call, const group_key& key) {
-  open_group& group = group_for(call.origin.job.program, key);
+  const endpoint job = call.origin.job.program;
+  const call_identity identity{
+      call.function, key.name.data(), key.site.identity(), key.scope.c_str(), key.parent, job, key.kind};
+  if (!latest_group_ || identity != latest_call_) {
+    latest_group_ = &group_for(job, key);
+    latest_call_ = identity;
+  }
+  open_group& group = touch(*latest_group_);
   ++group.unfinished;
   call.group = &group;
   call.result->made_by = group.totals.id;
@@ -234,11 +234,11 @@ void event_log::on_ended(const pending_call& call, const outcome& result) {
   const auto link = [&](const future_state& input, link_role role) {
     if (is_kept) add_link(*group.batch, {input.id, call.result->id, input.made_by, role});
   };
-  visit_inputs(call, [&](const future_state& input, link_role role) {
-    if (role == link_role::argument && input.is_resolved() && !input.result.failed)
-      group.totals.edge_from(input.made_by, role).bytes += input.result.content.size;
-    link(input, role);
-  });
+  if (is_kept) visit_inputs(call, link);
+  for (const auto& [constant, input] : call.arguments) {
+    if (input && input->made_by != group_id{} && input->is_resolved() && !input->result.failed)
+      group.totals.edge_from(input->made_by, link_role::argument).bytes += input->result.content.size;
+  }
   visit_refs(result.content, link_role::returned, [&](const future_state& inner, link_role role) {
     ++group.totals.edge_from(inner.made_by, role).count;
     link(inner, role);
@@ -247,7 +247,7 @@ void event_log::on_ended(const pending_call& call, const outcome& result) {
 
 void event_log::on_alias(endpoint job, const object_id& other, const object_id& call) {
   open_batch& open = batch_for(job);
-  send_if_full(open);
+  if (open.is_full) send(open);
   add_link(open, {other, call, {}, link_role::alias});
 }
 
@@ -354,21 +354,28 @@ void event_log::on_edge(endpoint job, group_id from, group_id to) {
   ++group_for(job, to).totals.edge_from(from, link_role::argument).count;
 }
 
-void event_log::report_running() {
-  packed_list<call_event> running = list_running_();
+/// Returns none if it has not changed.
+std::optional<worker_activity> event_log::new_activity() {
+  worker_activity now{list_running_()};
   // The end of these calls must be reported too.
-  if (!running.empty()) tick_.arm();
-  if (std::ranges::equal(running, reported_running_, {}, &call_event::id, &call_event::id)) return;
-  batch_for(own_job_).message.running = reported_running_ = std::move(running);
+  if (!now.running.empty()) tick_.arm();
+  for (const auto& [hash, each] : groups_) {
+    if (each->unfinished > 0 && each->job == own_job_) now.unfinished[each->totals.id] += each->unfinished;
+  }
+  if (now.unfinished == reported_.unfinished &&
+      std::ranges::equal(now.running, reported_.running, {}, &call_event::id, &call_event::id))
+    return std::nullopt;
+  return reported_ = std::move(now);
 }
 
-void event_log::send_if_full(open_batch& open) {
+void event_log::note_size(open_batch& open) {
   const event_list& kept = open.message.kept;
-  if (kept.events.size() + kept.links.size() >= batch_items_max || open.groups.size() >= batch_groups_max)
-    send(open);
+  open.is_full =
+      kept.events.size() + kept.links.size() >= batch_items_max || open.groups.size() >= batch_groups_max;
 }
 
 void event_log::send(open_batch& open) {
+  open.is_full = false;
   event_batch& batch = open.message;
   for (open_group* const group : std::exchange(open.groups, {})) {
     group_totals& totals = group->totals;
@@ -388,7 +395,8 @@ void event_log::send(open_batch& open) {
               group->unfinished};
   }
   if (std::exchange(open.has_metrics, false)) batch.metrics = take_metric_changes();
-  if (!batch.groups.empty() || !batch.kept.empty() || !batch.metrics.empty() || batch.running ||
+  if (batch.job == own_job_) batch.activity = new_activity();
+  if (!batch.groups.empty() || !batch.kept.empty() || !batch.metrics.empty() || batch.activity ||
       batch.receipt)
     out_.send(out_.local(port::launcher), batch);
   // The next batch reuses the events' memory.
@@ -398,10 +406,10 @@ void event_log::send(open_batch& open) {
 }
 
 void event_log::flush() {
-  if (list_running_) report_running();
+  if (own_job_) open_.try_emplace(own_job_, open_batch{{own_job_, out_.self()}});
   for (auto& [job, open] : open_) send(open);
   open_.clear();
-  latest_ = nullptr;
+  latest_group_ = nullptr;
   boost::unordered::erase_if(groups_, [](const auto& each) { return each.second->unfinished == 0; });
 }
 

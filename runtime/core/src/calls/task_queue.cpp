@@ -69,12 +69,17 @@ void task_queue::advance(const call_ptr& call) {
   }
   queue_.push_back(call);
   feed();
+  if (!call->worker && call->result->run.generation > 0) owner_.backlog().add(*call);
 }
 
-void task_queue::completed(const pending_call&, endpoint worker, const reply_message& reply) {
+void task_queue::completed(const pending_call& call, endpoint worker, const reply_message& reply) {
   --unfinished_;
   if (lease* const held = find(worker)) {
     --held->in_flight;
+    if (held->last_sent == &call) held->last_sent = nullptr;
+    // A worker that was held up has kept the call's follower, and returned the rest of the chain.
+    const pending_call* const kept = call.is_settled() ? nullptr : call.result->first_consumer;
+    if (held->in_flight == 1 && kept && kept->worker == worker) held->last_sent = kept;
     const auto fitting =
         static_cast<std::size_t>(work_in_flight_ns / std::max<std::int64_t>(reply.duration_ns, 1));
     held->window = std::clamp<std::size_t>(fitting, 1, std::min(2 * held->window, window_max));
@@ -86,8 +91,12 @@ void task_queue::take_back(endpoint worker, std::span<const call_ptr> calls) {
   if (lease* const held = find(worker)) {
     held->in_flight -= calls.size();
     held->window = 1;
+    held->last_sent = nullptr;
   }
-  for (auto call = calls.rbegin(); call != calls.rend(); ++call) queue_.push_front(*call);
+  for (auto call = calls.rbegin(); call != calls.rend(); ++call) {
+    (*call)->is_sent_ahead = false;
+    if ((*call)->is_ready() || (*call)->is_settled()) queue_.push_front(*call);
+  }
   feed();
 }
 
@@ -166,32 +175,64 @@ void task_queue::on_tick() {
 
 void task_queue::abandon(const outcome& result) {
   fail_queued(result);
+  for (lease& each : leases_) each.last_sent = nullptr;
   give_back_if([](const lease&) { return true; });
 }
 
 void task_queue::fail_queued(const outcome& result) {
   ready_calls failing = std::exchange(queue_, {});
+  failing.hold_producers(false);
   unfinished_ -= failing.size();
   for (; !failing.empty(); failing.pop_front()) owner_.finish(*failing.front(), result);
 }
 
 void task_queue::feed() {
-  for (; !queue_.empty(); queue_.pop_front()) {
+  const bool holds_producers = owner_.backlog().holds_producers();
+  for (; queue_.hold_producers(holds_producers), !queue_.empty(); queue_.pop_front()) {
     if (queue_.front()->is_settled()) {
       --unfinished_;
       continue;
     }
     lease* const held = least_loaded();
     if (!held) break;
-    ++held->in_flight;
-    held->used = true;
-    held->spent = one_call_per_lease_;
-    owner_.send(std::move(queue_.front()), held->worker);
+    send(std::move(queue_.front()), *held);
   }
+  send_ahead();
   // A contended lease that is idle now has no work to do, or has had its turn.
   give_back_if([](const lease& each) { return each.contended || each.spent; });
   if (!queue_.empty()) request_leases();
   if (unfinished_ == 0) withdraw_requests();
+}
+
+void task_queue::send(call_ptr call, lease& held) {
+  ++held.in_flight;
+  held.used = true;
+  held.spent = one_call_per_lease_;
+  held.last_sent = call.get();
+  owner_.send(std::move(call), held.worker);
+}
+
+// One more than the window is allowed, so that a slow link's successor is there when it ends.
+void task_queue::send_ahead() {
+  if (!queue_.empty()) return;
+  for (lease& each : leases_) {
+    while (each.last_sent && each.in_flight <= each.window && !each.spent &&
+           each.ticks_contended < turn_ticks) {
+      pending_call* const next = follower_of(*each.last_sent);
+      if (!next || home_of_arguments(*next).value_or(each.worker.node) != each.worker.node) break;
+      next->is_sent_ahead = true;
+      send(next->shared_from_this(), each);
+    }
+  }
+}
+
+pending_call* task_queue::follower_of(const pending_call& sent) const {
+  // A worker knows nothing of deadlines, and would go on from a result that its caller has given up.
+  if (sent.is_settled() || sent.due != never || sent.items) return nullptr;
+  pending_call* const next = sent.result->first_consumer;
+  const bool can_follow = next && next->queue == this && next->arguments_missing == 1 &&
+                          !next->is_sent_ahead && !next->is_settled();
+  return can_follow ? next : nullptr;
 }
 
 task_queue::lease* task_queue::find(endpoint worker) {

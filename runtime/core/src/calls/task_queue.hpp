@@ -11,7 +11,8 @@ namespace troupe::detail {
 class task_queues;
 
 /// The tasks of one caller that need the same resources. It leases as many workers as it can keep busy, and
-/// keeps about a millisecond of work in flight to each.
+/// keeps about a millisecond of work in flight to each. A task that lacks only the result of the last one
+/// sent to a worker is sent ahead, so that a chain costs no round trip for each link.
 class task_queue final : public submit_queue {
 public:
   /// `pattern` is the template for this queue's lease requests.
@@ -22,6 +23,7 @@ public:
 
   void admit(const call_ptr& call) override;
   void advance(const call_ptr& call) override;
+  void on_waiting() override { send_ahead(); }
   void completed(const pending_call& call, endpoint worker, const reply_message& reply) override;
   void take_back(endpoint worker, std::span<const call_ptr> calls) override;
   failure death_of(const pending_call& call, endpoint worker, const gone& death) const override;
@@ -34,6 +36,7 @@ public:
   void on_contended(endpoint worker);
   void on_gone(endpoint worker, const gone& death);
   void on_tick();
+  void feed();
   /// Fails the queued calls, and gives back the idle leases, whose workers would otherwise be killed.
   void abandon(const outcome& result);
 
@@ -46,13 +49,16 @@ private:
     bool spent = false;  ///< The lease was for one call only.
     bool contended = false;
     int ticks_contended = 0;
+    const pending_call* last_sent = nullptr;  ///< Null unless it is still in flight.
   };
 
   lease* find(endpoint worker);
   lease* least_loaded();
   void fail_queued(const outcome& result);
   void back_off(const failure& refusal);
-  void feed();
+  void send(call_ptr call, lease& held);
+  void send_ahead();
+  pending_call* follower_of(const pending_call& sent) const;
   void request_leases();
   void withdraw_requests();
   void give_back(endpoint worker);

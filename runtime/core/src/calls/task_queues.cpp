@@ -47,6 +47,10 @@ void task_queues::on_gone(endpoint from, const gone& death) {
   for (auto& [number, each] : queues_) each.on_gone(from, death);
 }
 
+void task_queues::resume() {
+  for (auto& [number, each] : queues_) each.feed();
+}
+
 void task_queues::abandon(const outcome& result) {
   for (auto& [number, each] : queues_) each.abandon(result);
 }

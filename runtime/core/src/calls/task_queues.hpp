@@ -16,6 +16,7 @@ public:
   submit_queue& queue_for(const call& what, const call_origin& origin) override;
   void receive(const frame& in) override;
   void on_gone(endpoint from, const gone& death) override;
+  void resume() override;
   void abandon(const outcome& result) override;
 
   void on(endpoint from, const lease_granted& message);

@@ -48,7 +48,7 @@ void unread_failures::report_all() {
 
 void unread_failures::report(endpoint job, const value& content) {
   const failure cause = failure_in(content);
-  if (cause.is_intended || cause.kind == failure_kind::cancelled) return;
+  if (cause.intended != intent::none || cause.kind == failure_kind::cancelled) return;
   tick_.arm();
   auto& [shown, left_out] = periods_[job];
   if (shown.size() < shown_per_period && shown.emplace(cause.kind, cause.function, cause.type).second) {

@@ -63,9 +63,8 @@ struct call {
   std::vector<object> after{};  ///< Awaited like arguments, but their values are not passed.
   /// Whether a failure that nobody reads is printed. Off for callers that handle failures themselves.
   bool reports_unread = true;
-  std::chrono::nanoseconds waited{};  ///< Time queued before submission. Counts towards the deadline.
-  interned_text title{};              ///< What users see in place of the function's name.
-  interned_text scope{};              ///< The DAG or dataset that the call is part of, such as `DAG total`.
+  interned_text title{};  ///< What users see in place of the function's name.
+  interned_text scope{};  ///< The DAG or dataset that the call is part of, such as `DAG total`.
 
   call&& from(const std::source_location& where) && {
     site = call_site{where};

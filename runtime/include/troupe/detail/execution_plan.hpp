@@ -1,7 +1,7 @@
 #pragma once
 
-// An execution plan is a fixed list of calls that the caller's node runs, so that intermediate values never
-// visit the caller. Bound graphs are lowered to execution plans.
+// An execution plan is a fixed list of calls, with their arguments wired to each other. Bound graphs are
+// lowered to execution plans.
 
 #include <cstdint>
 #include <memory>
@@ -25,7 +25,7 @@ struct wire {
 struct step {
   call what{};
   std::vector<wire> wires{};  ///< From inputs and earlier steps only.
-  /// The function's name, since the node lacks the executable's table of functions.
+  /// The function's name, since an ingress lacks the executable's table of functions.
   std::string label{};
   /// If its last result was large, this task prefers the node on which that step last ran.
   std::optional<std::uint32_t> follows{};
@@ -59,11 +59,11 @@ struct plan_execution {
 struct prepared_plan;
 using execution_plan_ptr = std::shared_ptr<prepared_plan>;
 
-/// The node keeps the plan and its actors from the first run for as long as the result lives. With a
-/// `record_key`, it records the timings so far of a run that fails or takes long, as `record_in_job` would.
+/// With a `record_key`, the timings so far of a run that fails or takes long are recorded, as by
+/// `record_in_job`.
 execution_plan_ptr prepare(execution_plan steps, std::string record_key = {});
 
-/// Only the process that prepared a plan may run it. Returns at once, even if the run has to wait.
+/// Only the process that prepared a plan may run it. Returns at once.
 plan_execution run(const execution_plan_ptr& prepared, std::vector<argument> inputs);
 
 }  // namespace troupe::detail

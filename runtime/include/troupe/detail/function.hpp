@@ -64,6 +64,8 @@ public:
   /// Replies with what `produce` returns or throws. Only the first call has an effect.
   virtual void finish(function_ref<value()> produce) = 0;
   virtual bool is_cancelled() const = 0;
+  /// The call starts or stops waiting for a result, which is no part of its work. Waits may overlap.
+  virtual void set_waiting(bool is_waiting) = 0;
 };
 
 using postponed_work = std::function<void(std::shared_ptr<late_reply>)>;

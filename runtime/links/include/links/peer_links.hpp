@@ -15,6 +15,8 @@ class actor_system_config;
 
 namespace troupe::detail {
 
+class socket_receiver;
+
 /// A node's links to the others: CAF's remote messaging, always over mutual TLS.
 ///
 /// Of two nodes, the one that joined later dials, except that the members dial a new head. A link that breaks
@@ -36,14 +38,18 @@ public:
 
   static void configure(const std::filesystem::path& credentials, caf::actor_system_config& config);
 
-  /// A member or head passes the `host` that it will listen on.
-  peer_links(caf::actor_system& system, router& routes, role own, const std::string& host = {});
+  /// A member or head passes the `host` that it will listen on, and its `cpus`.
+  peer_links(caf::actor_system& system, router& routes, role own, const std::string& host = {},
+             double cpus = 0);
   ~peer_links();
 
   /// Returns the port, which the system picks if `at` has 0.
   std::uint16_t listen(const address& at);
   /// Throws unless a node of this cluster with the `wanted` role answers within a few seconds.
   dialled dial(const address& to, role wanted);
+
+  /// The service that makes direct connections. Only for a member or a head.
+  std::unique_ptr<service> make_connector(outbox& out, socket_receiver& processes);
 
   /// Queues the frame. All frames queued for a node leave as one batch, without waiting for a timer.
   void deliver(const frame& out);

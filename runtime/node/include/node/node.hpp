@@ -20,8 +20,20 @@ namespace troupe::detail {
 
 class actor_host;
 class router;
+struct direct_granted;
 struct member;
 struct node_config;
+
+/// Gives a node's processes their ends of direct connections. Thread-safe.
+class socket_receiver {
+public:
+  virtual bool has_room_for_socket() = 0;
+  /// Does nothing if the process has ended, or the node lacks room.
+  virtual void hand_over(endpoint process, const direct_granted& terms, const descriptor& socket) = 0;
+
+protected:
+  ~socket_receiver() = default;
+};
 
 /// The links and cluster-wide services, which a node of a cluster has and a private node lacks.
 class cluster_part {
@@ -29,7 +41,7 @@ public:
   virtual ~cluster_part() = default;
 
   /// Adds the services that concern the cluster. Even if it throws, `leave` must follow.
-  virtual void start() = 0;
+  virtual void start(socket_receiver& processes) = 0;
 
   /// Returns once every other node knows this one.
   virtual void join() = 0;

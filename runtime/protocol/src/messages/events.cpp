@@ -2,6 +2,13 @@
 
 namespace troupe::detail {
 
+std::vector<group_totals> worker_activity::interruptions() const {
+  std::vector<group_totals> totals;
+  totals.reserve(unfinished.size());
+  for (const auto& [group, count] : unfinished) totals.push_back({.id = group, .interrupted = count});
+  return totals;
+}
+
 std::optional<call_state> job_activity::state_of_unfinished() const {
   if (state == "running") return std::nullopt;
   return state == "cancelled" ? call_state::cancelled : call_state::interrupted;

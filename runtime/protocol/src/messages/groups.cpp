@@ -47,7 +47,7 @@ void group_totals::add(const group_totals& more) {
   using totals = group_totals;
   for (const auto count :
        {&totals::submitted, &totals::succeeded, &totals::failed, &totals::cancelled, &totals::not_run,
-        &totals::retries, &totals::run_ns, &totals::waited_ns, &totals::queued_ns})
+        &totals::interrupted, &totals::retries, &totals::run_ns, &totals::waited_ns, &totals::queued_ns})
     this->*count += more.*count;
   result_bytes += more.result_bytes;
   first_ns = std::min(first_ns, more.first_ns);
@@ -70,7 +70,7 @@ void group_totals::add_run(const call_event& call) {
   queued_ns += call.queued_ns();
   result_bytes += call.result_bytes;
   durations.add(call.work_ns());
-  add_node(call.worker.node);
+  if (nodes.size() != 1 || nodes.front() != call.worker.node) add_node(call.worker.node);
 }
 
 void group_totals::add_node(node_id node) {
@@ -79,6 +79,7 @@ void group_totals::add_node(node_id node) {
 }
 
 group_edge& group_totals::edge_from(group_id from, link_role role) {
+  if (!edges.empty() && edges.back().from == from && edges.back().role == role) return edges.back();
   const auto ends_of = [](const group_edge& each) { return std::pair{each.from, each.role}; };
   const auto place = std::ranges::lower_bound(edges, std::pair{from, role}, {}, ends_of);
   if (place != edges.end() && ends_of(*place) == std::pair{from, role}) return *place;

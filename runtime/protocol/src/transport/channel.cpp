@@ -2,7 +2,6 @@
 
 #include <sys/socket.h>
 
-#include "protocol/transport/local_socket.hpp"
 #include "troupe/errors.hpp"
 
 namespace troupe::detail {
@@ -82,9 +81,17 @@ void channel::wake_up() {
 }
 
 bool channel::clear_wakeups() {
-  std::array<char, 64> ignored{};
-  const ssize_t count = recv(socket_.get(), ignored.data(), ignored.size(), 0);
+  const ssize_t count = receive_wakeups(socket_, passed_);
   return count > 0 || (count < 0 && (errno == EAGAIN || errno == EINTR));
+}
+
+descriptor_pair channel::take_passed() {
+  while (passed_.empty() && receive_wakeups(socket_, passed_) > 0) {
+  }
+  if (passed_.empty()) return {};
+  descriptor_pair oldest = std::move(passed_.front());
+  passed_.pop_front();
+  return oldest;
 }
 
 void channel::wake_other_side() {

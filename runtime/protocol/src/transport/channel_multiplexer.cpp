@@ -51,13 +51,20 @@ void channel_multiplexer::resume_all() {
 }
 
 void channel_multiplexer::sleep(std::unique_lock<std::mutex>& lock, deadline until) {
+  handler_.before_sleep();
   if (std::ranges::all_of(channels_, [](const entry& each) { return each.link->fall_asleep(); })) {
+    is_asleep_ = true;
     lock.unlock();
     const std::vector<int>& ready = reactor_.wait(until);
     lock.lock();
+    is_asleep_ = false;
     on_readable(ready);
   }
   for (const entry& each : channels_) each.link->wake_up();
+}
+
+void channel_multiplexer::wake_if_asleep() {
+  if (is_asleep_) reactor_.wake();
 }
 
 void channel_multiplexer::check_sockets() {

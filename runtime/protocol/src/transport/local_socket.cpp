@@ -33,9 +33,9 @@ bool is_same_user(const descriptor& socket) {
   return getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == geteuid();
 }
 
-/// A greeting with room for one descriptor.
+/// Bytes with room for two descriptors.
 struct envelope {
-  envelope() {
+  envelope(void* bytes, std::size_t size) : contents{bytes, size} {
     header.msg_iov = &contents;
     header.msg_iovlen = 1;
     header.msg_control = control.data();
@@ -43,9 +43,27 @@ struct envelope {
   }
   envelope(envelope&&) = delete;
 
-  greeting body;
-  iovec contents{&body, sizeof body};
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
+  bool send(const descriptor& socket, std::initializer_list<int> fds) {
+    cmsghdr* const rights = CMSG_FIRSTHDR(&header);
+    rights->cmsg_level = SOL_SOCKET;
+    rights->cmsg_type = SCM_RIGHTS;
+    rights->cmsg_len = CMSG_LEN(fds.size() * sizeof(int));
+    std::memcpy(CMSG_DATA(rights), fds.begin(), fds.size() * sizeof(int));
+    return sendmsg(socket.get(), &header, MSG_NOSIGNAL) == static_cast<ssize_t>(contents.iov_len);
+  }
+
+  ssize_t receive(const descriptor& socket, descriptor_pair& into) {
+    const ssize_t size = recvmsg(socket.get(), &header, MSG_CMSG_CLOEXEC);
+    const cmsghdr* const rights = size > 0 ? CMSG_FIRSTHDR(&header) : nullptr;
+    if (!rights || rights->cmsg_type != SCM_RIGHTS) return size;
+    std::array fds{-1, -1};
+    std::memcpy(fds.data(), CMSG_DATA(rights), std::min(rights->cmsg_len - CMSG_LEN(0), sizeof fds));
+    into = {descriptor{fds[0]}, descriptor{fds[1]}};
+    return size;
+  }
+
+  iovec contents;
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(2 * sizeof(int))> control{};
   msghdr header{};
 };
 
@@ -78,32 +96,36 @@ descriptor accept_locally(const descriptor& listener) {
 }
 
 bool send_greeting(const descriptor& socket, const greeting& words, const descriptor& memory) {
-  envelope out;
-  out.body = words;
-  cmsghdr* const rights = CMSG_FIRSTHDR(&out.header);
-  rights->cmsg_level = SOL_SOCKET;
-  rights->cmsg_type = SCM_RIGHTS;
-  rights->cmsg_len = CMSG_LEN(sizeof(int));
-  const int fd = memory.get();
-  std::memcpy(CMSG_DATA(rights), &fd, sizeof fd);
-  return sendmsg(socket.get(), &out.header, MSG_NOSIGNAL) == sizeof out.body;
+  greeting body = words;
+  return envelope{&body, sizeof body}.send(socket, {memory.get()});
 }
 
 std::optional<greeting> receive_greeting(const descriptor& socket, descriptor& memory, int wait_ms) {
   pollfd readable{socket.get(), POLLIN, 0};
   while (poll(&readable, 1, wait_ms) < 0 && errno == EINTR) {
   }
-  envelope in;
-  const ssize_t size = recvmsg(socket.get(), &in.header, MSG_CMSG_CLOEXEC);
+  greeting body;
+  envelope in{&body, sizeof body};
+  descriptor_pair passed;
+  const ssize_t size = in.receive(socket, passed);
   if (size > 0 && (in.header.msg_flags & MSG_CTRUNC))
     throw error{"cannot take a new channel: too many open files"};
-  const cmsghdr* const rights = size > 0 ? CMSG_FIRSTHDR(&in.header) : nullptr;
-  if (!rights || rights->cmsg_type != SCM_RIGHTS) return std::nullopt;
-  int fd = -1;
-  std::memcpy(&fd, CMSG_DATA(rights), sizeof fd);
-  memory = descriptor{fd};
-  if (size != sizeof in.body) return std::nullopt;
-  return in.body;
+  memory = std::move(passed.front());
+  return memory && size == sizeof body ? std::optional{body} : std::nullopt;
+}
+
+bool pass_descriptors(const descriptor& socket, const descriptor& first, const descriptor& second) {
+  char mark = 1;
+  return envelope{&mark, 1}.send(socket, {first.get(), second.get()});
+}
+
+ssize_t receive_wakeups(const descriptor& socket, std::deque<descriptor_pair>& passed) {
+  std::array<char, 64> bytes{};
+  descriptor_pair pair;
+  const ssize_t size = envelope{bytes.data(), bytes.size()}.receive(socket, pair);
+  // The kernel ends a read after a byte that brings descriptors.
+  if (size > 0 && bytes.at(size - 1) == 1) passed.push_back(std::move(pair));
+  return size;
 }
 
 }  // namespace troupe::detail

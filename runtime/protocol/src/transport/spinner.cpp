@@ -8,8 +8,6 @@
 namespace troupe::detail {
 namespace {
 
-/// A few times what it costs to sleep and be woken.
-constexpr auto spin_time = 50us;
 /// A yield this slow means that another thread needs the core. A sleeper would have been woken sooner, so
 /// spinning pauses, for longer each time.
 constexpr auto slow_yield = 1ms;
@@ -25,7 +23,7 @@ bool spinner::spin(std::unique_lock<std::mutex>& held, function_ref<bool()> poll
   const deadline start = steady::now();
   for (deadline now = start;;) {
     if (now >= earliest && poll()) break;
-    if (now - start >= spin_time) return false;
+    if (now - start >= time_max) return false;
     held.unlock();
     sched_yield();
     held.lock();

@@ -13,7 +13,7 @@ void event_history::on(endpoint, events_reported message) {
   for (const group_totals& each : batch.groups) store(job, each);
   for (const call_failure& each : batch.failures) store(job, each);
   if (!batch.kept.empty()) store(job, batch.kept);
-  if (batch.running) store(job, batch.source, *batch.running);
+  if (batch.activity) store(job, batch.source, *batch.activity);
 }
 
 void event_history::offer_cpus(double cpus) {
@@ -26,7 +26,14 @@ void event_history::limit_cpus(const std::string& job, double cpus) {
                     static_cast<std::int64_t>(std::llround(cpus * 1000)), job);
 }
 
-void event_history::forget_running(const std::string& job, node_id node) {
+void event_history::on_node_lost(const std::string& job, node_id node) {
+  std::vector<group_totals> interrupted;
+  for (query rows = database_.select("SELECT calls FROM running WHERE job = ? AND node = ?", job,
+                                     static_cast<std::int64_t>(node));
+       rows.next();)
+    std::ranges::move(decode<worker_activity>({.bytes = rows.bytes(0)}).interruptions(),
+                      std::back_inserter(interrupted));
+  for (const group_totals& each : interrupted) store(job, each);
   database_.execute("DELETE FROM running WHERE job = ? AND node = ?", job, static_cast<std::int64_t>(node));
 }
 
@@ -81,8 +88,7 @@ void event_history::store(const std::string& job, const call_failure& failed) {
   const auto group = static_cast<std::int64_t>(failed.group);
   const bool is_first =
       !database_.select("SELECT 1 FROM failures WHERE job = ? AND group_id = ?", job, group).next();
-  const auto limit = static_cast<std::int64_t>(is_first ? groups_max : job_failures_max);
-  if (database_.select("SELECT 1 FROM failures WHERE job = ? LIMIT 1 OFFSET ?", job, limit - 1).next())
+  if (!has_room_for_failure(database_.number("SELECT count(*) FROM failures WHERE job = ?", job), is_first))
     return;
   const buffer bytes = pack(failed).bytes;
   charge(job, std::ssize(bytes));
@@ -108,14 +114,14 @@ void event_history::store(const std::string& job, const event_list& kept) {
   }
 }
 
-void event_history::store(const std::string& job, endpoint worker, const packed_list<call_event>& running) {
+void event_history::store(const std::string& job, endpoint worker, const worker_activity& activity) {
   const auto node = static_cast<std::int64_t>(worker.node);
   const std::int64_t index = worker.index;
-  if (running.empty())
+  if (activity.empty())
     return database_.execute("DELETE FROM running WHERE job = ? AND node = ? AND worker = ?", job, node,
                              index);
   database_.execute("INSERT OR REPLACE INTO running VALUES (?, ?, ?, ?)", job, node, index,
-                    pack(running).bytes);
+                    pack(activity).bytes);
 }
 
 job_activity event_history::activity(const std::string& job) {
@@ -138,7 +144,7 @@ job_activity event_history::activity(const std::string& job) {
        rows.next();)
     found.failures.push_back(decode<call_failure>({.bytes = rows.bytes(0)}));
   for (query rows = database_.select("SELECT calls FROM running WHERE job = ?", name); rows.next();)
-    std::ranges::copy(decode<packed_list<call_event>>({.bytes = rows.bytes(0)}),
+    std::ranges::copy(decode<worker_activity>({.bytes = rows.bytes(0)}).running,
                       std::back_inserter(found.running));
 
   // A worker that runs a constructor knows its actor's group only by the id.

@@ -15,7 +15,7 @@ public:
   /// Every running job could have had this many CPUs, up to its own limit.
   void offer_cpus(double cpus);
   void limit_cpus(const std::string& job, double cpus);
-  void forget_running(const std::string& job, node_id node);
+  void on_node_lost(const std::string& job, node_id node);
 
   job_activity activity(const std::string& job);
   event_page events(const std::string& job, std::int64_t before);
@@ -28,7 +28,7 @@ private:
   void store(const std::string& job, const group_totals& more);
   void store(const std::string& job, const call_failure& failed);
   void store(const std::string& job, const event_list& kept);
-  void store(const std::string& job, endpoint worker, const packed_list<call_event>& running);
+  void store(const std::string& job, endpoint worker, const worker_activity& activity);
 
   job_history& jobs_;
   database& database_;

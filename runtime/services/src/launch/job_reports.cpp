@@ -65,20 +65,20 @@ void job_reports::tell(const events_reported& events) {
   for (const call_failure& each : batch.failures) {
     if (held.first_failures.size() < job_failures_max) held.first_failures.emplace(each.group, each);
   }
-  if (batch.running) held.running[batch.source] = *batch.running;
+  if (batch.activity) held.activities[batch.source] = *batch.activity;
   if (batch.receipt) answer(out_, batch.receipt, std::monostate{});
 }
 
 void job_reports::send_totals(const std::string& job) {
   auto held = held_totals_.extract(job);
   if (!held) return;
-  const auto& [groups, metrics, first_failures, running] = held.mapped();
+  const auto& [groups, metrics, first_failures, activities] = held.mapped();
   events_reported sums{held.key(), {.groups = groups.all(), .metrics = metrics.samples()}};
   for (const auto& [group, each] : first_failures) sums.batch.failures.push_back(each);
   send(kind_of<events_reported>, pack(sums).bytes);
-  for (const auto& [worker, calls] : running)
+  for (const auto& [worker, activity] : activities)
     send(kind_of<events_reported>,
-         pack(events_reported{held.key(), {.source = worker, .running = calls}}).bytes);
+         pack(events_reported{held.key(), {.source = worker, .activity = activity}}).bytes);
 }
 
 void job_reports::note_drops(const std::string& job) {

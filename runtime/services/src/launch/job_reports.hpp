@@ -41,7 +41,7 @@ private:
     group_table groups;
     metric_table metrics;
     std::map<group_id, call_failure> first_failures;
-    std::map<endpoint, packed_list<call_event>> running;
+    std::map<endpoint, worker_activity> activities;
   };
 
   report& send(message_kind kind, buffer body);

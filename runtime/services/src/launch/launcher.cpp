@@ -174,9 +174,7 @@ void launcher::install(const code_bundle& code, endpoint source,
 
 void launcher::on(endpoint from, const record_made& message) {
   const auto worker = find_worker(from);
-  const auto found = jobs_.find(message.job                  ? message.job
-                                : worker == processes_.end() ? from
-                                                             : worker->second.job);
+  const auto found = jobs_.find(worker == processes_.end() ? from : worker->second.job);
   if (found != jobs_.end() && found->second.presence)
     found->second.presence->tell_head(job_record_made{found->second.presence->name(), message});
 }
@@ -196,7 +194,7 @@ std::string launcher::name_of(endpoint job_id) const {
 
 void launcher::on(endpoint from, event_batch message) {
   const auto sender = find_worker(from);
-  if (sender != processes_.end() && message.running) sender->second.runs_calls = !message.running->empty();
+  if (sender != processes_.end() && message.activity) sender->second.activity = *message.activity;
   if (history_) return history_->add(message);
   std::string name = name_of(message.job);
   // An ingress calls for a job that may have nothing on this node.
@@ -326,9 +324,11 @@ void launcher::on(endpoint, const descriptor_ready& message) {
   const std::string& reason = ended.killed_because.empty() ? status->reason : ended.killed_because;
   if (ended.worker) {
     // If the job has ended, its last running calls stay on record as those that it interrupted.
-    if (ended.runs_calls && jobs_.contains(ended.job))
-      on(ended.worker,
-         event_batch{.job = ended.job, .source = ended.worker, .running = packed_list<call_event>{}});
+    if (!ended.activity.empty() && jobs_.contains(ended.job))
+      on(ended.worker, event_batch{.job = ended.job,
+                                   .source = ended.worker,
+                                   .groups = ended.activity.interruptions(),
+                                   .activity = worker_activity{}});
     host_.on_worker_ended(ended.worker, reason);
   } else {
     ended.running->presence().tell_head(

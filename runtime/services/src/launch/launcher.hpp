@@ -70,7 +70,7 @@ private:
     endpoint job{};
     bool connected = false;
     std::string killed_because{};
-    bool runs_calls = false;  ///< By its latest events.
+    worker_activity activity{};
   };
   using process_map = std::map<std::uint64_t, process>;
 

@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <csignal>
@@ -19,7 +20,9 @@ void launcher::require_descriptors() const {
 
 std::optional<memory_use> launcher::memory_shortage() const {
   std::vector<int> pids;
-  pids.reserve(processes_.size());
+  pids.reserve(processes_.size() + 1);
+  // A private node's process is its program's, which the limit is not for.
+  if (head_) pids.push_back(getpid());
   for (const auto& [number, each] : processes_) pids.push_back(each.running->pid());
   return memory_.shortage(pids, out_.now());
 }

@@ -7,13 +7,13 @@ namespace troupe::detail {
 void private_history::add(const event_batch& batch) {
   for (const group_totals& each : batch.groups) groups_.add(each);
   for (const call_failure& each : batch.failures) {
-    if (failures_.size() < job_failures_max ||
-        (failures_.size() < groups_max &&
-         std::ranges::count(failures_, each.group, &call_failure::group) == 0))
+    if (has_room_for_failure(failures_.size(),
+                             std::ranges::count(failures_, each.group, &call_failure::group) == 0))
       failures_.push_back(each);
   }
-  if (batch.running) running_.erase(batch.source);
-  if (batch.running && !batch.running->empty()) running_.emplace(batch.source, *batch.running);
+  if (batch.activity) running_.erase(batch.source);
+  if (batch.activity && !batch.activity->running.empty())
+    running_.emplace(batch.source, batch.activity->running);
   if (!batch.kept.empty()) list_bytes_ += lists_.emplace_back(pack(batch.kept).bytes).size();
   for (; list_bytes_ > job_event_bytes_max; lists_.pop_front(), ++lists_dropped_)
     list_bytes_ -= lists_.front().size();

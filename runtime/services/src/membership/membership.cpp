@@ -13,6 +13,10 @@ namespace {
 constexpr auto readiness_time = 3s;
 constexpr auto return_time = 10s;
 constexpr auto noting_interval = 500ms;
+/// An announcement costs two messages for each member, so joins are announced together, at intervals that
+/// grow with the cluster. That bounds the head's messages for each second, however many nodes join.
+constexpr auto admission_time_per_member = 2ms;
+constexpr std::chrono::milliseconds admission_interval_max = 5s;
 
 std::string_view host_in(std::string_view address) {
   return address.substr(0, address.rfind(':'));
@@ -74,16 +78,30 @@ void membership::on(endpoint from, const join_finished& message) {
   entry* const joined = find(from.node);
   if (!joined || joined->state != linking) return;
   spdlog::info("node {} at {} joined", to_string(from.node), joined->node.address);
-  admit(*joined);
   if (!joined->node.head) {
-    joined->joined_in = generation_;
-  } else if (count(awaited) > 0) {
-    own_request_ = message.reply;
-    own_request_due_ = remind_in(readiness_time);
-    returns_due_ = remind_in(return_time);
+    joiners_.emplace_back(from.node, message.reply);
+    if (out_.now() >= next_admission_) return admit_joiners();
+    if (joiners_.size() == 1)
+      remind_in(std::chrono::ceil<std::chrono::milliseconds>(next_admission_ - out_.now()));
     return;
   }
-  answer(out_, message.reply, std::monostate{});
+  admit({&joined, 1});
+  if (count(awaited) == 0) return answer(out_, message.reply, std::monostate{});
+  own_request_ = message.reply;
+  own_request_due_ = remind_in(readiness_time);
+  returns_due_ = remind_in(return_time);
+}
+
+void membership::admit_joiners() {
+  std::vector<entry*> newcomers;
+  for (const auto& [node, reply] : joiners_) {
+    if (entry* const each = find(node); each && each->state == linking) newcomers.push_back(each);
+  }
+  admit(newcomers);
+  for (entry* const each : newcomers) each->joined_in = generation_;
+  for (const auto& [node, reply] : std::exchange(joiners_, {})) answer(out_, reply, std::monostate{});
+  next_admission_ =
+      out_.now() + std::min(admission_time_per_member * std::ssize(entries_), admission_interval_max);
 }
 
 void membership::on(endpoint from, const return_wanted&) {
@@ -92,17 +110,23 @@ void membership::on(endpoint from, const return_wanted&) {
     return out_.send(from, node_dismissed{!is_stopping_});
   spdlog::info("node {} at {} is back", to_string(from.node), back->node.address);
   out_.send(from, watch{});
-  admit(*back);
+  admit({&back, 1});
 }
 
-void membership::admit(entry& newcomer) {
-  newcomer.state = alive;
-  announce({.members = {{newcomer.node}}}, &newcomer);
+void membership::admit(std::span<entry* const> newcomers) {
+  member_list_changed news;
+  for (entry* const each : newcomers) {
+    // It gets the whole list in place of the news.
+    each->state = linking;
+    news.members.present.push_back(each->node);
+  }
+  announce(std::move(news), newcomers);
   member_list_changed whole{generation_, true, {}, drain_targets_, revoked_};
   for (const entry& each : entries_) {
     if (each.state == alive || each.state == awaited) whole.members.present.push_back(each.node);
   }
-  out_.send(service_at(newcomer.node.id, port::membership_agent), whole);
+  const value body = pack(whole);
+  for (const entry* const each : newcomers) tell(each->node.id, body);
 }
 
 void membership::take_notes_soon() {
@@ -120,16 +144,21 @@ void membership::note_who_is_known() try {
   spdlog::error("{}", cause.what());
 }
 
-void membership::announce(member_list_changed news, const entry* except) {
+void membership::tell(node_id node, const value& news) {
+  out_.post({kind_of<member_list_changed>,
+             out_.self(),
+             service_at(node, port::membership_agent),
+             {},
+             news.bytes.span()});
+}
+
+void membership::announce(member_list_changed news, std::span<entry* const> newcomers) {
   news.generation = ++generation_;
   const value body = pack(news);
   for (const entry& each : entries_) {
-    if (each.state != alive || &each == except) continue;
-    out_.post({.kind = kind_of<member_list_changed>,
-               .from = out_.self(),
-               .to = service_at(each.node.id, port::membership_agent),
-               .body = body.bytes.span()});
+    if (each.state == alive) tell(each.node.id, body);
   }
+  for (entry* const each : newcomers) each->state = alive;
   head_.on_states([this] { return states(); });
 }
 

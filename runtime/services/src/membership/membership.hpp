@@ -82,10 +82,13 @@ private:
   std::size_t count(member_state state) const;
   std::vector<member_status> states() const;
   void enter(entry added);
-  void admit(entry& newcomer);
+  void admit(std::span<entry* const> newcomers);
+  void admit_joiners();
   /// Stores and announces a member's new description. Throws `error`.
   void describe_anew(entry& changed, member node);
-  void announce(member_list_changed news, const entry* except = nullptr);
+  /// The `newcomers` are not told, and are alive from then on.
+  void announce(member_list_changed news, std::span<entry* const> newcomers = {});
+  void tell(node_id node, const value& news);
   bool is_seen_by_all(std::uint64_t generation) const;
   deadline remind_in(std::chrono::milliseconds delay);
   void settle();
@@ -105,6 +108,10 @@ private:
   std::uint64_t generation_ = 0;
   std::map<node_id, node_id> drain_targets_;
   std::vector<std::uint64_t> revoked_;
+
+  /// The nodes that have their links and wait to be announced together, with their requests.
+  std::vector<std::pair<node_id, object_id>> joiners_;
+  deadline next_admission_{};
 
   /// The head's own join or stop, which waits a while for the other nodes to come or go.
   object_id own_request_;

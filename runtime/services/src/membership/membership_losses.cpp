@@ -150,6 +150,7 @@ void membership::on(endpoint, const membership_reminder&) {
       if (each.state == awaited) lose(each);
     }
   }
+  if (!joiners_.empty() && out_.now() >= next_admission_) admit_joiners();
   if (out_.now() >= notes_due_) note_who_is_known();
   if (out_.now() >= expulsions_due_) expel_until_all_are_linked();
 }

@@ -10,11 +10,14 @@ store::store(outbox& out, std::span<std::byte> arena, const tuning& sizes)
     : out_{out}, arena_{arena}, sizes_{sizes}, allocator_{arena.size()}, tick_{out, 1s} {}
 
 void store::receive(const frame& in) {
-  dispatch<blob_opened, blob_closed, chunk_wanted, chunk, blob_created, blob_sealed, unreferenced,
+  // Unlike `dispatch`, this reads the bytes where they lie.
+  if (in.kind == kind_of<chunk>) on(in.from, decode<chunk>({.bytes = buffer{nullptr, in.body}}));
+  dispatch<blob_opened, blob_expected, blob_closed, chunk_wanted, blob_created, blob_sealed, unreferenced,
            reader_disconnected, source_wanted, source_chosen, spill_finished, restore_finished, usage_wanted,
            blob_described, cause_wanted, blobs_wanted, size_wanted, handover_wanted, blobs_handed_over, gone,
            store_tick>(*this, in);
   if (takeover_) advance_takeover();
+  prefetch();
   make_room();
 }
 
@@ -41,15 +44,10 @@ void store::on(endpoint from, const blob_opened& message) {
     return answer(out_, message.reply, *opened.offset);
   }
   opened.readers.push_back(message.reply);
-  if (is_new) {
-    opened.home = message.id.at_owner(port::store);
-    opened.size = message.size;
-    if (is_home(opened)) return fail(found, lost(message.id, "it has been freed"));
-    out_.send(opened.home, watch{});
-  }
+  if (is_new) return add_copy(found, message.size);
   const bool is_only_on_disk =
       opened.on_disk && !opened.offset && std::ranges::count(waiting_for_room_, message.id) == 0;
-  if (is_new || is_only_on_disk) queue_for_room(found);
+  if (is_only_on_disk) queue_for_room(found);
 }
 
 void store::on(endpoint from, const blob_closed& message) {

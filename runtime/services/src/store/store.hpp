@@ -24,7 +24,7 @@ public:
   struct tuning {
     std::uint64_t chunk_bytes = chunk_bytes_max;
     /// The limit for all blobs together, though each blob may always have one chunk in flight.
-    std::size_t chunks_in_flight = 8;
+    std::size_t chunks_in_flight = 16;
     /// Readers of a blob this large fetch it from each other, which is worth one more round trip.
     std::uint64_t relayed_bytes_min = 4 << 20;
   };
@@ -54,6 +54,7 @@ public:
   void on(endpoint from, const store_tick& message);
 
   // In store_transfers.cpp.
+  void on(endpoint from, const blob_expected& message);
   void on(endpoint from, const source_wanted& message);
   void on(endpoint from, const source_chosen& message);
   void on(endpoint from, const chunk_wanted& message);
@@ -122,6 +123,9 @@ private:
   void give_up_handovers_with(node_id lost);
   void follow_to_drain_target(entry moved, node_id drain_target);
 
+  /// Lists a blob of another node, which then waits for room.
+  void add_copy(entry added, std::uint64_t size);
+  void prefetch();
   void start_fetch(entry wanted, endpoint source);
   void request_chunks(entry fetched);
   void send_chunk(endpoint to, entry source, std::uint64_t offset);
@@ -134,6 +138,8 @@ private:
   std::optional<takeover> takeover_;
   handover_wanted handover_;  ///< The latest request, which may have been answered.
   std::deque<object_id> waiting_for_room_;
+  std::deque<blob_expected> expected_;
+  std::vector<object_id> prefetching_;
   std::map<std::uint64_t, entry> clean_;
   std::map<std::uint64_t, entry> dirty_;
   std::uint64_t clean_bytes_ = 0;

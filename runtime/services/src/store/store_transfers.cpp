@@ -10,6 +10,8 @@ namespace troupe::detail {
 namespace {
 
 constexpr std::size_t readers_per_source = 2;
+/// Further hints are dropped.
+constexpr std::size_t expected_max = 10'000;
 
 std::size_t position_among(std::vector<endpoint>& copies, endpoint reader) {
   const auto position = static_cast<std::size_t>(std::ranges::find(copies, reader) - copies.begin());
@@ -18,6 +20,40 @@ std::size_t position_among(std::vector<endpoint>& copies, endpoint reader) {
 }
 
 }  // namespace
+
+void store::add_copy(entry added, std::uint64_t size) {
+  auto& [id, copy] = *added;
+  copy.home = id.at_owner(port::store);
+  copy.size = size;
+  if (is_home(copy)) return fail(added, lost(id, "it has been freed"));
+  out_.send(copy.home, watch{});
+  queue_for_room(added);
+}
+
+void store::on(endpoint, const blob_expected& message) {
+  if (expected_.size() < expected_max) expected_.push_back(message);
+}
+
+void store::prefetch() {
+  std::uint64_t bytes_under_way = 0;
+  std::erase_if(prefetching_, [&](const object_id& id) {
+    const entry found = blobs_.find(id);
+    if (found == blobs_.end() || found->second.complete) return true;
+    bytes_under_way += found->second.size;
+    return false;
+  });
+  for (; !expected_.empty() && bytes_under_way < sizes_.chunks_in_flight * sizes_.chunk_bytes;
+       expected_.pop_front()) {
+    const auto [id, size] = expected_.front();
+    // A hint must not make the store evict or spill anything.
+    if (allocator_.used() + bytes_under_way + size > allocator_.capacity() / 2) continue;
+    const auto [added, is_new] = blobs_.try_emplace(id);
+    if (!is_new) continue;
+    prefetching_.push_back(id);
+    bytes_under_way += size;
+    add_copy(added, size);
+  }
+}
 
 void store::on(endpoint from, const source_wanted& message) {
   endpoint source = out_.self();

@@ -105,6 +105,7 @@ public:
   /// Tells those who called a replica that their calls are about to start. Returns false if there are none.
   bool announce_start(const served_call& call);
   /// Gives back the queued tasks, since other workers may be free and a running call may even wait for one.
+  /// The one that follows the running task stays, since it could run nowhere sooner.
   void return_tasks();
 
   const std::list<served_call>& running() const { return running_; }
@@ -145,6 +146,8 @@ private:
   void gather_batch(served_call& first);
   void note_waiting(served_call& first);
   bool may_reply_quietly(endpoint caller, std::int64_t duration_ns);
+  void keep_for_follower(const served_call& task, const reply_message& reply);
+  void supply_follower();
   /// Call after any change to a mailbox.
   void relist(mailbox& box);
   void reject_call(mailbox& box, function_ref<bool(const served_call&)> is_unwanted,
@@ -158,6 +161,8 @@ private:
   std::unordered_map<object_id, mailbox> actors_;
   std::deque<mailbox*> startable_;  ///< Served round-robin.
   std::list<served_call> running_;
+  /// The last task that finished and its result, for a follower that is still on its way.
+  std::pair<object_id, value> last_result_;
   call_parent latest_actor_;
   group_id first_group_{};           ///< Of the call that started when none was running.
   std::size_t of_other_groups_ = 0;  ///< How many running calls are not of that group.

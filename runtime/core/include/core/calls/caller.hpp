@@ -5,6 +5,7 @@
 #include <memory>
 #include <set>
 
+#include "core/calls/consumer_backlog.hpp"
 #include "core/calls/extension.hpp"
 #include "protocol/messages/causes.hpp"
 
@@ -55,6 +56,7 @@ public:
   void finish(pending_call& call, outcome result);
   void finish_sent(const submit_queue& queue, const outcome& result);
   object_table& objects() const { return objects_; }
+  consumer_backlog& backlog() { return backlog_; }
   /// Null if nothing is recorded.
   event_log* events() const { return events_; }
 
@@ -80,6 +82,7 @@ private:
 
   object_table& objects_;
   event_log* events_;
+  consumer_backlog backlog_{objects_.out()};
   std::unique_ptr<queue_set> tasks_;
   std::unique_ptr<queue_set> actors_;
   boost::unordered_flat_map<std::uint64_t, call_ptr> in_flight_;  ///< By serial.

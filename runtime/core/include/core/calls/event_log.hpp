@@ -41,6 +41,7 @@ struct open_batch {
   event_batch message;
   std::vector<open_group*> groups{};
   bool has_metrics = false;
+  bool is_full = false;
 };
 
 /// Collects an endpoint's events and sends them twice a second. Past a rate limit, calls only add to the
@@ -89,14 +90,18 @@ private:
   open_batch& batch_for(endpoint job);
   open_group& group_for(endpoint job, const group_key& key);
   open_group& group_for(endpoint job, group_id id);
-  open_group& touch(open_group& group);
+  /// Makes sure that the group is part of a batch with room.
+  open_group& touch(open_group& group) {
+    return group.batch && !group.batch->is_full ? group : add_to_batch(group);
+  }
+  open_group& add_to_batch(open_group& group);
   void count_submission(open_group& group, std::int64_t at_ns);
   /// Returns whether the event itself is kept.
   bool count_end(open_group& group, const call_event& call, const outcome& result);
   bool keep(open_group& group, const call_event& event, bool is_wanted = false);
   void add_link(open_batch& open, const call_link& link);
-  void report_running();
-  void send_if_full(open_batch& open);
+  std::optional<worker_activity> new_activity();
+  static void note_size(open_batch& open);
   void send(open_batch& open);
   void refill();
 
@@ -105,9 +110,20 @@ private:
   std::map<endpoint, open_batch> open_;  ///< By job.
   boost::unordered_flat_map<std::uint64_t, std::unique_ptr<open_group>>
       groups_;  ///< By a hash of job and key.
-  open_group* latest_ = nullptr;
-  std::uint64_t latest_site_ = 0;
-  const char* latest_scope_ = nullptr;
+  /// What told the group of the latest call, without any text. Calls come in loops, so the next is likely
+  /// alike.
+  struct call_identity {
+    function_id function{};
+    const char* name = nullptr;
+    std::uint64_t site = 0;
+    const char* scope = nullptr;
+    group_id parent{};
+    endpoint job{};
+    event_kind kind{};
+
+    bool operator==(const call_identity&) const = default;
+  } latest_call_;
+  open_group* latest_group_ = nullptr;
   std::set<std::string, std::less<>> span_names_;
   std::int64_t bytes_allowed_;
   std::int64_t failures_allowed_;
@@ -119,7 +135,7 @@ private:
   // Only in a worker.
   endpoint own_job_;
   std::function<packed_list<call_event>()> list_running_;
-  packed_list<call_event> reported_running_;
+  worker_activity reported_;
 };
 
 }  // namespace troupe::detail

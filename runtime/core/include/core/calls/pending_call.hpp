@@ -75,6 +75,9 @@ struct pending_call final : listener,
   retry_policy tries;  ///< `max_retries` counts the retries that are left.
   int retries_at_first = 0;
   bool reports_unread = false;
+  /// It was sent behind the call that makes its last argument, and has not come back.
+  bool is_sent_ahead = false;
+  std::uint16_t backlog_share = 0;  ///< See `consumer_backlog`.
   deadline due = never;
   routing_state routing;
 

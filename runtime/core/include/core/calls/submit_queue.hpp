@@ -14,8 +14,11 @@ public:
 
   /// Every call comes here first, in the order submitted.
   virtual void admit(const call_ptr& call) = 0;
-  /// Called once per call, when its arguments are ready or it was settled while waiting for them.
+  /// Called once per call, when its arguments are ready or it was settled while waiting for them. It is not
+  /// called while the call `is_sent_ahead`.
   virtual void advance(const call_ptr& call) = 0;
+  /// A new call waits for arguments.
+  virtual void on_waiting() {}
   /// A call that was sent has ended.
   virtual void completed(const pending_call& call, endpoint worker, const reply_message& reply) = 0;
   /// A ready call that is still queued is about to be settled.
@@ -45,6 +48,8 @@ public:
   virtual void on_gone(endpoint from, const gone& death) = 0;
   /// This endpoint has dropped its last reference to the object.
   virtual void on_dropped(const object_id&) {}
+  /// The `consumer_backlog` has room again.
+  virtual void resume() {}
   virtual void abandon(const outcome& result) = 0;
 };
 

@@ -40,7 +40,7 @@ struct run_record {
   std::int64_t duration_ns = 0;
   std::vector<fused_stage> fused_stages{};
   std::uint32_t worker_index = 0;
-  /// The length of the chain of stored values that the call was made from.
+  /// The length of the chain of large values that the call was made from.
   std::uint32_t generation = 0;
   call_phases phases{};
   std::int64_t ready_ns = 0;    ///< When its arguments were ready. 0 unless the call is recorded.
@@ -68,13 +68,16 @@ struct future_state {
   bool has_origin = false;        ///< For a blob: the store has been told what made it.
   /// Whether the result has been read or something depends on it. A mere `wait` does not count.
   mutable std::atomic<bool> is_used = false;
-  bool is_awaited = false;  ///< Its failure ends a wait for several objects.
-  group_id made_by{};       ///< Set before anyone else sees the object.
+  bool is_awaited = false;    ///< Its failure ends a wait for several objects.
+  bool is_cancelled = false;  ///< By this process, as opposed to a call that threw `cancelled_error`.
+  group_id made_by{};         ///< Set before anyone else sees the object.
   outcome result;
   run_record run;
   std::shared_ptr<tracked_failure> tracked;
 
   pending_call* producer = nullptr;
+  pending_call* first_consumer = nullptr;  ///< Valid only while the object is pending.
+  std::uint32_t consumers = 0;             ///< This process's calls that have had it as an argument.
   std::vector<std::shared_ptr<listener>> listeners;
 
   /// The references that the directory counts for this process. Empty if the object is unpublished.

@@ -34,6 +34,9 @@ struct call_header {
   bool is_split = false;  ///< It must yield exactly `items_allowed`.
   group_id group{};       ///< None unless the call is recorded.
   std::string title{};    ///< What users see in place of the function's name.
+  /// If set, the serial of the task that was sent just before, whose result is one of the arguments.
+  std::uint64_t follows = 0;
+  std::uint32_t followed_position = 0;
 };
 
 struct call_message {
@@ -44,7 +47,7 @@ struct call_message {
 enum class reply_status : std::uint8_t {
   finished,
   failed,
-  returned,  ///< Never started: the worker is held up by another call, or the call was recalled.
+  returned,  ///< Never started: another call holds up the worker, it was recalled, or what it follows failed.
   yielded,   ///< One item; more replies follow.
   /// Never started: the argument at the position in `result` must be recomputed. A task that waited for this
   /// might hold the very resources that recomputing needs.

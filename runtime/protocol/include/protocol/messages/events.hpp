@@ -32,6 +32,21 @@ struct event_list {
   bool empty() const { return events.empty() && links.empty(); }
 };
 
+/// Whether a job that has `kept` failures keeps one more.
+constexpr bool has_room_for_failure(std::size_t kept, bool is_first_of_group) {
+  return kept < (is_first_of_group ? groups_max : job_failures_max);
+}
+
+/// What ends with a worker.
+struct worker_activity {
+  packed_list<call_event> running{};
+  std::map<group_id, std::int64_t> unfinished{};  ///< Of the calls that it has made.
+
+  bool empty() const { return running.empty() && unfinished.empty(); }
+  /// What the worker's death adds to the totals.
+  std::vector<group_totals> interruptions() const;
+};
+
 /// To a launcher.
 struct event_batch {
   endpoint job{};
@@ -40,8 +55,8 @@ struct event_batch {
   event_list kept{};
   std::vector<call_failure> failures{};
   std::vector<metric_sample> metrics{};
-  std::optional<packed_list<call_event>> running{};  ///< Replaces the calls that `source` was running.
-  object_id receipt{};  ///< If set, answered with nothing once the batch is stored.
+  std::optional<worker_activity> activity{};  ///< Replaces that of `source`.
+  object_id receipt{};                        ///< If set, answered with nothing once the batch is stored.
 };
 
 /// To a process or a runner: send your events now, with `reply` as their receipt.

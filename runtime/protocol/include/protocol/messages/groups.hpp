@@ -58,9 +58,6 @@ struct call_event {
   }
 };
 
-/// Ends the message of a call that failed only because its actor's job ended.
-inline constexpr const char* ended_with_job = "its job has ended";
-
 enum class link_role : std::uint64_t {
   argument,
   callee,
@@ -125,10 +122,11 @@ struct group_totals {
   std::vector<group_edge> edges{};    ///< Those that lead here, sorted by `from` and `role`.
   /// A few calls that are never dropped: the first, the slowest, the first to fail and the last.
   packed_list<call_event> notable{};
+  std::int64_t interrupted = 0;  ///< The process that made them died first.
 
   /// Waits and workers' starts make only three groups, which a job's limit must not crowd out.
   bool is_always_kept() const { return kind == event_kind::wait || kind == event_kind::worker_start; }
-  std::int64_t ended() const { return succeeded + failed + cancelled + not_run; }
+  std::int64_t ended() const { return succeeded + failed + cancelled + not_run + interrupted; }
   std::int64_t unfinished() const { return std::max<std::int64_t>(submitted - ended(), 0); }
   std::int64_t work_ns() const { return std::max<std::int64_t>(run_ns - waited_ns, 0); }
   void add(const group_totals& more);

@@ -69,7 +69,6 @@ struct job_forked {
 struct record_made {
   std::string key{};
   buffer bytes{};
-  endpoint job{};  ///< Needed only if the sender is not one of the job's processes.
 };
 
 /// To a worker: exit now. To a program: the job has been cancelled.

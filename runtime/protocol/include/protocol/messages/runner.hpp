@@ -4,34 +4,8 @@
 
 #include "protocol/messages/calls.hpp"
 #include "protocol/messages/scheduling.hpp"
-#include "troupe/detail/execution_plan.hpp"
 
 namespace troupe::detail {
-
-struct plan_prepared {
-  object_id id{};
-  job_terms job{};
-  execution_plan steps{};
-  std::string record_key{};
-  bool records_events = false;
-};
-
-inline std::uint64_t constant_bytes_in(const execution_plan& steps) {
-  std::uint64_t bytes = 0;
-  for (const step& each : steps.steps) bytes += inline_bytes_in(each.what.arguments);
-  return bytes;
-}
-
-/// Each output, and the timings, are answered with `resolved`.
-struct execution_started {
-  object_id id{};
-  std::uint32_t depth = 0;
-  std::vector<argument> inputs{};
-  std::vector<object_id> outputs{};
-  object_id timings{};
-  std::chrono::nanoseconds waited{};  ///< Time queued in the caller. Counts towards the steps' deadlines.
-  call_parent parent{};
-};
 
 /// A call, and which of its items are wanted.
 struct task_spec {

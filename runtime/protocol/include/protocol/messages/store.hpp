@@ -26,6 +26,12 @@ struct blob_opened {
   std::uint64_t size = 0;
 };
 
+/// A hint that another node's blob will be opened soon, so that its transfer can overlap others.
+struct blob_expected {
+  object_id id{};
+  std::uint64_t size = 0;
+};
+
 struct blob_closed {
   object_id id{};
 };

@@ -1,15 +1,13 @@
 #pragma once
 
+#include <deque>
 #include <memory>
 
-#include "base/system.hpp"
+#include "protocol/transport/local_socket.hpp"
 #include "protocol/transport/ring.hpp"
 #include "protocol/wire/frame.hpp"
-#include "troupe/detail/function_ref.hpp"
 
 namespace troupe::detail {
-
-using frame_handler = function_ref<void(const frame&)>;
 
 /// Carries frames between two processes of one node: a ring each way, and a socket for wake-ups and for
 /// noticing death. Sending never blocks: overflow waits in a backlog, which the protocols above bound.
@@ -39,6 +37,10 @@ public:
   /// Empties the socket. Returns false if the other side has hung up.
   bool clear_wakeups();
 
+  /// The oldest pair that the other side has passed through the socket. Call it once for each, when a frame
+  /// that was sent after the pair says so.
+  descriptor_pair take_passed();
+
   const descriptor& socket() const { return socket_; }
 
 private:
@@ -52,6 +54,7 @@ private:
   frame_bytes outgoing_;
   std::size_t sent_ = 0;  ///< Of `outgoing_`.
   frame_bytes incoming_;
+  std::deque<descriptor_pair> passed_;
   bool is_broken_off_ = false;
 };
 

@@ -23,6 +23,7 @@ public:
     virtual void on_hangup(endpoint peer) = 0;
     /// For a descriptor that was armed through `sockets()`.
     virtual void on_readable(int) {}
+    virtual void before_sleep() {}
 
   protected:
     ~events() = default;
@@ -45,6 +46,7 @@ public:
   /// Releases `lock` until a channel has work, a socket has news, `wake` is called or the deadline passes.
   /// One thread at a time may do so.
   void sleep(std::unique_lock<std::mutex>& lock, deadline until);
+  void wake_if_asleep();
   /// Accepts connections and notices hang-ups, without sleeping. Must not run concurrently with `sleep`.
   void check_sockets();
 
@@ -70,6 +72,7 @@ private:
   std::map<int, descriptor> newcomers_;  ///< Connected, but yet to greet.
   std::vector<entry> channels_;
   std::unordered_map<endpoint, channel*> by_peer_;
+  bool is_asleep_ = false;
   reactor reactor_;  ///< Last, so that it lets go of the descriptors before they close.
 };
 

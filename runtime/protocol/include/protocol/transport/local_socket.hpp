@@ -3,6 +3,10 @@
 // Unix sockets in the abstract namespace. They have no file, so a killed process leaves nothing behind and no
 // home folder is too long for them. Both ends check that the other belongs to the same user.
 
+#include <sys/types.h>
+
+#include <array>
+#include <deque>
 #include <optional>
 #include <string>
 
@@ -32,5 +36,13 @@ struct greeting {
 bool send_greeting(const descriptor& socket, const greeting& words, const descriptor& memory);
 /// None if the other side has hung up, or said nothing within `wait_ms`.
 std::optional<greeting> receive_greeting(const descriptor& socket, descriptor& memory, int wait_ms);
+
+/// One that the receiver had no room for is empty.
+using descriptor_pair = std::array<descriptor, 2>;
+
+// After the greeting, a byte of 0 only wakes the other side, and a byte of 1 brings a pair of descriptors.
+bool pass_descriptors(const descriptor& socket, const descriptor& first, const descriptor& second);
+/// Returns what `recv` would.
+ssize_t receive_wakeups(const descriptor& socket, std::deque<descriptor_pair>& passed);
 
 }  // namespace troupe::detail

@@ -14,6 +14,10 @@ public:
   /// Returns whether `poll` came true. `poll` runs under the lock, never before `earliest`.
   bool spin(std::unique_lock<std::mutex>& held, function_ref<bool()> poll, deadline earliest = {});
 
+  /// A few times what it costs to sleep and be woken.
+  static constexpr std::chrono::microseconds usual_time{50};
+  std::chrono::microseconds time_max = usual_time;
+
 private:
   int spins_to_skip_ = 0;
   int penalty_ = 0;

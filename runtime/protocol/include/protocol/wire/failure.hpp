@@ -25,6 +25,9 @@ enum class failure_kind : std::uint8_t {
   past_end,  ///< Of an item that a call finished without yielding.
 };
 
+/// Why the program itself caused a failure. Such a failure is not reported.
+enum class intent : std::uint8_t { none, ended, ended_with_job };
+
 /// An error on its way between processes.
 struct failure {
   failure_kind kind = failure_kind::other;
@@ -33,11 +36,11 @@ struct failure {
   std::string function{};
   std::string node{};
   std::string type{};
-  std::string stage{};       ///< Of any error in a compiled DAG.
-  std::string original{};    ///< If another language raised it, that language's own form of it.
-  std::string trace{};       ///< Its traceback, if its language gives one.
-  object_id actor{};         ///< The innermost actor or deployment that it escaped from.
-  bool is_intended = false;  ///< The program caused the failure, as by `kill`, so it is not reported.
+  std::string stage{};     ///< Of any error in a compiled DAG.
+  std::string original{};  ///< If another language raised it, that language's own form of it.
+  std::string trace{};     ///< Its traceback, if its language gives one.
+  object_id actor{};       ///< The innermost actor or deployment that it escaped from.
+  intent intended{};
 };
 
 struct outcome {

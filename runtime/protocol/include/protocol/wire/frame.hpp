@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/ids.hpp"
+#include "troupe/detail/function_ref.hpp"
 
 namespace troupe::detail {
 
@@ -32,6 +33,8 @@ struct frame {
   /// Wakes nobody. It is read with the sender's next frame, or when the sender has died.
   bool is_quiet = false;
 };
+
+using frame_handler = function_ref<void(const frame&)>;
 
 /// The element type is the one that CAF copies quickly.
 using frame_bytes = std::vector<char>;

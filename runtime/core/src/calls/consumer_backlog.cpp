@@ -1,0 +1,32 @@
+#include "core/calls/consumer_backlog.hpp"
+
+namespace troupe::detail {
+namespace {
+
+/// For values that are too small for the store, and so lie in the caller.
+constexpr std::uint64_t inline_bytes_allowed = std::uint64_t{32} << 20;
+
+}  // namespace
+
+void consumer_backlog::add(pending_call& consumer) {
+  if (consumer.backlog_share > 0 || consumer.is_settled()) return;
+  std::uint64_t share = 0;
+  for (const argument& each : consumer.arguments) {
+    if (!each.awaited || each.awaited->consumers != 1 || each.awaited->run.attempts == 0) continue;
+    const value& content = value_of(each);
+    share += content.size * whole / (content.blob ? stored_bytes_max_ : inline_bytes_allowed);
+  }
+  if (share == 0) return;
+  if (shares_ == 0) progressed_at_ = clock_.now();
+  shares_ += consumer.backlog_share = static_cast<std::uint16_t>(std::min(share, whole));
+}
+
+bool consumer_backlog::remove(pending_call& consumer) {
+  if (consumer.backlog_share == 0) return false;
+  const bool was_full = shares_ >= whole;
+  shares_ -= std::exchange(consumer.backlog_share, 0);
+  progressed_at_ = clock_.now();
+  return was_full && shares_ < whole;
+}
+
+}  // namespace troupe::detail
