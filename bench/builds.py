@@ -10,7 +10,7 @@ import sys
 import tarfile
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -53,10 +53,11 @@ class Build:
         return os.environ | {"PYTHONPATH": os.pathsep.join(map(str, (self.folder / "python", CONTENDERS)))}
 
     @contextmanager
-    def surroundings(self, far_nodes: int, store_bytes: int | None) -> Iterator[Variables]:
-        """The environment of a program that has a private node, or one without CPUs among so many others."""
+    def surroundings(self, far_nodes: int, store_bytes: int | None, is_private: bool) -> Iterator[Variables]:
+        """The environment of a program on one node, or on one without CPUs among so many others."""
         if not far_nodes:
-            yield self.variables()
+            with nullcontext(self.variables()) if is_private else self.nodes() as variables:
+                yield variables if is_private else variables | {"TROUPE_ADDRESS": "auto"}
             return
         store = [f"--store-bytes={store_bytes}"] if store_bytes else []
         with ExitStack() as running:

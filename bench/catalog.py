@@ -15,6 +15,11 @@ class Target:
     cpp: float | None = None
     python: float | None = None
     percent: float | None = None  # Or, in C++, the figure itself.
+    # Or the most that it may cost, in multiples of the workload's floor, in C++ and in Python.
+    floors: tuple[float, float] | None = None
+
+    def share_of_floor(self, is_cpp: bool) -> float | None:
+        return 1 / self.floors[0 if is_cpp else 1] if self.floors else None
 
 
 @dataclass(frozen=True)
@@ -39,6 +44,8 @@ class Workload:
     input_script: str | None = None
     # Its targets are against the best peer, although Ray takes part.
     is_against_best: bool = False
+    # The program starts a node of its own, with no head, instead of attaching to a started one.
+    is_private: bool = False
 
 
 def simple(program: str, cpp: float, python: float, floor: Floor | None = None) -> Workload:
@@ -55,9 +62,10 @@ def table(program: str, share: float) -> Workload:
     )
 
 
-def across(local: Workload, target: float | None = None) -> Workload:
-    variants = dict.fromkeys(local.variants, Target(target, target))
-    return replace(local, variants=variants, peers=(RAY,), floor=None, far_nodes=1)
+def across(local: Workload, targets: dict[str, Target] | None = None) -> Workload:
+    variants = targets or dict.fromkeys(local.variants, Target())
+    floor = Floor("tls_round_trip") if any(each.floors for each in variants.values()) else None
+    return replace(local, variants=variants, peers=(RAY,), floor=floor, far_nodes=1)
 
 
 ROUND_TRIP = Floor("socket_round_trip", 1 / 3)
@@ -73,15 +81,15 @@ HTTP = {
 TASK_LENGTHS = {f"{us}us": Target(percent=90 if us == 50 else None) for us in (1, 10, 50, 100, 1000, 10_000)}
 
 ON_ONE_NODE = [
-    simple("startup", 40, 10),
+    replace(simple("startup", 40, 10), is_private=True),
     simple("task_sync", 25, 10, ROUND_TRIP),
     simple("task_async", 200, 30),
-    simple("actor_sync", 12, 6, ROUND_TRIP),
-    simple("actor_async", 200, 20),
+    replace(simple("actor_sync", 12, 6, ROUND_TRIP), peers=(RAY, DASK, peers.MONARCH)),
+    replace(simple("actor_async", 200, 20), peers=(RAY, DASK, peers.MONARCH)),
     simple("put_get_small", 500, 50),
     simple("put_large", 1, 1, Floor("memcpy")),
     Workload("pass_large", {"by_value": Target(3, 3), "by_ref": Target(20, 8)}),
-    Workload("dag_models", {"plain": Target(50, 20), "compiled": Target(10, 4)}),
+    Workload("dag_models", {"plain": Target(150, 20), "compiled": Target(10, 4)}),
     simple("dag_chain", 30, 15),
     simple("dag_fan", 100, 20),
     simple("data_map", 30, 15),
@@ -89,7 +97,7 @@ ON_ONE_NODE = [
     Workload("data_first_batch", dict.fromkeys(("cold", "warm"), Target(20, 8))),
     Workload("serve_handle", {"sync": Target(50, 20), "100_in_flight": Target(300, 50)}, (RAY,)),
     Workload("serve_http", HTTP, (RAY,)),
-    simple("idle_memory", 20, 6),
+    replace(simple("idle_memory", 20, 6), is_private=True),
     Workload("sample_2hop", dict.fromkeys(SAMPLES, Target(4, 3)), (*peers.SAMPLERS, peers.DEEPGNN_SAMPLER)),
     Workload("graph_convert", {"": Target(20)}, (peers.DEEPGNN,), has_python=False),
     Workload("read_csv", {"": Target(0.95)}, (peers.PYARROW,), has_python=False),
@@ -115,7 +123,20 @@ CROSSING = (
     ),
     *("data_map", "data_shuffle", "data_first_batch", "serve_handle", "serve_http"),
 )
-WORKLOADS |= {f"{name}_across": across(WORKLOADS[name], 2 if "_sync" in name else None) for name in CROSSING}
+CROSSING_TARGETS = {
+    "task_sync": {"": Target(floors=(1, 1.5))},
+    "actor_sync": {"": Target(floors=(1, 1.5))},
+    "dag_models": {"plain": Target(floors=(4, 4)), "compiled": Target(floors=(2, 2))},
+    "dag_chain": {"": Target(80, 80)},
+}
+WORKLOADS |= {f"{name}_across": across(WORKLOADS[name], CROSSING_TARGETS.get(name)) for name in CROSSING}
+WORKLOADS["result_sizes"] = Workload(
+    "result_sizes",
+    {f"{kib}KiB": Target(floors=(1.25, 1.25) if kib >= 1024 else None) for kib in (128, 512, 1024, 4096, 16_384)},
+    (peers.RAY_ON_OURS,),
+    floor=Floor("tls_stream"),
+    far_nodes=1,
+)
 WORKLOADS |= {
     f"sample_2hop_on_{shards}": replace(across(WORKLOADS["sample_2hop"]), peers=(), far_nodes=shards)
     for shards in (2, 4)
@@ -124,5 +145,5 @@ WORKLOADS |= {
     name: Workload(
         name, peers=(peers.RAY_ON_OURS,), floor=Floor("tls_stream", share), far_nodes=nodes, store_bytes=store
     )
-    for name, nodes, share, store in (("transfer", 1, 0.7, 3 << 30), ("broadcast", 8, None, 3 << 29))
+    for name, nodes, share, store in (("transfer", 1, 0.9, 3 << 30), ("broadcast", 8, None, 3 << 29))
 }

@@ -52,6 +52,19 @@ struct peer {
   }
 };
 
+class source {
+public:
+  explicit source(integer size) : array_{byte_array::zeros({size})} {}
+
+  byte_array numbered(std::uint8_t number) {
+    array_.mutable_values().back() = number;
+    return array_;
+  }
+
+private:
+  byte_array array_;
+};
+
 template <auto Method, class... Arguments>
 integer sum_over(const peer::others& actors, const Arguments&... arguments) {
   std::vector<ref<integer>> results;
@@ -103,6 +116,25 @@ void task_length(const meter& m) {
     };
     const double ideal_seconds = static_cast<double>(count * microseconds) / 1e6 / cpus;
     m.of(std::to_string(microseconds) + "us").rate(run, 100 * ideal_seconds, "%", 3);
+  }
+}
+
+void result_sizes(const meter& m) {
+  constexpr integer at_once = 16;
+  for (const integer kib : {128, 512, 1024, 4096, 16'384}) {
+    const auto far = actor<source>().remote(kib << 10);
+    const integer rounds = std::max<integer>(m.size((512 << 10) / kib / at_once), 1);
+    const auto run = [&] {
+      for (integer round = 0; round < rounds; ++round) {
+        std::vector<ref<byte_array>> results(at_once);
+        for (std::uint8_t number = 0; auto& each : results)
+          each = far.method<&source::numbered>().remote(number++);
+        for (std::uint8_t number = 0; const byte_array& each : troupe::get(results))
+          require(each.values().back() == number++, "a result is its own call's");
+      }
+    };
+    m.of(std::to_string(kib) + "KiB")
+        .rate(run, static_cast<double>(rounds * at_once * kib * 1024) / 1e9, "GB/s", 3);
   }
 }
 

@@ -1,6 +1,7 @@
 #include "floors.hpp"
 
 #include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <openssl/ssl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -100,6 +101,31 @@ void plain_copy(const meter& m) {
   };
   m.rate(copy_on_every_core, static_cast<double>(to.size()) / 1e9, "GB/s", 15);
   require(to == from, "the copy is whole");
+}
+
+void tls_round_trip(const meter& m) {
+  const auto [client, server] = tcp_pair();
+  const int on = 1;
+  for (const int each : {client, server}) setsockopt(each, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+  const owned<SSL_CTX> context = self_signed();
+  const owned<SSL> asker = session_on(*context, client, SSL_set_connect_state);
+  const owned<SSL> echo = session_on(*context, server, SSL_set_accept_state);
+  using message = std::array<char, 100>;
+  // A first byte of 1 ends the echo.
+  const std::jthread echoing{[&] {
+    for (message heard{}; heard.front() == 0;) {
+      move_all(*echo, heard, SSL_read_ex);
+      move_all(*echo, heard, SSL_write_ex);
+    }
+  }};
+  message said{};
+  const auto trip = [&] {
+    move_all(*asker, said, SSL_write_ex);
+    move_all(*asker, said, SSL_read_ex);
+  };
+  m.loop(trip, "trips/s");
+  said.front() = 1;
+  trip();
 }
 
 void tls_stream(const meter& m) {

@@ -13,7 +13,7 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 CONTENDERS = HERE / "contenders"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "troupe/peers"
-SCRIPTS = Path(os.environ.get("TROUPE_PEERS") or HERE.parents[1] / "shared/peers")
+SCRIPTS = Path(os.environ.get("TROUPE_PEERS") or HERE / "peer_scripts")
 
 Command = Sequence[str | Path]
 
@@ -70,6 +70,7 @@ def their(script: str, *arguments: str) -> Command:
 
 RAY = Peer("Ray", Environment("ray", ("ray[data,serve]", "psutil", "polars")), their("ray_bench.py"))
 DASK = Peer("Dask", Environment("dask", ("dask[distributed]", "numpy", "psutil")), their("dask_bench.py"))
+MONARCH = Peer("Monarch", Environment("monarch", ("torchmonarch", "numpy", "psutil")), their("monarch_bench.py"))
 RAY_ON_OURS = Peer("Ray", RAY.environment, [CONTENDERS / "on_ray.py"])
 TABLES = Environment("tables", ("polars", "daft", "pyarrow", "numpy", "psutil"))
 TABLE_ENGINES = tuple(

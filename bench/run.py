@@ -92,7 +92,7 @@ class Contest:
             )
         for language, command in self.commands_of(build).items():
             try:
-                with build.surroundings(self.workload.far_nodes, self.workload.store_bytes) as variables:
+                with build.surroundings(self.workload.far_nodes, self.workload.store_bytes, self.workload.is_private) as variables:
                     self.take_turn(f"{build.name} in {language}", command, variables, build.name)
             except subprocess.CalledProcessError as failure:
                 self.failures.append(f"the nodes of {self.name} did not start: {failure.stderr}")
@@ -141,7 +141,7 @@ class Contest:
                         theirs,
                         floor=self.figure("the bare machine", ""),
                         target=target.cpp if is_cpp else target.python,
-                        floor_target=floor.share if floor else None,
+                        floor_target=target.share_of_floor(is_cpp) or (floor.share if floor else None),
                         percent_target=target.percent if is_cpp else None,
                         is_against_ray=not self.workload.is_against_best
                         and any(peer.name == "Ray" for peer in self.workload.peers),
@@ -192,6 +192,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--against", metavar="COMMIT", help="build that commit, and compare with it instead of the peers"
     )
+    parser.add_argument("--private", action="store_true", help="give programs on one node a private node")
     parser.add_argument("--no-peers", action="store_true", help="measure only troupe")
     parser.add_argument(
         "--install-peers", action="store_true", help=f"install those that are missing, in {CACHE}"
@@ -224,8 +225,9 @@ def main() -> int:
     chart.unlink(missing_ok=True)
     for name in dict.fromkeys(args.only or WORKLOADS):
         with tempfile.TemporaryDirectory(prefix="troupe-bench-") as folder:
+            workload = replace(WORKLOADS[name], is_private=True) if args.private else WORKLOADS[name]
             contest = Contest(
-                name, WORKLOADS[name], Path(folder), ["--quick"] if args.quick else [], failures
+                name, workload, Path(folder), ["--quick"] if args.quick else [], failures
             )
             hold(contest, own, other, present_peers(contest.workload, args, absent), args.rounds)
         rows += contest.rows(own, other)

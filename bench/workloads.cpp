@@ -195,9 +195,11 @@ std::span<const workload> workloads() {
       {"task_length", task_length},
       {"transfer", to_other_nodes},
       {"broadcast", to_other_nodes},
+      {"result_sizes", result_sizes},
       {"epoch", epoch},
       {"socket_round_trip", socket_round_trip, true},
       {"memcpy", plain_copy, true},
+      {"tls_round_trip", tls_round_trip, true},
       {"tls_stream", tls_stream, true},
   });
   return all;

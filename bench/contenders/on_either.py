@@ -11,6 +11,8 @@ from meter import Meter, require, timed
 
 CALLERS = 8
 TASK_MICROSECONDS = (1, 10, 50, 100, 1000, 10_000)
+RESULT_KIB = (128, 512, 1024, 4096, 16_384)
+RESULTS_AT_ONCE = 16
 GIB = 1 << 30
 
 
@@ -60,6 +62,30 @@ def task_length(meter: Meter, runtime: Any) -> None:
         measure(each)
 
 
+def result_sizes(meter: Meter, runtime: Any) -> None:
+    class Source:
+        def __init__(self, size: int) -> None:
+            self.array = np.zeros(size, np.uint8)
+
+        def numbered(self, number: int) -> Any:
+            self.array[-1] = number
+            return self.array
+
+    def measure(kib: int) -> None:
+        far = runtime.remote(num_cpus=1)(Source).remote(kib << 10)
+        rounds, numbers = max(meter.size((512 << 10) // kib // RESULTS_AT_ONCE), 1), range(RESULTS_AT_ONCE)
+
+        def run() -> None:
+            for _ in range(rounds):
+                arrays = runtime.get([far.numbered.remote(each) for each in numbers])
+                require([int(each[-1]) for each in arrays], list(numbers))
+
+        meter.variant(f"{kib}KiB").rate(run, rounds * RESULTS_AT_ONCE * kib * 1024 / 1e9, "GB/s", 3)
+
+    for each in RESULT_KIB:
+        measure(each)
+
+
 def to_other_nodes(meter: Meter, runtime: Any) -> None:
     """Each repeat stores a new array, which is not timed."""
 
@@ -95,6 +121,7 @@ def to_other_nodes(meter: Meter, runtime: Any) -> None:
 WORKLOADS = {
     "many_to_many": many_to_many,
     "task_length": task_length,
+    "result_sizes": result_sizes,
     "transfer": to_other_nodes,
     "broadcast": to_other_nodes,
 }

@@ -198,3 +198,10 @@ class Network:
         self.switch.close()
         for each in self.hosts:
             each.close()
+
+
+@pytest.fixture
+def network(tmp_path):
+    made = Network(tmp_path)
+    yield made
+    made.close()

@@ -8,7 +8,7 @@ import pytest
 
 from harness import BUILD, ROOT, WAIT_LIMIT
 
-FLOORS = {"socket_round_trip", "memcpy", "tls_stream"}
+FLOORS = {"socket_round_trip", "memcpy", "tls_round_trip", "tls_stream"}
 
 
 def bench(machine, *options, status=0):

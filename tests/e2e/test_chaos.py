@@ -11,7 +11,6 @@ from contextlib import suppress
 import pytest
 
 from harness import BUILD, WAIT_LIMIT, eventually
-from hosts import Network
 from lasting import CLUSTER_SCENARIOS, FIRST_COUNT, attempt, bump, deploy
 from serving import listed
 
@@ -116,13 +115,6 @@ class Users:
     def stop(self):
         self.is_over.set()
         self.thread.join()
-
-
-@pytest.fixture
-def network(tmp_path):
-    made = Network(tmp_path)
-    yield made
-    made.close()
 
 
 def test_nothing_is_wrong_lost_or_left_over(network, ring):

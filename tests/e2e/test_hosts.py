@@ -7,16 +7,9 @@ from pathlib import Path
 import pytest
 
 from harness import EXAMPLES, SCENARIOS, TROUPE, WAIT_LIMIT, eventually
-from hosts import OWN_DISK, Network
+from hosts import OWN_DISK
 from lasting import Steady, Witness
 from serving import listed
-
-
-@pytest.fixture
-def network(tmp_path):
-    made = Network(tmp_path)
-    yield made
-    made.close()
 
 
 def await_all_alive(network):
