@@ -4,6 +4,7 @@
 #include "troupe/detail/job.hpp"
 #include "values.hpp"
 #include "worker/crash_report.hpp"
+#include "worker/start.hpp"
 
 namespace troupe::python {
 namespace {
@@ -43,6 +44,11 @@ nb::object answer_of(const Ask& ask) {
 
 void bind_cluster(nb::module_& core) {
   core.def("init", &start_session);
+  core.def("fork_workers", [] {
+    detail::fork_workers(
+        [] { PyOS_BeforeFork(); },
+        [](bool is_worker) { is_worker ? PyOS_AfterFork_Child() : PyOS_AfterFork_Parent(); });
+  });
   core.def("report_crashes", &report_crashes);
   core.def(
       "shutdown", [] { link().reset(); }, releases_gil{});

@@ -1,5 +1,6 @@
 """How a worker process begins, and what its program tells it."""
 
+import importlib
 import json
 import os
 import sys
@@ -46,6 +47,12 @@ def command(python_path: str) -> list[str]:
 
 def serve(told: dict[str, Any]) -> None:
     global is_worker, namespace
+    if sys.argv[-1] == "--fork-server":
+        # NumPy's generator, unlike Python's, would draw the same numbers in every worker.
+        if "numpy" in sys.modules:
+            return
+        _core.fork_workers()
+        importlib.invalidate_caches()
     is_worker, namespace, sys.argv = True, told["namespace"], told["argv"]
     # Flush each line, since a worker may be killed at any moment.
     sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]

@@ -9,6 +9,7 @@
 #include "base/machine/home.hpp"
 #include "node/node.hpp"
 #include "services/launch/environment.hpp"
+#include "services/launch/fork_server.hpp"
 #include "services/launch/libraries.hpp"
 #include "troupe/cluster.hpp"
 #include "troupe/detail/job.hpp"
@@ -129,6 +130,10 @@ void run_end_hooks() {
 }
 
 }  // namespace
+
+void fork_workers(function_ref<void()> before, function_ref<void(bool)> after) {
+  serve_forks(before, after);
+}
 
 void at_job_end(std::function<void()> hook) {
   const std::lock_guard lock{program().mutex};

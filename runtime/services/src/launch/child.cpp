@@ -88,25 +88,31 @@ void wait_for_exit(pid_t pid) {
   }
 }
 
-}  // namespace
-
-child::child(const child_config& config) : owned_{!config.outlives_parent} {
-  launch plan{config};
-  pid_ = spawn(plan);
-  if (plan.failure == 0) {
-    ended_ = descriptor{static_cast<int>(syscall(SYS_pidfd_open, pid_, 0))};
-    if (ended_) return;
-    plan.failure = errno;
+[[noreturn]] void give_up(pid_t pid, int cause, const std::string& attempt) {
+  if (pid > 0) {
+    kill(pid, SIGKILL);
+    wait_for_exit(pid);
   }
-  if (pid_ > 0) {
-    kill(pid_, SIGKILL);
-    wait_for_exit(pid_);
-  }
-  const int cause = plan.failure;
-  const std::string attempt = "run " + config.arguments.front();
   if (cause == EAGAIN) throw_process_limit(attempt);
   errno = cause;
   throw_system_error(attempt);
+}
+
+pid_t start(const child_config& config) {
+  launch plan{config};
+  const pid_t pid = spawn(plan);
+  if (plan.failure != 0) give_up(pid, plan.failure, "run " + config.arguments.front());
+  return pid;
+}
+
+}  // namespace
+
+child::child(const child_config& config) : child{start(config)} {
+  owned_ = !config.outlives_parent;
+}
+
+child::child(pid_t started) : pid_{started}, ended_{static_cast<int>(syscall(SYS_pidfd_open, pid_, 0))} {
+  if (!ended_) give_up(pid_, errno, "watch a new process");
 }
 
 child::~child() {

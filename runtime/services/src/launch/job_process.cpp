@@ -38,6 +38,13 @@ std::vector<std::string> environment_for(const installed_code& installed,
 
 }  // namespace
 
+child_config config_for(const installed_code& installed, const std::vector<std::string>& variables) {
+  const code_bundle& code = installed.code;
+  return {*installed.executable, code.command.empty() ? code.arguments : code.command,
+          environment_for(installed, variables),
+          installed.folder ? installed.folder->path().string() : code.folder};
+}
+
 job_on_node::job_on_node(outbox& out, job_reports* head, std::string name)
     : out_{out}, head_{head}, name_{std::move(name)} {
   tell_head(job_presence{name_, true});
@@ -56,17 +63,19 @@ void job_on_node::send_output(output_written output) const {
 }
 
 job_process::job_process(process_host& host, std::shared_ptr<job_on_node> presence, installed_code code,
-                         const std::vector<std::string>& variables, endpoint worker)
+                         const std::vector<std::string>& variables, endpoint worker, fork_server* server)
     : host_{host},
       presence_{std::move(presence)},
       code_{std::move(code)},
       crash_trace_{shared_memory("troupe-crash", 0)} {
   pipe_ends output = presence_->has_head() ? make_pipe() : pipe_ends{};
   pipe_ends errors = presence_->has_head() ? make_pipe() : pipe_ends{};
-  child_.emplace(child_config{
-      *code_.executable, code_.code.command.empty() ? code_.code.arguments : code_.code.command,
-      environment_for(code_, variables), code_.folder ? code_.folder->path().string() : code_.code.folder, -1,
-      output.writing.get(), errors.writing.get(), crash_trace_.get()});
+  child_config config = config_for(code_, variables);
+  config.output = output.writing.get();
+  config.errors = errors.writing.get();
+  config.crash_trace = crash_trace_.get();
+  const std::optional<pid_t> forked = server ? server->fork(config, variables.back()) : std::nullopt;
+  forked ? child_.emplace(*forked) : child_.emplace(config);
   // If memory runs out between two checks, the kernel should kill a job's process rather than the node.
   std::ofstream{fmt::format("/proc/{}/oom_score_adj", child_->pid())} << 500;
   host_.arm(child_->ended().get());

@@ -6,7 +6,7 @@
 
 #include "launch/job_reports.hpp"
 #include "services/launch/bundle_cache.hpp"
-#include "services/launch/child.hpp"
+#include "services/launch/fork_server.hpp"
 #include "services/launch/job_folder.hpp"
 #include "services/launch/process_host.hpp"
 
@@ -47,12 +47,15 @@ struct installed_code : code_files {
   std::shared_ptr<job_folder> folder{};  ///< Null if the node has `code.folder`.
 };
 
+child_config config_for(const installed_code& installed, const std::vector<std::string>& variables);
+
 /// A program or worker, whose output goes to the head. On a private node it writes to the terminal instead.
 class job_process {
 public:
-  /// Throws if the process cannot be started.
+  /// Throws if the process cannot be started. The last of the `variables` is its orders. A `server` must have
+  /// been started with the others.
   job_process(process_host& host, std::shared_ptr<job_on_node> presence, installed_code code,
-              const std::vector<std::string>& variables, endpoint worker = {});
+              const std::vector<std::string>& variables, endpoint worker = {}, fork_server* server = nullptr);
   job_process(job_process&&) = delete;
   ~job_process();
 

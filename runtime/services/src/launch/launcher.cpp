@@ -13,7 +13,6 @@ namespace troupe::detail {
 namespace {
 
 constexpr auto grace_period = 2s;
-constexpr auto start_time_max = 60s;
 constexpr auto memory_check_period = 200ms;
 constexpr std::size_t ended_jobs_max = 256;
 /// What a shell gives for a file that it cannot run.
@@ -33,6 +32,7 @@ launcher::launcher(outbox& out, process_host& host, const std::filesystem::path&
       history_{head_ ? nullptr : std::make_unique<private_history>(out, cpus)},
       memory_{memory_limit},
       memory_tick_{out, memory_check_period},
+      fork_server_tick_{out, 5s},
       bundles_{out, folder / "programs"},
       folders_{out, folder / "jobs"} {}
 
@@ -43,8 +43,9 @@ void launcher::receive(const frame& in) {
   dispatch<files_wanted, file_piece_wanted>(folders_, in);
   dispatch<job_opened, job_forked, unreferenced, job_names_wanted, job_queried, job_described, record_made,
            notice, event_batch, presence_wanted, load_wanted, worker_wanted, worker_connected, worker_killed,
-           worker_hung_up, memory_tick, workers_described, program_wanted, program_cancelled,
-           descriptor_ready, output_stored, process_overdue, gone, node_stopping>(*this, in);
+           worker_hung_up, memory_tick, fork_server_tick, workers_described, program_wanted,
+           program_cancelled, descriptor_ready, output_stored, process_overdue, gone, node_stopping>(*this,
+                                                                                                     in);
   if (!processes_.empty()) memory_tick_.arm();
   if (stopping_ && processes_.empty() && (!head_ || head_->is_done())) host_.on_all_ended();
 }
@@ -235,27 +236,6 @@ void launcher::on(endpoint, const worker_wanted& message) {
     out_.send(service_at(job_id.node, port::launcher), job_queried{job_id});
 }
 
-void launcher::start_worker(const worker_wanted& wanted, const job& of) {
-  const auto& [worker, profile] = wanted;
-  const code_bundle& code = of.installed.code;
-  // Later variables win, so a submitter may override the number of threads but not the GPUs.
-  std::vector<std::string> variables{fmt::format("OMP_NUM_THREADS={}", profile.threads)};
-  variables.insert(variables.end(), code.environment.begin(), code.environment.end());
-  if (profile.gpus) variables.push_back("CUDA_VISIBLE_DEVICES=" + *profile.gpus);
-  variables.push_back(as_variable(
-      worker_orders{worker, {profile.job, code.max_cpus}, static_cast<bool>(head_), wall_clock_ns()}));
-
-  host_.on_worker_started(worker);
-  try {
-    require_descriptors();
-    auto running = std::make_unique<job_process>(host_, of.presence, of.installed, variables, worker);
-    processes_.emplace(++last_process_, process{std::move(running), worker, profile.job});
-    out_.remind(start_time_max, process_overdue{last_process_, true});
-  } catch (const std::exception& cause) {
-    host_.on_worker_ended(worker, fmt::format("{}{}", never_ran, cause.what()));
-  }
-}
-
 void launcher::on(endpoint, const worker_connected& message) {
   if (const auto found = find_worker(message.worker); found != processes_.end())
     found->second.connected = true;
@@ -316,6 +296,7 @@ void launcher::on(endpoint, const program_cancelled& message) {
 }
 
 void launcher::on(endpoint, const descriptor_ready& message) {
+  if (on_fork_server_ready(message.fd)) return;
   const auto found = find_owner(message.fd);
   if (found == processes_.end()) return;
   const process& ended = found->second;
@@ -344,8 +325,9 @@ void launcher::on(endpoint, const output_stored& message) {
 
 void launcher::on(endpoint, const process_overdue& message) {
   const auto found = processes_.find(message.process);
-  if (found == processes_.end() || (message.starting && found->second.connected)) return;
-  if (message.starting) found->second.killed_because = fmt::format("ran for {} s", start_time_max.count());
+  if (found == processes_.end() || (message.starting_for && found->second.connected)) return;
+  if (message.starting_for)
+    found->second.killed_because = fmt::format("ran for {} s", message.starting_for->count());
   found->second.running->signal(SIGKILL);
 }
 
@@ -368,6 +350,7 @@ void launcher::end_job(endpoint job_id, const std::string& reason) {
   if (ended_jobs_.size() == ended_jobs_max) ended_jobs_.pop_back();
   if (ended.mapped().presence) ended_jobs_.emplace_front(job_id, ended.mapped().presence->name());
   for (const worker_wanted& each : ended.mapped().workers_wanted) host_.on_worker_ended(each.worker, reason);
+  end_sources(job_id, reason);
   for (auto& [number, each] : processes_) {
     if (each.job != job_id) continue;
     each.killed_because = reason;

@@ -16,10 +16,11 @@ namespace troupe::detail {
 /// A reminder that a process's time to exit by itself, or to reach `init`, is up.
 struct process_overdue {
   std::uint64_t process = 0;
-  bool starting = false;
+  std::optional<std::chrono::seconds> starting_for{};
 };
 
 struct memory_tick {};
+struct fork_server_tick {};
 
 /// Starts and ends the processes of a node: workers for its scheduler, and submitted programs for the head.
 class launcher final : public service {
@@ -47,6 +48,7 @@ public:
   void on(endpoint from, const worker_killed& message);
   void on(endpoint from, const worker_hung_up& message);
   void on(endpoint from, const memory_tick& message);
+  void on(endpoint from, const fork_server_tick& message);
   void on(endpoint from, const workers_described& message);
   void on(endpoint from, const program_wanted& message);
   void on(endpoint from, const program_cancelled& message);
@@ -74,13 +76,30 @@ private:
   };
   using process_map = std::map<std::uint64_t, process>;
 
+  /// Where an interpreter's workers of one profile come from.
+  struct worker_source {
+    int workers = 0;  ///< Asked for so far.
+    deadline used_at{};
+    std::unique_ptr<fork_server> server{};
+    std::vector<worker_wanted> waiting{};  ///< Until the server is ready.
+    bool has_failed = false;
+  };
+
+  // In launcher_workers.cpp.
+  void start_worker(const worker_wanted& wanted, const job& of);
+  void launch(const worker_wanted& wanted, const job& of, fork_server* server);
+  /// Returns false unless the descriptor is a fork server's.
+  bool on_fork_server_ready(int fd);
+  void start_waiting(worker_source& source);
+  void stop_fork_server(worker_source& source, bool has_failed);
+  void end_sources(endpoint job_id, const std::string& reason);
+
   std::shared_ptr<job_on_node> presence_of(const std::string& name);
   /// On failure, `done` gets no executable and the reason.
   void install(const code_bundle& code, endpoint source,
                std::function<void(installed_code, const std::string&)> done);
   std::string name_of(endpoint job_id) const;
   void adopt(const job_opened& opened, installed_code& installed);
-  void start_worker(const worker_wanted& wanted, const job& of);
   void start_program(const std::shared_ptr<job_on_node>& presence, const installed_code& installed);
   /// Throws unless the node would have enough descriptors left after starting one more process.
   void require_descriptors() const;
@@ -97,12 +116,14 @@ private:
   std::unique_ptr<private_history> history_;  ///< Only without a head.
   memory_guard memory_;
   ticker<memory_tick> memory_tick_;
+  ticker<fork_server_tick> fork_server_tick_;
   bundle_cache bundles_;
   job_folders folders_;
   std::map<std::string, std::weak_ptr<job_on_node>> presences_;
   std::map<endpoint, job> jobs_;
   std::deque<std::pair<endpoint, std::string>> ended_jobs_;  ///< Kept for events that arrive late.
   std::set<std::string> programs_wanted_;                    ///< Waiting for their executables.
+  std::map<worker_profile, worker_source> sources_;
   process_map processes_;
   std::uint64_t last_process_ = 0;
   bool stopping_ = false;

@@ -34,6 +34,8 @@ class child {
 public:
   /// Throws if the executable cannot be run.
   explicit child(const child_config& config);
+  /// Takes charge of a child of this process that leads its own group.
+  explicit child(pid_t started);
   child(child&&) = delete;
   /// Kills and reaps the process, unless `outlives_parent` was set.
   ~child();
