@@ -132,7 +132,10 @@ CROSSING_TARGETS = {
 WORKLOADS |= {f"{name}_across": across(WORKLOADS[name], CROSSING_TARGETS.get(name)) for name in CROSSING}
 WORKLOADS["result_sizes"] = Workload(
     "result_sizes",
-    {f"{kib}KiB": Target(floors=(1.25, 1.25) if kib >= 1024 else None) for kib in (128, 512, 1024, 4096, 16_384)},
+    {
+        f"{kib}KiB": Target(floors=(1.25, 1.25) if kib >= 1024 else None)
+        for kib in (128, 512, 1024, 4096, 16_384)
+    },
     (peers.RAY_ON_OURS,),
     floor=Floor("tls_stream"),
     far_nodes=1,

@@ -70,7 +70,9 @@ def their(script: str, *arguments: str) -> Command:
 
 RAY = Peer("Ray", Environment("ray", ("ray[data,serve]", "psutil", "polars")), their("ray_bench.py"))
 DASK = Peer("Dask", Environment("dask", ("dask[distributed]", "numpy", "psutil")), their("dask_bench.py"))
-MONARCH = Peer("Monarch", Environment("monarch", ("torchmonarch", "numpy", "psutil")), their("monarch_bench.py"))
+MONARCH = Peer(
+    "Monarch", Environment("monarch", ("torchmonarch", "numpy", "psutil")), their("monarch_bench.py")
+)
 RAY_ON_OURS = Peer("Ray", RAY.environment, [CONTENDERS / "on_ray.py"])
 TABLES = Environment("tables", ("polars", "daft", "pyarrow", "numpy", "psutil"))
 TABLE_ENGINES = tuple(

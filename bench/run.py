@@ -92,7 +92,9 @@ class Contest:
             )
         for language, command in self.commands_of(build).items():
             try:
-                with build.surroundings(self.workload.far_nodes, self.workload.store_bytes, self.workload.is_private) as variables:
+                with build.surroundings(
+                    self.workload.far_nodes, self.workload.store_bytes, self.workload.is_private
+                ) as variables:
                     self.take_turn(f"{build.name} in {language}", command, variables, build.name)
             except subprocess.CalledProcessError as failure:
                 self.failures.append(f"the nodes of {self.name} did not start: {failure.stderr}")
@@ -226,9 +228,7 @@ def main() -> int:
     for name in dict.fromkeys(args.only or WORKLOADS):
         with tempfile.TemporaryDirectory(prefix="troupe-bench-") as folder:
             workload = replace(WORKLOADS[name], is_private=True) if args.private else WORKLOADS[name]
-            contest = Contest(
-                name, workload, Path(folder), ["--quick"] if args.quick else [], failures
-            )
+            contest = Contest(name, workload, Path(folder), ["--quick"] if args.quick else [], failures)
             hold(contest, own, other, present_peers(contest.workload, args, absent), args.rounds)
         rows += contest.rows(own, other)
         failures += [

@@ -16,8 +16,14 @@ from distributed import Client, get_client
 import harness
 from harness import MIB, Bench
 
-CLUSTER = dict(n_workers=len(os.sched_getaffinity(0)), threads_per_worker=1, processes=True,
-               host="127.0.0.1", dashboard_address=None, silence_logs=logging.ERROR)
+CLUSTER = {
+    "n_workers": len(os.sched_getaffinity(0)),
+    "threads_per_worker": 1,
+    "processes": True,
+    "host": "127.0.0.1",
+    "dashboard_address": None,
+    "silence_logs": logging.ERROR,
+}
 FIRST_TASK = f"import distributed; c = distributed.Client(**{CLUSTER}); c.submit(int).result()"
 BLOCKS = 20
 
@@ -66,8 +72,7 @@ def task_sync(b: Bench) -> None:
 
 def task_async(b: Bench) -> None:
     client, n = get_client(), b.size(10_000)
-    b.rate(lambda: client.gather(client.map(lambda _: None, range(n), pure=False)), n, "tasks/s",
-           repeats=3)
+    b.rate(lambda: client.gather(client.map(lambda _: None, range(n), pure=False)), n, "tasks/s", repeats=3)
 
 
 def actor_sync(b: Bench) -> None:
@@ -87,8 +92,7 @@ def put_get_small(b: Bench) -> None:
 
 def put_large(b: Bench) -> None:
     client, array = get_client(), np.ones(b.size(256 * MIB), np.uint8)
-    b.rate(lambda: client.scatter(array, hash=False, direct=True), array.nbytes / 1e9, "GB/s",
-           repeats=15)
+    b.rate(lambda: client.scatter(array, hash=False, direct=True), array.nbytes / 1e9, "GB/s", repeats=15)
 
 
 def pass_large(b: Bench) -> None:
@@ -121,8 +125,10 @@ def dag_fan(b: Bench) -> None:
     level = list(graph)
     while len(level) > 1:
         odd = level[-1:] if len(level) % 2 else []
-        sums = {f"t-{len(graph) + i}": (add, x, y)
-                for i, (x, y) in enumerate(zip(level[::2], level[1::2]))}
+        sums = {
+            f"t-{len(graph) + i}": (add, x, y)
+            for i, (x, y) in enumerate(zip(level[::2], level[1::2], strict=False))
+        }
         graph.update(sums)
         level = [*sums, *odd]
     b.rate(lambda: run_graph(graph, level[0], n * (n - 1) // 2), 2 * n - 1, "tasks/s", repeats=3)
@@ -150,7 +156,7 @@ def batches(collection: Any) -> Iterator[np.ndarray]:
     """Dask has no batch iterator: fetch the blocks in order and slice them in the driver."""
     for future in get_client().compute(list(np.ravel(collection.to_delayed()))):
         block = np.asarray(future.result())
-        yield from (block[i:i + 4096] for i in range(0, len(block), 4096))
+        yield from (block[i : i + 4096] for i in range(0, len(block), 4096))
 
 
 def drain(collection: Any, total: int) -> None:
@@ -167,8 +173,12 @@ def data_shuffle(b: Bench) -> None:
     import dask.array
 
     n = b.size(10_000_000)
-    b.rate(lambda: drain(dask.array.random.default_rng(0).permutation(numbers(n)),
-                         n * (n - 1) // 2), n, "rows/s", repeats=3)
+    b.rate(
+        lambda: drain(dask.array.random.default_rng(0).permutation(numbers(n)), n * (n - 1) // 2),
+        n,
+        "rows/s",
+        repeats=3,
+    )
 
 
 def data_first_batch(b: Bench) -> None:
@@ -190,9 +200,26 @@ def idle_memory(b: Bench) -> None:
     b.emit([harness.idle_pss_mib(FIRST_TASK) for _ in range(b.repeats(3))], "MiB")
 
 
-WORKLOADS = {f.__name__: f for f in (
-    startup, task_sync, task_async, actor_sync, actor_async, put_get_small, put_large, pass_large,
-    dag_models, dag_chain, dag_fan, data_map, data_shuffle, data_first_batch, idle_memory)}
+WORKLOADS = {
+    f.__name__: f
+    for f in (
+        startup,
+        task_sync,
+        task_async,
+        actor_sync,
+        actor_async,
+        put_get_small,
+        put_large,
+        pass_large,
+        dag_models,
+        dag_chain,
+        dag_fan,
+        data_map,
+        data_shuffle,
+        data_first_batch,
+        idle_memory,
+    )
+}
 
 
 def main() -> None:

@@ -17,8 +17,14 @@ import harness
 from harness import MIB, Bench
 
 CPUS = len(os.sched_getaffinity(0))
-INIT = dict(address="local", num_cpus=CPUS, include_dashboard=False, log_to_driver=False,
-            _node_ip_address="127.0.0.1", logging_level=logging.ERROR)
+INIT = {
+    "address": "local",
+    "num_cpus": CPUS,
+    "include_dashboard": False,
+    "log_to_driver": False,
+    "_node_ip_address": "127.0.0.1",
+    "logging_level": logging.ERROR,
+}
 FIRST_TASK = f"import ray; ray.init(**{INIT}); ray.get(ray.remote(lambda: 0).remote())"
 BLOCKS = 20
 
@@ -128,7 +134,7 @@ def dag_fan(b: Bench) -> None:
         level = [add.remote(i, 0) for i in range(n)]
         while len(level) > 1:
             odd = level[-1:] if len(level) % 2 else []
-            level = [add.remote(x, y) for x, y in zip(level[::2], level[1::2])] + odd
+            level = [add.remote(x, y) for x, y in zip(level[::2], level[1::2], strict=False)] + odd
         expect(level[0], n * (n - 1) // 2)
 
     b.rate(tree, 2 * n - 1, "tasks/s", repeats=3)
@@ -194,18 +200,35 @@ def serve_echo() -> Any:
 def serve_handle(b: Bench) -> None:
     echo = serve_echo().echo
     b.loop(lambda: echo.remote("hello").result(), "calls/s", variant="sync")
-    b.rate(lambda: [r.result() for r in [echo.remote("hello") for _ in range(100)]], 100,
-           "calls/s", repeats=25, variant="100_in_flight")
+    b.rate(
+        lambda: [r.result() for r in [echo.remote("hello") for _ in range(100)]],
+        100,
+        "calls/s",
+        repeats=25,
+        variant="100_in_flight",
+    )
 
 
 def wrk(connections: int, duration_s: int) -> dict[str, float]:
-    out = subprocess.run(["wrk", "-t1", f"-c{connections}", f"-d{duration_s}s", "--latency",
-                          "http://127.0.0.1:8000/?text=hello"],
-                         check=True, capture_output=True, text=True).stdout
-    assert "Non-2xx" not in out and "Socket errors" not in out, out
+    out = subprocess.run(
+        [
+            "wrk",
+            "-t1",
+            f"-c{connections}",
+            f"-d{duration_s}s",
+            "--latency",
+            "http://127.0.0.1:8000/?text=hello",
+        ],
+        check=True,
+        capture_output=True,
+        text=True,
+    ).stdout
+    assert not any(each in out for each in ("Non-2xx", "Socket errors")), out
     to_ms = {"us": 1e-3, "ms": 1.0, "s": 1e3}
-    result = {f"p{p}": float(value) * to_ms[unit]
-              for p, value, unit in re.findall(r"^ +(50|99)% +([\d.]+)(\w+)", out, re.M)}
+    result = {
+        f"p{p}": float(value) * to_ms[unit]
+        for p, value, unit in re.findall(r"^ +(50|99)% +([\d.]+)(\w+)", out, re.M)
+    }
     return {"rate": float(re.findall(r"Requests/sec: +([\d.]+)", out)[0]), **result}
 
 
@@ -222,10 +245,28 @@ def idle_memory(b: Bench) -> None:
     b.emit([harness.idle_pss_mib(FIRST_TASK) for _ in range(b.repeats(3))], "MiB")
 
 
-WORKLOADS = {f.__name__: f for f in (
-    startup, task_sync, task_async, actor_sync, actor_async, put_get_small, put_large, pass_large,
-    dag_models, dag_chain, dag_fan, data_map, data_shuffle, data_first_batch, serve_handle,
-    serve_http, idle_memory)}
+WORKLOADS = {
+    f.__name__: f
+    for f in (
+        startup,
+        task_sync,
+        task_async,
+        actor_sync,
+        actor_async,
+        put_get_small,
+        put_large,
+        pass_large,
+        dag_models,
+        dag_chain,
+        dag_fan,
+        data_map,
+        data_shuffle,
+        data_first_batch,
+        serve_handle,
+        serve_http,
+        idle_memory,
+    )
+}
 
 
 def main() -> None:

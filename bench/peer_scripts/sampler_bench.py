@@ -55,7 +55,8 @@ def dgl_sampler(graph: Graph, weighted: bool, replace: bool) -> tuple[str, Sampl
     g = dgl.graph(("csc", (graph.indptr, graph.indices, torch.arange(len(graph.indices)))))
     g.edata["w"] = graph.weights
     sampler = dgl.dataloading.NeighborSampler(  # DGL lists the last hop first
-        FANOUT[::-1], prob="w" if weighted else None, replace=replace)
+        FANOUT[::-1], prob="w" if weighted else None, replace=replace
+    )
 
     def sample(batch: Tensor) -> tuple[Tensor, int]:
         nodes, _, blocks = sampler.sample_blocks(g, batch)
@@ -68,14 +69,14 @@ def graphbolt_sampler(graph: Graph, weighted: bool, replace: bool) -> tuple[str,
     import dgl
     import dgl.graphbolt as gb
 
-    g = gb.fused_csc_sampling_graph(graph.indptr, graph.indices,
-                                    edge_attributes={"w": graph.weights})
+    g = gb.fused_csc_sampling_graph(graph.indptr, graph.indices, edge_attributes={"w": graph.weights})
 
     def sample(nodes: Tensor) -> tuple[Tensor, int]:
         edges = 0
         for fanout in FANOUT:
-            hop = g.sample_neighbors(nodes, torch.tensor([fanout]), replace=replace,
-                                     probs_name="w" if weighted else None).sampled_csc
+            hop = g.sample_neighbors(
+                nodes, torch.tensor([fanout]), replace=replace, probs_name="w" if weighted else None
+            ).sampled_csc
             nodes, _ = gb.unique_and_compact_csc_formats(hop, nodes)
             edges += len(hop.indices)
         return nodes, edges
@@ -88,8 +89,14 @@ def pyg_sampler(graph: Graph, weighted: bool, replace: bool) -> tuple[str, Sampl
 
     def sample(batch: Tensor) -> tuple[Tensor, int]:
         row, _, nodes, *_ = pyg_lib.sampler.neighbor_sample(
-            graph.indptr, graph.indices, batch, list(FANOUT), replace=replace,
-            edge_weight=graph.weights if weighted else None, return_edge_id=False)
+            graph.indptr,
+            graph.indices,
+            batch,
+            list(FANOUT),
+            replace=replace,
+            edge_weight=graph.weights if weighted else None,
+            return_edge_id=False,
+        )
         return nodes, len(row)
 
     return pyg_lib.__version__, sample
@@ -126,8 +133,15 @@ def main() -> None:
         version, sample = PEERS[args.peer](graph, weighted, args.replace)
         for gather in (False, True):
             variant = ("weighted" if weighted else "uniform") + ("_features" if gather else "")
-            measure(Bench("sample_2hop", args.peer, version, args.quick), sample, features, gather,
-                    variant=variant, replace=args.replace, threads=args.threads)
+            measure(
+                Bench("sample_2hop", args.peer, version, args.quick),
+                sample,
+                features,
+                gather,
+                variant=variant,
+                replace=args.replace,
+                threads=args.threads,
+            )
 
 
 if __name__ == "__main__":

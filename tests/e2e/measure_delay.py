@@ -17,7 +17,8 @@ with socket.create_server(("", 7000)) as server:
 PING = """
 import socket, statistics, sys, timeit
 with socket.create_connection((sys.argv[1], 7000)) as connection:
-    print(statistics.median(timeit.repeat(lambda: connection.send(b"x") and connection.recv(1), number=1, repeat=500)))
+    trips = timeit.repeat(lambda: connection.send(b"x") and connection.recv(1), number=1, repeat=500)
+print(statistics.median(trips))
 """
 
 # How many of its own units make up what is counted.
@@ -27,7 +28,14 @@ WORKLOADS = {"task_sync": 1, "actor_sync": 1, "dag_models": 1, "dag_chain": 1000
 def test_measure(network, capsys):
     near, far = network.servers[:2]
     near.troupe("start", "--cpus=0", f"--listen={near.address}")
-    far.troupe("start", f"--listen={far.address}", "--join", near.head()["address"], "--credentials", near.credentials)
+    far.troupe(
+        "start",
+        f"--listen={far.address}",
+        "--join",
+        near.head()["address"],
+        "--credentials",
+        near.credentials,
+    )
     network.switch.delay = 0.001
     echo = far.spawn(sys.executable, "-c", ECHO)
     eventually(lambda: echo.stdout, "the echo to listen")
@@ -38,6 +46,9 @@ def test_measure(network, capsys):
         output = near.run(BUILD / "bench/troupe_bench", name, TROUPE_ADDRESS="auto").stdout
         figures = [json.loads(each) for each in output.splitlines()]
         assert figures
-        lines += [f"{name} {each.get('variant', '')}: {count / each['value'] / trip:.2f} round trips" for each in figures]
+        lines += [
+            f"{name} {each.get('variant', '')}: {count / each['value'] / trip:.2f} round trips"
+            for each in figures
+        ]
     with capsys.disabled():
         print("", *lines, sep="\n")
