@@ -8,8 +8,6 @@ import time
 from collections import Counter
 from contextlib import suppress
 
-import pytest
-
 from harness import BUILD, WAIT_LIMIT, eventually
 from lasting import CLUSTER_SCENARIOS, FIRST_COUNT, attempt, bump, deploy
 from serving import listed

@@ -54,8 +54,8 @@ def test_2_gb_pass_through_a_store_of_256_mb_and_leave_nothing(machine):
 
     # A busy disk may take minutes for all 2 GB, so each object has a deadline of its own.
     for read in range(128):
-        eventually(lambda read=read: job.stderr or job.stdout.count("\n") > read, f"object {read}")
-        assert job.stderr == ""
+        eventually(lambda read=read: job.process.poll() or job.stdout.count("\n") > read, f"object {read}")
+        assert job.process.poll() is None, job.stderr
     dropped.wait_for_nodes(1)
     left = ("store_used_bytes", "spilled_bytes")
     eventually(

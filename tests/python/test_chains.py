@@ -9,7 +9,7 @@ import pytest
 import troupe
 from harness import WAIT_LIMIT, eventually
 from scripts import submit_script
-from troupe.dag import InputNode
+from troupe.dag import InputNode, MultiOutputNode
 
 pytestmark = pytest.mark.usefixtures("node")
 
@@ -90,6 +90,30 @@ def test_a_dags_calls_keep_their_order_with_plain_calls_on_the_same_actor():
         dag = box.fill.bind(slow.bind(given))
     dag.execute("filled")
     assert troupe.get(box.read.remote()) == "filled"
+
+
+def test_cancelling_an_output_that_is_an_input_spares_the_inputs_call(tmp_path):
+    slow = troupe.remote(lambda: eventually((tmp_path / "release").exists, "the release")).remote()
+    with InputNode() as given:
+        passed_on, _ = MultiOutputNode([given, step.bind(given)]).execute(slow)
+    troupe.cancel(passed_on)
+    (tmp_path / "release").touch()
+    assert troupe.get(slow, timeout=WAIT_LIMIT) is True
+
+
+def test_a_slow_consumer_holds_back_no_unrelated_task(tmp_path):
+    @troupe.remote
+    class Reader:
+        def use(self, block):
+            time.sleep(0 if (tmp_path / "release").exists() else 1)
+
+    reader, make = Reader.remote(), troupe.remote(lambda: bytes(64_000))
+    blocks = [make.remote() for _ in range(1000)]
+    troupe.wait(blocks, num_returns=len(blocks))
+    reads = [reader.use.remote(each) for each in blocks]
+    assert troupe.get(chain(step.options(num_cpus=0.5), 3)[-1], timeout=WAIT_LIMIT) == 3
+    (tmp_path / "release").touch()
+    troupe.get(reads)
 
 
 def test_an_execution_outlives_the_worker_that_started_it(tmp_path):

@@ -226,6 +226,8 @@ def test_a_position_is_refused_if_a_function_now_keeps_other_rows(buffer):
     for _ in range(7):
         next(first)
     saved, wanted = first.position(), next(first)["id"].tolist()
-    assert next(batches(even, lambda row: {"id": -row["id"]}, saved))["id"].tolist() == [-each for each in wanted]
+    assert next(batches(even, lambda row: {"id": -row["id"]}, saved))["id"].tolist() == [
+        -each for each in wanted
+    ]
     with pytest.raises(troupe.exceptions.InputError, match="rows have changed"):
         next(batches(lambda row: row["id"] % 3 > 0, lambda row: row, saved))

@@ -54,7 +54,15 @@ def far(machine, new_machine):
     machine.troupe("start", "--cpus", "0")
     machine.troupe("credentials", "issue", "ada")
     other = new_machine("far")
-    other.troupe("start", "--cpus", "2", "--join", machine.head()["address"], "--credentials", machine.folder / "ada.pem")
+    other.troupe(
+        "start",
+        "--cpus",
+        "2",
+        "--join",
+        machine.head()["address"],
+        "--credentials",
+        machine.folder / "ada.pem",
+    )
     return other
 
 

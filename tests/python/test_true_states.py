@@ -392,11 +392,55 @@ def test_a_stage_that_has_finished_is_done_while_later_ones_run(cluster, barrier
 
     def states():
         nodes = json.loads(cluster.troupe("dump", "last", "--json").stdout)["nodes"]
-        return [next(each["run"]["state"] for each in nodes if name in each["name"] + str(each.get("parts"))) for name in ("early", "late")]
+        return [
+            next(each["run"]["state"] for each in nodes if name in each["name"] + str(each.get("parts")))
+            for name in ("early", "late")
+        ]
 
     eventually(lambda: states() == ["done", "running"], "the stages' states")
     cluster.troupe("cancel", "last")
     job.wait()
+
+
+def profile_of_last(cluster):
+    return json.loads(cluster.troupe("dump", "last", "--profile", "--json").stdout)
+
+
+def test_an_attempt_that_crashed_was_running_and_not_queued(cluster):
+    submit_script(
+        cluster, "troupe.wait([troupe.remote(max_retries=1)(lambda: time.sleep(1) or os._exit(1)).remote()])"
+    )
+    assert profile_of_last(cluster)["work_ns"] >= 2e9
+
+
+def test_the_stage_whose_worker_died_has_failed(cluster):
+    submit_script(
+        cluster,
+        """
+        from troupe.dag import InputNode
+        @troupe.remote
+        class Stage:
+            def run(self, is_fatal): return is_fatal and os._exit(1)
+        with InputNode() as given:
+            compiled = Stage.remote().run.bind(given).experimental_compile()
+        troupe.get(compiled.execute(False))
+        troupe.wait([compiled.execute(True)])
+        """,
+    )
+    assert profile_of_last(cluster)["failures"] == 1
+
+
+def test_more_cpus_would_shorten_a_dataset_beyond_its_look_ahead(cluster):
+    submit_script(
+        cluster,
+        """
+        rows = troupe.data.range(36, override_num_blocks=36)
+        rows.map_batches(lambda batch: time.sleep(0.25) or batch).take_all()
+        """,
+    )
+    profile = profile_of_last(cluster)
+    # Of 12 rounds on 3 CPUs, all but one could be saved.
+    assert profile["elapsed_ns"] - profile["least_elapsed_ns"] > 9 * 0.25e9
 
 
 def test_an_await_is_no_work(cluster):
@@ -412,5 +456,5 @@ def test_an_await_is_no_work(cluster):
         troupe.get(Waiter.remote().wait.remote())
         """,
     )
-    work = {each["group"]: each["work_ns"] for each in json.loads(cluster.troupe("dump", "last", "--profile", "--json").stdout)["groups"]}
+    work = {each["group"]: each["work_ns"] for each in profile_of_last(cluster)["groups"]}
     assert work["Waiter.wait"] < max(work.values()) / 4

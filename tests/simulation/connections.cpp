@@ -3,8 +3,6 @@
 namespace troupe::simulation {
 namespace {
 
-struct stream_piece {};
-
 void notify(const socket_end& ready) {
   // The process may detach while it is being told.
   if (const std::function<void()> tell = ready.on_ready) tell();

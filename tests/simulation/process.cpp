@@ -35,6 +35,7 @@ void process::post(const frame& out) {
     return home_.post_from_process(out);
   }
   home_.whole().order.on_sent(out);
+  world_.trace(out);
   ++home_.whole().direct_frames;
   after(world_.about(20us), [this] { paths_.flush(), settle(); });
 }

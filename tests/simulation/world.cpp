@@ -20,8 +20,12 @@ void world::after(duration delay, std::function<void()> action) {
   events_.push({now_ + delay, ++scheduled_, std::move(action)});
 }
 
-void world::send(queue& through, const frame& out) {
+void world::trace(const frame& out) const {
   if (prints_frames_) print_frame(now_, out);
+}
+
+void world::send(queue& through, const frame& out) {
+  if (out.kind != kind_of<stream_piece>) trace(out);
   through.frames.push_back(copy_frame(out));
   through.last_arrival = std::max(through.last_arrival, now_ + about(through.typical_delay));
   after(through.last_arrival - now_, [&through] { through.deliver_first(); });

@@ -21,6 +21,9 @@ inline void require(bool holds, const char* claim) {
   if (!holds) throw violation{std::string{"expected that "} + claim};
 }
 
+/// Bytes of a direct connection, as a frame's body.
+struct stream_piece {};
+
 /// Frames on their way from one place to another, in order.
 struct queue {
   std::function<void(const frame&)> deliver;
@@ -48,6 +51,7 @@ public:
   void after(duration delay, std::function<void()> action);
   /// The queue must outlive the world's last step.
   void send(queue& through, const frame& out);
+  void trace(const frame& out) const;
   /// Returns false if nothing is left to happen.
   bool step();
 

@@ -55,7 +55,11 @@ found_header find_header(std::string_view text, bool is_whole, const csv_dialect
     const std::string& name =
         found.layout.names.emplace_back(given.empty() ? fmt::format("column_{}", i + 1) : given);
     if (!taken.insert(name).second)
-      throw bad_text{row.start(), fmt::format("the header has two columns named {}", shown(name))};
+      throw bad_text{
+          row.start(),
+          fmt::format(
+              "the header has two columns named {}: if the file has no header, turn the option header off",
+              shown(name))};
   }
   return found;
 }

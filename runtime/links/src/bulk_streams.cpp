@@ -16,8 +16,9 @@
 namespace troupe::detail {
 namespace {
 
-/// In each direction.
-constexpr std::ptrdiff_t streams_max = 32;
+constexpr std::ptrdiff_t outgoing_max = 32;
+/// Higher, since a peer may open several, and each direct connection is one until its ticket is read.
+constexpr std::ptrdiff_t incoming_max = 3 * outgoing_max;
 /// One stream keeps a core busy at each end, and the node's work needs the others.
 constexpr double cpus_per_stream = 4;
 constexpr double streams_per_peer_max = 4;
@@ -69,8 +70,10 @@ bool bulk_streams::try_send(const frame& out) {
   const auto least = std::ranges::min_element(
       outgoing, {}, [](const stream* each) { return each->is_open ? each->unsent_bytes : SIZE_MAX; });
   stream* const chosen = least != outgoing.end() && (*least)->is_open ? *least : nullptr;
-  const bool are_all_busy = outgoing.empty() || (chosen && chosen->unsent_bytes >= 2 * chunk_bytes_max);
-  if (are_all_busy && outgoing.size() < streams_per_peer_ && steady::now() >= found->second.next_dial) {
+  // Further streams leave room for the other peers' first.
+  const bool wants_stream = outgoing.empty() || (chosen && chosen->unsent_bytes >= 2 * chunk_bytes_max &&
+                                                 std::ssize(streams_) < outgoing_max / 2);
+  if (wants_stream && outgoing.size() < streams_per_peer_ && steady::now() >= found->second.next_dial) {
     if (stream* const added = start(out.to.node, {})) outgoing.push_back(added);
   }
   if (!chosen) return false;
@@ -124,7 +127,8 @@ bulk_streams::stream* bulk_streams::start(node_id to, descriptor socket) {
   streams_.remove_if([](const stream& each) { return each.has_ended; });
   const bool is_incoming = to == node_id{};
   const auto goes_same_way = [&](const stream& each) { return (each.to == node_id{}) == is_incoming; };
-  if (std::ranges::count_if(streams_, goes_same_way) >= streams_max) return nullptr;
+  if (std::ranges::count_if(streams_, goes_same_way) >= (is_incoming ? incoming_max : outgoing_max))
+    return nullptr;
 
   stream& made = streams_.emplace_back();
   made.to = to;

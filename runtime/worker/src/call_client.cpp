@@ -77,7 +77,6 @@ void call_client::when_ready(const object& wanted, std::function<void()> callbac
 }
 
 void call_client::abandon(const failure& cause) {
-  executions.abandon();
   compiled_dags.abandon(cause);
   calls.abandon(cause);
 }

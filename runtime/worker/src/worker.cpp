@@ -374,6 +374,7 @@ void worker::on(endpoint, const job_over&) {
 }
 
 void worker::on_slow_call() {
+  callee_.report_starts();
   callee_.return_tasks();
   const std::size_t running = callee_.running().size() - postponed_calls_;
   if (running > 0 && !callee_.running().front().header.actor) {

@@ -237,6 +237,15 @@ call_parent callee::likely_parent() const {
   return actors_.size() == 1 ? latest_actor_ : call_parent{};
 }
 
+void callee::report_starts() {
+  for (auto each = running_.rbegin();
+       each != running_.rend() && !std::exchange(each->has_reported_start, true); ++each) {
+    // Only a recorded call's time is shown, and a constructor's caller expects no such reply.
+    if (each->taker || each->header.group == group_id{} || each->header.concurrency > 0) continue;
+    send_reply(objects_, each->caller, {each->header.serial, reply_status::started, each->started_ns}, true);
+  }
+}
+
 void callee::return_tasks() {
   if (tasks_.running == 0) return;
   const auto may_run_elsewhere = [&](const served_call& each) {

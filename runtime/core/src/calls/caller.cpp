@@ -192,6 +192,7 @@ void caller::settle(pending_call& call, const outcome& result) {
 void caller::send(call_ptr call, endpoint worker, bool by_name, entry_terms entry) {
   call->worker = worker;
   call->routing.has_started = false;
+  call->routing.started_ns = 0;
   call->sent_as = ++sent_;
   call_header header{call->serial(), call->function, call->origin.depth};
   header.entry = entry;
@@ -281,7 +282,11 @@ void caller::receive(const frame& in, const std::vector<object>& objects) {
 void caller::on_reply(endpoint worker, reply_message&& reply) {
   const auto sent = in_flight_.find(reply.serial);
   if (sent == in_flight_.end() || sent->second->worker != worker) return;
-  if (reply.status == reply_status::started) return void(sent->second->routing.has_started = true);
+  if (reply.status == reply_status::started) {
+    sent->second->routing.has_started = true;
+    sent->second->routing.started_ns = reply.started_ns;
+    return;
+  }
   if (reply.status == reply_status::yielded) return on_item(*call_ptr{sent->second}, std::move(reply.result));
   const call_ptr call = std::move(sent->second);
   in_flight_.erase(sent);
@@ -378,11 +383,18 @@ void caller::on_gone(endpoint from, const gone& death) {
     submit_queue& queue = *calls.front()->queue;
     for (std::size_t earlier = 0; const call_ptr& call : calls) {
       // A worker's replies all arrive before `gone`, unless they were lost along with the node.
-      const bool is_suspect = queue.may_have_started(*call, earlier++) || death.with_node;
-      if (!is_suspect || call->is_settled() || !call->is_ready()) continue;
-      call->result->run.node = from.node;
-      call->result->run.worker_index = from.index;
-      ++call->result->run.attempts;
+      const bool is_suspect =
+          (queue.may_have_started(*call, earlier++) && call->is_ready()) || death.with_node;
+      if (!is_suspect || call->is_settled()) continue;
+      run_record& run = call->result->run;
+      run.node = from.node;
+      run.worker_index = from.index;
+      ++run.attempts;
+      if (call->routing.started_ns > 0) {
+        run.started_ns = call->routing.started_ns;
+        run.retried_ns +=
+            std::exchange(run.duration_ns, std::max<std::int64_t>(wall_clock_ns() - run.started_ns, 0));
+      }
       if (call->tries.max_retries-- <= 0) finish(*call, failed_with(queue.death_of(*call, from, death)));
     }
     queue.take_back(from, calls);
@@ -397,10 +409,9 @@ void caller::release_dropped() {
 
 void caller::abandon(const failure& cause) {
   const outcome result = failed_with(cause);
+  is_abandoned_ = true;
   objects_.abandon(cause);
-  // The submit queues point to the calls in flight until they are abandoned too.
-  const auto sent = std::exchange(in_flight_, {});
-  for (const auto& [serial, call] : sent) finish(*call, result);
+  for (const auto& [serial, call] : std::exchange(in_flight_, {})) finish(*call, result);
   tasks_->abandon(result);
   if (actors_) actors_->abandon(result);
 }

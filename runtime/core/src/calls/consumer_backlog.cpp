@@ -1,12 +1,25 @@
 #include "core/calls/consumer_backlog.hpp"
 
+#include "core/calls/submit_queue.hpp"
+
 namespace troupe::detail {
 namespace {
 
 /// For values that are too small for the store, and so lie in the caller.
 constexpr std::uint64_t inline_bytes_allowed = std::uint64_t{32} << 20;
 
+constexpr int links_followed_max = 8;
+
 }  // namespace
+
+bool consumer_backlog::feeds_backlog(const pending_call& task) {
+  const pending_call* link = &task;
+  for (int followed = 0; followed < links_followed_max && link && !link->is_settled(); ++followed) {
+    link = link->result->first_consumer;
+    if (link && !link->is_settled() && link->queue->calls_in_backlog > 0) return true;
+  }
+  return false;
+}
 
 void consumer_backlog::add(pending_call& consumer) {
   if (consumer.backlog_share > 0 || consumer.is_settled()) return;
@@ -17,12 +30,14 @@ void consumer_backlog::add(pending_call& consumer) {
     share += content.size * whole / (content.blob ? stored_bytes_max_ : inline_bytes_allowed);
   }
   if (share == 0) return;
+  ++consumer.queue->calls_in_backlog;
   if (shares_ == 0) progressed_at_ = clock_.now();
   shares_ += consumer.backlog_share = static_cast<std::uint16_t>(std::min(share, whole));
 }
 
 bool consumer_backlog::remove(pending_call& consumer) {
   if (consumer.backlog_share == 0) return false;
+  --consumer.queue->calls_in_backlog;
   const bool was_full = shares_ >= whole;
   shares_ -= std::exchange(consumer.backlog_share, 0);
   progressed_at_ = clock_.now();

@@ -184,9 +184,8 @@ bool event_log::count_end(open_group& group, const call_event& call, const outco
 
 void event_log::on_submitted(pending_call& call, const group_key& key) {
   const endpoint job = call.origin.job.program;
-  const call_identity identity{
-      call.function, key.name.data(), key.site.identity(), key.scope.c_str(), key.parent, job, key.kind};
-  if (!latest_group_ || identity != latest_call_) {
+  const call_identity identity{key.site.identity(), key.scope.c_str(), key.parent, job, key.kind};
+  if (!latest_group_ || identity != latest_call_ || latest_group_->totals.name != key.name) {
     latest_group_ = &group_for(job, key);
     latest_call_ = identity;
   }

@@ -38,7 +38,8 @@ public:
     const call_timing& timing = timings_[step] = timing_in(*done, is_cause);
     plan_->last_runs[step] = {timing.node, timing.result_bytes > inline_bytes_max};
     ++finished_;
-    if (is_cause && !owner_.is_abandoned_) on_failure(*done);
+    // What the job's end cuts short stays on record as it last was.
+    if (is_cause && !owner_.calls_.is_abandoned()) on_failure(*done);
     report_if_done();
   }
 
@@ -117,6 +118,13 @@ plan_execution executions::start(const execution_plan_ptr& plan, const call_orig
     return std::unique_ptr<item_slots>{};
   };
   auto [results, outputs] = submit_plan(calls_, plan->steps, std::move(inputs), origin, place);
+  // An input that is also an output gets a ref of its own, so that cancelling that spares the input's call.
+  for (auto slot = plan->steps.outputs.begin(); object & output : outputs) {
+    if (*slot++ >= plan->steps.inputs || output->is_resolved()) continue;
+    object_table& objects = calls_.objects();
+    const object input = std::exchange(output, objects.create());
+    objects.listen(input, [&objects, output](const object& done) { objects.resolve(output, done->result); });
+  }
   const auto progress = std::make_shared<execution_progress>(*this, plan, results);
   for (const object& each : results) calls_.objects().await(each, progress);
   if (!plan->record_key.empty()) {

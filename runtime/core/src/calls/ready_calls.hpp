@@ -3,7 +3,7 @@
 #include <deque>
 #include <map>
 
-#include "core/calls/pending_call.hpp"
+#include "core/calls/consumer_backlog.hpp"
 
 namespace troupe::detail {
 
@@ -28,7 +28,7 @@ public:
   /// While producers are held, call it again after each change.
   void hold_producers(bool holds) {
     is_holding_ = holds;
-    for (; holds && !first_.empty() && first_.front()->result->consumers > 0; first_.pop_front())
+    for (; holds && !first_.empty() && consumer_backlog::feeds_backlog(*first_.front()); first_.pop_front())
       held_.push_back(std::move(first_.front()));
   }
 

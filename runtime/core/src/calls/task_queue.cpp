@@ -63,6 +63,7 @@ void task_queue::advance(const call_ptr& call) {
     detail::call moved{.needs = needs, .tries = {call->retries_at_first}};
     moved.needs.near = to_string(*home);
     --unfinished_;
+    owner_.backlog().remove(*call);
     call->queue = &siblings_.queue_for(moved, call->origin);
     call->queue->admit(call);
     return call->queue->advance(call);
@@ -94,8 +95,10 @@ void task_queue::take_back(endpoint worker, std::span<const call_ptr> calls) {
     held->last_sent = nullptr;
   }
   for (auto call = calls.rbegin(); call != calls.rend(); ++call) {
-    (*call)->is_sent_ahead = false;
-    if ((*call)->is_ready() || (*call)->is_settled()) queue_.push_front(*call);
+    const bool was_sent_ahead = std::exchange((*call)->is_sent_ahead, false);
+    if (!(*call)->is_ready() && !(*call)->is_settled()) continue;
+    // Only now is it known where the arguments of a call that was sent ahead lie.
+    was_sent_ahead && !(*call)->is_settled() ? advance(*call) : queue_.push_front(*call);
   }
   feed();
 }
@@ -175,7 +178,6 @@ void task_queue::on_tick() {
 
 void task_queue::abandon(const outcome& result) {
   fail_queued(result);
-  for (lease& each : leases_) each.last_sent = nullptr;
   give_back_if([](const lease&) { return true; });
 }
 
@@ -187,6 +189,7 @@ void task_queue::fail_queued(const outcome& result) {
 }
 
 void task_queue::feed() {
+  if (owner_.is_abandoned()) return;
   const bool holds_producers = owner_.backlog().holds_producers();
   for (; queue_.hold_producers(holds_producers), !queue_.empty(); queue_.pop_front()) {
     if (queue_.front()->is_settled()) {
@@ -214,7 +217,7 @@ void task_queue::send(call_ptr call, lease& held) {
 
 // One more than the window is allowed, so that a slow link's successor is there when it ends.
 void task_queue::send_ahead() {
-  if (!queue_.empty()) return;
+  if (!queue_.empty() || owner_.is_abandoned()) return;
   for (lease& each : leases_) {
     while (each.last_sent && each.in_flight <= each.window && !each.spent &&
            each.ticks_contended < turn_ticks) {

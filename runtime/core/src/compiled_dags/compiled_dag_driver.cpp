@@ -308,8 +308,23 @@ void compiled_dag_driver::count(std::uint64_t number) {
 void compiled_dag_driver::on_gone(endpoint worker, const gone& death) {
   const auto found = first_steps_.find(worker);
   if (found == first_steps_.end()) return;
-  reset(failure_at(found->second, {failure_kind::actor_died,
-                                   fmt::format("its worker {} {}", to_string(worker), death.reason)}));
+  const std::size_t index = found->second;
+  const failure cause = failure_at(
+      index, {failure_kind::actor_died, fmt::format("its worker {} {}", to_string(worker), death.reason)});
+  // A stage's worker records its ends, and a dead one cannot.
+  if (event_log* const events =
+          phase_ == phase::running && !executions_.empty() ? calls_.events() : nullptr) {
+    const step& died = what_.steps.steps[index];
+    events->on_stage(what_.origin.job.program, key_of(died.what, died.label, what_.origin.parent.group),
+                     {.id = ids().of(executions_.begin()->first, index),
+                      .parent = what_.origin.parent.call,
+                      .submitted_ns = wall_clock_ns(),
+                      .worker = worker,
+                      .attempts = 1,
+                      .state = call_state::failed},
+                     {}, failed_with(cause));
+  }
+  reset(cause);
 }
 
 failure compiled_dag_driver::failure_at(std::size_t step, failure cause) const {

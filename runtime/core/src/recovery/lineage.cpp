@@ -1,5 +1,7 @@
 #include "core/recovery/lineage.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 namespace troupe::detail {
@@ -81,8 +83,12 @@ object lineage::recover(const object_id& id, std::uint32_t part) {
   if (!known.results.empty()) return known.results.at(part);
 
   task_spec how = known.record.how;
-  for (const weak_value& each : known.record.arguments)
-    how.what.arguments.push_back({.awaited = revive(each)});
+  const std::string site = how.what.site.text();
+  for (const weak_value& each : known.record.arguments) {
+    const std::string name = fmt::format("argument {} of {}{}{}", how.what.arguments.size() + 1, how.label,
+                                         site.empty() ? "" : " at ", site);
+    how.what.arguments.push_back({.awaited = revive(each, name)});
+  }
   known.results = run(std::move(how), objects_.out().self());
   object wanted = known.results.at(part);
   // An unreferenced result is only an intermediate, so it is dropped once its readers have it.
@@ -93,15 +99,21 @@ object lineage::recover(const object_id& id, std::uint32_t part) {
   return wanted;
 }
 
-object lineage::revive(const weak_value& weak) {
+object lineage::revive(const weak_value& weak, const std::string& name) {
   std::vector<object_id> ids{weak.blob, weak.lineage};
   ids.insert(ids.end(), weak.refs.begin(), weak.refs.end());
   object revived = objects_.create();
-  reference_all(ids, [this, weak, revived](std::vector<object> held) {
+  reference_all(ids, [this, weak, name, revived](std::vector<object> held) {
     const value whole{weak.bytes, held[0], weak.size, {held.begin() + 2, held.end()}, held[1], weak.part};
     if ((whole.blob || !weak.blob) && std::ranges::count(whole.refs, nullptr) == 0)
       return objects_.resolve(revived, {whole});
-    if (!weak.lineage) return objects_.resolve(revived, beyond_recovery("an argument of its task is gone"));
+    if (!weak.lineage) {
+      return objects_.resolve(
+          revived,
+          beyond_recovery(
+              name +
+              " is gone. Store such a value with put, and hold its ref for as long as the result matters"));
+    }
 
     const endpoint manager = weak.lineage.at_owner(port::runner);
     const object reply = objects_.expect(manager);

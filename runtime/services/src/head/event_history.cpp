@@ -26,15 +26,18 @@ void event_history::limit_cpus(const std::string& job, double cpus) {
                     static_cast<std::int64_t>(std::llround(cpus * 1000)), job);
 }
 
-void event_history::on_node_lost(const std::string& job, node_id node) {
-  std::vector<group_totals> interrupted;
-  for (query rows = database_.select("SELECT calls FROM running WHERE job = ? AND node = ?", job,
-                                     static_cast<std::int64_t>(node));
-       rows.next();)
-    std::ranges::move(decode<worker_activity>({.bytes = rows.bytes(0)}).interruptions(),
-                      std::back_inserter(interrupted));
-  for (const group_totals& each : interrupted) store(job, each);
-  database_.execute("DELETE FROM running WHERE job = ? AND node = ?", job, static_cast<std::int64_t>(node));
+void event_history::on_states_changed(const std::string& job, function_ref<bool(node_id)> is_dead) {
+  std::vector<std::pair<endpoint, worker_activity>> ended;
+  for (query rows = database_.select("SELECT node, worker, calls FROM running WHERE job = ?", job);
+       rows.next();) {
+    const endpoint worker{static_cast<node_id>(*rows.integer(0)),
+                          static_cast<std::uint32_t>(*rows.integer(1))};
+    if (is_dead(worker.node)) ended.emplace_back(worker, decode<worker_activity>({.bytes = rows.bytes(2)}));
+  }
+  for (const auto& [worker, activity] : ended) {
+    for (const group_totals& each : activity.interruptions()) store(job, each);
+    store(job, worker, {});
+  }
 }
 
 void event_history::count(const group_totals& more) {

@@ -15,7 +15,8 @@ public:
   /// Every running job could have had this many CPUs, up to its own limit.
   void offer_cpus(double cpus);
   void limit_cpus(const std::string& job, double cpus);
-  void on_node_lost(const std::string& job, node_id node);
+  /// Interrupts what the job's workers on dead nodes had not finished.
+  void on_states_changed(const std::string& job, function_ref<bool(node_id)> is_dead);
 
   job_activity activity(const std::string& job);
   event_page events(const std::string& job, std::int64_t before);

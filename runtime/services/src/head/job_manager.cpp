@@ -176,9 +176,7 @@ void job_manager::offer_cpus() {
 
 void job_manager::follow_node(const std::string& name, running_job& job) {
   using enum member_state;
-  for (const node_id each : job.present_at) {
-    if (each != job.node && state_of(each) >= lost) events_.on_node_lost(name, each);
-  }
+  events_.on_states_changed(name, [&](node_id each) { return each != job.node && state_of(each) == dead; });
   const std::size_t left =
       std::erase_if(job.present_at, [&](node_id each) { return each != job.node && state_of(each) >= lost; });
   const member_state now = state_of(job.node);

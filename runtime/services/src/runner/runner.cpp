@@ -13,6 +13,8 @@ void runner::receive(const frame& in) {
     if (!is_handled) calls_.receive(in, objects);
   }
   calls_.release_dropped();
+  // The job may end as soon as it has its result, and users look at its events right away.
+  if (calls_.is_idle()) events_.flush();
 }
 
 void runner::reply_later(const object_id& id, pending_reply pending) {

@@ -46,12 +46,14 @@ void store::prefetch() {
        expected_.pop_front()) {
     const auto [id, size] = expected_.front();
     // A hint must not make the store evict or spill anything.
-    if (allocator_.used() + bytes_under_way + size > allocator_.capacity() / 2) continue;
-    const auto [added, is_new] = blobs_.try_emplace(id);
-    if (!is_new) continue;
+    const bool has_room = waiting_for_room_.empty() && allocator_.used() + size <= allocator_.capacity() / 2;
+    const auto gap = has_room && !blobs_.contains(id) ? allocator_.allocate(size) : std::nullopt;
+    if (!gap) continue;
+    allocator_.free(*gap, size);
     prefetching_.push_back(id);
     bytes_under_way += size;
-    add_copy(added, size);
+    add_copy(blobs_.try_emplace(id).first, size);
+    make_room();
   }
 }
 

@@ -35,6 +35,7 @@ struct served_call {
   call_phases phases{};
 
   bool started = false;
+  bool has_reported_start = false;
   std::int64_t started_ns = 0;
   pid_t thread = 0;           ///< The thread that started the call.
   copyable_flag cancelled{};  ///< The call's thread reads this without the lock.
@@ -104,6 +105,8 @@ public:
   void finish(running_call call, reply_message reply, std::span<value> batch_results = {});
   /// Tells those who called a replica that their calls are about to start. Returns false if there are none.
   bool announce_start(const served_call& call);
+  /// Tells the callers of the running calls when those started, in case this worker dies under them.
+  void report_starts();
   /// Gives back the queued tasks, since other workers may be free and a running call may even wait for one.
   /// The one that follows the running task stays, since it could run nowhere sooner.
   void return_tasks();

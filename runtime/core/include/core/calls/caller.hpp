@@ -37,6 +37,7 @@ public:
   /// Releases the references that have been dropped since the last call.
   void release_dropped();
   void abandon(const failure& cause);
+  bool is_abandoned() const { return is_abandoned_; }
   bool is_idle() const { return unfinished_.empty() && objects_.expects_nothing(); }
 
   /// What the pending `objects` wait for outside this endpoint. None if any of them may be making progress.
@@ -90,6 +91,7 @@ private:
   boost::intrusive::list<pending_call> unfinished_;  ///< Oldest first. Must not outlive the calls' owners.
   std::map<std::pair<deadline, std::uint64_t>, pending_call*> deadlines_;
   deadline next_reminder_ = never;
+  bool is_abandoned_ = false;
 };
 
 call_timing timing_in(const future_state& result, bool explains_unstarted = false);

@@ -22,6 +22,9 @@ public:
 
   bool holds_producers() const { return shares_ >= whole && clock_.now() < progressed_at_ + stall_time_max; }
 
+  /// Whether the task's result is on its way to a submit queue that has a backlog.
+  static bool feeds_backlog(const pending_call& task);
+
 private:
   /// The allowance, in the unit that shares of it are counted in.
   static constexpr std::uint64_t whole = 1 << 15;

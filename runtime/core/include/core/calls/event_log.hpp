@@ -110,11 +110,8 @@ private:
   std::map<endpoint, open_batch> open_;  ///< By job.
   boost::unordered_flat_map<std::uint64_t, std::unique_ptr<open_group>>
       groups_;  ///< By a hash of job and key.
-  /// What told the group of the latest call, without any text. Calls come in loops, so the next is likely
-  /// alike.
+  /// With its name, what told the group of the latest call. Calls come in loops, so the next is likely alike.
   struct call_identity {
-    function_id function{};
-    const char* name = nullptr;
     std::uint64_t site = 0;
     const char* scope = nullptr;
     group_id parent{};

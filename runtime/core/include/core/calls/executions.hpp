@@ -30,8 +30,6 @@ public:
 
   plan_execution start(const execution_plan_ptr& plan, const call_origin& origin,
                        std::vector<argument> inputs);
-  /// Call before the process's calls are failed, which is nothing to record.
-  void abandon() { is_abandoned_ = true; }
 
   void on(endpoint from, const executions_tick& message);
 
@@ -41,7 +39,6 @@ private:
   caller& calls_;
   ticker<executions_tick> tick_;
   std::map<const prepared_plan*, std::weak_ptr<execution_progress>> latest_;  ///< Of the recorded plans.
-  bool is_abandoned_ = false;
 };
 
 }  // namespace troupe::detail

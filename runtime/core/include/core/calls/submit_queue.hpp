@@ -35,6 +35,8 @@ public:
   /// For a ready call that is still queued: adds what holds it up, which may be an earlier call's result.
   virtual void add_blockers(const pending_call& call, std::vector<wait_point>& points,
                             std::vector<object>& results) const = 0;
+
+  std::size_t calls_in_backlog = 0;  ///< Kept by `consumer_backlog`.
 };
 
 /// The submit queues for one kind of call: tasks in the core, actors in an extension.

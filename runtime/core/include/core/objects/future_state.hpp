@@ -44,7 +44,7 @@ struct run_record {
   std::uint32_t generation = 0;
   call_phases phases{};
   std::int64_t ready_ns = 0;    ///< When its arguments were ready. 0 unless the call is recorded.
-  std::int64_t retried_ns = 0;  ///< Of earlier attempts that threw.
+  std::int64_t retried_ns = 0;  ///< Of earlier attempts.
 };
 
 /// One process's view of an object. Only its `object_table` changes it.

@@ -38,7 +38,7 @@ private:
   };
 
   /// Resolves to the value: referenced again if it still exists, and otherwise recomputed.
-  object revive(const weak_value& weak);
+  object revive(const weak_value& weak, const std::string& name);
   void reference_all(const std::vector<object_id>& ids, std::function<void(std::vector<object>)> then);
   void forget(const object_id& id);
 

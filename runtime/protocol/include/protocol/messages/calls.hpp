@@ -52,7 +52,7 @@ enum class reply_status : std::uint8_t {
   /// Never started: the argument at the position in `result` must be recomputed. A task that waited for this
   /// might hold the very resources that recomputing needs.
   lacks_argument,
-  started,  ///< From a replica, so that the caller knows which calls had started if the replica dies.
+  started,  ///< From a replica, or for a slow call: if the worker dies, its caller knows what had started.
 };
 
 /// Where a call's time went. Only a deployment's calls set `queued_us`, `batched_us` and `travel_us`.

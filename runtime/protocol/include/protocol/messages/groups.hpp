@@ -36,7 +36,7 @@ struct call_event {
   std::int64_t ready_ns = 0;
   std::int64_t started_ns = 0;   ///< 0 if no worker answered.
   std::int64_t duration_ns = 0;  ///< From its submission, if no worker answered.
-  std::int64_t retried_ns = 0;   ///< Of earlier attempts that threw.
+  std::int64_t retried_ns = 0;   ///< Of earlier attempts.
   std::int64_t waited_ns = 0;    ///< These three are parts of its duration, as in `call_phases`.
   std::uint32_t fetch_us = 0;
   std::uint32_t setup_us = 0;
