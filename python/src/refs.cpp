@@ -107,7 +107,8 @@ std::optional<object_ref> next_item(item_reader& self, seconds limit) {
 /// Refs and actor references compare by their target, and leave a process only inside a value.
 template <class Reference>
 nb::class_<Reference> bind_reference(nb::module_& core, const char* name) {
-  return nb::class_<Reference>(core, name, nb::is_generic{}, nb::is_final{})
+  // Refs are made and dropped by the thousand, so freed instances are used again.
+  return nb::class_<Reference>(core, name, nb::is_generic{}, nb::is_final{}, nb::pooled(1 << 14))
       .def("hex", [](const Reference& self) { return id_of(self.held); })
       .def("__repr__",
            [name](const Reference& self) { return fmt::format("{}({})", name, id_of(self.held)); })

@@ -78,7 +78,7 @@ void actor_queue::feed() {
   for (auto& [origin, queue] : queues_) feed(queue);
 }
 
-void actor_queue::feed(std::list<call_ptr>& queue) {
+void actor_queue::feed(call_list& queue) {
   while (!queue.empty()) {
     const bool is_doomed = closed_ || queue.front()->is_settled();
     if (!is_doomed && !queue.front()->is_ready()) {

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "actors/messages/actors.hpp"
+#include "base/recycling_allocator.hpp"
 #include "core/calls/submit_queue.hpp"
 
 namespace troupe::detail {
@@ -30,9 +31,11 @@ public:
   void close(const outcome& result);
 
 private:
+  using call_list = std::list<call_ptr, recycling_allocator<call_ptr>>;
+
   bool can_send() const;
   void feed();
-  void feed(std::list<call_ptr>& queue);
+  void feed(call_list& queue);
 
   caller& owner_;
   object_id actor_;
@@ -40,7 +43,7 @@ private:
   endpoint job_;
   std::size_t concurrency_ = 1;
   /// One queue per calling process, since a node calls on behalf of many and none may hold up another.
-  std::map<endpoint, std::list<call_ptr>> queues_;
+  std::map<endpoint, call_list> queues_;
   endpoint worker_;       ///< None while the actor is not up.
   endpoint dead_worker_;  ///< The supervisor may not have heard of this death yet.
   endpoint sent_to_;

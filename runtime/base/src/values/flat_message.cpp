@@ -6,16 +6,16 @@
 
 namespace troupe::detail {
 
-std::span<const std::byte> flat_builder::on_stack() {
+std::span<const std::byte> flat_builder::in_place() {
   const auto segments = message_.getSegmentsForOutput();
   if (segments.size() != 1) return {};
   const std::array<std::uint32_t, 2> table{0, static_cast<std::uint32_t>(segments[0].size())};
-  std::memcpy(static_cast<void*>(stack_.data()), table.data(), sizeof table);
-  return std::as_bytes(std::span{stack_}.first(1 + segments[0].size()));
+  std::memcpy(static_cast<void*>(first_.data()), table.data(), sizeof table);
+  return std::as_bytes(first_.first(1 + segments[0].size()));
 }
 
 std::size_t flat_builder::write_to(std::byte* out) {
-  if (const auto small = on_stack(); !small.empty()) {
+  if (const auto small = in_place(); !small.empty()) {
     std::memcpy(out, small.data(), small.size());
     return small.size();
   }
@@ -25,7 +25,7 @@ std::size_t flat_builder::write_to(std::byte* out) {
 }
 
 void flat_builder::with_bytes(function_ref<void(std::span<const std::byte>)> use) {
-  if (const auto small = on_stack(); !small.empty()) return use(small);
+  if (const auto small = in_place(); !small.empty()) return use(small);
   buffer flat = buffer::allocate(size());
   write_to(flat.writable().data());
   use(flat.span());

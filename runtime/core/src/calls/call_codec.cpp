@@ -55,7 +55,11 @@ void send_flat(object_table& table, endpoint to, message_kind kind, flat_builder
 
 void send_call(object_table& objects, endpoint worker, const call_header& header,
                std::span<const argument> arguments) {
-  flat_builder message;
+  constexpr std::size_t header_bytes = 160;
+  constexpr std::size_t payload_bytes = 40;
+  std::size_t expected_bytes = header_bytes + header.name.size() + header.title.size();
+  for (const argument& each : arguments) expected_bytes += payload_bytes + value_of(each).bytes.size();
+  flat_builder message{expected_bytes};
   auto out = message.root<schema::Call>();
   out.setSerial(header.serial);
   out.setFunction(static_cast<std::uint32_t>(header.function));

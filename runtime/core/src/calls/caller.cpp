@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/recycling_allocator.hpp"
 #include "calls/task_queues.hpp"
 #include "core/calls/call_codec.hpp"
 #include "core/calls/event_log.hpp"
@@ -55,7 +56,7 @@ caller::~caller() {
 object caller::submit(call&& what, const call_origin& origin, std::string_view label,
                       std::unique_ptr<item_slots> items) {
   invariant(actors_ || !what.actor, "an executable that calls actors links them");
-  const auto made = std::make_shared<pending_call>();
+  const auto made = std::allocate_shared<pending_call>(recycling_allocator<pending_call>{});
   made->owner = this;
   made->queue = &(what.actor ? actors_ : tasks_)->queue_for(what, origin);
   made->origin = origin;

@@ -21,8 +21,8 @@ constexpr std::int64_t long_waits_per_period = 100;
 /// Names with a number in them would otherwise crowd out the job's functions.
 constexpr std::size_t span_names_max = 100;
 
-// These keep a batch small.
-constexpr std::size_t batch_items_max = 2048;
+// These bound a batch. Each costs the head a transaction, so smaller ones slow a burst of calls down.
+constexpr std::size_t batch_items_max = 8192;
 constexpr std::size_t batch_groups_max = 128;
 constexpr std::size_t notable_max = 32;
 constexpr std::size_t name_bytes_max = 200;
@@ -297,7 +297,9 @@ std::int64_t event_log::on_waited(endpoint job, const call_parent& waiter, const
     started_ns = std::max(started_ns, std::min(std::exchange(program_waited_until_ns_, now_ns), now_ns));
   const std::int64_t duration_ns = now_ns - started_ns;
   // The program's waits have a group of their own, whose totals stand in for those that are dropped.
-  open_group& group = group_for(job, {event_kind::wait, out_.self().is_worker() ? "calls" : "the program"});
+  if (!latest_waits_ || latest_waits_->job != job)
+    latest_waits_ = &group_for(job, {event_kind::wait, out_.self().is_worker() ? "calls" : "the program"});
+  open_group& group = touch(*latest_waits_);
   group.totals.waited_ns += duration_ns;
   keep(group,
        {.parent = waiter.call,
@@ -408,7 +410,7 @@ void event_log::flush() {
   if (own_job_) open_.try_emplace(own_job_, open_batch{{own_job_, out_.self()}});
   for (auto& [job, open] : open_) send(open);
   open_.clear();
-  latest_group_ = nullptr;
+  latest_group_ = latest_waits_ = nullptr;
   boost::unordered::erase_if(groups_, [](const auto& each) { return each.second->unfinished == 0; });
 }
 

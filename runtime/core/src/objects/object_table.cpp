@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include "base/recycling_allocator.hpp"
+
 namespace troupe::detail {
 namespace {
 
@@ -29,7 +31,8 @@ object_table::~object_table() {
 }
 
 object object_table::create() {
-  return std::make_shared<future_state>(
+  return std::allocate_shared<future_state>(
+      recycling_allocator<future_state>{},
       object_id{self_, last_serial_.fetch_add(1, std::memory_order_relaxed) + 1}, self_);
 }
 

@@ -17,6 +17,11 @@ namespace troupe::detail {
 /// Builds a message on the stack for as long as it is small.
 class flat_builder {
 public:
+  flat_builder() = default;
+  /// A message of about this size gets one segment, which spares it a copy.
+  explicit flat_builder(std::size_t expected_bytes)
+      : heap_(expected_bytes > sizeof(small_message) ? expected_bytes / sizeof(capnp::word) + 1 : 0) {}
+
   template <class Root>
   typename Root::Builder root() {
     return message_.initRoot<Root>();
@@ -30,12 +35,18 @@ public:
   void with_bytes(function_ref<void(std::span<const std::byte>)> use);
 
 private:
-  /// The whole message, or nothing if it has outgrown the stack.
-  std::span<const std::byte> on_stack();
+  using small_message = std::array<capnp::word, 64>;
 
+  /// The whole message, or nothing if it has outgrown its first segment.
+  std::span<const std::byte> in_place();
+
+  small_message stack_{};
+  std::vector<std::uint64_t> heap_;
   /// A word for the table of a message with one segment, then that segment.
-  std::array<capnp::word, 64> stack_{};
-  capnp::MallocMessageBuilder message_{kj::arrayPtr(stack_.data() + 1, stack_.size() - 1)};
+  std::span<capnp::word> first_ = heap_.empty()
+                                      ? std::span<capnp::word>{stack_}
+                                      : std::span{reinterpret_cast<capnp::word*>(heap_.data()), heap_.size()};
+  capnp::MallocMessageBuilder message_{kj::arrayPtr(first_.data() + 1, first_.size() - 1)};
 };
 
 /// Passes `read` the root and the message's size in bytes. `bytes` must start on a word.

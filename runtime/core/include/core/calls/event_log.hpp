@@ -121,6 +121,7 @@ private:
     bool operator==(const call_identity&) const = default;
   } latest_call_;
   open_group* latest_group_ = nullptr;
+  open_group* latest_waits_ = nullptr;
   std::set<std::string, std::less<>> span_names_;
   std::int64_t bytes_allowed_;
   std::int64_t failures_allowed_;

@@ -162,9 +162,9 @@ struct troupe::codec<troupe::detail::packed_list<Item>> {
   }
   static detail::packed_list<Item> decode(const detail::buffer& bytes) {
     detail::packed_list<Item> items;
-    items.resize(bytes.size() / sizeof(Item));
-    std::ranges::copy(bytes.span().first(items.size() * sizeof(Item)),
-                      reinterpret_cast<std::byte*>(items.data()));
+    // Encoded bytes start on a word.
+    const auto* const first = reinterpret_cast<const Item*>(bytes.data());
+    items.assign(first, first + bytes.size() / sizeof(Item));
     return items;
   }
 };

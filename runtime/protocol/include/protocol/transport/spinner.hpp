@@ -21,6 +21,7 @@ public:
 private:
   int spins_to_skip_ = 0;
   int penalty_ = 0;
+  bool has_own_core_ = false;  ///< The last yield came straight back.
 };
 
 }  // namespace troupe::detail
