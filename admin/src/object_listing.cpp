@@ -3,6 +3,7 @@
 #include "actors/messages/applications.hpp"
 #include "admin/listings.hpp"
 #include "admin/survey.hpp"
+#include "protocol/messages/causes.hpp"
 #include "protocol/messages/objects.hpp"
 #include "protocol/messages/scheduling.hpp"
 #include "protocol/messages/store.hpp"

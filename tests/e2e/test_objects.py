@@ -100,7 +100,7 @@ def test_large_objects_take_streams_that_close_when_idle_and_open_again(cluster)
 
 def test_large_objects_arrive_when_strangers_fill_the_ports_of_the_streams(cluster):
     ports = [cluster.stream_port_of(node) for node in cluster.nodes()]
-    strangers = [socket.create_connection(port) for port in ports for _ in range(40)]
+    strangers = [socket.create_connection(port) for port in ports for _ in range(120)]
     cluster.troupe("submit", OBJECT_SCENARIOS, "broadcast", "16")
     assert streams_of(cluster) < len(strangers)
     assert len(cluster.living_nodes()) == 3

@@ -15,8 +15,6 @@ namespace {
 
 constexpr auto loading_time_min = 1s;
 constexpr std::int64_t recorded_loading_ns_min = 1'000'000;
-/// Planning a group recurses once for each bundle.
-constexpr std::size_t bundles_max = 1000;
 
 struct session_slot {
   std::mutex mutex;

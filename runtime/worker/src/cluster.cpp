@@ -8,6 +8,12 @@
 #include "protocol/messages/store.hpp"
 
 namespace troupe {
+namespace {
+
+/// Planning a group recurses once for each bundle.
+constexpr std::size_t bundles_max = 1000;
+
+}  // namespace
 
 std::vector<node_info> nodes() {
   using namespace detail;
