@@ -4,25 +4,21 @@
 
 #include "core/calls/call_codec.hpp"
 #include "protocol/messages/calls.hpp"
+#include "protocol/messages/compiled_dags.hpp"
 
 namespace troupe::simulation {
 namespace {
 
 using namespace detail;
 
-std::string body_of(const frame& in) {
-  try {
-    return describe({.bytes = {nullptr, in.body}}, 240);
-  } catch (const input_error&) {
-    // Some frames, such as the pieces of a connection's stream, hold plain bytes.
-    return fmt::format("{} bytes", in.body.size());
-  }
-}
-
 std::string fields_of(const frame& in) {
   const std::vector<object> absent(in.objects.size());
   if (in.kind == kind_of<call_message>) return fmt::format("serial {}", read_call(in, absent).header.serial);
-  if (in.kind != kind_of<reply_message>) return body_of(in);
+  if (in.kind == kind_of<token>) {
+    const token passed = read_token(in, absent);
+    return fmt::format("execution {}, slot {}", passed.execution, passed.slot);
+  }
+  if (in.kind != kind_of<reply_message>) return describe({.bytes = {nullptr, in.body}}, 240);
   const reply_message reply = read_reply(in, absent);
   return fmt::format("serial {}, status {}", reply.serial, static_cast<int>(reply.status));
 }

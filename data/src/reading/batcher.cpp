@@ -75,9 +75,8 @@ bool batcher::has_block_rows() {
     if (const std::int64_t saved = std::exchange(at_.block_rows, 0);
         at_.row > rows || (saved > 0 && saved != rows)) {
       throw input_error{
-          "the rows have changed since this position was saved, so going on would skip or repeat some: undo "
-          "the "
-          "change to the plan's functions, or start the epoch again"};
+          "the rows have changed since this position was saved, so going on would skip or repeat some: "
+          "undo the change to the plan's functions, or start the epoch again"};
     }
     if (!next) return false;
     if (next->rows() > 0) columns_ = columns_so_far(std::move(columns_), *next);

@@ -219,8 +219,7 @@ void task_queue::send(call_ptr call, lease& held) {
 void task_queue::send_ahead() {
   if (!queue_.empty() || owner_.is_abandoned()) return;
   for (lease& each : leases_) {
-    while (each.last_sent && each.in_flight <= each.window && !each.spent &&
-           each.ticks_contended < turn_ticks) {
+    while (each.last_sent && each.in_flight <= each.window && each.takes_calls()) {
       pending_call* const next = follower_of(*each.last_sent);
       if (!next || home_of_arguments(*next).value_or(each.worker.node) != each.worker.node) break;
       next->is_sent_ahead = true;
@@ -238,6 +237,10 @@ pending_call* task_queue::follower_of(const pending_call& sent) const {
   return can_follow ? next : nullptr;
 }
 
+bool task_queue::lease::takes_calls() const {
+  return !spent && ticks_contended < turn_ticks;
+}
+
 task_queue::lease* task_queue::find(endpoint worker) {
   const auto found = std::ranges::find(leases_, worker, &lease::worker);
   return found == leases_.end() ? nullptr : &*found;
@@ -246,7 +249,7 @@ task_queue::lease* task_queue::find(endpoint worker) {
 task_queue::lease* task_queue::least_loaded() {
   lease* best = nullptr;
   for (lease& each : leases_) {
-    const bool has_room = each.in_flight < each.window && !each.spent && each.ticks_contended < turn_ticks;
+    const bool has_room = each.in_flight < each.window && each.takes_calls();
     if (has_room && (!best || each.in_flight < best->in_flight)) best = &each;
   }
   return best;

@@ -50,6 +50,8 @@ private:
     bool contended = false;
     int ticks_contended = 0;
     const pending_call* last_sent = nullptr;  ///< Null unless it is still in flight.
+
+    bool takes_calls() const;
   };
 
   lease* find(endpoint worker);

@@ -51,9 +51,9 @@ object object_table::create_managed(endpoint manager, group_id made_by) {
   return made;
 }
 
-object object_table::expect(endpoint source, endpoint job) {
+object object_table::expect(endpoint source) {
   object made = create();
-  expected_.emplace(made->id, expectation{made, source, job});
+  expected_.emplace(made->id, expectation{made, source});
   watch(source);
   return made;
 }
@@ -255,8 +255,7 @@ bool object_table::receive(const frame& in, const std::vector<object>& objects) 
 }
 
 void object_table::on(endpoint, resolved message) {
-  if (auto found = expected_.extract(message.id))
-    resolve_for(found.mapped().job, found.mapped().target, std::move(message.result));
+  if (auto found = expected_.extract(message.id)) resolve(found.mapped().target, std::move(message.result));
 }
 
 void object_table::on(endpoint from, const publication_queried& message) {

@@ -29,8 +29,8 @@ public:
   object create(outcome result);
   /// An object without a value that represents something which `manager` ends with the last reference.
   object create_managed(endpoint manager, group_id made_by = {});
-  /// A pending object that `source` resolves, or fails by dying. `job`, if set, is told of an unread failure.
-  object expect(endpoint source, endpoint job = {});
+  /// A pending object that `source` resolves, or fails by dying.
+  object expect(endpoint source);
 
   /// The object with that id, if it has ever left or entered this endpoint and is still held.
   object find(const object_id& id) const;
@@ -93,7 +93,6 @@ private:
   struct expectation {
     object target;
     endpoint source;
-    endpoint job{};
   };
   using changes_by_owner = std::map<node_id, references_changed>;
 
