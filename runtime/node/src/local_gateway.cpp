@@ -22,8 +22,6 @@ constexpr std::size_t backlog_bytes_max = std::size_t{1} << 30;
 constexpr std::size_t descriptors_kept_from_programs = 16;
 /// Each has a send log in the node's memory.
 constexpr std::size_t direct_connections_max = 512;
-/// A direct connection only saves time, so it never takes a descriptor that a process could need.
-constexpr std::size_t descriptors_kept_from_connections = 32;
 
 /// Queued for the router behind the process's last frames.
 struct process_ended {

@@ -116,8 +116,7 @@ value get_value(const object& wanted, timeout limit) {
 void await_values(std::size_t count, function_ref<const object&(std::size_t)> object_at, timeout limit) {
   std::size_t next = 0;
   const auto is_here = [](const object& each) {
-    const object& blob = each->result.content.blob;
-    return !blob || blob->id.creator.node == each->holder.node;
+    return !is_stored_elsewhere(each->result.content, each->holder.node);
   };
   while (next < count && has_value(object_at(next)) && (count == 1 || is_here(object_at(next)))) ++next;
   if (next < count && !has_failed(object_at(next)))

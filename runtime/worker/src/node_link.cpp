@@ -13,8 +13,6 @@ constexpr int greeting_wait_ms = 10'000;
 /// A write to a socket costs as much as ten calls. So a frame that comes this soon after one waits for the
 /// next frames, at most until this process looks at its channels again.
 constexpr auto coalescing_time = 50us;
-/// A direct connection only saves time, so it never takes the user's last descriptors.
-constexpr std::size_t descriptors_kept_from_connections = 32;
 
 }  // namespace
 

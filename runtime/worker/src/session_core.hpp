@@ -51,7 +51,7 @@ public:
   // Call these under the lock.
   /// Has the store start to fetch a value that lies on another node, and is about to be read.
   void prefetch(const value& stored) {
-    if (stored.blob && stored.blob->id.creator.node != self().node)
+    if (is_stored_elsewhere(stored, self().node))
       link.send(local(port::store), blob_expected{stored.blob->id, stored.size});
   }
   std::uint32_t depth() const { return role ? role->depth() : 0; }

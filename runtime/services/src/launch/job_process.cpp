@@ -63,19 +63,25 @@ void job_on_node::send_output(output_written output) const {
 }
 
 job_process::job_process(process_host& host, std::shared_ptr<job_on_node> presence, installed_code code,
-                         const std::vector<std::string>& variables, endpoint worker, fork_server* server)
+                         std::vector<std::string> variables, const std::string& orders, endpoint worker,
+                         fork_server* server)
     : host_{host},
       presence_{std::move(presence)},
       code_{std::move(code)},
       crash_trace_{shared_memory("troupe-crash", 0)} {
   pipe_ends output = presence_->has_head() ? make_pipe() : pipe_ends{};
   pipe_ends errors = presence_->has_head() ? make_pipe() : pipe_ends{};
+  variables.push_back(orders);
   child_config config = config_for(code_, variables);
   config.output = output.writing.get();
   config.errors = errors.writing.get();
   config.crash_trace = crash_trace_.get();
-  const std::optional<pid_t> forked = server ? server->fork(config, variables.back()) : std::nullopt;
-  forked ? child_.emplace(*forked) : child_.emplace(config);
+  const std::optional<pid_t> forked = server ? server->fork(config, orders) : std::nullopt;
+  if (forked) {
+    child_.emplace(*forked);
+  } else {
+    child_.emplace(config);
+  }
   // If memory runs out between two checks, the kernel should kill a job's process rather than the node.
   std::ofstream{fmt::format("/proc/{}/oom_score_adj", child_->pid())} << 500;
   host_.arm(child_->ended().get());

@@ -52,10 +52,11 @@ child_config config_for(const installed_code& installed, const std::vector<std::
 /// A program or worker, whose output goes to the head. On a private node it writes to the terminal instead.
 class job_process {
 public:
-  /// Throws if the process cannot be started. The last of the `variables` is its orders. A `server` must have
-  /// been started with the others.
+  /// Throws if the process cannot be started. `orders` is one more variable. A `server` must have been
+  /// started with the same `variables`.
   job_process(process_host& host, std::shared_ptr<job_on_node> presence, installed_code code,
-              const std::vector<std::string>& variables, endpoint worker = {}, fork_server* server = nullptr);
+              std::vector<std::string> variables, const std::string& orders, endpoint worker = {},
+              fork_server* server = nullptr);
   job_process(job_process&&) = delete;
   ~job_process();
 

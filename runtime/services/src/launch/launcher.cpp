@@ -266,13 +266,13 @@ void launcher::on(endpoint, const program_wanted& message) {
 }
 
 void launcher::start_program(const std::shared_ptr<job_on_node>& presence, const installed_code& installed) {
-  std::vector<std::string> variables = installed.code.environment;
-  variables.push_back(as_variable(program_orders{out_.self().node, presence->name(), installed.code.max_cpus,
-                                                 installed.code.recovery, variables}));
+  const code_bundle& code = installed.code;
+  const std::string orders = as_variable(
+      program_orders{out_.self().node, presence->name(), code.max_cpus, code.recovery, code.environment});
   try {
     require_descriptors();
-    processes_.emplace(++last_process_,
-                       process{std::make_unique<job_process>(host_, presence, installed, variables)});
+    processes_.emplace(++last_process_, process{std::make_unique<job_process>(host_, presence, installed,
+                                                                              code.environment, orders)});
     presence->tell_head(program_started{presence->name()});
   } catch (const std::exception& cause) {
     presence->tell_head(

@@ -48,14 +48,14 @@ void launcher::start_worker(const worker_wanted& wanted, const job& of) {
 void launcher::launch(const worker_wanted& wanted, const job& of, fork_server* server) {
   const auto& [worker, profile] = wanted;
   const code_bundle& code = of.installed.code;
-  std::vector<std::string> variables = variables_for(profile, code);
-  variables.push_back(as_variable(
-      worker_orders{worker, {profile.job, code.max_cpus}, static_cast<bool>(head_), wall_clock_ns()}));
+  const std::string orders = as_variable(
+      worker_orders{worker, {profile.job, code.max_cpus}, static_cast<bool>(head_), wall_clock_ns()});
 
   host_.on_worker_started(worker);
   try {
     require_descriptors();
-    auto running = std::make_unique<job_process>(host_, of.presence, of.installed, variables, worker, server);
+    auto running = std::make_unique<job_process>(host_, of.presence, of.installed,
+                                                 variables_for(profile, code), orders, worker, server);
     processes_.emplace(++last_process_, process{std::move(running), worker, profile.job});
     out_.remind(start_time_max, process_overdue{last_process_, start_time_max});
   } catch (const std::exception& cause) {

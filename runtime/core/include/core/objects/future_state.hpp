@@ -85,6 +85,10 @@ struct future_state {
   std::shared_ptr<release_queue<dropped_references>> drops;
 };
 
+inline bool is_stored_elsewhere(const value& content, node_id here) {
+  return content.blob && content.blob->id.creator.node != here;
+}
+
 /// The value of a resolved object. Throws its error if it failed.
 const value& content_of(const future_state& resolved);
 

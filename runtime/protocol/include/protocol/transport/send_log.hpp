@@ -6,6 +6,9 @@
 
 namespace troupe::detail {
 
+/// A direct connection only saves time, so it never takes the last descriptors of a node or a process.
+inline constexpr std::size_t descriptors_kept_from_connections = 32;
+
 /// The frames that a process has sent on a direct connection, until its peer acknowledges them. It lies in
 /// memory that the process shares with its node, which resends them if the connection or the process ends.
 /// All zeros is an empty log.
