@@ -12,7 +12,7 @@ from selenium.webdriver.common.by import By
 
 from harness import EXAMPLES, TROUPE, eventually
 from observing import OBSERVED
-from scripts import start_script, submit_script
+from scripts import dumped, groups_of, start_script, submit_script
 
 
 def open_job(page, view=""):
@@ -373,6 +373,14 @@ def test_the_calls_of_a_maker_that_has_died_are_interrupted(page, cluster):
     job.wait()
 
 
+def states_of(cluster, *stages):
+    nodes = json.loads(cluster.troupe("dump", "last", "--json").stdout)["nodes"]
+    return [
+        next((each["run"]["state"] for each in nodes if name in each["name"] + str(each.get("parts"))), None)
+        for name in stages
+    ]
+
+
 @pytest.mark.parametrize("barrier", ["random_shuffle()", "repeat()"])
 def test_a_stage_that_has_finished_is_done_while_later_ones_run(cluster, barrier):
     job, _ = start_script(
@@ -389,17 +397,82 @@ def test_a_stage_that_has_finished_is_done_while_later_ones_run(cluster, barrier
                 stall()
         """,
     )
-
-    def states():
-        nodes = json.loads(cluster.troupe("dump", "last", "--json").stdout)["nodes"]
-        return [
-            next(each["run"]["state"] for each in nodes if name in each["name"] + str(each.get("parts")))
-            for name in ("early", "late")
-        ]
-
-    eventually(lambda: states() == ["done", "running"], "the stages' states")
+    eventually(lambda: states_of(cluster, "early", "late") == ["done", "running"], "the stages' states")
     cluster.troupe("cancel", "last")
     job.wait()
+
+
+@pytest.mark.parametrize(
+    "both",
+    ["first.union(rest)", "rest.join(first, join_type='left_outer', on=('id',))"],
+    ids=["union", "join"],
+)
+def test_an_input_that_has_been_read_is_done_while_the_other_is_not(cluster, both):
+    job, _ = start_script(
+        cluster,
+        f"""
+        def early(batch): return batch
+        def late(batch):
+            if batch["id"][0] >= 200: stall()
+            return batch
+        first = troupe.data.range(20, override_num_blocks=2).map_batches(early)
+        rest = troupe.data.range(400, override_num_blocks=40).map_batches(late)
+        {both}.materialize()
+        """,
+    )
+    eventually(lambda: states_of(cluster, "early", "late") == ["done", "running"], "the stages' states")
+    cluster.troupe("cancel", "last")
+    job.wait()
+
+
+@pytest.mark.parametrize("beside", ["pass", "troupe.get(actor.quick.remote())"], ids=["alone", "busy"])
+def test_a_call_on_another_jobs_actor_is_running_and_then_cancelled(cluster, beside):
+    job, gate = start_script(
+        cluster,
+        f"""
+        @troupe.remote(max_concurrency=2)
+        class Shared:
+            def held(self): time.sleep(100)
+            def quick(self): pass
+        actor = Shared.options(name="shared", lifetime="detached").remote()
+        held = actor.held.remote()
+        threading = __import__("threading")
+        waiting = threading.Thread(target=stall)
+        waiting.start()
+        while waiting.is_alive():
+            {beside}
+        troupe.cancel(held)
+        """,
+    )
+
+    def held():
+        return groups_of(dumped(cluster)).get("Shared.held", {}).get("run", {})
+
+    eventually(lambda: held().get("state") == "running" and held()["duration_ns"] > 0.5e9, "the running call")
+    gate.release()
+    assert job.wait() == 0
+    assert held()["state"] == "cancelled"
+    assert held()["duration_ns"] > 0.5e9
+
+
+def test_a_compiled_dags_profile_has_its_actors_start_and_its_waits_for_room(cluster):
+    submit_script(
+        cluster,
+        """
+        from troupe.dag import InputNode
+        @troupe.remote
+        class Stage:
+            def __init__(self, seconds): time.sleep(seconds)
+            def work(self, seconds): return time.sleep(seconds) or 0.05
+        a, b = Stage.remote(0), Stage.remote(0.5)
+        with InputNode() as x:
+            compiled = b.work.bind(a.work.bind(x)).experimental_compile(_max_inflight_executions=2)
+        troupe.get([compiled.execute(0) for _ in range(20)])
+        """,
+    )
+    path = profile_of_last(cluster)["critical_path"]
+    assert path["starting_workers_ns"] > 0
+    assert path["running_ns"] >= 1.5e9
 
 
 def profile_of_last(cluster):

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <numeric>
+#include <set>
+
 #include "protocol/messages/compiled_dags.hpp"
 
 namespace troupe::detail::dag {
@@ -29,6 +31,8 @@ public:
       if (each.started_ns > 0 &&
           (kind == event_kind::method || kind == event_kind::actor || kind == event_kind::deployment))
         on_actors_[each.worker].push_back(&each);
+      if (kind == event_kind::method && stage_ids::is_stage(each.id))
+        compiled_workers_[calls.group(each.group)->scope].insert(each.worker);
     }
     std::ranges::sort(by_end_, {}, &call_event::ended_ns);
     for (auto& [owner, waits] : waits_) std::ranges::sort(waits, {}, &call_event::ended_ns);
@@ -146,6 +150,7 @@ private:
     const call_event& wait = *waits.back();
     waits.pop_back();
     spend_in(in, wait.ended_ns());
+    entered_wait_ns_ = wait.started_ns;
     if (!in) program_waiting_from_ns_ = wait.started_ns;
     const call_event* const awaited = calls_.call(wait.last_input);
     if (awaited && groups_.find(awaited->group) && awaited->ended_ns() > wait.started_ns) {
@@ -217,6 +222,10 @@ private:
       return input;
     }
     if (call.submitted_ns == 0) return nullptr;
+    if (const call_event* const constructor = awaited_constructor(call)) {
+      spend(critical_path::starting_workers, constructor->ended_ns());
+      return constructor;
+    }
     if (call.last_input_group != group_id{} && !input)
       charge_to_unkept(move_back(call.submitted_ns), call.last_input_group);
     spend(critical_path::moving_data, call.submitted_ns);
@@ -224,6 +233,23 @@ private:
     // The parent is not known, and the program may have been waiting for it.
     if (call.parent || call.id.creator.is_worker()) charge_to_unkept(move_back(program_waiting_from_ns_), {});
     return nullptr;
+  }
+
+  /// A compiled DAG starts once all its actors have. Returns the last of them, if a wait covers its end.
+  const call_event* awaited_constructor(const call_event& stage) {
+    if (!stage_ids::is_stage(stage.id) || stage.last_input) return nullptr;
+    const call_event* last = nullptr;
+    for (const endpoint worker : compiled_workers_[calls_.group(stage.group)->scope]) {
+      const event_pointers& ran = on_actors_[worker];
+      if (ran.empty() || calls_.kind_of(*ran.front()) != event_kind::actor) continue;
+      const std::int64_t ended_ns = ran.front()->ended_ns();
+      if (ended_ns <= now_ns_ && (!last || ended_ns > last->ended_ns())) last = ran.front();
+    }
+    if (!last) return nullptr;
+    const event_pointers& waits = waits_[stage.parent];
+    const auto wait = std::ranges::lower_bound(waits, last->ended_ns(), {}, &call_event::ended_ns);
+    const std::int64_t waiting_from_ns = wait == waits.end() ? entered_wait_ns_ : (*wait)->started_ns;
+    return waiting_from_ns < last->ended_ns() ? last : nullptr;
   }
 
   /// The call that kept an actor busy until this one could start.
@@ -241,7 +267,9 @@ private:
   critical_path& path_;
   const std::int64_t begin_ns_;
   std::int64_t now_ns_;
+  std::int64_t entered_wait_ns_ = INT64_MAX;  ///< The start of the wait that the walk used up last.
   std::int64_t program_waiting_from_ns_ = INT64_MAX;
+  std::map<std::string_view, std::set<endpoint>> compiled_workers_;  ///< By the DAG's name.
   std::unordered_map<object_id, event_pointers> waits_;  ///< By the call that waited. The walk uses them up.
   std::unordered_map<endpoint, const call_event*> worker_starts_;
   std::unordered_map<endpoint, event_pointers> on_actors_;

@@ -30,7 +30,7 @@ piece slice_of(const block_ptr& whole, interval rows) {
   const auto within = [&](interval outer) {
     return interval{outer.first + rows.first, outer.first + rows.last};
   };
-  piece part = whole->pieces.front();
+  piece part = pieces_of(whole).front();
   if (auto* const numbered = std::get_if<numbered_rows>(&part.source.origin)) {
     numbered->ids = within(numbered->ids);
   } else if (part.input) {
@@ -93,7 +93,11 @@ void block::start(interned_text title, interned_text scope) {
     results = submit_split(std::move(what), (routes ? routes->parts() : 1) + 1);
     return results.back();
   };
-  pool ? pool->run(position, submit_to) : void(submit_to({}));
+  if (pool) {
+    pool->run(position, submit_to);
+  } else {
+    submit_to({});
+  }
   report = std::move(results.back());
   results.pop_back();
 }
@@ -121,7 +125,12 @@ block_ptr block_of(std::vector<piece> pieces, std::optional<std::int64_t> rows) 
 }
 
 std::vector<piece> pieces_of(const block_ptr& whole) {
-  return only_obtains_rows(*whole) ? whole->pieces : std::vector{reading(whole)};
+  if (!only_obtains_rows(*whole)) return {reading(whole)};
+  std::vector<piece> pieces = whole->pieces;
+  for (piece& each : pieces) {
+    if (!whole->claims.empty()) each.inlined = whole;
+  }
+  return pieces;
 }
 
 block_ptr continued(const block_ptr& before, bool may_read_files) {

@@ -22,6 +22,7 @@ struct piece {
   block_ptr input{};
   std::size_t part = 0;
   data::batch held{};
+  block_ptr inlined{};  ///< The block that this piece was copied from, whose `claims` last until it is read.
 };
 
 struct block {
@@ -52,6 +53,8 @@ struct block {
   std::optional<std::int64_t> bytes;
   /// The block has several readers, so none may fuse the block's steps into its own task.
   bool is_shared = false;
+  /// A vertex of the plan has work left while a block holds its claim.
+  std::vector<std::shared_ptr<void>> claims;
 
   std::vector<object> results;  ///< The block, or its parts until readers take them.
   object report;                ///< Null once read, unless the call failed.

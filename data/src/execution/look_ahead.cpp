@@ -79,6 +79,7 @@ private:
         waiting_.reset();
       }
     } catch (...) {
+      run_.on_failure();
       failure_ = std::current_exception();
       has_ended_ = true;
     }

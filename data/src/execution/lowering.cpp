@@ -71,11 +71,24 @@ std::shared_ptr<map_pool> pool_for(const mapping& work, const mapper& map,
       [room, needs = work.needs](int actors) { return room->reserve(needs, actors); });
 }
 
+block_stream with_claim(block_stream blocks, std::shared_ptr<void> claim, bool has_one_window) {
+  for (item& each : blocks) {
+    // An exchange does its work before it asks for what follows the window.
+    if (has_one_window && each == mark::window_end) claim.reset();
+    if (each.next && !each.next->pieces.empty()) each.next->claims.push_back(claim);
+    co_yield std::move(each);
+  }
+  // A parameter outlives its coroutine's body.
+  claim.reset();
+}
+
 /// Makes the block stream of one vertex. The plan outlives its streams, so they may point into it.
 struct lowerer {
   const dag::vertex& vertex() const { return plan->graph->vertices[index]; }
   stage_id own_stage() const { return running.stage_of(*plan, index, 0); }
-  lowerer input(std::size_t which = 0) const { return {running, plan, vertex().inputs[which].from, epoch}; }
+  lowerer input(std::size_t which = 0) const {
+    return {running, plan, vertex().inputs[which].from, epoch, is_last_pass};
+  }
   block_stream counted_input(std::size_t which = 0) const {
     return made_ahead(running, input(which).make(), need::rows);
   }
@@ -83,7 +96,15 @@ struct lowerer {
   block_stream make() const {
     const stage& work = datasets::stage_of(vertex());
     block_stream blocks = std::visit(*this, work.what);
-    return work.steps.empty() ? std::move(blocks) : with_steps(*this, std::move(blocks));
+    if (!work.steps.empty()) blocks = with_steps(*this, std::move(blocks));
+    if (!is_last_pass) return blocks;
+    return with_claim(std::move(blocks), running.claim(index), has_one_window());
+  }
+
+  /// Operators with two inputs take no pipelines.
+  bool has_one_window() const {
+    if (operation_in<windowing>(vertex()) || operation_in<window_source>(vertex())) return false;
+    return vertex().inputs.size() != 1 || input().has_one_window();
   }
 
   block_stream operator()(const range_source& source) const { return numbered_blocks(source, own_stage()); }
@@ -133,6 +154,7 @@ struct lowerer {
   block_stream operator()(const repetition& repeat) const {
     lowerer once = input();
     once.epoch = 0;
+    once.is_last_pass = true;
     if (repeat.epochs == 1) return once.make();
     if (!running.repeated()) running.repeated().emplace(cache{once.make()});
     return replayed(*running.repeated());
@@ -186,13 +208,15 @@ struct lowerer {
   std::shared_ptr<running_plan> plan;
   dag::vertex_index index;
   std::int64_t epoch;
+  bool is_last_pass;  ///< The run will not need the vertex again.
 };
 
 }  // namespace
 
 block_stream lower(run& running, std::shared_ptr<running_plan> plan, std::int64_t epoch) {
   const dag::vertex_index root = plan->graph->root;
-  return lowerer{running, std::move(plan), root, epoch}.make();
+  const bool is_last_pass = plan->counts_as == no_stage && epoch + 1 == running.known().epochs;
+  return lowerer{running, std::move(plan), root, epoch, is_last_pass}.make();
 }
 
 }  // namespace troupe::detail::datasets

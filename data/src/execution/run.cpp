@@ -82,7 +82,6 @@ run::~run() {
 
 block_stream run::open(std::int64_t first, std::int64_t last, std::int64_t skipped) {
   epoch_ = first;
-  has_skipped_ = skipped > 0;
   return made_ahead(*this, all_epochs(*this, whole_, {first, last}, skipped), need::content);
 }
 
@@ -105,6 +104,7 @@ std::optional<item> run::next(const block_stream& blocks, const object& interrup
   }
   awaited_.clear();
   figures_->add_waiting(clock::now() - started);
+  note_done_vertices();
   count(found);
   if (clock::now() - recorded_ > record_period) record();
   return found;
@@ -122,6 +122,7 @@ void run::wait(const object& interrupt) {
     if (clock::now() - recorded_ <= record_period) continue;
     std::unordered_set<const block*> seen;
     for (const awaited_block& each : blocks) settle_inputs(*each.unfinished, each.window, seen);
+    note_done_vertices();
     record();
   } while (wait_for(reports, 1,
                     std::min<std::chrono::nanoseconds>(progress_.wait_limit().value_or(record_period),
@@ -134,8 +135,27 @@ void run::settle_inputs(const block& unfinished, std::int64_t window,
                         std::unordered_set<const block*>& seen) {
   for (const piece& each : unfinished.pieces) {
     if (!each.input || !seen.insert(each.input.get()).second) continue;
-    each.input->is_finished() ? settle(*each.input, window) : settle_inputs(*each.input, window, seen);
+    if (each.input->is_finished()) {
+      settle(*each.input, window);
+    } else {
+      settle_inputs(*each.input, window, seen);
+    }
   }
+}
+
+std::shared_ptr<void> run::claim(dag::vertex_index vertex) {
+  std::shared_ptr<void> held = claims_[vertex].lock();
+  if (!held) claims_[vertex] = held = std::make_shared<char>();
+  figures_->set_done(vertex, false);
+  return held;
+}
+
+void run::note_done_vertices() {
+  std::erase_if(claims_, [&](const auto& each) {
+    const bool is_done = each.second.expired();
+    if (is_done) figures_->set_done(each.first, true);
+    return is_done;
+  });
 }
 
 void run::count(const std::optional<item>& found) {
@@ -150,14 +170,7 @@ void run::count(const std::optional<item>& found) {
     figures_->on_ended(call_state::succeeded);
     record();
   }
-  if (found != mark::epoch_end) return;
-  if (!std::exchange(has_skipped_, false) && cache_) figures_->set_cached(true);
-  ++epoch_;
-}
-
-void run::forget_cache() {
-  cache_.reset();
-  figures_->set_cached(false);
+  if (found == mark::epoch_end) ++epoch_;
 }
 
 data::batch run::fetch(const block& finished) {
@@ -191,11 +204,10 @@ void run::settle(block& finished, std::int64_t window) {
   if (!finished.report || !finished.is_finished()) return;
   const block_kind kind = kind_of(finished);
   bool has_failed_input = false;
-  stage_id exchange = no_stage;
-  for (const piece& each : std::exchange(finished.pieces, {})) {
+  const std::vector<piece> pieces = std::exchange(finished.pieces, {});
+  for (const piece& each : pieces) {
     if (!each.input) continue;
     settle(*each.input, window);
-    if (each.input->routes) exchange = each.input->routes->stage;
     has_failed_input = has_failed_input || (each.input->report && has_failed(each.input->report));
   }
   const call_timing timing = timing_of(finished.report);
@@ -203,13 +215,12 @@ void run::settle(block& finished, std::int64_t window) {
     if (!has_failed_input && !finished.is_blamed)
       figures_->add_failure(kind.first, timing.failure.value_or(""));
     finished.is_blamed = true;
-    return;
+    note_done_vertices();
+    return on_failure();
   }
   auto report = decode<block_report>(get_value(std::exchange(finished.report, {})));
   figures_->add(report, window, std::max(timing.attempts - 1, 0));
-  // Before an exchange's last round, a block reads only some of the inputs.
-  if (exchange != no_stage && !(finished.routes && finished.routes->stage == exchange))
-    figures_->on_exchanged(exchange);
+  finished.claims.clear();
   for (const skipped_rows& bad : report.skipped) set_aside(bad);
   finished.rows = report.rows;
   finished.bytes = report.bytes;

@@ -46,13 +46,17 @@ public:
   std::optional<item> next(const block_stream& blocks, const object& interrupt = {});
   data::batch fetch(const block& finished);
   /// Stages before `repeat` will run again.
-  void forget_cache();
+  void forget_cache() { cache_.reset(); }
   /// Publishes the statistics so far for `troupe dump` and the dashboard.
   void record() noexcept;
 
   // For the operators.
 
   stage_id stage_of(const running_plan& part, dag::vertex_index vertex, std::size_t step) const;
+  /// The vertex is done once its claims have been released.
+  std::shared_ptr<void> claim(dag::vertex_index vertex);
+  /// From now on, a claim may be released with its work undone.
+  void on_failure() { claims_.clear(); }
   std::optional<cache>& repeated() { return cache_; }
   const std::shared_ptr<pool_room>& room() const { return room_; }
   /// Call before yielding a stall, so that `next` knows what to wait for.
@@ -78,6 +82,7 @@ private:
   /// Waits for one of the awaited blocks, and meanwhile records how the blocks that they need get on.
   void wait(const object& interrupt);
   void settle_inputs(const block& unfinished, std::int64_t window, std::unordered_set<const block*>& seen);
+  void note_done_vertices();
   void count(const std::optional<item>& found);
   void set_aside(const skipped_rows& bad) const;
 
@@ -96,8 +101,8 @@ private:
   progress_bar progress_;
 
   interned_text scope_{"dataset " + built_.graph.title};
-  std::int64_t epoch_ = 0;    ///< That the reader is in.
-  bool has_skipped_ = false;  ///< Blocks of that epoch.
+  std::int64_t epoch_ = 0;  ///< That the reader is in.
+  std::map<dag::vertex_index, std::weak_ptr<void>> claims_;
   pipeline_record::progress rows_read_;
   pipeline_record::progress blocks_read_;
 

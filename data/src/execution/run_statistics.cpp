@@ -52,12 +52,6 @@ run_statistics::run_statistics(const dag::history& stages, std::int64_t budget_b
     : stages_{without_payloads(stages)}, budget_bytes_{budget_bytes} {
   for (const dag::vertex& step : stages.last()->vertices) {
     first_stages_.push_back(static_cast<stage_id>(counters_.size()));
-    const bool is_repeat = operation_in<repetition>(step) != nullptr;
-    vertices_.push_back(
-        {is_repeat || operation_in<windowing>(step) || operation_in<window_source>(step) ||
-             std::ranges::any_of(step.inputs,
-                                 [&](const auto& each) { return vertices_[each.from].is_windowed; }),
-         is_repeat});
     const auto* map = operation_in<mapping>(step);
     for (const std::string& name : step.parts.empty() ? std::vector{step.name} : step.parts)
       counters_.push_back({.stats = {name},
@@ -130,16 +124,10 @@ void run_statistics::add_failure(stage_id stage, const std::string& message) {
   if (stage != no_stage) counters_[stage].calls.add(dag::run_figures{.failures = 1, .error = message});
 }
 
-void run_statistics::on_exchanged(stage_id stage) {
+void run_statistics::set_done(dag::vertex_index vertex, bool is_done) {
   const std::scoped_lock lock{mutex_};
-  vertex_state& reader =
-      vertices_[std::ranges::upper_bound(first_stages_, stage) - first_stages_.begin() - 1];
-  if (!reader.is_windowed) reader.has_read_all = true;
-}
-
-void run_statistics::set_cached(bool is_cached) {
-  const std::scoped_lock lock{mutex_};
-  for (vertex_state& each : vertices_) each.has_read_all = is_cached && (each.has_read_all || each.is_repeat);
+  done_.erase(vertex);
+  if (is_done) done_.insert(vertex);
 }
 
 void run_statistics::on_ended(call_state state, std::string error) {
@@ -185,11 +173,6 @@ data::run_stats run_statistics::stats() const {
 
 std::vector<dag::run_figures> run_statistics::figures() const {
   const std::scoped_lock lock{mutex_};
-  std::vector<bool> is_done(vertices_.size());
-  for (std::size_t vertex = vertices_.size(); vertex-- > 0;) {
-    for (const auto& input : stages_.last()->vertices[vertex].inputs)
-      is_done[input.from] = is_done[vertex] || vertices_[vertex].has_read_all;
-  }
   std::vector<dag::run_figures> all;
   for (std::size_t vertex = 0; vertex + 1 < first_stages_.size(); ++vertex) {
     const auto parts = std::span{counters_}.subspan(first_stages_[vertex],
@@ -204,7 +187,7 @@ std::vector<dag::run_figures> run_statistics::figures() const {
     figures.calls = parts.front().calls.calls;
     figures.retries = parts.front().calls.retries;
     figures.result_bytes = parts.back().stats.bytes;
-    const call_state state = is_done[vertex] ? call_state::succeeded : state_;
+    const call_state state = done_.contains(vertex) ? call_state::succeeded : state_;
     figures.note = figures.calls > 0                ? counted(parts.back().stats.rows, "row")
                    : state == call_state::succeeded ? "no task of its own"
                                                     : "";

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <map>
 #include <mutex>
+#include <set>
 
 #include "blocks/block.hpp"
 #include "data/execution/pipeline_record.hpp"
@@ -19,16 +20,13 @@ public:
   /// The stage of a vertex's operation, or of its first step if it is a `mapping`. Its other steps follow.
   stage_id first_stage(dag::vertex_index vertex) const { return first_stages_[vertex]; }
 
-  /// Says whether `repeat` has the blocks of all the stages before it.
-  void set_cached(bool is_cached);
+  void set_done(dag::vertex_index vertex, bool is_done);
   /// Returns the title of the block's task, which names its stages.
   std::string on_started(const block& next);
 
   /// Window numbers must ascend, but may have gaps.
   void add(const block_report& report, std::int64_t window, int retries);
   void add_failure(stage_id stage, const std::string& message);
-  /// A block that needs all the input of `stage` has finished.
-  void on_exchanged(stage_id stage);
   /// Only the first end counts.
   void on_ended(call_state state, std::string error = {});
   void on_reader_waiting();
@@ -58,20 +56,14 @@ private:
 
   static void add_timing(stage_counters& stage, const stage_timing& timing, std::int64_t window);
 
-  struct vertex_state {
-    bool is_windowed = false;  ///< It reads a window or an epoch at a time.
-    bool is_repeat = false;
-    bool has_read_all = false;
-  };
-
   dag::history stages_;
-  std::vector<vertex_state> vertices_;
   std::vector<stage_id> first_stages_;  ///< By vertex, plus a final end marker.
   std::int64_t budget_bytes_;
   clock::time_point started_ = clock::now();
 
   mutable std::mutex mutex_;
   std::vector<stage_counters> counters_;
+  std::set<dag::vertex_index> done_;
   std::map<std::string, std::int64_t> spilled_by_node_;
   std::chrono::nanoseconds waited_{};
   bool is_reader_waiting_ = false;

@@ -21,6 +21,7 @@ constexpr std::size_t busy_threads_max = 64;
 /// How long a caller that reads nothing may hold up a replica.
 constexpr auto announcing_time_max = 100ms;
 constexpr auto exit_flush_time_max = 1s;
+constexpr std::int64_t slow_call_ns = 100'000'000;
 
 /// Exits without destructors: the globals are the program's to destroy, and other threads may still use them.
 [[noreturn]] void exit_process(int status) {
@@ -387,7 +388,10 @@ void worker::on_slow_call() {
 }
 
 void worker::on_control_tick() {
-  if (!std::exchange(has_started_call_, false)) on_slow_call();
+  if (!std::exchange(has_started_call_, false)) return on_slow_call();
+  // An actor with several threads may go on starting short calls beside a slow one.
+  if (callee_.running().size() > 1 && wall_clock_ns() - callee_.running().front().started_ns > slow_call_ns)
+    callee_.report_starts();
 }
 
 void worker::on_blocked(bool blocked) {

@@ -240,9 +240,16 @@ call_parent callee::likely_parent() const {
 void callee::report_starts() {
   for (auto each = running_.rbegin();
        each != running_.rend() && !std::exchange(each->has_reported_start, true); ++each) {
-    // Only a recorded call's time is shown, and a constructor's caller expects no such reply.
-    if (each->taker || each->header.group == group_id{} || each->header.concurrency > 0) continue;
-    send_reply(objects_, each->caller, {each->header.serial, reply_status::started, each->started_ns}, true);
+    // Of the services, only the runner expects such a reply, and its calls have a group.
+    const bool is_control_call = each->caller.is_service() && each->header.group == group_id{};
+    if (each->taker || is_control_call || each->header.concurrency > 0) continue;
+    // A call without a group may be another job's, whose caller has to report it as running.
+    const auto report = [&](const served_call& call) {
+      send_reply(objects_, call.caller, {call.header.serial, reply_status::started, each->started_ns},
+                 call.header.group != group_id{});
+    };
+    report(*each);
+    std::ranges::for_each(each->batch, report);
   }
 }
 

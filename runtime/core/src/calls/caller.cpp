@@ -27,6 +27,18 @@ bool may_retry_exception(const pending_call& call, const reply_message& reply) {
   return reply.status == reply_status::failed && call.tries.retry_exceptions && call.tries.max_retries > 0;
 }
 
+/// For an attempt that ends without a reply.
+void count_attempt(pending_call& call, endpoint worker) {
+  run_record& run = call.result->run;
+  run.node = worker.node;
+  run.worker_index = worker.index;
+  ++run.attempts;
+  if (call.routing.started_ns == 0) return;
+  run.started_ns = call.routing.started_ns;
+  run.retried_ns +=
+      std::exchange(run.duration_ns, std::max<std::int64_t>(wall_clock_ns() - run.started_ns, 0));
+}
+
 }  // namespace
 
 void pending_call::on_resolved(const object& done) {
@@ -185,6 +197,9 @@ void caller::on(endpoint, const deadline_due&) {
 void caller::settle(pending_call& call, const outcome& result) {
   const call_ptr kept = call.shared_from_this();
   if (call.worker) objects_.out().send(call.worker, call_recalled{call.serial()});
+  // The worker records a cancelled run, but only for its own job.
+  if (call.worker && call.routing.is_in_other_job && call.routing.started_ns > 0)
+    count_attempt(call, call.worker);
   if (!call.worker && call.is_ready()) call.queue->withdraw(call);
   finish(call, result);
   if (!call.is_ready() && !call.is_sent_ahead) call.queue->advance(kept);
@@ -194,6 +209,7 @@ void caller::send(call_ptr call, endpoint worker, bool by_name, entry_terms entr
   call->worker = worker;
   call->routing.has_started = false;
   call->routing.started_ns = 0;
+  call->routing.is_in_other_job = by_name;
   call->sent_as = ++sent_;
   call_header header{call->serial(), call->function, call->origin.depth};
   header.entry = entry;
@@ -284,8 +300,11 @@ void caller::on_reply(endpoint worker, reply_message&& reply) {
   const auto sent = in_flight_.find(reply.serial);
   if (sent == in_flight_.end() || sent->second->worker != worker) return;
   if (reply.status == reply_status::started) {
-    sent->second->routing.has_started = true;
-    sent->second->routing.started_ns = reply.started_ns;
+    pending_call& call = *sent->second;
+    call.routing.has_started = true;
+    call.routing.started_ns = reply.started_ns;
+    if (call.routing.is_in_other_job && reply.started_ns > 0 && call.group && !call.is_settled())
+      events_->on_started_in_other_job(call);
     return;
   }
   if (reply.status == reply_status::yielded) return on_item(*call_ptr{sent->second}, std::move(reply.result));
@@ -387,15 +406,7 @@ void caller::on_gone(endpoint from, const gone& death) {
       const bool is_suspect =
           (queue.may_have_started(*call, earlier++) && call->is_ready()) || death.with_node;
       if (!is_suspect || call->is_settled()) continue;
-      run_record& run = call->result->run;
-      run.node = from.node;
-      run.worker_index = from.index;
-      ++run.attempts;
-      if (call->routing.started_ns > 0) {
-        run.started_ns = call->routing.started_ns;
-        run.retried_ns +=
-            std::exchange(run.duration_ns, std::max<std::int64_t>(wall_clock_ns() - run.started_ns, 0));
-      }
+      count_attempt(*call, from);
       if (call->tries.max_retries-- <= 0) finish(*call, failed_with(queue.death_of(*call, from, death)));
     }
     queue.take_back(from, calls);

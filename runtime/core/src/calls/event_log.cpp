@@ -200,8 +200,17 @@ void event_log::on_submitted(pending_call& call, const group_key& key) {
   });
 }
 
+void event_log::on_started_in_other_job(const pending_call& call) {
+  const endpoint job = call.origin.job.program;
+  if (job == out_.self()) own_job_ = job;
+  if (job != own_job_) return;
+  in_other_jobs_.emplace(call.serial(), &call);
+  tick_.arm();
+}
+
 void event_log::on_ended(const pending_call& call, const outcome& result) {
   --call.group->unfinished;
+  if (call.routing.is_in_other_job) in_other_jobs_.erase(call.serial());
   const call_state state = state_after(result);
   // Such a call stays unfinished in the totals. A program outlives only other jobs' actors, which is a
   // failure.
@@ -357,11 +366,25 @@ void event_log::on_edge(endpoint job, group_id from, group_id to) {
 
 /// Returns none if it has not changed.
 std::optional<worker_activity> event_log::new_activity() {
-  worker_activity now{list_running_()};
+  worker_activity now;
+  if (list_running_) now.running = list_running_();
+  for (const auto& [serial, call] : in_other_jobs_) {
+    // It may be waiting for another attempt.
+    if (!call->worker || call->routing.started_ns == 0) continue;
+    now.running.push_back({.id = call->result->id,
+                           .group = call->result->made_by,
+                           .started_ns = call->routing.started_ns,
+                           .duration_ns = wall_clock_ns() - call->routing.started_ns,
+                           .worker = call->worker,
+                           .attempts = 1,
+                           .state = call_state::running});
+  }
   // The end of these calls must be reported too.
   if (!now.running.empty()) tick_.arm();
   for (const auto& [hash, each] : groups_) {
-    if (each->unfinished > 0 && each->job == own_job_) now.unfinished[each->totals.id] += each->unfinished;
+    // A program's calls end with its job.
+    if (each->unfinished > 0 && each->job == own_job_ && out_.self().is_worker())
+      now.unfinished[each->totals.id] += each->unfinished;
   }
   if (now.unfinished == reported_.unfinished &&
       std::ranges::equal(now.running, reported_.running, {}, &call_event::id, &call_event::id))

@@ -189,7 +189,15 @@ void compiled_dag_driver::install() {
 object compiled_dag_driver::room() {
   std::erase_if(what_.earlier, [](const object& end) { return end->is_resolved(); });
   if (what_.earlier.size() + executions_.size() < what_.max_in_flight) return nullptr;
-  return what_.earlier.empty() ? executions_.begin()->second.finished : what_.earlier.front();
+  if (!what_.earlier.empty()) return what_.earlier.front();
+  const auto& [number, oldest] = *executions_.begin();
+  // In the job's profile, waiting for room is waiting for that execution's last stage.
+  if (event_log* const events = groups_.empty() ? nullptr : calls_.events()) {
+    oldest.finished->made_by = groups_.back();
+    events->on_alias(what_.origin.job.program, oldest.finished->id,
+                     ids().of(number, static_cast<std::uint32_t>(groups_.size() - 1)));
+  }
+  return oldest.finished;
 }
 
 std::vector<object> compiled_dag_driver::unfinished() const {

@@ -52,6 +52,8 @@ public:
 
   // From a caller.
   void on_submitted(pending_call& call, const group_key& key);
+  /// Its worker reports to another job, so this log lists the call as running.
+  void on_started_in_other_job(const pending_call& call);
   void on_ended(const pending_call& call, const outcome& result);
   void on_alias(endpoint job, const object_id& other, const object_id& call);
 
@@ -130,9 +132,9 @@ private:
   deadline refilled_at_;
   bool is_closed_ = false;
 
-  // Only in a worker.
-  endpoint own_job_;
-  std::function<packed_list<call_event>()> list_running_;
+  endpoint own_job_;                                            ///< Set once there is activity to report.
+  std::function<packed_list<call_event>()> list_running_;       ///< Only in a worker.
+  std::map<std::uint64_t, const pending_call*> in_other_jobs_;  ///< By serial.
   worker_activity reported_;
 };
 

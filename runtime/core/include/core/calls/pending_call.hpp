@@ -43,6 +43,7 @@ struct routing_state {
   std::uint32_t load = 0;
   std::uint8_t times_returned = 0;
   bool has_started = false;
+  bool is_in_other_job = false;
 };
 
 struct pending_call final : listener,
