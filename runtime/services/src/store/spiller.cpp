@@ -16,7 +16,7 @@ spiller::spiller(outbox& out, std::span<std::byte> arena, std::filesystem::path 
     : out_{out}, arena_{arena}, folder_{std::move(folder)}, allocator_{file_bytes_max} {}
 
 void spiller::receive(const frame& in) {
-  dispatch<spill_wanted, restore_wanted, spilled_chunk_wanted, spill_dropped>(*this, in);
+  dispatch<spill_wanted, restore_wanted, spilled_chunk_wanted, spill_dropped, spiller_tick>(*this, in);
 }
 
 void spiller::open() {
@@ -29,8 +29,19 @@ void spiller::open() {
   unlink(name.c_str());
 }
 
+// The allocator takes the start of a gap, so no freed range begins before `position` and reaches into it.
+void spiller::reuse(std::uint64_t position, std::uint64_t size) {
+  const std::uint64_t end = position + round_up(size, arena_allocator::page);
+  recent_bytes_ += end - position;
+  for (auto next = freed_.lower_bound(position); next != freed_.end() && next->first < end;) {
+    if (next->second > end) freed_.emplace(end, next->second);
+    next = freed_.erase(next);
+  }
+}
+
 void spiller::on(endpoint from, const spill_wanted& message) {
   const std::uint64_t position = *allocator_.allocate(message.size);
+  reuse(position, message.size);
   extents_.emplace(message.id, extent{position, message.size});
   try {
     if (!file_) open();
@@ -79,11 +90,26 @@ void spiller::on(endpoint, const spill_dropped& message) {
   allocator_.free(position, size);
   if (extents_.empty()) {
     file_ = {};
+    freed_.clear();
   } else {
-    // Where the file system cannot punch holes, the room is at least used again.
-    fallocate(file_.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, static_cast<off_t>(position),
-              static_cast<off_t>(round_up(size, arena_allocator::page)));
+    freed_.emplace(position, position + round_up(size, arena_allocator::page));
+    tick_.arm();
   }
+}
+
+// Writing over cached pages is much faster than filling a hole, so what the next spills will take is spared.
+void spiller::on(endpoint, const spiller_tick&) {
+  tick_.fired();
+  auto next = freed_.begin();
+  for (std::uint64_t spared = 0; next != freed_.end() && spared < recent_bytes_; ++next)
+    spared += next->second - next->first;
+  // Where the file system cannot punch holes, the room is at least used again.
+  for (; next != freed_.end(); next = freed_.erase(next)) {
+    fallocate(file_.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, static_cast<off_t>(next->first),
+              static_cast<off_t>(next->second - next->first));
+  }
+  recent_bytes_ = 0;
+  if (!freed_.empty()) tick_.arm();
 }
 
 }  // namespace troupe::detail

@@ -10,8 +10,10 @@
 
 namespace troupe::detail {
 
+struct spiller_tick {};
+
 /// Moves blobs between a store's memory and the disk. They share one file that has no name, so not even a
-/// killed node leaves anything behind, and a freed blob becomes a hole in it.
+/// killed node leaves anything behind, and a freed blob soon becomes a hole in it.
 class spiller final : public service {
 public:
   spiller(outbox& out, std::span<std::byte> arena, std::filesystem::path folder);
@@ -22,6 +24,7 @@ public:
   void on(endpoint from, const restore_wanted& message);
   void on(endpoint from, const spilled_chunk_wanted& message);
   void on(endpoint from, const spill_dropped& message);
+  void on(endpoint from, const spiller_tick& message);
 
 private:
   struct extent {
@@ -30,6 +33,7 @@ private:
   };
 
   void open();
+  void reuse(std::uint64_t position, std::uint64_t size);
   void read(std::span<std::byte> into, std::uint64_t position) const;
 
   outbox& out_;
@@ -38,6 +42,9 @@ private:
   descriptor file_;
   arena_allocator allocator_;
   std::map<object_id, extent> extents_;
+  std::map<std::uint64_t, std::uint64_t> freed_;  ///< The ends of free ranges that are no holes yet, by start.
+  std::uint64_t recent_bytes_ = 0;                ///< Written since the last tick.
+  ticker<spiller_tick> tick_{out_, 500ms};
 };
 
 }  // namespace troupe::detail

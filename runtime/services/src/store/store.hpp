@@ -147,6 +147,7 @@ private:
   std::size_t awaited_chunks_ = 0;
 
   int disk_jobs_ = 0;
+  std::uint64_t spilling_bytes_ = 0;
   std::string spill_problem_;  ///< The spill error since the last tick, if any.
   std::uint64_t spilled_bytes_ = 0;
   std::uint64_t ever_spilled_bytes_ = 0;

@@ -7,6 +7,7 @@ namespace troupe::detail {
 namespace {
 
 constexpr int ticks_until_full = 10;
+constexpr int disk_jobs_max = 4;
 
 }  // namespace
 
@@ -34,8 +35,13 @@ void store::make_room() {
   } else {
     tick_.arm();
   }
-  const bool is_crowded = allocator_.used() - clean_bytes_ > allocator_.capacity() / 5 * 4;
-  if (is_crowded || !waiting_for_room_.empty()) spill_next();
+  // Several spills at once keep the spiller from waiting for the store between them.
+  const auto is_crowded = [&] {
+    return allocator_.used() - clean_bytes_ > allocator_.capacity() / 5 * 4 + spilling_bytes_;
+  };
+  while (!dirty_.empty() && spill_problem_.empty() && disk_jobs_ < disk_jobs_max &&
+         (is_crowded() || (!waiting_for_room_.empty() && disk_jobs_ == 0)))
+    spill_next();
 }
 
 std::optional<std::uint64_t> store::allocate_evicting(std::uint64_t size) {
@@ -71,8 +77,8 @@ void store::fill(entry placed) {
 }
 
 void store::spill_next() {
-  if (disk_jobs_ > 0 || dirty_.empty() || !spill_problem_.empty()) return;
   const entry oldest = dirty_.begin()->second;
+  spilling_bytes_ += oldest->second.size;
   ++disk_jobs_;
   pin(oldest, out_.local(port::spiller));
   out_.send(out_.local(port::spiller),
@@ -82,6 +88,7 @@ void store::spill_next() {
 void store::on(endpoint from, const spill_finished& message) {
   --disk_jobs_;
   const entry written = blobs_.find(message.id);
+  spilling_bytes_ -= written->second.size;
   spill_problem_ = message.problem;
   if (spill_problem_.empty()) {
     written->second.on_disk = true;
