@@ -59,8 +59,7 @@ struct input_file {
 
 input_file open_input(const std::string& path);
 
-table csv_columns(std::string_view text, char separator, int width, std::span<const csv_column> columns,
-                  bool is_canonical);
+table csv_columns(std::string_view text, const table& types);
 table json_columns(std::string_view text, const table& types);
 std::unique_ptr<columnar_file> open_parquet(const std::string& path);
 std::unique_ptr<columnar_file> open_ipc(const std::string& path);

@@ -39,9 +39,8 @@ class arrow_formats final : public table_formats {
         first, style, std::make_shared<sink_stream>(std::move(out)));
   }
 
-  table parse_csv(std::string_view text, char separator, int width, std::span<const csv_column> columns,
-                  bool is_canonical) const override {
-    return csv_columns(text, separator, width, columns, is_canonical);
+  table parse_csv(std::string_view text, const table& types) const override {
+    return csv_columns(text, types);
   }
 
   table parse_json(std::string_view text, const table& types) const override {

@@ -111,6 +111,35 @@ def test_csv_has_the_types_that_pyarrow_finds(tmp_path):
     assert table_of(data.read_csv(path)) == pyarrow.csv.read_csv(path)
 
 
+@pytest.mark.parametrize("unit", ["s", "ms", "us", "ns"])
+def test_csv_has_the_numbers_and_times_that_pyarrow_reads(tmp_path, unit):
+    draw = random.Random(unit)
+
+    def digits(most):
+        return "".join(draw.choices("0123456789", k=draw.randint(1, most)))
+
+    def row():
+        sign, places = draw.choice(["", "-"]), {"s": 0, "ms": 3, "us": 6, "ns": 9}[unit]
+        when = dt.datetime(1900, 1, 1) + dt.timedelta(seconds=draw.randrange(2**32))
+        time = f"{when}.{digits(places)}" if places else str(when)
+        real = f"{sign}{int(digits(9))}.{digits(9)}"
+        cells = [
+            f"{sign}{int(digits(18))}",
+            real,
+            str(when.date()),
+            time,
+            f"{time}+05:30",
+            digits(2).lstrip("0"),
+        ]
+        return ",".join("" if draw.random() < 0.05 else each for each in cells)
+
+    file = tmp_path / "rows.csv"
+    file.write_text("\n".join(["whole,real,day,local,zoned,small", *(row() for _ in range(5000))]))
+    types = {"local": pa.timestamp(unit), "zoned": pa.timestamp(unit, "UTC"), "small": pa.int8()}
+    expected = pa.csv.read_csv(file, convert_options=pa.csv.ConvertOptions(column_types=types))
+    assert table_of(data.read_csv(file, types={name: str(each) for name, each in types.items()})) == expected
+
+
 def test_json_keeps_nested_values_and_dates(tmp_path):
     rows = [
         {

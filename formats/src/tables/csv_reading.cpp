@@ -1,7 +1,6 @@
-
-
 #include <unordered_map>
 
+#include "tables/column_builder.hpp"
 #include "tables/sampling.hpp"
 #include "troupe/detail/formats/cells.hpp"
 #include "troupe/detail/formats/csv.hpp"
@@ -12,6 +11,8 @@
 namespace troupe::detail::formats {
 namespace {
 
+constexpr std::size_t rows_before_reserving = 4096;
+
 /// A value in the spelling that Arrow reads, or nothing if the cell is not of the column's type.
 std::optional<std::string> respelt_value(std::string_view cell, const csv_column& column) {
   const std::string& format = column.type.format;
@@ -19,63 +20,68 @@ std::optional<std::string> respelt_value(std::string_view cell, const csv_column
     const std::optional<bool> truth = parse_truth(cell);
     return truth ? std::optional<std::string>{*truth ? "true" : "false"} : std::nullopt;
   }
-  if (format.starts_with("td") || format.starts_with("ts")) {
+  if (format.starts_with("td")) {
     const std::optional<moment> when = parse_moment(cell, column.date_format);
-    if (!when || (!column.is_declared && when->zone.has_value() != (format.size() > 4))) return std::nullopt;
-    return when->text();
+    return when ? std::optional{when->text()} : std::nullopt;
   }
   if (format.starts_with('t') || format.starts_with('w')) return std::string{cell};
-  const bool fits = format == "l" ? parse_integer(cell, column.decimal, column.is_declared).has_value()
-                                  : parse_real(cell, column.decimal, column.is_declared).has_value();
+  const bool fits = parse_real(cell, column.decimal, column.is_declared).has_value();
   return fits ? std::optional{plainly_written(cell, column.decimal)} : std::nullopt;
 }
 
 void append_respelt(std::string& out, const csv_cell& cell, const csv_column& column, bool drops_guards) {
-  std::string_view text = cell.text;
   if (layout_of(column.type.format).what != layout::kind::bytes) {
-    if (means_null(text)) return;
-    const std::optional<std::string> value = respelt_value(text, column);
-    if (!value) throw bad_text{text.data(), misfit(column.type, text, column.is_declared)};
+    if (means_null(cell.text)) return;
+    const std::optional<std::string> value = respelt_value(cell.text, column);
+    if (!value) throw bad_text{cell.text.data(), misfit(column.type, cell.text, column.is_declared)};
     out += *value;
-  } else if (cell.is_quoted || !(column.is_quoted ? means_null(text) : text.empty())) {
-    if (drops_guards && text.starts_with('\'') && needs_formula_guard(text)) text.remove_prefix(1);
+  } else if (const std::optional<csv_cell> text = text_in(cell, column, drops_guards)) {
     out += '"';
     // Inside quotes, they are doubled already.
-    for (const char c : text) out.append(c == '"' && !cell.is_quoted ? 2 : 1, c);
+    for (const char c : text->text) out.append(c == '"' && !cell.is_quoted ? 2 : 1, c);
     out += '"';
   }
 }
 
-table parse_respelt(std::string_view text, const csv_format& format, std::vector<csv_column> columns) {
-  respelt_rows rows;
-  rows.text.reserve(text.size());
+/// The columns that no builder makes are respelt, and Arrow parses that.
+table parse_columns(std::string_view text, const csv_format& format, const std::vector<csv_column>& columns) {
+  const bool drops_guards = format.dialect.guard_formulas;
+  std::vector<std::pair<std::int32_t, column_builder>> builders;
+  std::vector<const csv_column*> others;
+  table other_types;
+  for (const csv_column& column : columns) {
+    if (column_builder::can_make(column.type)) {
+      builders.emplace_back(column.cell, column_builder{column, drops_guards});
+    } else {
+      other_types.push_back(others.emplace_back(&column)->type);
+    }
+  }
+  respelt_rows rest;
+  std::size_t rows = 0;
   for (csv_records row{text, format.layout.separator}; row.next();) {
+    if (++rows == rows_before_reserving) {
+      const double factor =
+          1.1 * static_cast<double>(text.size()) / static_cast<double>(row.start() - text.data());
+      for (auto& [cell, builder] : builders) builder.reserve(factor);
+    }
     if (format.dialect.pad_short_rows) row.pad_to(format.layout.names.size());
     require_width(row, format.layout.names);
-    rows.begin_row(row.start());
-    for (const csv_column& column : columns) {
-      append_respelt(rows.text, row.cells()[column.cell], column, format.dialect.guard_formulas);
-      rows.text += &column == &columns.back() ? '\n' : ',';
+    for (auto& [cell, builder] : builders) builder.add(row.cells()[cell]);
+    if (!others.empty()) rest.begin_row(row.start());
+    for (const csv_column* const column : others) {
+      append_respelt(rest.text, row.cells()[column->cell], *column, drops_guards);
+      rest.text += column == others.back() ? '\n' : ',';
     }
   }
-  for (std::int32_t cell = 0; csv_column & column : columns) column = {column.type, cell++};
-  return rows.parsed_by([&](std::string_view part) {
-    return use_arrow().tables.parse_csv(part, ',', static_cast<int>(columns.size()), columns, true);
-  });
-}
-
-table parse_any(std::string_view text, const csv_format& format, const std::vector<csv_column>& columns) {
-  const csv_layout& layout = format.layout;
-  if (std::ranges::all_of(columns, &std::string::empty, &csv_column::date_format) &&
-      has_regular_quotes(text, layout.separator)) {
-    try {
-      return use_arrow().tables.parse_csv(text, layout.separator, static_cast<int>(layout.names.size()),
-                                          columns, false);
-    } catch (const input_error&) {
-      // Respelling mends the text, or names the line that is wrong.
-    }
-  }
-  return parse_respelt(text, format, columns);
+  if (!others.empty())
+    other_types = rest.parsed_by(
+        [&](std::string_view part) { return use_arrow().tables.parse_csv(part, other_types); });
+  table all;
+  auto builder = builders.begin();
+  auto other = other_types.begin();
+  for (const csv_column& column : columns)
+    all.push_back(column_builder::can_make(column.type) ? std::move(builder++->second).finish() : *other++);
+  return all;
 }
 
 }  // namespace
@@ -92,7 +98,7 @@ table parse_csv(std::string_view text, const csv_format& format) {
     if (!column.type.dictionary.empty())
       column.type = named(column.type.dictionary.front(), column.type.name);
   }
-  const table parsed = parse_any(text, format, columns);
+  const table parsed = parse_columns(text, format, columns);
   for (std::size_t i = 0; i < all.size(); ++i)
     all[i] = all[i].dictionary.empty() ? parsed[i] : use_arrow().columns.cast(parsed[i], all[i]);
   return all;

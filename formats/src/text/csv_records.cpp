@@ -7,7 +7,6 @@
 #endif
 
 #include <bit>
-#include <cstring>
 
 #include "troupe/detail/formats/text_file.hpp"
 
@@ -24,19 +23,16 @@ bool ends_cell(char c, char separator) {
   return c == separator || c == '\n' || c == '\r';
 }
 
-/// Looks at eight bytes at a time, since a loop over single ones would mispredict the end of every cell.
-const char* find_cell_end(const char* next, const char* end, char separator) {
-  constexpr std::uint64_t ones = 0x0101'0101'0101'0101;
-  for (std::uint64_t word = 0; end - next >= 8; next += 8) {
-    std::memcpy(&word, next, 8);
-    const auto marks_of = [&](unsigned char wanted) {
-      const std::uint64_t differences = word ^ ones * wanted;
-      return (differences - ones) & ~differences & ones << 7;
-    };
-    if (const std::uint64_t marks = marks_of(separator) | marks_of('\n') | marks_of('\r'))
-      return next + std::countr_zero(marks) / 8;
+/// Looks at 16 bytes at a time, since a loop over single ones would mispredict the end of every cell.
+const char* find_any(const char* next, const char* end, auto... wanted) {
+#ifdef __SSE2__
+  for (; end - next >= 16; next += 16) {
+    const __m128i some = _mm_loadu_si128(reinterpret_cast<const __m128i*>(next));
+    if (const unsigned bits = _mm_movemask_epi8((_mm_cmpeq_epi8(some, _mm_set1_epi8(wanted)) | ...)))
+      return next + std::countr_zero(bits);
   }
-  return std::find_if(next, end, [&](char c) { return ends_cell(c, separator); });
+#endif
+  return std::find_if(next, end, [&](char c) { return ((c == wanted) || ...); });
 }
 
 /// A bit for each of 64 bytes that is one of `wanted`.
@@ -60,10 +56,15 @@ std::size_t find_closing_quote(std::string_view text, std::size_t opening) {
   return quote;
 }
 
+[[noreturn, gnu::noinline]] void refuse_large(const char* row, fmt::format_string<std::size_t&> how,
+                                              std::size_t limit) {
+  throw bad_text{row, "the row " + fmt::format(how, limit)};
+}
+
 }  // namespace
 
 std::string_view csv_cell::unescaped(std::string& scratch) const {
-  if (!is_quoted || text.find('"') == none) return text;
+  if (!is_escaped) return text;
   scratch.clear();
   for (std::size_t i = 0; i < text.size(); i += text[i] == '"' ? 2 : 1) scratch += text[i];
   return scratch;
@@ -82,55 +83,56 @@ std::size_t csv_records::filled() const {
   return count;
 }
 
-bool csv_records::read_row() {
-  start_ = next_;
+[[gnu::flatten]] bool csv_records::read_row() {
+  const char* next = start_ = next_;
   cells_.clear();
   for (bool has_more = true; has_more;) {
-    skip_spaces();
-    if (next_ == end_ || *next_ != '"') {
-      read_bare();
-    } else if (!read_quoted()) {
-      return false;
-    }
-    if (cells_.size() > columns_max)
-      throw bad_text{start_, fmt::format("the row has more than {} cells", columns_max)};
-    has_more = next_ < end_ && *next_++ == separator_;
+    next = skip_spaces(next);
+    next = next == end_ || *next != '"' ? read_bare(next) : read_quoted(next);
+    if (!next) return false;
+    if (cells_.size() > columns_max) refuse_large(start_, "has more than {} cells", columns_max);
+    has_more = next < end_ && *next++ == separator_;
   }
-  if (next_ < end_ && next_[-1] == '\r' && *next_ == '\n') ++next_;
-  if (std::cmp_greater(next_ - start_, line_bytes_max))
-    throw bad_text{start_, fmt::format("the row is longer than {} MiB", line_bytes_max >> 20)};
+  if (next < end_ && next[-1] == '\r' && *next == '\n') ++next;
+  next_ = next;
+  if (std::cmp_greater(next - start_, line_bytes_max))
+    refuse_large(start_, "is longer than {} MiB", line_bytes_max >> 20);
   return true;
 }
 
-void csv_records::skip_spaces() {
-  while (next_ < end_ && is_space(*next_, separator_)) ++next_;
+const char* csv_records::skip_spaces(const char* next) const {
+  while (next < end_ && is_space(*next, separator_)) ++next;
+  return next;
 }
 
-void csv_records::read_bare() {
-  const char* const first = next_;
-  const char* last = find_cell_end(first, end_, separator_);
-  next_ = last;
+const char* csv_records::read_bare(const char* first) {
+  const char* const end = find_any(first, end_, separator_, '\n', '\r');
+  const char* last = end;
   while (last > first && is_space(last[-1], separator_)) --last;
-  csv_cell& cell = cells_.emplace_back();
-  cell.text = {first, last};
+  cells_.emplace_back().text = {first, last};
+  return end;
 }
 
-bool csv_records::read_quoted() {
-  const std::string_view rest{next_, end_};
-  const std::size_t closing = find_closing_quote(rest, 0);
-  if (closing == none) {
-    if (is_whole_) throw bad_text{next_, "a quote opens here and is never closed"};
-    return false;
+const char* csv_records::read_quoted(const char* opening) {
+  const char* closing = find_any(opening + 1, end_, '"');
+  bool is_escaped = false;
+  for (; end_ - closing > 1 && closing[1] == '"'; is_escaped = true)
+    closing = find_any(closing + 2, end_, '"');
+  if (closing == end_) {
+    if (is_whole_) throw bad_text{opening, "a quote opens here and is never closed"};
+    return nullptr;
   }
-  cells_.push_back({rest.substr(1, closing - 1), true});
-  next_ += closing + 1;
-  skip_spaces();
-  if (next_ < end_ && !ends_cell(*next_, separator_)) {
-    throw bad_text{rest.data(),
+  csv_cell& cell = cells_.emplace_back();
+  cell.text = {opening + 1, closing};
+  cell.is_quoted = true;
+  cell.is_escaped = is_escaped;
+  const char* const end = skip_spaces(closing + 1);
+  if (end < end_ && !ends_cell(*end, separator_)) {
+    throw bad_text{opening,
                    "a cell that is quoted here goes on after its closing quote; a quote inside "
                    "one must be doubled"};
   }
-  return true;
+  return end;
 }
 
 void require_width(const csv_records& row, const std::vector<std::string>& names) {

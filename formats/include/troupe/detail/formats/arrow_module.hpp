@@ -147,25 +147,14 @@ public:
   virtual void close() = 0;
 };
 
-struct csv_column {
-  array type{};
-  std::int32_t cell = 0;  ///< Its place in a row.
-  char decimal = '.';
-  std::string date_format{};  ///< For `strptime`. Empty for ISO 8601.
-  bool is_declared = false;   ///< By the user, who may want `007` to be 7.
-  bool is_quoted = false;     ///< It is text that is always in quotes, so a bare `NA` is a null.
-};
-
 class table_formats {
 public:
   virtual std::unique_ptr<columnar_file> open(const std::string& path, columnar kind) const = 0;
   /// The types are those of `first`, which is not written.
   virtual std::unique_ptr<columnar_writer> writer(const table& first, const columnar_style& style,
                                                   byte_sink out) const = 0;
-  /// Parses rows of `width` cells. Unless `is_canonical`, it also throws for a row that Arrow might read
-  /// differently from troupe, such as a blank row or one with spaces around a cell.
-  virtual table parse_csv(std::string_view text, char separator, int width,
-                          std::span<const csv_column> columns, bool is_canonical) const = 0;
+  /// Rows with commas and no header. An empty cell without quotes is null.
+  virtual table parse_csv(std::string_view text, const table& types) const = 0;
   /// An object on each line. Keys that `types` lacks are left out.
   virtual table parse_json(std::string_view text, const table& types) const = 0;
   /// Numbers, decimals and times as text. A time with a zone is given in UTC.

@@ -1,4 +1,4 @@
-// Arrow parses CSV. This code infers the columns' types, and rewrites cells that Arrow would misread.
+// Infers the layout and the types of CSV files, and reads and writes their rows.
 #pragma once
 
 #include <map>
@@ -19,6 +19,15 @@ struct csv_dialect {
   std::optional<std::string> date_format{};
   bool guard_formulas = true;
   bool pad_short_rows = false;
+};
+
+struct csv_column {
+  array type{};
+  std::int32_t cell = 0;  ///< Its place in a row.
+  char decimal = '.';
+  std::string date_format{};  ///< For `strptime`. Empty for ISO 8601.
+  bool is_declared = false;   ///< By the user, who may want `007` to be 7.
+  bool is_quoted = false;     ///< It is text that is always in quotes, so a bare `NA` is a null.
 };
 
 struct csv_layout {

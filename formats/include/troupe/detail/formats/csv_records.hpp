@@ -16,6 +16,7 @@ inline constexpr std::size_t columns_max = 100'000;
 struct csv_cell {
   std::string_view text;  ///< Without its quotes, or the spaces around it.
   bool is_quoted;
+  bool is_escaped = false;  ///< It has a doubled quote.
 
   /// With each doubled quote as one. The result may lie in `scratch`.
   std::string_view unescaped(std::string& scratch) const;
@@ -28,7 +29,8 @@ inline constexpr std::array<std::string_view, 9> null_words{"",     "NA",   "N/A
 
 /// Empty, or such as `NA`. Only outside columns of text does that mean null.
 inline bool means_null(std::string_view cell) {
-  return std::ranges::find(null_words, cell) != null_words.end();
+  const bool starts_with_digit = !cell.empty() && cell.front() >= '0' && cell.front() <= '9';
+  return !starts_with_digit && std::ranges::find(null_words, cell) != null_words.end();
 }
 
 /// Splits text into rows of cells. A quote counts only at the start of a cell.
@@ -52,9 +54,10 @@ public:
 
 private:
   bool read_row();
-  bool read_quoted();
-  void read_bare();
-  void skip_spaces();
+  // These return where the cell ends, or null if its quote is still open.
+  const char* read_quoted(const char* opening);
+  const char* read_bare(const char* first);
+  const char* skip_spaces(const char* next) const;
 
   const char* start_ = nullptr;
   const char* next_;
