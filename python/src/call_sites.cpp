@@ -34,10 +34,12 @@ nb::object frame_of_caller() {
 }  // namespace
 
 // Finding a line and its text would cost a tenth of a call, so they are kept by code and instruction.
-detail::call_site site_here() {
+detail::call_site site_here(bool is_called_directly) {
   static auto* const known = new boost::unordered_flat_map<std::pair<PyObject*, int>, known_site>;
   static std::pair<std::pair<PyObject*, int>, detail::call_site> latest;
-  for (nb::object held = frame_of_caller(); held.is_valid();) {
+  nb::object held =
+      is_called_directly ? nb::borrow(reinterpret_cast<PyObject*>(PyEval_GetFrame())) : frame_of_caller();
+  while (held.is_valid()) {
     auto* const frame = reinterpret_cast<PyFrameObject*>(held.ptr());
     nb::object code = nb::steal(reinterpret_cast<PyObject*>(PyFrame_GetCode(frame)));
     const std::pair place{code.ptr(), PyFrame_GetLasti(frame)};

@@ -90,9 +90,9 @@ argument argument_for(nb::handle given, std::size_t position, function_id functi
   return {to_value(given, role, placement)};
 }
 
-call call_pattern::with(const nb::tuple& args, const nb::dict& kwargs) const {
+call call_pattern::with(const nb::tuple& args, const nb::dict& kwargs, call_site site) const {
   call made = what;
-  made.site = site_here();
+  made.site = site;
   made.arguments = arguments_of(what.function, args, kwargs, function);
   return made;
 }
@@ -110,6 +110,10 @@ void bind_calls(nb::module_& core) {
       .def_static("method", &method_pattern)
       .def("submit", [](pattern self, const nb::tuple& args,
                         const nb::dict& kwargs) { return object_ref{submit(self.with(args, kwargs))}; })
+      .def("remote",
+           [](pattern self, const nb::args& args, const nb::kwargs& kwargs) {
+             return object_ref{submit(self.with(args, kwargs, site_here(true)))};
+           })
       .def("submit_parts", &submit_parts)
       .def("stream", [](pattern self, const nb::tuple& args, const nb::dict& kwargs) {
         return item_reader{dropped_without_gil(item_stream{self.with(args, kwargs), self.stream_buffer})};

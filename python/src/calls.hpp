@@ -11,7 +11,8 @@ detail::argument argument_for(nb::handle given, std::size_t position, detail::fu
 
 /// Everything about a `remote` call except its arguments.
 struct call_pattern {
-  detail::call with(const nb::tuple& args, const nb::dict& kwargs) const;
+  detail::call with(const nb::tuple& args, const nb::dict& kwargs,
+                    detail::call_site site = site_here()) const;
 
   detail::call what;
   int stream_buffer = 0;

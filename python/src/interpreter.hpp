@@ -95,7 +95,7 @@ private:
 };
 
 /// Where the innermost code outside this package is, such as `train.py:12`.
-detail::call_site site_here();
+detail::call_site site_here(bool is_called_directly = false);
 
 /// A function or class of a module. It is never released, so a static may keep it.
 shielded_function imported(const char* module, const char* name);

@@ -114,6 +114,9 @@ class ActorMethod:
             reference, name, _options.for_method(options), options.get("batched", False)
         )
         self._submit = submitter(pattern, options.get("returns", 1))
+        if options.get("returns", 1) == 1:
+            # The method below would add a tenth to the cost of a call.
+            vars(self)["remote"] = pattern.remote
 
     def __call__(self, *args: Any, **kwargs: Any) -> NoReturn:
         raise TypeError(f"{self._name} is an actor's method: call it with .remote(...)")
