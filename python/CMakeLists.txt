@@ -4,7 +4,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind 3 REQUIRED CONFIG)
 
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
-nanobind_add_module(troupe_python NB_SUPPRESS_WARNINGS ${sources})
+nanobind_add_module(troupe_python NB_SUPPRESS_WARNINGS NOMINSIZE ${sources})
 troupe_join_folders(troupe_python)
 target_link_libraries(troupe_python PRIVATE troupe::troupe troupe_worker_headers)
 # Torch brings its own copies of fmt and others, which must not meet these.

@@ -49,23 +49,24 @@ class Inputs:
         self.whole = _core.Node.inputs()
         self.selectors: list[Selector] = []
         self.items: dict[Selector, _core.Node] = {}
+        self.are_indices = True
 
     def position_of(self, selector: Selector) -> int:
         # While it can, an index keeps its own position, which is where a route finds it in a list.
-        if type(selector.key) is int and selector.key < POSITIONS_MAX and self.are_indices():
+        if type(selector.key) is int and selector.key < POSITIONS_MAX and self.are_indices:
             self.selectors += [Selector(each) for each in range(len(self.selectors), selector.key + 1)]
         if selector not in self.selectors:
             self.selectors.append(selector)
+            self.are_indices = all(each.key == position for position, each in enumerate(self.selectors))
         position = self.selectors.index(selector)
         if selector not in self.items:
             self.items[selector] = self.whole.item(position, str(selector))
         return position
 
-    def are_indices(self) -> bool:
-        return all(each.key == position for position, each in enumerate(self.selectors))
-
     def values(self, used: int, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Any]:
         """`used` has a bit for each position that the root reaches."""
+        if self.are_indices and len(args) > 1 and used == (1 << len(args)) - 1:
+            return list(args)
         return [
             each.pick(args, kwargs) if used >> position & 1 else None
             for position, each in enumerate(self.selectors[: used.bit_length()])

@@ -80,7 +80,7 @@ def json_route(path: str, root: DAGNode) -> _core.Route:
     names = [str(each.key) for each in selectors]
     if selectors == [Selector()]:
         names = []
-    elif inputs and not (inputs.are_indices() or all(isinstance(each.key, str) for each in selectors)):
+    elif inputs and not (inputs.are_indices or all(isinstance(each.key, str) for each in selectors)):
         raise InputError("a served DAG takes its input whole, or all by position, or all by name")
     return _core.Route(
         path,
