@@ -3,13 +3,18 @@
 import os
 import signal
 import socket
+import struct
 import sys
 import textwrap
+from collections import defaultdict
 from contextlib import suppress
 
 import pytest
 
 from harness import WAIT_LIMIT, eventually
+
+SO_RCVBUFFORCE = 33
+IPV4_PACKETS = 0x0800
 
 PRELUDE = """
 import os, sys, time, troupe
@@ -183,6 +188,45 @@ def test_a_guessed_ticket_gets_no_answer(machine, far):
         port = (machine if node["head"] else far).stream_port_of(node)
         assert answer_to(port, bytes(1) + os.urandom(15) + b"\x16\x03\x01") == b""
     assert output_of(start(machine, "connected(Log.remote())")) == ""
+
+
+def streams_sent_to(ports, capture):
+    """The bytes that each connection sent to one of the ports, from the packets that have been captured."""
+    segments = defaultdict(dict)
+    with suppress(BlockingIOError):
+        while packet := capture.recv(1 << 17, socket.MSG_DONTWAIT):
+            tcp = packet[4 * (packet[0] & 15) :]
+            if packet[9] == socket.IPPROTO_TCP:
+                source, target, position = struct.unpack_from("!HHI", tcp)
+                if target in ports and (body := tcp[4 * (tcp[12] >> 4) :]):
+                    segments[source, target][position] = body
+    return [(target, b"".join(each.values())) for (_, target), each in segments.items()]
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="capturing packets needs root")
+def test_a_replayed_connection_gets_no_answer_and_runs_no_call(machine, far):
+    ports = [(machine if node["head"] else far).stream_port_of(node) for node in machine.nodes()]
+    with socket.socket(socket.AF_PACKET, socket.SOCK_DGRAM) as capture:
+        capture.setsockopt(socket.SOL_SOCKET, SO_RCVBUFFORCE, 64 << 20)
+        capture.bind(("lo", IPV4_PACKETS))
+        job = start(
+            machine,
+            """
+            log = connected(Log.remote())
+            tell(troupe.get(log.add.remote(0)))
+            await_file("replayed")
+            tell(troupe.get(log.add.remote(1)))
+            """,
+        )
+        eventually(lambda: job.stdout == "1\n", "a call on the connection")
+        streams = streams_sent_to({number for _, number in ports}, capture)
+    # A ticket of 16 bytes, and then a TLS handshake.
+    direct = [(number, sent) for number, sent in streams if sent[0] == 0 and sent[16:18] == b"\x16\x03"]
+    assert direct
+    for number, sent in direct:
+        assert answer_to(next(each for each in ports if each[1] == number), sent) == b""
+    (job.folder / "replayed").touch()
+    assert output_of(job) == "1\n2\n"
 
 
 def test_connections_are_closed_when_idle(machine, far):
