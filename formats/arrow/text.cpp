@@ -31,6 +31,7 @@ table csv_columns(std::string_view text, const table& types) {
   parsing.newlines_in_values = true;
   parsing.ignore_empty_lines = false;
   auto converting = arrow::csv::ConvertOptions::Defaults();
+  converting.check_utf8 = false;
   converting.null_values = {""};
   converting.strings_can_be_null = true;
   converting.quoted_strings_can_be_null = false;
@@ -39,9 +40,17 @@ table csv_columns(std::string_view text, const table& types) {
     converting.column_types.emplace(each.name, field_for(each)->type());
   }
   const auto bytes = std::make_shared<arrow::io::BufferReader>(std::make_shared<arrow::Buffer>(text));
-  return from_arrow(*checked(checked(arrow::csv::TableReader::Make(arrow::io::default_io_context(), bytes,
-                                                                   reading, parsing, converting))
-                                 ->Read()));
+  const auto read = checked(arrow::csv::TableReader::Make(arrow::io::default_io_context(), bytes, reading,
+                                                          parsing, converting))
+                        ->Read();
+  // Arrow's message counts the columns and rows of this text, which mean nothing to the user.
+  const std::string problem = read.status().message();
+  if (constexpr std::string_view start = "In CSV column #"; problem.starts_with(start)) {
+    const std::size_t row = problem.find("Row #");
+    throw input_error{fmt::format("column '{}'{}", types.at(std::stoul(problem.substr(start.size()))).name,
+                                  problem.substr(problem.find(':', row == std::string::npos ? 0 : row)))};
+  }
+  return from_arrow(*checked(read));
 }
 
 table json_columns(std::string_view text, const table& types) {

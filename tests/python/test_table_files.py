@@ -140,6 +140,35 @@ def test_csv_has_the_numbers_and_times_that_pyarrow_reads(tmp_path, unit):
     assert table_of(data.read_csv(file, types={name: str(each) for name, each in types.items()})) == expected
 
 
+@pytest.mark.parametrize("suffix", ["csv", "jsonl"])
+@pytest.mark.parametrize(
+    ("cell", "kind"),
+    [
+        ("1000", "decimal128(4, 2)"),
+        ("-12345678", "decimal128(9, 4)"),
+        ("1.5e30", "decimal128(38, 18)"),
+        ("123456789012345678901234567890.5", "decimal128(38, 18)"),
+        ("1e39", "float32"),
+        ("2007", "int8"),
+    ],
+)
+def test_a_number_beyond_its_declared_type_is_refused(tmp_path, suffix, cell, kind):
+    file = tmp_path / f"rows.{suffix}"
+    file.write_text(f"k,mass\nr,1\nr,{cell}\n" if suffix == "csv" else f'{{"mass": 1}}\n{{"mass": {cell}}}\n')
+    with pytest.raises(ValueError, match=rf"rows\.{suffix}:{3 if suffix == 'csv' else 2}:.*{kind[:4]}"):
+        table_of((data.read_csv if suffix == "csv" else data.read_json)(file, types={"mass": kind}))
+
+
+def test_declared_types_and_empty_rows_read_as_in_pyarrow(tmp_path):
+    file = tmp_path / "rows.csv"
+    file.write_text("price,sold,shop\n,,\n-099.99,1,a\n,,\n0.5,0,b\n")
+    types = {"price": pa.decimal128(4, 2), "sold": pa.bool_(), "shop": pa.dictionary(pa.int32(), pa.string())}
+    options = pa.csv.ConvertOptions(column_types=types, strings_can_be_null=True)
+    expected = pa.csv.read_csv(file, convert_options=options)
+    found = table_of(data.read_csv(file, types=types, keep_empty_rows=True))
+    assert (found.schema, found.to_pylist()) == (expected.schema, expected.to_pylist())
+
+
 def test_json_keeps_nested_values_and_dates(tmp_path):
     rows = [
         {

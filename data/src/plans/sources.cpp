@@ -84,9 +84,9 @@ dataset read_text(const paths& input, const text_options& options) {
 
 dataset read_csv(const paths& input, const csv_options& options) {
   const auto files = files_at(input, options.extensions);
-  const formats::csv_dialect dialect{options.separator,     options.decimal,     options.header,
-                                     options.skip_lines,    options.date_format, options.guard_formulas,
-                                     options.pad_short_rows};
+  const formats::csv_dialect dialect{options.separator,      options.decimal,        options.header,
+                                     options.skip_lines,     options.date_format,    options.guard_formulas,
+                                     options.pad_short_rows, options.keep_empty_rows};
   return reading("read_csv", source_of(files, survey_csv(files, dialect, options.types, options.columns),
                                        checked_size(options.block_bytes), options.types, options.columns));
 }

@@ -73,6 +73,16 @@ std::string plainly_written(std::string_view cell, char decimal) {
   return plain;
 }
 
+bool is_in_range(double number, std::string_view plain, const std::string& format) {
+  if (format == "f") return std::isinf(number) || !std::isinf(static_cast<float>(number));
+  if (!format.starts_with("d:")) return true;
+  const int whole_digits = std::stoi(format.substr(2)) - std::stoi(format.substr(format.find(',') + 1));
+  if (plain.find_first_of("eE") != std::string_view::npos)
+    return std::abs(number) < std::pow(10.0, whole_digits);
+  plain.remove_prefix(std::min(plain.find_first_not_of("-0"), plain.size()));
+  return std::ssize(plain.substr(0, plain.find('.'))) <= std::max(whole_digits, 0);
+}
+
 bool is_number(std::string_view cell) {
   return parse_real(cell, '.', true) || parse_real(cell, ',', true);
 }

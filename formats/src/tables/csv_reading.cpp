@@ -17,6 +17,7 @@ constexpr std::size_t rows_before_reserving = 4096;
 std::optional<std::string> respelt_value(std::string_view cell, const csv_column& column) {
   const std::string& format = column.type.format;
   if (format == "b") {
+    if (column.is_declared && (cell == "0" || cell == "1")) return std::string{cell};
     const std::optional<bool> truth = parse_truth(cell);
     return truth ? std::optional<std::string>{*truth ? "true" : "false"} : std::nullopt;
   }
@@ -25,8 +26,9 @@ std::optional<std::string> respelt_value(std::string_view cell, const csv_column
     return when ? std::optional{when->text()} : std::nullopt;
   }
   if (format.starts_with('t') || format.starts_with('w')) return std::string{cell};
-  const bool fits = parse_real(cell, column.decimal, column.is_declared).has_value();
-  return fits ? std::optional{plainly_written(cell, column.decimal)} : std::nullopt;
+  const std::optional<double> number = parse_real(cell, column.decimal, column.is_declared);
+  std::string plain = plainly_written(cell, column.decimal);
+  return number && is_in_range(*number, plain, format) ? std::optional{std::move(plain)} : std::nullopt;
 }
 
 void append_respelt(std::string& out, const csv_cell& cell, const csv_column& column, bool drops_guards) {
@@ -58,7 +60,7 @@ table parse_columns(std::string_view text, const csv_format& format, const std::
   }
   respelt_rows rest;
   std::size_t rows = 0;
-  for (csv_records row{text, format.layout.separator}; row.next();) {
+  for (csv_records row{text, format.layout.separator}; row.next(format.dialect.keep_empty_rows);) {
     if (++rows == rows_before_reserving) {
       const double factor =
           1.1 * static_cast<double>(text.size()) / static_cast<double>(row.start() - text.data());

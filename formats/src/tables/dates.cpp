@@ -74,9 +74,10 @@ bool take_zone(cell_scanner& cell, moment& out) {
 
 bool take_time(cell_scanner& cell, moment& out) {
   cell.take(",");
-  if (!cell.take(" ") && !cell.take("T")) return false;
+  const bool is_iso = cell.take("T");
+  if (!is_iso && !cell.take(" ")) return false;
   int h = cell.number(1, 2);
-  const int m = cell.take(":") ? cell.number(2, 2) : -1;
+  const int m = cell.take(":") ? cell.number(2, 2) : is_iso ? 0 : -1;
   const int s = cell.take(":") ? cell.number(2, 2) : 0;
   if (cell.take(".")) out.fraction = cell.digits(9);
   cell.take(" ");

@@ -32,6 +32,7 @@ public:
       for (const json each : simdjson::dom::array{item}) is_ready &= parts_.front().check(each);
       return is_ready;
     }
+    if (type_.format == "f" || type_.format.starts_with("d:")) check_range(item);
     if (number_ ? fits_number(item) : parts_.empty() && item.is_string()) return !is_time();
     if ((type_.flags & any_value_flag) != 0 || (type_.format.starts_with("d:") && item.is_number()))
       return false;
@@ -73,6 +74,16 @@ private:
     const std::optional<moment> when = parse_moment(std::string_view{item}, {});
     if (!when) refuse(item);
     return when->text();
+  }
+
+  void check_range(json item) const {
+    const std::string text = item.is_string() ? std::string{std::string_view{item}} : simdjson::minify(item);
+    const std::optional<double> number = parse_real(text, '.', true);
+    if (number && !is_in_range(*number, text, type_.format)) refuse(item);
+    // The parser has made it a `double`, which may have dropped digits of a decimal.
+    if (!number_ && item.type() == simdjson::dom::element_type::DOUBLE &&
+        parse_real(fmt::format("{:.15g}", *number), '.', true) != number)
+      refuse(item);
   }
 
   bool fits_number(json item) const {
@@ -136,9 +147,11 @@ table parse_json(std::string_view text, const json_format& format, bool ends_fil
               [&](json row, std::string_view object) {
                 rows.begin_row(object.data());
                 try {
-                  checker.check(row) && format.layout == json_layout::lines
-                      ? void(rows.text += object)
-                      : checker.append_respelt(rows.text, row);
+                  if (checker.check(row) && format.layout == json_layout::lines) {
+                    rows.text += object;
+                  } else {
+                    checker.append_respelt(rows.text, row);
+                  }
                 } catch (bad_text& bad) {
                   bad.at = object.data();
                   throw;

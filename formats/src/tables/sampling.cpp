@@ -35,7 +35,8 @@ void sample_files(const std::vector<file_entry>& files,
 std::string misfit(const array& column, std::string_view cell, bool is_declared) {
   return fmt::format("column '{}' is read as {}, which cannot hold {} as it is{}", column.name,
                      type_name_of(column), shown(cell),
-                     is_declared ? "" : "; the option `types` can give it another, such as string");
+                     is_declared ? "; `types` can name another, such as string"
+                                 : "; the option `types` can give it another, such as string");
 }
 
 table respelt_rows::parsed_by(function_ref<table(std::string_view)> parse) const {

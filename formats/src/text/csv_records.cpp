@@ -70,9 +70,9 @@ std::string_view csv_cell::unescaped(std::string& scratch) const {
   return scratch;
 }
 
-bool csv_records::next() {
+bool csv_records::next(bool keeps_empty) {
   while (next_ < end_ && read_row()) {
-    if (filled() > 0) return true;
+    if (filled() > 0 || (keeps_empty && cells_.size() > 1)) return true;
   }
   return false;
 }

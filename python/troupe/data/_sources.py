@@ -104,6 +104,7 @@ def read_csv(paths: Paths, **options: Any) -> Dataset:
         "date_format": ("date_format", text),
         "guard_formulas": ("guard_formulas", flag),
         "pad_short_rows": ("pad_short_rows", flag),
+        "keep_empty_rows": ("keep_empty_rows", flag),
     }
     if options.get("header", True) is None:  # pandas' way to say that there is no header.
         options["header"] = False

@@ -18,6 +18,9 @@ std::optional<double> parse_real(std::string_view cell, char decimal, bool is_de
 /// The number in C's notation, or empty if the thousands are not grouped in threes.
 std::string plainly_written(std::string_view cell, char decimal);
 bool is_number(std::string_view cell);
+/// Arrow would wrap a decimal with too many digits around, and make a large real infinite. `plain` is the
+/// `number` in C's notation, and `format` is Arrow's for the type.
+bool is_in_range(double number, std::string_view plain, const std::string& format);
 
 struct moment {
   std::string text() const;

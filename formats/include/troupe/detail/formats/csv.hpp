@@ -19,6 +19,7 @@ struct csv_dialect {
   std::optional<std::string> date_format{};
   bool guard_formulas = true;
   bool pad_short_rows = false;
+  bool keep_empty_rows = false;
 };
 
 struct csv_column {

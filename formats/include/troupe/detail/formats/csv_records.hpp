@@ -40,8 +40,8 @@ public:
   csv_records(std::string_view text, char separator, bool is_whole = true)
       : next_{text.data()}, end_{text.data() + text.size()}, separator_{separator}, is_whole_{is_whole} {}
 
-  /// Moves to the next row that is not blank. Throws `bad_text`.
-  bool next();
+  /// Moves to the next row that has a value, or with `keeps_empty` a separator. Throws `bad_text`.
+  bool next(bool keeps_empty = false);
   void move_to(const char* place) { next_ = place; }
 
   void pad_to(std::size_t width) { cells_.resize(std::max(width, cells_.size()), {{start_, start_}, false}); }
