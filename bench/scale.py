@@ -60,6 +60,9 @@ CASES = {
     "large_transfer": Case(
         "p99 of calls beside a 5 GiB transfer", "ms", 20, ("--nodes=2", "--store-bytes=6GB")
     ),
+    "many_connections": Case(
+        "200 callers of 200 actors each, on 4 nodes", "direct connections on a node", 512, ("--nodes=4",)
+    ),
     "long_chain": Case("A DAG chain of 100,000 against one of 25,000", "times as long", 6),
     "slow_reader": Case("Peak memory of 20 GB through a 256 MB store", "times that of the first 2 GB", 1.2),
     "overload": Case("Throughput lost at 10 times a deployment's capacity", "%", 10),

@@ -12,6 +12,8 @@ void fan_in();
 void rounds_of_three();
 void divide_and_join();
 
+void many_connections();
+
 void overload();
 void slow_clients();
 void batching();

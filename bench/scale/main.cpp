@@ -246,6 +246,7 @@ int main(int argc, char** argv) try {
                                                 {"watched_tasks", million_tasks},
                                                 {"shared_actors", shared_actors},
                                                 {"large_transfer", large_transfer},
+                                                {"many_connections", many_connections},
                                                 {"long_chain", long_chain},
                                                 {"slow_reader", slow_reader},
                                                 {"fan_in", fan_in},
