@@ -397,7 +397,24 @@ def test_a_stage_that_has_finished_is_done_while_later_ones_run(cluster, barrier
                 stall()
         """,
     )
-    eventually(lambda: states_of(cluster, "early", "late") == ["done", "running"], "the stages' states")
+    eventually(
+        lambda: states_of(cluster, "range", "early", "late") == ["done", "done", "running"], "the states"
+    )
+    cluster.troupe("cancel", "last")
+    job.wait()
+
+
+def test_rows_that_are_repeated_as_they_are_have_been_read(cluster):
+    job, _ = start_script(
+        cluster,
+        """
+        def late(batch): return time.sleep(0.2) or batch
+        rows = troupe.data.from_items(list(range(40))).repartition(2).repeat().map_batches(late)
+        for number, _ in enumerate(rows.iter_batches(batch_size=None)):
+            if number == 12: stall()
+        """,
+    )
+    eventually(lambda: states_of(cluster, "from_items", "late") == ["done", "running"], "the states")
     cluster.troupe("cancel", "last")
     job.wait()
 
@@ -453,6 +470,30 @@ def test_a_call_on_another_jobs_actor_is_running_and_then_cancelled(cluster, bes
     assert job.wait() == 0
     assert held()["state"] == "cancelled"
     assert held()["duration_ns"] > 0.5e9
+
+
+@pytest.mark.parametrize("ending", ["pass", "troupe.kill(actor); troupe.wait([held])"], ids=["job", "actor"])
+def test_a_call_on_another_jobs_actor_keeps_its_time_when_either_ends(cluster, ending):
+    job, gate = start_script(
+        cluster,
+        f"""
+        @troupe.remote
+        class Shared:
+            def held(self): time.sleep(100)
+        actor = Shared.options(name="shared", lifetime="detached").remote()
+        held = actor.held.remote()
+        stall()
+        {ending}
+        """,
+    )
+
+    def work_ns():
+        return groups_of(dumped(cluster)).get("Shared.held", {}).get("run", {}).get("duration_ns", 0)
+
+    eventually(lambda: work_ns() > 0.5e9, "the running call")
+    gate.release()
+    assert job.wait() == 0
+    assert work_ns() > 0.5e9
 
 
 def test_a_compiled_dags_profile_has_its_actors_start_and_its_waits_for_room(cluster):

@@ -119,6 +119,8 @@ json profile_of(const job_calls& calls, const job_groups& groups) {
   if (job.cpus <= 0) return profile;
   profile["cpus"] = job.cpus;
   profile["busy"] = reserved_ns / job.cpus / static_cast<double>(elapsed_ns);
+  // The path does not lead through calls that have not started.
+  if (profile["others"].contains("waiting")) return profile;
   for (const double factor : {2, 4})
     profile["forecasts"].push_back(
         {{"cpus", factor * job.cpus}, {"elapsed_ns", forecast_ns(calls, groups, path, factor * job.cpus)}});
@@ -278,9 +280,7 @@ private:
          percent(number_at(profile_, "actors_work_ns")) < 1
              ? ""
              : ", and actors worked " + time_at(profile_, "actors_work_ns") + " besides");
-    // The path does not lead through calls that have not started.
-    if (profile_.at("others").contains("waiting"))
-      return line("There is no forecast while calls are waiting.");
+    if (!profile_.contains("forecasts")) return line("There is no forecast while calls are waiting.");
     const double gain = percent(elapsed_ns_ - number_at(profile_, "least_elapsed_ns"));
     if (gain < 1)
       return line("No task on the critical path waited long for a CPU, so more nodes would not shorten it.");

@@ -146,6 +146,13 @@ block_ptr extensible(const block_ptr& before) {
   return before;
 }
 
+void keep_for_epochs(block& kept) {
+  kept.is_shared = true;
+  if (!only_obtains_rows(kept)) return;
+  kept.claims.clear();
+  for (piece& each : kept.pieces) each.inlined.reset();
+}
+
 std::vector<block*> unstarted_for(block& wanted) {
   std::unordered_set<const block*> seen;
   std::vector<block*> order;

@@ -79,6 +79,9 @@ block_ptr continued(const block_ptr& before, bool may_read_files = true);
 /// The block itself if steps may still be added to its task, and otherwise as `continued`.
 block_ptr extensible(const block_ptr& before);
 
+/// Makes it shared. If it is only ever inlined, it would never release its claims, so it does that now.
+void keep_for_epochs(block& kept);
+
 /// The unstarted blocks that `wanted` depends on, in dependency order, ending with `wanted`.
 std::vector<block*> unstarted_for(block& wanted);
 

@@ -97,6 +97,10 @@ struct lowerer {
     const stage& work = datasets::stage_of(vertex());
     block_stream blocks = std::visit(*this, work.what);
     if (!work.steps.empty()) blocks = with_steps(*this, std::move(blocks));
+    return claimed(std::move(blocks));
+  }
+
+  block_stream claimed(block_stream blocks) const {
     if (!is_last_pass) return blocks;
     return with_claim(std::move(blocks), running.claim(index), has_one_window());
   }
@@ -128,7 +132,7 @@ struct lowerer {
   }
   block_stream operator()(const repartitioning& even) const {
     if (const auto* range = operation_in<range_source>(input().vertex()))
-      return numbered_blocks({range->rows, even.blocks}, input().own_stage());
+      return input().claimed(numbered_blocks({range->rows, even.blocks}, input().own_stage()));
     return repartitioned(counted_input(), even.blocks, own_stage());
   }
   block_stream operator()(const shuffling& shuffle) const {

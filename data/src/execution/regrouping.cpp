@@ -133,7 +133,7 @@ block_stream replayed(cache& kept) {
       throw;
     }
     if (!more) break;
-    if (more->next) more->next->is_shared = true;
+    if (more->next) keep_for_epochs(*more->next);
     if (more == mark::stall) {
       co_yield mark::stall;
     } else {

@@ -46,7 +46,10 @@ public:
   std::optional<item> next(const block_stream& blocks, const object& interrupt = {});
   data::batch fetch(const block& finished);
   /// Stages before `repeat` will run again.
-  void forget_cache() { cache_.reset(); }
+  void forget_cache() {
+    claims_.clear();
+    cache_.reset();
+  }
   /// Publishes the statistics so far for `troupe dump` and the dashboard.
   void record() noexcept;
 

@@ -197,9 +197,6 @@ void caller::on(endpoint, const deadline_due&) {
 void caller::settle(pending_call& call, const outcome& result) {
   const call_ptr kept = call.shared_from_this();
   if (call.worker) objects_.out().send(call.worker, call_recalled{call.serial()});
-  // The worker records a cancelled run, but only for its own job.
-  if (call.worker && call.routing.is_in_other_job && call.routing.started_ns > 0)
-    count_attempt(call, call.worker);
   if (!call.worker && call.is_ready()) call.queue->withdraw(call);
   finish(call, result);
   if (!call.is_ready() && !call.is_sent_ahead) call.queue->advance(kept);
@@ -238,6 +235,9 @@ void caller::finish(pending_call& call, outcome result) {
   if (call.is_settled() || !call.result->producer) return;
   call.result->producer = nullptr;
   unfinished_.erase(unfinished_.iterator_to(call));
+  // The worker records a run that is cut short, but only for its own job.
+  if (call.worker && call.routing.is_in_other_job && call.routing.started_ns > 0)
+    count_attempt(call, call.worker);
   if (call.group) events_->on_ended(call, result);
   if (result.content.blob && !result.failed)
     tell_origin(objects_.out(), result.content, "the result of ", call.label, call.site, call.result->id);

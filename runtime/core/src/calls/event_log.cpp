@@ -210,7 +210,7 @@ void event_log::on_started_in_other_job(const pending_call& call) {
 
 void event_log::on_ended(const pending_call& call, const outcome& result) {
   --call.group->unfinished;
-  if (call.routing.is_in_other_job) in_other_jobs_.erase(call.serial());
+  if (!in_other_jobs_.empty()) in_other_jobs_.erase(call.serial());
   const call_state state = state_after(result);
   // Such a call stays unfinished in the totals. A program outlives only other jobs' actors, which is a
   // failure.
@@ -366,6 +366,8 @@ void event_log::on_edge(endpoint job, group_id from, group_id to) {
 
 /// Returns none if it has not changed.
 std::optional<worker_activity> event_log::new_activity() {
+  // The calls that were running stay on record as those that the job's end interrupted.
+  if (is_closed_ && !out_.self().is_worker()) return std::nullopt;
   worker_activity now;
   if (list_running_) now.running = list_running_();
   for (const auto& [serial, call] : in_other_jobs_) {

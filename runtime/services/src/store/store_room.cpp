@@ -89,13 +89,13 @@ void store::on(endpoint from, const spill_finished& message) {
   --disk_jobs_;
   const entry written = blobs_.find(message.id);
   spilling_bytes_ -= written->second.size;
-  spill_problem_ = message.problem;
-  if (spill_problem_.empty()) {
+  if (message.problem.empty()) {
     written->second.on_disk = true;
     spilled_bytes_ += written->second.size;
     ever_spilled_bytes_ += written->second.size;
     ticks_without_room_ = 0;
   } else {
+    spill_problem_ = message.problem;
     tick_.arm();
   }
   unpin(written, from);
