@@ -9,6 +9,7 @@ namespace troupe::detail {
 namespace {
 
 constexpr std::uint64_t file_bytes_max = std::uint64_t{1} << 62;
+constexpr std::uint64_t ticks_spared = 8;
 
 }  // namespace
 
@@ -101,7 +102,7 @@ void spiller::on(endpoint, const spill_dropped& message) {
 void spiller::on(endpoint, const spiller_tick&) {
   tick_.fired();
   auto next = freed_.begin();
-  for (std::uint64_t spared = 0; next != freed_.end() && spared < recent_bytes_; ++next)
+  for (std::uint64_t spared = 0; next != freed_.end() && spared < ticks_spared * recent_bytes_; ++next)
     spared += next->second - next->first;
   // Where the file system cannot punch holes, the room is at least used again.
   for (; next != freed_.end(); next = freed_.erase(next)) {
