@@ -169,3 +169,13 @@ def test_a_rendezvous_gives_distinct_ranks_and_one_address():
     members = troupe.get([troupe.remote(lambda: meeting.join()).remote() for _ in range(3)])
     assert sorted(each.rank for each in members) == [0, 1, 2]
     assert len({each.init_method for each in members}) == 1
+
+
+def test_the_call_that_an_actor_dies_in_gives_its_name():
+    @troupe.remote
+    class Fragile:
+        def crash(self):
+            os._exit(1)
+
+    with pytest.raises(exceptions.ActorDiedError, match="actor Fragile 'vase' died"):
+        troupe.get(Fragile.options(name="vase").remote().crash.remote())

@@ -35,7 +35,7 @@ void actor_queue::take_back(endpoint, std::span<const call_ptr> calls) {
 
 failure actor_queue::death_of(const pending_call& call, endpoint worker, const gone& death) const {
   if (closed_) return failure_in(closed_->content);
-  return {failure_kind::actor_died, fmt::format("actor {} died before {} finished: worker {} {}", label_,
+  return {failure_kind::actor_died, fmt::format("{} died before {} finished: worker {} {}", label_,
                                                 call.label, to_string(worker), death.reason)};
 }
 

@@ -45,7 +45,8 @@ void supervisor::on(endpoint, const actors_wanted& message) {
     const auto& [id, known] = *each;
     if (!known.wanted || (message.only_detached && !known.wanted->spec.detached)) continue;
     const actor_placed now = placement(id, known);
-    all.push_back({id, now.job, now.label, known.wanted->spec.name, known.wanted->name.name_space,
+    all.push_back({id, now.job, known.wanted->spec.label, known.wanted->spec.name,
+                   known.wanted->name.name_space,
                    known.death  ? "dead"
                    : now.worker ? "alive"
                                 : "starting",

@@ -42,8 +42,9 @@ private:
   descriptor file_;
   arena_allocator allocator_;
   std::map<object_id, extent> extents_;
-  std::map<std::uint64_t, std::uint64_t> freed_;  ///< The ends of free ranges that are no holes yet, by start.
-  std::uint64_t recent_bytes_ = 0;                ///< Written since the last tick.
+  /// The ends of the free ranges that are no holes yet, by their starts.
+  std::map<std::uint64_t, std::uint64_t> freed_;
+  std::uint64_t recent_bytes_ = 0;  ///< Written since the last tick.
   ticker<spiller_tick> tick_{out_, 500ms};
 };
 
