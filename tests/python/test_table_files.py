@@ -159,6 +159,12 @@ def test_a_number_beyond_its_declared_type_is_refused(tmp_path, suffix, cell, ki
         table_of((data.read_csv if suffix == "csv" else data.read_json)(file, types={"mass": kind}))
 
 
+@pytest.mark.parametrize("cell", ["2020-01-01T10.5", "2020-01-01 10:30.5"])
+def test_a_fraction_of_an_hour_or_a_minute_is_not_taken_for_seconds(tmp_path, cell):
+    (tmp_path / "rows.csv").write_text(f"k,at\nr,{cell}\n")
+    assert column(data.read_csv(tmp_path / "rows.csv"), "at") == [cell]
+
+
 def test_declared_types_and_empty_rows_read_as_in_pyarrow(tmp_path):
     file = tmp_path / "rows.csv"
     file.write_text("price,sold,shop\n,,\n-099.99,1,a\n,,\n0.5,0,b\n")

@@ -78,8 +78,9 @@ bool take_time(cell_scanner& cell, moment& out) {
   if (!is_iso && !cell.take(" ")) return false;
   int h = cell.number(1, 2);
   const int m = cell.take(":") ? cell.number(2, 2) : is_iso ? 0 : -1;
-  const int s = cell.take(":") ? cell.number(2, 2) : 0;
-  if (cell.take(".")) out.fraction = cell.digits(9);
+  const bool has_seconds = cell.take(":");
+  const int s = has_seconds ? cell.number(2, 2) : 0;
+  if (has_seconds && cell.take(".")) out.fraction = cell.digits(9);
   cell.take(" ");
   if (const bool is_late = cell.take("PM") || cell.take("pm"); is_late || cell.take("AM") || cell.take("am"))
     h = h < 1 || h > 12 ? -1 : h % 12 + (is_late ? 12 : 0);
