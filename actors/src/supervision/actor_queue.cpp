@@ -35,7 +35,7 @@ void actor_queue::take_back(endpoint, std::span<const call_ptr> calls) {
 
 failure actor_queue::death_of(const pending_call& call, endpoint worker, const gone& death) const {
   if (closed_) return failure_in(closed_->content);
-  return {failure_kind::actor_died, fmt::format("{} died before {} finished: worker {} {}", label_,
+  return {failure_kind::actor_died, fmt::format("{} died before {} finished: worker {} {}", title_,
                                                 call.label, to_string(worker), death.reason)};
 }
 
@@ -48,7 +48,7 @@ void actor_queue::add_blockers(const pending_call& call, std::vector<wait_point>
 }
 
 void actor_queue::on_placed(const actor_placed& news) {
-  label_ = news.label;
+  title_ = news.title;
   job_ = news.job;
   concurrency_ = static_cast<std::size_t>(news.concurrency);
   if (news.death) return close(failed_with(*news.death));

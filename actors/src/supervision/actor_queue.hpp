@@ -39,7 +39,7 @@ private:
 
   caller& owner_;
   object_id actor_;
-  std::string label_;
+  std::string title_;
   endpoint job_;
   std::size_t concurrency_ = 1;
   /// One queue per calling process, since a node calls on behalf of many and none may hold up another.

@@ -323,7 +323,7 @@ void supervisor::announce(const object_id& id, const actor& changed) {
 actor_placed supervisor::placement(const object_id& id, const actor& known) const {
   actor_placed news{.id = id, .death = known.death};
   if (!known.wanted) return news;
-  news.label = title_of(known.wanted->spec);
+  news.title = title_of(known.wanted->spec);
   news.job = known.wanted->job.program;
   news.concurrency = known.wanted->spec.max_concurrency;
   if (known.replica != 0 && replicas_.at(known.replica).is_up && !replicas_.at(known.replica).is_moving)

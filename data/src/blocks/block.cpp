@@ -127,9 +127,8 @@ block_ptr block_of(std::vector<piece> pieces, std::optional<std::int64_t> rows) 
 std::vector<piece> pieces_of(const block_ptr& whole) {
   if (!only_obtains_rows(*whole)) return {reading(whole)};
   std::vector<piece> pieces = whole->pieces;
-  for (piece& each : pieces) {
-    if (!whole->claims.empty()) each.inlined = whole;
-  }
+  if (whole->claims.empty()) return pieces;
+  for (piece& each : pieces) each.inlined = whole;
   return pieces;
 }
 

@@ -204,6 +204,7 @@ void run::settle(block& finished, std::int64_t window) {
   if (!finished.report || !finished.is_finished()) return;
   const block_kind kind = kind_of(finished);
   bool has_failed_input = false;
+  // If the block has failed, these must keep their claims until `on_failure`.
   const std::vector<piece> pieces = std::exchange(finished.pieces, {});
   for (const piece& each : pieces) {
     if (!each.input) continue;

@@ -98,7 +98,7 @@ void column_builder::add(const csv_cell& cell) {
   } else if (means_null(cell.text)) {
     add_null();
   } else if (!add_value(cell.text)) {
-    throw bad_text{cell.text.data(), misfit(column_.type, cell.text, column_.is_declared)};
+    throw bad_text{cell.text.data(), misfit(column_.type, cell.text)};
   }
 }
 

@@ -35,7 +35,7 @@ void append_respelt(std::string& out, const csv_cell& cell, const csv_column& co
   if (layout_of(column.type.format).what != layout::kind::bytes) {
     if (means_null(cell.text)) return;
     const std::optional<std::string> value = respelt_value(cell.text, column);
-    if (!value) throw bad_text{cell.text.data(), misfit(column.type, cell.text, column.is_declared)};
+    if (!value) throw bad_text{cell.text.data(), misfit(column.type, cell.text)};
     out += *value;
   } else if (const std::optional<csv_cell> text = text_in(cell, column, drops_guards)) {
     out += '"';

@@ -65,7 +65,7 @@ public:
 
 private:
   [[noreturn]] void refuse(json item) const {
-    throw bad_text{nullptr, misfit(column_, simdjson::minify(item), (type_.flags & declared_flag) != 0)};
+    throw bad_text{nullptr, misfit(column_, simdjson::minify(item))};
   }
 
   bool is_time() const { return type_.format.starts_with("ts"); }

@@ -32,11 +32,11 @@ void sample_files(const std::vector<file_entry>& files,
   }
 }
 
-std::string misfit(const array& column, std::string_view cell, bool is_declared) {
-  return fmt::format("column '{}' is read as {}, which cannot hold {} as it is{}", column.name,
-                     type_name_of(column), shown(cell),
-                     is_declared ? "; `types` can name another, such as string"
-                                 : "; the option `types` can give it another, such as string");
+std::string misfit(const array& column, std::string_view cell) {
+  return fmt::format(
+      "column '{}' is read as {}, which cannot hold {} as it is; the option `types` can give it "
+      "another, such as string",
+      column.name, type_name_of(column), shown(cell));
 }
 
 table respelt_rows::parsed_by(function_ref<table(std::string_view)> parse) const {

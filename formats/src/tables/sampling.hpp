@@ -11,7 +11,7 @@ void sample_files(const std::vector<file_entry>& files,
                   function_ref<void(const std::string&, std::string_view, bool)> look);
 
 /// Says that a cell is not of its column's type, and what to do.
-std::string misfit(const array& column, std::string_view cell, bool is_declared);
+std::string misfit(const array& column, std::string_view cell);
 
 /// Rows that were respelt for Arrow, and where each came from.
 struct respelt_rows {

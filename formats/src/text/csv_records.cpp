@@ -13,8 +13,6 @@
 namespace troupe::detail {
 namespace {
 
-constexpr std::size_t none = std::string_view::npos;
-
 bool is_space(char c, char separator) {
   return (c == ' ' || c == '\t') && c != separator;
 }
@@ -50,10 +48,15 @@ std::uint64_t bits_of(const char* bytes, auto... wanted) {
   return bits;
 }
 
-std::size_t find_closing_quote(std::string_view text, std::size_t opening) {
-  std::size_t quote = text.find('"', opening + 1);
-  while (quote != none && text.substr(quote).starts_with("\"\"")) quote = text.find('"', quote + 2);
-  return quote;
+struct closing_quote {
+  const char* at;  ///< The end of the text, if there is none.
+  bool follows_doubled = false;
+};
+
+closing_quote find_closing_quote(const char* opening, const char* end) {
+  closing_quote found{find_any(opening + 1, end, '"')};
+  while (end - found.at > 1 && found.at[1] == '"') found = {find_any(found.at + 2, end, '"'), true};
+  return found;
 }
 
 [[noreturn, gnu::noinline]] void refuse_large(const char* row, fmt::format_string<std::size_t&> how,
@@ -114,10 +117,7 @@ const char* csv_records::read_bare(const char* first) {
 }
 
 const char* csv_records::read_quoted(const char* opening) {
-  const char* closing = find_any(opening + 1, end_, '"');
-  bool is_escaped = false;
-  for (; end_ - closing > 1 && closing[1] == '"'; is_escaped = true)
-    closing = find_any(closing + 2, end_, '"');
+  const auto [closing, is_escaped] = find_closing_quote(opening, end_);
   if (closing == end_) {
     if (is_whole_) throw bad_text{opening, "a quote opens here and is never closed"};
     return nullptr;
@@ -178,8 +178,8 @@ static std::size_t find_row_ending(std::string_view text, std::size_t from, char
     std::size_t start = quote;
     while (start > 0 && is_space(text[start - 1], separator)) --start;
     if (start > 0 && !ends_cell(text[start - 1], separator)) continue;
-    quote = find_closing_quote(text, quote);
-    if (quote == none) return text.size();
+    quote = find_closing_quote(&text[quote], text.data() + text.size()).at - text.data();
+    if (quote == text.size()) return quote;
     if (quote > ending) ending = quote + find_line_ending(text.substr(quote));
   }
   return ending;

@@ -43,7 +43,7 @@ struct actor_followed {
 
 struct actor_placed {
   object_id id{};
-  std::string label{};
+  std::string title{};
   endpoint job{};
   int concurrency = 1;
   endpoint worker{};               ///< None while the actor is not up.
