@@ -123,6 +123,8 @@ void event_loop::run_control_thread() {
     if (quiet_ticks >= quiet_ticks_until_parked && is_quiet() && sleepers_ > 0) {
       control_parked_ = true;
       control_alarm_.wait(held, [&] { return !control_parked_ || stopping_; });
+      // It takes two ticks to tell that a call is slow.
+      quiet_ticks = 0;
     }
   }
 }
