@@ -116,6 +116,8 @@ void session::on_frame(const frame& in) {
 void session::handle(const frame& in) {
   // A `gone` comes through the node, and must not overtake frames that the dead process sent directly.
   if (in.kind == kind_of<gone> && !in.from.is_service()) channels.drain(in.from);
+  // So does a job's end, which must not overtake the program's last cancellations.
+  if (in.kind == kind_of<job_over>) channels.drain(job().program);
   ++frames_;
   const std::vector<object> held = objects.import(in);
   if (ended || client.compiled_dags.receive(in, held) || (role && role->receive(in, held)) ||
