@@ -17,8 +17,10 @@ void actor_queue::admit(const call_ptr& call) {
 }
 
 void actor_queue::advance(const call_ptr& call) {
-  if (call->result->run.generation > 0 && in_flight_ > concurrency_) owner_.backlog().add(*call);
-  feed(queues_[call->origin.process]);
+  call_list& queue = queues_[call->origin.process];
+  const bool has_to_wait = in_flight_ > concurrency_ || (!queue.empty() && !queue.front()->is_ready());
+  if (call->result->run.generation > 0 && has_to_wait) owner_.backlog().add(*call);
+  feed(queue);
 }
 
 void actor_queue::completed(const pending_call&, endpoint, const reply_message&) {
@@ -83,7 +85,7 @@ void actor_queue::feed(call_list& queue) {
     const bool is_doomed = closed_ || queue.front()->is_settled();
     if (!is_doomed && !queue.front()->is_ready()) {
       // The calls behind this one may fill the backlog, while the task that it waits for is held back.
-      if (in_flight_ == 0 && queue.size() > 1) owner_.backlog().on_starved();
+      if (in_flight_ == 0 && queue.size() > 1) owner_.backlog().on_starved(*queue.front());
       return;
     }
     if (!is_doomed && !can_send()) return;

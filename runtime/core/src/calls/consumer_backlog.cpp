@@ -1,5 +1,7 @@
 #include "core/calls/consumer_backlog.hpp"
 
+#include <algorithm>
+
 #include "core/calls/submit_queue.hpp"
 
 namespace troupe::detail {
@@ -13,6 +15,7 @@ constexpr int links_followed_max = 8;
 }  // namespace
 
 bool consumer_backlog::feeds_backlog(const pending_call& task) {
+  if (task.sent_as > 0) return false;
   const pending_call* link = &task;
   for (int followed = 0; followed < links_followed_max && link && !link->is_settled(); ++followed) {
     link = link->result->first_consumer;
@@ -33,6 +36,15 @@ void consumer_backlog::add(pending_call& consumer) {
   ++consumer.queue->calls_in_backlog;
   if (shares_ == 0) progressed_at_ = clock_.now();
   shares_ += consumer.backlog_share = static_cast<std::uint16_t>(std::min(share, whole));
+}
+
+void consumer_backlog::on_starved(const pending_call& first) {
+  const auto may_be_held = [](const object& input) {
+    return input && !input->is_resolved() && (!input->producer || input->producer->sent_as == 0);
+  };
+  if (std::ranges::any_of(first.arguments, may_be_held, &argument::awaited) ||
+      (first.after && std::ranges::any_of(*first.after, may_be_held)))
+    progressed_at_ = deadline::min();
 }
 
 bool consumer_backlog::remove(pending_call& consumer) {

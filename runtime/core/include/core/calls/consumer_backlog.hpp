@@ -17,12 +17,13 @@ public:
   void add(pending_call& consumer);
   /// Returns true if held tasks may go on now.
   bool remove(pending_call& consumer);
-  /// The consumers cannot go on without a task that may be held. Nothing is held until one has finished.
-  void on_starved() { progressed_at_ = deadline::min(); }
+  /// The consumers all wait behind `first`. If it needs a task that may be held, nothing is held until one of
+  /// them has finished.
+  void on_starved(const pending_call& first);
 
   bool holds_producers() const { return shares_ >= whole && clock_.now() < progressed_at_ + stall_time_max; }
 
-  /// Whether the task's result is on its way to a submit queue that has a backlog.
+  /// Whether the task has never been sent, and its result is for a submit queue that has a backlog.
   static bool feeds_backlog(const pending_call& task);
 
 private:
