@@ -59,8 +59,8 @@ struct csv_options {
   file_extensions extensions{};
   /// The cells that a row lacks at its end are null, and no error.
   bool pad_short_rows = false;
-  /// A row of nothing but separators is a row of nulls, and not a spreadsheet's blank row.
-  bool keep_empty_rows = false;
+  /// Whether a row of nothing but separators is a row of nulls, or a spreadsheet's blank row.
+  std::optional<bool> keep_empty_rows{};
 };
 
 struct jsonl_options {

@@ -19,7 +19,7 @@ struct csv_dialect {
   std::optional<std::string> date_format{};
   bool guard_formulas = true;
   bool pad_short_rows = false;
-  bool keep_empty_rows = false;
+  std::optional<bool> keep_empty_rows{};
 };
 
 struct csv_column {
@@ -52,7 +52,7 @@ csv_format survey_csv(const std::vector<file_entry>& files, const csv_dialect& d
 /// Refuses a file that lacks a column which is read, or has another.
 csv_layout layout_of_file(const std::string& file, const csv_format& format);
 /// `text` holds whole rows of the file that `format.layout` describes.
-table parse_csv(std::string_view text, const csv_format& format);
+table parse_csv(std::string_view text, const csv_format& format, bool ends_file = true);
 
 struct csv_style {
   char separator = ',';
