@@ -165,19 +165,23 @@ def test_calls_to_a_frozen_node_pile_up_in_the_program(machine):
     main = script(
         machine,
         f"""
-        import os, signal, troupe
+        import os, signal, threading, troupe
         from troupe.util.scheduling_strategies import NodeAffinitySchedulingStrategy as On
         def on(node):
             return dict(scheduling_strategy=On(node, soft=False))
         @troupe.remote
         def flood(sinks):
             troupe.get([each.size.remote(b"") for each in sinks])
+            heaps = []
+            def thaw():
+                heaps.append(open("/proc/{here["pid"]}/status").read().split("RssAnon:")[1].split()[0])
+                os.kill({far["pid"]}, signal.SIGCONT)
             os.kill({far["pid"]}, signal.SIGSTOP)
+            # A node that stayed frozen until a slow machine had made all the calls would count as lost.
+            threading.Timer(1.5, thaw).start()
             sizes = [each.size.remote(bytes(90_000)) for each in sinks for _ in range(1000)]
-            troupe.wait(sizes, timeout=0.5)
-            heap = open("/proc/{here["pid"]}/status").read().split("RssAnon:")[1].split()[0]
-            os.kill({far["pid"]}, signal.SIGCONT)
-            return int(heap) * 1024, sum(troupe.get(sizes))
+            total = sum(troupe.get(sizes))
+            return int(heaps[0]) * 1024, total
         Sink = troupe.remote(type("Sink", (), dict(size=lambda self, content: len(content))))
         sinks = [Sink.options(**on("{far["id"]}")).remote() for _ in range(4)]
         print(*troupe.get(flood.options(**on("{here["id"]}")).remote(sinks)))
