@@ -123,3 +123,27 @@ def test_a_call_on_another_jobs_actor_keeps_its_time_when_either_ends(cluster, e
     gate.release()
     assert job.wait() == 0
     assert held_run(cluster).get("duration_ns", 0) > 0.5e9
+
+
+@pytest.mark.parametrize("ending", ["pass", "troupe.kill(actor); time.sleep(0.2)"], ids=["job", "actor"])
+def test_a_compiled_stage_on_another_jobs_actor_is_running(cluster, ending):
+    job, gate = start_script(
+        cluster,
+        f"""
+        from troupe.dag import InputNode
+        @troupe.remote
+        class Shared:
+            def held(self, given): time.sleep(100)
+        actor = Shared.options(name="shared", lifetime="detached").remote()
+        with InputNode() as given:
+            compiled = actor.held.bind(given).experimental_compile()
+        held = compiled.execute(1)
+        stall()
+        {ending}
+        """,
+    )
+    eventually(lambda: held_run(cluster).get("duration_ns", 0) > 0.5e9, "the running stage")
+    assert held_run(cluster)["state"] == "running"
+    gate.release()
+    assert job.wait() == 0
+    assert held_run(cluster)["state"] in ("interrupted", "failed")

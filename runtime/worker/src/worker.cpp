@@ -153,7 +153,7 @@ void worker::serve(std::int64_t launched_ns) {
   session_.objects.send(session_.local(port::scheduler), worker_ready{});
   if (event_log* const events = session_.reports.events())
     events->on_worker_started(session_.job().program, launched_ns,
-                              [this] { return callee_.running_events(); });
+                              [this] { return callee_.running_events(session_.job().program); });
   run_calls(held);
 }
 

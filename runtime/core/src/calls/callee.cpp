@@ -53,8 +53,9 @@ bool callee::receive(const frame& in, const std::vector<object>& objects) {
          in.kind != kind_of<gone>;
 }
 
-void callee::admit(endpoint from, call_message message, reply_taker taker) {
+void callee::admit(endpoint from, call_message message, reply_taker taker, endpoint job) {
   served_call call{from, std::move(message.header), std::move(message.arguments), &tasks_, std::move(taker)};
+  call.job = job;
   const call_header& header = call.header;
   if (header.concurrency > 0) {
     call.box = &actors_[header.actor];
@@ -218,17 +219,18 @@ call_event callee::event_of(const served_call& call, call_state state) const {
           .state = state};
 }
 
-packed_list<call_event> callee::running_events() const {
-  packed_list<call_event> events;
+running_by_job callee::running_events(endpoint own_job) const {
+  running_by_job found;
   for (const served_call& each : running_) {
     if (each.header.group == group_id{} || each.cancelled) continue;
+    packed_list<call_event>& events = found[each.job ? each.job : own_job];
     events.push_back(event_of(each, call_state::running));
     for (const served_call& other : each.batch) {
       events.push_back(events.back());
       std::tie(events.back().id, events.back().group) = std::pair{other.id(), other.header.group};
     }
   }
-  return events;
+  return found;
 }
 
 call_parent callee::likely_parent() const {

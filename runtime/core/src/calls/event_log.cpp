@@ -327,7 +327,7 @@ void event_log::on_metrics_changed(endpoint job) {
 }
 
 void event_log::on_worker_started(endpoint job, std::int64_t launched_ns,
-                                  std::function<packed_list<call_event>()> list) {
+                                  std::function<running_by_job()> list) {
   own_job_ = job;
   list_running_ = std::move(list);
   open_group& group = group_for(job, {event_kind::worker_start, "workers"});
@@ -364,34 +364,45 @@ void event_log::on_edge(endpoint job, group_id from, group_id to) {
   ++group_for(job, to).totals.edge_from(from, link_role::argument).count;
 }
 
-/// Returns none if it has not changed.
-std::optional<worker_activity> event_log::new_activity() {
-  // The calls that were running stay on record as those that the job's end interrupted.
-  if (is_closed_ && !out_.self().is_worker()) return std::nullopt;
-  worker_activity now;
-  if (list_running_) now.running = list_running_();
+std::map<endpoint, worker_activity> event_log::activities() {
+  std::map<endpoint, worker_activity> now;
+  if (list_running_) {
+    for (auto& [job, running] : list_running_()) now[job].running = std::move(running);
+  }
   for (const auto& [serial, call] : in_other_jobs_) {
     // It may be waiting for another attempt.
     if (!call->worker || call->routing.started_ns == 0) continue;
-    now.running.push_back({.id = call->result->id,
-                           .group = call->result->made_by,
-                           .started_ns = call->routing.started_ns,
-                           .duration_ns = wall_clock_ns() - call->routing.started_ns,
-                           .worker = call->worker,
-                           .attempts = 1,
-                           .state = call_state::running});
+    now[own_job_].running.push_back({.id = call->result->id,
+                                     .group = call->result->made_by,
+                                     .started_ns = call->routing.started_ns,
+                                     .duration_ns = wall_clock_ns() - call->routing.started_ns,
+                                     .worker = call->worker,
+                                     .attempts = 1,
+                                     .state = call_state::running});
   }
   // The end of these calls must be reported too.
-  if (!now.running.empty()) tick_.arm();
+  if (!now.empty()) tick_.arm();
   for (const auto& [hash, each] : groups_) {
     // A program's calls end with its job.
     if (each->unfinished > 0 && each->job == own_job_ && out_.self().is_worker())
-      now.unfinished[each->totals.id] += each->unfinished;
+      now[own_job_].unfinished[each->totals.id] += each->unfinished;
   }
-  if (now.unfinished == reported_.unfinished &&
-      std::ranges::equal(now.running, reported_.running, {}, &call_event::id, &call_event::id))
-    return std::nullopt;
-  return reported_ = std::move(now);
+  return now;
+}
+
+void event_log::add_activities() {
+  // The calls that were running stay on record as those that the job's end interrupted.
+  if (is_closed_ && !out_.self().is_worker()) return;
+  std::map<endpoint, worker_activity> now = activities();
+  for (const auto& [job, before] : reported_) now.try_emplace(job);
+  for (auto& [job, activity] : now) {
+    worker_activity& before = reported_[job];
+    if (activity.unfinished != before.unfinished ||
+        !std::ranges::equal(activity.running, before.running, {}, &call_event::id, &call_event::id))
+      open_.try_emplace(job, open_batch{{job, out_.self()}}).first->second.message.activity = activity;
+    before = std::move(activity);
+  }
+  std::erase_if(reported_, [](const auto& each) { return each.second.empty(); });
 }
 
 void event_log::note_size(open_batch& open) {
@@ -401,6 +412,8 @@ void event_log::note_size(open_batch& open) {
 }
 
 void event_log::send(open_batch& open) {
+  // A full batch leaves before the next flush, and its totals must agree with the activity.
+  if (open.is_full) add_activities();
   open.is_full = false;
   event_batch& batch = open.message;
   for (open_group* const group : std::exchange(open.groups, {})) {
@@ -421,7 +434,6 @@ void event_log::send(open_batch& open) {
               group->unfinished};
   }
   if (std::exchange(open.has_metrics, false)) batch.metrics = take_metric_changes();
-  if (batch.job == own_job_) batch.activity = new_activity();
   if (!batch.groups.empty() || !batch.kept.empty() || !batch.metrics.empty() || batch.activity ||
       batch.receipt)
     out_.send(out_.local(port::launcher), batch);
@@ -432,7 +444,7 @@ void event_log::send(open_batch& open) {
 }
 
 void event_log::flush() {
-  if (own_job_) open_.try_emplace(own_job_, open_batch{{own_job_, out_.self()}});
+  add_activities();
   for (auto& [job, open] : open_) send(open);
   open_.clear();
   latest_group_ = latest_waits_ = nullptr;

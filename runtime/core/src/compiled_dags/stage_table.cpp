@@ -125,7 +125,8 @@ void stage_table::advance(const object_id& id, installation& compiled_dag, actor
                                .state = made.result.failed ? call_state::failed : call_state::succeeded};
           on_finished(std::move(made), index,
                       {{}, reply.started_ns, run.run_ns(), bytes, 1, {}, std::move(fused_stages)}, run);
-        });
+        },
+        compiled_dag.plan.job);
   }
 }
 

@@ -13,7 +13,9 @@ void event_history::on(endpoint, events_reported message) {
   for (const group_totals& each : batch.groups) store(job, each);
   for (const call_failure& each : batch.failures) store(job, each);
   if (!batch.kept.empty()) store(job, batch.kept);
-  if (batch.activity) store(job, batch.source, *batch.activity);
+  // Another job's worker outlives this one, whose last running calls stay on record.
+  if (batch.activity && database_.number("SELECT state = 'running' FROM jobs WHERE name = ?", job))
+    store(job, batch.source, *batch.activity);
 }
 
 void event_history::offer_cpus(double cpus) {

@@ -195,7 +195,13 @@ std::string launcher::name_of(endpoint job_id) const {
 
 void launcher::on(endpoint from, event_batch message) {
   const auto sender = find_worker(from);
-  if (sender != processes_.end() && message.activity) sender->second.activity = *message.activity;
+  if (sender != processes_.end() && message.activity) {
+    if (message.activity->empty()) {
+      sender->second.activities.erase(message.job);
+    } else {
+      sender->second.activities[message.job] = *message.activity;
+    }
+  }
   if (history_) return history_->add(message);
   std::string name = name_of(message.job);
   // An ingress calls for a job that may have nothing on this node.
@@ -305,11 +311,13 @@ void launcher::on(endpoint, const descriptor_ready& message) {
   const std::string& reason = ended.killed_because.empty() ? status->reason : ended.killed_because;
   if (ended.worker) {
     // If the job has ended, its last running calls stay on record as those that it interrupted.
-    if (!ended.activity.empty() && jobs_.contains(ended.job))
-      on(ended.worker, event_batch{.job = ended.job,
+    for (const auto& [job_id, activity] : std::exchange(found->second.activities, {})) {
+      if (job_id == ended.job && !jobs_.contains(job_id)) continue;
+      on(ended.worker, event_batch{.job = job_id,
                                    .source = ended.worker,
-                                   .groups = ended.activity.interruptions(),
+                                   .groups = activity.interruptions(),
                                    .activity = worker_activity{}});
+    }
     host_.on_worker_ended(ended.worker, reason);
   } else {
     ended.running->presence().tell_head(

@@ -72,7 +72,7 @@ private:
     endpoint job{};
     bool connected = false;
     std::string killed_because{};
-    worker_activity activity{};
+    std::map<endpoint, worker_activity> activities{};  ///< By job.
   };
   using process_map = std::map<std::uint64_t, process>;
 

@@ -5,8 +5,8 @@
 #include <unordered_map>
 
 #include "core/calls/caller.hpp"
+#include "protocol/messages/events.hpp"
 #include "protocol/messages/fencing_lease.hpp"
-#include "protocol/messages/groups.hpp"
 
 namespace troupe::detail {
 
@@ -28,6 +28,7 @@ struct served_call {
   mailbox* box = nullptr;
   reply_taker taker{};
   std::vector<fused_stage> fused_stages{};  ///< For its `taker`.
+  endpoint job{};                           ///< Of a compiled DAG's stage, which may not be this worker's.
 
   std::list<served_call> batch{};  ///< The other calls of the batch that this call leads.
   std::uint32_t load = 0;          ///< The load that the call puts on a replica.
@@ -90,7 +91,7 @@ public:
   /// Returns true if the frame needs no further handling.
   bool receive(const frame& in, const std::vector<object>& objects);
 
-  void admit(endpoint from, call_message message, reply_taker taker = {});
+  void admit(endpoint from, call_message message, reply_taker taker = {}, endpoint job = {});
   bool can_start() const { return !startable_.empty() && has_fencing_lease(); }
   bool is_idle() const { return startable_.empty() && running_.empty() && withheld_.empty(); }
   running_call start();
@@ -114,7 +115,7 @@ public:
   const std::list<served_call>& running() const { return running_; }
   const served_call* find(const object_id& id) const;
   /// The recorded calls among those that are running.
-  packed_list<call_event> running_events() const;
+  running_by_job running_events(endpoint own_job) const;
   /// For a thread that runs no call, such as an event loop's: what is certain about the code that it runs.
   call_parent likely_parent() const;
   /// `never` if this worker needs no fencing lease.

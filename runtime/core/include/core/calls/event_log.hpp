@@ -70,8 +70,7 @@ public:
 
   // From a worker.
   /// From now on, batches say which calls are running. `list` gives them.
-  void on_worker_started(endpoint job, std::int64_t launched_ns,
-                         std::function<packed_list<call_event>()> list);
+  void on_worker_started(endpoint job, std::int64_t launched_ns, std::function<running_by_job()> list);
   void on_call_started() { tick_.arm(); }
   /// For a run whose end no caller records: a constructor's, or one that was cancelled.
   void on_run(const call_event& run, const outcome& result);
@@ -102,7 +101,9 @@ private:
   bool count_end(open_group& group, const call_event& call, const outcome& result);
   bool keep(open_group& group, const call_event& event, bool is_wanted = false);
   void add_link(open_batch& open, const call_link& link);
-  std::optional<worker_activity> new_activity();
+  std::map<endpoint, worker_activity> activities();
+  /// Adds to the batches the activities that have changed.
+  void add_activities();
   static void note_size(open_batch& open);
   void send(open_batch& open);
   void refill();
@@ -133,9 +134,9 @@ private:
   bool is_closed_ = false;
 
   endpoint own_job_;                                            ///< Set once there is activity to report.
-  std::function<packed_list<call_event>()> list_running_;       ///< Only in a worker.
+  std::function<running_by_job()> list_running_;                ///< Only in a worker.
   std::map<std::uint64_t, const pending_call*> in_other_jobs_;  ///< By serial.
-  worker_activity reported_;
+  std::map<endpoint, worker_activity> reported_;                ///< By job. None is empty.
 };
 
 }  // namespace troupe::detail

@@ -37,7 +37,9 @@ constexpr bool has_room_for_failure(std::size_t kept, bool is_first_of_group) {
   return kept < (is_first_of_group ? groups_max : job_failures_max);
 }
 
-/// What ends with a worker.
+using running_by_job = std::map<endpoint, packed_list<call_event>>;
+
+/// What a job loses with a worker.
 struct worker_activity {
   packed_list<call_event> running{};
   std::map<group_id, std::int64_t> unfinished{};  ///< Of the calls that it has made.
