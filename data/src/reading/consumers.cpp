@@ -59,7 +59,7 @@ std::int64_t planned_rows::count() const {
 }
 
 batch planned_rows::take(std::int64_t rows) const {
-  auto limited = *with_limit(plan(), rows);
+  auto limited = rows == INT64_MAX ? plan() : *with_limit(plan(), rows);
   limited.latest = plan().latest;
   std::vector<batch> parts;
   for (const batch& part : planned_rows{std::make_shared<detail::datasets::plan>(limited)}.iter_batches()) {

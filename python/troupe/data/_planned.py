@@ -20,7 +20,7 @@ Plan = TypeVar("Plan", _core.Dataset, _core.Pipeline)
 Function = Callable[..., Any]
 Place = str | os.PathLike[str]
 
-ALL_ROWS = 2**62
+ALL_ROWS = 2**63 - 1
 RUN: _options.Table = {
     "seed": ("seed", whole),
     "budget_bytes": ("budget_bytes", whole),
