@@ -21,6 +21,7 @@ struct Extras {
   title @5 :Data;
   follows @6 :UInt64;
   followedPosition @7 :UInt32;
+  forwarded @8 :UInt32;
 }
 
 struct Call {

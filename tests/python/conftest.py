@@ -9,6 +9,7 @@ pytest.register_assert_rewrite("harness")
 
 from browsing import browser  # noqa: E402, F401
 from fixtures import cluster, cora, machine, new_machine  # noqa: E402, F401
+from hosts import network  # noqa: E402, F401
 from pages import page  # noqa: E402, F401
 
 

@@ -53,7 +53,8 @@ private:
 
   promise submit_task(process& from, served_call* within, const order& wanted,
                       const std::vector<promise>& inputs, demand needs = {}, object group = {});
-  promise call_actor(process& from, served_call* within, const object& actor);
+  promise call_actor(process& from, served_call* within, const object& actor,
+                     const std::vector<promise>& inputs = {});
   object start_actor(process& from, bool shared);
   script<value> produce(process& maker, product made, bool is_large);
   script<> check(process& reader, served_call* within, promise promised);

@@ -32,6 +32,7 @@ private:
 script<value> random_job::run_call(process& worker, served_call& call) {
   if (call.header.function == ingress_id) co_return co_await be_ingress(worker, call);
   if (call.header.function == mix_id) co_return co_await mix(worker, call);
+  if (call.header.forwarded > 0) ++seen_[call.header.actor ? "early methods" : "early tasks"];
   auto given = decode<order>(call.arguments.front());
   if (call.header.function == compute_id) co_return co_await compute(worker, call, std::move(given));
   if (call.header.function == generate_id) co_return co_await generate(worker, call, std::move(given));
@@ -86,7 +87,10 @@ value random_job::count(process& worker, const served_call& call, const order& g
   require(methods_run_.insert(given.seed).second, "a method without retries runs at most once");
   std::uint64_t& latest = latest_method_[{worker.self(), call.header.actor, call.caller}];
   require(std::exchange(latest, given.seed) < given.seed, "an actor runs one caller's calls in order");
-  return pack(product{given.seed});
+  product made{given.seed};
+  for (const value& input : std::span{call.arguments}.subspan(1))
+    made.number += decode<product>(input).number;
+  return pack(made);
 }
 
 script<value> random_job::ask_peer(process& worker, served_call& call, order given) {

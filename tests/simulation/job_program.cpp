@@ -51,12 +51,25 @@ script<> random_job::submit_tasks(process& program, std::vector<promise>& result
                        world_.one_in(6), actor};
     demand needs{.spread = world_.one_in(2)};
     if (wanted.has_gpu) needs.resources[gpu_resource] = 1;
-    results.push_back(world_.one_in(5) ? call_actor(program, nullptr, actor)
+    results.push_back(world_.one_in(5) ? call_actor(program, nullptr, actor, inputs)
                                        : submit_task(program, nullptr, wanted, inputs, needs));
 
     // Links of a chain are sent ahead.
     for (std::uint64_t links = world_.one_in(4) ? world_.below(6) : 0; links > 0; --links)
       results.push_back(submit_task(program, nullptr, {world_.below(UINT64_MAX)}, {results.back()}, {}));
+
+    // Once the workers are known to be far, results are forwarded between tasks and methods.
+    for (std::uint64_t turns = world_.one_in(3) ? world_.below(5) : 0; turns > 0; --turns) {
+      const promise first = submit_task(program, nullptr, {world_.below(UINT64_MAX)}, {}, {});
+      const promise second = call_actor(program, nullptr, actor, {first});
+      results.push_back(submit_task(program, nullptr, {world_.below(UINT64_MAX)}, {second}, {.cpus = 0.5}));
+      if (world_.one_in(12)) {
+        results.back().may_be_cancelled = true;
+        program.calls().cancel(world_.one_in(2) ? first.result : second.result);
+      }
+      const promise last = results.back();
+      co_await check(program, nullptr, last);
+    }
 
     if (world_.one_in(3)) co_await program.sleep(world_.about(2ms));
     if (world_.one_in(12)) {
@@ -88,10 +101,18 @@ random_job::promise random_job::submit_task(process& from, served_call* within, 
   return promised;
 }
 
-random_job::promise random_job::call_actor(process& from, served_call* within, const object& actor) {
+random_job::promise random_job::call_actor(process& from, served_call* within, const object& actor,
+                                           const std::vector<promise>& inputs) {
   const order wanted{++last_method_};
-  return {from.submit(within, {.function = count_id, .arguments = {{pack(wanted)}}, .actor = actor}),
-          wanted.seed, false, true};
+  promise promised{.number = wanted.seed, .is_from_actor = true};
+  call what{.function = count_id, .arguments = {{pack(wanted)}}, .actor = actor};
+  for (const promise& each : inputs) {
+    what.arguments.push_back({.awaited = each.result});
+    promised.number += each.number;
+    promised.may_be_cancelled |= each.may_be_cancelled;
+  }
+  promised.result = from.submit(within, std::move(what));
+  return promised;
 }
 
 object random_job::start_actor(process& from, bool shared) {

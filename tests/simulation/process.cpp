@@ -125,7 +125,7 @@ script<> process::answer(callee::running_call call) {
     if (call->header.function != no_function) reply.result = co_await user_code_.run_call(*this, *call);
   } catch (const error&) {
     reply = {.status = reply_status::failed, .result = failed_with(current_failure({}, {})).content};
-    if (opened < call->arguments.size() && call->arguments[opened].lineage)
+    if (!call->header.actor && opened < call->arguments.size() && call->arguments[opened].lineage)
       reply = {.status = reply_status::lacks_argument, .result = pack(opened)};
   }
   reply.duration_ns = duration{now() - started}.count();

@@ -23,13 +23,24 @@ void actor_queue::advance(const call_ptr& call) {
   feed(queue);
 }
 
+void actor_queue::on_waiting(const call_ptr& call) {
+  call_list& queue = queues_[call->origin.process];
+  if (in_flight_ > 0 || queue.size() > 1 || closed_ || !worker_ || !owner_.may_send_early(*call, worker_))
+    return;
+  queue.pop_front();
+  has_early_call_ = true;
+  send(call);
+}
+
 void actor_queue::completed(const pending_call&, endpoint, const reply_message&) {
   --in_flight_;
+  has_early_call_ = false;
   feed();
 }
 
 void actor_queue::take_back(endpoint, std::span<const call_ptr> calls) {
   in_flight_ -= calls.size();
+  if (std::exchange(has_early_call_, false)) calls.front()->is_sent_ahead = false;
   for (auto call = calls.rbegin(); call != calls.rend(); ++call)
     queues_[(*call)->origin.process].push_front(*call);
   feed();
@@ -73,7 +84,14 @@ void actor_queue::close(const outcome& result) {
 
 // News of a restart can overtake news of the death, which returns the calls that must be sent first.
 bool actor_queue::can_send() const {
-  return worker_ && in_flight_ < window && (in_flight_ == 0 || sent_to_ == worker_);
+  return worker_ && !has_early_call_ && in_flight_ < window && (in_flight_ == 0 || sent_to_ == worker_);
+}
+
+void actor_queue::send(call_ptr call) {
+  ++in_flight_;
+  sent_to_ = worker_;
+  const bool is_foreign = call->origin.job.program != job_;
+  owner_.send(std::move(call), worker_, is_foreign);
 }
 
 void actor_queue::feed() {
@@ -93,10 +111,7 @@ void actor_queue::feed(call_list& queue) {
     call_ptr call = std::move(queue.front());
     queue.pop_front();
     if (!is_doomed) {
-      ++in_flight_;
-      sent_to_ = worker_;
-      const bool is_foreign = call->origin.job.program != job_;
-      owner_.send(std::move(call), worker_, is_foreign);
+      send(std::move(call));
     } else if (closed_) {
       owner_.finish(*call, *closed_);
     }

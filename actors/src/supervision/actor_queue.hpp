@@ -16,6 +16,7 @@ public:
 
   void admit(const call_ptr& call) override;
   void advance(const call_ptr& call) override;
+  void on_waiting(const call_ptr& call) override;
   void completed(const pending_call& call, endpoint worker, const reply_message& reply) override;
   void take_back(endpoint worker, std::span<const call_ptr> calls) override;
   failure death_of(const pending_call& call, endpoint worker, const gone& death) const override;
@@ -34,6 +35,7 @@ private:
   using call_list = std::list<call_ptr, recycling_allocator<call_ptr>>;
 
   bool can_send() const;
+  void send(call_ptr call);
   void feed();
   void feed(call_list& queue);
 
@@ -48,6 +50,7 @@ private:
   endpoint dead_worker_;  ///< The supervisor may not have heard of this death yet.
   endpoint sent_to_;
   std::size_t in_flight_ = 0;
+  bool has_early_call_ = false;  ///< It may be returned, so no later call may be sent yet.
   std::optional<outcome> closed_;
 };
 

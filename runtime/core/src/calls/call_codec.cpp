@@ -69,7 +69,7 @@ void send_call(object_table& objects, endpoint worker, const call_header& header
   out.setEntry(static_cast<std::uint8_t>(header.entry));
   out.setGroup(static_cast<std::uint64_t>(header.group));
   if (!header.name.empty() || !header.title.empty() || header.concurrency > 0 || header.items_allowed > 0 ||
-      header.follows > 0) {
+      header.follows > 0 || header.forwarded > 0) {
     auto extras = out.initExtras();
     extras.setName(as_data(bytes_of(header.name)));
     extras.setConcurrency(header.concurrency);
@@ -78,6 +78,7 @@ void send_call(object_table& objects, endpoint worker, const call_header& header
     extras.setSplit(header.is_split);
     extras.setFollows(header.follows);
     extras.setFollowedPosition(header.followed_position);
+    extras.setForwarded(header.forwarded);
     if (!header.title.empty()) extras.setTitle(as_data(bytes_of(header.title)));
   }
 
@@ -108,6 +109,7 @@ call_message read_call(const frame& in, std::span<const object> objects) {
       message.header.is_split = extras.getSplit();
       message.header.follows = extras.getFollows();
       message.header.followed_position = extras.getFollowedPosition();
+      message.header.forwarded = extras.getForwarded();
       message.header.title = buffer{nullptr, as_span(extras.getTitle())}.text();
     }
     if (!call.hasArguments()) return message;

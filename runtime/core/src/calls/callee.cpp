@@ -49,13 +49,20 @@ bool callee::receive(const frame& in, const std::vector<object>& objects) {
   if (in.kind == kind_of<call_message>) return admit(in.from, read_call(in, objects)), true;
   return dispatch<call_recalled, room_made, actor_ended, cancellation_overdue, gone, replica_limits,
                   application_named, actor_named, calls_reclaimed, batch_overdue, fencing_lease_wanted,
-                  fencing_lease_renewed>(*this, in) &&
+                  fencing_lease_renewed, forwarding_wanted, result_forwarded, early_calls_tick>(*this, in) &&
          in.kind != kind_of<gone>;
 }
 
 void callee::admit(endpoint from, call_message message, reply_taker taker, endpoint job) {
   served_call call{from, std::move(message.header), std::move(message.arguments), &tasks_, std::move(taker)};
   call.job = job;
+  if (call.header.forwarded == 0) return admit(std::move(call));
+  const object_id id = call.id();
+  early_[id].call.emplace(std::move(call));
+  advance_early(id);
+}
+
+void callee::admit(served_call&& call) {
   const call_header& header = call.header;
   if (header.concurrency > 0) {
     call.box = &actors_[header.actor];
@@ -86,8 +93,13 @@ void callee::answer(served_call& call, reply_message reply) {
   if (call.taker) return call.taker(reply, call.fused_stages);
   const bool may_wait =
       call.started && call.box == &tasks_ && may_reply_quietly(call.caller, reply.duration_ns);
-  if (has_fencing_lease()) return send_reply(objects_, call.caller, reply, may_wait);
-  withheld_.emplace_back(call.caller, std::move(reply));
+  if (has_fencing_lease()) {
+    send_reply(objects_, call.caller, reply, may_wait);
+  } else {
+    withheld_.emplace_back(call.caller, reply);
+  }
+  // The reply goes first, so that the caller has any result that another call has run on.
+  if (call.caller.node != objects_.out().self().node) forward_result(call, reply);
 }
 
 // Waking the caller costs more than a short task. With two tasks still queued another reply follows soon: the
@@ -303,6 +315,10 @@ void callee::cancel(served_call& call) {
 }
 
 void callee::on(endpoint from, const call_recalled& message) {
+  if (const auto early = early_.find({from, message.serial}); early != early_.end() && early->second.call) {
+    early->second.is_hopeless = true;
+    return advance_early({from, message.serial});
+  }
   served_call* const call = find({from, message.serial});
   if (!call) return;
   if (call->started) return cancel(*call);

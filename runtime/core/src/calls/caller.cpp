@@ -115,7 +115,7 @@ object caller::submit(call&& what, const call_origin& origin, std::string_view l
     objects_.listen(each, made);
   }
   if (!made->is_settled())
-    --made->arguments_missing == 0 ? made->queue->advance(made) : made->queue->on_waiting();
+    --made->arguments_missing == 0 ? made->queue->advance(made) : made->queue->on_waiting(made);
   return made->result;
 }
 
@@ -132,6 +132,7 @@ void caller::on_argument(pending_call& call, const object& argument) {
   if (--call.arguments_missing > 0) return;
   if (call.is_sent_ahead) {
     if (call.group) call.result->run.ready_ns = argument->run.started_ns + argument->run.duration_ns;
+    if (call.early_result) finish(call, std::move(*call.early_result));
     return;
   }
   if (call.group) call.result->run.ready_ns = wall_clock_ns();
@@ -212,7 +213,12 @@ void caller::send(call_ptr call, endpoint worker, bool by_name, entry_terms entr
   header.entry = entry;
   // Another job knows nothing of this one's groups.
   if (!by_name) header.group = call->result->made_by;
-  if (call->is_sent_ahead) {
+  call->routing.is_early = !call->is_ready() && !call->is_sent_ahead;
+  if (call->routing.is_early) {
+    call->is_sent_ahead = true;
+    header.forwarded = static_cast<std::uint32_t>(call->arguments_missing);
+    ask_for_forwarding(*call);
+  } else if (call->is_sent_ahead) {
     const auto is_missing = [](const argument& each) { return each.awaited && !each.awaited->is_resolved(); };
     const auto missing = std::ranges::find_if(call->arguments, is_missing);
     header.follows = missing->awaited->id.serial;
@@ -227,6 +233,8 @@ void caller::send(call_ptr call, endpoint worker, bool by_name, entry_terms entr
     header.items_skipped = items->delivered;
     header.items_allowed = items->delivered + items->waiting.size();
   }
+  if (in_flight_.empty() && worker.node != objects_.out().self().node)
+    round_trips_.on_sent_alone(header.serial);
   send_call(objects_, worker, header, call->arguments);
   in_flight_.emplace(header.serial, std::move(call));
 }
@@ -311,6 +319,7 @@ void caller::on_reply(endpoint worker, reply_message&& reply) {
   const call_ptr call = std::move(sent->second);
   in_flight_.erase(sent);
   call->worker = {};
+  round_trips_.on_reply(worker.node, reply);
   if (reply.status == reply_status::returned) return call->queue->take_back(worker, {&call, 1});
 
   if (reply.status == reply_status::lacks_argument && !call->is_settled()) {
@@ -337,7 +346,9 @@ void caller::on_reply(endpoint worker, reply_message&& reply) {
   if (call->items) call->items->has_thrown = reply.status == reply_status::failed;
   // The worker counts as free first, so that a call that waited for this result can take its place.
   call->queue->completed(*call, worker, reply);
-  finish(*call, {std::move(reply.result), reply.status == reply_status::failed});
+  outcome result{std::move(reply.result), reply.status == reply_status::failed};
+  if (call->is_ready()) return finish(*call, std::move(result));
+  call->early_result = std::make_unique<outcome>(std::move(result));
 }
 
 void caller::on(endpoint from, fused_stage_finished message) {
@@ -388,6 +399,7 @@ std::vector<call_ptr> caller::sent_if(function_ref<bool(const pending_call&)> is
 }
 
 void caller::on_gone(endpoint from, const gone& death) {
+  if (death.with_node) round_trips_.forget(from.node);
   tasks_->on_gone(from, death);
   if (actors_) actors_->on_gone(from, death);
 
@@ -404,7 +416,8 @@ void caller::on_gone(endpoint from, const gone& death) {
     for (std::size_t earlier = 0; const call_ptr& call : calls) {
       // A worker's replies all arrive before `gone`, unless they were lost along with the node.
       const bool is_suspect =
-          (queue.may_have_started(*call, earlier++) && call->is_ready()) || death.with_node;
+          (queue.may_have_started(*call, earlier++) && (call->is_ready() || call->routing.is_early)) ||
+          death.with_node;
       if (!is_suspect || call->is_settled()) continue;
       count_attempt(*call, from);
       if (call->tries.max_retries-- <= 0) finish(*call, failed_with(queue.death_of(*call, from, death)));

@@ -82,7 +82,8 @@ private:
       const object result = steps_[step].result.lock();
       const pending_call* const call = result ? result->producer : nullptr;
       if (!call) continue;
-      const bool is_running = call->worker && call->queue->may_have_started(*call, sent[call->worker]++);
+      const bool is_running =
+          call->worker && call->queue->may_have_started(*call, sent[call->worker]++) && call->is_ready();
       has_changed |= std::exchange(timings_[step].is_running, is_running) != is_running;
     }
     return has_changed;

@@ -73,10 +73,26 @@ void task_queue::advance(const call_ptr& call) {
   if (!call->worker && call->result->run.generation > 0) owner_.backlog().add(*call);
 }
 
+void task_queue::on_waiting(const call_ptr& call) {
+  send_ahead();
+  if (call->worker || !queue_.empty() || owner_.is_abandoned()) return;
+  lease* const idle = least_loaded();
+  if (!idle || idle->in_flight > 0 || !owner_.may_send_early(*call, idle->worker)) return;
+  // A chain's link does better to follow on its producer's worker.
+  const auto is_made_here = [&](const argument& each) {
+    return each.awaited && each.awaited->producer && each.awaited->producer->queue == this;
+  };
+  if (call->arguments_missing == 1 && std::ranges::any_of(call->arguments, is_made_here)) return;
+  if (home_of_arguments(*call).value_or(idle->worker.node) != idle->worker.node) return;
+  idle->has_early_call = true;
+  send(call, *idle);
+}
+
 void task_queue::completed(const pending_call& call, endpoint worker, const reply_message& reply) {
   --unfinished_;
   if (lease* const held = find(worker)) {
     --held->in_flight;
+    held->has_early_call = false;
     if (held->last_sent == &call) held->last_sent = nullptr;
     // A worker that was held up has kept the call's follower, and returned the rest of the chain.
     const pending_call* const kept = call.is_settled() ? nullptr : call.result->first_consumer;
@@ -91,6 +107,7 @@ void task_queue::completed(const pending_call& call, endpoint worker, const repl
 void task_queue::take_back(endpoint worker, std::span<const call_ptr> calls) {
   if (lease* const held = find(worker)) {
     held->in_flight -= calls.size();
+    held->has_early_call = false;
     held->window = 1;
     held->last_sent = nullptr;
   }
@@ -238,7 +255,7 @@ pending_call* task_queue::follower_of(const pending_call& sent) const {
 }
 
 bool task_queue::lease::takes_calls() const {
-  return !spent && ticks_contended < turn_ticks;
+  return !spent && !has_early_call && ticks_contended < turn_ticks;
 }
 
 task_queue::lease* task_queue::find(endpoint worker) {

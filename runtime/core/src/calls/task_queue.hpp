@@ -23,7 +23,7 @@ public:
 
   void admit(const call_ptr& call) override;
   void advance(const call_ptr& call) override;
-  void on_waiting() override { send_ahead(); }
+  void on_waiting(const call_ptr& call) override;
   void completed(const pending_call& call, endpoint worker, const reply_message& reply) override;
   void take_back(endpoint worker, std::span<const call_ptr> calls) override;
   failure death_of(const pending_call& call, endpoint worker, const gone& death) const override;
@@ -47,6 +47,7 @@ private:
     std::size_t window = 1;
     bool used = true;    ///< Since the last tick.
     bool spent = false;  ///< The lease was for one call only.
+    bool has_early_call = false;
     bool contended = false;
     int ticks_contended = 0;
     const pending_call* last_sent = nullptr;  ///< Null unless it is still in flight.

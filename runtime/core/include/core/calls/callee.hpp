@@ -30,6 +30,8 @@ struct served_call {
   std::vector<fused_stage> fused_stages{};  ///< For its `taker`.
   endpoint job{};                           ///< Of a compiled DAG's stage, which may not be this worker's.
 
+  std::vector<forwarding_target> forward_to{};
+
   std::list<served_call> batch{};  ///< The other calls of the batch that this call leads.
   std::uint32_t load = 0;          ///< The load that the call puts on a replica.
   deadline arrived{};              ///< When the call reached a replica.
@@ -81,6 +83,9 @@ struct cancellation_overdue {
 /// Timer: a batch has waited long enough for more calls.
 struct batch_overdue {};
 
+/// Timer: early calls whose arguments are slow to come go back to their callers.
+struct early_calls_tick {};
+
 /// Decides which of the calls that a worker has been sent starts next, and answers their callers.
 class callee {
 public:
@@ -126,6 +131,9 @@ public:
 
   void on(endpoint from, const call_recalled& message);
   void on(endpoint from, const room_made& message);
+  void on(endpoint from, const forwarding_wanted& message);
+  void on(endpoint from, result_forwarded message);
+  void on(endpoint from, const early_calls_tick& message);
   void on(endpoint from, const actor_ended& message);
   void on(endpoint from, const cancellation_overdue& message);
   void on(endpoint from, const gone& message);
@@ -139,11 +147,23 @@ public:
   void on(endpoint from, const fencing_lease_renewed& message);
 
 private:
+  /// The call and its arguments come from different processes, in any order.
+  struct early_call {
+    std::optional<served_call> call{};
+    std::map<std::uint32_t, value> arguments{};  ///< By position.
+    bool is_hopeless = false;
+    bool is_old = false;
+  };
+
   static reply_message actor_has_ended();
   bool has_fencing_lease() const {
     return fencing_lease_until_ == never || objects_.out().now() < fencing_lease_until_;
   }
+  void admit(served_call&& call);
   void answer(served_call& call, reply_message reply);
+  void forward_result(served_call& call, const reply_message& reply);
+  void forward(const object_id& call, const forwarding_target& to);
+  void advance_early(const object_id& id);
   call_event event_of(const served_call& call, call_state state) const;
   void admit_to_replica(served_call call);
   bool may_replica_start();
@@ -167,6 +187,10 @@ private:
   std::list<served_call> running_;
   /// The last task that finished and its result, for a follower that is still on its way.
   std::pair<object_id, value> last_result_;
+  /// The same for the last call from another node, whose caller may still ask for it to be forwarded.
+  std::pair<object_id, value> forwardable_;
+  std::map<object_id, early_call> early_;
+  ticker<early_calls_tick> early_tick_{objects_.out(), 10ms};
   call_parent latest_actor_;
   group_id first_group_{};           ///< Of the call that started when none was running.
   std::size_t of_other_groups_ = 0;  ///< How many running calls are not of that group.

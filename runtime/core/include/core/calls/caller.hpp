@@ -7,6 +7,7 @@
 
 #include "core/calls/consumer_backlog.hpp"
 #include "core/calls/extension.hpp"
+#include "core/calls/round_trips.hpp"
 #include "protocol/messages/causes.hpp"
 
 namespace troupe::detail {
@@ -53,7 +54,10 @@ public:
   process_activity activity(endpoint job) const;
 
   // For submit queues, which watch the workers that they send to.
+  /// A call that is not ready either `is_sent_ahead` behind its producer, or is early.
   void send(call_ptr call, endpoint worker, bool by_name = false, entry_terms entry = {});
+  /// An early call must be its submit queue's only one at the worker, since it starts out of turn.
+  bool may_send_early(const pending_call& call, endpoint worker) const;
   void finish(pending_call& call, outcome result);
   void finish_sent(const submit_queue& queue, const outcome& result);
   object_table& objects() const { return objects_; }
@@ -68,6 +72,7 @@ public:
 
 private:
   void settle(pending_call& call, const outcome& result);
+  void ask_for_forwarding(const pending_call& call);
   void remind_of(deadline due);
   void on_reply(endpoint worker, reply_message&& reply);
   void recover_argument(const call_ptr& call, std::size_t position);
@@ -84,6 +89,7 @@ private:
   object_table& objects_;
   event_log* events_;
   consumer_backlog backlog_{objects_.out()};
+  round_trips round_trips_{objects_.out()};
   std::unique_ptr<queue_set> tasks_;
   std::unique_ptr<queue_set> actors_;
   boost::unordered_flat_map<std::uint64_t, call_ptr> in_flight_;  ///< By serial.

@@ -44,6 +44,8 @@ struct routing_state {
   std::uint8_t times_returned = 0;
   bool has_started = false;
   bool is_in_other_job = false;
+  /// Its arguments are forwarded, so it may run before its caller has them.
+  bool is_early = false;
 };
 
 struct pending_call final : listener,
@@ -77,11 +79,12 @@ struct pending_call final : listener,
   retry_policy tries;  ///< `max_retries` counts the retries that are left.
   int retries_at_first = 0;
   bool reports_unread = false;
-  /// It was sent behind the call that makes its last argument, and has not come back.
+  /// It was sent without all its arguments, and has not been returned.
   bool is_sent_ahead = false;
   std::uint16_t backlog_share = 0;  ///< See `consumer_backlog`.
   deadline due = never;
   routing_state routing;
+  std::unique_ptr<outcome> early_result;  ///< Held until its arguments have come, which must be seen first.
 
   // Set while the call is in flight.
   endpoint worker;

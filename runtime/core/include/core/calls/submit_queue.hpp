@@ -18,7 +18,7 @@ public:
   /// called while the call `is_sent_ahead`.
   virtual void advance(const call_ptr& call) = 0;
   /// A new call waits for arguments.
-  virtual void on_waiting() {}
+  virtual void on_waiting(const call_ptr&) {}
   /// A call that was sent has ended.
   virtual void completed(const pending_call& call, endpoint worker, const reply_message& reply) = 0;
   /// A ready call that is still queued is about to be settled.

@@ -37,6 +37,8 @@ struct call_header {
   /// If set, the serial of the task that was sent just before, whose result is one of the arguments.
   std::uint64_t follows = 0;
   std::uint32_t followed_position = 0;
+  /// How many of its arguments other workers will forward. With any, the call is *early*.
+  std::uint32_t forwarded = 0;
 };
 
 struct call_message {
@@ -77,6 +79,26 @@ struct reply_message {
 /// To a worker: return the call if it has not started, and otherwise cancel it.
 struct call_recalled {
   std::uint64_t serial = 0;
+};
+
+/// An argument of an early call.
+struct forwarding_target {
+  endpoint worker{};
+  std::uint64_t serial = 0;
+  std::uint32_t position = 0;
+};
+
+/// To the worker of a call: send its result to another worker too.
+struct forwarding_wanted {
+  std::uint64_t serial = 0;
+  forwarding_target target{};
+};
+
+/// To the worker of an early call. Without a result, that call is to be returned.
+struct result_forwarded {
+  object_id call{};
+  std::uint32_t position = 0;
+  std::optional<value> result{};
 };
 
 /// From a worker. With a `checkpoint`, a retry starts from that value at the next fused stage.

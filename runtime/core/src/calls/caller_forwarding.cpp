@@ -1,0 +1,48 @@
+// Sends a call early, while other far workers are making its arguments, and has those forward their results.
+
+#include <algorithm>
+
+#include "core/calls/caller.hpp"
+
+namespace troupe::detail {
+namespace {
+
+constexpr std::size_t forwarded_arguments_max = 16;
+
+bool is_missing(const argument& given) {
+  return given.awaited && !given.awaited->is_resolved();
+}
+
+}  // namespace
+
+bool caller::may_send_early(const pending_call& call, endpoint worker) const {
+  if (call.sent_as > 0 || call.items || call.arguments_missing > forwarded_arguments_max ||
+      !round_trips_.is_long(worker.node))
+    return false;
+  std::size_t forwarded = 0;
+  for (const argument& each : call.arguments) {
+    // A lost argument can be recovered only for a call that has all the others.
+    if (value_of(each).lineage) return false;
+    if (!is_missing(each)) continue;
+    // A worker knows nothing of deadlines, and would forward a result that its caller has given up.
+    const pending_call* const producer = each.awaited->producer;
+    if (!producer || !producer->worker || producer->worker.node == objects_.out().self().node ||
+        producer->items || producer->due != never)
+      return false;
+    ++forwarded;
+  }
+  return forwarded == call.arguments_missing;
+}
+
+void caller::ask_for_forwarding(const pending_call& call) {
+  for (std::uint32_t position = 0; const argument& each : call.arguments) {
+    if (is_missing(each)) {
+      const pending_call& producer = *each.awaited->producer;
+      objects_.out().send(producer.worker,
+                          forwarding_wanted{producer.serial(), {call.worker, call.serial(), position}});
+    }
+    ++position;
+  }
+}
+
+}  // namespace troupe::detail
