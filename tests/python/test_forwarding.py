@@ -1,4 +1,4 @@
-"""Far workers pass results straight to each other, and calls behave as if those had come through the caller."""
+"""Far workers pass results straight to each other, which changes nothing but the time that calls take."""
 
 import sys
 import textwrap
