@@ -178,6 +178,8 @@ def test_declared_types_and_empty_rows_read_as_in_pyarrow(tmp_path):
 @pytest.mark.parametrize("block_bytes", [1, 6, 1 << 20])
 def test_an_empty_row_above_data_is_never_dropped_unasked(tmp_path, block_bytes):
     file = tmp_path / "rows.csv"
+    file.write_text("a,b\n1,2\n3,4\n" + ",\n" * 20 + "\n")
+    assert column(data.read_csv(file, block_bytes=block_bytes), "a") == [1, 3]
     file.write_text("a,b\n1,2\n,\n3,4\n,\n")
     with pytest.raises(ValueError, match=r"rows.csv:3.*keep_empty_rows"):
         data.read_csv(file, block_bytes=block_bytes).materialize()

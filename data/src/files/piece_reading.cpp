@@ -68,7 +68,7 @@ data::batch whole_file(const std::string& path, const buffer& bytes) {
 data::batch parse_text(const file_piece& piece, std::string_view text) {
   require_utf8(text);
   if (const auto* csv = std::get_if<formats::csv_format>(&piece.format))
-    return batch_from(parse_csv(text, *csv, piece.ends_file));
+    return batch_from(parse_csv(text, *csv));
   if (const auto* json = std::get_if<formats::json_format>(&piece.format))
     return batch_from(parse_json(text, *json, piece.ends_file));
   return parse_lines(text, std::get<line_format>(piece.format));

@@ -45,20 +45,19 @@ void append_respelt(std::string& out, const csv_cell& cell, const csv_column& co
   }
 }
 
-/// Moves to the next row of the table. Spreadsheets pad a table's end with empty rows, so those are no doubt.
-bool next_row(csv_records& row, std::optional<bool> keeps_empty, bool ends_file) {
+/// Moves to the next row of the table. Spreadsheets pad a table's end with empty rows, so those are skipped.
+bool next_row(csv_records& row, std::optional<bool> keeps_empty) {
   if (!row.next(keeps_empty.value_or(true))) return false;
   if (keeps_empty || row.filled() > 0) return true;
   const char* const empty = row.start();
-  if (ends_file && !row.next()) return false;
+  if (!row.next()) return false;
   throw bad_text{empty,
                  "the row has nothing but separators; the option `keep_empty_rows` says whether it is a row "
                  "of nulls or a blank row"};
 }
 
 /// The columns that no builder makes are respelt, and Arrow parses that.
-table parse_columns(std::string_view text, const csv_format& format, const std::vector<csv_column>& columns,
-                    bool ends_file) {
+table parse_columns(std::string_view text, const csv_format& format, const std::vector<csv_column>& columns) {
   const bool drops_guards = format.dialect.guard_formulas;
   std::vector<std::pair<std::int32_t, column_builder>> builders;
   std::vector<const csv_column*> others;
@@ -72,8 +71,7 @@ table parse_columns(std::string_view text, const csv_format& format, const std::
   }
   respelt_rows rest;
   std::size_t rows = 0;
-  for (csv_records row{text, format.layout.separator};
-       next_row(row, format.dialect.keep_empty_rows, ends_file);) {
+  for (csv_records row{text, format.layout.separator}; next_row(row, format.dialect.keep_empty_rows);) {
     if (++rows == rows_before_reserving) {
       const double factor =
           1.1 * static_cast<double>(text.size()) / static_cast<double>(row.start() - text.data());
@@ -101,7 +99,7 @@ table parse_columns(std::string_view text, const csv_format& format, const std::
 
 }  // namespace
 
-table parse_csv(std::string_view text, const csv_format& format, bool ends_file) {
+table parse_csv(std::string_view text, const csv_format& format) {
   table all;
   for (const csv_column& column : format.columns) all.push_back(column.type);
   if (format.layout.names.empty() || all.empty()) return all;
@@ -113,7 +111,7 @@ table parse_csv(std::string_view text, const csv_format& format, bool ends_file)
     if (!column.type.dictionary.empty())
       column.type = named(column.type.dictionary.front(), column.type.name);
   }
-  const table parsed = parse_columns(text, format, columns, ends_file);
+  const table parsed = parse_columns(text, format, columns);
   for (std::size_t i = 0; i < all.size(); ++i)
     all[i] = all[i].dictionary.empty() ? parsed[i] : use_arrow().columns.cast(parsed[i], all[i]);
   return all;

@@ -196,4 +196,17 @@ std::size_t size_of_rows(byte_stream& text, std::size_t at_least, std::optional<
   }
 }
 
+std::size_t size_of_filled_rows(byte_stream& text, std::size_t at_least, char separator) {
+  const std::string no_value{separator, ' ', '\t', '\r', '\n'};
+  for (std::size_t before = 0;; at_least = 2 * before) {
+    const std::size_t size = size_of_rows(text, at_least, separator);
+    const std::string_view rows = text.peek(size).substr(0, size);
+    const std::size_t last_value = rows.find_last_not_of(no_value);
+    const std::size_t below =
+        last_value == std::string_view::npos ? 0 : rows.find_first_of("\r\n", last_value);
+    if (rows.find(separator, below) == std::string_view::npos || std::exchange(before, size) == size)
+      return size;
+  }
+}
+
 }  // namespace troupe::detail

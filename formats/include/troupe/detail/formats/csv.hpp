@@ -52,7 +52,7 @@ csv_format survey_csv(const std::vector<file_entry>& files, const csv_dialect& d
 /// Refuses a file that lacks a column which is read, or has another.
 csv_layout layout_of_file(const std::string& file, const csv_format& format);
 /// `text` holds whole rows of the file that `format.layout` describes.
-table parse_csv(std::string_view text, const csv_format& format, bool ends_file = true);
+table parse_csv(std::string_view text, const csv_format& format);
 
 struct csv_style {
   char separator = ',';
