@@ -54,8 +54,8 @@ public:
     out_.send(from, restore_finished{message.id});
   }
   void on(endpoint, const spilled_chunk_wanted& message) {
-    out_.send(message.to,
-              chunk{message.id, message.offset, files_.at(message.id).slice(message.offset, message.size)});
+    post_chunk(out_, message.to,
+               {message.id, message.offset, files_.at(message.id).slice(message.offset, message.size)});
   }
   void on(endpoint, const spill_dropped& message) {
     require(files_.erase(message.id) == 1, "only a spilled blob is dropped");

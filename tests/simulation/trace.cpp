@@ -5,6 +5,7 @@
 #include "core/calls/call_codec.hpp"
 #include "protocol/messages/calls.hpp"
 #include "protocol/messages/compiled_dags.hpp"
+#include "protocol/messages/store.hpp"
 
 namespace troupe::simulation {
 namespace {
@@ -18,6 +19,7 @@ std::string fields_of(const frame& in) {
     const token passed = read_token(in, absent);
     return fmt::format("execution {}, slot {}", passed.execution, passed.slot);
   }
+  if (in.kind == kind_of<chunk>) return to_string(read_chunk(in).id);
   if (in.kind != kind_of<reply_message>) return describe({.bytes = {nullptr, in.body}}, 240);
   const reply_message reply = read_reply(in, absent);
   return fmt::format("serial {}, status {}", reply.serial, static_cast<int>(reply.status));

@@ -12,8 +12,8 @@
 #include <mutex>
 
 #include "protocol/messages/launch.hpp"
-
 #include "protocol/messages/scheduling.hpp"
+#include "protocol/messages/store.hpp"
 #include "service_timers.hpp"
 
 namespace troupe::detail {
@@ -81,12 +81,17 @@ private:
 
 struct actor_host::state {
   struct slot {
+    void take(const frame& in) {
+      const std::lock_guard lock{running};
+      if (machine) receive_safely(*machine, *out, in);
+    }
+
     pace speed = pace::quick;
     std::unique_ptr<service_outbox> out;
     std::unique_ptr<service> machine;
     std::atomic<bool> has_actor = false;
-    /// Held while the service is constructed, since its constructor may set a timer or prompt an answer.
-    std::mutex making;
+    /// Held while the service runs. That includes its constructor, which may set a timer or prompt an answer.
+    std::mutex running;
   };
 
   explicit state(router& routed_by) : routes{routed_by} {}
@@ -117,18 +122,20 @@ void actor_host::add(port at, pace speed, const factory& make) {
   slot.out = std::make_unique<service_outbox>(state_->routes, at);
   // CAF dereferences a null pointer when it spawns a function that has no arguments.
   const auto behave = [](caf::event_based_actor* self, state::slot* own) -> caf::behavior {
-    if (const std::lock_guard made{own->making}; !own->machine) return {};
+    if (const std::lock_guard made{own->running}; !own->machine) return {};
     // Terminate if even the refusal throws. CAF would silently end the actor, and the node would lack it.
     self->set_exception_handler([](caf::scheduled_actor*, std::exception_ptr& thrown) -> caf::error {
       [&]() noexcept { std::rethrow_exception(thrown); }();
       return {};
     });
-    const auto take = [own](const frame_bytes& bytes) {
-      receive_safely(*own->machine, *own->out, view_frame(bytes));
-    };
-    return {take, [own, take](wake_atom) { std::ranges::for_each(own->out->timers.take_due(), take); }};
+    return {[own](const frame_bytes& bytes) { own->take(view_frame(bytes)); },
+            [own](wake_atom) {
+              const std::lock_guard lock{own->running};
+              for (const frame_bytes& each : own->out->timers.take_due())
+                receive_safely(*own->machine, *own->out, view_frame(each));
+            }};
   };
-  const std::lock_guard until_made{slot.making};
+  const std::lock_guard until_made{slot.running};
   slot.out->actor =
       speed == pace::quick ? system().spawn(behave, &slot) : system().spawn<caf::detached>(behave, &slot);
   slot.has_actor = true;
@@ -136,8 +143,10 @@ void actor_host::add(port at, pace speed, const factory& make) {
 }
 
 void actor_host::deliver(const frame& in) {
-  const auto& slot = state_->slots.at(in.to.index);
+  auto& slot = state_->slots.at(in.to.index);
   if (!slot.has_actor) return;
+  // Chunks keep no order, so they can skip the mailbox, and the copy that it needs.
+  if (in.kind == kind_of<chunk>) return slot.take(in);
   if (slot.speed == pace::quick) return inline_actors::send(slot.out->actor, as_message(in));
   caf::anon_send(slot.out->actor, as_message(in));
 }
@@ -147,7 +156,10 @@ void actor_host::stop() {
     if (each.out && each.out->actor) caf::anon_send_exit(each.out->actor, caf::exit_reason::user_shutdown);
   }
   system().await_all_actors_done();
-  for (auto& each : state_->slots) each.machine.reset();
+  for (auto& each : state_->slots) {
+    const std::lock_guard lock{each.running};
+    each.machine.reset();
+  }
 }
 
 caf::actor_system& actor_host::system() {

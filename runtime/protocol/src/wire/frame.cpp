@@ -30,12 +30,14 @@ void append(frame_bytes& out, std::span<const std::byte> bytes) {
 
 void append_frame(frame_bytes& out, const frame& message) {
   list_wire_type<frame_header>();
-  const frame_header head{message.kind, static_cast<std::uint32_t>(message.objects.size()),
-                          message.body.size(), message.from, message.to};
+  const std::size_t body_size = message.body.size() + message.tail.size();
+  const frame_header head{message.kind, static_cast<std::uint32_t>(message.objects.size()), body_size,
+                          message.from, message.to};
   append(out, std::as_bytes(std::span{&head, 1}));
   append(out, std::as_bytes(message.objects));
   append(out, message.body);
-  out.resize(out.size() + round_up(message.body.size(), word) - message.body.size());
+  append(out, message.tail);
+  out.resize(out.size() + round_up(body_size, word) - body_size);
 }
 
 frame_bytes copy_frame(const frame& message) {

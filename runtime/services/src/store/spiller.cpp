@@ -83,7 +83,7 @@ void spiller::on(endpoint, const spilled_chunk_wanted& message) {
   } catch (const error&) {
     bytes = {};
   }
-  out_.send(message.to, chunk{message.id, message.offset, std::move(bytes)});
+  post_chunk(out_, message.to, {message.id, message.offset, std::move(bytes)});
 }
 
 void spiller::on(endpoint, const spill_dropped& message) {

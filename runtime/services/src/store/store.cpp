@@ -10,8 +10,7 @@ store::store(outbox& out, std::span<std::byte> arena, const tuning& sizes)
     : out_{out}, arena_{arena}, sizes_{sizes}, allocator_{arena.size()}, tick_{out, 1s} {}
 
 void store::receive(const frame& in) {
-  // Unlike `dispatch`, this reads the bytes where they lie.
-  if (in.kind == kind_of<chunk>) on(in.from, decode<chunk>({.bytes = buffer{nullptr, in.body}}));
+  if (in.kind == kind_of<chunk>) on(in.from, read_chunk(in));
   dispatch<blob_opened, blob_expected, blob_closed, chunk_wanted, blob_created, blob_sealed, unreferenced,
            reader_disconnected, source_wanted, source_chosen, spill_finished, restore_finished, usage_wanted,
            blob_described, cause_wanted, blobs_wanted, size_wanted, handover_wanted, blobs_handed_over, gone,
@@ -158,7 +157,7 @@ void store::fail(entry failed, const failure& cause) {
     refuse(out_, std::exchange(takeover_->reply, {}), cause);
   if (ending.writer && !ending.offset) refuse(out_, ending.writer, cause);
   for (const object_id& reply : ending.readers) refuse(out_, reply, cause);
-  for (const auto& [offset, peer] : ending.wanted_chunks) out_.send(peer, chunk{id});
+  for (const auto& [offset, peer] : ending.wanted_chunks) post_chunk(out_, peer, {id});
   for (const endpoint copy : ending.copies) out_.send(copy, unreferenced{id});
   if (!ending.offset) std::erase(waiting_for_room_, id);
   erase(failed);

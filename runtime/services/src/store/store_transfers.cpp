@@ -96,7 +96,7 @@ void store::request_chunks(entry fetched) {
 
 void store::on(endpoint from, const chunk_wanted& message) {
   const entry found = blobs_.find(message.id);
-  if (found == blobs_.end() || !found->second.referenced) return out_.send(from, chunk{message.id});
+  if (found == blobs_.end() || !found->second.referenced) return post_chunk(out_, from, {message.id});
   blob& source = found->second;
   if (is_home(source)) position_among(source.copies, from);
   const auto& fetching = source.fetching;
@@ -104,7 +104,7 @@ void store::on(endpoint from, const chunk_wanted& message) {
       fetching && message.offset < fetching->next && !fetching->awaited.contains(message.offset);
   if (source.complete || source.on_disk || has_arrived) return send_chunk(from, found, message.offset);
   // Waiting for a relay that itself waits for room could close a cycle between two full stores.
-  if (!source.offset && !is_home(source)) return out_.send(from, chunk{message.id});
+  if (!source.offset && !is_home(source)) return post_chunk(out_, from, {message.id});
   source.wanted_chunks.emplace(message.offset, from);
 }
 
@@ -115,7 +115,7 @@ void store::send_chunk(endpoint to, entry source, std::uint64_t offset) {
   sent_bytes_ += size;
   if (held.on_disk && !held.complete)
     return out_.send(out_.local(port::spiller), spilled_chunk_wanted{id, offset, size, to});
-  out_.send(to, chunk{id, offset, buffer{nullptr, arena_.subspan(*held.offset + offset, size)}});
+  post_chunk(out_, to, {id, offset, buffer{nullptr, arena_.subspan(*held.offset + offset, size)}});
 }
 
 void store::on(endpoint from, const chunk& message) {

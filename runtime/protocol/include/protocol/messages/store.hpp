@@ -107,6 +107,11 @@ struct chunk {
   buffer bytes{};  ///< Empty if the sender has not got the blob.
 };
 
+// A chunk is not encoded, which would copy its bytes once more. It goes only to other nodes.
+void post_chunk(outbox& out, endpoint to, const chunk& message);
+/// Borrows the frame's bytes.
+chunk read_chunk(const frame& in);
+
 inline constexpr std::uint64_t chunk_bytes_max = 512 << 10;
 
 /// Chunk traffic needs no order, within itself or with other frames, so it may use a separate stream.

@@ -32,6 +32,8 @@ struct frame {
   std::span<const std::byte> body{};  ///< Starts on a word.
   /// Wakes nobody. It is read with the sender's next frame, or when the sender has died.
   bool is_quiet = false;
+  /// Arrives as the end of the body. Only for a frame from a service to another node.
+  std::span<const std::byte> tail{};
 };
 
 using frame_handler = function_ref<void(const frame&)>;
