@@ -109,8 +109,10 @@ struct origin {
 
 struct vertex {
   vertex_kind kind = vertex_kind::task;
-  std::string name{};    ///< Unique in its graph, and the same in every stage.
-  std::string detail{};  ///< Lines to draw under the name, such as constant arguments.
+  std::string name{};  ///< Unique in its graph, and the same in every stage.
+  /// Lines to draw under the name. Each pass writes a call's anew from its arguments. A fused call's names
+  /// its parts, and is also its label.
+  std::string detail{};
   std::string source{};  ///< As `source_line` gives it, or empty.
   std::vector<edge> inputs{};
   /// What it takes to run the vertex, known to the module that made it. Never drawn or recorded.
