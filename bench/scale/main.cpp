@@ -156,7 +156,8 @@ bool counts_up(const words& given) {
 }
 
 void large_transfer() {
-  const std::string far = troupe::nodes().back().id;
+  const std::vector<troupe::node_info> both = troupe::nodes();
+  const std::string far = both.at(both.front().id == troupe::this_node() ? 1 : 0).id;
   const ref<words> stored = [] {
     auto large = words::uninitialized({(std::int64_t{5} << 30) / 8});
     std::iota(large.mutable_values().begin(), large.mutable_values().end(), 0);

@@ -57,4 +57,5 @@ struct Reply {
   batchedUs @7 :UInt32;
   setupUs @8 :UInt32;
   waitedNs @9 :Int64;
+  forwardedHash @10 :UInt64;
 }

@@ -47,6 +47,8 @@ private:
     std::uint64_t number = 0;
     std::vector<promise> inner{};
     std::string padding{};
+    std::uint64_t attempt = 0;  ///< Differs each time that a task runs.
+    std::uint64_t input_attempt = 0;
   };
 
   class running_task;
@@ -56,6 +58,7 @@ private:
   promise call_actor(process& from, served_call* within, const object& actor,
                      const std::vector<promise>& inputs = {});
   object start_actor(process& from, bool shared);
+  static product sum_of(const order& given, const served_call& call);
   script<value> produce(process& maker, product made, bool is_large);
   script<> check(process& reader, served_call* within, promise promised);
   void excuse(const error& thrown, const promise& promised);

@@ -42,6 +42,16 @@ script<value> random_job::run_call(process& worker, served_call& call) {
   co_return result;
 }
 
+random_job::product random_job::sum_of(const order& given, const served_call& call) {
+  product made{given.seed};
+  for (const value& each : std::span{call.arguments}.subspan(1)) {
+    const auto input = decode<product>(each);
+    made.number += input.number;
+    made.input_attempt = input.attempt;
+  }
+  return made;
+}
+
 script<value> random_job::produce(process& maker, product made, bool is_large) {
   if (!is_large) co_return pack(made);
   made.padding = padding_for(made.number, 2000 + made.number % 9000);
@@ -51,10 +61,9 @@ script<value> random_job::produce(process& maker, product made, bool is_large) {
 
 script<value> random_job::compute(process& worker, served_call& call, order given) {
   const running_task reserved{*this, worker.self().node, given.has_gpu};
-  product made{given.seed};
-  for (const value& input : std::span{call.arguments}.subspan(1))
-    made.number += decode<product>(input).number;
+  product made = sum_of(given, call);
   made.number = mix_bits(made.number);
+  made.attempt = world_.below(UINT64_MAX);
   // Some are slow enough for the waits on them to be probed, which must find nothing.
   co_await worker.sleep(world_.one_in(60) ? duration{2500ms} : world_.about(300us));
 
@@ -87,10 +96,7 @@ value random_job::count(process& worker, const served_call& call, const order& g
   require(methods_run_.insert(given.seed).second, "a method without retries runs at most once");
   std::uint64_t& latest = latest_method_[{worker.self(), call.header.actor, call.caller}];
   require(std::exchange(latest, given.seed) < given.seed, "an actor runs one caller's calls in order");
-  product made{given.seed};
-  for (const value& input : std::span{call.arguments}.subspan(1))
-    made.number += decode<product>(input).number;
-  return pack(made);
+  return pack(sum_of(given, call));
 }
 
 script<value> random_job::ask_peer(process& worker, served_call& call, order given) {

@@ -58,10 +58,12 @@ script<> random_job::submit_tasks(process& program, std::vector<promise>& result
     for (std::uint64_t links = world_.one_in(4) ? world_.below(6) : 0; links > 0; --links)
       results.push_back(submit_task(program, nullptr, {world_.below(UINT64_MAX)}, {results.back()}, {}));
 
-    // Once the workers are known to be far, results are forwarded between tasks and methods.
-    for (std::uint64_t turns = world_.one_in(3) ? world_.below(5) : 0; turns > 0; --turns) {
-      const promise first = submit_task(program, nullptr, {world_.below(UINT64_MAX)}, {}, {});
-      const promise second = call_actor(program, nullptr, actor, {first});
+    // Once the workers are known to be far, small results are forwarded.
+    for (std::uint64_t turns = max_cpus_ == 0 && world_.one_in(3) ? world_.below(8) : 0; turns > 0; --turns) {
+      const promise first = submit_task(program, nullptr, {world_.below(UINT64_MAX) | 1}, {}, {.cpus = 0.25});
+      const promise second = world_.one_in(2) ? call_actor(program, nullptr, actor, {first})
+                                              : submit_task(program, nullptr, {world_.below(UINT64_MAX) | 1},
+                                                            {first}, {.cpus = 0.125});
       results.push_back(submit_task(program, nullptr, {world_.below(UINT64_MAX)}, {second}, {.cpus = 0.5}));
       if (world_.one_in(12)) {
         results.back().may_be_cancelled = true;
@@ -69,6 +71,10 @@ script<> random_job::submit_tasks(process& program, std::vector<promise>& result
       }
       const promise last = results.back();
       co_await check(program, nullptr, last);
+      if (!second.result->is_resolved() || second.result->result.failed) continue;
+      require(first.result->is_resolved() && decode<product>(first.result->result.content).attempt ==
+                                                 decode<product>(second.result->result.content).input_attempt,
+              "a call has run on the value that its caller sees");
     }
 
     if (world_.one_in(3)) co_await program.sleep(world_.about(2ms));

@@ -1,9 +1,10 @@
 #include "core/calls/call_codec.hpp"
 
-#include "core/calls/pending_call.hpp"
+#include <xxhash.h>
 
 #include "base/values/cursors.hpp"
 #include "base/values/flat_message.hpp"
+#include "core/calls/pending_call.hpp"
 #include "schema/call.capnp.h"
 
 namespace troupe::detail {
@@ -132,6 +133,7 @@ void send_reply(object_table& objects, endpoint caller, const reply_message& rep
   out.setBatchedUs(reply.phases.batched_us);
   out.setSetupUs(reply.phases.setup_us);
   out.setWaitedNs(reply.phases.waited_ns);
+  out.setForwardedHash(reply.forwarded_hash);
   std::vector<object> carried;
   if (reply.result.size > 0) write_payload(out.initResult(), reply.result, carried);
   if (!may_wait || !carried.empty())
@@ -139,6 +141,10 @@ void send_reply(object_table& objects, endpoint caller, const reply_message& rep
   message.with_bytes([&](std::span<const std::byte> body) {
     objects.out().post({kind_of<reply_message>, objects.out().self(), caller, {}, body, true});
   });
+}
+
+std::uint64_t hash_of_forwarded(const value& content) {
+  return XXH3_64bits(content.bytes.data(), content.bytes.size());
 }
 
 void send_token(object_table& objects, endpoint to, const token& passed) {
@@ -175,7 +181,8 @@ reply_message read_reply(const frame& in, std::span<const object> objects) {
                          reply.getDurationNs(),
                          reply.hasResult() ? read_payload(reply.getResult(), objects) : value{},
                          {reply.getFetchUs(), reply.getQueuedUs(), reply.getBatchedUs(), 0,
-                          reply.getSetupUs(), reply.getWaitedNs()}};
+                          reply.getSetupUs(), reply.getWaitedNs()},
+                         reply.getForwardedHash()};
   });
 }
 

@@ -89,6 +89,7 @@ void callee::answer(served_call& call, reply_message reply) {
   reply.serial = call.header.serial;
   reply.phases.queued_us = call.phases.queued_us;
   reply.phases.batched_us = call.phases.batched_us;
+  reply.forwarded_hash = call.forwarded_hash;
   load_ -= call.load;
   if (call.taker) return call.taker(reply, call.fused_stages);
   const bool may_wait =
@@ -98,7 +99,6 @@ void callee::answer(served_call& call, reply_message reply) {
   } else {
     withheld_.emplace_back(call.caller, reply);
   }
-  // The reply goes first, so that the caller has any result that another call has run on.
   if (call.caller.node != objects_.out().self().node) forward_result(call, reply);
 }
 

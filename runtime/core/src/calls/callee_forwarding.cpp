@@ -1,5 +1,6 @@
 // A worker's part in forwarding: it passes results on, and keeps early calls until their arguments have come.
 
+#include "core/calls/call_codec.hpp"
 #include "core/calls/callee.hpp"
 
 namespace troupe::detail {
@@ -42,7 +43,10 @@ void callee::advance_early(const object_id& id) {
   if (!early.call || (!early.is_hopeless && early.arguments.size() < early.call->header.forwarded)) return;
   early_call done = std::move(early_.extract(id).mapped());
   if (done.is_hopeless) return answer(*done.call, {.status = reply_status::returned});
-  for (auto& [position, content] : done.arguments) done.call->arguments.at(position) = std::move(content);
+  for (auto& [position, content] : done.arguments) {
+    done.call->forwarded_hash += hash_of_forwarded(content);
+    done.call->arguments.at(position) = std::move(content);
+  }
   admit(std::move(*done.call));
 }
 

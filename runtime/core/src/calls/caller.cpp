@@ -129,10 +129,11 @@ void caller::on_argument(pending_call& call, const object& argument) {
   std::uint32_t& generation = call.result->run.generation;
   if (const value& content = argument->result.content; content.blob || content.size > large_result_bytes)
     generation = std::max(generation, argument->run.generation + 1);
+  if (call.early) call.early->hash_balance += hash_of_forwarded(argument->result.content);
   if (--call.arguments_missing > 0) return;
   if (call.is_sent_ahead) {
     if (call.group) call.result->run.ready_ns = argument->run.started_ns + argument->run.duration_ns;
-    if (call.early_result) finish(call, std::move(*call.early_result));
+    if (call.early && call.early->result) finish_early(call);
     return;
   }
   if (call.group) call.result->run.ready_ns = wall_clock_ns();
@@ -213,8 +214,8 @@ void caller::send(call_ptr call, endpoint worker, bool by_name, entry_terms entr
   header.entry = entry;
   // Another job knows nothing of this one's groups.
   if (!by_name) header.group = call->result->made_by;
-  call->routing.is_early = !call->is_ready() && !call->is_sent_ahead;
-  if (call->routing.is_early) {
+  call->early = call->is_ready() || call->is_sent_ahead ? nullptr : std::make_unique<early_state>();
+  if (call->early) {
     call->is_sent_ahead = true;
     header.forwarded = static_cast<std::uint32_t>(call->arguments_missing);
     ask_for_forwarding(*call);
@@ -234,7 +235,7 @@ void caller::send(call_ptr call, endpoint worker, bool by_name, entry_terms entr
     header.items_allowed = items->delivered + items->waiting.size();
   }
   if (in_flight_.empty() && worker.node != objects_.out().self().node)
-    round_trips_.on_sent_alone(header.serial);
+    round_trips_.on_sent_alone(worker.node, header.serial);
   send_call(objects_, worker, header, call->arguments);
   in_flight_.emplace(header.serial, std::move(call));
 }
@@ -243,6 +244,7 @@ void caller::finish(pending_call& call, outcome result) {
   if (call.is_settled() || !call.result->producer) return;
   call.result->producer = nullptr;
   unfinished_.erase(unfinished_.iterator_to(call));
+  if (call.early && call.early->result) --call.queue->early_results;
   // The worker records a run that is cut short, but only for its own job.
   if (call.worker && call.routing.is_in_other_job && call.routing.started_ns > 0)
     count_attempt(call, call.worker);
@@ -344,11 +346,19 @@ void caller::on_reply(endpoint worker, reply_message&& reply) {
     }
   }
   if (call->items) call->items->has_thrown = reply.status == reply_status::failed;
-  // The worker counts as free first, so that a call that waited for this result can take its place.
+  // The call's room and its worker count as free first, so that a call that waited can take its place.
+  const bool has_made_room = backlog_.remove(*call);
   call->queue->completed(*call, worker, reply);
   outcome result{std::move(reply.result), reply.status == reply_status::failed};
-  if (call->is_ready()) return finish(*call, std::move(result));
-  call->early_result = std::make_unique<outcome>(std::move(result));
+  if (!call->early || call->is_settled()) {
+    finish(*call, std::move(result));
+  } else {
+    call->early->result = std::move(result);
+    call->early->hash_balance -= reply.forwarded_hash;
+    ++call->queue->early_results;
+    if (call->is_ready()) finish_early(*call);
+  }
+  if (has_made_room) tasks_->resume();
 }
 
 void caller::on(endpoint from, fused_stage_finished message) {
@@ -416,8 +426,7 @@ void caller::on_gone(endpoint from, const gone& death) {
     for (std::size_t earlier = 0; const call_ptr& call : calls) {
       // A worker's replies all arrive before `gone`, unless they were lost along with the node.
       const bool is_suspect =
-          (queue.may_have_started(*call, earlier++) && (call->is_ready() || call->routing.is_early)) ||
-          death.with_node;
+          (queue.may_have_started(*call, earlier++) && (call->is_ready() || call->early)) || death.with_node;
       if (!is_suspect || call->is_settled()) continue;
       count_attempt(*call, from);
       if (call->tries.max_retries-- <= 0) finish(*call, failed_with(queue.death_of(*call, from, death)));

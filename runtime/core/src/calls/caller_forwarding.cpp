@@ -1,6 +1,6 @@
 // Sends a call early, while other far workers are making its arguments, and has those forward their results.
 
-#include <algorithm>
+#include <fmt/core.h>
 
 #include "core/calls/caller.hpp"
 
@@ -43,6 +43,23 @@ void caller::ask_for_forwarding(const pending_call& call) {
     }
     ++position;
   }
+}
+
+// A producer that died after forwarding has been retried, and may have given the caller another value.
+void caller::finish_early(pending_call& call) {
+  if (call.early->hash_balance == 0) return finish(call, std::move(*call.early->result));
+  // Later calls may have run on an actor since.
+  if (call.actor || call.tries.max_retries-- <= 0) {
+    return finish(call, failed_with({failure_kind::object_lost,
+                                     fmt::format("{} ran on an argument that was then lost with its worker, "
+                                                 "and came out differently when it was made again",
+                                                 call.label)}));
+  }
+  call.early.reset();
+  call.is_sent_ahead = false;
+  --call.queue->early_results;
+  call.queue->admit(call.shared_from_this());
+  call.queue->advance(call.shared_from_this());
 }
 
 }  // namespace troupe::detail

@@ -75,7 +75,8 @@ void task_queue::advance(const call_ptr& call) {
 
 void task_queue::on_waiting(const call_ptr& call) {
   send_ahead();
-  if (call->worker || !queue_.empty() || owner_.is_abandoned()) return;
+  // If its worker died, nobody would know whether an early task had started.
+  if (call->worker || !pattern_.is_retriable || !queue_.empty() || owner_.is_abandoned()) return;
   lease* const idle = least_loaded();
   if (!idle || idle->in_flight > 0 || !owner_.may_send_early(*call, idle->worker)) return;
   // A chain's link does better to follow on its producer's worker.

@@ -19,7 +19,7 @@ public:
   task_queue(caller& owner, task_queues& siblings, lease_wanted pattern, object group);
 
   bool serves(const call& what, const call_origin& origin) const;
-  bool is_unused() const { return unfinished_ == 0 && leases_.empty() && requests_.empty(); }
+  bool is_unused() const { return unfinished_ + early_results == 0 && leases_.empty() && requests_.empty(); }
 
   void admit(const call_ptr& call) override;
   void advance(const call_ptr& call) override;

@@ -17,6 +17,8 @@ call_message read_call(const frame& in, std::span<const object> objects);
 void send_reply(object_table& objects, endpoint caller, const reply_message& reply, bool may_wait = false);
 reply_message read_reply(const frame& in, std::span<const object> objects);
 
+std::uint64_t hash_of_forwarded(const value& content);
+
 void send_token(object_table& objects, endpoint to, const token& passed);
 token read_token(const frame& in, std::span<const object> objects);
 

@@ -31,6 +31,7 @@ struct served_call {
   endpoint job{};                           ///< Of a compiled DAG's stage, which may not be this worker's.
 
   std::vector<forwarding_target> forward_to{};
+  std::uint64_t forwarded_hash = 0;
 
   std::list<served_call> batch{};  ///< The other calls of the batch that this call leads.
   std::uint32_t load = 0;          ///< The load that the call puts on a replica.

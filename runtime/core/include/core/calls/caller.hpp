@@ -73,6 +73,8 @@ public:
 private:
   void settle(pending_call& call, const outcome& result);
   void ask_for_forwarding(const pending_call& call);
+  /// Call once an early call has both its result and its arguments.
+  void finish_early(pending_call& call);
   void remind_of(deadline due);
   void on_reply(endpoint worker, reply_message&& reply);
   void recover_argument(const call_ptr& call, std::size_t position);

@@ -44,8 +44,13 @@ struct routing_state {
   std::uint8_t times_returned = 0;
   bool has_started = false;
   bool is_in_other_job = false;
-  /// Its arguments are forwarded, so it may run before its caller has them.
-  bool is_early = false;
+};
+
+/// What a caller knows of a call whose arguments are forwarded, and which may run before the caller has them.
+struct early_state {
+  std::optional<outcome> result{};  ///< Held until its arguments have come, which must be seen first.
+  /// The hashes of the arguments that the caller has got, less those that the call ran on.
+  std::uint64_t hash_balance = 0;
 };
 
 struct pending_call final : listener,
@@ -84,7 +89,7 @@ struct pending_call final : listener,
   std::uint16_t backlog_share = 0;  ///< See `consumer_backlog`.
   deadline due = never;
   routing_state routing;
-  std::unique_ptr<outcome> early_result;  ///< Held until its arguments have come, which must be seen first.
+  std::unique_ptr<early_state> early;  ///< Null unless its latest attempt was sent early.
 
   // Set while the call is in flight.
   endpoint worker;

@@ -12,11 +12,14 @@ public:
   explicit round_trips(const outbox& clock) : clock_{clock} {}
 
   /// Only for a call that can queue behind no other of its caller's.
-  void on_sent_alone(std::uint64_t serial) { std::tie(timed_, sent_at_) = std::pair{serial, clock_.now()}; }
+  void on_sent_alone(node_id to, std::uint64_t serial) {
+    timed_ = {to, serial};
+    sent_at_ = clock_.now();
+  }
 
   void on_reply(node_id from, const reply_message& reply) {
-    if (reply.serial != timed_) return;
-    timed_ = 0;
+    if (std::pair{from, reply.serial} != timed_) return;
+    timed_ = {};
     const duration taken = clock_.now() - sent_at_ - std::chrono::nanoseconds{reply.duration_ns};
     duration& shortest = shortest_.try_emplace(from, taken).first->second;
     shortest = std::min(shortest, taken);
@@ -34,7 +37,7 @@ private:
   using duration = deadline::duration;
 
   const outbox& clock_;
-  std::uint64_t timed_ = 0;
+  std::pair<node_id, std::uint64_t> timed_{};
   deadline sent_at_{};
   std::map<node_id, duration> shortest_;
 };

@@ -37,6 +37,7 @@ public:
                             std::vector<object>& results) const = 0;
 
   std::size_t calls_in_backlog = 0;  ///< Kept by `consumer_backlog`.
+  std::size_t early_results = 0;     ///< Calls that have `completed`, and still point here.
 };
 
 /// The submit queues for one kind of call: tasks in the core, actors in an extension.

@@ -74,6 +74,7 @@ struct reply_message {
   std::int64_t duration_ns = 0;
   value result{};
   call_phases phases{};
+  std::uint64_t forwarded_hash = 0;  ///< Of an early call: the sum of its forwarded arguments' hashes.
 };
 
 /// To a worker: return the call if it has not started, and otherwise cancel it.
