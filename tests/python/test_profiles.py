@@ -2,7 +2,7 @@
 
 import json
 
-from scripts import submit_script
+from scripts import start_script, submit_script
 
 
 def profile_of_last(cluster):
@@ -34,6 +34,28 @@ def test_an_attempt_that_crashed_was_running_and_not_queued(cluster):
         cluster, "troupe.wait([troupe.remote(max_retries=1)(lambda: time.sleep(1) or os._exit(1)).remote()])"
     )
     assert profile_of_last(cluster)["work_ns"] >= 2e9
+
+
+def test_a_method_that_runs_on_after_it_is_cancelled_holds_up_the_next(cluster):
+    job, gate = start_script(
+        cluster,
+        """
+        @troupe.remote
+        class Busy:
+            def slow(self): stall(), time.sleep(1.5)
+            def quick(self): pass
+        actor = Busy.remote()
+        slow = actor.slow.remote()
+        while not os.path.exists(os.path.join(sys.argv[-1], "release")): time.sleep(0.01)
+        troupe.cancel(slow)
+        troupe.get(actor.quick.remote())
+        """,
+    )
+    gate.release()
+    assert job.wait() == 0
+    profile = profile_of_last(cluster)
+    assert profile["work_ns"] >= 1.5e9
+    assert profile["critical_path"]["running_ns"] > profile["critical_path"]["queued_ns"]
 
 
 def test_the_stage_whose_worker_died_has_failed(cluster):

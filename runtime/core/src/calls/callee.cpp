@@ -201,6 +201,8 @@ void callee::finish(running_call call, reply_message reply, std::span<value> bat
     calls_.events()->on_run(event_of(*call, has_failed ? call_state::failed : call_state::succeeded),
                             {reply.result, has_failed});
   }
+  if (call->recorded_ns > 0)
+    calls_.events()->on_cancelled_run_ended(event_of(*call, call_state::cancelled), call->recorded_ns);
   if (call->caller) {
     for (std::size_t place = 1; served_call & other : call->batch) {
       if (!batch_results.empty()) reply.result = std::move(batch_results[place++]);
@@ -306,8 +308,11 @@ const served_call* callee::find(const object_id& id) const {
 void callee::cancel(served_call& call) {
   // The rest of a batch is still wanted.
   if (!call.batch.empty() || call.cancelled.exchange(true)) return;
-  if (call.header.group != group_id{} && call.header.concurrency == 0 && calls_.events())
-    calls_.events()->on_run(event_of(call, call_state::cancelled), {});
+  if (call.header.group != group_id{} && call.header.concurrency == 0 && calls_.events()) {
+    const call_event so_far = event_of(call, call_state::cancelled);
+    call.recorded_ns = so_far.run_ns();
+    calls_.events()->on_run(so_far, {});
+  }
   for (const std::weak_ptr<future_state>& child : std::exchange(call.children, {})) {
     if (const object result = child.lock()) calls_.cancel(result);
   }

@@ -345,6 +345,12 @@ void event_log::on_run(const call_event& run, const outcome& result) {
   keep(group, run);
 }
 
+void event_log::on_cancelled_run_ended(const call_event& run, std::int64_t recorded_ns) {
+  open_group& group = group_for(own_job_, run.group);
+  group.totals.run_ns += run.run_ns() - recorded_ns;
+  keep(group, run);
+}
+
 void event_log::on_stage_submitted(endpoint job, const group_key& key, std::span<const stage_source> sources,
                                    std::int64_t at_ns) {
   open_group& group = group_for(job, key);

@@ -77,7 +77,9 @@ void job_calls::add(call_event event) {
   // Join what the caller and the worker each know. Of an actor's constructors, the first to end counts.
   call_event& known = events[found->second];
   if (known.submitted_ns == 0 && event.submitted_ns != 0) std::swap(known, event);
-  if (event.submitted_ns != 0 || known.started_ns != 0) return;
+  const bool has_run_on = event.state == call_state::cancelled && event.started_ns == known.started_ns &&
+                          event.duration_ns > known.duration_ns;
+  if (event.submitted_ns != 0 || (known.started_ns != 0 && !has_run_on)) return;
   if (known.state == call_state::waiting) known.state = event.state;
   if (known.state != event.state && event.state == call_state::running) return;
   std::tie(known.started_ns, known.duration_ns, known.setup_us, known.worker) =

@@ -41,8 +41,9 @@ struct served_call {
   bool started = false;
   bool has_reported_start = false;
   std::int64_t started_ns = 0;
-  pid_t thread = 0;           ///< The thread that started the call.
-  copyable_flag cancelled{};  ///< The call's thread reads this without the lock.
+  std::int64_t recorded_ns = 0;  ///< The part of its run that was recorded when it was cancelled.
+  pid_t thread = 0;              ///< The thread that started the call.
+  copyable_flag cancelled{};     ///< The call's thread reads this without the lock.
   std::uint64_t items_yielded = 0;
   bool awaits_reader = false;
   std::vector<std::weak_ptr<future_state>> children{};  ///< The results of the calls that it has made.

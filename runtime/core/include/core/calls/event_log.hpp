@@ -74,6 +74,8 @@ public:
   void on_call_started() { tick_.arm(); }
   /// For a run whose end no caller records: a constructor's, or one that was cancelled.
   void on_run(const call_event& run, const outcome& result);
+  /// A cancelled call went on running after `on_run` had recorded `recorded_ns` of it.
+  void on_cancelled_run_ended(const call_event& run, std::int64_t recorded_ns);
   /// A compiled DAG's caller counts each stage's submission and edges, and the stage's worker its end.
   void on_stage_submitted(endpoint job, const group_key& key, std::span<const stage_source> sources,
                           std::int64_t at_ns);
