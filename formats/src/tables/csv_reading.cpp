@@ -52,8 +52,8 @@ bool next_row(csv_records& row, std::optional<bool> keeps_empty) {
   const char* const empty = row.start();
   if (!row.next()) return false;
   throw bad_text{empty,
-                 "the row has nothing but separators; the option `keep_empty_rows` says whether it is a row "
-                 "of nulls or a blank row"};
+                 "the row has nothing but separators; turn the option `keep_empty_rows` on to read it as "
+                 "nulls, or off to skip it"};
 }
 
 /// The columns that no builder makes are respelt, and Arrow parses that.
