@@ -64,6 +64,7 @@ private:
   void excuse(const error& thrown, const promise& promised);
 
   script<> submit_tasks(process& program, std::vector<promise>& results, object actor);
+  script<> run_pipelines(process& program, object actor);
   script<> read_stream(process& program);
   script<> use_group(process& program);
   script<> make_deadlock(process& program);

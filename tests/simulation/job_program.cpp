@@ -58,25 +58,7 @@ script<> random_job::submit_tasks(process& program, std::vector<promise>& result
     for (std::uint64_t links = world_.one_in(4) ? world_.below(6) : 0; links > 0; --links)
       results.push_back(submit_task(program, nullptr, {world_.below(UINT64_MAX)}, {results.back()}, {}));
 
-    // Once the workers are known to be far, small results are forwarded.
-    for (std::uint64_t turns = max_cpus_ == 0 && world_.one_in(3) ? world_.below(8) : 0; turns > 0; --turns) {
-      const promise first = submit_task(program, nullptr, {world_.below(UINT64_MAX) | 1}, {}, {.cpus = 0.25});
-      const promise second = world_.one_in(2) ? call_actor(program, nullptr, actor, {first})
-                                              : submit_task(program, nullptr, {world_.below(UINT64_MAX) | 1},
-                                                            {first}, {.cpus = 0.125});
-      results.push_back(submit_task(program, nullptr, {world_.below(UINT64_MAX)}, {second}, {.cpus = 0.5}));
-      if (world_.one_in(12)) {
-        results.back().may_be_cancelled = true;
-        program.calls().cancel(world_.one_in(2) ? first.result : second.result);
-      }
-      const promise last = results.back();
-      co_await check(program, nullptr, last);
-      if (!second.result->is_resolved() || second.result->result.failed) continue;
-      require(first.result->is_resolved() && decode<product>(first.result->result.content).attempt ==
-                                                 decode<product>(second.result->result.content).input_attempt,
-              "a call has run on the value that its caller sees");
-    }
-
+    if (max_cpus_ == 0 && world_.one_in(3)) co_await run_pipelines(program, actor);
     if (world_.one_in(3)) co_await program.sleep(world_.about(2ms));
     if (world_.one_in(12)) {
       results.back().may_be_cancelled = true;
@@ -84,6 +66,27 @@ script<> random_job::submit_tasks(process& program, std::vector<promise>& result
     }
     if (world_.one_in(4))
       results.erase(results.begin() + static_cast<std::ptrdiff_t>(world_.below(results.size())));
+  }
+  co_return {};
+}
+
+// Once the workers are known to be far, small results are forwarded. An odd seed makes one.
+script<> random_job::run_pipelines(process& program, object actor) {
+  const auto task = [&](const std::vector<promise>& inputs, double cpus) {
+    return submit_task(program, nullptr, {world_.below(UINT64_MAX) | 1}, inputs, {.cpus = cpus});
+  };
+  for (std::uint64_t left = world_.below(8); left > 0; --left) {
+    const promise first = task({}, 0.25);
+    const promise second =
+        world_.one_in(2) ? call_actor(program, nullptr, actor, {first}) : task({first}, 0.125);
+    promise last = task({second}, 0.5);
+    last.may_be_cancelled = world_.one_in(12);
+    if (last.may_be_cancelled) program.calls().cancel(world_.one_in(2) ? first.result : second.result);
+    co_await check(program, nullptr, last);
+    if (!second.result->is_resolved() || second.result->result.failed) continue;
+    require(first.result->is_resolved() && decode<product>(first.result->result.content).attempt ==
+                                               decode<product>(second.result->result.content).input_attempt,
+            "a call has run on the value that its caller sees");
   }
   co_return {};
 }
