@@ -112,8 +112,9 @@ void store::on(endpoint from, const restore_finished& message) {
 void store::on(endpoint, const store_tick&) {
   tick_.fired();
   const std::string problem = std::exchange(spill_problem_, {});
-  // A slow disk is no reason to give up.
-  if (waiting_for_room_.empty() || disk_jobs_ > 0 || ++ticks_without_room_ < ticks_until_full) return;
+  // A slow disk or transfer is no reason to give up. But two drain targets could be waiting for each other.
+  const bool is_busy = disk_jobs_ > 0 || (awaited_chunks_ > 0 && !takeover_);
+  if (waiting_for_room_.empty() || is_busy || ++ticks_without_room_ < ticks_until_full) return;
   const entry first = blobs_.find(waiting_for_room_.front());
   const std::string cause =
       problem.empty()
