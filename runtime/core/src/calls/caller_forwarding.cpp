@@ -13,11 +13,19 @@ bool is_missing(const argument& given) {
   return given.awaited && !given.awaited->is_resolved();
 }
 
+/// Its retry would resume from a checkpoint, which may have been made of a forwarded value that was lost.
+bool is_fused(const pending_call& call) {
+  // No argument but the place for a checkpoint is empty.
+  constexpr std::size_t position = fused_stage_sink::checkpoint_position;
+  return call.arguments.size() > position && !call.arguments[position].awaited &&
+         call.arguments[position].constant.size == 0;
+}
+
 }  // namespace
 
 bool caller::may_send_early(const pending_call& call, endpoint worker) const {
   if (call.sent_as > 0 || call.items || call.arguments_missing > forwarded_arguments_max ||
-      !round_trips_.is_long(worker.node))
+      !round_trips_.is_long(worker.node) || is_fused(call))
     return false;
   std::size_t forwarded = 0;
   for (const argument& each : call.arguments) {
