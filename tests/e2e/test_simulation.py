@@ -93,7 +93,7 @@ def build_with(source, right, wrong, folder):
 def test_a_planted_bug_is_caught_and_its_number_replays_it(machine, tmp_path, bug):
     *planting, symptom = BUGS[bug]
     simulate = build_with(*planting, tmp_path)
-    complaint = machine.run(simulate, "4000", status=1, wait_limit=600).stderr
+    complaint = machine.run(simulate, "40000", status=1, wait_limit=600).stderr
     assert symptom in complaint
     (number,) = re.findall(r"\./dev simulate --replay (\d+)", complaint)
     replay = machine.run(simulate, "--replay", number, status=1)
