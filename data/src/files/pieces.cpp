@@ -38,12 +38,14 @@ generator<file_piece> cut_text(file_piece next, std::size_t block_bytes) {
     const bool may_skip =
         text.is_plain && !csv && !has_long_objects && next.offset + block_bytes + 3 < next.file.size;
     if (may_skip) text.bytes->skip(block_bytes);
-    // The parser has to see whether data follows an empty row.
-    const std::size_t seen = has_long_objects ? formats::size_of_objects(*text.bytes, block_bytes)
-                             : csv && !csv->dialect.keep_empty_rows.has_value()
-                                 ? size_of_filled_rows(*text.bytes, block_bytes, csv->layout.separator)
-                                 : size_of_rows(*text.bytes, may_skip ? 0 : block_bytes,
-                                                csv ? std::optional{csv->layout.separator} : std::nullopt);
+    const std::size_t seen = [&] {
+      if (has_long_objects) return formats::size_of_objects(*text.bytes, block_bytes);
+      if (!csv) return size_of_rows(*text.bytes, may_skip ? 0 : block_bytes, std::nullopt);
+      // Without that option, the parser has to see whether data follows an empty row.
+      return csv->dialect.keep_empty_rows.has_value()
+                 ? size_of_rows(*text.bytes, block_bytes, csv->layout.separator)
+                 : size_of_filled_rows(*text.bytes, block_bytes, csv->layout.separator);
+    }();
     next.size = (may_skip ? block_bytes : 0) + seen;
     if (!text.is_plain) next.bytes = buffer::copy_of(bytes_of(text.bytes->peek().substr(0, seen)));
     text.bytes->consume(seen);

@@ -75,7 +75,7 @@ bool has_regular_quotes(std::string_view text, char separator);
 /// The bytes up to the end of the row that reaches `at_least`, in text that starts with a row. With a
 /// `separator`, a line break in quotes ends no row. A row that is too long is left for the parser to refuse.
 std::size_t size_of_rows(byte_stream& text, std::size_t at_least, std::optional<char> separator);
-/// The same, but the rows end in some of only separators just where the text does.
+/// The same, but it goes on to a row that has a value. So a block ends in empty rows only at the text's end.
 std::size_t size_of_filled_rows(byte_stream& text, std::size_t at_least, char separator);
 
 }  // namespace troupe::detail
