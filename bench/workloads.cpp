@@ -17,6 +17,7 @@
 #include "graph_workloads.hpp"
 #include "serve_workloads.hpp"
 #include "troupe/troupe.hpp"
+#include "workflow_workloads.hpp"
 
 namespace troupe::bench {
 namespace {
@@ -179,6 +180,10 @@ std::span<const workload> workloads() {
       {"dag_models", dag_models},
       {"dag_chain", dag_chain},
       {"dag_fan", dag_fan},
+      {"continuation_loop", continuation_loop},
+      {"fan_in", fan_in},
+      {"cache_hit", cache_hit},
+      {"durable_counter", durable_counter},
       {"data_map", data_map},
       {"data_shuffle", data_shuffle},
       {"data_first_batch", data_first_batch},

@@ -136,6 +136,54 @@ def dag_chain(meter: Meter) -> None:
     meter.rate(run, length, "tasks/s")
 
 
+@troupe.remote
+def count_to(number: int, end: int) -> Any:
+    return number if number == end else troupe.dag.continuation(count_to.bind(number + 1, end))
+
+
+def continuation_loop(meter: Meter) -> None:
+    turns = meter.size(100_000)
+    meter.rate(lambda: require(troupe.get(count_to.remote(0, turns)), turns), turns, "turns/s")
+
+
+def fan_in(meter: Meter) -> None:
+    sum_of = troupe.remote(lambda *numbers: sum(numbers))
+    for full in (10_000, 100_000):
+
+        def run(leaves: int = meter.size(full)) -> None:
+            root = sum_of.bind(*(total.bind(leaf, 1) for leaf in range(leaves)))
+            require(troupe.get(root.execute()), leaves * (leaves + 1) // 2)
+
+        meter.variant(str(full)).rate(run, meter.size(full), "leaves/s", 3)
+
+
+def cache_hit(meter: Meter) -> None:
+    cached = total.options(cache="bench")
+    meter.variant("plain").loop(lambda: require(troupe.get(total.remote(1, 1)), 2), "tasks/s")
+    meter.variant("cached").loop(lambda: require(troupe.get(cached.remote(1, 1)), 2), "tasks/s")
+
+
+class Counter:
+    count = 0
+
+    def bump(self) -> int:
+        self.count += 1
+        return self.count
+
+
+def durable_counter(meter: Meter) -> None:
+    count = meter.size(10_000)
+    for prefix, durable in ("plain_", False), ("", True):
+        bump = troupe.remote(durable=durable)(Counter).remote().bump.remote
+
+        def burst(bump: Any = bump) -> None:
+            counts = troupe.get([bump() for _ in range(count)])
+            require(counts[-1] - counts[0], count - 1)
+
+        meter.variant(prefix + "sync").loop(lambda bump=bump: troupe.get(bump()), "calls/s")  # type: ignore[misc]
+        meter.variant(prefix + "async").rate(burst, count, "calls/s")
+
+
 def dag_fan(meter: Meter) -> None:
     leaves = meter.size(10_000)
 

@@ -71,6 +71,9 @@ int issue_credentials(const target& cluster, const std::string& name, const std:
 int revoke_credentials(const target& cluster, const std::string& name);
 int list_credentials(const target& cluster, bool json);
 
+int list_cache(const target& cluster, bool json);
+int clear_cache(const target& cluster, const std::string& function);
+
 int status(const target& cluster, bool json);
 int list(const target& cluster, const std::string& what, bool json);
 

@@ -46,8 +46,9 @@ std::vector<object_ref> submit_parts(const call_pattern& self, const nb::tuple& 
 
 actor_pattern pattern_of_actor(nb::handle constructor, std::string label, std::string traits,
                                nb::handle options) {
-  actor_pattern made{make_actor_spec(std::move(label), from_python<actor_options>(options)),
-                     nb::borrow(constructor)};
+  actor_pattern made{
+      make_actor_spec(std::move(label), from_python<actor_options>(options), &saving_by_name()),
+      nb::borrow(constructor)};
   made.spec.traits = std::move(traits);
   made.spec.site = site_here();
   return made;

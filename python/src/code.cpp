@@ -4,8 +4,11 @@
 #include <deque>
 #include <unordered_map>
 
+#include "base/values/placeholder.hpp"
 #include "bindings.hpp"
+#include "errors.hpp"
 #include "troupe/detail/job.hpp"
+#include "worker/cache_client.hpp"
 
 namespace troupe::python {
 namespace {
@@ -75,6 +78,32 @@ private:
   std::deque<std::uint64_t> order_;
 };
 
+digest digest_of_object(const reader& in) {
+  return nb::cast<std::string>(imported("troupe._digests", "digest_of")(read_object(in)));
+}
+
+/// Code is unpickled afresh for this, since the copy that runs may have changed its globals.
+digest digest_of_opaque(const value& whole) try {
+  static auto* const known = new std::unordered_map<std::uint64_t, digest>;
+  const gil_lock gil;
+  digest found;
+  decode_as_written(whole, [&](const reader& in) {
+    const list_reader parts = in.opaque();
+    const auto form = read_value<opaque_form>(parts[0]);
+    if (form != opaque_form::code)
+      return void(found = digest_of_object(form == opaque_form::keywords ? parts[1] : in));
+    const auto key = read_value<std::uint64_t>(parts[1]);
+    if (const auto earlier = known->find(key); earlier != known->end()) return void(found = earlier->second);
+    found = digest_of_object(parts[3]);
+    if (known->size() > loaded_max) known->clear();
+    known->emplace(key, found);
+  });
+  return found;
+} catch (const nb::python_error& thrown) {
+  const gil_lock gil;
+  throw_as_failure(thrown.value(), "the hash of a cached task's argument");
+}
+
 }  // namespace
 
 code::code(nb::handle callable, const std::string& name, std::uint64_t key, code_role role)
@@ -125,6 +154,7 @@ value encode_keywords(const nb::dict& kwargs) {
 }
 
 void bind_code(nb::module_& core) {
+  set_opaque_digester(digest_of_opaque);
   nb::enum_<code_role>(core, "Role")
       .value("FUNCTION", code_role::function)
       .value("CONSTRUCTOR", code_role::constructor)

@@ -3,6 +3,7 @@
 #include "bindings.hpp"
 #include "calls.hpp"
 #include "drawings.hpp"
+#include "troupe/continuation.hpp"
 #include "troupe/drawing.hpp"
 
 namespace troupe::python {
@@ -142,6 +143,20 @@ void bind_nodes(nb::module_& core) {
   bind_drawing(nodes, [](const any_node& self) -> const bound& { return *inside_of(self); });
 }
 
+void bind_continuations(nb::module_& core) {
+  nb::class_<any_continuation>(core, "Continuation")
+      .def("__init__", [](any_continuation* self,
+                          const any_node& root) { new (self) any_continuation{.root = inside_of(root)}; })
+      .def("__init__",
+           [](any_continuation* self, const object_ref& awaited) {
+             new (self) any_continuation{.awaited = awaited.held};
+           })
+      .def("__reduce__", [](const any_continuation&) {
+        throw nb::type_error(
+            "a continuation must be the whole result of a task, or of a method that is not async");
+      });
+}
+
 void bind_plans(nb::module_& core) {
   nb::class_<any_plan> plans{core, "Plan"};
   plans
@@ -175,6 +190,7 @@ void bind_plans(nb::module_& core) {
 void bind_dags(nb::module_& core) {
   bind_nodes(core);
   bind_binding(core);
+  bind_continuations(core);
   bind_plans(core);
 }
 

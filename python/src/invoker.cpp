@@ -3,6 +3,7 @@
 #include "base/values/placeholder.hpp"
 #include "bindings.hpp"
 #include "errors.hpp"
+#include "troupe/continuation.hpp"
 
 namespace troupe::python {
 namespace {
@@ -85,7 +86,7 @@ private:
   void construct() const {
     const nb::object self = is_async_ ? on_loop("run")(callable_, args_, keywords_or_none()) : call_here();
     call_.instance = std::make_shared<instance>(instance{share(self), is_async_});
-    if (is_async_)
+    if (is_async_ && call_.later)
       *call_.later = [](const std::shared_ptr<late_reply>& reply) { reply->finish([] { return value{}; }); };
   }
 
@@ -100,6 +101,11 @@ private:
   }
 
   value encode_result(nb::handle result) const {
+    if (nb::isinstance<dag::any_continuation>(result)) {
+      const auto& returned = *nb::inst_ptr<dag::any_continuation>(result);
+      const without_gil released;
+      return returned.returned_by(call_);
+    }
     if (PyGen_Check(result.ptr())) {
       throw input_error{
           fmt::format("{} is a generator: call it with options(num_returns='streaming'), or through a "
@@ -111,6 +117,8 @@ private:
   }
 
   value yield_each(nb::handle items) const {
+    if (nb::isinstance<dag::any_continuation>(items))
+      throw input_error{fmt::format("{} returns a continuation, so it has one result", name_)};
     if (const Py_ssize_t count = PyObject_Size(items.ptr()); count >= 0) {
       call_.items->check_count(static_cast<std::size_t>(count));
     } else {
@@ -132,7 +140,23 @@ private:
   bool is_async_ = false;
 };
 
+value save_or_restore(const invocation& call) {
+  const worker_gil_lock gil;
+  const nb::handle self{static_cast<const instance*>(call.instance.get())->self.get()};
+  try {
+    if (call.name == restore_name)
+      return imported("troupe._durable", "restore")(self, from_value(call.arguments.front())), value{};
+    static shielded_function state_of;
+    if (!state_of) state_of = imported("troupe._durable", "state_of");
+    return to_value(
+        state_of(self), [] { return std::string{"the actor"}; }, large_values::on_heap);
+  } catch (const nb::python_error& thrown) {
+    throw_as_failure(thrown.value(), std::string{call.name});
+  }
+}
+
 value invoke_as(const invocation& call, std::string_view name) {
+  if (name == save_name || name == restore_name) return save_or_restore(call);
   std::vector<value> arguments(call.arguments.size());
   std::ranges::transform(call.arguments, arguments.begin(), opened);
   const worker_gil_lock gil;
@@ -144,6 +168,11 @@ value invoke_as(const invocation& call, std::string_view name) {
 worker_gil_lock::worker_gil_lock() {
   // Never released, so that this thread's state outlives `held_`.
   [[maybe_unused]] thread_local const PyGILState_STATE kept = PyGILState_Ensure();
+}
+
+const durable_spec& saving_by_name() {
+  static const durable_spec functions{function_called(save_name), function_called(restore_name)};
+  return functions;
 }
 
 const function_id check_health_id =

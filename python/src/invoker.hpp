@@ -1,6 +1,7 @@
 #pragma once
 
 #include "code.hpp"
+#include "troupe/detail/actor.hpp"
 
 namespace troupe::python {
 
@@ -18,6 +19,9 @@ public:
 private:
   gil_lock held_;
 };
+
+/// These are stored with a detached actor, so they have names, which stay the same in every release.
+const detail::durable_spec& saving_by_name();
 
 // A deployment's controller calls these by id, since it knows no method names.
 extern const detail::function_id check_health_id;

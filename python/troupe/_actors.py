@@ -8,7 +8,7 @@ from troupe import _core, _options, _workers
 from troupe._code import Shipped
 from troupe._objects import submitter
 from troupe._options import Options
-from troupe.dag._nodes import BoundMethod, ClassNode, DAGNode
+from troupe.dag._nodes import BoundMethod, ClassNode
 from troupe.exceptions import InputError
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -88,6 +88,9 @@ class ActorClass:
         methods = self._methods()
         return ClassNode(args, kwargs, self._pattern(methods), self.__name__, methods)
 
+    def _troupe_definition(self) -> object:
+        return self._shipped.function
+
     def _methods(self) -> dict[str, Options]:
         kind = self._shipped.function
         assert isinstance(kind, type)
@@ -97,7 +100,7 @@ class ActorClass:
         options = _options.placed(
             _options.without(self._options, "max_retries", "get_if_exists"), default_cpus=0
         )
-        if _workers.is_async(self._shipped.function):
+        if _workers.is_async(self._shipped.function) and not options.get("durable"):
             options.setdefault("max_concurrency", ASYNC_CONCURRENCY)
         if "name" in options:
             options.setdefault("name_space", _workers.namespace)
@@ -129,7 +132,7 @@ class ActorMethod:
         """Queues the call. An actor starts one caller's calls in the order made."""
         return self._submit(args, kwargs)
 
-    def bind(self, *args: Any, **kwargs: Any) -> DAGNode:
+    def bind(self, *args: Any, **kwargs: Any) -> Any:
         return BoundMethod(self._reference, self._name, self._options).bind(*args, **kwargs)
 
     def __reduce__(self) -> tuple[type["ActorMethod"], tuple[Any, ...]]:

@@ -62,6 +62,12 @@ def text(given: Any) -> str:
     return given
 
 
+def version(given: Any) -> str:
+    if not isinstance(given, str) or not given:
+        raise TypeError("it must be a version, such as 'v1'")
+    return given
+
+
 def location(given: Any) -> str:
     return text(os.fspath(given))
 
@@ -122,6 +128,7 @@ TASK: Table = {
     "max_retries": ("max_retries", limit),
     "retry_exceptions": ("retry_exceptions", flag),
     "pure": ("pure", flag),
+    "cache": ("cache", version),
 }
 METHOD: Table = {**CALL, "max_task_retries": ("max_retries", limit), "batched": ("batched", flag)}
 ACTOR: Table = {
@@ -135,6 +142,7 @@ ACTOR: Table = {
     "max_task_retries": ("max_retries", limit),
     "max_concurrency": ("max_concurrency", whole),
     "shared": ("shared", flag),
+    "durable": ("durable", flag),
 }
 
 

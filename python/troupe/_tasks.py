@@ -8,7 +8,7 @@ from troupe import _core, _options, _workers
 from troupe._actors import ActorClass
 from troupe._code import Shipped, name_of
 from troupe._objects import Submit, submitter
-from troupe.dag._nodes import DAGNode, bind_call
+from troupe.dag._nodes import bind_call, parts_of
 from troupe.exceptions import InputError
 
 
@@ -38,12 +38,17 @@ class RemoteFunction:
             self._submit, self._session = submit, _core.session_id()
         return submit(args, kwargs)
 
-    def bind(self, *args: Any, **kwargs: Any) -> DAGNode:
-        """Makes the call a node of a DAG instead of starting it."""
-        if self._returns() not in (1, "streaming"):
-            raise InputError("a node of a DAG has one result: leave out num_returns")
-        code, options = self._shipped.code(), self._for_core()
-        return bind_call(args, kwargs, lambda binding: binding.task(code, options), self._returns() != 1)
+    def bind(self, *args: Any, **kwargs: Any) -> Any:
+        """Makes the call a node of a DAG instead of starting it, or a list of `num_returns` nodes."""
+        code, options, returns = self._shipped.code(), self._for_core(), self._returns()
+        if returns != "streaming" and _workers.is_generator(self._shipped.function):
+            raise InputError(f"{self._shipped.name} is a generator, so it cannot be bound with num_returns")
+        call = bind_call(args, kwargs, lambda binding: binding.task(code, options), returns == "streaming")
+        return parts_of(call, returns, self._shipped.name)
+
+    def _troupe_definition(self) -> object:
+        """What a cached task that calls this one depends on."""
+        return self._shipped.function, self._options.get("cache")
 
     def _returns(self) -> int | str:
         default = "streaming" if _workers.is_generator(self._shipped.function) else 1

@@ -22,6 +22,8 @@ struct Extras {
   follows @6 :UInt64;
   followedPosition @7 :UInt32;
   forwarded @8 :UInt32;
+  cache @9 :Data;
+  answeredBelow @10 :UInt64;
 }
 
 struct Call {
@@ -34,6 +36,7 @@ struct Call {
   extras @6 :Extras;
   entry @7 :UInt8;
   group @8 :UInt64;
+  mayContinue @9 :Bool;
 }
 
 struct Token {
@@ -44,6 +47,7 @@ struct Token {
   timed @4 :Bool;
   failed @5 :Bool;
   content @6 :Payload;
+  finishedBelow @7 :UInt64;
 }
 
 struct Reply {

@@ -44,5 +44,6 @@ struct Value {
     handle @13 :UInt32;
     tuple @14 :List(Value);  # A list, to any language that does not tell the two apart.
     opaque @15 :Record;      # Only the language that wrote it can read it. Its `names` say what it is.
+    argument @16 :UInt32;    # Stands for the argument at that position of the same call.
   }
 }

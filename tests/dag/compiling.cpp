@@ -33,6 +33,20 @@ int crash_on_zero(int x) {
   return x;
 }
 
+int fail_once(const signals& board, bool crashes, int x) {
+  if (x == 0 && board.count("attempt") == 1) crashes ? std::_Exit(1) : throw std::domain_error{"once"};
+  return x;
+}
+
+/// Its compiled DAG's first stage calls it back.
+struct circular {
+  static int call_back(const handle<circular>& busy) { return busy.method<&circular::one>().remote().get(); }
+  int one() const { return 1; }
+  int run(const handle<circular>& self) const {
+    return compile(task<add>().bind(task<call_back>().bind(self), 1), {.disable = {"fuse"}}).execute().get();
+  }
+};
+
 int always_throw() {
   throw std::domain_error{"as always"};
 }
@@ -155,7 +169,45 @@ TEST_CASE_METHOD(with_signals, "after a stage's actor is killed and restarts, la
     CHECK_THROWS_AS(compiled.execute(1).get(wait_limit), actor_died_error);
 }
 
-TEST_CASE("a compiled task that crashes fails its execution, naming the stage, and the next succeeds") {
+TEST_CASE_METHOD(with_signals,
+                 "a compiled task is retried, and no call of the actors around it is repeated") {
+  const bool crashes = GENERATE(true, false);
+  auto [x] = inputs<int>();
+  const auto before = actor<stage>().bind().method<&stage::sum>().bind(x);
+  const auto fragile = task<fail_once>({.retry_exceptions = !crashes}).bind(board, crashes, before);
+  const plan compiled = compile(actor<stage>().bind().method<&stage::sum>().bind(fragile));
+  // The first actor's totals are 5, 0 and then 1, 2, 3 and so on.
+  std::vector results{compiled.execute(5), compiled.execute(-5)};
+  std::vector expected{5, 5};
+  for (int total = 1; total < 200; ++total) {
+    results.push_back(compiled.execute(1));
+    expected.push_back(expected.back() + total);
+  }
+  CHECK(get(results, wait_limit) == expected);
+  CHECK(board.count("attempt") == 3);
+}
+
+TEST_CASE("a compiled DAG's calls on a durable actor take effect once") {
+  auto [x] = inputs<int>();
+  const auto counter = actor<stage>({.durable = true}).remote();
+  const int worker = counter.method<&stage::process>().remote().get(wait_limit);
+  const plan compiled = compile(task<add>().bind(counter.method<&stage::sum>().bind(x), 0));
+  std::vector<ref<int>> totals;
+  for (int count = 0; count < 500; ++count) {
+    totals.push_back(compiled.execute(1));
+    if (count == 200) ::kill(worker, SIGKILL);
+  }
+  for (int expected = 0; const int total : get(totals, wait_limit)) REQUIRE(total == ++expected);
+}
+
+TEST_CASE("a deadlock through a compiled DAG is found") {
+  const auto caught = actor<circular>().remote();
+  CHECK_THROWS_MATCHES(caught.method<&circular::run>().remote(caught).get(wait_limit), deadlock_error,
+                       says("call_back"));
+}
+
+TEST_CASE(
+    "a compiled task that always crashes fails its execution, naming the stage, and the next succeeds") {
   auto [x] = inputs<int>();
   const plan compiled = compile(task<crash_on_zero>().bind(x).name("fragile"));
   CHECK_THROWS_MATCHES(compiled.execute(0).get(wait_limit), actor_died_error, says("stage fragile"));
@@ -183,8 +235,8 @@ TEST_CASE("the compiled stage shows the hosts, and options that need the schedul
   CHECK(compiled.execute(1).get(wait_limit) == 3);
   CHECK_THAT(to_dot(compiled), Contains("as compiled") && Contains("in host 2"));
   CHECK_THAT(to_dot(compiled, {.stage = "executed"}), Contains("2 calls on"));
-  CHECK_THROWS_MATCHES(compile(task<add>({.retry_exceptions = true}).bind(1, 2)), input_error,
-                       says("retry_exceptions"));
+  CHECK_THROWS_MATCHES(compile(task<add>({.deadline = wait_limit}).bind(1, 2)), input_error,
+                       says("deadline"));
 }
 
 TEST_CASE("tasks that need the same scarce resource share one host, and are not folded", "[unit]") {

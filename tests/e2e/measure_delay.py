@@ -22,7 +22,7 @@ print(statistics.median(trips))
 """
 
 # How many of its own units make up what is counted.
-WORKLOADS = {"task_sync": 1, "actor_sync": 1, "dag_models": 1, "dag_chain": 1000}
+WORKLOADS = {"task_sync": 1, "actor_sync": 1, "dag_models": 1, "dag_chain": 1000, "durable_counter": 1}
 
 
 def test_measure(network, capsys):

@@ -10,6 +10,7 @@ INCLUDE_FOLDERS = [ROOT / "include", *sorted(ROOT.glob("*/include"))]
 # What the pages use without showing it.
 ASSUMED = """
 #include <iostream>
+#include <numeric>
 #include <troupe/troupe.hpp>
 using namespace std::chrono_literals;
 
@@ -130,7 +131,7 @@ def test_its_list_of_options_has_every_field_in_order():
     ):
         code = re.sub(r"//.*", "", header.read_text())
         for name, body in re.findall(
-            r"^struct (\w+_options|scaling|bundle_size) \{(.*?)^\};", code, re.M | re.S
+            r"^struct (?:basic_)?(\w+_options|scaling|bundle_size) \{(.*?)^\};", code, re.M | re.S
         ):
             declared[name] = re.findall(r"(\w+)(?:\{.*\}| = .*);", body)
     rows = re.findall(

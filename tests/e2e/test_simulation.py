@@ -29,6 +29,18 @@ BUGS = {
         "concurrency_ = 0;",
         "runs at most once",
     ),
+    "a durable actor answers before its state is saved": (
+        "runtime/core/src/calls/callee.cpp",
+        "call.parts.push_back(std::move(reply));\n    durable_->hold(",
+        "send_or_withhold(call.caller, reply), call.parts.push_back(reply);\n    durable_->hold(",
+        "no call on a durable actor is lost or repeated",
+    ),
+    "a durable actor forgets a reply that its caller has yet to get": (
+        "actors/src/supervision/actor_queue.cpp",
+        "unanswered_.empty() ? latest_serial_ + 1 : *unanswered_.begin();",
+        "latest_serial_;",
+        "no call on a durable actor is lost or repeated",
+    ),
     "a lost node is declared dead before its fencing lease has run out": (
         "runtime/services/src/membership/membership_losses.cpp",
         "fencing_lease_time + fencing_lease_time / 10;",

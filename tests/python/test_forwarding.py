@@ -61,6 +61,18 @@ def test_a_call_starts_before_its_arguments_could_have_reached_the_caller(run_fa
     assert output == "forwarded\n"
 
 
+def test_a_call_that_waits_for_its_argument_goes_to_the_restarted_actor(run_far):
+    output = run_far(
+        """
+        again = Stage.options(max_restarts=1).remote()
+        worker, _ = (troupe.get(again.do.remote(os.getpid)) for _ in range(2))
+        late = first.do.remote(lambda: os.kill(worker, 9) or time.sleep(1) or 1)
+        print(troupe.get(again.note.remote(late)))
+        """
+    )
+    assert output == "[1]\n"
+
+
 def test_calls_run_once_and_in_order_whatever_their_arguments_turn_out_to_be(run_far):
     output = run_far(
         """

@@ -41,6 +41,7 @@ private:
     int nesting = 0;  ///< How many levels of calls it may make.
     bool has_gpu = false;
     object actor{};
+    bool has_retries = false;
   };
 
   struct product {
@@ -57,7 +58,7 @@ private:
                       const std::vector<promise>& inputs, demand needs = {}, object group = {});
   promise call_actor(process& from, served_call* within, const object& actor,
                      const std::vector<promise>& inputs = {});
-  object start_actor(process& from, bool shared);
+  object start_actor(process& from, bool shared, bool always_restarts = false);
   static product sum_of(const order& given, const served_call& call);
   script<value> produce(process& maker, product made, bool is_large);
   script<> check(process& reader, served_call* within, promise promised);
@@ -76,6 +77,11 @@ private:
   script<> use_compiled_dag(process& program);
   script<value> mix(process& worker, served_call& call);
   script<value> be_ingress(process& worker, served_call& call);
+  // In job_durability.cpp.
+  script<> use_durable_actor(process& program);
+  script<value> append(process& worker, served_call& call);
+  script<> run_loop(process& program);
+  script<value> take_turn(process& worker, served_call& call);
   /// In job_submitting.cpp.
   script<> submit_program(process& client);
 

@@ -32,6 +32,8 @@ private:
 script<value> random_job::run_call(process& worker, served_call& call) {
   if (call.header.function == ingress_id) co_return co_await be_ingress(worker, call);
   if (call.header.function == mix_id) co_return co_await mix(worker, call);
+  if (call.header.function == append_id) co_return co_await append(worker, call);
+  if (call.header.function == turn_id) co_return co_await take_turn(worker, call);
   if (call.header.forwarded > 0) ++seen_[call.header.actor ? "early methods" : "early tasks"];
   auto given = decode<order>(call.arguments.front());
   if (call.header.function == compute_id) co_return co_await compute(worker, call, std::move(given));

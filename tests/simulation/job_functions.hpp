@@ -15,7 +15,12 @@ inline const detail::function_id ask_peer_id = detail::register_function("ask_pe
 inline const detail::function_id mix_id = detail::register_function("mix", nullptr);
 inline const detail::function_id ingress_id = detail::register_function("ingress", nullptr);
 
+inline const detail::function_id append_id = detail::register_function("append", nullptr);
+inline const detail::function_id turn_id = detail::register_function("turn", nullptr);
+
 inline constexpr std::uint64_t stream_length = 4;
+/// More than a run has faults, so no task may fail for lack of them.
+inline constexpr int retries = 8;
 
 /// No two chunks of it are alike.
 inline std::string padding_for(std::uint64_t number, std::size_t size) {

@@ -6,12 +6,6 @@
 #include "scheduling/placer.hpp"
 
 namespace troupe::simulation {
-namespace {
-
-/// More than a run has faults, so no task may fail for lack of them.
-constexpr int retries = 8;
-
-}  // namespace
 
 random_job::random_job(world& time, const faults& coming, counts& seen)
     : world_{time},
@@ -25,6 +19,8 @@ script<> random_job::run_program(process& program, const cluster& nodes) {
   std::vector<promise> results;
   const object actor = start_actor(program, world_.one_in(2));
   // Most faults come early.
+  if (world_.one_in(6)) co_await use_durable_actor(program);
+  if (world_.one_in(10)) co_await run_loop(program);
   if (world_.one_in(8)) co_await use_application(program);
   if (world_.one_in(8)) co_await use_compiled_dag(program);
   if (!nodes.database().empty()) co_await submit_program(program);
@@ -75,8 +71,10 @@ script<> random_job::run_pipelines(process& program, object actor) {
   const auto task = [&](const std::vector<promise>& inputs, double cpus) {
     return submit_task(program, nullptr, {world_.below(UINT64_MAX) | 1}, inputs, {.cpus = cpus});
   };
+  // An actor's call is sent early only behind one that cannot be retried.
+  const object source = world_.one_in(2) ? start_actor(program, false) : nullptr;
   for (std::uint64_t left = world_.below(8); left > 0; --left) {
-    const promise first = task({}, 0.25);
+    const promise first = source ? call_actor(program, nullptr, source) : task({}, 0.25);
     const promise second =
         world_.one_in(2) ? call_actor(program, nullptr, actor, {first}) : task({first}, 0.125);
     promise last = task({second}, 0.5);
@@ -124,11 +122,14 @@ random_job::promise random_job::call_actor(process& from, served_call* within, c
   return promised;
 }
 
-object random_job::start_actor(process& from, bool shared) {
+object random_job::start_actor(process& from, bool shared, bool always_restarts) {
   const endpoint manager = from.local(supervisor_port);
   object actor = from.objects().create_managed(manager);
   actor_wanted wanted{
-      actor->id, from.job(), 0, {.max_restarts = static_cast<int>(world_.below(3)), .shared = shared}};
+      actor->id,
+      from.job(),
+      0,
+      {.max_restarts = always_restarts ? -1 : static_cast<int>(world_.below(3)), .shared = shared}};
   // Its restart takes the head's majority, which a second loss can cost it.
   if (faults_.lost_nodes <= 1 && cluster_->nodes().size() > 3 && world_.one_in(2)) {
     wanted.name = {from.job().program, {}, wanted.spec.name = to_string(actor->id)};

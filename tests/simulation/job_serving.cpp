@@ -8,24 +8,29 @@ namespace troupe::simulation {
 
 /// Takes a seed, and products to add to it.
 script<value> random_job::mix(process& worker, served_call& call) {
-  const std::uint64_t seed = decode<order>(call.arguments.front()).seed;
-  std::uint64_t sum = seed;
+  const auto given = decode<order>(call.arguments.front());
+  std::uint64_t sum = given.seed;
   for (const value& input : std::span{call.arguments}.subspan(1)) sum += decode<product>(input).number;
   co_await worker.sleep(world_.about(200us));
-  require(methods_run_.insert(mix_bits(sum)).second, "a step or a replica's call runs at most once");
+  require(given.has_retries || methods_run_.insert(mix_bits(sum)).second,
+          "a step or a replica's call runs at most once");
   co_return pack(product{mix_bits(sum)});
 }
 
 script<> random_job::use_compiled_dag(process& program) {
-  const std::array actors{start_actor(program, world_.one_in(2)), start_actor(program, world_.one_in(2))};
+  const bool is_retried = world_.one_in(2);
+  const auto start_host = [&] { return start_actor(program, world_.one_in(2), is_retried); };
+  const std::array actors{start_host(), start_host()};
   execution_plan chain{.inputs = 1};
   std::vector<std::uint64_t> seeds(1 + world_.below(3));
   for (std::uint32_t slot = 0; std::uint64_t & seed : seeds) {
     seed = world_.below(UINT64_MAX);
-    chain.steps.push_back(
-        {{.function = mix_id, .arguments = {{pack(order{seed})}, {}}, .actor = actors[slot % 2]},
-         {{1, slot}},
-         "mix"});
+    chain.steps.push_back({{.function = mix_id,
+                            .arguments = {{pack(order{.seed = seed, .has_retries = is_retried})}, {}},
+                            .actor = actors[slot % 2],
+                            .tries = {is_retried ? retries : 0}},
+                           {{1, slot}},
+                           "mix"});
     chain.outputs = {++slot};
   }
   const std::vector names(seeds.size(), std::vector<std::string>{"mix"});
@@ -34,7 +39,7 @@ script<> random_job::use_compiled_dag(process& program) {
   for (int round = 0; round < 2; ++round) {
     std::vector<promise> results(1 + world_.below(4));
     for (promise& each : results) {
-      each = {.number = world_.below(UINT64_MAX), .is_from_actor = true};
+      each = {.number = world_.below(UINT64_MAX), .is_from_actor = !is_retried};
       each.result = program.compiled_dags().at(number).run({{pack(product{each.number})}}).outputs.front();
       for (const std::uint64_t seed : seeds) each.number = mix_bits(seed + each.number);
       ++seen_["compiled executions"];

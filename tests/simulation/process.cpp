@@ -128,6 +128,11 @@ script<> process::answer(callee::running_call call) {
     if (!call->header.actor && opened < call->arguments.size() && call->arguments[opened].lineage)
       reply = {.status = reply_status::lacks_argument, .result = pack(opened)};
   }
+  if (std::exchange(has_returned_graph, false)) reply.status = reply_status::continued;
+  if (const durability_begun* const terms = callee_.durability()) {
+    if (call->header.concurrency > 0 && terms->state) durable_state = *terms->state;
+    call->state = durable_state;
+  }
   reply.duration_ns = duration{now() - started}.count();
   callee_.finish(call, std::move(reply));
   co_return {};

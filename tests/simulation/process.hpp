@@ -58,6 +58,9 @@ public:
   /// Is shown each frame first, and says whether it has taken it.
   std::function<bool(const frame&, const std::vector<object>&)> subscriber;
 
+  value durable_state = pack(std::vector<std::uint64_t>{});  ///< Of this worker's actor, if that is durable.
+  bool has_returned_graph = false;                           ///< A call sets it as it returns.
+
   object submit(served_call* within, call what, std::unique_ptr<item_slots> items = {});
   template <class Request>
   object request(endpoint service, Request question) {

@@ -5,12 +5,14 @@
 #include <utility>
 
 #include "troupe/actor_pool.hpp"
+#include "troupe/detail/durable.hpp"
 #include "troupe/handle.hpp"
 #include "troupe/task.hpp"
 
 namespace troupe {
 
-struct actor_options {
+template <class Durable>
+struct basic_actor_options {
   /// Lets any process of the job reach the actor through `find_actor`, for as long as it lives.
   std::string name{};
   /// Makes the name known to every job that gives this namespace.
@@ -33,12 +35,21 @@ struct actor_options {
   std::string prefer_node{};
   bundle_ref bundle{};
   bool wait_for_nodes = false;
+
+  /// It restarts with its state, by default without limit, and each call takes effect once. The state is the
+  /// object, or what its `save()` gives and its `restore(state)` takes.
+  Durable durable{};
 };
+
+using actor_options = basic_actor_options<bool>;
+/// The same for one class, which a variable must be in order to set `durable`.
+template <class Class>
+using actor_options_for = basic_actor_options<detail::durability<Class>>;
 
 namespace detail {
 
 /// Leaves out the constructor and its arguments. Throws `input_error` for an option out of range.
-actor_spec make_actor_spec(std::string label, const actor_options& options);
+actor_spec make_actor_spec(std::string label, const actor_options& options, const durable_spec* saving);
 
 template <class Class, class... Arguments>
 handle<Class> start_instance(actor_spec spec, const Arguments&... arguments) {
@@ -53,8 +64,8 @@ handle<Class> start_instance(actor_spec spec, const Arguments&... arguments) {
 template <class Class>
 class actor_builder {
 public:
-  actor_builder(actor_options options, std::source_location where)
-      : options_{std::move(options)}, where_{where} {}
+  actor_builder(actor_options options, const detail::durable_spec* saving, std::source_location where)
+      : options_{std::move(options)}, saving_{saving}, where_{where} {}
 
   /// Constructs a `Class` in a worker of its own. Returns at once; a failure shows in the first call.
   template <class... Arguments>
@@ -78,17 +89,30 @@ public:
 
 private:
   detail::actor_spec spec() const {
-    return detail::make_actor_spec(detail::plain_name(detail::type_name<Class>), options_).from(where_);
+    return detail::make_actor_spec(detail::plain_name(detail::type_name<Class>), options_, saving_)
+        .from(where_);
   }
 
   actor_options options_;
+  const detail::durable_spec* saving_;
   std::source_location where_;
 };
 
 template <class Class>
-[[nodiscard]] actor_builder<Class> actor(actor_options options = {},
+[[nodiscard]] actor_builder<Class> actor(const actor_options_for<Class>& given = {},
                                          std::source_location where = std::source_location::current()) {
-  return {std::move(options), where};
+  return {{given.name, given.name_space, given.detached, given.max_restarts, given.max_concurrency,
+           given.shared, given.cpus, given.gpus, given.memory_bytes, given.resources, given.node,
+           given.prefer_node, given.bundle, given.wait_for_nodes, given.durable.functions != nullptr},
+          given.durable.functions,
+          where};
+}
+
+/// For options from a variable. Nothing then tells the compiler to make the code that `durable` needs.
+template <class Class, std::same_as<actor_options> Options>
+[[nodiscard]] actor_builder<Class> actor(Options options,
+                                         std::source_location where = std::source_location::current()) {
+  return {std::move(options), nullptr, where};
 }
 
 /// Without a namespace, it looks among the job's own names and then in the default namespace. Throws

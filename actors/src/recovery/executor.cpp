@@ -48,8 +48,8 @@ void recover_detached(std::int64_t number) {
   if (terms.name == registered_name(terms.name.name))
     return serve_again(*active, decode<version_offered>(message), terms);
   auto spec = decode<actor_spec>(message);
-  fmt::print(stderr, "troupe: {} restarts without its state: the node that made it was lost\n",
-             title_of(spec));
+  fmt::print(stderr, "troupe: {} restarts {} its state: the node that made it was lost\n", title_of(spec),
+             spec.durable ? "with" : "without");
   relax_placement(spec.needs);
   start_actor(std::move(spec), true);
 }

@@ -3,17 +3,20 @@
 #include <fmt/format.h>
 
 #include "core/calls/caller.hpp"
+#include "protocol/messages/durability.hpp"
 
 namespace troupe::detail {
 namespace {
 
 /// Bounds an actor's mailbox at this many calls for each caller.
 constexpr std::size_t window = 1024;
+constexpr std::size_t light_reply_bytes_max = 1024;
 
 }  // namespace
 
 void actor_queue::admit(const call_ptr& call) {
   queues_[call->origin.process].push_back(call);
+  latest_serial_ = std::max(latest_serial_, call->serial());
 }
 
 void actor_queue::advance(const call_ptr& call) {
@@ -25,21 +28,45 @@ void actor_queue::advance(const call_ptr& call) {
 
 void actor_queue::on_waiting(const call_ptr& call) {
   call_list& queue = queues_[call->origin.process];
-  if (in_flight_ > 0 || queue.size() > 1 || closed_ || !worker_ || !owner_.may_send_early(*call, worker_))
+  // If the worker died, nobody would know whether an early call had started, and so may go to the next.
+  if (in_flight_ > 0 || queue.size() > 1 || closed_ || can_restart_ || !worker_ ||
+      !owner_.may_send_early(*call, worker_))
     return;
   queue.pop_front();
   has_early_call_ = true;
   send(call);
 }
 
-void actor_queue::completed(const pending_call&, endpoint, const reply_message&) {
+void actor_queue::completed(const pending_call& call, endpoint, const reply_message& reply) {
   --in_flight_;
   has_early_call_ = false;
+  if (is_durable) {
+    unanswered_.erase(call.serial());
+    in_doubt_ -= std::min<std::size_t>(in_doubt_, 1);
+    has_heavy_replies_ |=
+        call.items || reply.result.size > light_reply_bytes_max || !reply.result.refs.empty();
+  }
   feed();
+  if (in_flight_ > 0 || !std::exchange(has_heavy_replies_, false)) return;
+  outbox& out = owner_.objects().out();
+  out.send(manager_of(actor_), replies_received{actor_, out.self(), answered_below()});
 }
 
-void actor_queue::take_back(endpoint, std::span<const call_ptr> calls) {
+// Serials ascend in each queue, and a call that is yet to be made will have a greater one than any.
+std::uint64_t actor_queue::answered_below() const {
+  std::uint64_t lowest = unanswered_.empty() ? latest_serial_ + 1 : *unanswered_.begin();
+  for (const auto& [origin, queue] : queues_) {
+    if (!queue.empty()) lowest = std::min(lowest, queue.front()->serial());
+  }
+  return lowest;
+}
+
+void actor_queue::take_back(endpoint worker, std::span<const call_ptr> calls) {
   in_flight_ -= calls.size();
+  if (is_durable) {
+    for (const call_ptr& each : calls) unanswered_.erase(each->serial());
+    if (worker != worker_) in_doubt_ = std::max(in_doubt_, calls.size());
+  }
   if (std::exchange(has_early_call_, false)) calls.front()->is_sent_ahead = false;
   for (auto call = calls.rbegin(); call != calls.rend(); ++call)
     queues_[(*call)->origin.process].push_front(*call);
@@ -64,6 +91,8 @@ void actor_queue::on_placed(const actor_placed& news) {
   title_ = news.title;
   job_ = news.job;
   concurrency_ = static_cast<std::size_t>(news.concurrency);
+  can_restart_ = news.can_restart;
+  is_durable = news.is_durable;
   if (news.death) return close(failed_with(*news.death));
   worker_ = news.worker == dead_worker_ ? endpoint{} : news.worker;
   if (worker_) owner_.objects().watch(worker_);
@@ -84,14 +113,16 @@ void actor_queue::close(const outcome& result) {
 
 // News of a restart can overtake news of the death, which returns the calls that must be sent first.
 bool actor_queue::can_send() const {
-  return worker_ && !has_early_call_ && in_flight_ < window && (in_flight_ == 0 || sent_to_ == worker_);
+  return worker_ && !has_early_call_ && in_flight_ < (in_doubt_ > 0 ? 1 : window) &&
+         (in_flight_ == 0 || sent_to_ == worker_);
 }
 
 void actor_queue::send(call_ptr call) {
   ++in_flight_;
   sent_to_ = worker_;
   const bool is_foreign = call->origin.job.program != job_;
-  owner_.send(std::move(call), worker_, is_foreign);
+  if (is_durable) unanswered_.insert(unanswered_.end(), call->serial());
+  owner_.send(std::move(call), worker_, is_foreign, {}, is_durable ? answered_below() : 0);
 }
 
 void actor_queue::feed() {

@@ -2,6 +2,7 @@
 
 #include <list>
 #include <map>
+#include <set>
 
 #include "actors/messages/actors.hpp"
 #include "base/recycling_allocator.hpp"
@@ -36,6 +37,7 @@ private:
 
   bool can_send() const;
   void send(call_ptr call);
+  std::uint64_t answered_below() const;
   void feed();
   void feed(call_list& queue);
 
@@ -51,7 +53,14 @@ private:
   endpoint sent_to_;
   std::size_t in_flight_ = 0;
   bool has_early_call_ = false;  ///< It may be returned, so no later call may be sent yet.
+  bool can_restart_ = false;
   std::optional<outcome> closed_;
+
+  // For a durable actor.
+  std::set<std::uint64_t, std::less<>, recycling_allocator<std::uint64_t>> unanswered_;  ///< Those sent.
+  std::uint64_t latest_serial_ = 0;
+  std::size_t in_doubt_ = 0;        ///< Calls that a dead worker had, which are sent again one by one.
+  bool has_heavy_replies_ = false;  ///< The keeper still has replies that should not wait for the next call.
 };
 
 }  // namespace troupe::detail

@@ -3,6 +3,7 @@
 #include "actors/messages/deployments.hpp"
 
 #include "base/machine/machine.hpp"
+#include "base/values/blobs.hpp"
 #include "core/calls/event_log.hpp"
 #include "supervision/creation_spec.hpp"
 #include "supervision/forked_job.hpp"
@@ -53,6 +54,23 @@ void claim_name(service_client& active, const actor_wanted& wanted, bool keeps_r
   }
 }
 
+/// The node keeps the arguments, perhaps of many thousand actors, and only its store can spill.
+void store_arguments(std::vector<argument>& arguments) {
+  constexpr std::size_t heap_bytes_max = 16 << 10;
+  for (argument& each : arguments)
+    each.constant =
+        shareable(std::move(each.constant), std::max<std::size_t>(heap_bytes_max / arguments.size(), 1024));
+}
+
+/// Leaves nothing of the arguments to this node.
+void load_arguments(std::vector<argument>& arguments) {
+  for (argument& each : arguments) {
+    if (each.awaited && each.awaited->id.creator.node == current_process()->self().node)
+      each = {get_value(each.awaited)};
+    if (each.constant.blob) each.constant = load_blob(each.constant);
+  }
+}
+
 void detach(service_client& active, const object& actor, const actor_wanted& wanted) {
   const endpoint job =
       active.ask<job_terms>(manager_of(actor->id), actor_detached{{}, wanted, actor}).program;
@@ -81,31 +99,31 @@ object start_actor(actor_spec spec, bool keeps_recovery) {
   const auto active = current_process();
   active->require_own(spec.arguments);
   active->require_own(spec.group);
-  // The node keeps the arguments, perhaps of many thousand actors, and only its store can spill.
-  constexpr std::size_t heap_bytes_max = 16 << 10;
-  for (argument& each : spec.arguments)
-    each.constant = shareable(std::move(each.constant),
-                              std::max<std::size_t>(heap_bytes_max / spec.arguments.size(), 1024));
-  const endpoint manager = active->local(spec.deployment ? controller_port : supervisor_port);
   const job_terms job = spec.job ? terms_of(*spec.job) : active->job();
+  // A durable actor outlives the node that makes it, so it belongs to its job's.
+  const bool is_made_afar = spec.durable && job.program.node != active->self().node;
+  const endpoint manager = is_made_afar ? service_at(job.program.node, supervisor_port)
+                                        : active->local(spec.deployment ? controller_port : supervisor_port);
+  is_made_afar ? load_arguments(spec.arguments) : store_arguments(spec.arguments);
   const call_origin origin = active->origin_here();
+  const group_key key{spec.deployment ? event_kind::deployment : event_kind::actor,
+                      spec.label,
+                      spec.site,
+                      {},
+                      origin.parent.group};
   // A private node keeps the calls of all its jobs together.
   const bool has_own_job = keeps_records() && (spec.job || spec.detached);
-  object actor;
+  object actor = is_made_afar ? active->ask<object>(manager, actor_id_wanted{.group = key.id()}) : nullptr;
   active->with_caller([&](caller& calls) {
-    const group_key key{spec.deployment ? event_kind::deployment : event_kind::actor,
-                        spec.label,
-                        spec.site,
-                        {},
-                        origin.parent.group};
     event_log* const events = calls.events();
-    actor = calls.objects().create_managed(manager, events ? key.id() : group_id{});
+    if (!actor) actor = calls.objects().create_managed(manager, events ? key.id() : group_id{});
     if (!events) return;
     // The constructor of an actor that outlives this job is recorded in another.
     events->on_made(origin.job.program, key, *actor, origin.parent.call, spec.arguments, !has_own_job);
     if (has_own_job && spec.job) events->on_made(job.program, key, *actor, {}, {}, true);
   });
   actor_wanted wanted{actor->id, job, origin.depth, std::move(spec), {}, actor->made_by};
+  wanted.keeps_state_on_disk = wanted.spec.durable && wanted.spec.detached && keeps_records();
   if (wanted.spec.deployment) {
     active->ask<std::monostate>(manager, deployment_wanted{{}, std::move(wanted)});
     return actor;
@@ -114,11 +132,17 @@ object start_actor(actor_spec spec, bool keeps_recovery) {
     wanted.name = name_in(*active, wanted.spec.name_space, wanted.spec.name);
     claim_name(*active, wanted, keeps_recovery);
   }
+  if (wanted.keeps_state_on_disk) {
+    if (const auto stored = ask_head_registry<std::optional<buffer>>(*active, state_wanted{{}, wanted.name}))
+      wanted.state = value_from_bytes(stored->text());
+  }
   if (wanted.spec.detached) {
     detach(*active, actor, wanted);
     return actor;
   }
   active->send(manager, wanted);
+  // The handle must not get out before the request has arrived, since this node could be lost with it.
+  if (is_made_afar) active->ask<bool>(manager, actor_queried{.id = actor->id});
   return actor;
 }
 

@@ -15,6 +15,8 @@ namespace {
 
 /// Even with no limit on restarts, a replica that never gets up must end in an error and not in a wait.
 constexpr int failed_starts_max = 3;
+/// Giving up on a durable actor loses its state.
+constexpr int durable_failed_starts_max = 20;
 constexpr auto vacating_time = 250ms;
 
 }  // namespace
@@ -24,9 +26,10 @@ void supervisor::receive(const frame& in) {
     const std::vector<object> objects = objects_.import(in);
     if (in.kind == kind_of<reply_message>) on_constructed(read_reply(in, objects));
     objects_.receive(in, objects);
-    dispatch<actor_wanted, actor_followed, unreferenced, actor_detached, actor_killed, actor_exited,
-             lease_granted, lease_refused, lease_contended, host_vacated, gone, actor_queried, death_queried,
-             spec_wanted, actors_wanted, unmovable_wanted, wait_probed, cause_wanted>(*this, in, objects);
+    dispatch<progress_made, replies_received, actor_id_wanted, actor_wanted, actor_followed, unreferenced,
+             actor_detached, actor_killed, actor_exited, lease_granted, lease_refused, lease_contended,
+             host_vacated, gone, actor_queried, death_queried, spec_wanted, actors_wanted, unmovable_wanted,
+             wait_probed, cause_wanted>(*this, in, objects);
   }
   objects_.release_dropped();
 }
@@ -99,7 +102,14 @@ void supervisor::on(endpoint, const lease_granted& message) {
 
 void supervisor::construct(std::uint64_t number) {
   const replica& next = replicas_.at(number);
-  const actor_wanted& wanted = *actors_.at(next.actor).wanted;
+  actor& starting = actors_.at(next.actor);
+  if (starting.storing) {
+    return objects_.listen(starting.storing, [this, number](const object&) {
+      if (replicas_.contains(number)) construct(number);
+    });
+  }
+  const actor_wanted& wanted = *starting.wanted;
+  if (wanted.spec.durable) begin_durability(starting, hosts_.at(next.host).worker);
   if (!wanted.spec.name.empty()) out_.send(hosts_.at(next.host).worker, fencing_lease_wanted{});
   send_call(objects_, hosts_.at(next.host).worker,
             {.serial = number,
@@ -117,9 +127,19 @@ void supervisor::on(endpoint, const lease_refused& message) {
   if (message.cause.kind == failure_kind::worker_died)
     return on_host_lost(message.key.submit_queue, false, message.cause.message);
   for (const std::uint64_t number : hosts_.remove(message.key.submit_queue)) {
-    const object_id id = replicas_.extract(number).mapped().actor;
-    actors_.at(id).replica = 0;
-    end(id, message.cause);
+    replica refused = replicas_.extract(number).mapped();
+    actor& owner = actors_.at(refused.actor);
+    owner.replica = 0;
+    // A durable actor that has a state gives up its node, and then waits for room, before it gives up that.
+    demand& needs = owner.wanted->spec.needs;
+    if (owner.wanted->state && message.cause.kind == failure_kind::unschedulable && needs.bundle.empty() &&
+        (!needs.node.empty() || !needs.waits_for_nodes)) {
+      needs.node.clear();
+      needs.waits_for_nodes = true;
+      start_replica(refused);
+    } else {
+      end(refused.actor, message.cause);
+    }
   }
 }
 
@@ -188,6 +208,7 @@ void supervisor::on(endpoint from, const gone& message) {
   on_host_lost(hosts_.number_of(from), true, fmt::format("worker {} {}", to_string(from), message.reason));
   for (auto& [id, each] : actors_) {
     each.followers.erase(from);
+    each.replies.forget(from);
     if (each.wanted && each.wanted->job.program == from) {
       each.keeps_recovery = message.with_node;
       die(id, "its job has ended", intent::ended_with_job);
@@ -207,7 +228,9 @@ void supervisor::on_host_lost(std::uint64_t host, bool has_run, const std::strin
     const int failed_starts = lost.is_up ? 0 : lost.failed_starts + 1;
     // A worker that never got the constructor costs no restart.
     const bool costs_restart = has_run && !lost.is_moving;
-    if ((costs_restart && lost.restarts_left == 0) || failed_starts >= failed_starts_max) {
+    const bool has_state = owner.wanted->state.has_value();
+    if ((costs_restart && lost.restarts_left == 0) ||
+        failed_starts >= (has_state ? durable_failed_starts_max : failed_starts_max)) {
       // `end` tells the user only if the actor has no caller, but callers notice only when they call again.
       if (has_run && !owner.followers.empty())
         tell_users(owner, fmt::format("{} died: {}", title_of(owner.wanted->spec), cause));
@@ -216,9 +239,9 @@ void supervisor::on_host_lost(std::uint64_t host, bool has_run, const std::strin
     }
     if (has_run) {
       ++owner.restarts;
-      tell_users(owner,
-                 fmt::format("{} restarts without its state (restart {}): {}", title_of(owner.wanted->spec),
-                             owner.restarts, lost.is_moving ? "its node is being drained" : cause));
+      tell_users(owner, fmt::format("{} restarts {} its state (restart {}): {}", title_of(owner.wanted->spec),
+                                    owner.wanted->spec.durable ? "with" : "without", owner.restarts,
+                                    lost.is_moving ? "its node is being drained" : cause));
     }
     const int restarts_left = lost.restarts_left - (costs_restart && lost.restarts_left > 0 ? 1 : 0);
     restart({lost.actor, restarts_left, failed_starts, 0, false, lost.is_moving});
@@ -248,7 +271,12 @@ void supervisor::on(endpoint from, const actor_followed& message) {
 }
 
 void supervisor::on(endpoint, const actor_killed& message) {
-  const std::optional<actor_wanted>& wanted = find_or_expect(message.id).wanted;
+  actor& killed = find_or_expect(message.id);
+  const std::optional<actor_wanted>& wanted = killed.wanted;
+  // One that could not be restored has left its state on disk.
+  if (wanted && wanted->keeps_state_on_disk && killed.death &&
+      std::exchange(killed.death->intended, intent::ended) == intent::none)
+    swap_name(objects_, {.name = wanted->name, .drops_state = true}, wait_limit::endless);
   die(message.id, "it was ended by troupe::kill", intent::ended);
   answer(out_, message.reply, wanted && wanted->spec.detached && wanted->spec.max_restarts != 0);
 }
@@ -304,10 +332,16 @@ void supervisor::release(const object_id& id, actor& ending, bool kill) {
   if (!ending.wanted) return;
   actor_wanted& wanted = *ending.wanted;
   wanted.spec.arguments.clear();
+  wanted.state.reset();
+  ending.replies = {};
   ending.arguments_kept = {};
   wanted.spec.group = wanted.spec.job = ending.self = nullptr;
   if (wanted.spec.name.empty()) return;
-  const name_swapped freeing{.name = wanted.name, .replacing = id, .keeps_recovery = ending.keeps_recovery};
+  const bool is_intended = ending.death && ending.death->intended != intent::none && !ending.keeps_recovery;
+  const name_swapped freeing{.name = wanted.name,
+                             .replacing = id,
+                             .keeps_recovery = ending.keeps_recovery,
+                             .drops_state = wanted.keeps_state_on_disk && is_intended};
   const auto free_name = [this, freeing](const object&) {
     swap_name(objects_, freeing, wait_limit::endless);
   };
@@ -320,6 +354,10 @@ void supervisor::announce(const object_id& id, const actor& changed) {
   for (const endpoint follower : changed.followers) out_.send(follower, news);
 }
 
+endpoint supervisor::worker_of(const actor& known) const {
+  return known.replica == 0 ? endpoint{} : hosts_.at(replicas_.at(known.replica).host).worker;
+}
+
 actor_placed supervisor::placement(const object_id& id, const actor& known) const {
   actor_placed news{.id = id, .death = known.death};
   if (!known.wanted) return news;
@@ -327,7 +365,9 @@ actor_placed supervisor::placement(const object_id& id, const actor& known) cons
   news.job = known.wanted->job.program;
   news.concurrency = known.wanted->spec.max_concurrency;
   if (known.replica != 0 && replicas_.at(known.replica).is_up && !replicas_.at(known.replica).is_moving)
-    news.worker = hosts_.at(replicas_.at(known.replica).host).worker;
+    news.worker = worker_of(known);
+  news.can_restart = known.wanted->spec.max_restarts != 0;
+  news.is_durable = known.wanted->spec.durable.has_value();
   return news;
 }
 

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/byte_budget.hpp"
+#include "core/durability/reply_log.hpp"
 #include "core/objects/object_table.hpp"
 #include "protocol/messages/calls.hpp"
 #include "protocol/messages/causes.hpp"
@@ -38,6 +39,11 @@ public:
   void on(endpoint from, const host_vacated& message);
   void on(endpoint from, const gone& message);
 
+  // For durable actors.
+  void on(endpoint from, const actor_id_wanted& message);
+  void on(endpoint from, progress_made message);
+  void on(endpoint from, const replies_received& message);
+
   // Questions, which change nothing.
   void on(endpoint from, const actor_queried& message);
   void on(endpoint from, const death_queried& message);
@@ -58,6 +64,8 @@ private:
     byte_budget::charge arguments_kept;
     std::optional<failure> death;
     bool keeps_recovery = false;  ///< The actor died with its job's node, and so is to be recovered.
+    reply_log replies;
+    object storing;  ///< The head's pending word that a durable actor's state is on its disk.
   };
 
   /// One attempt at running an actor. Its number names its constructor's call.
@@ -84,6 +92,11 @@ private:
   void tell_users(const actor& about, const std::string& text);
   void release(const object_id& id, actor& ending, bool kill);
   void announce(const object_id& id, const actor& changed);
+  /// None unless the actor has a worker, which may still be constructing it.
+  endpoint worker_of(const actor& known) const;
+  void begin_durability(actor& starting, endpoint worker);
+  void keep(actor& saved, endpoint worker, progress_made progress);
+  void undo(actor& unsaved, endpoint worker, progress_made progress, failure cause);
   std::vector<wait_point> blockers_of(const actor& starting) const;
   cause cause_of(const object_id& id) const;
   actor_placed placement(const object_id& id, const actor& known) const;

@@ -61,7 +61,7 @@ std::vector<wait_point> supervisor::blockers_of(const actor& starting) const {
   std::vector<wait_point> points;
   add_missing_arguments(objects_, spec, points);
   if (starting.replica == 0) return points;
-  const endpoint worker = hosts_.at(replicas_.at(starting.replica).host).worker;
+  const endpoint worker = worker_of(starting);
   points.push_back(worker ? wait_point{wait_kind::call, worker, {out_.self(), starting.replica}}
                           : starting.wanted->job.room_for(out_.self(), spec.needs));
   return points;

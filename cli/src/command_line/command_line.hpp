@@ -48,6 +48,7 @@ private:
 
 void declare_cluster_commands(command_line& line);
 void declare_job_commands(command_line& line);
+void declare_cache_commands(command_line& line);
 void declare_observing_commands(command_line& line);
 void declare_serving_commands(command_line& line);
 void declare_graph_commands(command_line& line);

@@ -8,6 +8,7 @@ int main(int argc, char** argv) {
     command_line line{argc, argv};
     declare_cluster_commands(line);
     declare_job_commands(line);
+    declare_cache_commands(line);
     declare_observing_commands(line);
     declare_serving_commands(line);
     declare_graph_commands(line);

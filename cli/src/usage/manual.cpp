@@ -26,15 +26,17 @@ constexpr std::ptrdiff_t repeats_max = 5;
 const std::string exit_statuses = "The exit status is 0 for done, 1 for failed and 2 for wrong usage.";
 
 section environment_section() {
-  return {"Environment",
-          "Programs read these too.",
-          {{"TROUPE_HOME", "The folder with one cluster's state [default: $XDG_STATE_HOME/troupe]"},
-           {"TROUPE_ADDRESS", "The cluster that programs attach to and commands talk to: auto, or HOST:PORT"},
-           {"TROUPE_LOCAL", "A folder on this host for spill and the head's database, if the home is shared"},
-           {"TROUPE_DUMP",
-            "A folder where a program writes its calls, its profile and every stage of its graphs"},
-           {"TROUPE_DISABLE_PASSES", "The passes that a program skips, with commas between them"},
-           {"TROUPE_RECORD", "0 turns off a job's graph, timeline and metrics"}}};
+  return {
+      "Environment",
+      "Programs read these too.",
+      {{"TROUPE_HOME", "The folder with one cluster's state [default: $XDG_STATE_HOME/troupe]"},
+       {"TROUPE_ADDRESS", "The cluster that programs attach to and commands talk to: auto, or HOST:PORT"},
+       {"TROUPE_LOCAL", "A folder on this host for spill and the head's database, if the home is shared"},
+       {"TROUPE_DUMP",
+        "A folder where a program writes its calls, its profile and every stage of its graphs"},
+       {"TROUPE_DISABLE_PASSES", "The passes that a program skips, with commas between them"},
+       {"TROUPE_CACHE_BYTES", "The most that the cache of a head or a private node takes [default: 10 GiB]"},
+       {"TROUPE_RECORD", "0 turns off a job's graph, timeline and metrics"}}};
 }
 
 term term_of(const parameter& given, const std::string& value) {

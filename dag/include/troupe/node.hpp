@@ -36,6 +36,7 @@ template <class T>
 class node : public any_node {
 public:
   using value_type = T;
+  using stands_in_for = T;
   using any_node::any_node;
 
   /// Renames this node and all its copies, for drawings and `troupe dump --root`.

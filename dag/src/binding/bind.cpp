@@ -30,6 +30,15 @@ bound_ptr make_node(vertex_kind kind, binding written, work job, const bound_ptr
   if (callee) depend_on(*node, callee, {.role = edge_role::callee});
 
   job.what.function = written.function;
+  const std::size_t drawn = written.arguments.size();
+  if (!written.gathered.empty()) {
+    if (is_batched(written.function))
+      throw input_error{"the argument of a batched function cannot be a container of refs or nodes"};
+    written.arguments.resize(written.first_gathered);
+    std::ranges::move(written.gathered, std::back_inserter(written.arguments));
+    job.gathered_into = std::move(written.gathered_into);
+  }
+  job.what.arguments.reserve(written.arguments.size() + written.unseen.size());
   for (std::uint32_t position = 0; position < written.arguments.size(); ++position) {
     auto& [fixed, source, label] = written.arguments[position];
     if (source && is_actor(kind) && !is_actor(source->kind) && source->kind != vertex_kind::constant) {
@@ -40,7 +49,7 @@ bound_ptr make_node(vertex_kind kind, binding written, work job, const bound_ptr
     }
     if (source) depend_on(*node, source, {.label = label, .position = position});
     job.what.arguments.push_back(std::move(fixed));
-    job.labels.push_back(std::move(label));
+    if (position < drawn) job.labels.push_back(std::move(label));
   }
   for (value& each : written.unseen) job.what.arguments.push_back({std::move(each)});
   node->payload = std::make_shared<work>(std::move(job));
@@ -59,6 +68,19 @@ void binding::add(argument fixed, std::string_view label) {
 
 void binding::add(const bound_ptr& node, std::string_view label) {
   arguments.push_back({.source = node, .label = std::string{label}});
+}
+
+std::size_t binding::gather(const object& awaited, std::size_t parameters) {
+  const std::size_t position = gather(bound_ptr{}, parameters);
+  gathered.back().fixed.awaited = awaited;
+  return position;
+}
+
+std::size_t binding::gather(const bound_ptr& node, std::size_t parameters) {
+  first_gathered = parameters;
+  gathered.push_back({.source = node});
+  gathered_into.push_back(static_cast<std::uint32_t>(arguments.size()));
+  return first_gathered + gathered.size() - 1;
 }
 
 std::vector<bound_ptr> declare_inputs(std::vector<declared_input> types,
@@ -104,7 +126,7 @@ bound_ptr bind_outputs(const std::vector<bound_ptr>& results) {
 
 bound_ptr bind_task(binding written, const task_options& options, bool has_heavy_result) {
   work job{.what = make_task_call(written.function, options, {}),
-           .pure = options.pure,
+           .pure = options.pure || !options.cache.empty(),
            .has_heavy_result = has_heavy_result,
            .folded = options.pure ? std::make_shared<cached_result>() : nullptr};
   return make_node(vertex_kind::task, std::move(written), std::move(job));

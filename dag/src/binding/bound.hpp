@@ -78,6 +78,9 @@ struct reached_node {
 /// `input_error` if `after` contradicts the order of the calls on an actor.
 std::vector<reached_node> reached_from(const bound& root);
 
+/// Whether `after` has given the node a call to wait for.
+bool is_ordered(const bound& node);
+
 /// Grows whenever `after` changes a node that is part of a graph already.
 std::uint64_t graphs_generation();
 

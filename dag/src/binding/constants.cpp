@@ -5,13 +5,14 @@
 namespace troupe::detail::dag {
 
 std::uint64_t hash_of(const argument& fixed) {
-  std::uint64_t seed = std::hash<object>{}(fixed.awaited);
+  std::uint64_t seed = std::hash<object>{}(fixed.awaited ? fixed.awaited : fixed.constant.blob);
   for (const object& each : fixed.constant.refs) seed = seed * 31 + std::hash<object>{}(each);
   return XXH3_64bits_withSeed(fixed.constant.bytes.data(), fixed.constant.bytes.size(), seed);
 }
 
 bool is_same(const argument& a, const argument& b) {
-  return a.awaited == b.awaited && a.constant.refs == b.constant.refs && a.constant.bytes == b.constant.bytes;
+  return a.awaited == b.awaited && a.constant.blob == b.constant.blob && a.constant.refs == b.constant.refs &&
+         a.constant.bytes == b.constant.bytes;
 }
 
 argument constant_store::shared(const argument& fixed) {

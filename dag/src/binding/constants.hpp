@@ -7,7 +7,7 @@
 
 namespace troupe::detail::dag {
 
-// Both take arguments as bound, which are on the heap. Refs are equal only if they name the same object.
+// Refs, and values in the store, are equal only if they are the same object.
 std::uint64_t hash_of(const argument& fixed);
 bool is_same(const argument& a, const argument& b);
 

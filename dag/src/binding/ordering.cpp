@@ -93,6 +93,11 @@ std::vector<reached_node> reached_from(const bound& root) {
   return has_backward_edges ? sort_topologically(std::move(reached)) : reached;
 }
 
+bool is_ordered(const bound& node) {
+  const std::scoped_lock lock{ordering_mutex};
+  return !node.waits_for.empty();
+}
+
 std::uint64_t graphs_generation() {
   return generation;
 }

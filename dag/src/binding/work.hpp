@@ -51,11 +51,24 @@ struct work {
   vertex_index folded_call = 0;
 
   std::string follows{};  ///< The name of a later call, on whose node this task should run.
+  /// For each of the last arguments, the position of the container that it is an item of. These ascend.
+  std::vector<std::uint32_t> gathered_into{};
+  bool is_from_cache = false;  ///< A constant that is a cached step's result.
+
+  std::size_t first_gathered() const { return what.arguments.size() - gathered_into.size(); }
 };
 
 /// `flat` must not be an input, an item or an outputs vertex.
 const work& work_of(const vertex& flat);
 void set_work(vertex& flat, work job);
+
+inline bool is_cached(const work& job) {
+  return !job.what.cache.empty();
+}
+
+inline bool is_cached(const vertex& flat) {
+  return flat.kind == vertex_kind::task && is_cached(work_of(flat));
+}
 
 inline bool is_pure(const vertex& flat) {
   return flat.kind == vertex_kind::task && work_of(flat).pure;

@@ -9,9 +9,16 @@
 namespace troupe::detail::dag {
 namespace {
 
+std::string written_container(std::span<const std::string> items) {
+  constexpr std::size_t items_max = 4;
+  if (items.size() <= items_max) return fmt::format("[{}]", fmt::join(items, ", "));
+  return fmt::format("[{}, {} more]", fmt::join(items.first(items_max - 1), ", "),
+                     items.size() - items_max + 1);
+}
+
 std::string written_call(const vertex& flat, const graph& whole) {
   const work& job = work_of(flat);
-  std::vector<std::string> arguments(job.labels.size());
+  std::vector<std::string> arguments(job.what.arguments.size());
   for (const edge& input : flat.inputs) {
     if (input.role != edge_role::argument) continue;
     const vertex& source = whole.vertices[input.from];
@@ -19,6 +26,14 @@ std::string written_call(const vertex& flat, const graph& whole) {
                                     ? whole.vertices[source.inputs.front().from].name
                                     : source.name;
   }
+  const std::span items = std::span{arguments}.subspan(job.first_gathered());
+  std::ranges::replace(items, std::string{}, "ref");
+  for (auto first = job.gathered_into.begin(); first != job.gathered_into.end();) {
+    const auto end = std::upper_bound(first, job.gathered_into.end(), *first);
+    arguments[*first] = written_container(items.subspan(first - job.gathered_into.begin(), end - first));
+    first = end;
+  }
+  arguments.resize(job.labels.size());
   for (std::size_t position = 0; position < arguments.size(); ++position) {
     if (!arguments[position].empty()) continue;
     const std::string& label = job.labels[position];

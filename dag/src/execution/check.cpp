@@ -52,7 +52,7 @@ seen_result look_at(const object& output) try {
 
 std::vector<seen_result> run_isolated(const graph& stage, const std::vector<argument>& inputs) {
   actor_starter actors{sharing::isolated};
-  lowered made = lower(stage, inputs.size(), actors);
+  lowered made = lower(stage, inputs.size(), actors, false);
   const plan_execution started = run(prepare(std::move(made.steps)), inputs);
   std::vector<seen_result> seen;
   for (const object& each : all_outputs(made.fixed_outputs, started.outputs)) seen.push_back(look_at(each));

@@ -114,8 +114,12 @@ object actor_starter::start(const std::shared_ptr<lazy_actor>& actor,
   return duplicates_[actor] = lazy_actor{std::move(twin)}.started(arguments, application_);
 }
 
-lowered lower(const graph& dag, std::size_t input_count, actor_starter& actors) {
-  return lowering{dag, input_count, actors}.finish();
+lowered lower(const graph& dag, std::size_t input_count, actor_starter& actors, bool uses_cache) {
+  lowered made = lowering{dag, input_count, actors}.finish();
+  if (!uses_cache) {
+    for (step& each : made.steps.steps) each.what.cache = {};
+  }
+  return made;
 }
 
 std::vector<object> all_outputs(const std::vector<object>& fixed, std::vector<object> computed) {

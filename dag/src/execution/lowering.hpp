@@ -36,7 +36,7 @@ struct lowered {
 };
 
 /// Starts the graph's actors and folded calls, and moves its large constants to the store.
-lowered lower(const graph& dag, std::size_t input_count, actor_starter& actors);
+lowered lower(const graph& dag, std::size_t input_count, actor_starter& actors, bool uses_cache);
 
 /// Fills the nulls in `fixed` with the results that a run of the execution plan computed.
 std::vector<object> all_outputs(const std::vector<object>& fixed, std::vector<object> computed);

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "execution/lowering.hpp"
+#include "passes/settings.hpp"
 #include "troupe/detail/job.hpp"
 
 namespace troupe::detail::dag {
@@ -12,7 +13,7 @@ prepared_graph::prepared_graph(const history& stages, std::size_t input_count, i
                                const prepared_graph* replaced)
     : session_{session_id()}, recorder_{stages} {
   actor_starter actors{sharing::shared};
-  lowered made = lower(*stages.last(), input_count, actors);
+  lowered made = lower(*stages.last(), input_count, actors, uses_cache(stages));
   fixed_outputs_ = std::move(made.fixed_outputs);
   unfinished_folds_ = std::move(made.folded);
   if (stages.compiled) {

@@ -28,8 +28,10 @@ std::size_t count_inputs(const input_list* declared, const graph& built) {
 
 }  // namespace
 
-program::program(history stages, std::shared_ptr<const input_list> inputs, int max_in_flight)
+program::program(history stages, std::vector<graph_pass> passes, std::shared_ptr<const input_list> inputs,
+                 int max_in_flight)
     : stages_{std::move(stages)},
+      passes_{uses_cache(stages_) ? std::move(passes) : std::vector<graph_pass>{}},
       inputs_{std::move(inputs)},
       input_count_{count_inputs(inputs_.get(), *stages_.built)},
       max_in_flight_{max_in_flight} {}
@@ -51,24 +53,37 @@ std::shared_ptr<const prepared_graph> program::prepared() const {
 std::vector<object> program::execute(std::span<const given_input> inputs) const {
   // The inputs are checked first, so that a wrong call starts no actor.
   std::vector<argument> arguments = accept(inputs);
-  plan_execution started = prepared()->run(std::move(arguments));
+  std::optional<history> own_stages;
+  if (!passes_.empty()) own_stages = run_dag_passes(*stages_.built, passes_, arguments);
+  plan_execution started =
+      own_stages ? prepared_graph{*own_stages, input_count_, 0, nullptr}.run(std::move(arguments))
+                 : prepared()->run(std::move(arguments));
+  if (own_stages) own_stages = decode_stages(encode_stages(*own_stages).record);
   if (started.timings) {
     const std::scoped_lock lock{mutex_};
     latest_timings_ = std::move(started.timings);
+    latest_stages_ = std::move(own_stages);
   }
   return std::move(started.outputs);
+}
+
+history program::latest_stages() const {
+  const std::scoped_lock lock{mutex_};
+  return latest_stages_.value_or(stages_);
 }
 
 graph_record program::with_latest_run() const {
   std::unique_lock lock{mutex_};
   const object timings = latest_timings_;
+  history stages = latest_stages_.value_or(stages_);
   lock.unlock();
   const bool is_timed = timings && !wait_for({&timings, 1}, 1, timings_grace).empty() && has_value(timings);
-  return with_run(stages_, is_timed ? get_value(timings) : value{});
+  return with_run(std::move(stages), is_timed ? get_value(timings) : value{});
 }
 
 program_ptr optimize(const bound& root, const optimize_options& options) {
-  return std::make_shared<program>(run_passes(flatten(root), passes_for(options)), inputs_of(root));
+  const std::vector<graph_pass> passes = passes_for(options);
+  return std::make_shared<program>(run_dag_passes(flatten(root), passes), passes, inputs_of(root));
 }
 
 program_ptr compile(const bound& root, const compile_options& options) {
@@ -78,9 +93,10 @@ program_ptr compile(const bound& root, const compile_options& options) {
         fmt::format("max_in_flight must be from 1 to {}, not {}", in_flight_max, max_in_flight)};
   }
   history stages =
-      run_passes(flatten(root), passes_for({options.disable, options.passes}, destination::compiled));
+      run_dag_passes(flatten(root), passes_for({options.disable, options.passes}, destination::compiled));
   stages.compiled = std::make_shared<graph>(host_tasks(*stages.optimized()));
-  auto made = std::make_shared<program>(std::move(stages), inputs_of(root), max_in_flight);
+  auto made =
+      std::make_shared<program>(std::move(stages), std::vector<graph_pass>{}, inputs_of(root), max_in_flight);
   made->prepared();
   return made;
 }
@@ -112,5 +128,5 @@ std::vector<object> execute(const bound& root, std::span<const given_input> inpu
 }  // namespace troupe::detail::dag
 
 troupe::optimization_report troupe::any_plan::report() const {
-  return inside().stages().report();
+  return inside().latest_stages().report();
 }

@@ -23,9 +23,12 @@ std::vector<bool> find_constants(destination goal, const graph& whole, near_miss
     const auto has_input_in = [&](const std::vector<bool>& flags, bool wanted) {
       return std::ranges::any_of(next.inputs, [&](const edge& input) { return flags[input.from] == wanted; });
     };
-    needs_input[index] = next.kind == vertex_kind::input || has_input_in(needs_input, true);
-    is_constant[index] =
-        next.kind == vertex_kind::constant || (is_pure(next) && !has_input_in(is_constant, false));
+    // A folded result serves all executions, and what the cache gives may depend on the inputs of one.
+    const bool is_looked_up =
+        is_cached(next) || (next.kind == vertex_kind::constant && work_of(next).is_from_cache);
+    needs_input[index] = next.kind == vertex_kind::input || is_looked_up || has_input_in(needs_input, true);
+    is_constant[index] = !is_looked_up && (next.kind == vertex_kind::constant ||
+                                           (is_pure(next) && !has_input_in(is_constant, false)));
     if (is_constant[index] && is_ordered[index]) {
       is_constant[index] = false;
       missed.push_back(not_done("folded", next, is_ordered_reason));
@@ -64,6 +67,7 @@ std::string detail_for(const std::vector<origin>& origins) {
 }  // namespace
 
 std::optional<graph> fold_constants(destination goal, const graph& before, near_misses& missed) {
+  if (goal == destination::returned) return std::nullopt;
   const std::vector<bool> is_constant = find_constants(goal, before, missed);
   const std::vector<std::optional<vertex_index>> successors = find_successors(before, is_constant);
   if (std::ranges::none_of(successors, [](const auto& successor) { return successor.has_value(); }))

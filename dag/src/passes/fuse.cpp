@@ -2,6 +2,7 @@
 // wait for anything that the first does not, except the execution's inputs.
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "binding/work.hpp"
 #include "binding/written_call.hpp"
@@ -25,6 +26,9 @@ bool may_be_pending(const vertex& source) {
 /// Why `next` cannot follow the chain, or empty if it can.
 std::string_view obstacle(const graph& whole, const chain& links, const vertex& next) {
   const vertex& first = whole.vertices[links.front()];
+  if (is_cached(first)) return "is cached";
+  if (is_cached(next)) return "has a reader that is cached";
+  if (!work_of(next).gathered_into.empty()) return "has a reader that takes a container of nodes";
   if (work_of(first).what.needs != work_of(next).what.needs) return "has other resources than its reader";
   if (work_of(first).what.tries != work_of(next).what.tries) return "has other retry options than its reader";
   const auto would_delay = [&](const edge& input) {
@@ -70,27 +74,28 @@ vertex fused(const graph& whole, const chain& links) {
   vertex made{.name = last.name, .source = last.source, .function = function_of(fused_function).short_name};
   work job{.what = work_of(last).what, .has_heavy_result = work_of(last).has_heavy_result};
   job.what.function = fused_function;
+  job.what.is_fused = true;
   std::vector<argument>& arguments = job.what.arguments = {{encode(0)}, {}, {}};
 
   std::vector<fused_part> parts;
   std::vector<std::string> functions;
+  std::unordered_map<vertex_index, std::uint32_t> positions;  // Of the fused call's inputs.
   for (std::size_t link = 0; link < links.size(); ++link) {
     const vertex& next = whole.vertices[links[link]];
     const work& own = work_of(next);
     fused_part& part = parts.emplace_back(fused_part{.function = own.what.function, .pure = own.pure});
-    for (std::uint32_t position = 0; position < own.what.arguments.size(); ++position) {
-      const auto input = std::ranges::find(next.inputs, position, &edge::position);
-      const bool is_edge = input != next.inputs.end();
-      const auto known =
-          is_edge ? std::ranges::find(made.inputs, input->from, &edge::from) : made.inputs.end();
-      if (is_edge && link > 0 && input->from == links[link - 1]) {
+    std::vector<const edge*> edges(own.what.arguments.size());
+    for (const edge& input : next.inputs) edges[input.position] = &input;
+    for (std::uint32_t position = 0; position < edges.size(); ++position) {
+      const edge* const input = edges[position];
+      if (input && link > 0 && input->from == links[link - 1]) {
         part.arguments.push_back(previous_result_position);
-      } else if (known != made.inputs.end()) {
-        part.arguments.push_back(known->position);
+      } else if (input && positions.contains(input->from)) {
+        part.arguments.push_back(positions[input->from]);
       } else {
         part.arguments.push_back(static_cast<std::uint32_t>(arguments.size()));
         arguments.push_back(own.what.arguments[position]);
-        if (is_edge) made.inputs.emplace_back(*input).position = part.arguments.back();
+        if (input) made.inputs.emplace_back(*input).position = positions[input->from] = part.arguments.back();
       }
     }
     inherit_origins(made, next);

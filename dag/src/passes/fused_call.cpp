@@ -1,5 +1,6 @@
 #include "passes/fused_call.hpp"
 
+#include "troupe/detail/execution_plan.hpp"
 #include "troupe/task.hpp"
 
 namespace troupe::detail::dag {
@@ -17,9 +18,16 @@ value run_parts(const invocation& call) {
       arguments.push_back(position == previous_result_position ? result : call.arguments[position]);
     }
     call.fused_stages->start_fused_stage(part.function);
-    result = function_of(part.function).invoke({arguments, call.instance});
+    result =
+        function_of(part.function)
+            .invoke({.arguments = arguments, .instance = call.instance, .continuation = call.continuation});
     arguments.clear();
-    call.fused_stages->finish_fused_stage(index, result, !part.pure && index + 1 < parts.size());
+    const bool has_more = index + 1 < parts.size();
+    const bool has_returned_graph = call.continuation && *call.continuation;
+    call.fused_stages->finish_fused_stage(index, result, !part.pure && has_more && !has_returned_graph);
+    if (!has_returned_graph) continue;
+    if (has_more) call.continuation->resumed_stage = index + 1;
+    break;
   }
   return result;
 }

@@ -24,11 +24,10 @@ struct host_group {
 };
 
 void require_unscheduled(const vertex& call) {
-  const retry_policy& tries = work_of(call).what.tries;
-  if (tries.deadline_ns == 0 && !tries.retry_exceptions) return;
+  if (work_of(call).what.tries.deadline_ns == 0) return;
   throw input_error{
-      fmt::format("{}: {} cannot be compiled, since only the scheduler can honour its option {}", call.source,
-                  call.name, tries.retry_exceptions ? "retry_exceptions" : "deadline")};
+      fmt::format("{}: {} cannot be compiled, since only the scheduler can honour its option deadline",
+                  call.source, call.name)};
 }
 
 /// A host lives as long as the plan, so reserving CPUs or memory would starve other tasks.

@@ -60,7 +60,8 @@ private:
   static bool has_same_options(const vertex& a, const vertex& b) {
     const work& x = work_of(a);
     const work& y = work_of(b);
-    return x.pure == y.pure && x.what.needs == y.what.needs && x.what.tries == y.what.tries;
+    return x.pure == y.pure && x.what.needs == y.what.needs && x.what.tries == y.what.tries &&
+           x.what.cache == y.what.cache;
   }
 
   const graph& whole_;

@@ -10,10 +10,18 @@
 
 namespace troupe::detail::dag {
 
-enum class destination : bool { scheduled, compiled };
+enum class destination : std::uint8_t {
+  scheduled,
+  compiled,
+  returned,  ///< By a task, so it runs once.
+};
 
 std::optional<graph> apply_user_pass(const pass& written, const graph& before, near_misses& missed);
 std::optional<graph> merge_duplicates(const graph& before, near_misses& missed);
+/// For one execution, which has these inputs.
+std::optional<graph> use_cache(std::span<const argument> inputs, const graph& before, near_misses& missed);
+/// Takes the place of `use_cache` outside an execution.
+std::optional<graph> defer_cache(const graph& before, near_misses& missed);
 std::optional<graph> fold_constants(destination goal, const graph& before, near_misses& missed);
 std::optional<graph> prune(const graph& before, near_misses& missed);
 std::optional<graph> fuse(const graph& before, near_misses& missed);

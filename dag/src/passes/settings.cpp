@@ -12,16 +12,20 @@
 #include <ostream>
 #include <set>
 
+#include "binding/work.hpp"
+
 namespace troupe::detail::dag {
 namespace {
 
 constexpr const char* disabling_variable = "TROUPE_DISABLE_PASSES";
+constexpr const char* cache_pass_name = "cache";
 constexpr std::size_t name_size_max = 60;
 constexpr std::array<std::string_view, 6> reserved_names{"all",      "built",    "optimized",
                                                          "compiled", "executed", "report"};
 
 std::vector<graph_pass> dag_passes(destination goal = {}) {
   return {{"merge_duplicates", merge_duplicates},
+          {cache_pass_name, defer_cache},
           {"fold_constants", std::bind_front(fold_constants, goal)},
           {"prune", prune},
           {"fuse", fuse},
@@ -131,6 +135,27 @@ void apply_settings(std::vector<graph_pass>& passes, const std::vector<std::stri
     for (const std::string& name : each.options.disable) disable(passes, name, "scope");
   }
   disable_by_environment(passes);
+}
+
+history run_dag_passes(graph built, std::vector<graph_pass> passes,
+                       std::optional<std::span<const argument>> inputs) {
+  const auto cache = std::ranges::find(passes, cache_pass_name, &graph_pass::name);
+  if (std::ranges::none_of(built.vertices, [](const vertex& each) { return is_cached(each); })) {
+    passes.erase(cache);
+  } else if (inputs) {
+    cache->run = std::bind_front(use_cache, *inputs);
+  }
+  return run_passes(std::move(built), passes);
+}
+
+bool uses_cache(const history& stages) {
+  return std::ranges::any_of(stages.passes, [](const history::pass& each) {
+    return each.report.name == cache_pass_name && each.report.status != pass_status::disabled;
+  });
+}
+
+bool has_user_passes() {
+  return std::ranges::any_of(scopes, [](const open_scope& each) { return !each.options.passes.empty(); });
 }
 
 std::string ambient_settings_key() {

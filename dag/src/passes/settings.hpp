@@ -13,6 +13,16 @@ namespace troupe::detail::dag {
 std::vector<graph_pass> passes_for(const optimize_options& options,
                                    destination goal = destination::scheduled);
 
+/// Leaves out the pass `cache` unless the graph has cached steps. That looks them up only with `inputs`.
+history run_dag_passes(graph built, std::vector<graph_pass> passes,
+                       std::optional<std::span<const argument>> inputs = {});
+
+/// Whether the graph has cached steps, and the pass `cache` is enabled.
+bool uses_cache(const history& stages);
+
+/// Whether a scope of this thread adds a pass.
+bool has_user_passes();
+
 /// Identifies the settings of the scopes and the environment. Cheap enough to call for every execution.
 std::string ambient_settings_key();
 

@@ -28,9 +28,13 @@ bool has_work(const vertex& flat) {
   return has_arguments(flat) || flat.kind == vertex_kind::constant;
 }
 
-/// Null if a value or a ref was bound there.
+bool is_gathered(const vertex& flat, std::size_t position) {
+  return std::ranges::binary_search(work_of(flat).gathered_into, position);
+}
+
+/// Null if a value, a ref or a container of nodes was bound there.
 const edge* edge_at(const vertex& flat, std::size_t position) {
-  const std::size_t count = has_arguments(flat) ? work_of(flat).what.arguments.size() : 0;
+  const std::size_t count = has_arguments(flat) ? work_of(flat).first_gathered() : 0;
   if (position >= count) {
     throw input_error{fmt::format("{} has {} arguments, so none at position {}; positions count from 0",
                                   flat.name, count, position)};
@@ -154,7 +158,7 @@ bool pass_node::is_pure() const {
 
 std::size_t pass_node::argument_count() const {
   const vertex& flat = context_->whole.vertices[index_];
-  return has_arguments(flat) ? work_of(flat).what.arguments.size() : 0;
+  return has_arguments(flat) ? work_of(flat).first_gathered() : 0;
 }
 
 bool pass_node::has_function(detail::function_id function) const {
@@ -171,7 +175,7 @@ std::optional<detail::value> pass_node::bound_value(std::size_t position) const 
   const vertex& flat = context_->whole.vertices[index_];
   const edge* const source = edge_at(flat, position);
   const vertex& holder = source ? context_->whole.vertices[source->from] : flat;
-  if (source && holder.kind != vertex_kind::constant) return std::nullopt;
+  if (source ? holder.kind != vertex_kind::constant : is_gathered(flat, position)) return std::nullopt;
   const auto& [fixed, awaited] = work_of(holder).what.arguments[source ? 0 : position];
   return awaited ? std::nullopt : std::optional{fixed};
 }
@@ -179,6 +183,9 @@ std::optional<detail::value> pass_node::bound_value(std::size_t position) const 
 bound_ptr pass_node::placeholder(std::size_t position) const {
   const vertex& flat = context_->whole.vertices[index_];
   const edge* const source = edge_at(flat, position);
+  if (is_gathered(flat, position))
+    throw input_error{
+        fmt::format("argument {} of {} is a container of nodes, and so is no node", position, flat.name)};
   if (!source) return bind_constant(work_of(flat).what.arguments[position], {});
   const vertex& real = context_->whole.vertices[source->from];
   auto made = std::make_shared<bound>(real.kind, real.name);

@@ -4,6 +4,7 @@
 #include "execution/lowering.hpp"
 #include "execution/program.hpp"
 #include "graph/stored_graph.hpp"
+#include "passes/settings.hpp"
 
 namespace troupe {
 namespace {
@@ -28,7 +29,7 @@ route_spec spec_of(const dag::bound& root, route_signature signature, dag::actor
       streams ? dag::optimize(root, {.disable = {"fold_constants", "fuse"}}) : root.current_program();
   const dag::history& stages = program->stages();
   const dag::recorder with_the_job{stages};
-  dag::lowered made = dag::lower(*stages.last(), signature.inputs.size(), actors);
+  dag::lowered made = dag::lower(*stages.last(), signature.inputs.size(), actors, dag::uses_cache(stages));
   return {std::move(signature), std::move(made.steps), std::move(made.fixed_outputs), std::move(made.actors),
           dag::encode_stages(stages).record.bytes};
 }

@@ -1,7 +1,7 @@
 """Bound calls as a graph that can be executed, optimised, compiled and drawn."""
 
 from troupe.dag import input_node, vis_utils
-from troupe.dag._nodes import ClassNode, DAGNode, InputNode, MultiOutputNode, constant
+from troupe.dag._nodes import ClassNode, DAGNode, InputNode, MultiOutputNode, constant, continuation
 from troupe.dag._plans import Plan, optimizer_options
 from troupe.dag.vis_utils import compile, optimize, plot, to_dot
 
@@ -13,6 +13,7 @@ __all__ = [
     "Plan",
     "compile",
     "constant",
+    "continuation",
     "input_node",
     "optimize",
     "optimizer_options",

@@ -1,12 +1,14 @@
 """Nodes. Each wraps one of the core's, and knows which inputs it reaches."""
 
 import functools
+import itertools
 import weakref
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NoReturn, Self
 
 from troupe import _core, _options
 from troupe._code import Shipped
+from troupe._core import ObjectRef
 from troupe._drawing import Drawable
 from troupe._objects import put
 from troupe._options import Options
@@ -156,6 +158,40 @@ def constant(value: Any) -> DAGNode:
     return DAGNode(_core.Node.constant(value, _core.source_line()))
 
 
+def continuation(result: Any) -> _core.Continuation:
+    """What a task returns in order to end now, and have the result of a node or a ref as its own."""
+    if isinstance(result, DAGNode):
+        if result._streams or result._has_outputs or isinstance(result, InputNode):
+            raise InputError("a continuation has one result and no inputs: return a node that bind gave")
+        if result._sources or result._previous_call:
+            result._reached().claim(result)
+        return _core.Continuation(result._node)
+    if isinstance(result, ObjectRef):
+        return _core.Continuation(result)
+    return _core.Continuation(constant(result)._node)
+
+
+def part(whole: Any, index: int, count: int, name: str) -> Any:
+    if not hasattr(whole, "__len__") or len(whole) != count:
+        given = f"{len(whole)} results" if hasattr(whole, "__len__") else f"one {type(whole).__name__}"
+        raise InputError(f"{name} gave {given}, and its num_returns is {count}")
+    return next(itertools.islice(whole, index, None))
+
+
+PART = Shipped(part, "part")
+
+
+def parts_of(call: DAGNode, returns: int | str, name: str) -> DAGNode | list[DAGNode]:
+    if returns == 0:
+        raise InputError("a node of a DAG has a result: leave out num_returns=0")
+    if isinstance(returns, str) or returns == 1:
+        return call
+    return [
+        bind_call((call, index, returns, name), {}, lambda binding: binding.task(PART.code(), {"pure": True}))
+        for index in range(returns)
+    ]
+
+
 class Hole:
     def __init__(self, index: int) -> None:
         self.index = index
@@ -236,21 +272,21 @@ class BoundMethod:
         chosen = _options.translated("a method", options, _options.METHOD)
         return BoundMethod(self._target, self._name, self._options | chosen)
 
-    def bind(self, *args: Any, **kwargs: Any) -> DAGNode:
+    def bind(self, *args: Any, **kwargs: Any) -> Any:
         """Makes the call a node. Within an execution, the calls on one actor run in the order bound."""
         returns = self._options.get("returns", 1)
-        if returns not in (1, "streaming") or self._options.get("batched"):
-            raise InputError("a node of a DAG takes neither num_returns nor batched")
+        if self._options.get("batched"):
+            raise InputError("a node of a DAG cannot be batched")
         actor = self._target
         target = actor._node if isinstance(actor, ClassNode) else actor
         bind = functools.partial(
             _core.Binding.method, target=target, name=self._name, options=_options.for_method(self._options)
         )
-        call = bind_call(args, kwargs, bind, returns != 1)
+        call = bind_call(args, kwargs, bind, returns == "streaming")
         if isinstance(actor, ClassNode) and actor._orders_calls and not call._streams:
             call._previous_call, actor._last_call = actor._last_call, call
             call._actor = weakref.ref(actor)
-        return call
+        return parts_of(call, returns, self._name)
 
 
 class ClassNode(DAGNode):

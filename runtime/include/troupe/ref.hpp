@@ -47,6 +47,7 @@ template <class T>
 class ref {
 public:
   using value_type = T;
+  using stands_in_for = T;
 
   /// Refers to nothing.
   ref() = default;

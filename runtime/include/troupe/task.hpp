@@ -42,6 +42,9 @@ struct task_options {
   time_limit deadline{};
   /// How many items a generator may yield ahead of its reader.
   number<int> stream_buffer = 16;
+  /// A version. The result is kept on disk under the function's name, this and the arguments' content, and
+  /// is used in place of a later call. It implies `pure`.
+  std::string cache{};
 };
 
 /// Whether the call that this thread runs has been cancelled. A long call should poll this and return.

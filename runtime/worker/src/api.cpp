@@ -238,6 +238,15 @@ execution_plan_ptr prepare(execution_plan steps, std::string record_key) {
       prepared_plan{active->self(), std::move(steps), std::move(record_key)});
 }
 
+value continue_with(const invocation& call, returned_graph graph) {
+  if (call.continuation) return *call.continuation = std::move(graph), value{};
+  const object result = graph.result
+                            ? graph.result
+                            : run(prepare({0, std::move(graph.steps), {graph.output}}), {}).outputs.front();
+  wait_for({&result, 1}, 1);
+  return content_of(*result);
+}
+
 plan_execution run(const execution_plan_ptr& prepared, std::vector<argument> inputs) {
   return current_session()->client.run(prepared, std::move(inputs));
 }

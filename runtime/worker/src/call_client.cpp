@@ -17,6 +17,9 @@ object call_client::submit(call&& what, std::unique_ptr<item_slots> items) {
   core_.require_own(what.group);
   core_.require_own(what.arguments);
   const std::string_view label = function_of(what.function).name;
+  if (items && !what.cache.empty())
+    throw input_error{std::string{label} +
+                      " is cached, so it has one result: it cannot be split, or be a generator"};
   const event_loop::guard held = core_.enter();
   if (++submissions_ % submissions_per_turn == 0) core_.turn();
   if (core_.ended) throw_failure(*core_.ended);

@@ -28,6 +28,7 @@ public:
   call_client client;
   waiter waits{*this, reports};
   blob_client blobs;
+  std::atomic<endpoint> cache{};  ///< None until it is needed, and after it has refused.
   /// Called under the lock with the frames that the worker role did not take. Returns true to take one.
   std::function<bool(const frame&, const std::vector<object>&)> subscriber;
 

@@ -10,7 +10,9 @@
 #include <sstream>
 
 #include "base/fork.hpp"
+#include "core/calls/graph_codec.hpp"
 #include "troupe/detail/setup_timer.hpp"
+#include "worker/cache_client.hpp"
 #include "worker/crash_report.hpp"
 
 namespace troupe::detail {
@@ -64,6 +66,7 @@ public:
     if (call_.cancelled) throw cancelled_error{"the call was cancelled"};
     held.unlock();
     value item = call_.items_yielded < call_.header.items_skipped ? value{} : encode_item();
+    if (owner_.callee_.durability()) item = within_durable_limit(std::move(item), "a result");
     held.lock();
     owner_.callee_.yield(call_, std::move(item));
     threads.touch();
@@ -282,12 +285,17 @@ reply_message worker::run(served_call& call, call_leftovers& left) {
     const auto lost = call.header.actor ? std::nullopt : open_recoverable_arguments(call);
     if (lost) reply.status = reply_status::lacks_argument;
     reply.result = lost ? pack(*lost) : invoke(call, left);
+    if (left.continuation) {
+      reply.status = reply_status::continued;
+      reply.result = encode_graph(std::exchange(left.continuation, {}));
+    }
     reply.duration_ns = wall_clock_ns() - reply.started_ns;
   } catch (...) {
     left = {};
     reply = reply_for_exception(call, reply.started_ns);
   }
   if (is_forked()) exit_process(reply.status == reply_status::failed ? 1 : 0);
+  if (const durability_begun* const terms = callee_.durability()) saver_.after_call(*terms, call, reply);
   call.phases.setup_us = in_microseconds(setup_timer::spent - setup_before);
   reply.phases = call.phases;
   this_call = nullptr;
@@ -328,9 +336,21 @@ value worker::invoke(served_call& call, call_leftovers& left) {
     return function.invoke({call.arguments, box.instance, &results});
   }
   fused_stage_sender fused_stages{*this, call};
-  if (header.items_allowed == 0)
-    return function.invoke({call.arguments, box.instance, nullptr, &fused_stages, header.name,
-                            header.actor ? &left.later : nullptr});
+  // A durable actor's call must have ended, with its result, before the state is saved.
+  const bool is_durable = callee_.durability() != nullptr;
+  if (header.items_allowed == 0) {
+    const invocation single{call.arguments,
+                            box.instance,
+                            nullptr,
+                            &fused_stages,
+                            header.name,
+                            header.actor && !is_durable ? &left.later : nullptr,
+                            header.may_continue && !is_durable ? &left.continuation : nullptr};
+    if (header.cache.empty()) return function.invoke(single);
+    return cached_or(header.cache, single, [&] { return function.invoke(single); });
+  }
+  if (is_durable && !header.is_split)
+    throw input_error{fmt::format("{} is a generator, which a durable actor cannot have", call.name())};
 
   item_sender items{*this, call};
   function.invoke({call.arguments, box.instance, &items, nullptr, header.name});

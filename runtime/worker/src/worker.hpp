@@ -5,6 +5,7 @@
 #include "core/compiled_dags/stage_table.hpp"
 #include "protocol/messages/launch.hpp"
 #include "session.hpp"
+#include "state_saver.hpp"
 
 namespace troupe::detail {
 
@@ -32,6 +33,7 @@ private:
   struct call_leftovers {
     std::vector<value> batch_results;
     postponed_work later;
+    returned_graph continuation;
   };
   reply_message run(served_call& call, call_leftovers& left);
   void hand_over(event_loop::guard& held, callee::running_call call, std::int64_t started_ns,
@@ -53,6 +55,7 @@ private:
   session& session_;
   callee callee_;
   stage_table stages_{callee_, session_.client.calls, session_.job().program};
+  state_saver saver_;
   std::uint32_t latest_depth_ = 1;                 ///< For the threads that users start.
   std::pair<object_id, function_id> announced_{};  ///< The last slow task that the scheduler was told of.
   std::size_t blocked_threads_ = 0;

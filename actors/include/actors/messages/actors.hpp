@@ -1,6 +1,7 @@
 #pragma once
 
-// An actor is managed by the supervisor of the node on which it was created.
+// An actor is managed by the supervisor of the node on which it was created, and a durable one by that of
+// its job's node.
 
 #include "protocol/messages/names.hpp"
 #include "protocol/messages/scheduling.hpp"
@@ -20,6 +21,15 @@ struct actor_wanted {
   std::uint32_t depth = 0;
   actor_spec spec{};
   scoped_name name{};
+  group_id group{};
+  // Of a durable actor.
+  bool keeps_state_on_disk = false;
+  std::optional<value> state{};
+};
+
+/// Answered with a new object, which this node owns and its supervisor manages.
+struct actor_id_wanted {
+  object_id reply{};
   group_id group{};
 };
 
@@ -48,6 +58,8 @@ struct actor_placed {
   int concurrency = 1;
   endpoint worker{};               ///< None while the actor is not up.
   std::optional<failure> death{};  ///< Set once the actor has died for good.
+  bool can_restart = false;
+  bool is_durable = false;
 };
 
 /// Answered with nothing, or with `true` if the head may have a recovery spec for the actor.

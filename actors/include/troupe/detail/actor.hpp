@@ -30,6 +30,12 @@ struct deployment_spec {
   std::optional<function_id> reconfigure{};
 };
 
+/// Two functions on the actor's instance. One returns its state, and the other takes that.
+struct durable_spec {
+  function_id save{};
+  function_id restore{};
+};
+
 struct actor_spec {
   std::string label{};  ///< The class or function, for messages.
   /// Fills in `invocation::instance`. The replicas of a function have none.
@@ -48,6 +54,7 @@ struct actor_spec {
   std::string traits{};       ///< Describes the class to untyped languages that find it by name.
   std::string application{};  ///< The application that started the actor, if any.
   call_site site{};
+  std::optional<durable_spec> durable{};
 
   actor_spec&& from(const std::source_location& where) && {
     site = call_site{where};
@@ -84,12 +91,21 @@ struct awaited_type<ref<T>> {
   using type = T;
 };
 
+template <class Given>
+struct gathered_type : awaited_type<Given> {};
+template <class T>
+struct gathered_type<std::vector<ref<T>>> {
+  using type = std::vector<T>;
+};
+
 /// A constructor has no address to read parameters from, so they follow from the arguments. Refs stand in
-/// for their values, unless the class takes them only as they are.
+/// for their values, unless the class takes them only as they are. Those in a vector do only if they must.
 template <class Class, class... Given>
-using constructor_parameters =
-    std::conditional_t<std::is_constructible_v<Class, typename awaited_type<Given>::type...>,
-                       type_list<typename awaited_type<Given>::type...>, type_list<owned_t<Given>...>>;
+using constructor_parameters = std::conditional_t<
+    std::is_constructible_v<Class, typename awaited_type<Given>::type...>,
+    type_list<typename awaited_type<Given>::type...>,
+    std::conditional_t<std::is_constructible_v<Class, owned_t<Given>...>, type_list<owned_t<Given>...>,
+                       type_list<typename gathered_type<Given>::type...>>>;
 
 template <class Class, auto Method>
 value invoke_method(const invocation& call) {

@@ -34,6 +34,7 @@ enum class port : std::uint32_t {
   explainer,
   drainer = 21,  ///< On the head only.
   connector,
+  cache = 24,  ///< On the head, and on a private node.
 };
 
 /// Anything that sends and receives messages: a service, a program or a worker. Never reused.

@@ -138,7 +138,7 @@ void home::adopt(const std::filesystem::path& given, const std::string& head_add
 }
 
 void home::remove_local_state() const {
-  for (const char* each : {"nodes", "dashboard.json", "head.db", "head.db-wal", "head.db-shm"})
+  for (const char* each : {"nodes", "cache", "dashboard.json", "head.db", "head.db-wal", "head.db-shm"})
     std::filesystem::remove_all(local_ / each);
   std::error_code shared_with_a_host_that_was_quicker;
   std::filesystem::remove_all(converted_graphs(), shared_with_a_host_that_was_quicker);

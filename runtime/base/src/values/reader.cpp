@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <forward_list>
 #include <limits>
 #include <map>
 
@@ -46,7 +47,22 @@ template <class Number, class Bound>
   throw input_error{fmt::format("expected an integer from {} to {}, found {}", least, most, n)};
 }
 
+/// With its bytes in this process, and starting on a word.
+value readable(const value& encoded) {
+  value opened = encoded.blob ? load_blob(encoded) : encoded;
+  if (!is_aligned(opened.bytes.data(), sizeof(capnp::word)))
+    opened.bytes = buffer::copy_of(opened.bytes.span());
+  return opened;
+}
+
+reader stand_in_or(const reader& root) {
+  const bool has_stand_in = root.kind() == value_kind::opaque && root.description().empty();
+  return has_stand_in ? root.opaque()[root.opaque().size() - 1] : root;
+}
+
 }  // namespace
+
+class gathered_arguments;
 
 struct decoding_state {
   reader at(schema::Value::Reader value) const {
@@ -97,7 +113,49 @@ struct decoding_state {
   std::size_t message_size;
   const std::vector<object>& refs;
   const std::map<std::uint64_t, buffer>* zero_copy_side = nullptr;  ///< If not in `whole`; by offset.
+  gathered_arguments* gathered = nullptr;
 };
+
+/// Opens the arguments that another one stands in for, and keeps them readable for as long as that one.
+class gathered_arguments {
+public:
+  explicit gathered_arguments(std::span<const value> all) : all_{all} {}
+
+  reader at(std::size_t position) {
+    if (position >= all_.size()) throw input_error{"damaged encoding: an argument is missing"};
+    opened& made = opened_.emplace_front(readable(all_[position]));
+    return stand_in_or(made.state.at(made.message.getRoot<schema::Value>()));
+  }
+
+private:
+  struct opened {
+    explicit opened(value bytes) : content{bytes.bytes.empty() ? encode_none() : std::move(bytes)} {}
+    static value encode_none() {
+      return encode_with([](writer) {}, large_values::on_heap);
+    }
+
+    value content;
+    flat_reader message{content.bytes.span()};
+    decoding_state state{content.bytes, message.size, content.refs};
+  };
+
+  std::span<const value> all_;
+  std::forward_list<opened> opened_;
+};
+
+namespace {
+
+void decode_gathering(const value& encoded, gathered_arguments* gathered, function_ref<void(reader)> read) {
+  const buffer& whole = encoded.bytes;
+  if (encoded.blob || !is_aligned(whole.data(), sizeof(capnp::word)))
+    return decode_gathering(readable(encoded), gathered, read);
+  if (whole.empty()) return read(decoding_state{whole, 0, encoded.refs}.at({}));
+  read_flat<schema::Value>(whole.span(), [&](schema::Value::Reader root, std::size_t message_size) {
+    read(decoding_state{whole, message_size, encoded.refs, nullptr, gathered}.at(root));
+  });
+}
+
+}  // namespace
 
 value_kind reader::kind() const {
   const auto which = static_cast<std::size_t>(slot(cursor_).which());
@@ -229,7 +287,8 @@ reader list_reader::operator[](std::size_t index) const {
   if (index >= size_) throw input_error{"damaged encoding: a list or struct is too short"};
   capnp::List<schema::Value>::Reader items;
   load_cursor(cursor_, items);
-  return state_->at(items[static_cast<unsigned>(index)]);
+  const schema::Value::Reader item = items[static_cast<unsigned>(index)];
+  return state_->gathered && item.isArgument() ? state_->gathered->at(item.getArgument()) : state_->at(item);
 }
 
 const list_reader& list_reader::sized(std::size_t expected) const {
@@ -274,22 +333,18 @@ void decode_with(const zero_copy_value& encoded, function_ref<void(reader)> read
 }
 
 void decode_with(const value& encoded, function_ref<void(reader)> read) {
-  decode_as_written(encoded, [&](const reader& root) {
-    const bool has_stand_in = root.kind() == value_kind::opaque && root.description().empty();
-    read(has_stand_in ? root.opaque()[root.opaque().size() - 1] : root);
-  });
+  decode_gathering(encoded, nullptr, [&](const reader& root) { read(stand_in_or(root)); });
 }
 
 void decode_as_written(const value& encoded, function_ref<void(reader)> read) {
-  if (encoded.blob) return decode_as_written(load_blob(encoded), read);
-  const buffer& whole = encoded.bytes;
-  if (!is_aligned(whole.data(), sizeof(capnp::word))) {
-    return decode_as_written({.bytes = buffer::copy_of(whole.span()), .refs = encoded.refs}, read);
-  }
-  if (whole.empty()) return read(decoding_state{whole, 0, encoded.refs}.at({}));
-  read_flat<schema::Value>(whole.span(), [&](schema::Value::Reader root, std::size_t message_size) {
-    read(decoding_state{whole, message_size, encoded.refs}.at(root));
-  });
+  decode_gathering(encoded, nullptr, read);
+}
+
+void decode_argument_with(std::span<const value> arguments, std::size_t position,
+                          function_ref<void(reader)> read) {
+  if (position >= arguments.size()) return decode_with(value{}, read);
+  gathered_arguments gathered{arguments};
+  decode_gathering(arguments[position], &gathered, [&](const reader& root) { read(stand_in_or(root)); });
 }
 
 value value_from_bytes(std::string_view bytes) {

@@ -138,6 +138,10 @@ void writer::handle(const object& held) {
   slot_to_write(cursor_).setHandle(state_->position_of(held));
 }
 
+void writer::argument(std::size_t position) {
+  slot_to_write(cursor_).setArgument(checked_size(position));
+}
+
 list_writer writer::list(std::size_t size) {
   return encoding_state::children(*this, slot_to_write(cursor_).initList(checked_size(size)));
 }

@@ -56,9 +56,9 @@ void send_flat(object_table& table, endpoint to, message_kind kind, flat_builder
 
 void send_call(object_table& objects, endpoint worker, const call_header& header,
                std::span<const argument> arguments) {
-  constexpr std::size_t header_bytes = 160;
+  constexpr std::size_t header_bytes = 184;
   constexpr std::size_t payload_bytes = 40;
-  std::size_t expected_bytes = header_bytes + header.name.size() + header.title.size();
+  std::size_t expected_bytes = header_bytes + header.name.size() + header.title.size() + header.cache.size();
   for (const argument& each : arguments) expected_bytes += payload_bytes + value_of(each).bytes.size();
   flat_builder message{expected_bytes};
   auto out = message.root<schema::Call>();
@@ -69,8 +69,9 @@ void send_call(object_table& objects, endpoint worker, const call_header& header
   out.setActorSerial(header.actor.serial);
   out.setEntry(static_cast<std::uint8_t>(header.entry));
   out.setGroup(static_cast<std::uint64_t>(header.group));
+  out.setMayContinue(header.may_continue);
   if (!header.name.empty() || !header.title.empty() || header.concurrency > 0 || header.items_allowed > 0 ||
-      header.follows > 0 || header.forwarded > 0) {
+      header.follows > 0 || header.forwarded > 0 || !header.cache.empty() || header.answered_below > 0) {
     auto extras = out.initExtras();
     extras.setName(as_data(bytes_of(header.name)));
     extras.setConcurrency(header.concurrency);
@@ -80,6 +81,8 @@ void send_call(object_table& objects, endpoint worker, const call_header& header
     extras.setFollows(header.follows);
     extras.setFollowedPosition(header.followed_position);
     extras.setForwarded(header.forwarded);
+    extras.setAnsweredBelow(header.answered_below);
+    if (!header.cache.empty()) extras.setCache(as_data(header.cache.span()));
     if (!header.title.empty()) extras.setTitle(as_data(bytes_of(header.title)));
   }
 
@@ -101,6 +104,7 @@ call_message read_call(const frame& in, std::span<const object> objects) {
         {call.getSerial(), static_cast<function_id>(call.getFunction()), call.getDepth(), actor}};
     message.header.entry = static_cast<entry_terms>(call.getEntry());
     message.header.group = group_id{call.getGroup()};
+    message.header.may_continue = call.getMayContinue();
     if (call.hasExtras()) {
       const auto extras = call.getExtras();
       message.header.name = buffer{nullptr, as_span(extras.getName())}.text();
@@ -111,6 +115,8 @@ call_message read_call(const frame& in, std::span<const object> objects) {
       message.header.follows = extras.getFollows();
       message.header.followed_position = extras.getFollowedPosition();
       message.header.forwarded = extras.getForwarded();
+      message.header.answered_below = extras.getAnsweredBelow();
+      if (extras.hasCache()) message.header.cache = buffer::copy_of(as_span(extras.getCache()));
       message.header.title = buffer{nullptr, as_span(extras.getTitle())}.text();
     }
     if (!call.hasArguments()) return message;
@@ -156,6 +162,7 @@ void send_token(object_table& objects, endpoint to, const token& passed) {
   out.setSlot(passed.slot);
   out.setTimed(passed.is_timed);
   out.setFailed(passed.result.failed);
+  out.setFinishedBelow(passed.finished_below);
   std::vector<object> carried;
   write_payload(out.initContent(), passed.result.content, carried);
   send_flat(objects, to, kind_of<token>, message, carried);
@@ -168,7 +175,8 @@ token read_token(const frame& in, std::span<const object> objects) {
                  passed.getExecution(),
                  passed.getSlot(),
                  passed.getTimed(),
-                 {read_payload(passed.getContent(), objects), passed.getFailed()}};
+                 {read_payload(passed.getContent(), objects), passed.getFailed()},
+                 passed.getFinishedBelow()};
   });
 }
 

@@ -49,7 +49,8 @@ bool callee::receive(const frame& in, const std::vector<object>& objects) {
   if (in.kind == kind_of<call_message>) return admit(in.from, read_call(in, objects)), true;
   return dispatch<call_recalled, room_made, actor_ended, cancellation_overdue, gone, replica_limits,
                   application_named, actor_named, calls_reclaimed, batch_overdue, fencing_lease_wanted,
-                  fencing_lease_renewed, forwarding_wanted, result_forwarded, early_calls_tick>(*this, in) &&
+                  fencing_lease_renewed, forwarding_wanted, result_forwarded, early_calls_tick,
+                  durability_begun, progress_kept>(*this, in, objects) &&
          in.kind != kind_of<gone>;
 }
 
@@ -77,7 +78,9 @@ void callee::admit(served_call&& call) {
   } else if (header.actor) {
     const auto found = actors_.find(header.actor);
     if (found == actors_.end() || found->second.is_closed) return answer(call, actor_has_ended());
-    if (header.function == locate_function) return answer(call, {.result = pack(objects_.out().self())});
+    if (header.function == locate_function)
+      return answer(call, {.result = pack(durable_ ? endpoint{} : objects_.out().self())});
+    if (durable_ && answer_if_repeated(call)) return;
     call.box = &found->second;
   }
   mailbox& box = *call.box;
@@ -92,14 +95,31 @@ void callee::answer(served_call& call, reply_message reply) {
   reply.forwarded_hash = call.forwarded_hash;
   load_ -= call.load;
   if (call.taker) return call.taker(reply, call.fused_stages);
+  if (durable_ && call.started) {
+    call.parts.push_back(std::move(reply));
+    durable_->hold(call.caller, std::move(call.parts), std::move(call.state));
+    return forward_result(call, {.status = reply_status::returned});
+  }
   const bool may_wait =
       call.started && call.box == &tasks_ && may_reply_quietly(call.caller, reply.duration_ns);
-  if (has_fencing_lease()) {
-    send_reply(objects_, call.caller, reply, may_wait);
-  } else {
-    withheld_.emplace_back(call.caller, reply);
-  }
+  send_or_withhold(call.caller, reply, may_wait);
   if (call.caller.node != objects_.out().self().node) forward_result(call, reply);
+}
+
+void callee::send_or_withhold(endpoint caller, const reply_message& reply, bool may_wait) {
+  if (has_fencing_lease() && withheld_.empty()) return send_reply(objects_, caller, reply, may_wait);
+  withheld_.emplace_back(caller, reply);
+}
+
+bool callee::answer_if_repeated(served_call& call) {
+  const std::vector<kept_reply> earlier = durable_->on_call(call.caller, call.header);
+  for (const auto& [caller, serial, status, result] : earlier)
+    send_or_withhold(caller, {.serial = serial, .status = status, .result = result});
+  return !earlier.empty();
+}
+
+void callee::on(endpoint, const progress_kept&) {
+  for (const auto& [caller, reply] : durable_->on_kept()) send_or_withhold(caller, reply);
 }
 
 // Waking the caller costs more than a short task. With two tasks still queued another reply follows soon: the
@@ -186,8 +206,7 @@ void callee::yield(served_call& call, value item) {
   if (call.items_yielded++ < call.header.items_skipped) return;
   reply_message reply{
       .serial = call.header.serial, .status = reply_status::yielded, .result = std::move(item)};
-  if (has_fencing_lease() && withheld_.empty()) return send_reply(objects_, call.caller, reply);
-  withheld_.emplace_back(call.caller, std::move(reply));
+  durable_ ? call.parts.push_back(std::move(reply)) : send_or_withhold(call.caller, reply);
 }
 
 void callee::finish_fused_stage(served_call& call, fused_stage_finished news) {

@@ -16,6 +16,8 @@ namespace {
 
 /// A smaller result costs little more memory than the call that waits to read it.
 constexpr std::uint64_t large_result_bytes = 4096;
+/// A call that ends a durable actor's worker each time must not do so for ever.
+constexpr int durable_attempts_max = 10;
 
 /// The outcome of an item that its call did not yield.
 outcome end_of_items(const outcome& ended) {
@@ -62,6 +64,7 @@ caller::~caller() {
   for (const call_ptr& each : left) {
     each->arguments.clear();
     each->after.reset();
+    each->continued.reset();
   }
 }
 
@@ -77,6 +80,8 @@ object caller::submit(call&& what, const call_origin& origin, std::string_view l
   made->function = what.function;
   made->is_titled = !what.title.empty();
   made->label = made->is_titled ? what.title.c_str() : label;
+  made->is_fused = what.is_fused;
+  if (!what.cache.empty()) made->cache = std::make_unique<buffer>(std::move(what.cache));
   made->site = what.site;
   made->arguments = std::move(what.arguments);
   if (!what.after.empty()) made->after = std::make_unique<std::vector<object>>(what.after);
@@ -90,11 +95,8 @@ object caller::submit(call&& what, const call_origin& origin, std::string_view l
   if (made->items) {
     for (const object& item : made->items->waiting) expect_item(*made, *item);
   }
-  if (what.tries.deadline_ns > 0) {
-    made->due = objects_.out().now() + std::chrono::nanoseconds{what.tries.deadline_ns};
-    deadlines_.emplace(std::pair{made->due, made->serial()}, made.get());
-    remind_of(made->due);
-  }
+  if (what.tries.deadline_ns > 0)
+    set_deadline(*made, objects_.out().now() + std::chrono::nanoseconds{what.tries.deadline_ns});
 
   // Count one extra missing argument, so that the call cannot start before this function is done with it.
   made->arguments_missing = 1;
@@ -121,6 +123,7 @@ object caller::submit(call&& what, const call_origin& origin, std::string_view l
 
 void caller::on_argument(pending_call& call, const object& argument) {
   if (call.is_settled()) return;
+  if (call.awaits_graph()) return on_graph_ended(call);
   call.last_input = argument.get();
   if (argument->result.failed) {
     call.result->has_failed_input = true;
@@ -177,6 +180,13 @@ void caller::on(endpoint, const result_cancelled& message) {
   if (const object target = objects_.find(message.id); target && !target->borrowed) cancel(target);
 }
 
+void caller::set_deadline(pending_call& call, deadline due) {
+  if (call.due != never) deadlines_.erase({call.due, call.serial()});
+  call.due = due;
+  deadlines_.emplace(std::pair{due, call.serial()}, &call);
+  remind_of(due);
+}
+
 void caller::remind_of(deadline due) {
   if (due >= next_reminder_) return;
   next_reminder_ = due;
@@ -200,11 +210,15 @@ void caller::settle(pending_call& call, const outcome& result) {
   const call_ptr kept = call.shared_from_this();
   if (call.worker) objects_.out().send(call.worker, call_recalled{call.serial()});
   if (!call.worker && call.is_ready()) call.queue->withdraw(call);
+  const bool is_queued = !call.is_ready() && !call.is_sent_ahead && !call.awaits_graph();
+  continuation_state graph{call.continued ? std::move(call.continued->steps) : decltype(graph.steps){}};
   finish(call, result);
-  if (!call.is_ready() && !call.is_sent_ahead) call.queue->advance(kept);
+  if (is_queued) call.queue->advance(kept);
+  cancel_graph(graph);
 }
 
-void caller::send(call_ptr call, endpoint worker, bool by_name, entry_terms entry) {
+void caller::send(call_ptr call, endpoint worker, bool by_name, entry_terms entry,
+                  std::uint64_t answered_below) {
   call->worker = worker;
   call->routing.has_started = false;
   call->routing.started_ns = 0;
@@ -212,6 +226,9 @@ void caller::send(call_ptr call, endpoint worker, bool by_name, entry_terms entr
   call->sent_as = ++sent_;
   call_header header{call->serial(), call->function, call->origin.depth};
   header.entry = entry;
+  header.answered_below = answered_below;
+  header.may_continue = !by_name;
+  if (call->cache) header.cache = *call->cache;
   // Another job knows nothing of this one's groups.
   if (!by_name) header.group = call->result->made_by;
   call->early = call->is_ready() || call->is_sent_ahead ? nullptr : std::make_unique<early_state>();
@@ -220,7 +237,6 @@ void caller::send(call_ptr call, endpoint worker, bool by_name, entry_terms entr
     header.forwarded = static_cast<std::uint32_t>(call->arguments_missing);
     ask_for_forwarding(*call);
   } else if (call->is_sent_ahead) {
-    const auto is_missing = [](const argument& each) { return each.awaited && !each.awaited->is_resolved(); };
     const auto missing = std::ranges::find_if(call->arguments, is_missing);
     header.follows = missing->awaited->id.serial;
     header.followed_position = static_cast<std::uint32_t>(missing - call->arguments.begin());
@@ -244,11 +260,11 @@ void caller::finish(pending_call& call, outcome result) {
   if (call.is_settled() || !call.result->producer) return;
   call.result->producer = nullptr;
   unfinished_.erase(unfinished_.iterator_to(call));
-  if (call.early && call.early->result) --call.queue->early_results;
+  if ((call.early && call.early->result) || call.awaits_graph()) --call.queue->calls_completed;
   // The worker records a run that is cut short, but only for its own job.
   if (call.worker && call.routing.is_in_other_job && call.routing.started_ns > 0)
     count_attempt(call, call.worker);
-  if (call.group) events_->on_ended(call, result);
+  if (call.group) events_->on_ended(call, result, call.result->id);
   if (result.content.blob && !result.failed)
     tell_origin(objects_.out(), result.content, "the result of ", call.label, call.site, call.result->id);
   if (call.due != never) deadlines_.erase({call.due, call.serial()});
@@ -270,6 +286,7 @@ void caller::finish(pending_call& call, outcome result) {
   // Otherwise a chain of calls would keep every link alive, and be destroyed by recursion.
   call.arguments.clear();
   call.after.reset();
+  call.continued.reset();
   const bool has_made_room = backlog_.remove(call);
   objects_.resolve(call.result, std::move(result));
   if (has_made_room) tasks_->resume();
@@ -350,13 +367,17 @@ void caller::on_reply(endpoint worker, reply_message&& reply) {
   const bool has_made_room = backlog_.remove(*call);
   call->queue->completed(*call, worker, reply);
   outcome result{std::move(reply.result), reply.status == reply_status::failed};
-  if (!call->early || call->is_settled()) {
-    finish(*call, std::move(result));
-  } else {
+  const bool is_graph = reply.status == reply_status::continued;
+  if (call->early && !call->is_settled()) {
     call->early->result = std::move(result);
+    call->early->is_graph = is_graph;
     call->early->hash_balance -= reply.forwarded_hash;
-    ++call->queue->early_results;
+    ++call->queue->calls_completed;
     if (call->is_ready()) finish_early(*call);
+  } else if (is_graph && !call->is_settled()) {
+    continue_call(call, result.content);
+  } else {
+    finish(*call, std::move(result));
   }
   if (has_made_room) tasks_->resume();
 }
@@ -408,6 +429,20 @@ std::vector<call_ptr> caller::sent_if(function_ref<bool(const pending_call&)> is
   return calls;
 }
 
+bool caller::has_died_for_good(pending_call& call, std::size_t earlier, bool is_alone, endpoint worker,
+                               const gone& death) {
+  const submit_queue& queue = *call.queue;
+  // A worker's replies all arrive before `gone`, unless they were lost along with the node. A durable actor's
+  // are held back, so its calls are sent again one by one to find the cause.
+  const bool is_suspect =
+      queue.is_durable
+          ? is_alone && !death.with_node
+          : (queue.may_have_started(call, earlier) && (call.is_ready() || call.early)) || death.with_node;
+  if (!is_suspect || call.is_settled()) return false;
+  count_attempt(call, worker);
+  return queue.is_durable ? call.result->run.attempts >= durable_attempts_max : call.tries.max_retries-- <= 0;
+}
+
 void caller::on_gone(endpoint from, const gone& death) {
   if (death.with_node) round_trips_.forget(from.node);
   tasks_->on_gone(from, death);
@@ -424,12 +459,8 @@ void caller::on_gone(endpoint from, const gone& death) {
   for (const std::vector<call_ptr>& calls : by_queue) {
     submit_queue& queue = *calls.front()->queue;
     for (std::size_t earlier = 0; const call_ptr& call : calls) {
-      // A worker's replies all arrive before `gone`, unless they were lost along with the node.
-      const bool is_suspect =
-          (queue.may_have_started(*call, earlier++) && (call->is_ready() || call->early)) || death.with_node;
-      if (!is_suspect || call->is_settled()) continue;
-      count_attempt(*call, from);
-      if (call->tries.max_retries-- <= 0) finish(*call, failed_with(queue.death_of(*call, from, death)));
+      if (has_died_for_good(*call, earlier++, calls.size() == 1, from, death))
+        finish(*call, failed_with(queue.death_of(*call, from, death)));
     }
     queue.take_back(from, calls);
   }

@@ -26,9 +26,11 @@ std::optional<blockage> caller::blockage_of(std::span<const object> objects) con
     if (seen.size() > calls_followed_max || (call && call->due != never)) return {};
 
     if (!call) {
-      const endpoint source = objects_.source_of(*next);
+      const endpoint source = next->is_compiled_output ? objects_.out().self() : objects_.source_of(*next);
       if (!source) return {};
       held_up.blockers.push_back({wait_kind::result, source, next->id});
+    } else if (call->awaits_graph()) {
+      unseen.push_back(call->continued->output);
     } else if (call->worker && call->is_ready()) {
       held_up.blockers.push_back({wait_kind::call, call->worker, call->result->id});
     } else if (call->is_ready()) {

@@ -62,6 +62,8 @@ cause caller::cause_of(const object_id& result) const {
 
 cause caller::cause_of(const pending_call& call) const {
   const std::string title = title_of(call);
+  if (call.awaits_graph())
+    return {title + " waits for the graph that it returned", points_for({&call.continued->output, 1})};
   if (call.worker && call.is_ready())
     return {fmt::format("{} was sent to {}", title, detail::title_of(call.worker)),
             {{wait_kind::call, call.worker, call.result->id}}};

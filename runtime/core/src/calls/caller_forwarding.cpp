@@ -9,23 +9,12 @@ namespace {
 
 constexpr std::size_t forwarded_arguments_max = 16;
 
-bool is_missing(const argument& given) {
-  return given.awaited && !given.awaited->is_resolved();
-}
-
-/// Its retry would resume from a checkpoint, which may have been made of a forwarded value that was lost.
-bool is_fused(const pending_call& call) {
-  // No argument but the place for a checkpoint is empty.
-  constexpr std::size_t position = fused_stage_sink::checkpoint_position;
-  return call.arguments.size() > position && !call.arguments[position].awaited &&
-         call.arguments[position].constant.size == 0;
-}
-
 }  // namespace
 
 bool caller::may_send_early(const pending_call& call, endpoint worker) const {
+  // A fused call's retry would resume from a checkpoint, which may have been made of a value that was lost.
   if (call.sent_as > 0 || call.items || call.arguments_missing > forwarded_arguments_max ||
-      !round_trips_.is_long(worker.node) || is_fused(call))
+      !round_trips_.is_long(worker.node) || call.is_fused)
     return false;
   std::size_t forwarded = 0;
   for (const argument& each : call.arguments) {
@@ -37,6 +26,8 @@ bool caller::may_send_early(const pending_call& call, endpoint worker) const {
     if (!producer || !producer->worker || producer->worker.node == objects_.out().self().node ||
         producer->items || producer->due != never)
       return false;
+    // A producer's retry may give another value, and an actor's call cannot run again on that.
+    if (call.actor && (producer->tries.max_retries > 0 || producer->queue->is_durable)) return false;
     ++forwarded;
   }
   return forwarded == call.arguments_missing;
@@ -55,17 +46,18 @@ void caller::ask_for_forwarding(const pending_call& call) {
 
 // A producer that died after forwarding has been retried, and may have given the caller another value.
 void caller::finish_early(pending_call& call) {
-  if (call.early->hash_balance == 0) return finish(call, std::move(*call.early->result));
-  // Later calls may have run on an actor since.
-  if (call.actor || call.tries.max_retries-- <= 0) {
+  const bool has_right_arguments = call.early->hash_balance == 0;
+  if (has_right_arguments && !call.early->is_graph) return finish(call, std::move(*call.early->result));
+  if (!has_right_arguments && call.tries.max_retries-- <= 0) {
     return finish(call, failed_with({failure_kind::object_lost,
                                      fmt::format("{} ran on an argument that was then lost with its worker, "
                                                  "and came out differently when it was made again",
                                                  call.label)}));
   }
-  call.early.reset();
+  const std::unique_ptr<early_state> early = std::move(call.early);
   call.is_sent_ahead = false;
-  --call.queue->early_results;
+  --call.queue->calls_completed;
+  if (has_right_arguments) return continue_call(call.shared_from_this(), early->result->content);
   call.queue->admit(call.shared_from_this());
   call.queue->advance(call.shared_from_this());
 }

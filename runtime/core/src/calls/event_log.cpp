@@ -208,7 +208,7 @@ void event_log::on_started_in_other_job(const pending_call& call) {
   tick_.arm();
 }
 
-void event_log::on_ended(const pending_call& call, const outcome& result) {
+void event_log::on_ended(const pending_call& call, const outcome& result, const object_id& id) {
   --call.group->unfinished;
   if (!in_other_jobs_.empty()) in_other_jobs_.erase(call.serial());
   const call_state state = state_after(result);
@@ -220,7 +220,7 @@ void event_log::on_ended(const pending_call& call, const outcome& result) {
   const call_state end = state == call_state::interrupted ? call_state::failed : state;
   const bool is_kept = count_end(
       group,
-      {.id = call.result->id,
+      {.id = id,
        .parent = call.origin.parent.call,
        .last_input = call.last_input ? call.last_input->id : object_id{},
        .group = group.totals.id,
@@ -240,7 +240,7 @@ void event_log::on_ended(const pending_call& call, const outcome& result) {
       result);
 
   const auto link = [&](const future_state& input, link_role role) {
-    if (is_kept) add_link(*group.batch, {input.id, call.result->id, input.made_by, role});
+    if (is_kept) add_link(*group.batch, {input.id, id, input.made_by, role});
   };
   if (is_kept) visit_inputs(call, link);
   for (const auto& [constant, input] : call.arguments) {

@@ -3,6 +3,7 @@
 #include <climits>
 #include <cmath>
 
+#include "protocol/messages/cache.hpp"
 #include "troupe/task.hpp"
 
 namespace troupe::detail {
@@ -77,6 +78,11 @@ call make_task_call(function_id function, const task_options& options, std::vect
     throw input_error{"a task cannot both spread and have a node, prefer_node or bundle"};
   }
   made.needs.spread = options.spread;
+  if (options.cache.empty()) return made;
+  const function_info& cached = function_of(function);
+  if (cached.name == "lambda" && !is_named(function))
+    throw input_error{"a cached task is known by its function's name, so it cannot be a lambda"};
+  made.cache = pack(cache_terms{{cached.name, std::string{cached.type}, options.cache}}).bytes;
   return made;
 }
 

@@ -88,10 +88,10 @@ std::string plain_name(std::string_view printed) {
   return name;
 }
 
-function_id register_function(std::string_view printed, invoker invoke, std::string_view owner,
-                              bool batched) {
+function_id register_function(std::string_view printed, invoker invoke, std::string_view owner, bool batched,
+                              std::string_view type) {
   const std::string name = plain_name(printed);
-  registry().push_back({name, without_scopes_and_arguments(name), plain_name(owner), invoke, batched});
+  registry().push_back({name, without_scopes_and_arguments(name), plain_name(owner), invoke, batched, type});
   return static_cast<function_id>(registry().size() - 1 + (batched ? batched_bit : 0));
 }
 

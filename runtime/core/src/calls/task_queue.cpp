@@ -85,7 +85,6 @@ void task_queue::on_waiting(const call_ptr& call) {
   };
   if (call->arguments_missing == 1 && std::ranges::any_of(call->arguments, is_made_here)) return;
   if (home_of_arguments(*call).value_or(idle->worker.node) != idle->worker.node) return;
-  idle->has_early_call = true;
   send(call, *idle);
 }
 
@@ -93,7 +92,6 @@ void task_queue::completed(const pending_call& call, endpoint worker, const repl
   --unfinished_;
   if (lease* const held = find(worker)) {
     --held->in_flight;
-    held->has_early_call = false;
     if (held->last_sent == &call) held->last_sent = nullptr;
     // A worker that was held up has kept the call's follower, and returned the rest of the chain.
     const pending_call* const kept = call.is_settled() ? nullptr : call.result->first_consumer;
@@ -108,7 +106,6 @@ void task_queue::completed(const pending_call& call, endpoint worker, const repl
 void task_queue::take_back(endpoint worker, std::span<const call_ptr> calls) {
   if (lease* const held = find(worker)) {
     held->in_flight -= calls.size();
-    held->has_early_call = false;
     held->window = 1;
     held->last_sent = nullptr;
   }
@@ -251,12 +248,12 @@ pending_call* task_queue::follower_of(const pending_call& sent) const {
   if (sent.is_settled() || sent.due != never || sent.items) return nullptr;
   pending_call* const next = sent.result->first_consumer;
   const bool can_follow = next && next->queue == this && next->arguments_missing == 1 &&
-                          !next->is_sent_ahead && !next->is_settled();
+                          !next->is_sent_ahead && !next->is_settled() && !next->continued;
   return can_follow ? next : nullptr;
 }
 
 bool task_queue::lease::takes_calls() const {
-  return !spent && !has_early_call && ticks_contended < turn_ticks;
+  return !spent && !(last_sent && last_sent->early) && ticks_contended < turn_ticks;
 }
 
 task_queue::lease* task_queue::find(endpoint worker) {

@@ -19,7 +19,9 @@ public:
   task_queue(caller& owner, task_queues& siblings, lease_wanted pattern, object group);
 
   bool serves(const call& what, const call_origin& origin) const;
-  bool is_unused() const { return unfinished_ + early_results == 0 && leases_.empty() && requests_.empty(); }
+  bool is_unused() const {
+    return unfinished_ + calls_completed == 0 && leases_.empty() && requests_.empty();
+  }
 
   void admit(const call_ptr& call) override;
   void advance(const call_ptr& call) override;
@@ -47,7 +49,6 @@ private:
     std::size_t window = 1;
     bool used = true;    ///< Since the last tick.
     bool spent = false;  ///< The lease was for one call only.
-    bool has_early_call = false;
     bool contended = false;
     int ticks_contended = 0;
     const pending_call* last_sent = nullptr;  ///< Null unless it is still in flight.

@@ -13,6 +13,8 @@ task_spec without_arguments(const pending_call& call) {
                 call.origin.job,
                 call.origin.depth,
                 std::string{call.label}};
+  how.what.is_fused = call.is_fused;
+  if (call.cache) how.what.cache = *call.cache;
   call.queue->describe(how.what);
   --how.what.tries.max_retries;
   if (const item_slots* const slots = call.items.get()) {
@@ -31,7 +33,8 @@ object_id id_if_any(const object& held) {
 
 std::optional<value> orphan_spec_for(const future_state& pending) {
   const pending_call* const call = pending.producer;
-  if (!call || call->tries.max_retries <= 0) return std::nullopt;
+  // To a durable actor, the same call from another caller would be a new one.
+  if (!call || call->tries.max_retries <= 0 || call->queue->is_durable) return std::nullopt;
   orphan written{without_arguments(*call), call->result->id};
   written.how.what.arguments = call->arguments;
   if (call->items) {

@@ -14,6 +14,8 @@ namespace {
 /// Timing an execution costs a message from every stage.
 constexpr auto timing_interval = 100ms;
 
+constexpr auto no_step_settled = [](std::uint32_t, call&) { return object{}; };
+
 }  // namespace
 
 compiled_dag_driver::compiled_dag_driver(caller& calls, std::uint64_t& numbers, definition what)
@@ -86,6 +88,10 @@ std::vector<stage_source> compiled_dag_driver::sources_of(const step& reader) co
 }
 
 std::optional<cause> compiled_dag_driver::cause_of(const object_id& output) const {
+  if (const auto plain = plain_outputs_.find(output); plain != plain_outputs_.end()) {
+    const object source = plain->second.lock();
+    return source ? cause{"", calls_.points_for({&source, 1})} : cause{};
+  }
   for (const auto& [number, each] : executions_) {
     const auto found = std::ranges::find(each.outputs, output, [](const object& held) { return held->id; });
     if (found == each.outputs.end()) continue;
@@ -105,6 +111,19 @@ std::optional<cause> compiled_dag_driver::cause_of(const object_id& output) cons
     return cause{title + " waits for its actors", calls_.points_for(locations)}.cut();
   }
   return std::nullopt;
+}
+
+std::optional<blockage> compiled_dag_driver::blockage_of(const object_id& output) const {
+  std::vector<object> awaited = what_.earlier;
+  if (const auto plain = plain_outputs_.find(output); plain != plain_outputs_.end()) {
+    awaited = {plain->second.lock()};
+    if (!awaited.front()) return std::nullopt;
+  } else if (phase_ == phase::running) {
+    std::vector<wait_point> stages = cause_of(output).value().next;
+    return stages.empty() ? std::nullopt : std::optional{blockage{.blockers = std::move(stages)}};
+  }
+  for (const auto& [actor, location] : locations_) awaited.push_back(location);
+  return calls_.blockage_of(awaited);
 }
 
 void compiled_dag_driver::locate() {
@@ -138,6 +157,13 @@ void compiled_dag_driver::install() {
     const outcome& location = locations_.at(each.what.actor->id)->result;
     if (location.failed) return reset(failure_at(workers.size(), failure_in(location.content)));
     const endpoint worker = workers.emplace_back(decode<endpoint>(location.content));
+    if (!worker) {
+      phase_ = phase::plain;
+      first_steps_.clear();
+      for (auto& [number, waiting] : std::exchange(executions_, {}))
+        run_plainly(number, waiting, no_step_settled);
+      return;
+    }
     if (worker == objects_.out().self()) {
       return reset({failure_kind::input,
                     "a compiled DAG cannot be run by one of its own actors, or from their worker"});
@@ -161,7 +187,9 @@ void compiled_dag_driver::install() {
                .readers = {readers[slot].begin(), readers[slot].end()},
                .site = each.what.site,
                .scope = each.what.scope,
-               .sources = sources_.emplace_back(sources_of(each))};
+               .sources = sources_.emplace_back(sources_of(each)),
+               .exception_retries = each.what.tries.retry_exceptions ? each.what.tries.max_retries : 0,
+               .cache = each.what.cache};
     for (const argument& given : each.what.arguments) {
       made.arguments.push_back(value_of(given));
       if (given.awaited && given.awaited->result.failed) made.failure = given.awaited->result;
@@ -176,8 +204,7 @@ void compiled_dag_driver::install() {
                                 std::move(stages), ids(), what_.origin.parent, calls_.events() != nullptr});
   }
   after(replies, [this, replies] {
-    const auto refused = std::ranges::find_if(replies, has_failed);
-    if (refused != replies.end()) return reset(failure_in((*refused)->result.content));
+    if (std::ranges::any_of(replies, has_failed)) return start_anew();
     phase_ = phase::running;
     for (auto next = executions_.begin(); next != executions_.end();) {
       auto& [number, waiting] = *next++;
@@ -227,6 +254,8 @@ plan_execution compiled_dag_driver::run(std::vector<argument> inputs) {
   plan_execution started{made.outputs, made.timings};
   if (phase_ == phase::running) begin(number, made);
   if (phase_ == phase::absent) locate();
+  if (phase_ == phase::plain && executions_.contains(number))
+    run_plainly(number, executions_.extract(number).mapped(), no_step_settled);
   return started;
 }
 
@@ -234,12 +263,15 @@ void compiled_dag_driver::begin(std::uint64_t number, execution& next) {
   const auto send = [this, number, is_timed = next.timings != nullptr](std::uint32_t slot,
                                                                        const outcome& result) {
     const auto readers = input_readers_.find(slot);
-    if (readers == input_readers_.end()) return;
-    for (const endpoint worker : readers->second)
-      send_token(objects_, worker, {{objects_.out().self(), installation()}, number, slot, is_timed, result});
+    if (readers == input_readers_.end() || phase_ != phase::running) return;
+    for (const endpoint worker : readers->second) {
+      send_token(objects_, worker,
+                 {{objects_.out().self(), installation()}, number, slot, is_timed, result, finished_below()});
+    }
   };
+  next.has_begun = true;
   send(start_slot, {});
-  for (std::uint32_t slot = 0; const argument& given : std::exchange(next.inputs, {})) {
+  for (std::uint32_t slot = 0; const argument& given : next.inputs) {
     if (given.awaited) {
       listen(given.awaited, std::bind_front(send, slot));
       if (event_log* const events = given.awaited->made_by != group_id{} ? calls_.events() : nullptr) {
@@ -274,7 +306,8 @@ void compiled_dag_driver::record(event_log& events, std::uint64_t number, const 
 }
 
 void compiled_dag_driver::on(const token& arrived) {
-  const execution& running = executions_.at(arrived.execution);
+  execution& running = executions_.at(arrived.execution);
+  if (running.missing > 1) running.known.emplace(step_of(arrived.slot), arrived.result);
   for (auto [each, end] = outputs_by_slot_.equal_range(arrived.slot); each != end; ++each) {
     objects_.resolve_for(what_.origin.job.program, running.outputs[each->second], arrived.result);
   }
@@ -313,48 +346,21 @@ void compiled_dag_driver::count(std::uint64_t number) {
   objects_.resolve(done.finished, {});
 }
 
-void compiled_dag_driver::on_gone(endpoint worker, const gone& death) {
-  const auto found = first_steps_.find(worker);
-  if (found == first_steps_.end()) return;
-  const std::size_t index = found->second;
-  const failure cause = failure_at(
-      index, {failure_kind::actor_died, fmt::format("its worker {} {}", to_string(worker), death.reason)});
-  // A stage's worker records its ends, and a dead one cannot.
-  if (event_log* const events =
-          phase_ == phase::running && !executions_.empty() ? calls_.events() : nullptr) {
-    const step& died = what_.steps.steps[index];
-    events->on_stage(what_.origin.job.program, key_of(died.what, died.label, what_.origin.parent.group),
-                     {.id = ids().of(executions_.begin()->first, index),
-                      .parent = what_.origin.parent.call,
-                      .submitted_ns = wall_clock_ns(),
-                      .worker = worker,
-                      .attempts = 1,
-                      .state = call_state::failed},
-                     {}, failed_with(cause));
-  }
-  reset(cause);
+std::uint64_t compiled_dag_driver::finished_below() const {
+  return executions_.empty() ? next_execution_ : executions_.begin()->first;
+}
+
+void compiled_dag_driver::tell_finished() {
+  if (phase_ != phase::running || std::exchange(told_finished_below_, finished_below()) == finished_below())
+    return;
+  for (const auto& [worker, step] : first_steps_)
+    objects_.send(worker, executions_finished{installation(), finished_below()});
 }
 
 failure compiled_dag_driver::failure_at(std::size_t step, failure cause) const {
   const std::vector<std::string>& names = what_.stage_names[step];
   cause.stage = names.size() == 1 ? names.front() : names.front() + " to " + names.back();
   return cause;
-}
-
-void compiled_dag_driver::reset(const failure& cause) {
-  for (const auto& [worker, step] : std::exchange(first_steps_, {}))
-    objects_.send(worker, stages_removed{installation()});
-  installation_ = std::make_shared<std::uint64_t>(++numbers_);
-  phase_ = phase::absent;
-  locations_.clear();
-  input_readers_.clear();
-  next_execution_ = 0;
-  const outcome result = failed_with(cause);
-  for (const auto& [number, each] : std::exchange(executions_, {})) {
-    for (const object& output : each.outputs) objects_.resolve_for(what_.origin.job.program, output, result);
-    if (each.timings) objects_.resolve(each.timings, result);
-    objects_.resolve(each.finished, {});
-  }
 }
 
 }  // namespace troupe::detail

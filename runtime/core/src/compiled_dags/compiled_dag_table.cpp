@@ -34,31 +34,43 @@ bool compiled_dag_table::is_idle() const {
 }
 
 bool compiled_dag_table::receive(const frame& in, const std::vector<object>& objects) {
-  if (compiled_dags_.empty()) return false;
+  if (compiled_dags_.empty()) return dispatch<compiled_dags_tick>(*this, in);
   bool is_handled = true;
   if (in.kind == kind_of<token>) {
     token arrived = read_token(in, objects);
     // A worker may both run stages for other callers and drive compiled DAGs of its own.
     is_handled = arrived.installation.creator == in.to;
     if (compiled_dag_driver* const source = is_handled ? find(arrived.installation.serial) : nullptr)
-      source->on(arrived);
+      source->on(arrived), tick_.arm();
   } else if (in.kind == kind_of<cause_wanted>) {
-    is_handled = answer_cause(unpack<cause_wanted>(in));
+    const auto question = unpack<cause_wanted>(in);
+    const compiled_dag_driver* const source = driver_of(question.point);
+    if (source) answer(calls_.objects().out(), question.reply, *source->cause_of(question.point.id));
+    is_handled = source != nullptr;
+  } else if (in.kind == kind_of<wait_probed>) {
+    const auto question = unpack<wait_probed>(in);
+    const compiled_dag_driver* const source = driver_of(question.point);
+    if (auto held_up = source ? source->blockage_of(question.point.id) : std::nullopt)
+      calls_.objects().send(in.from, wait_explained{question, std::move(*held_up)});
+    is_handled = source != nullptr;
   } else {
-    is_handled =
-        dispatch<stage_failed, reader_lost, stage_timed, gone>(*this, in) && in.kind != kind_of<gone>;
+    is_handled = dispatch<stage_failed, reader_lost, stage_timed, compiled_dags_tick, gone>(*this, in) &&
+                 in.kind != kind_of<gone>;
   }
   erase_closed();
   return is_handled;
 }
 
-bool compiled_dag_table::answer_cause(const cause_wanted& message) const {
-  if (message.point.kind != wait_kind::result) return false;
-  return std::ranges::any_of(compiled_dags_, [&](const auto& each) {
-    const std::optional<cause> found = each.second.source.cause_of(message.point.id);
-    if (found) answer(calls_.objects().out(), message.reply, *found);
-    return found.has_value();
-  });
+const compiled_dag_driver* compiled_dag_table::driver_of(const wait_point& point) const {
+  for (const auto& [number, each] : compiled_dags_) {
+    if (point.kind == wait_kind::result && each.source.cause_of(point.id)) return &each.source;
+  }
+  return nullptr;
+}
+
+void compiled_dag_table::on(endpoint, const compiled_dags_tick&) {
+  tick_.fired();
+  for (auto& [number, each] : compiled_dags_) each.source.tell_finished();
 }
 
 void compiled_dag_table::on(endpoint, const stage_failed& message) {
@@ -72,6 +84,7 @@ void compiled_dag_table::on(endpoint, const reader_lost& message) {
 
 void compiled_dag_table::on(endpoint, stage_timed message) {
   if (compiled_dag_driver* const source = find(message.installation)) source->on(std::move(message));
+  tick_.arm();
 }
 
 void compiled_dag_table::on(endpoint from, const gone& message) {

@@ -15,9 +15,30 @@ group_key key_of(const stage& which, const stages_wanted& plan) {
 }  // namespace
 
 bool stage_table::receive(const frame& in, const std::vector<object>& objects) {
-  if (in.kind == kind_of<token>) return accept(read_token(in, objects)), true;
-  if (in.kind == kind_of<cause_wanted>) return answer_cause(unpack<cause_wanted>(in));
-  return dispatch<stages_wanted, stages_removed, gone>(*this, in, objects) && in.kind != kind_of<gone>;
+  if (in.kind == kind_of<token>) {
+    token arrived = read_token(in, objects);
+    if (const auto found = installations_.find(arrived.installation); found != installations_.end()) {
+      found->second.forget_below(arrived.finished_below);
+      if (in.from != arrived.installation.creator) found->second.tokens.push_back(arrived);
+    }
+    return accept(std::move(arrived)), true;
+  }
+  if (in.kind == kind_of<cause_wanted>) {
+    const auto question = unpack<cause_wanted>(in);
+    std::optional<cause> found = cause_at(question.point);
+    if (found) answer(objects_.out(), question.reply, std::move(*found).cut());
+    return found.has_value();
+  }
+  if (in.kind == kind_of<wait_probed>) {
+    const auto question = unpack<wait_probed>(in);
+    const std::optional<cause> found = cause_at(question.point);
+    if (found && !found->next.empty())
+      objects_.send(in.from, wait_explained{question, {.blockers = found->next}});
+    return found.has_value();
+  }
+  return dispatch<stages_wanted, stages_removed, stages_stopped, executions_finished, gone>(*this, in,
+                                                                                            objects) &&
+         in.kind != kind_of<gone>;
 }
 
 void stage_table::on(endpoint from, stages_wanted message) {
@@ -43,8 +64,38 @@ void stage_table::on(endpoint from, const stages_removed& message) {
   installations_.erase({from, message.installation});
 }
 
+void stage_table::on(endpoint from, const stages_stopped& message) {
+  installations_.at({from, message.installation}).stopped = message;
+  if (message.dead) objects_.watch(message.dead);
+  report_if_stopped({from, message.installation});
+}
+
+void stage_table::report_if_stopped(const object_id& id) {
+  const auto found = installations_.find(id);
+  if (found == installations_.end()) return;
+  const installation& ended = found->second;
+  if (!ended.stopped || ended.stopped->dead || ended.admitted > 0) return;
+  objects_.send(id.creator, resolved{ended.stopped->reply,
+                                     {pack(std::vector(ended.tokens.begin(), ended.tokens.end()))}});
+  installations_.erase(found);
+}
+
+void stage_table::installation::forget_below(std::uint64_t execution) {
+  finished_below = std::max(finished_below, execution);
+  while (!tokens.empty() && tokens.front().execution < finished_below) tokens.pop_front();
+}
+
+void stage_table::on(endpoint from, const executions_finished& message) {
+  if (const auto found = installations_.find({from, message.installation}); found != installations_.end())
+    found->second.forget_below(message.below);
+}
+
 void stage_table::on(endpoint from, const gone& message) {
   std::erase_if(installations_, [&](const auto& each) { return each.first.creator == from; });
+  for (auto next = installations_.begin(); next != installations_.end();) {
+    auto& [id, each] = *next++;
+    if (each.stopped && each.stopped->dead == from) each.stopped->dead = {}, report_if_stopped(object_id{id});
+  }
   const auto sends_there = [&](const stage& each) { return std::ranges::count(each.readers, from) > 0; };
   for (const auto& [id, compiled_dag] : installations_) {
     if (std::ranges::any_of(compiled_dag.plan.stages, sends_there))
@@ -57,7 +108,7 @@ void stage_table::accept(token arrived) {
   if (arrivals_.size() > 1) return;
   for (; !arrivals_.empty(); arrivals_.pop_front()) {
     const auto found = installations_.find(arrivals_.front().installation);
-    if (found != installations_.end()) gather(found->second, arrivals_.front());
+    if (found != installations_.end() && !found->second.stopped) gather(found->second, arrivals_.front());
   }
 }
 
@@ -100,34 +151,65 @@ void stage_table::advance(const object_id& id, installation& compiled_dag, actor
                   {.id = own, .ready_ns = call.ready_ns, .state = call_state::not_run});
       continue;
     }
-    call_header header{.serial = own.serial,
-                       .function = next.function,
-                       .depth = compiled_dag.plan.depth,
-                       .actor = next.actor};
-    if (!compiled_dag.groups.empty()) header.group = compiled_dag.groups[index];
-    if (compiled_dag.plan.job != job_ || is_named(next.function)) header.name = next.label;
-    callee_.admit(
-        id.creator, {std::move(header), std::move(call.arguments)},
-        [this, made = std::move(made), index, own, last_input, ready_ns = call.ready_ns](
-            reply_message& reply, std::vector<fused_stage>& fused_stages) mutable {
-          made.result = {std::move(reply.result), reply.status == reply_status::failed};
-          const std::uint64_t bytes = made.result.failed ? 0 : made.result.content.size;
-          const call_event run{.id = own,
-                               .last_input = last_input,
-                               .ready_ns = ready_ns,
-                               .started_ns = reply.started_ns,
-                               .duration_ns = reply.duration_ns,
-                               .waited_ns = reply.phases.waited_ns,
-                               .fetch_us = reply.phases.fetch_us,
-                               .setup_us = reply.phases.setup_us,
-                               .result_bytes = bytes,
-                               .attempts = 1,
-                               .state = made.result.failed ? call_state::failed : call_state::succeeded};
-          on_finished(std::move(made), index,
-                      {{}, reply.started_ns, run.run_ns(), bytes, 1, {}, std::move(fused_stages)}, run);
-        },
-        compiled_dag.plan.job);
+    admit(compiled_dag,
+          {std::move(made),
+           index,
+           {.id = own, .last_input = last_input, .ready_ns = call.ready_ns},
+           next.exception_retries},
+          std::move(call.arguments));
   }
+}
+
+void stage_table::admit(installation& compiled_dag, stage_call call, std::vector<value> arguments) {
+  const stage& next = compiled_dag.plan.stages[call.index];
+  call_header header{.serial = call.run.id.serial,
+                     .function = next.function,
+                     .depth = compiled_dag.plan.depth,
+                     .actor = next.actor,
+                     .cache = next.cache};
+  if (!compiled_dag.groups.empty()) header.group = compiled_dag.groups[call.index];
+  if (compiled_dag.plan.job != job_ || is_named(next.function)) header.name = next.label;
+  if (call.retries_left > 0) call.arguments = arguments;
+  ++call.run.attempts;
+  ++compiled_dag.admitted;
+  const endpoint caller = call.made.installation.creator;
+  callee_.admit(
+      caller, {std::move(header), std::move(arguments)},
+      [this, call = std::move(call)](reply_message& reply, std::vector<fused_stage>& fused_stages) mutable {
+        on_reply(std::move(call), reply, fused_stages);
+      },
+      compiled_dag.plan.job);
+}
+
+void stage_table::on_reply(stage_call call, reply_message& reply, std::vector<fused_stage>& fused_stages) {
+  const object_id id = call.made.installation;
+  const auto found = installations_.find(id);
+  if (found == installations_.end()) return;
+  --found->second.admitted;
+  const bool has_failed = reply.status == reply_status::failed;
+  if (has_failed && call.retries_left-- > 0) {
+    std::vector<value> arguments = std::move(call.arguments);
+    return admit(found->second, std::move(call), std::move(arguments));
+  }
+  call.made.result = {std::move(reply.result), has_failed};
+  call_event& run = call.run;
+  run.started_ns = reply.started_ns;
+  run.duration_ns = reply.duration_ns;
+  run.waited_ns = reply.phases.waited_ns;
+  run.fetch_us = reply.phases.fetch_us;
+  run.setup_us = reply.phases.setup_us;
+  run.result_bytes = has_failed ? 0 : call.made.result.content.size;
+  run.state = has_failed ? call_state::failed : call_state::succeeded;
+  on_finished(std::move(call.made), call.index,
+              {{},
+               run.started_ns,
+               run.run_ns(),
+               run.result_bytes,
+               static_cast<int>(run.attempts),
+               {},
+               std::move(fused_stages)},
+              run);
+  if (found->second.stopped) report_if_stopped(id);
 }
 
 void stage_table::on_finished(token made, std::size_t index, const call_timing& timing, call_event run) {
@@ -148,6 +230,8 @@ void stage_table::on_finished(token made, std::size_t index, const call_timing& 
     if (failed_here) report.timing.failure = explain(failure_in(made.result.content));
     objects_.send(caller, report);
   }
+  made.finished_below = found->second.finished_below;
+  found->second.tokens.push_back(made);
   for (const endpoint reader : finished.readers) {
     reader == objects_.out().self() ? accept(made) : send_token(objects_, reader, made);
   }
@@ -169,19 +253,16 @@ void stage_table::record(const installation& compiled_dag, const stage& finished
   events_->on_stage(plan.job, key_of(finished, plan), run, links_, made.result);
 }
 
-bool stage_table::answer_cause(const cause_wanted& message) const {
-  if (message.point.kind != wait_kind::call || std::as_const(callee_).find(message.point.id)) return false;
+std::optional<cause> stage_table::cause_at(const wait_point& point) const {
+  if (point.kind != wait_kind::call || std::as_const(callee_).find(point.id)) return std::nullopt;
   for (const auto& [id, compiled_dag] : installations_) {
     const stages_wanted& plan = compiled_dag.plan;
-    const auto place = plan.ids.place_of(message.point.id);
+    const auto place = plan.ids.place_of(point.id);
     if (!place) continue;
     const auto found = std::ranges::find(plan.stages, plan.ids.inputs + place->second, &stage::slot);
-    if (found == plan.stages.end()) continue;
-    answer(objects_.out(), message.reply,
-           cause_of(compiled_dag, place->first, found - plan.stages.begin()).cut());
-    return true;
+    if (found != plan.stages.end()) return cause_of(compiled_dag, place->first, found - plan.stages.begin());
   }
-  return false;
+  return std::nullopt;
 }
 
 cause stage_table::cause_of(const installation& compiled_dag, std::uint64_t execution,
@@ -200,7 +281,11 @@ cause stage_table::cause_of(const installation& compiled_dag, std::uint64_t exec
   }
   cause found{wanted.names.front() + " waits for its arguments"};
   for (const stage_source& each : wanted.sources) {
-    if (!each.fixed) found.next.push_back({wait_kind::call, each.worker, plan.ids.of(execution, each.step)});
+    const auto is_its_token = [&](const token& seen) {
+      return seen.execution == execution && seen.slot == plan.ids.inputs + each.step;
+    };
+    if (!each.fixed && std::ranges::none_of(compiled_dag.tokens, is_its_token))
+      found.next.push_back({wait_kind::call, each.worker, plan.ids.of(execution, each.step)});
   }
   return found;
 }

@@ -65,6 +65,8 @@ struct call {
   bool reports_unread = true;
   interned_text title{};  ///< What users see in place of the function's name.
   interned_text scope{};  ///< The DAG or dataset that the call is part of, such as `DAG total`.
+  bool is_fused = false;  ///< See `fused_stage_sink`.
+  buffer cache{};         ///< Of a cached task, its encoded `cache_terms`.
 
   call&& from(const std::source_location& where) && {
     site = call_site{where};

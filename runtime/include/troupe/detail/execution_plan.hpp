@@ -50,6 +50,20 @@ struct execution_plan {
   std::vector<std::uint32_t> outputs{};  ///< Slots.
 };
 
+/// What a call returns in place of its result. Its caller submits the steps, which have no inputs.
+struct returned_graph {
+  std::vector<step> steps{};
+  object result{};  ///< If null, the result is that of the step `output`.
+  std::uint32_t output = 0;
+  /// If not 0, the result is the checkpoint from which the fused call goes on at this stage.
+  std::uint32_t resumed_stage = 0;
+
+  explicit operator bool() const { return result || !steps.empty(); }
+};
+
+/// Returns what `call` is to return. Where the caller cannot take the graph, this runs it and waits.
+value continue_with(const invocation& call, returned_graph graph);
+
 struct plan_execution {
   std::vector<object> outputs;
   /// A `std::vector<call_timing>` with one per step, once all have ended. Null if the run is not timed.

@@ -70,6 +70,12 @@ public:
 
 using postponed_work = std::function<void(std::shared_ptr<late_reply>)>;
 
+// The `invocation::name` with which a durable actor's state is saved and restored.
+inline constexpr std::string_view save_name = "(save)";
+inline constexpr std::string_view restore_name = "(restore)";
+
+struct returned_graph;
+
 struct invocation {
   std::span<const value> arguments;
   /// The actor that a constructor fills in and a method runs on.
@@ -80,6 +86,8 @@ struct invocation {
   /// If not null, the function may set `*later` instead of returning a result, and it is then called at once.
   /// Once an actor's constructor or method has done so, the actor's later calls are expected to.
   postponed_work* later = nullptr;
+  /// If not null, the function may fill this in instead of returning a result. See `continue_with`.
+  returned_graph* continuation = nullptr;
 };
 
 /// Thrown by a call to end its worker, as `sys.exit` does. With status 0, its actor is not restarted.
@@ -96,6 +104,7 @@ struct function_info {
   std::string owner;       ///< Of a method, the actor's class.
   invoker invoke;
   bool is_batched;
+  std::string_view type{};  ///< Of a free function, to tell it from its overloads.
 };
 
 /// A function's or class's name without what differs between compilers.
@@ -103,7 +112,7 @@ std::string plain_name(std::string_view printed);
 
 /// Call before `main` only, from the initialiser of a global. `printed` is the name as the compiler gives it.
 function_id register_function(std::string_view printed, invoker invoke, std::string_view owner = {},
-                              bool batched = false);
+                              bool batched = false, std::string_view type = {});
 
 /// The id for a name such as `Model.forward`. An actor finds its method by the name. A task must say in its
 /// arguments what to run, since a worker may not know the name behind the id.

@@ -10,11 +10,28 @@
 #include <vector>
 
 #include "troupe/detail/call.hpp"
-#include "troupe/detail/encoding.hpp"
+#include "troupe/detail/gathering.hpp"
 #include "troupe/generator.hpp"
 #include "troupe/ref.hpp"
 
+namespace troupe {
+
+template <class T>
+class continuation;
+
+}  // namespace troupe
+
 namespace troupe::detail {
+
+/// What the callers of a function that returns a `Result` get.
+template <class Result>
+struct final_result {
+  using type = Result;
+};
+template <class T>
+struct final_result<continuation<T>> {
+  using type = T;
+};
 
 template <class... Types>
 struct type_list {
@@ -31,7 +48,7 @@ struct signature<Result (*)(Parameters...) noexcept(NoExcept)> {
   static_assert(((!std::is_lvalue_reference_v<Parameters> ||
                   std::is_const_v<std::remove_reference_t<Parameters>>)&&...),
                 "a remote call works on copies, so it cannot take a mutable reference: return the result");
-  using result = owned_t<Result>;
+  using result = typename final_result<owned_t<Result>>::type;
   using parameters = type_list<owned_t<Parameters>...>;
 };
 
@@ -78,27 +95,16 @@ using result_of = typename signature<std::decay_t<decltype(F)>>::result;
 template <auto F>
 using parameters_of = typename signature<std::decay_t<decltype(F)>>::parameters;
 
-template <class From, class To>
-concept keeps_fraction = !(std::floating_point<From> && std::integral<To>);
-
 template <class T>
 concept counts = std::integral<T> && !std::same_as<T, bool> &&
                  (std::same_as<T, std::make_signed_t<T>> || std::same_as<T, std::make_unsigned_t<T>>);
-
-/// Whether an encoded `From` decodes as a `To`.
-template <class From, class To>
-concept decodes_as = std::same_as<From, To> || std::same_as<std::optional<From>, To> ||
-                     (std::is_arithmetic_v<From> && std::is_arithmetic_v<To> && keeps_fraction<From, To> &&
-                      !std::same_as<From, bool> && !std::same_as<To, bool>) ||
-                     (std::same_as<To, any_tensor> && std::derived_from<From, any_tensor>);
 
 /// Whether a `Given` is a ref that stands in for its value.
 template <class Given, class Parameter>
 concept awaited_as = is_instance<Given, ref> && decodes_as<typename Given::value_type, Parameter>;
 
 template <class Given, class Parameter>
-concept passes_as = awaited_as<Given, Parameter> || (std::convertible_to<const owned_t<Given>&, Parameter> &&
-                                                     keeps_fraction<Given, Parameter>);
+concept passes_as = awaited_as<Given, Parameter> || converts_to<Given, Parameter>;
 
 /// The compiler's error shows this function's template arguments in its first lines. Positions count from 1.
 template <std::size_t Position, class Parameter, class Given, bool Fits = passes_as<Given, Parameter>>
@@ -139,13 +145,30 @@ argument make_argument(const Given& given, large_values placement = large_values
   }
 }
 
+/// The refs that a container gathers become further arguments, after a place for every parameter.
+template <std::size_t Index, class Parameters, class Given>
+void set_argument(std::vector<argument>& arguments, const Given& given) {
+  using parameter = typename Parameters::template at<Index>;
+  if constexpr (gathered_as<Given, parameter>) {
+    if (arguments.size() < Parameters::size) arguments.resize(Parameters::size);
+    value container =
+        encode_gathered<parameter>(given, large_values::to_store, [&]<class Item>(const Item& item) {
+          static_assert(is_instance<Item, ref>, "a node can be given only to bind");
+          arguments.push_back({.awaited = inside_of(item)});
+          return arguments.size() - 1;
+        });
+    arguments[Index].constant = std::move(container);
+  } else {
+    arguments[Index] = make_argument<Index, parameter>(given);
+  }
+}
+
 template <class Parameters, class... Given>
 std::vector<argument> make_arguments(const Given&... given) {
-  std::vector<argument> arguments;
+  std::vector<argument> arguments(sizeof...(Given));
   if constexpr (check_argument_count<sizeof...(Given)>(Parameters{})) {
-    arguments.reserve(sizeof...(Given));
     [&]<std::size_t... Index>(std::index_sequence<Index...>) {
-      (arguments.push_back(make_argument<Index, typename Parameters::template at<Index>>(given)), ...);
+      (set_argument<Index, Parameters>(arguments, given), ...);
     }(std::index_sequence_for<Given...>{});
   }
   return arguments;
@@ -155,7 +178,8 @@ template <class Result>
 concept splittable = is_instance<Result, std::tuple> || is_instance<Result, std::pair>;
 
 template <class Result>
-value encode_result(const Result& result, [[maybe_unused]] item_sink* items) {
+value encode_result(const Result& result, const invocation& call) {
+  [[maybe_unused]] item_sink* const items = call.items;
   [[maybe_unused]] const auto yield = [&](const auto& item) {
     items->yield([&] { return encode(own(item)); });
   };
@@ -163,6 +187,10 @@ value encode_result(const Result& result, [[maybe_unused]] item_sink* items) {
     if (!items) throw input_error{"a generator can be called only with remote, which gives a stream"};
     for (const auto& item : result) yield(item);
     return {};
+  } else if constexpr (is_instance<Result, continuation>) {
+    if (items)
+      throw input_error{"a function that returns a continuation has one result, which cannot be split"};
+    return inside_of(result).returned_by(call);
   } else {
     if constexpr (splittable<Result>) {
       if (items)
@@ -172,18 +200,23 @@ value encode_result(const Result& result, [[maybe_unused]] item_sink* items) {
   }
 }
 
+template <class T>
+T decode_argument(std::span<const value> arguments, std::size_t position) {
+  std::optional<T> item;
+  decode_argument_with(arguments, position, [&](const reader& in) { item.emplace(read_value<T>(in)); });
+  return std::move(*item);
+}
+
 template <class... Parameters, class Callee>
 value apply_encoded(const invocation& call, type_list<Parameters...>, const Callee& callee) {
   return [&]<std::size_t... Index>(std::index_sequence<Index...>) -> value {
-    [[maybe_unused]] const value left_out;
     // A result may refer to its arguments, so they live until it is encoded.
-    [[maybe_unused]] std::tuple<Parameters...> decoded{
-        decode<Parameters>(Index < call.arguments.size() ? call.arguments[Index] : left_out)...};
+    [[maybe_unused]] std::tuple<Parameters...> decoded{decode_argument<Parameters>(call.arguments, Index)...};
     if constexpr (std::is_void_v<std::invoke_result_t<Callee, Parameters...>>) {
       callee(std::move(std::get<Index>(decoded))...);
       return {};
     } else {
-      return encode_result(callee(std::move(std::get<Index>(decoded))...), call.items);
+      return encode_result(callee(std::move(std::get<Index>(decoded))...), call);
     }
   }(std::index_sequence_for<Parameters...>{});
 }
@@ -201,7 +234,7 @@ value apply_as(const invocation& call, const Callee& callee) {
     for (const value& each : call.arguments) items.push_back(decode<item>(each));
     const std::vector<result_of<F>> results = callee(std::move(items));
     require_batch_size(results.size(), call.arguments.size());
-    if (call.arguments.size() == 1) return encode_result<result_of<F>>(results.front(), call.items);
+    if (call.arguments.size() == 1) return encode_result<result_of<F>>(results.front(), call);
     for (const auto& each : results) call.items->yield([&] { return encode<result_of<F>>(each); });
     return {};
   } else {
@@ -217,8 +250,8 @@ value invoke_function(const invocation& call) {
 }
 
 template <auto F>
-inline const function_id function_id_of =
-    register_function(constant_name<unbatched<F>()>, &invoke_function<F>, {}, batches<F>);
+inline const function_id function_id_of = register_function(
+    constant_name<unbatched<F>()>, &invoke_function<F>, {}, batches<F>, type_name<decltype(F)>);
 
 /// Gives `bind` its meaning for a `Callee`. Only troupe/dag.hpp defines it.
 template <class Callee>

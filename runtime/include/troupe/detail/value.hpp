@@ -90,6 +90,8 @@ public:
   void tensor(const any_tensor& t);
   void ref(const object& held);
   void handle(const object& held);
+  /// Reads as the argument at that position of the same call. See `decode_argument_with`.
+  void argument(std::size_t position);
   list_writer list(std::size_t size);
   list_writer map(std::size_t pairs);
   /// `names` has a comma after each name.
@@ -191,6 +193,10 @@ value encode_with(function_ref<void(writer)> write, large_values placement);
 
 /// Fetches a stored value from another node if need be. Throws `input_error` for damaged bytes.
 void decode_with(const value& encoded, function_ref<void(reader)> read);
+
+/// Like `decode_with`, for an argument that may gather later ones. One that was left out reads as `none`.
+void decode_argument_with(std::span<const value> arguments, std::size_t position,
+                          function_ref<void(reader)> read);
 
 /// Moves a large value from the heap to the store, and returns any other unchanged.
 value shareable(value encoded, std::size_t heap_bytes_max = inline_bytes_max);

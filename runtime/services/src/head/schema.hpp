@@ -93,6 +93,13 @@ inline constexpr const char* additions_of_version_2 = R"(
   ALTER TABLE failures ADD COLUMN group_id INTEGER NOT NULL DEFAULT 0;
   CREATE INDEX failures_by_group ON failures (job, group_id);
 
+  CREATE TABLE states (
+    name_space TEXT NOT NULL,
+    name TEXT NOT NULL,
+    class TEXT NOT NULL,
+    checksum INTEGER NOT NULL,
+    state BLOB,  -- Of a detached durable actor, as an encoded value.
+    PRIMARY KEY (name_space, name));
   CREATE TABLE groups (
     position INTEGER PRIMARY KEY,
     job TEXT NOT NULL REFERENCES jobs (name) ON DELETE CASCADE,

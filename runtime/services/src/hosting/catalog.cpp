@@ -1,5 +1,6 @@
 #include "services/hosting/catalog.hpp"
 
+#include "cache/result_cache.hpp"
 #include "directory/directory.hpp"
 #include "explainer/explainer.hpp"
 #include "head/credential_issuer.hpp"
@@ -42,6 +43,7 @@ void add_node_services(service_host& host, const node_setup& node) {
   for (const auto& [at, make] : node.extended.services) host.add(at, quick, make);
   add<launcher>(host, port::launcher, blocking, node.processes, node.folder.value_or(""), node.memory_limit,
                 node.self.cpus);
+  if (node.self.head) add<result_cache>(host, port::cache, blocking, node.store);
   if (!node.folder || !node.self.head) add<registry>(host, port::registry, quick);
   if (!node.folder) add<membership_agent>(host, port::membership_agent, quick, node.self.id, nullptr);
 }

@@ -117,8 +117,12 @@ void recovery_manager::on_name_swapped(const name_swapped& change) {
   });
 }
 
-void recovery_manager::revoke_all() {
-  revoke_if([](const recovery&) { return true; });
+void recovery_manager::revoke_all_but_durable() {
+  revoke_if([&](const recovery& each) {
+    const scoped_name& named = each.terms.name;
+    return database_.number("SELECT count(*) FROM states WHERE name_space = ? AND name = ?", named.name_space,
+                            named.name) == 0;
+  });
 }
 
 void recovery_manager::on(endpoint, const recovery_revoked& message) {

@@ -26,7 +26,7 @@ public:
 
   // Call these inside a transaction.
   void on_name_swapped(const name_swapped& change);
-  void revoke_all();
+  void revoke_all_but_durable();
 
   void on(endpoint from, recovery_registered message);
   void on(endpoint from, const job_described& message);

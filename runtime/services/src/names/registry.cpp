@@ -1,10 +1,18 @@
 #include "names/registry.hpp"
 
 #include <spdlog/spdlog.h>
+#include <xxhash.h>
 
 #include "protocol/messages/objects.hpp"
 
 namespace troupe::detail {
+namespace {
+
+std::int64_t checksum_of(const buffer& bytes) {
+  return static_cast<std::int64_t>(XXH3_64bits(bytes.data(), bytes.size()));
+}
+
+}  // namespace
 
 registry::registry(outbox& out, const std::filesystem::path& database, const std::filesystem::path& folder)
     : out_{out}, database_{std::make_unique<detail::database>(database)} {
@@ -16,7 +24,7 @@ registry::registry(outbox& out, const std::filesystem::path& database, const std
 }
 
 void registry::receive(const frame& in) {
-  dispatch<name_swapped, states_changed, names_cleared, gone>(*this, in);
+  dispatch<name_swapped, state_stored, state_wanted, states_changed, names_cleared, gone>(*this, in);
   if (recoveries_) return recoveries_->receive(in);
   // Without a head, nothing outlives the node.
   if (in.kind == kind_of<recovery_registered>)
@@ -31,15 +39,20 @@ name_holder registry::holder_of(const scoped_name& name) const {
 
 void registry::on(endpoint, const name_swapped& message) {
   respond(out_, message.reply, [&] {
-    const auto& [reply, name, claim, replacing, keeps_recovery] = message;
+    const auto& [reply, name, claim, replacing, keeps_recovery, drops_state] = message;
     name_holder before = holder_of(name);
-    if (before.id == claim.id || (before.id && before.id != replacing)) return before;
+    const bool is_drop = drops_state && before.id == replacing;
+    if ((before.id == claim.id && !is_drop) || (before.id && before.id != replacing)) return before;
     if (name.job) {
       out_.send(name.job, watch{});
     } else if (database_) {
+      if (claim.id) require_same_class(name, claim);
       database_->transact(database::durability::lasting, [&message, this] {
         store(message.name, message.claim);
         recoveries_->on_name_swapped(message);
+        if (message.drops_state)
+          database_->execute("DELETE FROM states WHERE name_space = ? AND name = ?", message.name.name_space,
+                             message.name.name);
       });
     }
     names_.erase(name);
@@ -48,10 +61,43 @@ void registry::on(endpoint, const name_swapped& message) {
   });
 }
 
+void registry::require_same_class(const scoped_name& name, const name_holder& claim) {
+  query row = database_->select("SELECT class FROM states WHERE name_space = ? AND name = ?", name.name_space,
+                                name.name);
+  if (!row.next() || row.text(0) == claim.label) return;
+  throw input_error{fmt::format(
+      "the name '{0}' has the state of a durable {1}: to drop that, make the {1} again and kill it",
+      name.name, row.text(0))};
+}
+
 void registry::store(const scoped_name& name, const name_holder& holder) {
   database_->execute("DELETE FROM names WHERE name_space = ? AND name = ?", name.name_space, name.name);
   if (holder.id)
     database_->execute("INSERT INTO names VALUES (?, ?, ?)", name.name_space, name.name, pack(holder).bytes);
+}
+
+void registry::on(endpoint, const state_stored& message) {
+  respond(out_, message.reply, [&] {
+    const name_holder holder = holder_of(message.name);
+    if (holder.id != message.holder) throw error{"the actor no longer has its name"};
+    database_->transact(database::durability::lasting, [&] {
+      database_->execute("REPLACE INTO states VALUES (?, ?, ?, ?, ?)", message.name.name_space,
+                         message.name.name, holder.label, checksum_of(message.state), message.state);
+    });
+    return std::monostate{};
+  });
+}
+
+void registry::on(endpoint, const state_wanted& message) {
+  respond(out_, message.reply, [&]() -> std::optional<buffer> {
+    query row = database_->select("SELECT state, checksum FROM states WHERE name_space = ? AND name = ?",
+                                  message.name.name_space, message.name.name);
+    if (!row.next()) return std::nullopt;
+    buffer state = row.bytes(0);
+    if (checksum_of(state) != row.integer(1))
+      throw error{"the state of '" + message.name.name + "' in head.db is damaged"};
+    return state;
+  });
 }
 
 void registry::on(endpoint, const states_changed& message) try {
@@ -74,7 +120,7 @@ void registry::on(endpoint, const names_cleared& message) {
   respond(out_, message.reply, [&] {
     database_->transact(database::durability::lasting, [&] {
       database_->execute("DELETE FROM names");
-      recoveries_->revoke_all();
+      recoveries_->revoke_all_but_durable();
     });
     names_.clear();
     return std::monostate{};

@@ -17,12 +17,16 @@ public:
   void receive(const frame& in) override;
 
   void on(endpoint from, const name_swapped& message);
+  void on(endpoint from, const state_stored& message);
+  void on(endpoint from, const state_wanted& message);
   void on(endpoint from, const states_changed& message);
   void on(endpoint from, const names_cleared& message);
   void on(endpoint from, const gone& message);
 
 private:
   name_holder holder_of(const scoped_name& name) const;
+  /// Throws `input_error` if a durable actor of another class has left its state under the name.
+  void require_same_class(const scoped_name& name, const name_holder& claim);
   void store(const scoped_name& name, const name_holder& holder);
 
   outbox& out_;

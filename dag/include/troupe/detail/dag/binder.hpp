@@ -12,10 +12,14 @@
 namespace troupe::detail {
 namespace dag {
 
-template <std::size_t Index, class Parameter, class Given>
+template <std::size_t Index, class Parameters, class Given>
 void bind_argument(binding& made, const Given& given, std::string_view label = {}) {
+  using Parameter = typename Parameters::template at<Index>;
   if constexpr (is_instance<Given, named_argument>) {
-    bind_argument<Index, Parameter>(made, given.argument, given.label);
+    bind_argument<Index, Parameters>(made, given.argument, given.label);
+  } else if constexpr (gathered_as<Given, Parameter>) {
+    const auto add = [&](const auto& item) { return made.gather(inside_of(item), Parameters::size); };
+    made.add({encode_gathered<Parameter>(given, large_values::on_heap, add)}, label);
   } else if constexpr (std::derived_from<Given, any_node>) {
     check_argument<Index + 1, Parameter, Given, decodes_as<typename Given::value_type, Parameter>>();
     made.add(inside_of(given), label);
@@ -29,7 +33,7 @@ binding make_binding(function_id function, std::source_location where, const Giv
   binding made{function, source_line(where)};
   if constexpr (check_argument_count<sizeof...(Given)>(Parameters{})) {
     [&]<std::size_t... Index>(std::index_sequence<Index...>) {
-      (bind_argument<Index, typename Parameters::template at<Index>>(made, given), ...);
+      (bind_argument<Index, Parameters>(made, given), ...);
     }(std::index_sequence_for<Given...>{});
   }
   return made;
@@ -47,8 +51,17 @@ template <std::derived_from<any_node> Node>
 struct stands_for<Node> {
   using type = typename Node::value_type;
 };
+template <std::derived_from<any_node> Node>
+struct stands_for<std::vector<Node>> {
+  using type = std::vector<typename Node::value_type>;
+};
 template <class T>
 struct stands_for<named_argument<T>> : stands_for<T> {};
+
+template <std::size_t Index, class Whole>
+std::tuple_element_t<Index, Whole> part(Whole whole) {
+  return std::get<Index>(std::move(whole));
+}
 
 template <class Class, vertex_kind Kind>
 struct instance_binder {
@@ -106,3 +119,16 @@ template <class Class, auto Method>
 struct binder<bound_method_builder<Class, Method>> : dag::method_binder<Class, Method> {};
 
 }  // namespace troupe::detail
+
+namespace troupe {
+
+/// A tuple with a node for each part of a tuple, a pair or an array. A pure task picks each.
+template <detail::tuple_like Whole>
+[[nodiscard]] auto split(const node<Whole>& whole,
+                         std::source_location where = std::source_location::current()) {
+  return [&]<std::size_t... Index>(std::index_sequence<Index...>) {
+    return std::tuple{task<detail::dag::part<Index, Whole>>({.pure = true}, where).bind(whole)...};
+  }(std::make_index_sequence<std::tuple_size_v<Whole>>{});
+}
+
+}  // namespace troupe

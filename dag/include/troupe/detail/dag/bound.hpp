@@ -34,10 +34,18 @@ struct binding {
 
   void add(argument fixed, std::string_view label);
   void add(const bound_ptr& node, std::string_view label);
+  /// For an item of the container that is to be added next. Returns the position of the item's own argument,
+  /// which comes after a place for each of the function's `parameters`.
+  std::size_t gather(const object& awaited, std::size_t parameters);
+  std::size_t gather(const bound_ptr& node, std::size_t parameters);
+
   function_id function{};  ///< For an actor or a deployment, the constructor.
   std::vector<bound_argument> arguments{};
   std::string source{};         ///< As `source_line` gives it.
   std::vector<value> unseen{};  ///< Further arguments, which drawings leave out.
+  std::vector<bound_argument> gathered{};
+  std::vector<std::uint32_t> gathered_into{};
+  std::size_t first_gathered = 0;
 };
 
 /// Returns a node for each input. `names` has a name for each, or is empty.

@@ -66,6 +66,7 @@ public:
   std::filesystem::path authority() const { return path_ / "authority.pem"; }
   std::filesystem::path database() const { return local_ / "head.db"; }
   std::filesystem::path dashboard() const { return local_ / "dashboard.json"; }
+  std::filesystem::path cache() const { return local_ / "cache"; }
   std::filesystem::path converted_graphs() const { return path_ / "converted-graphs"; }
   /// The head uses folder number 0.
   std::filesystem::path node_path(int number) const { return local_ / "nodes" / std::to_string(number); }

@@ -49,16 +49,26 @@ private:
   capnp::MallocMessageBuilder message_{kj::arrayPtr(first_.data() + 1, first_.size() - 1)};
 };
 
+/// Use it within `read_flat`, which translates its exceptions.
+class flat_reader : public capnp::FlatArrayMessageReader {
+public:
+  // A valid message needs only a few visits per word. The limit stops one whose pointers overlap.
+  explicit flat_reader(std::span<const std::byte> bytes)
+      : FlatArrayMessageReader{kj::arrayPtr(reinterpret_cast<const capnp::word*>(bytes.data()),
+                                            bytes.size() / 8),
+                               {.traversalLimitInWords = 2 * bytes.size() + 1024,
+                                .nestingLimit = 2 * value_depth_max + 8}},
+        size{static_cast<std::size_t>(reinterpret_cast<const std::byte*>(getEnd()) - bytes.data())} {}
+
+  const std::size_t size;
+};
+
 /// Passes `read` the root and the message's size in bytes. `bytes` must start on a word.
 template <class Root, class Read>
 auto read_flat(std::span<const std::byte> bytes, const Read& read) {
-  const auto words = kj::arrayPtr(reinterpret_cast<const capnp::word*>(bytes.data()), bytes.size() / 8);
-  // A valid message needs only a few visits per word. The limit stops one whose pointers overlap.
-  const capnp::ReaderOptions limits{.traversalLimitInWords = 16 * words.size() + 1024,
-                                    .nestingLimit = 2 * value_depth_max + 8};
   try {
-    capnp::FlatArrayMessageReader message{words, limits};
-    return read(message.getRoot<Root>(), static_cast<std::size_t>(message.getEnd() - words.begin()) * 8);
+    flat_reader message{bytes};
+    return read(message.getRoot<Root>(), message.size);
   } catch (const kj::Exception& cause) {
     throw input_error{std::string{"damaged encoding: "} + cause.getDescription().cStr()};
   }

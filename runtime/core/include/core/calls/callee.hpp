@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "core/calls/caller.hpp"
+#include "core/durability/held_replies.hpp"
 #include "protocol/messages/events.hpp"
 #include "protocol/messages/fencing_lease.hpp"
 
@@ -32,6 +33,10 @@ struct served_call {
 
   std::vector<forwarding_target> forward_to{};
   std::uint64_t forwarded_hash = 0;
+
+  // For a durable actor, which sends nothing of a call before all of it is saved.
+  std::vector<reply_message> parts{};
+  std::optional<value> state{};  ///< The actor's, if the call has changed it.
 
   std::list<served_call> batch{};  ///< The other calls of the batch that this call leads.
   std::uint32_t load = 0;          ///< The load that the call puts on a replica.
@@ -99,8 +104,14 @@ public:
   bool receive(const frame& in, const std::vector<object>& objects);
 
   void admit(endpoint from, call_message message, reply_taker taker = {}, endpoint job = {});
-  bool can_start() const { return !startable_.empty() && has_fencing_lease(); }
-  bool is_idle() const { return startable_.empty() && running_.empty() && withheld_.empty(); }
+  bool can_start() const {
+    return !startable_.empty() && has_fencing_lease() && !(durable_ && durable_->is_full());
+  }
+  bool is_idle() const {
+    return startable_.empty() && running_.empty() && withheld_.empty() && (!durable_ || durable_->is_empty());
+  }
+  /// Null unless this worker's actor is durable. It is set before the first call, and never changes.
+  const durability_begun* durability() const { return durable_ ? &durable_->terms() : nullptr; }
   running_call start();
   void on_postponed(mailbox& box);
   /// Call when the thread that started a call of a mailbox that `postpones` is free again.
@@ -147,6 +158,8 @@ public:
   void on(endpoint from, const batch_overdue& message);
   void on(endpoint from, const fencing_lease_wanted& message);
   void on(endpoint from, const fencing_lease_renewed& message);
+  void on(endpoint from, durability_begun message) { durable_.emplace(objects_, from, std::move(message)); }
+  void on(endpoint from, const progress_kept& message);
 
 private:
   /// The call and its arguments come from different processes, in any order.
@@ -163,6 +176,9 @@ private:
   }
   void admit(served_call&& call);
   void answer(served_call& call, reply_message reply);
+  void send_or_withhold(endpoint caller, const reply_message& reply, bool may_wait = false);
+  /// Returns true if the call has been answered.
+  bool answer_if_repeated(served_call& call);
   void forward_result(served_call& call, const reply_message& reply);
   void forward(const object_id& call, const forwarding_target& to);
   void advance_early(const object_id& id);
@@ -202,6 +218,8 @@ private:
   // For a worker with a named actor. Once the lease expires another actor may have the name, so replies wait.
   deadline fencing_lease_until_ = never;
   std::vector<std::pair<endpoint, reply_message>> withheld_;
+
+  std::optional<held_replies> durable_;
 
   // Used only if the worker is a replica.
   std::optional<replica_limits> limits_;

@@ -55,7 +55,8 @@ public:
 
   // For submit queues, which watch the workers that they send to.
   /// A call that is not ready either `is_sent_ahead` behind its producer, or is early.
-  void send(call_ptr call, endpoint worker, bool by_name = false, entry_terms entry = {});
+  void send(call_ptr call, endpoint worker, bool by_name = false, entry_terms entry = {},
+            std::uint64_t answered_below = 0);
   /// An early call must be its submit queue's only one at the worker, since it starts out of turn.
   bool may_send_early(const pending_call& call, endpoint worker) const;
   void finish(pending_call& call, outcome result);
@@ -75,7 +76,19 @@ private:
   void ask_for_forwarding(const pending_call& call);
   /// Call once an early call has both its result and its arguments.
   void finish_early(pending_call& call);
+  void set_deadline(pending_call& call, deadline due);
   void remind_of(deadline due);
+  /// Whether the death of its worker costs the call an attempt, and that was its last.
+  bool has_died_for_good(pending_call& call, std::size_t earlier, bool is_alone, endpoint worker,
+                         const gone& death);
+
+  // Continuations, defined in caller_continuations.cpp.
+  void continue_call(const call_ptr& call, const value& encoded);
+  object submit_graph(const pending_call& parent, const object_id& parent_id, returned_graph& graph,
+                      continuation_state& into);
+  void on_graph_ended(pending_call& call);
+  void cancel_graph(continuation_state& graph);
+
   void on_reply(endpoint worker, reply_message&& reply);
   void recover_argument(const call_ptr& call, std::size_t position);
   void on_item(pending_call& call, value item);
@@ -99,6 +112,7 @@ private:
   boost::intrusive::list<pending_call> unfinished_;  ///< Oldest first. Must not outlive the calls' owners.
   std::map<std::pair<deadline, std::uint64_t>, pending_call*> deadlines_;
   deadline next_reminder_ = never;
+  std::vector<std::weak_ptr<future_state>> to_cancel_;  ///< Graphs nest to any depth, so nothing recurses.
   bool is_abandoned_ = false;
 };
 

@@ -54,7 +54,8 @@ public:
   void on_submitted(pending_call& call, const group_key& key);
   /// Its worker reports to another job, so this log lists the call as running.
   void on_started_in_other_job(const pending_call& call);
-  void on_ended(const pending_call& call, const outcome& result);
+  /// `id` is that of its result, unless the call has left that to a graph.
+  void on_ended(const pending_call& call, const outcome& result, const object_id& id);
   void on_alias(endpoint job, const object_id& other, const object_id& call);
 
   // From the process's own code.

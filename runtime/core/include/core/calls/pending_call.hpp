@@ -49,8 +49,16 @@ struct routing_state {
 /// What a caller knows of a call whose arguments are forwarded, and which may run before the caller has them.
 struct early_state {
   std::optional<outcome> result{};  ///< Held until its arguments have come, which must be seen first.
+  bool is_graph = false;            ///< The result is a `returned_graph`.
   /// The hashes of the arguments that the caller has got, less those that the call ran on.
   std::uint64_t hash_balance = 0;
+};
+
+/// What a caller knows of the graph that a call has returned.
+struct continuation_state {
+  std::vector<std::weak_ptr<future_state>> steps{};  ///< They are cancelled with the call.
+  interned_text scope{};
+  object output{};  ///< The call's result is this one's. Null if a fused call goes on from it instead.
 };
 
 struct pending_call final : listener,
@@ -61,6 +69,8 @@ struct pending_call final : listener,
   /// Whether the call was cancelled or an argument failed. Submit queues drop such a call when they reach it.
   bool is_settled() const { return result->is_resolved(); }
   bool is_ready() const { return arguments_missing == 0; }
+  /// It has run, and only waits for the graph that it returned.
+  bool awaits_graph() const { return continued && continued->output; }
   std::uint64_t serial() const { return result->id.serial; }
 
   caller* owner = nullptr;
@@ -69,6 +79,7 @@ struct pending_call final : listener,
   object result;
   function_id function{};
   bool is_titled = false;  ///< Whether `label` is a title, and not the function's name.
+  bool is_fused = false;
 
   std::string_view label;  ///< Outlives the call.
   call_site site;
@@ -90,6 +101,8 @@ struct pending_call final : listener,
   deadline due = never;
   routing_state routing;
   std::unique_ptr<early_state> early;  ///< Null unless its latest attempt was sent early.
+  std::unique_ptr<continuation_state> continued;
+  std::unique_ptr<buffer> cache;  ///< Null unless the task is cached.
 
   // Set while the call is in flight.
   endpoint worker;
@@ -97,6 +110,10 @@ struct pending_call final : listener,
 };
 
 using call_ptr = std::shared_ptr<pending_call>;
+
+inline bool is_missing(const argument& given) {
+  return given.awaited && !given.awaited->is_resolved();
+}
 
 inline const value& value_of(const argument& given) {
   return given.awaited ? given.awaited->result.content : given.constant;

@@ -37,7 +37,9 @@ public:
                             std::vector<object>& results) const = 0;
 
   std::size_t calls_in_backlog = 0;  ///< Kept by `consumer_backlog`.
-  std::size_t early_results = 0;     ///< Calls that have `completed`, and still point here.
+  std::size_t calls_completed = 0;   ///< Calls that have `completed`, and still point here.
+  /// The calls go to a durable actor, which answers one that is sent again without running it again.
+  bool is_durable = false;
 };
 
 /// The submit queues for one kind of call: tasks in the core, actors in an extension.

@@ -8,7 +8,7 @@
 namespace troupe::detail {
 
 /// The caller's side of one compiled DAG. It installs the stages on the actors' workers, then only sends
-/// inputs and takes outputs. If a worker dies, running executions fail and the next one installs again.
+/// inputs and takes outputs.
 class compiled_dag_driver {
 public:
   struct definition {
@@ -34,6 +34,10 @@ public:
 
   /// None unless the object is an output of one of its executions.
   std::optional<cause> cause_of(const object_id& output) const;
+  /// For an output that has a `cause_of`. None if it may be making progress.
+  std::optional<blockage> blockage_of(const object_id& output) const;
+  /// Lets the workers drop the tokens of finished executions, in case no further execution tells them.
+  void tell_finished();
 
   void on(const token& arrived);
   void on(const stage_failed& message);
@@ -42,13 +46,15 @@ public:
 
 private:
   struct execution {
-    std::vector<argument> inputs;  ///< Kept until the execution begins.
+    std::vector<argument> inputs;
     std::vector<object> outputs;
     object finished;
     std::size_t missing = 0;  ///< Tokens and timings that have yet to arrive.
     object timings{};
     std::vector<call_timing> timed{};
-    std::set<std::uint32_t> doomed{};  ///< The slots that are known to fail.
+    std::set<std::uint32_t> doomed{};          ///< The slots that are known to fail.
+    std::map<std::uint32_t, outcome> known{};  ///< By step.
+    bool has_begun = false;
   };
 
   stage_ids ids() const;
@@ -58,6 +64,16 @@ private:
   void begin(std::uint64_t number, execution& next);
   void record(event_log& events, std::uint64_t number, const execution& begun) const;
   void count(std::uint64_t number);
+  std::uint64_t finished_below() const;
+
+  // Defined in compiled_dag_recovery.cpp.
+  void resume(endpoint worker, const gone& death, const std::map<endpoint, object>& answers);
+  /// Submits the steps as plain calls, except those for which `settled` gives a result.
+  void run_plainly(std::uint64_t number, execution& rest, function_ref<object(std::uint32_t, call&)> settled);
+  void uninstall();
+  /// Installs the stages again for the executions that have not begun.
+  void start_anew();
+
   /// Runs `then` once all `objects` have a value or an error, unless the DAG is reset first.
   void after(const std::vector<object>& objects, std::function<void()> then);
   void listen(const object& wanted, std::function<void(const outcome&)> callback);
@@ -76,7 +92,8 @@ private:
   std::multimap<std::uint32_t, std::uint32_t> reading_slots_;  ///< By the slot that they read.
   std::set<std::uint32_t> last_slots_;  ///< Output steps, and steps that nothing reads. Both report here.
 
-  enum class phase : std::uint8_t { absent, installing, running } phase_ = phase::absent;
+  /// A DAG with a durable actor is `plain`: a caller's submit queue is what makes each call take effect once.
+  enum class phase : std::uint8_t { absent, installing, running, stopping, plain } phase_ = phase::absent;
   /// Replaced at each reset. Callbacks keep a weak pointer, so those of an earlier installation do nothing.
   std::shared_ptr<std::uint64_t> installation_;
   std::map<object_id, object> locations_;                      ///< By actor: its worker, perhaps pending.
@@ -84,6 +101,8 @@ private:
   std::map<endpoint, std::size_t> first_steps_;                ///< By worker.
   std::map<std::uint64_t, execution> executions_;
   std::uint64_t next_execution_ = 0;
+  std::uint64_t told_finished_below_ = 0;
+  std::map<object_id, std::weak_ptr<future_state>> plain_outputs_;  ///< The result that each waits for.
   deadline next_timed_{};
 };
 

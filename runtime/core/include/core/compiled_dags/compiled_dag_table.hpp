@@ -4,6 +4,8 @@
 
 namespace troupe::detail {
 
+struct compiled_dags_tick {};
+
 class compiled_dag_table {
 public:
   explicit compiled_dag_table(caller& calls) : calls_{calls} {}
@@ -21,6 +23,7 @@ public:
   void on(endpoint from, const stage_failed& message);
   void on(endpoint from, const reader_lost& message);
   void on(endpoint from, stage_timed message);
+  void on(endpoint from, const compiled_dags_tick& message);
   void on(endpoint from, const gone& message);
 
 private:
@@ -34,10 +37,11 @@ private:
 
   compiled_dag_driver* find(std::uint64_t installation);
   void erase_closed();
-  /// Returns false unless the question is about a compiled DAG's output.
-  bool answer_cause(const cause_wanted& message) const;
+  /// Null unless the point is a compiled DAG's output.
+  const compiled_dag_driver* driver_of(const wait_point& point) const;
 
   caller& calls_;
+  ticker<compiled_dags_tick> tick_{calls_.objects().out(), 20ms};
   std::uint64_t last_number_ = 0;
   std::map<std::uint64_t, entry> compiled_dags_;
 };

@@ -19,6 +19,8 @@ public:
 
   void on(endpoint from, stages_wanted message);
   void on(endpoint from, const stages_removed& message);
+  void on(endpoint from, const stages_stopped& message);
+  void on(endpoint from, const executions_finished& message);
   void on(endpoint from, const gone& message);
 
 private:
@@ -47,16 +49,35 @@ private:
     std::map<object_id, actor_stages> actors{};
     std::map<std::pair<std::uint64_t, std::size_t>, pending_inputs> pending{};  ///< By execution and stage.
     std::vector<group_id> groups{};  ///< By stage. Empty unless the calls are recorded.
+    /// Of unfinished executions, so that the death of another worker repeats none of this one's calls.
+    std::deque<token> tokens{};
+    std::uint64_t finished_below = 0;
+    std::size_t admitted = 0;
+    std::optional<stages_stopped> stopped{};
+
+    void forget_below(std::uint64_t execution);
+  };
+
+  /// One call of a stage.
+  struct stage_call {
+    token made;
+    std::size_t index = 0;
+    call_event run{};
+    int retries_left = 0;
+    std::vector<value> arguments{};  ///< Kept only for a retry.
   };
 
   void accept(token arrived);
   void gather(installation& compiled_dag, const token& arrived);
   void advance(const object_id& id, installation& compiled_dag, actor_stages& at);
+  void admit(installation& compiled_dag, stage_call call, std::vector<value> arguments);
+  void on_reply(stage_call call, reply_message& reply, std::vector<fused_stage>& fused_stages);
+  void report_if_stopped(const object_id& id);
   /// `run` lacks what `installation` knows.
   void on_finished(token made, std::size_t index, const call_timing& timing, call_event run);
   void record(const installation& compiled_dag, const stage& finished, const token& made, call_event run);
-  /// Returns false unless the question is about a stage's call that is not queued or running.
-  bool answer_cause(const cause_wanted& message) const;
+  /// None unless the point is a stage's call that is not queued or running.
+  std::optional<cause> cause_at(const wait_point& point) const;
   cause cause_of(const installation& compiled_dag, std::uint64_t execution, std::size_t index) const;
 
   callee& callee_;

@@ -8,7 +8,8 @@ namespace troupe::detail {
 /// Stands for the constructor of a deployed function, which has nothing to construct.
 inline constexpr function_id no_function{~std::uint32_t{0}};
 
-/// Any actor answers this at once, with its worker.
+/// Any actor answers this at once, with its worker. A durable one gives none, since it runs no compiled
+/// stage.
 inline constexpr function_id locate_function{~std::uint32_t{1}};
 
 /// How a replica takes a call in.
@@ -39,6 +40,10 @@ struct call_header {
   std::uint32_t followed_position = 0;
   /// How many of its arguments other workers will forward. With any, the call is *early*.
   std::uint32_t forwarded = 0;
+  bool may_continue = false;  ///< The caller can submit a graph that the call returns.
+  buffer cache{};             ///< As in `call`.
+  /// For a durable actor: the caller will send no call with a lower serial again.
+  std::uint64_t answered_below = 0;
 };
 
 struct call_message {
@@ -54,7 +59,8 @@ enum class reply_status : std::uint8_t {
   /// Never started: the argument at the position in `result` must be recomputed. A task that waited for this
   /// might hold the very resources that recomputing needs.
   lacks_argument,
-  started,  ///< From a replica, or for a slow call: if the worker dies, its caller knows what had started.
+  started,    ///< From a replica, or for a slow call: if the worker dies, its caller knows what had started.
+  continued,  ///< The result is an encoded `returned_graph`.
 };
 
 /// Where a call's time went. Only a deployment's calls set `queued_us`, `batched_us` and `travel_us`.

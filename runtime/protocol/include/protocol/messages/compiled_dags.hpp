@@ -29,6 +29,8 @@ struct stage {
   call_site site{};
   interned_text scope{};
   std::vector<stage_source> sources{};
+  int exception_retries = 0;
+  buffer cache{};
 };
 
 inline constexpr std::uint32_t start_slot = UINT32_MAX;
@@ -78,6 +80,21 @@ struct token {
   std::uint32_t slot = 0;
   bool is_timed = false;
   outcome result{};
+  std::uint64_t finished_below = 0;  ///< As in `executions_finished`.
+};
+
+/// To a worker: it may drop the tokens of these executions. Sent only if no token follows soon to say so.
+struct executions_finished {
+  std::uint64_t installation = 0;
+  std::uint64_t below = 0;
+};
+
+/// To a worker: start no more stages, since another worker has died. Answered with a `std::vector<token>` of
+/// all that it has made or got, once its stages that had begun have ended.
+struct stages_stopped {
+  object_id reply{};
+  std::uint64_t installation = 0;
+  endpoint dead{};  ///< If set, the answer waits for this worker's last tokens too.
 };
 
 /// To the caller, so that it need not wait for the failure to pass through the later stages.

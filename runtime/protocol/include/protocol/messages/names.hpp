@@ -29,6 +29,7 @@ struct name_swapped {
   name_holder claim{};
   object_id replacing{};
   bool keeps_recovery = false;
+  bool drops_state = false;  ///< A durable actor's state otherwise waits for the next holder of its class.
 };
 
 /// How to make a named thing again, should the node of its holder or of its job die.
@@ -69,7 +70,21 @@ struct recovery_revoked {
   object_id holder{};
 };
 
-/// The cluster is being stopped for good. Answered with nothing.
+/// The state of a detached durable actor. Answered with nothing once it is on disk, or refused.
+struct state_stored {
+  object_id reply{};
+  scoped_name name{};
+  object_id holder{};
+  buffer state{};
+};
+
+/// Answered with an `std::optional<buffer>`.
+struct state_wanted {
+  object_id reply{};
+  scoped_name name{};
+};
+
+/// The cluster is being stopped, and only durable actors are to come back. Answered with nothing.
 struct names_cleared {
   object_id reply{};
 };

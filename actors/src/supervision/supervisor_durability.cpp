@@ -1,0 +1,64 @@
+// The supervisor as the keeper of durable actors' states. It runs on the node of the actor's job, whose loss
+// the actor could not outlive anyway. A detached actor does, so its state goes on to the head's disk.
+
+#include "core/objects/head_calls.hpp"
+#include "supervision/supervisor.hpp"
+
+namespace troupe::detail {
+
+void supervisor::on(endpoint from, const actor_id_wanted& message) {
+  objects_.send(from, resolved{message.reply, {pack(objects_.create_managed(out_.self(), message.group))}});
+}
+
+void supervisor::begin_durability(actor& starting, endpoint worker) {
+  const actor_wanted& wanted = *starting.wanted;
+  objects_.send(worker, durability_begun{wanted.id, wanted.spec.durable->save, wanted.spec.durable->restore,
+                                         wanted.keeps_state_on_disk, wanted.state, starting.replies.all()});
+}
+
+void supervisor::on(endpoint from, progress_made message) {
+  const auto found = actors_.find(message.actor);
+  if (found == actors_.end() || worker_of(found->second) != from) return;
+  actor& saved = found->second;
+  if (!saved.wanted->keeps_state_on_disk || !message.state) return keep(saved, from, std::move(message));
+
+  saved.storing = ask_head(objects_, port::registry,
+                           state_stored{{}, saved.wanted->name, message.actor, message.state->bytes},
+                           wait_limit::endless);
+  objects_.listen(saved.storing, [this, from, message = std::move(message)](const object& done) mutable {
+    const auto still = actors_.find(message.actor);
+    if (still == actors_.end() || still->second.death) return;
+    still->second.storing = nullptr;
+    done->result.failed ? undo(still->second, from, std::move(message), failure_in(done->result.content))
+                        : keep(still->second, from, std::move(message));
+  });
+}
+
+void supervisor::keep(actor& saved, endpoint worker, progress_made progress) {
+  if (progress.state) saved.wanted->state = std::move(progress.state);
+  for (kept_reply& each : progress.replies) {
+    objects_.watch(each.caller);
+    saved.replies.add(std::move(each));
+  }
+  for (const replies_received& each : progress.received) saved.replies.forget(each.caller, each.below);
+  out_.send(worker, progress_kept{});
+}
+
+// The next worker starts from the state before these calls, and answers them with the error.
+void supervisor::undo(actor& unsaved, endpoint worker, progress_made progress, failure cause) {
+  if (!unsaved.wanted->state) return die(progress.actor, "its state cannot be saved: " + cause.message);
+  cause.message = "the call was undone, since it could not be saved: " + cause.message;
+  for (const kept_reply& each : progress.replies) {
+    objects_.watch(each.caller);
+    if (each.status != reply_status::yielded)
+      unsaved.replies.add({each.caller, each.serial, reply_status::failed, failed_with(cause).content});
+  }
+  out_.send(service_at(worker.node, port::scheduler), lease_returned{worker, true});
+}
+
+void supervisor::on(endpoint, const replies_received& message) {
+  if (const auto found = actors_.find(message.actor); found != actors_.end())
+    found->second.replies.forget(message.caller, message.below);
+}
+
+}  // namespace troupe::detail

@@ -1,0 +1,192 @@
+"""Durable actors in Python, and those that outlive nodes and clusters."""
+
+import os
+import signal
+import sqlite3
+import subprocess
+import threading
+from contextlib import closing, suppress
+
+import numpy as np
+import pytest
+
+import troupe
+from harness import eventually
+from lasting import kill, node_with
+from scripts import start_script, submit_script
+from serving import listed
+
+
+class Plain:
+    def __init__(self):
+        self.seen = []
+        self.first = True
+
+    def note(self, item):
+        self.seen.append(item)
+        with suppress(AttributeError):
+            del self.first
+        return list(self.seen), hasattr(self, "first")
+
+    def process(self):
+        return os.getpid()
+
+    def hold_a_lock(self):
+        self.seen.append(threading.Lock())
+
+
+class Slotted:
+    __slots__ = ("first", "seen")
+    __init__, note, process = Plain.__init__, Plain.note, Plain.process
+
+
+class Saving(Plain):
+    def __init__(self):
+        self.seen, self.lock = [], threading.Lock()
+
+    def save(self):
+        return self.seen
+
+    def restore(self, state):
+        self.seen = state
+
+
+class OnLoop(Plain):
+    async def note(self, item):
+        return super().note(item)
+
+
+@pytest.mark.parametrize("kind", [Plain, Slotted, Saving, OnLoop])
+def test_it_restarts_with_its_state(node, kind):
+    actor = troupe.remote(durable=True)(kind).remote()
+    troupe.get(actor.note.remote({1}))
+    os.kill(troupe.get(actor.process.remote()), signal.SIGKILL)
+    assert troupe.get(actor.note.remote(2), timeout=60) == ([{1}, 2], False)
+
+
+def test_its_arrays_stay_writable_and_its_refs_and_handles_alive(node):
+    class Holder(Plain):
+        def __init__(self):
+            self.counts, self.ref = np.zeros(100_000), troupe.put("kept")
+            self.other = troupe.remote(Plain).remote()
+
+        def use(self):
+            self.counts += 1
+            return self.counts[-1], troupe.get(self.ref), troupe.get(self.other.note.remote(0))[0]
+
+    actor = troupe.remote(durable=True)(Holder).remote()
+    troupe.get(actor.use.remote())
+    os.kill(troupe.get(actor.process.remote()), signal.SIGKILL)
+    assert troupe.get(actor.use.remote(), timeout=60) == (2, "kept", [0, 0])
+
+
+def test_a_state_that_cannot_be_saved_is_refused_at_once_or_undone(node):
+    locked = troupe.remote(durable=True)(type("Locked", (Saving,), {"save": None})).remote()
+    with pytest.raises(
+        troupe.exceptions.ActorDiedError, match=r"(?s)its state cannot be saved.*_thread.lock"
+    ):
+        troupe.get(locked.process.remote())
+    actor = troupe.remote(durable=True)(Plain).remote()
+    actor.note.remote(1)
+    with pytest.raises(Exception, match="the call was undone"):
+        troupe.get(actor.hold_a_lock.remote())
+    assert troupe.get(actor.note.remote(2)) == ([1, 2], False)
+
+
+COUNTER = """
+@troupe.remote(durable=True)
+class Counter:
+    def __init__(self, padding=b""):
+        self.count, self.padding = 0, bytes(padding)
+    def bump(self, padding=None):
+        self.count += 1
+        self.padding = padding or self.padding
+        return self.count
+"""
+
+
+def test_it_outlives_the_node_that_made_it_and_was_named_for_it(cluster):
+    job, gate = start_script(
+        cluster,
+        COUNTER
+        + """
+from troupe.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+troupe.init()
+here = troupe.get_runtime_context().get_node_id()
+far = troupe.nodes()[-1 if troupe.nodes()[-1]["NodeID"] != here else -2]["NodeID"]
+there = dict(scheduling_strategy=NodeAffinitySchedulingStrategy(far, False))
+make = troupe.remote(lambda: Counter.options(**there).remote(bytes(500_000)))
+counter = troupe.get(make.options(**there).remote())
+print(far, troupe.get(counter.bump.remote()), flush=True)
+stall()
+print(troupe.get(counter.bump.remote()))
+""",
+    )
+    far, count = eventually(lambda: job.stdout, "its output").split()
+    kill(node_with(cluster, far))
+    gate.release()
+    assert job.wait() == 0, job.stderr
+    assert (count, job.stdout.split()[-1]) == ("1", "2")
+
+
+MAKE = COUNTER + "print(troupe.get(Counter.options(name='hits', lifetime='detached').remote().bump.remote()))"
+BUMP = "print(troupe.get(troupe.get_actor('hits').bump.remote()))"
+
+
+def is_back(cluster):
+    return [each for each in listed(cluster, "actors") if each["state"] == "alive"]
+
+
+def test_a_detached_one_outlives_its_node_and_the_cluster_but_not_kill(cluster):
+    assert submit_script(cluster, MAKE).stdout == "1\n"
+    (home,) = {each["node"] for each in listed(cluster, "jobs")}
+    kill(node_with(cluster, home))
+    eventually(lambda: home not in cluster.living_nodes() and is_back(cluster), "the actor to come back")
+    assert submit_script(cluster, BUMP).stdout == "2\n"
+
+    for count, end in (3, lambda: cluster.troupe("stop")), (4, cluster.close):
+        end()
+        cluster.troupe("start")
+        eventually(lambda: is_back(cluster), "the actor to come back")
+        assert submit_script(cluster, BUMP).stdout == f"{count}\n"
+
+    submit_script(cluster, "troupe.kill(troupe.get_actor('hits'))")
+    assert submit_script(cluster, MAKE).stdout == "1\n"
+
+
+def test_a_stored_state_goes_to_the_next_actor_of_its_name_and_class(machine):
+    machine.troupe("start")
+    submit_script(machine, MAKE)
+    machine.troupe("stop")
+    with closing(sqlite3.connect(machine.home / "head.db")) as stored, stored:
+        stored.execute("DELETE FROM wills")  # As when a later release cannot run the stored program.
+    machine.troupe("start")
+    other = submit_script(machine, MAKE.replace("Counter", "Tally"), status=1)
+    assert "has the state of a durable Counter" in other.stderr
+    refusing = MAKE.replace("    def bump", "    __setstate__ = None\n    def bump")
+    assert "its state could not be restored" in submit_script(machine, refusing, status=1).stderr
+    assert submit_script(machine, MAKE).stdout == "2\n"
+
+
+def test_a_call_whose_state_does_not_fit_the_heads_disk_is_undone(machine):
+    machine.home.mkdir()
+    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=20m", "none", machine.home]).returncode != 0:
+        pytest.skip("mounting a small disk takes root")
+    try:
+        machine.troupe("start")
+        text = f"""{MAKE}
+counter = troupe.get_actor('hits')
+too_large, after = counter.bump.remote(os.urandom(30_000_000)), counter.bump.remote()
+try:
+    troupe.get(too_large)
+except troupe.exceptions.RayError as refusal:
+    print(refusal)
+print(troupe.get(after))
+"""
+        first, refusal, last = submit_script(machine, text).stdout.splitlines()
+        assert (first, last) == ("1", "2")
+        assert "the call was undone" in refusal
+        assert "disk is full" in refusal
+    finally:
+        machine.close()
+        subprocess.run(["umount", "--lazy", machine.home], check=True)

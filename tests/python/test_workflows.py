@@ -1,0 +1,166 @@
+"""Split nodes and continuations in Python, and the examples of programs that outlast faults."""
+
+import json
+import random
+import sys
+import time
+
+import pytest
+
+import troupe
+from harness import EXAMPLES as BUILT
+from harness import ROOT, TROUPE, eventually
+from lasting import kill
+from scripts import dumped, submit_script
+from serving import listed
+from troupe.dag import InputNode, MultiOutputNode, continuation
+
+LANGUAGES = pytest.mark.parametrize("language", ["C++", "Python"])
+
+
+def submitting(language, example, *options):
+    if language == "C++":
+        return TROUPE, "submit", *options, BUILT / example
+    return TROUPE, "submit", *options, "--python", sys.executable, ROOT / f"examples/{example}.py"
+
+
+@troupe.remote
+def same(given):
+    return given
+
+
+@troupe.remote
+def factorial(n, product=1):
+    return product if n == 0 else continuation(factorial.bind(n - 1, product=product * n))
+
+
+@troupe.remote
+class Splitter:
+    @troupe.method(num_returns=2)
+    def divide(self, number):
+        return divmod(number, 10)
+
+    def pass_on(self, n):
+        return continuation(factorial.bind(n))
+
+    def wrap(self):
+        return [continuation(same.bind(1))]
+
+
+def test_num_returns_splits_a_bound_call(node):
+    with InputNode() as given:
+        tens, ones = Splitter.bind().divide.bind(given)
+        first, second = same.options(num_returns=2).bind((ones, tens))
+    assert troupe.get(MultiOutputNode([ones, tens]).execute(47)) == [7, 4]
+    assert troupe.get(troupe.get(MultiOutputNode([first, second]).execute(58))) == [8, 5]
+    with pytest.raises(troupe.exceptions.InputError, match="same gave 3 results, and its num_returns is 2"):
+        troupe.get(same.options(num_returns=2).bind([1, 2, 3])[0].execute())
+
+
+def test_a_continuation_is_of_a_node_a_ref_or_a_value(node):
+    assert troupe.get(factorial.remote(25)) == 15511210043330985984000000
+    assert troupe.get(troupe.remote(lambda: continuation(same.remote(3))).remote()) == 3
+    assert troupe.get(troupe.remote(lambda: continuation({4})).remote()) == {4}
+    assert troupe.get(same.bind(factorial.bind(same.bind(4))).execute()) == 24
+    splitter = Splitter.remote()
+    assert troupe.get(splitter.pass_on.remote(5)) == 120
+    with pytest.raises(TypeError, match="must be the whole result"):
+        troupe.get(splitter.wrap.remote())
+
+
+def test_a_loop_holds_no_worker_and_its_turns_are_drawn_as_one(machine):
+    machine.troupe("start", "--cpus=1")
+    output = submit_script(
+        machine,
+        """
+        @troupe.remote
+        def work(turn):
+            return os.getpid()
+        @troupe.remote
+        def turn(left, seen, *workers):
+            seen = {*seen, *workers, os.getpid()}
+            if left == 0:
+                return len(seen)
+            return troupe.dag.continuation(turn.bind(left - 1, seen, *map(work.bind, range(2))))
+        print(troupe.get(turn.remote(300, set())))
+        """,
+    ).stdout
+    assert output == "1\n"
+    groups = dumped(machine)["nodes"]
+    # A call that was slow by chance is drawn by itself.
+    assert sum(each["count"] for each in groups) == 901
+    assert len(groups) < 20
+    assert "returned by turn" in machine.troupe("dump", "last", "--calls").stdout
+
+
+def test_kmeans(cluster):
+    cluster.run(*submitting("Python", "kmeans"))
+
+
+def steps_run(result):
+    return sorted(line.split()[-2] for line in result.stdout.splitlines() if line.endswith(" runs"))
+
+
+@LANGUAGES
+def test_an_edited_pipeline_runs_only_what_depends_on_the_edit(cluster, language):
+    command = submitting(language, "cached_pipeline")
+    assert steps_run(cluster.run(*command)) == ["clean", "clean", "measure", "measure", "summarise"]
+    assert steps_run(cluster.run(*command)) == []
+    assert steps_run(cluster.run(*command, "90000")) == ["clean", "measure", "summarise"]
+    assert "`measure_1` has no entry for this `" in cluster.troupe("dump", "last", "--report").stdout
+
+    cluster.troupe("stop")
+    cluster.troupe("start")
+    if language == "Python":
+        edited = cluster.folder / "edited.py"
+        edited.write_text("\n\n" + command[-1].read_text().replace("np.mean", "np.median"))
+        command, reason = (*command[:-1], edited), "`summarise` has other code"
+    else:
+        command, reason = (
+            (*command, "100000", "v2"),
+            "`summarise` has the version 'v2', and an entry has 'v1'",
+        )
+    assert steps_run(cluster.run(*command)) == ["summarise"]
+    assert reason in cluster.troupe("dump", "last", "--report").stdout
+    difference = cluster.troupe("dump", "last", "--diff").stdout
+    assert difference.count("from the cache") == 2
+    left = json.loads(cluster.troupe("dump", "last", "--stage", "optimized", "--json").stdout)["nodes"]
+    assert sorted(each["kind"] for each in left) == ["constant", "constant", "task"]
+
+
+@LANGUAGES
+def test_the_solver_gives_the_same_bits_under_kills_of_workers_and_nodes(cluster, language):
+    chance = random.Random(1)
+    head = cluster.head()
+
+    def restarts():
+        return sum(each.stderr.count("restarts with its state") for each in cluster.background)
+
+    def is_worker(process):
+        is_the_jobs = any("jacobi" in word or "_workers" in word for word in process.command())
+        return is_the_jobs and not process.variable("TROUPE_JOB") and "submit" not in process.command()
+
+    def running():
+        return [each["node"] for each in listed(cluster, "jobs") if each["state"] == "running"]
+
+    kills = 0
+    while kills < 50:
+        job = cluster.spawn(*submitting(language, "jacobi"), "2000")
+        (home,) = eventually(running, "the job")
+        while kills < 50 and job.process.poll() is None:
+            before = restarts()
+            if chance.random() < 0.2:
+                spared = home, head["id"]
+                kill(
+                    chance.choice(
+                        [each for each in cluster.nodes() if each["alive"] and each["id"] not in spared]
+                    )
+                )
+                cluster.troupe("start", "--cpus=1", "--join", head["address"])
+            elif workers := sorted(filter(is_worker, cluster.processes()), key=lambda each: each.pid):
+                chance.choice(workers).kill()
+            # A kill counts if it hit an actor. The pause lets the solver get on between kills.
+            time.sleep(chance.uniform(0, 0.1))
+            kills += restarts() > before
+        assert job.wait() == 0, job.stderr
+        assert "the same as in one process" in job.stdout
