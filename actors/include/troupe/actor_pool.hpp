@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "troupe/actor_group.hpp"
 #include "troupe/generator.hpp"
 #include "troupe/handle.hpp"
 
@@ -36,7 +37,41 @@ public:
     return run<Method>(actors_, std::move(items), false);
   }
 
+  /// Calls `Method` on every actor, and returns a ref for each. If its first parameter is an `actor_group`,
+  /// the calls form a group, and `arguments` are for the other parameters.
+  template <auto Method, class... Arguments>
+  std::vector<ref<detail::result_of<Method>>> call_all(const Arguments&... arguments) const {
+    return call_all([&](const handle<Class>& each, [[maybe_unused]] const actor_group& group) {
+      if constexpr (takes_group<detail::parameters_of<Method>>) {
+        return each.template method<Method>().remote(group, arguments...);
+      } else {
+        return each.template method<Method>().remote(arguments...);
+      }
+    });
+  }
+
+  /// For calls with options, or with different arguments. `start(actor, group)` passes `group` to one call of
+  /// the actor, and returns its ref.
+  template <std::invocable<const handle<Class>&, const actor_group&> Start>
+  auto call_all(Start start) const {
+    using result = std::invoke_result_t<Start&, const handle<Class>&, const actor_group&>;
+    static_assert(detail::is_instance<result, ref>, "each call of call_all must give one ref, not a stream");
+    std::vector<detail::object> members(actors_.size());
+    std::ranges::transform(actors_, members.begin(),
+                           [](const auto& each) { return detail::inside_of(each); });
+    const std::vector results = detail::call_group(members, [&](const detail::group_ticket& ticket) {
+      return detail::object{detail::inside_of(start(actors_[ticket.rank], actor_group{ticket}))};
+    });
+    return std::vector<result>(results.begin(), results.end());
+  }
+
 private:
+  template <class Parameters>
+  static constexpr bool takes_group = [] {
+    if constexpr (Parameters::size > 0) return std::same_as<typename Parameters::template at<0>, actor_group>;
+    return false;
+  }();
+
   /// How many results, per actor, may wait behind an earlier one that is unfinished.
   static constexpr std::size_t unread_max = 64;
 

@@ -17,6 +17,9 @@ public:
     });
   }
 
+  /// The same, for a function that returns whether the frame needs no further handling.
+  void subscribe(std::function<bool(const frame&, const std::vector<object>&)> take);
+
   /// Call it before the receiver is destroyed.
   void unsubscribe() { subscribe(nullptr); }
 
@@ -34,8 +37,6 @@ public:
   bool poll_until(function_ref<bool()> done);
 
 private:
-  void subscribe(std::function<bool(const frame&, const std::vector<object>&)> take);
-
   std::shared_ptr<class session> session_;
 };
 
