@@ -18,6 +18,7 @@ void bind_refs(nb::module_& core);
 void bind_code(nb::module_& core);
 void bind_invoker(nb::module_& core);
 void bind_calls(nb::module_& core);
+void bind_groups(nb::module_& core);
 void bind_dags(nb::module_& core);
 void bind_serving(nb::module_& core);
 void bind_batches(nb::module_& core);

@@ -13,6 +13,7 @@ NB_MODULE(_core, core) {  // NOLINT(performance-unnecessary-value-param)
   bind_code(core);
   bind_invoker(core);
   bind_calls(core);
+  bind_groups(core);
   bind_dags(core);
   bind_serving(core);
   bind_batches(core);

@@ -36,6 +36,6 @@ def test_the_stubs_name_what_the_module_has():
         )
 
     assert public(named) | {"version"} == public(dir(_core))
-    for name in public(named) - {"Graph", "Role"}:
+    for name in public(named) - {"Graph", "ReduceOp", "Role"}:
         if isinstance(named[name], ast.ClassDef):
             assert public(members(named[name])) == public(dir(getattr(_core, name))), name

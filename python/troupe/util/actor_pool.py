@@ -1,13 +1,15 @@
-"""Assigns values to whichever actor of a pool is free."""
+"""Assigns values to whichever actor of a pool is free, or calls them all at once."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+from troupe import _core
 from troupe._actors import ActorHandle
 from troupe._core import ObjectRef
 from troupe._objects import wait
-from troupe.exceptions import GetTimeoutError
+from troupe.exceptions import GetTimeoutError, InputError
+from troupe.util.actor_group import ActorGroup
 
 Call = Callable[[ActorHandle, Any], ObjectRef[Any]]
 
@@ -15,6 +17,7 @@ Call = Callable[[ActorHandle, Any], ObjectRef[Any]]
 class ActorPool:
     def __init__(self, actors: Iterable[ActorHandle]) -> None:
         self._idle = list(actors)
+        self._members = list(self._idle)  # In the order of their ranks.
         self._busy: dict[ObjectRef[Any], ActorHandle] = {}  # In the order submitted.
         self._queued: deque[tuple[Call, Any]] = deque()
 
@@ -25,6 +28,20 @@ class ActorPool:
             self._idle.pop()
         else:
             self._queued.append((fn, value))
+
+    def call_all(self, fn: Callable[[ActorHandle, ActorGroup], ObjectRef[Any]]) -> list[ObjectRef[Any]]:
+        """Calls `fn(actor, group)` for every actor, and returns the refs that it returns.
+
+        The calls that are given their `group` can make collectives, until one of them ends.
+        """
+
+        def start(ticket: dict[str, Any]) -> ObjectRef[Any]:
+            result = fn(self._members[ticket["rank"]], ActorGroup(ticket))
+            if not isinstance(result, ObjectRef):
+                raise InputError(f"the function given to call_all must return one ref, not {result!r:.60}")
+            return result
+
+        return _core.call_group([each._reference for each in self._members], start)
 
     def has_next(self) -> bool:
         return bool(self._busy)
@@ -45,16 +62,23 @@ class ActorPool:
         return self._results(fn, values, self.get_next_unordered)
 
     def push(self, actor: ActorHandle) -> None:
+        self._members.append(actor)
+        self._free(actor)
+
+    def pop_idle(self) -> ActorHandle | None:
+        if not self._idle:
+            return None
+        self._members.remove(self._idle[-1])
+        return self._idle.pop()
+
+    def _free(self, actor: ActorHandle) -> None:
         self._idle.append(actor)
         if self._queued:
             self.submit(*self._queued.popleft())
 
-    def pop_idle(self) -> ActorHandle | None:
-        return self._idle.pop() if self._idle else None
-
     def _results(self, fn: Call, values: Iterable[Any], get_next: Callable[[], Any]) -> Iterator[Any]:
         while self.has_next():  # Those of an earlier map are not this one's.
-            self.push(self._busy.pop(wait(list(self._busy))[0][0]))
+            self._free(self._busy.pop(wait(list(self._busy))[0][0]))
         for value in values:
             self.submit(fn, value)
         return (get_next() for _ in iter(self.has_next, False))
@@ -65,5 +89,5 @@ class ActorPool:
         ready, _ = wait(refs, timeout=timeout)
         if not ready:
             raise GetTimeoutError(f"no result was ready within {timeout} s")
-        self.push(self._busy.pop(ready[0]))
+        self._free(self._busy.pop(ready[0]))
         return ready[0].result()
