@@ -190,6 +190,23 @@ def test_a_timeout_says_what_it_waited_for(members, tmp_path, has_formed):
     (tmp_path / "go").touch()
 
 
+def test_the_callers_death_ends_the_group(members, tmp_path):
+    def work(group):
+        group.barrier()
+        if group.rank > 0:
+            return stay_until(tmp_path / "ended")
+        (tmp_path / "formed").touch()
+        with pytest.raises(TroupeError):
+            group.barrier()
+        return (tmp_path / "ended").touch()
+
+    caller = Member.remote()
+    results(caller.run.remote(start, members, work))
+    eventually((tmp_path / "formed").exists, "the first barrier")
+    troupe.kill(caller)
+    eventually((tmp_path / "ended").exists, "the wait to fail")
+
+
 def test_a_retried_call_cannot_rejoin(members, tmp_path):
     def work(group):
         group.barrier()
@@ -281,6 +298,9 @@ def test_rays_names_refuse_bad_use(members):
         members[:2], lambda rank: collective.init_collective_group(2, rank) or collective.get_rank()
     )
     assert results(again) == [0, 1]
+    with pytest.raises(RuntimeError, match="already"):
+        collective.create_collective_group(members[1:], 2, [0, 1], gloo_timeout=10**9)
+    assert results(members[2].run.remote(collective.get_rank)) == -1
 
 
 ON_THREE_NODES = """
@@ -312,7 +332,7 @@ def on_three_nodes(machine, new_machine):
     machine.troupe("start", "--cpus", "0")
     machine.troupe("credentials", "issue", "ada")
     joining = ["--join", machine.head()["address"], "--credentials", machine.folder / "ada.pem"]
-    new_machine("far").troupe("start", "--nodes", "3", "--cpus", "1", f"--store-bytes={64 << 20}", *joining)
+    new_machine("far").troupe("start", "--nodes", "3", "--cpus", "1", f"--store-bytes={128 << 20}", *joining)
     return lambda text: machine.spawn(
         sys.executable, "-u", "-c", ON_THREE_NODES + textwrap.dedent(text), TROUPE_ADDRESS="auto"
     )

@@ -8,8 +8,8 @@
 namespace troupe::detail {
 namespace {
 
-/// From this size on, the stores pass a broadcast segment on among themselves.
-constexpr std::size_t segment_bytes = 4 << 20;
+/// Smaller segments spend more on their messages. Larger ones gain little, and fill the store.
+constexpr std::size_t segment_bytes = 8 << 20;
 /// Up to this total, a member sends its whole tensor to each of the others, which saves three rounds.
 constexpr std::size_t eager_bytes_max = 512 << 10;
 

@@ -11,8 +11,8 @@
 namespace troupe::detail {
 namespace {
 
-/// A loop of fixed length over local arrays is one that the compiler vectorises at -O2.
-constexpr std::size_t block_bytes = 2048;
+/// A loop of fixed length into a local array is one that the compiler vectorises at -O2.
+constexpr std::size_t block_bytes = 256;
 
 template <class T>
 T widened(T number) {
@@ -50,33 +50,39 @@ T combined(T a, T b) {
   } else if constexpr (std::floating_point<T>) {
     return Op == reduce_op::sum ? a + b : a * b;
   } else {
-    using wrapping = std::common_type_t<std::make_unsigned_t<T>, unsigned>;
-    const auto x = static_cast<wrapping>(a);
-    const auto y = static_cast<wrapping>(b);
+    using bits = std::make_unsigned_t<T>;
+    const std::common_type_t<bits, unsigned> x = static_cast<bits>(a);
+    const std::common_type_t<bits, unsigned> y = static_cast<bits>(b);
     return static_cast<T>(Op == reduce_op::sum ? x + y : x * y);
+  }
+}
+
+template <reduce_op Op, class T, std::size_t Count>
+void reduce_block(std::span<const buffer> inputs, std::size_t start, std::byte* out) {
+  const auto element = [](const std::byte* first, std::size_t index) {
+    T number{};
+    std::memcpy(&number, first + index * sizeof number, sizeof number);
+    return widened(number);
+  };
+  std::array<decltype(widened(T{})), Count> total;  // NOLINT(*-member-init): the next loop fills it.
+  for (std::size_t i = 0; i < Count; ++i) total[i] = element(inputs.front().data() + start, i);
+  for (const buffer& each : inputs.subspan(1)) {
+    for (std::size_t i = 0; i < Count; ++i)
+      total[i] = combined<Op>(total[i], element(each.data() + start, i));
+  }
+  if constexpr (std::same_as<T, float16>) {
+    std::ranges::transform(total, reinterpret_cast<float16*>(out + start), nearest_half);
+  } else {
+    std::memcpy(out + start, total.data(), sizeof total);
   }
 }
 
 template <reduce_op Op, class T>
 void reduce_blocks(std::span<const buffer> inputs, std::span<std::byte> out) {
-  constexpr std::size_t count = block_bytes / sizeof(T);
-  std::array<T, count> block{};
-  std::array<decltype(widened(T{})), count> total{};
-  for (std::size_t start = 0; start < out.size(); start += block_bytes) {
-    const std::size_t bytes = std::min(block_bytes, out.size() - start);
-    std::memcpy(block.data(), inputs.front().data() + start, bytes);
-    for (std::size_t i = 0; i < count; ++i) total[i] = widened(block[i]);
-    for (const buffer& each : inputs.subspan(1)) {
-      std::memcpy(block.data(), each.data() + start, bytes);
-      for (std::size_t i = 0; i < count; ++i) total[i] = combined<Op>(total[i], widened(block[i]));
-    }
-    if constexpr (std::same_as<T, float16>) {
-      std::ranges::transform(total, block.begin(), nearest_half);
-      std::memcpy(&out[start], block.data(), bytes);
-    } else {
-      std::memcpy(&out[start], total.data(), bytes);
-    }
-  }
+  std::size_t done = 0;
+  for (; done + block_bytes <= out.size(); done += block_bytes)
+    reduce_block<Op, T, block_bytes / sizeof(T)>(inputs, done, out.data());
+  for (; done < out.size(); done += sizeof(T)) reduce_block<Op, T, 1>(inputs, done, out.data());
 }
 
 template <class T>

@@ -89,14 +89,17 @@ def create_collective_group(
         raise RuntimeError(f"ranks must be a permutation of 0 to {world_size - 1}, not {list(ranks)}")
     _core.require_cluster()
     join = Shipped(_join, "create_collective_group", _core.Role.ON_INSTANCE).code()
-    calls = [_core.on_instance(each._reference, join) for each in actors]
     tickets = _core.new_group(world_size)
-    get(
-        [
-            call.remote(tickets[rank], group_name, gloo_timeout)
-            for call, rank in zip(calls, ranks, strict=True)
-        ]
-    )
+    joins = [
+        _core.on_instance(actor._reference, join).remote(tickets[rank], group_name, gloo_timeout)
+        for actor, rank in zip(actors, ranks, strict=True)
+    ]
+    try:
+        get(joins)
+    finally:
+        # If one has failed, the others would wait for it until the timeout.
+        for each in joins:
+            each.cancel()
 
 
 def _join(_actor: object, ticket: dict[str, Any], group_name: str, gloo_timeout: int) -> None:
