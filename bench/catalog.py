@@ -159,3 +159,5 @@ WORKLOADS |= {
     )
     for name, nodes, share, store in (("transfer", 1, 0.9, 3 << 30), ("broadcast", 8, None, 3 << 29))
 }
+WORKLOADS["all_reduce"] = Workload("all_reduce", {"": Target(1, 1)}, (peers.GLOO,), far_nodes=4)
+WORKLOADS["all_reduce_on_1"] = Workload("all_reduce", peers=(peers.GLOO,))

@@ -1,4 +1,4 @@
-// These have the sizes and the checks of their namesakes in contenders/on_either.py.
+// These have the sizes and the checks of their namesakes in contenders/on_either.py and reducing.py.
 
 #include "cluster_workloads.hpp"
 
@@ -63,6 +63,31 @@ public:
 
 private:
   byte_array array_;
+};
+
+struct reducer {
+  /// The seconds of each repeat, from one barrier to the next. Filling and checking are not timed.
+  std::vector<double> run(const actor_group& group, integer count, integer repeats) const {
+    auto numbers = tensor<float>::uninitialized({count});
+    std::vector<double> seconds;
+    for (integer round = 0; round < repeats; ++round) {
+      const auto at = [&](integer place) { return static_cast<float>(place % 1021 + round); };
+      const auto places = std::views::iota(integer{0}, count);
+      std::ranges::transform(places, numbers.mutable_values().begin(),
+                             [&](integer place) { return at(place) * static_cast<float>(group.rank() + 1); });
+      group.barrier();
+      const stopwatch watch;
+      numbers = group.all_reduce(std::move(numbers));
+      group.barrier();
+      seconds.push_back(watch.seconds());
+      const integer factor = group.size() * (group.size() + 1) / 2;
+      require(std::ranges::equal(numbers, places, {}, {},
+                                 [&](integer place) { return at(place) * static_cast<float>(factor); }),
+              "every sum is right");
+      group.barrier();
+    }
+    return seconds;
+  }
 };
 
 template <auto Method, class... Arguments>
@@ -136,6 +161,19 @@ void result_sizes(const meter& m) {
     m.of(std::to_string(kib) + "KiB")
         .rate(run, static_cast<double>(rounds * at_once * kib * 1024) / 1e9, "GB/s", 3);
   }
+}
+
+void all_reduce(const meter& m) {
+  std::vector<node_info> hosts = nodes();
+  std::erase_if(hosts, [](const node_info& each) { return each.cpus == 0; });
+  std::vector<handle<reducer>> members(4);
+  for (std::size_t rank = 0; auto& each : members)
+    each = actor<reducer>({.node = hosts[rank++ % hosts.size()].id}).remote();
+  const auto calls = actor_pool{members}.call_all<&reducer::run>(m.size(16 << 20), 2 + m.repeats(15));
+  std::vector<double> milliseconds = troupe::get(calls).front();
+  milliseconds.erase(milliseconds.begin(), milliseconds.begin() + 2);
+  for (double& each : milliseconds) each *= 1e3;
+  m.report(milliseconds, "ms");
 }
 
 void to_other_nodes(const meter& m) {

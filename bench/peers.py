@@ -101,6 +101,11 @@ SAMPLERS = [
     Peer(name, environment, their("sampler_bench.py", "--peer", name.lower()))
     for name, environment in (("DGL", DGL), ("GraphBolt", DGL), ("pyg-lib", PYG))
 ]
+GLOO = Peer(
+    "gloo",
+    Environment("torch", ("pytorch-cpu", "numpy"), is_from_conda_forge=True),
+    [CONTENDERS / "on_gloo.py"],
+)
 DEEPGNN = Peer("DeepGNN", Environment("deepgnn", ("deepgnn-ge",)), [CONTENDERS / "deepgnn_convert.py"])
 DEEPGNN_SAMPLER = Peer("DeepGNN", DEEPGNN.environment, [CONTENDERS / "deepgnn_sample.py"])
 RAY_WITH_DEEPGNN = Peer(

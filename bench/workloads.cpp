@@ -200,6 +200,7 @@ std::span<const workload> workloads() {
       {"task_length", task_length},
       {"transfer", to_other_nodes},
       {"broadcast", to_other_nodes},
+      {"all_reduce", all_reduce},
       {"result_sizes", result_sizes},
       {"epoch", epoch},
       {"socket_round_trip", socket_round_trip, true},

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 import on_either
+import reducing
 import training
 import troupe
 from first_task import after_first_task, proportional_mib
@@ -306,6 +307,22 @@ def epoch(meter: Meter) -> None:
         seeds = troupe.data.range(count).random_shuffle(seed=0).repartition(count // training.SEEDS)
         rows = seeds.map_batches(sample_block, batch_size=None, fn_args=[graph])
         training.train(meter.variant(variant), rows.iter_batches(batch_size=None), graph.node_count())
+
+
+def all_reduce(meter: Meter) -> None:
+    class Reducer:
+        def run(self, group: troupe.util.ActorGroup) -> list[float]:
+            return reducing.milliseconds(
+                meter, group.rank, group.barrier, lambda array: group.all_reduce(array, in_place=True)
+            )
+
+    on_node = troupe.util.scheduling_strategies.NodeAffinitySchedulingStrategy
+    hosts = itertools.cycle(each["NodeID"] for each in troupe.nodes() if each["Resources"].get("CPU"))
+    pool = troupe.util.ActorPool(
+        troupe.remote(scheduling_strategy=on_node(next(hosts), False))(Reducer).remote()
+        for _ in range(reducing.MEMBERS)
+    )
+    meter.report(troupe.get(pool.call_all(lambda actor, group: actor.run.remote(group)))[0], "ms")
 
 
 def serve_handle(meter: Meter) -> None:
