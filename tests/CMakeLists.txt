@@ -30,6 +30,8 @@ function(troupe_tests folder)
            COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/support/on-cluster $<TARGET_FILE:troupe_cli>
                    $<TARGET_FILE:test_${folder}> "~[unit]")
   set_tests_properties(${folder} ${folder}_on_3_nodes PROPERTIES TIMEOUT 900)
+  # A private node keeps cached results in its home.
+  set_tests_properties(${folder} PROPERTIES ENVIRONMENT TROUPE_HOME=${PROJECT_BINARY_DIR}/tests/home)
 endfunction()
 
 troupe_tests(runtime test_inside_runtime troupe_links)

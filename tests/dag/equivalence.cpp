@@ -20,7 +20,15 @@ namespace {
 using item = std::vector<int>;
 using entries = std::vector<int>;
 
-enum class operation : std::uint8_t { constant, pure, pure_failing, impure, first_actor, second_actor };
+enum class operation : std::uint8_t {
+  constant,
+  pure,
+  pure_failing,
+  cached,
+  impure,
+  first_actor,
+  second_actor
+};
 
 struct instruction {
   operation what;
@@ -30,6 +38,10 @@ struct instruction {
 
 item blend(const item& a, const item& b) {
   return {(3 * a[0] + b[0] + 1) % 1009};
+}
+
+item blend_both(const std::array<item, 2>& both) {
+  return blend(both[0], both[1]);
 }
 
 bool is_unlucky(const item& result) {
@@ -79,8 +91,8 @@ std::vector<instruction> random_program() {
           100, rc::gen::oneOf(rc::gen::just(last), rc::gen::inRange<std::size_t>(0, last + 1)));
     };
     const auto fresh = [&] {
-      return instruction{*rc::gen::element(constant, constant, pure, pure, pure, pure_failing, impure, impure,
-                                           first_actor, second_actor),
+      return instruction{*rc::gen::element(constant, constant, pure, pure, pure, pure_failing, cached, impure,
+                                           impure, first_actor, second_actor),
                          slot(), slot()};
     };
     program.push_back(last > 0 && *rc::gen::element(true, false, false, false) ? *rc::gen::elementOf(program)
@@ -164,6 +176,7 @@ private:
       case operation::constant: return constant(constant_of(each));
       case operation::pure: return task<blend>({.pure = true}).bind(a, b);
       case operation::pure_failing: return task<mix_or_throw>({.pure = true}).bind(a, b);
+      case operation::cached: return task<blend_both>({.cache = "1"}).bind(std::array{a, b});
       case operation::impure: return task<mix_and_log>().bind(log_, a, b);
       default:
         return journals_.at(each.what == operation::first_actor ? 0 : 1)

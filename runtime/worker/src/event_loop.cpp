@@ -85,7 +85,7 @@ bool event_loop::sleep_until(guard& held, function_ref<bool()> done, deadline un
       news_.wait_until(held, std::min(until, steady::now() + 1h));
       --followers_;
     } else {
-      lead(held, until);
+      lead(held, done, until);
     }
   }
   --sleepers_;
@@ -93,12 +93,18 @@ bool event_loop::sleep_until(guard& held, function_ref<bool()> done, deadline un
   return done();
 }
 
-void event_loop::lead(guard& held, deadline until) noexcept {
+void event_loop::lead(guard& held, function_ref<bool()> done, deadline until) noexcept {
+  std::uint64_t graphs_seen = owner_.graphs_received();
   has_leader_ = true;
   channels_.sleep(held, std::min(until, owner_.next_timer()));
   has_leader_ = false;
   owner_.turn();
   if (followers_ > 0) news_.notify_all();
+  // Each turn of a loop of continuations waits for this process, as a loop of single calls would.
+  const auto has_news = [&] { return turn(), done() || owner_.graphs_received() != graphs_seen; };
+  while (std::exchange(graphs_seen, owner_.graphs_received()) != owner_.graphs_received() && !done() &&
+         steady::now() < until)
+    spinner_.spin(held, has_news);
 }
 
 void event_loop::run_control_thread() {
@@ -116,9 +122,10 @@ void event_loop::run_control_thread() {
     owner_.on_control_tick();
     quiet_ticks = is_quiet() ? quiet_ticks + 1 : 0;
 
-    while (is_quiet() && sleepers_ == 0 && !stopping_) {
+    const auto is_relieved = [&] { return !is_quiet() || sleepers_ > 0 || stopping_; };
+    while (!is_relieved()) {
       owner_.on_unattended();
-      lead(held, never);
+      lead(held, is_relieved, never);
     }
     if (quiet_ticks >= quiet_ticks_until_parked && is_quiet() && sleepers_ > 0) {
       control_parked_ = true;

@@ -24,6 +24,7 @@ public:
     virtual std::size_t turn() = 0;
     virtual deadline next_timer() const = 0;
     virtual bool has_direct_connections() const = 0;
+    virtual std::uint64_t graphs_received() const = 0;
     /// Called on the control thread when no user thread has read the channels for a tick or more.
     virtual void on_unattended() = 0;
     /// Called on the control thread every 2 ms while the user's threads are active.
@@ -56,7 +57,7 @@ public:
 private:
   void turn();
   /// `noexcept` because a process that cannot accept a caller's channel must end, or the caller would hang.
-  void lead(guard& held, deadline until) noexcept;
+  void lead(guard& held, function_ref<bool()> done, deadline until) noexcept;
   void run_control_thread();
 
   client& owner_;

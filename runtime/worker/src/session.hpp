@@ -42,6 +42,7 @@ private:
   std::size_t turn() override;
   deadline next_timer() const override { return link.next_timer(); }
   bool has_direct_connections() const override { return link.has_connections(); }
+  std::uint64_t graphs_received() const override { return client.calls.graphs_received(); }
   void on_unattended() override;
   void on_control_tick() override;
   void on_frame(const frame& in) override;

@@ -43,6 +43,7 @@ object caller::submit_graph(const pending_call& parent, const object_id& parent_
 }
 
 void caller::continue_call(const call_ptr& call, const value& encoded) {
+  ++graphs_received_;
   returned_graph graph = decode_graph(encoded);
   pending_call* const outer = graph.resumed_stage == 0 ? tail_caller_of(*call) : nullptr;
   const call_ptr waiting = outer ? outer->shared_from_this() : call;

@@ -38,6 +38,8 @@ public:
   /// Releases the references that have been dropped since the last call.
   void release_dropped();
   void abandon(const failure& cause);
+  /// How many continuations have been returned to this caller.
+  std::uint64_t graphs_received() const { return graphs_received_; }
   bool is_abandoned() const { return is_abandoned_; }
   bool is_idle() const { return unfinished_.empty() && objects_.expects_nothing(); }
 
@@ -109,6 +111,7 @@ private:
   std::unique_ptr<queue_set> actors_;
   boost::unordered_flat_map<std::uint64_t, call_ptr> in_flight_;  ///< By serial.
   std::uint64_t sent_ = 0;
+  std::uint64_t graphs_received_ = 0;
   boost::intrusive::list<pending_call> unfinished_;  ///< Oldest first. Must not outlive the calls' owners.
   std::map<std::pair<deadline, std::uint64_t>, pending_call*> deadlines_;
   deadline next_reminder_ = never;
