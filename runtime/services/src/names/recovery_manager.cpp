@@ -1,8 +1,6 @@
 #include "names/recovery_manager.hpp"
 
-#include <fcntl.h>
 #include <spdlog/spdlog.h>
-#include <unistd.h>
 
 #include "protocol/messages/head.hpp"
 #include "protocol/messages/objects.hpp"
@@ -30,18 +28,15 @@ recovery_manager::recovery_manager(outbox& out, database& stored, fs::path folde
                                    std::function<object_id(const scoped_name&)> holder_of)
     : out_{out},
       database_{stored},
-      folder_{std::move(folder)},
       holder_of_{std::move(holder_of)},
-      downloads_{out, folder_ / "arriving"},
+      code_{out, std::move(folder)},
       tick_{out, 1s} {
   for (query rows = database_.select("SELECT number, terms FROM wills"); rows.next();)
     recoveries_.emplace(*rows.integer(0), recovery{decode<recovery_spec>({.bytes = rows.bytes(1)})});
-  std::error_code never_made;
-  fs::remove_all(folder_ / "arriving", never_made);
 }
 
 void recovery_manager::receive(const frame& in) {
-  dispatch<bundle_piece, gone>(downloads_, in);
+  code_.receive(in);
   dispatch<recovery_registered, job_described, gone, recovery_wanted, recovery_revoked, bundle_piece_wanted,
            states_changed, recoveries_tick>(*this, in);
   if (!std::exchange(has_changed_, false)) return;
@@ -64,21 +59,21 @@ void recovery_manager::on(endpoint from, const job_described& message) {
   undescribed_.erase(found);
   made.terms.code = message.code;
   made.terms.job_node = message.job.node;
-  downloads_.fetch(message.code, from,
-                   [this, made = std::move(made)](const code_files& files, const std::string& problem) {
-                     respond(out_, made.reply, [&] {
-                       const auto latest = latest_.find(made.terms.name);
-                       if (latest == latest_.end() || latest->second != made.reply) return std::monostate{};
-                       latest_.erase(latest);
-                       if (!problem.empty()) throw error{"the head could not get the program: " + problem};
-                       if (holder_of_(made.terms.name) != made.terms.holder) return std::monostate{};
-                       if (!made.creation_spec.empty()) return store(made, files), std::monostate{};
-                       database_.transact(database::durability::lasting, [&] {
-                         revoke_if([&](const recovery& each) { return each.terms.name == made.terms.name; });
-                       });
-                       return std::monostate{};
-                     });
-                   });
+  code_.fetch(message.code, from,
+              [this, made = std::move(made)](const code_files& files, const std::string& problem) {
+                respond(out_, made.reply, [&] {
+                  const auto latest = latest_.find(made.terms.name);
+                  if (latest == latest_.end() || latest->second != made.reply) return std::monostate{};
+                  latest_.erase(latest);
+                  if (!problem.empty()) throw error{"the head could not get the program: " + problem};
+                  if (holder_of_(made.terms.name) != made.terms.holder) return std::monostate{};
+                  if (!made.creation_spec.empty()) return store(made, files), std::monostate{};
+                  database_.transact(database::durability::lasting, [&] {
+                    revoke_if([&](const recovery& each) { return each.terms.name == made.terms.name; });
+                  });
+                  return std::monostate{};
+                });
+              });
 }
 
 void recovery_manager::on(endpoint from, const gone&) {
@@ -92,14 +87,7 @@ void recovery_manager::on(endpoint from, const gone&) {
 
 void recovery_manager::store(const recovery_registered& made, const code_files& files) {
   has_changed_ = true;
-  std::vector<bundle_file> arrived{files.executable, files.files};
-  arrived.insert(arrived.end(), files.libraries.begin(), files.libraries.end());
-  for (std::size_t i = 0; const shipped_file& each : shipped_files_in(made.terms.code)) {
-    const bundle_file& file = arrived[i++];
-    if (!file || fs::exists(folder_ / each.hash)) continue;
-    checked(fsync(open_file(*file, O_RDONLY).get()), "store the program");
-    checked(link(file->c_str(), (folder_ / each.hash).c_str()), "store the program");
-  }
+  code_.keep(made.terms.code, files);
   std::int64_t number = 0;
   database_.transact(database::durability::lasting, [&] {
     query added = database_.select("INSERT INTO wills (terms, blueprint) VALUES (?, ?) RETURNING number",
@@ -159,15 +147,10 @@ void recovery_manager::forget_revoked() try {
 }
 
 void recovery_manager::remove_unused_files() const {
-  std::set<std::string> used;
-  for (const auto& [number, each] : recoveries_) {
-    for (const shipped_file& file : shipped_files_in(each.terms.code)) used.insert(file.hash);
-  }
-  std::error_code ignored;
-  for (const fs::directory_entry& each : fs::directory_iterator{folder_, ignored}) {
-    const std::string name = each.path().filename();
-    if (is_hash(name) && !used.contains(name)) fs::remove(each, ignored);
-  }
+  std::vector<const code_bundle*> used;
+  used.reserve(recoveries_.size());
+  for (const auto& [number, each] : recoveries_) used.push_back(&each.terms.code);
+  code_.remove_all_but(used);
 }
 
 void recovery_manager::on(endpoint, const recovery_wanted& message) {
@@ -179,12 +162,7 @@ void recovery_manager::on(endpoint, const recovery_wanted& message) {
 }
 
 void recovery_manager::on(endpoint from, const bundle_piece_wanted& message) {
-  try {
-    if (is_hash(message.hash)) return out_.send(from, bundle_source{folder_ / message.hash}.piece(message));
-  } catch (const error& cause) {
-    spdlog::error("{}", cause.what());
-  }
-  out_.send(from, bundle_piece{message.hash, message.offset});
+  code_.send_piece(from, message);
 }
 
 void recovery_manager::on(endpoint, const states_changed& message) {

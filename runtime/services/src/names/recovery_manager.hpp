@@ -4,10 +4,10 @@
 #include <list>
 #include <set>
 
+#include "head/code_store.hpp"
 #include "head/database.hpp"
 #include "protocol/messages/membership.hpp"
 #include "protocol/messages/names.hpp"
-#include "services/launch/bundle_cache.hpp"
 
 namespace troupe::detail {
 
@@ -54,9 +54,8 @@ private:
 
   outbox& out_;
   database& database_;
-  std::filesystem::path folder_;
   std::function<object_id(const scoped_name&)> holder_of_;
-  bundle_cache downloads_;
+  code_store code_;
   std::map<std::int64_t, recovery> recoveries_;
   std::list<recovery_registered> undescribed_;  ///< Waiting for their jobs' nodes to send the code.
   std::map<scoped_name, object_id> latest_;     ///< The reply of the latest pending registration.
