@@ -10,10 +10,9 @@ constexpr std::size_t points_max = 200;
 /// Returns a fixed explanation, or nothing if the endpoint can be asked for its own.
 std::optional<cause> known_cause(endpoint at, std::span<const port> extensions) {
   const auto is = [&](port service) { return at == service_at(at.node, service); };
-  if (is(port::placer)) return cause{"a placement group waits until all its bundles fit at once"};
   if (is(port::membership_agent)) return cause{"a request waits for the head"};
   using enum port;
-  if (!at.is_service() || std::ranges::any_of(std::array{scheduler, directory, store, runner}, is) ||
+  if (!at.is_service() || std::ranges::any_of(std::array{scheduler, placer, directory, store, runner}, is) ||
       std::ranges::any_of(extensions, is))
     return std::nullopt;
   return cause{"a request waits for " + title_of(at)};

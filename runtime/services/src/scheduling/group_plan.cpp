@@ -11,11 +11,12 @@ constexpr int setbacks_max = 10'000;
 
 class planner {
 public:
-  planner(std::span<const resource_set> bundles, placement strategy, std::vector<resource_set> rooms)
+  planner(std::span<const resource_set> bundles, placement strategy, std::vector<resource_set> rooms,
+          std::vector<int> loads)
       : bundles_{bundles},
         strategy_{strategy},
         rooms_{std::move(rooms)},
-        loads_(rooms_.size()),
+        loads_{std::move(loads)},
         order_(bundles.size()),
         plan_(bundles.size()) {
     // Bundles that fit the fewest nodes are placed first, and among them the largest.
@@ -73,20 +74,23 @@ private:
 }  // namespace
 
 std::optional<std::vector<std::size_t>> plan_group(std::span<const resource_set> bundles, placement strategy,
-                                                   std::vector<resource_set> rooms) {
+                                                   std::vector<resource_set> rooms, std::vector<int> loads) {
+  loads.resize(rooms.size());
   resource_set sum;
   for (const resource_set& bundle : bundles) sum += bundle;
   if (strategy == placement::pack || strategy == placement::strict_pack) {
-    const auto one = std::ranges::find_if(rooms, [&](const resource_set& room) { return room.covers(sum); });
-    if (one != rooms.end())
-      return std::vector<std::size_t>(bundles.size(), static_cast<std::size_t>(one - rooms.begin()));
+    std::optional<std::size_t> one;
+    for (std::size_t room = 0; room < rooms.size(); ++room) {
+      if (rooms[room].covers(sum) && (!one || loads[room] > loads[*one])) one = room;
+    }
+    if (one) return std::vector<std::size_t>(bundles.size(), *one);
     if (strategy == placement::strict_pack) return std::nullopt;
   }
   resource_set all_rooms;
   for (const resource_set& room : rooms) all_rooms += room;
   if (!all_rooms.covers(sum) || (strategy == placement::strict_spread && bundles.size() > rooms.size()))
     return std::nullopt;
-  return planner{bundles, strategy, std::move(rooms)}.plan();
+  return planner{bundles, strategy, std::move(rooms), std::move(loads)}.plan();
 }
 
 }  // namespace troupe::detail

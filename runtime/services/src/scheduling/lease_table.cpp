@@ -41,6 +41,10 @@ const resource_pool* lease_table::pool_named(const std::string& bundle) const {
   return found == pools_.end() ? nullptr : &found->second;
 }
 
+const resource_pool* lease_table::open_bundle(const std::string& bundle) const {
+  return closing_.contains(bundle) ? nullptr : pool_named(bundle);
+}
+
 resource_set lease_table::within_reach(const std::string& bundle) const {
   resource_set reach = pools_.at(bundle).total();
   for (const lease& each : leases_) {
@@ -64,6 +68,16 @@ void lease_table::add(lease_wanted wanted, endpoint asker) {
   made.profile = profile_for(made);
 }
 
+bool lease_table::reopen(const lease_wanted& bundle) {
+  if (closing_.erase(bundle.needs.bundle) == 0) return false;
+  const auto found = std::ranges::find_if(leases_, [&](const lease& each) {
+    return each.is_bundle() && each.wanted.needs.bundle == bundle.needs.bundle;
+  });
+  found->wanted = bundle;
+  out_.send(found->asker, lease_granted{bundle.key});
+  return true;
+}
+
 worker_profile lease_table::profile_for(const lease& made) const {
   // An actor that reserves no CPU may use them all.
   const bool is_unbound = made.wanted.purpose == lease_purpose::actor && made.wanted.needs.cpus == 0 &&
@@ -82,7 +96,9 @@ void lease_table::hand_out() {
   std::map<worker_profile, std::size_t> lacking;
   for (lease& each : leases_) {
     if (each.is_bundle()) {
-      if (each.closing || !pools_.emplace(each.wanted.needs.bundle, each.taken).second) continue;
+      if (closing_.contains(each.wanted.needs.bundle) ||
+          !pools_.emplace(each.wanted.needs.bundle, each.taken).second)
+        continue;
     } else if (each.worker) {
       continue;
     } else if (const auto worker = pool_.take(each.profile)) {
@@ -105,7 +121,15 @@ void lease_table::recall_if(function_ref<bool(const lease&)> is_wanted_back) {
 
 void lease_table::recall_all() {
   for (lease& each : leases_) {
-    if (each.worker && !each.contended) recall(each);
+    const bool stays = each.wanted.purpose == lease_purpose::actor && !each.source().empty();
+    if (each.worker && !each.contended && !stays) recall(each);
+  }
+}
+
+void lease_table::recall_from_closing_bundles() {
+  if (closing_.empty()) return;
+  for (lease& each : leases_) {
+    if (each.worker && !each.contended && closing_.contains(each.source())) recall(each);
   }
 }
 
@@ -203,7 +227,7 @@ void lease_table::set_blocked(lease& changed, bool blocked) {
 
 void lease_table::end(entry ending, bool kill) {
   if (ending->is_bundle()) {
-    ending->closing = true;
+    closing_.insert(ending->wanted.needs.bundle);
   } else if (!ending->worker) {
     erase(ending);
   } else if (kill) {
@@ -224,11 +248,15 @@ void lease_table::erase(entry ended) {
 }
 
 void lease_table::erase_closed_bundles() {
+  if (closing_.empty()) return;
   for (auto next = leases_.begin(); next != leases_.end();) {
     const auto each = next++;
-    if (!each->closing || std::ranges::count(leases_, each->wanted.needs.bundle, &lease::source) > 0)
+    const std::string& name = each->wanted.needs.bundle;
+    if (!each->is_bundle() || !closing_.contains(name) ||
+        std::ranges::count(leases_, name, &lease::source) > 0)
       continue;
-    pools_.erase(each->wanted.needs.bundle);
+    closing_.erase(name);
+    pools_.erase(name);
     erase(each);
   }
 }

@@ -2,6 +2,7 @@
 
 #include <list>
 #include <map>
+#include <set>
 
 #include "scheduling/resource_pool.hpp"
 #include "scheduling/worker_pool.hpp"
@@ -17,7 +18,6 @@ struct lease {
   endpoint worker{};
   bool blocked = false;
   bool contended = false;
-  bool closing = false;  ///< A bundle that waits for the leases inside it to end.
   bool has_waited_for_room = false;
 
   /// The bundle that the resources come from, or empty for the node itself.
@@ -38,6 +38,8 @@ public:
 
   /// An empty name gives the node's own pool. Returns null for a bundle that does not exist.
   const resource_pool* pool_named(const std::string& bundle) const;
+  /// Like `pool_named`, but also null for a bundle that is closing.
+  const resource_pool* open_bundle(const std::string& bundle) const;
   /// The resources that are free in the pool, or held by running tasks and so will be free in time.
   resource_set within_reach(const std::string& bundle) const;
   /// Counts a bundle as a whole, and not what runs inside it.
@@ -47,12 +49,16 @@ public:
 
   /// The request's resource pool must have room.
   void add(lease_wanted wanted, endpoint asker);
+  /// Grants a bundle that comes back to this node before it has finished closing, or else returns false.
+  bool reopen(const lease_wanted& bundle);
   /// Grants the leases whose workers are there, and starts workers for the rest.
   void hand_out();
   /// Asks the holders of the matching task leases to return them.
   void recall_if(function_ref<bool(const lease&)> is_wanted_back);
-  /// Recalls the leases of actors as well as tasks.
+  /// Recalls the leases of actors as well as tasks. An actor in a bundle stays until that has a new place.
   void recall_all();
+  /// Recalls what runs in bundles that have moved or ended.
+  void recall_from_closing_bundles();
   void age_workers();
 
   void on(endpoint from, const lease_withdrawn& message);
@@ -82,7 +88,8 @@ private:
   worker_pool pool_;
   std::vector<std::string> gpu_names_;
   std::map<std::string, resource_pool> pools_;
-  std::list<lease> leases_;  ///< Oldest first.
+  std::list<lease> leases_;        ///< Oldest first.
+  std::set<std::string> closing_;  ///< The bundles that wait for the leases inside them to end.
 };
 
 }  // namespace troupe::detail

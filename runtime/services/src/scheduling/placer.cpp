@@ -1,8 +1,8 @@
 #include "scheduling/placer.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+
+#include "scheduling/bundle_id.hpp"
 
 namespace troupe::detail {
 namespace {
@@ -10,64 +10,22 @@ namespace {
 /// In scheduler ticks: long enough for busy submit queues to give their leases back.
 constexpr int bundle_wait_limit = 4;
 
-std::vector<resource_set> sizes_of(const group_wanted& wanted) {
-  std::vector<resource_set> sizes;
-  sizes.reserve(wanted.bundles.size());
-  for (const demand& each : wanted.bundles) sizes.emplace_back(each);
-  return sizes;
-}
-
-resource_set sum_of(const std::vector<resource_set>& sizes) {
-  resource_set sum;
-  for (const resource_set& each : sizes) sum += each;
-  return sum;
-}
-
-std::optional<std::vector<node_id>> plan_within(const group_wanted& wanted,
-                                                const std::vector<node_room>& rooms,
-                                                resource_set node_room::*measure) {
-  std::vector<resource_set> amounts;
-  amounts.reserve(rooms.size());
-  for (const node_room& each : rooms) amounts.push_back(each.*measure);
-  const auto plan = plan_group(sizes_of(wanted), wanted.options.strategy, std::move(amounts));
-  if (!plan) return std::nullopt;
-  std::vector<node_id> nodes;
-  for (const std::size_t room : *plan) nodes.push_back(rooms[room].node);
-  return nodes;
-}
-
-std::optional<std::string> why_impossible(const group_wanted& wanted, const std::vector<node_room>& rooms) {
-  const resource_set sum = sum_of(sizes_of(wanted));
-  if (wanted.job.max_cpus > 0 && sum.cpus() > wanted.job.max_cpus)
-    return fmt::format("it needs {}, and its job's --max-cpus is {:g}", sum.describe(), wanted.job.max_cpus);
-  if (wanted.options.wait_for_nodes || plan_within(wanted, rooms, &node_room::total)) return std::nullopt;
-  resource_set cluster;
-  for (const node_room& each : rooms) cluster += each.total;
-  if (!cluster.covers(sum))
-    return fmt::format("it needs {}, and the cluster has {}", sum.describe(), cluster.describe(sum));
-  switch (wanted.options.strategy) {
-    case placement::strict_pack: return fmt::format("no single node has {}", sum.describe());
-    case placement::strict_spread:
-      return fmt::format("it needs {} nodes that each fit a bundle, and the cluster has {} in all",
-                         wanted.bundles.size(), rooms.size());
-    default: return fmt::format("the cluster has {}, but not in pieces that fit the bundles", sum.describe());
-  }
-}
-
 }  // namespace
 
 placer::placer(outbox& out) : out_{out}, objects_{out}, tick_{out, 100ms} {}
 
 void placer::receive(const frame& in) {
   objects_.receive(in, objects_.import(in));
-  dispatch<group_wanted, result_cancelled, unreferenced, lease_granted, lease_declined, lease_refused, gone,
-           placer_tick>(*this, in);
+  dispatch<group_wanted, result_cancelled, unreferenced, lease_granted, lease_declined, lease_refused,
+           bundles_recalled, gone, placer_tick, bundle_queried, wait_probed, cause_wanted>(*this, in);
   objects_.release_dropped();
 }
 
 void placer::on(endpoint from, group_wanted message) {
   objects_.watch(from);
-  waiting_.push_back(std::move(message));
+  objects_.watch(message.job.program);
+  groups_.emplace(++last_group_, group_state{std::move(message)});
+  waiting_.push_back(last_group_);
   survey();
 }
 
@@ -99,25 +57,31 @@ void placer::plan(const std::vector<node_room>& rooms) {
   is_surveying_ = false;
   for (auto next = waiting_.begin(); next != waiting_.end();) {
     const auto each = next++;
-    if (const auto why = why_impossible(*each, rooms)) {
-      refuse(out_, each->reply,
+    const group_state& group = groups_.at(*each);
+    if (group.id && group.unplaced().empty()) {
+      waiting_.erase(each);
+    } else if (const auto why = group.why_impossible(rooms)) {
+      refuse(out_, group.wanted.reply,
              {failure_kind::unschedulable, "the placement group cannot be reserved: " + *why});
+      groups_.erase(*each);
       waiting_.erase(each);
     } else {
-      auto nodes = plan_within(*each, rooms, &node_room::available);
-      if (!nodes) nodes = plan_within(*each, rooms, &node_room::within_reach);
+      auto nodes = group.plan_within(rooms, &node_room::available);
+      if (!nodes) nodes = group.plan_within(rooms, &node_room::within_reach);
       if (nodes) return try_reserving(*each, std::move(*nodes));
     }
   }
   if (!waiting_.empty()) tick_.arm();
 }
 
-void placer::try_reserving(const group_wanted& wanted, std::vector<node_id> nodes) {
-  attempt_ = {{++last_attempt_, std::move(nodes)}, wanted.reply, wanted.job, wanted.bundles.size()};
-  for (std::size_t index = 0; index < wanted.bundles.size(); ++index) {
+void placer::try_reserving(std::uint64_t number, group_state::plan nodes) {
+  const group_wanted& wanted = groups_.at(number).wanted;
+  const std::size_t count = nodes.size();
+  attempt_ = {++last_attempt_, number, std::move(nodes), count};
+  for (const auto& [index, node] : attempt_->nodes) {
     demand needs = wanted.bundles[index];
-    needs.bundle = name_of(last_attempt_, index);
-    const endpoint scheduler = service_at(attempt_->bundles.nodes[index], port::scheduler);
+    needs.bundle = bundle_id{out_.self(), number, index}.name();
+    const endpoint scheduler = service_at(node, port::scheduler);
     objects_.watch(scheduler);
     // The greatest depth puts the bundle ahead of its job's tasks.
     out_.send(scheduler, lease_wanted{{out_.self(), last_attempt_, index},
@@ -131,30 +95,42 @@ void placer::try_reserving(const group_wanted& wanted, std::vector<node_id> node
 }
 
 void placer::on(endpoint, const lease_granted& message) {
-  if (!attempt_ || message.key.submit_queue != attempt_->bundles.number || --attempt_->missing > 0) return;
+  if (!attempt_ || message.key.submit_queue != attempt_->number || --attempt_->missing > 0) return;
+  const group_state& group = groups_.at(attempt_->group);
+  job_terms job = group.wanted.job;
+  // A leaving bundle is in two places for now, and counts once.
+  for (const auto& [index, node] : attempt_->nodes) {
+    if (job.max_cpus > 0 && group.bundles[index].is_reserved)
+      job.max_cpus += group.wanted.bundles[index].cpus;
+  }
   // Check the job's CPU limit only now that its count includes the bundles, so that no task can slip in.
   const object reply = objects_.expect(out_.local(port::scheduler));
-  out_.send(out_.local(port::scheduler), limit_queried{reply->id, attempt_->job});
-  objects_.listen(reply, [this, number = message.key.submit_queue](const object& done) {
-    if (!attempt_ || attempt_->bundles.number != number) return;
+  out_.send(out_.local(port::scheduler), limit_queried{reply->id, job});
+  objects_.listen(reply, [this, number = attempt_->number](const object& done) {
+    if (!attempt_ || attempt_->number != number) return;
     decode<bool>(done->result.content) ? give_up_attempt() : finish_attempt();
   });
 }
 
 void placer::finish_attempt() {
   const attempt done = *std::exchange(attempt_, {});
-  const object group = objects_.create_managed(out_.self());
-  placement_group bundles;
-  for (const node_id node : done.bundles.nodes)
-    bundles.push_back({to_string(node), name_of(done.bundles.number, bundles.size()), group});
-  objects_.send(done.reply.creator, resolved{done.reply, {pack(bundles)}});
-  reserved_.emplace(group->id, done.bundles);
-  waiting_.remove_if([&](const group_wanted& each) { return each.reply == done.reply; });
+  group_state& group = groups_.at(done.group);
+  for (const auto& [index, node] : done.nodes)
+    release(std::exchange(group.bundles[index], {node, {out_.self(), done.number, index}, true}));
+  if (!group.id) {
+    const object reference = objects_.create_managed(out_.self());
+    group.id = reference->id;
+    placement_group bundles;
+    for (const auto& [index, node] : done.nodes)
+      bundles.push_back({to_string(node), bundle_id{out_.self(), done.group, index}.name(), reference});
+    objects_.send(group.wanted.reply.creator, resolved{group.wanted.reply, {pack(bundles)}});
+  }
+  if (group.unplaced().empty()) waiting_.remove(done.group);
   survey();
 }
 
 void placer::on(endpoint, const lease_declined& message) {
-  if (attempt_ && message.key.submit_queue == attempt_->bundles.number) give_up_attempt();
+  if (attempt_ && message.key.submit_queue == attempt_->number) give_up_attempt();
 }
 
 void placer::on(endpoint from, const lease_refused& message) {
@@ -163,36 +139,61 @@ void placer::on(endpoint from, const lease_refused& message) {
 
 void placer::give_up_attempt() {
   const attempt failed = *std::exchange(attempt_, {});
-  release(failed.bundles);
+  for (const auto& [index, node] : failed.nodes) release({node, {out_.self(), failed.number, index}, true});
   // Move the group to the back, so that the other groups are tried first.
-  const auto group = std::ranges::find(waiting_, failed.reply, &group_wanted::reply);
-  waiting_.splice(waiting_.end(), waiting_, group);
+  waiting_.splice(waiting_.end(), waiting_, std::ranges::find(waiting_, failed.group));
   tick_.arm();
 }
 
-void placer::on(endpoint, const result_cancelled& message) {
-  refuse_waiting_if([&](const group_wanted& each) { return each.reply == message.id; },
-                    {failure_kind::cancelled, "the placement group was cancelled"});
+void placer::on(endpoint from, const bundles_recalled& message) {
+  disturb(from.node, [&](group_state::bundle& each) { each.is_leaving = message.is_draining; });
 }
 
 void placer::on(endpoint from, const gone&) {
-  if (attempt_ && from.is_service() && std::ranges::count(attempt_->bundles.nodes, from.node) > 0)
-    give_up_attempt();
-  refuse_waiting_if([&](const group_wanted& each) { return each.reply.creator == from; }, {});
+  if (from.is_service()) disturb(from.node, [](group_state::bundle& each) { each.is_reserved = false; });
+  end_if(
+      [&](const group_state& each) {
+        return each.wanted.job.program == from || (!each.id && each.wanted.reply.creator == from);
+      },
+      {failure_kind::cancelled, "the job has ended"});
 }
 
-void placer::refuse_waiting_if(function_ref<bool(const group_wanted&)> is_over, const failure& cause) {
-  if (attempt_ && is_over(*std::ranges::find(waiting_, attempt_->reply, &group_wanted::reply)))
-    give_up_attempt();
-  waiting_.remove_if([&](const group_wanted& each) {
-    if (is_over(each)) refuse(out_, each.reply, cause);
-    return is_over(each);
-  });
+void placer::disturb(node_id node, function_ref<void(group_state::bundle&)> change) {
+  const auto goes_there = [&](const auto& each) { return each.second == node; };
+  if (attempt_ && std::ranges::any_of(attempt_->nodes, goes_there)) give_up_attempt();
+  for (auto& [number, group] : groups_) {
+    bool is_disturbed = false;
+    for (group_state::bundle& each : group.bundles) {
+      if (!each.is_reserved || each.node != node) continue;
+      change(each);
+      is_disturbed = true;
+    }
+    // A group that is in use goes before those that are new.
+    if (is_disturbed && std::ranges::count(waiting_, number) == 0) waiting_.push_front(number);
+  }
+  survey();
+}
+
+void placer::on(endpoint, const result_cancelled& message) {
+  end_if([&](const group_state& each) { return !each.id && each.wanted.reply == message.id; },
+         {failure_kind::cancelled, "the placement group was cancelled"});
 }
 
 void placer::on(endpoint, const unreferenced& message) {
-  if (const auto ended = reserved_.extract(message.id)) release(ended.mapped());
+  end_if([&](const group_state& each) { return each.id == message.id; });
   survey();
+}
+
+void placer::end_if(function_ref<bool(const group_state&)> is_over, const failure& cause) {
+  if (attempt_ && is_over(groups_.at(attempt_->group))) give_up_attempt();
+  std::erase_if(groups_, [&](const auto& each) {
+    const auto& [number, group] = each;
+    if (!is_over(group)) return false;
+    if (!group.id) refuse(out_, group.wanted.reply, cause);
+    for (const group_state::bundle& held : group.bundles) release(held);
+    waiting_.remove(number);
+    return true;
+  });
 }
 
 void placer::on(endpoint, const placer_tick&) {
@@ -200,15 +201,8 @@ void placer::on(endpoint, const placer_tick&) {
   survey();
 }
 
-void placer::release(const reservation& bundles) {
-  for (std::size_t index = 0; index < bundles.nodes.size(); ++index) {
-    out_.send(service_at(bundles.nodes[index], port::scheduler),
-              lease_withdrawn{{out_.self(), bundles.number, index}});
-  }
-}
-
-std::string placer::name_of(std::uint64_t number, std::size_t index) const {
-  return fmt::format("{}.{}.{}", to_string(out_.self().node), number, index);
+void placer::release(const group_state::bundle& held) {
+  if (held.is_reserved) out_.send(service_at(held.node, port::scheduler), lease_withdrawn{held.lease});
 }
 
 }  // namespace troupe::detail

@@ -44,13 +44,14 @@ void scheduler::receive(const frame& in) {
   dispatch<cpus_held, gone>(limits_, in);
   excess_seen_.clear();
   dispatch<lease_wanted, lease_withdrawn, lease_granted, lease_refused, lease_declined, lease_contended,
-           members_changed, gone, scheduler_tick, memory_short>(*this, in);
+           bundle_missing, bundle_located, members_changed, gone, scheduler_tick, memory_short>(*this, in);
   schedule();
 }
 
 void scheduler::on(endpoint from, lease_wanted message) {
   // Most requests from other nodes are declined at once, and watching their owners would only add messages.
   if (message.wait_limit != 0) watch_owners(message);
+  if (message.purpose == lease_purpose::bundle && !is_draining_ && leases_.reopen(message)) return;
   const resource_set needs{message.needs};
   const bool fits_here = cluster_.suits(out_.self().node, message.needs);
   request& made = requests_.emplace_back(request{std::move(message), needs, from, fits_here});
@@ -101,10 +102,16 @@ void scheduler::on(endpoint, members_changed message) {
   cluster_.update(std::move(message));
   if (std::exchange(is_draining_, cluster_.is_draining()) == is_draining_) return;
   for (request& each : requests_) each.fits_here = cluster_.suits(out_.self().node, each.wanted.needs);
+  std::set<endpoint> placers;
+  for (const lease& each : leases_.leases()) {
+    if (each.is_bundle() && placers.insert(each.asker).second)
+      out_.send(each.asker, bundles_recalled{is_draining_});
+  }
 }
 
 void scheduler::on(endpoint from, const gone& message) {
   if (message.with_node) cluster_.remove(from.node);
+  refuse_seekers_at(from, message);
   std::erase_if(complaints_, [&](const auto& each) { return each.first == from; });
   for (auto each = requests_.begin(); each != requests_.end();) {
     if (each->visiting == from) each->visiting = {};
@@ -164,8 +171,8 @@ void scheduler::refuse_impossible() {
                           wanted.job.max_cpus));
     } else if (each->source().empty() || wanted.needs.node != to_string(out_.self().node)) {
       continue;
-    } else if (const resource_pool* const bundle = leases_.pool_named(each->source()); !bundle) {
-      because("its placement group has ended");
+    } else if (const resource_pool* const bundle = leases_.open_bundle(each->source()); !bundle) {
+      miss_bundle(each);
     } else if (!bundle->total().covers(each->needs)) {
       because(fmt::format("it needs {}, and its bundle has {}", each->needs.describe(),
                           bundle->total().describe(each->needs)));
@@ -209,6 +216,7 @@ void scheduler::reserve() {
 }
 
 void scheduler::recall_leases() {
+  leases_.recall_from_closing_bundles();
   if (is_draining_) return leases_.recall_all();
   if (requests_.empty()) return;
   leases_.recall_if([&](const lease& held) {
@@ -232,6 +240,7 @@ void scheduler::place_elsewhere() {
 }
 
 void scheduler::roam(request_list::iterator unplaced) {
+  if (seek_bundle(*unplaced)) return;
   const demand& needs = unplaced->wanted.needs;
   if (unplaced->prefers_here && unplaced->ticks < preferring_ticks) return;
   if (const auto node = std::exchange(unplaced->first_choice, {}); node && !unplaced->prefers_here)
@@ -265,10 +274,11 @@ void scheduler::complain_of(const request& stalled) {
   if (!complaints_.emplace(wanted.job.program, wanted.label).second) return;
   const bool any_suits = std::ranges::any_of(
       cluster_.members(), [&](const member& each) { return cluster_.suits(each.id, wanted.needs); });
-  const char* const cause = !any_suits ? "no node has that, so it waits for one to join"
-                            : is_over_limit(stalled)
-                                ? "its job is at its --max-cpus"
-                                : "actors, placement groups or waiting tasks hold all there is";
+  const char* const cause =
+      stalled.lacks_bundle     ? "its bundle has lost its node, and waits for room on another"
+      : !any_suits             ? "no node has that, so it waits for one to join"
+      : is_over_limit(stalled) ? "its job is at its --max-cpus"
+                               : "actors, placement groups or waiting tasks hold all there is";
   out_.send(wanted.job.program,
             notice{fmt::format("{} has waited {} s for {}: {}", wanted.label,
                                ticks_until_complaint * tick_period / 1s, stalled.needs.describe(), cause)});

@@ -3,6 +3,7 @@
 #include <list>
 #include <set>
 
+#include "protocol/messages/bundles.hpp"
 #include "protocol/messages/causes.hpp"
 #include "protocol/messages/waits.hpp"
 #include "scheduling/cpu_limits.hpp"
@@ -34,6 +35,8 @@ public:
   void on(endpoint from, const lease_refused& message);
   void on(endpoint from, const lease_declined& message);
   void on(endpoint from, const lease_contended& message);
+  void on(endpoint from, const bundle_missing& message);
+  void on(endpoint from, const bundle_located& message);
   void on(endpoint from, members_changed message);
   void on(endpoint from, const gone& message);
   void on(endpoint from, const scheduler_tick& message);
@@ -59,6 +62,8 @@ private:
     std::size_t visits = 0;  ///< Nodes visited in this tick.
     int ticks = 0;
     int unschedulable_ticks = 0;  ///< Consecutive ticks with no sign that room will come.
+    bool lacks_bundle = false;    ///< Its bundle is not on `needs.node`, so the placer must say where it is.
+    int sought_in_tick = -1;
 
     bool is_visitor() const { return wanted.wait_limit.has_value(); }
     bool waits_here() const { return fits_here && !visiting && (!first_choice || prefers_here); }
@@ -75,6 +80,13 @@ private:
   void roam(request_list::iterator unplaced);
   void visit(request& traveller, node_id node, int wait_limit);
   void complain_of(const request& stalled);
+
+  // In scheduler_bundles.cpp.
+  endpoint placer_of(const demand& needs) const;
+  void miss_bundle(request_list::iterator astray);
+  /// Returns false if the request need not ask where its bundle is.
+  bool seek_bundle(request& unplaced);
+  void refuse_seekers_at(endpoint placer, const gone& death);
 
   bool would_exceed(const job_terms& job, double more_cpus) const;
   bool is_over_limit(const request& next) const;

@@ -43,6 +43,8 @@ void scheduler::on(endpoint from, const wait_probed& message) {
   std::optional<blockage> held_up;
   if (message.point.kind == wait_kind::room_here) {
     held_up = what_holds(needs);
+  } else if (!needs.bundle.empty()) {
+    held_up = {.blockers = {{wait_kind::room, placer_of(needs), {}, needs}}};
   } else if (!needs.waits_for_nodes) {
     for (const member& each : cluster_.members()) {
       if (!cluster_.suits(each.id, needs)) continue;

@@ -29,6 +29,7 @@ void scheduler::on(endpoint, const cause_wanted& message) {
 }
 
 cause scheduler::why_no_room(endpoint job, const demand& needs) const {
+  if (!needs.bundle.empty()) return {.next = {{wait_kind::room, placer_of(needs), {}, needs}}};
   for (const request& each : requests_) {
     if (each.wanted.job.program != job || each.wanted.needs != needs || !is_over_limit(each)) continue;
     return {fmt::format("its job holds all that --max-cpus {:g} allows", each.wanted.job.max_cpus)};

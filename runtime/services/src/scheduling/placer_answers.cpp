@@ -1,0 +1,72 @@
+// What the placer tells those who wait for a bundle.
+
+#include <fmt/core.h>
+
+#include "scheduling/bundle_id.hpp"
+#include "scheduling/placer.hpp"
+
+namespace troupe::detail {
+namespace {
+
+wait_point room_in(const group_state::bundle& place, demand needs) {
+  needs.node = to_string(place.node);
+  return {wait_kind::room_here, service_at(place.node, port::scheduler), {}, std::move(needs)};
+}
+
+std::string room_wanted_by(const group_state& group) {
+  resource_set sum;
+  for (const std::size_t index : group.unplaced()) sum += resource_set{group.wanted.bundles[index]};
+  const placement strategy = group.wanted.options.strategy;
+  const double limit = group.wanted.job.max_cpus;
+  return fmt::format("{}{}{}", sum.describe(),
+                     strategy == placement::strict_pack     ? " on one node"
+                     : strategy == placement::strict_spread ? " apart from its other bundles"
+                                                            : "",
+                     limit > 0 ? fmt::format(", within its job's --max-cpus {:g}", limit) : "");
+}
+
+}  // namespace
+
+const group_state::bundle* placer::bundle_named(const std::string& name) const {
+  const bundle_id id = bundle_id::parse(name);
+  const auto found = groups_.find(id.group);
+  if (found == groups_.end() || id.index >= found->second.bundles.size()) return nullptr;
+  return &found->second.bundles[id.index];
+}
+
+void placer::on(endpoint from, const bundle_queried& message) {
+  if (const group_state::bundle* const place = bundle_named(message.bundle)) {
+    return out_.send(
+        from, bundle_located{message.key, place->is_reserved ? std::optional{place->node} : std::nullopt});
+  }
+  out_.send(from, lease_refused{message.key,
+                                {failure_kind::unschedulable,
+                                 message.label + " cannot be scheduled: its placement group has ended"}});
+}
+
+void placer::on(endpoint from, const wait_probed& message) {
+  // A bundle that is about to move will be empty in its new place, so a wait for it may end.
+  const group_state::bundle* const place = bundle_named(message.point.needs.bundle);
+  if (place && place->is_reserved && !place->is_leaving)
+    out_.send(from, wait_explained{message, {.blockers = {room_in(*place, message.point.needs)}}});
+}
+
+void placer::on(endpoint, const cause_wanted& message) {
+  const demand& needs = message.point.needs;
+  const group_state::bundle* const place = bundle_named(needs.bundle);
+  cause found;
+  if (needs.bundle.empty()) {
+    found.text = "a placement group waits until all its bundles fit at once";
+  } else if (!place) {
+    found.text = "its placement group has ended";
+  } else if (place->is_reserved) {
+    found = {.next = {room_in(*place, needs)}, .has_hope = place->is_leaving};
+  } else {
+    found.text =
+        fmt::format("its bundle was lost with node {}, and the placement group waits for {}",
+                    to_string(place->node), room_wanted_by(groups_.at(bundle_id::parse(needs.bundle).group)));
+  }
+  answer(out_, message.reply, found);
+}
+
+}  // namespace troupe::detail

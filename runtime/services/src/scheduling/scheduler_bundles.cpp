@@ -1,0 +1,69 @@
+// How a request follows its bundle to another node.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "scheduling/bundle_id.hpp"
+#include "scheduling/scheduler.hpp"
+
+namespace troupe::detail {
+
+endpoint scheduler::placer_of(const demand& needs) const {
+  const endpoint named = bundle_id::parse(needs.bundle).placer;
+  return named ? named : out_.local(port::placer);
+}
+
+void scheduler::miss_bundle(request_list::iterator astray) {
+  if (astray->is_visitor()) {
+    out_.send(astray->asker, bundle_missing{astray->wanted.key});
+    requests_.erase(astray);
+  } else {
+    astray->fits_here = false;
+    astray->lacks_bundle = true;
+  }
+}
+
+void scheduler::on(endpoint from, const bundle_missing& message) {
+  const auto found = find(message.key);
+  if (found == requests_.end() || found->visiting != from) return;
+  found->visiting = {};
+  found->lacks_bundle = true;
+}
+
+bool scheduler::seek_bundle(request& unplaced) {
+  const demand& needs = unplaced.wanted.needs;
+  if (needs.bundle.empty()) return false;
+  unplaced.lacks_bundle |= std::ranges::none_of(
+      cluster_.members(), [&](const member& each) { return to_string(each.id) == needs.node; });
+  if (!unplaced.lacks_bundle) return false;
+  // The placer may not have heard of the loss yet, so a request asks only once in each tick.
+  if (std::exchange(unplaced.sought_in_tick, unplaced.ticks) == unplaced.ticks) return true;
+  unplaced.visiting = placer_of(needs);
+  out_.send(unplaced.visiting, watch{});
+  out_.send(unplaced.visiting, bundle_queried{unplaced.wanted.key, needs.bundle, unplaced.wanted.label});
+  return true;
+}
+
+void scheduler::on(endpoint from, const bundle_located& message) {
+  const auto found = find(message.key);
+  if (found == requests_.end() || found->visiting != from) return;
+  found->visiting = {};
+  if (!message.node) return;
+  found->wanted.needs.node = to_string(*message.node);
+  found->lacks_bundle = found->prefers_here = false;
+  found->fits_here = cluster_.suits(out_.self().node, found->wanted.needs);
+  found->first_choice.reset();
+  found->visits = 0;
+}
+
+void scheduler::refuse_seekers_at(endpoint placer, const gone& death) {
+  for (auto next = requests_.begin(); next != requests_.end();) {
+    const auto each = next++;
+    if (!each->lacks_bundle || each->visiting != placer) continue;
+    refuse(each, {failure_kind::unschedulable, fmt::format("{} cannot be scheduled: its placement group {}",
+                                                           each->wanted.label, death.reason)});
+  }
+}
+
+}  // namespace troupe::detail
