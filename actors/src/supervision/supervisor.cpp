@@ -167,7 +167,8 @@ void supervisor::on(endpoint, const lease_contended& message) {
   const auto may_move = [&](std::uint64_t each) {
     return actors_.at(replicas_.at(each).actor).wanted->spec.max_restarts != 0;
   };
-  if (!home.lease.needs.node.empty() || !std::ranges::all_of(home.replicas, may_move)) return;
+  const bool is_pinned = !home.lease.needs.node.empty() && home.lease.needs.bundle.empty();
+  if (is_pinned || !std::ranges::all_of(home.replicas, may_move)) return;
   for (const std::uint64_t each : home.replicas) {
     replica& moving = replicas_.at(each);
     moving.is_moving = true;
