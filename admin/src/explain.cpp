@@ -48,8 +48,10 @@ explanation explain_job(head_client& head, const job_info& job) {
   const auto named = std::ranges::find(names, job.name, [](const auto& each) { return each.second; });
   if (named == names.end())
     return {
-        {{0, fmt::format("job {} has not called init yet, is ending, or is on a node that is out of reach",
-                         job.name)}}};
+        {{0,
+          fmt::format(
+              "job {} has not called init yet, is ending or restarting, or is on a node that is out of reach",
+              job.name)}}};
   explanation whole{
       {{0, fmt::format("job {} has been running for {}", job.name,
                        duration_text(std::chrono::nanoseconds{wall_clock_ns() - job.started_ns}))}}};

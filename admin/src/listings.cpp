@@ -92,12 +92,12 @@ listing list_nodes(head_client& head) {
 }
 
 listing list_jobs(head_client& head) {
-  listing jobs{"jobs", {"JOB", "OWNER", "STATE", "STATUS", "STARTED", "RAN", "COMMAND"}};
+  listing jobs{"jobs", {"JOB", "OWNER", "STATE", "STATUS", "RESTARTS", "STARTED", "RAN", "COMMAND"}};
   for (const job_info& job : head.ask<std::vector<job_info>>(port::jobs, jobs_wanted{})) {
     const json fields = fields_of(job);
     const std::time_t started = job.started_ns / 1'000'000'000;
     jobs.add({job.name, job.owner, job.state, job.status ? std::to_string(*job.status) : "-",
-              fmt::format("{:%F %T}", fmt::localtime(started)),
+              std::to_string(job.restarts), fmt::format("{:%F %T}", fmt::localtime(started)),
               fields["seconds"].is_null() ? "-" : fmt::format("{:.1f} s", fields["seconds"].get<double>()),
               fmt::to_string(fmt::join(job.arguments, " "))},
              fields);
@@ -177,6 +177,8 @@ json fields_of(const job_info& job) {
           {"state", job.state},
           {"status", or_null(job.status)},
           {"reason", job.reason},
+          {"restarts", job.restarts},
+          {"max_restarts", job.max_restarts},
           {"started", time_text(job.started_ns)},
           {"seconds", or_null(seconds)},
           {"command", job.arguments}};

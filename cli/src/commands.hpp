@@ -41,6 +41,7 @@ struct submit_options {
   std::string working_dir;
   std::string python;
   double max_cpus = 0;
+  int restarts = 0;
   bool detach = false;
 };
 

@@ -40,8 +40,9 @@ TEST_CASE("the head's members, names, recovery specs and running jobs keep their
       "will");
   check_fields<shipped_file>("hash,size");
   check_fields<library>("name,file");
-  check_fields<job_progress>("node,has_started,is_cancelled,end,present_at");
-  check_fields<program_ended>("name,status,reason,at_ns");
+  check_fields<job_progress>("node,has_started,is_cancelled,end,present_at,restarts,restart");
+  check_fields<restart_spec>("code,near,max_restarts");
+  check_fields<program_ended>("name,status,reason,at_ns,with_node");
   CHECK(static_cast<int>(supervisor_port) == 6);
   CHECK(static_cast<int>(applications_port) == 15);
 }

@@ -27,6 +27,11 @@ void add_submit_command(command_line& line) {
       ->type_name("PATH");
   submitting.add_option("--max-cpus", options.max_cpus, "The most CPUs that the job may reserve at once")
       ->check(from_to(0.0001, 1e9));
+  submitting
+      .add_option("--restarts", options.restarts,
+                  "How many times to start the program again elsewhere if its node is lost [default: 0]")
+      ->type_name("N")
+      ->check(from_to(0, 1'000'000));
   submitting.add_option("--env", options.environment, "Set a variable in all its processes; may be repeated")
       ->type_name("NAME=VALUE")
       ->check(variable_problem)
@@ -46,7 +51,8 @@ void add_logs_cancel_and_fetch(command_line& line) {
   CLI::App& showing = line.add_remote(line.root(), "logs", "Print a job's output",
                                       [&](const target& cluster) { return logs(cluster, job, follows); });
   add_job_or_application_argument(showing, job);
-  showing.add_flag("-f,--follow", follows, "Go on until the job ends");
+  showing.add_flag("-f,--follow", follows,
+                   "Go on until the job ends, and exit with its status if it has --restarts");
 
   add_job_argument(line.add_remote(line.root(), "cancel", "End a running job",
                                    [&](const target& cluster) { return cancel(cluster, job); }),

@@ -138,7 +138,7 @@ void start_job(head_connection& head, const job_submitted& request) try {
 
 int submit(const target& cluster, const submit_options& options) {
   cancel_on_signal canceller;
-  job_submitted request{.code = describe_job(options)};
+  job_submitted request{.code = describe_job(options), .max_restarts = options.restarts};
   std::filesystem::path folder = options.working_dir;
   std::filesystem::path executable;
   std::optional<bundle_source> program;
@@ -175,8 +175,9 @@ int submit(const target& cluster, const submit_options& options) {
 
 int logs(const target& cluster, const std::string& job, bool follow) {
   head_connection head{cluster};
-  print_output(head, {.job = job_meant_by(*head.client(), job), .follow = follow});
-  return 0;
+  const job_info ended = print_output(head, {.job = job_meant_by(*head.client(), job), .follow = follow});
+  // Scripts rely on status 0 for the other jobs, whatever became of them.
+  return follow && ended.max_restarts > 0 ? ended.status.value_or(1) : 0;
 }
 
 int cancel(const target& cluster, const std::string& job) {

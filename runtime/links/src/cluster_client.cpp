@@ -6,6 +6,7 @@
 #include "base/machine/machine.hpp"
 #include "links/joining.hpp"
 #include "protocol/messages/names.hpp"
+#include "protocol/messages/restarts.hpp"
 #include "troupe/errors.hpp"
 
 namespace troupe::detail {
@@ -119,6 +120,7 @@ void cluster_client::end_node(bool start_anew) {
 void cluster_client::stop_cluster() {
   if (!self_.head) return;
   try {
+    requests_->ask<std::monostate>(service_at(self_.id, port::jobs), restarts_revoked{});
     requests_->ask<std::monostate>(service_at(self_.id, port::registry), names_cleared{});
   } catch (const error& cause) {
     spdlog::error("{}", cause.what());

@@ -129,7 +129,7 @@ async function jobView(id, tab = "overview", ...rest) {
   return [
     h("h1", {}, `Job ${job.id}`, state(job.state)),
     soft(h("code", {}, job.command.join(" ")), h("br"),
-      [job.owner, `started ${clock(job.started)}`, `ran ${duration(job.seconds)}`, `on node ${job.node}`, job.reason].filter(Boolean).join(" · ")),
+      [job.owner, `started ${clock(job.started)}`, `ran ${duration(job.seconds)}`, `on node ${job.node}`, job.restarts && `restart ${job.restarts}`, job.reason].filter(Boolean).join(" · ")),
     tabs("Views of the job", Object.keys(jobTabs).map((name) => [capitalised(name), route("jobs", job.id, name), name === tab])),
     h("div", { "data-key": tab }, await view(job, ...rest)),
   ];

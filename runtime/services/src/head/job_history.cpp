@@ -14,19 +14,26 @@ constexpr std::size_t page_bytes = std::size_t{1} << 20;
 /// Each row is charged this overhead, so that output written a character at a time is bounded too.
 constexpr std::int64_t row_bytes = 64;
 
-std::vector<job_info> jobs_in(query rows) {
+template <class... Parameters>
+std::vector<job_info> select_jobs(database& stored, const char* clauses, const Parameters&... parameters) {
+  const std::string sql = fmt::format(
+      "SELECT name, arguments, state, status, reason, started_ns, ended_ns, owner, node, parent, restarts, "
+      "max_restarts FROM jobs {}",
+      clauses);
   std::vector<job_info> jobs;
-  while (rows.next()) {
-    jobs.push_back({.name = rows.text(1),
-                    .arguments = decode<std::vector<std::string>>({.bytes = rows.bytes(2)}),
-                    .state = rows.text(3),
-                    .status = std::optional<int>{rows.integer(4)},
-                    .reason = rows.text(5),
-                    .started_ns = *rows.integer(6),
-                    .ended_ns = rows.integer(7),
-                    .owner = rows.text(9),
-                    .node = static_cast<node_id>(*rows.integer(10)),
-                    .is_forked = !rows.text(8).empty()});
+  for (query rows = stored.select(sql.c_str(), parameters...); rows.next();) {
+    jobs.push_back({.name = rows.text(0),
+                    .arguments = decode<std::vector<std::string>>({.bytes = rows.bytes(1)}),
+                    .state = rows.text(2),
+                    .status = std::optional<int>{rows.integer(3)},
+                    .reason = rows.text(4),
+                    .started_ns = *rows.integer(5),
+                    .ended_ns = rows.integer(6),
+                    .owner = rows.text(7),
+                    .node = static_cast<node_id>(*rows.integer(8)),
+                    .is_forked = !rows.text(9).empty(),
+                    .restarts = static_cast<int>(*rows.integer(10)),
+                    .max_restarts = static_cast<int>(*rows.integer(11))});
   }
   return jobs;
 }
@@ -43,10 +50,10 @@ bool job_history::take_report(node_id node, std::int64_t number) {
 void job_history::add(const job_attached& job, const job_progress& progress) {
   forget_oldest_jobs();
   database_.execute(
-      "INSERT INTO jobs (name, arguments, state, started_ns, parent, owner, node, progress) "
-      "VALUES (?, ?, 'running', ?, ?, ?, ?, ?)",
+      "INSERT INTO jobs (name, arguments, state, started_ns, parent, owner, node, progress, max_restarts) "
+      "VALUES (?, ?, 'running', ?, ?, ?, ?, ?, ?)",
       job.name, pack(job.arguments).bytes, wall_clock_ns(), job.parent, job.owner,
-      static_cast<std::int64_t>(progress.node), pack(progress).bytes);
+      static_cast<std::int64_t>(progress.node), pack(progress).bytes, std::int64_t{progress.max_restarts()});
 }
 
 void job_history::forget_oldest_jobs() {
@@ -60,7 +67,9 @@ void job_history::forget_oldest_jobs() {
 }
 
 void job_history::set_progress(const std::string& name, const job_progress& progress) {
-  database_.execute("UPDATE jobs SET progress = ? WHERE name = ?", pack(progress).bytes, name);
+  database_.execute("UPDATE jobs SET progress = ?, node = ?, restarts = ? WHERE name = ?",
+                    pack(progress).bytes, static_cast<std::int64_t>(progress.node),
+                    std::int64_t{progress.restarts}, name);
 }
 
 void job_history::finish(const job_info& job) {
@@ -80,10 +89,9 @@ std::map<std::string, job_progress> job_history::unfinished() {
 }
 
 job_info job_history::find(const std::string& job) {
-  const std::vector<job_info> matches = jobs_in(
-      job == "last"
-          ? database_.select("SELECT * FROM jobs WHERE parent = '' ORDER BY number DESC LIMIT 1")
-          : database_.select("SELECT * FROM jobs WHERE name >= ?1 AND name < ?1 || 'z' LIMIT 2", job));
+  const std::vector<job_info> matches =
+      job == "last" ? select_jobs(database_, "WHERE parent = '' ORDER BY number DESC LIMIT 1")
+                    : select_jobs(database_, "WHERE name >= ?1 AND name < ?1 || 'z' LIMIT 2", job);
   if (matches.size() == 1 && !job.empty()) return matches.front();
   if (job == "last") throw input_error{"this cluster has run no job yet"};
   if (matches.size() < 2) throw input_error{fmt::format("there is no job '{}': see `troupe list jobs`", job)};
@@ -92,7 +100,7 @@ job_info job_history::find(const std::string& job) {
 }
 
 std::vector<job_info> job_history::all() {
-  return jobs_in(database_.select("SELECT * FROM jobs ORDER BY number"));
+  return select_jobs(database_, "ORDER BY number");
 }
 
 void job_history::append_output(const std::string& name, int stream, const buffer& bytes) {

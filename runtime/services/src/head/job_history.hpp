@@ -9,6 +9,13 @@
 
 namespace troupe::detail {
 
+/// How to start a job's program again.
+struct restart_spec {
+  code_bundle code{};
+  std::string near{};
+  int max_restarts = 0;
+};
+
 /// What the next head must know of a job that runs.
 struct job_progress {
   node_id node{};
@@ -16,6 +23,12 @@ struct job_progress {
   bool is_cancelled = false;
   std::optional<program_ended> end{};
   std::set<node_id> present_at{};
+  int restarts = 0;
+  std::optional<restart_spec> restart{};
+
+  int max_restarts() const { return restart ? restart->max_restarts : 0; }
+  bool has_restarts_left() const { return restarts < max_restarts(); }
+  bool awaits_restart() const { return end && end->with_node && !is_cancelled && has_restarts_left(); }
 };
 
 /// The jobs of a cluster, with their output and records, across restarts of the head.

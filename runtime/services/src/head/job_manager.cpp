@@ -13,8 +13,17 @@ namespace {
 
 using enum database::durability;
 
+/// The other nodes of a cluster that is being started get this moment to join.
+constexpr auto restart_pause = 1s;
+
 job_info end_of(const std::string& name, const job_progress& job) {
-  job_info info{.name = name, .state = "ended", .reason = job.end->reason, .ended_ns = job.end->at_ns};
+  job_info info{.name = name,
+                .state = "ended",
+                .reason = job.end->reason,
+                .ended_ns = job.end->at_ns,
+                .restarts = job.restarts,
+                .max_restarts = job.max_restarts()};
+  if (job.restart && job.end->with_node && !job.is_cancelled) info.reason += ", with no restart left";
   if (job.end->status >= 0) {
     info.status = job.end->status;
     info.state = job.end->status == 0 ? "succeeded" : "failed";
@@ -26,17 +35,25 @@ job_info end_of(const std::string& name, const job_progress& job) {
 }  // namespace
 
 job_manager::job_manager(outbox& out, const std::filesystem::path& database,
+                         const std::filesystem::path& code_folder,
                          std::function<std::string(node_id)> owner_of)
-    : out_{out}, history_{database, {}}, owner_of_{std::move(owner_of)} {
+    : out_{out},
+      history_{database, {}},
+      code_{out, code_folder},
+      restarts_tick_{out, restart_pause},
+      owner_of_{std::move(owner_of)} {
   for (auto& [name, progress] : history_.unfinished())
-    running_.emplace(name, running_job{std::move(progress)});
+    (running_[name] = {std::move(progress)}).may_not_be_launched = true;
 }
 
 void job_manager::receive(const frame& in) {
-  dispatch<bundle_piece_wanted, bundle_piece, gone>(pieces_, in);
+  dispatch<bundle_piece, gone>(pieces_, in);
+  code_.receive(in);
 
   dispatch<job_wanted, job_reported, output_wanted, job_submitted, states_changed, jobs_wanted, cancel_wanted,
-           records_wanted, activity_wanted, events_wanted, metrics_wanted, gone>(*this, in);
+           records_wanted, activity_wanted, events_wanted, metrics_wanted, bundle_piece_wanted, restarts_tick,
+           restarts_revoked, gone>(*this, in);
+  if (std::exchange(has_unused_code_, false)) remove_unused_code();
   for (const object_id& reply : std::exchange(started_, {})) answer(out_, reply, std::monostate{});
   for (const output_wanted& follower : std::exchange(woken_, {})) on(follower.reply.creator, follower);
 }
@@ -54,26 +71,42 @@ void job_manager::store(function_ref<void()> change) {
 }
 
 void job_manager::on(endpoint from, job_submitted message) {
-  const std::string& name = message.name;
-  const node_id node = choose_node(message.near);
   code_bundle& code = message.code;
   if (from.node != out_.self().node || code.owner.empty()) code.owner = owner_of_(from.node);
+  code.job_folder = message.name;
+  message.max_restarts > 0 ? store_code(from, message) : add(from, std::move(message));
+}
+
+void job_manager::add(endpoint from, job_submitted message) {
+  const std::string& name = message.name;
+  code_bundle& code = message.code;
+  job_progress progress{choose_node(message.near)};
+  if (message.max_restarts > 0) progress.restart = {code, message.near, message.max_restarts};
   const job_attached entry = message.title.empty() ? job_attached{name, code.arguments, {}, code.owner}
                                                    : job_attached{name, {message.title}, name, code.owner};
   try {
     history_.transact(lasting, [&] {
-      history_.add(entry, {node});
+      history_.add(entry, progress);
       events_.limit_cpus(name, code.max_cpus);
       offer_cpus();
     });
   } catch (const error& cause) {
     return refuse(out_, message.reply, {failure_kind::other, cause.what()});
   }
-  running_[name] = {{node}, message.reply, member_state::alive};
+  const running_job& job = running_[name] = {progress, message.reply, member_state::alive};
   out_.send(from, watch{});
-  code.job_folder = name;
   pieces_.offer(name, code, from);
-  out_.send(service_at(node, port::launcher), program_wanted{name, std::move(code), out_.self()});
+  launch(name, job, std::move(code));
+}
+
+void job_manager::launch(const std::string& name, const running_job& job, code_bundle code) {
+  if (code.recovery == 0) code.environment.push_back(fmt::format("TROUPE_ATTEMPT={}", job.restarts + 1));
+  out_.send(service_at(job.node, port::launcher),
+            program_wanted{name, std::move(code), out_.self(), job.has_restarts_left()});
+}
+
+void job_manager::on(endpoint from, const bundle_piece_wanted& message) {
+  code_.has(message.hash) ? code_.send_piece(from, message) : pieces_.on(from, message);
 }
 
 // Prefers other nodes to the head, because a program that runs there survives the head's death.
@@ -93,8 +126,8 @@ void job_manager::on(endpoint from, const job_reported& message) {
     is_taken = true;
     const frame report{.kind = message.kind, .from = from, .body = message.body.span()};
     dispatch<events_reported>(events_, report);
-    dispatch<output_written, job_record_made, job_presence, job_attached, program_started, program_ended>(
-        *this, report);
+    dispatch<output_written, job_record_made, job_presence, job_attached, program_started, program_ended,
+             program_absent>(*this, report);
   };
   store([&] {
     if (history_.take_report(from.node, message.number)) apply();
@@ -141,7 +174,8 @@ void job_manager::on(endpoint, const program_started& message) {
 
 void job_manager::on(endpoint, const program_ended& message) {
   running_job* const job = find(message.name);
-  if (!job || job->end) return;
+  // A program that did not arrive because the previous head died is sent again.
+  if (!job || job->end || job->is_start_in_doubt()) return;
   job->has_started = true;
   job->end = message;
   save(message.name);
@@ -187,18 +221,24 @@ void job_manager::follow_node(const std::string& name, running_job& job) {
 
   const std::string node = "node " + to_string(job.node);
   // The previous head may have died before sending its orders, and then nobody was told the job had started.
-  if (now == alive && (job.is_cancelled || !job.has_started)) cancel(name, job);
+  if (now == alive && job.is_start_in_doubt()) {
+    out_.send(service_at(job.node, port::launcher), program_queried{name});
+  } else if (now == alive && (job.is_cancelled || !job.has_started)) {
+    cancel(name, job);
+  }
   if (now == dead) {
     job.present_at.erase(job.node);
     job.has_started = true;
-    if (!job.end) job.end = {name, 1, "was lost with " + node};
+    if (!job.end) job.end = {name, 1, "was lost with " + node, {}, true};
   }
   const bool is_in_doubt = now == lost && !job.end;
   save(name);
-  if (is_in_doubt) {
-    const std::string note = fmt::format("troupe: {}, which runs this job, is out of reach\n", node);
-    on({}, output_written{name, STDERR_FILENO, buffer::copy_of(bytes_of(note))});
-  }
+  if (is_in_doubt) note(name, node + ", which runs this job, is out of reach");
+}
+
+void job_manager::note(const std::string& name, const std::string& text) {
+  const std::string line = "troupe: " + text + '\n';
+  on({}, output_written{name, STDERR_FILENO, buffer::copy_of(bytes_of(line))});
 }
 
 member_state job_manager::state_of(node_id node) const {
@@ -216,6 +256,10 @@ void job_manager::on(endpoint, const job_wanted& message) {
 
 void job_manager::on(endpoint, const cancel_wanted& message) {
   respond(out_, message.reply, [&] {
+    if (const auto arriving = arriving_.extract(message.job)) {
+      refuse(out_, arriving.mapped(), {failure_kind::cancelled, "the job was cancelled before it started"});
+      return job_info{.name = message.job, .state = "cancelled"};
+    }
     job_info info = history_.find(message.job);
     if (running_job* const job = find(info.name)) {
       cancel(info.name, *job);
@@ -265,7 +309,7 @@ void job_manager::on(endpoint from, const gone&) {
 }
 
 void job_manager::cancel(const std::string& name, running_job& job) {
-  if (!job.end || job.end->status < 0) job.is_cancelled = true;
+  if (!job.end || job.end->status < 0 || job.awaits_restart()) job.is_cancelled = true;
   out_.send(service_at(job.node, port::launcher), program_cancelled{name});
 }
 
@@ -274,9 +318,11 @@ void job_manager::save(const std::string& name) {
   running_job& job = found->second;
   if (job.has_started) pieces_.withdraw(name);
   if (job.has_started && job.start_reply) started_.push_back(std::exchange(job.start_reply, {}));
-  if (!job.end || !job.present_at.empty()) return history_.set_progress(name, job);
+  if (job.awaits_restart()) restarts_tick_.arm();
+  if (!job.end || !job.present_at.empty() || job.awaits_restart()) return history_.set_progress(name, job);
   std::ranges::move(job.followers, std::back_inserter(woken_));
   unsaved_ends_.emplace(name, end_of(name, job));
+  has_unused_code_ |= job.restart.has_value();
   running_.erase(found);
 }
 

@@ -90,6 +90,8 @@ inline constexpr const char* additions_of_version_2 = R"(
   ALTER TABLE jobs ADD COLUMN milli_cpus INTEGER NOT NULL DEFAULT 0;
   ALTER TABLE jobs ADD COLUMN max_milli_cpus INTEGER NOT NULL DEFAULT 0;
   ALTER TABLE jobs ADD COLUMN group_count INTEGER NOT NULL DEFAULT 0;
+  ALTER TABLE jobs ADD COLUMN restarts INTEGER NOT NULL DEFAULT 0;
+  ALTER TABLE jobs ADD COLUMN max_restarts INTEGER NOT NULL DEFAULT 0;
   ALTER TABLE failures ADD COLUMN group_id INTEGER NOT NULL DEFAULT 0;
   CREATE INDEX failures_by_group ON failures (job, group_id);
 

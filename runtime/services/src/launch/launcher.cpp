@@ -41,11 +41,12 @@ void launcher::receive(const frame& in) {
   if (head_) dispatch<resolved, head_changed>(*head_, in);
   if (history_) dispatch<activity_wanted, events_wanted>(*history_, in);
   dispatch<files_wanted, file_piece_wanted>(folders_, in);
+  fence_.receive(in);
   dispatch<job_opened, job_forked, unreferenced, job_names_wanted, job_queried, job_described, record_made,
            notice, event_batch, presence_wanted, load_wanted, worker_wanted, worker_connected, worker_killed,
            worker_hung_up, memory_tick, fork_server_tick, workers_described, program_wanted,
-           program_cancelled, descriptor_ready, output_stored, process_overdue, gone, node_stopping>(*this,
-                                                                                                     in);
+           program_cancelled, program_queried, descriptor_ready, output_stored, process_overdue, gone,
+           node_stopping>(*this, in);
   if (!processes_.empty()) memory_tick_.arm();
   if (stopping_ && processes_.empty() && (!head_ || head_->is_done())) host_.on_all_ended();
 }
@@ -259,19 +260,21 @@ void launcher::on(endpoint, const worker_hung_up& message) {
 
 void launcher::on(endpoint, const program_wanted& message) {
   if (stopping_)
-    return head_->tell(program_ended{message.name, status_not_run, "did not start: its node was stopping"});
+    return head_->tell(
+        program_ended{message.name, status_not_run, "did not start: its node was stopping", {}, true});
   programs_wanted_.insert(message.name);
   install(
       message.code, message.source,
-      [this, presence = presence_of(message.name)](const installed_code& installed,
-                                                   const std::string& problem) {
+      [this, presence = presence_of(message.name), is_fenced = message.is_fenced](
+          const installed_code& installed, const std::string& problem) {
         if (programs_wanted_.erase(presence->name()) == 0) return;
-        if (installed.executable) return start_program(presence, installed);
+        if (installed.executable) return start_program(presence, installed, is_fenced);
         presence->tell_head(program_ended{presence->name(), status_not_run, "did not arrive: " + problem});
       });
 }
 
-void launcher::start_program(const std::shared_ptr<job_on_node>& presence, const installed_code& installed) {
+void launcher::start_program(const std::shared_ptr<job_on_node>& presence, const installed_code& installed,
+                             bool is_fenced) {
   const code_bundle& code = installed.code;
   const std::string orders = as_variable(
       program_orders{out_.self().node, presence->name(), code.max_cpus, code.recovery, code.environment});
@@ -279,11 +282,22 @@ void launcher::start_program(const std::shared_ptr<job_on_node>& presence, const
     require_descriptors();
     processes_.emplace(++last_process_, process{std::make_unique<job_process>(host_, presence, installed,
                                                                               code.environment, orders)});
+    if (is_fenced) fence_.add(presence->name());
     presence->tell_head(program_started{presence->name()});
   } catch (const std::exception& cause) {
     presence->tell_head(
         program_ended{presence->name(), status_not_run, fmt::format("did not start: {}", cause.what())});
   }
+}
+
+void launcher::set_paused(const std::string& name, bool is_paused) {
+  find_program(name)->second.running->signal(is_paused ? SIGSTOP : SIGCONT);
+}
+
+void launcher::on(endpoint from, const program_queried& message) {
+  if (find_program(message.name) != processes_.end()) return;
+  programs_wanted_.erase(message.name);
+  head_->tell(program_absent{message.name, from.node});
 }
 
 void launcher::on(endpoint, const program_cancelled& message) {
@@ -320,8 +334,10 @@ void launcher::on(endpoint, const descriptor_ready& message) {
     }
     host_.on_worker_ended(ended.worker, reason);
   } else {
+    const std::string& name = ended.running->presence().name();
+    fence_.remove(name);
     ended.running->presence().tell_head(
-        program_ended{ended.running->presence().name(), status->code, reason, wall_clock_ns()});
+        program_ended{name, status->code, reason, wall_clock_ns(), stopping_ && status->code != 0});
   }
   processes_.erase(found);
 }

@@ -8,6 +8,7 @@
 #include "launch/job_process.hpp"
 #include "launch/memory_guard.hpp"
 #include "launch/private_history.hpp"
+#include "launch/program_fence.hpp"
 #include "protocol/messages/load.hpp"
 #include "protocol/messages/scheduling.hpp"
 
@@ -52,6 +53,7 @@ public:
   void on(endpoint from, const workers_described& message);
   void on(endpoint from, const program_wanted& message);
   void on(endpoint from, const program_cancelled& message);
+  void on(endpoint from, const program_queried& message);
   void on(endpoint from, const descriptor_ready& message);
   void on(endpoint from, const output_stored& message);
   void on(endpoint from, const process_overdue& message);
@@ -100,7 +102,9 @@ private:
                std::function<void(installed_code, const std::string&)> done);
   std::string name_of(endpoint job_id) const;
   void adopt(const job_opened& opened, installed_code& installed);
-  void start_program(const std::shared_ptr<job_on_node>& presence, const installed_code& installed);
+  void start_program(const std::shared_ptr<job_on_node>& presence, const installed_code& installed,
+                     bool is_fenced);
+  void set_paused(const std::string& name, bool is_paused);
   /// Throws unless the node would have enough descriptors left after starting one more process.
   void require_descriptors() const;
   std::optional<memory_use> memory_shortage() const;
@@ -119,6 +123,7 @@ private:
   ticker<fork_server_tick> fork_server_tick_;
   bundle_cache bundles_;
   job_folders folders_;
+  program_fence fence_{out_, std::bind_front(&launcher::set_paused, this)};
   std::map<std::string, std::weak_ptr<job_on_node>> presences_;
   std::map<endpoint, job> jobs_;
   std::deque<std::pair<endpoint, std::string>> ended_jobs_;  ///< Kept for events that arrive late.

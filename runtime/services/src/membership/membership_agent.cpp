@@ -11,8 +11,8 @@ membership_agent::membership_agent(outbox& out, node_id head, environment_hooks*
 
 void membership_agent::receive(const frame& in) {
   dispatch<resolved, head_requests_tick>(requests_, in);
-  dispatch<fencing_lease_queried, fencing_lease_confirmed, fencing_lease_tick, fencing_lease_wanted, gone>(
-      fencing_lease_, in);
+  dispatch<fencing_lease_queried, fencing_lease_confirmed, fencing_lease_tick, fencing_lease_wanted,
+           fencing_lease_released, gone>(fencing_lease_, in);
   dispatch<head_asked, member_list_changed, link_lost, head_linked, node_dismissed, names_frozen>(*this, in);
 }
 

@@ -22,6 +22,8 @@ struct job_info {
   std::string owner{};
   node_id node{};  ///< Where the job's program runs.
   bool is_forked = false;
+  int restarts = 0;
+  int max_restarts = 0;
 };
 
 /// The sender serves the executable. Answered with nothing once the program has been started, or has failed
@@ -32,6 +34,7 @@ struct job_submitted {
   std::string name = random_name();  ///< The sender chooses it, so that it can cancel before the answer.
   std::string near{};   ///< The machine to run it on if that has a node, such as the one with its files.
   std::string title{};  ///< Set for a job that the head starts itself.
+  int max_restarts = 0;
 };
 
 /// Answered with a `std::vector<job_info>`, oldest first.

@@ -89,7 +89,8 @@ struct job_described {
 struct program_wanted {
   std::string name{};
   code_bundle code{};
-  endpoint source{};  ///< The endpoint that serves the executable.
+  endpoint source{};       ///< The endpoint that serves the executable.
+  bool is_fenced = false;  ///< The head restarts it if the node dies, so it runs only under a fencing lease.
 };
 
 struct program_cancelled {
@@ -165,6 +166,7 @@ struct program_ended {
   int status = 0;  ///< As a shell would give it.
   std::string reason{};
   std::optional<std::int64_t> at_ns{};  ///< The head may hear of it much later.
+  bool with_node = false;               ///< It did not fail by itself: its node died or was stopped.
 };
 
 /// Ends in `output_stored`; until then the stream is not read further.

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "protocol/messages/fencing_lease.hpp"
-#include "protocol/wire/message.hpp"
+#include "protocol/messages/restarts.hpp"
 
 namespace troupe::detail {
 
@@ -15,14 +15,15 @@ struct member_list {
 
 struct fencing_lease_tick {};
 
-/// Renews the node's fencing lease while any worker depends on it. It asks the head first. If the head is
-/// slow to answer, it asks all the members and needs a majority of them.
+/// Renews the node's fencing lease while a worker or the launcher depends on it. It asks the head first. If
+/// the head is slow to answer, it asks all the members and needs a majority of them.
 class fencing_lease {
 public:
   fencing_lease(outbox& out, const member_list& known)
       : out_{out}, known_{known}, tick_{out, fencing_lease_time / 6} {}
 
   void on(endpoint from, const fencing_lease_wanted& message);
+  void on(endpoint from, const fencing_lease_released&) { dependents_.erase(from); }
   void on(endpoint from, const fencing_lease_queried& message);
   void on(endpoint from, const fencing_lease_confirmed& message);
   void on(endpoint from, const fencing_lease_tick& message);
