@@ -58,7 +58,7 @@ void add_head_services(service_host& host, head_state& made, const head_setup& h
   add<membership>(host, port::membership, blocking, *made.members_on_disk);
   add<drainer>(host, port::drainer, quick, head.extensions);
   add<relay>(host, port::relay, quick);
-  add<job_manager>(host, port::jobs, blocking, head.database,
+  add<job_manager>(host, port::jobs, blocking, head.database, head.folder / "restarts",
                    [identity_at = head.identity_at](node_id node) { return identity_at(node).name; });
   add<registry>(host, port::registry, blocking, head.database, head.folder / "wills");
   host.add(port::credential_issuer, blocking, [&](outbox& out) {
