@@ -179,6 +179,27 @@ int occupy(const arguments& args) {
   return 0;
 }
 
+std::string attempt() {
+  return std::getenv("TROUPE_ATTEMPT");
+}
+
+/// FOLDER BUNDLES. Takes a name and whole nodes, which an earlier attempt must have given up. Prints the file
+/// `motto` if it has one, and exits with 40 plus its attempt.
+int restartable(const arguments& args) {
+  const placement_group group =
+      reserve(std::vector<bundle_size>(std::stoul(args.at(1)), {.cpus = 1}), {placement::strict_spread})
+          .get();
+  const auto named =
+      actor<counter>({.name = "only", .name_space = "lasting", .bundle = group.back()}).remote();
+  named.method<&counter::bump>().remote().get();
+  std::string motto;
+  std::ifstream{"motto"} >> motto;
+  const std::string in_task = task<attempt>({.bundle = group[0]}).remote().get();
+  std::cout << "attempt " << attempt() << ' ' << in_task << ' ' << motto << std::endl;
+  stall(args.at(0));
+  return 40 + std::stoi(attempt());
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -192,5 +213,6 @@ int main(int argc, char** argv) {
                        {"run_short", run_short},
                        {"overfill", overfill},
                        {"fork_child", fork_child},
-                       {"occupy", occupy}});
+                       {"occupy", occupy},
+                       {"restartable", restartable}});
 }
