@@ -124,6 +124,7 @@ public:
   connections sockets;
   order_check order;
   std::uint64_t direct_frames = 0;
+  std::map<std::string, int> latest_attempts;  ///< By job.
 
 private:
   struct link {

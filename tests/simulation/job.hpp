@@ -67,7 +67,6 @@ private:
   script<> submit_tasks(process& program, std::vector<promise>& results, object actor);
   script<> run_pipelines(process& program, object actor);
   script<> read_stream(process& program);
-  script<> use_group(process& program);
   script<> make_deadlock(process& program);
 
   // In job_serving.cpp.
@@ -82,6 +81,8 @@ private:
   script<value> append(process& worker, served_call& call);
   script<> run_loop(process& program);
   script<value> take_turn(process& worker, served_call& call);
+  /// In job_groups.cpp.
+  script<> use_group(process& program);
   /// In job_submitting.cpp.
   script<> submit_program(process& client);
 

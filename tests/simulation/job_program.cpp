@@ -3,7 +3,6 @@
 #include "actors/messages/actors.hpp"
 #include "job.hpp"
 #include "job_functions.hpp"
-#include "scheduling/placer.hpp"
 
 namespace troupe::simulation {
 
@@ -23,6 +22,7 @@ script<> random_job::run_program(process& program, const cluster& nodes) {
   if (world_.one_in(10)) co_await run_loop(program);
   if (world_.one_in(8)) co_await use_application(program);
   if (world_.one_in(8)) co_await use_compiled_dag(program);
+  if (world_.one_in(6)) co_await use_group(program);
   if (!nodes.database().empty()) co_await submit_program(program);
   for (std::uint64_t rounds = 1 + world_.below(3); rounds > 0; --rounds) {
     co_await submit_tasks(program, results, actor);
@@ -193,27 +193,6 @@ script<> random_job::read_stream(process& program) {
   const std::function<bool()> has_ended = [&] { return items.front()->is_resolved(); };
   co_await program.until(has_ended);
   require(items.front()->result.failed, "a stream has no more items than were yielded");
-  co_return {};
-}
-
-script<> random_job::use_group(process& program) {
-  const group_wanted wanted{.job = program.job(),
-                            .bundles = std::vector<demand>(2),
-                            .options = {static_cast<placement>(world_.below(2))}};
-  const object reply = program.request(program.local(port::placer), wanted);
-  placement_group group;
-  try {
-    group = decode<placement_group>(co_await program.get(nullptr, reply));
-  } catch (const error& thrown) {
-    excuse(thrown, {});
-  }
-  std::vector<promise> results;
-  for (const bundle_ref& bundle : group) {
-    results.push_back(submit_task(program, nullptr, {world_.below(UINT64_MAX)}, {},
-                                  {.node = bundle.node, .bundle = bundle.name}, bundle.group));
-    ++seen_["bundles"];
-  }
-  for (const promise& each : results) co_await check(program, nullptr, each);
   co_return {};
 }
 

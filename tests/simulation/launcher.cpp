@@ -6,6 +6,7 @@ void fake_launcher::receive(const frame& in) {
   dispatch<worker_wanted, worker_killed, job_forked, unreferenced, program_wanted, program_cancelled, gone>(
       *this, in);
   dispatch<resolved, head_changed>(reports_, in);
+  fence_.receive(in);
 }
 
 void fake_launcher::on(endpoint, const worker_wanted& message) {
@@ -38,19 +39,27 @@ void fake_launcher::on(endpoint job, const gone&) {
 }
 
 void fake_launcher::on(endpoint, const program_wanted& message) {
-  programs_.insert(message.name);
+  const std::string& variable = message.code.environment.back();
+  const int attempt = std::stoi(variable.substr(variable.find('=') + 1));
+  require(std::exchange(home_.whole().latest_attempts[message.name], attempt) < attempt,
+          "each attempt starts once");
+  programs_.emplace(message.name, false);
+  if (message.is_fenced) fence_.add(message.name);
   reports_.tell(job_presence{message.name, true});
   reports_.tell(program_started{message.name});
-  go_on(message.name, program_script::of(message.code), 0);
+  go_on(message.name, program_script::of(message.code), attempt, 0);
 }
 
-void fake_launcher::go_on(const std::string& name, program_script program, int written) {
+void fake_launcher::go_on(const std::string& name, program_script program, int attempt, int written) {
   world& time = home_.whole().time();
-  time.after(time.about(3ms), [=, this] {
+  time.after(program.is_slow ? duration{3s} : time.about(3ms), [=, this] {
     if (!home_.is_alive() || !programs_.contains(name)) return;
+    if (programs_.at(name)) return go_on(name, program, attempt, written);
+    require(home_.whole().latest_attempts.at(name) == attempt, "a program never runs in two places");
     if (written == program.lines) return end_program(name, program.status);
-    reports_.tell(output_written{name, 1, buffer::copy_of(bytes_of(program_script::line(written))), -1});
-    go_on(name, program, written + 1);
+    reports_.tell(
+        output_written{name, 1, buffer::copy_of(bytes_of(program_script::line(attempt, written))), -1});
+    go_on(name, program, attempt, written + 1);
   });
 }
 
@@ -60,6 +69,7 @@ void fake_launcher::on(endpoint, const program_cancelled& message) {
 
 void fake_launcher::end_program(const std::string& name, int status) {
   programs_.erase(name);
+  fence_.remove(name);
   reports_.tell(program_ended{name, status});
   reports_.tell(job_presence{name, false});
 }

@@ -1,9 +1,10 @@
 #pragma once
 
-#include <set>
+#include <map>
 
 #include "cluster.hpp"
 #include "launch/job_reports.hpp"
+#include "launch/program_fence.hpp"
 
 namespace troupe::simulation {
 
@@ -11,11 +12,17 @@ namespace troupe::simulation {
 struct program_script {
   int lines = 0;
   int status = 0;
+  bool is_slow = false;
 
   static program_script of(const code_bundle& code) {
-    return {std::stoi(code.arguments.at(0)), std::stoi(code.arguments.at(1))};
+    return {std::stoi(code.arguments.at(0)), std::stoi(code.arguments.at(1)), code.arguments.at(2) == "slow"};
   }
-  static std::string line(int number) { return "line " + std::to_string(number) + '\n'; }
+  std::vector<std::string> arguments() const {
+    return {std::to_string(lines), std::to_string(status), is_slow ? "slow" : "quick"};
+  }
+  static std::string line(int attempt, int number) {
+    return "line " + std::to_string(attempt) + '.' + std::to_string(number) + '\n';
+  }
 };
 
 /// Starts simulated workers, and acts out submitted programs. Its reports to the head take the real path.
@@ -34,13 +41,15 @@ public:
   void on(endpoint from, const gone& message);
 
 private:
-  void go_on(const std::string& name, program_script program, int written);
+  void go_on(const std::string& name, program_script program, int attempt, int written);
   void end_program(const std::string& name, int status);
 
   outbox& out_;
   node& home_;
   job_reports reports_{out_};
-  std::set<std::string> programs_;
+  std::map<std::string, bool> programs_;  ///< Whether each is paused.
+  program_fence fence_{out_,
+                       [this](const std::string& name, bool is_paused) { programs_.at(name) = is_paused; }};
   std::map<object_id, endpoint> forked_;  ///< By the object that each ends with.
   std::uint32_t last_forked_ = 0;
 };

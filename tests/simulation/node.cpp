@@ -135,7 +135,7 @@ node::node(cluster& whole, const member& self)
   add<controller>(controller_port, "controller");
   add<application_manager>(applications_port, "application manager");
   if (self.head && !whole.database().empty())
-    add<job_manager>(port::jobs, "job manager", whole.database(),
+    add<job_manager>(port::jobs, "job manager", whole.database(), whole.database().string() + "-code",
                      [](node_id) { return std::string{"user"}; });
   add<fake_launcher>(port::launcher, "launcher", *this);
   add<registry>(port::registry, "registry");
