@@ -45,7 +45,7 @@ BUGS = {
         "runtime/services/src/membership/membership_losses.cpp",
         "fencing_lease_time + fencing_lease_time / 10;",
         "fencing_lease_time / 100;",
-        "no named actor answers",
+        "no named actor answers|never runs in two places",
     ),
     "frames that a connection had delivered are delivered again when it closes": (
         "runtime/protocol/src/transport/direct_paths.cpp",
@@ -58,6 +58,18 @@ BUGS = {
         "ingresses_.have_adopted() && ",
         "",
         "every ingress serves a version",
+    ),
+    "a program that may restart runs on while its node is cut off": (
+        "runtime/services/src/launch/program_fence.cpp",
+        "set_paused_(job, runs_out);",
+        "continue;",
+        "never runs in two places",
+    ),
+    "a lost bundle is placed without regard to those that stay": (
+        "runtime/services/src/scheduling/group_state.cpp",
+        "loads.push_back(held[each.node]);",
+        "",
+        "strict_spread keeps apart",
     ),
     "the end of a job does not wake those who follow its output": (
         "runtime/services/src/head/job_manager.cpp",
@@ -106,10 +118,10 @@ def test_a_planted_bug_is_caught_and_its_number_replays_it(machine, tmp_path, bu
     *planting, symptom = BUGS[bug]
     simulate = build_with(*planting, tmp_path)
     complaint = machine.run(simulate, "40000", status=1, wait_limit=600).stderr
-    assert symptom in complaint
+    assert re.search(symptom, complaint)
     (number,) = re.findall(r"\./dev simulate --replay (\d+)", complaint)
     replay = machine.run(simulate, "--replay", number, status=1)
-    assert symptom in replay.stderr
+    assert re.search(symptom, replay.stderr)
     assert "lease_wanted" in replay.stdout
 
 
