@@ -11,6 +11,7 @@
 #include "protocol/messages/events.hpp"
 #include "protocol/messages/names.hpp"
 #include "protocol/messages/scheduling.hpp"
+#include "services/cache/cache_folder.hpp"
 #include "troupe/detail/dag/graph.hpp"
 #include "troupe/report.hpp"
 
@@ -45,6 +46,12 @@ TEST_CASE("the head's members, names, recovery specs and running jobs keep their
   check_fields<program_ended>("name,status,reason,at_ns,with_node");
   CHECK(static_cast<int>(supervisor_port) == 6);
   CHECK(static_cast<int>(applications_port) == 15);
+}
+
+TEST_CASE("cached results and durable actors keep their fields", "[unit]") {
+  check_fields<cache_folder::header>("key,target,size,checksum,duration_ns");
+  check_fields<cache_key>("function,type,version,arguments");
+  check_fields<durable_spec>("save,restore");
 }
 
 TEST_CASE("a job's events keep their fields", "[unit]") {

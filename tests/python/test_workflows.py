@@ -1,6 +1,7 @@
 """Split nodes and continuations in Python, and the examples of programs that outlast faults."""
 
 import json
+import os
 import random
 import sys
 import time
@@ -10,8 +11,8 @@ import pytest
 import troupe
 from harness import EXAMPLES as BUILT
 from harness import ROOT, TROUPE, eventually
-from lasting import kill
-from scripts import dumped, submit_script
+from lasting import kill, node_with
+from scripts import command_for, dumped, submit_script
 from serving import listed
 from troupe.dag import InputNode, MultiOutputNode, continuation
 
@@ -126,6 +127,24 @@ def test_an_edited_pipeline_runs_only_what_depends_on_the_edit(cluster, language
     assert difference.count("from the cache") == 2
     left = json.loads(cluster.troupe("dump", "last", "--stage", "optimized", "--json").stdout)["nodes"]
     assert sorted(each["kind"] for each in left) == ["constant", "constant", "task"]
+
+
+def test_with_restarts_a_pipeline_resumes_after_its_programs_node_is_killed(cluster):
+    pipeline = (ROOT / "examples/cached_pipeline.py").read_text()
+    expected = cluster.run(sys.executable, ROOT / "examples/cached_pipeline.py").stdout.splitlines()[-1]
+    cluster.troupe("cache", "clear")
+    stalling = pipeline.replace(
+        'print("summarise runs")', f"stall({os.fspath(gate := cluster.new_gate())!r})"
+    )
+    troupe_command, submit, *rest = command_for(cluster, stalling)
+    job = cluster.spawn(troupe_command, submit, "--restarts=1", *rest)
+    gate.wait_for_nodes(1)
+    kill(node_with(cluster, listed(cluster, "jobs")[-1]["node"]))
+    eventually(lambda: listed(cluster, "jobs")[-1]["restarts"] == 1, "the restart")
+    gate.release()
+    assert job.wait() == 0, job.stderr
+    assert job.stdout.splitlines()[-1] == expected
+    assert job.stdout.count(" runs") <= 4
 
 
 @LANGUAGES
