@@ -79,7 +79,8 @@ private:
 };
 
 digest digest_of_object(const reader& in) {
-  return nb::cast<std::string>(imported("troupe._digests", "digest_of")(read_object(in)));
+  return nb::cast<std::string>(
+      imported("troupe._digests", "digest_of")(nb::cpp_function([&] { return read_object(in); })));
 }
 
 /// Code is unpickled afresh for this, since the copy that runs may have changed its globals.

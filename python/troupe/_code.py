@@ -32,6 +32,8 @@ class Shipped:
     def code(self) -> _core.Code:
         session = _core.session_id()
         if self._pickled is None or self._pickled[0] != session:
+            if self._pickled:  # Its globals may have changed since.
+                self._key = new_key()
             self._pickled = session, _core.Code(self.function, self.name, self._key, _core.Role(self._role))
         return self._pickled[1]
 

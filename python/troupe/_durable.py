@@ -15,7 +15,7 @@ def state_of(actor: Any) -> Any:
 
 def restore(actor: Any, state: Any) -> None:
     # Arrays arrive read-only, and the actor may go on changing its own.
-    state = copy.deepcopy(state)
+    state = copy.deepcopy(state, {id(actor): actor})
     if saves_itself(actor):
         actor.restore(state)
     elif hasattr(actor, "__setstate__"):

@@ -16,6 +16,10 @@ SEARCH_MAX = 10_000
 class Progress(threading.local):
     held: list[object] | None = None
     """The refs and handles of the value that this thread is pickling or unpickling."""
+    actor: object = None
+    """The durable actor whose state that is. The state may refer to it, and must not copy it."""
+    is_isolated = False
+    """Classes are unpickled as copies. Otherwise cloudpickle would set the live classes' attributes."""
 
 
 progress = Progress()
@@ -43,6 +47,25 @@ def pickler_class() -> type[pickle.Pickler]:
     return type("Pickler", (cloudpickle.CloudPickler,), {"dispatch_table": table})
 
 
+@functools.cache
+def state_pickler_class() -> type[pickle.Pickler]:
+    def persistent_id(_: object, item: object) -> str | None:
+        return "the actor" if item is progress.actor else None
+
+    return type("Pickler", (pickler_class(),), {"persistent_id": persistent_id})
+
+
+class Unpickler(pickle.Unpickler):
+    def persistent_load(self, _: object) -> object:
+        return progress.actor
+
+    def find_class(self, module: str, name: str) -> Any:
+        found = super().find_class(module, name)
+        if progress.is_isolated and name in ("_make_skeleton_class", "_make_skeleton_enum"):
+            return lambda *given: found(*given[:-2], None, given[-1])  # Without the id of the live class.
+        return found
+
+
 def parts_of(item: object) -> tuple[bytes, list[memoryview], list[object]]:
     stream = io.BytesIO()
 
@@ -50,7 +73,8 @@ def parts_of(item: object) -> tuple[bytes, list[memoryview], list[object]]:
     held: list[object] = []
     outer, progress.held = progress.held, held
     try:
-        pickler_class()(stream, protocol=5, buffer_callback=buffers.append).dump(item)
+        kind = pickler_class() if progress.actor is None else state_pickler_class()
+        kind(stream, protocol=5, buffer_callback=buffers.append).dump(item)
     finally:
         progress.held = outer
     return stream.getvalue(), [each.raw() for each in buffers], held
@@ -59,7 +83,10 @@ def parts_of(item: object) -> tuple[bytes, list[memoryview], list[object]]:
 def loads(stream: memoryview, buffers: list[memoryview], held: list[object]) -> Any:
     outer, progress.held = progress.held, held
     try:
-        return pickle.loads(stream, buffers=[memoryview(each) for each in buffers])
+        views = [memoryview(each) for each in buffers]
+        if progress.is_isolated or progress.actor is not None:
+            return Unpickler(io.BytesIO(stream), buffers=views).load()
+        return pickle.loads(stream, buffers=views)
     finally:
         progress.held = outer
 

@@ -1,6 +1,7 @@
 """Cached tasks. Each program notes the calls that really ran in a file."""
 
 import json
+import os
 import subprocess
 import sys
 import textwrap
@@ -191,6 +192,53 @@ def test_the_key_follows_what_the_code_and_its_arguments_mean(programs):
         ('cache="v1"', 'cache="v2"', "118"),
     ]:
         assert programs.run(text.replace(old, new)) == (expected, ["step"])
+
+
+# Each is what goes before the function, what that returns, and its argument. K stands for what changes.
+HIDDEN = {
+    "a view of a dict": ("", "sum(given)", "{'a': K}.values()"),
+    "a read-only dict": ("import types; TABLE = types.MappingProxyType({'a': K})", "TABLE['a']", "0"),
+    "an enum's value": ("import enum; Size = enum.Enum('Size', {'A': K})", "given.value", "Size.A"),
+    "a module's function": ("import helpers", "helpers.number()", "0"),
+    "an import inside": ("def late():\n    from helpers import number\n    return number()", "late()", "0"),
+    "a module as an argument": ("import helpers", "given.number()", "helpers"),
+    "a wrapper": ("import functools, json; own = functools.wraps(json.dumps)(lambda: K)", "own()", "0"),
+    "a function's attribute": ("def own(): pass\nown.scale = K", "own.scale", "0"),
+    "a metaclass": ("class Meta(type): size = K\nclass Made(metaclass=Meta): pass", "Made.size", "0"),
+    "a cycle": (
+        "trees = [[[], size] for size in (1, 2)]\nfor each in trees: each[0].append(each)",
+        "given[-1][0][1]",
+        "[*trees, trees[K - 1][0]]",
+    ),
+}
+
+
+@pytest.mark.parametrize("case", HIDDEN)
+def test_no_change_hides_from_the_key(programs, case):
+    before, result, argument = HIDDEN[case]
+    text = f"{before}\nstep = troupe.remote(lambda given: ran('step') or {result}, cache='v1')\n"
+    text += f"print(troupe.get(step.bind({argument}).execute()))"
+    folder = programs.machine.new_folder()
+    for number, runs in ("1", ["step"]), ("2", ["step"]), ("1", []):
+        (folder / "helpers.py").write_text(f"def number(): return {number}")
+        variables = {"PYTHONPATH": f"{os.environ['PYTHONPATH']}:{folder}", "PYTHONDONTWRITEBYTECODE": "1"}
+        assert programs.run(text.replace("K", number), **variables) == (number, runs)
+
+
+def test_looking_up_changes_nothing_in_the_program_and_waits_for_no_ref(programs):
+    text = """
+        class Settings:
+            scale = 1
+        step = troupe.remote(lambda *given: Settings.scale * OFFSET, cache="v1")
+        for OFFSET in 10, 20:
+            with troupe.init():
+                Settings.scale = 1
+                node = step.bind(Settings())
+                Settings.scale = 7
+                print(troupe.get(node.execute()), Settings.scale)
+                step.bind([troupe.remote(time.sleep).remote(1000)]).execute()
+    """
+    assert programs.run(text)[0] == "10 7\n20 7"
 
 
 STEPS = """

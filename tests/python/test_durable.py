@@ -13,6 +13,7 @@ import pytest
 import troupe
 from harness import eventually
 from lasting import kill, node_with
+from processes import stat
 from scripts import start_script, submit_script
 from serving import listed
 
@@ -78,6 +79,39 @@ def test_its_arrays_stay_writable_and_its_refs_and_handles_alive(node):
     troupe.get(actor.use.remote())
     os.kill(troupe.get(actor.process.remote()), signal.SIGKILL)
     assert troupe.get(actor.use.remote(), timeout=60) == (2, "kept", [0, 0])
+
+
+def test_a_state_may_refer_to_its_actor(node):
+    class Looped(Plain):
+        def __init__(self):
+            super().__init__()
+            self.routes = {"note": self.note, "self": self}
+
+        def route(self, item):
+            return self.routes["note"](item)[0], self.routes["self"] is self
+
+    actor = troupe.remote(durable=True)(Looped).remote()
+    troupe.get(actor.route.remote(1))
+    os.kill(troupe.get(actor.process.remote()), signal.SIGKILL)
+    assert troupe.get(actor.route.remote(2), timeout=60) == ([1, 2], True)
+
+
+def test_its_worker_ends_if_its_last_handle_goes_during_a_call(node, tmp_path):
+    class Waiting(Plain):
+        def wait(self):
+            (tmp_path / "begun").write_text(str(os.getpid()))
+            eventually((tmp_path / "go").exists, "the test")
+
+    def abandon():
+        actor = troupe.remote(durable=True)(Waiting).remote()
+        actor.wait.remote()
+        eventually((tmp_path / "begun").exists, "the call")
+        os._exit(1)
+
+    with pytest.raises(troupe.exceptions.WorkerCrashedError):
+        troupe.get(troupe.remote(abandon, max_retries=0).remote())
+    (tmp_path / "go").touch()
+    eventually(lambda: not stat((tmp_path / "begun").read_text()), "its worker to end")
 
 
 def test_a_state_that_cannot_be_saved_is_refused_at_once_or_undone(node):

@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import signal
 import sys
 import time
 
@@ -12,6 +13,7 @@ import troupe
 from harness import EXAMPLES as BUILT
 from harness import ROOT, TROUPE, eventually
 from lasting import kill, node_with
+from processes import stat
 from scripts import command_for, dumped, submit_script
 from serving import listed
 from troupe.dag import InputNode, MultiOutputNode, continuation
@@ -67,6 +69,59 @@ def test_a_continuation_is_of_a_node_a_ref_or_a_value(node):
     assert troupe.get(splitter.pass_on.remote(5)) == 120
     with pytest.raises(TypeError, match="must be the whole result"):
         troupe.get(splitter.wrap.remote())
+
+
+@troupe.remote
+class Journal:
+    def __init__(self):
+        self.entries = []
+
+    def add(self, entry):
+        self.entries.append(entry)
+        return list(self.entries)
+
+
+@pytest.mark.parametrize("durable", [False, True])
+def test_a_returned_graphs_calls_on_an_actor_keep_their_order_and_pass_those_that_wait_for_it(node, durable):
+    @troupe.remote
+    def step(journal):
+        first = journal.add.bind(same.bind(1))
+        return continuation(troupe.remote(lambda _, last: len(last)).bind(first, journal.add.bind(2)))
+
+    journal = Journal.options(durable=durable).remote()
+    assert troupe.get(journal.add.remote(step.remote(journal)), timeout=60) == [1, 2, 2]
+
+
+def test_fusing_keeps_the_retries_of_a_task_whose_graph_fails(node, tmp_path):
+    fail_once = troupe.remote(
+        lambda: (tmp_path / "failed").exists() or (tmp_path / "failed").touch() or 1 / 0
+    )
+    first = troupe.remote(lambda: continuation(fail_once.bind()), retry_exceptions=True)
+    assert troupe.get(same.options(retry_exceptions=True).bind(first.bind()).execute(), timeout=60) is True
+
+
+@pytest.mark.parametrize("concurrency", [1, 4])
+def test_a_compiled_dag_repeats_no_call_that_a_dead_actor_had_started(node, tmp_path, concurrency):
+    @troupe.remote(max_restarts=1, max_concurrency=concurrency)
+    class Slow:
+        def run(self, number):
+            (tmp_path / f"{number}.{os.getpid()}").touch()
+            return eventually((tmp_path / "go").exists, "the test") and number
+
+    with InputNode() as given:
+        stage = Slow.bind().run.bind(given)
+        compiled = (stage if concurrency == 1 else same.bind(stage)).compile()
+    results = [compiled.execute(number) for number in range(4)]
+    eventually(lambda: len(list(tmp_path.iterdir())) == concurrency, "the calls to start")
+    worker = next(tmp_path.iterdir()).suffix[1:]
+    os.kill(int(worker), signal.SIGKILL)
+    eventually(lambda: not stat(worker), "the worker to end")
+    (tmp_path / "go").touch()
+    for each in results[:concurrency]:
+        with pytest.raises(troupe.exceptions.ActorDiedError):
+            troupe.get(each, timeout=60)
+    assert troupe.get(results[concurrency:], timeout=60) == list(range(concurrency, 4))
+    assert len(list(tmp_path.glob("*.*"))) == 4
 
 
 def test_a_loop_holds_no_worker_and_its_turns_are_drawn_as_one(machine):

@@ -15,12 +15,13 @@ constexpr std::size_t light_reply_bytes_max = 1024;
 }  // namespace
 
 void actor_queue::admit(const call_ptr& call) {
-  queues_[call->origin.process].push_back(call);
+  call->origin.process ? queues_[call->origin.process].push_back(call) : void(unsent_.insert(call->serial()));
   latest_serial_ = std::max(latest_serial_, call->serial());
 }
 
 void actor_queue::advance(const call_ptr& call) {
   call_list& queue = queues_[call->origin.process];
+  if (!call->origin.process) queue.push_back(call);
   const bool has_to_wait = in_flight_ > concurrency_ || (!queue.empty() && !queue.front()->is_ready());
   if (call->result->run.generation > 0 && has_to_wait) owner_.backlog().add(*call);
   feed(queue);
@@ -29,7 +30,7 @@ void actor_queue::advance(const call_ptr& call) {
 void actor_queue::on_waiting(const call_ptr& call) {
   call_list& queue = queues_[call->origin.process];
   // If the worker died, nobody would know whether an early call had started, and so may go to the next.
-  if (in_flight_ > 0 || queue.size() > 1 || closed_ || can_restart_ || !worker_ ||
+  if (in_flight_ > 0 || queue.size() > 1 || !call->origin.process || closed_ || can_restart_ || !worker_ ||
       !owner_.may_send_early(*call, worker_))
     return;
   queue.pop_front();
@@ -55,6 +56,7 @@ void actor_queue::completed(const pending_call& call, endpoint, const reply_mess
 // Serials ascend in each queue, and a call that is yet to be made will have a greater one than any.
 std::uint64_t actor_queue::answered_below() const {
   std::uint64_t lowest = unanswered_.empty() ? latest_serial_ + 1 : *unanswered_.begin();
+  if (!unsent_.empty()) lowest = std::min(lowest, *unsent_.begin());
   for (const auto& [origin, queue] : queues_) {
     if (!queue.empty()) lowest = std::min(lowest, queue.front()->serial());
   }
@@ -68,8 +70,10 @@ void actor_queue::take_back(endpoint worker, std::span<const call_ptr> calls) {
     if (worker != worker_) in_doubt_ = std::max(in_doubt_, calls.size());
   }
   if (std::exchange(has_early_call_, false)) calls.front()->is_sent_ahead = false;
-  for (auto call = calls.rbegin(); call != calls.rend(); ++call)
+  for (auto call = calls.rbegin(); call != calls.rend(); ++call) {
     queues_[(*call)->origin.process].push_front(*call);
+    if (!(*call)->origin.process) unsent_.insert((*call)->serial());
+  }
   feed();
 }
 
@@ -141,6 +145,7 @@ void actor_queue::feed(call_list& queue) {
 
     call_ptr call = std::move(queue.front());
     queue.pop_front();
+    if (!call->origin.process) unsent_.erase(call->serial());
     if (!is_doomed) {
       send(std::move(call));
     } else if (closed_) {

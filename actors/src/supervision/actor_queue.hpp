@@ -46,7 +46,8 @@ private:
   std::string title_;
   endpoint job_;
   std::size_t concurrency_ = 1;
-  /// One queue per calling process, since a node calls on behalf of many and none may hold up another.
+  /// One queue per calling process, since a node calls on behalf of many and none may hold up another. The
+  /// calls of returned graphs share one, which they enter only when they are ready.
   std::map<endpoint, call_list> queues_;
   endpoint worker_;       ///< None while the actor is not up.
   endpoint dead_worker_;  ///< The supervisor may not have heard of this death yet.
@@ -58,6 +59,7 @@ private:
 
   // For a durable actor.
   std::set<std::uint64_t, std::less<>, recycling_allocator<std::uint64_t>> unanswered_;  ///< Those sent.
+  std::set<std::uint64_t> unsent_;  ///< Of returned graphs, whose queue is in no order.
   std::uint64_t latest_serial_ = 0;
   std::size_t in_doubt_ = 0;        ///< Calls that a dead worker had, which are sent again one by one.
   bool has_heavy_replies_ = false;  ///< The keeper still has replies that should not wait for the next call.

@@ -18,7 +18,9 @@ void supervisor::begin_durability(actor& starting, endpoint worker) {
 
 void supervisor::on(endpoint from, progress_made message) {
   const auto found = actors_.find(message.actor);
-  if (found == actors_.end() || worker_of(found->second) != from) return;
+  // An actor whose last handle has gone still finishes its calls, and its worker ends once they are answered.
+  if (found == actors_.end()) return out_.send(from, progress_kept{});
+  if (worker_of(found->second) != from) return;
   actor& saved = found->second;
   if (!saved.wanted->keeps_state_on_disk || !message.state) return keep(saved, from, std::move(message));
 

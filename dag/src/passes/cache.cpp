@@ -9,6 +9,7 @@
 
 #include "base/system.hpp"
 #include "binding/work.hpp"
+#include "core/objects/future_state.hpp"
 #include "passes/passes.hpp"
 #include "passes/rewriter.hpp"
 #include "worker/cache_client.hpp"
@@ -94,9 +95,16 @@ private:
     }
   }
 
+  static bool has_pending_refs(const value& content) {
+    return std::ranges::any_of(content.refs, [](const object& each) {
+      return each->id.manager() == port{} && (!each->is_resolved() || has_pending_refs(each->result.content));
+    });
+  }
+
   static digest identity_of(const argument& given) {
-    if (!given.awaited) return digest_of(given.constant);
-    return has_value(given.awaited) ? digest_of(get_value(given.awaited)) : digest{};
+    if (given.awaited && !has_value(given.awaited)) return {};
+    const value& content = given.awaited ? given.awaited->result.content : given.constant;
+    return has_pending_refs(content) ? digest{} : digest_of(content);
   }
 
   void derive_key(const vertex& call, fact& known) const {

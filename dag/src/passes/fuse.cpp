@@ -83,7 +83,9 @@ vertex fused(const graph& whole, const chain& links) {
   for (std::size_t link = 0; link < links.size(); ++link) {
     const vertex& next = whole.vertices[links[link]];
     const work& own = work_of(next);
-    fused_part& part = parts.emplace_back(fused_part{.function = own.what.function, .pure = own.pure});
+    fused_part& part = parts.emplace_back(fused_part{.function = own.what.function,
+                                                     .pure = own.pure,
+                                                     .retries_exceptions = own.what.tries.retry_exceptions});
     std::vector<const edge*> edges(own.what.arguments.size());
     for (const edge& input : next.inputs) edges[input.position] = &input;
     for (std::uint32_t position = 0; position < edges.size(); ++position) {

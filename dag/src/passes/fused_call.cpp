@@ -14,15 +14,16 @@ value run_parts(const invocation& call) {
        index < parts.size(); ++index) {
     if (is_cancelled()) throw cancelled_error{"the call was cancelled"};
     const fused_part& part = parts[index];
+    const bool has_more = index + 1 < parts.size();
+    // A caller that has gone on to the next part could not run this one again if its graph failed.
+    returned_graph* const continuation = has_more && part.retries_exceptions ? nullptr : call.continuation;
     for (const std::uint32_t position : part.arguments) {
       arguments.push_back(position == previous_result_position ? result : call.arguments[position]);
     }
     call.fused_stages->start_fused_stage(part.function);
-    result =
-        function_of(part.function)
-            .invoke({.arguments = arguments, .instance = call.instance, .continuation = call.continuation});
+    result = function_of(part.function)
+                 .invoke({.arguments = arguments, .instance = call.instance, .continuation = continuation});
     arguments.clear();
-    const bool has_more = index + 1 < parts.size();
     const bool has_returned_graph = call.continuation && *call.continuation;
     call.fused_stages->finish_fused_stage(index, result, !part.pure && has_more && !has_returned_graph);
     if (!has_returned_graph) continue;

@@ -13,6 +13,7 @@ struct fused_part {
   function_id function{};
   std::vector<std::uint32_t> arguments{};  ///< Positions among the fused call's arguments.
   bool pure = false;
+  bool retries_exceptions = false;
 };
 
 /// `fused_stage_sink` fixes the first two arguments. The third lists the parts, whose own arguments follow.

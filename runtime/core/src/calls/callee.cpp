@@ -79,7 +79,8 @@ void callee::admit(served_call&& call) {
     const auto found = actors_.find(header.actor);
     if (found == actors_.end() || found->second.is_closed) return answer(call, actor_has_ended());
     if (header.function == locate_function)
-      return answer(call, {.result = pack(durable_ ? endpoint{} : objects_.out().self())});
+      return answer(call, {.result = pack(std::pair{durable_ ? endpoint{} : objects_.out().self(),
+                                                    found->second.concurrency})});
     if (durable_ && answer_if_repeated(call)) return;
     call.box = &found->second;
   }

@@ -18,7 +18,8 @@ void callee::admit_to_replica(served_call call) {
   call.box = replica_;
   if (replica_->is_closed)
     return answer(call, call.taker ? actor_has_ended() : reply_message{.status = reply_status::returned});
-  if (header.function == locate_function) return answer(call, {.result = pack(objects_.out().self())});
+  if (header.function == locate_function)
+    return answer(call, {.result = pack(std::pair{objects_.out().self(), replica_->concurrency})});
   if (header.entry == entry_terms::first || header.entry == entry_terms::alone) {
     replica_->queued.push_front(std::move(call));
     return relist(*replica_);

@@ -20,20 +20,35 @@ pending_call* tail_caller_of(const pending_call& call) {
   return passes_on && is_only_reader && (!may_retry_graph(call) || may_retry_graph(*outer)) ? outer : nullptr;
 }
 
+/// Succeeds once `result` has a value or an error.
+object end_of(object_table& objects, const object& result) {
+  object ended = objects.create();
+  objects.listen(result, [&objects, ended](const object&) { objects.resolve(ended, {}); });
+  return ended;
+}
+
 }  // namespace
 
 object caller::submit_graph(const pending_call& parent, const object_id& parent_id, returned_graph& graph,
                             continuation_state& into) {
   call_origin origin = parent.origin;
   origin.parent = {parent_id, parent.result->made_by};
+  // The caller's own calls on an actor may be waiting for this graph, so its calls cannot queue behind them.
+  origin.process = {};
+  std::map<object_id, object> waiting_calls;  // The latest on each actor.
   into.steps.clear();
   std::vector<argument> slots;
   slots.reserve(graph.steps.size());
   for (step& each : graph.steps) {
     each.what.scope = into.scope;
     call what = each.wires.empty() ? std::move(each.what) : each.wired(slots);
-    slots.push_back({.awaited = submit(std::move(what), origin, interned_text{each.label}.c_str())});
-    into.steps.push_back(slots.back().awaited);
+    const object_id actor = what.actor ? what.actor->id : object_id{};
+    if (const auto earlier = waiting_calls.extract(actor))
+      what.after.push_back(end_of(objects_, earlier.mapped()));
+    const object result = submit(std::move(what), origin, interned_text{each.label}.c_str());
+    if (actor && result->producer && !result->producer->is_ready()) waiting_calls.emplace(actor, result);
+    slots.push_back({.awaited = result});
+    into.steps.push_back(result);
   }
   if (!graph.result) return slots.at(graph.output).awaited;
   // A ref that the call was only given is not its own to cancel.

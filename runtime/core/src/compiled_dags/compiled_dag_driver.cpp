@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <climits>
 
+#include "compiled_dags/resumption.hpp"
 #include "core/calls/call_codec.hpp"
 #include "core/calls/event_log.hpp"
 
@@ -156,7 +157,7 @@ void compiled_dag_driver::install() {
   for (const step& each : steps.steps) {
     const outcome& location = locations_.at(each.what.actor->id)->result;
     if (location.failed) return reset(failure_at(workers.size(), failure_in(location.content)));
-    const endpoint worker = workers.emplace_back(decode<endpoint>(location.content));
+    const endpoint worker = workers.emplace_back(decode<actor_location>(location.content).first);
     if (!worker) {
       phase_ = phase::plain;
       first_steps_.clear();

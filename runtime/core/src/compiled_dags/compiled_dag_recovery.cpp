@@ -47,7 +47,9 @@ void compiled_dag_driver::on_gone(endpoint worker, const gone& death) {
   if (phase_ != phase::running || executions_.empty()) return start_anew();
   phase_ = phase::stopping;
   std::map<endpoint, object> answers;
-  std::vector<object> pending;
+  // The caller has yet to see the frame that told of the death, and would send calls to the dead worker.
+  std::vector<object> pending{objects_.expect(objects_.out().self())};
+  answer(objects_.out(), pending.front()->id, std::monostate{});
   for (const auto& [other, step] : first_steps_) {
     if (other == worker) continue;
     const object& reply = answers[other] = pending.emplace_back(objects_.expect(other));
@@ -70,6 +72,9 @@ void compiled_dag_driver::resume(endpoint worker, const gone& death,
     }
   }
   resumption progress{what_.steps, workers_, dead, !death.with_node && dead.size() == 1};
+  for (const auto& [actor, location] : locations_) {
+    if (decode<actor_location>(location->result.content).second > 1) progress.note_concurrent(actor);
+  }
   for (auto next = executions_.begin(); next != executions_.end() && next->second.has_begun;
        next = executions_.erase(next)) {
     auto& [number, begun] = *next;

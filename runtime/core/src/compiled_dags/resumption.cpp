@@ -33,6 +33,9 @@ std::vector<step_fate> resumption::fates_in(const std::map<std::uint32_t, outcom
   // A step that fed a finished one has finished too, although its result may be gone.
   std::vector<bool> has_run(count);
   std::vector<bool> is_needed(count);
+  for (const std::uint32_t slot : plan_.outputs) {
+    if (slot >= plan_.inputs) is_needed[slot - plan_.inputs] = true;
+  }
   std::vector<step_fate> fates(count, unstarted);
   for (auto step = static_cast<std::uint32_t>(count); step-- > 0;) {
     if (known.contains(step)) has_run[step] = true;
@@ -52,7 +55,8 @@ std::vector<step_fate> resumption::fates_in(const std::map<std::uint32_t, outcom
                     [&](std::size_t source, bool) { may_have_started &= may_have_finished[source]; });
     if (may_have_started) fates[step] = in_doubt;
     may_have_finished[step] = may_have_started && !(is_exact_ && is_seen_[step]);
-    if (!may_have_finished[step]) stopped_.insert(actor);
+    if (!may_have_started || (!may_have_finished[step] && !concurrent_.contains(actor)))
+      stopped_.insert(actor);
   }
   return fates;
 }

@@ -6,6 +6,9 @@
 
 namespace troupe::detail {
 
+/// An actor's answer to `locate_function`: its worker, and how many calls it runs at once.
+using actor_location = std::pair<endpoint, std::uint32_t>;
+
 enum class step_fate : std::uint8_t {
   finished,
   unstarted,
@@ -19,6 +22,9 @@ public:
   resumption(const execution_plan& plan, std::span<const endpoint> workers, std::set<endpoint> dead,
              bool is_exact);
 
+  /// Such an actor may have started a call before its earlier ones had ended.
+  void note_concurrent(const object_id& actor) { concurrent_.insert(actor); }
+
   /// Call for each execution in order. `known` has the results that were found, by step.
   std::vector<step_fate> fates_in(const std::map<std::uint32_t, outcome>& known);
 
@@ -27,7 +33,8 @@ private:
   std::span<const endpoint> workers_;
   std::set<endpoint> dead_;
   bool is_exact_;
-  std::vector<bool> is_seen_;    ///< By step: its token goes to a process that lives.
+  std::vector<bool> is_seen_;  ///< By step: its token goes to a process that lives.
+  std::set<object_id> concurrent_;
   std::set<object_id> stopped_;  ///< The actors that cannot have got past a step that was looked at.
 };
 

@@ -15,7 +15,7 @@ class submit_queue;
 struct open_group;
 
 struct call_origin {
-  endpoint process{};
+  endpoint process{};  ///< Whose calls on an actor it keeps its order with. None in a returned graph.
   job_terms job{};
   std::uint32_t depth = 0;
   bool is_recorded = true;  ///< Applies only if the caller has an event log.

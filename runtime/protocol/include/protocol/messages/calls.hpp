@@ -8,8 +8,8 @@ namespace troupe::detail {
 /// Stands for the constructor of a deployed function, which has nothing to construct.
 inline constexpr function_id no_function{~std::uint32_t{0}};
 
-/// Any actor answers this at once, with its worker. A durable one gives none, since it runs no compiled
-/// stage.
+/// Any actor answers this at once, with its worker and its concurrency. A durable one gives no worker, since
+/// it runs no compiled stage.
 inline constexpr function_id locate_function{~std::uint32_t{1}};
 
 /// How a replica takes a call in.
