@@ -146,6 +146,14 @@ def test_a_waiting_job_takes_over_from_one_that_is_killed(anywhere):
     assert (second.wait(), second.stdout) == (0, "waiting\n[7, 7]\n")
 
 
+def test_a_hit_needs_no_resources(programs):
+    text = """
+        troupe.init(resources={"licence": int(sys.argv[1])})
+        print(troupe.get(troupe.remote(abs, cache="v1", resources={"licence": 1}).remote(-1)))
+    """
+    assert [programs.run(text, licences)[0] for licences in "10"] == ["1", "1"]
+
+
 def test_a_failure_is_not_kept(programs):
     text = """
         @troupe.remote(cache="v1", retry_exceptions=True)

@@ -9,6 +9,7 @@
 #include "session.hpp"
 #include "troupe/cluster.hpp"
 #include "troupe/detail/job.hpp"
+#include "worker/cache_client.hpp"
 
 namespace troupe::detail {
 namespace {
@@ -59,7 +60,8 @@ std::uint64_t session_id() {
 }
 
 object submit(call&& what) {
-  return current_session()->client.submit(std::move(what));
+  return what.cache.empty() ? current_session()->client.submit(std::move(what))
+                            : submit_cached(std::move(what));
 }
 
 object submit_shared(call&& what) {

@@ -103,10 +103,41 @@ std::vector<cache_answer> look_up_cached(std::span<const cache_key> keys) {
   std::deque<object> replies;
   for (auto next = keys.begin(); answers.size() < keys.size(); replies.pop_front()) {
     for (; next != keys.end() && replies.size() < asked_at_once_max; ++next)
-      replies.push_back(ask_cache(*active, cached_wanted{.terms = {*next}}));
+      replies.push_back(ask_cache(*active, cached_wanted{.terms = {*next}, .explains_miss = true}));
     answers.push_back(answer_in(*active, replies.front()));
   }
   return answers;
+}
+
+object submit_cached(call&& what) {
+  const auto active = current_session();
+  const auto is_at_hand = [](const argument& each) {
+    return (!each.awaited || has_value(each.awaited)) &&
+           !is_stored_elsewhere(value_of(each), current_session()->self().node) &&
+           value_of(each).refs.empty();
+  };
+  active->require_own(what.arguments);
+  if (!std::ranges::all_of(what.arguments, is_at_hand)) return active->client.submit(std::move(what));
+
+  auto terms = decode<cache_terms>({.bytes = what.cache});
+  for (const argument& each : what.arguments) terms.key.arguments.push_back(digest_of(value_of(each)));
+  const object reply = ask_cache(*active, cached_wanted{.terms = std::move(terms)});
+  if (!reply) return active->client.submit(std::move(what));
+
+  const object missed = what.after.emplace_back(active->objects.create());
+  object result = active->client.submit(std::move(what));
+  active->with_caller([&](caller& calls) {
+    calls.objects().listen(reply, [&calls, missed, result](const object& done) {
+      auto found = done->result.failed ? cache_answer{} : decode<cache_answer>(done->result.content);
+      if (found.result && result->producer) {
+        const call_ptr spared = result->producer->shared_from_this();
+        calls.finish(*spared, {std::move(*found.result)});
+        spared->queue->advance(spared);
+      }
+      calls.objects().resolve(missed, {});
+    });
+  });
+  return result;
 }
 
 value cached_or(const buffer& terms, const invocation& call, function_ref<value()> compute) {

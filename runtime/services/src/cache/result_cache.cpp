@@ -87,6 +87,7 @@ void result_cache::send_result(const cached_wanted& question, const cache_folder
 
 void result_cache::on_miss(const cached_wanted& question, bool was_damaged) {
   const cache_key& key = question.terms.key;
+  if (!question.claims && !question.explains_miss) return answer(out_, question.reply, cache_answer{});
   if (!question.claims)
     return answer(out_, question.reply, cache_answer{.nearest = nearest_to(key), .was_damaged = was_damaged});
   const auto [found, is_new] = claims_.try_emplace(folder().path_of(key));

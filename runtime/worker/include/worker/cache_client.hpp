@@ -1,7 +1,7 @@
 #pragma once
 
 #include "protocol/messages/cache.hpp"
-#include "troupe/detail/function.hpp"
+#include "troupe/detail/call.hpp"
 
 namespace troupe::detail {
 
@@ -14,6 +14,9 @@ void set_opaque_digester(digest (*digester)(const value&));
 
 /// Asks for all at once. A cache that is out of reach has nothing.
 std::vector<cache_answer> look_up_cached(std::span<const cache_key> keys);
+
+/// If the arguments are at hand, it asks the cache first, so that a hit needs no worker or resources.
+object submit_cached(call&& what);
 
 /// The result of a cached call: from the cache, or else from `compute`, and then it is kept.
 value cached_or(const buffer& terms, const invocation& call, function_ref<value()> compute);

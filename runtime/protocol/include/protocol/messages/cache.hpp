@@ -33,11 +33,12 @@ struct cached_wanted {
   cache_terms terms{};
   /// On a miss, the sender computes the result and owes a `claim_ended`. Until then other claims wait.
   bool claims = false;
+  bool explains_miss = false;
 };
 
 struct cache_answer {
   std::optional<value> result{};
-  // On a miss without a claim:
+  // With `explains_miss`:
   std::optional<cache_key> nearest{};
   bool was_damaged = false;
 };
