@@ -81,8 +81,11 @@ private:
   script<value> append(process& worker, served_call& call);
   script<> run_loop(process& program);
   script<value> take_turn(process& worker, served_call& call);
-  /// In job_groups.cpp.
+  // In job_groups.cpp.
   script<> use_group(process& program);
+  /// Runs a task in each bundle and then a method, to their ends. Gives none if too few nodes are left.
+  script<std::vector<promise>> call_in_group(process& program, placement_group group, object actor,
+                                             double cpus, std::ptrdiff_t nodes_needed, node_id drained);
   /// In job_submitting.cpp.
   script<> submit_program(process& client);
 

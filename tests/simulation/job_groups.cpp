@@ -30,6 +30,32 @@ void require_strategy(const cluster& nodes, placement strategy, const std::array
 
 }  // namespace
 
+script<std::vector<random_job::promise>> random_job::call_in_group(process& program, placement_group group,
+                                                                   object actor, double cpus,
+                                                                   std::ptrdiff_t nodes_needed,
+                                                                   node_id drained) {
+  // An odd seed makes a small result. A large one that is lost is made again, which needs its bundle too.
+  const std::uint64_t odd = nodes_needed > 1 ? 1 : 0;
+  std::vector<promise> results;
+  for (const bundle_ref& bundle : group) {
+    results.push_back(submit_task(program, nullptr, {world_.below(UINT64_MAX) | odd}, {},
+                                  {.cpus = cpus, .node = bundle.node, .bundle = bundle.name}, bundle.group));
+    ++seen_["bundles"];
+  }
+  results.push_back(call_actor(program, nullptr, actor));
+  // A drained node keeps the bundles that it has, but takes no lost one.
+  const node_id closed = faults_.lost_nodes > 0 ? drained : node_id{};
+  const auto is_pending = [](const promise& each) { return !each.result->is_resolved(); };
+  while (std::ranges::any_of(results, is_pending) && nodes_in_reach(*cluster_, closed) >= nodes_needed)
+    co_await program.sleep(2ms);
+  if (nodes_in_reach(*cluster_, closed) >= nodes_needed) co_return results;
+
+  // The group would wait for ever for a node to join.
+  for (const promise& each : results) program.calls().cancel(each.result);
+  program.request(program.local(supervisor_port), actor_killed{.id = actor->id});
+  co_return {};
+}
+
 script<> random_job::use_group(process& program) {
   // The job's limit is checked by counting tasks, so there each takes a whole CPU.
   const double cpus = max_cpus_ > 0 ? 1 : 0.5;
@@ -51,31 +77,14 @@ script<> random_job::use_group(process& program) {
   program.objects().send(program.local(supervisor_port), resident);
 
   const std::ptrdiff_t nodes_needed = strategy == placement::strict_spread || cpus == 1 ? 2 : 1;
-  // An odd seed makes a small result. A large one that is lost is made again, which needs its bundle too.
-  const std::uint64_t odd = nodes_needed > 1 ? 1 : 0;
   const endpoint membership = program.local(port::membership);
   std::array<std::set<node_id>, 2> used;
   node_id drained{};
   bool is_still_there = false;
   for (std::uint64_t rounds = 1 + world_.below(4); rounds > 0 || is_still_there; rounds -= rounds > 0) {
-    std::vector<promise> results;
-    for (const bundle_ref& bundle : group) {
-      results.push_back(submit_task(program, nullptr, {world_.below(UINT64_MAX) | odd}, {},
-                                    {.cpus = cpus, .node = bundle.node, .bundle = bundle.name},
-                                    bundle.group));
-      ++seen_["bundles"];
-    }
-    results.push_back(call_actor(program, nullptr, actor));
-    const auto is_pending = [](const promise& each) { return !each.result->is_resolved(); };
-    while (std::ranges::any_of(results, is_pending) && nodes_in_reach(*cluster_, {}) >= nodes_needed)
-      co_await program.sleep(2ms);
-    if (nodes_in_reach(*cluster_, {}) < nodes_needed) {
-      // The group would wait for ever for a node to join.
-      for (const promise& each : results) program.calls().cancel(each.result);
-      program.request(program.local(supervisor_port), actor_killed{.id = actor->id});
-      break;
-    }
-
+    const std::vector<promise> results =
+        co_await call_in_group(program, group, actor, cpus, nodes_needed, drained);
+    if (results.empty()) break;
     is_still_there = false;
     for (std::size_t index = 0; index < results.size(); ++index) {
       const object& result = results[index].result;
