@@ -53,6 +53,14 @@ void actor_queue::completed(const pending_call& call, endpoint, const reply_mess
   out.send(manager_of(actor_), replies_received{actor_, out.self(), answered_below()});
 }
 
+// While the actor has no worker nothing feeds the queue, and a cancelled call would keep the actor alive.
+void actor_queue::withdraw(pending_call& call) {
+  call_list& queue = queues_[call.origin.process];
+  for (; !queue.empty() && (queue.front().get() == &call || queue.front()->is_settled()) && !worker_;
+       queue.pop_front())
+    unsent_.erase(queue.front()->serial());
+}
+
 // Serials ascend in each queue, and a call that is yet to be made will have a greater one than any.
 std::uint64_t actor_queue::answered_below() const {
   std::uint64_t lowest = unanswered_.empty() ? latest_serial_ + 1 : *unanswered_.begin();

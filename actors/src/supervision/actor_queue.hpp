@@ -19,6 +19,7 @@ public:
   void advance(const call_ptr& call) override;
   void on_waiting(const call_ptr& call) override;
   void completed(const pending_call& call, endpoint worker, const reply_message& reply) override;
+  void withdraw(pending_call& call) override;
   void take_back(endpoint worker, std::span<const call_ptr> calls) override;
   failure death_of(const pending_call& call, endpoint worker, const gone& death) const override;
   bool may_have_started(const pending_call&, std::size_t earlier) const override {

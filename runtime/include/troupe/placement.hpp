@@ -36,7 +36,7 @@ struct group_options {
 
 /// One reserved part of a placement group, for the `bundle` option of tasks and actors.
 struct bundle_ref {
-  std::string node{};  ///< The id of the node that it lies on.
+  std::string node{};  ///< The id of the node on which it was first reserved.
   std::string name{};
   detail::object group{};
 };
