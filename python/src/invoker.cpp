@@ -143,11 +143,6 @@ private:
 value save_or_restore(const invocation& call) {
   const worker_gil_lock gil;
   const nb::handle self{static_cast<const instance*>(call.instance.get())->self.get()};
-  static nb::handle progress;
-  if (!progress) progress = nb::module_::import_("troupe._pickling").attr("progress").inc_ref();
-  progress.attr("actor") = self;
-  const auto forget = [](void*) { progress.attr("actor") = nb::none(); };
-  const std::unique_ptr<void, decltype(forget)> however_it_ends{self.ptr(), forget};
   try {
     if (call.name == restore_name)
       return imported("troupe._durable", "restore")(self, from_value(call.arguments.front())), value{};

@@ -17,7 +17,8 @@ from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
 from typing import Any
 
 from troupe import _core
-from troupe._pickling import names_in, pickler_class, progress
+from troupe._classes import progress
+from troupe._pickling import names_in, pickler_class
 
 # These change without the class's meaning changing. A dataclass's methods say what its fields do.
 INCIDENTAL = {
@@ -26,6 +27,7 @@ INCIDENTAL = {
     *("_value2member_map_", "__abstractmethods__"),
 }
 LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
+DYNAMIC = {"getattr", "vars", "__dict__"}
 CO_NESTED = 0x10
 
 
@@ -153,10 +155,13 @@ def globals_used(function: FunctionType) -> list[tuple[str, Any]]:
     """Of a module, only the members that the function names: `helpers.clean`, and not all of `helpers`."""
     names = sorted(set(names_in(function.__code__)))
     spaces = [function.__globals__, *map(vars, imports_in(function.__code__, function.__globals__))]
-    used = []
+    used: list[tuple[str, Any]] = []
+    if DYNAMIC.intersection(names):
+        used = [("", each) for each in imports_in(function.__code__, function.__globals__)]
     for space in spaces:
         for name, each in ((name, space[name]) for name in names if name in space):
-            if not isinstance(each, ModuleType):
+            # With `getattr`, any member of a module may be meant.
+            if not isinstance(each, ModuleType) or DYNAMIC.intersection(names):
                 used.append((name, each))
                 continue
             used.append((name, each.__name__))

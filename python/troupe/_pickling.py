@@ -16,18 +16,16 @@ SEARCH_MAX = 10_000
 class Progress(threading.local):
     held: list[object] | None = None
     """The refs and handles of the value that this thread is pickling or unpickling."""
-    actor: object = None
-    """The durable actor whose state that is. The state may refer to it, and must not copy it."""
-    is_isolated = False
-    """Classes are unpickled as copies. Otherwise cloudpickle would set the live classes' attributes."""
 
 
 progress = Progress()
 
 
-def dumps(item: object, role: str) -> tuple[bytes, list[memoryview], list[object]]:
+def dumps(
+    item: object, role: str, pickler: type[pickle.Pickler] | None = None, *, keeps_buffers_apart: bool = True
+) -> tuple[bytes, list[memoryview], list[object]]:
     try:
-        return parts_of(item)
+        return parts_of(item, pickler, keeps_buffers_apart)
     except (TypeError, AttributeError, ValueError, RuntimeError, pickle.PicklingError) as cause:
         path, culprit = find_culprit(item)
         kind = f"{type(culprit).__module__}.{type(culprit).__qualname__}".removeprefix("builtins.")
@@ -39,42 +37,37 @@ def dumps(item: object, role: str) -> tuple[bytes, list[memoryview], list[object
 def pickler_class() -> type[pickle.Pickler]:
     import cloudpickle
 
+    from troupe import _classes
+
     # cloudpickle's own way drops the file's name, and with it the source lines of a traceback.
     def reduce_code(code: CodeType) -> tuple[Callable[[bytes], Any], tuple[bytes]]:
         return marshal.loads, (marshal.dumps(code),)
 
+    def reducer_override(self: pickle.Pickler, item: object) -> Any:
+        reduced = cloudpickle.CloudPickler.reducer_override(self, item)
+        if isinstance(item, type) and isinstance(reduced, tuple) and len(reduced) == 6:
+            return _classes.reduction_of(item, reduced)
+        return reduced
+
     table = ChainMap({CodeType: reduce_code}, cloudpickle.CloudPickler.dispatch_table)
-    return type("Pickler", (cloudpickle.CloudPickler,), {"dispatch_table": table})
+    return type(
+        "Pickler",
+        (cloudpickle.CloudPickler,),
+        {"dispatch_table": table, "reducer_override": reducer_override},
+    )
 
 
-@functools.cache
-def state_pickler_class() -> type[pickle.Pickler]:
-    def persistent_id(_: object, item: object) -> str | None:
-        return "the actor" if item is progress.actor else None
-
-    return type("Pickler", (pickler_class(),), {"persistent_id": persistent_id})
-
-
-class Unpickler(pickle.Unpickler):
-    def persistent_load(self, _: object) -> object:
-        return progress.actor
-
-    def find_class(self, module: str, name: str) -> Any:
-        found = super().find_class(module, name)
-        if progress.is_isolated and name in ("_make_skeleton_class", "_make_skeleton_enum"):
-            return lambda *given: found(*given[:-2], None, given[-1])  # Without the id of the live class.
-        return found
-
-
-def parts_of(item: object) -> tuple[bytes, list[memoryview], list[object]]:
+def parts_of(
+    item: object, pickler: type[pickle.Pickler] | None = None, keeps_buffers_apart: bool = True
+) -> tuple[bytes, list[memoryview], list[object]]:
     stream = io.BytesIO()
 
     buffers: list[pickle.PickleBuffer] = []
     held: list[object] = []
     outer, progress.held = progress.held, held
     try:
-        kind = pickler_class() if progress.actor is None else state_pickler_class()
-        kind(stream, protocol=5, buffer_callback=buffers.append).dump(item)
+        set_apart = buffers.append if keeps_buffers_apart else None
+        (pickler or pickler_class())(stream, protocol=5, buffer_callback=set_apart).dump(item)
     finally:
         progress.held = outer
     return stream.getvalue(), [each.raw() for each in buffers], held
@@ -83,10 +76,7 @@ def parts_of(item: object) -> tuple[bytes, list[memoryview], list[object]]:
 def loads(stream: memoryview, buffers: list[memoryview], held: list[object]) -> Any:
     outer, progress.held = progress.held, held
     try:
-        views = [memoryview(each) for each in buffers]
-        if progress.is_isolated or progress.actor is not None:
-            return Unpickler(io.BytesIO(stream), buffers=views).load()
-        return pickle.loads(stream, buffers=views)
+        return pickle.loads(stream, buffers=[memoryview(each) for each in buffers])
     finally:
         progress.held = outer
 

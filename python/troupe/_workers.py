@@ -25,6 +25,8 @@ BOOT = (
 is_worker = False
 namespace = ""
 """For the named actors that give none."""
+run = os.urandom(8).hex()
+"""The same in a program and its workers."""
 
 
 def command(python_path: str) -> list[str]:
@@ -41,12 +43,12 @@ def command(python_path: str) -> list[str]:
         "-P",
         "-c",
         BOOT,
-        json.dumps({"path": path, "argv": sys.argv[:1], "namespace": namespace}),
+        json.dumps({"path": path, "argv": sys.argv[:1], "namespace": namespace, "run": run}),
     ]
 
 
 def serve(told: dict[str, Any]) -> None:
-    global is_worker, namespace
+    global is_worker, namespace, run
     if sys.argv[-1] == "--fork-server":
         # NumPy's generator, unlike Python's, would draw the same numbers in every worker.
         if "numpy" in sys.modules:
@@ -54,6 +56,7 @@ def serve(told: dict[str, Any]) -> None:
         _core.fork_workers()
         importlib.invalidate_caches()
     is_worker, namespace, sys.argv = True, told["namespace"], told["argv"]
+    run = told.get("run", run)
     # Flush each line, since a worker may be killed at any moment.
     sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
     _core.report_crashes()

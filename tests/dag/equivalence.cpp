@@ -218,7 +218,9 @@ TEST_CASE("every subset of passes, and the compiled form, give the same results 
       RC_ASSERT(world.behaves(optimize(root, options), expected));
     }
     RC_ASSERT(world.behaves(compile(root), expected));
-    for (const pass_report& each : optimize(root).report().passes) {
+    const plan whole = optimize(root);
+    RC_ASSERT(world.behaves(whole, expected));
+    for (const pass_report& each : whole.report().passes) {
       if (each.status == pass_status::ran) have_run.insert(each.name);
     }
   }));

@@ -146,6 +146,23 @@ def test_a_waiting_job_takes_over_from_one_that_is_killed(anywhere):
     assert (second.wait(), second.stdout) == (0, "waiting\n[7, 7]\n")
 
 
+def test_a_result_of_an_earlier_run_has_the_classes_of_this_one(programs):
+    text = """
+        import dataclasses, enum
+        Topic = enum.Enum("Topic", "A B")
+        @dataclasses.dataclass
+        class Paper:
+            topic: Topic
+        parse = troupe.remote(lambda: ran("parse") or Paper(Topic.B), cache="v1")
+        is_right = troupe.remote(lambda paper: paper == Paper(Topic.B))
+        paper = parse.remote()
+        print(troupe.get(troupe.remote(repr).remote(paper))[:5], troupe.get(is_right.remote(paper)))
+        print(troupe.get(paper) == Paper(Topic.B))
+    """
+    assert programs.run(text) == ("Paper True\nTrue", ["parse"])
+    assert programs.run(text) == ("Paper True\nTrue", [])
+
+
 def test_a_hit_needs_no_resources(programs):
     text = """
         troupe.init(resources={"licence": int(sys.argv[1])})
@@ -210,6 +227,7 @@ HIDDEN = {
     "a module's function": ("import helpers", "helpers.number()", "0"),
     "an import inside": ("def late():\n    from helpers import number\n    return number()", "late()", "0"),
     "a module as an argument": ("import helpers", "given.number()", "helpers"),
+    "a member by name": ("import helpers", "getattr(helpers, given)()", "'number'"),
     "a wrapper": ("import functools, json; own = functools.wraps(json.dumps)(lambda: K)", "own()", "0"),
     "a function's attribute": ("def own(): pass\nown.scale = K", "own.scale", "0"),
     "a metaclass": ("class Meta(type): size = K\nclass Made(metaclass=Meta): pass", "Made.size", "0"),

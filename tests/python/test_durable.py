@@ -69,10 +69,10 @@ def test_its_arrays_stay_writable_and_its_refs_and_handles_alive(node):
     class Holder(Plain):
         def __init__(self):
             self.counts, self.ref = np.zeros(100_000), troupe.put("kept")
-            self.other = troupe.remote(Plain).remote()
+            self.other, self.view = troupe.remote(Plain).remote(), self.counts[::-3]
 
         def use(self):
-            self.counts += 1
+            self.view += 1
             return self.counts[-1], troupe.get(self.ref), troupe.get(self.other.note.remote(0))[0]
 
     actor = troupe.remote(durable=True)(Holder).remote()
@@ -120,6 +120,8 @@ def test_a_state_that_cannot_be_saved_is_refused_at_once_or_undone(node):
         troupe.exceptions.ActorDiedError, match=r"(?s)its state cannot be saved.*_thread.lock"
     ):
         troupe.get(locked.process.remote())
+    with pytest.raises(troupe.exceptions.ActorDiedError, match="more than its attributes"):
+        troupe.get(troupe.remote(durable=True)(type("Tally", (Plain, dict), {})).remote().process.remote())
     actor = troupe.remote(durable=True)(Plain).remote()
     actor.note.remote(1)
     with pytest.raises(Exception, match="the call was undone"):
@@ -167,21 +169,16 @@ MAKE = COUNTER + "print(troupe.get(Counter.options(name='hits', lifetime='detach
 BUMP = "print(troupe.get(troupe.get_actor('hits').bump.remote()))"
 
 
-def is_back(cluster):
-    return [each for each in listed(cluster, "actors") if each["state"] == "alive"]
-
-
 def test_a_detached_one_outlives_its_node_and_the_cluster_but_not_kill(cluster):
     assert submit_script(cluster, MAKE).stdout == "1\n"
     (home,) = {each["node"] for each in listed(cluster, "jobs")}
     kill(node_with(cluster, home))
-    eventually(lambda: home not in cluster.living_nodes() and is_back(cluster), "the actor to come back")
+    eventually(lambda: home not in cluster.living_nodes(), "the loss to be known")
     assert submit_script(cluster, BUMP).stdout == "2\n"
 
     for count, end in (3, lambda: cluster.troupe("stop")), (4, cluster.close):
         end()
         cluster.troupe("start")
-        eventually(lambda: is_back(cluster), "the actor to come back")
         assert submit_script(cluster, BUMP).stdout == f"{count}\n"
 
     submit_script(cluster, "troupe.kill(troupe.get_actor('hits'))")

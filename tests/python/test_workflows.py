@@ -14,7 +14,7 @@ from harness import EXAMPLES as BUILT
 from harness import ROOT, TROUPE, eventually
 from lasting import kill, node_with
 from processes import stat
-from scripts import command_for, dumped, submit_script
+from scripts import command_for, dumped, start_script, submit_script
 from serving import listed
 from troupe.dag import InputNode, MultiOutputNode, continuation
 
@@ -147,6 +147,28 @@ def test_a_loop_holds_no_worker_and_its_turns_are_drawn_as_one(machine):
     assert sum(each["count"] for each in groups) == 901
     assert len(groups) < 20
     assert "returned by turn" in machine.troupe("dump", "last", "--calls").stdout
+
+
+def test_a_loop_outlives_the_node_that_has_its_large_arguments(cluster):
+    job, gate = start_script(
+        cluster,
+        """
+        from troupe.util.scheduling_strategies import NodeAffinitySchedulingStrategy as On
+        troupe.init()
+        here = troupe.get_runtime_context().get_node_id()
+        far = [each["NodeID"] for each in troupe.nodes() if each["NodeID"] != here][-1]
+        print(far, flush=True)
+        @troupe.remote(scheduling_strategy=On(far, True))
+        def turn(left, state):
+            if left == 1:
+                stall()
+            return troupe.dag.continuation(turn.bind(left - 1, state + b"x")) if left else len(state)
+        print(troupe.get(turn.remote(3, bytes(500_000))))
+        """,
+    )
+    kill(node_with(cluster, eventually(lambda: job.stdout.strip(), "its output")))
+    gate.release()
+    assert (job.wait(), job.stdout.split()[-1]) == (0, "500003"), job.stderr
 
 
 def test_kmeans(cluster):

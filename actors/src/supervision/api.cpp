@@ -13,6 +13,8 @@
 namespace troupe::detail {
 namespace {
 
+constexpr auto coming_back_time_max = 30s;
+
 scoped_name name_in(service_client& active, const std::string& name_space, const std::string& name) {
   return {name_space.empty() ? active.job().program : endpoint{}, name_space, name};
 }
@@ -38,6 +40,19 @@ void await_death(service_client& active, const object_id& id) {
     throw timeout_error{
         "the actor that had the name is out of reach, and the head cannot tell whether it has ended"};
   }
+}
+
+std::optional<found_actor> find_living(service_client& active, const std::string& name,
+                                       const std::string& name_space) {
+  for (const std::string& scope :
+       name_space.empty() ? std::vector<std::string>{"", default_name_space} : std::vector{name_space}) {
+    const name_holder found = swap_name(active, {.name = name_in(active, scope, name)});
+    if (object actor = reference_if_alive(active, found.id))
+      return found_actor{std::move(actor), found.label, found.traits};
+    // An actor that is merely unreachable must not be reported as dead.
+    if (found.id) await_death(active, found.id);
+  }
+  return std::nullopt;
 }
 
 void claim_name(service_client& active, const actor_wanted& wanted, bool keeps_recovery) {
@@ -148,13 +163,18 @@ object start_actor(actor_spec spec, bool keeps_recovery) {
 
 found_actor look_up_actor(const std::string& name, const std::string& name_space) {
   const auto active = current_process();
-  for (const std::string& scope :
-       name_space.empty() ? std::vector<std::string>{"", default_name_space} : std::vector{name_space}) {
-    const name_holder found = swap_name(*active, {.name = name_in(*active, scope, name)});
-    if (object actor = reference_if_alive(*active, found.id))
-      return {std::move(actor), found.label, found.traits};
-    // An actor that is merely unreachable must not be reported as dead.
-    if (found.id) await_death(*active, found.id);
+  if (auto found = find_living(*active, name, name_space)) return std::move(*found);
+  const scoped_name lasting = name_in(*active, name_space.empty() ? default_name_space : name_space, name);
+  if (keeps_records() && ask_head_registry<std::optional<buffer>>(*active, state_wanted{{}, lasting})) {
+    const object never_raised = new_signal();
+    for (const deadline until = steady::now() + coming_back_time_max; steady::now() < until;
+         wait_for({&never_raised, 1}, 1, 50ms)) {
+      if (auto found = find_living(*active, name, name_space)) return std::move(*found);
+    }
+    throw timeout_error{
+        fmt::format("the durable actor '{}' has not come back: the logs of `troupe list jobs` say why. Its "
+                    "state is kept for the next that is made with its name and class",
+                    name)};
   }
   throw input_error{fmt::format(
       "no living actor is named '{}' in {}", name,

@@ -333,16 +333,17 @@ void supervisor::release(const object_id& id, actor& ending, bool kill) {
   if (!ending.wanted) return;
   actor_wanted& wanted = *ending.wanted;
   wanted.spec.arguments.clear();
-  wanted.state.reset();
+  const bool had_state = std::exchange(wanted.state, std::nullopt).has_value();
   ending.replies = {};
   ending.arguments_kept = {};
   wanted.spec.group = wanted.spec.job = ending.self = nullptr;
   if (wanted.spec.name.empty()) return;
   const bool is_intended = ending.death && ending.death->intended != intent::none && !ending.keeps_recovery;
-  const name_swapped freeing{.name = wanted.name,
-                             .replacing = id,
-                             .keeps_recovery = ending.keeps_recovery,
-                             .drops_state = wanted.keeps_state_on_disk && is_intended};
+  const name_swapped freeing{
+      .name = wanted.name,
+      .replacing = id,
+      .keeps_recovery = ending.keeps_recovery || (wanted.keeps_state_on_disk && had_state && !is_intended),
+      .drops_state = wanted.keeps_state_on_disk && is_intended};
   const auto free_name = [this, freeing](const object&) {
     swap_name(objects_, freeing, wait_limit::endless);
   };

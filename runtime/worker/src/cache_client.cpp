@@ -57,11 +57,14 @@ void keep(session& active, claim_ended ended) {
 
 /// The last step of a graph that a cached task has returned.
 const function_id keep_result = register_function("keep in the cache", [](const invocation& call) {
-  keep(*current_session(), {.terms = decode<cache_terms>(call.arguments[0]), .result = call.arguments[1]});
+  auto [terms, started_ns] = decode<std::pair<cache_terms, std::int64_t>>(call.arguments[0]);
+  keep(*current_session(),
+       {.terms = std::move(terms), .result = call.arguments[1], .duration_ns = wall_clock_ns() - started_ns});
   return call.arguments[1];
 });
 
-void keep_result_of(returned_graph& graph, const cache_terms& terms) {
+void keep_result_of(returned_graph& graph, const claim_ended& so_far) {
+  const std::pair terms{so_far.terms, wall_clock_ns() - so_far.duration_ns};
   step last{{.function = keep_result, .arguments = {{pack(terms)}, {.awaited = graph.result}}, .tries = {3}},
             {},
             function_of(keep_result).name};
@@ -157,7 +160,7 @@ value cached_or(const buffer& terms, const invocation& call, function_ref<value(
     throw;
   }
   if (call.continuation && *call.continuation) {
-    keep_result_of(*call.continuation, ended.terms);
+    keep_result_of(*call.continuation, ended);
     ask_cache(*active, ended);
   } else {
     ended.result = result;

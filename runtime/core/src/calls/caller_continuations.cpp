@@ -11,6 +11,13 @@ bool may_retry_graph(const pending_call& call) {
   return call.tries.retry_exceptions && call.tries.max_retries > 0;
 }
 
+/// A graph's large arguments lie on the node of the task that made it, and only that task can make them
+/// again.
+bool may_retry_after(const pending_call& call, failure_kind cause) {
+  if (cause == failure_kind::object_lost && !call.actor && call.tries.max_retries > 0) return true;
+  return cause != failure_kind::cancelled && may_retry_graph(call);
+}
+
 /// The call that only passes on this one's result, and so can wait for this one's graph in its place.
 pending_call* tail_caller_of(const pending_call& call) {
   pending_call* const outer = call.result->first_consumer;
@@ -39,6 +46,11 @@ object caller::submit_graph(const pending_call& parent, const object_id& parent_
   into.steps.clear();
   std::vector<argument> slots;
   slots.reserve(graph.steps.size());
+  // The failure of a step that is read becomes the graph's, after which the other failures are of no
+  // interest.
+  for (const step& each : graph.steps) {
+    for (const wire& read : each.wires) graph.steps.at(read.slot).what.reports_unread = false;
+  }
   for (step& each : graph.steps) {
     each.what.scope = into.scope;
     call what = each.wires.empty() ? std::move(each.what) : each.wired(slots);
@@ -99,9 +111,8 @@ void caller::continue_call(const call_ptr& call, const value& encoded) {
 
 void caller::on_graph_ended(pending_call& call) {
   const object output = call.continued->output;
-  const bool is_retried = output->result.failed && may_retry_graph(call) && !is_abandoned_ &&
-                          failure_in(output->result.content).kind != failure_kind::cancelled;
-  if (!is_retried) {
+  if (!output->result.failed || is_abandoned_ ||
+      !may_retry_after(call, failure_in(output->result.content).kind)) {
     if (events_ && call.result->made_by != group_id{})
       events_->on_alias(call.origin.job.program, call.result->id, output->id);
     return finish(call, output->result);
