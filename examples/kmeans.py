@@ -14,7 +14,7 @@ TRUTH = np.array([[0.0, 0], [6, 1], [2, 7]])
 
 @troupe.remote
 def scatter(seed: int) -> np.ndarray:
-    return np.tile(TRUTH, (1000, 1)) + np.random.default_rng(seed).normal(size=(3000, 2))
+    return np.random.default_rng(seed).normal(np.tile(TRUTH, (1000, 1)))
 
 
 @troupe.remote

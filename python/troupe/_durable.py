@@ -59,10 +59,11 @@ def state_of(actor: Any) -> State:
     """Without its class, which the next worker gets with the constructor."""
     global actor_here
     actor_here = actor
-    if saves_itself(type(actor)):
+    kind: Any = type(actor)
+    if saves_itself(kind):
         state = actor.save()
     else:
-        require_attributes_only(type(actor))
+        require_attributes_only(kind)
         state = actor.__getstate__()
     if type(state) is dict and all(type(each) in PLAIN for pair in state.items() for each in pair):
         return pickle.dumps(state, 5), []  # Several times faster.

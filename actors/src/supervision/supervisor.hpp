@@ -96,7 +96,7 @@ private:
   endpoint worker_of(const actor& known) const;
   void begin_durability(actor& starting, endpoint worker);
   void keep(actor& saved, endpoint worker, progress_made progress);
-  void undo(actor& unsaved, endpoint worker, progress_made progress, failure cause);
+  void undo(actor& unsaved, endpoint worker, const progress_made& progress, failure cause);
   std::vector<wait_point> blockers_of(const actor& starting) const;
   cause cause_of(const object_id& id) const;
   actor_placed placement(const object_id& id, const actor& known) const;

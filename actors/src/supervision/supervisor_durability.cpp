@@ -31,7 +31,7 @@ void supervisor::on(endpoint from, progress_made message) {
     const auto still = actors_.find(message.actor);
     if (still == actors_.end() || still->second.death) return;
     still->second.storing = nullptr;
-    done->result.failed ? undo(still->second, from, std::move(message), failure_in(done->result.content))
+    done->result.failed ? undo(still->second, from, message, failure_in(done->result.content))
                         : keep(still->second, from, std::move(message));
   });
 }
@@ -47,7 +47,7 @@ void supervisor::keep(actor& saved, endpoint worker, progress_made progress) {
 }
 
 // The next worker starts from the state before these calls, and answers them with the error.
-void supervisor::undo(actor& unsaved, endpoint worker, progress_made progress, failure cause) {
+void supervisor::undo(actor& unsaved, endpoint worker, const progress_made& progress, failure cause) {
   if (!unsaved.wanted->state) return die(progress.actor, "its state cannot be saved: " + cause.message);
   cause.message = "the call was undone, since it could not be saved: " + cause.message;
   for (const kept_reply& each : progress.replies) {

@@ -37,7 +37,8 @@ section environment_section() {
        {"TROUPE_DISABLE_PASSES", "The passes that a program skips, with commas between them"},
        {"TROUPE_CACHE_BYTES", "The most that the cache of a head or a private node takes [default: 10 GiB]"},
        {"TROUPE_RECORD", "0 turns off a job's graph, timeline and metrics"},
-       {"TROUPE_ATTEMPT", "Set in a submitted job's processes: 1 at first, and one more after each restart"}}};
+       {"TROUPE_ATTEMPT",
+        "Set in a submitted job's processes: 1 at first, and one more after each restart"}}};
 }
 
 term term_of(const parameter& given, const std::string& value) {

@@ -12,7 +12,8 @@ value within_durable_limit(value content, std::string_view what) {
     throw input_error{fmt::format("{} takes {}, and the limit for a durable actor is {}", what,
                                   format_bytes(content.size), format_bytes(durable_bytes_max))};
   }
-  return content.blob ? load_blob(content) : content;
+  if (content.blob) return load_blob(content);
+  return content;
 }
 
 void state_saver::after_call(const durability_begun& terms, served_call& call, reply_message& reply) {
@@ -24,7 +25,8 @@ void state_saver::after_call(const durability_begun& terms, served_call& call, r
         .invoke({.arguments = {&*latest_, 1}, .instance = instance, .name = restore_name});
   };
   try {
-    if (is_constructor && (latest_ = terms.state)) return restore();
+    if (is_constructor) latest_ = terms.state;
+    if (is_constructor && latest_) return restore();
     reply.result = within_durable_limit(std::move(reply.result), "the result");
     value state = within_durable_limit(
         function_of(terms.save).invoke({.arguments = {}, .instance = instance, .name = save_name}),

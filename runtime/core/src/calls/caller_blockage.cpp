@@ -10,6 +10,13 @@ namespace {
 /// This runs under the process's lock, once a second for each wait.
 constexpr std::size_t calls_followed_max = 10'000;
 
+void add_awaited(const pending_call& call, std::vector<object>& unseen) {
+  for (const argument& each : call.arguments) {
+    if (each.awaited) unseen.push_back(each.awaited);
+  }
+  if (call.after) unseen.insert(unseen.end(), call.after->begin(), call.after->end());
+}
+
 }  // namespace
 
 std::optional<blockage> caller::blockage_of(std::span<const object> objects) const {
@@ -36,10 +43,7 @@ std::optional<blockage> caller::blockage_of(std::span<const object> objects) con
     } else if (call->is_ready()) {
       call->queue->add_blockers(*call, held_up.blockers, unseen);
     } else {
-      for (const argument& each : call->arguments) {
-        if (each.awaited) unseen.push_back(each.awaited);
-      }
-      if (call->after) unseen.insert(unseen.end(), call->after->begin(), call->after->end());
+      add_awaited(*call, unseen);
     }
   }
   const auto repeats = std::ranges::unique(held_up.blockers);

@@ -150,6 +150,13 @@ void compiled_dag_driver::locate() {
   after(needed, [this] { install(); });
 }
 
+void compiled_dag_driver::use_plain_calls() {
+  phase_ = phase::plain;
+  first_steps_.clear();
+  for (auto& [number, waiting] : std::exchange(executions_, {}))
+    run_plainly(number, waiting, no_step_settled);
+}
+
 void compiled_dag_driver::install() {
   const execution_plan& steps = what_.steps;
   std::vector<endpoint>& workers = workers_ = {};
@@ -158,13 +165,7 @@ void compiled_dag_driver::install() {
     const outcome& location = locations_.at(each.what.actor->id)->result;
     if (location.failed) return reset(failure_at(workers.size(), failure_in(location.content)));
     const endpoint worker = workers.emplace_back(decode<actor_location>(location.content).first);
-    if (!worker) {
-      phase_ = phase::plain;
-      first_steps_.clear();
-      for (auto& [number, waiting] : std::exchange(executions_, {}))
-        run_plainly(number, waiting, no_step_settled);
-      return;
-    }
+    if (!worker) return use_plain_calls();
     if (worker == objects_.out().self()) {
       return reset({failure_kind::input,
                     "a compiled DAG cannot be run by one of its own actors, or from their worker"});

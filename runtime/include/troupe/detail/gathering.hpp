@@ -51,7 +51,7 @@ template <class Given, class Wanted>
 constexpr bool gathers() {
   if constexpr (stands_in<Given, Wanted>) {
     return true;
-  } else if constexpr (converts_to<Given, Wanted>) {
+  } else if constexpr (converts_to<Given, Wanted>) {  // NOLINT(bugprone-branch-clone): alike for some types
     return false;
   } else if constexpr (is_instance<Wanted, std::optional>) {
     return !nullable<typename Wanted::value_type> && gathers<Given, typename Wanted::value_type>();

@@ -42,7 +42,8 @@ std::string name_for(std::string_view text) {
 
 bool read_all(const descriptor& file, std::span<std::byte> into) {
   for (ssize_t count = 0; !into.empty(); into = into.subspan(count)) {
-    if ((count = ::read(file.get(), into.data(), into.size())) <= 0) return false;
+    count = ::read(file.get(), into.data(), into.size());
+    if (count <= 0) return false;
   }
   return true;
 }

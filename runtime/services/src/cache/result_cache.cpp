@@ -46,7 +46,7 @@ void result_cache::ask_store(Request request, std::function<void(const outcome&)
   objects_.listen(reply, [then = std::move(then)](const object& done) { then(done->result); });
 }
 
-void result_cache::on(endpoint from, cached_wanted message) {
+void result_cache::on(endpoint from, const cached_wanted& message) {
   if (message.claims) objects_.watch(from);
   look_up(message);
 }
@@ -94,7 +94,8 @@ void result_cache::on_miss(const cached_wanted& question, bool was_damaged) {
   claim& held = found->second;
   if (!is_new) return held.waiting.push_back(question);
   try {
-    if (!(held.lock = folder().try_lock(key))) return held.waiting.push_back(question), tick_.arm();
+    held.lock = folder().try_lock(key);
+    if (!held.lock) return held.waiting.push_back(question), tick_.arm();
     // The lock's last holder may have written the entry just now.
     if (!was_damaged && folder().find(key, was_damaged)) return held.waiting.push_back(question), tick_.arm();
   } catch (const error&) {

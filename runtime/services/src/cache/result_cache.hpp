@@ -19,7 +19,7 @@ public:
 
   void receive(const frame& in) override;
 
-  void on(endpoint from, cached_wanted message);
+  void on(endpoint from, const cached_wanted& message);
   void on(endpoint from, claim_ended message);
   void on(endpoint from, const cache_listed& message);
   void on(endpoint from, const cache_cleared& message);

@@ -61,6 +61,7 @@ private:
   std::vector<stage_source> sources_of(const step& reader) const;
   void locate();
   void install();
+  void use_plain_calls();
   void begin(std::uint64_t number, execution& next);
   void record(event_log& events, std::uint64_t number, const execution& begun) const;
   void count(std::uint64_t number);

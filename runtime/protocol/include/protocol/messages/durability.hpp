@@ -55,14 +55,13 @@ struct troupe::codec<troupe::detail::kept_reply> {
   static parts encode(const detail::kept_reply& kept) {
     return {kept.caller, kept.serial, kept.status, kept.result.bytes, kept.result.refs};
   }
-  static detail::kept_reply decode(parts kept) {
-    auto& [caller, serial, status, bytes, refs] = kept;
+  static detail::kept_reply decode(const parts& kept) {
+    const auto& [caller, serial, status, bytes, refs] = kept;
     // A copy, so that a reply does not keep the state that came with it in memory.
-    return {caller,
-            serial,
-            status,
-            {.bytes = detail::buffer::copy_of(bytes.span(), sizeof serial),
-             .size = bytes.size(),
-             .refs = std::move(refs)}};
+    return {
+        caller,
+        serial,
+        status,
+        {.bytes = detail::buffer::copy_of(bytes.span(), sizeof serial), .size = bytes.size(), .refs = refs}};
   }
 };
