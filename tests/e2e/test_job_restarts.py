@@ -98,7 +98,9 @@ def test_the_head_keeps_the_code_and_the_folder_across_its_own_restart(cluster, 
     program.unlink()
 
     home = node_with(cluster, job_of(cluster)["node"])
-    cluster.close() if loss == "all" else kill(cluster.head())
+    kill(cluster.head())  # First, or it might hear of a killed program on a node that still lives.
+    if loss == "all":
+        cluster.close()
     if loss == "its node while the head is away":
         kill(home)
     cluster.troupe("start")

@@ -229,9 +229,8 @@ void supervisor::on_host_lost(std::uint64_t host, bool has_run, const std::strin
     const int failed_starts = lost.is_up ? 0 : lost.failed_starts + 1;
     // A worker that never got the constructor costs no restart.
     const bool costs_restart = has_run && !lost.is_moving;
-    const bool has_state = owner.wanted->state.has_value();
     if ((costs_restart && lost.restarts_left == 0) ||
-        failed_starts >= (has_state ? durable_failed_starts_max : failed_starts_max)) {
+        failed_starts >= (owner.wanted->spec.durable ? durable_failed_starts_max : failed_starts_max)) {
       // `end` tells the user only if the actor has no caller, but callers notice only when they call again.
       if (has_run && !owner.followers.empty())
         tell_users(owner, fmt::format("{} died: {}", title_of(owner.wanted->spec), cause));
