@@ -109,6 +109,9 @@ open_batch& event_log::batch_for(endpoint job) {
 
 // A group's id is a hash of texts, which is too slow for each call. Addresses stand for the texts here.
 open_group& event_log::group_for(endpoint job, const group_key& key) {
+  const call_identity identity{key.site.identity(), key.scope.c_str(), key.parent, job, key.kind};
+  if (latest_group_ && identity == latest_call_ && latest_group_->totals.name == key.name)
+    return touch(*latest_group_);
   std::unique_ptr<open_group>& group =
       groups_[mixed({job.packed(), XXH3_64bits(key.name.data(), key.name.size()), key.site.identity(),
                      reinterpret_cast<std::uintptr_t>(key.scope.c_str()),
@@ -119,6 +122,11 @@ open_group& event_log::group_for(endpoint job, const group_key& key) {
                    key.parent,
                    {key.id(), key.kind, std::string{key.name.substr(0, name_bytes_max)}, key.site.text(),
                     key.scope.c_str(), key.cpus}});
+  }
+  // Waits come between a loop's calls, and have a shortcut of their own.
+  if (key.kind != event_kind::wait) {
+    latest_group_ = group.get();
+    latest_call_ = identity;
   }
   return touch(*group);
 }
@@ -183,13 +191,7 @@ bool event_log::count_end(open_group& group, const call_event& call, const outco
 }
 
 void event_log::on_submitted(pending_call& call, const group_key& key) {
-  const endpoint job = call.origin.job.program;
-  const call_identity identity{key.site.identity(), key.scope.c_str(), key.parent, job, key.kind};
-  if (!latest_group_ || identity != latest_call_ || latest_group_->totals.name != key.name) {
-    latest_group_ = &group_for(job, key);
-    latest_call_ = identity;
-  }
-  open_group& group = touch(*latest_group_);
+  open_group& group = group_for(call.origin.job.program, key);
   ++group.unfinished;
   call.group = &group;
   call.result->made_by = group.totals.id;
