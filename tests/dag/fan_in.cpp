@@ -49,8 +49,8 @@ std::pair<int, std::string> with_text(int number) {
   return {number + 1, std::to_string(number)};
 }
 
-struct tally {
-  explicit tally(const std::vector<int>& first) : total{std::reduce(first.begin(), first.end())} {}
+struct accumulator {
+  explicit accumulator(const std::vector<int>& first) : total{std::reduce(first.begin(), first.end())} {}
   int add(const std::vector<int>& more) { return total += std::reduce(more.begin(), more.end()); }
   int total;
 };
@@ -105,10 +105,10 @@ TEST_CASE("large items come from the store") {
 
 TEST_CASE("constructors and methods gather too") {
   const std::vector refs{put(1), task<same>().remote(2)};
-  CHECK(actor<tally>().remote(refs).method<&tally::add>().remote(refs).get(wait_limit) == 6);
+  CHECK(actor<accumulator>().remote(refs).method<&accumulator::add>().remote(refs).get(wait_limit) == 6);
   auto [x] = inputs<int>();
-  const auto counter = actor<tally>().bind(std::vector{constant(1000)});
-  CHECK(counter.method<&tally::add>().bind(thrice(x)).execute(1).get(wait_limit) == 1102);
+  const auto counter = actor<accumulator>().bind(std::vector{constant(1000)});
+  CHECK(counter.method<&accumulator::add>().bind(thrice(x)).execute(1).get(wait_limit) == 1102);
 }
 
 TEST_CASE("a call that gathers can begin a fused chain, and a pass cannot take its container for a value") {

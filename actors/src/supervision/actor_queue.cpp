@@ -15,7 +15,11 @@ constexpr std::size_t light_reply_bytes_max = 1024;
 }  // namespace
 
 void actor_queue::admit(const call_ptr& call) {
-  call->origin.process ? queues_[call->origin.process].push_back(call) : void(unsent_.insert(call->serial()));
+  if (call->origin.process) {
+    queues_[call->origin.process].push_back(call);
+  } else {
+    unsent_.insert(call->serial());
+  }
   latest_serial_ = std::max(latest_serial_, call->serial());
 }
 
@@ -107,6 +111,7 @@ void actor_queue::on_placed(const actor_placed& news) {
   is_durable = news.is_durable;
   if (news.death) return close(failed_with(*news.death));
   worker_ = news.worker == dead_worker_ ? endpoint{} : news.worker;
+  leaving_ = news.leaving;
   if (worker_) owner_.objects().watch(worker_);
   feed();
 }
@@ -137,7 +142,13 @@ void actor_queue::send(call_ptr call) {
   owner_.send(std::move(call), worker_, is_foreign, {}, is_durable ? answered_below() : 0);
 }
 
+void actor_queue::confirm_if_vacated() {
+  if (leaving_ && in_flight_ == 0)
+    owner_.objects().send(manager_of(actor_), worker_vacated{actor_, std::exchange(leaving_, {})});
+}
+
 void actor_queue::feed() {
+  confirm_if_vacated();
   for (auto& [origin, queue] : queues_) feed(queue);
 }
 

@@ -39,6 +39,7 @@ private:
   bool can_send() const;
   void send(call_ptr call);
   std::uint64_t answered_below() const;
+  void confirm_if_vacated();
   void feed();
   void feed(call_list& queue);
 
@@ -52,6 +53,7 @@ private:
   std::map<endpoint, call_list> queues_;
   endpoint worker_;       ///< None while the actor is not up.
   endpoint dead_worker_;  ///< The supervisor may not have heard of this death yet.
+  endpoint leaving_;  ///< The worker of a moving actor, which lives until the calls sent to it are answered.
   endpoint sent_to_;
   std::size_t in_flight_ = 0;
   bool has_early_call_ = false;  ///< It may be returned, so no later call may be sent yet.

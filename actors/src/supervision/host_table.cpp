@@ -45,7 +45,9 @@ void host_table::evict(std::uint64_t number, std::uint64_t replica, const object
   home.replicas.erase(replica);
   if (!home.replicas.empty()) {
     if (home.worker) out_.send(home.worker, actor_ended{actor, kill});
-    with_room_.insert(number);
+    if (!home.is_closed) with_room_.insert(number);
+    if (std::erase_if(home.awaited, [&](const caller_of_actor& each) { return each.first == actor; }) > 0)
+      retire_if_vacated(home);
     return;
   }
   if (!home.worker) {
@@ -59,11 +61,21 @@ void host_table::evict(std::uint64_t number, std::uint64_t replica, const object
   remove(number);
 }
 
-void host_table::retire(std::uint64_t number) {
-  const auto found = hosts_.find(number);
-  if (found == hosts_.end()) return;
-  const endpoint worker = found->second.worker;
-  out_.send(service_at(worker.node, port::scheduler), lease_returned{worker});
+void host_table::close(std::uint64_t number, std::set<caller_of_actor> callers) {
+  host& home = hosts_.at(number);
+  with_room_.erase(number);
+  home.is_closed = true;
+  home.awaited = std::move(callers);
+  retire_if_vacated(home);
+}
+
+void host_table::stop_awaiting(std::uint64_t number, const caller_of_actor& caller) {
+  if (host& home = hosts_.at(number); home.awaited.erase(caller) > 0) retire_if_vacated(home);
+}
+
+void host_table::retire_if_vacated(const host& closed) {
+  if (closed.awaited.empty())
+    out_.send(service_at(closed.worker.node, port::scheduler), lease_returned{closed.worker});
 }
 
 std::set<std::uint64_t> host_table::on_granted(const lease_granted& message) {

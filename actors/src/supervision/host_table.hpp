@@ -11,11 +11,15 @@ namespace troupe::detail {
 /// that ask to share fill one worker after another.
 class host_table {
 public:
+  using caller_of_actor = std::pair<object_id, endpoint>;
+
   struct host {
     lease_wanted lease;
     bool is_shared = false;
     endpoint worker{};  ///< None until the lease is granted.
     std::set<std::uint64_t> replicas{};
+    bool is_closed = false;
+    std::set<caller_of_actor> awaited{};  ///< Those who may still have calls on the way to a closed host.
   };
 
   explicit host_table(outbox& out) : out_{out} {}
@@ -24,10 +28,9 @@ public:
   std::uint64_t place_on_host(std::uint64_t replica, const actor_wanted& wanted, bool waits_for_nodes);
   /// Ends the replica, and also the worker if that was its last replica.
   void evict(std::uint64_t number, std::uint64_t replica, const object_id& actor, bool kill);
-  /// Stops placing replicas on the host.
-  void close(std::uint64_t number) { with_room_.erase(number); }
-  /// Has the host's worker finish its calls and end.
-  void retire(std::uint64_t number);
+  /// Stops placing replicas on the host, and ends its worker once none of the `callers` is awaited.
+  void close(std::uint64_t number, std::set<caller_of_actor> callers);
+  void stop_awaiting(std::uint64_t number, const caller_of_actor& caller);
   /// Returns the replicas that can now be constructed. It gives back a lease that nobody wants any more.
   std::set<std::uint64_t> on_granted(const lease_granted& message);
   /// Forgets a host whose worker has died or will never come, and returns its replicas.
@@ -39,6 +42,8 @@ public:
   bool empty() const { return hosts_.empty(); }
 
 private:
+  void retire_if_vacated(const host& closed);
+
   outbox& out_;
   std::map<std::uint64_t, host> hosts_;
   std::map<endpoint, std::uint64_t> by_worker_;

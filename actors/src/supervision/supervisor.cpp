@@ -17,7 +17,6 @@ namespace {
 constexpr int failed_starts_max = 3;
 /// Giving up on a durable actor loses its state.
 constexpr int durable_failed_starts_max = 20;
-constexpr auto vacating_time = 250ms;
 
 }  // namespace
 
@@ -28,7 +27,7 @@ void supervisor::receive(const frame& in) {
     objects_.receive(in, objects);
     dispatch<progress_made, replies_received, actor_id_wanted, actor_wanted, actor_followed, unreferenced,
              actor_detached, actor_killed, actor_exited, lease_granted, lease_refused, lease_contended,
-             host_vacated, gone, actor_queried, death_queried, spec_wanted, actors_wanted, unmovable_wanted,
+             worker_vacated, gone, actor_queried, death_queried, spec_wanted, actors_wanted, unmovable_wanted,
              wait_probed, cause_wanted>(*this, in, objects);
   }
   objects_.release_dropped();
@@ -168,18 +167,25 @@ void supervisor::on(endpoint, const lease_contended& message) {
     return actors_.at(replicas_.at(each).actor).wanted->spec.max_restarts != 0;
   };
   const bool is_pinned = !home.lease.needs.node.empty() && home.lease.needs.bundle.empty();
-  if (is_pinned || !std::ranges::all_of(home.replicas, may_move)) return;
+  if (is_pinned || home.is_closed || !std::ranges::all_of(home.replicas, may_move)) return;
+  std::set<host_table::caller_of_actor> callers;
   for (const std::uint64_t each : home.replicas) {
     replica& moving = replicas_.at(each);
     moving.is_moving = true;
-    announce(moving.actor, actors_.at(moving.actor));
+    const actor& owner = actors_.at(moving.actor);
+    for (const endpoint follower : owner.followers) callers.emplace(moving.actor, follower);
+    announce(moving.actor, owner);
   }
-  hosts_.close(number);
-  out_.remind(vacating_time, host_vacated{number});
+  hosts_.close(number, std::move(callers));
 }
 
-void supervisor::on(endpoint, const host_vacated& message) {
-  hosts_.retire(message.host);
+void supervisor::on(endpoint from, const worker_vacated& message) {
+  if (const std::uint64_t host = hosts_.number_of(message.worker))
+    hosts_.stop_awaiting(host, {message.id, from});
+}
+
+void supervisor::stop_awaiting(const object_id& id, const actor& moving, endpoint caller) {
+  if (moving.replica != 0) hosts_.stop_awaiting(replicas_.at(moving.replica).host, {id, caller});
 }
 
 void supervisor::await_fencing(std::uint64_t host) {
@@ -208,7 +214,7 @@ void supervisor::on(endpoint from, const gone& message) {
   if (const std::uint64_t host = hosts_.number_of(from); host != 0 && message.with_node) await_fencing(host);
   on_host_lost(hosts_.number_of(from), true, fmt::format("worker {} {}", to_string(from), message.reason));
   for (auto& [id, each] : actors_) {
-    each.followers.erase(from);
+    if (each.followers.erase(from) > 0) stop_awaiting(id, each, from);
     each.replies.forget(from);
     if (each.wanted && each.wanted->job.program == from) {
       each.keeps_recovery = message.with_node;
@@ -261,6 +267,7 @@ void supervisor::on(endpoint from, const actor_followed& message) {
     if (found == actors_.end()) return;
     actor& left = found->second;
     left.followers.erase(from);
+    stop_awaiting(message.id, left, from);
     if (!left.wanted && !left.death && left.followers.empty()) actors_.erase(found);
     return;
   }
@@ -365,8 +372,14 @@ actor_placed supervisor::placement(const object_id& id, const actor& known) cons
   news.title = title_of(known.wanted->spec);
   news.job = known.wanted->job.program;
   news.concurrency = known.wanted->spec.max_concurrency;
-  if (known.replica != 0 && replicas_.at(known.replica).is_up && !replicas_.at(known.replica).is_moving)
-    news.worker = worker_of(known);
+  if (known.replica != 0) {
+    const replica& current = replicas_.at(known.replica);
+    if (current.is_moving) {
+      news.leaving = worker_of(known);
+    } else if (current.is_up) {
+      news.worker = worker_of(known);
+    }
+  }
   news.can_restart = known.wanted->spec.max_restarts != 0;
   news.is_durable = known.wanted->spec.durable.has_value();
   return news;

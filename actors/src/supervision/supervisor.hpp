@@ -13,11 +13,6 @@
 
 namespace troupe::detail {
 
-/// A timer message: the callers of a host's actors have had time to hear that the actors are moving.
-struct host_vacated {
-  std::uint64_t host = 0;
-};
-
 /// Keeps the actors that were created on this node at their wanted state: it finds a worker for each,
 /// constructs it there, restarts it if it may, and tells callers where it is. Calls never pass through it.
 class supervisor final : public service {
@@ -36,7 +31,7 @@ public:
   void on(endpoint from, const lease_granted& message);
   void on(endpoint from, const lease_refused& message);
   void on(endpoint from, const lease_contended& message);
-  void on(endpoint from, const host_vacated& message);
+  void on(endpoint from, const worker_vacated& message);
   void on(endpoint from, const gone& message);
 
   // For durable actors.
@@ -83,6 +78,7 @@ private:
   void start_replica(replica next);
   void construct(std::uint64_t number);
   void on_constructed(const reply_message& reply);
+  void stop_awaiting(const object_id& id, const actor& moving, endpoint caller);
   void await_fencing(std::uint64_t host);
   void restart(const replica& next);
   void on_host_lost(std::uint64_t host, bool has_run, const std::string& cause);

@@ -60,6 +60,13 @@ struct actor_placed {
   std::optional<failure> death{};  ///< Set once the actor has died for good.
   bool can_restart = false;
   bool is_durable = false;
+  endpoint leaving{};  ///< The worker that a moving actor is to leave. Asks for `worker_vacated`.
+};
+
+/// The caller has no call left on that worker, and sends it no more.
+struct worker_vacated {
+  object_id id{};
+  endpoint worker{};
 };
 
 /// Answered with nothing, or with `true` if the head may have a recovery spec for the actor.
