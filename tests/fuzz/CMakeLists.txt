@@ -1,5 +1,7 @@
 add_library(fuzz_targets STATIC entry.cpp files.cpp graphs.cpp tables.cpp wire.cpp)
 troupe_join_folders(fuzz_targets)
+# The library has the entry point so that every build compiles it. The fuzzer's own copy must not clash with that.
+set_source_files_properties(entry.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(fuzz_targets PUBLIC
   test_inside_runtime test_inside_actors test_inside_data test_inside_graphengine)
 
