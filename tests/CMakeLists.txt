@@ -1,5 +1,7 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 find_package(rapidcheck REQUIRED CONFIG)
+find_package(Eigen3 REQUIRED CONFIG)
+find_package(Protobuf REQUIRED)
 
 # Tests spend their time in the library, so optimising them would only slow the build.
 add_compile_options(-O0)
@@ -41,6 +43,7 @@ troupe_tests(dag test_inside_dag)
 troupe_tests(data test_inside_data)
 troupe_tests(graphengine test_inside_graphengine test_inside_runtime TBB::tbb)
 troupe_tests(pipelines troupe::troupe)
+troupe_tests(libraries Eigen3::Eigen protobuf::libprotobuf)
 add_subdirectory(simulation)
 add_subdirectory(fuzz)
 add_subdirectory(e2e)

@@ -15,6 +15,10 @@ cluster detail::init_program(program_description described, const init_options& 
   return started;
 }
 
+void serve_if_worker(int argc, const char* const* argv) {
+  detail::serve_if_ordered({{argv, argv + std::max(argc, 0)}}, detail::actor_extension());
+}
+
 cluster init(int argc, const char* const* argv, const init_options& options) {
   return detail::init_program({{argv, argv + std::max(argc, 0)}}, options);
 }

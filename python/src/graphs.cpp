@@ -33,7 +33,7 @@ T converted(nb::handle given) {
   } else if constexpr (detail::plain_struct<T>) {
     T options{};
     std::string_view names = detail::field_names<T>;
-    boost::pfr::for_each_field(options, [&]<class Field>(Field& field) {
+    detail::for_each_field(options, [&]<class Field>(Field& field, std::size_t) {
       const nb::object chosen = call_method(given, "get", names.substr(0, names.find(',')));
       names.remove_prefix(names.find(',') + 1);
       if (!chosen.is_none()) field = converted<Field>(chosen);
@@ -56,7 +56,7 @@ nb::object result_of(T result) {
   } else if constexpr (detail::plain_struct<T>) {
     nb::dict fields;
     std::string_view names = detail::field_names<T>;
-    boost::pfr::for_each_field(result, [&](auto& field) {
+    detail::for_each_field(result, [&](auto& field, std::size_t) {
       fields[nb::cast(names.substr(0, names.find(',')))] = result_of(std::move(field));
       names.remove_prefix(names.find(',') + 1);
     });

@@ -37,6 +37,7 @@ struct Call {
   entry @7 :UInt8;
   group @8 :UInt64;
   mayContinue @9 :Bool;
+  maySuspend @10 :Bool;
 }
 
 struct Token {

@@ -23,6 +23,7 @@ struct Tensor {
   dtype @0 :UInt8;
   shape @1 :List(Int64);
   elements @2 :Bytes;
+  columnMajor @3 :Bool;  # The first two dimensions are stored transposed.
 }
 
 struct Value {
@@ -45,5 +46,7 @@ struct Value {
     tuple @14 :List(Value);  # A list, to any language that does not tell the two apart.
     opaque @15 :Record;      # Only the language that wrote it can read it. Its `names` say what it is.
     argument @16 :UInt32;    # Stands for the argument at that position of the same call.
+    repeat @17 :Void;        # Stands for the earlier value with the same label.
   }
+  label @18 :UInt32;  # Not 0 if several shared pointers lead here.
 }

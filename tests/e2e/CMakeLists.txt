@@ -16,3 +16,12 @@ add_executable(uses_library uses_library.cpp)
 target_link_libraries(uses_library PRIVATE troupe::dag greeting)
 set_target_properties(greeting PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 set_target_properties(uses_library PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN")
+
+add_executable(debug_scenarios debug_scenarios.cpp)
+target_link_libraries(debug_scenarios PRIVATE troupe::dag)
+target_compile_options(debug_scenarios PRIVATE -g)
+
+add_library(plugin MODULE plugin.cpp)
+target_link_libraries(plugin PRIVATE troupe::troupe greeting)
+set_target_properties(plugin PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}
+                      BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN" CXX_VISIBILITY_PRESET hidden)

@@ -36,7 +36,8 @@ std::string saved;
 
 # A type, or a function: up to the end of its line if it closes there, or else to a brace in the first column.
 DEFINITION = re.compile(
-    r"^(template <>\n)?(struct \S+|[\w:<>]+ \w+\(.*\)) \{(.*\};?$|(?s:.*?)^\};?$)|^(namespace|#include) .*",
+    r"^(template <>\n)?(struct \S+(?: : \S+)?|[\w:<>]+ \w+\(.*\)) "
+    r"\{(.*\};?$|(?s:.*?)^\};?$)|^(namespace|#include) .*",
     re.MULTILINE,
 )
 
@@ -72,14 +73,16 @@ def as_source(page, text):
 def test_its_cpp_compiles(machine):
     # The tutorial's programs are run.
     sources = [
-        as_source(page, text) for page, text in PAGES.items() if "```cpp" in text and page.stem != "tutorial"
+        as_source(page, text)
+        for page, text in PAGES.items()
+        if "```cpp\n" in text and page.stem != "tutorial"
     ]
     assert len(sources) > 10
     (machine.folder / "manual.cpp").write_text("\n".join([ASSUMED, *sources]))
     compiler = re.search(
         r"^CMAKE_CXX_COMPILER:\w+=(.*)", (BUILD / "CMakeCache.txt").read_text(), re.MULTILINE
     )[1]
-    includes = [f"-I{folder}" for folder in INCLUDE_FOLDERS]
+    includes = [f"-I{folder}" for folder in [*INCLUDE_FOLDERS, "/usr/include/eigen3"]]
     machine.run(compiler, "-std=c++20", "-fsyntax-only", *includes, "manual.cpp", wait_limit=600)
 
 

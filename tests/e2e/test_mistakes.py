@@ -6,29 +6,9 @@ import socket
 
 import pytest
 
-from harness import BUILD, EXAMPLES, FAILED, ROOT, eventually
+from harness import BUILD, EXAMPLES, FAILED, eventually
 
 MISTAKES = BUILD / "tests/mistakes"
-
-
-def first_error(machine, code):
-    (machine.folder / "main.cpp").write_text(f"#include <troupe/runtime.hpp>\n{code}\n")
-    compiling = ["c++", "-std=c++20", "-fsyntax-only", f"-I{ROOT}/runtime/include", "main.cpp"]
-    lines = machine.run(*compiling, status=FAILED, wait_limit=120, LC_ALL="C").stderr.splitlines()
-    return "\n".join(lines[: 1 + next(place for place, line in enumerate(lines) if "error:" in line)])
-
-
-def test_a_wrong_argument_type(machine):
-    code = "int add(int a, int b); auto sum = troupe::task<add>().remote(1, std::vector{2.5});"
-    message = first_error(machine, code)
-    for part in ("wrong argument type", "Position = 2", "Parameter = int", "Given = std::vector<double"):
-        assert part in message
-
-
-def test_a_type_that_cannot_be_encoded(machine):
-    message = first_error(machine, "class secret { int code; }; auto stored = troupe::put(secret{});")
-    assert "T = secret" in message
-    assert "make it a plain struct, or specialise troupe::codec<T>" in message
 
 
 @pytest.mark.parametrize(

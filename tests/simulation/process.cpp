@@ -168,9 +168,12 @@ script<value> process::await(served_call* within, object wanted) {
   const std::function<bool()> is_over = [&] {
     return wanted->is_resolved() || listed->deadlock() || (within && within->cancelled);
   };
-  set_blocked(true);
+  // A call may wait as a coroutine does, and leave its worker to others.
+  const bool suspends = within && within->header.may_suspend && within->header.items_allowed == 0 &&
+                        !within->taker && world_.one_in(2);
+  suspends ? callee_.suspend(*within, 1000) : set_blocked(true);
   co_await until(is_over);
-  set_blocked(false);
+  suspends ? callee_.resume(*within) : set_blocked(false);
   const std::string cycle = listed->deadlock() ? *listed->deadlock() : "";
   waits_.remove(listed);
   if (wanted->is_resolved()) co_return content_of(wanted);

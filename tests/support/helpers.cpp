@@ -19,6 +19,17 @@ bool eventually(const std::function<bool()>& condition) {
   return true;
 }
 
+bool is_in_store(const void* address) {
+  std::ifstream maps{"/proc/self/maps"};
+  const auto wanted = reinterpret_cast<std::uintptr_t>(address);
+  for (std::string line; std::getline(maps, line);) {
+    const std::uintptr_t start = std::stoull(line, nullptr, 16);
+    const std::uintptr_t end = std::stoull(line.substr(line.find('-') + 1), nullptr, 16);
+    if (start <= wanted && wanted < end) return line.find("troupe-store") != std::string::npos;
+  }
+  return false;
+}
+
 bool is_running(int pid) {
   return ::kill(pid, 0) == 0;
 }

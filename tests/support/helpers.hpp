@@ -17,6 +17,9 @@ inline constexpr std::chrono::seconds wait_limit{30};
 
 bool is_running(int pid);
 
+/// Whether the address lies in this process's mapping of its node's store.
+bool is_in_store(const void* address);
+
 /// A path under `TROUPE_TEST_DATA`. If it is missing, this prints why the test is skipped and returns
 /// nothing, or throws when `TROUPE_REQUIRE_TEST_DATA` is set.
 std::optional<std::filesystem::path> test_data(const std::filesystem::path& relative);

@@ -11,12 +11,12 @@
 
 namespace troupe {
 
-template <class Durable>
+template <class Durable, class Types = detail::owned_options>
 struct basic_actor_options {
   /// Lets any process of the job reach the actor through `find_actor`, for as long as it lives.
-  std::string name{};
+  typename Types::text name{};
   /// Makes the name known to every job that gives this namespace.
-  std::string name_space{};
+  typename Types::text name_space{};
   /// The actor outlives its handles and its job, until killed. Its namespace defaults to `default`.
   bool detached = false;
   /// How often to construct it again after its worker or node died; -1 for no limit.
@@ -30,10 +30,10 @@ struct basic_actor_options {
   number<double> cpus = 0;
   number<double> gpus = 0;
   number<std::int64_t> memory_bytes = 0;
-  resource_amounts resources{};
-  std::string node{};
-  std::string prefer_node{};
-  bundle_ref bundle{};
+  typename Types::resources resources{};
+  typename Types::text node{};
+  typename Types::text prefer_node{};
+  typename Types::bundle bundle{};
   bool wait_for_nodes = false;
 
   /// It restarts with its state, by default without limit, and each call takes effect once. The state is the
@@ -98,9 +98,10 @@ private:
   std::source_location where_;
 };
 
-template <class Class>
-[[nodiscard]] actor_builder<Class> actor(const actor_options_for<Class>& given = {},
-                                         std::source_location where = std::source_location::current()) {
+template <class Class, class Types = detail::borrowed_options>
+[[nodiscard]] actor_builder<Class> actor(
+    const basic_actor_options<detail::durability<Class>, Types>& given = {},
+    std::source_location where = std::source_location::current()) {
   return {{given.name, given.name_space, given.detached, given.max_restarts, given.max_concurrency,
            given.shared, given.cpus, given.gpus, given.memory_bytes, given.resources, given.node,
            given.prefer_node, given.bundle, given.wait_for_nodes, given.durable.functions != nullptr},

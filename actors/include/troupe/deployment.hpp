@@ -99,6 +99,9 @@ template <auto F>
   return {std::move(options), where};
 }
 
+template <detail::capturing F>
+void deployment(deployment_options options = {});
+
 /// Changes a live deployment, and returns without waiting for its replicas to start or drain.
 void scale(const any_handle& deployment, const scaling& changes);
 

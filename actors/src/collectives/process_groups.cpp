@@ -1,5 +1,6 @@
 #include "collectives/process_groups.hpp"
 
+#include <map>
 #include <mutex>
 #include <set>
 
@@ -9,15 +10,14 @@
 namespace troupe::detail {
 
 process_groups::process_groups() {
-  struct subscription {
+  struct subscriptions {
     std::mutex mutex;
-    endpoint process;
-    std::weak_ptr<tables> owned_by_session;
+    std::map<endpoint, std::weak_ptr<tables>> owned_by_sessions;
   };
-  static auto& latest = *new subscription;
+  static auto& known = *new subscriptions;
 
-  const std::lock_guard lock{latest.mutex};
-  if (latest.process == process_->self()) tables_ = latest.owned_by_session.lock();
+  const std::lock_guard lock{known.mutex};
+  tables_ = known.owned_by_sessions[process_->self()].lock();
   if (tables_) return;
   process_->with_caller([&](caller& calls) {
     tables_ = std::make_shared<tables>(
@@ -32,8 +32,8 @@ process_groups::process_groups() {
     return dispatch<round_sent, group_formed, membership_ended, member_left>(all->mailboxes, in, objects) ||
            dispatch<group_joined, group_abandoned>(all->coordinator, in);
   });
-  latest.process = process_->self();
-  latest.owned_by_session = tables_;
+  std::erase_if(known.owned_by_sessions, [](const auto& each) { return each.second.expired(); });
+  known.owned_by_sessions[process_->self()] = tables_;
 }
 
 void process_groups::with(function_ref<void(tables&)> use) const {

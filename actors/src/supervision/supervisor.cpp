@@ -245,9 +245,13 @@ void supervisor::on_host_lost(std::uint64_t host, bool has_run, const std::strin
     }
     if (has_run) {
       ++owner.restarts;
+      const std::size_t line_end = std::min(cause.find('\n'), cause.size());
+      const std::size_t trace = std::hash<std::string>{}(cause.substr(line_end));
+      const std::string told =
+          std::exchange(owner.told_trace, trace) == trace ? cause.substr(0, line_end) : cause;
       tell_users(owner, fmt::format("{} restarts {} its state (restart {}): {}", title_of(owner.wanted->spec),
                                     owner.wanted->spec.durable ? "with" : "without", owner.restarts,
-                                    lost.is_moving ? "its node is being drained" : cause));
+                                    lost.is_moving ? "its node is being drained" : told));
     }
     const int restarts_left = lost.restarts_left - (costs_restart && lost.restarts_left > 0 ? 1 : 0);
     restart({lost.actor, restarts_left, failed_starts, 0, false, lost.is_moving});

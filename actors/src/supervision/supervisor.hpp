@@ -56,6 +56,7 @@ private:
     std::uint64_t replica = 0;  ///< 0 for none.
     std::set<endpoint> followers;
     int restarts = 0;
+    std::size_t told_trace = 0;  ///< The hash of the latest crash's stack, which is printed only once.
     byte_budget::charge arguments_kept;
     std::optional<failure> death;
     bool keeps_recovery = false;  ///< The actor died with its job's node, and so is to be recovered.

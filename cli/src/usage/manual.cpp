@@ -36,6 +36,8 @@ section environment_section() {
         "A folder where a program writes its calls, its profile and every stage of its graphs"},
        {"TROUPE_DISABLE_PASSES", "The passes that a program skips, with commas between them"},
        {"TROUPE_CACHE_BYTES", "The most that the cache of a head or a private node takes [default: 10 GiB]"},
+       {"TROUPE_IN_PROCESS", "1 runs a C++ program's tasks and actors on threads of its own process"},
+       {"TROUPE_DEBUG", "A C++ function or class, before which a worker waits for gdb"},
        {"TROUPE_RECORD", "0 turns off a job's graph, timeline and metrics"},
        {"TROUPE_ATTEMPT",
         "Set in a submitted job's processes: 1 at first, and one more after each restart"}}};

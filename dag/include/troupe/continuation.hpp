@@ -34,7 +34,7 @@ public:
 
   template <class Given = T>
     requires(!detail::stands_in<Given, T> && detail::converts_to<Given, T>)
-  continuation(const Given& result) : held_{.result = detail::encode<T>(detail::own(result))} {}
+  continuation(const Given& result) : held_{.result = detail::encode_as<T>(result)} {}
   // NOLINTEND(google-explicit-constructor)
 
   continuation()

@@ -21,7 +21,7 @@ value run_parts(const invocation& call) {
       arguments.push_back(position == previous_result_position ? result : call.arguments[position]);
     }
     call.fused_stages->start_fused_stage(part.function);
-    result = function_of(part.function)
+    result = function_to_run(part.function)
                  .invoke({.arguments = arguments, .instance = call.instance, .continuation = continuation});
     arguments.clear();
     const bool has_returned_graph = call.continuation && *call.continuation;

@@ -36,7 +36,7 @@ public:
     frame_->row = -1;
     frame_->skipped.clear();
     try {
-      function_of(map_.function).invoke({arguments_, instance_});
+      function_to_run(map_.function).invoke({arguments_, instance_});
     } catch (...) {
       return recover(rows, first, current_failure(map_.name, this_node()));
     }

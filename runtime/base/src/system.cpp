@@ -46,6 +46,8 @@ mapping::mapping(const descriptor& file, access mode) {
   const int protection = mode == access::write ? PROT_READ | PROT_WRITE : PROT_READ;
   void* const start = mmap(nullptr, size, protection, MAP_SHARED | MAP_NORESERVE, file.get(), 0);
   if (start == MAP_FAILED) throw_system_error(fmt::format("map {}", format_bytes(size)));
+  // The kernel would write all of a store into a core file, also the pages that were never used.
+  madvise(start, size, MADV_DONTDUMP);
   bytes_ = {static_cast<std::byte*>(start), size};
 }
 

@@ -25,6 +25,9 @@ struct init_options {
   std::optional<number<int>> gpus{};
   /// Where a private node puts what its store has no room for. The default is `TMPDIR`, or else `/var/tmp`.
   std::string spill_dir{};
+  /// Runs all tasks and actors on threads of this process, with a private node whatever the address. Setting
+  /// `TROUPE_IN_PROCESS=1` does the same.
+  bool in_process = false;
 };
 
 class cluster;
@@ -61,6 +64,10 @@ private:
 /// Call this first in `main`. Workers run the same executable with the same arguments, and in them it serves
 /// calls and never returns.
 [[nodiscard]] cluster init(int argc, const char* const* argv, const init_options& options = {});
+
+/// In a worker, serves calls and never returns, as `init` does. In the program it does nothing. Call it first
+/// in a `main` that reaches `init` only later, such as a test runner's.
+void serve_if_worker(int argc, const char* const* argv);
 
 struct node_info {
   std::string id{};

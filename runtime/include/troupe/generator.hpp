@@ -6,6 +6,8 @@
 #include <optional>
 #include <utility>
 
+#include "troupe/detail/awaiting.hpp"
+
 namespace troupe {
 
 /// The result of a coroutine that `co_yield`s. It runs as far as it is read. Called as a task or a method,
@@ -25,9 +27,11 @@ public:
     }
     void return_void() const {}
     void unhandled_exception() const { throw; }
-    /// Only its reader resumes a generator. Use `get` to wait for a ref.
-    template <class Awaited>
-    void await_transform(Awaited&&) = delete;
+    /// Only its reader resumes a generator, so awaiting a ref or a stream blocks.
+    template <detail::awaitable Awaited>
+    auto await_transform(Awaited&& awaited) const {
+      return detail::blocking_awaiter{detail::access::source(awaited)};
+    }
 
     std::optional<T> item{};
   };

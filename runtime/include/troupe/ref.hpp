@@ -8,27 +8,59 @@
 #include <utility>
 #include <vector>
 
-#include "troupe/detail/call.hpp"
+#include "troupe/detail/awaiting.hpp"
 #include "troupe/detail/encoding.hpp"
 #include "troupe/errors.hpp"
+
+// Including <future> would add 7% to the time that every program takes to compile.
+// NOLINTBEGIN(cert-dcl58-cpp)
+namespace std {
+template <class>
+class future;
+template <class>
+class promise;
+}  // namespace std
+// NOLINTEND(cert-dcl58-cpp)
 
 namespace troupe {
 namespace detail {
 
 template <class T>
-concept borrowed_text =
-    std::same_as<T, std::string_view> || std::same_as<T, const char*> || std::same_as<T, char*>;
-
-/// The type in which a `T` travels: itself, except that borrowed text becomes a string.
+concept c_string = std::same_as<T, const char*> || std::same_as<T, char*>;
 template <class T>
-using owned_t = std::conditional_t<borrowed_text<std::decay_t<T>>, std::string, std::decay_t<T>>;
+concept borrows = is_view<T> && !has_codec<T>;
+
+template <class T>
+struct owner_of {
+  using type = std::conditional_t<c_string<T>, std::string, T>;
+};
+template <borrows T>
+struct owner_of<T> {
+  using type = typename view_traits<T>::owned;
+};
+
+/// The type in which a `T` travels: itself, except that a view becomes what it is a view of.
+template <class T>
+using owned_t = typename owner_of<std::decay_t<T>>::type;
 
 template <class T>
 decltype(auto) own(const T& item) {
-  if constexpr (borrowed_text<std::decay_t<T>>) {
-    return std::string{item};
-  } else {
+  if constexpr (std::same_as<owned_t<T>, std::decay_t<T>>) {
     return item;
+  } else if constexpr (std::is_constructible_v<owned_t<T>, const T&>) {
+    return owned_t<T>(item);
+  } else {
+    return owned_t<T>(item.begin(), item.end());
+  }
+}
+
+/// Encodes `own(item)`, without making that of a view.
+template <class T>
+value encode_owned(const T& item) {
+  if constexpr (borrows<T>) {
+    return encode(item);
+  } else {
+    return encode(own(item));
   }
 }
 
@@ -38,6 +70,17 @@ timeout to_timeout(std::chrono::duration<Rep, Period> limit) {
   if (std::chrono::duration<double>{limit} > std::chrono::years{100}) return {};
   return std::chrono::duration_cast<std::chrono::nanoseconds>(limit);
 }
+
+template <class T>
+class ref_source {
+public:
+  explicit ref_source(object held) : held_{std::move(held)} {}
+  const object& pending() const { return held_; }
+  T take() const { return decode<T>(get_for_user(held_)); }
+
+private:
+  object held_;
+};
 
 }  // namespace detail
 
@@ -54,12 +97,12 @@ public:
   explicit ref(detail::object held) : held_{std::move(held)} {}
 
   /// Waits for the value, or throws the error that its call ended in.
-  T get() const { return detail::decode<T>(detail::get_value(inside())); }
+  T get() const { return detail::decode<T>(detail::get_for_user(inside())); }
 
   /// Throws `timeout_error` if the call has not finished within `limit`.
   template <class Rep, class Period>
   T get(std::chrono::duration<Rep, Period> limit) const {
-    return detail::decode<T>(detail::get_value(inside(), detail::to_timeout(limit)));
+    return detail::decode<T>(detail::get_for_user(inside(), detail::to_timeout(limit)));
   }
 
   /// Calls `callback(*this)` once there is a value or an error. A process runs its callbacks one at a time,
@@ -68,6 +111,34 @@ public:
   void on_ready(Callback callback) const {
     detail::when_ready(inside(),
                        [self = *this, callback = std::move(callback)]() mutable { callback(self); });
+  }
+
+  /// Gets the value or the error as soon as there is one. Include `<future>` for it.
+  std::future<T> future() const {
+    const auto promise = std::make_shared<std::promise<T>>();
+    detail::when_loaded(inside(), [promise, self = *this] {
+      try {
+        if constexpr (std::is_void_v<T>) {
+          self.get();
+          promise->set_value();
+        } else {
+          promise->set_value(self.get());
+        }
+      } catch (...) {
+        promise->set_exception(std::current_exception());
+      }
+    });
+    return promise->get_future();
+  }
+
+  /// Like `get`. A coroutine that is neither troupe's nor Asio's goes on where `on_ready` would call back.
+  auto operator co_await() const { return detail::callback_awaiter{await_source()}; }
+
+  /// With troupe/asio.hpp: `get` as an asynchronous operation of Asio.
+  template <class Token, class Operation = detail::asio_operation<detail::ref_source<T>, Token>>
+    requires requires { typename Operation::result; }
+  auto operator()(Token&& token) const {
+    return Operation::start(await_source(), std::forward<Token>(token));
   }
 
   /// The id that `troupe explain` takes and the dashboard shows.
@@ -84,6 +155,7 @@ private:
     if (!held_) throw input_error{"this ref is empty: it was default-constructed or moved from"};
     return held_;
   }
+  detail::ref_source<T> await_source() const { return detail::ref_source<T>{inside()}; }
 
   detail::object held_;
 };
@@ -98,8 +170,7 @@ struct codec<ref<T>> {
 template <class T>
 [[nodiscard]] ref<detail::owned_t<T>> put(const T& item,
                                           std::source_location where = std::source_location::current()) {
-  return ref<detail::owned_t<T>>{
-      detail::put_value(detail::encode(detail::own(item)), detail::call_site{where})};
+  return ref<detail::owned_t<T>>{detail::put_value(detail::encode_owned(item), detail::call_site{where})};
 }
 
 template <class T>
@@ -114,7 +185,11 @@ auto get(const std::vector<ref<T>>& refs, std::chrono::duration<Rep, Period> lim
   const auto object_at = [&](std::size_t index) -> const detail::object& {
     return detail::inside_of(refs[index]);
   };
-  detail::await_values(refs.size(), object_at, detail::to_timeout(limit));
+  try {
+    detail::await_values(refs.size(), object_at, detail::to_timeout(limit));
+  } catch (const error&) {
+    detail::rethrow_for_user();
+  }
   if constexpr (!std::is_void_v<T>) {
     std::vector<T> values;
     values.reserve(refs.size());

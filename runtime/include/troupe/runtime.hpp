@@ -1,8 +1,12 @@
 #pragma once
 
+#include "troupe/async.hpp"
 #include "troupe/cluster.hpp"
 #include "troupe/codec.hpp"
+#include "troupe/debugging.hpp"
 #include "troupe/errors.hpp"
+#include "troupe/exceptions.hpp"
+#include "troupe/fields.hpp"
 #include "troupe/generator.hpp"
 #include "troupe/metrics.hpp"
 #include "troupe/placement.hpp"

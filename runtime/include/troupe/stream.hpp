@@ -36,14 +36,27 @@ public:
     std::optional<T> item_;
   };
 
+  /// See troupe/detail/awaiting.hpp.
+  class source {
+  public:
+    explicit source(stream& items) : stream_{&items} {}
+    detail::object pending() const { return stream_->items_.upcoming(); }
+    std::optional<T> take() const { return stream_->next(); }
+
+  private:
+    stream* stream_;
+  };
+
   stream(detail::call what, int buffered) : items_{std::move(what), buffered} {}
 
   /// Waits for the next item, but leaves it where it is, to be passed to other calls. Gives nothing after the
   /// last. Throws the error that ended the generator, or `timeout_error`, after which reading can go on.
   template <class Duration = std::chrono::hours>
-  std::optional<ref<T>> next_ref(Duration limit = Duration::max()) {
+  std::optional<ref<T>> next_ref(Duration limit = Duration::max()) try {
     detail::object item = items_.next(detail::to_timeout(limit));
     return item ? std::optional{ref<T>{std::move(item)}} : std::nullopt;
+  } catch (const error&) {
+    detail::rethrow_for_user();
   }
 
   /// Like `next_ref`, but returns the item's value.
@@ -53,10 +66,23 @@ public:
     return item ? std::optional<T>{std::in_place, item->get()} : std::nullopt;
   }
 
+  /// Like `next`, in the way of a ref's `co_await`.
+  auto operator co_await() & { return detail::callback_awaiter{await_source()}; }
+
+  /// With troupe/asio.hpp: `next` as an asynchronous operation of Asio.
+  template <class Token, class Operation = detail::asio_operation<source, Token>>
+    requires requires { typename Operation::result; }
+  auto operator()(Token&& token) {
+    return Operation::start(await_source(), std::forward<Token>(token));
+  }
+
   iterator begin() { return iterator{*this}; }
   std::default_sentinel_t end() const { return {}; }
 
 private:
+  friend detail::access;
+  source await_source() { return source{*this}; }
+
   detail::item_stream items_;
 };
 

@@ -7,6 +7,7 @@
 #include <tuple>
 #include <utility>
 
+#include "troupe/detail/option_types.hpp"
 #include "troupe/detail/signature.hpp"
 #include "troupe/placement.hpp"
 #include "troupe/stream.hpp"
@@ -16,7 +17,8 @@ namespace troupe {
 /// Any duration converts to this.
 using time_limit = std::optional<std::chrono::duration<double>>;
 
-struct task_options {
+template <class Types>
+struct basic_task_options {
   /// How often to run the task again after its worker or node died, or its result was lost; -1 for no limit.
   number<int> max_retries = 3;
   /// Promises that the result depends on the arguments alone and that the call has no other effect.
@@ -26,14 +28,14 @@ struct task_options {
   number<double> gpus = 0;
   /// Counted when placing work, but not enforced.
   number<std::int64_t> memory_bytes = 0;
-  resource_amounts resources{};
+  typename Types::resources resources{};
   /// The id of the node to run on, as `this_node` and `nodes` give it.
-  std::string node{};
+  typename Types::text node{};
   /// Like `node`, but another node will do if this one is busy or gone.
-  std::string prefer_node{};
+  typename Types::text prefer_node{};
   /// Sends such tasks to the nodes in turn, instead of filling the caller's node first.
   bool spread = false;
-  bundle_ref bundle{};
+  typename Types::bundle bundle{};
   /// Waits for a node to join, instead of failing, if none could ever run the task.
   bool wait_for_nodes = false;
   /// An exception uses up a retry too, instead of failing the task at once.
@@ -44,13 +46,18 @@ struct task_options {
   number<int> stream_buffer = 16;
   /// A version. The result is kept on disk under the function's name, this and the arguments' content, and
   /// is used in place of a later call. It implies `pure`.
-  std::string cache{};
+  typename Types::text cache{};
 };
+
+using task_options = basic_task_options<detail::owned_options>;
 
 /// Whether the call that this thread runs has been cancelled. A long call should poll this and return.
 bool is_cancelled();
 
 namespace detail {
+
+using braced_task_options = basic_task_options<borrowed_options>;
+task_options owned_copy(const braced_task_options& given);
 
 /// Throws `input_error` for an option out of range.
 retry_policy make_retry_policy(int max_retries, bool retry_exceptions, const time_limit& deadline);
@@ -115,15 +122,29 @@ private:
 
 /// The function `F`, or a lambda without captures, as a task.
 template <auto F>
-[[nodiscard]] task_builder<F> task(task_options options,
+[[nodiscard]] task_builder<F> task(const detail::braced_task_options& options,
                                    std::source_location where = std::source_location::current()) {
-  return {std::move(options), where};
+  return {detail::owned_copy(options), where};
 }
 
-/// An overload, because GCC 12.2 would free a default argument's strings twice inside a `co_yield`.
+template <auto F, std::convertible_to<const task_options&> Options>
+[[nodiscard]] task_builder<F> task(const Options& options,
+                                   std::source_location where = std::source_location::current()) {
+  return {options, where};
+}
+
+/// An overload of its own, since this is the path of most calls and has nothing to convert.
 template <auto F, std::same_as<std::source_location> Where = std::source_location>
 [[nodiscard]] task_builder<F> task(Where where = std::source_location::current()) {
   return {{}, where};
+}
+
+// These only turn mistakes into one sentence.
+template <detail::capturing F>
+void task(task_options options = {});
+template <class F>
+void task(const F&, const auto&...) {
+  static_assert(sizeof(F*) == 0, "the function goes in angle brackets: write task<f>().remote(arguments)");
 }
 
 }  // namespace troupe

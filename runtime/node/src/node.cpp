@@ -93,7 +93,7 @@ public:
   void start(const node_config& config) {
     add_node_services(actors_, {self, gpus, store_mapping_.bytes(), config.spill_folder, gateway_,
                                 config.cluster ? std::optional{config.cluster->folder} : std::nullopt,
-                                config.memory_limit, config.extended});
+                                config.memory_limit, config.extended, config.start_worker_thread});
     if (config.cluster) cluster = config.cluster->make_part(config, self, router_, actors_);
     if (cluster) cluster->start(gateway_);
     gateway_.start();

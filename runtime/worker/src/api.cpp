@@ -5,6 +5,7 @@
 #include "base/fork.hpp"
 
 #include "base/values/blobs.hpp"
+#include "in_process.hpp"
 #include "protocol/messages/store.hpp"
 #include "session.hpp"
 #include "troupe/cluster.hpp"
@@ -32,6 +33,7 @@ session_slot& slot() {
 
 std::shared_ptr<session> current_session_if_any() {
   if (is_forked()) return nullptr;
+  if (auto own = session_of_worker_thread()) return own;
   const std::lock_guard lock{slot().mutex};
   return slot().active;
 }
@@ -115,6 +117,12 @@ value get_value(const object& wanted, timeout limit) {
       fmt::format("the result was not ready within {:g} s", std::chrono::duration<double>{*limit}.count())};
 }
 
+value get_for_user(const object& wanted, timeout limit) try {
+  return get_value(wanted, limit);
+} catch (const error&) {
+  rethrow_for_user();
+}
+
 void await_values(std::size_t count, function_ref<const object&(std::size_t)> object_at, timeout limit) {
   std::size_t next = 0;
   const auto is_here = [](const object& each) {
@@ -171,6 +179,11 @@ void when_ready(const object& wanted, std::function<void()> callback) {
   active->client.when_ready(wanted, std::move(callback), active);
 }
 
+void when_loaded(const object& wanted, std::function<void()> callback) {
+  const auto active = current_session();
+  active->client.when_ready(wanted, std::move(callback), active, &active->blobs);
+}
+
 void read_in_background() {
   const auto active = current_session();
   const event_loop::guard held = active->threads.lock();
@@ -191,6 +204,10 @@ bool has_value(const object& result) {
 
 bool has_failed(const object& result) {
   return result->is_resolved() && result->result.failed;
+}
+
+bool is_loaded(const object& result) {
+  return result->is_resolved() && !is_stored_elsewhere(result->result.content, result->holder.node);
 }
 
 call_timing timing_of(const object& result) {

@@ -71,6 +71,20 @@ std::optional<value> blob_client::load_blob(value stored, deadline until) {
   return stored;
 }
 
+void blob_client::when_fetched(const object& wanted, std::function<void(buffer)> done) {
+  core_.objects.listen(wanted, [this, done = std::move(done)](const object& ready) {
+    if (is_loaded(ready) || core_.ended) return done({});
+    const value& stored = ready->result.content;
+    const object opened = core_.objects.expect(core_.local(port::store));
+    core_.objects.send(core_.local(port::store),
+                       blob_opened{.reply = opened->id, .id = stored.blob->id, .size = stored.size});
+    core_.objects.listen(opened, [this, done, stored](const object& place) {
+      if (place->result.failed) return done({});
+      done(store_->opened(stored.blob->id, decode<std::uint64_t>(place->result.content), stored.size));
+    });
+  });
+}
+
 void blob_client::pass_on_drops() {
   for (const object_id& blob : store_->closed().take())
     core_.link.send(core_.local(port::store), blob_closed{blob});

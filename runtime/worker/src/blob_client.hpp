@@ -23,6 +23,9 @@ public:
 
   // The rest is used under the lock.
 
+  /// Calls `done` once the object has an error, or a value that this node has fetched or failed to fetch. The
+  /// buffer keeps a fetched value here.
+  void when_fetched(const object& wanted, std::function<void(buffer)> done);
   /// Tells the store of the blobs that are no longer read.
   void pass_on_drops();
 

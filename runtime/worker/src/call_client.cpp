@@ -57,26 +57,35 @@ void call_client::cancel(const object& result) {
   calls.cancel(result);
 }
 
-void call_client::when_ready(const object& wanted, std::function<void()> callback,
-                             std::weak_ptr<void> owner) {
+void call_client::when_ready(const object& wanted, std::function<void()> callback, std::weak_ptr<void> owner,
+                             blob_client* loader) {
   callbacks_.start();
   core_.require_own(wanted);
   const event_loop::guard held = core_.enter();
   const std::int64_t since_ns = calls.events() && !wanted->is_resolved() ? wall_clock_ns() : 0;
-  core_.objects.listen(wanted, [this, owner = std::move(owner), callback = std::move(callback), since_ns,
-                                waiter = core_.parent()](const object& done) mutable {
+  const bool lends_cpus = loader && core_.role && !wanted->is_resolved();
+  if (lends_cpus) core_.role->on_blocked(true);
+  // The callback's captures are the user's, so no copy of the listener may destroy them under the lock.
+  const auto call_back = [this, owner = std::move(owner), since_ns, lends_cpus, waiter = core_.parent(),
+                          callback = std::make_shared<std::function<void()>>(std::move(callback))](
+                             const object& done, buffer fetched = {}) {
     if (since_ns > 0 && done->made_by != group_id{})
       calls.events()->on_waited(core_.job().program, waiter, done.get(), since_ns);
+    if (lends_cpus && core_.role) core_.role->on_blocked(false);
     ++callbacks_due_;
-    callbacks_.push(std::exchange(callback, {}));
-    callbacks_.push([this, owner] {
+    callbacks_.push(std::exchange(*callback, {}));
+    callbacks_.push([this, owner, fetched = std::move(fetched)] {
       const auto alive = owner.lock();
       if (!alive) return;
       const event_loop::guard again = core_.threads.lock();
       --callbacks_due_;
       core_.threads.touch();
     });
-  });
+  };
+  if (!loader) return core_.objects.listen(wanted, [call_back](const object& done) { call_back(done); });
+  loader->when_fetched(wanted,
+                       [call_back, wanted](buffer fetched) { call_back(wanted, std::move(fetched)); });
+  core_.threads.hand_over();
 }
 
 void call_client::abandon(const failure& cause) {

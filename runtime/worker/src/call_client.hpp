@@ -1,5 +1,6 @@
 #pragma once
 
+#include "blob_client.hpp"
 #include "callbacks.hpp"
 #include "core/calls/executions.hpp"
 #include "core/compiled_dags/compiled_dag_table.hpp"
@@ -18,7 +19,9 @@ public:
   plan_execution run(const execution_plan_ptr& prepared, std::vector<argument> inputs);
   void cancel(const object& result);
   /// A callback may destroy the session, so `owner` tells whether the session still exists.
-  void when_ready(const object& wanted, std::function<void()> callback, std::weak_ptr<void> owner);
+  /// With a `loader`, this is `when_loaded`.
+  void when_ready(const object& wanted, std::function<void()> callback, std::weak_ptr<void> owner,
+                  blob_client* loader = nullptr);
   void stop() { callbacks_.stop(); }
 
   // The rest is used under the lock.

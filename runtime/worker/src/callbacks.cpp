@@ -1,7 +1,6 @@
 #include "callbacks.hpp"
 
 #include <fmt/core.h>
-#include <pthread.h>
 
 #include "base/thread.hpp"
 #include "protocol/wire/failure.hpp"
@@ -18,7 +17,7 @@ void callback_thread::start() {
   const std::lock_guard lock{queue_->mutex};
   if (thread_.joinable() || queue_->stopping) return;
   thread_ = start_thread([shared = queue_] { shared->run(); });
-  pthread_setname_np(thread_.native_handle(), "troupe-callback");
+  name_thread(thread_, "troupe-callback");
 }
 
 void callback_thread::stop() {

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <charconv>
@@ -11,6 +12,7 @@
 #include <cstring>
 
 #include "base/machine/crash_trace.hpp"
+#include "protocol/wire/failure.hpp"
 
 namespace troupe::detail {
 namespace {
@@ -68,7 +70,23 @@ void on_crash(int number) {
   std::raise(number);
 }
 
+/// The library's handler would print the exception for each attempt. The report has it once.
+[[noreturn]] void on_terminate() {
+  if (std::current_exception()) {
+    const failure thrown = current_failure({}, {});
+    std::string line = "! uncaught " + thrown.type + ": " + thrown.message;
+    std::ranges::replace(line, '\n', ' ');
+    add_to_crash_report(line + '\n');
+  }
+  std::abort();
+}
+
 }  // namespace
+
+void report_uncaught_exceptions() {
+  if (report_file >= 0 && std::get_terminate() == __gnu_cxx::__verbose_terminate_handler)
+    std::set_terminate(on_terminate);
+}
 
 int crash_report_descriptor() {
   // The program may have put anything at that number, so check that it is the node's sealable memory file.

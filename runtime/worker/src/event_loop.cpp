@@ -28,9 +28,9 @@ void event_loop::start() {
     sigset_t all;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, nullptr);
-    pthread_setname_np(pthread_self(), "troupe-control");
     run_control_thread();
   });
+  name_thread(control_, "troupe-control");
 }
 
 void event_loop::stop() {

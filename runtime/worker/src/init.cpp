@@ -1,12 +1,17 @@
 #include <fmt/format.h>
 #include <sys/prctl.h>
+#include <tbb/global_control.h>
 #include <unistd.h>
 
 #include <cstdio>
 #include <cstdlib>
+#include <sstream>
 
 #include "base/fork.hpp"
 #include "base/machine/home.hpp"
+#include "core/calls/library_functions.hpp"
+#include "debugger.hpp"
+#include "in_process.hpp"
 #include "node/node.hpp"
 #include "services/launch/environment.hpp"
 #include "services/launch/fork_server.hpp"
@@ -23,6 +28,7 @@ namespace {
 
 struct program_state {
   std::mutex mutex;
+  std::unique_ptr<in_process_workers> worker_threads;
   std::unique_ptr<node> private_node;
   std::vector<std::function<void()>> end_hooks;
 };
@@ -38,19 +44,26 @@ program_state& program() {
   // A worker may be killed at any moment, and what it has printed should not die with it.
   std::setvbuf(stdout, nullptr, _IOLBF, BUFSIZ);
   report_crashes();
+  report_uncaught_exceptions();
   prctl(PR_SET_NAME, std::filesystem::path{program_name}.filename().c_str());
+  worker_hooks = {load_library_of, environment_variable("TROUPE_DEBUG").empty() ? nullptr : wait_if_debugged};
+  // Limit TBB, or every worker would start a thread for each of the node's cores.
+  std::optional<tbb::global_control> own_cpus;
+  if (int threads = 0; std::istringstream{environment_variable("OMP_NUM_THREADS")} >> threads && threads > 0)
+    own_cpus.emplace(tbb::global_control::max_allowed_parallelism, threads);
   try {
     const auto process = std::make_shared<session>(greet_node(orders.self.node, orders.self), orders.job,
                                                    orders.keeps_records, extended.make_queues);
     set_current_session(process);
-    worker{*process}.serve(orders.launched_ns);
+    worker{*process, worker::home::process}.serve(orders.launched_ns);
   } catch (const std::exception& cause) {
     add_to_crash_report(fmt::format("! {}\n", cause.what()));
-    _exit(1);
   }
+  _exit(1);
 }
 
-std::unique_ptr<node> start_private_node(const init_options& options, const extension& extended) {
+std::unique_ptr<node> start_private_node(const init_options& options, const extension& extended,
+                                         in_process_workers* threads) {
   demand size = make_demand(
       {.cpus = options.cpus, .gpus = options.gpus.value_or(0).value(), .resources = options.resources});
   if (options.gpus) size.resources[gpu_resource] = *options.gpus;
@@ -58,13 +71,16 @@ std::unique_ptr<node> start_private_node(const init_options& options, const exte
   if (options.store_bytes < 0) {
     throw input_error{fmt::format("store_bytes must be 0 or more, not {}", options.store_bytes.value())};
   }
-  return std::make_unique<node>(node_config{.cpus = size.cpus > 0 ? std::optional{size.cpus} : std::nullopt,
-                                            .resources = size.resources,
-                                            .store_bytes = static_cast<std::uint64_t>(options.store_bytes),
-                                            .spill_folder = !options.spill_dir.empty() ? options.spill_dir
-                                                            : !temporary.empty()       ? temporary
-                                                                                       : "/var/tmp",
-                                            .extended = extended});
+  return std::make_unique<node>(node_config{
+      .cpus = size.cpus > 0 ? std::optional{size.cpus} : std::nullopt,
+      .resources = size.resources,
+      .store_bytes = static_cast<std::uint64_t>(options.store_bytes),
+      .spill_folder = !options.spill_dir.empty() ? options.spill_dir
+                      : !temporary.empty()       ? temporary
+                                                 : "/var/tmp",
+      .extended = extended,
+      .start_worker_thread =
+          threads ? worker_starter{std::bind_front(&in_process_workers::start, threads)} : nullptr});
 }
 
 void start_job(program_description described, const init_options& options, const extension& extended) {
@@ -76,8 +92,14 @@ void start_job(program_description described, const init_options& options, const
   }
   const std::string address =
       options.address.empty() ? environment_variable("TROUPE_ADDRESS") : options.address;
-  std::unique_ptr<node> private_node =
-      submitted || !address.empty() ? nullptr : start_private_node(options, extended);
+  // A submitted program belongs to its cluster, a command must reach it, and an interpreter is its own
+  // worker.
+  const bool is_in_process = (options.in_process || environment_variable("TROUPE_IN_PROCESS") == "1") &&
+                             !submitted && !described.is_command && described.worker_command.empty();
+  auto threads = is_in_process ? std::make_unique<in_process_workers>(extended.make_queues) : nullptr;
+  std::unique_ptr<node> private_node = is_in_process || (!submitted && address.empty())
+                                           ? start_private_node(options, extended, threads.get())
+                                           : nullptr;
   const node_id home_node = submitted      ? submitted->node
                             : private_node ? private_node->id()
                                            : home{}.node_for(address);
@@ -101,6 +123,7 @@ void start_job(program_description described, const init_options& options, const
                                           .library_paths = std::move(libraries),
                                           .is_command = described.is_command});
   set_current_session(process);
+  program().worker_threads = std::move(threads);
   program().private_node = std::move(private_node);
 }
 
@@ -140,15 +163,23 @@ void at_job_end(std::function<void()> hook) {
   program().end_hooks.push_back(std::move(hook));
 }
 
+void serve_if_ordered(const program_description& described, const extension& extended) {
+  const auto orders = take_worker_orders();
+  if (!orders) return;
+  raise_descriptor_limit();
+  serve_as_worker(*orders,
+                  described.arguments.empty() ? program_invocation_name : described.arguments.front().c_str(),
+                  extended);
+}
+
 void start_process(program_description described, const init_options& options, const extension& extended) {
   refuse_if_forked();
   if (current_session_if_any()) {
     throw input_error{"troupe::init has been called already: call it once, first in main"};
   }
   if (described.arguments.empty()) described.arguments.emplace_back(program_invocation_name);
+  serve_if_ordered(described, extended);
   raise_descriptor_limit();
-  if (const auto orders = take_worker_orders())
-    serve_as_worker(*orders, described.arguments.front().c_str(), extended);
   start_job(std::move(described), options, extended);
   if (const auto orders = read_program_orders(); orders && orders->recovery != 0)
     serve_as_executor(orders->recovery, extended);
@@ -163,6 +194,7 @@ cluster::~cluster() {
   current_session()->leave();
   set_current_session(nullptr);
   program().private_node.reset();
+  program().worker_threads.reset();
 }
 
 }  // namespace troupe

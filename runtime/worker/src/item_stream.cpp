@@ -95,6 +95,7 @@ object item_stream::next(timeout limit) {
 }
 
 object item_stream::upcoming() const {
+  if (!state_) throw input_error{"this stream is empty: it was moved from"};
   return state_->upcoming();
 }
 

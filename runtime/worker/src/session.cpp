@@ -1,7 +1,5 @@
 #include "session.hpp"
 
-#include <unistd.h>
-
 #include "core/events/series.hpp"
 
 namespace troupe::detail {
@@ -34,6 +32,7 @@ void session::stop_threads() {
   threads.stop();
   output_.thread.stop();
   stacks_.stop();
+  libraries_.stop();
 }
 
 void session::with_caller(function_ref<void(caller&)> use) {
@@ -125,7 +124,7 @@ void session::handle(const frame& in) {
     return;
   if (on_program_frame(in) || dispatch<recent_blobs_tick>(blobs.recent, in) ||
       dispatch<executions_tick>(client.executions, in) || waits.list->receive(in) || reports.receive(in) ||
-      dispatch<stacks_wanted>(stacks_, in))
+      dispatch<stacks_wanted>(stacks_, in) || dispatch<library_wanted>(libraries_, in))
     return;
   client.calls.receive(in, held);
 }
@@ -150,7 +149,7 @@ endpoint session::on_greeting(const greeting& said, const descriptor&) {
 void session::on_hangup(endpoint peer) {
   if (peer != local(port::router) || ended) return;
   // Without its node, a worker's results are useless and nobody could end it later.
-  if (role) _exit(1);
+  if (role) return role->end(1);
   end({failure_kind::other, "node " + to_string(peer.node) + ", which this program runs on, has gone"});
 }
 

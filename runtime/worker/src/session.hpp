@@ -3,6 +3,7 @@
 #include "blob_client.hpp"
 #include "call_client.hpp"
 #include "job_reporter.hpp"
+#include "library_sharing.hpp"
 #include "program_output.hpp"
 #include "stacks.hpp"
 
@@ -19,6 +20,8 @@ public:
   void start(worker_role* worker = nullptr);
   /// Fails all that is pending and tells the node. Later calls throw.
   void leave();
+  /// The part of `leave` that waits for nothing. Call it under the lock.
+  void end(const failure& cause);
 
   void with_caller(function_ref<void(caller&)> use) override;
   call_origin origin_here() override;
@@ -33,7 +36,6 @@ public:
   std::function<bool(const frame&, const std::vector<object>&)> subscriber;
 
 private:
-  void end(const failure& cause);
   void stop_threads();
   void handle(const frame& in);
   bool on_program_frame(const frame& in);
@@ -53,6 +55,7 @@ private:
 
   program_output output_{*this};
   stack_reporter stacks_{*this};
+  library_server libraries_{*this};
   std::size_t frames_ = 0;
 };
 

@@ -18,6 +18,8 @@ public:
   virtual void on_control_tick() = 0;
   /// Called when user code starts or stops waiting for a result.
   virtual void on_blocked(bool blocked) = 0;
+  /// Ends the worker at once.
+  virtual void end(int status) = 0;
   /// The nesting depth of the calls that user code makes now.
   virtual std::uint32_t depth() const = 0;
   virtual const callee& served() const = 0;

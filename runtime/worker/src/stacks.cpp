@@ -114,8 +114,9 @@ void stack_reporter::on(endpoint, const stacks_wanted& message) {
   std::vector<named_thread> threads;
   if (!core_.role) threads.push_back({first_thread_, "the thread that called init"});
   if (core_.role) {
-    for (const served_call& each : core_.role->served().running())
-      threads.push_back({each.thread, std::string{each.name()}});
+    for (const served_call& each : core_.role->served().running()) {
+      if (!each.is_suspended) threads.push_back({each.thread, std::string{each.name()}});
+    }
   }
   reader_.push([this, reply, threads = std::move(threads)] {
     const std::string text = read_stacks(threads);

@@ -21,7 +21,7 @@ void state_saver::after_call(const durability_begun& terms, served_call& call, r
   if (is_constructor && reply.status == reply_status::failed) return;
   std::shared_ptr<void>& instance = call.box->instance;
   const auto restore = [&] {
-    function_of(terms.restore)
+    function_to_run(terms.restore)
         .invoke({.arguments = {&*latest_, 1}, .instance = instance, .name = restore_name});
   };
   try {
@@ -29,7 +29,7 @@ void state_saver::after_call(const durability_begun& terms, served_call& call, r
     if (is_constructor && latest_) return restore();
     reply.result = within_durable_limit(std::move(reply.result), "the result");
     value state = within_durable_limit(
-        function_of(terms.save).invoke({.arguments = {}, .instance = instance, .name = save_name}),
+        function_to_run(terms.save).invoke({.arguments = {}, .instance = instance, .name = save_name}),
         "the state");
     if (terms.is_on_disk && !state.refs.empty())
       throw input_error{"the state of a detached actor goes to disk, so it can hold no ref or handle"};

@@ -20,8 +20,9 @@ private:
   deadline began_ = steady::now();
 };
 
+/// A call stands for its thread, since a coroutine leaves that to other calls.
 inline thread_token this_thread_token() {
-  return &this_call;
+  return this_call ? thread_token{this_call} : &this_call;
 }
 
 inline bool is_call_cancelled() {

@@ -1,16 +1,16 @@
 #include "worker.hpp"
 
 #include <fmt/core.h>
-#include <tbb/global_control.h>
 #include <unistd.h>
 
-#include <csignal>
 #include <cstdio>
 #include <iostream>
-#include <sstream>
 
 #include "base/fork.hpp"
+#include "base/thread.hpp"
 #include "core/calls/graph_codec.hpp"
+#include "core/calls/library_functions.hpp"
+#include "services/launch/process_host.hpp"
 #include "troupe/detail/setup_timer.hpp"
 #include "worker/cache_client.hpp"
 #include "worker/crash_report.hpp"
@@ -146,11 +146,19 @@ private:
   std::int64_t waited_ns_ = 0;
 };
 
+worker::worker(session& process, home runs_in)
+    : session_{process},
+      callee_{process.client.calls},
+      suspended_{process,
+                 [this] {
+                   if (blocked_threads_ > 0) add_thread();
+                   session_.threads.touch();
+                 }},
+      home_{runs_in} {
+  callee_.on_suspended_cancelled = std::bind_front(&suspended_calls::on_cancelled, &suspended_);
+}
+
 void worker::serve(std::int64_t launched_ns) {
-  // Limit TBB, or every worker would start a thread for each of the node's cores.
-  std::optional<tbb::global_control> own_cpus;
-  if (int threads = 0; std::istringstream{environment_variable("OMP_NUM_THREADS")} >> threads && threads > 0)
-    own_cpus.emplace(tbb::global_control::max_allowed_parallelism, threads);
   session_.start(this);
   event_loop::guard held = session_.threads.lock();
   session_.objects.send(session_.local(port::scheduler), worker_ready{});
@@ -158,39 +166,75 @@ void worker::serve(std::int64_t launched_ns) {
     events->on_worker_started(session_.job().program, launched_ns,
                               [this] { return callee_.running_events(session_.job().program); });
   run_calls(held);
+  clean_up(held);
 }
 
 void worker::run_calls(event_loop::guard& held) {
-  for (const pid_t thread = gettid();;) {
-    while (!callee_.can_start() || job_over_) await_call(held);
-    const callee::running_call call = callee_.start();
-    latest_depth_ = call->header.depth + 1;
-    has_started_call_ = true;
-    mailbox& box = *call->box;
-    const bool will_postpone = box.is_starting_one;
-    if (box.concurrency > 1 && !will_postpone) add_thread();
-    // Keep the control thread ticking, so that it notices if this call is slow too.
-    if (callee_.running().size() > 1) session_.threads.touch();
-    call->thread = thread;
-    call->started_ns = wall_clock_ns();
-    if (call->arguments.size() > 1) {
-      for (const value& each : call->arguments) session_.prefetch(each);
+  for (const pid_t thread = gettid(); !has_ended_;) {
+    if (!has_work() || job_over_) {
+      await_call(held);
+    } else if (can_resume()) {
+      resume_call(held, thread);
+    } else {
+      start_call(held, thread);
     }
-    reply_message reply{.status = reply_status::returned};
-    call_leftovers left;
-    if (announce_start(held, *call)) {
-      held.unlock();
-      reply = run(*call, left);
-      held.lock();
-    }
-    if (left.later) {
-      hand_over(held, call, reply.started_ns, std::move(left.later));
-      continue;
-    }
-    if (will_postpone) callee_.on_started(box);
-    callee_.finish(call, std::move(reply), left.batch_results);
-    if (has_listener_) session_.threads.touch();
   }
+}
+
+void worker::start_call(event_loop::guard& held, pid_t thread) {
+  const callee::running_call call = callee_.start();
+  latest_depth_ = call->header.depth + 1;
+  has_started_call_ = true;
+  mailbox& box = *call->box;
+  const bool will_postpone = box.is_starting_one;
+  if (box.concurrency > 1 && !will_postpone) add_thread();
+  // Keep the control thread ticking, so that it notices if this call is slow too.
+  if (callee_.running().size() > 1) session_.threads.touch();
+  call->thread = thread;
+  call->started_ns = wall_clock_ns();
+  if (call->arguments.size() > 1) {
+    for (const value& each : call->arguments) session_.prefetch(each);
+  }
+  reply_message reply{.status = reply_status::returned};
+  call_leftovers left;
+  if (announce_start(held, *call)) {
+    held.unlock();
+    reply = run(*call, left);
+    held.lock();
+  }
+  if (left.later) return hand_over(held, call, reply.started_ns, std::move(left.later));
+  if (will_postpone) callee_.on_started(box);
+  finish_or_suspend(call, std::move(reply), left);
+}
+
+void worker::resume_call(event_loop::guard& held, pid_t thread) {
+  auto [call, coroutine, interruption, fetched] = suspended_.take_ready();
+  has_started_call_ = true;
+  call->thread = thread;
+  callee_.resume(*call);
+  if (call->header.actor && --suspended_methods_ == 0) on_blocked(false);
+  if (call->box->concurrency > 1 && has_work()) add_thread();
+  session_.threads.touch();
+  call_leftovers left{.coroutine = std::move(coroutine), .interruption = std::move(interruption)};
+  const std::size_t tasks = call->header.actor ? 0 : 1;
+  resumed_tasks_ += tasks;
+  held.unlock();
+  reply_message reply = run(*call, left);
+  held.lock();
+  resumed_tasks_ -= tasks;
+  finish_or_suspend(call, std::move(reply), left);
+}
+
+void worker::finish_or_suspend(callee::running_call call, reply_message&& reply, call_leftovers& left) {
+  if (left.coroutine) {
+    callee_.suspend(*call, reply.duration_ns);
+    suspended_.add(call, std::move(left.coroutine), std::move(left.awaited));
+    // An actor lends out its CPUs while a method waits, however it waits.
+    if (call->header.actor && suspended_methods_++ == 0) on_blocked(true);
+  } else if (!has_ended_) {
+    callee_.finish(call, std::move(reply), left.batch_results);
+  }
+  if (has_listener_) session_.threads.touch();
 }
 
 void worker::hand_over(event_loop::guard& held, callee::running_call call, std::int64_t started_ns,
@@ -213,32 +257,32 @@ void worker::hand_over(event_loop::guard& held, callee::running_call call, std::
 void worker::await_call(event_loop::guard& held) {
   if (std::exchange(has_listener_, true)) {
     ++parked_threads_;
-    unparked_.wait(held, [&] { return is_adding_thread_; });
+    unparked_.wait(held, [&] { return is_adding_thread_ || has_ended_; });
     --parked_threads_;
     is_adding_thread_ = false;
     return;
   }
   const auto is_done = [&] { return job_over_ || (retired_ && callee_.is_idle()); };
-  const auto has_news = [&] { return callee_.can_start() || is_done(); };
+  const auto has_news = [&] { return has_work() || is_done() || has_ended_; };
   if (!session_.threads.spin_until(held, has_news)) session_.threads.sleep_until(held, has_news, never);
-  if (is_done()) retire(held);
+  if (is_done() && !has_ended_) retire(held);
   has_listener_ = false;
 }
 
 void worker::add_thread() {
-  if (has_listener_ || std::exchange(is_adding_thread_, true)) return;
+  if (has_listener_ || has_ended_ || std::exchange(is_adding_thread_, true)) return;
   if (parked_threads_ > 0) return unparked_.notify_one();
   try {
     std::thread{[this] {
-      // Unblock signals: this thread may have been started by the control thread, which blocks them all.
-      sigset_t none;
-      sigemptyset(&none);
-      pthread_sigmask(SIG_SETMASK, &none, nullptr);
+      unblock_signals();
       const crash_stack room_for_reports;
       event_loop::guard held = session_.threads.lock();
       is_adding_thread_ = false;
       run_calls(held);
+      --added_threads_;
+      unparked_.notify_all();
     }}.detach();
+    ++added_threads_;
   } catch (const std::system_error&) {
     // No thread could be started, so the calls wait for an existing thread.
     is_adding_thread_ = false;
@@ -282,9 +326,12 @@ reply_message worker::run(served_call& call, call_leftovers& left) {
   this_call = &call;
   const std::chrono::nanoseconds setup_before = setup_timer::spent;
   try {
-    const auto lost = call.header.actor ? std::nullopt : open_recoverable_arguments(call);
-    if (lost) reply.status = reply_status::lacks_argument;
-    reply.result = lost ? pack(*lost) : invoke(call, left);
+    if (!left.coroutine) {
+      const auto lost = call.header.actor ? std::nullopt : open_recoverable_arguments(call);
+      if (lost) reply.status = reply_status::lacks_argument;
+      reply.result = lost ? pack(*lost) : invoke(call, left);
+    }
+    if (left.coroutine) reply.result = advance_coroutine(call, left);
     if (left.continuation) {
       reply.status = reply_status::continued;
       reply.result = encode_graph(std::exchange(left.continuation, {}));
@@ -296,11 +343,29 @@ reply_message worker::run(served_call& call, call_leftovers& left) {
   }
   if (is_forked()) exit_process(reply.status == reply_status::failed ? 1 : 0);
   if (const durability_begun* const terms = callee_.durability()) saver_.after_call(*terms, call, reply);
-  call.phases.setup_us = in_microseconds(setup_timer::spent - setup_before);
+  call.phases.setup_us += in_microseconds(setup_timer::spent - setup_before);
   reply.phases = call.phases;
   this_call = nullptr;
   call.arguments.clear();
   return reply;
+}
+
+value worker::advance_coroutine(served_call& call, call_leftovers& left) {
+  std::exception_ptr interruption = std::exchange(left.interruption, nullptr);
+  while ((left.awaited = left.coroutine->resume(std::exchange(interruption, nullptr)))) {
+    try {
+      session_.require_own(left.awaited);
+      return {};
+    } catch (const error&) {
+      interruption = std::current_exception();
+    }
+  }
+  return std::exchange(left.coroutine, nullptr)
+      ->result({.arguments = {}, .instance = call.box->instance, .continuation = room_for_graph(call, left)});
+}
+
+returned_graph* worker::room_for_graph(const served_call& call, call_leftovers& left) const {
+  return call.header.may_continue && !callee_.durability() ? &left.continuation : nullptr;
 }
 
 /// Returns the position of the first argument that is lost.
@@ -327,8 +392,9 @@ value worker::invoke(served_call& call, call_leftovers& left) {
   }
   const auto constructor = box.constructor == no_function ? std::nullopt : std::optional{box.constructor};
   const function_info& function = header.name.empty()
-                                      ? function_of(header.function)
+                                      ? function_to_run(header.function)
                                       : function_named(constructor, header.name, header.function);
+  if (!header.name.empty() && worker_hooks.before_run) worker_hooks.before_run(function);
   if (!call.batch.empty()) {
     for (served_call& other : call.batch)
       std::ranges::move(other.arguments, std::back_inserter(call.arguments));
@@ -339,13 +405,15 @@ value worker::invoke(served_call& call, call_leftovers& left) {
   // A durable actor's call must have ended, with its result, before the state is saved.
   const bool is_durable = callee_.durability() != nullptr;
   if (header.items_allowed == 0) {
+    const bool may_suspend = header.actor ? !is_durable : header.may_suspend && header.cache.empty();
     const invocation single{call.arguments,
                             box.instance,
                             nullptr,
                             &fused_stages,
                             header.name,
                             header.actor && !is_durable ? &left.later : nullptr,
-                            header.may_continue && !is_durable ? &left.continuation : nullptr};
+                            room_for_graph(call, left),
+                            may_suspend ? &left.coroutine : nullptr};
     if (header.cache.empty()) return function.invoke(single);
     return cached_or(header.cache, single, [&] { return function.invoke(single); });
   }
@@ -368,18 +436,44 @@ void worker::retire(event_loop::guard& held) {
   held.unlock();
   instances.clear();
   held.lock();
-  const auto is_done = [&] { return job_over_ || session_.client.is_idle(); };
+  const auto is_done = [&] { return job_over_ || has_ended_ || session_.client.is_idle(); };
   if (!is_done()) session_.objects.send(session_.local(port::scheduler), worker_released{});
   session_.threads.sleep_until(held, is_done, never);
+  if (home_ == home::thread) {
+    session_.objects.unread().report_all();
+    return end(0);
+  }
   held.unlock();
   session_.leave();
   exit_process(0);
 }
 
+void worker::end(int status) {
+  if (home_ == home::process) _exit(status);
+  if (std::exchange(has_ended_, true)) return;
+  callee_.cancel_running();
+  session_.end({failure_kind::cancelled, "the call's worker has been ended"});
+  session_.link.send(session_.local(port::launcher), worker_hung_up{session_.self()});
+  unparked_.notify_all();
+}
+
+/// Frees what the end of a process would have freed.
+void worker::clean_up(event_loop::guard& held) {
+  unparked_.wait(held, [&] { return added_threads_ == 0; });
+  auto coroutines = suspended_.take_all();
+  auto instances = callee_.take_instances();
+  held.unlock();
+  coroutines.clear();
+  instances.clear();
+  session_.leave();
+  held.lock();
+  session_.role = nullptr;
+}
+
 bool worker::receive(const frame& in, const std::vector<object>& objects) {
   if (!callee_.receive(in, objects) && !stages_.receive(in, objects))
-    return dispatch<worker_retired, job_over>(*this, in);
-  if (callee_.has_stuck_call()) _exit(0);
+    return dispatch<worker_retired, worker_killed, job_over>(*this, in);
+  if (callee_.has_stuck_call()) return end(0), true;
   if (blocked_threads_ > 0) on_slow_call();
   return true;
 }
@@ -388,23 +482,29 @@ void worker::on(endpoint, const worker_retired&) {
   retired_ = true;
 }
 
+void worker::on(endpoint, const worker_killed&) {
+  end(1);
+}
+
 void worker::on(endpoint, const job_over&) {
   session_.reports.flush_events();
-  if (!callee_.running().empty()) _exit(0);
+  if (!callee_.running().empty()) return end(0);
   job_over_ = true;
 }
 
 void worker::on_slow_call() {
+  if (has_ended_) return;
   callee_.report_starts();
   callee_.return_tasks();
-  const std::size_t running = callee_.running().size() - postponed_calls_;
-  if (running > 0 && !callee_.running().front().header.actor) {
-    const served_call& task = callee_.running().front();
+  const std::size_t running = callee_.running().size() - postponed_calls_ - suspended_.size();
+  // Of the tasks, only the latest can have the worker's lease.
+  if (running > 0 && !callee_.running().back().header.actor && !callee_.running().back().has_left_lease) {
+    const served_call& task = callee_.running().back();
     if (const std::pair slow{task.id(), task.header.function}; std::exchange(announced_, slow) != slow) {
       session_.objects.send(session_.local(port::scheduler), worker_busy{std::string{task.name()}});
     }
   }
-  if (callee_.can_start() && running > 0 && running < blocked_threads_ + busy_threads_max) add_thread();
+  if (has_work() && running > 0 && running < blocked_threads_ + busy_threads_max) add_thread();
 }
 
 void worker::on_control_tick() {
@@ -420,6 +520,7 @@ void worker::on_blocked(bool blocked) {
   if (blocked || blocked_threads_ == 0)
     session_.objects.send(session_.local(port::scheduler), worker_blocked{blocked});
   if (blocked) on_slow_call();
+  if (blocked && can_resume()) session_.threads.touch();
 }
 
 }  // namespace troupe::detail

@@ -41,10 +41,11 @@ struct durability {
   durability() = default;
   // NOLINTNEXTLINE(google-explicit-constructor): it is written `.durable = true`
   durability(bool is_durable) {
-    constexpr bool can_be_saved = saves_itself<Class> || has_codec<Class> || plain_struct<Class>;
-    static_assert(can_be_saved,
-                  "a durable actor's state cannot be saved: make its class a plain struct, or give it the "
-                  "methods save() and restore(state)");
+    constexpr bool can_be_saved = saves_itself<Class> || has_codec<Class> || has_fields<Class>;
+    static_assert(
+        can_be_saved,
+        "a durable actor's state cannot be saved: add TROUPE_FIELDS(its fields) to its class, or the "
+        "methods save() and restore(state)");
     if constexpr (can_be_saved) functions = is_durable ? &durable_spec_of<Class> : nullptr;
   }
 

@@ -62,6 +62,13 @@ private:
     return {add<std::remove_const_t<typename Part<Index, T>::type>>()...};
   }
 
+  template <class T>
+  shape record_of() {
+    return {.kind = shape_kind::record,
+            .parts = parts_of<T, field_at>(std::make_index_sequence<field_count<T>>{}),
+            .field_names = std::string{field_names<T>}};
+  }
+
   /// The cases must match those of `write_value`.
   template <class T>
   shape shape_of() {
@@ -78,6 +85,16 @@ private:
       return {tensor, {}, dtype_of<typename T::value_type>};
     } else if constexpr (has_codec<T>) {
       return shape_of<std::remove_cvref_t<decltype(codec<T>::encode(std::declval<const T&>()))>>();
+    } else if constexpr (has_encoding<T>) {
+      return shape_of<typename encoding<T>::like>();
+    } else if constexpr (std::is_array_v<T>) {
+      shape items = shape_of<std::vector<std::remove_extent_t<T>>>();
+      items.size = std::extent_v<T>;
+      return items;
+    } else if constexpr (lists_fields<T>) {
+      return record_of<T>();
+    } else if constexpr (owning_pointer<T>) {
+      return {optional, {add<std::remove_const_t<typename T::element_type>>()}};
     } else if constexpr (std::is_enum_v<T>) {
       return shape_of<std::underlying_type_t<T>>();
     } else if constexpr (scalar<T>) {
@@ -100,11 +117,7 @@ private:
     } else if constexpr (tuple_like<T>) {
       return {tuple, parts_of<T, std::tuple_element>(std::make_index_sequence<std::tuple_size_v<T>>{})};
     } else if constexpr (plain_struct<T> && !std::same_as<T, actor_object>) {
-      return {record,
-              parts_of<T, boost::pfr::tuple_element>(std::make_index_sequence<field_count<T>>{}),
-              {},
-              {},
-              std::string{field_names<T>}};
+      return record_of<T>();
     } else {
       return {opaque};
     }

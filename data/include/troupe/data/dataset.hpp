@@ -78,6 +78,8 @@ public:
   [[nodiscard]] dataset map_groups(const Extra&... extra) const {
     return map_groups<F>(map_options{}, extra...);
   }
+  template <detail::capturing F>
+  void map_groups(const auto&...) const;
 
 private:
   dataset rows_;

@@ -152,6 +152,16 @@ public:
     return map_batches<Class>(map_options{}, arguments...);
   }
 
+  // These only turn a lambda with captures into one sentence.
+  template <detail::capturing F>
+  void map(const auto&...) const;
+  template <detail::capturing F>
+  void filter(const auto&...) const;
+  template <detail::capturing F>
+  void flat_map(const auto&...) const;
+  template <detail::capturing F>
+  void map_batches(const auto&...) const;
+
   [[nodiscard]] Self select(std::initializer_list<std::string> columns) const {
     return Self{with_columns(plan(), columns)};
   }

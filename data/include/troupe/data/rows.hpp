@@ -10,9 +10,10 @@
 
 namespace troupe::detail::datasets {
 
-/// A struct whose fields are columns.
+/// A struct whose fields are columns. One with a C array is kept whole, since no vector can hold that field.
 template <class T>
-concept row_struct = plain_struct<T> && !tuple_like<T> && !has_codec<T> && !std::same_as<T, data::decimal>;
+concept row_struct = plain_struct<T> && !tuple_like<T> && !has_codec<T> && !std::same_as<T, data::decimal> &&
+                     !has_array_field<T>(std::make_index_sequence<field_count<T>>{});
 
 template <class T>
 concept number_array = fixed_array<T> && element<typename T::value_type>;
@@ -32,14 +33,14 @@ struct cell_traits {
   }
 
   bool has_column_type = true;
-  bool can_be_whole = true;  ///< Points in time have no encoding.
+  bool can_be_whole = true;  ///< Dates have no encoding.
 };
 
 /// A recursive type has no column type. `Depth` stops the recursion.
 template <class T, int Depth = 0>
 constexpr cell_traits traits_of() {
   if constexpr (calendar_time<T> || std::same_as<T, std::chrono::year_month_day>) {
-    return {.can_be_whole = has_codec<T>};
+    return {.can_be_whole = has_codec<T> || has_encoding<T>};
   } else if constexpr (element<T> || number_array<T> || whole_duration<T> ||
                        std::derived_from<T, any_tensor> || std::convertible_to<T, std::string_view> ||
                        std::same_as<T, data::decimal> || std::same_as<T, std::vector<std::byte>>) {
@@ -50,8 +51,7 @@ constexpr cell_traits traits_of() {
     return traits_of<typename T::key_type, Depth + 1>() + traits_of<typename T::mapped_type, Depth + 1>();
   } else if constexpr (Depth < 12 && row_struct<T> && !std::same_as<T, actor_object>) {
     return []<std::size_t... Index>(std::index_sequence<Index...>) {
-      return (cell_traits{sizeof...(Index) > 0} + ... +
-              traits_of<boost::pfr::tuple_element_t<Index, T>, Depth + 1>());
+      return (cell_traits{sizeof...(Index) > 0} + ... + traits_of<field_type<Index, T>, Depth + 1>());
     }(std::make_index_sequence<field_count<T>>{});
   } else {
     return {.has_column_type = false};
@@ -107,9 +107,9 @@ data::list_column make_lists(std::vector<T> lists) {
 template <class Row, std::size_t... Index>
 data::batch batch_of_structs(std::vector<Row>& rows, std::index_sequence<Index...>) {
   const auto field = [&]<std::size_t At>(std::integral_constant<std::size_t, At>) {
-    std::vector<boost::pfr::tuple_element_t<At, Row>> items;
+    std::vector<field_type<At, Row>> items;
     items.reserve(rows.size());
-    for (Row& row : rows) items.push_back(std::move(boost::pfr::get<At>(row)));
+    for (Row& row : rows) items.push_back(std::move(std::get<At>(tie_fields(row))));
     return data::named_column{std::string{field_name<Row, At>()}, make_column(std::move(items))};
   };
   return data::batch{field(std::integral_constant<std::size_t, Index>{})...};
@@ -193,7 +193,7 @@ std::vector<T> read_lists(const data::named_column& column) {
 template <class Row, std::size_t... Index>
 std::vector<Row> structs_of(const data::batch& rows, std::index_sequence<Index...>) {
   const auto named = [&](std::string_view name) { return data::named_column{std::string{name}, rows[name]}; };
-  std::tuple fields{read_column<boost::pfr::tuple_element_t<Index, Row>>(named(field_name<Row, Index>()))...};
+  std::tuple fields{read_column<field_type<Index, Row>>(named(field_name<Row, Index>()))...};
   std::vector<Row> structs;
   structs.reserve(rows.rows());
   for (std::int64_t row = 0; row < rows.rows(); ++row)

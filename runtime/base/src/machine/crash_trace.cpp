@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
 #include <boost/core/demangle.hpp>
 #include <sstream>
 
@@ -30,11 +32,37 @@ bool is_below_user_code(std::string_view name) {
          name.starts_with("_PyEval_");
 }
 
+/// Whether all frames down to this one only carry out an abort.
+bool is_part_of_abort(std::string_view name) {
+  constexpr std::array starts{"__GI_abort",  "__assert_fail", "__GI___assert_fail", "std::terminate",
+                              "__cxa_throw", "__cxa_rethrow", "_Unwind_",           "std::__throw_"};
+  return name == "abort" ||
+         std::ranges::any_of(starts, [&](const char* each) { return name.starts_with(each); });
+}
+
+/// `line` has the mangled name, which begins with its namespace whatever the function returns, and the file.
+bool is_troupes(std::string_view line) {
+  return line.substr(std::min(line.find_first_not_of("_ZNK"), line.size())).starts_with("6troupe6detail") ||
+         line.find("include/troupe/") != std::string_view::npos;
+}
+
+/// A function that was inlined into its invoker is still named by that.
+std::string without_invoker(const std::string& name) {
+  const std::size_t start = name.find("invoke_function<&");
+  const std::size_t end = name.rfind(">(");
+  return start == std::string::npos || end < start
+             ? name
+             : name.substr(name.find('&', start) + 1, end - name.find('&', start) - 1);
+}
+
 }  // namespace
 
 std::string readable_trace(std::string_view written) {
   std::istringstream lines{std::string{written}};
   std::string trace;
+  std::string native;
+  std::string python;
+  std::size_t users_end = 0;  // Of `native`: the frames below the user's last only lead to it.
   bool has_native_frames_left = true;
   for (std::string line; std::getline(lines, line);) {
     if (line.starts_with("! ")) {
@@ -42,7 +70,7 @@ std::string readable_trace(std::string_view written) {
       continue;
     }
     if (line.starts_with("  File \"")) {
-      trace += python_frame(line);
+      python += python_frame(line);
       continue;
     }
     const std::string symbol = line.substr(0, line.find('\t'));
@@ -50,11 +78,18 @@ std::string readable_trace(std::string_view written) {
     std::string name = plain_name(symbol.starts_with("_Z") ? boost::core::demangle(symbol.c_str()) : symbol);
     if (is_below_user_code(name) || line.starts_with("Fatal Python error")) has_native_frames_left = false;
     if (!has_native_frames_left) continue;
+    if (is_part_of_abort(name)) {
+      native.clear();
+      users_end = 0;
+      continue;
+    }
+    name = without_invoker(name);
     if (name.size() > name_length_max) name = name.substr(0, name_length_max) + "...";
-    trace += "\n    at " + (name.empty() ? "?" : name);
-    if (symbol.size() < line.size()) trace += " (" + line.substr(symbol.size() + 1) + ")";
+    native += "\n    at " + (name.empty() ? "?" : name);
+    if (symbol.size() < line.size()) native += " (" + line.substr(symbol.size() + 1) + ")";
+    if (!is_troupes(line)) users_end = native.size();
   }
-  return trace;
+  return trace + (users_end > 0 ? native.substr(0, users_end) : native) + python;
 }
 
 }  // namespace troupe::detail

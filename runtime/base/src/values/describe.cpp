@@ -27,7 +27,7 @@ public:
       case value_kind::map: return print_map(in.map());
       case value_kind::record: return print_record(in.record_names(), in.record());
       case value_kind::array:
-      case value_kind::tensor: return append(to_string(in.tensor()));
+      case value_kind::tensor: return append(to_string(in.tensor(in.is_column_major())));
       case value_kind::ref: return append("ref");
       case value_kind::handle: return append("handle");
       case value_kind::opaque: return append(in.description().substr(0, width_ + 1));

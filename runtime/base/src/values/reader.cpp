@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <forward_list>
 #include <limits>
 #include <map>
@@ -11,6 +12,7 @@
 #include "base/values/flat_message.hpp"
 #include "base/values/placeholder.hpp"
 #include "schema/value.capnp.h"
+#include "troupe/detail/encoding.hpp"
 #include "troupe/detail/zero_copy_value.hpp"
 
 namespace troupe::detail {
@@ -58,6 +60,23 @@ value readable(const value& encoded) {
 reader stand_in_or(const reader& root) {
   const bool has_stand_in = root.kind() == value_kind::opaque && root.description().empty();
   return has_stand_in ? root.opaque()[root.opaque().size() - 1] : root;
+}
+
+/// `cells` holds `rows` times `columns` items of one size, row by row.
+buffer transposed(const buffer& cells, std::size_t rows, std::size_t columns) {
+  if (rows <= 1 || columns <= 1 || cells.empty()) return cells;
+  // Tiles keep the rows of both sides in the cache.
+  constexpr std::size_t tile = 32;
+  const std::size_t size = cells.size() / rows / columns;
+  buffer result = buffer::allocate(cells.size());
+  std::byte* const out = result.writable().data();
+  for (std::size_t top = 0; top < rows; top += tile) {
+    for (std::size_t column = 0; column < columns; ++column) {
+      for (std::size_t row = top; row < std::min(top + tile, rows); ++row)
+        std::memcpy(out + (column * rows + row) * size, cells.data() + (row * columns + column) * size, size);
+    }
+  }
+  return result;
 }
 
 }  // namespace
@@ -109,11 +128,22 @@ struct decoding_state {
     return refs[position];
   }
 
+  /// A reader that knows nothing of pointers thus sees a copy in the place of each repeat.
+  reader at_labelled(schema::Value::Reader value) const {
+    if (!value.isRepeat()) return at(labelled.try_emplace(value.getLabel(), value).first->second);
+    const auto first = labelled.find(value.getLabel());
+    if (first == labelled.end())
+      throw input_error{"a shared_ptr leads to an object in a field that was left out, or is read later"};
+    return at(first->second);
+  }
+
   const buffer& whole;
   std::size_t message_size;
   const std::vector<object>& refs;
   const std::map<std::uint64_t, buffer>* zero_copy_side = nullptr;  ///< If not in `whole`; by offset.
   gathered_arguments* gathered = nullptr;
+  mutable std::map<std::uint32_t, schema::Value::Reader> labelled{};
+  mutable std::map<std::pair<std::uint32_t, const void*>, std::shared_ptr<void>> shared{};  ///< By type too.
 };
 
 /// Opens the arguments that another one stands in for, and keeps them readable for as long as that one.
@@ -206,6 +236,12 @@ std::string_view reader::text() const {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
+buffer reader::shared_text() const {
+  const auto in = slot(cursor_);
+  if (!in.isText() && !in.isBytes()) mismatch("text");
+  return state_->share(in.isText() ? in.getText() : in.getBytes());
+}
+
 buffer reader::bytes() const {
   if (kind() != value_kind::bytes) mismatch("bytes");
   return state_->share(slot(cursor_).getBytes());
@@ -224,7 +260,11 @@ std::span<const std::byte> reader::array(dtype type) const {
   return bytes;
 }
 
-any_tensor reader::tensor() const {
+bool reader::is_column_major() const {
+  return slot(cursor_).isTensor() && slot(cursor_).getTensor().getColumnMajor();
+}
+
+any_tensor reader::tensor(bool is_column_major) const {
   const auto value = slot(cursor_);
   if (!value.isTensor() && !value.isArray()) mismatch("a tensor");
   const auto in = value.isTensor() ? value.getTensor() : value.getArray();
@@ -235,7 +275,20 @@ any_tensor reader::tensor() const {
   std::vector<std::int64_t> shape;
   for (const std::int64_t extent : in.getShape()) shape.push_back(extent);
   if (value.isArray()) shape = {static_cast<std::int64_t>(elements.size() / size_of(type))};
-  return {type, std::move(shape), std::move(elements)};
+  any_tensor stored{type, std::move(shape), std::move(elements)};
+  if (in.getColumnMajor() == is_column_major || stored.shape().size() < 2) return stored;
+  const auto rows = static_cast<std::size_t>(stored.shape()[is_column_major ? 0 : 1]);
+  const auto columns = static_cast<std::size_t>(stored.shape()[is_column_major ? 1 : 0]);
+  return {type, stored.shape(), transposed(inside_of(stored), rows, columns)};
+}
+
+std::shared_ptr<void> reader::shared(const void* type, function_ref<std::shared_ptr<void>()> read) const {
+  const std::uint32_t label = slot(cursor_).getLabel();
+  if (label == 0) return read();
+  const auto [found, is_new] = state_->shared.try_emplace({label, type});
+  if (is_new) found->second = read();
+  if (!found->second) throw input_error{"damaged encoding: shared pointers form a cycle"};
+  return found->second;
 }
 
 object reader::ref() const {
@@ -288,6 +341,7 @@ reader list_reader::operator[](std::size_t index) const {
   capnp::List<schema::Value>::Reader items;
   load_cursor(cursor_, items);
   const schema::Value::Reader item = items[static_cast<unsigned>(index)];
+  if (item.getLabel() != 0) return state_->at_labelled(item);
   return state_->gathered && item.isArgument() ? state_->gathered->at(item.getArgument()) : state_->at(item);
 }
 

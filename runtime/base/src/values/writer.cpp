@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <map>
 
 #include "base/values/blobs.hpp"
 #include "base/values/bulk_copy.hpp"
@@ -90,6 +91,14 @@ struct encoding_state {
   std::vector<buffer> side;
   std::size_t side_size = 0;
   std::vector<object> refs;
+
+  struct shared_object {
+    std::shared_ptr<const void> pointer;  ///< Keeps another object from getting its address.
+    cursor_storage slot;
+    bool is_written = false;
+  };
+  std::map<std::pair<const void*, const void*>, shared_object> shared;  ///< By address and type.
+  std::uint32_t labels = 0;
 };
 
 void writer::boolean(bool b) {
@@ -128,6 +137,31 @@ void writer::tensor(const any_tensor& t) {
   out.setDtype(static_cast<std::uint8_t>(t.type()));
   out.setShape(kj::arrayPtr(t.shape().data(), t.shape().size()));
   state_->attach(out.initElements(), inside_of(t));
+}
+
+void writer::tensor(dtype type, std::span<const std::int64_t> shape, std::span<const std::byte> elements,
+                    bool is_column_major) {
+  auto out = slot_to_write(cursor_).initTensor();
+  out.setDtype(static_cast<std::uint8_t>(type));
+  out.setShape(kj::arrayPtr(shape.data(), shape.size()));
+  out.setColumnMajor(is_column_major);
+  state_->attach(out.initElements(), elements, copies_);
+}
+
+void writer::shared(std::shared_ptr<const void> pointer, const void* type, function_ref<void()> write) {
+  const auto [found, is_new] = state_->shared.try_emplace({pointer.get(), type});
+  encoding_state::shared_object& first = found->second;
+  if (is_new) {
+    first = {std::move(pointer), cursor_};
+    write();
+    first.is_written = true;
+    return;
+  }
+  if (!first.is_written) throw input_error{"shared pointers that form a cycle cannot be encoded"};
+  auto original = slot_to_write(first.slot);
+  if (original.getLabel() == 0) original.setLabel(++state_->labels);
+  slot_to_write(cursor_).setRepeat();
+  slot_to_write(cursor_).setLabel(original.getLabel());
 }
 
 void writer::ref(const object& held) {

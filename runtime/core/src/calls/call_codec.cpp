@@ -70,6 +70,7 @@ void send_call(object_table& objects, endpoint worker, const call_header& header
   out.setEntry(static_cast<std::uint8_t>(header.entry));
   out.setGroup(static_cast<std::uint64_t>(header.group));
   out.setMayContinue(header.may_continue);
+  out.setMaySuspend(header.may_suspend);
   if (!header.name.empty() || !header.title.empty() || header.concurrency > 0 || header.items_allowed > 0 ||
       header.follows > 0 || header.forwarded > 0 || !header.cache.empty() || header.answered_below > 0) {
     auto extras = out.initExtras();
@@ -105,6 +106,7 @@ call_message read_call(const frame& in, std::span<const object> objects) {
     message.header.entry = static_cast<entry_terms>(call.getEntry());
     message.header.group = group_id{call.getGroup()};
     message.header.may_continue = call.getMayContinue();
+    message.header.may_suspend = call.getMaySuspend();
     if (call.hasExtras()) {
       const auto extras = call.getExtras();
       message.header.name = buffer{nullptr, as_span(extras.getName())}.text();

@@ -101,8 +101,8 @@ void callee::answer(served_call& call, reply_message reply) {
     durable_->hold(call.caller, std::move(call.parts), std::move(call.state));
     return forward_result(call, {.status = reply_status::returned});
   }
-  const bool may_wait =
-      call.started && call.box == &tasks_ && may_reply_quietly(call.caller, reply.duration_ns);
+  const bool may_wait = call.started && call.box == &tasks_ && !call.has_left_lease &&
+                        may_reply_quietly(call.caller, reply.duration_ns);
   send_or_withhold(call.caller, reply, may_wait);
   if (call.caller.node != objects_.out().self().node) forward_result(call, reply);
 }
@@ -197,6 +197,20 @@ void callee::on_started(mailbox& box) {
   relist(box);
 }
 
+void callee::suspend(served_call& call, std::int64_t duration_ns) {
+  call.is_suspended = true;
+  if (call.box != &tasks_) return;
+  send_or_withhold(call.caller, {call.header.serial, reply_status::suspended, call.started_ns, duration_ns});
+  if (std::exchange(call.has_left_lease, true)) return;
+  --tasks_.running;
+  relist(tasks_);
+}
+
+void callee::resume(served_call& call) {
+  call.is_suspended = false;
+  if (call.box == &tasks_) send_or_withhold(call.caller, {call.header.serial, reply_status::resumed});
+}
+
 void callee::await_reader(served_call& call) {
   call.awaits_reader = true;
   objects_.watch(call.caller);
@@ -229,10 +243,10 @@ void callee::finish(running_call call, reply_message reply, std::span<value> bat
       answer(other, reply);
     }
     if (!batch_results.empty()) reply.result = std::move(batch_results.front());
-    if (call->box == &tasks_) keep_for_follower(*call, reply);
+    if (call->box == &tasks_ && !call->has_left_lease) keep_for_follower(*call, reply);
     answer(*call, std::move(reply));
     call->box->runs_one_alone = false;
-    --call->box->running;
+    if (!call->has_left_lease) --call->box->running;
     relist(*call->box);
   } else {
     actors_.erase(call->header.actor);
@@ -292,7 +306,8 @@ void callee::report_starts() {
 void callee::return_tasks() {
   if (tasks_.running == 0) return;
   const auto may_run_elsewhere = [&](const served_call& each) {
-    return std::ranges::count(running_, object_id{each.caller, each.header.follows}, &served_call::id) == 0;
+    return each.header.follows == 0 ||
+           std::ranges::count(running_, object_id{each.caller, each.header.follows}, &served_call::id) == 0;
   };
   reject_call(tasks_, may_run_elsewhere, {.status = reply_status::returned});
 }
@@ -316,7 +331,8 @@ const served_call* callee::find(const object_id& id) const {
   if (const served_call* found = find_in(running_)) return found;
   if (replica_) return find_in(replica_->queued);
   // Any other mailbox with calls in it is either running one, or waiting for its turn.
-  for (const served_call& each : running_) {
+  for (const mailbox* searched = nullptr; const served_call& each : running_) {
+    if (std::exchange(searched, each.box) == each.box) continue;
     if (const served_call* found = find_in(each.box->queued)) return found;
   }
   for (const mailbox* each : startable_) {
@@ -337,6 +353,11 @@ void callee::cancel(served_call& call) {
     if (const object result = child.lock()) calls_.cancel(result);
   }
   if (!call.header.actor) objects_.out().remind(cancellation_grace, cancellation_overdue{call.id()});
+  if (call.is_suspended && on_suspended_cancelled) on_suspended_cancelled(call);
+}
+
+void callee::cancel_running() {
+  for (served_call& each : running_) each.cancelled.store(true);
 }
 
 void callee::on(endpoint from, const call_recalled& message) {

@@ -29,6 +29,8 @@ bool may_retry_exception(const pending_call& call, const reply_message& reply) {
   return reply.status == reply_status::failed && call.tries.retry_exceptions && call.tries.max_retries > 0;
 }
 
+constexpr int free_attempts_max = 20;
+
 /// For an attempt that ends without a reply.
 void count_attempt(pending_call& call, endpoint worker) {
   run_record& run = call.result->run;
@@ -220,7 +222,7 @@ void caller::settle(pending_call& call, const outcome& result) {
 void caller::send(call_ptr call, endpoint worker, bool by_name, entry_terms entry,
                   std::uint64_t answered_below) {
   call->worker = worker;
-  call->routing.has_started = false;
+  call->routing.has_started = call->routing.has_left_lease = call->routing.is_suspended = false;
   call->routing.started_ns = 0;
   call->routing.is_in_other_job = by_name;
   call->sent_as = ++sent_;
@@ -228,6 +230,7 @@ void caller::send(call_ptr call, endpoint worker, bool by_name, entry_terms entr
   header.entry = entry;
   header.answered_below = answered_below;
   header.may_continue = !by_name;
+  header.may_suspend = call->queue->lets_suspend;
   if (call->cache) header.cache = *call->cache;
   // Another job knows nothing of this one's groups.
   if (!by_name) header.group = call->result->made_by;
@@ -334,6 +337,12 @@ void caller::on_reply(endpoint worker, reply_message&& reply) {
       events_->on_started_in_other_job(call);
     return;
   }
+  if (reply.status == reply_status::suspended || reply.status == reply_status::resumed) {
+    const call_ptr call = sent->second;
+    call->routing.is_suspended = reply.status == reply_status::suspended;
+    if (!std::exchange(call->routing.has_left_lease, true)) call->queue->on_suspended(*call, worker, reply);
+    return;
+  }
   if (reply.status == reply_status::yielded) return on_item(*call_ptr{sent->second}, std::move(reply.result));
   const call_ptr call = std::move(sent->second);
   in_flight_.erase(sent);
@@ -435,11 +444,14 @@ bool caller::has_died_for_good(pending_call& call, std::size_t earlier, bool is_
   // A worker's replies all arrive before `gone`, unless they were lost along with the node. A durable actor's
   // are held back, so its calls are sent again one by one to find the cause.
   const bool is_suspect =
-      queue.is_durable
+      call.routing.has_left_lease ? true
+      : queue.is_durable
           ? is_alone && !death.with_node
           : (queue.may_have_started(call, earlier) && (call.is_ready() || call.early)) || death.with_node;
   if (!is_suspect || call.is_settled()) return false;
   count_attempt(call, worker);
+  // A suspended task did not crash its worker, but a child that it starts on each attempt may have.
+  if (call.routing.is_suspended && call.result->run.attempts < free_attempts_max) return false;
   return queue.is_durable ? call.result->run.attempts >= durable_attempts_max : call.tries.max_retries-- <= 0;
 }
 
@@ -459,8 +471,9 @@ void caller::on_gone(endpoint from, const gone& death) {
   for (const std::vector<call_ptr>& calls : by_queue) {
     submit_queue& queue = *calls.front()->queue;
     for (std::size_t earlier = 0; const call_ptr& call : calls) {
-      if (has_died_for_good(*call, earlier++, calls.size() == 1, from, death))
+      if (has_died_for_good(*call, earlier, calls.size() == 1, from, death))
         finish(*call, failed_with(queue.death_of(*call, from, death)));
+      if (!call->routing.has_left_lease) ++earlier;
     }
     queue.take_back(from, calls);
   }

@@ -68,6 +68,17 @@ retry_policy make_retry_policy(int max_retries, bool retry_exceptions, const tim
   return {max_retries, retry_exceptions, limit ? std::max<std::int64_t>(limit->count(), 1) : 0};
 }
 
+borrowed_options::resources::operator resource_amounts() const {
+  if (given_) return *given_;
+  resource_amounts made;
+  for (const auto& [name, size] : listed_) made.emplace(name, size);
+  return made;
+}
+
+task_options owned_copy(const braced_task_options& given) {
+  return std::apply([](const auto&... fields) { return task_options{fields...}; }, tie_fields(given));
+}
+
 call make_task_call(function_id function, const task_options& options, std::vector<argument> arguments) {
   call made{.function = function,
             .arguments = std::move(arguments),

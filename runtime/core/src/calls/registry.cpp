@@ -6,6 +6,7 @@
 #include <stdexcept>
 #include <unordered_map>
 
+#include "core/calls/library_functions.hpp"
 #include "troupe/detail/signature.hpp"
 #include "troupe/errors.hpp"
 
@@ -91,7 +92,9 @@ std::string plain_name(std::string_view printed) {
 function_id register_function(std::string_view printed, invoker invoke, std::string_view owner, bool batched,
                               std::string_view type) {
   const std::string name = plain_name(printed);
-  registry().push_back({name, without_scopes_and_arguments(name), plain_name(owner), invoke, batched, type});
+  function_info function{name, without_scopes_and_arguments(name), plain_name(owner), invoke, batched, type};
+  if (const std::optional<function_id> id = register_if_in_library(function)) return *id;
+  registry().push_back(std::move(function));
   return static_cast<function_id>(registry().size() - 1 + (batched ? batched_bit : 0));
 }
 
@@ -106,9 +109,24 @@ void set_interpreter(invoker runs_named_functions) {
 
 const function_info& function_of(function_id id) {
   if (is_named(id)) return names()[id];
+  if (is_in_library(id)) {
+    static const auto* const absent =
+        new function_info{"a function of a library", "function", {}, nullptr, false};
+    const function_info* const found = find_library_function(id);
+    return found ? *found : *absent;
+  }
   const auto index = static_cast<std::size_t>(id) - (is_batched(id) ? batched_bit : 0);
   if (index >= registry().size()) throw input_error{fmt::format("this executable has no function {}", index)};
   return registry()[index];
+}
+
+const function_info& function_to_run(function_id id) {
+  if (is_in_library(id) && worker_hooks.load_library_of) worker_hooks.load_library_of(id);
+  if (is_in_library(id) && !find_library_function(id))
+    throw input_error{"a function is in a library that is not loaded here"};
+  const function_info& found = function_of(id);
+  if (worker_hooks.before_run) worker_hooks.before_run(found);
+  return found;
 }
 
 const function_info& function_named(std::optional<function_id> constructor, std::string_view name,
@@ -121,13 +139,21 @@ const function_info& function_named(std::optional<function_id> constructor, std:
   }
   const std::string_view owner = constructor ? std::string_view{function_of(*constructor).name} : "";
   using key = std::tuple<std::string_view, std::string_view, bool>;
-  static const auto* const by_name = [] {
-    auto* const made = new std::multimap<key, const function_info*>;
+  using name_index = std::multimap<key, const function_info*>;
+  static const auto* const of_executable = [] {
+    auto* const made = new name_index;
     for (const function_info& each : registry())
       made->emplace(key{each.owner, each.short_name, each.is_batched}, &each);
     return made;
   }();
+  name_index of_libraries;
+  for (const function_info* each : library_functions()) {
+    if (each->owner == owner) of_libraries.emplace(key{owner, each->short_name, each->is_batched}, each);
+  }
   const std::string short_name = without_scopes_and_arguments(name);
+  const name_index* const by_name =
+      of_libraries.empty() || of_executable->contains({owner, short_name, batched}) ? of_executable
+                                                                                    : &of_libraries;
   const auto [first, last] = by_name->equal_range({owner, short_name, batched});
   if (first == last && by_name->contains({owner, short_name, !batched}))
     throw input_error{fmt::format("{} must be called {} `batched`", name, batched ? "without" : "as")};
@@ -141,6 +167,13 @@ const function_info& function_named(std::optional<function_id> constructor, std:
     throw input_error{fmt::format("another job cannot call {}: several functions have that name", name)};
   }
   return *first->second;
+}
+
+value start_coroutine(std::unique_ptr<resumable_call> coroutine, const invocation& call) {
+  if (call.coroutine) return *call.coroutine = std::move(coroutine), value{};
+  while (coroutine->resume({})) {
+  }
+  return coroutine->result(call);
 }
 
 void require_batch_size(std::size_t results, std::size_t calls) {

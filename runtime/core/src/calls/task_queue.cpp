@@ -44,7 +44,10 @@ task_queue::task_queue(caller& owner, task_queues& siblings, lease_wanted patter
       out_{owner.objects().out()},
       pattern_{std::move(pattern)},
       group_{std::move(group)},
-      one_call_per_lease_{pattern_.needs.spread || pattern_.needs.resources.contains(gpu_resource)} {}
+      one_call_per_lease_{pattern_.needs.spread || pattern_.needs.resources.contains(gpu_resource)} {
+  // A suspended task gives up its resources, and shares the fate of the tasks that its worker runs meanwhile.
+  lets_suspend = pattern_.is_retriable && pattern_.needs.resources.empty() && pattern_.needs.cpus <= 1;
+}
 
 bool task_queue::serves(const call& what, const call_origin& origin) const {
   return pattern_.depth == origin.depth && pattern_.job.program == origin.job.program &&
@@ -90,22 +93,34 @@ void task_queue::on_waiting(const call_ptr& call) {
 
 void task_queue::completed(const pending_call& call, endpoint worker, const reply_message& reply) {
   --unfinished_;
-  if (lease* const held = find(worker)) {
-    --held->in_flight;
-    if (held->last_sent == &call) held->last_sent = nullptr;
+  if (lease* const held = call.routing.has_left_lease ? nullptr : find(worker)) {
+    release(*held, call, reply.duration_ns);
     // A worker that was held up has kept the call's follower, and returned the rest of the chain.
     const pending_call* const kept = call.is_settled() ? nullptr : call.result->first_consumer;
     if (held->in_flight == 1 && kept && kept->worker == worker) held->last_sent = kept;
-    const auto fitting =
-        static_cast<std::size_t>(work_in_flight_ns / std::max<std::int64_t>(reply.duration_ns, 1));
-    held->window = std::clamp<std::size_t>(fitting, 1, std::min(2 * held->window, window_max));
   }
   feed();
 }
 
+void task_queue::on_suspended(const pending_call& call, endpoint worker, const reply_message& reply) {
+  if (lease* const held = find(worker)) {
+    held->has_suspended_tasks = true;
+    release(*held, call, reply.duration_ns);
+  }
+  feed();
+}
+
+void task_queue::release(lease& held, const pending_call& call, std::int64_t duration_ns) {
+  --held.in_flight;
+  if (held.last_sent == &call) held.last_sent = nullptr;
+  const auto fitting = static_cast<std::size_t>(work_in_flight_ns / std::max<std::int64_t>(duration_ns, 1));
+  held.window = std::clamp<std::size_t>(fitting, 1, std::min(2 * held.window, window_max));
+}
+
 void task_queue::take_back(endpoint worker, std::span<const call_ptr> calls) {
   if (lease* const held = find(worker)) {
-    held->in_flight -= calls.size();
+    held->in_flight -=
+        std::ranges::count(calls, false, [](const call_ptr& each) { return each->routing.has_left_lease; });
     held->window = 1;
     held->last_sent = nullptr;
   }
@@ -138,7 +153,7 @@ void task_queue::add_blockers(const pending_call&, std::vector<wait_point>& poin
 void task_queue::on_granted(const lease_granted& message) {
   failed_starts_ = 0;
   // A withdrawn request stopped counting against its job's limit, so others may have had its share.
-  if (std::erase(requests_, message.key) == 0) return give_back(message.worker);
+  if (std::erase(requests_, message.key) == 0) return give_back({message.worker});
   owner_.objects().watch(message.worker);
   leases_.push_back({message.worker});
   feed();
@@ -290,13 +305,14 @@ void task_queue::withdraw_requests() {
 void task_queue::give_back_if(function_ref<bool(const lease&)> is_spare) {
   std::erase_if(leases_, [&](const lease& each) {
     if (each.in_flight > 0 || !is_spare(each)) return false;
-    give_back(each.worker);
+    give_back(each);
     return true;
   });
 }
 
-void task_queue::give_back(endpoint worker) {
-  out_.send(service_at(worker.node, port::scheduler), lease_returned{worker});
+void task_queue::give_back(const lease& held) {
+  out_.send(service_at(held.worker.node, port::scheduler),
+            lease_returned{held.worker, false, held.has_suspended_tasks});
 }
 
 }  // namespace troupe::detail

@@ -27,6 +27,7 @@ public:
   void advance(const call_ptr& call) override;
   void on_waiting(const call_ptr& call) override;
   void completed(const pending_call& call, endpoint worker, const reply_message& reply) override;
+  void on_suspended(const pending_call& call, endpoint worker, const reply_message& reply) override;
   void take_back(endpoint worker, std::span<const call_ptr> calls) override;
   failure death_of(const pending_call& call, endpoint worker, const gone& death) const override;
   void describe(call& what) const override;
@@ -50,6 +51,7 @@ private:
     bool used = true;    ///< Since the last tick.
     bool spent = false;  ///< The lease was for one call only.
     bool contended = false;
+    bool has_suspended_tasks = false;
     int ticks_contended = 0;
     const pending_call* last_sent = nullptr;  ///< Null unless it is still in flight.
 
@@ -65,7 +67,8 @@ private:
   pending_call* follower_of(const pending_call& sent) const;
   void request_leases();
   void withdraw_requests();
-  void give_back(endpoint worker);
+  void release(lease& held, const pending_call& call, std::int64_t duration_ns);
+  void give_back(const lease& held);
   void give_back_if(function_ref<bool(const lease&)> is_spare);
 
   caller& owner_;

@@ -8,6 +8,8 @@ namespace {
 /// The first inquiry comes before a scheduler would warn, since the scheduler knows less.
 constexpr int ticks_until_inquiry = 3;
 constexpr int ticks_per_inquiry = 10;
+/// Thousands of coroutines may wait in one process, so they take turns.
+constexpr std::size_t searches_per_tick = 64;
 
 wait_point point_at(endpoint worker, const served_call& call) {
   return {wait_kind::call, worker, call.id()};
@@ -34,13 +36,20 @@ bool wait_list::receive(const frame& in) {
 
 void wait_list::on(endpoint, const waits_tick&) {
   tick_.fired();
-  for (wait& each : waits_) {
+  std::vector<entry> searching;
+  for (auto at = waits_.begin(); at != waits_.end(); ++at) {
+    wait& each = *at;
     if (each.has_limit) continue;
     tick_.arm();
     if (report_ && !each.is_reported && each.ticks % ticks_per_inquiry == ticks_until_inquiry)
       report_if_stuck(each);
     const bool is_under_way = std::exchange(each.search_moved, false) && each.search->question();
     if (++each.ticks < 2 || is_under_way || each.deadlock()) continue;
+    if (searching.size() < searches_per_tick) searching.push_back(at);
+  }
+  for (const entry at : searching) {
+    waits_.splice(waits_.end(), waits_, at);
+    wait& each = *at;
     each.search.emplace(point_of(each));
     each.search_number = ++last_serial_;
     on(out_.self(), wait_probed{point_of(each), each.search_number});
@@ -57,7 +66,9 @@ void wait_list::on(endpoint, const wait_explained& message) {
   asking->search->on_answer(message.found);
   asking->search_moved = true;
   if (const wait_point* next = asking->search->question())
-    out_.send(next->at, wait_probed{*next, asking->search_number});
+    return out_.send(next->at, wait_probed{*next, asking->search_number});
+  if (asking->deadlock() && asking->on_deadlock)
+    std::exchange(asking->on_deadlock, {})(std::string{*asking->deadlock()});
 }
 
 wait_point wait_list::point_of(const wait& which) const {
@@ -82,10 +93,12 @@ std::optional<blockage> wait_list::explain(const wait_point& point) const {
     case wait_kind::call: return explain_call(point.id);
     case wait_kind::reader: return explain_reader(point.id.serial);
     case wait_kind::worker: {
-      if (!served_ || served_->running().empty()) return {};
+      if (!served_) return {};
       blockage busy;
-      for (const served_call& each : served_->running()) busy.blockers.push_back(point_at(out_.self(), each));
-      return busy;
+      for (const served_call& each : served_->running()) {
+        if (!each.has_left_lease) busy.blockers.push_back(point_at(out_.self(), each));
+      }
+      return busy.blockers.empty() ? std::nullopt : std::optional{busy};
     }
     default: return {};
   }
@@ -101,7 +114,8 @@ std::optional<blockage> wait_list::explain_call(const object_id& id) const {
   if (!call->started) {
     if (call->box->has_room()) return {};
     for (const served_call& each : served_->running()) {
-      if (each.box == call->box) held_up.blockers.push_back(point_at(out_.self(), each));
+      if (each.box == call->box && !each.has_left_lease)
+        held_up.blockers.push_back(point_at(out_.self(), each));
     }
   } else if (const auto waiting = std::ranges::find(waits_, call, &wait::within); waiting != waits_.end()) {
     held_up.blockers = {point_of(*waiting)};

@@ -13,8 +13,8 @@
 
 #include "troupe/detail/call_site.hpp"
 #include "troupe/detail/function.hpp"
-#include "troupe/detail/reflect.hpp"
 #include "troupe/detail/value.hpp"
+#include "troupe/fields.hpp"
 
 namespace troupe::detail {
 
@@ -130,6 +130,11 @@ object put_value(value encoded, std::optional<call_site> site = {});
 /// Waits until the object's bytes are on this node. Throws the object's error, or `timeout_error`.
 value get_value(const object& wanted, timeout limit = {});
 
+/// Call while handling an `error`. Throws the user's registered exception that it stands for, or else itself.
+[[noreturn]] void rethrow_for_user();
+/// `get_value`, with `rethrow_for_user`.
+value get_for_user(const object& wanted, timeout limit = {});
+
 /// Waits until all objects have values. Throws the first error as soon as there is one, or `timeout_error`.
 void await_values(std::size_t count, function_ref<const object&(std::size_t)> object_at, timeout limit = {});
 
@@ -142,6 +147,10 @@ std::vector<std::size_t> wait_for(std::size_t size, function_ref<const object&(s
 
 /// Runs `callback` on the process's callback thread once the object has a value or an error.
 void when_ready(const object& wanted, std::function<void()> callback);
+
+/// Like `when_ready`, once its bytes are on this node too. A worker lends out its CPUs meanwhile, since the
+/// caller may go on to wait where troupe cannot see it.
+void when_loaded(const object& wanted, std::function<void()> callback);
 
 /// Call before sleeping outside troupe until a `when_ready` callback fires. Otherwise incoming results are
 /// read only after a few milliseconds.
@@ -156,6 +165,8 @@ void cancel_call(const object& result);
 // These do not wait.
 bool has_value(const object& result);
 bool has_failed(const object& result);
+/// It has an error, or a value that lies on this node.
+bool is_loaded(const object& result);
 
 /// For a finished call that this process submitted.
 call_timing timing_of(const object& result);

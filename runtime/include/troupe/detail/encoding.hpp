@@ -9,22 +9,16 @@
 #include <string>
 #include <tuple>
 #include <type_traits>
+#include <typeinfo>
 #include <utility>
 #include <variant>
 
 #include "troupe/codec.hpp"
-#include "troupe/detail/reflect.hpp"
-#include "troupe/detail/value.hpp"
+#include "troupe/detail/standard_types.hpp"
+#include "troupe/fields.hpp"
 
 namespace troupe::detail {
 
-template <class T, template <class...> class Template>
-inline constexpr bool is_instance = false;
-template <template <class...> class Template, class... Arguments>
-inline constexpr bool is_instance<Template<Arguments...>, Template> = true;
-
-template <class T>
-concept has_codec = requires(const T& t) { codec<T>::encode(t); };
 template <class T>
 concept growable = requires(T t, typename T::value_type item) { t.insert(t.end(), std::move(item)); };
 template <class T>
@@ -36,21 +30,79 @@ concept tuple_like = requires { std::tuple_size<T>::value; };
 template <class T>
 concept fixed_array = tuple_like<T> && requires(T t) { t.data(); };
 template <class T>
-concept plain_struct = std::is_class_v<T> && std::is_aggregate_v<T>;
+concept owning_pointer =
+    (is_instance<T, std::shared_ptr> && std::same_as<T, std::shared_ptr<typename T::element_type>> &&
+     !std::same_as<T, object>) ||
+    (is_instance<T, std::unique_ptr> && std::same_as<T, std::unique_ptr<typename T::element_type>>);
 /// Types with a value that encodes as `none`, which an `optional` around them must tell from its own.
 template <class T>
-concept nullable = is_instance<T, std::optional> || std::same_as<T, std::monostate>;
+concept nullable =
+    is_instance<T, std::optional> || std::same_as<T, std::monostate> || (owning_pointer<T> && !has_codec<T>);
 
 template <class T>
 constexpr void cannot_encode() {
-  static_assert(sizeof(T) == 0,
-                "troupe cannot encode this type: make it a plain struct, or specialise troupe::codec<T>");
+  if constexpr (is_view<T>) {
+    static_assert(sizeof(T) == 0, "a view can only be a whole parameter: use the type that owns the data");
+  } else if constexpr (std::is_pointer_v<T>) {
+    static_assert(sizeof(T) == 0,
+                  "a pointer means nothing in another process: pass the value, a span or a unique_ptr");
+  } else if constexpr (requires { T::RowsAtCompileTime; }) {
+    static_assert(sizeof(T) == 0,
+                  "include <troupe/eigen.hpp>, and give a Matrix or an Array, not an expression");
+  } else if constexpr (requires(T message) { message.SerializeAsString(); }) {
+    static_assert(sizeof(T) == 0, "include <troupe/protobuf.hpp> to pass a protobuf message");
+  } else {
+    static_assert(sizeof(T) == 0,
+                  "troupe cannot encode this type: add TROUPE_FIELDS(its fields) to it, or specialise "
+                  "troupe::codec<T>");
+  }
+}
+
+[[noreturn]] void throw_sliced(const std::type_info& actual, std::string_view declared);
+
+/// Only the base's part of a derived object would arrive.
+template <class T>
+void require_unsliced([[maybe_unused]] const T& item) {
+#ifdef __cpp_rtti
+  if constexpr (std::is_polymorphic_v<T>) {
+    if (typeid(item) != typeid(T)) throw_sliced(typeid(item), type_name<T>);
+  }
+#endif
+}
+
+template <class Pointer>
+void write_pointer(writer out, const Pointer& pointer) {
+  using held = std::remove_const_t<typename Pointer::element_type>;
+  const auto write = [&] { write_value<held>(nullable<held> ? out.list(1)[0] : out, *pointer); };
+  if (!pointer) return;
+  require_unsliced(*pointer);
+  if constexpr (is_instance<Pointer, std::shared_ptr>) {
+    if (pointer.use_count() > 1) return out.shared(pointer, &type_name<held>, write);
+  }
+  write();
+}
+
+template <class Pointer>
+Pointer read_pointer(const reader& in) {
+  using held = std::remove_const_t<typename Pointer::element_type>;
+  if (in.kind() == value_kind::none) return nullptr;
+  // With `new` the object is made in its place, so it need not be movable.
+  const auto read = [&] {
+    return std::unique_ptr<held>{new held(read_value<held>(nullable<held> ? in.list().sized(1)[0] : in))};
+  };
+  if constexpr (is_instance<Pointer, std::shared_ptr>) {
+    return std::static_pointer_cast<held>(
+        in.shared(&type_name<held>, [&] { return std::shared_ptr<void>{read()}; }));
+  } else {
+    return read();
+  }
 }
 
 template <class T>
-void write_value(writer out, const T& item);
-template <class T>
-T read_value(const reader& in);
+void write_fields(writer out, const T& item) {
+  [[maybe_unused]] list_writer fields = out.record(field_names<T>, field_count<T>);
+  for_each_field(item, [&](const auto& field, std::size_t i) { write_value(fields[i], field); });
+}
 
 template <class... Items>
 void write_each([[maybe_unused]] list_writer out, const Items&... items) {
@@ -98,8 +150,17 @@ void write_value(writer out, const T& item) {
   if constexpr (has_codec<T>) {
     write_value(std::is_reference_v<decltype(codec<T>::encode(item))> ? out : out.copying(),
                 codec<T>::encode(item));
+  } else if constexpr (has_encoding<T>) {
+    encoding<T>::write(out, item);
   } else if constexpr (scalar<T>) {
     write_scalar(out, item);
+  } else if constexpr (std::is_array_v<T>) {
+    write_items<std::remove_extent_t<T>>(out, item);
+  } else if constexpr (lists_fields<T>) {
+    require_unsliced(item);
+    write_fields(out, item);
+  } else if constexpr (owning_pointer<T>) {
+    write_pointer(out, item);
   } else if constexpr (std::same_as<T, std::string>) {
     out.text(item);
   } else if constexpr (std::same_as<T, buffer>) {
@@ -121,9 +182,7 @@ void write_value(writer out, const T& item) {
   } else if constexpr (tuple_like<T>) {
     std::apply([&](const auto&... parts) { write_each(out.list(sizeof...(parts)), parts...); }, item);
   } else if constexpr (plain_struct<T>) {
-    [[maybe_unused]] list_writer fields = out.record(field_names<T>, field_count<T>);
-    boost::pfr::for_each_field(item,
-                               [&](const auto& field, std::size_t i) { write_value(fields[i], field); });
+    write_fields(out, item);
   } else {
     cannot_encode<T>();
   }
@@ -170,22 +229,85 @@ T read_variant(std::size_t held, const reader& in) {
   return T{std::in_place_index<Index>, read_value<std::variant_alternative_t<Index, T>>(in)};
 }
 
-/// Fields are matched by name, and one that was not stored keeps its default. So a stored struct may grow.
-template <class T, std::size_t... Index>
-T read_struct(const reader& in, std::index_sequence<Index...>) {
+/// A C array can be neither returned nor assigned.
+template <class Field>
+void read_into(const reader& in, Field& field) {
+  using item = std::remove_extent_t<Field>;
+  if constexpr (!std::is_array_v<Field>) {
+    field = read_value<Field>(in);
+  } else if constexpr ((element<item> && !std::same_as<item, bool>) || complex_like<item> ||
+                       std::same_as<item, std::byte>) {
+    const typename view_traits<std::span<const item, std::extent_v<Field>>>::storage items{in};
+    std::memcpy(static_cast<void*>(field), items.view().data(), sizeof field);
+  } else {
+    const list_reader items = in.list().sized(std::extent_v<Field>);
+    for (std::size_t i = 0; i < items.size(); ++i) read_into(items[i], field[i]);
+  }
+}
+
+/// Fields are matched by name, and one that was not stored keeps its value. So a stored struct may grow.
+template <class T>
+void read_fields(const reader& in, T& item) {
   if (in.kind() == value_kind::record && in.record_names() == field_names<T>) {
     [[maybe_unused]] const list_reader fields = in.record();
-    return T{read_value<std::remove_const_t<boost::pfr::tuple_element_t<Index, T>>>(fields[Index])...};
+    return for_each_field(item, [&](auto& field, std::size_t i) { read_into(fields[i], field); });
   }
-  if constexpr (std::is_default_constructible_v<T> && std::is_move_assignable_v<T>) {
+  [[maybe_unused]] const field_finder fields{in, field_names<T>};
+  for_each_field(item, [&](auto& field, std::size_t i) {
+    if (const auto& stored = fields[i]) read_into(*stored, field);
+  });
+}
+
+template <class T, std::size_t... Index>
+constexpr bool has_array_field(std::index_sequence<Index...>) {
+  return (std::is_array_v<field_type<Index, T>> || ...);
+}
+
+template <class T, std::size_t... Index>
+T read_struct(const reader& in, std::index_sequence<Index...> all) {
+  constexpr bool has_array = has_array_field<T>(all);
+  constexpr bool can_assign = std::is_default_constructible_v<T> && std::is_move_assignable_v<T>;
+  static_assert(
+      can_assign || !has_array,
+      "a struct with a C array must be default-constructible and have no const field: use std::array");
+  if constexpr (!has_array) {
+    if (in.kind() == value_kind::record && in.record_names() == field_names<T>) {
+      [[maybe_unused]] const list_reader fields = in.record();
+      return T{read_value<field_type<Index, T>>(fields[Index])...};
+    }
+  }
+  if constexpr (can_assign) {
     T item{};
-    [[maybe_unused]] const field_finder fields{in, field_names<T>};
-    boost::pfr::for_each_field(item, [&]<class Field>(Field& field, std::size_t i) {
-      if (const auto& stored = fields[i]) field = read_value<Field>(*stored);
-    });
+    read_fields(in, item);
     return item;
   }
   in.mismatch(type_name<T>);
+}
+
+template <class T, std::size_t... Index>
+constexpr bool is_made_from_fields(std::index_sequence<Index...>) {
+  return std::is_constructible_v<T, const field_type<Index, T>&...>;
+}
+
+template <class T, std::size_t... Index>
+T read_listed(const reader& in, std::index_sequence<Index...> all) {
+  if constexpr (listed_fields::can_make<T>) {
+    T item = listed_fields::make<T>();
+    read_fields(in, item);
+    return item;
+  } else if constexpr (is_made_from_fields<T>(all)) {
+    const field_finder fields{in, field_names<T>};
+    if ((!fields[Index] || ...)) in.mismatch(type_name<T>);
+    std::tuple<field_type<Index, T>...> values{read_value<field_type<Index, T>>(*fields[Index])...};
+    T item(std::as_const(std::get<Index>(values))...);
+    // The constructor may change what it is given, or take it in another order.
+    tie_fields(item) = std::move(values);
+    return item;
+  } else {
+    static_assert(sizeof(T) == 0,
+                  "troupe cannot make this class: give it a default constructor, which may be private");
+    __builtin_unreachable();
+  }
 }
 
 template <class T>
@@ -193,6 +315,12 @@ T read_value(const reader& in) {
   if constexpr (has_codec<T>) {
     using encoded = std::remove_cvref_t<decltype(codec<T>::encode(std::declval<const T&>()))>;
     return codec<T>::decode(read_value<encoded>(in));
+  } else if constexpr (has_encoding<T>) {
+    return encoding<T>::read(in);
+  } else if constexpr (lists_fields<T>) {
+    return read_listed<T>(in, std::make_index_sequence<field_count<T>>{});
+  } else if constexpr (owning_pointer<T>) {
+    return read_pointer<T>(in);
   } else if constexpr (std::same_as<T, bool>) {
     return in.boolean();
   } else if constexpr (std::is_enum_v<T>) {
@@ -241,7 +369,11 @@ T read_value(const reader& in) {
 
 template <class T>
 value encode(const T& item, large_values placement = large_values::to_store) {
-  return encode_with([&](writer out) { write_value(out, item); }, placement);
+  if constexpr (is_view<T> && !has_codec<T>) {
+    return encode_with([&](writer out) { view_traits<T>::write(out, item); }, placement);
+  } else {
+    return encode_with([&](writer out) { write_value(out, item); }, placement);
+  }
 }
 
 template <class T>

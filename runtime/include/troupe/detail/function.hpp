@@ -3,6 +3,7 @@
 // The functions that this executable's workers can run. Using one in a template registers it before `main`.
 
 #include <cstdint>
+#include <exception>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -29,6 +30,14 @@ inline constexpr std::uint32_t named_bit = 1U << 29;
 
 constexpr bool is_named(function_id id) {
   return (static_cast<std::uint32_t>(id) & ~batched_bit) / named_bit == 1;
+}
+
+/// Set in the id of a function in a shared library. Such an id is a hash, since processes load libraries in
+/// any order and at any time.
+inline constexpr std::uint32_t library_bit = 1U << 28;
+
+constexpr bool is_in_library(function_id id) {
+  return (static_cast<std::uint32_t>(id) & ~batched_bit) / library_bit == 1;
 }
 
 class item_sink {
@@ -74,7 +83,19 @@ using postponed_work = std::function<void(std::shared_ptr<late_reply>)>;
 inline constexpr std::string_view save_name = "(save)";
 inline constexpr std::string_view restore_name = "(restore)";
 
+struct invocation;
 struct returned_graph;
+
+/// A call that is a coroutine, with its arguments.
+class resumable_call {
+public:
+  virtual ~resumable_call() = default;
+  /// Runs it until it has to wait, and returns what for, or null at its end. With an `interruption`, the wait
+  /// that it is in throws that. Without one, it blocks if that wait is not over.
+  virtual object resume(std::exception_ptr interruption) = 0;
+  /// Once it has ended: encodes what it returned, or throws what it threw.
+  virtual value result(const invocation& call) = 0;
+};
 
 struct invocation {
   std::span<const value> arguments;
@@ -88,6 +109,8 @@ struct invocation {
   postponed_work* later = nullptr;
   /// If not null, the function may fill this in instead of returning a result. See `continue_with`.
   returned_graph* continuation = nullptr;
+  /// If not null, a coroutine puts itself here, not yet started, instead of returning a result.
+  std::unique_ptr<resumable_call>* coroutine = nullptr;
 };
 
 /// Thrown by a call to end its worker, as `sys.exit` does. With status 0, its actor is not restarted.
@@ -105,12 +128,13 @@ struct function_info {
   invoker invoke;
   bool is_batched;
   std::string_view type{};  ///< Of a free function, to tell it from its overloads.
+  std::string library{};    ///< The path of the shared library that it is in, if any.
 };
 
 /// A function's or class's name without what differs between compilers.
 std::string plain_name(std::string_view printed);
 
-/// Call before `main` only, from the initialiser of a global. `printed` is the name as the compiler gives it.
+/// Call only from the initialiser of a global. `printed` is the name as the compiler gives it.
 function_id register_function(std::string_view printed, invoker invoke, std::string_view owner = {},
                               bool batched = false, std::string_view type = {});
 
@@ -121,8 +145,12 @@ function_id function_called(std::string_view name, bool batched = false);
 /// Sets what runs the functions that are known only by name. Call it before `init`.
 void set_interpreter(invoker interpreter);
 
-/// Throws `input_error` for an id that this executable lacks.
+/// Throws `input_error` for an id that this executable lacks. Of a function in a library that is not loaded
+/// here, it gives only a name for messages.
 const function_info& function_of(function_id id);
+
+/// The same, after fetching and loading the function's library if need be.
+const function_info& function_to_run(function_id id);
 
 /// Finds a function by short name: a method of the actor that `constructor` made, or without `constructor` a
 /// free function. Throws `input_error` unless there is exactly one.

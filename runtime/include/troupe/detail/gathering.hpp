@@ -15,15 +15,38 @@ namespace troupe::detail {
 template <class From, class To>
 concept keeps_fraction = !(std::floating_point<From> && std::integral<To>);
 
+template <class To, class Tensor>
+concept takes_tensor = std::same_as<To, any_tensor> || std::same_as<typename encoding<To>::like, Tensor> ||
+                       std::same_as<To, std::vector<typename Tensor::value_type>>;
+
 /// Whether an encoded `From` decodes as a `To`.
 template <class From, class To>
 concept decodes_as = std::same_as<From, To> || std::same_as<std::optional<From>, To> ||
                      (std::is_arithmetic_v<From> && std::is_arithmetic_v<To> && keeps_fraction<From, To> &&
                       !std::same_as<From, bool> && !std::same_as<To, bool>) ||
-                     (std::same_as<To, any_tensor> && std::derived_from<From, any_tensor>);
+                     (std::derived_from<From, any_tensor> && takes_tensor<To, From>);
+
+/// Whether a `Given` lies in memory as the items of a `Wanted` do, which is what a `span` parameter travels
+/// as.
+template <class Given, class Wanted>
+concept spans = is_instance<Wanted, std::vector> && !std::same_as<Given, Wanted> && !has_codec<Wanted> &&
+                std::convertible_to<const Given&, std::span<const typename Wanted::value_type>>;
 
 template <class Given, class Wanted>
-concept converts_to = std::convertible_to<const owned_t<Given>&, Wanted> && keeps_fraction<Given, Wanted>;
+concept converts_to = std::same_as<Given, Wanted> || spans<Given, Wanted> ||
+                      (std::convertible_to<const owned_t<Given>&, Wanted> && keeps_fraction<Given, Wanted>);
+
+template <class Wanted, class Given>
+value encode_as(const Given& given, large_values placement = large_values::to_store) {
+  if constexpr (spans<Given, Wanted>) {
+    return encode(std::span<const typename Wanted::value_type>{given}, placement);
+  } else if constexpr (borrows<Given> && std::same_as<owned_t<Given>, Wanted>) {
+    return encode(given, placement);
+  } else {
+    const owned_t<Given>& owned = own(given);
+    return encode(static_cast<const Wanted&>(owned), placement);
+  }
+}
 
 /// Whether a `Given` is a ref or a node whose value is a `Wanted`.
 template <class Given, class Wanted>
@@ -77,6 +100,8 @@ void write_gathered(writer out, const Given& given, const Add& add) {
   [[maybe_unused]] std::size_t slot = 0;
   if constexpr (stands_in<Given, Wanted>) {
     out.argument(add(given));
+  } else if constexpr (spans<Given, Wanted>) {
+    write_items<typename Wanted::value_type>(out.copying(), given);
   } else if constexpr (converts_to<Given, Wanted>) {
     write_value<Wanted>(out.copying(), own(given));
   } else if constexpr (is_instance<Wanted, std::optional>) {

@@ -1,12 +1,10 @@
 #pragma once
 
-// The names of types, functions and fields, cut from what the compiler prints for a template's arguments.
+// The names of types and functions, cut from what the compiler prints for a template's arguments.
 
-#include <array>
-#include <boost/pfr/core.hpp>
 #include <cstddef>
 #include <string_view>
-#include <utility>
+#include <tuple>
 
 namespace troupe::detail {
 
@@ -44,48 +42,16 @@ constexpr std::string_view last_identifier(std::string_view text) {
   return text.substr(start);
 }
 
-/// Gives the fields of a `T` constant addresses without constructing one.
-template <class T>
-union unconstructed {
-  constexpr unconstructed() : nothing{} {}
-  constexpr ~unconstructed() {}  // NOLINT(modernize-use-equals-default): a default would be deleted
-  char nothing;
-  T object;
+template <class... Types>
+struct type_list {
+  static constexpr std::size_t size = sizeof...(Types);
+  template <std::size_t Index>
+  using at = std::tuple_element_t<Index, std::tuple<Types...>>;
 };
 
-template <class T>
-inline const unconstructed<T> specimen;
-
-/// Clang 16 takes the address of a field as a template argument only inside a struct.
-template <class Field>
-struct field_address {
-  const Field* address;
-};
-
-template <class T, std::size_t Index>
-constexpr std::string_view field_name() {
-  constexpr auto* address = __builtin_addressof(boost::pfr::get<Index>(specimen<T>.object));
-  using field = std::remove_cvref_t<decltype(*address)>;
-  return last_identifier(constant_name<field_address<field>{address}>);
-}
-
-template <class T>
-inline constexpr std::size_t field_count = boost::pfr::tuple_size_v<T>;
-
-template <class T>
-inline constexpr auto joined_field_names = []<std::size_t... Index>(std::index_sequence<Index...>) {
-  constexpr std::array<std::string_view, sizeof...(Index)> names{field_name<T, Index>()...};
-  std::array<char, (0 + ... + (names[Index].size() + 1))> joined{};
-  std::size_t end = 0;
-  for (const std::string_view name : names) {
-    for (const char c : name) joined[end++] = c;
-    joined[end++] = ',';
-  }
-  return joined;
-}(std::make_index_sequence<field_count<T>>{});
-
-/// Every field's name followed by a comma: `x,y,`. A stored struct specialises it when a field is renamed.
-template <class T>
-inline constexpr std::string_view field_names{joined_field_names<T>.data(), joined_field_names<T>.size()};
+template <class T, template <class...> class Template>
+inline constexpr bool is_instance = false;
+template <template <class...> class Template, class... Arguments>
+inline constexpr bool is_instance<Template<Arguments...>, Template> = true;
 
 }  // namespace troupe::detail

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "troupe/async.hpp"
 #include "troupe/detail/call.hpp"
 #include "troupe/detail/gathering.hpp"
 #include "troupe/generator.hpp"
@@ -33,12 +34,23 @@ struct final_result<continuation<T>> {
   using type = T;
 };
 
-template <class... Types>
-struct type_list {
-  static constexpr std::size_t size = sizeof...(Types);
-  template <std::size_t Index>
-  using at = std::tuple_element_t<Index, std::tuple<Types...>>;
+template <class T>
+struct final_result<async<T>> : final_result<T> {};
+
+/// As a template parameter of an overload, this is deduced from a lambda with captures, and says what is
+/// wrong before the compiler finds that such a lambda is no constant.
+template <class Lambda>
+struct capturing {
+  static_assert(
+      sizeof(Lambda) == 0,
+      "a lambda that captures cannot run in another process: make each capture a parameter, and pass "
+      "its value as an argument");
 };
+
+template <class Lambda>
+  requires(std::is_class_v<Lambda> && !std::is_copy_assignable_v<Lambda> &&
+           type_name<Lambda>.find("lambda") != std::string_view::npos)
+capturing(const Lambda&) -> capturing<Lambda>;
 
 template <class F>
 struct signature : signature<decltype(&F::operator())> {};
@@ -50,6 +62,8 @@ struct signature<Result (*)(Parameters...) noexcept(NoExcept)> {
                 "a remote call works on copies, so it cannot take a mutable reference: return the result");
   using result = typename final_result<owned_t<Result>>::type;
   using parameters = type_list<owned_t<Parameters>...>;
+  using declared = type_list<std::conditional_t<borrows<std::decay_t<Parameters>>, std::decay_t<Parameters>,
+                                                owned_t<Parameters>>...>;
 };
 
 template <class Result, class Class, class... Parameters, bool NoExcept>
@@ -140,8 +154,7 @@ argument make_argument(const Given& given, large_values placement = large_values
                           ", which does not fit its type, " + std::string{type_name<Parameter>}};
       }
     }
-    const owned_t<Given>& owned = own(given);
-    return {.constant = encode(static_cast<const Parameter&>(owned), placement)};
+    return {.constant = encode_as<Parameter>(given, placement)};
   }
 }
 
@@ -181,7 +194,7 @@ template <class Result>
 value encode_result(const Result& result, const invocation& call) {
   [[maybe_unused]] item_sink* const items = call.items;
   [[maybe_unused]] const auto yield = [&](const auto& item) {
-    items->yield([&] { return encode(own(item)); });
+    items->yield([&] { return encode_owned(item); });
   };
   if constexpr (is_instance<Result, generator>) {
     if (!items) throw input_error{"a generator can be called only with remote, which gives a stream"};
@@ -196,7 +209,7 @@ value encode_result(const Result& result, const invocation& call) {
       if (items)
         return std::apply([&](const auto&... parts) { return (yield(parts), ..., value{}); }, result);
     }
-    return encode(own(result));
+    return encode_owned(result);
   }
 }
 
@@ -207,18 +220,75 @@ T decode_argument(std::span<const value> arguments, std::size_t position) {
   return std::move(*item);
 }
 
+template <std::size_t Index, class Parameter>
+struct decoded_argument {
+  explicit decoded_argument(std::span<const value> all) : held(decode_argument<Parameter>(all, Index)) {}
+  Parameter held;
+};
+
+template <std::size_t Index, borrows Parameter>
+struct decoded_argument<Index, Parameter> {
+  explicit decoded_argument(std::span<const value> all)
+      : held{(decode_argument_with(all, Index, [&](const reader& in) { viewed.emplace(in); }),
+              viewed->view())} {}
+  std::optional<typename view_traits<Parameter>::storage> viewed;
+  Parameter held;
+};
+
+template <class Indexes, class... Parameters>
+struct decoded_arguments;
+
+template <std::size_t... Index, class... Parameters>
+struct decoded_arguments<std::index_sequence<Index...>, Parameters...>
+    : decoded_argument<Index, Parameters>... {
+  explicit decoded_arguments([[maybe_unused]] std::span<const value> all)
+      : decoded_argument<Index, Parameters>{all}... {}
+
+  decltype(auto) apply(const auto& callee) {
+    return callee(std::move(decoded_argument<Index, Parameters>::held)...);
+  }
+};
+
+template <class Arguments, class Result>
+class coroutine_call final : public resumable_call {
+public:
+  coroutine_call(const invocation& call, const auto& callee)
+      : arguments_{call.arguments}, body_{arguments_.apply(callee)} {
+    body_.start(driver_, {});
+  }
+
+  object resume(std::exception_ptr interruption) override { return driver_.resume(std::move(interruption)); }
+
+  value result([[maybe_unused]] const invocation& call) override {
+    if constexpr (std::is_void_v<Result>) {
+      return body_.take(), value{};
+    } else {
+      return encode_result(body_.take(), call);
+    }
+  }
+
+private:
+  Arguments arguments_;
+  async_driver driver_;
+  async<Result> body_;
+};
+
+/// Leaves the coroutine to the worker if the call allows that, and otherwise runs it to its end.
+value start_coroutine(std::unique_ptr<resumable_call> coroutine, const invocation& call);
+
 template <class... Parameters, class Callee>
 value apply_encoded(const invocation& call, type_list<Parameters...>, const Callee& callee) {
-  return [&]<std::size_t... Index>(std::index_sequence<Index...>) -> value {
-    // A result may refer to its arguments, so they live until it is encoded.
-    [[maybe_unused]] std::tuple<Parameters...> decoded{decode_argument<Parameters>(call.arguments, Index)...};
-    if constexpr (std::is_void_v<std::invoke_result_t<Callee, Parameters...>>) {
-      callee(std::move(std::get<Index>(decoded))...);
-      return {};
-    } else {
-      return encode_result(callee(std::move(std::get<Index>(decoded))...), call);
-    }
-  }(std::index_sequence_for<Parameters...>{});
+  // A result may refer to its arguments, so they live until it is encoded.
+  using arguments = decoded_arguments<std::index_sequence_for<Parameters...>, Parameters...>;
+  using result = std::invoke_result_t<Callee, Parameters...>;
+  if constexpr (std::is_void_v<result>) {
+    return arguments{call.arguments}.apply(callee), value{};
+  } else if constexpr (is_instance<result, async>) {
+    return start_coroutine(
+        std::make_unique<coroutine_call<arguments, typename result::value_type>>(call, callee), call);
+  } else {
+    return encode_result(arguments{call.arguments}.apply(callee), call);
+  }
 }
 
 /// Throws `std::length_error` unless they are equal.
@@ -238,7 +308,7 @@ value apply_as(const invocation& call, const Callee& callee) {
     for (const auto& each : results) call.items->yield([&] { return encode<result_of<F>>(each); });
     return {};
   } else {
-    return apply_encoded(call, parameters_of<F>{}, callee);
+    return apply_encoded(call, typename signature<std::decay_t<decltype(F)>>::declared{}, callee);
   }
 }
 

@@ -88,6 +88,11 @@ public:
   void bytes(const buffer& bytes);
   void array(dtype type, std::span<const std::byte> elements);
   void tensor(const any_tensor& t);
+  /// If `is_column_major`, the first two dimensions of `shape` lie transposed in `elements`.
+  void tensor(dtype type, std::span<const std::int64_t> shape, std::span<const std::byte> elements,
+              bool is_column_major = false);
+  /// Calls `write` unless the object has been written already, as a `type`. Throws `input_error` for a cycle.
+  void shared(std::shared_ptr<const void> pointer, const void* type, function_ref<void()> write);
   void ref(const object& held);
   void handle(const object& held);
   /// Reads as the argument at that position of the same call. See `decode_argument_with`.
@@ -140,11 +145,15 @@ public:
   double real() const;
   /// Valid until `decode_with` returns. Bytes convert.
   std::string_view text() const;
+  buffer shared_text() const;
   buffer bytes() const;
   /// Valid until `decode_with` returns, and not necessarily aligned. A tensor of one dimension converts.
   std::span<const std::byte> array(dtype type) const;
-  /// Arrays convert.
-  any_tensor tensor() const;
+  /// Arrays convert. With `is_column_major`, the first two dimensions of its shape lie transposed in it.
+  any_tensor tensor(bool is_column_major = false) const;
+  bool is_column_major() const;
+  /// What `read` makes, which is called once for all the pointers that led to one object.
+  std::shared_ptr<void> shared(const void* type, function_ref<std::shared_ptr<void>()> read) const;
   object ref() const;
   object handle() const;
   // Each call counts the whole container against the traversal limit, so call once and keep the result.

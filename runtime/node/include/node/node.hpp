@@ -23,6 +23,7 @@ class router;
 struct direct_granted;
 struct member;
 struct node_config;
+struct worker_orders;
 
 /// Gives a node's processes their ends of direct connections. Thread-safe.
 class socket_receiver {
@@ -82,6 +83,7 @@ struct node_config {
   std::filesystem::path spill_folder{};
   std::optional<cluster_config> cluster{};
   extension extended{};
+  std::function<void(const worker_orders&)> start_worker_thread{};  ///< If set, workers are no processes.
 };
 
 /// Assembles a node's services, and runs them on threads of its own.

@@ -5,7 +5,9 @@
 #include <memory>
 
 #include "protocol/wire/message.hpp"
+#include "protocol/wire/user_exceptions.hpp"
 #include "troupe/detail/function.hpp"
+#include "troupe/exceptions.hpp"
 
 namespace troupe::detail {
 namespace {
@@ -44,6 +46,8 @@ failure with_origin_of(const std::exception& thrown, failure described) {
     described.original = origin->original;
     described.trace = origin->trace;
     described.actor = origin->actor;
+    described.registered_type = origin->registered_type;
+    described.fields = origin->fields;
     // Other kinds already have the stage in their message.
     if (origin->kind == failure_kind::task && described.kind == failure_kind::task)
       described.stage = origin->stage;
@@ -106,8 +110,17 @@ failure current_failure(const std::string& function, const std::string& node) {
         nested, {failure_kind::task, nested.message(), nested.function(), nested.node(), nested.type()});
   } catch (const std::exception& thrown) {
     const std::string_view message = std::string_view{thrown.what()}.substr(0, message_bytes_max);
-    return with_origin_of(
+    failure described = with_origin_of(
         thrown, {kind_of_error(thrown), std::string{message}, function, node, current_exception_type()});
+    if (const auto* const passed_on = dynamic_cast<const received_exception*>(&thrown)) {
+      try {
+        std::rethrow_exception(passed_on->cause);
+      } catch (...) {
+        described = current_failure(function, node);
+      }
+    }
+    add_registered_fields(thrown, described);
+    return described;
   } catch (...) {
     return {failure_kind::task, "it is no std::exception, so it has no message", function, node,
             current_exception_type()};

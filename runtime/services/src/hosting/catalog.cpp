@@ -42,7 +42,7 @@ void add_node_services(service_host& host, const node_setup& node) {
   add<explainer>(host, port::explainer, quick, node.extended.ports());
   for (const auto& [at, make] : node.extended.services) host.add(at, quick, make);
   add<launcher>(host, port::launcher, blocking, node.processes, node.folder.value_or(""), node.memory_limit,
-                node.self.cpus);
+                node.self.cpus, node.start_worker_thread);
   if (node.self.head) add<result_cache>(host, port::cache, blocking, node.store);
   if (!node.folder || !node.self.head) add<registry>(host, port::registry, quick);
   if (!node.folder) add<membership_agent>(host, port::membership_agent, quick, node.self.id, nullptr);

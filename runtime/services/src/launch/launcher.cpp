@@ -25,7 +25,7 @@ bundle_file unshipped(std::filesystem::path executable) {
 }  // namespace
 
 launcher::launcher(outbox& out, process_host& host, const std::filesystem::path& folder,
-                   std::uint64_t memory_limit, double cpus)
+                   std::uint64_t memory_limit, double cpus, worker_starter start_thread)
     : out_{out},
       host_{host},
       head_{folder.empty() ? nullptr : std::make_unique<job_reports>(out)},
@@ -34,7 +34,8 @@ launcher::launcher(outbox& out, process_host& host, const std::filesystem::path&
       memory_tick_{out, memory_check_period},
       fork_server_tick_{out, 5s},
       bundles_{out, folder / "programs"},
-      folders_{out, folder / "jobs"} {}
+      folders_{out, folder / "jobs"},
+      threads_{out, host, std::move(start_thread)} {}
 
 void launcher::receive(const frame& in) {
   dispatch<bundle_piece_wanted, bundle_piece, gone>(bundles_, in);
@@ -42,13 +43,15 @@ void launcher::receive(const frame& in) {
   if (history_) dispatch<activity_wanted, events_wanted>(*history_, in);
   dispatch<files_wanted, file_piece_wanted>(folders_, in);
   fence_.receive(in);
+  dispatch<worker_killed, worker_hung_up>(threads_, in);
   dispatch<job_opened, job_forked, unreferenced, job_names_wanted, job_queried, job_described, record_made,
            notice, event_batch, presence_wanted, load_wanted, worker_wanted, worker_connected, worker_killed,
            worker_hung_up, memory_tick, fork_server_tick, workers_described, program_wanted,
            program_cancelled, program_queried, descriptor_ready, output_stored, process_overdue, gone,
            node_stopping>(*this, in);
   if (!processes_.empty()) memory_tick_.arm();
-  if (stopping_ && processes_.empty() && (!head_ || head_->is_done())) host_.on_all_ended();
+  if (stopping_ && processes_.empty() && threads_.empty() && (!head_ || head_->is_done()))
+    host_.on_all_ended();
 }
 
 std::shared_ptr<job_on_node> launcher::presence_of(const std::string& name) {
@@ -375,6 +378,7 @@ void launcher::end_job(endpoint job_id, const std::string& reason) {
   if (ended.mapped().presence) ended_jobs_.emplace_front(job_id, ended.mapped().presence->name());
   for (const worker_wanted& each : ended.mapped().workers_wanted) host_.on_worker_ended(each.worker, reason);
   end_sources(job_id, reason);
+  threads_.end_job(job_id);
   for (auto& [number, each] : processes_) {
     if (each.job != job_id) continue;
     each.killed_because = reason;

@@ -9,6 +9,7 @@
 #include "launch/memory_guard.hpp"
 #include "launch/private_history.hpp"
 #include "launch/program_fence.hpp"
+#include "launch/worker_threads.hpp"
 #include "protocol/messages/load.hpp"
 #include "protocol/messages/scheduling.hpp"
 
@@ -28,7 +29,7 @@ class launcher final : public service {
 public:
   /// A private node has no head and no `folder`: its workers run the program's own executable in place.
   launcher(outbox& out, process_host& host, const std::filesystem::path& folder, std::uint64_t memory_limit,
-           double cpus);
+           double cpus, worker_starter start_thread);
 
   void receive(const frame& in) override;
 
@@ -129,6 +130,7 @@ private:
   std::deque<std::pair<endpoint, std::string>> ended_jobs_;  ///< Kept for events that arrive late.
   std::set<std::string> programs_wanted_;                    ///< Waiting for their executables.
   std::map<worker_profile, worker_source> sources_;
+  worker_threads threads_;
   process_map processes_;
   std::uint64_t last_process_ = 0;
   bool stopping_ = false;

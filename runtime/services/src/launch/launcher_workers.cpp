@@ -24,6 +24,7 @@ std::vector<std::string> variables_for(const worker_profile& profile, const code
 }  // namespace
 
 void launcher::start_worker(const worker_wanted& wanted, const job& of) {
+  if (threads_) return threads_.start(wanted, of.installed.code.max_cpus);
   // Only an interpreter is slow to start. Libraries read their variables as they load, so each profile has a
   // server.
   if (of.installed.code.command.empty()) return launch(wanted, of, nullptr);

@@ -101,7 +101,8 @@ void lease_table::hand_out() {
         continue;
     } else if (each.worker) {
       continue;
-    } else if (const auto worker = pool_.take(each.profile)) {
+    } else if (const auto worker = pool_.take(
+                   each.profile, each.wanted.purpose == lease_purpose::tasks && each.wanted.is_retriable)) {
       each.worker = *worker;
     } else {
       ++lacking[each.profile];
@@ -152,6 +153,7 @@ void lease_table::on(endpoint, const lease_withdrawn& message) {
 
 void lease_table::on(endpoint from, const lease_returned& message) {
   const auto found = find(message.worker);
+  if (found != leases_.end() && message.has_suspended_tasks) pool_.on_tasks_suspended(message.worker);
   if (found != leases_.end() && found->wanted.key.holder == from) end(found, message.kill);
   erase_closed_bundles();
 }

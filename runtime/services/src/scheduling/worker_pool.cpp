@@ -8,8 +8,11 @@ namespace troupe::detail {
 worker_pool::worker_pool(outbox& out, double cpus)
     : out_{out}, idle_kept_{static_cast<std::size_t>(std::ceil(cpus))}, starting_max_{2 * idle_kept_ + 4} {}
 
-std::optional<endpoint> worker_pool::take(const worker_profile& profile) {
-  const auto found = std::ranges::find(idle_.rbegin(), idle_.rend(), profile, &idle_worker::profile);
+std::optional<endpoint> worker_pool::take(const worker_profile& profile, bool is_for_retriable_tasks) {
+  const auto found = std::find_if(idle_.rbegin(), idle_.rend(), [&](const idle_worker& each) {
+    return each.profile == profile &&
+           (is_for_retriable_tasks || !with_suspended_tasks_.contains(each.worker));
+  });
   if (found == idle_.rend()) return std::nullopt;
   const endpoint worker = found->worker;
   idle_.erase(std::next(found).base());
@@ -37,6 +40,7 @@ void worker_pool::on_ready(endpoint worker) {
 }
 
 std::optional<worker_profile> worker_pool::on_gone(endpoint worker) {
+  with_suspended_tasks_.erase(worker);
   if (const auto started = starting_.extract(worker)) return started.mapped();
   std::erase_if(idle_, [&](const idle_worker& each) { return each.worker == worker; });
   return std::nullopt;

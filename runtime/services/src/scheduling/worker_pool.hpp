@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "protocol/messages/scheduling.hpp"
@@ -14,7 +15,9 @@ public:
   worker_pool(outbox& out, double cpus);
 
   /// Takes the most recently used worker, whose caches are warmest.
-  std::optional<endpoint> take(const worker_profile& profile);
+  std::optional<endpoint> take(const worker_profile& profile, bool is_for_retriable_tasks);
+  /// Suspended tasks share their worker's fate, so it is given to nothing that cannot simply run again.
+  void on_tasks_suspended(endpoint worker) { with_suspended_tasks_.insert(worker); }
   void put_back(const worker_profile& profile, endpoint worker);
   /// Starts workers until `count` with this profile are starting, within the node's limit on parallel starts.
   void start(const worker_profile& profile, std::size_t count);
@@ -46,6 +49,7 @@ private:
   int ticks_until_room_ = 0;
   std::uint32_t next_index_ = endpoint::first_worker;
   std::map<endpoint, worker_profile> starting_;
+  std::set<endpoint> with_suspended_tasks_;
   std::vector<idle_worker> idle_;  ///< The longest idle first.
 };
 

@@ -45,6 +45,8 @@ struct served_call {
 
   bool started = false;
   bool has_reported_start = false;
+  bool is_suspended = false;
+  bool has_left_lease = false;  ///< A task that has been suspended no longer keeps the next from starting.
   std::int64_t started_ns = 0;
   std::int64_t recorded_ns = 0;  ///< The part of its run that was recorded when it was cancelled.
   pid_t thread = 0;              ///< The thread that started the call.
@@ -116,6 +118,9 @@ public:
   void on_postponed(mailbox& box);
   /// Call when the thread that started a call of a mailbox that `postpones` is free again.
   void on_started(mailbox& box);
+  /// A coroutine has given up its thread. A method still counts against its actor's concurrency.
+  void suspend(served_call& call, std::int64_t duration_ns);
+  void resume(served_call& call);
   /// Watches the reader. Call before waiting for `may_yield`, which never comes true if the reader is dead.
   void await_reader(served_call& call);
   void yield(served_call& call, value item);
@@ -141,6 +146,10 @@ public:
   /// Whether a cancelled task is still running, so that only ending the process can stop it.
   bool has_stuck_call() const { return has_stuck_call_; }
   std::vector<std::shared_ptr<void>> take_instances();
+  void cancel_running();
+
+  /// Called when a suspended call is cancelled, since it has no thread that would notice.
+  std::function<void(const served_call&)> on_suspended_cancelled;
 
   void on(endpoint from, const call_recalled& message);
   void on(endpoint from, const room_made& message);

@@ -44,6 +44,8 @@ struct routing_state {
   std::uint8_t times_returned = 0;
   bool has_started = false;
   bool is_in_other_job = false;
+  bool has_left_lease = false;  ///< This attempt has been suspended at least once.
+  bool is_suspended = false;
 };
 
 /// What a caller knows of a call whose arguments are forwarded, and which may run before the caller has them.

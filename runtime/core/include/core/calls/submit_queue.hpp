@@ -21,6 +21,8 @@ public:
   virtual void on_waiting(const call_ptr&) {}
   /// A call that was sent has ended.
   virtual void completed(const pending_call& call, endpoint worker, const reply_message& reply) = 0;
+  /// A task that was sent has been suspended for the first time.
+  virtual void on_suspended(const pending_call&, endpoint, const reply_message&) {}
   /// A ready call that is still queued is about to be settled.
   virtual void withdraw(pending_call&) {}
   /// Requeues calls that were sent but must be sent again. `calls` are in their original order.
@@ -40,6 +42,7 @@ public:
   std::size_t calls_completed = 0;   ///< Calls that have `completed`, and still point here.
   /// The calls go to a durable actor, which answers one that is sent again without running it again.
   bool is_durable = false;
+  bool lets_suspend = false;
 };
 
 /// The submit queues for one kind of call: tasks in the core, actors in an extension.

@@ -21,6 +21,8 @@ public:
     thread_token thread = nullptr;
     std::int64_t since_ns = 0;
     bool has_limit = false;  ///< A wait with a time limit is never part of a deadlock.
+    /// For a wait without a thread, which would look at `deadlock()`. It may remove the wait.
+    std::function<void(const std::string&)> on_deadlock{};
 
     std::uint64_t serial = 0;
     int ticks = 0;

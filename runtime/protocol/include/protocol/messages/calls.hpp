@@ -44,6 +44,7 @@ struct call_header {
   buffer cache{};             ///< As in `call`.
   /// For a durable actor: the caller will send no call with a lower serial again.
   std::uint64_t answered_below = 0;
+  bool may_suspend = false;  ///< Of a task: it may leave its worker to others while it awaits.
 };
 
 struct call_message {
@@ -61,6 +62,8 @@ enum class reply_status : std::uint8_t {
   lacks_argument,
   started,    ///< From a replica, or for a slow call: if the worker dies, its caller knows what had started.
   continued,  ///< The result is an encoded `returned_graph`.
+  suspended,  ///< A task awaits. From now on it needs no lease, and more replies follow.
+  resumed,    ///< Its code runs again, and so might be what crashes the worker.
 };
 
 /// Where a call's time went. Only a deployment's calls set `queued_us`, `batched_us` and `travel_us`.

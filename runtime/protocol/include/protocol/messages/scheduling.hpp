@@ -85,6 +85,7 @@ struct lease_contended {
 struct lease_returned {
   endpoint worker{};
   bool kill = false;
+  bool has_suspended_tasks = false;
 };
 
 /// To the scheduler of a job that has a limit: what the job now has on the sender's node.

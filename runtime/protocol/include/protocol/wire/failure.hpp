@@ -41,6 +41,9 @@ struct failure {
   std::string trace{};     ///< Its traceback, if its language gives one.
   object_id actor{};       ///< The innermost actor or deployment that it escaped from.
   intent intended{};
+  // Of an exception whose type the user has registered:
+  std::string registered_type{};
+  std::string fields{};  ///< Encoded.
 };
 
 struct outcome {

@@ -71,7 +71,7 @@ constexpr std::uint32_t compute_layout() {
     }(std::make_index_sequence<std::tuple_size_v<T>>{});
   } else {
     return []<std::size_t... Index>(std::index_sequence<Index...>) {
-      return hash_parts(field_names<T>, layout_of<boost::pfr::tuple_element_t<Index, T>>...);
+      return hash_parts(field_names<T>, layout_of<field_type<Index, T>>...);
     }(std::make_index_sequence<field_count<T>>{});
   }
 }

@@ -5,6 +5,7 @@
 #include "base/machine/credentials.hpp"
 #include "core/calls/extension.hpp"
 #include "protocol/messages/membership.hpp"
+#include "services/launch/environment.hpp"
 #include "services/launch/process_host.hpp"
 
 namespace troupe::detail {
@@ -34,6 +35,7 @@ struct node_setup {
   std::optional<std::filesystem::path> folder;  ///< None for a private node.
   std::uint64_t memory_limit;
   const extension& extended;
+  worker_starter start_worker_thread{};
 };
 
 /// Adds the services that every node runs, except a cluster node's membership agent and the head's registry.

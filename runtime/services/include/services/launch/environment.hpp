@@ -2,6 +2,7 @@
 
 // What a node tells the processes that it starts, through their environment.
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -16,6 +17,8 @@ struct worker_orders {
   bool keeps_records = false;
   std::int64_t launched_ns = 0;
 };
+
+using worker_starter = std::function<void(const worker_orders&)>;
 
 struct program_orders {
   node_id node{};
