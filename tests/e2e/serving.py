@@ -18,7 +18,11 @@ UPDATE = BUILD / "tests/serving_update"
 class Answer:
     status: int
     headers: http.client.HTTPMessage
-    text: str
+    body: bytes
+
+    @property
+    def text(self):
+        return self.body.decode()
 
     @property
     def json(self):
@@ -43,7 +47,7 @@ class Site:
                 method, path, body, {name.replace("_", "-"): text for name, text in headers.items()}
             )
             response = connection.getresponse()
-            return Answer(response.status, response.headers, response.read().decode())
+            return Answer(response.status, response.headers, response.read())
         finally:
             connection.close()
 

@@ -92,7 +92,12 @@ int announce(const application& app, const serve_options& options) {
 }
 
 /// OPTION=VALUE...
+http_response crop(std::span<const std::byte> image, int width) {
+  return http_response::bytes(image.first(width), "image/png");
+}
+
 int many_routes(const arguments& args) {
+  const auto [image, width] = inputs<std::vector<std::byte>, int>("image", "width");
   const auto [text] = inputs<std::string>("text");
   const auto [count, then] = inputs<int, std::optional<std::string>>("count", "then");
   const auto [left, right] = inputs<int, int>();
@@ -106,6 +111,8 @@ int many_routes(const arguments& args) {
                          echo_route<tree>("/tree"),
                          echo_route<std::vector<int>>("/numbers"),
                          echo_route<tensor<float>>("/tensor"),
+                         echo_route<std::vector<std::uint8_t>>("/bytes"),
+                         {"/crop", task<crop>().bind(image, width)},
                          {"/raw", deployment<mirror>().bind(std::get<0>(inputs<http_request>()))},
                          {"/fail", task<fail>().bind(text)},
                          {"/lines", deployment<lines>().bind(count, then)},

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <map>
+#include <span>
 #include <string>
+#include <utility>
 
 namespace troupe {
 
@@ -20,6 +22,14 @@ struct http_response {
   std::string body{};
   /// `Content-Type` defaults to plain text. The server sets the headers that frame a message.
   std::map<std::string, std::string> headers{};
+
+  /// Sends what lies in `items`, such as a `vector<uint8_t>` or a tensor.
+  template <class Items>
+  static http_response bytes(const Items& items, std::string content_type = "application/octet-stream") {
+    const std::span<const std::byte> all = std::as_bytes(std::span{items});
+    return {.body = {reinterpret_cast<const char*>(all.data()), all.size()},
+            .headers = {{"Content-Type", std::move(content_type)}}};
+  }
 };
 
 }  // namespace troupe

@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 #include <simdjson.h>
 
+#include "http/binary_values.hpp"
 #include "http/json_reader.hpp"
+#include "http/multipart.hpp"
 #include "http/signatures.hpp"
 
 namespace troupe::detail {
@@ -40,21 +42,47 @@ public:
 
   std::vector<argument> from_query(const std::map<std::string, std::string>& query) && {
     for (std::size_t position = 0; position < inputs_.size(); ++position) {
-      const std::string name = name_of_input(route_, position);
-      const auto found = query.find(name);
-      if (found == query.end()) continue;
-      const shape* wanted = &route_.shapes[route_.inputs[position]];
-      if (wanted->kind == shape_kind::optional) wanted = &route_.shapes[wanted->parts.front()];
-      const auto parsed = parse(wanted->kind == shape_kind::text ? std::string_view{} : found->second);
-      if (wanted->kind == shape_kind::any ? !parsed.error() : wanted->kind != shape_kind::text) {
-        take(position, checked(parsed, name), name);
-      } else if (simdjson::validate_utf8(found->second)) {
-        set(position, encode(found->second));
-      } else {
-        throw input_mismatch{name, "is not UTF-8"};
-      }
+      const auto found = query.find(name_of_input(route_, position));
+      if (found != query.end() && !is_given_[position]) take_text(position, found->second);
     }
     return finish();
+  }
+
+  /// The inputs that a binary body could be for: those of numbers that the query does not give.
+  std::vector<std::size_t> takers_of(const http_request& request, bool is_npy) const {
+    std::vector<std::size_t> found;
+    for (std::size_t position = 0; position < inputs_.size(); ++position) {
+      const shape* const numbers = numbers_in(route_.shapes, route_.inputs[position]);
+      if (numbers && (is_npy || takes_raw(*numbers)) &&
+          !request.query.contains(name_of_input(route_, position)))
+        found.push_back(position);
+    }
+    return found;
+  }
+
+  void take_binary(std::size_t position, std::string_view bytes, bool is_npy, const std::string& field) try {
+    const shape& numbers = *numbers_in(route_.shapes, route_.inputs[position]);
+    set(position,
+        encode_with([&](writer out) { write_binary(numbers, bytes, is_npy, out); }, large_values::on_heap));
+  } catch (const input_error& problem) {
+    throw input_mismatch{field, problem.what()};
+  }
+
+  void take_form(const std::vector<form_part>& parts) {
+    for (const form_part& part : parts) {
+      // A route's only input may have no name for the form to use.
+      const bool is_lone = parts.size() == 1 && inputs_.size() == 1;
+      const std::size_t position = is_lone ? 0 : position_of(part.name);
+      const shape* const numbers = numbers_in(route_.shapes, route_.inputs[position]);
+      const bool is_file = part.is_file && !part.media_type.ends_with("json");
+      const bool is_bytes = numbers && numbers->kind == shape_kind::numbers && takes_raw(*numbers);
+      if (numbers && (is_bytes ? part.is_file || is_binary(part.media_type)
+                               : is_binary(part.media_type) || (is_file && starts_as_npy(part.content)))) {
+        take_binary(position, part.content, part.media_type == npy_media_type, part.name);
+      } else {
+        take_text(position, part.content);
+      }
+    }
   }
 
   std::vector<argument> from_body(dom::element body) && {
@@ -85,6 +113,30 @@ public:
   }
 
 private:
+  /// Text is taken as it is, and all else as JSON.
+  void take_text(std::size_t position, std::string_view given) {
+    const std::string name = name_of_input(route_, position);
+    const shape* wanted = &route_.shapes[route_.inputs[position]];
+    if (wanted->kind == shape_kind::optional) wanted = &route_.shapes[wanted->parts.front()];
+    const auto parsed = parse(wanted->kind == shape_kind::text ? std::string_view{} : given);
+    if (wanted->kind == shape_kind::any ? !parsed.error() : wanted->kind != shape_kind::text) {
+      take(position, checked(parsed, name), name);
+    } else if (simdjson::validate_utf8(given)) {
+      set(position, encode(given, large_values::on_heap));
+    } else {
+      throw input_mismatch{name, "is not UTF-8"};
+    }
+  }
+
+  std::size_t position_of(std::string_view name) const {
+    std::size_t position = 0;
+    while (position < inputs_.size() && name_of_input(route_, position) != name) ++position;
+    if (position == inputs_.size())
+      throw input_mismatch{shortened(name), "is not an input: " + what_is_taken()};
+    if (is_given_[position]) throw input_mismatch{std::string{name}, "is given twice"};
+    return position;
+  }
+
   std::vector<argument> spread(dom::element body) {
     if (body.is_array()) {
       for (std::size_t position = 0; const dom::element each : dom::array{body}) {
@@ -93,14 +145,7 @@ private:
         ++position;
       }
     } else if (body.is_object()) {
-      for (const auto [key, each] : dom::object{body}) {
-        std::size_t position = 0;
-        while (position < inputs_.size() && name_of_input(route_, position) != key) ++position;
-        if (position == inputs_.size())
-          throw input_mismatch{shortened(key), "is not an input: " + what_is_taken()};
-        if (is_given_[position]) throw input_mismatch{std::string{key}, "is given twice"};
-        take(position, each, std::string{key});
-      }
+      for (const auto [key, each] : dom::object{body}) take(position_of(key), each, std::string{key});
     } else {
       throw input_mismatch{"", "must be a list or an object: " + what_is_taken()};
     }
@@ -143,9 +188,25 @@ private:
 
 std::vector<argument> inputs_from(const route_signature& route, const http_request& request) {
   if (takes_request(route)) return {{encode(request, large_values::on_heap)}};
-  if (request.body.find_first_not_of(" \t\r\n") == std::string::npos)
-    return input_reader{route}.from_query(request.query);
-  return input_reader{route}.from_body(checked(parse(request.body), ""));
+  input_reader inputs{route};
+  const auto header = request.headers.find("content-type");
+  const std::string media_type = header == request.headers.end() ? "" : media_type_in(header->second);
+  if (media_type == "multipart/form-data") {
+    inputs.take_form(parts_of_form(header->second, request.body));
+    return std::move(inputs).from_query(request.query);
+  }
+  const bool is_npy = media_type == npy_media_type || starts_as_npy(request.body);
+  const auto takers =
+      is_npy || is_binary(media_type) ? inputs.takers_of(request, is_npy) : std::vector<std::size_t>{};
+  if (takers.size() > 1) throw input_mismatch{"", "could be for several inputs: send a multipart form"};
+  if (takers.size() == 1) inputs.take_binary(takers.front(), request.body, media_type == npy_media_type, "");
+  if (takers.size() == 1 || request.body.find_first_not_of(" \t\r\n") == std::string::npos)
+    return std::move(inputs).from_query(request.query);
+  const auto parsed = parse(request.body);
+  if (parsed.error() && parsed.error() != simdjson::DEPTH_ERROR && !inputs.takers_of(request, false).empty())
+    throw input_mismatch{
+        "", fmt::format("is not JSON in UTF-8. For raw bytes, send the Content-Type {}", raw_media_type)};
+  return std::move(inputs).from_body(checked(parsed, ""));
 }
 
 }  // namespace troupe::detail

@@ -15,7 +15,8 @@ public:
   std::string field;
 };
 
-/// A route's inputs: the raw request, or else its JSON body, or else its query. Throws `input_mismatch`.
+/// A route's inputs: the raw request, or else its JSON body, or else its form or binary body together with
+/// its query, or else its query. Throws `input_mismatch`.
 std::vector<argument> inputs_from(const route_signature& route, const http_request& request);
 
 }  // namespace troupe::detail

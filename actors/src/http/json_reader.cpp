@@ -7,6 +7,7 @@
 #include <cmath>
 #include <unordered_set>
 
+#include "http/binary_values.hpp"
 #include "http/json_input.hpp"
 #include "http/signatures.hpp"
 
@@ -182,7 +183,19 @@ private:
     throw first_problem.value_or(wrong_part{"cannot be " + sort_of(given)});
   }
 
+  static void read_base64(const shape& wanted, std::string_view digits, writer out) {
+    const std::optional<std::string> bytes = from_base64(digits);
+    if (!bytes) throw wrong_part{"must be a list or base64, not other text"};
+    try {
+      write_binary(wanted, *bytes, false, out);
+    } catch (const input_error& problem) {
+      throw wrong_part{problem.what()};
+    }
+  }
+
   static void read_numbers(const shape& wanted, dom::element given, writer out) {
+    if (given.is_string() && takes_raw(wanted)) return read_base64(wanted, given.get_string(), out);
+    if (wanted.size) list_in(given, *wanted.size);
     std::vector<std::int64_t> sizes;
     for (dom::element first = given; wanted.kind == numbers ? sizes.empty() : first.is_array();) {
       const dom::array items = list_in(first);

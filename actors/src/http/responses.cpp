@@ -8,6 +8,7 @@
 #include <boost/beast/http/status.hpp>
 
 #include "core/objects/future_state.hpp"
+#include "http/binary_values.hpp"
 #include "http/json_input.hpp"
 #include "http/json_writer.hpp"
 
@@ -77,12 +78,15 @@ http_response refusal_for(const std::exception& cause) {
   return refusal(500, "internal error");
 }
 
-http_response response_from(const route_signature& route, std::span<const object> outputs) {
+http_response response_from(const route_signature& route, std::span<const object> outputs,
+                            std::string_view accept) {
   const shape& result = route.shapes[route.result];
   if (result.kind == shape_kind::response)
     return checked(decode<http_response>(content_of(*outputs.front())));
-  if (!route.has_several_outputs)
+  if (!route.has_several_outputs) {
+    if (auto binary = binary_response(route, content_of(*outputs.front()), accept)) return std::move(*binary);
     return json_response(200, dumped(json_of(route.shapes, route.result, content_of(*outputs.front()))));
+  }
   nlohmann::ordered_json::array_t all;
   for (const object& each : outputs)
     all.push_back(json_of(route.shapes, result.parts[result.kind == shape_kind::tuple ? all.size() : 0],

@@ -1,4 +1,5 @@
 #include "ingress/openapi.hpp"
+#include "http/binary_values.hpp"
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
@@ -71,14 +72,28 @@ public:
         is_bare ? schema_of(route_.inputs.front()) : tuple_schema(schemas_of(route_.inputs), required);
     if (!route_.input_names.empty())
       body = {{"anyOf", {object_schema({names.begin(), names.end()}, route_.inputs), body}}};
+    json content = content_of("application/json", body);
+    add_binary_bodies(content, names);
     return {
         {"get", {{"parameters", parameters}, {"responses", responses()}}},
         {"post",
-         {{"requestBody", {{"required", required > 0}, {"content", content_of("application/json", body)}}},
-          {"responses", responses()}}}};
+         {{"requestBody", {{"required", required > 0}, {"content", content}}}, {"responses", responses()}}}};
   }
 
 private:
+  void add_binary_bodies(json& content, const std::vector<std::string>& names) {
+    json form = object_schema({names.begin(), names.end()}, route_.inputs);
+    std::size_t files = 0;
+    for (std::size_t position = 0; position < names.size(); ++position) {
+      const shape* const held = numbers_in(route_.shapes, route_.inputs[position]);
+      if (!held || !takes_raw(*held)) continue;
+      form["properties"][names[position]] = {{"type", "string"}, {"format", "binary"}};
+      ++files;
+    }
+    if (files > 0) content.update(content_of("multipart/form-data", form));
+    if (files == 1 && names.size() == 1) content[raw_media_type] = content[npy_media_type] = json::object();
+  }
+
   json responses() {
     const shape& result = route_.shapes[route_.result];
     json success{{"description", streams(route_) ? "Server-sent events, whose data is JSON of this schema."
@@ -87,6 +102,8 @@ private:
       success["content"] = content_of("text/event-stream", schema_of(result.parts.front()));
     } else if (result.kind != response) {
       success["content"] = content_of("application/json", schema_of(route_.result));
+      if (result.kind == numbers || result.kind == tensor)
+        success["content"][raw_media_type] = success["content"][npy_media_type] = json::object();
     }
     return {{"200", success},
             {"default",

@@ -72,7 +72,12 @@ public:
       if (streams(route_.signature) && (has_value(run->awaited().front()) || run->has_stream_ended()))
         co_return co_await stream(*run);
 
-      const auto convert_result = [&] { return response_from(route_.signature, run->awaited()); };
+      const auto convert_result = [&] {
+        const auto& headers = current_.parser.request.headers;
+        const auto accept = headers.find("accept");
+        return response_from(route_.signature, run->awaited(),
+                             accept == headers.end() ? std::string_view{} : accept->second);
+      };
       response = co_await converted(shared_.converter, is_heavy(run->awaited()), convert_result);
     } catch (const std::exception& cause) {
       response = refuse(cause, run ? &*run : nullptr);

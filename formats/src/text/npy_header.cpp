@@ -12,7 +12,6 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little);
 
-constexpr std::string_view magic = "\x93NUMPY";
 constexpr std::size_t header_bytes_max = 1 << 16;
 /// In the order of `dtype`.
 constexpr std::array<std::string_view, 12> type_codes{"b1", "i1", "i2", "i4", "i8", "u1",
@@ -45,14 +44,15 @@ std::vector<std::int64_t> parse_shape(byte_stream& bytes, std::string_view text)
 }  // namespace
 
 bool is_npy(byte_stream& bytes) {
-  return bytes.peek(magic.size()).starts_with(magic);
+  return bytes.peek(npy_magic.size()).starts_with(npy_magic);
 }
 
 npy_header read_npy_header(byte_stream& bytes, bool may_be_by_columns) {
   constexpr std::size_t length_offset = 8;
   const std::string_view start = bytes.peek(length_offset + 4);
-  if (start.size() < length_offset + 4 || !start.starts_with(magic)) bytes.fail("this is not an npy file");
-  const int version = static_cast<unsigned char>(start[magic.size()]);
+  if (start.size() < length_offset + 4 || !start.starts_with(npy_magic))
+    bytes.fail("this is not an npy file");
+  const int version = static_cast<unsigned char>(start[npy_magic.size()]);
   if (version < 1 || version > 3) bytes.fail(fmt::format("npy version {} is not known", version));
   const std::size_t length_bytes = version == 1 ? 2 : 4;
   std::uint32_t length = 0;
@@ -96,7 +96,7 @@ std::string npy_header_for(const any_tensor& model, std::int64_t rows) {
   text.resize(round_up(start_bytes + text.size() + 1, 64) - start_bytes, ' ');
   text.back() = '\n';
   const std::array start{'\1', '\0', static_cast<char>(text.size()), static_cast<char>(text.size() >> 8)};
-  return std::string{magic}.append(start.begin(), start.end()) + text;
+  return std::string{npy_magic}.append(start.begin(), start.end()) + text;
 }
 
 }  // namespace troupe::detail

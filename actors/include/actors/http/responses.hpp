@@ -15,7 +15,8 @@ http_response outage_refusal();
 http_response refusal_for(const std::exception& cause);
 
 /// Throws the error of a failed output. Also throws for an `http_response` that HTTP does not allow.
-http_response response_from(const route_signature& route, std::span<const object> outputs);
+http_response response_from(const route_signature& route, std::span<const object> outputs,
+                            std::string_view accept);
 /// A server-sent event.
 std::string event_from(const route_signature& route, const object& item);
 

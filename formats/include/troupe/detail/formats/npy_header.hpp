@@ -5,6 +5,8 @@
 
 namespace troupe::detail {
 
+inline constexpr std::string_view npy_magic = "\x93NUMPY";
+
 struct npy_header {
   any_tensor no_rows;
   std::int64_t rows;
