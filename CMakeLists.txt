@@ -10,6 +10,7 @@ option(TROUPE_WERROR "Treat warnings as errors" OFF)
 include(GNUInstallDirs)
 include(cmake/toolchain.cmake)
 include(cmake/troupe-dependencies.cmake)
+include(cmake/isolation.cmake)
 include(cmake/modules.cmake)
 
 add_library(troupe INTERFACE)

@@ -22,7 +22,7 @@ set_target_properties(troupe_cli PROPERTIES
 set_property(TARGET troupe_cli APPEND PROPERTY INSTALL_RPATH ${CMAKE_BUILD_RPATH})
 target_link_libraries(troupe_cli PRIVATE
   troupe_command_line
-  nlohmann_json::nlohmann_json spdlog::spdlog OpenSSL::Crypto TBB::tbb)
+  nlohmann_json::nlohmann_json OpenSSL::Crypto TBB::tbb)
 # Header-only, so that hosts need no library for it.
 target_include_directories(troupe_cli SYSTEM PRIVATE $<TARGET_PROPERTY:tomlplusplus::tomlplusplus,INTERFACE_INCLUDE_DIRECTORIES>)
 target_include_directories(troupe_cli PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -11,8 +11,8 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS_PRIVATE_DIRS ${PROJECT_BINARY_DIR}/lib/troupe
 
 # The modules are static libraries, so a program links all that troupe-dependencies.cmake finds.
 set(needed
-  g++ "libboost1.81-dev | libboost-dev (>= 1.81)" libcaf-dev libcapnp-dev libfmt-dev libgraphviz-dev liblzma-dev
-  libsimdjson-dev libspdlog-dev libsqlite3-dev libssl-dev libtbb-dev libxxhash-dev zlib1g-dev fonts-dejavu-core tzdata)
+  g++ libcaf-dev libcapnp-dev libfmt-dev libgraphviz-dev liblzma-dev
+  libsimdjson-dev libsqlite3-dev libssl-dev libtbb-dev libxxhash-dev zlib1g-dev fonts-dejavu-core tzdata)
 list(JOIN needed ", " CPACK_DEBIAN_PACKAGE_DEPENDS)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "cmake, make, openssh-client")
 

@@ -36,7 +36,7 @@ function(troupe_module name)
   target_include_directories(${target}
     PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
     PRIVATE src ${CMAKE_CURRENT_BINARY_DIR})
-  target_link_libraries(${target} PUBLIC ${module_USES} PRIVATE fmt::fmt ${module_LAYER} ${module_LIBRARIES})
+  target_link_libraries(${target} PUBLIC ${module_USES} PRIVATE ${troupe_fmt} ${module_LAYER} ${module_LIBRARIES})
   if(NOT module_OPTIONAL)
     target_link_libraries(troupe INTERFACE ${target})
   endif()

@@ -1,12 +1,9 @@
 # Read both by troupe's build and by find_package(troupe), since the modules are static libraries.
 
 find_package(Threads REQUIRED)
-find_package(Boost 1.81 REQUIRED CONFIG)
-find_package(fmt REQUIRED CONFIG)
 find_package(LibLZMA REQUIRED)
 find_package(OpenSSL 3 REQUIRED)
 find_package(simdjson 3 REQUIRED CONFIG)
-find_package(spdlog REQUIRED CONFIG)
 find_package(SQLite3 REQUIRED)
 find_package(TBB REQUIRED CONFIG)
 find_package(ZLIB REQUIRED)

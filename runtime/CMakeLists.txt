@@ -1,8 +1,10 @@
 set(libraries
   troupe_deps::backtrace troupe_deps::caf_openssl troupe_deps::caf_io troupe_deps::caf_core troupe_deps::xxhash
-  OpenSSL::SSL simdjson::simdjson spdlog::spdlog SQLite::SQLite3 TBB::tbb Threads::Threads ZLIB::ZLIB)
+  OpenSSL::SSL simdjson::simdjson SQLite::SQLite3 TBB::tbb Threads::Threads ZLIB::ZLIB)
 troupe_module(runtime LIBRARIES ${libraries})
-target_link_libraries(troupe_runtime PUBLIC Boost::headers)
+# A library that the program opens with dlopen must use the program's runtime, and not a copy of its own.
+target_link_options(troupe_runtime INTERFACE
+  "$<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:LINKER:--export-dynamic-symbol=*6troupe*>")
 troupe_schema(troupe_runtime value.capnp)
 troupe_schema(troupe_runtime call.capnp)
 file(CONFIGURE OUTPUT base/version.hpp CONTENT "#pragma once\n#define TROUPE_VERSION \"@PROJECT_VERSION@\"\n" @ONLY)
@@ -26,7 +28,7 @@ endfunction()
 
 add_library(troupe_runtime_headers INTERFACE)
 target_include_directories(troupe_runtime_headers INTERFACE include ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(troupe_runtime_headers INTERFACE Boost::headers fmt::fmt)
+target_link_libraries(troupe_runtime_headers INTERFACE ${troupe_fmt})
 add_dependencies(troupe_runtime_headers troupe_value.capnp troupe_call.capnp)
 
 #            name     kind   below    shown

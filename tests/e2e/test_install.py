@@ -70,6 +70,46 @@ def test_the_debian_package_has_all_that_a_program_needs(machine):
     )
 
 
+OWN_LIBRARIES = """
+add_library(fmt STATIC own_fmt.cpp)
+add_library(fmt::fmt ALIAS fmt)
+add_library(spdlog::spdlog ALIAS fmt)
+add_library(Boost::headers ALIAS fmt)
+"""
+TEST_RUNNERS = """
+find_package(GTest REQUIRED)
+foreach(name GoogleTest Catch2)
+  add_executable(${name} ${name}.cpp)
+  target_link_libraries(${name} PRIVATE fmt::fmt troupe::troupe GTest::gtest)
+endforeach()
+"""
+EARLIER_TESTS = {"GoogleTest": "TEST(earlier, one)", "Catch2": 'TEST_CASE("earlier")'}
+
+
+def test_a_project_with_its_own_libraries_and_the_manuals_test_runners(machine):
+    machine.run("cmake", "--install", BUILD, "--prefix", "prefix")
+    use(machine, machine.folder / "prefix")
+    archives = list(machine.folder.glob("prefix/lib*/**/libtroupe_*.a"))
+    symbols = machine.run("nm", "--demangle", *archives).stdout
+    assert "troupe_boost::asio" in symbols
+    assert not re.findall(r"\b(?:boost|spdlog)::\w+", symbols)
+
+    (machine.folder / "own_fmt.cpp").write_text("")
+    manual = (ROOT / "docs/debugging.md").read_text()
+    for name, earlier in EARLIER_TESTS.items():
+        recipe = re.search(rf"^```cpp {name}\n(.*?)^```", manual, re.M | re.S)[1]
+        source = recipe.replace("int add", earlier + ' { puts("the earlier test"); }\nint add')
+        (machine.folder / f"{name}.cpp").write_text(source)
+    start = "cmake_minimum_required(VERSION 3.25)\nproject(own CXX)\n"
+    finding = "find_package(troupe REQUIRED)\n"
+    for lines in (OWN_LIBRARIES + finding, finding + OWN_LIBRARIES):
+        (machine.folder / "CMakeLists.txt").write_text(start + lines + TEST_RUNNERS)
+        machine.run("cmake", "-S", ".", "-B", "build", wait_limit=300)
+        machine.run("cmake", "--build", "build", wait_limit=600)
+    for name in EARLIER_TESTS:
+        assert machine.run(machine.folder / "build" / name).stdout.count("the earlier test") == 1
+
+
 def test_a_new_project_overwrites_nothing(machine):
     (machine.folder / "taken").mkdir()
     (machine.folder / "taken/main.cpp").write_text("mine")
