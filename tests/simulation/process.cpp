@@ -156,7 +156,7 @@ script<> process::sleep(duration time) {
 
 void process::set_blocked(bool blocked) {
   blocked_threads_ += blocked ? 1 : -1;
-  if (self_.is_worker() && blocked_threads_ == (blocked ? 1 : 0))
+  if (self_.is_worker() && (blocked || blocked_threads_ == 0))
     send(local(port::scheduler), worker_blocked{blocked});
 }
 
