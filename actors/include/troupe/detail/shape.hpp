@@ -91,7 +91,7 @@ private:
       shape items = shape_of<std::vector<std::remove_extent_t<T>>>();
       items.size = std::extent_v<T>;
       return items;
-    } else if constexpr (lists_fields<T>) {
+    } else if constexpr (lists_fields<T>) {  // NOLINT(bugprone-branch-clone): the order matters
       return record_of<T>();
     } else if constexpr (owning_pointer<T>) {
       return {optional, {add<std::remove_const_t<typename T::element_type>>()}};

@@ -98,7 +98,8 @@ constexpr std::size_t count_members() {
   constexpr std::make_index_sequence<Position> before{};
   if constexpr (Left <= 1) {
     return Left;
-  } else if constexpr (takes_braces<T>(before, std::make_index_sequence<Left - 1>{})) {
+  } else if constexpr (takes_braces<T>(
+                           before, std::make_index_sequence<Left - 1>{})) {  // NOLINT(bugprone-branch-clone)
     return 1 + count_members<T, Position + 1, Left - 1>();
   } else if constexpr (takes_braces<T>(before, std::index_sequence<>{})) {
     constexpr std::size_t after = initialisers_after<T, Position, 0, Left - 2>();
