@@ -146,14 +146,14 @@ const function_info& function_named(std::optional<function_id> constructor, std:
       made->emplace(key{each.owner, each.short_name, each.is_batched}, &each);
     return made;
   }();
-  name_index of_libraries;
-  for (const function_info* each : library_functions()) {
-    if (each->owner == owner) of_libraries.emplace(key{owner, each->short_name, each->is_batched}, each);
-  }
   const std::string short_name = without_scopes_and_arguments(name);
-  const name_index* const by_name =
-      of_libraries.empty() || of_executable->contains({owner, short_name, batched}) ? of_executable
-                                                                                    : &of_libraries;
+  name_index of_libraries;
+  if (!of_executable->contains({owner, short_name, batched})) {
+    for (const function_info* each : library_functions()) {
+      if (each->owner == owner) of_libraries.emplace(key{owner, each->short_name, each->is_batched}, each);
+    }
+  }
+  const name_index* const by_name = of_libraries.empty() ? of_executable : &of_libraries;
   const auto [first, last] = by_name->equal_range({owner, short_name, batched});
   if (first == last && by_name->contains({owner, short_name, !batched}))
     throw input_error{fmt::format("{} must be called {} `batched`", name, batched ? "without" : "as")};
