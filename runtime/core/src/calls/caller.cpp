@@ -444,11 +444,10 @@ bool caller::has_died_for_good(pending_call& call, std::size_t earlier, bool is_
   // A worker's replies all arrive before `gone`, unless they were lost along with the node. A durable actor's
   // are held back, so its calls are sent again one by one to find the cause.
   const bool is_suspect =
-      call.routing.has_left_lease ? true
-      : queue.is_durable
+      queue.is_durable
           ? is_alone && !death.with_node
           : (queue.may_have_started(call, earlier) && (call.is_ready() || call.early)) || death.with_node;
-  if (!is_suspect || call.is_settled()) return false;
+  if (!(is_suspect || call.routing.has_left_lease) || call.is_settled()) return false;
   count_attempt(call, worker);
   // A suspended task did not crash its worker, but a child that it starts on each attempt may have.
   if (call.routing.is_suspended && call.result->run.attempts < free_attempts_max) return false;
