@@ -10,7 +10,7 @@ build_packages=(
 test_libraries=(catch2 librapidcheck-dev libeigen3-dev libprotobuf-dev)
 test_tools=(
   python3-pytest python3-pytest-xdist python3-selenium python3-matplotlib chromium chromium-driver curl openssl wrk
-  iproute2 openssh-client openssh-server fish zsh groff-base dpkg-dev file clang-16 gdb libgtest-dev
+  iproute2 openssh-client openssh-server fish zsh groff-base dpkg-dev file clang-16 gdb libgtest-dev python3-numpy
 )
 python_packages=(
   python3-dev python3-ipykernel python3-nbclient python3-numpy python3-pandas python3-torch python3-venv

@@ -8,7 +8,9 @@ import socket
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from harness import BUILD, WAIT_LIMIT, eventually
+import pytest
+
+from harness import BUILD, WAIT_LIMIT, Machine, eventually
 
 SERVING = BUILD / "tests/serving_scenarios"
 UPDATE = BUILD / "tests/serving_update"
@@ -83,6 +85,15 @@ def start_site(machine, *command):
     site = sites_in(program.stdout)[0]
     site.program = program
     return site
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    machine = Machine(tmp_path_factory.mktemp("http"))
+    try:
+        yield start_site(machine, SERVING, "many_routes")
+    finally:
+        machine.close()
 
 
 def listed(machine, what):

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from harness import EXAMPLES, Machine, eventually
+from harness import EXAMPLES, eventually
 from serving import SERVING, start_site
 
 ORDER = {
@@ -15,15 +15,6 @@ ORDER = {
     "notes": {"-1": True, "2": "text", "3": [0.1, 2]},
     "place": [1, [2**63 - 1, -(2**63)]],
 }
-
-
-@pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    machine = Machine(tmp_path_factory.mktemp("http"))
-    try:
-        yield start_site(machine, SERVING, "many_routes")
-    finally:
-        machine.close()
 
 
 def test_curl_posts_to_the_two_models(machine, launcher):

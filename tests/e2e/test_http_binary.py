@@ -6,21 +6,9 @@ import io
 import numpy as np
 import pytest
 
-from harness import Machine
-from serving import SERVING, start_site
-
 RAW = "application/octet-stream"
 ALL_BYTES = bytes(range(256)) * 1000 + b"\r\n--"
 MATRIX = np.arange(6).reshape(2, 3)
-
-
-@pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    machine = Machine(tmp_path_factory.mktemp("binary"))
-    try:
-        yield start_site(machine, SERVING, "many_routes")
-    finally:
-        machine.close()
 
 
 def npy(array):
