@@ -217,6 +217,18 @@ def test_a_program_pauses_while_its_node_could_be_declared_dead(machine):
     assert job_of(machine)["restarts"] == 0
 
 
+def test_a_node_that_is_frozen_runs_no_second_copy(cluster):
+    job, gate = start(cluster, "--restarts", "1")
+    program, home = program_on(cluster), node_with(cluster, job_of(cluster)["node"])
+    os.kill(home["pid"], signal.SIGSTOP)
+    eventually(lambda: "the job restarts" in job.stderr, "the restart")
+    assert is_paused(program)
+    os.kill(home["pid"], signal.SIGCONT)
+    eventually(lambda: not program.alive(), "the first attempt to be ended")
+    gate.release()
+    assert job.wait() == 42
+
+
 def test_a_node_that_is_cut_off_runs_no_second_copy(network):
     network.up()
     job, gate = start(network.laptop, "--restarts", "1")

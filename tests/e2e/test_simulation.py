@@ -61,8 +61,8 @@ BUGS = {
     ),
     "a program that may restart runs on while its node is cut off": (
         "runtime/services/src/launch/program_fence.cpp",
-        "set_paused_(job, runs_out);",
-        "continue;",
+        "let_run_(job, until_);\n}\n\n}",
+        "let_run_(job, never);\n}\n\n}",
         "never runs in two places",
     ),
     "a lost bundle is placed without regard to those that stay": (

@@ -43,7 +43,7 @@ void fake_launcher::on(endpoint, const program_wanted& message) {
   const int attempt = std::stoi(variable.substr(variable.find('=') + 1));
   require(std::exchange(home_.whole().latest_attempts[message.name], attempt) < attempt,
           "each attempt starts once");
-  programs_.emplace(message.name, false);
+  programs_.emplace(message.name, never);
   if (message.is_fenced) fence_.add(message.name);
   reports_.tell(job_presence{message.name, true});
   reports_.tell(program_started{message.name});
@@ -54,7 +54,7 @@ void fake_launcher::go_on(const std::string& name, program_script program, int a
   world& time = home_.whole().time();
   time.after(program.is_slow ? duration{3s} : time.about(3ms), [=, this] {
     if (!home_.is_alive() || !programs_.contains(name)) return;
-    if (programs_.at(name)) return go_on(name, program, attempt, written);
+    if (out_.machine_time() >= programs_.at(name)) return go_on(name, program, attempt, written);
     require(home_.whole().latest_attempts.at(name) == attempt, "a program never runs in two places");
     if (written == program.lines) return end_program(name, program.status);
     reports_.tell(

@@ -47,9 +47,8 @@ private:
   outbox& out_;
   node& home_;
   job_reports reports_{out_};
-  std::map<std::string, bool> programs_;  ///< Whether each is paused.
-  program_fence fence_{out_,
-                       [this](const std::string& name, bool is_paused) { programs_.at(name) = is_paused; }};
+  std::map<std::string, deadline> programs_;  ///< Until when each may run.
+  program_fence fence_{out_, [this](const std::string& name, deadline until) { programs_.at(name) = until; }};
   std::map<object_id, endpoint> forked_;  ///< By the object that each ends with.
   std::uint32_t last_forked_ = 0;
 };

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "launch/job_reports.hpp"
+#include "launch/watchdog.hpp"
 #include "services/launch/bundle_cache.hpp"
 #include "services/launch/fork_server.hpp"
 #include "services/launch/job_folder.hpp"
@@ -64,6 +65,8 @@ public:
   const installed_code& code() const { return code_; }
   int pid() const { return child_->pid(); }
   void signal(int number) const { child_->signal(number); }
+  void start_watchdog() { watchdog_.emplace(pid()); }
+  void let_run_until(deadline until) const { watchdog_->let_run_until(until); }
 
   bool owns(int fd) const;
   /// Reads from `fd`. If the process has ended, forwards its remaining output and returns its status.
@@ -88,6 +91,7 @@ private:
   descriptor crash_trace_;
   std::vector<stream> streams_;
   std::optional<child> child_;
+  std::optional<watchdog> watchdog_;
   std::string first_errors_;
   std::string tag_;  ///< Prefixes each line of a worker's output.
 };

@@ -283,8 +283,9 @@ void launcher::start_program(const std::shared_ptr<job_on_node>& presence, const
       program_orders{out_.self().node, presence->name(), code.max_cpus, code.recovery, code.environment});
   try {
     require_descriptors();
-    processes_.emplace(++last_process_, process{std::make_unique<job_process>(host_, presence, installed,
-                                                                              code.environment, orders)});
+    auto program = std::make_unique<job_process>(host_, presence, installed, code.environment, orders);
+    if (is_fenced) program->start_watchdog();
+    processes_.emplace(++last_process_, process{std::move(program)});
     if (is_fenced) fence_.add(presence->name());
     presence->tell_head(program_started{presence->name()});
   } catch (const std::exception& cause) {
@@ -293,8 +294,8 @@ void launcher::start_program(const std::shared_ptr<job_on_node>& presence, const
   }
 }
 
-void launcher::set_paused(const std::string& name, bool is_paused) {
-  find_program(name)->second.running->signal(is_paused ? SIGSTOP : SIGCONT);
+void launcher::let_run(const std::string& name, deadline until) {
+  find_program(name)->second.running->let_run_until(until);
 }
 
 void launcher::on(endpoint from, const program_queried& message) {

@@ -105,7 +105,7 @@ private:
   void adopt(const job_opened& opened, installed_code& installed);
   void start_program(const std::shared_ptr<job_on_node>& presence, const installed_code& installed,
                      bool is_fenced);
-  void set_paused(const std::string& name, bool is_paused);
+  void let_run(const std::string& name, deadline until);
   /// Throws unless the node would have enough descriptors left after starting one more process.
   void require_descriptors() const;
   std::optional<memory_use> memory_shortage() const;
@@ -124,7 +124,7 @@ private:
   ticker<fork_server_tick> fork_server_tick_;
   bundle_cache bundles_;
   job_folders folders_;
-  program_fence fence_{out_, std::bind_front(&launcher::set_paused, this)};
+  program_fence fence_{out_, std::bind_front(&launcher::let_run, this)};
   std::map<std::string, std::weak_ptr<job_on_node>> presences_;
   std::map<endpoint, job> jobs_;
   std::deque<std::pair<endpoint, std::string>> ended_jobs_;  ///< Kept for events that arrive late.
