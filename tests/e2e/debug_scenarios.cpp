@@ -1,7 +1,11 @@
 // Scenarios that are run in one process, under gdb, or to their crash.
 
+#undef NDEBUG
+
 #include <dlfcn.h>
 #include <unistd.h>
+
+#include <cassert>
 
 #include "scenario.hpp"
 #include "troupe/dag.hpp"
@@ -85,6 +89,22 @@ int abort_each_time(const arguments&) {
   return 0;
 }
 
+struct checker {
+  void require_positive(int count) const { assert(count > 0); }
+};
+
+void require_positive(int count) {
+  checker{}.require_positive(count);
+}
+
+/// task|actor
+int fail_assertion(const arguments& args) {
+  if (args.at(0) == "task") troupe::task<require_positive>().remote(0).get();
+  const auto restarting = troupe::actor<checker>({.max_restarts = 5}).remote();
+  restarting.method<&checker::require_positive>({.max_retries = 3}).remote(0).get();
+  return 0;
+}
+
 /// LIBRARY
 int open_library(const arguments& args) {
   void* const library = dlopen(args.at(0).c_str(), RTLD_NOW);
@@ -101,5 +121,6 @@ int main(int argc, char** argv) {
                        {"parse", parse},
                        {"stop_in_task", stop_in_task},
                        {"abort_each_time", abort_each_time},
+                       {"fail_assertion", fail_assertion},
                        {"open_library", open_library}});
 }

@@ -1,7 +1,9 @@
 #include "worker/crash_report.hpp"
 
 #include <backtrace.h>
+#include <dlfcn.h>
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -24,6 +26,7 @@ constexpr unsigned report_seconds_max = 10;
 
 backtrace_state* symbols = nullptr;
 int report_file = -1;
+bool reports_assertions = false;
 std::array<struct sigaction, NSIG> earlier_actions{};
 
 void put(const char* text) {
@@ -70,20 +73,37 @@ void on_crash(int number) {
   std::raise(number);
 }
 
+void report_cause(std::string cause) {
+  std::ranges::replace(cause, '\n', ' ');
+  add_to_crash_report("! " + cause + '\n');
+}
+
 /// The library's handler would print the exception for each attempt. The report has it once.
 [[noreturn]] void on_terminate() {
   if (std::current_exception()) {
     const failure thrown = current_failure({}, {});
-    std::string line = "! uncaught " + thrown.type + ": " + thrown.message;
-    std::ranges::replace(line, '\n', ' ');
-    add_to_crash_report(line + '\n');
+    report_cause("uncaught " + thrown.type + ": " + thrown.message);
   }
   std::abort();
 }
 
 }  // namespace
 
+// Takes the place of the C library's, which would print the assertion for each attempt.
+// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
+extern "C" [[gnu::weak, noreturn]] void __assert_fail(const char* assertion, const char* file, unsigned line,
+                                                      const char* function) noexcept {
+  if (reports_assertions) {
+    report_cause(fmt::format("the assertion `{}` failed at {}:{}", assertion, file, line));
+  } else if (void* const original = dlsym(RTLD_NEXT, "__assert_fail")) {
+    reinterpret_cast<void (*)(const char*, const char*, unsigned, const char*)>(original)(assertion, file,
+                                                                                          line, function);
+  }
+  std::abort();
+}
+
 void report_uncaught_exceptions() {
+  reports_assertions = report_file >= 0;
   if (report_file >= 0 && std::get_terminate() == __gnu_cxx::__verbose_terminate_handler)
     std::set_terminate(on_terminate);
 }

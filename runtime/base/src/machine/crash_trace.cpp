@@ -48,11 +48,11 @@ bool is_troupes(std::string_view line) {
 
 /// A function that was inlined into its invoker is still named by that.
 std::string without_invoker(const std::string& name) {
-  const std::size_t start = name.find("invoke_function<&");
+  constexpr std::string_view invoker = "invoke_function<&";
+  const std::size_t start = name.find(invoker);
   const std::size_t end = name.rfind(">(");
-  return start == std::string::npos || end < start
-             ? name
-             : name.substr(name.find('&', start) + 1, end - name.find('&', start) - 1);
+  if (start == std::string::npos || end < start) return name;
+  return name.substr(0, end).substr(start + invoker.size());
 }
 
 }  // namespace

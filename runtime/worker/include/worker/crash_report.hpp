@@ -14,7 +14,8 @@ enum class other_handlers : bool { run_alone, run_afterwards };
 /// Makes a crash write its stack to `crash_report_descriptor()` before the signal takes its course.
 void report_crashes(other_handlers others = other_handlers::run_alone);
 
-/// After `report_crashes`: has an exception that ends the process go into the report, not to standard error.
+/// After `report_crashes`: uncaught exceptions and failed assertions go into the report, not to standard
+/// error.
 void report_uncaught_exceptions();
 
 /// Adds lines to the report of a process that is about to exit. See `readable_trace` for the format.
