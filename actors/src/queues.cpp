@@ -1,6 +1,7 @@
 #include "queues.hpp"
 
 #include "core/calls/caller.hpp"
+#include "core/objects/head_calls.hpp"
 
 namespace troupe::detail {
 
@@ -18,7 +19,7 @@ submit_queue& actor_queues::queue_for(const call& what, const call_origin&) {
     if (is_new) follow(id);
     return found->second;
   };
-  return is_deployment(id) ? queue_in(deployments_, tick_) : queue_in(actors_);
+  return is_deployment(id) ? queue_in(deployments_, tick_) : queue_in(actors_, lasting_);
 }
 
 void actor_queues::follow(const object_id& id) {
@@ -31,7 +32,11 @@ void actor_queues::receive(const frame& in) {
 }
 
 void actor_queues::on(endpoint, const actor_placed& message) {
-  if (const auto found = actors_.find(message.id); found != actors_.end()) found->second.on_placed(message);
+  const auto tell = [&](actor_queue& queue) {
+    if (queue.actor() == message.id) queue.on_placed(message);
+  };
+  if (const auto found = actors_.find(message.id); found != actors_.end()) tell(found->second);
+  for (const object_id& id : redirected_) tell(actors_.at(id));
 }
 
 void actor_queues::on(endpoint, const deployment_placed& message) {
@@ -42,20 +47,68 @@ void actor_queues::on(endpoint, const deployment_placed& message) {
 void actor_queues::on(endpoint, const queues_tick&) {
   tick_.fired();
   for (auto& [id, each] : deployments_) each.on_tick();
+  std::vector<object_id> due;
+  for (const auto& [id, each] : searches_) {
+    if (!each.answer) due.push_back(id);
+  }
+  for (const object_id& id : due) ask_for_successor(id);
 }
 
 void actor_queues::on_gone(endpoint from, const gone& death) {
-  for_each_queue([&](const object_id& id, auto& each) {
+  const auto loss = [&] {
+    return failed_with({failure_kind::actor_died, "the actor died: its owner " + death.reason});
+  };
+  for (auto& [id, each] : deployments_) {
     each.on_gone(from);
-    if (from == manager_of(id))
-      each.close(failed_with({failure_kind::actor_died, "the actor died: its owner " + death.reason}));
-  });
+    if (from == manager_of(id)) each.close(loss());
+  }
+  for (auto& [id, each] : actors_) {
+    each.on_gone(from);
+    if (from != manager_of(each.actor()) || each.is_closed()) continue;
+    if (each.is_placed() && !each.is_lasting()) {
+      each.close(loss());
+    } else if (searches_.try_emplace(id, loss()).second) {
+      ask_for_successor(id);
+    }
+  }
+}
+
+void actor_queues::ask_for_successor(const object_id& id) {
+  const actor_queue& queue = actors_.at(id);
+  const object answer = searches_.at(id).answer =
+      ask_head(owner_.objects(), port::registry, state_holder_wanted{.former_holder = queue.actor()},
+               queue.is_lasting() ? wait_limit::endless : wait_limit::bounded);
+  owner_.objects().listen(answer, [this, id](const object& done) { on_successor(id, done->result); });
+}
+
+void actor_queues::on_successor(const object_id& id, const outcome& answer) {
+  const auto search = searches_.find(id);
+  if (search == searches_.end()) return;
+  actor_queue& queue = actors_.at(id);
+  const auto holder = answer.failed ? std::nullopt : decode<std::optional<object_id>>(answer.content);
+  if (holder && *holder && *holder != queue.actor()) {
+    searches_.erase(search);
+    redirected_.insert(id);
+    queue.redirect(*holder);
+    follow(*holder);
+  } else if (holder && (search->second.waited += report_period) < coming_back_time_max) {
+    search->second.answer = nullptr;
+    tick_.arm();
+  } else {
+    queue.close(searches_.extract(search).mapped().death);
+  }
 }
 
 void actor_queues::on_dropped(const object_id& id) {
   // Every call holds its actor, so none is left that points at the submit queue.
-  if (actors_.erase(id) + deployments_.erase(id) > 0)
-    owner_.objects().send(manager_of(id), actor_followed{id, false});
+  const auto dropped = actors_.extract(id);
+  if (!dropped && deployments_.erase(id) == 0) return;
+  const object_id followed = dropped ? dropped.mapped().actor() : id;
+  searches_.erase(id);
+  redirected_.erase(id);
+  const auto follows_it = [&](const object_id& each) { return actors_.at(each).actor() == followed; };
+  if (!actors_.contains(followed) && std::ranges::none_of(redirected_, follows_it))
+    owner_.objects().send(manager_of(followed), actor_followed{followed, false});
 }
 
 void actor_queues::abandon(const outcome& result) {

@@ -23,12 +23,24 @@ public:
   void on(endpoint from, const queues_tick& message);
 
 private:
+  /// For an actor whose manager is lost, and which may have left its state to another.
+  struct successor_search {
+    outcome death;
+    object answer{};
+    std::chrono::milliseconds waited{};
+  };
+
   void follow(const object_id& id);
+  void ask_for_successor(const object_id& id);
+  void on_successor(const object_id& id, const outcome& answer);
   void for_each_queue(const auto& visit);
 
   caller& owner_;
   ticker<queues_tick> tick_;
-  std::unordered_map<object_id, actor_queue> actors_;
+  std::set<const actor_queue*> lasting_;
+  std::unordered_map<object_id, actor_queue> actors_;  ///< By the id in the handle.
+  std::map<object_id, successor_search> searches_;
+  std::set<object_id> redirected_;
   std::unordered_map<object_id, deployment_queue> deployments_;
 };
 

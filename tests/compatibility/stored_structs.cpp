@@ -8,6 +8,7 @@
 #include "data/execution/pipeline_record.hpp"
 #include "graphengine/client/loaded_record.hpp"
 #include "head/job_history.hpp"
+#include "protocol/messages/durability.hpp"
 #include "protocol/messages/events.hpp"
 #include "protocol/messages/names.hpp"
 #include "protocol/messages/scheduling.hpp"
@@ -52,6 +53,8 @@ TEST_CASE("cached results and durable actors keep their fields", "[unit]") {
   check_fields<cache_folder::header>("key,target,size,checksum,duration_ns");
   check_fields<cache_key>("function,type,version,arguments");
   check_fields<durable_spec>("save,restore");
+  using stored_reply = std::tuple<endpoint, std::uint64_t, reply_status, buffer, std::vector<object>>;
+  STATIC_REQUIRE(std::same_as<troupe::codec<kept_reply>::parts, stored_reply>);
 }
 
 TEST_CASE("a job's events keep their fields", "[unit]") {

@@ -185,6 +185,38 @@ def test_a_detached_one_outlives_its_node_and_the_cluster_but_not_kill(cluster):
     assert submit_script(cluster, MAKE).stdout == "1\n"
 
 
+def test_old_handles_follow_a_detached_one_and_each_call_counts_once(cluster):
+    submit_script(cluster, MAKE)
+    (home,) = {each["node"] for each in listed(cluster, "jobs")}
+    # This keeps the node busy, so that the next program starts on another.
+    blocker, blocker_gate = start_script(cluster, "troupe.init()\nstall()")
+    job, gate = start_script(
+        cluster,
+        f"""
+troupe.init()
+assert troupe.get_runtime_context().get_node_id() != {home!r}
+used = troupe.get_actor('hits')
+counts = troupe.get([used.bump.remote()])
+stall()
+print("calling", flush=True)
+while any(each["NodeID"] == {home!r} and each["Alive"] for each in troupe.nodes()):
+    counts += troupe.get([used.bump.remote() for _ in range(300)])
+again = troupe.get_actor('hits')
+counts += troupe.get([handle.bump.remote() for _ in range(100) for handle in (used, again)])
+counts.append(troupe.get(troupe.remote(lambda never_used: troupe.get(never_used.bump.remote())).remote(used)))
+assert sorted(counts) == list(range(2, len(counts) + 2))
+troupe.kill(used)
+""",
+    )
+    gate.release()
+    eventually(lambda: "calling" in job.stdout, "the calls")
+    kill(node_with(cluster, home))
+    assert job.wait() == 0, job.stderr
+    blocker_gate.release()
+    blocker.wait()
+    assert submit_script(cluster, MAKE).stdout == "1\n"
+
+
 def test_a_stored_state_goes_to_the_next_actor_of_its_name_and_class(machine):
     machine.troupe("start")
     submit_script(machine, MAKE)

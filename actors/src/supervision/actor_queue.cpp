@@ -65,13 +65,22 @@ void actor_queue::withdraw(pending_call& call) {
     unsent_.erase(queue.front()->serial());
 }
 
-// Serials ascend in each queue, and a call that is yet to be made will have a greater one than any.
-std::uint64_t actor_queue::answered_below() const {
-  std::uint64_t lowest = unanswered_.empty() ? latest_serial_ + 1 : *unanswered_.begin();
+// Serials ascend in each queue.
+std::uint64_t actor_queue::lowest_unanswered() const {
+  std::uint64_t lowest = unanswered_.empty() ? UINT64_MAX : *unanswered_.begin();
   if (!unsent_.empty()) lowest = std::min(lowest, *unsent_.begin());
   for (const auto& [origin, queue] : queues_) {
     if (!queue.empty()) lowest = std::min(lowest, queue.front()->serial());
   }
+  return lowest;
+}
+
+// A call that is yet to be made will have a greater serial than any. An old and a new handle of an actor that
+// has come back have a queue each, but share the log of replies.
+std::uint64_t actor_queue::answered_below() const {
+  std::uint64_t lowest = std::min(latest_serial_ + 1, lowest_unanswered());
+  if (lasting_.empty() || !is_lasting()) return lowest;
+  for (const actor_queue* each : lasting_) lowest = std::min(lowest, each->lowest_unanswered());
   return lowest;
 }
 
@@ -109,6 +118,7 @@ void actor_queue::on_placed(const actor_placed& news) {
   concurrency_ = static_cast<std::size_t>(news.concurrency);
   can_restart_ = news.can_restart;
   is_durable = news.is_durable;
+  if (news.keeps_state_on_disk) lasting_.insert(this);
   if (news.death) return close(failed_with(*news.death));
   worker_ = news.worker == dead_worker_ ? endpoint{} : news.worker;
   leaving_ = news.leaving;
@@ -117,12 +127,14 @@ void actor_queue::on_placed(const actor_placed& news) {
 }
 
 void actor_queue::on_gone(endpoint worker) {
-  if (worker == worker_) dead_worker_ = std::exchange(worker_, {});
+  if (worker == worker_ || (worker_ && worker == manager_of(actor_)))
+    dead_worker_ = std::exchange(worker_, {});
 }
 
 void actor_queue::close(const outcome& result) {
   if (closed_) return;
   closed_ = result;
+  lasting_.erase(this);
   // A worker that others share lives on, and might never answer.
   if (in_flight_ > 0) owner_.finish_sent(*this, result);
   feed();

@@ -13,7 +13,17 @@ namespace troupe::detail {
 /// One endpoint's calls to one actor. They leave in the order submitted, and go straight to its worker.
 class actor_queue final : public submit_queue {
 public:
-  actor_queue(caller& owner, const object_id& actor) : owner_{owner}, actor_{actor} {}
+  /// `lasting` lists the endpoint's queues to actors that keep their state on disk.
+  actor_queue(caller& owner, const object_id& actor, std::set<const actor_queue*>& lasting)
+      : owner_{owner}, actor_{actor}, lasting_{lasting} {}
+  actor_queue(actor_queue&&) = delete;
+  ~actor_queue() override { lasting_.erase(this); }
+
+  /// Where the calls go.
+  const object_id& actor() const { return actor_; }
+  bool is_closed() const { return closed_.has_value(); }
+  bool is_placed() const { return !title_.empty(); }
+  bool is_lasting() const { return lasting_.contains(this); }
 
   void admit(const call_ptr& call) override;
   void advance(const call_ptr& call) override;
@@ -30,6 +40,7 @@ public:
 
   void on_placed(const actor_placed& news);
   void on_gone(endpoint worker);
+  void redirect(const object_id& next) { actor_ = successor = next; }
   /// Fails the unfinished calls and all later ones.
   void close(const outcome& result);
 
@@ -38,6 +49,8 @@ private:
 
   bool can_send() const;
   void send(call_ptr call);
+  /// The greatest number if there is no such call.
+  std::uint64_t lowest_unanswered() const;
   std::uint64_t answered_below() const;
   void confirm_if_vacated();
   void feed();
@@ -45,6 +58,7 @@ private:
 
   caller& owner_;
   object_id actor_;
+  std::set<const actor_queue*>& lasting_;
   std::string title_;
   endpoint job_;
   std::size_t concurrency_ = 1;

@@ -13,7 +13,30 @@
 namespace troupe::detail {
 namespace {
 
-constexpr auto coming_back_time_max = 30s;
+std::optional<object_id> state_holder(service_client& active, const state_holder_wanted& question) {
+  return keeps_records() ? ask_head_registry<std::optional<object_id>>(active, question) : std::nullopt;
+}
+
+/// Returns whether `has_come_back` held in time.
+bool await_coming_back(function_ref<bool()> has_come_back) {
+  const object never_raised = new_signal();
+  for (const deadline until = steady::now() + coming_back_time_max; steady::now() < until;
+       wait_for({&never_raised, 1}, 1, 50ms)) {
+    if (has_come_back()) return true;
+  }
+  return false;
+}
+
+/// Returns false if the actor's manager is lost.
+bool kill_if_managed(service_client& active, const object_id& id) try {
+  // The answer arrives after the news of the death, so no later call from this process reaches the actor.
+  const auto has_recovery = active.ask<std::optional<bool>>(manager_of(id), actor_killed{.id = id});
+  // The actor's manager revokes recovery too, but might die before it does.
+  if (has_recovery == true) revoke_recovery(active, {.holder = id});
+  return true;
+} catch (const object_lost_error&) {
+  return false;
+}
 
 scoped_name name_in(service_client& active, const std::string& name_space, const std::string& name) {
   return {name_space.empty() ? active.job().program : endpoint{}, name_space, name};
@@ -148,8 +171,11 @@ object start_actor(actor_spec spec, bool keeps_recovery) {
     claim_name(*active, wanted, keeps_recovery);
   }
   if (wanted.keeps_state_on_disk) {
-    if (const auto stored = ask_head_registry<std::optional<buffer>>(*active, state_wanted{{}, wanted.name}))
-      wanted.state = value_from_bytes(stored->text());
+    if (const auto stored =
+            ask_head_registry<std::optional<stored_state>>(*active, state_wanted{{}, wanted.name})) {
+      wanted.state = value_from_bytes(stored->state.text());
+      wanted.replies = decode<std::vector<kept_reply>>(value_from_bytes(stored->replies.text()));
+    }
   }
   if (wanted.spec.detached) {
     detach(*active, actor, wanted);
@@ -165,12 +191,10 @@ found_actor look_up_actor(const std::string& name, const std::string& name_space
   const auto active = current_process();
   if (auto found = find_living(*active, name, name_space)) return std::move(*found);
   const scoped_name lasting = name_in(*active, name_space.empty() ? default_name_space : name_space, name);
-  if (keeps_records() && ask_head_registry<std::optional<buffer>>(*active, state_wanted{{}, lasting})) {
-    const object never_raised = new_signal();
-    for (const deadline until = steady::now() + coming_back_time_max; steady::now() < until;
-         wait_for({&never_raised, 1}, 1, 50ms)) {
-      if (auto found = find_living(*active, name, name_space)) return std::move(*found);
-    }
+  if (state_holder(*active, {.name = lasting})) {
+    std::optional<found_actor> found;
+    if (await_coming_back([&] { return (found = find_living(*active, name, name_space)).has_value(); }))
+      return std::move(*found);
     throw timeout_error{
         fmt::format("the durable actor '{}' has not come back: the logs of `troupe list jobs` say why. Its "
                     "state is kept for the next that is made with its name and class",
@@ -195,15 +219,13 @@ bool is_deployment(const object& actor) {
 void kill_actor(const object& actor) {
   const auto active = current_process();
   active->require_own(actor);
-  try {
-    // The answer arrives after the news of the death, so no later call from this process reaches the actor.
-    const auto has_recovery =
-        active->ask<std::optional<bool>>(manager_of(actor->id), actor_killed{.id = actor->id});
-    // The actor's manager revokes recovery too, but might die before it does.
-    if (has_recovery == true) revoke_recovery(*active, {.holder = actor->id});
-  } catch (const object_lost_error&) {
-    // The actor has ended with its manager's node.
-  }
+  if (kill_if_managed(*active, actor->id) || is_deployment(actor)) return;
+  // The actor has ended with its manager's node, but another may take over its state.
+  const bool has_ended = await_coming_back([&] {
+    const std::optional<object_id> holder = state_holder(*active, {.former_holder = actor->id});
+    return !holder || (*holder && kill_if_managed(*active, *holder));
+  });
+  if (!has_ended) throw timeout_error{"the durable actor has not come back, so its state cannot be dropped"};
 }
 
 }  // namespace troupe::detail

@@ -40,6 +40,7 @@ void supervisor::on(endpoint, actor_wanted message) {
   const std::vector<argument> arguments = message.spec.arguments;
   made.wanted = std::move(message);
   objects_.watch(made.wanted->job.program);
+  log_replies(made, std::exchange(made.wanted->replies, {}));
   const std::uint64_t bytes = inline_bytes_in(arguments);
   if (!arguments_.has_room_for(bytes)) {
     return end(
@@ -386,6 +387,7 @@ actor_placed supervisor::placement(const object_id& id, const actor& known) cons
   }
   news.can_restart = known.wanted->spec.max_restarts != 0;
   news.is_durable = known.wanted->spec.durable.has_value();
+  news.keeps_state_on_disk = known.wanted->keeps_state_on_disk;
   return news;
 }
 

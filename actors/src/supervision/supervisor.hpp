@@ -92,6 +92,7 @@ private:
   /// None unless the actor has a worker, which may still be constructing it.
   endpoint worker_of(const actor& known) const;
   void begin_durability(actor& starting, endpoint worker);
+  void log_replies(actor& answering, std::vector<kept_reply> replies);
   void keep(actor& saved, endpoint worker, progress_made progress);
   void undo(actor& unsaved, endpoint worker, const progress_made& progress, failure cause);
   std::vector<wait_point> blockers_of(const actor& starting) const;

@@ -5,6 +5,27 @@
 #include "supervision/supervisor.hpp"
 
 namespace troupe::detail {
+namespace {
+
+/// The replies that callers may ask for again. A ref would not outlive this node's hold on it.
+buffer replies_to_store(reply_log log, const progress_made& progress) {
+  for (const kept_reply& each : progress.replies) log.add(each);
+  for (const replies_received& each : progress.received) log.forget(each.caller, each.below);
+  std::vector<kept_reply> replies = log.all();
+  std::set<object_id> lost;
+  for (const kept_reply& each : replies) {
+    if (!each.result.refs.empty()) lost.insert({each.caller, each.serial});
+  }
+  std::erase_if(replies, [&](const kept_reply& each) { return lost.contains({each.caller, each.serial}); });
+  const outcome loss =
+      failed_with({failure_kind::object_lost,
+                   "the call took effect, but its result held a ref that was lost with a node"});
+  for (const object_id& call : lost)
+    replies.push_back({call.creator, call.serial, reply_status::failed, loss.content});
+  return encode(replies, large_values::on_heap).bytes;
+}
+
+}  // namespace
 
 void supervisor::on(endpoint from, const actor_id_wanted& message) {
   objects_.send(from, resolved{message.reply, {pack(objects_.create_managed(out_.self(), message.group))}});
@@ -24,9 +45,9 @@ void supervisor::on(endpoint from, progress_made message) {
   actor& saved = found->second;
   if (!saved.wanted->keeps_state_on_disk || !message.state) return keep(saved, from, std::move(message));
 
+  const stored_state content{message.state->bytes, replies_to_store(saved.replies, message)};
   saved.storing = ask_head(objects_, port::registry,
-                           state_stored{{}, saved.wanted->name, message.actor, message.state->bytes},
-                           wait_limit::endless);
+                           state_stored{{}, saved.wanted->name, message.actor, content}, wait_limit::endless);
   objects_.listen(saved.storing, [this, from, message = std::move(message)](const object& done) mutable {
     const auto still = actors_.find(message.actor);
     if (still == actors_.end() || still->second.death) return;
@@ -36,12 +57,16 @@ void supervisor::on(endpoint from, progress_made message) {
   });
 }
 
+void supervisor::log_replies(actor& answering, std::vector<kept_reply> replies) {
+  for (kept_reply& each : replies) {
+    objects_.watch(each.caller);
+    answering.replies.add(std::move(each));
+  }
+}
+
 void supervisor::keep(actor& saved, endpoint worker, progress_made progress) {
   if (progress.state) saved.wanted->state = std::move(progress.state);
-  for (kept_reply& each : progress.replies) {
-    objects_.watch(each.caller);
-    saved.replies.add(std::move(each));
-  }
+  log_replies(saved, std::move(progress.replies));
   for (const replies_received& each : progress.received) saved.replies.forget(each.caller, each.below);
   out_.send(worker, progress_kept{});
 }

@@ -3,6 +3,7 @@
 // An actor is managed by the supervisor of the node on which it was created, and a durable one by that of
 // its job's node.
 
+#include "protocol/messages/durability.hpp"
 #include "protocol/messages/names.hpp"
 #include "protocol/messages/scheduling.hpp"
 #include "troupe/detail/actor.hpp"
@@ -10,6 +11,9 @@
 namespace troupe::detail {
 
 inline constexpr port supervisor_port{6};
+
+/// How long callers wait for a detached durable actor whose supervisor was lost.
+inline constexpr std::chrono::seconds coming_back_time_max{30};
 
 inline endpoint manager_of(const object_id& id) {
   return id.at_owner(id.manager());
@@ -25,6 +29,7 @@ struct actor_wanted {
   // Of a durable actor.
   bool keeps_state_on_disk = false;
   std::optional<value> state{};
+  std::vector<kept_reply> replies{};  ///< Those that were stored with the state.
 };
 
 /// Answered with a new object, which this node owns and its supervisor manages.
@@ -61,6 +66,7 @@ struct actor_placed {
   bool can_restart = false;
   bool is_durable = false;
   endpoint leaving{};  ///< The worker that a moving actor is to leave. Asks for `worker_vacated`.
+  bool keeps_state_on_disk = false;
 };
 
 /// The caller has no call left on that worker, and sends it no more.

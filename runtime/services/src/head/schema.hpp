@@ -101,7 +101,12 @@ inline constexpr const char* additions_of_version_2 = R"(
     class TEXT NOT NULL,
     checksum INTEGER NOT NULL,
     state BLOB,  -- Of a detached durable actor, as an encoded value.
+    replies BLOB,  -- A list of kept_reply.
     PRIMARY KEY (name_space, name));
+  CREATE TABLE state_holders (
+    id TEXT PRIMARY KEY,  -- An actor that has had the state.
+    name_space TEXT NOT NULL,
+    name TEXT NOT NULL);
   CREATE TABLE groups (
     position INTEGER PRIMARY KEY,
     job TEXT NOT NULL REFERENCES jobs (name) ON DELETE CASCADE,

@@ -8,8 +8,10 @@
 namespace troupe::detail {
 namespace {
 
-std::int64_t checksum_of(const buffer& bytes) {
-  return static_cast<std::int64_t>(XXH3_64bits(bytes.data(), bytes.size()));
+std::int64_t checksum_of(const stored_state& stored) {
+  const auto& [state, replies] = stored;
+  return static_cast<std::int64_t>(
+      XXH3_64bits_withSeed(state.data(), state.size(), XXH3_64bits(replies.data(), replies.size())));
 }
 
 }  // namespace
@@ -24,7 +26,8 @@ registry::registry(outbox& out, const std::filesystem::path& database, const std
 }
 
 void registry::receive(const frame& in) {
-  dispatch<name_swapped, state_stored, state_wanted, states_changed, names_cleared, gone>(*this, in);
+  dispatch<name_swapped, state_stored, state_wanted, state_holder_wanted, states_changed, names_cleared,
+           gone>(*this, in);
   if (recoveries_) return recoveries_->receive(in);
   // Without a head, nothing outlives the node.
   if (in.kind == kind_of<recovery_registered>)
@@ -50,9 +53,10 @@ void registry::on(endpoint, const name_swapped& message) {
       database_->transact(database::durability::lasting, [&message, this] {
         store(message.name, message.claim);
         recoveries_->on_name_swapped(message);
-        if (message.drops_state)
-          database_->execute("DELETE FROM states WHERE name_space = ? AND name = ?", message.name.name_space,
-                             message.name.name);
+        if (!message.drops_state) return;
+        for (const char* statement : {"DELETE FROM states WHERE name_space = ? AND name = ?",
+                                      "DELETE FROM state_holders WHERE name_space = ? AND name = ?"})
+          database_->execute(statement, message.name.name_space, message.name.name);
       });
     }
     names_.erase(name);
@@ -81,22 +85,50 @@ void registry::on(endpoint, const state_stored& message) {
     const name_holder holder = holder_of(message.name);
     if (holder.id != message.holder) throw error{"the actor no longer has its name"};
     database_->transact(database::durability::lasting, [&] {
-      database_->execute("REPLACE INTO states VALUES (?, ?, ?, ?, ?)", message.name.name_space,
-                         message.name.name, holder.label, checksum_of(message.state), message.state);
+      database_->execute("REPLACE INTO states VALUES (?, ?, ?, ?, ?, ?)", message.name.name_space,
+                         message.name.name, holder.label, checksum_of(message.content), message.content.state,
+                         message.content.replies);
+      note_state_holder(message.name);
     });
     return std::monostate{};
   });
 }
 
 void registry::on(endpoint, const state_wanted& message) {
-  respond(out_, message.reply, [&]() -> std::optional<buffer> {
-    query row = database_->select("SELECT state, checksum FROM states WHERE name_space = ? AND name = ?",
-                                  message.name.name_space, message.name.name);
+  respond(out_, message.reply, [&] {
+    std::optional<stored_state> stored;
+    for (query row = database_->select(
+             "SELECT state, replies, checksum FROM states WHERE name_space = ? AND name = ?",
+             message.name.name_space, message.name.name);
+         row.next();) {
+      stored = {row.bytes(0), row.bytes(1)};
+      if (checksum_of(*stored) != row.integer(2))
+        throw error{"the state of '" + message.name.name + "' in head.db is damaged"};
+    }
+    if (stored) database_->transact(database::durability::lasting, [&] { note_state_holder(message.name); });
+    return stored;
+  });
+}
+
+void registry::note_state_holder(const scoped_name& name) {
+  database_->execute("INSERT OR IGNORE INTO state_holders VALUES (?, ?, ?)", to_string(holder_of(name).id),
+                     name.name_space, name.name);
+}
+
+void registry::on(endpoint, const state_holder_wanted& message) {
+  respond(out_, message.reply, [&]() -> std::optional<object_id> {
+    query row =
+        message.former_holder
+            ? database_->select("SELECT name_space, name FROM state_holders WHERE id = ?",
+                                to_string(message.former_holder))
+            : database_->select("SELECT name_space, name FROM states WHERE name_space = ? AND name = ?",
+                                message.name.name_space, message.name.name);
     if (!row.next()) return std::nullopt;
-    buffer state = row.bytes(0);
-    if (checksum_of(state) != row.integer(1))
-      throw error{"the state of '" + message.name.name + "' in head.db is damaged"};
-    return state;
+    // An actor that has only claimed the name may yet be refused the state.
+    const object_id holder = holder_of({{}, row.text(0), row.text(1)}).id;
+    const bool has_state =
+        database_->number("SELECT count(*) FROM state_holders WHERE id = ?", to_string(holder)) == 1;
+    return has_state ? holder : object_id{};
   });
 }
 

@@ -19,6 +19,7 @@ public:
   void on(endpoint from, const name_swapped& message);
   void on(endpoint from, const state_stored& message);
   void on(endpoint from, const state_wanted& message);
+  void on(endpoint from, const state_holder_wanted& message);
   void on(endpoint from, const states_changed& message);
   void on(endpoint from, const names_cleared& message);
   void on(endpoint from, const gone& message);
@@ -28,6 +29,7 @@ private:
   /// Throws `input_error` if a durable actor of another class has left its state under the name.
   void require_same_class(const scoped_name& name, const name_holder& claim);
   void store(const scoped_name& name, const name_holder& holder);
+  void note_state_holder(const scoped_name& name);
 
   outbox& out_;
   std::map<scoped_name, name_holder> names_;

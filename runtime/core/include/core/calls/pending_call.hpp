@@ -67,6 +67,8 @@ struct pending_call final : listener,
                             boost::intrusive::list_base_hook<>,
                             std::enable_shared_from_this<pending_call> {
   void on_resolved(const object& done) override;
+  /// For an attempt that ends without a reply.
+  void count_attempt(endpoint on);
 
   /// Whether the call was cancelled or an argument failed. Submit queues drop such a call when they reach it.
   bool is_settled() const { return result->is_resolved(); }

@@ -42,6 +42,7 @@ public:
   std::size_t calls_completed = 0;   ///< Calls that have `completed`, and still point here.
   /// The calls go to a durable actor, which answers one that is sent again without running it again.
   bool is_durable = false;
+  object_id successor{};  ///< Set if the calls go to an actor that has taken over the state of theirs.
   bool lets_suspend = false;
 };
 

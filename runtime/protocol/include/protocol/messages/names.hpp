@@ -70,18 +70,32 @@ struct recovery_revoked {
   object_id holder{};
 };
 
-/// The state of a detached durable actor. Answered with nothing once it is on disk, or refused.
+/// What the head keeps of a detached durable actor.
+struct stored_state {
+  buffer state{};
+  buffer replies{};
+};
+
+/// Answered with nothing once it is on disk, or refused.
 struct state_stored {
   object_id reply{};
   scoped_name name{};
   object_id holder{};
-  buffer state{};
+  stored_state content{};
 };
 
-/// Answered with an `std::optional<buffer>`.
+/// From the name's new holder. Answered with an `std::optional<stored_state>`.
 struct state_wanted {
   object_id reply{};
   scoped_name name{};
+};
+
+/// Asks who has the state that is stored under the name, or that an actor has had. Answered with an
+/// `std::optional<object_id>`: none if there is no such state, and no id while nobody has it.
+struct state_holder_wanted {
+  object_id reply{};
+  scoped_name name{};
+  object_id former_holder{};
 };
 
 /// The cluster is being stopped, and only durable actors are to come back. Answered with nothing.
