@@ -96,7 +96,10 @@ DGL = Environment(
     ),
     is_from_conda_forge=True,
 )
-PYG = Environment("pyg", ("pyg-lib", "pytorch-cpu", "psutil", "numpy"), is_from_conda_forge=True)
+# The second row is for `./dev parity`, which runs troupe there beside PyG's own loaders.
+PYG_PACKAGES = ("python=3.11", "pyg-lib", "pytorch-cpu", "psutil", "numpy")
+PYG_PACKAGES += ("pytorch_geometric", "cloudpickle", "pandas", "pyarrow", "pytest", "scikit-learn")
+PYG = Environment("pyg", PYG_PACKAGES, is_from_conda_forge=True)
 SAMPLERS = [
     Peer(name, environment, their("sampler_bench.py", "--peer", name.lower()))
     for name, environment in (("DGL", DGL), ("GraphBolt", DGL), ("pyg-lib", PYG))

@@ -1,5 +1,5 @@
 find_package(FastFloat REQUIRED CONFIG)
 
-troupe_module(graphengine USES actors formats LAYER core LIBRARIES
+troupe_module(graphengine USES actors data formats LAYER worker LIBRARIES
   simdjson::simdjson TBB::tbb troupe_deps::xxhash $<BUILD_INTERFACE:FastFloat::fast_float>)
 troupe_schema(troupe_graphengine graph_file.capnp)

@@ -7,6 +7,7 @@
 
 #include "base/machine/credentials.hpp"
 #include "base/machine/machine.hpp"
+#include "graphengine/client/loaded_record.hpp"
 #include "protocol/messages/load.hpp"
 #include "services/scheduling/cluster_view.hpp"
 
@@ -133,14 +134,22 @@ listing list_actors(head_client& head) {
 
 listing list_graphs(head_client& head) {
   auto jobs = job_names(head);
-  listing graphs{"graphs", {"GRAPH", "JOB", "NODE"}};
+  // A graph is shown with the first of its actors.
+  std::map<std::string, std::pair<endpoint, node_id>> servers;
   for (const auto& [node, some] : survey<std::vector<actor_info>>(
            head, supervisor_port, actors_wanted{.count_max = SIZE_MAX, .only_detached = true})) {
     for (const actor_info& each : some) {
-      if (each.name_space != "graphs" || each.state == "dead") continue;
-      graphs.add({each.name, jobs[each.job], to_string(node)},
-                 {{"name", each.name}, {"job", jobs[each.job]}, {"node", to_string(node)}});
+      if (each.name_space == graph::internal::served_name_space && each.state != "dead")
+        servers[each.name] = {each.job, node};
     }
+  }
+  listing graphs{"graphs", {"GRAPH", "JOB", "NODE"}};
+  for (std::string shown; const auto& [server, place] : servers) {
+    const std::string name = graph::internal::served_name_in(server);
+    if (std::exchange(shown, name) == name) continue;
+    const auto& [job, node] = place;
+    graphs.add({name, jobs[job], to_string(node)},
+               {{"name", name}, {"job", jobs[job]}, {"node", to_string(node)}});
   }
   return graphs;
 }

@@ -95,7 +95,8 @@ listing list_shards(head_client& head) {
            head, supervisor_port, actors_wanted{.count_max = listing::items_max})) {
     for (const actor_info& each : some) {
       actors.emplace(to_string(each.id), each);
-      if (each.name_space == "graphs" && jobs.contains(each.job)) names[jobs.at(each.job)] = each.name;
+      if (each.name_space == graph::internal::served_name_space && jobs.contains(each.job))
+        names[jobs.at(each.job)] = graph::internal::served_name_in(each.name);
     }
   }
   using graph::internal::loaded_record;

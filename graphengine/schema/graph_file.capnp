@@ -17,6 +17,8 @@ struct Feature {
   dimensions @3 :Int32;
   width @4 :Int64;
   versioned @5 :Bool;
+  name @6 :Text;  # This and the next are only in the manifest.
+  isScalar @7 :Bool;
 }
 
 struct Column {
@@ -47,6 +49,9 @@ struct Bucket {
   edgeWeights @8 :Section;  # Float32[edges]
   edgeAliases @9 :Section;  # An alias table for each run. Empty if the weights within every run are equal.
   edgeTimes @10 :Section;   # {created Int64, removed Int64}[edges]. Empty if all are {0, -1}.
+  edgeRanks @14 :Section;
+  # UInt32[edges]: each edge's place among those of its source and type, in this layer and the older ones.
+  # Empty if no older layer has this bucket.
 
   nodeColumns @11 :List(Column);  # Ordered by feature id.
   edgeColumns @12 :List(Column);
@@ -58,17 +63,36 @@ struct Stratum {
   bucket @1 :UInt32;
   firstEntry @2 :UInt32;
   entries @3 :UInt32;
-  count @4 :UInt32;
+  count @4 :UInt32;  # This and the weight are changes to the older layers' totals. The count wraps round.
   weight @5 :Float64;
 }
 
 struct BucketFile {
-  size @0 :UInt64;
+  size @0 :UInt64;      # 0 if the layer has no file for this bucket.
   checksum @1 :UInt64;  # From its preamble, which binds the file to this graph and this place in it.
 }
 
+struct Layer {
+  generation @0 :UInt32;  # Names its files.
+  records @1 :UInt64;     # Its rows and edges.
+  buckets @2 :List(BucketFile);
+  nodeStrata @3 :List(Stratum);
+  edgeStrata @4 :List(Stratum);
+}
+
+struct Type {
+  type @0 :Int32;
+  name @1 :Text;
+  features @2 :List(Feature);
+  sourceType @3 :Int32;  # Of an edge type, or -1.
+  targetType @4 :Int32;
+  hasTextIds @5 :Bool;
+  weightColumn @6 :Text;
+  timeColumn @7 :Text;
+}
+
 struct Manifest {
-  buckets @0 :List(BucketFile);
+  buckets @0 :List(BucketFile);  # In version 1, this and the strata are the only layer's.
   shards @1 :Int32;  # The default for loading; 0 means one for each node.
   temporal @2 :Bool;
   nodeStrata @3 :List(Stratum);
@@ -76,4 +100,9 @@ struct Manifest {
   nodeFeatures @5 :List(Feature);
   edgeFeatures @6 :List(Feature);
   greatestTarget @7 :Int64;
+  layers @8 :List(Layer);  # Oldest first.
+  nodeTypes @9 :List(Type);
+  edgeTypes @10 :List(Type);
+  hasIdsPerType @11 :Bool;
+  undirected @12 :Bool;
 }

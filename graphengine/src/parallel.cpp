@@ -11,10 +11,21 @@
 #include <vector>
 
 namespace troupe::graph::internal {
+namespace {
+
+thread_local bool is_serial = false;
+
+}  // namespace
+
+serial_scope::serial_scope(bool is_wanted) : was_serial_{std::exchange(is_serial, is_serial || is_wanted)} {}
+
+serial_scope::~serial_scope() {
+  is_serial = was_serial_;
+}
 
 void in_parallel(std::size_t count, std::size_t grain,
                  detail::function_ref<void(std::size_t, std::size_t)> visit) {
-  if (count <= grain) return visit(0, count);
+  if (count <= grain || is_serial) return visit(0, count);
   tbb::parallel_for(tbb::blocked_range<std::size_t>{0, count, grain},
                     [&](const auto& range) { visit(range.begin(), range.end()); });
 }

@@ -11,6 +11,17 @@ namespace troupe::graph::internal {
 void in_parallel(std::size_t count, std::size_t grain,
                  detail::function_ref<void(std::size_t, std::size_t)> visit);
 
+/// While this lives, `in_parallel` keeps to its thread. It is for one of many parts that run at once.
+class serial_scope {
+public:
+  explicit serial_scope(bool is_wanted = true);
+  serial_scope(serial_scope&&) = delete;
+  ~serial_scope();
+
+private:
+  bool was_serial_;
+};
+
 using ordered_step = std::function<void()>;
 using parallel_job = std::function<ordered_step()>;
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <ostream>
 
 namespace troupe::graph {
@@ -29,15 +30,33 @@ std::string to_string(const feature_info& feature) {
                      feature.dimensions == 1 ? "" : "s");
 }
 
+std::string name_of(const type_info& type, const summary& graph) {
+  std::string name = type.name.empty() ? std::to_string(type.type) : type.name;
+  if (type.source_type < 0) return name;
+  const auto end = [&](std::int32_t number) {
+    return std::ranges::lower_bound(graph.node_types, number, {}, &type_info::type)->name;
+  };
+  return fmt::format("{}__{}__{}", end(type.source_type), name, end(type.target_type));
+}
+
 std::string to_string(const summary& graph) {
-  const auto type = [](const type_info& t) { return fmt::format("{} ({})", t.type, t.count); };
-  const auto feature = [](const feature_info& f) { return fmt::format("{} ({})", f.id, to_string(f)); };
+  const auto type = [&](const type_info& t) { return fmt::format("{} ({})", name_of(t, graph), t.count); };
+  const auto feature = [](const feature_info& f) {
+    return fmt::format("{} ({})", f.name.empty() ? std::to_string(f.id) : f.name, to_string(f));
+  };
   std::string text = fmt::format("{} node{}, {} edge{}", graph.nodes, graph.nodes == 1 ? "" : "s",
                                  graph.edges, graph.edges == 1 ? "" : "s");
   if (graph.temporal) text += ", with times";
   if (graph.has_names) text += ", with text ids";
   append_line(text, "node types", graph.node_types, type);
   append_line(text, "edge types", graph.edge_types, type);
+  if (graph.has_ids_per_type) {
+    for (const auto* types : {&graph.node_types, &graph.edge_types}) {
+      for (const type_info& each : *types)
+        append_line(text, "features of " + name_of(each, graph), each.features, feature);
+    }
+    return text;
+  }
   append_line(text, "node features", graph.node_features, feature);
   append_line(text, "edge features", graph.edge_features, feature);
   return text;

@@ -21,9 +21,29 @@ T converted(nb::handle given) {
   } else if constexpr (std::same_as<T, graph::timestamps>) {
     return given.is_none() ? T{} : T{required_tensor(given)};
   } else if constexpr (std::same_as<T, graph::type_set>) {
-    return given.is_none() ? T{graph::all_types} : T{from_python<std::vector<std::int64_t>>(given)};
+    if (given.is_none()) return graph::all_types;
+    const bool has_names = nb::len(given) > 0 && nb::isinstance<nb::str>(given[0]);
+    return has_names ? T{from_python<std::vector<std::string>>(given)}
+                     : T{from_python<std::vector<std::int64_t>>(given)};
   } else if constexpr (std::same_as<T, graph::feature_list>) {
-    return from_python<std::vector<std::pair<std::int64_t, std::int64_t>>>(given);
+    return from_python<std::vector<graph::feature>>(given);
+  } else if constexpr (std::same_as<T, graph::fanout_list>) {
+    if (nb::len(given) == 0 || !nb::isinstance<nb::dict>(given[0]))
+      return from_python<std::vector<int>>(given);
+    std::vector<graph::fanout_list::of_type> by_type;
+    for (const nb::handle each : given)
+      by_type.push_back(
+          {converted<graph::type_set>(each["types"]), from_python<std::vector<int>>(each["hops"])});
+    return by_type;
+  } else if constexpr (std::same_as<T, graph::table_rows>) {
+    if (nb::isinstance<data::batch>(given)) return nb::cast<data::batch>(given);
+    if (nb::isinstance<data::dataset>(given)) return nb::cast<data::dataset>(given);
+    return converted<std::filesystem::path>(given);
+  } else if constexpr (std::same_as<T, std::vector<graph::node_table>> ||
+                       std::same_as<T, std::vector<graph::edge_table>>) {
+    T tables;
+    for (const nb::handle each : given) tables.push_back(converted<typename T::value_type>(each));
+    return tables;
   } else if constexpr (std::same_as<T, dtype>) {
     const auto name = nb::cast<std::string_view>(given);
     if (const auto type = dtype_named(name)) return *type;
@@ -49,6 +69,8 @@ template <class T>
 nb::object result_of(T result) {
   if constexpr (std::derived_from<T, any_tensor>) {
     return writable_array(std::move(result));
+  } else if constexpr (std::same_as<T, client>) {
+    return nb::cast(std::move(result));
   } else if constexpr (detail::is_instance<T, std::vector>) {
     nb::list items;
     for (auto& each : result) items.append(result_of(std::move(each)));
@@ -76,7 +98,8 @@ std::tuple<Parameters...> all_converted(const nb::args& given) {
 template <class Result, class... Parameters>
 auto query(Result (client::*ask)(Parameters...) const) {
   return [ask](const client& self, const nb::args& given) {
-    require_cluster();
+    // A forked process, such as a worker of PyTorch's loader, can still read the files that are mapped.
+    if (!detail::is_forked()) require_cluster();
     const auto arguments = all_converted<std::remove_cvref_t<Parameters>...>(given);
     return result_of([&] {
       const without_gil released;
@@ -104,6 +127,14 @@ void bind_graphs(nb::module_& core) {
   nb::class_<client>(core, "Graph")
       .def("info", query(&client::info))
       .def("shard_count", query(&client::shard_count))
+      .def("version", query(&client::version))
+      .def("snapshot", query(&client::snapshot))
+      .def("reversed", query(&client::reversed))
+      .def("ids_of", query(&client::ids_of))
+      .def("ids_of_names", query(&client::ids_of_names))
+      .def("own_ids", query(&client::own_ids))
+      .def("all_nodes", query(&client::all_nodes))
+      .def("all_edges", query(&client::all_edges))
       .def("node_count", query(&client::node_count))
       .def("edge_count", query(&client::edge_count))
       .def("node_types", query(&client::node_types))
@@ -122,9 +153,15 @@ void bind_graphs(nb::module_& core) {
       .def("sample_subgraph", query(&client::sample_subgraph))
       .def("random_walk", query(&client::random_walk))
       .def("sample_negatives", query(&client::sample_negatives))
-      .def("__getstate__", [](const client& self) { return object_ref{codec<client>::encode(self)}; })
-      .def("__setstate__", [](client* self, const object_ref& catalog) {
-        new (self) client{codec<client>::decode(catalog.held)};
+      .def("__getstate__",
+           [](const client& self) {
+             const auto [stored, name, version] = codec<client>::encode(self);
+             return nb::make_tuple(stored ? nb::cast(object_ref{stored}) : nb::none(), name, version);
+           })
+      .def("__setstate__", [](client* self, const nb::tuple& state) {
+        new (self) client{
+            codec<client>::decode({state[0].is_none() ? nullptr : nb::cast<const object_ref&>(state[0]).held,
+                                   nb::cast<std::string>(state[1]), nb::cast<std::string>(state[2])})};
       });
 
   const nb::call_guard<with_cluster> needs_cluster;
@@ -134,6 +171,8 @@ void bind_graphs(nb::module_& core) {
   core.def("stop_graph", operation(&graph::stop), needs_cluster);
   core.def("convert_graph",
            [](const nb::args& given) { return to_python(operation(&graph::convert)(given)); });
+  core.def("graph_from_tables",
+           [](const nb::args& given) { return to_python(operation(&graph::from_tables)(given)); });
   core.def("graph_info", [](const nb::args& given) { return to_python(operation(&graph::info)(given)); });
   core.def("graph_id_of", &graph::id_of);
 }

@@ -91,18 +91,13 @@ void call_deployment(const handle<adder>& replicas) {
             "a deployment's answer");
 }
 
-/// The graph belongs to another job, and while it is coming back on another node there is none to find.
-bool query_graph(std::int64_t round) try {
+void query_graph(std::int64_t round) {
   const std::vector<std::int64_t> ids{round % ring_size, 7 * round % ring_size, 1009 * round % ring_size};
   const auto next = graph::find("ring").sample_neighbors(ids, graph::all_types, {.count = 1}).ids;
   for (std::size_t i = 0; i < ids.size(); ++i) require(next[i] == (ids[i] + 1) % ring_size, "a neighbour");
-  return true;
-} catch (const error& cause) {
-  std::cerr << "no graph: " << cause.what() << std::endl;
-  return false;
 }
 
-/// SECONDS. Prints the number of each round that it has finished, and whether the graph answered in it.
+/// SECONDS. Prints the number of each round that it has finished.
 int work(const arguments& args) {
   const auto until = std::chrono::steady_clock::now() + std::chrono::seconds{std::stoi(args.at(0))};
   const auto ordered =
@@ -113,7 +108,8 @@ int work(const arguments& args) {
     call_actor(ordered, round);
     read_pipeline(round);
     call_deployment(replicas);
-    std::cout << round << ' ' << query_graph(round) << std::endl;
+    query_graph(round);
+    std::cout << round << std::endl;
     std::this_thread::sleep_for(100ms);
   }
   return 0;

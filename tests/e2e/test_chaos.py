@@ -137,8 +137,8 @@ def test_nothing_is_wrong_lost_or_left_over(network, ring):
         output = laptop.troupe("logs", "-f", job, wait_limit=3 * WAIT_LIMIT)
         (info,) = (each for each in listed(laptop, "jobs") if each["id"] == job)
         assert info["status"] == 0 or any(each in info["reason"] for each in EXCUSES), (info, output)
-        finished = [line.split() for line in output.stdout.splitlines()]
-        assert [int(number) for number, _ in finished] == list(range(1, len(finished) + 1))
+        finished = [int(line) for line in output.stdout.splitlines()]
+        assert finished == list(range(1, len(finished) + 1))
         rounds += finished
     assert rounds
 
@@ -152,7 +152,7 @@ def test_nothing_is_wrong_lost_or_left_over(network, ring):
     eventually(application_answers, "the application", **patient)
     for name in users.names:
         assert eventually(lambda name=name: bump(laptop, name), name, **patient) == FIRST_COUNT
-    eventually(lambda: laptop.troupe("submit", WORK, "work", "0").stdout == "1 1\n", "the graph", **patient)
+    assert laptop.troupe("submit", WORK, "work", "0", **patient).stdout == "1\n"
 
     laptop.troupe("undeploy", "shop")
     network.servers[1].troupe("graph", "stop", "ring")
@@ -163,4 +163,4 @@ def test_nothing_is_wrong_lost_or_left_over(network, ring):
     eventually(lambda: not listed(laptop, "objects") and not faults.workers(), "empty stores and no workers")
     ended = Counter(each["state"] for each in listed(laptop, "jobs") if each["id"] in users.jobs)
     print(f"\nseed {SEED}: {dict(faults.struck)}; jobs {dict(ended)}; {len(users.names)} detached actors")
-    print(f"{len(rounds)} rounds, and in {sum(answered == '1' for _, answered in rounds)} the graph answered")
+    print(f"{len(rounds)} rounds")

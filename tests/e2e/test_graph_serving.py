@@ -26,7 +26,6 @@ def test_killing_a_node_under_load_fails_no_query(cluster, ring, replicas):
 
 def test_a_named_graph_serves_other_programs_until_it_is_stopped(cluster, ring):
     assert "with 2 replicas" in cluster.troupe("graph", "serve", "loop", ring, "--replicas", "2").stdout
-    assert "loop" in cluster.troupe("graph", "serve", "loop", ring, status=1).stderr
     for _ in range(2):
         cluster.troupe("submit", GRAPH_SCENARIOS, "use_named", "loop")
     assert json.loads(cluster.troupe("graph", "info", "loop", "--json").stdout)["shards"] == 3
@@ -56,6 +55,26 @@ def test_what_holds_a_served_graph_comes_back_with_it(cluster, types):
     )
 
 
+def test_a_typed_graph_is_converted_added_to_and_queried_by_name(cluster):
+    def query(*arguments):
+        return json.loads(cluster.troupe("graph", "query", "films", *arguments).stdout)
+
+    (cluster.folder / "ratings.csv").write_text("userId,movieId,stars\n1,1,4.0\n1,2,3.5\n2,1,5.0\n")
+    assert "--separate-ids" in cluster.troupe("graph", "convert", "ratings.csv", "graph", status=1).stderr
+    cluster.troupe("graph", "convert", "ratings.csv", "graph", "--separate-ids")
+    cluster.troupe("graph", "serve", "films", "graph", "--cache-bytes", "1MB")
+    assert query("node", "movie:2")["type"] == "movie"
+    assert query("neighbors", "user:2", "--edge-types", "to")["neighbors"] == ["movie:1"]
+    assert "'2' needs its type" in cluster.troupe("graph", "query", "films", "node", "2", status=1).stderr
+
+    (cluster.folder / "today.csv").write_text("userId,movieId,stars\n2,9,1.0\n")
+    cluster.troupe("graph", "convert", "today.csv", "graph", "--append")
+    cluster.troupe("graph", "serve", "films", "graph")
+    assert query("neighbors", "user:2")["neighbors"] == ["movie:1", "movie:9"]
+    (edges,) = json.loads(cluster.troupe("graph", "info", "films", "--json").stdout)["edge_types"]
+    assert (edges["name"], edges["count"], edges["features"][0]["name"]) == ("user__to__movie", 4, "stars")
+
+
 def test_what_holds_a_loaded_graph_is_warned(cluster, ring):
     assert (
         "can come back only while that lives"
@@ -83,4 +102,4 @@ def test_a_deepgnn_folder_is_loaded_directly_and_again_when_it_changes(machine, 
 
     assert query_copy_of("basic/json-p2") == [0, 1]
     assert query_copy_of("temporal/json-p2") == [2, 2, 3, 4, 4]
-    assert len(list(machine.home.glob("converted-graphs/*/*"))) == 1
+    assert len(list(machine.home.glob("converted-graphs/*/*/graph.troupe"))) == 1

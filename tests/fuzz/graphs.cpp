@@ -83,7 +83,7 @@ std::vector<std::string> example_files() {
     const mapped_file file{{scratch / "out" / name}};
     return std::string{reinterpret_cast<const char*>(file.header().data()), file.header().size()};
   };
-  const std::size_t buckets = read_manifest(scratch / "out").buckets.size();
+  const std::size_t buckets = read_manifest(scratch / "out").bucket_count();
   return {read_file(scratch / "out" / manifest_file_name), 'M' + header_of(manifest_file_name),
           'B' + header_of(bucket_file_name(bucket_of(0, buckets)))};
 }

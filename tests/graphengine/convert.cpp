@@ -19,8 +19,8 @@ using Catch::Contains;
 
 bucket bucket_with(const fs::path& folder, std::int64_t id) {
   const manifest stored = read_manifest(folder);
-  const std::uint32_t number = bucket_of(id, stored.buckets.size());
-  return {{folder / bucket_file_name(number)}, stored.buckets[number]};
+  const std::uint32_t number = bucket_of(id, stored.bucket_count());
+  return {{folder / bucket_file_name(number)}, stored.layers.front().files.buckets[number]};
 }
 
 std::string text_of(std::span<const std::byte> bytes) {
@@ -175,7 +175,7 @@ TEST_CASE("the same lines in any order and in any files give the same bytes", "[
     CHECK(result.edges == 8000);
     std::shuffle(lines.begin(), lines.end(), std::mt19937{1});
   }
-  CHECK(read_manifest(out / "first").buckets == read_manifest(out / "second").buckets);
+  CHECK(read_manifest(out / "first").files()[0].buckets == read_manifest(out / "second").files()[0].buckets);
 }
 
 TEST_CASE("piles that would be too large to build are divided, and lose no record", "[unit]") {
@@ -267,7 +267,7 @@ TEST_CASE("a change to any byte of a file, or to its size, is refused by name", 
     CHECK_THAT(error_with(intact.substr(0, size)), Contains(name + ": the file is truncated"));
   }
   CHECK_THAT(error_with(intact + "x"), Contains(name + ": the file is corrupted"));
-  CHECK_THAT(error_with(std::string{intact}.replace(8, 1, "\2")),
-             Contains(name + ": the file has format version 2"));
+  CHECK_THAT(error_with(std::string{intact}.replace(8, 1, "\3")),
+             Contains(name + ": the file has format version 3"));
   CHECK(error_with(intact).empty());
 }

@@ -13,8 +13,8 @@ using strings = std::vector<std::string>;
 /// Equal for two inputs only if they give the same files.
 std::vector<std::uint64_t> checksums(const std::filesystem::path& folder) {
   std::vector<std::uint64_t> all;
-  for (const internal::fingerprint& each : internal::read_manifest(folder).buckets)
-    all.push_back(each.checksum);
+  const internal::manifest stored = internal::read_manifest(folder);
+  for (const internal::fingerprint& each : stored.layers.at(0).files.buckets) all.push_back(each.checksum);
   return all;
 }
 
@@ -39,7 +39,7 @@ TEST_CASE("an edge list gives the same graph however it was saved", "[unit]") {
                "1;2;0,5\n2;3;4\n", "1|2|.5\n2|3|4e0\n", "  1   2 \t0.5\n  2   3  4.0\n",
                "# A \"graph\n% by me\n1 2 0.5\n// more\n#2 9 1\n2 3 4\n",
                "Source,Target,Weight\n1,2,0.5\n2,3,4\n", "weight;to;from\n0,5;2;1\n4;3;2\n",
-               "follower,followee,w\n1.0,2.0,0.5\n2.0,3.0,4\n", ",src,dst,weight\n0,1,2,0.5\n1,2,3,4\n",
+               "user1,user2,w\n1.0,2.0,0.5\n2.0,3.0,4\n", ",src,dst,weight\n0,1,2,0.5\n1,2,3,4\n",
                "My links\n\nfrom,to,weight\n\"1\",\"2\",\"0.5\"\n,,\n2, 3, 4\n",
                "Links of May,,\nfrom,to,weight\n1,2,0.5\n2,3,4\n", "Links of May 2020\n1 2 0.5\n2 3 4\n",
                "1.000000000000000000e+00 2.000000000000000000e+00 0.5\n2 3 4\n",
@@ -58,7 +58,7 @@ TEST_CASE("a table that could be read in two ways, or has a bad row, is refused 
       {"1 2\n2 3\n3\n", ":3: expected 2 cells, found 1"},
       {"1 2\n2 -3\n", ":2: expected a whole id of 0 or more"},
       {"1 2\n2 1e+06\n", ":2: expected a whole id of 0 or more"},
-      {"% bip unweighted\n1 1\n", ":1: this graph's two sides"},
+      {"userId,movieId\n1,1\n", "an id in 'userId' may or may not be the same node as that id in 'movieId'"},
       {"0 1 {'weight': 4}\n", ":1: the rows end in Python dictionaries"},
       {"1::1193::5\n", ":1: '::' is not known"},
       {"from,to\nann,NA\n", ":2: expected an id"},
@@ -70,7 +70,7 @@ TEST_CASE("a table that could be read in two ways, or has a bad row, is refused 
       {"from,to,time\n1,2,01/02/2024\n", "the option `date_format`"},
       {"ann\nbob,cy\ncy,ann\n", ":1: this could be a title"},
       {"#ai,b\nb,c\nc,b\n", ":1: '#ai,b' could be a comment"},
-      {"src,dst,type\n1,2,likes\n", ":2: expected a type"},
+      {"src,dst,type\n1,2,0\n1,2,likes\n", ":3: expected a type"},
       {"src,dst,code\n1,2,-123456789\n", "`edge_features` gives feature 0 another type"},
       {R"({"node_id": 1, "node_type": 0})", ":1: the key 'node_weight' is missing"},
       {R"({"node_id": 1, "node_type": 0, "node_weight": 1, "int8_feature": {"0": [300]}})",
@@ -94,7 +94,7 @@ TEST_CASE("text ids keep their spelling, and a node table gives types and featur
   const scratch_folder out;
   CHECK(to_string(convert(in.path(), out / "graph", {.node_features = {{1, "int8"}}})) ==
         "4 nodes, 2 edges, with times, with text ids\nnode types: 0 (1), 1 (2), 2 (1)\nedge types: 0 (2)\n"
-        "node features: 0 (float32[2]), 1 (int8[1]), 2 (string[9])\nedge features: 0 (float32[1])");
+        "node features: x (float32[2]), age (int8[1]), about (string[9])\nedge features: since (float32[1])");
   const client g = load(out / "graph", {.shards = 2});
   const auto nodes = ids_of({"007", "7", "Lee, Ann"});
   CHECK(nodes[1] == 7);
@@ -125,7 +125,10 @@ TEST_CASE("a stray table in a folder, or a node table's row numbers, are not tak
 }
 
 TEST_CASE("options settle what a table leaves open", "[unit]") {
-  CHECK(converted("fan,idol\nann,bob\n", {.header = true}).summary.nodes == 2);
+  CHECK(converted("fan,idol\nann,bob\nbob,ann\n", {.header = true, .shared_ids = true}).summary.nodes == 2);
+  CHECK(converted("fan,idol\nann,bob\nbob,ann\n", {.header = true, .shared_ids = false}).summary.nodes == 4);
+  CHECK(converted("% bip unweighted\n1 1\n").summary.nodes == 2);
+  CHECK(converted("src,dst,type\n1,2,likes\n").summary.edge_types.at(0).name == "likes");
   CHECK(converted("fan,idol\nann,bob\n", {.header = false}).summary.nodes == 4);
   CHECK(converted("ann\nbob,cy\ncy,bob\n", {.skip_lines = 1}).summary.edges == 2);
   CHECK(checksums(converted("from;to;time\n1;2;02/01/1970 0:01\n", {.date_format = "%d/%m/%Y"}).path) ==

@@ -7,7 +7,7 @@
 #include <numeric>
 #include <set>
 
-#include "client/catalog.hpp"
+#include "client/router.hpp"
 #include "graphengine/helpers.hpp"
 #include "troupe/actors.hpp"
 #include "troupe/runtime.hpp"
@@ -35,15 +35,24 @@ struct holder {
   client g;
 };
 
-std::vector<internal::replica> replicas_of(const client& g, std::size_t shard) {
-  return troupe::ref<internal::catalog>{troupe::codec<client>::encode(g)}.get().shards.at(shard);
+struct replica {
+  troupe::handle<internal::shard_server> actor;
+  internal::shard_site site;
+};
+
+std::vector<replica> replicas_of(const client& g, std::size_t shard) {
+  const auto graph = troupe::ref<internal::loaded_graph>{troupe::codec<client>::encode(g).stored}.get();
+  std::vector<replica> all;
+  for (const std::size_t server : internal::replicas_of(graph.known.layout, shard))
+    all.push_back({graph.servers.at(server), graph.sites.at(server)});
+  return all;
 }
 
 int process_id() {
   return getpid();
 }
 
-int process_of(const internal::replica& copy) {
+int process_of(const replica& copy) {
   return troupe::function_handle<process_id>{troupe::detail::inside_of(copy.actor)}.remote().get(wait_limit);
 }
 
@@ -111,7 +120,7 @@ TEST_CASE("a frozen shard is named when the time is up, unless it has a replica"
   CHECK_THROWS_WITH(first_features(hasty, {2}), Contains("shard 0") && Contains("within 50 ms"));
 
   const client g = load(graph.path, {.shards = 1, .replicas = 2, .direct = false});
-  for (const internal::replica& each : replicas_of(g, 0)) {
+  for (const replica& each : replicas_of(g, 0)) {
     const frozen one{process_of(each)};
     CHECK(first_features(g, {2}) == floats{2});
   }

@@ -19,11 +19,6 @@ OURS = peers.Environment("troupe", ("cloudpickle", "numpy", "pandas", "pyarrow")
 DATA = Path(os.environ.get("TROUPE_TEST_DATA", HERE.parents[2] / "shared/data"))
 SECONDS_MAX = 300
 
-DEEPGNN_IMPORTS = """\
-from deepgnn.graph_engine import SamplingStrategy
-from deepgnn.graph_engine.snark.distributed import Client as DistributedClient, Server
-from deepgnn.graph_engine.snark.local import Client"""
-
 
 def for_ray(source):
     source = re.sub(r"^import troupe as ray$", "import ray", source, flags=re.MULTILINE)
@@ -31,7 +26,7 @@ def for_ray(source):
 
 
 def for_deepgnn(source):
-    return re.sub(r"^from troupe.graph import .*$", DEEPGNN_IMPORTS, source, flags=re.MULTILINE)
+    return re.sub(r"^from troupe.graph\b", "from deepgnn.graph_engine", source, flags=re.MULTILINE)
 
 
 PEERS = {"ray": (peers.RAY.environment, for_ray), "deepgnn": (peers.DEEPGNN.environment, for_deepgnn)}
@@ -50,7 +45,20 @@ def results(environment, source):
     return lines if lines and ran.returncode == 0 else None, ran.stderr[-2000:]
 
 
+def failures_beside_pyg(tests):
+    """These compare for themselves, with both libraries in one process."""
+    options = ["-q", "-p", "no:cacheprovider", "-o", f"pythonpath={HERE.parent / 'python'}"]
+    ran = subprocess.run(
+        [peers.SCRIPTS / "run", peers.PYG.folder, "-m", "pytest", *options, tests],
+        capture_output=True,
+        text=True,
+    )
+    return "" if ran.returncode == 0 else ran.stdout + ran.stderr
+
+
 def difference(program):
+    if program.parent.name == "pyg":
+        return failures_beside_pyg(program)
     environment, translate = PEERS[program.parent.name]
     source = program.read_text()
     (ours, our_errors), (theirs, their_errors) = (
@@ -72,11 +80,14 @@ def main():
     args = parser.parse_args()
     if not (peers.SCRIPTS / "run").is_file():
         sys.exit(f"parity: the peers' scripts are not in {peers.SCRIPTS}; TROUPE_PEERS names their folder")
-    for environment in (OURS, *(each for each, _ in PEERS.values())):
+    for environment in (OURS, peers.PYG, *(each for each, _ in PEERS.values())):
         if not environment.is_installed():
             print(f"parity: installing {environment.name} in {environment.folder}", file=sys.stderr)
             environment.install()
-    (next(OURS.folder.glob("lib/*/site-packages")) / "troupe.pth").write_text(f"{args.package.resolve()}\n")
+    for each in OURS, peers.PYG:
+        (next(each.folder.glob("lib/*/site-packages")) / "troupe.pth").write_text(
+            f"{args.package.resolve()}\n"
+        )
 
     chosen = args.only or list(programs)
     equal = 0

@@ -9,8 +9,6 @@
 #include "base/values/blobs.hpp"
 #include "protocol/messages/store.hpp"
 #include "supervision/forked_job.hpp"
-#include "troupe/detail/renewal.hpp"
-#include "troupe/handle.hpp"
 
 namespace troupe::detail {
 namespace {
@@ -29,7 +27,6 @@ enum class part_kind : std::uint8_t {
   own_actor,
   named_actor,
   foreign,  ///< Another job's object, which must still be alive at recovery.
-  renewed,
 };
 
 struct part {
@@ -37,16 +34,6 @@ struct part {
   buffer bytes{};
   std::vector<std::size_t> refs{};  ///< Earlier parts.
 };
-
-std::optional<renewal> renewal_in(const object& stored) try {
-  struct renewable {
-    std::optional<renewal> troupe_renewal{};
-  };
-  if (content_of(*stored).size > bytes_max) return std::nullopt;
-  return decode<renewable>(get_value(stored)).troupe_renewal;
-} catch (const input_error&) {
-  return std::nullopt;
-}
 
 class creation_spec_builder {
 public:
@@ -79,7 +66,6 @@ private:
     if (held->id.manager() == port{}) {
       if (wait_for({&held, 1}, 1, argument_wait_max).empty())
         throw input_error{"an argument is still being computed"};
-      if (const auto source = renewal_in(held)) return {part_kind::renewed, pack(*source).bytes};
       return part_for(part_kind::stored_value, pack(content_of(*held)), depth);
     }
     if (held->id.manager() == supervisor_port || held->id.manager() == controller_port)
@@ -136,11 +122,6 @@ object find_again(service_client& active, const object_id& id) {
   throw object_lost_error{"an actor or a loaded graph of another job, which it was given, has ended"};
 }
 
-object renew(const renewal& source) {
-  const foreign_handle actor{look_up_actor(source.name, source.name_space).held};
-  return actor.method<object>(source.method).remote().get();
-}
-
 object build(service_client& active, part_kind kind, const value& content, const std::string& title) {
   switch (kind) {
     case part_kind::stored_value: return put_value(decode<value>(content), {});
@@ -159,7 +140,6 @@ object build(service_client& active, part_kind kind, const value& content, const
       return look_up_actor(name, name_space).held;
     }
     case part_kind::foreign: return find_again(active, decode<object_id>(content));
-    case part_kind::renewed: return renew(decode<renewal>(content));
     default: return nullptr;
   }
 }

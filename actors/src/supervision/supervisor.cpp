@@ -62,7 +62,7 @@ void supervisor::on(endpoint, actor_wanted message) {
 void supervisor::on(endpoint from, actor_detached message) {
   const actor_spec& spec = message.wanted.spec;
   const object forked = fork_job(objects_, message.wanted.job.program,
-                                 fmt::format("(detached {} '{}')", spec.label, spec.name));
+                                 fmt::format("(detached {} '{}')", spec.label, spec.name), out_.self().node);
   objects_.listen(forked, [this, from, message = std::move(message)](const object& done) mutable {
     out_.send(from, resolved{message.reply, done->result});
     if (done->result.failed) return;

@@ -30,11 +30,15 @@ void add_convert_command(command_line& line, CLI::App& graphs) {
   command.add_option("INPUT", input, "A file (plain, .gz or .xz), a folder or a pattern")->required();
   command.add_option("OUTPUT", output, "The folder to write")->required();
   command.add_option("--format", options.format, "Of the input [default: told from the input]")
-      ->check(CLI::IsMember({"edgelist", "json", "tsv", "binary", "plain", "npy"}));
+      ->check(CLI::IsMember({"edgelist", "json", "tsv", "binary", "plain", "parquet", "npy"}));
   add_number<int>(command, "--shards", options.shards,
                   "How many shards load starts by default [default: one a node]")
       ->check(from_to(0, INT_MAX));
   command.add_flag("--undirected", options.undirected, "Add each edge's reverse, and drop exact repeats");
+  command.add_flag("--append", options.append, "Add to the graph that OUTPUT holds");
+  command.add_flag_function(
+      "--shared-ids,!--separate-ids", [&](std::int64_t count) { options.shared_ids = count > 0; },
+      "Whether equal ids in the source's and the target's columns are one node");
   add_number<std::int64_t>(command, "--memory-bytes", options.memory_bytes,
                            "Limits the work done at once [default: 1GB]")
       ->type_name("SIZE")
@@ -92,13 +96,17 @@ void add_serve_commands(command_line& line, CLI::App& graphs) {
   auto& folder = line.slot<std::string>();
   auto& options = line.slot<graph::load_options>();
   CLI::App& serving = add_graph_command(
-      line, graphs, "serve", "Keep a graph loaded under a name, for any job to find", graph_named::by_name,
-      [&](const graph_target& chosen) { return serve_graph(chosen, folder, options); });
+      line, graphs, "serve", "Keep a graph loaded under a name, in place of any that has it",
+      graph_named::by_name, [&](const graph_target& chosen) { return serve_graph(chosen, folder, options); });
   serving.add_option("FOLDER", folder, "A converted graph, or DeepGNN's binary")->required();
   add_number<int>(serving, "--shards", options.shards,
                   "How many to start [default: as converted, or one for each node]");
   add_number<int>(serving, "--replicas", options.replicas, "Copies of each shard [default: 1]");
   serving.add_flag("--ship", options.ship, "Copy the files to each shard, even where it can see them");
+  add_number<std::int64_t>(serving, "--cache-bytes", options.cache_bytes,
+                           "What each node keeps of other nodes' features [default: 1GB]")
+      ->type_name("SIZE")
+      ->transform(CLI::AsSizeValue(false).description(""));
   add_graph_command(line, graphs, "stop", "Stop serving a graph", graph_named::by_name, stop_graph);
 }
 
@@ -110,7 +118,8 @@ void add_query_command(command_line& line, CLI::App& graphs) {
   asking.add_option("WHAT", query.what, "What to show of each node")
       ->required()
       ->check(CLI::IsMember({"node", "neighbors", "sample", "walk"}));
-  asking.add_option("IDS", query.ids, "Numbers, or text if the graph has text ids [default: a random node]");
+  asking.add_option("IDS", query.ids,
+                    "Numbers, text ids, or TYPE:ID in a typed graph [default: a random node]");
   asking.add_option("--edge-types", query.edge_types, "The types of edge to follow [default: all]")
       ->delimiter(',')
       ->allow_extra_args(false);

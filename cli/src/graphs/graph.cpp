@@ -21,22 +21,28 @@ cluster join(const graph_target& target, bool needs_cluster) {
       {.address = needs_cluster && target.address.empty() ? "auto" : target.address});
 }
 
-json to_json(const std::vector<graph::type_info>& types) {
-  json all = json::array();
-  for (const auto& [type, count] : types) all.push_back({{"type", type}, {"count", count}});
-  return all;
-}
-
 json to_json(const std::vector<graph::feature_info>& features) {
   constexpr std::array kinds{"dense", "sparse", "string", "untyped"};
   json all = json::array();
-  for (const auto& [id, kind, type, dimensions, width, versioned] : features) {
-    all.push_back({{"id", id},
-                   {"kind", kinds.at(static_cast<std::size_t>(kind))},
-                   {"dtype", name_of(type)},
-                   {"dimensions", dimensions},
-                   {"width", width},
-                   {"versioned", versioned}});
+  for (const graph::feature_info& each : features) {
+    all.push_back({{"id", each.id},
+                   {"name", each.name},
+                   {"kind", kinds.at(static_cast<std::size_t>(each.kind))},
+                   {"dtype", name_of(each.type)},
+                   {"dimensions", each.dimensions},
+                   {"width", each.width},
+                   {"versioned", each.versioned}});
+  }
+  return all;
+}
+
+json to_json(const std::vector<graph::type_info>& types, const graph::summary& graph) {
+  json all = json::array();
+  for (const graph::type_info& each : types) {
+    all.push_back({{"type", each.type},
+                   {"name", each.name.empty() ? "" : name_of(each, graph)},
+                   {"count", each.count},
+                   {"features", to_json(each.features)}});
   }
   return all;
 }
@@ -46,8 +52,8 @@ json to_json(const graph::summary& graph) {
           {"edges", graph.edges},
           {"temporal", graph.temporal},
           {"has_names", graph.has_names},
-          {"node_types", to_json(graph.node_types)},
-          {"edge_types", to_json(graph.edge_types)},
+          {"node_types", to_json(graph.node_types, graph)},
+          {"edge_types", to_json(graph.edge_types, graph)},
           {"node_features", to_json(graph.node_features)},
           {"edge_features", to_json(graph.edge_features)}};
 }

@@ -23,7 +23,7 @@ inline const std::vector<std::string> strategy_names{
 struct graph_query {
   std::string what;
   std::vector<std::string> ids;
-  std::vector<int> edge_types;
+  std::vector<std::string> edge_types;  ///< Numbers or names.
   std::optional<std::int64_t> timestamp;
   int count = 10;
   std::string strategy = "weighted";

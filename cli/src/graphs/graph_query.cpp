@@ -27,13 +27,42 @@ json list_of(const any_tensor& numbers) {
   return list;
 }
 
+bool is_number(const std::string& text) {
+  return !text.empty() && text.find_first_not_of("-0123456789") == std::string::npos;
+}
+
+graph::type_set types_of(const std::vector<std::string>& given) {
+  if (given.empty()) return graph::all_types;
+  if (std::ranges::all_of(given, is_number)) return graph::node_ids{given}.values();
+  return given;
+}
+
+/// Its name, or else its number.
+json label_of(std::int32_t type, const std::vector<graph::type_info>& types, const graph::summary& graph) {
+  const auto found = std::ranges::find(types, type, &graph::type_info::type);
+  return found == types.end() || found->name.empty() ? json(type) : json(name_of(*found, graph));
+}
+
+/// Where each node type has ids of its own, a node is written `TYPE:ID`.
+std::int64_t parse_node(const graph::client& g, const std::string& text) {
+  const graph::summary& graph = g.info();
+  if (!graph.has_ids_per_type)
+    return graph.has_names ? graph::id_of(text) : graph::node_ids{text}.values()[0];
+  for (const graph::type_info& each : graph.node_types) {
+    if (text.starts_with(each.name + ':'))
+      return g.ids_of_names(each.name, {text.substr(each.name.size() + 1)})[0];
+  }
+  throw input_error{
+      fmt::format("each node type of this graph has ids of its own, so '{0}' needs its type, as in '{1}:{0}'",
+                  text, graph.node_types.at(0).name)};
+}
+
 class answerer {
 public:
   answerer(const graph::client& g, const graph_query& query)
       : g_{g},
         query_{query},
-        types_{query.edge_types.empty() ? graph::type_set{graph::all_types}
-                                        : graph::type_set{query.edge_types}},
+        types_{types_of(query.edge_types)},
         times_{query.timestamp ? graph::timestamps{*query.timestamp} : graph::timestamps{}} {}
 
   json about(std::int64_t id, std::size_t position) const {
@@ -41,7 +70,7 @@ public:
     const graph::sampling_seed seed =
         query_.seed ? graph::sampling_seed{*query_.seed + position} : std::nullopt;
     if (query_.what == "node") {
-      line.update({{"type", g_.node_types({id})[0]},
+      line.update({{"type", label_of(g_.node_types({id})[0], g_.info().node_types, g_.info())},
                    {"degree", g_.neighbor_count({id}, types_, times_)[0]},
                    {"features", features(id)}});
     } else if (query_.what == "neighbors") {
@@ -59,7 +88,16 @@ public:
 
 private:
   json ids(const graph::node_ids& nodes) const {
-    return g_.info().has_names ? json(g_.node_names(nodes)) : list_of(nodes.values());
+    const graph::summary& graph = g_.info();
+    if (!graph.has_ids_per_type)
+      return graph.has_names ? json(g_.node_names(nodes)) : list_of(nodes.values());
+    std::vector<std::string> names = g_.node_names(nodes);
+    const tensor<std::int32_t> types = g_.node_types(nodes);
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      const auto type = std::ranges::find(graph.node_types, types[i], &graph::type_info::type);
+      if (type != graph.node_types.end()) names[i].insert(0, type->name + ':');
+    }
+    return names;
   }
 
   json edges(const auto& found) const {
@@ -67,7 +105,10 @@ private:
       return all.reshape({all.size()}).slice(0, std::min<std::int64_t>(found.counts[0], all.size()));
     };
     json columns{{"neighbors", ids(filled(found.ids))}, {"weights", list_of(filled(found.weights))}};
-    if (found.types.size() == found.ids.size()) columns["types"] = list_of(filled(found.types));
+    if (found.types.size() == found.ids.size()) {
+      for (json& type : columns["types"] = list_of(filled(found.types)))
+        type = label_of(type.get<std::int32_t>(), g_.info().edge_types, g_.info());
+    }
     if (found.created.size() > 0) columns["created"] = list_of(filled(found.created));
     return columns;
   }
@@ -75,7 +116,7 @@ private:
   json features(std::int64_t id) const {
     json all = json::object();
     for (const graph::feature_info& form : g_.info().node_features) {
-      const std::string key = std::to_string(form.id);
+      const std::string key = form.name.empty() ? std::to_string(form.id) : form.name;
       if (all.contains(key)) continue;  // `uint8` would read it again, as bytes.
       const auto forms = std::ranges::count(g_.info().node_features, form.id, &graph::feature_info::id);
       try {
@@ -113,14 +154,14 @@ private:
 int query_graph(const graph_target& target, const graph_query& query) {
   with_graph(target, [&](const graph::client& g) {
     const auto seed = query.seed ? graph::sampling_seed{*query.seed} : std::nullopt;
-    const tensor<std::int64_t> ids =
-        query.ids.empty()    ? g.sample_nodes(1, graph::all_types, {graph::sampling::uniform, seed}).ids
-        : g.info().has_names ? graph::ids_of(query.ids)
-                             : graph::node_ids{query.ids}.values();
+    std::vector<std::int64_t> ids;
+    ids.reserve(query.ids.size());
+    for (const std::string& each : query.ids) ids.push_back(parse_node(g, each));
+    if (ids.empty()) ids = {g.sample_nodes(1, graph::all_types, {graph::sampling::uniform, seed}).ids[0]};
     const answerer answers{g, query};
     for (std::size_t i = 0; i < ids.size(); ++i) {
       json line = answers.about(ids[i], i);
-      if (g.info().has_names && !query.ids.empty())
+      if (line["id"].is_string() && !query.ids.empty())
         line["id"] = query.ids[i];  // An unknown node has no stored name.
       fmt::print("{}\n", line.dump(-1, ' ', false, json::error_handler_t::replace));
     }

@@ -2,11 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <xxhash.h>
-
 #include <algorithm>
 
 #include "convert/numbers.hpp"
+#include "format/typed_ids.hpp"
 #include "troupe/detail/formats/text_file.hpp"
 #include "troupe/errors.hpp"
 
@@ -46,7 +45,7 @@ std::int64_t internal::parse_id(std::string_view decimal, std::size_t position) 
 
 std::int64_t id_of(std::string_view name) {
   if (const std::optional<std::int64_t> number = internal::parse_plain_id(name)) return *number;
-  return static_cast<std::int64_t>(XXH3_64bits(name.data(), name.size()) >> 2 | std::uint64_t{1} << 62);
+  return internal::id_space{}.hashed(name);
 }
 
 edge_ids::edge_ids(const any_tensor& rows) {

@@ -1,10 +1,12 @@
+#include "client/features.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "client/router.hpp"
+#include "client/link.hpp"
+#include "client/names.hpp"
 #include "format/values.hpp"
-#include "troupe/graph/client.hpp"
 
 namespace troupe::graph {
 namespace {
@@ -28,18 +30,13 @@ public:
     asked_.types = edges.columns()[2];
   }
 
-  any_tensor dense(const feature_list& features, dtype type) const {
-    std::size_t width = 0;
-    for (const feature& each : features.values()) {
-      if (each.width < 0) {
-        throw input_error{fmt::format("the width of feature {} must be 0 or more, not {}", each.id.value(),
-                                      each.width.value())};
-      }
-      check_readable(each.id, feature_kind::dense, type);
-      check_result_size(width += each.width, size_of(type));
-    }
-    check_result_size(asked_.size(), width * size_of(type));
-    return std::move(routes_.ask(asked_, dense_query{features.values(), type}).columns[0]);
+  any_tensor dense(const std::vector<feature>& features, dtype type) {
+    const dense_query what = dense_query_for(stored_, side_, features, type);
+    check_result_size(asked_.size(), row_bytes_of(what));
+    // Rows that hold at all times can be cached.
+    if (asked_.targets.size() == 0 && std::ranges::none_of(stored_, &feature_info::versioned))
+      asked_.times = {};
+    return routes_.read_rows(asked_, what);
   }
 
   string_values strings(const std::vector<int>& features, dtype type) const {
@@ -65,18 +62,8 @@ public:
   }
 
 private:
-  /// Throws if no stored form of the feature can be read this way. Otherwise the kernels check each item.
-  void check_readable(std::int64_t id, feature_kind kind, dtype type) const {
-    const std::span forms{std::ranges::lower_bound(stored_, id, {}, &feature_info::id),
-                          std::ranges::upper_bound(stored_, id, {}, &feature_info::id)};
-    if (forms.empty() ||
-        std::ranges::any_of(forms, [&](auto& form) { return is_readable(form, kind, type); }))
-      return;
-    refuse_reading(fmt::format("{} feature {}", side_, id), forms.front(), kind, type);
-  }
-
   answer bytes(const std::vector<int>& features, feature_kind kind, dtype type) const {
-    for (const int id : features) check_readable(id, kind, type);
+    for (const int id : features) check_readable(stored_, side_, id, kind, type);
     check_result_size(asked_.size() * features.size(), sizeof(std::int64_t));
     std::vector<std::size_t> repeated;
     for (std::size_t item = 0; item < asked_.size(); ++item)
@@ -129,48 +116,54 @@ std::vector<std::string> string_values::strings() const {
   return all;
 }
 
-std::vector<std::string> client::node_names(const node_ids& nodes) const {
-  const integers& ids = nodes.values();
-  const items asked{.ids = ids,
-                    .features = integers::from(std::vector<std::int64_t>(ids.size(), name_feature))};
-  const auto [columns, counts] = router().ask(asked, bytes_query{});
-  std::vector<std::string> names = string_values{columns[0], numbers_of(*counts)}.strings();
-  for (std::size_t i = 0; i < names.size(); ++i) {
-    if (names[i].empty()) names[i] = std::to_string(ids[i]);
-  }
-  return names;
+any_tensor internal::dense_node_features(const router& routes, const node_ids& nodes,
+                                         const std::vector<feature>& features, dtype type,
+                                         const timestamps& times) {
+  return feature_reading{routes, nodes, times}.dense(features, type);
 }
 
 any_tensor client::node_features(const node_ids& nodes, const feature_list& features, dtype type,
                                  const timestamps& times) const {
-  return feature_reading{router(), nodes, times}.dense(features, type);
+  return with_router([&](const router& routes) {
+    return feature_reading{routes, nodes, times}.dense(features.values(), type);
+  });
 }
 
 any_tensor client::edge_features(const edge_ids& edges, const feature_list& features, dtype type,
                                  const timestamps& times) const {
-  return feature_reading{router(), edges, times}.dense(features, type);
+  return with_router([&](const router& routes) {
+    return feature_reading{routes, edges, times}.dense(features.values(), type);
+  });
 }
 
 std::vector<sparse_values> client::node_sparse_features(const node_ids& nodes,
                                                         const std::vector<int>& features, dtype type,
                                                         const timestamps& times) const {
-  return feature_reading{router(), nodes, times}.sparse(features, type);
+  return with_router([&](const router& routes) {
+    return feature_reading{routes, nodes, times}.sparse(features, type);
+  });
 }
 
 std::vector<sparse_values> client::edge_sparse_features(const edge_ids& edges,
                                                         const std::vector<int>& features, dtype type,
                                                         const timestamps& times) const {
-  return feature_reading{router(), edges, times}.sparse(features, type);
+  return with_router([&](const router& routes) {
+    return feature_reading{routes, edges, times}.sparse(features, type);
+  });
 }
 
 string_values client::node_string_features(const node_ids& nodes, const std::vector<int>& features,
                                            dtype type, const timestamps& times) const {
-  return feature_reading{router(), nodes, times}.strings(features, type);
+  return with_router([&](const router& routes) {
+    return feature_reading{routes, nodes, times}.strings(features, type);
+  });
 }
 
 string_values client::edge_string_features(const edge_ids& edges, const std::vector<int>& features,
                                            dtype type, const timestamps& times) const {
-  return feature_reading{router(), edges, times}.strings(features, type);
+  return with_router([&](const router& routes) {
+    return feature_reading{routes, edges, times}.strings(features, type);
+  });
 }
 
 }  // namespace troupe::graph

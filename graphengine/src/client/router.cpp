@@ -1,102 +1,169 @@
 #include "client/router.hpp"
 
-#include "base/entropy.hpp"
-
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <list>
 
-#include "client/shard_call.hpp"
+#include "base/entropy.hpp"
+#include "client/query_stream.hpp"
+#include "format/typed_ids.hpp"
+#include "kernels/blocks.hpp"
+#include "parallel.hpp"
 #include "troupe/cluster.hpp"
 
 namespace troupe::graph::internal {
 namespace {
 
-std::shared_ptr<local_view> new_view(const catalog& graph) {
-  auto view = std::make_shared<local_view>(local_view{{graph.folder, "direct"}});
-  view->buckets.resize(graph.stored.buckets.size());
-  view->first_replicas = std::vector<std::atomic<std::size_t>>(graph.shards.size());
-  const std::string here = this_node();
-  shard_spec spec{{graph.folder, graph.stored.buckets}, 0, graph.shards.size()};
-  for (; spec.number < spec.shard_count; ++spec.number) {
-    const std::vector<replica>& replicas = graph.shards[spec.number];
-    const auto near = std::ranges::find(replicas, here, [](const replica& each) { return each.site.node; });
-    view->first_replicas[spec.number] =
-        near != replicas.end() ? near - replicas.begin() : ::getpid() % replicas.size();
-    try {
-      if (graph.is_direct && near != replicas.end()) map_shard(view->buckets, spec, near->site.copy);
-    } catch (const input_error&) {
-      // The files are gone or the shard has restarted, so queries go to the shard actor instead.
-    }
-  }
-  return view;
-}
+/// A reply below the size at which it would go through the stores travels much faster.
+constexpr std::size_t reply_bytes_wanted = detail::inline_bytes_max * 7 / 8;
+constexpr std::size_t parts_max = 64;
+constexpr std::size_t parts_at_once = 8;
 
-/// Each task decodes its client anew, so views are cached to avoid mapping and checking the files again. The
-/// cache is small, since a mapping holds on to the disk space of a deleted file.
-std::shared_ptr<local_view> view_of(const catalog& graph, std::string id) {
-  constexpr std::size_t cached_max = 8;
-  static std::mutex mutex;
-  static std::list<std::pair<std::string, std::shared_ptr<local_view>>> cached;
-  const std::scoped_lock lock{mutex};
-  const auto found = std::ranges::find_if(cached, [&](const auto& each) { return each.first == id; });
-  if (found != cached.end()) {
-    cached.splice(cached.begin(), cached, found);
-  } else {
-    cached.emplace_front(std::move(id), new_view(graph));
-    if (cached.size() > cached_max) cached.pop_back();
-  }
-  return cached.front().second;
+/// Nothing if the server is elsewhere, or not ready.
+std::optional<shard_site> near_site(const loaded_graph& graph, std::size_t server) try {
+  const std::string here = this_node();
+  if (graph.server_ids.empty())
+    return graph.sites[server].node == here ? std::optional{graph.sites[server]} : std::nullopt;
+  if (to_string(graph.server_ids[server].creator.node) != here) return std::nullopt;
+  const handle<shard_server> near = server_with_id(graph.server_ids[server]);
+  return near ? std::optional{near.method<&shard_server::open>().remote().get(slowness)} : std::nullopt;
+} catch (const cancelled_error&) {
+  throw;
+} catch (const error&) {
+  return std::nullopt;
 }
 
 }  // namespace
 
-router::router(catalog known, std::string id)
-    : known_{std::move(known)},
-      info_{summarize(known_.stored)},
-      view_{view_of(known_, std::move(id))},
-      is_all_local_{std::ranges::all_of(view_->buckets, [](const auto& each) { return each != nullptr; })} {}
+router::router(loaded_graph graph, const std::string& id)
+    // The key is a copy, since a new view takes the catalog.
+    : view_{view_named(std::string{graph.server_ids.empty() ? id : graph.known.layout.instance},
+                       [&] { return new_view(graph); })},
+      servers_{*view_, std::move(graph.servers)} {}
+
+std::shared_ptr<local_view> router::new_view(loaded_graph& graph) const {
+  auto view = std::make_shared<local_view>(std::move(graph.known));
+  const shard_layout& layout = view->known.layout;
+  view->server_ids = graph.server_ids;
+  for (std::size_t server = 0; server < layout.servers.size(); ++server) {
+    const std::optional<shard_site> site = near_site(graph, server);
+    if (!site || site->node != this_node()) continue;
+    view->replicas.back().first = server;
+    for (const std::size_t shard : layout.servers[server]) {
+      if (view->is_on_this_node[shard]) continue;
+      view->is_on_this_node[shard] = true;
+      local_view::replica_set& replicas = view->replicas[shard];
+      replicas.first = std::ranges::find(replicas.servers, server) - replicas.servers.begin();
+    }
+    try {
+      if (view->known.is_direct) map_shards(view->buckets, layout, server, site->copies);
+    } catch (const input_error&) {
+      // The files are gone or the server has restarted, so queries go to the actor instead.
+    }
+  }
+  view->is_all_local = std::ranges::all_of(view->buckets, [](const auto& each) { return each != nullptr; });
+  return view;
+}
+
+void router::require_lease(bool is_snapshot) const {
+  if (!view_->is_served()) return;
+  const standing worst = is_snapshot ? standing::replaced : standing::current;
+  if (is_snapshot) keep_for_snapshot();
+  const local_view::clock::time_point now = local_view::clock::now();
+  if (view_->last_standing <= worst && now >= view_->leased_until.load()) {
+    std::list<replicated_call> calls;
+    calls.emplace_back(*view_, servers_, view_->known.layout.shard_count,
+                       [](const handle<shard_server>& server) {
+                         return detail::inside_of(server.method<&shard_server::known_standing>().remote());
+                       });
+    const auto told = detail::decode<standing>(calls.front().await(calls));
+    // Another thread may have heard later news first.
+    for (standing known = view_->last_standing;
+         known < told && !view_->last_standing.compare_exchange_weak(known, told);) {
+    }
+    view_->leased_until = now + version_lease;
+  }
+  if (view_->last_standing > worst) throw outdated{};
+}
+
+void router::keep_for_snapshot() const {
+  const local_view::clock::time_point now = local_view::clock::now();
+  if (now < view_->kept_at.load() + snapshot_time / 30 &&
+      view_->kept_at.load() != local_view::clock::time_point{})
+    return;
+  view_->kept_at = now;
+  std::vector<detail::object> told;
+  for (std::size_t number = 0; number < view_->known.layout.servers.size(); ++number) {
+    if (const handle<shard_server> server = servers_.reach(number))
+      told.push_back(detail::inside_of(server.method<&shard_server::keep_for_snapshot>().remote()));
+  }
+  detail::wait_for(told, told.size(), slowness);
+  for (const detail::object& each : told) {
+    // Reading a failure keeps it from being reported as unread. The next query meets its cause.
+    try {
+      detail::get_value(each, std::chrono::nanoseconds{0});
+    } catch (const error&) {
+    }
+  }
+}
 
 answer router::ask(const items& asked, const query& what) const {
-  if (is_all_local_ || asked.size() == 0) return view_->meter.run(view_->buckets, asked, what);
+  if (view_->is_all_local || asked.size() == 0) {
+    view_->meter.count(asked);
+    return run(view_->buckets, asked, what);
+  }
+  query_stream stream{*view_, servers_, what, false};
+  stream.send(asked);
+  const auto [answers, positions] = stream.receive();
+  return merge(answers, positions);
+}
 
-  const std::size_t local = known_.shards.size();
-  std::vector<std::vector<std::size_t>> by_place(local + 1);
-  for (std::size_t item = 0; item < asked.size(); ++item) {
-    const std::uint32_t number = asked.ids.size() > 0 ? bucket_of(asked.ids[item], view_->buckets.size())
-                                                      : asked.all_draws()[item].bucket;
-    by_place[view_->buckets[number] ? local : shard_of(number, local)].push_back(item);
+void router::ask_in_parts(const items& asked, const query& what, std::size_t item_bytes,
+                          detail::function_ref<void(const answer&)> use) const {
+  const std::size_t count = asked.size();
+  const std::size_t step = view_->is_all_local
+                               ? items_per_thread
+                               : std::max(reply_bytes_wanted / item_bytes * view_->known.layout.shard_count,
+                                          count / parts_max + 1);
+  const std::size_t parts = (count + step - 1) / step;
+  if (parts <= 1) return use(ask(asked, what));
+  const auto part = [&](std::size_t number) {
+    return asked.slice(number * count / parts, (number + 1) * count / parts);
+  };
+  if (view_->is_all_local) {
+    view_->meter.count(asked);
+    std::vector<answer> made(parts);
+    return make_ahead(
+        parts, [&](std::size_t number) { made[number] = run(view_->buckets, part(number), what); },
+        [&](std::size_t number) { use(std::exchange(made[number], {})); });
   }
-
-  std::list<shard_call> calls;
-  std::vector<std::vector<std::size_t>> positions;
-  for (std::size_t shard = 0; shard < local; ++shard) {
-    if (by_place[shard].empty()) continue;
-    calls.emplace_back(known_, shard, view_->first_replicas[shard], asked.select(by_place[shard]), what);
-    positions.push_back(std::move(by_place[shard]));
+  query_stream stream{*view_, servers_, what, true};
+  for (std::size_t sent = 0, done = 0; done < parts; ++done) {
+    for (; sent < std::min(parts, done + parts_at_once); ++sent) stream.send(part(sent));
+    const auto [answers, positions] = stream.receive();
+    use(merge(answers, positions));
   }
-  std::vector<answer> parts(calls.size());
-  if (!by_place[local].empty()) {
-    parts.push_back(view_->meter.run(view_->buckets, asked.select(by_place[local]), what));
-    positions.push_back(std::move(by_place[local]));
-  }
-  std::ranges::move(shard_call::await_all(calls), parts.begin());
-  return parts.size() == 1 ? std::move(parts.front()) : merge(parts, positions);
 }
 
 integers router::times_for(std::size_t count, const timestamps& given) const {
   const integers& times = given.values();
   if (times.size() == 0) return times;
-  if (!info_.temporal) throw input_error{"this graph has no times, so it takes no timestamps"};
+  if (!info().temporal) throw input_error{"this graph has no times, so it takes no timestamps"};
   if (times.size() == count) return times;
   if (times.size() == 1) return integers::from(std::vector(count, times[0]));
   throw input_error{fmt::format("there are {} timestamps for {} items", times.size(), count)};
 }
 
-type_filter filter_of(const type_set& types) {
-  return types.is_all() ? type_filter{} : types.values();
+items router::items_for(const node_ids& nodes, const timestamps& given) const {
+  const integers& ids = nodes.values();
+  if (const auto* const bare = info().has_ids_per_type ? std::ranges::find_if(ids, lacks_type) : ids.end();
+      bare != ids.end()) {
+    throw input_error{
+        fmt::format("each node type of this graph has ids of its own, so the id {} needs a type: the "
+                    "client's `ids_of(\"{}\", ids)` adds one",
+                    *bare, info().node_types.front().name)};
+  }
+  return {ids, times_for(ids.size(), given)};
 }
 
 std::uint64_t seed_or_fresh(const sampling_seed& given) {

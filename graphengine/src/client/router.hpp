@@ -1,47 +1,54 @@
 #pragma once
 
-#include <atomic>
-#include <memory>
-
 #include "base/ranges.hpp"
-#include "client/catalog.hpp"
+#include "client/server_table.hpp"
 
 namespace troupe::graph::internal {
 
-struct local_view {
-  query_meter meter;
-  bucket_set buckets{};
-  std::vector<std::atomic<std::size_t>> first_replicas{};  ///< Per shard, the last replica to answer.
+/// What a client's ref points to.
+struct loaded_graph {
+  catalog known{};
+  // Of a graph without a name, which lives by these handles.
+  std::vector<handle<shard_server>> servers{};
+  std::vector<shard_site> sites{};
+  /// Of a served graph, as they were when it was found.
+  std::vector<detail::object_id> server_ids{};
 };
 
-/// Sends each item of a query to the place that has its bucket. Thread-safe.
+/// One client's way to one version of a graph. Thread-safe. A shard that is lost or late is named in the
+/// error.
 class router {
 public:
-  /// `id` is the same for all clients of this loaded graph.
-  router(catalog known, std::string id);
+  /// `id` is the same for all clients of a graph without a name.
+  router(loaded_graph graph, const std::string& id);
 
-  const catalog& known() const { return known_; }
-  const summary& info() const { return info_; }
+  local_view& view() const { return *view_; }
+  const summary& info() const { return view_->info; }
 
-  bool is_all_local() const { return is_all_local_; }
+  /// Throws `outdated` unless a served graph may still answer.
+  void require_lease(bool is_snapshot) const;
 
-  /// A shard that is lost or late is named in the error.
   answer ask(const items& asked, const query& what) const;
+  /// Gives the answers for consecutive parts of the items, each while later ones are being made. An item's
+  /// answer takes about `item_bytes`.
+  void ask_in_parts(const items& asked, const query& what, std::size_t item_bytes,
+                    detail::function_ref<void(const answer&)> use) const;
+  /// Like `ask`, but through this node's cache, and with no more copies than it takes.
+  any_tensor read_rows(const items& asked, const dense_query& what) const;
 
   /// A time for each of `count` items, or none. Throws `input_error` for a wrong count or a static graph.
   integers times_for(std::size_t count, const timestamps& given) const;
-  items items_for(const node_ids& nodes, const timestamps& given) const {
-    return {nodes.values(), times_for(nodes.values().size(), given)};
-  }
+  /// Throws `input_error` for an id that lacks the node type which the graph needs.
+  items items_for(const node_ids& nodes, const timestamps& given = {}) const;
 
 private:
-  const catalog known_;
-  const summary info_;
+  std::shared_ptr<local_view> new_view(loaded_graph& graph) const;
+  void keep_for_snapshot() const;
+
   const std::shared_ptr<local_view> view_;
-  const bool is_all_local_;
+  mutable server_table servers_;
 };
 
-type_filter filter_of(const type_set& types);
 std::uint64_t seed_or_fresh(const sampling_seed& given);
 
 using detail::within;

@@ -5,11 +5,10 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <limits>
 #include <map>
 
-#include "convert/alias_table.hpp"
-#include "convert/columns.hpp"
+#include "convert/stored_records.hpp"
+#include "format/alias_table.hpp"
 #include "troupe/detail/formats/text_file.hpp"
 #include "troupe/errors.hpp"
 
@@ -26,14 +25,18 @@ stratum& stratum_for(std::vector<stratum>& strata, std::int32_t type, std::uint3
 
 /// Weights that were recovered from DeepGNN's alias tables differ in their last digits.
 bool is_same_weight(const record& a, const record& b) {
+  if (a.weight == record::no_weight || b.weight == record::no_weight) return true;
   return std::abs(a.weight - b.weight) <= (a.from.offset == origin::no_line ? 1e-4 * a.weight : 0);
 }
 
 class builder {
 public:
-  builder(std::uint32_t bucket, const std::vector<std::string>& files) : bucket_{bucket}, files_{files} {}
+  builder(std::uint32_t number, const build_rules& rules, const bucket* below)
+      : bucket_{number}, rules_{rules}, below_{below} {}
 
-  built_bucket build(const sorted_rows& sorted) && {
+  built_bucket build(sorted_rows& sorted, const std::filesystem::path& path) && {
+    if (below_) std::erase_if(sorted.rows, [&](const row& each) { return !changes_older(each); });
+    if (below_ && sorted.rows.empty()) return {};
     // At most two thirds full, which keeps probes short.
     out_.index.resize(std::bit_ceil(sorted.rows.size() + sorted.rows.size() / 2 + 1));
     out_.edge_targets.reserve(sorted.records.size());
@@ -51,47 +54,72 @@ public:
       const std::vector<std::int64_t> wide = std::exchange(out_.edge_targets, {});
       out_.narrow_targets.assign(wide.begin(), wide.end());
     }
-    out_.node_columns = node_columns_.finish();
-    out_.edge_columns = edge_columns_.finish();
-    built_bucket built{
-        .node_strata = weigh_nodes(), .edge_strata = order_runs_by_type(), .greatest_target = greatest};
-    built.content = std::move(out_);
+    built_bucket built{{}, out_.ids.size(), edge_count(), weigh_nodes(), order_runs_by_type(), greatest};
+    out_.node_columns = node_columns_.finish(built.node_features);
+    out_.edge_columns = edge_columns_.finish(built.edge_features);
+    built.file = write_bucket(path, out_);
     return built;
   }
 
 private:
   std::uint32_t edge_count() const { return out_.edge_weights.size(); }
 
+  /// Whether a row adds anything to the older layers. Throws if it contradicts them.
+  bool changes_older(const row& node) const {
+    const auto [home, slot] = find_row(*below_, node.id);
+    const std::int32_t type = slot ? home->types[slot->row] : no_type;
+    for (const record& mention : node.mentions) {
+      check_type(mention, type);
+      std::string_view rest = mention.features;
+      if (mention.kind != record::basis::implied || rest.empty()) continue;
+      const std::string_view name = take_feature(rest).bytes;
+      if (const std::string_view older = stored_name(*below_, node.id); !older.empty() && older != name)
+        refuse_clash(mention, name, older);
+    }
+    return !node.edges.empty() || (!node.mentions.empty() &&
+                                   (type == no_type || node.mentions.front().kind != record::basis::implied));
+  }
+
+  /// A stored node of type 0 may only have been the end of an edge.
+  void check_type(const record& mention, std::int32_t stored_type) const {
+    if (mention.kind != record::basis::given || stored_type <= 0 || stored_type == mention.type) return;
+    throw input_error{fmt::format("{}: the graph has node {} with the type {} already, not {}",
+                                  mention.from.to_string(rules_.sources), mention.source, stored_type,
+                                  mention.type)};
+  }
+
   void add_node(std::uint32_t number, const row& node) {
     out_.ids.push_back(node.id);
     out_.types.push_back(node.type);
-    out_.weights.push_back(node.mentions.empty() ? 0 : node.mentions.front().weight);
+    out_.weights.push_back(node.weight);
     const std::size_t mask = out_.index.size() - 1;
     std::uint64_t probe = hash_of(node.id);
     while (out_.index[probe & mask].id != index_slot::vacant) ++probe;
     out_.index[probe & mask] = {node.id, number, static_cast<std::uint32_t>(out_.runs.size())};
-    add_node_features(number, node.mentions);
+    add_node_features(number, node);
   }
 
-  /// A node's features may be spread over several lines, as DeepGNN allows, if the lines agree.
-  void add_node_features(std::uint32_t number, std::span<const record> mentions) {
+  /// A node's features may be spread over several lines, as DeepGNN allows, if the lines agree. They replace
+  /// those that are stored.
+  void add_node_features(std::uint32_t number, const row& node) {
     std::map<std::int32_t, std::pair<feature_value, const record*>> seen;
-    for (const record& mention : mentions) {
-      if (mention.type != record::implied) {
-        if (mention.type != mentions.front().type) disagree(mentions.front(), mention, "type");
-        if (!is_same_weight(mentions.front(), mention)) disagree(mentions.front(), mention, "weight");
+    for (const record& mention : node.mentions) {
+      const record& first = node.mentions.front();
+      if (mention.kind == record::basis::stored) check_type(first, mention.type);
+      if (mention.kind == record::basis::given) {
+        if (mention.type != first.type) disagree(first, mention, "type");
+        if (!is_same_weight(first, mention)) disagree(first, mention, "weight");
       }
       for (std::string_view rest = mention.features; !rest.empty();) {
         const feature_value value = take_feature(rest);
         const auto [found, is_new] = seen.try_emplace(value.form.id, value, &mention);
         const auto& [earlier, giver] = found->second;
-        if (is_new) node_columns_.add(number, value);
-        if (earlier.form == value.form && earlier.bytes == value.bytes) continue;
-        if (value.form.id != name_feature)
-          disagree(*giver, mention, fmt::format("feature {}", value.form.id));
-        throw input_error{fmt::format("{}: the ids {} and {} have the same hash; change one of them",
-                                      mention.from.to_string(files_), detail::shown(value.bytes),
-                                      detail::shown(earlier.bytes))};
+        if (is_new) node_columns_.add(number, node.type, value);
+        if (mention.kind == record::basis::stored ||
+            (earlier.form == value.form && earlier.bytes == value.bytes))
+          continue;
+        if (value.form.id == name_feature) refuse_clash(mention, value.bytes, earlier.bytes);
+        disagree(*giver, mention, feature_title(value.form.id));
       }
     }
   }
@@ -100,20 +128,22 @@ private:
     while (!edges.empty()) {
       const std::int32_t type = edges.front().type;
       const std::uint32_t first = edge_count();
-      for (; !edges.empty() && edges.front().type == type; edges = edges.subspan(1)) add_edge(edges.front());
+      for (; !edges.empty() && edges.front().type == type; edges = edges.subspan(1)) {
+        if (below_)
+          out_.edge_ranks.push_back(rank_among(*below_, edges.front()).before + edge_count() - first);
+        add_edge(edges.front());
+      }
       const auto weights = std::span{out_.edge_weights}.subspan(first);
       has_unequal_run_ =
           has_unequal_run_ || std::ranges::adjacent_find(weights, std::not_equal_to{}) != weights.end();
       const double total = run_weights_.emplace_back(aliases_.append(out_.edge_aliases, weights));
-      const auto mean = static_cast<float>(total / static_cast<double>(weights.size()));
-      out_.runs.push_back(
-          {number, type, first, total > 0 ? std::max(mean, std::numeric_limits<float>::denorm_min()) : 0});
+      out_.runs.push_back({number, type, first, mean_weight_of(total, weights.size())});
     }
   }
 
   void add_edge(const record& edge) {
     for (std::string_view rest = edge.features; !rest.empty();)
-      edge_columns_.add(edge_count(), take_feature(rest));
+      edge_columns_.add(edge_count(), edge.type, take_feature(rest));
     if (edge.time != lifetime{}) {
       out_.edge_times.resize(edge_count());
       out_.edge_times.push_back(edge.time);
@@ -129,6 +159,16 @@ private:
     for (stratum& each : strata)
       each.weight =
           aliases_.append(out_.aliases, std::span{out_.weights}.subspan(each.first_entry, each.entries));
+    for (std::size_t at = 0; below_ && at < out_.ids.size(); ++at) {
+      const auto [home, slot] = find_row(*below_, out_.ids[at]);
+      if (!slot) continue;
+      const std::int32_t type = home->types[slot->row];
+      auto replaced = std::ranges::lower_bound(strata, type, {}, &stratum::type);
+      if (replaced == strata.end() || replaced->type != type)
+        replaced = strata.insert(replaced, {type, bucket_});
+      --replaced->count;
+      replaced->weight -= home->weights[slot->row];
+    }
     std::erase_if(strata, [](const stratum& each) { return each.type == no_type; });
     return strata;
   }
@@ -147,13 +187,30 @@ private:
     return strata;
   }
 
+  std::string feature_title(std::int32_t id) const {
+    const auto name = rules_.node_feature_names.find(id);
+    return name == rules_.node_feature_names.end() ? fmt::format("feature {}", id)
+                                                   : fmt::format("value in the column '{}'", name->second);
+  }
+
   [[noreturn]] void disagree(const record& earlier, const record& later, std::string_view about) const {
-    throw input_error{fmt::format("{}: node {} was given with another {} at {}", later.from.to_string(files_),
-                                  later.source, about, earlier.from.to_string(files_))};
+    // In a table, the id in the graph may not be the one that was given.
+    const std::string node =
+        rules_.sources.at(later.from.file).has_rows ? "the node" : fmt::format("node {}", later.source);
+    throw input_error{fmt::format("{}: {} was given with another {} at {}",
+                                  later.from.to_string(rules_.sources), node, about,
+                                  earlier.from.to_string(rules_.sources))};
+  }
+
+  [[noreturn]] void refuse_clash(const record& mention, std::string_view name, std::string_view other) const {
+    throw input_error{fmt::format("{}: the ids {} and {} have the same hash; change one of them",
+                                  mention.from.to_string(rules_.sources), detail::shown(name),
+                                  detail::shown(other))};
   }
 
   std::uint32_t bucket_;
-  const std::vector<std::string>& files_;
+  const build_rules& rules_;
+  const bucket* below_;
   bucket_arrays<owned> out_;
   column_builder node_columns_;
   column_builder edge_columns_;
@@ -164,11 +221,12 @@ private:
 
 }  // namespace
 
-built_bucket build_bucket(std::uint32_t bucket, const sorted_rows& sorted,
-                          const std::vector<std::string>& files) {
+built_bucket build_bucket(std::uint32_t number, std::string_view records, const build_rules& rules,
+                          const bucket* below, const std::filesystem::path& path) {
+  sorted_rows sorted{records, rules, below};
   if (sorted.records.size() >= UINT32_MAX)
-    throw input_error{fmt::format("the graph is too large: bucket {} would hold 2^32 or more lines", bucket)};
-  return builder{bucket, files}.build(sorted);
+    throw input_error{fmt::format("the graph is too large: bucket {} would hold 2^32 or more lines", number)};
+  return builder{number, rules, below}.build(sorted, path);
 }
 
 }  // namespace troupe::graph::internal

@@ -6,10 +6,10 @@
 
 namespace troupe::graph::internal {
 
-std::vector<column<owned>> column_builder::finish() const {
+std::vector<column<owned>> column_builder::finish(feature_widths& widths) const {
   std::vector<column<owned>> columns;
   columns.reserve(entries_.size());
-  for (const auto& [form, entries] : entries_) columns.push_back(pack(form, entries));
+  for (const auto& [form, entries] : entries_) columns.push_back(pack(form, entries, widths));
   return columns;
 }
 
@@ -23,12 +23,17 @@ static std::size_t width_of(const feature_form& form, std::string_view bytes) {
   return longest / size_of(form.type);
 }
 
-column<owned> column_builder::pack(const feature_form& form, const std::vector<entry>& entries) {
+column<owned> column_builder::pack(const feature_form& form, const std::vector<entry>& entries,
+                                   feature_widths& widths) {
   std::size_t total = 0;
   std::size_t longest = 0;
   std::size_t width = 0;
+  auto of_type = widths.end();
   for (const entry& each : entries) {
-    width = std::max(width, width_of(form, each.bytes));
+    if (of_type == widths.end() || of_type->first.first != each.type)
+      of_type = widths.try_emplace({each.type, form}).first;
+    of_type->second = std::max(of_type->second, static_cast<std::int64_t>(width_of(form, each.bytes)));
+    width = std::max<std::size_t>(width, of_type->second);
     total += each.bytes.size();
     longest = std::max(longest, each.bytes.size());
   }

@@ -30,12 +30,18 @@ struct feature_value {
   std::string_view bytes;
 };
 
+/// A file, or a table whose rows are counted from 0.
+struct input_source {
+  std::string name{};
+  bool has_rows = false;
+};
+
 struct origin {
   static constexpr std::uint64_t no_line = (std::uint64_t{1} << 44) - 1;
   static constexpr std::size_t files_max = std::size_t{1} << 20;
 
-  /// `FILE:LINE`, or `FILE`.
-  std::string to_string(const std::vector<std::string>& files) const;
+  /// `FILE:LINE`, `FILE`, or `TABLE, row N`.
+  std::string to_string(const std::vector<input_source>& files) const;
 
   std::uint64_t file : 20 = 0;  ///< An index into the input's files.
   std::uint64_t offset : 44 = no_line;
@@ -43,8 +49,15 @@ struct origin {
 
 struct record {
   static constexpr std::int64_t no_target = -1;
-  /// The type of a node seen only as the end of an edge. It gets type 0 and weight 1 unless given elsewhere.
-  static constexpr std::int32_t implied = -2;
+  /// The weight of a node that gives none. It keeps the one that it has, or gets 1.
+  static constexpr float no_weight = -1;
+
+  /// Where a record came from, in the order in which a node's records count.
+  enum class basis : std::uint8_t {
+    given,
+    stored,   ///< In a layer that is being merged. `from` counts the layers, newest first.
+    implied,  ///< A node that is only the end of an edge.
+  };
 
   bool is_node() const { return target == no_target; }
 
@@ -55,7 +68,17 @@ struct record {
   std::string_view features{};  ///< Written by `append_feature`, in the order of their ids.
   lifetime time{};              ///< Edges only.
   origin from{};                ///< Nodes only.
+  basis kind = basis::given;
 };
+
+inline feature_form form_of(const feature_info& feature) {
+  return {feature.id, feature.kind, feature.type, static_cast<std::uint8_t>(feature.dimensions),
+          feature.versioned};
+}
+
+// A record as bytes, in scratch files and between processes.
+void append_record(std::string& bytes, const record& item);
+record take_record(std::string_view& bytes);
 
 /// An empty value counts as missing, and is not stored.
 inline void append_feature(std::string& features, const feature_value& value) {

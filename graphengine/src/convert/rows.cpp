@@ -4,7 +4,7 @@
 #include <numeric>
 #include <tuple>
 
-#include "convert/spill.hpp"
+#include "convert/stored_records.hpp"
 #include "format/numbering.hpp"
 
 namespace troupe::graph::internal {
@@ -16,30 +16,60 @@ auto edge_key(const record& edge) {
 
 bool canonical_order(const record& a, const record& b) {
   if (a.is_node() != b.is_node()) return a.is_node();
-  if (!a.is_node())
-    return a.type == b.type && a.target != b.target ? a.target < b.target : edge_key(a) < edge_key(b);
+  if (!a.is_node()) {
+    if (a.type == b.type && a.target != b.target) return a.target < b.target;
+    const auto order = edge_key(a) <=> edge_key(b);
+    return order == 0 ? a.kind > b.kind : order < 0;
+  }
   const auto key = [](const record& node) {
-    return std::tuple<bool, std::uint64_t, std::uint64_t>{node.type == record::implied, node.from.file,
-                                                          node.from.offset};
+    return std::tuple<record::basis, std::uint64_t, std::uint64_t>{node.kind, node.from.file,
+                                                                   node.from.offset};
   };
   return key(a) < key(b);
 }
 
-row row_of(std::span<record> own, bool drops_repeats) {
+/// Stored edges all stay, since they may be from before the graph was undirected.
+std::span<record> without_repeats(std::span<record> edges, const bucket* below) {
+  std::size_t kept = 0;
+  for (const record& each : edges) {
+    const bool is_repeat =
+        each.kind == record::basis::given && ((kept > 0 && edge_key(edges[kept - 1]) == edge_key(each)) ||
+                                              (below && rank_among(*below, each).is_repeat));
+    if (!is_repeat) edges[kept++] = each;
+  }
+  return edges.first(kept);
+}
+
+row row_of(std::span<record> own, bool drops_repeats, const bucket* below) {
   std::sort(own.begin(), own.end(), [](const record& a, const record& b) { return canonical_order(a, b); });
   const auto first_edge = std::ranges::find_if_not(own, &record::is_node);
-  const auto last_edge =
-      drops_repeats ? std::ranges::unique(first_edge, own.end(), {}, edge_key).begin() : own.end();
-  return {own.front().source,
-          own.front().is_node() ? std::max(own.front().type, 0) : no_type,
-          {own.begin(), first_edge},
-          {first_edge, last_edge}};
+  row made{own.front().source, no_type, 0, {own.begin(), first_edge}, {first_edge, own.end()}};
+  if (drops_repeats) made.edges = without_repeats(made.edges, below);
+  if (const found_row older = below ? find_row(*below, made.id) : found_row{}; older.slot) {
+    made.type = older.home->types[older.slot->row];
+    made.weight = older.home->weights[older.slot->row];
+  }
+  const bool is_new = made.type == no_type;
+  if (made.mentions.empty() || (!is_new && made.mentions.front().kind == record::basis::implied)) return made;
+  made.type = made.mentions.front().type;
+  const auto weighed = std::ranges::find_if(made.mentions, [](const record& each) {
+    return each.kind != record::basis::implied && each.weight != record::no_weight;
+  });
+  made.weight = weighed != made.mentions.end() ? weighed->weight : is_new ? 1 : made.weight;
+  return made;
+}
+
+record with_final_type(record item, const build_rules& rules) {
+  const std::vector<std::int32_t>& types = item.is_node() ? rules.node_types : rules.edge_types;
+  if (const std::size_t place = item.type - provisional_type_min; place < types.size())
+    item.type = types[place];
+  return item;
 }
 
 }  // namespace
 
 // A counting sort by source, which reads the buffer twice rather than hold its records twice.
-sorted_rows::sorted_rows(std::string_view buffer, bool drops_repeats) {
+sorted_rows::sorted_rows(std::string_view buffer, const build_rules& rules, const bucket* below) {
   std::vector<std::int64_t> source_of;
   for (std::string_view rest = buffer; !rest.empty();) source_of.push_back(take_record(rest).source);
   numbering sources{{}, source_of.size(), UINT64_MAX};
@@ -48,10 +78,11 @@ sorted_rows::sorted_rows(std::string_view buffer, bool drops_repeats) {
   for (const std::int64_t number : source_of) ++next[number];
   std::exclusive_scan(next.begin(), next.end(), next.begin(), std::size_t{0});
   records.resize(source_of.size());
-  for (const std::int64_t number : source_of) records[next[number]++] = take_record(buffer);
+  for (const std::int64_t number : source_of)
+    records[next[number]++] = with_final_type(take_record(buffer), rules);
 
   for (std::size_t first = 0; const std::size_t last : next) {
-    rows.push_back(row_of(std::span{records}.subspan(first, last - first), drops_repeats));
+    rows.push_back(row_of(std::span{records}.subspan(first, last - first), rules.drops_repeats, below));
     first = last;
   }
   std::ranges::sort(rows, {}, [](const row& each) { return std::pair{each.type, each.id}; });

@@ -8,62 +8,38 @@
 
 #include "format/file.hpp"
 #include "troupe/detail/buffer.hpp"
-#include "troupe/detail/formats/text_file.hpp"
 
 namespace troupe::graph::internal {
 namespace {
 
-constexpr std::size_t buckets_min = 64;
 constexpr std::size_t buckets_max = 16'384;
 constexpr std::size_t pending_bytes_max = std::size_t{128} << 10;
 constexpr std::size_t implied_slots = std::size_t{1} << 20;
 /// The memory that a record takes to read, sort and lay out, not counting two copies of its features.
 constexpr std::uint64_t build_bytes_per_record = 128;
 
-struct [[gnu::packed]] spilled_head {
-  std::int64_t source;
-  std::int64_t target;
-  std::int32_t type;
-  float weight;
-  std::uint32_t feature_bytes : 31;
-  bool has_time : 1;
-};
-
 }  // namespace
-
-std::string origin::to_string(const std::vector<std::string>& files) const {
-  return offset == no_line ? files[file] : detail::location(files[file], offset);
-}
-
-record take_record(std::string_view& bytes) {
-  const auto head = take_raw<spilled_head>(bytes);
-  record item{head.source, head.target, head.type, head.weight, bytes.substr(0, head.feature_bytes)};
-  bytes.remove_prefix(head.feature_bytes);
-  if (head.has_time) item.time = take_raw<lifetime>(bytes);
-  if (item.is_node()) item.from = take_raw<origin>(bytes);
-  return item;
-}
 
 void spill::writer::append(const record& item) {
   const std::size_t bucket = bucket_of(item.source, pending_.size());
   std::string& bytes = pending_[bucket];
-  const bool has_time = !item.is_node() && item.time != lifetime{};
-  append_raw(bytes, spilled_head{item.source, item.target, item.type, item.weight,
-                                 static_cast<std::uint32_t>(item.features.size()), has_time});
-  if (!item.features.empty()) bytes += item.features;
-  if (has_time) append_raw(bytes, item.time);
-  if (item.is_node()) append_raw(bytes, item.from);
-  if (bytes.size() >= pending_bytes_max) into_.append(bucket, bytes);
+  append_record(bytes, item);
+  if (bytes.size() >= pending_bytes_max * buckets_min / std::min<std::size_t>(pending_.size(), 1024))
+    into_.append(bucket, bytes);
 }
 
-void spill::writer::add(const record& item) {
-  const bool is_reversed = into_.is_undirected_ && !item.is_node();
-  build_bytes_ += (is_reversed ? 2 : 1) * (build_bytes_per_record + 2 * item.features.size());
+void spill::writer::add(const record& item, std::optional<std::int32_t> reverse_type) {
+  const bool is_reversed = into_.is_undirected_ && !item.is_node() && item.kind == record::basis::given;
+  const int count = is_reversed ? 2 : 1;
+  records_ += count;
+  build_bytes_ += count * (build_bytes_per_record + 2 * item.features.size());
   append(item);
-  if (is_reversed) append({item.target, item.source, item.type, item.weight, item.features, item.time});
+  if (is_reversed)
+    append(
+        {item.target, item.source, reverse_type.value_or(item.type), item.weight, item.features, item.time});
 }
 
-void spill::writer::imply(std::int64_t id, std::string_view name, origin from) {
+void spill::writer::imply(std::int64_t id, std::string_view name, origin from, std::int32_t type) {
   // The mark includes the name, so that two names with the same id both pass and the clash is detected.
   const std::uint64_t mark =
       (static_cast<std::uint64_t>(id) ^ (name.empty() ? 0 : std::hash<std::string_view>{}(name))) + 1;
@@ -73,20 +49,21 @@ void spill::writer::imply(std::int64_t id, std::string_view name, origin from) {
   implied_bytes_ += 2 * (build_bytes_per_record + name.size());  // The node may need a row, too.
   name_.clear();
   append_feature(name_, {{name_feature, feature_kind::string}, name});
-  append({.source = id, .type = record::implied, .features = name_, .from = from});
+  append({.source = id, .type = type, .features = name_, .from = from, .kind = record::basis::implied});
 }
 
 void spill::writer::flush() {
   for (std::size_t bucket = 0; bucket < pending_.size(); ++bucket) into_.append(bucket, pending_[bucket]);
   into_.build_bytes_ += std::exchange(build_bytes_, 0);
   into_.implied_bytes_ += std::exchange(implied_bytes_, 0);
+  into_.records_ += std::exchange(records_, 0);
 }
 
-spill::spill(std::filesystem::path scratch, bool is_undirected)
+spill::spill(std::filesystem::path scratch, bool is_undirected, std::size_t buckets)
     : scratch_{std::move(scratch)},
       is_undirected_{is_undirected},
       implied_{std::make_unique<std::uint64_t[]>(implied_slots)} {
-  make_buffers(buckets_min);
+  make_buffers(buckets);
 }
 
 void spill::make_buffers(std::size_t count) {

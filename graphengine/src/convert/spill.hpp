@@ -5,15 +5,13 @@
 #include <filesystem>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "convert/record.hpp"
 
 namespace troupe::graph::internal {
-
-/// Takes the first record off the bytes of a bucket's buffer.
-record take_record(std::string_view& bytes);
 
 /// Sorts records into buckets by way of scratch files, so that only a few buckets need fit in memory.
 class spill {
@@ -23,9 +21,10 @@ public:
   public:
     explicit writer(spill& into) : into_{into}, pending_(into.buffers_.size()) {}
 
-    void add(const record& item);
+    /// In an undirected graph this adds an edge's reverse too, of the `reverse_type` or else the same.
+    void add(const record& item, std::optional<std::int32_t> reverse_type = {});
     /// Makes the id a node. `name` is the text that it stands for, if any.
-    void imply(std::int64_t id, std::string_view name = {}, origin from = {});
+    void imply(std::int64_t id, std::string_view name = {}, origin from = {}, std::int32_t type = 0);
     void note_times() { into_.has_times_ = true; }
     void flush();
 
@@ -37,15 +36,20 @@ public:
     std::vector<std::string> pending_;
     std::uint64_t build_bytes_ = 0;
     std::uint64_t implied_bytes_ = 0;
+    std::uint64_t records_ = 0;
     std::string name_;
   };
 
-  spill(std::filesystem::path scratch, bool is_undirected);
+  static constexpr std::size_t buckets_min = 64;
+
+  spill(std::filesystem::path scratch, bool is_undirected, std::size_t buckets = buckets_min);
 
   /// Call after the last writer. Splits the buckets until each takes about `wanted_bytes` to build.
   void divide(std::uint64_t wanted_bytes);
 
   std::size_t bucket_count() const { return buffers_.size(); }
+  /// Without implied nodes.
+  std::uint64_t record_count() const { return records_; }
   bool has_times() const { return has_times_; }
   std::uint64_t largest_build_bytes() const;
 
@@ -69,6 +73,7 @@ private:
   /// Leaves out implied nodes, whose repeats depend on timing, so that the bucket count is deterministic.
   std::atomic<std::uint64_t> build_bytes_ = 0;
   std::atomic<std::uint64_t> implied_bytes_ = 0;
+  std::atomic<std::uint64_t> records_ = 0;
   std::atomic<bool> has_times_ = false;
   /// A cache of recently implied ids, each plus one, since most ids are implied many times.
   std::unique_ptr<std::uint64_t[]> implied_;

@@ -7,12 +7,17 @@
 #include <cerrno>
 
 #include "format/layout.hpp"
+#include "parallel.hpp"
 #include "troupe/errors.hpp"
 
 namespace troupe::graph::internal {
 namespace {
 
 namespace fs = std::filesystem;
+
+bool is_bucket_name(const std::string& name) {
+  return name.starts_with("bucket-") && name.ends_with(".troupe");
+}
 
 /// A damaged graph may be replaced too, so it is enough that all names fit and one file is recognisable.
 void check_replaceable(const fs::path& output) {
@@ -25,8 +30,7 @@ void check_replaceable(const fs::path& output) {
   bool recognised = false;
   for (const fs::directory_entry& entry : fs::directory_iterator{output}) {
     const std::string name = entry.path().filename();
-    const bool ours =
-        name == manifest_file_name || (name.starts_with("bucket-") && name.ends_with(".troupe"));
+    const bool ours = name == manifest_file_name || is_bucket_name(name);
     if (!ours || !entry.is_regular_file()) refuse(fmt::format("{} in it is no part of a troupe graph", name));
     recognised = recognised || is_graph_file(entry.path());
   }
@@ -40,8 +44,8 @@ fs::path resolved(const fs::path& output) {
   return full.has_filename() ? full : full.parent_path();
 }
 
-fs::path create_root_for(const fs::path& output) {
-  check_replaceable(output);
+fs::path create_root_for(const fs::path& output, bool replaces) {
+  if (replaces) check_replaceable(output);
   fs::path root = output.parent_path() / ("." + output.filename().string() + ".troupe-staging");
   fs::create_directories(root);
   return root;
@@ -49,8 +53,10 @@ fs::path create_root_for(const fs::path& output) {
 
 }  // namespace
 
-staging::staging(const fs::path& output)
-    : output_{resolved(output)}, root_{create_root_for(output_)}, lock_{open_path(root_, O_RDONLY)} {
+staging::staging(const fs::path& output, bool replaces)
+    : output_{resolved(output)},
+      root_{create_root_for(output_, replaces)},
+      lock_{open_path(root_, O_RDONLY)} {
   // Some network file systems have no locks, which is no reason to refuse.
   const bool taken = ::flock(lock_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
   struct stat facts {};
@@ -66,6 +72,23 @@ staging::staging(const fs::path& output)
 staging::~staging() {
   std::error_code ignored;
   fs::remove_all(root_, ignored);
+}
+
+// A crash at any point leaves a whole graph, and at worst some files that the next call removes.
+void staging::commit_layer(const std::set<std::string>& kept) const {
+  const std::vector<fs::path> added{fs::directory_iterator{graph()}, {}};
+  in_parallel(added.size(), 1, [&](std::size_t first, std::size_t last) {
+    for (; first < last; ++first) sync_to_disk(added[first]);
+  });
+  for (const fs::path& file : added) {
+    if (file.filename() != manifest_file_name) fs::rename(file, output_ / file.filename());
+  }
+  sync_to_disk(output_);
+  fs::rename(graph() / manifest_file_name, output_ / manifest_file_name);
+  sync_to_disk(output_);
+  for (const fs::path& file : std::vector<fs::path>{fs::directory_iterator{output_}, {}}) {
+    if (is_bucket_name(file.filename()) && !kept.contains(file.filename())) fs::remove(file);
+  }
 }
 
 void staging::commit() const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <set>
 
 #include "format/file.hpp"
 
@@ -11,7 +12,7 @@ namespace troupe::graph::internal {
 class staging {
 public:
   /// Throws `input_error` if `output` holds anything but a graph, or another conversion is writing it.
-  explicit staging(const std::filesystem::path& output);
+  explicit staging(const std::filesystem::path& output, bool replaces = true);
   staging(staging&&) = delete;
   ~staging();
 
@@ -20,6 +21,9 @@ public:
 
   /// Moves `graph()` to the output. Shards that have the old files open go on reading them.
   void commit() const;
+  /// Moves the files of `graph()` into the output, whose manifest changes last, and removes all but the
+  /// `kept`.
+  void commit_layer(const std::set<std::string>& kept) const;
 
 private:
   std::filesystem::path output_;

@@ -1,6 +1,7 @@
 #include "format/bucket.hpp"
 
 #include "format/headers.hpp"
+#include "format/layers.hpp"
 
 namespace troupe::graph::internal {
 namespace {
@@ -44,6 +45,7 @@ fingerprint write_bucket(const std::filesystem::path& path, const bucket_arrays<
   to_header(out.initEdgeTargets(), file.append(content.edge_targets));
   to_header(out.initNarrowTargets(), file.append(content.narrow_targets));
   to_header(out.initEdgeTimes(), file.append(content.edge_times));
+  to_header(out.initEdgeRanks(), file.append(content.edge_ranks));
   to_header(out.initEdgeAliases(), file.append(content.edge_aliases));
   write_columns(file, out.initNodeColumns(content.node_columns.size()), content.node_columns);
   write_columns(file, out.initEdgeColumns(content.edge_columns.size()), content.edge_columns);
@@ -56,7 +58,8 @@ fingerprint write_bucket(const std::filesystem::path& path, const bucket_arrays<
   return finish(file, header);
 }
 
-bucket::bucket(const file_place& place, fingerprint expected) : file_{place} {
+bucket::bucket(const file_place& place, fingerprint expected, std::unique_ptr<const bucket> older)
+    : file_{place}, below_{std::move(older)}, merged_{below_ ? std::make_unique<merged_tables>() : nullptr} {
   if (file_.identity() != expected) file_.refuse("the file belongs to another graph or another bucket");
   detail::read_flat<stored::Bucket>(file_.header(), [&](stored::Bucket::Reader in, std::size_t) {
     ids = {file_, from_header(in.getIds())};
@@ -71,17 +74,31 @@ bucket::bucket(const file_place& place, fingerprint expected) : file_{place} {
     edge_weights = {file_, from_header(in.getEdgeWeights())};
     edge_aliases = {file_, from_header(in.getEdgeAliases())};
     edge_times = {file_, from_header(in.getEdgeTimes())};
+    edge_ranks = {file_, from_header(in.getEdgeRanks())};
+    structure_bytes_ = in.getEdgeAliases().getOffset() + in.getEdgeAliases().getSize();
     node_columns = read_columns(file_, in.getNodeColumns());
     edge_columns = read_columns(file_, in.getEdgeColumns());
   });
 }
 
-bucket_set open_buckets(const std::filesystem::path& folder, std::span<const fingerprint> files,
-                        std::uint64_t checked_bytes) {
+bucket::~bucket() = default;
+
+std::unique_ptr<const bucket> open_bucket(std::span<const layer_files> layers, std::size_t number,
+                                          detail::function_ref<file_place(std::size_t)> place_of) {
+  std::unique_ptr<const bucket> newest;
+  for (std::size_t layer = 0; layer < layers.size(); ++layer) {
+    if (const fingerprint& file = layers[layer].buckets[number]; file.size > 0)
+      newest = std::make_unique<bucket>(place_of(layer), file, std::move(newest));
+  }
+  return newest;
+}
+
+bucket_set open_buckets(const std::filesystem::path& folder, std::span<const layer_files> layers) {
   bucket_set all;
-  for (const fingerprint& each : files) {
-    all.push_back(std::make_unique<bucket>(file_place{folder / bucket_file_name(all.size())}, each));
-    all.back()->file().check_first(checked_bytes);
+  for (std::size_t number = 0; number < layers.front().buckets.size(); ++number) {
+    all.push_back(open_bucket(layers, number, [&](std::size_t layer) {
+      return file_place{folder / bucket_file_name(number, layers[layer].generation)};
+    }));
   }
   return all;
 }

@@ -9,8 +9,9 @@
 
 #include "format/file.hpp"
 #include "format/layout.hpp"
+#include "format/manifest.hpp"
 #include "format/row_memo.hpp"
-#include "troupe/graph/summary.hpp"
+#include "troupe/detail/function_ref.hpp"
 
 namespace troupe::graph::internal {
 
@@ -45,6 +46,7 @@ struct bucket_arrays {
   Array<float> edge_weights{};
   Array<alias_entry> edge_aliases{};
   Array<lifetime> edge_times{};
+  Array<std::uint32_t> edge_ranks{};
   std::vector<column<Array>> node_columns{};
   std::vector<column<Array>> edge_columns{};
 };
@@ -62,13 +64,23 @@ inline std::span<const std::byte> value_of(const column<mapped>& feature, std::u
   return feature.values.span(feature.offsets[place], feature.offsets[place + 1] - feature.offsets[place]);
 }
 
-/// A stored bucket, read in place.
+struct merged_tables;
+
+/// One layer of a stored bucket, read in place.
 class bucket : public bucket_arrays<mapped> {
 public:
   /// Throws `input_error` unless the file is whole and is the `expected` one.
-  bucket(const file_place& place, fingerprint expected);
+  bucket(const file_place& place, fingerprint expected, std::unique_ptr<const bucket> older = {});
+  bucket(bucket&&) = delete;
+  ~bucket();
 
   const mapped_file& file() const { return file_; }
+  /// The next older layer, if there is one.
+  const bucket* below() const { return below_.get(); }
+  /// Only if there is a layer below.
+  merged_tables& merged() const { return *merged_; }
+  /// Checks up to that many bytes of the arrays that come before the features.
+  void check_structure(std::uint64_t bytes) const { file_.check_first(std::min(bytes, structure_bytes_)); }
 
   /// Null if the id has no row.
   const index_slot* find(std::int64_t id) const {
@@ -100,9 +112,29 @@ public:
 
 private:
   mapped_file file_;
+  std::unique_ptr<const bucket> below_;
+  std::unique_ptr<merged_tables> merged_;
+  std::uint64_t structure_bytes_ = 0;
 };
 
-/// Buckets by number, with null for a bucket that this process has not mapped.
+/// The newest layer that has a row for an id. If none has, `slot` is null.
+struct found_row {
+  const bucket* home;
+  const index_slot* slot;
+};
+
+inline void prefetch_row(const bucket& newest, std::int64_t id) {
+  for (const bucket* layer = &newest; layer; layer = layer->below()) layer->prefetch(id);
+}
+
+inline found_row find_row(const bucket& newest, std::int64_t id) {
+  for (const bucket* layer = &newest;; layer = layer->below()) {
+    const index_slot* const slot = layer->find(id);
+    if (slot || !layer->below()) return {layer, slot};
+  }
+}
+
+/// The newest layer of each bucket, with null for a bucket that this process has not mapped.
 struct bucket_set : std::vector<std::unique_ptr<const bucket>> {
   row_memo known_rows;
 };
@@ -111,8 +143,9 @@ inline const bucket& home_of(std::int64_t id, const bucket_set& buckets) {
   return *buckets[bucket_of(id, buckets.size())];
 }
 
-/// Every bucket of a folder, with up to `checked_bytes` of each checked.
-bucket_set open_buckets(const std::filesystem::path& folder, std::span<const fingerprint> files,
-                        std::uint64_t checked_bytes);
+/// Null if there are no layers. `place_of` gives the place of the bucket's file in a layer.
+std::unique_ptr<const bucket> open_bucket(std::span<const layer_files> layers, std::size_t number,
+                                          detail::function_ref<file_place(std::size_t layer)> place_of);
+bucket_set open_buckets(const std::filesystem::path& folder, std::span<const layer_files> layers);
 
 }  // namespace troupe::graph::internal

@@ -70,6 +70,11 @@ void write_at(const detail::descriptor& file, std::uint64_t offset, std::span<co
   }
 }
 
+void sync_to_disk(const std::filesystem::path& path) {
+  // Some file systems cannot sync a folder.
+  if (::fsync(open_path(path, O_RDONLY).get()) != 0 && errno != EINVAL) throw_errno(path);
+}
+
 bool is_graph_file(const std::filesystem::path& path) {
   std::array<char, 8> magic{};
   return is_regular_file(path) && std::ifstream{path}.read(magic.data(), magic.size()) &&

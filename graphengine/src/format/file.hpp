@@ -29,6 +29,11 @@ void prefetch(const void* address) {
   asm volatile("");
 }
 
+inline void prefetch_in_passing(std::span<const std::byte> bytes) {
+  constexpr std::size_t prefetched_max = 1024;  // Beyond this, the hardware prefetcher takes over.
+  for (std::size_t at = 0; at < bytes.size() && at < prefetched_max; at += 64) prefetch<0>(&bytes[at]);
+}
+
 struct section {
   std::uint64_t offset = 0;
   std::uint64_t size = 0;
@@ -36,7 +41,7 @@ struct section {
 
 /// Identifies a file's whole content: the checksum covers the header and the chunks' checksums.
 struct fingerprint {
-  std::uint64_t size = 0;
+  std::uint64_t size = 0;  ///< 0 if there is no file.
   std::uint64_t checksum = 0;
 
   friend bool operator==(const fingerprint&, const fingerprint&) = default;
@@ -47,6 +52,9 @@ struct fingerprint {
 detail::descriptor open_path(const std::filesystem::path& path, int flags);
 void write_at(const detail::descriptor& file, std::uint64_t offset, std::span<const std::byte> bytes,
               const std::filesystem::path& path);
+
+/// Returns once a file's content, or a folder's names, are on the disk.
+void sync_to_disk(const std::filesystem::path& path);
 
 /// Whether `path` starts like a file of a graph, of any version.
 bool is_graph_file(const std::filesystem::path& path);

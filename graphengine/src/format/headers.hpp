@@ -9,6 +9,10 @@
 
 namespace troupe::graph::internal {
 
+inline std::string text_of(capnp::Text::Reader in) {
+  return {in.begin(), in.size()};
+}
+
 inline section from_header(stored::Section::Reader in) {
   return {in.getOffset(), in.getSize()};
 }
@@ -19,8 +23,8 @@ inline void to_header(stored::Section::Builder out, const section& where) {
 }
 
 inline feature_info from_header(stored::Feature::Reader in) {
-  return {in.getId(),    feature_kind{in.getKind()}, dtype{in.getDtype()}, in.getDimensions(),
-          in.getWidth(), in.getVersioned()};
+  return {in.getId(),    feature_kind{in.getKind()}, dtype{in.getDtype()},  in.getDimensions(),
+          in.getWidth(), in.getVersioned(),          text_of(in.getName()), in.getIsScalar()};
 }
 
 inline void to_header(stored::Feature::Builder out, const feature_info& feature) {
@@ -30,6 +34,8 @@ inline void to_header(stored::Feature::Builder out, const feature_info& feature)
   out.setDimensions(feature.dimensions);
   out.setWidth(feature.width);
   out.setVersioned(feature.versioned);
+  if (!feature.name.empty()) out.setName(feature.name);
+  out.setIsScalar(feature.is_scalar);
 }
 
 inline fingerprint finish(file_writer& file, detail::flat_builder& header) {

@@ -13,11 +13,12 @@ namespace troupe::graph::internal {
 
 static_assert(std::endian::native == std::endian::little, "stored arrays are read in place");
 
-inline constexpr std::uint64_t format_version = 1;
+inline constexpr std::uint64_t format_version = 2;
 inline constexpr std::string_view manifest_file_name = "graph.troupe";
 
-inline std::string bucket_file_name(std::size_t bucket) {
-  return (bucket < 10 ? "bucket-0" : "bucket-") + std::to_string(bucket) + ".troupe";
+inline std::string bucket_file_name(std::size_t bucket, std::uint32_t generation = 0) {
+  return (bucket < 10 ? "bucket-0" : "bucket-") + std::to_string(bucket) +
+         (generation == 0 ? "" : "." + std::to_string(generation)) + ".troupe";
 }
 
 /// The high half picks the id's bucket, and the low half its first slot in that bucket's index.

@@ -19,17 +19,34 @@ struct stratum {
   double weight = 0;
 };
 
-/// All that is known of a graph without opening a bucket.
-struct manifest {
+struct layer_files {
+  std::uint32_t generation = 0;
   std::vector<fingerprint> buckets{};
-  int shards = 0;
-  bool temporal = false;
-  std::int64_t greatest_target = 0;
+};
+
+/// What one conversion has added. The oldest layer has a file for every bucket.
+struct layer {
+  layer_files files{};
+  std::uint64_t records = 0;
+  /// Changes to the totals of the older layers.
   std::vector<stratum> node_strata{};
   std::vector<stratum> edge_strata{};
-  std::vector<feature_info> node_features{};
-  std::vector<feature_info> edge_features{};
 };
+
+/// All that is known of a graph without opening a bucket.
+struct manifest {
+  std::size_t bucket_count() const { return layers.front().files.buckets.size(); }
+  std::vector<layer_files> files() const;
+
+  std::vector<layer> layers{};  ///< Oldest first.
+  int shards = 0;
+  std::int64_t greatest_target = 0;
+  /// Without counts, and with the feature that holds the nodes' names.
+  summary schema{};
+};
+
+/// The totals over all layers, by bucket and type. Their entries hold only for a bucket of one layer.
+std::vector<stratum> strata_of(const manifest& graph, std::vector<stratum> layer::*side);
 
 summary summarize(const manifest& graph);
 

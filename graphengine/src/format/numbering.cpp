@@ -35,12 +35,9 @@ numbering::numbering(std::span<const std::int64_t> known, std::size_t more, std:
   renumber(first);
 }
 
-void numbering::renumber(std::span<std::int64_t> ids) {
-  is_flat_ ? renumber_flat(ids) : renumber_hashed(ids);
-}
-
 // The loop has no branch to mispredict.
-void numbering::renumber_flat(std::span<std::int64_t> ids) {
+template <class Id>
+void numbering::renumber_flat(std::span<const Id> ids, std::int64_t* numbers) {
   std::int64_t* const distinct = ids_.mutable_values().data();
   std::uint32_t* const slots = slots_.mutable_values().data();
   std::uint32_t size = size_;
@@ -49,13 +46,14 @@ void numbering::renumber_flat(std::span<std::int64_t> ids) {
     const std::int64_t id = distinct[size] = ids[i];
     const std::uint32_t is_new = slots[id] == 0 ? 1 : 0;
     size += is_new;
-    ids[i] = (slots[id] |= size & -is_new) - 1;
+    numbers[i] = (slots[id] |= size & -is_new) - 1;
   }
   size_ = size;
 }
 
 // Probes linearly. A slot's high bits hold part of the id's hash, so a collision seldom has to read the id.
-void numbering::renumber_hashed(std::span<std::int64_t> ids) {
+template <class Id>
+void numbering::renumber_hashed(std::span<const Id> ids, std::int64_t* numbers) {
   std::int64_t* const distinct = ids_.mutable_values().data();
   const std::span<std::uint32_t> slots = slots_.mutable_values();
   const int shift = std::countl_zero(slots.size() - 1);
@@ -74,9 +72,14 @@ void numbering::renumber_hashed(std::span<std::int64_t> ids) {
       distinct[size] = ids[i];
       slots[probe] = tag | ++size;
     }
-    ids[i] = (slots[probe] & number_mask) - 1;
+    numbers[i] = (slots[probe] & number_mask) - 1;
   }
   size_ = size;
 }
+
+template void numbering::renumber_flat(std::span<const std::int64_t>, std::int64_t*);
+template void numbering::renumber_flat(std::span<const std::uint32_t>, std::int64_t*);
+template void numbering::renumber_hashed(std::span<const std::int64_t>, std::int64_t*);
+template void numbering::renumber_hashed(std::span<const std::uint32_t>, std::int64_t*);
 
 }  // namespace troupe::graph::internal

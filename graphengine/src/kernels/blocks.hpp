@@ -15,13 +15,14 @@ inline constexpr std::size_t items_per_thread = 8 * block_items;
 
 struct located {
   std::size_t item;
-  const bucket* home;
+  const bucket* home;      ///< The newest layer that has a row for the id.
   const index_slot* slot;  ///< Null if the id has no row.
 };
 
 enum class reads : bool { row, edges };
 
-/// Looks up each id, on several threads if there are more than `items_per_thread`.
+/// Looks up each id, on several threads if there are more than `items_per_thread`. Each block begins at a
+/// multiple of `block_items`.
 void for_each_block(const bucket_set& buckets, std::span<const std::int64_t> ids, reads next,
                     detail::function_ref<void(std::span<const located>)> visit);
 

@@ -1,235 +1,169 @@
-// Changing the order of the draws here changes every seeded result.
+// Takes all of each node's edges, or a sample. A block's edges are all chosen, and their targets prefetched,
+// before the first is read.
 
-#include <cmath>
+#include <numeric>
 
-#include "kernels/alias_draw.hpp"
-#include "kernels/edges.hpp"
+#include "kernels/chooser.hpp"
+#include "kernels/edge_columns.hpp"
 
 namespace troupe::graph::internal {
 namespace {
 
-using detail::random_stream;
-
-/// The edges of one node that a query admits, ranked from 0 in their stored order.
-class candidates {
-public:
-  using edge = typed_edge;
-
-  void reset(const located& node, const type_filter& types, std::optional<std::int64_t> time) {
-    home_ = node.home;
-    parts_.clear();
-    size_ = 0;
-    weight_ = 0;
-    for_each_stretch(node, types, time, [&](const stretch& each) {
-      weight_ += double{each.mean_weight} * each.count;
-      part& added = parts_.emplace_back();
-      added.edges = each;
-      added.first_rank = std::exchange(size_, size_ + each.count);
-      added.weight_through = weight_;
-    });
-  }
-
-  std::uint32_t size() const { return size_; }
-  bool has_weight() const { return weight_ > 0; }
-
-  edge operator[](std::uint32_t rank) const {
-    const part& within = parts_.size() == 1
-                             ? parts_.front()
-                             : *std::prev(std::ranges::upper_bound(parts_, rank, {}, &part::first_rank));
-    return {within.edges.first + rank - within.first_rank, within.edges.type};
-  }
-  /// Stores the edges that have these `ranks` in `out`, and prefetches their targets.
-  void find(std::span<const std::uint32_t> ranks, edge* out) const {
-    if (parts_.size() != 1) {
-      for (const std::uint32_t rank : ranks) home_->prefetch_target((*out++ = (*this)[rank]).number);
-      return;
-    }
-    const stretch only = parts_.front().edges;
-    for (const std::uint32_t rank : ranks) {
-      *out++ = {only.first + rank, only.type};
-      home_->prefetch_target(only.first + rank);
-    }
-  }
-  float weight(std::uint32_t rank) const { return home_->edge_weights[(*this)[rank].number]; }
-  std::int64_t created(std::uint32_t rank) const { return home_->time_of((*this)[rank].number).created; }
-
-  std::uint32_t rank_by_weight(random_stream& random) const {
-    const part& within = parts_.size() == 1 ? parts_.front()
-                                            : *std::ranges::upper_bound(parts_, random.unit() * weight_, {},
-                                                                        &part::weight_through);
-    const std::uint32_t number =
-        draw_by_alias(home_->edge_aliases, within.edges.first, within.edges.count, random);
-    return within.first_rank + number - within.edges.first;
-  }
-
-private:
-  struct part {
-    stretch edges;
-    std::uint32_t first_rank;
-    double weight_through;
-  };
-
-  const bucket* home_ = nullptr;
-  std::vector<part> parts_;
-  std::uint32_t size_ = 0;
-  double weight_ = 0;
+struct edge_group {
+  type_filter types;
+  std::int64_t count;
 };
 
-/// Chooses among candidates, reusing its buffers from one node to the next.
-class chooser {
-public:
-  /// The ranks are valid until the next call.
-  std::span<const std::uint32_t> choose(const candidates& edges, sampling strategy, std::size_t count,
-                                        random_stream random) {
-    if (ranks_.size() < count) ranks_.resize(count);
-    wanted_ = count;
-    found_ = 0;
-    switch (strategy) {
-      case sampling::weighted:
-        while (edges.has_weight() && found_ < count) ranks_[found_++] = edges.rank_by_weight(random);
-        break;
-      case sampling::uniform:
-        while (edges.size() > 0 && found_ < count) ranks_[found_++] = random.below(edges.size());
-        break;
-      case sampling::without_replacement: choose_distinct(edges.size(), random); break;
-      case sampling::weighted_without_replacement: choose_distinct_by_weight(edges, random); break;
-      case sampling::top_k:
-        choose_highest<float>(edges.size(), [&](auto rank) { return edges.weight(rank); });
-        break;
-      default: choose_highest<std::int64_t>(edges.size(), [&](auto rank) { return edges.created(rank); });
-    }
-    return {ranks_.data(), found_};
-  }
+std::vector<edge_group> groups_of(const edge_query& what) {
+  if (what.fanouts.empty()) return {{what.types, what.count}};
+  std::vector<edge_group> groups;
+  groups.reserve(what.fanouts.size());
+  for (const auto& [type, count] : what.fanouts) groups.push_back({std::vector{type}, count});
+  return groups;
+}
 
-private:
-  bool is_taken(std::uint32_t rank) const { return taken_[rank / 64] >> rank % 64 & 1; }
-  void take(std::uint32_t rank) {
-    taken_[rank / 64] |= std::uint64_t{1} << rank % 64;
-    ranks_[found_] = rank;
+/// Where each block's edges may begin, and last the most that there can be.
+std::vector<std::uint64_t> room_for_blocks(const bucket_set& buckets, const items& asked,
+                                           std::span<const edge_group> groups) {
+  std::vector<std::uint64_t> starts((asked.size() + block_items - 1) / block_items + 1);
+  for (const auto& [types, count] : groups) {
+    if (count == every_edge) {
+      const auto degrees = run(buckets, asked, degree_query{types}).columns.front().as<std::uint64_t>();
+      for (std::size_t item = 0; item < degrees.size(); ++item)
+        starts[item / block_items + 1] += degrees[item];
+      continue;
+    }
+    for (std::size_t block = 1; block < starts.size(); ++block)
+      starts[block] += count * std::min(block_items, asked.size() - (block - 1) * block_items);
   }
-  void make_room(std::uint32_t size) {
-    if (taken_.size() <= size / 64) taken_.resize(size / 64 + 1);
-  }
-  void forget_taken() {
-    for (std::size_t i = 0; i < found_; ++i) taken_[ranks_[i] / 64] = 0;
-  }
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  return starts;
+}
 
-  /// Floyd's algorithm.
-  void choose_distinct(std::uint32_t size, random_stream& random) {
-    if (size <= wanted_) {
-      for (; found_ < size; ++found_) ranks_[found_] = found_;
-      return;
-    }
-    if (size <= 64) return choose_distinct_of_few(size, random);
-    make_room(size);
-    for (std::uint32_t last = size - wanted_; last < size; ++last, ++found_) {
-      const auto rank = static_cast<std::uint32_t>(random.below(last + 1));
-      take(is_taken(rank) ? last : rank);
-    }
-    forget_taken();
-  }
-
-  /// Floyd's algorithm, with the set of taken ranks in one register.
-  void choose_distinct_of_few(std::uint32_t size, random_stream random) {
-    std::uint64_t taken = 0;
-    std::uint32_t* out = ranks_.data();
-    for (std::uint64_t last = size - wanted_; last < size; ++last) {
-      const std::uint64_t drawn = random.below(last + 1);
-      const std::uint64_t rank = drawn ^ ((drawn ^ last) & -(taken >> drawn & 1));
-      taken |= std::uint64_t{1} << rank;
-      *out++ = rank;
-    }
-    found_ = wanted_;
-  }
-
-  /// Draws from the alias tables and rejects repeats, for as long as that is cheaper than giving each edge an
-  /// exponential key. Either way the next edge is chosen by its share of the weight that is left.
-  void choose_distinct_by_weight(const candidates& edges, random_stream& random) {
-    if (!edges.has_weight()) return;
-    if (edges.size() <= wanted_) {
-      for (std::uint32_t rank = 0; rank < edges.size(); ++rank) {
-        if (edges.weight(rank) > 0) ranks_[found_++] = rank;
-      }
-      return;
-    }
-    make_room(edges.size());
-    for (std::size_t tries = std::size_t{3} * edges.size(); found_ < wanted_ && tries > 0; --tries) {
-      const std::uint32_t rank = edges.rank_by_weight(random);
-      const bool is_new = !is_taken(rank);
-      take(rank);
-      found_ += is_new ? 1 : 0;
-    }
-    if (found_ < wanted_) {
-      choose_highest<double>(edges.size(), [&](std::uint32_t rank) -> std::optional<double> {
-        if (is_taken(rank) || edges.weight(rank) == 0) return std::nullopt;
-        return std::log1p(-random.unit()) / edges.weight(rank);
-      });
-    }
-    forget_taken();
-  }
-
-  /// Fills the remaining slots with the highest keys. Ties go to the edge stored first.
-  template <class Key, class KeyOf>
-  void choose_highest(std::uint32_t size, const KeyOf& key_of) {
-    std::vector<std::pair<Key, std::int64_t>> keyed;
-    keyed.reserve(size);
-    for (std::uint32_t rank = 0; rank < size; ++rank) {
-      if (const std::optional<Key> key = key_of(rank)) keyed.emplace_back(*key, -std::int64_t{rank});
-    }
-    const auto best = std::span{keyed}.first(std::min(keyed.size(), wanted_ - found_));
-    std::ranges::partial_sort(keyed, keyed.begin() + std::ssize(best), std::greater{});
-    for (const auto& [key, negated_rank] : best) ranks_[found_++] = -negated_rank;
-  }
-
-  std::vector<std::uint32_t> ranks_;
-  std::vector<std::uint64_t> taken_;  ///< A bit for each rank, and all clear between calls.
-  std::size_t wanted_ = 0;
-  std::size_t found_ = 0;
-};
-
-void prefetch_aliases(const located& node, const type_filter& types) {
+void prefetch_aliases(const located& node) {
   constexpr std::uint32_t per_line = 64 / sizeof(alias_entry);
-  for_each_run(node, types, [&](const stretch& run) {
-    const std::uint32_t end =
-        node.home->edge_aliases.empty() ? 0 : std::min(run.count, 8 * per_line) + per_line - 1;
+  if (!node.slot || node.home->edge_aliases.empty()) return;
+  for_each_own_run(*node.home, *node.slot, [&](const stretch& run) {
+    const std::uint32_t end = std::min(run.count, 8 * per_line) + per_line - 1;
     for (std::uint32_t at = 0; at < end; at += per_line) node.home->edge_aliases.prefetch(run.first + at);
   });
 }
 
+/// Buffers that last from one node to the next.
+struct sampling_scratch {
+  candidates edges;
+  chooser choices;
+};
+
+class block_sampler {
+public:
+  block_sampler(const items& asked, const edge_query& what, std::span<const edge_group> groups,
+                const edge_columns& out, std::span<std::uint64_t> counts)
+      : asked_{asked},
+        what_{what},
+        groups_{groups},
+        out_{out},
+        counts_{counts},
+        excluded_{reinterpret_cast<const excluded_edge*>(what.excluded.data()), what.excluded.size() / 3},
+        is_weighted_{what.strategy == sampling::weighted ||
+                     what.strategy == sampling::weighted_without_replacement} {}
+
+  /// Returns the number of edges.
+  std::size_t sample(std::span<const located> block, std::size_t first, std::size_t room) const {
+    if (is_weighted_ && what_.count != every_edge) std::ranges::for_each(block, prefetch_aliases);
+    const bool wants_only_targets =
+        what_.is_narrow && what_.details == edge_details::none && what_.features.features.empty();
+    return wants_only_targets ? sample_targets(block, first, room) : sample_edges(block, first, room);
+  }
+
+private:
+  /// Calls `take(edges, ranks)` for each group of a node's edges.
+  void choose(const located& node, sampling_scratch& scratch, const auto& take) const {
+    std::span<const excluded_edge> own;
+    if (!excluded_.empty() && node.slot)
+      own = std::ranges::equal_range(excluded_, node.slot->id, {},
+                                     [](const excluded_edge& each) { return each[0]; });
+    counts_[node.item] = 0;
+    for (const auto& [types, count] : groups_) {
+      scratch.edges.reset(node, types, asked_.time(node.item), own, is_weighted_ && count != every_edge);
+      const std::int64_t position = asked_.position(node.item);
+      const auto random = what_.fanouts.empty() ? detail::random_stream{what_.seed, position}
+                                                : detail::random_stream{what_.seed, position, types->front()};
+      const auto ranks = count == every_edge
+                             ? scratch.choices.choose_all(scratch.edges)
+                             : scratch.choices.choose(scratch.edges, what_.strategy, count, random);
+      counts_[node.item] += ranks.size();
+      take(scratch.edges, ranks);
+    }
+  }
+
+  std::size_t sample_targets(std::span<const located> block, std::size_t first, std::size_t room) const {
+    sampling_scratch scratch;
+    const auto addresses = std::make_unique_for_overwrite<const std::uint32_t*[]>(room);
+    const std::uint32_t** next = addresses.get();
+    for (const located& node : block) {
+      choose(node, scratch, [&](const candidates& edges, std::span<const std::uint32_t> ranks) {
+        if (const stretch* const run = edges.only_stretch()) {
+          const std::uint32_t* const targets = run->home->narrow_targets.span(run->first, run->count).data();
+          for (const std::uint32_t rank : ranks) prefetch(*next++ = targets + rank);
+          return;
+        }
+        for (const std::uint32_t rank : ranks)
+          prefetch(*next++ = &edges[rank].home->narrow_targets[edges[rank].number]);
+      });
+    }
+    std::transform(addresses.get(), next, out_.narrow_targets + first,
+                   [](const std::uint32_t* target) { return *target; });
+    return next - addresses.get();
+  }
+
+  std::size_t sample_edges(std::span<const located> block, std::size_t first, std::size_t room) const {
+    sampling_scratch scratch;
+    const auto chosen = std::make_unique_for_overwrite<typed_edge[]>(room);
+    typed_edge* next = chosen.get();
+    for (const located& node : block) {
+      choose(node, scratch, [&](const candidates& edges, std::span<const std::uint32_t> ranks) {
+        for (const std::uint32_t rank : ranks) {
+          const typed_edge& edge = *next++ = edges[rank];
+          edge.home->prefetch_target(edge.number);
+        }
+      });
+    }
+    std::size_t done = 0;
+    for (const located& node : block) {
+      const std::optional<std::int64_t> time = asked_.time(node.item);
+      for (const std::size_t end = done + counts_[node.item]; done < end; ++done)
+        out_.set(first + done, chosen[done], time);
+    }
+    return done;
+  }
+
+  const items& asked_;
+  const edge_query& what_;
+  std::span<const edge_group> groups_;
+  const edge_columns& out_;
+  std::span<std::uint64_t> counts_;
+  std::span<const excluded_edge> excluded_;
+  bool is_weighted_;
+};
+
 }  // namespace
 
-answer run(const bucket_set& buckets, const items& asked, const sample_query& what) {
-  edge_columns out{{asked.size(), what.count}, what.details};
+answer run(const bucket_set& buckets, const items& asked, const edge_query& what) {
+  const std::vector<edge_group> groups = groups_of(what);
+  const std::vector<std::uint64_t> starts = room_for_blocks(buckets, asked, groups);
+  edge_columns out{starts.back(), what};
   auto counts = tensor<std::uint64_t>::uninitialized({asked.size()});
-  const std::span<std::uint64_t> count_of = counts.mutable_values();
-  const bool is_weighted =
-      what.strategy == sampling::weighted || what.strategy == sampling::weighted_without_replacement;
-
+  const block_sampler sampler{asked, what, groups, out, counts.mutable_values()};
+  std::vector<std::size_t> filled(starts.size() - 1);
   for_each_block(buckets, asked.ids, reads::edges, [&](std::span<const located> block) {
-    candidates edges;
-    chooser choices;
-    const auto chosen = std::make_unique_for_overwrite<typed_edge[]>(block.size() * what.count);
-    typed_edge* next = chosen.get();
-    for (const located& node : is_weighted ? block : block.first(0)) prefetch_aliases(node, what.types);
-    for (const located& node : block) {
-      edges.reset(node, what.types, asked.time(node.item));
-      const auto ranks = choices.choose(edges, what.strategy, what.count,
-                                        random_stream{what.seed, asked.position(node.item)});
-      count_of[node.item] = ranks.size();
-      edges.find(ranks, std::exchange(next, next + ranks.size()));
-    }
-    next = chosen.get();
-    for (const located& node : block) {
-      const std::span own{next, count_of[node.item]};
-      out.set(node.item * what.count, *node.home, own.size(), [&](std::size_t i) { return own[i]; });
-      for (std::size_t slot = own.size(); slot < what.count; ++slot)
-        out.set_default(node.item * what.count + slot, what);
-      next += own.size();
-    }
+    const std::size_t number = block.front().item / block_items;
+    filled[number] = sampler.sample(block, starts[number], starts[number + 1] - starts[number]);
   });
-  answer result{std::move(out).finish()};
-  result.columns.push_back(std::move(counts));
-  return result;
+  std::size_t total = 0;
+  for (std::size_t number = 0; number < filled.size(); total += filled[number++])
+    out.move(total, starts[number], filled[number]);
+  return {std::move(out).finish(total), std::move(counts)};
 }
 
 }  // namespace troupe::graph::internal

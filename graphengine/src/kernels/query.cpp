@@ -10,6 +10,31 @@
 namespace troupe::graph::internal {
 namespace {
 
+constexpr std::array item_fields{&items::ids,      &items::times, &items::targets,  &items::types,
+                                 &items::features, &items::draws, &items::positions};
+
+template <class To, class From>
+tensor<To> cast_to(const tensor<From>& numbers) {
+  auto cast = tensor<To>::uninitialized(numbers.shape());
+  std::copy(numbers.begin(), numbers.end(), cast.mutable_values().begin());
+  return cast;
+}
+
+template <class T>
+any_tensor narrowed(const tensor<T>& numbers) {
+  constexpr std::size_t size_min = 64;
+  if (numbers.size() < size_min) return numbers;
+  const std::uint64_t bits = std::accumulate(numbers.begin(), numbers.end(), std::uint64_t{0}, std::bit_or{});
+  if (bits <= UINT8_MAX) return cast_to<std::uint8_t>(numbers);
+  return bits <= UINT32_MAX ? any_tensor{cast_to<std::uint32_t>(numbers)} : any_tensor{numbers};
+}
+
+template <class T>
+tensor<T> widened_again(const any_tensor& numbers) {
+  if (numbers.type() == dtype::uint8) return cast_to<T>(numbers.as<std::uint8_t>());
+  return numbers.type() == dtype::uint32 ? cast_to<T>(numbers.as<std::uint32_t>()) : numbers.as<T>();
+}
+
 std::size_t row_bytes(const any_tensor& rows) {
   return std::accumulate(rows.shape().begin() + 1, rows.shape().end(), size_of(rows.type()),
                          std::multiplies{});
@@ -55,10 +80,22 @@ any_tensor interleaved(const std::vector<std::vector<std::size_t>>& positions, s
 
 items items::select(std::span<const std::size_t> chosen) const {
   items some;
-  for (integers items::*const field :
-       {&items::ids, &items::times, &items::targets, &items::types, &items::features, &items::draws})
-    some.*field = rows_at(this->*field, chosen);
-  some.positions = numbers_of(chosen, [&](std::size_t item, std::size_t) { return position(item); });
+  for (integers items::*const field : item_fields) some.*field = rows_at(this->*field, chosen);
+  if (positions.size() > 0) return some;
+  some.positions = integers::uninitialized({chosen.size()});
+  std::ranges::copy(chosen, some.positions.mutable_values().begin());
+  return some;
+}
+
+items items::slice(std::size_t first, std::size_t last) const {
+  items some;
+  for (integers items::*const field : item_fields) {
+    if ((this->*field).size() > 0)
+      some.*field = (this->*field).slice(static_cast<std::int64_t>(first), static_cast<std::int64_t>(last));
+  }
+  if (positions.size() > 0 || first == 0) return some;
+  some.positions = integers::uninitialized({last - first});
+  std::iota(some.positions.mutable_values().begin(), some.positions.mutable_values().end(), first);
   return some;
 }
 
@@ -67,6 +104,7 @@ answer run(const bucket_set& buckets, const items& asked, const query& what) {
 }
 
 answer merge(const std::vector<answer>& parts, const std::vector<std::vector<std::size_t>>& positions) {
+  if (parts.size() == 1) return parts.front();
   std::size_t count = 0;
   for (const auto& each : positions) count += each.size();
   answer whole;
@@ -104,3 +142,32 @@ void refuse_reading(std::string_view which, const feature_info& stored, feature_
 }
 
 }  // namespace troupe::graph::internal
+
+namespace troupe {
+
+using namespace graph::internal;
+
+std::vector<any_tensor> codec<items>::encode(const items& asked) {
+  std::vector<any_tensor> fields;
+  fields.reserve(item_fields.size());
+  for (integers items::*const field : item_fields) fields.push_back(narrowed(asked.*field));
+  return fields;
+}
+
+items codec<items>::decode(const std::vector<any_tensor>& fields) {
+  items asked;
+  for (std::size_t i = 0; i < item_fields.size(); ++i)
+    asked.*item_fields.at(i) = widened_again<std::int64_t>(fields.at(i));
+  return asked;
+}
+
+codec<answer>::encoded codec<answer>::encode(const answer& found) {
+  return {found.columns, found.counts ? std::optional{narrowed(*found.counts)} : std::nullopt};
+}
+
+answer codec<answer>::decode(encoded found) {
+  return {std::move(found.first),
+          found.second ? std::optional{widened_again<std::uint64_t>(*found.second)} : std::nullopt};
+}
+
+}  // namespace troupe

@@ -1,3 +1,4 @@
+#include "convert/stored_records.hpp"
 #include "kernels/edges.hpp"
 
 namespace troupe::graph::internal {
@@ -34,27 +35,23 @@ answer run(const bucket_set& buckets, const items& asked, const adjacency_query&
   return for_each_id<bool>(buckets, asked, reads::edges, [&](const located& node) {
     bool is_found = false;
     for_each_run(node, what.types, [&](const stretch& each) {
-      is_found = is_found || find_edge(*node.home, each, asked.targets[node.item], asked.time(node.item));
+      is_found = is_found || find_edge(each, asked.targets[node.item], asked.time(node.item));
     });
     return is_found;
   });
 }
 
-answer run(const bucket_set& buckets, const items& asked, const neighbor_query& what) {
-  auto counts = run(buckets, asked, degree_query{what.types}).columns.front().as<std::uint64_t>();
-  const std::vector<std::uint64_t> starts = starts_of(counts);
-  edge_columns out{{starts.back()}, what.details};
-  for_each_block(buckets, asked.ids, reads::edges, [&](std::span<const located> block) {
-    for (const located& node : block) {
-      std::size_t place = starts[node.item];
-      for_each_stretch(node, what.types, asked.time(node.item), [&](const stretch& each) {
-        out.set(std::exchange(place, place + each.count), *node.home, each.count, [&](std::uint32_t i) {
-          return typed_edge{each.first + i, each.type};
-        });
-      });
-    }
-  });
-  return {std::move(out).finish(), std::move(counts)};
+answer run(const bucket_set& buckets, const items& asked, const bucket_query&) {
+  std::string bytes;
+  auto counts = tensor<std::uint64_t>::uninitialized({asked.size()});
+  for (std::size_t item = 0; const draw& each : asked.all_draws()) {
+    const std::size_t before = bytes.size();
+    for (const bucket* layer = buckets[each.bucket].get(); layer; layer = layer->below())
+      for_each_edge(*layer, [&](const record& edge) { append_record(bytes, edge); });
+    counts.mutable_values()[item++] = bytes.size() - before;
+  }
+  return {{any_tensor{dtype::uint8, {bytes.size()}, detail::buffer::copy_of(detail::bytes_of(bytes))}},
+          std::move(counts)};
 }
 
 }  // namespace troupe::graph::internal

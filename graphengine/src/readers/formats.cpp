@@ -9,6 +9,8 @@
 #include "convert/numbers.hpp"
 #include "readers/fields.hpp"
 #include "readers/table_columns.hpp"
+#include "tables/table_files.hpp"
+#include "tables/table_reader.hpp"
 #include "troupe/detail/formats/locations.hpp"
 #include "troupe/detail/formats/npy_header.hpp"
 #include "troupe/errors.hpp"
@@ -23,6 +25,7 @@ constexpr auto formats = std::to_array<input_format>({{"edgelist", read_edgelist
                                                       {"tsv", read_tsv},
                                                       {"binary", read_binary},
                                                       {"plain", read_plain},
+                                                      {"parquet", read_parquet},
                                                       {"npy", read_npy}});
 
 std::vector<std::string> files_at(const fs::path& input) {
@@ -91,10 +94,11 @@ std::string_view format_in(std::string_view head) {
 
 std::string_view detect(const input_files& files, const convert_options& options) {
   if (is_deepgnn_binary(files.given)) return "binary";
+  if (is_columnar(files.main.front())) return "parquet";
   if (detail::is_npy(*detail::open_unpacked(files.main.front()).bytes)) return "npy";
   if (!options.edgelist_options.empty()) return "edgelist";
   if (!options.nodes.empty() || !options.edge_columns.empty() || options.header || options.separator ||
-      options.skip_lines)
+      options.skip_lines || options.shared_ids)
     return "plain";
   for (const auto* list : {&files.main, &files.node_tables}) {
     for (std::size_t i = 0; i < list->size(); i += list->size() / 8 + 1) {
@@ -111,7 +115,8 @@ void refuse_other_options(std::string_view format, const convert_options& option
     throw input_error{fmt::format("the option `{}` is for the format {}, but the input's is {}", option,
                                   fmt::join(takers, " or "), format)};
   };
-  check(!options.nodes.empty(), "nodes", {"plain", "npy"});
+  check(!options.nodes.empty(), "nodes", {"plain", "parquet", "npy"});
+  check(options.shared_ids.has_value(), "shared_ids", {"plain", "parquet"});
   check(!options.node_features.empty(), "node_features", {"plain", "binary"});
   check(!options.edge_features.empty(), "edge_features", {"plain", "binary"});
   check(options.header.has_value(), "header", {"plain"});
@@ -125,6 +130,14 @@ void refuse_other_options(std::string_view format, const convert_options& option
 }
 
 }  // namespace
+
+void read_parquet(reading& job) {
+  id_columns ids;
+  for (const std::string& file : job.files.node_tables)
+    read_table({.content = table_of::nodes}, fs::path{file}, ids, job.output);
+  for (const std::string& file : job.files.main)
+    read_table({.shared_ids = job.shared_ids()}, fs::path{file}, ids, job.output);
+}
 
 bool is_deepgnn_binary(const fs::path& folder) {
   std::error_code unreadable;
@@ -153,7 +166,8 @@ const input_format& format_of(const input_files& files, const convert_options& o
   const auto* const found = std::ranges::find(formats, name, &input_format::name);
   if (found == formats.end()) {
     throw input_error{fmt::format(
-        "there is no graph format '{}'; the formats are edgelist, json, tsv, binary, plain and npy", name)};
+        "there is no graph format '{}'; the formats are edgelist, json, tsv, binary, plain, parquet and npy",
+        name)};
   }
   refuse_other_options(name, options);
   return *found;

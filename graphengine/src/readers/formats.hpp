@@ -22,6 +22,7 @@ void read_json(reading& job);
 void read_tsv(reading& job);
 void read_binary(reading& job);
 void read_plain(reading& job);
+void read_parquet(reading& job);
 void read_npy(reading& job);
 
 }  // namespace troupe::graph::internal

@@ -11,15 +11,18 @@
 #include "troupe/detail/formats/cell_survey.hpp"
 #include "troupe/detail/formats/table_rows.hpp"
 #include "troupe/errors.hpp"
-#include "troupe/graph/arguments.hpp"
 
 namespace troupe::graph::internal {
 namespace {
 
 class row_parser {
 public:
-  row_parser(const table_layout& layout, const text_piece& piece, bool has_text_ids)
-      : layout_{layout}, piece_{piece}, has_text_ids_{has_text_ids}, row_{piece.text, layout.separator} {}
+  row_parser(const table_layout& layout, const text_piece& piece, reading& job)
+      : layout_{layout},
+        piece_{piece},
+        has_text_ids_{job.options.text_ids},
+        types_{job.output.names(), layout.target ? table_of::edges : table_of::nodes},
+        row_{piece.text, layout.separator} {}
 
   void add_all() {
     if (layout_.created || layout_.removed) piece_.out.note_times();
@@ -39,11 +42,19 @@ private:
   void add_row() {
     if (row_.cells().size() < layout_.width || row_.filled() > layout_.width)
       throw bad_text{nullptr, fmt::format("expected {} cells, found {}", layout_.width, row_.cells().size())};
-    record item{.source = id_in(*layout_.source), .from = piece_.origin_of(row_.start())};
-    if (layout_.target) item.target = id_in(*layout_.target);
-    if (layout_.type) {
+    const edge_ends& ends = layout_.ends;
+    record item{.source = id_in(*layout_.source, ends.source_ids, ends.source_type),
+                .type = ends.type.value_or(0),
+                .weight = layout_.target ? 1 : record::no_weight,
+                .from = piece_.origin_of(row_.start())};
+    if (layout_.target) item.target = id_in(*layout_.target, ends.target_ids, ends.target_type);
+    if (layout_.has_type_names) {
+      if (cell(*layout_.type).empty()) reject_cell(*layout_.type, "a type");
+      item.type = types_.type_of(cell(*layout_.type));
+    } else if (layout_.type) {
       item.type = parse_integer<std::int32_t>(cell(*layout_.type)).value_or(-1);
-      if (item.type < 0) reject_cell(*layout_.type, "a type, which is a whole number of 0 or more");
+      if (item.type < 0)
+        reject_cell(*layout_.type, "a type, which like the others is a whole number of 0 or more");
     }
     if (layout_.weight) {
       const std::optional<float> weight = as_weight(parse_double(number_in(*layout_.weight)));
@@ -54,8 +65,8 @@ private:
     features_.clear();
     for (const feature_columns& each : layout_.features) add_feature(each);
     item.features = features_;
-    piece_.out.add(item);
-    if (!layout_.is_symmetric || item.source == item.target) return;
+    piece_.out.add(item, ends.reverse_type);
+    if (!layout_.is_symmetric || ends.type || item.source == item.target) return;
     std::swap(item.source, item.target);
     piece_.out.add(item);
   }
@@ -78,12 +89,12 @@ private:
           nullptr,
           fmt::format("{} could be a fraction or thousands; write it with a point or without the comma",
                       shown(text))};
-    pointed_ = text;
-    std::ranges::replace(pointed_, ',', '.');
+    pointed_ = detail::formats::plainly_written(
+        text, layout_.has_decimal_commas ? ',' : detail::formats::decimal_mark_of(text));
     return parse_double(pointed_) ? pointed_ : text;
   }
 
-  std::int64_t id_in(std::size_t column) {
+  std::int64_t id_in(std::size_t column, id_space space, std::int32_t type) {
     const std::string_view text = cell(column);
     std::optional<std::int64_t> number = parse_plain_id(text);
     if (!number && (has_text_ids_ ? text.empty() : detail::means_null(text)))
@@ -97,8 +108,10 @@ private:
         text.find_first_not_of("0123456789") != std::string_view::npos)
       reject(text, "a number like the other ids (the option `text_ids` takes it as text)");
     has_seen_text_ = has_seen_text_ || !number;
-    const std::int64_t id = number ? *number : id_of(text);
-    if (layout_.target || !number) piece_.out.imply(id, number ? "" : text, piece_.origin_of(row_.start()));
+    const std::optional<std::int64_t> plain = number ? space.id_of(*number) : std::nullopt;
+    const std::string_view name = plain ? "" : number ? pointed_ = std::to_string(*number) : text;
+    const std::int64_t id = plain ? *plain : space.hashed(name);
+    if (layout_.target || !plain) piece_.out.imply(id, name, piece_.origin_of(row_.start()), type);
     return id;
   }
 
@@ -170,6 +183,7 @@ private:
   const text_piece& piece_;
   bool has_text_ids_;
   bool has_seen_text_ = false;
+  type_names types_;
   detail::formats::table_rows row_;
   std::string unescaped_;
   std::string pointed_;
@@ -184,7 +198,7 @@ bool is_continued(const table_layout& first, const table_layout& next) {
 void read_tables(reading& job, const std::vector<std::string>& files, table_of content) {
   std::optional<std::pair<std::string, table_layout>> first;
   for (const std::string& file : files) {
-    const table_layout layout = layout_of(file, content, job.options);
+    table_layout layout = layout_of(file, content, job.options);
     if (!first && layout.width > 0) first = {file, layout};
     if (layout.width > 0 && !is_continued(first->second, layout)) {
       throw input_error{
@@ -192,10 +206,11 @@ void read_tables(reading& job, const std::vector<std::string>& files, table_of c
                       "the files to read",
                       file, first->first, content == table_of::edges ? "edges" : "nodes")};
     }
+    bind_names(layout, file, content, job);
     job.parse_text(file, layout.first_row,
                    layout.separator == ' ' ? std::nullopt : std::optional{layout.separator},
                    [&](const text_piece& piece) {
-                     row_parser{layout, piece, job.options.text_ids}.add_all();
+                     row_parser{layout, piece, job}.add_all();
                    });
   }
 }

@@ -29,19 +29,11 @@ std::optional<std::int64_t> total_bytes(const input_files& input) {
 
 }  // namespace
 
-reading::reading(const input_files& input, const convert_options& given, spill& into)
+reading::reading(const input_files& input, const convert_options& given, conversion& into)
     : files{input},
       options{given},
-      records{into},
+      output{into},
       progress_{given.progress, "reading", total_bytes(input), "MiB"} {}
-
-origin reading::add_source(std::string file) {
-  if (sources_.size() == origin::files_max)
-    throw input_error{
-        fmt::format("{}: there are more than {} files", files.given.string(), origin::files_max)};
-  sources_.push_back(std::move(file));
-  return {.file = (sources_.size() - 1) % origin::files_max};
-}
 
 void reading::advance(std::int64_t bytes) {
   progress_.advance(bytes, ((bytes_ + bytes) >> 20) - (bytes_ >> 20));

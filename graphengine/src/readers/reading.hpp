@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/text/progress_bar.hpp"
-#include "convert/spill.hpp"
+#include "convert/conversion.hpp"
 #include "troupe/detail/formats/text_file.hpp"
 #include "troupe/graph/convert.hpp"
 
@@ -34,10 +34,11 @@ struct text_piece {
 
 class reading {
 public:
-  reading(const input_files& input, const convert_options& given, spill& into);
+  reading(const input_files& input, const convert_options& given, conversion& into);
 
-  origin add_source(std::string file);
-  const std::vector<std::string>& sources() const { return sources_; }
+  origin add_source(std::string file) { return output.add_source({std::move(file)}); }
+  /// One table of nodes says that they have one set of ids.
+  std::optional<bool> shared_ids() const { return files.node_tables.empty() ? options.shared_ids : true; }
   void advance(std::int64_t bytes);
 
   /// Parses a file from `offset` on, in pieces on all cores. `parse` throws `bad_text`. With a `separator`, a
@@ -47,10 +48,10 @@ public:
 
   const input_files& files;
   const convert_options& options;
-  spill& records;
+  conversion& output;
+  spill& records = output.records();
 
 private:
-  std::vector<std::string> sources_;
   std::int64_t bytes_ = 0;
   detail::progress_bar progress_;
 };

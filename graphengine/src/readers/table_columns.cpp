@@ -3,10 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
+#include <array>
 
 #include "convert/numbers.hpp"
-#include "readers/fields.hpp"
 #include "troupe/detail/formats/csv_records.hpp"
 
 namespace troupe::graph::internal {
@@ -14,45 +13,17 @@ namespace {
 
 using role = table_layout::column table_layout::*;
 
-struct role_names {
-  role meaning;
-  table_of content;
-  std::string_view names;  ///< In lower case, and with only letters and digits.
-};
-
-constexpr role_names known_names[] = {
-    {&table_layout::source, table_of::edges,
-     "source src from sourceid srcid fromid fromnodeid node1 id1 u head"},
-    {&table_layout::target, table_of::edges,
-     "target dst dest destination to targetid dstid toid tonodeid node2 id2 v tail"},
-    {&table_layout::type, table_of::edges, "type edgetype etype"},
-    {&table_layout::weight, table_of::edges, "weight weights edgeweight w"},
-    {&table_layout::created, table_of::edges, "created createdat time timestamp ts"},
-    {&table_layout::removed, table_of::edges, "removed removedat"},
-    {&table_layout::source, table_of::nodes, "id node nodeid"},
-    {&table_layout::type, table_of::nodes, "type nodetype ntype"},
-    {&table_layout::weight, table_of::nodes, "weight nodeweight"}};
-
-role role_of(std::string_view name, table_of content) {
-  std::string plain;
-  for (const unsigned char c : name) {
-    if (std::isalnum(c) != 0) plain += static_cast<char>(std::tolower(c));
-  }
-  for (const role_names& each : known_names) {
-    if (each.content == content && std::ranges::count(first_fields(each.names, ' ', SIZE_MAX), plain) > 0)
-      return each.meaning;
-  }
-  return nullptr;
+role field_for(std::string_view name, table_of content) {
+  constexpr std::array<role, column_role_count> fields{&table_layout::source,  &table_layout::target,
+                                                       &table_layout::type,    &table_layout::weight,
+                                                       &table_layout::created, &table_layout::removed};
+  const std::optional<column_role> meaning = role_of(name, content);
+  return meaning ? fields.at(static_cast<std::size_t>(*meaning)) : nullptr;
 }
 
 [[noreturn]] void refuse(std::string problem, table_of content) {
   throw bad_text{nullptr, fmt::format("{}; the option `{}_columns` says what each column is",
                                       std::move(problem), content == table_of::edges ? "edge" : "node")};
-}
-
-/// `w0` and `w1` belong to one feature, and so do columns without names.
-std::string_view stem_of(std::string_view name) {
-  return name.substr(0, name.find_last_not_of("0123456789") + 1);
 }
 
 class assignment {
@@ -62,7 +33,7 @@ public:
 
   void by_names(const text_row& names) {
     for (std::size_t i = 0; i < names.size(); ++i) {
-      const role meaning = role_of(names[i], content_);
+      const role meaning = field_for(names[i], content_);
       if (meaning && layout_.*meaning)
         refuse(fmt::format("{} means the same as an earlier column", shown(names[i])), content_);
       if (meaning) assign(meaning, i);
@@ -75,6 +46,8 @@ public:
       assign(&table_layout::source, 0);
     }
     if (!layout_.source && !layout_.target) ids_by_position();
+    layout_.has_type_names =
+        layout_.type && !rows_.empty() && all_cells(*layout_.type, std::not_fn(is_number));
   }
 
   void by_position() {
@@ -103,7 +76,7 @@ public:
           all_cells(i, [](const std::string& cell) { return is_number(cell) || detail::means_null(cell); });
       if (is_numeric && !all.empty() && all.back().form.kind == feature_kind::dense &&
           all.back().first + all.back().count == i &&
-          (names.empty() || stem_of(names[i]) == stem_of(names[i - 1]))) {
+          (names.empty() || is_same_feature(names[i], names[i - 1]))) {
         ++all.back().count;
         continue;
       }
@@ -152,7 +125,7 @@ bool is_number(const std::string& cell) {
 bool names_ids(const text_row& row, table_of content) {
   const auto has = [&](role meaning) {
     return std::ranges::any_of(row,
-                               [&](const std::string& name) { return role_of(name, content) == meaning; });
+                               [&](const std::string& name) { return field_for(name, content) == meaning; });
   };
   return std::ranges::none_of(std::span{row}.first(1), is_number) && has(&table_layout::source) &&
          (content == table_of::nodes || has(&table_layout::target));
@@ -166,6 +139,7 @@ void assign_columns(table_layout& layout, text_row header, const std::vector<tex
     header = given;
     header.resize(layout.width, "feature");
   }
+  layout.names = header;
   assignment columns{layout, rows, content};
   header.empty() ? columns.by_position() : columns.by_names(header);
   columns.group_features(header, is_of_edges ? options.edge_features : options.node_features);

@@ -83,10 +83,6 @@ std::optional<std::string> date_format_in(const std::vector<text_row>& rows, tab
 void refuse_known_traps(std::string_view head, const convert_options& options) {
   const std::string_view first = head.substr(0, detail::find_line_ending(head));
   const auto refuse = [&](const char* problem) { throw bad_text{head.data(), problem}; };
-  if (first.starts_with("% bip"))
-    refuse(
-        "this graph's two sides number their nodes separately, but troupe has one set of ids; give each side "
-        "a prefix");
   if (detail::formats::is_comment(first) || !options.edge_columns.empty()) return;
   if (first.find(" {'") != std::string_view::npos || first.ends_with(" {}"))
     refuse(
@@ -117,7 +113,8 @@ table_layout layout_in(std::string_view head, table_of content, const convert_op
       .width = filled_width(table, has_header ? first.cells.size() : table.width),
       .has_decimal_commas = has_decimal_commas(table),
       .is_symmetric =
-          is_matrix_market ? banner.find("general") == std::string_view::npos : banner.starts_with("% sym")};
+          is_matrix_market ? banner.find("general") == std::string_view::npos : banner.starts_with("% sym"),
+      .is_bipartite = banner.starts_with("% bip")};
   if (has_header) layout.header.assign(first.cells.data(), first.cells.data() + layout.width);
   std::vector<text_row> rows;
   for (const sampled_row& row : std::span{table.rows}.subspan(has_header ? 1 : 0)) rows.push_back(row.cells);
@@ -140,6 +137,37 @@ table_layout layout_in(std::string_view head, table_of content, const convert_op
   return layout;
 }
 
+void bind_ends(table_layout& layout, reading& job) {
+  const auto name = [&](table_layout::column at) { return layout.names.empty() ? "" : layout.names[*at]; };
+  const std::optional<bool> shared_ids =
+      layout.is_bipartite ? job.shared_ids().value_or(false) : job.shared_ids();
+  layout.ends = ends_of_columns(job.output, name(layout.source), name(layout.target), shared_ids,
+                                layout.type.has_value());
+  if (layout.ends.type && layout.type)
+    throw input_error{
+        "where each column is a node type, all edges are of one type; `from_tables` takes several"};
+}
+
+void bind_features(table_layout& layout, table_of content, reading& job) {
+  const feature_types& declared =
+      content == table_of::edges ? job.options.edge_features : job.options.node_features;
+  schema& names = job.output.names();
+  std::vector<std::string> taken;
+  for (feature_columns& each : layout.features) {
+    const std::string name =
+        layout.names.empty() ? "" : feature_name(layout.names[each.first], each.count, taken);
+    const bool is_declared = declared.contains(each.form.id);
+    each.form.id = names.feature_id(content, name, each.form.id,
+                                    each.count == 1 && each.form.kind == feature_kind::dense);
+    // Added rows are read as the earlier ones were stored.
+    const feature_info* const stored =
+        is_declared ? nullptr : names.stored_form(content, each.form.id, layout.ends.type);
+    if (stored && !stored->versioned &&
+        (stored->kind == feature_kind::dense || (stored->kind == feature_kind::string && each.count == 1)))
+      each.form = form_of(*stored);
+  }
+}
+
 }  // namespace
 
 table_layout layout_of(const std::string& file, table_of content, const convert_options& options) {
@@ -147,6 +175,16 @@ table_layout layout_of(const std::string& file, table_of content, const convert_
   table_layout layout;
   detail::parse_located(file, 0, head, [&] { layout = layout_in(head, content, options); });
   return layout;
+}
+
+void bind_names(table_layout& layout, const std::string& file, table_of content, reading& job) {
+  if (layout.width == 0) return;
+  try {
+    if (content == table_of::edges) bind_ends(layout, job);
+  } catch (const input_error& cause) {
+    throw input_error{fmt::format("{}: {}", file, cause.what())};
+  }
+  bind_features(layout, content, job);
 }
 
 }  // namespace troupe::graph::internal

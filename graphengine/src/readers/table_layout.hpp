@@ -5,10 +5,9 @@
 #include <vector>
 
 #include "readers/reading.hpp"
+#include "tables/column_names.hpp"
 
 namespace troupe::graph::internal {
-
-enum class table_of : bool { nodes, edges };
 
 struct feature_columns {
   feature_form form;
@@ -27,7 +26,11 @@ struct table_layout {
   bool has_numeric_ids = false;              ///< If so, a text id is more likely a total or a second header.
   bool is_symmetric = false;                 ///< The first line of a Matrix Market or KONECT file says so.
   std::optional<std::string> date_format{};  ///< Set if the times are dates.
+  bool is_bipartite = false;                 ///< The first line of a KONECT file says so.
+  bool has_type_names = false;
   std::vector<std::string> header{};
+  std::vector<std::string> names{};  ///< From the options or the header. Empty if neither has any.
+  edge_ends ends{};
 
   column source{};  ///< In a node table, the node's id.
   column target{};
@@ -38,7 +41,10 @@ struct table_layout {
   std::vector<feature_columns> features{};
 };
 
-/// Infers the layout from the start of the file. Throws `input_error` if the layout is ambiguous.
+/// Infers the layout from the start of the file. Throws `input_error` if it is ambiguous.
 table_layout layout_of(const std::string& file, table_of content, const convert_options& options);
+
+/// Gives the table's types and features their numbers in the graph.
+void bind_names(table_layout& layout, const std::string& file, table_of content, reading& job);
 
 }  // namespace troupe::graph::internal

@@ -97,7 +97,7 @@ bool advance(std::deque<pushing>& group, std::size_t first, const router& routes
   }
   if (ids.empty()) return false;
 
-  const answer lists = routes.ask({integers::from(ids), sources.select(owners).times}, neighbor_query{types});
+  const answer lists = routes.ask({integers::from(ids), sources.select(owners).times}, edge_query{types});
   const auto neighbors = lists.columns[0].as<std::int64_t>();
   const std::vector<std::uint64_t> starts = starts_of(*lists.counts);
   std::vector<std::size_t> neighbor_owners;

@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <numeric>
 
-#include "client/router.hpp"
+#include "client/link.hpp"
+#include "client/names.hpp"
 #include "troupe/detail/random.hpp"
-#include "troupe/graph/client.hpp"
 
 namespace troupe::graph {
 namespace {
@@ -95,28 +95,28 @@ private:
     if (some.empty()) return {};
     const std::uint64_t seed = random_stream{seed_, step_, count}.bits();
     const answer drawn =
-        routes_.ask(nodes_of(some, 1), sample_query{.types = types_, .count = count, .seed = seed});
-    const integers candidates = flat_integers(drawn.columns[0], "candidates");
-    const auto filled = drawn.columns[1].as<std::uint64_t>();
+        routes_.ask(nodes_of(some, 1),
+                    edge_query{.types = types_, .count = static_cast<std::int64_t>(count), .seed = seed});
+    const auto candidates = drawn.columns[0].as<std::int64_t>();
+    const std::vector<std::uint64_t> starts = starts_of(*drawn.counts);
     walk_list owners;
-    for (const std::size_t walk : some) owners.insert(owners.end(), count, walk);
+    for (std::size_t i = 0; i < some.size(); ++i) owners.resize(starts[i + 1], some[i]);
     const std::vector<double> shares = biases(candidates, owners);
 
     walk_list rejected;
     for (std::size_t i = 0; i < some.size(); ++i) {
-      if (filled[i] == 0) continue;
+      if (starts[i] == starts[i + 1]) continue;
       random_stream coins{seed, some[i], 0};
-      std::size_t at = i * count;
-      while (at < (i + 1) * count && coins.unit() >= shares[at]) ++at;
-      at < (i + 1) * count ? move(some[i], candidates[at], moved) : rejected.push_back(some[i]);
+      std::size_t at = starts[i];
+      while (at < starts[i + 1] && coins.unit() >= shares[at]) ++at;
+      at < starts[i + 1] ? move(some[i], candidates[at], moved) : rejected.push_back(some[i]);
     }
     return rejected;
   }
 
   void choose_exactly(const walk_list& some, walk_list& moved) {
     if (some.empty()) return;
-    const answer lists =
-        routes_.ask(nodes_of(some, 1), neighbor_query{types_, edge_details::weights_and_types});
+    const answer lists = routes_.ask(nodes_of(some, 1), edge_query{types_, edge_details::weights_and_types});
     const auto candidates = lists.columns[0].as<std::int64_t>();
     const auto weights = lists.columns[1].as<float>();
     const std::vector<std::uint64_t> starts = starts_of(*lists.counts);
@@ -153,9 +153,11 @@ tensor<std::int64_t> client::random_walk(const node_ids& nodes, const type_set& 
       throw input_error{fmt::format("p and q must be from 1e-30 to 1e30, not {}", factor)};
   }
   check_result_size(nodes.values().size(), (within("length", length, 0, 1 << 20) + 1) * sizeof(std::int64_t));
-  return walks{router(), router().items_for(nodes, options.timestamps), filter_of(edge_types),
-               static_cast<std::size_t>(length), options}
-      .take();
+  return with_router([&](const router& routes) {
+    return walks{routes, routes.items_for(nodes, options.timestamps), edge_filter(routes.info(), edge_types),
+                 static_cast<std::size_t>(length), options}
+        .take();
+  });
 }
 
 }  // namespace troupe::graph

@@ -7,9 +7,9 @@
 #include <numeric>
 #include <unordered_map>
 
-#include "client/router.hpp"
+#include "client/link.hpp"
+#include "client/names.hpp"
 #include "troupe/detail/random.hpp"
-#include "troupe/graph/client.hpp"
 
 namespace troupe::graph {
 namespace {
@@ -27,9 +27,9 @@ struct pick {
 /// The items of some types, numbered from 0 through their strata.
 class population {
 public:
-  population(const std::vector<stratum>& strata, const type_set& types) {
+  population(const std::vector<stratum>& strata, const type_filter& types) {
     for (const stratum& each : strata) {
-      if (!types.contains(each.type)) continue;
+      if (!admits(types, each.type)) continue;
       strata_.push_back(&each);
       counts_before_.push_back(size() + each.count);
       weights_before_.push_back(weight() + each.weight);
@@ -94,52 +94,72 @@ std::optional<std::string> obstacle(const population& all, std::int64_t size, sa
   return std::nullopt;
 }
 
+population population_of(const router& routes, bool is_of_edges, const type_set& types) {
+  const local_view& view = routes.view();
+  return is_of_edges ? population{view.edge_strata, edge_filter(view.info, types)}
+                     : population{view.node_strata, node_filter(view.info, types)};
+}
+
+/// Asks for `size` items, of which `pick_at` gives each in turn.
+integers look_up(const router& routes, const draw_query& what, std::size_t size, const auto& pick_at) {
+  items asked{.draws = integers::uninitialized({size, sizeof(draw) / sizeof(std::int64_t)})};
+  auto* const draws = reinterpret_cast<draw*>(asked.draws.mutable_bytes().data());
+  for (std::size_t position = 0; position < size; ++position) {
+    const auto [from, point] = pick_at(position);
+    draws[position] = {from->bucket, from->type, from->first_entry, from->entries, point};
+  }
+  return routes.ask(asked, what).columns[0].template as<std::int64_t>();
+}
+
+integers everything(const router& routes, bool is_of_edges, const type_set& types) {
+  constexpr std::uint64_t items_at_once = 1 << 20;
+  const population all = population_of(routes, is_of_edges, types);
+  check_result_size(all.size(), (is_of_edges ? 3 : 1) * sizeof(std::int64_t));
+  auto found = integers::uninitialized(is_of_edges ? extents{all.size(), 3} : extents{all.size()});
+  std::int64_t* out = found.mutable_values().data();
+  for (std::uint64_t first = 0; first < all.size(); first += items_at_once) {
+    const auto pick_at = [&](std::size_t position) { return all.at(first + position); };
+    out = std::ranges::copy(
+              look_up(routes, {is_of_edges}, std::min(items_at_once, all.size() - first), pick_at), out)
+              .out;
+  }
+  return found;
+}
+
 /// With `is_of_edges`, the result's ids are rows of source, target and type.
 node_sample sample(const router& routes, bool is_of_edges, std::int64_t size, const type_set& types,
                    const sample_options& options) {
-  const manifest& stored = routes.known().stored;
-  const population all{is_of_edges ? stored.edge_strata : stored.node_strata, types};
+  const population all = population_of(routes, is_of_edges, types);
   if (const auto reason = obstacle(all, size, options.strategy)) {
-    throw input_error{fmt::format(
-        "cannot sample {} {}{}: {}", size, is_of_edges ? "edges" : "nodes",
-        types.is_all() ? "" : fmt::format(" of the types [{}]", fmt::join(types.values(), ", ")), *reason)};
+    throw input_error{fmt::format("cannot sample {} {}{}: {}", size, is_of_edges ? "edges" : "nodes",
+                                  types.is_all()
+                                      ? ""
+                                      : fmt::format(" of the types [{}{}]", fmt::join(types.values(), ", "),
+                                                    fmt::join(types.names(), ", ")),
+                                  *reason)};
   }
   const bool is_weighted = options.strategy == sampling::weighted;
   const bool is_distinct = options.strategy == sampling::without_replacement;
   const std::uint64_t seed = seed_or_fresh(options.seed);
   lazy_shuffle shuffle{all.size()};
-  items asked{.draws = integers::uninitialized({size, sizeof(draw) / sizeof(std::int64_t)})};
-  auto* const draws = reinterpret_cast<draw*>(asked.draws.mutable_bytes().data());
   auto drawn_types = tensor<std::int32_t>::uninitialized({size});
-  for (std::size_t position = 0; std::int32_t & type : drawn_types.mutable_values()) {
-    random_stream random{seed, position};
-    const auto [from, point] = is_weighted
-                                   ? all.by_weight(random)
-                                   : all.at(is_distinct ? shuffle.next(random) : random.below(all.size()));
-    type = from->type;
-    draws[position++] = {from->bucket, from->first_entry, from->entries, point};
-  }
-  return {routes.ask(asked, draw_query{is_of_edges, is_weighted}).columns[0].as<std::int64_t>(),
-          std::move(drawn_types)};
+  integers ids = look_up(routes, {is_of_edges, is_weighted}, size,
+                         [&, out = drawn_types.mutable_values()](std::size_t position) {
+                           random_stream random{seed, position};
+                           const pick drawn = is_weighted ? all.by_weight(random)
+                                                          : all.at(is_distinct ? shuffle.next(random)
+                                                                               : random.below(all.size()));
+                           out[position] = drawn.from->type;
+                           return drawn;
+                         });
+  return {std::move(ids), std::move(drawn_types)};
 }
 
-}  // namespace
-
-node_sample client::sample_nodes(number<std::int64_t> size, const type_set& types,
-                                 const sample_options& options) const {
-  return sample(router(), false, size, types, options);
-}
-
-tensor<std::int64_t> client::sample_edges(number<std::int64_t> size, const type_set& types,
-                                          const sample_options& options) const {
-  return sample(router(), true, size, types, options).ids;
-}
-
-tensor<std::int64_t> client::sample_negatives(const node_ids& nodes, number<std::int64_t> count,
-                                              const negative_options& options) const {
+integers negatives_of(const router& routes, const node_ids& nodes, std::int64_t count,
+                      const negative_options& options) {
   constexpr int rounds_max = 64;
   if (options.strategy > sampling::uniform) throw input_error{"negatives are drawn `uniform` or `weighted`"};
-  const items sources = router().items_for(nodes, options.timestamps);
+  const items sources = routes.items_for(nodes, options.timestamps);
   const std::size_t width =
       within("count", count, 0, sample_size_max / std::max<std::int64_t>(sources.size(), 1));
   const std::uint64_t seed = seed_or_fresh(options.seed);
@@ -151,11 +171,12 @@ tensor<std::int64_t> client::sample_negatives(const node_ids& nodes, number<std:
     std::vector<std::size_t> rows = open_slots;
     for (std::size_t& each : rows) each /= width;
     items pairs = sources.select(rows);
-    pairs.targets =
-        sample_nodes(rows.size(), options.node_types, {options.strategy, random_stream{seed, round}.bits()})
-            .ids;
-    const auto is_edge =
-        router().ask(pairs, adjacency_query{filter_of(options.edge_types)}).columns[0].as<bool>();
+    pairs.targets = sample(routes, false, std::ssize(rows), options.node_types,
+                           {options.strategy, random_stream{seed, round}.bits()})
+                        .ids;
+    const auto is_edge = routes.ask(pairs, adjacency_query{edge_filter(routes.info(), options.edge_types)})
+                             .columns[0]
+                             .as<bool>();
     for (std::size_t i = 0; const std::size_t slot : std::exchange(open_slots, {})) {
       if (is_edge[i] || pairs.targets[i] == pairs.ids[i]) {
         open_slots.push_back(slot);
@@ -166,6 +187,33 @@ tensor<std::int64_t> client::sample_negatives(const node_ids& nodes, number<std:
     }
   }
   return integers::from(negatives, {sources.size(), width});
+}
+
+}  // namespace
+
+node_sample client::sample_nodes(number<std::int64_t> size, const type_set& types,
+                                 const sample_options& options) const {
+  return with_router([&](const router& routes) { return sample(routes, false, size, types, options); });
+}
+
+tensor<std::int64_t> client::sample_edges(number<std::int64_t> size, const type_set& types,
+                                          const sample_options& options) const {
+  return with_router([&](const router& routes) { return sample(routes, true, size, types, options).ids; });
+}
+
+tensor<std::int64_t> client::sample_negatives(const node_ids& nodes, number<std::int64_t> count,
+                                              const negative_options& options) const {
+  return with_router([&](const router& routes) { return negatives_of(routes, nodes, count, options); });
+}
+
+tensor<std::int64_t> client::all_nodes(const type_set& types) const {
+  integers ids = with_router([&](const router& routes) { return everything(routes, false, types); });
+  std::ranges::sort(ids.mutable_values());
+  return ids;
+}
+
+tensor<std::int64_t> client::all_edges(const type_set& types) const {
+  return with_router([&](const router& routes) { return everything(routes, true, types); });
 }
 
 }  // namespace troupe::graph

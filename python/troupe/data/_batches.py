@@ -90,6 +90,12 @@ def column_from(name: str, cells: Any, like: Column | None, copies: bool) -> Col
     return column_of(name, cells, like, copies)
 
 
+def column_of_one(name: str, cell: Any, copies: bool) -> Column:
+    if isinstance(cell, np.ndarray) and cell.size:
+        return column_of(name, [cell], None, copies)
+    return Column.values([cell], name)
+
+
 def from_arrow(table: Any) -> Batch:
     parts = table.to_batches() if hasattr(table, "to_batches") else [table]
     parts = parts or [pyarrow().RecordBatch.from_pylist([], table.schema)]
@@ -99,6 +105,8 @@ def from_arrow(table: Any) -> Batch:
 def from_table(table: Any, given: Batch | None = None, copies: bool = False) -> Batch:
     """From any of the formats. Anything else becomes one row of the column `value`."""
     like = {} if given is None else given.columns()
+    if getattr(table, "is_one_row", False) is True:
+        return Batch({name: column_of_one(name, cell, copies) for name, cell in table.items()})
     if isinstance(table, Mapping):
         return Batch(
             {

@@ -1,5 +1,6 @@
 """Brings the arguments of queries into the shapes that the core takes."""
 
+import datetime
 import enum
 import random
 from collections.abc import Iterable, Mapping
@@ -103,22 +104,80 @@ def edges_of(given: Any) -> Integers:
     return edges.reshape(-1, 3) if edges.size == 0 or edges.shape == (3,) else edges
 
 
-def types_of(given: Any) -> list[int] | None:
-    """`None` stands for all."""
-    return None if given is None else list(integers(given, "types").reshape(-1).tolist())
+def is_name(given: Any) -> bool:
+    return isinstance(given, str) and not given.isdecimal()
+
+
+def is_edge_type(given: Any) -> bool:
+    return isinstance(given, tuple) and len(given) == 3 and all(isinstance(each, str) for each in given)
+
+
+def type_name_of(given: Any) -> str | None:
+    return "__".join(given) if is_edge_type(given) else given if is_name(given) else None
+
+
+def types_of(given: Any) -> list[int] | list[str] | None:
+    """`None` stands for all. An edge type's name may be its source's, its own and its target's in a tuple."""
+    if given is None:
+        return None
+    several = given if isinstance(given, list | tuple | set) and not is_edge_type(given) else [given]
+    names = [type_name_of(each) for each in several]
+    if not any(names):
+        return list(integers(list(given) if isinstance(given, set) else given, "types").reshape(-1).tolist())
+    if not all(names):
+        raise InputError(f"types must be all names or all numbers, not {given!r:.80}")
+    return [str(each) for each in names]
+
+
+def seconds_of(moment: datetime.date) -> int:
+    if not isinstance(moment, datetime.datetime):
+        moment = datetime.datetime.combine(moment, datetime.time())
+    return int((moment if moment.tzinfo else moment.replace(tzinfo=datetime.UTC)).timestamp() // 1)
 
 
 def times_of(given: Any) -> Integers | None:
-    return None if given is None else integers(given, "timestamps").reshape(-1)
+    """Dates count seconds since 1970, as in a converted table."""
+    if given is None:
+        return None
+    times = np.asarray(only_column(given, "timestamps")).reshape(-1)
+    if times.dtype.kind == "M":
+        if np.isnat(times).any():
+            raise InputError("a timestamp is NaT")
+        times = times.astype("datetime64[s]")
+    elif times.dtype == object:
+        times = np.array([seconds_of(each) if isinstance(each, datetime.date) else each for each in times])
+    return integers(times, "timestamps")
 
 
-def features_of(given: Any) -> list[list[int]]:
+def feature_names_in(given: Any) -> list[str]:
+    """Empty unless the features are given by name."""
+    names = [given] if isinstance(given, str) else given
+    return (
+        list(names)
+        if isinstance(names, list | tuple) and all(isinstance(each, str) for each in names)
+        else []
+    )
+
+
+def features_of(given: Any) -> list[dict[str, Any]]:
+    if given is None:
+        return []
+    if names := feature_names_in(given):
+        return [{"name": name} for name in names]
     pairs = integers(given, "features")
     if pairs.ndim != 2 or pairs.shape[1] != 2:
         raise InputError(
-            f"features must be rows of an id and a width, such as [[0, 50]], not {pairs.tolist()}"
+            f"features must be names, or rows of an id and a width such as [[0, 50]], not {pairs.tolist()}"
         )
-    return list(pairs.tolist())
+    return [{"id": id, "width": width} for id, width in pairs.tolist()]
+
+
+def fanouts_of(given: Any) -> list[Any]:
+    if not isinstance(given, Mapping):
+        return list(integers(given, "fanouts").reshape(-1).tolist())
+    if not given:
+        raise InputError("the fanouts name no edge type")
+    return [{"types": types_of(types), "hops": fanouts_of(hops)} for types, hops in given.items()]
 
 
 def dtype_of(given: Any) -> str:

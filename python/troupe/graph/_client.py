@@ -1,6 +1,6 @@
 """Queries. Results follow the order of the ids, and an unknown id is never an error."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -12,24 +12,41 @@ from troupe.graph._arguments import (
     SamplingStrategy,
     dtype_of,
     edges_of,
+    fanouts_of,
+    feature_names_in,
     features_of,
+    is_edge_type,
+    is_name,
     nodes_of,
+    only_column,
     sampling,
     seed_or_draw,
     strategy_name,
     times_of,
     types_of,
 )
+from troupe.graph._info import described
 
 Array = NDArray[Any]
 Sparse = tuple[list[Array], list[Array], Array]
 
 
+class Subgraph(dict[str, Any]):
+    """A sample's arrays by name. A pipeline's map may return it as it is, and it is then one row."""
+
+    is_one_row = True
+
+
 class Graph:
     """A handle to a loaded graph, which is cheap to pass to tasks and to capture in a closure.
 
-    Ids may be integers, decimal strings or a batch of one column. Types are one, several, or `None` for all.
+    Ids may be integers, decimal strings, a batch of one column, or `(node type, own ids)`. Edges are rows of
+    source, target and type, or `(edge type, own sources, own targets)`. Types are one, several, or `None` for
+    all, and like features may go by their names.
     """
+
+    _info: tuple[str, dict[str, Any]] | None = None
+    _reversed: tuple[str, "Graph"] | None = None
 
     def __init__(self, connect: Callable[[], _core.Graph]) -> None:
         self._connect: Callable[[], _core.Graph] | None = connect
@@ -50,14 +67,105 @@ class Graph:
 
     def reset(self) -> None:
         """Lets go of the graph, which ends with its last handle."""
-        self._connect = self._connected = None
+        self._connect = self._connected = self._reversed = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_connect": None, "_connected": self._shards}
+        if "_connected" not in vars(self):  # A subclass that answers queries itself.
+            return vars(self)
+        return vars(self) | {"_connect": None, "_connected": self._shards, "_info": None, "_reversed": None}
 
     def info(self) -> dict[str, Any]:
         """Its counts, types and features."""
-        return dict(self._shards.info()) | {"shards": self._shards.shard_count()}
+        return described(self._shards.info()) | {"shards": self._shards.shard_count()}
+
+    def _known(self) -> dict[str, Any]:
+        version = self.version()
+        if self._info is None or self._info[0] != version:
+            self._info = version, self.info()
+        return self._info[1]
+
+    def version(self) -> str:
+        """Equal for graphs that have the same files."""
+        return str(self._shards.version())
+
+    def snapshot(self) -> "Graph":
+        """A client that keeps to this version when another is served under the name."""
+        return connected(self._shards.snapshot())
+
+    def reversed(self) -> "Graph":
+        """The graph with each edge turned round, and without its nodes."""
+        return self._reversed_as(self.snapshot())
+
+    def _reversed_as(self, snapshot: "Graph") -> "Graph":
+        if self._reversed is None or self._reversed[0] != snapshot.version():
+            self._reversed = snapshot.version(), connected(snapshot._shards.reversed())
+        return self._reversed[1]
+
+    def _adjust_schema(self, schema: Any) -> None:
+        """Lets a known dataset say more about its features than its files do."""
+
+    def ids_of(self, node_type: str, own_ids: Any) -> Array:
+        """The ids by which the graph knows the nodes of a type that have these numbers or texts as their own."""
+        given = np.asarray(only_column(own_ids, "node ids")).reshape(-1)
+        if given.dtype.kind in "OUST" or given.dtype == np.uint64:
+            return np.asarray(self._shards.ids_of_names(node_type, [str(each) for each in given.tolist()]))
+        return np.asarray(self._shards.ids_of(node_type, nodes_of(given)))
+
+    def own_ids(self, nodes: Any) -> Array:
+        """The inverse of `ids_of`, in the shape given. For own ids that are text, see `node_names`."""
+        return np.asarray(self._shards.own_ids(nodes_of(nodes))).reshape(np.shape(nodes))
+
+    def all_nodes(self, types: Any = None) -> Array:
+        return np.asarray(self._shards.all_nodes(types_of(types)))
+
+    def all_edges(self, types: Any = None) -> Array:
+        """Rows of source, target and type, in no set order."""
+        return np.asarray(self._shards.all_edges(types_of(types)))
+
+    def _nodes(self, given: Any) -> Array:
+        is_typed = isinstance(given, tuple) and len(given) == 2 and is_name(given[0])
+        return self.ids_of(*given) if is_typed else nodes_of(given)
+
+    def _edges(self, given: Any) -> Array:
+        if isinstance(given, Mapping) and all(is_edge_type(each) for each in given):
+            return np.concatenate(
+                [np.empty((0, 3), np.int64), *(self._edges((name, *ends)) for name, ends in given.items())]
+            )
+        if not (
+            isinstance(given, tuple) and len(given) == 3 and (is_edge_type(given[0]) or is_name(given[0]))
+        ):
+            return edges_of(given)
+        name, sources, targets = given
+        found = [
+            each
+            for each in self._known()["edge_types"]
+            if name in (each["name"], (each["source_type"], each["name"], each["target_type"]))
+        ]
+        if len(found) != 1:
+            raise InputError(f"the graph has {len(found)} edge types named {name!r}")
+        source, target = (
+            nodes_of(ids) if found[0][end] is None else self.ids_of(found[0][end], ids)
+            for end, ids in (("source_type", sources), ("target_type", targets))
+        )
+        return stacked(source, target, np.full(len(source), found[0]["type"]))
+
+    def _dense(self, side: str, features: Any, given_type: Any) -> tuple[list[dict[str, Any]], str]:
+        """Features that go by name have by default the type in which the first is stored."""
+        names = feature_names_in(features) if given_type is None else []
+        stored = [each["dtype"] for each in self._known()[side] if each["name"] == names[0]] if names else []
+        return features_of(features), dtype_of(
+            stored[0] if stored else np.float32 if given_type is None else given_type
+        )
+
+    def _listed(self, side: str, features: Any, dtype: Any, timestamps: Any) -> tuple[Any, ...]:
+        if names := feature_names_in(features):
+            ids = {each["name"]: each["id"] for each in self._known()[side]}
+            if unknown := [name for name in names if name not in ids]:
+                raise InputError(
+                    f"the graph has no feature {unknown[0]!r}; it has {sorted(filter(None, ids))}"
+                )
+            features = [ids[name] for name in names]
+        return types_of(features), dtype_of(dtype), times_of(timestamps)
 
     def node_count(self, types: Any = None) -> int:
         return int(self._shards.node_count(types_of(types)))
@@ -66,58 +174,71 @@ class Graph:
         return int(self._shards.edge_count(types_of(types)))
 
     def node_types(self, nodes: Any) -> Array:
-        return np.asarray(self._shards.node_types(nodes_of(nodes)))
+        return np.asarray(self._shards.node_types(self._nodes(nodes)))
 
     def node_names(self, nodes: Any) -> list[str]:
-        return list(self._shards.node_names(nodes_of(nodes)))
+        return list(self._shards.node_names(self._nodes(nodes)))
 
     def neighbor_count(self, nodes: Any, edge_types: Any = None, timestamps: Any = None) -> Array:
         return np.asarray(
-            self._shards.neighbor_count(nodes_of(nodes), types_of(edge_types), times_of(timestamps))
+            self._shards.neighbor_count(self._nodes(nodes), types_of(edge_types), times_of(timestamps))
         )
 
     def neighbors(
         self, nodes: Any, edge_types: Any = None, timestamps: Any = None, return_edge_created_ts: bool = False
     ) -> tuple[Array, ...]:
         """Flat ids, weights and types, how many belong to each node, and on request creation times."""
-        found = self._shards.neighbors(nodes_of(nodes), types_of(edge_types), times_of(timestamps))
+        found = self._shards.neighbors(self._nodes(nodes), types_of(edge_types), times_of(timestamps))
         parts = found["ids"], found["weights"], found["types"], found["counts"]
         return (*parts, created_in(found, timestamps is not None)) if return_edge_created_ts else parts
 
-    def node_features(self, nodes: Any, features: Any, feature_type: Any, timestamps: Any = None) -> Array:
-        """`features` has rows of an id and a width. They are laid side by side, cut or padded with zeros."""
-        wanted = features_of(features), dtype_of(feature_type), times_of(timestamps)
-        return np.asarray(self._shards.node_features(nodes_of(nodes), *wanted))
+    def node_features(
+        self, nodes: Any, features: Any, feature_type: Any = None, timestamps: Any = None
+    ) -> Array:
+        """`features` has names, or rows of an id and a width. They lie side by side, cut or padded with zeros."""
+        wanted = *self._dense("node_features", features, feature_type), times_of(timestamps)
+        return np.asarray(self._shards.node_features(self._nodes(nodes), *wanted))
 
-    def edge_features(self, edges: Any, features: Any, feature_type: Any, timestamps: Any = None) -> Array:
-        """`edges` has rows of source, target and type."""
-        wanted = features_of(features), dtype_of(feature_type), times_of(timestamps)
-        return np.asarray(self._shards.edge_features(edges_of(edges), *wanted))
+    def edge_features(
+        self, edges: Any, features: Any, feature_type: Any = None, timestamps: Any = None
+    ) -> Array:
+        wanted = *self._dense("edge_features", features, feature_type), times_of(timestamps)
+        return np.asarray(self._shards.edge_features(self._edges(edges), *wanted))
 
     def node_sparse_features(self, nodes: Any, features: Any, dtype: Any, timestamps: Any = None) -> Sparse:
         """For each feature its indices and its values, and then the dimensions of all."""
         return sparse(
-            self._shards.node_sparse_features(nodes_of(nodes), *listed(features, dtype, timestamps))
+            self._shards.node_sparse_features(
+                self._nodes(nodes), *self._listed("node_features", features, dtype, timestamps)
+            )
         )
 
     def edge_sparse_features(
         self, edge_src: Any, edge_dst: Any, edge_tp: Any, features: Any, dtype: Any, timestamps: Any = None
     ) -> Sparse:
         edges = stacked(edge_src, edge_dst, edge_tp)
-        return sparse(self._shards.edge_sparse_features(edges, *listed(features, dtype, timestamps)))
+        return sparse(
+            self._shards.edge_sparse_features(
+                edges, *self._listed("edge_features", features, dtype, timestamps)
+            )
+        )
 
     def node_string_features(
         self, nodes: Any, features: Any, dtype: Any, timestamps: Any = None
     ) -> tuple[Array, Array]:
         """All values flat, and the length of each."""
-        found = self._shards.node_string_features(nodes_of(nodes), *listed(features, dtype, timestamps))
+        found = self._shards.node_string_features(
+            self._nodes(nodes), *self._listed("node_features", features, dtype, timestamps)
+        )
         return found["values"], found["lengths"]
 
     def edge_string_features(
         self, edge_src: Any, edge_dst: Any, edge_tp: Any, features: Any, dtype: Any, timestamps: Any = None
     ) -> tuple[Array, Array]:
         edges = stacked(edge_src, edge_dst, edge_tp)
-        found = self._shards.edge_string_features(edges, *listed(features, dtype, timestamps))
+        found = self._shards.edge_string_features(
+            edges, *self._listed("edge_features", features, dtype, timestamps)
+        )
         return found["values"], found["lengths"]
 
     def sample_nodes(
@@ -128,9 +249,11 @@ class Graph:
         *,
         seed: int | None = None,
     ) -> Any:
-        """The ids if `node_types` is one integer, and otherwise the ids and their types."""
+        """The ids if `node_types` is one type, and otherwise the ids and their types."""
         found = self._shards.sample_nodes(int(size), types_of(node_types), sampling(strategy, seed))
-        return found["ids"] if isinstance(node_types, int | np.integer) else (found["ids"], found["types"])
+        return (
+            found["ids"] if isinstance(node_types, int | np.integer | str) else (found["ids"], found["types"])
+        )
 
     def sample_edges(
         self,
@@ -170,7 +293,7 @@ class Graph:
             "alpha": float(alpha),
             "eps": float(eps),
         }
-        found = self._shards.sample_neighbors(nodes_of(nodes), types_of(edge_types), options)
+        found = self._shards.sample_neighbors(self._nodes(nodes), types_of(edge_types), options)
         name = strategy_name(strategy)
         parts = found["ids"], found["weights"], np.empty(0, np.int32) if name == "ppr-go" else found["types"]
         if name == "lastn" and not return_edge_created_ts:
@@ -180,27 +303,42 @@ class Graph:
     def sample_subgraph(
         self,
         seeds: Any,
-        fanouts: Sequence[int],
+        fanouts: Sequence[int] | Mapping[Any, Sequence[int]],
         *,
         strategy: str | SamplingStrategy = "randomwithoutreplacement",
         edge_types: Any = None,
         features: Any = None,
-        feature_type: Any = np.float32,
+        feature_type: Any = None,
         edge_details: bool = False,
-        timestamp: int | None = None,
+        timestamp: Any = None,
         seed: int | None = None,
-    ) -> dict[str, Any]:
+        seed_times: Any = None,
+        disjoint: bool = False,
+        only_new_nodes: bool = False,
+        excluded_edges: Any = None,
+        edge_features: Any = None,
+        edge_feature_type: Any = None,
+    ) -> Subgraph:
         """The distinct `nodes`, their `features`, and as positions in those the `seeds` and `hops`."""
-        options = sampling(strategy, seed) | {
+        time = times_of(timestamp)
+        if time is not None and time.size != 1:
+            raise InputError(
+                "`timestamp` is one time for the whole sample; `seed_times` takes one for each seed"
+            )
+        options: dict[str, Any] = sampling(strategy, seed) | {
             "edge_types": types_of(edge_types),
-            "features": []
-            if features is None
-            else [{"id": id, "width": width} for id, width in features_of(features)],
-            "feature_type": dtype_of(feature_type),
             "edge_details": edge_details,
-            "timestamp": None if timestamp is None else int(timestamp),
+            "timestamp": None if time is None else int(time[0]),
+            "seed_times": times_of(seed_times),
+            "disjoint": disjoint,
+            "only_new_nodes": only_new_nodes,
+            "excluded_edges": None if excluded_edges is None else self._edges(excluded_edges),
         }
-        return dict(self._shards.sample_subgraph(nodes_of(seeds), list(map(int, fanouts)), options))
+        options["features"], options["feature_type"] = self._dense("node_features", features, feature_type)
+        options["edge_features"], options["edge_feature_type"] = self._dense(
+            "edge_features", edge_features, edge_feature_type
+        )
+        return Subgraph(self._shards.sample_subgraph(self._nodes(seeds), fanouts_of(fanouts), options))
 
     def random_walk(
         self,
@@ -223,7 +361,7 @@ class Graph:
         }
         timed = options | {"timestamps": times_of(timestamps)}
         return np.asarray(
-            self._shards.random_walk(nodes_of(node_ids), types_of(metapath), int(walk_len), timed)
+            self._shards.random_walk(self._nodes(node_ids), types_of(metapath), int(walk_len), timed)
         )
 
     def sample_negatives(
@@ -245,7 +383,7 @@ class Graph:
             "timestamps": times_of(timestamps),
             "default_node": int(default_node),
         }
-        return np.asarray(self._shards.sample_negatives(nodes_of(nodes), int(count), options))
+        return np.asarray(self._shards.sample_negatives(self._nodes(nodes), int(count), options))
 
 
 def created_in(found: dict[str, Array], is_wanted: bool) -> Array:
@@ -253,8 +391,10 @@ def created_in(found: dict[str, Array], is_wanted: bool) -> Array:
     return found["created"] if is_known else np.full(found["ids"].shape, -1, np.int64)
 
 
-def listed(features: Any, dtype: Any, timestamps: Any) -> tuple[Any, ...]:
-    return types_of(features), dtype_of(dtype), times_of(timestamps)
+def connected(shards: _core.Graph) -> Graph:
+    graph = Graph(lambda: shards)
+    graph._connected = shards
+    return graph
 
 
 def stacked(*columns: Any) -> Array:

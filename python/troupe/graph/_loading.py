@@ -1,12 +1,15 @@
 """Converting, loading and serving graphs."""
 
 import os
+import tempfile
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from troupe import _core, _options
 from troupe._options import flag, real, text, whole
-from troupe.graph._client import Graph
+from troupe.graph._client import Graph, connected
+from troupe.graph._info import described
 
 Place = str | os.PathLike[str]
 
@@ -17,33 +20,45 @@ LOAD: _options.Table = {
     "nodes": ("nodes", list),
     "direct": ("direct", flag),
     "ship": ("ship", flag),
+    "cache_bytes": ("cache_bytes", whole),
+}
+CONVERSION: _options.Table = {
+    **{name: (name, whole) for name in ("shards", "memory_bytes")},
+    **{name: (name, flag) for name in ("undirected", "progress", "append")},
 }
 CONVERT: _options.Table = {
     **{name: (name, text) for name in ("format", "edgelist_options", "date_format")},
     "separator": ("separator", ord),
-    **{name: (name, whole) for name in ("shards", "memory_bytes", "skip_lines")},
-    **{name: (name, flag) for name in ("undirected", "progress", "header", "text_ids")},
+    **CONVERSION,
+    "skip_lines": ("skip_lines", whole),
+    **{name: (name, flag) for name in ("header", "text_ids", "shared_ids")},
     **{name: (name, dict) for name in ("node_features", "edge_features")},
     **{name: (name, list) for name in ("edge_columns", "node_columns")},
     "nodes": ("nodes", os.fspath),
 }
 
 
-def connected(shards: _core.Graph) -> Graph:
-    graph = Graph(lambda: shards)
-    graph._connected = shards
-    return graph
-
-
 def convert(input: Place, output: Place, **options: Any) -> dict[str, Any]:
     """Turns a file, a folder or a pattern into a folder that `load` takes, and says what that holds."""
     chosen = _options.translated("convert", options, CONVERT)
-    return dict(_core.convert_graph(os.fspath(input), os.fspath(output), chosen))
+    return described(_core.convert_graph(os.fspath(input), os.fspath(output), chosen))
+
+
+def convert_into(input: Place, folder: Place, **options: Any) -> None:
+    """As `convert`, for a folder that holds other files too."""
+    os.makedirs(folder, exist_ok=True)
+    # Hidden, since the input may be that same folder.
+    with tempfile.TemporaryDirectory(prefix=".", dir=folder) as scratch:
+        convert(input, Path(scratch, "graph"), **options)
+        for file in sorted(Path(scratch, "graph").iterdir()):
+            file.replace(Path(folder, file.name))
+    # `load` would prefer an earlier conversion by DeepGNN.
+    Path(folder, "meta.json").unlink(missing_ok=True)
 
 
 def info(folder: Place, *, check: bool = False) -> dict[str, Any]:
     """Says what a converted folder holds. With `check`, it reads every byte of the files."""
-    return dict(_core.graph_info(os.fspath(folder), {"check": check}))
+    return described(_core.graph_info(os.fspath(folder), {"check": check}))
 
 
 def load(folder: Place, **options: Any) -> Graph:
@@ -52,7 +67,7 @@ def load(folder: Place, **options: Any) -> Graph:
 
 
 def serve(name: str, folder: Place, **options: Any) -> Graph:
-    """As `load`, for a graph that outlives this job until `stop`."""
+    """As `load`, for a graph that outlives this job until `stop`. Clients of a name in use switch over."""
     return connected(_core.serve_graph(name, os.fspath(folder), _options.translated("serve", options, LOAD)))
 
 

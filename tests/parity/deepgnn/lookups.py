@@ -2,7 +2,7 @@ import sys
 
 import numpy as np
 
-from troupe.graph import Client
+from troupe.graph.snark.local import Client
 
 
 def show(*arrays):

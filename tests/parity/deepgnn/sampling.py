@@ -3,7 +3,8 @@ import tarfile
 
 import numpy as np
 
-from troupe.graph import Client, SamplingStrategy
+from troupe.graph import SamplingStrategy
+from troupe.graph.snark.local import Client
 
 with tarfile.open(f"{sys.argv[1]}/cora/deepgnn/binary-p1.tar.xz") as packed:
     packed.extractall("cora")

@@ -3,7 +3,8 @@ import tarfile
 
 import numpy as np
 
-from troupe.graph import DistributedClient, Server
+from troupe.graph.snark.distributed import Client as DistributedClient
+from troupe.graph.snark.distributed import Server
 
 with tarfile.open(f"{sys.argv[1]}/cora/deepgnn/binary-p1.tar.xz") as packed:
     packed.extractall("cora")

@@ -7,8 +7,10 @@
 #include <cstdint>
 #include <initializer_list>
 #include <iterator>
+#include <map>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -88,6 +90,7 @@ class edge_ids {
 public:
   using row = std::array<std::int64_t, 3>;
 
+  edge_ids() = default;
   /// Throws `input_error` for another shape, or elements that are no integers.
   edge_ids(const any_tensor& rows);
   edge_ids(const std::vector<row>& rows);
@@ -120,8 +123,8 @@ private:
 inline constexpr struct every_type {
 } all_types;
 
-/// Node or edge types: one, a braced list or a range. Order and repeats do not matter, and a type that the
-/// graph lacks matches nothing.
+/// Node or edge types: one, a braced list or a range, of numbers or of names. Order and repeats do not
+/// matter. A number that the graph lacks matches nothing, but such a name is an `input_error`.
 class type_set {
 public:
   type_set(every_type) : is_all_{true} {}
@@ -135,7 +138,14 @@ public:
     normalize();
   }
 
+  type_set(const char* name) : names_{name} {}
+  type_set(std::string name) : names_{std::move(name)} {}
+  template <std::convertible_to<std::string_view> Text>
+  type_set(std::initializer_list<Text> names) : names_(names.begin(), names.end()) {}
+  type_set(std::vector<std::string> names) : names_{std::move(names)} {}
+
   bool is_all() const { return is_all_; }
+  const std::vector<std::string>& names() const { return names_; }
   /// Ascending and distinct.
   const std::vector<std::int64_t>& values() const { return types_; }
   bool contains(std::int64_t type) const;
@@ -144,21 +154,28 @@ private:
   void normalize();
 
   std::vector<std::int64_t> types_;
+  std::vector<std::string> names_;
   bool is_all_ = false;
 };
 
 // NOLINTEND(bugprone-forwarding-reference-overload)
 
-/// The first `width` values of the dense feature `id`.
+/// The first `width` values of the dense feature `id`, or with a `name` all values of that feature.
 struct feature {
   number<std::int64_t> id = 0;
   number<std::int64_t> width = 0;
+  std::string name{};
 };
 
-/// A braced list of `{id, width}`, or a vector of `feature`s or of pairs.
+/// A braced list of `{id, width}` or of names, or a vector of `feature`s or of pairs.
 class feature_list {
 public:
   feature_list(std::initializer_list<feature> features) : features_{features} {}
+  feature_list(std::vector<feature> features) : features_{std::move(features)} {}
+  template <std::convertible_to<std::string_view> Text>
+  feature_list(std::initializer_list<Text> names) {
+    for (const std::string_view name : names) features_.push_back({.name = std::string{name}});
+  }
   template <class Pair>
   feature_list(const std::vector<Pair>& features) {
     for (const auto& [id, width] : features) features_.push_back({id, width});
@@ -168,6 +185,33 @@ public:
 
 private:
   std::vector<feature> features_;
+};
+
+/// How many edges each hop takes from a node, where -1 takes all: `{15, 10}`, or for each edge type
+/// `{{"rates", {15, 10}}, {"follows", {5, 0}}}`. A type that is left out is not followed.
+class fanout_list {
+public:
+  struct of_type {
+    type_set types;
+    std::vector<int> hops;
+  };
+
+  fanout_list() = default;
+  fanout_list(std::initializer_list<int> hops) : hops_{hops} {}
+  fanout_list(std::vector<int> hops) : hops_{std::move(hops)} {}
+  fanout_list(std::initializer_list<of_type> types) : by_type_{types} {}
+  fanout_list(std::vector<of_type> types) : by_type_{std::move(types)} {}
+  template <class Type>
+  fanout_list(const std::map<Type, std::vector<int>>& types) {
+    for (const auto& [type, hops] : types) by_type_.push_back({type, hops});
+  }
+
+  const std::vector<int>& hops() const { return hops_; }
+  const std::vector<of_type>& by_type() const { return by_type_; }
+
+private:
+  std::vector<int> hops_;
+  std::vector<of_type> by_type_;
 };
 
 }  // namespace troupe::graph

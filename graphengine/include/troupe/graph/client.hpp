@@ -15,7 +15,16 @@
 namespace troupe::graph {
 namespace internal {
 class router;
-}
+class link;
+
+/// All that travels of a client.
+struct client_state {
+  detail::object stored{};  ///< The graph's catalog. For a served graph it only spares asking the head.
+  std::string name{};       ///< Of a served graph.
+  std::string version{};    ///< Of a snapshot.
+};
+
+}  // namespace internal
 
 /// A handle to a loaded graph, which lives while any process holds a handle. It is cheap to copy and to pass
 /// to tasks and actors. Results follow the order of the ids, and an unknown id is never an error.
@@ -26,6 +35,27 @@ public:
   const summary& info() const;
   int shard_count() const;
   int replica_count() const;
+  /// Equal for graphs that have the same files.
+  std::string version() const;
+
+  /// A client that keeps to this version when another is served under the name, for a sample of several
+  /// calls. Its queries throw `input_error` once it has gone unused for five minutes after that.
+  [[nodiscard]] client snapshot() const;
+  /// The graph with each edge turned round, and without its nodes. Converts that on this machine, unless it
+  /// has.
+  [[nodiscard]] client reversed() const;
+
+  /// The ids by which the graph knows the nodes of a type that have these ids of their own.
+  tensor<std::int64_t> ids_of(const std::string& node_type, const node_ids& own_ids) const;
+  tensor<std::int64_t> ids_of_names(const std::string& node_type,
+                                    const std::vector<std::string>& own_ids) const;
+  /// The inverse of `ids_of`. An own id that is text stays the graph's id: see `node_names`.
+  tensor<std::int64_t> own_ids(const node_ids& nodes) const;
+
+  /// Every node of some types, in ascending order.
+  tensor<std::int64_t> all_nodes(const type_set& types = all_types) const;
+  /// Every edge of some types, in no set order: `[N, 3]`, rows of source, target and type.
+  tensor<std::int64_t> all_edges(const type_set& types = all_types) const;
 
   /// Throws `input_error` if `types` is empty.
   std::int64_t node_count(const type_set& types = all_types) const;
@@ -33,7 +63,7 @@ public:
 
   /// -1 for an id that is no node.
   tensor<std::int32_t> node_types(const node_ids& nodes) const;
-  /// The text that each id stands for, or else its digits.
+  /// The text that each id stands for, or else the digits of its own id.
   std::vector<std::string> node_names(const node_ids& nodes) const;
 
   tensor<std::uint64_t> neighbor_count(const node_ids& nodes, const type_set& edge_types = all_types,
@@ -82,7 +112,7 @@ public:
                                    const neighbor_options& options = {}) const;
 
   /// Hop `h` samples `fanouts[h]` neighbours, or with -1 takes all, of every node that has been reached.
-  subgraph sample_subgraph(const node_ids& seeds, const std::vector<int>& fanouts,
+  subgraph sample_subgraph(const node_ids& seeds, const fanout_list& fanouts,
                            const subgraph_options& options = {}) const;
 
   /// `[N, length + 1]`: node2vec walks, which start at `nodes` and stop early at a node with no out-edge.
@@ -98,17 +128,18 @@ public:
 
 private:
   friend codec<client>;
-  struct link;
 
-  const internal::router& router() const;
+  /// Runs `ask` on one version of the graph, and again on the next if that is replaced meanwhile.
+  template <class Ask>
+  auto with_router(const Ask& ask) const;
 
-  std::shared_ptr<link> link_;
+  std::shared_ptr<internal::link> link_;
 };
 
 }  // namespace troupe::graph
 
 template <>
 struct troupe::codec<troupe::graph::client> {
-  static detail::object encode(const graph::client& graph);
-  static graph::client decode(detail::object catalog);
+  static graph::internal::client_state encode(const graph::client& graph);
+  static graph::client decode(graph::internal::client_state state);
 };

@@ -15,9 +15,8 @@ namespace troupe::graph {
 /// By feature id: a dtype such as `float32`, `sparse_float32`, or `string`.
 using feature_types = std::map<int, std::string>;
 
-struct convert_options {
-  /// `plain`, `npy`, or DeepGNN's `edgelist`, `json`, `tsv` or `binary`. If empty, the format is detected.
-  std::string format{};
+/// What `convert` and `from_tables` share.
+struct conversion_options {
   /// How many shards `load` starts unless told otherwise. 0 means one for each node of the cluster.
   number<int> shards = 0;
   /// Adds the reverse of each edge, and then keeps one of any edges that are the same in every way.
@@ -26,8 +25,21 @@ struct convert_options {
   number<std::int64_t> memory_bytes = std::int64_t{1} << 30;
   /// Shows a progress bar on a terminal, for a step that takes over two seconds.
   bool progress = true;
+  /// Adds to the graph in the output. A node that it has already takes the features that are given.
+  bool append = false;
+};
 
-  /// For `plain`, the table of nodes. For `npy`, the array of their features.
+struct convert_options {
+  /// `plain`, `parquet`, `npy`, or DeepGNN's `edgelist`, `json`, `tsv` or `binary`. If empty, the format is
+  /// detected.
+  std::string format{};
+  // These and `append` are as in `conversion_options`.
+  number<int> shards = 0;
+  bool undirected = false;
+  number<std::int64_t> memory_bytes = std::int64_t{1} << 30;
+  bool progress = true;
+
+  /// For `plain` and `parquet`, the table of nodes. For `npy`, the array of their features.
   std::filesystem::path nodes{};
   /// For `plain` and `binary`, which have no dtypes of their own.
   feature_types node_features{};
@@ -49,6 +61,11 @@ struct convert_options {
   std::optional<number<std::int64_t>> skip_lines{};
   /// As for `strptime`. A date as a time counts seconds since 1970.
   std::optional<std::string> date_format{};
+
+  bool append = false;
+  /// For `plain` and `parquet`: whether an id in the source's column is the same node as in the target's. If
+  /// not, each column is a node type.
+  std::optional<bool> shared_ids{};
 };
 
 /// Turns a file, a folder or a pattern into a folder that `load` takes. Needs no cluster. `output` must be

@@ -22,13 +22,16 @@ struct load_options {
   bool direct = true;
   /// Gives each shard a copy of its files, even if its node can see the folder.
   bool ship = false;
+  /// The most that each node keeps of the features that it has fetched from others. 0 turns that off.
+  number<std::int64_t> cache_bytes = std::int64_t{1} << 30;
 };
 
 /// Serves a folder that `convert` wrote, or one in DeepGNN's binary format, from shard actors. Only this node
 /// needs to see it. Returns when all are ready. Throws `input_error` naming a missing or damaged file.
 [[nodiscard]] client load(const std::filesystem::path& folder, const load_options& options = {});
 
-/// As `load`, for a graph that outlives this job until `stop`. Throws `input_error` if the name is taken.
+/// As `load`, for a graph that outlives this job until `stop`. If the name is in use, its clients switch to
+/// this graph once it is ready, and no query fails.
 client serve(const std::string& name, const std::filesystem::path& folder, const load_options& options = {});
 
 // These throw `input_error` if no graph of that name is served.

@@ -52,15 +52,19 @@ struct subgraph {
   struct hop {
     tensor<std::int64_t> sources{};
     tensor<std::int64_t> targets{};
-    std::int64_t nodes = 0;   ///< How many had been reached after this hop.
-    tensor<float> weights{};  ///< This and `types` only with `edge_details`.
+    std::int64_t nodes = 0;  ///< How many had been reached after this hop.
+    tensor<float>
+        weights{};  ///< These three only with `edge_details`, and `types` also with fanouts by type.
     tensor<std::int32_t> types{};
+    tensor<std::int64_t> created{};
+    any_tensor features{};  ///< A row for each edge, if any were asked for.
   };
 
   tensor<std::int64_t> nodes{};  ///< Distinct, in the order reached, so the seeds come first.
   tensor<std::int64_t> seeds{};  ///< The position in `nodes` of each seed that was given.
   std::vector<hop> hops{};
-  any_tensor features{};  ///< A row for each node, if any were asked for.
+  any_tensor features{};           ///< A row for each node, if any were asked for.
+  tensor<std::int64_t> origins{};  ///< In a disjoint sample, the seed that each node was reached from.
 };
 
 }  // namespace troupe::graph

@@ -49,8 +49,19 @@ struct subgraph_options {
   /// Dense features to read for every node reached.
   std::vector<feature> features{};
   dtype feature_type = dtype::float32;
-  /// Gives the edges' weights and types too.
+  /// Gives the edges' weights, types and creation times too.
   bool edge_details = false;
+  /// A time for each seed, at which its whole neighbourhood is seen. This makes the sample `disjoint`.
+  graph::timestamps seed_times{};
+  /// Gives each seed nodes of its own, even where another seed has reached the same.
+  bool disjoint = false;
+  /// Each hop starts only from the nodes that the one before has reached first, as in PyG.
+  bool only_new_nodes = false;
+  /// Edges that the sample is drawn without, such as those to be predicted. Their repeats are left out too.
+  edge_ids excluded_edges{};
+  /// Dense features to read for every edge taken.
+  std::vector<feature> edge_features{};
+  dtype edge_feature_type = dtype::float32;
 };
 
 struct walk_options {

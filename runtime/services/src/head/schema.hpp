@@ -103,6 +103,10 @@ inline constexpr const char* additions_of_version_2 = R"(
     state BLOB,  -- Of a detached durable actor, as an encoded value.
     replies BLOB,  -- A list of kept_reply.
     PRIMARY KEY (name_space, name));
+  CREATE TABLE entries (
+    key TEXT PRIMARY KEY,
+    revision INTEGER NOT NULL,
+    content BLOB);
   CREATE TABLE state_holders (
     id TEXT PRIMARY KEY,  -- An actor that has had the state.
     name_space TEXT NOT NULL,

@@ -21,13 +21,16 @@ registry::registry(outbox& out, const std::filesystem::path& database, const std
   for (query rows = database_->select("SELECT name_space, name, holder FROM names"); rows.next();)
     names_.emplace(scoped_name{{}, rows.text(0), rows.text(1)},
                    decode<name_holder>({.bytes = rows.bytes(2)}));
+  for (query rows = database_->select("SELECT key, revision, content FROM entries"); rows.next();)
+    entries_.emplace(rows.text(0),
+                     registry_entry{static_cast<std::uint64_t>(*rows.integer(1)), rows.bytes(2)});
   recoveries_ = std::make_unique<recovery_manager>(
       out, *database_, folder, [this](const scoped_name& name) { return holder_of(name).id; });
 }
 
 void registry::receive(const frame& in) {
-  dispatch<name_swapped, state_stored, state_wanted, state_holder_wanted, states_changed, names_cleared,
-           gone>(*this, in);
+  dispatch<name_swapped, entry_swapped, state_stored, state_wanted, state_holder_wanted, states_changed,
+           names_cleared, gone>(*this, in);
   if (recoveries_) return recoveries_->receive(in);
   // Without a head, nothing outlives the node.
   if (in.kind == kind_of<recovery_registered>)
@@ -78,6 +81,28 @@ void registry::store(const scoped_name& name, const name_holder& holder) {
   database_->execute("DELETE FROM names WHERE name_space = ? AND name = ?", name.name_space, name.name);
   if (holder.id)
     database_->execute("INSERT INTO names VALUES (?, ?, ?)", name.name_space, name.name, pack(holder).bytes);
+}
+
+void registry::on(endpoint, const entry_swapped& message) {
+  respond(out_, message.reply, [&] {
+    const auto found = entries_.find(message.key);
+    registry_entry before = found == entries_.end() ? registry_entry{} : found->second;
+    const registry_entry& next = message.next;
+    if (before.revision == next.revision) return registry_entry{next.revision};
+    if (before.revision != message.replacing) return before;
+    if (message.is_lasting && database_) {
+      database_->transact(database::durability::lasting, [&] {
+        database_->execute("DELETE FROM entries WHERE key = ?", message.key);
+        if (next.revision == 0) return;
+        database_->execute("INSERT INTO entries VALUES (?, ?, ?)", message.key,
+                           static_cast<std::int64_t>(next.revision), next.content);
+      });
+    }
+    entries_.erase(message.key);
+    if (next.revision != 0)
+      entries_.emplace(message.key, registry_entry{next.revision, buffer::copy_of(next.content.span())});
+    return registry_entry{next.revision};
+  });
 }
 
 void registry::on(endpoint, const state_stored& message) {
@@ -152,9 +177,11 @@ void registry::on(endpoint, const names_cleared& message) {
   respond(out_, message.reply, [&] {
     database_->transact(database::durability::lasting, [&] {
       database_->execute("DELETE FROM names");
+      database_->execute("DELETE FROM entries");
       recoveries_->revoke_all_but_durable();
     });
     names_.clear();
+    entries_.clear();
     return std::monostate{};
   });
 }

@@ -17,6 +17,7 @@ public:
   void receive(const frame& in) override;
 
   void on(endpoint from, const name_swapped& message);
+  void on(endpoint from, const entry_swapped& message);
   void on(endpoint from, const state_stored& message);
   void on(endpoint from, const state_wanted& message);
   void on(endpoint from, const state_holder_wanted& message);
@@ -33,6 +34,7 @@ private:
 
   outbox& out_;
   std::map<scoped_name, name_holder> names_;
+  std::map<std::string, registry_entry> entries_;
   std::unique_ptr<database> database_;
   std::unique_ptr<recovery_manager> recoveries_;
 };

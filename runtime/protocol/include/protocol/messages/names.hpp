@@ -98,6 +98,23 @@ struct state_holder_wanted {
   object_id former_holder{};
 };
 
+/// Bytes under a key, which depend on no process. Their writer picks the revision at random, so that a
+/// request can be repeated.
+struct registry_entry {
+  std::uint64_t revision = 0;  ///< 0 if there is no entry.
+  buffer content{};
+};
+
+/// Stores `next` if the entry's revision is `replacing`. Answered with the resulting `registry_entry`, whose
+/// content is left out if its revision is that of `next`. So equal revisions only read.
+struct entry_swapped {
+  object_id reply{};
+  std::string key{};
+  std::uint64_t replacing = 0;
+  registry_entry next{};
+  bool is_lasting = false;  ///< The head keeps it until the cluster is stopped.
+};
+
 /// The cluster is being stopped, and only durable actors are to come back. Answered with nothing.
 struct names_cleared {
   object_id reply{};

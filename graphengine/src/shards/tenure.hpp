@@ -1,0 +1,58 @@
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <thread>
+
+#include "shards/catalog.hpp"
+
+namespace troupe::graph::internal {
+
+/// A client may use a served graph for this long after a server has said that it is current.
+inline constexpr std::chrono::milliseconds version_lease{250};
+/// A graph that has been replaced stays for this long after a snapshot of it was last used.
+inline constexpr std::chrono::minutes snapshot_time{5};
+
+/// What the head keeps under a served graph's name.
+struct served_entry {
+  int version = 1;
+  std::optional<catalog> current{};
+  std::optional<shard_layout> starting{};  ///< The next, while its servers open their files.
+};
+
+inline std::string served_key(const std::string& name) {
+  return "graphs/" + name;
+}
+
+enum class standing : std::uint8_t { unknown, starting, current, replaced, stopped };
+
+/// Tells whether a server's graph is still the one under its name, and ends the server once nobody needs it.
+class tenure {
+public:
+  /// `while_wanted` is called about once a second, and `end` until it has succeeded.
+  tenure(const shard_layout& layout, std::function<void()> while_wanted, std::function<void()> end);
+
+  /// Throws if the head has not been reached yet.
+  standing known_standing();
+  /// Asks the head at once. Returns whether this server is still needed.
+  bool check();
+  void keep_for_snapshot();
+
+private:
+  void watch(const std::stop_token& stop);
+
+  const std::string name_;
+  const std::string instance_;
+  const std::function<void()> while_wanted_;
+  const std::function<void()> end_;
+  std::mutex asking_;  ///< Keeps the head's answers in order.
+  std::uint64_t revision_ = 0;
+  std::atomic<standing> standing_ = standing::unknown;
+  std::atomic<std::chrono::steady_clock::time_point> kept_until_{};
+  std::jthread thread_;
+};
+
+}  // namespace troupe::graph::internal

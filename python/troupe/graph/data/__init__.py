@@ -1,0 +1,1 @@
+"""Public graphs that prepare themselves."""

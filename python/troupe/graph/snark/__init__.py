@@ -1,0 +1,1 @@
+"""DeepGNN's low-level modules, under the names that it gives them."""

@@ -1,0 +1,1 @@
+"""Writing DeepGNN's binary format."""

@@ -1,0 +1,3 @@
+from troupe.graph._loading import Client
+
+__all__ = ["Client"]

@@ -1,0 +1,166 @@
+"""Typed graphs from tables, and additions to them."""
+
+import datetime
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import troupe
+from troupe.exceptions import InputError
+from troupe.graph import Table, convert, from_tables, info, load
+
+pytestmark = pytest.mark.usefixtures("node")
+
+RATES = "user", "rates", "film"
+USERS = pd.DataFrame(
+    {"userId": [1, 2, 3], "age": [30, 40, 50], "taste": [[0.5, 1.0], [0.0, 2.0], [1.5, 3.0]]}
+)
+FILMS = pd.DataFrame({"filmId": [1, 2], "title": ["Ran", "Léon"]})
+RATINGS = pd.DataFrame(
+    {
+        "filmId": [1, 2, 1],
+        "userId": [1, 1, 2],
+        "stars": [4.0, 3.5, 5.0],
+        "day": pd.to_datetime(["2020-01-01", "2020-03-01", "2020-02-01"]),
+    }
+)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    from_tables(tmp_path / "graph", {"user": USERS, "film": FILMS}, {RATES: RATINGS})
+    return tmp_path / "graph"
+
+
+def films_of(graph, user, **options):
+    return graph.own_ids(graph.neighbors(("user", [user]), "rates", **options)[0]).tolist()
+
+
+def test_types_and_features_have_names_and_dates_are_times(folder):
+    graph = load(folder)
+    assert {each["name"]: each["count"] for each in graph.info()["node_types"]} == {"user": 3, "film": 2}
+    assert [(each["name"], each["dtype"]) for each in info(folder)["edge_features"]] == [("stars", "float64")]
+    assert graph.node_features(("user", [2, 1]), "age").tolist() == [[40], [30]]
+    assert graph.node_features(("user", [3]), "taste").tolist() == [[1.5, 3]]
+    assert graph.node_string_features(("film", [2]), "title", np.uint8)[0].tobytes().decode() == "Léon"
+    assert graph.edge_features((RATES, [1], [2]), "stars").tolist() == [[3.5]]
+    assert films_of(graph, 1) == [1, 2]
+    assert films_of(graph, 1, timestamps=datetime.date(2020, 2, 1)) == [1]
+
+
+def saved(table, path):
+    pq.write_table(pa.Table.from_pandas(table), path)
+    return path
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda table, _: pa.Table.from_pandas(table),
+        lambda table, _: table.set_index(table.columns[0]),
+        lambda table, _: table.iloc[::-1],
+        lambda table, _: [table[:1], table[1:]],
+        lambda table, _: troupe.data.from_pandas(table).repartition(2),
+        lambda table, path: troupe.data.read_parquet(saved(table, path)),
+        saved,
+    ],
+    ids=["arrow", "indexed", "reversed", "parts", "dataset", "read", "parquet"],
+)
+def test_every_form_of_a_table_gives_the_same_files(folder, tmp_path, form):
+    nodes = {"user": form(USERS, tmp_path / "users.parquet"), "film": form(FILMS, tmp_path / "films.parquet")}
+    from_tables(tmp_path / "other", nodes, {RATES: form(RATINGS, tmp_path / "ratings.parquet")})
+    assert load(tmp_path / "other").version() == load(folder).version()
+
+
+def test_own_ids_may_be_text_or_of_any_size(tmp_path):
+    large = 2**63 - 1
+    from_tables(tmp_path / "graph", edges={RATES: {"user": ["ann", "7", "ann"], "film": [7, large, large]}})
+    graph = load(tmp_path / "graph")
+    assert graph.node_count() == 4
+    assert sorted(films_of(graph, "ann")) == [7, large]
+    assert sorted(graph.node_names(graph.all_nodes("user"))) == ["7", "ann"]
+
+
+def test_an_undirected_graph_has_a_reverse_type(tmp_path):
+    from_tables(tmp_path / "graph", edges={RATES: RATINGS}, undirected=True)
+    graph = load(tmp_path / "graph")
+    assert graph.own_ids(graph.neighbors(("film", [1]), "rev_rates")[0]).tolist() == [1, 2]
+
+
+@pytest.mark.parametrize("as_dataset", [False, True])
+@pytest.mark.parametrize(
+    ("column", "cells"),
+    [
+        ("userId", [1, None, 2]),
+        ("filmId", [1, 2.5, 1]),
+        ("weight", [1, -1, 1]),
+        ("time", ["2020-01-01", "soon", "2020-01-03"]),
+    ],
+)
+def test_bad_input_names_its_table_column_and_row(folder, column, cells, as_dataset):
+    before = info(folder)
+    rows = RATINGS.drop(columns="day").assign(**{column: cells})
+    with pytest.raises(InputError, match=rf"rates.*'{column}'.*row 1\b|rates.*row 1\b.*'{column}'"):
+        from_tables(folder, edges={RATES: troupe.data.from_pandas(rows) if as_dataset else rows})
+    assert info(folder, check=True) == before
+
+
+def test_a_repeated_node_and_a_missing_column_are_named(tmp_path):
+    with pytest.raises(InputError, match=r"user.*row 2"):
+        from_tables(tmp_path / "graph", {"user": {"id": [5, 6, 5], "age": [1, 2, 3]}})
+    with pytest.raises(InputError, match=r"rates.*'score'"):
+        from_tables(tmp_path / "graph", edges={RATES: Table(RATINGS, weight="score")})
+
+
+def test_columns_that_name_different_things_need_the_users_word(tmp_path):
+    file = saved(RATINGS[["userId", "filmId"]], tmp_path / "edges.parquet")
+    with pytest.raises(InputError, match=r"'userId'.*'filmId'.*shared_ids"):
+        convert(file, tmp_path / "graph")
+    assert convert(file, tmp_path / "graph", shared_ids=True)["nodes"] == 2
+    assert convert(file, tmp_path / "graph", shared_ids=False)["nodes"] == 4
+
+
+@pytest.mark.parametrize("as_dataset", [False, True])
+def test_an_addition_brings_nodes_edges_types_and_newer_features(folder, as_dataset):
+    form = troupe.data.from_pandas if as_dataset else lambda table: table
+    today = pd.DataFrame(
+        {"userId": [2, 4], "filmId": [2, 9], "stars": [1, 2], "day": pd.Timestamp("2021-01-01")}
+    )
+    edges = {RATES: form(today), ("user", "follows", "user"): form(pd.DataFrame({"src": [1], "dst": [4]}))}
+    grown = from_tables(
+        folder, {"user": form(pd.DataFrame({"userId": [1], "age": [31]}))}, edges, append=True
+    )
+    assert (grown["nodes"], grown["edges"]) == (7, 6)
+    graph = load(folder)
+    assert (films_of(graph, 2), films_of(graph, 4)) == ([1, 2], [9])
+    assert graph.edge_features((RATES, [2, 2], [1, 2]), "stars").tolist() == [[5], [1]]
+    assert graph.node_features(("user", [1, 2, 4]), "age").tolist() == [[31], [40], [0]]
+    assert graph.node_features(("user", [1]), "taste").tolist() == [[0.5, 1]]
+
+
+def test_fanouts_by_type_seed_times_and_excluded_edges(folder):
+    graph = load(folder)
+
+    def sampled(seeds, fanouts=(-1,), **options):
+        sample = graph.sample_subgraph(("user", seeds), fanouts, **options)
+        return [
+            graph.own_ids(sample["nodes"])[sample["hops"][0][end]].tolist() for end in ("sources", "targets")
+        ]
+
+    assert sampled([1, 2], {RATES: [1]})[0] == [1, 2]
+    assert sampled([1, 1], seed_times=pd.to_datetime(["2020-01-15", "2020-03-01"])) == [[1, 1, 1], [1, 1, 2]]
+    assert sampled([1, 2], excluded_edges=(RATES, [1], [1])) == [[1, 2], [2, 1]]
+    with pytest.raises(InputError, match="no edge type 'likes'"):
+        sampled([1], {"likes": [1]})
+
+
+def test_a_pipelines_map_returns_a_subgraph_as_it_is(folder):
+    graph = load(folder)
+    seeds = troupe.data.from_items([1, 2]).repartition(2)
+    samples = seeds.map_batches(lambda batch: graph.sample_subgraph(("user", batch), [-1], features="age"))
+    rows = samples.take_all()
+    assert [np.asarray(each["features"])[:, 0].tolist() for each in rows] == [[30, 0, 0], [40, 0]]
+    assert [list(each["hops"][0]["targets"]) for each in rows] == [[1, 2], [1]]
