@@ -107,8 +107,9 @@ ON_ONE_NODE = [
     Workload("serve_handle", {"sync": Target(50, 20), "100_in_flight": Target(300, 50)}, (RAY,)),
     Workload("serve_http", HTTP, (RAY,)),
     replace(simple("idle_memory", 20, 6), is_private=True),
-    Workload("sample_2hop", dict.fromkeys(SAMPLES, Target(4, 3)), (*peers.SAMPLERS, peers.DEEPGNN_SAMPLER)),
+    Workload("sample_2hop", dict.fromkeys(SAMPLES, Target(4, 3)) | {"uniform": Target(4.5, 3)}, (*peers.SAMPLERS, peers.DEEPGNN_SAMPLER)),
     Workload("graph_convert", {"": Target(20)}, (peers.DEEPGNN,), has_python=False),
+    Workload("graph_inputs", dict.fromkeys(("text", "parquet", "append"), Target()), (), has_python=False),
     Workload("read_csv", {"": Target(0.95)}, (peers.PYARROW,), has_python=False),
     table("table_group", 0.8),
     table("table_join", 0.5),
@@ -149,10 +150,20 @@ WORKLOADS["result_sizes"] = Workload(
     floor=Floor("tls_stream"),
     far_nodes=1,
 )
-WORKLOADS |= {
-    f"sample_2hop_on_{shards}": replace(across(WORKLOADS["sample_2hop"]), peers=(), far_nodes=shards)
-    for shards in (2, 4)
-}
+WORKLOADS["sample_2hop_on_2"] = Workload(
+    "sample_2hop",
+    {name: Target(1.25, 1.25) if "features" in name else Target(2.5, 2.5) for name in SAMPLES},
+    peers.SAMPLERS[:1],
+    far_nodes=2,
+)
+WORKLOADS["sample_2hop_on_4"] = Workload("sample_2hop", dict.fromkeys(SAMPLES, Target()), (), far_nodes=4)
+WORKLOADS["uncached_features"] = Workload(
+    "uncached_features",
+    dict.fromkeys(("uniform", "weighted"), Target()),
+    (),
+    floor=Floor("tls_stream", 0.8),
+    far_nodes=2,
+)
 WORKLOADS |= {
     name: Workload(
         name, peers=(peers.RAY_ON_OURS,), floor=Floor("tls_stream", share), far_nodes=nodes, store_bytes=store

@@ -52,6 +52,7 @@ class Peer:
     name: str
     environment: Environment
     script: Command
+    is_one_process: bool = False
 
     def why_absent(self) -> str | None:
         if not (SCRIPTS / "run").is_file():
@@ -101,7 +102,7 @@ PYG_PACKAGES = ("python=3.11", "pyg-lib", "pytorch-cpu", "psutil", "numpy")
 PYG_PACKAGES += ("pytorch_geometric", "cloudpickle", "pandas", "pyarrow", "pytest", "scikit-learn")
 PYG = Environment("pyg", PYG_PACKAGES, is_from_conda_forge=True)
 SAMPLERS = [
-    Peer(name, environment, their("sampler_bench.py", "--peer", name.lower()))
+    Peer(name, environment, their("sampler_bench.py", "--peer", name.lower()), is_one_process=True)
     for name, environment in (("DGL", DGL), ("GraphBolt", DGL), ("pyg-lib", PYG))
 ]
 GLOO = Peer(

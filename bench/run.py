@@ -105,7 +105,7 @@ class Contest:
 
     def run_peer(self, peer: Peer) -> None:
         layout = {"--far-nodes": self.workload.far_nodes, "--store-bytes": self.workload.store_bytes}
-        flags = [f"{flag}={value}" for flag, value in layout.items() if value]
+        flags = [f"{flag}={value}" for flag, value in layout.items() if value and not peer.is_one_process]
         self.take_turn(peer.name, [*peer.command(self.workload.program), *flags])
 
     def commands_of(self, build: Build) -> dict[str, Command]:

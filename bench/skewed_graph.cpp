@@ -5,6 +5,7 @@
 
 #include <fstream>
 
+#include "troupe/data.hpp"
 #include "troupe/detail/random.hpp"
 
 namespace troupe::bench {
@@ -44,7 +45,22 @@ void write_npy(const std::filesystem::path& file, std::string_view type, std::in
   }
 }
 
+struct edge_row {
+  std::int64_t source;
+  std::int64_t target;
+  float weight;
+};
+
+edge_row row_of(std::int64_t offset, std::int64_t first, std::int64_t nodes) {
+  const auto [ends, weight] = edge{first + offset, nodes};
+  return {ends[0], ends[1], weight};
+}
+
 }  // namespace
+
+void skewed_graph::write_parquet(const std::filesystem::path& folder, std::int64_t first, std::int64_t count) const {
+  data::range(count).map<row_of>(first, nodes).write_parquet(absolute(folder));
+}
 
 void skewed_graph::write_edge_list(const std::filesystem::path& file) const {
   std::ofstream out{file};

@@ -17,6 +17,8 @@ struct skewed_graph {
 
   /// A line of source, target and weight for each edge.
   void write_edge_list(const std::filesystem::path& file) const;
+  /// The edges from number `first` on, as a folder of Parquet files.
+  void write_parquet(const std::filesystem::path& folder, std::int64_t first, std::int64_t count) const;
   /// Each feature of a node is its id. Leaves `arrays` and `graph` in `folder`, unless they are there, and
   /// returns the second.
   std::filesystem::path convert_with_features(const std::filesystem::path& folder) const;

@@ -1,12 +1,13 @@
 """troupe's side of the benchmarks, in Python. Usage: on_troupe.py WORKLOAD [--quick]."""
 
+import functools
 import itertools
 import re
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -265,12 +266,34 @@ def table_rewrite(meter: Meter) -> None:
         )
 
 
-def sample_2hop(meter: Meter) -> None:
+STRATEGIES = {"uniform": "randomwithoutreplacement", "weighted": "byweightwithoutreplacement"}
+
+
+def graph_and_seeds(share_cached: float) -> tuple[troupe.graph.Graph, Iterator[Any]]:
     """Reads the graph that the C++ workload has left in the working folder, as `epoch` does."""
     far = [node["NodeID"] for node in troupe.nodes()[1:]]
-    graph = troupe.graph.load("graph", shards=len(far), nodes=far)
+    cache_bytes = int(share_cached * troupe.graph.info("graph")["nodes"] * 128 * 4)
+    graph = troupe.graph.load("graph", shards=len(far), nodes=far, cache_bytes=cache_bytes)
     order = np.random.default_rng(0).permutation(graph.node_count())
-    seeds = itertools.cycle(order[: len(order) // 1024 * 1024].reshape(-1, 1024))
+    return graph, itertools.cycle(order[: len(order) // 1024 * 1024].reshape(-1, 1024))
+
+
+def uncached_features(meter: Meter) -> None:
+    graph, seeds = graph_and_seeds(0)
+
+    def gigabytes_per_second(strategy: str) -> float:
+        began, size = time.perf_counter(), 0
+        for _ in range(10):
+            size += graph.sample_subgraph(next(seeds), [15, 10], strategy=strategy, features=[[0, 128]])["features"].nbytes
+        return size / 1e9 / (time.perf_counter() - began)
+
+    for name, strategy in STRATEGIES.items():
+        gigabytes_per_second(strategy)
+        meter.variant(name).sample(functools.partial(gigabytes_per_second, strategy), "GB/s")
+
+
+def sample_2hop(meter: Meter) -> None:
+    graph, seeds = graph_and_seeds(0.25)
 
     def measure(name: str, **options: Any) -> None:
         def sample() -> dict[str, Any]:
@@ -286,10 +309,7 @@ def sample_2hop(meter: Meter) -> None:
         nodes, edges = np.mean(sizes, axis=0)
         meter.variant(name, nodes_per_batch=nodes, edges_per_batch=edges).loop(sample, "batches/s")
 
-    for name, strategy in (
-        ("uniform", "randomwithoutreplacement"),
-        ("weighted", "byweightwithoutreplacement"),
-    ):
+    for name, strategy in STRATEGIES.items():
         measure(name, strategy=strategy)
         measure(f"{name}_features", strategy=strategy, features=[[0, 128]])
 

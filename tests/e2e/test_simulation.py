@@ -37,8 +37,8 @@ BUGS = {
     ),
     "a durable actor forgets a reply that its caller has yet to get": (
         "actors/src/supervision/actor_queue.cpp",
-        "unanswered_.empty() ? latest_serial_ + 1 : *unanswered_.begin();",
-        "latest_serial_;",
+        "UINT64_MAX : *unanswered_.begin();",
+        "UINT64_MAX : *unanswered_.rbegin();",
         "no call on a durable actor is lost or repeated",
     ),
     "a lost node is declared dead before its fencing lease has run out": (

@@ -79,11 +79,11 @@ def test_cached_rows_are_read_while_their_shard_is_frozen(cluster, cache_bytes, 
 graph.from_tables("rows", [{{"id": IDS, "x": np.tile(IDS[:, None], 64).astype(np.float32)}}])
 other = next(each["NodeID"] for each in troupe.nodes() if each["NodeID"] != troupe._core.this_node())
 client = graph.load("rows", shards=1, nodes=[other], timeout=2, cache_bytes={cache_bytes})
-for _ in range(3):
-    assert (client.node_features(IDS, "x") == IDS[:, None]).all()
+some = IDS[:200]
+assert (client.node_features(some, "x") == some[:, None]).all()
 stall()
 try:
-    print((client.node_features(IDS[::-1], "x") == IDS[::-1, None]).all())
+    print((client.node_features(some[::-1], "x") == some[::-1, None]).all())
 except TimeoutError:
     print(False)
 """

@@ -72,7 +72,8 @@ record with_final_type(record item, const build_rules& rules) {
 sorted_rows::sorted_rows(std::string_view buffer, const build_rules& rules, const bucket* below) {
   std::vector<std::int64_t> source_of;
   for (std::string_view rest = buffer; !rest.empty();) source_of.push_back(take_record(rest).source);
-  numbering sources{{}, source_of.size(), UINT64_MAX};
+  numbering sources{UINT64_MAX, source_of.size()};
+  sources.make_room(source_of.size());
   sources.renumber(source_of);
   std::vector<std::size_t> next(sources.ids().size());
   for (const std::int64_t number : source_of) ++next[number];

@@ -11,6 +11,8 @@ namespace {
 
 constexpr std::size_t lead = 24;
 constexpr std::size_t flat_slots_per_id = 16;
+/// Limits the cost of a guess that is far too high.
+constexpr std::size_t expected_max = std::size_t{1} << 18;
 
 /// Differs from `hash_of`, whose high bits are the same for all the ids in one bucket.
 std::uint64_t slot_hash(std::int64_t id) {
@@ -26,13 +28,15 @@ std::size_t countable(std::size_t ids) {
 
 }  // namespace
 
-numbering::numbering(std::span<const std::int64_t> known, std::size_t more, std::uint64_t greatest_id)
-    : ids_{tensor<std::int64_t>::uninitialized({countable(known.size() + more)})},
-      is_flat_{greatest_id < flat_slots_per_id * ids_.size()},
-      slots_{
-          tensor<std::uint32_t>::zeros({is_flat_ ? greatest_id + 1 : std::bit_ceil(2 * ids_.size() + 2)})} {
-  std::vector<std::int64_t> first{known.begin(), known.end()};
-  renumber(first);
+void numbering::make_room(std::size_t more) {
+  const tensor<std::int64_t> known = ids();
+  ids_ = tensor<std::int64_t>::uninitialized({countable(known.size() + more)});
+  if (is_flat_) return void(std::ranges::copy(known, ids_.mutable_values().begin()));
+  is_flat_ = greatest_id_ < flat_slots_per_id * std::max(ids_.size(), std::min(expected_, expected_max));
+  slots_ = tensor<std::uint32_t>::zeros({is_flat_ ? greatest_id_ + 1 : std::bit_ceil(2 * ids_.size() + 2)});
+  size_ = 0;
+  std::vector<std::int64_t> again{known.begin(), known.end()};
+  renumber(again);
 }
 
 // The loop has no branch to mispredict.

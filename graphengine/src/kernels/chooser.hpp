@@ -15,9 +15,7 @@ public:
   /// The ranks are valid until the next call.
   std::span<const std::uint32_t> choose(const candidates& edges, sampling strategy, std::size_t count,
                                         detail::random_stream random) {
-    if (ranks_.size() < count) ranks_.resize(count);
-    wanted_ = count;
-    found_ = 0;
+    begin(count);
     switch (strategy) {
       case sampling::weighted:
         while (edges.has_weight() && found_ < count) ranks_[found_++] = edges.rank_by_weight(random);
@@ -35,6 +33,13 @@ public:
     return {ranks_.data(), found_};
   }
 
+  /// As `choose` without replacement, among `size` edges.
+  std::span<const std::uint32_t> choose_distinct(std::uint32_t size, std::size_t count, detail::random_stream random) {
+    begin(count);
+    choose_distinct(size, random);
+    return {ranks_.data(), found_};
+  }
+
   std::span<const std::uint32_t> choose_all(const candidates& edges) {
     ranks_.resize(edges.size());
     std::iota(ranks_.begin(), ranks_.end(), 0);
@@ -42,6 +47,12 @@ public:
   }
 
 private:
+  void begin(std::size_t count) {
+    if (ranks_.size() < count) ranks_.resize(count);
+    wanted_ = count;
+    found_ = 0;
+  }
+
   bool is_taken(std::uint32_t rank) const { return taken_[rank / 64] >> rank % 64 & 1; }
   void take(std::uint32_t rank) {
     taken_[rank / 64] |= std::uint64_t{1} << rank % 64;

@@ -66,7 +66,9 @@ public:
         counts_{counts},
         excluded_{reinterpret_cast<const excluded_edge*>(what.excluded.data()), what.excluded.size() / 3},
         is_weighted_{what.strategy == sampling::weighted ||
-                     what.strategy == sampling::weighted_without_replacement} {}
+                     what.strategy == sampling::weighted_without_replacement},
+        is_plain_{what.strategy == sampling::without_replacement && what.count != every_edge && !what.types &&
+                  what.fanouts.empty() && excluded_.empty() && asked.times.size() == 0} {}
 
   /// Returns the number of edges.
   std::size_t sample(std::span<const located> block, std::size_t first, std::size_t room) const {
@@ -101,13 +103,24 @@ private:
     sampling_scratch scratch;
     const auto addresses = std::make_unique_for_overwrite<const std::uint32_t*[]>(room);
     const std::uint32_t** next = addresses.get();
+    const auto take_from = [&](const stretch& run, std::span<const std::uint32_t> ranks) {
+      const std::uint32_t* const targets = run.home->narrow_targets.span(run.first, run.count).data();
+      for (const std::uint32_t rank : ranks) prefetch(*next++ = targets + rank);
+    };
     for (const located& node : block) {
+      if (is_plain_ && node.slot && !node.home->below()) {
+        stretch all{node.home, 0, 0, 0, 0};
+        for_each_own_run(*node.home, *node.slot, [&](const stretch& run) {
+          if (all.count == 0) all.first = run.first;
+          all.count += run.count;
+        });
+        const auto ranks = scratch.choices.choose_distinct(all.count, what_.count, detail::random_stream{what_.seed, asked_.position(node.item)});
+        counts_[node.item] = ranks.size();
+        take_from(all, ranks);
+        continue;
+      }
       choose(node, scratch, [&](const candidates& edges, std::span<const std::uint32_t> ranks) {
-        if (const stretch* const run = edges.only_stretch()) {
-          const std::uint32_t* const targets = run->home->narrow_targets.span(run->first, run->count).data();
-          for (const std::uint32_t rank : ranks) prefetch(*next++ = targets + rank);
-          return;
-        }
+        if (const stretch* const run = edges.only_stretch()) return take_from(*run, ranks);
         for (const std::uint32_t rank : ranks)
           prefetch(*next++ = &edges[rank].home->narrow_targets[edges[rank].number]);
       });
@@ -145,6 +158,7 @@ private:
   std::span<std::uint64_t> counts_;
   std::span<const excluded_edge> excluded_;
   bool is_weighted_;
+  bool is_plain_;  ///< The usual query, whose candidates are all of a node's edges and so need no list.
 };
 
 }  // namespace

@@ -11,14 +11,15 @@ constexpr std::size_t fill_step = 16;
 
 }  // namespace
 
-hop_builder::hop_builder(const subgraph& whole, std::int64_t first_source, std::size_t edges_max,
-                         std::uint64_t greatest_id, const edge_query& what, disjoint_nodes* disjoint)
+hop_builder::hop_builder(std::int64_t first_source, std::size_t edges_max, const edge_query& what,
+                         numbering& nodes, disjoint_nodes* disjoint)
     : what_{what},
+      nodes_{nodes},
       disjoint_{disjoint},
       sources_{integers::uninitialized({edges_max + fill_step})},
       targets_{integers::uninitialized({edges_max})},
       next_source_{first_source} {
-  if (!disjoint) nodes_.emplace(whole.nodes, edges_max, greatest_id);
+  if (!disjoint) nodes_.make_room(edges_max);
 }
 
 void hop_builder::add(const answer& found) {
@@ -36,7 +37,7 @@ void hop_builder::add(const answer& found) {
 
   std::int64_t* const targets = targets_.mutable_values().data();
   const auto renumber = [&](const auto ids) {
-    if (nodes_) return nodes_->renumber(ids, targets + first);
+    if (!disjoint_) return nodes_.renumber(ids, targets + first);
     for (std::size_t edge = first; edge < size_; ++edge)
       targets[edge] = disjoint_->number(disjoint_->origins[sources[edge]], ids[edge - first]);
   };
@@ -57,7 +58,7 @@ void hop_builder::add(const answer& found) {
 
 void hop_builder::finish(subgraph& whole) && {
   const auto size = static_cast<std::int64_t>(size_);
-  whole.nodes = nodes_ ? nodes_->ids() : integers::from(disjoint_->ids);
+  whole.nodes = disjoint_ ? integers::from(disjoint_->ids) : nodes_.ids();
   subgraph::hop& hop = whole.hops.emplace_back(
       subgraph::hop{sources_.slice(0, size), targets_.slice(0, size), std::ssize(whole.nodes)});
   if (what_.details != edge_details::none) {

@@ -36,17 +36,17 @@ private:
 /// Collects the edges of one hop, as the answers for its sources come in order.
 class hop_builder {
 public:
-  /// The sources are the nodes of `whole` from `first_source` on. `disjoint` is null unless the sample is.
-  hop_builder(const subgraph& whole, std::int64_t first_source, std::size_t edges_max,
-              std::uint64_t greatest_id, const edge_query& what, disjoint_nodes* disjoint);
+  /// The sources are the nodes from `first_source` on. `disjoint` takes the place of `nodes` unless it is null.
+  hop_builder(std::int64_t first_source, std::size_t edges_max, const edge_query& what, numbering& nodes,
+              disjoint_nodes* disjoint);
 
   void add(const answer& found);
   void finish(subgraph& whole) &&;
 
 private:
   const edge_query& what_;
+  numbering& nodes_;
   disjoint_nodes* disjoint_;
-  std::optional<numbering> nodes_;
   integers sources_;
   integers targets_;
   std::vector<any_tensor> details_;  ///< The answers' columns after the targets.

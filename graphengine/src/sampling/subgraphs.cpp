@@ -69,24 +69,33 @@ std::vector<edge_query> hop_queries(const router& routes, const fanout_list& fan
   return hops;
 }
 
+numbering numbering_for(const router& routes, const integers& seeds, const fanout_list& fanouts) {
+  std::uint64_t greatest_id = routes.view().known.stored.greatest_target;
+  for (const std::uint64_t id : seeds) greatest_id = std::max(greatest_id, id);
+  const std::int64_t mean_degree = routes.info().edges / std::max<std::int64_t>(routes.info().nodes, 1);
+  std::size_t reached = seeds.size();
+  for (const std::int64_t count : fanouts.hops())
+    reached = std::min<std::size_t>(reached * (1 + std::clamp<std::int64_t>(count, 0, mean_degree)), INT32_MAX);
+  return {greatest_id, reached};
+}
+
 class subgraph_sampler {
 public:
-  subgraph_sampler(const router& routes, const node_ids& seeds, const subgraph_options& options)
+  subgraph_sampler(const router& routes, const node_ids& seeds, const fanout_list& fanouts, const subgraph_options& options)
       : routes_{routes},
         options_{options},
         seed_times_{routes.items_for(seeds, options.seed_times).times},
-        greatest_id_(routes.view().known.stored.greatest_target),
+        distinct_{numbering_for(routes, seeds.values(), fanouts)},
         found_{.seeds = seeds.values()} {
     if (options.timestamp && seed_times_.size() > 0)
       throw input_error{"give either `timestamp` or `seed_times`, not both"};
-    for (const std::uint64_t id : seeds.values()) greatest_id_ = std::max(greatest_id_, id);
     if (options.disjoint || options.seed_times.values().size() > 0) {
       disjoint_.emplace(found_.nodes = seeds.values());
       std::iota(found_.seeds.mutable_values().begin(), found_.seeds.mutable_values().end(), 0);
     } else {
-      numbering distinct{{}, found_.seeds.size(), greatest_id_};
-      distinct.renumber(found_.seeds.mutable_values());
-      found_.nodes = distinct.ids();
+      distinct_.make_room(found_.seeds.size());
+      distinct_.renumber(found_.seeds.mutable_values());
+      found_.nodes = distinct_.ids();
     }
   }
 
@@ -106,8 +115,8 @@ public:
     if (is_in_parts)
       check_result_size(sources.size(), what.count * std::max<std::size_t>(edge_bytes, sizeof(std::int64_t)));
     const answer whole = is_in_parts ? answer{} : routes_.ask(sources, asking);
-    hop_builder hop{found_,       first, is_in_parts ? sources.size() * what.count : whole.columns[0].size(),
-                    greatest_id_, what,  disjoint_ ? &*disjoint_ : nullptr};
+    hop_builder hop{first, is_in_parts ? sources.size() * what.count : whole.columns[0].size(), what, distinct_,
+                    disjoint_ ? &*disjoint_ : nullptr};
     if (is_in_parts) {
       routes_.ask_in_parts(sources, asking, what.count * edge_bytes + 1,
                            [&](const answer& part) { hop.add(part); });
@@ -137,7 +146,7 @@ private:
   const router& routes_;
   const subgraph_options& options_;
   integers seed_times_;
-  std::uint64_t greatest_id_;
+  numbering distinct_;
   subgraph found_;
   std::optional<disjoint_nodes> disjoint_;
   std::int64_t expanded_ = 0;
@@ -152,7 +161,7 @@ subgraph client::sample_subgraph(const node_ids& seeds, const fanout_list& fanou
   const std::uint64_t seed = seed_or_fresh(options.seed);
   return with_router([&](const router& routes) {
     require_times_for(options.strategy, routes.info());
-    subgraph_sampler sampler{routes, seeds, options};
+    subgraph_sampler sampler{routes, seeds, fanouts, options};
     for (std::size_t hop = 0; edge_query & each : hop_queries(routes, fanouts, options)) {
       each.seed = detail::random_stream{seed, hop++}.bits();
       sampler.add_hop(std::move(each));
