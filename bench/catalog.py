@@ -107,7 +107,11 @@ ON_ONE_NODE = [
     Workload("serve_handle", {"sync": Target(50, 20), "100_in_flight": Target(300, 50)}, (RAY,)),
     Workload("serve_http", HTTP, (RAY,)),
     replace(simple("idle_memory", 20, 6), is_private=True),
-    Workload("sample_2hop", dict.fromkeys(SAMPLES, Target(4, 3)) | {"uniform": Target(4.5, 3)}, (*peers.SAMPLERS, peers.DEEPGNN_SAMPLER)),
+    Workload(
+        "sample_2hop",
+        dict.fromkeys(SAMPLES, Target(4, 3)) | {"uniform": Target(4.5, 3)},
+        (*peers.SAMPLERS, peers.DEEPGNN_SAMPLER),
+    ),
     Workload("graph_convert", {"": Target(20)}, (peers.DEEPGNN,), has_python=False),
     Workload("graph_inputs", dict.fromkeys(("text", "parquet", "append"), Target()), (), has_python=False),
     Workload("read_csv", {"": Target(0.95)}, (peers.PYARROW,), has_python=False),

@@ -284,7 +284,9 @@ def uncached_features(meter: Meter) -> None:
     def gigabytes_per_second(strategy: str) -> float:
         began, size = time.perf_counter(), 0
         for _ in range(10):
-            size += graph.sample_subgraph(next(seeds), [15, 10], strategy=strategy, features=[[0, 128]])["features"].nbytes
+            size += graph.sample_subgraph(next(seeds), [15, 10], strategy=strategy, features=[[0, 128]])[
+                "features"
+            ].nbytes
         return size / 1e9 / (time.perf_counter() - began)
 
     for name, strategy in STRATEGIES.items():

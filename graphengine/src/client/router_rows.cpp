@@ -15,6 +15,17 @@ constexpr std::size_t reply_bytes = std::size_t{2} << 20;
 constexpr std::size_t bytes_at_once = std::size_t{32} << 20;
 constexpr std::size_t caches_per_graph_max = 64;
 
+bool is_all_on_this_node(const local_view& view) {
+  return std::ranges::all_of(view.is_on_this_node, std::identity{});
+}
+
+/// Small parts let the network work while others are gathered. Without a network, they only cost messages.
+std::size_t rows_per_part(const local_view& view, std::size_t row_bytes) {
+  const std::size_t bytes =
+      is_all_on_this_node(view) ? 2 * bytes_at_once : reply_bytes * view.known.layout.shard_count;
+  return std::max<std::size_t>(bytes / std::max<std::size_t>(row_bytes, 16), 1);
+}
+
 /// A cache gets its features' share of the graph's, but at least half of the room, and no more than it can
 /// use.
 row_cache_spec cache_spec_for(const local_view& view, const dense_query& what) {
@@ -44,9 +55,7 @@ row_cache_spec cache_spec_for(const local_view& view, const dense_query& what) {
 
 std::shared_ptr<row_cache> cache_for(local_view& view, const items& asked, const dense_query& what) {
   const bool is_cacheable = asked.targets.size() == 0 && asked.times.size() == 0 && row_bytes_of(what) > 0;
-  if (!is_cacheable || view.known.cache_bytes == 0 ||
-      std::ranges::all_of(view.is_on_this_node, std::identity{}))
-    return nullptr;
+  if (!is_cacheable || view.known.cache_bytes == 0 || is_all_on_this_node(view)) return nullptr;
   const row_cache_spec spec = cache_spec_for(view, what);
   std::unique_lock lock{view.mutex};
   if (view.caches.size() == caches_per_graph_max && !view.caches.contains(spec.features)) return nullptr;
@@ -70,8 +79,7 @@ public:
         result_{result},
         row_bytes_{row_bytes_of(what)},
         cache_{cache_for(view, asked, what)},
-        step_{std::max<std::size_t>(reply_bytes / std::max<std::size_t>(row_bytes_, 16), 1) *
-              view.known.layout.shard_count},
+        step_{rows_per_part(view, row_bytes_)},
         stream_{view, servers, as_query_, asked.size() > step_} {}
 
   void read() {

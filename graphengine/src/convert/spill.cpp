@@ -52,6 +52,10 @@ void spill::writer::imply(std::int64_t id, std::string_view name, origin from, s
   append({.source = id, .type = type, .features = name_, .from = from, .kind = record::basis::implied});
 }
 
+void spill::writer::prefetch_implied(std::int64_t id) const {
+  prefetch<3>(&into_.implied_[hash_of(id) % implied_slots]);
+}
+
 void spill::writer::flush() {
   for (std::size_t bucket = 0; bucket < pending_.size(); ++bucket) into_.append(bucket, pending_[bucket]);
   into_.build_bytes_ += std::exchange(build_bytes_, 0);

@@ -26,6 +26,8 @@ public:
     /// Makes the id a node. `name` is the text that it stands for, if any.
     void imply(std::int64_t id, std::string_view name = {}, origin from = {}, std::int32_t type = 0);
     void note_times() { into_.has_times_ = true; }
+    /// Speeds up a later `imply`.
+    void prefetch_implied(std::int64_t id) const;
     void flush();
 
   private:

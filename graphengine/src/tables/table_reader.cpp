@@ -23,6 +23,7 @@ constexpr std::int64_t bytes_per_slice = 8 * slice_bytes;
 struct table_slice {
   data::batch rows;
   origin first;
+  std::string title;
 };
 
 std::vector<std::int32_t> types_in(const data::named_column& column, table_of content, schema& names) {
@@ -107,6 +108,10 @@ void add_rows(const table_plan& plan, const table_slice& slice, conversion& into
   spill::writer out{into.records()};
   if (!starts.empty() || !ends.empty()) out.note_times();
   for (std::size_t row = 0; std::cmp_less(row, slice.rows.rows()); ++row) {
+    if (const std::size_t ahead = row + 8; is_of_edges && std::cmp_less(ahead, slice.rows.rows())) {
+      out.prefetch_implied(sources.id(ahead));
+      out.prefetch_implied(targets->id(ahead));
+    }
     const origin from{slice.first.file, (slice.first.offset + row) & origin::no_line};
     if (is_of_edges || !sources.name(row).empty())
       out.imply(sources.id(row), sources.name(row), from, plan.ends.source_type);
@@ -131,20 +136,19 @@ public:
       : spec_{spec}, ids_{ids}, into_{into}, progress_{into.options().progress, "reading", {}, "rows"} {}
 
   void begin(std::string title) {
-    finish();
     title_ = std::move(title);
     next_ = {into_.add_source({title_, true}).file, 0};
   }
 
   void add(const data::batch& rows) {
     if (rows.rows() == 0) return;
-    naming_errors(0, [&] {
+    naming_errors(title_, 0, [&] {
       if (!plan_) plan_ = plan_table(spec_, rows, ids_, into_);
       refine(*plan_, spec_, rows, into_);
     });
     const std::int64_t step = std::max<std::int64_t>(1, slice_bytes / (rows.bytes() / rows.rows() + 1));
     for (std::int64_t first = 0; first < rows.rows(); first += step) {
-      pending_.push_back({rows.slice(first, std::min(first + step, rows.rows())), next_});
+      pending_.push_back({rows.slice(first, std::min(first + step, rows.rows())), next_, title_});
       next_.offset = (next_.offset + pending_.back().rows.rows()) & origin::no_line;
     }
     if ((pending_bytes_ += rows.bytes()) >= pending_bytes_max) finish();
@@ -155,7 +159,7 @@ public:
     run_in_order(into_.options().memory_bytes / bytes_per_slice, [&]() -> parallel_job {
       if (next == pending_.end()) return {};
       return [this, &slice = *next++]() -> ordered_step {
-        naming_errors(slice.first.offset, [&] { add_rows(*plan_, slice, into_); });
+        naming_errors(slice.title, slice.first.offset, [&] { add_rows(*plan_, slice, into_); });
         return [this, &slice] { progress_.advance(0, slice.rows.rows()); };
       };
     });
@@ -164,13 +168,14 @@ public:
   }
 
 private:
-  void naming_errors(std::uint64_t first_row, detail::function_ref<void()> read) const try {
+  static void naming_errors(const std::string& title, std::uint64_t first_row,
+                            detail::function_ref<void()> read) try {
     read();
   } catch (const bad_cell& bad) {
-    throw input_error{fmt::format("{}, column '{}'{}: {}", title_, bad.column,
+    throw input_error{fmt::format("{}, column '{}'{}: {}", title, bad.column,
                                   bad.row ? fmt::format(", row {}", first_row + *bad.row) : "", bad.problem)};
   } catch (const input_error& cause) {
-    throw input_error{fmt::format("{}: {}", title_, cause.what())};
+    throw input_error{fmt::format("{}: {}", title, cause.what())};
   }
 
   const table_spec& spec_;
