@@ -7,7 +7,7 @@
 
 #include "base/machine/credentials.hpp"
 #include "base/machine/machine.hpp"
-#include "graphengine/client/loaded_record.hpp"
+#include "graphengine/shards/loaded_record.hpp"
 #include "protocol/messages/load.hpp"
 #include "services/scheduling/cluster_view.hpp"
 

@@ -2,7 +2,7 @@
 #include "admin/listings.hpp"
 #include "admin/survey.hpp"
 #include "data/execution/pipeline_record.hpp"
-#include "graphengine/client/loaded_record.hpp"
+#include "graphengine/shards/loaded_record.hpp"
 #include "protocol/messages/events.hpp"
 #include "troupe/detail/job.hpp"
 

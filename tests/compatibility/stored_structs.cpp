@@ -6,13 +6,14 @@
 #include "actors/messages/applications.hpp"
 #include "base/machine/home.hpp"
 #include "data/execution/pipeline_record.hpp"
-#include "graphengine/client/loaded_record.hpp"
+#include "graphengine/shards/loaded_record.hpp"
 #include "head/job_history.hpp"
 #include "protocol/messages/durability.hpp"
 #include "protocol/messages/events.hpp"
 #include "protocol/messages/names.hpp"
 #include "protocol/messages/scheduling.hpp"
 #include "services/cache/cache_folder.hpp"
+#include "shards/tenure.hpp"
 #include "troupe/detail/dag/graph.hpp"
 #include "troupe/report.hpp"
 
@@ -47,6 +48,21 @@ TEST_CASE("the head's members, names, recovery specs and running jobs keep their
   check_fields<program_ended>("name,status,reason,at_ns,with_node");
   CHECK(static_cast<int>(supervisor_port) == 6);
   CHECK(static_cast<int>(applications_port) == 15);
+}
+
+TEST_CASE("a served graph's catalog keeps its fields", "[unit]") {
+  using namespace graph::internal;
+  check_fields<served_entry>("version,current,starting");
+  check_fields<catalog>("layout,stored,timeout_ms,is_direct,cache_bytes");
+  check_fields<shard_layout>("folder,layers,shard_count,servers,ships,name,instance");
+  check_fields<manifest>("layers,shards,greatest_target,schema");
+  check_fields<layer>("files,records,node_strata,edge_strata");
+  check_fields<layer_files>("generation,buckets");
+  check_fields<fingerprint>("size,checksum");
+  check_fields<stratum>("type,bucket,first_entry,entries,count,weight");
+  check_fields<graph::summary>("nodes,edges,node_types,edge_types,node_features,edge_features,temporal,has_names,has_ids_per_type,undirected");
+  check_fields<graph::type_info>("type,count,name,features,source_type,target_type,has_text_ids,weight_column,time_column");
+  check_fields<graph::feature_info>("id,kind,type,dimensions,width,versioned,name,is_scalar");
 }
 
 TEST_CASE("cached results and durable actors keep their fields", "[unit]") {

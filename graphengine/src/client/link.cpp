@@ -18,7 +18,7 @@ std::optional<loaded_graph> find_served(const std::string& name) {
     try {
       const auto entry = read_entry(entry_home::head, served_key(name), 0);
       std::optional<catalog> current =
-          entry ? decoded_entry<served_entry>(entry->content).current : std::nullopt;
+          entry ? served_in(entry->content).current : std::nullopt;
       if (!current) return std::nullopt;
       return loaded_graph{.known = *current, .server_ids = server_ids_of(current->layout, {})};
     } catch (const timeout_error&) {

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "client/replicated_call.hpp"
-#include "graphengine/client/loaded_record.hpp"
+#include "graphengine/shards/loaded_record.hpp"
 #include "readers/cached_conversion.hpp"
 #include "troupe/actor.hpp"
 #include "troupe/cluster.hpp"

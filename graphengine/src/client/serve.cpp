@@ -8,7 +8,7 @@
 #include "base/entropy.hpp"
 #include "client/link.hpp"
 #include "client/load.hpp"
-#include "graphengine/client/loaded_record.hpp"
+#include "graphengine/shards/loaded_record.hpp"
 #include "shards/registry_entries.hpp"
 #include "troupe/actor.hpp"
 #include "troupe/cluster.hpp"
@@ -103,7 +103,7 @@ void retire(const std::vector<shard_layout>& layouts) {
 std::vector<shard_layout> change_served(const std::string& name, const auto& change) {
   std::vector<shard_layout> former;
   change_entry(entry_home::head, served_key(name), [&](const detail::buffer& before) {
-    auto entry = decoded_entry<served_entry>(before);
+    auto entry = served_in(before);
     former = change(entry);
     return entry.current || entry.starting ? encoded_entry(entry) : detail::buffer{};
   });

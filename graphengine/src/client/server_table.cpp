@@ -2,7 +2,7 @@
 
 #include "actors/messages/actors.hpp"
 #include "core/objects/head_calls.hpp"
-#include "graphengine/client/loaded_record.hpp"
+#include "graphengine/shards/loaded_record.hpp"
 #include "shards/registry_entries.hpp"
 #include "worker/service_client.hpp"
 
@@ -70,7 +70,7 @@ bool server_table::refresh() try {
   }
   const auto entry = read_entry(entry_home::head, served_key(layout.name), 0, slowness);
   const std::optional<catalog> current =
-      entry ? decoded_entry<served_entry>(entry->content).current : std::nullopt;
+      entry ? served_in(entry->content).current : std::nullopt;
   return current && current->layout.instance == layout.instance;
 } catch (const timeout_error&) {
   return true;

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "graphengine/client/loaded_record.hpp"
+#include "graphengine/shards/loaded_record.hpp"
 #include "troupe/detail/random.hpp"
 
 namespace troupe::graph::internal {

@@ -8,7 +8,7 @@
 
 #include "base/fork.hpp"
 #include "core/events/series.hpp"
-#include "graphengine/client/loaded_record.hpp"
+#include "graphengine/shards/loaded_record.hpp"
 #include "parallel.hpp"
 #include "troupe/actor.hpp"
 #include "troupe/cluster.hpp"

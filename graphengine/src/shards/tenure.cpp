@@ -1,5 +1,7 @@
 #include "shards/tenure.hpp"
 
+#include <fmt/core.h>
+
 #include "shards/registry_entries.hpp"
 #include "troupe/errors.hpp"
 
@@ -9,6 +11,13 @@ namespace {
 constexpr std::chrono::seconds check_period{1};
 
 }  // namespace
+
+served_entry served_in(const detail::buffer& content) {
+  auto entry = decoded_entry<served_entry>(content);
+  if (const int known = served_entry{}.version; entry.version > known)
+    throw input_error{fmt::format("the head's record of a served graph has version {}, and this troupe reads up to {}", entry.version, known)};
+  return entry;
+}
 
 tenure::tenure(const shard_layout& layout, std::function<void()> while_wanted, std::function<void()> end)
     : name_{layout.name},
@@ -27,7 +36,7 @@ bool tenure::check() {
   const std::scoped_lock lock{asking_};
   if (const auto changed = read_entry(entry_home::head, served_key(name_), revision_, check_period)) {
     revision_ = changed->revision;
-    const auto served = decoded_entry<served_entry>(changed->content);
+    const auto served = served_in(changed->content);
     standing_ = served.current && served.current->layout.instance == instance_ ? standing::current
                 : served.starting && served.starting->instance == instance_    ? standing::starting
                                                                                : standing::replaced;

@@ -23,6 +23,9 @@ struct served_entry {
   std::optional<shard_layout> starting{};  ///< The next, while its servers open their files.
 };
 
+/// Throws `input_error` if a later release has written it.
+served_entry served_in(const detail::buffer& content);
+
 inline std::string served_key(const std::string& name) {
   return "graphs/" + name;
 }
