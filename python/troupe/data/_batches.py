@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from troupe._core import Batch, Column
-from troupe.data._cells import array_of, cells_of, optional, pyarrow
+from troupe.data._cells import array_of, arrow_array_of, cells_of, optional, pyarrow
 from troupe.data._columns import column_of, column_of_arrow, column_of_cells
 from troupe.data._frames import column_of_series, from_pandas, to_pandas
 from troupe.exceptions import InputError
@@ -40,9 +40,36 @@ def to_arrow(batch: Batch, is_writable: bool = False) -> Any:
     return arrow.Table.from_batches([arrow.record_batch(without_whole_values(batch))])
 
 
+def packed(batch: Batch) -> dict[str, Any]:
+    """In a form that can be pickled."""
+    return {
+        name: cells_of(each) if each.type == "value" else pyarrow().record_batch(Batch({name: each}))
+        for name, each in batch.columns().items()
+    }
+
+
+def unpacked(columns: dict[str, Any]) -> Batch:
+    return Batch(
+        {
+            name: Column.values(each, name) if isinstance(each, list) else from_arrow(each).columns()[name]
+            for name, each in columns.items()
+        }
+    )
+
+
+def size_of(batch: Batch) -> int:
+    """In bytes. Whole values count as their pickles."""
+    import cloudpickle
+
+    return sum(
+        len(cloudpickle.dumps(cells_of(each))) if each.type == "value" else arrow_array_of(each).nbytes
+        for each in batch.columns().values()
+    )
+
+
 Format = Callable[[Batch, bool], Any]
 FORMATS: dict[str | None, Format] = {
-    None: to_numpy,
+    None: to_arrow,
     "default": to_numpy,
     "numpy": to_numpy,
     "pandas": to_pandas,
@@ -100,6 +127,10 @@ def from_arrow(table: Any) -> Batch:
     parts = table.to_batches() if hasattr(table, "to_batches") else [table]
     parts = parts or [pyarrow().RecordBatch.from_pylist([], table.schema)]
     return Batch.joined([Batch.from_capsules(*each.__arrow_c_array__()) for each in parts])
+
+
+def is_table(given: Any) -> bool:
+    return isinstance(given, Mapping | np.ndarray) or package_of(given) in ("pandas", "pyarrow")
 
 
 def from_table(table: Any, given: Batch | None = None, copies: bool = False) -> Batch:

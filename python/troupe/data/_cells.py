@@ -21,6 +21,7 @@ def optional(module: str, purpose: str) -> ModuleType:
         return import_module(module)
     except ModuleNotFoundError as cause:
         package = module.partition(".")[0]
+        package = "Pillow" if package == "PIL" else package
         raise ModuleNotFoundError(f"{purpose} needs {package}: pip install {package}") from cause
 
 

@@ -3,7 +3,7 @@
 import functools
 import itertools
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 import numpy as np
 
@@ -11,6 +11,10 @@ from troupe import _core, _options
 from troupe._options import flag, text, whole
 from troupe.data._batches import Row, format_named, to_numpy
 from troupe.data._cells import optional, rows_of
+from troupe.exceptions import InputError
+
+if TYPE_CHECKING:
+    from troupe.data._dataset import Dataset
 
 T = TypeVar("T")
 
@@ -96,6 +100,8 @@ class Readable:
     def _batches(
         self, batch_size: int | None, options: dict[str, Any], convert: Callable[[_core.Batch], T]
     ) -> Batches[T]:
+        if batch_size is None and options.get("local_shuffle_buffer_size"):
+            raise InputError("local_shuffle_buffer_size needs a batch_size")
         seed = options.pop("local_shuffle_seed", None)
         chosen = _options.translated(
             "an iterator", options | {"batch_size": batch_size}, OPTIONS, ["batch_format"]
@@ -118,11 +124,14 @@ class Readable:
         dtypes: Any = None,
         device: Any = "auto",
         collate_fn: Callable[[dict[str, Any]], Any] | None = None,
+        pin_memory: bool = False,
         **options: Any,
     ) -> Batches[Any]:
         """Dicts of tensors, or what `collate_fn` makes of the arrays. `dtypes` is one or a dict."""
         if collate_fn:
-            _options.refuse("iter_torch_batches with a collate_fn", {"dtypes": dtypes})
+            _options.refuse(
+                "iter_torch_batches with a collate_fn", {"dtypes": dtypes, "pin_memory": pin_memory or None}
+            )
             return self._batches(batch_size, options, lambda batch: collate_fn(to_numpy(batch, True)))
         torch = optional("torch", "iter_torch_batches")
 
@@ -133,10 +142,11 @@ class Readable:
                         f"the column {name!r} holds no numbers: map it first, or give a collate_fn"
                     )
                 array = np.stack(array)
-            return torch.from_numpy(array).to(
+            tensor = torch.from_numpy(array).to(
                 device=None if device == "auto" else device,
                 dtype=dtypes.get(name) if isinstance(dtypes, Mapping) else dtypes,
             )
+            return tensor.pin_memory() if pin_memory and tensor.device.type == "cpu" else tensor
 
         return self._batches(
             batch_size,
@@ -182,3 +192,25 @@ class DataIterator(Readable):
     def _open(self, options: _options.Options, seed: int | None) -> _core.BatchIterator:
         _options.refuse("a shard, which follows its pipeline's seed", {"local_shuffle_seed": seed})
         return self._shard.iter_batches(options)
+
+
+class WholeIterator(DataIterator):
+    """Reads all of a dataset."""
+
+    def __init__(self, rows: "Dataset") -> None:
+        self._rows = rows
+
+    def iter_epochs(self, max_epoch: int = -1, *, position: str | None = None) -> Iterator[Epoch]:
+        return self._rows.iter_epochs(max_epoch, position=position)
+
+    def schema(self) -> Any:
+        return self._rows.schema()
+
+    def stats(self) -> Any:
+        return self._rows.stats()
+
+    def materialize(self) -> "Dataset":
+        return self._rows.materialize()
+
+    def _open(self, options: _options.Options, seed: int | None) -> _core.BatchIterator:
+        return self._rows._open(options, seed)

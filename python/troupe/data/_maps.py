@@ -9,12 +9,16 @@ from collections.abc import Awaitable, Callable, Mapping
 from types import AsyncGeneratorType, GeneratorType
 from typing import Any, NamedTuple
 
-from troupe import _core, _objects, _options, _workers
+from troupe import _core, _objects, _options, _placement, _workers
 from troupe._code import Shipped, name_of
 from troupe._core import Batch, MapFrame
-from troupe.data._batches import Format, from_rows, from_table
+from troupe.data._batches import Format, from_rows, from_table, is_table
 from troupe.data._cells import cells_of, zipped
+from troupe.data._origins import Origin
 from troupe.data._pools import pool_bounds
+from troupe.data._recovery import Recovery
+from troupe.data._relays import Relay
+from troupe.data.context import DataContext
 from troupe.exceptions import InputError, TaskCancelledError
 
 # In the order of the core's `map_kind`.
@@ -50,12 +54,18 @@ def resolved(args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[list[Any], 
 
 class Map:
     def __init__(
-        self, function: Any, kind: int, form: tuple[Format, bool] | None, extra: dict[str, Any]
+        self,
+        function: Any,
+        kind: int,
+        form: tuple[Format, bool] | None,
+        extra: dict[str, Any],
+        recovery: Recovery,
     ) -> None:
         self.function = function
         self.kind = kind
         self.form = form
         self.extra = extra
+        self.recovery = recovery
         self.arguments: tuple[list[Any], dict[str, Any]] | None = None
         self.owns_instance = False
 
@@ -64,7 +74,8 @@ class Map:
         own = copy.copy(self)
         if isinstance(self.function, type):
             args, kwargs = resolved(self.extra.get("init_args", ()), self.extra.get("init_kwargs", {}))
-            own.function, own.owns_instance = own.instance_of(args, kwargs), True
+            with DataContext.current(self.recovery.context):
+                own.function, own.owns_instance = own.instance_of(args, kwargs), True
         return own
 
     def instance_of(self, args: list[Any], kwargs: dict[str, Any]) -> Any:
@@ -82,6 +93,10 @@ class Map:
         return self.function(given, *self.arguments[0], **self.arguments[1])
 
     def __call__(self, batch: Batch, frame: MapFrame) -> Batch:
+        with DataContext.current(self.recovery.context):
+            return self.recovery.run(self.apply, batch, frame)
+
+    def apply(self, batch: Batch, frame: MapFrame) -> Batch:
         context.set(MapContext(*frame.context))
         if self.kind == BATCHES:
             return self.function(batch) if self.form is None else self.map_batch(batch, frame, self.form)
@@ -98,7 +113,7 @@ class Map:
         result = self.call(form[0](batch, form[1]))
         # The function may fill the same arrays again for the next batch.
         if isinstance(result, GeneratorType):
-            return Batch.joined([from_table(each, batch, copies=True) for each in result])
+            return Batch.joined([from_yielded(each, batch) for each in result])
         return from_table(result, batch, copies=self.extra["is_split"] or frame.skips_errors)
 
     def map_rows(self, rows: list[Any], frame: MapFrame) -> list[Any]:
@@ -109,6 +124,12 @@ class Map:
             except Exception as cause:
                 results.append(skipped(frame, index, cause))
         return results
+
+
+def from_yielded(table: Any, given: Batch) -> Batch:
+    if not is_table(table):
+        raise InputError(f"a map must yield dicts of arrays, data frames or Arrow tables, not {table!r:.60}")
+    return from_table(table, given, copies=True)
 
 
 def skipped(frame: MapFrame, row: int, cause: Exception) -> object:
@@ -171,7 +192,7 @@ class AsyncMap(Map):
             try:
                 result = self.call(form[0](part, form[1]))
                 if isinstance(result, AsyncGeneratorType):
-                    return Batch.joined([from_table(each, part, copies=True) async for each in result])
+                    return Batch.joined([from_yielded(each, part) async for each in result])
                 return from_table(await result, part, copies=True)
             except Exception:
                 frame.row = index * size if frame.row < 0 else frame.row
@@ -197,6 +218,13 @@ class AsyncMap(Map):
 
 OPTIONS: _options.Table = {
     **_options.RESOURCES,
+    **_options.PLACEMENT,
+    **_options.ignored("udf_modifying_row_count", "max_restarts", "name"),
+    "max_calls": ("calls_max", _options.at_least(0)),
+    "ray_remote_args_fn": ("more", _options.same),
+    "retry_exceptions": ("retried", _options.retried),
+    "max_retries": ("max_retries", _options.limit),
+    "max_task_retries": ("max_retries", _options.limit),
     "concurrency": ("pool", pool_bounds),
     "compute": ("pool", pool_bounds),
     "max_concurrency": ("at_once", _options.whole),
@@ -207,7 +235,31 @@ OPTIONS: _options.Table = {
     "on_error": ("on_error", _options.one_of("raise", "skip")),
     "errors_to": ("errors_to", _options.location),
 }
-EXTRA = ("args", "kwargs", "init_args", "init_kwargs", "at_once")
+EXTRA = ("args", "kwargs", "init_args", "init_kwargs", "at_once", "retried", "max_retries")
+RESERVED = ("cpus", "gpus", "memory_bytes", "resources")
+REMOTE = {*_options.RESOURCES, *_options.PLACEMENT, "max_calls"}
+
+
+def with_defaults(given: Mapping[str, Any], settings: DataContext) -> dict[str, Any]:
+    usual = {"label_selector": settings.execution_options.label_selector}
+    if not isinstance(settings.scheduling_strategy, str):
+        usual["scheduling_strategy"] = settings.scheduling_strategy
+    layers = usual, given.get("ray_remote_args") or {}, _options.without(dict(given), "ray_remote_args")
+    return {name: each for layer in layers for name, each in layer.items() if each is not None}
+
+
+def as_reservation(options: _options.Options) -> _options.Options | None:
+    """The placement as amounts of resources, which is all that the core's maps take, if it can be put so."""
+    if options.get("more") or options.get("calls_max") or options.get("group", "default") != "default":
+        return None
+    if not isinstance(options.get("strategy", ""), str):
+        return None
+    wanted = {
+        name: options[name] for name in (*RESERVED, "selector", "fallbacks", "environment") if name in options
+    }
+    # A dataset that is read inside a placement group runs outside it.
+    made = _placement.placed(wanted | {"group": None}, 1)[0]
+    return made if set(made) <= set(RESERVED) else None
 
 
 def map_for(
@@ -217,29 +269,42 @@ def map_for(
     form: tuple[Format, bool] | None = None,
     batch_size: int | None = None,
     is_grouped: bool = False,
+    origin: Origin | None = None,
 ) -> tuple[_core.Code, int, bool, bool, _options.Options]:
-    """Builds the arguments of the core's `map`. Without a `form`, the function gets raw core batches."""
+    """Builds the arguments of the core's `map`. Without a `form`, the function gets raw core batches.
+
+    Without an `origin` it is troupe's own, to which no setting applies.
+    """
     if not callable(function):
         raise TypeError(f"a map takes a function or a class, not {function!r:.60}")
-    besides = ("batch_size", "batch_format", "zero_copy_batch") if form else ()
-    options: _options.Options = _options.translated("a map", given, OPTIONS, besides) | {
-        "batch_size": batch_size
-    }
+    settings = origin.context.copy() if origin else DataContext()
+    given = with_defaults(given, settings)
+    besides = ("ray_remote_args", *(("batch_size", "batch_format", "zero_copy_batch") if form else ()))
+    options = _options.translated("a map", given, OPTIONS, besides)
     extra = {name: options.pop(name) for name in EXTRA if name in options}
     extra["is_split"] = batch_size is not None or is_grouped
     is_class = isinstance(function, type)
     is_async = _workers.is_async(inspect.getattr_static(function, "__call__", None) if is_class else function)
     if not is_class and ("init_args" in extra or "init_kwargs" in extra):
         raise InputError("fn_constructor_args are for a class")
-    whole = (AsyncMap if is_async else Map)(function, kind, form, extra)
+    recovery = Recovery(settings, extra, is_class, origin.tallies[0] if origin and origin.tallies else None)
+    whole: Map | Relay = (AsyncMap if is_async else Map)(function, kind, form, extra, recovery)
+
     # A function with a limit on its concurrency runs on a pool too.
-    if is_class or "pool" in options:
-        options |= options.pop("pool", {})
+    pool = options.get("pool") or (pool_bounds("actors") if is_class else {})
+    reserved = as_reservation(options)
+    if reserved is None:
+        whole = Relay(whole, {name: given[name] for name in given if name in REMOTE}, options.get("more"))
+        # Only the scheduler knows whether more actors would find room.
+        reserved, pool = {"cpus": 0}, _options.without(pool, "max_actors")
+    chosen: _options.Options = {name: options[name] for name in ("on_error", "errors_to") if name in options}
+    chosen |= reserved | pool | {"batch_size": batch_size}
+    if pool:
         return (
             Shipped(whole.construct, name_of(function), _core.Role.CONSTRUCTOR).code(),
             kind,
             True,
             is_async,
-            options,
+            chosen,
         )
-    return Shipped(whole, name_of(function)).code(), kind, False, is_async, options
+    return Shipped(whole, name_of(function)).code(), kind, False, is_async, chosen

@@ -1,51 +1,51 @@
-"""Where datasets come from. Workers open the files, so every node must see them under the same path."""
+"""Datasets of numbers, of what is in memory, and of what functions give."""
 
-import os
+import builtins
+import inspect
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
-from troupe import _core, _options
-from troupe._options import flag, text, whole
+from troupe import _cluster, _core, _objects, _options
+from troupe._options import whole
 from troupe.data._batches import from_rows, from_table
-from troupe.data._dataset import Dataset
-from troupe.data._planned import Place, names_in
-from troupe.data._types import type_name
-
-Paths = Place | Sequence[Place]
+from troupe.data._cells import cells_of
+from troupe.data._dataset import Dataset, MaterializedDataset, on_this_node, united
+from troupe.data._origins import Origin
+from troupe.data.datasource import Datasource
 
 BLOCKS: _options.Table = {
     "override_num_blocks": ("blocks", whole),
     "parallelism": ("blocks", whole),
+    **_options.noticed("concurrency", "a source runs only as far ahead as its reader allows"),
 }
-FOLDERS: _options.Table = {**BLOCKS, "file_extensions": ("extensions", names_in)}
-FILES: _options.Table = {**FOLDERS, "block_bytes": ("block_bytes", whole)}
-COLUMNS: _options.Table = {
-    "columns": ("columns", names_in),
-    "types": ("types", lambda types: {column: type_name(kind) for column, kind in dict(types).items()}),
-}
-TABLES: _options.Table = {**FILES, **COLUMNS}
 
 
-def source(
-    what: str,
-    make: Callable[[_options.Options], _core.Dataset],
-    given: dict[str, Any],
-    table: _options.Table = BLOCKS,
-) -> Dataset:
-    # As in Ray, `None` means all files.
-    if given.get("file_extensions", []) is None:
-        given["file_extensions"] = []
-    options = _options.translated(what, given, table)
-    blocks = options.pop("blocks", -1)
-    rows = Dataset(make(options))
+def started(plan: _core.Dataset, **about: Any) -> Dataset:
+    """Under a copy of the current `DataContext`."""
+    origin = Origin(**about)
+    options = origin.context._run_options()
+    return Dataset(plan.with_options(options) if options else plan, options, origin)
+
+
+def in_blocks(rows: Dataset, blocks: int) -> Dataset:
     return rows if blocks == -1 else rows.repartition(blocks)
+
+
+def blocks_wanted(what: str, options: dict[str, Any]) -> int:
+    return int(_options.translated(what, options, BLOCKS).get("blocks", -1))
+
+
+def held(plan: _core.Dataset, blocks: int = -1) -> MaterializedDataset:
+    rows = in_blocks(started(plan, holds_rows=True), blocks)
+    return rows._stored(rows._plan)
 
 
 def range(n: int, **options: Any) -> Dataset:
     """The numbers below `n`, in the column `id`."""
-    return source("range", lambda _: _core.range(n), options)
+    blocks = blocks_wanted("range", options)
+    return in_blocks(started(_core.range(n)), blocks)
 
 
 def range_tensor(n: int, *, shape: tuple[int, ...] = (1,), **options: Any) -> Dataset:
@@ -54,96 +54,107 @@ def range_tensor(n: int, *, shape: tuple[int, ...] = (1,), **options: Any) -> Da
     def fill(batch: dict[str, Any]) -> dict[str, Any]:
         return {"data": np.multiply.outer(batch["id"], np.ones(shape, np.int64))}
 
-    return range(n, **options).map_batches(fill)
+    # A block must fit in a store, however few were asked for.
+    needed = min(n, -(-n * int(np.prod(shape)) * 8 // (32 << 20)))
+    rows = range(n, **options)
+    return (rows.repartition(needed) if needed > rows.num_blocks() else rows).map_batches(fill)
 
 
-def from_items(items: Iterable[Any], **options: Any) -> Dataset:
+def from_items(items: Iterable[Any], **options: Any) -> MaterializedDataset:
     """A dict is a row. Anything else is a row with the one column `item`."""
-    return source("from_items", lambda _: _core.from_batch(from_rows(list(items))), options)
+    blocks = blocks_wanted("from_items", options)
+    return held(_core.from_batch(from_rows(list(items))), blocks)
 
 
-def from_tables(what: str, tables: Any, options: dict[str, Any]) -> Dataset:
-    batches = [from_table(each, copies=True) for each in (tables if isinstance(tables, list) else [tables])]
-    return source(what, lambda _: _core.from_batch(_core.Batch.joined(batches)), options)
+def as_list(given: Any) -> list[Any]:
+    return given if isinstance(given, list) else [given]
 
 
-def from_numpy(ndarrays: Any, **options: Any) -> Dataset:
+def from_tables(what: str, tables: Any, options: dict[str, Any]) -> MaterializedDataset:
+    blocks = blocks_wanted(what, options)
+    batches = [from_table(each, copies=True) for each in as_list(tables)]
+    return held(_core.from_batch(_core.Batch.joined(batches)), blocks)
+
+
+def from_numpy(ndarrays: Any, **options: Any) -> MaterializedDataset:
     """A row for each index of the first dimension, in the column `data`. A dict names the columns."""
-    given = ndarrays if isinstance(ndarrays, list) else [ndarrays]
-    return from_tables(
-        "from_numpy", [each if isinstance(each, dict) else {"data": each} for each in given], options
-    )
+    tables = [each if isinstance(each, dict) else {"data": each} for each in as_list(ndarrays)]
+    return from_tables("from_numpy", tables, options)
 
 
-def from_pandas(dfs: Any, **options: Any) -> Dataset:
+def from_pandas(dfs: Any, **options: Any) -> MaterializedDataset:
     return from_tables("from_pandas", dfs, options)
 
 
-def from_arrow(tables: Any, **options: Any) -> Dataset:
+def from_arrow(tables: Any, **options: Any) -> MaterializedDataset:
     return from_tables("from_arrow", tables, options)
 
 
-def listed(paths: Paths) -> list[str]:
-    return [os.fspath(paths)] if isinstance(paths, str | os.PathLike) else [os.fspath(each) for each in paths]
+def from_blocks(blocks: Sequence[Any]) -> MaterializedDataset:
+    """A block for each Arrow table or data frame."""
+    plans = [_core.from_batch(from_table(each, copies=True)).repartition(1) for each in blocks]
+    return held(united(plans)) if plans else from_items([])
 
 
-def read_text(paths: Paths, **options: Any) -> Dataset:
-    """The lines, in the column `text`."""
-    table = {**FILES, "drop_empty_lines": ("keep_blank_lines", lambda drops: not flag(drops))}
-    return source("read_text", lambda chosen: _core.read_text(listed(paths), chosen), options, table)
+def from_torch(dataset: Any, local_read: bool = False) -> MaterializedDataset:
+    """Reads all of a dataset of PyTorch in this process, into the column `item`."""
+    is_indexed = hasattr(dataset, "__len__") and not hasattr(dataset, "__iter__")
+    items = (dataset[i] for i in builtins.range(len(dataset))) if is_indexed else dataset
+    return from_items({"item": each} for each in items)
 
 
-def read_csv(paths: Paths, **options: Any) -> Dataset:
-    """The layout and the types are worked out, as far as no option gives them."""
-    table: _options.Table = {
-        **TABLES,
-        "separator": ("separator", ord),
-        "decimal": ("decimal", ord),
-        "header": ("header", flag),
-        "skip_lines": ("skip_lines", whole),
-        "date_format": ("date_format", text),
-        "guard_formulas": ("guard_formulas", flag),
-        "pad_short_rows": ("pad_short_rows", flag),
-        "keep_empty_rows": ("keep_empty_rows", flag),
-    }
-    if options.get("header", True) is None:  # pandas' way to say that there is no header.
-        options["header"] = False
-    return source("read_csv", lambda chosen: _core.read_csv(listed(paths), chosen), options, table)
+def from_calls(calls: Sequence[Callable[[], Iterable[Any]]], options: dict[str, Any]) -> Dataset:
+    """A block for each function, of the tables that it gives in a worker."""
+
+    def read(numbers: _core.Batch) -> _core.Batch:
+        tables = (table for number in cells_of(numbers.columns()["id"]) for table in calls[number]())
+        return _core.Batch.joined([from_table(each, copies=True) for each in tables])
+
+    return range(len(calls), override_num_blocks=max(1, len(calls)))._map_whole(read, options)
 
 
-def read_json(paths: Paths, **options: Any) -> Dataset:
-    """Objects, one on each line or in one array, whose keys are the columns."""
-    options.pop("lines", None)  # The layout is detected from the text.
-    return source("read_json", lambda chosen: _core.read_jsonl(listed(paths), chosen), options, TABLES)
+def from_refs(refs: Any) -> MaterializedDataset:
+    def reading(ref: Any) -> Callable[[], list[Any]]:
+        if not isinstance(ref, _core.ObjectRef):
+            raise TypeError(f"give a ref or a list of refs, not {ref!r:.60}")
+        return lambda: [_objects.get(ref)]
+
+    return from_calls([reading(each) for each in as_list(refs)], {}).materialize()
 
 
-def read_parquet(paths: Paths, *, columns: Sequence[str] | None = None, **options: Any) -> Dataset:
-    """A block for each row group. Reads the files' footers at once."""
-    options["columns"] = columns
-    return source(
-        "read_parquet",
-        lambda chosen: _core.read_parquet(listed(paths), chosen),
-        options,
-        {**FOLDERS, **COLUMNS},
-    )
+def from_numpy_refs(ndarrays: Any) -> MaterializedDataset:
+    """A block for each ref to an array, in the column `data`."""
+    return from_refs(ndarrays)
 
 
-def read_arrow(paths: Paths, **options: Any) -> Dataset:
-    """Arrow's own files, which are also known as Feather, and its streams."""
-    return source(
-        "read_arrow", lambda chosen: _core.read_arrow(listed(paths), chosen), options, {**FOLDERS, **COLUMNS}
-    )
+def from_pandas_refs(dfs: Any) -> MaterializedDataset:
+    """A block for each ref to a data frame."""
+    return from_refs(dfs)
 
 
-def read_numpy(paths: Paths, **options: Any) -> Dataset:
-    table = {**FILES, "column": ("column", text)}
-    return source("read_numpy", lambda chosen: _core.read_npy(listed(paths), chosen), options, table)
+def from_arrow_refs(tables: Any) -> MaterializedDataset:
+    """A block for each ref to an Arrow table."""
+    return from_refs(tables)
 
 
-def read_binary_files(paths: Paths, *, include_paths: bool = False, **options: Any) -> Dataset:
-    """A row for each file, with the column `bytes` and on request `path`."""
-    table = {**FILES, "decompress": ("decompress", flag)}
-    rows = source(
-        "read_binary_files", lambda chosen: _core.read_binary_files(listed(paths), chosen), options, table
-    )
-    return rows.select_columns(["bytes", "path"] if include_paths else "bytes")
+FOR_MAP = (
+    *("num_cpus", "num_gpus", "memory", "resources", "accelerator_type", "label_selector"),
+    *("fallback_strategy", "runtime_env", "max_calls", "ray_remote_args", "concurrency", "compute"),
+)
+
+
+def read_datasource(
+    datasource: Datasource, *, parallelism: int = -1, override_num_blocks: int | None = None, **options: Any
+) -> Dataset:
+    """A block for each of its tasks. Options that are not a map's go to `prepare_read`."""
+    for_map = {name: options.pop(name) for name in FOR_MAP if name in options}
+    count = override_num_blocks or parallelism
+    count = count if count > 0 else max(8, 2 * int(_cluster.cluster_resources().get("CPU", 1)))
+    if hasattr(datasource, "prepare_read"):
+        tasks = datasource.prepare_read(count, **options)
+    else:
+        _options.refuse("read_datasource", options, FOR_MAP)
+        offered = {"per_task_row_limit": None, "data_context": Origin().context}
+        taken = inspect.signature(datasource.get_read_tasks).parameters
+        tasks = datasource.get_read_tasks(count, **{name: offered[name] for name in offered if name in taken})
+    return from_calls(tasks, for_map | ({} if datasource.supports_distributed_reads else on_this_node()))

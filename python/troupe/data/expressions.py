@@ -6,11 +6,13 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from troupe._core import Expression
+from troupe._missing import refuser
 from troupe.data._columns import column_of_cells
 from troupe.data._types import type_name
 from troupe.exceptions import InputError
 
 __all__ = ["Expr", "call", "col", "lit"]
+__getattr__ = refuser(__name__)
 
 
 def col(name: str) -> "Expr":
@@ -162,6 +164,8 @@ def from_syntax(node: ast.expr) -> Expr:
     match node:
         case ast.Name(id=name):
             return col(name)
+        case ast.Attribute() if all(each.isidentifier() for each in ast.unparse(node).split(".")):
+            return col(ast.unparse(node))
         case ast.Constant(value=value):
             return lit(value)
         case ast.UnaryOp(op=sign, operand=operand):
