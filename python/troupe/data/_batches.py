@@ -23,13 +23,21 @@ def to_numpy(batch: Batch, is_writable: bool = False) -> dict[str, Any]:
     return {name: array_of(column, is_writable) for name, column in batch.columns().items()}
 
 
+def typed_column(name: str, cells: list[Any]) -> Column:
+    if any(package_of(cell) == "torch" for cell in cells):
+        arrays = [cell.detach().cpu().numpy() if hasattr(cell, "detach") else cell for cell in cells]
+        if (made := column_of_cells(name, arrays)).type != "value":
+            return made
+    return column_of_arrow(pyarrow().array(cells))
+
+
 def without_whole_values(batch: Batch) -> Batch:
     """Converts columns of whole values, such as tuples, to Arrow types with pyarrow."""
     columns = batch.columns()
     for name, column in columns.items():
         if column.type == "value":
             try:
-                columns[name] = column_of_arrow(pyarrow().array(cells_of(column)))
+                columns[name] = typed_column(name, cells_of(column))
             except (ValueError, TypeError, OverflowError, pyarrow().ArrowException) as cause:
                 raise InputError(f"the column {name!r} holds objects of no one Arrow type: {cause}") from None
     return Batch(columns)

@@ -162,6 +162,11 @@ def is_number(kind: type) -> bool:
 
 def typed_cells(cells: list[Any], like: Column | None, depth: int) -> Column:
     kinds = set(map(type, cells))
+    if scalars := {
+        kind for kind in kinds if kind.__module__.startswith("pyarrow") and hasattr(kind, "as_py")
+    }:
+        cells = [cell.as_py() if type(cell) in scalars else cell for cell in cells]
+        kinds = set(map(type, cells))
     has_nulls = NONE in kinds
     kinds.discard(NONE)
     if depth > DEPTH_MAX:

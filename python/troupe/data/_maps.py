@@ -255,7 +255,9 @@ def as_reservation(options: _options.Options) -> _options.Options | None:
     if not isinstance(options.get("strategy", ""), str):
         return None
     wanted = {
-        name: options[name] for name in (*RESERVED, "selector", "fallbacks", "environment") if name in options
+        name: options[name]
+        for name in (*RESERVED, "selector", "fallbacks", "environment", "wait_for_nodes")
+        if name in options
     }
     # A dataset that is read inside a placement group runs outside it.
     made = _placement.placed(wanted | {"group": None}, 1)[0]
@@ -290,6 +292,8 @@ def map_for(
     recovery = Recovery(settings, extra, is_class, origin.tallies[0] if origin and origin.tallies else None)
     whole: Map | Relay = (AsyncMap if is_async else Map)(function, kind, form, extra, recovery)
 
+    # The core counts on a map of rows to keep their number.
+    kind = FLAT if kind == ROWS and settings.max_errored_blocks else kind
     # A function with a limit on its concurrency runs on a pool too.
     pool = options.get("pool") or (pool_bounds("actors") if is_class else {})
     reserved = as_reservation(options)

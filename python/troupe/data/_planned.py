@@ -213,10 +213,7 @@ class Planned(Readable, Drawable, Generic[Plan]):
         return list(self.iter_rows()) if limit is None else rows_of(self._at_most(limit))
 
     def take_batch(self, batch_size: int = 20, *, batch_format: str | None = "default") -> Any:
-        convert, rows = format_named(batch_format), self._to_run().take(batch_size)
-        if not len(rows):
-            raise InputError("take_batch finds no rows")
-        return convert(rows, True)
+        return format_named(batch_format)(self._to_run().take(batch_size), True)
 
     def show(self, limit: int = 20) -> None:
         for row in self.take(limit):
@@ -259,7 +256,8 @@ class Planned(Readable, Drawable, Generic[Plan]):
         )
 
     def write_numpy(self, path: Place, *, column: str = "", **options: Any) -> None:
-        plan = self._for_files(options)._to_run()
+        rows = self._for_files(options)
+        plan = (rows.select_columns(column) if column else rows)._typed()
         plan.write_npy(located(path), column, _options.translated("write_numpy", options, OUTPUT))
 
     def write_parquet(self, path: Place, **options: Any) -> None:

@@ -3,7 +3,9 @@
 import functools
 import io
 import os
+import tempfile
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -109,8 +111,8 @@ def read(form: Format, paths: Paths, given: dict[str, Any]) -> Dataset:
     if is_table and scheme is not None and (scheme.style, scheme.base_dir or None) == ("hive", None):
         kinds = {name: type_name(kind) for name, kind in (scheme.field_types or {}).items()}
         options["types"], scheme = kinds | options.get("types", {}), None
-    elif is_table and "partitioning" in given:
-        options["columns"] = options.get("columns") or without_partitions(form, places, options, listing())
+    elif is_table and "partitioning" in given and "columns" not in options:
+        options["columns"] = own_columns(form, listing(), options)
 
     constants = functools.partial(constants_of, scheme, has_paths)
     if form is BINARY:
@@ -141,10 +143,18 @@ def types_of(plan: _core.Dataset) -> dict[str, str]:
     return {name: each.type for name, each in (plan.take(1) if known is None else known).columns().items()}
 
 
-def without_partitions(form: Format, places: list[str], options: Options, files: list[str]) -> list[str]:
-    keys = {key for each in files for key in PathPartitionParser.of()(each)}
-    names = types_of(form.read(places, options))
-    return [name for name in names if name not in keys]
+def own_columns(form: Format, files: list[str], options: Options) -> list[str]:
+    """Those in the files themselves. Empty, which means all, if the names of folders add no others."""
+    if not any(map(PathPartitionParser.of(), files)):
+        return []
+    if any("://" in each for each in files):
+        raise InputError("below a URL, folders named KEY=VALUE always give columns: leave out partitioning")
+    # Only in other folders does the core's reader show the files alone.
+    with tempfile.TemporaryDirectory() as folder:
+        links = [Path(folder, f"{number}-{Path(each).name}") for number, each in enumerate(files)]
+        for link, file in zip(links, files, strict=True):
+            link.symlink_to(file)
+        return list(types_of(form.read(list(map(str, links)), options)))
 
 
 def constants_of(scheme: Partitioning | None, has_path: bool, file: str) -> dict[str, Any]:
