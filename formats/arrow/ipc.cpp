@@ -2,6 +2,7 @@
 #include <arrow/ipc/writer.h>
 #include <arrow/table.h>
 #include <arrow/util/compression.h>
+#include <arrow/util/key_value_metadata.h>
 
 #include "bridge.hpp"
 
@@ -27,6 +28,10 @@ private:
   std::shared_ptr<arrow::RecordBatchReader> stream(const arrow::ipc::IpcReadOptions& options) {
     checked(file_->Seek(0));
     return checked(arrow::ipc::RecordBatchStreamReader::Open(file_, options));
+  }
+
+  std::string metadata(const std::string& key) override {
+    return schema_->metadata() ? schema_->metadata()->Get(key).ValueOr("") : "";
   }
 
   table types() override {

@@ -2,6 +2,7 @@
 #include <arrow/array/util.h>
 #include <arrow/table.h>
 #include <arrow/util/compression.h>
+#include <arrow/util/key_value_metadata.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/arrow/schema.h>
 #include <parquet/arrow/writer.h>
@@ -79,6 +80,11 @@ private:
     for (const SchemaField& field : reader_->manifest().schema_fields) {
       if (wanted.contains(field.field->name())) use(field);
     }
+  }
+
+  std::string metadata(const std::string& key) override {
+    const auto& all = footer_->key_value_metadata();
+    return all ? all->Get(key).ValueOr("") : "";
   }
 
   table types() override {

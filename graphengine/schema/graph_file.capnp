@@ -89,6 +89,8 @@ struct Type {
   hasTextIds @5 :Bool;
   weightColumn @6 :Text;
   timeColumn @7 :Text;
+  sourceColumn @8 :Text;
+  targetColumn @9 :Text;
 }
 
 struct Manifest {

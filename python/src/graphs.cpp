@@ -98,7 +98,7 @@ std::tuple<Parameters...> all_converted(const nb::args& given) {
 template <class Result, class... Parameters>
 auto query(Result (client::*ask)(Parameters...) const) {
   return [ask](const client& self, const nb::args& given) {
-    // A forked process, such as a worker of PyTorch's loader, can still read the files that are mapped.
+    // A forked process, such as a worker of PyTorch's loader, can still read a loaded graph's mapped files.
     if (!detail::is_forked()) require_cluster();
     const auto arguments = all_converted<std::remove_cvref_t<Parameters>...>(given);
     return result_of([&] {

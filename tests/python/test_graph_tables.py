@@ -164,3 +164,65 @@ def test_a_pipelines_map_returns_a_subgraph_as_it_is(folder):
     rows = samples.take_all()
     assert [np.asarray(each["features"])[:, 0].tolist() for each in rows] == [[30, 0, 0], [40, 0]]
     assert [list(each["hops"][0]["targets"]) for each in rows] == [[1, 2], [1]]
+
+
+def test_short_text_ids_of_two_types_stay_apart(tmp_path):
+    codes = [a + b + c for a in "ABCM" for b in "HIMN" for c in "ABCHI"]
+    nodes = {name: {"id": codes, "own": [number] * len(codes)} for number, name in enumerate("abc")}
+    assert from_tables(tmp_path / "g", nodes)["nodes"] == 3 * len(codes)
+    assert load(tmp_path / "g").node_features(("b", codes), "own").tolist() == [[1]] * len(codes)
+
+
+@pytest.mark.parametrize("name", ["rows.csv", "rows.parquet"])
+def test_a_frame_saved_with_its_index_reads_like_the_frame(tmp_path, name):
+    airlines = pd.DataFrame({"carrier": ["AA", "UA"], "title": ["American", "United"], "planes": [9, 7]})
+    if name.endswith("csv"):
+        airlines.to_csv(tmp_path / name)
+    else:
+        airlines.set_index("carrier").to_parquet(tmp_path / name)
+    from_tables(tmp_path / "g", {"airline": tmp_path / name})
+    assert load(tmp_path / "g").node_features(("airline", ["UA"]), "planes").tolist() == [[7]]
+
+
+def test_only_columns_that_count_form_one_feature(tmp_path):
+    from_tables(tmp_path / "g", {"a": {"id": [1], "x2": [2.0], "x1": [1.0], "pm10": [3], "pm25": [4.5]}})
+    graph = load(tmp_path / "g")
+    assert graph.node_features([1], "x").tolist() == [[1, 2]]
+    assert graph.node_features([1], ["pm10", "pm25"]).tolist() == [[3, 4.5]]
+    with pytest.raises(InputError, match="has 2 numbers"):
+        from_tables(tmp_path / "g", {"a": {"id": [1], "x1": [0.0], "x2": [0.0], "x3": [0.0]}}, append=True)
+
+
+def test_an_addition_takes_the_roles_that_were_named_before(tmp_path):
+    route = "airport", "route", "airport"
+    flights = {"year": [2013], "month": [1], "origin": ["JFK"], "dest": ["LAX"], "miles": [2475]}
+    with pytest.raises(InputError, match="say which is their `source`"):
+        from_tables(tmp_path / "g", edges={route: flights})
+    from_tables(tmp_path / "g", edges={route: Table(flights, source="origin", weight="miles")})
+    assert from_tables(tmp_path / "g", edges={route: flights}, append=True)["nodes"] == 2
+    assert load(tmp_path / "g").neighbors(("airport", ["JFK"]))[1].tolist() == [2475, 2475]
+    del flights["miles"]
+    with pytest.raises(InputError, match="'miles', which this table lacks"):
+        from_tables(tmp_path / "g", edges={route: flights}, append=True)
+
+
+def test_a_column_named_target_may_be_a_label(tmp_path):
+    from_tables(tmp_path / "g", edges={RATES: {"userId": [1], "filmId": [2], "target": [0]}})
+    assert films_of(load(tmp_path / "g"), 1) == [2]
+
+
+def test_a_feature_by_name_is_that_of_the_named_type(tmp_path):
+    nodes = {"a": {"id": [1], "size": [3], "title": ["x"]}, "b": {"id": [1], "size": [0.5]}, "c": {"id": [1]}}
+    from_tables(tmp_path / "g", nodes)
+    graph = load(tmp_path / "g")
+    assert [graph.node_features((name, [1]), "size").item() for name in "ab"] == [3, 0.5]
+    with pytest.raises(InputError, match="'c' has no feature 'size'"):
+        graph.node_features(("c", [1]), "size")
+    with pytest.raises(InputError, match="is text"):
+        graph.node_features(("a", [1]), "title")
+
+
+def test_points_group_thousands_in_a_file_with_decimal_commas(tmp_path):
+    (tmp_path / "edges.csv").write_text("source;target;weight;delay\n1;2;1.400;2,25\n")
+    convert(tmp_path / "edges.csv", tmp_path / "g")
+    assert load(tmp_path / "g").neighbors([1])[1].tolist() == [1400]

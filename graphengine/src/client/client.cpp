@@ -37,8 +37,8 @@ std::string client::version() const {
 
 client client::snapshot() const {
   return with_router([&](const router& routes) {
-    if (!routes.view().is_served()) return *this;
-    routes.require_lease(true);
+    if (!routes.view().is_served() || !link_->state().version.empty()) return *this;
+    routes.begin_snapshot();
     return codec<client>::decode(link_->state_of_snapshot(routes));
   });
 }

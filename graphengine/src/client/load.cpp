@@ -22,17 +22,6 @@ using std::chrono::steady_clock;
 constexpr std::chrono::duration<double> timeout_max = std::chrono::years{10};
 constexpr int replicas_max = 64;
 
-/// Time to start the workers, and to ship every file over a slow network.
-milliseconds time_to_open(const shard_layout& layout) {
-  constexpr std::uint64_t bytes_per_millisecond = 10'000;
-  std::uint64_t bytes = 0;
-  for (const layer_files& each : layout.layers) {
-    for (const fingerprint& file : each.buckets) bytes += file.size;
-  }
-  return std::chrono::seconds{60} +
-         milliseconds{replicas_of(layout, 0).size() * bytes / bytes_per_millisecond};
-}
-
 void record_shards(const loaded_graph& graph) {
   const shard_layout& layout = graph.known.layout;
   loaded_record made{.folder = layout.folder};

@@ -41,8 +41,7 @@ std::shared_ptr<local_view> view_named(const std::string& key,
     if (!view) living[key] = view = made;
   }
   kept.remove_if([&](const std::shared_ptr<local_view>& each) {
-    return each == view || (view->is_served() && each->known.layout.name == view->known.layout.name &&
-                            each->last_standing > standing::current);
+    return each == view || (view->is_served() && each->known.layout.name == view->known.layout.name);
   });
   // A program holds its client for as long as it uses a graph that it has loaded.
   if (view->is_served() || detail::current_process()->self().is_worker()) kept.push_front(view);

@@ -86,6 +86,13 @@ void router::require_lease(bool is_snapshot) const {
   if (view_->last_standing > worst) throw outdated{};
 }
 
+// Servers are ended only after the head's entry has changed, and only if they have not been told to stay.
+void router::begin_snapshot() const {
+  view_->kept_at = local_view::clock::time_point{};
+  keep_for_snapshot();
+  if (!servers_.is_current()) throw outdated{};
+}
+
 void router::keep_for_snapshot() const {
   const local_view::clock::time_point now = local_view::clock::now();
   if (now < view_->kept_at.load() + snapshot_time / 30 &&

@@ -27,6 +27,8 @@ public:
 
   /// Throws `outdated` unless a served graph may still answer.
   void require_lease(bool is_snapshot) const;
+  /// Throws `outdated` if its servers may have been ended already.
+  void begin_snapshot() const;
 
   answer ask(const items& asked, const query& what) const;
   /// Gives the answers for consecutive parts of the items, each while later ones are being made. An item's

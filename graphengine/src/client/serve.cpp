@@ -12,6 +12,7 @@
 #include "shards/registry_entries.hpp"
 #include "troupe/actor.hpp"
 #include "troupe/cluster.hpp"
+#include "troupe/detail/job.hpp"
 
 namespace troupe::graph {
 namespace internal {
@@ -158,7 +159,7 @@ client serve(const std::string& name, const std::filesystem::path& folder, const
       const served_entry before = std::exchange(entry, {.current = graph});
       return before.current ? std::vector{before.current->layout} : std::vector<shard_layout>{};
     });
-  } catch (const error&) {
+  } catch (...) {
     retire(change_served(name, [&](served_entry& entry) {
       if (is_starting(entry)) entry.starting.reset();
       return std::vector{layout};
@@ -172,7 +173,11 @@ client serve(const std::string& name, const std::filesystem::path& folder, const
 client find(const std::string& name) {
   const std::optional<loaded_graph> graph = find_served(name);
   if (!graph)
-    throw input_error{fmt::format("no graph named '{}' is served; `troupe graph serve` starts one", name)};
+    throw input_error{
+        fmt::format("no graph named '{}' is served{}", name,
+                    detail::keeps_records()
+                        ? "; `troupe graph serve` starts one"
+                        : " on this program's private node; TROUPE_ADDRESS=auto joins a running cluster")};
   return codec<client>::decode({detail::inside_of(put(*graph)), name});
 }
 

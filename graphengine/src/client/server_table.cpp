@@ -62,15 +62,23 @@ void server_table::doubt(std::size_t server) {
 }
 
 bool server_table::refresh() try {
-  const shard_layout& layout = view_.known.layout;
-  std::vector<detail::object_id> ids = server_ids_of(layout, slowness);
+  std::vector<detail::object_id> ids = server_ids_of(view_.known.layout, slowness);
+  const bool is_kept =
+      view_.kept_at.load() != local_view::clock::time_point{} &&
+      std::ranges::all_of(ids, [](const detail::object_id& id) { return static_cast<bool>(id); });
   {
     const std::scoped_lock shared{view_.mutex};
     view_.server_ids = std::move(ids);
   }
+  return is_kept || is_current();
+} catch (const timeout_error&) {
+  return true;
+}
+
+bool server_table::is_current() const try {
+  const shard_layout& layout = view_.known.layout;
   const auto entry = read_entry(entry_home::head, served_key(layout.name), 0, slowness);
-  const std::optional<catalog> current =
-      entry ? served_in(entry->content).current : std::nullopt;
+  const std::optional<catalog> current = entry ? served_in(entry->content).current : std::nullopt;
   return current && current->layout.instance == layout.instance;
 } catch (const timeout_error&) {
   return true;

@@ -22,6 +22,8 @@ public:
   void doubt(std::size_t server);
   /// Asks the head where the servers are, if it answers soon. Returns false if the graph is no longer served.
   bool refresh();
+  /// Whether the name still stands for this graph, or the head does not answer soon.
+  bool is_current() const;
 
 private:
   local_view& view_;

@@ -74,6 +74,13 @@ void schema::note_text_ids(std::int32_t node_type) {
   type_numbered(graph_.node_types, node_type).has_text_ids = true;
 }
 
+void schema::note_id_columns(table_of side, std::int32_t type, const std::string& source,
+                             const std::string& target) {
+  type_info& noted = type_numbered(side == table_of::nodes ? graph_.node_types : graph_.edge_types, type);
+  if (noted.source_column.empty()) noted.source_column = source;
+  if (noted.target_column.empty()) noted.target_column = target;
+}
+
 void schema::note_columns(std::int32_t edge_type, const std::string& weight, const std::string& time) {
   type_info& type = type_numbered(graph_.edge_types, edge_type);
   if (type.weight_column.empty()) type.weight_column = weight;

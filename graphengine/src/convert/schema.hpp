@@ -29,6 +29,8 @@ public:
   }
 
   void note_text_ids(std::int32_t node_type);
+  void note_id_columns(table_of side, std::int32_t type, const std::string& source,
+                       const std::string& target);
   void note_columns(std::int32_t edge_type, const std::string& weight, const std::string& time);
 
   /// For a name in a column of types. It is the only call that threads may make at once.
@@ -38,6 +40,11 @@ public:
   std::int32_t feature_id(table_of side, const std::string& name, std::int32_t position, bool is_scalar);
   /// How the feature is stored for that type, or with no type for any.
   const feature_info* stored_form(table_of side, std::int32_t id, std::optional<std::int32_t> type) const;
+
+  /// The form that the first of this conversion's tables of that type gave the feature.
+  feature_form first_form(table_of side, std::optional<std::int32_t> type, const feature_form& form) {
+    return state(side).first_forms.try_emplace({type, form.id}, form).first->second;
+  }
 
   /// Call after reading: numbers the provisional types in the order of their names.
   void settle(build_rules& rules);
@@ -54,6 +61,7 @@ private:
     bool has_only_unnamed_features = false;
     std::map<std::int32_t, named_feature> names{};
     std::map<std::string, std::int32_t, std::less<>> provisional{};
+    std::map<std::pair<std::optional<std::int32_t>, std::int32_t>, feature_form> first_forms{};
   };
 
   side_state& state(table_of side) { return side == table_of::nodes ? nodes_ : edges_; }

@@ -113,7 +113,9 @@ static type_info from_header(stored::Type::Reader in) {
           in.getTargetType(),
           in.getHasTextIds(),
           text_of(in.getWeightColumn()),
-          text_of(in.getTimeColumn())};
+          text_of(in.getTimeColumn()),
+          text_of(in.getSourceColumn()),
+          text_of(in.getTargetColumn())};
 }
 
 static void to_header(stored::Type::Builder out, const type_info& type) {
@@ -125,6 +127,8 @@ static void to_header(stored::Type::Builder out, const type_info& type) {
   out.setHasTextIds(type.has_text_ids);
   out.setWeightColumn(type.weight_column);
   out.setTimeColumn(type.time_column);
+  out.setSourceColumn(type.source_column);
+  out.setTargetColumn(type.target_column);
 }
 
 std::vector<layer_files> manifest::files() const {

@@ -82,7 +82,7 @@ private:
 
   std::string_view number_in(std::size_t column) {
     const std::string_view text = cell(column);
-    if (text.find(',') == std::string_view::npos) return text;
+    if (!layout_.has_decimal_commas && text.find(',') == std::string_view::npos) return text;
     if (!layout_.has_decimal_commas && detail::formats::is_number(text) &&
         detail::formats::decimal_mark_of(text) == '\0')
       throw bad_text{

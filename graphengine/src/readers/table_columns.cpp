@@ -46,6 +46,7 @@ public:
       assign(&table_layout::source, 0);
     }
     if (!layout_.source && !layout_.target) ids_by_position();
+    if (!layout_.source && layout_.target == 1 && !is_used_[0]) assign(&table_layout::source, 0);
     layout_.has_type_names =
         layout_.type && !rows_.empty() && all_cells(*layout_.type, std::not_fn(is_number));
   }

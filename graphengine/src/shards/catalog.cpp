@@ -18,6 +18,16 @@ std::vector<std::size_t> replicas_of(const shard_layout& layout, std::size_t sha
   return servers;
 }
 
+std::chrono::milliseconds time_to_open(const shard_layout& layout) {
+  constexpr std::uint64_t bytes_per_millisecond = 10'000;
+  std::uint64_t bytes = 0;
+  for (const layer_files& each : layout.layers) {
+    for (const fingerprint& file : each.buckets) bytes += file.size;
+  }
+  return std::chrono::seconds{60} +
+         std::chrono::milliseconds{replicas_of(layout, 0).size() * bytes / bytes_per_millisecond};
+}
+
 std::string server_name(const shard_layout& layout, std::size_t server) {
   return fmt::format("{}{}{}.{}", layout.name, server_name_mark, layout.instance, server);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -35,6 +36,9 @@ struct catalog {
 
 /// The servers that hold a shard. For each shard, another of them comes first.
 std::vector<std::size_t> replicas_of(const shard_layout& layout, std::size_t shard);
+
+/// Time to start the workers, and to ship every file over a slow network.
+std::chrono::milliseconds time_to_open(const shard_layout& layout);
 
 /// The name of a served graph's actor.
 std::string server_name(const shard_layout& layout, std::size_t server);

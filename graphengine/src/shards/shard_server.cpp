@@ -108,7 +108,9 @@ tensor<std::uint8_t> shard_server::read(std::size_t layer, std::uint32_t number,
 
 std::future<void> shard_server::begin_opening() {
   return std::async(std::launch::async, [this] {
-    if (layout_.ships || !map_in_place()) {
+    if (!layout_.ships && map_in_place()) {
+      copies_.clear();
+    } else {
       // Layers that an earlier attempt has fetched are kept.
       while (copies_.size() < layout_.layers.size()) copies_.push_back(copy_of(copies_.size()));
       map_shards(buckets_, layout_, number_, copy_paths());
@@ -124,6 +126,8 @@ shard_site shard_server::open() {
 }
 
 answer shard_server::ask(std::size_t shard, const items& asked, const query& what, bool is_part) {
+  // Queries that waited here would leave no thread for the servers that fetch files from this one.
+  if (!is_open_ && tenure_) throw object_lost_error{"it has restarted, and does not have its files yet"};
   if (!is_open_) open();
   meters_.at(shard).count(asked);
   const serial_scope scope{is_part};
@@ -140,7 +144,7 @@ bool shard_server::map_in_place() {
 }
 
 // A copy has no name, so nothing is left of it however the server ends.
-detail::descriptor shard_server::copy_of(std::size_t layer) const {
+detail::descriptor shard_server::copy_of(std::size_t layer) {
   if (earlier_.node == this_node() && layer < earlier_.copies.size()) {
     detail::descriptor kept{::open(earlier_.copies[layer].c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
     if (kept && is_copy_of(fmt::format("/proc/self/fd/{}", kept.get()), layout_, number_, layer)) return kept;
@@ -150,8 +154,18 @@ detail::descriptor shard_server::copy_of(std::size_t layer) const {
   return copy;
 }
 
-void shard_server::fetch_file(std::size_t layer, const copied_file& file,
-                              const detail::descriptor& copy) const {
+bool shard_server::copy_from_folder(std::size_t layer, const copied_file& file,
+                                    const detail::descriptor& copy) try {
+  for (std::uint64_t at = 0; at < file.part.size; at += copy_piece_bytes) {
+    const section piece{at, std::min(copy_piece_bytes, file.part.size - at)};
+    write_at(copy, file.part.offset + at, read(layer, file.bucket, piece).bytes(), folder_for_copies());
+  }
+  return true;
+} catch (const object_lost_error&) {
+  return false;
+}
+
+void shard_server::fetch_file(std::size_t layer, const copied_file& file, const detail::descriptor& copy) {
   const auto fetch_from = [&](const auto& read) {
     std::deque<std::pair<std::uint64_t, ref<tensor<std::uint8_t>>>> pieces;
     const auto write_until = [&](std::size_t left) {
@@ -168,11 +182,13 @@ void shard_server::fetch_file(std::size_t layer, const copied_file& file,
     write_until(0);
   };
   if (file.part.size == 0) return;
+  if (number_ == 0 && !source_ && copy_from_folder(layer, file, copy)) return;
   if (source_) return fetch_from(source_.method<&shard_server::read>({.max_retries = 2}));
   std::vector<std::size_t> sources = replicas_of(layout_, shard_of(file.bucket, layout_.shard_count));
   sources.insert(sources.begin(), 0);
-  std::string reason;
+  std::string reason = number_ == 0 ? "the folder is gone" : "";
   for (const std::size_t source : sources) {
+    if (source == number_) continue;
     try {
       return fetch_from(find_actor<shard_server>(server_name(layout_, source), served_name_space)
                             .method<&shard_server::read>());

@@ -56,8 +56,9 @@ public:
 private:
   std::future<void> begin_opening();
   bool map_in_place();
-  detail::descriptor copy_of(std::size_t layer) const;
-  void fetch_file(std::size_t layer, const copied_file& file, const detail::descriptor& copy) const;
+  detail::descriptor copy_of(std::size_t layer);
+  bool copy_from_folder(std::size_t layer, const copied_file& file, const detail::descriptor& copy);
+  void fetch_file(std::size_t layer, const copied_file& file, const detail::descriptor& copy);
   std::vector<std::string> copy_paths() const;
   void look_after_itself();
 

@@ -15,13 +15,16 @@ constexpr std::chrono::seconds check_period{1};
 served_entry served_in(const detail::buffer& content) {
   auto entry = decoded_entry<served_entry>(content);
   if (const int known = served_entry{}.version; entry.version > known)
-    throw input_error{fmt::format("the head's record of a served graph has version {}, and this troupe reads up to {}", entry.version, known)};
+    throw input_error{
+        fmt::format("the head's record of a served graph has version {}, and this troupe reads up to {}",
+                    entry.version, known)};
   return entry;
 }
 
 tenure::tenure(const shard_layout& layout, std::function<void()> while_wanted, std::function<void()> end)
     : name_{layout.name},
       instance_{layout.instance},
+      started_by_{std::chrono::steady_clock::now() + 2 * time_to_open(layout)},
       while_wanted_{std::move(while_wanted)},
       end_{std::move(end)},
       thread_{std::bind_front(&tenure::watch, this)} {}
@@ -42,6 +45,7 @@ bool tenure::check() {
                                                                                : standing::replaced;
   }
   if (revision_ == 0) standing_ = standing::stopped;
+  if (standing_ == standing::starting) return std::chrono::steady_clock::now() < started_by_;
   return standing_ < standing::replaced ||
          (standing_ == standing::replaced && std::chrono::steady_clock::now() < kept_until_.load());
 }

@@ -49,6 +49,8 @@ private:
 
   const std::string name_;
   const std::string instance_;
+  /// After this, a graph that is still starting has been given up by a program that could not say so.
+  const std::chrono::steady_clock::time_point started_by_;
   const std::function<void()> while_wanted_;
   const std::function<void()> end_;
   std::mutex asking_;  ///< Keeps the head's answers in order.

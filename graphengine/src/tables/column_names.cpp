@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <charconv>
 
 #include "troupe/errors.hpp"
 
@@ -88,6 +89,12 @@ std::string subject_of(std::string_view name) {
 
 bool is_same_feature(std::string_view name, std::string_view other) {
   return stem_of(name) == stem_of(other);
+}
+
+std::int64_t number_ending(std::string_view name) {
+  std::int64_t number = -1;
+  std::from_chars(name.data() + stem_of(name).size(), name.data() + name.size(), number);
+  return number;
 }
 
 std::string feature_name(std::string_view first_column, std::size_t columns,

@@ -21,6 +21,8 @@ std::string subject_of(std::string_view name);
 
 /// Whether neighbouring columns of numbers are one feature, as `w0` and `w1` are.
 bool is_same_feature(std::string_view name, std::string_view other);
+/// The number with which a name ends, or else -1.
+std::int64_t number_ending(std::string_view name);
 /// The name of the feature that begins at a column. It is not among the `taken`, to which it is added.
 std::string feature_name(std::string_view first_column, std::size_t columns, std::vector<std::string>& taken);
 

@@ -1,6 +1,7 @@
 #include "tables/table_files.hpp"
 
 #include <fmt/core.h>
+#include <simdjson.h>
 
 #include <algorithm>
 
@@ -30,6 +31,19 @@ data::batch batch_of(formats::table columns) {
   return data::batch(std::move(named));
 }
 
+/// pandas saves a frame's index as its last columns, and says so.
+void put_index_first(std::vector<std::string>& names, const std::string& pandas_metadata) {
+  simdjson::dom::parser parser;
+  simdjson::dom::array levels;
+  if (parser.parse(pandas_metadata)["index_columns"].get(levels) != simdjson::SUCCESS) return;
+  std::ranges::stable_partition(names, [&](const std::string& name) {
+    for (const simdjson::dom::element level : levels) {
+      if (level.is_string() && std::string_view{level} == name) return true;
+    }
+    return false;
+  });
+}
+
 void read_columnar(const std::string& path, formats::columnar kind,
                    detail::function_ref<void(const data::batch&)> add) {
   const auto naming_the_file = [&](const auto& read) {
@@ -43,9 +57,18 @@ void read_columnar(const std::string& path, formats::columnar kind,
   std::vector<std::string> names;
   for (const formats::array& each : naming_the_file([&] { return file->types(); }))
     names.push_back(each.name);
+  put_index_first(names, file->metadata("pandas"));
   const auto parts = static_cast<int>(naming_the_file([&] { return file->parts(); }).size());
   for (int part = 0; part < parts; ++part)
-    add(naming_the_file([&] { return batch_of(file->read(part, names, false)); }));
+    add(naming_the_file([&] { return batch_of(file->read(part, names, false)).select(names); }));
+}
+
+formats::csv_format surveyed(const std::vector<formats::file_entry>& files) try {
+  return survey_csv(files, {}, {}, {});
+} catch (const input_error& cause) {
+  if (std::string_view{cause.what()}.find("option") == std::string_view::npos) throw;
+  throw input_error{
+      fmt::format("{}. Give that to `read_csv`, and its dataset in place of the path", cause.what())};
 }
 
 void read_csv_file(const std::string& path, formats::csv_format format,
@@ -89,7 +112,7 @@ void read_table_files(const std::filesystem::path& path, detail::function_ref<vo
     if (const auto kind = columnar_kind(each.path)) {
       read_columnar(each.path, *kind, add);
     } else {
-      if (!csv) csv = survey_csv(files, {}, {}, {});
+      if (!csv) csv = surveyed(files);
       read_csv_file(each.path, *csv, add);
     }
   }

@@ -13,6 +13,22 @@ namespace {
 
 constexpr std::array option_of_role{"source", "target", "type", "weight", "created", "removed"};
 
+/// Columns are one feature if their numbers count from 0 or 1, unlike those of `pm10` and `pm25`.
+void split_unless_counted(std::vector<planned_feature>& features) {
+  std::vector<planned_feature> all;
+  for (const planned_feature& each : features) {
+    std::vector<std::string> sorted = each.columns;
+    std::ranges::sort(sorted, {}, number_ending);
+    const std::int64_t first = number_ending(sorted.front());
+    if ((first == 0 || first == 1) && number_ending(sorted.back()) - first + 1 == std::ssize(sorted)) {
+      all.emplace_back().columns = std::move(sorted);
+    } else {
+      for (const std::string& name : each.columns) all.emplace_back().columns = {name};
+    }
+  }
+  features = std::move(all);
+}
+
 class planner {
 public:
   planner(const table_spec& spec, const data::batch& first)
@@ -23,13 +39,19 @@ public:
   }
 
   table_plan plan(id_columns& ids, conversion& into) && {
+    const type_info earlier = earlier_type(into.names().described());
+    keep_roles_of(earlier);
     spec_.content == table_of::nodes ? find_id(ids) : find_ends(ids);
     if (!is_typed()) find_by_name(column_role::type);
     // In a table of people, `weight` is more likely a feature.
     if (spec_.content == table_of::edges || !is_typed()) find_by_name(column_role::weight);
     if (spec_.content == table_of::edges) find_times();
+    if (into.options().append) require_roles_of(earlier);
     spec_.content == table_of::nodes ? bind_nodes(into) : bind_edges(into);
-    if (plan_.ends.type) column(column_role::type).clear();
+    if (plan_.ends.type) {
+      column(column_role::type).clear();
+      into.names().note_id_columns(spec_.content, *plan_.ends.type, spec_.columns[0], spec_.columns[1]);
+    }
     group_features(into);
     return std::move(plan_);
   }
@@ -39,7 +61,11 @@ private:
   std::string& column(column_role role) { return plan_.columns[static_cast<std::size_t>(role)]; }
 
   /// Data frames write their index under such names.
-  static bool is_index(const std::string& name) { return name.empty() || name.starts_with("__index_level_"); }
+  bool is_index(const std::string& name) const {
+    const auto& all = first_.columns();
+    const bool lacks_name = name == "column_1" && all.size() > 1 && all[1].name != "column_2";
+    return name.empty() || name.starts_with("__index_level_") || name == "Unnamed: 0" || lacks_name;
+  }
 
   /// The columns without a role for which `fits` holds.
   std::vector<std::string> free_columns(const auto& fits) const {
@@ -70,7 +96,7 @@ private:
   /// `user`, `user_id` or `userId`, but not `user_name` if one of those is there.
   void find_by_type(column_role role, const std::string& type) {
     const auto is_about_it = [&](const std::string& name) {
-      return !type.empty() && subject_of(name) == subject_of(type);
+      return name == type || (!subject_of(type).empty() && subject_of(name) == subject_of(type));
     };
     find(role, [&](const std::string& name) {
       return is_about_it(name) &&
@@ -86,6 +112,32 @@ private:
     column(role) = names.front();
   }
 
+  type_info earlier_type(const summary& graph) const {
+    const bool is_of_edges = spec_.content == table_of::edges;
+    const std::string own = is_of_edges ? fmt::to_string(fmt::join(spec_.types, "__")) : spec_.types[0];
+    for (const type_info& type : is_of_edges ? graph.edge_types : graph.node_types) {
+      if (is_typed() ? (is_of_edges ? name_of(type, graph) : type.name) == own : type.type == 0) return type;
+    }
+    return {};
+  }
+
+  void keep_roles_of(const type_info& type) {
+    find(column_role::source, [&](const std::string& name) { return name == type.source_column; });
+    find(column_role::target, [&](const std::string& name) { return name == type.target_column; });
+    find(column_role::weight, [&](const std::string& name) { return name == type.weight_column; });
+    find(column_role::created, [&](const std::string& name) { return name == type.time_column; });
+  }
+
+  void require_roles_of(const type_info& type) {
+    for (const auto& [role, name] :
+         {std::pair{column_role::weight, type.weight_column}, {column_role::created, type.time_column}}) {
+      if (name.empty() || !column(role).empty()) continue;
+      throw input_error{
+          fmt::format("the graph has its edges' `{}` from a column '{}', which this table lacks",
+                      option_of_role.at(static_cast<std::size_t>(role)), name)};
+    }
+  }
+
   void find_id(id_columns& ids) {
     find_by_name(column_role::source);
     find_by_type(column_role::source, spec_.types[0]);
@@ -95,16 +147,41 @@ private:
 
   void find_ends(id_columns& ids) {
     const auto& [source, name, target] = spec_.types;
-    find_by_name(column_role::source);
-    find_by_name(column_role::target);
+    const auto is_named = [&](column_role role) {
+      return !free_columns([&](const std::string& each) {
+                return role_of(each, table_of::edges) == role;
+              }).empty();
+    };
+    // By itself, a column such as `target` may be a label.
+    const bool has_named_ends = is_named(column_role::source) && is_named(column_role::target);
     for (const auto& [role, type] : {std::pair{column_role::source, source}, {column_role::target, target}}) {
-      if (source == target) break;
+      if (source == target || has_named_ends) break;
       if (ids[source] != ids[target] && !role_of(ids[type], table_of::nodes))
         find(role, [&own = ids[type]](const std::string& each) { return each == own; });
       find_by_type(role, type);
     }
+    find_by_name(column_role::source);
+    find_by_name(column_role::target);
+    require_no_mix();
     find_first(column_role::source, "source");
     find_first(column_role::target, "target");
+  }
+
+  /// One end may go by its place only if the other is in the first two places too.
+  void require_no_mix() {
+    const std::string& source = column(column_role::source);
+    const std::string& target = column(column_role::target);
+    if (source.empty() == target.empty()) return;
+    const std::string& known = source.empty() ? target : source;
+    int place = 0;
+    for (const auto& [name, values] : first_.columns()) {
+      if (name == known) break;
+      place += is_index(name) ? 0 : 1;
+    }
+    if (place >= 2) {
+      throw input_error{fmt::format("the column '{}' is one end of its edges; say which is their `{}`", known,
+                                    source.empty() ? "source" : "target")};
+    }
   }
 
   void find_times() {
@@ -166,6 +243,7 @@ private:
       if (!last || !is_same_feature(*last, name) || !is_number(*last) || !is_number(name)) all.emplace_back();
       all.back().columns.push_back(name);
     }
+    split_unless_counted(all);
     std::vector<std::string> taken;
     for (std::int32_t position = 0; planned_feature & each : all) {
       const std::string& name = each.columns.front();
@@ -173,6 +251,10 @@ private:
       each.id = into.names().feature_id(spec_.content, feature_name(name, each.columns.size(), taken),
                                         position++, is_scalar);
       const feature_info* const stored = into.names().stored_form(spec_.content, each.id, plan_.ends.type);
+      if (stored && each.columns.size() > 1 && stored->width != std::ssize(each.columns))
+        throw input_error{fmt::format("the graph's feature '{}' has {} numbers, but the columns '{}' give {}",
+                                      stored->name, stored->width, fmt::join(each.columns, "', '"),
+                                      each.columns.size())};
       if (stored && !stored->versioned &&
           (stored->kind == feature_kind::dense || stored->kind == feature_kind::string))
         each.form = form_of(*stored);
@@ -202,9 +284,14 @@ void refine(table_plan& plan, const table_spec& spec, const data::batch& rows, c
       each.form =
           each.form && own != each.form ? feature_form{each.id, feature_kind::dense, dtype::float64} : own;
     }
+    if (each.form) each.form = into.names().first_form(spec.content, plan.ends.type, *each.form);
   }
   const auto note = [&](column_role end, std::int32_t type) {
-    if (plan.ends.type && !plan[end].empty() && holds_text(rows[plan[end]])) into.names().note_text_ids(type);
+    if (!plan.ends.type || plan[end].empty()) return;
+    // Unsigned ids may be too large for a number here.
+    const std::optional<any_tensor> numbers = rows[plan[end]].numbers();
+    if (holds_text(rows[plan[end]]) || (numbers && numbers->type() == dtype::uint64))
+      into.names().note_text_ids(type);
   };
   note(column_role::source, plan.ends.source_type);
   note(column_role::target, plan.ends.target_type);

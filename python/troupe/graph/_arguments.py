@@ -140,7 +140,9 @@ def times_of(given: Any) -> Integers | None:
     if given is None:
         return None
     times = np.asarray(only_column(given, "timestamps")).reshape(-1)
-    if times.dtype.kind == "M":
+    if times.dtype.kind == "U" and not np.char.isdigit(np.char.lstrip(times, "-")).all():
+        times = np.array([seconds_of(datetime.datetime.fromisoformat(each)) for each in times])
+    elif times.dtype.kind == "M":
         if np.isnat(times).any():
             raise InputError("a timestamp is NaT")
         times = times.astype("datetime64[s]")

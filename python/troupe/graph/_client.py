@@ -149,12 +149,45 @@ class Graph:
         )
         return stacked(source, target, np.full(len(source), found[0]["type"]))
 
+    def _dtypes(self, side: str, features: Any, items: Any = None) -> list[str]:
+        """How the features that go by name are stored, for the type of `items` if they name one."""
+        names = feature_names_in(features)
+        if not names:
+            return []
+        owner, forms = "the graph", self._known()[f"{side}_features"]
+        if isinstance(items, tuple) and items and (is_name(items[0]) or is_edge_type(items[0])):
+            for each in self._known()[f"{side}_types"]:
+                if items[0] in (
+                    each["name"],
+                    (each.get("source_type"), each["name"], each.get("target_type")),
+                ):
+                    owner, forms = f"the {side} type {items[0]!r}", each["features"]
+        stored = {each["name"]: each for each in reversed(forms)}
+        for name in names:
+            if name not in stored:
+                raise InputError(f"{owner} has no feature {name!r}; it has {sorted(filter(None, stored))}")
+            if stored[name]["kind"] == "string":
+                raise InputError(f"the feature {name!r} is text, which {side}_string_features reads")
+        return [stored[name]["dtype"] for name in names]
+
     def _dense(self, side: str, features: Any, given_type: Any) -> tuple[list[dict[str, Any]], str]:
-        """Features that go by name have by default the type in which the first is stored."""
-        names = feature_names_in(features) if given_type is None else []
-        stored = [each["dtype"] for each in self._known()[side] if each["name"] == names[0]] if names else []
-        return features_of(features), dtype_of(
-            stored[0] if stored else np.float32 if given_type is None else given_type
+        stored = self._dtypes(side, features) if given_type is None else [given_type]
+        return features_of(features), dtype_of(stored[0] if stored else np.float32)
+
+    def _side_by_side(self, side: str, items: Any, features: Any, given_type: Any, timestamps: Any) -> Array:
+        """Features that go by name and differ in dtype come in one that holds them all."""
+        ids = self._nodes(items) if side == "node" else self._edges(items)
+        read, times = getattr(self._shards, f"{side}_features"), times_of(timestamps)
+        stored = self._dtypes(side, features, items) if given_type is None else [given_type]
+        if len(stored) < 2 or len(set(stored)) == 1:
+            return np.asarray(
+                read(ids, features_of(features), dtype_of(stored[0] if stored else np.float32), times)
+            )
+        return np.hstack(
+            [
+                read(ids, features_of(name), dtype_of(each), times)
+                for name, each in zip(features, stored, strict=True)
+            ]
         )
 
     def _listed(self, side: str, features: Any, dtype: Any, timestamps: Any) -> tuple[Any, ...]:
@@ -196,14 +229,12 @@ class Graph:
         self, nodes: Any, features: Any, feature_type: Any = None, timestamps: Any = None
     ) -> Array:
         """`features` has names, or rows of an id and a width. They lie side by side, cut or padded with zeros."""
-        wanted = *self._dense("node_features", features, feature_type), times_of(timestamps)
-        return np.asarray(self._shards.node_features(self._nodes(nodes), *wanted))
+        return self._side_by_side("node", nodes, features, feature_type, timestamps)
 
     def edge_features(
         self, edges: Any, features: Any, feature_type: Any = None, timestamps: Any = None
     ) -> Array:
-        wanted = *self._dense("edge_features", features, feature_type), times_of(timestamps)
-        return np.asarray(self._shards.edge_features(self._edges(edges), *wanted))
+        return self._side_by_side("edge", edges, features, feature_type, timestamps)
 
     def node_sparse_features(self, nodes: Any, features: Any, dtype: Any, timestamps: Any = None) -> Sparse:
         """For each feature its indices and its values, and then the dimensions of all."""
@@ -224,7 +255,7 @@ class Graph:
         )
 
     def node_string_features(
-        self, nodes: Any, features: Any, dtype: Any, timestamps: Any = None
+        self, nodes: Any, features: Any, dtype: Any = np.uint8, timestamps: Any = None
     ) -> tuple[Array, Array]:
         """All values flat, and the length of each."""
         found = self._shards.node_string_features(
@@ -233,7 +264,13 @@ class Graph:
         return found["values"], found["lengths"]
 
     def edge_string_features(
-        self, edge_src: Any, edge_dst: Any, edge_tp: Any, features: Any, dtype: Any, timestamps: Any = None
+        self,
+        edge_src: Any,
+        edge_dst: Any,
+        edge_tp: Any,
+        features: Any,
+        dtype: Any = np.uint8,
+        timestamps: Any = None,
     ) -> tuple[Array, Array]:
         edges = stacked(edge_src, edge_dst, edge_tp)
         found = self._shards.edge_string_features(
@@ -334,9 +371,9 @@ class Graph:
             "only_new_nodes": only_new_nodes,
             "excluded_edges": None if excluded_edges is None else self._edges(excluded_edges),
         }
-        options["features"], options["feature_type"] = self._dense("node_features", features, feature_type)
+        options["features"], options["feature_type"] = self._dense("node", features, feature_type)
         options["edge_features"], options["edge_feature_type"] = self._dense(
-            "edge_features", edge_features, edge_feature_type
+            "edge", edge_features, edge_feature_type
         )
         return Subgraph(self._shards.sample_subgraph(self._nodes(seeds), fanouts_of(fanouts), options))
 

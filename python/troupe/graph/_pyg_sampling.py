@@ -49,6 +49,10 @@ def attributes_among(forms: list[dict[str, Any]], wanted: Mapping[str, Any] | No
         width, dtype = (
             (each["width"], each["dtype"]) if each["kind"] == "dense" else (each["width"] // 4, "float32")
         )
+        if each["id"] in known and (wanted is None or each["name"] in str(wanted)):
+            raise InputError(
+                f"the feature {each['name'] or each['id']!r} has several dtypes, so choose the attributes without it"
+            )
         is_label = not each["name"] and each["id"] == 1 and width == 1
         known[each["id"]] = known[each["name"]] = (
             (each["id"], width, dtype),
@@ -102,6 +106,12 @@ class Schema:
         if not is_hetero:
             self.nodes = {None: attributes_among(info["node_features"], node_attrs)}
             self.edges = {None: edge_kind(info["edge_types"], info["edge_features"], edge_attrs)}
+            kind = self.edges[None]
+            of_edges = {kind.weight_name, kind.time_name, *(each.name for each in kind.attributes)}
+            if shared := of_edges.intersection(each.name for each in self.nodes[None]):
+                raise InputError(
+                    f"both nodes and edges have {min(shared)!r}: rename one with node_attrs or edge_attrs"
+                )
             return
         node_attrs, edge_attrs = node_attrs or {}, edge_attrs or {}
         self.nodes = {

@@ -43,6 +43,9 @@ struct type_info {
   /// For an edge type from `from_tables`, the columns that gave its weights and creation times.
   std::string weight_column{};
   std::string time_column{};
+  /// Those that the user named as an edge type's ends. The first is also that of a node type's ids.
+  std::string source_column{};
+  std::string target_column{};
 
   friend bool operator==(const type_info&, const type_info&) = default;
 };

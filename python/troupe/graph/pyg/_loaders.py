@@ -46,6 +46,8 @@ class NeighborLoader(Loader):
         if (input_time is None) != (options.get("time_attr") is None):
             raise InputError("temporal sampling takes both input_time and time_attr")
         is_mask = getattr(to_numpy(given), "dtype", None) == np.bool_
+        if is_mask and self._has_text_ids():
+            raise InputError("a mask has no meaning for nodes whose ids are text: give the ids")
         if given is None:
             own = np.sort(self._schema.own_ids(data, self._type, data.all_nodes(self._type)))
         else:
@@ -54,6 +56,10 @@ class NeighborLoader(Loader):
         self._input_ids = self._nodes if is_mask else torch.arange(len(own))
         self._times = times_tensor(input_time, len(own), "input_time")
         self._set_items(len(own))
+
+    def _has_text_ids(self) -> bool:
+        types = self.data.info()["node_types"]
+        return any(each["has_text_ids"] for each in types if self._type in (None, each["name"]))
 
     def _request(self, sampler: Sampler, index: Any) -> tuple[Request, Finish]:
         times = None if self._times is None else self._times[index]

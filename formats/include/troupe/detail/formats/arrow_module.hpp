@@ -124,6 +124,8 @@ public:
   virtual ~columnar_file() = default;
 
   virtual table types() = 0;
+  /// What the file says under that key, or else nothing.
+  virtual std::string metadata(const std::string& key) = 0;
   /// The rows of each part, or -1 where only reading can tell.
   virtual std::vector<std::int64_t> parts() = 0;
   /// Two rows, the minimum and the maximum, for each of `columns` that has statistics.
