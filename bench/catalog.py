@@ -36,6 +36,7 @@ class Workload:
     variants: dict[str, Target] = field(default_factory=lambda: {"": Target()})
     peers: tuple[Peer, ...] = (RAY, DASK)
     has_python: bool = True
+    has_cpp: bool = True
     floor: Floor | None = None
     # With any, the program runs on a node without CPUs, and these have the machine's.
     far_nodes: int = 0
@@ -106,6 +107,12 @@ ON_ONE_NODE = [
     Workload("data_first_batch", dict.fromkeys(("cold", "warm"), Target(20, 8))),
     Workload("serve_handle", {"sync": Target(50, 20), "100_in_flight": Target(300, 50)}, (RAY,)),
     Workload("serve_http", HTTP, (RAY,)),
+    Workload(
+        "serve_fastapi",
+        {"c32_rate": Target(python=10), "c32_p50": Target(), "c32_p99": Target()},
+        (peers.RAY_ON_OURS, peers.UVICORN),
+        has_cpp=False,
+    ),
     replace(simple("idle_memory", 20, 6), is_private=True),
     Workload(
         "sample_2hop",

@@ -75,6 +75,7 @@ MONARCH = Peer(
     "Monarch", Environment("monarch", ("torchmonarch", "numpy", "psutil")), their("monarch_bench.py")
 )
 RAY_ON_OURS = Peer("Ray", RAY.environment, [CONTENDERS / "on_ray.py"])
+UVICORN = Peer("uvicorn", RAY.environment, [CONTENDERS / "on_uvicorn.py"])
 TABLES = Environment("tables", ("polars", "daft", "pyarrow", "numpy", "psutil"))
 TABLE_ENGINES = tuple(
     Peer(name, environment, their("table_bench.py", "--peer", name.lower()))

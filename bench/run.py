@@ -109,9 +109,14 @@ class Contest:
         self.take_turn(peer.name, [*peer.command(self.workload.program), *flags])
 
     def commands_of(self, build: Build) -> dict[str, Command]:
-        return (build if self.workload.has_python else replace(build, python=None)).commands(
+        commands = (build if self.workload.has_python else replace(build, python=None)).commands(
             self.workload.program
         )
+        return {
+            language: each
+            for language, each in commands.items()
+            if language != "C++" or self.workload.has_cpp
+        }
 
     def figure(self, contender: str, variant: str) -> Figure | None:
         turns = self.turns.get((contender, variant))

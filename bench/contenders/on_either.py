@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from http_load import echo_application, measure_url
 from meter import Meter, require, timed
 
 CALLERS = 8
@@ -118,7 +119,17 @@ def to_other_nodes(meter: Meter, runtime: Any) -> None:
     meter.report([len(readers) * array.nbytes / 1e9 / each for each in times], "GB/s", times)
 
 
+def serve_fastapi(meter: Meter, runtime: Any) -> None:
+    serve = importlib.import_module(f"{runtime.__name__}.serve")
+    quiet = {"enable_access_log": False, "log_level": "WARNING"}
+    serve.start(http_options={"host": "127.0.0.1", "port": 8000}, logging_config=quiet)
+    replica = serve.ingress(echo_application())(type("Echo", (), {}))
+    serve.run(serve.deployment(replica, max_ongoing_requests=100, logging_config=quiet).bind())
+    measure_url(meter, "http://127.0.0.1:8000/", 32)
+
+
 WORKLOADS = {
+    "serve_fastapi": serve_fastapi,
     "many_to_many": many_to_many,
     "task_length": task_length,
     "result_sizes": result_sizes,

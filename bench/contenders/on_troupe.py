@@ -2,8 +2,6 @@
 
 import functools
 import itertools
-import re
-import subprocess
 import sys
 import tempfile
 import time
@@ -18,6 +16,7 @@ import reducing
 import training
 import troupe
 from first_task import after_first_task, proportional_mib
+from http_load import measure_url
 from meter import Meter, require, timed
 from troupe import serve
 from troupe.dag import InputNode
@@ -358,25 +357,10 @@ def serve_handle(meter: Meter) -> None:
     meter.variant("100_in_flight").rate(round_of_100, 100, "calls/s", 25)
 
 
-def under_wrk(connections: int, seconds: int) -> dict[str, float]:
-    """Requests a second, and percentiles in milliseconds."""
-    command = ["wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "--latency", f"{serve.url()}?text=hello"]
-    report = subprocess.run(command, check=True, capture_output=True, text=True).stdout
-    rate = re.search(r"Requests/sec: +([\d.]+)", report)
-    if not rate or "Non-2xx" in report or "Socket errors" in report:
-        raise RuntimeError(f"requests failed:\n{report}")
-    times = re.findall(r"^ +(50|99)% +([\d.]+)(us|ms|s)", report, re.MULTILINE)
-    in_ms = {"us": 0.001, "ms": 1, "s": 1000}
-    return {"rate": float(rate[1])} | {f"p{p}": float(time) * in_ms[unit] for p, time, unit in times}
-
-
 def serve_http(meter: Meter) -> None:
     serve.run(Echo.bind(), port=0)
     for connections in (1, 32):
-        under_wrk(connections, 1)
-        runs = [under_wrk(connections, 1)] if meter.quick else [under_wrk(connections, 3) for _ in range(5)]
-        for figure, unit in (("rate", "requests/s"), ("p50", "ms"), ("p99", "ms")):
-            meter.variant(f"c{connections}_{figure}").report([run[figure] for run in runs], unit)
+        measure_url(meter, serve.url(), connections)
 
 
 if __name__ == "__main__":

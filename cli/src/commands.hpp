@@ -20,6 +20,7 @@ struct node_options {
   std::optional<std::uint64_t> memory_bytes;
   std::uint64_t memory_limit = 0;
   std::vector<std::string> resources;  ///< `NAME=AMOUNT`.
+  std::vector<std::string> labels;     ///< `KEY=VALUE`.
   std::uint64_t store_bytes = 0;
   std::string spill_dir;
   std::string listen;

@@ -21,6 +21,8 @@ void bind_calls(nb::module_& core);
 void bind_groups(nb::module_& core);
 void bind_dags(nb::module_& core);
 void bind_serving(nb::module_& core);
+void bind_exchanges(nb::module_& core);
+void bind_state(nb::module_& core);
 void bind_batches(nb::module_& core);
 void bind_datasets(nb::module_& core);
 void bind_graphs(nb::module_& core);

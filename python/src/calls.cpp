@@ -1,5 +1,6 @@
 #include "calls.hpp"
 
+#include "actors/messages/exchanges.hpp"
 #include "bindings.hpp"
 #include "invoker.hpp"
 
@@ -9,7 +10,7 @@ namespace {
 using namespace detail;
 
 std::vector<argument> arguments_of(function_id id, const nb::tuple& args, const nb::dict& kwargs,
-                                   nb::handle function) {
+                                   const std::optional<value>& context, nb::handle function) {
   require_cluster();
   std::vector<argument> all;
   all.reserve(args.size() + kwargs.size() + 2);
@@ -20,6 +21,7 @@ std::vector<argument> arguments_of(function_id id, const nb::tuple& args, const 
       all.push_back(argument_for(each, all.size(), id, large_values::to_store));
     all.push_back({encode_keywords(kwargs)});
   }
+  if (context) all.push_back({*context});
   if (function) all.push_back({nb::cast<code&>(function).shared()});
   return all;
 }
@@ -36,11 +38,19 @@ call_pattern method_pattern(const actor_reference& actor, std::string_view name,
   return {make_method_call(function_called(name, is_batched), actor.held, chosen, {}), chosen.stream_buffer};
 }
 
+void configure(call_pattern& self, nb::handle context, std::uint32_t calls_max, bool retries_exceptions,
+               std::string_view model) {
+  if (!context.is_none()) self.context = encode_context(context);
+  self.what.needs.calls_max = calls_max;
+  self.what.tries.retry_exceptions |= retries_exceptions;
+  self.what.affinity = affinity_of(model);
+}
+
 std::vector<object_ref> submit_parts(const call_pattern& self, const nb::tuple& args, const nb::dict& kwargs,
                                      std::uint32_t count) {
   const std::vector<object> parts = submit_split(self.with(args, kwargs), count);
   std::vector<object_ref> refs(parts.size());
-  std::ranges::transform(parts, refs.begin(), [](const object& each) { return object_ref{each}; });
+  std::ranges::transform(parts, refs.begin(), [](const object& each) { return child_ref(each); });
   return refs;
 }
 
@@ -50,6 +60,7 @@ actor_pattern pattern_of_actor(nb::handle constructor, std::string label, std::s
       make_actor_spec(std::move(label), from_python<actor_options>(options), &saving_by_name()),
       nb::borrow(constructor)};
   made.spec.traits = std::move(traits);
+  made.spec.needs.is_pooled = true;  // As in Ray, an actor that reserves no CPU gets one thread.
   made.spec.site = site_here();
   return made;
 }
@@ -60,14 +71,16 @@ actor_pattern pattern_of_deployment(nb::handle constructor, const std::string& l
                                           checks_health ? std::optional{check_health_id} : std::nullopt,
                                           reconfigures ? std::optional{reconfigure_id} : std::nullopt),
                      constructor.is_none() ? nb::object{} : nb::borrow(constructor)};
+  made.spec.needs.is_pooled = true;
   made.spec.site = site_here();
   return made;
 }
 
-actor_reference start(const actor_pattern& self, const nb::tuple& args, const nb::dict& kwargs) {
+actor_reference start(const actor_pattern& self, const nb::tuple& args, const nb::dict& kwargs,
+                      nb::handle context) {
   actor_spec spec = self.spec;
   spec.constructor = nb::cast<code&>(self.constructor).id();
-  spec.arguments = arguments_of(*spec.constructor, args, kwargs, self.constructor);
+  spec.arguments = arguments_of(*spec.constructor, args, kwargs, encode_context(context), self.constructor);
   const without_gil released;
   return {start_actor(std::move(spec))};
 }
@@ -92,9 +105,13 @@ argument argument_for(nb::handle given, std::size_t position, function_id functi
 }
 
 call call_pattern::with(const nb::tuple& args, const nb::dict& kwargs, call_site site) const {
+  if (check && (!kwargs.empty() || checked_count != args.size())) {
+    if (!nb::steal(PyObject_Call(check.ptr(), args.ptr(), kwargs.ptr()))) throw nb::python_error{};
+    if (kwargs.empty()) checked_count = args.size();
+  }
   call made = what;
   made.site = site;
-  made.arguments = arguments_of(what.function, args, kwargs, function);
+  made.arguments = arguments_of(what.function, args, kwargs, context, function);
   return made;
 }
 
@@ -109,11 +126,14 @@ void bind_calls(nb::module_& core) {
   nb::class_<call_pattern>(core, "CallPattern")
       .def_static("task", &task_pattern)
       .def_static("method", &method_pattern)
+      .def("configure", &configure, "context"_a.none(), "calls_max"_a = 0, "retries_exceptions"_a = false,
+           "model"_a = "")
+      .def("check_with", [](call_pattern& self, nb::object check) { self.check = std::move(check); })
       .def("submit", [](pattern self, const nb::tuple& args,
-                        const nb::dict& kwargs) { return object_ref{submit(self.with(args, kwargs))}; })
+                        const nb::dict& kwargs) { return child_ref(submit(self.with(args, kwargs))); })
       .def("remote",
            [](pattern self, const nb::args& args, const nb::kwargs& kwargs) {
-             return object_ref{submit(self.with(args, kwargs, site_here(true)))};
+             return child_ref(submit(self.with(args, kwargs, site_here(true))));
            })
       .def("submit_parts", &submit_parts)
       .def("stream", [](pattern self, const nb::tuple& args, const nb::dict& kwargs) {

@@ -17,6 +17,9 @@ struct call_pattern {
   detail::call what;
   int stream_buffer = 0;
   nb::object function{};  ///< Its `code`. A method has none.
+  std::optional<value> context{};
+  nb::object check{};  ///< A function with the same parameters that does nothing.
+  mutable std::optional<std::size_t> checked_count{};
 };
 
 /// An actor or a deployment without its constructor's arguments.

@@ -59,11 +59,6 @@ void bind_cluster(nb::module_& core) {
   core.def("nodes", [] { return answer_of(&nodes); });
   core.def("store_of", [](const std::string& node) { return answer_of([&] { return store_of(node); }); });
   core.def("is_cancelled", &is_cancelled);
-  core.def("reserve", [](nb::handle bundles, nb::handle options) {
-    require_cluster();
-    return object_ref{detail::inside_of(
-        reserve(from_python<std::vector<bundle_size>>(bundles), from_python<group_options>(options)))};
-  });
 }
 
 }  // namespace troupe::python

@@ -91,6 +91,7 @@ digest digest_of_opaque(const value& whole) try {
   decode_as_written(whole, [&](const reader& in) {
     const list_reader parts = in.opaque();
     const auto form = read_value<opaque_form>(parts[0]);
+    if (form == opaque_form::context) return void(found = "context");
     if (form != opaque_form::code)
       return void(found = digest_of_object(form == opaque_form::keywords ? parts[1] : in));
     const auto key = read_value<std::uint64_t>(parts[1]);
@@ -139,6 +140,7 @@ bool call_trailer::take(const reader& in, const value& whole) {
   if (form == opaque_form::code)
     function = cache->load(in.description(), parts, whole.size > carried_bytes_max || !whole.refs.empty());
   if (form == opaque_form::keywords) keywords = read_object(parts[1]);
+  if (form == opaque_form::context) context = read_object(parts[1]);
   return form != opaque_form::pickle;
 }
 
@@ -150,6 +152,17 @@ value encode_keywords(const nb::dict& kwargs) {
         list_writer names = parts[1].tuple(kwargs.size());
         for (std::size_t index = 0; const auto& [name, given] : kwargs)
           names[index++].text(nb::cast<std::string_view>(name));
+      },
+      large_values::on_heap);
+}
+
+value encode_context(nb::handle context) {
+  const pickled whole{context, "an option"};
+  return encode_with(
+      [&](writer out) {
+        list_writer parts = out.opaque("options", 2);
+        write_value(parts[0], opaque_form::context);
+        whole.write(parts[1]);
       },
       large_values::on_heap);
 }

@@ -39,15 +39,17 @@ struct loaded_code {
   bool is_async = false;
 };
 
-/// The last arguments of a call are its keywords and then its code. Either may be missing.
+/// The last arguments of a call are its keywords, its context and its code. Any may be missing.
 struct call_trailer {
-  /// Consumes `in`, a reader of `whole`, if it holds keywords or code. Returns whether it did.
+  /// Consumes `in`, a reader of `whole`, if it holds one of those. Returns whether it did.
   bool take(const detail::reader& in, const value& whole);
 
   std::shared_ptr<const loaded_code> function;
   nb::object keywords;
+  nb::object context;
 };
 
 value encode_keywords(const nb::dict& kwargs);
+value encode_context(nb::handle context);
 
 }  // namespace troupe::python

@@ -25,6 +25,7 @@ struct written_call {
     for (const nb::handle each : args) add(each, {});
     for (const auto& [name, each] : kwargs) add(each, nb::cast<std::string>(name));
     if (!kwargs.empty()) made.unseen.push_back(encode_keywords(kwargs));
+    if (context) made.unseen.push_back(*context);
     if (function && !function.is_none()) made.unseen.push_back(nb::cast<code&>(function).on_heap());
     return made;
   }
@@ -33,6 +34,7 @@ struct written_call {
   nb::tuple args;
   nb::dict kwargs;
   std::string source;
+  std::optional<value> context{};
 };
 
 any_node bind_instance(const written_call& written, const actor_pattern& pattern) {
@@ -54,6 +56,7 @@ void bind_binding(nb::module_& core) {
   using written = const written_call&;
   nb::class_<written_call>(core, "Binding")
       .def(nb::init<nb::tuple, nb::dict, std::string>())
+      .def("carry", [](written_call& self, nb::handle context) { self.context = encode_context(context); })
       .def("task",
            [](written self, nb::handle function, nb::handle options) {
              // Nothing tells how much a Python function returns.

@@ -4,6 +4,7 @@
 #include "bindings.hpp"
 #include "errors.hpp"
 #include "troupe/continuation.hpp"
+#include "worker/own_call.hpp"
 
 namespace troupe::python {
 namespace {
@@ -27,6 +28,9 @@ struct loop_reply {
   std::shared_ptr<late_reply> reply;
   std::string name;
 };
+
+/// On the event loop's thread, the context variable that holds each coroutine's reply.
+thread_local PyObject* reply_variable = nullptr;
 
 class python_call {
 public:
@@ -69,10 +73,15 @@ private:
     args_.reverse();
     is_async_ = needs_actor ? actor->is_async : function->is_async;
     callable_ = function ? function->callable : method_of(actor->self.get());
+    if (trailer_.context) callable_ = imported("troupe._context", "prepared")(trailer_.context, callable_);
   }
 
   nb::object method_of(nb::handle self) const {
-    return nb::getattr(self, nb::cast(std::string_view{name_}.substr(name_.find_last_of(".:") + 1)));
+    const nb::object name = nb::cast(std::string_view{name_}.substr(name_.find_last_of(".:") + 1));
+    nb::object found = nb::getattr(self, name);
+    // As in Ray, an attribute that holds data does not hide the method of its name.
+    if (PyCallable_Check(found.ptr()) || !nb::hasattr(self.type(), name)) return found;
+    return nb::steal(PyMethod_New(nb::getattr(self.type(), name).ptr(), self.ptr()));
   }
 
   nb::object call_here() const {
@@ -85,7 +94,8 @@ private:
 
   void construct() const {
     const nb::object self = is_async_ ? on_loop("run")(callable_, args_, keywords_or_none()) : call_here();
-    call_.instance = std::make_shared<instance>(instance{share(self), is_async_});
+    imported("troupe._context", "note_actor")(self, is_async_);
+    call_.instance = std::make_shared<instance>(share(self), is_async_);
     if (is_async_ && call_.later)
       *call_.later = [](const std::shared_ptr<late_reply>& reply) { reply->finish([] { return value{}; }); };
   }
@@ -165,9 +175,27 @@ value invoke_as(const invocation& call, std::string_view name) {
 
 }  // namespace
 
+instance::~instance() {
+  const gil_lock gil;
+  const nb::handle actor{self.get()};
+  try {
+    imported("troupe._context", "shut_down")(actor);
+  } catch (nb::python_error& thrown) {
+    thrown.discard_as_unraisable(actor);
+  }
+}
+
 worker_gil_lock::worker_gil_lock() {
   // Never released, so that this thread's state outlives `held_`.
   [[maybe_unused]] thread_local const PyGILState_STATE kept = PyGILState_Ensure();
+}
+
+object_ref child_ref(object result) {
+  if (PyObject* found = nullptr; reply_variable && PyContextVar_Get(reply_variable, nullptr, &found) == 0) {
+    if (const nb::object reply = nb::steal(found); !reply.is_none())
+      nb::inst_ptr<loop_reply>(reply)->reply->adopt(result);
+  }
+  return {std::move(result)};
 }
 
 const durable_spec& saving_by_name() {
@@ -182,7 +210,12 @@ const function_id reconfigure_id =
 
 void bind_invoker(nb::module_& core) {
   set_interpreter([](const invocation& call) { return invoke_as(call, call.name); });
+  core.def("use_replies_in", [](nb::object variable) { reply_variable = variable.release().ptr(); });
+  core.def("interrupt_tasks_with", &interrupt_tasks_with);
+  core.def("begin_winding_up", &begin_winding_up);
   nb::class_<loop_reply>(core, "Reply")
+      .def("id", [](const loop_reply& self) { return self.reply->id(); })
+      .def_ro("name", &loop_reply::name)
       .def("finish", &loop_reply::finish, nb::arg("result").none())
       .def("fail", &loop_reply::fail)
       .def("set_waiting",

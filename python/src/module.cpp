@@ -16,6 +16,8 @@ NB_MODULE(_core, core) {  // NOLINT(performance-unnecessary-value-param)
   bind_groups(core);
   bind_dags(core);
   bind_serving(core);
+  bind_exchanges(core);
+  bind_state(core);
   bind_batches(core);
   bind_datasets(core);
   bind_graphs(core);

@@ -1,3 +1,4 @@
+#include "actors/messages/actors.hpp"
 #include "bindings.hpp"
 #include "calls.hpp"
 #include "core/objects/future_state.hpp"
@@ -6,6 +7,7 @@
 #include "troupe/detail/job.hpp"
 #include "troupe/ref.hpp"
 #include "values.hpp"
+#include "worker/service_client.hpp"
 
 namespace troupe::python {
 namespace {
@@ -129,11 +131,22 @@ void bind_refs(nb::module_& core) {
   bind_reference<actor_reference>(core, "ActorReference")
       .def(
           "kill", [](const actor_reference& self) { kill_actor(self.held); }, uses_cluster{})
+      .def(
+          "kill_worker",
+          [](const actor_reference& self) {
+            current_process()->ask<std::monostate>(manager_of(self.held->id),
+                                                   worker_of_actor_killed{.id = self.held->id});
+          },
+          uses_cluster{})
       .def_prop_ro("is_deployment", [](const actor_reference& self) { return is_deployment(self.held); });
   bind_reference<object_ref>(core, "ObjectRef")
       .def("result", &get, "timeout_s"_a = nb::none())
       .def(
-          "cancel", [](const object_ref& self) { cancel_call(self.held); }, uses_cluster{})
+          "cancel",
+          [](const object_ref& self, bool force, bool recursive) {
+            cancel_call(self.held, {force ? stopping::at_once : stopping::by_signal, !recursive});
+          },
+          "force"_a = false, "recursive"_a = true, uses_cluster{})
       .def("done", [](const object_ref& self) { return self.held->is_resolved(); })
       .def("_on_ready", &on_ready)
       .def("future", [](nb::handle self) { return imported("troupe._futures", "future_of")(self); })

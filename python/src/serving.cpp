@@ -8,7 +8,7 @@ namespace {
 
 using namespace detail;
 
-/// A route takes and gives JSON of any shape, or else the request and the response as they are.
+/// A route takes and gives JSON of any shape, or else is raw and speaks ASGI.
 struct python_route {
   dag::bound_route bound() const {
     route_signature signature{.path = path, .input_names = input_names};
@@ -17,9 +17,9 @@ struct python_route {
       return static_cast<shape_index>(signature.shapes.size() - 1);
     };
     const shape_index any = add(shape_kind::any);
-    signature.inputs.assign(inputs, is_raw ? add(shape_kind::request) : any);
-    signature.result = streams       ? add(shape_kind::stream, {any})
-                       : is_raw      ? add(shape_kind::response)
+    signature.inputs.assign(inputs, is_raw ? add(shape_kind::exchange) : any);
+    signature.result = is_raw        ? add(shape_kind::exchange)
+                       : streams     ? add(shape_kind::stream, {any})
                        : has_outputs ? add(shape_kind::list, {any})
                                      : any;
     return {inside_of(root), std::move(signature)};

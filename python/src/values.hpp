@@ -32,6 +32,7 @@ enum class opaque_form : std::uint8_t {
   pickle,    ///< Then the stream, a list of its buffers, and a list of its refs and handles.
   code,      ///< Then its key, its role, and the pickle of the function or class.
   keywords,  ///< Then the names of the arguments before it.
+  context,   ///< Then what the call is to know of its own options.
 };
 
 /// Describes an object for error messages, such as `argument 2 of add`. Called only when pickling.

@@ -1,22 +1,26 @@
 """Classes as actors."""
 
 import json
+import pickle
 from collections.abc import Callable
 from typing import Any, NoReturn, TypeVar
 
-from troupe import _core, _options, _workers
+from troupe import _context, _core, _options, _placement, _workers
 from troupe._code import Shipped
 from troupe._objects import submitter
 from troupe._options import Options
+from troupe._signatures import checker, signature_of_method
 from troupe.dag._nodes import BoundMethod, ClassNode
 from troupe.exceptions import InputError
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 ASYNC_CONCURRENCY = 1000
+# Calls that wait for their concurrency group count too, and must not keep out those of another.
+LANE_CALLS_MAX = 1000
 
 
-def method(**options: Any) -> Callable[[F], F]:
+def method(function: Any = None, /, **options: Any) -> Any:
     """Gives a method of an actor its own options, such as `num_returns`."""
     chosen = _options.translated("a method", options, _options.METHOD)
 
@@ -24,7 +28,7 @@ def method(**options: Any) -> Callable[[F], F]:
         vars(function)["_troupe_options"] = chosen
         return function
 
-    return decorate
+    return decorate if function is None else function
 
 
 def methods_of(kind: type, defaults: Options) -> dict[str, Options]:
@@ -33,6 +37,7 @@ def methods_of(kind: type, defaults: Options) -> dict[str, Options]:
     return {
         name: defaults
         | ({"returns": "streaming"} if _workers.is_generator(member) else {})
+        | {"signature": signature_of_method(kind, name)}
         | getattr(member, "_troupe_options", {})
         for name, member in members.items()
         if callable(member) and name != "__init__"
@@ -40,11 +45,13 @@ def methods_of(kind: type, defaults: Options) -> dict[str, Options]:
 
 
 class ActorClass:
-    def __init__(self, shipped: Shipped, options: Options) -> None:
+    def __init__(self, shipped: Shipped, options: Options, given: Options | None = None) -> None:
+        self._given = given or {}
         self._shipped = shipped
         self._options = options
         self.__name__ = shipped.name
         self.__doc__ = shipped.function.__doc__
+        self.__ray_actor_class__ = shipped.function
 
     def __call__(self, *args: Any, **kwargs: Any) -> NoReturn:
         raise TypeError(f"{self.__name__} is an actor class: call {self.__name__}.remote(...)")
@@ -60,21 +67,33 @@ class ActorClass:
             raise AttributeError(name)
         return getattr(self._shipped.function, name)
 
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self._methods()]
+
     def options(self, **options: Any) -> "ActorClass":
         """The same class with these options on top of its own."""
         return ActorClass(
-            self._shipped, self._options | _options.translated("an actor", options, _options.ACTOR)
+            self._shipped,
+            _options.layered(self._options, "an actor", options, _options.ACTOR),
+            self._given | options,
         )
 
-    def remote(self, *args: Any, **kwargs: Any) -> "ActorHandle":
+    def remote(self, /, *args: Any, **kwargs: Any) -> "ActorHandle":
         """Constructs an instance in a worker of its own. A failure shows in the first call."""
         _core.require_cluster()
         methods = self._methods()
         name = self._options.get("name")
         if self._options.get("get_if_exists") and not name:
             raise InputError("get_if_exists needs a name")
+        if signature := signature_of_method(self._class(), "__init__"):
+            checker(*signature)(*args, **kwargs)
+        elif (args or kwargs) and not any(
+            {"__init__", "__new__"} & vars(base).keys() for base in self._class().__mro__[:-1]
+        ):
+            raise TypeError(f"{self.__name__} takes no arguments")
+        pattern, context = self._pattern(methods)
         try:
-            return ActorHandle(self._pattern(methods).start(args, kwargs), self.__name__, methods)
+            return ActorHandle(pattern.start(args, kwargs, context), self.__name__, methods)
         except InputError as refusal:
             if not self._options.get("get_if_exists"):
                 raise
@@ -83,29 +102,96 @@ class ActorClass:
             except InputError:
                 raise refusal from None
 
-    def bind(self, *args: Any, **kwargs: Any) -> ClassNode:
+    def _remote(self, args: Any = None, kwargs: Any = None, **options: Any) -> "ActorHandle":
+        """Ray's older spelling, which libraries still use."""
+        return self.options(**options).remote(*args or (), **kwargs or {})
+
+    def bind(self, /, *args: Any, **kwargs: Any) -> ClassNode:
         """Makes the actor a node of a DAG. It starts with the first execution that reaches it."""
         methods = self._methods()
-        return ClassNode(args, kwargs, self._pattern(methods), self.__name__, methods)
+        pattern, context = self._pattern(methods)
+        node = ClassNode(args, kwargs, pattern, self.__name__, methods, context)
+        node._given = self._given
+        return node
 
     def _troupe_definition(self) -> object:
         return self._shipped.function
 
-    def _methods(self) -> dict[str, Options]:
-        kind = self._shipped.function
-        assert isinstance(kind, type)
-        return methods_of(kind, {name: each for name, each in self._options.items() if name == "max_retries"})
+    def _class(self) -> type:
+        assert isinstance(self._shipped.function, type)
+        return self._shipped.function
 
-    def _pattern(self, methods: dict[str, Options]) -> _core.ActorPattern:
-        options = _options.placed(
-            _options.without(self._options, "max_retries", "get_if_exists"), default_cpus=0
+    def _methods(self) -> dict[str, Options]:
+        defaults = {name: each for name, each in self._options.items() if name == "max_retries"}
+        return methods_of(self._class(), defaults | ({"lane": ""} if self._options.get("lanes") else {}))
+
+    def _pattern(self, methods: dict[str, Options]) -> tuple[_core.ActorPattern, _context.Context]:
+        options, context = _placement.placed(
+            _options.without(self._options, "max_retries", "get_if_exists", "lanes"), default_cpus=0
         )
-        if _workers.is_async(self._shipped.function) and not options.get("durable"):
+        shipped = self._shipped
+        if _workers.is_async(shipped.function) and not options.get("durable"):
             options.setdefault("max_concurrency", ASYNC_CONCURRENCY)
+        if lanes := self._options.get("lanes"):
+            from troupe._lanes import DEFAULT, Constructor
+
+            sizes = lanes | {DEFAULT: options.get("max_concurrency", 1)}
+            shipped = Shipped(Constructor(self._class(), sizes), self.__name__, _core.Role.CONSTRUCTOR)
+            options["max_concurrency"] = LANE_CALLS_MAX
+        if options.get("max_concurrency", 1) > LANE_CALLS_MAX:
+            _options.notice("max_concurrency above 1,000", "further calls wait for their turn")
+            options["max_concurrency"] = LANE_CALLS_MAX
+        if options.get("name") == "":
+            raise InputError("an actor's name cannot be empty")
+        traits = ""
         if "name" in options:
             options.setdefault("name_space", _workers.namespace)
-        traits = json.dumps(methods) if "name" in options else ""
-        return _core.ActorPattern.actor(self._shipped.code(), self.__name__, traits, options)
+            traits = json.dumps(methods, default=pickled_class)
+        pattern = _core.ActorPattern.actor(shipped.code(), self.__name__, traits, options)
+        return pattern, context | {
+            "is_actor": True,
+            "is_shared": bool(options.get("shared")),
+            "label": self.__name__,
+            "methods": methods,
+        }
+
+
+def pickled_class(kind: type) -> dict[str, str]:
+    import cloudpickle
+
+    return {"pickle": cloudpickle.dumps(kind).hex()}
+
+
+def described(traits: str) -> dict[str, Options]:
+    methods: dict[str, Options] = json.loads(traits)
+    for options in methods.values():
+        if isinstance(options.get("retried"), list):
+            options["retried"] = tuple(
+                pickle.loads(bytes.fromhex(each["pickle"])) for each in options["retried"]
+            )
+    return methods
+
+
+def is_ready(actor: object) -> bool:
+    return True
+
+
+def call_with(actor: object, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    return function(actor, *args, **kwargs)
+
+
+def terminate(actor: object) -> NoReturn:
+    raise SystemExit(0)
+
+
+BUILT_IN = {
+    name: Shipped(function, name, _core.Role.ON_INSTANCE)
+    for name, function in {
+        "__ray_ready__": is_ready,
+        "__ray_call__": call_with,
+        "__ray_terminate__": terminate,
+    }.items()
+}
 
 
 class ActorMethod:
@@ -113,9 +199,16 @@ class ActorMethod:
         self._reference = reference
         self._name = name
         self._options = options
-        pattern = _core.CallPattern.method(
-            reference, name, _options.for_method(options), options.get("batched", False)
-        )
+        if name in BUILT_IN:
+            pattern = _core.on_instance(reference, BUILT_IN[name].code())
+        else:
+            pattern = _core.CallPattern.method(
+                reference, name, _options.for_call(options), options.get("batched", False)
+            )
+        context = _options.context_of(options) or None
+        pattern.configure(context, 0, bool(options.get("retried")), options.get("model", ""))
+        if signature := options.get("signature"):
+            pattern.check_with(checker(*signature))
         self._submit = submitter(pattern, options.get("returns", 1))
         if options.get("returns", 1) == 1:
             # The method below would add a tenth to the cost of a call.
@@ -128,11 +221,14 @@ class ActorMethod:
         chosen = _options.translated("a method", options, _options.METHOD)
         return ActorMethod(self._reference, self._name, self._options | chosen)
 
-    def remote(self, *args: Any, **kwargs: Any) -> Any:
+    def remote(self, /, *args: Any, **kwargs: Any) -> Any:
         """Queues the call. An actor starts one caller's calls in the order made."""
         return self._submit(args, kwargs)
 
-    def bind(self, *args: Any, **kwargs: Any) -> Any:
+    def _remote(self, args: Any = None, kwargs: Any = None, **options: Any) -> Any:
+        return self.options(**options).remote(*args or (), **kwargs or {})
+
+    def bind(self, /, *args: Any, **kwargs: Any) -> Any:
         return BoundMethod(self._reference, self._name, self._options).bind(*args, **kwargs)
 
     def __reduce__(self) -> tuple[type["ActorMethod"], tuple[Any, ...]]:
@@ -150,11 +246,21 @@ class ActorHandle:
         self._methods = methods  # Unknown for a C++ class.
 
     def __getattr__(self, name: str) -> ActorMethod:
+        if name in BUILT_IN and name not in (self._methods or ()):
+            return ActorMethod(self._reference, name, {})
         if name not in self._methods if self._methods is not None else name.startswith("_"):
             raise AttributeError(f"the actor class {self._label} has no method {name!r}")
         found = ActorMethod(self._reference, f"{self._label}.{name}", (self._methods or {}).get(name, {}))
         vars(self)[name] = found
         return found
+
+    @property
+    def _actor_id(self) -> _core.ActorReference:
+        """Libraries use it as a key, and for its `hex()`."""
+        return self._reference
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *(self._methods or ())]
 
     def _described(self, label: str, methods: dict[str, Options]) -> "ActorHandle":
         return ActorHandle(self._reference, label, methods)
@@ -174,14 +280,21 @@ class ActorHandle:
 
 def get_actor(name: str, namespace: str | None = None) -> ActorHandle:
     """The living actor of that name, in Python or C++. Raises `InputError` if there is none."""
+    if not name:
+        raise InputError("get_actor needs a name")
     reference, label, traits = _core.find_actor(name, namespace or _workers.namespace)
-    return ActorHandle(reference, label, json.loads(traits) if traits else None)
+    return ActorHandle(reference, label, described(traits) if traits else None)
 
 
 def kill(actor: ActorHandle, *, no_restart: bool = True) -> None:
-    """Ends an actor at once and for good. Its unfinished calls fail with `ActorDiedError`."""
+    """Kills an actor at once, which fails its running calls. Without `no_restart`, it is like a crash."""
     if not isinstance(actor, ActorHandle):
         raise InputError(f"kill takes an actor's handle, not {actor!r:.60}")
-    if not no_restart:
-        raise InputError("troupe does not support the option no_restart=False of kill")
-    actor._reference.kill()
+    actor._reference.kill() if no_restart else actor._reference.kill_worker()
+
+
+def exit_actor() -> NoReturn:
+    """Ends the actor that calls it, for good. That call and those behind it fail with `ActorDiedError`."""
+    if not _workers.is_worker or not _core.own_call()["actor"]:
+        raise TypeError("exit_actor is for an actor's methods")
+    raise SystemExit(0)

@@ -1,25 +1,31 @@
 """Joining a cluster, and what it consists of."""
 
 import atexit
+import contextlib
 import os
 import sys
 import threading
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Iterable
 from typing import Any
 
-from troupe import _core, _workers
-from troupe._options import refuse
-from troupe.exceptions import InputError
+from troupe import _core, _environments, _options, _workers
+from troupe.exceptions import InputError, ObjectLostError
 
-# Ray options that troupe already satisfies, or that concern only logs that it does not write.
-SATISFIED: dict[str, Callable[[Any], bool]] = {
-    "include_dashboard": lambda wanted: not wanted,
-    "log_to_driver": bool,
-    "logging_level": lambda _: True,
-    "configure_logging": lambda _: True,
-    "local_mode": lambda wanted: not wanted,
-    "_node_ip_address": lambda address: address == "127.0.0.1",
+LABEL = "label:"
+"""A node's label is a resource with this prefix, of which it has plenty."""
+HEAD = "node:__internal_head__"
+# To the core, 0 means all of the machine's.
+NO_CPUS = 1e-9
+
+OTHERS: _options.Table = {
+    "labels": ("labels", _options.labels),
+    "job_config": ("job", _options.same),
+    **_options.ignored("configure_logging", "logging_config", "logging_format", "logging_level"),
+    **_options.ignored("dashboard_host", "dashboard_port", "storage", "enable_resource_isolation"),
+    **_options.noticed("include_dashboard", "`troupe dashboard` shows a cluster's jobs", False),
+    **_options.noticed("local_mode", "tasks run in workers", False),
+    **_options.noticed("log_to_driver", "what workers print is always shown", True),
 }
 
 lock = threading.RLock()
@@ -33,6 +39,14 @@ class InitializedError(InputError, RuntimeError):
 
 class Context:
     """What `init` returns. As a `with` block, it ends the job."""
+
+    dashboard_url = None
+
+    def __init__(self, address: str | None) -> None:
+        self.address_info = {"address": address or os.environ.get("TROUPE_ADDRESS", "local")}
+
+    def __getitem__(self, key: str) -> str:
+        return self.address_info[key]
 
     def __enter__(self) -> "Context":
         return self
@@ -59,31 +73,31 @@ def init(
 ) -> Context:
     """Joins the cluster at `address` or `TROUPE_ADDRESS`, or else starts a private node."""
     global program_pid
-    refuse(
-        "init",
-        {name: value for name, value in others.items() if not SATISFIED.get(name, lambda _: False)(value)},
-        init.__kwdefaults__,
-    )
-    environment = dict(runtime_env or {})
-    given = environment.pop("env_vars", {})
+    # Ray's options that begin with an underscore tune its insides.
+    public = {name: each for name, each in others.items() if not name.startswith("_")}
+    chosen = _options.translated("init", public, OTHERS, init.__kwdefaults__)
+    if job := chosen.get("job"):
+        runtime_env, namespace = runtime_env or job.runtime_env, namespace or job.ray_namespace
+    environment = _environments.checked(runtime_env or {})
+    given = environment.get("env_vars", {})
     variables = [f"{name}={text}" for name, text in given.items()]
-    refuse("runtime_env", environment)
+    labels = {f"{LABEL}{key}={text}": 1000 for key, text in chosen.get("labels", {}).items()}
     options = {
-        "address": address or "",
-        "cpus": num_cpus or 0,
+        "address": "" if address in (None, "local") else str(address).removeprefix("ray://"),
+        "cpus": NO_CPUS if num_cpus == 0 else num_cpus or 0,
         "gpus": num_gpus,
-        "resources": resources or {},
+        "resources": (resources or {}) | labels,
         "store_bytes": int(object_store_memory or 0),
         "spill_dir": os.fspath(object_spilling_directory or ""),
     }
-    if num_cpus == 0:
-        raise InputError("num_cpus must be more than 0")
     with lock:
         if not is_initialized():
             if "TROUPE_JOB" in os.environ:
                 _core.report_crashes()
-            _workers.namespace = namespace or ""
+            _workers.namespace, _environments.of_job = namespace or "", environment
             command = _workers.command(given.get("PYTHONPATH", ""))
+            if address == "local":
+                os.environ.pop("TROUPE_ADDRESS", None)
             _core.init(options, {"arguments": sys.argv, "worker_command": command, "environment": variables})
             program_pid = os.getpid()
         elif not ignore_reinit_error:
@@ -91,7 +105,7 @@ def init(
                 "troupe.init has been called already, perhaps by the first use of troupe: call it first, or "
                 "give ignore_reinit_error=True"
             )
-    return Context()
+    return Context(address)
 
 
 def init_implicitly() -> None:
@@ -102,7 +116,7 @@ def init_implicitly() -> None:
     init(ignore_reinit_error=True)
 
 
-def shutdown() -> None:
+def shutdown(_exiting_interpreter: bool = False) -> None:
     """Ends the job, with its tasks and actors. `init` may then be called again."""
     with lock:
         if os.getpid() == program_pid:
@@ -123,43 +137,54 @@ def is_initialized() -> bool:
 
 def nodes() -> list[dict[str, Any]]:
     """The living nodes, in the order in which they joined."""
-    return [
-        {
-            "NodeID": node["id"],
-            "Alive": True,
-            "NodeManagerAddress": node["address"].rpartition(":")[0].strip("[]") or "127.0.0.1",
-            "Resources": resources_of(node),
-        }
-        for node in _core.nodes()
-    ]
+    return [described(node) for node in _core.nodes()]
 
 
-def resources_of(node: dict[str, Any]) -> dict[str, float]:
+def described(node: dict[str, Any]) -> dict[str, Any]:
+    host = node["address"].rpartition(":")[0].strip("[]") or "127.0.0.1"
+    labels = [name.removeprefix(LABEL).partition("=") for name in node["resources"] if name.startswith(LABEL)]
     amounts = {"CPU": node["cpus"], "GPU": node["gpus"], "memory": node["memory_bytes"]} | node["resources"]
-    return {name: float(amount) for name, amount in amounts.items() if amount}
+    amounts |= {f"node:{host}": 1, HEAD: node["head"] or not node["address"]}
+    return {
+        "NodeID": node["id"],
+        "Alive": True,
+        "alive": True,
+        "NodeManagerAddress": host,
+        "NodeManagerHostname": os.uname().nodename if host == "127.0.0.1" else host,
+        "NodeName": host,
+        "Resources": summed([amounts]),
+        "Labels": {"ray.io/node-id": node["id"]} | {key: text for key, _, text in labels},
+    }
+
+
+def summed(parts: Iterable[dict[str, float]]) -> dict[str, float]:
+    total: Counter[str] = Counter()
+    for each in parts:
+        total.update({name: amount for name, amount in each.items() if not name.startswith(LABEL)})
+    if total["CPU"] < 1e-3:
+        del total["CPU"]
+    return {name: round(float(amount), 4) for name, amount in total.items() if amount > 0}
+
+
+def stores() -> list[dict[str, int]]:
+    found = []
+    for node in _core.nodes():
+        with contextlib.suppress(InputError, ObjectLostError):  # It has gone meanwhile.
+            found.append(_core.store_of(node["id"]))
+    return found
 
 
 def cluster_resources() -> dict[str, float]:
-    total: Counter[str] = Counter()
-    for node in nodes():
-        total.update(node["Resources"])
-    return dict(total)
+    room = sum(each["capacity_bytes"] for each in stores())
+    return summed([*(node["Resources"] for node in nodes()), {"object_store_memory": room}])
 
 
-def get_gpu_ids() -> list[int | str]:
-    """The GPUs that the running task or actor has reserved."""
-    visible = os.environ.get("CUDA_VISIBLE_DEVICES", "") if _workers.is_worker else ""
-    return [int(each) if each.isdigit() else each for each in visible.split(",") if each]
-
-
-class RuntimeContext:
-    def get_node_id(self) -> str:
-        return _core.this_node()
-
-    @property
-    def namespace(self) -> str:
-        return _workers.namespace
-
-
-def get_runtime_context() -> RuntimeContext:
-    return RuntimeContext()
+def available_resources() -> dict[str, float]:
+    """What nothing has reserved now. It leaves out what is used up."""
+    named = {
+        name: amount
+        for name, amount in summed(node["Resources"] for node in nodes()).items()
+        if name.startswith("node:")
+    }
+    room = sum(each["capacity_bytes"] - each["used_bytes"] for each in stores())
+    return summed([*_core.free_resources(), named, {"object_store_memory": room}])

@@ -7,17 +7,23 @@ import inspect
 import threading
 from collections import deque
 from collections.abc import AsyncGenerator, Callable, Iterator
+from concurrent.futures import Future, wait
 from types import AsyncGeneratorType, CoroutineType, GeneratorType
 from typing import Any
 
-from troupe import _core
+from troupe import _context, _core, _workers
 from troupe._futures import current_reply
 from troupe.exceptions import TaskCancelledError
 
 # The function, all its arguments, and the names of the last of them.
 Work = tuple[Callable[..., Any], list[Any], tuple[str, ...] | None]
+# A result, or none and an exception.
+Outcome = list[Any]
 
 CANCELLATION_POLL_S = 0.05
+
+blocking: set[int] = set()
+"""The ids of the instances whose plain methods may block, and so run on threads."""
 
 
 class Loop:
@@ -31,6 +37,7 @@ class Loop:
         threading.Thread(target=self.run_for_good, name="troupe-loop", daemon=True).start()
 
     def run_for_good(self) -> None:
+        _core.use_replies_in(current_reply)
         while True:
             # These escape any task and stop the loop, so restart it. The task's awaiter still gets them.
             with contextlib.suppress(SystemExit, KeyboardInterrupt):
@@ -53,10 +60,12 @@ class Loop:
     async def answer(self, work: Work, reply: _core.Reply) -> None:
         current_reply.set(reply)
         try:
-            result = call(*work)
+            result = on_thread(work) if blocking and is_blocking(work[0]) else call(*work)
             if type(result) is CoroutineType:
                 result = await result
         except BaseException as raised:
+            if isinstance(raised, SystemExit):  # Its hooks need the loop.
+                await asyncio.to_thread(_context.before_exit, raised)
             reply.fail(raised.with_traceback(raised.__traceback__ and raised.__traceback__.tb_next))
         else:
             reply.finish(result)
@@ -79,28 +88,48 @@ class Loop:
     def run(self, *work: Any) -> Any:
         """Waits for the result. A generator comes back as a plain one that steps on the loop."""
         future = asyncio.run_coroutine_threadsafe(outcome_of(work), self.loop)
-        while True:
-            try:
-                result, raised = future.result(CANCELLATION_POLL_S)
-                break
-            except TimeoutError:
-                if _core.is_cancelled():
-                    future.cancel()
-                    raise TaskCancelledError("the call was cancelled") from None
-        if raised:
-            raise raised
+        try:
+            result = result_of(future)
+        finally:
+            future.cancel()
         if type(result) is AsyncGeneratorType:
             return self.items_of(result)
         return self.items_of(stepping(result)) if type(result) is GeneratorType else result
 
     def items_of(self, generator: AsyncGenerator[Any, None]) -> Iterator[Any]:
+        """One task makes all the items, since timeouts and context variables may span a `yield`."""
         end = object()
+        asked: asyncio.Queue[Future[Outcome]] = asyncio.Queue()
 
         async def next_item() -> Any:
             return await anext(generator, end)
 
-        while (item := self.run(next_item, [], None)) is not end:
-            yield item
+        async def answer_each() -> None:
+            async with contextlib.aclosing(generator):
+                while not asyncio.current_task().cancelling():  # type: ignore[union-attr]
+                    (await asked.get()).set_result(await outcome_of((next_item, [], None)))
+
+        def ask() -> Future[Outcome]:
+            self.loop.call_soon_threadsafe(asked.put_nowait, answer := Future[Outcome]())
+            return answer
+
+        answering = asyncio.run_coroutine_threadsafe(answer_each(), self.loop)
+        try:
+            while (item := result_of(ask())) is not end:
+                yield item
+        finally:
+            answering.cancel()
+
+
+def result_of(future: Future[Outcome]) -> Any:
+    while not wait([future], CANCELLATION_POLL_S).done:
+        if _core.is_cancelled():
+            raise TaskCancelledError("the call was cancelled")
+    # Taken out, so that an exception's traceback does not lead back to it.
+    outcome = future.result()
+    if len(outcome) > 1:
+        raise outcome.pop()
+    return outcome[0]
 
 
 async def stepping(items: Iterator[Any]) -> AsyncGenerator[Any, None]:
@@ -117,6 +146,17 @@ def call(function: Callable[..., Any], arguments: list[Any], keywords: tuple[str
     return function(*arguments[:first], **dict(zip(keywords, arguments[first:], strict=True)))
 
 
+def is_blocking(function: Callable[..., Any]) -> bool:
+    if isinstance(function, functools.partial):  # It has a context.
+        function = function.args[-1]
+    return id(getattr(function, "__self__", None)) in blocking and not _workers.is_async(function)
+
+
+async def on_thread(work: Work) -> Any:
+    result = await asyncio.to_thread(call, *work)
+    return await result if type(result) is CoroutineType else result
+
+
 async def construct(kind: Any, /, *args: Any, **kwargs: Any) -> Any:
     """Calls a class, whose `__init__` may be `async`."""
     if not inspect.iscoroutinefunction(kind.__init__):
@@ -126,13 +166,13 @@ async def construct(kind: Any, /, *args: Any, **kwargs: Any) -> Any:
     return instance
 
 
-async def outcome_of(work: Work) -> tuple[Any, BaseException | None]:
+async def outcome_of(work: Work) -> Outcome:
     """Returns an exception instead of raising it, since `SystemExit` would stop the loop."""
     try:
         result = call(*work)
-        return (await result if type(result) is CoroutineType else result), None
+        return [await result if type(result) is CoroutineType else result]
     except BaseException as raised:
-        return None, raised
+        return [None, raised]
 
 
 only = Loop()

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from troupe import exceptions
+from troupe import _context, exceptions
 from troupe.exceptions import GetTimeoutError, TaskError, TroupeError
 
 # In the order of the core's `failure_kind`.
@@ -33,6 +33,7 @@ def failure_for(raised: BaseException, function: str, node: str) -> dict[str, An
     """Describes what escaped from a call. A nested call's error keeps its cause, and gains these frames."""
     import traceback
 
+    is_final = vars(raised).pop("_is_final", False)
     frames = "".join(traceback.format_tb(raised.__traceback__))
     if isinstance(raised, TaskError) and raised.cause is not None:
         cause, source = raised.cause, raised.function_name or "a call that it made"
@@ -53,6 +54,7 @@ def failure_for(raised: BaseException, function: str, node: str) -> dict[str, An
         "original": pickle.dumps(pickles_of(cause)),
         "trace": encodable(trace),
         "actor": vars(raised).get("_actor", NO_ACTOR),
+        "is_final": is_final,
     }
 
 
@@ -60,6 +62,7 @@ def exit_request_for(raised: SystemExit) -> dict[str, Any]:
     """Prints what Python would on exit, and describes how the worker should exit."""
     import traceback
 
+    _context.before_exit(raised)
     status = raised.code or 0
     if not isinstance(status, int):
         print(status, file=sys.stderr)

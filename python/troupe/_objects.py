@@ -1,11 +1,12 @@
 """Putting, getting and waiting."""
 
 from collections.abc import Callable, Iterable
-from typing import Any, Generic, NoReturn, TypeVar, overload
+from typing import Any, TypeVar, overload
 
 from troupe import _core
 from troupe._core import ObjectRef
-from troupe.exceptions import InputError, TroupeError
+from troupe._generators import ObjectRefGenerator
+from troupe.exceptions import InputError
 
 T = TypeVar("T")
 
@@ -28,6 +29,8 @@ def get(object_refs: Any, *, timeout: float | None = None) -> Any:
     """
     if isinstance(object_refs, ObjectRef):
         return object_refs.result(timeout)
+    if isinstance(object_refs, ObjectRefGenerator):
+        return object_refs
     return _core.get_all(listed("get", object_refs), timeout)
 
 
@@ -59,7 +62,7 @@ def wait(
     pending = list(ray_waitables)
     positions = _core.wait(pending, num_returns, timeout)
     if positions is None:
-        refs = [each._items.upcoming() if isinstance(each, ObjectRefGenerator) else each for each in pending]
+        refs = [each._upcoming() if isinstance(each, ObjectRefGenerator) else each for each in pending]
         positions = _core.wait(listed("wait", refs), num_returns, timeout) or []
     ready = [pending.pop(position) for position in reversed(positions)]
     return ready[::-1], pending
@@ -68,64 +71,23 @@ def wait(
 def cancel(
     ray_waitable: "ObjectRef[Any] | ObjectRefGenerator[Any]", *, force: bool = False, recursive: bool = True
 ) -> None:
-    """Gives up on a call and on those that it has made. A task that runs on for a second loses its worker."""
-    if not recursive:
-        raise InputError("troupe does not support the option recursive=False of cancel")
+    """Gives up on a call, and if `recursive` on those that it has made.
+
+    A running task gets a `KeyboardInterrupt`, or with `force` loses its worker. A coroutine is cancelled.
+    """
     if isinstance(ray_waitable, ObjectRefGenerator):
         ray_waitable._items.cancel()
+    elif isinstance(ray_waitable, ObjectRef):
+        ray_waitable.cancel(force, recursive)
     else:
-        listed("cancel", [ray_waitable])[0].cancel()
-
-
-class ObjectRefGenerator(Generic[T]):
-    """A ref for each item of a remote generator. If that fails, the last ref has the error."""
-
-    def __init__(self, items: _core.ItemStream) -> None:
-        self._items = items
-        self._has_failed = False
-
-    def __iter__(self) -> "ObjectRefGenerator[T]":
-        return self
-
-    def __next__(self) -> ObjectRef[T]:
-        item = self._next()
-        if item is None:
-            raise StopIteration
-        return item
-
-    def __aiter__(self) -> "ObjectRefGenerator[T]":
-        return self
-
-    async def __anext__(self) -> ObjectRef[T]:
-        from troupe._futures import readiness
-
-        await readiness(self._items.upcoming())
-        item = self._next()
-        if item is None:
-            raise StopAsyncIteration
-        return item
-
-    def _next(self) -> ObjectRef[T] | None:
-        if self._has_failed:
-            return None
-        upcoming = self._items.upcoming()
-        try:
-            return self._items.next()
-        except TroupeError:
-            if not upcoming.done():
-                raise
-            self._has_failed = True
-            return upcoming
-
-    def __reduce__(self) -> NoReturn:
-        raise TypeError("a generator's items can be passed on one by one, but not the generator")
+        raise TypeError(f"cancel takes a ref or a generator of them, but was given {ray_waitable!r:.60}")
 
 
 Submit = Callable[[tuple[Any, ...], dict[str, Any]], Any]
 
 
 def submitter(pattern: _core.CallPattern, returns: int | str) -> Submit:
-    if returns == 1:
+    if returns in (1, "dynamic"):
         return pattern.submit
     if isinstance(returns, str):
         return lambda args, kwargs: ObjectRefGenerator(pattern.stream(args, kwargs))

@@ -1,6 +1,8 @@
-"""Ray's keywords as the core's options. Whatever has no counterpart is refused."""
+"""Ray's keywords as the core's options. One without a counterpart is ignored, noticed or refused."""
 
+import functools
 import os
+import sys
 from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 
@@ -31,7 +33,29 @@ def translated(what: str, given: Mapping[str, Any], table: Table, besides: Itera
                 made[table[name][0]] = table[name][1](each)
             except (TypeError, ValueError) as cause:
                 raise InputError(f"{name}={each!r:.60} is wrong for {what}: {cause}") from None
+    made.pop("", None)
     return made
+
+
+def layered(earlier: Options, what: str, given: Mapping[str, Any], table: Table) -> Options:
+    """The earlier options with these on top. `None` takes one back."""
+    dropped = [table[name][0] for name, each in given.items() if each is None and name in table]
+    return without(earlier, *dropped) | translated(what, given, table)
+
+
+@functools.cache
+def notice(name: str, reason: str) -> None:
+    print(f"troupe: {name} is ignored: {reason}", file=sys.stderr)
+
+
+def ignored(*names: str) -> Table:
+    """Options that make no difference to a program here."""
+    return dict.fromkeys(names, ("", same))
+
+
+def noticed(name: str, reason: str, *harmless: Any) -> Table:
+    """An option that would have made a difference on Ray, unless its value is one of `harmless`."""
+    return {name: ("", lambda given: given in harmless or notice(name, reason))}
 
 
 def real(given: Any) -> float:
@@ -47,7 +71,7 @@ def whole(given: Any) -> int:
 
 
 def limit(given: Any) -> int:
-    return UNLIMITED if given == -1 else whole(given)
+    return UNLIMITED if given == -1 else min(at_least(0)(given), UNLIMITED)
 
 
 def flag(given: Any) -> bool:
@@ -88,9 +112,58 @@ def same(given: Any) -> Any:
 
 
 def returns(given: Any) -> int | str:
-    if given != "streaming" and (isinstance(given, str) or whole(given) < 0):
-        raise ValueError("it must be 0 or more, or 'streaming'")
-    return "streaming" if given == "streaming" else whole(given)
+    if given not in ("streaming", "dynamic") and (isinstance(given, str) or whole(given) < 0):
+        raise ValueError("it must be 0 or more, 'streaming' or 'dynamic'")
+    return str(given) if isinstance(given, str) else whole(given)
+
+
+def at_least(least: int) -> Callable[[Any], int]:
+    def checked(given: Any) -> int:
+        if whole(given) < least:
+            raise ValueError(f"it must be {least} or more")
+        return whole(given)
+
+    return checked
+
+
+def amount(given: Any) -> float:
+    if not real(given) >= 0:
+        raise ValueError("it must be 0 or more")
+    return real(given)
+
+
+def amounts(given: Any) -> dict[str, float]:
+    if not isinstance(given, Mapping):
+        raise TypeError("it must be a dict of names and amounts")
+    if own := {"CPU", "GPU"} & given.keys():
+        raise ValueError(f"give {min(own)} as num_{min(own).lower()}s")
+    return {text(name): amount(each) for name, each in given.items()}
+
+
+def retried(given: Any) -> bool | tuple[type, ...]:
+    if isinstance(given, bool):
+        return given
+    if not isinstance(given, list | tuple) or not all(
+        isinstance(each, type) and issubclass(each, BaseException) for each in given
+    ):
+        raise TypeError("it must be True, False or a list of exception classes")
+    return tuple(given)
+
+
+def labels(given: Any) -> dict[str, str]:
+    return {text(key): text(each) for key, each in dict(given).items()}
+
+
+def strategy(given: Any) -> Any:
+    if given not in ("DEFAULT", "SPREAD") and not {"placement_group", "node_id", "hard"} & set(dir(given)):
+        raise ValueError("it must be 'DEFAULT', 'SPREAD' or one of troupe.util.scheduling_strategies")
+    return given
+
+
+def environment(given: Any) -> Options:
+    from troupe._environments import checked
+
+    return checked(given)
 
 
 def is_detached(lifetime: Any) -> bool:
@@ -100,25 +173,31 @@ def is_detached(lifetime: Any) -> bool:
 
 
 RESOURCES: Table = {
-    "num_cpus": ("cpus", real),
-    "num_gpus": ("gpus", real),
-    "memory": ("memory_bytes", lambda size: int(real(size))),
-    "resources": (
-        "resources",
-        lambda amounts: {text(name): real(each) for name, each in dict(amounts).items()},
-    ),
+    "num_cpus": ("cpus", amount),
+    "num_gpus": ("gpus", amount),
+    "memory": ("memory_bytes", lambda size: int(amount(size))),
+    "resources": ("resources", amounts),
+    **ignored("object_store_memory"),
+    **noticed("accelerator_type", "give those nodes a label, and use label_selector"),
 }
 PLACEMENT: Table = {
-    "scheduling_strategy": ("strategy", same),
+    "scheduling_strategy": ("strategy", strategy),
     "placement_group": ("group", same),
     "placement_group_bundle_index": ("bundle_index", whole),
+    "placement_group_capture_child_tasks": ("captures", flag),
+    "label_selector": ("selector", labels),
+    "fallback_strategy": ("fallbacks", lambda given: [labels(each["label_selector"]) for each in given]),
+    "runtime_env": ("environment", environment),
     "wait_for_nodes": ("wait_for_nodes", flag),
+    **ignored("enable_task_events", "_labels", "_metadata"),
 }
+BACKPRESSURE = "_generator_backpressure_num_objects"
 CALL: Table = {
     "num_returns": ("returns", returns),
+    "retry_exceptions": ("retried", retried),
     "deadline": ("deadline", real),
     "stream_buffer": ("stream_buffer", whole),
-    "_generator_backpressure_num_objects": ("stream_buffer", whole),
+    BACKPRESSURE: ("stream_buffer", lambda count: 1024 if count == -1 else at_least(1)(count)),
 }
 TASK: Table = {
     **RESOURCES,
@@ -126,11 +205,18 @@ TASK: Table = {
     **CALL,
     "name": ("name", text),
     "max_retries": ("max_retries", limit),
-    "retry_exceptions": ("retry_exceptions", flag),
+    "max_calls": ("calls_max", at_least(0)),
     "pure": ("pure", flag),
     "cache": ("cache", version),
 }
-METHOD: Table = {**CALL, "max_task_retries": ("max_retries", limit), "batched": ("batched", flag)}
+METHOD: Table = {
+    **CALL,
+    "max_task_retries": ("max_retries", limit),
+    "concurrency_group": ("lane", text),
+    "batched": ("batched", flag),
+    **ignored("name", "enable_task_events", "_labels"),
+    **noticed("tensor_transport", "tensors go through the object store", "object_store"),
+}
 ACTOR: Table = {
     **RESOURCES,
     **PLACEMENT,
@@ -138,11 +224,17 @@ ACTOR: Table = {
     "namespace": ("name_space", text),
     "lifetime": ("detached", is_detached),
     "get_if_exists": ("get_if_exists", flag),
-    "max_restarts": ("max_restarts", whole),
+    "max_restarts": ("max_restarts", lambda count: min(at_least(-1)(count), UNLIMITED)),
     "max_task_retries": ("max_retries", limit),
-    "max_concurrency": ("max_concurrency", whole),
+    "max_concurrency": ("max_concurrency", at_least(1)),
+    "concurrency_groups": (
+        "lanes",
+        lambda sizes: {text(name): at_least(1)(each) for name, each in dict(sizes).items()},
+    ),
     "shared": ("shared", flag),
     "durable": ("durable", flag),
+    **ignored("allow_out_of_order_execution", "enable_tensor_transport"),
+    **noticed("max_pending_calls", "a caller that is far ahead of an actor waits instead", -1),
 }
 
 
@@ -150,29 +242,16 @@ def without(options: Options, *names: str) -> Options:
     return {name: each for name, each in options.items() if name not in names}
 
 
-def is_placed(options: Options) -> bool:
-    """Whether the call is in a placement group, whose bundle is then chosen anew for each call."""
-    return "group" in options or hasattr(options.get("strategy"), "placement_group")
+def for_call(options: Options) -> Options:
+    """Without what Python deals with."""
+    return without(options, "returns", "batched", "retried", "lane", "model", "signature", "calls_max")
 
 
-def placed(options: Options, default_cpus: float) -> Options:
-    """Turns the strategy into a node or a bundle. That waits until a placement group has been reserved."""
-    made = without(options, "strategy", "group", "bundle_index")
-    strategy = options.get("strategy", "DEFAULT")
-    if is_placed(options):
-        group = getattr(strategy, "placement_group", options.get("group"))
-        index = getattr(strategy, "placement_group_bundle_index", options.get("bundle_index", -1))
-        needs = {"CPU": made.get("cpus", default_cpus), "GPU": made.get("gpus", 0)} | made.get(
-            "resources", {}
-        )
-        return made | ({"bundle": group._bundle(index, needs)} if group else {})
-    if hasattr(strategy, "node_id"):
-        return made | {"prefer_node" if strategy.soft else "node": strategy.node_id}
-    if strategy not in ("DEFAULT", "SPREAD"):
-        raise InputError(f"troupe does not support the scheduling_strategy {strategy!r}")
-    # Actors, which reserve no CPU unless asked, always take turns over the nodes.
-    return made | ({"spread": True} if strategy == "SPREAD" and default_cpus else {})
-
-
-def for_method(options: Options) -> Options:
-    return without(options, "returns", "batched")
+def context_of(options: Options) -> Options:
+    """What the worker needs to know of a call's options."""
+    context = {name: options[name] for name in ("lane", "model") if name in options}
+    if isinstance(options.get("retried"), tuple):
+        context["retried"] = options["retried"]
+    if options.get("returns") == "dynamic":
+        return {"is_dynamic": True, "retried": (Exception,) if options.get("retried") else ()} | context
+    return context

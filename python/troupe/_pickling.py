@@ -19,6 +19,8 @@ class Progress(threading.local):
 
 
 progress = Progress()
+serializers: dict[type, Callable[[Any], Any]] = {}
+"""The reducers that the user has registered."""
 
 
 def dumps(
@@ -44,12 +46,16 @@ def pickler_class() -> type[pickle.Pickler]:
         return marshal.loads, (marshal.dumps(code),)
 
     def reducer_override(self: pickle.Pickler, item: object) -> Any:
+        if type(item).__module__.startswith(("fastapi.", "starlette.")):
+            from troupe.serve._ingress import reduction_of
+
+            return reduction_of(item)
         reduced = cloudpickle.CloudPickler.reducer_override(self, item)
         if isinstance(item, type) and isinstance(reduced, tuple) and len(reduced) == 6:
             return _classes.reduction_of(item, reduced)
         return reduced
 
-    table = ChainMap({CodeType: reduce_code}, cloudpickle.CloudPickler.dispatch_table)
+    table = ChainMap(serializers, {CodeType: reduce_code}, cloudpickle.CloudPickler.dispatch_table)
     return type(
         "Pickler",
         (cloudpickle.CloudPickler,),

@@ -4,19 +4,21 @@ import functools
 from collections.abc import Callable
 from typing import Any, NoReturn, overload
 
-from troupe import _core, _options, _workers
+from troupe import _context, _core, _options, _placement, _workers
 from troupe._actors import ActorClass
 from troupe._code import Shipped, name_of
 from troupe._objects import Submit, submitter
+from troupe._signatures import checker, signature_of
 from troupe.dag._nodes import bind_call, parts_of
 from troupe.exceptions import InputError
 
 
 class RemoteFunction:
-    def __init__(self, shipped: Shipped, options: _options.Options) -> None:
+    def __init__(self, shipped: Shipped, options: _options.Options, given: _options.Options) -> None:
         functools.update_wrapper(self, shipped.function, updated=())
         self._shipped = shipped
         self._options = options
+        self._given = given
         self._submit: Submit | None = None
         self._session = 0
 
@@ -26,24 +28,38 @@ class RemoteFunction:
 
     def options(self, **options: Any) -> "RemoteFunction":
         """The same function with these options on top of its own."""
-        return remote_function(self._shipped, self._options, options)
+        chosen = _options.layered(self._options, "a task", options, _options.TASK)
+        shipped = renamed(self._shipped, name) if (name := chosen.pop("name", None)) else self._shipped
+        return RemoteFunction(shipped, chosen, self._given | options)
 
-    def remote(self, *args: Any, **kwargs: Any) -> Any:
+    def remote(self, /, *args: Any, **kwargs: Any) -> Any:
         """Starts the task and at once returns a ref, a list of `num_returns` refs, or a generator of refs."""
-        if self._submit and self._session == _core.session_id():
+        if self._submit and self._session == _core.session_id() and not _context.may_capture:
             return self._submit(args, kwargs)
         _core.require_cluster()
-        submit = submitter(_core.CallPattern.task(self._shipped.code(), self._for_core()), self._returns())
-        if not _options.is_placed(self._options):
+        options, context = self._for_core()
+        pattern = _core.CallPattern.task(self._shipped.code(), options)
+        pattern.configure(context or None, self._options.get("calls_max", 0))
+        if signature := signature_of(self._shipped.function, False):
+            pattern.check_with(checker(*signature))
+        submit = submitter(pattern, self._returns())
+        if not _placement.is_chosen_anew(self._options):
             self._submit, self._session = submit, _core.session_id()
         return submit(args, kwargs)
 
-    def bind(self, *args: Any, **kwargs: Any) -> Any:
+    def _remote(self, args: Any = None, kwargs: Any = None, **options: Any) -> Any:
+        """Ray's older spelling, which libraries still use."""
+        return self.options(**options).remote(*args or (), **kwargs or {})
+
+    def bind(self, /, *args: Any, **kwargs: Any) -> Any:
         """Makes the call a node of a DAG instead of starting it, or a list of `num_returns` nodes."""
-        code, options, returns = self._shipped.code(), self._for_core(), self._returns()
-        if returns != "streaming" and _workers.is_generator(self._shipped.function):
+        code, (options, context), returns = self._shipped.code(), self._for_core(), self._returns()
+        if isinstance(returns, int) and _workers.is_generator(self._shipped.function):
             raise InputError(f"{self._shipped.name} is a generator, so it cannot be bound with num_returns")
-        call = bind_call(args, kwargs, lambda binding: binding.task(code, options), returns == "streaming")
+        call = bind_call(
+            args, kwargs, lambda binding: binding.task(code, options), returns == "streaming", context
+        )
+        call._given = self._given
         return parts_of(call, returns, self._shipped.name)
 
     def _troupe_definition(self) -> object:
@@ -55,8 +71,11 @@ class RemoteFunction:
         returns: int | str = self._options.get("returns", default)
         return returns
 
-    def _for_core(self) -> _options.Options:
-        return _options.placed(_options.without(self._options, "returns"), default_cpus=1)
+    def _for_core(self) -> tuple[_options.Options, _context.Context]:
+        options, context = _placement.placed(_options.for_call(self._options), default_cpus=1)
+        if self._options.get("retried"):
+            options["retry_exceptions"] = True
+        return options, context | _options.context_of(self._options)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_submit": None}
@@ -65,13 +84,6 @@ class RemoteFunction:
 @functools.lru_cache(64)
 def renamed(shipped: Shipped, name: str) -> Shipped:
     return Shipped(shipped.function, name)
-
-
-def remote_function(shipped: Shipped, earlier: _options.Options, given: dict[str, Any]) -> RemoteFunction:
-    options = earlier | _options.translated("a task", given, _options.TASK)
-    if "name" in options:
-        shipped = renamed(shipped, options.pop("name"))
-    return RemoteFunction(shipped, options)
 
 
 @overload
@@ -90,4 +102,4 @@ def remote(code: Any = None, /, **options: Any) -> Any:
         raise TypeError(f"remote takes a function or a class, not {code!r:.60}")
     if _workers.is_async(code):
         raise TypeError(f"a task cannot be `async def`: call asyncio.run in {name_of(code)}, or use an actor")
-    return remote_function(Shipped(code, name_of(code)), {}, options)
+    return RemoteFunction(Shipped(code, name_of(code)), {}, {}).options(**options)

@@ -3,13 +3,14 @@
 import importlib
 import json
 import os
+import signal
 import sys
 import threading
 from collections.abc import Callable
-from types import FunctionType
+from types import FrameType, FunctionType
 from typing import Any
 
-from troupe import _core
+from troupe import _core, _environments
 
 # CPython's CO_COROUTINE and CO_ASYNC_GENERATOR, and CO_GENERATOR. Importing `inspect` takes 10 ms.
 ASYNC_FLAGS = 0x80 | 0x200
@@ -43,12 +44,22 @@ def command(python_path: str) -> list[str]:
         "-P",
         "-c",
         BOOT,
-        json.dumps({"path": path, "argv": sys.argv[:1], "namespace": namespace, "run": run}),
+        json.dumps(
+            {
+                "path": path,
+                "argv": sys.argv[:1],
+                "namespace": namespace,
+                "run": run,
+                "environment": _environments.of_job,
+            }
+        ),
     ]
 
 
 def serve(told: dict[str, Any]) -> None:
     global is_worker, namespace, run
+    _environments.enter()
+    sys.path[:0] = _environments.own_path()
     if sys.argv[-1] == "--fork-server":
         # NumPy's generator, unlike Python's, would draw the same numbers in every worker.
         if "numpy" in sys.modules:
@@ -56,11 +67,27 @@ def serve(told: dict[str, Any]) -> None:
         _core.fork_workers()
         importlib.invalidate_caches()
     is_worker, namespace, sys.argv = True, told["namespace"], told["argv"]
-    run = told.get("run", run)
+    run, _environments.of_job = told["run"], told["environment"]
+    signal.signal(signal.SIGINT, interrupt_if_cancelled)
+    _core.interrupt_tasks_with(signal.SIGINT)
     # Flush each line, since a worker may be killed at any moment.
     sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
     _core.report_crashes()
     _core.init({}, {"arguments": ["troupe-python"]})
+
+
+def interrupt_if_cancelled(number: int, frame: FrameType | None) -> None:
+    while frame:
+        # A module that is half imported would fail later tasks. This worker is killed instead.
+        if frame.f_globals.get("__name__") in (
+            "importlib._bootstrap",
+            "_frozen_importlib",
+            "troupe._failures",
+        ):
+            return
+        frame = frame.f_back
+    if _core.begin_winding_up():
+        raise KeyboardInterrupt
 
 
 def later(seconds: float, action: Callable[[], None]) -> None:

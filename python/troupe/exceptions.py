@@ -1,20 +1,38 @@
 """What troupe raises. The names at the end are Ray's for the same classes."""
 
 __all__ = [
+    "ActorAlreadyExistsError",
     "ActorDiedError",
+    "ActorPlacementGroupRemoved",
+    "ActorUnavailableError",
     "ActorUnschedulableError",
     "BackPressureError",
+    "CrossLanguageError",
     "DeadlockError",
     "GetTimeoutError",
     "InputError",
+    "NodeDiedError",
+    "ObjectFetchTimedOutError",
+    "ObjectFreedError",
     "ObjectLostError",
+    "ObjectReconstructionFailedError",
     "ObjectStoreFullError",
+    "OutOfDiskError",
+    "OutOfMemoryError",
     "OverloadedError",
+    "OwnerDiedError",
+    "PendingCallsLimitExceeded",
     "RayActorError",
+    "RayCgraphCapacityExceeded",
+    "RayChannelError",
+    "RayChannelTimeoutError",
     "RayError",
+    "RaySystemError",
     "RayTaskError",
+    "RuntimeEnvSetupError",
     "TaskCancelledError",
     "TaskError",
+    "TaskPlacementGroupRemoved",
     "TaskUnschedulableError",
     "TroupeError",
     "UnschedulableError",
@@ -33,6 +51,9 @@ class TaskError(TroupeError):
     traceback_str: str
     cause: BaseException | None
     """The original, unless it came from C++ or could not be pickled."""
+
+    def as_instanceof_cause(self) -> "TaskError":
+        return self
 
 
 class WorkerCrashedError(TroupeError):
@@ -73,6 +94,16 @@ class InputError(TroupeError, ValueError):
 
 RayError = TroupeError
 RayTaskError = TaskError
-RayActorError = ActorDiedError
+RaySystemError = RayChannelError = TroupeError
+CrossLanguageError = TaskError
+RayActorError = ActorUnavailableError = ActorDiedError
+OutOfMemoryError = NodeDiedError = RuntimeEnvSetupError = WorkerCrashedError
+ObjectFreedError = OwnerDiedError = ObjectReconstructionFailedError = ObjectFetchTimedOutError = (
+    ObjectLostError
+)
+RayChannelTimeoutError = GetTimeoutError
 TaskUnschedulableError = ActorUnschedulableError = UnschedulableError
-BackPressureError = ObjectStoreFullError = OverloadedError
+TaskPlacementGroupRemoved = ActorPlacementGroupRemoved = UnschedulableError
+BackPressureError = ObjectStoreFullError = OutOfDiskError = OverloadedError
+PendingCallsLimitExceeded = RayCgraphCapacityExceeded = OverloadedError
+ActorAlreadyExistsError = InputError

@@ -72,6 +72,10 @@ def is_own(item):
     return str(getattr(item, "__module__", "")).startswith("troupe")
 
 
+def is_starlettes(kind):
+    return kind.__module__.startswith("starlette")
+
+
 def public_names(owner=troupe, path="troupe"):
     if inspect.ismodule(owner):
         own = [
@@ -79,7 +83,7 @@ def public_names(owner=troupe, path="troupe"):
         ]
         names = getattr(owner, "__all__", own)
     elif inspect.isclass(owner):
-        names = [name for base in owner.__mro__ if is_own(base) for name in vars(base)]
+        names = [name for base in owner.__mro__ if is_own(base) or is_starlettes(base) for name in vars(base)]
     else:
         names = []
     found = {path: parameters_of(owner)}

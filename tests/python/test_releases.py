@@ -12,6 +12,12 @@ pytestmark = pytest.mark.parametrize("release", RELEASES, ids=lambda each: each.
 
 # Defaults that gave a wrong result. CHANGELOG.md names each.
 CORRECTED = {"troupe.serve.get_deployment_handle": {"app_name=default"}}
+# These take all that they did, but say so in other words.
+CORRECTED |= {"troupe.serve.start": {"http_options"}, "troupe.serve.Response": {"content=..."}}
+CORRECTED |= {
+    f"troupe.graph.{kind}.sample_subgraph": {"feature_type=..."}
+    for kind in ("Client", "Cora", "DistributedClient", "Graph")
+}
 # Constructors and helpers that the manual did not show, and that have other parameters now or are gone.
 REDEFINED = {
     "troupe.data.aggregate.AggregateFn",

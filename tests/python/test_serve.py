@@ -168,11 +168,12 @@ def test_batching_gathers_calls_and_shares_an_error():
             each.result()
 
 
-def test_options_that_are_lacking_are_refused():
-    with pytest.raises(ValueError, match="option logging_config"):
-        Adder.options(logging_config={"log_level": "DEBUG"})
-    with pytest.raises(ValueError, match="option smoothing_factor=2 of autoscaling"):
-        Adder.options(autoscaling_config={"smoothing_factor": 2})
+def test_an_option_is_refused_or_noticed_unless_it_makes_no_difference(capsys):
+    with pytest.raises(ValueError, match="option gang_scheduling_config"):
+        Adder.options(gang_scheduling_config={"gang_size": 2})
+    for _ in range(2):
+        Adder.options(autoscaling_config={"smoothing_factor": 2}, max_replicas_per_node=1)
+    assert capsys.readouterr().err.count("\n") == 1
 
 
 def test_a_programs_own_routes_win_over_the_built_in_ones():

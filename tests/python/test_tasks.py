@@ -167,12 +167,11 @@ def test_a_placement_group_holds_its_resources():
 @pytest.mark.parametrize(
     ("use", "message"),
     [
-        (lambda: add.options(max_calls=1), "does not support the option max_calls=1 of a task"),
-        (lambda: add.options(retry_exceptions=[KeyError]), "retry_exceptions=.* only True or False"),
+        (lambda: add.options(max_call=1), "does not support the option max_call=1 of a task"),
+        (lambda: add.options(retry_exceptions=[int]), "retry_exceptions=.* a list of exception classes"),
         (lambda: add.options(num_cpus="two"), "num_cpus='two' is wrong"),
-        (lambda: add.options(num_cpus=-1).remote(1), "cpus must be from 0"),
-        (lambda: troupe.init(runtime_env={"pip": ["x"]}), "option pip=.* of runtime_env"),
-        (lambda: troupe.init(include_dashboard=True), "option include_dashboard=True of init"),
+        (lambda: add.options(num_cpus=-1).remote(1), "num_cpus=-1 is wrong"),
+        (lambda: troupe.init(runtime_env={"conda": "x"}), "option conda=.* of runtime_env"),
         (lambda: troupe.get([1]), "get takes refs"),
     ],
 )

@@ -143,9 +143,11 @@ script<value> random_job::be_ingress(process& worker, served_call& call) {
     if (published.empty()) break;
     const routes_published latest = std::move(published.front());
     published.pop_front();
+    if (latest.spec.routes.empty()) continue;
     served_[worker.self()] =
         std::make_shared<version_spec>(version_spec{latest.spec.application, latest.spec.number});
-    worker.send(manager, ingress_reported{80, latest.generation, latest.generation});
+    worker.send(manager,
+                ingress_reported{80, latest.generation, {{latest.application, {latest.generation}}}});
 
     const std::uint64_t seed = world_.below(UINT64_MAX);
     const auto unchanged = [](std::size_t, detail::call&) { return std::unique_ptr<item_slots>{}; };

@@ -13,8 +13,7 @@ void application_manager::receive(const frame& in) {
     const std::vector<object> objects = objects_.import(in);
     if (in.kind == kind_of<reply_message>) {
       const reply_message reply = read_reply(in, objects);
-      if (application_state* const owner = numbered(reply.serial))
-        owner->ingresses().on_reply(in.from, reply);
+      if (ingress_set* const owner = numbered(reply.serial)) owner->on_reply(in.from, reply);
     }
     objects_.receive(in, objects);
     dispatch<load_reported, actor_followed, actor_killed, deployment_scaled, deployment_reconfigured,
@@ -30,6 +29,7 @@ void application_manager::receive(const frame& in) {
 void application_manager::settle() {
   for (auto& [number, each] : applications_) each.settle(members_);
   std::erase_if(applications_, [](const auto& each) { return each.second.has_ended(); });
+  std::erase_if(ingresses_, [](const auto& each) { return each.second.is_unused(); });
   aliases_.settle([&](const std::string& name) {
     const application_state* const found = find(name);
     return found ? found->current() : nullptr;
@@ -49,9 +49,19 @@ void application_manager::on(endpoint, version_offered message) {
   application_state* named = find(message.spec.application);
   if (!named) {
     ++last_number_;
-    named = &applications_.try_emplace(last_number_, objects_, last_number_, message).first->second;
+    named = &applications_.try_emplace(last_number_, objects_, last_number_, message, ingresses_for(message))
+                 .first->second;
   }
   named->offer(std::move(message));
+}
+
+ingress_set& application_manager::ingresses_for(const version_offered& first) {
+  const listening_terms terms = with_defaults(first.listening);
+  for (auto& [number, each] : ingresses_) {
+    if (terms.port != 0 && each.terms() == terms && !each.is_closed()) return each;
+  }
+  return ingresses_.try_emplace(last_number_, objects_, last_number_, terms, first.inherited.port)
+      .first->second;
 }
 
 void application_manager::on(endpoint, const rollback_wanted& message) {
@@ -87,23 +97,24 @@ void application_manager::on(endpoint from, const deployment_placed& message) {
 }
 
 void application_manager::on(endpoint from, const ingress_reported& message) {
-  for (auto& [number, each] : applications_) each.on_report(from, message);
+  for (auto& [number, each] : ingresses_) each.on_report(from, message);
+  for (const auto& [number, usage] : message.applications) {
+    if (const auto found = applications_.find(number); found != applications_.end())
+      found->second.on_usage(usage);
+  }
 }
 
 void application_manager::on(endpoint, const lease_granted& message) {
-  if (application_state* const owner = numbered(message.key.submit_queue))
-    return owner->ingresses().on_granted(message);
+  if (ingress_set* const owner = numbered(message.key.submit_queue)) return owner->on_granted(message);
   out_.send(service_at(message.worker.node, port::scheduler), lease_returned{message.worker});
 }
 
 void application_manager::on(endpoint, const lease_refused& message) {
-  if (application_state* const owner = numbered(message.key.submit_queue))
-    owner->ingresses().on_refused(message);
+  if (ingress_set* const owner = numbered(message.key.submit_queue)) owner->on_refused(message);
 }
 
 void application_manager::on(endpoint, const lease_contended& message) {
-  if (application_state* const owner = numbered(message.key.submit_queue))
-    owner->ingresses().on_contended(message.worker);
+  if (ingress_set* const owner = numbered(message.key.submit_queue)) owner->on_contended(message.worker);
 }
 
 void application_manager::on(endpoint, const unreferenced& message) {
@@ -112,6 +123,7 @@ void application_manager::on(endpoint, const unreferenced& message) {
 
 void application_manager::on(endpoint from, const gone& message) {
   if (message.with_node) std::erase_if(members_, [&](const member& each) { return each.id == from.node; });
+  for (auto& [number, each] : ingresses_) each.on_gone(from, message);
   for (auto& [number, each] : applications_) each.on_gone(from, message);
 }
 
@@ -136,9 +148,9 @@ application_state* application_manager::find_for(const object_id& reply, const s
   return found;
 }
 
-application_state* application_manager::numbered(std::uint64_t number) {
-  const auto found = applications_.find(number);
-  return found == applications_.end() ? nullptr : &found->second;
+ingress_set* application_manager::numbered(std::uint64_t number) {
+  const auto found = ingresses_.find(number);
+  return found == ingresses_.end() ? nullptr : &found->second;
 }
 
 }  // namespace troupe::detail

@@ -45,13 +45,15 @@ private:
   application_state* find(const std::string& name);
   /// Refuses the request if no application has that name.
   application_state* find_for(const object_id& reply, const std::string& name);
-  application_state* numbered(std::uint64_t number);
+  ingress_set* numbered(std::uint64_t number);
+  ingress_set& ingresses_for(const version_offered& first);
 
   outbox& out_;
   object_table objects_;
   alias_table aliases_;
   ticker<applications_tick> tick_;
-  std::map<std::uint64_t, application_state> applications_;
+  std::map<std::uint64_t, ingress_set> ingresses_;  ///< By the number of their first application.
+  std::map<application_number, application_state> applications_;
   std::uint64_t last_number_ = 0;
   std::vector<member> members_;
 };

@@ -20,33 +20,32 @@ std::vector<part_info> ids_of(const std::vector<route_part>& parts) {
   return ids;
 }
 
-listening_terms with_defaults(listening_terms terms) {
-  if (terms.host.empty()) terms.host = "127.0.0.1";
-  return terms;
-}
-
 }  // namespace
 
-application_state::application_state(object_table& objects, std::uint64_t number,
-                                     const version_offered& first)
+application_state::application_state(object_table& objects, application_number number,
+                                     const version_offered& first, ingress_set& ingresses)
     : objects_{objects},
       out_{objects.out()},
+      number_{number},
       name_{first.spec.application},
       registration_{objects, number, first},
-      ingresses_{objects, number, with_defaults(first.listening), first.inherited.port},
-      last_version_{first.inherited.version - 1} {}
+      ingresses_{ingresses},
+      last_version_{first.inherited.version - 1} {
+  ingresses_.join(number_);
+}
 
 void application_state::settle(const std::vector<member>& members) {
   if (previous_ && previous_->is_over) previous_.reset();
   if (candidate_) try_candidate();
-  if (const auto problem = ingresses_.take_problem()) {
+  if (const auto problem = ingresses_.take_problem(number_)) {
     last_problem_ = explain(*problem);
     if (candidate_ && !current_) reject(*problem);
   }
   if (!candidate_ && current_) watch_over_current();
   if (!candidate_ && (!current_ || current_->is_over)) close();
   if (is_closing_) {
-    if (!has_ended()) return ingresses_.kill_if_overdue();
+    ingresses_.settle_leaving(number_);
+    if (!has_ended()) return;
     for (const object_id& each : std::exchange(end_waiters_, {})) answer(out_, each, std::monostate{});
     return;
   }
@@ -54,9 +53,10 @@ void application_state::settle(const std::vector<member>& members) {
   if (!registration_.has_name()) return;
   ingresses_.settle((current_ && !current_->is_over ? current_ : candidate_)->offer, members);
   if (!current_) return;
-  ingresses_.set_health(current_->is_healthy());
+  ingresses_.set_health(number_, current_->is_healthy());
   // Not while there is a candidate, which may share deployments with the previous version.
-  if (previous_ && !candidate_ && ingresses_.have_left_older() && !std::exchange(is_previous_resting_, true))
+  if (previous_ && !candidate_ && ingresses_.have_left_older(number_) &&
+      !std::exchange(is_previous_resting_, true))
     cap(*previous_, 0, {current_.get()});
   if (ingresses_.are_listening()) {
     if (const auto problem = registration_.file(*current_, ingresses_))
@@ -69,7 +69,7 @@ void application_state::answer_requester(const std::vector<member>& members) {
   if (registration_.is_filing() && out_.now() - current_->trial_began < filing_time_max) return;
   const served_version served{name_, current_->number(), ingresses_.origins(members),
                               current_->offer.spec.routes.front().signature.path};
-  if (ingresses_.have_adopted() && !served.origins.empty())
+  if (ingresses_.have_adopted(number_) && !served.origins.empty())
     return answer(out_, std::exchange(requester_, {}), served);
   if (const auto limit = current_->offer.start_timeout; out_.now() - current_->trial_began >= limit) {
     refuse(out_, std::exchange(requester_, {}),
@@ -140,6 +140,8 @@ void application_state::roll_back(const object_id& reply) {
 void application_state::try_candidate() {
   const deadline now = out_.now();
   if (const auto refusal = registration_.refusal()) return reject(*refusal);
+  if (const auto conflict = ingresses_.conflict_with(number_, candidate_->offer.spec))
+    return reject(*conflict);
   if (const auto fault = candidate_->fault()) return reject(*fault);
   const bool has_stalled = candidate_->has_stalled(now);
   const bool may_serve =
@@ -166,7 +168,7 @@ void application_state::promote() {
   previous_ = std::exchange(current_, std::move(candidate_));
   is_previous_resting_ = false;
   current_->begin_trial(out_.now());
-  ingresses_.publish(current_->offer.spec);
+  ingresses_.publish(number_, current_->offer.spec);
   if (!is_rolling_back_) last_problem_.clear();
 }
 
@@ -220,7 +222,7 @@ void application_state::close() {
   previous_.reset();
   current_.reset();
   candidate_.reset();
-  ingresses_.close();
+  ingresses_.leave(number_);
 }
 
 void application_state::on_news(const deployment_placed& news) {
@@ -233,14 +235,12 @@ void application_state::on_news(const deployment_placed& news) {
   }
 }
 
-void application_state::on_report(endpoint worker, const ingress_reported& report) {
-  if (!ingresses_.on_report(worker, report)) return;
-  for (const auto& [route, ended] : report.ended) traffic_[route].add(ended, out_.now());
-  for (const request_trace& each : report.slowest) slowest_.add(each);
+void application_state::on_usage(const application_usage& usage) {
+  for (const auto& [route, ended] : usage.ended) traffic_[route].add(ended, out_.now());
+  for (const request_trace& each : usage.slowest) slowest_.add(each);
 }
 
 void application_state::on_gone(endpoint from, const gone& death) {
-  ingresses_.on_gone(from, death);
   for (version* each : versions()) {
     if (!each) continue;
     if (from == each->offer.spec.job.program) {
@@ -277,6 +277,7 @@ application_info application_state::info(const std::vector<member>& members, boo
                         shown.is_detached(),
                         last_problem_,
                         ingresses_.origins(members)};
+  made.listening = ingresses_.terms();
   made.slowest = slowest_.all();
   made.job = shown.offer.spec.job.program;
   for (const route_spec& each : shown.offer.spec.routes) {

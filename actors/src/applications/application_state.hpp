@@ -14,7 +14,8 @@ namespace troupe::detail {
 /// version then rests, ready to become a candidate again.
 class application_state {
 public:
-  application_state(object_table& objects, std::uint64_t number, const version_offered& first);
+  application_state(object_table& objects, application_number number, const version_offered& first,
+                    ingress_set& ingresses);
 
   /// Call after every event, and on every tick.
   void settle(const std::vector<member>& members);
@@ -23,17 +24,16 @@ public:
   void roll_back(const object_id& reply);
   void await_end(const end_awaited& message);
   void on_news(const deployment_placed& news);
-  void on_report(endpoint worker, const ingress_reported& report);
+  void on_usage(const application_usage& usage);
   void on_gone(endpoint from, const gone& death);
   void on_unreferenced(const object_id& reference);
 
-  ingress_set& ingresses() { return ingresses_; }
   const std::string& name() const { return name_; }
   /// Null until the first version is served, and once the application is closing.
   const version* current() const { return current_.get(); }
   bool uses(const object_id& deployment) const;
   bool is_closing() const { return is_closing_; }
-  bool has_ended() const { return ingresses_.have_closed(); }
+  bool has_ended() const { return !ingresses_.has(number_); }
   application_info info(const std::vector<member>& members, bool with_graphs) const;
 
 private:
@@ -52,9 +52,10 @@ private:
 
   object_table& objects_;
   outbox& out_;
+  application_number number_;
   std::string name_;
   registration registration_;
-  ingress_set ingresses_;
+  ingress_set& ingresses_;
   std::unique_ptr<version> previous_;
   std::unique_ptr<version> current_;
   std::unique_ptr<version> candidate_;

@@ -2,10 +2,32 @@
 
 #include <fmt/core.h>
 
+#include "base/machine/machine.hpp"
 #include "supervision/creation_spec.hpp"
 #include "troupe/detail/job.hpp"
 
 namespace troupe::detail {
+namespace {
+
+/// The manager of any application that listens there on this machine, and else this node's.
+endpoint manager_for(service_client& active, const listening_terms& terms) {
+  const std::vector<member> all = terms.port == 0 ? std::vector<member>{} : members(active);
+  for (const member& node : all) {
+    if (node.machine != machine_identity()) continue;
+    const endpoint manager = service_at(node.id, applications_port);
+    try {
+      for (const application_info& each :
+           active.ask<std::vector<application_info>>(manager, applications_wanted{})) {
+        if (each.listening == with_defaults(terms)) return manager;
+      }
+    } catch (const object_lost_error&) {
+      // Its applications have gone with it.
+    }
+  }
+  return active.local(applications_port);
+}
+
+}  // namespace
 
 object_id holder_of_application(service_client& active, const std::string& name) {
   return swap_name(active, {.name = registered_name(name)}).id;
@@ -26,7 +48,8 @@ found_application find_application(service_client& active, const std::string& na
 
 served_version offer_to_manager(service_client& active, version_offered offer) {
   const std::string name = offer.spec.application;
-  const found_application found = find_application(active, name);
+  found_application found = find_application(active, name);
+  if (!found.info) found.manager = manager_for(active, offer.listening);
   if (offer.is_recovered && found.info) throw input_error{fmt::format("'{}' is being served already", name)};
   if (offer.spec.forked_job && keeps_records())
     offer.creation_spec =

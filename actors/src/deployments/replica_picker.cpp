@@ -68,6 +68,17 @@ std::optional<replica_picker::choice> replica_picker::pick(const pending_call& c
                       is_ideal(each) && each.worker.node != here_, each.load, each.crowded_until};
   };
   replica* best = find(freed);
+  if (call.routing.affinity != 0) {
+    // Rendezvous hashing, so that few keys move when a replica comes or goes.
+    const auto preference = [&](const replica& each) {
+      return std::pair{is_free(each), mix_bits(each.worker.packed() ^ mix_bits(call.routing.affinity))};
+    };
+    if (replica& own = *std::ranges::max_element(replicas_, {}, preference); is_free(own)) {
+      own.load += load;
+      load_ += load;
+      return choice{own.worker, entry_terms::in_turn};
+    }
+  }
   const auto consider = [&](replica& each) { best = best && rank(*best) <= rank(each) ? best : &each; };
   const auto consider_two_of = [&](std::size_t count) {
     const std::size_t first = random_.below(count);

@@ -55,6 +55,25 @@ asio::awaitable<void> client_socket::finish() {
   socket_.shutdown(asio::socket_base::shutdown_send, ignored);
 }
 
+void client_socket::start_reading(asio::mutable_buffer room, transfer_handler done) {
+  secure_ ? secure_->stream.async_read_some(room, std::move(done))
+          : socket_.async_read_some(room, std::move(done));
+}
+
+void client_socket::start_writing(std::vector<asio::const_buffer> bytes, transfer_handler done) {
+  secure_ ? secure_->stream.async_write_some(bytes, std::move(done))
+          : socket_.async_write_some(bytes, std::move(done));
+}
+
+const std::array<client_socket::host_and_port, 2>& client_socket::ends() {
+  if (!ends_[1].first.empty()) return ends_;
+  boost::system::error_code ignored;
+  const auto named = [](const asio::ip::tcp::endpoint& end) {
+    return host_and_port{end.address().to_string(), end.port()};
+  };
+  return ends_ = {named(socket_.remote_endpoint(ignored)), named(socket_.local_endpoint(ignored))};
+}
+
 void client_socket::interrupt() {
   boost::system::error_code ignored;
   socket_.cancel(ignored);

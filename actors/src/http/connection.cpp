@@ -46,7 +46,7 @@ std::optional<http_response> refusal_of_syntax(beast::error_code problem, std::s
 
 }  // namespace
 
-std::string exchange::id() const {
+std::string http_exchange::id() const {
   const auto given = parser.request.headers.find("x-request-id");
   const auto is_plain = [](char c) { return c > ' ' && c <= '~'; };
   const bool is_fit = given != parser.request.headers.end() && !given->second.empty() &&
@@ -103,7 +103,7 @@ asio::awaitable<bool> connection::answer_one() {
     enter(phase::idle, idle_time);
     if (!co_await read_more()) throw hung_up{};
   }
-  exchange current{shared_};
+  http_exchange current{shared_};
   enter(phase::reading, head_time);
   current.began = began_;
   if (auto refused = co_await read(current, std::nullopt))
@@ -111,7 +111,7 @@ asio::awaitable<bool> connection::answer_one() {
   co_return co_await shared_.handler.answer(*this, current);
 }
 
-asio::awaitable<std::optional<http_response>> connection::read(exchange& current,
+asio::awaitable<std::optional<http_response>> connection::read(http_exchange& current,
                                                                std::optional<std::uint64_t> body_bytes_max) {
   request_parser& parser = current.parser;
   const bool wants_body = body_bytes_max.has_value();
@@ -156,7 +156,7 @@ asio::awaitable<bool> connection::read_more() {
   co_return count > 0;
 }
 
-asio::awaitable<bool> connection::send(exchange& current, http_response response) {
+asio::awaitable<bool> connection::send(http_exchange& current, http_response response) {
   const bool keeps_alive = current.keeps_alive();
   current.status = response.status;
   std::string bytes = head_of(response, framing::length, keeps_alive, current.id());

@@ -18,12 +18,12 @@ namespace troupe::detail {
 inline constexpr std::size_t light_bytes_max = 64 << 10;
 
 class connection;
-struct exchange;
+struct http_exchange;
 
 class http_handler {
 public:
   /// Called once a request's head has been read. Returns whether the connection can take another.
-  virtual asio::awaitable<bool> answer(connection& client, exchange& current) = 0;
+  virtual asio::awaitable<bool> answer(connection& client, http_exchange& current) = 0;
   /// Null for plain HTTP.
   virtual tls_context tls() const { return nullptr; }
 
@@ -39,10 +39,10 @@ struct server_state {
   std::uint64_t requests = 0;
 };
 
-struct exchange {
-  explicit exchange(server_state& server) : shared{server} {}
-  exchange(exchange&&) = delete;
-  ~exchange() { shared.buffered_bytes -= buffered_bytes; }
+struct http_exchange {
+  explicit http_exchange(server_state& server) : shared{server} {}
+  http_exchange(http_exchange&&) = delete;
+  ~http_exchange() { shared.buffered_bytes -= buffered_bytes; }
 
   bool keeps_alive() const {
     return parser.is_done() && !parser.has_unknown_length && parser.keep_alive() && !shared.is_closing;
@@ -74,9 +74,9 @@ public:
   // For a handler.
 
   /// Reads a request's head, or with a limit its body. Returns the refusal, if there is one.
-  asio::awaitable<std::optional<http_response>> read(exchange& current,
+  asio::awaitable<std::optional<http_response>> read(http_exchange& current,
                                                      std::optional<std::uint64_t> body_bytes_max);
-  asio::awaitable<bool> send(exchange& current, http_response response);
+  asio::awaitable<bool> send(http_exchange& current, http_response response);
   asio::awaitable<void> write(std::string_view bytes);
   /// Gives the handler this long until its next write.
   void begin_work(steady::duration limit) { enter(phase::working, limit); }
@@ -84,6 +84,8 @@ public:
   asio::awaitable<void> sleep();
   void wake() { alarm_.cancel(); }
   bool is_overdue() const { return is_overdue_; }
+  /// For a handler that goes on in another protocol.
+  client_socket& socket() { return socket_; }
 
 private:
   enum class phase : std::uint8_t { idle, reading, working, writing };

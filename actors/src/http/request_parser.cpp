@@ -39,12 +39,12 @@ request_parser::request_parser() {
   body_limit(UINT64_MAX);
 }
 
-void request_parser::on_request_impl(boost::beast::http::verb, text method, text target, int version,
+void request_parser::on_request_impl(boost::beast::http::verb, text method, text given, int version,
                                      error_code&) {
-  head_bytes_ = target.size();
+  head_bytes_ = given.size();
   request.method = method;
   is_http_1_0 = version < 11;
-  std::string_view rest = target;
+  std::string_view rest = given;
   std::string_view path = take_until(rest, '?');
   // Proxies send whole URLs.
   if (const std::size_t scheme_end = path.find("://");
@@ -53,6 +53,8 @@ void request_parser::on_request_impl(boost::beast::http::verb, text method, text
     path = start == std::string_view::npos ? "/" : path.substr(start);
   }
   request.path = decoded(path, '+');
+  target = path;
+  if (!rest.empty()) (target += '?') += rest;
   while (!rest.empty()) {
     std::string_view pair = take_until(rest, '&');
     const std::string_view name = take_until(pair, '=');
@@ -68,6 +70,8 @@ void request_parser::on_field_impl(boost::beast::http::field, text name, text co
   std::string lower{name};
   for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
   const auto [found, is_new] = request.headers.try_emplace(std::move(lower));
+  if (!is_new && !repeated.contains(found->first)) repeated.insert(*found);
+  if (!is_new) repeated.emplace(found->first, content);
   (found->second += is_new ? "" : ", ") += content;
 }
 

@@ -17,11 +17,14 @@ public:
   request_parser();
 
   http_request request;
+  std::string target;  ///< The path and the query, as they were sent.
+  /// Each of the headers that `request` has joined.
+  std::multimap<std::string, std::string> repeated;
   bool is_http_1_0 = false;
   bool has_unknown_length = false;
 
 private:
-  void on_request_impl(boost::beast::http::verb, text method, text target, int version,
+  void on_request_impl(boost::beast::http::verb, text method, text given, int version,
                        error_code& problem) override;
   void on_field_impl(boost::beast::http::field, text name, text content, error_code& problem) override;
   void on_header_impl(error_code& problem) override;

@@ -17,31 +17,12 @@ namespace {
 
 namespace beast = boost::beast;
 
-bool may_have_body(int status) {
-  return status != 204 && status != 304;
-}
-
 http_response checked(http_response given) {
-  if (given.status < 200 || given.status > 599)
-    throw error{fmt::format("a response's status must be from 200 to 599, not {}", given.status)};
-  const auto is_token = [](unsigned char c) {
-    return std::isalnum(c) ||
-           std::string_view{"!#$%&'*+-.^_`|~"}.find(static_cast<char>(c)) != std::string_view::npos;
-  };
-  const auto is_control = [](unsigned char c) { return (c < ' ' && c != '\t') || c == 0x7F; };
-  bool has_type = false;
-  for (const auto& [name, content] : given.headers) {
-    if (name.empty() || !std::ranges::all_of(name, is_token) || std::ranges::any_of(content, is_control))
-      throw error{
-          fmt::format("the response's header {} has a character that HTTP does not allow", dumped(name))};
-    has_type = has_type || beast::iequals(name, "content-type");
-  }
-  std::erase_if(given.headers, [](const auto& each) {
-    return std::ranges::any_of(
-        std::array{"content-length", "transfer-encoding", "connection", "date", "x-request-id"},
-        [&](const char* own) { return beast::iequals(each.first, own); });
-  });
-  if (!has_type) given.headers["Content-Type"] = "text/plain; charset=utf-8";
+  check_status(given.status);
+  std::erase_if(given.headers, [](const auto& each) { return !is_free_header(each.first, each.second); });
+  if (std::ranges::none_of(given.headers,
+                           [](const auto& each) { return beast::iequals(each.first, "content-type"); }))
+    given.headers["Content-Type"] = "text/plain; charset=utf-8";
   if (!may_have_body(given.status)) given.body.clear();
   return given;
 }
@@ -99,20 +80,54 @@ std::string event_from(const route_signature& route, const object& item) {
          dumped(json_of(route.shapes, route.shapes[route.result].parts.front(), content_of(*item))) + "\n\n";
 }
 
+bool may_have_body(int status) {
+  return status != 204 && status != 304;
+}
+
+void check_status(int status) {
+  if (status < 200 || status > 599)
+    throw error{fmt::format("a response's status must be from 200 to 599, not {}", status)};
+}
+
+bool is_free_header(std::string_view name, std::string_view content) {
+  const auto is_token = [](unsigned char c) {
+    return std::isalnum(c) ||
+           std::string_view{"!#$%&'*+-.^_`|~"}.find(static_cast<char>(c)) != std::string_view::npos;
+  };
+  const auto is_control = [](unsigned char c) { return (c < ' ' && c != '\t') || c == 0x7F; };
+  if (name.empty() || !std::ranges::all_of(name, is_token) || std::ranges::any_of(content, is_control))
+    throw error{
+        fmt::format("the response's header {} has a character that HTTP does not allow", dumped(name))};
+  return std::ranges::none_of(
+      std::array{"content-length", "transfer-encoding", "connection", "date", "x-request-id"},
+      [&](const char* own) { return beast::iequals(name, own); });
+}
+
+std::string start_of_head(int status, bool keeps_alive, std::string_view request_id) {
+  const auto reason = beast::http::obsolete_reason(static_cast<beast::http::status>(status));
+  std::string head;
+  head.reserve(512);
+  ((head += "HTTP/1.1 ") += fmt::format_int{status}.c_str()) += ' ';
+  if (!reason.starts_with('<')) head += std::string_view{reason};
+  ((head += "\r\nDate: ") += date_now()) +=
+      keeps_alive ? "\r\nConnection: keep-alive\r\n" : "\r\nConnection: close\r\n";
+  if (!request_id.empty()) ((head += "X-Request-Id: ") += request_id) += "\r\n";
+  return head;
+}
+
+void end_head(std::string& head, int status, framing body, std::uint64_t length) {
+  if (body == framing::chunks) head += "Transfer-Encoding: chunked\r\n";
+  if (body == framing::length && may_have_body(status))
+    ((head += "Content-Length: ") += fmt::format_int{length}.c_str()) += "\r\n";
+  head += "\r\n";
+}
+
 std::string head_of(const http_response& response, framing body, bool keeps_alive,
                     std::string_view request_id) {
-  const auto reason = beast::http::obsolete_reason(static_cast<beast::http::status>(response.status));
-  fmt::memory_buffer head;
-  const auto out = std::back_inserter(head);
-  fmt::format_to(out, "HTTP/1.1 {} {}\r\nDate: {}\r\nConnection: {}\r\n", response.status,
-                 reason.starts_with('<') ? "" : std::string_view{reason}, date_now(),
-                 keeps_alive ? "keep-alive" : "close");
-  if (!request_id.empty()) fmt::format_to(out, "X-Request-Id: {}\r\n", request_id);
-  for (const auto& [name, content] : response.headers) fmt::format_to(out, "{}: {}\r\n", name, content);
-  if (body == framing::chunks) fmt::format_to(out, "Transfer-Encoding: chunked\r\n");
-  if (body == framing::length && may_have_body(response.status))
-    fmt::format_to(out, "Content-Length: {}\r\n", response.body.size());
-  return fmt::to_string(head) += "\r\n";
+  std::string head = start_of_head(response.status, keeps_alive, request_id);
+  for (const auto& [name, content] : response.headers) (((head += name) += ": ") += content) += "\r\n";
+  end_head(head, response.status, body, response.body.size());
+  return head;
 }
 
 }  // namespace troupe::detail

@@ -41,7 +41,7 @@ class blocking_handler final : public http_handler {
 public:
   explicit blocking_handler(function_ref<http_response(const http_request&)> answer) : answer_{answer} {}
 
-  asio::awaitable<bool> answer(connection& client, exchange& current) override {
+  asio::awaitable<bool> answer(connection& client, http_exchange& current) override {
     client.begin_work(1h);
     const auto respond = [&] { return answer_(current.parser.request); };
     http_response response = co_await converted(threads_, true, respond);

@@ -53,13 +53,18 @@ void check_signatures(const std::vector<route_signature>& signatures) {
     for (std::size_t position = 0; !takes_request(route) && position < route.inputs.size(); ++position)
       require_json(route, route.inputs[position], "input " + name_of_input(route, position));
     const shape& result = route.shapes[route.result];
-    if (result.kind != shape_kind::response)
+    if (result.kind != shape_kind::response && !is_exchange(route))
       require_json(route, streams(route) ? result.parts.front() : route.result, "the result");
   }
 }
 
 bool takes_request(const route_signature& route) {
-  return route.inputs.size() == 1 && route.shapes[route.inputs.front()].kind == shape_kind::request;
+  return is_exchange(route) ||
+         (route.inputs.size() == 1 && route.shapes[route.inputs.front()].kind == shape_kind::request);
+}
+
+bool is_exchange(const route_signature& route) {
+  return route.shapes[route.result].kind == shape_kind::exchange;
 }
 
 bool takes_lone_tensor(const route_signature& route) {

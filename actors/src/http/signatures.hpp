@@ -15,6 +15,7 @@ inline constexpr std::string_view openapi_path = "/openapi.json";
 void check_signatures(const std::vector<route_signature>& signatures);
 
 bool takes_request(const route_signature& route);
+bool is_exchange(const route_signature& route);
 /// A list around a lone tensor looks like a first dimension of 1, so it is read as that dimension.
 bool takes_lone_tensor(const route_signature& route);
 bool streams(const route_signature& route);

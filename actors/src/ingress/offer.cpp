@@ -45,7 +45,7 @@ http_terms http_terms_in(const serve_options& options) {
     throw input_error{"give both tls_certificate and tls_key, or neither"};
   if (std::ranges::any_of(options.token, [](char c) { return c <= ' ' || c > '~'; }))
     throw input_error{"a token must be of visible ASCII characters, with no space or line break"};
-  real_within("timeout, in seconds,", options.timeout.count(), 0.001, 1e6);
+  real_within("timeout, in seconds,", options.timeout.count(), 0.001, http_terms::endless.count());
   http_terms terms{
       options.token, read_pem(options.tls_certificate), read_pem(options.tls_key), options.timeout,
       static_cast<std::uint64_t>(within("max_body_bytes", options.max_body_bytes, 0, buffered_bytes_max))};

@@ -12,11 +12,12 @@ constexpr std::size_t items_ahead = 16;
 }  // namespace
 
 route_run::route_run(loop_client& calls, const job_terms& job, const route_spec& route,
-                     std::vector<argument> inputs, std::shared_ptr<listener> on_resolved)
+                     std::vector<argument> inputs, std::uint64_t affinity,
+                     std::shared_ptr<listener> on_resolved)
     : calls_{calls}, on_resolved_{std::move(on_resolved)} {
   while (streams(route.signature) && later_items_.size() < items_ahead)
     later_items_.push_back(calls.new_item());
-  plan_calls made = calls.submit(route.steps, std::move(inputs), job, later_items_);
+  plan_calls made = calls.submit(route.steps, std::move(inputs), job, later_items_, affinity);
   results_ = std::move(made.results);
   for (auto output = made.outputs.begin(); const object& fixed : route.fixed_outputs)
     awaited_.push_back(fixed ? fixed : *output++);

@@ -13,7 +13,7 @@ class route_run {
 public:
   /// `on_resolved` is called on any thread for each of `awaited`.
   route_run(loop_client& calls, const job_terms& job, const route_spec& route, std::vector<argument> inputs,
-            std::shared_ptr<listener> on_resolved);
+            std::uint64_t affinity, std::shared_ptr<listener> on_resolved);
   route_run(route_run&&) = delete;
   ~route_run();
 

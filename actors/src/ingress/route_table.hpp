@@ -19,11 +19,10 @@ public:
   const version_spec& spec() const { return spec_; }
   /// Null for plain HTTP.
   const tls_context& tls() const { return tls_; }
-
-private:
   bool is_authorised(const http_request& head) const;
   const route_spec* find(std::string_view path) const;
 
+private:
   std::uint64_t generation_;
   version_spec spec_;
   tls_context tls_;

@@ -26,9 +26,9 @@ void supervisor::receive(const frame& in) {
     if (in.kind == kind_of<reply_message>) on_constructed(read_reply(in, objects));
     objects_.receive(in, objects);
     dispatch<progress_made, replies_received, actor_id_wanted, actor_wanted, actor_followed, unreferenced,
-             actor_detached, actor_killed, actor_exited, lease_granted, lease_refused, lease_contended,
-             worker_vacated, gone, actor_queried, death_queried, spec_wanted, actors_wanted, unmovable_wanted,
-             wait_probed, cause_wanted>(*this, in, objects);
+             actor_detached, actor_killed, worker_of_actor_killed, actor_exited, lease_granted, lease_refused,
+             lease_contended, worker_vacated, gone, actor_queried, death_queried, spec_wanted, actors_wanted,
+             unmovable_wanted, wait_probed, cause_wanted>(*this, in, objects);
   }
   objects_.release_dropped();
 }
@@ -291,6 +291,22 @@ void supervisor::on(endpoint, const actor_killed& message) {
     swap_name(objects_, {.name = wanted->name, .drops_state = true}, wait_limit::endless);
   die(message.id, "it was ended by troupe::kill", intent::ended);
   answer(out_, message.reply, wanted && wanted->spec.detached && wanted->spec.max_restarts != 0);
+}
+
+void supervisor::on(endpoint, const worker_of_actor_killed& message) {
+  const auto found = actors_.find(message.id);
+  actor* const known = found == actors_.end() || !found->second.wanted ? nullptr : &found->second;
+  replica* const current = known && known->replica != 0 ? &replicas_.at(known->replica) : nullptr;
+  if (known && (current ? current->restarts_left : known->wanted->spec.max_restarts) == 0) {
+    die(message.id, "it was ended by troupe::kill", intent::ended);
+  } else if (const endpoint worker = known ? worker_of(*known) : endpoint{}) {
+    // Callers wait for the next worker from now on.
+    out_.send(service_at(worker.node, port::scheduler), lease_returned{worker, true});
+    on_host_lost(hosts_.number_of(worker), true, "it was ended by troupe::kill");
+  } else if (current && current->restarts_left > 0) {
+    --current->restarts_left;  // It has yet to start, so the kill costs only that.
+  }
+  answer(out_, message.reply, std::monostate{});
 }
 
 void supervisor::on(endpoint, const actor_exited& message) {

@@ -26,6 +26,7 @@ public:
   void on(endpoint from, actor_detached message);
   void on(endpoint from, const actor_followed& message);
   void on(endpoint from, const actor_killed& message);
+  void on(endpoint from, const worker_of_actor_killed& message);
   void on(endpoint from, const actor_exited& message);
   void on(endpoint from, const unreferenced& message);
   void on(endpoint from, const lease_granted& message);

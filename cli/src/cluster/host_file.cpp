@@ -99,11 +99,14 @@ void apply(const setting& value, host& to) {
     to.each.spill_dir = value.text();
   else if (key == "resources")
     to.each.resources = value.resources();
+  else if (key == "labels")
+    to.each.labels = value.words();
   else
     refuse(value.given.source(),
            fmt::format(
                "there is no key '{}' here. A host takes name, address, ssh, home, local, nodes, cpus, gpus, "
-               "memory_bytes, memory_limit, store_bytes, spill_dir and resources; the top takes hosts and "
+               "memory_bytes, memory_limit, store_bytes, spill_dir, resources and labels; the top takes "
+               "hosts and "
                "port too",
                key));
 }

@@ -36,6 +36,8 @@ node_config configure(const node_options& options, const home& state, const node
   node_config config{
       .cpus = options.cpus, .store_bytes = options.store_bytes, .memory_limit = options.memory_limit};
   for (const std::string& flag : options.resources) config.resources.insert(*parse_resource(flag));
+  // A label is a resource of which there is plenty.
+  for (const std::string& label : options.labels) config.resources["label:" + label] = 1000;
   if (options.gpus) config.resources[gpu_resource] = *options.gpus;
   if (options.memory_bytes) config.resources[memory_resource] = static_cast<double>(*options.memory_bytes);
   config.spill_folder =

@@ -158,6 +158,7 @@ std::vector<std::string> size_flags(const node_options& options) {
   if (!options.spill_dir.empty()) words.push_back("--spill-dir=" + options.spill_dir);
   if (options.store_bytes > 0) words.push_back(fmt::format("--store-bytes={}", options.store_bytes));
   for (const std::string& resource : options.resources) words.push_back("--resource=" + resource);
+  for (const std::string& label : options.labels) words.push_back("--label=" + label);
   return words;
 }
 

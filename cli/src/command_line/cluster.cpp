@@ -41,6 +41,12 @@ void add_node_options(CLI::App& command, node_options& node) {
       ->check([](const std::string& flag) {
         return parse_resource(flag) ? "" : "write NAME=AMOUNT, such as fpga=2";
       });
+  command.add_option("--label", node.labels, "A label of each node; may be repeated")
+      ->type_name("KEY=VALUE")
+      ->allow_extra_args(false)
+      ->check([](const std::string& flag) {
+        return flag.find('=', 1) != std::string::npos ? "" : "write KEY=VALUE, such as zone=north";
+      });
   command
       .add_option("--store-bytes", node.store_bytes,
                   "Each node's object store, such as 512MB [default: 30% of memory]")

@@ -79,7 +79,7 @@ std::filesystem::path describe_script(const submit_options& options, code_bundle
     folder = script.parent_path();
   }
   code.folder.clear();
-  code.command = {find_python(options.python), "-u", "." / script.lexically_relative(folder)};
+  code.command = {find_python(options.python), "-u", "-m", "troupe", "." / script.lexically_relative(folder)};
   code.command.insert(code.command.end(), options.command.begin() + 1, options.command.end());
   // Write no .pyc files, which `troupe fetch` would take for the job's output.
   code.environment.insert(code.environment.begin(), "PYTHONDONTWRITEBYTECODE=1");

@@ -1,6 +1,7 @@
 """Bound calls as a graph that can be executed, optimised, compiled and drawn."""
 
-from troupe.dag import input_node, vis_utils
+from troupe._missing import refuser
+from troupe.dag import input_node, output_node, vis_utils
 from troupe.dag._nodes import ClassNode, DAGNode, InputNode, MultiOutputNode, constant, continuation
 from troupe.dag._plans import Plan, optimizer_options
 from troupe.dag.vis_utils import compile, optimize, plot, to_dot
@@ -17,7 +18,10 @@ __all__ = [
     "input_node",
     "optimize",
     "optimizer_options",
+    "output_node",
     "plot",
     "to_dot",
     "vis_utils",
 ]
+
+__getattr__ = refuser(__name__)

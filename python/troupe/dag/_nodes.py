@@ -18,6 +18,15 @@ from troupe.dag._reach import Reach
 from troupe.exceptions import InputError
 
 NESTING_MAX = 8
+# Every plan can be awaited, and takes values of any size.
+COMPILING = _options.ignored(
+    "enable_asyncio",
+    "_buffer_size_bytes",
+    "_default_communicator",
+    "_max_buffered_results",
+    "_overlap_gpu_communication",
+    "_submit_timeout",
+)
 
 
 class DAGNode(Drawable):
@@ -29,6 +38,7 @@ class DAGNode(Drawable):
     """The call that was bound last before this one on the same bound actor."""
     _actor: "weakref.ref[ClassNode] | None" = None
     _reach: Reach | None = None
+    _given: Options | None = None
 
     def __init__(self, node: _core.Node, sources: Iterable["DAGNode"] = (), streams: bool = False) -> None:
         self._node = node
@@ -51,10 +61,18 @@ class DAGNode(Drawable):
     def compile(self, *, max_in_flight: int = 64, disable: Sequence[str] = (), **others: Any) -> Plan:
         """Runs the passes, starts the actors and links their workers straight to each other."""
         max_in_flight = others.pop("_max_inflight_executions", max_in_flight)
-        _options.refuse("compile", others)
+        _options.translated("compile", others, COMPILING)
         return Plan(self._subject().compile(max_in_flight, names_in(disable)), self)
 
     experimental_compile = compile
+
+    def get_options(self) -> Options:
+        """As they were given to `remote` and `options`."""
+        return dict(self._given or {})
+
+    def with_tensor_transport(self, *args: Any, **kwargs: Any) -> Self:
+        _options.notice("with_tensor_transport", "tensors go through shared memory or the network")
+        return self
 
     def with_name(self, name: str) -> Self:
         """Renames this node, for drawings and `troupe dump --root`."""
@@ -99,7 +117,9 @@ def names_in(given: Sequence[str]) -> list[str]:
 class InputNode(DAGNode):
     """The arguments of `execute`: a lone one whole, or each by `[position]`, `["name"]` or `.name`."""
 
-    def __init__(self) -> None:
+    def __init__(self, *args: Any, input_type: object = None, **others: Any) -> None:
+        if args or others:
+            raise InputError("an InputNode takes no arguments: give them to execute")
         self._all = Inputs()
         super().__init__(self._all.whole)
 
@@ -146,7 +166,7 @@ class MultiOutputNode(DAGNode):
     _has_outputs = True
 
     def __init__(self, args: Iterable[DAGNode]) -> None:
-        given = list(args)
+        given = list(args) if isinstance(args, Iterable) and not isinstance(args, DAGNode) else []
         if not given or not all(isinstance(each, DAGNode) for each in given):
             raise InputError("MultiOutputNode takes a list of one or more nodes")
         sources = [each._as_argument(False) for each in given]
@@ -257,20 +277,30 @@ def bind_call(
     kwargs: dict[str, Any],
     bind: Callable[[_core.Binding], _core.Node],
     streams: bool = False,
+    context: Options | None = None,
 ) -> DAGNode:
     binding, sources = binding_of(args, kwargs)
+    if context:
+        binding.carry(context)
     return DAGNode(bind(binding), sources, streams)
 
 
 class BoundMethod:
-    def __init__(self, target: "ClassNode | _core.ActorReference", name: str, options: Options) -> None:
+    def __init__(
+        self,
+        target: "ClassNode | _core.ActorReference",
+        name: str,
+        options: Options,
+        given: Options | None = None,
+    ) -> None:
+        self._given = given or {}
         self._target = target
         self._name = name
         self._options = options
 
     def options(self, **options: Any) -> "BoundMethod":
         chosen = _options.translated("a method", options, _options.METHOD)
-        return BoundMethod(self._target, self._name, self._options | chosen)
+        return BoundMethod(self._target, self._name, self._options | chosen, self._given | options)
 
     def bind(self, *args: Any, **kwargs: Any) -> Any:
         """Makes the call a node. Within an execution, the calls on one actor run in the order bound."""
@@ -280,9 +310,10 @@ class BoundMethod:
         actor = self._target
         target = actor._node if isinstance(actor, ClassNode) else actor
         bind = functools.partial(
-            _core.Binding.method, target=target, name=self._name, options=_options.for_method(self._options)
+            _core.Binding.method, target=target, name=self._name, options=_options.for_call(self._options)
         )
-        call = bind_call(args, kwargs, bind, returns == "streaming")
+        call = bind_call(args, kwargs, bind, returns == "streaming", _options.context_of(self._options))
+        call._given = self._given
         if isinstance(actor, ClassNode) and actor._orders_calls and not call._streams:
             call._previous_call, actor._last_call = actor._last_call, call
             call._actor = weakref.ref(actor)
@@ -302,8 +333,12 @@ class ClassNode(DAGNode):
         pattern: _core.ActorPattern,
         label: str,
         methods: dict[str, Options],
+        context: Options | None = None,
     ) -> None:
-        super().__init__(binding_of(args, kwargs, is_for_constructor=True)[0].instance(pattern))
+        binding = binding_of(args, kwargs, is_for_constructor=True)[0]
+        if context:
+            binding.carry(context)
+        super().__init__(binding.instance(pattern))
         self._label = label
         self._methods = methods
 

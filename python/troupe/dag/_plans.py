@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from troupe import _core
+from troupe import _core, _options
 from troupe._drawing import Drawable, Report
 from troupe.exceptions import InputError
 
@@ -25,6 +25,25 @@ class Plan(Drawable):
         plan, root, reach = self._checked()
         return root._results(plan.execute(reach.values(root, args, kwargs)))
 
+    async def execute_async(self, *args: Any, **kwargs: Any) -> Any:
+        """Like `execute`, whose refs can be awaited, but a full plan does not hold up the event loop."""
+        import asyncio
+
+        return await asyncio.to_thread(self.execute, *args, **kwargs)
+
+    def visualize(
+        self,
+        filename: str = "compiled_graph",
+        format: str = "png",
+        view: bool = False,
+        channel_details: bool = False,
+    ) -> str:
+        """Draws the plan into `filename.format`, and returns its DOT text. `ascii` gives the report."""
+        if format == "ascii":
+            return str(self.report())
+        self.plot(f"{filename}.{format}")
+        return self.to_dot()
+
     def report(self) -> Report:
         return Report(*self._subject().report())
 
@@ -33,8 +52,10 @@ class Plan(Drawable):
         plan, root, reach = self._checked()
         return Report(*plan.check(reach.values(root, args, kwargs)))
 
-    def teardown(self) -> None:
+    def teardown(self, kill_actors: bool = False) -> None:
         """Lets go of its workers and links now. Executions under way finish."""
+        if kill_actors:
+            _options.notice("kill_actors", "an actor ends with its last handle, or by kill")
         self._parts = None
 
     def _subject(self) -> _core.Plan:

@@ -2,103 +2,203 @@
 
 import asyncio
 import contextlib
+import contextvars
 import functools
 import inspect
-from collections.abc import Awaitable, Callable
-from typing import Any, NamedTuple, overload
+from collections.abc import AsyncIterator, Callable, Sized
+from typing import Any, NamedTuple
 
-from troupe._options import refuse
+from troupe import _context, _options
 from troupe.exceptions import InputError
 
-Batched = Callable[..., Awaitable[Any]]
+OTHERS: _options.Table = {
+    "max_concurrent_batches": ("at_once", _options.at_least(1)),
+    "batch_size_fn": ("size_of", _options.same),
+}
+ITEMS_AHEAD = 16
+END = StopIteration
 
 
-class Waiting(NamedTuple):
-    args: tuple[Any, ...]
-    kwargs: dict[str, Any]
-    result: asyncio.Future[Any]
+class Raised(NamedTuple):
+    exception: BaseException
+
+
+class Call:
+    def __init__(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        self.args, self.kwargs = args, kwargs
+        self.model = _context.current().get("model", "")
+        self.results: asyncio.Queue[Any] = asyncio.Queue(ITEMS_AHEAD)
+        self.is_wanted = True
+
+    async def give(self, result: Any) -> None:
+        if self.is_wanted:
+            await self.results.put(result)
+
+    async def take(self) -> Any:
+        result = await self.results.get()
+        if isinstance(result, Raised):
+            raise result.exception
+        return result
+
+    def abandon(self) -> None:
+        self.is_wanted = False
+        while not self.results.empty():
+            self.results.get_nowait()
+
+
+class Settings:
+    def __init__(
+        self, size: int, wait_s: float, at_once: int = 1, size_of: Callable[[list[Any]], float] = len
+    ) -> None:
+        self.set_size(size)
+        self.set_wait(wait_s)
+        self.at_once, self.size_of = at_once, size_of
+
+    def set_size(self, size: int) -> None:
+        if size < 1:
+            raise InputError("max_batch_size must be 1 or more")
+        self.size = size
+
+    def set_wait(self, seconds: float) -> None:
+        if seconds < 0:
+            raise InputError("batch_wait_timeout_s must be 0 or more")
+        self.wait_s = seconds
 
 
 class Batcher:
     """Its queue is bounded by the deployment's `max_ongoing_requests`."""
 
-    def __init__(self, function: Batched, size: int, wait_s: float) -> None:
+    def __init__(self, function: Callable[..., Any], settings: Settings) -> None:
         self.function = function
-        self.size = size
-        self.wait_s = wait_s
-        self.queue: list[Waiting] = []
+        self.settings = settings
+        self.queue: list[Call] = []
         self.is_full = asyncio.Event()
+        self.room = asyncio.Semaphore(settings.at_once)
         self.worker: asyncio.Task[None] | None = None
+        self.running: set[asyncio.Task[None]] = set()
 
-    async def call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        waiting = Waiting(args, kwargs, asyncio.get_running_loop().create_future())
-        self.queue.append(waiting)
-        if len(self.queue) >= self.size:
+    def add(self, call: Call) -> None:
+        self.queue.append(call)
+        if self.size_of(self.queue) >= self.settings.size:
             self.is_full.set()
         if self.worker is None or self.worker.done():
-            self.worker = asyncio.create_task(self.work())
-        return await waiting.result
+            # The batch's own calls must not be cancelled with the first call in it.
+            self.worker = asyncio.create_task(self.work(), context=contextvars.Context())
+
+    def size_of(self, calls: list[Call]) -> float:
+        if self.settings.size_of is len:
+            return len(calls)
+        return self.settings.size_of([(*each.args, *each.kwargs.values())[0] for each in calls])
 
     async def work(self) -> None:
         while self.queue:
-            if len(self.queue) < self.size:
+            await self.room.acquire()
+            if self.size_of(self.queue) < self.settings.size:
                 self.is_full.clear()
                 with contextlib.suppress(TimeoutError):
-                    await asyncio.wait_for(self.is_full.wait(), self.wait_s)
-            calls = [each for each in self.queue[: self.size] if not each.result.done()]
-            del self.queue[: self.size]
-            if calls:
-                await self.run(calls)
+                    await asyncio.wait_for(self.is_full.wait(), self.settings.wait_s)
+            self.running.add(task := asyncio.create_task(self.run(self.next_batch())))
+            task.add_done_callback(self.running.discard)
 
-    async def run(self, calls: list[Waiting]) -> None:
+    def next_batch(self) -> list[Call]:
+        """The first calls for one model."""
+        calls: list[Call] = []
+        rest: list[Call] = []
+        for each in filter(lambda call: call.is_wanted, self.queue):
+            calls.append(each)
+            if len(calls) > 1 and (each.model != calls[0].model or self.size_of(calls) > self.settings.size):
+                rest.append(calls.pop())
+        self.queue = rest
+        return calls
+
+    async def run(self, calls: list[Call]) -> None:
         try:
-            if any(call.kwargs.keys() != calls[0].kwargs.keys() for call in calls):
-                raise TypeError("the calls of one batch must all give the same keyword arguments")
-            args = [list(each) for each in zip(*(call.args for call in calls), strict=True)]
-            kwargs = {name: [call.kwargs[name] for call in calls] for name in calls[0].kwargs}
-            results = await self.function(*args, **kwargs)
-            if len(results) != len(calls):
-                raise ValueError(f"a batch of {len(calls)} calls gave {len(results)} results")
-        except Exception as raised:
+            if calls:
+                await self.answer(calls)
+        except (Exception, asyncio.CancelledError) as raised:
             for call in calls:
-                if not call.result.done():
-                    call.result.set_exception(raised)
-            return
-        for call, result in zip(calls, results, strict=True):
-            if not call.result.done():
-                call.result.set_result(result)
+                await call.give(Raised(raised))
+        finally:
+            self.room.release()
+
+    async def answer(self, calls: list[Call]) -> None:
+        if any(call.kwargs.keys() != calls[0].kwargs.keys() for call in calls):
+            raise TypeError("the calls of one batch must all give the same keyword arguments")
+        _context.of_call.set({"model": calls[0].model})
+        args = [list(each) for each in zip(*(call.args for call in calls), strict=True)]
+        started = self.function(
+            *args, **{name: [call.kwargs[name] for call in calls] for name in calls[0].kwargs}
+        )
+        if inspect.isawaitable(started):
+            return await hand_out(await started, calls)
+        async for results in started:
+            # A generator ends one call early by giving it one of these.
+            await hand_out(
+                [END if each is StopAsyncIteration else each for each in results],
+                calls,
+            )
+            if not any(call.is_wanted for call in calls):
+                return await started.aclose()  # type: ignore[no-any-return]
+        return await hand_out([END] * len(calls), calls)
 
 
-@overload
-def batch(function: Batched, /) -> Batched: ...
-@overload
-def batch(
-    *, max_batch_size: int = 10, batch_wait_timeout_s: float = 0.01
-) -> Callable[[Batched], Batched]: ...
+async def hand_out(results: Any, calls: list[Call]) -> None:
+    if not isinstance(results, Sized) or len(results) != len(calls):
+        given = len(results) if isinstance(results, Sized) else f"a {type(results).__name__}, not a list of"
+        raise ValueError(f"a batch of {len(calls)} calls gave {given} results")
+    for call, result in zip(calls, results, strict=True):  # type: ignore[call-overload]
+        await call.give(result)
+
+
 def batch(
     function: Any = None, /, *, max_batch_size: int = 10, batch_wait_timeout_s: float = 0.01, **others: Any
 ) -> Any:
-    """For an `async` function or method from lists to a list. Each call gives one element, and gets one."""
-    refuse("serve.batch", others)
-    if max_batch_size < 1 or batch_wait_timeout_s < 0:
-        raise InputError("max_batch_size must be 1 or more, and batch_wait_timeout_s 0 or more")
+    """For an `async` function or method from lists to a list. Each call gives one element, and gets one.
+
+    If it is a generator of lists, each call gets a generator of its elements.
+    """
+    chosen = _options.translated("serve.batch", others, OTHERS, ("max_batch_size", "batch_wait_timeout_s"))
+    settings = Settings(max_batch_size, batch_wait_timeout_s, **chosen)
     if function is None:
         return functools.partial(
-            batch, max_batch_size=max_batch_size, batch_wait_timeout_s=batch_wait_timeout_s
+            batch, max_batch_size=max_batch_size, batch_wait_timeout_s=batch_wait_timeout_s, **others
         )
-    if not inspect.iscoroutinefunction(function):
+    if not inspect.iscoroutinefunction(function) and not inspect.isasyncgenfunction(function):
         raise TypeError(
             f"serve.batch needs an `async def` that returns a list, which {function.__name__} is not"
         )
-    is_method = next(iter(inspect.signature(function).parameters), "") == "self"
     slot = f"_batcher_of_{function.__name__}"
+    outer = function.__qualname__.rpartition(".")[0]
+    is_method = bool(outer) and not outer.endswith("<locals>")
 
-    @functools.wraps(function)
-    async def gathering(*args: Any, **kwargs: Any) -> Any:
-        home = vars(args[0] if is_method else function)
+    def begin(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Call:
+        instance = args[:1] if is_method and args and hasattr(type(args[0]), function.__name__) else ()
+        home = vars(instance[0] if instance else function)
         if slot not in home:
-            whole = functools.partial(function, args[0]) if is_method else function
-            home[slot] = Batcher(whole, max_batch_size, batch_wait_timeout_s)
-        return await home[slot].call(args[1:] if is_method else args, kwargs)
+            home[slot] = Batcher(functools.partial(function, *instance), settings)
+        home[slot].add(call := Call(args[len(instance) :], kwargs))
+        return call
 
+    async def one(*args: Any, **kwargs: Any) -> Any:
+        call = begin(args, kwargs)
+        try:
+            return await call.take()
+        finally:
+            call.abandon()
+
+    async def several(*args: Any, **kwargs: Any) -> AsyncIterator[Any]:
+        call = begin(args, kwargs)
+        try:
+            while (item := await call.take()) is not END:
+                yield item
+        finally:
+            call.abandon()
+
+    gathering = functools.wraps(function)(several if inspect.isasyncgenfunction(function) else one)
+    vars(gathering).update(
+        set_max_batch_size=settings.set_size,
+        set_batch_wait_timeout_s=settings.set_wait,
+        _get_max_batch_size=lambda: settings.size,
+        _get_batch_wait_timeout_s=lambda: settings.wait_s,
+    )
     return gathering

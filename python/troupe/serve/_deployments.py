@@ -1,17 +1,16 @@
 """Classes and functions as deployments."""
 
 import functools
-import inspect
 from collections.abc import Callable
-from typing import Any, NoReturn, overload
+from typing import Any, NamedTuple, NoReturn, overload
 
-from troupe import _core, _options, _workers
+from troupe import _core, _environments, _options, _placement, _workers
 from troupe._actors import methods_of
 from troupe._code import Shipped, name_of
 from troupe._options import Options, real, same, whole
-from troupe.dag._nodes import ClassNode, DAGNode, binding_of
+from troupe.dag._nodes import ClassNode, DAGNode, Hole, binding_of, replaced
 from troupe.exceptions import InputError
-from troupe.serve._lookup import constructing
+from troupe.serve._replicas import Constructor
 
 ONGOING_DEFAULT = 5
 
@@ -22,13 +21,30 @@ AUTOSCALING: _options.Table = {
     "target_ongoing_requests": ("target_load", real),
     "upscale_delay_s": ("upscale_delay", real),
     "downscale_delay_s": ("downscale_delay", real),
+    "target_num_ongoing_requests_per_replica": ("target_load", real),
+    **_options.ignored(
+        "metrics_interval_s", "look_back_period_s", "aggregation_function", "downscale_to_zero_delay_s"
+    ),
+    **_options.ignored("smoothing_factor", "upscale_smoothing_factor", "downscale_smoothing_factor"),
+    **_options.ignored("upscaling_factor", "downscaling_factor"),
+    **_options.noticed("policy", "replicas follow target_ongoing_requests"),
+}
+REPLICA: _options.Table = {
+    **_options.RESOURCES,
+    **{name: _options.PLACEMENT[name] for name in ("runtime_env", "label_selector")},
+}
+LOGGING: _options.Table = {
+    "log_level": ("log_level", same),
+    **_options.ignored("enable_access_log", "additional_log_standard_attrs"),
+    **_options.noticed("encoding", "a replica's log is text", "TEXT"),
+    **_options.noticed("logs_dir", "`troupe logs` has an application's log"),
 }
 OPTIONS: _options.Table = {
     "name": ("name", _options.text),
     "num_replicas": ("replicas", lambda count: count if count == "auto" else whole(count)),
     "ray_actor_options": (
         "reserved",
-        lambda given: _options.translated("a replica", given, _options.RESOURCES),
+        lambda given: _options.translated("a replica", given, REPLICA),
     ),
     "autoscaling_config": (
         "autoscaling",
@@ -41,12 +57,18 @@ OPTIONS: _options.Table = {
     "health_check_period_s": ("health_period", real),
     "health_check_timeout_s": ("health_timeout", real),
     "graceful_shutdown_timeout_s": ("drain_timeout", real),
+    "logging_config": ("logging", lambda given: _options.translated("logging_config", given, LOGGING)),
+    **_options.ignored("graceful_shutdown_wait_loop_s", "max_constructor_retry_count", "version"),
+    **_options.ignored("rolling_update_percentage", "max_surge_percent", "placement_group_strategy"),
+    **_options.noticed("max_replicas_per_node", "replicas are spread over the nodes"),
+    **_options.noticed("placement_group_bundles", "a replica can make a placement group of its own"),
+    **_options.noticed("request_router_config", "a call goes to a replica with few calls"),
 }
 
 
 def for_core(options: Options) -> Options:
-    made: Options = {"max_ongoing": ONGOING_DEFAULT} | options.get("reserved", {})
-    made |= _options.without(options, "name", "reserved", "autoscaling", "user_config")
+    made: Options = {"max_ongoing": ONGOING_DEFAULT}
+    made |= _options.without(options, "name", "reserved", "autoscaling", "user_config", "logging")
     if made.get("replicas") == "auto" or "autoscaling" in options:
         if made.get("replicas", "auto") != "auto":
             raise InputError("give either a number as num_replicas or an autoscaling_config, not both")
@@ -56,41 +78,16 @@ def for_core(options: Options) -> Options:
     return made
 
 
-class Constructor:
-    """Makes a replica: a configured instance of a class, or the function itself."""
-
-    def __init__(self, code: Callable[..., Any], user_config: Any) -> None:
-        self.code = code
-        self.user_config = user_config
-        self._troupe_is_async = _workers.is_async(code)
-
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        if not isinstance(self.code, type):
-            return self.code
-        if self._troupe_is_async:
-            return self.construct_on_loop(args, kwargs)
-        with constructing():
-            instance = self.code(*args, **kwargs)
-        if self.user_config is not None:
-            instance.reconfigure(self.user_config)
-        return instance
-
-    async def construct_on_loop(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        from troupe._event_loop import construct  # Importing it starts the loop.
-
-        with constructing():
-            instance = await construct(self.code, *args, **kwargs)
-        if self.user_config is not None and inspect.isawaitable(
-            result := instance.reconfigure(self.user_config)
-        ):
-            await result
-        return instance
+class Bound(NamedTuple):
+    deployment: "Deployment"
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
 
 
 class Application(ClassNode):
     """A bound deployment. `serve.run` serves it, and another deployment's constructor gets its handle."""
 
-    _takes_request = True
+    _bound: "Bound"
     _orders_calls = False
 
 
@@ -108,42 +105,111 @@ class Deployment:
         self.func_or_class = func_or_class
         self.name: str = options.get("name", name_of(func_or_class))
         self._options = options
-        self._for_core = for_core(options)
+        self._scaling = for_core(options)
         if "user_config" in options and not hasattr(func_or_class, "reconfigure"):
             raise InputError(f"{self.name} has a user_config, but no method reconfigure to take it")
 
     def __call__(self, *args: Any, **kwargs: Any) -> NoReturn:
         raise TypeError(f"{self.name} is a deployment: give {self.name}.bind(...) to serve.run")
 
+    @property
+    def num_replicas(self) -> int:
+        return int(self._scaling.get("replicas", 1))
+
+    @property
+    def max_ongoing_requests(self) -> int:
+        return int(self._scaling["max_ongoing"])
+
+    @property
+    def user_config(self) -> Any:
+        return self._options.get("user_config")
+
     def options(self, **options: Any) -> "Deployment":
         """The same code with these options on top of its own."""
         chosen = _options.translated("a deployment", options, OPTIONS)
-        return Deployment(self.func_or_class, self._options | chosen)
+        # The one way to size it takes the place of the other.
+        is_fixed = isinstance(chosen.get("replicas"), int)
+        earlier = _options.without(
+            self._options, "autoscaling" if is_fixed else "replicas" if "autoscaling" in chosen else ""
+        )
+        return Deployment(self.func_or_class, earlier | chosen)
 
-    def bind(self, *args: Any, **kwargs: Any) -> Any:
+    def _for_core(self) -> tuple[Options, Options]:
+        reserved, context = _placement.placed(self._options.get("reserved", {}) | {"strategy": "DEFAULT"}, 0)
+        if "node" in reserved:
+            raise InputError(
+                f"{self.name}'s label_selector takes only plain values, and its resources no node"
+            )
+        return self._scaling | reserved, context | {"is_actor": True}
+
+    def bind(self, /, *args: Any, **kwargs: Any) -> Any:
         """For a class, replicas that are constructed from the arguments. For a function, a call."""
         code = self.func_or_class
         if isinstance(code, type):
             return self._bind_replicas(args, kwargs, methods_of(code, {}))
         binding, sources = binding_of(args, kwargs)
-        replicas = _core.ActorPattern.deployment(None, self.name, self._for_core, False, False)
+        replicas = _core.ActorPattern.deployment(None, self.name, self._for_core()[0], False, False)
         node = binding.deployed_function(Shipped(code, self.name).code(), replicas)
         call = DeployedCall(node, sources, _workers.is_generator(code))
         if not args and not kwargs:
             call._replicas = self._bind_replicas(
                 (), {}, {"__call__": {"returns": "streaming"} if call._streams else {}}
             )
-            call._replicas._takes_request = bool(inspect.signature(code).parameters)
         return call
 
     def _bind_replicas(
         self, args: tuple[Any, ...], kwargs: dict[str, Any], methods: dict[str, Options]
     ) -> Application:
-        constructor = Constructor(self.func_or_class, self._options.get("user_config"))
+        bound = Bound(self, args, kwargs)
+        constructor = Constructor(
+            self.func_or_class, self.name, self.user_config, self._options.get("logging", {})
+        )
+        nodes: list[DAGNode] = []
+
+        def set_aside(node: DAGNode) -> Hole:
+            nodes.append(node)
+            return Hole(len(nodes) - 1)
+
+        template = replaced((args, kwargs), DAGNode, set_aside)
+        if len(nodes) > sum(isinstance(each, DAGNode) for each in (*args, *kwargs.values())):
+            constructor.template, args, kwargs = template, tuple(nodes), {}
         code = Shipped(constructor, self.name, _core.Role.CONSTRUCTOR).code()
         checks, reconfigures = "check_health" in methods, "reconfigure" in methods
-        pattern = _core.ActorPattern.deployment(code, self.name, self._for_core, checks, reconfigures)
-        return Application(args, kwargs, pattern, self.name, methods)
+        options, context = self._for_core()
+        pattern = _core.ActorPattern.deployment(code, self.name, options, checks, reconfigures)
+        made = Application(args, kwargs, pattern, self.name, methods, context)
+        made._bound = bound
+        return made
+
+
+def reconfigured(
+    root: DAGNode, changes: dict[str, Options], defaults: Options, environment: Any = None
+) -> DAGNode:
+    """The application bound anew, with those options for the deployments that they name."""
+    made: dict[int, DAGNode] = {}
+    unused = set(changes)
+
+    def again(node: DAGNode) -> DAGNode:
+        node = node._as_argument(is_for_constructor=True)
+        if isinstance(node, Application) and id(node) not in made:
+            old, args, kwargs = node._bound
+            unused.discard(old.name)
+            own = Deployment(old.func_or_class, {}).options(**defaults)._options | old._options
+            new = Deployment(old.func_or_class, own).options(**changes.get(old.name, {}))
+            if environment:
+                reserved = new._options.get("reserved", {})
+                whole = _environments.merged(
+                    _environments.checked(environment), reserved.get("environment", {})
+                )
+                new._options["reserved"] = reserved | {"environment": whole}
+            args, kwargs = replaced((args, kwargs), DAGNode, again)
+            made[id(node)] = new.bind(*args, **kwargs)
+        return made.get(id(node), node)
+
+    result = again(root)
+    if unused:
+        raise InputError(f"the application has no deployment named {min(unused)!r}")
+    return result
 
 
 @overload

@@ -1,124 +1,171 @@
-"""A replica's side of HTTP: its `__call__` gets a request, and what that returns becomes a response."""
+"""A replica's side of HTTP: an ASGI application, or a handler from Starlette's requests to any result."""
 
+import asyncio
 import dataclasses
+import datetime
+import decimal
+import enum
 import json
-from collections.abc import Awaitable, Iterator, Mapping
-from types import CoroutineType
+import os
+import traceback
+import uuid
+from collections.abc import AsyncIterator, Iterator, Mapping
+from types import AsyncGeneratorType, CoroutineType, GeneratorType
 from typing import Any, NamedTuple
-from urllib.parse import quote, urlencode, urlunsplit
 
+import starlette.requests
+from starlette.concurrency import iterate_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.responses import JSONResponse, Response, StreamingResponse
+
+from troupe import _context
 from troupe.exceptions import InputError
+from troupe.serve._exchanges import Exchange, Fields, WebSocket, Whole, scope_of, serve
+from troupe.serve._ingress import Ingress
+
+TEXT = [(b"content-type", b"text/plain; charset=utf-8")]
+BYTES = [(b"content-type", b"application/octet-stream")]
+JSON = [(b"content-type", b"application/json")]
 
 
-class Headers(Mapping[str, str]):
-    """Names match in any case."""
+class Request(starlette.requests.Request):
+    """Starlette's request. It can be passed on to another deployment."""
 
-    def __init__(self, lowered: dict[str, str]) -> None:
-        self._lowered = lowered
-
-    def __getitem__(self, name: str) -> str:
-        return self._lowered[name.lower()]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._lowered)
-
-    def __len__(self) -> int:
-        return len(self._lowered)
-
-
-class Url(NamedTuple):
-    netloc: str
-    path: str
-    query: str
-
-    def __str__(self) -> str:
-        """Without a scheme, which a replica is not told."""
-        return urlunsplit(("", self.netloc, quote(self.path), self.query, ""))
-
-
-class Request:
-    """The common part of Starlette's class of that name."""
-
-    def __init__(self, fields: dict[str, Any]) -> None:
-        self._fields = fields
-        self.method: str = fields["method"]
-        self.query_params: dict[str, str] = fields["query"]
-
-    @property
-    def headers(self) -> Headers:
-        return Headers(self._fields["headers"])
-
-    @property
-    def url(self) -> "Url":
-        return Url(self.headers.get("host", ""), self._fields["path"], urlencode(self.query_params))
+    def __init__(self, fields: Fields, root_path: str = "") -> None:
+        self._exchange = Exchange(fields)
+        super().__init__(scope_of(fields, root_path), self._exchange.receive)
+        self._body = fields[9]
 
     @property
     def content(self) -> bytes:
         """The body, for a method that is not `async`."""
-        return str(self._fields["body"]).encode(errors="surrogateescape")
-
-    async def body(self) -> bytes:
-        return self.content
+        return self._body
 
     async def json(self) -> Any:
         try:
-            return json.loads(self.content)
+            return await super().json()
         except (ValueError, RecursionError) as cause:
             raise InputError(f"the body is not JSON: {cause}") from None
 
-
-class Response:
-    """A reply with a status and headers of its own. Starlette's plain responses work too."""
-
-    def __init__(
-        self,
-        content: str | bytes = b"",
-        status_code: int = 200,
-        headers: Mapping[str, str] | None = None,
-        media_type: str | None = None,
-    ) -> None:
-        self.body = content
-        self.status_code = status_code
-        self.headers = dict(headers or {}) | ({"Content-Type": media_type} if media_type else {})
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Request, (self._exchange.fields, self.scope["root_path"])
 
 
 def plain(item: Any) -> Any:
+    """What JSON has no type for, as FastAPI would write it."""
     if hasattr(item, "tolist"):
         return item.tolist()
+    if hasattr(item, "model_dump"):
+        return item.model_dump(mode="json", by_alias=True)
     if dataclasses.is_dataclass(item) and not isinstance(item, type):
         return dataclasses.asdict(item)
-    if hasattr(item, "model_dump"):
-        return item.model_dump(mode="json")
-    if isinstance(item, set | frozenset):
-        return list(item)
+    match item:
+        case datetime.date() | datetime.time():
+            return item.isoformat()
+        case datetime.timedelta():
+            return item.total_seconds()
+        case decimal.Decimal():
+            return int(item) if item == item.to_integral_value() else float(item)
+        case enum.Enum():
+            return item.value
+        case bytes():
+            return item.decode()
+        case uuid.UUID() | os.PathLike():
+            return str(item)
+        case Mapping():
+            return dict(item)
+        case set() | frozenset() | Iterator():
+            return list(item)
     raise TypeError(f"a {type(item).__name__} cannot be sent as JSON")
 
 
-def response_for(result: Any) -> dict[str, Any]:
+as_json = json.JSONEncoder(default=plain, separators=(",", ":")).encode
+
+
+async def events_of(items: Any) -> Response:
+    """The first item comes before the head, so that a failure there still sets the status."""
+    source = items if type(items) is AsyncGeneratorType else iterate_in_threadpool(items)
+    first = [await anext(source, source)]
+
+    async def events() -> AsyncIterator[str]:
+        try:
+            if first[0] is not source:
+                yield f"data: {as_json(first.pop())}\n\n"
+                async for item in source:
+                    yield f"data: {as_json(item)}\n\n"
+        except Exception as raised:
+            traceback.print_exc()
+            told = str(raised) if isinstance(raised, InputError) else "internal error"
+            yield f"event: error\ndata: {as_json({'error': told})}\n\n"
+
+    return StreamingResponse(events(), headers={"cache-control": "no-cache"}, media_type="text/event-stream")
+
+
+def whole_of(result: Any) -> Whole | None:
+    """None for a response that has to run."""
     if isinstance(result, str):
-        return {"body": result}
+        return 200, TEXT, result.encode()
+    if isinstance(result, Response):
+        is_plain = type(result).__call__ is Response.__call__ and result.background is None
+        return (int(result.status_code), result.raw_headers, bytes(result.body)) if is_plain else None
     if isinstance(result, bytes):
-        return {"body": result, "headers": {"Content-Type": "application/octet-stream"}}
-    if hasattr(result, "status_code"):
-        if not hasattr(result, "body"):
-            raise TypeError(
-                f"troupe cannot send a {type(result).__name__}: to stream, make __call__ a generator"
+        return 200, BYTES, result
+    if result is None:
+        return 200, TEXT, b""
+    return (
+        None if type(result) in (GeneratorType, AsyncGeneratorType) else (200, JSON, as_json(result).encode())
+    )
+
+
+def refusal_of(raised: HTTPException) -> Response:
+    return JSONResponse({"detail": raised.detail}, raised.status_code, raised.headers)
+
+
+class Handler(NamedTuple):
+    """What the ingress calls on a replica."""
+
+    root_path: str
+    takes_request: bool
+    is_async: bool
+    """The replica runs on the event loop."""
+    may_block: bool
+
+    def __call__(self, replica: Any, fields: Fields) -> Any:
+        for name, text in fields[7]:
+            if name == b"serve_multiplexed_model_id":
+                return _context.call_within({"model": text.decode("latin-1")}, self.answer, replica, fields)
+        return self.answer(replica, fields)
+
+    def answer(self, replica: Any, fields: Fields) -> Any:
+        if isinstance(replica, Ingress):
+            scope = scope_of(fields, self.root_path)
+            if not fields[2].startswith("ws"):
+                return serve(Exchange(fields), replica, scope)
+            socket = WebSocket(fields)
+            return serve(socket, replica, socket.upgraded(scope))
+        if not callable(replica):
+            return 404, TEXT, b"this deployment has no __call__ to answer requests"
+        given = (Request(fields, self.root_path),) if self.takes_request else ()
+        try:
+            result = (
+                asyncio.to_thread(replica, *given) if self.is_async and self.may_block else replica(*given)
             )
-        return {"status": int(result.status_code), "body": result.body, "headers": dict(result.headers)}
-    body = json.dumps(result, default=plain, separators=(",", ":"), allow_nan=False)
-    return {"body": body, "headers": {"Content-Type": "application/json"}}
+        except HTTPException as raised:
+            result = refusal_of(raised)
+        if self.is_async:
+            return self.respond(result, fields)
+        if whole := whole_of(result):
+            return whole
+        from troupe import _event_loop  # Importing it starts the loop.
 
+        return _event_loop.run(self.respond, [result, fields], None)
 
-async def response_after(result: Awaitable[Any]) -> dict[str, Any]:
-    return response_for(await result)
-
-
-def answer(replica: Any, request: dict[str, Any], takes_request: bool) -> Any:
-    if not callable(replica):
-        return response_for(Response("this deployment has no __call__ to answer requests", 404))
-    result = stream(replica, request, takes_request)
-    return response_after(result) if type(result) is CoroutineType else response_for(result)
-
-
-def stream(replica: Any, request: dict[str, Any], takes_request: bool) -> Any:
-    return replica(Request(request)) if takes_request else replica()
+    async def respond(self, result: Any, fields: Fields) -> Whole | None:
+        try:
+            while type(result) is CoroutineType:
+                result = await result
+            if type(result) in (GeneratorType, AsyncGeneratorType):
+                result = await events_of(result)
+        except HTTPException as raised:
+            result = refusal_of(raised)
+        return whole_of(result) or await serve(Exchange(fields), result, scope_of(fields, self.root_path))

@@ -56,13 +56,15 @@ def get_app_handle(name: str) -> DeploymentHandle:
     return DeploymentHandle(find(name, ""))
 
 
-def get_deployment_handle(deployment_name: str, app_name: str | None = None) -> DeploymentHandle:
+def get_deployment_handle(
+    deployment_name: str, app_name: str | None = None, _check_exists: bool = True
+) -> DeploymentHandle:
     """The handle of any deployment of an application, in Python or C++. It follows updates.
 
     Without `app_name`, a replica looks in its own application, and any other caller in `default`.
     """
     own = _core.this_application()
     application = app_name or own or DEFAULT_NAME
-    if is_constructing and application == own:
+    if not _check_exists or (is_constructing and application == own):
         return LateHandle(application, deployment_name, {})
     return DeploymentHandle(find(application, deployment_name))

@@ -5,13 +5,25 @@ from typing import Any, NoReturn
 
 from troupe import _core, _options
 from troupe._actors import ActorHandle, ActorMethod
-from troupe._objects import ObjectRefGenerator, cancel
+from troupe._generators import ObjectRefGenerator
+from troupe._objects import cancel
 
 DeploymentResponse = _core.ObjectRef
+
+
+async def own_ref(response: DeploymentResponse[Any]) -> DeploymentResponse[Any]:
+    return response
+
+
+# Ray's manual shows these names, since its responses are not refs.
+setattr(DeploymentResponse, "_to_object_ref", own_ref)  # noqa: B010
+setattr(DeploymentResponse, "_to_object_ref_sync", lambda response, **options: response)  # noqa: B010
 
 OPTIONS: _options.Table = {
     **_options.without(dict(_options.METHOD), "num_returns"),
     "method_name": ("method", _options.text),
+    "multiplexed_model_id": ("model", _options.text),
+    **_options.ignored("_by_reference", "_prefer_local_routing", "use_new_handle_api"),
     "stream": ("returns", lambda wanted: "streaming" if _options.flag(wanted) else 1),
 }
 SCALING: _options.Table = {
@@ -44,6 +56,9 @@ class DeploymentResponseGenerator:
     def cancel(self) -> None:
         cancel(self._refs)
 
+    async def _to_object_ref_gen(self) -> ObjectRefGenerator[Any]:
+        return self._refs
+
 
 class DeploymentHandle:
     """Sends each call to one of the replicas. An attribute is a handle for the method of that name."""
@@ -54,7 +69,7 @@ class DeploymentHandle:
         name = self._options.get("method", "__call__")
         self._submit = ActorMethod(reference, name, _options.without(self._options, "method"))._submit
 
-    def remote(self, *args: Any, **kwargs: Any) -> Any:
+    def remote(self, /, *args: Any, **kwargs: Any) -> Any:
         """Returns a ref, which has `result()` and can be awaited, or with `stream=True` a generator."""
         started = self._submit(args, kwargs)
         return started if type(started) is DeploymentResponse else DeploymentResponseGenerator(started)

@@ -7,7 +7,7 @@ from typing import Any
 from troupe import _core
 from troupe._actors import ActorHandle
 from troupe._core import ObjectRef
-from troupe._objects import wait
+from troupe._objects import get, wait
 from troupe.exceptions import GetTimeoutError, InputError
 from troupe.util.actor_group import ActorGroup
 
@@ -18,14 +18,15 @@ class ActorPool:
     def __init__(self, actors: Iterable[ActorHandle]) -> None:
         self._idle = list(actors)
         self._members = list(self._idle)  # In the order of their ranks.
-        self._busy: dict[ObjectRef[Any], ActorHandle] = {}  # In the order submitted.
+        self._busy: dict[ObjectRef[Any], tuple[ActorHandle, Any]] = {}  # In the order submitted.
         self._queued: deque[tuple[Call, Any]] = deque()
 
     def submit(self, fn: Call, value: Any) -> None:
-        """Calls `fn(actor, value)`, which returns a ref, as soon as an actor is free."""
+        """Calls `fn(actor, value)`, which returns a ref or a list of them, as soon as an actor is free."""
         if self._idle:
-            self._busy[fn(self._idle[-1], value)] = self._idle[-1]
-            self._idle.pop()
+            started = fn(self._idle[-1], value)
+            refs = started if isinstance(started, list) else [started]
+            self._busy[refs[-1]] = self._idle.pop(), started
         else:
             self._queued.append((fn, value))
 
@@ -49,11 +50,11 @@ class ActorPool:
     def has_free(self) -> bool:
         return bool(self._idle)
 
-    def get_next(self, timeout: float | None = None) -> Any:
-        return self._first_of(list(self._busy)[:1], timeout)
+    def get_next(self, timeout: float | None = None, ignore_if_timedout: bool = False) -> Any:
+        return self._first_of(list(self._busy)[:1], timeout, ignore_if_timedout)
 
-    def get_next_unordered(self, timeout: float | None = None) -> Any:
-        return self._first_of(list(self._busy), timeout)
+    def get_next_unordered(self, timeout: float | None = None, ignore_if_timedout: bool = False) -> Any:
+        return self._first_of(list(self._busy), timeout, ignore_if_timedout)
 
     def map(self, fn: Call, values: Iterable[Any]) -> Iterator[Any]:
         return self._results(fn, values, self.get_next)
@@ -78,16 +79,18 @@ class ActorPool:
 
     def _results(self, fn: Call, values: Iterable[Any], get_next: Callable[[], Any]) -> Iterator[Any]:
         while self.has_next():  # Those of an earlier map are not this one's.
-            self._free(self._busy.pop(wait(list(self._busy))[0][0]))
+            self._free(self._busy.pop(next(iter(self._busy)))[0])
         for value in values:
             self.submit(fn, value)
         return (get_next() for _ in iter(self.has_next, False))
 
-    def _first_of(self, refs: list[ObjectRef[Any]], timeout: float | None) -> Any:
+    def _first_of(self, refs: list[ObjectRef[Any]], timeout: float | None, gives_up: bool) -> Any:
         if not refs:
             raise StopIteration("the pool has no call under way")
         ready, _ = wait(refs, timeout=timeout)
+        if ready or gives_up:
+            actor, started = self._busy.pop((ready or refs)[0])
+            self._free(actor)
         if not ready:
             raise GetTimeoutError(f"no result was ready within {timeout} s")
-        self._free(self._busy.pop(ready[0]))
-        return ready[0].result()
+        return get(started)

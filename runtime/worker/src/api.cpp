@@ -194,8 +194,8 @@ void set_interruption_check(void (*check)()) {
   interruption_check = check;
 }
 
-void cancel_call(const object& result) {
-  if (!result->is_resolved()) current_session()->client.cancel(result);
+void cancel_call(const object& result, cancel_terms terms) {
+  if (!result->is_resolved()) current_session()->client.cancel(result, terms);
 }
 
 bool has_value(const object& result) {

@@ -51,10 +51,10 @@ plan_execution call_client::run(const execution_plan_ptr& prepared, std::vector<
   return started;
 }
 
-void call_client::cancel(const object& result) {
+void call_client::cancel(const object& result, cancel_terms terms) {
   core_.require_own(result);
   const event_loop::guard held = core_.enter();
-  calls.cancel(result);
+  calls.cancel(result, terms);
 }
 
 void call_client::when_ready(const object& wanted, std::function<void()> callback, std::weak_ptr<void> owner,

@@ -17,7 +17,7 @@ public:
   object submit(call&& what, std::unique_ptr<item_slots> items = {});
   void allow_items(const object& done, std::span<const object> items);
   plan_execution run(const execution_plan_ptr& prepared, std::vector<argument> inputs);
-  void cancel(const object& result);
+  void cancel(const object& result, cancel_terms terms = {});
   /// A callback may destroy the session, so `owner` tells whether the session still exists.
   /// With a `loader`, this is `when_loaded`.
   void when_ready(const object& wanted, std::function<void()> callback, std::weak_ptr<void> owner,

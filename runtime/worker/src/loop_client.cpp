@@ -8,12 +8,19 @@ loop_client::loop_client() : session_{current_session()} {}
 
 void loop_client::subscribe(std::function<bool(const frame&, const std::vector<object>&)> take) {
   const event_loop::guard held = session_->threads.lock();
-  session_->subscriber = std::move(take);
+  session_->subscribers.push_back(std::move(take));
+}
+
+void loop_client::unsubscribe() {
+  const event_loop::guard held = session_->threads.lock();
+  session_->subscribers.clear();
 }
 
 plan_calls loop_client::submit(const execution_plan& steps, std::vector<argument> inputs,
-                               const job_terms& job, const std::deque<object>& items) {
-  const auto items_for = [&](std::size_t index, call&) {
+                               const job_terms& job, const std::deque<object>& items,
+                               std::uint64_t affinity) {
+  const auto items_for = [&](std::size_t index, call& what) {
+    what.affinity = affinity;
     return index + 1 == steps.steps.size() && !items.empty() ? std::make_unique<item_slots>(item_slots{items})
                                                              : nullptr;
   };

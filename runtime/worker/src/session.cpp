@@ -120,7 +120,7 @@ void session::handle(const frame& in) {
   ++frames_;
   const std::vector<object> held = objects.import(in);
   if (ended || client.compiled_dags.receive(in, held) || (role && role->receive(in, held)) ||
-      (subscriber && subscriber(in, held)))
+      std::ranges::any_of(subscribers, [&](const auto& take) { return take(in, held); }))
     return;
   if (on_program_frame(in) || dispatch<recent_blobs_tick>(blobs.recent, in) ||
       dispatch<executions_tick>(client.executions, in) || waits.list->receive(in) || reports.receive(in) ||

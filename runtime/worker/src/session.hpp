@@ -32,8 +32,8 @@ public:
   waiter waits{*this, reports};
   blob_client blobs;
   std::atomic<endpoint> cache{};  ///< None until it is needed, and after it has refused.
-  /// Called under the lock with the frames that the worker role did not take. Returns true to take one.
-  std::function<bool(const frame&, const std::vector<object>&)> subscriber;
+  /// Called under the lock with the frames that the worker role did not take. Each returns true to take one.
+  std::vector<std::function<bool(const frame&, const std::vector<object>&)>> subscribers;
 
 private:
   void stop_threads();

@@ -6,6 +6,7 @@
 namespace troupe::detail {
 
 inline thread_local served_call* this_call = nullptr;
+inline std::atomic<int> interrupting_signal = 0;
 
 /// Adds its own lifetime to the time that this thread's call spent fetching arguments.
 class fetch_timer {

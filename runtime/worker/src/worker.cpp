@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <csignal>
+
 #include "base/thread.hpp"
 #include "services/launch/process_host.hpp"
 #include "worker/crash_report.hpp"
@@ -27,6 +29,9 @@ worker::worker(session& process, home runs_in)
                  }},
       home_{runs_in} {
   callee_.on_suspended_cancelled = std::bind_front(&suspended_calls::on_cancelled, &suspended_);
+  callee_.interrupt = [](const served_call& call) {
+    if (const int signal = interrupting_signal) ::tgkill(::getpid(), call.thread, signal);
+  };
 }
 
 void worker::serve(std::int64_t launched_ns) {

@@ -92,7 +92,7 @@ private:
 class worker::late_sender final : public late_reply {
 public:
   late_sender(worker& owner, callee::running_call call, std::int64_t started_ns)
-      : owner_{owner}, call_{call}, started_ns_{started_ns} {}
+      : owner_{owner}, call_{call}, id_{call->id()}, started_ns_{started_ns} {}
 
   void finish(function_ref<value()> produce) override {
     if (is_finished_.exchange(true)) return;
@@ -123,9 +123,18 @@ public:
     if (!is_waiting && --waits_ == 0) waited_ns_ += wall_clock_ns() - waiting_since_ns_;
   }
 
+  void adopt(const object& child) override {
+    const event_loop::guard held = owner_.session_.threads.lock();
+    // A call that is made while cleaning up after a cancellation is wanted.
+    if (!is_finished_ && !call_->cancelled) call_->adopt(child);
+  }
+
+  std::string id() const override { return to_string(id_); }
+
 private:
   worker& owner_;
   callee::running_call call_;
+  object_id id_;
   std::int64_t started_ns_;
   std::atomic<bool> is_finished_ = false;
   int waits_ = 0;

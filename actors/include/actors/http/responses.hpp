@@ -22,6 +22,15 @@ std::string event_from(const route_signature& route, const object& item);
 
 enum class framing : std::uint8_t { length, chunks, end_of_connection };
 
+/// Throws for a header that HTTP does not allow. False for one that the server sets itself.
+bool is_free_header(std::string_view name, std::string_view content);
+void check_status(int status);
+bool may_have_body(int status);
+/// The status line and the server's own headers, to which more are appended.
+std::string start_of_head(int status, bool keeps_alive, std::string_view request_id);
+/// Appends the header that frames the body, and the empty line.
+void end_head(std::string& head, int status, framing body, std::uint64_t length);
+
 std::string head_of(const http_response& response, framing body, bool keeps_alive,
                     std::string_view request_id = {});
 

@@ -81,6 +81,12 @@ struct actor_killed {
   object_id id{};
 };
 
+/// Ends the actor's worker as a crash would. Answered with nothing.
+struct worker_of_actor_killed {
+  object_id reply{};
+  object_id id{};
+};
+
 /// Answered with whether the actor may still take calls.
 struct actor_queried {
   object_id reply{};

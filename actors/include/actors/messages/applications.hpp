@@ -1,7 +1,8 @@
 #pragma once
 
 // An application is managed by the node on which its first version was offered. The head's registry records
-// that node. Each application has its own job for its ingresses, which outlive versions.
+// that node. Applications that listen on one port share their ingresses, which have a job of their own and
+// outlive versions.
 
 #include "actors/messages/deployments.hpp"
 #include "actors/messages/slow_requests.hpp"
@@ -21,7 +22,14 @@ struct listening_terms {
   int port = 0;
   std::string node{};
   bool every_node = false;
+
+  friend bool operator==(const listening_terms&, const listening_terms&) = default;
 };
+
+inline listening_terms with_defaults(listening_terms terms) {
+  if (terms.host.empty()) terms.host = "127.0.0.1";
+  return terms;
+}
 
 struct http_terms {
   std::string token{};
@@ -29,6 +37,14 @@ struct http_terms {
   std::string key{};
   std::chrono::duration<double> timeout{};
   std::uint64_t body_bytes_max = 0;
+
+  /// The longest `timeout`, which stands for none.
+  static constexpr std::chrono::seconds endless{1'000'000};
+  /// How long the requests under way have once their application is undeployed.
+  std::chrono::milliseconds closing_time() const {
+    return timeout < endless ? std::chrono::ceil<std::chrono::milliseconds>(timeout)
+                             : std::chrono::seconds{20};
+  }
 };
 
 /// The state that an application keeps when it is recovered on another node. An update inherits its terms
@@ -121,6 +137,7 @@ struct application_info {
   std::map<int, std::vector<part_info>> deployments{};  ///< By version.
   std::vector<request_trace> slowest{};
   endpoint job{};  ///< Of the version that it serves.
+  listening_terms listening{};
 };
 
 /// Answered with a `std::vector<application_info>`. Graphs are included only if `name` is given.
@@ -137,20 +154,30 @@ struct ingress_orders {
   int port = 0;
 };
 
-struct ingress_reported {
-  int port = 0;
-  std::uint64_t adopted = 0;               ///< The generation that new requests get; 0 before the first.
-  std::uint64_t oldest = 0;                ///< The oldest generation that a request still uses.
+/// The manager's number for an application.
+using application_number = std::uint64_t;
+
+struct application_usage {
+  std::uint64_t oldest = 0;  ///< The oldest generation of its routes that is in use, or 0 if none is.
   std::map<std::string, traffic> ended{};  ///< By route, since the last report.
   std::vector<request_trace> slowest{};    ///< Since the last report.
 };
 
+struct ingress_reported {
+  int port = 0;
+  std::uint64_t adopted = 0;  ///< The latest generation that it has heard of; 0 before the first.
+  std::map<application_number, application_usage> applications{};
+};
+
+/// Generations are counted over all the applications of a port, and arrive in order.
 struct routes_published {
   std::uint64_t generation = 0;
-  version_spec spec{};
+  version_spec spec{};  ///< Without routes, it withdraws the application.
+  application_number application = 0;
 };
 
 struct health_changed {
+  application_number application = 0;
   bool is_healthy = true;
 };
 

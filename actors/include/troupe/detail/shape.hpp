@@ -29,7 +29,8 @@ enum class shape_kind : std::uint8_t {
   stream,
   request,
   response,
-  any,  ///< Whatever the JSON or the value holds, for a language without types.
+  any,       ///< Whatever the JSON or the value holds, for a language without types.
+  exchange,  ///< A request as ASGI has it, or the response to one. See actors/messages/exchanges.hpp.
 };
 
 /// A position in a table of shapes, which lets a type contain itself.

@@ -9,6 +9,8 @@ namespace troupe::detail {
 namespace {
 
 constexpr auto cancellation_grace = 1s;
+/// For a task's `finally` blocks.
+constexpr auto winding_up_time = 30s;
 constexpr std::int64_t quiet_work_ns_max = 2'000'000;
 
 }  // namespace
@@ -341,7 +343,7 @@ const served_call* callee::find(const object_id& id) const {
   return nullptr;
 }
 
-void callee::cancel(served_call& call) {
+void callee::cancel(served_call& call, cancel_terms terms) {
   // The rest of a batch is still wanted.
   if (!call.batch.empty() || call.cancelled.exchange(true)) return;
   if (call.header.group != group_id{} && call.header.concurrency == 0 && calls_.events()) {
@@ -350,9 +352,13 @@ void callee::cancel(served_call& call) {
     calls_.events()->on_run(so_far, {});
   }
   for (const std::weak_ptr<future_state>& child : std::exchange(call.children, {})) {
-    if (const object result = child.lock()) calls_.cancel(result);
+    if (const object result = child.lock(); result && !terms.spares_children) calls_.cancel(result, terms);
   }
-  if (!call.header.actor) objects_.out().remind(cancellation_grace, cancellation_overdue{call.id()});
+  if (!call.header.actor) {
+    objects_.out().remind(terms.how == stopping::at_once ? 0s : cancellation_grace,
+                          cancellation_overdue{call.id()});
+    if (terms.how == stopping::by_signal && interrupt) interrupt(call);
+  }
   if (call.is_suspended && on_suspended_cancelled) on_suspended_cancelled(call);
 }
 
@@ -367,7 +373,7 @@ void callee::on(endpoint from, const call_recalled& message) {
   }
   served_call* const call = find({from, message.serial});
   if (!call) return;
-  if (call->started) return cancel(*call);
+  if (call->started) return cancel(*call, message.terms);
   reject_call(*call->box, [&](const served_call& each) { return &each == call; },
               {.status = reply_status::returned});
 }
@@ -396,7 +402,10 @@ void callee::on(endpoint, const actor_ended& message) {
 }
 
 void callee::on(endpoint, const cancellation_overdue& message) {
-  if (std::ranges::count(running_, message.call, &served_call::id) > 0) has_stuck_call_ = true;
+  const auto call = std::ranges::find(running_, message.call, &served_call::id);
+  if (call == running_.end()) return;
+  if (std::exchange(call->is_winding_up, false)) return objects_.out().remind(winding_up_time, message);
+  has_stuck_call_ = true;
 }
 
 void callee::on(endpoint from, const gone&) {

@@ -63,6 +63,7 @@ object caller::submit(call&& what, const call_origin& origin, std::string_view l
   made->is_titled = !what.title.empty();
   made->label = made->is_titled ? what.title.c_str() : label;
   made->is_fused = what.is_fused;
+  made->routing.affinity = static_cast<std::uint32_t>(what.affinity ^ what.affinity >> 32);
   if (!what.cache.empty()) made->cache = std::make_unique<buffer>(std::move(what.cache));
   made->site = what.site;
   made->arguments = std::move(what.arguments);
@@ -145,21 +146,22 @@ void caller::allow_items(const object& done, std::span<const object> items) {
                       room_made{call->serial(), call->items->delivered + call->items->waiting.size()});
 }
 
-void caller::cancel(const object& target) {
+void caller::cancel(const object& target, cancel_terms terms) {
   if (target->is_resolved()) return;
   const outcome cancelled = failed_with({failure_kind::cancelled, "the call was cancelled"});
   if (target->producer) {
     target->is_cancelled = true;
-    return settle(*target->producer, cancelled);
+    return settle(*target->producer, cancelled, terms);
   }
   if (const endpoint source = objects_.source_of(*target))
-    objects_.out().send(source, result_cancelled{target->id});
+    objects_.out().send(source, result_cancelled{target->id, terms});
   // A borrowed object is shared, and every holder must see the same outcome.
   if (!target->borrowed) objects_.resolve(target, cancelled);
 }
 
 void caller::on(endpoint, const result_cancelled& message) {
-  if (const object target = objects_.find(message.id); target && !target->borrowed) cancel(target);
+  if (const object target = objects_.find(message.id); target && !target->borrowed)
+    cancel(target, message.terms);
 }
 
 void caller::set_deadline(pending_call& call, deadline due) {
@@ -188,9 +190,9 @@ void caller::on(endpoint, const deadline_due&) {
   if (!deadlines_.empty()) remind_of(deadlines_.begin()->first.first);
 }
 
-void caller::settle(pending_call& call, const outcome& result) {
+void caller::settle(pending_call& call, const outcome& result, cancel_terms terms) {
   const call_ptr kept = call.shared_from_this();
-  if (call.worker) objects_.out().send(call.worker, call_recalled{call.serial()});
+  if (call.worker) objects_.out().send(call.worker, call_recalled{call.serial(), terms});
   if (!call.worker && call.is_ready()) call.queue->withdraw(call);
   const bool is_queued = !call.is_ready() && !call.is_sent_ahead && !call.awaits_graph();
   continuation_state graph{call.continued ? std::move(call.continued->steps) : decltype(graph.steps){}};

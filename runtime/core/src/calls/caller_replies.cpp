@@ -16,7 +16,8 @@ constexpr int durable_attempts_max = 10;
 constexpr int free_attempts_max = 20;
 
 bool may_retry_exception(const pending_call& call, const reply_message& reply) {
-  return reply.status == reply_status::failed && call.tries.retry_exceptions && call.tries.max_retries > 0;
+  return reply.status == reply_status::failed && call.tries.retry_exceptions && call.tries.max_retries > 0 &&
+         !failure_in(reply.result).is_final;
 }
 
 }  // namespace

@@ -240,7 +240,8 @@ void task_queue::feed() {
 void task_queue::send(call_ptr call, lease& held) {
   ++held.in_flight;
   held.used = true;
-  held.spent = one_call_per_lease_;
+  held.spent =
+      one_call_per_lease_ || (pattern_.needs.calls_max > 0 && ++held.calls_sent >= pattern_.needs.calls_max);
   held.last_sent = call.get();
   owner_.send(std::move(call), held.worker);
 }

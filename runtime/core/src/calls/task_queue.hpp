@@ -48,8 +48,9 @@ private:
     endpoint worker;
     std::size_t in_flight = 0;
     std::size_t window = 1;
+    std::uint32_t calls_sent = 0;
     bool used = true;    ///< Since the last tick.
-    bool spent = false;  ///< The lease was for one call only.
+    bool spent = false;  ///< It has had all the calls that it may.
     bool contended = false;
     bool has_suspended_tasks = false;
     int ticks_contended = 0;

@@ -35,6 +35,7 @@ struct demand {
   bool waits_for_nodes = false;
   std::vector<std::string> siblings{};  ///< The other replicas' nodes. Nodes with fewer are tried first.
   bool is_pooled = false;               ///< One of a pool: gets threads only for the CPUs that it reserves.
+  std::uint32_t calls_max = 0;          ///< Unless 0, a worker ends after at most so many of these tasks.
 
   friend bool operator==(const demand&, const demand&) = default;
 };
@@ -67,6 +68,8 @@ struct call {
   interned_text scope{};  ///< The DAG or dataset that the call is part of, such as `DAG total`.
   bool is_fused = false;  ///< See `fused_stage_sink`.
   buffer cache{};         ///< Of a cached task, its encoded `cache_terms`.
+  /// Unless 0, a deployment's calls that have the same one go to the same replica while that has room.
+  std::uint64_t affinity = 0;
 
   call&& from(const std::source_location& where) && {
     site = call_site{where};
@@ -159,8 +162,20 @@ void read_in_background();
 /// Has this thread's long waits call `check` a few times a second. If that throws, so does the wait.
 void set_interruption_check(void (*check)());
 
+/// How a task that is running is stopped.
+enum class stopping : std::uint8_t {
+  by_asking,  ///< It has a second to notice.
+  by_signal,  ///< See `interrupt_tasks_with`.
+  at_once,
+};
+
+struct cancel_terms {
+  stopping how{};
+  bool spares_children = false;
+};
+
 /// Fails a pending result with `cancelled_error`, and stops its call and the calls that that has made.
-void cancel_call(const object& result);
+void cancel_call(const object& result, cancel_terms terms = {});
 
 // These do not wait.
 bool has_value(const object& result);

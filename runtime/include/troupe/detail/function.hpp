@@ -75,6 +75,10 @@ public:
   virtual bool is_cancelled() const = 0;
   /// The call starts or stops waiting for a result, which is no part of its work. Waits may overlap.
   virtual void set_waiting(bool is_waiting) = 0;
+  /// The call has made the one with this result, which is then cancelled with it.
+  virtual void adopt(const object& child) = 0;
+  /// That of the call's result.
+  virtual std::string id() const = 0;
 };
 
 using postponed_work = std::function<void(std::shared_ptr<late_reply>)>;

@@ -48,6 +48,7 @@ failure with_origin_of(const std::exception& thrown, failure described) {
     described.actor = origin->actor;
     described.registered_type = origin->registered_type;
     described.fields = origin->fields;
+    described.is_final = origin->is_final;
     // Other kinds already have the stage in their message.
     if (origin->kind == failure_kind::task && described.kind == failure_kind::task)
       described.stage = origin->stage;

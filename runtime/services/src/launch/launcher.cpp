@@ -235,7 +235,7 @@ void launcher::on(endpoint, const load_wanted& message) {
 }
 
 void launcher::on(endpoint, const worker_wanted& message) {
-  if (stopping_) return host_.on_worker_ended(message.worker, "was stopped with its node");
+  if (stopping_) return host_.on_worker_ended(message.worker, std::string{stopped_with_node});
   const endpoint job_id = message.profile.job;
   const auto [found, is_new] = jobs_.try_emplace(job_id);
   if (found->second.installed.executable) return start_worker(message, found->second);
@@ -366,7 +366,7 @@ void launcher::on(endpoint from, const gone&) {
 void launcher::on(endpoint, const node_stopping&) {
   stopping_ = true;
   programs_wanted_.clear();
-  while (!jobs_.empty()) end_job(jobs_.begin()->first, "was stopped with its node");
+  while (!jobs_.empty()) end_job(jobs_.begin()->first, std::string{stopped_with_node});
   for (const auto& [number, each] : processes_) {
     if (!each.worker) on({}, program_cancelled{each.running->presence().name()});
   }

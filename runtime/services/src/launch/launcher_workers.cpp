@@ -17,7 +17,11 @@ std::vector<std::string> variables_for(const worker_profile& profile, const code
   // Later variables win, so a submitter may override the number of threads but not the GPUs.
   std::vector<std::string> variables{fmt::format("OMP_NUM_THREADS={}", profile.threads)};
   variables.insert(variables.end(), code.environment.begin(), code.environment.end());
-  if (profile.gpus) variables.push_back("CUDA_VISIBLE_DEVICES=" + *profile.gpus);
+  // Python's workers that reserve no GPU see them all, as Ray's do.
+  if (profile.gpus && (!profile.gpus->empty() || code.command.empty()))
+    variables.push_back("CUDA_VISIBLE_DEVICES=" + *profile.gpus);
+  variables.push_back("TROUPE_GPUS=" + profile.gpus.value_or(""));
+  variables.push_back("TROUPE_ENVIRONMENT=" + profile.environment);
   return variables;
 }
 

@@ -47,7 +47,7 @@ void runner::on(endpoint from, const value_lost& message) {
 
 void runner::on(endpoint, const result_cancelled& message) {
   const auto found = pending_replies_.find(message.id);
-  if (found != pending_replies_.end()) calls_.cancel(object{found->second.result});
+  if (found != pending_replies_.end()) calls_.cancel(object{found->second.result}, message.terms);
 }
 
 void runner::on(endpoint from, const wait_probed& message) {

@@ -21,6 +21,7 @@ struct group_state {
   group_wanted wanted;
   std::vector<bundle> bundles = std::vector<bundle>(wanted.bundles.size());
   object_id id{};  ///< Of the object that users hold. None until the group is first reserved.
+  object held{};   ///< That object, while the placer hands it to those who list the group.
 
   /// The bundles to place next: those that have no node, or else those that are leaving theirs.
   std::vector<std::size_t> unplaced() const;

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "services/launch/process_host.hpp"
+
 namespace troupe::detail {
 namespace {
 
@@ -84,6 +86,9 @@ worker_profile lease_table::profile_for(const lease& made) const {
                           !made.wanted.needs.is_pooled;
   const double cpus = is_unbound ? pools_.at(whole_node).total().cpus() : made.wanted.needs.cpus;
   worker_profile profile{made.wanted.job.program, std::max(1, static_cast<int>(cpus))};
+  for (const auto& [name, amount] : made.wanted.needs.resources) {
+    if (name.starts_with(environment_prefix)) profile.environment = name.substr(environment_prefix.size());
+  }
   if (gpu_names_.empty()) return profile;
   std::vector<std::string> names;
   names.reserve(made.taken.gpu_units.size());
@@ -93,6 +98,7 @@ worker_profile lease_table::profile_for(const lease& made) const {
 }
 
 void lease_table::hand_out() {
+  if (is_stopping_) return;
   std::map<worker_profile, std::size_t> lacking;
   for (lease& each : leases_) {
     if (each.is_bundle()) {
@@ -158,6 +164,21 @@ void lease_table::on(endpoint from, const lease_returned& message) {
   erase_closed_bundles();
 }
 
+void lease_table::on(endpoint, const bundle_cleared& message) {
+  for (auto next = leases_.begin(); next != leases_.end();) {
+    const auto each = next++;
+    if (each->source() != message.name) continue;
+    if (!each->worker) {
+      out_.send(each->asker,
+                lease_refused{each->wanted.key,
+                              {failure_kind::unschedulable,
+                               each->wanted.label + " cannot be scheduled: its placement group has ended"}});
+    }
+    end(each, true);
+  }
+  erase_closed_bundles();
+}
+
 void lease_table::on(endpoint from, const worker_ready&) {
   pool_.on_ready(from);
 }
@@ -196,6 +217,9 @@ void lease_table::on(endpoint from, const gone& message) {
 void lease_table::on_worker_gone(endpoint worker, const gone& death) {
   if (const auto found = find(worker); found != leases_.end()) erase(found);
   const auto profile = pool_.on_gone(worker);
+  // Its requests go to other nodes once this one has gone.
+  is_stopping_ |= death.reason == stopped_with_node;
+  if (is_stopping_) return;
   const auto waiting = std::ranges::find_if(leases_, [&](const lease& each) {
     return !each.worker && !each.is_bundle() && each.profile == profile;
   });
@@ -235,7 +259,8 @@ void lease_table::end(entry ending, bool kill) {
   } else if (kill) {
     // A worker on its way out keeps its resources until it has gone.
     out_.send(out_.local(port::launcher), worker_killed{ending->worker});
-  } else if (ending->wanted.purpose == lease_purpose::actor || !ending->taken.gpu_units.empty()) {
+  } else if (ending->wanted.purpose == lease_purpose::actor || !ending->taken.gpu_units.empty() ||
+             ending->wanted.needs.calls_max > 0) {
     out_.send(ending->worker, worker_retired{});
   } else {
     pool_.put_back(ending->profile, ending->worker);

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "protocol/messages/bundles.hpp"
 #include "scheduling/resource_pool.hpp"
 #include "scheduling/worker_pool.hpp"
 
@@ -63,6 +64,7 @@ public:
 
   void on(endpoint from, const lease_withdrawn& message);
   void on(endpoint from, const lease_returned& message);
+  void on(endpoint from, const bundle_cleared& message);
   void on(endpoint from, const worker_ready& message);
   void on(endpoint from, const worker_blocked& message);
   void on(endpoint from, worker_busy message);
@@ -88,6 +90,7 @@ private:
   worker_pool pool_;
   std::vector<std::string> gpu_names_;
   std::map<std::string, resource_pool> pools_;
+  bool is_stopping_ = false;
   std::list<lease> leases_;        ///< Oldest first.
   std::set<std::string> closing_;  ///< The bundles that wait for the leases inside them to end.
 };

@@ -16,15 +16,17 @@ placer::placer(outbox& out) : out_{out}, objects_{out}, tick_{out, 100ms} {}
 
 void placer::receive(const frame& in) {
   objects_.receive(in, objects_.import(in));
-  dispatch<group_wanted, result_cancelled, unreferenced, lease_granted, lease_declined, lease_refused,
-           bundles_recalled, gone, placer_tick, bundle_queried, wait_probed, cause_wanted>(*this, in);
+  dispatch<group_wanted, groups_wanted, group_removed, result_cancelled, unreferenced, lease_granted,
+           lease_declined, lease_refused, bundles_recalled, gone, placer_tick, bundle_queried, wait_probed,
+           cause_wanted>(*this, in);
   objects_.release_dropped();
 }
 
 void placer::on(endpoint from, group_wanted message) {
   objects_.watch(from);
   objects_.watch(message.job.program);
-  groups_.emplace(++last_group_, group_state{std::move(message)});
+  group_state& group = groups_.emplace(++last_group_, group_state{std::move(message)}).first->second;
+  if (!group.wanted.key.empty()) group.held = objects_.create_managed(out_.self());
   waiting_.push_back(last_group_);
   survey();
 }
@@ -118,12 +120,11 @@ void placer::finish_attempt() {
   for (const auto& [index, node] : done.nodes)
     release(std::exchange(group.bundles[index], {node, {out_.self(), done.number, index}, true}));
   if (!group.id) {
-    const object reference = objects_.create_managed(out_.self());
+    const object reference = group.held ? group.held : objects_.create_managed(out_.self());
     group.id = reference->id;
-    placement_group bundles;
-    for (const auto& [index, node] : done.nodes)
-      bundles.push_back({to_string(node), bundle_id{out_.self(), done.group, index}.name(), reference});
-    objects_.send(group.wanted.reply.creator, resolved{group.wanted.reply, {pack(bundles)}});
+    if (!group.wanted.is_kept) group.held = {};
+    objects_.send(group.wanted.reply.creator,
+                  resolved{group.wanted.reply, {pack(bundles_of(done.group, reference))}});
   }
   if (group.unplaced().empty()) waiting_.remove(done.group);
   survey();
@@ -181,6 +182,23 @@ void placer::on(endpoint, const result_cancelled& message) {
 
 void placer::on(endpoint, const unreferenced& message) {
   end_if([&](const group_state& each) { return each.id == message.id; });
+  survey();
+}
+
+void placer::on(endpoint, const group_removed& message) {
+  const auto is_meant = [&](const group_state& each) { return each.wanted.key == message.key; };
+  for (const auto& [number, group] : groups_) {
+    for (std::size_t index = 0; is_meant(group) && index < group.bundles.size(); ++index) {
+      if (!group.bundles[index].is_reserved) continue;
+      // Closed first, so that a retry of what is killed does not get in again.
+      release(group.bundles[index]);
+      out_.send(service_at(group.bundles[index].node, port::scheduler),
+                bundle_cleared{bundle_id{out_.self(), number, index}.name()});
+      groups_.at(number).bundles[index].is_reserved = false;
+    }
+  }
+  end_if(is_meant, {failure_kind::unschedulable, "the placement group has been removed"});
+  answer(out_, message.reply, std::monostate{});
   survey();
 }
 

@@ -24,6 +24,7 @@ public:
   void on(endpoint from, group_wanted message);
   void on(endpoint from, const result_cancelled& message);
   void on(endpoint from, const unreferenced& message);
+  void on(endpoint from, const group_removed& message);
   void on(endpoint from, const lease_granted& message);
   void on(endpoint from, const lease_declined& message);
   void on(endpoint from, const lease_refused& message);
@@ -32,6 +33,7 @@ public:
   void on(endpoint from, const placer_tick& message);
 
   // In placer_answers.cpp.
+  void on(endpoint from, const groups_wanted& message);
   void on(endpoint from, const bundle_queried& message);
   void on(endpoint from, const wait_probed& message);
   void on(endpoint from, const cause_wanted& message);
@@ -56,6 +58,7 @@ private:
   /// `cause` is for the groups that were never reserved.
   void end_if(function_ref<bool(const group_state&)> is_over, const failure& cause = {});
   void release(const group_state::bundle& held);
+  placement_group bundles_of(std::uint64_t number, const object& reference) const;
   /// Null once its group has ended.
   const group_state::bundle* bundle_named(const std::string& name) const;
 

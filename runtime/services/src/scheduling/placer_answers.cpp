@@ -34,6 +34,28 @@ const group_state::bundle* placer::bundle_named(const std::string& name) const {
   return &found->second.bundles[id.index];
 }
 
+placement_group placer::bundles_of(std::uint64_t number, const object& reference) const {
+  // A bundle that has no node yet names none that exists, so a request for it comes here to ask.
+  placement_group bundles;
+  for (const group_state::bundle& each : groups_.at(number).bundles)
+    bundles.push_back(
+        {to_string(each.node), bundle_id{out_.self(), number, bundles.size()}.name(), reference});
+  return bundles;
+}
+
+void placer::on(endpoint, const groups_wanted& message) {
+  std::vector<listed_group> all;
+  for (const auto& [number, group] : groups_) {
+    const std::string& key = group.wanted.key;
+    if (key.empty() || message.key.value_or(key) != key) continue;
+    listed_group& listed = all.emplace_back(listed_group{key, group.wanted.note});
+    for (const group_state::bundle& each : group.bundles)
+      listed.nodes.push_back(each.is_reserved ? to_string(each.node) : "");
+    if (group.held) listed.bundles = bundles_of(number, group.held);
+  }
+  objects_.send(message.reply.creator, resolved{message.reply, {pack(all)}});
+}
+
 void placer::on(endpoint from, const bundle_queried& message) {
   if (const group_state::bundle* const place = bundle_named(message.bundle)) {
     return out_.send(
@@ -61,6 +83,9 @@ void placer::on(endpoint, const cause_wanted& message) {
     found.text = "its placement group has ended";
   } else if (place->is_reserved) {
     found = {.next = {room_in(*place, needs)}, .has_hope = place->is_leaving};
+  } else if (place->node == node_id{}) {
+    found.text = fmt::format("its placement group waits for {}",
+                             room_wanted_by(groups_.at(bundle_id::parse(needs.bundle).group)));
   } else {
     found.text =
         fmt::format("its bundle was lost with node {}, and the placement group waits for {}",

@@ -39,8 +39,8 @@ void scheduler::receive(const frame& in) {
   if (dispatch<members_wanted, leases_wanted, room_wanted, limit_queried, wait_probed, cause_wanted>(*this,
                                                                                                      in))
     return;
-  dispatch<lease_returned, worker_blocked, worker_busy, lease_withdrawn, worker_ready, worker_released, gone>(
-      leases_, in);
+  dispatch<lease_returned, bundle_cleared, worker_blocked, worker_busy, lease_withdrawn, worker_ready,
+           worker_released, gone>(leases_, in);
   dispatch<cpus_held, gone>(limits_, in);
   excess_seen_.clear();
   dispatch<lease_wanted, lease_withdrawn, lease_granted, lease_refused, lease_declined, lease_contended,

@@ -4,7 +4,7 @@
 
 namespace troupe::detail {
 
-/// Makes calls for a thread that runs its own event loop and so must never block. At most one per process.
+/// Makes calls for a thread that runs its own event loop and so must never block.
 class loop_client {
 public:
   loop_client();
@@ -20,12 +20,12 @@ public:
   /// The same, for a function that returns whether the frame needs no further handling.
   void subscribe(std::function<bool(const frame&, const std::vector<object>&)> take);
 
-  /// Call it before the receiver is destroyed.
-  void unsubscribe() { subscribe(nullptr); }
+  /// Ends all of the process's subscriptions. Call it before their receivers are destroyed.
+  void unsubscribe();
 
   /// Given `items`, the last step is a stream that yields into them.
   plan_calls submit(const execution_plan& steps, std::vector<argument> inputs, const job_terms& job,
-                    const std::deque<object>& items);
+                    const std::deque<object>& items, std::uint64_t affinity);
   /// Creates an object for a stream to yield into.
   object new_item();
   void allow_item(const object& stream, const object& item);

@@ -51,6 +51,7 @@ struct served_call {
   std::int64_t recorded_ns = 0;  ///< The part of its run that was recorded when it was cancelled.
   pid_t thread = 0;              ///< The thread that started the call.
   copyable_flag cancelled{};     ///< The call's thread reads this without the lock.
+  bool is_winding_up = false;    ///< It has noticed that it is cancelled.
   std::uint64_t items_yielded = 0;
   bool awaits_reader = false;
   std::vector<std::weak_ptr<future_state>> children{};  ///< The results of the calls that it has made.
@@ -141,6 +142,7 @@ public:
   running_by_job running_events(endpoint own_job) const;
   /// For a thread that runs no call, such as an event loop's: what is certain about the code that it runs.
   call_parent likely_parent() const;
+  const object_id& latest_actor() const { return latest_actor_.call; }
   /// `never` if this worker needs no fencing lease.
   deadline fencing_lease_until() const { return fencing_lease_until_; }
   /// Whether a cancelled task is still running, so that only ending the process can stop it.
@@ -150,6 +152,7 @@ public:
 
   /// Called when a suspended call is cancelled, since it has no thread that would notice.
   std::function<void(const served_call&)> on_suspended_cancelled;
+  std::function<void(const served_call&)> interrupt;
 
   void on(endpoint from, const call_recalled& message);
   void on(endpoint from, const room_made& message);
@@ -203,7 +206,7 @@ private:
   void relist(mailbox& box);
   void reject_call(mailbox& box, function_ref<bool(const served_call&)> is_unwanted,
                    const reply_message& reply);
-  void cancel(served_call& call);
+  void cancel(served_call& call, cancel_terms terms = {});
   served_call* find(const object_id& id) { return const_cast<served_call*>(std::as_const(*this).find(id)); }
 
   caller& calls_;

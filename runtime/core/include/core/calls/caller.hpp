@@ -31,7 +31,7 @@ public:
   /// Lets the call whose result is `done` yield into these objects too.
   void allow_items(const object& done, std::span<const object> items);
   /// Stops whatever is to resolve the object, in this endpoint or another.
-  void cancel(const object& target);
+  void cancel(const object& target, cancel_terms terms = {});
 
   /// Handles the frames that no other part of the endpoint has handled.
   void receive(const frame& in, const std::vector<object>& objects);
@@ -74,7 +74,7 @@ public:
   void on(endpoint from, fused_stage_finished message);
 
 private:
-  void settle(pending_call& call, const outcome& result);
+  void settle(pending_call& call, const outcome& result, cancel_terms terms = {});
   void ask_for_forwarding(const pending_call& call);
   /// Call once an early call has both its result and its arguments.
   void finish_early(pending_call& call);

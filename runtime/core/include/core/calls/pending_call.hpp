@@ -41,6 +41,7 @@ struct routing_state {
   deadline sent_at{};
   std::int64_t started_ns = 0;  ///< Of this attempt, once its worker has found it slow.
   std::uint32_t load = 0;
+  std::uint32_t affinity = 0;
   std::uint8_t times_returned = 0;
   bool has_started = false;
   bool is_in_other_job = false;

@@ -28,4 +28,28 @@ struct bundle_located {
   std::optional<node_id> node{};  ///< None while the bundle waits for room.
 };
 
+/// To a placer. Answered with a `listed_group` for that key, or for each key.
+struct groups_wanted {
+  object_id reply{};
+  std::optional<std::string> key{};
+};
+
+struct listed_group {
+  std::string key{};
+  std::string note{};
+  std::vector<std::string> nodes{};  ///< By bundle. Empty for one that waits for room.
+  placement_group bundles{};         ///< Of a group that is kept or has yet to be reserved.
+};
+
+/// To a placer: ends a group that may still be referenced. Answered with nothing.
+struct group_removed {
+  object_id reply{};
+  std::string key{};
+};
+
+/// To a scheduler: kills the workers that run inside a bundle.
+struct bundle_cleared {
+  std::string name{};
+};
+
 }  // namespace troupe::detail

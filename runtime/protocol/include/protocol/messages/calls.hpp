@@ -89,6 +89,7 @@ struct reply_message {
 /// To a worker: return the call if it has not started, and otherwise cancel it.
 struct call_recalled {
   std::uint64_t serial = 0;
+  cancel_terms terms{};
 };
 
 /// An argument of an early call.

@@ -112,6 +112,7 @@ struct call_inherited {
 /// To whoever is to resolve the object, who passes it on to its call.
 struct result_cancelled {
   object_id id{};
+  cancel_terms terms{};
 };
 
 template <class Answer>

@@ -126,11 +126,15 @@ struct worker_retired {};
 inline constexpr std::string_view never_ran = "could not be started: ";
 inline constexpr std::string_view killed_for_memory = "was killed because its node is short of memory: ";
 
+/// A demand names its worker's environment as a resource with this prefix, of which it needs none.
+inline constexpr std::string_view environment_prefix = "environment:";
+
 /// What a worker is started with, and cannot change later.
 struct worker_profile {
   endpoint job{};
   int threads = 1;
   std::optional<std::string> gpus{};  ///< For `CUDA_VISIBLE_DEVICES`; none on a node without GPUs.
+  std::string environment{};          ///< For `TROUPE_ENVIRONMENT`, which an interpreter sets itself up from.
 
   friend auto operator<=>(const worker_profile&, const worker_profile&) = default;
 };
@@ -211,6 +215,9 @@ struct group_wanted {
   job_terms job{};
   std::vector<demand> bundles{};
   group_options options{};
+  std::string key{};     ///< Unique. Only a group that has one is listed, and can be removed.
+  std::string note{};    ///< For those who list it.
+  bool is_kept = false;  ///< It stays without references, until it is removed or its job ends.
 };
 
 struct node_room {

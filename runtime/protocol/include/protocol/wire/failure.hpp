@@ -43,7 +43,8 @@ struct failure {
   intent intended{};
   // Of an exception whose type the user has registered:
   std::string registered_type{};
-  std::string fields{};  ///< Encoded.
+  std::string fields{};   ///< Encoded.
+  bool is_final = false;  ///< It is none of the exceptions that its call is retried for.
 };
 
 struct outcome {

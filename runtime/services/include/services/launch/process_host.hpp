@@ -4,6 +4,9 @@
 
 namespace troupe::detail {
 
+/// Why a worker has gone.
+inline constexpr std::string_view stopped_with_node = "was stopped with its node";
+
 /// To the launcher: a descriptor that it armed is readable.
 struct descriptor_ready {
   int fd = -1;

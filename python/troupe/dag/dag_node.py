@@ -1,0 +1,5 @@
+"""Where Ray has `DAGNode`."""
+
+from troupe.dag._nodes import DAGNode
+
+__all__ = ["DAGNode"]

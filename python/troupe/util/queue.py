@@ -1,0 +1,121 @@
+"""A queue that tasks and actors share."""
+
+import asyncio
+import queue
+from collections.abc import Iterable
+from typing import Any
+
+from troupe._actors import ActorHandle, kill
+from troupe._tasks import remote
+from troupe.exceptions import InputError
+
+
+class Empty(queue.Empty):
+    pass
+
+
+class Full(queue.Full):
+    pass
+
+
+class Items:
+    def __init__(self, maxsize: int) -> None:
+        self.items: asyncio.Queue[Any] = asyncio.Queue(maxsize)
+
+    def size(self) -> int:
+        return self.items.qsize()
+
+    async def put(self, item: Any, timeout: float | None) -> None:
+        try:
+            async with asyncio.timeout(timeout):
+                await self.items.put(item)
+        except TimeoutError:
+            raise Full from None
+
+    async def get(self, timeout: float | None) -> Any:
+        try:
+            async with asyncio.timeout(timeout):
+                return await self.items.get()
+        except TimeoutError:
+            raise Empty from None
+
+    def put_all(self, items: list[Any]) -> None:
+        if 0 < self.items.maxsize < self.size() + len(items):
+            raise Full(
+                f"{len(items)} more items do not fit in a queue of {self.items.maxsize} that holds {self.size()}"
+            )
+        for item in items:
+            self.items.put_nowait(item)
+
+    def get_some(self, count: int) -> list[Any]:
+        if count > self.size():
+            raise Empty(f"the queue holds {self.size()} items, not {count}")
+        return [self.items.get_nowait() for _ in range(count)]
+
+
+def limit_of(block: bool, timeout: float | None) -> float | None:
+    if block and timeout is not None and timeout < 0:
+        raise InputError(f"a timeout must be 0 or more, not {timeout}")
+    return timeout if block else 0
+
+
+class Queue:
+    """Like the standard library's, in an actor. It can be passed to tasks and actors."""
+
+    def __init__(self, maxsize: int = 0, actor_options: dict[str, Any] | None = None) -> None:
+        self.maxsize = maxsize
+        self.actor: ActorHandle | None = remote(Items).options(**actor_options or {}).remote(maxsize)
+
+    def _items(self) -> ActorHandle:
+        if self.actor is None:
+            raise InputError("this queue has been shut down")
+        return self.actor
+
+    def qsize(self) -> int:
+        return int(self._items().size.remote().result())
+
+    size = __len__ = qsize
+
+    def __bool__(self) -> bool:
+        return True
+
+    def empty(self) -> bool:
+        return self.qsize() == 0
+
+    def full(self) -> bool:
+        return 0 < self.maxsize <= self.qsize()
+
+    def put(self, item: Any, block: bool = True, timeout: float | None = None) -> None:
+        self._items().put.remote(item, limit_of(block, timeout)).result()
+
+    def get(self, block: bool = True, timeout: float | None = None) -> Any:
+        return self._items().get.remote(limit_of(block, timeout)).result()
+
+    async def put_async(self, item: Any, block: bool = True, timeout: float | None = None) -> None:
+        await self._items().put.remote(item, limit_of(block, timeout))
+
+    async def get_async(self, block: bool = True, timeout: float | None = None) -> Any:
+        return await self._items().get.remote(limit_of(block, timeout))
+
+    def put_nowait(self, item: Any) -> None:
+        self.put(item, block=False)
+
+    def get_nowait(self) -> Any:
+        return self.get(block=False)
+
+    def put_nowait_batch(self, items: Iterable[Any]) -> None:
+        """Puts all or none."""
+        self._items().put_all.remote(list(items)).result()
+
+    def get_nowait_batch(self, num_items: int) -> list[Any]:
+        if num_items < 0:
+            raise InputError(f"num_items must be 0 or more, not {num_items}")
+        return list(self._items().get_some.remote(num_items).result())
+
+    def shutdown(self, force: bool = False, grace_period_s: float = 5) -> None:
+        """Ends its actor, unless by `force` after the calls that were made before."""
+        if actor := self.actor:
+            if not force:
+                actor.size.remote().result(grace_period_s)
+            kill(actor)
+        self.actor = None
