@@ -164,7 +164,7 @@ WORKLOADS["result_sizes"] = Workload(
 WORKLOADS["sample_2hop_on_2"] = Workload(
     "sample_2hop",
     {name: Target(1.25, 1.25) if "features" in name else Target(2.5, 2.5) for name in SAMPLES},
-    peers.SAMPLERS[:1],
+    (peers.SAMPLERS[0],),
     far_nodes=2,
 )
 WORKLOADS["sample_2hop_on_4"] = Workload("sample_2hop", dict.fromkeys(SAMPLES, Target()), (), far_nodes=4)

@@ -99,7 +99,7 @@ DGL = Environment(
     is_from_conda_forge=True,
 )
 # The second row is for `./dev parity`, which runs troupe there beside PyG's own loaders.
-PYG_PACKAGES = ("python=3.11", "pyg-lib", "pytorch-cpu", "psutil", "numpy")
+PYG_PACKAGES: tuple[str, ...] = ("python=3.11", "pyg-lib", "pytorch-cpu", "psutil", "numpy")
 PYG_PACKAGES += ("pytorch_geometric", "cloudpickle", "pandas", "pyarrow", "pytest", "scikit-learn")
 PYG = Environment("pyg", PYG_PACKAGES, is_from_conda_forge=True)
 SAMPLERS = [

@@ -13,13 +13,16 @@ export TROUPE_LOCAL=${TMPDIR:-/tmp}/troupe-slurm-$SLURM_JOB_ID
 trap 'troupe stop --purge; wait; rm -rf "$TROUPE_HOME"' EXIT
 
 # Slurm runs this script on the first machine.
-troupe start --listen "$SLURMD_NODENAME"
-head=$(troupe status | awk 'NR == 1 { print $NF }')
+listen=$SLURMD_NODENAME
+# Debian and Ubuntu map a host's own name to 127.0.1.1, where no other machine reaches it.
+if [[ $(getent ahostsv4 "$listen") == 127.* ]] && ((SLURM_JOB_NUM_NODES > 1)); then listen=0.0.0.0; fi
+troupe start --listen "$listen"
+head=$SLURMD_NODENAME:$(troupe status | awk -F: 'NR == 1 { print $NF }')
 if ((SLURM_JOB_NUM_NODES > 1)); then
   others=$((SLURM_JOB_NUM_NODES - 1))
   # shellcheck disable=SC2016  # The shell on each machine expands it.
   srun --nodes="$others" --ntasks="$others" --exclude="$SLURMD_NODENAME" \
-    sh -c 'troupe start --foreground --join "$1"; troupe stop --purge' node "$head" &
+    sh -c 'troupe start --foreground --join "$1"; troupe stop --purge >/dev/null' node "$head" &
 fi
 
 until (($(troupe status --json | grep -c '"alive": true') >= SLURM_JOB_NUM_NODES)); do

@@ -16,7 +16,7 @@ actor_spec make_actor_spec(std::string label, const actor_options& options, cons
   if (options.max_restarts < -1) {
     throw input_error{fmt::format("max_restarts must be -1 or more, not {}", options.max_restarts.value())};
   }
-  within("max_concurrency", options.max_concurrency, 1, concurrency_max);
+  within("max_concurrency", options.max_concurrency, 1, 100 * concurrency_max);
   actor_spec spec{.label = std::move(label),
                   .needs = demand_of(options),
                   .group = options.bundle.group,

@@ -47,6 +47,7 @@ target resolve(target cluster) {
     }
     cluster.address = state.identity().value().head_address;
   }
+  if (cluster.credentials.empty()) cluster.credentials = environment_variable("TROUPE_CREDENTIALS");
   if (cluster.credentials.empty()) cluster.credentials = home{}.credentials();
   if (!std::filesystem::exists(cluster.credentials)) {
     connect_to(address::parse_whole(cluster.address), 5s);

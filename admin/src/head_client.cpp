@@ -7,15 +7,17 @@
 namespace troupe::detail {
 
 struct head_client::parts {
-  parts(const address& head, const std::filesystem::path& credentials)
+  parts(const address& head, const std::filesystem::path& credentials,
+        const std::function<void(const frame&)>& on_other)
       : routes{random_node_id(),
                {[this](const frame& out) { actors.deliver(out); }, [](const frame&) {},
                 [this](const frame& out) { links.deliver(out); }}},
         actors{routes, std::bind_front(peer_links::configure, credentials)},
         links{actors.system(), routes, peer_links::role::admin_client} {
     actors.add(port::head_caller, actor_host::pace::quick, [&](outbox& out) {
-      auto made = std::make_unique<head_caller>(
-          out, head, [this](const frame& in) { dispatch<bundle_piece_wanted>(*this, in); });
+      auto made = std::make_unique<head_caller>(out, head, [this, on_other](const frame& in) {
+        if (!dispatch<bundle_piece_wanted>(*this, in) && on_other) on_other(in);
+      });
       requests = made.get();
       return made;
     });
@@ -42,10 +44,11 @@ struct head_client::parts {
   std::map<node_id, deadline> silent;
 };
 
-head_client::head_client(const address& head, const std::filesystem::path& credentials) {
+head_client::head_client(const address& head, const std::filesystem::path& credentials,
+                         const std::function<void(const frame&)>& on_other) {
   // Check the credentials here, since CAF would throw on its own thread if it could not read them.
   identity_of(credentials);
-  parts_ = std::make_unique<parts>(head, credentials);
+  parts_ = std::make_unique<parts>(head, credentials, on_other);
   head_ = parts_->links.dial(head, peer_links::role::head).node;
 }
 

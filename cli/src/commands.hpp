@@ -41,6 +41,7 @@ struct submit_options {
   std::vector<std::string> environment;
   std::string working_dir;
   std::string python;
+  std::string requirements;
   double max_cpus = 0;
   int restarts = 0;
   bool detach = false;
@@ -50,6 +51,8 @@ int start(const start_options& options);
 /// What `start` runs for each node. It says `ready ADDRESS`, or what went wrong, on standard output.
 int run_node(const node_options& options);
 int stop(bool purge);
+/// What a program runs in order to attach without a node. It says `ready NAME`, or what went wrong.
+int run_bridge(const target& cluster);
 
 std::vector<std::string> size_flags(const node_options& options);
 
@@ -68,8 +71,24 @@ struct drain_options {
 
 int drain(const target& cluster, const drain_options& options);
 
+struct autoscale_options {
+  std::string start;
+  std::string stop;
+  int hosts_min = 0;
+  int hosts_max = 0;
+  double delay_seconds = 2;
+  double idle_seconds = 300;
+  double start_seconds = 600;
+  node_options each;
+};
+
+int autoscale(const target& cluster, const autoscale_options& options);
+int show_demand(const target& cluster, bool json);
+
 /// Without an `output`, the file is `NAME.pem`.
-int issue_credentials(const target& cluster, const std::string& name, const std::string& output);
+int issue_credentials(const target& cluster, const std::string& name, const std::string& output,
+                      bool is_for_node);
+int replace_credentials(const target& cluster);
 int revoke_credentials(const target& cluster, const std::string& name);
 int list_credentials(const target& cluster, bool json);
 

@@ -1,9 +1,12 @@
 #include "troupe/cluster.hpp"
 
+#include "base/values/blobs.hpp"
 #include "bindings.hpp"
 #include "troupe/detail/job.hpp"
 #include "values.hpp"
+#include "worker/cache_client.hpp"
 #include "worker/crash_report.hpp"
+#include "worker/far_attachment.hpp"
 #include "worker/start.hpp"
 
 namespace troupe::python {
@@ -29,6 +32,10 @@ void report_crashes() {
   if (report < 0 || nb::cast<bool>(handler.attr("is_enabled")())) return;
   handler.attr("enable")(report, nb::arg("all_threads") = false);
   detail::report_crashes(detail::other_handlers::run_afterwards);
+}
+
+detail::cache_key key_of_file(const std::string& digest) {
+  return {.function = "runtime_env", .version = "1", .arguments = {digest}};
 }
 
 template <class Ask>
@@ -58,6 +65,21 @@ void bind_cluster(nb::module_& core) {
   core.def("this_node", &this_node, uses_cluster{});
   core.def("nodes", [] { return answer_of(&nodes); });
   core.def("store_of", [](const std::string& node) { return answer_of([&] { return store_of(node); }); });
+  core.def("attaches_from_afar", &detail::attaches_from_afar);
+  core.def("keep_file", [](const std::string& digest, nb::handle bytes) {
+    value content = to_value(bytes, [] { return std::string{"a file of the environment"}; });
+    const without_gil released;
+    detail::keep_cached(key_of_file(digest), std::move(content));
+  });
+  core.def("kept_file", [](const std::string& digest) {
+    const std::optional<value> found = [&]() -> std::optional<value> {
+      const without_gil released;
+      const std::optional<value> stored =
+          detail::look_up_cached(std::array{key_of_file(digest)}).front().result;
+      return stored && stored->blob ? detail::load_blob(*stored) : stored;
+    }();
+    return found ? from_value(*found) : nb::none();
+  });
   core.def("is_cancelled", &is_cancelled);
 }
 

@@ -32,6 +32,7 @@ public:
     }
     // From now on this process knows the name behind the call's id.
     function_called(name);
+    imported("troupe._environments", "prepare")();
     nb::object callable = read_object(parts[3]);
     const bool is_async = nb::cast<bool>(imported("troupe._workers", "is_async")(callable));
     auto made = std::make_shared<const loaded_code>(

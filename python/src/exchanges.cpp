@@ -1,4 +1,5 @@
-// A replica's end of the parts that it exchanges with ingresses.
+// A replica's end of the parts that it exchanges with ingresses. A debugger talks to its program in the same
+// way.
 
 #include <sys/eventfd.h>
 
@@ -19,13 +20,16 @@ using namespace detail;
 /// Parts arrive under the session's lock, where Python cannot run. So they wait here for the event loop.
 class exchange_port {
 public:
-  exchange_port() {
+  /// A debugger's exchanges have the highest number, and a port of their own.
+  explicit exchange_port(bool is_for_debugger) {
     const std::function<bool(const frame&, const std::vector<object>&)> take =
-        [inbox = inbox_](const frame& in, const std::vector<object>& objects) {
+        [is_for_debugger, inbox = inbox_](const frame& in, const std::vector<object>& objects) {
           if (in.kind == detail::kind_of<gone>) inbox->add(in.from, std::nullopt);
-          if (in.kind == detail::kind_of<exchange_part>)
-            inbox->add(in.from, unpack<exchange_part>(in, objects));
-          return in.kind == detail::kind_of<exchange_part>;
+          if (in.kind != detail::kind_of<exchange_part>) return false;
+          auto part = unpack<exchange_part>(in, objects);
+          if ((part.exchange == UINT64_MAX) != is_for_debugger) return false;
+          inbox->add(in.from, std::move(part));
+          return true;
         };
     loop_client{}.subscribe(take);
   }
@@ -72,7 +76,7 @@ private:
 
 void bind_exchanges(nb::module_& core) {
   nb::class_<exchange_port> ports{core, "ExchangePort"};
-  ports.def(nb::init<>())
+  ports.def(nb::init<bool>())
       .def("fileno", &exchange_port::fileno)
       .def("take", &exchange_port::take)
       .def("send", &exchange_port::send);

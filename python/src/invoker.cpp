@@ -94,7 +94,7 @@ private:
 
   void construct() const {
     const nb::object self = is_async_ ? on_loop("run")(callable_, args_, keywords_or_none()) : call_here();
-    imported("troupe._context", "note_actor")(self, is_async_);
+    imported("troupe._shutdown", "note_actor")(self, is_async_ ? nb::borrow(on_loop("run")) : nb::none());
     call_.instance = std::make_shared<instance>(share(self), is_async_);
     if (is_async_ && call_.later)
       *call_.later = [](const std::shared_ptr<late_reply>& reply) { reply->finish([] { return value{}; }); };
@@ -179,7 +179,7 @@ instance::~instance() {
   const gil_lock gil;
   const nb::handle actor{self.get()};
   try {
-    imported("troupe._context", "shut_down")(actor);
+    imported("troupe._shutdown", "shut_down")(actor);
   } catch (nb::python_error& thrown) {
     thrown.discard_as_unraisable(actor);
   }

@@ -150,6 +150,7 @@ void bind_refs(nb::module_& core) {
       .def("done", [](const object_ref& self) { return self.held->is_resolved(); })
       .def("_on_ready", &on_ready)
       .def("future", [](nb::handle self) { return imported("troupe._futures", "future_of")(self); })
+      .def("as_future", [](nb::handle self) { return imported("asyncio", "ensure_future")(self); })
       .def("__await__", [](nb::handle self) {
         return call_method(imported("troupe._futures", "awaited")(self), "__await__");
       });

@@ -8,7 +8,7 @@ from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import ModuleType
 
-from troupe import _aliases
+from troupe import _aliases, _environments
 
 USAGE = """\
 usage: python -m troupe (SCRIPT | -m MODULE | -c CODE) [ARGS...]
@@ -34,6 +34,7 @@ def run(words: list[str]) -> None:
             sys.exit(f"troupe: there is no file {words[0]!r} to run")
         sys.path[: 0 if sys.flags.safe_path else 1] = [str(Path(words[0]).resolve().parent)]
     _aliases.activate()
+    _environments.enter_requirements()
     if words[0] == "-m":
         sys.argv = words[1:]
         runpy.run_module(words[1], run_name="__main__", alter_sys=True)

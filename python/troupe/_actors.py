@@ -2,27 +2,28 @@
 
 import json
 import pickle
+import threading
 from collections.abc import Callable
 from typing import Any, NoReturn, TypeVar
 
-from troupe import _context, _core, _options, _placement, _workers
+from troupe import _call_options, _context, _core, _options, _placement, _shutdown, _workers
 from troupe._code import Shipped
 from troupe._objects import submitter
 from troupe._options import Options
 from troupe._signatures import checker, signature_of_method
 from troupe.dag._nodes import BoundMethod, ClassNode
-from troupe.exceptions import InputError
+from troupe.exceptions import AsyncioActorExit, InputError
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 ASYNC_CONCURRENCY = 1000
 # Calls that wait for their concurrency group count too, and must not keep out those of another.
-LANE_CALLS_MAX = 1000
+LANE_CALLS_MAX = 100_000
 
 
 def method(function: Any = None, /, **options: Any) -> Any:
     """Gives a method of an actor its own options, such as `num_returns`."""
-    chosen = _options.translated("a method", options, _options.METHOD)
+    chosen = _options.translated("a method", options, _call_options.METHOD)
 
     def decorate(function: F) -> F:
         vars(function)["_troupe_options"] = chosen
@@ -74,7 +75,7 @@ class ActorClass:
         """The same class with these options on top of its own."""
         return ActorClass(
             self._shipped,
-            _options.layered(self._options, "an actor", options, _options.ACTOR),
+            _options.layered(self._options, "an actor", options, _call_options.ACTOR),
             self._given | options,
         )
 
@@ -138,9 +139,6 @@ class ActorClass:
             sizes = lanes | {DEFAULT: options.get("max_concurrency", 1)}
             shipped = Shipped(Constructor(self._class(), sizes), self.__name__, _core.Role.CONSTRUCTOR)
             options["max_concurrency"] = LANE_CALLS_MAX
-        if options.get("max_concurrency", 1) > LANE_CALLS_MAX:
-            _options.notice("max_concurrency above 1,000", "further calls wait for their turn")
-            options["max_concurrency"] = LANE_CALLS_MAX
         if options.get("name") == "":
             raise InputError("an actor's name cannot be empty")
         traits = ""
@@ -185,7 +183,7 @@ def terminate(actor: object) -> NoReturn:
 
 
 BUILT_IN = {
-    name: Shipped(function, name, _core.Role.ON_INSTANCE)
+    name: Shipped(function, name, _core.Role.ON_INSTANCE)  # type: ignore[arg-type]
     for name, function in {
         "__ray_ready__": is_ready,
         "__ray_call__": call_with,
@@ -203,9 +201,9 @@ class ActorMethod:
             pattern = _core.on_instance(reference, BUILT_IN[name].code())
         else:
             pattern = _core.CallPattern.method(
-                reference, name, _options.for_call(options), options.get("batched", False)
+                reference, name, _call_options.for_call(options), options.get("batched", False)
             )
-        context = _options.context_of(options) or None
+        context = _call_options.context_of(options) or None
         pattern.configure(context, 0, bool(options.get("retried")), options.get("model", ""))
         if signature := options.get("signature"):
             pattern.check_with(checker(*signature))
@@ -218,7 +216,7 @@ class ActorMethod:
         raise TypeError(f"{self._name} is an actor's method: call it with .remote(...)")
 
     def options(self, **options: Any) -> "ActorMethod":
-        chosen = _options.translated("a method", options, _options.METHOD)
+        chosen = _options.translated("a method", options, _call_options.METHOD)
         return ActorMethod(self._reference, self._name, self._options | chosen)
 
     def remote(self, /, *args: Any, **kwargs: Any) -> Any:
@@ -297,4 +295,6 @@ def exit_actor() -> NoReturn:
     """Ends the actor that calls it, for good. That call and those behind it fail with `ActorDiedError`."""
     if not _workers.is_worker or not _core.own_call()["actor"]:
         raise TypeError("exit_actor is for an actor's methods")
-    raise SystemExit(0)
+    if not _core.own_call()["call"] and threading.current_thread().name != "troupe-loop":
+        _shutdown.end_actor()
+    raise AsyncioActorExit(0)

@@ -13,7 +13,6 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-import troupe
 from troupe._missing import explanation
 
 FOLDER = os.path.join(os.path.dirname(__file__), "_stand_ins")  # noqa: PTH118, PTH120
@@ -43,7 +42,7 @@ def is_stand_in(name: str) -> bool:
 
 
 def of_ray(package: ModuleType, name: str) -> Any:
-    found = vars(package)[name] = getattr(troupe, name)
+    found = vars(package)[name] = getattr(sys.modules["troupe"], name)
     return found
 
 
@@ -79,10 +78,10 @@ class Finder:
 
 
 def install(name: str) -> None:
-    """Fills the package that is being imported. It is not troupe itself, since libraries ask for its version."""
+    """Fills the package being imported. It is not troupe itself, since libraries ask for its version."""
     lookup = functools.partial(of_ray, sys.modules[name]) if name == "ray" else of_deepgnn
     vars(sys.modules[name]).update(__version__=VERSIONS[name], __getattr__=lookup, _is_troupe=True)
     if name == "ray":
-        vars(sys.modules[name])["__dir__"] = lambda: troupe.__all__
+        vars(sys.modules[name])["__dir__"] = lambda: sys.modules["troupe"].__all__
     if not any(isinstance(each, Finder) for each in sys.meta_path):
         sys.meta_path.insert(0, Finder())

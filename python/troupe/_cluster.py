@@ -10,6 +10,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from troupe import _core, _environments, _options, _workers
+from troupe._debugger import Console
 from troupe.exceptions import InputError, ObjectLostError
 
 LABEL = "label:"
@@ -30,6 +31,7 @@ OTHERS: _options.Table = {
 
 lock = threading.RLock()
 program_pid = 0
+console: Console | None = None
 has_exited = False
 
 
@@ -72,15 +74,12 @@ def init(
     **others: Any,
 ) -> Context:
     """Joins the cluster at `address` or `TROUPE_ADDRESS`, or else starts a private node."""
-    global program_pid
     # Ray's options that begin with an underscore tune its insides.
     public = {name: each for name, each in others.items() if not name.startswith("_")}
-    chosen = _options.translated("init", public, OTHERS, init.__kwdefaults__)
+    chosen = _options.translated("init", public, OTHERS, init.__kwdefaults__ or ())
     if job := chosen.get("job"):
         runtime_env, namespace = runtime_env or job.runtime_env, namespace or job.ray_namespace
     environment = _environments.checked(runtime_env or {})
-    given = environment.get("env_vars", {})
-    variables = [f"{name}={text}" for name, text in given.items()]
     labels = {f"{LABEL}{key}={text}": 1000 for key, text in chosen.get("labels", {}).items()}
     options = {
         "address": "" if address in (None, "local") else str(address).removeprefix("ray://"),
@@ -94,18 +93,34 @@ def init(
         if not is_initialized():
             if "TROUPE_JOB" in os.environ:
                 _core.report_crashes()
-            _workers.namespace, _environments.of_job = namespace or "", environment
-            command = _workers.command(given.get("PYTHONPATH", ""))
             if address == "local":
                 os.environ.pop("TROUPE_ADDRESS", None)
-            _core.init(options, {"arguments": sys.argv, "worker_command": command, "environment": variables})
-            program_pid = os.getpid()
+            _workers.namespace = namespace or ""
+            start_job(options, _environments.of_command | environment)
         elif not ignore_reinit_error:
             raise InitializedError(
                 "troupe.init has been called already, perhaps by the first use of troupe: call it first, or "
                 "give ignore_reinit_error=True"
             )
     return Context(address)
+
+
+def start_job(options: _options.Options, environment: _environments.Environment) -> None:
+    global program_pid, console
+    is_far = _core.attaches_from_afar(options["address"] or os.environ.get("TROUPE_ADDRESS", ""))
+    environment = _environments.resolved(environment)
+    _environments.of_job = _environments.with_own_sources(environment) if is_far else environment
+    if is_far and os.access(beside := os.path.join(os.path.dirname(_workers.INTERPRETER), "troupe"), os.X_OK):  # noqa: PTH118, PTH120
+        os.environ.setdefault("TROUPE_COMMAND", beside)
+    given = environment.get("env_vars", {})
+    program = {
+        "arguments": sys.argv,
+        "worker_command": _workers.command(given.get("PYTHONPATH", ""), is_far),
+        "environment": [f"{name}={text}" for name, text in given.items()],
+    }
+    _core.init(options, program)
+    program_pid, console = os.getpid(), Console()
+    _environments.publish()
 
 
 def init_implicitly() -> None:
@@ -118,8 +133,12 @@ def init_implicitly() -> None:
 
 def shutdown(_exiting_interpreter: bool = False) -> None:
     """Ends the job, with its tasks and actors. `init` may then be called again."""
+    global console
     with lock:
         if os.getpid() == program_pid:
+            if console:
+                console.stop()
+            console = None
             _core.shutdown()
 
 

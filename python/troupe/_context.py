@@ -1,12 +1,12 @@
 """What a call's options mean inside its worker. They travel with a call only if one is not the default."""
 
-import atexit
 import functools
-import sys
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextvars import ContextVar
 from types import AsyncGeneratorType, CoroutineType, GeneratorType, TracebackType
 from typing import Any
+
+from troupe import _shutdown
 
 Context = dict[str, Any]
 """`resources`, `group` and `captures` say where it runs. `retried` are the exceptions to retry for, `model` a
@@ -16,10 +16,6 @@ of_call: ContextVar[Context | None] = ContextVar("of_call", default=None)
 of_actor: Context | None = None
 may_capture = False
 """Some call here has had a placement group that takes in the calls that it makes."""
-living: dict[int, tuple[object, bool]] = {}
-"""The actors here, and whether each runs on the event loop."""
-before_shutdown: list[Callable[[Any], object]] = []
-"""Each is called with an actor that ends in order."""
 
 
 def current() -> Context:
@@ -32,6 +28,7 @@ def prepared(context: Context, function: Callable[..., Any]) -> Callable[..., An
     may_capture |= context.get("captures", False)
     if context.get("is_actor"):
         of_actor = context
+        _shutdown.ends_with_actor = not context.get("is_shared")
         return function
     within = functools.partial(call_within, context, function)
     if "lane" in context:
@@ -88,31 +85,3 @@ async def async_items_within(context: Context, items: AsyncIterator[Any]) -> Asy
     end = object()
     while (item := await awaited_within(context, anext(items, end))) is not end:
         yield item
-
-
-def note_actor(actor: object, is_async: bool) -> None:
-    living[id(actor)] = actor, is_async
-
-
-def shut_down(actor: Any) -> None:
-    """Does nothing the second time."""
-    if not (found := living.pop(id(actor), None)):
-        return
-    for hook in filter(None, [*before_shutdown, getattr(type(actor), "__ray_shutdown__", None)]):
-        if found[1]:
-            from troupe import _event_loop
-
-            _event_loop.run(hook, [actor], None)
-        else:
-            hook(actor)
-    # A worker's process does not end as Python's own would.
-    if of_actor and not of_actor.get("is_shared"):
-        atexit._run_exitfuncs()
-
-
-def before_exit(raised: SystemExit) -> None:
-    try:
-        for actor, _ in [] if raised.code else list(living.values()):
-            shut_down(actor)
-    except Exception as failure:
-        sys.excepthook(type(failure), failure, failure.__traceback__)

@@ -11,9 +11,9 @@ from concurrent.futures import Future, wait
 from types import AsyncGeneratorType, CoroutineType, GeneratorType
 from typing import Any
 
-from troupe import _context, _core, _workers
+from troupe import _core, _shutdown, _workers
 from troupe._futures import current_reply
-from troupe.exceptions import TaskCancelledError
+from troupe.exceptions import AsyncioActorExit, TaskCancelledError
 
 # The function, all its arguments, and the names of the last of them.
 Work = tuple[Callable[..., Any], list[Any], tuple[str, ...] | None]
@@ -40,8 +40,12 @@ class Loop:
         _core.use_replies_in(current_reply)
         while True:
             # These escape any task and stop the loop, so restart it. The task's awaiter still gets them.
-            with contextlib.suppress(SystemExit, KeyboardInterrupt):
+            try:
                 self.loop.run_forever()
+            except AsyncioActorExit:
+                threading.Thread(target=_shutdown.end_actor, daemon=True).start()
+            except (SystemExit, KeyboardInterrupt):
+                continue
 
     def start(self, work: Work, reply: _core.Reply) -> None:
         """Returns at once. Waking the loop costs more than a short call, so a burst wakes it only once."""
@@ -65,7 +69,7 @@ class Loop:
                 result = await result
         except BaseException as raised:
             if isinstance(raised, SystemExit):  # Its hooks need the loop.
-                await asyncio.to_thread(_context.before_exit, raised)
+                await asyncio.to_thread(_shutdown.before_exit, raised)
             reply.fail(raised.with_traceback(raised.__traceback__ and raised.__traceback__.tb_next))
         else:
             reply.finish(result)

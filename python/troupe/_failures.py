@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from troupe import _context, exceptions
+from troupe import _shutdown, exceptions
 from troupe.exceptions import GetTimeoutError, TaskError, TroupeError
 
 # In the order of the core's `failure_kind`.
@@ -62,7 +62,7 @@ def exit_request_for(raised: SystemExit) -> dict[str, Any]:
     """Prints what Python would on exit, and describes how the worker should exit."""
     import traceback
 
-    _context.before_exit(raised)
+    _shutdown.before_exit(raised)
     status = raised.code or 0
     if not isinstance(status, int):
         print(status, file=sys.stderr)

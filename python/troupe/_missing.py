@@ -7,7 +7,7 @@ TRAINING = "train in actors that meet through troupe.util.Rendezvous"
 ADVICE = {
     "ray._": "it is private to Ray, and troupe has only the public names",
     "ray.air": TRAINING,
-    "ray.autoscaler": "a cluster grows by the commands in its file of hosts",
+    "ray.autoscaler": "use `troupe autoscale`",
     "ray.client": "call init with the cluster's address",
     "ray.cross_language": "call C++ through named actors and applications",
     "ray.dashboard": "use `troupe dashboard`",

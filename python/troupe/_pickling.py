@@ -55,7 +55,9 @@ def pickler_class() -> type[pickle.Pickler]:
             return _classes.reduction_of(item, reduced)
         return reduced
 
-    table = ChainMap(serializers, {CodeType: reduce_code}, cloudpickle.CloudPickler.dispatch_table)
+    table: ChainMap[Any, Any] = ChainMap(
+        serializers, {CodeType: reduce_code}, cloudpickle.CloudPickler.dispatch_table
+    )
     return type(
         "Pickler",
         (cloudpickle.CloudPickler,),

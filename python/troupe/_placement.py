@@ -58,11 +58,13 @@ def by_labels(selectors: list[dict[str, Any]], made: Options) -> Options:
     for selector in selectors:
         if not (found := nodes_matching(selector)) and not made.get("wait_for_nodes"):
             continue
-        if all(isinstance(each, str) and not each.startswith(("!", "in(")) for each in selector.values()):
-            if not any(key.startswith("ray.io/") for key in selector):
-                # The scheduler then chooses among those nodes.
-                wanted = {f"{LABEL}{key}={value}": 0.001 for key, value in selector.items()}
-                return {"resources": made.get("resources", {}) | wanted}
+        is_plain = all(
+            isinstance(each, str) and not each.startswith(("!", "in(")) for each in selector.values()
+        )
+        if is_plain and not any(key.startswith("ray.io/") for key in selector):
+            # The scheduler then chooses among those nodes.
+            wanted = {f"{LABEL}{key}={value}": 0.001 for key, value in selector.items()}
+            return {"resources": made.get("resources", {}) | wanted}
         if found:
             return {"node": found[next(turns) % len(found)]}
     raise UnschedulableError(f"no node has labels that meet {selectors[0]}")

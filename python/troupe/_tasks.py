@@ -4,13 +4,17 @@ import functools
 from collections.abc import Callable
 from typing import Any, NoReturn, overload
 
-from troupe import _context, _core, _options, _placement, _workers
+from troupe import _call_options, _context, _core, _options, _placement, _workers
 from troupe._actors import ActorClass
 from troupe._code import Shipped, name_of
 from troupe._objects import Submit, submitter
 from troupe._signatures import checker, signature_of
 from troupe.dag._nodes import bind_call, parts_of
 from troupe.exceptions import InputError
+
+
+class AsyncTaskError(InputError, TypeError):
+    """Also a `ValueError`, which is what Ray raises."""
 
 
 class RemoteFunction:
@@ -28,7 +32,7 @@ class RemoteFunction:
 
     def options(self, **options: Any) -> "RemoteFunction":
         """The same function with these options on top of its own."""
-        chosen = _options.layered(self._options, "a task", options, _options.TASK)
+        chosen = _options.layered(self._options, "a task", options, _call_options.TASK)
         shipped = renamed(self._shipped, name) if (name := chosen.pop("name", None)) else self._shipped
         return RemoteFunction(shipped, chosen, self._given | options)
 
@@ -72,10 +76,10 @@ class RemoteFunction:
         return returns
 
     def _for_core(self) -> tuple[_options.Options, _context.Context]:
-        options, context = _placement.placed(_options.for_call(self._options), default_cpus=1)
+        options, context = _placement.placed(_call_options.for_call(self._options), default_cpus=1)
         if self._options.get("retried"):
             options["retry_exceptions"] = True
-        return options, context | _options.context_of(self._options)
+        return options, context | _call_options.context_of(self._options)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_submit": None}
@@ -101,5 +105,7 @@ def remote(code: Any = None, /, **options: Any) -> Any:
     if not callable(code):
         raise TypeError(f"remote takes a function or a class, not {code!r:.60}")
     if _workers.is_async(code):
-        raise TypeError(f"a task cannot be `async def`: call asyncio.run in {name_of(code)}, or use an actor")
+        raise AsyncTaskError(
+            f"a task cannot be `async def`: call asyncio.run in {name_of(code)}, or use an actor"
+        )
     return RemoteFunction(Shipped(code, name_of(code)), {}, {}).options(**options)

@@ -16,12 +16,15 @@ from troupe import _core, _environments
 ASYNC_FLAGS = 0x80 | 0x200
 GENERATOR_FLAGS = 0x20 | 0x200
 
-# The program's path comes first, since troupe itself may be found only there.
+# The program's path comes first, since troupe itself may be found only there. A far program has none.
 BOOT = (
     "import json, os, sys; told = json.loads(sys.argv[1]); "
-    "sys.path[:] = map(os.path.abspath, told['path']); "
+    "sys.path[:] = map(os.path.abspath, told['path'] or sys.path); "
     "from troupe import _workers; _workers.serve(told)"
 )
+
+INTERPRETER = sys.executable
+"""Before any `runtime_env` has taken its place."""
 
 is_worker = False
 namespace = ""
@@ -30,35 +33,33 @@ run = os.urandom(8).hex()
 """The same in a program and its workers."""
 
 
-def command(python_path: str) -> list[str]:
-    """`python_path` is what the job's PYTHONPATH adds."""
+def own_path(python_path: str) -> list[str]:
     here = os.getcwd() + os.sep  # noqa: PTH109
     known = [each for each in python_path.split(os.pathsep) if each]
-    known += [each for each in sys.path if isinstance(each, str)]
-    # On another node, the job's folder lies elsewhere.
-    path = ["." + os.sep + each[len(here) :] if (each + os.sep).startswith(here) else each for each in known]
+    known += [each for each in sys.path if isinstance(each, str) and each not in _environments.entered]
     if "TROUPE_JOB" not in os.environ:
-        path = [each or here for each in known]
-    return [
-        sys.executable,
-        "-P",
-        "-c",
-        BOOT,
-        json.dumps(
-            {
-                "path": path,
-                "argv": sys.argv[:1],
-                "namespace": namespace,
-                "run": run,
-                "environment": _environments.of_job,
-            }
-        ),
-    ]
+        return [each or here for each in known]
+    # On another node, the job's folder lies elsewhere.
+    return ["." + os.sep + each[len(here) :] if (each + os.sep).startswith(here) else each for each in known]
+
+
+def command(python_path: str, is_far: bool) -> list[str]:
+    """`python_path` is what the job's PYTHONPATH adds."""
+    told = {
+        "path": [] if is_far else own_path(python_path),
+        "argv": sys.argv[:1],
+        "namespace": namespace,
+        "run": run,
+        "environment": _environments.of_job,
+        "python": _environments.python_version(),
+        "has_aliases": any(str(each).endswith("_stand_ins") for each in sys.path),
+    }
+    return ["python3" if is_far else INTERPRETER, "-P", "-c", BOOT, json.dumps(told)]
 
 
 def serve(told: dict[str, Any]) -> None:
     global is_worker, namespace, run
-    _environments.enter()
+    _environments.restart_with_variables()
     sys.path[:0] = _environments.own_path()
     if sys.argv[-1] == "--fork-server":
         # NumPy's generator, unlike Python's, would draw the same numbers in every worker.
@@ -68,6 +69,12 @@ def serve(told: dict[str, Any]) -> None:
         importlib.invalidate_caches()
     is_worker, namespace, sys.argv = True, told["namespace"], told["argv"]
     run, _environments.of_job = told["run"], told["environment"]
+    _environments.programs_python = told["python"]
+    if told["has_aliases"]:
+        from troupe import _aliases
+
+        _aliases.activate()
+    os.environ.setdefault("PYTHONBREAKPOINT", "troupe._debugger.set_trace")
     signal.signal(signal.SIGINT, interrupt_if_cancelled)
     _core.interrupt_tasks_with(signal.SIGINT)
     # Flush each line, since a worker may be killed at any moment.

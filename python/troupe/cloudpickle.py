@@ -1,4 +1,4 @@
-"""cloudpickle, with the registered serializers. Its pickles may hold refs and handles, which then live as long as the job."""
+"""cloudpickle with the registered serializers. Refs and handles in its pickles live as long as the job."""
 
 import io
 from pickle import HIGHEST_PROTOCOL, PickleError, PicklingError, load, loads

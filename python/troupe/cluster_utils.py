@@ -34,7 +34,8 @@ class Node:
         (started,) = (
             each for each in listed if each["alive"] and each["id"] not in {node.node_id for node in others}
         )
-        self.node_id = self.unique_id = str(started["id"])
+        self.node_id: str = started["id"]
+        self.unique_id = self.node_id
         self.address, self.pid = str(started["address"]), int(started["pid"])
 
     def command(self, *words: str) -> str:

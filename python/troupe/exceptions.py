@@ -6,6 +6,7 @@ __all__ = [
     "ActorPlacementGroupRemoved",
     "ActorUnavailableError",
     "ActorUnschedulableError",
+    "AsyncioActorExit",
     "BackPressureError",
     "CrossLanguageError",
     "DeadlockError",
@@ -36,6 +37,7 @@ __all__ = [
     "TaskUnschedulableError",
     "TroupeError",
     "UnschedulableError",
+    "UserCodeException",
     "WorkerCrashedError",
 ]
 
@@ -88,6 +90,14 @@ class OverloadedError(TroupeError):
     """A bounded queue or store is full. Trying again later may work."""
 
 
+class RuntimeEnvSetupError(TroupeError):
+    """A worker could not get its `runtime_env`."""
+
+
+class AsyncioActorExit(SystemExit):
+    """What `exit_actor` raises."""
+
+
 class InputError(TroupeError, ValueError):
     """A file, option or argument is wrong. Over HTTP, its message is sent with status 400."""
 
@@ -95,9 +105,9 @@ class InputError(TroupeError, ValueError):
 RayError = TroupeError
 RayTaskError = TaskError
 RaySystemError = RayChannelError = TroupeError
-CrossLanguageError = TaskError
+CrossLanguageError = UserCodeException = TaskError
 RayActorError = ActorUnavailableError = ActorDiedError
-OutOfMemoryError = NodeDiedError = RuntimeEnvSetupError = WorkerCrashedError
+OutOfMemoryError = NodeDiedError = WorkerCrashedError
 ObjectFreedError = OwnerDiedError = ObjectReconstructionFailedError = ObjectFetchTimedOutError = (
     ObjectLostError
 )

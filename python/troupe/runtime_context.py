@@ -32,7 +32,7 @@ class RuntimeContext:
 
     def get_job_id(self) -> str:
         _core.require_cluster()
-        return os.environ.get("TROUPE_JOB") or _workers.run[:8]
+        return _workers.run[:8]
 
     def get_node_id(self) -> str:
         return _core.this_node()

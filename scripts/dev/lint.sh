@@ -1,6 +1,6 @@
 # Part of ./dev: formatters and linters. All of them run, so that one pass shows every finding.
 
-python_tools=(ruff==0.17.8 mypy==2.5.0 numpy==2.4.6)
+python_tools=(ruff==0.17.8 mypy==2.5.0 numpy==2.4.6 starlette==1.11.2 types-PyYAML==6.0.12.20261230)
 
 install_python_tools() {
   tools=$cache/lint/$(IFS=- && echo "${python_tools[*]//==/-}")

@@ -14,6 +14,7 @@ test_tools=(
 )
 python_packages=(
   python3-dev python3-ipykernel python3-nbclient python3-numpy python3-pandas python3-torch python3-venv
+  python3-yaml
 )
 lint_packages=(git clang-16 clang-format-16 clang-tidy-16 clang-tools-16 shellcheck python3-venv)
 

@@ -59,3 +59,20 @@ run_parity() {
   compile troupe_python
   "$python" "$root/tests/parity/run.py" --package "$build/python" "$@"
 }
+
+# Ray's tests need a later NumPy and pandas than Debian's, so they have an environment of their own.
+rays_tests_requirements=(cloudpickle==3.1.3 starlette==1.11.2 numpy==2.4.6 pandas==3.1.2 pyarrow==27.0.0 psutil==7.2.2
+  pytest==9.2.0 pytest-asyncio==1.5.0 pytest-lazy-fixtures==1.4.1 pytest-timeout==2.4.0 setproctitle==1.3.8
+  requests==2.34.2 aiohttp==3.14.5 pydantic==2.14.4 PyYAML==6.0.5 tqdm==4.70.2 pillow==13.0.0)
+
+run_rays_tests() {
+  (($# > 0)) || wrong_usage "rays-tests needs a git folder of Ray"
+  require_packages "${build_packages[@]}" iproute2
+  install_python_environment
+  configure
+  compile troupe_cli troupe_python
+  "$python" -m venv "$cache/rays_tests"
+  "$cache/rays_tests/bin/python" -m pip install --quiet "${rays_tests_requirements[@]}"
+  "$cache/rays_tests/bin/python" "$root/tests/parity/rays_tests/run.py" "$@" \
+    --build "$build" --sandbox "$TROUPE_PEERS/run" --logs "$build/rays_tests"
+}

@@ -200,6 +200,15 @@ int restartable(const arguments& args) {
   return 40 + std::stoi(attempt());
 }
 
+/// FOLDER COUNT. No task is retried, so one that is lost fails the job.
+int burst(const arguments& args) {
+  std::vector<ref<std::string>> all;
+  for (int left = std::stoi(args.at(1)); left > 0; --left)
+    all.push_back(task<stall>({.max_retries = 0}).remote(args.at(0)));
+  std::cout << get(all).size() << " tasks ran once each\n";
+  return 0;
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -214,5 +223,6 @@ int main(int argc, char** argv) {
                        {"overfill", overfill},
                        {"fork_child", fork_child},
                        {"occupy", occupy},
+                       {"burst", burst},
                        {"restartable", restartable}});
 }

@@ -75,7 +75,8 @@ def test_an_abort_is_not_printed_for_each_retry(machine, launcher):
 @pytest.mark.parametrize("callee", ["task", "actor"])
 def test_a_failed_assertion_is_not_printed_for_each_attempt(machine, launcher, callee):
     errors = machine.run(*launcher, PROGRAM, "fail_assertion", callee, status=FAILED).stderr
-    assert len(re.findall(r"failed at \S+\n +at ", errors)) == 1
+    # The first notice of an actor's restart has the trace too, since a later attempt may succeed.
+    assert len(re.findall(r"failed at \S+\n +at ", errors)) == (2 if callee == "actor" else 1)
     assert "the assertion `count > 0` failed at" in errors
     assert "Assertion" not in errors
 

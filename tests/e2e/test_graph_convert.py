@@ -53,7 +53,7 @@ def test_tables_with_text_ids_are_converted_inspected_and_queried(machine):
     def query(*arguments):
         return json.loads(machine.troupe("graph", "query", "graph", *arguments).stdout)
 
-    assert query("node", "bob") == {"id": "bob", "type": 0, "degree": 2, "features": {"0": [45]}}
+    assert query("node", "bob") == {"id": "bob", "type": 0, "degree": 2, "features": {"age": [45]}}
     assert query("neighbors", "cy") == {"id": "cy", "neighbors": ["bob"], "weights": [0.5], "types": [0]}
     assert query("sample", "bob", "--strategy", "top_k", "--count", "1")["neighbors"] == ["ann"]
     assert query("walk", "ann", "--count", "1")["walk"] == ["ann", "bob"]

@@ -42,11 +42,13 @@ def test_what_is_detached_comes_back(cluster, ring, loss):
     cluster.troupe("graph", "serve", "loop", ring)
     deploy(cluster)
     site = deploy(cluster)
-    assert {each["node"] for each in listed(cluster, "jobs")} == {home}
+    # A graph has a shard on each node, so that one node has something of each kind.
+    assert {each["node"] for each in listed(cluster, "jobs") if "shard" not in each["command"][0]} == {home}
 
     for _ in range(2):
         if loss == "its node":
-            kill(node_with(cluster, listed(cluster, "graphs")[0]["node"]))
+            (hits,) = (each for each in listed(cluster, "actors") if each["name"] == "hits")
+            kill(node_with(cluster, hits["workers"][0].partition(".")[0]))
         else:
             cluster.close()
         cluster.troupe("start", "--top-up", "--nodes", "3", "--cpus", "1")

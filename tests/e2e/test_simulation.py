@@ -55,7 +55,7 @@ BUGS = {
     ),
     "an update is answered before every ingress has it": (
         "actors/src/applications/application_state.cpp",
-        "ingresses_.have_adopted() && ",
+        "ingresses_.have_adopted(number_) && ",
         "",
         "every ingress serves a version",
     ),

@@ -3,11 +3,12 @@
 import json
 import os
 import random
+import shutil
 import socket
 import ssl
 import stat
 import subprocess
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 import pytest
 
@@ -94,7 +95,7 @@ def test_strangers_cost_no_memory_and_no_descriptors(cluster, port_of, new_machi
 
 
 def test_a_teammate_owns_their_jobs_until_their_credentials_are_revoked(cluster, new_machine):
-    cluster.troupe("credentials", "issue", "ada")
+    cluster.troupe("credentials", "issue", "--node", "ada")
     own = cluster.folder / "ada.pem"
     assert stat.S_IMODE(own.stat().st_mode) == 0o600
     assert "exists already" in cluster.troupe("credentials", "issue", "ada", status=1).stderr
@@ -126,6 +127,81 @@ def test_a_teammate_owns_their_jobs_until_their_credentials_are_revoked(cluster,
     ] == [True]
     secret = own.read_text().splitlines()[-2]
     assert not any(secret in each.read_text() for each in cluster.home.glob("nodes/*/log"))
+
+
+def test_a_teammate_cannot_be_a_node(cluster, new_machine):
+    cluster.troupe("credentials", "issue", "ada")
+    ada, head, own = new_machine("ada"), cluster.head(), cluster.folder / "ada.pem"
+    assert (
+        "but not a node"
+        in ada.troupe("start", "--join", head["address"], "--credentials", own, status=1).stderr
+    )
+    # The head refuses too, if the command's own check is passed by.
+    ada.home.mkdir(exist_ok=True)
+    shutil.copy(own, ada.credentials)
+    assert (
+        "does not accept"
+        in ada.troupe("node", "--listen=127.0.0.1", "--join", head["address"], status=1).stdout
+    )
+    assert try_tls(cluster.stream_port_of(head), own) == b""
+
+
+@pytest.mark.parametrize("flags", [[], ["--node"]], ids=["teammate", "node"])
+def test_a_revoked_certificate_is_refused_in_the_heads_place(cluster, flags):
+    cluster.troupe("credentials", "issue", *flags, "ada")
+    cluster.troupe("credentials", "revoke", "ada")
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(cluster.folder / "ada.pem")
+    with socket.create_server(("127.0.0.1", 0)) as impostor:
+        impostor.settimeout(WAIT_LIMIT)
+        command = cluster.spawn(TROUPE, "status", "--address", f"127.0.0.1:{impostor.getsockname()[1]}")
+        impostor.accept()[0].close()  # It first tries whether anything listens.
+        with impostor.accept()[0] as plain, pytest.raises((ssl.SSLError, ConnectionError)):
+            context.wrap_socket(plain, server_side=True)
+    assert command.wait() == 1
+    assert "is not its head" in command.stderr
+
+
+def test_credentials_are_replaced_under_a_running_job(cluster, new_machine):
+    head, far = cluster.head()["address"], new_machine("far")
+    for flags in (["ada"], ["--node", "far"]):
+        cluster.troupe("credentials", "issue", *flags)
+    far.troupe("start", "--join", head, "--credentials", cluster.folder / "far.pem", "--cpus", "1")
+    former = [
+        cluster.folder / "ada.pem",
+        cluster.folder / "far.pem",
+        shutil.copy(cluster.credentials, cluster.folder),
+    ]
+    gate = cluster.new_gate()
+    job = cluster.spawn(TROUPE, "submit", CLUSTER_SCENARIOS, "burst", gate, "20")
+    gate.wait_for_nodes(4)
+
+    cluster.troupe("credentials", "replace")
+    assert all(
+        try_tls(port, each) == b""
+        for each in former
+        for port in cluster.listening_ports() | far.listening_ports()
+    )
+    gate.release()
+    assert (job.wait(), job.stdout) == (0, "20 tasks ran once each\n"), job.stderr
+    # A service would start it with its old file.
+    far.troupe("stop")
+    far.troupe("start", "--join", head, "--credentials", cluster.folder / "far.pem")
+    assert "cluster's own credentials" in far.troupe("credentials", "replace", status=1).stderr
+    cluster.troupe("stop")
+    cluster.troupe("start")
+    assert [each["state"] for each in listed(cluster, "jobs")] == ["succeeded"]
+
+
+def test_a_flood_of_connections_is_bounded_and_keeps_nobody_out(cluster, port_of):
+    process = cluster.process_of(cluster.head())
+    before, port = process.usage()[1], port_of(cluster.head())
+    with ExitStack() as flood:
+        oldest, *_ = (flood.enter_context(connect(port)) for _ in range(400))
+        assert read_until_dropped(oldest) == b""
+        assert try_tls(port, cluster.credentials) != b""
+        assert process.usage()[1] < before + 200
+    assert_unharmed(cluster)
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="becoming another user takes root")

@@ -37,8 +37,10 @@ nodes = Cluster(initialize_head=True)
 north, south = (nodes.add_node(labels={"zone": zone}) for zone in ("north", "south"))
 ray.init(nodes.address)
 where = ray.remote(lambda: ray.get_runtime_context().get_node_labels().get("zone"))
-print([ray.get(where.options(label_selector={"zone": each}).remote()) for each in ("south", "!in(south, north)")])
-group = ray.util.placement_group([{"CPU": 1}], name="kept", lifetime="detached", bundle_label_selector=[{"zone": "north"}])
+zones = "south", "!in(south, north)"
+print([ray.get(where.options(label_selector={"zone": each}).remote()) for each in zones])
+north = [{"zone": "north"}]
+group = ray.util.placement_group([{"CPU": 1}], name="kept", lifetime="detached", bundle_label_selector=north)
 group.wait()
 ray.shutdown()
 ray.init(nodes.address)

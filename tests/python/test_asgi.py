@@ -207,7 +207,7 @@ def test_websockets_carry_messages_and_codes_both_ways():
     eventually(lambda: handle.noted.remote().result() == [4000], "the replica to hear of it")
     with connect(f"ws://{origin()}/echo", proxy=None) as client:
         client.send("bye")
-        with pytest.raises(ConnectionClosed, match="4001.*as asked"):
+        with pytest.raises(ConnectionClosed, match=r"4001.*as asked"):
             client.recv(WAIT_LIMIT)
     with pytest.raises(InvalidStatus, match="403"):
         connect(f"ws://{origin()}/echo?refuse", proxy=None)

@@ -42,7 +42,8 @@ def ask_until(client, last):
 first = advance(1, {options})
 kept = first.snapshot()
 on = troupe.util.scheduling_strategies.NodeAffinitySchedulingStrategy
-askers = [ask_until.options(scheduling_strategy=on(each["NodeID"], False)).remote(first, 5) for each in troupe.nodes()]
+places = [on(each["NodeID"], False) for each in troupe.nodes()]
+askers = [ask_until.options(scheduling_strategy=each).remote(first, 5) for each in places]
 for version in range(2, 6):
     assert version_seen(advance(version, {options})) == version
     assert version_seen(first) == version
@@ -62,7 +63,8 @@ def error_of(call):
         return str(error)
 
 client = advance(1)
-assert "row 0" in error_of(lambda: graph.from_tables("daily", None, [{"src": [1], "dst": [2], "weight": [-1]}]))
+negative = {"src": [1], "dst": [2], "weight": [-1]}
+assert "row 0" in error_of(lambda: graph.from_tables("daily", None, [negative]))
 assert "absent" in error_of(lambda: graph.serve("daily", "absent"))
 assert version_seen(client) == version_seen(graph.find("daily")) == 1
 kept = client.snapshot()

@@ -17,8 +17,15 @@ namespace troupe::detail {
 class head_client {
 public:
   /// Throws if no head answers within a few seconds.
-  head_client(const address& head, const std::filesystem::path& credentials);
+  /// `on_other` gets the frames that are not answers, on any thread.
+  head_client(const address& head, const std::filesystem::path& credentials,
+              const std::function<void(const frame&)>& on_other = {});
   ~head_client();
+
+  template <class Message>
+  void send(port service, const Message& message) {
+    requests().out().send(service_at(head_, service), message);
+  }
 
   template <class Answer, class Request>
   Answer ask(port service, Request request) {

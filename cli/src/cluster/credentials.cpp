@@ -1,20 +1,24 @@
-#include <fcntl.h>
 #include <fmt/chrono.h>
 
 #include "admin/connect.hpp"
 #include "admin/listings.hpp"
+#include "admin/survey.hpp"
+#include "base/machine/credentials.hpp"
 #include "commands.hpp"
+#include "protocol/messages/credentials.hpp"
 
 namespace troupe::cli {
 
 using namespace detail;
 
-int issue_credentials(const target& cluster, const std::string& name, const std::string& output) {
+int issue_credentials(const target& cluster, const std::string& name, const std::string& output,
+                      bool is_for_node) {
   const std::filesystem::path file = output.empty() ? name + ".pem" : output;
   if (exists(symlink_status(file)))
     throw error{fmt::format("{} exists already: give another -o FILE", file.string())};
-  const auto text = connect(cluster).ask<std::string>(port::credential_issuer, credentials_wanted{{}, name});
-  write_all(open_file(file, O_WRONLY | O_CREAT | O_EXCL), bytes_of(text), "write " + file.string());
+  const auto text =
+      connect(cluster).ask<std::string>(port::credential_issuer, credentials_wanted{{}, name, is_for_node});
+  replace_file_and_sync(file, text);
   fmt::print("Wrote {}. Whoever has it can run code on the cluster, as {}.\n", file.string(), name);
   return 0;
 }
@@ -26,6 +30,28 @@ int revoke_credentials(const target& cluster, const std::string& name) {
       "jobs`.\n",
       count, count == 1 ? "" : "s", name);
   return 0;
+}
+
+int replace_credentials(const target& cluster) {
+  const target resolved = resolve(cluster);
+  head_client head = connect(resolved);
+  const auto text = head.ask<std::string>(port::credential_issuer, replacement_wanted{});
+  replace_file_and_sync(resolved.credentials, text);
+  fmt::print("Wrote {}. No earlier file opens the cluster: issue each teammate a new one.\n",
+             resolved.credentials);
+
+  const int generation = identity_of(resolved.credentials).generation;
+  head.skip_silent_nodes(10s);
+  int status = 0;
+  for (const member_status& each : head.ask<std::vector<member_status>>(port::membership, status_wanted{})) {
+    if (each.state == member_state::dead ||
+        (each.is_alive() && head.poll<int>(each.node.id, keeper_port, generation_wanted{}) == generation))
+      continue;
+    fmt::print(stderr, "troupe: node {} on {} has not taken its new file: start it again with that one\n",
+               to_string(each.node.id), each.node.host);
+    status = 1;
+  }
+  return status;
 }
 
 int list_credentials(const target& cluster, bool json) {

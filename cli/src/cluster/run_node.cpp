@@ -44,7 +44,7 @@ node_config configure(const node_options& options, const home& state, const node
       options.spill_dir.empty() ? folder.path() / "spill" : std::filesystem::path{options.spill_dir};
   config.extended = actor_extension();
   config.cluster =
-      with_links({.credentials = state.credentials(),
+      with_links({.credentials = options.join.empty() ? state.head_credentials() : state.credentials(),
                   .folder = folder.path(),
                   .listen = address::parse(options.listen),
                   .join = options.join.empty() ? std::nullopt : std::optional{address::parse(options.join)},

@@ -90,10 +90,9 @@ void create_cluster_if_new(const home& state, cluster_identity& cluster) {
     throw error{fmt::format("{} belongs to the cluster at {}: use --join, or another TROUPE_HOME",
                             state.path().string(), cluster.head_address)};
   }
-  if (!std::filesystem::exists(state.credentials())) {
-    create_credentials(cluster.id.empty() ? random_name() + random_name() : cluster.id, state.authority(),
-                       state.credentials());
-  }
+  if (!std::filesystem::exists(state.authority()))
+    create_authority(cluster.id.empty() ? random_name() + random_name() : cluster.id, state.authority());
+  renew_own_credentials(state.authority());
   cluster.id = identity_of(state.credentials()).cluster;
 }
 
@@ -140,7 +139,13 @@ void join_cluster(const home& state, const start_options& options, node_starter&
     throw input_error{"--join needs --credentials: the file credentials.pem from the head's TROUPE_HOME"};
   }
   warn_if_exposed(options.credentials);
-  state.adopt(options.credentials.empty() ? state.credentials().string() : options.credentials, head);
+  const std::string given = options.credentials.empty() ? state.credentials().string() : options.credentials;
+  if (const credential_identity own = identity_of(given); own.role == credential_role::teammate) {
+    throw input_error{fmt::format(
+        "{} lets {} run jobs, but not a node: `troupe credentials issue --node NAME` gives a file that does",
+        given, own.name)};
+  }
+  state.adopt(given, head);
   for (auto count = options.top_up ? std::ssize(state.running_nodes()) : 0; count < options.nodes; ++count) {
     nodes.start(listen, head);
     listen.port = 0;

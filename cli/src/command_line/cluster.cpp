@@ -16,7 +16,7 @@ std::string problem_in(const std::string& flag) {
   }
 }
 
-void add_node_options(CLI::App& command, node_options& node) {
+void add_size_options(CLI::App& command, node_options& node) {
   command.add_option("--cpus", node.cpus, "CPUs of each node [default: all of the machine's]")
       ->check(from_to(0.0, 1e6));
   command.add_option("--gpus", node.gpus, "GPUs of each node [default: the NVIDIA GPUs that are visible]")
@@ -53,6 +53,10 @@ void add_node_options(CLI::App& command, node_options& node) {
       ->type_name("SIZE")
       ->check(from_to(std::uint64_t{1} << 20, std::uint64_t{1} << 46))
       ->transform(CLI::AsSizeValue(false).description(""));
+}
+
+void add_node_options(CLI::App& command, node_options& node) {
+  add_size_options(command, node);
   command.add_option("--listen", node.listen, "Where to listen [default: as before, or 127.0.0.1]")
       ->type_name("HOST[:PORT]")
       ->check(problem_in<&detail::address::parse>);
@@ -83,6 +87,7 @@ void add_node_commands(command_line& line) {
   line.add(line.root(), "stop", "Stop the nodes that run from TROUPE_HOME, and with a head the whole cluster",
            [&] { return stop(purge); })
       .add_flag("--purge", purge, "Remove their logs, and the history of jobs");
+  line.add_remote(line.root(), "bridge", "Attach one program", run_bridge).group("");
   line.add_listing(line.root(), "status", "Show the nodes", status);
 }
 
@@ -113,18 +118,50 @@ void add_host_commands(command_line& line) {
   draining.add_flag("--undo", options.undo, "Let it take work again")->excludes(force);
 }
 
+void add_growth_commands(command_line& line) {
+  auto& options = line.slot<autoscale_options>();
+
+  line.add_listing(line.root(), "demand", "Show what waits for room, and the idle nodes", show_demand);
+  CLI::App& scaling =
+      line.add_remote(line.root(), "autoscale", "Start hosts for what waits, and stop those that are idle",
+                      [&](const target& cluster) { return autoscale(cluster, options); });
+  scaling
+      .add_option("--start", options.start,
+                  "Starts host $TROUPE_HOST, with `troupe start $TROUPE_START_FLAGS`")
+      ->type_name("COMMAND")
+      ->required();
+  scaling.add_option("--stop", options.stop, "Ends host $TROUPE_HOST")->type_name("COMMAND")->required();
+  scaling.add_option("--max", options.hosts_max, "The most hosts to have started")
+      ->check(from_to(1, 10'000))
+      ->required();
+  scaling.add_option("--min", options.hosts_min, "The fewest [default: 0]")->check(from_to(0, 10'000));
+  const auto add_time = [&](const char* name, double& seconds, const char* description) {
+    scaling.add_option(name, seconds, description)->type_name("SECONDS")->check(from_to(0.0, 1e7));
+  };
+  add_time("--delay", options.delay_seconds, "How long work waits before a host is started [default: 2]");
+  add_time("--idle", options.idle_seconds, "How long a host is idle before it is drained [default: 300]");
+  add_time("--start-timeout", options.start_seconds, "How long a host has to join [default: 600]");
+  add_size_options(scaling, options.each);
+  scaling.get_option("--cpus")->required()->description("CPUs of each host");
+  scaling.get_option("--gpus")->description("GPUs of each host");
+}
+
 void add_credentials_commands(command_line& line) {
   auto& name = line.slot<std::string>();
   auto& output = line.slot<std::string>();
+  auto& is_for_node = line.slot<bool>();
 
   CLI::App& keys = *line.root()
                         .add_subcommand("credentials", "Give teammates credentials of their own")
                         ->require_subcommand(1);
-  CLI::App& issuing =
-      line.add_remote(keys, "issue", "Write a file that lets its bearer in",
-                      [&](const target& cluster) { return issue_credentials(cluster, name, output); });
+  CLI::App& issuing = line.add_remote(
+      keys, "issue", "Write a file that lets its bearer in",
+      [&](const target& cluster) { return issue_credentials(cluster, name, output, is_for_node); });
   issuing.add_option("NAME", name, "Shown as the owner of their jobs")->required();
   issuing.add_option("-o,--output", output, "The file to write [default: NAME.pem]")->type_name("FILE");
+  issuing.add_flag("--node", is_for_node, "Let it also add a machine to the cluster");
+  line.add_remote(keys, "replace", "Give the cluster and its nodes new credentials, and shut out all others",
+                  replace_credentials);
   line.add_remote(keys, "revoke", "Shut out every file that was issued to a name",
                   [&](const target& cluster) { return revoke_credentials(cluster, name); })
       .add_option("NAME", name, "Whom they were issued to")
@@ -137,6 +174,7 @@ void add_credentials_commands(command_line& line) {
 void declare_cluster_commands(command_line& line) {
   add_node_commands(line);
   add_host_commands(line);
+  add_growth_commands(line);
   add_credentials_commands(line);
 }
 

@@ -25,6 +25,9 @@ void add_submit_command(command_line& line) {
       .add_option("--python", options.python,
                   "The interpreter for a .py file, at the same path on every node")
       ->type_name("PATH");
+  submitting
+      .add_option("--requirements", options.requirements, "Packages to install for a .py file, on each node")
+      ->type_name("FILE");
   submitting.add_option("--max-cpus", options.max_cpus, "The most CPUs that the job may reserve at once")
       ->check(from_to(0.0001, 1e9));
   submitting

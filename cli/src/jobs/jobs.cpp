@@ -12,6 +12,7 @@
 #include "services/launch/environment.hpp"
 #include "services/launch/job_folder.hpp"
 #include "services/launch/libraries.hpp"
+#include "services/launch/programs.hpp"
 #include "troupe/detail/formats/text_file.hpp"
 #include "troupe/errors.hpp"
 
@@ -24,18 +25,11 @@ constexpr auto reconnecting_time = 20s;
 /// An attempt to connect takes longer only if this process was paused, which does not count as waiting.
 constexpr auto attempt_time_max = 6s;
 
-bool is_executable(const std::filesystem::path& file) {
-  std::error_code ignored;
-  return std::filesystem::is_regular_file(file, ignored) && ::access(file.c_str(), X_OK) == 0;
-}
-
 /// Like a shell, but a bare name may also be a file in the current folder.
 std::filesystem::path find_program(const std::string& name) {
   if (is_executable(name)) return name;
-  std::istringstream folders{name.find('/') == std::string::npos ? environment_variable("PATH") : ""};
-  for (std::string folder; std::getline(folders, folder, ':');) {
-    if (auto file = std::filesystem::path{folder} / name; is_executable(file)) return file;
-  }
+  if (const auto found = name.find('/') == std::string::npos ? find_on_path(name) : std::nullopt)
+    return *found;
   std::error_code ignored;
   throw input_error{fmt::format(
       "cannot submit {}: {}", name,
@@ -50,15 +44,9 @@ code_bundle describe_job(const submit_options& options) {
   return code;
 }
 
-/// A `troupe` that pip installed lies beside the interpreter that has the package. If the wheel bundles its
-/// libraries, it lies in that interpreter's `lib/python3.N/site-packages/troupe.scripts`.
 std::filesystem::path find_python(const std::string& chosen) {
-  const auto own = std::filesystem::read_symlink("/proc/self/exe").parent_path();
-  const auto beside =
-      (own.filename() == "troupe.scripts" ? own / "../../../../bin" : own).lexically_normal() / "python3";
-  // Not canonical, since a virtual environment is known by the path of its link.
-  return std::filesystem::absolute(
-      chosen.empty() && is_executable(beside) ? beside : find_program(chosen.empty() ? "python3" : chosen));
+  const auto usual = chosen.empty() ? default_python() : std::nullopt;
+  return usual ? *usual : std::filesystem::absolute(find_program(chosen.empty() ? "python3" : chosen));
 }
 
 /// Sets the command, and returns the folder to ship: `--working-dir`, or else the current folder if the
@@ -81,6 +69,15 @@ std::filesystem::path describe_script(const submit_options& options, code_bundle
   code.folder.clear();
   code.command = {find_python(options.python), "-u", "-m", "troupe", "." / script.lexically_relative(folder)};
   code.command.insert(code.command.end(), options.command.begin() + 1, options.command.end());
+  if (const fs::path listed = options.requirements; !listed.empty()) {
+    const fs::path inside = fs::weakly_canonical(fs::absolute(listed)).lexically_relative(folder);
+    if (!fs::is_regular_file(listed))
+      throw input_error{fmt::format("cannot read {}: {}", listed.string(), absence_of(listed))};
+    if (*inside.begin() == "..")
+      throw input_error{
+          fmt::format("{} is not in {}, the folder that is shipped", listed.string(), folder.string())};
+    code.environment.push_back("TROUPE_REQUIREMENTS=" + inside.string());
+  }
   // Write no .pyc files, which `troupe fetch` would take for the job's output.
   code.environment.insert(code.environment.begin(), "PYTHONDONTWRITEBYTECODE=1");
   return folder;
@@ -144,6 +141,8 @@ int submit(const target& cluster, const submit_options& options) {
   std::optional<bundle_source> program;
   if (options.command.front().ends_with(".py") || !options.python.empty()) {
     folder = describe_script(options, request.code);
+  } else if (!options.requirements.empty()) {
+    throw input_error{"--requirements is for a Python script"};
   } else {
     executable = find_program(options.command.front());
     if (program.emplace(executable).bytes().empty())

@@ -6,7 +6,7 @@ import weakref
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NoReturn, Self
 
-from troupe import _core, _options
+from troupe import _call_options, _core, _options
 from troupe._code import Shipped
 from troupe._core import ObjectRef
 from troupe._drawing import Drawable
@@ -299,7 +299,7 @@ class BoundMethod:
         self._options = options
 
     def options(self, **options: Any) -> "BoundMethod":
-        chosen = _options.translated("a method", options, _options.METHOD)
+        chosen = _options.translated("a method", options, _call_options.METHOD)
         return BoundMethod(self._target, self._name, self._options | chosen, self._given | options)
 
     def bind(self, *args: Any, **kwargs: Any) -> Any:
@@ -310,9 +310,12 @@ class BoundMethod:
         actor = self._target
         target = actor._node if isinstance(actor, ClassNode) else actor
         bind = functools.partial(
-            _core.Binding.method, target=target, name=self._name, options=_options.for_call(self._options)
+            _core.Binding.method,
+            target=target,
+            name=self._name,
+            options=_call_options.for_call(self._options),
         )
-        call = bind_call(args, kwargs, bind, returns == "streaming", _options.context_of(self._options))
+        call = bind_call(args, kwargs, bind, returns == "streaming", _call_options.context_of(self._options))
         call._given = self._given
         if isinstance(actor, ClassNode) and actor._orders_calls and not call._streams:
             call._previous_call, actor._last_call = actor._last_call, call

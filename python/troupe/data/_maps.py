@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from types import AsyncGeneratorType, GeneratorType
 from typing import Any, NamedTuple
 
-from troupe import _core, _objects, _options, _placement, _workers
+from troupe import _call_options, _core, _objects, _options, _placement, _workers
 from troupe._code import Shipped, name_of
 from troupe._core import Batch, MapFrame
 from troupe.data._batches import Format, from_rows, from_table, is_table
@@ -217,12 +217,12 @@ class AsyncMap(Map):
 
 
 OPTIONS: _options.Table = {
-    **_options.RESOURCES,
-    **_options.PLACEMENT,
+    **_call_options.RESOURCES,
+    **_call_options.PLACEMENT,
     **_options.ignored("udf_modifying_row_count", "max_restarts", "name"),
     "max_calls": ("calls_max", _options.at_least(0)),
     "ray_remote_args_fn": ("more", _options.same),
-    "retry_exceptions": ("retried", _options.retried),
+    "retry_exceptions": ("retried", _call_options.retried),
     "max_retries": ("max_retries", _options.limit),
     "max_task_retries": ("max_retries", _options.limit),
     "concurrency": ("pool", pool_bounds),
@@ -237,7 +237,7 @@ OPTIONS: _options.Table = {
 }
 EXTRA = ("args", "kwargs", "init_args", "init_kwargs", "at_once", "retried", "max_retries")
 RESERVED = ("cpus", "gpus", "memory_bytes", "resources")
-REMOTE = {*_options.RESOURCES, *_options.PLACEMENT, "max_calls"}
+REMOTE = {*_call_options.RESOURCES, *_call_options.PLACEMENT, "max_calls"}
 
 
 def with_defaults(given: Mapping[str, Any], settings: DataContext) -> dict[str, Any]:

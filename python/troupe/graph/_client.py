@@ -105,7 +105,7 @@ class Graph:
         """Lets a known dataset say more about its features than its files do."""
 
     def ids_of(self, node_type: str, own_ids: Any) -> Array:
-        """The ids by which the graph knows the nodes of a type that have these numbers or texts as their own."""
+        """The graph's ids for the nodes of a type that have these numbers or texts as their own ids."""
         given = np.asarray(only_column(own_ids, "node ids")).reshape(-1)
         if given.dtype.kind in "OUST" or given.dtype == np.uint64:
             return np.asarray(self._shards.ids_of_names(node_type, [str(each) for each in given.tolist()]))
@@ -228,7 +228,7 @@ class Graph:
     def node_features(
         self, nodes: Any, features: Any, feature_type: Any = None, timestamps: Any = None
     ) -> Array:
-        """`features` has names, or rows of an id and a width. They lie side by side, cut or padded with zeros."""
+        """`features` has names, or rows of an id and a width. They lie side by side, cut or zero-padded."""
         return self._side_by_side("node", nodes, features, feature_type, timestamps)
 
     def edge_features(

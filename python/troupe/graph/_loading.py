@@ -46,7 +46,7 @@ def convert(input: Place, output: Place, **options: Any) -> dict[str, Any]:
 
 def convert_into(input: Place, folder: Place, **options: Any) -> None:
     """As `convert`, for a folder that holds other files too."""
-    os.makedirs(folder, exist_ok=True)
+    Path(folder).mkdir(parents=True, exist_ok=True)
     # Hidden, since the input may be that same folder.
     with tempfile.TemporaryDirectory(prefix=".", dir=folder) as scratch:
         convert(input, Path(scratch, "graph"), **options)

@@ -1,6 +1,7 @@
 """Samples a batch in PyG's terms. It needs only NumPy, so the workers that run it do not import PyTorch.
 
-PyG passes messages along edges to the seeds, so it samples in-edges. Those are the out-edges of the reversed graph.
+PyG passes messages along edges to the seeds, so it samples in-edges.
+Those are the out-edges of the reversed graph.
 """
 
 from collections.abc import Mapping
@@ -40,7 +41,7 @@ class Attribute:
 
 
 def attributes_among(forms: list[dict[str, Any]], wanted: Mapping[str, Any] | None) -> list[Attribute]:
-    """By default every dense feature, under its name. Of unnamed ones, 0 is `x`, and 1 is `y` if it is one number."""
+    """By default each dense feature by its name. Unnamed, 0 is `x`, and 1 is `y` if it is one number."""
     known: dict[Any, tuple[tuple[int, int, str], bool]] = {}
     usual = {}
     for each in forms:
@@ -51,7 +52,8 @@ def attributes_among(forms: list[dict[str, Any]], wanted: Mapping[str, Any] | No
         )
         if each["id"] in known and (wanted is None or each["name"] in str(wanted)):
             raise InputError(
-                f"the feature {each['name'] or each['id']!r} has several dtypes, so choose the attributes without it"
+                f"the feature {each['name'] or each['id']!r} has several dtypes, "
+                "so choose the attributes without it"
             )
         is_label = not each["name"] and each["id"] == 1 and width == 1
         known[each["id"]] = known[each["name"]] = (
@@ -66,7 +68,8 @@ def attributes_among(forms: list[dict[str, Any]], wanted: Mapping[str, Any] | No
         keys = given if isinstance(given, list | tuple) else [given]
         if unknown := [key for key in keys if key not in known]:
             raise InputError(
-                f"the attribute {name!r} needs the dense feature {unknown[0]!r}, but there are only {list(usual)}"
+                f"the attribute {name!r} needs the dense feature {unknown[0]!r}, "
+                f"but there are only {list(usual)}"
             )
         attributes.append(
             Attribute(name, tuple(known[key][0] for key in keys), keys is not given and known[given][1])
@@ -97,7 +100,8 @@ class Schema:
             all(self.has_text_ids) and all(each["source_type"] for each in info["edge_types"])
         ):
             raise InputError(
-                "this graph does not say which node types its edge types join; `from_tables` makes one that does"
+                "this graph does not say which node types its edge types join; "
+                "`from_tables` makes one that does"
             )
         if not is_hetero and self.has_own_ids:
             raise InputError(
@@ -215,14 +219,14 @@ class Sampler:
         places = np.empty(len(kinds), np.int64)
         reached = [len(seeds), *(hop["nodes"] for hop in found["hops"])]
         nodes = {}
-        for kind, key in enumerate(order):
+        for kind, name in enumerate(order):
             own = np.flatnonzero(kinds == kind)
             places[own] = np.arange(len(own))
-            nodes[key] = self.node_store(key, found["nodes"][own])
+            nodes[name] = self.node_store(name, found["nodes"][own])
             if self.disjoint:
-                nodes[key]["batch"] = found["origins"][own]
+                nodes[name]["batch"] = found["origins"][own]
             if not self.is_induced:
-                nodes[key]["num_sampled_nodes"] = np.diff(np.searchsorted(own, [0, *reached])).tolist()
+                nodes[name]["num_sampled_nodes"] = np.diff(np.searchsorted(own, [0, *reached])).tolist()
         return nodes, {
             key: self.edge_store(each, found["hops"], places) for key, each in self.schema.edges.items()
         }
@@ -318,7 +322,7 @@ def rows_of(hop: dict[str, Any], chosen: Array) -> dict[str, Any]:
 
 
 def with_repeated_seeds(found: Subgraph) -> Array:
-    """As in PyG, a seed that is given twice has two rows, each with edges. Returns the former place of each node."""
+    """As in PyG, a seed given twice has two rows, each with edges. Returns each node's former place."""
     seeds, count = found["seeds"], len(found["nodes"])
     firsts = np.unique(seeds, return_index=True)[1]
     former = np.concatenate([seeds, np.arange(len(firsts), count)])

@@ -44,7 +44,8 @@ def core_rows(rows: Any) -> Any:
         rows = rows.to_arrow()
     if not (isinstance(rows, Mapping) or package_of(rows) in ("pandas", "pyarrow")):
         raise TypeError(
-            f"a table is a data frame, an Arrow table, a dict of columns, a dataset or a path, not {rows!r:.60}"
+            "a table is a data frame, an Arrow table, a dict of columns, a dataset or a path, "
+            f"not {rows!r:.60}"
         )
     return from_table(rows)
 

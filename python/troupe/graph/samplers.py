@@ -5,6 +5,7 @@ import math
 import random
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, islice
+from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -21,7 +22,7 @@ Row = TypeVar("Row")
 
 def get_files(filenames: str, worker_index: int, num_workers: int) -> list[str]:
     """A worker's share of the files that match a pattern."""
-    files = sorted(glob.glob(filenames))
+    files = sorted(glob.glob(filenames))  # noqa: PTH207
     if len(files) < num_workers:
         raise InputError(f"{len(files)} files match {filenames}, which is too few for {num_workers} workers")
     return files[worker_index::num_workers]
@@ -29,7 +30,7 @@ def get_files(filenames: str, worker_index: int, num_workers: int) -> list[str]:
 
 def _parsed(files: Sequence[str], parse: Callable[[str], Row]) -> Iterator[Row]:
     for file in files:
-        with open(file, encoding="utf-8-sig") as lines:
+        with Path(file).open(encoding="utf-8-sig") as lines:
             for number, line in enumerate(lines, 1):
                 try:
                     if line.strip():

@@ -92,7 +92,7 @@ def request_route(prefix: str, path: str, target: Application) -> _core.Route:
     handler = Handler(
         (prefix.rstrip("/") + path).rstrip("/"), takes_request, _workers.is_async(code), may_block
     )
-    answer = Shipped(handler, f"{target._label}.__call__", _core.Role.ON_INSTANCE)
+    answer = Shipped(handler, f"{target._label}.__call__", _core.Role.ON_INSTANCE)  # type: ignore[arg-type]
     request = _core.Node.inputs().item(0, "request")
     root = _core.Binding((request,), {}, "").method(target._node, answer.name, {}, answer.code())
     return _core.Route(path, root, 1, [], is_raw=True, streams=False, has_outputs=False)
@@ -159,10 +159,10 @@ def run(
 
     It returns once requests are taken. Serving under a name that is in use updates that application.
     """
-    chosen = served().defaults | _options.translated(
+    chosen: dict[str, Any] = served().defaults | _options.translated(
         "serve.run", options, RUN, ("blocking", "name", "route_prefix")
     )
-    chosen = {"name": name, "route": route_prefix or "/", "detached": _core.has_head()} | DEFAULTS | chosen
+    chosen = {"name": name, "route": route_prefix or "/", "detached": _core.has_head(), **DEFAULTS, **chosen}
     if route_prefix is None:
         # An application always listens, so it gets a token that nobody knows.
         chosen |= {"token": os.urandom(32).hex(), "port": 0}

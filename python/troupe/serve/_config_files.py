@@ -8,7 +8,7 @@ from pathlib import Path
 
 import yaml
 
-from troupe import _options
+from troupe import _environments, _options
 from troupe._options import Options, same, text
 from troupe.dag import DAGNode
 from troupe.exceptions import InputError
@@ -72,7 +72,7 @@ def deploy(file: Path) -> list[str]:
         if name in built:
             raise InputError(f"{file} has two applications named {name!r}")
         # Its module may read them as it is imported.
-        os.environ.update(_options.environment(entry.get("runtime_env", {})).get("env_vars", {}))
+        os.environ.update(_environments.checked(entry.get("runtime_env", {})).get("env_vars", {}))
         shared = {"logging_config": entry.get("logging_config", config.get("logging_config"))}
         root = imported(entry["import_path"], entry.get("args", {}))
         root = reconfigured(root, entry.get("deployments", {}), shared, entry.get("runtime_env"))

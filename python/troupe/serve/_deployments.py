@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple, NoReturn, overload
 
-from troupe import _core, _environments, _options, _placement, _workers
+from troupe import _call_options, _core, _environments, _options, _placement, _workers
 from troupe._actors import methods_of
 from troupe._code import Shipped, name_of
 from troupe._options import Options, real, same, whole
@@ -30,8 +30,8 @@ AUTOSCALING: _options.Table = {
     **_options.noticed("policy", "replicas follow target_ongoing_requests"),
 }
 REPLICA: _options.Table = {
-    **_options.RESOURCES,
-    **{name: _options.PLACEMENT[name] for name in ("runtime_env", "label_selector")},
+    **_call_options.RESOURCES,
+    **{name: _call_options.PLACEMENT[name] for name in ("runtime_env", "label_selector")},
 }
 LOGGING: _options.Table = {
     "log_level": ("log_level", same),

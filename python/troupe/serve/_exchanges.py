@@ -31,7 +31,7 @@ after_response: set[Any] = set()
 
 @functools.cache
 def port() -> _core.ExchangePort:
-    made = _core.ExchangePort()
+    made = _core.ExchangePort(False)
     asyncio.get_running_loop().add_reader(made.fileno(), take_parts)
     return made
 
@@ -109,14 +109,15 @@ class Exchange:
         kind = message["type"]
         if kind.endswith("http.response.start") and not self.start:
             self.start = message
-            return None
+            return
         if not kind.endswith("http.response.body") or not self.start or self.is_complete:
             raise RuntimeError(f"an application cannot send {kind!r} at this point of its response")
         body, has_more = bytes(message.get("body", b"")), message.get("more_body", False)
         if not self.has_sent_head:
             status, headers = int(self.start["status"]), list(self.start.get("headers", ()))
             if not has_more:
-                return self.complete((status, headers, body))
+                self.complete((status, headers, body))
+                return
             self.send_head(status, headers)
         await self.send_in_parts(BODY, body, has_more)
         if not has_more:
@@ -216,9 +217,8 @@ class WebSocket(Exchange):
         elif kind == "websocket.send" and is_open:
             text = message.get("text")
             async with self.sending:
-                await self.send_in_parts(
-                    *(BINARY, bytes(message["bytes"])) if text is None else (TEXT, text.encode()), False
-                )
+                form, data = (BINARY, bytes(message["bytes"])) if text is None else (TEXT, text.encode())
+                await self.send_in_parts(form, data, False)
         elif kind == "websocket.close" and is_open:
             async with self.sending:
                 if not self.is_closed:
@@ -240,7 +240,7 @@ async def serve(exchange: Exchange, app: App, scope: Message) -> Whole | None:
     result: asyncio.Future[Whole | None] = asyncio.get_running_loop().create_future()
     task = asyncio.create_task(exchange.run(app, scope, result.set_result))
     try:
-        await asyncio.wait([result, task], return_when=asyncio.FIRST_COMPLETED)
+        await asyncio.wait(list[asyncio.Future[Any]]([result, task]), return_when=asyncio.FIRST_COMPLETED)
     except asyncio.CancelledError:
         task.cancel()
         raise

@@ -1,4 +1,4 @@
-"""Replicas that each hold a few of many models. Calls for one model go to the same replica while it has room."""
+"""Replicas that each hold a few of many models. A model's calls go to one replica while it has room."""
 
 import asyncio
 import functools
@@ -12,7 +12,7 @@ from troupe.exceptions import InputError
 
 
 def get_multiplexed_model_id() -> str:
-    """From the request's header `serve_multiplexed_model_id`, or the handle's option. Empty without either."""
+    """From the header `serve_multiplexed_model_id`, or the handle's option. Empty without either."""
     return str(_context.current().get("model", ""))
 
 
@@ -40,7 +40,7 @@ class Models:
 
 
 def multiplexed(func: Any = None, max_num_models_per_replica: int = 3) -> Any:
-    """For an `async` function or method that loads a model by its name. The least recently used is dropped."""
+    """For an `async` function or method that loads a model by name. The least recently used goes."""
     if max_num_models_per_replica < 1 and max_num_models_per_replica != -1:
         raise InputError("max_num_models_per_replica must be 1 or more, or -1 for any number")
     if func is None:

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from troupe import _context, _core, _workers
+from troupe import _core, _shutdown, _workers
 from troupe._options import Options
 from troupe.dag._nodes import Hole, replaced
 from troupe.exceptions import TroupeError
@@ -88,7 +88,7 @@ class Constructor:
         global own
         own = ReplicaContext(_core.this_application(), self.name, _core.own_call()["worker"], self.code)
         start_logging(self.logging)
-        _context.before_shutdown[:] = [shut_down]
+        _shutdown.hooks[:] = [shut_down]
         if not isinstance(self.code, type):
             return self.code
         if self.template:

@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator, Iterator
 from typing import Any, NoReturn
 
-from troupe import _core, _options
+from troupe import _call_options, _core, _options
 from troupe._actors import ActorHandle, ActorMethod
 from troupe._generators import ObjectRefGenerator
 from troupe._objects import cancel
@@ -20,7 +20,7 @@ setattr(DeploymentResponse, "_to_object_ref", own_ref)  # noqa: B010
 setattr(DeploymentResponse, "_to_object_ref_sync", lambda response, **options: response)  # noqa: B010
 
 OPTIONS: _options.Table = {
-    **_options.without(dict(_options.METHOD), "num_returns"),
+    **_options.without(dict(_call_options.METHOD), "num_returns"),
     "method_name": ("method", _options.text),
     "multiplexed_model_id": ("model", _options.text),
     **_options.ignored("_by_reference", "_prefer_local_routing", "use_new_handle_api"),

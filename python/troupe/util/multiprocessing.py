@@ -42,7 +42,7 @@ class Pool(ThreadPool):
         if not is_initialized():
             init(ray_address, num_cpus=None if ray_address else processes)
         kind = remote(PoolWorker).options(**ray_remote_args or {})
-        self._start = lambda: kind.remote(initializer, list(initargs or ()))
+        self._start: Callable[[], ActorHandle] = lambda: kind.remote(initializer, list(initargs or ()))
         self._calls_max = maxtasksperchild
         self._spare = [self._start() for _ in range(processes or int(cluster_resources()["CPU"]))]
         self._busy: set[ActorHandle] = set()

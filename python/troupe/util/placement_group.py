@@ -7,7 +7,7 @@ import time
 from collections import OrderedDict
 from typing import Any
 
-from troupe import _context, _core, _options, _workers
+from troupe import _call_options, _context, _core, _options, _workers
 from troupe._actors import get_actor, kill
 from troupe._cluster import LABEL
 from troupe._core import ObjectRef
@@ -19,7 +19,7 @@ STRATEGIES = ["PACK", "SPREAD", "STRICT_PACK", "STRICT_SPREAD"]
 BUNDLES_MAX = 1000
 REMEMBERED_MAX = 1000
 OTHERS: _options.Table = {
-    "lifetime": ("is_detached", _options.is_detached),
+    "lifetime": ("is_detached", _call_options.is_detached),
     "bundle_label_selector": ("labels", lambda given: [_options.labels(each) for each in given]),
     "wait_for_nodes": ("wait_for_nodes", _options.flag),
     **_options.ignored("_max_cpu_fraction_per_node", "_soft_target_node_id"),

@@ -42,7 +42,8 @@ class Items:
     def put_all(self, items: list[Any]) -> None:
         if 0 < self.items.maxsize < self.size() + len(items):
             raise Full(
-                f"{len(items)} more items do not fit in a queue of {self.items.maxsize} that holds {self.size()}"
+                f"{len(items)} more items do not fit in a queue of {self.items.maxsize} "
+                f"that holds {self.size()}"
             )
         for item in items:
             self.items.put_nowait(item)

@@ -19,6 +19,7 @@ namespace {
 constexpr std::ptrdiff_t outgoing_max = 32;
 /// Higher, since a peer may open several, and each direct connection is one until its ticket is read.
 constexpr std::ptrdiff_t incoming_max = 3 * outgoing_max;
+constexpr std::ptrdiff_t strangers_max = incoming_max / 2;
 /// One stream keeps a core busy at each end, and the node's work needs the others.
 constexpr double cpus_per_stream = 4;
 constexpr double streams_per_peer_max = 4;
@@ -36,12 +37,22 @@ bulk_streams::bulk_streams(router& routes, const std::filesystem::path& credenti
     : routes_{routes},
       streams_per_peer_{
           static_cast<std::size_t>(std::clamp(cpus / cpus_per_stream, 1.0, streams_per_peer_max))},
-      tls_{credentials},
       listener_{listen_at({host, 0})},
       own_{address{host, own_address(listener_).port}.as_seen_from_outside()},
       on_broken_{std::move(on_broken)},
       on_ticket_{std::move(on_ticket)},
+      tls_{credentials},
       acceptor_{[this] { watch_port(); }} {}
+
+void bulk_streams::use(const std::filesystem::path& credentials) {
+  const std::lock_guard lock{mutex_};
+  tls_ = tls_context{credentials};
+}
+
+tls_context bulk_streams::tls() {
+  const std::lock_guard lock{mutex_};
+  return tls_;
+}
 
 void bulk_streams::add(node_id node, address at) {
   const std::lock_guard lock{mutex_};
@@ -106,9 +117,19 @@ void bulk_streams::watch_port() {
     }
     const std::lock_guard lock{mutex_};
     if (is_stopping_) return;
-    if (arrived) start({}, std::move(arrived));
+    if (arrived) {
+      make_room_for_stranger();
+      start({}, std::move(arrived));
+    }
     has_strangers = abort_slow_handshakes();
   }
+}
+
+/// The oldest goes, so that a flood cannot keep out a peer, whose handshake is quick.
+void bulk_streams::make_room_for_stranger() {
+  const auto is_stranger = [](const stream& each) { return each.handshake_due != never && !each.is_aborted; };
+  if (std::ranges::count_if(streams_, is_stranger) >= strangers_max)
+    abort(*std::ranges::find_if(streams_, is_stranger));
 }
 
 /// Returns whether any handshake is still under way.
@@ -183,7 +204,7 @@ void bulk_streams::send_until_idle(stream& own) {
   if (own.is_aborted) return;
   own.socket = std::move(connected);
   lock.unlock();
-  tls_stream wire{tls_, own.socket, tls_stream::end::writer};
+  tls_stream wire{tls(), own.socket, tls_stream::end::writer};
 
   frame_bytes batch;
   lock.lock();
@@ -206,7 +227,7 @@ void bulk_streams::send_until_idle(stream& own) {
 void bulk_streams::receive(stream& own) {
   if (char first = 1; recv(own.socket.get(), &first, 1, MSG_PEEK) == 1 && first == 0)
     return on_ticket_(own.socket);
-  tls_stream wire{tls_, own.socket, tls_stream::end::reader};
+  tls_stream wire{tls(), own.socket, tls_stream::end::reader};
   {
     const std::lock_guard lock{mutex_};
     own.handshake_due = never;

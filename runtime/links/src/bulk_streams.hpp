@@ -28,6 +28,8 @@ public:
 
   const address& listening_at() const { return own_; }
 
+  /// For the streams that open from now on.
+  void use(const std::filesystem::path& credentials);
   void add(node_id node, address at);
   void remove(node_id node);
   std::optional<address> address_of(node_id node);
@@ -54,7 +56,9 @@ private:
     deadline next_dial{};
   };
 
+  tls_context tls();
   void watch_port();
+  void make_room_for_stranger();
   bool abort_slow_handshakes();
   stream* start(node_id to, descriptor socket);
   void run(stream& own);
@@ -65,13 +69,13 @@ private:
 
   router& routes_;
   const std::size_t streams_per_peer_;
-  const tls_context tls_;
   const descriptor listener_;
   const address own_;
   const std::function<void(node_id)> on_broken_;
   const std::function<void(const descriptor&)> on_ticket_;
 
   std::mutex mutex_;
+  tls_context tls_;
   std::map<node_id, peer> peers_;
   std::list<stream> streams_;
   bool is_stopping_ = false;

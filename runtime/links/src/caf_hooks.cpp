@@ -1,6 +1,8 @@
 // These functions interpose on CAF's and OpenSSL's own, to do what CAF 0.17 offers no way to do. They are
 // linked only with the code that opens links, and they change only the handshakes of CAF's own connections.
 
+#include "caf_hooks.hpp"
+
 #include <dlfcn.h>
 #include <openssl/err.h>
 #include <openssl/ssl.h>
@@ -8,8 +10,10 @@
 #include <poll.h>
 #include <sys/socket.h>
 
+#include <atomic>
 #include <caf/detail/get_root_uuid.hpp>
 #include <caf/openssl/session.hpp>
+#include <set>
 
 #include "base/ids.hpp"
 #include "base/machine/credentials.hpp"
@@ -52,10 +56,58 @@ using namespace troupe::detail;
 
 const int caf_mark = SSL_CTX_get_ex_new_index(0, nullptr, nullptr, nullptr, nullptr);
 
+std::mutex dialling;
+std::atomic<credential_role> role_required = credential_role::head;
+std::atomic<bool> was_role_unmet = false;
+
+/// The accepted connections that have yet to be let in.
+class strangers {
+public:
+  static strangers& all() {
+    static auto* const only = new strangers;
+    return *only;
+  }
+
+  /// Returns false for one that has had to make room. That is the oldest, since a member's handshake is
+  /// quick.
+  bool keep(std::uint64_t& number) {
+    constexpr std::size_t count_max = 128;
+    const std::lock_guard lock{mutex_};
+    if (number == 0) numbers_.insert(number = ++last_number_);
+    if (numbers_.size() > count_max) numbers_.erase(numbers_.begin());
+    return numbers_.contains(number);
+  }
+  void forget(std::uint64_t number) {
+    const std::lock_guard lock{mutex_};
+    numbers_.erase(number);
+  }
+
+private:
+  std::mutex mutex_;
+  std::set<std::uint64_t> numbers_;
+  std::uint64_t last_number_ = 0;
+};
+
 struct handshake {
+  handshake() = default;
+  handshake(handshake&&) = delete;
+  ~handshake() { strangers::all().forget(stranger); }
+
   deadline began = steady::now();
   deadline last_tried{};
+  std::uint64_t stranger = 0;
 };
+
+int verify(int is_valid, X509_STORE_CTX* chain) {
+  const X509& shown = *X509_STORE_CTX_get_current_cert(chain);
+  const auto* const ssl =
+      static_cast<SSL*>(X509_STORE_CTX_get_ex_data(chain, SSL_get_ex_data_X509_STORE_CTX_idx()));
+  if (!is_valid || is_revoked(shown)) return 0;
+  if (X509_STORE_CTX_get_error_depth(chain) > 0 || SSL_is_server(ssl) == 1 || role_in(shown) >= role_required)
+    return 1;
+  was_role_unmet = true;
+  return 0;
+}
 
 handshake& handshake_of(SSL* ssl) {
   static const int slot = SSL_get_ex_new_index(
@@ -77,38 +129,53 @@ void rest_for(SSL* ssl, const handshake& stalled) {
 }
 
 // Limits a handshake's time, because CAF closes a silent connection only after the handshake is done.
-int shake_hands(SSL* ssl, int (*openssl)(SSL*)) {
+int shake_hands(SSL* ssl, int (*openssl)(SSL*), bool is_accepted) {
   constexpr auto handshake_time_max = 5s;
   ERR_clear_error();
   if (!SSL_CTX_get_ex_data(SSL_get_SSL_CTX(ssl), caf_mark)) return openssl(ssl);
   handshake& state = handshake_of(ssl);
   rest_for(ssl, state);
   state.last_tried = steady::now();
-  if (state.last_tried - state.began > handshake_time_max) shutdown(SSL_get_fd(ssl), SHUT_RDWR);
-  return openssl(ssl);
+  if (state.last_tried - state.began > handshake_time_max ||
+      (is_accepted && !strangers::all().keep(state.stranger)))
+    shutdown(SSL_get_fd(ssl), SHUT_RDWR);
+  const int result = openssl(ssl);
+  if (result == 1) strangers::all().forget(state.stranger);
+  return result;
 }
 
 }  // namespace
 
+role_requirement::role_requirement(credential_role least) : lock_{dialling} {
+  role_required = least;
+  was_role_unmet = false;
+}
+
+// A handshake that outlasts its dial must not pass more easily than it would have.
+role_requirement::~role_requirement() {
+  role_required = credential_role::head;
+}
+
+bool role_requirement::was_unmet() const {
+  return lock_.owns_lock() && was_role_unmet;
+}
+
 extern "C" int SSL_accept(SSL* ssl) {
   static const auto openssl = reinterpret_cast<decltype(&SSL_accept)>(dlsym(RTLD_NEXT, "SSL_accept"));
-  return shake_hands(ssl, openssl);
+  return shake_hands(ssl, openssl, true);
 }
 
 extern "C" int SSL_connect(SSL* ssl) {
   static const auto openssl = reinterpret_cast<decltype(&SSL_connect)>(dlsym(RTLD_NEXT, "SSL_connect"));
-  return shake_hands(ssl, openssl);
+  return shake_hands(ssl, openssl, false);
 }
 
-// Revoked credentials fail the handshake, like a stranger's.
+// Credentials that are revoked, or lack the role that was dialled for, fail the handshake like a stranger's.
 extern "C" void SSL_CTX_set_verify(SSL_CTX* ctx, int mode, SSL_verify_cb callback) {
   static const auto openssl =
       reinterpret_cast<decltype(&SSL_CTX_set_verify)>(dlsym(RTLD_NEXT, "SSL_CTX_set_verify"));
-  const SSL_verify_cb unless_revoked = [](int is_valid, X509_STORE_CTX* chain) -> int {
-    return is_valid && !troupe::detail::is_revoked(*X509_STORE_CTX_get_current_cert(chain));
-  };
   if (is_making_session) SSL_CTX_set_ex_data(ctx, caf_mark, ctx);
-  openssl(ctx, mode, is_making_session ? unless_revoked : callback);
+  openssl(ctx, mode, is_making_session ? verify : callback);
 }
 
 // OpenSSL keeps one queue of errors for each thread, which must be empty before each of these calls. CAF

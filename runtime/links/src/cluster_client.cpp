@@ -3,7 +3,9 @@
 #include <spdlog/spdlog.h>
 #include <sys/eventfd.h>
 
+#include "attachments.hpp"
 #include "base/machine/machine.hpp"
+#include "credential_keeper.hpp"
 #include "links/joining.hpp"
 #include "protocol/messages/names.hpp"
 #include "protocol/messages/restarts.hpp"
@@ -36,11 +38,18 @@ void cluster_client::start(socket_receiver& processes) {
     requests_ = made.get();
     return made;
   });
+  actors_.add(keeper_port, blocking, [&](outbox& out) {
+    return std::make_unique<credential_keeper>(out, links_, config_.credentials);
+  });
   if (self_.head) {
+    actors_.add(attachments_port, blocking, [&](outbox& out) {
+      return std::make_unique<attachments>(out, std::bind_front(&peer_links::identity_at, &links_));
+    });
     add_head_services(
         actors_, head_state_,
         {self_, config_.database, config_.authority, config_.folder, extensions_,
-         std::bind_front(&peer_links::identity_at, &links_), std::bind_front(&peer_links::expel, &links_),
+         std::bind_front(&peer_links::identity_at, &links_),
+         std::bind_front(&peer_links::linked_nodes, &links_), std::bind_front(&peer_links::expel, &links_),
          [this](port to, const states_changed& news) { routes_.tell(to, news); },
          [this] { end_node(true); }});
     for (const auto& [at, make] : config_.head_services) actors_.add(at, blocking, make);

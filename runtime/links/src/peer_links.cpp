@@ -13,8 +13,10 @@
 #include <map>
 
 #include "bulk_streams.hpp"
+#include "caf_hooks.hpp"
 #include "connector.hpp"
 #include "node/actor_host.hpp"
+#include "protocol/messages/credentials.hpp"
 #include "protocol/messages/load.hpp"
 #include "protocol/messages/membership.hpp"
 #include "silence_detector.hpp"
@@ -127,6 +129,7 @@ struct peer_links::state {
       const auto said = from_bytes<hello>(bytes);
       const auto dialler = check(said.shown, greeting_of(said.node, self->node()), credentials());
       if (!dialler || (said.wanted == role::head && own != role::head)) return answer;
+      if (said.own != role::admin_client && dialler->role == credential_role::teammate) return answer;
       if (said.own == role::admin_client && !has_spare_descriptors(descriptors_kept_from_admin_clients)) {
         answer.result = reception::full;
         return answer;
@@ -151,7 +154,7 @@ struct peer_links::state {
     const std::lock_guard lock{mutex};
     if (former.contains(node) || links.contains(node)) return false;
     self->monitor(made.gateway);
-    arrivals.emplace(made.gateway.address(), arrival{node});
+    arrivals.emplace(made.gateway.address(), arrival{node, made.is_admin_client});
     links.emplace(node, std::move(made));
     routes.on_node_linked(node);
     return true;
@@ -230,7 +233,11 @@ struct peer_links::state {
     }
     std::span<const char> rest{unread};
     for (frame in; take_frame(rest, in);) {
-      if (in.to.node == routes.self()) routes.route(in);
+      // An admin client speaks only for itself, and never as a member.
+      const bool is_allowed = !found->second.is_admin_client ||
+                              (in.from.node == found->second.node && in.kind != kind_of<join_wanted> &&
+                               in.kind != kind_of<credentials_replaced>);
+      if (in.to.node == routes.self() && is_allowed) routes.route(in);
     }
     if (rest.size() < unread.size()) unread = frame_bytes{rest.begin(), rest.end()};
   }
@@ -239,6 +246,7 @@ struct peer_links::state {
 
   struct arrival {
     node_id node;
+    bool is_admin_client = false;
     frame_bytes unread{};
     std::uint64_t to_acknowledge = 0;  ///< Bytes received.
     std::uint64_t unacknowledged = 0;  ///< Bytes sent.
@@ -302,12 +310,18 @@ peer_links::dialled peer_links::dial(const address& to, role wanted) {
   // CAF's own connect has no deadline, and cannot say why it failed.
   connect_to(to, dial_time_max);
   const deadline silent_at = steady::now() + heartbeat_interval * silence_detector::silent_checks_max;
+  std::optional<role_requirement> required{wanted == role::head ? credential_role::head
+                                                                : credential_role::node};
   const auto refused = [&](const caf::error&) {
+    if (required && required->was_unmet()) {
+      throw error{fmt::format("{} shows credentials of this cluster, but is not {}: see `troupe status`",
+                              to_string(to), wanted == role::head ? "its head" : "a node")};
+    }
     if (steady::now() >= silent_at)
       throw error{fmt::format("{} takes connections, but does not answer: it may be frozen", to_string(to))};
     throw error{
         fmt::format("{} is not a node of this cluster, or does not accept these credentials, which may "
-                    "have been revoked",
+                    "have been revoked or replaced",
                     to_string(to))};
   };
 
@@ -323,6 +337,8 @@ peer_links::dialled peer_links::dial(const address& to, role wanted) {
             if (!peer) refused({});
           },
           refused);
+
+  required.reset();
 
   const node_id own = state_->routes.self();
   const hello said{own, state_->own, wanted, prove(state_->credentials(), greeting_of(own, peer.node())),
@@ -386,6 +402,23 @@ void peer_links::cut_revoked() {
   for (const auto& [node, each] : state_->links) {
     if (is_revoked(each.dialler.serial)) cut(node);
   }
+}
+
+void peer_links::on_credentials_replaced(node_id spared) {
+  state_->streams->use(state_->credentials());
+  const std::lock_guard lock{state_->mutex};
+  for (const auto& [node, each] : state_->links) {
+    if (each.is_admin_client && node != spared) cut(node);
+  }
+}
+
+std::vector<node_id> peer_links::linked_nodes() {
+  const std::lock_guard lock{state_->mutex};
+  std::vector<node_id> nodes;
+  for (const auto& [node, each] : state_->links) {
+    if (!each.is_admin_client) nodes.push_back(node);
+  }
+  return nodes;
 }
 
 credential_identity peer_links::identity_at(node_id node) {

@@ -37,8 +37,10 @@ void set_option(const descriptor& socket, int level, int name, const Value& valu
   checked(setsockopt(socket.get(), level, name, &value, sizeof value), "set a socket's option");
 }
 
-int unless_revoked(int is_valid, X509_STORE_CTX* chain) {
-  return is_valid && !is_revoked(*X509_STORE_CTX_get_current_cert(chain));
+int if_of_a_node(int is_valid, X509_STORE_CTX* chain) {
+  const X509& shown = *X509_STORE_CTX_get_current_cert(chain);
+  const bool is_authority = X509_STORE_CTX_get_error_depth(chain) > 0;
+  return is_valid && !is_revoked(shown) && (is_authority || role_in(shown) >= credential_role::node);
 }
 
 }  // namespace
@@ -51,7 +53,7 @@ tls_context::tls_context(const std::filesystem::path& credentials)
               SSL_CTX_use_certificate_chain_file(settings, file) == 1 &&
               SSL_CTX_use_PrivateKey_file(settings, file, SSL_FILETYPE_PEM) == 1 &&
               SSL_CTX_load_verify_file(settings, file) == 1 && SSL_CTX_set_num_tickets(settings, 0) == 1);
-  SSL_CTX_set_verify(settings, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, unless_revoked);
+  SSL_CTX_set_verify(settings, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, if_of_a_node);
 }
 
 tls_stream::tls_stream(const tls_context& context, const descriptor& socket, end own)

@@ -112,6 +112,13 @@ std::vector<cache_answer> look_up_cached(std::span<const cache_key> keys) {
   return answers;
 }
 
+void keep_cached(const cache_key& key, value content) {
+  const auto active = current_session();
+  if (const auto refusal =
+          await_reply(*active, ask_cache(*active, claim_ended{.terms = {key}, .result = std::move(content)})))
+    throw_failure(*refusal);
+}
+
 object submit_cached(call&& what) {
   const auto active = current_session();
   const auto is_at_hand = [](const argument& each) {

@@ -20,6 +20,7 @@
 #include "troupe/detail/job.hpp"
 #include "worker.hpp"
 #include "worker/crash_report.hpp"
+#include "worker/far_attachment.hpp"
 #include "worker/start.hpp"
 
 namespace troupe {
@@ -100,13 +101,16 @@ void start_job(program_description described, const init_options& options, const
   std::unique_ptr<node> private_node = is_in_process || (!submitted && address.empty())
                                            ? start_private_node(options, extended, threads.get())
                                            : nullptr;
+  const bool is_far = !private_node && attaches_from_afar(address);
   const node_id home_node = submitted      ? submitted->node
                             : private_node ? private_node->id()
+                            : is_far       ? start_bridge(address)
                                            : home{}.node_for(address);
 
   const auto process = std::make_shared<session>(greet_node(home_node, {}),
                                                  job_terms{.max_cpus = submitted ? submitted->max_cpus : 0},
                                                  !private_node, extended.make_queues);
+  process->link.is_far = is_far;
   process->start();
   std::vector<std::string> environment = submitted ? submitted->environment : troupe_variables();
   environment.insert(environment.end(), described.environment.begin(), described.environment.end());

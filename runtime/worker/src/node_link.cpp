@@ -114,7 +114,7 @@ void node_link::on_readable(int fd) {
 }
 
 channel* node_link::route(const frame& out) {
-  const bool is_neighbour = out.to.node == self_.node && !out.to.is_service() && out.to != self_;
+  const bool is_neighbour = !is_far && out.to.node == self_.node && !out.to.is_service() && out.to != self_;
   if (is_neighbour && out.kind != kind_of<watch> && !indirect_.contains(out.to)) {
     if (channel* const direct = channels_.find(out.to)) return direct;
     try {

@@ -48,6 +48,9 @@ public:
   /// Whether frames for `to`, or by default for the node, have yet to leave this process.
   bool has_backlog(endpoint to = {});
 
+  /// The node is on another machine, behind a bridge, and so are its workers.
+  bool is_far = false;
+
 private:
   channel* route(const frame& out);
   void transmit(const frame& out, channel& link);

@@ -18,9 +18,14 @@ public:
   callback_thread thread;
 
 private:
+  void write(int stream, std::string_view text);
+
   session_core& core_;
   std::string last_told_;
   deadline last_told_at_{};
+  /// The progress bars below the cursor, by writer and stream. Only `thread` touches them.
+  std::map<std::pair<std::string, int>, std::string> bars_;
+  bool has_drawn_bars_ = false;
 };
 
 }  // namespace troupe::detail

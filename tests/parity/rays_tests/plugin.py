@@ -99,9 +99,12 @@ def private_name_in(item):
             and is_private(node.module)
         ):
             return node.module
-        elif isinstance(node, ast.Name) and isinstance(found := vars(item.module).get(node.id), StandIn):
-            if is_private(found.dotted):
-                return found.dotted
+        elif (
+            isinstance(node, ast.Name)
+            and isinstance(found := vars(item.module).get(node.id), StandIn)
+            and is_private(found.dotted)
+        ):
+            return found.dotted
         if name.startswith("_") and not name.endswith("__"):
             return name
     return None

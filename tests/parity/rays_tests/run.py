@@ -14,7 +14,8 @@ from pathlib import Path
 
 AREAS = {
     "tasks": "tests/test_{basic,basic_2,basic_3,basic_4,basic_5,advanced,args,nested_task}",
-    "actors": "tests/test_{actor,actor_advanced,actor_failures,actor_pool,asyncio,concurrency_group,get_or_create_actor,threaded_actor,queue}",
+    "actors": "tests/test_{actor,actor_advanced,actor_failures,actor_pool,asyncio,"
+    "concurrency_group,get_or_create_actor,threaded_actor,queue}",
     "waiting": "tests/test_{wait}",
     "cancelling": "tests/test_{cancel,actor_cancel}",
     "generators": "tests/test_{generators,streaming_generator,streaming_generator_2,streaming_generator_3}",
@@ -31,7 +32,7 @@ path, binaries, outcomes, *words = sys.argv[1:]
 os.environ.update(PYTHONPATH=path, OUTCOMES=outcomes, PATH=binaries + os.pathsep + os.environ["PATH"])
 os.execvp("timeout", ["timeout", "900", sys.executable, "-m", "troupe", "-m", "pytest", *words])
 """
-PYTEST = "-p plugin -p data_fixtures -p no:cacheprovider --noconftest --timeout 100 --asyncio-mode auto -q --tb short"
+PYTEST = "-p plugin -p data_fixtures -p no:cacheprovider --noconftest --timeout 100 --asyncio-mode auto"
 
 
 def files_of(area):
@@ -64,7 +65,7 @@ def run_file(file, options):
         own.write_text(with_lenient_imports(subprocess.check_output(command)))
         outcomes.touch()
         path = f"{HERE}:{options.build / 'python'}"
-        words = [*PYTEST.split(), "-k", options.k, own.name]
+        words = [*PYTEST.split(), "-q", "--tb=short", "-k", options.k, own.name]
         with (options.logs / f"{own.stem}.log").open("w") as log:
             command = [
                 options.sandbox,

@@ -1,4 +1,4 @@
-"""Lets Ray's test modules be imported, in workers too: what they import and troupe lacks fails only when used."""
+"""Lets Ray's test modules be imported, in workers too: a name that troupe lacks fails only when used."""
 
 import importlib
 import sys

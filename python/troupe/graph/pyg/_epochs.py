@@ -119,7 +119,8 @@ class Loader:
             is_missing = option == "time_attr" and not schema.is_temporal
             if given is not None and given not in stored and (stored or given in features or is_missing):
                 raise InputError(
-                    f"{option} is {given!r}, but the graph's edges have no such column as their {option[:-5]}. "
+                    f"{option} is {given!r}, but the graph's edges have no such column "
+                    f"as their {option[:-5]}. "
                     f"`troupe.graph.Table` names it for `from_tables`"
                 )
             for each in schema.edges.values() if given is not None and not stored else ():

@@ -30,7 +30,7 @@ def arrays_by_type(given: Any) -> Any:
 
 
 class NeighborLoader(Loader):
-    """Batches of nodes with their neighbourhoods: `HeteroData` if `input_nodes` names a type, and else `Data`."""
+    """Batches of nodes with their neighbourhoods: `HeteroData` if `input_nodes` names a type."""
 
     def __init__(
         self, data: Graph, num_neighbors: Any, input_nodes: Any = None, input_time: Any = None, **options: Any
@@ -40,6 +40,7 @@ class NeighborLoader(Loader):
         is_typed = (
             isinstance(input_nodes, tuple) and len(input_nodes) == 2 and isinstance(input_nodes[0], str)
         )
+        self._type: Any
         self._type, given = input_nodes if is_typed else (None, input_nodes)
         super().__init__(data, num_neighbors, is_typed, **options)
         self._schema.require(self._type)
@@ -91,9 +92,9 @@ class NegativesFromGraph(NegativeSampling):
 
 
 class LinkNeighborLoader(Loader):
-    """Batches of links with the neighbourhoods of their ends: `HeteroData` if `edge_label_index` names a type.
+    """Batches of links with their ends' neighbourhoods: `HeteroData` if `edge_label_index` names a type.
 
-    With `exclude_label_edges`, a batch is sampled without the links that it is to predict, and their reverses.
+    With `exclude_label_edges`, a batch is sampled without the links to predict, and their reverses.
     """
 
     def __init__(
@@ -112,6 +113,7 @@ class LinkNeighborLoader(Loader):
         if is_edge_type(edge_label_index):
             edge_label_index = edge_label_index, None
         is_typed = isinstance(edge_label_index, tuple | list) and is_edge_type(edge_label_index[0])
+        self._type: Any
         self._type, given = edge_label_index if is_typed else (None, edge_label_index)
         super().__init__(data, num_neighbors, is_typed, **options)
         self._schema.require(self._type)

@@ -29,7 +29,8 @@ class View:
             size = int(ids.max(initial=-1)) + 1
             if size > max(100 * len(ids), 2**20):
                 raise InputError(
-                    f"PyG numbers nodes from 0, but the {len(ids)} ids of {node_type or 'the graph'} reach {size - 1}. "
+                    f"PyG numbers nodes from 0, "
+                    f"but the {len(ids)} ids of {node_type or 'the graph'} reach {size - 1}. "
                     "The loaders of troupe.graph.pyg take any ids"
                 )
             self.sizes[node_type] = size

@@ -56,7 +56,7 @@ class MultiWorkersConverter:
                 options["edgelist_options"] = self.decoder._as_json()
             convert_into(self.graph_path, self.output_dir, format=NATIVE[type(self.decoder)], **options)
             return
-        os.makedirs(self.output_dir, exist_ok=True)
+        Path(self.output_dir).mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=self.output_dir) as scratch:
             self._decode_into(scratch)
             convert_into(scratch, self.output_dir, format="binary", **options)
@@ -79,16 +79,13 @@ class MultiWorkersConverter:
             lines = (line for batch in self.file_iterator for line in batch)
             yield from ((f"record {number}", line) for number, line in enumerate(lines, 1))
             return
-        pattern = (
-            os.path.join(glob.escape(self.graph_path), "*")
-            if os.path.isdir(self.graph_path)
-            else self.graph_path
-        )
-        files = [pattern] if os.path.isfile(pattern) else sorted(filter(os.path.isfile, glob.glob(pattern)))
+        given = Path(self.graph_path)
+        found = given.glob("[!.]*") if given.is_dir() else map(Path, glob.glob(str(given)))  # noqa: PTH207
+        files = [given] if given.is_file() else sorted(filter(Path.is_file, found))
         if not files:
             raise InputError(f"there is no file at {self.graph_path}")
         for file in files:
-            with open(file, encoding="utf-8-sig") as text:
+            with file.open(encoding="utf-8-sig") as text:
                 numbered = enumerate(text, 1)
                 yield from (
                     (f"{file}:{number}", line.rstrip("\n")) for number, line in numbered if line.strip()

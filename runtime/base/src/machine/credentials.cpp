@@ -1,5 +1,6 @@
 #include "base/machine/credentials.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <openssl/err.h>
 #include <openssl/pem.h>
@@ -8,11 +9,13 @@
 #include <pwd.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <memory>
 #include <mutex>
 #include <set>
 
+#include "base/ids.hpp"
 #include "base/system.hpp"
 #include "troupe/errors.hpp"
 
@@ -21,7 +24,9 @@ namespace {
 
 constexpr long seconds_per_day = 24L * 60 * 60;
 constexpr int days_valid = 100 * 365;
-constexpr const char* administrators = "administrators";
+/// By role. They are stored, and those of release 0.1 had only the third.
+constexpr std::array<std::string_view, 4> units{"", "nodes", "administrators", "head"};
+constexpr std::string_view authority_name = "troupe authority";
 
 template <class T, auto Free>
 using owned = std::unique_ptr<T, decltype([](T* pointer) { Free(pointer); })>;
@@ -51,9 +56,13 @@ std::string field_of(const X509& certificate, int field) {
 }
 
 credential_identity identity_in(const X509& certificate) {
+  const auto unit = std::ranges::find(units, field_of(certificate, NID_organizationalUnitName));
+  std::array<char, 257> issuer{};
+  X509_NAME_get_text_by_NID(X509_get_issuer_name(&certificate), NID_commonName, issuer.data(), issuer.size());
   credential_identity found{field_of(certificate, NID_organizationName),
                             field_of(certificate, NID_commonName), 0,
-                            field_of(certificate, NID_organizationalUnitName) == administrators};
+                            static_cast<credential_role>(unit == units.end() ? 0 : unit - units.begin()),
+                            static_cast<int>(std::strtol(&issuer[authority_name.size()], nullptr, 10))};
   ASN1_INTEGER_get_uint64(&found.serial, X509_get0_serialNumber(&certificate));
   return found;
 }
@@ -74,7 +83,8 @@ identity issue(const credential_identity& subject, const identity* issuer) {
                                        unsigned_bytes(text), -1, -1, 0));
   };
   add_name("O", subject.cluster);
-  if (subject.is_administrator) add_name("OU", administrators);
+  if (subject.role != credential_role::teammate)
+    add_name("OU", std::string{units.at(static_cast<std::size_t>(subject.role))});
   add_name("CN", subject.name);
   const owned<X509_EXTENSION, X509_EXTENSION_free> role{X509V3_EXT_conf_nid(
       nullptr, nullptr, NID_basic_constraints, issuer ? "critical,CA:FALSE" : "critical,CA:TRUE")};
@@ -144,17 +154,41 @@ revocations& revoked() {
 
 }  // namespace
 
-void create_credentials(const std::string& cluster_id, const std::filesystem::path& authority,
-                        const std::filesystem::path& credentials) {
-  const identity root = issue({cluster_id, "troupe authority"}, nullptr);
-  replace_file(authority, text_of(root));
-  replace_file(credentials, text_of(issue({cluster_id, user_name(), 0, true}, &root)));
+void replace_file_and_sync(const std::filesystem::path& path, std::string_view contents) {
+  const std::string attempt = "write " + path.string();
+  // Hosts may share the folder.
+  const std::filesystem::path draft = fmt::format("{}.{}.part", path.string(), random_name());
+  const descriptor file = open_file(draft, O_WRONLY | O_CREAT | O_EXCL);
+  write_all(file, std::as_bytes(std::span{contents}), attempt);
+  checked(fsync(file.get()), attempt);
+  std::filesystem::rename(draft, path);
+  checked(fsync(open_file(absolute(path).parent_path(), O_RDONLY | O_DIRECTORY).get()), attempt);
+}
+
+void create_authority(const std::string& cluster_id, const std::filesystem::path& authority) {
+  std::string name{authority_name};
+  if (exists(authority))
+    name += fmt::format(" {}", identity_in(*load(authority, true).certificate).generation + 1);
+  replace_file_and_sync(authority, text_of(issue({cluster_id, name}, nullptr)));
+}
+
+void renew_own_credentials(const std::filesystem::path& authority) {
+  const identity root = load(authority, true);
+  std::string name = user_name();
+  for (const auto& [file_name, role] :
+       {std::pair{"credentials.pem", credential_role::administrator}, {"head.pem", credential_role::head}}) {
+    const std::filesystem::path file = authority.parent_path() / file_name;
+    const identity own = exists(file) ? load(file) : identity{};
+    if (own.certificate) name = identity_in(*own.certificate).name;
+    if (!own.issuer || X509_cmp(own.issuer.get(), root.certificate.get()) != 0)
+      replace_file_and_sync(file, issue_credentials(authority, name, role).second);
+  }
 }
 
 std::pair<std::uint64_t, std::string> issue_credentials(const std::filesystem::path& authority,
-                                                        const std::string& name) {
+                                                        const std::string& name, credential_role role) {
   const identity root = load(authority, true);
-  const identity made = issue({identity_in(*root.certificate).cluster, name}, &root);
+  const identity made = issue({identity_in(*root.certificate).cluster, name, 0, role}, &root);
   return {identity_in(*made.certificate).serial, text_of(made)};
 }
 
@@ -204,6 +238,10 @@ bool is_revoked(std::uint64_t serial) {
 
 bool is_revoked(const X509& certificate) {
   return is_revoked(identity_in(certificate).serial);
+}
+
+credential_role role_in(const X509& certificate) {
+  return identity_in(certificate).role;
 }
 
 }  // namespace troupe::detail

@@ -131,9 +131,13 @@ void home::adopt(const std::filesystem::path& given, const std::string& head_add
   if (known && known->id == id && exists(authority())) return;
   if (known && known->id != id && (exists(authority()) || !running_nodes().empty()))
     throw error{fmt::format("{} holds another cluster: use another TROUPE_HOME", path_.string())};
-  const mapping contents{open_file(given, O_RDONLY), mapping::access::read};
-  replace_file(credentials(),
-               {reinterpret_cast<const char*>(contents.bytes().data()), contents.bytes().size()});
+  // A service that starts with an old copy keeps the credentials that have replaced it.
+  if (!known || known->id != id || !exists(credentials()) ||
+      identity_of(credentials()).generation <= identity_of(given).generation) {
+    const mapping contents{open_file(given, O_RDONLY), mapping::access::read};
+    replace_file_and_sync(credentials(),
+                          {reinterpret_cast<const char*>(contents.bytes().data()), contents.bytes().size()});
+  }
   save({id, head_address});
 }
 
@@ -146,7 +150,7 @@ void home::remove_local_state() const {
 }
 
 void home::remove_identity() const {
-  for (const char* each : {"cluster.json", "credentials.pem", "authority.pem"})
+  for (const char* each : {"cluster.json", "credentials.pem", "head.pem", "authority.pem"})
     std::filesystem::remove(path_ / each);
   rmdir(path_.c_str());
 }
@@ -187,8 +191,7 @@ node_id home::node_for(const std::string& wanted) const {
     return nodes.front().id;
   connect_to(given, std::chrono::seconds{3});
   throw error{
-      fmt::format("no node of the cluster at {} runs from {}. A program attaches through a node on its own "
-                  "machine: set TROUPE_HOME to that node's home, or use `troupe submit`",
+      fmt::format("no node of the cluster at {} runs from {}: set TROUPE_CREDENTIALS to attach without one",
                   wanted, path_.string())};
 }
 

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "base/machine/address.hpp"
 #include "base/machine/credentials.hpp"
@@ -57,6 +58,9 @@ public:
   void cut(node_id node);
   void expel(node_id node);
   void cut_revoked();
+  /// Reads the file anew, and cuts off the admin clients but `spared`.
+  void on_credentials_replaced(node_id spared);
+  std::vector<node_id> linked_nodes();
   /// The identity of this node, or of a node or admin client that dialled it. Empty for any other.
   credential_identity identity_at(node_id node);
   void stop();

@@ -1,10 +1,12 @@
 #include "head/credential_issuer.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "protocol/messages/objects.hpp"
+#include "base/system.hpp"
+#include "protocol/messages/membership.hpp"
 
 namespace troupe::detail {
 namespace {
@@ -23,18 +25,20 @@ void check_name(const std::string& name) {
 }  // namespace
 
 void credential_issuer::receive(const frame& in) {
-  dispatch<credentials_wanted, revocation_wanted, issued_wanted>(*this, in);
+  dispatch<credentials_wanted, revocation_wanted, replacement_wanted, issued_wanted>(*this, in);
 }
 
 std::vector<std::uint64_t> credential_issuer::revoked() {
   std::vector<std::uint64_t> serials;
-  for (query rows = database_.select("SELECT serial FROM credentials WHERE is_revoked"); rows.next();)
+  for (query rows = database_.select("SELECT serial FROM credentials WHERE is_revoked = 1"); rows.next();)
     serials.push_back(static_cast<std::uint64_t>(*rows.integer(0)));
   return serials;
 }
 
 void credential_issuer::require_administrator(endpoint asker) const {
-  if (identity_of_(asker.node).is_administrator) return;
+  // What the head's relay passes on for anyone comes from this node.
+  if (identity_of_(asker.node).role >= credential_role::administrator && asker.node != out_.self().node)
+    return;
   throw input_error{"that takes the cluster's own credentials, credentials.pem in the head's TROUPE_HOME"};
 }
 
@@ -42,12 +46,39 @@ void credential_issuer::on(endpoint from, const credentials_wanted& message) {
   respond(out_, message.reply, [&] {
     require_administrator(from);
     check_name(message.name);
-    const auto [serial, text] = issue_credentials(authority_, message.name);
-    database_.transact(database::durability::lasting, [&, serial = serial] {
-      database_.execute("INSERT INTO credentials (serial, name, issued_ns) VALUES (?, ?, ?)",
-                        static_cast<std::int64_t>(serial), message.name, wall_clock_ns());
+    return issue(message.name, message.is_for_node ? credential_role::node : credential_role::teammate);
+  });
+}
+
+std::string credential_issuer::issue(const std::string& name, credential_role role) {
+  const auto [serial, text] = issue_credentials(authority_, name, role);
+  database_.transact(database::durability::lasting, [&, serial = serial] {
+    database_.execute("INSERT INTO credentials (serial, name, issued_ns) VALUES (?, ?, ?)",
+                      static_cast<std::int64_t>(serial), name, wall_clock_ns());
+  });
+  return text;
+}
+
+void credential_issuer::on(endpoint from, const replacement_wanted& message) {
+  respond(out_, message.reply, [&] {
+    require_administrator(from);
+    create_authority(identity_of_(from.node).cluster, authority_);
+    renew_own_credentials(authority_);
+    const mapping file{open_file(authority_.parent_path() / "credentials.pem", O_RDONLY),
+                       mapping::access::read};
+    const std::string own{buffer{nullptr, file.bytes()}.text()};
+    // These are of the former authority. The nodes that linked with one keep their links.
+    database_.transact(database::durability::lasting, [&] {
+      database_.execute("UPDATE credentials SET is_revoked = 2 WHERE is_revoked = 0");
     });
-    return text;
+    for (const node_id node : linked_nodes_()) {
+      const credential_identity holder = identity_of_(node);
+      out_.send(
+          service_at(node, keeper_port),
+          credentials_replaced{holder.role == credential_role::node ? issue(holder.name, holder.role) : own});
+    }
+    out_.send(out_.local(keeper_port), credentials_replaced{{}, from.node});
+    return own;
   });
 }
 

@@ -62,7 +62,8 @@ void add_head_services(service_host& host, head_state& made, const head_setup& h
                    [identity_at = head.identity_at](node_id node) { return identity_at(node).name; });
   add<registry>(host, port::registry, blocking, head.database, head.folder / "wills");
   host.add(port::credential_issuer, blocking, [&](outbox& out) {
-    auto issuer = std::make_unique<credential_issuer>(out, head.database, head.authority, head.identity_at);
+    auto issuer = std::make_unique<credential_issuer>(out, head.database, head.authority, head.identity_at,
+                                                      head.linked_nodes);
     made.revoked = issuer->revoked();
     return issuer;
   });

@@ -4,6 +4,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/erase.hpp>
+#include <boost/algorithm/string/predicate.hpp>
 #include <fstream>
 
 #include "base/machine/crash_trace.hpp"
@@ -40,8 +42,10 @@ std::vector<std::string> environment_for(const installed_code& installed,
 
 child_config config_for(const installed_code& installed, const std::vector<std::string>& variables) {
   const code_bundle& code = installed.code;
-  return {*installed.executable, code.command.empty() ? code.arguments : code.command,
-          environment_for(installed, variables),
+  std::vector<std::string> arguments = code.command.empty() ? code.arguments : code.command;
+  // An interpreter finds its packages from this.
+  if (!code.command.empty()) arguments.front() = *installed.executable;
+  return {*installed.executable, std::move(arguments), environment_for(installed, variables),
           installed.folder ? installed.folder->path().string() : code.folder};
 }
 
@@ -54,12 +58,14 @@ job_on_node::~job_on_node() {
   tell_head(job_presence{name_, false});
 }
 
-void job_on_node::send_output(output_written output) const {
+bool job_on_node::send_output(output_written output) const {
   if (terminal_) {
     out_.send(terminal_, output);
     output.receipt = -1;
   }
-  tell_head(output);
+  if (!output.bytes.empty())
+    tell_head(output_written{output.name, output.stream, output.bytes, output.receipt});
+  return terminal_ || !output.bytes.empty();
 }
 
 job_process::job_process(process_host& host, std::shared_ptr<job_on_node> presence, installed_code code,
@@ -140,10 +146,10 @@ job_process::read_result job_process::forward(stream& from) {
     first_errors_ += text.substr(0, first_errors_bytes - first_errors_.size());
   if (!tag_.empty()) text = tag_lines(from, text, count == 0);
 
-  if (!text.empty()) {
-    presence_->send_output(
-        {presence_->name(), from.number, buffer{nullptr, bytes_of(text)}, from.pipe.get()});
-    from.awaits_receipt = true;
+  if (!text.empty() || from.is_progress) {
+    from.awaits_receipt =
+        presence_->send_output({presence_->name(), from.number, buffer{nullptr, bytes_of(text)},
+                                from.pipe.get(), tag_, from.is_progress ? from.unfinished_line : ""});
   }
   return count == 0 ? read_result::closed : read_result::more;
 }
@@ -151,9 +157,20 @@ job_process::read_result job_process::forward(stream& from) {
 std::string job_process::tag_lines(stream& from, std::string_view text, bool is_last) const {
   std::string& line = from.unfinished_line;
   std::string tagged;
-  const auto finish_line = [&] { tagged += tag_ + std::exchange(line, {}) + '\n'; };
+  const auto finish_line = [&] {
+    // Nested bars move the cursor by these, which would garble other workers' lines.
+    const bool only_moves = boost::contains(line, "\x1b[A") || from.is_progress;
+    boost::erase_all(line, "\x1b[A");
+    if (!only_moves || line.find_first_not_of(' ') != std::string::npos) tagged += tag_ + line + '\n';
+    line.clear();
+    from.is_progress = false;
+  };
   for (const char c : text) {
-    if (c != '\n') line += c;
+    if (std::exchange(from.has_returned, c == '\r') && c != '\r' && c != '\n') {
+      line.clear();
+      from.is_progress = true;
+    }
+    if (c != '\n' && c != '\r') line += c;
     if (c == '\n' || line.size() >= read_bytes) finish_line();
   }
   if (is_last && !line.empty()) finish_line();

@@ -34,7 +34,7 @@ public:
 
   /// Sends output to an attached program too. That program then sends the receipts in place of the head.
   void show_output_in(endpoint program) { terminal_ = program; }
-  void send_output(output_written output) const;
+  bool send_output(output_written output) const;
 
 private:
   outbox& out_;
@@ -79,6 +79,8 @@ private:
     descriptor pipe;
     std::string unfinished_line{};
     bool awaits_receipt = false;
+    bool has_returned = false;  ///< The last character was a carriage return.
+    bool is_progress = false;   ///< The line has begun anew after one.
   };
 
   enum class read_result : std::uint8_t { more, dry, closed };

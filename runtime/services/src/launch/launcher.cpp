@@ -8,6 +8,7 @@
 #include "base/machine/machine.hpp"
 #include "base/time.hpp"
 #include "services/launch/environment.hpp"
+#include "services/launch/programs.hpp"
 
 namespace troupe::detail {
 namespace {
@@ -19,6 +20,7 @@ constexpr std::size_t ended_jobs_max = 256;
 constexpr int status_not_run = 126;
 
 bundle_file unshipped(std::filesystem::path executable) {
+  if (executable == "python3") executable = default_python().value_or(executable);
   return std::make_shared<std::filesystem::path>(std::move(executable));
 }
 
@@ -63,6 +65,16 @@ std::shared_ptr<job_on_node> launcher::presence_of(const std::string& name) {
 
 void launcher::on(endpoint from, job_opened message) {
   if (stopping_) return refuse(out_, message.reply, {failure_kind::other, "the cluster is stopping"});
+  if (message.pid == 0) {
+    message.code.job_folder = random_name();
+    return install(message.code, from,
+                   [this, from, message](installed_code installed, const std::string& problem) {
+                     if (!installed.executable || stopping_)
+                       return refuse(out_, message.reply,
+                                     {failure_kind::other, "the program did not reach the head: " + problem});
+                     open_job(from, message, std::move(installed));
+                   });
+  }
   // What was submitted may be a script, so the executable and its arguments are always the program's own.
   const auto submitted = find_program(message.name);
   installed_code installed =
@@ -78,12 +90,17 @@ void launcher::on(endpoint from, job_opened message) {
   } catch (const std::exception& cause) {
     return refuse(out_, message.reply, {failure_kind::other, cause.what()});
   }
+  if (message.name.empty()) installed.code.job_folder = random_name();
+  open_job(from, std::move(message), std::move(installed));
+}
+
+void launcher::open_job(endpoint from, job_opened message, installed_code installed) {
   if (message.name.empty()) {
-    installed.code.job_folder = message.name = random_name();
+    message.name = installed.code.job_folder;
     installed.code.attached = true;
     if (head_)
-      head_->tell(
-          job_attached{message.name, installed.code.arguments, message.is_command ? message.name : ""});
+      head_->tell(job_attached{message.name, installed.code.arguments, message.is_command ? message.name : "",
+                               installed.code.owner});
   }
   const job& opened = jobs_[from] = {presence_of(message.name), std::move(installed)};
   if (opened.installed.code.attached) opened.presence->show_output_in(from);

@@ -102,6 +102,7 @@ private:
   void install(const code_bundle& code, endpoint source,
                std::function<void(installed_code, const std::string&)> done);
   std::string name_of(endpoint job_id) const;
+  void open_job(endpoint from, job_opened message, installed_code installed);
   void adopt(const job_opened& opened, installed_code& installed);
   void start_program(const std::shared_ptr<job_on_node>& presence, const installed_code& installed,
                      bool is_fenced);

@@ -42,8 +42,8 @@ void membership::enter(entry added) {
 void membership::receive(const frame& in) {
   if (dispatch<fencing_lease_queried, member_queried>(*this, in)) return;
   dispatch<member_list_seen, join_wanted, join_finished, return_wanted, status_wanted, drain_wanted,
-           drain_ended, revocations_changed, gone, node_left, return_refused, link_missing, fencing_awaited,
-           dismissal_wanted, cluster_stopped, membership_reminder>(*this, in);
+           drain_ended, growth_offered, revocations_changed, gone, node_left, return_refused, link_missing,
+           fencing_awaited, dismissal_wanted, cluster_stopped, membership_reminder>(*this, in);
   settle();
 }
 
@@ -205,6 +205,20 @@ void membership::on(endpoint, const drain_ended& message) {
   member changed = drained->node;
   changed.drain.reset();
   describe_anew(*drained, std::move(changed));
+}
+
+void membership::on(endpoint from, const growth_offered& message) {
+  if (message.size && autoscaler_ != from) offer_growth(from, message.size);
+  if (!message.size && autoscaler_ == from) offer_growth({}, std::nullopt);
+  answer(out_, message.reply, std::monostate{});
+}
+
+void membership::offer_growth(endpoint autoscaler, const std::optional<resource_set>& size) {
+  entry* const own = find(out_.self().node);
+  if (!own) return;
+  if ((autoscaler_ = autoscaler)) out_.send(autoscaler, watch{});
+  own->node.growth = size;
+  announce({.members = {{own->node}}});
 }
 
 void membership::describe_anew(entry& changed, member node) {

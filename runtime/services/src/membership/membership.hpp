@@ -54,6 +54,7 @@ public:
   void on(endpoint from, const status_wanted& message);
   void on(endpoint from, const drain_wanted& message);
   void on(endpoint from, const drain_ended& message);
+  void on(endpoint from, const growth_offered& message);
   void on(endpoint from, const revocations_changed& message);
 
   // In membership_losses.cpp.
@@ -84,6 +85,7 @@ private:
   void enter(entry added);
   void admit(std::span<entry* const> newcomers);
   void admit_joiners();
+  void offer_growth(endpoint autoscaler, const std::optional<resource_set>& size);
   /// Stores and announces a member's new description. Throws `error`.
   void describe_anew(entry& changed, member node);
   /// The `newcomers` are not told, and are alive from then on.
@@ -108,6 +110,7 @@ private:
   std::uint64_t generation_ = 0;
   std::map<node_id, node_id> drain_targets_;
   std::vector<std::uint64_t> revoked_;
+  endpoint autoscaler_;  ///< Whose offer of growth stands.
 
   /// The nodes that have their links and wait to be announced together, with their requests.
   std::vector<std::pair<node_id, object_id>> joiners_;

@@ -21,6 +21,7 @@ constexpr auto stopping_time = 5s;
 }  // namespace
 
 void membership::on(endpoint from, const gone& message) {
+  if (from == autoscaler_) offer_growth({}, std::nullopt);
   if (message.with_node) {
     if (entry* const missing = find(from.node)) lose(*missing);
     return;

@@ -68,6 +68,11 @@ bool cluster_view::suits(node_id node, const demand& needs) const {
   return found != members_.end() && is_suitable(*found, needs);
 }
 
+bool cluster_view::awaits_node(const demand& needs) const {
+  const std::optional<resource_set>& growth = members_.front().growth;
+  return needs.node.empty() && (needs.waits_for_nodes || (growth && growth->covers(resource_set{needs})));
+}
+
 std::optional<node_id> cluster_view::next_to_spread(const demand& needs) {
   if (needs.cpus == 0) {
     // A node without CPUs is meant to stay free of work, so prefer nodes that have CPUs.

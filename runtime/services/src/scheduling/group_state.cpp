@@ -48,13 +48,18 @@ std::optional<group_state::plan> group_state::plan_within(const std::vector<node
   return nodes;
 }
 
-std::optional<std::string> group_state::why_impossible(const std::vector<node_room>& rooms) const {
+std::optional<std::string> group_state::why_impossible(const std::vector<node_room>& rooms,
+                                                       const std::optional<resource_set>& growth) const {
   if (id) return std::nullopt;
   resource_set sum;
   for (const demand& each : wanted.bundles) sum += resource_set{each};
   if (wanted.job.max_cpus > 0 && sum.cpus() > wanted.job.max_cpus)
     return fmt::format("it needs {}, and its job's --max-cpus is {:g}", sum.describe(), wanted.job.max_cpus);
   if (wanted.options.wait_for_nodes || plan_within(rooms, &node_room::total)) return std::nullopt;
+  const auto fits_new_node = [&](const demand& each) {
+    return growth->covers(wanted.options.strategy == placement::strict_pack ? sum : resource_set{each});
+  };
+  if (growth && std::ranges::all_of(wanted.bundles, fits_new_node)) return std::nullopt;
   resource_set cluster;
   for (const node_room& each : rooms) cluster += each.total;
   if (!cluster.covers(sum))

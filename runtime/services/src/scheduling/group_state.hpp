@@ -29,7 +29,8 @@ struct group_state {
   std::optional<plan> plan_within(const std::vector<node_room>& rooms,
                                   resource_set node_room::*measure) const;
   /// Only a new group is ever refused. One that has been reserved waits for nodes to join.
-  std::optional<std::string> why_impossible(const std::vector<node_room>& rooms) const;
+  std::optional<std::string> why_impossible(const std::vector<node_room>& rooms,
+                                            const std::optional<resource_set>& growth) const;
 };
 
 }  // namespace troupe::detail

@@ -16,9 +16,9 @@ placer::placer(outbox& out) : out_{out}, objects_{out}, tick_{out, 100ms} {}
 
 void placer::receive(const frame& in) {
   objects_.receive(in, objects_.import(in));
-  dispatch<group_wanted, groups_wanted, group_removed, result_cancelled, unreferenced, lease_granted,
-           lease_declined, lease_refused, bundles_recalled, gone, placer_tick, bundle_queried, wait_probed,
-           cause_wanted>(*this, in);
+  dispatch<group_wanted, groups_wanted, unmet_wanted, group_removed, result_cancelled, unreferenced,
+           lease_granted, lease_declined, lease_refused, bundles_recalled, gone, placer_tick, bundle_queried,
+           wait_probed, cause_wanted>(*this, in);
   objects_.release_dropped();
 }
 
@@ -40,6 +40,7 @@ void placer::survey() {
 }
 
 void placer::ask_rooms(const std::vector<member>& members) {
+  growth_ = members.front().growth;
   const auto rooms = std::make_shared<std::vector<node_room>>(members.size());
   const auto missing = std::make_shared<std::size_t>(members.size());
   for (std::size_t i = 0; i < members.size(); ++i) {
@@ -62,7 +63,7 @@ void placer::plan(const std::vector<node_room>& rooms) {
     const group_state& group = groups_.at(*each);
     if (group.id && group.unplaced().empty()) {
       waiting_.erase(each);
-    } else if (const auto why = group.why_impossible(rooms)) {
+    } else if (const auto why = group.why_impossible(rooms, growth_)) {
       refuse(out_, group.wanted.reply,
              {failure_kind::unschedulable, "the placement group cannot be reserved: " + *why});
       groups_.erase(*each);

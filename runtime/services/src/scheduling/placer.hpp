@@ -34,6 +34,7 @@ public:
 
   // In placer_answers.cpp.
   void on(endpoint from, const groups_wanted& message);
+  void on(endpoint from, const unmet_wanted& message);
   void on(endpoint from, const bundle_queried& message);
   void on(endpoint from, const wait_probed& message);
   void on(endpoint from, const cause_wanted& message);
@@ -68,6 +69,7 @@ private:
   std::uint64_t last_group_ = 0;
   std::list<std::uint64_t> waiting_;  ///< The groups with bundles to place, in their turn.
   bool is_surveying_ = false;
+  std::optional<resource_set> growth_;  ///< As of the latest survey.
   std::optional<attempt> attempt_;
   std::uint64_t last_attempt_ = 0;
   ticker<placer_tick> tick_;

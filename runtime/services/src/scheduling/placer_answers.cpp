@@ -56,6 +56,15 @@ void placer::on(endpoint, const groups_wanted& message) {
   objects_.send(message.reply.creator, resolved{message.reply, {pack(all)}});
 }
 
+void placer::on(endpoint, const unmet_wanted& message) {
+  std::vector<demand> all;
+  for (const std::uint64_t number : waiting_) {
+    const group_state& group = groups_.at(number);
+    for (const std::size_t index : group.unplaced()) all.push_back(group.wanted.bundles[index]);
+  }
+  answer(out_, message.reply, all);
+}
+
 void placer::on(endpoint from, const bundle_queried& message) {
   if (const group_state::bundle* const place = bundle_named(message.bundle)) {
     return out_.send(

@@ -36,8 +36,8 @@ scheduler::scheduler(outbox& out, const member& self, std::vector<std::string> g
       tick_{out, tick_period} {}
 
 void scheduler::receive(const frame& in) {
-  if (dispatch<members_wanted, leases_wanted, room_wanted, limit_queried, wait_probed, cause_wanted>(*this,
-                                                                                                     in))
+  if (dispatch<members_wanted, leases_wanted, unmet_wanted, room_wanted, limit_queried, wait_probed,
+               cause_wanted>(*this, in))
     return;
   dispatch<lease_returned, bundle_cleared, worker_blocked, worker_busy, lease_withdrawn, worker_ready,
            worker_released, gone>(leases_, in);
@@ -254,7 +254,7 @@ void scheduler::roam(request_list::iterator unplaced) {
     // A request that only other nodes can run queues at one of them, once it has found no node with room.
     const bool queues = !unplaced->fits_here && (unplaced->ticks > 0 || !needs.node.empty());
     visit(*unplaced, *node, queues ? waiting_ticks : 0);
-  } else if (!unplaced->fits_here && !(needs.waits_for_nodes && needs.node.empty())) {
+  } else if (!unplaced->fits_here && !cluster_.awaits_node(needs)) {
     refuse(unplaced, cluster_.unschedulable(unplaced->wanted.label, needs));
   }
 }

@@ -44,6 +44,7 @@ public:
 
   void on(endpoint from, const members_wanted& message);
   void on(endpoint from, const leases_wanted& message);
+  void on(endpoint from, const unmet_wanted& message);
   void on(endpoint from, const room_wanted& message);
   void on(endpoint from, const limit_queried& message);
   void on(endpoint from, const wait_probed& message);

@@ -27,6 +27,18 @@ void scheduler::on(endpoint, const leases_wanted& message) {
   answer(out_, message.reply, all);
 }
 
+void scheduler::on(endpoint, const unmet_wanted& message) {
+  std::vector<demand> all;
+  for (const request& each : requests_) {
+    const demand& needs = each.wanted.needs;
+    if (each.is_visitor() || each.ticks == 0 || !needs.node.empty() ||
+        would_exceed(each.wanted.job, each.visiting ? 0 : needs.cpus))
+      continue;
+    std::erase_if(all.emplace_back(needs).resources, [](const auto& amount) { return amount.second == 0; });
+  }
+  answer(out_, message.reply, all);
+}
+
 void scheduler::on(endpoint, const room_wanted& message) {
   if (is_draining_) return answer(out_, message.reply, node_room{});
   const resource_pool& whole = *leases_.pool_named({});
@@ -45,7 +57,7 @@ void scheduler::on(endpoint from, const wait_probed& message) {
     held_up = what_holds(needs);
   } else if (!needs.bundle.empty()) {
     held_up = {.blockers = {{wait_kind::room, placer_of(needs), {}, needs}}};
-  } else if (!needs.waits_for_nodes) {
+  } else if (!needs.waits_for_nodes && !cluster_.awaits_node(needs)) {
     for (const member& each : cluster_.members()) {
       if (!cluster_.suits(each.id, needs)) continue;
       if (!held_up) held_up.emplace();

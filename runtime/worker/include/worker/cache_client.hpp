@@ -15,6 +15,9 @@ void set_opaque_digester(digest (*digester)(const value&));
 /// Asks for all at once. A cache that is out of reach has nothing.
 std::vector<cache_answer> look_up_cached(std::span<const cache_key> keys);
 
+/// Returns once the value is on the cache's disk, or throws why it is not.
+void keep_cached(const cache_key& key, value content);
+
 /// If the arguments are at hand, it asks the cache first, so that a hit needs no worker or resources.
 object submit_cached(call&& what);
 

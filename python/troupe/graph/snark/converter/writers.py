@@ -83,7 +83,7 @@ class _Items:
     def finish(self, prefix: Path, suffix: Any) -> None:
         self._index.write(OFFSET.pack(self._data.tell()))
         for kind in range(len(self.counts) if self._keeps_ids else 0):
-            with open(f"{prefix}_{kind}_{suffix}.alias", "wb") as file:
+            with Path(f"{prefix}_{kind}_{suffix}.alias").open("wb") as file:
                 if kind in self._kept:
                     ids, weights = map(np.array, self._kept.pop(kind))
                     ids = ids.reshape(len(weights), -1)

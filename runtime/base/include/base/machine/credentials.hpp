@@ -8,25 +8,39 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 
 struct x509_st;
 
 namespace troupe::detail {
 
+/// Each may do all that those before it may.
+enum class credential_role : std::uint8_t {
+  teammate,  ///< Runs jobs and commands.
+  node,
+  administrator,  ///< Issues, revokes and replaces credentials.
+  head,
+};
+
 struct credential_identity {
   std::string cluster{};
   std::string name{};
   std::uint64_t serial = 0;
-  bool is_administrator = false;
+  credential_role role{};
+  int generation = 0;  ///< How often the cluster's authority had been replaced.
 };
 
-/// Makes a new certificate authority, and the cluster's own credentials, in the name of this user.
-void create_credentials(const std::string& cluster_id, const std::filesystem::path& authority,
-                        const std::filesystem::path& credentials);
+/// Like `replace_file`, and returns once the file and its name are on disk.
+void replace_file_and_sync(const std::filesystem::path& path, std::string_view contents);
 
-/// Issues a teammate's credentials. Returns their serial number and the text of the file.
+/// Makes a cluster's first authority, or its next.
+void create_authority(const std::string& cluster_id, const std::filesystem::path& authority);
+/// Gives the authority's folder a `credentials.pem` and a `head.pem` from it, unless it has those already.
+void renew_own_credentials(const std::filesystem::path& authority);
+
+/// Returns their serial number and the text of the file.
 std::pair<std::uint64_t, std::string> issue_credentials(const std::filesystem::path& authority,
-                                                        const std::string& name);
+                                                        const std::string& name, credential_role role);
 
 /// Throws `input_error` if the file holds anything else.
 credential_identity identity_of(const std::filesystem::path& credentials);
@@ -46,5 +60,6 @@ std::optional<credential_identity> check(const proof& shown, const std::string& 
 bool revoke(std::span<const std::uint64_t> serials);
 bool is_revoked(std::uint64_t serial);
 bool is_revoked(const x509_st& certificate);
+credential_role role_in(const x509_st& certificate);
 
 }  // namespace troupe::detail

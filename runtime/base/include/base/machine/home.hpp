@@ -63,6 +63,7 @@ public:
   void remove_identity() const;
 
   std::filesystem::path credentials() const { return path_ / "credentials.pem"; }
+  std::filesystem::path head_credentials() const { return path_ / "head.pem"; }
   std::filesystem::path authority() const { return path_ / "authority.pem"; }
   std::filesystem::path database() const { return local_ / "head.db"; }
   std::filesystem::path dashboard() const { return local_ / "dashboard.json"; }

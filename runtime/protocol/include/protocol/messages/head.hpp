@@ -103,31 +103,6 @@ struct unmovable_wanted {
   object_id reply{};
 };
 
-// To the credential issuer. Only the cluster's own credentials may ask for a change.
-
-/// Answered with the text of the file.
-struct credentials_wanted {
-  object_id reply{};
-  std::string name{};
-};
-
-/// Answered with how many files that makes invalid.
-struct revocation_wanted {
-  object_id reply{};
-  std::string name{};
-};
-
-struct issued_credentials {
-  std::string name{};
-  std::int64_t issued_ns = 0;
-  bool is_revoked = false;
-};
-
-/// Answered with a `std::vector<issued_credentials>`.
-struct issued_wanted {
-  object_id reply{};
-};
-
 /// `body` is a request whose own `reply` is the relay's endpoint with `ticket` as its serial.
 struct request_relayed {
   object_id reply{};

@@ -32,7 +32,8 @@ struct code_bundle {
   shipped_file files{};
   double max_cpus = 0;
   bool attached = false;  ///< Its program runs in a user's terminal, and shows the workers' output there.
-  /// If set, this is run instead, and no executable is shipped. It begins with a path that every node has.
+  /// If set, this is run instead, and no executable is shipped. It begins with a path that every node has,
+  /// or with `python3` for each node's default.
   std::vector<std::string> command{};
   std::vector<library> libraries{};
   std::string owner{};
@@ -51,8 +52,8 @@ inline constexpr std::string_view field_names<code_bundle> =
 struct job_opened {
   object_id reply{};
   std::string name{};  ///< Empty unless the program was submitted.
-  int pid = 0;
-  code_bundle code{};  ///< Without the executable, which the launcher reads through `pid`.
+  int pid = 0;         ///< 0 behind a bridge, from which the launcher fetches the files that `code` names.
+  code_bundle code{};  ///< Otherwise without the executable, which the launcher reads through `pid`.
   std::vector<std::string> library_paths{};
   bool is_command = false;
 };
@@ -175,6 +176,8 @@ struct output_written {
   int stream = 1;  ///< 1 for standard output, 2 for standard error.
   buffer bytes{};
   int receipt = 0;
+  std::string writer{};    ///< The tag of a worker's lines.
+  std::string progress{};  ///< Its unfinished line, if that replaces an earlier one as a progress bar does.
 };
 
 struct output_stored {

@@ -86,6 +86,12 @@ struct drain_wanted {
   std::optional<drain_terms> terms{};
 };
 
+/// From an autoscaler. It holds while the sender lives. Answered with nothing.
+struct growth_offered {
+  object_id reply{};
+  std::optional<resource_set> size{};
+};
+
 /// From the drainer: it has done what it can, and the node stays as it is.
 struct drain_ended {
   node_id node{};

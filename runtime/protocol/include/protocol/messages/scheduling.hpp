@@ -181,6 +181,8 @@ struct member {
   std::string host{};  ///< Its machine's name.
   bool is_draining = false;
   std::optional<drain_terms> drain{};  ///< While the head is moving its work away.
+  /// Of the head: the size of a node that will be added for work that waits.
+  std::optional<resource_set> growth{};
 };
 
 /// From a node's membership agent to its scheduler.
@@ -206,6 +208,11 @@ struct lease_info {
 
 /// Answered with a `std::vector<lease_info>`.
 struct leases_wanted {
+  object_id reply{};
+};
+
+/// To a scheduler or a placer. Answered with a `std::vector<demand>`: what waits, and could go to any node.
+struct unmet_wanted {
   object_id reply{};
 };
 

@@ -48,6 +48,7 @@ struct head_setup {
   const std::filesystem::path& folder;
   std::vector<port> extensions;
   std::function<credential_identity(node_id)> identity_at;
+  std::function<std::vector<node_id>()> linked_nodes;  ///< Without admin clients.
   std::function<void(node_id)> expel;
   std::function<void(port, const states_changed&)> tell;
   std::function<void()> start_anew;

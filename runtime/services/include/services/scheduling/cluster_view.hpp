@@ -27,6 +27,9 @@ public:
   /// Whether the node would have room if idle. A draining node suits only work that asks for it by name.
   bool suits(node_id node, const demand& needs) const;
 
+  /// Whether the work should wait for a new node, rather than fail for lack of one.
+  bool awaits_node(const demand& needs) const;
+
   /// Picks the suitable nodes round-robin, to spread actors.
   std::optional<node_id> next_to_spread(const demand& needs);
   /// Picks the other suitable nodes round-robin, for work that finds no room here.

@@ -1,0 +1,45 @@
+"""A C++ program on a machine that has no node."""
+
+import shutil
+
+import pytest
+
+from harness import FAILED, SCENARIOS, TROUPE, eventually
+from serving import listed
+
+
+@pytest.fixture
+def laptop(cluster, new_machine):
+    cluster.troupe("credentials", "issue", "ada")
+    made = new_machine("laptop")
+    made.environment |= {
+        "TROUPE_ADDRESS": cluster.head()["address"],
+        "TROUPE_CREDENTIALS": str(cluster.folder / "ada.pem"),
+        "TROUPE_COMMAND": str(TROUPE),
+    }
+    return made
+
+
+def test_its_executable_is_shipped_and_its_job_is_the_teammates(cluster, laptop):
+    own = shutil.copy(SCENARIOS, laptop.folder)
+    assert len(laptop.run(own, "visit_nodes").stdout.splitlines()) == 3
+    eventually(
+        lambda: [(each["owner"], each["state"]) for each in listed(cluster, "jobs")] == [("ada", "ended")],
+        "its end",
+    )
+    eventually(lambda: not laptop.processes(), "its bridge to end")
+
+
+def test_killing_it_ends_its_job(cluster, laptop):
+    gate = laptop.new_gate()
+    program = laptop.spawn(SCENARIOS, "stall_in_tasks", gate, "3", "0")
+    gate.wait_for_nodes(3)
+    program.process.kill()
+    eventually(
+        lambda: not listed(cluster, "tasks") and not laptop.processes(), "its workers and its bridge to end"
+    )
+
+
+def test_revoked_credentials_do_not_attach(cluster, laptop):
+    cluster.troupe("credentials", "revoke", "ada")
+    assert "revoked" in laptop.run(SCENARIOS, "visit_nodes", status=FAILED).stderr
