@@ -52,8 +52,8 @@ target resolve(target cluster) {
   if (!std::filesystem::exists(cluster.credentials)) {
     connect_to(address::parse_whole(cluster.address), 5s);
     throw error{
-        fmt::format("there are no credentials at {}: give --credentials, the file credentials.pem from the "
-                    "head's TROUPE_HOME",
+        fmt::format("there are no credentials at {}: give --credentials, a file from "
+                    "`troupe credentials issue`",
                     cluster.credentials)};
   }
   warn_if_exposed(cluster.credentials);

@@ -32,6 +32,9 @@ struct loop_reply {
 /// On the event loop's thread, the context variable that holds each coroutine's reply.
 thread_local PyObject* reply_variable = nullptr;
 
+/// The method on this thread has called `exit_actor`, which holds even if it catches the exception.
+thread_local bool is_exiting = false;
+
 class python_call {
 public:
   python_call(const invocation& call, std::string_view name) : call_{call}, name_{name} {}
@@ -88,8 +91,10 @@ private:
     const std::size_t keywords = trailer_.keywords ? nb::len(trailer_.keywords) : 0;
     PyObject* const result = PyObject_Vectorcall(callable_.ptr(), PySequence_Fast_ITEMS(args_.ptr()),
                                                  args_.size() - keywords, trailer_.keywords.ptr());
-    if (!result) throw nb::python_error{};
-    return nb::steal(result);
+    nb::object owned = nb::steal(result);
+    if (std::exchange(is_exiting, false) && owned) PyErr_SetNone(PyExc_SystemExit);
+    if (PyErr_Occurred()) throw nb::python_error{};
+    return owned;
   }
 
   void construct() const {
@@ -211,6 +216,7 @@ const function_id reconfigure_id =
 void bind_invoker(nb::module_& core) {
   set_interpreter([](const invocation& call) { return invoke_as(call, call.name); });
   core.def("use_replies_in", [](nb::object variable) { reply_variable = variable.release().ptr(); });
+  core.def("exit_after_this_call", [] { is_exiting = true; });
   core.def("interrupt_tasks_with", &interrupt_tasks_with);
   core.def("begin_winding_up", &begin_winding_up);
   nb::class_<loop_reply>(core, "Reply")

@@ -148,6 +148,7 @@ void bind_refs(nb::module_& core) {
           },
           "force"_a = false, "recursive"_a = true, uses_cluster{})
       .def("done", [](const object_ref& self) { return self.held->is_resolved(); })
+      .def("task_id", [](nb::object self) { return self; })  // A call has the id of its result.
       .def("_on_ready", &on_ready)
       .def("future", [](nb::handle self) { return imported("troupe._futures", "future_of")(self); })
       .def("as_future", [](nb::handle self) { return imported("asyncio", "ensure_future")(self); })

@@ -45,6 +45,10 @@ def methods_of(kind: type, defaults: Options) -> dict[str, Options]:
     }
 
 
+class ActorClassInheritanceException(TypeError):
+    """A class has an actor class as its base."""
+
+
 class ActorClass:
     def __init__(self, shipped: Shipped, options: Options, given: Options | None = None) -> None:
         self._given = given or {}
@@ -58,7 +62,7 @@ class ActorClass:
         raise TypeError(f"{self.__name__} is an actor class: call {self.__name__}.remote(...)")
 
     def __mro_entries__(self, bases: object) -> NoReturn:
-        raise TypeError(
+        raise ActorClassInheritanceException(
             f"{self.__name__} is an actor class: inherit from a plain class, and make the result remote"
         )
 
@@ -245,7 +249,8 @@ class ActorHandle:
 
     def __getattr__(self, name: str) -> ActorMethod:
         if name in BUILT_IN and name not in (self._methods or ()):
-            return ActorMethod(self._reference, name, {})
+            has_lanes = any("lane" in each for each in (self._methods or {}).values())
+            return ActorMethod(self._reference, name, {"lane": ""} if has_lanes else {})
         if name not in self._methods if self._methods is not None else name.startswith("_"):
             raise AttributeError(f"the actor class {self._label} has no method {name!r}")
         found = ActorMethod(self._reference, f"{self._label}.{name}", (self._methods or {}).get(name, {}))
@@ -258,7 +263,7 @@ class ActorHandle:
         return self._reference
 
     def __dir__(self) -> list[str]:
-        return [*super().__dir__(), *(self._methods or ())]
+        return ["__init__", *BUILT_IN, *(self._methods or ())]
 
     def _described(self, label: str, methods: dict[str, Options]) -> "ActorHandle":
         return ActorHandle(self._reference, label, methods)
@@ -297,4 +302,6 @@ def exit_actor() -> NoReturn:
         raise TypeError("exit_actor is for an actor's methods")
     if not _core.own_call()["call"] and threading.current_thread().name != "troupe-loop":
         _shutdown.end_actor()
+    _core.exit_after_this_call()
+    _shutdown.is_exiting = True
     raise AsyncioActorExit(0)

@@ -116,7 +116,7 @@ def start_job(options: _options.Options, environment: _environments.Environment)
     program = {
         "arguments": sys.argv,
         "worker_command": _workers.command(given.get("PYTHONPATH", ""), is_far),
-        "environment": [f"{name}={text}" for name, text in given.items()],
+        "environment": [f"{name}={_environments.expanded(text)}" for name, text in given.items()],
     }
     _core.init(options, program)
     program_pid, console = os.getpid(), Console()

@@ -14,6 +14,8 @@ multiplexed model's name, `lane` a concurrency group, and `is_dynamic` asks for 
 
 of_call: ContextVar[Context | None] = ContextVar("of_call", default=None)
 of_actor: Context | None = None
+test_clusters = 0
+"""While a program has a `cluster_utils.Cluster`, it may yet add the node that a request lacks."""
 may_capture = False
 """Some call here has had a placement group that takes in the calls that it makes."""
 

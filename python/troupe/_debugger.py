@@ -6,7 +6,7 @@ import select
 import sys
 import threading
 from collections import deque
-from types import FrameType
+from types import BuiltinFunctionType, FrameType
 from typing import Any
 
 from troupe import _core
@@ -37,23 +37,47 @@ class Console:
         for each in (self.port.fileno(), self.stopping):
             events.register(each, select.POLLIN)
         while self.stopping not in dict(events.poll()):
-            for worker, part in self.port.take():
-                if part:
-                    self.waiting.setdefault(worker, deque()).append((part["kind"], part["bytes"].decode()))
-                else:
-                    self.waiting.pop(worker, None)
+            self.collect()
             self.take_turns()
         os.close(self.stopping)
 
+    def collect(self) -> None:
+        for worker, part in self.port.take():
+            if part:
+                self.waiting.setdefault(worker, deque()).append((part["kind"], part["bytes"].decode()))
+            else:
+                self.waiting.pop(worker, None)
+
     def take_turns(self) -> None:
-        for worker, parts in list(self.waiting.items()):
-            kind = BEGIN
-            while parts:
-                kind, text = parts.popleft()
-                self.answer(worker, kind, text)
-            if kind != END:
-                return
-            del self.waiting[worker]
+        while self.waiting and (parts := self.waiting[worker := next(iter(self.waiting))]):
+            kind, text = parts.popleft()
+            self.answer(worker, kind, text)
+            if kind == END and self.waiting.pop(worker):
+                self.waiting[worker] = parts  # It has stopped again, and goes last.
+
+    def read_line(self, worker: int, prompt: str) -> str:
+        """Gives up when the worker or the job ends, and takes no input beyond the line."""
+        if not isinstance(input, BuiltinFunctionType):  # A notebook has replaced it.
+            return input(prompt)
+        print(prompt, end="", flush=True)
+        events, line = select.poll(), b""
+        for each in (sys.stdin.fileno(), self.port.fileno(), self.stopping):
+            events.register(each, select.POLLIN)
+        while not line.endswith(b"\n"):
+            ready = dict(events.poll())
+            if self.stopping in ready:
+                return "continue"
+            if self.port.fileno() in ready:
+                self.collect()
+                if worker not in self.waiting:
+                    return "continue"
+            elif byte := os.read(sys.stdin.fileno(), 1):
+                line += byte
+            elif line:
+                break
+            else:
+                raise EOFError
+        return line.decode(errors="replace").removesuffix("\n")
 
     def answer(self, worker: int, kind: int, text: str) -> None:
         if kind == BEGIN:
@@ -61,8 +85,8 @@ class Console:
         if kind != LINE:
             return print(text, end="", flush=True)
         try:
-            line = input(text)
-        except (EOFError, OSError, RuntimeError):
+            line = self.read_line(worker, text)
+        except (EOFError, OSError, RuntimeError, ValueError):
             print("\ntroupe: the program has no input, so the call goes on", file=sys.stderr)
             line = "continue"
         if _core.session_id():

@@ -22,7 +22,7 @@ from troupe.exceptions import RuntimeEnvSetupError
 KEPT_MAX = 16
 REPORTED_LINES_MAX = 40
 
-held: list[IO[str]] = []
+held: dict[Path, IO[str]] = {}
 """A shared lock on each that this process uses, so that none of those is removed."""
 
 
@@ -64,7 +64,8 @@ def built(description: Any, build: Callable[[Path], None]) -> Path:
     """The first process to want it builds it, and the others wait."""
     folder = top_folder() / hashlib.sha256(json.dumps(description).encode()).hexdigest()[:24]
     folder.parent.mkdir(0o700, parents=True, exist_ok=True)
-    held.append(locked(folder.with_suffix(".use"), fcntl.LOCK_SH))
+    if folder not in held:
+        held[folder] = locked(folder.with_suffix(".use"), fcntl.LOCK_SH)
     os.utime(folder.with_suffix(".use"))
     with locked(folder.with_suffix(".build"), fcntl.LOCK_EX):
         if not folder.with_suffix(".done").exists():
@@ -77,8 +78,8 @@ def built(description: Any, build: Callable[[Path], None]) -> Path:
     return folder
 
 
-def unpacked(address: str) -> Path:
-    return built(address, lambda folder: files.unpack(address, folder))
+def unpacked(address: str, job: str = "") -> Path:
+    return built([address, job], lambda folder: files.unpack(address, folder))
 
 
 def packages_in(folder: Path) -> str:
@@ -140,13 +141,16 @@ def install(folder: Path, wanted: dict[str, Any], working_dir: Path | None) -> N
         )
 
 
-def enter(environment: dict[str, Any]) -> None:
+def enter(environment: dict[str, Any], job: str) -> None:
     """Makes this process, and those that it starts, import from the environment first."""
     first = []
-    if working_dir := unpacked(environment["working_dir"]) if "working_dir" in environment else None:
+    # Workers write there, so each job has a copy of its own.
+    if working_dir := unpacked(environment["working_dir"], job) if "working_dir" in environment else None:
         os.chdir(working_dir)
         first.append(str(working_dir))
-    first += [str(unpacked(each)) for each in environment.get("py_modules", ())]
+    first += [
+        str(unpacked(each)) for each in (*environment.get("py_modules", ()), *environment.get("sources", ()))
+    ]
     if wanted := environment.get("pip"):
         refers_to_folder = any(
             "WORKING_DIR" in line or line.startswith((".", "-")) for line in wanted["packages"]
@@ -156,6 +160,7 @@ def enter(environment: dict[str, Any]) -> None:
             sys.executable,
             sys.version,
             refers_to_folder and environment.get("working_dir"),
+            any(line.startswith(("-e", "--editable")) for line in wanted["packages"]) and job,
         ]
         folder = built(description, lambda made: install(made, wanted, working_dir))
         first.append(packages_in(folder))

@@ -59,7 +59,11 @@ def is_private(path: Path) -> bool:
 
 
 def files_in(folder: Path, excludes: Sequence[str]) -> Iterator[Path]:
-    for parent, folders, files in os.walk(folder):
+    for parent, folders, files in os.walk(folder, followlinks=True):
+        above = [each for each in Path(parent).parents if each.is_relative_to(folder)]
+        if any(each.samefile(parent) for each in above):  # A link leads in a circle.
+            folders.clear()
+            continue
 
         def is_wanted(name: str, parent: str = parent) -> bool:
             path = Path(parent, name)

@@ -7,6 +7,7 @@ import functools
 import json
 import os
 import sys
+import time
 from collections.abc import Mapping
 from types import ModuleType
 from typing import Any
@@ -18,7 +19,8 @@ Environment = dict[str, Any]
 
 VARIABLE = "TROUPE_ENVIRONMENT"
 RESOURCE = "environment:"
-WITH_FILES = {"working_dir", "py_modules", "pip"}
+WITH_FILES = {"working_dir", "py_modules", "sources", "pip"}
+FAILURE_KEPT_S = 30
 
 of_job: Environment = {}
 of_command: Environment = {}
@@ -27,6 +29,9 @@ entered: list[str] = []
 """What an environment has added to this process's path, and each node has a copy of its own."""
 programs_python = ""
 """Its version, in a worker that has yet to be prepared."""
+failure = 0.0, ""
+"""Until when a failed build is not tried again, and why it failed."""
+job = ""
 
 
 def variables(given: Any) -> dict[str, str]:
@@ -134,11 +139,7 @@ def with_own_sources(given: Environment) -> Environment:
 
     folder = Path(getattr(sys.modules["__main__"], "__file__", "notebook")).resolve().parent
     sources = [] if "working_dir" in given else list(sources_in(folder))
-    return (
-        given | {"py_modules": [*given.get("py_modules", ()), packed(iter(sources), folder, "modules")]}
-        if sources
-        else given
-    )
+    return given | {"sources": [packed(iter(sources), folder, "modules")]} if sources else given
 
 
 def publish() -> None:
@@ -204,7 +205,7 @@ def python_version() -> str:
 
 def prepare() -> None:
     """The core calls this before it loads any code, so that a failure here is that call's."""
-    global programs_python
+    global programs_python, failure
     if not programs_python:
         return
     if programs_python != python_version():
@@ -215,7 +216,13 @@ def prepare() -> None:
     if WITH_FILES & (whole := merged(of_job, of_worker())).keys():
         from troupe._environment_builds import enter
 
-        enter(whole)
+        if time.monotonic() < failure[0]:
+            raise RuntimeEnvSetupError(failure[1])
+        try:
+            enter(whole, job)
+        except RuntimeEnvSetupError as raised:
+            failure = time.monotonic() + FAILURE_KEPT_S, str(raised)
+            raise
     programs_python = ""
 
 
@@ -227,5 +234,5 @@ def enter_requirements() -> None:
 
         of_command = resolved(checked({"pip": file}))
         before = list(sys.path)
-        enter(of_command)
+        enter(of_command, "")
         entered.extend(each for each in sys.path if each not in before)

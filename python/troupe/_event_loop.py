@@ -12,7 +12,7 @@ from types import AsyncGeneratorType, CoroutineType, GeneratorType
 from typing import Any
 
 from troupe import _core, _shutdown, _workers
-from troupe._futures import current_reply
+from troupe._futures import current_reply, in_thread
 from troupe.exceptions import AsyncioActorExit, TaskCancelledError
 
 # The function, all its arguments, and the names of the last of them.
@@ -67,6 +67,8 @@ class Loop:
             result = on_thread(work) if blocking and is_blocking(work[0]) else call(*work)
             if type(result) is CoroutineType:
                 result = await result
+            if _shutdown.is_exiting:
+                raise AsyncioActorExit(0)
         except BaseException as raised:
             if isinstance(raised, SystemExit):  # Its hooks need the loop.
                 await asyncio.to_thread(_shutdown.before_exit, raised)
@@ -157,7 +159,7 @@ def is_blocking(function: Callable[..., Any]) -> bool:
 
 
 async def on_thread(work: Work) -> Any:
-    result = await asyncio.to_thread(call, *work)
+    result = await in_thread(functools.partial(call, *work))
     return await result if type(result) is CoroutineType else result
 
 

@@ -1,15 +1,14 @@
 """Concurrency groups. The actor's event loop only hands each call to the threads of its group."""
 
 import asyncio
-import contextvars
+import contextlib
 import functools
 import threading
 from collections.abc import AsyncIterator, Callable
-from concurrent.futures import ThreadPoolExecutor
-from types import CoroutineType
 from typing import Any
 
-from troupe import _workers
+from troupe import _core, _workers
+from troupe._futures import current_reply, in_thread, threads
 from troupe.exceptions import InputError
 
 DEFAULT = ""
@@ -17,28 +16,44 @@ DEFAULT = ""
 
 class Threads:
     def __init__(self, name: str, size: int) -> None:
-        self.pool = ThreadPoolExecutor(size, f"troupe-{name or 'default'}")
+        self.pool = threads(size, name or "default")
+        self.turn = asyncio.Semaphore(size)  # A generator keeps its turn between its items.
 
     async def run(self, work: Callable[[], Any]) -> Any:
-        return await asyncio.wrap_future(self.pool.submit(contextvars.copy_context().run, work))
+        async with self.turn:
+            return await self.step(work)
+
+    async def step(self, work: Callable[[], Any]) -> Any:
+        return await in_thread(work, self.pool)
 
 
 class Coroutines:
     """A loop of its own, so that a coroutine which blocks holds up only its group."""
 
+    turn = contextlib.nullcontext()
+
     def __init__(self, name: str, size: int) -> None:
         self.room = asyncio.Semaphore(size)
-        self.loop = asyncio.get_running_loop() if name == DEFAULT else asyncio.new_event_loop()
-        if name != DEFAULT:
-            threading.Thread(target=self.loop.run_forever, name=f"troupe-{name}", daemon=True).start()
+        self.loop = asyncio.new_event_loop()
+        threading.Thread(target=self.run_for_good, name=f"troupe-{name or 'default'}", daemon=True).start()
+
+    def run_for_good(self) -> None:
+        _core.use_replies_in(current_reply)
+        self.loop.run_forever()
 
     async def run(self, work: Callable[[], Any]) -> Any:
-        async def limited() -> Any:
-            async with self.room:
-                result = work()
-                return await result if type(result) is CoroutineType else result
+        from troupe._event_loop import outcome_of
 
-        return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(limited(), self.loop))
+        async def limited() -> list[Any]:
+            async with self.room:
+                return await outcome_of((work, [], None))
+
+        outcome = await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(limited(), self.loop))
+        if len(outcome) > 1:
+            raise outcome.pop()
+        return outcome[0]
+
+    step = run
 
 
 lanes: dict[str, Threads | Coroutines] = {}
@@ -55,9 +70,8 @@ class Constructor:
 
         lane = Coroutines if _workers.is_async(self.kind) else Threads
         lanes.update({name: lane(name, size) for name, size in self.sizes.items()})
-        if lane is Coroutines:
-            return await construct(self.kind, *args, **kwargs)
-        return await lanes[DEFAULT].run(functools.partial(self.kind, *args, **kwargs))
+        make = functools.partial(construct, self.kind) if lane is Coroutines else self.kind
+        return await lanes[DEFAULT].run(functools.partial(make, *args, **kwargs))
 
 
 def call(name: str, within: Callable[..., Any], method: object, /, *args: Any, **kwargs: Any) -> Any:
@@ -74,5 +88,6 @@ async def items_of(lane: Threads | Coroutines, items: Any) -> AsyncIterator[Any]
         return await anext(items, end)
 
     step = next_async if hasattr(items, "__anext__") else functools.partial(next, items, end)
-    while (item := await lane.run(step)) is not end:
-        yield item
+    async with lane.turn:
+        while (item := await lane.step(step)) is not end:
+            yield item

@@ -15,6 +15,10 @@ Table = Mapping[str, tuple[str, Callable[[Any], Any]]]
 UNLIMITED = 2**31 - 1
 
 
+class OptionTypeError(InputError, TypeError):
+    """Ray raises the one for some options, and the other for the rest."""
+
+
 def refuse(what: str, unknown: Mapping[str, Any], known: Collection[str] | None = None) -> None:
     """Raises for any unknown option, unless its value is `None`."""
     for name, given in unknown.items():
@@ -32,7 +36,8 @@ def translated(what: str, given: Mapping[str, Any], table: Table, besides: Itera
             try:
                 made[table[name][0]] = table[name][1](each)
             except (TypeError, ValueError) as cause:
-                raise InputError(f"{name}={each!r:.60} is wrong for {what}: {cause}") from None
+                kind = OptionTypeError if isinstance(cause, TypeError) else InputError
+                raise kind(f"{name}={each!r:.60} is wrong for {what}: {cause}") from None
     made.pop("", None)
     return made
 

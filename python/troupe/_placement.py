@@ -56,7 +56,8 @@ def nodes_matching(selector: dict[str, Any]) -> list[str]:
 def by_labels(selectors: list[dict[str, Any]], made: Options) -> Options:
     """Takes the first selector that some node meets."""
     for selector in selectors:
-        if not (found := nodes_matching(selector)) and not made.get("wait_for_nodes"):
+        may_wait = made.get("wait_for_nodes") and selector is selectors[-1]
+        if not (found := nodes_matching(selector)) and not may_wait:
             continue
         is_plain = all(
             isinstance(each, str) and not each.startswith(("!", "in(")) for each in selector.values()
@@ -85,6 +86,8 @@ def by_address(made: Options) -> Options:
 def placed(options: Options, default_cpus: float) -> tuple[Options, _context.Context]:
     """The options for the core, and what the worker is told."""
     made = without(options, *KEYS)
+    if _context.test_clusters:
+        made.setdefault("wait_for_nodes", True)
     needs = {
         "CPU": made.get("cpus", default_cpus),
         "GPU": made.get("gpus", 0),

@@ -11,6 +11,8 @@ living: dict[int, tuple[object, Callable[..., Any] | None]] = {}
 """The actors here. An async one comes with what runs a function on its event loop."""
 hooks: list[Callable[[Any], object]] = []
 """Each is called with an actor that ends."""
+is_exiting = False
+"""`exit_actor` has been called, and holds even if its exception is caught."""
 ends_with_actor = False
 """This process has one actor, and serves nothing after it."""
 

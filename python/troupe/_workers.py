@@ -69,7 +69,7 @@ def serve(told: dict[str, Any]) -> None:
         importlib.invalidate_caches()
     is_worker, namespace, sys.argv = True, told["namespace"], told["argv"]
     run, _environments.of_job = told["run"], told["environment"]
-    _environments.programs_python = told["python"]
+    _environments.programs_python, _environments.job = told["python"], run
     if told["has_aliases"]:
         from troupe import _aliases
 

@@ -1,5 +1,19 @@
 """The types of actors, where Ray has them."""
 
-from troupe._actors import ActorClass, ActorHandle, ActorMethod, exit_actor, method
+from troupe._actors import (
+    ActorClass,
+    ActorClassInheritanceException,
+    ActorHandle,
+    ActorMethod,
+    exit_actor,
+    method,
+)
 
-__all__ = ["ActorClass", "ActorHandle", "ActorMethod", "exit_actor", "method"]
+__all__ = [
+    "ActorClass",
+    "ActorClassInheritanceException",
+    "ActorHandle",
+    "ActorMethod",
+    "exit_actor",
+    "method",
+]

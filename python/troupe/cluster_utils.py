@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from troupe import _cluster, _options
+from troupe import _cluster, _context, _options
 from troupe.exceptions import TroupeError
 
 NODE: _options.Table = {
@@ -98,6 +98,7 @@ class Cluster:
             self.worker_nodes.append(node)
         else:
             self.head_node, os.environ["TROUPE_HOME"] = node, str(home)
+            _context.test_clusters += 1
         return node
 
     def remove_node(self, node: Node, allow_graceful: bool = True) -> None:
@@ -107,6 +108,7 @@ class Cluster:
         node.command("stop")
         if node is self.head_node:
             self.head_node = None
+            _context.test_clusters -= 1
         else:
             self.worker_nodes.remove(node)
 

@@ -43,3 +43,29 @@ def test_killing_it_ends_its_job(cluster, laptop):
 def test_revoked_credentials_do_not_attach(cluster, laptop):
     cluster.troupe("credentials", "revoke", "ada")
     assert "revoked" in laptop.run(SCENARIOS, "visit_nodes", status=FAILED).stderr
+
+
+@pytest.mark.parametrize("command", [["revoke", "ada"], ["replace"]], ids=["revoked", "replaced"])
+def test_a_teammate_who_is_shut_out_loses_their_job(cluster, laptop, command):
+    gate = laptop.new_gate()
+    program = laptop.spawn(SCENARIOS, "stall_in_tasks", gate, "3", "0")
+    gate.wait_for_nodes(3)
+    cluster.troupe("credentials", *command)
+    eventually(lambda: not listed(cluster, "tasks"), "its workers to end")
+    eventually(lambda: "revoked or replaced" in program.stderr, "the program to be told")
+
+
+def test_stopping_the_cluster_ends_the_programs_waits(cluster, laptop):
+    gate = laptop.new_gate()
+    program = laptop.spawn(SCENARIOS, "stall_in_tasks", gate, "3", "0")
+    gate.wait_for_nodes(3)
+    cluster.troupe("stop")
+    program.wait()
+    eventually(lambda: not laptop.processes(), "its bridge to end")
+
+
+def test_a_start_does_not_replace_a_teammates_file(cluster, laptop):
+    laptop.home.mkdir(exist_ok=True)
+    shutil.copy(cluster.folder / "ada.pem", laptop.credentials)
+    assert "would be replaced" in laptop.troupe("start", status=1).stderr
+    assert laptop.credentials.read_bytes() == (cluster.folder / "ada.pem").read_bytes()

@@ -62,14 +62,23 @@ def test_work_that_only_a_new_host_can_run_waits_for_it_and_a_failed_start_is_un
     start = f"TROUPE_HOME={shlex.quote(str(other.home))} {TROUPE} {JOIN}"
     size = "--max", "1", "--cpus", "1", "--resource", "fpga=1", "--delay", "0"
     failing = machine.spawn(
-        TROUPE, "autoscale", "--start", "exit 7", "--stop", "touch undone", "--min", "1", *size
+        TROUPE, "autoscale", "--start", "exit 7", "--stop", "echo >>undone; exit 1", "--min", "1", *size
     )
     eventually((failing.folder / "undone").exists, "the command that stops it")
     assert "exited with status 7" in failing.stdout
+    eventually(lambda: len((failing.folder / "undone").read_text()) == 2, "a second try to stop it")
     job = machine.spawn(TROUPE, "submit", SCENARIOS, "use_resource", "fpga", "1")
     eventually(lambda: json.loads(machine.troupe("demand", "--json").stdout)["unmet"], "the task to wait")
-    machine.spawn(TROUPE, "autoscale", "--start", start, "--stop", "true", *size)
+    second = machine.spawn(TROUPE, "autoscale", "--start", start, "--stop", "true", *size)
+    eventually(lambda: "another autoscaler" in second.stderr, "the second to wait for the first")
+    failing.press_ctrl_c()
     assert job.wait() == 0, job.stderr
+
+    second.press_ctrl_c()
+    second.wait()
+    other.troupe("stop")
+    third = machine.spawn(TROUPE, "autoscale", "--start", "true", "--stop", "touch gone$TROUPE_HOST", *size)
+    eventually((third.folder / "gone1").exists, "the host whose node ended meanwhile to be stopped")
 
 
 def test_the_slurm_script_works_where_a_hosts_name_maps_to_loopback(network, tmp_path):

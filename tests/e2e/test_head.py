@@ -104,7 +104,7 @@ def test_a_job_that_ran_on_the_head_has_failed(machine):
 
 def test_only_the_head_can_be_joined(cluster):
     refusal = cluster.troupe("start", "--join", cluster.nodes()[-1]["address"], status=1)
-    assert "but not its head" in refusal.stderr
+    assert "is not its head" in refusal.stderr
 
 
 def test_the_history_of_a_job_keeps_its_latest_output(machine):

@@ -383,3 +383,73 @@ def test_a_config_file_is_deployed_and_outlives_its_command(cluster, tmp_path):
     assert "status: RUNNING" in cluster.run(*command, "status").stdout
     cluster.run(*command, "shutdown", "--yes")
     assert "applications: {}" in cluster.run(*command, "status").stdout
+
+
+def careless():
+    app = FastAPI()
+
+    @serve.deployment(max_ongoing_requests=1)
+    @serve.ingress(app)
+    class Careless:
+        count = 0
+
+        @app.get("/count")
+        async def counted(self):
+            return self.count
+
+        @app.get("/events")
+        async def events(self):
+            async def each():
+                with contextlib.suppress(asyncio.CancelledError):
+                    yield "first\n"
+                    await asyncio.Event().wait()
+
+            return StreamingResponse(each())
+
+        @app.websocket("/slow")
+        async def slow(self, socket: WebSocket):
+            await socket.accept()
+            async for _ in socket.iter_text():
+                await asyncio.sleep(0.02)
+                self.count += 1
+
+        @app.websocket("/impatient")
+        async def impatient(self, socket: WebSocket):
+            await socket.accept()
+            sending = asyncio.create_task(socket.send_bytes(bytes(4 << 20)))
+            for _ in range(3):
+                await asyncio.sleep(0)
+            sending.cancel()
+            await socket.send_bytes(b"second")
+
+    return Careless.bind()
+
+
+def test_a_stream_that_catches_its_cancellation_frees_its_place():
+    serve.run(careless())
+    with opened("/events") as reply:
+        assert reply.readline() == b"first\n"
+        reply.close()
+    assert fetch("/count") == (200, "0")
+
+
+def test_messages_are_neither_lost_at_a_close_nor_merged_by_a_cancellation():
+    serve.run(careless())
+    with connect(f"ws://{origin()}/slow", proxy=None) as client:
+        for _ in range(100):
+            client.send("x")
+    assert fetch("/count") == (200, "100")
+    with connect(f"ws://{origin()}/impatient", max_size=None, proxy=None) as client:
+        assert [len(client.recv(WAIT_LIMIT)) for _ in range(2)] == [4 << 20, 6]
+
+
+def test_a_call_that_a_batchs_size_function_fails_on_harms_no_other():
+    @serve.batch(batch_size_fn=lambda texts: sum(map(len, texts)))
+    async def lengths(texts):
+        return list(map(len, texts))
+
+    async def ask():
+        return await asyncio.gather(*map(lengths, ["ab", 5, "abc"]), return_exceptions=True)
+
+    first, second, third = asyncio.run(ask())
+    assert (first, type(second), third) == (2, TypeError, 3)

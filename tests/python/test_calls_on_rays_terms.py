@@ -2,9 +2,11 @@
 
 import asyncio
 import atexit
+import contextlib
 import contextvars
 import json
 import os
+import sys
 import threading
 import time
 
@@ -254,3 +256,67 @@ def test_a_compiled_dag_is_awaited_and_drawn(tmp_path):
     assert asyncio.run(run()) == 3
     assert "Caller" in plan.visualize(str(tmp_path / "plan"), format="svg")
     assert "<svg" in (tmp_path / "plan.svg").read_text()
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+def test_an_exit_holds_even_if_it_is_caught(is_async):
+    def leave(self):
+        with contextlib.suppress(SystemExit):
+            troupe.actor.exit_actor()
+
+    async def marker(self):
+        pass
+
+    actor = troupe.remote(
+        type("Leaving", (), {"leave": leave} | ({"marker": marker} if is_async else {}))
+    ).remote()
+    with pytest.raises(ActorDiedError):
+        get(actor.leave.remote())
+
+
+def test_termination_waits_for_the_default_groups_calls():
+    @troupe.remote(concurrency_groups={"io": 1})
+    class Working:
+        def work(self, number):
+            time.sleep(0.01)
+            return number
+
+    actor = Working.remote()
+    refs = [actor.work.remote(each) for each in range(4)]
+    actor.__ray_terminate__.remote()
+    assert get(refs) == [0, 1, 2, 3]
+
+
+def test_a_blocked_default_group_holds_up_no_other_and_another_can_exit():
+    @troupe.remote(concurrency_groups={"io": 1})
+    class Blocking:
+        async def block(self):
+            threading.Event().wait()
+
+        @troupe.method(concurrency_group="io")
+        async def run(self, function):
+            return function()
+
+    actor = Blocking.remote()
+    actor.block.remote()
+    assert get(actor.run.remote(int)) == 0
+    with pytest.raises(ActorDiedError):
+        get(actor.run.remote(lambda: sys.exit(1)))
+
+
+def test_a_ref_names_its_task():
+    ref = call.remote(lambda: troupe.get_runtime_context().get_task_id())
+    assert get(ref) == ref.task_id().hex()
+
+
+def test_thousands_of_coroutines_wait_at_once():
+    @troupe.remote(max_concurrency=8000)
+    class Meeting:
+        def __init__(self):
+            self.everyone = asyncio.Barrier(4000)
+
+        async def meet(self):
+            return await self.everyone.wait()
+
+    meeting = Meeting.remote()
+    assert sorted(get([meeting.meet.remote() for _ in range(4000)])) == list(range(4000))

@@ -57,7 +57,7 @@ def await_file(name):
 def far(machine, new_machine):
     """A teammate's node, which has all the CPUs."""
     machine.troupe("start", "--cpus", "0")
-    machine.troupe("credentials", "issue", "ada")
+    machine.troupe("credentials", "issue", "--node", "ada")
     other = new_machine("far")
     other.troupe(
         "start",

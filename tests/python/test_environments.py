@@ -86,7 +86,7 @@ from troupe import _environment_builds as builds
 kept = builds.built("in use", lambda folder: None)
 for number in range(40):
     builds.built(number, lambda folder: None)
-    builds.held.pop().close()
+    builds.held.popitem()[1].close()
 print(kept.exists(), len(list(kept.parent.glob("*.done"))))
 """
     assert run(nodes, code).stdout == "True 17\n"
@@ -107,3 +107,17 @@ def test_a_submitted_program_and_its_workers_get_its_requirements(nodes):
         project / "requirements.txt",
     )
     assert nodes.run(TROUPE, "submit", *flags, "main.py").stdout == "1.0 1.0\n"
+
+
+def test_each_job_gets_its_folder_as_it_was_shipped_with_linked_folders(nodes):
+    for name in ("project", "elsewhere"):
+        (nodes.folder / name).mkdir()
+    (nodes.folder / "elsewhere/data").write_text("first")
+    (nodes.folder / "project/linked").symlink_to("../elsewhere")
+    (nodes.folder / "project/circle").symlink_to(".")
+    code = """
+troupe.init(runtime_env={"working_dir": "project"})
+print(troupe.get(troupe.remote(lambda: open("linked/data").read()).remote()))
+troupe.get(troupe.remote(lambda: open("linked/data", "w").close()).remote())
+"""
+    assert [run(nodes, code).stdout for _ in range(2)] == ["first\n"] * 2

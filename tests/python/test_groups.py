@@ -330,7 +330,7 @@ def await_empty_stores(nodes):
 def on_three_nodes(machine, new_machine):
     """Starts a program on a head without CPUs. The three other nodes have small stores."""
     machine.troupe("start", "--cpus", "0")
-    machine.troupe("credentials", "issue", "ada")
+    machine.troupe("credentials", "issue", "--node", "ada")
     joining = ["--join", machine.head()["address"], "--credentials", machine.folder / "ada.pem"]
     new_machine("far").troupe("start", "--nodes", "3", "--cpus", "1", f"--store-bytes={128 << 20}", *joining)
     return lambda text: machine.spawn(

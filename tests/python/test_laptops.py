@@ -4,6 +4,7 @@ import os
 import pty
 import re
 import select
+import signal
 import subprocess
 import sys
 import time
@@ -185,3 +186,17 @@ def test_each_workers_bar_has_a_line_and_the_log_keeps_its_last_state(cluster):
         until(r"(?s)100%.*100%", "\n")
         eventually(lambda: cluster.troupe("logs", "last").stderr.count("100%") == 2, "both in the log")
         assert "50%" not in cluster.troupe("logs", "last").stderr
+
+
+def test_a_program_ends_in_order_while_a_prompt_waits_for_its_input(cluster):
+    code = STOPPING.partition("print(")[0] + "stop.remote(1); signal.sigwait({signal.SIGUSR1})"
+    blocked = "import signal; signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGUSR1})\n"
+    with subprocess.Popen(
+        [sys.executable, "-c", blocked + code],
+        stdin=subprocess.PIPE,
+        stdout=(shown := cluster.folder / "shown").open("w"),
+        env=cluster.environment | {"TROUPE_ADDRESS": "auto"},
+    ) as program:
+        eventually(lambda: "(Pdb)" in shown.read_text(), "the prompt")
+        program.send_signal(signal.SIGUSR1)
+        assert program.wait(WAIT_LIMIT) == 0

@@ -1,10 +1,14 @@
 """`troupe.util`: placement groups, labels, serializers, queues and pools."""
 
+import asyncio
+import gc
+import itertools
 import multiprocessing
 import os
 import queue
 import threading
 import time
+from pathlib import Path
 
 import joblib
 import pytest
@@ -119,3 +123,23 @@ def test_joblib_runs_scikit_learn_with_the_same_results():
         scores = cross_val_score(SVC(), *data, n_jobs=-1)
         assert os.getpid() not in joblib.Parallel()(joblib.delayed(os.getpid)() for _ in range(4))
     assert scores.tolist() == cross_val_score(SVC(), *data).tolist()
+
+
+def test_a_get_that_is_given_up_takes_no_item():
+    shared = util.queue.Queue()
+    with pytest.raises(TimeoutError):
+        asyncio.run(asyncio.wait_for(shared.get_async(), 0.05))
+    shared.put(1)
+    assert shared.get(timeout=WAIT_LIMIT) == 1
+
+
+def test_a_pool_reads_only_a_little_ahead_and_ends_when_it_is_dropped():
+    with util.multiprocessing.Pool(2) as pool:
+        read = []
+        pool.imap(time.sleep, (read.append(each) or WAIT_LIMIT for each in itertools.count()))
+        eventually(lambda: len(read) > 6, "its queue to fill")
+    assert len(read) < 10
+    pool = util.multiprocessing.Pool(1)
+    pid = pool.apply(os.getpid)
+    del pool
+    eventually(lambda: gc.collect() >= 0 and not Path(f"/proc/{pid}").exists(), "its actor to end")

@@ -54,6 +54,14 @@ std::string http_exchange::id() const {
   return is_fit ? given->second : fmt::format("{}-{:x}", shared.id_prefix, number);
 }
 
+bool http_exchange::may_buffer(std::size_t bytes) {
+  if (bytes <= light_bytes_max) return true;
+  if (shared.buffered_bytes - buffered_bytes > buffered_bytes_max) return false;
+  buffered_bytes += static_cast<std::int64_t>(bytes);
+  shared.buffered_bytes += static_cast<std::int64_t>(bytes);
+  return true;
+}
+
 connection::connection(server_state& shared, asio::ip::tcp::socket socket)
     : shared_{shared},
       alarm_{socket.get_executor(), never},
@@ -157,6 +165,7 @@ asio::awaitable<bool> connection::read_more() {
 }
 
 asio::awaitable<bool> connection::send(http_exchange& current, http_response response) {
+  if (!current.may_buffer(response.body.size())) response = refusal(503, no_room_for_response);
   const bool keeps_alive = current.keeps_alive();
   current.status = response.status;
   std::string bytes = head_of(response, framing::length, keeps_alive, current.id());

@@ -31,6 +31,8 @@ protected:
   ~http_handler() = default;
 };
 
+inline constexpr const char* no_room_for_response = "too many large responses are under way";
+
 struct server_state {
   http_handler& handler;
   bool is_closing = false;
@@ -47,6 +49,8 @@ struct http_exchange {
   bool keeps_alive() const {
     return parser.is_done() && !parser.has_unknown_length && parser.keep_alive() && !shared.is_closing;
   }
+  /// Counts a response's body until the exchange ends. False if slow clients have left no room for it.
+  bool may_buffer(std::size_t bytes);
   /// The request id from the client or a proxy if it is safe for a header and a log, or else a new id.
   std::string id() const;
 
@@ -80,6 +84,11 @@ public:
   asio::awaitable<void> write(std::string_view bytes);
   /// Gives the handler this long until its next write.
   void begin_work(steady::duration limit) { enter(phase::working, limit); }
+  /// Hangs up, and gives the handler this long to end.
+  void begin_parting(steady::duration limit) {
+    socket_.close();
+    enter(phase::parting, limit);
+  }
   /// Returns at `wake`, or once the work is overdue or the client has left.
   asio::awaitable<void> sleep();
   void wake() { alarm_.cancel(); }
@@ -88,7 +97,7 @@ public:
   client_socket& socket() { return socket_; }
 
 private:
-  enum class phase : std::uint8_t { idle, reading, working, writing };
+  enum class phase : std::uint8_t { idle, reading, working, writing, parting };
 
   void enter(phase next, steady::duration limit);
   asio::awaitable<bool> answer_one();

@@ -60,7 +60,11 @@ public:
     request_.shared.inboxes.emplace(current_.number, &inbox_);
   }
   exchange_relay(exchange_relay&&) = delete;
-  ~exchange_relay() { request_.shared.inboxes.erase(current_.number); }
+  ~exchange_relay() {
+    request_.shared.inboxes.erase(current_.number);
+    // An application may catch its cancellation, and would then wait for credit.
+    if (inbox_.replica) request_.shared.process->send(inbox_.replica, abandonment_of(current_.number));
+  }
 
   asio::awaitable<bool> answer() {
     http_response refused;
@@ -108,6 +112,10 @@ private:
         co_await converted(request_.shared.converter, result.size > light_bytes_max, convert);
     if (!response) throw error{"the application returned without a response"};
     const auto& [status, headers, body] = *response;
+    if (!current_.may_buffer(body.size())) {
+      request_.end_calls(503);
+      co_return co_await request_.client.send(current_, refusal(503, no_room_for_response));
+    }
     const bool keeps_alive = current_.keeps_alive();
     const bool is_head = given_.method == "HEAD";
     std::string bytes =

@@ -67,7 +67,10 @@ public:
     shared_.has_results = true;
     asio::post(context_, [this, from, part = std::move(message)]() mutable {
       const auto found = shared_.inboxes.find(part.exchange);
-      if (found == shared_.inboxes.end()) return;
+      if (found == shared_.inboxes.end()) {
+        if (part.kind == part_kind::head) shared_.process->send(from, abandonment_of(part.exchange));
+        return;
+      }
       exchange_inbox& inbox = *found->second;
       inbox.replica = from;
       part.kind == part_kind::credit ? void(inbox.uncredited_bytes -= part.number)

@@ -15,6 +15,8 @@ using boost::system::error_code;
 constexpr std::size_t message_bytes_max = 16 << 20;
 /// How long a replica has to take the news that its client has gone.
 constexpr auto parting_time = 5s;
+/// How long it has for each message that the client sent before it went.
+constexpr auto message_time = 60s;
 
 /// A `client_socket` as Beast wants it.
 struct beast_stream {
@@ -70,8 +72,13 @@ public:
     send({.kind = part_kind::close,
           .bytes = buffer::copy_of(bytes_of({given.reason.data(), given.reason.size()})),
           .number = code});
-    request_.client.begin_work(parting_time);
-    while (!request_.run->is_ready() && !request_.client.is_overdue()) co_await request_.client.sleep();
+    for (std::int64_t untaken = -1; !request_.run->is_ready(); co_await request_.client.sleep()) {
+      if (std::exchange(untaken, inbox_.uncredited_bytes) != inbox_.uncredited_bytes) {
+        request_.client.begin_parting(has_received_ ? message_time : parting_time);
+      } else if (request_.client.is_overdue()) {
+        break;
+      }
+    }
     if (request_.run->is_ready()) content_of(*request_.run->awaited().front());
   }
 
@@ -112,6 +119,7 @@ private:
       const std::size_t size = co_await stream_.async_read_some(
           asio::buffer(room), asio::redirect_error(asio::use_awaitable, problem));
       if (problem || is_closing_) continue;
+      has_received_ = true;
       send({.kind = stream_.got_text() ? part_kind::text : part_kind::binary,
             .bytes = buffer::copy_of(std::span{room}.first(size)),
             .has_more = !stream_.is_message_done()});
@@ -159,6 +167,7 @@ private:
   error_code problem_;
   bool is_reading_ = false;
   bool is_closing_ = false;
+  bool has_received_ = false;
   bool has_closed_in_order_ = false;
 };
 

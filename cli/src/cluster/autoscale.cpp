@@ -22,6 +22,7 @@ using namespace detail;
 
 constexpr int round_ms = 500;
 constexpr auto pause_after_failure = 30s;
+constexpr int stop_retries = 8;
 constexpr double drain_seconds_max = 60;
 constexpr std::string_view host_label = "autoscaled=";
 
@@ -65,29 +66,35 @@ public:
       : cluster_{std::move(cluster)}, options_{options}, size_{size_of_host(options.each)} {}
 
   void take_turn(head_client& head) {
+    // First, since the head refuses it if there is another autoscaler.
+    const bool may_grow = count(running) < options_.hosts_max;
+    head.ask<std::monostate>(port::membership,
+                             growth_offered{{}, may_grow ? std::optional{size_} : std::nullopt});
     const cluster_demand wanted = demand_in(head);
     for (auto& [number, each] : hosts_) each.is_listed = false;
     for (const member_status& each :
          head.ask<std::vector<member_status>>(port::membership, status_wanted{})) {
-      if (const auto number = number_of_host(each.node);
-          number && each.state != member_state::dead && (each.is_alive() || hosts_.contains(*number)))
+      const auto number = number_of_host(each.node);
+      if (!number) continue;
+      // Its node may have ended while no autoscaler ran, and then nobody has stopped the host.
+      if (is_first_turn_) hosts_.try_emplace(*number);
+      if (each.state != member_state::dead && (each.is_alive() || hosts_.contains(*number)))
         follow(head, *number, each, std::ranges::count(wanted.idle, each.node.id) > 0);
     }
     for (auto& [number, each] : hosts_) settle(number, each);
-    std::erase_if(hosts_, [](auto& each) { return each.second.state == stopping && !each.second.command; });
+    std::erase_if(hosts_, [](auto& each) { return each.second.state == stopped; });
+    is_first_turn_ = false;
     grow(hosts_for(wanted.unmet, size_));
-    const bool may_grow = count(running) < options_.hosts_max;
-    head.ask<std::monostate>(port::membership,
-                             growth_offered{{}, may_grow ? std::optional{size_} : std::nullopt});
   }
 
 private:
-  enum host_state : std::uint8_t { starting, running, draining, stopping };
+  enum host_state : std::uint8_t { starting, running, draining, stopping, stopped };
   struct host {
     host_state state = running;
     deadline since = steady::now();  ///< For a running one, when it was last busy.
     std::unique_ptr<child> command{};
     bool is_listed = false;
+    int stops_left = 0;
   };
 
   int count(host_state state) const {
@@ -129,11 +136,25 @@ private:
     if (has_failed)
       say(number, fmt::format("has a problem: the command to {} it {}",
                               own.state == stopping ? "stop" : "start", ended->reason));
-    if (own.state == stopping || own.is_listed) return;
+    if (own.state == stopping) return ended ? end_stop(number, own, has_failed) : stop_again_if_due(number, own);
+    if (own.is_listed) return;
     if (own.state == starting && !has_failed && !has_lasted(own.since, options_.start_seconds)) return;
     if (own.state == starting) next_start_ = steady::now() + pause_after_failure;
     say(number, own.state == starting ? "has not joined, and is stopped" : "is stopped");
-    own = {stopping, steady::now(), run(options_.stop, number)};
+    // An earlier autoscaler may have stopped it, and then the command may well fail.
+    own = {stopping, steady::now(), run(options_.stop, number), false, is_first_turn_ ? 0 : stop_retries};
+  }
+
+  static void end_stop(int number, host& own, bool has_failed) {
+    own.since = steady::now();
+    if (has_failed && own.stops_left-- > 0) return;
+    if (has_failed) say(number, "is given up, and may still be running");
+    own.state = stopped;
+  }
+
+  void stop_again_if_due(int number, host& own) const {
+    const auto pause = 1s * (1 << (stop_retries - own.stops_left));
+    if (!own.command && steady::now() - own.since >= pause) own.command = run(options_.stop, number);
   }
 
   void grow(int wanted) {
@@ -169,6 +190,7 @@ private:
   std::map<int, host> hosts_;
   deadline unmet_since_ = steady::now();
   deadline next_start_{};
+  bool is_first_turn_ = true;
 };
 
 }  // namespace

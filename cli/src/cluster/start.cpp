@@ -90,8 +90,13 @@ void create_cluster_if_new(const home& state, cluster_identity& cluster) {
     throw error{fmt::format("{} belongs to the cluster at {}: use --join, or another TROUPE_HOME",
                             state.path().string(), cluster.head_address)};
   }
-  if (!std::filesystem::exists(state.authority()))
+  if (!std::filesystem::exists(state.authority())) {
+    if (std::filesystem::exists(state.credentials())) {
+      throw error{fmt::format("{} is there without {}, and would be replaced: move it away, or use another TROUPE_HOME",
+                              state.credentials().string(), state.authority().filename().string())};
+    }
     create_authority(cluster.id.empty() ? random_name() + random_name() : cluster.id, state.authority());
+  }
   renew_own_credentials(state.authority());
   cluster.id = identity_of(state.credentials()).cluster;
 }
@@ -135,11 +140,11 @@ void join_cluster(const home& state, const start_options& options, node_starter&
   // The other nodes must be able to reach this one, so it listens on the side that faces the head.
   const std::string facing_head = own_address(connect_to(address::parse(head), 5s)).host;
   address listen = options.each.listen.empty() ? address{facing_head} : address::parse(options.each.listen);
-  if (options.credentials.empty() && !std::filesystem::exists(state.credentials())) {
-    throw input_error{"--join needs --credentials: the file credentials.pem from the head's TROUPE_HOME"};
-  }
-  warn_if_exposed(options.credentials);
-  const std::string given = options.credentials.empty() ? state.credentials().string() : options.credentials;
+  std::string given = options.credentials.empty() ? environment_variable("TROUPE_CREDENTIALS") : options.credentials;
+  if (given.empty() && !std::filesystem::exists(state.credentials()))
+    throw input_error{"--join needs --credentials: a file from `troupe credentials issue --node NAME`"};
+  warn_if_exposed(given);
+  if (given.empty()) given = state.credentials().string();
   if (const credential_identity own = identity_of(given); own.role == credential_role::teammate) {
     throw input_error{fmt::format(
         "{} lets {} run jobs, but not a node: `troupe credentials issue --node NAME` gives a file that does",

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <set>
 #include <thread>
 
 #include "admin/connect.hpp"
@@ -123,6 +124,7 @@ private:
       fmt::print(stderr, "troupe: the link to the head at {} is down; the job waits for it\n",
                  cluster_.address);
     std::string problem;
+    std::set<std::string> told;
     for (const deadline until = steady::now() + attachment_grace; steady::now() < until;
          std::this_thread::sleep_for(redialling_interval)) {
       try {
@@ -134,6 +136,7 @@ private:
         break;
       } catch (const error& cause) {
         problem = cause.what();
+        if (!end_->has_hung_up() && told.insert(problem).second) fmt::print(stderr, "troupe: {}\n", problem);
       }
       // Whoever reads the program's output to its end must not wait for this.
       if (end_->has_hung_up()) dup2(open_file("/dev/null", O_WRONLY).get(), STDERR_FILENO);

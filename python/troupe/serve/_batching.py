@@ -15,7 +15,8 @@ OTHERS: _options.Table = {
     "max_concurrent_batches": ("at_once", _options.at_least(1)),
     "batch_size_fn": ("size_of", _options.same),
 }
-ITEMS_AHEAD = 16
+ITEMS_AHEAD = 256
+STALL_S = 10
 END = StopIteration
 
 
@@ -30,9 +31,17 @@ class Call:
         self.results: asyncio.Queue[Any] = asyncio.Queue(ITEMS_AHEAD)
         self.is_wanted = True
 
-    async def give(self, result: Any) -> None:
-        if self.is_wanted:
-            await self.results.put(result)
+    async def give(self, result: Any, holds_up_others: Callable[[], bool] = lambda: True) -> None:
+        while self.is_wanted:
+            try:
+                async with asyncio.timeout(STALL_S if self.results.full() else None):
+                    return await self.results.put(result)
+            except TimeoutError:
+                if holds_up_others():
+                    self.abandon()
+                    stalled = TimeoutError(f"this call held up its batch: it took no item for {STALL_S} s")
+                    self.results.put_nowait(Raised(stalled))
+        return None
 
     async def take(self) -> Any:
         result = await self.results.get()
@@ -78,9 +87,10 @@ class Batcher:
         self.running: set[asyncio.Task[None]] = set()
 
     def add(self, call: Call) -> None:
-        self.queue.append(call)
-        if self.size_of(self.queue) >= self.settings.size:
+        # First, so that a call that `batch_size_fn` fails on never joins the others.
+        if self.size_of([*self.queue, call]) >= self.settings.size:
             self.is_full.set()
+        self.queue.append(call)
         if self.worker is None or self.worker.done():
             # The batch's own calls must not be cancelled with the first call in it.
             self.worker = asyncio.create_task(self.work(), context=contextvars.Context())
@@ -130,24 +140,22 @@ class Batcher:
             *args, **{name: [call.kwargs[name] for call in calls] for name in calls[0].kwargs}
         )
         if inspect.isawaitable(started):
-            return await hand_out(await started, calls)
+            return await self.hand_out(await started, calls)
         async for results in started:
             # A generator ends one call early by giving it one of these.
-            await hand_out(
-                [END if each is StopAsyncIteration else each for each in results],
-                calls,
-            )
+            await self.hand_out([END if each is StopAsyncIteration else each for each in results], calls)
             if not any(call.is_wanted for call in calls):
                 return await started.aclose()  # type: ignore[no-any-return]
-        return await hand_out([END] * len(calls), calls)
+        return await self.hand_out([END] * len(calls), calls)
 
-
-async def hand_out(results: Any, calls: list[Call]) -> None:
-    if not isinstance(results, Sized) or len(results) != len(calls):
-        given = len(results) if isinstance(results, Sized) else f"a {type(results).__name__}, not a list of"
-        raise ValueError(f"a batch of {len(calls)} calls gave {given} results")
-    for call, result in zip(calls, results, strict=True):  # type: ignore[call-overload]
-        await call.give(result)
+    async def hand_out(self, results: Any, calls: list[Call]) -> None:
+        if not isinstance(results, Sized) or len(results) != len(calls):
+            given = (
+                len(results) if isinstance(results, Sized) else f"a {type(results).__name__}, not a list of"
+            )
+            raise ValueError(f"a batch of {len(calls)} calls gave {given} results")
+        for call, result in zip(calls, results, strict=True):  # type: ignore[call-overload]
+            await call.give(result, lambda: sum(each.is_wanted for each in [*calls, *self.queue]) > 1)
 
 
 def batch(

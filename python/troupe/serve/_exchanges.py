@@ -20,13 +20,16 @@ HEAD, BODY, TEXT, BINARY, CLOSE, CREDIT = range(6)
 PART_BYTES_MAX = _core.ExchangePort.part_bytes_max
 WINDOW_BYTES = _core.ExchangePort.window_bytes
 EMPTY_WEIGHT = _core.ExchangePort.empty_weight
+BACKGROUND_BYTES_MAX = 256 << 20
+TASK_BYTES = 64 << 10
 ABNORMAL_CLOSURE = 1006
 # With this version, an application learns from `send` that its client has gone.
 VERSIONS = {"version": "3.0", "spec_version": "2.4"}
 
 in_parts: dict[tuple[int, int], "Exchange"] = {}
-after_response: set[Any] = set()
-"""The tasks that have answered, and still run background work."""
+after_response: dict[Any, int] = {}
+"""The tasks that have answered and still run background work, each with the bytes that it counts as."""
+background_bytes = 0
 
 
 @functools.cache
@@ -78,6 +81,9 @@ class Exchange:
 
     async def run(self, app: App, scope: Message, finish: Callable[[Whole | None], object]) -> None:
         """Calls `finish` as soon as the response is complete. The application may go on after that."""
+        global background_bytes
+        while background_bytes > BACKGROUND_BYTES_MAX:
+            await asyncio.wait(after_response, return_when=asyncio.FIRST_COMPLETED)
         self.finish, self.task = finish, asyncio.current_task()
         try:
             await app(scope, self.receive, self.send)
@@ -90,7 +96,7 @@ class Exchange:
         finally:
             if self.has_sent_head:
                 del in_parts[self.fields[0], self.fields[1]]
-            after_response.discard(self.task)
+            background_bytes -= after_response.pop(self.task, 0)
             del self.finish, self.task
 
     async def on_return(self) -> None:
@@ -125,9 +131,11 @@ class Exchange:
             self.complete(None)
 
     def complete(self, whole: Whole | None) -> None:
+        global background_bytes
         self.is_complete = True
         self.finish(whole)
-        after_response.add(self.task)
+        after_response[self.task] = weight = TASK_BYTES + len(self.fields[9])
+        background_bytes += weight
         if self.changed:
             self.changed.set()
 
@@ -216,9 +224,11 @@ class WebSocket(Exchange):
             self.send_head(101, [*protocol, *(message.get("headers") or ())])
         elif kind == "websocket.send" and is_open:
             text = message.get("text")
-            async with self.sending:
-                form, data = (BINARY, bytes(message["bytes"])) if text is None else (TEXT, text.encode())
-                await self.send_in_parts(form, data, False)
+            form, data = (BINARY, bytes(message["bytes"])) if text is None else (TEXT, text.encode())
+            await self.sending.acquire()
+            sent = self.send_and_release(form, data)
+            # The next message would go on where a cancelled one stopped.
+            await (asyncio.shield(sent) if len(data) > PART_BYTES_MAX else sent)
         elif kind == "websocket.close" and is_open:
             async with self.sending:
                 if not self.is_closed:
@@ -229,6 +239,12 @@ class WebSocket(Exchange):
             self.complete((403, [], b""))
         else:
             await super().send(message)
+
+    async def send_and_release(self, form: int, data: bytes) -> None:
+        try:
+            await self.send_in_parts(form, data, False)
+        finally:
+            self.sending.release()
 
 
 async def serve(exchange: Exchange, app: App, scope: Message) -> Whole | None:

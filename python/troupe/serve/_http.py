@@ -1,10 +1,10 @@
 """A replica's side of HTTP: an ASGI application, or a handler from Starlette's requests to any result."""
 
-import asyncio
 import dataclasses
 import datetime
 import decimal
 import enum
+import functools
 import json
 import os
 import traceback
@@ -19,6 +19,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse, Response, StreamingResponse
 
 from troupe import _context
+from troupe._futures import in_thread
 from troupe.exceptions import InputError
 from troupe.serve._exchanges import Exchange, Fields, WebSocket, Whole, scope_of, serve
 from troupe.serve._ingress import Ingress
@@ -147,9 +148,8 @@ class Handler(NamedTuple):
             return 404, TEXT, b"this deployment has no __call__ to answer requests"
         given = (Request(fields, self.root_path),) if self.takes_request else ()
         try:
-            result = (
-                asyncio.to_thread(replica, *given) if self.is_async and self.may_block else replica(*given)
-            )
+            is_blocking = self.is_async and self.may_block
+            result = in_thread(functools.partial(replica, *given)) if is_blocking else replica(*given)
         except HTTPException as raised:
             result = refusal_of(raised)
         if self.is_async:

@@ -142,7 +142,7 @@ def reserve(key: str, about: dict[str, Any], chosen: _options.Options) -> Placem
     sizes = list(map(size_of, about["bundles"], labels))
     options = {
         "strategy": STRATEGIES.index(about["strategy"]),
-        "wait_for_nodes": chosen.get("wait_for_nodes", False),
+        "wait_for_nodes": chosen.get("wait_for_nodes", _context.test_clusters > 0),
     }
     is_kept = bool(about["name"] or about["is_detached"])
     return PlacementGroup(
@@ -150,13 +150,19 @@ def reserve(key: str, about: dict[str, Any], chosen: _options.Options) -> Placem
     )
 
 
+def validate_placement_group(bundles: list[Amounts], strategy: str = "PACK", **others: Any) -> bool:
+    _options.translated("placement_group", others, OTHERS, ("strategy",))
+    if strategy not in STRATEGIES:
+        raise InputError(f"the strategy must be one of {', '.join(STRATEGIES)}, not {strategy!r}")
+    return bool(checked(bundles))
+
+
 def placement_group(
     bundles: list[Amounts], strategy: str = "PACK", name: str = "", **others: Any
 ) -> PlacementGroup:
     """Returns at once. Its `ready()` is pending until there is room for all the bundles."""
     chosen = _options.translated("placement_group", others, OTHERS, ("name", "strategy"))
-    if strategy not in STRATEGIES:
-        raise InputError(f"the strategy must be one of {', '.join(STRATEGIES)}, not {strategy!r}")
+    validate_placement_group(bundles, strategy)
     key, is_detached = os.urandom(16).hex(), bool(chosen.get("is_detached") and _core.has_head())
     about = {
         "name": name or "",
@@ -170,7 +176,7 @@ def placement_group(
     if not is_detached:
         return reserve(key, about, chosen)
     keeper = remote(Keeper).options(
-        name=key, namespace="troupe", lifetime="detached", scheduling_strategy="DEFAULT"
+        name=key, namespace="troupe", lifetime="detached", max_restarts=-1, scheduling_strategy="DEFAULT"
     )
     keeper.remote(key, about, chosen).get.remote().result()
     return found(_core.list_groups(key)[0])

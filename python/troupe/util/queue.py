@@ -1,8 +1,10 @@
 """A queue that tasks and actors share."""
 
 import asyncio
+import contextlib
+import os
 import queue
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from troupe._actors import ActorHandle, kill
@@ -21,9 +23,16 @@ class Full(queue.Full):
 class Items:
     def __init__(self, maxsize: int) -> None:
         self.items: asyncio.Queue[Any] = asyncio.Queue(maxsize)
+        self.waiting: dict[bytes, asyncio.Timeout] = {}
 
-    def size(self) -> int:
+    def qsize(self) -> int:
         return self.items.qsize()
+
+    def empty(self) -> bool:
+        return self.items.empty()
+
+    def full(self) -> bool:
+        return self.items.full()
 
     async def put(self, item: Any, timeout: float | None) -> None:
         try:
@@ -32,25 +41,34 @@ class Items:
         except TimeoutError:
             raise Full from None
 
-    async def get(self, timeout: float | None) -> Any:
+    async def get(self, timeout: float | None, token: bytes) -> Any:
         try:
-            async with asyncio.timeout(timeout):
+            async with asyncio.timeout(timeout) as self.waiting[token]:
                 return await self.items.get()
         except TimeoutError:
             raise Empty from None
+        finally:
+            del self.waiting[token]
+
+    async def withdraw(self, token: bytes, results: list[Any]) -> None:
+        """Undoes a `get` whose caller has stopped waiting."""
+        if (limit := self.waiting.get(token)) and not limit.expired():
+            limit.reschedule(0)
+        with contextlib.suppress(Empty):
+            await self.items.put(await results[0])
 
     def put_all(self, items: list[Any]) -> None:
-        if 0 < self.items.maxsize < self.size() + len(items):
+        if 0 < self.items.maxsize < self.qsize() + len(items):
             raise Full(
                 f"{len(items)} more items do not fit in a queue of {self.items.maxsize} "
-                f"that holds {self.size()}"
+                f"that holds {self.qsize()}"
             )
         for item in items:
             self.items.put_nowait(item)
 
     def get_some(self, count: int) -> list[Any]:
-        if count > self.size():
-            raise Empty(f"the queue holds {self.size()} items, not {count}")
+        if count > self.qsize():
+            raise Empty(f"the queue holds {self.qsize()} items, not {count}")
         return [self.items.get_nowait() for _ in range(count)]
 
 
@@ -73,7 +91,7 @@ class Queue:
         return self.actor
 
     def qsize(self) -> int:
-        return int(self._items().size.remote().result())
+        return int(self._items().qsize.remote().result())
 
     size = __len__ = qsize
 
@@ -90,13 +108,24 @@ class Queue:
         self._items().put.remote(item, limit_of(block, timeout)).result()
 
     def get(self, block: bool = True, timeout: float | None = None) -> Any:
-        return self._items().get.remote(limit_of(block, timeout)).result()
+        with self._getting(limit_of(block, timeout)) as result:
+            return result.result()
 
     async def put_async(self, item: Any, block: bool = True, timeout: float | None = None) -> None:
         await self._items().put.remote(item, limit_of(block, timeout))
 
     async def get_async(self, block: bool = True, timeout: float | None = None) -> Any:
-        return await self._items().get.remote(limit_of(block, timeout))
+        with self._getting(limit_of(block, timeout)) as result:
+            return await result
+
+    @contextlib.contextmanager
+    def _getting(self, timeout: float | None) -> Iterator[Any]:
+        result = self._items().get.remote(timeout, token := os.urandom(8))
+        try:
+            yield result
+        except (asyncio.CancelledError, KeyboardInterrupt):
+            self._items().withdraw.remote(token, [result])
+            raise
 
     def put_nowait(self, item: Any) -> None:
         self.put(item, block=False)
@@ -117,6 +146,6 @@ class Queue:
         """Ends its actor, unless by `force` after the calls that were made before."""
         if actor := self.actor:
             if not force:
-                actor.size.remote().result(grace_period_s)
+                actor.qsize.remote().result(grace_period_s)
             kill(actor)
         self.actor = None

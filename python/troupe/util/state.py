@@ -90,7 +90,7 @@ def placement_groups() -> Iterable[dict[str, Any]]:
 
 
 def meets(row: dict[str, Any], condition: Filter) -> bool:
-    key, operator, wanted = condition
+    key, operator, wanted = condition[0].lower(), *condition[1:]
     if key not in row or operator not in ("=", "!="):
         raise InputError(
             f"a filter is such as ('state', '=', 'ALIVE'), on one of {', '.join(row)}, not {condition}"

@@ -9,12 +9,14 @@ namespace troupe::detail {
 namespace {
 
 constexpr std::size_t attachments_max = 256;
+/// Whoever replaced the credentials has the new ones, and dials again.
+constexpr std::chrono::seconds time_for_new_credentials{3};
 constexpr int own_greeting_wait_ms = 10'000;
 
 }  // namespace
 
 void attachments::receive(const frame& in) {
-  dispatch<tunnel_piece, attachment_wanted, attachment_awaited, gone, attachments_tick>(*this, in);
+  dispatch<tunnel_piece, attachment_wanted, attachment_awaited, gone, attachments_ended, attachments_tick>(*this, in);
   if (!by_token_.empty()) tick_.arm();
 }
 
@@ -46,6 +48,7 @@ void attachments::on(endpoint from, const attachment_wanted& message) {
     if (found == by_token_.end()) throw input_error{"the head no longer has this program's job"};
     attachment& own = found->second;
     own.bridge = from;
+    own.holder = identity_at_(from.node);
     own.expires = never;
     out_.send(from, watch{});
     own.end->resume(message.received,
@@ -74,7 +77,24 @@ void attachments::on(endpoint from, const gone&) {
 
 void attachments::on(endpoint, const attachments_tick&) {
   tick_.fired();
+  for (auto& [token, each] : by_token_) {
+    if (each.expires != never && is_shut_out(each.holder))
+      each.expires = std::min(each.expires, out_.now() + time_for_new_credentials);
+  }
   end_those_that_are_over();
+}
+
+bool attachments::is_shut_out(const credential_identity& holder) const try {
+  return is_revoked(holder.serial) || holder.generation < identity_of(credentials_).generation;
+} catch (const error&) {
+  return false;
+}
+
+void attachments::on(endpoint, const attachments_ended& message) {
+  if (by_token_.empty()) return answer(out_, message.reply, std::monostate{});
+  for (auto& [token, each] : by_token_) each.expires = {};
+  end_those_that_are_over();
+  out_.remind(std::chrono::milliseconds{300}, attachments_ended{message.reply});
 }
 
 void attachments::end_those_that_are_over() {

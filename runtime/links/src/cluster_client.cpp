@@ -43,7 +43,7 @@ void cluster_client::start(socket_receiver& processes) {
   });
   if (self_.head) {
     actors_.add(attachments_port, blocking, [&](outbox& out) {
-      return std::make_unique<attachments>(out, std::bind_front(&peer_links::identity_at, &links_));
+      return std::make_unique<attachments>(out, std::bind_front(&peer_links::identity_at, &links_), config_.credentials);
     });
     add_head_services(
         actors_, head_state_,
@@ -140,6 +140,8 @@ void cluster_client::stop_cluster() {
 void cluster_client::leave() {
   reconnect_thread_ = {};
   try {
+    if (self_.head && !self_.address.empty())
+      requests_->ask<std::monostate>(service_at(self_.id, attachments_port), attachments_ended{});
     if (!self_.head && head_ != node_id{})
       requests_->ask<std::monostate>(service_at(head_, port::membership), node_left{});
   } catch (const error&) {

@@ -33,6 +33,8 @@ constexpr std::uint64_t bytes_per_acknowledgement = std::uint64_t{1} << 20;
 constexpr std::size_t descriptors_kept_from_admin_clients = 6;
 /// Messages are kept small, because a slow link counts as silent until a whole message has arrived.
 constexpr std::size_t message_bytes_max = std::size_t{256} << 10;
+/// A laptop's link may be far slower than a cluster's own.
+constexpr std::size_t admin_message_bytes_max = std::size_t{32} << 10;
 
 using hello_atom = caf::atom_constant<caf::atom("hello")>;
 using link_atom = caf::atom_constant<caf::atom("link")>;
@@ -200,9 +202,10 @@ struct peer_links::state {
     std::uint64_t& unacknowledged = arrivals.at(peer.address()).unacknowledged;
     unacknowledged += batch.size();
     if (may_congest && unacknowledged > unacknowledged_bytes_max) routes.set_congested(node, true);
-    if (batch.size() <= message_bytes_max) return self->send(peer, std::move(batch));
+    const std::size_t bytes_max = may_congest && own != role::admin_client ? message_bytes_max : admin_message_bytes_max;
+    if (batch.size() <= bytes_max) return self->send(peer, std::move(batch));
     for (std::span<const char> rest{batch}; !rest.empty();) {
-      const auto piece = rest.first(std::min(rest.size(), message_bytes_max));
+      const auto piece = rest.first(std::min(rest.size(), bytes_max));
       self->send(peer, frame_bytes{piece.begin(), piece.end()});
       rest = rest.subspan(piece.size());
     }

@@ -46,8 +46,9 @@ void tunnel_end::run(const std::stop_token& stop) try {
 } catch (const std::exception& cause) {
   spdlog::error("an attached program is cut off: {}", cause.what());
   const std::lock_guard lock{mutex_};
-  is_closed_ = true;
   if (link_) link_->break_off();
+  link_ = nullptr;
+  tunnel_.leave_store();
 }
 
 std::uint64_t tunnel_end::received() {
@@ -84,6 +85,7 @@ void tunnel_end::on_frame(const frame& in) {
 
 void tunnel_end::on_hangup(endpoint) {
   link_ = nullptr;
+  if (own_ == side::node) tunnel_.leave_store();
   tunnel_.send({.kind = kind_of<tunnel_closed>});
 }
 

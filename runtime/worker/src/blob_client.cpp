@@ -31,7 +31,18 @@ object blob_client::put(value encoded, const std::optional<call_site>& site) {
 object blob_client::store_blob(std::size_t size, function_ref<void(std::byte*)> fill) {
   const endpoint store = core_.local(port::store);
   object blob = core_.create_managed(store);
-  fill(store_->writable_at(core_.ask<std::uint64_t>(store, blob_created{.id = blob->id, .size = size})));
+  const object room = core_.request(store, blob_created{.id = blob->id, .size = size});
+  try {
+    waits_.await_answer(room, never);
+  } catch (...) {
+    // It was interrupted. Nobody will read the blob, and sealing it lets the store free it.
+    const event_loop::guard held = core_.enter();
+    core_.objects.listen(room, [this, store, blob](const object& late) {
+      if (!late->result.failed) core_.link.send(store, blob_sealed{blob->id});
+    });
+    throw;
+  }
+  fill(store_->writable_at(decode<std::uint64_t>(content_of(*room))));
   core_.send(store, blob_sealed{blob->id});
   return blob;
 }

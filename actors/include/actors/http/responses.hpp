@@ -34,7 +34,7 @@ void end_head(std::string& head, int status, framing body, std::uint64_t length)
 std::string head_of(const http_response& response, framing body, bool keeps_alive,
                     std::string_view request_id = {});
 
-/// Limits the total size of the request bodies that one server buffers at a time.
+/// Limits the total size of the bodies of requests and responses that one server buffers at a time.
 inline constexpr std::int64_t buffered_bytes_max = std::int64_t{1} << 30;
 
 }  // namespace troupe::detail

@@ -51,6 +51,11 @@ inline constexpr std::size_t part_bytes_max = 64 << 10;
 /// Neither side sends a part while so many bytes have not been credited.
 inline constexpr std::int64_t exchange_window_bytes = 512 << 10;
 
+/// Tells a replica that nobody takes its parts any more.
+inline exchange_part abandonment_of(std::uint64_t exchange) {
+  return {.exchange = exchange, .kind = part_kind::close, .number = 1006};
+}
+
 inline std::int64_t weight_of(const exchange_part& part) {
   return static_cast<std::int64_t>(part.bytes.size()) + 256;
 }

@@ -166,10 +166,24 @@ void replace_file_and_sync(const std::filesystem::path& path, std::string_view c
 }
 
 void create_authority(const std::string& cluster_id, const std::filesystem::path& authority) {
-  std::string name{authority_name};
-  if (exists(authority))
-    name += fmt::format(" {}", identity_in(*load(authority, true).certificate).generation + 1);
-  replace_file_and_sync(authority, text_of(issue({cluster_id, name}, nullptr)));
+  replace_file_and_sync(authority, text_of(issue({cluster_id, std::string{authority_name}}, nullptr)));
+}
+
+void replace_authority(const std::filesystem::path& authority) {
+  const std::filesystem::path own = authority.parent_path();
+  const credential_identity former = identity_in(*load(authority, true).certificate);
+  // All is written aside first, so that a full disk changes nothing.
+  const std::filesystem::path drafts = own / "next-credentials";
+  remove_all(drafts);
+  create_directory(drafts);
+  copy_file(own / "credentials.pem", drafts / "credentials.pem");
+  const std::string name = fmt::format("{} {}", authority_name, former.generation + 1);
+  replace_file_and_sync(drafts / authority.filename(), text_of(issue({former.cluster, name}, nullptr)));
+  renew_own_credentials(drafts / authority.filename());
+  for (const auto& file : {authority.filename(), std::filesystem::path{"credentials.pem"}, std::filesystem::path{"head.pem"}})
+    rename(drafts / file, own / file);
+  remove(drafts);
+  checked(fsync(open_file(own, O_RDONLY | O_DIRECTORY).get()), "write " + authority.string());
 }
 
 void renew_own_credentials(const std::filesystem::path& authority) {

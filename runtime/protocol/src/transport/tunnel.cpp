@@ -7,10 +7,11 @@
 namespace troupe::detail {
 namespace {
 
-constexpr std::size_t piece_bytes_max = std::size_t{256} << 10;
+/// A piece that a lost link cuts short is sent again whole, so a slow link needs small ones.
+constexpr std::size_t piece_bytes_max = std::size_t{32} << 10;
 constexpr std::uint64_t window_bytes = std::uint64_t{16} << 20;
 /// Small traffic is acknowledged by the pieces that answer it.
-constexpr std::uint64_t bytes_per_acknowledgement = piece_bytes_max;
+constexpr std::uint64_t bytes_per_acknowledgement = std::uint64_t{256} << 10;
 
 }  // namespace
 
@@ -25,6 +26,15 @@ void tunnel::send(const frame& out) {
 
 void tunnel::send_stored(std::uint64_t offset, std::uint64_t size, std::function<void()> on_read) {
   waiting_.push_back({{}, offset, stored(offset, size).size(), std::move(on_read)});
+}
+
+void tunnel::leave_store() {
+  has_store_ = false;
+  // What follows a blob would tell the other end that it has arrived.
+  while (std::ranges::any_of(waiting_, [](const item& each) { return each.size > 0; })) {
+    backlog_bytes_ -= waiting_.back().frames.size();
+    waiting_.pop_back();
+  }
 }
 
 std::span<std::byte> tunnel::stored(std::uint64_t offset, std::uint64_t size) const {
@@ -92,6 +102,7 @@ void tunnel::receive(const tunnel_piece& piece, frame_handler deliver) {
       deliver(in);
       continue;
     }
+    if (!has_store_) continue;
     const auto written = unpack<store_written>(in);
     std::ranges::copy(written.bytes.span(), stored(written.offset, written.bytes.size()).begin());
   }

@@ -62,8 +62,7 @@ std::string credential_issuer::issue(const std::string& name, credential_role ro
 void credential_issuer::on(endpoint from, const replacement_wanted& message) {
   respond(out_, message.reply, [&] {
     require_administrator(from);
-    create_authority(identity_of_(from.node).cluster, authority_);
-    renew_own_credentials(authority_);
+    replace_authority(authority_);
     const mapping file{open_file(authority_.parent_path() / "credentials.pem", O_RDONLY),
                        mapping::access::read};
     const std::string own{buffer{nullptr, file.bytes()}.text()};

@@ -42,7 +42,7 @@ void membership::enter(entry added) {
 void membership::receive(const frame& in) {
   if (dispatch<fencing_lease_queried, member_queried>(*this, in)) return;
   dispatch<member_list_seen, join_wanted, join_finished, return_wanted, status_wanted, drain_wanted,
-           drain_ended, growth_offered, revocations_changed, gone, node_left, return_refused, link_missing,
+           drain_ended, growth_offered, growth_lapsed, revocations_changed, gone, node_left, return_refused, link_missing,
            fencing_awaited, dismissal_wanted, cluster_stopped, membership_reminder>(*this, in);
   settle();
 }
@@ -208,15 +208,22 @@ void membership::on(endpoint, const drain_ended& message) {
 }
 
 void membership::on(endpoint from, const growth_offered& message) {
-  if (message.size && autoscaler_ != from) offer_growth(from, message.size);
-  if (!message.size && autoscaler_ == from) offer_growth({}, std::nullopt);
+  if (autoscaler_ && autoscaler_ != from)
+    return refuse(out_, message.reply, {failure_kind::other, "the cluster has another autoscaler"});
+  const bool is_new = !std::exchange(autoscaler_, from);
+  if (is_new) out_.send(from, watch{});
+  const entry* const own = find(out_.self().node);
+  if (is_new || (own && own->node.growth.has_value() != message.size.has_value())) offer_growth(message.size);
   answer(out_, message.reply, std::monostate{});
 }
 
-void membership::offer_growth(endpoint autoscaler, const std::optional<resource_set>& size) {
+void membership::on(endpoint, const growth_lapsed&) {
+  if (!autoscaler_ && out_.now() >= growth_lapses_at_) offer_growth(std::nullopt);
+}
+
+void membership::offer_growth(const std::optional<resource_set>& size) {
   entry* const own = find(out_.self().node);
   if (!own) return;
-  if ((autoscaler_ = autoscaler)) out_.send(autoscaler, watch{});
   own->node.growth = size;
   announce({.members = {{own->node}}});
 }

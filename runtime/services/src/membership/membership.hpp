@@ -10,6 +10,7 @@ namespace troupe::detail {
 
 /// A reminder that one of the membership's deadlines may have passed.
 struct membership_reminder {};
+struct growth_lapsed {};
 
 /// Which nodes belong to the cluster.
 ///
@@ -55,6 +56,7 @@ public:
   void on(endpoint from, const drain_wanted& message);
   void on(endpoint from, const drain_ended& message);
   void on(endpoint from, const growth_offered& message);
+  void on(endpoint from, const growth_lapsed& message);
   void on(endpoint from, const revocations_changed& message);
 
   // In membership_losses.cpp.
@@ -85,7 +87,7 @@ private:
   void enter(entry added);
   void admit(std::span<entry* const> newcomers);
   void admit_joiners();
-  void offer_growth(endpoint autoscaler, const std::optional<resource_set>& size);
+  void offer_growth(const std::optional<resource_set>& size);
   /// Stores and announces a member's new description. Throws `error`.
   void describe_anew(entry& changed, member node);
   /// The `newcomers` are not told, and are alive from then on.
@@ -110,7 +112,8 @@ private:
   std::uint64_t generation_ = 0;
   std::map<node_id, node_id> drain_targets_;
   std::vector<std::uint64_t> revoked_;
-  endpoint autoscaler_;  ///< Whose offer of growth stands.
+  endpoint autoscaler_;
+  deadline growth_lapses_at_{};  ///< While there is no autoscaler.
 
   /// The nodes that have their links and wait to be announced together, with their requests.
   std::vector<std::pair<node_id, object_id>> joiners_;

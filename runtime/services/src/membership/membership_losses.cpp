@@ -17,11 +17,17 @@ constexpr auto fencing_time = fencing_lease_time + fencing_lease_time / 10;
 /// If a link broke because one of its nodes failed, the head notices that failure within this time.
 constexpr auto blaming_time = 5500ms;
 constexpr auto stopping_time = 5s;
+/// Work that waits for a new host outlasts a restart of the autoscaler.
+constexpr auto autoscaler_grace = 60s;
 
 }  // namespace
 
 void membership::on(endpoint from, const gone& message) {
-  if (from == autoscaler_) offer_growth({}, std::nullopt);
+  if (from == autoscaler_) {
+    autoscaler_ = {};
+    growth_lapses_at_ = out_.now() + autoscaler_grace;
+    out_.remind(autoscaler_grace + 1s, growth_lapsed{});
+  }
   if (message.with_node) {
     if (entry* const missing = find(from.node)) lose(*missing);
     return;

@@ -33,8 +33,9 @@ struct credential_identity {
 /// Like `replace_file`, and returns once the file and its name are on disk.
 void replace_file_and_sync(const std::filesystem::path& path, std::string_view contents);
 
-/// Makes a cluster's first authority, or its next.
 void create_authority(const std::string& cluster_id, const std::filesystem::path& authority);
+/// Makes the next one, and renews the credentials beside it.
+void replace_authority(const std::filesystem::path& authority);
 /// Gives the authority's folder a `credentials.pem` and a `head.pem` from it, unless it has those already.
 void renew_own_credentials(const std::filesystem::path& authority);
 

@@ -51,4 +51,9 @@ struct store_written {
 /// The sender's channel has hung up.
 struct tunnel_closed {};
 
+/// From the head's own node as it stops. Answered once the bridges have had time to hear of it.
+struct attachments_ended {
+  object_id reply{};
+};
+
 }  // namespace troupe::detail

@@ -86,7 +86,7 @@ struct drain_wanted {
   std::optional<drain_terms> terms{};
 };
 
-/// From an autoscaler. It holds while the sender lives. Answered with nothing.
+/// From an autoscaler. It holds for a minute after the sender has gone. Answered with nothing.
 struct growth_offered {
   object_id reply{};
   std::optional<resource_set> size{};

@@ -16,6 +16,8 @@ public:
   void send(const frame& out);
   /// Reads the bytes only when their turn comes, and then calls `on_read`.
   void send_stored(std::uint64_t offset, std::uint64_t size, std::function<void()> on_read = {});
+  /// From now on it neither reads nor writes the store, whose room others may get.
+  void leave_store();
   /// Of the frames that wait for room in the window.
   std::size_t backlog_bytes() const { return backlog_bytes_; }
 
@@ -40,6 +42,7 @@ private:
   std::span<std::byte> stored(std::uint64_t offset, std::uint64_t size) const;
 
   std::span<std::byte> store_;
+  bool has_store_ = true;
   std::deque<item> waiting_;
   std::size_t backlog_bytes_ = 0;
   std::deque<frame_bytes> window_;  ///< In pieces, from `window_start_` on.

@@ -1,0 +1,1 @@
+"""Where Ray had its state API before 2.5."""
