@@ -8,7 +8,7 @@
 namespace troupe::detail {
 namespace {
 
-/// Bounds an actor's mailbox at this many calls for each caller.
+/// Bounds the calls of one caller that wait in an actor's mailbox, beyond those that it runs at once.
 constexpr std::size_t window = 1024;
 constexpr std::size_t light_reply_bytes_max = 1024;
 
@@ -142,7 +142,7 @@ void actor_queue::close(const outcome& result) {
 
 // News of a restart can overtake news of the death, which returns the calls that must be sent first.
 bool actor_queue::can_send() const {
-  return worker_ && !has_early_call_ && in_flight_ < (in_doubt_ > 0 ? 1 : window) &&
+  return worker_ && !has_early_call_ && in_flight_ < (in_doubt_ > 0 ? 1 : window + concurrency_ - 1) &&
          (in_flight_ == 0 || sent_to_ == worker_);
 }
 
