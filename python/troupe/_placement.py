@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from troupe import _context, _core, _environments
-from troupe._cluster import HEAD, LABEL, nodes
+from troupe._cluster import LABEL, nodes
 from troupe._options import Options, without
 from troupe.exceptions import UnschedulableError
 
@@ -77,7 +77,7 @@ def by_address(made: Options) -> Options:
     for name in [name for name in amounts if name.startswith("node:")]:
         found = [node["NodeID"] for node in nodes() if name in node["Resources"]]
         if not found:
-            raise UnschedulableError(f"the cluster has no {'head' if name == HEAD else name}")
+            return {}  # The call then fails for lack of that resource.
         here = _core.this_node()
         return {"resources": without(amounts, name), "node": here if here in found else found[0]}
     return {}

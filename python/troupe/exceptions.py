@@ -49,9 +49,9 @@ class TroupeError(Exception):
 class TaskError(TroupeError):
     """Code raised inside a call. If it was Python, this is an instance of the original's class too."""
 
-    function_name: str
-    traceback_str: str
-    cause: BaseException | None
+    function_name: str = ""
+    traceback_str: str = ""
+    cause: BaseException | None = None
     """The original, unless it came from C++ or could not be pickled."""
 
     def as_instanceof_cause(self) -> "TaskError":
@@ -74,7 +74,7 @@ class GetTimeoutError(TroupeError, TimeoutError):
     """A wait or a call reached its deadline."""
 
 
-class TaskCancelledError(TroupeError):
+class TaskCancelledError(TaskError):
     """The call was cancelled, or its job ended first."""
 
 

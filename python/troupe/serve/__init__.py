@@ -1,6 +1,7 @@
 """Deployments, their handles, and serving them over HTTP."""
 
 import importlib
+import sys
 from typing import TYPE_CHECKING, Any
 
 from troupe._missing import explanation
@@ -21,6 +22,10 @@ if TYPE_CHECKING:
 
     from troupe.serve import metrics
     from troupe.serve._http import Request
+
+if "starlette" in sys.modules:
+    # With Ray, a program that has imported only the package finds its modules in it.
+    importlib.import_module("troupe.serve._http")
 
 __all__ = [
     "Application",
