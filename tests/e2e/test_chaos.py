@@ -88,7 +88,7 @@ class Faults:
 
 
 class Users:
-    """They go on submitting, and note all that the cluster acknowledges."""
+    """They go on submitting, and note all that the cluster acknowledges. Every second job has restarts."""
 
     def __init__(self, laptop):
         self.laptop = laptop
@@ -102,9 +102,9 @@ class Users:
             with suppress(AssertionError):
                 running = {each["id"] for each in listed(self.laptop, "jobs") if each["state"] == "running"}
                 if len(running.intersection(self.jobs)) < 2:
-                    self.jobs.append(
-                        self.laptop.troupe("submit", "--detach", WORK, "work", "10").stdout.strip()
-                    )
+                    flags = ["--restarts", "1000"] if len(self.jobs) % 2 else []
+                    submitted = self.laptop.troupe("submit", "--detach", *flags, WORK, "work", "10")
+                    self.jobs.append(submitted.stdout.strip())
                 elif len(self.names) < min(NAMES_MAX, len(self.jobs)):
                     name = f"actor {time.monotonic()}"
                     self.laptop.troupe("submit", CLUSTER_SCENARIOS, "detach", name, "-1")
@@ -133,12 +133,14 @@ def test_nothing_is_wrong_lost_or_left_over(network, ring):
 
     eventually(is_whole, "every host to be back")
     rounds = []
-    for job in users.jobs:
+    for place, job in enumerate(users.jobs):
         output = laptop.troupe("logs", "-f", job, wait_limit=3 * WAIT_LIMIT)
         (info,) = (each for each in listed(laptop, "jobs") if each["id"] == job)
-        assert info["status"] == 0 or any(each in info["reason"] for each in EXCUSES), (info, output)
+        is_excused = place % 2 == 0 and any(each in info["reason"] for each in EXCUSES)
+        assert info["status"] == 0 or is_excused, (info, output)
         finished = [int(line) for line in output.stdout.splitlines()]
-        assert finished == list(range(1, len(finished) + 1))
+        assert all(each in (1, before + 1) for before, each in zip([0, *finished], finished, strict=False))
+        assert finished.count(1) <= info["restarts"] + 1
         rounds += finished
     assert rounds
 
@@ -163,4 +165,4 @@ def test_nothing_is_wrong_lost_or_left_over(network, ring):
     eventually(lambda: not listed(laptop, "objects") and not faults.workers(), "empty stores and no workers")
     ended = Counter(each["state"] for each in listed(laptop, "jobs") if each["id"] in users.jobs)
     print(f"\nseed {SEED}: {dict(faults.struck)}; jobs {dict(ended)}; {len(users.names)} detached actors")
-    print(f"{len(rounds)} rounds")
+    print(f"{len(rounds)} rounds; {sum(each['restarts'] for each in listed(laptop, 'jobs'))} restarts")
