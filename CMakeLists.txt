@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(troupe VERSION 0.1.0 DESCRIPTION "A distributed runtime for C++" LANGUAGES CXX)
+project(troupe VERSION 0.2.0 DESCRIPTION "A distributed runtime for C++" LANGUAGES CXX)
 
 option(TROUPE_BUILD_EXAMPLES "Build the examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(TROUPE_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})

@@ -17,6 +17,7 @@ class Target:
     percent: float | None = None  # Or, in C++, the figure itself.
     # Or the most that it may cost, in multiples of the workload's floor, in C++ and in Python.
     floors: tuple[float, float] | None = None
+    share_of_others: float = 1  # What it must reach of each other peer.
 
     def share_of_floor(self, is_cpp: bool) -> float | None:
         return 1 / self.floors[0 if is_cpp else 1] if self.floors else None
@@ -109,7 +110,7 @@ ON_ONE_NODE = [
     Workload("serve_http", HTTP, (RAY,)),
     Workload(
         "serve_fastapi",
-        {"c32_rate": Target(python=10), "c32_p50": Target(), "c32_p99": Target()},
+        {"c32_rate": Target(python=10, share_of_others=0.8), "c32_p50": Target(), "c32_p99": Target()},
         (peers.RAY_ON_OURS, peers.UVICORN),
         has_cpp=False,
     ),

@@ -74,6 +74,7 @@ class Row:
     floor_target: float | None = None
     percent_target: float | None = None
     is_against_ray: bool = False
+    share_of_others: float = 1
     lacks_a_peer: bool = False
 
     @property
@@ -106,7 +107,10 @@ class Row:
         pairs = [
             (self.ratio, self.target),
             *(
-                (self.troupe.merit / each.merit if self.troupe else None, 1 if self.target else None)
+                (
+                    self.troupe.merit / each.merit if self.troupe else None,
+                    self.share_of_others if self.target else None,
+                )
                 for each in self.peers
                 if each is not self.rival
             ),

@@ -150,6 +150,7 @@ class Contest:
                         target=target.cpp if is_cpp else target.python,
                         floor_target=target.share_of_floor(is_cpp) or (floor.share if floor else None),
                         percent_target=target.percent if is_cpp else None,
+                        share_of_others=target.share_of_others,
                         is_against_ray=not self.workload.is_against_best
                         and any(peer.name == "Ray" for peer in self.workload.peers),
                         lacks_a_peer=any(peer.name not in reported for peer in self.workload.peers),

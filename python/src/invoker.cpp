@@ -1,5 +1,7 @@
 #include "invoker.hpp"
 
+#include <sys/eventfd.h>
+
 #include "base/values/placeholder.hpp"
 #include "bindings.hpp"
 #include "errors.hpp"
@@ -107,11 +109,20 @@ private:
 
   void postpone() const {
     static shielded_function start;
-    if (!start) start = on_loop("start");
+    static int alarm = -1;
+    if (!start) {
+      alarm = nb::cast<int>(on_loop("alarm")());
+      start = on_loop("start");
+    }
     *call_.later = [work = share(nb::make_tuple(callable_, args_, keywords_or_none())),
                     name = name_](std::shared_ptr<late_reply> reply) mutable {
-      const worker_gil_lock gil;
-      start(nb::handle{std::exchange(work, {}).get()}, loop_reply{std::move(reply), std::move(name)});
+      const bool is_asleep = [&] {
+        const worker_gil_lock gil;
+        return start(nb::handle{std::exchange(work, {}).get()}, loop_reply{std::move(reply), std::move(name)})
+            .is(nb::handle{Py_True});
+      }();
+      // Only now, or the loop would wake to wait for the GIL.
+      if (is_asleep) eventfd_write(alarm, 1);
     };
   }
 

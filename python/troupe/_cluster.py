@@ -108,7 +108,7 @@ def init(
 def start_job(options: _options.Options, environment: _environments.Environment) -> None:
     global program_pid, console
     is_far = _core.attaches_from_afar(options["address"] or os.environ.get("TROUPE_ADDRESS", ""))
-    environment = _environments.resolved(environment)
+    environment, _environments.is_far = _environments.resolved(environment), is_far
     _environments.of_job = _environments.with_own_sources(environment) if is_far else environment
     if is_far and os.access(beside := os.path.join(os.path.dirname(_workers.INTERPRETER), "troupe"), os.X_OK):  # noqa: PTH118, PTH120
         os.environ.setdefault("TROUPE_COMMAND", beside)

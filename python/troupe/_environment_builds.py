@@ -4,6 +4,7 @@ import fcntl
 import hashlib
 import importlib.util
 import json
+import linecache
 import os
 import shutil
 import site
@@ -141,6 +142,13 @@ def install(folder: Path, wanted: dict[str, Any], working_dir: Path | None) -> N
         )
 
 
+def show_as(script: str, folders: list[str]) -> None:
+    """Tracebacks and pdb look for a far program's script at the path that it has on its own machine."""
+    for copy in (Path(each, Path(script).name) for each in folders):
+        if copy.is_file():
+            linecache.cache[script] = 0, None, linecache.getlines(str(copy)), script
+
+
 def enter(environment: dict[str, Any], job: str) -> None:
     """Makes this process, and those that it starts, import from the environment first."""
     first = []
@@ -151,6 +159,8 @@ def enter(environment: dict[str, Any], job: str) -> None:
     first += [
         str(unpacked(each)) for each in (*environment.get("py_modules", ()), *environment.get("sources", ()))
     ]
+    if script := environment.get("script"):
+        show_as(script, first)
     if wanted := environment.get("pip"):
         refers_to_folder = any(
             "WORKING_DIR" in line or line.startswith((".", "-")) for line in wanted["packages"]

@@ -32,6 +32,10 @@ programs_python = ""
 failure = 0.0, ""
 """Until when a failed build is not tried again, and why it failed."""
 job = ""
+is_far = False
+"""This program's machine has no node."""
+own_folder = ""
+"""Of a program's modules, if they do not lie beside its script."""
 
 
 def variables(given: Any) -> dict[str, str]:
@@ -137,9 +141,12 @@ def with_own_sources(given: Environment) -> Environment:
 
     from troupe._environment_files import packed, sources_in
 
-    folder = Path(getattr(sys.modules["__main__"], "__file__", "notebook")).resolve().parent
+    main = sys.modules["__main__"]
+    script = None if main.__spec__ else getattr(main, "__file__", None)
+    folder = Path(own_folder or Path(script or "notebook").resolve().parent)
     sources = [] if "working_dir" in given else list(sources_in(folder))
-    return given | {"sources": [packed(iter(sources), folder, "modules")]} if sources else given
+    made = given | ({"script": script} if script else {})
+    return made | {"sources": [packed(iter(sources), folder, "modules")]} if sources else made
 
 
 def publish() -> None:

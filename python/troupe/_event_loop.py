@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import functools
 import inspect
+import os
 import threading
 from collections import deque
 from collections.abc import AsyncGenerator, Callable, Iterator
@@ -31,6 +32,8 @@ class Loop:
         self.loop = asyncio.new_event_loop()
         self.arrivals: deque[tuple[Work, _core.Reply]] = deque()
         self.is_roused = False
+        self.alarm = os.eventfd(0, os.EFD_CLOEXEC)
+        self.loop.add_reader(self.alarm, self.admit)
         self.running: dict[_core.Reply, asyncio.Task[None]] = {}
         self.cancelled: set[_core.Reply] = set()
         self.is_watching = False
@@ -47,14 +50,16 @@ class Loop:
             except (SystemExit, KeyboardInterrupt):
                 continue
 
-    def start(self, work: Work, reply: _core.Reply) -> None:
-        """Returns at once. Waking the loop costs more than a short call, so a burst wakes it only once."""
+    def start(self, work: Work, reply: _core.Reply) -> bool:
+        """Returns whether to write to `alarm`. That costs more than a short call, so a burst does it once."""
         self.arrivals.append((work, reply))
-        if not self.is_roused:
-            self.is_roused = True
-            self.loop.call_soon_threadsafe(self.admit)
+        if self.is_roused:
+            return False
+        self.is_roused = True
+        return True
 
     def admit(self) -> None:
+        os.eventfd_read(self.alarm)
         self.is_roused = False
         while self.arrivals:
             work, reply = self.arrivals.popleft()
@@ -184,6 +189,10 @@ async def outcome_of(work: Work) -> Outcome:
 only = Loop()
 start = only.start
 run = only.run
+
+
+def alarm() -> int:
+    return only.alarm
 
 
 def running_tasks() -> list[asyncio.Task[None]]:

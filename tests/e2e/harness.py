@@ -99,7 +99,10 @@ class Machine:
         self.credentials = self.home / "credentials.pem"
         self.background = []
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("TROUPE_")}
-        self.environment = inherited | {"TROUPE_HOME": str(self.home)}
+        self.environment = inherited | {
+            "TROUPE_HOME": str(self.home),
+            "TROUPE_ENVIRONMENTS": str(folder / "built"),
+        }
 
     def new_folder(self):
         return Path(tempfile.mkdtemp(dir=self.folder))

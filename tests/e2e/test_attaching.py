@@ -52,7 +52,8 @@ def test_a_teammate_who_is_shut_out_loses_their_job(cluster, laptop, command):
     gate.wait_for_nodes(3)
     cluster.troupe("credentials", *command)
     eventually(lambda: not listed(cluster, "tasks"), "its workers to end")
-    eventually(lambda: "revoked or replaced" in program.stderr, "the program to be told")
+    program.wait()
+    assert "revoked or replaced" in program.stderr
 
 
 def test_stopping_the_cluster_ends_the_programs_waits(cluster, laptop):

@@ -385,6 +385,35 @@ def test_a_config_file_is_deployed_and_outlives_its_command(cluster, tmp_path):
     assert "applications: {}" in cluster.run(*command, "status").stdout
 
 
+SHOP = """
+import os
+from ray import serve
+CURRENCY = os.environ.get("CURRENCY", "none")
+app = serve.deployment(lambda request: CURRENCY, name="shop").bind()
+"""
+
+
+def test_each_application_of_a_config_file_is_imported_in_its_own_environment(cluster):
+    (folder := cluster.new_folder()).joinpath("shop.py").write_text(SHOP)
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    variables = {"eu": {"CURRENCY": "EUR"}, "us": {"CURRENCY": "USD"}, "other": {}}
+    listed = [
+        {
+            "name": name,
+            "route_prefix": f"/{name}",
+            "import_path": "shop:app",
+            "runtime_env": {"working_dir": str(folder), "env_vars": own},
+        }
+        for name, own in variables.items()
+    ]
+    config = {"proxy_location": "EveryNode", "http_options": {"port": port}, "applications": listed}
+    (cluster.folder / "serve.json").write_text(json.dumps(config))
+    cluster.run(sys.executable, "-m", "troupe.serve", "deploy", "serve.json")
+    urls = [f"http://127.0.0.1:{port}/{name}" for name in variables]
+    assert cluster.run("curl", "--silent", "--noproxy", "*", *urls).stdout == "EURUSDnone"
+
+
 def careless():
     app = FastAPI()
 

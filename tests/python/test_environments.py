@@ -21,7 +21,7 @@ look = troupe.remote(version_of)
 
 @pytest.fixture
 def nodes(machine):
-    machine.environment |= {"TROUPE_ENVIRONMENTS": str(machine.folder / "built"), "PIP_NO_INDEX": "1"}
+    machine.environment |= {"PIP_NO_INDEX": "1"}
     machine.troupe("start", "--nodes", "2", "--cpus", "1")
     return machine
 

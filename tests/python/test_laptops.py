@@ -20,6 +20,7 @@ CUT_SECONDS = float(os.environ.get("TROUPE_TEST_CUT_SECONDS", "8"))
 NOTEBOOK = """
 import os, socket, sys, time
 import numpy as np
+import pytest
 import troupe
 import local
 
@@ -43,6 +44,8 @@ def work():
     assert (doubled == array * 2).all() and version == "1.0" and host != socket.gethostname()
     assert troupe.data.range(200_000).map_batches(local.twice).sum("id") == 200_000 * 199_999
     assert troupe.graph.find("ring").neighbors([7])[0].tolist() == [8]
+    with pytest.raises(ValueError, match="only on this machine"):
+        troupe.data.read_text("local.py")
     assert "double" in troupe.job_graph().to_dot()
     return troupe.get(counter.bump.remote())
 

@@ -47,8 +47,11 @@ void ingress_set::plan_instances(const std::vector<member>& members) {
   if (!terms_.every_node)
     return instances_.resize(1, {.node = terms_.node, .port = first_port_ != 0 ? first_port_ : terms_.port});
   std::set<std::string> nodes;
+  std::set<std::string> hosts;
   for (const member& each : members) {
-    if (!each.is_draining) nodes.insert(to_string(each.id));
+    // Nodes of one machine cannot all have the same port.
+    if (!each.is_draining && (hosts.insert(each.host).second || terms_.port == 0))
+      nodes.insert(to_string(each.id));
   }
   std::erase_if(instances_,
                 [&](const instance& each) { return nodes.erase(each.node) == 0 && each.lease == 0; });

@@ -6,11 +6,11 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <set>
 #include <thread>
 
 #include "admin/connect.hpp"
 #include "commands.hpp"
+#include "links/peer_links.hpp"
 #include "links/tunnel_end.hpp"
 #include "troupe/errors.hpp"
 
@@ -20,6 +20,8 @@ namespace {
 using namespace detail;
 
 constexpr int program_wait_ms = 10'000;
+/// A link may break during a handshake, and whoever replaces the credentials gets theirs a moment later.
+constexpr int refusals_max = 6;
 constexpr auto redialling_interval = 500ms;
 
 template <class Message>
@@ -124,7 +126,7 @@ private:
       fmt::print(stderr, "troupe: the link to the head at {} is down; the job waits for it\n",
                  cluster_.address);
     std::string problem;
-    std::set<std::string> told;
+    int refusals = 0;
     for (const deadline until = steady::now() + attachment_grace; steady::now() < until;
          std::this_thread::sleep_for(redialling_interval)) {
       try {
@@ -134,9 +136,12 @@ private:
       } catch (const input_error& cause) {
         problem = cause.what();
         break;
+      } catch (const handshake_error& cause) {
+        problem = cause.what();
+        if (++refusals == refusals_max) break;
       } catch (const error& cause) {
         problem = cause.what();
-        if (!end_->has_hung_up() && told.insert(problem).second) fmt::print(stderr, "troupe: {}\n", problem);
+        refusals = 0;
       }
       // Whoever reads the program's output to its end must not wait for this.
       if (end_->has_hung_up()) dup2(open_file("/dev/null", O_WRONLY).get(), STDERR_FILENO);

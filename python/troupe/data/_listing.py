@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from troupe._tasks import remote
 from troupe.data._cells import optional
 from troupe.exceptions import InputError
 
@@ -55,6 +56,18 @@ def found_at_url(url: str) -> tuple[list[str], bool] | None:
     entries = system.get_file_info(arrow.FileSelector(inner, recursive=True))
     names = sorted(each.path[len(inner) :].lstrip("/") for each in entries if each.is_file)
     return [f"{start.rstrip('/')}/{name}{mark}{query}" for name in names if is_shown(name)], True
+
+
+def require_on_nodes(paths: Sequence[str]) -> None:
+    """For a program that is attached without a node, whose own files no worker may see."""
+    own = next(
+        (found[0][0] for each in paths if "://" not in each and (found := found_at(each)) and found[0]), None
+    )
+    if own and not remote(os.path.exists).options(num_cpus=0).remote(own).result():
+        raise InputError(
+            f"{own} is only on this machine, but the cluster's nodes read a dataset's files: "
+            "share that path, give a URL, or read it here and use from_pandas or from_arrow"
+        )
 
 
 def files_at(

@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from troupe import _core, _options
+from troupe import _core, _environments, _options
 from troupe._options import Options, flag, same, text, whole
 from troupe.data._cells import cells_of, optional
 from troupe.data._columns import column_of_cells
 from troupe.data._dataset import Dataset, united
-from troupe.data._listing import files_at, local_only, located
+from troupe.data._listing import files_at, local_only, located, require_on_nodes
 from troupe.data._planned import Place, names_in
 from troupe.data._sources import BLOCKS, in_blocks, started
 from troupe.data._types import type_name
@@ -105,6 +105,8 @@ def read(form: Format, paths: Paths, given: dict[str, Any]) -> Dataset:
 
     places = [located(paths)] if isinstance(paths, str | os.PathLike) else [located(each) for each in paths]
     places = chosen_files(form, places, options)
+    if _environments.is_far:
+        require_on_nodes(places)
     listing = functools.partial(files_at, places, options.get("extensions"), form.usual_extensions)
     # The core's readers of tables make columns of all folders named `KEY=VALUE`.
     is_table = "types" in form.table

@@ -4,15 +4,17 @@ import argparse
 import contextlib
 import dataclasses
 import json
+import os
 import sys
+import time
 from pathlib import Path
 
 import yaml
 
 import troupe
-from troupe import _aliases, _core, serve
+from troupe import _aliases, _core, _environments, serve
 from troupe.exceptions import InputError, TroupeError
-from troupe.serve import _applications, _config_files
+from troupe.serve import _config_files
 
 
 def arguments() -> argparse.Namespace:
@@ -39,20 +41,23 @@ def arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def deploy(given: argparse.Namespace) -> list[str]:
+def deploy(given: argparse.Namespace) -> dict[str, str]:
     if given.target.endswith((".yaml", ".yml", ".json")):
         return _config_files.deploy(Path(given.target))
     if not all("=" in each for each in given.args):
         raise InputError("an application's arguments are written KEY=VALUE")
     root = _config_files.imported(given.target, dict(each.split("=", 1) for each in given.args))
     serve.run(root, name=given.name, route_prefix=given.route_prefix)
-    return [given.name]
+    return {given.name: serve.url(given.name)}
 
 
 def main(given: argparse.Namespace) -> None:
-    sys.path.insert(0, str(getattr(given, "app_dir", Path()).resolve()))
+    _environments.own_folder = str(getattr(given, "app_dir", Path()).resolve())
+    sys.path.insert(0, _environments.own_folder)
     _aliases.activate()
-    troupe.init(given.address or (None if given.command == "run" else "auto"))
+    troupe.init(
+        given.address or os.environ.get("TROUPE_ADDRESS") or (None if given.command == "run" else "auto")
+    )
     if given.command == "status":
         print(
             yaml.safe_dump(json.loads(json.dumps(dataclasses.asdict(serve.status()))), sort_keys=False),
@@ -62,12 +67,14 @@ def main(given: argparse.Namespace) -> None:
         for name in serve.status().applications:
             _core.undeploy(name)
     else:
-        names = deploy(given)
-        print(*(f"{name} is at {serve.url(name)}" for name in names), sep="\n", flush=True)
+        urls = deploy(given)
+        print(*(f"{name} is at {url}" for name, url in urls.items()), sep="\n", flush=True)
         if given.command == "run":
             with contextlib.suppress(KeyboardInterrupt):
-                _applications.served().versions[names[-1]][-1].wait()
-            serve.shutdown()
+                while urls.keys() & serve.status().applications.keys():
+                    time.sleep(1)
+            for name in urls.keys() & serve.status().applications.keys():
+                _core.undeploy(name)
 
 
 try:

@@ -2,17 +2,18 @@
 
 import importlib
 import inspect
-import os
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import yaml
 
-from troupe import _environments, _options
+from troupe import _options
 from troupe._options import Options, same, text
+from troupe._tasks import remote
 from troupe.dag import DAGNode
-from troupe.exceptions import InputError
-from troupe.serve._applications import run, start
+from troupe.exceptions import InputError, TroupeError
+from troupe.serve._applications import run, start, url
 from troupe.serve._deployments import reconfigured
 
 FILE: _options.Table = {
@@ -60,10 +61,30 @@ def read(file: Path) -> Options:
     return _options.translated(str(file), content, FILE)
 
 
-def deploy(file: Path) -> list[str]:
-    """Serves each application, once all have been imported. Returns their names."""
+class Builder:
+    """Imports one application in its own `runtime_env`, which its module may read as it loads."""
+
+    def build(self, entry: Options, route_prefix: str | None, config: Options) -> None:
+        shared = {"logging_config": entry.get("logging_config", config.get("logging_config"))}
+        root = imported(entry["import_path"], entry.get("args", {}))
+        # Its deployments inherit this worker's environment.
+        self.root = reconfigured(root, entry.get("deployments", {}), shared)
+        self.name, self.route_prefix = entry.get("name", "default"), route_prefix
+        start(**config)
+
+    def serve(self) -> str:
+        run(self.root, name=self.name, route_prefix=self.route_prefix)
+        return url(self.name)
+
+
+builders: list[Any] = []
+"""An application that is not detached lives as long as its builder."""
+
+
+def deploy(file: Path) -> dict[str, str]:
+    """Serves each application, once all have been imported. Returns their URLs by name."""
     config = read(file)
-    built: dict[str, tuple[DAGNode, str | None]] = {}
+    built: dict[str, tuple[Any, Any]] = {}
     for given in config.pop("applications"):
         if not isinstance(given, Mapping) or "import_path" not in given:
             raise InputError(f"each application of {file} must have an `import_path`")
@@ -71,13 +92,11 @@ def deploy(file: Path) -> list[str]:
         name = entry.get("name", "default")
         if name in built:
             raise InputError(f"{file} has two applications named {name!r}")
-        # Its module may read them as it is imported.
-        os.environ.update(_environments.checked(entry.get("runtime_env", {})).get("env_vars", {}))
-        shared = {"logging_config": entry.get("logging_config", config.get("logging_config"))}
-        root = imported(entry["import_path"], entry.get("args", {}))
-        root = reconfigured(root, entry.get("deployments", {}), shared, entry.get("runtime_env"))
-        built[name] = root, given.get("route_prefix", "/")
-    start(**config)
-    for name, (root, route_prefix) in built.items():
-        run(root, name=name, route_prefix=route_prefix)
-    return list(built)
+        builders.append(builder := remote(Builder).options(runtime_env=entry.get("runtime_env")).remote())
+        built[name] = builder, builder.build.remote(entry, given.get("route_prefix", "/"), config)
+    for name, (_, outcome) in built.items():
+        try:
+            outcome.result()
+        except TroupeError as cause:
+            raise InputError(f"the application {name!r} of {file} was not built: {cause}") from None
+    return {name: builder.serve.remote().result() for name, (builder, _) in built.items()}

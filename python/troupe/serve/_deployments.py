@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple, NoReturn, overload
 
-from troupe import _call_options, _core, _environments, _options, _placement, _workers
+from troupe import _call_options, _core, _options, _placement, _workers
 from troupe._actors import methods_of
 from troupe._code import Shipped, name_of
 from troupe._options import Options, real, same, whole
@@ -182,9 +182,7 @@ class Deployment:
         return made
 
 
-def reconfigured(
-    root: DAGNode, changes: dict[str, Options], defaults: Options, environment: Any = None
-) -> DAGNode:
+def reconfigured(root: DAGNode, changes: dict[str, Options], defaults: Options) -> DAGNode:
     """The application bound anew, with those options for the deployments that they name."""
     made: dict[int, DAGNode] = {}
     unused = set(changes)
@@ -196,12 +194,6 @@ def reconfigured(
             unused.discard(old.name)
             own = Deployment(old.func_or_class, {}).options(**defaults)._options | old._options
             new = Deployment(old.func_or_class, own).options(**changes.get(old.name, {}))
-            if environment:
-                reserved = new._options.get("reserved", {})
-                whole = _environments.merged(
-                    _environments.checked(environment), reserved.get("environment", {})
-                )
-                new._options["reserved"] = reserved | {"environment": whole}
             args, kwargs = replaced((args, kwargs), DAGNode, again)
             made[id(node)] = new.bind(*args, **kwargs)
         return made.get(id(node), node)

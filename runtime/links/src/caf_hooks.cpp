@@ -59,6 +59,7 @@ const int caf_mark = SSL_CTX_get_ex_new_index(0, nullptr, nullptr, nullptr, null
 std::mutex dialling;
 std::atomic<credential_role> role_required = credential_role::head;
 std::atomic<bool> was_role_unmet = false;
+std::atomic<bool> was_certificate_shown = false;
 
 /// The accepted connections that have yet to be let in.
 class strangers {
@@ -102,6 +103,7 @@ int verify(int is_valid, X509_STORE_CTX* chain) {
   const X509& shown = *X509_STORE_CTX_get_current_cert(chain);
   const auto* const ssl =
       static_cast<SSL*>(X509_STORE_CTX_get_ex_data(chain, SSL_get_ex_data_X509_STORE_CTX_idx()));
+  if (SSL_is_server(ssl) == 0) was_certificate_shown = true;
   if (!is_valid || is_revoked(shown)) return 0;
   if (X509_STORE_CTX_get_error_depth(chain) > 0 || SSL_is_server(ssl) == 1 || role_in(shown) >= role_required)
     return 1;
@@ -148,7 +150,7 @@ int shake_hands(SSL* ssl, int (*openssl)(SSL*), bool is_accepted) {
 
 role_requirement::role_requirement(credential_role least) : lock_{dialling} {
   role_required = least;
-  was_role_unmet = false;
+  was_role_unmet = was_certificate_shown = false;
 }
 
 // A handshake that outlasts its dial must not pass more easily than it would have.
@@ -158,6 +160,10 @@ role_requirement::~role_requirement() {
 
 bool role_requirement::was_unmet() const {
   return lock_.owns_lock() && was_role_unmet;
+}
+
+bool role_requirement::has_seen_certificate() const {
+  return lock_.owns_lock() && was_certificate_shown;
 }
 
 extern "C" int SSL_accept(SSL* ssl) {

@@ -15,6 +15,7 @@ public:
   ~role_requirement();
 
   bool was_unmet() const;
+  bool has_seen_certificate() const;
 
 private:
   std::unique_lock<std::mutex> lock_;

@@ -202,7 +202,8 @@ struct peer_links::state {
     std::uint64_t& unacknowledged = arrivals.at(peer.address()).unacknowledged;
     unacknowledged += batch.size();
     if (may_congest && unacknowledged > unacknowledged_bytes_max) routes.set_congested(node, true);
-    const std::size_t bytes_max = may_congest && own != role::admin_client ? message_bytes_max : admin_message_bytes_max;
+    const std::size_t bytes_max =
+        may_congest && own != role::admin_client ? message_bytes_max : admin_message_bytes_max;
     if (batch.size() <= bytes_max) return self->send(peer, std::move(batch));
     for (std::span<const char> rest{batch}; !rest.empty();) {
       const auto piece = rest.first(std::min(rest.size(), bytes_max));
@@ -322,10 +323,12 @@ peer_links::dialled peer_links::dial(const address& to, role wanted) {
     }
     if (steady::now() >= silent_at)
       throw error{fmt::format("{} takes connections, but does not answer: it may be frozen", to_string(to))};
-    throw error{
-        fmt::format("{} is not a node of this cluster, or does not accept these credentials, which may "
-                    "have been revoked or replaced",
-                    to_string(to))};
+    const std::string why = fmt::format(
+        "{} is not a node of this cluster, or does not accept these credentials, which may "
+        "have been revoked or replaced",
+        to_string(to));
+    if (required && required->has_seen_certificate()) throw handshake_error{why};
+    throw error{why};
   };
 
   // Each request gets a new actor, because CAF leaks an actor that skipped an earlier request's timeout.

@@ -17,7 +17,7 @@ constexpr int quiet_ticks_until_parked = 10;
 constexpr std::size_t stream_frames_min = 4;
 constexpr auto stream_poll_interval = 20us;
 
-/// Covers a round trip on a fast network.
+/// Covers a round trip on a fast network, or through an event loop in Python.
 constexpr auto far_spin_time = 200us;
 
 }  // namespace
@@ -65,10 +65,10 @@ void event_loop::turn() {
   if (followers_ > 0) news_.notify_all();
 }
 
-bool event_loop::spin_until(guard& held, function_ref<bool()> done) {
+bool event_loop::spin_until(guard& held, function_ref<bool()> done, bool is_patient) {
   touch();
   if (done()) return true;
-  spinner_.time_max = owner_.has_direct_connections() ? far_spin_time : spinner::usual_time;
+  spinner_.time_max = is_patient || owner_.has_direct_connections() ? far_spin_time : spinner::usual_time;
   const bool is_done = spinner_.spin(
       held, [&] { return turn(), done(); }, next_poll_);
   // If this thread was delayed while it spun, the control thread has taken over and sleeps with no timeout.

@@ -47,7 +47,7 @@ public:
   void touch();
 
   /// Polls briefly without sleeping, and says whether `done` came true.
-  bool spin_until(guard& held, function_ref<bool()> done);
+  bool spin_until(guard& held, function_ref<bool()> done, bool is_patient = false);
   /// Returns false if the deadline came first.
   bool sleep_until(guard& held, function_ref<bool()> done, deadline until);
 

@@ -51,7 +51,8 @@ void loop_client::cancel(std::span<const object> results) {
 
 bool loop_client::poll_until(function_ref<bool()> done) {
   event_loop::guard held = session_->threads.lock();
-  if (session_->threads.spin_until(held, done)) return true;
+  // Once this gives up, a result has to wake two threads.
+  if (session_->threads.spin_until(held, done, true)) return true;
   session_->threads.hand_over();
   return false;
 }

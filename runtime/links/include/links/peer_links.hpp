@@ -8,6 +8,7 @@
 #include "base/machine/address.hpp"
 #include "base/machine/credentials.hpp"
 #include "node/router.hpp"
+#include "troupe/errors.hpp"
 
 namespace caf {
 class actor_system;
@@ -15,6 +16,11 @@ class actor_system_config;
 }  // namespace caf
 
 namespace troupe::detail {
+
+/// The other side has shown a certificate, so it is not the network that keeps this one out.
+struct handshake_error : error {
+  using error::error;
+};
 
 class socket_receiver;
 

@@ -78,7 +78,8 @@ std::vector<std::string> troupe_variables() {
   for (char** each = environ; *each; ++each) {
     const std::string_view name = name_in(*each);
     const bool names_cluster = name == "TROUPE_HOME" || name == "TROUPE_LOCAL" || name == "TROUPE_ADDRESS" ||
-                               name == "TROUPE_CREDENTIALS" || name == "TROUPE_COMMAND";
+                               name == "TROUPE_CREDENTIALS" || name == "TROUPE_COMMAND" ||
+                               name == "TROUPE_ENVIRONMENTS";
     if (name.starts_with("TROUPE_") && !is_order(name) && !names_cluster) variables.emplace_back(*each);
   }
   return variables;
