@@ -1,4 +1,4 @@
-foreach(release 0.1)
+foreach(release 0.1 0.2)
   file(GLOB sources CONFIGURE_DEPENDS ${release}/programs/*.cpp)
   add_executable(written_for_${release} ${sources})
   troupe_join_folders(written_for_${release})

@@ -21,8 +21,11 @@ class Release:
     def __post_init__(self):
         self.folder = ROOT / "tests/compatibility" / self.name
         self.stored = self.folder / "stored"
-        self.program = BUILD / f"tests/written_for_{self.name}"
-        self.script = self.folder / "programs/program.py"
+        # The first release's programs make the samples of all. Each later one adds its own for what is new.
+        self.program = BUILD / "tests/written_for_0.1"
+        self.script = self.folder / "../0.1/programs/program.py"
+        self.own_program = BUILD / f"tests/written_for_{self.name}"
+        self.own_script = self.folder / "programs/program.py"
 
     def recorded(self, name):
         return json.loads((self.stored / f"{name}.json").read_text())

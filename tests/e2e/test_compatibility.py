@@ -27,8 +27,15 @@ def release(request):
 
 
 @pytest.mark.parametrize("part", ["tasks", "actors", "dags", "datasets", "graphs", "defaults"])
-def test_its_program_runs(machine, release, part):
-    machine.run(release.program, part)
+def test_the_first_releases_program_runs(machine, part):
+    machine.run(RELEASES[0].program, part)
+
+
+@pytest.mark.parametrize("release", RELEASES[1:], ids=lambda each: each.name)
+def test_its_cached_results_durable_states_and_typed_graphs_open(machine, release):
+    release.unpack("kept", machine.folder)
+    machine.troupe("start")
+    machine.run(release.own_program, "open", TROUPE_ADDRESS="auto")
 
 
 def test_its_commands_and_options_remain(machine, release):

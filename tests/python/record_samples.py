@@ -1,7 +1,9 @@
 """Records what this release stores and answers, for later ones to be tested with. `./dev samples` runs it."""
 
+import contextlib
 import json
 import shutil
+import sqlite3
 import sys
 import tarfile
 
@@ -65,9 +67,9 @@ def pack(name, folder, paths):
             archive.add(folder / path, path, recursive=path != "home", filter=anonymous)
 
 
-def pack_home(name, machine):
+def pack_home(name, machine, *others):
     files = [*machine.home.glob("*.json"), *machine.home.glob("head.db"), *machine.home.glob("head.db-wal")]
-    pack(name, machine.folder, ["home", *(f"home/{each.name}" for each in files)])
+    pack(name, machine.folder, ["home", *(f"home/{each.name}" for each in files), *others])
 
 
 def test_graphs(machine):
@@ -107,6 +109,18 @@ def test_killed_cluster(machine):
     save("killed", {"job": job, "node": {key: machine.head()[key] for key in ("id", "cpus", "store_bytes")}})
     machine.close()
     pack_home("killed", machine)
+
+
+def test_what_is_kept(machine):
+    """Without the will of its durable actor, as when a later release cannot run the stored program."""
+    (machine.folder / "kept").mkdir()
+    machine.troupe("start")
+    shutil.copy(RELEASE.own_program, machine.folder / "program")
+    machine.troupe("submit", "./program", "store")
+    machine.troupe("stop")
+    with contextlib.closing(sqlite3.connect(machine.home / "head.db")) as stored:
+        stored.executescript("DELETE FROM wills; VACUUM")
+    pack_home("kept", machine, "home/cache", "kept")
 
 
 def test_positions(machine):

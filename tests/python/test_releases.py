@@ -31,7 +31,8 @@ REDEFINED = {
 
 
 def test_its_program_runs(machine, release):
-    machine.run(sys.executable, release.script, wait_limit=120, no_proxy="*")
+    aliases = [] if release is RELEASES[0] else ["-m", "troupe"]
+    machine.run(sys.executable, *aliases, release.own_script, wait_limit=120, no_proxy="*")
 
 
 def test_its_position_leads_to_the_same_batches(machine, release):
@@ -48,7 +49,7 @@ def test_its_names_and_parameters_remain(release):
         name: parameters
         for name, parameters in release.recorded("python").items()
         if name not in found
-        or not set(parameters.split()) - CORRECTED.get(name, set()) <= set(found[name])
+        or not set(parameters.split(" ")) - {""} - CORRECTED.get(name, set()) <= set(found[name])
         or required_in(found[name]) - required_in(parameters.split())
     }
     assert set(lost) <= REDEFINED
