@@ -58,7 +58,8 @@ edge_row row_of(std::int64_t offset, std::int64_t first, std::int64_t nodes) {
 
 }  // namespace
 
-void skewed_graph::write_parquet(const std::filesystem::path& folder, std::int64_t first, std::int64_t count) const {
+void skewed_graph::write_parquet(const std::filesystem::path& folder, std::int64_t first,
+                                 std::int64_t count) const {
   data::range(count).map<row_of>(first, nodes).write_parquet(absolute(folder));
 }
 

@@ -138,7 +138,8 @@ def task_error_class(kind: type[BaseException] | None) -> type[TaskError]:
     members = {"__str__": lambda self: self._text, "__reduce__": reduce, "__module__": TaskError.__module__}
     if kind is None:
         return type("TaskError", (TaskError,), members)
-    return type(f"TaskError({kind.__name__})", (TaskError, kind), members)
+    bases = (kind,) if issubclass(kind, TaskError) else (TaskError, kind)
+    return type(f"TaskError({kind.__name__})", bases, members)
 
 
 def task_error(text: str, function: str, trace: str, cause: BaseException | None) -> BaseException:

@@ -41,7 +41,10 @@ def test_a_burst_grows_one_host_to_four_and_they_drain_again(network):
     job = head.spawn(TROUPE, "submit", CLUSTER_SCENARIOS, "burst", gate, "40")
     gate.wait_for_nodes(1)
     eventually(
-        lambda: json.loads(head.troupe("demand", "--json").stdout)["unmet"], "the head to state its demand"
+        lambda: (
+            [each["count"] for each in json.loads(head.troupe("demand", "--json").stdout)["unmet"]] == [39]
+        ),
+        "the head to state its demand",
     )
     # It runs outside the hosts, where it can reach into each, but in the head's network.
     scaler = super(type(head), head).spawn(

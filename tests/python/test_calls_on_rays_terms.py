@@ -304,6 +304,13 @@ def test_a_blocked_default_group_holds_up_no_other_and_another_can_exit():
         get(actor.run.remote(lambda: sys.exit(1)))
 
 
+def test_a_task_that_reads_a_cancelled_result_counts_as_cancelled():
+    troupe.cancel(ref := call.remote(lambda: time.sleep(WAIT_LIMIT)))
+    with pytest.raises(TaskCancelledError) as raised:
+        get(call.remote(lambda: troupe.get(ref)))
+    assert isinstance(raised.value, troupe.exceptions.RayTaskError)
+
+
 def test_a_ref_names_its_task():
     ref = call.remote(lambda: troupe.get_runtime_context().get_task_id())
     assert get(ref) == ref.task_id().hex()

@@ -310,7 +310,8 @@ void supervisor::on(endpoint, const worker_of_actor_killed& message) {
 }
 
 void supervisor::on(endpoint, const actor_exited& message) {
-  if (actors_.contains(message.id)) die(message.id, "it exited with status 0, as exit_actor() does", intent::ended);
+  if (actors_.contains(message.id))
+    die(message.id, "it exited with status 0, as exit_actor() does", intent::ended);
 }
 
 void supervisor::on(endpoint, const unreferenced& message) {

@@ -136,7 +136,8 @@ private:
     if (has_failed)
       say(number, fmt::format("has a problem: the command to {} it {}",
                               own.state == stopping ? "stop" : "start", ended->reason));
-    if (own.state == stopping) return ended ? end_stop(number, own, has_failed) : stop_again_if_due(number, own);
+    if (own.state == stopping)
+      return ended ? end_stop(number, own, has_failed) : stop_again_if_due(number, own);
     if (own.is_listed) return;
     if (own.state == starting && !has_failed && !has_lasted(own.since, options_.start_seconds)) return;
     if (own.state == starting) next_start_ = steady::now() + pause_after_failure;

@@ -92,8 +92,9 @@ void create_cluster_if_new(const home& state, cluster_identity& cluster) {
   }
   if (!std::filesystem::exists(state.authority())) {
     if (std::filesystem::exists(state.credentials())) {
-      throw error{fmt::format("{} is there without {}, and would be replaced: move it away, or use another TROUPE_HOME",
-                              state.credentials().string(), state.authority().filename().string())};
+      throw error{fmt::format(
+          "{} is there without {}, and would be replaced: move it away, or use another TROUPE_HOME",
+          state.credentials().string(), state.authority().filename().string())};
     }
     create_authority(cluster.id.empty() ? random_name() + random_name() : cluster.id, state.authority());
   }
@@ -140,7 +141,8 @@ void join_cluster(const home& state, const start_options& options, node_starter&
   // The other nodes must be able to reach this one, so it listens on the side that faces the head.
   const std::string facing_head = own_address(connect_to(address::parse(head), 5s)).host;
   address listen = options.each.listen.empty() ? address{facing_head} : address::parse(options.each.listen);
-  std::string given = options.credentials.empty() ? environment_variable("TROUPE_CREDENTIALS") : options.credentials;
+  std::string given =
+      options.credentials.empty() ? environment_variable("TROUPE_CREDENTIALS") : options.credentials;
   if (given.empty() && !std::filesystem::exists(state.credentials()))
     throw input_error{"--join needs --credentials: a file from `troupe credentials issue --node NAME`"};
   warn_if_exposed(given);

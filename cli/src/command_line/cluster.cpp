@@ -74,7 +74,9 @@ void add_node_commands(command_line& line) {
   starting.add_option("--nodes", options.nodes, "How many nodes to start [default: 1]")
       ->check(from_to(1, 1000));
   add_node_options(starting, options.each);
-  starting.add_option("--credentials", options.credentials, "A node's file of the cluster to join; by default TROUPE_CREDENTIALS")
+  starting
+      .add_option("--credentials", options.credentials,
+                  "A node's file of the cluster to join; by default TROUPE_CREDENTIALS")
       ->type_name("FILE")
       ->needs("--join");
   starting.add_flag("--foreground", options.foreground, "Stay, and stop the nodes on Ctrl-C or SIGTERM");

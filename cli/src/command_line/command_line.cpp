@@ -39,7 +39,9 @@ CLI::App& command_line::add_remote(CLI::App& parent, const char* name, const cha
   CLI::App& command =
       add(parent, name, description, [&cluster, perform = std::move(perform)] { return perform(cluster); });
   add_address_option(command, cluster.address);
-  command.add_option("--credentials", cluster.credentials, "Your file for the cluster; by default TROUPE_CREDENTIALS")
+  command
+      .add_option("--credentials", cluster.credentials,
+                  "Your file for the cluster; by default TROUPE_CREDENTIALS")
       ->type_name("FILE");
   return command;
 }

@@ -17,8 +17,7 @@ std::optional<loaded_graph> find_served(const std::string& name) {
   while (true) {
     try {
       const auto entry = read_entry(entry_home::head, served_key(name), 0);
-      std::optional<catalog> current =
-          entry ? served_in(entry->content).current : std::nullopt;
+      std::optional<catalog> current = entry ? served_in(entry->content).current : std::nullopt;
       if (!current) return std::nullopt;
       return loaded_graph{.known = *current, .server_ids = server_ids_of(current->layout, {})};
     } catch (const timeout_error&) {

@@ -11,7 +11,8 @@ namespace troupe::graph::internal {
 class numbering {
 public:
   /// No id, as unsigned, may exceed `greatest_id`. About how many will come in all only guides its speed.
-  numbering(std::uint64_t greatest_id, std::size_t expected) : greatest_id_{greatest_id}, expected_{expected} {}
+  numbering(std::uint64_t greatest_id, std::size_t expected)
+      : greatest_id_{greatest_id}, expected_{expected} {}
 
   /// Call before renumbering so many more ids. What `ids` gave earlier stays as it is.
   void make_room(std::size_t more);

@@ -34,7 +34,8 @@ public:
   }
 
   /// As `choose` without replacement, among `size` edges.
-  std::span<const std::uint32_t> choose_distinct(std::uint32_t size, std::size_t count, detail::random_stream random) {
+  std::span<const std::uint32_t> choose_distinct(std::uint32_t size, std::size_t count,
+                                                 detail::random_stream random) {
     begin(count);
     choose_distinct(size, random);
     return {ranks_.data(), found_};

@@ -114,7 +114,8 @@ private:
           if (all.count == 0) all.first = run.first;
           all.count += run.count;
         });
-        const auto ranks = scratch.choices.choose_distinct(all.count, what_.count, detail::random_stream{what_.seed, asked_.position(node.item)});
+        const auto ranks = scratch.choices.choose_distinct(
+            all.count, what_.count, detail::random_stream{what_.seed, asked_.position(node.item)});
         counts_[node.item] = ranks.size();
         take_from(all, ranks);
         continue;

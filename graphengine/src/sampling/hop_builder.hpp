@@ -36,7 +36,8 @@ private:
 /// Collects the edges of one hop, as the answers for its sources come in order.
 class hop_builder {
 public:
-  /// The sources are the nodes from `first_source` on. `disjoint` takes the place of `nodes` unless it is null.
+  /// The sources are the nodes from `first_source` on. `disjoint` takes the place of `nodes` unless it is
+  /// null.
   hop_builder(std::int64_t first_source, std::size_t edges_max, const edge_query& what, numbering& nodes,
               disjoint_nodes* disjoint);
 

@@ -75,13 +75,15 @@ numbering numbering_for(const router& routes, const integers& seeds, const fanou
   const std::int64_t mean_degree = routes.info().edges / std::max<std::int64_t>(routes.info().nodes, 1);
   std::size_t reached = seeds.size();
   for (const std::int64_t count : fanouts.hops())
-    reached = std::min<std::size_t>(reached * (1 + std::clamp<std::int64_t>(count, 0, mean_degree)), INT32_MAX);
+    reached =
+        std::min<std::size_t>(reached * (1 + std::clamp<std::int64_t>(count, 0, mean_degree)), INT32_MAX);
   return {greatest_id, reached};
 }
 
 class subgraph_sampler {
 public:
-  subgraph_sampler(const router& routes, const node_ids& seeds, const fanout_list& fanouts, const subgraph_options& options)
+  subgraph_sampler(const router& routes, const node_ids& seeds, const fanout_list& fanouts,
+                   const subgraph_options& options)
       : routes_{routes},
         options_{options},
         seed_times_{routes.items_for(seeds, options.seed_times).times},
@@ -115,8 +117,8 @@ public:
     if (is_in_parts)
       check_result_size(sources.size(), what.count * std::max<std::size_t>(edge_bytes, sizeof(std::int64_t)));
     const answer whole = is_in_parts ? answer{} : routes_.ask(sources, asking);
-    hop_builder hop{first, is_in_parts ? sources.size() * what.count : whole.columns[0].size(), what, distinct_,
-                    disjoint_ ? &*disjoint_ : nullptr};
+    hop_builder hop{first, is_in_parts ? sources.size() * what.count : whole.columns[0].size(), what,
+                    distinct_, disjoint_ ? &*disjoint_ : nullptr};
     if (is_in_parts) {
       routes_.ask_in_parts(sources, asking, what.count * edge_bytes + 1,
                            [&](const answer& part) { hop.add(part); });

@@ -16,7 +16,8 @@ constexpr int own_greeting_wait_ms = 10'000;
 }  // namespace
 
 void attachments::receive(const frame& in) {
-  dispatch<tunnel_piece, attachment_wanted, attachment_awaited, gone, attachments_ended, attachments_tick>(*this, in);
+  dispatch<tunnel_piece, attachment_wanted, attachment_awaited, gone, attachments_ended, attachments_tick>(
+      *this, in);
   if (!by_token_.empty()) tick_.arm();
 }
 

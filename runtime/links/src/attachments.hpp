@@ -10,7 +10,8 @@ struct attachments_tick {};
 /// The head's ends of the programs that are attached through bridges. To its node, each is a local program.
 class attachments final : public service {
 public:
-  attachments(outbox& out, std::function<credential_identity(node_id)> identity_at, std::filesystem::path credentials)
+  attachments(outbox& out, std::function<credential_identity(node_id)> identity_at,
+              std::filesystem::path credentials)
       : out_{out}, identity_at_{std::move(identity_at)}, credentials_{std::move(credentials)} {}
 
   void receive(const frame& in) override;

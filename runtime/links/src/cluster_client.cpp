@@ -43,7 +43,8 @@ void cluster_client::start(socket_receiver& processes) {
   });
   if (self_.head) {
     actors_.add(attachments_port, blocking, [&](outbox& out) {
-      return std::make_unique<attachments>(out, std::bind_front(&peer_links::identity_at, &links_), config_.credentials);
+      return std::make_unique<attachments>(out, std::bind_front(&peer_links::identity_at, &links_),
+                                           config_.credentials);
     });
     add_head_services(
         actors_, head_state_,

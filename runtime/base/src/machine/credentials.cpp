@@ -180,7 +180,8 @@ void replace_authority(const std::filesystem::path& authority) {
   const std::string name = fmt::format("{} {}", authority_name, former.generation + 1);
   replace_file_and_sync(drafts / authority.filename(), text_of(issue({former.cluster, name}, nullptr)));
   renew_own_credentials(drafts / authority.filename());
-  for (const auto& file : {authority.filename(), std::filesystem::path{"credentials.pem"}, std::filesystem::path{"head.pem"}})
+  for (const auto& file :
+       {authority.filename(), std::filesystem::path{"credentials.pem"}, std::filesystem::path{"head.pem"}})
     rename(drafts / file, own / file);
   remove(drafts);
   checked(fsync(open_file(own, O_RDONLY | O_DIRECTORY).get()), "write " + authority.string());

@@ -204,6 +204,16 @@ void task_queue::on_tick() {
   }
   if (queue_.empty()) withdraw_requests();
   feed();
+  state_backlog();
+}
+
+void task_queue::state_backlog() {
+  // More hosts would not help a job that has a limit.
+  if (requests_.empty() || pattern_.job.max_cpus > 0) return;
+  const backlog_stated now{requests_.front(), queue_.size() - std::min(queue_.size(), requests_.size())};
+  const backlog_stated before = std::exchange(stated_, now);
+  if (now.count != (now.key.serial == before.key.serial ? before.count : 0))
+    out_.send(pattern_.job.scheduler_for(out_.self()), now);
 }
 
 void task_queue::abandon(const outcome& result) {

@@ -67,6 +67,7 @@ private:
   void send_ahead();
   pending_call* follower_of(const pending_call& sent) const;
   void request_leases();
+  void state_backlog();
   void withdraw_requests();
   void release(lease& held, const pending_call& call, std::int64_t duration_ns);
   void give_back(const lease& held);
@@ -82,6 +83,7 @@ private:
   ready_calls queue_;
   std::vector<lease> leases_;
   std::vector<lease_key> requests_;
+  backlog_stated stated_;
   std::size_t unfinished_ = 0;  ///< Calls that still point here.
   int failed_starts_ = 0;
   int backoff_left_ = 0;  ///< Ticks until a queue that has a lease may ask for another.

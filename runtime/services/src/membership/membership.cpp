@@ -42,8 +42,8 @@ void membership::enter(entry added) {
 void membership::receive(const frame& in) {
   if (dispatch<fencing_lease_queried, member_queried>(*this, in)) return;
   dispatch<member_list_seen, join_wanted, join_finished, return_wanted, status_wanted, drain_wanted,
-           drain_ended, growth_offered, growth_lapsed, revocations_changed, gone, node_left, return_refused, link_missing,
-           fencing_awaited, dismissal_wanted, cluster_stopped, membership_reminder>(*this, in);
+           drain_ended, growth_offered, growth_lapsed, revocations_changed, gone, node_left, return_refused,
+           link_missing, fencing_awaited, dismissal_wanted, cluster_stopped, membership_reminder>(*this, in);
   settle();
 }
 

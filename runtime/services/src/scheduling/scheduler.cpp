@@ -36,8 +36,8 @@ scheduler::scheduler(outbox& out, const member& self, std::vector<std::string> g
       tick_{out, tick_period} {}
 
 void scheduler::receive(const frame& in) {
-  if (dispatch<members_wanted, leases_wanted, unmet_wanted, room_wanted, limit_queried, wait_probed,
-               cause_wanted>(*this, in))
+  if (dispatch<members_wanted, leases_wanted, backlog_stated, unmet_wanted, room_wanted, limit_queried,
+               wait_probed, cause_wanted>(*this, in))
     return;
   dispatch<lease_returned, bundle_cleared, worker_blocked, worker_busy, lease_withdrawn, worker_ready,
            worker_released, gone>(leases_, in);

@@ -44,6 +44,7 @@ public:
 
   void on(endpoint from, const members_wanted& message);
   void on(endpoint from, const leases_wanted& message);
+  void on(endpoint from, const backlog_stated& message);
   void on(endpoint from, const unmet_wanted& message);
   void on(endpoint from, const room_wanted& message);
   void on(endpoint from, const limit_queried& message);
@@ -65,6 +66,7 @@ private:
     int unschedulable_ticks = 0;  ///< Consecutive ticks with no sign that room will come.
     bool lacks_bundle = false;    ///< Its bundle is not on `needs.node`, so the placer must say where it is.
     int sought_in_tick = -1;
+    std::uint64_t backlog = 0;
 
     bool is_visitor() const { return wanted.wait_limit.has_value(); }
     bool waits_here() const { return fits_here && !visiting && (!first_choice || prefers_here); }

@@ -27,7 +27,13 @@ void scheduler::on(endpoint, const leases_wanted& message) {
   answer(out_, message.reply, all);
 }
 
+void scheduler::on(endpoint, const backlog_stated& message) {
+  if (const auto found = find(message.key); found != requests_.end()) found->backlog = message.count;
+}
+
 void scheduler::on(endpoint, const unmet_wanted& message) {
+  constexpr std::uint64_t backlog_listed_max = 1000;
+  std::uint64_t room = backlog_listed_max;
   std::vector<demand> all;
   for (const request& each : requests_) {
     const demand& needs = each.wanted.needs;
@@ -35,6 +41,9 @@ void scheduler::on(endpoint, const unmet_wanted& message) {
         would_exceed(each.wanted.job, each.visiting ? 0 : needs.cpus))
       continue;
     std::erase_if(all.emplace_back(needs).resources, [](const auto& amount) { return amount.second == 0; });
+    const std::uint64_t more = std::min(each.backlog, room);
+    all.insert(all.end(), more, demand{all.back()});
+    room -= more;
   }
   answer(out_, message.reply, all);
 }

@@ -53,6 +53,12 @@ struct lease_wanted {
   bool is_retriable = false;  ///< Its tasks are tried again after a crash.
 };
 
+/// How many tasks wait behind a holder's oldest request without one of their own.
+struct backlog_stated {
+  lease_key key{};
+  std::uint64_t count = 0;
+};
+
 /// Also ends a bundle that has been granted.
 struct lease_withdrawn {
   lease_key key{};
