@@ -91,7 +91,8 @@ void actor_queues::on_successor(const object_id& id, const outcome& answer) {
     redirected_.insert(id);
     queue.redirect(*holder);
     follow(*holder);
-  } else if (holder && (search->second.waited += report_period) < coming_back_time_max) {
+  } else if (holder && search->second.waited + report_period < coming_back_time_max) {
+    search->second.waited += report_period;
     search->second.answer = nullptr;
     tick_.arm();
   } else {

@@ -33,6 +33,7 @@ void print_demand(head_client& head, bool json) {
     count = count.get<int>() + 1;
   }
   std::vector<std::string> idle;
+  idle.reserve(found.idle.size());
   for (const node_id each : found.idle) idle.push_back(to_string(each));
   nlohmann::json::array_t unmet;
   for (const auto& [size, row] : by_size) {

@@ -13,6 +13,21 @@ namespace graph = troupe::graph;
 
 using graph::client;
 
+graph::type_set types_in(nb::handle given) {
+  if (given.is_none()) return graph::all_types;
+  const bool has_names = nb::len(given) > 0 && nb::isinstance<nb::str>(given[0]);
+  return has_names ? graph::type_set{from_python<std::vector<std::string>>(given)}
+                   : graph::type_set{from_python<std::vector<std::int64_t>>(given)};
+}
+
+graph::fanout_list fanouts_in(nb::handle given) {
+  if (nb::len(given) == 0 || !nb::isinstance<nb::dict>(given[0])) return from_python<std::vector<int>>(given);
+  std::vector<graph::fanout_list::of_type> by_type;
+  for (const nb::handle each : given)
+    by_type.push_back({types_in(each["types"]), from_python<std::vector<int>>(each["hops"])});
+  return by_type;
+}
+
 /// Converts a query's argument, which the package has brought into shape. `None` stands for the default.
 template <class T>
 T converted(nb::handle given) {
@@ -21,20 +36,11 @@ T converted(nb::handle given) {
   } else if constexpr (std::same_as<T, graph::timestamps>) {
     return given.is_none() ? T{} : T{required_tensor(given)};
   } else if constexpr (std::same_as<T, graph::type_set>) {
-    if (given.is_none()) return graph::all_types;
-    const bool has_names = nb::len(given) > 0 && nb::isinstance<nb::str>(given[0]);
-    return has_names ? T{from_python<std::vector<std::string>>(given)}
-                     : T{from_python<std::vector<std::int64_t>>(given)};
+    return types_in(given);
   } else if constexpr (std::same_as<T, graph::feature_list>) {
     return from_python<std::vector<graph::feature>>(given);
   } else if constexpr (std::same_as<T, graph::fanout_list>) {
-    if (nb::len(given) == 0 || !nb::isinstance<nb::dict>(given[0]))
-      return from_python<std::vector<int>>(given);
-    std::vector<graph::fanout_list::of_type> by_type;
-    for (const nb::handle each : given)
-      by_type.push_back(
-          {converted<graph::type_set>(each["types"]), from_python<std::vector<int>>(each["hops"])});
-    return by_type;
+    return fanouts_in(given);
   } else if constexpr (std::same_as<T, graph::table_rows>) {
     if (nb::isinstance<data::batch>(given)) return nb::cast<data::batch>(given);
     if (nb::isinstance<data::dataset>(given)) return nb::cast<data::dataset>(given);

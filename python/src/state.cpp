@@ -153,7 +153,7 @@ nb::list list_groups(const std::optional<std::string>& key) {
 nb::dict own_call() {
   require_cluster();
   const call_facts facts = facts_of_own_call();
-  const nb::dict fields = nb::borrow<nb::dict>(to_python(facts));
+  auto fields = nb::borrow<nb::dict>(to_python(facts));
   fields["program"] = current_process()->job().program.packed();
   fields["actor"] = facts.actor ? to_string(facts.actor) : "";
   return fields;

@@ -60,7 +60,7 @@ void client_socket::start_reading(asio::mutable_buffer room, transfer_handler do
           : socket_.async_read_some(room, std::move(done));
 }
 
-void client_socket::start_writing(std::vector<asio::const_buffer> bytes, transfer_handler done) {
+void client_socket::start_writing(const std::vector<asio::const_buffer>& bytes, transfer_handler done) {
   secure_ ? secure_->stream.async_write_some(bytes, std::move(done))
           : socket_.async_write_some(bytes, std::move(done));
 }

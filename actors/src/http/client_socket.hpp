@@ -29,7 +29,7 @@ public:
   // The same for Beast, which wants to know the errors.
   using transfer_handler = asio::any_completion_handler<void(boost::system::error_code, std::size_t)>;
   void start_reading(asio::mutable_buffer room, transfer_handler done);
-  void start_writing(std::vector<asio::const_buffer> bytes, transfer_handler done);
+  void start_writing(const std::vector<asio::const_buffer>& bytes, transfer_handler done);
   asio::any_io_executor executor() { return socket_.get_executor(); }
 
   bool is_secure() const { return secure_ != nullptr; }

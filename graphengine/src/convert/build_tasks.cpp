@@ -16,10 +16,10 @@ std::pair<built_bucket, detail::buffer> build_graph_bucket(std::uint32_t number,
                                                            const detail::buffer& records,
                                                            const build_rules& rules) {
   const detail::descriptor file = detail::shared_memory("troupe-bucket", 0);
-  built_bucket built =
+  const built_bucket built =
       build_bucket(number, records.text(), rules, nullptr, fmt::format("/proc/self/fd/{}", file.get()));
   const auto mapped = std::make_shared<detail::mapping>(file, detail::mapping::access::read);
-  return {std::move(built), {mapped, mapped->bytes()}};
+  return {built, {mapped, mapped->bytes()}};
 }
 
 void build_in_tasks(spill& records, const build_rules& rules, std::uint64_t memory_bytes,

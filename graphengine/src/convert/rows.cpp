@@ -19,7 +19,7 @@ bool canonical_order(const record& a, const record& b) {
   if (!a.is_node()) {
     if (a.type == b.type && a.target != b.target) return a.target < b.target;
     const auto order = edge_key(a) <=> edge_key(b);
-    return order == 0 ? a.kind > b.kind : order < 0;
+    return std::is_eq(order) ? a.kind > b.kind : std::is_lt(order);
   }
   const auto key = [](const record& node) {
     return std::tuple<record::basis, std::uint64_t, std::uint64_t>{node.kind, node.from.file,

@@ -65,8 +65,8 @@ edge_rank rank_among(const bucket& newest, const record& edge) {
       const auto order = std::tuple{layer->time_of(stored), layer->edge_weights[stored],
                                     features_of(layer->edge_columns, stored, room)} <=>
                          std::tie(edge.time, edge.weight, edge.features);
-      rank.is_repeat = rank.is_repeat || order == 0;
-      return order <= 0;
+      rank.is_repeat = rank.is_repeat || std::is_eq(order);
+      return std::is_lteq(order);
     };
     for_each_own_run(*layer, *slot, [&](const stretch& run) {
       if (run.type != edge.type) return;

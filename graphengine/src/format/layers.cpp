@@ -90,7 +90,8 @@ std::vector<stretch> merged_edges(const bucket& newest, std::int64_t id) {
         taken.count = std::min(next->count, rank - placed);
         placed += taken.count;
         next->first += taken.count;
-        if ((next->count -= taken.count) == 0) ++next;
+        next->count -= taken.count;
+        if (next->count == 0) ++next;
       }
       if (edge > run.first && all.back().home == &home) {
         ++all.back().count;

@@ -78,7 +78,8 @@ std::string subject_of(std::string_view name) {
   std::vector<std::string> words(1);
   for (unsigned char before = 0; const unsigned char c : name) {
     if (!is_letter(c) || (std::isupper(c) != 0 && std::islower(before) != 0)) words.emplace_back();
-    if (is_letter(before = c)) words.back() += static_cast<char>(std::tolower(c));
+    if (is_letter(c)) words.back() += static_cast<char>(std::tolower(c));
+    before = c;
   }
   std::string subject;
   for (const std::string& word : words) {

@@ -126,9 +126,10 @@ std::vector<std::int64_t> whole_numbers_in(const data::named_column& column,
   } else if (date_format && holds_text(column.values)) {
     const data::text_column text = cells::text_in(column);
     for (std::size_t row = 0; row < numbers.size(); ++row) {
-      const auto date = nulls[row] ? std::nullopt : detail::formats::parse_moment(text[row], *date_format);
-      if (!date && !nulls[row]) refuse_cell(column, row, "a date like the others", detail::shown(text[row]));
-      numbers[row] = date ? date->seconds() : 0;
+      if (nulls[row]) continue;
+      const auto date = detail::formats::parse_moment(text[row], *date_format);
+      if (!date) refuse_cell(column, row, "a date like the others", detail::shown(text[row]));
+      numbers[row] = date->seconds();
     }
   } else {
     cells::with_elements(scalars_in(column, "whole numbers"), [&](const auto all) {

@@ -151,7 +151,8 @@ public:
       pending_.push_back({rows.slice(first, std::min(first + step, rows.rows())), next_, title_});
       next_.offset = (next_.offset + pending_.back().rows.rows()) & origin::no_line;
     }
-    if ((pending_bytes_ += rows.bytes()) >= pending_bytes_max) finish();
+    pending_bytes_ += rows.bytes();
+    if (pending_bytes_ >= pending_bytes_max) finish();
   }
 
   void finish() {

@@ -14,7 +14,6 @@
 
 namespace troupe::graph {
 namespace internal {
-class router;
 class link;
 
 /// All that travels of a client.

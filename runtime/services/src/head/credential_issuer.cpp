@@ -65,7 +65,7 @@ void credential_issuer::on(endpoint from, const replacement_wanted& message) {
     replace_authority(authority_);
     const mapping file{open_file(authority_.parent_path() / "credentials.pem", O_RDONLY),
                        mapping::access::read};
-    const std::string own{buffer{nullptr, file.bytes()}.text()};
+    std::string own{buffer{nullptr, file.bytes()}.text()};
     // These are of the former authority. The nodes that linked with one keep their links.
     database_.transact(database::durability::lasting, [&] {
       database_.execute("UPDATE credentials SET is_revoked = 2 WHERE is_revoked = 0");
