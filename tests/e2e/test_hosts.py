@@ -163,6 +163,7 @@ def test_hosts_may_share_their_home(network):
         "cluster.json",
         "credentials.pem",
         "authority.pem",
+        "head.pem",
         "troupe.libs",
     }
     variables = {"TROUPE_HOME": str(shared), "TROUPE_LOCAL": f"{OWN_DISK}/troupe", "TROUPE_ADDRESS": "auto"}

@@ -192,7 +192,7 @@ def test_an_execution_in_a_backlog_can_be_overtaken_cancelled_and_late(tmp_path)
     gate = Gate.remote()
     with InputNode() as given:
         enter = gate.enter.bind(given)
-        both = MultiOutputNode([enter, add.bind(given, b"")])
+        both = MultiOutputNode([enter, troupe.remote(lambda _: time.sleep(WAIT_LIMIT)).bind(given)])
         hurried = gate.enter.options(deadline=0.1).bind(given)
     backlog = []
     for _ in range(700):

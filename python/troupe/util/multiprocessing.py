@@ -38,7 +38,7 @@ class Actors:
 
     def hand_in(self, put: Callable[[Any], None], item: Any) -> None:
         """An item is a job, a position in it, a function and its arguments, or else None."""
-        while item and not self.has_ended and not self.room.acquire(timeout=0.1):
+        while item and not self.room.acquire(timeout=0.1):
             if threading.current_thread()._state != RUN:  # type: ignore[attr-defined]
                 return
         put(item and (*item[:2], self.run, item[2:], {}))
@@ -101,5 +101,5 @@ class Pool(ThreadPool):
         self._quick_put = functools.partial(self._actors.hand_in, self._quick_put)  # type: ignore[has-type]
 
     def terminate(self) -> None:
-        self._actors.end()
         super().terminate()
+        self._actors.end()

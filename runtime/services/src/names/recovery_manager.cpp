@@ -105,6 +105,10 @@ void recovery_manager::on_name_swapped(const name_swapped& change) {
   });
 }
 
+bool recovery_manager::has(const scoped_name& name) const {
+  return std::ranges::any_of(recoveries_, [&](const auto& each) { return each.second.terms.name == name; });
+}
+
 void recovery_manager::revoke_all_but_durable() {
   revoke_if([&](const recovery& each) {
     const scoped_name& named = each.terms.name;

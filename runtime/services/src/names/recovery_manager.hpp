@@ -23,6 +23,7 @@ public:
                    std::function<object_id(const scoped_name&)> holder_of);
 
   void receive(const frame& in);
+  bool has(const scoped_name& name) const;
 
   // Call these inside a transaction.
   void on_name_swapped(const name_swapped& change);

@@ -53,6 +53,8 @@ void registry::on(endpoint, const name_swapped& message) {
       out_.send(name.job, watch{});
     } else if (database_) {
       if (claim.id) require_same_class(name, claim);
+      if (claim.id && keeps_recovery && !recoveries_->has(name))
+        throw input_error{fmt::format("'{}' was removed while it was being brought back", name.name)};
       database_->transact(database::durability::lasting, [&message, this] {
         store(message.name, message.claim);
         recoveries_->on_name_swapped(message);
