@@ -4,6 +4,7 @@
 #include "bindings.hpp"
 #include "core/events/job_calls.hpp"
 #include "protocol/messages/bundles.hpp"
+#include "protocol/messages/store.hpp"
 #include "values.hpp"
 #include "worker/own_call.hpp"
 #include "worker/own_job.hpp"
@@ -121,6 +122,21 @@ nb::list list_calls() {
   return all;
 }
 
+nb::list list_objects() {
+  constexpr std::size_t listed_max = 10'000;
+  nb::list all;
+  for (const auto& [node, some] :
+       ask_each_node<std::vector<blob_info>>(port::store, blobs_wanted{{}, listed_max})) {
+    // Only an object's home knows its ref.
+    for (const blob_info& each : some) {
+      if (each.ref)
+        all.append(
+            nb::make_tuple(to_string(each.ref), each.size, to_string(node.id), to_python(each.origin)));
+    }
+  }
+  return all;
+}
+
 endpoint own_placer() {
   return service_at(current_process()->job().program.node, port::placer);
 }
@@ -171,6 +187,7 @@ void bind_state(nb::module_& core) {
   core.def("list_actors", &list_actors);
   core.def("list_applications", &list_applications);
   core.def("list_deployments", &list_deployments);
+  core.def("list_objects", &list_objects);
   core.def("list_calls", &list_calls);
   core.def("reserve", &reserve_group);
   core.def("list_groups", &list_groups, nb::arg("key").none());

@@ -143,3 +143,18 @@ def test_a_pool_reads_only_a_little_ahead_and_ends_when_it_is_dropped():
     pid = pool.apply(os.getpid)
     del pool
     eventually(lambda: gc.collect() >= 0 and not Path(f"/proc/{pid}").exists(), "its actor to end")
+
+
+def test_the_state_api_lists_a_stored_object_while_its_ref_lives():
+    ref = troupe.put(bytes(1 << 20))
+    filters = [("object_id", "=", ref.hex())]
+    (row,) = eventually(lambda: util.state.list_objects(filters=filters), "its row")
+    assert row.object_size >= 1 << 20
+    del ref
+    eventually(lambda: not util.state.list_objects(filters=filters), "its row to go")
+
+
+def test_a_groups_row_says_why_it_waits():
+    group = util.placement_group([{"fpga": 1}], wait_for_nodes=True)
+    assert util.placement_group_table(group)["stats"]["scheduling_state"] == "INFEASIBLE"
+    util.remove_placement_group(group)

@@ -7,7 +7,7 @@ import time
 from collections import OrderedDict
 from typing import Any
 
-from troupe import _call_options, _context, _core, _options, _workers
+from troupe import _call_options, _cluster, _context, _core, _options, _workers
 from troupe._actors import get_actor, kill
 from troupe._cluster import LABEL
 from troupe._core import ObjectRef
@@ -24,6 +24,7 @@ OTHERS: _options.Table = {
     "wait_for_nodes": ("wait_for_nodes", _options.flag),
     **_options.ignored("_max_cpu_fraction_per_node", "_soft_target_node_id"),
 }
+VALID_PLACEMENT_GROUP_STRATEGIES = set(STRATEGIES)
 
 Amounts = dict[str, float]
 
@@ -54,9 +55,11 @@ class PlacementGroup:
         return self._reserved
 
     def wait(self, timeout_seconds: float = 30) -> bool:
+        until = time.monotonic() + timeout_seconds
         try:
             self.ready().result(timeout_seconds)
         except (GetTimeoutError, UnschedulableError):
+            time.sleep(max(until - time.monotonic(), 0))  # Or a loop around this would spin.
             return False
         return True
 
@@ -210,7 +213,10 @@ def get_current_placement_group() -> PlacementGroup | None:
 def remove_placement_group(placement_group: PlacementGroup) -> None:
     """Kills the tasks and actors inside it, and frees its resources."""
     for listed in _core.list_groups(placement_group.id):
-        removed[placement_group.id] = row_of(listed) | {"state": "REMOVED"}
+        removed[placement_group.id] = row_of(listed) | {
+            "state": "REMOVED",
+            "stats": {"scheduling_state": "REMOVED"},
+        }
         if len(removed) > REMEMBERED_MAX:
             removed.popitem(last=False)
         # Later calls then fail as those of other copies do.
@@ -223,6 +229,15 @@ def remove_placement_group(placement_group: PlacementGroup) -> None:
             kill(get_actor(placement_group.id, "troupe"))
 
 
+def why_pending(bundles: list[Amounts]) -> str:
+    totals = [each["Resources"] for each in _cluster.nodes()]
+    fits = (
+        any(all(amount <= total.get(name, 0) for name, amount in size.items()) for total in totals)
+        for size in bundles
+    )
+    return "NO_RESOURCES" if all(fits) else "INFEASIBLE"
+
+
 def row_of(listed: dict[str, Any]) -> dict[str, Any]:
     about, nodes = json.loads(listed["note"]), listed["nodes"]
     return {
@@ -232,6 +247,7 @@ def row_of(listed: dict[str, Any]) -> dict[str, Any]:
         "bundles_to_node_id": dict(enumerate(nodes)),
         "strategy": about["strategy"],
         "state": "CREATED" if all(nodes) else "RESCHEDULING" if any(nodes) else "PENDING",
+        "stats": {"scheduling_state": "FINISHED" if all(nodes) else why_pending(about["bundles"])},
     }
 
 

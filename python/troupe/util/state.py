@@ -80,6 +80,12 @@ def nodes() -> Iterable[dict[str, Any]]:
         }
 
 
+def objects() -> Iterable[dict[str, Any]]:
+    """Those in the stores. Small values travel with their refs."""
+    for ref, size, node, origin in _core.list_objects():
+        yield {"object_id": ref, "object_size": size, "node_id": node, "call_site": origin}
+
+
 def placement_groups() -> Iterable[dict[str, Any]]:
     for each in placement_group_table().values():
         places = each["bundles_to_node_id"]
@@ -122,6 +128,7 @@ def getter(rows: Callable[[], Iterable[dict[str, Any]]], key: str) -> Callable[.
 list_actors, get_actor = lister(actors), getter(actors, "actor_id")
 list_tasks, get_task = lister(tasks), getter(tasks, "task_id")
 list_nodes, get_node = lister(nodes), getter(nodes, "node_id")
+list_objects = lister(objects)
 list_placement_groups = lister(placement_groups)
 get_placement_group = getter(placement_groups, "placement_group_id")
 
