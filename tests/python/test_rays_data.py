@@ -311,3 +311,8 @@ def test_lineage_is_for_plans_without_rows():
     assert column(data.Dataset.deserialize_lineage(rows.serialize_lineage()).iterator()) == [0, -1, -2]
     with pytest.raises(ValueError, match="write it to files"):
         rows.union(data.from_items([1])).serialize_lineage()
+
+
+def test_a_short_column_cannot_replace_the_only_one():
+    with pytest.raises(ValueError, match="1 cells for 5 rows"):
+        data.range(5, override_num_blocks=1).add_column("id", lambda _: [1], batch_format="numpy").take_all()

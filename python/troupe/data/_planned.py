@@ -189,7 +189,11 @@ class Planned(Readable, Drawable, Generic[Plan]):
             columns = batch.columns()
             cells = aligned(fn(convert(batch, True)), len(batch))
             cells = [cells] * len(batch) if np.isscalar(cells) else cells
-            return _core.Batch(columns | {col: column_from(col, cells, columns.get(col), False)})
+            made = _core.Batch(columns | {col: column_from(col, cells, columns.get(col), False)})
+            # No other column is left to disagree if this one replaces the only one.
+            if len(made) != len(batch):
+                raise InputError(f"add_column got {len(made)} cells for {len(batch)} rows")
+            return made
 
         return self._mapped(add_column, _maps.BATCHES, options)
 
