@@ -15,7 +15,7 @@ sys.path.insert(0, str(HERE.parents[1] / "bench"))
 import peers  # noqa: E402
 
 # The latest releases, where the other tests use Debian's.
-OURS = peers.Environment("troupe", ("cloudpickle", "numpy", "pandas", "pyarrow"))
+OURS = peers.Environment("troupe", ("cloudpickle", "numpy", "pandas", "pyarrow", "pyyaml", "starlette"))
 DATA = Path(os.environ.get("TROUPE_TEST_DATA", HERE.parents[2] / "shared/data"))
 SECONDS_MAX = 300
 
@@ -71,7 +71,7 @@ def difference(program):
 
 
 def main():
-    programs = {path.stem: path for path in sorted(HERE.glob("*/*.py"))}
+    programs = {path.stem: path for path in sorted(HERE.glob("*/*.py")) if path.parent.name != "rays_tests"}
     parser = argparse.ArgumentParser(prog="./dev parity", description=__doc__)
     parser.add_argument("--package", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument(
