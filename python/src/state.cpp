@@ -123,10 +123,9 @@ nb::list list_calls() {
 }
 
 nb::list list_objects() {
-  constexpr std::size_t listed_max = 10'000;
   nb::list all;
   for (const auto& [node, some] :
-       ask_each_node<std::vector<blob_info>>(port::store, blobs_wanted{{}, listed_max})) {
+       ask_each_node<std::vector<blob_info>>(port::store, blobs_wanted{{}, listed_per_node_max})) {
     // Only an object's home knows its ref.
     for (const blob_info& each : some) {
       if (each.ref)

@@ -136,8 +136,11 @@ def result_of(future: Future[Outcome]) -> Any:
     while not wait([future], CANCELLATION_POLL_S).done:
         if _core.is_cancelled():
             raise TaskCancelledError("the call was cancelled")
+    return unwrapped(future.result())
+
+
+def unwrapped(outcome: Outcome) -> Any:
     # Taken out, so that an exception's traceback does not lead back to it.
-    outcome = future.result()
     if len(outcome) > 1:
         raise outcome.pop()
     return outcome[0]

@@ -42,16 +42,13 @@ class Coroutines:
         self.loop.run_forever()
 
     async def run(self, work: Callable[[], Any]) -> Any:
-        from troupe._event_loop import outcome_of
+        from troupe._event_loop import outcome_of, unwrapped
 
         async def limited() -> list[Any]:
             async with self.room:
                 return await outcome_of((work, [], None))
 
-        outcome = await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(limited(), self.loop))
-        if len(outcome) > 1:
-            raise outcome.pop()
-        return outcome[0]
+        return unwrapped(await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(limited(), self.loop)))
 
     step = run
 

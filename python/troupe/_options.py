@@ -15,8 +15,8 @@ Table = Mapping[str, tuple[str, Callable[[Any], Any]]]
 UNLIMITED = 2**31 - 1
 
 
-class OptionTypeError(InputError, TypeError):
-    """Ray raises the one for some options, and the other for the rest."""
+class InputTypeError(InputError, TypeError):
+    """Ray raises the one for some mistakes, and the other for the rest."""
 
 
 def refuse(what: str, unknown: Mapping[str, Any], known: Collection[str] | None = None) -> None:
@@ -36,7 +36,7 @@ def translated(what: str, given: Mapping[str, Any], table: Table, besides: Itera
             try:
                 made[table[name][0]] = table[name][1](each)
             except (TypeError, ValueError) as cause:
-                kind = OptionTypeError if isinstance(cause, TypeError) else InputError
+                kind = InputTypeError if isinstance(cause, TypeError) else InputError
                 raise kind(f"{name}={each!r:.60} is wrong for {what}: {cause}") from None
     made.pop("", None)
     return made

@@ -13,10 +13,6 @@ from troupe.dag._nodes import bind_call, parts_of
 from troupe.exceptions import InputError
 
 
-class AsyncTaskError(InputError, TypeError):
-    """Also a `ValueError`, which is what Ray raises."""
-
-
 class RemoteFunction:
     def __init__(self, shipped: Shipped, options: _options.Options, given: _options.Options) -> None:
         functools.update_wrapper(self, shipped.function, updated=())
@@ -105,7 +101,7 @@ def remote(code: Any = None, /, **options: Any) -> Any:
     if not callable(code):
         raise TypeError(f"remote takes a function or a class, not {code!r:.60}")
     if _workers.is_async(code):
-        raise AsyncTaskError(
+        raise _options.InputTypeError(
             f"a task cannot be `async def`: call asyncio.run in {name_of(code)}, or use an actor"
         )
     return RemoteFunction(Shipped(code, name_of(code)), {}, {}).options(**options)

@@ -257,7 +257,7 @@ class Dataset(Planned[_core.Dataset]):
             raise
 
     def has_serializable_lineage(self) -> bool:
-        return not self._origin.holds_rows and not self._origin.tallies
+        return not self._origin.holds_rows and not self._origin.error_counters
 
     def serialize_lineage(self) -> bytes:
         """The plan without any rows."""
@@ -348,7 +348,7 @@ class Dataset(Planned[_core.Dataset]):
         return Dataset(plan, self._options, self._origin.joined(each._origin for each in others))
 
     def _stored(self, plan: _core.Dataset) -> "MaterializedDataset":
-        return MaterializedDataset(plan, self._options, self._origin.but(holds_rows=True, tallies=()))
+        return MaterializedDataset(plan, self._options, self._origin.but(holds_rows=True, error_counters=()))
 
     def _cut(self, bounds: list[int]) -> list["Dataset"]:
         return [self._stored(self._plan.slice(first, last)) for first, last in itertools.pairwise(bounds)]
@@ -430,7 +430,7 @@ class DatasetPipeline(Planned[_core.Pipeline]):
         """The windows of one epoch after another, each materialised."""
         windows = _core.WindowIterator(self._to_run())
         while (window := next(windows, None)) is not None:
-            yield MaterializedDataset(window, None, self._origin.but(holds_rows=True, tallies=()))
+            yield MaterializedDataset(window, None, self._origin.but(holds_rows=True, error_counters=()))
 
 
 def window_from(function: Callable[[], Dataset]) -> _core.Dataset:

@@ -72,7 +72,7 @@ class GroupedData:
             as_usual_group if batch_format == "default" else format_named(batch_format),
             not zero_copy_batch,
         )
-        rows = self._rows._with_tally()
+        rows = self._rows._with_error_counter()
         work = _maps.map_for(fn, _maps.BATCHES, options, form, None, True, rows._origin)
         return rows._then(
             rows._plan.map_groups(self._keys, *work) if self._keys else rows._plan.repartition(1).map(*work)

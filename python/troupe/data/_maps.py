@@ -289,7 +289,9 @@ def map_for(
     is_async = _workers.is_async(inspect.getattr_static(function, "__call__", None) if is_class else function)
     if not is_class and ("init_args" in extra or "init_kwargs" in extra):
         raise InputError("fn_constructor_args are for a class")
-    recovery = Recovery(settings, extra, is_class, origin.tallies[0] if origin and origin.tallies else None)
+    recovery = Recovery(
+        settings, extra, is_class, origin.error_counters[0] if origin and origin.error_counters else None
+    )
     whole: Map | Relay = (AsyncMap if is_async else Map)(function, kind, form, extra, recovery)
 
     # The core counts on a map of rows to keep their number.

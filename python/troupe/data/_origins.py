@@ -14,7 +14,7 @@ class Origin:
     """For each reader, what lists its files."""
     holds_rows: bool = False
     """Some rows exist only in this job's memory."""
-    tallies: tuple[Any, ...] = ()
+    error_counters: tuple[Any, ...] = ()
     """The actors that count failed blocks. Maps that are added use the first."""
     name: str | None = None
 
@@ -26,5 +26,7 @@ class Origin:
         return self.but(
             listings=tuple(listing for each in every for listing in each.listings),
             holds_rows=any(each.holds_rows for each in every),
-            tallies=tuple({id(tally): tally for each in every for tally in each.tallies}.values()),
+            error_counters=tuple(
+                {id(counter): counter for each in every for counter in each.error_counters}.values()
+            ),
         )

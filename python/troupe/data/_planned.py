@@ -18,7 +18,7 @@ from troupe.data._frames import aligned, to_pandas
 from troupe.data._iteration import DataIterator, Epoch, Readable, epochs_of
 from troupe.data._listing import local_only, located
 from troupe.data._origins import Origin
-from troupe.data._recovery import new_tally
+from troupe.data._recovery import new_error_counter
 from troupe.data._schemas import Schema
 from troupe.data.context import DataContext
 from troupe.data.exceptions import MissingColumnError
@@ -293,14 +293,14 @@ class Planned(Readable, Drawable, Generic[Plan]):
 
     def _to_run(self) -> Plan:
         """Each run may leave out `max_errored_blocks` anew."""
-        for tally in self._origin.tallies:
-            _objects.get(tally.reset.remote())
+        for counter in self._origin.error_counters:
+            _objects.get(counter.reset.remote())
         return self._plan
 
-    def _with_tally(self) -> Self:
-        if self.context.max_errored_blocks <= 0 or self._origin.tallies:
+    def _with_error_counter(self) -> Self:
+        if self.context.max_errored_blocks <= 0 or self._origin.error_counters:
             return self
-        return type(self)(self._plan, self._options, self._origin.but(tallies=(new_tally(),)))
+        return type(self)(self._plan, self._options, self._origin.but(error_counters=(new_error_counter(),)))
 
     def _mapped(
         self,
@@ -310,7 +310,7 @@ class Planned(Readable, Drawable, Generic[Plan]):
         form: tuple[Format, bool] | None = None,
         batch_size: int | None = None,
     ) -> Self:
-        rows = self._with_tally()
+        rows = self._with_error_counter()
         return rows._then(
             rows._plan.map(*_maps.map_for(fn, kind, options, form, batch_size, False, rows._origin))
         )

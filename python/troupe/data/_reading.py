@@ -17,7 +17,7 @@ from troupe.data._columns import column_of_cells
 from troupe.data._dataset import Dataset, united
 from troupe.data._listing import files_at, local_only, located, require_on_nodes
 from troupe.data._planned import Place, names_in
-from troupe.data._sources import BLOCKS, in_blocks, started
+from troupe.data._sources import BLOCKS, RESERVATIONS, in_blocks, started
 from troupe.data._types import type_name
 from troupe.data.context import DataContext
 from troupe.data.datasource import FileShuffleConfig, Partitioning, PathPartitionParser
@@ -50,17 +50,6 @@ def only_false(given: Any) -> None:
         raise ValueError("troupe takes only False")
 
 
-RESERVATIONS = (
-    "num_cpus",
-    "num_gpus",
-    "memory",
-    "resources",
-    "accelerator_type",
-    "label_selector",
-    "fallback_strategy",
-    "runtime_env",
-    "ray_remote_args",
-)
 FOLDERS: _options.Table = {
     **BLOCKS,
     "file_extensions": ("extensions", names_in),

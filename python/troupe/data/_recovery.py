@@ -14,7 +14,7 @@ from troupe.data.context import DataContext
 from troupe.exceptions import TaskCancelledError
 
 
-class Tally:
+class ErrorCounter:
     """Counts the blocks that a run has left out."""
 
     def __init__(self) -> None:
@@ -28,8 +28,8 @@ class Tally:
         self.count = 0
 
 
-def new_tally() -> Any:
-    return troupe.remote(num_cpus=0)(Tally).remote()
+def new_error_counter() -> Any:
+    return troupe.remote(num_cpus=0)(ErrorCounter).remote()
 
 
 def has_pattern(cause: Exception, pattern: str) -> bool:
@@ -45,7 +45,7 @@ class Recovery:
     context: DataContext
     options: Options
     is_class: bool
-    tally: Any
+    counter: Any
 
     def retries_for(self, cause: Exception) -> int:
         def is_among(kinds: Any) -> bool:
@@ -61,7 +61,7 @@ class Recovery:
 
     def may_leave_out(self) -> bool:
         most = self.context.max_errored_blocks
-        return most < 0 or (self.tally is not None and troupe.get(self.tally.add.remote()) <= most)
+        return most < 0 or (self.counter is not None and troupe.get(self.counter.add.remote()) <= most)
 
     def run(self, work: Callable[[Batch, MapFrame], Batch], batch: Batch, frame: MapFrame) -> Batch:
         for retries in itertools.count():

@@ -137,10 +137,18 @@ def from_arrow_refs(tables: Any) -> MaterializedDataset:
     return from_refs(tables)
 
 
-FOR_MAP = (
-    *("num_cpus", "num_gpus", "memory", "resources", "accelerator_type", "label_selector"),
-    *("fallback_strategy", "runtime_env", "max_calls", "ray_remote_args", "concurrency", "compute"),
+RESERVATIONS = (
+    "num_cpus",
+    "num_gpus",
+    "memory",
+    "resources",
+    "accelerator_type",
+    "label_selector",
+    "fallback_strategy",
+    "runtime_env",
+    "ray_remote_args",
 )
+FOR_MAP = (*RESERVATIONS, "max_calls", "concurrency", "compute")
 
 
 def read_datasource(

@@ -114,7 +114,9 @@ def size_of(bundle: Amounts, labels: dict[str, str]) -> dict[str, Any]:
     return {"cpus": cpus, "gpus": gpus, "memory_bytes": int(memory), "resources": others}
 
 
-def checked(bundles: Any) -> list[Amounts]:
+def checked(bundles: Any, strategy: str) -> list[Amounts]:
+    if strategy not in STRATEGIES:
+        raise InputError(f"the strategy must be one of {', '.join(STRATEGIES)}, not {strategy!r}")
     if not isinstance(bundles, list) or not 1 <= len(bundles) <= BUNDLES_MAX:
         raise InputError(f"a placement group takes a list of 1 to {BUNDLES_MAX} bundles, not {bundles!r:.60}")
     try:
@@ -155,9 +157,7 @@ def reserve(key: str, about: dict[str, Any], chosen: _options.Options) -> Placem
 
 def validate_placement_group(bundles: list[Amounts], strategy: str = "PACK", **others: Any) -> bool:
     _options.translated("placement_group", others, OTHERS, ("strategy",))
-    if strategy not in STRATEGIES:
-        raise InputError(f"the strategy must be one of {', '.join(STRATEGIES)}, not {strategy!r}")
-    return bool(checked(bundles))
+    return bool(checked(bundles, strategy))
 
 
 def placement_group(
@@ -165,12 +165,11 @@ def placement_group(
 ) -> PlacementGroup:
     """Returns at once. Its `ready()` is pending until there is room for all the bundles."""
     chosen = _options.translated("placement_group", others, OTHERS, ("name", "strategy"))
-    validate_placement_group(bundles, strategy)
     key, is_detached = os.urandom(16).hex(), bool(chosen.get("is_detached") and _core.has_head())
     about = {
         "name": name or "",
         "strategy": strategy,
-        "bundles": checked(bundles),
+        "bundles": checked(bundles, strategy),
         "is_detached": is_detached,
     }
     if name and named(name):
