@@ -154,6 +154,12 @@ def test_the_state_api_lists_a_stored_object_while_its_ref_lives():
     eventually(lambda: not util.state.list_objects(filters=filters), "its row to go")
 
 
+def test_a_group_is_awaited_without_a_limit():
+    group = util.placement_group([{"CPU": 0.1}])
+    assert group.wait(None)
+    util.remove_placement_group(group)
+
+
 def test_a_groups_row_says_why_it_waits():
     group = util.placement_group([{"fpga": 1}], wait_for_nodes=True)
     assert util.placement_group_table(group)["stats"]["scheduling_state"] == "INFEASIBLE"

@@ -54,8 +54,8 @@ class PlacementGroup:
             self._reserved = AWAIT.remote(self.id)
         return self._reserved
 
-    def wait(self, timeout_seconds: float = 30) -> bool:
-        until = time.monotonic() + timeout_seconds
+    def wait(self, timeout_seconds: float | None = 30) -> bool:
+        until = time.monotonic() + (timeout_seconds or 0)
         try:
             self.ready().result(timeout_seconds)
         except (GetTimeoutError, UnschedulableError):
