@@ -13,7 +13,7 @@
 #include "protocol/messages/names.hpp"
 #include "protocol/messages/scheduling.hpp"
 #include "services/cache/cache_folder.hpp"
-#include "shards/tenure.hpp"
+#include "shards/version_watch.hpp"
 #include "troupe/detail/dag/graph.hpp"
 #include "troupe/report.hpp"
 

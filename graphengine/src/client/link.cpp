@@ -82,9 +82,9 @@ std::shared_ptr<const router> link::current() {
 
 void link::move_on(const router& old) {
   // Other clients in this process need not find this out for themselves.
-  standing before = old.view().last_standing;
-  while (before < standing::replaced &&
-         !old.view().last_standing.compare_exchange_weak(before, standing::replaced)) {
+  version_state before = old.view().last_state;
+  while (before < version_state::replaced &&
+         !old.view().last_state.compare_exchange_weak(before, version_state::replaced)) {
   }
   const std::scoped_lock lock{mutex_};
   if (routes_.get() != &old) return;

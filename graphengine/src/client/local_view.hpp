@@ -39,7 +39,7 @@ struct local_view {
   std::vector<replica_set> replicas;
 
   // Of a served graph.
-  std::atomic<standing> last_standing = standing::unknown;
+  std::atomic<version_state> last_state = version_state::unknown;
   std::atomic<clock::time_point> leased_until{};
   std::atomic<clock::time_point> kept_at{};
 

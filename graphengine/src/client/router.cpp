@@ -67,23 +67,23 @@ std::shared_ptr<local_view> router::new_view(loaded_graph& graph) const {
 
 void router::require_lease(bool is_snapshot) const {
   if (!view_->is_served()) return;
-  const standing worst = is_snapshot ? standing::replaced : standing::current;
+  const version_state worst = is_snapshot ? version_state::replaced : version_state::current;
   if (is_snapshot) keep_for_snapshot();
   const local_view::clock::time_point now = local_view::clock::now();
-  if (view_->last_standing <= worst && now >= view_->leased_until.load()) {
+  if (view_->last_state <= worst && now >= view_->leased_until.load()) {
     std::list<replicated_call> calls;
     calls.emplace_back(*view_, servers_, view_->known.layout.shard_count,
                        [](const handle<shard_server>& server) {
-                         return detail::inside_of(server.method<&shard_server::known_standing>().remote());
+                         return detail::inside_of(server.method<&shard_server::known_state>().remote());
                        });
-    const auto told = detail::decode<standing>(calls.front().await(calls));
+    const auto told = detail::decode<version_state>(calls.front().await(calls));
     // Another thread may have heard later news first.
-    for (standing known = view_->last_standing;
-         known < told && !view_->last_standing.compare_exchange_weak(known, told);) {
+    for (version_state known = view_->last_state;
+         known < told && !view_->last_state.compare_exchange_weak(known, told);) {
     }
     view_->leased_until = now + version_lease;
   }
-  if (view_->last_standing > worst) throw outdated{};
+  if (view_->last_state > worst) throw outdated{};
 }
 
 // Servers are ended only after the head's entry has changed, and only if they have not been told to stay.

@@ -51,7 +51,7 @@ shard_server::shard_server(shard_layout layout, std::size_t number, handle<shard
   for (const std::size_t shard : layout_.servers[number_])
     meters_.try_emplace(shard, layout_.folder, std::to_string(shard));
   if (layout_.name.empty()) return;
-  tenure_.emplace(
+  watch_.emplace(
       layout_, [this] { look_after_itself(); },
       [this] { kill(find_actor<shard_server>(server_name(layout_, number_), served_name_space)); });
 }
@@ -73,9 +73,7 @@ void shard_server::look_after_itself() {
   if (opening_.wait_for(std::chrono::seconds{0}) == std::future_status::ready) opening_.get();
 }
 
-standing shard_server::known_standing() try {
-  return tenure_->known_standing();
-} catch (const timeout_error&) {
+version_state shard_server::known_state() try { return watch_->known_state(); } catch (const timeout_error&) {
   throw object_lost_error{"it has restarted, and the head is away"};
 }
 
@@ -127,7 +125,7 @@ shard_site shard_server::open() {
 
 answer shard_server::ask(std::size_t shard, const items& asked, const query& what, bool is_part) {
   // Queries that waited here would leave no thread for the servers that fetch files from this one.
-  if (!is_open_ && tenure_) throw object_lost_error{"it has restarted, and does not have its files yet"};
+  if (!is_open_ && watch_) throw object_lost_error{"it has restarted, and does not have its files yet"};
   if (!is_open_) open();
   meters_.at(shard).count(asked);
   const serial_scope scope{is_part};

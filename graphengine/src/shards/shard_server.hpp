@@ -7,7 +7,7 @@
 
 #include "kernels/query.hpp"
 #include "shards/shard_files.hpp"
-#include "shards/tenure.hpp"
+#include "shards/version_watch.hpp"
 #include "troupe/handle.hpp"
 #include "troupe/metrics.hpp"
 
@@ -45,13 +45,13 @@ public:
 
   // For a served graph.
   /// Throws `object_lost_error` if it cannot tell.
-  standing known_standing();
-  bool is_needed() { return tenure_->check(); }
-  void keep_for_snapshot() { tenure_->keep_for_snapshot(); }
+  version_state known_state();
+  bool is_needed() { return watch_->check(); }
+  void keep_for_snapshot() { watch_->keep_for_snapshot(); }
 
   using exported =
       methods<&shard_server::keep_all_files, &shard_server::open, &shard_server::ask, &shard_server::read,
-              &shard_server::known_standing, &shard_server::is_needed, &shard_server::keep_for_snapshot>;
+              &shard_server::known_state, &shard_server::is_needed, &shard_server::keep_for_snapshot>;
 
 private:
   std::future<void> begin_opening();
@@ -79,7 +79,7 @@ private:
   std::atomic<bool> is_open_ = false;
   // Last, so that their threads end before the other members do.
   std::future<void> opening_;
-  std::optional<tenure> tenure_;
+  std::optional<version_watch> watch_;
 };
 
 }  // namespace troupe::graph::internal

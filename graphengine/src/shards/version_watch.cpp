@@ -1,4 +1,4 @@
-#include "shards/tenure.hpp"
+#include "shards/version_watch.hpp"
 
 #include <fmt/core.h>
 
@@ -21,40 +21,41 @@ served_entry served_in(const detail::buffer& content) {
   return entry;
 }
 
-tenure::tenure(const shard_layout& layout, std::function<void()> while_wanted, std::function<void()> end)
+version_watch::version_watch(const shard_layout& layout, std::function<void()> while_wanted,
+                             std::function<void()> end)
     : name_{layout.name},
       instance_{layout.instance},
       started_by_{std::chrono::steady_clock::now() + 2 * time_to_open(layout)},
       while_wanted_{std::move(while_wanted)},
       end_{std::move(end)},
-      thread_{std::bind_front(&tenure::watch, this)} {}
+      thread_{std::bind_front(&version_watch::watch, this)} {}
 
-standing tenure::known_standing() {
+version_state version_watch::known_state() {
   // A client that knows of a graph which was starting has heard that it is current.
-  if (standing_ <= standing::starting) check();
-  return standing_;
+  if (state_ <= version_state::starting) check();
+  return state_;
 }
 
-bool tenure::check() {
+bool version_watch::check() {
   const std::scoped_lock lock{asking_};
   if (const auto changed = read_entry(entry_home::head, served_key(name_), revision_, check_period)) {
     revision_ = changed->revision;
     const auto served = served_in(changed->content);
-    standing_ = served.current && served.current->layout.instance == instance_ ? standing::current
-                : served.starting && served.starting->instance == instance_    ? standing::starting
-                                                                               : standing::replaced;
+    state_ = served.current && served.current->layout.instance == instance_ ? version_state::current
+             : served.starting && served.starting->instance == instance_    ? version_state::starting
+                                                                            : version_state::replaced;
   }
-  if (revision_ == 0) standing_ = standing::stopped;
-  if (standing_ == standing::starting) return std::chrono::steady_clock::now() < started_by_;
-  return standing_ < standing::replaced ||
-         (standing_ == standing::replaced && std::chrono::steady_clock::now() < kept_until_.load());
+  if (revision_ == 0) state_ = version_state::stopped;
+  if (state_ == version_state::starting) return std::chrono::steady_clock::now() < started_by_;
+  return state_ < version_state::replaced ||
+         (state_ == version_state::replaced && std::chrono::steady_clock::now() < kept_until_.load());
 }
 
-void tenure::keep_for_snapshot() {
+void version_watch::keep_for_snapshot() {
   kept_until_ = std::chrono::steady_clock::now() + snapshot_time;
 }
 
-void tenure::watch(const std::stop_token& stop) {
+void version_watch::watch(const std::stop_token& stop) {
   std::mutex mutex;
   std::condition_variable_any never_notified;
   for (std::unique_lock lock{mutex}; !stop.stop_requested();

@@ -30,16 +30,16 @@ inline std::string served_key(const std::string& name) {
   return "graphs/" + name;
 }
 
-enum class standing : std::uint8_t { unknown, starting, current, replaced, stopped };
+enum class version_state : std::uint8_t { unknown, starting, current, replaced, stopped };
 
 /// Tells whether a server's graph is still the one under its name, and ends the server once nobody needs it.
-class tenure {
+class version_watch {
 public:
   /// `while_wanted` is called about once a second, and `end` until it has succeeded.
-  tenure(const shard_layout& layout, std::function<void()> while_wanted, std::function<void()> end);
+  version_watch(const shard_layout& layout, std::function<void()> while_wanted, std::function<void()> end);
 
   /// Throws if the head has not been reached yet.
-  standing known_standing();
+  version_state known_state();
   /// Asks the head at once. Returns whether this server is still needed.
   bool check();
   void keep_for_snapshot();
@@ -55,7 +55,7 @@ private:
   const std::function<void()> end_;
   std::mutex asking_;  ///< Keeps the head's answers in order.
   std::uint64_t revision_ = 0;
-  std::atomic<standing> standing_ = standing::unknown;
+  std::atomic<version_state> state_ = version_state::unknown;
   std::atomic<std::chrono::steady_clock::time_point> kept_until_{};
   std::jthread thread_;
 };
