@@ -62,3 +62,12 @@ def test_tables_with_text_ids_are_converted_inspected_and_queried(machine):
 def test_a_missing_input_is_named(machine):
     assert "missing.csv" in machine.troupe("graph", "convert", "missing.csv", "graph", status=1).stderr
     assert not (machine.folder / "graph").exists()
+
+
+def test_a_query_takes_its_time_as_a_date(machine):
+    (machine.folder / "visits.csv").write_text("source,target,time\n1,2,2020-01-01\n1,3,2020-03-01\n")
+    machine.troupe("graph", "convert", "visits.csv", "graph")
+    asking = "graph", "query", "graph", "neighbors", "1", "--timestamp"
+    for time, expected in [("2020-02-01", [2]), ("2020-03-01 00:00:01", [2, 3]), ("0", [])]:
+        assert json.loads(machine.troupe(*asking, time).stdout)["neighbors"] == expected
+    assert "a date such as" in machine.troupe(*asking, "01/02/2020", status=1).stderr

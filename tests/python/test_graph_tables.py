@@ -226,3 +226,27 @@ def test_points_group_thousands_in_a_file_with_decimal_commas(tmp_path):
     (tmp_path / "edges.csv").write_text("source;target;weight;delay\n1;2;1.400;2,25\n")
     convert(tmp_path / "edges.csv", tmp_path / "g")
     assert load(tmp_path / "g").neighbors([1])[1].tolist() == [1400]
+
+
+def test_a_null_among_integers_or_dates_is_nan(tmp_path):
+    users = pa.table(
+        {
+            "id": [1, 2],
+            "age": [30, None],
+            "born": [None, datetime.date(1970, 1, 2)],
+            "x1": [1, 2],
+            "x2": [None, 3],
+        }
+    )
+    from_tables(tmp_path / "g", {"user": users})
+    found = load(tmp_path / "g").node_features([1, 2], ["age", "born", "x"])
+    np.testing.assert_array_equal(found, [[30, np.nan, 1, np.nan], [np.nan, 86_400, 2, 3]])
+
+
+def test_a_null_is_refused_once_a_feature_is_stored_as_integers(tmp_path):
+    parts = [pa.table({"id": [1], "age": [30]}), pa.table({"id": [2, 3], "age": [40, None]})]
+    with pytest.raises(InputError, match=r"'age', row 1: .* cannot hold a null"):
+        from_tables(tmp_path / "g", {"user": parts})
+    from_tables(tmp_path / "g", {"user": parts[0]})
+    from_tables(tmp_path / "g", {"user": pa.table({"id": [1, 2], "age": [None, 40]})}, append=True)
+    assert load(tmp_path / "g").node_features([1, 2], "age").tolist() == [[30], [40]]

@@ -123,7 +123,10 @@ void add_query_command(command_line& line, CLI::App& graphs) {
   asking.add_option("--edge-types", query.edge_types, "The types of edge to follow [default: all]")
       ->delimiter(',')
       ->allow_extra_args(false);
-  asking.add_option("--timestamp", query.timestamp, "Look at a temporal graph as it was then");
+  asking
+      .add_option("--timestamp", query.timestamp,
+                  "Look at a temporal graph as it was then: a number, or a date such as 2020-03-31")
+      ->type_name("TIME");
   asking.add_option("--count", query.count, "Neighbours in a sample, or steps in a walk [default: 10]");
   asking.add_option("--strategy", query.strategy, "Of a sample [default: weighted]")
       ->check(CLI::IsMember(strategy_names));

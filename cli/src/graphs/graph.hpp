@@ -24,7 +24,7 @@ struct graph_query {
   std::string what;
   std::vector<std::string> ids;
   std::vector<std::string> edge_types;  ///< Numbers or names.
-  std::optional<std::int64_t> timestamp;
+  std::optional<std::string> timestamp;
   int count = 10;
   std::string strategy = "weighted";
   std::optional<std::uint64_t> seed;

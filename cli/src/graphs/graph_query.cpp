@@ -1,10 +1,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <charconv>
 #include <nlohmann/json.hpp>
 
 #include "graphs/graph.hpp"
 #include "troupe/detail/datasets/dtypes.hpp"
+#include "troupe/detail/formats/cells.hpp"
 
 namespace troupe::cli {
 namespace {
@@ -57,13 +59,24 @@ std::int64_t parse_node(const graph::client& g, const std::string& text) {
                   text, graph.node_types.at(0).name)};
 }
 
+std::int64_t time_in(const std::string& text) {
+  std::int64_t number = 0;
+  const char* const last = text.data() + text.size();
+  if (const auto [end, problem] = std::from_chars(text.data(), last, number);
+      end == last && problem == std::errc{})
+    return number;
+  if (const auto date = detail::formats::parse_moment(text, "")) return date->seconds();
+  throw input_error{
+      fmt::format("--timestamp takes a whole number or a date such as 2020-03-31, not '{}'", text)};
+}
+
 class answerer {
 public:
   answerer(const graph::client& g, const graph_query& query)
       : g_{g},
         query_{query},
         types_{types_of(query.edge_types)},
-        times_{query.timestamp ? graph::timestamps{*query.timestamp} : graph::timestamps{}} {}
+        times_{query.timestamp ? graph::timestamps{time_in(*query.timestamp)} : graph::timestamps{}} {}
 
   json about(std::int64_t id, std::size_t position) const {
     json line{{"id", ids(std::vector{id})[0]}};

@@ -24,6 +24,14 @@ bool holds_lists(const data::any_column& column) {
   return format == "+l" || format == "+L" || format.starts_with("+w:");
 }
 
+std::optional<std::size_t> first_null(const data::any_column& column) {
+  const data::null_mask nulls = column.nulls();
+  for (std::size_t row = 0; nulls.may_have_any() && std::cmp_less(row, column.rows()); ++row) {
+    if (nulls[row]) return row;
+  }
+  return std::nullopt;
+}
+
 [[noreturn]] void refuse_type(const data::named_column& column, std::string_view wanted) {
   throw bad_cell{column.name, {}, fmt::format("expected {}, found {}", wanted, column.values.type())};
 }
@@ -105,10 +113,15 @@ std::optional<feature_form> form_of_column(std::int32_t id, const data::named_co
       holds_lists(column.values) ? cells::lists_in(column).items() : column.values;
   if (arrow_format(values) == "n") return std::nullopt;
   if (holds_text(column.values)) return feature_form{id, feature_kind::string};
-  if (holds_dates(column.values)) return feature_form{id, feature_kind::dense, dtype::int64};
-  if (arrow_format(values).starts_with("d:")) return feature_form{id, feature_kind::dense, dtype::float64};
-  if (const std::optional<any_tensor> numbers = values.numbers())
-    return feature_form{id, feature_kind::dense, numbers->type()};
+  // Only reals can hold a null, as NaN.
+  const auto dense = [&](dtype type) {
+    const bool needs_nan =
+        !cells::is_floating(type) && !holds_lists(column.values) && first_null(column.values);
+    return feature_form{id, feature_kind::dense, needs_nan ? dtype::float64 : type};
+  };
+  if (holds_dates(column.values)) return dense(dtype::int64);
+  if (arrow_format(values).starts_with("d:")) return dense(dtype::float64);
+  if (const std::optional<any_tensor> numbers = values.numbers()) return dense(numbers->type());
   throw bad_cell{
       column.name,
       {},
@@ -164,10 +177,7 @@ std::vector<float> weights_in(const data::named_column& column) {
 }
 
 id_cells::id_cells(const data::named_column& column, id_space space) : ids_(column.values.rows()) {
-  const data::null_mask nulls = column.values.nulls();
-  for (std::size_t row = 0; nulls.may_have_any() && row < ids_.size(); ++row) {
-    if (nulls[row]) refuse_cell(column, row, "an id", "a null");
-  }
+  if (const auto row = first_null(column.values)) refuse_cell(column, *row, "an id", "a null");
   if (holds_text(column.values)) {
     for (std::size_t row = 0; const std::string_view text : cells::text_in(column)) {
       if (text.empty()) refuse_cell(column, row, "an id", "empty text");
@@ -200,6 +210,16 @@ void id_cells::set_hashed(std::size_t row, std::string_view name, id_space space
   names_.resize(ids_.size());
   names_[row] = name;
   ids_[row] = space.hashed(name);
+}
+
+void refuse_nulls_in_integers(const data::named_column& column, const feature_form& form) {
+  if (form.kind != feature_kind::dense || cells::is_floating(form.type) || holds_lists(column.values)) return;
+  if (const auto row = first_null(column.values)) {
+    throw bad_cell{column.name, row,
+                   fmt::format("the feature is stored as {} after its first rows, and cannot hold a null: "
+                               "fill the nulls, or give the column as reals",
+                               name_of(form.type))};
+  }
 }
 
 feature_cells::feature_cells(const data::named_column& column, const feature_form& form)

@@ -50,13 +50,17 @@ std::vector<std::int32_t> types_in(const data::named_column& column, table_of co
 /// The features of a slice's rows.
 class row_features {
 public:
-  row_features(const table_plan& plan, const data::batch& rows) {
+  /// With `is_update`, a null keeps what a node has.
+  row_features(const table_plan& plan, const data::batch& rows, bool is_update) {
     for (const planned_feature& each : plan.features) {
       if (!each.form) continue;
       std::vector<feature_cells>& columns =
           features_.emplace_back(*each.form, std::vector<feature_cells>{}).second;
-      for (const std::string& name : each.columns)
-        columns.emplace_back(data::named_column{name, rows[name]}, *each.form);
+      for (const std::string& name : each.columns) {
+        const data::named_column column{name, rows[name]};
+        if (!is_update || each.columns.size() > 1) refuse_nulls_in_integers(column, *each.form);
+        columns.emplace_back(column, *each.form);
+      }
     }
   }
 
@@ -103,7 +107,7 @@ void add_rows(const table_plan& plan, const table_slice& slice, conversion& into
       optional(created, [&](const auto& each) { return whole_numbers_in(each, 0, plan.date_format); });
   const auto ends = optional(
       removed, [&](const auto& each) { return whole_numbers_in(each, lifetime::never, plan.date_format); });
-  row_features features{plan, slice.rows};
+  row_features features{plan, slice.rows, into.options().append && !is_of_edges};
 
   spill::writer out{into.records()};
   if (!starts.empty() || !ends.empty()) out.note_times();
