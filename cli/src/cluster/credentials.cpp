@@ -4,6 +4,7 @@
 #include "admin/listings.hpp"
 #include "admin/survey.hpp"
 #include "base/machine/credentials.hpp"
+#include "base/system.hpp"
 #include "commands.hpp"
 #include "protocol/messages/credentials.hpp"
 
@@ -18,7 +19,7 @@ int issue_credentials(const target& cluster, const std::string& name, const std:
     throw error{fmt::format("{} exists already: give another -o FILE", file.string())};
   const auto text =
       connect(cluster).ask<std::string>(port::credential_issuer, credentials_wanted{{}, name, is_for_node});
-  replace_file_and_sync(file, text);
+  replace_file(file, text);
   fmt::print("Wrote {}. Whoever has it can run code on the cluster, as {}.\n", file.string(), name);
   return 0;
 }
@@ -36,7 +37,7 @@ int replace_credentials(const target& cluster) {
   const target resolved = resolve(cluster);
   head_client head = connect(resolved);
   const auto text = head.ask<std::string>(port::credential_issuer, replacement_wanted{});
-  replace_file_and_sync(resolved.credentials, text);
+  replace_file(resolved.credentials, text);
   fmt::print("Wrote {}. No earlier file opens the cluster: issue each teammate a new one.\n",
              resolved.credentials);
 

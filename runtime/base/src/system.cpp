@@ -12,6 +12,7 @@
 #include <climits>
 #include <system_error>
 
+#include "base/ids.hpp"
 #include "troupe/detail/buffer.hpp"
 #include "troupe/errors.hpp"
 
@@ -75,9 +76,14 @@ void write_all(const descriptor& file, std::span<const std::byte> bytes, std::st
 }
 
 void replace_file(const std::filesystem::path& path, std::string_view contents) {
-  const std::string draft = fmt::format("{}.{}.part", path.string(), getpid());
-  write_all(open_file(draft, O_WRONLY | O_CREAT | O_TRUNC), bytes_of(contents), "write " + path.string());
+  const std::string attempt = "write " + path.string();
+  // Hosts may share the folder.
+  const std::filesystem::path draft = fmt::format("{}.{}.part", path.string(), random_name());
+  const descriptor file = open_file(draft, O_WRONLY | O_CREAT | O_EXCL);
+  write_all(file, std::as_bytes(std::span{contents}), attempt);
+  checked(fsync(file.get()), attempt);
   std::filesystem::rename(draft, path);
+  checked(fsync(open_file(absolute(path).parent_path(), O_RDONLY | O_DIRECTORY).get()), attempt);
 }
 
 std::string environment_variable(const char* name) {

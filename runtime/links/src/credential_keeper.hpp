@@ -18,7 +18,7 @@ public:
 
   void on(endpoint from, const credentials_replaced& message) try {
     if (from != service_at(from.node, port::credential_issuer)) return;
-    if (from.node != out_.self().node) replace_file_and_sync(file_, message.text);
+    if (from.node != out_.self().node) replace_file(file_, message.text);
     links_.on_credentials_replaced(message.asker);
   } catch (const std::exception& cause) {
     spdlog::error("{}", cause.what());

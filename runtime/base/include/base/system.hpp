@@ -65,7 +65,7 @@ descriptor shared_memory(const char* label, std::size_t size);
 
 descriptor open_file(const std::filesystem::path& path, int flags, int mode = 0600);
 void write_all(const descriptor& file, std::span<const std::byte> bytes, std::string_view attempt);
-/// Replaces the file atomically. Only its owner can read the new file.
+/// Replaces the file atomically, and returns once it is on disk. Only its owner can read the new file.
 void replace_file(const std::filesystem::path& path, std::string_view contents);
 
 std::string environment_variable(const char* name);

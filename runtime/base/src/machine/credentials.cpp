@@ -154,19 +154,8 @@ revocations& revoked() {
 
 }  // namespace
 
-void replace_file_and_sync(const std::filesystem::path& path, std::string_view contents) {
-  const std::string attempt = "write " + path.string();
-  // Hosts may share the folder.
-  const std::filesystem::path draft = fmt::format("{}.{}.part", path.string(), random_name());
-  const descriptor file = open_file(draft, O_WRONLY | O_CREAT | O_EXCL);
-  write_all(file, std::as_bytes(std::span{contents}), attempt);
-  checked(fsync(file.get()), attempt);
-  std::filesystem::rename(draft, path);
-  checked(fsync(open_file(absolute(path).parent_path(), O_RDONLY | O_DIRECTORY).get()), attempt);
-}
-
 void create_authority(const std::string& cluster_id, const std::filesystem::path& authority) {
-  replace_file_and_sync(authority, text_of(issue({cluster_id, std::string{authority_name}}, nullptr)));
+  replace_file(authority, text_of(issue({cluster_id, std::string{authority_name}}, nullptr)));
 }
 
 void replace_authority(const std::filesystem::path& authority) {
@@ -178,7 +167,7 @@ void replace_authority(const std::filesystem::path& authority) {
   create_directory(drafts);
   copy_file(own / "credentials.pem", drafts / "credentials.pem");
   const std::string name = fmt::format("{} {}", authority_name, former.generation + 1);
-  replace_file_and_sync(drafts / authority.filename(), text_of(issue({former.cluster, name}, nullptr)));
+  replace_file(drafts / authority.filename(), text_of(issue({former.cluster, name}, nullptr)));
   renew_own_credentials(drafts / authority.filename());
   for (const auto& file :
        {authority.filename(), std::filesystem::path{"credentials.pem"}, std::filesystem::path{"head.pem"}})
@@ -196,7 +185,7 @@ void renew_own_credentials(const std::filesystem::path& authority) {
     const identity own = exists(file) ? load(file) : identity{};
     if (own.certificate) name = identity_in(*own.certificate).name;
     if (!own.issuer || X509_cmp(own.issuer.get(), root.certificate.get()) != 0)
-      replace_file_and_sync(file, issue_credentials(authority, name, role).second);
+      replace_file(file, issue_credentials(authority, name, role).second);
   }
 }
 

@@ -135,8 +135,8 @@ void home::adopt(const std::filesystem::path& given, const std::string& head_add
   if (!known || known->id != id || !exists(credentials()) ||
       identity_of(credentials()).generation <= identity_of(given).generation) {
     const mapping contents{open_file(given, O_RDONLY), mapping::access::read};
-    replace_file_and_sync(credentials(),
-                          {reinterpret_cast<const char*>(contents.bytes().data()), contents.bytes().size()});
+    replace_file(credentials(),
+                 {reinterpret_cast<const char*>(contents.bytes().data()), contents.bytes().size()});
   }
   save({id, head_address});
 }

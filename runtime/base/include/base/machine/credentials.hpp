@@ -30,9 +30,6 @@ struct credential_identity {
   int generation = 0;  ///< How often the cluster's authority had been replaced.
 };
 
-/// Like `replace_file`, and returns once the file and its name are on disk.
-void replace_file_and_sync(const std::filesystem::path& path, std::string_view contents);
-
 void create_authority(const std::string& cluster_id, const std::filesystem::path& authority);
 /// Makes the next one, and renews the credentials beside it.
 void replace_authority(const std::filesystem::path& authority);
