@@ -46,6 +46,28 @@ ray.shutdown()
 ray.init(nodes.address)
 print(ray.get(where.options(placement_group=ray.util.get_placement_group("kept")).remote()))
 """
+ANY_BUNDLE = """
+import ray
+from ray.cluster_utils import Cluster
+
+nodes = Cluster(initialize_head=True, head_node_args={"num_cpus": 2})
+nodes.add_node(num_cpus=2)
+ray.init(nodes.address)
+group = ray.util.placement_group([{"CPU": 1}] * 4)
+where = lambda *self: ray.get_runtime_context().get_node_id()
+Holder = ray.remote(num_cpus=1, placement_group=group)(type("Holder", (), {"where": where}))
+task = ray.remote(placement_group=group)(where)
+ray.get(group.ready())
+places = ray.util.placement_group_table(group)["bundles_to_node_id"]
+for free in range(4):
+    holders = [Holder.options(placement_group_bundle_index=each).remote() for each in {0, 1, 2, 3} - {free}]
+    ray.get([each.where.remote() for each in holders], timeout=60)
+    seen = ray.get([task.remote() for _ in range(20)], timeout=60)
+    holders.append(Holder.remote())
+    print({*seen, ray.get(holders[-1].where.remote(), timeout=60)} == {places[free]})
+    for each in holders:
+        ray.kill(each)
+"""
 
 
 @pytest.fixture
@@ -78,3 +100,10 @@ def test_a_missing_name_says_what_to_use(machine, use):
 def test_labels_choose_nodes_and_a_detached_group_outlives_its_job(machine):
     ended = machine.run(sys.executable, "-m", "troupe", "-c", LABELLED, PATH=f"{TROUPE.parent}:/usr/bin:/bin")
     assert ended.stdout == "['south', None]\nnorth\n"
+
+
+def test_a_call_without_an_index_finds_the_one_bundle_with_room(machine):
+    ended = machine.run(
+        sys.executable, "-m", "troupe", "-c", ANY_BUNDLE, PATH=f"{TROUPE.parent}:/usr/bin:/bin"
+    )
+    assert ended.stdout == "True\n" * 4

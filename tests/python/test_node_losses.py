@@ -116,7 +116,7 @@ def test_a_lost_bundle_waits_for_room_and_says_so(machine):
     group.send("places()")
     reason = f"its bundle was lost with node {before[0]}, and the placement group waits for"
     eventually(lambda: reason in machine.troupe("explain", "last").stdout, "the explanation")
-    eventually(lambda: "its bundle has lost its node" in group.job.stderr, "the complaint")
+    eventually(lambda: "its bundle waits for room" in group.job.stderr, "the complaint")
     group.add_nodes(1)
     after = group.answer()
     assert after[0] not in before

@@ -16,6 +16,7 @@ from troupe.exceptions import GetTimeoutError, InputError, UnschedulableError
 
 # In the order of the core's `placement`.
 STRATEGIES = ["PACK", "SPREAD", "STRICT_PACK", "STRICT_SPREAD"]
+ANY_MARK = "*"
 BUNDLES_MAX = 1000
 REMEMBERED_MAX = 1000
 OTHERS: _options.Table = {
@@ -64,7 +65,7 @@ class PlacementGroup:
         return True
 
     def _bundle(self, index: int, needs: Amounts) -> Any:
-        """With an index of -1, it is the one given out least often among those that are large enough."""
+        """With an index of -1, it is the one given out least often, marked so that any other will do too."""
         if not -1 <= index < self.bundle_count:
             raise InputError(
                 f"the placement group has {self.bundle_count} bundles, so none has index {index}"
@@ -81,7 +82,8 @@ class PlacementGroup:
         self._uses[index] += 1
         if not self._places and not self.ready().done():
             self._places = next((each["bundles"] for each in _core.list_groups(self.id)), [])
-        return (self._places or self.ready().result())[index]
+        place = (self._places or self.ready().result())[index]
+        return place | {"name": place["name"] + ANY_MARK} if len(fitting) > 1 else place
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, PlacementGroup) and self.id == other.id
@@ -212,10 +214,8 @@ def get_current_placement_group() -> PlacementGroup | None:
 def remove_placement_group(placement_group: PlacementGroup) -> None:
     """Kills the tasks and actors inside it, and frees its resources."""
     for listed in _core.list_groups(placement_group.id):
-        removed[placement_group.id] = row_of(listed) | {
-            "state": "REMOVED",
-            "stats": {"scheduling_state": "REMOVED"},
-        }
+        row = removed[placement_group.id] = row_of(listed, [])
+        row["state"] = row["stats"]["scheduling_state"] = "REMOVED"
         if len(removed) > REMEMBERED_MAX:
             removed.popitem(last=False)
         # Later calls then fail as those of other copies do.
@@ -228,8 +228,7 @@ def remove_placement_group(placement_group: PlacementGroup) -> None:
             kill(get_actor(placement_group.id, "troupe"))
 
 
-def why_pending(bundles: list[Amounts]) -> str:
-    totals = [each["Resources"] for each in _cluster.nodes()]
+def why_pending(bundles: list[Amounts], totals: list[Amounts]) -> str:
     fits = (
         any(all(amount <= total.get(name, 0) for name, amount in size.items()) for total in totals)
         for size in bundles
@@ -237,7 +236,7 @@ def why_pending(bundles: list[Amounts]) -> str:
     return "NO_RESOURCES" if all(fits) else "INFEASIBLE"
 
 
-def row_of(listed: dict[str, Any]) -> dict[str, Any]:
+def row_of(listed: dict[str, Any], totals: list[Amounts]) -> dict[str, Any]:
     about, nodes = json.loads(listed["note"]), listed["nodes"]
     return {
         "placement_group_id": listed["key"],
@@ -246,13 +245,19 @@ def row_of(listed: dict[str, Any]) -> dict[str, Any]:
         "bundles_to_node_id": dict(enumerate(nodes)),
         "strategy": about["strategy"],
         "state": "CREATED" if all(nodes) else "RESCHEDULING" if any(nodes) else "PENDING",
-        "stats": {"scheduling_state": "FINISHED" if all(nodes) else why_pending(about["bundles"])},
+        "stats": {
+            "scheduling_state": "FINISHED" if all(nodes) else why_pending(about["bundles"], totals),
+            "scheduling_attempt": listed["attempts"],
+            "end_to_end_creation_latency_ms": listed["waited_ns"] / 1e6,
+        },
     }
 
 
 def placement_group_table(placement_group: PlacementGroup | None = None) -> dict[str, Any]:
     """A row for each of the cluster's groups by its id, or the row of one."""
-    rows = dict(removed) | {each["key"]: row_of(each) for each in _core.list_groups(None)}
+    totals = [each["Resources"] for each in _cluster.nodes()]
+    listed = _core.list_groups(placement_group.id if placement_group else None)
+    rows = dict(removed) | {each["key"]: row_of(each, totals) for each in listed}
     if placement_group is None:
         return rows
     return rows.get(placement_group.id, {"placement_group_id": placement_group.id, "state": "REMOVED"})

@@ -14,6 +14,9 @@ struct bundle_id {
 
   std::string name() const { return to_string(object_id{placer, group}) + '.' + std::to_string(index); }
 
+  /// After a request's bundle, this says that any other of the group will do.
+  static constexpr char any_mark = '*';
+
   /// Any other text gives a bundle without a placer.
   static bundle_id parse(std::string_view name) {
     const std::size_t dot = name.rfind('.');

@@ -22,6 +22,9 @@ struct group_state {
   std::vector<bundle> bundles = std::vector<bundle>(wanted.bundles.size());
   object_id id{};  ///< Of the object that users hold. None until the group is first reserved.
   object held{};   ///< That object, while the placer hands it to those who list the group.
+  deadline wanted_at{};
+  std::chrono::nanoseconds waited{};  ///< Until it was first reserved.
+  int attempts = 1;                   ///< Grows when a node declines a bundle, or one has to move.
 
   /// The bundles to place next: those that have no node, or else those that are leaving theirs.
   std::vector<std::size_t> unplaced() const;

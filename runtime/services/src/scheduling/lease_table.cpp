@@ -56,6 +56,14 @@ resource_set lease_table::within_reach(const std::string& bundle) const {
   return reach;
 }
 
+const std::string* lease_table::bundle_with_room(const std::string& prefix, const resource_set& needs) const {
+  for (auto each = pools_.lower_bound(prefix); each != pools_.end() && each->first.starts_with(prefix);
+       ++each) {
+    if (!closing_.contains(each->first) && each->second.has_room_for(needs)) return &each->first;
+  }
+  return nullptr;
+}
+
 std::map<endpoint, double> lease_table::cpus_by_job() const {
   std::map<endpoint, double> cpus;
   for (const lease& each : leases_) {

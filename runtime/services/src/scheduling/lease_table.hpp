@@ -43,6 +43,8 @@ public:
   const resource_pool* open_bundle(const std::string& bundle) const;
   /// The resources that are free in the pool, or held by running tasks and so will be free in time.
   resource_set within_reach(const std::string& bundle) const;
+  /// The name of an open bundle that starts so and has room, or null.
+  const std::string* bundle_with_room(const std::string& prefix, const resource_set& needs) const;
   /// Counts a bundle as a whole, and not what runs inside it.
   std::map<endpoint, double> cpus_by_job() const;
   const std::list<lease>& leases() const { return leases_; }

@@ -18,7 +18,7 @@ void placer::receive(const frame& in) {
   objects_.receive(in, objects_.import(in));
   dispatch<group_wanted, groups_wanted, unmet_wanted, group_removed, result_cancelled, unreferenced,
            lease_granted, lease_declined, lease_refused, bundles_recalled, gone, placer_tick, bundle_queried,
-           wait_probed, cause_wanted>(*this, in);
+           lease_withdrawn, wait_probed, cause_wanted>(*this, in);
   objects_.release_dropped();
 }
 
@@ -26,6 +26,7 @@ void placer::on(endpoint from, group_wanted message) {
   objects_.watch(from);
   objects_.watch(message.job.program);
   group_state& group = groups_.emplace(++last_group_, group_state{std::move(message)}).first->second;
+  group.wanted_at = out_.now();
   if (!group.wanted.key.empty()) group.held = objects_.create_managed(out_.self());
   waiting_.push_back(last_group_);
   survey();
@@ -67,6 +68,7 @@ void placer::plan(const std::vector<node_room>& rooms) {
       refuse(out_, group.wanted.reply,
              {failure_kind::unschedulable, "the placement group cannot be reserved: " + *why});
       groups_.erase(*each);
+      answer_queries(*each);
       waiting_.erase(each);
     } else {
       auto nodes = group.plan_within(rooms, &node_room::available);
@@ -123,11 +125,13 @@ void placer::finish_attempt() {
   if (!group.id) {
     const object reference = group.held ? group.held : objects_.create_managed(out_.self());
     group.id = reference->id;
+    group.waited = out_.now() - group.wanted_at;
     if (!group.wanted.is_kept) group.held = {};
     objects_.send(group.wanted.reply.creator,
                   resolved{group.wanted.reply, {pack(bundles_of(done.group, reference))}});
   }
   if (group.unplaced().empty()) waiting_.remove(done.group);
+  answer_queries(done.group);
   survey();
 }
 
@@ -142,6 +146,7 @@ void placer::on(endpoint from, const lease_refused& message) {
 void placer::give_up_attempt() {
   const attempt failed = *std::exchange(attempt_, {});
   for (const auto& [index, node] : failed.nodes) release({node, {out_.self(), failed.number, index}, true});
+  ++groups_.at(failed.group).attempts;
   // Move the group to the back, so that the other groups are tried first.
   waiting_.splice(waiting_.end(), waiting_, std::ranges::find(waiting_, failed.group));
   tick_.arm();
@@ -171,7 +176,10 @@ void placer::disturb(node_id node, function_ref<void(group_state::bundle&)> chan
       is_disturbed = true;
     }
     // A group that is in use goes before those that are new.
-    if (is_disturbed && std::ranges::count(waiting_, number) == 0) waiting_.push_front(number);
+    if (is_disturbed && std::ranges::count(waiting_, number) == 0) {
+      waiting_.push_front(number);
+      ++group.attempts;
+    }
   }
   survey();
 }
@@ -205,14 +213,17 @@ void placer::on(endpoint, const group_removed& message) {
 
 void placer::end_if(function_ref<bool(const group_state&)> is_over, const failure& cause) {
   if (attempt_ && is_over(groups_.at(attempt_->group))) give_up_attempt();
+  std::vector<std::uint64_t> ended;
   std::erase_if(groups_, [&](const auto& each) {
     const auto& [number, group] = each;
     if (!is_over(group)) return false;
     if (!group.id) refuse(out_, group.wanted.reply, cause);
     for (const group_state::bundle& held : group.bundles) release(held);
     waiting_.remove(number);
+    ended.push_back(number);
     return true;
   });
+  for (const std::uint64_t number : ended) answer_queries(number);
 }
 
 void placer::on(endpoint, const placer_tick&) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <list>
+#include <random>
 
 #include "core/objects/object_table.hpp"
 #include "protocol/messages/bundles.hpp"
@@ -36,6 +37,7 @@ public:
   void on(endpoint from, const groups_wanted& message);
   void on(endpoint from, const unmet_wanted& message);
   void on(endpoint from, const bundle_queried& message);
+  void on(endpoint from, const lease_withdrawn& message);
   void on(endpoint from, const wait_probed& message);
   void on(endpoint from, const cause_wanted& message);
 
@@ -63,10 +65,18 @@ private:
   /// Null once its group has ended.
   const group_state::bundle* bundle_named(const std::string& name) const;
 
+  /// Call when the group has been placed, or has ended.
+  void answer_queries(std::uint64_t number);
+  /// Chosen at random, and on another node if possible, since a scheduler tries all the bundles on its own.
+  std::string another_bundle(const std::string& name, const demand& needs);
+
   outbox& out_;
+  std::minstd_rand draws_;
   object_table objects_;
   std::map<std::uint64_t, group_state> groups_;
   std::uint64_t last_group_ = 0;
+  /// By group: who waits to hear where a bundle is.
+  std::multimap<std::uint64_t, std::pair<endpoint, bundle_queried>> queries_;
   std::list<std::uint64_t> waiting_;  ///< The groups with bundles to place, in their turn.
   bool is_surveying_ = false;
   std::optional<resource_set> growth_;  ///< As of the latest survey.

@@ -48,7 +48,10 @@ void placer::on(endpoint, const groups_wanted& message) {
   for (const auto& [number, group] : groups_) {
     const std::string& key = group.wanted.key;
     if (key.empty() || message.key.value_or(key) != key) continue;
-    listed_group& listed = all.emplace_back(listed_group{key, group.wanted.note});
+    listed_group& listed = all.emplace_back(listed_group{.key = key,
+                                                         .note = group.wanted.note,
+                                                         .attempts = group.attempts,
+                                                         .waited_ns = group.waited.count()});
     for (const group_state::bundle& each : group.bundles)
       listed.nodes.push_back(each.is_reserved ? to_string(each.node) : "");
     if (group.held) listed.bundles = bundles_of(number, group.held);
@@ -65,25 +68,57 @@ void placer::on(endpoint, const unmet_wanted& message) {
   answer(out_, message.reply, all);
 }
 
+std::string placer::another_bundle(const std::string& name, const demand& needs) {
+  bundle_id id = bundle_id::parse(name);
+  const group_state& group = groups_.at(id.group);
+  std::vector<std::size_t> here;
+  std::vector<std::size_t> elsewhere;
+  for (std::size_t index = 0; index < group.bundles.size(); ++index) {
+    if (group.bundles[index].is_reserved &&
+        resource_set{group.wanted.bundles[index]}.covers(resource_set{needs}))
+      (group.bundles[index].node == group.bundles[id.index].node ? here : elsewhere).push_back(index);
+  }
+  if (const auto& choices = elsewhere.empty() ? here : elsewhere; !choices.empty())
+    id.index = choices[draws_() % choices.size()];
+  return id.name();
+}
+
 void placer::on(endpoint from, const bundle_queried& message) {
-  if (const group_state::bundle* const place = bundle_named(message.bundle)) {
-    return out_.send(
-        from, bundle_located{message.key, place->is_reserved ? std::optional{place->node} : std::nullopt});
+  if (bundle_named(message.bundle)) {
+    const std::string name =
+        message.another_for ? another_bundle(message.bundle, *message.another_for) : message.bundle;
+    const group_state::bundle& place = *bundle_named(name);
+    if (place.is_reserved) return out_.send(from, bundle_located{message.key, place.node, name});
+    queries_.emplace(bundle_id::parse(name).group, std::pair{from, message});
+    return;
   }
   out_.send(from, lease_refused{message.key,
                                 {failure_kind::unschedulable,
                                  message.label + " cannot be scheduled: its placement group has ended"}});
 }
 
+void placer::on(endpoint, const lease_withdrawn& message) {
+  std::erase_if(queries_, [&](const auto& each) { return each.second.second.key == message.key; });
+}
+
+void placer::answer_queries(std::uint64_t number) {
+  std::vector<std::pair<endpoint, bundle_queried>> waiting;
+  while (auto found = queries_.extract(number)) waiting.push_back(std::move(found.mapped()));
+  for (const auto& [from, query] : waiting) on(from, query);
+}
+
 void placer::on(endpoint from, const wait_probed& message) {
   // A bundle that is about to move will be empty in its new place, so a wait for it may end.
   const group_state::bundle* const place = bundle_named(message.point.needs.bundle);
+  // So may a wait that any other bundle would end.
+  if (message.point.needs.bundle.ends_with(bundle_id::any_mark)) return;
   if (place && place->is_reserved && !place->is_leaving)
     out_.send(from, wait_explained{message, {.blockers = {room_in(*place, message.point.needs)}}});
 }
 
 void placer::on(endpoint, const cause_wanted& message) {
-  const demand& needs = message.point.needs;
+  demand needs = message.point.needs;
+  if (needs.bundle.ends_with(bundle_id::any_mark)) needs.bundle.pop_back();
   const group_state::bundle* const place = bundle_named(needs.bundle);
   cause found;
   if (needs.bundle.empty()) {

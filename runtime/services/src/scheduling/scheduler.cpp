@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "scheduling/bundle_id.hpp"
+
 namespace troupe::detail {
 namespace {
 
@@ -55,6 +57,8 @@ void scheduler::on(endpoint from, lease_wanted message) {
   const resource_set needs{message.needs};
   const bool fits_here = cluster_.suits(out_.self().node, message.needs);
   request& made = requests_.emplace_back(request{std::move(message), needs, from, fits_here});
+  made.takes_any_bundle = made.wanted.needs.bundle.ends_with(bundle_id::any_mark);
+  if (made.takes_any_bundle) made.wanted.needs.bundle.pop_back();
   if (made.is_visitor()) return;
 
   const demand& asked = made.wanted.needs;
@@ -199,6 +203,7 @@ void scheduler::reserve() {
   std::map<std::string, resource_set> reach;
   for (auto turn = waiting.begin(); turn != waiting.end(); ++turn) {
     request& next = **turn;
+    if (next.takes_any_bundle) prefer_bundle_with_room(next);
     const std::string source = next.source();
     if (claimed[source].overlaps(next.needs) || is_over_limit(next)) continue;
     if (leases_.pool_named(source)->has_room_for(next.needs)) {
@@ -265,6 +270,10 @@ void scheduler::visit(request& traveller, node_id node, int wait_limit) {
   ++traveller.visits;
   lease_wanted abroad = traveller.wanted;
   abroad.wait_limit = wait_limit;
+  if (traveller.takes_any_bundle) {
+    abroad.needs.bundle += bundle_id::any_mark;
+    abroad.wait_limit = std::min(wait_limit, ticks_for_each_bundle);
+  }
   out_.send(traveller.visiting, watch{});
   out_.send(traveller.visiting, abroad);
 }
@@ -274,11 +283,11 @@ void scheduler::complain_of(const request& stalled) {
   if (!complaints_.emplace(wanted.job.program, wanted.label).second) return;
   const bool any_suits = std::ranges::any_of(
       cluster_.members(), [&](const member& each) { return cluster_.suits(each.id, wanted.needs); });
-  const char* const cause =
-      stalled.lacks_bundle     ? "its bundle has lost its node, and waits for room on another"
-      : !any_suits             ? "no node has that, so it waits for one to join"
-      : is_over_limit(stalled) ? "its job is at its --max-cpus"
-                               : "actors, placement groups or waiting tasks hold all there is";
+  const char* const cause = stalled.lacks_bundle ? "its bundle waits for room on a node"
+                            : !any_suits         ? "no node has that, so it waits for one to join"
+                            : is_over_limit(stalled)
+                                ? "its job is at its --max-cpus"
+                                : "actors, placement groups or waiting tasks hold all there is";
   out_.send(wanted.job.program,
             notice{fmt::format("{} has waited {} s for {}: {}", wanted.label,
                                ticks_until_complaint * tick_period / 1s, stalled.needs.describe(), cause)});

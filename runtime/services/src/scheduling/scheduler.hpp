@@ -65,6 +65,7 @@ private:
     int ticks = 0;
     int unschedulable_ticks = 0;  ///< Consecutive ticks with no sign that room will come.
     bool lacks_bundle = false;    ///< Its bundle is not on `needs.node`, so the placer must say where it is.
+    bool takes_any_bundle = false;
     int sought_in_tick = -1;
     std::uint64_t backlog = 0;
 
@@ -85,7 +86,10 @@ private:
   void complain_of(const request& stalled);
 
   // In scheduler_bundles.cpp.
+  /// How long a request that takes any bundle of its group waits for one, before it tries another.
+  static constexpr int ticks_for_each_bundle = 2;
   endpoint placer_of(const demand& needs) const;
+  void prefer_bundle_with_room(request& waiting) const;
   void miss_bundle(request_list::iterator astray);
   /// Returns false if the request need not ask where its bundle is.
   bool seek_bundle(request& unplaced);

@@ -66,7 +66,7 @@ void scheduler::on(endpoint from, const wait_probed& message) {
     held_up = what_holds(needs);
   } else if (!needs.bundle.empty()) {
     held_up = {.blockers = {{wait_kind::room, placer_of(needs), {}, needs}}};
-  } else if (!needs.waits_for_nodes && !cluster_.awaits_node(needs)) {
+  } else if (!cluster_.awaits_node(needs)) {
     for (const member& each : cluster_.members()) {
       if (!cluster_.suits(each.id, needs)) continue;
       if (!held_up) held_up.emplace();

@@ -1,4 +1,4 @@
-// How a request follows its bundle to another node.
+// How a request follows its bundle to another node, or finds another bundle with room.
 
 #include <fmt/core.h>
 
@@ -12,6 +12,14 @@ namespace troupe::detail {
 endpoint scheduler::placer_of(const demand& needs) const {
   const endpoint named = bundle_id::parse(needs.bundle).placer;
   return named ? named : out_.local(port::placer);
+}
+
+void scheduler::prefer_bundle_with_room(request& waiting) const {
+  std::string& name = waiting.wanted.needs.bundle;
+  if (leases_.pool_named(name)->has_room_for(waiting.needs)) return;
+  if (const std::string* const other =
+          leases_.bundle_with_room(name.substr(0, name.rfind('.') + 1), waiting.needs))
+    name = *other;
 }
 
 void scheduler::miss_bundle(request_list::iterator astray) {
@@ -36,12 +44,15 @@ bool scheduler::seek_bundle(request& unplaced) {
   if (needs.bundle.empty()) return false;
   unplaced.lacks_bundle |= std::ranges::none_of(
       cluster_.members(), [&](const member& each) { return to_string(each.id) == needs.node; });
-  if (!unplaced.lacks_bundle) return false;
+  const bool has_waited = unplaced.ticks - std::max(unplaced.sought_in_tick, 0) >= ticks_for_each_bundle;
+  if (!unplaced.lacks_bundle && !(unplaced.takes_any_bundle && has_waited)) return false;
   // The placer may not have heard of the loss yet, so a request asks only once in each tick.
   if (std::exchange(unplaced.sought_in_tick, unplaced.ticks) == unplaced.ticks) return true;
   unplaced.visiting = placer_of(needs);
   out_.send(unplaced.visiting, watch{});
-  out_.send(unplaced.visiting, bundle_queried{unplaced.wanted.key, needs.bundle, unplaced.wanted.label});
+  out_.send(unplaced.visiting,
+            bundle_queried{unplaced.wanted.key, needs.bundle, unplaced.wanted.label,
+                           unplaced.takes_any_bundle ? std::optional{needs} : std::nullopt});
   return true;
 }
 
@@ -49,8 +60,8 @@ void scheduler::on(endpoint from, const bundle_located& message) {
   const auto found = find(message.key);
   if (found == requests_.end() || found->visiting != from) return;
   found->visiting = {};
-  if (!message.node) return;
-  found->wanted.needs.node = to_string(*message.node);
+  found->wanted.needs.node = to_string(message.node);
+  found->wanted.needs.bundle = message.bundle;
   found->lacks_bundle = found->prefers_here = false;
   found->fits_here = cluster_.suits(out_.self().node, found->wanted.needs);
   found->first_choice.reset();

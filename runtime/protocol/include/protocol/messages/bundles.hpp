@@ -16,16 +16,19 @@ struct bundle_missing {
   lease_key key{};
 };
 
-/// From a scheduler to the bundle's placer. Answered with `bundle_located`, or with `lease_refused`.
+/// From a scheduler to the bundle's placer. Answered with `bundle_located` once the bundle is reserved, or
+/// with `lease_refused` once its group has ended.
 struct bundle_queried {
   lease_key key{};
   std::string bundle{};
   std::string label{};
+  std::optional<demand> another_for{};  ///< Asks for another of the group's bundles, which is this large.
 };
 
 struct bundle_located {
   lease_key key{};
-  std::optional<node_id> node{};  ///< None while the bundle waits for room.
+  node_id node{};
+  std::string bundle{};
 };
 
 /// To a placer. Answered with a `listed_group` for that key, or for each key.
@@ -39,6 +42,8 @@ struct listed_group {
   std::string note{};
   std::vector<std::string> nodes{};  ///< By bundle. Empty for one that waits for room.
   placement_group bundles{};         ///< Of a group that is kept or has yet to be reserved.
+  int attempts = 0;
+  std::int64_t waited_ns = 0;  ///< Until it was first reserved, and 0 before.
 };
 
 /// To a placer: ends a group that may still be referenced. Answered with nothing.
