@@ -63,7 +63,7 @@ run_parity() {
 # Ray's tests need a later NumPy and pandas than Debian's, so they have an environment of their own.
 rays_tests_requirements=(cloudpickle==3.1.3 starlette==1.11.2 numpy==2.4.6 pandas==3.1.2 pyarrow==27.0.0 psutil==7.2.2
   pytest==9.2.0 pytest-asyncio==1.5.0 pytest-lazy-fixtures==1.4.1 pytest-timeout==2.4.0 setproctitle==1.3.8
-  requests==2.34.2 aiohttp==3.14.5 pydantic==2.14.4 PyYAML==6.0.5 tqdm==4.70.2 pillow==13.0.0)
+  requests==2.34.2 aiohttp==3.14.5 pydantic==2.14.4 PyYAML==6.0.5 tqdm==4.70.2 pillow==13.0.0 tensorflow-cpu==2.22.1)
 
 run_rays_tests() {
   (($# > 0)) || wrong_usage "rays-tests needs a git folder of Ray"

@@ -83,9 +83,18 @@ def configure_shuffle_method():
     return None
 
 
+def nodes_of(function):
+    """With those of its module's plain functions that it names."""
+    for node in ast.walk(ast.parse(textwrap.dedent(inspect.getsource(function)))):
+        yield node
+        helper = function.__globals__.get(node.id) if isinstance(node, ast.Name) else None
+        if inspect.isfunction(helper) and helper.__globals__ is function.__globals__:
+            yield from ast.walk(ast.parse(textwrap.dedent(inspect.getsource(helper))))
+
+
 def private_name_in(item):
     """From the test's text alone, so that how it ends has no part in whether it counts."""
-    for node in ast.walk(ast.parse(textwrap.dedent(inspect.getsource(item.function)))):
+    for node in nodes_of(item.function):
         name = ""
         if isinstance(node, ast.Attribute) and getattr(node.value, "id", "") not in ("self", "os", "sys"):
             name = "_state" if ast.unparse(node).startswith("ray.state") else node.attr
@@ -93,12 +102,18 @@ def private_name_in(item):
             name = node.arg or ""
         elif isinstance(node, ast.Constant) and str(node.value).startswith(("_system_config", "RAY_")):
             return node.value
+        elif isinstance(node, ast.Constant) and (
+            script := re.search(r"from (ray[\w.]*\._\w+)", str(node.value))
+        ):
+            return script[1]
         elif (
             isinstance(node, ast.ImportFrom)
             and str(node.module).startswith("ray")
             and is_private(node.module)
         ):
             return node.module
+        elif isinstance(node, ast.alias) and node.name.startswith("ray.") and is_private(node.name):
+            return node.name
         elif (
             isinstance(node, ast.Name)
             and isinstance(found := vars(item.module).get(node.id), StandIn)
@@ -113,18 +128,29 @@ def private_name_in(item):
 worded = set()
 
 
+def note_wording(is_rays):
+    if not is_rays:
+        worded.add(os.environ["PYTEST_CURRENT_TEST"].rpartition(" ")[0])
+
+
 @pytest.fixture(autouse=True)
-def note_other_wording(request, monkeypatch):
-    """The right exception in other words than Ray's lets a test go on, and is counted apart."""
-    usual = pytest.raises
+def allow_other_wording(monkeypatch):
+    """The right exception or warning in other words than Ray's lets a test go on, and is counted apart."""
+    usual, usual_warns = pytest.raises, pytest.warns
 
     @contextlib.contextmanager
     def raises(kind, match):
         with usual(kind) as caught:
             yield caught
-        if not re.search(match, str(caught.value)):
-            worded.add(request.node.nodeid)
+        note_wording(re.search(match, str(caught.value)))
 
+    @contextlib.contextmanager
+    def warns(kind=Warning, match=""):
+        with usual_warns(kind) as caught:
+            yield caught
+        note_wording(any(re.search(match, str(each.message)) for each in caught))
+
+    monkeypatch.setattr(pytest, "warns", warns)
     monkeypatch.setattr(
         pytest,
         "raises",

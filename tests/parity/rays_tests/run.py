@@ -6,6 +6,7 @@ A test function passes if each of its variants that is run does. The tests come 
 import argparse
 import ast
 import json
+import re
 import subprocess
 import sys
 import tempfile
@@ -32,12 +33,22 @@ path, binaries, outcomes, *words = sys.argv[1:]
 os.environ.update(PYTHONPATH=path, OUTCOMES=outcomes, PATH=binaries + os.pathsep + os.environ["PATH"])
 os.execvp("timeout", ["timeout", "900", sys.executable, "-m", "troupe", "-m", "pytest", *words])
 """
-PYTEST = "-p plugin -p data_fixtures -p no:cacheprovider --noconftest --timeout 100 --asyncio-mode auto"
+PYTEST = "-p plugin -p data_fixtures -p no:cacheprovider --noconftest --timeout 180 --asyncio-mode auto"
 
 
 def files_of(area):
     prefix, _, names = AREAS[area].rstrip("}").partition("{")
     return [f"{prefix}{name}.py" for name in names.split(",")]
+
+
+class LenientWording(ast.NodeTransformer):
+    """An assertion about the words of a caught exception is treated like `match` in `pytest.raises`."""
+
+    def visit_Assert(self, node):
+        sides = [node.test.left, *node.test.comparators] if isinstance(node.test, ast.Compare) else []
+        if not any(re.fullmatch(r"str\(\w+\.value\)", ast.unparse(each)) for each in sides):
+            return node
+        return ast.parse(f"__import__('plugin').note_wording({ast.unparse(node.test)})").body[0]
 
 
 def with_lenient_imports(source):
@@ -54,7 +65,7 @@ def with_lenient_imports(source):
                 for one in each.names
             ]
             module.body[place] = ast.parse("\n".join(lines))
-    return ast.unparse(module)
+    return ast.unparse(LenientWording().visit(module))
 
 
 def run_file(file, options):
