@@ -45,7 +45,8 @@ void add_node(listing& nodes, const member_status& status, const node_figures& f
   const node_info node = describe(status.node);
   const bool is_here = status.node.machine == machine_identity();
   std::string resources = node.gpus > 0 ? fmt::format("{}={:g} ", gpu_resource, node.gpus) : "";
-  for (const auto& [name, amount] : node.resources) resources += fmt::format("{}={:g} ", name, amount);
+  for (const auto& [name, amount] : node.resources)
+    resources += name.starts_with(label_prefix) ? name + " " : fmt::format("{}={:g} ", name, amount);
   json fields{{"id", node.id},
               {"address", node.address},
               {"host", status.node.host},

@@ -54,6 +54,12 @@ std::optional<std::vector<std::size_t>> wait(const nb::list& refs, std::size_t c
     return reinterpret_cast<PyObject*>(Py_TYPE(each)) == type;
   };
   if (!std::ranges::all_of(items, is_ref)) return std::nullopt;
+  static std::uint64_t waits = 0;
+  ++waits;
+  for (PyObject* const each : items) {
+    if (object_ref& given = *nb::inst_ptr<object_ref>(each); std::exchange(given.latest_wait, waits) == waits)
+      throw input_error{fmt::format("wait takes each ref once, but was given {} twice", id_of(given.held))};
+  }
   require_cluster_of_refs();
   const timeout allowed = timeout_of(limit);
   const without_gil released;
@@ -162,6 +168,7 @@ void bind_refs(nb::module_& core) {
   nb::class_<item_reader>(core, "ItemStream")
       .def("next", &next_item, "timeout"_a = nb::none())
       .def("upcoming", [](const item_reader& self) { return object_ref{self.unless_busy().upcoming()}; })
+      .def("completion", [](const item_reader& self) { return object_ref{self.items->completion()}; })
       .def("cancel", [](const item_reader& self) { self.items->cancel(); });
 }
 

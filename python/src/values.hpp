@@ -20,6 +20,7 @@ using detail::value;
 
 struct object_ref {
   detail::object held;
+  std::uint64_t latest_wait = 0;  ///< Lets `wait` find a repeat without a set.
 };
 
 /// What a handle keeps its actor or deployment alive with.

@@ -8,7 +8,7 @@ from typing import Any, NoReturn, TypeVar
 
 from troupe import _call_options, _context, _core, _options, _placement, _shutdown, _workers
 from troupe._code import Shipped
-from troupe._objects import submitter
+from troupe._objects import decorated, decorator_of, submitter
 from troupe._options import Options
 from troupe._signatures import checker, signature_of_method
 from troupe.dag._nodes import BoundMethod, ClassNode
@@ -39,6 +39,7 @@ def methods_of(kind: type, defaults: Options) -> dict[str, Options]:
         name: defaults
         | ({"returns": "streaming"} if _workers.is_generator(member) else {})
         | {"signature": signature_of_method(kind, name)}
+        | ({"around": around} if (around := decorator_of(member)) else {})
         | getattr(member, "_troupe_options", {})
         for name, member in members.items()
         if callable(member) and name != "__init__"
@@ -148,7 +149,7 @@ class ActorClass:
         traits = ""
         if "name" in options:
             options.setdefault("name_space", _workers.namespace)
-            traits = json.dumps(methods, default=pickled_class)
+            traits = json.dumps(methods, default=pickled)
         pattern = _core.ActorPattern.actor(shipped.code(), self.__name__, traits, options)
         return pattern, context | {
             "is_actor": True,
@@ -158,19 +159,21 @@ class ActorClass:
         }
 
 
-def pickled_class(kind: type) -> dict[str, str]:
+def pickled(code: object) -> dict[str, str]:
     import cloudpickle
 
-    return {"pickle": cloudpickle.dumps(kind).hex()}
+    return {"pickle": cloudpickle.dumps(code).hex()}
+
+
+def unpickled(fields: dict[str, Any]) -> Any:
+    return pickle.loads(bytes.fromhex(fields["pickle"])) if isinstance(fields.get("pickle"), str) else fields
 
 
 def described(traits: str) -> dict[str, Options]:
-    methods: dict[str, Options] = json.loads(traits)
+    methods: dict[str, Options] = json.loads(traits, object_hook=unpickled)
     for options in methods.values():
         if isinstance(options.get("retried"), list):
-            options["retried"] = tuple(
-                pickle.loads(bytes.fromhex(each["pickle"])) for each in options["retried"]
-            )
+            options["retried"] = tuple(options["retried"])
     return methods
 
 
@@ -209,10 +212,12 @@ class ActorMethod:
             )
         context = _call_options.context_of(options) or None
         pattern.configure(context, 0, bool(options.get("retried")), options.get("model", ""))
-        if signature := options.get("signature"):
+        if (signature := options.get("signature")) and "around" not in options:
             pattern.check_with(checker(*signature))
         self._submit = submitter(pattern, options.get("returns", 1))
-        if options.get("returns", 1) == 1:
+        if around := options.get("around"):
+            self._submit = decorated(self._submit, around)
+        elif options.get("returns", 1) == 1:
             # The method below would add a tenth to the cost of a call.
             vars(self)["remote"] = pattern.remote
 
@@ -298,6 +303,9 @@ def kill(actor: ActorHandle, *, no_restart: bool = True) -> None:
 
 def exit_actor() -> NoReturn:
     """Ends the actor that calls it, for good. That call and those behind it fail with `ActorDiedError`."""
+    if _shutdown.is_shared:
+        _core.exit_after_this_call()
+        raise AsyncioActorExit(0)
     if not _workers.is_worker or not _core.own_call()["actor"]:
         raise TypeError("exit_actor is for an actor's methods")
     if not _core.own_call()["call"] and threading.current_thread().name != "troupe-loop":

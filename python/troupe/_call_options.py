@@ -115,7 +115,9 @@ ACTOR: Table = {
 
 def for_call(options: Options) -> Options:
     """Without what Python deals with."""
-    return without(options, "returns", "batched", "retried", "lane", "model", "signature", "calls_max")
+    return without(
+        options, "returns", "batched", "retried", "lane", "model", "signature", "calls_max", "around"
+    )
 
 
 def context_of(options: Options) -> Options:

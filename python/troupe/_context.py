@@ -30,7 +30,8 @@ def prepared(context: Context, function: Callable[..., Any]) -> Callable[..., An
     may_capture |= context.get("captures", False)
     if context.get("is_actor"):
         of_actor = context
-        _shutdown.ends_with_actor = not context.get("is_shared")
+        _shutdown.is_shared = context.get("is_shared", False)
+        _shutdown.ends_with_actor = not _shutdown.is_shared
         return function
     within = functools.partial(call_within, context, function)
     if "lane" in context:

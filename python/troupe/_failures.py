@@ -72,7 +72,11 @@ def exit_request_for(raised: SystemExit) -> dict[str, Any]:
             stream.flush()
     frames = reversed(traceback.extract_tb(raised.__traceback__))
     trace = "".join(f'  File "{each.filename}", line {each.lineno} in {each.name}\n' for each in frames)
-    return {"status": status & 0xFF, "trace": encodable(trace)}
+    return {
+        "status": status & 0xFF,
+        "trace": encodable(trace),
+        "spares_worker": _shutdown.is_shared and not status,
+    }
 
 
 def encodable(text: str) -> bytes:
@@ -120,6 +124,8 @@ def first_that_loads(pickles: list[bytes]) -> BaseException | None:
 
 def exception_for(failure: dict[str, Any], text: str) -> BaseException:
     kind = KINDS[failure["kind"]]
+    if failure["type"].endswith("::missing_column_error"):
+        kind = exceptions.MissingColumnError
     trace = failure["trace"]
     if failure["original"]:
         pickles = pickle.loads(failure["original"].encode(errors="surrogateescape"))

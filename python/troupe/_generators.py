@@ -1,24 +1,67 @@
 """The results of remote generators."""
 
+import threading
 from collections import deque
 from collections.abc import Iterable, Iterator
-from typing import Any, Generic, NoReturn, Self, TypeVar
+from types import GeneratorType
+from typing import TYPE_CHECKING, Any, Generic, NoReturn, Self, TypeVar
 
 from troupe import _core
 from troupe._code import Shipped
 from troupe._core import ObjectRef
-from troupe.exceptions import TroupeError
+from troupe.exceptions import InputError, TroupeError
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
+
+    Slot = tuple[ObjectRef[Any], Future[ObjectRef[Any] | None]]
 
 T = TypeVar("T")
+
+
+class ReadAhead:
+    """Takes a stream's items on a thread, since a generator waits for its reader."""
+
+    def __init__(self, items: _core.ItemStream) -> None:
+        from queue import SimpleQueue
+
+        self.cancel, self.completion = items.cancel, items.completion
+        self.slots: SimpleQueue[Slot] = SimpleQueue()
+        self.front: Slot | None = None
+        threading.Thread(target=self.read, args=[items], name="troupe-generator", daemon=True).start()
+
+    def read(self, items: _core.ItemStream) -> None:
+        from concurrent.futures import Future
+
+        while True:
+            outcome = Future[ObjectRef[Any] | None]()
+            self.slots.put((items.upcoming(), outcome))
+            try:
+                outcome.set_result(items.next())
+            except BaseException as raised:
+                return outcome.set_exception(raised)
+            if outcome.result() is None:
+                return None
+
+    def first(self) -> "Slot":
+        self.front = self.front or self.slots.get()
+        return self.front
+
+    def upcoming(self) -> ObjectRef[Any]:
+        return self.first()[0]
+
+    def next(self) -> ObjectRef[Any] | None:
+        if item := self.first()[1].result():
+            self.front = None
+        return item
 
 
 class ObjectRefGenerator(Generic[T]):
     """A ref for each item of a remote generator. If that fails, the last ref has the error."""
 
     def __init__(self, items: _core.ItemStream) -> None:
-        self._items = items
+        self._items: _core.ItemStream | ReadAhead = items
         self._taken: deque[ObjectRef[T]] = deque()  # By those who had to look ahead.
-        self._failure: ObjectRef[T] | None = None
         self._has_ended = False
 
     def __iter__(self) -> Self:
@@ -48,10 +91,10 @@ class ObjectRefGenerator(Generic[T]):
         return not self.next_ready() and self._has_ended
 
     def completed(self) -> ObjectRef[Any]:
-        """Lets the generator run to its end and keeps its items. The ref has its error, if there is one."""
-        while self._take():
-            pass
-        return self._failure or _core.put(None)
+        """Lets the generator run to its end and keeps its items. The ref is ready then, with any error."""
+        if not isinstance(self._items, ReadAhead):
+            self._items = ReadAhead(self._items)
+        return self._items.completion()
 
     def _upcoming(self) -> ObjectRef[Any]:
         return self._taken[0] if self._taken else self._items.upcoming()
@@ -62,11 +105,11 @@ class ObjectRefGenerator(Generic[T]):
         upcoming = self._items.upcoming()
         try:
             item = self._items.next()
+            self._has_ended = item is None
         except TroupeError:
             if not upcoming.done():
                 raise
-            item = self._failure = upcoming
-        self._has_ended = item is None or item is self._failure
+            item, self._has_ended = upcoming, True
         if item is not None:
             self._taken.append(item)
         return item is not None
@@ -90,6 +133,10 @@ class DynamicObjectRefGenerator:
 
     @classmethod
     def of(cls, items: Iterable[Any], retried: tuple[type, ...]) -> Self:
+        if not isinstance(items, GeneratorType):
+            raise InputError(
+                f"a call with num_returns='dynamic' must yield, not return a {type(items).__name__}"
+            )
         refs = []
         try:
             for item in items:

@@ -6,6 +6,7 @@ from typing import Any, TypeVar, overload
 from troupe import _core
 from troupe._core import ObjectRef
 from troupe._generators import ObjectRefGenerator
+from troupe._options import InputTypeError
 from troupe.exceptions import InputError
 
 T = TypeVar("T")
@@ -42,7 +43,7 @@ def listed(what: str, given: Any) -> list[ObjectRef[Any]]:
                 raise InputError(f"{what} takes refs, but was given a generator of them: loop over it")
             if hasattr(type(each), "execute"):
                 raise InputError(f"{what} takes refs, but was given a DAG: call its execute()")
-            raise InputError(f"{what} takes refs, but was given {each!r:.60}")
+            raise InputTypeError(f"{what} takes refs, but was given {each!r:.60}")
     return refs
 
 
@@ -84,6 +85,15 @@ def cancel(
 
 
 Submit = Callable[[tuple[Any, ...], dict[str, Any]], Any]
+
+
+def decorator_of(function: object) -> Callable[[Submit], Submit] | None:
+    """What wraps each `remote` of a function or a method, in the caller's process."""
+    return getattr(function, "__ray_invocation_decorator__", None)
+
+
+def decorated(submit: Submit, decorator: Callable[[Submit], Submit]) -> Submit:
+    return decorator(lambda args, kwargs: submit(tuple(args), dict(kwargs)))
 
 
 def submitter(pattern: _core.CallPattern, returns: int | str) -> Submit:

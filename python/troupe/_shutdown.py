@@ -15,6 +15,8 @@ is_exiting = False
 """`exit_actor` has been called, and holds even if its exception is caught."""
 ends_with_actor = False
 """This process has one actor, and serves nothing after it."""
+is_shared = False
+"""This process has several actors, and outlives each."""
 
 
 def note_actor(actor: object, run_on_loop: Callable[..., Any] | None) -> None:
@@ -36,11 +38,12 @@ def shut_down(actor: Any) -> None:
 
 
 def before_exit(raised: SystemExit) -> None:
+    if raised.code or is_shared:
+        return
     try:
-        for actor, _ in [] if raised.code else list(living.values()):
+        for actor, _ in list(living.values()):
             shut_down(actor)
-        if not raised.code:
-            atexit._run_exitfuncs()  # A constructor may have been under way.
+        atexit._run_exitfuncs()  # A constructor may have been under way.
     except Exception as failure:
         sys.excepthook(type(failure), failure, failure.__traceback__)
 

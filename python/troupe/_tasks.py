@@ -7,7 +7,7 @@ from typing import Any, NoReturn, overload
 from troupe import _call_options, _context, _core, _options, _placement, _workers
 from troupe._actors import ActorClass
 from troupe._code import Shipped, name_of
-from troupe._objects import Submit, submitter
+from troupe._objects import Submit, decorated, decorator_of, submitter
 from troupe._signatures import checker, signature_of
 from troupe.dag._nodes import bind_call, parts_of
 from troupe.exceptions import InputError
@@ -40,9 +40,11 @@ class RemoteFunction:
         options, context = self._for_core()
         pattern = _core.CallPattern.task(self._shipped.code(), options)
         pattern.configure(context or None, self._options.get("calls_max", 0))
-        if signature := signature_of(self._shipped.function, False):
-            pattern.check_with(checker(*signature))
         submit = submitter(pattern, self._returns())
+        if around := decorator_of(self._shipped.function):
+            submit = decorated(submit, around)
+        elif signature := signature_of(self._shipped.function, False):
+            pattern.check_with(checker(*signature))
         if not _placement.is_chosen_anew(self._options):
             self._submit, self._session = submit, _core.session_id()
         return submit(args, kwargs)

@@ -12,6 +12,7 @@ __all__ = [
     "DeadlockError",
     "GetTimeoutError",
     "InputError",
+    "MissingColumnError",
     "NodeDiedError",
     "ObjectFetchTimedOutError",
     "ObjectFreedError",
@@ -100,6 +101,12 @@ class AsyncioActorExit(SystemExit):
 
 class InputError(TroupeError, ValueError):
     """A file, option or argument is wrong. Over HTTP, its message is sent with status 400."""
+
+
+class MissingColumnError(InputError, KeyError):
+    """An operator names a column that the rows lack."""
+
+    __str__ = InputError.__str__
 
 
 RayError = TroupeError

@@ -327,3 +327,99 @@ def test_thousands_of_coroutines_wait_at_once():
 
     meeting = Meeting.remote()
     assert sorted(get([meeting.meet.remote() for _ in range(4000)])) == list(range(4000))
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+def test_a_shared_actor_exits_alone(tmp_path, is_async):
+    class Neighbour:
+        def __init__(self, name):
+            self.name = name
+
+        def __ray_shutdown__(self):
+            (tmp_path / self.name).touch()
+
+        def call(self, function):
+            return function()
+
+    async def marker(self):
+        pass
+
+    kind = troupe.remote(shared=True)(type("Neighbour", (Neighbour,), {"marker": marker} if is_async else {}))
+    leaving, staying = kind.remote("leaving"), kind.remote("staying")
+    worker = get(staying.call.remote(os.getpid))
+    assert get(leaving.call.remote(os.getpid)) == worker
+    for function in (troupe.actor.exit_actor, os.getpid):
+        with pytest.raises(ActorDiedError):
+            get(leaving.call.remote(function))
+    eventually((tmp_path / "leaving").exists, "its hook")
+    assert get(staying.call.remote(os.getpid)) == worker
+    assert not (tmp_path / "staying").exists()
+
+
+def test_an_actor_has_no_more_threads_than_its_concurrency():
+    def thread():
+        time.sleep(0.002)
+        return threading.get_native_id()
+
+    actor = Caller.options(max_concurrency=3).remote()
+    for _ in range(3):
+        seen = set(get([actor.call.remote(thread) for _ in range(100)]))
+        assert 1 < len(seen) <= 3
+
+
+def test_a_generators_end_is_awaited_without_blocking(tmp_path):
+    @troupe.remote
+    def items():
+        yield from range(100)
+        (tmp_path / "yielded").touch()
+        eventually((tmp_path / "go").exists, "the go-ahead")
+        raise KeyError("last")
+
+    generator = items.remote()
+    assert get(next(generator)) == 0
+    end = generator.completed()
+    eventually((tmp_path / "yielded").exists, "it to run ahead of its buffer")
+    assert troupe.wait([end], timeout=0) == ([], [end])
+    (tmp_path / "go").touch()
+    with pytest.raises(KeyError, match="last"):
+        get(end)
+    *values, last = generator
+    assert get(values) == list(range(1, 100))
+    with pytest.raises(KeyError, match="last"):
+        get(last)
+    assert generator.is_finished()
+
+
+def test_dynamic_returns_must_be_yielded():
+    with pytest.raises(ValueError, match="must yield, not return a str"):
+        get(call.options(num_returns="dynamic").remote(str, 123))
+
+
+def test_an_invocation_decorator_runs_in_the_caller():
+    def double(*args):
+        return args[-1] * 2
+
+    double.__ray_invocation_decorator__ = lambda submit: (
+        lambda args, kwargs: (submit([kwargs["x"]], {}), os.getpid())
+    )
+    actor = troupe.remote(type("Doubler", (), {"double": double})).options(name="doubler").remote()
+    for doubling in (troupe.remote(double), actor.double, troupe.get_actor("doubler").double):
+        ref, process = doubling.remote(x=4)
+        assert (get(ref), process) == (8, os.getpid())
+
+
+def test_an_actor_is_listed_after_its_last_handle():
+    actor = Caller.remote()
+    get(actor.call.remote(int))
+    filters = [("actor_id", "=", actor._actor_id.hex()), ("state", "=", "DEAD")]
+    assert not state.list_actors(filters=filters)
+    del actor
+    (row,) = eventually(lambda: state.list_actors(filters=filters), "its end")
+    assert row.class_name == "Caller"
+
+
+def test_wait_refuses_a_repeated_ref():
+    ref = troupe.put(1)
+    with pytest.raises(ValueError, match="twice"):
+        troupe.wait([ref, troupe.put(2), ref])
+    assert troupe.wait([ref]) == ([ref], [])

@@ -207,3 +207,15 @@ def test_an_execution_in_a_backlog_can_be_overtaken_cancelled_and_late(tmp_path)
         troupe.get(hurried.execute(b""), timeout=WAIT_LIMIT)
     (tmp_path / "release").touch()
     assert troupe.get(backlog) == [None] * 700
+
+
+def test_a_node_tells_what_it_was_bound_to():
+    counts = Tally.bind(start=5)
+    first, second = counts.add.bind(1), counts.add.bind(2)
+    root = add.bind(second, b=10)
+    assert troupe.get(root.execute()) == 18
+    assert (root.get_args(), root.get_kwargs(), counts.get_kwargs()) == ((second,), {"b": 10}, {"start": 5})
+    assert second.get_other_args_to_resolve() == {
+        troupe.dag.PARENT_CLASS_NODE_KEY: counts,
+        troupe.dag.PREV_CLASS_METHOD_CALL_KEY: first,
+    }

@@ -316,3 +316,14 @@ def test_lineage_is_for_plans_without_rows():
 def test_a_short_column_cannot_replace_the_only_one():
     with pytest.raises(ValueError, match="1 cells for 5 rows"):
         data.range(5, override_num_blocks=1).add_column("id", lambda _: [1], batch_format="numpy").take_all()
+
+
+def test_no_rows_give_no_batch():
+    with pytest.raises(ValueError, match="no rows"):
+        data.range(0).take_batch()
+
+
+def test_a_missing_column_is_a_key_error_however_late_it_shows():
+    for rows in (data.range(3), data.range(3).map(lambda row: row)):
+        with pytest.raises(KeyError, match="no column 'age'"):
+            rows.select_columns("age").materialize()

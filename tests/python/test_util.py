@@ -21,6 +21,7 @@ from harness import WAIT_LIMIT, eventually
 from troupe import util
 from troupe.exceptions import ActorDiedError, UnschedulableError
 from troupe.util.joblib import register_ray
+from troupe.util.queue import Queue
 from troupe.util.scheduling_strategies import PlacementGroupSchedulingStrategy
 
 pytestmark = pytest.mark.usefixtures("node")
@@ -157,10 +158,31 @@ def test_the_state_api_lists_a_stored_object_while_its_ref_lives():
 def test_a_group_is_awaited_without_a_limit():
     group = util.placement_group([{"CPU": 0.1}])
     assert group.wait(None)
+    assert util.placement_group_table(group)["stats"]["end_to_end_creation_latency_ms"] > 0
     util.remove_placement_group(group)
 
 
 def test_a_groups_row_says_why_it_waits():
     group = util.placement_group([{"fpga": 1}], wait_for_nodes=True)
-    assert util.placement_group_table(group)["stats"]["scheduling_state"] == "INFEASIBLE"
+    assert util.placement_group_table(group)["stats"] == {
+        "scheduling_state": "INFEASIBLE",
+        "scheduling_attempt": 1,
+        "end_to_end_creation_latency_ms": 0,
+    }
     util.remove_placement_group(group)
+
+
+def test_an_item_that_was_taken_for_a_cancelled_get_stays_first():
+    async def cancel_a_get():
+        getting = asyncio.create_task(items.get_async())
+        await asyncio.sleep(0)
+        # These block the loop, so the task does not see its item before it is cancelled.
+        items.put_nowait_batch([1, 2])
+        eventually(lambda: items.qsize() == 1, "the first to be taken")
+        getting.cancel()
+        await asyncio.wait([getting])
+
+    items = Queue()
+    asyncio.run(cancel_a_get())
+    eventually(lambda: items.qsize() == 2, "its return")
+    assert items.get_nowait_batch(2) == [1, 2]

@@ -5,7 +5,7 @@
 namespace troupe::detail::observing {
 
 struct cluster_demand {
-  /// What waits for room, and could run on a new node. One item stands for a worker, not for a task.
+  /// What waits for room, and could run on a new node.
   std::vector<demand> unmet;
   /// The nodes on which nothing is reserved, and no job has its program or its manager.
   std::vector<node_id> idle;

@@ -27,7 +27,7 @@ constexpr double drain_seconds_max = 60;
 constexpr std::string_view host_label = "autoscaled=";
 
 std::optional<int> number_of_host(const member& node) {
-  const std::string prefix = "label:" + std::string{host_label};
+  const std::string prefix = label_prefix + std::string{host_label};
   const auto found = node.resources.lower_bound(prefix);
   if (found == node.resources.end() || !found->first.starts_with(prefix)) return std::nullopt;
   return static_cast<int>(std::strtol(found->first.c_str() + prefix.size(), nullptr, 10));
@@ -39,7 +39,7 @@ resource_set size_of_host(const node_options& each) {
       {gpu_resource, each.gpus.value_or(0)},
       {memory_resource, static_cast<double>(each.memory_bytes.value_or(std::uint64_t{1} << 43))}};
   for (const std::string& flag : each.resources) named.insert(*parse_resource(flag));
-  for (const std::string& label : each.labels) named["label:" + label] = 1000;
+  for (const std::string& label : each.labels) named[label_prefix + label] = label_amount;
   return {*each.cpus, named};
 }
 

@@ -37,7 +37,7 @@ node_config configure(const node_options& options, const home& state, const node
       .cpus = options.cpus, .store_bytes = options.store_bytes, .memory_limit = options.memory_limit};
   for (const std::string& flag : options.resources) config.resources.insert(*parse_resource(flag));
   // A label is a resource of which there is plenty.
-  for (const std::string& label : options.labels) config.resources["label:" + label] = 1000;
+  for (const std::string& label : options.labels) config.resources[label_prefix + label] = label_amount;
   if (options.gpus) config.resources[gpu_resource] = *options.gpus;
   if (options.memory_bytes) config.resources[memory_resource] = static_cast<double>(*options.memory_bytes);
   config.spill_folder =

@@ -35,10 +35,15 @@ batch::batch(std::vector<named_column> columns)
   }
 }
 
+/// Python knows it by this name, and raises a `KeyError` for it.
+struct missing_column_error final : input_error {
+  using input_error::input_error;
+};
+
 const any_column& batch::operator[](std::string_view name) const {
   const auto found = std::ranges::find(columns_, name, &named_column::name);
   if (found == columns_.end())
-    throw input_error{fmt::format("there is no column '{}' in {}", name, schema())};
+    throw missing_column_error{fmt::format("there is no column '{}' in {}", name, schema())};
   return found->values;
 }
 

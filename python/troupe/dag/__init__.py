@@ -2,11 +2,22 @@
 
 from troupe._missing import refuser
 from troupe.dag import input_node, output_node, vis_utils
-from troupe.dag._nodes import ClassNode, DAGNode, InputNode, MultiOutputNode, constant, continuation
+from troupe.dag._nodes import (
+    PARENT_CLASS_NODE_KEY,
+    PREV_CLASS_METHOD_CALL_KEY,
+    ClassNode,
+    DAGNode,
+    InputNode,
+    MultiOutputNode,
+    constant,
+    continuation,
+)
 from troupe.dag._plans import Plan, optimizer_options
 from troupe.dag.vis_utils import compile, optimize, plot, to_dot
 
 __all__ = [
+    "PARENT_CLASS_NODE_KEY",
+    "PREV_CLASS_METHOD_CALL_KEY",
     "ClassNode",
     "DAGNode",
     "InputNode",

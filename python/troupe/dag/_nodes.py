@@ -18,6 +18,8 @@ from troupe.dag._reach import Reach
 from troupe.exceptions import InputError
 
 NESTING_MAX = 8
+PARENT_CLASS_NODE_KEY = "parent_class_node"
+PREV_CLASS_METHOD_CALL_KEY = "prev_class_method_call"
 # Every plan can be awaited, and takes values of any size.
 COMPILING = _options.ignored(
     "enable_asyncio",
@@ -27,6 +29,10 @@ COMPILING = _options.ignored(
     "_overlap_gpu_communication",
     "_submit_timeout",
 )
+
+
+class InputKeyError(_options.InputTypeError, AssertionError):
+    """Ray checks an input's key with an assertion."""
 
 
 class DAGNode(Drawable):
@@ -39,6 +45,9 @@ class DAGNode(Drawable):
     _actor: "weakref.ref[ClassNode] | None" = None
     _reach: Reach | None = None
     _given: Options | None = None
+    _arguments: tuple[tuple[Any, ...], dict[str, Any]] = (), {}
+    _bound_after: "weakref.ref[DAGNode] | None" = None
+    """Outlasts `_previous_call`, for as long as a root reaches that call."""
 
     def __init__(self, node: _core.Node, sources: Iterable["DAGNode"] = (), streams: bool = False) -> None:
         self._node = node
@@ -69,6 +78,22 @@ class DAGNode(Drawable):
     def get_options(self) -> Options:
         """As they were given to `remote` and `options`."""
         return dict(self._given or {})
+
+    def get_args(self) -> tuple[Any, ...]:
+        """As they were given to `bind`."""
+        return self._arguments[0]
+
+    def get_kwargs(self) -> dict[str, Any]:
+        return dict(self._arguments[1])
+
+    def get_other_args_to_resolve(self) -> dict[str, Any]:
+        """For a call on a bound actor, that actor's node and the call that was bound before on it."""
+        if not self._actor:
+            return {}
+        return {
+            PARENT_CLASS_NODE_KEY: self._actor(),
+            PREV_CLASS_METHOD_CALL_KEY: self._bound_after and self._bound_after(),
+        }
 
     def with_tensor_transport(self, *args: Any, **kwargs: Any) -> Self:
         _options.notice("with_tensor_transport", "tensors go through shared memory or the network")
@@ -131,7 +156,7 @@ class InputNode(DAGNode):
 
     def __getitem__(self, key: int | str) -> DAGNode:
         if not isinstance(key, int | str):
-            raise TypeError(f"an input is chosen by a number or a name, not by {key!r:.60}")
+            raise InputKeyError(f"an input is chosen by a number or a name, not by {key!r:.60}")
         return self._select(Selector(key))
 
     def __getattr__(self, name: str) -> DAGNode:
@@ -171,6 +196,7 @@ class MultiOutputNode(DAGNode):
             raise InputError("MultiOutputNode takes a list of one or more nodes")
         sources = [each._as_argument(False) for each in given]
         super().__init__(_core.Node.outputs([each._node for each in sources]), sources)
+        self._arguments = tuple(given), {}
 
 
 def constant(value: Any) -> DAGNode:
@@ -282,7 +308,9 @@ def bind_call(
     binding, sources = binding_of(args, kwargs)
     if context:
         binding.carry(context)
-    return DAGNode(bind(binding), sources, streams)
+    call = DAGNode(bind(binding), sources, streams)
+    call._arguments = args, kwargs
+    return call
 
 
 class BoundMethod:
@@ -320,6 +348,7 @@ class BoundMethod:
         if isinstance(actor, ClassNode) and actor._orders_calls and not call._streams:
             call._previous_call, actor._last_call = actor._last_call, call
             call._actor = weakref.ref(actor)
+            call._bound_after = weakref.ref(call._previous_call) if call._previous_call else None
         return parts_of(call, returns, self._name)
 
 
@@ -342,6 +371,7 @@ class ClassNode(DAGNode):
         if context:
             binding.carry(context)
         super().__init__(binding.instance(pattern))
+        self._arguments = args, kwargs
         self._label = label
         self._methods = methods
 

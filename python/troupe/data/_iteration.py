@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from troupe import _core, _options
 from troupe._options import flag, text, whole
+from troupe.data import _tensorflow
 from troupe.data._batches import Row, format_named, to_numpy
 from troupe.data._cells import optional, rows_of
 from troupe.exceptions import InputError
@@ -153,6 +155,32 @@ class Readable:
             options,
             lambda batch: {name: tensor_of(name, array) for name, array in to_numpy(batch, True).items()},
         )
+
+    def iter_tf_batches(
+        self, *, batch_size: int | None = 256, dtypes: Any = None, **options: Any
+    ) -> Batches[Any]:
+        """Dicts of TensorFlow's tensors. `dtypes` is one or a dict."""
+        warnings.warn("iter_tf_batches is deprecated, as in Ray: use to_tf", DeprecationWarning, stacklevel=2)
+        return self._batches(
+            batch_size, options, lambda batch: _tensorflow.tensors_of(to_numpy(batch), dtypes)
+        )
+
+    def to_tf(
+        self,
+        feature_columns: _tensorflow.Names,
+        label_columns: _tensorflow.Names,
+        *,
+        additional_columns: _tensorflow.Names | None = None,
+        batch_size: int = 1,
+        feature_type_spec: Any = None,
+        label_type_spec: Any = None,
+        additional_type_spec: Any = None,
+        **options: Any,
+    ) -> Any:
+        """A `tf.data.Dataset` of tuples, with a tensor for each name and a dict for each list of names."""
+        parts = [(feature_columns, feature_type_spec), (label_columns, label_type_spec)]
+        parts += [(additional_columns, additional_type_spec)] if additional_columns else []
+        return _tensorflow.dataset_of(self.iter_batches(batch_size=batch_size, **options), parts)
 
     def iter_rows(self, **options: Any) -> Rows:
         return Rows(self._batches(1024, options, rows_of))

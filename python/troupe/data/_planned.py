@@ -3,7 +3,7 @@
 import enum
 import os
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Generic, Literal, Self, TypeVar
 
 import numpy as np
@@ -76,6 +76,8 @@ class Stats(Report):
 
 
 def names_in(given: str | Sequence[str]) -> list[str]:
+    if not isinstance(given, Iterable):
+        raise _options.InputTypeError(f"columns are a name or a list of names, unlike {given!r:.60}")
     names = [given] if isinstance(given, str) else list(given)
     if not all(isinstance(each, str) for each in names):
         raise InputError(f"columns are named by strings, unlike {given!r:.60}")
@@ -217,7 +219,10 @@ class Planned(Readable, Drawable, Generic[Plan]):
         return list(self.iter_rows()) if limit is None else rows_of(self._at_most(limit))
 
     def take_batch(self, batch_size: int = 20, *, batch_format: str | None = "default") -> Any:
-        return format_named(batch_format)(self._to_run().take(batch_size), True)
+        convert, rows = format_named(batch_format), self._to_run().take(batch_size)
+        if batch_size and not len(rows):
+            raise InputError("there are no rows to take a batch of")
+        return convert(rows, True)
 
     def show(self, limit: int = 20) -> None:
         for row in self.take(limit):

@@ -88,9 +88,10 @@ class Batcher:
 
     def add(self, call: Call) -> None:
         # First, so that a call that `batch_size_fn` fails on never joins the others.
-        if self.size_of([*self.queue, call]) >= self.settings.size:
-            self.is_full.set()
+        self.size_of([call])
         self.queue.append(call)
+        if self.size_of(self.queue) >= self.settings.size:
+            self.is_full.set()
         if self.worker is None or self.worker.done():
             # The batch's own calls must not be cancelled with the first call in it.
             self.worker = asyncio.create_task(self.work(), context=contextvars.Context())

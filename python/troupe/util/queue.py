@@ -4,8 +4,9 @@ import asyncio
 import contextlib
 import os
 import queue
+from collections import deque
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from troupe._actors import ActorHandle, kill
 from troupe._tasks import remote
@@ -20,9 +21,25 @@ class Full(queue.Full):
     pass
 
 
+class Returned(NamedTuple):
+    """An item that was taken for a caller who had stopped waiting."""
+
+    item: Any
+
+
+class ReturnsFirst(asyncio.Queue[Any]):
+    _queue: deque[Any]
+
+    def _put(self, item: Any) -> None:
+        if isinstance(item, Returned):
+            self._queue.appendleft(item.item)
+        else:
+            self._queue.append(item)
+
+
 class Items:
     def __init__(self, maxsize: int) -> None:
-        self.items: asyncio.Queue[Any] = asyncio.Queue(maxsize)
+        self.items = ReturnsFirst(maxsize)
         self.waiting: dict[bytes, asyncio.Timeout] = {}
 
     def qsize(self) -> int:
@@ -55,7 +72,7 @@ class Items:
         if (limit := self.waiting.get(token)) and not limit.expired():
             limit.reschedule(0)
         with contextlib.suppress(Empty):
-            await self.items.put(await results[0])
+            await self.items.put(Returned(await results[0]))
 
     def put_all(self, items: list[Any]) -> None:
         if 0 < self.items.maxsize < self.qsize() + len(items):

@@ -30,8 +30,22 @@ def node_of(worker: str) -> str | None:
     return worker.partition(".")[0] or None
 
 
+def known_actors() -> list[dict[str, Any]]:
+    """The nodes forget an actor with its last handle, and the job's record does not."""
+    made = [
+        each for each in _core.list_calls() if each["kind"] == "actor" and each["started_ns"] and each["id"]
+    ]
+    forgotten = {"state": "dead", "is_of_this_job": True, "name": "", "name_space": "", "detached": False}
+    ended = {
+        each["id"]: forgotten
+        | {"id": each["id"], "label": each["name"], "workers": [], "restarts": max(each["attempts"] - 1, 0)}
+        for each in made
+    }
+    return list((ended | {each["id"]: each for each in _core.list_actors()}).values())
+
+
 def actors() -> Iterable[dict[str, Any]]:
-    for each in _core.list_actors():
+    for each in known_actors():
         is_restarting = each["state"] == "starting" and each["restarts"]
         yield {
             "actor_id": each["id"],

@@ -55,6 +55,7 @@ public:
   }
 
   object upcoming() const { return items_.front(); }
+  object completion() const { return done_; }
   void cancel() const { cancel_call(done_); }
 
   /// Forgets the reading thread, since a moved stream may be going to another thread.
@@ -97,6 +98,10 @@ object item_stream::next(timeout limit) {
 object item_stream::upcoming() const {
   if (!state_) throw input_error{"this stream is empty: it was moved from"};
   return state_->upcoming();
+}
+
+object item_stream::completion() const {
+  return state_->completion();
 }
 
 void item_stream::cancel() const {

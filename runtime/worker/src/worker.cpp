@@ -63,7 +63,7 @@ void worker::start_call(event_loop::guard& held, pid_t thread) {
   has_started_call_ = true;
   mailbox& box = *call->box;
   const bool will_postpone = box.is_starting_one;
-  if (box.concurrency > 1 && !will_postpone) add_thread();
+  if (box.running < box.concurrency && !will_postpone) add_thread();
   // Keep the control thread ticking, so that it notices if this call is slow too.
   if (callee_.running().size() > 1) session_.threads.touch();
   call->thread = thread;

@@ -58,7 +58,8 @@ private:
   /// Exits without destructors: the globals are the program's to destroy, and other threads may still use
   /// them.
   [[noreturn]] static void exit_process(int status);
-  [[noreturn]] void exit_on(const exit_request& request, const served_call& call);
+  /// Returns only if the request spares the worker.
+  void exit_on(const exit_request& request, const served_call& call);
   std::optional<std::size_t> open_recoverable_arguments(served_call& task);
   value invoke(served_call& call, call_leftovers& left);
   void add_thread();

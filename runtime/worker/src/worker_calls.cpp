@@ -170,6 +170,7 @@ reply_message worker::reply_for_exception(const served_call& call, std::int64_t 
     throw;
   } catch (const exit_request& request) {
     exit_on(request, call);
+    return callee::actor_has_ended();
   } catch (...) {
     failure cause = current_failure(std::string{call.name()}, to_string(session_.self().node));
     if (!cause.actor) cause.actor = call.box->actor;
@@ -179,10 +180,13 @@ reply_message worker::reply_for_exception(const served_call& call, std::int64_t 
 
 void worker::exit_on(const exit_request& request, const served_call& call) {
   if (is_forked()) exit_process(request.status);
-  add_to_crash_report(request.trace);
   event_loop::guard held = session_.threads.lock();
-  if (const object_id actor = call.box->actor; actor && request.status == 0)
+  const object_id actor = call.box->actor;
+  if (actor && request.status == 0)
     session_.objects.send(actor.at_owner(actor.manager()), actor_exited{actor});
+  // The calls behind this one must not start before the supervisor's answer.
+  if (request.spares_worker) return callee_.on({}, actor_ended{.id = actor, .killed = true});
+  add_to_crash_report(request.trace);
   // The replies to earlier calls must not end with this process.
   session_.flush(held, call.caller, exit_flush_time_max);
   session_.flush(held, {}, exit_flush_time_max);

@@ -24,6 +24,9 @@ using timeout = std::optional<std::chrono::nanoseconds>;
 // GPUs and memory are counted among the named resources.
 inline constexpr const char* gpu_resource = "GPU";
 inline constexpr const char* memory_resource = "memory";
+// So is a node's label, of which a call takes a thousandth.
+inline constexpr const char* label_prefix = "label:";
+inline constexpr double label_amount = 1000;
 
 struct demand {
   double cpus = 1;
@@ -201,6 +204,8 @@ public:
   object next(timeout limit);
   /// Once this has a value or an error, `next` does not wait.
   object upcoming() const;
+  /// Has a value, or the call's error, once the call has ended.
+  object completion() const;
   void cancel() const;
 
 private:

@@ -120,7 +120,8 @@ struct invocation {
 /// Thrown by a call to end its worker, as `sys.exit` does. With status 0, its actor is not restarted.
 struct exit_request {
   int status = 0;
-  std::string trace{};  ///< In the format of a crash trace.
+  std::string trace{};         ///< In the format of a crash trace.
+  bool spares_worker = false;  ///< Only the call's actor ends, since others share its worker.
 };
 
 using invoker = value (*)(const invocation&);

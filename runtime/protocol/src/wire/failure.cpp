@@ -49,6 +49,8 @@ failure with_origin_of(const std::exception& thrown, failure described) {
     described.registered_type = origin->registered_type;
     described.fields = origin->fields;
     described.is_final = origin->is_final;
+    if (origin->kind == failure_kind::input && described.kind == failure_kind::input)
+      described.type = origin->type;
     // Other kinds already have the stage in their message.
     if (origin->kind == failure_kind::task && described.kind == failure_kind::task)
       described.stage = origin->stage;

@@ -103,6 +103,8 @@ public:
 
   explicit callee(caller& calls) : calls_{calls}, objects_{calls.objects()} {}
 
+  static reply_message actor_has_ended();
+
   /// Returns true if the frame needs no further handling.
   bool receive(const frame& in, const std::vector<object>& objects);
 
@@ -182,7 +184,6 @@ private:
     bool is_old = false;
   };
 
-  static reply_message actor_has_ended();
   bool has_fencing_lease() const {
     return fencing_lease_until_ == never || objects_.out().now() < fencing_lease_until_;
   }
