@@ -42,6 +42,7 @@ public:
   python_call(const invocation& call, std::string_view name) : call_{call}, name_{name} {}
 
   value run(std::span<const value> arguments) {
+    is_exiting = false;  // A generator's exit has left it set, and a shared worker goes on.
     try {
       read(arguments);
       if (is_constructor()) return construct(), value{};

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import sys
 import threading
 from collections.abc import Callable
 from typing import Any, NoReturn, TypeVar
@@ -303,13 +304,14 @@ def kill(actor: ActorHandle, *, no_restart: bool = True) -> None:
 
 def exit_actor() -> NoReturn:
     """Ends the actor that calls it, for good. That call and those behind it fail with `ActorDiedError`."""
-    if _shutdown.is_shared:
-        _core.exit_after_this_call()
-        raise AsyncioActorExit(0)
-    if not _workers.is_worker or not _core.own_call()["actor"]:
+    if not _shutdown.is_shared and not (_workers.is_worker and _core.own_call()["actor"]):
         raise TypeError("exit_actor is for an actor's methods")
-    if not _core.own_call()["call"] and threading.current_thread().name != "troupe-loop":
+    is_on_loop = threading.current_thread().name == "troupe-loop"
+    if not _core.own_call()["call"] and not is_on_loop:
         _shutdown.end_actor()
     _core.exit_after_this_call()
-    _shutdown.is_exiting = True
+    if not _shutdown.is_shared:
+        _shutdown.is_exiting = True
+    elif is_on_loop and (task := sys.modules["asyncio"].current_task()):
+        _shutdown.exiting_tasks.add(task)
     raise AsyncioActorExit(0)

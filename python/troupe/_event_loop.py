@@ -72,7 +72,9 @@ class Loop:
             result = on_thread(work) if blocking and is_blocking(work[0]) else call(*work)
             if type(result) is CoroutineType:
                 result = await result
-            if _shutdown.is_exiting:
+            if _shutdown.is_exiting or (
+                _shutdown.is_shared and self.running[reply] in _shutdown.exiting_tasks
+            ):
                 raise AsyncioActorExit(0)
         except BaseException as raised:
             if isinstance(raised, SystemExit):  # Its hooks need the loop.

@@ -1,6 +1,6 @@
 """The results of remote generators."""
 
-import threading
+import weakref
 from collections import deque
 from collections.abc import Iterable, Iterator
 from types import GeneratorType
@@ -13,14 +13,35 @@ from troupe.exceptions import InputError, TroupeError
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
+    from queue import SimpleQueue
 
     Slot = tuple[ObjectRef[Any], Future[ObjectRef[Any] | None]]
 
 T = TypeVar("T")
 
 
+def read_ahead(items: _core.ItemStream, slots: "weakref.ref[SimpleQueue[Slot]]") -> None:
+    """Takes each item when it is ready, and keeps it only while somebody can read it."""
+    from concurrent.futures import Future
+
+    upcoming, outcome = items.upcoming(), Future[ObjectRef[Any] | None]()
+    if (kept := slots()) is not None:
+        kept.put((upcoming, outcome))
+
+    def take() -> None:
+        try:
+            outcome.set_result(item := items.next())
+        except Exception as raised:
+            outcome.set_exception(raised)
+        else:
+            if item:
+                read_ahead(items, slots)
+
+    upcoming._on_ready(take)
+
+
 class ReadAhead:
-    """Takes a stream's items on a thread, since a generator waits for its reader."""
+    """A stream whose generator does not wait for its reader."""
 
     def __init__(self, items: _core.ItemStream) -> None:
         from queue import SimpleQueue
@@ -28,20 +49,7 @@ class ReadAhead:
         self.cancel, self.completion = items.cancel, items.completion
         self.slots: SimpleQueue[Slot] = SimpleQueue()
         self.front: Slot | None = None
-        threading.Thread(target=self.read, args=[items], name="troupe-generator", daemon=True).start()
-
-    def read(self, items: _core.ItemStream) -> None:
-        from concurrent.futures import Future
-
-        while True:
-            outcome = Future[ObjectRef[Any] | None]()
-            self.slots.put((items.upcoming(), outcome))
-            try:
-                outcome.set_result(items.next())
-            except BaseException as raised:
-                return outcome.set_exception(raised)
-            if outcome.result() is None:
-                return None
+        read_ahead(items, weakref.ref(self.slots))
 
     def first(self) -> "Slot":
         self.front = self.front or self.slots.get()
@@ -51,6 +59,7 @@ class ReadAhead:
         return self.first()[0]
 
     def next(self) -> ObjectRef[Any] | None:
+        _core.wait([self.upcoming()], 1, None)  # Unlike the future's wait, this lends out a task's CPU.
         if item := self.first()[1].result():
             self.front = None
         return item

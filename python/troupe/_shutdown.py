@@ -2,6 +2,7 @@
 
 import atexit
 import sys
+import weakref
 from collections.abc import Callable
 from typing import Any
 
@@ -13,6 +14,8 @@ hooks: list[Callable[[Any], object]] = []
 """Each is called with an actor that ends."""
 is_exiting = False
 """`exit_actor` has been called, and holds even if its exception is caught."""
+exiting_tasks: "weakref.WeakSet[object]" = weakref.WeakSet()
+"""The same for each coroutine, where actors share the process."""
 ends_with_actor = False
 """This process has one actor, and serves nothing after it."""
 is_shared = False
@@ -50,5 +53,9 @@ def before_exit(raised: SystemExit) -> None:
 
 def end_actor() -> None:
     """For an exit that no call would carry to the core."""
+    if is_shared:
+        raise TypeError(
+            "a shared actor can exit only in one of its calls, since nothing else tells which it is"
+        )
     before_exit(SystemExit(0))
     _core.own_actor().kill()

@@ -329,8 +329,9 @@ def test_thousands_of_coroutines_wait_at_once():
     assert sorted(get([meeting.meet.remote() for _ in range(4000)])) == list(range(4000))
 
 
+@pytest.mark.parametrize("way", ["raised", "caught", "in a generator"])
 @pytest.mark.parametrize("is_async", [False, True])
-def test_a_shared_actor_exits_alone(tmp_path, is_async):
+def test_a_shared_actor_exits_alone(tmp_path, is_async, way):
     class Neighbour:
         def __init__(self, name):
             self.name = name
@@ -341,6 +342,13 @@ def test_a_shared_actor_exits_alone(tmp_path, is_async):
         def call(self, function):
             return function()
 
+        def leave(self):
+            with contextlib.suppress(SystemExit if way == "caught" else KeyError):
+                troupe.actor.exit_actor()
+
+        def items(self):
+            yield troupe.actor.exit_actor()
+
     async def marker(self):
         pass
 
@@ -348,9 +356,11 @@ def test_a_shared_actor_exits_alone(tmp_path, is_async):
     leaving, staying = kind.remote("leaving"), kind.remote("staying")
     worker = get(staying.call.remote(os.getpid))
     assert get(leaving.call.remote(os.getpid)) == worker
-    for function in (troupe.actor.exit_actor, os.getpid):
-        with pytest.raises(ActorDiedError):
-            get(leaving.call.remote(function))
+    last = next(leaving.items.remote()) if way == "in a generator" else leaving.leave.remote()
+    with pytest.raises(ActorDiedError):
+        get(last)
+    with pytest.raises(ActorDiedError):
+        get(leaving.call.remote(os.getpid))
     eventually((tmp_path / "leaving").exists, "its hook")
     assert get(staying.call.remote(os.getpid)) == worker
     assert not (tmp_path / "staying").exists()

@@ -186,3 +186,33 @@ def test_an_item_that_was_taken_for_a_cancelled_get_stays_first():
     asyncio.run(cancel_a_get())
     eventually(lambda: items.qsize() == 2, "its return")
     assert items.get_nowait_batch(2) == [1, 2]
+
+
+def test_a_deadlock_over_all_of_a_groups_bundles_is_found():
+    group = util.placement_group([{"licence": 0.5}] * 2)
+    inside = {"num_cpus": 0, "resources": {"licence": 0.5}, "placement_group": group}
+    kind = troupe.remote(**inside)(
+        type("Holder", (), {"ask": lambda self: troupe.get(call.options(**inside).remote(int))})
+    )
+    holders = [kind.remote() for _ in range(2)]
+    get([each.__ray_ready__.remote() for each in holders])
+    with pytest.raises(troupe.exceptions.DeadlockError):
+        get([each.ask.remote() for each in holders])
+    util.remove_placement_group(group)
+
+
+def test_small_tasks_do_not_starve_one_that_needs_a_whole_bundle():
+    group = util.placement_group([{"licence": 0.5}] * 2)
+    inside = call.options(num_cpus=0, placement_group=group)
+    small = inside.options(resources={"licence": 0.25})
+    running = [small.remote(time.sleep, 0.1 * each) for each in range(1, 13)]
+    get(running.pop(0))
+    large = inside.options(resources={"licence": 0.5}).remote(int)
+
+    def has_run():
+        running.append(small.remote(time.sleep, 0.4))
+        return large.done()
+
+    eventually(has_run, "the large task's turn")
+    util.remove_placement_group(group)
+    troupe.wait(running, num_returns=len(running), timeout=WAIT_LIMIT)

@@ -94,8 +94,10 @@ any_tensor converted(const data::named_column& column, dtype type, const auto& r
     const std::int64_t middle = (first + last) / 2;
     (convert(first, middle) ? first : last) = middle;
   }
-  throw bad_cell{column.name, row_of(first),
-                 fmt::format("the value does not fit {}, as which the feature is stored", name_of(type))};
+  throw bad_cell{
+      column.name, row_of(first),
+      fmt::format("the value does not fit {}, as which the feature is stored{}", name_of(type),
+                  type == dtype::float64 && first_null(column.values) ? " because it has nulls" : "")};
 }
 
 }  // namespace

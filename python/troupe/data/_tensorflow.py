@@ -18,19 +18,35 @@ def tensorflow() -> Any:
     return optional("tensorflow", "a TensorFlow batch")
 
 
-def tensor_of(array: Any, dtype: Any) -> Any:
-    if array.dtype == object and isinstance(array[0], np.ndarray):
-        is_ragged = len({cell.shape for cell in array}) > 1
-        if is_ragged:
-            return tensorflow().ragged.constant(list(array), dtype)
-        array = np.stack(array)
-    tensor = tensorflow().convert_to_tensor(array)
-    return tensor if dtype is None else tensorflow().cast(tensor, dtype)
+def tensor_of(name: str, array: Any, dtype: Any, is_ragged: bool | None = None) -> Any:
+    """Unless `is_ragged` says, arrays of several shapes give a ragged tensor."""
+    tf = tensorflow()
+    has_arrays = array.dtype == object and isinstance(array[0], np.ndarray)
+    is_uneven = has_arrays and len({cell.shape for cell in array}) > 1
+    if is_ragged or (is_uneven and is_ragged is None):
+        return tf.ragged.constant(list(array), dtype or array[0].dtype)
+    if is_uneven:
+        raise uneven(name)
+    array = np.stack(array) if has_arrays else array
+    if (
+        dtype is not None
+        and not tf.as_dtype(dtype).is_floating
+        and array.dtype.kind == "f"
+        and np.isnan(array).any()
+    ):
+        raise InputError(f"the column {name!r} has a null, which only a tensor of reals can hold")
+    return tf.convert_to_tensor(array) if dtype is None else tf.cast(tf.convert_to_tensor(array), dtype)
+
+
+def uneven(name: str) -> InputError:
+    return InputError(
+        f"the cells of the column {name!r} differ in shape: give a RaggedTensorSpec as its type spec"
+    )
 
 
 def tensors_of(arrays: Arrays, dtypes: Any = None) -> Arrays:
     return {
-        name: tensor_of(array, dtypes.get(name) if isinstance(dtypes, Mapping) else dtypes)
+        name: tensor_of(name, array, dtypes.get(name) if isinstance(dtypes, Mapping) else dtypes)
         for name, array in arrays.items()
     }
 
@@ -40,7 +56,12 @@ def part_of(arrays: Arrays, names: Names, spec: Any) -> Any:
         return {name: part_of(arrays, name, spec and spec[name]) for name in names}
     if names not in arrays:
         raise MissingColumnError(f"there is no column {names!r}, only {list(arrays)}")
-    return tensor_of(arrays[names], spec and spec.dtype)
+    if spec is None:
+        return tensor_of(names, arrays[names], None)
+    tensor = tensor_of(names, arrays[names], spec.dtype, isinstance(spec, tensorflow().RaggedTensorSpec))
+    if not spec.shape.is_compatible_with(tensor.shape):
+        raise uneven(names)
+    return tensor
 
 
 def spec_of(tensor: Any) -> Any:

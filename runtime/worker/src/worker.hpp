@@ -54,12 +54,12 @@ private:
   reply_message run(served_call& call, call_leftovers& left);
   void hand_over(event_loop::guard& held, callee::running_call call, std::int64_t started_ns,
                  postponed_work later);
-  reply_message reply_for_exception(const served_call& call, std::int64_t started_ns);
+  reply_message reply_for_exception(served_call& call, std::int64_t started_ns);
   /// Exits without destructors: the globals are the program's to destroy, and other threads may still use
   /// them.
   [[noreturn]] static void exit_process(int status);
   /// Returns only if the request spares the worker.
-  void exit_on(const exit_request& request, const served_call& call);
+  void exit_on(const exit_request& request, served_call& call);
   std::optional<std::size_t> open_recoverable_arguments(served_call& task);
   value invoke(served_call& call, call_leftovers& left);
   void add_thread();

@@ -165,7 +165,7 @@ void worker::exit_process(int status) {
   _exit(status);
 }
 
-reply_message worker::reply_for_exception(const served_call& call, std::int64_t started_ns) {
+reply_message worker::reply_for_exception(served_call& call, std::int64_t started_ns) {
   try {
     throw;
   } catch (const exit_request& request) {
@@ -178,14 +178,17 @@ reply_message worker::reply_for_exception(const served_call& call, std::int64_t 
   }
 }
 
-void worker::exit_on(const exit_request& request, const served_call& call) {
+void worker::exit_on(const exit_request& request, served_call& call) {
   if (is_forked()) exit_process(request.status);
   event_loop::guard held = session_.threads.lock();
   const object_id actor = call.box->actor;
   if (actor && request.status == 0)
     session_.objects.send(actor.at_owner(actor.manager()), actor_exited{actor});
-  // The calls behind this one must not start before the supervisor's answer.
-  if (request.spares_worker) return callee_.on({}, actor_ended{.id = actor, .killed = true});
+  if (request.spares_worker) {
+    // The calls that this one has made go on, and those behind it must not start.
+    call.children.clear();
+    return callee_.on({}, actor_ended{.id = actor, .killed = true});
+  }
   add_to_crash_report(request.trace);
   // The replies to earlier calls must not end with this process.
   session_.flush(held, call.caller, exit_flush_time_max);

@@ -9,6 +9,15 @@
 
 namespace troupe::detail {
 
+std::vector<std::size_t> group_state::large_enough_for(const demand& needs) const {
+  const resource_set least{needs};
+  std::vector<std::size_t> found;
+  for (std::size_t index = 0; index < bundles.size(); ++index) {
+    if (resource_set{wanted.bundles[index]}.covers(least)) found.push_back(index);
+  }
+  return found;
+}
+
 std::vector<std::size_t> group_state::unplaced() const {
   // A lost bundle's calls are waiting, so it does not wait for room for the leaving ones too.
   const bool has_all = std::ranges::all_of(bundles, &bundle::is_reserved);

@@ -28,6 +28,7 @@ struct group_state {
 
   /// The bundles to place next: those that have no node, or else those that are leaving theirs.
   std::vector<std::size_t> unplaced() const;
+  std::vector<std::size_t> large_enough_for(const demand& needs) const;
   /// Places them all within that measure of the rooms, beside the bundles that stay.
   std::optional<plan> plan_within(const std::vector<node_room>& rooms,
                                   resource_set node_room::*measure) const;

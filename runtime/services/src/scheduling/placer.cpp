@@ -157,6 +157,7 @@ void placer::on(endpoint from, const bundles_recalled& message) {
 }
 
 void placer::on(endpoint from, const gone&) {
+  std::erase_if(queries_, [&](const auto& each) { return each.second.first == from; });
   if (from.is_service()) disturb(from.node, [](group_state::bundle& each) { each.is_reserved = false; });
   end_if(
       [&](const group_state& each) {

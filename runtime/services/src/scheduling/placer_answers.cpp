@@ -73,9 +73,8 @@ std::string placer::another_bundle(const std::string& name, const demand& needs)
   const group_state& group = groups_.at(id.group);
   std::vector<std::size_t> here;
   std::vector<std::size_t> elsewhere;
-  for (std::size_t index = 0; index < group.bundles.size(); ++index) {
-    if (group.bundles[index].is_reserved &&
-        resource_set{group.wanted.bundles[index]}.covers(resource_set{needs}))
+  for (const std::size_t index : group.large_enough_for(needs)) {
+    if (group.bundles[index].is_reserved)
       (group.bundles[index].node == group.bundles[id.index].node ? here : elsewhere).push_back(index);
   }
   if (const auto& choices = elsewhere.empty() ? here : elsewhere; !choices.empty())
@@ -89,6 +88,7 @@ void placer::on(endpoint from, const bundle_queried& message) {
         message.another_for ? another_bundle(message.bundle, *message.another_for) : message.bundle;
     const group_state::bundle& place = *bundle_named(name);
     if (place.is_reserved) return out_.send(from, bundle_located{message.key, place.node, name});
+    objects_.watch(from);
     queries_.emplace(bundle_id::parse(name).group, std::pair{from, message});
     return;
   }
@@ -108,12 +108,19 @@ void placer::answer_queries(std::uint64_t number) {
 }
 
 void placer::on(endpoint from, const wait_probed& message) {
-  // A bundle that is about to move will be empty in its new place, so a wait for it may end.
-  const group_state::bundle* const place = bundle_named(message.point.needs.bundle);
-  // So may a wait that any other bundle would end.
-  if (message.point.needs.bundle.ends_with(bundle_id::any_mark)) return;
-  if (place && place->is_reserved && !place->is_leaving)
-    out_.send(from, wait_explained{message, {.blockers = {room_in(*place, message.point.needs)}}});
+  demand needs = message.point.needs;
+  if (!bundle_named(needs.bundle)) return;
+  const bool takes_any = needs.bundle.ends_with(bundle_id::any_mark);
+  const bundle_id named = bundle_id::parse(needs.bundle);
+  const group_state& group = groups_.at(named.group);
+  blockage held_up;
+  for (const std::size_t index : takes_any ? group.large_enough_for(needs) : std::vector{named.index}) {
+    // A bundle that is about to move will be empty in its new place, so a wait for it may end.
+    if (!group.bundles[index].is_reserved || group.bundles[index].is_leaving) return;
+    needs.bundle = bundle_id{named.placer, named.group, index}.name();
+    held_up.blockers.push_back(room_in(group.bundles[index], needs));
+  }
+  if (!held_up.blockers.empty()) out_.send(from, wait_explained{message, std::move(held_up)});
 }
 
 void placer::on(endpoint, const cause_wanted& message) {

@@ -120,6 +120,8 @@ void scheduler::on(endpoint from, const gone& message) {
   for (auto each = requests_.begin(); each != requests_.end();) {
     if (each->visiting == from) each->visiting = {};
     const bool is_orphan = each->wanted.key.holder == from || each->wanted.job.program == from;
+    if (is_orphan && each->visiting && each->lacks_bundle)
+      out_.send(each->visiting, lease_withdrawn{each->wanted.key});
     if (is_orphan) dismiss(out_, each->wanted, each->asker, message);
     each = is_orphan ? requests_.erase(each) : std::next(each);
   }
@@ -237,7 +239,7 @@ void scheduler::place_elsewhere() {
     const auto each = next++;
     if (!each->is_visitor()) {
       if (!each->visiting && !is_over_limit(*each)) roam(each);
-    } else if (each->ticks >= *each->wanted.wait_limit) {
+    } else if (each->ticks >= *each->wanted.wait_limit || has_given_up_bundle(*each, each->ticks)) {
       out_.send(each->asker, lease_declined{each->wanted.key, is_hopeful(*each)});
       requests_.erase(each);
     }
@@ -272,7 +274,7 @@ void scheduler::visit(request& traveller, node_id node, int wait_limit) {
   abroad.wait_limit = wait_limit;
   if (traveller.takes_any_bundle) {
     abroad.needs.bundle += bundle_id::any_mark;
-    abroad.wait_limit = std::min(wait_limit, ticks_for_each_bundle);
+    abroad.wait_limit = ticks_for_one_bundle(traveller);
   }
   out_.send(traveller.visiting, watch{});
   out_.send(traveller.visiting, abroad);

@@ -86,8 +86,10 @@ private:
   void complain_of(const request& stalled);
 
   // In scheduler_bundles.cpp.
-  /// How long a request that takes any bundle of its group waits for one, before it tries another.
-  static constexpr int ticks_for_each_bundle = 2;
+  /// How long a request that takes any bundle of its group waits for one whose room may come. That grows with
+  /// its age, or smaller requests would always go first.
+  static int ticks_for_one_bundle(const request& waiting);
+  bool has_given_up_bundle(const request& waiting, int ticks_waited) const;
   endpoint placer_of(const demand& needs) const;
   void prefer_bundle_with_room(request& waiting) const;
   void miss_bundle(request_list::iterator astray);

@@ -8,10 +8,24 @@
 #include "scheduling/scheduler.hpp"
 
 namespace troupe::detail {
+namespace {
+
+constexpr int bundle_ticks_min = 2;
+
+}  // namespace
 
 endpoint scheduler::placer_of(const demand& needs) const {
   const endpoint named = bundle_id::parse(needs.bundle).placer;
   return named ? named : out_.local(port::placer);
+}
+
+int scheduler::ticks_for_one_bundle(const request& waiting) {
+  return waiting.wanted.wait_limit.value_or(std::max(bundle_ticks_min, waiting.ticks / 4));
+}
+
+bool scheduler::has_given_up_bundle(const request& waiting, int ticks_waited) const {
+  return waiting.takes_any_bundle && ticks_waited >= bundle_ticks_min &&
+         (ticks_waited >= ticks_for_one_bundle(waiting) || !is_hopeful(waiting));
 }
 
 void scheduler::prefer_bundle_with_room(request& waiting) const {
@@ -44,8 +58,9 @@ bool scheduler::seek_bundle(request& unplaced) {
   if (needs.bundle.empty()) return false;
   unplaced.lacks_bundle |= std::ranges::none_of(
       cluster_.members(), [&](const member& each) { return to_string(each.id) == needs.node; });
-  const bool has_waited = unplaced.ticks - std::max(unplaced.sought_in_tick, 0) >= ticks_for_each_bundle;
-  if (!unplaced.lacks_bundle && !(unplaced.takes_any_bundle && has_waited)) return false;
+  if (!unplaced.lacks_bundle &&
+      !has_given_up_bundle(unplaced, unplaced.ticks - std::max(unplaced.sought_in_tick, 0)))
+    return false;
   // The placer may not have heard of the loss yet, so a request asks only once in each tick.
   if (std::exchange(unplaced.sought_in_tick, unplaced.ticks) == unplaced.ticks) return true;
   unplaced.visiting = placer_of(needs);
@@ -66,6 +81,7 @@ void scheduler::on(endpoint from, const bundle_located& message) {
   found->fits_here = cluster_.suits(out_.self().node, found->wanted.needs);
   found->first_choice.reset();
   found->visits = 0;
+  found->sought_in_tick = found->ticks;
 }
 
 void scheduler::refuse_seekers_at(endpoint placer, const gone& death) {
