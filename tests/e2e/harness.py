@@ -41,6 +41,12 @@ def endpoint(address):
     return host, int(port)
 
 
+def heed_terminal_signals():
+    """The tests may run in the background or under nohup, which ignore them."""
+    for number in (signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, signal.SIG_DFL)
+
+
 class Background:
     """A running command, whose output so far can be read at any time."""
 
@@ -55,7 +61,7 @@ class Background:
                 cwd=folder,
                 env=environment,
                 start_new_session=True,
-                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+                preexec_fn=heed_terminal_signals,
             )
 
     @property

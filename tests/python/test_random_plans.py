@@ -163,10 +163,12 @@ def test_a_plan_gives_what_pyarrow_does(nodes, seed, tmp_path):
         rows, table = through_a_file(chance, rows, table, tmp_path)
     if last := chance.choice([None, group, join, join]):
         rows, table = last(chance, rows, table)
+    if not len(table):
+        assert rows.take_all() == []
+        return
     result = rows.take_batch(10**6, batch_format="pyarrow")
     result.validate(full=True)
     assert result.to_pylist() == table.to_pylist()
-    if len(table):
-        assert list(zip(result.column_names, result.schema.types, strict=True)) == list(
-            zip(table.column_names, table.schema.types, strict=True)
-        )
+    assert list(zip(result.column_names, result.schema.types, strict=True)) == list(
+        zip(table.column_names, table.schema.types, strict=True)
+    )
