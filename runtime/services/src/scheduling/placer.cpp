@@ -118,7 +118,8 @@ void placer::on(endpoint, const lease_granted& message) {
 }
 
 void placer::finish_attempt() {
-  const attempt done = *std::exchange(attempt_, {});
+  const attempt done = std::move(*attempt_);
+  attempt_.reset();
   group_state& group = groups_.at(done.group);
   for (const auto& [index, node] : done.nodes)
     release(std::exchange(group.bundles[index], {node, {out_.self(), done.number, index}, true}));
@@ -144,7 +145,8 @@ void placer::on(endpoint from, const lease_refused& message) {
 }
 
 void placer::give_up_attempt() {
-  const attempt failed = *std::exchange(attempt_, {});
+  const attempt failed = std::move(*attempt_);
+  attempt_.reset();
   for (const auto& [index, node] : failed.nodes) release({node, {out_.self(), failed.number, index}, true});
   ++groups_.at(failed.group).attempts;
   // Move the group to the back, so that the other groups are tried first.
