@@ -106,7 +106,9 @@ void caller::on(endpoint from, fused_stage_finished message) {
   call.result->run.fused_stages.push_back(message.figures);
   if (!message.checkpoint) return;
   call.arguments.at(fused_stage_sink::first_fused_stage_position) = {pack(message.index + 1)};
-  call.arguments.at(fused_stage_sink::checkpoint_position) = {std::move(*message.checkpoint)};
+  argument& checkpoint = call.arguments.at(fused_stage_sink::checkpoint_position);
+  if (call.last_input == checkpoint.awaited.get()) call.last_input = nullptr;
+  checkpoint = {std::move(*message.checkpoint)};
   call.tries.max_retries = call.retries_at_first;
 }
 
