@@ -174,12 +174,15 @@ class Machine:
 
     def close(self):
         """Kills what is left, without relying on the command under test."""
+        killed = set()
 
         def kill_all():
             left = self.processes()
             for process in left:
                 process.kill()
-            return not left
+            # A process that is ending loses its environment before its locks and ports.
+            killed.update(left)
+            return not left and not any(each.alive() for each in killed)
 
         eventually(kill_all, "the test's processes to end")
         for command in self.background:
