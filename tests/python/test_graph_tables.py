@@ -250,3 +250,13 @@ def test_a_null_is_refused_once_a_feature_is_stored_as_integers(tmp_path):
     from_tables(tmp_path / "g", {"user": parts[0]})
     from_tables(tmp_path / "g", {"user": pa.table({"id": [1, 2], "age": [None, 40]})}, append=True)
     assert load(tmp_path / "g").node_features([1, 2], "age").tolist() == [[30], [40]]
+
+
+@pytest.mark.parametrize("nodes", [2, 1000], ids=["merged with the old nodes", "as a layer of its own"])
+def test_a_null_integer_needs_a_stored_value_to_stand_for_it(tmp_path, nodes):
+    from_tables(tmp_path / "g", {"user": pa.table({"id": range(nodes), "age": range(20, 20 + nodes)})})
+    update = pa.table({"id": [1, 5000], "age": pa.array([None, None], pa.int64())})
+    with pytest.raises(InputError, match=r"row 1: the node has no value in the column 'age' yet"):
+        from_tables(tmp_path / "g", {"user": update}, append=True)
+    assert from_tables(tmp_path / "g", {"user": update[:1]}, append=True)["nodes"] == nodes
+    assert load(tmp_path / "g").node_features([1], "age").tolist() == [[21]]

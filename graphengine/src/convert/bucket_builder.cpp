@@ -73,7 +73,8 @@ private:
       std::string_view rest = mention.features;
       if (mention.kind != record::basis::implied || rest.empty()) continue;
       const std::string_view name = take_feature(rest).bytes;
-      if (const std::string_view older = stored_name(*below_, node.id); !older.empty() && older != name)
+      if (const std::string_view older = stored_feature(*below_, node.id, name_feature);
+          !older.empty() && older != name)
         refuse_clash(mention, name, older);
     }
     return !node.edges.empty() || (!node.mentions.empty() &&
@@ -103,6 +104,7 @@ private:
   /// those that are stored.
   void add_node_features(std::uint32_t number, const row& node) {
     std::map<std::int32_t, std::pair<feature_value, const record*>> seen;
+    std::vector<std::pair<feature_form, const record*>> nulls;
     for (const record& mention : node.mentions) {
       const record& first = node.mentions.front();
       if (mention.kind == record::basis::stored) check_type(first, mention.type);
@@ -112,6 +114,10 @@ private:
       }
       for (std::string_view rest = mention.features; !rest.empty();) {
         const feature_value value = take_feature(rest);
+        if (value.bytes.empty()) {
+          nulls.emplace_back(value.form, &mention);
+          continue;
+        }
         const auto [found, is_new] = seen.try_emplace(value.form.id, value, &mention);
         const auto& [earlier, giver] = found->second;
         if (is_new) node_columns_.add(number, node.type, value);
@@ -121,6 +127,10 @@ private:
         if (value.form.id == name_feature) refuse_clash(mention, value.bytes, earlier.bytes);
         disagree(*giver, mention, feature_title(value.form.id));
       }
+    }
+    for (const auto& [form, mention] : nulls) {
+      if (!seen.contains(form.id) && (!below_ || stored_feature(*below_, node.id, form.id).empty()))
+        refuse_null(*mention, form);
     }
   }
 
@@ -200,6 +210,12 @@ private:
     throw input_error{fmt::format("{}: {} was given with another {} at {}",
                                   later.from.to_string(rules_.sources), node, about,
                                   earlier.from.to_string(rules_.sources))};
+  }
+
+  [[noreturn]] void refuse_null(const record& mention, const feature_form& form) const {
+    throw input_error{
+        fmt::format("{}: the node has no {} yet, and {} cannot hold a null: fill it, or leave the column out",
+                    mention.from.to_string(rules_.sources), feature_title(form.id), name_of(form.type))};
   }
 
   [[noreturn]] void refuse_clash(const record& mention, std::string_view name, std::string_view other) const {

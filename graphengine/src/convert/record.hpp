@@ -88,6 +88,12 @@ inline void append_feature(std::string& features, const feature_value& value) {
   features += value.bytes;
 }
 
+/// A null in an update of integers. It reads as an empty value, and needs a stored value to stand for it.
+inline void append_null(std::string& features, const feature_form& form) {
+  append_raw(features, form);
+  append_raw(features, std::uint32_t{0});
+}
+
 inline feature_value take_feature(std::string_view& features) {
   const auto form = take_raw<feature_form>(features);
   const auto size = take_raw<std::uint32_t>(features);

@@ -77,14 +77,12 @@ edge_rank rank_among(const bucket& newest, const record& edge) {
   return rank;
 }
 
-std::string_view stored_name(const bucket& newest, std::int64_t id) {
+std::string_view stored_feature(const bucket& newest, std::int64_t node, std::int32_t feature) {
   for (const bucket* layer = &newest; layer; layer = layer->below()) {
-    if (layer->node_columns.empty() || layer->node_columns.front().feature.id != name_feature) continue;
-    const index_slot* const slot = layer->find(id);
-    if (const auto name =
-            slot ? value_of(layer->node_columns.front(), slot->row) : std::span<const std::byte>{};
-        !name.empty())
-      return text_in(name);
+    for (const column<mapped>& each : layer->node_columns) {
+      const index_slot* const slot = each.feature.id == feature ? layer->find(node) : nullptr;
+      if (slot && !value_of(each, slot->row).empty()) return text_in(value_of(each, slot->row));
+    }
   }
   return {};
 }

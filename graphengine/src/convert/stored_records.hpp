@@ -18,7 +18,7 @@ struct edge_rank {
 
 edge_rank rank_among(const bucket& newest, const record& edge);
 
-/// Empty if the id stands for no text.
-std::string_view stored_name(const bucket& newest, std::int64_t id);
+/// Empty if the node lacks the feature.
+std::string_view stored_feature(const bucket& newest, std::int64_t node, std::int32_t feature);
 
 }  // namespace troupe::graph::internal

@@ -214,8 +214,11 @@ void id_cells::set_hashed(std::size_t row, std::string_view name, id_space space
   ids_[row] = space.hashed(name);
 }
 
-void refuse_nulls_in_integers(const data::named_column& column, const feature_form& form) {
-  if (form.kind != feature_kind::dense || cells::is_floating(form.type) || holds_lists(column.values)) return;
+bool is_integer_feature(const data::any_column& column, const feature_form& form) {
+  return form.kind == feature_kind::dense && !cells::is_floating(form.type) && !holds_lists(column);
+}
+
+void refuse_nulls(const data::named_column& column, const feature_form& form) {
   if (const auto row = first_null(column.values)) {
     throw bad_cell{column.name, row,
                    fmt::format("the feature is stored as {} after its first rows, and cannot hold a null: "

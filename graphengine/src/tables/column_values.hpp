@@ -21,8 +21,9 @@ bool holds_dates(const data::any_column& column);
 
 /// None for a column of nothing but nulls.
 std::optional<feature_form> form_of_column(std::int32_t id, const data::named_column& column);
-/// A query would read such a null as 0.
-void refuse_nulls_in_integers(const data::named_column& column, const feature_form& form);
+/// Such a feature cannot hold a null, which a query would read as 0.
+bool is_integer_feature(const data::any_column& column, const feature_form& form);
+void refuse_nulls(const data::named_column& column, const feature_form& form);
 
 /// Whole numbers, or dates as seconds. A null gives `absent`, or without that an error.
 std::vector<std::int64_t> whole_numbers_in(const data::named_column& column,

@@ -54,12 +54,12 @@ public:
   row_features(const table_plan& plan, const data::batch& rows, bool is_update) {
     for (const planned_feature& each : plan.features) {
       if (!each.form) continue;
-      std::vector<feature_cells>& columns =
-          features_.emplace_back(*each.form, std::vector<feature_cells>{}).second;
+      feature& added = features_.emplace_back(feature{*each.form});
       for (const std::string& name : each.columns) {
         const data::named_column column{name, rows[name]};
-        if (!is_update || each.columns.size() > 1) refuse_nulls_in_integers(column, *each.form);
-        columns.emplace_back(column, *each.form);
+        added.is_integer = is_integer_feature(column.values, *each.form);
+        if (added.is_integer && (!is_update || each.columns.size() > 1)) refuse_nulls(column, *each.form);
+        added.columns.emplace_back(column, *each.form);
       }
     }
   }
@@ -67,9 +67,10 @@ public:
   /// Valid until the next call.
   std::string_view operator[](std::size_t row) {
     all_.clear();
-    for (const auto& [form, columns] : features_) {
+    for (const auto& [form, columns, is_integer] : features_) {
       if (columns.size() == 1) {
-        append_feature(all_, {form, columns.front()[row]});
+        const std::string_view value = columns.front()[row];
+        is_integer&& value.empty() ? append_null(all_, form) : append_feature(all_, {form, value});
         continue;
       }
       joined_.clear();
@@ -83,7 +84,13 @@ public:
   }
 
 private:
-  std::vector<std::pair<feature_form, std::vector<feature_cells>>> features_;
+  struct feature {
+    feature_form form;
+    std::vector<feature_cells> columns{};
+    bool is_integer = false;
+  };
+
+  std::vector<feature> features_;
   std::string all_;
   std::string joined_;
 };
