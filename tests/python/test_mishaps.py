@@ -147,6 +147,35 @@ def test_arrays_in_closures_do_not_fill_the_store(machine):
     assert machine.run(sys.executable, path).stdout == f"{np.arange(6).sum()}\n"
 
 
+def test_blocks_of_over_half_the_store_are_shuffled_and_extended(machine):
+    path = script(
+        machine,
+        """
+        import troupe
+        from troupe.data.expressions import col
+        troupe.init(num_cpus=1, object_store_memory=30e6)
+        rows = troupe.data.range(6_000_000, override_num_blocks=3).random_shuffle().materialize()
+        print(rows.with_column("odd", (col("id") % 2) == 1).materialize().sum("id"))
+        """,
+    )
+    assert machine.run(sys.executable, path).stdout == f"{sum(range(6_000_000))}\n"
+
+
+def test_a_map_is_stopped_once_its_block_has_outgrown_the_store(machine):
+    path = script(
+        machine,
+        """
+        import numpy as np, troupe
+        troupe.init(num_cpus=1, object_store_memory=100e6)
+        groups = troupe.data.range(1000, override_num_blocks=1).groupby("id")
+        groups.map_groups(lambda group: {"x": np.zeros(5_000_000)}).take(1)
+        """,
+    )
+    said = machine.run(sys.executable, path, status=1).stderr
+    assert "from 3 of a block's 1000 rows" in said
+    assert "repartition" in said
+
+
 def test_a_forked_child_leaves_its_parents_calls_alone(machine):
     path = script(
         machine,

@@ -10,6 +10,7 @@
 #include "batches/ordering.hpp"
 #include "batches/tables.hpp"
 #include "troupe/detail/formats/locations.hpp"
+#include "troupe/detail/own_arguments.hpp"
 #include "troupe/detail/setup_timer.hpp"
 
 namespace troupe::detail::datasets {
@@ -57,6 +58,7 @@ public:
         rows = unpacked(rows);
       has_dropped_rows = has_dropped_rows || !is_one_of<keep_columns, compute_column>(step.action);
       stage_ = step.stage;
+      is_output_stored_ = &step == &steps.steps.back() && !steps.routes;
       rows = std::visit([&](const auto& action) { return apply(action, rows); }, step.action);
       end_stage(step.stage, finishes_stage(step.action) ? rows : data::batch{});
     }
@@ -64,7 +66,7 @@ public:
     report_.rows = rows.rows();
     report_.bytes = rows.bytes();
     report_.no_rows = rows.slice(0, 0);
-    hand_over(rows, steps.routes);
+    hand_over(std::move(rows), steps.routes);
     call_.items->yield([&] { return encode(report_); });
   }
 
@@ -124,7 +126,7 @@ private:
   data::batch apply(const apply_map& map, const data::batch& rows) {
     const std::span<const value> arguments = next_arguments(map.arguments);
     if (rows.rows() == 0) return map.kind == map_kind::filter ? rows : data::batch{};
-    auto [made, skipped] = run_map(map, rows, arguments, call_.instance.get());
+    auto [made, skipped] = run_map(map, rows, arguments, call_.instance.get(), is_output_stored_);
     if (skipped.rows() == 0) return std::move(made);
     const std::string& folder = map.rules.errors_to;
     const std::string& errors = skipped.columns().back().name;
@@ -194,7 +196,7 @@ private:
     for (const auto& [index, map] : step.own) arguments[index] = next_arguments(map.arguments);
     if (is_unknown(rows)) return rows;
     const auto own = [&](std::size_t index, const data::batch& group) {
-      return run_map(step.own.at(index), group, arguments[index], nullptr).made;
+      return run_map(step.own.at(index), group, arguments[index], nullptr, false).made;
     };
     return step.is_final ? final_aggregates(rows, step.groups, own)
                          : partial_aggregates(rows, step.groups, own);
@@ -211,9 +213,15 @@ private:
     return {{"value", std::move(whole)}};
   }
 
-  void hand_over(const data::batch& rows, const std::optional<routing>& routes) {
+  void hand_over(data::batch rows, const std::optional<routing>& routes) {
     const bool is_large = std::cmp_greater(report_.bytes, inline_bytes_max);
-    const std::int64_t spilled = is_large ? local_store_usage().ever_spilled_bytes : 0;
+    const store_usage before = is_large ? local_store_usage() : store_usage{};
+    if (is_large && before.used_bytes + report_.bytes > before.capacity_bytes) {
+      // The inputs may fill the room that the block needs, and its columns may lie in them.
+      rows = decode<data::batch>(encode(rows, large_values::on_heap));
+      report_.no_rows = rows.slice(0, 0);
+      release_own_arguments();
+    }
     if (routes) {
       // Parts that travelled in messages would all pile up in the program, which cannot spill.
       const large_values placement = is_large ? large_values::to_store_early : large_values::to_store;
@@ -224,12 +232,13 @@ private:
       call_.items->yield([&] { return encode(rows); });
       if (!report_.timings.empty()) end_stage(report_.timings.back().stage, {});
     }
-    if (is_large) report_.spilled = {spilled, local_store_usage().ever_spilled_bytes};
+    if (is_large) report_.spilled = {before.ever_spilled_bytes, local_store_usage().ever_spilled_bytes};
   }
 
   const invocation& call_;
   std::span<const value> unread_;
   bool may_pack_ = false;
+  bool is_output_stored_ = false;
   data::batch second_side_;
   stage_id stage_ = no_stage;
   block_report report_{.node = this_node()};

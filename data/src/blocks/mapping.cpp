@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "base/system.hpp"
+#include "base/values/blobs.hpp"
 #include "batches/evaluation.hpp"
 #include "batches/ordering.hpp"
 #include "protocol/wire/failure.hpp"
@@ -9,6 +11,9 @@
 
 namespace troupe::detail::datasets {
 namespace {
+
+/// A smaller block is no danger to the worker, and is not worth asking the store.
+constexpr std::int64_t unchecked_bytes_max = std::int64_t{64} << 20;
 
 /// Other failures, such as a lost node, are not the row's fault.
 bool is_of_the_row(const failure& cause) {
@@ -40,8 +45,18 @@ public:
     } catch (...) {
       return recover(rows, first, current_failure(map_.name, this_node()));
     }
-    made_.push_back(std::move(frame_->rows));
+    made_bytes_ += made_.emplace_back(std::move(frame_->rows)).bytes();
     set_aside(rows, frame_->skipped);
+  }
+
+  void require_room(std::int64_t rows_done, std::int64_t rows) {
+    if (made_bytes_ <= unchecked_bytes_max) return;
+    if (capacity_ == 0) capacity_ = local_store_usage().capacity_bytes;
+    if (made_bytes_ <= capacity_) return;
+    throw input_error{fmt::format(
+        "{} has made {} from {} of a block's {} rows, but a block must fit in the store of node {}, which "
+        "holds {}: repartition the rows into more blocks first, or raise store_bytes",
+        map_.name, format_bytes(made_bytes_), rows_done, rows, this_node(), format_bytes(capacity_))};
   }
 
   mapped_rows finish() && { return {concatenate(std::move(made_)), concatenate(std::move(skipped_))}; }
@@ -83,6 +98,8 @@ private:
   std::shared_ptr<void> instance_ = frame_;
   std::vector<data::batch> made_;
   std::vector<data::batch> skipped_;
+  std::int64_t made_bytes_ = 0;
+  std::int64_t capacity_ = 0;
 };
 
 std::vector<std::int64_t> batch_ends(const apply_map& map, const data::batch& rows) {
@@ -123,11 +140,12 @@ apply_map step_for(const mapper& function, map_rules rules, data::map_context co
 }
 
 mapped_rows run_map(const apply_map& map, const data::batch& rows, std::span<const value> arguments,
-                    void* actor) {
+                    void* actor, bool is_stored) {
   map_runner runner{map, arguments, actor};
   for (std::int64_t first = 0; const std::int64_t last : batch_ends(map, rows)) {
     const data::batch some = last - first == rows.rows() ? rows : rows.slice(first, last);
     runner.run(map.rules.group_keys.empty() ? some : compacted(some), first);
+    if (is_stored) runner.require_room(last, rows.rows());
     first = last;
   }
   return std::move(runner).finish();

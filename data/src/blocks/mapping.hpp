@@ -30,8 +30,9 @@ struct mapped_rows {
   data::batch skipped{};  ///< The input rows, with an error column.
 };
 
-/// A failure names the function and the row, or the batch.
+/// A failure names the function and the row, or the batch. With `is_stored`, the map is stopped once it has
+/// made more than the store holds.
 mapped_rows run_map(const apply_map& map, const data::batch& rows, std::span<const value> arguments,
-                    void* actor);
+                    void* actor, bool is_stored);
 
 }  // namespace troupe::detail::datasets

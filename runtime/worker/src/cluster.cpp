@@ -6,6 +6,7 @@
 #include "session.hpp"
 
 #include "protocol/messages/store.hpp"
+#include "troupe/detail/own_arguments.hpp"
 
 namespace troupe {
 namespace {
@@ -47,6 +48,10 @@ ref<placement_group> reserve(const std::vector<bundle_size>& bundles, const grou
 
 bool is_cancelled() {
   return detail::this_call && detail::this_call->cancelled;
+}
+
+void detail::release_own_arguments() {
+  if (this_call) this_call->arguments.clear();
 }
 
 std::string this_node() {
