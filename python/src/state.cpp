@@ -182,6 +182,7 @@ actor_reference own_actor() {
 }  // namespace
 
 void bind_state(nb::module_& core) {
+  core.attr("listed_per_node_max") = listed_per_node_max;
   core.def("free_resources", &free_resources);
   core.def("list_actors", &list_actors);
   core.def("list_applications", &list_applications);

@@ -16,6 +16,7 @@ _Kwargs: TypeAlias = dict[str, Any]
 _Report: TypeAlias = tuple[dict[str, Any], str]
 
 version: str
+listed_per_node_max: int
 
 def init(options: _Options, program: _Options, /) -> None: ...
 def shutdown() -> None: ...

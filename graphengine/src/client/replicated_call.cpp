@@ -67,8 +67,8 @@ void replicated_call::advance() {
     if (!servers_.refresh() && attempts_.empty()) throw outdated{};
     send_to_spare();
   }
-  const std::chrono::nanoseconds patience = attempts_.empty() ? search_period : slowness;
-  next_try_ = has_spare() ? clock::now() + std::min(patience, time_left() / 2 + std::chrono::milliseconds{1})
+  const std::chrono::nanoseconds delay = attempts_.empty() ? search_period : slowness;
+  next_try_ = has_spare() ? clock::now() + std::min(delay, time_left() / 2 + std::chrono::milliseconds{1})
                           : deadline_;
 }
 

@@ -12,8 +12,6 @@ from troupe.util.placement_group import placement_group_table
 Filter = tuple[str, str, Any]
 
 OTHERS = _options.ignored("address", "detail", "raise_on_missing_output", "timeout", "_explain")
-LISTED_PER_NODE_MAX = 10_000
-"""Beyond this, an actor that the nodes do not list may be alive."""
 ACTOR_STATES = {"starting": "PENDING_CREATION", "alive": "ALIVE", "dead": "DEAD"}
 TASK_STATES = {"waiting": "PENDING_NODE_ASSIGNMENT", "running": "RUNNING", "succeeded": "FINISHED"}
 ERRORS = {"failed": "TASK_EXECUTION_EXCEPTION", "cancelled": "TASK_CANCELLED"}
@@ -35,7 +33,7 @@ def node_of(worker: str) -> str | None:
 def known_actors() -> list[dict[str, Any]]:
     """The nodes forget an actor with its last handle, and the job's record does not."""
     listed = _core.list_actors()
-    if len(listed) >= LISTED_PER_NODE_MAX:
+    if len(listed) >= _core.listed_per_node_max:  # An actor that is not listed may then be alive.
         return listed
     made = [
         each for each in _core.list_calls() if each["kind"] == "actor" and each["started_ns"] and each["id"]

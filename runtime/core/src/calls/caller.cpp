@@ -107,7 +107,8 @@ object caller::submit(call&& what, const call_origin& origin, std::string_view l
 void caller::on_argument(pending_call& call, const object& argument) {
   if (call.is_settled()) return;
   if (call.awaits_graph()) return on_graph_ended(call);
-  call.last_input = argument.get();
+  call.last_input = argument->id;
+  call.last_input_group = argument->made_by;
   if (argument->result.failed) {
     call.result->has_failed_input = true;
     return settle(call, argument->result);

@@ -86,7 +86,6 @@ void caller::continue_call(const call_ptr& call, const value& encoded) {
   const object output = submit_graph(*call, id, graph, *waiting->continued);
 
   if (graph.resumed_stage > 0) {
-    call->last_input = nullptr;
     call->arguments.at(fused_stage_sink::first_fused_stage_position) = {pack(graph.resumed_stage)};
     call->arguments.at(fused_stage_sink::checkpoint_position) = {.awaited = output};
     call->queue->admit(call);

@@ -106,9 +106,7 @@ void caller::on(endpoint from, fused_stage_finished message) {
   call.result->run.fused_stages.push_back(message.figures);
   if (!message.checkpoint) return;
   call.arguments.at(fused_stage_sink::first_fused_stage_position) = {pack(message.index + 1)};
-  argument& checkpoint = call.arguments.at(fused_stage_sink::checkpoint_position);
-  if (call.last_input == checkpoint.awaited.get()) call.last_input = nullptr;
-  checkpoint = {std::move(*message.checkpoint)};
+  call.arguments.at(fused_stage_sink::checkpoint_position) = {std::move(*message.checkpoint)};
   call.tries.max_retries = call.retries_at_first;
 }
 
@@ -117,7 +115,6 @@ void caller::recover_argument(const call_ptr& call, std::size_t position) {
   const endpoint manager = lost.lineage->id.at_owner(port::runner);
   const object again = objects_.expect(manager);
   objects_.send(manager, value_lost{again->id, lost.lineage->id, lost.part});
-  call->last_input = nullptr;
   call->is_sent_ahead = false;
   call->arguments[position] = {lost, again};
   call->arguments_missing = 1;

@@ -91,7 +91,8 @@ struct pending_call final : listener,
   // These are set only if the call is recorded.
   open_group* group = nullptr;
   std::int64_t submitted_ns = 0;
-  const future_state* last_input = nullptr;  ///< One of `arguments` or `after`.
+  object_id last_input{};  ///< The one of `arguments` and `after` that was ready last.
+  group_id last_input_group{};
   std::vector<argument> arguments;
   std::unique_ptr<std::vector<object>> after;  ///< Null if there are none, which keeps most calls small.
   object actor;
