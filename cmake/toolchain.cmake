@@ -27,3 +27,8 @@ find_program(TROUPE_MOLD mold)
 if(TROUPE_MOLD)
   add_link_options(-fuse-ld=mold)
 endif()
+
+# Tests send their programs to each node, which is slow under a sanitizer, and most of their bytes are line tables.
+if(CMAKE_CXX_FLAGS_RELEASE MATCHES "-fsanitize=")
+  add_link_options(LINKER:--compress-debug-sections=zlib)
+endif()
