@@ -9,6 +9,7 @@ namespace troupe::graph::internal {
 namespace {
 
 constexpr std::chrono::seconds check_period{1};
+constexpr int doublings_max = 3;
 
 }  // namespace
 
@@ -38,7 +39,12 @@ version_state version_watch::known_state() {
 
 bool version_watch::check() {
   const std::scoped_lock lock{asking_};
-  if (const auto changed = read_entry(entry_home::head, served_key(name_), revision_, check_period)) {
+  // Each attempt starts anew, so one fixed limit would never let a large entry through a slow link.
+  const std::chrono::seconds limit = check_period * (1 << doublings_);
+  doublings_ = std::min(doublings_ + 1, doublings_max);
+  const auto changed = read_entry(entry_home::head, served_key(name_), revision_, limit);
+  doublings_ = 0;
+  if (changed) {
     revision_ = changed->revision;
     const auto served = served_in(changed->content);
     state_ = served.current && served.current->layout.instance == instance_ ? version_state::current

@@ -55,6 +55,7 @@ private:
   const std::function<void()> end_;
   std::mutex asking_;  ///< Keeps the head's answers in order.
   std::uint64_t revision_ = 0;
+  int doublings_ = 0;  ///< Of the time limit, one for each request in a row that got no answer.
   std::atomic<version_state> state_ = version_state::unknown;
   std::atomic<std::chrono::steady_clock::time_point> kept_until_{};
   std::jthread thread_;
