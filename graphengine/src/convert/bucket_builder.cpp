@@ -100,18 +100,20 @@ private:
     add_node_features(number, node);
   }
 
+  void check_agreement(const record& first, const record& mention) const {
+    if (mention.kind == record::basis::stored) check_type(first, mention.type);
+    if (mention.kind != record::basis::given) return;
+    if (mention.type != first.type) disagree(first, mention, "type");
+    if (!is_same_weight(first, mention)) disagree(first, mention, "weight");
+  }
+
   /// A node's features may be spread over several lines, as DeepGNN allows, if the lines agree. They replace
   /// those that are stored.
   void add_node_features(std::uint32_t number, const row& node) {
     std::map<std::int32_t, std::pair<feature_value, const record*>> seen;
     std::vector<std::pair<feature_form, const record*>> nulls;
     for (const record& mention : node.mentions) {
-      const record& first = node.mentions.front();
-      if (mention.kind == record::basis::stored) check_type(first, mention.type);
-      if (mention.kind == record::basis::given) {
-        if (mention.type != first.type) disagree(first, mention, "type");
-        if (!is_same_weight(first, mention)) disagree(first, mention, "weight");
-      }
+      check_agreement(node.mentions.front(), mention);
       for (std::string_view rest = mention.features; !rest.empty();) {
         const feature_value value = take_feature(rest);
         if (value.bytes.empty()) {

@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "shards/catalog.hpp"
+#include "troupe/detail/buffer.hpp"
 
 namespace troupe::graph::internal {
 
