@@ -35,7 +35,8 @@ def test_the_stubs_name_what_the_module_has():
             *(members(named[base.id]) for base in stub.bases if getattr(base, "id", "") in named)
         )
 
-    assert public(named) | {"version"} == public(dir(_core))
+    constants = {each.target.id for each in stubs if isinstance(each, ast.AnnAssign)}
+    assert public(named) | public(constants) == public(dir(_core))
     for name in public(named) - {"Graph", "ReduceOp", "Role"}:
         if isinstance(named[name], ast.ClassDef):
             assert public(members(named[name])) == public(dir(getattr(_core, name))), name
