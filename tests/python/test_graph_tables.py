@@ -243,6 +243,26 @@ def test_a_null_among_integers_or_dates_is_nan(tmp_path):
     np.testing.assert_array_equal(found, [[30, np.nan, 1, np.nan], [np.nan, 86_400, 2, 3]])
 
 
+@pytest.mark.parametrize("kind", [pa.list_(pa.float32()), pa.list_(pa.float64(), 2)], ids=str)
+def test_a_null_list_of_reals_is_nan(tmp_path, kind):
+    vectors = pa.array([None, [1, 2]], kind)
+    edges = pa.table({"source": [1, 2], "target": [2, 1], "y": vectors})
+    from_tables(tmp_path / "g", [pa.table({"id": [1, 2], "x": vectors})], [edges])
+    g, expected = load(tmp_path / "g"), [[np.nan, np.nan], [1, 2]]
+    np.testing.assert_array_equal(g.node_features([1, 2], "x"), expected)
+    np.testing.assert_array_equal(g.edge_features([[1, 2, 0], [2, 1, 0]], "y"), expected)
+
+
+@pytest.mark.parametrize("nodes", [2, 1000], ids=["merged with the old nodes", "as a layer of its own"])
+@pytest.mark.parametrize("kind", [pa.list_(pa.float64()), pa.null()], ids=str)
+def test_a_null_list_in_an_update_keeps_a_value_or_is_nan(tmp_path, nodes, kind):
+    from_tables(tmp_path / "g", {"user": pa.table({"id": range(nodes), "x": [[1.0, 2.0]] * nodes})})
+    update = pa.table({"id": [1, 5000], "x": pa.array([None, None], kind)})
+    from_tables(tmp_path / "g", {"user": update}, append=True)
+    found = load(tmp_path / "g").node_features([1, 5000], "x")
+    np.testing.assert_array_equal(found, [[1, 2], [np.nan, np.nan]])
+
+
 def test_a_null_is_refused_once_a_feature_is_stored_as_integers(tmp_path):
     parts = [pa.table({"id": [1], "age": [30]}), pa.table({"id": [2, 3], "age": [40, None]})]
     with pytest.raises(InputError, match=r"'age', row 1: .* cannot hold a null"):

@@ -111,13 +111,13 @@ private:
   /// those that are stored.
   void add_node_features(std::uint32_t number, const row& node) {
     std::map<std::int32_t, std::pair<feature_value, const record*>> seen;
-    std::vector<std::pair<feature_form, const record*>> nulls;
+    std::vector<std::pair<feature_value, const record*>> nulls;
     for (const record& mention : node.mentions) {
       check_agreement(node.mentions.front(), mention);
       for (std::string_view rest = mention.features; !rest.empty();) {
         const feature_value value = take_feature(rest);
-        if (value.bytes.empty()) {
-          nulls.emplace_back(value.form, &mention);
+        if (value.is_null) {
+          nulls.emplace_back(value, &mention);
           continue;
         }
         const auto [found, is_new] = seen.try_emplace(value.form.id, value, &mention);
@@ -130,10 +130,15 @@ private:
         disagree(*giver, mention, feature_title(value.form.id));
       }
     }
-    for (const auto& [form, mention] : nulls) {
-      if (!seen.contains(form.id) && (!below_ || stored_feature(*below_, node.id, form.id).empty()))
-        refuse_null(*mention, form);
+    for (const auto& [value, mention] : nulls) {
+      if (seen.try_emplace(value.form.id).second) add_null(number, node, value, *mention);
     }
+  }
+
+  void add_null(std::uint32_t number, const row& node, const feature_value& value, const record& mention) {
+    if (below_ && !stored_feature(*below_, node.id, value.form.id).empty()) return;
+    if (value.bytes.empty()) refuse_null(mention, value.form);
+    node_columns_.add(number, node.type, value);
   }
 
   void add_edges(std::uint32_t number, std::span<const record> edges) {

@@ -28,6 +28,8 @@ struct feature_form {
 struct feature_value {
   feature_form form;
   std::string_view bytes;
+  /// A null in an update. It keeps a stored value. Without one it is `bytes`, or an error if those are empty.
+  bool is_null = false;
 };
 
 /// A file, or a table whose rows are counted from 0.
@@ -80,24 +82,22 @@ inline feature_form form_of(const feature_info& feature) {
 void append_record(std::string& bytes, const record& item);
 record take_record(std::string_view& bytes);
 
-/// An empty value counts as missing, and is not stored.
+/// An empty value counts as missing, and is not stored. A size of 0 therefore marks a null, whose own
+/// follows.
 inline void append_feature(std::string& features, const feature_value& value) {
-  if (value.bytes.empty()) return;
+  if (value.bytes.empty() && !value.is_null) return;
   append_raw(features, value.form);
+  if (value.is_null) append_raw(features, std::uint32_t{0});
   append_raw(features, static_cast<std::uint32_t>(value.bytes.size()));
   features += value.bytes;
 }
 
-/// A null in an update of integers. It reads as an empty value, and needs a stored value to stand for it.
-inline void append_null(std::string& features, const feature_form& form) {
-  append_raw(features, form);
-  append_raw(features, std::uint32_t{0});
-}
-
 inline feature_value take_feature(std::string_view& features) {
   const auto form = take_raw<feature_form>(features);
-  const auto size = take_raw<std::uint32_t>(features);
-  return {form, std::exchange(features, features.substr(size)).substr(0, size)};
+  auto size = take_raw<std::uint32_t>(features);
+  const bool is_null = size == 0;
+  if (is_null) size = take_raw<std::uint32_t>(features);
+  return {form, std::exchange(features, features.substr(size)).substr(0, size), is_null};
 }
 
 }  // namespace troupe::graph::internal

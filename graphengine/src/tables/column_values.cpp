@@ -24,6 +24,14 @@ bool holds_lists(const data::any_column& column) {
   return format == "+l" || format == "+L" || format.starts_with("+w:");
 }
 
+bool is_real(const feature_form& form) {
+  return form.kind == feature_kind::dense && cells::is_floating(form.type);
+}
+
+bool holds_single_values(const data::any_column& column) {
+  return !holds_lists(column) && arrow_format(column) != "n";
+}
+
 std::optional<std::size_t> first_null(const data::any_column& column) {
   const data::null_mask nulls = column.nulls();
   for (std::size_t row = 0; nulls.may_have_any() && std::cmp_less(row, column.rows()); ++row) {
@@ -218,6 +226,21 @@ bool is_integer_feature(const data::any_column& column, const feature_form& form
   return form.kind == feature_kind::dense && !cells::is_floating(form.type) && !holds_lists(column);
 }
 
+bool null_keeps_value(const data::any_column& column, const feature_form& form) {
+  return is_integer_feature(column, form) || (is_real(form) && !holds_single_values(column));
+}
+
+std::int64_t longest_list(const data::any_column& column) {
+  if (!holds_lists(column)) return 0;
+  if (const std::optional<any_tensor> numbers = column.numbers())
+    return static_cast<std::int64_t>(cells::elements_per_row(*numbers));
+  const data::list_column lists = cells::lists_in({{}, column});
+  std::int64_t longest = 0;
+  for (std::size_t row = 0; row < lists.size(); ++row)
+    longest = std::max(longest, lists.start(row + 1) - lists.start(row));
+  return longest;
+}
+
 void refuse_nulls(const data::named_column& column, const feature_form& form) {
   if (const auto row = first_null(column.values)) {
     throw bad_cell{column.name, row,
@@ -227,8 +250,12 @@ void refuse_nulls(const data::named_column& column, const feature_form& form) {
   }
 }
 
-feature_cells::feature_cells(const data::named_column& column, const feature_form& form)
+feature_cells::feature_cells(const data::named_column& column, const feature_form& form, std::int64_t longest)
     : nulls_{column.values.nulls()} {
+  if (is_real(form) && nulls_.may_have_any()) {
+    for (auto left = holds_single_values(column.values) ? 1 : longest; left > 0; --left)
+      append_number(null_value_, form.type, "nan");
+  }
   if (arrow_format(column.values) == "n") return;
   if (form.kind == feature_kind::string) {
     if (!holds_text(column.values)) refuse_type(column, "text, as which the feature is stored");
@@ -251,8 +278,6 @@ feature_cells::feature_cells(const data::named_column& column, const feature_for
         holds_dates(column.values) ? data::any_column{tensor<std::int64_t>::from(whole_numbers_in(column, 0))}
                                    : column.values;
     numbers_ = converted({column.name, values}, form.type, [](std::size_t row) { return row; });
-    if (numbers_.shape().size() == 1 && cells::is_floating(form.type))
-      append_number(null_value_, form.type, "nan");
   }
   row_bytes_ = cells::elements_per_row(numbers_) * size_of(form.type);
 }

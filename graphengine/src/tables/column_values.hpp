@@ -23,6 +23,10 @@ bool holds_dates(const data::any_column& column);
 std::optional<feature_form> form_of_column(std::int32_t id, const data::named_column& column);
 /// Such a feature cannot hold a null, which a query would read as 0.
 bool is_integer_feature(const data::any_column& column, const feature_form& form);
+/// Whether a null in an update keeps a node's value. Among single reals it cannot be told from NaN.
+bool null_keeps_value(const data::any_column& column, const feature_form& form);
+/// 0 for a column of something else.
+std::int64_t longest_list(const data::any_column& column);
 void refuse_nulls(const data::named_column& column, const feature_form& form);
 
 /// Whole numbers, or dates as seconds. A null gives `absent`, or without that an error.
@@ -50,9 +54,11 @@ private:
 
 class feature_cells {
 public:
-  feature_cells(const data::named_column& column, const feature_form& form);
+  /// A null list of reals is `longest` NaNs.
+  feature_cells(const data::named_column& column, const feature_form& form, std::int64_t longest);
 
-  /// Empty for a null, but a single real is then NaN.
+  bool is_null(std::size_t row) const { return nulls_[row]; }
+  /// A null is NaN among reals, and otherwise empty.
   std::string_view operator[](std::size_t row) const;
 
 private:

@@ -258,6 +258,7 @@ private:
       if (stored && !stored->versioned &&
           (stored->kind == feature_kind::dense || stored->kind == feature_kind::string))
         each.form = form_of(*stored);
+      if (stored && each.columns.size() == 1) each.longest = std::max<std::int64_t>(stored->width, 1);
     }
   }
 
@@ -277,6 +278,7 @@ void refine(table_plan& plan, const table_spec& spec, const data::batch& rows, c
     throw input_error{
         fmt::format("its first rows have {} columns, and later ones {}", plan.width, rows.schema())};
   for (planned_feature& each : plan.features) {
+    each.longest = std::max(each.longest, longest_list(rows[each.columns.front()]));
     if (each.form) continue;
     for (const std::string& name : each.columns) {
       const std::optional<feature_form> own = form_of_column(each.id, {name, rows[name]});

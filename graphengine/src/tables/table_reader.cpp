@@ -57,9 +57,11 @@ public:
       feature& added = features_.emplace_back(feature{*each.form});
       for (const std::string& name : each.columns) {
         const data::named_column column{name, rows[name]};
-        added.is_integer = is_integer_feature(column.values, *each.form);
-        if (added.is_integer && (!is_update || each.columns.size() > 1)) refuse_nulls(column, *each.form);
-        added.columns.emplace_back(column, *each.form);
+        added.null_keeps =
+            is_update && each.columns.size() == 1 && null_keeps_value(column.values, *each.form);
+        if (!added.null_keeps && is_integer_feature(column.values, *each.form))
+          refuse_nulls(column, *each.form);
+        added.columns.emplace_back(column, *each.form, each.longest);
       }
     }
   }
@@ -67,17 +69,13 @@ public:
   /// Valid until the next call.
   std::string_view operator[](std::size_t row) {
     all_.clear();
-    for (const auto& [form, columns, is_integer] : features_) {
+    for (const auto& [form, columns, null_keeps] : features_) {
       if (columns.size() == 1) {
-        const std::string_view value = columns.front()[row];
-        is_integer&& value.empty() ? append_null(all_, form) : append_feature(all_, {form, value});
+        append_feature(all_, {form, columns.front()[row], null_keeps && columns.front().is_null(row)});
         continue;
       }
       joined_.clear();
-      for (const feature_cells& each : columns) {
-        const std::string_view value = each[row];
-        value.empty() ? joined_.append(size_of(form.type), '\0') : joined_.append(value);
-      }
+      for (const feature_cells& each : columns) joined_ += each[row];
       append_feature(all_, {form, joined_});
     }
     return all_;
@@ -87,7 +85,7 @@ private:
   struct feature {
     feature_form form;
     std::vector<feature_cells> columns{};
-    bool is_integer = false;
+    bool null_keeps = false;
   };
 
   std::vector<feature> features_;
