@@ -200,8 +200,7 @@ def test_a_flood_of_connections_is_bounded_and_keeps_nobody_out(cluster, port_of
         oldest, *_ = (flood.enter_context(connect(port)) for _ in range(400))
         assert read_until_dropped(oldest) == b""
         assert process.usage()[1] < before + 200
-        # A dropped connection counts against the limit until its thread has ended.
-        eventually(lambda: try_tls(port, cluster.credentials), "a member to be let in")
+        assert try_tls(port, cluster.credentials) != b""
         assert process.usage()[1] < before + 200
     assert_unharmed(cluster)
 

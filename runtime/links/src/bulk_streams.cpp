@@ -115,10 +115,10 @@ void bulk_streams::watch_port() {
       arrived = descriptor{accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC)};
       if (!arrived && (errno == EMFILE || errno == ENFILE)) std::this_thread::sleep_for(100ms);
     }
-    const std::lock_guard lock{mutex_};
+    std::unique_lock lock{mutex_};
     if (is_stopping_) return;
     if (arrived) {
-      make_room_for_stranger();
+      make_room_for_stranger(lock);
       start({}, std::move(arrived));
     }
     has_strangers = abort_slow_handshakes();
@@ -126,10 +126,13 @@ void bulk_streams::watch_port() {
 }
 
 /// The oldest goes, so that a flood cannot keep out a peer, whose handshake is quick.
-void bulk_streams::make_room_for_stranger() {
-  const auto is_stranger = [](const stream& each) { return each.handshake_due != never && !each.is_aborted; };
-  if (std::ranges::count_if(streams_, is_stranger) >= strangers_max)
-    abort(*std::ranges::find_if(streams_, is_stranger));
+void bulk_streams::make_room_for_stranger(std::unique_lock<std::mutex>& lock) {
+  const auto is_stranger = [](const stream& each) { return each.handshake_due != never; };
+  const auto has_room = [&] { return std::ranges::count_if(streams_, is_stranger) < strangers_max; };
+  if (has_room()) return;
+  abort(*std::ranges::find_if(streams_, is_stranger));
+  // It counts against the limit on streams until its thread has ended.
+  stream_ended_.wait(lock, has_room);
 }
 
 /// Returns whether any handshake is still under way.
@@ -192,6 +195,7 @@ void bulk_streams::run(stream& own) {
   own.waiting = frame_bytes{};
   own.handshake_due = never;
   own.has_ended = true;
+  stream_ended_.notify_one();
 }
 
 void bulk_streams::send_until_idle(stream& own) {

@@ -58,7 +58,7 @@ private:
 
   tls_context tls();
   void watch_port();
-  void make_room_for_stranger();
+  void make_room_for_stranger(std::unique_lock<std::mutex>& lock);
   bool abort_slow_handshakes();
   stream* start(node_id to, descriptor socket);
   void run(stream& own);
@@ -78,6 +78,7 @@ private:
   tls_context tls_;
   std::map<node_id, peer> peers_;
   std::list<stream> streams_;
+  std::condition_variable stream_ended_;
   bool is_stopping_ = false;
   std::jthread acceptor_;
 };
