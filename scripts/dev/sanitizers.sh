@@ -35,7 +35,9 @@ start_sanitizer_reports() {
   # Some tests crash on purpose, and expect the signal.
   local options="log_path='$build/reports/report':handle_segv=0:handle_sigbus=0:handle_sigfpe=0"
   # A library that a program opens has troupe's globals too, so only those that differ in size are reported.
-  export ASAN_OPTIONS=$options:allocator_may_return_null=1:detect_odr_violation=1 UBSAN_OPTIONS=$options:print_stacktrace=1
+  export ASAN_OPTIONS=$options:allocator_may_return_null=1:detect_odr_violation=1
+  # Under GCC only the summary of undefined behaviour reaches the folder. The rest goes to standard error.
+  export UBSAN_OPTIONS=$options:print_stacktrace=1:print_summary=1
   export LSAN_OPTIONS="suppressions='$root/tests/support/leaks.txt':print_suppressions=0"
   export TSAN_OPTIONS=$options:allocator_may_return_null=1:atexit_sleep_ms=0:suppressions="'$root/tests/support/races.txt'"
 }

@@ -23,7 +23,8 @@ simdjson::simdjson_result<dom::element> parse(std::string_view text) {
     if (parser.allocate(simdjson::dom::MINIMAL_DOCUMENT_CAPACITY, json_depth_max + 1)) throw std::bad_alloc{};
   }
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
-  return parser.parse(text.data(), text.size());
+  // simdjson copies from the pointer even if the text is empty, when it may be null.
+  return parser.parse(text.empty() ? "" : text.data(), text.size());
 }
 
 dom::element checked(simdjson::simdjson_result<dom::element> parsed, const std::string& field) {
