@@ -1,6 +1,7 @@
 """Shared with the tests of the Python package."""
 
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -20,6 +21,10 @@ def new_machine(tmp_path):
     yield make
     for machine in machines:
         machine.close()
+    # pytest keeps the folders of three runs, and the nodes' copies of programs would fill the disk.
+    for name in ("programs", "wills"):
+        for copies in list(tmp_path.glob(f"*/home/nodes/*/{name}")):
+            shutil.rmtree(copies)
 
 
 @pytest.fixture

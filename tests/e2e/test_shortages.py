@@ -8,11 +8,12 @@ from contextlib import suppress
 
 import pytest
 
-from harness import BUILD, SCENARIOS, TROUPE, endpoint, eventually
+from harness import BUILD, SANITIZERS, SCENARIOS, TROUPE, endpoint, eventually
 from lasting import CLUSTER_SCENARIOS
 from serving import listed
 
 
+@pytest.mark.skipif(bool(SANITIZERS), reason="a sanitizer's own memory is over the limit")
 @pytest.mark.parametrize(("way", "end"), [("repents", "result: modest"), ("persists", "worker_died_error")])
 def test_the_task_that_holds_the_memory_is_killed_when_memory_is_short(machine, way, end):
     machine.troupe("start", "--cpus", "2", "--memory-limit", "200MB")
