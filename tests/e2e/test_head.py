@@ -36,7 +36,9 @@ def test_all_goes_on_without_the_head_and_the_next_one_knows_it(cluster, ring):
     kill(head)
     assert "`troupe start` brings it back" in cluster.troupe("status", status=1).stderr
     # For longer than a named actor may answer without a word from the head.
-    work.go_on(steps=700)
+    lease_end = time.monotonic() + 4
+    eventually(lambda: time.monotonic() > lease_end, "the actor's lease to end")
+    work.go_on()
     assert all(answers(site) for _ in range(20))
     gate.release()
 
