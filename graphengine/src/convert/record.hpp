@@ -82,8 +82,7 @@ inline feature_form form_of(const feature_info& feature) {
 void append_record(std::string& bytes, const record& item);
 record take_record(std::string_view& bytes);
 
-/// An empty value counts as missing, and is not stored. A size of 0 therefore marks a null, whose own
-/// follows.
+/// An empty value counts as missing, and is not stored. So a 0 before the size can mark a null.
 inline void append_feature(std::string& features, const feature_value& value) {
   if (value.bytes.empty() && !value.is_null) return;
   append_raw(features, value.form);
