@@ -243,14 +243,45 @@ def test_a_null_among_integers_or_dates_is_nan(tmp_path):
     np.testing.assert_array_equal(found, [[30, np.nan, 1, np.nan], [np.nan, 86_400, 2, 3]])
 
 
-@pytest.mark.parametrize("kind", [pa.list_(pa.float32()), pa.list_(pa.float64(), 2)], ids=str)
-def test_a_null_list_of_reals_is_nan(tmp_path, kind):
+@pytest.mark.parametrize("kind", [pa.list_(pa.float32()), pa.list_(pa.float64(), 2), pa.list_(pa.int32()), pa.list_(pa.int8(), 2)], ids=str)
+def test_a_null_list_is_nan(tmp_path, kind):
     vectors = pa.array([None, [1, 2]], kind)
     edges = pa.table({"source": [1, 2], "target": [2, 1], "y": vectors})
     from_tables(tmp_path / "g", [pa.table({"id": [1, 2], "x": vectors})], [edges])
     g, expected = load(tmp_path / "g"), [[np.nan, np.nan], [1, 2]]
     np.testing.assert_array_equal(g.node_features([1, 2], "x"), expected)
     np.testing.assert_array_equal(g.edge_features([[1, 2, 0], [2, 1, 0]], "y"), expected)
+
+
+@pytest.mark.parametrize("nulls_first", [True, False])
+@pytest.mark.parametrize("kind", [pa.null(), pa.list_(pa.null()), pa.list_(pa.float32())], ids=str)
+def test_a_table_of_nulls_is_nan_at_the_width_that_another_gives(tmp_path, kind, nulls_first):
+    def parts(**ids):
+        both = [pa.table({**ids, "x": pa.array([None], kind)}), pa.table({**{k: [2] for k in ids}, "x": vector})]
+        return both if nulls_first else both[::-1]
+
+    vector, likes = pa.array([[1, 2]], pa.list_(pa.float32())), ("user", "likes", "film")
+    from_tables(tmp_path / "g", {"user": parts(id=[1])}, {likes: parts(source=[1], target=[1])}, undirected=True)
+    g, expected = load(tmp_path / "g"), [[np.nan, np.nan], [1, 2]]
+    np.testing.assert_array_equal(g.node_features(("user", [1, 2]), "x"), expected)
+    for name in (likes, ("film", "rev_likes", "user")):
+        np.testing.assert_array_equal(g.edge_features((name, [1, 2], [1, 2]), "x"), expected)
+
+
+def test_a_first_table_of_nulls_leaves_the_dtype_to_the_next(tmp_path):
+    halves = pa.array(np.float16([1.5]))
+    nulls = pa.table({"id": [1], "age": [None], "half": [None], "name": [None], "tags": [[]], "never": [None]})
+    values = pa.table({"id": [2], "age": [30], "half": halves, "name": ["Ada"], "tags": [[7]], "never": [None]})
+    from_tables(tmp_path / "g", {"user": [nulls, values]})
+    g = load(tmp_path / "g")
+    for name, expected in {"age": [np.nan, 30], "half": [np.nan, 1.5], "tags": [0, 7]}.items():
+        np.testing.assert_array_equal(g.node_features([1, 2], name).ravel(), expected)
+    assert [each["name"] for each in g.info()["node_features"]] == ["age", "half", "name", "tags"]
+
+
+def test_a_short_list_that_holds_nan_is_padded_with_zeros(tmp_path):
+    from_tables(tmp_path / "g", {"user": pa.table({"id": [1, 2], "x": [[np.nan], [1.0, 2.0]]})})
+    np.testing.assert_array_equal(load(tmp_path / "g").node_features([1], "x"), [[np.nan, 0]])
 
 
 @pytest.mark.parametrize("nodes", [2, 1000], ids=["merged with the old nodes", "as a layer of its own"])

@@ -29,6 +29,15 @@ bool is_same_weight(const record& a, const record& b) {
   return std::abs(a.weight - b.weight) <= (a.from.offset == origin::no_line ? 1e-4 * a.weight : 0);
 }
 
+/// Its bytes are empty unless the feature has turned out to hold reals.
+feature_value null_of(feature_form form, std::int32_t type, const feature_forms& settled) {
+  for (const std::int32_t owner : {type, no_type}) {
+    const auto found = settled.find({owner, form.id});
+    if (form.kind == feature_kind::untyped && found != settled.end()) form = found->second;
+  }
+  return {form, null_value(form.type)};
+}
+
 class builder {
 public:
   builder(std::uint32_t number, const build_rules& rules, const bucket* below)
@@ -111,13 +120,13 @@ private:
   /// those that are stored.
   void add_node_features(std::uint32_t number, const row& node) {
     std::map<std::int32_t, std::pair<feature_value, const record*>> seen;
-    std::vector<std::pair<feature_value, const record*>> nulls;
+    std::vector<std::pair<feature_form, const record*>> nulls;
     for (const record& mention : node.mentions) {
       check_agreement(node.mentions.front(), mention);
       for (std::string_view rest = mention.features; !rest.empty();) {
         const feature_value value = take_feature(rest);
-        if (value.is_null) {
-          nulls.emplace_back(value, &mention);
+        if (value.bytes.empty()) {
+          nulls.emplace_back(value.form, &mention);
           continue;
         }
         const auto [found, is_new] = seen.try_emplace(value.form.id, value, &mention);
@@ -130,15 +139,18 @@ private:
         disagree(*giver, mention, feature_title(value.form.id));
       }
     }
-    for (const auto& [value, mention] : nulls) {
-      if (seen.try_emplace(value.form.id).second) add_null(number, node, value, *mention);
+    for (const auto& [form, mention] : nulls) {
+      if (seen.try_emplace(form.id).second) add_null(number, node, form, *mention);
     }
   }
 
-  void add_null(std::uint32_t number, const row& node, const feature_value& value, const record& mention) {
-    if (below_ && !stored_feature(*below_, node.id, value.form.id).empty()) return;
-    if (value.bytes.empty()) refuse_null(mention, value.form);
-    node_columns_.add(number, node.type, value);
+  void add_null(std::uint32_t number, const row& node, const feature_form& form, const record& mention) {
+    if (below_ && !stored_feature(*below_, node.id, form.id).empty()) return;
+    if (const feature_value null = null_of(form, node.type, rules_.node_forms); !null.bytes.empty()) {
+      node_columns_.add(number, node.type, null);
+    } else if (form.kind == feature_kind::dense) {
+      refuse_null(mention, form);
+    }
   }
 
   void add_edges(std::uint32_t number, std::span<const record> edges) {
@@ -159,8 +171,11 @@ private:
   }
 
   void add_edge(const record& edge) {
-    for (std::string_view rest = edge.features; !rest.empty();)
-      edge_columns_.add(edge_count(), edge.type, take_feature(rest));
+    for (std::string_view rest = edge.features; !rest.empty();) {
+      feature_value value = take_feature(rest);
+      if (value.bytes.empty()) value = null_of(value.form, edge.type, rules_.edge_forms);
+      if (!value.bytes.empty()) edge_columns_.add(edge_count(), edge.type, value);
+    }
     if (edge.time != lifetime{}) {
       out_.edge_times.resize(edge_count());
       out_.edge_times.push_back(edge.time);

@@ -25,11 +25,15 @@ struct feature_form {
   friend auto operator<=>(const feature_form&, const feature_form&) = default;
 };
 
+/// Only reals can hold a null, as NaN.
+inline feature_form holding_nulls(feature_form form) {
+  if (form.kind == feature_kind::dense && null_value(form.type).empty()) form.type = dtype::float64;
+  return form;
+}
+
 struct feature_value {
   feature_form form;
   std::string_view bytes;
-  /// A null in an update. It keeps a stored value. Without one it is `bytes`, or an error if those are empty.
-  bool is_null = false;
 };
 
 /// A file, or a table whose rows are counted from 0.
@@ -82,21 +86,25 @@ inline feature_form form_of(const feature_info& feature) {
 void append_record(std::string& bytes, const record& item);
 record take_record(std::string_view& bytes);
 
-/// An empty value counts as missing, and is not stored. So a 0 before the size can mark a null.
+/// An empty value counts as missing, and is not stored.
 inline void append_feature(std::string& features, const feature_value& value) {
-  if (value.bytes.empty() && !value.is_null) return;
+  if (value.bytes.empty()) return;
   append_raw(features, value.form);
-  if (value.is_null) append_raw(features, std::uint32_t{0});
   append_raw(features, static_cast<std::uint32_t>(value.bytes.size()));
   features += value.bytes;
 }
 
+/// A null that only the bucket's builder can settle, which reads it as an empty value. In an update it keeps
+/// a stored value. Its form is untyped if its column has had nothing but nulls so far.
+inline void append_null(std::string& features, const feature_form& form) {
+  append_raw(features, form);
+  append_raw(features, std::uint32_t{0});
+}
+
 inline feature_value take_feature(std::string_view& features) {
   const auto form = take_raw<feature_form>(features);
-  auto size = take_raw<std::uint32_t>(features);
-  const bool is_null = size == 0;
-  if (is_null) size = take_raw<std::uint32_t>(features);
-  return {form, std::exchange(features, features.substr(size)).substr(0, size), is_null};
+  const auto size = take_raw<std::uint32_t>(features);
+  return {form, std::exchange(features, features.substr(size)).substr(0, size)};
 }
 
 }  // namespace troupe::graph::internal

@@ -13,6 +13,9 @@ namespace troupe::graph::internal {
 /// Readers number the types that they find by name from here, in the order in which they meet them.
 inline constexpr std::int32_t provisional_type_min = 1 << 30;
 
+/// By the type of the items, or `no_type` for any, and then by feature.
+using feature_forms = std::map<std::pair<std::int32_t, std::int32_t>, feature_form>;
+
 /// What building a bucket needs beside its records.
 struct build_rules {
   bool drops_repeats = false;
@@ -21,6 +24,8 @@ struct build_rules {
   std::vector<std::int32_t> edge_types{};
   std::vector<input_source> sources{};
   std::map<std::int32_t, std::string> node_feature_names{};
+  feature_forms node_forms{};
+  feature_forms edge_forms{};
 };
 
 /// All that the input says about one id.

@@ -120,6 +120,13 @@ const feature_info* schema::stored_form(table_of side, std::int32_t id,
   return found == forms.end() ? nullptr : &*found;
 }
 
+feature_form schema::first_form(table_of side, std::optional<std::int32_t> type, const feature_form& form) {
+  feature_form& first =
+      state(side).first_forms.try_emplace({type.value_or(no_type), form.id}, form).first->second;
+  if (first.kind == feature_kind::untyped) first = holding_nulls(form);
+  return first;
+}
+
 std::vector<std::int32_t> schema::settle(side_state& side) {
   std::map<std::string, std::int32_t> stored;
   for (const type_info& each : side.types) stored.emplace(each.name, each.type);
@@ -135,6 +142,8 @@ void schema::settle(build_rules& rules) {
   if (!nodes_.provisional.empty()) type_numbered(graph_.node_types, 0);
   rules.node_types = settle(nodes_);
   rules.edge_types = settle(edges_);
+  rules.node_forms = nodes_.first_forms;
+  rules.edge_forms = edges_.first_forms;
   for (const auto& [id, each] : nodes_.names) rules.node_feature_names[id] = each.name;
 }
 

@@ -41,10 +41,9 @@ public:
   /// How the feature is stored for that type, or with no type for any.
   const feature_info* stored_form(table_of side, std::int32_t id, std::optional<std::int32_t> type) const;
 
-  /// The form that the first of this conversion's tables of that type gave the feature.
-  feature_form first_form(table_of side, std::optional<std::int32_t> type, const feature_form& form) {
-    return state(side).first_forms.try_emplace({type, form.id}, form).first->second;
-  }
+  /// The first form that this conversion's tables of that type gave the feature. An untyped one stands for
+  /// nothing but nulls, and gives way to the next.
+  feature_form first_form(table_of side, std::optional<std::int32_t> type, const feature_form& form);
 
   /// Call after reading: numbers the provisional types in the order of their names.
   void settle(build_rules& rules);
@@ -61,7 +60,7 @@ private:
     bool has_only_unnamed_features = false;
     std::map<std::int32_t, named_feature> names{};
     std::map<std::string, std::int32_t, std::less<>> provisional{};
-    std::map<std::pair<std::optional<std::int32_t>, std::int32_t>, feature_form> first_forms{};
+    feature_forms first_forms{};
   };
 
   side_state& state(table_of side) { return side == table_of::nodes ? nodes_ : edges_; }

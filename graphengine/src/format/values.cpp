@@ -14,6 +14,21 @@ constexpr std::size_t versions_header_bytes(std::size_t versions) {
 
 }  // namespace
 
+std::string_view null_value(dtype type) {
+  if (type == dtype::float16) return "\x4e\x7f";
+  if (type == dtype::float32) return "\x4e\x55\xcc\x7f";
+  return type == dtype::float64 ? "\x4e\x55\x4c\x4c\x4e\x55\xfc\x7f" : "";
+}
+
+void pad(std::span<std::byte> rest, std::string_view value, dtype type) {
+  if (value.empty() || value != null_value(type)) {
+    std::ranges::fill(rest, std::byte{0});
+    return;
+  }
+  for (; !rest.empty(); rest = rest.subspan(value.size()))
+    std::memcpy(rest.data(), value.data(), value.size());
+}
+
 std::optional<sparse_value> sparse_value::in(std::string_view bytes, std::size_t element_bytes) {
   if (bytes.size() < 2 * sizeof(std::uint32_t)) return std::nullopt;
   const std::size_t numbers = take_raw<std::uint32_t>(bytes);

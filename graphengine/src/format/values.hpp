@@ -1,14 +1,18 @@
 #pragma once
 
-// Sparse and versioned feature values. They are laid out as DeepGNN's are, so its bytes need no conversion.
+// Null, sparse and versioned feature values. The last two are laid out as DeepGNN's are, so its bytes need no
+// conversion.
 
 #include <cstdint>
 #include <cstring>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
+
+#include "troupe/dtype.hpp"
 
 namespace troupe::graph::internal {
 
@@ -30,6 +34,13 @@ T take_raw(std::string_view& bytes) {
   bytes.remove_prefix(sizeof item);
   return item;
 }
+
+/// A null among reals is stored as one NaN with a payload of its own, since its feature's width is known only
+/// later. Empty for another dtype.
+std::string_view null_value(dtype type);
+
+/// Fills what a dense value leaves of its place in a result: with NaN after a null, and otherwise with zeros.
+void pad(std::span<std::byte> rest, std::string_view value, dtype type);
 
 struct sparse_value {
   static constexpr std::uint32_t dimensions_max = 255;

@@ -156,7 +156,9 @@ void gather_edge_row(const bucket& home, std::uint32_t edge, const dense_query& 
     }
     const std::size_t size = each.width * size_of(what.type);
     value = value.substr(0, size);
-    out = std::fill_n(std::ranges::copy(detail::bytes_of(value), out).out, size - value.size(), std::byte{0});
+    std::ranges::copy(detail::bytes_of(value), out);
+    if (value.size() < size) pad({out + value.size(), out + size}, value, what.type);
+    out += size;
   }
 }
 
@@ -178,9 +180,11 @@ void gather_rows(const bucket_set& buckets, const items& asked, const dense_quer
                              const detail::part_copier& copier) {
     std::byte* out = result.data() + asked.position(item) * row_bytes;
     for (const feature& each : what.features) {
-      const std::span<const std::byte> value = detail::bytes_of(*values++);
-      copier.copy(out, value);
-      out = std::fill_n(out + value.size(), each.width * element_bytes - value.size(), std::byte{0});
+      const std::string_view value = *values++;
+      const std::size_t size = each.width * element_bytes;
+      copier.copy(out, detail::bytes_of(value));
+      if (value.size() < size) pad({out + value.size(), out + size}, value, what.type);
+      out += size;
     }
   };
   // A software pipeline: each step prefetches one item's slot, looks up a second item and copies a third.

@@ -24,14 +24,6 @@ bool holds_lists(const data::any_column& column) {
   return format == "+l" || format == "+L" || format.starts_with("+w:");
 }
 
-bool is_real(const feature_form& form) {
-  return form.kind == feature_kind::dense && cells::is_floating(form.type);
-}
-
-bool holds_single_values(const data::any_column& column) {
-  return !holds_lists(column) && arrow_format(column) != "n";
-}
-
 std::optional<std::size_t> first_null(const data::any_column& column) {
   const data::null_mask nulls = column.nulls();
   for (std::size_t row = 0; nulls.may_have_any() && std::cmp_less(row, column.rows()); ++row) {
@@ -118,16 +110,14 @@ bool holds_dates(const data::any_column& column) {
   return arrow_format(column).starts_with("td") || arrow_format(column).starts_with("ts");
 }
 
-std::optional<feature_form> form_of_column(std::int32_t id, const data::named_column& column) {
+feature_form form_of_column(std::int32_t id, const data::named_column& column) {
   const data::any_column values =
       holds_lists(column.values) ? cells::lists_in(column).items() : column.values;
-  if (arrow_format(values) == "n") return std::nullopt;
-  if (holds_text(column.values)) return feature_form{id, feature_kind::string};
-  // Only reals can hold a null, as NaN.
+  if (arrow_format(values) == "n") return {id, feature_kind::untyped};
+  if (holds_text(column.values)) return {id, feature_kind::string};
   const auto dense = [&](dtype type) {
-    const bool needs_nan =
-        !cells::is_floating(type) && !holds_lists(column.values) && first_null(column.values);
-    return feature_form{id, feature_kind::dense, needs_nan ? dtype::float64 : type};
+    const feature_form form{id, feature_kind::dense, type};
+    return first_null(column.values) ? holding_nulls(form) : form;
   };
   if (holds_dates(column.values)) return dense(dtype::int64);
   if (arrow_format(values).starts_with("d:")) return dense(dtype::float64);
@@ -222,26 +212,13 @@ void id_cells::set_hashed(std::size_t row, std::string_view name, id_space space
   ids_[row] = space.hashed(name);
 }
 
-bool is_integer_feature(const data::any_column& column, const feature_form& form) {
-  return form.kind == feature_kind::dense && !cells::is_floating(form.type) && !holds_lists(column);
-}
-
 bool null_keeps_value(const data::any_column& column, const feature_form& form) {
-  return is_integer_feature(column, form) || (is_real(form) && !holds_single_values(column));
-}
-
-std::int64_t longest_list(const data::any_column& column) {
-  if (!holds_lists(column)) return 0;
-  if (const std::optional<any_tensor> numbers = column.numbers())
-    return static_cast<std::int64_t>(cells::elements_per_row(*numbers));
-  const data::list_column lists = cells::lists_in({{}, column});
-  std::int64_t longest = 0;
-  for (std::size_t row = 0; row < lists.size(); ++row)
-    longest = std::max(longest, lists.start(row + 1) - lists.start(row));
-  return longest;
+  return form.kind == feature_kind::dense &&
+         (!cells::is_floating(form.type) || holds_lists(column) || arrow_format(column) == "n");
 }
 
 void refuse_nulls(const data::named_column& column, const feature_form& form) {
+  if (holding_nulls(form) == form) return;
   if (const auto row = first_null(column.values)) {
     throw bad_cell{column.name, row,
                    fmt::format("the feature is stored as {} after its first rows, and cannot hold a null: "
@@ -250,13 +227,9 @@ void refuse_nulls(const data::named_column& column, const feature_form& form) {
   }
 }
 
-feature_cells::feature_cells(const data::named_column& column, const feature_form& form, std::int64_t longest)
-    : nulls_{column.values.nulls()} {
-  if (is_real(form) && nulls_.may_have_any()) {
-    for (auto left = holds_single_values(column.values) ? 1 : longest; left > 0; --left)
-      append_number(null_value_, form.type, "nan");
-  }
-  if (arrow_format(column.values) == "n") return;
+feature_cells::feature_cells(const data::named_column& column, const feature_form& form)
+    : nulls_{column.values.nulls()}, null_value_{null_value(form.type)} {
+  if (arrow_format(column.values) == "n" || form.kind == feature_kind::untyped) return;
   if (form.kind == feature_kind::string) {
     if (!holds_text(column.values)) refuse_type(column, "text, as which the feature is stored");
     text_ = cells::text_in(column);
@@ -285,6 +258,7 @@ feature_cells::feature_cells(const data::named_column& column, const feature_for
 std::string_view feature_cells::operator[](std::size_t row) const {
   if (nulls_[row]) return null_value_;
   if (text_) return (*text_)[row];
+  if (numbers_.size() == 0) return {};
   const std::size_t first = lists_ ? lists_->start(row) : row;
   const std::size_t count = lists_ ? lists_->start(row + 1) - first : 1;
   return detail::inside_of(numbers_).text().substr(first * row_bytes_, count * row_bytes_);

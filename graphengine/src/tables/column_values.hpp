@@ -19,14 +19,11 @@ struct bad_cell {
 bool holds_text(const data::any_column& column);
 bool holds_dates(const data::any_column& column);
 
-/// None for a column of nothing but nulls.
-std::optional<feature_form> form_of_column(std::int32_t id, const data::named_column& column);
-/// Such a feature cannot hold a null, which a query would read as 0.
-bool is_integer_feature(const data::any_column& column, const feature_form& form);
+/// Untyped for a column of nothing but nulls.
+feature_form form_of_column(std::int32_t id, const data::named_column& column);
 /// Whether a null in an update keeps a node's value. Among single reals it cannot be told from NaN.
 bool null_keeps_value(const data::any_column& column, const feature_form& form);
-/// 0 for a column of something else.
-std::int64_t longest_list(const data::any_column& column);
+/// Throws if the feature holds integers, among which a query would read a null as 0.
 void refuse_nulls(const data::named_column& column, const feature_form& form);
 
 /// Whole numbers, or dates as seconds. A null gives `absent`, or without that an error.
@@ -54,8 +51,7 @@ private:
 
 class feature_cells {
 public:
-  /// A null list of reals is `longest` NaNs.
-  feature_cells(const data::named_column& column, const feature_form& form, std::int64_t longest);
+  feature_cells(const data::named_column& column, const feature_form& form);
 
   bool is_null(std::size_t row) const { return nulls_[row]; }
   /// A null is NaN among reals, and otherwise empty.
@@ -63,7 +59,7 @@ public:
 
 private:
   data::null_mask nulls_;
-  std::string null_value_;
+  std::string_view null_value_;
   std::optional<data::text_column> text_;
   std::optional<data::list_column> lists_;
   any_tensor numbers_;

@@ -258,7 +258,6 @@ private:
       if (stored && !stored->versioned &&
           (stored->kind == feature_kind::dense || stored->kind == feature_kind::string))
         each.form = form_of(*stored);
-      if (stored && each.columns.size() == 1) each.longest = std::max<std::int64_t>(stored->width, 1);
     }
   }
 
@@ -278,15 +277,16 @@ void refine(table_plan& plan, const table_spec& spec, const data::batch& rows, c
     throw input_error{
         fmt::format("its first rows have {} columns, and later ones {}", plan.width, rows.schema())};
   for (planned_feature& each : plan.features) {
-    each.longest = std::max(each.longest, longest_list(rows[each.columns.front()]));
-    if (each.form) continue;
+    if (each.form && each.form->kind != feature_kind::untyped) continue;
+    each.form.reset();
     for (const std::string& name : each.columns) {
-      const std::optional<feature_form> own = form_of_column(each.id, {name, rows[name]});
+      const feature_form own = form_of_column(each.id, {name, rows[name]});
       // Columns of several types of number are one feature of reals.
       each.form =
           each.form && own != each.form ? feature_form{each.id, feature_kind::dense, dtype::float64} : own;
     }
-    if (each.form) each.form = into.names().first_form(spec.content, plan.ends.type, *each.form);
+    each.form = into.names().first_form(spec.content, plan.ends.type, each.form.value());
+    if (plan.ends.reverse_type) into.names().first_form(spec.content, plan.ends.reverse_type, *each.form);
   }
   const auto note = [&](column_role end, std::int32_t type) {
     if (!plan.ends.type || plan[end].empty()) return;

@@ -21,9 +21,8 @@ struct table_spec {
 
 struct planned_feature {
   std::int32_t id = 0;
-  std::optional<feature_form> form{};  ///< None while its column has had only nulls.
+  std::optional<feature_form> form{};  ///< Known once refined. Untyped while its column has had only nulls.
   std::vector<std::string> columns{};
-  std::int64_t longest = 1;  ///< The most numbers that one of its cells has had so far.
 };
 
 /// What the columns of a table mean.

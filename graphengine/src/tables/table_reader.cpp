@@ -53,15 +53,14 @@ public:
   /// With `is_update`, a null keeps what a node has.
   row_features(const table_plan& plan, const data::batch& rows, bool is_update) {
     for (const planned_feature& each : plan.features) {
-      if (!each.form) continue;
-      feature& added = features_.emplace_back(feature{*each.form});
+      feature& added = features_.emplace_back(feature{each.form.value()});
       for (const std::string& name : each.columns) {
         const data::named_column column{name, rows[name]};
-        added.null_keeps =
-            is_update && each.columns.size() == 1 && null_keeps_value(column.values, *each.form);
-        if (!added.null_keeps && is_integer_feature(column.values, *each.form))
-          refuse_nulls(column, *each.form);
-        added.columns.emplace_back(column, *each.form, each.longest);
+        added.defers_nulls =
+            added.form.kind == feature_kind::untyped ||
+            (is_update && each.columns.size() == 1 && null_keeps_value(column.values, added.form));
+        if (!added.defers_nulls) refuse_nulls(column, added.form);
+        added.columns.emplace_back(column, added.form);
       }
     }
   }
@@ -69,9 +68,10 @@ public:
   /// Valid until the next call.
   std::string_view operator[](std::size_t row) {
     all_.clear();
-    for (const auto& [form, columns, null_keeps] : features_) {
+    for (const auto& [form, columns, defers_nulls] : features_) {
       if (columns.size() == 1) {
-        append_feature(all_, {form, columns.front()[row], null_keeps && columns.front().is_null(row)});
+        defers_nulls&& columns.front().is_null(row) ? append_null(all_, form)
+                                                    : append_feature(all_, {form, columns.front()[row]});
         continue;
       }
       joined_.clear();
@@ -85,7 +85,7 @@ private:
   struct feature {
     feature_form form;
     std::vector<feature_cells> columns{};
-    bool null_keeps = false;
+    bool defers_nulls = false;
   };
 
   std::vector<feature> features_;
