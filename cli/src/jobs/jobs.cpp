@@ -21,7 +21,7 @@ namespace {
 
 using namespace detail;
 
-constexpr auto reconnecting_time = 20s;
+constexpr auto reconnecting_time = 90s;
 /// An attempt to connect takes longer only if this process was paused, which does not count as waiting.
 constexpr auto attempt_time_max = 6s;
 
