@@ -12,6 +12,7 @@
 #include <caf/send.hpp>
 #include <map>
 
+#include "batch_queue.hpp"
 #include "bulk_streams.hpp"
 #include "caf_hooks.hpp"
 #include "connector.hpp"
@@ -28,6 +29,9 @@ namespace {
 constexpr auto dial_time_max = 5s;
 /// A link with more than this unacknowledged is congested, until half of it has arrived.
 constexpr std::uint64_t unacknowledged_bytes_max = std::uint64_t{64} << 20;
+/// CAF's network thread serialises all that it was given before it writes a byte, and meanwhile the node is
+/// silent. So it is given no more than this beyond what the peer has acknowledged.
+constexpr std::uint64_t window_bytes = std::uint64_t{8} << 20;
 constexpr std::uint64_t bytes_per_acknowledgement = std::uint64_t{1} << 20;
 /// Descriptors reserved for handshakes, files and the node's processes.
 constexpr std::size_t descriptors_kept_from_admin_clients = 6;
@@ -88,6 +92,15 @@ struct peer_links::state {
     credential_identity dialler{};
     bool is_admin_client = false;
     frame_bytes waiting{};
+  };
+
+  struct traffic {
+    node_id node;
+    bool is_admin_client = false;
+    frame_bytes unread{};
+    batch_queue unsent{};
+    std::uint64_t to_acknowledge = 0;  ///< Bytes received.
+    std::uint64_t unacknowledged = 0;  ///< Bytes sent or unsent.
   };
 
   caf::behavior behave(caf::event_based_actor* self) {
@@ -156,7 +169,7 @@ struct peer_links::state {
     const std::lock_guard lock{mutex};
     if (former.contains(node) || links.contains(node)) return false;
     self->monitor(made.gateway);
-    arrivals.emplace(made.gateway.address(), arrival{node, made.is_admin_client});
+    traffic_by_peer.emplace(made.gateway.address(), traffic{node, made.is_admin_client});
     links.emplace(node, std::move(made));
     routes.on_node_linked(node);
     return true;
@@ -178,7 +191,7 @@ struct peer_links::state {
     lock.unlock();
     if (!ended) return;
     if (streams) streams->remove(node);
-    arrivals.erase(ended.mapped().gateway.address());
+    traffic_by_peer.erase(ended.mapped().gateway.address());
     routes.set_congested(node, false);
     self->demonitor(ended.mapped().gateway);
     self->send(ended.mapped().gateway, bye_atom::value);
@@ -186,7 +199,8 @@ struct peer_links::state {
   }
 
   void on_down(caf::event_based_actor* self, const caf::actor_addr& peer) {
-    if (const auto found = arrivals.find(peer); found != arrivals.end()) remove(self, found->second.node);
+    if (const auto found = traffic_by_peer.find(peer); found != traffic_by_peer.end())
+      remove(self, found->second.node);
   }
 
   void flush(caf::event_based_actor* self, node_id node) {
@@ -199,30 +213,32 @@ struct peer_links::state {
     const bool may_congest = !found->second.is_admin_client;
     lock.unlock();
     link_traffic::sent_bytes += batch.size();
-    std::uint64_t& unacknowledged = arrivals.at(peer.address()).unacknowledged;
-    unacknowledged += batch.size();
-    if (may_congest && unacknowledged > unacknowledged_bytes_max) routes.set_congested(node, true);
+    traffic& with_peer = traffic_by_peer.at(peer.address());
+    with_peer.unacknowledged += batch.size();
+    if (may_congest && with_peer.unacknowledged > unacknowledged_bytes_max) routes.set_congested(node, true);
+    with_peer.unsent.push(std::move(batch));
+    fill_window(self, peer, with_peer);
+  }
+
+  void fill_window(caf::event_based_actor* self, const caf::actor& peer, traffic& with_peer) const {
     const std::size_t bytes_max =
-        may_congest && own != role::admin_client ? message_bytes_max : admin_message_bytes_max;
-    if (batch.size() <= bytes_max) return self->send(peer, std::move(batch));
-    for (std::span<const char> rest{batch}; !rest.empty();) {
-      const auto piece = rest.first(std::min(rest.size(), bytes_max));
-      self->send(peer, frame_bytes{piece.begin(), piece.end()});
-      rest = rest.subspan(piece.size());
-    }
+        with_peer.is_admin_client || own == role::admin_client ? admin_message_bytes_max : message_bytes_max;
+    while (with_peer.unsent.bytes() > 0 && with_peer.unacknowledged < with_peer.unsent.bytes() + window_bytes)
+      self->send(peer, with_peer.unsent.take(bytes_max));
   }
 
   void on_ack(caf::event_based_actor* self, std::uint64_t bytes) {
-    const auto found = arrivals.find(caf::actor_cast<caf::actor_addr>(self->current_sender()));
-    if (found == arrivals.end()) return;
+    const auto found = traffic_by_peer.find(caf::actor_cast<caf::actor_addr>(self->current_sender()));
+    if (found == traffic_by_peer.end()) return;
     std::uint64_t& unacknowledged = found->second.unacknowledged;
     unacknowledged -= std::min(bytes, unacknowledged);
+    fill_window(self, caf::actor_cast<caf::actor>(self->current_sender()), found->second);
     if (unacknowledged <= unacknowledged_bytes_max / 2) routes.set_congested(found->second.node, false);
   }
 
   void on_piece(caf::event_based_actor* self, frame_bytes& piece) {
-    const auto found = arrivals.find(caf::actor_cast<caf::actor_addr>(self->current_sender()));
-    if (found == arrivals.end()) return;
+    const auto found = traffic_by_peer.find(caf::actor_cast<caf::actor_addr>(self->current_sender()));
+    if (found == traffic_by_peer.end()) return;
     link_traffic::received_bytes += piece.size();
     found->second.to_acknowledge += piece.size();
     if (found->second.to_acknowledge >= bytes_per_acknowledgement) {
@@ -248,21 +264,13 @@ struct peer_links::state {
 
   std::filesystem::path credentials() const { return system.config().openssl_certificate; }
 
-  struct arrival {
-    node_id node;
-    bool is_admin_client = false;
-    frame_bytes unread{};
-    std::uint64_t to_acknowledge = 0;  ///< Bytes received.
-    std::uint64_t unacknowledged = 0;  ///< Bytes sent.
-  };
-
   caf::actor_system& system;
   router& routes;
   role own;
   credential_identity own_identity = identity_of(credentials());
   silence_detector silences{system};
   caf::actor gateway{};
-  std::map<caf::actor_addr, arrival> arrivals{};  ///< Only the gateway touches this.
+  std::map<caf::actor_addr, traffic> traffic_by_peer{};  ///< Only the gateway touches this.
   std::mutex mutex{};
   std::map<node_id, link> links{};
   std::map<node_id, reception> former{};
