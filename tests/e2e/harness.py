@@ -23,7 +23,7 @@ SANITIZERS = [
 ]
 
 # Seconds. Far longer than anything should take, so that only a hang reaches it.
-WAIT_LIMIT = 120 if SANITIZERS else 60
+WAIT_LIMIT = 300 if "-fsanitize=thread" in SANITIZERS else 120 if SANITIZERS else 60
 FAILED = object()  # As an expected status: any but 0.
 
 
