@@ -243,7 +243,11 @@ def test_a_null_among_integers_or_dates_is_nan(tmp_path):
     np.testing.assert_array_equal(found, [[30, np.nan, 1, np.nan], [np.nan, 86_400, 2, 3]])
 
 
-@pytest.mark.parametrize("kind", [pa.list_(pa.float32()), pa.list_(pa.float64(), 2), pa.list_(pa.int32()), pa.list_(pa.int8(), 2)], ids=str)
+@pytest.mark.parametrize(
+    "kind",
+    [pa.list_(pa.float32()), pa.list_(pa.float64(), 2), pa.list_(pa.int32()), pa.list_(pa.int8(), 2)],
+    ids=str,
+)
 def test_a_null_list_is_nan(tmp_path, kind):
     vectors = pa.array([None, [1, 2]], kind)
     edges = pa.table({"source": [1, 2], "target": [2, 1], "y": vectors})
@@ -257,11 +261,16 @@ def test_a_null_list_is_nan(tmp_path, kind):
 @pytest.mark.parametrize("kind", [pa.null(), pa.list_(pa.null()), pa.list_(pa.float32())], ids=str)
 def test_a_table_of_nulls_is_nan_at_the_width_that_another_gives(tmp_path, kind, nulls_first):
     def parts(**ids):
-        both = [pa.table({**ids, "x": pa.array([None], kind)}), pa.table({**{k: [2] for k in ids}, "x": vector})]
+        both = [
+            pa.table({**ids, "x": pa.array([None], kind)}),
+            pa.table({**{k: [2] for k in ids}, "x": vector}),
+        ]
         return both if nulls_first else both[::-1]
 
     vector, likes = pa.array([[1, 2]], pa.list_(pa.float32())), ("user", "likes", "film")
-    from_tables(tmp_path / "g", {"user": parts(id=[1])}, {likes: parts(source=[1], target=[1])}, undirected=True)
+    from_tables(
+        tmp_path / "g", {"user": parts(id=[1])}, {likes: parts(source=[1], target=[1])}, undirected=True
+    )
     g, expected = load(tmp_path / "g"), [[np.nan, np.nan], [1, 2]]
     np.testing.assert_array_equal(g.node_features(("user", [1, 2]), "x"), expected)
     for name in (likes, ("film", "rev_likes", "user")):
@@ -270,13 +279,45 @@ def test_a_table_of_nulls_is_nan_at_the_width_that_another_gives(tmp_path, kind,
 
 def test_a_first_table_of_nulls_leaves_the_dtype_to_the_next(tmp_path):
     halves = pa.array(np.float16([1.5]))
-    nulls = pa.table({"id": [1], "age": [None], "half": [None], "name": [None], "tags": [[]], "never": [None]})
-    values = pa.table({"id": [2], "age": [30], "half": halves, "name": ["Ada"], "tags": [[7]], "never": [None]})
+    nulls = pa.table(
+        {"id": [1], "age": [None], "half": [None], "name": [None], "tags": [[]], "never": [None]}
+    )
+    values = pa.table(
+        {"id": [2], "age": [30], "half": halves, "name": ["Ada"], "tags": [[7]], "never": [None]}
+    )
     from_tables(tmp_path / "g", {"user": [nulls, values]})
     g = load(tmp_path / "g")
     for name, expected in {"age": [np.nan, 30], "half": [np.nan, 1.5], "tags": [0, 7]}.items():
         np.testing.assert_array_equal(g.node_features([1, 2], name).ravel(), expected)
-    assert [each["name"] for each in g.info()["node_features"]] == ["age", "half", "name", "tags"]
+    assert g.node_features([2], "tags").dtype == np.int64
+    assert np.isnan(g.node_features([1, 2], "never")).all()
+
+
+def test_nulls_stay_nan_when_an_append_brings_the_first_values(tmp_path):
+    def add(id, x, **options):
+        edges = pa.table({"source": [id], "target": [id], "x": [x]})
+        from_tables(tmp_path / "g", [pa.table({"id": [id], "x": [x]})], [edges], **options)
+
+    add(1, None)
+    add(2, [1, 2], append=True)
+    g, expected = load(tmp_path / "g"), [[np.nan, np.nan], [1, 2]]
+    np.testing.assert_array_equal(g.node_features([1, 2], "x"), expected)
+    np.testing.assert_array_equal(g.edge_features([[1, 1, 0], [2, 2, 0]], "x"), expected)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_numbered_column_of_nulls_stays_in_its_feature(tmp_path, order):
+    rows = [(1, None, None), (2, 5.0, None), (3, 1.0, 2.0)]
+    from_tables(tmp_path / "g", [pa.table({"id": [id], "x1": [a], "x2": [b]}) for id, a, b in rows[::order]])
+    found = load(tmp_path / "g").node_features([1, 2, 3], "x")
+    np.testing.assert_array_equal(found, [[np.nan, np.nan], [5, np.nan], [1, 2]])
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_nulls_inside_a_list_are_refused_in_any_table(tmp_path, order):
+    parts = [pa.table({"id": [1], "x": [[None, None]]}), pa.table({"id": [2], "x": [[1.0, 2.0]]})]
+    with pytest.raises(InputError, match="a null among them"):
+        from_tables(tmp_path / "g", parts[::order])
 
 
 def test_a_short_list_that_holds_nan_is_padded_with_zeros(tmp_path):

@@ -35,7 +35,7 @@ feature_value null_of(feature_form form, std::int32_t type, const feature_forms&
     const auto found = settled.find({owner, form.id});
     if (form.kind == feature_kind::untyped && found != settled.end()) form = found->second;
   }
-  return {form, null_value(form.type)};
+  return {form, form.kind == feature_kind::dense && !form.versioned ? null_value(form.type) : ""};
 }
 
 class builder {

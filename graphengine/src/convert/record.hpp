@@ -25,9 +25,10 @@ struct feature_form {
   friend auto operator<=>(const feature_form&, const feature_form&) = default;
 };
 
-/// Only reals can hold a null, as NaN.
+/// Only reals can hold a null, as NaN. An untyped form, whose column has had no value yet, remembers the null
+/// so.
 inline feature_form holding_nulls(feature_form form) {
-  if (form.kind == feature_kind::dense && null_value(form.type).empty()) form.type = dtype::float64;
+  if (form.kind != feature_kind::string && null_value(form.type).empty()) form.type = dtype::float64;
   return form;
 }
 

@@ -123,8 +123,24 @@ const feature_info* schema::stored_form(table_of side, std::int32_t id,
 feature_form schema::first_form(table_of side, std::optional<std::int32_t> type, const feature_form& form) {
   feature_form& first =
       state(side).first_forms.try_emplace({type.value_or(no_type), form.id}, form).first->second;
-  if (first.kind == feature_kind::untyped) first = holding_nulls(form);
+  if (first.kind == feature_kind::untyped) first = first == holding_nulls(first) ? holding_nulls(form) : form;
   return first;
+}
+
+// A feature that has had only nulls is like its namesake of another type, or else holds reals, since an
+// append could not tell its nulls from absent values.
+feature_forms schema::settled_forms(table_of side) {
+  std::map<std::int32_t, feature_form> namesakes;
+  for (const feature_info& each : state(side).features) namesakes.try_emplace(each.id, form_of(each));
+  feature_forms forms = state(side).first_forms;
+  for (const auto& [key, form] : forms) {
+    if (form.kind != feature_kind::untyped) namesakes.try_emplace(form.id, form);
+  }
+  for (auto& [key, form] : forms) {
+    if (form.kind == feature_kind::untyped)
+      form = holding_nulls(namesakes.try_emplace(form.id, feature_form{form.id}).first->second);
+  }
+  return forms;
 }
 
 std::vector<std::int32_t> schema::settle(side_state& side) {
@@ -142,8 +158,8 @@ void schema::settle(build_rules& rules) {
   if (!nodes_.provisional.empty()) type_numbered(graph_.node_types, 0);
   rules.node_types = settle(nodes_);
   rules.edge_types = settle(edges_);
-  rules.node_forms = nodes_.first_forms;
-  rules.edge_forms = edges_.first_forms;
+  rules.node_forms = settled_forms(table_of::nodes);
+  rules.edge_forms = settled_forms(table_of::edges);
   for (const auto& [id, each] : nodes_.names) rules.node_feature_names[id] = each.name;
 }
 

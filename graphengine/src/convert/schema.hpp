@@ -41,8 +41,8 @@ public:
   /// How the feature is stored for that type, or with no type for any.
   const feature_info* stored_form(table_of side, std::int32_t id, std::optional<std::int32_t> type) const;
 
-  /// The first form that this conversion's tables of that type gave the feature. An untyped one stands for
-  /// nothing but nulls, and gives way to the next.
+  /// The first form that this conversion's tables of that type gave the feature. An untyped one gives way to
+  /// the next.
   feature_form first_form(table_of side, std::optional<std::int32_t> type, const feature_form& form);
 
   /// Call after reading: numbers the provisional types in the order of their names.
@@ -65,6 +65,7 @@ private:
 
   side_state& state(table_of side) { return side == table_of::nodes ? nodes_ : edges_; }
   static std::vector<std::int32_t> settle(side_state& side);
+  feature_forms settled_forms(table_of side);
   static void add(side_state& side, const std::vector<stratum>& strata, const feature_widths& widths);
 
   summary graph_;

@@ -42,7 +42,7 @@ std::optional<std::size_t> first_null(const data::any_column& column) {
 }
 
 any_tensor scalars_in(const data::named_column& column, std::string_view wanted) {
-  if (arrow_format(column.values) == "n") return any_tensor::zeros(dtype::int8, {column.values.rows()});
+  if (has_no_type(column.values)) return any_tensor::zeros(dtype::int8, {column.values.rows()});
   if (arrow_format(column.values).starts_with("d:")) return cells::numbers_as(column, dtype::float64, 1);
   std::optional<any_tensor> numbers = column.values.numbers();
   if (!numbers || numbers->shape().size() != 1) refuse_type(column, wanted);
@@ -102,6 +102,10 @@ any_tensor converted(const data::named_column& column, dtype type, const auto& r
 
 }  // namespace
 
+bool has_no_type(const data::any_column& column) {
+  return arrow_format(column) == "n";
+}
+
 bool holds_text(const data::any_column& column) {
   return std::string_view{"uUzZw"}.find(arrow_format(column).front()) != std::string_view::npos;
 }
@@ -113,12 +117,12 @@ bool holds_dates(const data::any_column& column) {
 feature_form form_of_column(std::int32_t id, const data::named_column& column) {
   const data::any_column values =
       holds_lists(column.values) ? cells::lists_in(column).items() : column.values;
-  if (arrow_format(values) == "n") return {id, feature_kind::untyped};
   if (holds_text(column.values)) return {id, feature_kind::string};
-  const auto dense = [&](dtype type) {
-    const feature_form form{id, feature_kind::dense, type};
+  const auto dense = [&](dtype type, feature_kind kind = feature_kind::dense) {
+    const feature_form form{id, kind, type};
     return first_null(column.values) ? holding_nulls(form) : form;
   };
+  if (has_no_type(values)) return dense(dtype::uint8, feature_kind::untyped);
   if (holds_dates(column.values)) return dense(dtype::int64);
   if (arrow_format(values).starts_with("d:")) return dense(dtype::float64);
   if (const std::optional<any_tensor> numbers = values.numbers()) return dense(numbers->type());
@@ -214,7 +218,7 @@ void id_cells::set_hashed(std::size_t row, std::string_view name, id_space space
 
 bool null_keeps_value(const data::any_column& column, const feature_form& form) {
   return form.kind == feature_kind::dense &&
-         (!cells::is_floating(form.type) || holds_lists(column) || arrow_format(column) == "n");
+         (!cells::is_floating(form.type) || holds_lists(column) || has_no_type(column));
 }
 
 void refuse_nulls(const data::named_column& column, const feature_form& form) {
@@ -229,7 +233,7 @@ void refuse_nulls(const data::named_column& column, const feature_form& form) {
 
 feature_cells::feature_cells(const data::named_column& column, const feature_form& form)
     : nulls_{column.values.nulls()}, null_value_{null_value(form.type)} {
-  if (arrow_format(column.values) == "n" || form.kind == feature_kind::untyped) return;
+  if (has_no_type(column.values)) return;
   if (form.kind == feature_kind::string) {
     if (!holds_text(column.values)) refuse_type(column, "text, as which the feature is stored");
     text_ = cells::text_in(column);
@@ -245,7 +249,8 @@ feature_cells::feature_cells(const data::named_column& column, const feature_for
       if (gaps[item] && !nulls_[row_of(item)])
         refuse_cell(column, row_of(item), "numbers", "a null among them");
     }
-    if (lists_->items().rows() > 0) numbers_ = converted({column.name, lists_->items()}, form.type, row_of);
+    if (lists_->items().rows() > 0 && !has_no_type(lists_->items()))
+      numbers_ = converted({column.name, lists_->items()}, form.type, row_of);
   } else {
     const data::any_column values =
         holds_dates(column.values) ? data::any_column{tensor<std::int64_t>::from(whole_numbers_in(column, 0))}

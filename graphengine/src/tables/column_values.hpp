@@ -16,10 +16,12 @@ struct bad_cell {
   std::string problem;
 };
 
+/// Whether it has Arrow's null type.
+bool has_no_type(const data::any_column& column);
 bool holds_text(const data::any_column& column);
 bool holds_dates(const data::any_column& column);
 
-/// Untyped for a column of nothing but nulls.
+/// Untyped for a column of nothing but nulls and empty lists.
 feature_form form_of_column(std::int32_t id, const data::named_column& column);
 /// Whether a null in an update keeps a node's value. Among single reals it cannot be told from NaN.
 bool null_keeps_value(const data::any_column& column, const feature_form& form);

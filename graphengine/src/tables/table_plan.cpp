@@ -236,11 +236,15 @@ private:
       const std::optional<any_tensor> numbers = first_[name].numbers();
       return numbers && numbers->shape().size() == 1;
     };
+    const auto may_be_number = [&](const std::string& name) {
+      return is_number(name) || has_no_type(first_[name]);
+    };
     std::vector<planned_feature>& all = plan_.features;
     for (const std::string& name :
          spec_.features ? *spec_.features : free_columns([](const std::string&) { return true; })) {
       const std::string* const last = all.empty() ? nullptr : &all.back().columns.back();
-      if (!last || !is_same_feature(*last, name) || !is_number(*last) || !is_number(name)) all.emplace_back();
+      if (!last || !is_same_feature(*last, name) || !may_be_number(*last) || !may_be_number(name))
+        all.emplace_back();
       all.back().columns.push_back(name);
     }
     split_unless_counted(all);
@@ -282,8 +286,9 @@ void refine(table_plan& plan, const table_spec& spec, const data::batch& rows, c
     for (const std::string& name : each.columns) {
       const feature_form own = form_of_column(each.id, {name, rows[name]});
       // Columns of several types of number are one feature of reals.
-      each.form =
-          each.form && own != each.form ? feature_form{each.id, feature_kind::dense, dtype::float64} : own;
+      each.form = each.form && (own != each.form || own.kind == feature_kind::untyped)
+                      ? feature_form{each.id, feature_kind::dense, dtype::float64}
+                      : own;
     }
     each.form = into.names().first_form(spec.content, plan.ends.type, each.form.value());
     if (plan.ends.reverse_type) into.names().first_form(spec.content, plan.ends.reverse_type, *each.form);

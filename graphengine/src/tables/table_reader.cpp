@@ -69,14 +69,15 @@ public:
   std::string_view operator[](std::size_t row) {
     all_.clear();
     for (const auto& [form, columns, defers_nulls] : features_) {
-      if (columns.size() == 1) {
-        defers_nulls&& columns.front().is_null(row) ? append_null(all_, form)
-                                                    : append_feature(all_, {form, columns.front()[row]});
-        continue;
+      if (defers_nulls && columns.front().is_null(row)) {
+        append_null(all_, form);
+      } else if (columns.size() == 1) {
+        append_feature(all_, {form, columns.front()[row]});
+      } else {
+        joined_.clear();
+        for (const feature_cells& each : columns) joined_ += each[row];
+        append_feature(all_, {form, joined_});
       }
-      joined_.clear();
-      for (const feature_cells& each : columns) joined_ += each[row];
-      append_feature(all_, {form, joined_});
     }
     return all_;
   }
