@@ -231,6 +231,27 @@ def test_a_stored_state_goes_to_the_next_actor_of_its_name_and_class(machine):
     assert submit_script(machine, MAKE).stdout == "2\n"
 
 
+def test_its_state_outlives_attempts_to_make_it_again_that_the_head_cannot_record(machine):
+    def start_again_after(statements):
+        machine.troupe("stop")
+        with closing(sqlite3.connect(machine.home / "head.db")) as stored:
+            stored.executescript(statements)
+        machine.troupe("start")
+
+    failing = "CREATE TRIGGER fails BEFORE INSERT ON wills BEGIN SELECT RAISE(FAIL, 'no room'); END"
+    machine.troupe("start")
+    submit_script(machine, MAKE)
+    start_again_after(failing)
+    eventually(lambda: any(each["state"] == "failed" for each in listed(machine, "jobs")), "a failure")
+    start_again_after("DROP TRIGGER fails")
+    assert submit_script(machine, BUMP).stdout == "2\n"
+
+    start_again_after(f"DELETE FROM wills; {failing}")
+    assert "no room" in submit_script(machine, MAKE, status=1).stderr
+    start_again_after("DROP TRIGGER fails")
+    assert submit_script(machine, MAKE).stdout == "3\n"
+
+
 def test_a_call_whose_state_does_not_fit_the_heads_disk_is_undone(machine):
     machine.home.mkdir()
     if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=20m", "none", machine.home]).returncode != 0:

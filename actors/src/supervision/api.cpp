@@ -109,7 +109,7 @@ void load_arguments(std::vector<argument>& arguments) {
   }
 }
 
-void detach(service_client& active, const object& actor, const actor_wanted& wanted) {
+void detach(service_client& active, const object& actor, const actor_wanted& wanted, bool is_recovery) {
   const endpoint job =
       active.ask<job_terms>(manager_of(actor->id), actor_detached{{}, wanted, actor}).program;
   if (wanted.spec.max_restarts == 0 || !keeps_records()) return;
@@ -118,11 +118,19 @@ void detach(service_client& active, const object& actor, const actor_wanted& wan
     const buffer creation_spec = make_creation_spec(active, wanted.spec, nullptr, title);
     if (creation_spec.empty()) return;
     const recovery_registered recovery{{}, {wanted.name, wanted.id, title, host_name()}, creation_spec, job};
-    ask_head_registry<std::monostate>(active, recovery);
+    // Nobody waits for a recovery, and another attempt would be no faster.
+    ask_head_registry<std::monostate>(active, recovery,
+                                      is_recovery ? wait_limit::endless : wait_limit::bounded);
   } catch (const cancelled_error&) {
     // The actor has died already, which its callers will hear.
   } catch (const error&) {
-    kill_actor(actor);
+    // A plain kill would drop what the head kept of this actor's predecessor.
+    if (is_recovery || wanted.state) {
+      active.ask<std::optional<bool>>(manager_of(actor->id),
+                                      actor_killed{.id = actor->id, .keeps_recovery = true});
+    } else {
+      kill_actor(actor);
+    }
     throw;
   }
 }
@@ -178,7 +186,7 @@ object start_actor(actor_spec spec, bool keeps_recovery) {
     }
   }
   if (wanted.spec.detached) {
-    detach(*active, actor, wanted);
+    detach(*active, actor, wanted, keeps_recovery);
     return actor;
   }
   active->send(manager, wanted);

@@ -14,10 +14,10 @@ inline name_holder swap_name(service_client& active, const name_swapped& request
 }
 
 template <class Answer, class Request>
-Answer ask_head_registry(service_client& active, const Request& request) {
-  return active.answer_to<Answer>(active.with_objects([&](object_table& objects) {
-    return ask_head(objects, port::registry, request, wait_limit::bounded);
-  }));
+Answer ask_head_registry(service_client& active, const Request& request,
+                         wait_limit limit = wait_limit::bounded) {
+  return active.answer_to<Answer>(active.with_objects(
+      [&](object_table& objects) { return ask_head(objects, port::registry, request, limit); }));
 }
 
 /// Returns whether there was a recovery spec to revoke.

@@ -285,8 +285,9 @@ void supervisor::on(endpoint from, const actor_followed& message) {
 void supervisor::on(endpoint, const actor_killed& message) {
   actor& killed = find_or_expect(message.id);
   const std::optional<actor_wanted>& wanted = killed.wanted;
+  killed.keeps_recovery |= message.keeps_recovery;
   // One that could not be restored has left its state on disk.
-  if (wanted && wanted->keeps_state_on_disk && killed.death &&
+  if (!message.keeps_recovery && wanted && wanted->keeps_state_on_disk && killed.death &&
       std::exchange(killed.death->intended, intent::ended) == intent::none)
     swap_name(objects_, {.name = wanted->name, .drops_state = true}, wait_limit::endless);
   die(message.id, "it was ended by troupe::kill", intent::ended);

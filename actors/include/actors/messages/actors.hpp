@@ -79,6 +79,7 @@ struct worker_vacated {
 struct actor_killed {
   object_id reply{};
   object_id id{};
+  bool keeps_recovery = false;  ///< Its recovery spec and stored state stay for another attempt.
 };
 
 /// Ends the actor's worker as a crash would. Answered with nothing.
