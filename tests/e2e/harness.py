@@ -76,8 +76,8 @@ class Background:
         """A terminal signals the whole process group."""
         os.killpg(self.process.pid, signal.SIGINT)
 
-    def wait(self):
-        return self.process.wait(WAIT_LIMIT)
+    def wait(self, wait_limit=WAIT_LIMIT):
+        return self.process.wait(wait_limit)
 
 
 class Gate:
