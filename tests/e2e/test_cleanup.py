@@ -6,7 +6,7 @@ import signal
 import pytest
 
 import processes
-from harness import SCENARIOS, TROUPE, eventually
+from harness import SCENARIOS, TROUPE, WAIT_LIMIT, eventually
 
 
 class Footprint:
@@ -89,8 +89,7 @@ def test_killed_nodes_take_their_workers_with_them(cluster):
     footprint = Footprint(cluster)
     for node in cluster.nodes():
         os.kill(node["pid"], signal.SIGKILL)
-    job.process.kill()  # It would wait long for the head.
-    job.wait()
+    assert job.wait(90 + WAIT_LIMIT) != 0
     eventually(lambda: not footprint.left(), "their workers and sockets to go")
 
 
