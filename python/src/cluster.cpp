@@ -35,7 +35,7 @@ void report_crashes() {
 }
 
 detail::cache_key key_of_file(const std::string& digest) {
-  return {.function = "runtime_env", .version = "1", .arguments = {digest}};
+  return {.function = std::string{detail::environment_files}, .version = "1", .arguments = {digest}};
 }
 
 template <class Ask>

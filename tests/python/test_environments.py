@@ -49,6 +49,23 @@ print(json.dumps(troupe.get([look.remote("top"), look.remote("inner"), listing])
     assert (top, inner, set(files) - {"__pycache__"}) == ("t", "i", {"top.py"})
 
 
+def test_the_files_outlast_results_that_fill_the_cache_and_its_clearing(machine):
+    (machine.folder / "late.py").write_text("VERSION = 'l'")
+    machine.troupe("start", TROUPE_CACHE_BYTES="4000000")
+    code = f"""
+import subprocess
+troupe.init(runtime_env={{"py_modules": ["late.py"]}})
+filler = troupe.remote(cache="v1")(lambda seed: bytes([seed]) * 500_000)
+troupe.get([filler.remote(seed) for seed in range(20)])
+subprocess.run([{str(TROUPE)!r}, "cache", "clear"], check=True)
+shutil.rmtree(os.environ["TROUPE_ENVIRONMENTS"])
+print(troupe.get(look.options(runtime_env={{"env_vars": {{"NEW": "worker"}}}}).remote("late")))
+"""
+    dropped, version = run(machine, code).stdout.splitlines()
+    assert 0 < int(dropped.split()[1]) < 8
+    assert version == "l"
+
+
 def test_each_call_gets_its_own_packages_which_are_installed_once(nodes):
     old, new = (write_wheel(nodes.folder, each).name for each in ("1.0", "2.0"))
     code = f"""

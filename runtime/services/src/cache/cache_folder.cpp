@@ -7,6 +7,7 @@
 #include <unistd.h>
 #include <xxhash.h>
 
+#include <algorithm>
 #include <charconv>
 #include <map>
 
@@ -80,6 +81,36 @@ void for_each_file(const fs::path& cache, function_ref<void(const fs::path&)> vi
   for_each_in(cache, [&](const fs::path& folder) {
     return for_each_in(folder, [&](const fs::path& file) { return visit(file), true; }), true;
   });
+}
+
+struct stored_file {
+  bool goes_last = false;
+  std::pair<time_t, long> used;
+  fs::path path;
+  std::uint64_t bytes = 0;
+
+  friend auto operator<=>(const stored_file&, const stored_file&) = default;
+};
+
+/// By their last use, except that the latest files of environments go last, up to `spared_bytes`.
+std::vector<stored_file> in_order_of_eviction(const fs::path& cache, std::uint64_t spared_bytes) {
+  std::vector<stored_file> files;
+  for_each_file(cache, [&](const fs::path& file) {
+    struct stat status {};
+    if (file.extension() == ".lock" || stat(file.c_str(), &status) != 0) return;
+    files.push_back({false,
+                     {status.st_mtim.tv_sec, status.st_mtim.tv_nsec},
+                     file,
+                     round_up(status.st_size, block_bytes)});
+  });
+  std::ranges::sort(files, std::greater{});
+  const fs::path environments = cache / name_for(environment_files);
+  for (stored_file& each : files) {
+    each.goes_last = each.bytes <= spared_bytes && each.path.parent_path() == environments;
+    if (each.goes_last) spared_bytes -= each.bytes;
+  }
+  std::ranges::sort(files);
+  return files;
 }
 
 void create_folder(const fs::path& folder) {
@@ -160,18 +191,12 @@ void cache_folder::make_room(std::uint64_t bytes) {
                             format_bytes(bytes_max_))};
   }
   if (bytes > allowance_) {
-    std::multimap<std::pair<time_t, long>, std::pair<fs::path, std::uint64_t>> by_use;
+    const std::vector<stored_file> files = in_order_of_eviction(folder_, bytes_max_ / 2);
     std::uint64_t used = 0;
-    for_each_file(folder_, [&](const fs::path& file) {
-      struct stat status {};
-      if (file.extension() == ".lock" || stat(file.c_str(), &status) != 0) return;
-      const std::uint64_t size = round_up(status.st_size, block_bytes);
-      by_use.insert({{status.st_mtim.tv_sec, status.st_mtim.tv_nsec}, {file, size}});
-      used += size;
-    });
+    for (const stored_file& each : files) used += each.bytes;
     allowance_ = std::max(bytes, bytes_max_ / 10);
-    for (auto oldest = by_use.begin(); used + allowance_ > bytes_max_; used -= oldest++->second.second)
-      unlink(oldest->second.first.c_str());
+    for (auto next = files.begin(); used + allowance_ > bytes_max_; used -= next++->bytes)
+      unlink(next->path.c_str());
   }
   allowance_ -= bytes;
 }
@@ -227,7 +252,8 @@ std::vector<cached_function> cache_folder::list() const {
 
 std::vector<cached_function> cache_folder::clear(const std::string& function) {
   return summarise([&](const entry& each) {
-    return (function.empty() || each.about.key.function == function) && unlink(each.path.c_str()) == 0;
+    const std::string& own = each.about.key.function;
+    return (function.empty() ? own != environment_files : own == function) && unlink(each.path.c_str()) == 0;
   });
 }
 

@@ -20,6 +20,9 @@ struct cache_key {
   friend bool operator==(const cache_key&, const cache_key&) = default;
 };
 
+/// The `function` under which the files of environments are kept. They cannot be computed again.
+inline constexpr std::string_view environment_files = "runtime_env";
+
 /// What a cached call carries. Its worker fills in the arguments of `key`.
 struct cache_terms {
   cache_key key{};

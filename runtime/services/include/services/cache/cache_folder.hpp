@@ -42,7 +42,7 @@ public:
   std::shared_ptr<void> try_lock(const cache_key& key) const;
 
   std::vector<cached_function> list() const;
-  /// An empty `function` means all. Returns what was dropped.
+  /// An empty `function` means all but the files of environments. Returns what was dropped.
   std::vector<cached_function> clear(const std::string& function);
 
   std::filesystem::path path_of(const cache_key& key) const;
