@@ -32,8 +32,8 @@ bool is_same_weight(const record& a, const record& b) {
 /// Its bytes are empty unless the feature has turned out to hold reals.
 feature_value null_of(feature_form form, std::int32_t type, const feature_forms& settled) {
   for (const std::int32_t owner : {type, no_type}) {
-    const auto found = settled.find({owner, form.id});
-    if (form.kind == feature_kind::untyped && found != settled.end()) form = found->second;
+    if (form.kind != feature_kind::untyped) break;
+    if (const auto found = settled.find({owner, form.id}); found != settled.end()) form = found->second;
   }
   return {form, form.kind == feature_kind::dense && !form.versioned ? null_value(form.type) : ""};
 }

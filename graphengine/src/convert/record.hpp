@@ -25,11 +25,15 @@ struct feature_form {
   friend auto operator<=>(const feature_form&, const feature_form&) = default;
 };
 
-/// Only reals can hold a null, as NaN. An untyped form, whose column has had no value yet, remembers the null
-/// so.
+/// Only reals can hold a null, as NaN.
 inline feature_form holding_nulls(feature_form form) {
   if (form.kind != feature_kind::string && null_value(form.type).empty()) form.type = dtype::float64;
   return form;
+}
+
+/// An untyped form belongs to a column that has had no value yet. Its dtype is real once that has had a null.
+inline bool has_had_null(const feature_form& untyped) {
+  return !null_value(untyped.type).empty();
 }
 
 struct feature_value {

@@ -123,7 +123,7 @@ const feature_info* schema::stored_form(table_of side, std::int32_t id,
 feature_form schema::first_form(table_of side, std::optional<std::int32_t> type, const feature_form& form) {
   feature_form& first =
       state(side).first_forms.try_emplace({type.value_or(no_type), form.id}, form).first->second;
-  if (first.kind == feature_kind::untyped) first = first == holding_nulls(first) ? holding_nulls(form) : form;
+  if (first.kind == feature_kind::untyped) first = has_had_null(first) ? holding_nulls(form) : form;
   return first;
 }
 
