@@ -24,6 +24,7 @@ SANITIZERS = [
 
 # Seconds. Far longer than anything should take, so that only a hang reaches it.
 WAIT_LIMIT = 300 if "-fsanitize=thread" in SANITIZERS else 120 if SANITIZERS else 60
+HEAD_WAIT = 90  # Seconds for which the manual says that `submit` waits for the head.
 FAILED = object()  # As an expected status: any but 0.
 
 

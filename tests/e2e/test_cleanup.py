@@ -6,7 +6,7 @@ import signal
 import pytest
 
 import processes
-from harness import SCENARIOS, TROUPE, WAIT_LIMIT, eventually
+from harness import HEAD_WAIT, SCENARIOS, TROUPE, WAIT_LIMIT, eventually
 
 
 class Footprint:
@@ -89,7 +89,7 @@ def test_killed_nodes_take_their_workers_with_them(cluster):
     footprint = Footprint(cluster)
     for node in cluster.nodes():
         os.kill(node["pid"], signal.SIGKILL)
-    assert job.wait(90 + WAIT_LIMIT) != 0
+    assert job.wait(HEAD_WAIT + WAIT_LIMIT) != 0
     eventually(lambda: not footprint.left(), "their workers and sockets to go")
 
 

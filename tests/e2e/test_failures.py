@@ -6,7 +6,7 @@ import socket
 
 import pytest
 
-from harness import FAILED, SCENARIOS, TROUPE, WAIT_LIMIT, endpoint, eventually
+from harness import FAILED, HEAD_WAIT, SCENARIOS, TROUPE, WAIT_LIMIT, endpoint, eventually
 
 
 def kill_a_member(cluster):
@@ -84,7 +84,7 @@ def test_submit_fails_when_the_head_stays_away(cluster):
     gate.wait_for_nodes(1)
     head = cluster.head()
     os.kill(head["pid"], signal.SIGKILL)
-    assert job.wait(90 + WAIT_LIMIT) == 1
+    assert job.wait(HEAD_WAIT + WAIT_LIMIT) == 1
     assert head["address"] in job.stderr
 
 
