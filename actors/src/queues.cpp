@@ -32,11 +32,15 @@ void actor_queues::receive(const frame& in) {
 }
 
 void actor_queues::on(endpoint, const actor_placed& message) {
-  const auto tell = [&](actor_queue& queue) {
-    if (queue.actor() == message.id) queue.on_placed(message);
+  const auto tell = [&](const object_id& id) {
+    actor_queue& queue = actors_.at(id);
+    if (queue.actor() != message.id) return;
+    queue.on_placed(message);
+    if (message.death && !queue.is_closed() && searches_.try_emplace(id, failed_with(*message.death)).second)
+      ask_for_successor(id);
   };
-  if (const auto found = actors_.find(message.id); found != actors_.end()) tell(found->second);
-  for (const object_id& id : redirected_) tell(actors_.at(id));
+  if (actors_.contains(message.id)) tell(message.id);
+  for (const object_id& id : redirected_) tell(id);
 }
 
 void actor_queues::on(endpoint, const deployment_placed& message) {

@@ -252,6 +252,40 @@ def test_its_state_outlives_attempts_to_make_it_again_that_the_head_cannot_recor
     assert submit_script(machine, MAKE).stdout == "3\n"
 
 
+def test_an_old_handle_outlasts_an_attempt_that_the_head_cannot_record(cluster):
+    submit_script(cluster, MAKE)
+    (home,) = {each["node"] for each in listed(cluster, "jobs")}
+    attempts = "SELECT count(*) FROM jobs WHERE instr(arguments, CAST('bringing back' AS BLOB))"
+    # Meanwhile the handle asks for a successor, and is told of the one that is about to fail.
+    slowly = "SELECT (WITH n(i) AS (VALUES (1) UNION ALL SELECT i + 1 FROM n LIMIT 1e7) SELECT max(i) FROM n)"
+    with closing(sqlite3.connect(cluster.home / "head.db")) as stored:
+        stored.executescript(
+            f"CREATE TRIGGER fails BEFORE INSERT ON wills WHEN ({attempts}) = 1 "
+            f"BEGIN {slowly}; SELECT RAISE(FAIL, 'no room'); END"
+        )
+    # This keeps the node busy, so that the next program starts on another.
+    start_script(cluster, "troupe.init()\nstall()")
+    job, gate = start_script(
+        cluster,
+        f"""
+import sqlite3
+troupe.init()
+used = troupe.get_actor('hits')
+count = troupe.get(used.bump.remote())
+stall()
+print("calling", flush=True)
+while sqlite3.connect({str(cluster.home / "head.db")!r}).execute({attempts!r}).fetchone() < (2,):
+    count += 1
+    assert troupe.get(used.bump.remote()) == count
+assert troupe.get(used.bump.remote()) == count + 1
+""",
+    )
+    gate.release()
+    eventually(lambda: "calling" in job.stdout, "the calls")
+    kill(node_with(cluster, home))
+    assert job.wait() == 0, job.stderr
+
+
 def test_a_call_whose_state_does_not_fit_the_heads_disk_is_undone(machine):
     machine.home.mkdir()
     if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=20m", "none", machine.home]).returncode != 0:

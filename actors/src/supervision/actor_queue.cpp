@@ -119,8 +119,10 @@ void actor_queue::on_placed(const actor_placed& news) {
   can_restart_ = news.can_restart;
   is_durable = news.is_durable;
   if (news.keeps_state_on_disk) lasting_.insert(this);
-  if (news.death) return close(failed_with(*news.death));
-  worker_ = news.worker == dead_worker_ ? endpoint{} : news.worker;
+  // A manager that has forgotten a successor's short life gives no title, and only the head knows more.
+  const bool may_go_on = news.expects_successor || (is_lasting() && news.title.empty());
+  if (news.death && !may_go_on) return close(failed_with(*news.death));
+  worker_ = news.death || news.worker == dead_worker_ ? endpoint{} : news.worker;
   leaving_ = news.leaving;
   if (worker_) owner_.objects().watch(worker_);
   feed();

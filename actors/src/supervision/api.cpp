@@ -124,7 +124,7 @@ void detach(service_client& active, const object& actor, const actor_wanted& wan
   } catch (const cancelled_error&) {
     // The actor has died already, which its callers will hear.
   } catch (const error&) {
-    // A plain kill would drop what the head kept of this actor's predecessor.
+    // A plain kill would drop the stored state, and the spec of a recovery that is to be tried again.
     if (is_recovery || wanted.state) {
       active.ask<std::optional<bool>>(manager_of(actor->id),
                                       actor_killed{.id = actor->id, .keeps_recovery = true});

@@ -69,7 +69,11 @@ void supervisor::on(endpoint from, actor_detached message) {
     message.wanted.job = terms_of(*done);
     message.wanted.spec.job = done;
     actor& made = actors_[message.wanted.id];
-    if (made.death) return;
+    if (made.death) {
+      // It was killed between taking its name and arriving here.
+      made.wanted = std::move(message.wanted);
+      return release(made.wanted->id, made, true);
+    }
     made.self = std::move(message.actor);
     on(from, std::move(message.wanted));
   });
@@ -285,12 +289,17 @@ void supervisor::on(endpoint from, const actor_followed& message) {
 void supervisor::on(endpoint, const actor_killed& message) {
   actor& killed = find_or_expect(message.id);
   const std::optional<actor_wanted>& wanted = killed.wanted;
-  killed.keeps_recovery |= message.keeps_recovery;
-  // One that could not be restored has left its state on disk.
-  if (!message.keeps_recovery && wanted && wanted->keeps_state_on_disk && killed.death &&
-      std::exchange(killed.death->intended, intent::ended) == intent::none)
-    swap_name(objects_, {.name = wanted->name, .drops_state = true}, wait_limit::endless);
-  die(message.id, "it was ended by troupe::kill", intent::ended);
+  if (message.keeps_recovery) {
+    if (!killed.death) killed.keeps_recovery = true;
+    die(message.id, "the head could not record it");
+  } else {
+    // One that could not be restored or recorded has left its state on disk.
+    if (wanted && wanted->keeps_state_on_disk && killed.death &&
+        std::exchange(killed.death->intended, intent::ended) == intent::none)
+      swap_name(objects_, {.name = wanted->name, .is_intended = true, .drops_state = true},
+                wait_limit::endless);
+    die(message.id, "it was ended by troupe::kill", intent::ended);
+  }
   answer(out_, message.reply, wanted && wanted->spec.detached && wanted->spec.max_restarts != 0);
 }
 
@@ -372,6 +381,7 @@ void supervisor::release(const object_id& id, actor& ending, bool kill) {
       .name = wanted.name,
       .replacing = id,
       .keeps_recovery = ending.keeps_recovery || (wanted.keeps_state_on_disk && had_state && !is_intended),
+      .is_intended = is_intended,
       .drops_state = wanted.keeps_state_on_disk && is_intended};
   const auto free_name = [this, freeing](const object&) {
     swap_name(objects_, freeing, wait_limit::endless);
@@ -406,6 +416,7 @@ actor_placed supervisor::placement(const object_id& id, const actor& known) cons
   news.can_restart = known.wanted->spec.max_restarts != 0;
   news.is_durable = known.wanted->spec.durable.has_value();
   news.keeps_state_on_disk = known.wanted->keeps_state_on_disk;
+  news.expects_successor = news.keeps_state_on_disk && known.keeps_recovery;
   return news;
 }
 

@@ -60,8 +60,8 @@ private:
     std::size_t told_trace = 0;  ///< The hash of the latest crash's stack, which is printed only once.
     byte_budget::charge arguments_kept;
     std::optional<failure> death;
-    bool keeps_recovery =
-        false;  ///< It died with its job's node or in a failed recovery, and is to be recovered.
+    /// It died with its job's node or in a failed recovery, and is to be recovered.
+    bool keeps_recovery = false;
     reply_log replies;
     object storing;  ///< The head's pending word that a durable actor's state is on its disk.
   };

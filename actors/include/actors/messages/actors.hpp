@@ -67,6 +67,7 @@ struct actor_placed {
   bool is_durable = false;
   endpoint leaving{};  ///< The worker that a moving actor is to leave. Asks for `worker_vacated`.
   bool keeps_state_on_disk = false;
+  bool expects_successor = false;  ///< It is dead, and another is to take over its state.
 };
 
 /// The caller has no call left on that worker, and sends it no more.

@@ -101,7 +101,8 @@ void recovery_manager::store(const recovery_registered& made, const code_files& 
 void recovery_manager::on_name_swapped(const name_swapped& change) {
   if (change.keeps_recovery) return;
   revoke_if([&](const recovery& each) {
-    return each.terms.name == change.name && (change.claim.id || each.terms.holder == change.replacing);
+    return each.terms.name == change.name &&
+           (change.claim.id || change.is_intended || each.terms.holder == change.replacing);
   });
 }
 

@@ -45,7 +45,7 @@ name_holder registry::holder_of(const scoped_name& name) const {
 
 void registry::on(endpoint, const name_swapped& message) {
   respond(out_, message.reply, [&] {
-    const auto& [reply, name, claim, replacing, keeps_recovery, drops_state] = message;
+    const auto& [reply, name, claim, replacing, keeps_recovery, is_intended, drops_state] = message;
     name_holder before = holder_of(name);
     const bool is_drop = drops_state && before.id == replacing;
     if ((before.id == claim.id && !is_drop) || (before.id && before.id != replacing)) return before;

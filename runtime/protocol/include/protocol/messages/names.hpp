@@ -29,6 +29,8 @@ struct name_swapped {
   name_holder claim{};
   object_id replacing{};
   bool keeps_recovery = false;
+  /// The holder was ended on purpose, so a predecessor's recovery spec goes too.
+  bool is_intended = false;
   bool drops_state = false;  ///< A durable actor's state otherwise waits for the next holder of its class.
 };
 
