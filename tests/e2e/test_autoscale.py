@@ -62,7 +62,7 @@ def test_a_burst_grows_one_host_to_four_and_they_drain_again(network):
 def test_work_that_only_a_new_host_can_run_waits_for_it_and_a_failed_start_is_undone(machine, new_machine):
     machine.troupe("start", "--cpus", "1")
     other = new_machine("other")
-    start = f"TROUPE_HOME={shlex.quote(str(other.home))} {TROUPE} {JOIN}"
+    start = f"TROUPE_HOME={shlex.quote(str(other.home))} {shlex.quote(str(TROUPE))} {JOIN}"
     size = "--max", "1", "--cpus", "1", "--resource", "fpga=1", "--delay", "0"
     failing = machine.spawn(
         TROUPE, "autoscale", "--start", "exit 7", "--stop", "echo >>undone; exit 1", "--min", "1", *size

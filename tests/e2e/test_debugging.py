@@ -26,7 +26,7 @@ def test_all_runs_in_one_process(machine):
 @needs_plain_build
 @pytest.mark.parametrize("recipe", [ONE_PROCESS, FOLLOWING], ids=["in one process", "following workers"])
 def test_gdb_stops_in_a_task(machine, recipe):
-    command = recipe.replace("gdb", GDB).replace("./app", f"{PROGRAM} parse 3")
+    command = recipe.replace("gdb", GDB).replace("./app", f"{shlex.quote(str(PROGRAM))} parse 3")
     assert re.search(r"Breakpoint 1[.\d]*, parse_line \(width=3\)", machine.run("sh", "-c", command).stdout)
 
 
@@ -86,7 +86,7 @@ def test_a_failed_assertion_is_not_printed_for_each_attempt(machine, launcher, c
     Path("/proc/sys/kernel/core_pattern").read_text() != "core\n", reason="core files go elsewhere"
 )
 def test_a_core_file_leaves_out_the_store(machine):
-    machine.run("sh", "-c", f"ulimit -c 1000000 && {PROGRAM} parse 0", status=FAILED)
+    machine.run("sh", "-c", 'ulimit -c 1000000 && "$0" parse 0', PROGRAM, status=FAILED)
     core = next(machine.folder.glob("core*"))
     assert core.stat().st_size < 400e6
     assert "parse_digit" in machine.run(*GDB.split(), "-ex", "backtrace", PROGRAM, core).stdout

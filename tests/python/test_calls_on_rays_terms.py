@@ -135,21 +135,22 @@ def test_a_blocked_concurrency_group_holds_up_no_other(is_async):
 
 
 def test_cancelling_interrupts_a_task_and_keeps_its_worker(tmp_path):
+    began = tmp_path / "began"
+
     def sleep():
         try:
-            (tmp_path / "began").write_text(str(os.getpid()))
+            began.write_text(str(os.getpid()))
             time.sleep(WAIT_LIMIT)
         except KeyboardInterrupt:
             (tmp_path / "interrupted").touch()
             raise
 
     ref = call.remote(sleep)
-    eventually((tmp_path / "began").exists, "it to begin")
+    worker = int(eventually(lambda: began.exists() and began.read_text(), "it to begin"))
     troupe.cancel(ref)
     with pytest.raises(TaskCancelledError):
         get(ref)
     eventually((tmp_path / "interrupted").exists, "the interrupt")
-    worker = int((tmp_path / "began").read_text())
     eventually(
         lambda: worker in get([call.remote(os.getpid) for _ in range(20)]), "its worker to run another"
     )
