@@ -105,7 +105,7 @@ def test_its_worker_ends_if_its_last_handle_goes_during_a_call(node, tmp_path):
     def abandon():
         actor = troupe.remote(durable=True)(Waiting).remote()
         actor.wait.remote()
-        eventually((tmp_path / "begun").exists, "the call")
+        eventually(lambda: (tmp_path / "begun").exists() and (tmp_path / "begun").read_text(), "the call")
         os._exit(1)
 
     with pytest.raises(troupe.exceptions.WorkerCrashedError):

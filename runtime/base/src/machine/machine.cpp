@@ -41,13 +41,15 @@ void tighten_from(container_limits& limits, const std::filesystem::path& group) 
   tighten(limits.memory_bytes, positive_number_in(group / "memory.limit_in_bytes"));
 }
 
+/// In version 1, only the trees of controllers whose names have `wanted` in them.
 void for_each_group(const std::filesystem::path& mount, const std::filesystem::path& membership,
-                    function_ref<void(const std::filesystem::path&)> visit) {
+                    std::string_view wanted, function_ref<void(const std::filesystem::path&)> visit) {
   std::ifstream groups{membership};
   // Each line is ID:CONTROLLERS:PATH. Version 2 has no controllers there, and one tree at the mount point.
   for (std::string id, controllers, path; std::getline(groups, id, ':') &&
                                           std::getline(groups, controllers, ':') &&
                                           std::getline(groups, path);) {
+    if (!controllers.empty() && controllers.find(wanted) == std::string::npos) continue;
     std::filesystem::path group = mount / controllers;
     visit(group);
     for (const auto& part : std::filesystem::path{path}.relative_path()) visit(group /= part);
@@ -69,7 +71,8 @@ std::uint64_t number_named(const std::filesystem::path& file, std::string_view w
 container_limits container_limits::read(const std::filesystem::path& mount,
                                         const std::filesystem::path& membership) {
   container_limits limits;
-  for_each_group(mount, membership, [&](const std::filesystem::path& group) { tighten_from(limits, group); });
+  for_each_group(mount, membership, "",
+                 [&](const std::filesystem::path& group) { tighten_from(limits, group); });
   return limits;
 }
 
@@ -82,7 +85,7 @@ memory_use memory_use::read(const std::filesystem::path& machine, const std::fil
   };
   const std::uint64_t total = 1024 * number_named(machine, "MemTotal:");
   consider(total, total, 1024 * number_named(machine, "MemAvailable:"));
-  for_each_group(mount, membership, [&](const std::filesystem::path& group) {
+  for_each_group(mount, membership, "memory", [&](const std::filesystem::path& group) {
     const auto consider_files = [&](const char* limit, const char* usage, const std::string& prefix) {
       const auto bytes_max = positive_number_in(group / limit);
       if (!bytes_max || *bytes_max >= static_cast<double>(total)) return;
