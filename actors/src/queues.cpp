@@ -36,8 +36,7 @@ void actor_queues::on(endpoint, const actor_placed& message) {
     actor_queue& queue = actors_.at(id);
     if (queue.actor() != message.id) return;
     queue.on_placed(message);
-    if (message.death && !queue.is_closed() && searches_.try_emplace(id, failed_with(*message.death)).second)
-      ask_for_successor(id);
+    if (message.death && !queue.is_closed()) start_search(id, failed_with(*message.death));
   };
   if (actors_.contains(message.id)) tell(message.id);
   for (const object_id& id : redirected_) tell(id);
@@ -71,10 +70,14 @@ void actor_queues::on_gone(endpoint from, const gone& death) {
     if (from != manager_of(each.actor()) || each.is_closed()) continue;
     if (each.is_placed() && !each.is_lasting()) {
       each.close(loss());
-    } else if (searches_.try_emplace(id, loss()).second) {
-      ask_for_successor(id);
+    } else {
+      start_search(id, loss());
     }
   }
+}
+
+void actor_queues::start_search(const object_id& id, outcome death) {
+  if (searches_.try_emplace(id, std::move(death)).second) ask_for_successor(id);
 }
 
 void actor_queues::ask_for_successor(const object_id& id) {

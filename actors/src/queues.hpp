@@ -23,7 +23,7 @@ public:
   void on(endpoint from, const queues_tick& message);
 
 private:
-  /// For an actor whose manager is lost, and which may have left its state to another.
+  /// For an actor that is dead or whose manager is lost, and which may have left its state to another.
   struct successor_search {
     outcome death;
     object answer{};
@@ -31,6 +31,7 @@ private:
   };
 
   void follow(const object_id& id);
+  void start_search(const object_id& id, outcome death);
   void ask_for_successor(const object_id& id);
   void on_successor(const object_id& id, const outcome& answer);
   void for_each_queue(const auto& visit);

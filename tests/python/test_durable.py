@@ -165,6 +165,10 @@ print(troupe.get(counter.bump.remote()))
     assert (count, job.stdout.split()[-1]) == ("1", "2")
 
 
+FAIL_SLOWLY = (
+    "SELECT (WITH n(i) AS (VALUES (1) UNION ALL SELECT i + 1 FROM n LIMIT 1e7) SELECT max(i) FROM n); "
+    "SELECT RAISE(FAIL, 'no room')"
+)
 MAKE = COUNTER + "print(troupe.get(Counter.options(name='hits', lifetime='detached').remote().bump.remote()))"
 BUMP = "print(troupe.get(troupe.get_actor('hits').bump.remote()))"
 
@@ -252,16 +256,29 @@ def test_its_state_outlives_attempts_to_make_it_again_that_the_head_cannot_recor
     assert submit_script(machine, MAKE).stdout == "3\n"
 
 
+def test_a_kill_is_final_before_the_head_has_recorded_the_return(machine):
+    kills_itself = """
+    def __setstate__(self, state):
+        troupe.kill(troupe.get_runtime_context().current_actor)
+    def bump"""
+    machine.troupe("start")
+    submit_script(machine, MAKE.replace("\n    def bump", kills_itself))
+    machine.troupe("stop")
+    with closing(sqlite3.connect(machine.home / "head.db")) as stored:
+        stored.executescript(f"CREATE TRIGGER fails BEFORE INSERT ON wills BEGIN {FAIL_SLOWLY}; END")
+        machine.troupe("start")
+        kept = "SELECT 1 FROM wills UNION ALL SELECT 1 FROM states"
+        eventually(lambda: not stored.execute(kept).fetchall(), "the end of its spec and its state")
+
+
 def test_an_old_handle_outlasts_an_attempt_that_the_head_cannot_record(cluster):
     submit_script(cluster, MAKE)
     (home,) = {each["node"] for each in listed(cluster, "jobs")}
     attempts = "SELECT count(*) FROM jobs WHERE instr(arguments, CAST('bringing back' AS BLOB))"
     # Meanwhile the handle asks for a successor, and is told of the one that is about to fail.
-    slowly = "SELECT (WITH n(i) AS (VALUES (1) UNION ALL SELECT i + 1 FROM n LIMIT 1e7) SELECT max(i) FROM n)"
     with closing(sqlite3.connect(cluster.home / "head.db")) as stored:
         stored.executescript(
-            f"CREATE TRIGGER fails BEFORE INSERT ON wills WHEN ({attempts}) = 1 "
-            f"BEGIN {slowly}; SELECT RAISE(FAIL, 'no room'); END"
+            f"CREATE TRIGGER fails BEFORE INSERT ON wills WHEN ({attempts}) = 1 BEGIN {FAIL_SLOWLY}; END"
         )
     # This keeps the node busy, so that the next program starts on another.
     start_script(cluster, "troupe.init()\nstall()")

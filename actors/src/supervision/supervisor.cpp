@@ -221,7 +221,7 @@ void supervisor::on(endpoint from, const gone& message) {
   for (auto& [id, each] : actors_) {
     if (each.followers.erase(from) > 0) stop_awaiting(id, each, from);
     each.replies.forget(from);
-    if (each.wanted && each.wanted->job.program == from) {
+    if (each.wanted && each.wanted->job.program == from && !each.death) {
       each.keeps_recovery = message.with_node;
       die(id, "its job has ended", intent::ended_with_job);
     }
