@@ -10,7 +10,7 @@ void declare_cache_commands(command_line& line) {
   line.add_listing(cache, "list", "List them by function and version", list_cache);
   line.add_remote(cache, "clear", "Drop them, so that they are computed again",
                   [&](const target& cluster) { return clear_cache(cluster, function); })
-      .add_option("FUNCTION", function, "Only this function's [default: all]");
+      .add_option("FUNCTION", function, "Only this function's [default: all but runtime_env]");
 }
 
 }  // namespace troupe::cli
