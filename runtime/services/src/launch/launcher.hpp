@@ -109,7 +109,7 @@ private:
   void let_run(const std::string& name, deadline until);
   /// Throws unless the node would have enough descriptors left after starting one more process.
   void require_descriptors() const;
-  std::optional<memory_use> memory_shortage() const;
+  std::optional<memory_use> memory_shortage();
   void end_job(endpoint job_id, const std::string& reason);
   void kill_after_grace(std::uint64_t number);
   process_map::iterator find_worker(endpoint worker);

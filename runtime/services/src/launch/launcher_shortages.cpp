@@ -18,7 +18,7 @@ void launcher::require_descriptors() const {
     throw overloaded_error{fmt::format("node {} {}", to_string(out_.self().node), lacks_descriptors)};
 }
 
-std::optional<memory_use> launcher::memory_shortage() const {
+std::optional<memory_use> launcher::memory_shortage() {
   std::vector<int> pids;
   pids.reserve(processes_.size() + 1);
   // A private node's process is its program's, which the limit is not for.

@@ -12,17 +12,30 @@ namespace {
 
 constexpr std::uint64_t percent_max = 95;
 constexpr auto freeing_time = 300ms;
+/// More than a core can touch, even in huge pages.
+constexpr double bytes_per_core_second = 10e9;
 
 }  // namespace
 
-std::optional<memory_use> memory_guard::shortage(std::span<const int> pids, deadline now) const {
+std::optional<memory_use> memory_guard::shortage(std::span<const int> pids, deadline now) {
+  room_ = 0;
   if (now < calm_until_) return std::nullopt;
-  if (const memory_use machine = memory_use::read(); machine.bytes > machine.limit / 100 * percent_max)
-    return machine;
-  if (limit_ == 0) return std::nullopt;
-  memory_use own{0, limit_};
-  for (const int pid : pids) own.bytes += private_memory_of(pid);
-  return own.bytes > own.limit ? std::optional{own} : std::nullopt;
+  const memory_use machine = memory_use::read();
+  const std::uint64_t machine_max = machine.limit / 100 * percent_max;
+  if (machine.bytes > machine_max) return machine;
+  memory_use own{0, UINT64_MAX};
+  if (limit_ > 0) {
+    own.limit = limit_;
+    for (const int pid : pids) own.bytes += private_memory_of(pid);
+    if (own.bytes > own.limit) return own;
+  }
+  room_ = std::min(machine_max - machine.bytes, own.limit - own.bytes);
+  return std::nullopt;
+}
+
+std::chrono::milliseconds memory_guard::time_to_fill() const {
+  const double seconds = std::min(static_cast<double>(room_) / (bytes_per_core_second * cpus_), 1.0);
+  return std::chrono::milliseconds{static_cast<std::int64_t>(1000 * seconds)};
 }
 
 std::optional<memory_guard::verdict> memory_guard::choose(std::span<const candidate> candidates,

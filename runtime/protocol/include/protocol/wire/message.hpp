@@ -95,8 +95,9 @@ class ticker {
 public:
   ticker(outbox& out, std::chrono::milliseconds period) : out_{out}, period_{period} {}
 
-  void arm() {
-    if (!std::exchange(armed_, true)) out_.remind(period_, Message{});
+  /// `later` lengthens this one period.
+  void arm(std::chrono::milliseconds later = {}) {
+    if (!std::exchange(armed_, true)) out_.remind(period_ + later, Message{});
   }
   void fired() { armed_ = false; }
 
