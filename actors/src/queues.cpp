@@ -76,8 +76,8 @@ void actor_queues::on_gone(endpoint from, const gone& death) {
   }
 }
 
-void actor_queues::start_search(const object_id& id, outcome death) {
-  if (searches_.try_emplace(id, std::move(death)).second) ask_for_successor(id);
+void actor_queues::start_search(const object_id& id, const outcome& death) {
+  if (searches_.try_emplace(id, death).second) ask_for_successor(id);
 }
 
 void actor_queues::ask_for_successor(const object_id& id) {

@@ -31,7 +31,7 @@ private:
   };
 
   void follow(const object_id& id);
-  void start_search(const object_id& id, outcome death);
+  void start_search(const object_id& id, const outcome& death);
   void ask_for_successor(const object_id& id);
   void on_successor(const object_id& id, const outcome& answer);
   void for_each_queue(const auto& visit);
