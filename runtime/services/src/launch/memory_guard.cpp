@@ -12,13 +12,13 @@ namespace {
 
 constexpr std::uint64_t percent_max = 95;
 constexpr auto freeing_time = 300ms;
-/// More than a core can touch, even in huge pages.
-constexpr double bytes_per_core_second = 10e9;
+/// A core that only touches huge pages, the quickest way to use memory, reaches about 14 GB/s.
+constexpr double bytes_per_core_second = 15e9;
 
 }  // namespace
 
 std::optional<memory_use> memory_guard::shortage(std::span<const int> pids, deadline now) {
-  room_ = 0;
+  has_room_until_ = now;
   if (now < calm_until_) return std::nullopt;
   const memory_use machine = memory_use::read();
   const std::uint64_t machine_max = machine.limit / 100 * percent_max;
@@ -29,13 +29,14 @@ std::optional<memory_use> memory_guard::shortage(std::span<const int> pids, dead
     for (const int pid : pids) own.bytes += private_memory_of(pid);
     if (own.bytes > own.limit) return own;
   }
-  room_ = std::min(machine_max - machine.bytes, own.limit - own.bytes);
+  const std::uint64_t room = std::min(machine_max - machine.bytes, own.limit - own.bytes);
+  const double seconds = std::min(static_cast<double>(room) / (bytes_per_core_second * cpus_), 1.0);
+  has_room_until_ += std::chrono::milliseconds{static_cast<std::int64_t>(1000 * seconds)};
   return std::nullopt;
 }
 
-std::chrono::milliseconds memory_guard::time_to_fill() const {
-  const double seconds = std::min(static_cast<double>(room_) / (bytes_per_core_second * cpus_), 1.0);
-  return std::chrono::milliseconds{static_cast<std::int64_t>(1000 * seconds)};
+std::chrono::milliseconds memory_guard::time_to_fill(deadline now) const {
+  return std::max(std::chrono::floor<std::chrono::milliseconds>(has_room_until_ - now), 0ms);
 }
 
 std::optional<memory_guard::verdict> memory_guard::choose(std::span<const candidate> candidates,

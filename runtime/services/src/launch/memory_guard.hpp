@@ -15,8 +15,8 @@ public:
 
   /// Returns nothing if there is room, or if the last kill has not had time to free its memory.
   std::optional<memory_use> shortage(std::span<const int> pids, deadline now);
-  /// The least time, up to a second, in which the cores could use up the room that `shortage` last found.
-  std::chrono::milliseconds time_to_fill() const;
+  /// How long from `now` the room that `shortage` last found is sure to last, up to a second.
+  std::chrono::milliseconds time_to_fill(deadline now) const;
 
   /// What it costs to kill a process, from cheapest to dearest.
   enum class loss : std::uint8_t { nothing, an_attempt, its_work };
@@ -36,7 +36,7 @@ public:
 private:
   std::uint64_t limit_;
   double cpus_ = usable_cpus();
-  std::uint64_t room_ = 0;
+  deadline has_room_until_{};
   deadline calm_until_{};
 };
 
