@@ -247,6 +247,8 @@ def test_its_state_outlives_attempts_to_make_it_again_that_the_head_cannot_recor
     submit_script(machine, MAKE)
     start_again_after(failing)
     eventually(lambda: any(each["state"] == "failed" for each in listed(machine, "jobs")), "a failure")
+    # The next attempt to bring it back may hold the name for a moment.
+    eventually(lambda: "no room" in submit_script(machine, MAKE, status=1).stderr, "a failure by hand")
     start_again_after("DROP TRIGGER fails")
     assert submit_script(machine, BUMP).stdout == "2\n"
 

@@ -78,11 +78,15 @@ std::optional<found_actor> find_living(service_client& active, const std::string
   return std::nullopt;
 }
 
-void claim_name(service_client& active, const actor_wanted& wanted, bool keeps_recovery) {
+void claim_name(service_client& active, const actor_wanted& wanted, bool is_recovery) {
   const actor_spec& spec = wanted.spec;
   for (object_id dead;;) {
-    const name_holder holder =
-        swap_name(active, {{}, wanted.name, {wanted.id, spec.label, spec.traits}, dead, keeps_recovery});
+    // A stored state must not be left without a recovery spec, should the head fail to store the new one.
+    const name_holder holder = swap_name(active, {.name = wanted.name,
+                                                  .claim = {wanted.id, spec.label, spec.traits},
+                                                  .replacing = dead,
+                                                  .is_recovery = is_recovery,
+                                                  .keeps_recovery = wanted.keeps_state_on_disk});
     if (holder.id == wanted.id) return;
     if (reference_if_alive(active, holder.id)) {
       throw input_error{
@@ -116,7 +120,10 @@ void detach(service_client& active, const object& actor, const actor_wanted& wan
   const std::string title = fmt::format("{} '{}'", wanted.spec.label, wanted.spec.name);
   try {
     const buffer creation_spec = make_creation_spec(active, wanted.spec, nullptr, title);
-    if (creation_spec.empty()) return;
+    if (creation_spec.empty()) {
+      if (wanted.keeps_state_on_disk && !is_recovery) revoke_recovery(active, {.name = wanted.name});
+      return;
+    }
     const recovery_registered recovery{{}, {wanted.name, wanted.id, title, host_name()}, creation_spec, job};
     // Nobody waits for a recovery, and another attempt would be no faster.
     ask_head_registry<std::monostate>(active, recovery,
@@ -141,7 +148,7 @@ object start_actor(actor_spec spec) {
   return start_actor(std::move(spec), false);
 }
 
-object start_actor(actor_spec spec, bool keeps_recovery) {
+object start_actor(actor_spec spec, bool is_recovery) {
   const auto active = current_process();
   active->require_own(spec.arguments);
   active->require_own(spec.group);
@@ -176,7 +183,7 @@ object start_actor(actor_spec spec, bool keeps_recovery) {
   }
   if (!wanted.spec.name.empty()) {
     wanted.name = name_in(*active, wanted.spec.name_space, wanted.spec.name);
-    claim_name(*active, wanted, keeps_recovery);
+    claim_name(*active, wanted, is_recovery);
   }
   if (wanted.keeps_state_on_disk) {
     if (const auto stored =
@@ -186,7 +193,7 @@ object start_actor(actor_spec spec, bool keeps_recovery) {
     }
   }
   if (wanted.spec.detached) {
-    detach(*active, actor, wanted, keeps_recovery);
+    detach(*active, actor, wanted, is_recovery);
     return actor;
   }
   active->send(manager, wanted);

@@ -32,7 +32,7 @@ inline void await_fencing(service_client& active, endpoint lost) {
   }));
 }
 
-/// `keeps_recovery` keeps a recovered actor's recovery spec in force until the next is registered.
-object start_actor(actor_spec spec, bool keeps_recovery);
+/// A recovered actor's recovery spec stays in force until the next is registered.
+object start_actor(actor_spec spec, bool is_recovery);
 
 }  // namespace troupe::detail

@@ -99,7 +99,7 @@ void recovery_manager::store(const recovery_registered& made, const code_files& 
 }
 
 void recovery_manager::on_name_swapped(const name_swapped& change) {
-  if (change.keeps_recovery) return;
+  if (change.is_recovery || change.keeps_recovery) return;
   revoke_if([&](const recovery& each) {
     return each.terms.name == change.name &&
            (change.claim.id || change.is_intended || each.terms.holder == change.replacing);

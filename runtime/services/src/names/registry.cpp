@@ -45,7 +45,8 @@ name_holder registry::holder_of(const scoped_name& name) const {
 
 void registry::on(endpoint, const name_swapped& message) {
   respond(out_, message.reply, [&] {
-    const auto& [reply, name, claim, replacing, keeps_recovery, is_intended, drops_state] = message;
+    const auto& [reply, name, claim, replacing, is_recovery, keeps_recovery, is_intended, drops_state] =
+        message;
     name_holder before = holder_of(name);
     const bool is_drop = drops_state && before.id == replacing;
     if ((before.id == claim.id && !is_drop) || (before.id && before.id != replacing)) return before;
@@ -53,7 +54,7 @@ void registry::on(endpoint, const name_swapped& message) {
       out_.send(name.job, watch{});
     } else if (database_) {
       if (claim.id) require_same_class(name, claim);
-      if (claim.id && keeps_recovery && !recoveries_->has(name))
+      if (is_recovery && !recoveries_->has(name))
         throw input_error{fmt::format("'{}' was removed while it was being brought back", name.name)};
       database_->transact(database::durability::lasting, [&message, this] {
         store(message.name, message.claim);
