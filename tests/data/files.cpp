@@ -138,7 +138,9 @@ TEST_CASE("what a sink writes reads back unchanged, compressed or not") {
   const auto cubes = data::from_tensor(tensor<std::int64_t>::from(up_to(40), {10, 2, 2}));
   cubes.repartition(3).write_npy(folder / ("a.npy" + suffix));
   const auto again = data::read_npy(folder / ("a.npy" + suffix), {.block_bytes = 100});
-  CHECK(printed(again) == "Dataset(num_blocks=4, num_rows=10, schema={data: int64[2, 2]})");
+  const std::string known_rows = suffix.empty() ? "10" : "?";
+  CHECK(printed(again) == "Dataset(num_blocks=4, num_rows=" + known_rows + ", schema={data: int64[2, 2]})");
+  CHECK(again.count() == 10);
   CHECK(whole(again) == whole(cubes));
 }
 

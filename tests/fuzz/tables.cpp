@@ -18,8 +18,11 @@ void read_table(std::string_view input) {
                              : input.front() == 'n' ? file_format{npy_format{"data"}}
                                                     : file_format{line_format{}};
   const file_source source = source_of(files, format, 64);
+  // A valid array may have any number of rows that hold nothing.
+  int blocks_left = 10'000;
   for (const std::vector<file_piece>& block : blocks_of(source)) {
     for (const file_piece& each : block) read_piece(each);
+    if (--blocks_left == 0) break;
   }
 }
 

@@ -1,4 +1,6 @@
 import datetime
+import gzip
+import io
 import itertools
 
 import numpy as np
@@ -231,3 +233,24 @@ def test_a_position_is_refused_if_a_function_now_keeps_other_rows(buffer):
     ]
     with pytest.raises(troupe.exceptions.InputError, match="rows have changed"):
         next(batches(lambda row: row["id"] % 3 > 0, lambda row: row, saved))
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+@pytest.mark.parametrize("shape", [(5,), (10**17,), (2, 10**8), (2, 10**16)])
+def test_an_array_is_not_counted_by_a_header_that_declares_more_than_the_file_holds(tmp_path, pack, shape):
+    saved = io.BytesIO()
+    np.lib.format.write_array_header_1_0(saved, {"descr": "<f4", "fortran_order": False, "shape": shape})
+    (tmp_path / "cut.npy").write_bytes(pack(saved.getvalue() + bytes(16)))
+    with pytest.raises(ValueError, match=r"cut\.npy.*(truncated|2 GiB)"):
+        data.read_numpy(tmp_path / "cut.npy").count()
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+@pytest.mark.parametrize("shape", [(0, 3), (3, 0), (70_000, 3)])
+def test_an_array_reads_as_numpy_saved_it(tmp_path, pack, shape):
+    array, saved = np.random.default_rng(0).random(shape), io.BytesIO()
+    np.save(saved, array)
+    (tmp_path / "whole.npy").write_bytes(pack(saved.getvalue()))
+    rows = data.read_numpy(tmp_path / "whole.npy")
+    assert rows.count() == len(array)
+    assert [row["data"].tolist() for row in rows.take_all()] == array.tolist()

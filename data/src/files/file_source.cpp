@@ -57,11 +57,17 @@ void read_footers(file_source& source, columnar_format& format, const data::colu
 void read_headers(file_source& source, npy_format& format) {
   source.blocks = source.rows = 0;
   for (const formats::file_entry& file : source.files) {
-    const npy_header header = read_npy_header(*open_unpacked(file.path).bytes);
+    const auto [bytes, is_plain] = open_unpacked(file.path);
+    const npy_header header = read_npy_header(*bytes);
     if (&file == &source.files.front()) format.no_rows = header.no_rows;
     require_alike(header, format.no_rows, formats::without_query(file.path));
-    *source.rows += header.rows;
+    const std::uint64_t size = header.size + header.rows * bytes_per_row(header.no_rows);
+    if (is_plain && file.size < size)
+      bytes->fail(fmt::format("it is truncated: it has {} bytes, and its shape needs {}", file.size, size));
     *source.blocks += divide_up(header.rows, rows_per_block(header.no_rows, source.block_bytes));
+    // Only reading tells whether a compressed file has all the rows that its header declares.
+    if (!is_plain) source.rows.reset();
+    if (source.rows) *source.rows += header.rows;
   }
 }
 

@@ -85,12 +85,11 @@ data::batch constants_of(const std::string& file, const formats::table& partitio
 generator<std::vector<file_piece>> blocks_of(const file_source& source);
 /// The number of blocks, if that is known without reading the files.
 std::optional<std::int64_t> blocks_in(const file_source& source);
-std::int64_t rows_per_block(const any_tensor& no_rows, std::int64_t block_bytes);
 
 /// Throws `input_error`, naming the file and the line. If it `may_pack`, text may have the `packed_flag`.
 data::batch read_piece(const file_piece& piece, bool may_pack = false);
 data::batch no_rows_of(const file_format& format);
-/// Throws `input_error` if the stream ends first.
-std::string_view exactly(byte_stream& bytes, std::size_t size);
+/// Throws `input_error` if the stream ends first. Memory is taken as the bytes arrive.
+buffer read_exactly(byte_stream& bytes, std::size_t size);
 
 }  // namespace troupe::detail::datasets

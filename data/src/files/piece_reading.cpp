@@ -15,6 +15,9 @@ namespace troupe::detail::datasets {
 namespace {
 
 constexpr std::size_t unpacked_bytes_max = INT32_MAX;
+constexpr std::string_view too_large = "it holds more than the 2 GiB that one block may read";
+/// A size may come from a damaged header, so no more than this is allocated ahead of the bytes.
+constexpr std::size_t trusted_bytes_max = 256 << 20;
 
 /// `realloc` moves a large block without copying it, so refusing one costs no more than the limit.
 buffer read_up_to(byte_stream& bytes, std::size_t expected, std::size_t most) {
@@ -41,10 +44,9 @@ buffer bytes_of_piece(const file_piece& piece) {
       : binary || std::holds_alternative<npy_format>(piece.format) ? open_unpacked(path).bytes
                                                                    : open_text(path).bytes;
   file->skip(piece.offset);
-  buffer bytes =
-      read_up_to(*file, piece.size.value_or(piece.file.size), piece.size.value_or(unpacked_bytes_max));
-  if (bytes.size() < piece.size) file->fail("the file ends too early: it is truncated, or has changed");
-  if (bytes.size() >= unpacked_bytes_max) file->fail("it holds more than the 2 GiB that one block may read");
+  if (piece.size) return read_exactly(*file, *piece.size);
+  buffer bytes = read_up_to(*file, piece.file.size, unpacked_bytes_max);
+  if (bytes.size() >= unpacked_bytes_max) file->fail(too_large);
   return bytes;
 }
 
@@ -155,8 +157,9 @@ data::batch completed(const data::batch& rows, const file_piece& piece) try {
 
 }  // namespace
 
-std::string_view exactly(byte_stream& bytes, std::size_t size) {
-  const std::string_view found = bytes.peek(size).substr(0, size);
+buffer read_exactly(byte_stream& bytes, std::size_t size) {
+  if (size >= unpacked_bytes_max) bytes.fail(too_large);
+  buffer found = read_up_to(bytes, trusted_bytes_max, size);
   if (found.size() < size) bytes.fail("the file ends too early: it is truncated, or has changed");
   return found;
 }

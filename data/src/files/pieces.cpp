@@ -2,7 +2,6 @@
 
 #include "batches/interval.hpp"
 #include "files/npy.hpp"
-#include "troupe/detail/datasets/dtypes.hpp"
 #include "troupe/detail/formats/csv_records.hpp"
 #include "troupe/detail/formats/text_file.hpp"
 
@@ -64,11 +63,8 @@ generator<file_piece> cut_array(file_piece next, std::int64_t block_bytes) {
   const std::int64_t step = rows_per_block(format.no_rows, block_bytes);
   for (std::int64_t left = header.rows; left > 0; left -= *next.rows, next.offset += *next.size) {
     next.rows = std::min(left, step);
-    next.size = *next.rows * elements_per_row(format.no_rows) * size_of(format.no_rows.type());
-    if (!array.is_plain) {
-      next.bytes = buffer::copy_of(bytes_of(exactly(*array.bytes, *next.size)));
-      array.bytes->consume(*next.size);
-    }
+    next.size = *next.rows * bytes_per_row(format.no_rows);
+    if (!array.is_plain) next.bytes = read_exactly(*array.bytes, *next.size);
     co_yield next;
   }
 }
@@ -121,11 +117,6 @@ generator<file_piece> pieces_of_file(const file_source& source, std::size_t file
 }
 
 }  // namespace
-
-std::int64_t rows_per_block(const any_tensor& no_rows, std::int64_t block_bytes) {
-  const auto row_bytes = static_cast<std::int64_t>(elements_per_row(no_rows) * size_of(no_rows.type()));
-  return std::max<std::int64_t>(1, block_bytes / std::max<std::int64_t>(1, row_bytes));
-}
 
 std::optional<std::int64_t> blocks_in(const file_source& source) {
   if (std::holds_alternative<binary_format>(source.format))
