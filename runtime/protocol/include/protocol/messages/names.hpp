@@ -28,8 +28,8 @@ struct name_swapped {
   scoped_name name{};
   name_holder claim{};
   object_id replacing{};
-  bool is_recovery =
-      false;  ///< The claim is refused if the name's recovery spec is gone, and keeps it otherwise.
+  /// The claim is refused if the name's recovery spec is gone, and keeps it otherwise.
+  bool is_recovery = false;
   bool keeps_recovery = false;
   /// The holder was ended on purpose, so a predecessor's recovery spec goes too.
   bool is_intended = false;
