@@ -96,7 +96,7 @@ any_column join(std::span<const any_column> parts) {
 /// With a size that the compiler knows, copying a number is one move.
 template <class Use>
 void with_row_bytes(const any_tensor& rows, const Use& use) {
-  switch (const std::size_t size = elements_per_row(rows) * size_of(rows.type())) {
+  switch (const std::size_t size = bytes_per_row(rows)) {
     case 0: return;
     case 1: return use(std::integral_constant<std::size_t, 1>{});
     case 4: return use(std::integral_constant<std::size_t, 4>{});

@@ -13,12 +13,9 @@ void require_alike(const npy_header& header, const any_tensor& no_rows, const st
                                 data::any_column{header.no_rows}.type(), data::any_column{no_rows}.type())};
 }
 
-std::int64_t bytes_per_row(const any_tensor& no_rows) {
-  return static_cast<std::int64_t>(elements_per_row(no_rows) * size_of(no_rows.type()));
-}
-
 std::int64_t rows_per_block(const any_tensor& no_rows, std::int64_t block_bytes) {
-  return std::max<std::int64_t>(1, block_bytes / std::max<std::int64_t>(1, bytes_per_row(no_rows)));
+  const auto row_bytes = static_cast<std::int64_t>(bytes_per_row(no_rows));
+  return std::max<std::int64_t>(1, block_bytes / std::max<std::int64_t>(1, row_bytes));
 }
 
 data::batch parse_npy(std::string_view bytes, std::int64_t rows, const npy_format& format) {

@@ -2,6 +2,7 @@
 
 #include "batches/interval.hpp"
 #include "files/npy.hpp"
+#include "troupe/detail/datasets/dtypes.hpp"
 #include "troupe/detail/formats/csv_records.hpp"
 #include "troupe/detail/formats/text_file.hpp"
 
@@ -63,7 +64,7 @@ generator<file_piece> cut_array(file_piece next, std::int64_t block_bytes) {
   const std::int64_t step = rows_per_block(format.no_rows, block_bytes);
   for (std::int64_t left = header.rows; left > 0; left -= *next.rows, next.offset += *next.size) {
     next.rows = std::min(left, step);
-    next.size = *next.rows * bytes_per_row(format.no_rows);
+    next.size = *next.rows * static_cast<std::int64_t>(bytes_per_row(format.no_rows));
     if (!array.is_plain) next.bytes = read_exactly(*array.bytes, *next.size);
     co_yield next;
   }

@@ -5,10 +5,13 @@
 #include <numeric>
 
 #include "base/values/bulk_copy.hpp"
+#include "troupe/detail/datasets/dtypes.hpp"
 #include "troupe/errors.hpp"
 
 namespace troupe::graph::internal {
 namespace {
+
+using detail::datasets::bytes_per_row;
 
 constexpr std::array item_fields{&items::ids,      &items::times, &items::targets,  &items::types,
                                  &items::features, &items::draws, &items::positions};
@@ -35,13 +38,8 @@ tensor<T> widened_again(const any_tensor& numbers) {
   return numbers.type() == dtype::uint32 ? cast_to<T>(numbers.as<std::uint32_t>()) : numbers.as<T>();
 }
 
-std::size_t row_bytes(const any_tensor& rows) {
-  return std::accumulate(rows.shape().begin() + 1, rows.shape().end(), size_of(rows.type()),
-                         std::multiplies{});
-}
-
 any_tensor with_rows(const any_tensor& model, std::uint64_t rows) {
-  check_result_size(rows, row_bytes(model));
+  check_result_size(rows, bytes_per_row(model));
   std::vector<std::int64_t> shape = model.shape();
   shape.front() = static_cast<std::int64_t>(rows);
   return any_tensor::uninitialized(model.type(), std::move(shape));
@@ -63,7 +61,7 @@ template <class Column, class Start>
 any_tensor interleaved(const std::vector<std::vector<std::size_t>>& positions, std::size_t count,
                        const Column& column_of, const Start& start_of) {
   any_tensor whole = with_rows(column_of(0), start_of(count));
-  const std::size_t size = row_bytes(whole);
+  const std::size_t size = bytes_per_row(whole);
   std::byte* const out = whole.mutable_bytes().data();
   for (std::size_t part = 0; part < positions.size(); ++part) {
     const std::byte* in = column_of(part).bytes().data();

@@ -257,7 +257,7 @@ feature_cells::feature_cells(const data::named_column& column, const feature_for
                                    : column.values;
     numbers_ = converted({column.name, values}, form.type, [](std::size_t row) { return row; });
   }
-  row_bytes_ = cells::elements_per_row(numbers_) * size_of(form.type);
+  row_bytes_ = cells::bytes_per_row(numbers_);
 }
 
 std::string_view feature_cells::operator[](std::size_t row) const {

@@ -60,6 +60,10 @@ inline std::size_t elements_per_row(const any_tensor& rows) {
   return count;
 }
 
+inline std::size_t bytes_per_row(const any_tensor& rows) {
+  return elements_per_row(rows) * size_of(rows.type());
+}
+
 template <class... Cases>
 struct overloaded : Cases... {
   using Cases::operator()...;
