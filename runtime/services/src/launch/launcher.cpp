@@ -51,7 +51,7 @@ void launcher::receive(const frame& in) {
            worker_hung_up, memory_tick, fork_server_tick, workers_described, program_wanted,
            program_cancelled, program_queried, descriptor_ready, output_stored, process_overdue, gone,
            node_stopping>(*this, in);
-  if (!processes_.empty()) memory_tick_.arm(memory_.time_to_fill(out_.now()));
+  if (!processes_.empty() && !memory_tick_.is_armed()) memory_tick_.arm(memory_.time_to_fill(out_.now()));
   if (stopping_ && processes_.empty() && threads_.empty() && (!head_ || head_->is_done()))
     host_.on_all_ended();
 }

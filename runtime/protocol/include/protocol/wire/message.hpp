@@ -99,6 +99,7 @@ public:
   void arm(std::chrono::milliseconds later = {}) {
     if (!std::exchange(armed_, true)) out_.remind(period_ + later, Message{});
   }
+  bool is_armed() const { return armed_; }
   void fired() { armed_ = false; }
 
 private:
