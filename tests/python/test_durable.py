@@ -235,26 +235,47 @@ def test_a_stored_state_goes_to_the_next_actor_of_its_name_and_class(machine):
     assert submit_script(machine, MAKE).stdout == "2\n"
 
 
-def test_its_state_outlives_attempts_to_make_it_again_that_the_head_cannot_record(machine):
-    def start_again_after(statements):
-        machine.troupe("stop")
-        with closing(sqlite3.connect(machine.home / "head.db")) as stored:
-            stored.executescript(statements)
-        machine.troupe("start")
+FAILING = "CREATE TRIGGER fails BEFORE INSERT ON wills BEGIN SELECT RAISE(FAIL, 'no room'); END"
 
-    failing = "CREATE TRIGGER fails BEFORE INSERT ON wills BEGIN SELECT RAISE(FAIL, 'no room'); END"
+
+def start_again_after(machine, statements):
+    machine.troupe("stop")
+    with closing(sqlite3.connect(machine.home / "head.db")) as stored:
+        stored.executescript(statements)
+    machine.troupe("start")
+
+
+def test_a_successor_that_cannot_come_back_removes_the_spec_of_its_predecessor(machine):
+    deep = "refs = None\nfor _ in range(200): refs = [troupe.put(refs)]\n"
+    unstorable = deep + MAKE.replace("bytes(padding)", "b''").replace(".remote().bump", ".remote(refs).bump")
     machine.troupe("start")
     submit_script(machine, MAKE)
-    start_again_after(failing)
+    start_again_after(machine, FAILING)
+    eventually(lambda: any(each["state"] == "failed" for each in listed(machine, "jobs")), "a failure")
+
+    def make_by_hand():
+        with suppress(AssertionError):  # The next attempt to bring it back may hold the name for a moment.
+            return submit_script(machine, unstorable)
+
+    made = eventually(make_by_hand, "its successor")
+    assert (made.stdout, "will not come back" in made.stderr) == ("2\n", True)
+    with closing(sqlite3.connect(machine.home / "head.db")) as stored:
+        assert not stored.execute("SELECT 1 FROM wills").fetchall()
+
+
+def test_its_state_outlives_attempts_to_make_it_again_that_the_head_cannot_record(machine):
+    machine.troupe("start")
+    submit_script(machine, MAKE)
+    start_again_after(machine, FAILING)
     eventually(lambda: any(each["state"] == "failed" for each in listed(machine, "jobs")), "a failure")
     # The next attempt to bring it back may hold the name for a moment.
     eventually(lambda: "no room" in submit_script(machine, MAKE, status=1).stderr, "a failure by hand")
-    start_again_after("DROP TRIGGER fails")
+    start_again_after(machine, "DROP TRIGGER fails")
     assert submit_script(machine, BUMP).stdout == "2\n"
 
-    start_again_after(f"DELETE FROM wills; {failing}")
+    start_again_after(machine, f"DELETE FROM wills; {FAILING}")
     assert "no room" in submit_script(machine, MAKE, status=1).stderr
-    start_again_after("DROP TRIGGER fails")
+    start_again_after(machine, "DROP TRIGGER fails")
     assert submit_script(machine, MAKE).stdout == "3\n"
 
 

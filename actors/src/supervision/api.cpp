@@ -120,10 +120,8 @@ void detach(service_client& active, const object& actor, const actor_wanted& wan
   const std::string title = fmt::format("{} '{}'", wanted.spec.label, wanted.spec.name);
   try {
     const buffer creation_spec = make_creation_spec(active, wanted.spec, nullptr, title);
-    if (creation_spec.empty()) {
-      if (wanted.keeps_state_on_disk && !is_recovery) revoke_recovery(active, {.name = wanted.name});
-      return;
-    }
+    // An empty spec removes the one that a durable predecessor has left.
+    if (creation_spec.empty() && (is_recovery || !wanted.keeps_state_on_disk)) return;
     const recovery_registered recovery{{}, {wanted.name, wanted.id, title, host_name()}, creation_spec, job};
     // Nobody waits for a recovery, and another attempt would be no faster.
     ask_head_registry<std::monostate>(active, recovery,

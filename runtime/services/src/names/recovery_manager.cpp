@@ -45,6 +45,16 @@ void recovery_manager::receive(const frame& in) {
 }
 
 void recovery_manager::on(endpoint, recovery_registered message) {
+  if (message.creation_spec.empty()) {
+    return respond(out_, message.reply, [&] {
+      const scoped_name& name = message.terms.name;
+      if (holder_of_(name) != message.terms.holder) return std::monostate{};
+      latest_.erase(name);
+      database_.transact(database::durability::lasting,
+                         [&] { revoke_if([&](const recovery& each) { return each.terms.name == name; }); });
+      return std::monostate{};
+    });
+  }
   const endpoint launcher = service_at(message.job.node, port::launcher);
   out_.send(message.job, watch{});
   out_.send(launcher, job_queried{message.job});
@@ -66,11 +76,7 @@ void recovery_manager::on(endpoint from, const job_described& message) {
                   if (latest == latest_.end() || latest->second != made.reply) return std::monostate{};
                   latest_.erase(latest);
                   if (!problem.empty()) throw error{"the head could not get the program: " + problem};
-                  if (holder_of_(made.terms.name) != made.terms.holder) return std::monostate{};
-                  if (!made.creation_spec.empty()) return store(made, files), std::monostate{};
-                  database_.transact(database::durability::lasting, [&] {
-                    revoke_if([&](const recovery& each) { return each.terms.name == made.terms.name; });
-                  });
+                  if (holder_of_(made.terms.name) == made.terms.holder) store(made, files);
                   return std::monostate{};
                 });
               });
