@@ -107,4 +107,5 @@ struct Manifest {
   edgeTypes @10 :List(Type);
   hasIdsPerType @11 :Bool;
   undirected @12 :Bool;
+  times @13 :UInt8;  # troupe::graph::time_scale
 }

@@ -62,7 +62,7 @@ TEST_CASE("a served graph's catalog keeps its fields", "[unit]") {
   check_fields<stratum>("type,bucket,first_entry,entries,count,weight");
   check_fields<graph::summary>(
       "nodes,edges,node_types,edge_types,node_features,edge_features,temporal,has_names,has_ids_per_type,"
-      "undirected");
+      "undirected,times");
   check_fields<graph::type_info>(
       "type,count,name,features,source_type,target_type,has_text_ids,weight_column,time_column");
   check_fields<graph::feature_info>("id,kind,type,dimensions,width,versioned,name,is_scalar");

@@ -51,6 +51,64 @@ def test_types_and_features_have_names_and_dates_are_times(folder):
     assert films_of(graph, 1, timestamps=datetime.date(2020, 2, 1)) == [1]
 
 
+OTHER_SCALES = {"days": [43831, 43891, 43862], "milliseconds": [1577836800000, 1583020800000, 1580515200000]}
+
+
+@pytest.mark.parametrize("times", OTHER_SCALES.values(), ids=OTHER_SCALES)
+def test_a_date_is_not_compared_with_numbers_that_are_not_seconds(tmp_path, times):
+    ratings = RATINGS.drop(columns="day").assign(time=times)
+    from_tables(tmp_path / "tables", {"user": USERS, "film": FILMS}, {RATES: ratings})
+    assert films_of(load(tmp_path / "tables"), 1, timestamps=times[2]) == [1]
+    (tmp_path / "edges.csv").write_text("source,target,time\n" + "".join(f"1,2,{each}\n" for each in times))
+    convert(tmp_path / "edges.csv", tmp_path / "file")
+
+    for graph in load(tmp_path / "tables"), load(tmp_path / "file"), load(tmp_path / "file").reversed():
+        for date in datetime.date(2020, 2, 1), "2020-02-01", np.datetime64("2020-02-01"):
+            with pytest.raises(InputError, match="not seconds since 1970"):
+                graph.neighbor_count([1], timestamps=date)
+
+
+@pytest.mark.parametrize("first", ["1577836800", "1970-01-02", "1969-07-20"])
+def test_a_date_is_compared_with_seconds_and_with_dates_of_any_year(tmp_path, first):
+    (tmp_path / "edges.csv").write_text(f"source,target,time\n1,2,{first}\n")
+    convert(tmp_path / "edges.csv", tmp_path / "graph")
+    for graph, node in (load(tmp_path / "graph"), 1), (load(tmp_path / "graph").reversed(), 2):
+        assert graph.neighbor_count([node] * 2, timestamps=["1969-01-01", "2020-01-01"]).tolist() == [0, 1]
+
+
+def test_digits_are_a_date_in_the_format_given_and_one_small_time_changes_no_scale(tmp_path):
+    for name, time, options in ("dates", 20200101, {"date_format": "%Y%m%d"}), ("seconds", 1577836800, {}):
+        (tmp_path / "edges.csv").write_text(f"source,target,time\n1,2,{time}\n")
+        convert(tmp_path / "edges.csv", tmp_path / name, **options)
+    from_tables(
+        tmp_path / "seconds", edges=[pa.table({"source": [3], "target": [2], "time": [1]})], append=True
+    )
+    for name in "dates", "seconds":
+        found = load(tmp_path / name).neighbor_count([1, 1], timestamps=["2019-12-31", "2020-01-01"])
+        assert found.tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_dates_and_a_spreadsheets_days_do_not_mix(tmp_path, order):
+    first, second = [
+        pa.table({"source": [1], "target": [2], "time": [each]})
+        for each in (datetime.date(2020, 1, 1), 43891)
+    ][::order]
+    with pytest.raises(InputError, match="in one way"):
+        from_tables(tmp_path / "graph", edges=[first, second])
+    with pytest.raises(InputError, match="in one way"):
+        from_tables(tmp_path / "graph", edges=[first.append_column("removed", second["time"])])
+    from_tables(tmp_path / "graph", edges=[first])
+    with pytest.raises(InputError, match="in one way"):
+        from_tables(tmp_path / "graph", edges=[second], append=True)
+    assert info(tmp_path / "graph")["edges"] == 1
+
+    rows = ["1,2,2020-01-01\n"] * 100_000 + ["1,2,43891\n"]
+    (tmp_path / "edges.csv").write_text("source,target,time\n" + "".join(rows[::order]))
+    with pytest.raises(InputError, match="date"):
+        convert(tmp_path / "edges.csv", tmp_path / "file")
+
+
 def saved(table, path):
     pq.write_table(pa.Table.from_pandas(table), path)
     return path

@@ -115,8 +115,26 @@ layer conversion::build_layer(std::span<const layer_files> below, std::uint32_t 
   return made;
 }
 
+time_scale conversion::scale_of_times() const {
+  const time_scale stored = graph_.schema.times;
+  if (graph_.schema.temporal && !options_.append) return stored;
+  // A few added numbers say nothing of the numbers that are there.
+  const bool has_numbers = graph_.schema.temporal && stored == time_scale::unknown;
+  const bool has_dates = stored == time_scale::dates || records_.has_dates();
+  const bool has_others =
+      stored == time_scale::other || (!has_numbers && is_of_another_scale(records_.greatest_time()));
+  if (has_dates && has_others) {
+    throw input_error{fmt::format(
+        "{}: some of its times would be dates, and others numbers that are not seconds since 1970, such as a "
+        "spreadsheet's days or milliseconds. Give them all in one way",
+        output_.string())};
+  }
+  return has_dates ? time_scale::dates : has_others ? time_scale::other : time_scale::unknown;
+}
+
 summary conversion::finish(bool in_tasks) {
   if (options_.append && records_.record_count() == 0) return summarize(graph_);
+  const time_scale times = scale_of_times();
   names_.settle(rules_);
   const std::vector<layer_files> before = graph_.files();
   const std::size_t kept = layers_to_keep();
@@ -128,6 +146,7 @@ summary conversion::finish(bool in_tasks) {
   if (options_.shards > 0) graph_.shards = options_.shards;
   graph_.schema = names_.described();
   graph_.schema.temporal = graph_.schema.temporal || records_.has_times();
+  graph_.schema.times = times;
   if (!options_.append) graph_.schema.undirected = options_.undirected;
   write_manifest(stage_.graph(), graph_);
 

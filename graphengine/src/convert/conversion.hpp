@@ -30,6 +30,8 @@ public:
   summary finish(bool in_tasks = false);
 
 private:
+  /// Throws `input_error` if dates meet numbers that cannot be compared with them.
+  time_scale scale_of_times() const;
   std::size_t layers_to_keep() const;
   void read_again(std::span<const layer_files> merged);
   layer build_layer(std::span<const layer_files> below, std::uint32_t generation, bool in_tasks);

@@ -14,6 +14,12 @@
 
 namespace troupe::graph::internal {
 
+/// Whether a time is too small or too large to be taken for seconds since 1970.
+inline bool is_of_another_scale(std::int64_t time) {
+  constexpr std::int64_t year = std::int64_t{365} * 24 * 60 * 60;
+  return (time > 0 && time < year) || time > 3000 * year;
+}
+
 /// The values that share a form share a column.
 struct feature_form {
   std::int32_t id = 0;

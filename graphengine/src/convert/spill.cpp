@@ -33,10 +33,17 @@ void spill::writer::add(const record& item, std::optional<std::int32_t> reverse_
   const int count = is_reversed ? 2 : 1;
   records_ += count;
   build_bytes_ += count * (build_bytes_per_record + 2 * item.features.size());
+  if (!are_times_dates_) greatest_time_ = std::max(greatest_time_, item.time.created);
   append(item);
   if (is_reversed)
     append(
         {item.target, item.source, reverse_type.value_or(item.type), item.weight, item.features, item.time});
+}
+
+void spill::writer::note_times(bool are_dates) {
+  are_times_dates_ = are_dates;
+  into_.has_times_ = true;
+  if (are_dates) into_.has_dates_ = true;
 }
 
 void spill::writer::imply(std::int64_t id, std::string_view name, origin from, std::int32_t type) {
@@ -61,6 +68,8 @@ void spill::writer::flush() {
   into_.build_bytes_ += std::exchange(build_bytes_, 0);
   into_.implied_bytes_ += std::exchange(implied_bytes_, 0);
   into_.records_ += std::exchange(records_, 0);
+  for (std::int64_t known = into_.greatest_time_; known < greatest_time_;)
+    into_.greatest_time_.compare_exchange_weak(known, greatest_time_);
 }
 
 spill::spill(std::filesystem::path scratch, bool is_undirected, std::size_t buckets)

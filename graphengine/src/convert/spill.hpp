@@ -25,7 +25,8 @@ public:
     void add(const record& item, std::optional<std::int32_t> reverse_type = {});
     /// Makes the id a node. `name` is the text that it stands for, if any.
     void imply(std::int64_t id, std::string_view name = {}, origin from = {}, std::int32_t type = 0);
-    void note_times() { into_.has_times_ = true; }
+    /// Says that the next records have times, and whether those were given as dates.
+    void note_times(bool are_dates = false);
     /// Speeds up a later `imply`.
     void prefetch_implied(std::int64_t id) const;
     void flush();
@@ -39,6 +40,8 @@ public:
     std::uint64_t build_bytes_ = 0;
     std::uint64_t implied_bytes_ = 0;
     std::uint64_t records_ = 0;
+    bool are_times_dates_ = false;
+    std::int64_t greatest_time_ = 0;
     std::string name_;
   };
 
@@ -53,6 +56,9 @@ public:
   /// Without implied nodes.
   std::uint64_t record_count() const { return records_; }
   bool has_times() const { return has_times_; }
+  bool has_dates() const { return has_dates_; }
+  /// Of the creation times that were given as numbers.
+  std::int64_t greatest_time() const { return greatest_time_; }
   std::uint64_t largest_build_bytes() const;
 
   /// Removes and returns a bucket's records. Threads may take different buckets at once.
@@ -77,6 +83,8 @@ private:
   std::atomic<std::uint64_t> implied_bytes_ = 0;
   std::atomic<std::uint64_t> records_ = 0;
   std::atomic<bool> has_times_ = false;
+  std::atomic<bool> has_dates_ = false;
+  std::atomic<std::int64_t> greatest_time_ = 0;
   /// A cache of recently implied ids, each plus one, since most ids are implied many times.
   std::unique_ptr<std::uint64_t[]> implied_;
 };

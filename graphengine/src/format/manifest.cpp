@@ -180,6 +180,7 @@ void write_manifest(const std::filesystem::path& folder, const manifest& graph) 
   out.setTemporal(schema.temporal);
   out.setHasIdsPerType(schema.has_ids_per_type);
   out.setUndirected(schema.undirected);
+  out.setTimes(static_cast<std::uint8_t>(schema.times));
   file_writer file{folder / manifest_file_name};
   finish(file, header);
 }
@@ -207,7 +208,9 @@ manifest read_manifest(const std::filesystem::path& folder) {
                               .edge_features = read_list(in.getEdgeFeatures()),
                               .temporal = in.getTemporal(),
                               .has_ids_per_type = in.getHasIdsPerType(),
-                              .undirected = in.getUndirected()}};
+                              .undirected = in.getUndirected(),
+                              .times = static_cast<time_scale>(in.getTimes())}};
+    if (graph.schema.times > time_scale::other) graph.schema.times = time_scale::unknown;
     if (graph.layers.empty()) upgrade_version_1(in, graph);
     if (graph.bucket_count() == 0) file.refuse("this is not the manifest of a graph");
     return graph;

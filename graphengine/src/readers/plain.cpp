@@ -25,7 +25,7 @@ public:
         row_{piece.text, layout.separator} {}
 
   void add_all() {
-    if (layout_.created || layout_.removed) piece_.out.note_times();
+    if (layout_.created || layout_.removed) piece_.out.note_times(layout_.date_format.has_value());
     while (row_.next()) {
       try {
         add_row();
@@ -132,11 +132,13 @@ private:
 
   std::int64_t time_in(table_layout::column column, std::int64_t absent) {
     if (!column || detail::means_null(cell(*column))) return absent;
-    if (const auto time = parse_integer<std::int64_t>(cell(*column))) return *time;
-    if (const auto date = layout_.date_format
-                              ? detail::formats::parse_moment(cell(*column), *layout_.date_format)
-                              : std::nullopt)
-      return date->seconds();
+    const auto time = parse_integer<std::int64_t>(cell(*column));
+    if (layout_.date_format) {
+      if (const auto date = detail::formats::parse_moment(cell(*column), *layout_.date_format))
+        return date->seconds();
+      if (time && is_of_another_scale(*time)) reject_cell(*column, "a date like the others");
+    }
+    if (time) return *time;
     reject_cell(*column, "a time as a whole number or a date");
   }
 

@@ -113,10 +113,23 @@ void add_rows(const table_plan& plan, const table_slice& slice, conversion& into
       optional(created, [&](const auto& each) { return whole_numbers_in(each, 0, plan.date_format); });
   const auto ends = optional(
       removed, [&](const auto& each) { return whole_numbers_in(each, lifetime::never, plan.date_format); });
+  const auto is_dated = [&](column_role role) {
+    return !plan[role].empty() &&
+           (holds_dates(column(role).values) || (plan.date_format && holds_text(column(role).values)));
+  };
+  const bool has_dates = is_dated(created) || is_dated(removed);
+  for (const column_role role : {created, removed}) {
+    if (has_dates && !is_dated(role) &&
+        std::ranges::any_of(role == created ? starts : ends, is_of_another_scale))
+      throw input_error{
+          fmt::format("the column '{}' has numbers that are not seconds since 1970, beside dates. Give all "
+                      "times in one way",
+                      plan[role])};
+  }
   row_features features{plan, slice.rows, into.options().append && !is_of_edges};
 
   spill::writer out{into.records()};
-  if (!starts.empty() || !ends.empty()) out.note_times();
+  if (!starts.empty() || !ends.empty()) out.note_times(has_dates);
   for (std::size_t row = 0; std::cmp_less(row, slice.rows.rows()); ++row) {
     if (const std::size_t ahead = row + 8; is_of_edges && std::cmp_less(ahead, slice.rows.rows())) {
       out.prefetch_implied(sources.id(ahead));

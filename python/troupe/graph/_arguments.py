@@ -3,7 +3,7 @@
 import datetime
 import enum
 import random
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -135,11 +135,12 @@ def seconds_of(moment: datetime.date) -> int:
     return int((moment if moment.tzinfo else moment.replace(tzinfo=datetime.UTC)).timestamp() // 1)
 
 
-def times_of(given: Any) -> Integers | None:
+def times_of(given: Any, graph_info: Callable[[], dict[str, Any]]) -> Integers | None:
     """Dates count seconds since 1970, as in a converted table."""
     if given is None:
         return None
     times = np.asarray(only_column(given, "timestamps")).reshape(-1)
+    has_dates = True
     if times.dtype.kind == "U" and not np.char.isdigit(np.char.lstrip(times, "-")).all():
         times = np.array([seconds_of(datetime.datetime.fromisoformat(each)) for each in times])
     elif times.dtype.kind == "M":
@@ -147,7 +148,15 @@ def times_of(given: Any) -> Integers | None:
             raise InputError("a timestamp is NaT")
         times = times.astype("datetime64[s]")
     elif times.dtype == object:
+        has_dates = any(isinstance(each, datetime.date) for each in times)
         times = np.array([seconds_of(each) if isinstance(each, datetime.date) else each for each in times])
+    else:
+        has_dates = False
+    if has_dates and graph_info()["times"] == "other":
+        raise InputError(
+            "this graph's times are numbers that are not seconds since 1970, such as a spreadsheet's days or "
+            "milliseconds: ask with such numbers, or convert the graph from a column of dates"
+        )
     return integers(times, "timestamps")
 
 

@@ -177,7 +177,7 @@ class Graph:
     def _side_by_side(self, side: str, items: Any, features: Any, given_type: Any, timestamps: Any) -> Array:
         """Features that go by name and differ in dtype come in one that holds them all."""
         ids = self._nodes(items) if side == "node" else self._edges(items)
-        read, times = getattr(self._shards, f"{side}_features"), times_of(timestamps)
+        read, times = getattr(self._shards, f"{side}_features"), times_of(timestamps, self._known)
         stored = self._dtypes(side, features, items) if given_type is None else [given_type]
         if len(stored) < 2 or len(set(stored)) == 1:
             return np.asarray(
@@ -198,7 +198,7 @@ class Graph:
                     f"the graph has no feature {unknown[0]!r}; it has {sorted(filter(None, ids))}"
                 )
             features = [ids[name] for name in names]
-        return types_of(features), dtype_of(dtype), times_of(timestamps)
+        return types_of(features), dtype_of(dtype), times_of(timestamps, self._known)
 
     def node_count(self, types: Any = None) -> int:
         return int(self._shards.node_count(types_of(types)))
@@ -214,14 +214,18 @@ class Graph:
 
     def neighbor_count(self, nodes: Any, edge_types: Any = None, timestamps: Any = None) -> Array:
         return np.asarray(
-            self._shards.neighbor_count(self._nodes(nodes), types_of(edge_types), times_of(timestamps))
+            self._shards.neighbor_count(
+                self._nodes(nodes), types_of(edge_types), times_of(timestamps, self._known)
+            )
         )
 
     def neighbors(
         self, nodes: Any, edge_types: Any = None, timestamps: Any = None, return_edge_created_ts: bool = False
     ) -> tuple[Array, ...]:
         """Flat ids, weights and types, how many belong to each node, and on request creation times."""
-        found = self._shards.neighbors(self._nodes(nodes), types_of(edge_types), times_of(timestamps))
+        found = self._shards.neighbors(
+            self._nodes(nodes), types_of(edge_types), times_of(timestamps, self._known)
+        )
         parts = found["ids"], found["weights"], found["types"], found["counts"]
         return (*parts, created_in(found, timestamps is not None)) if return_edge_created_ts else parts
 
@@ -323,7 +327,7 @@ class Graph:
         """Ids, weights, edge types and creation times, each with a row of `count` for each node."""
         options = sampling(strategy, seed) | {
             "count": int(count),
-            "timestamps": times_of(timestamps),
+            "timestamps": times_of(timestamps, self._known),
             "default_node": int(default_node),
             "default_weight": float(default_weight),
             "default_edge_type": int(default_edge_type),
@@ -357,7 +361,7 @@ class Graph:
         edge_feature_type: Any = None,
     ) -> Subgraph:
         """The distinct `nodes`, their `features`, and as positions in those the `seeds` and `hops`."""
-        time = times_of(timestamp)
+        time = times_of(timestamp, self._known)
         if time is not None and time.size != 1:
             raise InputError(
                 "`timestamp` is one time for the whole sample; `seed_times` takes one for each seed"
@@ -366,7 +370,7 @@ class Graph:
             "edge_types": types_of(edge_types),
             "edge_details": edge_details,
             "timestamp": None if time is None else int(time[0]),
-            "seed_times": times_of(seed_times),
+            "seed_times": times_of(seed_times, self._known),
             "disjoint": disjoint,
             "only_new_nodes": only_new_nodes,
             "excluded_edges": None if excluded_edges is None else self._edges(excluded_edges),
@@ -396,7 +400,7 @@ class Graph:
             "default_node": int(default_node),
             "seed": seed_or_draw(seed),
         }
-        timed = options | {"timestamps": times_of(timestamps)}
+        timed = options | {"timestamps": times_of(timestamps, self._known)}
         return np.asarray(
             self._shards.random_walk(self._nodes(node_ids), types_of(metapath), int(walk_len), timed)
         )
@@ -417,7 +421,7 @@ class Graph:
         options = sampling(strategy, seed) | {
             "node_types": types_of(node_types),
             "edge_types": types_of(edge_types),
-            "timestamps": times_of(timestamps),
+            "timestamps": times_of(timestamps, self._known),
             "default_node": int(default_node),
         }
         return np.asarray(self._shards.sample_negatives(self._nodes(nodes), int(count), options))

@@ -2,8 +2,9 @@
 
 from typing import Any
 
-# In the order of the core's `feature_kind` and `dtype`.
+# In the order of the core's `feature_kind`, `time_scale` and `dtype`.
 KINDS = ["dense", "sparse", "string", "untyped"]
+TIME_SCALES = ["unknown", "dates", "other"]
 DTYPES = [
     "bool",
     *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)),
@@ -29,6 +30,7 @@ def described(summary: dict[str, Any]) -> dict[str, Any]:
         }
 
     return summary | {
+        "times": TIME_SCALES[summary["times"]],
         "node_types": [
             common(each) | {"has_text_ids": each["has_text_ids"]} for each in summary["node_types"]
         ],

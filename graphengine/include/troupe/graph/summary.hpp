@@ -17,6 +17,13 @@ enum class feature_kind : std::uint8_t {
   untyped,  ///< Bytes from DeepGNN's binary format, which any call may read as any dtype.
 };
 
+/// What a graph's times count. The numbers are stored in files: add to the end only.
+enum class time_scale : std::uint8_t {
+  unknown,  ///< Numbers that could be seconds since 1970.
+  dates,
+  other,  ///< Numbers too small or too large for that, such as a spreadsheet's days, or milliseconds.
+};
+
 /// One form in which a feature occurs. Items of different types may use one id for different forms.
 struct feature_info {
   std::int32_t id = 0;
@@ -62,6 +69,7 @@ struct summary {
   bool has_names = false;         ///< Whether any id stands for text: see `id_of`.
   bool has_ids_per_type = false;  ///< Whether each node type has ids of its own: see `client::ids_of`.
   bool undirected = false;
+  time_scale times = time_scale::unknown;
 
   friend bool operator==(const summary&, const summary&) = default;
 };

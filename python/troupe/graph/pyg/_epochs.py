@@ -40,8 +40,8 @@ def to_numpy(given: Any) -> Any:
     return given.detach().cpu().numpy() if isinstance(given, torch.Tensor) else given
 
 
-def times_tensor(given: Any, count: int, what: str) -> Any:
-    times = times_of(to_numpy(given))
+def times_tensor(graph: Graph, given: Any, count: int, what: str) -> Any:
+    times = times_of(to_numpy(given), graph.info)
     if times is not None and len(times) != count:
         raise InputError(f"{what} has {len(times)} times for {count} items")
     return tensor_of(times)

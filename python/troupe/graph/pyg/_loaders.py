@@ -55,7 +55,7 @@ class NeighborLoader(Loader):
             own = self._own_ids(self._type, np.flatnonzero(to_numpy(given)) if is_mask else given)
         self._nodes = tensor_of(own)
         self._input_ids = self._nodes if is_mask else torch.arange(len(own))
-        self._times = times_tensor(input_time, len(own), "input_time")
+        self._times = times_tensor(data, input_time, len(own), "input_time")
         self._set_items(len(own))
 
     def _has_text_ids(self) -> bool:
@@ -137,7 +137,7 @@ class LinkNeighborLoader(Loader):
         else:
             self._ends = [tensor_of(self._own_ids(key, given[end])) for end, key in enumerate(ends)]
         count = len(self._ends[0])
-        self._times = times_tensor(edge_label_time, count, "edge_label_time")
+        self._times = times_tensor(data, edge_label_time, count, "edge_label_time")
         self._labels = (
             None if edge_label is None else torch.as_tensor(tensor_of(np.asarray(to_numpy(edge_label))))
         )
