@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from harness import FAILED, SCENARIOS, TROUPE, eventually
+from lasting import kill
 from serving import listed
 
 
@@ -63,6 +64,18 @@ def test_stopping_the_cluster_ends_the_programs_waits(cluster, laptop):
     cluster.troupe("stop")
     program.wait()
     eventually(lambda: not laptop.processes(), "its bridge to end")
+
+
+def test_a_restarted_head_tells_the_program_that_its_job_has_ended(cluster, laptop):
+    gate = laptop.new_gate()
+    program = laptop.spawn(SCENARIOS, "stall_in_tasks", gate, "3", "0")
+    gate.wait_for_nodes(3)
+    kill(cluster.head())
+    cluster.troupe("start")
+    program.wait()
+    assert "the head no longer has this program's job" in program.stderr
+    eventually(lambda: not listed(cluster, "tasks"), "its workers to end")
+    assert len(laptop.run(SCENARIOS, "visit_nodes").stdout.splitlines()) == 3
 
 
 def test_a_start_does_not_replace_a_teammates_file(cluster, laptop):
