@@ -4,6 +4,7 @@ import json
 import os
 import random
 import shutil
+import signal
 import socket
 import ssl
 import stat
@@ -14,7 +15,7 @@ import pytest
 
 import processes
 from harness import SANITIZERS, SCENARIOS, TROUPE, WAIT_LIMIT, endpoint, eventually
-from lasting import CLUSTER_SCENARIOS
+from lasting import CLUSTER_SCENARIOS, kill
 from serving import listed
 
 TLS_ALERT = b"\x15"
@@ -191,6 +192,39 @@ def test_credentials_are_replaced_under_a_running_job(cluster, new_machine):
     cluster.troupe("stop")
     cluster.troupe("start")
     assert [each["state"] for each in listed(cluster, "jobs")] == ["succeeded"]
+
+
+@pytest.mark.parametrize("is_replaced", [False, True], ids=["before the change", "after it"])
+def test_a_head_that_dies_during_a_replacement_gets_its_nodes_back(machine, new_machine, is_replaced):
+    machine.troupe("start", "--nodes", "2", "--cpus", "0")
+    head, slow = sorted(machine.nodes(), key=lambda each: not each["head"])
+    far = new_machine("far")
+    machine.troupe("credentials", "issue", "--node", "far")
+    far.troupe("start", "--join", head["address"], "--credentials", machine.folder / "far.pem")
+    members, former = set(machine.living_nodes()) - {head["id"]}, far.credentials.read_bytes()
+    offered = far.home / "credentials.pem.next"
+
+    os.kill(slow["pid"], signal.SIGSTOP)
+    command = machine.spawn(TROUPE, "credentials", "replace")
+    eventually(offered.exists, "the offer")
+    latter = offered.read_bytes()
+    if is_replaced:
+        os.kill(slow["pid"], signal.SIGCONT)
+        assert (command.wait(), far.credentials.read_bytes()) == (0, latter)
+        # The node is put back to where it was before it heard of the change.
+        eventually(lambda: not offered.exists(), "the offer to go")
+        far.credentials.write_bytes(former)
+        offered.write_bytes(latter)
+    kill(head)
+    os.kill(slow["pid"], signal.SIGCONT)
+    command.wait()
+
+    machine.troupe("start", "--cpus", "0")
+    eventually(lambda: members <= set(machine.living_nodes()), "the same nodes to come back")
+    assert far.credentials.read_bytes() == (latter if is_replaced else former)
+    machine.troupe("credentials", "replace")
+    issued = json.loads(machine.troupe("credentials", "list", "--json").stdout)["credentials"]
+    assert [each["name"] for each in issued if not each["revoked"]] == ["far"]
 
 
 def test_a_flood_of_connections_is_bounded_and_keeps_nobody_out(cluster, port_of):

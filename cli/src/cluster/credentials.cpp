@@ -36,18 +36,26 @@ int revoke_credentials(const target& cluster, const std::string& name) {
 int replace_credentials(const target& cluster) {
   const target resolved = resolve(cluster);
   head_client head = connect(resolved);
+  head.skip_silent_nodes(10s);
+  const auto members = [&] {
+    return head.ask<std::vector<member_status>>(port::membership, status_wanted{});
+  };
+  // A node answers only after it has dealt with what the head sent it before.
+  const auto generation_at = [&](const member_status& each) {
+    return each.is_alive() ? head.poll<int>(each.node.id, keeper_port, generation_wanted{}) : std::nullopt;
+  };
+  head.ask<std::monostate>(port::credential_issuer, replacement_prepared{});
+  for (const member_status& each : members()) generation_at(each);
+
   const auto text = head.ask<std::string>(port::credential_issuer, replacement_wanted{});
   replace_file(resolved.credentials, text);
   fmt::print("Wrote {}. No earlier file opens the cluster: issue each teammate a new one.\n",
              resolved.credentials);
 
   const int generation = identity_of(resolved.credentials).generation;
-  head.skip_silent_nodes(10s);
   int status = 0;
-  for (const member_status& each : head.ask<std::vector<member_status>>(port::membership, status_wanted{})) {
-    if (each.state == member_state::dead ||
-        (each.is_alive() && head.poll<int>(each.node.id, keeper_port, generation_wanted{}) == generation))
-      continue;
+  for (const member_status& each : members()) {
+    if (each.state == member_state::dead || generation_at(each) == generation) continue;
     fmt::print(stderr, "troupe: node {} on {} has not taken its new file: start it again with that one\n",
                to_string(each.node.id), each.node.host);
     status = 1;

@@ -31,28 +31,18 @@ constexpr std::size_t inbox_bytes = 2 * chunk_bytes_max;
 
 }  // namespace
 
-bulk_streams::bulk_streams(router& routes, const std::filesystem::path& credentials, const std::string& host,
+bulk_streams::bulk_streams(router& routes, std::filesystem::path credentials, const std::string& host,
                            double cpus, std::function<void(node_id)> on_broken,
                            std::function<void(const descriptor&)> on_ticket)
     : routes_{routes},
+      credentials_{std::move(credentials)},
       streams_per_peer_{
           static_cast<std::size_t>(std::clamp(cpus / cpus_per_stream, 1.0, streams_per_peer_max))},
       listener_{listen_at({host, 0})},
       own_{address{host, own_address(listener_).port}.as_seen_from_outside()},
       on_broken_{std::move(on_broken)},
       on_ticket_{std::move(on_ticket)},
-      tls_{credentials},
       acceptor_{[this] { watch_port(); }} {}
-
-void bulk_streams::use(const std::filesystem::path& credentials) {
-  const std::lock_guard lock{mutex_};
-  tls_ = tls_context{credentials};
-}
-
-tls_context bulk_streams::tls() {
-  const std::lock_guard lock{mutex_};
-  return tls_;
-}
 
 void bulk_streams::add(node_id node, address at) {
   const std::lock_guard lock{mutex_};
@@ -208,7 +198,7 @@ void bulk_streams::send_until_idle(stream& own) {
   if (own.is_aborted) return;
   own.socket = std::move(connected);
   lock.unlock();
-  tls_stream wire{tls(), own.socket, tls_stream::end::writer};
+  tls_stream wire{credentials_, own.socket, tls_stream::end::writer};
 
   frame_bytes batch;
   lock.lock();
@@ -231,7 +221,7 @@ void bulk_streams::send_until_idle(stream& own) {
 void bulk_streams::receive(stream& own) {
   if (char first = 1; recv(own.socket.get(), &first, 1, MSG_PEEK) == 1 && first == 0)
     return on_ticket_(own.socket);
-  tls_stream wire{tls(), own.socket, tls_stream::end::reader};
+  tls_stream wire{credentials_, own.socket, tls_stream::end::reader};
   {
     const std::lock_guard lock{mutex_};
     own.handshake_due = never;

@@ -21,15 +21,13 @@ class bulk_streams {
 public:
   /// `on_broken` is told of a node to which frames may have been lost. Direct connections share the port, and
   /// `on_ticket` gets their sockets.
-  bulk_streams(router& routes, const std::filesystem::path& credentials, const std::string& host, double cpus,
+  bulk_streams(router& routes, std::filesystem::path credentials, const std::string& host, double cpus,
                std::function<void(node_id)> on_broken, std::function<void(const descriptor&)> on_ticket);
   bulk_streams(bulk_streams&&) = delete;
   ~bulk_streams() { stop(); }
 
   const address& listening_at() const { return own_; }
 
-  /// For the streams that open from now on.
-  void use(const std::filesystem::path& credentials);
   void add(node_id node, address at);
   void remove(node_id node);
   std::optional<address> address_of(node_id node);
@@ -56,7 +54,6 @@ private:
     deadline next_dial{};
   };
 
-  tls_context tls();
   void watch_port();
   void make_room_for_stranger(std::unique_lock<std::mutex>& lock);
   bool abort_slow_handshakes();
@@ -68,6 +65,7 @@ private:
   static void abort(stream& unwanted);
 
   router& routes_;
+  const std::filesystem::path credentials_;
   const std::size_t streams_per_peer_;
   const descriptor listener_;
   const address own_;
@@ -75,7 +73,6 @@ private:
   const std::function<void(const descriptor&)> on_ticket_;
 
   std::mutex mutex_;
-  tls_context tls_;
   std::map<node_id, peer> peers_;
   std::list<stream> streams_;
   std::condition_variable stream_ended_;

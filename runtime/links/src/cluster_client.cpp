@@ -9,6 +9,7 @@
 #include "links/joining.hpp"
 #include "protocol/messages/names.hpp"
 #include "protocol/messages/restarts.hpp"
+#include "tls_stream.hpp"
 #include "troupe/errors.hpp"
 
 namespace troupe::detail {
@@ -17,6 +18,18 @@ namespace {
 using enum actor_host::pace;
 
 constexpr auto reconnect_interval = 300ms;
+
+/// Only a handshake tells whether a head that died while replacing the authority had put the new one in use.
+bool take_offered_credentials(const std::filesystem::path& own, const address& head) try {
+  const std::filesystem::path offered = offered_beside(own);
+  if (!exists(offered)) return false;
+  const descriptor socket = connect_to(head, 3s);
+  const tls_stream accepted{offered, socket, tls_stream::end::writer};
+  rename(offered, own);
+  return true;
+} catch (const std::exception&) {
+  return false;
+}
 
 }  // namespace
 
@@ -62,7 +75,7 @@ void cluster_client::start(socket_receiver& processes) {
 
 // Links come first and the announcement last, so a node that hears of this one can already reach it.
 void cluster_client::join() {
-  if (config_.join) head_ = links_.dial(*config_.join, peer_links::role::head).node;
+  if (config_.join) head_ = dial_head().node;
   self_.address =
       to_string(address{config_.listen.host, links_.listen(config_.listen)}.as_seen_from_outside());
   const endpoint head = service_at(head_, port::membership);
@@ -103,9 +116,16 @@ void cluster_client::keep_reconnecting(const std::stop_token& stop) {
   }
 }
 
+peer_links::dialled cluster_client::dial_head() try {
+  return links_.dial(*config_.join, peer_links::role::head);
+} catch (const handshake_error&) {
+  if (!take_offered_credentials(config_.credentials, *config_.join)) throw;
+  return links_.dial(*config_.join, peer_links::role::head);
+}
+
 /// Returns true if there is no need to try again.
 bool cluster_client::try_head() try {
-  const auto [head, result] = links_.dial(*config_.join, peer_links::role::head);
+  const auto [head, result] = dial_head();
   if (result == peer_links::reception::lost) return false;
   if (result == peer_links::reception::expelled) return end_node(true), true;
   head_ = head;

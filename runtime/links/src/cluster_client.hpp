@@ -40,6 +40,7 @@ public:
 private:
   void link_to(const member& earlier);
   void keep_reconnecting(const std::stop_token& stop);
+  peer_links::dialled dial_head();
   bool try_head();
 
   const cluster_config config_;

@@ -14,12 +14,22 @@ public:
   credential_keeper(outbox& out, peer_links& links, std::filesystem::path file)
       : out_{out}, links_{links}, file_{std::move(file)} {}
 
-  void receive(const frame& in) override { dispatch<credentials_replaced, generation_wanted>(*this, in); }
+  void receive(const frame& in) override {
+    dispatch<credentials_offered, credentials_replaced, generation_wanted>(*this, in);
+  }
+
+  void on(endpoint from, const credentials_offered& message) try {
+    if (from == service_at(from.node, port::credential_issuer))
+      replace_file(offered_beside(file_), message.text);
+  } catch (const std::exception& cause) {
+    spdlog::error("{}", cause.what());
+  }
 
   void on(endpoint from, const credentials_replaced& message) try {
     if (from != service_at(from.node, port::credential_issuer)) return;
     if (from.node != out_.self().node) replace_file(file_, message.text);
     links_.on_credentials_replaced(message.asker);
+    remove(offered_beside(file_));
   } catch (const std::exception& cause) {
     spdlog::error("{}", cause.what());
   }

@@ -254,9 +254,10 @@ struct peer_links::state {
     std::span<const char> rest{unread};
     for (frame in; take_frame(rest, in);) {
       // An admin client speaks only for itself, and never as a member.
-      const bool is_allowed = !found->second.is_admin_client ||
-                              (in.from.node == found->second.node && in.kind != kind_of<join_wanted> &&
-                               in.kind != kind_of<credentials_replaced>);
+      const bool is_allowed =
+          !found->second.is_admin_client ||
+          (in.from.node == found->second.node && in.kind != kind_of<join_wanted> &&
+           (in.kind != kind_of<credentials_offered> && in.kind != kind_of<credentials_replaced>));
       if (in.to.node == routes.self() && is_allowed) routes.route(in);
     }
     if (rest.size() < unread.size()) unread = frame_bytes{rest.begin(), rest.end()};
@@ -419,7 +420,6 @@ void peer_links::cut_revoked() {
 }
 
 void peer_links::on_credentials_replaced(node_id spared) {
-  state_->streams->use(state_->credentials());
   const std::lock_guard lock{state_->mutex};
   for (const auto& [node, each] : state_->links) {
     if (each.is_admin_client && node != spared) cut(node);

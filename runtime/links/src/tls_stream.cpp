@@ -43,21 +43,23 @@ int if_of_a_node(int is_valid, X509_STORE_CTX* chain) {
   return is_valid && !is_revoked(shown) && (is_authority || role_in(shown) >= credential_role::node);
 }
 
-}  // namespace
-
-tls_context::tls_context(const std::filesystem::path& credentials)
-    : settings_{SSL_CTX_new(TLS_method()), SSL_CTX_free} {
-  SSL_CTX* const settings = settings_.get();
+/// The file is read each time, since it can be replaced under a running node.
+SSL* new_session(const std::filesystem::path& credentials) {
+  const std::unique_ptr<SSL_CTX, decltype(&SSL_CTX_free)> context{SSL_CTX_new(TLS_method()), SSL_CTX_free};
+  SSL_CTX* const settings = context.get();
   const char* const file = credentials.c_str();
   require_tls(settings && SSL_CTX_set_min_proto_version(settings, TLS1_3_VERSION) == 1 &&
               SSL_CTX_use_certificate_chain_file(settings, file) == 1 &&
               SSL_CTX_use_PrivateKey_file(settings, file, SSL_FILETYPE_PEM) == 1 &&
               SSL_CTX_load_verify_file(settings, file) == 1 && SSL_CTX_set_num_tickets(settings, 0) == 1);
   SSL_CTX_set_verify(settings, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, if_of_a_node);
+  return SSL_new(settings);
 }
 
-tls_stream::tls_stream(const tls_context& context, const descriptor& socket, end own)
-    : session_{SSL_new(context.settings_.get()), SSL_free} {
+}  // namespace
+
+tls_stream::tls_stream(const std::filesystem::path& credentials, const descriptor& socket, end own)
+    : session_{new_session(credentials), SSL_free} {
   set_option(socket, IPPROTO_TCP, TCP_NODELAY, 1);
   // TCP_USER_TIMEOUT is avoided because it keeps counting while both processes are paused.
   set_option(socket, SOL_SOCKET, SO_RCVTIMEO, timeval{silence_seconds_max, 0});

@@ -7,27 +7,17 @@
 #include "base/system.hpp"
 
 struct ssl_st;
-struct ssl_ctx_st;
 
 namespace troupe::detail {
 
-/// Mutual TLS between holders of one cluster's credentials.
-class tls_context {
-public:
-  explicit tls_context(const std::filesystem::path& credentials);
-
-private:
-  friend class tls_stream;
-  std::shared_ptr<ssl_ctx_st> settings_;
-};
-
-/// Carries bytes one way. Calls block until done or the socket is shut down, and throw `error` on failure.
+/// Carries bytes one way, over mutual TLS between holders of one cluster's credentials. Calls block until
+/// done or the socket is shut down, and throw `error` on failure.
 class tls_stream {
 public:
   enum class end : bool { writer, reader };
 
   /// Returns once each side has accepted the other. The socket must outlive the stream.
-  tls_stream(const tls_context& context, const descriptor& socket, end own);
+  tls_stream(const std::filesystem::path& credentials, const descriptor& socket, end own);
 
   void write(std::span<const char> bytes);
   /// Returns once the reader has received everything.

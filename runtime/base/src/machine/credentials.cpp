@@ -158,17 +158,22 @@ void create_authority(const std::string& cluster_id, const std::filesystem::path
   replace_file(authority, text_of(issue({cluster_id, std::string{authority_name}}, nullptr)));
 }
 
-void replace_authority(const std::filesystem::path& authority) {
+std::filesystem::path draft_authority(const std::filesystem::path& authority) {
   const std::filesystem::path own = authority.parent_path();
   const credential_identity former = identity_in(*load(authority, true).certificate);
-  // All is written aside first, so that a full disk changes nothing.
-  const std::filesystem::path drafts = own / "next-credentials";
+  const std::filesystem::path drafts = own / drafts_folder;
   remove_all(drafts);
   create_directory(drafts);
   copy_file(own / "credentials.pem", drafts / "credentials.pem");
   const std::string name = fmt::format("{} {}", authority_name, former.generation + 1);
   replace_file(drafts / authority.filename(), text_of(issue({former.cluster, name}, nullptr)));
   renew_own_credentials(drafts / authority.filename());
+  return drafts / authority.filename();
+}
+
+void replace_authority(const std::filesystem::path& authority) {
+  const std::filesystem::path own = authority.parent_path();
+  const std::filesystem::path drafts = own / drafts_folder;
   for (const auto& file :
        {authority.filename(), std::filesystem::path{"credentials.pem"}, std::filesystem::path{"head.pem"}})
     rename(drafts / file, own / file);
@@ -194,6 +199,10 @@ std::pair<std::uint64_t, std::string> issue_credentials(const std::filesystem::p
   const identity root = load(authority, true);
   const identity made = issue({identity_in(*root.certificate).cluster, name, 0, role}, &root);
   return {identity_in(*made.certificate).serial, text_of(made)};
+}
+
+std::filesystem::path offered_beside(const std::filesystem::path& credentials) {
+  return credentials.string() + ".next";
 }
 
 credential_identity identity_of(const std::filesystem::path& credentials) {

@@ -152,6 +152,8 @@ void home::remove_local_state() const {
 void home::remove_identity() const {
   for (const char* each : {"cluster.json", "credentials.pem", "head.pem", "authority.pem"})
     std::filesystem::remove(path_ / each);
+  std::filesystem::remove(offered_beside(credentials()));
+  std::filesystem::remove_all(path_ / drafts_folder);
   rmdir(path_.c_str());
 }
 

@@ -22,10 +22,16 @@ void check_name(const std::string& name) {
       fmt::format("a name takes 1 to {} letters, digits, '.', '_', '-' and '@'", name_size_max)};
 }
 
+std::string own_credentials_beside(const std::filesystem::path& authority) {
+  const mapping file{open_file(authority.parent_path() / "credentials.pem", O_RDONLY), mapping::access::read};
+  return std::string{buffer{nullptr, file.bytes()}.text()};
+}
+
 }  // namespace
 
 void credential_issuer::receive(const frame& in) {
-  dispatch<credentials_wanted, revocation_wanted, replacement_wanted, issued_wanted>(*this, in);
+  dispatch<credentials_wanted, revocation_wanted, replacement_prepared, replacement_wanted, issued_wanted>(
+      *this, in);
 }
 
 std::vector<std::uint64_t> credential_issuer::revoked() {
@@ -46,38 +52,71 @@ void credential_issuer::on(endpoint from, const credentials_wanted& message) {
   respond(out_, message.reply, [&] {
     require_administrator(from);
     check_name(message.name);
-    return issue(message.name, message.is_for_node ? credential_role::node : credential_role::teammate);
+    return issue(authority_, message.name,
+                 message.is_for_node ? credential_role::node : credential_role::teammate)
+        .second;
   });
 }
 
-std::string credential_issuer::issue(const std::string& name, credential_role role) {
-  const auto [serial, text] = issue_credentials(authority_, name, role);
-  database_.transact(database::durability::lasting, [&, serial = serial] {
-    database_.execute("INSERT INTO credentials (serial, name, issued_ns) VALUES (?, ?, ?)",
-                      static_cast<std::int64_t>(serial), name, wall_clock_ns());
+// `is_revoked` is 2 for a file whose authority is not the one in use.
+credential_issuer::issued_file credential_issuer::issue(const std::filesystem::path& authority,
+                                                        const std::string& name, credential_role role) {
+  issued_file made = issue_credentials(authority, name, role);
+  database_.transact(database::durability::lasting, [&] {
+    database_.execute("INSERT INTO credentials (serial, name, issued_ns, is_revoked) VALUES (?, ?, ?, ?)",
+                      static_cast<std::int64_t>(made.first), name, wall_clock_ns(),
+                      std::int64_t{authority == authority_ ? 0 : 2});
   });
-  return text;
+  return made;
+}
+
+std::optional<credential_issuer::issued_file> credential_issuer::issue_to(
+    const std::filesystem::path& authority, node_id node) {
+  const credential_identity holder = identity_of_(node);
+  if (holder.role == credential_role::node) return issue(authority, holder.name, holder.role);
+  if (holder.role < credential_role::node) return std::nullopt;
+  return issued_file{0, own_credentials_beside(authority)};
+}
+
+void credential_issuer::on(endpoint from, const replacement_prepared& message) {
+  respond(out_, message.reply, [&] {
+    require_administrator(from);
+    offers_.reset();
+    const std::filesystem::path drafted = draft_authority(authority_);
+    std::map<node_id, issued_file> offers;
+    for (const node_id node : linked_nodes_()) {
+      const auto file = issue_to(drafted, node);
+      if (!file) continue;
+      offers[node] = *file;
+      out_.send(service_at(node, keeper_port), credentials_offered{file->second});
+    }
+    offers_ = std::move(offers);
+    return std::monostate{};
+  });
 }
 
 void credential_issuer::on(endpoint from, const replacement_wanted& message) {
   respond(out_, message.reply, [&] {
     require_administrator(from);
+    if (!offers_) throw error{"another command was replacing the credentials: run this one again"};
+    const std::map<node_id, issued_file> offers = *std::exchange(offers_, std::nullopt);
     replace_authority(authority_);
-    const mapping file{open_file(authority_.parent_path() / "credentials.pem", O_RDONLY),
-                       mapping::access::read};
-    std::string own{buffer{nullptr, file.bytes()}.text()};
-    // These are of the former authority. The nodes that linked with one keep their links.
+    // The nodes keep their links. They hear first, in case the database cannot be written.
+    for (const auto& [node, file] : offers)
+      out_.send(service_at(node, keeper_port), credentials_replaced{file.second});
+    out_.send(out_.local(keeper_port), credentials_replaced{{}, from.node});
     database_.transact(database::durability::lasting, [&] {
       database_.execute("UPDATE credentials SET is_revoked = 2 WHERE is_revoked = 0");
+      for (const auto& [node, file] : offers) {
+        database_.execute("UPDATE credentials SET is_revoked = 0 WHERE is_revoked = 2 AND serial = ?",
+                          static_cast<std::int64_t>(file.first));
+      }
     });
     for (const node_id node : linked_nodes_()) {
-      const credential_identity holder = identity_of_(node);
-      out_.send(
-          service_at(node, keeper_port),
-          credentials_replaced{holder.role == credential_role::node ? issue(holder.name, holder.role) : own});
+      if (const auto file = offers.contains(node) ? std::nullopt : issue_to(authority_, node))
+        out_.send(service_at(node, keeper_port), credentials_replaced{file->second});
     }
-    out_.send(out_.local(keeper_port), credentials_replaced{{}, from.node});
-    return own;
+    return own_credentials_beside(authority_);
   });
 }
 

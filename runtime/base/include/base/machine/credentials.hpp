@@ -30,8 +30,12 @@ struct credential_identity {
   int generation = 0;  ///< How often the cluster's authority had been replaced.
 };
 
+inline constexpr const char* drafts_folder = "next-credentials";
+
 void create_authority(const std::string& cluster_id, const std::filesystem::path& authority);
-/// Makes the next one, and renews the credentials beside it.
+/// Writes the next one aside, with a `credentials.pem` and a `head.pem` beside it, and returns its path.
+std::filesystem::path draft_authority(const std::filesystem::path& authority);
+/// Puts those three in the place of the present ones.
 void replace_authority(const std::filesystem::path& authority);
 /// Gives the authority's folder a `credentials.pem` and a `head.pem` from it, unless it has those already.
 void renew_own_credentials(const std::filesystem::path& authority);
@@ -39,6 +43,9 @@ void renew_own_credentials(const std::filesystem::path& authority);
 /// Returns their serial number and the text of the file.
 std::pair<std::uint64_t, std::string> issue_credentials(const std::filesystem::path& authority,
                                                         const std::string& name, credential_role role);
+
+/// Where a node keeps credentials from a drafted authority, until that is in use.
+std::filesystem::path offered_beside(const std::filesystem::path& credentials);
 
 /// Throws `input_error` if the file holds anything else.
 credential_identity identity_of(const std::filesystem::path& credentials);

@@ -19,7 +19,12 @@ struct revocation_wanted {
   std::string name{};
 };
 
-/// Makes a new authority, and sends each node a file from it. Answered with the text of `credentials.pem`.
+/// Drafts a new authority, and offers each node a file from it. Answered with nothing.
+struct replacement_prepared {
+  object_id reply{};
+};
+
+/// Puts the drafted authority in use, and tells each node. Answered with the text of `credentials.pem`.
 struct replacement_wanted {
   object_id reply{};
 };
@@ -38,6 +43,11 @@ struct issued_wanted {
 // To a node's credential keeper.
 
 inline constexpr port keeper_port{27};
+
+/// From the credential issuer. The node keeps the file aside, in case the head dies before it says more.
+struct credentials_offered {
+  std::string text{};
+};
 
 /// From the credential issuer. Its own node has the file already, and cuts off all admin clients but one.
 struct credentials_replaced {
