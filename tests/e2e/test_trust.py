@@ -227,6 +227,19 @@ def test_a_head_that_dies_during_a_replacement_gets_its_nodes_back(machine, new_
     assert [each["name"] for each in issued if not each["revoked"]] == ["far"]
 
 
+def test_a_new_file_takes_the_place_of_an_offer_that_was_left(cluster, new_machine):
+    far = new_machine("far")
+    far.home.mkdir(exist_ok=True)
+    offered = shutil.copy(cluster.credentials, far.home / "credentials.pem.next")
+    cluster.troupe("credentials", "issue", "--node", "far")
+    far.troupe("start", "--join", cluster.head()["address"], "--credentials", cluster.folder / "far.pem")
+    assert not offered.exists()
+
+    far.troupe("stop")
+    cluster.troupe("credentials", "revoke", "far")
+    assert "revoked" in far.troupe("start", "--join", cluster.head()["address"], status=1).stderr
+
+
 def test_a_flood_of_connections_is_bounded_and_keeps_nobody_out(cluster, port_of):
     process = cluster.process_of(cluster.head())
     before, port = process.usage()[1], port_of(cluster.head())

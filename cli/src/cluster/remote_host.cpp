@@ -130,7 +130,8 @@ bool remote_host::stop(bool purge) const {
 
 void remote_host::uninstall() const {
   run(R"(rm -f "$troupe" "$TROUPE_HOME/bin/.troupe-hash" "$TROUPE_HOME/cluster.json" "$TROUPE_HOME/credentials.pem" "$TROUPE_HOME/head.pem" "$TROUPE_HOME/authority.pem"; )"
-      R"(rm -rf "$TROUPE_HOME/troupe.libs"; rmdir "$TROUPE_HOME/bin" "$TROUPE_HOME" 2>/dev/null || :)");
+      R"(rm -rf "$TROUPE_HOME/troupe.libs" "$TROUPE_HOME/credentials.pem.next" "$TROUPE_HOME/next-credentials"; )"
+      R"(rmdir "$TROUPE_HOME/bin" "$TROUPE_HOME" 2>/dev/null || :)");
 }
 
 }  // namespace troupe::cli

@@ -22,7 +22,7 @@ constexpr auto reconnect_interval = 300ms;
 /// Only a handshake tells whether a head that died while replacing the authority had put the new one in use.
 bool take_offered_credentials(const std::filesystem::path& own, const address& head) try {
   const std::filesystem::path offered = offered_beside(own);
-  if (!exists(offered)) return false;
+  if (!exists(offered) || identity_of(offered).generation <= identity_of(own).generation) return false;
   const descriptor socket = connect_to(head, 3s);
   const tls_stream accepted{offered, socket, tls_stream::end::writer};
   rename(offered, own);

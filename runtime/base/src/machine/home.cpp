@@ -138,6 +138,10 @@ void home::adopt(const std::filesystem::path& given, const std::string& head_add
     replace_file(credentials(),
                  {reinterpret_cast<const char*>(contents.bytes().data()), contents.bytes().size()});
   }
+  // An offer that the given file has overtaken might open the cluster after that file is revoked.
+  if (const auto offered = offered_beside(credentials());
+      exists(offered) && identity_of(offered).generation <= identity_of(given).generation)
+    remove(offered);
   save({id, head_address});
 }
 
