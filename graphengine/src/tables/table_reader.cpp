@@ -94,6 +94,23 @@ private:
   std::string joined_;
 };
 
+/// Throws `input_error` if one column of times has dates, and the other numbers on another scale.
+bool are_dates(const table_plan& plan, const table_slice& slice, std::span<const std::int64_t> starts,
+               std::span<const std::int64_t> ends) {
+  const auto is_dated = [&](const std::string& name) {
+    return !name.empty() &&
+           (holds_dates(slice.rows[name]) || (plan.date_format && holds_text(slice.rows[name])));
+  };
+  const std::string& created = plan[column_role::created];
+  const std::string& removed = plan[column_role::removed];
+  const bool starts_are_dates = is_dated(created);
+  if (starts_are_dates == is_dated(removed)) return starts_are_dates;
+  if (std::ranges::none_of(starts_are_dates ? ends : starts, is_of_another_scale)) return true;
+  throw input_error{fmt::format(
+      "the column '{}' has numbers that are not seconds since 1970, beside dates. Give all times in one way",
+      starts_are_dates ? removed : created)};
+}
+
 void add_rows(const table_plan& plan, const table_slice& slice, conversion& into) {
   using enum column_role;
   const auto column = [&](column_role role) {
@@ -113,23 +130,10 @@ void add_rows(const table_plan& plan, const table_slice& slice, conversion& into
       optional(created, [&](const auto& each) { return whole_numbers_in(each, 0, plan.date_format); });
   const auto ends = optional(
       removed, [&](const auto& each) { return whole_numbers_in(each, lifetime::never, plan.date_format); });
-  const auto is_dated = [&](column_role role) {
-    return !plan[role].empty() &&
-           (holds_dates(column(role).values) || (plan.date_format && holds_text(column(role).values)));
-  };
-  const bool has_dates = is_dated(created) || is_dated(removed);
-  for (const column_role role : {created, removed}) {
-    if (has_dates && !is_dated(role) &&
-        std::ranges::any_of(role == created ? starts : ends, is_of_another_scale))
-      throw input_error{
-          fmt::format("the column '{}' has numbers that are not seconds since 1970, beside dates. Give all "
-                      "times in one way",
-                      plan[role])};
-  }
   row_features features{plan, slice.rows, into.options().append && !is_of_edges};
 
   spill::writer out{into.records()};
-  if (!starts.empty() || !ends.empty()) out.note_times(has_dates);
+  if (!starts.empty() || !ends.empty()) out.note_times(are_dates(plan, slice, starts, ends));
   for (std::size_t row = 0; std::cmp_less(row, slice.rows.rows()); ++row) {
     if (const std::size_t ahead = row + 8; is_of_edges && std::cmp_less(ahead, slice.rows.rows())) {
       out.prefetch_implied(sources.id(ahead));
