@@ -136,9 +136,9 @@ def shutdown(_exiting_interpreter: bool = False) -> None:
     global console
     with lock:
         if os.getpid() == program_pid:
-            if console:
-                console.stop()
-            console = None
+            ending, console = console, None  # A signal's handler may come here again.
+            if ending:
+                ending.stop()
             _core.shutdown()
 
 

@@ -6,14 +6,18 @@ import select
 import sys
 import threading
 from collections import deque
+from contextlib import suppress
 from types import BuiltinFunctionType, FrameType
-from typing import Any
+from typing import Any, TextIO
 
 from troupe import _core
+from troupe.exceptions import TroupeError
 
 EXCHANGE = 2**64 - 1
 # The kinds of an exchange's parts: a session begins, output, a prompt or its answer, and a session ends.
 BEGIN, OUTPUT, LINE, END = 0, 1, 2, 4
+# How long output that nobody reads may hold up the end of a job.
+STALLED_OUTPUT_S = 5
 
 
 def send(port: _core.ExchangePort, to: int, kind: int, text: str = "") -> None:
@@ -27,10 +31,29 @@ class Console:
         self.port = _core.ExchangePort(True)
         self.stopping = os.eventfd(0, os.EFD_CLOEXEC)
         self.waiting: dict[int, deque[tuple[int, str]]] = {}
+        self.acting = threading.Lock()
+        self.is_stopped = False
         threading.Thread(target=self.run, name="troupe-debugger", daemon=True).start()
 
     def stop(self) -> None:
+        """Ends `tell` and `show`, since printing while the interpreter exits aborts the program.
+
+        The thread is not joined, as it may be in a notebook's `input`.
+        """
+        self.is_stopped = True
+        if self.acting.acquire(timeout=STALLED_OUTPUT_S):
+            self.acting.release()
         os.eventfd_write(self.stopping, 1)
+
+    def tell(self, worker: int, kind: int, text: str = "") -> None:
+        with self.acting, suppress(TroupeError):  # The program's own calls report a lost cluster.
+            if not self.is_stopped:
+                send(self.port, worker, kind, text)
+
+    def show(self, text: str, file: TextIO | None = None) -> None:
+        with self.acting:
+            if not self.is_stopped:
+                print(text, end="", file=file, flush=True)
 
     def run(self) -> None:
         events = select.poll()
@@ -58,8 +81,8 @@ class Console:
     def read_line(self, worker: int, prompt: str) -> str:
         """Gives up when the worker or the job ends, and takes no input beyond the line."""
         if not isinstance(input, BuiltinFunctionType):  # A notebook has replaced it.
-            return input(prompt)
-        print(prompt, end="", flush=True)
+            return "continue" if self.is_stopped else input(prompt)
+        self.show(prompt)
         events, line = select.poll(), b""
         for each in (sys.stdin.fileno(), self.port.fileno(), self.stopping):
             events.register(each, select.POLLIN)
@@ -81,17 +104,18 @@ class Console:
 
     def answer(self, worker: int, kind: int, text: str) -> None:
         if kind == BEGIN:
-            send(self.port, worker, BEGIN)  # That has its end reported.
+            self.tell(worker, BEGIN)  # That has its end reported.
         if kind != LINE:
-            return print(text, end="", flush=True)
+            with suppress(OSError, ValueError):  # The output is closed. The next prompt lets the call go on.
+                self.show(text)
+            return
         try:
             line = self.read_line(worker, text)
         except (EOFError, OSError, RuntimeError, ValueError):
-            print("\ntroupe: the program has no input, so the call goes on", file=sys.stderr)
+            with suppress(OSError, ValueError):
+                self.show("\ntroupe: the program has no input, so the call goes on\n", sys.stderr)
             line = "continue"
-        if _core.session_id():
-            send(self.port, worker, LINE, line)
-        return None
+        self.tell(worker, LINE, line)
 
 
 class Terminal:

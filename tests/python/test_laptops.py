@@ -139,7 +139,7 @@ def in_terminal(machine, code):
         os.close(own)
 
 
-STOPPING = """
+STOP = """
 import troupe
 
 @troupe.remote
@@ -148,8 +148,8 @@ def stop(number):
     result = number + 1
     return result
 
-print("results", sorted(troupe.get([stop.remote(each) for each in (10, 20)])))
 """
+STOPPING = STOP + 'print("results", sorted(troupe.get([stop.remote(each) for each in (10, 20)])))'
 
 
 def test_breakpoints_open_in_the_programs_terminal_one_at_a_time(cluster):
@@ -192,7 +192,7 @@ def test_each_workers_bar_has_a_line_and_the_log_keeps_its_last_state(cluster):
 
 
 def test_a_program_ends_in_order_while_a_prompt_waits_for_its_input(cluster):
-    code = STOPPING.partition("print(")[0] + "stop.remote(1); signal.sigwait({signal.SIGUSR1})"
+    code = STOP + "stop.remote(1); signal.sigwait({signal.SIGUSR1})"
     blocked = "import signal; signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGUSR1})\n"
     with subprocess.Popen(
         [sys.executable, "-c", blocked + code],
@@ -203,3 +203,84 @@ def test_a_program_ends_in_order_while_a_prompt_waits_for_its_input(cluster):
         eventually(lambda: "(Pdb)" in shown.read_text(), "the prompt")
         program.send_signal(signal.SIGUSR1)
         assert program.wait(WAIT_LIMIT) == 0
+
+
+HELD_UP = """
+import threading, time
+is_sending = threading.Event()
+
+def hold_up(frame, event, _):
+    if event == "call" and frame.f_code.co_name == "send":
+        is_sending.set()
+        time.sleep(1)
+
+threading.setprofile(hold_up)
+stop.remote(1)
+"""
+
+
+def test_a_job_ends_quietly_while_the_console_writes_to_a_worker(cluster):
+    ending = "is_sending.wait(); troupe.shutdown(); [each.join() for each in threading.enumerate()[1:]]"
+    code = STOP + HELD_UP + ending
+    assert "Traceback" not in cluster.run(sys.executable, "-c", code, TROUPE_ADDRESS="auto").stderr
+
+
+def test_without_output_a_call_goes_on_from_its_breakpoint(cluster):
+    ending = """
+import os, sys
+sys.stdout.close()
+sys.stderr.close()
+os.write(1, b"%d" % troupe.get(stop.remote(1)))
+"""
+    code = STOP + ending
+    assert cluster.run(sys.executable, "-c", code, TROUPE_ADDRESS="auto").stdout == "2"
+
+
+def test_a_job_ends_while_the_consoles_output_is_stalled(cluster):
+    ending = """
+import os, sys, threading
+is_writing = threading.Event()
+
+class Stalled:
+    def write(self, text):
+        is_writing.set()
+        threading.Event().wait()
+
+sys.stdout = Stalled()
+stop.remote(1)
+is_writing.wait()
+sys.stdout = sys.__stdout__
+troupe.shutdown()
+print(troupe.is_initialized())
+"""
+    code = STOP + ending
+    assert cluster.run(sys.executable, "-c", code, TROUPE_ADDRESS="auto").stdout == "False\n"
+
+
+def test_an_answer_to_a_prompt_is_dropped_once_the_cluster_has_stopped(cluster):
+    notebook = f"""
+import builtins, subprocess, threading
+is_answered = threading.Event()
+
+def answer(prompt):
+    subprocess.run([{str(TROUPE)!r}, "stop"], check=True, capture_output=True)
+    is_answered.wait()
+    return "continue"
+
+def note_send(frame, event, _):
+    if event == "return" and frame.f_code.co_name == "send" and is_answered.is_set():
+        was_sent.set()
+
+was_sent, builtins.input = threading.Event(), answer
+threading.setprofile(note_send)
+try:
+    troupe.get(stop.remote(1))
+except troupe.exceptions.TroupeError:
+    is_answered.set()
+was_sent.wait()
+troupe.shutdown()
+for each in threading.enumerate()[1:]:
+    each.join()
+"""
+    code = STOP + notebook
+    assert "Traceback" not in cluster.run(sys.executable, "-c", code, TROUPE_ADDRESS="auto").stderr
