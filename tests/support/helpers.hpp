@@ -10,7 +10,11 @@
 namespace troupe::test {
 
 /// Far longer than anything should take, so that only a hang reaches it.
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+inline constexpr std::chrono::seconds wait_limit{120};
+#else
 inline constexpr std::chrono::seconds wait_limit{30};
+#endif
 
 /// Polls until `condition` holds. Returns false once `wait_limit` has run out.
 [[nodiscard]] bool eventually(const std::function<bool()>& condition);
