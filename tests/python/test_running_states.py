@@ -11,7 +11,8 @@ from scripts import dumped, groups_of, start_script
 def await_states_and_cancel(cluster, job, **wanted):
     def states():
         nodes = json.loads(cluster.troupe("dump", "last", "--json").stdout)["nodes"]
-        named = [(each["name"] + str(each.get("parts")), each["run"]["state"]) for each in nodes]
+        # A plan can be on record before its first figures are.
+        named = [(each["name"] + str(each.get("parts")), each.get("run", {}).get("state")) for each in nodes]
         return {stage: next((state for name, state in named if stage in name), None) for stage in wanted}
 
     eventually(lambda: states() == wanted, "the stages' states")
