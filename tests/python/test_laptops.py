@@ -139,6 +139,10 @@ def in_terminal(machine, code):
         os.close(own)
 
 
+def run_attached(machine, code):
+    return machine.run(sys.executable, "-c", code, TROUPE_ADDRESS="auto")
+
+
 STOP = """
 import troupe
 
@@ -163,7 +167,7 @@ def test_breakpoints_open_in_the_programs_terminal_one_at_a_time(cluster):
 
 
 def test_without_input_a_call_goes_on_from_its_breakpoint(cluster):
-    ended = cluster.run(sys.executable, "-c", STOPPING, TROUPE_ADDRESS="auto")
+    ended = run_attached(cluster, STOPPING)
     assert "results [11, 21]" in ended.stdout
     assert "has no input" in ended.stderr
 
@@ -221,8 +225,7 @@ stop.remote(1)
 
 def test_a_job_ends_quietly_while_the_console_writes_to_a_worker(cluster):
     ending = "is_sending.wait(); troupe.shutdown(); [each.join() for each in threading.enumerate()[1:]]"
-    code = STOP + HELD_UP + ending
-    assert "Traceback" not in cluster.run(sys.executable, "-c", code, TROUPE_ADDRESS="auto").stderr
+    assert "Traceback" not in run_attached(cluster, STOP + HELD_UP + ending).stderr
 
 
 def test_without_output_a_call_goes_on_from_its_breakpoint(cluster):
@@ -232,8 +235,7 @@ sys.stdout.close()
 sys.stderr.close()
 os.write(1, b"%d" % troupe.get(stop.remote(1)))
 """
-    code = STOP + ending
-    assert cluster.run(sys.executable, "-c", code, TROUPE_ADDRESS="auto").stdout == "2"
+    assert run_attached(cluster, STOP + ending).stdout == "2"
 
 
 def test_a_job_ends_while_the_consoles_output_is_stalled(cluster):
@@ -253,8 +255,7 @@ sys.stdout = sys.__stdout__
 troupe.shutdown()
 print(troupe.is_initialized())
 """
-    code = STOP + ending
-    assert cluster.run(sys.executable, "-c", code, TROUPE_ADDRESS="auto").stdout == "False\n"
+    assert run_attached(cluster, STOP + ending).stdout == "False\n"
 
 
 def test_an_answer_to_a_prompt_is_dropped_once_the_cluster_has_stopped(cluster):
@@ -282,5 +283,4 @@ troupe.shutdown()
 for each in threading.enumerate()[1:]:
     each.join()
 """
-    code = STOP + notebook
-    assert "Traceback" not in cluster.run(sys.executable, "-c", code, TROUPE_ADDRESS="auto").stderr
+    assert "Traceback" not in run_attached(cluster, STOP + notebook).stderr
