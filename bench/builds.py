@@ -14,7 +14,7 @@ from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
-from peers import CONTENDERS, HERE, Command
+from peers import CACHE, CONTENDERS, HERE, Command
 
 Variables = dict[str, str]
 
@@ -86,7 +86,10 @@ def build_commit(revision: str, beside: Build) -> Build:
     if not built.folder.exists():
         with tarfile.open(fileobj=io.BytesIO(subprocess.check_output([*git, "archive", commit]))) as files:
             files.extractall(sources)
-    targets = ["troupe_cli", "troupe_bench", *(["troupe_python"] if built.python else [])]
-    if subprocess.run([sources / "dev", "--preset", "release", "build", *targets]).returncode != 0:
+    # The commit pins its own Python tools, so it installs them apart. `bench --help` only builds.
+    compiled = os.environ.get("CCACHE_DIR", str(CACHE.parents[1] / "ccache"))
+    variables = os.environ | {"XDG_CACHE_HOME": str(sources / "cache"), "CCACHE_DIR": compiled}
+    command: Command = [sources / "dev", "--preset", "release", "bench", "--help"]
+    if subprocess.run(command, env=variables, stdout=subprocess.DEVNULL).returncode != 0:
         sys.exit(f"bench: commit {commit} does not build")
     return built

@@ -4,7 +4,7 @@
 # its NumPy is too old for a later pyarrow.
 python_requirements=(cloudpickle==3.1.3 nanobind==3.1.0 scikit-build-core==1.2.1 pyarrow==17.0.0 auditwheel==6.4.2 patchelf==0.17.2.4
   starlette==1.11.2)
-# Only tests need these. They are kept apart, since `bench --against` builds an earlier commit in this environment.
+# Only tests need these.
 python_test_requirements=(scikit-learn==1.3.2 scipy==1.11.4 joblib==1.4.2 threadpoolctl==3.5.0
   'moto[s3]==5.2.7' boto3==1.45.11 flask==3.1.3 flask-cors==6.1.0 torch-geometric==2.6.1
   fastapi==0.170.9 python-multipart==0.0.20 websockets==15.0.1 uvicorn==0.58.0)
