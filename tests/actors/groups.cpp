@@ -65,11 +65,12 @@ struct teammate {
 
   bool times_out(const actor_group& group, const signals& board) const {
     group.barrier();
-    if (group.rank() == 2 && !board.await("gave up")) return false;
+    // If it came at all, member 1 could see all three arrive before it hears of the timeout.
+    if (group.rank() == 2) return board.await("gave up2");
     try {
       group.barrier(group.rank() == 0 ? troupe::time_limit{10ms} : std::nullopt);
     } catch (const troupe::timeout_error&) {
-      return board.raise("gave up"), true;
+      return board.count("gave up"), true;
     }
     return false;
   }
@@ -128,6 +129,5 @@ TEST_CASE("a member that misses a collective fails the others, and the next call
 
 TEST_CASE_METHOD(with_signals, "one member's timeout ends the waits of all") {
   const auto calls = troupe::actor<teammate>().pool(3).call_all<&teammate::times_out>(board);
-  CHECK(calls[0].get(wait_limit));
-  CHECK(calls[1].get(wait_limit));
+  for (const auto& each : calls) CHECK(each.get(wait_limit));
 }
